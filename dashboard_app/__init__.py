@@ -1,0 +1,1 @@
+"""The Streamlit dashboard. It draws what `holodeck` computes."""

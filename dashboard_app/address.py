@@ -1,0 +1,41 @@
+"""The address bar is the dashboard's only state: widgets write to it, and pages and links read from it."""
+
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import urlencode
+
+import streamlit as st
+
+_WITHIN_A_RUN = ("case", "outcome", "q", "cases", "messages")
+
+
+def query(**changes: str | list[str] | None) -> dict[str, list[str]]:
+    """The current query with these changes. What describes a place in one run does not carry over to another."""
+    values = {name: st.query_params.get_all(name) for name in st.query_params}
+    dropped = _WITHIN_A_RUN if "run" in changes else ("messages",) if "case" in changes else ()
+    for name, value in (dict.fromkeys(dropped) | changes).items():
+        values[name] = [value] if isinstance(value, str) and value else list(value or ())
+    return {name: items for name, items in sorted(values.items(), key=lambda item: item[0] == "key") if items}
+
+
+def href(page: str, /, **changes: str | None) -> str:
+    """Relative, so that it works under any host."""
+    return f"{page}?{urlencode(query(**changes), doseq=True)}"
+
+
+def go(**changes: str | list[str] | None) -> None:
+    """Change the address in one step, so that Back undoes it in one."""
+    st.query_params.from_dict(query(**changes))
+
+
+def number(name: str) -> int | None:
+    text = st.query_params.get(name, "")
+    return int(text) if text.isdecimal() and len(text) < 10 else None
+
+
+def tied(name: str, value: Any, write: Callable[[Any], str | list[str] | None], **also: None) -> dict[str, Any]:
+    """Arguments for a widget that shows `value` and writes its own to the query, dropping the names in `also`."""
+    key = f"query-{name}"
+    if key not in st.session_state or st.session_state[key] != value:
+        st.session_state[key] = value
+    return {"key": key, "on_change": lambda: go(**{name: write(st.session_state[key])}, **also)}

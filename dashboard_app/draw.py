@@ -1,0 +1,52 @@
+"""Put the reports' HTML and figures on the page."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import streamlit as st
+
+from dashboard_app import address
+from holodeck.reports.html.tags import Child, Html, join, muted, tag
+from holodeck.reports.html.values import Block, Folded, code
+
+_MOST_CHARACTERS = 300_000
+
+
+def show(*children: Child) -> None:
+    if content := join(children):
+        st.html(tag("div", "hd hd-stack", content))
+
+
+def show_blocks(blocks: Iterable[Block], key: str) -> None:
+    """Folded text is sent to the browser only once it is opened."""
+    waiting: list[Html] = []
+    for position, block in enumerate(blocks):
+        if isinstance(block, Folded):
+            show(waiting)
+            waiting = []
+            _show_folded(block, f"{key}-{position}")
+        else:
+            waiting.append(block)
+    show(waiting)
+
+
+def _show_folded(block: Folded, key: str) -> None:
+    with (expander := st.expander(block.title, key=key, on_change="rerun")):
+        if expander.open:
+            show(code(block.text[:_MOST_CHARACTERS]))
+            if len(block.text) > _MOST_CHARACTERS:
+                show(muted(f"The first {_MOST_CHARACTERS:,} of {len(block.text):,} characters."))
+                st.download_button("Download all of it", lambda: block.text, "text.txt", key=f"{key}-download")
+
+
+def show_empty(title: Child, *advice: Child) -> None:
+    show(tag("section", "hd-empty", tag("h2", "", title), tag("p", "", muted(advice))))
+
+
+def show_chart(figure: Any, key: str, description: str) -> None:
+    """A click on a point opens its run."""
+    config = {"displayModeBar": False}
+    event = st.plotly_chart(figure, key=key, on_select="rerun", selection_mode="points", config=config, alt=description)
+    for point in event["selection"]["points"]:
+        if ids := point.get("customdata"):
+            st.switch_page("pages/2_Explorer.py", query_params=address.query(run=ids[0]))

@@ -1,0 +1,48 @@
+// Follows the dashboard's own links without a page load, and copies the link to the current view.
+
+function follow(url) {
+  const isNewPage = new URL(url).pathname !== location.pathname;
+  if (url !== location.href) history.pushState({}, "", url);
+  // Streamlit reads the page and the query from the address when the history changes.
+  dispatchEvent(new PopStateEvent("popstate", { state: {} }));
+  if (isNewPage) document.querySelector('[data-testid="stMain"]')?.scrollTo(0, 0);
+}
+
+function teamLink({ teamUrl, agent }) {
+  // A visitor who came over the network already knows an address that works from there.
+  const isLocal = ["localhost", "127.0.0.1", "[::1]"].includes(location.hostname);
+  const url = new URL(location.pathname + location.search, (isLocal && teamUrl) || location.origin);
+  if (!url.searchParams.has("agent")) url.searchParams.set("agent", agent);
+  return url.href;
+}
+
+// navigator.clipboard exists only on HTTPS and localhost; the copy command works on plain HTTP too.
+function copy(text, button) {
+  const fill = (event) => {
+    event.clipboardData.setData("text/plain", text);
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  };
+  addEventListener("copy", fill, true);
+  const isCopied = document.execCommand("copy");
+  removeEventListener("copy", fill, true);
+  if (!isCopied) return prompt("Copy this link:", text);
+  button.textContent = "✓ Copied";
+  setTimeout(() => (button.textContent = "Copy link"), 2000);
+}
+
+export default function ({ data }) {
+  const onClick = (event) => {
+    const button = event.target.closest("[data-hd-copy]");
+    if (button) return copy(teamLink(data), button);
+    const link = event.target.closest("a") ?? event.target.closest("tr")?.querySelector("[data-hd-row]");
+    const wantsNewTab = event.metaKey || event.ctrlKey || event.shiftKey || event.altKey;
+    if (link?.hasAttribute("data-hd-link") && !wantsNewTab) {
+      event.preventDefault();
+      follow(link.href);
+    }
+  };
+  // One listener, however often Streamlit mounts this.
+  document.removeEventListener("click", window.holodeckClick);
+  document.addEventListener("click", (window.holodeckClick = onClick));
+}

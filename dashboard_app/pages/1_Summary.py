@@ -1,0 +1,70 @@
+"""How are we doing, and what changed?"""
+
+import streamlit as st
+
+from dashboard_app import address
+from dashboard_app.draw import show, show_chart, show_empty
+from dashboard_app.scene import Scene, current_scene
+from holodeck.analysis.comparison import since_previous
+from holodeck.analysis.listing import RUN_ORDERS, sort_runs
+from holodeck.analysis.scores import score_trends
+from holodeck.analysis.series import off_trend
+from holodeck.reports.figures import pass_rate_figure, score_figure
+from holodeck.reports.html.overview import headline, key_figures
+from holodeck.reports.html.paging import Page
+from holodeck.reports.html.run_table import run_table
+from holodeck.reports.html.score_panels import score_panels
+from holodeck.reports.html.tags import heading, notice
+from holodeck.runs.entry import RunEntry
+
+RUNS_PER_PAGE = 10
+
+
+def draw_summary(scene: Scene) -> None:
+    if not scene.runs:
+        if scene.all_runs:
+            show_empty("No run matches these filters", "Loosen one of them, or clear them all.")
+        return
+    notes = off_trend(scene.all_runs)
+    on_trend = [run for run in scene.runs if run.id not in notes]
+    if on_trend:
+        draw_lead(on_trend, scene.all_runs)
+    else:
+        show(notice("None of these runs is a complete run of every case, so there is no trend to draw."))
+    draw_runs(scene.runs, notes)
+    draw_scores(on_trend)
+
+
+def draw_lead(runs: list[RunEntry], all_runs: list[RunEntry]) -> None:
+    latest = runs[-1]
+    show(
+        headline(latest, since_previous(latest, all_runs), address.href),
+        key_figures(latest, address.href),
+        heading("Pass rate over time", "with its 95% interval. Dotted lines mark prompt versions. Times are UTC."),
+    )
+    show_chart(pass_rate_figure(runs), "pass-rate", "Pass rate of each run over time")
+
+
+def draw_runs(runs: list[RunEntry], notes: dict[str, str]) -> None:
+    sort = st.query_params.get("sort", "")
+    sort = sort if sort.removeprefix("-") in RUN_ORDERS else "-time"
+    by, descending = sort.removeprefix("-"), sort.startswith("-")
+    page = Page(sort_runs(runs, by, descending=descending), address.number("page") or 1, RUNS_PER_PAGE)
+    show(
+        heading("Runs", "Click one to see its cases."),
+        run_table(page.items, notes, by, descending, address.href),
+        page.links(lambda number: address.href("Summary", page=str(number))),
+    )
+
+
+def draw_scores(runs: list[RunEntry]) -> None:
+    if not (trends := score_trends(runs)):
+        return
+    for is_share, key, note in ((True, "scores", "from 0 to 1"), (False, "other-scores", "on other scales")):
+        if alike := [trend for trend in trends if trend.means and trend.is_share == is_share]:
+            show(heading("Score trends", f"the mean of each run, {note}. Higher is better."))
+            show_chart(score_figure(alike, runs), key, "Mean score of each evaluation over time")
+    show(heading("Scores by kind"), score_panels(trends, address.href))
+
+
+draw_summary(current_scene())

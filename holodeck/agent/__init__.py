@@ -1,0 +1,1 @@
+"""The agent under test: its model, its tools and the loop between them."""

@@ -1,0 +1,65 @@
+"""Try a step that broke twice more."""
+
+import asyncio
+import email.utils
+import logging
+import math
+import random
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from typing import TypeVar
+
+from holodeck.errors import StepError
+from holodeck.runs.results import Try
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+TRIES = 3
+FIRST_WAIT_S = 0.5
+LONGEST_WAIT_S = 120
+
+
+def elapsed_ms(started: float) -> int:
+    return round(1000 * (time.perf_counter() - started))
+
+
+async def with_tries(step: str, work: Callable[[], Awaitable[T]], timeout: float, tries: list[Try]) -> tuple[T, int]:
+    """The result, and the milliseconds of the try that gave it. Tries before the last are added to `tries`."""
+    number = 1
+    while True:
+        started = time.perf_counter()
+        try:
+            async with asyncio.timeout(timeout):
+                return await work(), elapsed_ms(started)
+        except TimeoutError:
+            error = StepError(f"timeout: no reply within {timeout:g} s (--timeout)", transient=True)
+        except StepError as raised:
+            error = raised
+        if not error.transient or number == TRIES:
+            raise error
+        wait = max(error.retry_after or 0, FIRST_WAIT_S * 2 ** (number - 1) * random.uniform(0.75, 1))
+        if wait > LONGEST_WAIT_S:
+            raise StepError(f"{error} (the server asks to wait {wait:,.0f} s; the limit is {LONGEST_WAIT_S} s)")
+        log.debug("%s broke; trying again in %.1f s: %s", step, wait, error)
+        tries.append(Try(step=step, error=str(error), duration_ms=elapsed_ms(started)))
+        await asyncio.sleep(wait)
+        number += 1
+
+
+def http_error(status: int, headers: Mapping[str, str], message: str) -> StepError:
+    # The statuses, and the header that overrides them, that the OpenAI and Anthropic SDKs retry on.
+    advice = headers.get("x-should-retry")
+    transient = advice == "true" or (advice != "false" and (status in (408, 409, 429) or status >= 500))
+    return StepError(f"HTTP {status}: {message}", transient=transient, retry_after=_retry_after(headers))
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        with suppress(KeyError, ValueError):
+            if not math.isnan(seconds := float(headers[name]) / per_second):
+                return seconds
+    with suppress(KeyError, ValueError):
+        return email.utils.parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
+    return None

@@ -1,0 +1,1 @@
+"""Pure functions from runs to the numbers that every interface shows."""

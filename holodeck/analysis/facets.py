@@ -1,0 +1,50 @@
+"""The five filters that choose which runs a page reads."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from holodeck.runs.entry import RunEntry
+
+
+@dataclass(frozen=True)
+class Facets:
+    """All of them must hold. Days are UTC days, so that a link selects the same runs for everyone."""
+
+    first_day: date | None = None
+    last_day: date | None = None
+    versions: tuple[str, ...] = ()
+    models: tuple[str, ...] = ()
+    min_pass: int = 0
+    """Percent."""
+    tags: tuple[str, ...] = ()
+
+    def admits(self, run: RunEntry) -> bool:
+        day = run.created_at.date()
+        return (
+            (self.first_day or day) <= day <= (self.last_day or day)
+            and (not self.versions or run.prompt_version in self.versions)
+            and (not self.models or run.model in self.models)
+            and 100 * run.tally.passed >= self.min_pass * run.tally.total
+            and (not self.tags or any(tag in self.tags for tag in run.prompt_tags))
+        )
+
+    def select(self, runs: Sequence[RunEntry]) -> list[RunEntry]:
+        return list(runs) if self == Facets() else [run for run in runs if self.admits(run)]
+
+
+@dataclass(frozen=True)
+class FacetValues:
+    """What the runs offer to choose from. Versions are newest first."""
+
+    versions: list[str]
+    models: list[str]
+    tags: list[str]
+
+
+def facet_values(runs: Sequence[RunEntry]) -> FacetValues:
+    return FacetValues(
+        versions=list(dict.fromkeys(run.prompt_version for run in reversed(runs))),
+        models=sorted({run.model for run in runs}),
+        tags=sorted({tag for run in runs for tag in run.prompt_tags}),
+    )

@@ -1,0 +1,76 @@
+"""Runs and attempts as lists: ordered, searched and turned into plain data."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from holodeck.runs.entry import RunEntry
+from holodeck.runs.results import Outcome, TestResult
+
+FAILURES_FIRST: tuple[Outcome, ...] = ("failed", "broken", "passed")
+
+
+def _natural(text: str) -> list[tuple[int, str]]:
+    """Orders v2 before v10."""
+    return [(len(part), part) if part.isdigit() else (0, part) for part in re.split(r"(\d+)", text.casefold())]
+
+
+RUN_ORDERS: dict[str, Callable[[RunEntry], Any]] = {
+    "time": lambda run: run.created_at,
+    "pass_rate": lambda run: run.tally.pass_rate,
+    "total": lambda run: run.tally.total,
+    "failed": lambda run: run.tally.failed,
+    "broken": lambda run: run.tally.broken,
+    "version": lambda run: _natural(run.prompt_version),
+    "model": lambda run: _natural(run.model),
+}
+
+
+def sort_runs(runs: Sequence[RunEntry], by: str, *, descending: bool) -> list[RunEntry]:
+    """Ties stay newest first."""
+    newest_first = runs[::-1]
+    return sorted(newest_first, key=RUN_ORDERS[by], reverse=descending)
+
+
+def run_data(run: RunEntry, file: str) -> dict[str, Any]:
+    counts = run.tally
+    return {
+        "file": file,
+        "created_at": run.created_at.isoformat(),
+        "prompt_version": run.prompt_version,
+        "model": run.model,
+        "total": counts.total,
+        "passed": counts.passed,
+        "failed": counts.failed,
+        "broken": counts.broken,
+        "pass_rate": counts.pass_rate,
+        "scores": {name: {"mean": score.mean, "n": score.n} for name, score in counts.scores.items()},
+        "label": run.label,
+        "complete": run.complete,
+        "subset": run.subset,
+    }
+
+
+def find_attempts(results: Sequence[TestResult], outcome: str | None, text: str) -> list[TestResult]:
+    """Attempts with that outcome that hold the text anywhere, failures first and otherwise in file order."""
+    wanted = text.strip().casefold()
+    found = [
+        result
+        for result in results
+        if outcome in (None, result.outcome) and (not wanted or any(wanted in t.casefold() for t in _texts(result)))
+    ]
+    return sorted(found, key=lambda result: FAILURES_FIRST.index(result.outcome))
+
+
+def _texts(result: TestResult) -> list[str]:
+    return [
+        result.case_id,
+        result.ground_truth or "",
+        result.section or "",
+        *result.tags,
+        *result.errors,
+        *(message.content or "" for message in result.conversation),
+        *(turn.ground_truth or "" for turn in result.turns or ()),
+        *(f"{call.name} {call.args} {call.result}" for call in result.tool_invocations),
+        *(metric.error or metric.reasoning or "" for metric in result.metric_results),
+    ]

@@ -1,0 +1,48 @@
+"""Evaluations' scores over several runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from holodeck.runs.entry import RunEntry
+from holodeck.runs.tally import ScoreTally, Tally
+
+
+@dataclass
+class ScoreTrend:
+    name: str
+    latest: RunEntry
+    """The last run that used it."""
+    overall: ScoreTally
+    """Over every attempt of every run."""
+    runs: list[RunEntry] = field(default_factory=list)
+    """The runs in which it gave a score, oldest first."""
+    means: list[float] = field(default_factory=list)
+    """Its mean in each of those runs."""
+
+    @property
+    def is_share(self) -> bool:
+        """Whether it stays between 0 and 1. Rubrics and graders need not."""
+        return all(0 <= round(mean, 9) <= 1 for mean in self.means)
+
+
+def score_trends(runs: Sequence[RunEntry]) -> list[ScoreTrend]:
+    trends: dict[tuple[str, str], ScoreTrend] = {}
+    for run in runs:
+        for name, score in run.tally.scores.items():
+            if (score.kind, name) not in trends:
+                trends[score.kind, name] = ScoreTrend(name, run, ScoreTally(score.kind))
+            trend = trends[score.kind, name]
+            trend.latest = run
+            trend.overall.total += score.total
+            trend.overall.n += score.n
+            trend.overall.broke += score.broke
+            trend.overall.not_applicable += score.not_applicable
+            if score.n:
+                trend.runs.append(run)
+                trend.means.append(score.total / score.n)
+    return list(trends.values())
+
+
+def idle_evaluations(counts: Tally) -> list[str]:
+    """Evaluations that applied to no case at all."""
+    return [name for name, score in counts.scores.items() if not score.n and not score.broke]

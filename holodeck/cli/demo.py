@@ -1,0 +1,94 @@
+"""`holodeck demo`."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import click
+
+from holodeck.cli import exits
+from holodeck.cli.options import server_options
+from holodeck.errors import ConfigError
+from holodeck.examples import EXAMPLES
+
+FOLDER = Path("holodeck-demo")
+_PROMPTS = ("earlier/v1.md", "earlier/v2.md", "prompt.md")
+_RECORDED = EXAMPLES / "recorded"
+
+
+@click.command()
+@click.option("--recorded", is_flag=True, help="Open runs that were made earlier. Needs no model and no download.")
+@server_options
+def demo(recorded: bool, port: int, host: str, no_browser: bool) -> None:
+    """See HoloDeck at work, with no key.
+
+    Copies an example agent into ./holodeck-demo, runs three versions of its prompt on a small local model, and
+    opens the dashboard. The first time, it downloads the model (724 MB).
+
+    \b
+    Example:
+      holodeck demo --port 8600
+    """
+    from holodeck.cli.launch import can_launch, launch
+    from holodeck.config.loader import load_agent
+    from holodeck.runs.store import results_folder
+    from holodeck.server.addresses import Listener
+
+    listener = Listener(host, port)
+    if not can_launch(listener):
+        sys.exit(exits.EXECUTION)
+    _copy(EXAMPLES / "demo", FOLDER)
+    file = load_agent(FOLDER)
+    results = results_folder(file.folder, file.name)
+    if recorded:
+        _copy(_RECORDED, results)
+        click.echo("These runs are recorded: HoloDeck made them earlier. `holodeck demo` makes them afresh.")
+    elif (code := _run_prompts(results, file.name)) not in (exits.OK, exits.FAILED):
+        sys.exit(code)
+    click.echo(f"\nNow edit {FOLDER / 'prompt.md'} and run `holodeck test {FOLDER}`. The dashboard follows.")
+    sys.exit(launch(file, listener, open_browser=not no_browser))
+
+
+def _copy(source: Path, target: Path) -> None:
+    """Files that are there already may hold the user's edits, and stay."""
+    try:
+        for file in source.rglob("*.*"):
+            if not (copy := target / file.relative_to(source)).exists():
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, copy)
+    except OSError as error:
+        raise ConfigError(f"cannot write {target}: {error.strerror}. Run the demo in a folder of your own.") from None
+
+
+def _run_prompts(results: Path, name: str) -> int:
+    from holodeck.agent.providers.local.weights import DownloadError, find_weights
+    from holodeck.analysis.series import trend
+    from holodeck.cli.output import set_up_logging
+    from holodeck.cli.testing import Output, run_tests
+    from holodeck.config.loader import load_agent
+    from holodeck.config.schema.runtime import Execution
+    from holodeck.extras import require_extra
+    from holodeck.runner.plan import Invocation
+    from holodeck.runs.index import RunIndex
+
+    files = [load_agent(FOLDER, prompt_file=FOLDER / prompt) for prompt in _PROMPTS]
+    require_extra("local", "Local models")
+    set_up_logging(files[0].variables)
+    try:
+        if files[0].agent.model.provider == "local":
+            find_weights(files[0].agent.model.name, files[0].resolve)
+    except DownloadError as error:
+        raise ConfigError(f"{error}\nTo see the dashboard without the model, run `holodeck demo --recorded`.") from None
+
+    for recording in _RECORDED.glob("*.json"):  # Real runs take their place.
+        (results / recording.name).unlink(missing_ok=True)
+    done = {run.prompt_version for run in trend(RunIndex(results, name).history().runs) if not run.tally.broken}
+    for file in files:
+        if file.prompt.version.version in done:
+            click.echo(f"Prompt {file.prompt.version.version} has been run before.")
+            continue
+        click.echo()
+        invocation = Invocation(str(FOLDER / "agent.yaml"), sys.argv[1:])
+        if (code := run_tests(file, Execution(), invocation, Output(with_failures=False))) > exits.FAILED:
+            return code
+    return exits.OK

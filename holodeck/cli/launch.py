@@ -1,0 +1,132 @@
+"""Start the dashboard's server as a child process, print its links, and stop it again."""
+
+import errno
+import http.client
+import importlib.util
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+import webbrowser
+from contextlib import closing, suppress
+from pathlib import Path
+from urllib.parse import urlencode
+
+from holodeck.cli import exits
+from holodeck.cli.output import complain, say
+from holodeck.cli.signals import on_interrupt
+from holodeck.config.loader import AgentFile
+from holodeck.extras import require_extra
+from holodeck.runs.store import results_folder
+from holodeck.server import environment
+from holodeck.server.addresses import Listener
+from holodeck.server.keys import Keys, new_login_key
+
+STOP_TIMEOUT_S = 5
+
+# Flags outrank the user's own Streamlit settings, which could otherwise undo these.
+_FLAGS = (
+    "--server.headless=true",
+    "--server.baseUrlPath=",
+    "--server.fileWatcherType=none",
+    "--browser.gatherUsageStats=false",
+    "--logger.hideWelcomeMessage=true",  # The banner looks up this machine's public address.
+)
+_NETWORK_WARNING = (
+    "Warning: Streamlit binds to 0.0.0.0 by default. results/ may contain "
+    "sensitive conversation/tool data — firewall this port on shared infrastructure."
+)
+
+
+def can_launch(listener: Listener) -> bool:
+    require_extra("dashboard", "Dashboard")
+    try:
+        listener.claim()
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            complain(f"Port {listener.port} is already in use. Stop what is using it, or choose another with --port.")
+        else:
+            complain(
+                f"cannot listen on {listener.host} port {listener.port}: {error.strerror}. Check --host and --port."
+            )
+        return False
+    return True
+
+
+def launch(file: AgentFile, listener: Listener, *, open_browser: bool) -> int:
+    results = results_folder(file.folder, file.name)
+    if not can_launch(listener):
+        return exits.EXECUTION
+    keys = Keys.for_project(file.folder, new_login_key())
+    variables = {
+        environment.RESULTS_DIR: str(results),
+        environment.AGENT_NAME: results.name,
+        environment.AGENT_DISPLAY_NAME: file.name,
+        environment.PROJECT_DIR: str(file.folder),
+        environment.LOGIN_KEY: keys.login,
+        environment.TEAM_URL: listener.team_url,
+    }
+    if not listener.is_private:
+        say(_NETWORK_WARNING)
+
+    interruptions: list[None] = []
+    with on_interrupt(lambda: interruptions.append(None)):
+        child = _start(listener, variables)
+        try:
+            is_announced = False
+            while (code := child.poll()) is None and not interruptions:
+                if not is_announced and (is_announced := _answers(listener, keys)):
+                    _announce(listener, keys, results.name, open_browser)
+                time.sleep(0.1 if is_announced else 0.02)
+        finally:
+            _stop(child)
+    if interruptions or code is None:
+        return exits.INTERRUPTED
+    return 128 - code if code < 0 else code
+
+
+def _start(listener: Listener, variables: dict[str, str]) -> "subprocess.Popen[bytes]":
+    package = importlib.util.find_spec("dashboard_app")
+    assert package and package.origin
+    app = Path(package.origin).with_name("serve.py")
+    address = [f"--server.port={listener.port}", f"--server.address={listener.host}"]
+    return subprocess.Popen(
+        [sys.executable, "-m", "streamlit", "run", str(app), *address, *_FLAGS],
+        env=os.environ | variables,
+        cwd=app.parent,  # In the project's folder, the user's own modules could shadow Streamlit's imports.
+        stdin=subprocess.PIPE,  # The child ends when this closes, so that not even `kill -9` leaves it behind.
+        start_new_session=True,  # Ctrl+C reaches it once, through us.
+    )
+
+
+def _answers(listener: Listener, keys: Keys) -> bool:
+    connection = http.client.HTTPConnection(listener.own_host, listener.port, timeout=1)
+    with suppress(OSError, http.client.HTTPException), closing(connection):
+        connection.request("GET", f"/_stcore/health?key={keys.viewer}")
+        return connection.getresponse().status == 200
+    return False
+
+
+def _announce(listener: Listener, keys: Keys, slug: str, open_browser: bool) -> None:
+    local = f"{listener.local_url}/Summary?{urlencode({'agent': slug, 'login': keys.login})}"
+    team = f"{listener.team_url}/Summary?{urlencode({'agent': slug, 'key': keys.viewer})}"
+    reach = (
+        "It only works on this machine, because of --host." if listener.is_private else "Anyone who has it can read."
+    )
+    say([f"Local link: {local}", f"Team link:  {team}", f"Send the team link. {reach} Ctrl+C stops the dashboard."])
+    # Without a screen, `webbrowser` would take over the terminal with a text browser.
+    has_screen = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & os.environ.keys()
+    if open_browser and has_screen:
+        threading.Thread(target=webbrowser.open, args=[local], daemon=True).start()
+
+
+def _stop(child: "subprocess.Popen[bytes]") -> None:
+    if child.poll() is None:
+        child.send_signal(signal.SIGTERM if os.name == "nt" else signal.SIGINT)
+        try:
+            child.wait(STOP_TIMEOUT_S)
+        except subprocess.TimeoutExpired:
+            child.kill()
+            child.wait()

@@ -1,0 +1,70 @@
+"""The `holodeck` command."""
+
+import io
+import sys
+from typing import Any
+
+import click
+
+from holodeck import __version__
+from holodeck.cli import demo, init, list_runs, run, validate, view
+from holodeck.cli.exits import CONFIGURATION, INTERRUPTED
+from holodeck.errors import ConfigError
+
+
+class _Root(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):  # A terminal that lacks a character must not lose the report.
+                stream.reconfigure(errors="backslashreplace")
+        try:
+            return super().invoke(ctx)
+        except ConfigError as error:
+            from holodeck.cli.output import complain
+
+            complain(error)
+            ctx.exit(CONFIGURATION)
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(INTERRUPTED)
+
+
+class _TestGroup(click.Group):
+    """`holodeck test agent.yaml` is `holodeck test run agent.yaml`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not args or args[0] not in (*self.commands, *ctx.help_option_names):
+            args = ["run", *args]
+        return super().parse_args(ctx, args)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        self.commands["run"].format_options(ctx, formatter)
+        self.format_commands(ctx, formatter)
+
+
+@click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="holodeck")
+def main() -> None:
+    """Run an LLM agent's test cases, keep every run, and see whether it got better or worse.
+
+    \b
+    Example:
+      holodeck demo
+    """
+
+
+@main.group(cls=_TestGroup, subcommand_metavar="[AGENT_CONFIG] | COMMAND [ARGS]...")
+def test() -> None:
+    """Run an agent's test cases, or look at earlier runs.
+
+    \b
+    Examples:
+      holodeck test agent.yaml
+      holodeck test view
+    """
+
+
+for command in (run.run, view.view, list_runs.list_runs):
+    test.add_command(command)
+for command in (validate.validate, init.init, demo.demo):
+    main.add_command(command)

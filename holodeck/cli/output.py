@@ -1,0 +1,64 @@
+"""Printing and logging."""
+
+import json
+import logging
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import click
+
+from holodeck.errors import ConfigError
+from holodeck.extras import MissingExtraError
+from holodeck.reports.words import visible
+
+
+def say(lines: Iterable[str] | str, *, err: bool = False) -> None:
+    """Print. A reader that has gone away, as `head` does, changes no exit code."""
+    if text := lines if isinstance(lines, str) else "\n".join(lines):
+        try:
+            click.echo(text, err=err, color=False if os.environ.get("NO_COLOR") else None)
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 2 if err else 1)
+
+
+def say_json(data: Any) -> None:
+    say(json.dumps(data, indent=2, allow_nan=False))
+
+
+def complain(error: ConfigError | str) -> None:
+    prefix = "" if isinstance(error, MissingExtraError) else click.style("Error: ", fg="red", bold=True)
+    say(prefix + visible(str(error)).replace("\n", "\n       " if prefix else "\n"), err=True)
+
+
+class _Terminal(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(self.format(record), err=True)
+
+
+class _Formatter(logging.Formatter):
+    def __init__(self, pattern: str | None, scrub: Callable[[str], str]) -> None:
+        super().__init__(pattern)
+        self._is_custom, self._scrub = pattern is not None, scrub
+
+    def format(self, record: logging.LogRecord) -> str:
+        level = "" if self._is_custom or record.levelno == logging.INFO else f"{record.levelname.capitalize()}: "
+        return level + visible(self._scrub(super().format(record)))
+
+
+def set_up_logging(
+    variables: Mapping[str, str], scrub: Callable[[str], str] = str, *, verbose: bool = False, quiet: bool = False
+) -> None:
+    """Only our own logger: a library's debug output may hold whole requests."""
+    named = variables.get("HOLODECK_LOG_LEVEL", "").upper() or "INFO"
+    logger = logging.getLogger("holodeck")
+    try:
+        logger.setLevel("DEBUG" if verbose else "WARNING" if quiet else named)
+        logger.handlers = [_Terminal()]
+        if file := variables.get("HOLODECK_LOG_FILE"):
+            logger.addHandler(logging.FileHandler(file, encoding="utf-8"))
+        for handler in logger.handlers:
+            handler.setFormatter(_Formatter(variables.get("HOLODECK_LOG_FORMAT") or None, scrub))
+    except (ValueError, OSError) as error:
+        raise ConfigError(f"check HOLODECK_LOG_LEVEL, HOLODECK_LOG_FILE and HOLODECK_LOG_FORMAT: {error}") from None
+    logger.propagate = False

@@ -1,0 +1,39 @@
+"""`holodeck validate`."""
+
+from pathlib import Path
+
+import click
+
+from holodeck.cli.options import agent_argument
+
+
+@click.command()
+@agent_argument
+def validate(agent_config: Path) -> None:
+    """Check an agent's files without running it.
+
+    Needs no keys and no network, and imports none of the agent's code.
+
+    \b
+    Example:
+      holodeck validate agent.yaml
+    """
+    from holodeck.cli.output import say
+    from holodeck.config.checks import check_agent
+    from holodeck.config.document import shown
+    from holodeck.config.loader import load_agent
+    from holodeck.config.support import not_applied, obstacles
+    from holodeck.reports.words import count, visible
+
+    file = load_agent(agent_config)
+    check_agent(file)
+    cases = count(len(file.agent.test_cases or ()), "case")
+    lines = [f"{shown(file.source.file)} is valid: {file.agent.name}, {cases}, prompt {file.prompt.version.version}."]
+    notes = {
+        "`holodeck test` needs these variables, which are not set:": [f"{n} ({at})" for n, at in file.unset.items()],
+        "`holodeck test` would stop at:": [file.source.explain(problem) for problem in obstacles(file.agent)][:20],
+        "Kept in the snapshot but not applied:": not_applied(file.agent),
+    }
+    for title, items in notes.items():
+        lines += [title, *(f"  {item}" for item in items)] if items else []
+    say(map(visible, lines))

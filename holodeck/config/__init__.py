@@ -1,0 +1,1 @@
+"""From agent.yaml to a checked Agent."""

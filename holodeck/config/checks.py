@@ -1,0 +1,162 @@
+"""What the schema cannot know: that files exist, patterns compile and options fit together.
+
+These checks are for the agent about to run, never for a snapshot. They read code but do not import it.
+"""
+
+import math
+import re
+import symtable
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import regex
+
+from holodeck.config.document import shown
+from holodeck.config.json_schema import load_schema
+from holodeck.config.loader import AgentFile, is_pending, no_such_file
+from holodeck.config.problems import Problem, suggest
+from holodeck.config.schema.agent import Loc
+from holodeck.config.schema.cases import ExpectedTool, matcher_kind
+from holodeck.config.schema.evaluations import GRADED_BY_DEGREE, CodeMetric, StandardMetric
+from holodeck.config.schema.model import Model
+from holodeck.config.schema.tools import FunctionTool
+from holodeck.errors import ConfigError
+
+RESPONSE_PATH = re.compile(r"([^.\[\]]+|\[\d+\])(\.[^.\[\]]+|\[\d+\])*")
+
+
+def check_agent(file: AgentFile) -> None:
+    problems = [
+        problem
+        for problem in _Checker(file).problems()
+        if not is_pending(file.source.find(problem.loc).value, file.unset)
+    ]
+    if problems:
+        raise file.source.error(*problems)
+
+
+class _Checker:
+    def __init__(self, file: AgentFile) -> None:
+        self._file, self._agent = file, file.agent
+        self._checked: set[str] = set()
+
+    def problems(self) -> Iterator[Problem]:
+        agent = self._agent
+        yield from self._model(("model",), agent.model)
+        if agent.response_format is not None:
+            yield from self._schema(("response_format",), agent.response_format)
+        for index, tool in enumerate(agent.tools or ()):
+            if isinstance(tool, FunctionTool):
+                yield from self._function(("tools", index), tool)
+        for loc, metric in agent.every_metric():
+            if isinstance(metric, StandardMetric):
+                yield from self._standard(loc, metric)
+            elif isinstance(metric, CodeMetric) and self._is_new(metric.grader):
+                module, _, name = metric.grader.partition(":")
+                if (path := self._file.folder / f"{module.replace('.', '/')}.py").is_file():
+                    yield from _defines((*loc, "grader"), path, name)
+        yield from self._cases()
+
+    def _is_new(self, *what: object) -> bool:
+        """Thousands of cases may repeat one schema or grader."""
+        key = repr(what)
+        is_new = key not in self._checked
+        self._checked.add(key)
+        return is_new
+
+    def _model(self, loc: Loc, model: Model) -> Iterator[Problem]:
+        if is_pending(self._file.source.find((*loc, "provider")).value, self._file.unset):
+            return
+        if not model.endpoint:
+            if model.provider in ("azure_openai", "openai_compatible"):
+                yield Problem(loc, f"provider {model.provider} needs 'endpoint', the server's address.")
+        elif model.provider == "local":
+            yield Problem((*loc, "endpoint"), "provider local starts its own server. Use openai_compatible for yours.")
+        elif not is_web_address(model.endpoint):
+            yield Problem((*loc, "endpoint"), "this must be an address such as https://host/v1.")
+
+    def _schema(self, loc: Loc, written: dict[str, object] | str) -> Iterator[Problem]:
+        try:
+            if self._is_new("schema", written):
+                load_schema(written, self._file.resolve)
+        except ConfigError as error:
+            yield Problem(loc, str(error))
+
+    def _function(self, loc: Loc, tool: FunctionTool) -> Iterator[Problem]:
+        if (path := self._file.resolve(tool.file)).is_file():
+            yield from _defines((*loc, "function"), path, tool.function)
+        else:
+            yield Problem((*loc, "file"), no_such_file(path))
+
+    def _standard(self, loc: Loc, metric: StandardMetric) -> Iterator[Problem]:
+        name, value, at_value = metric.metric, metric.value, (*loc, "value")
+        if metric.negate and (name in GRADED_BY_DEGREE or name == "max_ms"):
+            yield Problem((*loc, "negate"), f"{name} cannot be negated.")
+        if metric.response_path and not RESPONSE_PATH.fullmatch(metric.response_path):
+            yield Problem((*loc, "response_path"), "write a path such as 'answer' or 'items[0].score'.")
+        if name == "max_ms":
+            if not _is_positive(value) or metric.threshold is not None:
+                yield Problem(at_value, "max_ms takes its limit in milliseconds as 'value', such as value: 2000.")
+        elif value is None:
+            return
+        elif name == "json_schema" and isinstance(value, dict | str):
+            yield from self._schema(at_value, value)
+        elif not isinstance(value, (str, list) if name == "contains" else str):
+            yield Problem(at_value, f"{name} takes text here. Put quotes around text that starts with '[' or '{{'.")
+        elif not value or not all(value):
+            yield Problem(at_value, "this must not be empty.")
+        elif name == "regex":
+            yield from _pattern(at_value, str(value))
+
+    def _cases(self) -> Iterator[Problem]:
+        for index, case in enumerate(self._agent.test_cases or ()):
+            for turn, question in enumerate(case.questions):
+                loc: Loc = ("test_cases", index, "turns", turn) if case.turns else ("test_cases", index)
+                for position, expected in enumerate(question.expected_tools or ()):
+                    for name, matcher in (expected.args or {}).items() if isinstance(expected, ExpectedTool) else ():
+                        if matcher_kind(matcher) == "regex":
+                            yield from _pattern((*loc, "expected_tools", position, "args", name), matcher["regex"])
+                truth, at_truth = question.ground_truth, (*loc, "ground_truth")
+                for metric in self._agent.metrics_for(case, question):
+                    if truth and isinstance(metric, StandardMetric) and metric.value is None:
+                        if metric.metric == "regex":
+                            yield from _pattern(at_truth, truth)
+                        elif metric.metric == "json_schema":
+                            yield from self._schema(at_truth, truth)
+
+
+def is_web_address(text: str) -> bool:
+    try:
+        address = urlsplit(text)
+        return address.scheme in ("http", "https") and bool(address.hostname) and address.port != 0
+    except ValueError:
+        return False
+
+
+def _is_positive(value: object) -> bool:
+    try:
+        return isinstance(value, str | float) and 0 < float(value) < math.inf
+    except ValueError:
+        return False
+
+
+def _pattern(loc: Loc, pattern: str) -> Iterator[Problem]:
+    try:
+        regex.compile(pattern)
+    except regex.error as error:
+        yield Problem(loc, f"not a valid regular expression: {error}.")
+
+
+def _defines(loc: Loc, path: Path, name: str) -> Iterator[Problem]:
+    try:
+        code = path.read_bytes()
+        table = symtable.symtable(code, str(path), "exec")  # type: ignore[arg-type]  # bytes keep the file's encoding
+    except SyntaxError as error:
+        yield Problem(loc, f"{shown(path)}:{error.lineno} is not valid Python: {error.msg}.")
+    except (OSError, ValueError) as error:
+        yield Problem(loc, f"cannot read {shown(path)}: {error}.")
+    else:
+        names = [symbol.get_name() for symbol in table.get_symbols() if symbol.is_assigned() or symbol.is_imported()]
+        if name not in names and b"import *" not in code:
+            yield Problem(loc, f"{shown(path)} has no function named {name!r}. {suggest(name, names)}")

@@ -1,0 +1,214 @@
+"""Read YAML as it was typed, and remember where each value stands.
+
+YAML's own typing turns `1.10` into 1.1, `no` into false and `010` into 8. Here every scalar stays text: the
+schema converts the fields that it knows to be numbers, and `typed` converts free-form values.
+"""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from holodeck.errors import ConfigError
+
+MAX_DEPTH = 64
+MAX_ALIASED_VALUES = 10_000_000
+
+VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+# Braces end a plain scalar inside `{...}` and `[...]`, so a variable's braces hide while the text is parsed.
+_HIDDEN_VARIABLE = re.compile("\\$\ue000(\\w+)\ue001")
+_JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
+_BOOLEANS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False, "FALSE": False}
+_TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null")}
+
+
+class Place(NamedTuple):
+    file: Path
+    line: int
+
+    def __str__(self) -> str:
+        return f"{shown(self.file)}:{self.line}"
+
+
+class Unquoted(str):
+    """A scalar written without quotes, which may stand for a number or a boolean."""
+
+    __slots__ = ()
+
+
+class Map(dict[str, Any]):
+    __slots__ = ("places",)
+
+    def __init__(self) -> None:
+        self.places: dict[str, Place] = {}
+
+    def put(self, key: str, value: Any, place: Place) -> None:
+        self[key], self.places[key] = value, place
+
+    def fill_from(self, other: "Map") -> None:
+        """Take the keys that this map lacks."""
+        for key, value in other.items():
+            if key not in self:
+                self.put(key, value, other.places[key])
+
+
+class Seq(list[Any]):
+    __slots__ = ("places",)
+
+    def __init__(self) -> None:
+        self.places: list[Place] = []
+
+    def add(self, value: Any, place: Place) -> None:
+        self.append(value)
+        self.places.append(place)
+
+
+def shown(path: Path) -> str:
+    """A path as the user would type it from the working folder."""
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise ConfigError(f"{Place(path, line)}: this file is not UTF-8 text. Save it again as UTF-8.") from None
+    except OSError as error:
+        raise ConfigError(f"cannot read {shown(path)}: {error.strerror}.") from None
+
+
+def typed(value: Any) -> Any:
+    """A free-form value as JSON would read it: `2` and `true` are converted, `007` and `no` stay text."""
+    if isinstance(value, dict):
+        return {key: typed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [typed(item) for item in value]
+    if isinstance(value, Unquoted):
+        is_number = len(value) < 100 and _JSON_NUMBER.fullmatch(value)
+        return json.loads(value) if is_number else _BOOLEANS.get(value, str(value))
+    return value
+
+
+def read_yaml(path: Path) -> Any:
+    return parse_yaml(read_text(path), path)
+
+
+def parse_yaml(text: str, file: Path, first_line: int = 1) -> Any:
+    text = VARIABLE.sub("$\ue000\\1\ue001", text)
+    try:
+        return _Builder(yaml.CSafeLoader(text), file, first_line).document()
+    except yaml.MarkedYAMLError as error:
+        raise ConfigError(_syntax_message(error, text, file, first_line)) from None
+    except yaml.reader.ReaderError as error:
+        line = first_line + text.encode().count(b"\n", 0, error.position)
+        raise ConfigError(f"{Place(file, line)}: {error.reason} in YAML. Remove it and save as UTF-8.") from None
+
+
+def _syntax_message(error: yaml.MarkedYAMLError, text: str, file: Path, first_line: int) -> str:
+    line = error.problem_mark.line if error.problem_mark else 0
+    written = "".join(text.split("\n")[line : line + 1])
+    advice = "Check the indentation, and put quotes around text that holds ': ' or starts with a symbol."
+    if "\t" in written:
+        advice = "This line has a tab; YAML takes spaces only."
+    elif "escape" in (error.problem or ""):
+        advice = "Write text that holds backslashes in 'single quotes'."
+    context = ""
+    if error.context_mark and error.context_mark.line != line:
+        context = f", {error.context} from line {error.context_mark.line + first_line}"
+    return f"{Place(file, line + first_line)}: invalid YAML: {error.problem}{context}. {advice}"
+
+
+@dataclass
+class _Anchored:
+    value: Any
+    size: int
+    depth: int
+
+
+class _Builder:
+    """Builds values from parser events, which lets it stop a file that nests or aliases without bound."""
+
+    def __init__(self, parser: Any, file: Path, first_line: int) -> None:
+        self._next = parser.get_event
+        self._file, self._first_line = file, first_line
+        self._anchors: dict[str, _Anchored] = {}
+        self._size = self._aliased = self._deepest = 0
+
+    def document(self) -> Any:
+        document = None
+        while not isinstance(event := self._next(), yaml.StreamEndEvent):
+            if isinstance(event, yaml.NodeEvent) and (value := self._value(event, 0)) is not None:
+                if document is not None:
+                    raise self._error(event, "a second YAML document starts here. Remove the '---' above it.")
+                document = value
+        return document
+
+    def _value(self, event: Any, depth: int) -> Any:
+        if isinstance(event, yaml.AliasEvent):
+            return self._alias(event, depth)
+        size_before, deepest_before = self._size, self._deepest
+        self._size += 1
+        self._deepest = depth
+        value: Any
+        if isinstance(event, yaml.ScalarEvent):
+            value = self._scalar(event)
+        elif depth >= MAX_DEPTH:
+            raise self._error(event, f"values nest more than {MAX_DEPTH} levels deep.")
+        elif isinstance(event, yaml.MappingStartEvent):
+            value = self._map(depth + 1)
+        else:
+            value = Seq()
+            while not isinstance(item := self._next(), yaml.SequenceEndEvent):
+                value.add(self._value(item, depth + 1), self._place(item))
+        if event.anchor:
+            self._anchors[event.anchor] = _Anchored(value, self._size - size_before, self._deepest - depth)
+        self._deepest = max(self._deepest, deepest_before)
+        return value
+
+    def _scalar(self, event: Any) -> str | None:
+        text: str = event.value
+        if "\ue000" in text:
+            text = _HIDDEN_VARIABLE.sub(r"${\1}", text)
+        if event.tag in _TYPED_TAGS or (event.tag is None and not event.style):
+            return None if text in ("", "~", "null") else Unquoted(text)
+        if event.tag not in (None, "tag:yaml.org,2002:str"):
+            raise self._error(event, f"YAML reads {event.tag!r} as a tag. Put quotes around text that starts with '!'.")
+        return text
+
+    def _map(self, depth: int) -> Map:
+        result, merged = Map(), []
+        while not isinstance(event := self._next(), yaml.MappingEndEvent):
+            if not isinstance(event, yaml.ScalarEvent):
+                raise self._error(event, "a key must be text. Put quotes around a value that starts with '{' or '['.")
+            key, value = str(self._scalar(event) or event.value), self._value(self._next(), depth)
+            if key == "<<":
+                merged = value if isinstance(value, Seq) else [value]
+                if not all(isinstance(other, Map) for other in merged):
+                    raise self._error(event, "'<<' takes a map or a list of maps.")
+            elif key in result:
+                raise self._error(event, f"{key!r} is set twice, first on line {result.places[key].line}. Keep one.")
+            else:
+                result.put(key, value, self._place(event))
+        for other in merged:
+            result.fill_from(other)
+        return result
+
+    def _alias(self, event: Any, depth: int) -> Any:
+        if not (anchored := self._anchors.get(event.anchor)):
+            raise self._error(event, f"no anchor &{event.anchor} comes before. Quote text that starts with '*'.")
+        self._size += anchored.size
+        self._aliased += anchored.size
+        self._deepest = max(self._deepest, depth + anchored.depth)
+        if self._aliased > MAX_ALIASED_VALUES or self._deepest > MAX_DEPTH:
+            raise self._error(event, f"aliases expand to over {MAX_ALIASED_VALUES:,} values or {MAX_DEPTH} levels.")
+        return anchored.value
+
+    def _place(self, event: Any) -> Place:
+        return Place(self._file, event.start_mark.line + self._first_line)
+
+    def _error(self, event: Any, message: str) -> ConfigError:
+        return ConfigError(f"{self._place(event)}: {message}")

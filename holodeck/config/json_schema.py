@@ -1,0 +1,68 @@
+"""JSON Schemas that users write: for `response_format` and the `json_schema` check."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from holodeck.config.document import read_text, shown
+from holodeck.config.loader import no_such_file
+from holodeck.errors import ConfigError, StepError
+
+
+def parse_json(text: str) -> Any:
+    """Strict JSON. Raises ValueError."""
+
+    def refuse(constant: str) -> None:
+        raise ValueError(f"{constant} is not a JSON value")
+
+    try:
+        return json.loads(text, parse_constant=refuse)
+    except RecursionError:
+        raise ValueError("it nests too deeply") from None
+
+
+def load_schema(written: dict[str, Any] | str, resolve: Callable[[str], Path]) -> dict[str, Any]:
+    """A schema from a map, from JSON text or from the file that the text names."""
+    import jsonschema
+
+    schema: Any = written
+    if isinstance(written, str):
+        where, text = "the schema", written
+        if not written.lstrip().startswith("{"):
+            if len(written) > 250 or "\n" in written:
+                raise ConfigError("this is neither a JSON Schema nor the path of one.")
+            if not (path := resolve(written)).is_file():
+                raise ConfigError(no_such_file(path))
+            where, text = shown(path), read_text(path)
+        try:
+            schema = parse_json(text)
+        except ValueError as error:
+            raise ConfigError(f"{where} is not JSON: {error}.") from None
+    if not isinstance(schema, dict):
+        raise ConfigError("a JSON Schema must be an object.")
+    try:
+        jsonschema.validators.validator_for(schema).check_schema(schema)
+    except jsonschema.SchemaError as error:
+        raise ConfigError(f"not a valid JSON Schema at {error.json_path}: {error.message}.") from None
+    return schema
+
+
+def violation_finder(schema: dict[str, Any]) -> Callable[[str], str | None]:
+    """A function that says how a text breaks the schema, or None when it fits."""
+    import jsonschema
+    import referencing.exceptions
+
+    # An empty registry: a remote $ref must not be fetched.
+    validator = jsonschema.validators.validator_for(schema)(schema, registry=referencing.Registry())
+
+    def violation(text: str) -> str | None:
+        try:
+            error = jsonschema.exceptions.best_match(validator.iter_errors(parse_json(text)))
+        except (ValueError, RecursionError) as problem:
+            return f"the answer is not JSON: {problem}"
+        except referencing.exceptions.Unresolvable as problem:
+            raise StepError(f"the schema refers to {problem.ref!r}, which it does not hold") from None
+        return f"{error.json_path}: {error.message}" if error else None
+
+    return violation

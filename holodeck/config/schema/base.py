@@ -1,0 +1,36 @@
+"""The building blocks of the schema."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, SecretStr
+
+from holodeck.config.document import typed
+
+MASK = "***"
+
+
+class Block(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True, protected_namespaces=())
+
+    def exactly_one_of(self, *keys: str) -> None:
+        if sum(getattr(self, key) is not None for key in keys) != 1:
+            raise ValueError(f"set exactly one of {' and '.join(map(repr, keys))}")
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("this must not be blank")
+    return text
+
+
+def _split_commas(value: Any) -> Any:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value or []
+
+
+Text = Annotated[str, AfterValidator(_not_blank)]
+Tags = Annotated[list[str], BeforeValidator(_split_commas)]
+"""A list, or one text with commas."""
+Secret = Annotated[SecretStr, PlainSerializer(lambda _: MASK, return_type=str, when_used="json")]
+FreeMap = Annotated[dict[str, Any], BeforeValidator(typed)]
+"""A map whose keys and values are the user's own."""
+Share = Annotated[float, Field(ge=0, le=1)]

@@ -1,0 +1,98 @@
+"""Test cases and their turns."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, PositiveInt, field_validator, model_validator
+
+from holodeck.config.document import typed
+from holodeck.config.schema.base import Block, FreeMap, Tags, Text
+from holodeck.config.schema.evaluations import Metric
+
+MATCHER_KINDS = ("fuzzy", "regex")
+
+
+def matcher_kind(matcher: Any) -> str | None:
+    """'fuzzy' or 'regex', or None for a plain value."""
+    return next((kind for kind in MATCHER_KINDS if kind in matcher), None) if isinstance(matcher, dict) else None
+
+
+class ExpectedTool(Block):
+    name: Text
+    args: dict[str, Any] | None = Field(None, exclude_if=lambda args: args is None)
+    count: PositiveInt = Field(1, exclude_if=lambda count: count == 1)
+
+    @field_validator("args")
+    @classmethod
+    def _read_matchers(cls, args: dict[str, Any] | None) -> dict[str, Any] | None:
+        return args and {name: _matcher(name, matcher) for name, matcher in args.items()}
+
+
+def _matcher(name: str, matcher: Any) -> Any:
+    if not (kind := matcher_kind(matcher)):
+        return typed(matcher)
+    if len(matcher) > 1 or isinstance(matcher[kind], dict | list | None):
+        raise ValueError(f"the matcher for {name!r} takes one key, 'fuzzy' or 'regex', with text as its value")
+    return {kind: str(matcher[kind])}
+
+
+class CaseFile(Block):
+    type: Literal["image", "pdf", "text", "excel", "word", "powerpoint", "csv"]
+    path: Text | None = None
+    url: Text | None = None
+    description: str | None = None
+    pages: list[PositiveInt] | None = None
+    sheet: str | None = None
+    range: str | None = None
+    cache: bool | None = None
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        self.exactly_one_of("path", "url")
+        return self
+
+
+class _Question(Block):
+    ground_truth: Text | None = None
+    expected_tools: list[Text | ExpectedTool] | None = None
+    """None expects nothing; an empty list expects that no tool is called."""
+    files: Annotated[list[CaseFile], Field(max_length=10)] | None = None
+    retrieval_context: list[str] | None = None
+    evaluations: list[Metric] | None = None
+    """Replaces the agent's evaluations."""
+    also: list[Metric] | None = None
+    """Adds to whichever evaluations apply."""
+
+
+class Turn(_Question):
+    input: Text
+    turn_config: FreeMap | None = None
+
+
+class Case(_Question):
+    name: Text | None = None
+    input: Text | None = None
+    turns: Annotated[list[Turn], Field(min_length=1)] | None = None
+    section: Text | None = None
+    tags: Tags = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _is_one_question_or_turns(self) -> Self:
+        self.exactly_one_of("input", "turns")
+        if self.turns:
+            for key in ("ground_truth", "expected_tools", "files", "retrieval_context"):
+                if getattr(self, key) is not None:
+                    raise ValueError(f"a case with 'turns' cannot set {key!r}; move it into a turn")
+        return self
+
+    @property
+    def questions(self) -> "Sequence[Question]":
+        """What is asked, in order: the turns, or the case itself."""
+        return self.turns or (self,)
+
+    @property
+    def full_input(self) -> str:
+        return self.input or "\n---\n".join(turn.input for turn in self.turns or ())
+
+
+Question = Turn | Case

@@ -1,0 +1,45 @@
+"""The execution settings in force: flags, then the agent and its config files, then variables, then defaults."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+from pydantic import ValidationError
+
+from holodeck.config.loader import AgentFile
+from holodeck.config.schema.runtime import Execution
+from holodeck.errors import ConfigError
+
+_SWITCHES = ("cache_enabled", "verbose", "quiet")
+
+
+@dataclass(frozen=True)
+class Settings:
+    file_timeout: float = 30
+    llm_timeout: float = 60
+    tool_timeout: float = 60
+    download_timeout: float = 30
+    cache_enabled: bool = True
+    cache_dir: str = ".holodeck/cache"
+    verbose: bool = False
+    quiet: bool = False
+    parallel_test_cases: int = 8
+
+
+def settings_for(file: AgentFile, flags: Execution) -> Settings:
+    # These servers answer one request at a time, and waiting in their queue would count as the agent's time.
+    values: dict[str, Any] = {"parallel_test_cases": 1} if file.agent.model.provider in ("local", "ollama") else {}
+    for layer in (_from_variables(file.variables), file.agent.execution or Execution(), flags):
+        values |= layer.model_dump(exclude_none=True)
+    return Settings(**values)
+
+
+def _from_variables(variables: dict[str, str]) -> Execution:
+    values: dict[str, Any] = {}
+    for field in fields(Settings):
+        if text := variables.get(f"HOLODECK_{field.name.upper()}"):
+            values[field.name] = text.lower() in ("true", "1", "yes", "on") if field.name in _SWITCHES else text
+    try:
+        return Execution.model_validate(values)
+    except ValidationError as error:
+        name = str(error.errors()[0]["loc"][0])
+        raise ConfigError(f"HOLODECK_{name.upper()} must be a positive number, not {values[name]!r}.") from None

@@ -1,0 +1,20 @@
+"""The errors that HoloDeck reports without a traceback."""
+
+
+class ConfigError(Exception):
+    """Something the user must mend before a command can work. The message says what, where and how."""
+
+
+class StepError(Exception):
+    """A provider, tool server, judge or grader gave out, so there is no verdict."""
+
+    def __init__(self, message: str, *, transient: bool = False, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.transient = transient
+        """Whether another try could go better."""
+        self.retry_after = retry_after
+        """Seconds that the server asked us to wait."""
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}".removesuffix(": ")

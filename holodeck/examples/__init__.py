@@ -1,0 +1,5 @@
+"""What `holodeck demo` and `holodeck init` copy."""
+
+from pathlib import Path
+
+EXAMPLES = Path(__file__).parent

@@ -1,0 +1,20 @@
+"""Where HoloDeck keeps things outside the user's project."""
+
+import hashlib
+from pathlib import Path
+
+import platformdirs
+
+
+def cache_folder() -> Path:
+    """Indexes and models. Safe to delete."""
+    return platformdirs.user_cache_path("holodeck", appauthor=False)
+
+
+def state_folder(project: Path) -> Path:
+    """What belongs to one project folder but must stay out of its repository."""
+    return platformdirs.user_state_path("holodeck", appauthor=False) / folder_id(project)
+
+
+def folder_id(folder: Path) -> str:
+    return hashlib.sha256(bytes(folder.resolve())).hexdigest()[:16]

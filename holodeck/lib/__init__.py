@@ -1,0 +1,1 @@
+"""Import paths that users' graders rely on."""

@@ -1,0 +1,174 @@
+"""Plotly figures. Each point's `customdata` starts with the id of its run."""
+
+import html
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from itertools import cycle
+from typing import Any
+
+import plotly.graph_objects as go
+
+from holodeck.analysis.scores import ScoreTrend
+from holodeck.analysis.series import by_series, version_boundaries
+from holodeck.analysis.statistics import wilson
+from holodeck.analysis.thinning import thin
+from holodeck.reports import words
+from holodeck.runs.entry import RunEntry
+
+# Mid tones that hold on white and on near-black, after Okabe and Ito's palette for colour-blind readers.
+COLOURS = ("#2f7ed8", "#e08a00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8a7fd6", "#8c8c8c")
+_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "triangle-down", "star")
+_DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
+_GREY = "rgba(128,134,146,0.55)"
+_FEW = 40
+"""Up to this many points, each has a full marker and its own error bar."""
+_MOST_BOUNDARIES = 60
+
+
+def label(text: str, limit: int = 40) -> str:
+    """Plotly reads tags in labels, and `%{...}` in hover templates."""
+    return html.escape(words.one_line(text, limit), quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
+
+
+def pass_rate_figure(runs: Sequence[RunEntry]) -> go.Figure:
+    series = by_series(runs)
+    bands, lines = [], []
+    for (name, members), style in zip(series.items(), _styles(), strict=False):
+        shown = [members[index] for index in thin([run.tally.pass_rate or 0 for run in members])]
+        rates = [100 * (run.tally.pass_rate or 0) for run in shown]
+        intervals = [wilson(run.tally.passed, run.tally.total) for run in shown]
+        lows, highs = [100 * low for low, _ in intervals], [100 * high for _, high in intervals]
+        details = [
+            f"{words.percent(run.tally.pass_rate)}</b> ({run.tally.passed:,} of {run.tally.total:,})<br>"
+            f"95% interval {words.pass_interval(run.tally)}"
+            for run in shown
+        ]
+        line = _line(name, shown, rates, details, style)
+        if len(runs) <= _FEW or len(shown) == 1:
+            line["error_y"] = {
+                "array": [high - rate for high, rate in zip(highs, rates, strict=True)],
+                "arrayminus": [rate - low for low, rate in zip(lows, rates, strict=True)],
+                "color": _faded(style["colour"], 0.45),
+                "thickness": 1.5,
+                "width": 4,
+            }
+        else:
+            bands.append(_band(line["x"], lows, highs, style["colour"], name))
+        lines.append(line)
+    axis = {"range": [-4, 104], "ticksuffix": "%", "tickvals": [0, 25, 50, 75, 100]}
+    return _figure([*bands, *lines], runs, axis, legend=len(series) > 1)
+
+
+def score_figure(trends: Sequence[ScoreTrend], runs: Sequence[RunEntry]) -> go.Figure:
+    lines = []
+    for trend, style in zip(trends, _styles(), strict=False):
+        means = trend.means
+        kept = thin(means, 120)
+        shown = [trend.runs[index] for index in kept]
+        details = [
+            f"{label(trend.name)} {words.score(score.mean)}</b> ({words.scored_counts(score)})"
+            for score in (run.tally.scores[trend.name] for run in shown)
+        ]
+        lines.append(_line(trend.name, shown, [means[index] for index in kept], details, style))
+    is_share = all(trend.is_share for trend in trends)
+    return _figure(lines, runs, {"range": [-0.04, 1.04], "dtick": 0.25} if is_share else {}, legend=True)
+
+
+def _styles() -> Any:
+    for colour, symbol, dash in zip(cycle(COLOURS), cycle(_SYMBOLS), cycle(_DASHES), strict=False):
+        yield {"colour": colour, "symbol": symbol, "dash": dash}
+
+
+def _line(
+    name: str, runs: Sequence[RunEntry], values: list[float], details: list[str], style: dict[str, str]
+) -> dict[str, Any]:
+    is_few = len(runs) <= _FEW
+    return {
+        "type": "scatter",
+        "name": label(name),
+        "legendgroup": name,
+        "x": [_time(run.created_at) for run in runs],
+        "y": [round(value, 4) for value in values],
+        "customdata": [[run.id] for run in runs],
+        "text": [
+            f"<b>{detail}<br>{label(words.setup_name(run), 80)}<br>{words.when(run.created_at)} UTC"
+            for run, detail in zip(runs, details, strict=True)
+        ],
+        "hovertemplate": "%{text}<extra></extra>",
+        "mode": "lines+markers",
+        "line": {"color": style["colour"], "width": 2 if is_few else 1.3, "dash": style["dash"]},
+        "marker": {"color": style["colour"], "symbol": style["symbol"], "size": 9 if is_few else 3},
+    }
+
+
+def _band(times: list[str], lows: list[float], highs: list[float], colour: str, name: str) -> dict[str, Any]:
+    return {
+        "type": "scatter",
+        "x": times + times[::-1],
+        "y": [round(value, 1) for value in highs + lows[::-1]],
+        "mode": "lines",
+        "fill": "toself",
+        "fillcolor": _faded(colour, 0.12),
+        "line": {"width": 0},
+        "hoverinfo": "skip",
+        "legendgroup": name,
+        "showlegend": False,
+    }
+
+
+def _figure(traces: list[dict[str, Any]], runs: Sequence[RunEntry], y_axis: dict[str, Any], legend: bool) -> go.Figure:
+    first, last = runs[0].created_at, runs[-1].created_at
+    margin = (last - first) * 0.04 or timedelta(minutes=30)
+    shapes, annotations = _boundaries(runs, last - first + 2 * margin)
+    time_formats = [
+        {"dtickrange": [None, 59_999], "value": "%H:%M:%S\n%Y-%m-%d"},
+        {"dtickrange": [60_000, 86_399_999], "value": "%H:%M\n%Y-%m-%d"},
+        {"dtickrange": [86_400_000, None], "value": "%Y-%m-%d"},
+    ]
+    layout = {
+        "height": 320,
+        "margin": {"l": 8, "r": 8, "t": 26, "b": 8},
+        "xaxis": {
+            "type": "date",
+            "range": [_time(first - margin), _time(last + margin)],
+            "tickformatstops": time_formats,
+            "nticks": 8,
+            "tickangle": 0,
+            "fixedrange": True,
+        },
+        "yaxis": {**y_axis, "zeroline": False, "fixedrange": True},
+        "showlegend": legend,
+        "legend": {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "x": 0},
+        "hovermode": "closest",
+        "dragmode": False,
+        "shapes": shapes,
+        "annotations": annotations,
+    }
+    return go.Figure(traces, layout)
+
+
+def _boundaries(runs: Sequence[RunEntry], span: timedelta) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    """A line where the prompt version changes. Newer labels win where there is no room for all."""
+    shapes, annotations = [], []
+    taken: datetime | None = None
+    for run in reversed(version_boundaries(runs)[-_MOST_BOUNDARIES:]):
+        time, text = _time(run.created_at), words.one_line(run.prompt_version, 14)
+        line = {"color": _GREY, "width": 1, "dash": "dot"}
+        shapes.append({"type": "line", "x0": time, "x1": time, "yref": "paper", "y0": 0, "y1": 1, "line": line})
+        if taken is None or taken - run.created_at > span * (0.02 + 0.016 * len(text)):
+            taken = run.created_at
+            is_at_the_end = len(text) > 4 and runs[-1].created_at - taken < span * 0.1
+            anchor = "right" if is_at_the_end else "center" if len(text) <= 4 else "left"
+            place = {"x": time, "xanchor": anchor, "yref": "paper", "y": 1, "yanchor": "bottom"}
+            annotations.append({**place, "text": label(text), "showarrow": False, "font": {"size": 12}})
+            taken -= span * 0.016 * len(text) * is_at_the_end
+    return shapes, annotations
+
+
+def _time(time: datetime) -> str:
+    """Plotly has no time zones: it draws the clock time that it is given, which is UTC."""
+    return time.replace(tzinfo=None).isoformat(timespec="milliseconds")
+
+
+def _faded(colour: str, opacity: float) -> str:
+    return f"rgba({','.join(str(channel) for channel in bytes.fromhex(colour[1:]))},{opacity})"

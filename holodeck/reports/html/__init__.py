@@ -1,0 +1,1 @@
+"""Runs as HTML fragments, styled by style.css."""

@@ -1,0 +1,129 @@
+"""One attempt in full: what was said and called, and how it was judged."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from holodeck.reports import words
+from holodeck.reports.html.tags import Html, badge, chip, heading, muted, notice, table, tag
+from holodeck.reports.html.values import LARGE_RESULT, Block, Folded, code, pretty, prose, rest_of
+from holodeck.runs.results import Message, MetricResult, TestResult, ToolCheck, ToolInvocation, TurnResult
+
+
+def attempt_header(result: TestResult) -> Iterator[Block]:
+    usage = result.token_usage
+    facts = [
+        result.time_ms is not None and words.duration(result.time_ms),
+        usage and f"{usage.prompt_tokens:,} tokens in, {usage.completion_tokens:,} out",
+        result.tool_calls and words.count(len(result.tool_calls), "tool call"),
+    ]
+    labels = [chip(text) for text in (result.section, *result.tags) if text]
+    title = tag("h2", "", words.one_line(result.case_id, 300))
+    about = tag("p", "hd-chips", muted(" · ".join(str(fact) for fact in facts if fact)), labels)
+    yield tag("header", "hd-attempt", badge(words.status_of(result)), title, about)
+    for error in result.errors:
+        yield notice(prose(error), kind="error")
+        yield from rest_of("The whole error", error)
+    for metric in result.metric_results:
+        if metric.error:
+            yield notice(prose(f"{metric.metric_name} broke: {metric.error}"), kind="error")
+    for flag in result.flags:
+        yield notice(flag.message or flag.name, kind="warning")
+    if result.unchecked:
+        yield notice("No check could have failed this case. Give it a ground truth, a threshold or expected tools.")
+    if result.tries:
+        earlier = [tag("li", "", f"{t.step}, after {words.duration(t.duration_ms)}: {t.error}") for t in result.tries]
+        title = tag("summary", "", f"Tried again {words.count(len(earlier), 'time')}")
+        yield tag("details", "hd-more", title, tag("ul", "", earlier))
+
+
+def conversation(result: TestResult, start: int, messages: Sequence[Message]) -> Iterator[Block]:
+    """A stretch of the conversation. Each turn's ground truth, and its checks, follow its last message."""
+    for position, message in enumerate(messages, start):
+        if message.role != "tool":
+            who, text = "User" if message.role == "user" else "Agent", message.content or ""
+            yield tag("div", f"hd-message hd-{message.role}", tag("small", "", who), prose(text))
+            yield from rest_of("The whole message", text)
+        elif message.tool_call in range(len(result.tool_invocations)):
+            yield from _tool_call(result.tool_invocations[message.tool_call or 0])
+        following = result.conversation[position + 1 : position + 2]
+        if not following or following[0].turn != message.turn:
+            turn = next((turn for turn in result.turns or () if turn.turn_index == message.turn), None)
+            yield from _truth((turn or result).ground_truth)
+            if turn and (turn.tool_checks or turn.metric_results):
+                verdict = tag("small", "", f"Turn {turn.turn_index} ", badge(_turn_status(turn)))
+                yield tag("div", "hd-turn", verdict, _tool_checks(turn.tool_checks), _scores(turn.metric_results))
+            if not following and (skipped := sum(turn.skipped for turn in result.turns or ())):
+                yield notice(f"{words.count(skipped, 'later turn')} went unasked.")
+
+
+def verdicts(result: TestResult) -> Iterator[Block]:
+    if result.tool_checks:
+        yield heading("Expected tools")
+        yield _tool_checks(result.tool_checks)
+    if result.metric_results:
+        yield heading("Scores", "the mean over turns" if result.turns else None)
+        yield _scores(result.metric_results)
+        for metric in result.metric_results:
+            yield from rest_of("The whole reason", words.score_note(metric))
+
+
+def _truth(text: str | None) -> Iterator[Block]:
+    if text is not None:
+        yield tag("div", "hd-message hd-truth", tag("small", "", "Ground truth"), prose(text))
+        yield from rest_of("The whole ground truth", text)
+
+
+def _turn_status(turn: TurnResult) -> str:
+    return "passed" if turn.passed else "broken" if any(metric.error for metric in turn.metric_results) else "failed"
+
+
+def _tool_call(call: ToolInvocation) -> Iterator[Block]:
+    parts: list[Html] = []
+    folded = []
+    for title, value in (("Arguments", call.args), ("Error", call.error) if call.error else ("Result", call.result)):
+        if (length := len(json.dumps(value))) > LARGE_RESULT:
+            folded.append(Folded(f"{title} ({words.size(length)})", pretty(value)))
+        else:
+            classes = "hd-tool-error" if title == "Error" else ""
+            parts.append(tag("div", classes, tag("small", "", title), code(pretty(value))))
+    took = muted(words.duration(call.duration_ms)) if call.duration_ms is not None else None
+    name = tag("div", "hd-tool-name", tag("small", "", "Tool call"), tag("strong", "", call.name), took)
+    yield tag("div", "hd-tool", name, tag("div", "hd-tool-parts", parts))
+    yield from folded
+
+
+def _tool_checks(checks: Sequence[ToolCheck]) -> Html:
+    items = [
+        tag(
+            "li",
+            "",
+            badge("passed", "met") if check.met else badge("failed", "missed"),
+            tag("span", "", tag("code", "", check.expected), " ", muted(words.one_line(check.reason or "", 500))),
+        )
+        for check in checks
+    ]
+    return tag("ul", "hd-checks", items) if items else Html()
+
+
+def _scores(metrics: Sequence[MetricResult]) -> Html:
+    if not metrics:
+        return Html()
+    titles = {"Evaluation": "", "Score": "hd-number", "Threshold": "hd-number", "Verdict": ""}
+    rows = []
+    for metric in metrics:
+        cells = [
+            [
+                tag("strong", "", metric.metric_name),
+                " ",
+                muted(metric.kind, metric.model_used and f" · {metric.model_used}"),
+            ],
+            words.score(metric.score),
+            words.score(metric.threshold),
+            badge(words.score_status(metric)),
+        ]
+        rows.append(tag("tr", "", (tag("td", *pair) for pair in zip(titles.values(), cells, strict=True))))
+        if (note := words.score_note(metric)) or metric.details:
+            details = tag("details", "hd-more", tag("summary", "", "Details"), code(pretty(metric.details)))
+            reason = tag("td", "", note and prose(note), details if metric.details else None, colspan="4")
+            rows.append(tag("tr", "hd-reason", reason))
+    return table((tag("th", classes, title, scope="col") for title, classes in titles.items()), rows, "hd-scores")

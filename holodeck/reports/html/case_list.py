@@ -1,0 +1,42 @@
+"""A run's cases, as a list to choose from."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from holodeck.reports import words
+from holodeck.reports.html.tags import Html, badge, chip, link, tag
+from holodeck.runs.results import TestResult
+
+_MOST_SCORES = 4
+
+
+def case_list(
+    results: Sequence[TestResult], chosen: TestResult | None, marks: Mapping[str, str], href: Callable[[str], str]
+) -> Html:
+    """`marks` has a word for some cases, such as "regressed"."""
+    rows = [
+        link(
+            href(result.case_id),
+            badge(words.status_of(result)),
+            tag("span", "hd-name", words.one_line(result.case_id, 120), mark and chip(mark)),
+            tag("small", "", _scores(result)),
+            classes="hd-case",
+            aria_current="true" if result is chosen else None,
+        )
+        for result in results
+        for mark in [marks.get(result.case_id)]
+    ]
+    return tag("nav", "hd-cases", rows, aria_label="Cases")
+
+
+def _scores(result: TestResult) -> str:
+    if result.broken_by == "agent":
+        return words.one_line(result.errors[0] if result.errors else "", 90)
+    metrics = sorted(result.metric_results, key=lambda metric: words.score_status(metric) not in ("failed", "broken"))
+    parts = [] if result.tools_matched is None else ["tools ✓" if result.tools_matched else "tools ✗"]
+    parts += [
+        f"{words.one_line(metric.metric_name, 30)} {'broke' if metric.error else words.score(metric.score)}"
+        for metric in metrics[:_MOST_SCORES]
+    ]
+    if len(metrics) > _MOST_SCORES:
+        parts.append(f"+{len(metrics) - _MOST_SCORES}")
+    return " · ".join(parts) or "no scores"

@@ -1,0 +1,46 @@
+"""One page of a long list, and the links to the others."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from holodeck.reports.html.tags import Html, link, muted, tag
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    everything: Sequence[T]
+    wanted: int
+    size: int
+
+    @property
+    def last(self) -> int:
+        return max(1, math.ceil(len(self.everything) / self.size))
+
+    @property
+    def number(self) -> int:
+        return min(max(1, self.wanted), self.last)
+
+    @property
+    def start(self) -> int:
+        return (self.number - 1) * self.size
+
+    @property
+    def items(self) -> Sequence[T]:
+        return self.everything[self.start : self.start + self.size]
+
+    def links(self, href: Callable[[int], str]) -> Html:
+        if self.last == 1:
+            return Html()
+        steps = [("«", "First", 1), ("‹", "Previous", self.number - 1), ("›", "Next", self.number + 1)]
+        buttons = [
+            link(href(number), sign, classes="hd-step", aria_label=f"{name} page")
+            if 1 <= number <= self.last and number != self.number
+            else tag("span", "hd-step hd-off", sign, aria_hidden="true")
+            for sign, name, number in [*steps, ("»", "Last", self.last)]
+        ]
+        where = f"{self.start + 1:,}–{self.start + len(self.items):,} of {len(self.everything):,}"
+        return tag("nav", "hd-pager", muted(where), buttons, aria_label="Pages")

@@ -1,0 +1,55 @@
+"""A panel for each kind of evaluation."""
+
+from collections.abc import Sequence
+from urllib.parse import quote
+
+from holodeck.analysis.scores import ScoreTrend
+from holodeck.analysis.thinning import thin
+from holodeck.reports import words
+from holodeck.reports.html.tags import Html, Linker, link, muted, table, tag
+
+_TITLES = {"standard": "Standard", "rag": "RAG", "geval": "G-Eval", "code": "Code graders"}
+
+
+def score_panels(trends: Sequence[ScoreTrend], href: Linker) -> Html:
+    kinds = dict.fromkeys([*_TITLES, *(trend.overall.kind for trend in trends)])
+    groups = {kind: [trend for trend in trends if trend.overall.kind == kind] for kind in kinds}
+    panels = [_panel(kind, group, href) for kind, group in sorted(groups.items(), key=lambda item: not item[1])]
+    return tag("div", "hd-panels", panels)
+
+
+def _panel(kind: str, trends: Sequence[ScoreTrend], href: Linker) -> Html:
+    title = tag("h3", "", _TITLES.get(kind, kind))
+    if not trends:
+        return tag("section", "hd-panel hd-unused", title, muted("None in these runs."), data_kind=kind)
+    head = [tag("th", "", name, scope="col") for name in ("Evaluation", "Latest run", "All runs", "Trend")]
+    return tag("section", "hd-panel", title, table(head, (_row(trend, href) for trend in trends)), data_kind=kind)
+
+
+def _row(trend: ScoreTrend, href: Linker) -> Html:
+    latest = trend.latest.tally.scores[trend.name]
+    latest_mean = link(href("Explorer", run=trend.latest.id), words.score(latest.mean))
+    cells = [
+        words.one_line(trend.name, 60),
+        [tag("strong", "", latest_mean), tag("small", "", words.scored_counts(latest))],
+        [words.score(trend.overall.mean), tag("small", "", words.scored_counts(trend.overall))],
+        _sparkline(trend),
+    ]
+    return tag("tr", "", (tag("td", "", cell) for cell in cells))
+
+
+def _sparkline(trend: ScoreTrend) -> Html:
+    means = trend.means
+    if len(means) < 2:
+        return muted(words.NOTHING)
+    low, high = (0, 1) if trend.is_share else (min(0, *means), max(1, *means))
+    points = " ".join(
+        f"{2 + 86 * index / (len(means) - 1):.1f},{26 - 24 * (means[index] - low) / (high - low):.1f}"
+        for index in thin(means, 60)
+    )
+    svg = (
+        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 90 28">'
+        f'<polyline points="{points}" fill="none" stroke="#2f7ed8" stroke-width="1.5" stroke-linejoin="round"/></svg>'
+    )
+    described = f"from {words.score(means[0])} to {words.score(means[-1])}"
+    return tag("img", "hd-spark", src=f"data:image/svg+xml,{quote(svg)}", alt=described)

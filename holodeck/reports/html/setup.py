@@ -1,0 +1,35 @@
+"""The configuration and prompt that a run was made with."""
+
+from collections.abc import Iterator
+
+import yaml
+
+from holodeck.reports import words
+from holodeck.reports.html.tags import Child, chip, heading, muted, tag
+from holodeck.reports.html.values import Block, Folded, pretty
+from holodeck.runs.metadata import EvalRunMetadata
+
+
+def setup(metadata: EvalRunMetadata) -> Iterator[Block]:
+    agent, prompt = metadata.agent_config, metadata.prompt_version
+    model, embedder = agent.model, agent.embedding_provider
+    facts: dict[str, Child] = {
+        "Provider": model.provider,
+        "Model": model.name,
+        "Temperature": muted("the provider's default") if model.temperature is None else f"{model.temperature:g}",
+        "Embedding provider": f"{embedder.provider} {embedder.name}" if embedder else muted("none"),
+        "Tools": [chip(tool.name) for tool in agent.tools or ()] or muted("none"),
+        "Prompt version": [prompt.version, [chip(text) for text in prompt.tags]],
+        "Prompt author": prompt.author,
+        "Prompt description": prompt.description,
+        "Git commit": metadata.git_commit and metadata.git_commit[:10],
+    }
+    pairs = [*facts.items(), *((key, words.one_line(pretty(value))) for key, value in prompt.extra.items())]
+    yield heading("Configuration", "as it was for this run")
+    yield tag("dl", "hd-facts", (tag("div", "", tag("dt", "", k), tag("dd", "", v)) for k, v in pairs if v))
+    if metadata.prompt_text is None:
+        yield tag("p", "", muted("holodeck-ai 0.7.1 wrote this run, and did not keep the prompt's text."))
+    else:
+        yield Folded("Prompt", metadata.prompt_text)
+    config = agent.model_dump(mode="json", exclude_none=True, exclude={"test_cases"})
+    yield Folded("Whole configuration", yaml.dump(config, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True))

@@ -1,0 +1,77 @@
+"""Build HTML in which every text is escaped unless it was itself built here."""
+
+import html
+from collections.abc import Iterable
+from importlib.resources import files
+from typing import Protocol, TypeAlias
+
+from holodeck.reports import words
+
+
+class Html(str):
+    __slots__ = ()
+
+
+Child: TypeAlias = "str | Iterable[Child] | None"
+
+
+class Linker(Protocol):
+    def __call__(self, page: str, /, **changes: str | None) -> str:
+        """The address of a page, with these query values changed. None drops one."""
+
+
+def tag(name: str, classes: str = "", /, *children: Child, **attributes: str | None) -> Html:
+    """Attribute names are written with `_` for `-`."""
+    pairs = {"class": classes or None, **attributes}
+    written = "".join(
+        f' {key.replace("_", "-")}="{_escape(value)}"' for key, value in pairs.items() if value is not None
+    )
+    return Html(f"<{name}{written}>" + ("" if name == "img" else f"{join(children)}</{name}>"))
+
+
+def join(child: Child) -> Html:
+    if isinstance(child, Html):
+        return child
+    if isinstance(child, str):
+        return Html(_escape(child))
+    return Html("".join(map(join, child or ())))
+
+
+def _escape(text: str) -> str:
+    # Line breaks too, since whoever places a fragment may re-indent it.
+    return html.escape(words.visible(text)).replace("\n", "&#10;")
+
+
+def link(href: str, *children: Child, classes: str = "", **attributes: str | None) -> Html:
+    """A link within the dashboard, which follows it without loading the page again."""
+    return tag("a", classes, *children, href=href, data_hd_link="", **attributes)
+
+
+def badge(status: str, text: str | None = None) -> Html:
+    sign = tag("span", "", words.SIGNS[status], aria_hidden="true")
+    return tag("span", f"hd-badge hd-{status.replace(' ', '-')}", sign, " ", status if text is None else text)
+
+
+def chip(text: str) -> Html:
+    return tag("span", "hd-chip", words.one_line(text, 60))
+
+
+def muted(*children: Child) -> Html:
+    return tag("span", "hd-muted", *children)
+
+
+def heading(title: str, note: Child = None) -> Html:
+    return tag("div", "hd-heading", tag("h2", "", title), muted(note) if note else None)
+
+
+def notice(*children: Child, kind: str = "info") -> Html:
+    return tag("div", f"hd-notice hd-notice-{kind}", *children, role="status" if kind == "info" else "alert")
+
+
+def table(head: Iterable[Html], rows: Iterable[Html], classes: str = "") -> Html:
+    inner = tag("table", f"hd-table {classes}", tag("thead", "", tag("tr", "", head)), tag("tbody", "", rows))
+    return tag("div", "hd-scroll", inner)
+
+
+def stylesheet() -> str:
+    return files("holodeck.reports.html").joinpath("style.css").read_text(encoding="utf-8")

@@ -1,0 +1,54 @@
+"""Texts and JSON values in a page, with the long ones set aside until they are asked for."""
+
+import ast
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from holodeck.reports.html.tags import Html, muted, tag
+
+LARGE_RESULT = 4096
+"""A tool's arguments or result over this many bytes of JSON start collapsed."""
+LONG_TEXT = 10_000
+_LARGEST_PARSED = 1_000_000
+
+
+@dataclass(frozen=True)
+class Folded:
+    """Text for the page to show on request. The title is ours, never a user's."""
+
+    title: str
+    text: str
+
+
+Block = Html | Folded
+
+
+def prose(text: str) -> Html:
+    if not text.strip():
+        return tag("div", "hd-text", muted("(empty)"))
+    rest = muted(f" … {len(text) - LONG_TEXT:,} more characters") if len(text) > LONG_TEXT else None
+    return tag("div", "hd-text", text[:LONG_TEXT], rest, dir="auto")
+
+
+def rest_of(title: str, text: str) -> list[Block]:
+    """What `prose` left out."""
+    return [Folded(title, text)] if len(text) > LONG_TEXT else []
+
+
+def code(text: str) -> Html:
+    return tag("pre", "hd-code", text)
+
+
+def pretty(value: Any) -> str:
+    """Indented JSON where the value is, or spells, a map or list. Function tools' results arrive as Python text."""
+    if isinstance(value, str):
+        if value.lstrip()[:1] not in ("{", "[") or len(value) > _LARGEST_PARSED:
+            return value
+        for parse in (json.loads, ast.literal_eval):
+            try:
+                return json.dumps(parse(value), indent=2, ensure_ascii=False)
+            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                continue
+        return value
+    return json.dumps(value, indent=2, ensure_ascii=False)

@@ -1,0 +1,133 @@
+"""A run as a Markdown report. What users and models wrote is escaped or fenced, so it stays text."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from holodeck.reports import words
+from holodeck.runs.format import TestReport
+from holodeck.runs.results import TestResult, TurnResult
+from holodeck.runs.tally import tally
+
+# An underscore inside a word is plain text to Markdown, and names are full of them.
+_SPECIAL = re.compile(r"[\\`*\[\]<>|~$&#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+
+
+def text(value: str) -> str:
+    return _SPECIAL.sub(r"\\\g<0>", " ".join(words.visible(value).split()))
+
+
+def fenced(value: str, language: str = "text") -> str:
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", value)), default=0))
+    return f"{fence}{language}\n{words.visible(value)}\n{fence}"
+
+
+def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [head, ["---"] * len(head), *([text(cell) for cell in row] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def markdown_report(report: TestReport) -> str:
+    return "\n\n".join(_report(report)) + "\n"
+
+
+def _report(report: TestReport) -> Iterator[str]:
+    counts = tally(report.results)
+    yield f"# Test Report: {text(report.agent_name)}"
+    yield (
+        f"- **Configuration:** {text(report.agent_config_path)}\n"
+        f"- **Generated:** {report.timestamp}\n"
+        f"- **HoloDeck Version:** {text(report.holodeck_version)}"
+    )
+    yield "## Summary"
+    yield table(
+        ["Metric", "Value"],
+        [
+            ["Total Tests", str(counts.total)],
+            ["Passed", str(counts.passed)],
+            ["Failed", str(report.summary.failed)],
+            *([["Of those, broken", str(counts.broken)]] if counts.broken else []),
+            ["Pass Rate", words.percent(counts.pass_rate)],
+            ["Total Duration", words.duration(counts.time_ms)],
+        ],
+    )
+    if counts.scores:
+        yield "### Average Metric Scores"
+        rows = [[name, words.score(score.mean), words.scored_counts(score)] for name, score in counts.scores.items()]
+        yield table(["Metric", "Average Score", "Cases"], rows)
+    yield "## Test Results"
+    for result in report.results:
+        yield from _case(result)
+    yield "## Report Summary"
+    yield f"{words.outcome_counts(counts)} of {words.count(counts.total, 'case')}."
+
+
+def _case(result: TestResult) -> Iterator[str]:
+    status = words.status_of(result)
+    yield f"### Test: {text(result.case_id)}"
+    yield f"**Status:** {words.SIGNS[status]} {status.upper()}"
+    yield "**Input:**"
+    yield fenced(result.test_input)
+    yield f"**Execution Time:** {words.duration(result.execution_time_ms)}"
+    for title, blocks in _parts(result).items():
+        if blocks:
+            yield f"#### {title}"
+            yield from blocks
+    if result.turns:
+        yield "#### Turns"
+    for turn in result.turns or ():
+        yield f"##### Turn {turn.turn_index}"
+        yield fenced(turn.input)
+        if turn.skipped:
+            yield "Not asked, because an earlier turn broke."
+        for title, blocks in _parts(turn).items():
+            if blocks:
+                yield f"**{title}**"
+                yield from blocks
+
+
+def _parts(step: TestResult | TurnResult) -> dict[str, list[str]]:
+    answer = step.answer
+    return {
+        "Agent Response": [] if answer is None else [fenced(answer)],
+        "Tool Usage": list(_tools(step)),
+        "Evaluation Metrics": list(_scores(step)),
+        "Ground Truth Comparison": (
+            ["Expected:", fenced(step.ground_truth), "Actual:", fenced(answer or "")] if step.ground_truth else []
+        ),
+        "Errors": [fenced(error) for error in step.errors],
+    }
+
+
+def _tools(step: TestResult | TurnResult) -> Iterator[str]:
+    if step.tool_invocations:
+        calls = [
+            [call.name, json.dumps(call.args, ensure_ascii=False), words.one_line(call.error or str(call.result))]
+            for call in step.tool_invocations
+        ]
+        yield table(["Called", "Arguments", "Result"], calls)
+    if step.tool_checks:
+        checks = [[check.expected, "✓ met" if check.met else f"✗ {check.reason}"] for check in step.tool_checks]
+        yield table(["Expected", "Status"], checks)
+
+
+def _scores(step: TestResult | TurnResult) -> Iterator[str]:
+    if not step.metric_results:
+        return
+    yield table(
+        ["Metric", "Score", "Threshold", "Status", "Model", "Time"],
+        (
+            [
+                metric.metric_name,
+                words.score(metric.score),
+                words.score(metric.threshold),
+                words.score_status(metric),
+                metric.model_used or words.NOTHING,
+                words.duration(metric.evaluation_time_ms),
+            ]
+            for metric in step.metric_results
+        ),
+    )
+    notes = [(metric.metric_name, note) for metric in step.metric_results if (note := words.score_note(metric))]
+    if notes:
+        yield "\n".join(f"- **{text(name)}:** {text(note)}" for name, note in notes)

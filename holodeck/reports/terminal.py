@@ -1,0 +1,147 @@
+"""Runs as terminal text. `click.echo` drops the colours when the output is not a terminal."""
+
+import shutil
+import textwrap
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+
+from click import style, unstyle
+
+from holodeck.analysis.comparison import Comparison
+from holodeck.analysis.series import off_trend
+from holodeck.reports import words
+from holodeck.runs.entry import RunEntry
+from holodeck.runs.results import TestResult, TurnResult
+from holodeck.runs.tally import Tally
+
+MOST_FAILURES = 20
+_MOST_LINES = 8
+_MOST_NAMES = 10
+_COLOURS = {"passed": "green", "failed": "red", "broken": "magenta"}
+
+
+def badge(status: str) -> str:
+    return style(f"{words.SIGNS[status]} {status}", fg=_COLOURS.get(status), bold=True)
+
+
+def failures(results: Sequence[TestResult], *, everything: bool) -> Iterator[str]:
+    # An outage breaks every case in the same way, and saying so once is enough.
+    groups: dict[object, list[TestResult]] = {}
+    for index, result in enumerate(results):
+        if not result.passed:
+            groups.setdefault(tuple(result.errors) if result.broken_by == "agent" else index, []).append(result)
+    shown = list(groups.values())[: None if everything else MOST_FAILURES]
+    for group in shown:
+        yield f"{badge(group[0].outcome)}  {style(_names([result.case_id for result in group]), bold=True)}"
+        if group[0].broken_by == "agent":
+            for error in group[0].errors:
+                yield from _field("error", error)
+        else:
+            for step in group[0].steps:
+                if not step.passed:
+                    yield from _step(step)
+        yield from (line for flag in group[0].flags for line in _field("note", flag.message or flag.name))
+        yield ""
+    if hidden := sum(map(len, groups.values())) - sum(map(len, shown)):
+        yield f"... and {hidden:,} more. See them all with --verbose or `holodeck test view`.\n"
+
+
+def _step(step: TestResult | TurnResult) -> Iterator[str]:
+    if isinstance(step, TurnResult) and step.skipped:
+        return
+    yield from _field(f"turn {step.turn_index}" if isinstance(step, TurnResult) else "input", step.asked)
+    if step.ground_truth is not None:
+        yield from _side_by_side(step.ground_truth, step.answer or "(empty)")
+    else:
+        yield from _field("actual", step.answer or "(empty)")
+    for error in step.errors:
+        yield from _field("why", error)
+    for metric in step.metric_results:
+        if metric.error:
+            yield from _field("why", f"{metric.metric_name} broke: {metric.error}")
+        elif metric.passed is False:
+            mark = "" if metric.threshold is None else f", below {metric.threshold:g}"
+            reason = f": {metric.reasoning}" if metric.reasoning else ""
+            yield from _field("why", f"{metric.metric_name} scored {round(metric.score or 0, 4):g}{mark}{reason}")
+
+
+def _width() -> int:
+    return max(40, min(shutil.get_terminal_size((120, 24)).columns, 160)) - 14
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    paragraphs = words.visible(text[: width * _MOST_LINES * 2]).split("\n")
+    lines = [
+        line for paragraph in paragraphs for line in textwrap.wrap(paragraph, width, break_on_hyphens=False) or [""]
+    ]
+    return lines if len(lines) <= _MOST_LINES else [*lines[:_MOST_LINES], f"… ({len(text):,} characters in all)"]
+
+
+def _field(label: str, text: str) -> Iterator[str]:
+    for index, line in enumerate(_wrapped(text, _width())):
+        yield f"    {style(f'{label if not index else str():<9}', dim=True)} {line}"
+
+
+def _side_by_side(expected: str, actual: str) -> Iterator[str]:
+    """Two short texts are easiest to compare one above the other, and two long ones in columns."""
+    half = _width() // 2 - 2
+    if min(len(expected), len(actual)) <= _width() or half < 30 or not (expected + actual).isascii():
+        yield from _field("expected", expected)
+        yield from _field("actual", actual)
+        return
+    yield style(f"{'':14}{'expected':<{half}} | actual", dim=True)
+    for left, right in zip_longest(_wrapped(expected, half), _wrapped(actual, half), fillvalue=""):
+        yield f"{'':14}{left:<{half}} | {right}"
+
+
+def summary(counts: Tally, wall_time_ms: int | None) -> Iterator[str]:
+    colour = "green" if counts.passed == counts.total else "red"
+    yield (
+        f"{style(words.outcome_counts(counts), fg=colour, bold=True)} of {words.count(counts.total, 'case')}"
+        f" in {words.duration(wall_time_ms)}"
+    )
+    yield f"Pass rate {words.percent(counts.pass_rate)} (95% interval {words.pass_interval(counts)})"
+    rows = [
+        [f"  {words.one_line(name)}", words.score(s.mean), words.scored_counts(s)] for name, s in counts.scores.items()
+    ]
+    yield from table(rows, right={1})
+
+
+def change(comparison: Comparison) -> Iterator[str]:
+    colour = {"regressed": "red", "improved": "green"}.get(comparison.verdict)
+    yield style(words.one_line(words.change_sentence(comparison), 1000), fg=colour)
+    for label, cases in (("regressed", comparison.regressed), ("fixed", comparison.fixed)):
+        if cases:
+            yield f"  {label}: {_names(cases)}"
+
+
+def _names(cases: Sequence[str]) -> str:
+    more = f" and {len(cases) - _MOST_NAMES:,} more" if len(cases) > _MOST_NAMES else ""
+    return ", ".join(words.one_line(case, 80) for case in cases[:_MOST_NAMES]) + more
+
+
+def run_list(runs: Sequence[RunEntry]) -> Iterator[str]:
+    notes = off_trend(runs)
+    head = ["Time (UTC)", "Prompt", "Model", "Cases", "Passed", "Failed", "Broken", "Pass rate", "Note"]
+    rows = [
+        [
+            words.when(run.created_at),
+            words.one_line(run.prompt_version, 30),
+            words.one_line(run.model, 40),
+            *(f"{number:,}" for number in (run.tally.total, run.tally.passed, run.tally.failed, run.tally.broken)),
+            words.percent(run.tally.pass_rate),
+            words.one_line(", ".join(filter(None, [run.label, notes.get(run.id)])), 40),
+        ]
+        for run in runs
+    ]
+    columns = None if any(row[-1] for row in rows) else -1
+    titles = [style(title, bold=True) for title in head]
+    yield from table([row[:columns] for row in [titles, *rows]], right={3, 4, 5, 6, 7})
+
+
+def table(rows: Sequence[Sequence[str]], right: set[int]) -> Iterator[str]:
+    widths = [max(len(unstyle(cell)) for cell in column) for column in zip(*rows, strict=True)]
+    for row in rows:
+        pads = [" " * (width - len(unstyle(cell))) for cell, width in zip(row, widths, strict=True)]
+        cells = [pads[index] + cell if index in right else cell + pads[index] for index, cell in enumerate(row)]
+        yield "  ".join(cells).rstrip()

@@ -1,0 +1,1 @@
+"""Runs an agent's cases and records the run."""

@@ -1,0 +1,30 @@
+"""Save a finished run, somewhere, whatever state the results folder is in."""
+
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from holodeck.folders import state_folder
+from holodeck.runs.format import EvalRun
+from holodeck.runs.store import results_folder, save_run
+
+
+@dataclass(frozen=True)
+class Kept:
+    path: Path | None
+    """None when nothing could be written anywhere."""
+    problem: str | None = None
+    """Why the run is not in the results folder."""
+
+
+def keep(run: EvalRun, project: Path) -> Kept:
+    try:
+        return Kept(save_run(run, results_folder(project, run.report.agent_name)))
+    except OSError as error:
+        problem = error.strerror or str(error)
+    with suppress(OSError):
+        return Kept(save_run(run, state_folder(project) / "unsaved"), problem)
+    with suppress(OSError):
+        return Kept(save_run(run, Path(tempfile.mkdtemp(prefix="holodeck-"))), problem)
+    return Kept(None, problem)

@@ -1,0 +1,95 @@
+"""A run as the index holds it: everything but the texts."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import NamedTuple
+
+import pydantic_core
+
+from holodeck.runs.format import EvalRun, RunHead
+from holodeck.runs.metadata import moment
+from holodeck.runs.results import Outcome, ResultHead
+from holodeck.runs.tally import Tally, attempt_scores, tally
+
+
+class Attempt(NamedTuple):
+    case: str
+    case_hash: str
+    repeat: int
+    outcome: Outcome
+    scores: dict[str, float | None]
+    """None where the evaluation broke. One that did not apply is absent."""
+    time_ms: int | None
+    model_time_ms: int | None
+    tokens_in: int | None
+    tokens_out: int | None
+    cost: float | None
+    tool_calls: int
+    section: str | None
+    tags: list[str]
+
+
+@dataclass(eq=False)
+class RunEntry:
+    id: str
+    """The file's name without `.json`."""
+    agent_name: str
+    created_at: datetime
+    prompt_version: str
+    prompt_tags: list[str]
+    model: str
+    params: dict[str, str]
+    label: str | None
+    setup_hash: str
+    complete: bool
+    subset: bool
+    supersedes: list[str]
+    wall_time_ms: int | None
+    tally: Tally
+    attempts_json: bytes = field(default=b"[]", repr=False)
+
+    @cached_property
+    def attempts(self) -> list[Attempt]:
+        """Decoded on first use: most pages need the attempts of only a few runs."""
+        return [Attempt(*row) for row in pydantic_core.from_json(self.attempts_json)]
+
+
+def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
+    metadata, results = run.metadata, run.report.results
+    return RunEntry(
+        id=run_id,
+        agent_name=run.report.agent_name,
+        created_at=moment(metadata.created_at or run.report.timestamp),
+        prompt_version=metadata.prompt_version.version,
+        prompt_tags=metadata.prompt_version.tags,
+        model=metadata.params.get("model", ""),
+        params=metadata.params,
+        label=metadata.label,
+        setup_hash=metadata.setup_hash,
+        complete=metadata.complete,
+        subset=metadata.subset,
+        supersedes=metadata.supersedes,
+        wall_time_ms=metadata.wall_time_ms,
+        tally=tally(results),
+        attempts_json=pydantic_core.to_json([_attempt(result) for result in results]),
+    )
+
+
+def _attempt(result: ResultHead) -> Attempt:
+    usage = result.token_usage
+    return Attempt(
+        case=result.case_id,
+        case_hash=result.case_hash,
+        repeat=result.repeat,
+        outcome=result.outcome,
+        scores=attempt_scores(result.metric_results),
+        time_ms=result.time_ms,
+        model_time_ms=result.model_time_ms,
+        tokens_in=usage.prompt_tokens if usage else None,
+        tokens_out=usage.completion_tokens if usage else None,
+        cost=result.cost,
+        tool_calls=len(result.tool_calls),
+        section=result.section,
+        tags=result.tags,
+    )

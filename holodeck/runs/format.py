@@ -1,0 +1,67 @@
+"""The run file. It is only data: opening one imports no user code and reads no environment."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from holodeck.runs import upgrade
+from holodeck.runs.metadata import EvalRunMetadata, ReportSummary, Timestamp
+from holodeck.runs.results import Record, ResultHead, TestResult
+from holodeck.runs.tally import tally
+
+__all__ = ["SCHEMA_VERSION", "EvalRun", "EvalRunMetadata", "RunHead", "TestReport"]
+
+SCHEMA_VERSION = 1
+"""0 stands for the files of holodeck-ai 0.7.1, which carry no version."""
+
+
+class ReportHead(Record):
+    agent_name: str
+    timestamp: Timestamp
+    results: list[ResultHead]
+
+
+class TestReport(Record):
+    __test__ = False  # Not a pytest class, whatever its name.
+
+    agent_name: str
+    agent_config_path: str = ""
+    timestamp: Timestamp
+    holodeck_version: str = ""
+    environment: dict[str, str] = Field(default_factory=dict)
+    summary: ReportSummary
+    results: list[TestResult]
+
+
+class _Versioned(Record):
+    schema_version: int = Field(0, ge=0, le=SCHEMA_VERSION)
+
+
+class RunHead(_Versioned):
+    """The part of a run that the index reads."""
+
+    report: ReportHead
+    metadata: EvalRunMetadata
+
+    @model_validator(mode="after")
+    def _upgrade(self) -> Self:
+        if self.schema_version == 0:
+            upgrade.derive_heads(self.report.results, self.metadata, self.report.timestamp)
+        return self
+
+
+class EvalRun(_Versioned):
+    """One invocation of `holodeck test`. Load one with `EvalRun.model_validate_json(path.read_bytes())`."""
+
+    report: TestReport
+    metadata: EvalRunMetadata
+
+    @model_validator(mode="after")
+    def _upgrade(self) -> Self:
+        if self.schema_version == 0:
+            scrubber = upgrade.derive_heads(self.report.results, self.metadata, self.report.timestamp)
+            upgrade.derive_details(self.report.results)
+            self.report.summary = ReportSummary.of(tally(self.report.results))
+            self.report = scrubber.scrub(self.report)
+            self.schema_version = SCHEMA_VERSION
+        return self

@@ -1,0 +1,157 @@
+"""The runs of one agent, read through a cache so that each file is parsed once.
+
+The files are the truth. The cache may be deleted, damaged or unwritable, and then costs only time.
+"""
+
+import logging
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import TypeAdapter, ValidationError
+
+from holodeck import __version__
+from holodeck.folders import cache_folder, folder_id
+from holodeck.runs.entry import RunEntry, entry_of
+from holodeck.runs.store import UnreadableRunError, read_head
+
+log = logging.getLogger(__name__)
+
+_LAYOUT = 1
+"""Raise this when RunEntry, Attempt or what they are derived from changes."""
+_ENTRY = TypeAdapter(RunEntry)
+
+
+class Skipped(NamedTuple):
+    file: str
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    runs: list[RunEntry]
+    """Oldest first."""
+    skipped: list[Skipped]
+    other_agents: list[str]
+    """Names of agents that share this folder, whose runs are left out."""
+
+
+class RunIndex:
+    def __init__(self, folder: Path, agent_name: str) -> None:
+        self.folder, self._agent_name = folder, agent_name
+        self._database = cache_folder() / "index" / f"{folder_id(folder)}-{__version__}-{_LAYOUT}.sqlite"
+        self._lock = threading.Lock()
+        self._stamps: dict[str, str] | None = None
+        self._entries: dict[str, RunEntry | Skipped] = {}
+        self._history = History([], [], [])
+
+    def history(self) -> History:
+        """The runs as they are on disk now. While nothing changes, this is the same object."""
+        with self._lock:
+            stamps = self._scan()
+            if stamps != self._stamps:
+                self._update(stamps)
+            return self._history
+
+    def _scan(self) -> dict[str, str]:
+        stamps = {}
+        with suppress(FileNotFoundError, NotADirectoryError), os.scandir(self.folder) as files:
+            for file in files:
+                if file.name.endswith(".json") and not file.name.startswith("."):
+                    with suppress(OSError):  # Deleted since it was listed.
+                        if file.is_file():
+                            stat = file.stat()
+                            # The change time too: a copy or an editor may keep both size and modification time.
+                            stamps[file.name] = f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+        return stamps
+
+    def _update(self, stamps: dict[str, str]) -> None:
+        before = self._stamps or {}
+        entries = {name: entry for name, entry in self._entries.items() if before[name] == stamps.get(name)}
+        cached, stale = self._cached({name: stamp for name, stamp in stamps.items() if name not in entries}, stamps)
+        fresh = {name: self._read(name) for name in stamps if name not in entries and name not in cached}
+        self._store(fresh, stamps, stale)
+        self._entries, self._stamps = entries | cached | fresh, stamps
+
+        runs = [entry for entry in self._entries.values() if isinstance(entry, RunEntry)]
+        self._history = History(
+            runs=sorted((r for r in runs if r.agent_name == self._agent_name), key=lambda r: (r.created_at, r.id)),
+            skipped=sorted(entry for entry in self._entries.values() if isinstance(entry, Skipped)),
+            other_agents=sorted({run.agent_name for run in runs} - {self._agent_name}),
+        )
+
+    def _read(self, name: str) -> RunEntry | Skipped:
+        try:
+            if not name.isprintable():
+                raise UnreadableRunError("its name is not printable text")
+            run = read_head(self.folder / name)
+            if not run.report.results:
+                raise UnreadableRunError("it holds no results")
+            return entry_of(name.removesuffix(".json"), run)
+        except UnreadableRunError as error:
+            name = name if name.isprintable() else ascii(name)
+            log.warning("Skipped %s: %s.", name, error)
+            return Skipped(name, str(error))
+
+    def _cached(self, wanted: dict[str, str], present: dict[str, str]) -> tuple[dict[str, RunEntry], list[str]]:
+        """The wanted entries that the cache holds, and the names in it whose files are gone."""
+        found, stale = {}, []
+        if not present and not self._database.exists():
+            return {}, []
+        with self._connection() as database:
+            for name, stamp, head, attempts in database.execute("SELECT name, stamp, head, attempts FROM runs"):
+                if wanted.get(name) == stamp:
+                    found[name] = _ENTRY.validate_json(head)
+                    found[name].attempts_json = attempts
+                elif name not in present:
+                    stale.append(name)
+        return found, stale
+
+    def _store(self, fresh: dict[str, RunEntry | Skipped], stamps: dict[str, str], stale: list[str]) -> None:
+        rows = [
+            (name, stamps[name], _ENTRY.dump_json(entry, exclude={"attempts_json"}), entry.attempts_json)
+            for name, entry in fresh.items()
+            if isinstance(entry, RunEntry)
+        ]
+        if rows or stale:
+            with self._connection() as database, database:
+                database.executemany("DELETE FROM runs WHERE name = ?", [(name,) for name in stale])
+                database.executemany("INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?)", rows)
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        """The cache, or an empty one in memory when it cannot be opened. No fault of it gets past this."""
+        try:
+            self._database.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            database = _open(self._database)
+        except (OSError, sqlite3.Error) as error:
+            self._give_up(error)
+            database = _open(":memory:")
+        try:
+            with closing(database):
+                yield database
+        except (sqlite3.Error, ValidationError) as error:
+            self._give_up(error)
+
+    def _give_up(self, error: Exception) -> None:
+        log.debug("The index at %s is not usable: %s", self._database, error)
+        if not isinstance(error, sqlite3.OperationalError):  # Those are locks and full disks, not damage.
+            with suppress(OSError):
+                self._database.unlink()
+
+
+def _open(path: Path | str) -> sqlite3.Connection:
+    database = sqlite3.connect(path, timeout=2)
+    try:
+        database.execute(
+            "CREATE TABLE IF NOT EXISTS runs (name TEXT PRIMARY KEY, stamp TEXT, head BLOB, attempts BLOB)"
+        )
+    except sqlite3.Error:
+        database.close()
+        raise
+    return database

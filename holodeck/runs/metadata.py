@@ -1,0 +1,85 @@
+"""What a run file says about the run as a whole."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field
+
+from holodeck.config.prompt import PromptVersion
+from holodeck.config.schema.agent import Agent
+from holodeck.runs.results import Record
+from holodeck.runs.tally import Tally
+
+
+def moment(timestamp: str) -> datetime:
+    """An ISO 8601 time in UTC, which is also what one without a zone means."""
+    parsed = datetime.fromisoformat(timestamp)
+    if not 1970 <= parsed.year < 3000:
+        raise ValueError(f"{timestamp} is not a plausible time")
+    return parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat()
+
+
+def _readable(timestamp: str) -> str:
+    moment(timestamp)
+    return timestamp
+
+
+Timestamp = Annotated[str, AfterValidator(_readable)]
+
+
+class ReportSummary(Record):
+    total_tests: int
+    passed: int
+    failed: int
+    """All that did not pass, the broken ones included."""
+    broken: int = 0
+    pass_rate: float
+    """0 to 100."""
+    total_duration_ms: int = 0
+    """The sum over attempts, which is more than the wall time when they overlap."""
+    metrics_evaluated: dict[str, int] = Field(default_factory=dict)
+    average_scores: dict[str, float] = Field(default_factory=dict)
+
+    @classmethod
+    def of(cls, counts: Tally) -> Self:
+        return cls(
+            total_tests=counts.total,
+            passed=counts.passed,
+            failed=counts.failed + counts.broken,
+            broken=counts.broken,
+            pass_rate=100 * counts.passed / (counts.total or 1),
+            total_duration_ms=counts.time_ms,
+            metrics_evaluated={name: score.n for name, score in counts.scores.items()},
+            average_scores={name: score.mean for name, score in counts.scores.items() if score.mean is not None},
+        )
+
+
+class EvalRunMetadata(Record):
+    created_at: Timestamp | None = None
+    """When the run ended. Reading a file of 0.7.1 fills it from `report.timestamp`."""
+    wall_time_ms: int | None = None
+    label: str | None = None
+    complete: bool = True
+    """False when the run was stopped before its last case."""
+    subset: bool = False
+    """True when only some of the agent's cases were chosen."""
+    supersedes: list[str] = Field(default_factory=list)
+    """The ids of runs that this one replaces."""
+    setup_hash: str = ""
+    params: dict[str, str] = Field(default_factory=dict)
+    facts: dict[str, str] = Field(default_factory=dict)
+    holodeck_version: str = ""
+    cli_args: list[str] = Field(default_factory=list)
+    git_commit: str | None = None
+    prompt_version: PromptVersion
+    prompt_text: str | None = None
+    """What the model got. None for a file prompt in a file of 0.7.1, which did not keep it."""
+    agent_config: Agent
+
+
+def built_in_params(agent: Agent, prompt: PromptVersion) -> dict[str, str]:
+    return {"model": agent.model.name, "provider": agent.model.provider, "prompt_version": prompt.version}

@@ -1,0 +1,210 @@
+"""What one attempt leaves in the run file.
+
+Each `...Head` holds the fields that the index reads. Reading only those makes indexing several times faster.
+"""
+
+import json
+from collections.abc import Sequence
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from holodeck.config.schema.cases import ExpectedTool
+
+Outcome = Literal["passed", "failed", "broken"]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(defer_build=True, protected_namespaces=())
+
+
+class TokenUsage(Record):
+    """The agent's calls only. `prompt_tokens` includes the cached ones."""
+
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    total_tokens: int = 0
+    cache_creation_tokens: int = 0
+    cache_read_tokens: int = 0
+
+    @classmethod
+    def total(cls, usages: "list[TokenUsage | None]") -> Self | None:
+        """None when no call reported its usage."""
+        known = [usage for usage in usages if usage]
+        return cls(**{key: sum(getattr(usage, key) for usage in known) for key in cls.model_fields}) if known else None
+
+
+class ScoreHead(Record):
+    metric_name: str
+    kind: str = "standard"
+    score: float | None = None
+    """None when the evaluation broke (`error`) or lacked its input (`not_applicable`)."""
+    threshold: float | None = None
+    passed: bool | None = None
+    error: str | None = None
+
+
+class MetricResult(ScoreHead):
+    not_applicable: str | None = None
+    reasoning: str | None = None
+    details: dict[str, Any] | None = None
+    scale: str | None = "0-1"
+    retry_count: int | None = 0
+    evaluation_time_ms: int | None = None
+    model_used: str | None = None
+
+
+class ToolInvocation(Record):
+    name: str
+    args: dict[str, Any] = Field(default_factory=dict)
+    result: Any = None
+    bytes: int = 0
+    """The length of `result` as ASCII JSON."""
+    duration_ms: int | None = None
+    error: str | None = None
+
+    @classmethod
+    def of(cls, name: str, args: dict[str, Any], result: Any, **more: Any) -> Self:
+        return cls(name=name, args=args, result=result, bytes=len(json.dumps(result)), **more)
+
+
+class ToolCheck(Record):
+    """One entry of `expected_tools`, and how it went."""
+
+    expected: str
+    met: bool
+    reason: str | None = None
+
+
+class ArgMatch(Record):
+    expected_tool: str
+    args_asserted: dict[str, Any] | None = None
+    matched_call_index: int = -1
+    unmatched_reason: str | None = None
+
+
+class Message(Record):
+    role: Literal["user", "assistant", "tool"]
+    content: str | None = None
+    tool_call: int | None = None
+    """For role `tool`: the position of the call, with its arguments and result, in `tool_invocations`."""
+    turn: int = 0
+
+
+class Try(Record):
+    """A step that broke and was tried again."""
+
+    step: str
+    error: str
+    duration_ms: int
+
+
+class Flag(Record):
+    name: str
+    kind: str
+    message: str | None = None
+
+
+class TurnHead(Record):
+    metric_results: list[ScoreHead] = Field(default_factory=list)
+
+
+class TurnResult(TurnHead):
+    turn_index: int
+    input: str
+    response: str | None = None
+    ground_truth: str | None = None
+    expected_tools: list[str | ExpectedTool] | None = None
+    tool_calls: list[str] = Field(default_factory=list)
+    tool_invocations: list[ToolInvocation] = Field(default_factory=list)
+    tools_matched: bool | None = None
+    tool_checks: list[ToolCheck] = Field(default_factory=list)
+    arg_match_details: list[ArgMatch] | None = None
+    metric_results: list[MetricResult] = Field(default_factory=list)  # type: ignore[assignment]
+    passed: bool = False
+    execution_time_ms: int = 0
+    token_usage: TokenUsage | None = None
+    errors: list[str] = Field(default_factory=list)
+    skipped: bool = False
+    grader_details: dict[str, Any] | None = None
+
+    @property
+    def asked(self) -> str:
+        return self.input
+
+    @property
+    def answer(self) -> str | None:
+        return self.response
+
+
+class ResultHead(Record):
+    test_name: str | None = None
+    case_id: str = ""
+    """The name, made unique within the run; see `identity.case_ids`."""
+    outcome: Outcome = "failed"
+    passed: bool
+    broken_by: Literal["agent", "evaluation"] | None = None
+    unchecked: bool = False
+    """Whether no check could have failed."""
+    case_hash: str = ""
+    repeat: int = 1
+    section: str | None = None
+    tags: list[str] = Field(default_factory=list)
+    test_input: str
+    ground_truth: str | None = None
+    expected_tools: list[str | ExpectedTool] | None = None
+    tools_matched: bool | None = None
+    tool_calls: list[str] = Field(default_factory=list)
+    errors: list[str] = Field(default_factory=list)
+    flags: list[Flag] = Field(default_factory=list)
+    metric_results: list[ScoreHead] = Field(default_factory=list)
+    execution_time_ms: int = 0
+    """The whole attempt, with scoring and retries."""
+    answer_time_ms: int | None = None
+    """The model and its tools, without tries that broke or the waits between them."""
+    model_time_ms: int | None = None
+    token_usage: TokenUsage | None = None
+    cost: float | None = None
+    """US dollars. None when the price is unknown."""
+    turns: list[TurnHead] | None = None
+
+    @property
+    def time_ms(self) -> int | None:
+        """How long the agent took, or None if it never answered. 0.7.1 kept only the whole attempt's time."""
+        if self.broken_by == "agent":
+            return None
+        return self.execution_time_ms if self.answer_time_ms is None else self.answer_time_ms
+
+
+class TestResult(ResultHead):
+    __test__ = False  # Not a pytest class, whatever its name.
+
+    metric_results: list[MetricResult] = Field(default_factory=list)  # type: ignore[assignment]
+    turns: list[TurnResult] | None = None  # type: ignore[assignment]
+    agent_response: str | None = None
+    conversation: list[Message] = Field(default_factory=list)
+    tool_invocations: list[ToolInvocation] = Field(default_factory=list)
+    tool_checks: list[ToolCheck] = Field(default_factory=list)
+    tries: list[Try] = Field(default_factory=list)
+    processed_files: list[dict[str, Any]] = Field(default_factory=list)
+    timestamp: str = ""
+
+    @property
+    def asked(self) -> str:
+        return self.test_input
+
+    @property
+    def answer(self) -> str | None:
+        return self.agent_response
+
+    @property
+    def steps(self) -> "Sequence[TestResult | TurnResult]":
+        """The turns, or the result itself if it is a single question."""
+        return self.turns or (self,)
+
+
+def describe_expectation(expected: str | ExpectedTool) -> str:
+    if isinstance(expected, str):
+        return expected
+    args = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in (expected.args or {}).items())
+    return f"{expected.name}({args})" + (f" {expected.count} times" if expected.count > 1 else "")

@@ -1,0 +1,104 @@
+"""Run files on disk: where they go, and how they are written and read."""
+
+import codecs
+import os
+import re
+import secrets
+import unicodedata
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from holodeck.runs.format import EvalRun, RunHead
+from holodeck.runs.identity import digest
+from holodeck.runs.metadata import moment
+
+MAX_FILE_BYTES = 2 * 1024**3
+_LONGEST_SLUG_BYTES = 240
+
+Run = TypeVar("Run", EvalRun, RunHead)
+
+
+class UnreadableRunError(Exception):
+    """A file in the results folder is not a run that this version can open. The message says why."""
+
+
+def slugify(name: str) -> str:
+    slug = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")
+    if not slug:
+        letters = unicodedata.normalize("NFC", name.lower())
+        slug = "-".join("".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in letters).split())
+    return slug.encode()[:_LONGEST_SLUG_BYTES].decode(errors="ignore") or f"agent-{digest(name)[:8]}"
+
+
+def results_folder(project: Path, agent_name: str) -> Path:
+    return project / "results" / slugify(agent_name)
+
+
+def save_run(run: EvalRun, folder: Path) -> Path:
+    """Write a new file atomically. No run is ever replaced, even by another process in the same millisecond."""
+    content = EvalRun.__pydantic_serializer__.to_json(run, indent=2)
+    ended = moment(run.report.timestamp)
+    stamp = f"{ended:%Y-%m-%dT%H-%M-%S}.{ended.microsecond // 1000:03}Z"
+    folder.mkdir(parents=True, exist_ok=True)
+    target = folder / f"{stamp}.json"
+    while not _write_new(target, content):
+        target = folder / f"{stamp}-{secrets.token_hex(2)}.json"
+    return target
+
+
+def _write_new(target: Path, content: bytes) -> bool:
+    # Only one process can create the temporary file, so whoever holds it may check the name and then take it.
+    temporary = target.with_name(f"{target.name}.tmp")
+    try:
+        file = temporary.open("xb")
+    except FileExistsError:
+        return False
+    try:
+        with file:
+            file.writelines([content, b"\n"])
+            file.flush()
+            os.fsync(file.fileno())
+        if is_free := not target.exists():
+            temporary.replace(target)
+    except BaseException:
+        temporary.unlink(missing_ok=True)
+        raise
+    if not is_free:
+        temporary.unlink()
+    return is_free
+
+
+def read_run(path: Path) -> EvalRun:
+    return _read(path, EvalRun)
+
+
+def read_head(path: Path) -> RunHead:
+    return _read(path, RunHead)
+
+
+def _read(path: Path, model: type[Run]) -> Run:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise UnreadableRunError(f"it is larger than {MAX_FILE_BYTES // 1024**3} GB")
+        content = path.read_bytes().removeprefix(codecs.BOM_UTF8)
+        # A key that a later release added to the snapshot is no reason to lose the run.
+        return model.model_validate_json(content, extra="ignore")
+    except OSError as error:
+        raise UnreadableRunError(f"it cannot be read: {error.strerror}") from error
+    except ValidationError as error:
+        raise UnreadableRunError(_reason(error, content)) from None
+
+
+def _reason(error: ValidationError, content: bytes) -> str:
+    first = error.errors(include_input=False)[0]
+    if (first["loc"], first["type"]) == (("schema_version",), "less_than_equal"):
+        return "a newer HoloDeck wrote it; upgrade to open it"
+    if first["type"] != "json_invalid":
+        return f"it is not a run file ({'.'.join(map(str, first['loc'])) or 'top level'}: {first['msg']})"
+    if not content.strip():
+        return "it is empty"
+    if b"\n=======" in content:
+        return "it holds merge conflict marks"
+    return f"it is cut off or is not JSON ({first['ctx']['error']})"

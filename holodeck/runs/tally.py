@@ -1,0 +1,84 @@
+"""The counts and sums of a set of attempts. Every pass rate and mean is derived from these."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from holodeck.runs.results import ResultHead, ScoreHead
+
+
+@dataclass(slots=True)
+class ScoreTally:
+    kind: str
+    total: float = 0.0
+    n: int = 0
+    """Attempts with a score. Zero is a score."""
+    broke: int = 0
+    not_applicable: int = 0
+
+    @property
+    def mean(self) -> float | None:
+        return self.total / self.n if self.n else None
+
+
+@dataclass(slots=True)
+class Tally:
+    passed: int = 0
+    failed: int = 0
+    broken: int = 0
+    unchecked: int = 0
+    """Of those that passed, how many had no check that could fail."""
+    time_ms: int = 0
+    """Whole attempts, with scoring and retries."""
+    answer_time_ms: int = 0
+    answered: int = 0
+    tokens: int | None = None
+    scores: dict[str, ScoreTally] = field(default_factory=dict)
+
+    @property
+    def total(self) -> int:
+        return self.passed + self.failed + self.broken
+
+    @property
+    def pass_rate(self) -> float | None:
+        return self.passed / self.total if self.total else None
+
+    @property
+    def mean_time_ms(self) -> float | None:
+        return self.answer_time_ms / self.answered if self.answered else None
+
+
+def attempt_scores(results: Sequence[ScoreHead]) -> dict[str, float | None]:
+    """One score per name, None where it broke. An evaluation used twice in an attempt counts once, as its mean."""
+    scores: dict[str, list[float]] = {}
+    broke = []
+    for result in results:
+        if result.error:
+            broke.append(result.metric_name)
+        elif result.score is not None and math.isfinite(result.score):
+            scores.setdefault(result.metric_name, []).append(result.score)
+    return {name: sum(values) / len(values) for name, values in scores.items()} | dict.fromkeys(broke)
+
+
+def tally(results: Iterable[ResultHead]) -> Tally:
+    counts = Tally()
+    for result in results:
+        setattr(counts, result.outcome, getattr(counts, result.outcome) + 1)
+        counts.unchecked += result.unchecked
+        counts.time_ms += result.execution_time_ms
+        if (time_ms := result.time_ms) is not None:
+            counts.answer_time_ms += time_ms
+            counts.answered += 1
+        if result.token_usage:
+            counts.tokens = (counts.tokens or 0) + result.token_usage.total_tokens
+        scores = attempt_scores(result.metric_results)
+        for name, kind in {metric.metric_name: metric.kind for metric in result.metric_results}.items():
+            score = counts.scores.get(name) or counts.scores.setdefault(name, ScoreTally(kind))
+            if (value := scores.get(name)) is not None:
+                score.total += value
+                score.n += 1
+            elif name in scores:
+                score.broke += 1
+            else:
+                score.not_applicable += 1
+    return counts

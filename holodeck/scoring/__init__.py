@@ -1,0 +1,1 @@
+"""Evaluations: from an answer to scores."""

@@ -1,0 +1,50 @@
+"""What every evaluation shares."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from holodeck.scoring.grader_api import GraderContext
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One answer, with all that an evaluation may look at."""
+
+    seen: GraderContext
+    answer_time_ms: int
+
+
+@dataclass(frozen=True)
+class Scored:
+    value: float
+    reason: str | None = None
+    passed: bool | None = None
+    """None leaves the verdict to the threshold."""
+    details: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class NotApplicable:
+    reason: str
+
+
+Scorer = Callable[[Sample], Awaitable[Scored | NotApplicable]]
+"""Raises StepError when it has no verdict to give."""
+
+
+@dataclass(frozen=True)
+class Workbench:
+    """What an evaluation may use while it is set up."""
+
+    project: Path
+    resolve: Callable[[str], Path]
+    timeout: float
+    sources: dict[str, str] = field(default_factory=dict)
+    """By the evaluation's `source_key`, a digest of anything else that decides its scores."""
+
+
+def excerpt(text: str, limit: int = 200) -> str:
+    """Quoted, for a reason. Long text is named, not cut: half of a secret could not be scrubbed."""
+    return f'"{text}"' if len(text) <= limit else f"a text of {len(text):,} characters"

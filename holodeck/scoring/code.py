@@ -1,0 +1,43 @@
+"""code: a function of the user's gives the score."""
+
+import copy
+import json
+import math
+import numbers
+from typing import Any
+
+from holodeck import user_code
+from holodeck.config.schema.evaluations import CodeMetric
+from holodeck.errors import StepError
+from holodeck.scoring.base import Sample, Scored, Scorer, Workbench
+from holodeck.scoring.grader_api import GraderResult
+
+
+def build(metric: CodeMetric, bench: Workbench) -> Scorer:
+    module, _, name = metric.grader.partition(":")
+    grader = user_code.function_in_module(module, name, bench.project)
+    bench.sources[metric.source_key] = user_code.source_digest(bench.project, user_code.file_of(module))
+
+    async def score(sample: Sample) -> Scored:
+        # A copy: what a grader changes must reach neither the next grader nor the run file.
+        seen = copy.deepcopy(sample.seen)
+        try:
+            return _scored(await user_code.call(lambda: grader(seen), timeout=bench.timeout, what="the grader"))
+        except user_code.UserCodeError as error:
+            raise StepError(str(error)) from None
+
+    return score
+
+
+def _scored(returned: Any) -> Scored:
+    if type(returned).__name__ in ("bool", "bool_"):  # NumPy's too
+        return Scored(float(returned), passed=bool(returned))
+    result = returned if isinstance(returned, GraderResult) else GraderResult(returned)
+    if not isinstance(result.score, numbers.Real) or not math.isfinite(result.score):
+        raise StepError(f"the grader must return a bool, a finite number or a GraderResult, not {returned!r}")
+    try:
+        details = json.loads(json.dumps(dict(result.details), allow_nan=False)) if result.details else None
+    except (TypeError, ValueError) as error:
+        raise StepError(f"the grader's details must be a map that converts to JSON: {error}") from None
+    passed = None if result.passed is None else bool(result.passed)
+    return Scored(float(result.score), None if result.reason is None else str(result.reason), passed, details)

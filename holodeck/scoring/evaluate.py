@@ -1,0 +1,65 @@
+"""Set up an agent's evaluations, and turn what they return into recorded results."""
+
+import time
+from dataclasses import dataclass
+from importlib import import_module
+
+from holodeck.config.schema.evaluations import GRADED_BY_DEGREE, Metric, StandardMetric
+from holodeck.errors import StepError, describe
+from holodeck.runs.results import MetricResult
+from holodeck.scoring.base import NotApplicable, Sample, Scorer, Workbench
+
+# Each module has `build(metric, bench) -> Scorer`, and is imported only by an agent that uses it.
+_MODULES = {
+    "bleu": "bleu",
+    "code": "code",
+    "contains": "contains",
+    "equality": "equality",
+    "json_schema": "json_schema",
+    "max_ms": "max_ms",
+    "meteor": "meteor",
+    "numeric": "numeric",
+    "regex": "pattern",
+    "rouge": "rouge",
+}
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    metric: Metric
+    scorer: Scorer
+
+    @property
+    def pass_mark(self) -> float:
+        metric = self.metric
+        if metric.threshold is not None:
+            return metric.threshold
+        if isinstance(metric, StandardMetric):
+            return 0 if metric.metric in GRADED_BY_DEGREE else 1
+        return 0.5
+
+    @property
+    def can_fail(self) -> bool:
+        return self.pass_mark > 0 or self.metric.type == "code"
+
+    async def apply(self, sample: Sample) -> MetricResult:
+        result = MetricResult(metric_name=self.metric.label, kind=self.metric.type, threshold=self.metric.threshold)
+        started = time.perf_counter()
+        try:
+            scored = await self.scorer(sample)
+        except Exception as error:  # Whatever gave out, the answer was paid for and the other scores stand.
+            result.error = str(error) if isinstance(error, StepError) else describe(error)
+        else:
+            if isinstance(scored, NotApplicable):
+                result.not_applicable = scored.reason
+            else:
+                result.score, result.reasoning, result.details = float(scored.value), scored.reason, scored.details
+                # Rounded, so that 0.1 + 0.7 reaches a threshold of 0.8.
+                result.passed = round(scored.value, 12) >= self.pass_mark if scored.passed is None else scored.passed
+        result.evaluation_time_ms = round(1000 * (time.perf_counter() - started))
+        return result
+
+
+def prepare(metric: Metric, bench: Workbench) -> Evaluation:
+    module = _MODULES[metric.metric if isinstance(metric, StandardMetric) else metric.type]
+    return Evaluation(metric, import_module(f"holodeck.scoring.{module}").build(metric, bench))

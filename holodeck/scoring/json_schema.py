@@ -1,0 +1,29 @@
+"""json_schema: the answer is JSON that fits the schema."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from holodeck.config.json_schema import load_schema, violation_finder
+from holodeck.config.schema.evaluations import StandardMetric
+from holodeck.runs.identity import digest
+from holodeck.scoring.base import Scored, Scorer, Workbench
+from holodeck.scoring.text import text_scorer
+
+
+def build(metric: StandardMetric, bench: Workbench) -> Scorer:
+    fixed = None
+    if isinstance(metric.value, dict | str):
+        schema = load_schema(metric.value, bench.resolve)
+        bench.sources[metric.source_key] = digest(schema)
+        fixed = violation_finder(schema)
+
+    @functools.cache
+    def from_truth(truth: str) -> Callable[[str], str | None]:
+        return violation_finder(load_schema(truth, bench.resolve))
+
+    def check(answer: str, reference: Any) -> Scored:
+        violation = (fixed or from_truth(reference))(answer)
+        return Scored(0, violation) if violation else Scored(1, "the answer fits the schema")
+
+    return text_scorer(metric, check)

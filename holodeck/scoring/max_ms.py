@@ -1,0 +1,14 @@
+"""max_ms: the model and its tools answered in time."""
+
+from holodeck.config.schema.evaluations import StandardMetric
+from holodeck.scoring.base import Sample, Scored, Scorer, Workbench
+
+
+def build(metric: StandardMetric, _: Workbench) -> Scorer:
+    limit = float(str(metric.value))
+
+    async def score(sample: Sample) -> Scored:
+        took = sample.answer_time_ms
+        return Scored(float(took <= limit), f"the answer took {took:,} ms; the limit is {limit:,g} ms")
+
+    return score

@@ -1,0 +1,24 @@
+"""Split text into words in any script."""
+
+import unicodedata
+
+import regex
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+# Scripts that put no spaces between words are scored letter by letter, each letter with its marks.
+_UNSPACED_LETTER = regex.compile(rf"[{_UNSPACED}]\p{{M}}*")
+_WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*")
+_WORD_OR_SIGN = regex.compile(rf"{_WORD.pattern}|\S")
+
+
+def spaced(text: str) -> str:
+    return text if text.isascii() else _UNSPACED_LETTER.sub(r" \g<0> ", unicodedata.normalize("NFC", text))
+
+
+def words(text: str) -> list[str]:
+    """Lower-case runs of letters and digits. A text with none, such as an emoji, gives its signs."""
+    return _WORD.findall(spaced(text).lower()) or words_and_signs(text)
+
+
+def words_and_signs(text: str) -> list[str]:
+    return _WORD_OR_SIGN.findall(spaced(text).lower())
