@@ -38,6 +38,7 @@ class Output:
 
 
 def run_tests(file: AgentFile, flags: Execution, invocation: Invocation, output: Output) -> int:
+    file.require_variables()
     settings = settings_for(file, flags)
     plan = Plan(file, settings, invocation)
     set_up_logging(file.variables, plan.scrubber.text, verbose=settings.verbose, quiet=settings.quiet)

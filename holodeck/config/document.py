@@ -114,7 +114,7 @@ def _syntax_message(error: yaml.MarkedYAMLError, text: str, file: Path, first_li
     advice = "Check the indentation, and put quotes around text that holds ': ' or starts with a symbol."
     if "\t" in written:
         advice = "This line has a tab; YAML takes spaces only."
-    elif "escape" in (error.problem or ""):
+    elif "\\" in written and "quoted" in (error.context or ""):
         advice = "Write text that holds backslashes in 'single quotes'."
     context = ""
     if error.context_mark and error.context_mark.line != line:

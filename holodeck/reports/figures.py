@@ -132,7 +132,7 @@ def _figure(traces: list[dict[str, Any]], runs: Sequence[RunEntry], y_axis: dict
             "type": "date",
             "range": [_time(first - margin), _time(last + margin)],
             "tickformatstops": time_formats,
-            "nticks": 8,
+            "nticks": 5,
             "tickangle": 0,
             "fixedrange": True,
         },

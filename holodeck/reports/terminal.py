@@ -60,9 +60,7 @@ def _step(step: TestResult | TurnResult) -> Iterator[str]:
         if metric.error:
             yield from _field("why", f"{metric.metric_name} broke: {metric.error}")
         elif metric.passed is False:
-            mark = "" if metric.threshold is None else f", below {metric.threshold:g}"
-            reason = f": {metric.reasoning}" if metric.reasoning else ""
-            yield from _field("why", f"{metric.metric_name} scored {round(metric.score or 0, 4):g}{mark}{reason}")
+            yield from _field("why", words.shortfall(metric))
 
 
 def _width() -> int:

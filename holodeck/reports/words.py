@@ -77,6 +77,15 @@ def score_note(metric: MetricResult) -> str:
     return metric.error or metric.not_applicable or metric.reasoning or ""
 
 
+def shortfall(metric: MetricResult) -> str:
+    """Why an evaluation said no, with enough digits to show that the score is below the threshold."""
+    value = metric.score or 0
+    mark = f", below {metric.threshold:g}" if metric.threshold is not None and value < metric.threshold else ""
+    return f"{metric.metric_name} scored {round(value, 4):g}{mark}" + (
+        f": {metric.reasoning}" if metric.reasoning else ""
+    )
+
+
 def pass_interval(counts: Tally) -> str:
     low, high = wilson(counts.passed, counts.total)
     return f"{percent(low)} to {percent(high)}"

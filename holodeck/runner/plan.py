@@ -52,7 +52,6 @@ class Plan:
 
     def check(self) -> None:
         file = self.file
-        file.require_variables()
         check_agent(file)
         if problems := list(obstacles(file.agent)):
             raise file.source.error(*problems)

@@ -70,7 +70,7 @@ def case_ids(cases: Sequence[tuple[str | None, str, str]]) -> list[str]:
     same_input = Counter((base, text) for base, (_, text, _) in zip(bases, cases, strict=True))
     ids, seen = [], Counter[str]()
     for base, (_, text, case_hash) in zip(bases, cases, strict=True):
-        mark = case_hash if same_input[base, text] > 1 else digest(text)
+        mark = digest([text, case_hash] if same_input[base, text] > 1 else text)
         case_id = f"{base} [{mark[:6]}]" if same_base[base] > 1 else base
         seen[case_id] += 1
         ids.append(case_id if seen[case_id] == 1 else f"{case_id} #{seen[case_id]}")

@@ -1,6 +1,7 @@
 """JSON over the OpenAI SDK, for every server that speaks one of OpenAI's formats."""
 
 import json
+import os
 import re
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -29,9 +30,15 @@ class Account:
 class Client:
     def __init__(self, sdk: openai.AsyncOpenAI, account: Account) -> None:
         self._sdk, self._account = sdk, account
-        self._headers: dict[str, Any] = {} if account.api_key else {"Authorization": openai.omit}
+        withheld = [] if account.api_key else ["Authorization"]
         if not account.is_openai:  # The SDK takes these from the environment, and they are no other server's business.
-            self._headers |= {"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit}
+            custom = [
+                line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
+            ]
+            withheld += ["OpenAI-Organization", "OpenAI-Project", *filter(None, custom)]
+        self._headers: dict[str, Any] = dict.fromkeys(withheld, openai.omit)
+        if account.api_key:
+            self._headers["Authorization"] = f"Bearer {account.api_key}"
 
     async def post(self, path: str, body: dict[str, Any], read: Callable[[Any], T]) -> T:
         """`post` skips the SDK's conversion of request and reply types, which costs more than the call itself."""

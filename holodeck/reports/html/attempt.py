@@ -26,6 +26,8 @@ def attempt_header(result: TestResult) -> Iterator[Block]:
     for metric in result.metric_results:
         if metric.error:
             yield notice(prose(f"{metric.metric_name} broke: {metric.error}"), kind="error")
+        elif metric.passed is False:
+            yield notice(words.one_line(words.shortfall(metric), 400), kind="error")
     for flag in result.flags:
         yield notice(flag.message or flag.name, kind="warning")
     if result.unchecked:

@@ -43,7 +43,7 @@ def key_figures(run: RunEntry, href: Linker) -> Html:
         lines = muted(title), tag("strong", "", value), muted(note)
         return link(href("Explorer", run=run.id, outcome=outcome), lines, classes="hd-figure")
 
-    unchecked = f"{counts.unchecked:,} of them unchecked" if counts.unchecked else "every check said yes"
+    unchecked = f"{counts.unchecked:,} of them unchecked" if counts.unchecked else "all checks met"
     tokens = f"{counts.tokens:,} tokens in all" if counts.tokens else "tokens not reported"
     return tag(
         "section",
@@ -51,6 +51,6 @@ def key_figures(run: RunEntry, href: Linker) -> Html:
         figure("Pass rate", words.percent(counts.pass_rate), f"95% interval {words.pass_interval(counts)}"),
         figure("✓ Passed", f"{counts.passed:,}", unchecked, "passed"),
         figure("✗ Failed", f"{counts.failed:,}", "a check said no", "failed"),
-        figure("! Broken", f"{counts.broken:,}", "no verdict was reached", "broken"),
+        figure("! Broken", f"{counts.broken:,}", "no verdict", "broken"),
         figure("Time per case", words.duration(counts.mean_time_ms), tokens),
     )

@@ -6,7 +6,7 @@ from urllib.parse import quote
 from holodeck.analysis.scores import ScoreTrend
 from holodeck.analysis.thinning import thin
 from holodeck.reports import words
-from holodeck.reports.html.tags import Html, Linker, link, muted, table, tag
+from holodeck.reports.html.tags import Html, Linker, join, link, muted, table, tag
 
 _TITLES = {"standard": "Standard", "rag": "RAG", "geval": "G-Eval", "code": "Code graders"}
 
@@ -14,8 +14,9 @@ _TITLES = {"standard": "Standard", "rag": "RAG", "geval": "G-Eval", "code": "Cod
 def score_panels(trends: Sequence[ScoreTrend], href: Linker) -> Html:
     kinds = dict.fromkeys([*_TITLES, *(trend.overall.kind for trend in trends)])
     groups = {kind: [trend for trend in trends if trend.overall.kind == kind] for kind in kinds}
-    panels = [_panel(kind, group, href) for kind, group in sorted(groups.items(), key=lambda item: not item[1])]
-    return tag("div", "hd-panels", panels)
+    used = [_panel(kind, group, href) for kind, group in groups.items() if group]
+    unused = [_panel(kind, group, href) for kind, group in groups.items() if not group]
+    return join([tag("div", "hd-panels", used), tag("div", "hd-figures", unused) if unused else None])
 
 
 def _panel(kind: str, trends: Sequence[ScoreTrend], href: Linker) -> Html:

@@ -1,0 +1,32 @@
+import pytest
+from markdown_it import MarkdownIt
+
+from holodeck.reports import markdown, words
+from holodeck.reports.html.values import pretty
+
+
+@pytest.mark.parametrize(
+    ("share", "text"), [(0, "0%"), (1, "100%"), (2 / 3, "67%"), (0.999, "99.9%"), (0.0001, "0.01%"), (None, "–")]
+)
+def test_a_rate_is_never_rounded_to_all_or_nothing(share, text):
+    assert words.percent(share) == text
+
+
+@pytest.mark.parametrize(
+    ("ms", "text"), [(12.4, "12 ms"), (999.7, "1.0 s"), (59_990, "1 min 0 s"), (3_720_000, "1 h 2 min")]
+)
+def test_durations(ms, text):
+    assert words.duration(ms) == text
+
+
+@pytest.mark.parametrize("text", ["![a](http://x.test/a.png) <img src=x> *b* _c_ `d` a|b &amp; \\", "```\n# x\n````"])
+def test_text_stays_text_in_markdown(text):
+    parser = MarkdownIt("commonmark").enable("table")
+    cell = [token for token in parser.parse(markdown.table(["Head"], [[text]])) if token.type == "inline"][1]
+    assert [(token.type, token.content) for token in cell.children] == [("text", " ".join(text.split()))]
+    assert [(token.type, token.content) for token in parser.parse(markdown.fenced(text))] == [("fence", f"{text}\n")]
+
+
+def test_a_tools_result_is_shown_as_json_when_it_spells_a_map():
+    assert pretty("{'a': True}") == pretty('{"a": true}') == pretty({"a": True}) == '{\n  "a": true\n}'
+    assert pretty("[1] Source: notes.md") == "[1] Source: notes.md"

@@ -1,0 +1,56 @@
+import json
+from pathlib import Path
+from urllib.parse import quote_plus
+
+import pytest
+
+from holodeck.config.loader import load_agent
+from holodeck.runs.results import MetricResult, ToolInvocation
+from holodeck.runs.secrets import Masker, Scrubber, is_secret_name
+
+
+@pytest.mark.parametrize("name", ["api_key", "X-Api-Key", "PGPASSWORD", "accessToken", "Authorization", "APIKEY"])
+def test_names_that_hold_a_secret_word(name):
+    assert is_secret_name(name)
+
+
+@pytest.mark.parametrize("name", ["max_tokens", "KEYBOARD", "keyword_weight", "monkey", "author", "TOKENIZERS_X"])
+def test_names_that_only_resemble_one(name):
+    assert not is_secret_name(name)
+
+
+def test_the_snapshot_masks_every_secret_and_keeps_the_rest():
+    agent = load_agent(Path(__file__).parents[1] / "config" / "every_key.yaml").agent
+    snapshot = Masker().agent(agent)
+    assert "FAKE" not in snapshot.model_dump_json()
+    assert snapshot.claude == agent.claude
+    assert snapshot.response_format == agent.response_format
+    assert snapshot.embedding_provider.endpoint == "https://me:***@e.example"
+    assert snapshot.tools[1].args[-4:] == ["--header", "Authorization: ***", "--port", "8080"]
+    assert snapshot.tools[2].url == "https://m.example/mcp?access_token=***&v=2"
+    assert snapshot.tools[3].database.pool == "5"
+
+
+def test_masking_finds_the_values_to_scrub_but_not_ordinary_settings():
+    masker = Masker()
+    masker.agent(load_agent(Path(__file__).parents[1] / "config" / "every_key.yaml").agent)
+    scrubber = Scrubber(masker.found)
+    for name in ("model-key", "url-password", "flag-value", "bearer", "db-password", "instrumentation", "otlp-header"):
+        assert scrubber.text(f"got FAKE-{name}!") == "got ***!"
+    assert scrubber.text("east-hall claude-x") == "east-hall claude-x"
+
+
+def test_a_secret_is_scrubbed_in_its_escaped_forms():
+    secret = 'pa"ss/wö rd\\1'
+    call = ToolInvocation(name="f", args={secret: [json.dumps(secret)]}, result=f"?p={quote_plus(secret)}")
+    scrubbed = Scrubber([secret]).scrub(call)
+    assert (scrubbed.args, scrubbed.result) == ({"***": ['"***"']}, "?p=***")
+
+
+def test_a_short_value_is_not_hunted_in_text():
+    assert Scrubber(["ollama"]).text("ask ollama now") == "ask ollama now"
+
+
+def test_half_a_surrogate_pair_becomes_text_that_can_be_saved():
+    result = Scrubber().scrub(MetricResult(metric_name="m", reasoning="a\ud83db"))
+    assert json.loads(result.model_dump_json())["reasoning"] == "a\ufffdb"

@@ -1,0 +1,21 @@
+import asyncio
+
+import pytest
+from pydantic import TypeAdapter
+
+from holodeck import GraderContext
+from holodeck.config.schema.evaluations import Metric
+from holodeck.scoring.base import Sample, Workbench
+from holodeck.scoring.evaluate import prepare
+
+
+@pytest.fixture
+def score(tmp_path):
+    def apply(metric, answer, truth=None, time_ms=10, **options):
+        config = TypeAdapter(Metric).validate_python({"metric": metric, **options})
+        evaluation = prepare(config, Workbench(tmp_path, tmp_path.joinpath, timeout=5))
+        return asyncio.run(
+            evaluation.apply(Sample(GraderContext("asked", answer, truth, (), None, 0, "case"), time_ms))
+        )
+
+    return apply

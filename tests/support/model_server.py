@@ -1,0 +1,186 @@
+"""A scripted model on loopback, for faults and timing.
+
+It follows words in the last user message:
+
+    SAY text           answer with the text (otherwise it repeats the message)
+    CALL name {json}   call that tool, then answer with the tool's result
+    LOOP name {json}   call that tool for ever
+    HTTP 500           answer with that status
+    SLEEP 1.5          wait that many seconds first
+    EMPTY, CUT, REFUSE give an empty, cut-off or refused reply
+
+`python -m tests.support.model_server --latency 0.2` serves until it is stopped, and prints its address.
+"""
+
+import argparse
+import asyncio
+import json
+import re
+import threading
+import time
+from dataclasses import dataclass, field
+
+from aiohttp import web
+
+
+@dataclass
+class Received:
+    path: str
+    headers: dict
+    query: dict
+    body: dict
+    time: float
+
+
+@dataclass
+class Said:
+    text: str = ""
+    call: tuple | None = None
+    stop: str = "done"
+
+
+@dataclass
+class ModelServer:
+    latency: float = 0
+    keeps_requests: bool = True
+    requests: list = field(default_factory=list)
+    faults: list = field(default_factory=list)
+    """Responses to give first, one per request: keyword arguments of aiohttp's Response, or "reset"."""
+    most_at_once: int = 0
+    _open: int = 0
+
+    def __enter__(self):
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+        asyncio.run_coroutine_threadsafe(self._start(), self._loop).result()
+        return self
+
+    def __exit__(self, *_):
+        asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    async def _start(self):
+        app = web.Application(client_max_size=2**28)
+        app.router.add_post("/{path:.*}", self._handle)
+        self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start()
+        self.origin = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        self.url = f"{self.origin}/v1"
+
+    async def _handle(self, request):
+        body = json.loads(await request.read())
+        if self.keeps_requests:
+            headers = {name.lower(): value for name, value in request.headers.items()}
+            self.requests.append(Received(request.path, headers, dict(request.query), body, time.monotonic()))
+        if self.faults:
+            if (fault := self.faults.pop(0)) == "reset":
+                request.transport.abort()
+                return web.Response()
+            return web.Response(**fault)
+        read, write = FORMATS[request.path.rpartition("/")[2]]
+        asked, tool_result = read(body)
+        self._open += 1
+        self.most_at_once = max(self.most_at_once, self._open)
+        try:
+            if pause := self.latency + float(_after("SLEEP", r"[\d.]+", asked) or 0):
+                await asyncio.sleep(pause)
+        finally:
+            self._open -= 1
+        if status := _after("HTTP", r"\d{3}", asked):
+            return web.json_response({"error": {"message": "scripted failure"}}, status=int(status))
+        return web.json_response(write(script(asked, tool_result), body))
+
+
+def _after(word, pattern, text):
+    found = re.search(rf"\b{word} ({pattern})", text, re.S)
+    return found and found[1]
+
+
+def script(asked, tool_result):
+    if call := _after("LOOP", r"\S+ .*", asked) or (tool_result is None and _after("CALL", r"\S+ .*", asked)):
+        return Said(call=tuple(call.split(" ", 1)))
+    if tool_result is not None:
+        return Said(tool_result)
+    if "EMPTY" in asked:
+        return Said("")
+    stop = "cut" if "CUT" in asked else "refuse" if "REFUSE" in asked else "done"
+    return Said(_after("SAY", ".*", asked) or asked, stop=stop)
+
+
+def _text(content):
+    return content if isinstance(content, str) else " ".join(part.get("text", "") for part in content)
+
+
+def _last_asked(messages):
+    return next(_text(message["content"]) for message in reversed(messages) if message.get("role") == "user")
+
+
+def read_chat(body):
+    last = body["messages"][-1]
+    return _last_asked(body["messages"]), last["content"] if last["role"] == "tool" else None
+
+
+def write_chat(said, body):
+    message = {"role": "assistant", "content": said.text}
+    if said.call:
+        function = {"name": said.call[0], "arguments": said.call[1]}
+        message |= {"content": None, "tool_calls": [{"id": "call_1", "type": "function", "function": function}]}
+    elif said.stop == "refuse":
+        message |= {"content": None, "refusal": said.text}
+    reason = "tool_calls" if said.call else "length" if said.stop == "cut" else "stop"
+    return {
+        "id": "chat_1",
+        "object": "chat.completion",
+        "created": 0,
+        "model": body["model"],
+        "choices": [{"index": 0, "message": message, "finish_reason": reason}],
+        "usage": {"prompt_tokens": 20, "completion_tokens": 10, "total_tokens": 30},
+    }
+
+
+def read_responses(body):
+    items = [{"role": "user", "content": body["input"]}] if isinstance(body["input"], str) else body["input"]
+    return _last_asked(items), items[-1].get("output")
+
+
+def write_responses(said, body):
+    if said.call:
+        item = {"type": "function_call", "call_id": "call_1", "name": said.call[0], "arguments": said.call[1]}
+    else:
+        part = {"type": "output_text", "text": said.text, "annotations": []}
+        part = {"type": "refusal", "refusal": said.text} if said.stop == "refuse" else part
+        item = {"type": "message", "role": "assistant", "content": [part]}
+    return {
+        "id": "resp_1",
+        "object": "response",
+        "created_at": 0,
+        "model": body["model"],
+        "status": "incomplete" if said.stop == "cut" else "completed",
+        "incomplete_details": {"reason": "max_output_tokens"} if said.stop == "cut" else None,
+        "output": [{"id": "item_1", "status": "completed", **item}],
+        "parallel_tool_calls": True,
+        "tool_choice": "auto",
+        "tools": [],
+        "usage": {
+            "input_tokens": 20,
+            "output_tokens": 10,
+            "total_tokens": 30,
+            "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+            "output_tokens_details": {"reasoning_tokens": 0},
+        },
+    }
+
+
+FORMATS = {"completions": (read_chat, write_chat), "responses": (read_responses, write_responses)}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--latency", type=float, default=0, help="seconds before each reply")
+    with ModelServer(parser.parse_args().latency, keeps_requests=False) as server:
+        print(server.url, flush=True)
+        threading.Event().wait()
