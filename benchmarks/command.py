@@ -6,6 +6,7 @@ from pathlib import Path
 from benchmarks.harness import Row, holodeck, scripted_model, seconds, suite
 from holodeck.config.loader import load_agent
 from holodeck.config.settings import Settings
+from holodeck.reports.words import count
 from holodeck.runner.keep import keep
 from holodeck.runner.plan import Invocation, Plan
 from holodeck.runs.store import read_run
@@ -17,7 +18,7 @@ def measure(scratch: Path) -> Iterator[Row]:
         for cases in (1, 1000, 10_000):
             project = suite(scratch / f"suite-{cases}", url, cases)
             took = seconds(lambda folder=project.folder: holodeck("test", "-j", 16, cwd=folder), 3)
-            yield Row(f"`holodeck test`, {cases:,} cases, no model latency", took, "s")
+            yield Row(f"`holodeck test`, {count(cases, 'case')}, no model latency", took, "s")
             if cases > 1:
                 yield Row(f"Saving a run of {cases:,} cases", 1000 * _saving(project.folder), "ms", 200)
 
