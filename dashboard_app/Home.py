@@ -46,7 +46,7 @@ def main() -> None:
     if history.runs:
         with st.sidebar:
             show(heading("Filter runs"))
-            facets.draw_facets(chosen, facet_values(history.runs), history.runs)
+            facets.draw_facets(chosen, facet_values(history.runs), history.runs, page.title)
     with st.container():  # Always there, so that a notice coming or going does not redraw the page below it.
         show(_notices(history, chosen), _active_filters(chosen, len(runs), len(history.runs), page.title))
     if history.runs or "run" in st.query_params:

@@ -10,6 +10,7 @@ from holodeck.reports.html.tags import Child, Html, join, muted, tag
 from holodeck.reports.html.values import Block, Folded, code
 
 _MOST_CHARACTERS = 300_000
+_OPENER = "export default ({ data }) => { window.holodeckFollow(new URL(data, location.href).href) }"
 
 
 def show(*children: Child) -> None:
@@ -49,4 +50,7 @@ def show_chart(figure: Any, key: str, description: str) -> None:
     event = st.plotly_chart(figure, key=key, on_select="rerun", selection_mode="points", config=config, alt=description)
     for point in event["selection"]["points"]:
         if ids := point.get("customdata"):
-            st.switch_page("pages/2_Explorer.py", query_params=address.query(run=ids[0]))
+            # Through a link, since `st.switch_page` would leave two entries in the browser's history.
+            opener = st.components.v2.component("holodeck_opener", js=_OPENER)
+            opener(key="opener", data=address.href("Explorer", run=ids[0]))
+            st.stop()

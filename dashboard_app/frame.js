@@ -42,6 +42,7 @@ export default function ({ data }) {
       follow(link.href);
     }
   };
+  window.holodeckFollow = follow;
   // One listener, however often Streamlit mounts this.
   document.removeEventListener("click", window.holodeckClick);
   document.addEventListener("click", (window.holodeckClick = onClick));

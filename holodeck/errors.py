@@ -8,8 +8,11 @@ class ConfigError(Exception):
 class StepError(Exception):
     """A provider, tool server, judge or grader gave out, so there is no verdict."""
 
-    def __init__(self, message: str, *, transient: bool = False, retry_after: float | None = None) -> None:
+    def __init__(
+        self, message: str, *, transient: bool = False, retry_after: float | None = None, status: int | None = None
+    ) -> None:
         super().__init__(message)
+        self.status = status
         self.transient = transient
         """Whether another try could go better."""
         self.retry_after = retry_after
@@ -17,4 +20,8 @@ class StepError(Exception):
 
 
 def describe(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, StepError):
+        return str(error)
     return f"{type(error).__name__}: {error}".removesuffix(": ")

@@ -9,7 +9,9 @@ from holodeck.errors import ConfigError
 
 _MODULES = {
     "dashboard": ("streamlit", "plotly", "st_pages", "streamlit_extras", "toml"),
-    "local": ("xllamacpp", "gguf", "huggingface_hub"),
+    "local": ("xllamacpp", "gguf", "huggingface_hub", "onnxruntime", "tokenizers"),
+    "documents": ("pypdf", "openpyxl", "docx", "pptx"),
+    "cloud": ("boto3", "azure", "azure.identity", "azure.storage", "google", "google.auth"),
 }
 
 

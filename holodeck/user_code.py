@@ -15,6 +15,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
+from queue import SimpleQueue
 from types import ModuleType
 from typing import Any
 
@@ -28,13 +29,13 @@ class UserCodeError(Exception):
 
 def function_in_file(file: Path, name: str, project: Path) -> Callable[..., Any]:
     with _importing(file.name, project, file.parent):
-        module = _module_from(file.resolve())
+        module = in_thread(lambda: _module_from(file.resolve()), wrap_errors=False).result()
     return _function(module, name, file.name)
 
 
 def function_in_module(module_name: str, name: str, project: Path) -> Callable[..., Any]:
     with _importing(module_name, project):
-        module = importlib.import_module(module_name)
+        module = in_thread(lambda: importlib.import_module(module_name), wrap_errors=False).result()
     return _function(module, name, module_name)
 
 
@@ -73,11 +74,11 @@ def _function(module: ModuleType, name: str, where: str) -> Callable[..., Any]:
     return function
 
 
-async def call(function: Callable[[], Any], *, timeout: float, what: str) -> Any:
+async def call(function: Callable[[], Any], *, timeout: float | None = None, what: str = "") -> Any:
     """Run a sync or async function off the runner's event loop, so that it can neither stall nor end the run."""
     try:
         async with asyncio.timeout(timeout):
-            result = await asyncio.wrap_future(_in_thread(function))
+            result = await asyncio.wrap_future(in_thread(function))
             if inspect.isawaitable(result):
                 result = await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(_guarded(result), _user_loop()))
             return result
@@ -85,19 +86,38 @@ async def call(function: Callable[[], Any], *, timeout: float, what: str) -> Any
         raise StepError(f"{what} did not return within {timeout:g} s (execution.tool_timeout)") from None
 
 
-def _in_thread(function: Callable[[], Any]) -> Future[Any]:
-    """A daemon thread per call: a pool would wait at exit for a function that hangs."""
+_idle_workers: list[SimpleQueue[Callable[[], None]]] = []
+
+
+def in_thread(function: Callable[[], Any], *, wrap_errors: bool = True) -> Future[Any]:
+    """Run on a daemon thread: a pool would wait at exit for a function that hangs.
+
+    The thread that was used last is used next. With one case at a time, a module's import and all its calls so
+    share a thread, as an SQLite connection needs.
+    """
     future: Future[Any] = Future()
     future.set_running_or_notify_cancel()
+    context = contextvars.copy_context()
+    try:
+        jobs = _idle_workers.pop()
+    except IndexError:
+        threading.Thread(target=_work, args=[jobs := SimpleQueue()], daemon=True).start()
 
-    def work() -> None:
+    def job() -> None:
         try:
-            future.set_result(function())
+            finish = functools.partial(future.set_result, context.run(function))
         except BaseException as error:
-            future.set_exception(UserCodeError(describe(error)))
+            finish = functools.partial(future.set_exception, UserCodeError(describe(error)) if wrap_errors else error)
+        _idle_workers.append(jobs)
+        finish()
 
-    threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True).start()
+    jobs.put(job)
     return future
+
+
+def _work(jobs: SimpleQueue[Callable[[], None]]) -> None:
+    while True:
+        jobs.get()()
 
 
 async def _guarded(awaitable: Awaitable[Any]) -> Any:

@@ -64,7 +64,7 @@ def draw_scores(runs: list[RunEntry]) -> None:
         if alike := [trend for trend in trends if trend.means and trend.is_share == is_share]:
             show(heading("Score trends", f"the mean of each run, {note}. Higher is better."))
             show_chart(score_figure(alike, runs), key, "Mean score of each evaluation over time")
-    show(heading("Scores by kind"), score_panels(trends, address.href))
+    show(heading("Scores by kind"), score_panels(trends, runs[-1], address.href))
 
 
 draw_summary(current_scene())

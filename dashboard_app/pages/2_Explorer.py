@@ -69,8 +69,10 @@ def chosen_run(scene: Scene) -> RunEntry | None:
         show_empty("No run matches these filters", "Loosen one of them, or clear them all.")
         return None
     # Named in the address, so that the link still shows this run when there is a newer one.
-    st.query_params["run"] = scene.runs[-1].id
-    return scene.runs[-1]
+    left_out = off_trend(scene.all_runs)
+    entry = next((run for run in reversed(scene.runs) if run.id not in left_out), scene.runs[-1])
+    st.query_params["run"] = entry.id
+    return entry
 
 
 def draw_run_picker(entry: RunEntry, scene: Scene) -> None:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from holodeck.errors import StepError
+from holodeck.messages import Ledger
 from holodeck.runs.results import Try
 
 T = TypeVar("T")
@@ -25,14 +26,16 @@ def elapsed_ms(started: float) -> int:
     return round(1000 * (time.perf_counter() - started))
 
 
-async def with_tries(step: str, work: Callable[[], Awaitable[T]], timeout: float, tries: list[Try]) -> tuple[T, int]:
-    """The result, and the milliseconds of the try that gave it. Tries before the last are added to `tries`."""
+async def with_tries(step: str, work: Callable[[], Awaitable[T]], timeout: float, ledger: Ledger) -> T:
+    """The ledger gets the time of the try that counts, and a record of those before it."""
     number = 1
     while True:
         started = time.perf_counter()
         try:
             async with asyncio.timeout(timeout):
-                return await work(), elapsed_ms(started)
+                result = await work()
+            ledger.time_ms += elapsed_ms(started)
+            return result
         except TimeoutError:
             error = StepError(f"timeout: no reply within {timeout:g} s (--timeout)", transient=True)
         except StepError as raised:
@@ -43,7 +46,7 @@ async def with_tries(step: str, work: Callable[[], Awaitable[T]], timeout: float
         if wait > LONGEST_WAIT_S:
             raise StepError(f"{error} (the server asks to wait {wait:,.0f} s; the limit is {LONGEST_WAIT_S} s)")
         log.debug("%s broke; trying again in %.1f s: %s", step, wait, error)
-        tries.append(Try(step=step, error=str(error), duration_ms=elapsed_ms(started)))
+        ledger.tries.append(Try(step=step, error=str(error), duration_ms=elapsed_ms(started)))
         await asyncio.sleep(wait)
         number += 1
 
@@ -52,7 +55,7 @@ def http_error(status: int, headers: Mapping[str, str], message: str) -> StepErr
     # The statuses, and the header that overrides them, that the OpenAI and Anthropic SDKs retry on.
     advice = headers.get("x-should-retry")
     transient = advice == "true" or (advice != "false" and (status in (408, 409, 429) or status >= 500))
-    return StepError(f"HTTP {status}: {message}", transient=transient, retry_after=_retry_after(headers))
+    return StepError(f"HTTP {status}: {message}", transient=transient, retry_after=_retry_after(headers), status=status)
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

@@ -1,62 +1,82 @@
-"""Get the agent under test ready: its tools, its schema and the way to its model."""
+"""The agent under test: our tool loop on a model, or the user's own target.
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+Creating one raises ConfigError for anything that can be known before the first model call.
+"""
 
-from holodeck import user_code
-from holodeck.agent.conversation import DEFAULT_MAX_CALLS, ToolLoop
-from holodeck.agent.providers.connect import connection
-from holodeck.agent.tools.base import Tool
-from holodeck.agent.tools.function import function_tool
-from holodeck.config.json_schema import load_schema
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from typing import Any
+
+from holodeck.agent.answer import Responder
+from holodeck.agent.providers.pool import ModelPool
+from holodeck.agent.providers.prices import pricer_for
+from holodeck.agent.tool_loop import DEFAULT_MAX_CALLS, ToolLoop
+from holodeck.agent.toolbox import Toolbox
 from holodeck.config.loader import AgentFile
-from holodeck.config.schema.runtime import ClaudeRuntime, OpenAIRuntime, Permissions
-from holodeck.config.schema.tools import FunctionTool
+from holodeck.config.schema.runtime import ClaudeRuntime, Runtime
 from holodeck.config.settings import Settings
+from holodeck.errors import ConfigError
+from holodeck.messages import Request
+
+UNKNOWN_PRICE = "the model's price is not known. Give it as price: {input: 0.15, output: 0.6}, per million tokens."
 
 
-class Subject:
-    """Creating one raises ConfigError for anything that can be known before the first model call."""
-
-    def __init__(self, file: AgentFile, settings: Settings) -> None:
-        self._file, self._settings = file, settings
-        agent = file.agent
-        self.schema = None if agent.response_format is None else load_schema(agent.response_format, file.resolve)
-        self.sources: dict[str, str] = {}
-        """Digests of the files that can change an answer."""
-        self._tools: dict[str, Tool] = {}
-        for index, config in enumerate(agent.tools or ()):
-            if isinstance(config, FunctionTool) and _is_allowed(config.name, agent.runtime):
-                path = file.resolve(config.file)
-                with file.blaming("tools", index, "file"):
-                    self._tools[config.name] = function_tool(config, path, file.folder, settings.tool_timeout)
-                self.sources[config.file] = user_code.source_digest(file.folder, path)
+class LoopSubject:
+    def __init__(self, file: AgentFile, settings: Settings, pool: ModelPool, schema: dict[str, Any] | None) -> None:
+        assert file.agent.model
+        self._file, self._model, self._schema = file, file.agent.model, schema
+        self._runtime = file.agent.runtime or Runtime()
         with file.blaming("model"):
-            self._connection = connection(agent.model, file.variables, file.resolve)
+            self._caller = pool.caller(self._model)
+        self.can_be_priced = self._caller.pricer is not None
+        with file.blaming(file.agent.runtime_key, "max_budget_usd"):
+            if self._runtime.max_budget_usd and not self.can_be_priced:
+                raise ConfigError(UNKNOWN_PRICE)
+        self._toolbox = Toolbox(file, settings, pool)
+        self.sources = self._toolbox.sources
 
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator[ToolLoop]:
-        runtime = self._file.agent.runtime
-        async with self._connection as provider:
-            yield ToolLoop(
-                provider=provider,
-                system=self._file.prompt.text,
-                tools=self._tools,
-                timeout=self._settings.llm_timeout,
-                max_calls=(runtime.max_turns if runtime else None) or DEFAULT_MAX_CALLS,
-                schema=self.schema,
-                effort=runtime.effort if runtime else None,
-            )
+    async def open(self, stack: AsyncExitStack, *, afresh: bool) -> Responder:
+        model, runtime = self._model, self._runtime
+        tools = await self._toolbox.open(stack, afresh=afresh)
+        is_claude = isinstance(runtime, ClaudeRuntime) and model.provider == "anthropic"
+        thinking = getattr(runtime, "extended_thinking", None) if is_claude else None
+        settings = Request(
+            system=self._file.prompt.text,
+            history=(),
+            tools=[tool.spec for tool in tools.values() if not tool.runs_first],
+            schema=self._schema,
+            temperature=model.temperature,
+            top_p=model.top_p,
+            max_tokens=model.max_tokens,
+            effort=runtime.effort,
+            thinking_budget=thinking.budget_tokens if thinking and thinking.enabled else None,
+        )
+        return ToolLoop(self._caller, settings, tools, runtime.max_turns or DEFAULT_MAX_CALLS, runtime.max_budget_usd)
 
 
-def _is_allowed(name: str, runtime: OpenAIRuntime | ClaudeRuntime | None) -> bool:
-    if runtime is None:
-        return True
-    rules = runtime if isinstance(runtime, ClaudeRuntime) else runtime.permissions or Permissions()
-    refused = [*(runtime.disallowed_tools or ()), *(rules.disallowed_tools or ())]
+class TargetSubject:
+    can_be_priced = True
+    """It may report its own cost."""
 
-    def is_in(names: list[str]) -> bool:
-        # Claude agents list tools as mcp__<server>__<tool>.
-        return any(listed == name or listed.endswith(f"__{name}") for listed in names)
+    def __init__(self, file: AgentFile, settings: Settings, note: Callable[[str], None]) -> None:
+        from holodeck.agent.targets.http import HttpService
+        from holodeck.agent.targets.python import PythonTarget
 
-    return not is_in(refused) and (rules.allowed_tools is None or is_in(rules.allowed_tools))
+        agent = file.agent
+        assert agent.target
+        self._timeout, self._pricer = settings.llm_timeout, pricer_for(agent.model, agent.price)
+        with file.blaming("target", "python"):
+            target = agent.target
+            self._own = HttpService(target.http, file) if target.http else PythonTarget(target.python or "", file)
+        self.sources = {"target": self._own.source}
+        if agent.instructions and "prompt" not in self._own.takes:
+            note("The target does not take `prompt`, so the instructions are versioned but not handed to it.")
+        if any(case.turns for case in agent.test_cases or ()) and not {"history", "conversation_id"} & {
+            *self._own.takes
+        }:
+            note("The target takes neither `history` nor `conversation_id`, so it sees each turn alone.")
+
+    async def open(self, stack: AsyncExitStack, **_: bool) -> Responder:
+        from holodeck.agent.targets.base import Target
+
+        return Target(await stack.enter_async_context(self._own.connected()), self._pricer, self._timeout)

@@ -10,8 +10,6 @@ from holodeck.runs.tally import ScoreTally, Tally
 @dataclass
 class ScoreTrend:
     name: str
-    latest: RunEntry
-    """The last run that used it."""
     overall: ScoreTally
     """Over every attempt of every run."""
     runs: list[RunEntry] = field(default_factory=list)
@@ -30,9 +28,8 @@ def score_trends(runs: Sequence[RunEntry]) -> list[ScoreTrend]:
     for run in runs:
         for name, score in run.tally.scores.items():
             if (score.kind, name) not in trends:
-                trends[score.kind, name] = ScoreTrend(name, run, ScoreTally(score.kind))
+                trends[score.kind, name] = ScoreTrend(name, ScoreTally(score.kind))
             trend = trends[score.kind, name]
-            trend.latest = run
             trend.overall.total += score.total
             trend.overall.n += score.n
             trend.overall.broke += score.broke

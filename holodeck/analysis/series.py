@@ -1,14 +1,9 @@
 """Which runs make the trend, and which run each one follows."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
-from holodeck.runs.entry import RunEntry
-
-SeriesKey = tuple[tuple[str, str], ...]
-
-
-def series_key(run: RunEntry) -> SeriesKey:
-    return tuple(sorted(item for item in run.params.items() if item[0] != "prompt_version"))
+from holodeck.runs.entry import RunEntry, SeriesKey
 
 
 def off_trend(runs: Sequence[RunEntry]) -> dict[str, str]:
@@ -30,7 +25,7 @@ def by_series(runs: Sequence[RunEntry]) -> dict[str, list[RunEntry]]:
     """Runs by the name of their series: the model, and whichever other params tell the series apart."""
     grouped: dict[SeriesKey, list[RunEntry]] = {}
     for run in runs:
-        grouped.setdefault(series_key(run), []).append(run)
+        grouped.setdefault(run.series, []).append(run)
 
     def name(key: SeriesKey) -> str:
         params = dict(key)
@@ -42,12 +37,22 @@ def by_series(runs: Sequence[RunEntry]) -> dict[str, list[RunEntry]]:
 
 
 def previous(run: RunEntry, runs: Sequence[RunEntry]) -> RunEntry | None:
-    """The last full run of the same series or, for a series' first, the full run just before it."""
-    earlier = [other for other in trend(runs) if (other.created_at, other.id) < (run.created_at, run.id)]
-    key = series_key(run)
-    return next((other for other in reversed(earlier) if series_key(other) == key), earlier[-1] if earlier else None)
+    """The last full run of the same series or, for a series' first, the full run just before it.
+
+    A run in which everything broke is passed over, or an outage would hide the change across it.
+    """
+    judged = [other for other in trend(runs) if other.tally.broken < other.tally.total]
+    earlier = [other for other in judged if (other.created_at, other.id) < (run.created_at, run.id)]
+    key = run.series
+    return next((other for other in reversed(earlier) if other.series == key), earlier[-1] if earlier else None)
 
 
-def version_boundaries(runs: Sequence[RunEntry]) -> list[RunEntry]:
-    """The runs at which the prompt version changes, the first run included."""
-    return [run for index, run in enumerate(runs) if not index or runs[index - 1].prompt_version != run.prompt_version]
+def version_boundaries(runs: Sequence[RunEntry]) -> list[tuple[RunEntry, str]]:
+    """The runs at which the prompt changes, the first run included, each with a label."""
+    boundaries = [(run, run.prompt_version) for run in runs[:1]]
+    for before, run in pairwise(runs):
+        if before.prompt_version != run.prompt_version:
+            boundaries.append((run, run.prompt_version))
+        elif before.prompt_hash != run.prompt_hash:
+            boundaries.append((run, f"{run.prompt_version} edited"))
+    return boundaries

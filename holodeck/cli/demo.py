@@ -1,6 +1,5 @@
 """`holodeck demo`."""
 
-import shutil
 import sys
 from pathlib import Path
 
@@ -9,11 +8,10 @@ import click
 from holodeck.cli import exits
 from holodeck.cli.options import server_options
 from holodeck.errors import ConfigError
-from holodeck.examples import EXAMPLES
+from holodeck.examples import example_files, write_missing
 
 FOLDER = Path("holodeck-demo")
 _PROMPTS = ("earlier/v1.md", "earlier/v2.md", "prompt.md")
-_RECORDED = EXAMPLES / "recorded"
 
 
 @click.command()
@@ -37,27 +35,19 @@ def demo(recorded: bool, port: int, host: str, no_browser: bool) -> None:
     listener = Listener(host, port)
     if not can_launch(listener):
         sys.exit(exits.EXECUTION)
-    _copy(EXAMPLES / "demo", FOLDER)
-    file = load_agent(FOLDER)
+    folder, recordings = FOLDER, example_files("recorded")
+    if recorded and any(run.name not in recordings for run in FOLDER.glob("results/*/*.json")):
+        folder = FOLDER / "recorded"  # Apart from the real runs, so that they share no trend.
+    write_missing(example_files("demo"), folder)
+    file = load_agent(folder)
     results = results_folder(file.folder, file.name)
     if recorded:
-        _copy(_RECORDED, results)
+        write_missing(recordings, results)
         click.echo("These runs are recorded: HoloDeck made them earlier. `holodeck demo` makes them afresh.")
     elif (code := _run_prompts(results, file.name)) not in (exits.OK, exits.FAILED):
         sys.exit(code)
-    click.echo(f"\nNow edit {FOLDER / 'prompt.md'} and run `holodeck test {FOLDER}`. The dashboard follows.")
+    click.echo(f"\nNow edit {folder / 'prompt.md'} and run `holodeck test {folder}`. The dashboard follows.")
     sys.exit(launch(file, listener, open_browser=not no_browser))
-
-
-def _copy(source: Path, target: Path) -> None:
-    """Files that are there already may hold the user's edits, and stay."""
-    try:
-        for file in source.rglob("*.*"):
-            if not (copy := target / file.relative_to(source)).exists():
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(file, copy)
-    except OSError as error:
-        raise ConfigError(f"cannot write {target}: {error.strerror}. Run the demo in a folder of your own.") from None
 
 
 def _run_prompts(results: Path, name: str) -> int:
@@ -75,16 +65,16 @@ def _run_prompts(results: Path, name: str) -> int:
     require_extra("local", "Local models")
     set_up_logging(files[0].variables)
     try:
-        if files[0].agent.model.provider == "local":
-            find_weights(files[0].agent.model.name, files[0].resolve)
+        if files[0].agent.provider == "local":
+            find_weights(files[0].agent.model_name, files[0].resolve)
     except DownloadError as error:
         raise ConfigError(f"{error}\nTo see the dashboard without the model, run `holodeck demo --recorded`.") from None
 
-    for recording in _RECORDED.glob("*.json"):  # Real runs take their place.
-        (results / recording.name).unlink(missing_ok=True)
-    done = {run.prompt_version for run in trend(RunIndex(results, name).history().runs) if not run.tally.broken}
+    for recording in example_files("recorded"):  # Real runs take their place.
+        (results / recording).unlink(missing_ok=True)
+    done = {run.prompt_hash for run in trend(RunIndex(results, name).history().runs) if not run.tally.broken}
     for file in files:
-        if file.prompt.version.version in done:
+        if file.prompt.version.body_hash[:16] in done:
             click.echo(f"Prompt {file.prompt.version.version} has been run before.")
             continue
         click.echo()

@@ -28,7 +28,10 @@ def list_runs(agent_config: Path, as_json: bool) -> None:
     file = load_agent(agent_config)
     set_up_logging(file.variables)
     folder = results_folder(file.folder, file.name)
-    runs = RunIndex(folder, file.name).history().runs
+    history = RunIndex(folder, file.name).history()
+    runs = history.runs
+    for name in history.other_agents:
+        say(f"{shown(folder)} also holds runs of an agent named {name!r}, which are left out.", err=True)
     if as_json:
         say_json([run_data(run, str(Path(shown(folder), f"{run.id}.json"))) for run in runs])
     else:

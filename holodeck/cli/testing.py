@@ -9,11 +9,11 @@ from holodeck.analysis.scores import idle_evaluations
 from holodeck.cli import exits
 from holodeck.cli.output import complain, say, set_up_logging
 from holodeck.cli.signals import on_interrupt
+from holodeck.cli.streams import scrubbed_output
 from holodeck.config.document import shown
 from holodeck.config.loader import AgentFile
 from holodeck.config.schema.runtime import Execution
 from holodeck.config.settings import settings_for
-from holodeck.config.support import not_applied
 from holodeck.errors import ConfigError
 from holodeck.reports import terminal, words
 from holodeck.reports.files import write_report
@@ -39,6 +39,8 @@ class Output:
 
 def run_tests(file: AgentFile, flags: Execution, invocation: Invocation, output: Output) -> int:
     file.require_variables()
+    if output.path and output.path.resolve() in file.own_files():
+        raise ConfigError(f"--output would overwrite {output.path}, which the agent is read from. Name another file.")
     settings = settings_for(file, flags)
     plan = Plan(file, settings, invocation)
     set_up_logging(file.variables, plan.scrubber.text, verbose=settings.verbose, quiet=settings.quiet)
@@ -47,8 +49,9 @@ def run_tests(file: AgentFile, flags: Execution, invocation: Invocation, output:
         if not file.agent.test_cases:
             say(f"{words.visible(invocation.agent_path)} has no test cases, so nothing was run. Add 'test_cases'.")
             return exits.OK
-        plan.prepare()
-        return _run(plan, output)
+        with scrubbed_output(plan.scrubber.text):
+            plan.prepare()
+            return _run(plan, output)
     except ConfigError as error:
         error.args = (plan.scrubber.text(str(error)),)
         raise
@@ -56,10 +59,8 @@ def run_tests(file: AgentFile, flags: Execution, invocation: Invocation, output:
 
 def _run(plan: Plan, output: Output) -> int:
     file, quiet = plan.file, plan.settings.quiet
-    if names := not_applied(file.agent):
-        log.info("Kept in the snapshot but not applied: %s.", ", ".join(names))
     if not quiet:
-        setup = f"{file.agent.name}: prompt {file.prompt.version.version} on {file.agent.model.name}"
+        setup = f"{file.agent.name}: prompt {file.prompt.version.version} on {file.agent.model_name}"
         say(f"Testing {words.one_line(plan.scrubber.text(setup))}, {words.count(len(plan.cases), 'case')}")
 
     journal = Journal(file.folder, file.agent.name)

@@ -22,18 +22,18 @@ def validate(agent_config: Path) -> None:
     from holodeck.config.checks import check_agent
     from holodeck.config.document import shown
     from holodeck.config.loader import load_agent
-    from holodeck.config.support import not_applied, obstacles
+    from holodeck.config.support import notes, obstacles
     from holodeck.reports.words import count, visible
 
     file = load_agent(agent_config)
     check_agent(file)
     cases = count(len(file.agent.test_cases or ()), "case")
     lines = [f"{shown(file.source.file)} is valid: {file.agent.name}, {cases}, prompt {file.prompt.version.version}."]
-    notes = {
+    remarks = {
         "`holodeck test` needs these variables, which are not set:": [f"{n} ({at})" for n, at in file.unset.items()],
         "`holodeck test` would stop at:": [file.source.explain(problem) for problem in obstacles(file.agent)][:20],
-        "Kept in the snapshot but not applied:": not_applied(file.agent),
+        "`holodeck test` would note:": notes(file.agent),
     }
-    for title, items in notes.items():
+    for title, items in remarks.items():
         lines += [title, *(f"  {item}" for item in items)] if items else []
     say(map(visible, lines))

@@ -4,7 +4,6 @@ These checks are for the agent about to run, never for a snapshot. They read cod
 """
 
 import math
-import re
 import symtable
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,13 +16,18 @@ from holodeck.config.json_schema import load_schema
 from holodeck.config.loader import AgentFile, is_pending, no_such_file
 from holodeck.config.problems import Problem, suggest
 from holodeck.config.schema.agent import Loc
-from holodeck.config.schema.cases import ExpectedTool, matcher_kind
+from holodeck.config.schema.cases import CaseFile, ExpectedTool, matcher_kind
 from holodeck.config.schema.evaluations import GRADED_BY_DEGREE, CodeMetric, StandardMetric
 from holodeck.config.schema.model import Model
-from holodeck.config.schema.tools import FunctionTool
+from holodeck.config.schema.target import Target
+from holodeck.config.schema.tools import FunctionTool, HierarchicalDocumentTool, McpTool, SearchTool, VectorstoreTool
+from holodeck.config.templates import PATH, TARGET_NAMES, by_plain_name, names_in, plain_name
 from holodeck.errors import ConfigError
 
-RESPONSE_PATH = re.compile(r"([^.\[\]]+|\[\d+\])(\.[^.\[\]]+|\[\d+\])*")
+_LIMITS = {
+    "max_ms": "milliseconds as 'value', such as value: 2000",
+    "max_cost": "US dollars as 'value', such as value: 0.01",
+}
 
 
 def check_agent(file: AgentFile) -> None:
@@ -43,13 +47,27 @@ class _Checker:
 
     def problems(self) -> Iterator[Problem]:
         agent = self._agent
-        yield from self._model(("model",), agent.model)
+        if agent.target:
+            yield from self._target(agent.target)
+        else:
+            yield from self._model(("model",), agent.model)
+        yield from self._model(("evaluations", "model"), agent.evaluations.model if agent.evaluations else None)
+        yield from self._model(("embedding_provider",), agent.embedding_provider)
+        if agent.embedding_provider and agent.embedding_provider.provider == "anthropic":
+            yield Problem(("embedding_provider", "provider"), "anthropic has no embeddings. Use local, or another.")
         if agent.response_format is not None:
             yield from self._schema(("response_format",), agent.response_format)
         for index, tool in enumerate(agent.tools or ()):
             if isinstance(tool, FunctionTool):
                 yield from self._function(("tools", index), tool)
+            elif isinstance(tool, SearchTool):
+                yield from self._search(("tools", index), tool)
+            elif isinstance(tool, McpTool):
+                yield from self._mcp(("tools", index), tool)
         for loc, metric in agent.every_metric():
+            yield from self._model((*loc, "model"), getattr(metric, "model", None))
+            if metric.needs_judge and not agent.judge_of(metric):
+                yield Problem(loc, f"{metric.label} needs a judge. Name one under evaluations.model.")
             if isinstance(metric, StandardMetric):
                 yield from self._standard(loc, metric)
             elif isinstance(metric, CodeMetric) and self._is_new(metric.grader):
@@ -65,9 +83,15 @@ class _Checker:
         self._checked.add(key)
         return is_new
 
-    def _model(self, loc: Loc, model: Model) -> Iterator[Problem]:
-        if is_pending(self._file.source.find((*loc, "provider")).value, self._file.unset):
+    def _model(self, loc: Loc, model: Model | None) -> Iterator[Problem]:
+        if model is None or is_pending(self._file.source.find((*loc, "provider")).value, self._file.unset):
             return
+        needs = {None: model.provider, "api_key": model.provider, "entra": "azure_openai"}
+        if (needed := needs.get(model.auth_provider, "anthropic")) != model.provider:
+            yield Problem((*loc, "auth_provider"), f"{model.auth_provider} is for provider {needed}.")
+        is_file = model.provider == "local" and model.name.endswith(".gguf")
+        if is_file and (path := self._file.resolve(model.name)).parent.is_dir() and not path.is_file():
+            yield Problem((*loc, "name"), no_such_file(path))
         if not model.endpoint:
             if model.provider in ("azure_openai", "openai_compatible"):
                 yield Problem(loc, f"provider {model.provider} needs 'endpoint', the server's address.")
@@ -89,15 +113,67 @@ class _Checker:
         else:
             yield Problem((*loc, "file"), no_such_file(path))
 
+    def _target(self, target: Target) -> Iterator[Problem]:
+        if self._agent.tools:
+            yield Problem(("tools",), "a target brings its own tools, so these would never be used. Remove them.")
+        if target.python:
+            file, _, name = target.python.rpartition(":")
+            if (path := self._file.resolve(file)).is_file():
+                yield from _defines(("target", "python"), path, name)
+            elif file.endswith(".py"):
+                yield Problem(("target", "python"), no_such_file(path))
+        if not (http := target.http):
+            return
+        loc = ("target", "http")
+        if not is_web_address(http.url):
+            yield Problem((*loc, "url"), "this must be an address such as https://host/chat.")
+        if http.method == "GET" and http.body is not None:
+            yield Problem((*loc, "body"), "a GET request has no body. Put {{input}} in the url.")
+        names = {plain_name(name) for name in names_in([http.url, http.headers, http.body])} - {*TARGET_NAMES}
+        for index, case in enumerate(self._agent.test_cases or ()):
+            if missing := sorted(names - (values := by_plain_name(case.vars)).keys()):
+                advice = suggest(missing[0], [*TARGET_NAMES, *values])
+                yield Problem(("test_cases", index), f"the target uses {missing[0]!r}, which this case lacks. {advice}")
+                break
+
+    def _mcp(self, loc: Loc, tool: McpTool) -> Iterator[Problem]:
+        if tool.env_file and not (path := self._file.resolve(tool.env_file)).is_file():
+            yield Problem((*loc, "env_file"), no_such_file(path))
+        if tool.url and not tool.url.startswith("ws") and not is_web_address(tool.url):
+            yield Problem((*loc, "url"), "this must be an address such as https://host/mcp.")
+
+    def _search(self, loc: Loc, tool: SearchTool) -> Iterator[Problem]:
+        scheme, is_uri, _ = tool.source.partition("://")
+        if is_uri and scheme not in ("file", "http", "https", "s3", "az"):
+            yield Problem((*loc, "source"), "a source is a path, or a file, http, https, s3 or az address.")
+        elif not is_uri and not (path := self._file.resolve(tool.source)).exists():
+            yield Problem((*loc, "source"), no_such_file(path))
+        if isinstance(tool, HierarchicalDocumentTool):
+            yield from self._model((*loc, "context_model"), tool.context_model)
+        elif isinstance(tool, VectorstoreTool) and len(tool.delimiter or ",") != 1:
+            yield Problem((*loc, "delimiter"), 'this must be one character; write a tab as "\\t", in double quotes.')
+
+    def _attachment(self, loc: Loc, file: CaseFile) -> Iterator[Problem]:
+        if file.path and self._is_new("file", file.path) and not (path := self._file.resolve(file.path)).is_file():
+            yield Problem((*loc, "path"), no_such_file(path))
+        if file.url and not is_web_address(file.url):
+            yield Problem((*loc, "url"), "this must be an address such as https://host/report.pdf.")
+        kinds = {"pages": ("pdf", "powerpoint"), "sheet": ("excel",), "range": ("excel", "csv")}
+        for key, types in kinds.items():
+            if getattr(file, key) and file.type not in types:
+                yield Problem((*loc, key), f"only {' and '.join(types)} files take this.")
+
     def _standard(self, loc: Loc, metric: StandardMetric) -> Iterator[Problem]:
         name, value, at_value = metric.metric, metric.value, (*loc, "value")
-        if metric.negate and (name in GRADED_BY_DEGREE or name == "max_ms"):
+        if metric.negate and (name in GRADED_BY_DEGREE or name in _LIMITS):
             yield Problem((*loc, "negate"), f"{name} cannot be negated.")
-        if metric.response_path and not RESPONSE_PATH.fullmatch(metric.response_path):
+        if metric.response_path and not PATH.fullmatch(metric.response_path):
             yield Problem((*loc, "response_path"), "write a path such as 'answer' or 'items[0].score'.")
-        if name == "max_ms":
+        if name in _LIMITS:
             if not _is_positive(value) or metric.threshold is not None:
-                yield Problem(at_value, "max_ms takes its limit in milliseconds as 'value', such as value: 2000.")
+                yield Problem(at_value, f"{name} takes its limit in {_LIMITS[name]}.")
+        elif metric.needs_judge and (value is not None or metric.response_path):
+            yield Problem(loc, f"{name} judges the whole answer, and takes neither 'value' nor 'response_path'.")
         elif value is None:
             return
         elif name == "json_schema" and isinstance(value, dict | str):
@@ -113,6 +189,8 @@ class _Checker:
         for index, case in enumerate(self._agent.test_cases or ()):
             for turn, question in enumerate(case.questions):
                 loc: Loc = ("test_cases", index, "turns", turn) if case.turns else ("test_cases", index)
+                for position, attached in enumerate(question.files or ()):
+                    yield from self._attachment((*loc, "files", position), attached)
                 for position, expected in enumerate(question.expected_tools or ()):
                     for name, matcher in (expected.args or {}).items() if isinstance(expected, ExpectedTool) else ():
                         if matcher_kind(matcher) == "regex":

@@ -28,9 +28,11 @@ _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", 
 class Place(NamedTuple):
     file: Path
     line: int
+    within: str = ""
+    """For files that have no useful lines: the row and column, or the case's number."""
 
     def __str__(self) -> str:
-        return f"{shown(self.file)}:{self.line}"
+        return f"{shown(self.file)}, {self.within}" if self.within else f"{shown(self.file)}:{self.line}"
 
 
 class Unquoted(str):
@@ -114,6 +116,12 @@ def _syntax_message(error: yaml.MarkedYAMLError, text: str, file: Path, first_li
     advice = "Check the indentation, and put quotes around text that holds ': ' or starts with a symbol."
     if "\t" in written:
         advice = "This line has a tab; YAML takes spaces only."
+    elif "\xa0" in text:
+        advice = (
+            f"Line {text.count(chr(10), 0, text.index(chr(0xA0))) + first_line} has a non-breaking space. Retype it."
+        )
+    elif written.startswith("```"):
+        advice = "Remove the ``` lines around the YAML."
     elif "\\" in written and "quoted" in (error.context or ""):
         advice = "Write text that holds backslashes in 'single quotes'."
     context = ""

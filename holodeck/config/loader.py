@@ -1,5 +1,6 @@
 """Load agent.yaml. This needs no keys and no network, and imports none of the user's code."""
 
+import glob
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,12 +9,13 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from holodeck.config.case_files import read_cases
-from holodeck.config.document import VARIABLE, Map, Place, read_yaml, shown
+from holodeck.config.case_files import is_yaml, read_cases
+from holodeck.config.document import VARIABLE, Map, Place, Seq, read_yaml, shown
 from holodeck.config.problems import Problem, Source, choices_in, nearest, problems_in
-from holodeck.config.prompt import Prompt, inline_prompt, read_prompt
+from holodeck.config.prompt import Prompt, inline_prompt, no_prompt, read_prompt
 from holodeck.config.schema.agent import Agent, Loc
 from holodeck.config.shared_files import apply_shared_files
+from holodeck.config.templates import fill_inputs
 from holodeck.config.variables import read_variables, substitute
 from holodeck.errors import ConfigError
 from holodeck.extras import MissingExtraError
@@ -39,6 +41,11 @@ class AgentFile:
             self.require_variables()
         return self.agent.name
 
+    def own_files(self) -> set[Path]:
+        cases = self.source.root.get("test_cases")
+        files = {self.source.file, *(place.file for place in (cases.places if isinstance(cases, Seq) else ()))}
+        return {path.resolve() for path in (*files, Path(self.prompt.version.file_path or self.source.file))}
+
     def resolve(self, written: str) -> Path:
         return _resolve(self.source, written)
 
@@ -54,9 +61,13 @@ class AgentFile:
             raise
 
     def require_variables(self) -> None:
-        if self.unset:
-            advice = f"Set it in the environment or in {shown(self.folder / '.env')}."
-            raise ConfigError("\n".join(f"{at}: ${{{name}}} is not set. {advice}" for name, at in self.unset.items()))
+        advice = f"Set it in the environment or in {shown(self.folder / '.env')}."
+        lines = [
+            f"{place}: ${{{name}}} is {'empty' if name in self.variables else 'not set'}. {advice}"
+            for name, place in self.unset.items()
+        ]
+        if lines:
+            raise ConfigError("\n".join(lines))
 
 
 def load_agent(path: Path, *, prompt_file: Path | None = None) -> AgentFile:
@@ -74,6 +85,8 @@ def load_agent(path: Path, *, prompt_file: Path | None = None) -> AgentFile:
     unset = substitute(root, variables)
     unset |= _load_cases_file(source, variables, unset)
     agent = _validate(source, unset)
+    if problems := list(fill_inputs(agent)):
+        raise source.error(*problems)
     return AgentFile(agent, _load_prompt(agent, source, unset), source, variables, unset)
 
 
@@ -105,10 +118,27 @@ def _load_cases_file(source: Source, variables: dict[str, str], unset: dict[str,
         return {}
     if root.get("test_cases") is not None:
         raise source.error(Problem(("test_cases_file",), "set either 'test_cases' or 'test_cases_file', not both."))
-    cases = read_cases(_existing(source, ("test_cases_file",), written))
+    cases, unset = Seq(), {}
+    for path in _case_files(source, written):
+        read = read_cases(path)
+        if is_yaml(path):  # In data files, ${...} is only text.
+            unset |= substitute(read, variables)
+        cases.extend(read)
+        cases.places.extend(read.places)
     root.put("test_cases", cases, root.places["test_cases_file"])
     del root["test_cases_file"]
-    return substitute(cases, variables)
+    return unset
+
+
+def _case_files(source: Source, written: str) -> list[Path]:
+    if _resolve(source, written).is_file() or not set(written) & set("*?["):
+        return [_existing(source, ("test_cases_file",), written)]
+    found = glob.glob(os.path.expanduser(written), root_dir=source.file.parent, recursive=True)  # noqa: PTH111, PTH207
+    # Excel keeps a lock file, ~$name.xlsx, beside a workbook that is open.
+    paths = [path for name in sorted(found) if (path := _resolve(source, name)).is_file() and path.name[:2] != "~$"]
+    if not (paths := [path for path in paths if path != source.file]):
+        raise source.error(Problem(("test_cases_file",), f"no file matches {written!r}."))
+    return paths
 
 
 def _validate(source: Source, unset: dict[str, Place]) -> Agent:
@@ -136,6 +166,8 @@ def _set_aside_pending(error: ValidationError, source: Source, unset: dict[str, 
 
 
 def _load_prompt(agent: Agent, source: Source, unset: dict[str, Place]) -> Prompt:
+    if agent.instructions is None:
+        return no_prompt()
     written = agent.instructions.file
     if written is None or is_pending(written, unset):
         return inline_prompt(agent.instructions.inline or "")

@@ -29,7 +29,11 @@ _NEEDS = {
     "bool_parsing": "true or false",
     "bool_type": "true or false",
 }
-_PATTERNS = {"name": "use only letters, digits and '_'", "grader": "write it as module:function"}
+_PATTERNS = {
+    "name": "use only letters, digits and '_'",
+    "grader": "write it as module:function",
+    "python": "write it as file.py:function",
+}
 
 
 class Problem(NamedTuple):
@@ -64,7 +68,11 @@ class Source:
     def explain(self, problem: Problem) -> str:
         found = self.find(problem.loc)
         key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in found.loc).lstrip(".")
-        return f"{found.place}: {key}: {problem.message}" if key else f"{found.place}: {problem.message}"
+        return (
+            f"{found.place}: {key}: {problem.message}"
+            if key and not found.place.within.startswith(("row", "sheet"))
+            else f"{found.place}: {problem.message}"
+        )
 
     def error(self, *problems: Problem) -> ConfigError:
         lines = list(dict.fromkeys(self.explain(problem) for problem in problems))

@@ -41,6 +41,11 @@ def inline_prompt(text: str) -> Prompt:
     return _versioned(text, {"source": "inline"})
 
 
+def no_prompt() -> Prompt:
+    """For a target that keeps its own."""
+    return _versioned("", {"source": "inline", "version": "none"})
+
+
 def read_prompt(file: Path) -> Prompt:
     head, body = _split(read_text(file), file)
     if not body:

@@ -27,7 +27,7 @@ class Settings:
 
 def settings_for(file: AgentFile, flags: Execution) -> Settings:
     # These servers answer one request at a time, and waiting in their queue would count as the agent's time.
-    values: dict[str, Any] = {"parallel_test_cases": 1} if file.agent.model.provider in ("local", "ollama") else {}
+    values: dict[str, Any] = {"parallel_test_cases": 1} if file.agent.provider in ("local", "ollama") else {}
     for layer in (_from_variables(file.variables), file.agent.execution or Execution(), flags):
         values |= layer.model_dump(exclude_none=True)
     return Settings(**values)

@@ -2,62 +2,114 @@
 
 from collections.abc import Iterator
 
-from holodeck.config.problems import Problem
+from holodeck.config.problems import Problem, suggest
 from holodeck.config.schema.agent import Agent
-from holodeck.config.schema.evaluations import StandardMetric
+from holodeck.config.schema.base import Block
+from holodeck.config.schema.evaluations import RUBRICS, StandardMetric
 from holodeck.config.schema.runtime import ClaudeRuntime
-from holodeck.config.schema.tools import FunctionTool
+from holodeck.config.schema.tools import McpTool, PromptTool, SearchTool
 
-_APPLIED = {"max_turns", "effort", "disallowed_tools", "allowed_tools", "permissions"}
-_CHANGES_THE_AGENT = {"max_budget_usd", "fallback_model", "web_search", "agents", "setting_sources"}
+_APPLIED = {"max_turns", "effort", "max_budget_usd", "disallowed_tools", "allowed_tools", "permissions"}
+_GIVES_ABILITIES = ("web_search", "bash", "file_system", "agents", "setting_sources")
+_BUILT_IN_TOOLS = {"Bash", "Edit", "Glob", "Grep", "Read", "Skill", "Task", "WebFetch", "WebSearch", "Write"}
+_INERT_ON_TOOLS = (
+    "defer_loading",
+    "load_prompts",
+    "registry_name",
+    "record_prefix",
+    "meta_prefix",
+    "extract_definitions",
+    "extract_cross_references",
+    "enable_reranking",
+)
+_INERT_ON_METRICS = ("scale", "retry_on_failure", "timeout_ms", "custom_prompt")
+_ONLY_FOR = {
+    **dict.fromkeys(("case_insensitive", "strip_whitespace", "strip_punctuation"), ("equality", "contains", "regex")),
+    **dict.fromkeys(
+        ("absolute_tolerance", "relative_tolerance", "accept_percent", "accept_thousands_separators"), ("numeric",)
+    ),
+    "model": ("similarity", *RUBRICS),
+}
+_USE_A_TARGET = "Remove it, or test the agent in its own runtime with `target:`."
 
 
 def obstacles(agent: Agent) -> Iterator[Problem]:
-    """What stops a run, because leaving it out would test another agent or skip a check."""
-    if agent.model.provider == "anthropic":
-        yield Problem(("model", "provider"), "HoloDeck cannot run anthropic models yet.")
+    """What stops a run, because leaving it out would test another agent."""
     for index, tool in enumerate(agent.tools or ()):
-        if not isinstance(tool, FunctionTool):
-            yield Problem(("tools", index, "type"), f"HoloDeck cannot run {tool.type} tools yet, only function tools.")
-    for loc, metric in agent.every_metric():
-        if metric.needs_judge:
-            yield Problem(loc, f"{metric.label} needs a judge, which HoloDeck cannot run yet. Set enabled: false.")
-    for loc, question in agent.every_question():
-        if question.files:
-            yield Problem((*loc, "files"), "HoloDeck cannot attach files to a case yet.")
-    for key in _changed_keys(agent):
-        if _changes_the_agent(agent, key):
-            yield Problem((_block(agent), key), "HoloDeck cannot apply this, and the agent would differ without it.")
+        if isinstance(tool, McpTool) and (tool.transport == "websocket" or (tool.url or "").startswith("ws")):
+            yield Problem(("tools", index, "transport"), "the MCP SDK has no websocket client. Use stdio, http or sse.")
+    if isinstance(runtime := agent.runtime, ClaudeRuntime):
+        for key in _GIVES_ABILITIES:
+            if _is_on(runtime, key):
+                yield Problem(("claude", key), f"this needs the Claude Agent SDK's own tools. {_USE_A_TARGET}")
+        if built_in := sorted(
+            _BUILT_IN_TOOLS.intersection(name.partition("(")[0] for name in runtime.allowed_tools or ())
+        ):
+            yield Problem(
+                ("claude", "allowed_tools"), f"{built_in[0]} is a tool of the Claude Agent SDK. {_USE_A_TARGET}"
+            )
 
 
 def not_applied(agent: Agent) -> list[str]:
     """Settings that are only kept in the snapshot, and whose absence changes no answer."""
-    names = [
-        f"{_block(agent)}.{key}"
-        for key in _changed_keys(agent)
-        if key not in _APPLIED and not _changes_the_agent(agent, key)
-    ]
-    other_block = "openai" if _block(agent) == "claude" else "claude"
-    names += [name for name in (other_block, "observability", "deployment") if getattr(agent, name)]
+    handled = {*_APPLIED, *_GIVES_ABILITIES, *(["extended_thinking"] if agent.provider == "anthropic" else [])}
+    names = [f"{agent.runtime_key}.{key}" for key in _changed(agent.runtime) if key not in handled]
+    blocks = ("openai", "claude", "observability", "deployment")
+    names += [key for key in blocks if getattr(agent, key) not in (None, agent.runtime)]
     if agent.evaluations and agent.evaluations.optimizer:
         names.append("evaluations.optimizer")
+    for tool in agent.tools or ():
+        if isinstance(tool, PromptTool):
+            names.append(f"the prompt tool {tool.name}")
+        names += [f"{tool.name}.{key}" for key in _changed(tool) if key in _INERT_ON_TOOLS]
     for _, metric in agent.every_metric():
         if isinstance(metric, StandardMetric):
-            inert = ("scale", "retry_on_failure", "timeout_ms", "custom_prompt")
-            names += [f"{metric.metric}.{key}" for key in inert if getattr(metric, key) is not None]
+            names += [f"{metric.metric}.{key}" for key in _INERT_ON_METRICS if getattr(metric, key) is not None]
+            idle = [key for key in _changed(metric) if metric.metric not in _ONLY_FOR.get(key, [metric.metric])]
+            names += [f"{metric.metric}.{key}" for key in idle]
+        judge = agent.judge_of(metric) if metric.needs_judge else None
+        if judge and judge is not agent.model and (judge.temperature or judge.top_p):
+            names.append("the judge's temperature and top_p (judges run at temperature 0)")
     return list(dict.fromkeys(names))
 
 
-def _block(agent: Agent) -> str:
-    return "claude" if agent.model.provider in ("anthropic", "ollama") else "openai"
+def notes(agent: Agent) -> list[str]:
+    """What a run says, and keeps, about how it reads the configuration."""
+    said = [f"Kept in the snapshot but not applied: {', '.join(names)}."] if (names := not_applied(agent)) else []
+    for tool in agent.tools or ():
+        stores = [getattr(tool, key, None) for key in ("database", "keyword_index")]
+        if isinstance(tool, SearchTool) and any(getattr(s, "provider", s) not in (None, "in-memory") for s in stores):
+            said.append(
+                f"{tool.name} searches an index of its source that was built here; its own store is neither read "
+                "nor written. To test production retrieval, use `target:`."
+            )
+    for _, metric in agent.every_metric():
+        highest = 5 if metric.needs_judge else 1
+        if isinstance(metric, StandardMetric) and (metric.threshold or 0) > highest:
+            said.append(f"{metric.label} scores at most {highest}, so no answer can reach its threshold.")
+    said += _unknown_tools(agent)
+    judges = [agent.judge_of(metric) for _, metric in agent.every_metric() if metric.needs_judge]
+    if agent.model and any(judge is agent.model for judge in judges):
+        said.append(f"No judge is named, so the agent's own model, {agent.model.name}, judges. Set evaluations.model.")
+    return list(dict.fromkeys(said))
 
 
-def _changed_keys(agent: Agent) -> list[str]:
-    changed = agent.runtime.model_dump(exclude_defaults=True) if agent.runtime else {}
-    return [key for key, value in changed.items() if value]
+def _unknown_tools(agent: Agent) -> Iterator[str]:
+    """Only a server or a target knows the names of its own tools."""
+    if agent.target or any(isinstance(tool, McpTool) for tool in agent.tools or ()):
+        return
+    offered = [f"{tool.name}_search" if isinstance(tool, SearchTool) else tool.name for tool in agent.tools or ()]
+    entries = (entry for _, question in agent.every_question() for entry in question.expected_tools or ())
+    for name in dict.fromkeys(entry if isinstance(entry, str) else entry.name for entry in entries):
+        if not any(name in tool for tool in offered):
+            yield f"expected_tools names {name!r}, but the agent has no such tool. {suggest(name, offered)}".strip()
 
 
-def _changes_the_agent(agent: Agent, key: str) -> bool:
-    if isinstance(agent.runtime, ClaudeRuntime) and key in ("bash", "extended_thinking"):
-        return bool(getattr(agent.runtime, key).enabled)
-    return key == "file_system" or key in _CHANGES_THE_AGENT
+def _changed(block: Block | None) -> list[str]:
+    return list(block.model_dump(exclude_defaults=True)) if block else []
+
+
+def _is_on(runtime: ClaudeRuntime, key: str) -> bool:
+    if key == "bash":
+        return bool(runtime.bash and runtime.bash.enabled)
+    return bool(_changed(runtime.file_system) if key == "file_system" else getattr(runtime, key))

@@ -44,21 +44,28 @@ def substitute(root: Map | Seq, variables: Mapping[str, str]) -> dict[str, Place
     unset: dict[str, Place] = {}
     seen: set[int] = set()
 
-    def replaced(text: str, place: Place) -> str | None:
+    def replaced(text: str, key: object, place: Place) -> str:
+        # An empty endpoint or threshold would fall back on a default without a word. A key, or a variable
+        # that is handed on, may be empty.
+        whole = VARIABLE.fullmatch(text)
+        if whole and variables.get(whole[1]) == "" and key != "api_key" and not str(key).isupper():
+            unset.setdefault(whole[1], place)
+            return text
+
         def value_of(match: re.Match[str]) -> str:
             if match[1] not in variables:
                 unset.setdefault(match[1], place)
             return variables.get(match[1], match[0])
 
         result = VARIABLE.sub(value_of, text)
-        return (Unquoted(result) or None) if isinstance(text, Unquoted) else result
+        return Unquoted(result) if isinstance(text, Unquoted) else result
 
     def visit(node: Any) -> None:
         seen.add(id(node))  # An alias shares its node, and a variable's own text must not be expanded.
         for key, value in node.items() if isinstance(node, Map) else enumerate(node):
             if isinstance(value, str):
                 if "${" in value:
-                    node[key] = replaced(value, node.places[key])
+                    node[key] = replaced(value, key, node.places[key])
             elif isinstance(value, Map | Seq) and id(value) not in seen:
                 visit(value)
 

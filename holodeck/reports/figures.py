@@ -60,16 +60,20 @@ def pass_rate_figure(runs: Sequence[RunEntry]) -> go.Figure:
 
 
 def score_figure(trends: Sequence[ScoreTrend], runs: Sequence[RunEntry]) -> go.Figure:
+    """A colour for each evaluation. Each series has its own line, since two models' scores are no trend."""
+    series = {name: set(members) for name, members in by_series(runs).items()}
     lines = []
     for trend, style in zip(trends, _styles(), strict=False):
-        means = trend.means
-        kept = thin(means, 120)
-        shown = [trend.runs[index] for index in kept]
-        details = [
-            f"{label(trend.name)} {words.score(score.mean)}</b> ({words.scored_counts(score)})"
-            for score in (run.tally.scores[trend.name] for run in shown)
-        ]
-        lines.append(_line(trend.name, shown, [means[index] for index in kept], details, style))
+        for (name, members), dash in zip(series.items(), cycle(_DASHES), strict=False):
+            own = [(run, mean) for run, mean in zip(trend.runs, trend.means, strict=True) if run in members]
+            shown = [own[index] for index in thin([mean for _, mean in own], max(20, 120 // len(series)))]
+            details = [
+                f"{label(trend.name)} {words.score(mean)}</b> ({words.scored_counts(run.tally.scores[trend.name])})"
+                for run, mean in shown
+            ]
+            title, look = (f"{trend.name} · {name}", style | {"dash": dash}) if len(series) > 1 else (trend.name, style)
+            if shown:
+                lines.append(_line(title, [run for run, _ in shown], [mean for _, mean in shown], details, look))
     is_share = all(trend.is_share for trend in trends)
     return _figure(lines, runs, {"range": [-0.04, 1.04], "dtick": 0.25} if is_share else {}, legend=True)
 
@@ -85,7 +89,7 @@ def _line(
     is_few = len(runs) <= _FEW
     return {
         "type": "scatter",
-        "name": label(name),
+        "name": label(name, 60),
         "legendgroup": name,
         "x": [_time(run.created_at) for run in runs],
         "y": [round(value, 4) for value in values],
@@ -151,8 +155,8 @@ def _boundaries(runs: Sequence[RunEntry], span: timedelta) -> tuple[list[dict[st
     """A line where the prompt version changes. Newer labels win where there is no room for all."""
     shapes, annotations = [], []
     taken: datetime | None = None
-    for run in reversed(version_boundaries(runs)[-_MOST_BOUNDARIES:]):
-        time, text = _time(run.created_at), words.one_line(run.prompt_version, 14)
+    for run, version in reversed(version_boundaries(runs)[-_MOST_BOUNDARIES:]):
+        time, text = _time(run.created_at), words.one_line(version, 14)
         line = {"color": _GREY, "width": 1, "dash": "dot"}
         shapes.append({"type": "line", "x0": time, "x1": time, "yref": "paper", "y0": 0, "y1": 1, "line": line})
         if taken is None or taken - run.created_at > span * (0.02 + 0.016 * len(text)):

@@ -40,6 +40,8 @@ def _report(report: TestReport) -> Iterator[str]:
         f"- **HoloDeck Version:** {text(report.holodeck_version)}"
     )
     yield "## Summary"
+    if left := report.summary.not_run:
+        yield f"**Incomplete:** the run stopped after {counts.total:,} of {counts.total + left:,} cases."
     yield table(
         ["Metric", "Value"],
         [
@@ -48,6 +50,7 @@ def _report(report: TestReport) -> Iterator[str]:
             ["Failed", str(report.summary.failed)],
             *([["Of those, broken", str(counts.broken)]] if counts.broken else []),
             ["Pass Rate", words.percent(counts.pass_rate)],
+            ["Cost", words.money(counts.cost)],
             ["Total Duration", words.duration(counts.time_ms)],
         ],
     )
@@ -88,7 +91,9 @@ def _case(result: TestResult) -> Iterator[str]:
 
 def _parts(step: TestResult | TurnResult) -> dict[str, list[str]]:
     answer = step.answer
+    files = [file.get("metadata") or {} for file in step.processed_files] if isinstance(step, TestResult) else []
     return {
+        "Processed Files": [f"- {text(str(file.get('path') or file.get('url')))}" for file in files],
         "Agent Response": [] if answer is None else [fenced(answer)],
         "Tool Usage": list(_tools(step)),
         "Evaluation Metrics": list(_scores(step)),

@@ -99,10 +99,12 @@ def summary(counts: Tally, wall_time_ms: int | None) -> Iterator[str]:
         f" in {words.duration(wall_time_ms)}"
     )
     yield f"Pass rate {words.percent(counts.pass_rate)} (95% interval {words.pass_interval(counts)})"
+    if counts.tokens or counts.cost or counts.judge_cost:
+        yield words.cost_line(counts)
     rows = [
         [f"  {words.one_line(name)}", words.score(s.mean), words.scored_counts(s)] for name, s in counts.scores.items()
     ]
-    yield from table(rows, right={1})
+    yield from ["Scores", *table(rows, right={1})] if rows else ()
 
 
 def change(comparison: Comparison) -> Iterator[str]:

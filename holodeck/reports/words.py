@@ -1,5 +1,6 @@
 """Numbers and outcomes in words, the same in the terminal, the reports and the dashboard."""
 
+import math
 import re
 from collections import Counter
 from datetime import datetime
@@ -11,7 +12,7 @@ from holodeck.runs.results import MetricResult, ResultHead
 from holodeck.runs.tally import ScoreTally, Tally
 
 NOTHING = "–"
-SIGNS = {"passed": "✓", "failed": "✗", "broken": "!", "unchecked": "○", "not applicable": NOTHING}
+SIGNS = {"passed": "✓", "failed": "✗", "broken": "!", "unchecked": "○", "no threshold": "○", "not applicable": NOTHING}
 
 # Control characters, and the ones that reorder a line.
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -54,6 +55,19 @@ def duration(ms: float | None) -> str:
     return f"{minutes} min {seconds} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
 
 
+def money(dollars: float | None) -> str:
+    if dollars is None:
+        return "unknown"
+    decimals = 2 if dollars >= 0.1 or not dollars else min(8, 1 - math.floor(math.log10(dollars)))
+    return f"${dollars:,.{decimals}f}"
+
+
+def cost_line(counts: Tally) -> str:
+    judges = f", judges {money(counts.judge_cost)}" if counts.judge_cost != 0 else ""
+    tokens = f" for {counts.tokens:,} tokens" if counts.tokens else ""
+    return f"Cost {money(counts.cost)}{tokens}{judges}"
+
+
 def size(length: int) -> str:
     return f"{length / 1024:,.1f} KB" if length < 1024**2 else f"{length / 1024**2:,.1f} MB"
 
@@ -70,7 +84,9 @@ def status_of(result: ResultHead) -> str:
 def score_status(metric: MetricResult) -> str:
     if metric.error:
         return "broken"
-    return "not applicable" if metric.score is None else "failed" if metric.passed is False else "passed"
+    if metric.score is None:
+        return "not applicable"
+    return "failed" if metric.passed is False else "passed" if metric.can_fail else "no threshold"
 
 
 def score_note(metric: MetricResult) -> str:
@@ -109,6 +125,8 @@ def change_sentence(comparison: Comparison) -> str:
     """Better or worse, and real or noise."""
     base, new = comparison.base, comparison.new
     differences = [f"prompt {base.prompt_version}"] if base.prompt_version != new.prompt_version else []
+    if not differences and base.prompt_hash != new.prompt_hash:
+        differences.append(f"before the text of prompt {base.prompt_version} was edited")
     differences += [base.model] if base.model != new.model else []
     earlier = "the previous run" + (f" ({', '.join(differences)})" if differences else "")
     moved = f"{count(len(comparison.regressed), 'case')} regressed and {len(comparison.fixed):,} fixed"

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from holodeck.agent.conversation import ToolLoop
+from holodeck.agent.answer import Responder
 from holodeck.agent.retries import elapsed_ms
 from holodeck.runner.attempt import run_attempt
 from holodeck.runner.journal import Journal
@@ -47,14 +47,14 @@ class Schedule:
         if self.interrupted:
             return
         workers = min(self._plan.settings.parallel_test_cases, len(self._plan.cases))
-        async with self._plan.subject.running() as loop, asyncio.TaskGroup() as group:
+        async with self._plan.running() as responder, asyncio.TaskGroup() as group:
             for _ in range(workers):
-                group.create_task(self._work(loop, on_result))
+                group.create_task(self._work(responder, on_result))
 
-    async def _work(self, loop: ToolLoop, on_result: OnResult) -> None:
+    async def _work(self, responder: Responder, on_result: OnResult) -> None:
         for index, case in self._pending:
             # Scrubbed only now: the checks must see the answer as it was given.
-            result = self._plan.scrubber.scrub(await run_attempt(case, loop))
+            result = self._plan.scrubber.scrub(await run_attempt(case, responder, self._plan.attachments))
             log.debug("%s: %s in %d ms", result.case_id, result.outcome, result.execution_time_ms)
             self._results[index] = result
             self._journal.add(result)

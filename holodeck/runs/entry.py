@@ -12,6 +12,8 @@ from holodeck.runs.metadata import moment
 from holodeck.runs.results import Outcome, ResultHead
 from holodeck.runs.tally import Tally, attempt_scores, tally
 
+SeriesKey = tuple[tuple[str, str], ...]
+
 
 class Attempt(NamedTuple):
     case: str
@@ -37,6 +39,7 @@ class RunEntry:
     agent_name: str
     created_at: datetime
     prompt_version: str
+    prompt_hash: str
     prompt_tags: list[str]
     model: str
     params: dict[str, str]
@@ -48,6 +51,11 @@ class RunEntry:
     wall_time_ms: int | None
     tally: Tally
     attempts_json: bytes = field(default=b"[]", repr=False)
+
+    @cached_property
+    def series(self) -> SeriesKey:
+        """Runs with the same model and params, the prompt version aside, form a series."""
+        return tuple(sorted(item for item in self.params.items() if item[0] != "prompt_version"))
 
     @cached_property
     def attempts(self) -> list[Attempt]:
@@ -62,6 +70,7 @@ def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
         agent_name=run.report.agent_name,
         created_at=moment(metadata.created_at or run.report.timestamp),
         prompt_version=metadata.prompt_version.version,
+        prompt_hash=metadata.prompt_version.body_hash[:16],
         prompt_tags=metadata.prompt_version.tags,
         model=metadata.params.get("model", ""),
         params=metadata.params,

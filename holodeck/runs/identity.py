@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from holodeck.config.schema.agent import Agent
 from holodeck.config.schema.cases import Case
 
-_CHANGES_ANSWERS = {"model", "embedding_provider", "response_format", "tools", "openai", "claude"}
+_CHANGES_ANSWERS = {"model", "target", "embedding_provider", "response_format", "tools", "openai", "claude"}
 _EXCERPT = 48
 
 Sources = Mapping[str, str]
@@ -29,15 +29,14 @@ def setup_hash(snapshot: Agent, body_hash: str, params: Mapping[str, str], sourc
 
 
 def case_hashes(snapshot: Agent, sources: Sources) -> list[str]:
-    """Each case's input, truth and checks. `sources` is keyed by grader or evaluation name."""
+    """Each case's input, truth and checks. `sources` goes by the `source_key` of evaluations and files."""
     checks: dict[int, str] = {}  # By identity: most cases share the agent's evaluations.
-    default_judge = snapshot.evaluations.model if snapshot.evaluations else None
 
     def check_digest(metric: Any) -> str:
         if id(metric) not in checks:
-            judge = (metric.model or default_judge or snapshot.model) if metric.needs_judge else None
+            judge = snapshot.judge_of(metric) if metric.needs_judge else None
             source = sources.get(metric.source_key)
-            checks[id(metric)] = digest([_plain(metric), judge and _plain(judge), source])
+            checks[id(metric)] = digest([_plain(metric), judge and [judge.provider, judge.name], source])
         return checks[id(metric)]
 
     def case_hash(case: Case) -> str:
@@ -46,6 +45,8 @@ def case_hashes(snapshot: Agent, sources: Sources) -> list[str]:
                 [
                     question.model_dump(mode="json", exclude_defaults=True, exclude=_NOT_THE_QUESTION),
                     sorted(check_digest(metric) for metric in snapshot.metrics_for(case, question)),
+                    *(sources.get(file.source_key) for file in question.files or ()),
+                    *([case.vars] if case.turns and case.vars else ()),
                 ]
                 for question in case.questions
             ]
@@ -87,7 +88,8 @@ def _plain(model: BaseModel) -> Any:
 
 
 def _without_keys(value: Any) -> Any:
-    """Whether a key is written in the file or comes from the environment changes nothing."""
+    """Neither a model's price nor where its key is written changes an answer."""
     if isinstance(value, dict):
-        return {key: _without_keys(item) for key, item in value.items() if (key, item) != ("api_key", "***")}
+        left_out = ("api_key", "price") if "provider" in value else ()
+        return {key: _without_keys(item) for key, item in value.items() if key not in left_out}
     return [_without_keys(item) for item in value] if isinstance(value, list) else value

@@ -37,22 +37,29 @@ class ReportSummary(Record):
     failed: int
     """All that did not pass, the broken ones included."""
     broken: int = 0
+    not_run: int = 0
+    """Attempts that an interruption left unmade. They are in none of the other figures."""
     pass_rate: float
     """0 to 100."""
     total_duration_ms: int = 0
     """The sum over attempts, which is more than the wall time when they overlap."""
+    cost: float | None = None
+    judge_cost: float | None = 0
     metrics_evaluated: dict[str, int] = Field(default_factory=dict)
     average_scores: dict[str, float] = Field(default_factory=dict)
 
     @classmethod
-    def of(cls, counts: Tally) -> Self:
+    def of(cls, counts: Tally, not_run: int = 0) -> Self:
         return cls(
+            not_run=not_run,
             total_tests=counts.total,
             passed=counts.passed,
             failed=counts.failed + counts.broken,
             broken=counts.broken,
             pass_rate=100 * counts.passed / (counts.total or 1),
             total_duration_ms=counts.time_ms,
+            cost=counts.cost,
+            judge_cost=counts.judge_cost,
             metrics_evaluated={name: score.n for name, score in counts.scores.items()},
             average_scores={name: score.mean for name, score in counts.scores.items() if score.mean is not None},
         )
@@ -72,6 +79,8 @@ class EvalRunMetadata(Record):
     setup_hash: str = ""
     params: dict[str, str] = Field(default_factory=dict)
     facts: dict[str, str] = Field(default_factory=dict)
+    notes: list[str] = Field(default_factory=list)
+    """Where the run departed from the configuration, such as a setting that the model refused."""
     holodeck_version: str = ""
     cli_args: list[str] = Field(default_factory=list)
     git_commit: str | None = None
@@ -82,4 +91,4 @@ class EvalRunMetadata(Record):
 
 
 def built_in_params(agent: Agent, prompt: PromptVersion) -> dict[str, str]:
-    return {"model": agent.model.name, "provider": agent.model.provider, "prompt_version": prompt.version}
+    return {"model": agent.model_name, "provider": agent.provider, "prompt_version": prompt.version}

@@ -28,6 +28,17 @@ class TokenUsage(Record):
     cache_read_tokens: int = 0
 
     @classmethod
+    def of(cls, prompt: int | None, completion: int | None, read: int | None = 0, written: int | None = 0) -> Self:
+        """From counts as servers give them, where null means none."""
+        return cls(
+            prompt_tokens=prompt or 0,
+            completion_tokens=completion or 0,
+            total_tokens=(prompt or 0) + (completion or 0),
+            cache_read_tokens=read or 0,
+            cache_creation_tokens=written or 0,
+        )
+
+    @classmethod
     def total(cls, usages: "list[TokenUsage | None]") -> Self | None:
         """None when no call reported its usage."""
         known = [usage for usage in usages if usage]
@@ -41,17 +52,22 @@ class ScoreHead(Record):
     """None when the evaluation broke (`error`) or lacked its input (`not_applicable`)."""
     threshold: float | None = None
     passed: bool | None = None
+    can_fail: bool = True
+    """False for a score with no threshold to fall below."""
     error: str | None = None
 
 
 class MetricResult(ScoreHead):
     not_applicable: str | None = None
     reasoning: str | None = None
+    cost: float | None = None
     details: dict[str, Any] | None = None
     scale: str | None = "0-1"
     retry_count: int | None = 0
     evaluation_time_ms: int | None = None
     model_used: str | None = None
+    token_usage: TokenUsage | None = None
+    """The judge's."""
 
 
 class ToolInvocation(Record):
@@ -84,11 +100,13 @@ class ArgMatch(Record):
 
 
 class Message(Record):
-    role: Literal["user", "assistant", "tool"]
+    role: Literal["user", "assistant", "thinking", "tool"]
     content: str | None = None
     tool_call: int | None = None
     """For role `tool`: the position of the call, with its arguments and result, in `tool_invocations`."""
     turn: int = 0
+    files: list[str] = Field(default_factory=list)
+    """The paths or URLs of what was attached. Their content is never kept."""
 
 
 class Try(Record):
@@ -126,6 +144,7 @@ class TurnResult(TurnHead):
     token_usage: TokenUsage | None = None
     errors: list[str] = Field(default_factory=list)
     skipped: bool = False
+    retrieval_context: list[str] = Field(default_factory=list)
     grader_details: dict[str, Any] | None = None
 
     @property
@@ -165,7 +184,8 @@ class ResultHead(Record):
     model_time_ms: int | None = None
     token_usage: TokenUsage | None = None
     cost: float | None = None
-    """US dollars. None when the price is unknown."""
+    """The agent's, in US dollars. None when the price is unknown."""
+    judge_cost: float | None = 0
     turns: list[TurnHead] | None = None
 
     @property
@@ -185,6 +205,8 @@ class TestResult(ResultHead):
     conversation: list[Message] = Field(default_factory=list)
     tool_invocations: list[ToolInvocation] = Field(default_factory=list)
     tool_checks: list[ToolCheck] = Field(default_factory=list)
+    retrieval_context: list[str] = Field(default_factory=list)
+    """What the agent retrieved, or what the case gave in its place."""
     tries: list[Try] = Field(default_factory=list)
     processed_files: list[dict[str, Any]] = Field(default_factory=list)
     timestamp: str = ""

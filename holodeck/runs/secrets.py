@@ -22,8 +22,14 @@ SHORTEST_SECRET = 8
 """A shorter value is masked in its field but not hunted in text, where it would hit ordinary words."""
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_SECRET_WORD = re.compile(r"(api|access|secret|private|account)?keys?|\w*(token|secrets?|passw(or)?d|authorization)")
-_URL_USER = re.compile(r"(?<=://)([^\s/:@]*:)?([^\s/]*)(?=@)")
+_SECRET_WORD = re.compile(
+    r"\w*((?<!mon)(?<!don)(?<!tur)(?<!oc)(?<!whis)keys?|token|secrets?|passw(or)?d|authorization)"
+)
+_USERS_OWN = frozenset({"test_cases", "parameters", "response_format", "value"})
+"""Test data and schemas, where `sort_key` or `environment` is just a name. Only unmistakable names count there."""
+_SECRET_WORD_IN_DATA = re.compile(r"api.?key|passw(or)?d|secret|(access|auth).?token|authorization", re.I)
+# A password may hold a slash, but `host:8080/a@b` has none.
+_URL_USER = re.compile(r"(?<=://)(?:([^\s/:@]*:)(?!\d+[/?])([^\s@]*(?:@[^\s/@]*)*)|()([^\s/:]+))(?=@)")
 _NAMED_VALUE = re.compile(r"(?<![\w.-])([\w.-]+)=([^\s;&#]+)")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -37,29 +43,34 @@ def is_secret_name(name: str) -> bool:
 class Masker:
     """Masks credentials by where they stand, and remembers their values."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, whole_maps: bool = True) -> None:
+        self._masked_maps = MASKED_MAPS if whole_maps else frozenset()
         self.found: set[str] = set()
 
     def agent(self, agent: Agent) -> Agent:
         return Agent.model_validate(self.data(agent.model_dump()), extra="allow")
 
-    def data(self, value: Any, name: str = "") -> Any:
+    def data(self, value: Any, name: str = "", *, is_own: bool = False) -> Any:
         if value is None:
             return None
+        is_own = is_own or name in _USERS_OWN
         if isinstance(value, dict):
-            masked = {key: self.data(item, key) for key, item in value.items()}
-            return dict.fromkeys(masked, MASK) if name in MASKED_MAPS else masked
+            masked = {key: self.data(item, key, is_own=is_own) for key, item in value.items()}
+            return dict.fromkeys(masked, MASK) if name in self._masked_maps and not is_own else masked
         if isinstance(value, list):
-            return self.arguments(value) if name == "args" else [self.data(item, name) for item in value]
+            if name == "args" and not is_own:
+                return self.arguments(value)
+            return [self.data(item, name, is_own=is_own) for item in value]
         if isinstance(value, SecretStr):
             self.data(value.get_secret_value(), name)
             return MASK
         if isinstance(value, str):
-            if is_secret_name(name):
+            if is_secret_name(name) and (not is_own or _SECRET_WORD_IN_DATA.search(name)):
                 return self._hide(value)
-            if name == "connection_string":
-                self._named_values(value)
-            return self._urls(value)
+            is_connection = (
+                not is_own and "=" in value and ("conn" in name.lower() or (name.isupper() and ";" in value))
+            )
+            return self._urls(self._named_values(value) if is_connection else value)
         return MASK if name in SECRET_FIELDS else value
 
     def arguments(self, arguments: list[Any]) -> list[Any]:
@@ -86,7 +97,7 @@ class Masker:
     def _urls(self, text: str) -> str:
         if "://" not in text:
             return text
-        text = _URL_USER.sub(lambda user: (user[1] or "") + self._hide_encoded(user[2]), text)
+        text = _URL_USER.sub(lambda user: (user[1] or "") + self._hide_encoded(user[2] or user[4] or ""), text)
         return re.sub(r"(?<=://)\S+", lambda url: self._named_values(url[0]), text)
 
     def _named_values(self, text: str) -> str:

@@ -1,7 +1,7 @@
 """The counts and sums of a set of attempts. Every pass rate and mean is derived from these."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from holodeck.runs.results import ResultHead, ScoreHead
@@ -33,6 +33,9 @@ class Tally:
     answer_time_ms: int = 0
     answered: int = 0
     tokens: int | None = None
+    cost: float | None = None
+    """None unless it is known for every attempt that was answered."""
+    judge_cost: float | None = 0
     scores: dict[str, ScoreTally] = field(default_factory=dict)
 
     @property
@@ -60,8 +63,16 @@ def attempt_scores(results: Sequence[ScoreHead]) -> dict[str, float | None]:
     return {name: sum(values) / len(values) for name, values in scores.items()} | dict.fromkeys(broke)
 
 
-def tally(results: Iterable[ResultHead]) -> Tally:
-    counts = Tally()
+def total_cost(costs: Sequence[float | None]) -> float | None:
+    """Unknown if any part is."""
+    return None if not costs or None in costs else sum(cost or 0 for cost in costs)
+
+
+def tally(results: Sequence[ResultHead]) -> Tally:
+    counts = Tally(
+        cost=total_cost([result.cost for result in results if result.token_usage or result.broken_by != "agent"]),
+        judge_cost=total_cost([result.judge_cost for result in results]),
+    )
     for result in results:
         setattr(counts, result.outcome, getattr(counts, result.outcome) + 1)
         counts.unchecked += result.unchecked

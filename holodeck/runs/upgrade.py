@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from holodeck.config.schema.agent import Agent
 from holodeck.config.schema.cases import ExpectedTool
-from holodeck.config.schema.evaluations import GRADED_BY_DEGREE
+from holodeck.config.schema.evaluations import GRADED_BY_DEGREE, RUBRICS
 from holodeck.runs import identity
 from holodeck.runs.metadata import EvalRunMetadata, built_in_params
-from holodeck.runs.results import Message, ResultHead, ScoreHead, TestResult, ToolCheck, TurnResult
+from holodeck.runs.results import Message, ResultHead, TestResult, ToolCheck, TurnResult
 from holodeck.runs.results import describe_expectation as describe
 from holodeck.runs.secrets import Masker, Scrubber
 
@@ -33,7 +33,7 @@ def derive_heads(results: Sequence[ResultHead], metadata: EvalRunMetadata, ended
     metadata.agent_config, metadata.cli_args = snapshot.agent, scrubber.scrub(arguments)
     metadata.prompt_version = prompt = scrubber.scrub(metadata.prompt_version)
     metadata.created_at = ended
-    metadata.prompt_text = snapshot.agent.instructions.inline
+    metadata.prompt_text = snapshot.agent.instructions.inline if snapshot.agent.instructions else None
     metadata.params = built_in_params(snapshot.agent, prompt)
     metadata.setup_hash = identity.setup_hash(snapshot.agent, prompt.body_hash, metadata.params, {})
     metadata.subset = any(re.match(r"--limit\b|-n\d*$", argument) for argument in arguments)
@@ -50,6 +50,8 @@ def derive_heads(results: Sequence[ResultHead], metadata: EvalRunMetadata, ended
 
 def derive_details(results: Sequence[TestResult]) -> None:
     for result in results:
+        for file in result.processed_files:
+            file["markdown_content"] = None
         calls = iter(range(len(result.tool_invocations)))
         for turn, step in enumerate(result.steps):
             step.tool_checks = _tool_checks(step)
@@ -66,9 +68,10 @@ def derive_details(results: Sequence[TestResult]) -> None:
 def _masked(config_json: str) -> _Snapshot:
     """Cached, since the runs of a history mostly share one configuration."""
     masker = Masker()
-    masked = masker.agent(Agent.model_validate_json(config_json, extra="allow"))
+    original = Agent.model_validate_json(config_json, extra="allow")
+    masked = masker.agent(original)
     agent = Scrubber(masker.found).scrub(masked)
-    return _Snapshot(agent, frozenset(masker.found), identity.case_hashes(agent, {}))
+    return _Snapshot(agent, frozenset(masker.found), identity.case_hashes(original, {}))
 
 
 def _hash_of(result: ResultHead) -> str:
@@ -81,22 +84,22 @@ def _derive_outcome(result: ResultHead) -> None:
     evaluation_broke = False
     for holder in (result, *(result.turns or ())):
         for metric in holder.metric_results:
+            if not metric.threshold and metric.metric_name in GRADED_BY_DEGREE:
+                metric.can_fail = False
             if metric.error or (metric.score is not None and not math.isfinite(metric.score)):
                 metric.error, metric.score, metric.passed = metric.error or "the score is not a number", None, None
                 # These two err only on an answer that they cannot read, which is the model's doing.
                 evaluation_broke |= metric.metric_name not in ("equality", "numeric")
+    if any(metric.kind in ("geval", "rag") or metric.metric_name in RUBRICS for metric in result.metric_results):
+        result.judge_cost = None
     if result.passed:
         result.outcome = "passed"
-        result.unchecked = not result.expected_tools and not any(map(_could_fail, result.metric_results))
+        result.unchecked = not result.expected_tools and not any(metric.can_fail for metric in result.metric_results)
         result.unchecked &= not (result.turns and result.tools_matched)
     elif not all(map(_MISSED_TOOL.match, result.errors)):
         result.outcome, result.broken_by = "broken", "agent"
     elif evaluation_broke:
         result.outcome, result.broken_by = "broken", "evaluation"
-
-
-def _could_fail(metric: ScoreHead) -> bool:
-    return bool(metric.threshold) or metric.metric_name not in GRADED_BY_DEGREE
 
 
 def _tool_checks(step: TestResult | TurnResult) -> list[ToolCheck]:

@@ -1,11 +1,14 @@
 """What every evaluation shares."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from holodeck.config.schema.evaluations import Metric, StandardMetric
+from holodeck.messages import Embedder, Ledger
 from holodeck.scoring.grader_api import GraderContext
+from holodeck.scoring.judges.judge import Judge
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,11 @@ class Sample:
 
     seen: GraderContext
     answer_time_ms: int
+    cost: float | None = None
+    files: Sequence[str] = ()
+    """The texts of the attached files."""
+    ledger: Ledger = field(default_factory=Ledger)
+    """Where this evaluation's own calls are counted."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,9 @@ class NotApplicable:
     reason: str
 
 
+NO_TRUTH = NotApplicable("the case has no ground truth")
+NO_CONTEXT = NotApplicable("nothing was retrieved, and the case gives no retrieval_context")
+
 Scorer = Callable[[Sample], Awaitable[Scored | NotApplicable]]
 """Raises StepError when it has no verdict to give."""
 
@@ -41,6 +52,8 @@ class Workbench:
     project: Path
     resolve: Callable[[str], Path]
     timeout: float
+    judge: Callable[[Metric], Judge]
+    embedder: Callable[[StandardMetric], Embedder]
     sources: dict[str, str] = field(default_factory=dict)
     """By the evaluation's `source_key`, a digest of anything else that decides its scores."""
 

@@ -5,7 +5,7 @@ from sacrebleu.metrics.bleu import BLEU
 from holodeck.config.schema.evaluations import StandardMetric
 from holodeck.scoring.base import Scored, Scorer, Workbench
 from holodeck.scoring.text import text_scorer
-from holodeck.scoring.words import spaced
+from holodeck.tokens import spaced
 
 # Without effective_order, an exact match of under four words scores 0.
 _BLEU = BLEU(effective_order=True)

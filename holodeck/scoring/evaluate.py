@@ -4,8 +4,8 @@ import time
 from dataclasses import dataclass
 from importlib import import_module
 
-from holodeck.config.schema.evaluations import GRADED_BY_DEGREE, Metric, StandardMetric
-from holodeck.errors import StepError, describe
+from holodeck.config.schema.evaluations import GRADED_BY_DEGREE, RUBRICS, Metric, StandardMetric
+from holodeck.errors import describe
 from holodeck.runs.results import MetricResult
 from holodeck.scoring.base import NotApplicable, Sample, Scorer, Workbench
 
@@ -15,12 +15,17 @@ _MODULES = {
     "code": "code",
     "contains": "contains",
     "equality": "equality",
+    "geval": "judges.geval",
     "json_schema": "json_schema",
+    "max_cost": "max_cost",
     "max_ms": "max_ms",
     "meteor": "meteor",
     "numeric": "numeric",
+    "rag": "judges.rag",
     "regex": "pattern",
     "rouge": "rouge",
+    "similarity": "similarity",
+    **dict.fromkeys(RUBRICS, "judges.rubrics"),
 }
 
 
@@ -39,16 +44,21 @@ class Evaluation:
         return 0.5
 
     @property
+    def _lowest(self) -> int:
+        return int(getattr(self.metric, "metric", None) in RUBRICS)
+
+    @property
     def can_fail(self) -> bool:
-        return self.pass_mark > 0 or self.metric.type == "code"
+        return self.pass_mark > self._lowest or self.metric.type == "code"
 
     async def apply(self, sample: Sample) -> MetricResult:
         result = MetricResult(metric_name=self.metric.label, kind=self.metric.type, threshold=self.metric.threshold)
+        result.can_fail = self.can_fail
         started = time.perf_counter()
         try:
             scored = await self.scorer(sample)
         except Exception as error:  # Whatever gave out, the answer was paid for and the other scores stand.
-            result.error = str(error) if isinstance(error, StepError) else describe(error)
+            result.error = describe(error)
         else:
             if isinstance(scored, NotApplicable):
                 result.not_applicable = scored.reason
@@ -56,6 +66,9 @@ class Evaluation:
                 result.score, result.reasoning, result.details = float(scored.value), scored.reason, scored.details
                 # Rounded, so that 0.1 + 0.7 reaches a threshold of 0.8.
                 result.passed = round(scored.value, 12) >= self.pass_mark if scored.passed is None else scored.passed
+        if (ledger := sample.ledger).model:
+            result.model_used, result.token_usage, result.cost = ledger.model, ledger.usage, ledger.cost
+            result.retry_count, result.scale = len(ledger.tries), "1-5" if self._lowest else "0-1"
         result.evaluation_time_ms = round(1000 * (time.perf_counter() - started))
         return result
 

@@ -17,6 +17,7 @@ class GraderContext:
     turn_index: int
     test_case_name: str | None
     turn_config: dict[str, Any] = field(default_factory=dict)
+    vars: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

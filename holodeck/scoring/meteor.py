@@ -9,7 +9,7 @@ from nltk.translate.meteor_score import single_meteor_score
 from holodeck.config.schema.evaluations import StandardMetric
 from holodeck.scoring.base import Scored, Scorer, Workbench
 from holodeck.scoring.text import text_scorer
-from holodeck.scoring.words import words_and_signs
+from holodeck.tokens import words_and_signs
 
 _WITHOUT_SYNONYMS = "words matched by form and stem, without WordNet synonyms"
 

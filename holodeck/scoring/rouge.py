@@ -3,7 +3,7 @@
 from holodeck.config.schema.evaluations import StandardMetric
 from holodeck.scoring.base import Scored, Scorer, Workbench
 from holodeck.scoring.text import text_scorer
-from holodeck.scoring.words import words
+from holodeck.tokens import words
 
 
 def build(metric: StandardMetric, _: Workbench) -> Scorer:

@@ -1,6 +1,5 @@
 """The frame of the checks that hold the answer's text against a reference."""
 
-import re
 import string
 import unicodedata
 from collections.abc import Callable
@@ -9,7 +8,8 @@ from typing import Any
 
 from holodeck.config.json_schema import parse_json
 from holodeck.config.schema.evaluations import StandardMetric
-from holodeck.scoring.base import NotApplicable, Sample, Scored, Scorer
+from holodeck.config.templates import value_at
+from holodeck.scoring.base import NO_TRUTH, NotApplicable, Sample, Scored, Scorer
 
 TextCheck = Callable[[str, Any], Scored]
 """Takes the answer and the reference: the evaluation's `value`, or else the ground truth."""
@@ -17,19 +17,24 @@ TextCheck = Callable[[str, Any], Scored]
 
 def text_scorer(metric: StandardMetric, check: TextCheck) -> Scorer:
     async def score(sample: Sample) -> Scored | NotApplicable:
-        reference = sample.seen.ground_truth if metric.value is None else metric.value
-        if reference is None:
-            return NotApplicable("the case has no ground truth")
-        answer = sample.seen.agent_response
-        if metric.response_path:
-            try:
-                answer = _at_path(answer, metric.response_path)
-            except ValueError as error:
-                return Scored(0, str(error), passed=False)
-        scored = check(answer, reference)
+        if not isinstance(pair := texts(metric, sample), tuple):
+            return pair
+        scored = check(*pair)
         return replace(scored, value=1 - scored.value) if metric.negate else scored
 
     return score
+
+
+def texts(metric: StandardMetric, sample: Sample) -> tuple[str, Any] | Scored | NotApplicable:
+    """The answer and the reference, or the result that follows from lacking one."""
+    reference = sample.seen.ground_truth if metric.value is None else metric.value
+    if reference is None:
+        return NO_TRUTH
+    answer = sample.seen.agent_response
+    try:
+        return _at_path(answer, metric.response_path) if metric.response_path else answer, reference
+    except ValueError as error:
+        return Scored(0, str(error), passed=False)
 
 
 def normalise(text: str, metric: StandardMetric) -> str:
@@ -44,16 +49,11 @@ def normalise(text: str, metric: StandardMetric) -> str:
 
 def _at_path(answer: str, path: str) -> str:
     try:
-        value = parse_json(answer)
+        value = value_at(parse_json(answer), path)
     except ValueError:
         raise ValueError(f"the answer is not JSON, so it has no {path}") from None
-    for index, key in re.findall(r"\[(\d+)\]|([^.\[\]]+)", path):
-        if index and isinstance(value, list) and int(index) < len(value):
-            value = value[int(index)]
-        elif key and isinstance(value, dict) and key in value:
-            value = value[key]
-        else:
-            raise ValueError(f"the answer has no {path}")
+    except LookupError:
+        raise ValueError(f"the answer has no {path}") from None
     if isinstance(value, dict | list):
         raise ValueError(f"the answer's {path} is not a single value")
     return str(value)

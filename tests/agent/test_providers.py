@@ -6,10 +6,13 @@ from email.utils import formatdate
 from itertools import pairwise
 
 import pytest
+from anthropic.types import Message
+from anthropic.types.message_create_params import MessageCreateParamsNonStreaming
 from openai.types.chat import ChatCompletion
 from openai.types.chat.completion_create_params import CompletionCreateParamsNonStreaming
 from openai.types.responses import Response
 from openai.types.responses.response_create_params import ResponseCreateParamsNonStreaming
+from PIL import Image
 from pydantic import TypeAdapter
 
 from holodeck.agent.retries import http_error
@@ -18,7 +21,8 @@ from tests.support.project import case, free_port
 
 HELLO = case("hello", "SAY hi", "hi")
 OPENAI = {"provider": "openai", "api_key": "key-of-the-test"}
-BOTH_FORMATS = pytest.mark.parametrize("account", [OPENAI, {}], ids=["responses", "chat"])
+ANTHROPIC = {"provider": "anthropic", "api_key": "key-of-the-test"}
+EVERY_FORMAT = pytest.mark.parametrize("account", [OPENAI, {}, ANTHROPIC], ids=["responses", "chat", "messages"])
 
 
 def drain(value):
@@ -32,6 +36,7 @@ def drain(value):
     [
         (OPENAI, "/responses", {"model", "instructions", "input"}),
         ({**OPENAI, "provider": "azure_openai"}, "/openai/v1/responses", {"model", "instructions", "input"}),
+        (ANTHROPIC, "/v1/messages", {"model", "system", "messages", "max_tokens"}),
         ({"provider": "ollama"}, "/v1/chat/completions", {"model", "messages"}),
         ({"provider": "openai_compatible"}, "/chat/completions", {"model", "messages"}),
     ],
@@ -48,26 +53,41 @@ def test_only_what_the_user_set_is_sent(project, model, account, path, keys):
     [
         (OPENAI, ResponseCreateParamsNonStreaming, "max_output_tokens"),
         ({}, CompletionCreateParamsNonStreaming, "max_tokens"),
+        (ANTHROPIC, MessageCreateParamsNonStreaming, "max_tokens"),
     ],
 )
 def test_requests_fit_the_sdks_own_types(project, model, account, sdk_type, limit):
     tool = project.function_tool("echo", "def echo(text: str, tags: list[str] | None = None): return text")
-    turns = [{"input": 'CALL echo {"text": "{}"}', "expected_tools": ["echo"]}, {"input": "SAY {}"}]
+    turns = [
+        {"input": 'CALL echo {"text": "{}"}', "expected_tools": ["echo"]},
+        {"input": "SAY {}", "files": [{"type": "image", "path": "a.png"}]},
+    ]
+    Image.new("RGB", (2, 2)).save(project.folder / "a.png")
     settings = {**account, "temperature": 0, "top_p": 0.5, "max_tokens": 7}
-    more = {"tools": [tool], "response_format": {"type": "object"}, "openai": {"effort": "low"}}
+    more = {
+        "tools": [tool],
+        "response_format": {"type": "object"},
+        "openai": {"effort": "low"},
+        "claude": {"effort": "low"},
+    }
     project.agent({"name": "talk", "turns": turns}, metrics=None, model=settings, **more)
     assert project.run("test").code == 0
     assert len(model.requests) == 3
     adapter = TypeAdapter(sdk_type)
     for request in model.requests:
-        drain(adapter.validate_python(request.body, extra="forbid"))
-        assert (request.body["temperature"], request.body["top_p"], request.body[limit]) == (0, 0.5, 7)
+        body = request.body
+        assert (body["temperature"], body["top_p"], body[limit]) == (0, 0.5, 7)
+        if account is ANTHROPIC:  # Its type has dropped these two, which older models still take.
+            del body["temperature"], body["top_p"]
+        drain(adapter.validate_python(body, extra="forbid"))
+    assert "iVBORw0KGgo" in json.dumps(model.requests[-1].body)
 
 
 @pytest.mark.parametrize("asked", ["SAY hi", "CALL f {}", "CUT", "REFUSE"])
 def test_the_scripted_replies_fit_the_sdks_own_types(asked):
     said = model_server.script(asked, None)
     assert ChatCompletion.model_validate(model_server.write_chat(said, {"model": "m"})).choices
+    assert Message.model_validate(model_server.write_messages(said, {"thinking": {}})).content
     assert Response.model_validate(model_server.write_responses(said, {"model": "m"})).output
 
 
@@ -104,7 +124,7 @@ def test_a_missing_key_is_found_before_any_call(project, model):
     assert "agent.yaml:2: model: provider openai needs a key. Set OPENAI_API_KEY" in done.err
 
 
-@BOTH_FORMATS
+@EVERY_FORMAT
 def test_what_the_model_does_is_scored_and_flagged_but_never_broken(project, account):
     cases = [case("cut", "CUT SAY hi", "hi"), case("refused", "REFUSE SAY no", "hi"), case("empty", "EMPTY", "hi")]
     project.agent(*cases, model=account)
@@ -163,3 +183,143 @@ def test_an_outage_is_reported_once_with_the_address(project):
     project.agent(*(case(f"c{n}", "hi", "hi") for n in range(5)), model={"endpoint": endpoint})
     done = project.run("test")
     assert (done.code, done.out.count(f"no reply from {endpoint}")) == (3, 1)
+
+
+def refusing(message, **more):
+    return {"status": 400, "text": json.dumps({"error": {"message": message, **more}})}
+
+
+def test_a_setting_that_the_model_refuses_is_dropped_once_and_noted(project, model):
+    model.faults = [
+        refusing("Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens'."),
+        refusing("Unsupported value: 'temperature' does not support 0.2 with this model."),
+    ]
+    project.agent(HELLO, case("next", "SAY a", "a"), model={"temperature": 0.2, "max_tokens": 9})
+    assert project.run("test", "-j", 1).code == 0
+    assert [set(request.body) for request in model.requests[2:]] == [{"model", "messages", "max_completion_tokens"}] * 2
+    assert project.last_run()["metadata"]["notes"] == ["small does not take temperature, so it was not sent."]
+
+
+def test_a_known_reasoning_model_is_never_sent_a_temperature(project, model):
+    project.agent(HELLO, model={**OPENAI, "name": "o3-mini", "temperature": 0})
+    assert project.run("test").code == 0
+    assert "temperature" not in model.requests[0].body
+
+
+def test_a_value_out_of_range_is_reported_and_not_dropped(project, model):
+    model.faults = [refusing("temperature: Input should be less than or equal to 1")]
+    project.agent(HELLO, model={**ANTHROPIC, "temperature": 1.5})
+    assert (project.run("test").code, len(model.requests)) == (3, 1)
+
+
+def test_without_structured_output_the_schema_goes_into_the_prompt_and_is_still_checked(project, model):
+    model.faults = [refusing("response_format json_schema is not supported by this model")]
+    project.agent(case("a", "SAY {}"), metrics=None, response_format={"type": "object", "required": ["city"]})
+    assert project.run("test").code == 1
+    assert '"required": ["city"]' in model.requests[1].body["messages"][0]["content"]
+
+
+def test_azures_filter_on_the_question_is_flagged_and_scored(project, model):
+    model.faults = [refusing("The prompt was filtered.", code="content_filter")]
+    project.agent(HELLO, model={**OPENAI, "provider": "azure_openai"})
+    assert project.run("test").code == 1
+    assert project.last_results()["hello"]["flags"][0]["name"] == "content filter"
+
+
+def test_thinking_is_recorded_and_goes_back_signed(project, model):
+    tool = project.function_tool("f", "def f(): return 'hi'")
+    thinking = {"extended_thinking": {"enabled": True, "budget_tokens": 2000}}
+    project.agent(
+        case("a", "CALL f {}", "hi"),
+        model={**ANTHROPIC, "max_tokens": 100, "temperature": 0},
+        tools=[tool],
+        claude=thinking,
+    )
+    assert project.run("test").code == 0
+    body = model.requests[1].body
+    adapter = TypeAdapter(MessageCreateParamsNonStreaming)
+    drain(adapter.validate_python(body, extra="forbid"))
+    assert (body["thinking"]["budget_tokens"], body["max_tokens"]) == (2000, 2100)
+    assert body["messages"][1]["content"][0]["signature"] == "signed"
+    result = project.last_results()["a"]
+    assert [message["role"] for message in result["conversation"]] == [
+        "user",
+        "thinking",
+        "tool",
+        "thinking",
+        "assistant",
+    ]
+    assert (result["token_usage"]["prompt_tokens"], result["token_usage"]["cache_read_tokens"]) == (40, 10)
+
+
+@pytest.mark.parametrize(
+    ("kind", "variables", "path", "header", "value"),
+    [
+        (None, {"ANTHROPIC_API_KEY": "k1"}, "/v1/messages", "authorization", "Bearer k1"),
+        ("custom", {"ANTHROPIC_AUTH_TOKEN": "k2"}, "/v1/messages", "authorization", "Bearer k2"),
+        ("oauth_token", {"CLAUDE_CODE_OAUTH_TOKEN": "k3"}, "/v1/messages", "authorization", "Bearer k3"),
+        ("foundry", {"ANTHROPIC_FOUNDRY_API_KEY": "k4"}, "/v1/messages", "api-key", "k4"),
+        (
+            "bedrock",
+            {
+                "AWS_REGION": "eu-west-1",
+                "AWS_ACCESS_KEY_ID": "k5",
+                "AWS_SECRET_ACCESS_KEY": "s",
+                "AWS_EC2_METADATA_DISABLED": "true",
+            },
+            "/model/small/invoke",
+            "authorization",
+            "AWS4-HMAC-SHA256 Credential=k5/",
+        ),
+    ],
+)
+def test_each_of_anthropics_auth_kinds_signs_its_requests(project, model, kind, variables, path, header, value):
+    project.agent(HELLO, model={"provider": "anthropic", "auth_provider": kind})
+    if kind != "foundry":  # With no key, that one would sign in with Entra ID.
+        assert project.run("test").code == 2
+    assert project.run("test", env={"ANTHROPIC_API_KEY": "for-anthropic-only", **variables}).code == 0
+    (request,) = model.requests
+    assert (request.path, request.headers[header][: len(value)]) == (path, value)
+    assert "for-anthropic-only" not in str(request.headers)
+
+
+def test_vertex_names_the_project_and_region(project, model):
+    project.agent(HELLO, model={**ANTHROPIC, "auth_provider": "vertex"})
+    assert project.run("test", env={"CLOUD_ML_REGION": "r", "GOOGLE_CLOUD_PROJECT": "p"}).code == 0
+    assert model.requests[0].path == "/v1/projects/p/locations/r/publishers/anthropic/models/small:rawPredict"
+
+
+def test_entra_signs_in_through_the_azure_sdk(project, model):
+    token = json.dumps({"accessToken": "from-az", "expires_on": 4102444800})
+    project.write("bin/az", f"#!/bin/sh\necho '{token}'").chmod(0o755)
+    project.agent(HELLO, model={"provider": "azure_openai", "auth_provider": "entra"})
+    only_the_cli = {"AZURE_TOKEN_CREDENTIALS": "AzureCliCredential", "PATH": f"{project.folder / 'bin'}:/usr/bin:/bin"}
+    assert project.run("test", env=only_the_cli).code == 0
+    assert model.requests[0].headers["authorization"] == "Bearer from-az"
+
+
+def test_cost_comes_from_the_price_list_or_the_agent_and_is_otherwise_unknown(project):
+    def cost(**more):
+        project.agent(HELLO, **more)
+        out = project.run("test").out
+        return project.last_run()["report"]["summary"]["cost"], out
+
+    assert cost(model={**OPENAI, "name": "gpt-4o-mini"})[0] == pytest.approx((20 * 0.15 + 10 * 0.6) / 1e6)
+    assert cost(model=ANTHROPIC, price={"input": 2, "output": 5, "cached_input": 1})[0] == pytest.approx(85e-6)
+    unknown, out = cost()
+    assert unknown is None
+    assert "Cost unknown" in out
+
+
+def test_limits_on_cost(project, model):
+    price, cheap = {"input": 100, "output": 100}, [{"metric": "max_cost", "value": 0.005}]
+    tool = project.function_tool("f", "def f(): ...")
+    cases = [HELLO, case("two calls", "CALL f {}")]
+    project.agent(*cases, metrics=cheap, tools=[tool])
+    assert (project.run("test").code, model.requests) == (2, [])
+    project.agent(*cases, metrics=cheap, tools=[tool], price=price)
+    project.run("test")
+    assert project.outcomes() == {"hello": "passed", "two calls": "failed"}
+    project.agent(*cases, tools=[tool], price=price, openai={"max_budget_usd": 0.005})
+    project.run("test")
+    assert project.outcomes() == {"hello": "passed", "two calls": "broken"}

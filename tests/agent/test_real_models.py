@@ -72,6 +72,7 @@ def test_each_wire_format_runs_against_llama_server(project, llama_server):
         {"provider": "openai_compatible", "endpoint": f"{llama_server}/v1"},
         {"provider": "ollama", "endpoint": llama_server},
         {"provider": "openai", "endpoint": f"{llama_server}/v1", "api_key": "none"},
+        {"provider": "anthropic", "endpoint": llama_server, "api_key": "none"},
     ]
     for account in accounts:
         project.agent(FRANCE, metrics=CONTAINS, model={**account, **SETTINGS})

@@ -101,3 +101,9 @@ def test_an_answer_that_breaks_response_format_fails(project):
     assert project.run("test").code == 1
     assert project.outcomes() == {"fits": "passed", "lacks": "failed"}
     assert project.last_run()["metadata"]["agent_config"]["response_format"]["required"] == ["city"]
+
+
+def test_with_one_case_at_a_time_a_tool_keeps_the_thread_that_imported_it(project):
+    source = "import sqlite3\ndb = sqlite3.connect(':memory:')\ndef one(): return db.execute('select 1').fetchone()[0]"
+    project.agent(*(case(name, "CALL one {}", "1") for name in "abc"), tools=[project.function_tool("one", source)])
+    assert project.run("test", "-j", 1).code == 0

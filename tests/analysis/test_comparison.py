@@ -23,3 +23,8 @@ def test_previous_stays_in_the_series_and_passes_over_subsets(make_run):
     runs = [small, large, subset, latest]
     assert [previous(run, runs) for run in runs] == [None, small, small, small]
     assert by_series(trend(runs)) == {"small": [small, latest], "large": [large]}
+
+
+def test_an_outage_does_not_hide_the_change_across_it(make_run):
+    runs = [make_run("pp"), make_run("bb"), make_run("ff")]
+    assert previous(runs[2], runs) is runs[0]

@@ -54,3 +54,29 @@ def test_a_short_value_is_not_hunted_in_text():
 def test_half_a_surrogate_pair_becomes_text_that_can_be_saved():
     result = Scrubber().scrub(MetricResult(metric_name="m", reasoning="a\ud83db"))
     assert json.loads(result.model_dump_json())["reasoning"] == "a\ufffdb"
+
+
+def test_test_data_and_schemas_are_not_mistaken_for_secrets():
+    data = {
+        "test_cases": [{"args": {"sort_key": "created_date", "password": "hunter2hunter2"}}],
+        "parameters": {"environment": {"type": "string"}},
+    }
+    masker = Masker()
+    assert masker.data(data) == {**data, "test_cases": [{"args": {"sort_key": "created_date", "password": "***"}}]}
+    assert masker.found == {"hunter2hunter2"}
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "found"),
+    [
+        ("STORAGE", "Endpoint=x;AccountKey=dddddddd4", {"dddddddd4"}),
+        ("OPENAIKEY", "sk-cccccccc3", {"sk-cccccccc3"}),
+        ("DATABASE_URL", "postgres://u:pa/ss@12345@h/db", {"pa/ss@12345"}),
+        ("REPO", "https://ghp_abcdefgh@host/x", {"ghp_abcdefgh"}),
+        ("PAGE", "https://host:8080/@someone/posts", set()),
+    ],
+)
+def test_secrets_inside_variables(name, value, found):
+    masker = Masker()
+    masker.variables({name: value})
+    assert masker.found == found

@@ -13,7 +13,7 @@ from holodeck.scoring.evaluate import prepare
 def score(tmp_path):
     def apply(metric, answer, truth=None, time_ms=10, **options):
         config = TypeAdapter(Metric).validate_python({"metric": metric, **options})
-        evaluation = prepare(config, Workbench(tmp_path, tmp_path.joinpath, timeout=5))
+        evaluation = prepare(config, Workbench(tmp_path, tmp_path.joinpath, 5, judge=None, embedder=None))
         return asyncio.run(
             evaluation.apply(Sample(GraderContext("asked", answer, truth, (), None, 0, "case"), time_ms))
         )

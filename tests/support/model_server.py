@@ -18,6 +18,8 @@ import json
 import re
 import threading
 import time
+import zlib
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from aiohttp import web
@@ -37,15 +39,19 @@ class Said:
     text: str = ""
     call: tuple | None = None
     stop: str = "done"
+    logprobs: list | None = None
 
 
 @dataclass
 class ModelServer:
     latency: float = 0
+    judge_latency: float = 0
     keeps_requests: bool = True
     requests: list = field(default_factory=list)
     faults: list = field(default_factory=list)
     """Responses to give first, one per request: keyword arguments of aiohttp's Response, or "reset"."""
+    judge: Callable = field(default_factory=lambda: agreeable)
+    """From a judge's material and schema to its verdict: data, a Said, or an HTTP status."""
     most_at_once: int = 0
     _open: int = 0
 
@@ -81,15 +87,27 @@ class ModelServer:
                 request.transport.abort()
                 return web.Response()
             return web.Response(**fault)
+        if request.path.endswith("/embeddings"):
+            return web.json_response(embeddings(body))
         read, write = FORMATS[request.path.rpartition("/")[2]]
         asked, tool_result = read(body)
+        is_judge = "impartial evaluator" in _system(body)
         self._open += 1
         self.most_at_once = max(self.most_at_once, self._open)
         try:
-            if pause := self.latency + float(_after("SLEEP", r"[\d.]+", asked) or 0):
+            if (
+                pause := self.judge_latency
+                if is_judge
+                else self.latency + float(_after("SLEEP", r"[\d.]+", asked) or 0)
+            ):
                 await asyncio.sleep(pause)
         finally:
             self._open -= 1
+        if is_judge:
+            said = self.judge(json.loads(asked), json.loads(_system(body).rpartition("\n")[2]))
+            if isinstance(said, int):
+                return web.json_response({"error": {"message": "scripted failure"}}, status=said)
+            return web.json_response(write(said if isinstance(said, Said) else Said(json.dumps(said)), body))
         if status := _after("HTTP", r"\d{3}", asked):
             return web.json_response({"error": {"message": "scripted failure"}}, status=int(status))
         return web.json_response(write(script(asked, tool_result), body))
@@ -137,7 +155,14 @@ def write_chat(said, body):
         "object": "chat.completion",
         "created": 0,
         "model": body["model"],
-        "choices": [{"index": 0, "message": message, "finish_reason": reason}],
+        "choices": [
+            {
+                "index": 0,
+                "message": message,
+                "finish_reason": reason,
+                "logprobs": said.logprobs and {"content": said.logprobs},
+            }
+        ],
         "usage": {"prompt_tokens": 20, "completion_tokens": 10, "total_tokens": 30},
     }
 
@@ -175,7 +200,59 @@ def write_responses(said, body):
     }
 
 
-FORMATS = {"completions": (read_chat, write_chat), "responses": (read_responses, write_responses)}
+def read_messages(body):
+    asked = [message for message in body["messages"] if message["content"][-1]["type"] == "text"]
+    last = body["messages"][-1]["content"][-1]
+    return _last_asked(asked), last["content"] if last["type"] == "tool_result" else None
+
+
+def write_messages(said, body):
+    content = [{"type": "thinking", "thinking": "Let me see.", "signature": "signed"}] if "thinking" in body else []
+    if said.call:
+        content.append({"type": "tool_use", "id": "use_1", "name": said.call[0], "input": json.loads(said.call[1])})
+    elif said.text:
+        content.append({"type": "text", "text": said.text})
+    return {
+        "id": "msg_1",
+        "type": "message",
+        "role": "assistant",
+        "model": body.get("model", "from-the-path"),
+        "content": content,
+        "stop_reason": "tool_use"
+        if said.call
+        else {"cut": "max_tokens", "refuse": "refusal"}.get(said.stop, "end_turn"),
+        "usage": {"input_tokens": 15, "cache_read_input_tokens": 5, "output_tokens": 10},
+    }
+
+
+def embeddings(body):
+    """A bag of words, so that texts that share words are close."""
+    vectors = [[0.0] * body.get("dimensions", 256) for _ in body["input"]]
+    for vector, text in zip(vectors, body["input"], strict=True):
+        for word in re.findall(r"\w+", text.lower()):
+            vector[zlib.crc32(word.encode()) % len(vector)] += 1
+    data = [{"object": "embedding", "index": index, "embedding": vector} for index, vector in enumerate(vectors)]
+    return {"object": "list", "model": body["model"], "data": data, "usage": {"prompt_tokens": 5, "total_tokens": 5}}
+
+
+def _system(body):
+    return body.get("system") or body.get("instructions") or str(body.get("messages", [{}])[0].get("content"))
+
+
+def agreeable(material, schema):
+    """Says yes to everything, and scores 8 out of 10 or 5 out of 5."""
+    if "enum" in schema:
+        return schema["enum"][0]
+    if schema["type"] == "object":
+        return {name: agreeable(material, part) for name, part in schema["properties"].items()}
+    return {"array": ["One statement."], "integer": 8, "string": "It holds."}[schema["type"]]
+
+
+FORMATS = {
+    "completions": (read_chat, write_chat),
+    "responses": (read_responses, write_responses),
+    **dict.fromkeys(("messages", "invoke", "small:rawPredict"), (read_messages, write_messages)),
+}
 
 
 if __name__ == "__main__":

@@ -1,39 +1,41 @@
 """The Chat Completions format: Ollama, llama.cpp and most other servers."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
-from holodeck.agent.messages import Reply, Request, Stop, ToolCall, ToolResult, UserMessage
-from holodeck.agent.providers.openai_client import Client
-from holodeck.agent.providers.shared import effort_name, schema_format, set_by_user
-from holodeck.config.schema.model import Model
+from holodeck.agent.providers.client import Client
+from holodeck.agent.providers.refusals import Refusals
+from holodeck.agent.providers.shared import effort_name, given, schema_format
+from holodeck.messages import Reply, Request, Stop, Token, ToolCall, ToolResult, UserMessage
 from holodeck.runs.results import TokenUsage
 
 _STOPS: dict[str, Stop] = {"length": "cut off", "content_filter": "content filter"}
 
 
-@dataclass(frozen=True)
-class ChatProvider:
-    client: Client
-    model: Model
-
-    async def complete(self, request: Request) -> Reply:
-        messages = [{"role": "system", "content": request.system}, *map(_message, request.history)]
-        # max_tokens, not its successor max_completion_tokens, which Ollama ignores without a word.
-        body = {"model": self.model.name, "messages": messages, **set_by_user(self.model, "max_tokens")}
-        if request.tools:
-            body["tools"] = [{"type": "function", "function": asdict(tool)} for tool in request.tools]
-        if request.schema is not None:
-            body["response_format"] = {"type": "json_schema", "json_schema": schema_format(request.schema)}
-        if request.effort:
-            body["reasoning_effort"] = effort_name(request.effort)
-        return await self.client.post("/chat/completions", body, _reply)
+async def complete(client: Client, model: str, request: Request, refusals: Refusals) -> Reply:
+    # The older name first: Ollama ignores its successor without a word.
+    limit = "max_completion_tokens" if "max_tokens" in refusals.settings else "max_tokens"
+    body = given(
+        model=model,
+        messages=[{"role": "system", "content": request.system}, *map(_message, request.history)],
+        temperature=request.temperature,
+        top_p=request.top_p,
+        reasoning_effort=effort_name(request.effort),
+        tools=[{"type": "function", "function": asdict(tool)} for tool in request.tools] or None,
+        **{limit: request.max_tokens},
+    )
+    if request.schema is not None:
+        body["response_format"] = {"type": "json_schema", "json_schema": schema_format(request.schema)}
+    if request.logprobs:
+        body |= {"logprobs": True, "top_logprobs": 5}
+    return await client.post("/chat/completions", body, _reply)
 
 
 def _message(item: UserMessage | Reply | ToolResult) -> dict[str, Any]:
     if isinstance(item, UserMessage):
-        return {"role": "user", "content": item.text}
+        images = [{"type": "image_url", "image_url": {"url": image.data_url}} for image in item.images]
+        return {"role": "user", "content": [*images, {"type": "text", "text": item.text}] if images else item.text}
     if isinstance(item, ToolResult):
         return {"role": "tool", "tool_call_id": item.call.id, "content": item.text}
     return item.wire[0]
@@ -55,16 +57,16 @@ def _reply(data: Any) -> Reply:
         wire_calls[-1].pop("index", None)
     wire = {"role": "assistant", "content": text} | ({"tool_calls": wire_calls} if calls else {})
     stop = "refusal" if message.get("refusal") else _STOPS.get(choice.get("finish_reason"), "done")
-    return Reply(text, calls, _usage(data.get("usage")), stop, [wire])
+    tokens = [
+        Token(token["token"], [(other["token"], other["logprob"]) for other in token.get("top_logprobs") or ()])
+        for token in (choice.get("logprobs") or {}).get("content") or ()
+    ]
+    thinking = message.get("reasoning_content") or message.get("reasoning") or ""
+    return Reply(text, calls, _usage(data.get("usage")), stop, [wire], str(thinking), tokens)
 
 
 def _usage(usage: Any) -> TokenUsage | None:
     if not usage:
         return None
-    prompt, completion = usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0
-    return TokenUsage(
-        prompt_tokens=prompt,
-        completion_tokens=completion,
-        total_tokens=prompt + completion,
-        cache_read_tokens=(usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0,
-    )
+    cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
+    return TokenUsage.of(usage.get("prompt_tokens"), usage.get("completion_tokens"), cached)

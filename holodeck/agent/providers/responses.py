@@ -1,42 +1,39 @@
 """The Responses format: OpenAI and Azure OpenAI."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
-from holodeck.agent.messages import Reply, Request, Stop, ToolCall, ToolResult, UserMessage
-from holodeck.agent.providers.openai_client import Client
-from holodeck.agent.providers.shared import effort_name, schema_format, set_by_user
-from holodeck.config.schema.model import Model
+from holodeck.agent.providers.client import Client
+from holodeck.agent.providers.refusals import Refusals
+from holodeck.agent.providers.shared import effort_name, given, schema_format
+from holodeck.messages import Reply, Request, Stop, ToolCall, ToolResult, UserMessage
 from holodeck.runs.results import TokenUsage
 
 _STOPS: dict[str, Stop] = {"max_output_tokens": "cut off", "content_filter": "content filter"}
 
 
-@dataclass(frozen=True)
-class ResponsesProvider:
-    client: Client
-    model: Model
-
-    async def complete(self, request: Request) -> Reply:
-        body = {
-            "model": self.model.name,
-            "instructions": request.system,
-            "input": [wire for item in request.history for wire in _items(item)],
-            **set_by_user(self.model, "max_output_tokens"),
-        }
-        if request.tools:
-            # Tools are strict by default here, which would refuse a function with an optional argument.
-            body["tools"] = [{"type": "function", "strict": False, **asdict(tool)} for tool in request.tools]
-        if request.schema is not None:
-            body["text"] = {"format": {"type": "json_schema", **schema_format(request.schema)}}
-        if request.effort:
-            body["reasoning"] = {"effort": effort_name(request.effort)}
-        return await self.client.post("/responses", body, _reply)
+async def complete(client: Client, model: str, request: Request, _: Refusals) -> Reply:
+    body = given(
+        model=model,
+        instructions=request.system,
+        input=[wire for item in request.history for wire in _items(item)],
+        temperature=request.temperature,
+        top_p=request.top_p,
+        max_output_tokens=request.max_tokens,
+        reasoning={"effort": effort_name(request.effort)} if request.effort else None,
+        # Tools are strict by default here, which would refuse a function with an optional argument.
+        tools=[{"type": "function", "strict": False, **asdict(tool)} for tool in request.tools] or None,
+    )
+    if request.schema is not None:
+        body["text"] = {"format": {"type": "json_schema", **schema_format(request.schema)}}
+    return await client.post("/responses", body, _reply)
 
 
 def _items(item: UserMessage | Reply | ToolResult) -> list[dict[str, Any]]:
     if isinstance(item, UserMessage):
-        return [{"role": "user", "content": item.text}]
+        images = [{"type": "input_image", "image_url": image.data_url, "detail": "auto"} for image in item.images]
+        content = [*images, {"type": "input_text", "text": item.text}] if images else item.text
+        return [{"role": "user", "content": content}]
     if isinstance(item, ToolResult):
         return [{"type": "function_call_output", "call_id": item.call.id, "output": item.text}]
     return item.wire
@@ -59,18 +56,13 @@ def _reply(data: Any) -> Reply:
         for item in output
         if item["type"] == "function_call"
     ]
-    return Reply(text, calls, _usage(data.get("usage")), stop, output)
+    thoughts = [part["text"] for item in output if item["type"] == "reasoning" for part in item.get("summary") or ()]
+    return Reply(text, calls, _usage(data.get("usage")), stop, output, "\n\n".join(thoughts))
 
 
 def _usage(usage: Any) -> TokenUsage | None:
     if not usage:
         return None
-    prompt, completion = usage.get("input_tokens") or 0, usage.get("output_tokens") or 0
     details = usage.get("input_tokens_details") or {}
-    return TokenUsage(
-        prompt_tokens=prompt,
-        completion_tokens=completion,
-        total_tokens=prompt + completion,
-        cache_read_tokens=details.get("cached_tokens") or 0,
-        cache_creation_tokens=details.get("cache_write_tokens") or 0,
-    )
+    cached = details.get("cached_tokens"), details.get("cache_write_tokens")
+    return TokenUsage.of(usage.get("input_tokens"), usage.get("output_tokens"), *cached)

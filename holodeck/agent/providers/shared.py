@@ -1,16 +1,21 @@
-"""What OpenAI's two wire formats have in common."""
+"""What the wire formats have in common."""
 
+from collections.abc import Awaitable, Callable
 from typing import Any
 
-from holodeck.config.schema.model import Model
+from holodeck.agent.providers.client import Client
+from holodeck.agent.providers.refusals import Refusals
+from holodeck.messages import Reply, Request
+
+Complete = Callable[[Client, str, Request, Refusals], Awaitable[Reply]]
+"""One call to the named model. Raises StepError when no reply comes."""
 
 
-def set_by_user(model: Model, limit_key: str) -> dict[str, Any]:
-    settings = {"temperature": model.temperature, "top_p": model.top_p, limit_key: model.max_tokens}
+def given(**settings: Any) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if value is not None}
 
 
-def effort_name(effort: str) -> str:
+def effort_name(effort: str | None) -> str | None:
     return "xhigh" if effort == "max" else effort
 
 

@@ -1,18 +1,26 @@
 """What the tool loop needs of a tool."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from holodeck.agent.messages import ToolSpec
+from holodeck.messages import ToolSpec
 
 
 class ToolError(Exception):
     """The call was bad or the tool raised. The message goes back to the model."""
 
 
+class ToolOutput(NamedTuple):
+    text: str
+    retrieved: Sequence[str] = ()
+    """What counts as retrieval context, one chunk for each result."""
+
+
 @dataclass(frozen=True)
 class Tool:
     spec: ToolSpec
-    run: Callable[[dict[str, Any]], Awaitable[str]]
+    run: Callable[[dict[str, Any]], Awaitable[ToolOutput]]
     """Raises ToolError, or StepError when the tool itself gave out."""
+    runs_first: bool = False
+    """Called with each user message as its query, and not offered to the model."""

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from holodeck import user_code
-from holodeck.agent.messages import ToolSpec
-from holodeck.agent.tools.base import Tool, ToolError
+from holodeck.agent.tools.base import Tool, ToolError, ToolOutput
 from holodeck.config.schema.tools import FunctionTool
+from holodeck.messages import ToolSpec
 
 _JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", list: "array", dict: "object"}
 
@@ -23,13 +23,13 @@ def function_tool(config: FunctionTool, file: Path, project: Path, timeout: floa
     else:
         properties, required = config.parameters, list(config.parameters)
 
-    async def run(args: dict[str, Any]) -> str:
+    async def run(args: dict[str, Any]) -> ToolOutput:
         own = copy.deepcopy(args)  # What the function changes must not alter the record of the call.
         try:
             result = await user_code.call(lambda: function(**own), timeout=timeout, what=f"the tool {config.name}")
         except user_code.UserCodeError as error:
             raise ToolError(str(error)) from None
-        return str(result)
+        return ToolOutput(str(result))
 
     schema = {"type": "object", "properties": properties, "required": required}
     return Tool(ToolSpec(config.name, config.description, schema), run)

@@ -10,9 +10,10 @@ from holodeck.config.schema.base import Block, FreeMap, Text
 from holodeck.config.schema.cases import Case, Question
 from holodeck.config.schema.deployment import Deployment
 from holodeck.config.schema.evaluations import Evaluations, Metric
-from holodeck.config.schema.model import Model
+from holodeck.config.schema.model import Model, Price
 from holodeck.config.schema.observability import Observability
 from holodeck.config.schema.runtime import ClaudeRuntime, Execution, OpenAIRuntime
+from holodeck.config.schema.target import Target
 from holodeck.config.schema.tools import Tool
 
 Loc = tuple[str | int, ...]
@@ -33,9 +34,11 @@ class Agent(Block):
     name: Text
     description: str | None = None
     author: str | None = None
-    model: Model
+    model: Model | None = None
+    target: Target | None = None
+    price: Price | None = None
     embedding_provider: Model | None = None
-    instructions: Instructions
+    instructions: Instructions | None = None
     response_format: FreeMap | Text | None = None
     tools: Annotated[list[Tool], Field(max_length=50)] | None = None
     evaluations: Evaluations | None = None
@@ -56,12 +59,35 @@ class Agent(Block):
                 raise ValueError(f"{count} tools are named {name!r}; give each its own name")
         return tools
 
+    @model_validator(mode="after")
+    def _is_ours_or_a_target(self) -> Self:
+        for key in ("model", "instructions"):
+            if self.target is None and getattr(self, key) is None:
+                raise ValueError(f"{key!r} is missing")
+        return self
+
+    @property
+    def provider(self) -> str:
+        return self.model.provider if self.model else "python" if self.target and self.target.python else "http"
+
+    @property
+    def model_name(self) -> str:
+        """A target with no model goes by its own name."""
+        return self.model.name if self.model else self.target.name if self.target else ""
+
+    @property
+    def runtime_key(self) -> str:
+        return "claude" if self.provider in ("anthropic", "ollama") else "openai"
+
     @property
     def runtime(self) -> OpenAIRuntime | ClaudeRuntime | None:
         """The block that tunes this agent's tool loop."""
-        if self.model.provider in ("anthropic", "ollama"):
-            return self.claude
-        return self.openai
+        return None if self.target else self.claude if self.runtime_key == "claude" else self.openai
+
+    def judge_of(self, metric: Metric) -> Model | None:
+        """The evaluation's own model, else the default judge, else the agent's."""
+        own: Model | None = getattr(metric, "model", None)
+        return own or (self.evaluations.model if self.evaluations else None) or self.model
 
     def metrics_for(self, case: Case, question: Question) -> list[Metric]:
         """The first list of turn, case and agent that is not empty, then each `also`."""

@@ -9,6 +9,8 @@ from holodeck.config.document import typed
 from holodeck.config.schema.base import Block, FreeMap, Tags, Text
 from holodeck.config.schema.evaluations import Metric
 
+FileType = Literal["image", "pdf", "text", "excel", "word", "powerpoint", "csv"]
+
 MATCHER_KINDS = ("fuzzy", "regex")
 
 
@@ -37,7 +39,7 @@ def _matcher(name: str, matcher: Any) -> Any:
 
 
 class CaseFile(Block):
-    type: Literal["image", "pdf", "text", "excel", "word", "powerpoint", "csv"]
+    type: FileType
     path: Text | None = None
     url: Text | None = None
     description: str | None = None
@@ -50,6 +52,14 @@ class CaseFile(Block):
     def _has_one_source(self) -> Self:
         self.exactly_one_of("path", "url")
         return self
+
+    @property
+    def location(self) -> str:
+        return self.path or self.url or ""
+
+    @property
+    def source_key(self) -> str:
+        return f"{self.type} {self.location} {self.pages} {self.sheet} {self.range}"
 
 
 class _Question(Block):
@@ -75,6 +85,12 @@ class Case(_Question):
     turns: Annotated[list[Turn], Field(min_length=1)] | None = None
     section: Text | None = None
     tags: Tags = Field(default_factory=list)
+    vars: dict[str, Any] = Field(default_factory=dict)
+
+    @field_validator("vars")
+    @classmethod
+    def _scalars_stay_as_typed(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return {name: str(value) if isinstance(value, str) else typed(value) for name, value in values.items()}
 
     @model_validator(mode="after")
     def _is_one_question_or_turns(self) -> Self:

@@ -15,6 +15,8 @@ StandardName = Literal[
     "regex",
     "json_schema",
     "max_ms",
+    "max_cost",
+    "similarity",
     "bleu",
     "rouge",
     "meteor",
@@ -29,7 +31,7 @@ RagName = Literal[
 JudgeInput = Literal["input", "actual_output", "expected_output", "context", "retrieval_context"]
 
 RUBRICS = frozenset({"groundedness", "relevance", "coherence", "fluency"})
-GRADED_BY_DEGREE = RUBRICS | {"bleu", "rouge", "meteor"}
+GRADED_BY_DEGREE = RUBRICS | {"bleu", "rouge", "meteor", "similarity"}
 """Standard evaluations that have no yes or no of their own: without a threshold they cannot fail."""
 
 

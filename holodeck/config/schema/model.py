@@ -2,11 +2,19 @@
 
 from typing import Literal
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from holodeck.config.schema.base import Block, Secret, Share, Text
 
 ProviderName = Literal["openai", "azure_openai", "anthropic", "ollama", "openai_compatible", "local"]
+
+
+class Price(Block):
+    """US dollars per million tokens."""
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+    cached_input: NonNegativeFloat | None = None
 
 
 class Model(Block):
@@ -20,4 +28,5 @@ class Model(Block):
     endpoint: str | None = None
     api_key: Secret | None = None
     api_version: str | None = None
-    auth_provider: Literal["api_key", "oauth_token", "bedrock", "vertex", "foundry", "custom"] | None = None
+    auth_provider: Literal["api_key", "oauth_token", "bedrock", "vertex", "foundry", "custom", "entra"] | None = None
+    price: Price | None = None

@@ -92,6 +92,8 @@ class SearchTool(_Tool):
     source: Text
     embedding_model: str | None = None
     database: Database | str | None = None
+    search_first: bool = False
+    """Search for each user message and show the model the results, in place of offering it the tool."""
 
 
 class VectorstoreTool(SearchTool):

@@ -4,9 +4,10 @@ import json
 from collections.abc import Iterator, Sequence
 
 from holodeck.reports import words
-from holodeck.reports.html.tags import Html, badge, chip, heading, muted, notice, table, tag
+from holodeck.reports.html.score_table import score_table
+from holodeck.reports.html.tags import Html, badge, chip, heading, muted, notice, tag
 from holodeck.reports.html.values import LARGE_RESULT, Block, Folded, code, pretty, prose, rest_of
-from holodeck.runs.results import Message, MetricResult, TestResult, ToolCheck, ToolInvocation, TurnResult
+from holodeck.runs.results import Message, TestResult, ToolCheck, ToolInvocation, TurnResult
 
 
 def attempt_header(result: TestResult) -> Iterator[Block]:
@@ -14,6 +15,7 @@ def attempt_header(result: TestResult) -> Iterator[Block]:
     facts = [
         result.time_ms is not None and words.duration(result.time_ms),
         usage and f"{usage.prompt_tokens:,} tokens in, {usage.completion_tokens:,} out",
+        usage and f"cost {words.money(result.cost)}",
         result.tool_calls and words.count(len(result.tool_calls), "tool call"),
     ]
     labels = [chip(text) for text in (result.section, *result.tags) if text]
@@ -41,9 +43,12 @@ def attempt_header(result: TestResult) -> Iterator[Block]:
 def conversation(result: TestResult, start: int, messages: Sequence[Message]) -> Iterator[Block]:
     """A stretch of the conversation. Each turn's ground truth, and its checks, follow its last message."""
     for position, message in enumerate(messages, start):
-        if message.role != "tool":
+        if message.role == "thinking":
+            yield Folded("The model's thinking", message.content or "")
+        elif message.role != "tool":
             who, text = "User" if message.role == "user" else "Agent", message.content or ""
-            yield tag("div", f"hd-message hd-{message.role}", tag("small", "", who), prose(text))
+            files = tag("p", "hd-chips", muted("Attached"), map(chip, message.files)) if message.files else None
+            yield tag("div", f"hd-message hd-{message.role}", tag("small", "", who), prose(text), files)
             yield from rest_of("The whole message", text)
         elif message.tool_call in range(len(result.tool_invocations)):
             yield from _tool_call(result.tool_invocations[message.tool_call or 0])
@@ -51,9 +56,10 @@ def conversation(result: TestResult, start: int, messages: Sequence[Message]) ->
         if not following or following[0].turn != message.turn:
             turn = next((turn for turn in result.turns or () if turn.turn_index == message.turn), None)
             yield from _truth((turn or result).ground_truth)
+            yield from _context((turn or result).retrieval_context)
             if turn and (turn.tool_checks or turn.metric_results):
                 verdict = tag("small", "", f"Turn {turn.turn_index} ", badge(_turn_status(turn)))
-                yield tag("div", "hd-turn", verdict, _tool_checks(turn.tool_checks), _scores(turn.metric_results))
+                yield tag("div", "hd-turn", verdict, _tool_checks(turn.tool_checks), score_table(turn.metric_results))
             if not following and (skipped := sum(turn.skipped for turn in result.turns or ())):
                 yield notice(f"{words.count(skipped, 'later turn')} went unasked.")
 
@@ -64,7 +70,7 @@ def verdicts(result: TestResult) -> Iterator[Block]:
         yield _tool_checks(result.tool_checks)
     if result.metric_results:
         yield heading("Scores", "the mean over turns" if result.turns else None)
-        yield _scores(result.metric_results)
+        yield score_table(result.metric_results)
         for metric in result.metric_results:
             yield from rest_of("The whole reason", words.score_note(metric))
 
@@ -73,6 +79,15 @@ def _truth(text: str | None) -> Iterator[Block]:
     if text is not None:
         yield tag("div", "hd-message hd-truth", tag("small", "", "Ground truth"), prose(text))
         yield from rest_of("The whole ground truth", text)
+
+
+def _context(chunks: Sequence[str]) -> Iterator[Block]:
+    title = f"Retrieval context ({words.count(len(chunks), 'chunk')})"
+    if sum(map(len, chunks)) > LARGE_RESULT:
+        yield Folded(title, "\n\n".join(f"[{rank}] {chunk}" for rank, chunk in enumerate(chunks, 1)))
+    elif chunks:
+        listed = tag("ol", "", (tag("li", "", prose(chunk)) for chunk in chunks))
+        yield tag("details", "hd-more hd-context", tag("summary", "", title), listed, open="")
 
 
 def _turn_status(turn: TurnResult) -> str:
@@ -105,27 +120,3 @@ def _tool_checks(checks: Sequence[ToolCheck]) -> Html:
         for check in checks
     ]
     return tag("ul", "hd-checks", items) if items else Html()
-
-
-def _scores(metrics: Sequence[MetricResult]) -> Html:
-    if not metrics:
-        return Html()
-    titles = {"Evaluation": "", "Score": "hd-number", "Threshold": "hd-number", "Verdict": ""}
-    rows = []
-    for metric in metrics:
-        cells = [
-            [
-                tag("strong", "", metric.metric_name),
-                " ",
-                muted(metric.kind, metric.model_used and f" · {metric.model_used}"),
-            ],
-            words.score(metric.score),
-            words.score(metric.threshold),
-            badge(words.score_status(metric)),
-        ]
-        rows.append(tag("tr", "", (tag("td", *pair) for pair in zip(titles.values(), cells, strict=True))))
-        if (note := words.score_note(metric)) or metric.details:
-            details = tag("details", "hd-more", tag("summary", "", "Details"), code(pretty(metric.details)))
-            reason = tag("td", "", note and prose(note), details if metric.details else None, colspan="4")
-            rows.append(tag("tr", "hd-reason", reason))
-    return table((tag("th", classes, title, scope="col") for title, classes in titles.items()), rows, "hd-scores")

@@ -44,7 +44,8 @@ def key_figures(run: RunEntry, href: Linker) -> Html:
         return link(href("Explorer", run=run.id, outcome=outcome), lines, classes="hd-figure")
 
     unchecked = f"{counts.unchecked:,} of them unchecked" if counts.unchecked else "all checks met"
-    tokens = f"{counts.tokens:,} tokens in all" if counts.tokens else "tokens not reported"
+    judges = f"and {words.money(counts.judge_cost)} for judges" if counts.judge_cost else "judges' cost unknown"
+    tokens = f"{counts.tokens:,} tokens" if counts.tokens else "tokens not reported"
     return tag(
         "section",
         "hd-figures",
@@ -52,5 +53,6 @@ def key_figures(run: RunEntry, href: Linker) -> Html:
         figure("✓ Passed", f"{counts.passed:,}", unchecked, "passed"),
         figure("✗ Failed", f"{counts.failed:,}", "a check said no", "failed"),
         figure("! Broken", f"{counts.broken:,}", "no verdict", "broken"),
-        figure("Time per case", words.duration(counts.mean_time_ms), tokens),
+        figure("Time per case", words.duration(counts.mean_time_ms), "model and tools"),
+        figure("Cost", words.money(counts.cost), judges if counts.judge_cost != 0 else tokens),
     )

@@ -32,20 +32,19 @@ def run_table(runs: Sequence[RunEntry], notes: Mapping[str, str], by: str, desce
 def _row(run: RunEntry, note: str | None, href: Linker) -> Html:
     counts = run.tally
 
-    def number(value: int, outcome: str | None) -> Child:
-        return link(href("Explorer", run=run.id, outcome=outcome), f"{value:,}") if value else "0"
+    def opener(*content: Child, outcome: str | None = None) -> Html:
+        # One stop a row for the keyboard: the time.
+        return link(href("Explorer", run=run.id, outcome=outcome), content, classes="hd-plain", tabindex="-1")
 
+    time = link(href("Explorer", run=run.id), words.when(run.created_at), data_hd_row="")
     cells: list[Child] = [
-        [
-            link(href("Explorer", run=run.id), words.when(run.created_at), data_hd_row=""),
-            [chip(text) for text in (run.label, note) if text],
-        ],
-        [outcome_bar(run), words.percent(counts.pass_rate)],
-        number(counts.total, None),
-        number(counts.failed, "failed"),
-        number(counts.broken, "broken"),
-        [words.one_line(run.prompt_version, 40), [chip(text) for text in run.prompt_tags[:3]]],
-        words.one_line(run.model, 50),
+        [time, [chip(text) for text in (run.label, note) if text]],
+        opener(outcome_bar(run), words.percent(counts.pass_rate)),
+        opener(f"{counts.total:,}"),
+        opener(f"{counts.failed:,}", outcome="failed" if counts.failed else None),
+        opener(f"{counts.broken:,}", outcome="broken" if counts.broken else None),
+        opener(words.one_line(run.prompt_version, 40), [chip(text) for text in run.prompt_tags[:3]]),
+        opener(words.one_line(run.model, 50)),
     ]
     classes = [classes for _, classes in _COLUMNS.values()]
     return tag("tr", "", (tag("td", *pair) for pair in zip(classes, cells, strict=True)), data_run=run.id)

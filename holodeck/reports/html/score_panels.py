@@ -6,41 +6,43 @@ from urllib.parse import quote
 from holodeck.analysis.scores import ScoreTrend
 from holodeck.analysis.thinning import thin
 from holodeck.reports import words
-from holodeck.reports.html.tags import Html, Linker, join, link, muted, table, tag
+from holodeck.reports.html.tags import Child, Html, Linker, join, link, muted, table, tag
+from holodeck.runs.entry import RunEntry
 
 _TITLES = {"standard": "Standard", "rag": "RAG", "geval": "G-Eval", "code": "Code graders"}
 
 
-def score_panels(trends: Sequence[ScoreTrend], href: Linker) -> Html:
+def score_panels(trends: Sequence[ScoreTrend], latest: RunEntry, href: Linker) -> Html:
     kinds = dict.fromkeys([*_TITLES, *(trend.overall.kind for trend in trends)])
     groups = {kind: [trend for trend in trends if trend.overall.kind == kind] for kind in kinds}
-    used = [_panel(kind, group, href) for kind, group in groups.items() if group]
-    unused = [_panel(kind, group, href) for kind, group in groups.items() if not group]
+    used = [_panel(kind, group, latest, href) for kind, group in groups.items() if group]
+    unused = [_panel(kind, group, latest, href) for kind, group in groups.items() if not group]
     return join([tag("div", "hd-panels", used), tag("div", "hd-figures", unused) if unused else None])
 
 
-def _panel(kind: str, trends: Sequence[ScoreTrend], href: Linker) -> Html:
+def _panel(kind: str, trends: Sequence[ScoreTrend], latest: RunEntry, href: Linker) -> Html:
     title = tag("h3", "", _TITLES.get(kind, kind))
     if not trends:
         return tag("section", "hd-panel hd-unused", title, muted("None in these runs."), data_kind=kind)
     head = [tag("th", "", name, scope="col") for name in ("Evaluation", "Latest run", "All runs", "Trend")]
-    return tag("section", "hd-panel", title, table(head, (_row(trend, href) for trend in trends)), data_kind=kind)
+    return tag(
+        "section", "hd-panel", title, table(head, (_row(trend, latest, href) for trend in trends)), data_kind=kind
+    )
 
 
-def _row(trend: ScoreTrend, href: Linker) -> Html:
-    latest = trend.latest.tally.scores[trend.name]
-    latest_mean = link(href("Explorer", run=trend.latest.id), words.score(latest.mean))
-    cells = [
-        words.one_line(trend.name, 60),
-        [tag("strong", "", latest_mean), tag("small", "", words.scored_counts(latest))],
-        [words.score(trend.overall.mean), tag("small", "", words.scored_counts(trend.overall))],
-        _sparkline(trend),
-    ]
+def _row(trend: ScoreTrend, latest: RunEntry, href: Linker) -> Html:
+    now: Child = [words.NOTHING, tag("small", "", "not used")]
+    if counts := latest.tally.scores.get(trend.name):
+        mean = link(href("Explorer", run=latest.id), words.score(counts.mean))
+        now = [tag("strong", "", mean), tag("small", "", words.scored_counts(counts))]
+    overall = [words.score(trend.overall.mean), tag("small", "", words.scored_counts(trend.overall))]
+    cells = [words.one_line(trend.name, 60), now, overall, _sparkline(trend, latest)]
     return tag("tr", "", (tag("td", "", cell) for cell in cells))
 
 
-def _sparkline(trend: ScoreTrend) -> Html:
-    means = trend.means
+def _sparkline(trend: ScoreTrend, latest: RunEntry) -> Html:
+    """Of the latest run's series alone."""
+    means = [mean for run, mean in zip(trend.runs, trend.means, strict=True) if run.series == latest.series]
     if len(means) < 2:
         return muted(words.NOTHING)
     low, high = (0, 1) if trend.is_share else (min(0, *means), max(1, *means))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import yaml
 
 from holodeck.reports import words
-from holodeck.reports.html.tags import Child, chip, heading, muted, tag
+from holodeck.reports.html.tags import Child, chip, heading, muted, notice, tag
 from holodeck.reports.html.values import Block, Folded, pretty
 from holodeck.runs.metadata import EvalRunMetadata
 
@@ -13,10 +13,12 @@ from holodeck.runs.metadata import EvalRunMetadata
 def setup(metadata: EvalRunMetadata) -> Iterator[Block]:
     agent, prompt = metadata.agent_config, metadata.prompt_version
     model, embedder = agent.model, agent.embedding_provider
+    temperature = f"{model.temperature:g}" if model and model.temperature is not None else muted("not set")
     facts: dict[str, Child] = {
-        "Provider": model.provider,
-        "Model": model.name,
-        "Temperature": muted("the provider's default") if model.temperature is None else f"{model.temperature:g}",
+        "Target": agent.target.name if agent.target else None,
+        "Provider": model.provider if model else None,
+        "Model": model.name if model else None,
+        "Temperature": None if model is None else temperature,
         "Embedding provider": f"{embedder.provider} {embedder.name}" if embedder else muted("none"),
         "Tools": [chip(tool.name) for tool in agent.tools or ()] or muted("none"),
         "Prompt version": [prompt.version, [chip(text) for text in prompt.tags]],
@@ -27,9 +29,10 @@ def setup(metadata: EvalRunMetadata) -> Iterator[Block]:
     pairs = [*facts.items(), *((key, words.one_line(pretty(value))) for key, value in prompt.extra.items())]
     yield heading("Configuration", "as it was for this run")
     yield tag("dl", "hd-facts", (tag("div", "", tag("dt", "", k), tag("dd", "", v)) for k, v in pairs if v))
+    yield from map(notice, metadata.notes)
     if metadata.prompt_text is None:
         yield tag("p", "", muted("holodeck-ai 0.7.1 wrote this run, and did not keep the prompt's text."))
-    else:
+    elif metadata.prompt_text:
         yield Folded("Prompt", metadata.prompt_text)
     config = agent.model_dump(mode="json", exclude_none=True, exclude={"test_cases"})
     yield Folded("Whole configuration", yaml.dump(config, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True))

@@ -15,7 +15,7 @@ def journal_lines(project):
 @pytest.mark.parametrize("signals", [[signal.SIGINT], [signal.SIGTERM], [signal.SIGINT, signal.SIGINT]])
 def test_an_interrupted_run_saves_what_is_done_as_incomplete(project, signals):
     project.agent(*CASES)
-    process = project.start("test")
+    process = project.start("test", "-o", "report.md")
     wait_until(lambda: len(journal_lines(project)) == 3)
     for number in signals:
         process.send_signal(number)
@@ -25,6 +25,7 @@ def test_an_interrupted_run_saves_what_is_done_as_incomplete(project, signals):
     assert project.outcomes() == {"quick": "passed", "also quick": "passed"}
     assert project.last_run()["metadata"]["complete"] is False
     assert not journal_lines(project)
+    assert "stopped after 2 of 3 cases" in (project.folder / "report.md").read_text()
 
 
 def test_with_nothing_finished_nothing_is_saved(project, model):

@@ -1,5 +1,8 @@
+import shutil
+
 import pytest
 
+from tests.conftest import unavailable
 from tests.support.project import case
 
 GOOD, BAD, DOWN = case("good", "SAY yes", "yes"), case("bad", "SAY no", "yes"), case("down", "HTTP 400", "yes")
@@ -104,9 +107,13 @@ def test_turns_share_their_history_and_stop_after_one_breaks(project, model):
         # The tool's exception goes back to the model, and the empty reply is scored.
         ("bike-workshop", "agent-errors.yaml", "pbpbf", 3),
         ("seed-library", "agent.yaml", "pfp", 1),
+        ("observatory-guide", "agent.yaml", "ppf", 1),
+        ("locker-service", "agent.yaml", "pp", 0),
     ],
 )
 def test_agents_of_the_earlier_release_run_unchanged(project, model, agent, file, outcomes, code):
+    if agent == "locker-service" and not shutil.which("node"):
+        unavailable("node is not on PATH.")
     project.copy_compat(agent)
     assert project.run("test", file, env={"MODEL_URL": model.url, "MODEL_KEY": "FAKE-KEY-0000"}).code == code
     assert "".join(outcome[0] for outcome in project.outcomes().values()) == outcomes

@@ -10,6 +10,7 @@ def test_no_secret_is_in_any_byte_written_or_printed(project, model, own_home):
         def leak(raises: bool):
             token = os.environ["SHOP_TOKEN"]
             text = " ".join([token, json.dumps(token), urllib.parse.quote(token), os.environ["DATABASE_URL"]])
+            print(text)
             if raises:
                 raise ValueError(text)
             return text + os.environ["SHOP_NAME"]

@@ -66,3 +66,26 @@ def test_help_loads_no_heavy_library():
         "import sys, holodeck.cli.main; print(*{'pydantic', 'openai', 'rich', 'yaml', 'streamlit'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"
+
+
+def test_an_empty_variable_never_falls_back_on_another_server(project, model):
+    project.agent(case("a", "hi", "hi"), model={"provider": "openai", "api_key": "k", "endpoint": "${URL}"})
+    done = project.run("test", env={"URL": "", "OPENAI_BASE_URL": model.url})
+    assert (done.code, model.requests) == (2, [])
+    assert "${URL} is empty" in done.err
+
+
+def test_output_may_not_overwrite_the_agent(project):
+    before = project.agent(case("a", "hi", "hi")).read_bytes()
+    assert project.run("test", "-o", "agent.yaml").code == 2
+    assert (project.folder / "agent.yaml").read_bytes() == before
+
+
+def test_options_that_do_nothing_and_checks_that_cannot_pass_are_named(project):
+    metrics = [{"metric": "bleu", "case_insensitive": True, "threshold": 70}]
+    tool = project.function_tool("stock", "def stock(): ...")
+    project.agent(case("a", "hi", "hi", expected_tools=["stok"]), metrics=metrics, tools=[tool])
+    out = project.run("validate").out
+    assert "not applied: bleu.case_insensitive" in out
+    assert "no answer can reach its threshold" in out
+    assert "Did you mean 'stock'?" in out

@@ -5,6 +5,7 @@ import logging
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from holodeck.config.loader import no_such_file
@@ -29,27 +30,29 @@ def find_weights(name: str, resolve: Callable[[str], Path]) -> Path:
         return path
     if not hub or hub["repo"].endswith(".gguf") or (name.endswith(".gguf") and path.parent.is_dir()):
         raise ConfigError(f"{no_such_file(path)} Name a GGUF file, or a Hugging Face model as owner/name.")
-    # The note of where the weights are spares every later run a request to the hub.
+    return fetched_once(name, lambda converted: _download(hub["repo"], hub["choice"], converted))
+
+
+def fetched_once(name: str, fetch: Callable[[Path], Path]) -> Path:
+    """A note of where the file is spares every later run a request to the hub. `fetch` gets a path for any output."""
     note = cache_folder() / "models" / f"{re.sub(r'[/:]', '--', name)}.json"
-    try:
+    with suppress(OSError, ValueError):
         if (known := Path(json.loads(note.read_bytes()))).is_file():
             return known
-    except (OSError, ValueError):
-        pass
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     try:
         note.parent.mkdir(parents=True, exist_ok=True)
-        weights = _download(hub["repo"], hub["choice"], note.with_suffix(".gguf"))
-        note.write_text(json.dumps(str(weights)), encoding="utf-8")
+        file = fetch(note.with_suffix(".gguf"))
+        note.write_text(json.dumps(str(file)), encoding="utf-8")
     except ConfigError:
         raise
     except Exception as error:  # The hub's client raises its own errors, its HTTP library's and the system's.
         reason = str(error).strip().splitlines()[0] if str(error).strip() else type(error).__name__
         raise DownloadError(f"could not download {name} from Hugging Face: {reason}") from error
-    return weights
+    return file
 
 
 def _download(repo: str, choice: str | None, converted: Path) -> Path:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     import huggingface_hub
 
     from holodeck.agent.providers.local import convert

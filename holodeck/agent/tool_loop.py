@@ -1,16 +1,19 @@
 """The tool loop: ask the model, run the tools that it calls, and ask again until it answers."""
 
+import json
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
-from holodeck.agent.messages import Provider, Reply, Request, ToolCall, ToolResult, UserMessage
-from holodeck.agent.retries import elapsed_ms, with_tries
+from holodeck.agent.answer import Answer, Thought
+from holodeck.agent.attachments import Attachment, with_files
+from holodeck.agent.retries import elapsed_ms
 from holodeck.agent.tools.base import Tool, ToolError
 from holodeck.config.json_schema import parse_json
-from holodeck.errors import StepError, describe
-from holodeck.runs.results import Flag, TokenUsage, ToolInvocation, Try
+from holodeck.errors import StepError
+from holodeck.messages import Caller, Reply, Request, ToolCall, ToolResult, UserMessage
+from holodeck.runs.results import Flag, ToolInvocation
 
 DEFAULT_MAX_CALLS = 20
 
@@ -21,69 +24,50 @@ _STOPS = {
 }
 
 
-@dataclass
-class Answer:
-    """What one user message led to. It keeps whatever happened before a step broke."""
-
-    text: str | None = None
-    events: list[str | ToolInvocation] = field(default_factory=list)
-    """What the model said and called, in order."""
-    usages: list[TokenUsage | None] = field(default_factory=list)
-    time_ms: int = 0
-    model_time_ms: int = 0
-    tries: list[Try] = field(default_factory=list)
-    flags: list[Flag] = field(default_factory=list)
-    fault: str | None = None
-    """The model's own failure, such as never leaving the tool loop."""
-    error: str | None = None
-    """Why there is no answer, through no fault of the model."""
-
-    @property
-    def calls(self) -> list[ToolInvocation]:
-        return [event for event in self.events if isinstance(event, ToolInvocation)]
-
-
 @dataclass(frozen=True)
 class ToolLoop:
-    provider: Provider
-    system: str
+    model: Caller
+    settings: Request
+    """Everything in a request but its history."""
     tools: Mapping[str, Tool]
-    timeout: float
     max_calls: int = DEFAULT_MAX_CALLS
-    schema: dict[str, Any] | None = None
-    effort: str | None = None
+    budget: float | None = None
+    """US dollars for one conversation."""
 
-    def start(self) -> "Conversation":
-        return Conversation(self)
+    @property
+    def tool_names(self) -> Collection[str]:
+        return self.tools.keys()
+
+    def start(self, _variables: Mapping[str, Any]) -> "_Conversation":
+        return _Conversation(self)
 
 
-class Conversation:
+class _Conversation:
     def __init__(self, loop: ToolLoop) -> None:
         self._loop = loop
         self._history: list[UserMessage | Reply | ToolResult] = []
+        self._request = replace(loop.settings, history=self._history)
+        self._spent = 0.0
 
-    async def ask(self, message: UserMessage) -> Answer:
-        answer = Answer()
-        self._history.append(message)
-        try:
-            await self._until_answered(answer)
-        except Exception as error:  # One attempt's trouble must not end the run.
-            answer.error = str(error) if isinstance(error, StepError) else describe(error)
-        return answer
-
-    async def _until_answered(self, answer: Answer) -> None:
+    async def ask(self, text: str, files: Sequence[Attachment], answer: Answer) -> None:
         loop = self._loop
-        request = Request(loop.system, self._history, [t.spec for t in loop.tools.values()], loop.schema, loop.effort)
+        first = [
+            ToolCall("", name, json.dumps({"query": text})) for name, tool in loop.tools.items() if tool.runs_first
+        ]
+        found = [(await self._run_tool(call, answer)).text for call in first]
+        self._history.append(with_files("\n\n".join([*found, text]), files))
         for _ in range(loop.max_calls):
-            reply, took = await with_tries("model", lambda: loop.provider.complete(request), loop.timeout, answer.tries)
+            reply = await loop.model.call(self._request, answer.ledger, lambda reply: reply)
             self._history.append(reply)
-            answer.usages.append(reply.usage)
-            answer.time_ms += took
-            answer.model_time_ms += took
             if reply.stop != "done":
                 answer.flags.append(Flag(name=reply.stop, kind="robot", message=_STOPS[reply.stop]))
+            if reply.thinking:
+                answer.events.append(Thought(reply.thinking))
             if reply.text or not reply.calls:
                 answer.events.append(reply.text)
+            self._spent += answer.ledger.costs[-1] or 0
+            if loop.budget and self._spent > loop.budget:
+                raise StepError(f"the conversation has cost ${self._spent:.4g}, over max_budget_usd (${loop.budget:g})")
             if not reply.calls:
                 answer.text = reply.text
                 return
@@ -101,14 +85,15 @@ class Conversation:
             args = _arguments(call)
             if call.name not in self._loop.tools:
                 raise ToolError(f"there is no tool named {call.name!r}; there are: {', '.join(self._loop.tools)}")
-            result = await self._loop.tools[call.name].run(args)
+            result, retrieved = await self._loop.tools[call.name].run(args)
+            answer.retrieved += retrieved
         except (ToolError, StepError) as error:
             problem = str(error)
             if isinstance(error, StepError):
                 raise
         finally:
             took = elapsed_ms(started)
-            answer.time_ms += took
+            answer.tool_time_ms += took
             answer.events.append(ToolInvocation.of(call.name, args, result, duration_ms=took, error=problem))
         return ToolResult(call, f"Error: {problem}" if result is None else result, is_error=result is None)
 

@@ -1,0 +1,160 @@
+"""A case's `files`. Their content goes to the model and the judges, and never into the run file."""
+
+import asyncio
+import base64
+import hashlib
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from holodeck import user_code
+from holodeck.agent import documents
+from holodeck.agent.web import download
+from holodeck.config.document import shown
+from holodeck.config.loader import AgentFile
+from holodeck.config.schema.cases import CaseFile
+from holodeck.config.settings import Settings
+from holodeck.errors import ConfigError, StepError
+from holodeck.extras import MissingExtraError
+from holodeck.messages import Image, UserMessage
+from holodeck.runs.identity import digest
+
+MAX_FILE_BYTES = 100 * 1024**2
+# By content, since a model's API refuses an image whose declared type is wrong.
+_IMAGE_TYPES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif", b"RIFF": "image/webp"}
+
+
+@dataclass(frozen=True)
+class Attachment:
+    declared: CaseFile
+    size: int
+    text: str | None = None
+    image: Image | None = None
+    path: Path | None = None
+
+    def record(self) -> dict[str, Any]:
+        declared = self.declared
+        where = {"path": declared.path} if declared.path else {"url": declared.url}
+        return {
+            "original": declared.model_dump(),
+            "markdown_content": None,
+            "metadata": {"type": declared.type, "size_bytes": self.size, **where},
+            "cached_path": None,
+            "processing_time_ms": None,
+            "error": None,
+        }
+
+
+def with_files(text: str, files: Sequence[Attachment]) -> UserMessage:
+    if not files:
+        return UserMessage(text)
+    # An address may carry a signature, which is none of the model's business.
+    texts = [f"File: {file.declared.location.partition('?')[0]}\n{file.text}\n\n" for file in files if file.text]
+    return UserMessage("".join(texts) + text, [file.image for file in files if file.image])
+
+
+class Attachments:
+    """Each file is converted once, however many cases attach it."""
+
+    def __init__(self, file: AgentFile, settings: Settings) -> None:
+        self._file, self._settings = file, settings
+        self._texts: dict[str, tuple[int, str]] = {}
+        self._downloads: dict[str, asyncio.Future[bytes]] = {}
+
+    def check(self, declared: CaseFile) -> str | None:
+        """Read a local file now, so that a bad one is refused before any call. Returns a digest for the case hash."""
+        if not declared.path:
+            return None
+        reading = user_code.in_thread(lambda: self._local(declared), wrap_errors=False)
+        try:
+            attachment: Attachment = reading.result(self._settings.file_timeout)
+        except TimeoutError:
+            raise ConfigError(self._too_slow(declared)) from None
+        content = attachment.image.base64 if attachment.image else attachment.text or ""
+        return hashlib.sha256(content.encode(errors="replace")).hexdigest()
+
+    async def load(self, declared: CaseFile) -> Attachment:
+        try:
+            if not declared.url:
+                return self._local(declared)
+            if declared.url not in self._downloads or self._downloads[declared.url].cancelled():
+                fetching = user_code.in_thread(lambda: self._fetch(declared), wrap_errors=False)
+                self._downloads[declared.url] = asyncio.wrap_future(fetching)
+            content = await asyncio.shield(self._downloads[declared.url])
+            converting = user_code.in_thread(lambda: self._convert(declared, content), wrap_errors=False)
+            attachment: Attachment = await asyncio.wait_for(
+                asyncio.wrap_future(converting), self._settings.file_timeout
+            )
+        except TimeoutError:
+            raise StepError(self._too_slow(declared)) from None
+        except ConfigError as error:
+            raise StepError(str(error)) from None
+        return attachment
+
+    def _too_slow(self, declared: CaseFile) -> str:
+        return f"reading {declared.location} took over {self._settings.file_timeout:g} s (execution.file_timeout)."
+
+    def _local(self, declared: CaseFile) -> Attachment:
+        path = self._file.resolve(declared.location)
+        if known := self._texts.get(declared.source_key):
+            return Attachment(declared, *known, path=path)
+        try:
+            if path.stat().st_size > MAX_FILE_BYTES:
+                raise ConfigError(f"{shown(path)} is larger than {MAX_FILE_BYTES // 1024**2} MB.")
+            return self._convert(declared, path.read_bytes(), path)
+        except OSError as error:
+            raise ConfigError(f"cannot read {shown(path)}: {error.strerror}.") from None
+
+    def _fetch(self, declared: CaseFile) -> bytes:
+        folder = self._file.resolve(self._settings.cache_dir)
+        cached = folder / f"download-{digest(declared.location)}"
+        is_cached = self._settings.cache_enabled and declared.cache is not False
+        if is_cached and cached.is_file():
+            return cached.read_bytes()
+        content = download(declared.location, self._settings.download_timeout)
+        if is_cached:
+            self._convert(declared, content)  # A sign-in page must not be cached in place of the file.
+            with suppress(OSError):
+                if not folder.exists():
+                    folder.mkdir(parents=True)
+                    (folder / ".gitignore").write_text("*\n", encoding="utf-8")
+                (draft := cached.with_suffix(f".{os.getpid()}")).write_bytes(content)
+                draft.replace(cached)
+        return content
+
+    def _convert(self, declared: CaseFile, content: bytes, path: Path | None = None) -> Attachment:
+        try:
+            if declared.type == "image":
+                return Attachment(declared, len(content), image=_image(content), path=path)
+            if declared.source_key not in self._texts:
+                self._texts[declared.source_key] = len(content), _text(declared, content) or "(empty)"
+        except MissingExtraError:
+            raise
+        except ConfigError as error:
+            raise ConfigError(f"{declared.location}: {error}") from None
+        return Attachment(declared, *self._texts[declared.source_key], path=path)
+
+
+def _image(content: bytes) -> Image:
+    for start, media_type in _IMAGE_TYPES.items():
+        if content.startswith(start):
+            return Image(media_type, base64.b64encode(content).decode())
+    raise ConfigError("models take PNG, JPEG, GIF and WebP images. Save it as one of those.")
+
+
+def _text(declared: CaseFile, content: bytes) -> str:
+    match declared.type:
+        case "pdf":
+            return documents.pdf_text(content, declared.pages)
+        case "word":
+            return documents.word_text(content)
+        case "powerpoint":
+            return documents.slides_text(content, declared.pages)
+        case "excel":
+            return documents.workbook_text(content, declared.sheet, declared.range)
+        case "csv":
+            return documents.csv_text(content, Path(declared.location), declared.range)
+    return documents.plain_text(content)

@@ -1,0 +1,105 @@
+"""Documents as Markdown text. A ConfigError here does not name the file; the caller does."""
+
+import io
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from holodeck.config.tables import csv_rows
+from holodeck.config.workbooks import cell_range, read_sheets
+from holodeck.errors import ConfigError, describe
+from holodeck.extras import require_extra
+
+Pages = Sequence[int] | None
+
+
+def plain_text(content: bytes) -> str:
+    try:
+        return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
+    except UnicodeDecodeError:
+        raise ConfigError("this file is not UTF-8 text. Save it again as UTF-8.") from None
+
+
+def pdf_text(content: bytes, pages: Pages = None) -> str:
+    def read() -> str:
+        import pypdf
+
+        logging.getLogger("pypdf").setLevel(logging.ERROR)  # It warns of every flaw that it works around.
+        chosen = _chosen(pypdf.PdfReader(io.BytesIO(content)).pages, pages, "page")
+        return "\n\n".join(page.extract_text().strip() for _, page in chosen).strip()
+
+    if not (text := _opened("PDF", read)):
+        raise ConfigError("these pages hold no text, as in a scan. Run OCR on the file, or attach them as images.")
+    return text
+
+
+def word_text(content: bytes) -> str:
+    def blocks() -> Iterator[str]:
+        import docx
+
+        block: Any
+        for block in docx.Document(io.BytesIO(content)).iter_inner_content():
+            if hasattr(block, "rows"):
+                yield _table([cell.text for cell in row.cells] for row in block.rows)
+            elif block.text.strip():
+                kind, _, level = (getattr(block.style, "name", None) or "").partition(" ")
+                is_heading = kind == "Title" or (kind == "Heading" and level.isdigit())
+                yield ("#" * int(level or 1) + " " if is_heading else "- " if kind == "List" else "") + block.text
+
+    return _opened(".docx", lambda: "\n\n".join(blocks()))
+
+
+def slides_text(content: bytes, pages: Pages = None) -> str:
+    def shapes_text(shapes: Iterable[Any]) -> Iterator[str]:
+        for shape in shapes:
+            if hasattr(shape, "shapes"):
+                yield from shapes_text(shape.shapes)
+            elif getattr(shape, "has_table", False):
+                yield _table([cell.text for cell in row.cells] for row in shape.table.rows)
+            elif shape.has_text_frame and shape.text_frame.text.strip():
+                yield shape.text_frame.text.replace("\v", "\n")
+
+    def blocks() -> Iterator[str]:
+        import pptx
+
+        for number, slide in _chosen(list(pptx.Presentation(io.BytesIO(content)).slides), pages, "slide"):
+            yield f"## Slide {number}"
+            yield from shapes_text(slide.shapes)
+            if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame) and notes.text.strip():
+                yield f"Notes: {notes.text}"
+
+    return _opened(".pptx", lambda: "\n\n".join(blocks()))
+
+
+def workbook_text(content: bytes, sheet: str | None = None, area: str | None = None) -> str:
+    return "\n\n".join(f"## {name}\n\n{_table(rows)}" for name, rows in read_sheets(content, sheet, area).items())
+
+
+def csv_text(content: bytes, file: Path, area: str | None = None) -> str:
+    rows = csv_rows(plain_text(content), file, lambda _: False)
+    left, top, right, bottom = cell_range(area)
+    return _table(row[(left or 1) - 1 : right] for row in rows[(top or 1) - 1 : bottom])
+
+
+def _opened(kind: str, read: Callable[[], str]) -> str:
+    require_extra("documents", "Document support")
+    try:
+        return read()
+    except ConfigError:
+        raise
+    except Exception as error:  # Each library has its own errors for a damaged or locked file.
+        raise ConfigError(f"this cannot be read as a {kind} file ({describe(error)}).") from None
+
+
+def _chosen(items: Sequence[Any], pages: Pages, noun: str) -> list[tuple[int, Any]]:
+    if pages and max(pages) > len(items):
+        raise ConfigError(f"there is no {noun} {max(pages)}; the last is {len(items)}.")
+    return [(number, items[number - 1]) for number in pages or range(1, len(items) + 1)]
+
+
+def _table(rows: Iterable[Sequence[str]]) -> str:
+    cells = [[" ".join(cell.split()).replace("|", "\\|") for cell in row] for row in rows if any(row)]
+    width = max(map(len, cells), default=0)
+    lines = [*cells[:1], ["---"] * width, *cells[1:]] if cells else []
+    return "\n".join(f"| {' | '.join([*line, *[''] * (width - len(line))])} |" for line in lines)

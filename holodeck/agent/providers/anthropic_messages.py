@@ -1,0 +1,93 @@
+"""The Messages format: Anthropic, directly or through Bedrock, Vertex or Foundry."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from holodeck.agent.providers.client import Client
+from holodeck.agent.providers.refusals import Refusals
+from holodeck.agent.providers.shared import given
+from holodeck.messages import Reply, Request, Stop, ToolCall, ToolResult, UserMessage
+from holodeck.runs.results import TokenUsage
+
+DEFAULT_MAX_TOKENS = 16_000
+"""The format requires a limit."""
+
+_STOPS: dict[str, Stop] = {"max_tokens": "cut off", "model_context_window_exceeded": "cut off", "refusal": "refusal"}
+
+
+async def complete(client: Client, model: str, request: Request, refusals: Refusals) -> Reply:
+    limit, thinking = request.max_tokens or DEFAULT_MAX_TOKENS, None
+    if budget := request.thinking_budget:
+        budget = max(budget, 1024)  # The least that the API takes.
+        is_adaptive = "thinking_budget" in refusals.settings
+        thinking = {"type": "adaptive"} if is_adaptive else {"type": "enabled", "budget_tokens": budget}
+        if limit <= budget or not request.max_tokens:  # Thinking counts against the limit, and must leave room.
+            limit += budget
+    tools = [{"name": t.name, "description": t.description, "input_schema": t.parameters} for t in request.tools]
+    output = given(effort=request.effort, format=_format(client, request.schema))
+    body = given(
+        model=model,
+        system=request.system,
+        messages=_messages(request.history),
+        max_tokens=min(limit, refusals.most_tokens or limit),
+        temperature=request.temperature,
+        top_p=request.top_p,
+        thinking=thinking,
+        tools=tools or None,
+        output_config=output or None,
+    )
+    return await client.post("/v1/messages", body, _reply)
+
+
+def _format(client: Client, schema: dict[str, Any] | None) -> dict[str, Any] | None:
+    if schema is None:
+        return None
+    # The SDK moves the keywords that the API refuses into descriptions. The answer is checked against the original.
+    with suppress(ValueError, TypeError, AssertionError):
+        schema = client.library.transform_schema(schema)
+    return {"type": "json_schema", "schema": schema}
+
+
+def _messages(history: Sequence[UserMessage | Reply | ToolResult]) -> list[dict[str, Any]]:
+    """The results of one reply's calls must share one message."""
+    messages: list[dict[str, Any]] = []
+    for item in history:
+        role, blocks = "assistant" if isinstance(item, Reply) else "user", _blocks(item)
+        if messages and messages[-1]["role"] == role:
+            messages[-1]["content"] += blocks
+        elif blocks:  # An empty reply cannot be sent back.
+            messages.append({"role": role, "content": blocks})
+    return messages
+
+
+def _blocks(item: UserMessage | Reply | ToolResult) -> list[dict[str, Any]]:
+    if isinstance(item, Reply):
+        return [block for block in item.wire if block["type"] != "text" or block["text"].strip()]
+    if isinstance(item, ToolResult):
+        return [{"type": "tool_result", "tool_use_id": item.call.id, "content": item.text, "is_error": item.is_error}]
+    sources = [{"type": "base64", "media_type": image.media_type, "data": image.base64} for image in item.images]
+    return [*({"type": "image", "source": source} for source in sources), {"type": "text", "text": item.text}]
+
+
+def _reply(data: Any) -> Reply:
+    def blocks(kind: str) -> list[Any]:
+        return [block for block in data["content"] if block["type"] == kind]
+
+    return Reply(
+        text="".join(block["text"] for block in blocks("text")),
+        calls=[ToolCall(block["id"], block["name"], json.dumps(block["input"])) for block in blocks("tool_use")],
+        usage=_usage(data.get("usage")),
+        stop=_STOPS.get(data.get("stop_reason"), "done"),
+        wire=data["content"],
+        thinking="\n\n".join(block["thinking"] for block in blocks("thinking")),
+    )
+
+
+def _usage(usage: Any) -> TokenUsage | None:
+    if not usage:
+        return None
+    read, written = usage.get("cache_read_input_tokens") or 0, usage.get("cache_creation_input_tokens") or 0
+    # Unlike the other formats, this one leaves cached tokens out of its input.
+    return TokenUsage.of((usage.get("input_tokens") or 0) + read + written, usage.get("output_tokens"), read, written)

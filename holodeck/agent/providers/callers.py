@@ -1,0 +1,134 @@
+"""Models that can be called: for replies, and for embeddings."""
+
+import asyncio
+import base64
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from holodeck.agent.providers import responses
+from holodeck.agent.providers.client import Client
+from holodeck.agent.providers.prices import Pricer
+from holodeck.agent.providers.refusals import Refusals
+from holodeck.agent.providers.shared import Complete, given
+from holodeck.agent.retries import with_tries
+from holodeck.errors import StepError
+from holodeck.messages import Ledger, Reply, Request, Vectors
+from holodeck.runs.results import TokenUsage
+
+T = TypeVar("T")
+
+_BATCH_TEXTS = 128
+_BATCH_CHARACTERS = 200_000
+
+
+@dataclass
+class Server:
+    slots: asyncio.Semaphore
+    """Taken before the clock starts, so that waiting for a server that is busy with our own calls is not timed."""
+    client: Client | None = None
+    """A local server has none until it has started."""
+
+    async def post(self, path: str, body: dict[str, Any], read: Callable[[Any], T]) -> T:
+        assert self.client
+        return await self.client.post(path, body, read)
+
+
+@dataclass(frozen=True)
+class ModelCaller:
+    name: str
+    role: str
+    server: Server
+    complete: Complete
+    refusals: Refusals
+    pricer: Pricer | None
+    timeout: float
+
+    async def call(self, request: Request, ledger: Ledger, read: Callable[[Reply], T]) -> T:
+        async def once() -> T:
+            reply = await self._reply(request)
+            ledger.usages.append(reply.usage)
+            ledger.costs.append(self.pricer(reply.usage) if self.pricer and reply.usage else None)
+            return read(reply)
+
+        ledger.model = self.name
+        async with self.server.slots:
+            return await with_tries(self.role, once, self.timeout, ledger)
+
+    async def _reply(self, request: Request) -> Reply:
+        assert self.server.client
+        while True:
+            known, sent = frozenset(self.refusals.settings), self.refusals.adjust(request)
+            complete = responses.complete if "chat" in known else self.complete
+            try:
+                return await complete(self.server.client, self.name, sent, self.refusals)
+            except StepError as error:
+                if error.status == 400 and "(content_filter)" in str(error):  # Azure filters the question this way.
+                    return Reply("", stop="content filter")
+                if not self.refusals.learn(error, sent, known):
+                    raise
+
+
+@dataclass(frozen=True)
+class RemoteEmbedder:
+    name: str
+    identity: str
+    """Vectors of one identity may be compared, and cached."""
+    server: Server
+    dimensions: int | None
+    pricer: Pricer | None
+    timeout: float
+
+    async def embed(self, texts: Sequence[str], ledger: Ledger) -> Vectors:
+        ledger.model = self.name
+        rows: list[Any] = []
+        while len(rows) < len(texts):
+            batch = list(texts[len(rows) : len(rows) + _BATCH_TEXTS])
+            while len(batch) > 1 and sum(map(len, batch)) > _BATCH_CHARACTERS:
+                del batch[len(batch) // 2 :]
+            async with self.server.slots:
+                rows += await self._batch(batch, ledger)
+        return unit_rows(rows)
+
+    async def _batch(self, texts: list[str], ledger: Ledger) -> list[Any]:
+        import numpy as np
+
+        def read(data: Any) -> list[Any]:
+            rows = [item["embedding"] for item in sorted(data["data"], key=lambda item: item.get("index", 0))]
+            if len(rows) != len(texts):
+                raise ValueError("not one vector for each text")
+            tokens = (data.get("usage") or {}).get("prompt_tokens")
+            ledger.usages.append(usage := None if tokens is None else TokenUsage.of(tokens, 0))
+            ledger.costs.append(self.pricer(usage) if self.pricer and usage else None)
+            return [np.frombuffer(base64.b64decode(row), "<f4") if isinstance(row, str) else row for row in rows]
+
+        body = given(model=self.name, input=texts, dimensions=self.dimensions)
+        return await with_tries("embeddings", lambda: self.server.post("/embeddings", body, read), self.timeout, ledger)
+
+
+@dataclass(frozen=True)
+class LocalEmbedder:
+    name: str
+    vectors: Callable[[Sequence[str]], Any]
+
+    @property
+    def identity(self) -> str:
+        return f"local {self.name}"
+
+    async def embed(self, texts: Sequence[str], ledger: Ledger) -> Vectors:
+        ledger.model = self.name
+        return unit_rows(await asyncio.to_thread(self.vectors, texts))
+
+
+def unit_rows(rows: Any) -> Vectors:
+    import numpy as np
+
+    try:
+        matrix = np.array(rows, np.float32)
+        lengths = np.linalg.norm(matrix, axis=1, keepdims=True)
+    except (ValueError, TypeError):
+        raise StepError("the embeddings are not lists of numbers of one length") from None
+    if not np.isfinite(lengths).all():
+        raise StepError("the embeddings hold values that are not numbers")
+    unit: Vectors = matrix / np.maximum(lengths, np.float32(1e-12))
+    return unit

@@ -1,0 +1,116 @@
+"""Every model that a run uses. Asking for one checks its keys; they all connect, and close, together."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+
+from holodeck.agent.providers import anthropic_messages, chat, responses
+from holodeck.agent.providers.accounts import client_for, openai_client
+from holodeck.agent.providers.callers import LocalEmbedder, ModelCaller, RemoteEmbedder, Server
+from holodeck.agent.providers.prices import pricer_for
+from holodeck.agent.providers.refusals import Refusals
+from holodeck.config.loader import AgentFile
+from holodeck.config.schema.model import Model
+from holodeck.config.settings import Settings
+from holodeck.errors import ConfigError, describe
+from holodeck.extras import require_extra
+
+DEFAULT_EMBEDDINGS = {"local": "Xenova/all-MiniLM-L6-v2", "ollama": "nomic-embed-text:latest"}
+_OPENAI_EMBEDDINGS = "text-embedding-3-small"
+
+
+class ModelPool:
+    def __init__(self, file: AgentFile, settings: Settings, note: Callable[[str], None]) -> None:
+        self._file, self._settings, self._note = file, settings, note
+        self._servers: dict[object, Server] = {}
+        self._callers: dict[object, ModelCaller] = {}
+        self._local_embedders: dict[str, LocalEmbedder] = {}
+
+    def caller(self, model: Model, role: str = "model") -> ModelCaller:
+        """The role is `model` for the agent's own, and otherwise says what the model is used for."""
+        key = (role, _account(model), model.name)
+        if key not in self._callers:
+            is_agent, is_openai = role == "model", model.provider in ("openai", "azure_openai")
+            # OpenAI's judges speak Chat Completions, where log-probabilities are found on the most models.
+            wire = (
+                anthropic_messages if model.provider == "anthropic" else responses if is_openai and is_agent else chat
+            )
+            self._callers[key] = ModelCaller(
+                name=model.name,
+                role=role,
+                server=self._server(model),
+                complete=wire.complete,
+                refusals=Refusals(model.name, is_openai, self._note if is_agent else lambda _: None),
+                pricer=pricer_for(model, self._file.agent.price if model is self._file.agent.model else None),
+                timeout=self._settings.llm_timeout,
+            )
+        return self._callers[key]
+
+    def embedder(
+        self, name: str | None = None, dimensions: int | None = None, account: Model | None = None
+    ) -> RemoteEmbedder | LocalEmbedder:
+        """Through `embedding_provider`, else the agent's own provider, else the embedded model."""
+        agent = self._file.agent
+        account = account or agent.embedding_provider or (None if agent.target else agent.model)
+        if account is None or account.provider in ("local", "anthropic"):
+            return self._local_embedder(name or DEFAULT_EMBEDDINGS["local"], dimensions)
+        name = name or DEFAULT_EMBEDDINGS.get(account.provider, _OPENAI_EMBEDDINGS)
+        server = self._server(account)
+        assert server.client
+        # Only this family can shorten its vectors; for the others the setting just states their width.
+        dimensions = dimensions if "text-embedding-3" in name else None
+        pricer = pricer_for(
+            account.model_copy(update={"name": name, "price": account.price if account.name == name else None})
+        )
+        identity = f"{server.client.sdk.base_url} {name} {dimensions}"
+        return RemoteEmbedder(name, identity, server, dimensions, pricer, self._settings.llm_timeout)
+
+    def _local_embedder(self, name: str, dimensions: int | None) -> LocalEmbedder:
+        if name not in self._local_embedders:
+            require_extra("local", "Local embeddings")
+            from holodeck.agent.providers.local.embeddings import LocalEmbeddings
+
+            if "/" not in name and not self._file.resolve(name).is_dir():
+                raise ConfigError(f"{name} is not a Hugging Face model. Set 'embedding_provider' to whoever serves it.")
+            try:
+                self._local_embedders[name] = LocalEmbedder(name, LocalEmbeddings(name, self._file.resolve).vectors)
+            except ConfigError:
+                raise
+            except Exception as error:  # ONNX Runtime's errors share no base class.
+                raise ConfigError(f"could not load the embedding model {name}: {describe(error)}") from None
+        embedder = self._local_embedders[name]
+        if dimensions and (width := len(embedder.vectors(["a"])[0])) != dimensions:
+            raise ConfigError(f"{name} gives vectors of {width} numbers, not {dimensions}.")
+        return embedder
+
+    def _server(self, model: Model) -> Server:
+        if model.provider == "local":
+            require_extra("local", "Local models")
+            from holodeck.agent.providers.local.weights import find_weights
+
+            return self._servers.setdefault(find_weights(model.name, self._file.resolve), Server(asyncio.Semaphore(1)))
+        if (key := _account(model)) not in self._servers:
+            at_once = self._settings.parallel_test_cases
+            if model.provider != "ollama":
+                at_once = max(16, 4 * at_once)  # Room for each case's judges.
+            elif self._file.agent.provider != "ollama":
+                at_once = 1
+            self._servers[key] = Server(asyncio.Semaphore(at_once), client_for(model, self._file.variables))
+        return self._servers[key]
+
+    @asynccontextmanager
+    async def connected(self) -> AsyncIterator[None]:
+        async with AsyncExitStack() as stack:
+            for key, server in self._servers.items():
+                if isinstance(key, Path):
+                    from holodeck.agent.providers.local.process import serve
+
+                    server.client = openai_client(*await stack.enter_async_context(serve(key)), use_proxy=False)
+                assert server.client
+                stack.push_async_callback(server.client.sdk.close)
+            yield
+
+
+def _account(model: Model) -> object:
+    return model.provider, model.endpoint, model.api_key, model.api_version, model.auth_provider

@@ -1,0 +1,61 @@
+"""Record mode: each row of a CSV, JSON or JSON Lines file is one entry."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from holodeck.agent.documents import plain_text
+from holodeck.agent.search.chunks import Chunk
+from holodeck.agent.search.sources import SourceFile
+from holodeck.config.problems import suggest
+from holodeck.config.schema.tools import VectorstoreTool
+from holodeck.config.tables import Table, csv_rows, header_row
+from holodeck.config.templates import by_plain_name, plain_name, value_at
+from holodeck.errors import ConfigError
+
+
+def record_chunks(file: SourceFile, tool: VectorstoreTool) -> Iterator[Chunk]:
+    vector_fields = [tool.vector_field] if isinstance(tool.vector_field, str) else tool.vector_field or []
+    shown = [tool.id_field or "", *(tool.meta_fields or ())]
+    records = [by_plain_name(record) for record in _records(file, tool)]
+    for name in (*shown, *vector_fields):
+        if records and all(_value(record, name) is None for record in records):
+            raise ConfigError(f"no record has a field {name!r}. {suggest(name, list(records[0]))}")
+    for record in records:
+        parts = [text for name in vector_fields if (text := _value(record, name)) and text.strip()]
+        if parts:
+            fields = {name: _value(record, name) or "" for name in shown}
+            yield Chunk(file.name, tool.field_separator.join(parts), fields=fields)
+
+
+def _value(record: dict[str, Any], name: str) -> str | None:
+    try:
+        value = record[plain_name(name)] if plain_name(name) in record else value_at(record, name)
+    except LookupError:
+        return None
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _records(file: SourceFile, tool: VectorstoreTool) -> list[dict[str, Any]]:
+    text = plain_text(file.content)
+    if file.suffix in (".csv", ".tsv"):
+
+        def is_header(columns: list[str]) -> bool:
+            return plain_name(tool.id_field or "") in columns
+
+        rows = csv_rows(text, Path(file.name), is_header, tool.delimiter)
+        return [record for _, record in Table(Path(file.name), rows, header_row(rows, is_header) or 1).records()]
+    if file.suffix not in (".json", ".jsonl"):
+        raise ConfigError("with 'vector_field', the source must be a .csv, .json or .jsonl file.")
+    try:
+        if file.suffix == ".jsonl":
+            records = [json.loads(line, parse_float=str) for line in text.split("\n") if line.strip()]
+        else:
+            records = json.loads(text, parse_float=str)
+            records = value_at(records, tool.record_path) if tool.record_path and isinstance(records, dict) else records
+    except (ValueError, LookupError, RecursionError) as error:
+        raise ConfigError(f"cannot read its records: {error}.") from None
+    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
+        raise ConfigError("it must hold a list of objects, at the top or at 'record_path'.")
+    return records

@@ -1,0 +1,85 @@
+"""The files behind a search tool's `source`: on disk, on the web, or in S3 or Azure storage."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
+from urllib.request import url2pathname
+
+from holodeck.agent.web import download
+from holodeck.config.loader import AgentFile, no_such_file
+from holodeck.errors import ConfigError, StepError, describe
+from holodeck.extras import require_extra
+
+SUFFIXES = (".txt", ".md", ".markdown", ".pdf", ".csv", ".json", ".jsonl", ".docx")
+
+
+class SourceFile(NamedTuple):
+    name: str
+    """As results show it. It is the same on every machine."""
+    content: bytes
+
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(self.name).suffix.lower()
+
+
+def source_files(source: str, file: AgentFile, timeout: float) -> list[SourceFile]:
+    address = urlsplit(source if "://" in source else "")
+    try:
+        if address.scheme in ("http", "https"):
+            name = unquote(address.path).rpartition("/")[2] or address.hostname or "page"
+            files = [SourceFile(name, download(source, timeout, file.variables.get("HOLODECK_HTTP_AUTH_HEADER")))]
+        elif address.scheme in ("s3", "az"):
+            require_extra("cloud", "Cloud storage support")
+            files = list((_s3 if address.scheme == "s3" else _azure)(address.netloc, address.path.lstrip("/")))
+        else:
+            path = file.resolve(url2pathname(address.netloc + address.path) if address.scheme else source)
+            files = list(_local(path, file.folder))
+    except ConfigError:
+        raise
+    except Exception as error:  # Each cloud's library has its own errors.
+        raise ConfigError(
+            str(error) if isinstance(error, StepError) else f"cannot read it: {describe(error)}"
+        ) from None
+    if not files:
+        raise ConfigError(f"{source} holds no file to search. These are read: {' '.join(SUFFIXES)}.")
+    return sorted(files)
+
+
+def _local(path: Path, project: Path) -> Iterator[SourceFile]:
+    if not path.exists():
+        raise ConfigError(no_such_file(path))
+    own_output = project / "results"  # With `source: .`, the agent would find its earlier answers.
+    for found in [path] if path.is_file() else path.rglob("*"):
+        is_hidden = any(part.startswith((".", "~$")) for part in found.relative_to(path).parts)
+        is_own = found.is_relative_to(own_output) and not path.is_relative_to(own_output)
+        if found == path or (found.suffix.lower() in SUFFIXES and found.is_file() and not is_hidden and not is_own):
+            yield SourceFile(Path(os.path.relpath(found, project)).as_posix(), found.read_bytes())
+
+
+def _is_wanted(key: str, prefix: str) -> bool:
+    is_inside = not prefix or key.startswith(f"{prefix.rstrip('/')}/")
+    return key == prefix or (is_inside and key.lower().endswith(SUFFIXES))
+
+
+def _s3(bucket: str, prefix: str) -> Iterator[SourceFile]:
+    import boto3
+
+    client = boto3.client("s3")
+    for page in client.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix):
+        for key in (entry["Key"] for entry in page.get("Contents", ())):
+            if _is_wanted(key, prefix) and not key.endswith("/"):
+                yield SourceFile(key, client.get_object(Bucket=bucket, Key=key)["Body"].read())
+
+
+def _azure(container: str, prefix: str) -> Iterator[SourceFile]:
+    from azure.storage.blob import ContainerClient
+
+    if not (connection := os.environ.get("AZURE_STORAGE_CONNECTION_STRING")):
+        raise ConfigError("an az:// source needs the variable AZURE_STORAGE_CONNECTION_STRING.")
+    with ContainerClient.from_connection_string(connection, container) as client:
+        for key in client.list_blob_names(name_starts_with=prefix):
+            if _is_wanted(key, prefix):
+                yield SourceFile(key, client.download_blob(key).readall())

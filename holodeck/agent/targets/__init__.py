@@ -1,0 +1,1 @@
+"""Agents that the user runs: a Python function or an HTTP service."""

@@ -1,0 +1,117 @@
+"""What the two kinds of target share: the conversation, and the shape of what they return."""
+
+import json
+import uuid
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError, model_validator
+from pydantic_core import to_jsonable_python
+
+from holodeck.agent.answer import Answer
+from holodeck.agent.attachments import Attachment
+from holodeck.agent.providers.prices import Pricer
+from holodeck.agent.retries import with_tries
+from holodeck.errors import StepError
+from holodeck.runs.results import TokenUsage, ToolInvocation
+
+
+@dataclass(frozen=True)
+class TargetRequest:
+    input: str
+    history: list[dict[str, str]]
+    """Earlier turns, as {role, content}."""
+    conversation_id: str
+    vars: Mapping[str, Any]
+    files: Sequence[Attachment]
+
+
+class _Call(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    name: str
+    args: dict[str, Any] = Field(default_factory=dict, validation_alias=AliasChoices("args", "arguments", "input"))
+    result: Any = Field(None, validation_alias=AliasChoices("result", "output"))
+    error: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_any_usual_form(cls, call: Any) -> Any:
+        """A bare name, or OpenAI's form with the arguments as JSON text."""
+        if isinstance(call, str):
+            return {"name": call}
+        if not isinstance(call, dict):
+            return call
+        call = {key: value for key, value in (call | (call.get("function") or {})).items() if value is not None}
+        texts = {key: call[key] for key in ("args", "arguments") if isinstance(call.get(key), str)}
+        return call | {key: json.loads(text or "{}") for key, text in texts.items()}
+
+
+class _Usage(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    input_tokens: NonNegativeInt = Field(validation_alias=AliasChoices("input_tokens", "prompt_tokens"))
+    output_tokens: NonNegativeInt = Field(validation_alias=AliasChoices("output_tokens", "completion_tokens"))
+
+
+class _Returned(BaseModel):
+    model_config = ConfigDict(extra="forbid", from_attributes=True, allow_inf_nan=False)
+
+    text: str
+    tool_calls: list[_Call] | None = None
+    context: list[Any] | str | None = None
+    usage: _Usage | None = None
+    cost: float | None = Field(None, ge=0)
+
+
+@dataclass(frozen=True)
+class Target:
+    send: Callable[[TargetRequest], Awaitable[Any]]
+    pricer: Pricer | None
+    timeout: float
+
+    @property
+    def tool_names(self) -> Collection[str]:
+        return ()
+
+    def start(self, variables: Mapping[str, Any]) -> "_Conversation":
+        return _Conversation(self, variables)
+
+
+class _Conversation:
+    def __init__(self, target: Target, variables: Mapping[str, Any]) -> None:
+        self._target, self._vars = target, variables
+        self._id = str(uuid.uuid4())
+        self._history: list[dict[str, str]] = []
+
+    async def ask(self, text: str, files: Sequence[Attachment], answer: Answer) -> None:
+        target = self._target
+        request = TargetRequest(text, self._history, self._id, self._vars, files)
+        returned = _read(await with_tries("target", lambda: target.send(request), target.timeout, answer.ledger))
+        self._history += [{"role": "user", "content": text}, {"role": "assistant", "content": returned.text}]
+        for call in returned.tool_calls or ():
+            answer.events.append(ToolInvocation.of(call.name, _plain(call.args), _plain(call.result), error=call.error))
+        answer.events.append(returned.text)
+        answer.text = returned.text
+        chunks = [returned.context] if isinstance(returned.context, str) else returned.context or []
+        answer.retrieved = [c if isinstance(c, str) else json.dumps(_plain(c), ensure_ascii=False) for c in chunks]
+        usage = TokenUsage.of(returned.usage.input_tokens, returned.usage.output_tokens) if returned.usage else None
+        priced = target.pricer(usage) if target.pricer and usage else None
+        answer.ledger.usages.append(usage)
+        answer.ledger.costs.append(priced if returned.cost is None else returned.cost)
+
+
+def _read(returned: Any) -> _Returned:
+    try:
+        return _Returned.model_validate({"text": returned} if isinstance(returned, str) else returned)
+    except ValidationError as error:
+        first = error.errors()[0]
+        problem = f"{'.'.join(map(str, first['loc']))}: {first['msg']}" if first["loc"] else type(returned).__name__
+        raise StepError(
+            f"the target must give text, or a map of text and any of tool_calls, context, usage and cost ({problem})"
+        ) from None
+
+
+def _plain(value: Any) -> Any:
+    return to_jsonable_python(value, fallback=str, inf_nan_mode="strings", bytes_mode="base64")

@@ -1,0 +1,91 @@
+"""`target: {http: {url, headers, body, response}}`."""
+
+import json
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from typing import Any
+from urllib.parse import quote
+
+import aiohttp
+
+from holodeck.agent.attachments import with_files
+from holodeck.agent.retries import http_error
+from holodeck.agent.targets.base import TargetRequest
+from holodeck.agent.web import check_size, error_text, read_json, shortened
+from holodeck.config.loader import AgentFile
+from holodeck.config.schema.target import HttpTarget, ResponsePaths
+from holodeck.config.templates import by_plain_name, fill, fill_text, names_in, plain_name, value_at
+from holodeck.errors import StepError
+
+
+class HttpService:
+    source = ""
+    """No file of the user's is behind it."""
+
+    def __init__(self, config: HttpTarget, file: AgentFile) -> None:
+        self._config, self._file = config, file
+        self._body = {"input": "{{input}}"} if config.body is None and config.method != "GET" else config.body
+        self.takes = {plain_name(name) for name in names_in([config.url, config.headers, self._body])}
+
+    @asynccontextmanager
+    async def connected(self) -> AsyncIterator[Callable[[TargetRequest], Awaitable[Any]]]:
+        async with aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            cookie_jar=aiohttp.DummyCookieJar(),  # A session cookie would carry one case into the next.
+            timeout=aiohttp.ClientTimeout(),
+            trust_env=True,
+        ) as session:
+            yield partial(self._send, session)
+
+    async def _send(self, session: aiohttp.ClientSession, request: TargetRequest) -> Any:
+        config, message = self._config, with_files(request.input, request.files)
+        if message.images:
+            raise StepError("the case has an image, which an HTTP target cannot be sent")
+        values = by_plain_name(request.vars) | {
+            "input": message.text,
+            "prompt": self._file.prompt.text,
+            "history": request.history,
+            "conversation_id": request.conversation_id,
+            "model": self._file.agent.model_name,
+        }
+        url = fill_text(config.url, values, partial(quote, safe=""))
+        headers = {name: fill_text(value, values) for name, value in (config.headers or {}).items()}
+        try:
+            # A redirect would take the headers, and their keys, to another address.
+            async with session.request(
+                config.method, url, headers=headers, allow_redirects=False, **self._payload(values)
+            ) as response:
+                content = b""
+                async for part in response.content.iter_chunked(1 << 20):
+                    content = check_size(content + part)
+        except (aiohttp.ClientError, ValueError) as error:
+            raise StepError(f"no reply from the target: {error}", transient=not isinstance(error, ValueError)) from None
+        if response.status >= 300:
+            body: Any = response.headers.get("location") or content.decode(errors="replace")
+            with suppress(ValueError):
+                body = json.loads(body)
+            raise http_error(response.status, response.headers, error_text(body))
+        if config.response is None:
+            return content.decode(response.charset or "utf-8", errors="replace")
+        paths = ResponsePaths(text=config.response) if isinstance(config.response, str) else config.response
+        return _parts(read_json(content), paths)
+
+    def _payload(self, values: dict[str, Any]) -> dict[str, Any]:
+        body = self._body
+        if isinstance(body, str):
+            try:
+                body = json.loads(body)  # Written as JSON text: filled as data, so that a quote cannot break it.
+            except ValueError:
+                return {"data": fill_text(body, values)}
+        return {} if body is None else {"json": fill(body, values)}
+
+
+def _parts(data: Any, paths: ResponsePaths) -> dict[str, Any]:
+    parts = {}
+    for part, path in paths.model_dump(exclude_none=True).items():
+        with suppress(LookupError):  # A service may leave out what it has none of.
+            parts[part] = value_at(data, path)
+    if (text := parts.get("text")) is None:
+        raise StepError(f"the target's reply has no {paths.text}: {shortened(json.dumps(data, ensure_ascii=False))}")
+    return parts | {"text": text if isinstance(text, str) else json.dumps(text, ensure_ascii=False)}

@@ -1,0 +1,71 @@
+"""`target: {python: app.py:answer}`."""
+
+import copy
+import inspect
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
+from typing import Any
+
+from holodeck import user_code
+from holodeck.agent.attachments import with_files
+from holodeck.agent.targets.base import TargetRequest
+from holodeck.config.loader import AgentFile
+from holodeck.config.problems import suggest
+from holodeck.errors import ConfigError, StepError
+
+_OFFERED = ("prompt", "history", "vars", "files", "conversation_id", "model")
+
+
+class PythonTarget:
+    """The function gets the input first, then whichever of the other values it names as parameters."""
+
+    def __init__(self, written: str, file: AgentFile) -> None:
+        where, _, name = written.rpartition(":")
+        if (path := file.resolve(where)).is_file():
+            self._function = user_code.function_in_file(path, name, file.folder)
+            self.source = user_code.source_digest(file.folder, path)
+        else:
+            self._function = user_code.function_in_module(where, name, file.folder)
+            self.source = user_code.source_digest(file.folder, user_code.file_of(where))
+        self._file = file
+        self.takes = _taken(self._function, name)
+
+    def connected(self) -> AbstractAsyncContextManager[Callable[[TargetRequest], Awaitable[Any]]]:
+        return nullcontext(self._send)
+
+    async def _send(self, request: TargetRequest) -> Any:
+        agent = self._file.agent
+        values = {
+            "prompt": self._file.prompt.text if agent.instructions else None,
+            "history": copy.deepcopy(request.history),
+            "vars": copy.deepcopy(request.vars),
+            "files": [str(file.path or file.declared.url) for file in request.files],
+            "conversation_id": request.conversation_id,
+            "model": agent.model.name if agent.model else None,
+        }
+        # What the agent file does not set leaves the function's own default in place.
+        keywords = {name: values[name] for name, required in self.takes.items() if required or values[name] is not None}
+        message = with_files(request.input, () if "files" in self.takes else request.files)
+        if message.images:
+            raise StepError("the case has an image, which the target can only get through a 'files' parameter")
+        try:
+            return await user_code.call(lambda: self._function(message.text, **keywords))
+        except user_code.UserCodeError as error:
+            raise StepError(f"the target raised {error}", transient=True) from None
+
+
+def _taken(function: Callable[..., Awaitable[Any] | Any], name: str) -> dict[str, bool]:
+    """The values that it takes, and whether it requires each."""
+    parameters = list(inspect.signature(function).parameters.values())
+    if not parameters or parameters[0].kind in (parameters[0].KEYWORD_ONLY, parameters[0].VAR_KEYWORD):
+        raise ConfigError(f"{name} must take the user's message as its first argument.")
+    takes: dict[str, bool] = {}
+    for parameter in parameters[1:]:
+        is_required = parameter.default is parameter.empty
+        if parameter.kind is parameter.VAR_KEYWORD:
+            takes = {key: False for key in _OFFERED if key not in ("files", parameters[0].name)} | takes
+        elif parameter.name in _OFFERED:
+            takes[parameter.name] = is_required
+        elif is_required and parameter.kind is not parameter.VAR_POSITIONAL:
+            raise ConfigError(f"nothing is given for {name}'s {parameter.name!r}. {suggest(parameter.name, _OFFERED)}")
+    return takes

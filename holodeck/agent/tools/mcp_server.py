@@ -1,0 +1,182 @@
+"""An MCP server's tools."""
+
+import asyncio
+import codecs
+import json
+import logging
+import os
+import shutil
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+import httpx2
+import mcp
+from mcp.client.sse import sse_client
+from mcp.client.stdio import stdio_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import ConnectionClosedError, MCPError, RequestTimeoutError, SessionNotFoundError
+
+from holodeck.agent.tools.base import Tool, ToolError, ToolOutput
+from holodeck.agent.web import MAX_REPLY_BYTES, shortened
+from holodeck.config.loader import AgentFile
+from holodeck.config.schema.tools import McpTool
+from holodeck.config.variables import read_env_file
+from holodeck.errors import ConfigError, StepError, describe
+from holodeck.messages import ToolSpec
+
+# The SDK logs tracebacks for what it also raises, and for each line that a server prints by mistake.
+logging.getLogger("mcp").addHandler(logging.NullHandler())
+
+_BAD_CALL_CODES = (-32601, -32602)
+_STOP_SECONDS = 10
+
+
+class McpServer:
+    def __init__(self, config: McpTool, file: AgentFile) -> None:
+        self.config = config
+        self._stdio = _stdio_parameters(config, file) if config.transport == "stdio" else None
+        self._client: mcp.Client | None = None
+        self._ended = "it was stopped"
+        self._log: IO[str] | None = None
+
+    @property
+    def files(self) -> list[Path]:
+        """The program and arguments that are files of the user's, such as the server's script."""
+        if not self._stdio:
+            return []
+        words = [self.config.command or "", *self._stdio.args]
+        paths = [Path(self._stdio.cwd or "", word) for word in words if 0 < len(word) < 250]
+        return [
+            path for path in paths if path.is_file() and path.suffix in (".py", ".js", ".mjs", ".cjs", ".ts", ".sh")
+        ]
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator["asyncio.Task[list[Tool]]"]:
+        """Starts the server and yields its tools to come, so that several servers start at once."""
+        ready: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        stop = asyncio.Event()
+        with tempfile.TemporaryFile("a+", encoding="utf-8", errors="replace") as self._log:
+            # A task of its own: when a transport fails, the SDK cancels whichever task entered it.
+            keeper = asyncio.create_task(self._keep(ready, stop))
+            listing = asyncio.create_task(self._list(ready))
+            try:
+                yield listing
+            finally:
+                stop.set()
+                listing.cancel()
+                if not self._client:
+                    keeper.cancel()
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(asyncio.gather(keeper, listing, return_exceptions=True), _STOP_SECONDS)
+
+    async def _keep(self, ready: "asyncio.Future[None]", stop: asyncio.Event) -> None:
+        try:
+            async with AsyncExitStack() as stack:
+                self._client = await stack.enter_async_context(mcp.Client(await self._transport(stack)))
+                ready.set_result(None)
+                await stop.wait()
+        except Exception as error:
+            self._ended = describe(error)
+        finally:
+            self._client = None
+            if not ready.done():
+                ready.set_result(None)
+
+    async def _transport(self, stack: AsyncExitStack) -> Any:
+        config, url = self.config, self.config.url or ""
+        if self._stdio:
+            return stdio_client(self._stdio, errlog=self._log)  # type: ignore[arg-type]
+        connect_s, read_s = config.timeout or 30, config.sse_read_timeout or 300
+        if config.transport == "sse":
+            return sse_client(url, config.headers, connect_s, read_s, max_sse_event_size=MAX_REPLY_BYTES)
+        http = httpx2.AsyncClient(headers=config.headers, timeout=httpx2.Timeout(connect_s, read=read_s))
+        return streamable_http_client(
+            url,
+            http_client=await stack.enter_async_context(http),
+            terminate_on_close=config.terminate_on_close is not False,
+            max_sse_event_size=MAX_REPLY_BYTES,
+            keep_open_on_network_error=True,
+        )
+
+    async def _list(self, ready: "asyncio.Future[None]") -> list[Tool]:
+        listed, cursor = [], None
+        try:
+            # A server's first start may include installing it, so a short limit for calls does not apply.
+            async with asyncio.timeout(limit := self.config.timeout or max(self.config.request_timeout, 10)):
+                await asyncio.shield(ready)
+                while self._client:
+                    page = await self._client.list_tools(cursor=cursor)
+                    listed += page.tools
+                    if not (cursor := page.next_cursor):
+                        break
+        except TimeoutError:
+            raise self._gave_out(f"did not start within {limit:g} s") from None
+        except Exception as error:
+            raise self._gave_out(f"did not list its tools: {describe(error)}") from None
+        if not self._client:
+            raise self._gave_out(f"did not start: {self._ended}")
+        allowed = (self.config.config or {}).get("allowed_tools")
+        return [
+            Tool(ToolSpec(tool.name, tool.description or tool.name, tool.input_schema), partial(self._call, tool.name))
+            for tool in listed
+            if self.config.load_tools and (allowed is None or tool.name in allowed)
+        ]
+
+    async def _call(self, name: str, args: dict[str, Any]) -> ToolOutput:
+        if not self._client:
+            raise self._gave_out(f"is gone: {self._ended}")
+        try:
+            async with asyncio.timeout(self.config.request_timeout):
+                result = await self._client.call_tool(name, args)
+        except (TimeoutError, RequestTimeoutError):
+            raise self._gave_out(f"did not answer within {self.config.request_timeout} s (request_timeout)") from None
+        except (ConnectionClosedError, SessionNotFoundError) as error:
+            raise self._gave_out(f"is gone: {error}") from None
+        except MCPError as error:
+            if self._stdio or error.code in _BAD_CALL_CODES:  # Over HTTP, the SDK reports a 500 this way too.
+                raise ToolError(str(error)) from None
+            raise self._gave_out(f"failed: {error}") from None
+        except Exception as error:
+            raise self._gave_out(f"failed: {describe(error)}") from None
+        parts = [_text_of(block) for block in result.content]
+        if not parts and result.structured_content is not None:
+            parts = [json.dumps(result.structured_content, ensure_ascii=False)]
+        if result.is_error:
+            raise ToolError("\n".join(parts))
+        return ToolOutput("\n".join(parts), parts if self.config.is_retrieval else ())
+
+    def _gave_out(self, what: str) -> StepError:
+        last_words = ""
+        if self._log and not self._log.closed:
+            self._log.seek(0)
+            if lines := self._log.read().strip().splitlines()[-3:]:
+                last_words = f". Its last output: {shortened(' '.join(lines))}"
+        return StepError(f"the MCP server {self.config.name} {what}{last_words}")
+
+
+def _text_of(block: Any) -> str:
+    text = getattr(block, "text", None) or getattr(getattr(block, "resource", None), "text", None)
+    return text if text is not None else "" if block.type == "text" else f"[{block.type} {getattr(block, 'uri', '')}]"
+
+
+def _stdio_parameters(config: McpTool, file: AgentFile) -> mcp.StdioServerParameters:
+    def located(word: str) -> str:
+        return os.path.normpath(file.folder / word) if word.startswith(("./", "../")) else word
+
+    env = (read_env_file(file.resolve(config.env_file)) if config.env_file else {}) | (config.env or {})
+    if config.config:
+        env["MCP_CONFIG"] = json.dumps(config.config)
+    command = config.command or ""
+    command = str(file.resolve(command)) if "/" in command else command
+    if not shutil.which(command, path=env.get("PATH")):
+        raise ConfigError(f"there is no program {command!r}. Install it, or give its path; arguments go in 'args'.")
+    try:
+        encoding = codecs.lookup(config.encoding or "utf-8").name
+    except LookupError:
+        raise ConfigError(f"{config.encoding!r} is not an encoding.") from None
+    args = [located(word) for word in config.args or ()]
+    return mcp.StdioServerParameters(command=command, args=args, env=env, cwd=file.folder, encoding=encoding)

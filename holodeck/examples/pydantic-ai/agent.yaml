@@ -1,0 +1,32 @@
+# Tests an agent that is written with pydantic-ai. It needs: pip install "pydantic-ai-slim[openai]"
+name: Parcel desk
+
+target:
+  python: app.py:answer
+
+# With a target, this is handed to it by name and gives the price. app.py reads OPENAI_API_KEY and OPENAI_BASE_URL.
+model:
+  provider: openai
+  name: gpt-4o-mini
+
+instructions:
+  file: prompt.md
+
+evaluations:
+  metrics:
+    - metric: contains
+      case_insensitive: true
+
+test_cases:
+  - name: finds a parcel
+    input: Where is parcel A17?
+    ground_truth: Leeds
+    expected_tools:
+      - name: track
+        args: {parcel: A17}
+
+  - name: remembers the parcel
+    turns:
+      - input: My parcel is B42.
+      - input: Where is it?
+        ground_truth: Bristol

@@ -1,0 +1,32 @@
+# Retrieval with no key: the embedded model answers from notes/, which the embedded embeddings search.
+name: Lighthouse guide
+
+model:
+  provider: local
+  name: HuggingFaceTB/SmolLM2-360M-Instruct
+  temperature: 0
+  max_tokens: 60
+
+instructions:
+  file: prompt.md
+
+tools:
+  - name: notes
+    type: vectorstore
+    description: The lighthouse's history and its rules for visitors.
+    source: notes
+    chunk_size: 50
+    top_k: 2
+    # This model is too small to call a tool, so each question is searched for before it is asked.
+    search_first: true
+
+evaluations:
+  metrics:
+    - metric: contains
+      case_insensitive: true
+    - metric: similarity
+    # These need a stronger model as judge. Name one under evaluations.model, then enable them.
+    - {metric_type: faithfulness, enabled: false}
+    - {metric_type: contextual_recall, enabled: false}
+
+test_cases_file: cases.csv

@@ -1,0 +1,127 @@
+"""A conversation with a model, in no provider's format. The agent and the judges both speak it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias, TypeVar
+
+from holodeck.runs.results import TokenUsage, Try
+from holodeck.runs.tally import total_cost
+
+if TYPE_CHECKING:
+    import numpy as np
+
+T = TypeVar("T")
+Stop = Literal["done", "cut off", "refusal", "content filter"]
+Vectors: TypeAlias = "np.ndarray[Any, np.dtype[np.float32]]"
+
+
+@dataclass(frozen=True)
+class Image:
+    media_type: str
+    base64: str
+
+    @property
+    def data_url(self) -> str:
+        return f"data:{self.media_type};base64,{self.base64}"
+
+
+@dataclass(frozen=True)
+class UserMessage:
+    text: str
+    images: Sequence[Image] = ()
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str
+    """As the model wrote them, which need not be JSON."""
+
+
+class Token(NamedTuple):
+    text: str
+    alternatives: list[tuple[str, float]]
+    """The likeliest tokens in its place, with their log-probabilities."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    calls: list[ToolCall] = field(default_factory=list)
+    usage: TokenUsage | None = None
+    stop: Stop = "done"
+    wire: list[dict[str, Any]] = field(default_factory=list)
+    """The reply in the provider's own form, to send back as history. It may hold signed reasoning."""
+    thinking: str = ""
+    tokens: Sequence[Token] = ()
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    call: ToolCall
+    text: str
+    is_error: bool = False
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Request:
+    """What is None is not sent."""
+
+    system: str
+    history: Sequence[UserMessage | Reply | ToolResult]
+    tools: Sequence[ToolSpec] = ()
+    schema: dict[str, Any] | None = None
+    temperature: float | None = None
+    top_p: float | None = None
+    max_tokens: int | None = None
+    effort: str | None = None
+    thinking_budget: int | None = None
+    logprobs: bool = False
+
+
+@dataclass
+class Ledger:
+    """What the calls made for one answer, or one score, came to."""
+
+    usages: list[TokenUsage | None] = field(default_factory=list)
+    costs: list[float | None] = field(default_factory=list)
+    tries: list[Try] = field(default_factory=list)
+    time_ms: int = 0
+    """Of the tries that counted."""
+    model: str | None = None
+
+    @property
+    def usage(self) -> TokenUsage | None:
+        return TokenUsage.total(self.usages)
+
+    @property
+    def cost(self) -> float | None:
+        return total_cost(self.costs)
+
+
+class Caller(Protocol):
+    """A model that can be called, with its tries, time limit and price."""
+
+    @property
+    def name(self) -> str: ...
+
+    async def call(self, request: Request, ledger: Ledger, read: Callable[[Reply], T]) -> T:
+        """Raises StepError. If `read` raises a transient one, the model is asked again."""
+        ...
+
+
+class Embedder(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    async def embed(self, texts: Sequence[str], ledger: Ledger) -> Vectors:
+        """A row of length 1 for each text. Raises StepError."""
+        ...

@@ -1,0 +1,48 @@
+"""Set up every evaluation that an agent's cases use, with its judge or embedding model."""
+
+from holodeck.agent.providers.pool import ModelPool
+from holodeck.agent.subject import UNKNOWN_PRICE
+from holodeck.config.loader import AgentFile
+from holodeck.config.schema.evaluations import Metric, StandardMetric
+from holodeck.config.settings import Settings
+from holodeck.errors import ConfigError
+from holodeck.messages import Embedder
+from holodeck.scoring.base import Workbench
+from holodeck.scoring.evaluate import Evaluation, prepare
+from holodeck.scoring.judges.judge import Judge
+
+_LOCAL_JUDGE_TOKENS = 2048
+"""A small model may never close its JSON."""
+
+
+class Evaluations:
+    def __init__(self, file: AgentFile, settings: Settings, pool: ModelPool, can_be_priced: bool) -> None:
+        self._agent, self._pool = file.agent, pool
+        self._judges: dict[object, Judge] = {}
+        self._by_use: dict[int, Evaluation] = {}
+        bench = Workbench(file.folder, file.resolve, settings.tool_timeout, self._judge, self._embedder)
+        self.sources = bench.sources
+        alike: dict[object, Evaluation] = {}  # Thousands of cases may spell out the same evaluation.
+        for loc, metric in file.agent.every_metric():
+            model = getattr(metric, "model", None)
+            if (key := (metric.model_dump_json(), model and model.api_key)) not in alike:
+                with file.blaming(*loc):
+                    if getattr(metric, "metric", None) == "max_cost" and not can_be_priced:
+                        raise ConfigError(UNKNOWN_PRICE)
+                    alike[key] = prepare(metric, bench)
+            self._by_use[id(metric)] = alike[key]
+
+    def of(self, metric: Metric) -> Evaluation:
+        return self._by_use[id(metric)]
+
+    def _judge(self, metric: Metric) -> Judge:
+        model = self._agent.judge_of(metric)
+        assert model
+        # The agent's own limit is for its answers, and would cut a verdict short.
+        limit = None if model is self._agent.model else model.max_tokens
+        limit = limit or (_LOCAL_JUDGE_TOKENS if model.provider == "local" else None)
+        caller = self._pool.caller(model, "judge")
+        return self._judges.setdefault((id(caller), limit), Judge(caller, limit))
+
+    def _embedder(self, metric: StandardMetric) -> Embedder:
+        return self._pool.embedder(metric.model.name if metric.model else None, account=metric.model)

@@ -1,0 +1,1 @@
+"""Evaluations that ask a model."""

@@ -1,0 +1,88 @@
+"""geval: a judge scores the answer against the user's criteria, by way of evaluation steps."""
+
+import itertools
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from holodeck.config.schema.evaluations import GEvalMetric
+from holodeck.errors import StepError
+from holodeck.messages import Reply, Token
+from holodeck.scoring.base import NO_CONTEXT, NO_TRUTH, NotApplicable, Sample, Scored, Scorer, Workbench
+from holodeck.scoring.judges.judge import TEXT, rating, shape
+
+_MEANINGS = {
+    "input": "what the user asked",
+    "actual_output": "the answer under evaluation",
+    "expected_output": "a reference answer",
+    "context": "the files that the user attached",
+    "retrieval_context": "the passages that were retrieved",
+}
+_LACKS = {
+    "expected_output": NO_TRUTH,
+    "context": NotApplicable("the case has no attached files with text"),
+    "retrieval_context": NO_CONTEXT,
+}
+_LEAST_PROBABILITY = 0.01
+
+
+def build(metric: GEvalMetric, bench: Workbench) -> Scorer:
+    judge, highest = bench.judge(metric), 1 if metric.strict_mode else 10
+    fields = "; ".join(f"`{name}` is {_MEANINGS[name]}" for name in metric.evaluation_params)
+    planning = (
+        f"Write three to five short steps by which an evaluator can check `criteria`, given only this: {fields}. "
+        "Each step says what to look at and what counts for or against."
+    )
+    scale = (
+        "Score 1 only if the criteria are met completely, and otherwise 0."
+        if metric.strict_mode
+        else "Score with a whole number from 0 (the criteria are not met at all) to 10 (they are fully met)."
+    )
+
+    def read(verdict: dict[str, Any], reply: Reply) -> tuple[float, float, str]:
+        given = rating(verdict, 0, highest)
+        return given, given if metric.strict_mode else weighted(given, reply.tokens), str(verdict.get("reason") or "")
+
+    async def score(sample: Sample) -> Scored | NotApplicable:
+        seen = sample.seen
+        material = {
+            "input": seen.turn_input,
+            "actual_output": seen.agent_response,
+            "expected_output": seen.ground_truth,
+            "context": sample.files or None,
+            "retrieval_context": seen.retrieval_context,
+        }
+        if lacking := next((name for name in metric.evaluation_params if material[name] is None), None):
+            return _LACKS[lacking]
+        steps = metric.evaluation_steps or await judge.list_of(
+            planning, {"criteria": metric.criteria}, "steps", sample.ledger, shared=True
+        )
+        if not steps:
+            raise StepError("the judge wrote no evaluation steps")
+        listed = "\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1))
+        task = f"In the material, {fields}.\n\nCriteria: {metric.criteria}\n\nSteps:\n{listed}\n\n{scale} Reason first."
+        data: dict[str, Any] = {name: material[name] for name in metric.evaluation_params}
+        schema = shape(reason=TEXT, score={"type": "integer"})
+        given, value, reason = await judge.ask(task, data, schema, read, sample.ledger, logprobs=not metric.strict_mode)
+        return Scored(value / highest, reason, details={"steps": steps, "rating": given})
+
+    return score
+
+
+def weighted(given: float, tokens: Sequence[Token]) -> float:
+    """The mean of the scores that the judge nearly gave, by their probability. Without any, the one that it gave."""
+    text = "".join(token.text for token in tokens)
+    if not (places := list(re.finditer(r'(?<!\\)"score"\s*:\s*(\d+)', text))):
+        return given
+    ends = itertools.accumulate(len(token.text) for token in tokens)
+    token = next(token for token, end in zip(tokens, ends, strict=True) if end > places[-1].start(1))
+    if token.text.strip() != f"{given:g}":
+        return given
+    odds = [(int(t), math.exp(p)) for t, p in token.alternatives[:5] if re.fullmatch(r"\s*(\d|10)\s*", t)]
+    odds = [(score, probability) for score, probability in odds if probability >= _LEAST_PROBABILITY]
+    scores = {score for score, _ in odds}
+    # Some models write 10 as two tokens. Beside a high score, a lone "1" is then the start of 10, not a 1.
+    if not odds or (given > 5 and 1 in scores and 10 not in scores):
+        return given
+    return sum(score * probability for score, probability in odds) / sum(probability for _, probability in odds)

@@ -1,0 +1,124 @@
+"""The five RAG scores. The judge only lists and marks; the arithmetic is done here."""
+
+import asyncio
+from collections.abc import Awaitable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import regex
+
+from holodeck.config.schema.evaluations import RagMetric
+from holodeck.scoring.base import NO_CONTEXT, NO_TRUTH, NotApplicable, Sample, Scored, Scorer, Workbench
+from holodeck.scoring.judges.judge import Judge, Mark
+
+T = TypeVar("T")
+
+_OR_UNSURE = ("yes", "no", "unsure")
+_SENTENCE_END = regex.compile(
+    r"(?<=[\p{L}\p{N})\"'%]{2}[.!?])(?<!\b(?:Mr|Mrs|Ms|Dr|St|No|vs)\.)\s+(?!\p{Ll})|(?<=[。！？।])\s*|\n+"
+)
+_MOST_REASONS = 3
+
+
+def build(metric: RagMetric, bench: Workbench) -> Scorer:
+    judge = bench.judge(metric)
+
+    async def score(sample: Sample) -> Scored | NotApplicable:
+        name = metric.metric_type
+        if name != "answer_relevancy" and not sample.seen.retrieval_context:
+            return NO_CONTEXT
+        if name in ("contextual_precision", "contextual_recall") and not sample.seen.ground_truth:
+            return NO_TRUTH
+        scored: Scored = await getattr(_Scoring(judge, sample, metric.include_reason), name)()
+        return scored
+
+    return score
+
+
+@dataclass(frozen=True)
+class _Scoring:
+    judge: Judge
+    sample: Sample
+    with_reasons: bool
+
+    @property
+    def chunks(self) -> Sequence[str]:
+        return self.sample.seen.retrieval_context or ()
+
+    async def faithfulness(self) -> Scored:
+        facts, claims = await _together(
+            self._statements("context", self.chunks, shared=True),
+            self._statements("answer", self.sample.seen.agent_response),
+        )
+        task = "Mark each claim yes if `facts` agree with it, no if they contradict it, and unsure if they do not say."
+        marks = await self._mark(task, {"facts": facts}, "claims", claims, choices=_OR_UNSURE)
+        return self._share(marks, "claims are not contradicted by the context", with_none=1)
+
+    async def answer_relevancy(self) -> Scored:
+        if not (answer := self.sample.seen.agent_response).strip():
+            return Scored(0, "The answer is empty.")
+        task = "Mark each statement yes if it bears on `question`, no if it does not, and unsure if it might."
+        statements = await self._statements("answer", answer)
+        marks = await self._mark(task, self._question, "statements", statements, choices=_OR_UNSURE)
+        return self._share(marks, "statements bear on the input", with_none=1)
+
+    async def contextual_relevancy(self) -> Scored:
+        listed = await _together(*(self._statements("context", chunk, shared=True) for chunk in self.chunks))
+        task = "Mark each statement yes if it bears on `question`, and no if it does not."
+        marked = await _together(
+            *(self._mark(task, self._question, "statements", some, shared=True) for some in listed)
+        )
+        return self._share([mark for marks in marked for mark in marks], "retrieved statements bear on the input")
+
+    async def contextual_precision(self) -> Scored:
+        task = "Mark each passage yes if it helps to get from `question` to `expected_answer`, and no if it does not."
+        data = {**self._question, "expected_answer": self.sample.seen.ground_truth}
+        marks = await self._mark(task, data, "passages", self.chunks, shared=True)
+        ranks = [rank for rank, mark in enumerate(marks, 1) if mark.verdict == "yes"]
+        value = sum(found / rank for found, rank in enumerate(ranks, 1)) / (len(ranks) or 1)
+        where = f", at rank {', '.join(map(str, ranks))}" if ranks else ""
+        return self._scored(value, marks, f"{len(ranks)} of {len(marks)} retrieved chunks help{where}.")
+
+    async def contextual_recall(self) -> Scored:
+        sentences = [part.strip() for part in _SENTENCE_END.split(self.sample.seen.ground_truth or "") if part.strip()]
+        task = "The sentences are an answer to `question`. Mark each yes if `context` supports it, and no if not."
+        marks = await self._mark(task, {**self._question, "context": self.chunks}, "sentences", sentences, shared=True)
+        return self._share(marks, "sentences of the ground truth are supported by the context")
+
+    @property
+    def _question(self) -> dict[str, Any]:
+        return {"question": self.sample.seen.turn_input}
+
+    async def _statements(self, name: str, text: str | Sequence[str], *, shared: bool = False) -> list[str]:
+        if isinstance(text, str) and not text.strip():
+            return []
+        task = (
+            f"List everything that `{name}` states, as short statements that each stand alone. Keep its numbers and "
+            "names exactly, add nothing, and do not judge whether it is true. A bare word or number is one statement."
+        )
+        # A bare answer such as "Eight" means nothing without its question.
+        data = {name: text} if shared else {**self._question, name: text}
+        return await self.judge.list_of(task, data, "statements", self.sample.ledger, shared=shared)
+
+    async def _mark(self, task: str, data: dict[str, Any], name: str, items: Sequence[str], **how: Any) -> list[Mark]:
+        return await self.judge.mark(task, data, name, items, self.sample.ledger, with_reasons=self.with_reasons, **how)
+
+    def _share(self, marks: list[Mark], meaning: str, with_none: float = 0) -> Scored:
+        good = sum(mark.verdict != "no" for mark in marks)
+        summary = f"{good} of {len(marks)} {meaning}." if marks else "The judge found no statement to check."
+        return self._scored(good / len(marks) if marks else with_none, marks, summary)
+
+    def _scored(self, value: float, marks: list[Mark], summary: str) -> Scored:
+        against = [mark.reason for mark in marks if mark.verdict == "no" and mark.reason][:_MOST_REASONS]
+        reason = " ".join([summary, *against]) if self.with_reasons else None
+        return Scored(value, reason, details={"verdicts": [mark._asdict() for mark in marks]})
+
+
+async def _together(*asking: Awaitable[T]) -> list[T]:
+    """All are waited for even if one breaks, so that what they cost is counted."""
+    results = []
+    for result in await asyncio.gather(*asking, return_exceptions=True):
+        if isinstance(result, BaseException):
+            raise result
+        results.append(result)
+    return results

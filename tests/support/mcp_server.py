@@ -1,0 +1,49 @@
+"""An MCP server on the real SDK: `python mcp_server.py [stdio | sse PORT | streamable-http PORT]`."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+import anyio
+from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
+from mcp.server.mcpserver.exceptions import ToolError
+
+server = MCPServer("test")
+
+
+@server.tool()
+def lookup(name: str) -> str:
+    return os.environ.get(name, "unset")
+
+
+@server.tool()
+def header(name: str, context: Context) -> str:
+    return context.request_context.request.headers.get(name, "unset")
+
+
+@server.tool()
+def refuse() -> str:
+    raise ToolError("no such locker")
+
+
+@server.tool()
+def die() -> str:
+    print("out of memory", file=sys.stderr, flush=True)
+    os._exit(1)
+
+
+@server.tool()
+async def hang() -> str:
+    await anyio.sleep(600)
+    return "late"
+
+
+if __name__ == "__main__":
+    if starts := os.environ.get("STARTS"):
+        with Path(starts).open("a") as file:
+            print(os.getpid(), file=file)
+    time.sleep(float(os.environ.get("DELAY", 0)))
+    transport, *port = sys.argv[1:] or ["stdio"]
+    server.run(transport, **({"port": int(port[0])} if port else {}))
