@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.harness import use_fresh_cache
 
-NAMES = ("command", "dashboard")
+NAMES = ("command", "compare", "dashboard", "power")
 
 
 def main(names: list[str]) -> int:

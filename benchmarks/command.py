@@ -8,7 +8,9 @@ from holodeck.config.loader import load_agent
 from holodeck.config.settings import Settings
 from holodeck.reports.words import count
 from holodeck.runner.keep import keep
-from holodeck.runner.plan import Invocation, Plan
+from holodeck.runner.plan import plan_run
+from holodeck.runner.selection import Selection
+from holodeck.runner.suite import Invocation, Suite
 from holodeck.runs.store import read_run
 
 
@@ -25,7 +27,6 @@ def measure(scratch: Path) -> Iterator[Row]:
 
 def _saving(folder: Path) -> float:
     """All that happens between the last result and the file being on disk, `fsync` included."""
-    plan = Plan(load_agent(folder), Settings(), Invocation("agent.yaml"))
-    plan.prepare()
+    plan = plan_run(Suite(load_agent(folder), Settings(), Invocation("agent.yaml")), Selection(), 1)
     results = read_run(next(folder.glob("results/*/*.json"))).report.results
     return seconds(lambda: keep(plan.run_of(results), folder))

@@ -36,7 +36,10 @@ def main() -> None:
     st.set_page_config(f"{page.title} · {agent.name}", "🔷", layout="wide", initial_sidebar_state=250)
     draw_frame(agent.name, agent.id, [known.title for known in pages], page.title)
     if (asked := st.query_params.get("agent", agent.id)) != agent.id:
-        own = link(address.href("Summary", **dict.fromkeys([*facets.NAMES, "run"]), agent=agent.id), "Show this one")
+        own = link(
+            address.href("Summary", **dict.fromkeys([*facets.NAMES, "run", "base", "new", "grid"]), agent=agent.id),
+            "Show this one",
+        )
         show_empty(f"This link is for the agent “{asked}”", f"This dashboard is serving {agent.name}. ", own, ".")
         return
 
@@ -50,7 +53,7 @@ def main() -> None:
     with st.container():  # Always there, so that a notice coming or going does not redraw the page below it.
         show(_notices(history, chosen), _active_filters(chosen, len(runs), len(history.runs), page.title))
     if history.runs or "run" in st.query_params:
-        st.session_state["scene"] = Scene(agent, history.runs, runs)
+        st.session_state["scene"] = Scene(agent, history.runs, runs, loader.insights(history))
         with st.container(key=f"page-{page.title}"):
             page.run()
     if not history.runs:

@@ -6,13 +6,20 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-_WITHIN_A_RUN = ("case", "outcome", "q", "cases", "messages")
+_WITHIN_A_CASE = ("messages", "repeat")
+_WITHIN_A_RUN = ("case", "outcome", "q", "cases", *_WITHIN_A_CASE)
+_DROPS = {
+    "run": _WITHIN_A_RUN,
+    "base": ("case", "cases"),
+    "new": ("case", "cases", "grid", "rows"),
+    "case": _WITHIN_A_CASE,
+}
 
 
 def query(**changes: str | list[str] | None) -> dict[str, list[str]]:
     """The current query with these changes. What describes a place in one run does not carry over to another."""
     values = {name: st.query_params.get_all(name) for name in st.query_params}
-    dropped = _WITHIN_A_RUN if "run" in changes else ("messages",) if "case" in changes else ()
+    dropped = [name for changed in changes for name in _DROPS.get(changed, ())]
     for name, value in (dict.fromkeys(dropped) | changes).items():
         values[name] = [value] if isinstance(value, str) and value else list(value or ())
     return {name: items for name, items in sorted(values.items(), key=lambda item: item[0] == "key") if items}

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import streamlit as st
+from streamlit_extras.scroll_to_element import scroll_to_element
 
 from dashboard_app import address
 from holodeck.reports.html.tags import Child, Html, join, muted, tag
@@ -45,12 +46,25 @@ def show_empty(title: Child, *advice: Child) -> None:
 
 
 def show_chart(figure: Any, key: str, description: str) -> None:
-    """A click on a point opens its run."""
+    """A click on a point opens its run, and one on a marked change its comparison."""
     config = {"displayModeBar": False}
     event = st.plotly_chart(figure, key=key, on_select="rerun", selection_mode="points", config=config, alt=description)
     for point in event["selection"]["points"]:
         if ids := point.get("customdata"):
             # Through a link, since `st.switch_page` would leave two entries in the browser's history.
             opener = st.components.v2.component("holodeck_opener", js=_OPENER)
-            opener(key="opener", data=address.href("Explorer", run=ids[0]))
+            to = (
+                address.href("Compare", base=ids[1], new=ids[2])
+                if len(ids) > 1
+                else address.href("Explorer", run=ids[0])
+            )
+            opener(key="opener", data=to)
             st.stop()
+
+
+def scroll_to_chosen_case(key: str) -> None:
+    """On a phone the case is below the list, out of sight."""
+    if (chosen := (key, st.query_params.get("case"))) != st.session_state.get("scrolled-to"):
+        st.session_state["scrolled-to"] = chosen
+        if chosen[1]:
+            scroll_to_element(key, alignment="start")

@@ -55,7 +55,7 @@ def gone(facets: Facets, offered: FacetValues) -> Iterator[str]:
 
 def draw_facets(facets: Facets, offered: FacetValues, runs: Sequence[RunEntry], page: str) -> None:
     # A run that is only remembered in the address should not outlive the filters under which it was chosen.
-    dropped = dict.fromkeys(["page"] if page == "Explorer" else ["page", "run"])
+    dropped = dict.fromkeys({"Explorer": ["page"], "Compare": ["page"]}.get(page, ["page", "run", "base", "new"]))
     days = [runs[0].created_at.date(), runs[-1].created_at.date(), *filter(None, (facets.first_day, facets.last_day))]
     for name, label, day in (("from", "From (UTC)", facets.first_day), ("to", "To (UTC)", facets.last_day)):
         tie = address.tied(name, day, lambda day: day and day.isoformat(), **dropped)

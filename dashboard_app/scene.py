@@ -1,11 +1,15 @@
 """What Home.py has worked out for the page that it runs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import streamlit as st
 
-from dashboard_app.loader import ServedAgent
+from dashboard_app.loader import Insights, ServedAgent
+from holodeck.reports import words
 from holodeck.runs.entry import RunEntry
+
+RUNS_OFFERED = 200
 
 
 @dataclass(frozen=True)
@@ -14,8 +18,18 @@ class Scene:
     all_runs: list[RunEntry]
     runs: list[RunEntry]
     """Those that the facets admit, oldest first."""
+    insights: Insights
 
 
 def current_scene() -> Scene:
     scene: Scene = st.session_state["scene"]
     return scene
+
+
+def run_labels(runs: Sequence[RunEntry], *also: RunEntry) -> dict[str, str]:
+    """For a picker, by id: the latest runs and these, newest first."""
+    labels: dict[str, str] = {}
+    for run in sorted({*also, *runs[-RUNS_OFFERED:]}, key=lambda run: (run.created_at, run.id), reverse=True):
+        label = f"{words.when(run.created_at)} UTC · {words.percent(run.tally.pass_rate)} · {words.setup_name(run)}"
+        labels[run.id] = words.one_line(f"{label} ({run.id})" if label in labels.values() else label)
+    return labels

@@ -97,6 +97,10 @@ class Ledger:
     time_ms: int = 0
     """Of the tries that counted."""
     model: str | None = None
+    repeat: int = 1
+    reused: list[int] = field(default_factory=list)
+    """The positions in `costs` of replies from the cache. They count as they did then, but are not paid for."""
+    is_cached: bool = False
 
     @property
     def usage(self) -> TokenUsage | None:
@@ -105,6 +109,10 @@ class Ledger:
     @property
     def cost(self) -> float | None:
         return total_cost(self.costs)
+
+    @property
+    def paid(self) -> list[float | None]:
+        return [0 if index in self.reused else cost for index, cost in enumerate(self.costs)]
 
 
 class Caller(Protocol):

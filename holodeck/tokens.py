@@ -9,6 +9,7 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}
 _UNSPACED_LETTER = regex.compile(rf"[{_UNSPACED}]\p{{M}}*")
 _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*")
 _WORD_OR_SIGN = regex.compile(rf"{_WORD.pattern}|\S")
+_PIECE = regex.compile(rf"\s*(?:{_UNSPACED_LETTER.pattern}|(?:(?![{_UNSPACED}])[\p{{L}}\p{{N}}\p{{M}}])+|\S)|\s+")
 
 
 def spaced(text: str) -> str:
@@ -22,3 +23,8 @@ def words(text: str) -> list[str]:
 
 def words_and_signs(text: str) -> list[str]:
     return _WORD_OR_SIGN.findall(spaced(text).lower())
+
+
+def pieces(text: str) -> list[str]:
+    """Words and signs, each with the space before it. Joined, they give the text back."""
+    return _PIECE.findall(text)

@@ -33,6 +33,7 @@ def own_home(tmp_path, monkeypatch):
         if re.match(r"(AZURE_|OPENAI_|ANTHROPIC_|AWS_REGION|HOLODECK_(?!CHROMIUM|LLAMA)|NO_COLOR)", name):
             monkeypatch.delenv(name)
     (home := tmp_path / "home").mkdir()
+    monkeypatch.setenv("COLUMNS", "160")
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("HF_HOME", HUB_CACHE)
     monkeypatch.setenv("XDG_CACHE_HOME", str(home / "cache"))

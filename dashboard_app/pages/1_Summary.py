@@ -28,21 +28,28 @@ def draw_summary(scene: Scene) -> None:
     notes = off_trend(scene.all_runs)
     on_trend = [run for run in scene.runs if run.id not in notes]
     if on_trend:
-        draw_lead(on_trend, scene.all_runs)
+        draw_lead(on_trend, scene)
     else:
         show(notice("None of these runs is a complete run of every case, so there is no trend to draw."))
     draw_runs(scene.runs, notes)
     draw_scores(on_trend)
 
 
-def draw_lead(runs: list[RunEntry], all_runs: list[RunEntry]) -> None:
-    latest = runs[-1]
+def draw_lead(runs: list[RunEntry], scene: Scene) -> None:
+    # Changes are found in the whole history: a filter on the pass rate must not make or hide one.
+    latest, shown = runs[-1], set(runs)
+    changes = [change for change in scene.insights.changes if not shown.isdisjoint(change.comparison.new.runs)]
+    since = since_previous(latest, scene.all_runs)
+    is_new_series = since and since.base.last.series != latest.series
+    cases = {case for case, _ in latest.roster}
+    flaky = [case for case in scene.insights.flaky if case in cases]
     show(
-        headline(latest, since_previous(latest, all_runs), address.href),
+        headline(latest, changes, since if is_new_series else None, flaky, address.href),
         key_figures(latest, address.href),
         heading("Pass rate over time", "with its 95% interval. Dotted lines mark prompt versions. Times are UTC."),
     )
-    show_chart(pass_rate_figure(runs), "pass-rate", "Pass rate of each run over time")
+    marked = [change for change in changes if change.is_real and change.first_run in shown]
+    show_chart(pass_rate_figure(runs, marked), "pass-rate", "Pass rate of each run over time")
 
 
 def draw_runs(runs: list[RunEntry], notes: dict[str, str]) -> None:

@@ -1,20 +1,29 @@
 """Which cases, and why?"""
 
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
 import streamlit as st
-from streamlit_extras.scroll_to_element import scroll_to_element
 
 from dashboard_app import address, loader
-from dashboard_app.draw import show, show_blocks, show_empty
-from dashboard_app.scene import Scene, current_scene
+from dashboard_app.draw import scroll_to_chosen_case, show, show_blocks, show_empty
+from dashboard_app.scene import Scene, current_scene, run_labels
+from holodeck.analysis.case_history import case_history
 from holodeck.analysis.comparison import since_previous
 from holodeck.analysis.listing import FAILURES_FIRST, find_attempts
 from holodeck.analysis.series import off_trend
 from holodeck.reports import words
+from holodeck.reports.files import FORMATS, render
 from holodeck.reports.html.attempt import attempt_header, conversation, verdicts
+from holodeck.reports.html.case_history import history_strip
 from holodeck.reports.html.case_list import case_list
+from holodeck.reports.html.comparison import answers_side_by_side
+from holodeck.reports.html.overview import compare_href
 from holodeck.reports.html.paging import Page
 from holodeck.reports.html.setup import setup
-from holodeck.reports.html.tags import chip, heading, link, muted, notice, tag
+from holodeck.reports.html.tags import Child, chip, heading, link, muted, notice, tag
+from holodeck.reports.verdicts import verdict_sentence
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.format import EvalRun
 from holodeck.runs.identity import digest
@@ -23,7 +32,8 @@ from holodeck.runs.store import UnreadableRunError
 
 CASES_PER_PAGE = 15
 MESSAGES_PER_PAGE = 40
-RUNS_OFFERED = 200
+
+Marks = Callable[[TestResult], list[str]]
 
 _OFF_TREND = {
     "incomplete": "This run was stopped before its last case, so it stays off the trend.",
@@ -47,13 +57,12 @@ def draw_explorer(scene: Scene) -> None:
         result = draw_cases(run, entry, marks)
     with right, st.container(key="detail"):
         if result:
-            draw_attempt(run, result, key=digest([entry.id, result.case_id]))
+            draw_attempt(result, marks(result), key=digest([entry.id, result.case_id, result.repeat]))
+            draw_history(result, entry, scene)
+            show_blocks(setup(run.metadata), key="setup")
         elif case := st.query_params.get("case"):
             show_empty(f"This run has no case “{case}”", "Choose one from the list.")
-    if (case := st.query_params.get("case")) != st.session_state.get("scrolled-to"):
-        st.session_state["scrolled-to"] = case
-        if case:
-            scroll_to_element("detail", alignment="start")
+    scroll_to_chosen_case("detail")
 
 
 def chosen_run(scene: Scene) -> RunEntry | None:
@@ -76,36 +85,45 @@ def chosen_run(scene: Scene) -> RunEntry | None:
 
 
 def draw_run_picker(entry: RunEntry, scene: Scene) -> None:
-    offered = {run.id: run for run in sorted({entry, *scene.runs[-RUNS_OFFERED:]}, key=lambda run: run.created_at)}
-    labels: dict[str, str] = {}
-    for run in reversed(offered.values()):
-        label = f"{words.when(run.created_at)} UTC · {words.percent(run.tally.pass_rate)} · {words.setup_name(run)}"
-        labels[run.id] = words.one_line(f"{label} ({run.id})" if label in labels.values() else label)
-    tie = address.tied("run", entry.id, str)
-    st.selectbox(
-        "Run", list(labels), format_func=lambda run_id: labels.get(run_id, run_id), label_visibility="collapsed", **tie
-    )
+    labels = run_labels(scene.runs, entry)
+    with st.container(horizontal=True):
+        tie = address.tied("run", entry.id, str)
+        st.selectbox("Run", list(labels), format_func=labels.__getitem__, label_visibility="collapsed", **tie)
+        with st.popover("Download"):
+            for name, form in FORMATS.items():
+                content = partial(lambda name: render(loader.whole_run(scene.agent, entry), name), name)
+                file = f"{scene.agent.id}-{entry.id}{form.suffix}"
+                st.download_button(form.title, content, file, form.media_type, on_click="ignore", type="tertiary")
 
 
-def draw_run_facts(entry: RunEntry, scene: Scene) -> dict[str, str]:
-    """Returns a word for each case that changed since the previous run."""
+def draw_run_facts(entry: RunEntry, scene: Scene) -> Marks:
     comparison = since_previous(entry, scene.all_runs)
     note = off_trend(scene.all_runs).get(entry.id)
     counts = tag("strong", "", f"{words.outcome_counts(entry.tally)}.")
-    change = muted(words.change_sentence(comparison)) if comparison else None
+    change: Child = None
+    moved: dict[str, str] = {}
+    if comparison:
+        change = [muted(verdict_sentence(comparison)), " ", link(compare_href(comparison, address.href), "Compare")]
+        moved = dict.fromkeys(comparison.regressed, "regressed") | dict.fromkeys(comparison.fixed, "fixed")
+    source = entry.rescored_from and link(address.href("Explorer", run=entry.rescored_from), "an earlier run")
     show(
         tag("p", "", counts, " ", change, entry.label and chip(entry.label)),
         note and notice(_OFF_TREND[note]),
+        source and notice("These are the answers of ", source, ", scored again."),
         None
         if entry in scene.runs
         else notice("The filters leave this run out. It is shown because the link names it."),
     )
-    if not comparison:
-        return {}
-    return dict.fromkeys(comparison.regressed, "regressed") | dict.fromkeys(comparison.fixed, "fixed")
+
+    def marks(result: TestResult) -> list[str]:
+        repeat = f"repeat {result.repeat}" if entry.tally.total > entry.tally.cases else None
+        flaky = "flaky" if result.case_id in scene.insights.flaky else None
+        return [word for word in (repeat, moved.get(result.case_id), flaky) if word]
+
+    return marks
 
 
-def draw_cases(run: EvalRun, entry: RunEntry, marks: dict[str, str]) -> TestResult | None:
+def draw_cases(run: EvalRun, entry: RunEntry, marks: Marks) -> TestResult | None:
     """Returns the attempt to show: the one that the address names, or else the first in the list."""
     outcome = st.query_params.get("outcome") or "all"
     if outcome not in ("all", *FAILURES_FIRST):
@@ -129,31 +147,45 @@ def draw_cases(run: EvalRun, entry: RunEntry, marks: dict[str, str]) -> TestResu
         **address.tied("q", text, str, case=None, cases=None),
     )
     found = find_attempts(run.report.results, None if outcome == "all" else outcome, text)
-    wanted = st.query_params.get("case")
-    position = next((index for index, result in enumerate(found) if result.case_id == wanted), 0)
+    wanted, repeat = st.query_params.get("case"), address.number("repeat")
+    named = [r for r in (*found, *run.report.results) if r.case_id == wanted and repeat in (None, r.repeat)][:1]
+    position = next((index for index, result in enumerate(found) if named and result is named[0]), 0)
     page = Page(found, address.number("cases") or position // CASES_PER_PAGE + 1, CASES_PER_PAGE)
-    candidates = (result for result in run.report.results if result.case_id == wanted) if wanted else iter(page.items)
-    chosen = next(candidates, None)
+    chosen = next(iter(named if wanted else page.items), None)
+
+    def href(result: TestResult) -> str:
+        number = str(result.repeat) if entry.tally.total > entry.tally.cases else None
+        return address.href("Explorer", case=result.case_id, repeat=number, cases=None)
+
     show(
-        case_list(page.items, chosen, marks, lambda case: address.href("Explorer", case=case, cases=None))
-        if found
-        else muted("No case matches."),
+        case_list(page.items, chosen, marks, href) if found else muted("No case matches."),
         page.links(lambda number: address.href("Explorer", cases=str(number))),
     )
     return chosen
 
 
-def draw_attempt(run: EvalRun, result: TestResult, key: str) -> None:
+def draw_attempt(result: TestResult, marks: list[str], key: str) -> None:
     page = Page(result.conversation, address.number("messages") or 1, MESSAGES_PER_PAGE)
     blocks = [
-        *attempt_header(result),
+        *attempt_header(result, marks),
         heading("Conversation"),
         *conversation(result, page.start, page.items),
         page.links(lambda number: address.href("Explorer", messages=str(number))),
         *verdicts(result),
     ]
     show_blocks(blocks, key=f"attempt-{key}-{page.number}")
-    show_blocks(setup(run.metadata), key="setup")
+
+
+def draw_history(result: TestResult, entry: RunEntry, scene: Scene) -> None:
+    history = case_history(result.case_id, entry, scene.all_runs)
+    beside = None
+    if history.last_pass and result.outcome == "failed":
+        earlier = history.last_pass.run
+        title = f"Last passing answer: prompt {earlier.prompt_version}, {words.when(earlier.created_at)}"
+        with suppress(UnreadableRunError):
+            passing = loader.attempt(scene.agent, earlier, result.case_id, "passed")
+            beside = answers_side_by_side((title, passing), ("This answer", result))
+    show(history_strip(history, result.case_id, entry, address.href), beside)
 
 
 draw_explorer(current_scene())

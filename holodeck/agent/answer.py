@@ -1,10 +1,11 @@
 """What the runner asks of an agent, ours or the user's own, and what it gets back."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 from holodeck.agent.attachments import Attachment
+from holodeck.config.schema.cases import Case
 from holodeck.errors import StepError
 from holodeck.messages import Ledger
 from holodeck.runs.results import Flag, ToolInvocation
@@ -45,11 +46,11 @@ class Conversation(Protocol):
 
 class Responder(Protocol):
     @property
-    def tool_names(self) -> Collection[str]: ...
-
-    def start(self, variables: Mapping[str, Any], /) -> Conversation:
-        """A new conversation, for a case with these vars."""
+    def tool_names(self) -> Mapping[str, str]:
+        """The tools that are known to be on offer, each with any longer name that it goes by."""
         ...
+
+    def start(self, case: Case, /) -> Conversation: ...
 
 
 @dataclass(frozen=True)
@@ -57,9 +58,9 @@ class Unavailable:
     """An agent that could not be started. Each attempt breaks with the reason, and no model is called."""
 
     reason: str
-    tool_names: Collection[str] = ()
+    tool_names: Mapping[str, str] = field(default_factory=dict)
 
-    def start(self, _variables: Mapping[str, Any]) -> Conversation:
+    def start(self, _case: Case) -> Conversation:
         return self
 
     async def ask(self, *_: Any, **__: Any) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import hashlib
+import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -158,3 +159,12 @@ def _text(declared: CaseFile, content: bytes) -> str:
         case "csv":
             return documents.csv_text(content, Path(declared.location), declared.range)
     return documents.plain_text(content)
+
+
+def without_files(message: str, files: Sequence[Attachment]) -> str:
+    """An error that quotes the request, cut off where the quotation of an attached file begins."""
+    contents = [file.image.base64[:64] if file.image else file.text or "" for file in files]
+    starts = {" ".join(line.split())[:24] for content in contents for line in content.split("\n")[:5000]}
+    forms = {form for start in starts if len(start) >= 6 for form in (start, json.dumps(start)[1:-1])}
+    places = [at for form in (*forms, *(["File: "] if files else [])) if (at := message.find(form)) >= 0]
+    return f"{message[: min(places)]}… (the rest quotes an attached file)" if places else message

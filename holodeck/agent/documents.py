@@ -14,6 +14,10 @@ from holodeck.extras import require_extra
 Pages = Sequence[int] | None
 
 
+class NoTextError(ConfigError):
+    """A document that is only pictures."""
+
+
 def plain_text(content: bytes) -> str:
     try:
         return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
@@ -30,7 +34,7 @@ def pdf_text(content: bytes, pages: Pages = None) -> str:
         return "\n\n".join(page.extract_text().strip() for _, page in chosen).strip()
 
     if not (text := _opened("PDF", read)):
-        raise ConfigError("these pages hold no text, as in a scan. Run OCR on the file, or attach them as images.")
+        raise NoTextError("these pages hold no text, as in a scan. Run OCR on the file, or attach them as images.")
     return text
 
 
@@ -73,11 +77,14 @@ def slides_text(content: bytes, pages: Pages = None) -> str:
 
 
 def workbook_text(content: bytes, sheet: str | None = None, area: str | None = None) -> str:
-    return "\n\n".join(f"## {name}\n\n{_table(rows)}" for name, rows in read_sheets(content, sheet, area).items())
+    tables = {name: _table(rows) for name, rows in read_sheets(content, sheet, area).items()}
+    if area and not any(tables.values()):
+        raise ConfigError(f"the range {area} is empty.")
+    return "\n\n".join(f"## {name}\n\n{table}" for name, table in tables.items())
 
 
 def csv_text(content: bytes, file: Path, area: str | None = None) -> str:
-    rows = csv_rows(plain_text(content), file, lambda _: False)
+    rows = csv_rows(plain_text(content), file, lambda _: False, strict=False)
     left, top, right, bottom = cell_range(area)
     return _table(row[(left or 1) - 1 : right] for row in rows[(top or 1) - 1 : bottom])
 

@@ -10,6 +10,7 @@ from typing import Any
 from holodeck.agent.answer import Responder
 from holodeck.agent.providers.pool import ModelPool
 from holodeck.agent.providers.prices import pricer_for
+from holodeck.agent.reply_cache import ReplyCache
 from holodeck.agent.tool_loop import DEFAULT_MAX_CALLS, ToolLoop
 from holodeck.agent.toolbox import Toolbox
 from holodeck.config.loader import AgentFile
@@ -22,17 +23,24 @@ UNKNOWN_PRICE = "the model's price is not known. Give it as price: {input: 0.15,
 
 
 class LoopSubject:
-    def __init__(self, file: AgentFile, settings: Settings, pool: ModelPool, schema: dict[str, Any] | None) -> None:
+    def __init__(
+        self,
+        file: AgentFile,
+        settings: Settings,
+        pool: ModelPool,
+        schema: dict[str, Any] | None,
+        note: Callable[[str], None],
+    ) -> None:
         assert file.agent.model
         self._file, self._model, self._schema = file, file.agent.model, schema
         self._runtime = file.agent.runtime or Runtime()
         with file.blaming("model"):
             self._caller = pool.caller(self._model)
-        self.can_be_priced = self._caller.pricer is not None
+        self.has_price = self._caller.pricer is not None
         with file.blaming(file.agent.runtime_key, "max_budget_usd"):
-            if self._runtime.max_budget_usd and not self.can_be_priced:
+            if self._runtime.max_budget_usd and not self.has_price:
                 raise ConfigError(UNKNOWN_PRICE)
-        self._toolbox = Toolbox(file, settings, pool)
+        self._toolbox = Toolbox(file, settings, pool, note)
         self.sources = self._toolbox.sources
 
     async def open(self, stack: AsyncExitStack, *, afresh: bool) -> Responder:
@@ -55,10 +63,9 @@ class LoopSubject:
 
 
 class TargetSubject:
-    can_be_priced = True
-    """It may report its own cost."""
-
-    def __init__(self, file: AgentFile, settings: Settings, note: Callable[[str], None]) -> None:
+    def __init__(
+        self, file: AgentFile, settings: Settings, note: Callable[[str], None], replies: ReplyCache | None
+    ) -> None:
         from holodeck.agent.targets.http import HttpService
         from holodeck.agent.targets.python import PythonTarget
 
@@ -68,7 +75,8 @@ class TargetSubject:
         with file.blaming("target", "python"):
             target = agent.target
             self._own = HttpService(target.http, file) if target.http else PythonTarget(target.python or "", file)
-        self.sources = {"target": self._own.source}
+        self.sources, self.has_price, self._replies = {"target": self._own.source}, self._pricer is not None, replies
+        self._identity = [self.sources, file.prompt.text, agent.model_name, target.model_dump(mode="json")]
         if agent.instructions and "prompt" not in self._own.takes:
             note("The target does not take `prompt`, so the instructions are versioned but not handed to it.")
         if any(case.turns for case in agent.test_cases or ()) and not {"history", "conversation_id"} & {
@@ -79,4 +87,5 @@ class TargetSubject:
     async def open(self, stack: AsyncExitStack, **_: bool) -> Responder:
         from holodeck.agent.targets.base import Target
 
-        return Target(await stack.enter_async_context(self._own.connected()), self._pricer, self._timeout)
+        send = await stack.enter_async_context(self._own.connected())
+        return Target(send, self._pricer, self._timeout, self._replies, self._identity)

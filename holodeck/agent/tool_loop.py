@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from holodeck.agent.attachments import Attachment, with_files
 from holodeck.agent.retries import elapsed_ms
 from holodeck.agent.tools.base import Tool, ToolError
 from holodeck.config.json_schema import parse_json
+from holodeck.config.schema.cases import Case
 from holodeck.errors import StepError
 from holodeck.messages import Caller, Reply, Request, ToolCall, ToolResult, UserMessage
 from holodeck.runs.results import Flag, ToolInvocation
@@ -35,10 +36,10 @@ class ToolLoop:
     """US dollars for one conversation."""
 
     @property
-    def tool_names(self) -> Collection[str]:
-        return self.tools.keys()
+    def tool_names(self) -> Mapping[str, str]:
+        return {name: tool.also_known_as for name, tool in self.tools.items()}
 
-    def start(self, _variables: Mapping[str, Any]) -> "_Conversation":
+    def start(self, _case: Case) -> "_Conversation":
         return _Conversation(self)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -11,6 +12,7 @@ from holodeck.agent.providers.pool import ModelPool
 from holodeck.agent.tools.base import Tool
 from holodeck.agent.tools.function import function_tool
 from holodeck.config.loader import AgentFile
+from holodeck.config.problems import suggest
 from holodeck.config.schema.runtime import ClaudeRuntime, OpenAIRuntime, Permissions
 from holodeck.config.schema.tools import FunctionTool, HierarchicalDocumentTool, McpTool, VectorstoreTool
 from holodeck.config.settings import Settings
@@ -20,10 +22,17 @@ if TYPE_CHECKING:
     from holodeck.agent.search.tool import Search
     from holodeck.agent.tools.mcp_server import McpServer
 
+_OURS = "holodeck_tools"
+"""The server under which Claude agents name function and search tools."""
+
 
 class Toolbox:
-    def __init__(self, file: AgentFile, settings: Settings, pool: ModelPool) -> None:
-        self._runtime = file.agent.runtime
+    def __init__(self, file: AgentFile, settings: Settings, pool: ModelPool, note: Callable[[str], None]) -> None:
+        runtime = file.agent.runtime or OpenAIRuntime()
+        rules = runtime if isinstance(runtime, ClaudeRuntime) else runtime.permissions or Permissions()
+        self._refused = {*(runtime.disallowed_tools or ()), *(rules.disallowed_tools or ())}
+        self._allowed = None if rules.allowed_tools is None else set(rules.allowed_tools)
+        self._is_claude, self._note = file.agent.runtime_key == "claude", note
         self._functions: dict[str, Tool] = {}
         self._searches: dict[str, Search] = {}
         self._servers: list[McpServer] = []
@@ -39,7 +48,7 @@ class Toolbox:
                 from holodeck.agent.search import tool as search
 
                 with file.blaming("tools", index, "source"):
-                    self._searches[config.name] = search.Search(config, file, settings, pool)
+                    self._searches[config.name] = search.Search(config, file, settings, pool, note)
                 self.sources[config.name] = self._searches[config.name].digest
             elif isinstance(config, McpTool):
                 from holodeck.agent.tools import mcp_server
@@ -51,34 +60,33 @@ class Toolbox:
 
     async def open(self, stack: AsyncExitStack, *, afresh: bool) -> dict[str, Tool]:
         """Start the servers and build the indexes. Raises StepError if one gives out."""
-        listings = [await stack.enter_async_context(server.running()) for server in self._servers]
-        owned = list(self._functions.items())
-        owned += [(name, await search.index(afresh=afresh)) for name, search in self._searches.items()]
-        for server, listing in zip(self._servers, listings, strict=True):
-            owned += [(server.config.name, tool) for tool in await listing]
-        owned = [(owner, tool) for owner, tool in owned if _is_allowed({owner, tool.spec.name}, self._runtime)]
-        uses = Counter(tool.spec.name for _, tool in owned)
+        servers = [server for server in self._servers if self._is_used(server.config)]
+        listings = [await stack.enter_async_context(server.running()) for server in servers]
+        owned = [(name, _OURS, tool) for name, tool in self._functions.items()]
+        owned += [(name, _OURS, await search.index(afresh=afresh)) for name, search in self._searches.items()]
+        for server, listing in zip(servers, listings, strict=True):
+            owned += [(server.config.name, server.config.name, tool) for tool in await listing]
+        uses = Counter(tool.spec.name for *_, tool in owned)
         tools: dict[str, Tool] = {}
-        for owner, tool in owned:
+        known = {name for server in self._servers for name in _server_names(server.config.name)}
+        for owner, home, tool in owned:
             # Two servers may both have a `search`. Providers take only these characters, and 64 of them.
-            name = (
-                tool.spec.name if uses[tool.spec.name] == 1 or owner == tool.spec.name else f"{owner}_{tool.spec.name}"
-            )
+            own_name = tool.spec.name
+            name = own_name if uses[own_name] == 1 or owner == own_name else f"{owner}_{own_name}"
             name = re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64]
             name = f"{name[:60]}_{len(tools)}" if name in tools else name
-            tools[name] = replace(tool, spec=replace(tool.spec, name=name))
+            long_name = f"mcp__{home}__{own_name}"
+            known |= (names := {name, own_name, owner, long_name, *_server_names(home)})
+            if names.isdisjoint(self._refused) and (self._allowed is None or names & self._allowed):
+                also = long_name if self._is_claude else ""
+                tools[name] = replace(tool, spec=replace(tool.spec, name=name), also_known_as=also)
+        for rule in sorted((self._allowed or set()) - known):
+            self._note(f"allowed_tools names {rule!r}, which is no tool of this agent. {suggest(rule, sorted(uses))}")
         return tools
 
+    def _is_used(self, config: McpTool) -> bool:
+        return config.load_tools and self._refused.isdisjoint(_server_names(config.name))
 
-def _is_allowed(names: set[str], runtime: OpenAIRuntime | ClaudeRuntime | None) -> bool:
-    """A rule may name the tool or the entry of `tools` that it comes from."""
-    if runtime is None:
-        return True
-    rules = runtime if isinstance(runtime, ClaudeRuntime) else runtime.permissions or Permissions()
 
-    def is_in(listed: list[str]) -> bool:
-        # Claude agents write mcp__<server>__<tool>, mcp__<server>__* or mcp__<server>.
-        return any(rule in names or rule.removesuffix("__*").rpartition("__")[2] in names for rule in listed)
-
-    refused = [*(runtime.disallowed_tools or ()), *(rules.disallowed_tools or ())]
-    return not is_in(refused) and (rules.allowed_tools is None or is_in(rules.allowed_tools))
+def _server_names(server: str) -> set[str]:
+    return {server, f"mcp__{server}", f"mcp__{server}__*"}

@@ -1,67 +1,109 @@
-"""Two runs, compared on the cases that they can be compared on."""
+"""Two sides, compared on the cases that both have, unedited and with a verdict."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
 from typing import Literal
 
+from holodeck.analysis.pooling import Counts, evidence
 from holodeck.analysis.series import previous
-from holodeck.analysis.statistics import ALPHA, mcnemar
-from holodeck.runs.entry import RunEntry
+from holodeck.analysis.sides import Side, run_side
+from holodeck.analysis.statistics import ALPHA, FEWEST_CASES, Interval, Moments, paired_interval, paired_test
+from holodeck.runs.entry import CaseKey, RunEntry
 
 Verdict = Literal["regressed", "improved", "unclear"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Comparison:
-    base: RunEntry
-    new: RunEntry
-    compared: int
-    base_passed: int
-    new_passed: int
-    """Both counts are of the compared cases."""
-    regressed: list[str]
-    fixed: list[str]
+    base: Side
+    new: Side
+    pairs: dict[CaseKey, tuple[Counts, Counts]]
     not_compared: dict[str, str]
-    """Case to reason: added, removed, edited or broken."""
+    """Case to reason: added, removed, not run, edited or broken."""
+
+    @cached_property
+    def differences(self) -> list[float]:
+        return [now.share - then.share for then, now in self.pairs.values()]
+
+    @cached_property
+    def regressed(self) -> list[str]:
+        return self._moved(-1)
+
+    @cached_property
+    def fixed(self) -> list[str]:
+        return self._moved(+1)
+
+    def _moved(self, sign: int) -> list[str]:
+        """Cases whose share of passes moved by more than half."""
+        return [case for (case, _), d in zip(self.pairs, self.differences, strict=True) if round(sign * d, 9) > 0.5]
+
+    @cached_property
+    def rates(self) -> tuple[float, float] | None:
+        """Before and after, on the compared cases, each case counting the same."""
+        if not self.pairs:
+            return None
+        return fmean(then.share for then, _ in self.pairs.values()), fmean(now.share for _, now in self.pairs.values())
 
     @property
+    def difference(self) -> float | None:
+        return round(fmean(self.differences), 12) if self.pairs else None
+
+    @cached_property
     def p_value(self) -> float:
-        return mcnemar(len(self.regressed), len(self.fixed))
+        return paired_test([(_moments(then), _moments(now)) for then, now in self.pairs.values()])
 
     @property
     def verdict(self) -> Verdict:
-        if self.p_value >= ALPHA:
-            return "unclear"
-        return "regressed" if len(self.regressed) > len(self.fixed) else "improved"
+        return verdict(self.p_value, self.difference or 0)
+
+    @property
+    def interval(self) -> Interval | None:
+        """Kept in step with the exact test, so that the two never disagree about zero."""
+        if not self.pairs:
+            return None
+        low, high = paired_interval(self.differences)
+        if self.verdict == "unclear":
+            return Interval(min(low, 0), max(high, 0))
+        return Interval(low, min(high, 0)) if self.verdict == "regressed" else Interval(max(low, 0), high)
+
+    @property
+    def has_too_few_cases(self) -> bool:
+        return len(self.pairs) < FEWEST_CASES
+
+    @property
+    def has_repeats(self) -> bool:
+        return any(counts.verdicts > 1 for pair in self.pairs.values() for counts in pair)
+
+
+def verdict(p_value: float, difference: float) -> Verdict:
+    return "unclear" if p_value >= ALPHA else "regressed" if difference < 0 else "improved"
+
+
+def _moments(counts: Counts) -> Moments:
+    return Moments(counts.verdicts, counts.passed, counts.passed)
 
 
 def since_previous(run: RunEntry, runs: Sequence[RunEntry]) -> Comparison | None:
     base = previous(run, runs)
-    return compare(base, run) if base else None
+    return compare(run_side(base), run_side(run)) if base else None
 
 
-def compare(base: RunEntry, new: RunEntry) -> Comparison:
-    before = {attempt.case: attempt for attempt in base.attempts}
-    passes: dict[str, tuple[bool, bool]] = {}
-    not_compared = {}
-    for attempt in new.attempts:
-        earlier = before.pop(attempt.case, None)
-        if earlier is None:
-            not_compared[attempt.case] = "added"
-        elif earlier.case_hash != attempt.case_hash:
-            not_compared[attempt.case] = "edited"
-        elif "broken" in (earlier.outcome, attempt.outcome):
-            not_compared[attempt.case] = "broken"
+def compare(base: Side, new: Side) -> Comparison:
+    before, after = evidence(base.runs), evidence(new.runs)
+    earlier_names = dict.fromkeys(case for case, _ in before)
+    pairs: dict[CaseKey, tuple[Counts, Counts]] = {}
+    compared: set[str] = set()
+    reasons: dict[str, str] = {}
+    for key, now in after.items():  # A case that was edited within a side is compared in its newest shared form.
+        case, then = key[0], before.get(key)
+        if then and then.verdicts and now.verdicts and case not in compared:
+            pairs[key] = then, now
+            compared.add(case)
         else:
-            passes[attempt.case] = earlier.outcome == "passed", attempt.outcome == "passed"
-    not_compared |= dict.fromkeys(before, "removed" if new.complete and not new.subset else "not run")
-    return Comparison(
-        base=base,
-        new=new,
-        compared=len(passes),
-        base_passed=sum(then for then, _ in passes.values()),
-        new_passed=sum(now for _, now in passes.values()),
-        regressed=[case for case, (then, now) in passes.items() if then and not now],
-        fixed=[case for case, (then, now) in passes.items() if now and not then],
-        not_compared=not_compared,
-    )
+            reasons.setdefault(case, "broken" if then else "edited" if case in earlier_names else "added")
+    is_full = all(run.complete and not run.subset for run in new.runs)
+    for case in earlier_names:
+        reasons.setdefault(case, "removed" if is_full else "not run")
+    return Comparison(base, new, pairs, {case: reason for case, reason in reasons.items() if case not in compared})

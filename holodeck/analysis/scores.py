@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from holodeck.analysis.statistics import Interval, wilson
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.tally import ScoreTally, Tally
 
@@ -43,3 +44,8 @@ def score_trends(runs: Sequence[RunEntry]) -> list[ScoreTrend]:
 def idle_evaluations(counts: Tally) -> list[str]:
     """Evaluations that applied to no case at all."""
     return [name for name, score in counts.scores.items() if not score.n and not score.broke]
+
+
+def pass_interval(counts: Tally) -> Interval:
+    """Wilson's, on as many attempts as are independent."""
+    return wilson(counts.pass_rate or 0, counts.effective_n or 1)

@@ -21,6 +21,28 @@ def trend(runs: Sequence[RunEntry]) -> list[RunEntry]:
     return [run for run in runs if run.id not in left_out]
 
 
+def current(runs: Sequence[RunEntry]) -> list[RunEntry]:
+    """Without those that a later run replaces."""
+    superseded = {run_id for run in runs for run_id in run.supersedes}
+    return [run for run in runs if run.id not in superseded]
+
+
+def has_verdicts(run: RunEntry) -> bool:
+    return run.tally.broken < run.tally.total
+
+
+def stretches(runs: Sequence[RunEntry]) -> list[list[RunEntry]]:
+    """Each series' runs, cut wherever its setup changes, in the order in which the parts begin."""
+    found: list[list[RunEntry]] = []
+    growing: dict[SeriesKey, list[RunEntry]] = {}
+    for run in runs:
+        if run.series not in growing or growing[run.series][-1].setup_hash != run.setup_hash:
+            growing[run.series] = []
+            found.append(growing[run.series])
+        growing[run.series].append(run)
+    return found
+
+
 def by_series(runs: Sequence[RunEntry]) -> dict[str, list[RunEntry]]:
     """Runs by the name of their series: the model, and whichever other params tell the series apart."""
     grouped: dict[SeriesKey, list[RunEntry]] = {}
@@ -41,7 +63,7 @@ def previous(run: RunEntry, runs: Sequence[RunEntry]) -> RunEntry | None:
 
     A run in which everything broke is passed over, or an outage would hide the change across it.
     """
-    judged = [other for other in trend(runs) if other.tally.broken < other.tally.total]
+    judged = [other for other in trend(runs) if has_verdicts(other) and other.id not in run.supersedes]
     earlier = [other for other in judged if (other.created_at, other.id) < (run.created_at, run.id)]
     key = run.series
     return next((other for other in reversed(earlier) if other.series == key), earlier[-1] if earlier else None)

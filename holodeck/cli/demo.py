@@ -1,6 +1,7 @@
 """`holodeck demo`."""
 
 import sys
+from functools import partial
 from pathlib import Path
 
 import click
@@ -53,12 +54,15 @@ def demo(recorded: bool, port: int, host: str, no_browser: bool) -> None:
 def _run_prompts(results: Path, name: str) -> int:
     from holodeck.agent.providers.local.weights import DownloadError, find_weights
     from holodeck.analysis.series import trend
+    from holodeck.cli.ending import Ending
     from holodeck.cli.output import set_up_logging
-    from holodeck.cli.testing import Output, run_tests
+    from holodeck.cli.testing import carry_out
     from holodeck.config.loader import load_agent
     from holodeck.config.schema.runtime import Execution
     from holodeck.extras import require_extra
-    from holodeck.runner.plan import Invocation
+    from holodeck.runner.plan import plan_run
+    from holodeck.runner.selection import Selection
+    from holodeck.runner.suite import Invocation
     from holodeck.runs.index import RunIndex
 
     files = [load_agent(FOLDER, prompt_file=FOLDER / prompt) for prompt in _PROMPTS]
@@ -79,6 +83,7 @@ def _run_prompts(results: Path, name: str) -> int:
             continue
         click.echo()
         invocation = Invocation(str(FOLDER / "agent.yaml"), sys.argv[1:])
-        if (code := run_tests(file, Execution(), invocation, Output(with_failures=False))) > exits.FAILED:
+        plan = partial(plan_run, selection=Selection(), repeat=1)
+        if (code := carry_out(file, Execution(), invocation, plan, Ending(with_failures=False))) > exits.FAILED:
             return code
     return exits.OK

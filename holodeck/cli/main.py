@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from holodeck import __version__
-from holodeck.cli import demo, init, list_runs, run, validate, view
+from holodeck.cli import compare, demo, export, flaky, init, list_runs, merge, rescore, run, validate, view
 from holodeck.cli.exits import CONFIGURATION, INTERRUPTED
 from holodeck.errors import ConfigError
 
@@ -70,7 +70,16 @@ def test() -> None:
     """
 
 
-for command in (run.run, view.view, list_runs.list_runs):
+for command in (
+    run.run,
+    view.view,
+    list_runs.list_runs,
+    compare.compare,
+    flaky.flaky,
+    export.export,
+    merge.merge,
+    rescore.rescore,
+):
     test.add_command(command)
 for command in (validate.validate, init.init, demo.demo):
     main.add_command(command)

@@ -1,5 +1,6 @@
 """Arguments and options that several commands take."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -8,17 +9,83 @@ import click
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-agent_argument = click.argument("agent_config", default="agent.yaml", type=click.Path(path_type=Path, readable=False))
+ANY_PATH = click.Path(path_type=Path, readable=False)
+
+
+class Number(click.FloatRange):
+    """Click's own range lets nan through."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if not math.isfinite(number := super().convert(value, param, ctx)):
+            self.fail(f"{value} is not a number.", param, ctx)
+        return number
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def apply(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply
+
+
+agent_argument = click.argument("agent_config", default="agent.yaml", type=ANY_PATH)
+agent_option = click.option(
+    "--agent", "agent_config", default="agent.yaml", type=ANY_PATH, show_default=True, help="The agent file."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
+label_option = click.option("--label", help="A few words to show beside this run.")
+server_options = together(
+    click.option("--port", default=8501, show_default=True, type=click.IntRange(1, 65535), help="Port to listen on."),
+    click.option("--host", default="0.0.0.0", show_default=True, help="Address to listen on."),
+    click.option("--no-browser", is_flag=True, help="Do not open the browser."),
+)
+output_options = together(
+    click.option(
+        "-o",
+        "--output",
+        "outputs",
+        multiple=True,
+        type=ANY_PATH,
+        help="Write a report: .md, .html, .csv, .xml (JUnit) or else JSON. May be given several times.",
+    ),
+    click.option(
+        "--format",
+        "form",
+        type=click.Choice(["json", "markdown", "html", "csv", "junit"], case_sensitive=False),
+        help="The report's format, whatever its extension.",
+    ),
+)
+gate_options = together(
+    click.option("--baseline", metavar="RUN", help="Fail only on a real regression from this run or prompt version."),
+    click.option(
+        "--fail-under", type=Number(0, 1), metavar="RATE", help="Fail only below this pass rate, such as 0.9."
+    ),
+)
+execution_options = together(
+    click.option(
+        "-j",
+        "--concurrency",
+        "--parallel-test-cases",
+        "parallel_test_cases",
+        type=click.IntRange(1, 1000),
+        metavar="N",
+        help="Cases to run at once. [default: 8, or 1 for local and ollama]",
+    ),
+    click.option(
+        "--timeout",
+        "llm_timeout",
+        type=Number(0, 86_400, min_open=True),
+        metavar="SECONDS",
+        help="How long to wait for each reply of a model. [default: 60]",
+    ),
+    click.option("--cache", is_flag=True, help="Reuse the replies to requests that were made before."),
+    click.option("-q", "--quiet", is_flag=True, default=None, help="Print only the summary."),
+    click.option("-v", "--verbose", is_flag=True, default=None, help="Print every failure, and debug logs."),
+)
 
 
-def server_options(command: Command) -> Command:
-    for option in (
-        click.option("--no-browser", is_flag=True, help="Do not open the browser."),
-        click.option("--host", default="0.0.0.0", show_default=True, help="Address to listen on."),
-        click.option(
-            "--port", default=8501, show_default=True, type=click.IntRange(1, 65535), help="Port to listen on."
-        ),
-    ):
-        command = option(command)
-    return command
+def check_format(outputs: tuple[Path, ...], form: str | None) -> None:
+    if form and len(outputs) != 1:
+        raise click.UsageError("--format names the format of one --output. With several, their extensions decide.")

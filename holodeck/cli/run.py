@@ -1,77 +1,91 @@
 """`holodeck test [run]`."""
 
+import re
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
-from holodeck.cli.options import agent_argument
+from holodeck.cli import options
+
+
+def _shard(_ctx: click.Context, _param: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (found := re.fullmatch(r"(\d{1,6})/(\d{1,6})", text)) or not 1 <= int(found[1]) <= int(found[2]):
+        raise click.BadParameter("write it as 2/4, for the second of four shards.")
+    return int(found[1]), int(found[2])
 
 
 @click.command(short_help="Run the cases and save the run. This is the default.")
-@agent_argument
-@click.option("-o", "--output", type=click.Path(path_type=Path, readable=False), help="Also write a report there.")
+@options.agent_argument
 @click.option(
-    "--format",
-    "form",
-    type=click.Choice(["json", "markdown"], case_sensitive=False),
-    help="The report's format. By default .md and .markdown are Markdown, and anything else is JSON.",
+    "-k", "patterns", multiple=True, metavar="PATTERN", help="Only cases whose name holds this; * is a wildcard."
 )
+@click.option("--tag", "tags", multiple=True, help="Only cases with this tag.")
+@click.option("--section", "sections", multiple=True, help="Only cases in this section.")
+@click.option("--failed", is_flag=True, help="Only cases that did not pass last time.")
+@click.option("-n", "--limit", type=click.IntRange(1), metavar="N", help="Only the first N cases.")
 @click.option(
-    "-j",
-    "--concurrency",
-    "--parallel-test-cases",
-    type=click.IntRange(1, 1000),
-    help="Cases to run at once. [default: 8, or 1 for local and ollama]",
+    "--shard", callback=_shard, metavar="I/N", help="Only this share of the cases, for `holodeck test merge`."
 )
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0, 86_400, min_open=True),
-    metavar="SECONDS",
-    help="How long to wait for each reply of the model. [default: 60]",
-)
-@click.option("-n", "--limit", type=click.IntRange(1), help="Run only the first N cases.", metavar="N")
+@click.option("--repeat", type=click.IntRange(1, 1000), metavar="N", help="Run each case this many times.")
+@click.option("--resume", is_flag=True, help="Finish the last run that was interrupted or killed.")
 @click.option(
     "--prompt",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Use this prompt file in place of the agent's instructions.",
 )
-@click.option("--label", help="A few words to show beside this run.")
-@click.option("-f", "--force-ingest", is_flag=True, help="Rebuild the indexes of search tools.")
-@click.option("-q", "--quiet", is_flag=True, default=None, help="Print only the summary.")
-@click.option("-v", "--verbose", is_flag=True, default=None, help="Print every failure, and debug logs.")
-def run(
-    agent_config: Path,
-    output: Path | None,
-    form: str | None,
-    concurrency: int | None,
-    timeout: float | None,
-    limit: int | None,
-    prompt: Path | None,
-    label: str | None,
-    force_ingest: bool,
-    quiet: bool | None,
-    verbose: bool | None,
-) -> None:
+@click.option(
+    "--max-cost", type=options.Number(0, min_open=True), metavar="DOLLARS", help="Stop once this much is spent."
+)
+@click.option("-f", "--force-ingest", is_flag=True, help="Embed the documents of search tools afresh.")
+@options.label_option
+@options.gate_options
+@options.output_options
+@options.execution_options
+def run(agent_config: Path, **given: Any) -> None:
     """Run an agent's test cases and save the run in results/.
 
-    Exit codes: 0 all passed, 1 a case failed, 2 bad configuration, 3 the agent broke, 4 an evaluation broke,
-    130 interrupted.
+    Exit codes: 0 all passed, 1 a case or the gate failed, 2 bad configuration, 3 the agent broke, 4 an evaluation
+    broke, 130 stopped early.
 
     \b
     Example:
-      holodeck test agent.yaml --concurrency 16 --output report.md
+      holodeck test agent.yaml --repeat 3 --baseline previous --output junit.xml
     """
-    from holodeck.cli.testing import Output, run_tests
+    from holodeck.analysis.case_history import not_passing
+    from holodeck.cli.ending import Ending
+    from holodeck.cli.sides import Runs
+    from holodeck.cli.testing import carry_out
     from holodeck.config.loader import load_agent
     from holodeck.config.schema.runtime import Execution
-    from holodeck.runner.plan import Invocation
+    from holodeck.errors import ConfigError
+    from holodeck.runner.plan import plan_run
+    from holodeck.runner.resume import find_unfinished, plan_rest
+    from holodeck.runner.selection import Selection
+    from holodeck.runner.suite import Invocation
 
-    if form and not output:
-        raise click.UsageError("--format names the format of --output. Add --output PATH.")
-    if timeout != timeout:
-        raise click.BadParameter("nan is not a time.", param_hint="--timeout")
-    flags = Execution(llm_timeout=timeout, parallel_test_cases=concurrency, quiet=quiet, verbose=verbose)
-    invocation = Invocation(str(agent_config), sys.argv[1:], limit, label, force_ingest)
-    file = load_agent(agent_config, prompt_file=prompt)
-    sys.exit(run_tests(file, flags, invocation, Output(output, form)))
+    options.check_format(given["outputs"], given["form"])
+    choices = {key: given[key] for key in ("patterns", "tags", "sections", "limit", "shard")}
+    if given["resume"] and any([*choices.values(), given["failed"], given["repeat"]]):
+        raise click.UsageError("--resume takes its cases and repeats from the run that it finishes.")
+    file = load_agent(agent_config, prompt_file=given["prompt"])
+    file.require_variables()
+    runs = Runs(file)
+    # To the run that is about to be made, the previous one is today's latest.
+    baseline = given["baseline"] and runs.side("latest" if given["baseline"] == "previous" else given["baseline"])
+    ending = Ending(given["outputs"], given["form"], baseline, given["fail_under"])
+    flags = Execution(**{key: given[key] for key in Execution.model_fields if key in given})
+    how = {key: given[key] for key in ("label", "force_ingest", "cache", "max_cost")}
+    invocation = Invocation(str(agent_config), sys.argv[1:], **how)
+    if given["resume"]:
+        rest = find_unfinished(file.folder, file.name, runs.history)
+        sys.exit(carry_out(file, flags, invocation, lambda suite: plan_rest(suite, rest), ending, rest.journal))
+    if given["failed"] and not runs.history:
+        raise ConfigError("--failed needs an earlier run, and there is none.")
+    selection = Selection(**choices, among=not_passing(runs.history) if given["failed"] else None)
+    sys.exit(
+        carry_out(file, flags, invocation, lambda suite: plan_run(suite, selection, suite.settings.repeat), ending)
+    )

@@ -1,10 +1,12 @@
 """Read `test_cases_file`: YAML, JSON, JSON Lines, CSV or Excel."""
 
+import ast
 import difflib
 import functools
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +37,8 @@ def is_yaml(file: Path) -> bool:
 def read_cases(file: Path) -> Seq:
     cases = Seq()
     for case, place in _READERS.get(file.suffix.lower(), _from_yaml)(file):
+        if isinstance(case, Map) and case.get("ground_truth") == "":  # As an empty cell is.
+            del case["ground_truth"]
         cases.add(_with_vars(case) if isinstance(case, Map) else case, place)
     return cases
 
@@ -113,7 +117,9 @@ def _parse_json(text: str, start: Place) -> Any:
         )
     except json.JSONDecodeError as error:
         place = start if start.within else start._replace(line=start.line + error.lineno - 1)
-        advice = " A file with one case a line must end in .jsonl." if error.msg == "Extra data" else ""
+        advice = " JSON takes no comments, code fences or trailing commas, and a .jsonl file has one whole case a line."
+        if error.msg == "Extra data":
+            advice = " A file with one case a line must end in .jsonl."
         raise ConfigError(f"{place}: invalid JSON at character {error.colno}: {error.msg}.{advice}") from None
     except RecursionError:
         raise ConfigError(f"{start}: values nest more than {MAX_DEPTH} levels deep.") from None
@@ -187,6 +193,9 @@ def _from_table(table: Table) -> Iterator[tuple[Any, Place]]:
 def _list_in(cell: str, column: str, place: Place) -> Any:
     """A cell for a list holds JSON or YAML, or just the names, the path or the text."""
     if column == "retrieval_context":
+        if cell.startswith("['"):  # As pandas writes a list.
+            with suppress(ValueError, SyntaxError):
+                return ast.literal_eval(cell)
         return _parse_json(cell, place) if re.match(r'\[\s*["\]]', cell) else [cell]
     if cell[0] in "[{":
         try:

@@ -86,9 +86,8 @@ class _Checker:
     def _model(self, loc: Loc, model: Model | None) -> Iterator[Problem]:
         if model is None or is_pending(self._file.source.find((*loc, "provider")).value, self._file.unset):
             return
-        needs = {None: model.provider, "api_key": model.provider, "entra": "azure_openai"}
-        if (needed := needs.get(model.auth_provider, "anthropic")) != model.provider:
-            yield Problem((*loc, "auth_provider"), f"{model.auth_provider} is for provider {needed}.")
+        if model.auth_provider == "entra" and model.provider != "azure_openai":
+            yield Problem((*loc, "auth_provider"), "entra is for provider azure_openai.")
         is_file = model.provider == "local" and model.name.endswith(".gguf")
         if is_file and (path := self._file.resolve(model.name)).parent.is_dir() and not path.is_file():
             yield Problem((*loc, "name"), no_such_file(path))
@@ -158,10 +157,6 @@ class _Checker:
             yield Problem((*loc, "path"), no_such_file(path))
         if file.url and not is_web_address(file.url):
             yield Problem((*loc, "url"), "this must be an address such as https://host/report.pdf.")
-        kinds = {"pages": ("pdf", "powerpoint"), "sheet": ("excel",), "range": ("excel", "csv")}
-        for key, types in kinds.items():
-            if getattr(file, key) and file.type not in types:
-                yield Problem((*loc, key), f"only {' and '.join(types)} files take this.")
 
     def _standard(self, loc: Loc, metric: StandardMetric) -> Iterator[Problem]:
         name, value, at_value = metric.metric, metric.value, (*loc, "value")
@@ -172,8 +167,8 @@ class _Checker:
         if name in _LIMITS:
             if not _is_positive(value) or metric.threshold is not None:
                 yield Problem(at_value, f"{name} takes its limit in {_LIMITS[name]}.")
-        elif metric.needs_judge and (value is not None or metric.response_path):
-            yield Problem(loc, f"{name} judges the whole answer, and takes neither 'value' nor 'response_path'.")
+        elif metric.needs_judge and value is not None:
+            yield Problem(loc, f"{name} judges the whole answer, and takes no 'value'.")
         elif value is None:
             return
         elif name == "json_schema" and isinstance(value, dict | str):

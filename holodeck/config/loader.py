@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,11 +60,12 @@ class AgentFile:
             error.args = (self.source.explain(Problem(loc, str(error))),)
             raise
 
-    def require_variables(self) -> None:
+    def require_variables(self, only: Collection[str] | None = None) -> None:
         advice = f"Set it in the environment or in {shown(self.folder / '.env')}."
         lines = [
             f"{place}: ${{{name}}} is {'empty' if name in self.variables else 'not set'}. {advice}"
             for name, place in self.unset.items()
+            if only is None or name in only
         ]
         if lines:
             raise ConfigError("\n".join(lines))

@@ -23,6 +23,7 @@ class Settings:
     verbose: bool = False
     quiet: bool = False
     parallel_test_cases: int = 8
+    repeat: int = 1
 
 
 def settings_for(file: AgentFile, flags: Execution) -> Settings:

@@ -1,11 +1,12 @@
 """The parts of the agent format that `holodeck test` does not act on. None is passed over in silence."""
 
 from collections.abc import Iterator
+from typing import get_args
 
 from holodeck.config.problems import Problem, suggest
 from holodeck.config.schema.agent import Agent
 from holodeck.config.schema.base import Block
-from holodeck.config.schema.evaluations import RUBRICS, StandardMetric
+from holodeck.config.schema.evaluations import RUBRICS, StandardMetric, StandardName
 from holodeck.config.schema.runtime import ClaudeRuntime
 from holodeck.config.schema.tools import McpTool, PromptTool, SearchTool
 
@@ -28,8 +29,10 @@ _ONLY_FOR = {
     **dict.fromkeys(
         ("absolute_tolerance", "relative_tolerance", "accept_percent", "accept_thousands_separators"), ("numeric",)
     ),
+    "response_path": tuple(set(get_args(StandardName)) - RUBRICS - {"max_ms", "max_cost"}),
     "model": ("similarity", *RUBRICS),
 }
+_FILE_KEYS = {"pages": ("pdf", "powerpoint"), "sheet": ("excel",), "range": ("excel", "csv")}
 _USE_A_TARGET = "Remove it, or test the agent in its own runtime with `target:`."
 
 
@@ -58,6 +61,14 @@ def not_applied(agent: Agent) -> list[str]:
     names += [key for key in blocks if getattr(agent, key) not in (None, agent.runtime)]
     if agent.evaluations and agent.evaluations.optimizer:
         names.append("evaluations.optimizer")
+    if agent.model and agent.provider != "anthropic" and agent.model.auth_provider not in (None, "api_key", "entra"):
+        names.append("model.auth_provider")
+    for file in (file for _, question in agent.every_question() for file in question.files or ()):
+        names += [
+            f"{key} of a {file.type} file"
+            for key, types in _FILE_KEYS.items()
+            if getattr(file, key) and file.type not in types
+        ]
     for tool in agent.tools or ():
         if isinstance(tool, PromptTool):
             names.append(f"the prompt tool {tool.name}")
@@ -88,10 +99,13 @@ def notes(agent: Agent) -> list[str]:
         if isinstance(metric, StandardMetric) and (metric.threshold or 0) > highest:
             said.append(f"{metric.label} scores at most {highest}, so no answer can reach its threshold.")
     said += _unknown_tools(agent)
+    return list(dict.fromkeys([*said, *judge_notes(agent)]))
+
+
+def judge_notes(agent: Agent) -> Iterator[str]:
     judges = [agent.judge_of(metric) for _, metric in agent.every_metric() if metric.needs_judge]
     if agent.model and any(judge is agent.model for judge in judges):
-        said.append(f"No judge is named, so the agent's own model, {agent.model.name}, judges. Set evaluations.model.")
-    return list(dict.fromkeys(said))
+        yield f"No judge is named, so the agent's own model, {agent.model.name}, judges. Set evaluations.model."
 
 
 def _unknown_tools(agent: Agent) -> Iterator[str]:
@@ -101,7 +115,7 @@ def _unknown_tools(agent: Agent) -> Iterator[str]:
     offered = [f"{tool.name}_search" if isinstance(tool, SearchTool) else tool.name for tool in agent.tools or ()]
     entries = (entry for _, question in agent.every_question() for entry in question.expected_tools or ())
     for name in dict.fromkeys(entry if isinstance(entry, str) else entry.name for entry in entries):
-        if not any(name in tool for tool in offered):
+        if not any(name in f"mcp__holodeck_tools__{tool}" for tool in offered):
             yield f"expected_tools names {name!r}, but the agent has no such tool. {suggest(name, offered)}".strip()
 
 

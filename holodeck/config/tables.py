@@ -14,7 +14,8 @@ from holodeck.config.templates import plain_name
 from holodeck.errors import ConfigError
 
 MAX_CELL_CHARACTERS = 10_000_000
-_DELIMITERS = ",;\t|"
+_DELIMITERS = "\t;,|"
+"""In a tie the first wins: text is full of commas, and seldom of the others."""
 _MOST_TITLE_ROWS = 30
 
 Rows = Sequence[Sequence[str]]
@@ -63,7 +64,7 @@ def header_row(rows: Rows, is_header: IsHeader) -> int | None:
     return next((number for number, row in candidates if is_header([plain_name(c[:100]) for c in row])), None)
 
 
-def csv_rows(text: str, file: Path, is_header: IsHeader, delimiter: str | None = None) -> Rows:
+def csv_rows(text: str, file: Path, is_header: IsHeader, delimiter: str | None = None, *, strict: bool = True) -> Rows:
     """Split by whichever separator gives the widest header or, with no header, the most rows of one width."""
     csv.field_size_limit(MAX_CELL_CHARACTERS)
 
@@ -74,13 +75,13 @@ def csv_rows(text: str, file: Path, is_header: IsHeader, delimiter: str | None =
         with suppress(csv.Error):
             start = list(islice(reader(separator, False), _MOST_TITLE_ROWS))
             if number := header_row(start, is_header):
-                return True, len(start[number - 1])
+                return True, len(start[number - 1]) * 2 + (separator == ",")
             return False, max(Counter(len(row) for row in start if len(row) > 1).values(), default=0)
         return False, 0
 
     rows: list[list[str]] = []
     try:
-        for row in reader(delimiter or max(_DELIMITERS, key=width), True):
+        for row in reader(delimiter or max(_DELIMITERS, key=width), strict):
             rows.append(row)
     except csv.Error as error:
         raise ConfigError(

@@ -1,19 +1,14 @@
 """Excel workbooks, with each cell as the text that Excel shows."""
 
 import io
-import re
 import warnings
 from collections.abc import Iterator
-from datetime import date, datetime, time
-from decimal import ROUND_HALF_UP, Decimal
+from datetime import date, time, timedelta
 from typing import Any
 
+from holodeck.config.cell_formats import formatted
 from holodeck.errors import ConfigError, describe
 from holodeck.extras import require_extra
-
-_NUMBER_FORMAT = re.compile(r"([^0#]*)([#,]*[#0,]*0)(?:\.(0*)(#*))?([^0#E]*)")
-_DATE_PART = re.compile(r"am/pm|y+|m+|d+|h+|s+", re.I)
-_LOCAL_DATES = ("mm-dd-yy", "m/d/yy h:mm")
 
 
 def read_sheets(content: bytes, sheet: str | None = None, area: str | None = None) -> dict[str, list[list[str]]]:
@@ -71,45 +66,6 @@ def _shown(cell: Any) -> str:
         return ""
     if isinstance(value, bool):
         return str(value).upper()
-    # Only the part for positive numbers, without colours, locales, quotes and padding.
-    form = re.sub(r"\[\$([^-\]]*)[^\]]*\]", r"\1", cell.number_format.split(";")[0])
-    form = re.sub(r'\[[^\]]*\]|[_*].|["\\]', "", form)
-    if isinstance(value, int | float):
-        return _number(value, form)
-    if isinstance(value, date | time):
-        return _date(value, form)
+    if isinstance(value, int | float | date | time | timedelta):
+        return formatted(value, cell.number_format)
     return str(value).replace("_x000D_", "")
-
-
-def _number(value: float, form: str) -> str:
-    number = Decimal(value if isinstance(value, int) else f"{value:.15g}")
-    if not (parts := _NUMBER_FORMAT.fullmatch(form)):
-        return f"{number:f}"
-    before, whole, fixed, optional, after = parts.groups("")
-    number *= 100 if "%" in after else 1
-    if number.adjusted() < 15:
-        number = number.quantize(Decimal(1).scaleb(-min(len(fixed + optional), 12)), ROUND_HALF_UP)
-    digits, _, decimals = f"{abs(number):{',' if ',' in whole else ''}f}".partition(".")
-    decimals = decimals.rstrip("0").ljust(len(fixed), "0")
-    text = digits.zfill(whole.count("0")) + (f".{decimals}" if decimals else "")
-    return f"{'-' if number < 0 else ''}{before}{text}{after}".strip()
-
-
-def _date(value: date | time, form: str) -> str:
-    moment = datetime.combine(date(1900, 1, 1), value) if isinstance(value, time) else value
-    if not isinstance(moment, datetime):
-        moment = datetime.combine(moment, time())
-    if form in _LOCAL_DATES or not _DATE_PART.search(form):  # These follow the reader's own settings.
-        return moment.isoformat(" ", "minutes").removesuffix(" 00:00")
-    hour = (moment.hour % 12 or 12) if "am/pm" in form.lower() else moment.hour
-
-    def part(found: re.Match[str]) -> str:
-        code = found[0].lower()
-        names = {"am/pm": "%p", "yy": "%y", "mmm": "%b", "mmmm": "%B", "ddd": "%a", "dddd": "%A"}
-        is_minute = re.search(r"h\W*$", form[: found.start()], re.I) or re.match(r":s", form[found.end() :], re.I)
-        numbers = {"y": moment.year, "m": moment.minute if is_minute else moment.month, "d": moment.day, "h": hour}
-        if code in names:
-            return moment.strftime(names[code])
-        return str(numbers.get(code[0], moment.second)).zfill(min(len(code), 2))
-
-    return _DATE_PART.sub(part, form)

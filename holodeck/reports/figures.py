@@ -1,18 +1,18 @@
 """Plotly figures. Each point's `customdata` starts with the id of its run."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import cycle
 from typing import Any
 
 import plotly.graph_objects as go
 
-from holodeck.analysis.scores import ScoreTrend
+from holodeck.analysis.changes import Change
+from holodeck.analysis.scores import ScoreTrend, pass_interval
 from holodeck.analysis.series import by_series, version_boundaries
-from holodeck.analysis.statistics import wilson
 from holodeck.analysis.thinning import thin
-from holodeck.reports import words
+from holodeck.reports import verdicts, words
 from holodeck.runs.entry import RunEntry
 
 # Mid tones that hold on white and on near-black, after Okabe and Ito's palette for colour-blind readers.
@@ -30,13 +30,13 @@ def label(text: str, limit: int = 40) -> str:
     return html.escape(words.one_line(text, limit), quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
 
 
-def pass_rate_figure(runs: Sequence[RunEntry]) -> go.Figure:
+def pass_rate_figure(runs: Sequence[RunEntry], changes: Sequence[Change] = ()) -> go.Figure:
     series = by_series(runs)
     bands, lines = [], []
     for (name, members), style in zip(series.items(), _styles(), strict=False):
         shown = [members[index] for index in thin([run.tally.pass_rate or 0 for run in members])]
         rates = [100 * (run.tally.pass_rate or 0) for run in shown]
-        intervals = [wilson(run.tally.passed, run.tally.total) for run in shown]
+        intervals = [pass_interval(run.tally) for run in shown]
         lows, highs = [100 * low for low, _ in intervals], [100 * high for _, high in intervals]
         details = [
             f"{words.percent(run.tally.pass_rate)}</b> ({run.tally.passed:,} of {run.tally.total:,})<br>"
@@ -56,7 +56,28 @@ def pass_rate_figure(runs: Sequence[RunEntry]) -> go.Figure:
             bands.append(_band(line["x"], lows, highs, style["colour"], name))
         lines.append(line)
     axis = {"range": [-4, 104], "ticksuffix": "%", "tickvals": [0, 25, 50, 75, 100]}
-    return _figure([*bands, *lines], runs, axis, legend=len(series) > 1)
+    return _figure([*bands, *lines, *_marks(changes)], runs, axis, legend=len(series) > 1 or bool(changes))
+
+
+def _marks(changes: Sequence[Change]) -> Iterator[dict[str, Any]]:
+    """A point's `customdata` goes on with the two sides of its comparison."""
+    looks = {
+        "regressed": ("Real drop", "triangle-down", "#d55e00"),
+        "improved": ("Real gain", "triangle-up", "#009e73"),
+    }
+    for verdict, (name, symbol, colour) in looks.items():
+        if marked := [change for change in changes if change.comparison.verdict == verdict]:
+            yield {
+                "type": "scatter",
+                "name": name,
+                "mode": "markers",
+                "x": [_time(change.first_run.created_at) for change in marked],
+                "y": [100 * (change.first_run.tally.pass_rate or 0) for change in marked],
+                "customdata": [[c.first_run.id, c.comparison.base.name, c.comparison.new.name] for c in marked],
+                "text": [label(verdicts.change_headline(change), 200) for change in marked],
+                "hovertemplate": "%{text}<extra></extra>",
+                "marker": {"symbol": symbol, "size": 17, "color": colour, "line": {"width": 1, "color": "white"}},
+            }
 
 
 def score_figure(trends: Sequence[ScoreTrend], runs: Sequence[RunEntry]) -> go.Figure:
@@ -78,7 +99,7 @@ def score_figure(trends: Sequence[ScoreTrend], runs: Sequence[RunEntry]) -> go.F
     return _figure(lines, runs, {"range": [-0.04, 1.04], "dtick": 0.25} if is_share else {}, legend=True)
 
 
-def _styles() -> Any:
+def _styles() -> Iterator[dict[str, str]]:
     for colour, symbol, dash in zip(cycle(COLOURS), cycle(_SYMBOLS), cycle(_DASHES), strict=False):
         yield {"colour": colour, "symbol": symbol, "dash": dash}
 

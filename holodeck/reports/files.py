@@ -1,14 +1,53 @@
-"""Report files, for `--output`."""
+"""A run as a file in one of the report formats."""
 
 from pathlib import Path
+from typing import NamedTuple
 
-from holodeck.reports.markdown import markdown_report
 from holodeck.runs.format import EvalRun
 
 
+class Format(NamedTuple):
+    title: str
+    suffix: str
+    media_type: str
+
+
+FORMATS = {
+    "html": Format("HTML", ".html", "text/html"),
+    "csv": Format("CSV", ".csv", "text/csv"),
+    "junit": Format("JUnit XML", ".xml", "application/xml"),
+    "markdown": Format("Markdown", ".md", "text/markdown"),
+    "json": Format("JSON", ".json", "application/json"),
+}
+
+
+def format_of(path: Path) -> str:
+    by_suffix = {form.suffix: name for name, form in FORMATS.items()} | {".markdown": "markdown", ".htm": "html"}
+    return by_suffix.get(path.suffix.lower(), "json")
+
+
+def render(run: EvalRun, form: str) -> str:
+    match form:
+        case "html":
+            from holodeck.reports.html.document import html_report
+
+            return html_report(run)
+        case "csv":
+            from holodeck.reports.spreadsheet import csv_report
+
+            return csv_report(run)
+        case "junit":
+            from holodeck.reports.junit import junit_report
+
+            return junit_report(run)
+        case "markdown":
+            from holodeck.reports.markdown import markdown_report
+
+            return markdown_report(run.report)
+    return run.report.model_dump_json(indent=2) + "\n"
+
+
 def write_report(run: EvalRun, path: Path, form: str | None) -> None:
-    """With no format named, the extension decides: Markdown for .md and .markdown, else JSON."""
-    is_markdown = form == "markdown" if form else path.suffix.lower() in (".md", ".markdown")
-    content = markdown_report(run.report) if is_markdown else run.report.model_dump_json(indent=2) + "\n"
+    content = render(run, form or format_of(path)).encode()
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(content, encoding="utf-8")
+    path.write_bytes(content)

@@ -4,7 +4,8 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from holodeck.reports import words
+from holodeck.reports import verdicts, words
+from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
 from holodeck.runs.format import TestReport
 from holodeck.runs.results import TestResult, TurnResult
 from holodeck.runs.tally import tally
@@ -25,6 +26,34 @@ def fenced(value: str, language: str = "text") -> str:
 def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [head, ["---"] * len(head), *([text(cell) for cell in row] for row in rows)]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def markdown_comparison(report: ComparisonReport) -> str:
+    """Sized for a comment on a pull request."""
+    comparison, setup = report.comparison, report.setup
+    sign = {"regressed": "🔻", "improved": "🔺", "unclear": "➖"}[comparison.verdict]
+    parts = [
+        f"### {sign} {text(comparison.new.last.agent_name)}: {comparison.verdict}",
+        f"{text(verdicts.verdict_sentence(comparison))} {text(verdicts.difference_sentence(comparison))}",
+        f"- **Base:** {text(verdicts.side_name(comparison.base))}\n"
+        f"- **New:** {text(verdicts.side_name(comparison.new))}",
+    ]
+    lists = {"Regressed": comparison.regressed, "Fixed": comparison.fixed}
+    lists |= {f"Not compared, {reason}": cases for reason, cases in verdicts.not_compared(comparison).items()}
+    for title, cases in lists.items():
+        marked = [f"{case} (flaky)" if case in report.flaky else case for case in cases]
+        parts += [f"**{title}:** {text(words.names(marked, 50))}"] if cases else []
+    if rows := report.shift_rows():
+        parts.append(table(SHIFT_COLUMNS, rows[:60]))
+    parts += ["#### What changed", *map(text, report.setup_notes())]
+    if setup.settings:
+        rows = [
+            [key, *(words.one_line(value or "not set") for value in values)] for key, *values in setup.settings[:60]
+        ]
+        parts.append(table(["Setting", "Base", "New"], rows))
+    if diff := "\n".join(setup.prompt_diff):
+        parts.append(fenced(diff if len(diff) < 20_000 else f"{diff[:20_000]}\n…", "diff"))
+    return "\n\n".join(parts) + "\n"
 
 
 def markdown_report(report: TestReport) -> str:
@@ -60,15 +89,15 @@ def _report(report: TestReport) -> Iterator[str]:
         yield table(["Metric", "Average Score", "Cases"], rows)
     yield "## Test Results"
     for result in report.results:
-        yield from _case(result)
+        yield from _case(result, counts.total > counts.cases)
     yield "## Report Summary"
-    yield f"{words.outcome_counts(counts)} of {words.count(counts.total, 'case')}."
+    yield f"{words.outcome_counts(counts)} of {words.attempts(counts)}."
 
 
-def _case(result: TestResult) -> Iterator[str]:
+def _case(result: TestResult, has_repeats: bool) -> Iterator[str]:
     status = words.status_of(result)
-    yield f"### Test: {text(result.case_id)}"
-    yield f"**Status:** {words.SIGNS[status]} {status.upper()}"
+    yield f"### Test: {text(words.attempt_name(result, has_repeats))}"
+    yield f"**Status:** {words.SIGNS[status]} {status.upper()}{' (cached)' if result.cached else ''}"
     yield "**Input:**"
     yield fenced(result.test_input)
     yield f"**Execution Time:** {words.duration(result.execution_time_ms)}"

@@ -2,21 +2,22 @@
 
 import shutil
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from itertools import zip_longest
 
 from click import style, unstyle
 
 from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.series import off_trend
-from holodeck.reports import words
+from holodeck.reports import verdicts, words
+from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.results import TestResult, TurnResult
 from holodeck.runs.tally import Tally
 
 MOST_FAILURES = 20
 _MOST_LINES = 8
-_MOST_NAMES = 10
 _COLOURS = {"passed": "green", "failed": "red", "broken": "magenta"}
 
 
@@ -27,12 +28,17 @@ def badge(status: str) -> str:
 def failures(results: Sequence[TestResult], *, everything: bool) -> Iterator[str]:
     # An outage breaks every case in the same way, and saying so once is enough.
     groups: dict[object, list[TestResult]] = {}
-    for index, result in enumerate(results):
+    repeats = Counter(result.case_id for result in results)
+    for result in results:
         if not result.passed:
-            groups.setdefault(tuple(result.errors) if result.broken_by == "agent" else index, []).append(result)
+            key = tuple(result.errors) if result.broken_by == "agent" else (result.case_id, result.outcome)
+            groups.setdefault(key, []).append(result)
     shown = list(groups.values())[: None if everything else MOST_FAILURES]
     for group in shown:
-        yield f"{badge(group[0].outcome)}  {style(_names([result.case_id for result in group]), bold=True)}"
+        cases = dict.fromkeys(result.case_id for result in group)
+        made = sum(repeats[case] for case in cases)
+        often = f"  ({len(group)} of {made} attempts)" if made > len(cases) else ""
+        yield f"{badge(group[0].outcome)}  {style(words.names(cases), bold=True)}{often}"
         if group[0].broken_by == "agent":
             for error in group[0].errors:
                 yield from _field("error", error)
@@ -95,11 +101,11 @@ def _side_by_side(expected: str, actual: str) -> Iterator[str]:
 def summary(counts: Tally, wall_time_ms: int | None) -> Iterator[str]:
     colour = "green" if counts.passed == counts.total else "red"
     yield (
-        f"{style(words.outcome_counts(counts), fg=colour, bold=True)} of {words.count(counts.total, 'case')}"
+        f"{style(words.outcome_counts(counts), fg=colour, bold=True)} of {words.attempts(counts)}"
         f" in {words.duration(wall_time_ms)}"
     )
     yield f"Pass rate {words.percent(counts.pass_rate)} (95% interval {words.pass_interval(counts)})"
-    if counts.tokens or counts.cost or counts.judge_cost:
+    if counts.tokens or counts.cost or counts.judge_cost or counts.cached:
         yield words.cost_line(counts)
     rows = [
         [f"  {words.one_line(name)}", words.score(s.mean), words.scored_counts(s)] for name, s in counts.scores.items()
@@ -107,17 +113,32 @@ def summary(counts: Tally, wall_time_ms: int | None) -> Iterator[str]:
     yield from ["Scores", *table(rows, right={1})] if rows else ()
 
 
-def change(comparison: Comparison) -> Iterator[str]:
+def change(comparison: Comparison, flaky: Collection[str] = (), most: int = 10) -> Iterator[str]:
     colour = {"regressed": "red", "improved": "green"}.get(comparison.verdict)
-    yield style(words.one_line(words.change_sentence(comparison), 1000), fg=colour)
+    yield style(words.one_line(verdicts.verdict_sentence(comparison), 1000), fg=colour, bold=bool(colour))
+    if comparison.regressed or comparison.fixed or comparison.difference:
+        yield verdicts.difference_sentence(comparison)
     for label, cases in (("regressed", comparison.regressed), ("fixed", comparison.fixed)):
         if cases:
-            yield f"  {label}: {_names(cases)}"
+            yield f"  {label}: {words.names([f'{case} (flaky)' if case in flaky else case for case in cases], most)}"
+    for reason, cases in verdicts.not_compared(comparison).items():
+        yield f"  not compared, {reason}: {words.names(cases, most)}"
 
 
-def _names(cases: Sequence[str]) -> str:
-    more = f" and {len(cases) - _MOST_NAMES:,} more" if len(cases) > _MOST_NAMES else ""
-    return ", ".join(words.one_line(case, 80) for case in cases[:_MOST_NAMES]) + more
+def comparison_report(report: ComparisonReport) -> Iterator[str]:
+    comparison, setup = report.comparison, report.setup
+    yield f"Base: {words.one_line(verdicts.side_name(comparison.base))}"
+    yield f"New:  {words.one_line(verdicts.side_name(comparison.new))}\n"
+    yield from change(comparison, report.flaky, most=100)
+    if rows := report.shift_rows():
+        head = [style(title, bold=True) for title in SHIFT_COLUMNS]
+        yield from ["", *table([head, *([words.one_line(cell) for cell in row] for row in rows)], right={1, 2, 3, 4})]
+    yield style("\nWhat changed", bold=True)
+    yield from (f"  {line}" for line in report.setup_notes())
+    for key, before, after in setup.settings:
+        yield "  " + words.one_line(f"{key}: {before or 'not set'} → {after or 'not set'}", 400)
+    for line in setup.prompt_diff:
+        yield style(f"  {words.visible(line)}", fg={"+": "green", "-": "red"}.get(line[:1]))
 
 
 def run_list(runs: Sequence[RunEntry]) -> Iterator[str]:
@@ -128,7 +149,7 @@ def run_list(runs: Sequence[RunEntry]) -> Iterator[str]:
             words.when(run.created_at),
             words.one_line(run.prompt_version, 30),
             words.one_line(run.model, 40),
-            *(f"{number:,}" for number in (run.tally.total, run.tally.passed, run.tally.failed, run.tally.broken)),
+            *(f"{number:,}" for number in (run.tally.cases, run.tally.passed, run.tally.failed, run.tally.broken)),
             words.percent(run.tally.pass_rate),
             words.one_line(", ".join(filter(None, [run.label, notes.get(run.id)])), 40),
         ]

@@ -2,13 +2,13 @@
 
 import math
 import re
-from collections import Counter
+from collections.abc import Collection
 from datetime import datetime
+from itertools import islice
 
-from holodeck.analysis.comparison import Comparison
-from holodeck.analysis.statistics import wilson
+from holodeck.analysis import scores
 from holodeck.runs.entry import RunEntry
-from holodeck.runs.results import MetricResult, ResultHead
+from holodeck.runs.results import MetricResult, ResultHead, TestResult
 from holodeck.runs.tally import ScoreTally, Tally
 
 NOTHING = "–"
@@ -65,7 +65,8 @@ def money(dollars: float | None) -> str:
 def cost_line(counts: Tally) -> str:
     judges = f", judges {money(counts.judge_cost)}" if counts.judge_cost != 0 else ""
     tokens = f" for {counts.tokens:,} tokens" if counts.tokens else ""
-    return f"Cost {money(counts.cost)}{tokens}{judges}"
+    cached = f"; {count(counts.cached, 'answer')} came from the cache" if counts.cached else ""
+    return f"Cost {money(counts.cost)}{tokens}{judges}{cached}"
 
 
 def size(length: int) -> str:
@@ -102,8 +103,18 @@ def shortfall(metric: MetricResult) -> str:
     )
 
 
+def reasons(result: TestResult) -> list[str]:
+    """Why an attempt did not pass."""
+    scored = [
+        f"{metric.metric_name} broke: {metric.error}" if metric.error else shortfall(metric)
+        for metric in result.metric_results
+        if metric.error or metric.passed is False
+    ]
+    return [*result.errors, *scored]
+
+
 def pass_interval(counts: Tally) -> str:
-    low, high = wilson(counts.passed, counts.total)
+    low, high = scores.pass_interval(counts)
     return f"{percent(low)} to {percent(high)}"
 
 
@@ -121,28 +132,15 @@ def setup_name(run: RunEntry) -> str:
     return f"prompt {run.prompt_version} on {run.model}"
 
 
-def change_sentence(comparison: Comparison) -> str:
-    """Better or worse, and real or noise."""
-    base, new = comparison.base, comparison.new
-    differences = [f"prompt {base.prompt_version}"] if base.prompt_version != new.prompt_version else []
-    if not differences and base.prompt_hash != new.prompt_hash:
-        differences.append(f"before the text of prompt {base.prompt_version} was edited")
-    differences += [base.model] if base.model != new.model else []
-    earlier = "the previous run" + (f" ({', '.join(differences)})" if differences else "")
-    moved = f"{count(len(comparison.regressed), 'case')} regressed and {len(comparison.fixed):,} fixed"
-    if not comparison.compared:
-        sentence = f"No case can be compared with {earlier}."
-    elif not comparison.regressed and not comparison.fixed:
-        sentence = f"No case changed since {earlier}."
-    elif comparison.verdict == "unclear":
-        sentence = f"Since {earlier}, {moved}, which could be noise ({p_value(comparison.p_value)})."
-    else:
-        direction = "Worse" if comparison.verdict == "regressed" else "Better"
-        sentence = f"{direction} than {earlier}: {moved}, more than noise explains ({p_value(comparison.p_value)})."
-    if reasons := Counter(comparison.not_compared.values()):
-        sentence += f" Not compared: {', '.join(f'{number:,} {reason}' for reason, number in reasons.items())}."
-    return sentence
+def attempts(counts: Tally) -> str:
+    cases = count(counts.cases, "case")
+    return cases if counts.total == counts.cases else f"{counts.total:,} attempts at {cases}"
 
 
-def p_value(p: float) -> str:
-    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}"
+def attempt_name(result: ResultHead, has_repeats: bool) -> str:
+    return f"{result.case_id} (repeat {result.repeat})" if has_repeats else result.case_id
+
+
+def names(cases: Collection[str], most: int = 10) -> str:
+    more = f" and {len(cases) - most:,} more" if len(cases) > most else ""
+    return ", ".join(one_line(case, 80) for case in islice(cases, most)) + more

@@ -18,7 +18,7 @@ class Step:
 
     question: Question
     turn: TurnResult
-    answer: Answer = field(default_factory=Answer)
+    answer: Answer
     files: list[Attachment] = field(default_factory=list)
     judged: list[Ledger] = field(default_factory=list)
     broken_by: Literal["agent", "evaluation"] | None = None
@@ -26,7 +26,7 @@ class Step:
     ends_the_case: bool = False
 
 
-def assemble(case: Case, case_id: str, case_hash: str, steps: list[Step], took_ms: int) -> TestResult:
+def assemble(case: Case, case_id: str, case_hash: str, repeat: int, steps: list[Step], took_ms: int) -> TestResult:
     turns = [step.turn for step in steps]
     asked = [step for step in steps if not step.turn.skipped]
     ledgers = [ledger for step in steps for ledger in (step.answer.ledger, *step.judged)]
@@ -39,6 +39,9 @@ def assemble(case: Case, case_id: str, case_hash: str, steps: list[Step], took_m
         test_name=case.name,
         case_id=case_id,
         case_hash=case_hash,
+        repeat=repeat,
+        cached=any(step.answer.ledger.is_cached for step in steps),
+        must_pass=case.must_pass,
         section=case.section,
         tags=case.tags,
         outcome="broken" if broken_by else "passed" if passed else "failed",
@@ -51,6 +54,7 @@ def assemble(case: Case, case_id: str, case_hash: str, steps: list[Step], took_m
         agent_response=asked[-1].turn.response,
         conversation=_conversation(asked),
         retrieval_context=[] if case.turns else turns[0].retrieval_context,
+        is_context_given=turns[0].is_context_given,
         expected_tools=case.expected_tools,
         tools_matched=all(tool_verdicts) if tool_verdicts else None,
         tool_checks=[] if case.turns else turns[0].tool_checks,
@@ -58,11 +62,15 @@ def assemble(case: Case, case_id: str, case_hash: str, steps: list[Step], took_m
         tool_invocations=[call for turn in turns for call in turn.tool_invocations],
         metric_results=_over_turns(turns) if case.turns else turns[0].metric_results,
         errors=[f"[turn {t.turn_index}] {error}" if case.turns else error for t in turns for error in t.errors],
-        flags=[flag for step in steps for flag in step.answer.flags],
+        flags=[
+            flag.model_copy(update={"turn": step.turn.turn_index}) if case.turns else flag
+            for step in steps
+            for flag in step.answer.flags
+        ],
         tries=[earlier for ledger in ledgers for earlier in ledger.tries],
         token_usage=TokenUsage.total([turn.token_usage for turn in turns]),
-        cost=total_cost([cost for step in steps for cost in step.answer.ledger.costs]),
-        judge_cost=total_cost([0, *(cost for step in steps for ledger in step.judged for cost in ledger.costs)]),
+        cost=total_cost([cost for step in steps for cost in step.answer.ledger.paid]),
+        judge_cost=total_cost([0, *(cost for step in steps for ledger in step.judged for cost in ledger.paid)]),
         execution_time_ms=took_ms,
         answer_time_ms=sum(step.answer.time_ms for step in steps) if is_timed else None,
         model_time_ms=sum(step.answer.ledger.time_ms for step in steps) if is_timed else None,

@@ -2,17 +2,18 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
-from holodeck.agent.answer import Conversation, Responder
-from holodeck.agent.attachments import Attachments
+from holodeck.agent.answer import Answer, Conversation, Responder
+from holodeck.agent.attachments import Attachment, Attachments, without_files
 from holodeck.agent.retries import elapsed_ms
 from holodeck.config.schema.cases import Case, Turn
 from holodeck.errors import StepError, describe
 from holodeck.messages import Ledger
 from holodeck.runner.assemble import Step, assemble
 from holodeck.runs.results import TestResult, TurnResult
+from holodeck.runs.tally import total_cost
 from holodeck.scoring.base import Sample
 from holodeck.scoring.evaluate import Evaluation
 from holodeck.scoring.expected_tools import check_tools
@@ -22,6 +23,8 @@ from holodeck.scoring.grader_api import GraderContext
 @dataclass(frozen=True)
 class PlannedCase:
     case: Case
+    snapshot: Case
+    """Without its secrets."""
     id: str
     hash: str
     evaluations: list[list[Evaluation]]
@@ -30,9 +33,18 @@ class PlannedCase:
     """Checks an answer against `response_format`."""
 
 
-async def run_attempt(planned: PlannedCase, responder: Responder, attachments: Attachments) -> TestResult:
+@dataclass(frozen=True)
+class Job:
+    case: PlannedCase
+    repeat: int
+    responder: Responder | None = None
+    """Answers in the agent's place."""
+
+
+async def run_attempt(job: Job, agent: Responder, attachments: Attachments) -> TestResult:
+    planned, responder = job.case, job.responder or agent
     started = time.perf_counter()
-    conversation = responder.start(planned.case.vars)
+    conversation = responder.start(planned.case)
     steps: list[Step] = []
     for index, question in enumerate(planned.case.questions):
         turn = TurnResult(
@@ -42,12 +54,24 @@ async def run_attempt(planned: PlannedCase, responder: Responder, attachments: A
             expected_tools=question.expected_tools,
             skipped=any(step.ends_the_case for step in steps),
         )
-        steps.append(step := Step(question, turn))
+        steps.append(step := Step(question, turn, Answer(ledger=Ledger(repeat=job.repeat))))
         if not turn.skipped:
             await _ask(step, conversation, attachments)
             if not step.broken_by:
-                await _score(steps, planned, responder.tool_names or step.turn.tool_calls)
-    return assemble(planned.case, planned.id, planned.hash, steps, elapsed_ms(started))
+                await _score(steps, planned, responder.tool_names or dict.fromkeys(step.turn.tool_calls, ""))
+    if files := [file for step in steps for file in step.files]:
+        _leave_out(files, steps)
+    return assemble(planned.case, planned.id, planned.hash, job.repeat, steps, elapsed_ms(started))
+
+
+def _leave_out(files: list[Attachment], steps: list[Step]) -> None:
+    for step in steps:
+        if step.broken_by:
+            step.turn.errors = [without_files(error, files) for error in step.turn.errors]
+        for metric in step.turn.metric_results:
+            metric.error = metric.error and without_files(metric.error, files)
+        for earlier in (each for ledger in (step.answer.ledger, *step.judged) for each in ledger.tries):
+            earlier.error = without_files(earlier.error, files)
 
 
 async def _ask(step: Step, conversation: Conversation, attachments: Attachments) -> None:
@@ -65,9 +89,10 @@ async def _ask(step: Step, conversation: Conversation, attachments: Attachments)
     turn.response, turn.tool_invocations = answer.text, answer.calls
     turn.tool_calls = [call.name for call in turn.tool_invocations]
     turn.execution_time_ms, turn.token_usage = answer.time_ms, answer.ledger.usage
+    turn.cost = total_cost(answer.ledger.paid)
 
 
-async def _score(steps: list[Step], planned: PlannedCase, offered: Collection[str]) -> None:
+async def _score(steps: list[Step], planned: PlannedCase, offered: Mapping[str, str]) -> None:
     """Score the last step. The earlier ones lend it what they retrieved and attached."""
     step = steps[-1]
     turn, answer, question = step.turn, step.answer, step.question
@@ -81,7 +106,7 @@ async def _score(steps: list[Step], planned: PlannedCase, offered: Collection[st
 
     given = [chunk for chunk in question.retrieval_context or () if chunk.strip()]
     retrieved = dict.fromkeys(chunk for each in steps for chunk in each.answer.retrieved if chunk.strip())
-    turn.retrieval_context = given or list(retrieved)
+    turn.retrieval_context, turn.is_context_given = given or list(retrieved), bool(given)
     seen = GraderContext(
         turn_input=turn.input,
         agent_response=answer.text or "",
@@ -96,7 +121,7 @@ async def _score(steps: list[Step], planned: PlannedCase, offered: Collection[st
     files = [file.text for each in steps for file in each.files if file.text]
     sample = Sample(seen, answer.time_ms, answer.ledger.cost, files)
     evaluations = planned.evaluations[turn.turn_index]
-    step.judged = [Ledger() for _ in evaluations]
+    step.judged = [Ledger(repeat=answer.ledger.repeat) for _ in evaluations]
     scoring = [
         each.apply(replace(sample, ledger=ledger)) for each, ledger in zip(evaluations, step.judged, strict=True)
     ]
@@ -112,7 +137,7 @@ async def _score(steps: list[Step], planned: PlannedCase, offered: Collection[st
     turn.passed = not (step.broken_by or turn.errors or any(m.passed is False for m in turn.metric_results))
 
 
-def _check_shape(step: Step, planned: PlannedCase, offered: Collection[str]) -> None:
+def _check_shape(step: Step, planned: PlannedCase, offered: Mapping[str, str]) -> None:
     """The checks that give no score: `response_format` and `expected_tools`."""
     turn = step.turn
     if planned.schema_violation and not step.answer.fault:

@@ -1,4 +1,4 @@
-"""Run the planned cases side by side, until they are done or the user stops them."""
+"""Make the planned attempts side by side, until they are done or something stops them."""
 
 import asyncio
 import logging
@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from holodeck.agent.answer import Responder
 from holodeck.agent.retries import elapsed_ms
-from holodeck.runner.attempt import run_attempt
+from holodeck.runner.attempt import Job, run_attempt
 from holodeck.runner.journal import Journal
 from holodeck.runner.plan import Plan
 from holodeck.runs.format import EvalRun
@@ -22,15 +22,20 @@ OnResult = Callable[[TestResult], None]
 class Schedule:
     def __init__(self, plan: Plan, journal: Journal) -> None:
         self._plan, self._journal = plan, journal
-        self._pending = enumerate(plan.cases)
-        self._results: dict[int, TestResult] = {}
+        self.jobs = {index: slot for index, slot in enumerate(plan.slots) if isinstance(slot, Job)}
+        self._pending = iter(self.jobs.items())
+        self._results = {index: slot for index, slot in enumerate(plan.slots) if isinstance(slot, TestResult)}
         self._task: asyncio.Task[None] | None = None
+        self._spent = 0.0
         self.interrupted = False
+        self.stopped_because: str | None = None
+        """Why no further attempt is begun. Those under way finish, since they are paid for."""
+        for record in (plan.run_of([]), *self._results.values()):
+            journal.add(record)
 
     def run(self, on_result: OnResult) -> EvalRun:
-        """The run, with results in file order. It is incomplete if `stop` was called."""
+        """The run, with results in file order. It is incomplete if it was stopped."""
         started = time.perf_counter()
-        self._journal.add(self._plan.run_of([]))
         with suppress(asyncio.CancelledError):
             asyncio.run(self._run(on_result))
         return self._plan.run_of([self._results[index] for index in sorted(self._results)], elapsed_ms(started))
@@ -44,19 +49,31 @@ class Schedule:
 
     async def _run(self, on_result: OnResult) -> None:
         self._task = asyncio.current_task()
-        if self.interrupted:
+        if self.interrupted or not self.jobs:
             return
-        workers = min(self._plan.settings.parallel_test_cases, len(self._plan.cases))
+        workers = min(self._plan.suite.settings.parallel_test_cases, len(self.jobs))
         async with self._plan.running() as responder, asyncio.TaskGroup() as group:
             for _ in range(workers):
                 group.create_task(self._work(responder, on_result))
 
     async def _work(self, responder: Responder, on_result: OnResult) -> None:
-        for index, case in self._pending:
+        suite = self._plan.suite
+        while not self.stopped_because and (pending := next(self._pending, None)):
+            index, job = pending
             # Scrubbed only now: the checks must see the answer as it was given.
-            result = self._plan.scrubber.scrub(await run_attempt(case, responder, self._plan.attachments))
+            result = suite.scrubber.scrub(await run_attempt(job, responder, suite.attachments))
             log.debug("%s: %s in %d ms", result.case_id, result.outcome, result.execution_time_ms)
             self._results[index] = result
             self._journal.add(result)
+            self._count_cost(result)
             with suppress(OSError):  # A closed terminal is no reason to lose the run.
                 on_result(result)
+            await asyncio.sleep(0)  # Cached attempts never wait, and would keep Ctrl+C from being heard.
+
+    def _count_cost(self, result: TestResult) -> None:
+        if limit := self._plan.suite.invocation.max_cost:
+            self._spent += (result.cost or 0) + (result.judge_cost or 0)
+            if result.judge_cost is None or (result.cost is None and result.broken_by != "agent"):
+                self.stopped_because = "a reply reported no usage, so --max-cost cannot be kept"
+            elif self._spent >= limit:
+                self.stopped_because = f"it reached --max-cost (${limit:g})"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import pydantic_core
@@ -13,6 +13,8 @@ from holodeck.runs.results import Outcome, ResultHead
 from holodeck.runs.tally import Tally, attempt_scores, tally
 
 SeriesKey = tuple[tuple[str, str], ...]
+CaseKey = tuple[str, str]
+"""A case's id and hash."""
 
 
 class Attempt(NamedTuple):
@@ -49,7 +51,11 @@ class RunEntry:
     subset: bool
     supersedes: list[str]
     wall_time_ms: int | None
+    rescored_from: str | None
     tally: Tally
+    outcomes: str
+    """A letter for each attempt: p, f or b, in upper case if it came from the cache."""
+    roster_json: bytes = field(default=b"[]", repr=False)
     attempts_json: bytes = field(default=b"[]", repr=False)
 
     @cached_property
@@ -57,10 +63,20 @@ class RunEntry:
         """Runs with the same model and params, the prompt version aside, form a series."""
         return tuple(sorted(item for item in self.params.items() if item[0] != "prompt_version"))
 
+    @property
+    def roster(self) -> list[CaseKey]:
+        """The case of each attempt. With `outcomes`, it serves a long history without decoding its attempts."""
+        return _roster(self.roster_json)
+
     @cached_property
     def attempts(self) -> list[Attempt]:
         """Decoded on first use: most pages need the attempts of only a few runs."""
         return [Attempt(*row) for row in pydantic_core.from_json(self.attempts_json)]
+
+
+@lru_cache(maxsize=256)
+def _roster(encoded: bytes) -> list[CaseKey]:
+    return [(case, case_hash) for case, case_hash in pydantic_core.from_json(encoded)]
 
 
 def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
@@ -80,13 +96,16 @@ def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
         subset=metadata.subset,
         supersedes=metadata.supersedes,
         wall_time_ms=metadata.wall_time_ms,
+        rescored_from=metadata.rescored_from,
         tally=tally(results),
+        outcomes="".join(result.outcome[0].upper() if result.cached else result.outcome[0] for result in results),
+        roster_json=pydantic_core.to_json([(result.case_id, result.case_hash) for result in results]),
         attempts_json=pydantic_core.to_json([_attempt(result) for result in results]),
     )
 
 
 def _attempt(result: ResultHead) -> Attempt:
-    usage = result.token_usage
+    usage = None if result.cached else result.token_usage
     return Attempt(
         case=result.case_id,
         case_hash=result.case_hash,
@@ -94,10 +113,10 @@ def _attempt(result: ResultHead) -> Attempt:
         outcome=result.outcome,
         scores=attempt_scores(result.metric_results),
         time_ms=result.time_ms,
-        model_time_ms=result.model_time_ms,
+        model_time_ms=None if result.cached else result.model_time_ms,
         tokens_in=usage.prompt_tokens if usage else None,
         tokens_out=usage.completion_tokens if usage else None,
-        cost=result.cost,
+        cost=None if result.cached else result.cost,
         tool_calls=len(result.tool_calls),
         section=result.section,
         tags=result.tags,

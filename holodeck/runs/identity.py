@@ -55,7 +55,7 @@ def case_hashes(snapshot: Agent, sources: Sources) -> list[str]:
     return [case_hash(case) for case in snapshot.test_cases or ()]
 
 
-_NOT_THE_QUESTION = {"name", "section", "tags", "evaluations", "also"}
+_NOT_THE_QUESTION = {"name", "section", "tags", "must_pass", "evaluations", "also"}
 
 
 def case_ids(cases: Sequence[tuple[str | None, str, str]]) -> list[str]:

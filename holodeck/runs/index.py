@@ -22,7 +22,7 @@ from holodeck.runs.store import UnreadableRunError, read_head
 
 log = logging.getLogger(__name__)
 
-_LAYOUT = 2
+_LAYOUT = 3
 """Raise this when RunEntry, Attempt or what they are derived from changes."""
 _ENTRY = TypeAdapter(RunEntry)
 

@@ -65,6 +65,17 @@ class ReportSummary(Record):
         )
 
 
+class Shard(Record):
+    index: int
+    count: int
+    cases: int
+    """In all the shards together."""
+    of_subset: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.index}/{self.count}"
+
+
 class EvalRunMetadata(Record):
     created_at: Timestamp | None = None
     """When the run ended. Reading a file of 0.7.1 fills it from `report.timestamp`."""
@@ -76,7 +87,14 @@ class EvalRunMetadata(Record):
     """True when only some of the agent's cases were chosen."""
     supersedes: list[str] = Field(default_factory=list)
     """The ids of runs that this one replaces."""
+    rescored_from: str | None = None
+    repeat: int = Field(1, ge=1)
+    shard: Shard | None = None
+    planned: list[str] | None = None
+    """In an incomplete run, the ids of all the cases that were chosen."""
     setup_hash: str = ""
+    suite_hash: str = ""
+    """Of the chosen cases, before sharding."""
     params: dict[str, str] = Field(default_factory=dict)
     facts: dict[str, str] = Field(default_factory=dict)
     notes: list[str] = Field(default_factory=list)

@@ -121,6 +121,7 @@ class Flag(Record):
     name: str
     kind: str
     message: str | None = None
+    turn: int | None = None
 
 
 class TurnHead(Record):
@@ -144,7 +145,9 @@ class TurnResult(TurnHead):
     token_usage: TokenUsage | None = None
     errors: list[str] = Field(default_factory=list)
     skipped: bool = False
+    cost: float | None = None
     retrieval_context: list[str] = Field(default_factory=list)
+    is_context_given: bool = False
     grader_details: dict[str, Any] | None = None
 
     @property
@@ -167,6 +170,9 @@ class ResultHead(Record):
     """Whether no check could have failed."""
     case_hash: str = ""
     repeat: int = 1
+    cached: bool = False
+    """Whether a reply of the agent came from the cache."""
+    must_pass: bool = False
     section: str | None = None
     tags: list[str] = Field(default_factory=list)
     test_input: str
@@ -184,14 +190,14 @@ class ResultHead(Record):
     model_time_ms: int | None = None
     token_usage: TokenUsage | None = None
     cost: float | None = None
-    """The agent's, in US dollars. None when the price is unknown."""
+    """What was paid for the agent's replies, in US dollars. None when the price is unknown."""
     judge_cost: float | None = 0
     turns: list[TurnHead] | None = None
 
     @property
     def time_ms(self) -> int | None:
-        """How long the agent took, or None if it never answered. 0.7.1 kept only the whole attempt's time."""
-        if self.broken_by == "agent":
+        """How long the agent took, if it did answer now. 0.7.1 kept only the whole attempt's time."""
+        if self.broken_by == "agent" or self.cached:
             return None
         return self.execution_time_ms if self.answer_time_ms is None else self.answer_time_ms
 
@@ -207,6 +213,7 @@ class TestResult(ResultHead):
     tool_checks: list[ToolCheck] = Field(default_factory=list)
     retrieval_context: list[str] = Field(default_factory=list)
     """What the agent retrieved, or what the case gave in its place."""
+    is_context_given: bool = False
     tries: list[Try] = Field(default_factory=list)
     processed_files: list[dict[str, Any]] = Field(default_factory=list)
     timestamp: str = ""

@@ -36,6 +36,11 @@ def results_folder(project: Path, agent_name: str) -> Path:
     return project / "results" / slugify(agent_name)
 
 
+def agent_folder(project: Path, agent_name: str) -> Path:
+    """For what belongs to an agent but is not a run."""
+    return project / ".holodeck" / slugify(agent_name)
+
+
 def save_run(run: EvalRun, folder: Path) -> Path:
     """Write a new file atomically. No run is ever replaced, even by another process in the same millisecond."""
     content = EvalRun.__pydantic_serializer__.to_json(run, indent=2)

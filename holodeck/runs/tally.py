@@ -1,6 +1,7 @@
 """The counts and sums of a set of attempts. Every pass rate and mean is derived from these."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -28,6 +29,10 @@ class Tally:
     broken: int = 0
     unchecked: int = 0
     """Of those that passed, how many had no check that could fail."""
+    cached: int = 0
+    cases: int = 0
+    effective_n: float = 0
+    """How many independent attempts these are worth: from one a case, if its repeats always agree, up to all."""
     time_ms: int = 0
     """Whole attempts, with scoring and retries."""
     answer_time_ms: int = 0
@@ -76,11 +81,12 @@ def tally(results: Sequence[ResultHead]) -> Tally:
     for result in results:
         setattr(counts, result.outcome, getattr(counts, result.outcome) + 1)
         counts.unchecked += result.unchecked
+        counts.cached += result.cached
         counts.time_ms += result.execution_time_ms
         if (time_ms := result.time_ms) is not None:
             counts.answer_time_ms += time_ms
             counts.answered += 1
-        if result.token_usage:
+        if result.token_usage and not result.cached:
             counts.tokens = (counts.tokens or 0) + result.token_usage.total_tokens
         scores = attempt_scores(result.metric_results)
         for name, kind in {metric.metric_name: metric.kind for metric in result.metric_results}.items():
@@ -92,4 +98,11 @@ def tally(results: Sequence[ResultHead]) -> Tally:
                 score.broke += 1
             else:
                 score.not_applicable += 1
+    attempts = Counter(result.case_id for result in results)
+    counts.cases = counts.effective_n = len(attempts)
+    if counts.total > counts.cases and 0 < counts.passed < counts.total:
+        rate = counts.passed / counts.total
+        passes = Counter(result.case_id for result in results if result.outcome == "passed")
+        variance = sum((passes[case] - rate * n) ** 2 for case, n in attempts.items()) / counts.total**2
+        counts.effective_n = min(counts.total, max(counts.cases, rate * (1 - rate) / (variance or 1e-30)))
     return counts

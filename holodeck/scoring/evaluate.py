@@ -7,6 +7,7 @@ from importlib import import_module
 from holodeck.config.schema.evaluations import GRADED_BY_DEGREE, RUBRICS, Metric, StandardMetric
 from holodeck.errors import describe
 from holodeck.runs.results import MetricResult
+from holodeck.runs.tally import total_cost
 from holodeck.scoring.base import NotApplicable, Sample, Scorer, Workbench
 
 # Each module has `build(metric, bench) -> Scorer`, and is imported only by an agent that uses it.
@@ -54,6 +55,8 @@ class Evaluation:
     async def apply(self, sample: Sample) -> MetricResult:
         result = MetricResult(metric_name=self.metric.label, kind=self.metric.type, threshold=self.metric.threshold)
         result.can_fail = self.can_fail
+        if self.metric.type == "geval":
+            result.threshold = self.pass_mark
         started = time.perf_counter()
         try:
             scored = await self.scorer(sample)
@@ -67,7 +70,7 @@ class Evaluation:
                 # Rounded, so that 0.1 + 0.7 reaches a threshold of 0.8.
                 result.passed = round(scored.value, 12) >= self.pass_mark if scored.passed is None else scored.passed
         if (ledger := sample.ledger).model:
-            result.model_used, result.token_usage, result.cost = ledger.model, ledger.usage, ledger.cost
+            result.model_used, result.token_usage, result.cost = ledger.model, ledger.usage, total_cost(ledger.paid)
             result.retry_count, result.scale = len(ledger.tries), "1-5" if self._lowest else "0-1"
         result.evaluation_time_ms = round(1000 * (time.perf_counter() - started))
         return result

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,7 +22,7 @@ class ToolVerdict:
 
 
 def check_tools(
-    expected: Sequence[str | ExpectedTool], calls: Sequence[ToolInvocation], offered: Collection[str]
+    expected: Sequence[str | ExpectedTool], calls: Sequence[ToolInvocation], offered: Mapping[str, str]
 ) -> ToolVerdict:
     """Order and extra calls do not matter, and one call may meet several entries."""
     called = ", ".join(dict.fromkeys(call.name for call in calls))
@@ -35,7 +35,11 @@ def check_tools(
         mismatches = {
             index: _mismatch(entry.args or {}, call.args)
             for index, call in enumerate(calls)
-            if (call.name == entry.name if entry.name in offered else entry.name in call.name)
+            if (
+                call.name == entry.name
+                if entry.name in offered
+                else entry.name in f"{call.name} {offered.get(call.name, '')}"
+            )
         }
         matching = [index for index, mismatch in mismatches.items() if mismatch is None]
         if len(matching) >= entry.count:

@@ -59,7 +59,7 @@ def test_editing_an_attached_file_edits_the_case(project):
     for text in ("one", "two"):
         project.write("a.txt", text)
         out = project.run("test").out
-    assert "Not compared: 1 edited" in out
+    assert "not compared, edited: a" in out
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def test_editing_an_attached_file_edits_the_case(project):
         ({"type": "word"}, b"old binary", "cannot be read as a .docx"),
         ({"type": "excel", "sheet": "Z"}, workbook(A=[["a"]]), "no sheet 'Z'"),
         ({"type": "image"}, b"<svg/>", "PNG, JPEG"),
-        ({"type": "text", "sheet": "A"}, b"a", "only excel"),
+        ({"type": "excel", "range": "H5:K6"}, workbook(A=[["a"]]), "is empty"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

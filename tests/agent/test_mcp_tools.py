@@ -148,3 +148,16 @@ def test_an_interrupted_run_stops_its_servers(project, model):
     process.send_signal(signal.SIGINT)
     assert project.finish(process).code == 130
     assert not any(map(psutil.pid_exists, started(project)))
+
+
+def test_a_claude_agents_long_tool_names_work_in_rules_and_expectations(project, model):
+    rules = {
+        "allowed_tools": ["mcp__a__lookup", "b_lookup", "b_die", "lokup"],
+        "disallowed_tools": ["mcp__b__die", "unused"],
+    }
+    tools = [stdio("a"), stdio("b"), stdio("unused", args=["-c", "raise SystemExit"])]
+    asked = case("a", LOOKUP.replace("lookup", "a_lookup"), "a", expected_tools=["mcp__a__lookup"])
+    project.agent(asked, model={"provider": "anthropic", "api_key": "k"}, tools=tools, claude=rules)
+    done = project.run("test")
+    assert (done.code, [tool["name"] for tool in model.requests[0].body["tools"]]) == (0, ["a_lookup", "b_lookup"])
+    assert "Did you mean 'lookup'?" in done.err

@@ -152,3 +152,27 @@ def test_the_pydantic_ai_example(project, model):
     )
     assert result["cost"] > 0
     assert "You help customers" in str(model.requests[0].body)
+
+
+def test_a_body_written_as_json_text_is_filled_as_data_and_a_slip_in_a_path_is_no_pass(project):
+    with serving(lambda _: '{"reply": "a", "calls": ["t"]}') as (origin, requests):
+        http = {
+            "url": origin,
+            "body": '{"q": "{{input}}", "car": {{model}}}',
+            "response": {"text": "reply", "tool_calls": "cals"},
+        }
+        target_agent(project, {"http": http}, case("a", 'say "hi"', "a", expected_tools=[], vars={"model": "Ka"}))
+        done = project.run("test")
+    assert json.loads(requests[0].body) == {"q": 'say "hi"', "car": "Ka"}
+    assert (done.code, "Did you mean 'calls'?" in project.last_results()["a"]["errors"][0]) == (3, True)
+
+
+def test_an_error_that_quotes_an_attached_file_is_cut_short(project):
+    project.write("pay.txt", "SALARY Jane 91000")
+    with serving(lambda request: (500, {}, request.body)) as (origin, _):
+        target_agent(
+            project, {"http": {"url": origin}}, case("a", "a", "a", files=[{"type": "text", "path": "pay.txt"}])
+        )
+        done = project.run("test")
+    assert "HTTP 500" in done.out
+    assert "SALARY" not in done.out + project.run_files()[0].read_text()

@@ -1,5 +1,5 @@
 import json
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -66,6 +66,14 @@ def test_every_format_and_way_of_saving_gives_the_same_cases(project, name, cont
         (0.00001, "0.00001"),
         ((0.4, "0%"), "40%"),
         ((1250.5, '"$"#,##0.00'), "$1,250.50"),
+        ((12.5, '0.0"%"'), "12.5%"),
+        ((2500000, '0.0,,"M"'), "2.5M"),
+        ((-1234.5, '#,##0.00 "EUR"'), "-1,234.50 EUR"),
+        ((-5, "0.00;(0.00)"), "(5.00)"),
+        ((21234, r"00000\-0000"), "00002-1234"),
+        ((5550100123, r"\(###\)\ ###\-####"), "(555) 010-0123"),
+        ((timedelta(hours=26, minutes=5), "[h]:mm"), "26:05"),
+        ((datetime(2024, 3, 4), 'd "de" mmmm'), "4 de March"),
         (True, "TRUE"),
         ((datetime(2024, 1, 5), "mm-dd-yy"), "2024-01-05"),
         ((datetime(2024, 1, 5), "dd/mm/yyyy"), "05/01/2024"),
@@ -136,4 +144,5 @@ def test_unnamed_cases_and_cases_that_share_a_name_are_compared_after_reordering
         project.write("cases.json", json.dumps(order))
         project.agent(test_cases_file="cases.json")
         out = project.run("test").out
-    assert "No case changed since the previous run.\n" in out
+    assert "No case changed" in out
+    assert "not compared" not in out

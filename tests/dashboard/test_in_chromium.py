@@ -162,3 +162,35 @@ def test_a_large_result_is_sent_only_when_it_is_opened(project, visit):
         assert page.evaluate(
             "(main => main.scrollWidth <= main.clientWidth)(document.querySelector('[data-testid=stMain]'))"
         )
+
+
+def test_from_the_headline_to_the_words_that_changed(project, visit):
+    for version, outcomes in (("v1", ["p"] * 8 + ["pf"]), ("v2", ["f"] * 7 + ["p", "pf"])):
+        project.steered(outcomes, version=version)
+        for _ in range(2):
+            project.run("test", "--repeat", 2)
+    with project.serve() as served:
+        page = visit(f"{served.url}/Summary")
+        expect(page.locator("[data-cases=flaky]")).to_contain_text("c8")
+        expect(page.locator(".legendtext", has_text="Real drop")).to_be_visible()
+        page.get_by_role("link", name="Pass rate fell from 94% to 17% with prompt v2: 7 cases regressed").click()
+        expect(page.locator(".hd-headline")).to_contain_text("Worse than prompt v1")
+        page.locator(".hd-case", has_text="c3").click()
+        expect(page.locator(TITLE)).to_have_text("c3")
+
+        page = visit(page.url)
+        expect(page.locator(".hd-sides :is(del, ins)")).to_have_text(["yes", "no"])
+        expect(page.locator(".hd-added")).to_have_text("+This is v2.")
+        expect(page.locator(".hd-case", has_text="c8")).to_contain_text("flaky")
+        expect(page.locator(".hd-grid tbody tr").first.locator(".hd-cell")).to_have_text(["✓", "✓", "✗", "✗"])
+        page.locator(".hd-grid tbody tr").first.locator(".hd-cell").last.click()
+        expect(page.get_by_text("It began to fail in")).to_contain_text("with prompt v2")
+        expect(page.locator(".hd-side").first).to_contain_text("Last passing answer: prompt v1")
+
+        page.get_by_role("button", name="Download").click()
+        with page.expect_download() as download:
+            page.get_by_role("button", name="CSV").click()
+        assert download.value.path().read_text(encoding="utf-8-sig").count("the answer is no") == 16
+        page.keyboard.press("Escape")
+        page.get_by_role("navigation", name="Views").get_by_role("link", name="Compare").click()
+        expect(page.locator(".hd-headline")).to_be_visible()

@@ -57,7 +57,7 @@ def test_facets_apply_to_the_headline_the_table_and_the_scores(draw, history, qu
     shown = draw("Summary", **query).shown
     assert f"{count} of 12 runs" in shown
     assert headline in shown
-    assert len(re.findall(r"2026-03-\d\d 12:00:00", shown)) == count
+    assert len(re.findall(r"2026-03-\d\d 12:00:00(?! UTC)", shown)) == count
     assert re.search(rf"({count * 8}|{count * 8 - 2}) scored", shown)
 
 
@@ -118,7 +118,13 @@ def test_a_corrupt_file_is_counted_and_subsets_stay_off_the_trend(draw, history)
             "demanding judge",
             ["0.80 0.90 ✗ failed The answer meets"],
         ),
-        ("seed-library", "seed-library", "equality 0.83", "forgets the count", ["Turn 2 ✗ failed", "missed reserve"]),
+        (
+            "seed-library",
+            "seed-library",
+            "equality 0.83",
+            "forgets the count",
+            ["Turn 2 of 3 ✗ failed", "missed reserve"],
+        ),
     ],
 )
 def test_runs_of_the_earlier_release_show(draw, project, agent, name, summary, case, details):

@@ -7,7 +7,7 @@ from holodeck.scoring.expected_tools import check_tools
 
 def met(expected, *calls, offered=()):
     invocations = [ToolInvocation(name=name, args=args) for name, args in calls]
-    return not check_tools(expected, invocations, offered).errors
+    return not check_tools(expected, invocations, dict.fromkeys(offered, "")).errors
 
 
 @pytest.mark.parametrize(

@@ -100,7 +100,7 @@ def test_strict_mode_is_all_or_nothing_and_rubrics_keep_their_rating(project, mo
 )
 def test_a_verdict_in_a_fence_or_after_prose_is_read(project, model, text):
     model.judge = lambda *_: Said(text)
-    assert judged(project, GEVAL)["score"] == 0.3
+    assert judged(project, GEVAL, '{"score": 10}')["score"] == 0.3
 
 
 def test_a_judge_without_a_verdict_gives_no_score_and_breaks_the_attempt(project, model):
@@ -113,6 +113,8 @@ def test_a_judge_without_a_verdict_gives_no_score_and_breaks_the_attempt(project
         "11 is not": {"score": 11},
         "lacks 'score'": {"reason": "r"},
         "HTTP 500": 500,
+        "two that differ": Said('{"score": 1} or rather {"score": 10}'),
+        "not a whole number": {"score": 0.9},
     }
     model.judge = lambda material, _: faults[material["actual_output"].strip("<>").replace("_", " ")]
     project.agent(*(case(name, f"SAY <{name.replace(' ', '_')}>") for name in faults), metrics=[GEVAL])

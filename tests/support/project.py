@@ -20,6 +20,13 @@ import yaml
 HOLODECK = shutil.which("holodeck", path=Path(sys.executable).parent)
 COMPAT = Path(__file__).parent.parent / "compat"
 
+STEERED = """
+import itertools, json, pathlib
+turns = [itertools.cycle(pattern) for pattern in json.loads(pathlib.Path(__file__).with_name("steering.json").read_text())]
+def answer(message, prompt):
+    return {"p": "the answer is yes", "f": "the answer is no", "b": None}[next(turns[int(message)])]
+"""
+
 
 def free_port():
     with socket.socket() as probe:
@@ -100,6 +107,16 @@ class Project:
             "function": name,
             **more,
         }
+
+    def steered(self, patterns, *, version="v1", cases=None, **more):
+        """An agent whose case `cN` follows the Nth pattern, a letter a call: p passes, f fails, b breaks."""
+        self.write("steering.json", json.dumps(patterns if isinstance(patterns, list) else list(patterns)))
+        self.write("prompt.md", f"---\nversion: {version}\n---\nBe brief.\nThis is {version}.")
+        self.write("app.py", STEERED)
+        made = cases or [case(f"c{n}", str(n), "the answer is yes") for n in range(len(patterns))]
+        agent = {"name": "helper", "target": {"python": "app.py:answer"}, "instructions": {"file": "prompt.md"}}
+        agent |= {"evaluations": {"metrics": [{"metric": "equality"}]}, "test_cases": made, **more}
+        self.write("agent.yaml", yaml.safe_dump(agent))
 
     def copy_compat(self, name, *, with_runs=False):
         shutil.copytree(COMPAT / "agents" / name, self.folder, dirs_exist_ok=True)

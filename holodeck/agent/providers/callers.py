@@ -2,15 +2,19 @@
 
 import asyncio
 import base64
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
 
 from holodeck.agent.providers import responses
 from holodeck.agent.providers.client import Client
 from holodeck.agent.providers.prices import Pricer
 from holodeck.agent.providers.refusals import Refusals
 from holodeck.agent.providers.shared import Complete, given
+from holodeck.agent.reply_cache import ReplyCache
 from holodeck.agent.retries import with_tries
 from holodeck.errors import StepError
 from holodeck.messages import Ledger, Reply, Request, Vectors
@@ -24,6 +28,7 @@ _BATCH_CHARACTERS = 200_000
 
 @dataclass
 class Server:
+    address: str
     slots: asyncio.Semaphore
     """Taken before the clock starts, so that waiting for a server that is busy with our own calls is not timed."""
     client: Client | None = None
@@ -43,17 +48,30 @@ class ModelCaller:
     refusals: Refusals
     pricer: Pricer | None
     timeout: float
+    cache: ReplyCache | None
+    identity: object
+    """Which model this is, for the cache."""
 
     async def call(self, request: Request, ledger: Ledger, read: Callable[[Reply], T]) -> T:
-        async def once() -> T:
-            reply = await self._reply(request)
+        def counted(reply: Reply) -> Reply:
             ledger.usages.append(reply.usage)
             ledger.costs.append(self.pricer(reply.usage) if self.pricer and reply.usage else None)
-            return read(reply)
+            return reply
+
+        async def once() -> tuple[Reply, T]:
+            reply = counted(await self._reply(request))
+            return reply, read(reply)
 
         ledger.model = self.name
+        key = self.cache.key([self.identity, request], ledger) if self.cache else b""
+        if self.cache and (stored := self.cache.get(key, ledger)):
+            return read(counted(_stored_reply().validate_python(stored)))
         async with self.server.slots:
-            return await with_tries(self.role, once, self.timeout, ledger)
+            before_ms = ledger.time_ms
+            reply, result = await with_tries(self.role, once, self.timeout, ledger)
+        if self.cache:
+            self.cache.put(key, reply, ledger.time_ms - before_ms)
+        return result
 
     async def _reply(self, request: Request) -> Reply:
         assert self.server.client
@@ -64,9 +82,14 @@ class ModelCaller:
                 return await complete(self.server.client, self.name, sent, self.refusals)
             except StepError as error:
                 if error.status == 400 and "(content_filter)" in str(error):  # Azure filters the question this way.
-                    return Reply("", stop="content filter")
+                    return Reply("", usage=TokenUsage(), stop="content filter")
                 if not self.refusals.learn(error, sent, known):
                     raise
+
+
+@functools.cache
+def _stored_reply() -> TypeAdapter[Reply]:
+    return TypeAdapter(Reply)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from holodeck.agent.providers.accounts import client_for, openai_client
 from holodeck.agent.providers.callers import LocalEmbedder, ModelCaller, RemoteEmbedder, Server
 from holodeck.agent.providers.prices import pricer_for
 from holodeck.agent.providers.refusals import Refusals
+from holodeck.agent.reply_cache import ReplyCache
 from holodeck.config.loader import AgentFile
 from holodeck.config.schema.model import Model
 from holodeck.config.settings import Settings
@@ -21,7 +22,10 @@ _OPENAI_EMBEDDINGS = "text-embedding-3-small"
 
 
 class ModelPool:
-    def __init__(self, file: AgentFile, settings: Settings, note: Callable[[str], None]) -> None:
+    def __init__(
+        self, file: AgentFile, settings: Settings, note: Callable[[str], None], replies: ReplyCache | None
+    ) -> None:
+        self._replies = replies
         self._file, self._settings, self._note = file, settings, note
         self._servers: dict[object, Server] = {}
         self._callers: dict[object, ModelCaller] = {}
@@ -29,7 +33,7 @@ class ModelPool:
 
     def caller(self, model: Model, role: str = "model") -> ModelCaller:
         """The role is `model` for the agent's own, and otherwise says what the model is used for."""
-        key = (role, _account(model), model.name)
+        key = (role, _account(model), model.name, repr(model.price))
         if key not in self._callers:
             is_agent, is_openai = role == "model", model.provider in ("openai", "azure_openai")
             # OpenAI's judges speak Chat Completions, where log-probabilities are found on the most models.
@@ -39,13 +43,20 @@ class ModelPool:
             self._callers[key] = ModelCaller(
                 name=model.name,
                 role=role,
-                server=self._server(model),
+                server=(server := self._server(model)),
                 complete=wire.complete,
                 refusals=Refusals(model.name, is_openai, self._note if is_agent else lambda _: None),
                 pricer=pricer_for(model, self._file.agent.price if model is self._file.agent.model else None),
                 timeout=self._settings.llm_timeout,
+                cache=self._replies,
+                identity=[wire.__name__, model.name, server.address],
             )
         return self._callers[key]
+
+    def unpriced(self) -> str | None:
+        """The name of a model that answers or judges and whose price is unknown."""
+        spenders = (caller for caller in self._callers.values() if caller.role in ("model", "judge"))
+        return next((caller.name for caller in spenders if not caller.pricer), None)
 
     def embedder(
         self, name: str | None = None, dimensions: int | None = None, account: Model | None = None
@@ -57,13 +68,12 @@ class ModelPool:
             return self._local_embedder(name or DEFAULT_EMBEDDINGS["local"], dimensions)
         name = name or DEFAULT_EMBEDDINGS.get(account.provider, _OPENAI_EMBEDDINGS)
         server = self._server(account)
-        assert server.client
         # Only this family can shorten its vectors; for the others the setting just states their width.
         dimensions = dimensions if "text-embedding-3" in name else None
         pricer = pricer_for(
             account.model_copy(update={"name": name, "price": account.price if account.name == name else None})
         )
-        identity = f"{server.client.sdk.base_url} {name} {dimensions}"
+        identity = f"{server.address} {name} {dimensions}"
         return RemoteEmbedder(name, identity, server, dimensions, pricer, self._settings.llm_timeout)
 
     def _local_embedder(self, name: str, dimensions: int | None) -> LocalEmbedder:
@@ -89,14 +99,17 @@ class ModelPool:
             require_extra("local", "Local models")
             from holodeck.agent.providers.local.weights import find_weights
 
-            return self._servers.setdefault(find_weights(model.name, self._file.resolve), Server(asyncio.Semaphore(1)))
+            weights = find_weights(model.name, self._file.resolve)
+            address = f"{weights} {weights.stat().st_size} {weights.stat().st_mtime_ns}"
+            return self._servers.setdefault(weights, Server(address, asyncio.Semaphore(1)))
         if (key := _account(model)) not in self._servers:
             at_once = self._settings.parallel_test_cases
             if model.provider != "ollama":
                 at_once = max(16, 4 * at_once)  # Room for each case's judges.
             elif self._file.agent.provider != "ollama":
                 at_once = 1
-            self._servers[key] = Server(asyncio.Semaphore(at_once), client_for(model, self._file.variables))
+            client = client_for(model, self._file.variables)
+            self._servers[key] = Server(str(client.sdk.base_url), asyncio.Semaphore(at_once), client)
         return self._servers[key]
 
     @asynccontextmanager

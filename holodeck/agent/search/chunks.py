@@ -91,10 +91,11 @@ def _sections(text: str, tool: HierarchicalDocumentTool) -> Iterator[tuple[str, 
         marked = None if is_code else re.match(r"(#{1,6})\s+(\S.*)", line)
         depth = next((7 + n for n, clause in enumerate(clauses) if not is_code and re.match(clause, line.strip())), 0)
         if depth := len(marked[1]) if marked else depth:
-            yield " > ".join(headings.values()), "\n".join(lines)
+            is_bare = headings and depth <= max(headings) and not "".join(lines).strip()  # A heading is all it says.
+            yield " > ".join(headings.values()), headings[max(headings)] if is_bare else "\n".join(lines)
             title = marked[2].strip() if marked else line.strip()[:80]
             headings = {level: above for level, above in headings.items() if level < depth} | {depth: title}
             lines = []
         if not marked:  # A numbered clause is text as well as a heading.
             lines.append(line)
-    yield " > ".join(headings.values()), "\n".join(lines)
+    yield " > ".join(headings.values()), "\n".join(lines).strip() or headings.get(max(headings, default=0), "")

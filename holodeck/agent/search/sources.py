@@ -36,7 +36,7 @@ def source_files(source: str, file: AgentFile, timeout: float) -> list[SourceFil
             files = list((_s3 if address.scheme == "s3" else _azure)(address.netloc, address.path.lstrip("/")))
         else:
             path = file.resolve(url2pathname(address.netloc + address.path) if address.scheme else source)
-            files = list(_local(path, file.folder))
+            files = list(_local(path, file.folder, file.own_files()))
     except ConfigError:
         raise
     except Exception as error:  # Each cloud's library has its own errors.
@@ -48,13 +48,15 @@ def source_files(source: str, file: AgentFile, timeout: float) -> list[SourceFil
     return sorted(files)
 
 
-def _local(path: Path, project: Path) -> Iterator[SourceFile]:
+def _local(path: Path, project: Path, own_files: set[Path]) -> Iterator[SourceFile]:
     if not path.exists():
         raise ConfigError(no_such_file(path))
-    own_output = project / "results"  # With `source: .`, the agent would find its earlier answers.
+    own_output = project / "results"  # With `source: .`, the agent would find its earlier answers, and the cases.
     for found in [path] if path.is_file() else path.rglob("*"):
         is_hidden = any(part.startswith((".", "~$")) for part in found.relative_to(path).parts)
-        is_own = found.is_relative_to(own_output) and not path.is_relative_to(own_output)
+        is_own = found.resolve() in own_files or (
+            found.is_relative_to(own_output) and own_output not in (path, *path.parents)
+        )
         if found == path or (found.suffix.lower() in SUFFIXES and found.is_file() and not is_hidden and not is_own):
             yield SourceFile(Path(os.path.relpath(found, project)).as_posix(), found.read_bytes())
 

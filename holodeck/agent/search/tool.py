@@ -2,13 +2,15 @@
 
 import json
 import logging
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from holodeck.agent.cache import Cache
+from holodeck.agent.documents import NoTextError
 from holodeck.agent.providers.pool import ModelPool
 from holodeck.agent.search import ranking
-from holodeck.agent.search.cache import cached
 from holodeck.agent.search.chunks import Chunk, document_chunks
 from holodeck.agent.search.records import record_chunks
 from holodeck.agent.search.sources import source_files
@@ -35,10 +37,15 @@ _QUERY = {"type": "object", "properties": {"query": {"type": "string"}}, "requir
 
 class Search:
     def __init__(
-        self, config: VectorstoreTool | HierarchicalDocumentTool, file: AgentFile, settings: Settings, pool: ModelPool
+        self,
+        config: VectorstoreTool | HierarchicalDocumentTool,
+        file: AgentFile,
+        settings: Settings,
+        pool: ModelPool,
+        note: Callable[[str], None],
     ) -> None:
-        self._config = config
-        self._chunks = _read(config, file, settings)
+        self._config, self._cache = config, Cache("embeddings")
+        self._chunks = _read(config, file, settings, note)
         self.digest = digest([(chunk.source, chunk.searched, chunk.fields) for chunk in self._chunks])
         self._outline = config if isinstance(config, HierarchicalDocumentTool) else None
         self._mode = self._outline.search_mode if self._outline else "semantic"
@@ -61,7 +68,7 @@ class Search:
         if self._mode != "semantic":
             self._keywords = ranking.KeywordIndex(texts)
         spec = ToolSpec(f"{self._config.name}_search", self._config.description, _QUERY)
-        return Tool(spec, self._search, self._config.search_first)
+        return Tool(spec, self._search, runs_first=self._config.search_first)
 
     async def _notes(self, afresh: bool) -> list[str]:
         annotator, outline = self._annotator, self._outline
@@ -79,7 +86,7 @@ class Search:
             return [await annotator.call(request, Ledger(), lambda reply: reply.text.strip().encode(errors="replace"))]
 
         kind = f"note {annotator.name} {outline.context_max_tokens}"
-        notes = await cached(kind, keys, write, afresh=afresh, batch=1, at_once=outline.context_concurrency)
+        notes = await self._cache.each(kind, keys, write, afresh=afresh, batch=1, at_once=outline.context_concurrency)
         return [note.decode() for note in notes]
 
     async def _embed(self, texts: list[str], afresh: bool) -> Any:
@@ -93,7 +100,7 @@ class Search:
             made += len(some)
             return [row.tobytes() for row in await embedder.embed(some, Ledger())]
 
-        rows = await cached(embedder.identity, texts, embed, afresh=afresh, batch=64, at_once=2)
+        rows = await self._cache.each(embedder.identity, texts, embed, afresh=afresh, batch=64, at_once=2)
         log.debug("%s: embedded %d of %d chunks.", self._config.name, made, len(texts))
         if len(set(map(len, rows))) > 1:
             raise StepError(_RESIZED)
@@ -135,7 +142,9 @@ def _shown(chunk: Chunk) -> str:
     return "\n".join([chunk.searched, *(f"{name}: {value}" for name, value in chunk.fields.items())])
 
 
-def _read(config: VectorstoreTool | HierarchicalDocumentTool, file: AgentFile, settings: Settings) -> list[Chunk]:
+def _read(
+    config: VectorstoreTool | HierarchicalDocumentTool, file: AgentFile, settings: Settings, note: Callable[[str], None]
+) -> list[Chunk]:
     chunks: list[Chunk] = []
     for source in source_files(config.source, file, settings.download_timeout):
         try:
@@ -143,6 +152,8 @@ def _read(config: VectorstoreTool | HierarchicalDocumentTool, file: AgentFile, s
                 chunks += record_chunks(source, config)
             else:
                 chunks += document_chunks(source, config)
+        except NoTextError:
+            note(f"{source.name} holds no text, as in a scan, so it is not searched.")
         except MissingExtraError:
             raise
         except ConfigError as error:

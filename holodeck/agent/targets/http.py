@@ -1,6 +1,7 @@
 """`target: {http: {url, headers, body, response}}`."""
 
 import json
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
@@ -14,6 +15,7 @@ from holodeck.agent.retries import http_error
 from holodeck.agent.targets.base import TargetRequest
 from holodeck.agent.web import check_size, error_text, read_json, shortened
 from holodeck.config.loader import AgentFile
+from holodeck.config.problems import nearest
 from holodeck.config.schema.target import HttpTarget, ResponsePaths
 from holodeck.config.templates import by_plain_name, fill, fill_text, names_in, plain_name, value_at
 from holodeck.errors import StepError
@@ -42,13 +44,13 @@ class HttpService:
         config, message = self._config, with_files(request.input, request.files)
         if message.images:
             raise StepError("the case has an image, which an HTTP target cannot be sent")
-        values = by_plain_name(request.vars) | {
+        values = {
             "input": message.text,
             "prompt": self._file.prompt.text,
             "history": request.history,
             "conversation_id": request.conversation_id,
             "model": self._file.agent.model_name,
-        }
+        } | by_plain_name(request.vars)
         url = fill_text(config.url, values, partial(quote, safe=""))
         headers = {name: fill_text(value, values) for name, value in (config.headers or {}).items()}
         try:
@@ -75,17 +77,27 @@ class HttpService:
         body = self._body
         if isinstance(body, str):
             try:
-                body = json.loads(body)  # Written as JSON text: filled as data, so that a quote cannot break it.
+                # Written as JSON text: filled as data, so that a quote cannot break it. Bare placeholders get quotes.
+                body = json.loads(re.sub(r'"(?:[^"\\]|\\.)*"|(\{\{[\w -]+\}\})', _quoted, body))
             except ValueError:
                 return {"data": fill_text(body, values)}
         return {} if body is None else {"json": fill(body, values)}
 
 
+def _quoted(found: re.Match[str]) -> str:
+    return f'"{found[1]}"' if found[1] else found[0]
+
+
 def _parts(data: Any, paths: ResponsePaths) -> dict[str, Any]:
     parts = {}
     for part, path in paths.model_dump(exclude_none=True).items():
-        with suppress(LookupError):  # A service may leave out what it has none of.
+        try:
             parts[part] = value_at(data, path)
+        except LookupError:  # A service may leave out what it has none of, but a slip must not read as "none".
+            parent, _, key = path.rpartition(".")
+            with suppress(LookupError):
+                if isinstance(beside := value_at(data, parent), dict) and (meant := nearest(key, beside, cutoff=0.8)):
+                    raise StepError(f"the target's reply has no {path}. Did you mean {meant!r}?") from None
     if (text := parts.get("text")) is None:
         raise StepError(f"the target's reply has no {paths.text}: {shortened(json.dumps(data, ensure_ascii=False))}")
     return parts | {"text": text if isinstance(text, str) else json.dumps(text, ensure_ascii=False)}

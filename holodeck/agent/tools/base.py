@@ -22,5 +22,7 @@ class Tool:
     spec: ToolSpec
     run: Callable[[dict[str, Any]], Awaitable[ToolOutput]]
     """Raises ToolError, or StepError when the tool itself gave out."""
+    also_known_as: str = ""
+    """A longer name that `expected_tools` may use."""
     runs_first: bool = False
     """Called with each user message as its query, and not offered to the model."""

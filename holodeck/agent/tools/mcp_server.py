@@ -123,7 +123,7 @@ class McpServer:
         return [
             Tool(ToolSpec(tool.name, tool.description or tool.name, tool.input_schema), partial(self._call, tool.name))
             for tool in listed
-            if self.config.load_tools and (allowed is None or tool.name in allowed)
+            if allowed is None or tool.name in allowed
         ]
 
     async def _call(self, name: str, args: dict[str, Any]) -> ToolOutput:

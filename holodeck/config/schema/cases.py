@@ -85,6 +85,8 @@ class Case(_Question):
     turns: Annotated[list[Turn], Field(min_length=1)] | None = None
     section: Text | None = None
     tags: Tags = Field(default_factory=list)
+    must_pass: bool = False
+    """Fails the build even where a baseline or a lowest pass rate would forgive it."""
     vars: dict[str, Any] = Field(default_factory=dict)
 
     @field_validator("vars")

@@ -21,6 +21,7 @@ class Execution(Block):
     verbose: bool | None = None
     quiet: bool | None = None
     parallel_test_cases: PositiveInt | None = None
+    repeat: int | None = Field(None, ge=1, le=1000)
 
 
 class Runtime(Block):

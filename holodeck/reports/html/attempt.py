@@ -10,28 +10,25 @@ from holodeck.reports.html.values import LARGE_RESULT, Block, Folded, code, pret
 from holodeck.runs.results import Message, TestResult, ToolCheck, ToolInvocation, TurnResult
 
 
-def attempt_header(result: TestResult) -> Iterator[Block]:
+def attempt_header(result: TestResult, marks: Sequence[str] = ()) -> Iterator[Block]:
     usage = result.token_usage
     facts = [
         result.time_ms is not None and words.duration(result.time_ms),
         usage and f"{usage.prompt_tokens:,} tokens in, {usage.completion_tokens:,} out",
-        usage and f"cost {words.money(result.cost)}",
+        usage and not result.cached and f"cost {words.money(result.cost)}",
         result.tool_calls and words.count(len(result.tool_calls), "tool call"),
     ]
-    labels = [chip(text) for text in (result.section, *result.tags) if text]
+    labels = [chip(text) for text in (*marks, result.cached and "cached", result.section, *result.tags) if text]
     title = tag("h2", "", words.one_line(result.case_id, 300))
     about = tag("p", "hd-chips", muted(" · ".join(str(fact) for fact in facts if fact)), labels)
     yield tag("header", "hd-attempt", badge(words.status_of(result)), title, about)
-    for error in result.errors:
-        yield notice(prose(error), kind="error")
-        yield from rest_of("The whole error", error)
-    for metric in result.metric_results:
-        if metric.error:
-            yield notice(prose(f"{metric.metric_name} broke: {metric.error}"), kind="error")
-        elif metric.passed is False:
-            yield notice(words.one_line(words.shortfall(metric), 400), kind="error")
+    for reason in words.reasons(result):
+        yield notice(prose(reason), kind="error")
+        yield from rest_of("The whole message", reason)
     for flag in result.flags:
-        yield notice(flag.message or flag.name, kind="warning")
+        yield notice(
+            None if flag.turn is None else f"Turn {flag.turn + 1}: ", flag.message or flag.name, kind="warning"
+        )
     if result.unchecked:
         yield notice("No check could have failed this case. Give it a ground truth, a threshold or expected tools.")
     if result.tries:
@@ -58,7 +55,9 @@ def conversation(result: TestResult, start: int, messages: Sequence[Message]) ->
             yield from _truth((turn or result).ground_truth)
             yield from _context((turn or result).retrieval_context)
             if turn and (turn.tool_checks or turn.metric_results):
-                verdict = tag("small", "", f"Turn {turn.turn_index} ", badge(_turn_status(turn)))
+                verdict = tag(
+                    "small", "", f"Turn {turn.turn_index + 1} of {len(result.steps)} ", badge(_turn_status(turn))
+                )
                 yield tag("div", "hd-turn", verdict, _tool_checks(turn.tool_checks), score_table(turn.metric_results))
             if not following and (skipped := sum(turn.skipped for turn in result.turns or ())):
                 yield notice(f"{words.count(skipped, 'later turn')} went unasked.")

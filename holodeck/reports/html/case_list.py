@@ -1,6 +1,6 @@
 """A run's cases, as a list to choose from."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 from holodeck.reports import words
 from holodeck.reports.html.tags import Html, badge, chip, link, tag
@@ -10,25 +10,27 @@ _MOST_SCORES = 4
 
 
 def case_list(
-    results: Sequence[TestResult], chosen: TestResult | None, marks: Mapping[str, str], href: Callable[[str], str]
+    results: Sequence[TestResult],
+    chosen: TestResult | None,
+    marks: Callable[[TestResult], Sequence[str]],
+    href: Callable[[TestResult], str],
 ) -> Html:
-    """`marks` has a word for some cases, such as "regressed"."""
+    """`marks` gives words for an attempt, such as "regressed"."""
     rows = [
         link(
-            href(result.case_id),
+            href(result),
             badge(words.status_of(result)),
-            tag("span", "hd-name", words.one_line(result.case_id, 120), mark and chip(mark)),
-            tag("small", "", _scores(result)),
+            tag("span", "hd-name", words.one_line(result.case_id, 120), map(chip, marks(result))),
+            tag("small", "", score_line(result)),
             classes="hd-case",
             aria_current="true" if result is chosen else None,
         )
         for result in results
-        for mark in [marks.get(result.case_id)]
     ]
     return tag("nav", "hd-cases", rows, aria_label="Cases")
 
 
-def _scores(result: TestResult) -> str:
+def score_line(result: TestResult) -> str:
     if result.broken_by == "agent":
         return words.one_line(result.errors[0] if result.errors else "", 90)
     metrics = sorted(result.metric_results, key=lambda metric: words.score_status(metric) not in ("failed", "broken"))

@@ -1,58 +1,97 @@
-"""How the latest run went: the sentence and the figures."""
+"""How things stand: the latest real change, the latest run, and its figures."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from itertools import islice
 
+from holodeck.analysis.changes import Change
 from holodeck.analysis.comparison import Comparison
-from holodeck.reports import words
-from holodeck.reports.html.tags import Child, Html, Linker, link, muted, tag
+from holodeck.reports import verdicts, words
+from holodeck.reports.html.tags import Child, Html, Linker, chip, link, muted, tag
 from holodeck.runs.entry import RunEntry
 
 _MOST_NAMES = 8
+_SIGNS = {"regressed": "▼ ", "improved": "▲ "}
 
 
-def headline(run: RunEntry, comparison: Comparison | None, href: Linker) -> Html:
-    counts = run.tally
-    passed = link(href("Explorer", run=run.id), f"{counts.passed:,} of {words.count(counts.total, 'case')}")
-    setup = f" passed with {words.one_line(words.setup_name(run), 120)}."
-    parts = [tag("p", "hd-headline", passed, setup, " ", run.label and tag("span", "hd-chip", run.label))]
-    if comparison is None:
-        parts.append(tag("p", "hd-change", muted("This is the first full run. The next one is compared with it.")))
-    else:
-        sign = {"regressed": "▼ ", "improved": "▲ "}.get(comparison.verdict)
-        parts.append(tag("p", f"hd-change hd-{comparison.verdict}", sign, words.change_sentence(comparison)))
-        parts.append(_cases("Regressed", comparison.regressed, run, href))
-        parts.append(_cases("Fixed", comparison.fixed, run, href))
+def compare_href(comparison: Comparison, href: Linker, case: str | None = None) -> str:
+    return href("Compare", base=comparison.base.name, new=comparison.new.name, case=case)
+
+
+def headline(
+    run: RunEntry, changes: Sequence[Change], since: Comparison | None, flaky: Collection[str], href: Linker
+) -> Html:
+    """`since` is shown where no tested change leads to the latest run, as when it is a new model's first."""
+    passed = link(href("Explorer", run=run.id), f"{run.tally.passed:,} of {words.attempts(run.tally)}")
+    latest = [passed, f" passed with {words.one_line(words.setup_name(run), 120)}.", run.label and chip(run.label)]
+    real = next((change for change in reversed(changes) if change.is_real), None)
+    parts: list[Child] = [tag("p", "hd-headline", latest)]
+    if real:
+        comparison = real.comparison
+        title = link(compare_href(comparison, href), _SIGNS[comparison.verdict], verdicts.change_headline(real))
+        began, p = words.when(real.first_run.created_at), verdicts.p_value(comparison.p_value)
+        evidence = f"On {real.first_run.model}, from {began} UTC. That is more than noise explains ({p})."
+        parts = [
+            tag("p", f"hd-headline hd-{comparison.verdict}", title),
+            tag("p", "", muted(evidence)),
+            moved_cases(comparison, flaky, href),
+            tag("p", "hd-change", "Latest run: ", latest),
+        ]
+    later = changes[-1].comparison if changes and changes[-1] is not real else None
+    if since := since or later:
+        sentence = [_SIGNS.get(since.verdict), verdicts.verdict_sentence(since), " "]
+        parts.append(tag("p", f"hd-change hd-{since.verdict}", sentence, link(compare_href(since, href), "Compare")))
+        parts.append(None if real else moved_cases(since, flaky, href))
+    elif not real:
+        parts.append(
+            tag("p", "hd-change", muted("No real change so far. The next change of setup is tested against this."))
+        )
+    parts.append(
+        case_chips("Flaky", {case: href("Explorer", run=run.id, case=case) for case in islice(flaky, 9)}, len(flaky))
+    )
     return tag("section", "hd-lead", parts)
 
 
-def _cases(title: str, cases: Sequence[str], run: RunEntry, href: Linker) -> Html:
-    if not cases:
-        return Html()
-    links = [
-        link(href("Explorer", run=run.id, case=case), words.one_line(case, 40), classes="hd-chip")
-        for case in cases[:_MOST_NAMES]
+def moved_cases(comparison: Comparison, flaky: Collection[str], href: Linker) -> Child:
+    return [
+        case_chips(
+            title, {case: compare_href(comparison, href, case) for case in cases[: _MOST_NAMES + 1]}, len(cases), flaky
+        )
+        for title, cases in (("Regressed", comparison.regressed), ("Fixed", comparison.fixed))
     ]
-    more = link(href("Explorer", run=run.id), f"and {len(cases) - _MOST_NAMES:,} more")
-    return tag("p", "hd-chips", muted(title), links, more if len(cases) > _MOST_NAMES else None)
 
 
-def key_figures(run: RunEntry, href: Linker) -> Html:
+def case_chips(title: str, links: Mapping[str, str], total: int, flaky: Collection[str] = ()) -> Html:
+    shown = list(links.items())[: total if total <= _MOST_NAMES + 1 else _MOST_NAMES]
+    chips = [
+        link(to, words.one_line(case, 40), " · flaky" if case in flaky else None, classes="hd-chip")
+        for case, to in shown
+    ]
+    more = muted(f"and {total - len(shown):,} more") if total > len(shown) else None
+    return tag("p", "hd-chips", muted(title), chips, more, data_cases=title.lower()) if total else Html()
+
+
+def figure(title: str, value: str, note: Child, to: str | None = None) -> Html:
+    lines = muted(title), tag("strong", "", value), muted(note)
+    return link(to, lines, classes="hd-figure") if to else tag("div", "hd-figure", lines)
+
+
+def key_figures(run: RunEntry, href: Linker | None = None) -> Html:
     counts = run.tally
 
-    def figure(title: str, value: str, note: Child, outcome: str | None = None) -> Html:
-        lines = muted(title), tag("strong", "", value), muted(note)
-        return link(href("Explorer", run=run.id, outcome=outcome), lines, classes="hd-figure")
+    def to(outcome: str | None = None) -> str | None:
+        return href("Explorer", run=run.id, outcome=outcome) if href else None
 
     unchecked = f"{counts.unchecked:,} of them unchecked" if counts.unchecked else "all checks met"
     judges = f"and {words.money(counts.judge_cost)} for judges" if counts.judge_cost else "judges' cost unknown"
-    tokens = f"{counts.tokens:,} tokens" if counts.tokens else "tokens not reported"
+    tokens = f"{counts.tokens:,} tokens" if counts.tokens else "no tokens counted"
+    timed = f"{counts.cached:,} cached left out" if counts.cached else "model and tools"
     return tag(
         "section",
         "hd-figures",
-        figure("Pass rate", words.percent(counts.pass_rate), f"95% interval {words.pass_interval(counts)}"),
-        figure("✓ Passed", f"{counts.passed:,}", unchecked, "passed"),
-        figure("✗ Failed", f"{counts.failed:,}", "a check said no", "failed"),
-        figure("! Broken", f"{counts.broken:,}", "no verdict", "broken"),
-        figure("Time per case", words.duration(counts.mean_time_ms), "model and tools"),
-        figure("Cost", words.money(counts.cost), judges if counts.judge_cost != 0 else tokens),
+        figure("Pass rate", words.percent(counts.pass_rate), f"95% interval {words.pass_interval(counts)}", to()),
+        figure("✓ Passed", f"{counts.passed:,}", unchecked, to("passed")),
+        figure("✗ Failed", f"{counts.failed:,}", "a check said no", to("failed")),
+        figure("! Broken", f"{counts.broken:,}", "no verdict", to("broken")),
+        figure("Time per case", words.duration(counts.mean_time_ms), timed, to()),
+        figure("Cost", words.money(counts.cost), judges if counts.judge_cost != 0 else tokens, to()),
     )

@@ -38,9 +38,9 @@ def _row(run: RunEntry, note: str | None, href: Linker) -> Html:
 
     time = link(href("Explorer", run=run.id), words.when(run.created_at), data_hd_row="")
     cells: list[Child] = [
-        [time, [chip(text) for text in (run.label, note) if text]],
+        [time, [chip(text) for text in (run.label, note, run.rescored_from and "rescored") if text]],
         opener(outcome_bar(run), words.percent(counts.pass_rate)),
-        opener(f"{counts.total:,}"),
+        opener(f"{counts.cases:,}", f" × {counts.total / counts.cases:.3g}" if counts.total > counts.cases else None),
         opener(f"{counts.failed:,}", outcome="failed" if counts.failed else None),
         opener(f"{counts.broken:,}", outcome="broken" if counts.broken else None),
         opener(words.one_line(run.prompt_version, 40), [chip(text) for text in run.prompt_tags[:3]]),

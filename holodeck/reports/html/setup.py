@@ -19,7 +19,10 @@ def setup(metadata: EvalRunMetadata) -> Iterator[Block]:
         "Provider": model.provider if model else None,
         "Model": model.name if model else None,
         "Temperature": None if model is None else temperature,
-        "Embedding provider": f"{embedder.provider} {embedder.name}" if embedder else muted("none"),
+        "Embedding provider": embedder.provider if embedder else muted("none"),
+        "Embedding model": ", ".join(
+            {name: None for tool in agent.tools or () if (name := getattr(tool, "embedding_model", None))}
+        ),
         "Tools": [chip(tool.name) for tool in agent.tools or ()] or muted("none"),
         "Prompt version": [prompt.version, [chip(text) for text in prompt.tags]],
         "Prompt author": prompt.author,

@@ -7,6 +7,7 @@ import asyncio
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from holodeck.errors import StepError
@@ -67,12 +68,12 @@ class Judge:
             max_tokens=self._max_tokens,
             logprobs=logprobs,
         )
-        ledger.model = self._caller.name
+        ledger.model, verdict = self._caller.name, partial(_verdict, read=read, material=material)
         if not shared:
-            return await self._caller.call(request, ledger, lambda reply: _verdict(reply, read))
-        key = system + material
+            return await self._caller.call(request, ledger, verdict)
+        key = f"{ledger.repeat} {system} {material}"
         if key not in self._shared:
-            self._shared[key] = asyncio.create_task(self._caller.call(request, ledger, lambda r: _verdict(r, read)))
+            self._shared[key] = asyncio.create_task(self._caller.call(request, ledger, verdict))
         asking = self._shared[key]
         try:
             result: T = await asking
@@ -128,32 +129,34 @@ def _mark(item: str, given: Any, choices: Sequence[str]) -> Mark:
 def rating(verdict: dict[str, Any], lowest: int, highest: int) -> float:
     if isinstance(score := verdict["score"], bool) or not lowest <= float(score) <= highest:
         raise ValueError(f"the score {score} is not from {lowest} to {highest}")
+    if 0 < float(score) < 1:  # On another scale than the one asked for.
+        raise ValueError(f"the score {score} is not a whole number")
     return float(score)
 
 
-def _verdict(reply: Reply, read: Callable[[dict[str, Any], Reply], T]) -> T:
+def _verdict(reply: Reply, read: Callable[[dict[str, Any], Reply], T], material: str) -> T:
     if reply.stop != "done":
         raise StepError(
             _NO_VERDICT[reply.stop] + (f": {reply.text}" if reply.stop == "refusal" else ""), transient=True
         )
     if not reply.text.strip():
         raise StepError("the judge's reply was empty", transient=True)
-    # The last object: prose before the verdict may quote one that the answer planted.
-    *_, last = [
-        None,
-        *_objects(reply.text.rpartition("</think>")[2] if reply.text.startswith("<think>") else reply.text),
-    ]
+    found = dict(_objects(reply.text.rpartition("</think>")[2] if reply.text.startswith("<think>") else reply.text))
+    # The judge's prose may quote a verdict that the answer planted.
+    own = [data for text, data in found.items() if json.dumps(text, ensure_ascii=False)[1:-1] not in material]
     try:
-        if last is None:
+        if not (candidates := own or list(found.values())):
             raise ValueError("it holds no JSON object")
-        return read(last, reply)
+        if any(other != candidates[-1] and other.keys() & candidates[-1].keys() for other in candidates):
+            raise ValueError("it holds two that differ")
+        return read(candidates[-1], reply)
     except (ValueError, KeyError, TypeError) as error:
         problem = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
         quoted = f" It reads: {reply.text}" if len(reply.text) < 1000 else ""
         raise StepError(f"the judge's verdict cannot be read: {problem}.{quoted}", transient=True) from None
 
 
-def _objects(text: str) -> Iterator[dict[str, Any]]:
+def _objects(text: str) -> Iterator[tuple[str, dict[str, Any]]]:
     """The outermost JSON objects in a text, whether in a code fence or among prose."""
     decoder, end = json.JSONDecoder(strict=False), 0
     for _ in range(_MOST_OBJECTS):
@@ -161,7 +164,7 @@ def _objects(text: str) -> Iterator[dict[str, Any]]:
             return
         try:
             found, end = decoder.raw_decode(text, opening.start())
-            yield found
+            yield text[opening.start() : end], found
         except json.JSONDecodeError as error:
             end = max(error.pos, opening.end())  # Not what is inside it: that would be part of a broken verdict.
         except RecursionError:

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from holodeck.analysis.comparison import compare
+from holodeck.analysis.comparison import since_previous
 from holodeck.runs.index import RunIndex
 from tests.support.project import free_port
 
@@ -15,9 +15,9 @@ def test_the_demo_really_runs_three_prompts_and_shows_them(project, small_model,
     with project.serve("--recorded", command=["demo"]):
         pass
     with project.serve(command=["demo"], seconds=300) as served:
-        expect(visit(served.link("Local")).locator(".hd-change")).to_contain_text("regressed", timeout=30_000)
-    first, second, third = demo_runs(project)
-    assert (compare(first, second).verdict, compare(second, third).verdict) == ("improved", "regressed")
+        expect(visit(served.link("Local")).locator(".hd-headline")).to_contain_text("regressed", timeout=30_000)
+    first, second, third = runs = demo_runs(project)
+    assert (since_previous(second, runs).verdict, since_previous(third, runs).verdict) == ("improved", "regressed")
     assert all(run.label is None and run.tally.total >= 24 and run.tally.tokens for run in (first, second, third))
 
 

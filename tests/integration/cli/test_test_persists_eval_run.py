@@ -139,7 +139,7 @@ def test_limit_makes_a_subset_that_later_runs_are_not_compared_with(project):
     assert project.run("test", "-n", 1).code == 0
     metadata = project.last_run()["metadata"]
     assert (metadata["subset"], len(metadata["agent_config"]["test_cases"])) == (True, 1)
-    assert "No case changed since the previous run.\n" in project.run("test").out
+    assert "No case changed since the earlier run.\n" in project.run("test").out
 
 
 def test_the_change_since_the_last_run_names_the_cases(project):
@@ -149,8 +149,8 @@ def test_the_change_since_the_last_run_names_the_cases(project):
     project.run("test")
     project.write("answer.txt", "no")
     out = project.run("test").out
-    assert "Worse than the previous run: 6 cases regressed" in out
-    assert "regressed: c0, c1, c2, c3, c4, c5" in out
+    assert "Worse than the earlier run: 6 cases regressed" in out
+    assert "regressed: c0 (flaky), c1 (flaky)," in out
 
 
 def test_hashes_follow_what_can_change_an_answer_or_a_verdict(project):

@@ -1,0 +1,153 @@
+"""Better or worse, real or noise, which cases, and what was changed?"""
+
+import streamlit as st
+
+from dashboard_app import address, loader
+from dashboard_app.draw import scroll_to_chosen_case, show, show_empty
+from dashboard_app.scene import Scene, current_scene, run_labels
+from holodeck.analysis.case_history import appearances, grid
+from holodeck.analysis.comparison import compare
+from holodeck.analysis.differences import setup_difference
+from holodeck.analysis.series import trend
+from holodeck.analysis.sides import Side, find_side
+from holodeck.errors import ConfigError
+from holodeck.reports import verdicts, words
+from holodeck.reports.comparison import ComparisonReport
+from holodeck.reports.html import comparison as parts
+from holodeck.reports.html.case_history import case_grid
+from holodeck.reports.html.paging import Page
+from holodeck.reports.html.tags import Child, heading, link, muted, notice, tag
+from holodeck.reports.html.values import prose
+from holodeck.reports.markdown import markdown_comparison
+from holodeck.runs.results import TestResult
+from holodeck.runs.store import UnreadableRunError
+
+CASES_PER_PAGE = 10
+ROWS_PER_PAGE = 25
+MOST_GRID_RUNS = 5
+
+
+def draw_compare(scene: Scene) -> None:
+    if not scene.all_runs:
+        return
+    try:
+        base, new = chosen_sides(scene)
+    except ConfigError as error:
+        is_named = "base" in st.query_params or "new" in st.query_params
+        latest = link(address.href("Compare", base=None, new=None), "Compare the latest runs") if is_named else None
+        reason = str(error).replace("`", "")
+        show_empty("There is nothing to compare", reason[:1].upper() + reason[1:], " ", latest)
+        return
+    draw_pickers(scene, base, new)
+    try:
+        setup = setup_difference(*(loader.whole_run(scene.agent, side.last).metadata for side in (base, new)))
+        report = ComparisonReport(compare(base, new), setup, scene.insights.flaky)
+        show(parts.verdict_lead(report.comparison), heading("Cases", "those that moved first"))
+        draw_cases(scene, report)
+    except UnreadableRunError as error:
+        show_empty("A run cannot be opened", f"The reason: {error}.")
+        return
+    show(parts.what_changed(report), parts.shift_table(report))
+    st.download_button("Download as Markdown", lambda: markdown_comparison(report), "comparison.md", on_click="ignore")
+    draw_grid(scene, base, new)
+
+
+def chosen_sides(scene: Scene) -> tuple[Side, Side]:
+    """A prompt version pools the runs that the facets admit. A run is found whatever they say."""
+
+    def find(name: str, after: Side | None = None) -> Side:
+        is_filtered = name == "latest" or not any(name.endswith(run.id) for run in scene.all_runs)
+        if is_filtered and name != "previous" and not scene.runs:
+            raise ConfigError("no run matches these filters.")
+        return find_side(name, scene.runs if is_filtered and name != "previous" else scene.all_runs, after)
+
+    new = find(st.query_params.get("new") or st.query_params.get("run") or "latest")
+    base = find(st.query_params.get("base") or "previous", new)
+    if (st.query_params.get("base"), st.query_params.get("new")) != (base.name, new.name):
+        # Named in the address, so that the link still shows these when there are newer runs.
+        address.go(base=base.name, new=new.name, case=st.query_params.get("case"))
+    return base, new
+
+
+def draw_pickers(scene: Scene, base: Side, new: Side) -> None:
+    versions = dict.fromkeys(run.prompt_version for run in reversed(scene.runs))
+    labels = {f"version:{version}": f"Prompt {words.one_line(version)}, its runs pooled" for version in versions}
+    labels |= run_labels(scene.runs, base.last, new.last)
+    for column, name, side in zip(st.columns(2), ("base", "new"), (base, new), strict=True):
+        offered = labels if side.kind == "run" else labels | {side.name: words.one_line(verdicts.side_name(side))}
+        tie = address.tied(name, side.name, str)
+        column.selectbox(name.capitalize(), list(offered), format_func=offered.__getitem__, **tie)
+
+
+def draw_cases(scene: Scene, report: ComparisonReport) -> None:
+    comparison = report.comparison
+    cases = parts.changed_cases(comparison)
+    wanted = st.query_params.get("case")
+    position = next((index for index, (case, _) in enumerate(cases) if case == wanted), None)
+    page = Page(cases, address.number("cases") or (position or 0) // CASES_PER_PAGE + 1, CASES_PER_PAGE)
+    case, how = page.items[0] if position is None else cases[position]
+    left, right = st.columns([4, 8], gap="medium")
+    with left:
+        listing = parts.changed_case_list(page.items, comparison, wanted or case, report.flaky, address.href)
+        show(listing, page.links(lambda number: address.href("Compare", cases=str(number))))
+    with right, st.container(key="answers"):
+        if wanted and position is None:
+            show_empty(f"Neither side has a case “{wanted}”", "Choose one from the list.")
+            return
+        # Of several attempts, one that shows the change.
+        before = telling_attempt(scene, "Base", comparison.base, case, passing=how != "fixed")
+        after = telling_attempt(scene, "New", comparison.new, case, passing=how == "fixed")
+        asked = after[1] or before[1]
+        assert asked
+        truth = asked.ground_truth and tag(
+            "div", "hd-message hd-truth", tag("small", "", "Ground truth"), prose(asked.ground_truth)
+        )
+        show(
+            tag("header", "hd-attempt", tag("h2", "", words.one_line(case, 300))),
+            tag("div", "hd-message hd-user", tag("small", "", "User"), prose(asked.test_input)),
+            parts.answers_side_by_side(before, after),
+            truth,
+        )
+    scroll_to_chosen_case("answers")
+
+
+def telling_attempt(
+    scene: Scene, title: str, side: Side, case: str, *, passing: bool
+) -> tuple[Child, TestResult | None]:
+    if not (seen := appearances(case, reversed(side.runs))):
+        return title, None
+    run = next((each for each in seen if (each.counts.passed if passing else each.counts.failed)), seen[0]).run
+    result = loader.attempt(scene.agent, run, case, "passed" if passing else "failed")
+    to = address.href("Explorer", run=run.id, case=case, repeat=str(result.repeat) if result.repeat > 1 else None)
+    return [
+        f"{title}: ",
+        link(to, words.one_line(f"prompt {run.prompt_version}, {words.when(run.created_at)}")),
+    ], result
+
+
+def draw_grid(scene: Scene, base: Side, new: Side) -> None:
+    by_id = {run.id: run for run in scene.all_runs}
+    asked = list(dict.fromkeys(st.query_params.get_all("grid")))[:MOST_GRID_RUNS]
+    gone = [notice(f"The run “{run_id}” is not here.", kind="warning") for run_id in asked if run_id not in by_id]
+    usual = dict.fromkeys(
+        [base.last, new.last, *reversed([r for r in trend(scene.runs) if r.created_at < new.last.created_at])]
+    )
+    runs = [by_id[run_id] for run_id in asked if run_id in by_id] if asked else list(usual)[:MOST_GRID_RUNS]
+    runs.sort(key=lambda run: run.created_at)
+    show(heading("Cases by run", f"up to {MOST_GRID_RUNS} runs; times are UTC"), gone)
+    labels = run_labels(scene.runs, *runs)
+    tie = address.tied("grid", [run.id for run in runs], list, rows=None)
+    st.multiselect(
+        "Runs",
+        list(labels),
+        format_func=labels.__getitem__,
+        max_selections=MOST_GRID_RUNS,
+        label_visibility="collapsed",
+        **tie,
+    )
+    page = Page(grid(runs), address.number("rows") or 1, ROWS_PER_PAGE)
+    table = case_grid(page.items, runs, scene.insights.flaky, address.href) if runs else muted("Choose a run.")
+    show(table, page.links(lambda number: address.href("Compare", rows=str(number))))
+
+
+draw_compare(current_scene())

@@ -1,0 +1,83 @@
+"""What was changed between two runs: the prompt, the configuration, and the words of an answer."""
+
+import difflib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from holodeck.runs.metadata import EvalRunMetadata
+from holodeck.tokens import pieces
+
+MOST_PIECES = 6000
+"""Past this, comparing word by word takes seconds, and the texts are marked as different as a whole."""
+
+
+class SettingChange(NamedTuple):
+    key: str
+    before: str | None
+    after: str | None
+    """As JSON; None when not set."""
+
+
+@dataclass(frozen=True)
+class SetupDifference:
+    prompt_changed: bool
+    prompt_diff: list[str]
+    """Unified. Empty if a run of 0.7.1 did not keep its prompt."""
+    settings: list[SettingChange]
+    files_changed: bool
+    """Nothing above differs, yet the setup does: a tool's or target's code, or a searched document."""
+
+
+def setup_difference(base: EvalRunMetadata, new: EvalRunMetadata) -> SetupDifference:
+    prompt_changed = base.prompt_version.body_hash != new.prompt_version.body_hash
+    diff = []
+    if base.prompt_text is not None and new.prompt_text is not None:
+        lines = base.prompt_text.splitlines(), new.prompt_text.splitlines()
+        diff = list(difflib.unified_diff(*lines, lineterm="", n=2))[2:]
+    before, after = _settings(base), _settings(new)
+    settings = [
+        SettingChange(key, before.get(key), after.get(key))
+        for key in before | after
+        if before.get(key) != after.get(key)
+    ]
+    is_unexplained = not prompt_changed and not any(not change.key.startswith("execution") for change in settings)
+    return SetupDifference(prompt_changed, diff, settings, is_unexplained and base.setup_hash != new.setup_hash)
+
+
+def _settings(metadata: EvalRunMetadata) -> dict[str, str]:
+    config = metadata.agent_config.model_dump(
+        mode="json", exclude_defaults=True, exclude={"test_cases", "instructions"}
+    )
+    return dict(_flat(config, ""))
+
+
+def _flat(value: Any, path: str) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict) and value:
+        for key, item in value.items():
+            yield from _flat(item, f"{path}.{key}" if path else key)
+    elif isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
+        # By name, so that adding one tool does not show as a change in every later one.
+        names = [
+            next((item[k] for k in ("name", "metric", "metric_type", "grader") if k in item), None) for item in value
+        ]
+        for index, (name, item) in enumerate(zip(names, value, strict=True)):
+            yield from _flat(item, f"{path}[{name if name and names.count(name) == 1 else index}]")
+    else:
+        yield path, json.dumps(value, ensure_ascii=False)
+
+
+Spans = list[tuple[str, bool]]
+"""A text in parts, each with whether the other text lacks it."""
+
+
+def word_difference(before: str, after: str) -> tuple[Spans, Spans]:
+    first, second = pieces(before), pieces(after)
+    if before == after or max(len(first), len(second)) > MOST_PIECES:
+        return [(before, before != after)], [(after, before != after)]
+    steps = difflib.SequenceMatcher(None, first, second, autojunk=len(second) > 1000).get_opcodes()
+    return (
+        [("".join(first[start:end]), step != "equal") for step, start, end, _, _ in steps if end > start],
+        [("".join(second[start:end]), step != "equal") for step, _, _, start, end in steps if end > start],
+    )

@@ -1,0 +1,102 @@
+"""What follows a run, however it was made: its files, its report in the terminal, and the exit code."""
+
+import logging
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from holodeck.analysis.comparison import Comparison, compare, since_previous
+from holodeck.analysis.flakiness import flaky_cases
+from holodeck.analysis.gate import Gate
+from holodeck.analysis.scores import idle_evaluations
+from holodeck.analysis.sides import Side, run_side
+from holodeck.cli import exits
+from holodeck.cli.output import complain, say
+from holodeck.config.document import shown
+from holodeck.errors import ConfigError
+from holodeck.reports import terminal, verdicts, words
+from holodeck.reports.files import write_report
+from holodeck.runner.keep import Kept, keep
+from holodeck.runs.entry import RunEntry, entry_of
+from holodeck.runs.format import EvalRun
+from holodeck.runs.index import RunIndex
+from holodeck.runs.store import results_folder
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Ending:
+    outputs: Sequence[Path] = ()
+    form: str | None = None
+    baseline: Side | None = None
+    fail_under: float | None = None
+    quiet: bool = False
+    verbose: bool = False
+    with_failures: bool = True
+
+    def refuse_to_overwrite(self, inputs: Collection[Path]) -> None:
+        for path in self.outputs:
+            if path.resolve() in inputs:
+                raise ConfigError(f"--output would overwrite {path}, which this command reads. Name another file.")
+
+    def save(self, run: EvalRun, project: Path) -> Kept:
+        """The run first: a report that fails must not cost it."""
+        kept = keep(run, project)
+        for path in self.outputs:
+            try:
+                write_report(run, path, self.form)
+            except OSError as error:
+                log.warning("could not write %s: %s.", path, error.strerror)
+        return kept
+
+    def report(self, run: EvalRun, kept: Kept, project: Path, stopped: str = "Interrupted") -> int:
+        entry = entry_of(kept.path.stem if kept.path else "", run)
+        folder, counts = results_folder(project, entry.agent_name), entry.tally
+        if not self.quiet and (self.with_failures or counts.broken):
+            say(["", *terminal.failures(run.report.results, everything=self.verbose)])
+        if left := run.report.summary.not_run:
+            noun = "cases" if run.metadata.repeat == 1 else "attempts"
+            resume = " Finish it with --resume." if run.metadata.planned else ""
+            say(f"{stopped} after {counts.total:,} of {counts.total + left:,} {noun}: the run is incomplete.{resume}")
+        say(terminal.summary(counts, entry.wall_time_ms))
+        gate = Gate(compare(self.baseline, run_side(entry)) if self.baseline else None, self.fail_under)
+        if not self.quiet:
+            self._say_change(entry, gate.comparison, RunIndex(folder, entry.agent_name).history().runs)
+        code = self._exit_code(run, entry, gate)
+        if kept.problem:
+            where = f"It is kept in {kept.path}" if kept.path else "No other folder could be written either."
+            log.warning("could not save the run in %s: %s. %s", shown(folder), kept.problem, where)
+        elif kept.path and not self.quiet:
+            say(f"EvalRun persisted: {shown(kept.path)}")
+        return code
+
+    def _say_change(self, entry: RunEntry, gated: Comparison | None, runs: list[RunEntry]) -> None:
+        if entry.tally.total > entry.tally.cases and (flaky := flaky_cases([entry])):
+            say(f"Flaky in this run: {words.names(flaky)}")
+        if gated:
+            say(f"Baseline: {words.one_line(verdicts.side_name(gated.base))}")
+        if comparison := gated or since_previous(entry, runs):
+            has_moved = comparison.regressed or comparison.fixed
+            say(terminal.change(comparison, flaky_cases(runs) if has_moved else ()))
+
+    def _exit_code(self, run: EvalRun, entry: RunEntry, gate: Gate) -> int:
+        results, counts = run.report.results, entry.tally
+        broken_by = {result.broken_by for result in results}
+        # Only a full run can show that an evaluation applies to no case.
+        idle = idle_evaluations(counts) if entry.complete and not entry.subset and "agent" not in broken_by else []
+        for name in idle:
+            reason = next(m.not_applicable for r in results for m in r.metric_results if m.metric_name == name)
+            complain(f"{name} applied to no case: {reason}. Give the cases what it needs, or remove it.")
+        if not entry.complete:
+            return exits.INTERRUPTED
+        if "agent" in broken_by:
+            return exits.EXECUTION
+        if "evaluation" in broken_by or idle:
+            return exits.EVALUATION
+        if not gate.is_set:
+            return exits.FAILED if counts.failed else exits.OK
+        must_pass = dict.fromkeys(result.case_id for result in results if result.must_pass and not result.passed)
+        reasons = [verdicts.breach_sentence(breach, self.fail_under) for breach in gate.breaches(counts, must_pass)]
+        say([f"Gate failed: {reason}." for reason in reasons] or "Gate passed.")
+        return exits.FAILED if reasons else exits.OK

@@ -1,0 +1,47 @@
+"""`holodeck test rescore`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from holodeck.cli import options
+
+
+@click.command(short_help="Apply today's evaluations to a run's saved answers.")
+@click.argument("run", default="latest")
+@options.agent_option
+@options.label_option
+@options.gate_options
+@options.output_options
+@options.execution_options
+def rescore(run: str, agent_config: Path, **given: Any) -> None:
+    """Apply today's evaluations and ground truths to the answers of RUN [default: latest].
+
+    The agent is not called. The result is a new run that replaces RUN in every figure.
+
+    \b
+    Example:
+      holodeck test rescore latest
+    """
+    from holodeck.cli.ending import Ending
+    from holodeck.cli.sides import Runs, opened
+    from holodeck.cli.testing import carry_out
+    from holodeck.config.loader import load_agent
+    from holodeck.config.schema.runtime import Execution
+    from holodeck.runner.rescore import plan_rescore, variables_for_scoring
+    from holodeck.runner.suite import Invocation
+
+    options.check_format(given["outputs"], given["form"])
+    runs = Runs(file := load_agent(agent_config))
+    file.require_variables(variables_for_scoring(file))
+    entry = runs.one(run)
+    source, history = opened(runs.path(entry)), runs.history
+    ending = Ending(
+        given["outputs"], given["form"], given["baseline"] and runs.side(given["baseline"]), given["fail_under"]
+    )
+    ending.refuse_to_overwrite([runs.path(entry).resolve()])
+    flags = Execution(**{key: given[key] for key in Execution.model_fields if key in given})
+    invocation = Invocation(str(agent_config), sys.argv[1:], given["label"], cache=given["cache"])
+    sys.exit(carry_out(file, flags, invocation, lambda suite: plan_rescore(suite, entry.id, source, history), ending))

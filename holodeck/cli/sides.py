@@ -1,0 +1,73 @@
+"""Runs as the command line names them: a file, an id, `latest`, `previous` or a prompt version."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from holodeck.analysis.sides import Side, find_side, run_side
+from holodeck.config.loader import AgentFile, load_agent, no_such_file
+from holodeck.errors import ConfigError
+from holodeck.runs.entry import RunEntry, entry_of
+from holodeck.runs.format import EvalRun
+from holodeck.runs.index import RunIndex
+from holodeck.runs.metadata import EvalRunMetadata
+from holodeck.runs.store import UnreadableRunError, read_head, read_run, results_folder
+
+
+def opened(path: Path) -> EvalRun:
+    try:
+        return read_run(path)
+    except UnreadableRunError as error:
+        raise ConfigError(f"{path}: {error}.") from None
+
+
+@dataclass
+class Runs:
+    """An agent's history, and any run files from elsewhere. The agent file is read only if a name needs it."""
+
+    agent: Path | AgentFile
+    _index: RunIndex | None = None
+    _files: dict[RunEntry, tuple[Path, EvalRunMetadata]] = field(default_factory=dict)
+
+    @property
+    def index(self) -> RunIndex:
+        if self._index is None:
+            file = self.agent if isinstance(self.agent, AgentFile) else load_agent(self.agent)
+            self._index = RunIndex(results_folder(file.folder, file.name), file.name)
+        return self._index
+
+    @property
+    def history(self) -> list[RunEntry]:
+        return self.index.history().runs
+
+    def side(self, name: str, after: Side | None = None) -> Side:
+        path = Path(name)
+        if len(name) < 1000 and path.is_file():
+            try:
+                head = read_head(path)
+            except UnreadableRunError as error:
+                raise ConfigError(f"{path}: {error}.") from None
+            self._files[entry := entry_of(path.stem, head)] = path, head.metadata
+            return run_side(entry)
+        if path.suffix == ".json" and (path.parent != Path() or not (self.index.folder / name).exists()):
+            raise ConfigError(no_such_file(path))
+        return find_side(name, self.history, after)
+
+    def one(self, name: str) -> RunEntry:
+        """For a prompt version, its last run."""
+        return self.side(name).last
+
+    def path(self, run: RunEntry) -> Path:
+        return self._files[run][0] if run in self._files else self.index.folder / f"{run.id}.json"
+
+    def metadata(self, run: RunEntry) -> EvalRunMetadata:
+        try:
+            return self._files[run][1] if run in self._files else read_head(self.path(run)).metadata
+        except UnreadableRunError as error:
+            raise ConfigError(f"{self.path(run)}: {error}.") from None
+
+    def around(self, run: RunEntry) -> list[RunEntry]:
+        """The history that a run belongs to: its agent's, or else the results folder that its file stands in."""
+        folder = self.path(run).parent
+        if self._index is None and folder.resolve().parent.name == "results":
+            self._index = RunIndex(folder, run.agent_name)
+        return self.history if self._index else []

@@ -1,0 +1,63 @@
+"""Cases across runs: one case's history, and a grid of several."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from holodeck.analysis.case_history import CaseHistory
+from holodeck.analysis.pooling import Counts
+from holodeck.reports import words
+from holodeck.reports.html.comparison import passes
+from holodeck.reports.html.tags import Child, Html, Linker, chip, heading, link, muted, table, tag
+from holodeck.runs.entry import RunEntry
+
+_MOST_SHOWN = 40
+
+
+def cell(counts: Counts | None, run: RunEntry, to: str, *, is_current: bool = False) -> Html:
+    if counts is None:
+        return muted(words.NOTHING)
+    status = (
+        "broken" if not counts.verdicts else "failed" if not counts.passed else "mixed" if counts.failed else "passed"
+    )
+    about = f"{passes(counts)}: {words.setup_name(run)}, {words.when(run.created_at)} UTC"
+    current = "true" if is_current else None
+    sign = words.SIGNS.get(status, "±")
+    return link(to, sign, classes=f"hd-cell hd-{status}", title=about, aria_label=about, aria_current=current)
+
+
+def history_strip(history: CaseHistory, case: str, run: RunEntry, href: Linker) -> Iterator[Child]:
+    seen = history.appearances
+    if len(seen) < 2:
+        return
+    now = next(index for index, each in enumerate(seen) if each.run is run)
+    shown = seen[: max(now + _MOST_SHOWN // 4, _MOST_SHOWN)][-_MOST_SHOWN:]
+    yield heading("History", f"{len(shown):,} of {words.count(len(seen), 'run')}, oldest first")
+    cells = [
+        cell(each.counts, each.run, href("Explorer", run=each.run.id, case=case), is_current=each.run is run)
+        for each in shown
+    ]
+    yield tag("nav", "hd-strip", cells, aria_label="This case in other runs")
+    if (began := history.began_to_fail) and history.last_pass:
+        when = link(href("Explorer", run=began.run.id, case=case), f"the run of {words.when(began.run.created_at)} UTC")
+        edited = " The case itself was edited there." if began.case_hash != history.last_pass.case_hash else ""
+        changed = link(href("Compare", base=history.last_pass.run.id, new=began.run.id, case=case), "What changed?")
+        yield tag("p", "", "It began to fail in ", when, f", with {words.setup_name(began.run)}.{edited} ", changed)
+
+
+def case_grid(
+    rows: Sequence[tuple[str, list[Counts | None]]], runs: Sequence[RunEntry], flaky: Collection[str], href: Linker
+) -> Html:
+    def title(run: RunEntry) -> Child:
+        return [words.one_line(run.prompt_version, 20), tag("small", "", f"{run.created_at:%m-%d %H:%M}")]
+
+    head = [
+        tag("th", "", "Case", scope="col"),
+        *(tag("th", "", title(run), scope="col", title=run.model) for run in runs),
+    ]
+    body = []
+    for case, counts in rows:
+        name = tag("td", "", words.one_line(case, 100), chip("flaky") if case in flaky else None)
+        cells = [
+            cell(each, run, href("Explorer", run=run.id, case=case)) for each, run in zip(counts, runs, strict=True)
+        ]
+        body.append(tag("tr", "", name, [tag("td", "", each) for each in cells]))
+    return table(head, body, "hd-grid")

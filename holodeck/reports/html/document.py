@@ -1,0 +1,75 @@
+"""Whole pages that need no server, script or network."""
+
+from collections.abc import Iterable
+
+from holodeck.analysis.listing import find_attempts
+from holodeck.reports import words
+from holodeck.reports.html.attempt import attempt_header, conversation, verdicts
+from holodeck.reports.html.case_list import score_line
+from holodeck.reports.html.overview import key_figures
+from holodeck.reports.html.setup import setup
+from holodeck.reports.html.tags import Child, Html, badge, heading, muted, notice, stylesheet, table, tag
+from holodeck.reports.html.values import Block, Folded, code
+from holodeck.runs.entry import entry_of
+from holodeck.runs.format import EvalRun
+from holodeck.runs.results import TestResult
+from holodeck.runs.tally import Tally
+
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+
+
+def document(title: str, *body: Child) -> str:
+    return (
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
+        f"{tag('title', '', title)}<style>{stylesheet()}</style></head>"
+        f"{tag('body', 'hd hd-document', tag('main', 'hd-stack', body))}</html>\n"
+    )
+
+
+def unfolded(blocks: Iterable[Block]) -> list[Html]:
+    return [
+        tag("details", "hd-more", tag("summary", "", block.title), code(block.text))
+        if isinstance(block, Folded)
+        else block
+        for block in blocks
+    ]
+
+
+def html_report(run: EvalRun) -> str:
+    entry, left = entry_of("", run), run.report.summary.not_run
+    about = f"{words.setup_name(entry)} · {words.when(entry.created_at)} UTC" + (
+        f" · {entry.label}" if entry.label else ""
+    )
+    return document(
+        f"{entry.agent_name}: {words.outcome_counts(entry.tally)}",
+        tag("h1", "", entry.agent_name),
+        tag("p", "", muted(about)),
+        notice(f"This run was stopped with {words.count(left, 'attempt')} to go.", kind="warning") if left else None,
+        key_figures(entry),
+        _scores(entry.tally),
+        heading("Cases", "failures first"),
+        attempt_list(find_attempts(run.report.results, None, ""), entry.tally.total > entry.tally.cases),
+        unfolded(setup(run.metadata)),
+    )
+
+
+def attempt_list(results: Iterable[TestResult], has_repeats: bool) -> Html:
+    def opened(result: TestResult) -> Html:
+        name = tag("span", "hd-name", words.attempt_name(result, has_repeats))
+        line = tag("summary", "hd-case", badge(words.status_of(result)), name, tag("small", "", score_line(result)))
+        blocks = [*attempt_header(result), *conversation(result, 0, result.conversation), *verdicts(result)]
+        return tag("details", "", line, tag("div", "hd-stack", unfolded(blocks)))
+
+    return tag("div", "hd-cases", map(opened, results))
+
+
+def _scores(counts: Tally) -> Child:
+    rows = [[name, words.score(score.mean), words.scored_counts(score)] for name, score in counts.scores.items()]
+    head = [tag("th", "", title, scope="col") for title in ("Evaluation", "Mean", "Attempts")]
+    return (
+        [heading("Scores"), table(head, (tag("tr", "", [tag("td", "", c) for c in row]) for row in rows))]
+        if rows
+        else None
+    )

@@ -1,0 +1,49 @@
+"""A run as JUnit XML. A failed attempt is a failure, and a broken one an error."""
+
+import re
+from xml.etree import ElementTree
+
+from holodeck.reports import words
+from holodeck.runs.format import EvalRun
+
+
+def junit_report(run: EvalRun) -> str:
+    report, summary = run.report, run.report.summary
+    totals = {
+        "tests": str(summary.total_tests + bool(summary.not_run)),
+        "failures": str(summary.failed - summary.broken),
+        "errors": str(summary.broken + bool(summary.not_run)),
+        "time": f"{summary.total_duration_ms / 1000:.3f}",
+    }
+    name = _text(report.agent_name)
+    root = ElementTree.Element("testsuites", totals)
+    suite = ElementTree.SubElement(root, "testsuite", totals, name=name, skipped="0", timestamp=report.timestamp[:19])
+    properties = ElementTree.SubElement(suite, "properties")
+    for key, value in run.metadata.params.items():
+        ElementTree.SubElement(properties, "property", name=_text(key), value=_text(value))
+    for result in report.results:
+        case = ElementTree.SubElement(
+            suite,
+            "testcase",
+            name=_text(words.attempt_name(result, run.metadata.repeat > 1)),
+            classname=_text(f"{name}.{result.section}" if result.section else name),
+            time=f"{result.execution_time_ms / 1000:.3f}",
+        )
+        if not result.passed:
+            reasons = words.reasons(result)
+            kind = "error" if result.outcome == "broken" else "failure"
+            texts = {"input": result.test_input, "expected": result.ground_truth, "actual": result.agent_response}
+            lines = [*reasons, *(f"{label}: {text}" for label, text in texts.items() if text is not None)]
+            ElementTree.SubElement(case, kind, message=_text(words.one_line("; ".join(reasons), 500))).text = _text(
+                "\n".join(lines)
+            )
+    if summary.not_run:  # Or a reader of this file would take a stopped run for a green one.
+        rest = ElementTree.SubElement(suite, "testcase", name="(the rest of the run)", classname=name)
+        ElementTree.SubElement(rest, "error", message=f"the run was stopped with {summary.not_run:,} attempts to go")
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
+
+
+def _text(text: str) -> str:
+    """XML 1.0 cannot hold control characters, nor these two."""
+    return re.sub("[\ufffe\uffff]", "\ufffd", words.visible(text))

@@ -1,0 +1,128 @@
+"""`holodeck test rescore`: today's evaluations on a run's saved answers."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from holodeck import __version__
+from holodeck.agent.answer import Answer, Thought
+from holodeck.agent.attachments import Attachment
+from holodeck.config.checks import check_agent
+from holodeck.config.loader import AgentFile
+from holodeck.config.schema.cases import Case
+from holodeck.config.schema.tools import SearchTool
+from holodeck.config.support import judge_notes
+from holodeck.errors import ConfigError
+from holodeck.runner.attempt import Job, PlannedCase
+from holodeck.runner.plan import Plan
+from holodeck.runner.suite import Suite
+from holodeck.runs.entry import RunEntry
+from holodeck.runs.format import EvalRun
+from holodeck.runs.results import TestResult, TurnResult
+
+
+def variables_for_scoring(file: AgentFile) -> set[str]:
+    """The agent's own model is not called, so its variables are needed only if it judges or embeds."""
+    root, metrics = file.source.root, [metric for _, metric in file.agent.every_metric()]
+    keys = ["name", "evaluations", "test_cases"]
+    if any(getattr(metric, "metric", None) == "similarity" for metric in metrics):
+        keys.append("embedding_provider" if file.agent.embedding_provider else "model")
+    if any(metric.needs_judge and file.agent.judge_of(metric) is file.agent.model for metric in metrics):
+        keys.append("model")
+    written = json.dumps([root.get(key) for key in keys]) if file.unset else ""
+    return {name for name in file.unset if f"${{{name}}}" in written}
+
+
+def plan_rescore(suite: Suite, source_id: str, source: EvalRun, runs: Sequence[RunEntry]) -> Plan:
+    check_agent(suite.file)
+    before, config = source.metadata, source.metadata.agent_config
+    if source.report.agent_name != suite.file.agent.name:
+        raise ConfigError(f"that is a run of {source.report.agent_name!r}, not of {suite.file.agent.name!r}.")
+    schema = config.response_format if isinstance(config.response_format, dict) else None
+    today = {case.id: case for case in suite.planned_cases(schema, can_be_priced=True)}
+    tools = {
+        f"{tool.name}_search" if isinstance(tool, SearchTool) else tool.name: ""
+        for tool in config.tools or ()
+        if tool.type != "mcp"
+    }
+    if config.runtime_key == "claude":  # Which server a call went to is not kept, so any of them will do.
+        homes = ["holodeck_tools", *(tool.name for tool in config.tools or () if tool.type == "mcp")]
+        called = {name for result in source.report.results for name in result.tool_calls}
+        tools = {name: " ".join(f"mcp__{home}__{name}" for home in homes) for name in {*tools, *called}}
+    slots: list[Job | TestResult] = []
+    rescored: dict[str, PlannedCase] = {}
+    left: set[str] = set()
+    for result in source.report.results:
+        case = today.get(result.case_id)
+        if not case or not _asks_the_same(case, result):
+            left.add(result.case_id)
+            slots.append(result)
+        elif result.broken_by == "agent" or any(turn.skipped for turn in result.turns or ()):
+            slots.append(result)  # There is no whole answer to score.
+        else:
+            rescored[case.id] = case
+            slots.append(Job(case, result.repeat, _Replay(result, tools)))
+    if not rescored:
+        raise ConfigError("no answer of that run can be rescored: its cases broke, or ask something else today.")
+    if left:
+        suite.note(f"{len(left):,} of the cases are gone or ask something else today, and keep their old scores.")
+    for text in judge_notes(suite.file.agent):
+        suite.note(text)
+    ids = dict.fromkeys(result.case_id for result in source.report.results)
+    kept = dict(zip(ids, config.test_cases or (), strict=False)) if len(ids) == len(config.test_cases or ()) else {}
+    cases = [rescored[case].snapshot if case in rescored else kept[case] for case in ids if case in rescored or kept]
+    changes = {
+        "rescored_from": source_id,
+        # An earlier rescoring holds the same answers, which must count once.
+        "supersedes": [source_id, *(run.id for run in runs if source_id in run.supersedes and run.rescored_from)],
+        "agent_config": config.model_copy(update={"evaluations": suite.snapshot.evaluations, "test_cases": cases}),
+        "cli_args": suite.cli_args,
+        "holodeck_version": __version__,
+        "label": suite.scrubber.scrub(suite.invocation.label) or before.label,
+        "shard": None,
+    }
+    return Plan(suite, before.model_copy(update=changes), slots)
+
+
+def _asks_the_same(case: PlannedCase, result: TestResult) -> bool:
+    files = [file.location for question in case.snapshot.questions for file in question.files or ()]
+    originals = [file.get("original") or {} for file in result.processed_files]
+    had = [original.get("path") or original.get("url") for original in originals]
+    is_same_shape = len(case.case.questions) == len(result.steps) and had in ([], files)
+    return is_same_shape and case.snapshot.full_input == result.test_input
+
+
+@dataclass
+class _Replay:
+    """Gives a saved attempt's answers again, turn by turn."""
+
+    result: TestResult
+    tool_names: Mapping[str, str]
+    turn: int = 0
+
+    def start(self, _case: Case) -> "_Replay":
+        return self
+
+    async def ask(self, text: str, files: Sequence[Attachment], answer: Answer) -> None:  # noqa: ARG002
+        result, ledger = self.result, answer.ledger
+        step, is_last = result.steps[self.turn], self.turn == len(result.steps) - 1
+        for message in result.conversation:
+            if message.turn == self.turn and message.role != "user":
+                if message.tool_call is not None:
+                    answer.events.append(result.tool_invocations[message.tool_call])
+                else:
+                    answer.events.append(
+                        Thought(message.content or "") if message.role == "thinking" else message.content or ""
+                    )
+        answer.text, answer.retrieved = step.answer or "", [] if step.is_context_given else step.retrieval_context
+        answer.fault = next((error for error in step.errors if error.endswith("(max_turns)")), None)
+        tool_ms = sum(call.duration_ms or 0 for call in step.tool_invocations)
+        took_ms = step.execution_time_ms if isinstance(step, TurnResult) else result.answer_time_ms
+        answer.tool_time_ms, ledger.time_ms = tool_ms, max(0, (took_ms or result.execution_time_ms) - tool_ms)
+        ledger.usages.append(step.token_usage)
+        ledger.costs.append(step.cost)
+        ledger.is_cached = result.cached
+        answer.flags = [flag for flag in result.flags if (flag.turn or 0) == self.turn]
+        if is_last:
+            ledger.tries = [each for each in result.tries if each.step != "judge"]
+        self.turn += 1

@@ -1,0 +1,63 @@
+"""`--resume`: finish a run that was interrupted or killed."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from holodeck.analysis.series import current
+from holodeck.errors import ConfigError
+from holodeck.runner.attempt import Job
+from holodeck.runner.journal import abandoned_journals, read_journal
+from holodeck.runner.plan import Plan, plan_run
+from holodeck.runner.selection import Selection
+from holodeck.runner.suite import Suite
+from holodeck.runs.entry import RunEntry
+from holodeck.runs.format import EvalRun
+from holodeck.runs.metadata import moment
+from holodeck.runs.store import UnreadableRunError, read_run, results_folder
+
+
+@dataclass(frozen=True)
+class Unfinished:
+    run: EvalRun
+    run_id: str | None = None
+    journal: Path | None = None
+    """It is one or the other."""
+
+
+def find_unfinished(project: Path, agent_name: str, runs: Sequence[RunEntry]) -> Unfinished:
+    """The latest one."""
+    found = [
+        Unfinished(run, journal=path)
+        for path in abandoned_journals(project, agent_name)
+        if (run := read_journal(path)) and run.report.agent_name == agent_name
+    ]
+    for entry in [run for run in current(runs) if not run.complete][-1:]:
+        try:
+            found.append(Unfinished(read_run(results_folder(project, agent_name) / f"{entry.id}.json"), entry.id))
+        except UnreadableRunError as error:
+            raise ConfigError(f"cannot resume {entry.id}: {error}.") from None
+    if not (found := [each for each in found if each.run.metadata.planned]):
+        raise ConfigError("there is no incomplete run to resume. Leave out --resume to start a new one.")
+    return max(found, key=lambda each: moment(each.run.report.timestamp))
+
+
+def plan_rest(suite: Suite, unfinished: Unfinished) -> Plan:
+    before = unfinished.run.metadata
+    shard = before.shard
+    was_everything = not (shard.of_subset if shard else before.subset)
+    among = None if was_everything else set(before.planned or ())
+    plan = plan_run(suite, Selection(among=among, shard=(shard.index, shard.count) if shard else None), before.repeat)
+    for what, name in (("its prompt, model or tools have", "setup_hash"), ("its cases have", "suite_hash")):
+        if getattr(plan.metadata, name) != getattr(before, name):
+            raise ConfigError(
+                f"the agent has changed since the run was stopped: {what}. Undo that, or start a new run. "
+                f"The run began as `holodeck {shlex.join(before.cli_args)}`."
+            )
+    done = {(result.case_id, result.repeat): result for result in unfinished.run.report.results}
+    plan.slots = [done.get((job.case.id, job.repeat), job) for job in plan.slots if isinstance(job, Job)]
+    plan.metadata.supersedes = [*before.supersedes, *filter(None, [unfinished.run_id])]
+    plan.metadata.label = plan.metadata.label or before.label
+    plan.metadata.wall_time_ms, plan.metadata.notes = before.wall_time_ms, before.notes
+    return plan

@@ -1,0 +1,91 @@
+"""An agent's cases made ready to score, and its snapshot. Any mistake found here is a ConfigError."""
+
+import logging
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+from holodeck.agent.attachments import Attachments
+from holodeck.agent.providers.pool import ModelPool
+from holodeck.agent.reply_cache import ReplyCache
+from holodeck.config.json_schema import violation_finder
+from holodeck.config.loader import AgentFile
+from holodeck.config.schema.tools import McpTool
+from holodeck.config.settings import Settings
+from holodeck.config.variables import read_env_file
+from holodeck.runner.attempt import PlannedCase
+from holodeck.runner.evaluations import Evaluations
+from holodeck.runs import identity
+from holodeck.runs.secrets import Masker, Scrubber
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """How the user asked for the run."""
+
+    agent_path: str
+    """As typed."""
+    cli_args: list[str] = field(default_factory=list)
+    label: str | None = None
+    force_ingest: bool = False
+    cache: bool = False
+    max_cost: float | None = None
+
+
+class Suite:
+    def __init__(self, file: AgentFile, settings: Settings, invocation: Invocation) -> None:
+        """Only gathers the secrets, so that they can be kept out of whatever is raised or logged after."""
+        self.file, self.settings, self.invocation = file, settings, invocation
+        masker = Masker()
+        masker.variables(file.variables)
+        for tool in file.agent.tools or ():
+            if isinstance(tool, McpTool) and tool.env_file and file.resolve(tool.env_file).is_file():
+                masker.variables(read_env_file(file.resolve(tool.env_file)))
+        masked = masker.agent(file.agent)
+        cli_args = masker.arguments(invocation.cli_args)
+        version = file.prompt.version.model_copy(update={"extra": masker.data(file.prompt.version.extra)})
+        self.scrubber = Scrubber(masker.found)
+        self.snapshot = self.scrubber.scrub(masked)
+        self.cli_args, self.prompt_version = self.scrubber.scrub(cli_args), self.scrubber.scrub(version)
+        self.notes: list[str] = []
+        self.replies = ReplyCache(self.scrubber.text) if invocation.cache else None
+        self.pool = ModelPool(file, settings, self.note, self.replies)
+        self.attachments = Attachments(file, settings)
+        os.environ.update(file.variables)  # Tools, graders and the SDKs read the .env too.
+
+    def note(self, text: str) -> None:
+        """Say something once, and keep it with the run."""
+        if (text := self.scrubber.text(text)) not in self.notes:
+            self.notes.append(text)
+            log.info("%s", text)
+
+    def planned_cases(self, schema: dict[str, Any] | None, *, can_be_priced: bool) -> list[PlannedCase]:
+        """Imports the graders and reads the attached files."""
+        agent = self.file.agent
+        evaluations = Evaluations(self.file, self.settings, self.pool, can_be_priced)
+        hashes = identity.case_hashes(agent, evaluations.sources | self._read_attachments())
+        snapshots = self.snapshot.test_cases or []
+        ids = identity.case_ids([(c.name, c.full_input, h) for c, h in zip(snapshots, hashes, strict=True)])
+        violation = None if schema is None else violation_finder(schema)
+        return [
+            PlannedCase(
+                case,
+                snapshot,
+                case_id,
+                case_hash,
+                [[evaluations.of(metric) for metric in agent.metrics_for(case, asked)] for asked in case.questions],
+                violation,
+            )
+            for case, snapshot, case_id, case_hash in zip(agent.test_cases or (), snapshots, ids, hashes, strict=True)
+        ]
+
+    def _read_attachments(self) -> dict[str, str]:
+        digests = {}
+        for loc, question in self.file.agent.every_question():
+            for index, declared in enumerate(question.files or ()):
+                with self.file.blaming(*loc, "files", index):
+                    if declared.source_key not in digests and (digest := self.attachments.check(declared)):
+                        digests[declared.source_key] = digest
+        return digests

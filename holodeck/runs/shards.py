@@ -1,0 +1,74 @@
+"""Join the shards of a suite into one run."""
+
+from collections.abc import Mapping
+from itertools import zip_longest
+
+from holodeck.errors import ConfigError
+from holodeck.runs.format import EvalRun
+from holodeck.runs.metadata import ReportSummary, Shard, now
+from holodeck.runs.tally import tally
+
+
+def merge(runs: Mapping[str, EvalRun]) -> EvalRun:
+    """`runs` is by id. Shards take turns through the cases, so taking turns through them restores the order."""
+    by_index = _checked(runs)
+    ordered = [runs[by_index[index]] for index in sorted(by_index)]
+    first = ordered[0].metadata
+    assert first.shard
+    repeat = first.repeat
+    groups = [
+        [run.report.results[at : at + repeat] for at in range(0, len(run.report.results), repeat)] for run in ordered
+    ]
+    results = [result for row in zip_longest(*groups) for case in row for result in case or ()]
+    columns = [run.metadata.agent_config.test_cases or [] for run in ordered]
+    cases = [case for row in zip_longest(*columns) for case in row if case]
+    ended = now()
+    changes = {
+        "created_at": ended,
+        "shard": None,
+        "subset": first.shard.of_subset,
+        "supersedes": [by_index[index] for index in sorted(by_index)],
+        "wall_time_ms": max(run.metadata.wall_time_ms or 0 for run in ordered),
+        "notes": list(dict.fromkeys(note for run in ordered for note in run.metadata.notes)),
+        "facts": {name: value for run in ordered for name, value in run.metadata.facts.items()},
+        "agent_config": first.agent_config.model_copy(update={"test_cases": cases}),
+    }
+    report = {"timestamp": ended, "results": results, "summary": ReportSummary.of(tally(results))}
+    return ordered[0].model_copy(
+        update={"metadata": first.model_copy(update=changes), "report": ordered[0].report.model_copy(update=report)}
+    )
+
+
+def _checked(runs: Mapping[str, EvalRun]) -> dict[int, str]:
+    by_index: dict[int, str] = {}
+    first_id, first = next(iter(runs.items()))
+    for run_id, run in runs.items():
+        if not (shard := run.metadata.shard):
+            raise ConfigError(f"{run_id} is not a shard. Make shards with `holodeck test --shard 1/4`.")
+        if not run.metadata.complete:
+            raise ConfigError(f"shard {shard} ({run_id}) is incomplete. Finish it with --resume, or run it again.")
+        if what := _differs(first, run):
+            raise ConfigError(f"{run_id} and {first_id} differ in {what}, so they are not shards of one run.")
+        if shard.index in by_index:
+            raise ConfigError(f"{run_id} and {by_index[shard.index]} overlap: both are shard {shard}. Leave one out.")
+        by_index[shard.index] = run_id
+    assert shard
+    # With more shards than cases, the last ones have nothing to run and write no file.
+    if missing := [n for n in range(1, min(shard.count, shard.cases) + 1) if n not in by_index]:
+        raise ConfigError(f"missing shard {', '.join(f'{index}/{shard.count}' for index in missing[:20])}.")
+    return by_index
+
+
+def _differs(first: EvalRun, other: EvalRun) -> str | None:
+    def traits(run: EvalRun) -> dict[str, object]:
+        shard = run.metadata.shard or Shard(index=1, count=1, cases=0)
+        return {
+            "their agent": run.report.agent_name,
+            "their configuration": (run.metadata.setup_hash, run.metadata.params),
+            "the number of shards": shard.count,
+            "the number of repeats": run.metadata.repeat,
+            "their cases": run.metadata.suite_hash,
+        }
+
+    theirs = traits(other)
+    return next((name for name, value in traits(first).items() if theirs[name] != value), None)
