@@ -5,6 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 __version__ = "1.0.0"
 
+GC_THRESHOLDS = (100_000, 20, 20)
+"""For our own processes. They build millions of objects that all stay, and searching those for cycles is wasted."""
+
 if TYPE_CHECKING:
     from holodeck.config.prompt import PromptVersion
     from holodeck.config.schema.agent import Agent

@@ -22,7 +22,7 @@ from holodeck.reports.html.comparison import answers_side_by_side
 from holodeck.reports.html.overview import compare_href
 from holodeck.reports.html.paging import Page
 from holodeck.reports.html.setup import setup
-from holodeck.reports.html.tags import Child, chip, heading, link, muted, notice, tag
+from holodeck.reports.html.tags import Child, Html, chip, heading, join, link, muted, notice, tag
 from holodeck.reports.verdicts import verdict_sentence
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.format import EvalRun
@@ -57,8 +57,7 @@ def draw_explorer(scene: Scene) -> None:
         result = draw_cases(run, entry, marks)
     with right, st.container(key="detail"):
         if result:
-            draw_attempt(result, marks(result), key=digest([entry.id, result.case_id, result.repeat]))
-            draw_history(result, entry, scene)
+            draw_attempt(result, marks(result), entry, scene)
             show_blocks(setup(run.metadata), key="setup")
         elif case := st.query_params.get("case"):
             show_empty(f"This run has no case “{case}”", "Choose one from the list.")
@@ -164,10 +163,12 @@ def draw_cases(run: EvalRun, entry: RunEntry, marks: Marks) -> TestResult | None
     return chosen
 
 
-def draw_attempt(result: TestResult, marks: list[str], key: str) -> None:
+def draw_attempt(result: TestResult, marks: list[str], entry: RunEntry, scene: Scene) -> None:
+    key = digest([entry.id, result.case_id, result.repeat])
     page = Page(result.conversation, address.number("messages") or 1, MESSAGES_PER_PAGE)
     blocks = [
         *attempt_header(result, marks),
+        history_of(result, entry, scene),
         heading("Conversation"),
         *conversation(result, page.start, page.items),
         page.links(lambda number: address.href("Explorer", messages=str(number))),
@@ -176,7 +177,7 @@ def draw_attempt(result: TestResult, marks: list[str], key: str) -> None:
     show_blocks(blocks, key=f"attempt-{key}-{page.number}")
 
 
-def draw_history(result: TestResult, entry: RunEntry, scene: Scene) -> None:
+def history_of(result: TestResult, entry: RunEntry, scene: Scene) -> Html:
     history = case_history(result.case_id, entry, scene.all_runs)
     beside = None
     if history.last_pass and result.outcome == "failed":
@@ -185,7 +186,7 @@ def draw_history(result: TestResult, entry: RunEntry, scene: Scene) -> None:
         with suppress(UnreadableRunError):
             passing = loader.attempt(scene.agent, earlier, result.case_id, "passed")
             beside = answers_side_by_side((title, passing), ("This answer", result))
-    show(history_strip(history, result.case_id, entry, address.href), beside)
+    return join([history_strip(history, result.case_id, entry, address.href), beside])
 
 
 draw_explorer(current_scene())

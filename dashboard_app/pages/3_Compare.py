@@ -7,7 +7,6 @@ from dashboard_app.draw import scroll_to_chosen_case, show, show_empty
 from dashboard_app.scene import Scene, current_scene, run_labels
 from holodeck.analysis.case_history import appearances, grid
 from holodeck.analysis.comparison import compare
-from holodeck.analysis.differences import setup_difference
 from holodeck.analysis.series import trend
 from holodeck.analysis.sides import Side, find_side
 from holodeck.errors import ConfigError
@@ -39,10 +38,9 @@ def draw_compare(scene: Scene) -> None:
         show_empty("There is nothing to compare", reason[:1].upper() + reason[1:], " ", latest)
         return
     draw_pickers(scene, base, new)
+    report = ComparisonReport(compare(base, new), scene.insights.flaky)
+    show(parts.verdict_lead(report.comparison), heading("Cases", "those that moved first"))
     try:
-        setup = setup_difference(*(loader.whole_run(scene.agent, side.last).metadata for side in (base, new)))
-        report = ComparisonReport(compare(base, new), setup, scene.insights.flaky)
-        show(parts.verdict_lead(report.comparison), heading("Cases", "those that moved first"))
         draw_cases(scene, report)
     except UnreadableRunError as error:
         show_empty("A run cannot be opened", f"The reason: {error}.")

@@ -2,11 +2,11 @@
 
 import difflib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from holodeck.runs.metadata import EvalRunMetadata
+from holodeck.runs.entry import RunEntry
 from holodeck.tokens import pieces
 
 MOST_PIECES = 6000
@@ -30,13 +30,13 @@ class SetupDifference:
     """Nothing above differs, yet the setup does: a tool's or target's code, or a searched document."""
 
 
-def setup_difference(base: EvalRunMetadata, new: EvalRunMetadata) -> SetupDifference:
-    prompt_changed = base.prompt_version.body_hash != new.prompt_version.body_hash
+def setup_difference(base: RunEntry, new: RunEntry) -> SetupDifference:
+    prompt_changed = base.prompt_hash != new.prompt_hash
+    (old_prompt, old_config), (prompt, config) = base.setup, new.setup
     diff = []
-    if base.prompt_text is not None and new.prompt_text is not None:
-        lines = base.prompt_text.splitlines(), new.prompt_text.splitlines()
-        diff = list(difflib.unified_diff(*lines, lineterm="", n=2))[2:]
-    before, after = _settings(base), _settings(new)
+    if old_prompt is not None and prompt is not None:
+        diff = list(difflib.unified_diff(old_prompt.splitlines(), prompt.splitlines(), lineterm="", n=2))[2:]
+    before, after = dict(_flat(old_config, "")), dict(_flat(config, ""))
     settings = [
         SettingChange(key, before.get(key), after.get(key))
         for key in before | after
@@ -44,13 +44,6 @@ def setup_difference(base: EvalRunMetadata, new: EvalRunMetadata) -> SetupDiffer
     ]
     is_unexplained = not prompt_changed and not any(not change.key.startswith("execution") for change in settings)
     return SetupDifference(prompt_changed, diff, settings, is_unexplained and base.setup_hash != new.setup_hash)
-
-
-def _settings(metadata: EvalRunMetadata) -> dict[str, str]:
-    config = metadata.agent_config.model_dump(
-        mode="json", exclude_defaults=True, exclude={"test_cases", "instructions"}
-    )
-    return dict(_flat(config, ""))
 
 
 def _flat(value: Any, path: str) -> Iterator[tuple[str, str]]:
@@ -78,6 +71,16 @@ def word_difference(before: str, after: str) -> tuple[Spans, Spans]:
         return [(before, before != after)], [(after, before != after)]
     steps = difflib.SequenceMatcher(None, first, second, autojunk=len(second) > 1000).get_opcodes()
     return (
-        [("".join(first[start:end]), step != "equal") for step, start, end, _, _ in steps if end > start],
-        [("".join(second[start:end]), step != "equal") for step, _, _, start, end in steps if end > start],
+        _spans((first[start:end], step != "equal") for step, start, end, _, _ in steps),
+        _spans((second[start:end], step != "equal") for step, _, _, start, end in steps),
     )
+
+
+def _spans(parts: Iterable[tuple[list[str], bool]]) -> Spans:
+    """The space before a changed word is not part of the change, unless it is all of it."""
+    spans = []
+    for words, differs in parts:
+        text = "".join(words)
+        marked = text.lstrip() or text
+        spans += [(text.removesuffix(marked), False), (marked, differs)]
+    return spans

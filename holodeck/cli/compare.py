@@ -25,7 +25,6 @@ def compare(base: str, new: str, agent_config: Path, as_json: bool, form: str | 
       holodeck test compare v2 v3 --format markdown
     """
     from holodeck.analysis import comparison
-    from holodeck.analysis.differences import setup_difference
     from holodeck.analysis.flakiness import flaky_cases
     from holodeck.cli.output import say, say_json, set_up_logging
     from holodeck.cli.sides import Runs
@@ -39,11 +38,7 @@ def compare(base: str, new: str, agent_config: Path, as_json: bool, form: str | 
     after = runs.side(new)
     before = runs.side(base, after)
     history = {run.id: run for run in (*runs.around(after.last), *before.runs, *after.runs)}
-    report = ComparisonReport(
-        comparison.compare(before, after),
-        setup_difference(runs.metadata(before.last), runs.metadata(after.last)),
-        flaky_cases(list(history.values())),
-    )
+    report = ComparisonReport(comparison.compare(before, after), flaky_cases(list(history.values())))
     if as_json or form == "json":
         say_json(report.data())
     else:

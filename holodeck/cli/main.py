@@ -1,6 +1,7 @@
 """The `holodeck` command."""
 
 import difflib
+import gc
 import io
 import sys
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 
 import click
 
-from holodeck import __version__
+from holodeck import GC_THRESHOLDS, __version__
 from holodeck.cli import compare, demo, export, flaky, init, list_runs, merge, rescore, run, validate, view
 from holodeck.cli.exits import CONFIGURATION, INTERRUPTED
 from holodeck.errors import ConfigError
@@ -19,6 +20,7 @@ class _Root(click.Group):
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):  # A terminal that lacks a character must not lose the report.
                 stream.reconfigure(errors="backslashreplace")
+        gc.set_threshold(*GC_THRESHOLDS)
         try:
             return super().invoke(ctx)
         except ConfigError as error:

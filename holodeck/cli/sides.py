@@ -9,7 +9,6 @@ from holodeck.errors import ConfigError
 from holodeck.runs.entry import RunEntry, entry_of
 from holodeck.runs.format import EvalRun
 from holodeck.runs.index import RunIndex
-from holodeck.runs.metadata import EvalRunMetadata
 from holodeck.runs.store import UnreadableRunError, read_head, read_run, results_folder
 
 
@@ -26,7 +25,7 @@ class Runs:
 
     agent: Path | AgentFile
     _index: RunIndex | None = None
-    _files: dict[RunEntry, tuple[Path, EvalRunMetadata]] = field(default_factory=dict)
+    _files: dict[RunEntry, Path] = field(default_factory=dict)
 
     @property
     def index(self) -> RunIndex:
@@ -42,11 +41,15 @@ class Runs:
     def side(self, name: str, after: Side | None = None) -> Side:
         path = Path(name)
         if len(name) < 1000 and path.is_file():
+            # A file in a results folder may be in that folder's index already.
+            if indexed := RunIndex(path.parent, "").known(path.name):
+                self._files[indexed] = path
+                return run_side(indexed)
             try:
                 head = read_head(path)
             except UnreadableRunError as error:
                 raise ConfigError(f"{path}: {error}.") from None
-            self._files[entry := entry_of(path.stem, head)] = path, head.metadata
+            self._files[entry := entry_of(path.stem, head)] = path
             return run_side(entry)
         if path.suffix == ".json" and (path.parent != Path() or not (self.index.folder / name).exists()):
             raise ConfigError(no_such_file(path))
@@ -57,13 +60,7 @@ class Runs:
         return self.side(name).last
 
     def path(self, run: RunEntry) -> Path:
-        return self._files[run][0] if run in self._files else self.index.folder / f"{run.id}.json"
-
-    def metadata(self, run: RunEntry) -> EvalRunMetadata:
-        try:
-            return self._files[run][1] if run in self._files else read_head(self.path(run)).metadata
-        except UnreadableRunError as error:
-            raise ConfigError(f"{self.path(run)}: {error}.") from None
+        return self._files.get(run) or self.index.folder / f"{run.id}.json"
 
     def around(self, run: RunEntry) -> list[RunEntry]:
         """The history that a run belongs to: its agent's, or else the results folder that its file stands in."""

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from holodeck.analysis.comparison import Comparison
-from holodeck.analysis.differences import SetupDifference
+from holodeck.analysis.differences import SetupDifference, setup_difference
 from holodeck.analysis.shifts import Shift, Shifts, shifts
 from holodeck.analysis.sides import Side
 from holodeck.reports import verdicts, words
@@ -17,9 +17,11 @@ SHIFT_COLUMNS = ("Measure", "Base", "New", "Change", "Cases", "Verdict")
 @dataclass(frozen=True)
 class ComparisonReport:
     comparison: Comparison
-    setup: SetupDifference
-    """Between the last run of each side."""
     flaky: Collection[str]
+
+    @cached_property
+    def setup(self) -> SetupDifference:
+        return setup_difference(self.comparison.base.last, self.comparison.new.last)
 
     @cached_property
     def shifts(self) -> Shifts:

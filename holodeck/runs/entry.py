@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pydantic_core
 
@@ -56,6 +56,7 @@ class RunEntry:
     outcomes: str
     """A letter for each attempt: p, f or b, in upper case if it came from the cache."""
     roster_json: bytes = field(default=b"[]", repr=False)
+    setup_json: bytes = field(default=b"[null,{}]", repr=False)
     attempts_json: bytes = field(default=b"[]", repr=False)
 
     @cached_property
@@ -67,6 +68,12 @@ class RunEntry:
     def roster(self) -> list[CaseKey]:
         """The case of each attempt. With `outcomes`, it serves a long history without decoding its attempts."""
         return _roster(self.roster_json)
+
+    @property
+    def setup(self) -> tuple[str | None, dict[str, Any]]:
+        """The prompt's text, and whatever else the configuration sets but the cases."""
+        prompt, config = pydantic_core.from_json(self.setup_json)
+        return prompt, config
 
     @cached_property
     def attempts(self) -> list[Attempt]:
@@ -81,6 +88,9 @@ def _roster(encoded: bytes) -> list[CaseKey]:
 
 def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
     metadata, results = run.metadata, run.report.results
+    config = metadata.agent_config.model_dump(
+        mode="json", exclude_defaults=True, exclude={"test_cases", "instructions"}
+    )
     return RunEntry(
         id=run_id,
         agent_name=run.report.agent_name,
@@ -100,6 +110,7 @@ def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
         tally=tally(results),
         outcomes="".join(result.outcome[0].upper() if result.cached else result.outcome[0] for result in results),
         roster_json=pydantic_core.to_json([(result.case_id, result.case_hash) for result in results]),
+        setup_json=pydantic_core.to_json([metadata.prompt_text, config]),
         attempts_json=pydantic_core.to_json([_attempt(result) for result in results]),
     )
 

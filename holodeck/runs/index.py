@@ -22,7 +22,7 @@ from holodeck.runs.store import UnreadableRunError, read_head
 
 log = logging.getLogger(__name__)
 
-_LAYOUT = 3
+_LAYOUT = 4
 """Raise this when RunEntry, Attempt or what they are derived from changes."""
 _ENTRY = TypeAdapter(RunEntry)
 
@@ -57,6 +57,13 @@ class RunIndex:
             if stamps != self._stamps:
                 self._update(stamps)
             return self._history
+
+    def known(self, name: str) -> RunEntry | None:
+        """One file's entry, if the cache holds it as it is now."""
+        if not self._database.exists():
+            return None
+        stamps = self._scan()
+        return self._cached({name: stamps.get(name, "")}, stamps)[0].get(name)
 
     def _scan(self) -> dict[str, str]:
         stamps = {}
@@ -101,13 +108,17 @@ class RunIndex:
     def _cached(self, wanted: dict[str, str], present: dict[str, str]) -> tuple[dict[str, RunEntry], list[str]]:
         """The wanted entries that the cache holds, and the names in it whose files are gone."""
         found, stale = {}, []
+        shared: dict[bytes, bytes] = {}
         if not present and not self._database.exists():
             return {}, []
         with self._connection() as database:
             for name, stamp, head, attempts in database.execute("SELECT name, stamp, head, attempts FROM runs"):
                 if wanted.get(name) == stamp:
-                    found[name] = _ENTRY.validate_json(head)
-                    found[name].attempts_json = attempts
+                    entry = found[name] = _ENTRY.validate_json(head)
+                    entry.attempts_json = attempts
+                    # Most runs have these in common with others, and can share one copy.
+                    entry.roster_json = shared.setdefault(entry.roster_json, entry.roster_json)
+                    entry.setup_json = shared.setdefault(entry.setup_json, entry.setup_json)
                 elif name not in present:
                     stale.append(name)
         return found, stale

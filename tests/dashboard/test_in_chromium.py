@@ -190,7 +190,7 @@ def test_from_the_headline_to_the_words_that_changed(project, visit):
         page.get_by_role("button", name="Download").click()
         with page.expect_download() as download:
             page.get_by_role("button", name="CSV").click()
-        assert download.value.path().read_text(encoding="utf-8-sig").count("the answer is no") == 16
+        assert download.value.path().read_text(encoding="utf-8-sig").count("the answer is no") == 15
         page.keyboard.press("Escape")
         page.get_by_role("navigation", name="Views").get_by_role("link", name="Compare").click()
         expect(page.locator(".hd-headline")).to_be_visible()

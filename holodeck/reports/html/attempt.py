@@ -22,9 +22,14 @@ def attempt_header(result: TestResult, marks: Sequence[str] = ()) -> Iterator[Bl
     title = tag("h2", "", words.one_line(result.case_id, 300))
     about = tag("p", "hd-chips", muted(" · ".join(str(fact) for fact in facts if fact)), labels)
     yield tag("header", "hd-attempt", badge(words.status_of(result)), title, about)
-    for reason in words.reasons(result):
-        yield notice(prose(reason), kind="error")
-        yield from rest_of("The whole message", reason)
+    if reasons := words.reasons(result):
+        # An error is shown whole. A score's reason is, further down.
+        lines = [
+            text if index < len(result.errors) else words.one_line(text, 110) for index, text in enumerate(reasons)
+        ]
+        yield notice(map(prose, lines), kind="error")
+    for error in result.errors:
+        yield from rest_of("The whole error", error)
     for flag in result.flags:
         yield notice(
             None if flag.turn is None else f"Turn {flag.turn + 1}: ", flag.message or flag.name, kind="warning"

@@ -9,7 +9,7 @@ from holodeck.reports.html.comparison import passes
 from holodeck.reports.html.tags import Child, Html, Linker, chip, heading, link, muted, table, tag
 from holodeck.runs.entry import RunEntry
 
-_MOST_SHOWN = 40
+_MOST_SHOWN = 30
 
 
 def cell(counts: Counts | None, run: RunEntry, to: str, *, is_current: bool = False) -> Html:

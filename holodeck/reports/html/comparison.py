@@ -91,7 +91,7 @@ def _answer(result: TestResult | None, spans: Spans, mark: str) -> Iterator[Chil
     yield tag("p", "", badge(words.status_of(result)), calls and muted(f" called {calls}"))
     text = [tag(mark, "", part) if differs else part for part, differs in spans if part]
     yield tag("div", "hd-text", text or muted("(no answer)"), dir="auto")
-    yield [tag("p", "", tag("small", "", words.one_line(reason, 300))) for reason in words.reasons(result)[:5]]
+    yield [tag("p", "", tag("small", "", words.one_line(reason, 160))) for reason in words.reasons(result)[:2]]
 
 
 def shift_table(report: ComparisonReport) -> Child:
