@@ -17,7 +17,9 @@ from holodeck.runs.tally import Tally
 TRIALS = 2000
 _BLANK = RunEntry(
     **dict.fromkeys(("id", "agent_name", "prompt_version", "prompt_hash", "model", "setup_hash", "outcomes"), ""),
-    **dict.fromkeys(("label", "wall_time_ms", "rescored_from")),
+    **dict.fromkeys(("label", "wall_time_ms", "rescored_from", "started_by")),
+    facts={},
+    units={},
     created_at=datetime.now(UTC),
     prompt_tags=[],
     params={},

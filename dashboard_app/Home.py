@@ -12,9 +12,11 @@ from dashboard_app.draw import show, show_empty
 from dashboard_app.frame import draw_frame
 from dashboard_app.scene import Scene
 from holodeck.analysis.facets import Facets, facet_values
+from holodeck.folders import user_name
 from holodeck.reports import words
 from holodeck.reports.html.tags import Html, chip, heading, link, muted, notice, tag
 from holodeck.runs.index import History
+from holodeck.server.roles import ROLE_HEADER, Visitor
 
 REFRESH_SECONDS = 2
 _MOST_SKIPPED = 20
@@ -25,13 +27,17 @@ def main() -> None:
     # Streamlit serves its default page only at "/", so that one just forwards.
     forward = st.Page(lambda: None, title="HoloDeck", default=True)
     page = st.navigation([forward, *pages], position="hidden")
-    if page.title == forward.title:
-        st.switch_page(pages[0], query_params=address.query())
     try:
         agent = loader.served_agent()
     except KeyError as missing:
         st.text(f"{missing} is not set. Start the dashboard with `holodeck test view`.")
         return
+
+    definition = loader.definition(agent)
+    if page.title == forward.title:
+        has_tiles = definition.file and definition.file.agent.dashboard is not None and loader.history(agent).runs
+        home = next(known for known in pages if known.title == ("Dashboard" if has_tiles else "Summary"))
+        st.switch_page(home, query_params=address.query())
 
     st.set_page_config(f"{page.title} · {agent.name}", "🔷", layout="wide", initial_sidebar_state=250)
     draw_frame(agent.name, agent.id, [known.title for known in pages], page.title)
@@ -52,19 +58,27 @@ def main() -> None:
             facets.draw_facets(chosen, facet_values(history.runs), history.runs, page.title)
     with st.container():  # Always there, so that a notice coming or going does not redraw the page below it.
         show(_notices(history, chosen), _active_filters(chosen, len(runs), len(history.runs), page.title))
-    if history.runs or "run" in st.query_params:
-        st.session_state["scene"] = Scene(agent, history.runs, runs, loader.insights(history))
+    store = loader.review_store(agent)
+    reviews = store.load()
+    if history.runs or "run" in st.query_params or "preset" in st.query_params:
+        insights = loader.insights(history)
+        st.session_state["scene"] = Scene(agent, history.runs, runs, insights, definition, store, reviews, _visitor())
         with st.container(key=f"page-{page.title}"):
             page.run()
     if not history.runs:
         title = ["No runs found yet — execute ", tag("code", "", "holodeck test"), " to generate one"]
         show_empty(title, f"Runs are read from results/{agent.id}/, and appear here as soon as they are saved.")
-    _watch(agent, history)
+    _watch(agent, (history, definition, reviews))
+
+
+def _visitor() -> Visitor:
+    """Without the guard, as in development, there is no header and the server is on loopback."""
+    return Visitor("viewer" if st.context.headers.get(ROLE_HEADER) == "viewer" else "admin", user_name())
 
 
 @st.fragment(run_every=REFRESH_SECONDS)
-def _watch(agent: loader.ServedAgent, drawn: History) -> None:
-    if loader.history(agent) is not drawn:
+def _watch(agent: loader.ServedAgent, drawn: tuple[object, ...]) -> None:
+    if (loader.history(agent), loader.definition(agent), loader.review_store(agent).load()) != drawn:
         st.rerun()
 
 

@@ -1,17 +1,42 @@
 """Put the reports' HTML and figures on the page."""
 
+import functools
+import re
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import streamlit as st
 from streamlit_extras.scroll_to_element import scroll_to_element
 
-from dashboard_app import address
+from dashboard_app import address, loader
+from holodeck.reports import words
+from holodeck.reports.files import FORMATS, render
 from holodeck.reports.html.tags import Child, Html, join, muted, tag
-from holodeck.reports.html.values import Block, Folded, code
+from holodeck.reports.html.values import Block, Download, Folded, code
+from holodeck.runs.entry import RunEntry
 
 _MOST_CHARACTERS = 300_000
 _OPENER = "export default ({ data }) => { window.holodeckFollow(new URL(data, location.href).href) }"
+
+
+@functools.cache
+def asset(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+
+def markdown_text(text: str) -> str:
+    """For a widget's label, which Streamlit reads as Markdown. A backslash makes any ASCII sign plain."""
+    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", words.one_line(text))
+
+
+def offer_reports(agent: loader.ServedAgent, entry: RunEntry) -> None:
+    def content(name: str) -> str:
+        return render(loader.whole_run(agent, entry), name, agent.results / f"{entry.id}.json")
+
+    for name, form in FORMATS.items():
+        file = f"{agent.id}-{entry.id}{form.suffix}"
+        st.download_button(form.title, functools.partial(content, name), file, form.media_type, on_click="ignore")
 
 
 def show(*children: Child) -> None:
@@ -23,12 +48,24 @@ def show_blocks(blocks: Iterable[Block], key: str) -> None:
     """Folded text is sent to the browser only once it is opened."""
     waiting: list[Html] = []
     for position, block in enumerate(blocks):
-        if isinstance(block, Folded):
-            show(waiting)
-            waiting = []
-            _show_folded(block, f"{key}-{position}")
-        else:
+        if isinstance(block, Html):
             waiting.append(block)
+            continue
+        show(waiting)
+        waiting = []
+        if isinstance(block, Download):
+            name = re.sub(r"[^\w. -]+", "_", block.name).strip(". ").removesuffix(block.path.suffix) + block.path.suffix
+            # Never as its own type: a recorded page must not run in the dashboard's origin.
+            st.download_button(
+                "Download",
+                block.path.read_bytes,
+                name,
+                "application/octet-stream",
+                f"{key}-{position}",
+                on_click="ignore",
+            )
+        else:
+            _show_folded(block, f"{key}-{position}")
     show(waiting)
 
 

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 
 import streamlit as st
 
-from dashboard_app.loader import Insights, ServedAgent
+from dashboard_app.loader import Definition, Insights, ServedAgent
+from holodeck.analysis.reviewing import Criteria
 from holodeck.reports import words
 from holodeck.runs.entry import RunEntry
+from holodeck.runs.reviews import Reviews, ReviewStore
+from holodeck.server.roles import Visitor
 
 RUNS_OFFERED = 200
 
@@ -19,6 +22,15 @@ class Scene:
     runs: list[RunEntry]
     """Those that the facets admit, oldest first."""
     insights: Insights
+    definition: Definition
+    review_store: ReviewStore
+    reviews: Reviews
+    visitor: Visitor
+
+    @property
+    def criteria(self) -> Criteria:
+        file = self.definition.file
+        return (file.agent.review if file else None) or {}
 
 
 def current_scene() -> Scene:

@@ -26,6 +26,7 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     # The index is built while the browser is still loading.
     threading.Thread(target=loader.history, args=[loader.served_agent()], daemon=True).start()
     yield
+    loader.starter.close()
 
 
 # The server shuts down on Ctrl+C and then raises the signal again, which would print "Aborted!".

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from holodeck.config.prompt import PromptVersion
     from holodeck.config.schema.agent import Agent
     from holodeck.errors import ConfigError
+    from holodeck.recording import h
     from holodeck.runs.format import EvalRun, EvalRunMetadata, TestReport
     from holodeck.scoring.grader_api import GraderContext, GraderResult
 
@@ -24,6 +25,7 @@ __all__ = [
     "GraderResult",
     "PromptVersion",
     "TestReport",
+    "h",
 ]
 
 # Loaded on first use, so that `holodeck --help` does not pay for pydantic.
@@ -36,6 +38,7 @@ _MODULE_OF = {
     "GraderResult": "scoring.grader_api",
     "PromptVersion": "config.prompt",
     "TestReport": "runs.format",
+    "h": "recording",
 }
 
 

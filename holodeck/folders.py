@@ -1,6 +1,8 @@
-"""Where HoloDeck keeps things outside the user's project."""
+"""Where HoloDeck keeps things outside the user's project, and who the user is."""
 
+import getpass
 import hashlib
+import os
 from pathlib import Path
 
 import platformdirs
@@ -18,3 +20,11 @@ def state_folder(project: Path) -> Path:
 
 def folder_id(folder: Path) -> str:
     return hashlib.sha256(bytes(folder.resolve())).hexdigest()[:16]
+
+
+def user_name() -> str:
+    """Who is at this terminal, or who set off the CI job."""
+    try:
+        return os.environ.get("HOLODECK_USER") or os.environ.get("GITHUB_ACTOR") or getpass.getuser()
+    except (OSError, KeyError):  # A container's user may have no name.
+        return "unknown"

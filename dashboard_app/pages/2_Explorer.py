@@ -7,18 +7,19 @@ from functools import partial
 import streamlit as st
 
 from dashboard_app import address, loader
-from dashboard_app.draw import scroll_to_chosen_case, show, show_blocks, show_empty
+from dashboard_app.draw import offer_reports, scroll_to_chosen_case, show, show_blocks, show_empty
+from dashboard_app.reviewing import draw_review
 from dashboard_app.scene import Scene, current_scene, run_labels
 from holodeck.analysis.case_history import case_history
 from holodeck.analysis.comparison import since_previous
 from holodeck.analysis.listing import FAILURES_FIRST, find_attempts
 from holodeck.analysis.series import off_trend
 from holodeck.reports import words
-from holodeck.reports.files import FORMATS, render
 from holodeck.reports.html.attempt import attempt_header, conversation, verdicts
 from holodeck.reports.html.case_history import history_strip
 from holodeck.reports.html.case_list import case_list
 from holodeck.reports.html.comparison import answers_side_by_side
+from holodeck.reports.html.outputs import records
 from holodeck.reports.html.overview import compare_href
 from holodeck.reports.html.paging import Page
 from holodeck.reports.html.setup import setup
@@ -89,10 +90,7 @@ def draw_run_picker(entry: RunEntry, scene: Scene) -> None:
         tie = address.tied("run", entry.id, str)
         st.selectbox("Run", list(labels), format_func=labels.__getitem__, label_visibility="collapsed", **tie)
         with st.popover("Download"):
-            for name, form in FORMATS.items():
-                content = partial(lambda name: render(loader.whole_run(scene.agent, entry), name), name)
-                file = f"{scene.agent.id}-{entry.id}{form.suffix}"
-                st.download_button(form.title, content, file, form.media_type, on_click="ignore", type="tertiary")
+            offer_reports(scene.agent, entry)
 
 
 def draw_run_facts(entry: RunEntry, scene: Scene) -> Marks:
@@ -173,8 +171,12 @@ def draw_attempt(result: TestResult, marks: list[str], entry: RunEntry, scene: S
         *conversation(result, page.start, page.items),
         page.links(lambda number: address.href("Explorer", messages=str(number))),
         *verdicts(result),
+        *records(result, partial(loader.find_file, scene.agent, entry.id)),
     ]
     show_blocks(blocks, key=f"attempt-{key}-{page.number}")
+    if scene.criteria and result.broken_by != "agent":
+        show(heading("Reviews"))
+        draw_review(scene, entry, (result.case_id, result.repeat))
 
 
 def history_of(result: TestResult, entry: RunEntry, scene: Scene) -> Html:

@@ -21,11 +21,10 @@ from holodeck.config.settings import Settings
 from holodeck.errors import ConfigError, StepError
 from holodeck.extras import MissingExtraError
 from holodeck.messages import Image, UserMessage
+from holodeck.recording import image_type
 from holodeck.runs.identity import digest
 
 MAX_FILE_BYTES = 100 * 1024**2
-# By content, since a model's API refuses an image whose declared type is wrong.
-_IMAGE_TYPES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif", b"RIFF": "image/webp"}
 
 
 @dataclass(frozen=True)
@@ -140,9 +139,8 @@ class Attachments:
 
 
 def _image(content: bytes) -> Image:
-    for start, media_type in _IMAGE_TYPES.items():
-        if content.startswith(start):
-            return Image(media_type, base64.b64encode(content).decode())
+    if kind := image_type(content):
+        return Image(f"image/{kind}", base64.b64encode(content).decode())
     raise ConfigError("models take PNG, JPEG, GIF and WebP images. Save it as one of those.")
 
 

@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from holodeck.errors import StepError
 from holodeck.messages import Ledger
+from holodeck.recording import current_recording
 from holodeck.runs.results import Try
 
 T = TypeVar("T")
@@ -28,7 +29,9 @@ def elapsed_ms(started: float) -> int:
 
 async def with_tries(step: str, work: Callable[[], Awaitable[T]], timeout: float, ledger: Ledger) -> T:
     """The ledger gets the time of the try that counts, and a record of those before it."""
-    number = 1
+    # A target is run again from its start, so what it recorded in a try that broke belongs to that try.
+    recorded = recording.entries if step == "target" and (recording := current_recording()) else []
+    number, before = 1, len(recorded)
     while True:
         started = time.perf_counter()
         try:
@@ -46,7 +49,11 @@ async def with_tries(step: str, work: Callable[[], Awaitable[T]], timeout: float
         if wait > LONGEST_WAIT_S:
             raise StepError(f"{error} (the server asks to wait {wait:,.0f} s; the limit is {LONGEST_WAIT_S} s)")
         log.debug("%s broke; trying again in %.1f s: %s", step, wait, error)
-        ledger.tries.append(Try(step=step, error=str(error), duration_ms=elapsed_ms(started)))
+        ledger.tries.append(broken := Try(step=step, error=str(error), duration_ms=elapsed_ms(started)))
+        for entry in recorded[before:]:
+            if entry.what == "metric":
+                broken.metrics.setdefault(entry.name, []).append(entry.value)
+        del recorded[before:]
         await asyncio.sleep(wait)
         number += 1
 

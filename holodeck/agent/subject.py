@@ -76,7 +76,13 @@ class TargetSubject:
             target = agent.target
             self._own = HttpService(target.http, file) if target.http else PythonTarget(target.python or "", file)
         self.sources, self.has_price, self._replies = {"target": self._own.source}, self._pricer is not None, replies
-        self._identity = [self.sources, file.prompt.text, agent.model_name, target.model_dump(mode="json")]
+        self._identity = [
+            self.sources,
+            file.prompt.text,
+            agent.model_name,
+            agent.params,
+            target.model_dump(mode="json"),
+        ]
         if agent.instructions and "prompt" not in self._own.takes:
             note("The target does not take `prompt`, so the instructions are versioned but not handed to it.")
         if any(case.turns for case in agent.test_cases or ()) and not {"history", "conversation_id"} & {

@@ -10,7 +10,7 @@ from holodeck.runs.results import Outcome, TestResult
 FAILURES_FIRST: tuple[Outcome, ...] = ("failed", "broken", "passed")
 
 
-def _natural(text: str) -> list[tuple[int, str]]:
+def natural(text: str) -> list[tuple[int, str]]:
     """Orders v2 before v10."""
     return [(len(part), part) if part.isdigit() else (0, part) for part in re.split(r"(\d+)", text.casefold())]
 
@@ -21,8 +21,8 @@ RUN_ORDERS: dict[str, Callable[[RunEntry], Any]] = {
     "total": lambda run: run.tally.total,
     "failed": lambda run: run.tally.failed,
     "broken": lambda run: run.tally.broken,
-    "version": lambda run: _natural(run.prompt_version),
-    "model": lambda run: _natural(run.model),
+    "version": lambda run: natural(run.prompt_version),
+    "model": lambda run: natural(run.model),
 }
 
 
@@ -49,6 +49,9 @@ def run_data(run: RunEntry, file: str) -> dict[str, Any]:
         "cost": counts.cost,
         "supersedes": run.supersedes,
         "label": run.label,
+        "started_by": run.started_by,
+        "params": run.params,
+        "facts": run.facts,
         "complete": run.complete,
         "subset": run.subset,
     }
@@ -72,6 +75,8 @@ def _texts(result: TestResult) -> list[str]:
         result.section or "",
         *result.tags,
         *result.errors,
+        *(f"{flag.name} {flag.kind} {flag.message or ''}" for flag in result.flags),
+        *(f"{output.name} {output.text or ''}" for output in result.outputs),
         *(message.content or "" for message in result.conversation),
         *(turn.ground_truth or "" for turn in result.turns or ()),
         *(f"{call.name} {call.args} {call.result}" for call in result.tool_invocations),

@@ -65,11 +65,7 @@ def _values(runs: Sequence[RunEntry], cases: Collection[CaseKey]) -> tuple[Value
 
 def _paired(base: Values, new: Values, name: str) -> list[tuple[Moments, Moments]]:
     before = base.get(name, {})
-    return [(_moments(before[key]), _moments(values)) for key, values in new.get(name, {}).items() if key in before]
-
-
-def _moments(values: list[float]) -> Moments:
-    return Moments(len(values), sum(values), sum([value * value for value in values]))
+    return [(Moments.of(before[key]), Moments.of(values)) for key, values in new.get(name, {}).items() if key in before]
 
 
 def _shift(name: str, pairs: list[tuple[Moments, Moments]]) -> Shift:

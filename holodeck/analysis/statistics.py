@@ -89,6 +89,10 @@ class Moments(NamedTuple):
     total: float
     squares: float
 
+    @classmethod
+    def of(cls, values: Sequence[float]) -> "Moments":
+        return cls(len(values), sum(values), sum([value * value for value in values]))
+
     @property
     def mean(self) -> float:
         return self.total / self.n

@@ -40,12 +40,12 @@ class Ending:
             if path.resolve() in inputs:
                 raise ConfigError(f"--output would overwrite {path}, which this command reads. Name another file.")
 
-    def save(self, run: EvalRun, project: Path) -> Kept:
+    def save(self, run: EvalRun, project: Path, recorded_in: Sequence[Path]) -> Kept:
         """The run first: a report that fails must not cost it."""
-        kept = keep(run, project)
+        kept = keep(run, project, recorded_in)
         for path in self.outputs:
             try:
-                write_report(run, path, self.form)
+                write_report(run, path, self.form, kept.path)
             except OSError as error:
                 log.warning("could not write %s: %s.", path, error.strerror)
         return kept

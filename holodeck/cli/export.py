@@ -34,10 +34,10 @@ def export(run: str, agent_config: Path, outputs: tuple[Path, ...], form: str | 
     Ending(outputs).refuse_to_overwrite([path.resolve(), agent_config.resolve()])
     saved = opened(path)
     if not outputs:
-        say(render(saved, form or "json").removesuffix("\n"))
+        say(render(saved, form or "json", path).removesuffix("\n"))
     for output in outputs:
         try:
-            write_report(saved, output, form)
+            write_report(saved, output, form, path)
         except OSError as error:
             raise ConfigError(f"could not write {output}: {error.strerror}.") from None
         say(f"Wrote {output}")

@@ -19,7 +19,9 @@ PROVIDERS = ("openai", "azure_openai", "anthropic", "ollama", "openai_compatible
 @click.argument("folder", default=".", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--provider", type=click.Choice(PROVIDERS), help="Where the model runs. [default: ask, or else local]")
 @click.option("--name", help="The agent's name. [default: the folder's]")
-@click.option("--example", type=click.Choice(["rag", "pydantic-ai"]), help="Copy a whole example, not the starter.")
+@click.option(
+    "--example", type=click.Choice(["rag", "pydantic-ai", "gallery"]), help="Copy a whole example, not the starter."
+)
 def init(folder: Path, provider: str | None, name: str | None, example: str | None) -> None:
     """Write a starter agent into FOLDER [default: here].
 
@@ -30,7 +32,7 @@ def init(folder: Path, provider: str | None, name: str | None, example: str | No
     if example and (provider or name):
         raise click.UsageError("An example brings its own name and provider. Edit them in its agent.yaml.")
     if example:
-        files, first_step = example_files(example), "Read agent.yaml."
+        files, first_step = example_files(example), "Read agent.yaml; its first lines say how to run it."
     else:
         files, first_step = _starter(provider or _ask_for_provider(), (name or "").strip() or folder.resolve().name)
     if taken := [folder / file for file in files if (folder / file).exists()]:

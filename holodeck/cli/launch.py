@@ -57,6 +57,10 @@ def can_launch(listener: Listener) -> bool:
 
 def launch(file: AgentFile, listener: Listener, *, open_browser: bool) -> int:
     results = results_folder(file.folder, file.name)
+    if file.agent.dashboard is not None:
+        from holodeck.tiles.block import read_dashboard
+
+        read_dashboard(file)
     if not can_launch(listener):
         return exits.EXECUTION
     keys = Keys.for_project(file.folder, new_login_key())
@@ -65,6 +69,7 @@ def launch(file: AgentFile, listener: Listener, *, open_browser: bool) -> int:
         environment.AGENT_NAME: results.name,
         environment.AGENT_DISPLAY_NAME: file.name,
         environment.PROJECT_DIR: str(file.folder),
+        environment.AGENT_FILE: str(file.source.file),
         environment.LOGIN_KEY: keys.login,
         environment.TEAM_URL: listener.team_url,
     }
@@ -110,8 +115,8 @@ def _answers(listener: Listener, keys: Keys) -> bool:
 
 
 def _announce(listener: Listener, keys: Keys, slug: str, open_browser: bool) -> None:
-    local = f"{listener.local_url}/Summary?{urlencode({'agent': slug, 'login': keys.login})}"
-    team = f"{listener.team_url}/Summary?{urlencode({'agent': slug, 'key': keys.viewer})}"
+    local = f"{listener.local_url}/?{urlencode({'agent': slug, 'login': keys.login})}"
+    team = f"{listener.team_url}/?{urlencode({'agent': slug, 'key': keys.viewer})}"
     reach = (
         "It only works on this machine, because of --host." if listener.is_private else "Anyone who has it can read."
     )

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from holodeck import GC_THRESHOLDS, __version__
-from holodeck.cli import compare, demo, export, flaky, init, list_runs, merge, rescore, run, validate, view
+from holodeck.cli import compare, dashboard, demo, export, flaky, init, list_runs, merge, rescore, run, validate, view
 from holodeck.cli.exits import CONFIGURATION, INTERRUPTED
 from holodeck.errors import ConfigError
 
@@ -78,6 +78,7 @@ for command in (
     list_runs.list_runs,
     compare.compare,
     flaky.flaky,
+    dashboard.dashboard,
     export.export,
     merge.merge,
     rescore.rescore,

@@ -34,13 +34,17 @@ def merge(
     from holodeck.cli.sides import Runs, opened
     from holodeck.errors import ConfigError
     from holodeck.runs import shards as joining
+    from holodeck.runs.files import files_folder
 
     options.check_format(outputs, form)
     set_up_logging({})
-    runs = {}
+    runs, recorded_in = {}, []
     for given in shards:
         for path in [given] if given.is_file() else sorted(given.rglob("*.json")):
+            if path.parent.suffix == ".files":
+                continue
             run = opened(path)
+            recorded_in.append(files_folder(path))
             if given.is_file() or run.metadata.shard:  # A results folder holds whole runs too.
                 # Two machines may finish in the same millisecond.
                 runs[f"{path.stem} ({path})" if path.stem in runs else path.stem] = run
@@ -51,5 +55,5 @@ def merge(
     ending = Ending(outputs, form, side, fail_under)
     ending.refuse_to_overwrite([path.resolve() for path in (*shards, agent_config)])
     project = (agent_config if agent_config.is_dir() else agent_config.parent).absolute()
-    code = ending.report(merged, kept := ending.save(merged, project), project)
+    code = ending.report(merged, kept := ending.save(merged, project, recorded_in), project)
     sys.exit(code if side or fail_under is not None else exits.OK if kept.path else exits.EXECUTION)

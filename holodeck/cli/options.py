@@ -86,6 +86,13 @@ execution_options = together(
 )
 
 
+def pairs(_ctx: click.Context, _param: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    parts = [text.partition("=") for text in given]
+    if any(not name.strip() or not sign for name, sign, _ in parts):
+        raise click.BadParameter("write it as NAME=VALUE.")
+    return {name.strip(): value for name, _, value in parts}
+
+
 def check_format(outputs: tuple[Path, ...], form: str | None) -> None:
     if form and len(outputs) != 1:
         raise click.UsageError("--format names the format of one --output. With several, their extensions decide.")

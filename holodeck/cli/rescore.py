@@ -44,4 +44,6 @@ def rescore(run: str, agent_config: Path, **given: Any) -> None:
     ending.refuse_to_overwrite([runs.path(entry).resolve()])
     flags = Execution(**{key: given[key] for key in Execution.model_fields if key in given})
     invocation = Invocation(str(agent_config), sys.argv[1:], given["label"], cache=given["cache"])
-    sys.exit(carry_out(file, flags, invocation, lambda suite: plan_rescore(suite, entry.id, source, history), ending))
+    sys.exit(
+        carry_out(file, flags, invocation, lambda suite: plan_rescore(suite, runs.path(entry), source, history), ending)
+    )

@@ -31,6 +31,9 @@ def _shard(_ctx: click.Context, _param: click.Parameter, text: str | None) -> tu
     "--shard", callback=_shard, metavar="I/N", help="Only this share of the cases, for `holodeck test merge`."
 )
 @click.option("--repeat", type=click.IntRange(1, 1000), metavar="N", help="Run each case this many times.")
+@click.option("--param", "params", multiple=True, callback=options.pairs, metavar="NAME=VALUE", help="Set a param.")
+@click.option("--sweep", multiple=True, callback=options.pairs, metavar="NAME=A,B", help="One run for each value.")
+@click.option("--preset", metavar="NAME", help="Take options from the agent's presets.")
 @click.option("--resume", is_flag=True, help="Finish the last run that was interrupted or killed.")
 @click.option(
     "--prompt",
@@ -55,37 +58,10 @@ def run(agent_config: Path, **given: Any) -> None:
     Example:
       holodeck test agent.yaml --repeat 3 --baseline previous --output junit.xml
     """
-    from holodeck.analysis.case_history import not_passing
-    from holodeck.cli.ending import Ending
-    from holodeck.cli.sides import Runs
-    from holodeck.cli.testing import carry_out
-    from holodeck.config.loader import load_agent
-    from holodeck.config.schema.runtime import Execution
-    from holodeck.errors import ConfigError
-    from holodeck.runner.plan import plan_run
-    from holodeck.runner.resume import find_unfinished, plan_rest
-    from holodeck.runner.selection import Selection
-    from holodeck.runner.suite import Invocation
+    from holodeck.cli.run_options import run_all
 
     options.check_format(given["outputs"], given["form"])
-    choices = {key: given[key] for key in ("patterns", "tags", "sections", "limit", "shard")}
-    if given["resume"] and any([*choices.values(), given["failed"], given["repeat"]]):
+    chooses = [given[key] for key in ("patterns", "tags", "sections", "limit", "shard", "failed", "repeat", "sweep")]
+    if given["resume"] and any(chooses):
         raise click.UsageError("--resume takes its cases and repeats from the run that it finishes.")
-    file = load_agent(agent_config, prompt_file=given["prompt"])
-    file.require_variables()
-    runs = Runs(file)
-    # To the run that is about to be made, the previous one is today's latest.
-    baseline = given["baseline"] and runs.side("latest" if given["baseline"] == "previous" else given["baseline"])
-    ending = Ending(given["outputs"], given["form"], baseline, given["fail_under"])
-    flags = Execution(**{key: given[key] for key in Execution.model_fields if key in given})
-    how = {key: given[key] for key in ("label", "force_ingest", "cache", "max_cost")}
-    invocation = Invocation(str(agent_config), sys.argv[1:], **how)
-    if given["resume"]:
-        rest = find_unfinished(file.folder, file.name, runs.history)
-        sys.exit(carry_out(file, flags, invocation, lambda suite: plan_rest(suite, rest), ending, rest.journal))
-    if given["failed"] and not runs.history:
-        raise ConfigError("--failed needs an earlier run, and there is none.")
-    selection = Selection(**choices, among=not_passing(runs.history) if given["failed"] else None)
-    sys.exit(
-        carry_out(file, flags, invocation, lambda suite: plan_run(suite, selection, suite.settings.repeat), ending)
-    )
+    sys.exit(run_all(agent_config, given))

@@ -16,7 +16,7 @@ from holodeck.config.settings import settings_for
 from holodeck.errors import ConfigError
 from holodeck.reports import words
 from holodeck.reports.progress import progress
-from holodeck.runner.journal import Journal, abandoned_journals
+from holodeck.runner.journal import Journal, abandoned_journals, remove_journal
 from holodeck.runner.plan import Plan
 from holodeck.runner.schedule import Schedule
 from holodeck.runner.suite import Invocation, Suite
@@ -57,9 +57,12 @@ def _run(plan: Plan, ending: Ending, taken_over: Path | None) -> int:
     journal = Journal(file.folder, file.name)
     schedule = Schedule(plan, journal)
     if taken_over and journal.is_open:  # Its results are in the new journal now.
-        taken_over.unlink(missing_ok=True)
+        remove_journal(taken_over)
     if not ending.quiet:
         setup = f"{file.name}: prompt {metadata.prompt_version.version} on {metadata.params['model']}"
+        setup += "".join(
+            f", {name}={value}" for name, value in (metadata.agent_config.params or {}).items() if name != "model"
+        )
         size = words.count(len(schedule.jobs), "case" if metadata.repeat == 1 else "attempt")
         left = " left" if len(schedule.jobs) < len(plan.slots) and plan.subject else ""
         say(f"{'Testing' if plan.subject else 'Rescoring'} {words.one_line(setup)}, {size}{left}")
@@ -77,9 +80,9 @@ def _run(plan: Plan, ending: Ending, taken_over: Path | None) -> int:
             journal.remove()
             say("Interrupted before there was a run to keep. Nothing was saved.", err=True)
             return exits.INTERRUPTED
-        kept = ending.save(run, file.folder)
+        kept = ending.save(run, file.folder, [journal.files])
         journal.remove() if kept.path else journal.close()
     if taken_over and kept.path:
-        taken_over.unlink(missing_ok=True)
+        remove_journal(taken_over)
     stopped = f"Stopped, because {schedule.stopped_because}," if schedule.stopped_because else "Interrupted"
     return ending.report(run, kept, file.folder, stopped)

@@ -24,9 +24,11 @@ def validate(agent_config: Path) -> None:
     from holodeck.config.loader import load_agent
     from holodeck.config.support import notes, obstacles
     from holodeck.reports.words import count, visible
+    from holodeck.tiles.block import read_dashboard
 
     file = load_agent(agent_config)
     check_agent(file)
+    read_dashboard(file)
     cases = count(len(file.agent.test_cases or ()), "case")
     lines = [f"{shown(file.source.file)} is valid: {file.agent.name}, {cases}, prompt {file.prompt.version.version}."]
     remarks = {

@@ -74,6 +74,12 @@ class _Checker:
                 module, _, name = metric.grader.partition(":")
                 if (path := self._file.folder / f"{module.replace('.', '/')}.py").is_file():
                     yield from _defines((*loc, "grader"), path, name)
+        labels = list(dict.fromkeys(metric.label for _, metric in agent.every_metric()))
+        for name, criterion in (agent.review or {}).items():
+            if criterion.checks and criterion.checks not in labels:
+                yield Problem(
+                    ("review", name, "checks"), f"no evaluation has this name. {suggest(criterion.checks, labels)}"
+                )
         yield from self._cases()
 
     def _is_new(self, *what: object) -> bool:

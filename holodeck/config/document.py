@@ -6,6 +6,7 @@ schema converts the fields that it knows to be numbers, and `typed` converts fre
 
 import json
 import re
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,9 +18,9 @@ from holodeck.errors import ConfigError
 MAX_DEPTH = 64
 MAX_ALIASED_VALUES = 10_000_000
 
-VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+VARIABLE = re.compile(r"\$\{(params\.[\w-]+|[A-Za-z_][A-Za-z0-9_]*)\}")
 # Braces end a plain scalar inside `{...}` and `[...]`, so a variable's braces hide while the text is parsed.
-_HIDDEN_VARIABLE = re.compile("\\$\ue000(\\w+)\ue001")
+_HIDDEN_VARIABLE = re.compile("\\$\ue000([\\w.-]+)\ue001")
 _JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
 _BOOLEANS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False, "FALSE": False}
 _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null")}
@@ -46,6 +47,12 @@ class Map(dict[str, Any]):
 
     def __init__(self) -> None:
         self.places: dict[str, Place] = {}
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Map":
+        copy = Map()
+        for key, value in self.items():
+            copy.put(key, deepcopy(value, memo) if isinstance(value, Map) else value, self.places[key])
+        return copy
 
     def put(self, key: str, value: Any, place: Place) -> None:
         self[key], self.places[key] = value, place

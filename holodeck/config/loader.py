@@ -2,8 +2,8 @@
 
 import glob
 import os
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,9 +11,11 @@ from pydantic import ValidationError
 
 from holodeck.config.case_files import is_yaml, read_cases
 from holodeck.config.document import VARIABLE, Map, Place, Seq, read_yaml, shown
+from holodeck.config.params import apply_params, refuse_unknown
 from holodeck.config.problems import Problem, Source, choices_in, nearest, problems_in
 from holodeck.config.prompt import Prompt, inline_prompt, no_prompt, read_prompt
 from holodeck.config.schema.agent import Agent, Loc
+from holodeck.config.schema.model import Model
 from holodeck.config.shared_files import apply_shared_files
 from holodeck.config.templates import fill_inputs
 from holodeck.config.variables import read_variables, substitute
@@ -71,7 +73,7 @@ class AgentFile:
             raise ConfigError("\n".join(lines))
 
 
-def load_agent(path: Path, *, prompt_file: Path | None = None) -> AgentFile:
+def load_agent(path: Path, *, prompt_file: Path | None = None, params: Mapping[str, str] | None = None) -> AgentFile:
     """`prompt_file` stands in for the agent's own instructions."""
     path = Path(os.path.abspath(path / "agent.yaml" if path.is_dir() else path))  # noqa: PTH100 (keeps symlinks)
     if not path.is_file():
@@ -83,9 +85,14 @@ def load_agent(path: Path, *, prompt_file: Path | None = None) -> AgentFile:
     apply_shared_files(root, path)
     if prompt_file:
         root.put("instructions", {"file": os.path.relpath(prompt_file, path.parent)}, Place(path, 1))
-    unset = substitute(root, variables)
-    unset |= _load_cases_file(source, variables, unset)
+    settled, written_model = apply_params(source, params or {}, variables)
+    unset = substitute(root, variables | settled)
+    unset |= _load_cases_file(source, variables | settled, unset)
+    refuse_unknown(unset, settled)
     agent = _validate(source, unset)
+    if written_model:
+        with suppress(ValidationError):  # It may be whole only with the param.
+            agent.keep_written_model(Model.model_validate(written_model))
     if problems := list(fill_inputs(agent)):
         raise source.error(*problems)
     return AgentFile(agent, _load_prompt(agent, source, unset), source, variables, unset)

@@ -70,7 +70,7 @@ class Source:
         key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in found.loc).lstrip(".")
         return (
             f"{found.place}: {key}: {problem.message}"
-            if key and not found.place.within.startswith(("row", "sheet"))
+            if key and not found.place.within.startswith(("row", "sheet", "--"))
             else f"{found.place}: {problem.message}"
         )
 
@@ -93,8 +93,9 @@ def suggest(word: str, choices: Sequence[str]) -> str:
     return f"Choose from: {', '.join(choices[:40])}." if choices else ""
 
 
-def problems_in(error: ValidationError, model: type[BaseModel], source: Source) -> list[Problem]:
-    details = [(detail, source.find(detail["loc"])) for detail in error.errors(include_url=False)]
+def problems_in(error: ValidationError, model: type[BaseModel], source: Source, under: Loc = ()) -> list[Problem]:
+    """`under` is where in the document the model stands."""
+    details = [(detail, source.find((*under, *detail["loc"]))) for detail in error.errors(include_url=False)]
     # A union reports each member. "Not text" says nothing when the value is plainly meant for another member.
     telling = {
         found.loc[:depth]
@@ -134,7 +135,7 @@ def _problem(detail: ErrorDetails, found: Found, key: str) -> Problem:
     elif kind == "literal_error":
         message = f"{str(found.value)!r} is not valid. {suggest(str(found.value), choices_in(detail))}"
     elif kind == "value_error":
-        message = f"{context['error']}."
+        message = str(context["error"]) + ("" if str(context["error"]).endswith("?") else ".")
     elif kind == "string_pattern_mismatch" and key in _PATTERNS:
         message = f"{_PATTERNS[key]}."
     elif kind in _NEEDS:
@@ -173,4 +174,6 @@ def _models_in(annotation: Any) -> list[type[BaseModel]]:
 
 
 def _tags(model: type[BaseModel]) -> tuple[str, ...]:
+    if kind := getattr(model, "KIND", None):
+        return (f"<{kind}>",)
     return get_args(model.model_fields["type"].annotation) if "type" in model.model_fields else ()

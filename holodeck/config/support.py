@@ -79,7 +79,7 @@ def not_applied(agent: Agent) -> list[str]:
             idle = [key for key in _changed(metric) if metric.metric not in _ONLY_FOR.get(key, [metric.metric])]
             names += [f"{metric.metric}.{key}" for key in idle]
         judge = agent.judge_of(metric) if metric.needs_judge else None
-        if judge and judge is not agent.model and (judge.temperature or judge.top_p):
+        if judge and judge is not agent.written_model and (judge.temperature or judge.top_p):
             names.append("the judge's temperature and top_p (judges run at temperature 0)")
     return list(dict.fromkeys(names))
 
@@ -104,8 +104,8 @@ def notes(agent: Agent) -> list[str]:
 
 def judge_notes(agent: Agent) -> Iterator[str]:
     judges = [agent.judge_of(metric) for _, metric in agent.every_metric() if metric.needs_judge]
-    if agent.model and any(judge is agent.model for judge in judges):
-        yield f"No judge is named, so the agent's own model, {agent.model.name}, judges. Set evaluations.model."
+    if (own := agent.written_model) and any(judge is own for judge in judges):
+        yield f"No judge is named, so the agent's own model, {own.name}, judges. Set evaluations.model."
 
 
 def _unknown_tools(agent: Agent) -> Iterator[str]:

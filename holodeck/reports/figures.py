@@ -13,10 +13,9 @@ from holodeck.analysis.scores import ScoreTrend, pass_interval
 from holodeck.analysis.series import by_series, version_boundaries
 from holodeck.analysis.thinning import thin
 from holodeck.reports import verdicts, words
+from holodeck.reports.html.tags import COLOURS
 from holodeck.runs.entry import RunEntry
 
-# Mid tones that hold on white and on near-black, after Okabe and Ito's palette for colour-blind readers.
-COLOURS = ("#2f7ed8", "#e08a00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8a7fd6", "#8c8c8c")
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "triangle-down", "star")
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
 _GREY = "rgba(128,134,146,0.55)"

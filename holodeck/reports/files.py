@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from holodeck.runs.files import files_folder, recorded_file
 from holodeck.runs.format import EvalRun
 
 
@@ -26,12 +27,13 @@ def format_of(path: Path) -> str:
     return by_suffix.get(path.suffix.lower(), "json")
 
 
-def render(run: EvalRun, form: str) -> str:
+def render(run: EvalRun, form: str, run_file: Path | None) -> str:
+    """`run_file` leads to the images that the run recorded."""
     match form:
         case "html":
             from holodeck.reports.html.document import html_report
 
-            return html_report(run)
+            return html_report(run, lambda name: recorded_file(files_folder(run_file), name) if run_file else None)
         case "csv":
             from holodeck.reports.spreadsheet import csv_report
 
@@ -47,7 +49,7 @@ def render(run: EvalRun, form: str) -> str:
     return run.report.model_dump_json(indent=2) + "\n"
 
 
-def write_report(run: EvalRun, path: Path, form: str | None) -> None:
-    content = render(run, form or format_of(path)).encode()
+def write_report(run: EvalRun, path: Path, form: str | None, run_file: Path | None) -> None:
+    content = render(run, form or format_of(path), run_file).encode()
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)

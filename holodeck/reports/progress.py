@@ -1,5 +1,6 @@
 """Progress while cases run: a bar on a terminal, and an occasional plain line anywhere else."""
 
+import os
 import sys
 import time
 from collections import Counter
@@ -44,10 +45,11 @@ def _silence(_total: int, _status: Callable[[], str]) -> Iterator[Callable[[], N
 @contextmanager
 def _lines(_total: int, status: Callable[[], str]) -> Iterator[Callable[[], None]]:
     last = time.monotonic()
+    pause = 0.5 if os.environ.get("HOLODECK_FREQUENT_PROGRESS") else SECONDS_BETWEEN_LINES
 
     def show() -> None:
         nonlocal last
-        if time.monotonic() - last >= SECONDS_BETWEEN_LINES:
+        if time.monotonic() - last >= pause:
             last = time.monotonic()
             click.echo(status())
 

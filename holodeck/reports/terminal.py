@@ -5,6 +5,7 @@ import textwrap
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import zip_longest
+from typing import Any
 
 from click import style, unstyle
 
@@ -166,3 +167,33 @@ def table(rows: Sequence[Sequence[str]], right: set[int]) -> Iterator[str]:
         pads = [" " * (width - len(unstyle(cell))) for cell, width in zip(row, widths, strict=True)]
         cells = [pads[index] + cell if index in right else cell + pads[index] for index, cell in enumerate(row)]
         yield "  ".join(cells).rstrip()
+
+
+def tile_lines(board: dict[str, Any]) -> Iterator[str]:
+    """A line for each tile. The whole of its data is in the JSON."""
+    rows = [[words.one_line(tile["title"], 50), words.one_line(_gist(tile), 110)] for tile in board["tiles"]]
+    yield from [f"{words.count(board['runs'], 'complete run')} in range", *table(rows, right=set())]
+
+
+def _gist(tile: dict[str, Any]) -> str:
+    if (data := tile["data"]) is None:
+        return str(tile["message"])
+    unit = data.get("unit")
+    match tile["view"]:
+        case "number":
+            return words.amount(data["value"], unit)
+        case "lines":
+            return ", ".join(
+                f"{each['name']} {words.amount(each['points'][-1]['value'], unit)}" for each in data["series"]
+            )
+        case "bars" | "run":
+            counts = (data["runs"][-1] if "runs" in data else data)["counts"]
+            return ", ".join(f"{count:,} {name}" for name, count in counts.items())
+        case "table":
+            unit = data["columns"][0]["unit"]
+            return ", ".join(f"{row['name']} {words.amount(row['cells'][0]['value'], unit)}" for row in data["rows"])
+        case "grid":
+            return f"{words.count(len(data['rows']), 'case')} in {words.count(len(data['runs']), 'run')}"
+    listed = data.get("items") or data.get("points") or data.get("links") or ()
+    named = ", ".join(item.get("name") or item.get("case") or item["label"] for item in listed)
+    return named or str(data.get("value", data.get("markdown", data.get("count"))))

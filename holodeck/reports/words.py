@@ -62,6 +62,16 @@ def money(dollars: float | None) -> str:
     return f"${dollars:,.{decimals}f}"
 
 
+def amount(value: float | None, unit: str | None) -> str:
+    """`share`, `score`, `ms` and `$` have their own forms. Any other unit follows the number."""
+    if value is None:
+        return NOTHING
+    if form := {"share": percent, "score": score, "ms": duration, "$": money}.get(unit or ""):
+        return f"-{form(-value)}" if value < 0 else form(value)
+    number = f"{value:,.0f}" if abs(value) >= 100 or value == round(value) else f"{value:.3g}"
+    return f"{number} {one_line(unit, 20)}" if unit else number
+
+
 def cost_line(counts: Tally) -> str:
     judges = f", judges {money(counts.judge_cost)}" if counts.judge_cost != 0 else ""
     tokens = f" for {counts.tokens:,} tokens" if counts.tokens else ""
@@ -129,7 +139,10 @@ def scored_counts(counts: ScoreTally) -> str:
 
 
 def setup_name(run: RunEntry) -> str:
-    return f"prompt {run.prompt_version} on {run.model}"
+    own = [
+        f"{name}={value}" for name, value in run.params.items() if name not in ("model", "provider", "prompt_version")
+    ]
+    return f"prompt {run.prompt_version} on {run.model}" + (f" ({', '.join(own)})" if own else "")
 
 
 def attempts(counts: Tally) -> str:

@@ -11,6 +11,7 @@ from holodeck.agent.retries import elapsed_ms
 from holodeck.config.schema.cases import Case, Turn
 from holodeck.errors import StepError, describe
 from holodeck.messages import Ledger
+from holodeck.recording import Recording, current_recording
 from holodeck.runner.assemble import Step, assemble
 from holodeck.runs.results import TestResult, TurnResult
 from holodeck.runs.tally import total_cost
@@ -39,12 +40,15 @@ class Job:
     repeat: int
     responder: Responder | None = None
     """Answers in the agent's place."""
+    earlier: TestResult | None = None
+    """The attempt whose answers those are."""
 
 
 async def run_attempt(job: Job, agent: Responder, attachments: Attachments) -> TestResult:
     planned, responder = job.case, job.responder or agent
     started = time.perf_counter()
     conversation = responder.start(planned.case)
+    recording = current_recording() or Recording()
     steps: list[Step] = []
     for index, question in enumerate(planned.case.questions):
         turn = TurnResult(
@@ -56,7 +60,9 @@ async def run_attempt(job: Job, agent: Responder, attachments: Attachments) -> T
         )
         steps.append(step := Step(question, turn, Answer(ledger=Ledger(repeat=job.repeat))))
         if not turn.skipped:
+            recording.is_grading = False
             await _ask(step, conversation, attachments)
+            recording.is_grading = True
             if not step.broken_by:
                 await _score(steps, planned, responder.tool_names or dict.fromkeys(step.turn.tool_calls, ""))
     if files := [file for step in steps for file in step.files]:

@@ -39,7 +39,7 @@ class Evaluations:
         model = self._agent.judge_of(metric)
         assert model
         # The agent's own limit is for its answers, and would cut a verdict short.
-        limit = None if model is self._agent.model else model.max_tokens
+        limit = None if model is self._agent.written_model else model.max_tokens
         limit = limit or (_LOCAL_JUDGE_TOKENS if model.provider == "local" else None)
         caller = self._pool.caller(model, "judge")
         return self._judges.setdefault((id(caller), limit), Judge(caller, limit))

@@ -6,6 +6,8 @@ and saving the run removes it.
 
 import logging
 import secrets
+import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -15,6 +17,7 @@ from typing import BinaryIO
 import portalocker
 from pydantic import BaseModel, ValidationError
 
+from holodeck.runs.files import files_folder
 from holodeck.runs.format import EvalRun
 from holodeck.runs.results import TestResult
 from holodeck.runs.store import agent_folder
@@ -38,6 +41,8 @@ class Journal:
             portalocker.lock(self._file, _LOCK)
         except (OSError, portalocker.LockException) as error:
             log.debug("The journal cannot be written or locked: %s", error)
+        self.files = files_folder(self.path if self._file else Path(tempfile.gettempdir(), self.path.name))
+        """Where recorded files wait for the run to be saved."""
 
     @property
     def is_open(self) -> bool:
@@ -60,8 +65,13 @@ class Journal:
 
     def remove(self) -> None:
         self.close()
-        with suppress(OSError):
-            self.path.unlink()
+        remove_journal(self.path, self.files)
+
+
+def remove_journal(path: Path, files: Path | None = None) -> None:
+    shutil.rmtree(files or files_folder(path), ignore_errors=True)
+    with suppress(OSError):
+        path.unlink()
 
 
 def abandoned_journals(project: Path, agent_name: str) -> Iterator[Path]:

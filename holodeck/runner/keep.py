@@ -1,6 +1,7 @@
 """Save a finished run, somewhere, whatever state the results folder is in."""
 
 import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,13 +19,13 @@ class Kept:
     """Why the run is not in the results folder."""
 
 
-def keep(run: EvalRun, project: Path) -> Kept:
+def keep(run: EvalRun, project: Path, recorded_in: Sequence[Path] = ()) -> Kept:
     try:
-        return Kept(save_run(run, results_folder(project, run.report.agent_name)))
+        return Kept(save_run(run, results_folder(project, run.report.agent_name), recorded_in))
     except OSError as error:
         problem = error.strerror or str(error)
     with suppress(OSError):
-        return Kept(save_run(run, state_folder(project) / "unsaved"), problem)
+        return Kept(save_run(run, state_folder(project) / "unsaved", recorded_in), problem)
     with suppress(OSError):
-        return Kept(save_run(run, Path(tempfile.mkdtemp(prefix="holodeck-"))), problem)
+        return Kept(save_run(run, Path(tempfile.mkdtemp(prefix="holodeck-")), recorded_in), problem)
     return Kept(None, problem)

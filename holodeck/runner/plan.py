@@ -13,15 +13,17 @@ from holodeck.config.checks import check_agent
 from holodeck.config.json_schema import load_schema
 from holodeck.config.support import notes, obstacles
 from holodeck.errors import ConfigError, StepError
+from holodeck.folders import user_name
 from holodeck.runner.attempt import Job
 from holodeck.runner.selection import Selection
 from holodeck.runner.suite import Suite
 from holodeck.runs import identity
 from holodeck.runs.format import SCHEMA_VERSION, EvalRun, TestReport
-from holodeck.runs.metadata import EvalRunMetadata, ReportSummary, Shard, built_in_params, now
+from holodeck.runs.metadata import EvalRunMetadata, ReportSummary, Shard, now, params_of
 from holodeck.runs.results import TestResult
 from holodeck.runs.secrets import Masker
 from holodeck.runs.tally import tally
+from holodeck.tiles.block import read_dashboard
 
 
 @dataclass
@@ -33,6 +35,12 @@ class Plan:
     subject: LoopSubject | TargetSubject | None = None
     case_ids: list[str] = field(default_factory=list)
     """What was chosen, before sharding. An incomplete run keeps it, to be resumed."""
+    recorded_in: list[Path] = field(default_factory=list)
+    """Where the files of the attempts that were made before are."""
+
+    def inherited_files(self) -> list[str]:
+        earlier = [slot.earlier if isinstance(slot, Job) else slot for slot in self.slots]
+        return [output.file for result in earlier if result for output in result.outputs if output.file]
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Responder]:
@@ -55,6 +63,7 @@ class Plan:
             "complete": self.metadata.complete and not not_run,
             "planned": self.case_ids if not_run and self.case_ids else None,
             "wall_time_ms": (self.metadata.wall_time_ms or 0) + (wall_time_ms or 0),
+            "facts": self.metadata.facts | {name: value for result in results for name, value in result.facts.items()},
             "notes": list(dict.fromkeys([*self.metadata.notes, *suite.notes])),
         }
         report = TestReport(
@@ -73,6 +82,7 @@ def plan_run(suite: Suite, selection: Selection, repeat: int) -> Plan:
     """Imports the user's code, reads their files and fetches local models."""
     file, agent, scrub = suite.file, suite.file.agent, suite.scrubber.scrub
     check_agent(file)
+    read_dashboard(file)
     if problems := list(obstacles(agent)):
         raise file.source.error(*problems)
     schema = None if agent.response_format is None else load_schema(agent.response_format, file.resolve)
@@ -101,9 +111,10 @@ def plan_run(suite: Suite, selection: Selection, repeat: int) -> Plan:
     setup = scrub(
         Masker(whole_maps=False).agent(agent.model_copy(update={"test_cases": None, "response_format": schema}))
     )
-    params = built_in_params(snapshot, suite.prompt_version)
+    params = params_of(snapshot, suite.prompt_version)
     metadata = EvalRunMetadata(
         label=scrub(suite.invocation.label),
+        started_by=scrub(user_name()),
         subset=len(own) < len(every_case),
         repeat=repeat,
         shard=shard,

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from holodeck import __version__
 from holodeck.agent.answer import Answer, Thought
@@ -17,6 +18,7 @@ from holodeck.runner.attempt import Job, PlannedCase
 from holodeck.runner.plan import Plan
 from holodeck.runner.suite import Suite
 from holodeck.runs.entry import RunEntry
+from holodeck.runs.files import files_folder
 from holodeck.runs.format import EvalRun
 from holodeck.runs.results import TestResult, TurnResult
 
@@ -33,8 +35,9 @@ def variables_for_scoring(file: AgentFile) -> set[str]:
     return {name for name in file.unset if f"${{{name}}}" in written}
 
 
-def plan_rescore(suite: Suite, source_id: str, source: EvalRun, runs: Sequence[RunEntry]) -> Plan:
+def plan_rescore(suite: Suite, source_file: Path, source: EvalRun, runs: Sequence[RunEntry]) -> Plan:
     check_agent(suite.file)
+    source_id = source_file.stem
     before, config = source.metadata, source.metadata.agent_config
     if source.report.agent_name != suite.file.agent.name:
         raise ConfigError(f"that is a run of {source.report.agent_name!r}, not of {suite.file.agent.name!r}.")
@@ -61,7 +64,7 @@ def plan_rescore(suite: Suite, source_id: str, source: EvalRun, runs: Sequence[R
             slots.append(result)  # There is no whole answer to score.
         else:
             rescored[case.id] = case
-            slots.append(Job(case, result.repeat, _Replay(result, tools)))
+            slots.append(Job(case, result.repeat, _Replay(result, tools), result))
     if not rescored:
         raise ConfigError("no answer of that run can be rescored: its cases broke, or ask something else today.")
     if left:
@@ -74,14 +77,18 @@ def plan_rescore(suite: Suite, source_id: str, source: EvalRun, runs: Sequence[R
     changes = {
         "rescored_from": source_id,
         # An earlier rescoring holds the same answers, which must count once.
-        "supersedes": [source_id, *(run.id for run in runs if source_id in run.supersedes and run.rescored_from)],
+        "supersedes": [
+            *before.supersedes,
+            source_id,
+            *(run.id for run in runs if source_id in run.supersedes and run.rescored_from),
+        ],
         "agent_config": config.model_copy(update={"evaluations": suite.snapshot.evaluations, "test_cases": cases}),
         "cli_args": suite.cli_args,
         "holodeck_version": __version__,
         "label": suite.scrubber.scrub(suite.invocation.label) or before.label,
         "shard": None,
     }
-    return Plan(suite, before.model_copy(update=changes), slots)
+    return Plan(suite, before.model_copy(update=changes), slots, recorded_in=[files_folder(source_file)])
 
 
 def _asks_the_same(case: PlannedCase, result: TestResult) -> bool:
@@ -122,7 +129,7 @@ class _Replay:
         ledger.usages.append(step.token_usage)
         ledger.costs.append(step.cost)
         ledger.is_cached = result.cached
-        answer.flags = [flag for flag in result.flags if (flag.turn or 0) == self.turn]
+        answer.flags = [flag for flag in result.flags if (flag.turn or 0) == self.turn and not flag.by_grader]
         if is_last:
             ledger.tries = [each for each in result.tries if each.step != "judge"]
         self.turn += 1

@@ -13,6 +13,7 @@ from holodeck.runner.plan import Plan, plan_run
 from holodeck.runner.selection import Selection
 from holodeck.runner.suite import Suite
 from holodeck.runs.entry import RunEntry
+from holodeck.runs.files import files_folder
 from holodeck.runs.format import EvalRun
 from holodeck.runs.metadata import moment
 from holodeck.runs.store import UnreadableRunError, read_run, results_folder
@@ -57,6 +58,8 @@ def plan_rest(suite: Suite, unfinished: Unfinished) -> Plan:
             )
     done = {(result.case_id, result.repeat): result for result in unfinished.run.report.results}
     plan.slots = [done.get((job.case.id, job.repeat), job) for job in plan.slots if isinstance(job, Job)]
+    source = unfinished.journal or results_folder(suite.file.folder, suite.file.name) / f"{unfinished.run_id}.json"
+    plan.recorded_in = [files_folder(source)]
     plan.metadata.supersedes = [*before.supersedes, *filter(None, [unfinished.run_id])]
     plan.metadata.label = plan.metadata.label or before.label
     plan.metadata.wall_time_ms, plan.metadata.notes = before.wall_time_ms, before.notes

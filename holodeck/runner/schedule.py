@@ -8,9 +8,12 @@ from contextlib import suppress
 
 from holodeck.agent.answer import Responder
 from holodeck.agent.retries import elapsed_ms
+from holodeck.recording import Recording, following_threads, recording_into
 from holodeck.runner.attempt import Job, run_attempt
 from holodeck.runner.journal import Journal
 from holodeck.runner.plan import Plan
+from holodeck.runner.records import add_records
+from holodeck.runs.files import copy_files
 from holodeck.runs.format import EvalRun
 from holodeck.runs.results import TestResult
 
@@ -30,13 +33,15 @@ class Schedule:
         self.interrupted = False
         self.stopped_because: str | None = None
         """Why no further attempt is begun. Those under way finish, since they are paid for."""
+        with suppress(OSError):
+            copy_files(plan.inherited_files(), plan.recorded_in, journal.files)
         for record in (plan.run_of([]), *self._results.values()):
             journal.add(record)
 
     def run(self, on_result: OnResult) -> EvalRun:
         """The run, with results in file order. It is incomplete if it was stopped."""
         started = time.perf_counter()
-        with suppress(asyncio.CancelledError):
+        with suppress(asyncio.CancelledError), following_threads():
             asyncio.run(self._run(on_result))
         return self._plan.run_of([self._results[index] for index in sorted(self._results)], elapsed_ms(started))
 
@@ -60,8 +65,17 @@ class Schedule:
         suite = self._plan.suite
         while not self.stopped_because and (pending := next(self._pending, None)):
             index, job = pending
+            with recording_into(recording := Recording()):
+                result = await run_attempt(job, responder, suite.attachments)
+            if earlier := job.earlier:  # What its agent recorded stands; its graders have recorded afresh.
+                result.metrics = [each for each in earlier.metrics if not each.by_grader]
+                result.outputs, result.facts = (
+                    [each for each in earlier.outputs if not each.by_grader],
+                    dict(earlier.facts),
+                )
+            add_records(result, list(recording.entries), self._journal.files, suite.scrubber.text)
             # Scrubbed only now: the checks must see the answer as it was given.
-            result = suite.scrubber.scrub(await run_attempt(job, responder, suite.attachments))
+            result = suite.scrubber.scrub(result)
             log.debug("%s: %s in %d ms", result.case_id, result.outcome, result.execution_time_ms)
             self._results[index] = result
             self._journal.add(result)

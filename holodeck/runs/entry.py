@@ -16,6 +16,18 @@ SeriesKey = tuple[tuple[str, str], ...]
 CaseKey = tuple[str, str]
 """A case's id and hash."""
 
+BUILT_IN_METRICS: dict[str, tuple[str, str | None]] = {
+    "time": ("time_ms", "ms"),
+    "model time": ("model_time_ms", "ms"),
+    "tokens in": ("tokens_in", None),
+    "tokens out": ("tokens_out", None),
+    "cost": ("cost", "$"),
+    "tool calls": ("tool_calls", None),
+}
+"""Each one's field of Attempt, and its unit."""
+_NOT_THE_SETUP = {"test_cases", "instructions", "dashboard", "review", "presets"}
+_MOST_CHARACTERS = 300
+
 
 class Attempt(NamedTuple):
     case: str
@@ -29,9 +41,35 @@ class Attempt(NamedTuple):
     tokens_in: int | None
     tokens_out: int | None
     cost: float | None
-    tool_calls: int
+    tool_calls: int | None
     section: str | None
     tags: list[str]
+    cached: bool
+    has_answer: bool
+    failed: list[str]
+    """The evaluations that said no."""
+    message: str | None
+    """The start of why it did not pass."""
+    metrics: dict[str, list[float]]
+    flags: list[tuple[str, str, str | None]]
+    """Name, kind and message."""
+    outputs: list[tuple[str, str]]
+    """Name and kind."""
+    tries: list[tuple[str, int, dict[str, list[float]]]]
+    """The error, time and metrics of each try that broke and was made again."""
+
+    @property
+    def key(self) -> tuple[str, int]:
+        return self.case, self.repeat
+
+    def broken_tries(self) -> "list[Attempt]":
+        """Its earlier tries, each as an attempt of its own."""
+        nothing: dict[str, Any] = dict.fromkeys(("model_time_ms", "tokens_in", "tokens_out", "cost", "tool_calls"))
+        empty: dict[str, Any] = {"scores": {}, "failed": [], "flags": [], "outputs": [], "tries": [], **nothing}
+        return [
+            self._replace(outcome="broken", has_answer=False, message=error, time_ms=took, metrics=metrics, **empty)
+            for error, took, metrics in self.tries
+        ]
 
 
 @dataclass(eq=False)
@@ -45,7 +83,11 @@ class RunEntry:
     prompt_tags: list[str]
     model: str
     params: dict[str, str]
+    facts: dict[str, str]
+    units: dict[str, str | None]
+    """Of each recorded metric."""
     label: str | None
+    started_by: str | None
     setup_hash: str
     complete: bool
     subset: bool
@@ -64,6 +106,10 @@ class RunEntry:
         """Runs with the same model and params, the prompt version aside, form a series."""
         return tuple(sorted(item for item in self.params.items() if item[0] != "prompt_version"))
 
+    def setting(self, name: str) -> str | None:
+        """A param, or else a fact. `info.` before the name asks for the fact."""
+        return self.params[name] if name in self.params else self.facts.get(name.removeprefix("info."))
+
     @property
     def roster(self) -> list[CaseKey]:
         """The case of each attempt. With `outcomes`, it serves a long history without decoding its attempts."""
@@ -78,7 +124,7 @@ class RunEntry:
     @cached_property
     def attempts(self) -> list[Attempt]:
         """Decoded on first use: most pages need the attempts of only a few runs."""
-        return [Attempt(*row) for row in pydantic_core.from_json(self.attempts_json)]
+        return list(map(Attempt._make, pydantic_core.from_json(self.attempts_json)))
 
 
 @lru_cache(maxsize=256)
@@ -88,9 +134,7 @@ def _roster(encoded: bytes) -> list[CaseKey]:
 
 def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
     metadata, results = run.metadata, run.report.results
-    config = metadata.agent_config.model_dump(
-        mode="json", exclude_defaults=True, exclude={"test_cases", "instructions"}
-    )
+    config = metadata.agent_config.model_dump(mode="json", exclude_defaults=True, exclude=_NOT_THE_SETUP)
     return RunEntry(
         id=run_id,
         agent_name=run.report.agent_name,
@@ -100,7 +144,11 @@ def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
         prompt_tags=metadata.prompt_version.tags,
         model=metadata.params.get("model", ""),
         params=metadata.params,
+        facts=metadata.facts,
+        units={name: None for result in results for each in result.tries for name in each.metrics}
+        | {metric.name: metric.unit for result in results for metric in result.metrics},
         label=metadata.label,
+        started_by=metadata.started_by,
         setup_hash=metadata.setup_hash,
         complete=metadata.complete,
         subset=metadata.subset,
@@ -111,11 +159,16 @@ def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
         outcomes="".join(result.outcome[0].upper() if result.cached else result.outcome[0] for result in results),
         roster_json=pydantic_core.to_json([(result.case_id, result.case_hash) for result in results]),
         setup_json=pydantic_core.to_json([metadata.prompt_text, config]),
-        attempts_json=pydantic_core.to_json([_attempt(result) for result in results]),
+        attempts_json=pydantic_core.to_json([attempt_of(result) for result in results]),
     )
 
 
-def _attempt(result: ResultHead) -> Attempt:
+def attempt_of(result: ResultHead) -> Attempt:
+    metrics: dict[str, list[float]] = {}
+    for metric in result.metrics:
+        metrics.setdefault(metric.name, []).append(metric.value)
+    short = [] if result.passed else [m for m in result.metric_results if m.error or m.passed is False]
+    scored = [f"{m.metric_name} broke" if m.error else f"{m.metric_name} scored {m.score or 0:.3g}" for m in short]
     usage = None if result.cached else result.token_usage
     return Attempt(
         case=result.case_id,
@@ -131,4 +184,12 @@ def _attempt(result: ResultHead) -> Attempt:
         tool_calls=len(result.tool_calls),
         section=result.section,
         tags=result.tags,
+        cached=result.cached,
+        has_answer=result.broken_by != "agent",
+        failed=[metric.metric_name for metric in short if not metric.error],
+        message="; ".join([*result.errors, *scored])[:_MOST_CHARACTERS] or None,
+        metrics=metrics,
+        flags=[(flag.name, flag.kind, flag.message and flag.message[:_MOST_CHARACTERS]) for flag in result.flags],
+        outputs=[(output.name, output.kind) for output in result.outputs],
+        tries=[(each.error[:_MOST_CHARACTERS], each.duration_ms, each.metrics) for each in result.tries],
     )

@@ -4,7 +4,6 @@ The files are the truth. The cache may be deleted, damaged or unwritable, and th
 """
 
 import logging
-import os
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -18,11 +17,11 @@ from pydantic import TypeAdapter, ValidationError
 from holodeck import __version__
 from holodeck.folders import cache_folder, folder_id
 from holodeck.runs.entry import RunEntry, entry_of
-from holodeck.runs.store import UnreadableRunError, read_head
+from holodeck.runs.store import UnreadableRunError, read_head, stamps_in
 
 log = logging.getLogger(__name__)
 
-_LAYOUT = 4
+_LAYOUT = 5
 """Raise this when RunEntry, Attempt or what they are derived from changes."""
 _ENTRY = TypeAdapter(RunEntry)
 
@@ -53,7 +52,7 @@ class RunIndex:
     def history(self) -> History:
         """The runs as they are on disk now. While nothing changes, this is the same object."""
         with self._lock:
-            stamps = self._scan()
+            stamps = stamps_in(self.folder)
             if stamps != self._stamps:
                 self._update(stamps)
             return self._history
@@ -62,20 +61,8 @@ class RunIndex:
         """One file's entry, if the cache holds it as it is now."""
         if not self._database.exists():
             return None
-        stamps = self._scan()
+        stamps = stamps_in(self.folder)
         return self._cached({name: stamps.get(name, "")}, stamps)[0].get(name)
-
-    def _scan(self) -> dict[str, str]:
-        stamps = {}
-        with suppress(FileNotFoundError, NotADirectoryError), os.scandir(self.folder) as files:
-            for file in files:
-                if file.name.endswith(".json") and not file.name.startswith("."):
-                    with suppress(OSError):  # Deleted since it was listed.
-                        if file.is_file():
-                            stat = file.stat()
-                            # The change time too: a copy or an editor may keep both size and modification time.
-                            stamps[file.name] = f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
-        return stamps
 
     def _update(self, stamps: dict[str, str]) -> None:
         before = self._stamps or {}

@@ -81,6 +81,7 @@ class EvalRunMetadata(Record):
     """When the run ended. Reading a file of 0.7.1 fills it from `report.timestamp`."""
     wall_time_ms: int | None = None
     label: str | None = None
+    started_by: str | None = None
     complete: bool = True
     """False when the run was stopped before its last case."""
     subset: bool = False
@@ -108,5 +109,10 @@ class EvalRunMetadata(Record):
     agent_config: Agent
 
 
-def built_in_params(agent: Agent, prompt: PromptVersion) -> dict[str, str]:
-    return {"model": agent.model_name, "provider": agent.provider, "prompt_version": prompt.version}
+def params_of(agent: Agent, prompt: PromptVersion) -> dict[str, str]:
+    return {
+        **(agent.params or {}),
+        "model": agent.model_name if agent.model else (agent.params or {}).get("model", agent.model_name),
+        "provider": agent.provider,
+        "prompt_version": prompt.version,
+    }

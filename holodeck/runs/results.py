@@ -115,6 +115,8 @@ class Try(Record):
     step: str
     error: str
     duration_ms: int
+    metrics: dict[str, list[float]] = Field(default_factory=dict)
+    """What a target recorded before it broke."""
 
 
 class Flag(Record):
@@ -122,6 +124,27 @@ class Flag(Record):
     kind: str
     message: str | None = None
     turn: int | None = None
+    by_grader: bool = False
+
+
+class RecordedMetric(Record):
+    name: str
+    value: float = Field(allow_inf_nan=False)
+    unit: str | None = None
+    by_grader: bool = False
+
+
+class OutputHead(Record):
+    name: str
+    kind: Literal["text", "file", "shot"]
+
+
+class Output(OutputHead):
+    text: str | None = None
+    file: str | None = None
+    """Its name in the run's `.files` folder."""
+    size: int = 0
+    by_grader: bool = False
 
 
 class TurnHead(Record):
@@ -182,6 +205,9 @@ class ResultHead(Record):
     tool_calls: list[str] = Field(default_factory=list)
     errors: list[str] = Field(default_factory=list)
     flags: list[Flag] = Field(default_factory=list)
+    metrics: list[RecordedMetric] = Field(default_factory=list)
+    outputs: list[OutputHead] = Field(default_factory=list)
+    tries: list[Try] = Field(default_factory=list)
     metric_results: list[ScoreHead] = Field(default_factory=list)
     execution_time_ms: int = 0
     """The whole attempt, with scoring and retries."""
@@ -214,7 +240,8 @@ class TestResult(ResultHead):
     retrieval_context: list[str] = Field(default_factory=list)
     """What the agent retrieved, or what the case gave in its place."""
     is_context_given: bool = False
-    tries: list[Try] = Field(default_factory=list)
+    outputs: list[Output] = Field(default_factory=list)  # type: ignore[assignment]
+    facts: dict[str, str] = Field(default_factory=dict)
     processed_files: list[dict[str, Any]] = Field(default_factory=list)
     timestamp: str = ""
 

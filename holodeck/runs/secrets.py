@@ -25,7 +25,9 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SECRET_WORD = re.compile(
     r"\w*((?<!mon)(?<!don)(?<!tur)(?<!oc)(?<!whis)keys?|token|secrets?|passw(or)?d|authorization)"
 )
-_USERS_OWN = frozenset({"test_cases", "parameters", "response_format", "value"})
+_USERS_OWN = frozenset(
+    {"test_cases", "parameters", "response_format", "value", "dashboard", "review", "params", "presets"}
+)
 """Test data and schemas, where `sort_key` or `environment` is just a name. Only unmistakable names count there."""
 _SECRET_WORD_IN_DATA = re.compile(r"api.?key|passw(or)?d|secret|(access|auth).?token|authorization", re.I)
 # A password may hold a slash, but `host:8080/a@b` has none.

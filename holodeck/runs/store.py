@@ -5,11 +5,15 @@ import os
 import re
 import secrets
 import unicodedata
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 from pydantic import ValidationError
 
+from holodeck.runs.files import copy_files, files_folder
 from holodeck.runs.format import EvalRun, RunHead
 from holodeck.runs.identity import digest
 from holodeck.runs.metadata import moment
@@ -41,19 +45,55 @@ def agent_folder(project: Path, agent_name: str) -> Path:
     return project / ".holodeck" / slugify(agent_name)
 
 
-def save_run(run: EvalRun, folder: Path) -> Path:
+def stamp_of(stat: os.stat_result) -> str:
+    # The change time too: a copy or an editor may keep both size and modification time.
+    return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+
+
+def stamps_in(folder: Path) -> dict[str, str]:
+    """For each JSON file, a text that changes when the file does."""
+    stamps = {}
+    with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as files:
+        for file in files:
+            if file.name.endswith(".json") and not file.name.startswith("."):
+                with suppress(OSError):  # Deleted since it was listed.
+                    if file.is_file():
+                        stamps[file.name] = stamp_of(file.stat())
+    return stamps
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """A reader sees the old content or the new, never a part."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
+    try:
+        with draft.open("xb") as file:
+            _write_through(file, content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _write_through(file: BinaryIO, *parts: bytes) -> None:
+    file.writelines(parts)
+    file.flush()
+    os.fsync(file.fileno())
+
+
+def save_run(run: EvalRun, folder: Path, recorded_in: Sequence[Path] = ()) -> Path:
     """Write a new file atomically. No run is ever replaced, even by another process in the same millisecond."""
     content = EvalRun.__pydantic_serializer__.to_json(run, indent=2)
     ended = moment(run.report.timestamp)
     stamp = f"{ended:%Y-%m-%dT%H-%M-%S}.{ended.microsecond // 1000:03}Z"
     folder.mkdir(parents=True, exist_ok=True)
     target = folder / f"{stamp}.json"
-    while not _write_new(target, content):
+    recorded = [output.file for result in run.report.results for output in result.outputs if output.file]
+    while not _write_new(target, content, partial(copy_files, recorded, recorded_in)):
         target = folder / f"{stamp}-{secrets.token_hex(2)}.json"
     return target
 
 
-def _write_new(target: Path, content: bytes) -> bool:
+def _write_new(target: Path, content: bytes, add_files: Callable[[Path], None]) -> bool:
     # Only one process can create the temporary file, so whoever holds it may check the name and then take it.
     temporary = target.with_name(f"{target.name}.tmp")
     try:
@@ -62,10 +102,9 @@ def _write_new(target: Path, content: bytes) -> bool:
         return False
     try:
         with file:
-            file.writelines([content, b"\n"])
-            file.flush()
-            os.fsync(file.fileno())
+            _write_through(file, content, b"\n")
         if is_free := not target.exists():
+            add_files(files_folder(target))  # First, so that no run names a file that is not there yet.
             temporary.replace(target)
     except BaseException:
         temporary.unlink(missing_ok=True)

@@ -10,7 +10,7 @@ from holodeck.config.schema.agent import Agent
 from holodeck.config.schema.cases import ExpectedTool
 from holodeck.config.schema.evaluations import GRADED_BY_DEGREE, RUBRICS
 from holodeck.runs import identity
-from holodeck.runs.metadata import EvalRunMetadata, built_in_params
+from holodeck.runs.metadata import EvalRunMetadata, params_of
 from holodeck.runs.results import Message, ResultHead, TestResult, ToolCheck, TurnResult
 from holodeck.runs.results import describe_expectation as describe
 from holodeck.runs.secrets import Masker, Scrubber
@@ -34,7 +34,7 @@ def derive_heads(results: Sequence[ResultHead], metadata: EvalRunMetadata, ended
     metadata.prompt_version = prompt = scrubber.scrub(metadata.prompt_version)
     metadata.created_at = ended
     metadata.prompt_text = snapshot.agent.instructions.inline if snapshot.agent.instructions else None
-    metadata.params = built_in_params(snapshot.agent, prompt)
+    metadata.params = params_of(snapshot.agent, prompt)
     metadata.setup_hash = identity.setup_hash(snapshot.agent, prompt.body_hash, metadata.params, {})
     metadata.subset = any(re.match(r"--limit\b|-n\d*$", argument) for argument in arguments)
 
@@ -45,6 +45,7 @@ def derive_heads(results: Sequence[ResultHead], metadata: EvalRunMetadata, ended
     for result, case_id, case_hash in zip(results, ids, hashes, strict=True):
         result.case_id, result.case_hash = case_id, case_hash
         _derive_outcome(result)
+        result.errors = [scrubber.text(error) for error in result.errors]
     return scrubber
 
 

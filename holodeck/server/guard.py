@@ -8,9 +8,8 @@ from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from holodeck.server.keys import Keys, Role
-
-ROLE_HEADER = "x-holodeck-role"
+from holodeck.server.keys import Keys
+from holodeck.server.roles import ROLE_HEADER, Role
 
 _FORWARDING_HEADERS = ("forwarded", "via", "x-real-ip", "x-client-ip", "true-client-ip", "cf-connecting-ip")
 _COOKIE_SECONDS = 90 * 24 * 3600

@@ -7,12 +7,11 @@ import secrets
 import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 from holodeck.errors import ConfigError
 from holodeck.folders import folder_id, state_folder
-
-Role = Literal["viewer", "admin"]
+from holodeck.server.roles import Role
 
 _SECRET_BYTES = 32
 

@@ -55,7 +55,7 @@ def test_the_owner_filters_and_a_teammate_opens_that_address(history, visit):
             "key": [served.key],
         }
         assert copied_link(teammate) == teammate.url
-        assert copied_link(owner) == owner.url.replace(served.url, served.link("Team").partition("/Summary")[0])
+        assert copied_link(owner) == owner.url.replace(served.url, served.link("Team").partition("/?")[0])
 
         stranger = visit(f"http://{TEAM_HOST}:8600/Summary")
         expect(stranger.get_by_text("This dashboard needs a link with a key")).to_be_visible()

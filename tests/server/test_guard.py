@@ -74,7 +74,7 @@ def test_another_sites_page_gets_nothing_even_with_a_key(served):
 
 def test_the_login_key_leaves_the_address_at_once(served):
     response = get(served, served.link("Local").removeprefix(served.url))
-    assert (response.status, response.headers["location"]) == (302, f"/Summary?agent=helper&key={served.key}")
+    assert (response.status, response.headers["location"]) == (302, f"/?agent=helper&key={served.key}")
     assert "-admin=" in cookie_of(response)
     assert get(served, "//other.test/?a=1", **PAGE).headers["location"] == f"/other.test/?a=1&key={served.key}"
 

@@ -13,7 +13,7 @@ from holodeck.config.loader import AgentFile
 from holodeck.config.problems import suggest
 from holodeck.errors import ConfigError, StepError
 
-_OFFERED = ("prompt", "history", "vars", "files", "conversation_id", "model")
+_OFFERED = ("prompt", "history", "vars", "files", "conversation_id", "model", "params")
 
 
 class PythonTarget:
@@ -41,7 +41,8 @@ class PythonTarget:
             "vars": copy.deepcopy(request.vars),
             "files": [str(file.path or file.declared.url) for file in request.files],
             "conversation_id": request.conversation_id,
-            "model": agent.model.name if agent.model else None,
+            "model": agent.model.name if agent.model else (agent.params or {}).get("model"),
+            "params": dict(agent.params or {}),
         }
         # What the agent file does not set leaves the function's own default in place.
         keywords = {name: values[name] for name, required in self.takes.items() if required or values[name] is not None}

@@ -12,6 +12,8 @@ from holodeck.config.schema.deployment import Deployment
 from holodeck.config.schema.evaluations import Evaluations, Metric
 from holodeck.config.schema.model import Model, Price
 from holodeck.config.schema.observability import Observability
+from holodeck.config.schema.presets import Preset
+from holodeck.config.schema.review import Criterion
 from holodeck.config.schema.runtime import ClaudeRuntime, Execution, OpenAIRuntime
 from holodeck.config.schema.target import Target
 from holodeck.config.schema.tools import Tool
@@ -45,11 +47,17 @@ class Agent(Block):
     test_cases: list[Case] | None = None
     test_cases_file: Text | None = Field(None, exclude=True)
     """The loader reads this file into `test_cases`."""
+    params: dict[str, str] | None = None
+    presets: dict[str, Preset] | None = None
+    review: dict[str, Criterion] | None = None
+    dashboard: FreeMap | None = None
+    """`tiles.block` has its schema."""
     execution: Execution | None = None
     openai: OpenAIRuntime | None = None
     claude: ClaudeRuntime | None = None
     observability: Observability | None = None
     deployment: Deployment | None = None
+    _written_model: Model | None = None
 
     @field_validator("tools")
     @classmethod
@@ -84,10 +92,20 @@ class Agent(Block):
         """The block that tunes this agent's tool loop."""
         return None if self.target else self.claude if self.runtime_key == "claude" else self.openai
 
+    @property
+    def written_model(self) -> Model | None:
+        """The model as the file has it, whatever a param has put in its place."""
+        return self._written_model or self.model
+
+    def keep_written_model(self, model: Model) -> None:
+        if self.model and model.name != self.model.name:  # A price that was written for one model is not another's.
+            model.price, self.price, self.model.price = model.price or self.price, None, None
+        self._written_model = model
+
     def judge_of(self, metric: Metric) -> Model | None:
         """The evaluation's own model, else the default judge, else the agent's."""
         own: Model | None = getattr(metric, "model", None)
-        return own or (self.evaluations.model if self.evaluations else None) or self.model
+        return own or (self.evaluations.model if self.evaluations else None) or self.written_model
 
     def metrics_for(self, case: Case, question: Question) -> list[Metric]:
         """The first list of turn, case and agent that is not empty, then each `also`."""

@@ -20,6 +20,30 @@ evaluations:
     # With no threshold, this only keeps score: the shorter the answer around the fact, the higher.
     - metric: rouge
 
+review:
+  quality: {scale: [1, 5], description: How useful would a visitor find it?}
+  correct: {yes_no: true, checks: has the fact}
+
+presets:
+  Quick: {sections: [Tickets], label: tickets only}
+
+dashboard:
+  filters: [prompt_version]
+  groups:
+    - title: How each prompt does
+      tiles:
+        - {leaderboard: prompt_version, columns: [passrate, score.rouge, metric.tokens in]}
+        - {outcome: true}
+        - {metric: tokens in, title: Prompt size, unit: tokens}
+        - {breakdown: section, split: prompt_version}
+        - {stat: passrate, runs: 1, title: Latest pass rate}
+        - {links: [{compare: last}, {preset: Quick}, {export: true}]}
+    - title: To look at
+      tiles:
+        - {failures: true, limit: 6}
+        - {unreviewed: true, runs: 1}
+        - {latest: true}
+
 test_cases:
   - name: opening time
     section: Visiting

@@ -11,16 +11,9 @@ from holodeck.runs.results import Message, TestResult, ToolCheck, ToolInvocation
 
 
 def attempt_header(result: TestResult, marks: Sequence[str] = ()) -> Iterator[Block]:
-    usage = result.token_usage
-    facts = [
-        result.time_ms is not None and words.duration(result.time_ms),
-        usage and f"{usage.prompt_tokens:,} tokens in, {usage.completion_tokens:,} out",
-        usage and not result.cached and f"cost {words.money(result.cost)}",
-        result.tool_calls and words.count(len(result.tool_calls), "tool call"),
-    ]
     labels = [chip(text) for text in (*marks, result.cached and "cached", result.section, *result.tags) if text]
     title = tag("h2", "", words.one_line(result.case_id, 300))
-    about = tag("p", "hd-chips", muted(" · ".join(str(fact) for fact in facts if fact)), labels)
+    about = tag("p", "hd-chips", labels) if labels else None
     yield tag("header", "hd-attempt", badge(words.status_of(result)), title, about)
     if reasons := words.reasons(result):
         # An error is shown whole. A score's reason is, further down.
@@ -32,7 +25,12 @@ def attempt_header(result: TestResult, marks: Sequence[str] = ()) -> Iterator[Bl
         yield from rest_of("The whole error", error)
     for flag in result.flags:
         yield notice(
-            None if flag.turn is None else f"Turn {flag.turn + 1}: ", flag.message or flag.name, kind="warning"
+            None if flag.turn is None else f"Turn {flag.turn + 1}: ",
+            tag("strong", "", flag.name),
+            chip(flag.kind),
+            " ",
+            words.one_line(flag.message or "", 2000),
+            kind="warning",
         )
     if result.unchecked:
         yield notice("No check could have failed this case. Give it a ground truth, a threshold or expected tools.")
@@ -42,7 +40,9 @@ def attempt_header(result: TestResult, marks: Sequence[str] = ()) -> Iterator[Bl
         yield tag("details", "hd-more", title, tag("ul", "", earlier))
 
 
-def conversation(result: TestResult, start: int, messages: Sequence[Message]) -> Iterator[Block]:
+def conversation(
+    result: TestResult, start: int, messages: Sequence[Message], *, with_verdicts: bool = True
+) -> Iterator[Block]:
     """A stretch of the conversation. Each turn's ground truth, and its checks, follow its last message."""
     for position, message in enumerate(messages, start):
         if message.role == "thinking":
@@ -59,7 +59,7 @@ def conversation(result: TestResult, start: int, messages: Sequence[Message]) ->
             turn = next((turn for turn in result.turns or () if turn.turn_index == message.turn), None)
             yield from _truth((turn or result).ground_truth)
             yield from _context((turn or result).retrieval_context)
-            if turn and (turn.tool_checks or turn.metric_results):
+            if with_verdicts and turn and (turn.tool_checks or turn.metric_results):
                 verdict = tag(
                     "small", "", f"Turn {turn.turn_index + 1} of {len(result.steps)} ", badge(_turn_status(turn))
                 )

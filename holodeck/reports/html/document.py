@@ -6,10 +6,11 @@ from holodeck.analysis.listing import find_attempts
 from holodeck.reports import words
 from holodeck.reports.html.attempt import attempt_header, conversation, verdicts
 from holodeck.reports.html.case_list import score_line
+from holodeck.reports.html.outputs import FindFile, records
 from holodeck.reports.html.overview import key_figures
 from holodeck.reports.html.setup import setup
 from holodeck.reports.html.tags import Child, Html, badge, heading, muted, notice, stylesheet, table, tag
-from holodeck.reports.html.values import Block, Folded, code
+from holodeck.reports.html.values import Block, Download, Folded, code
 from holodeck.runs.entry import entry_of
 from holodeck.runs.format import EvalRun
 from holodeck.runs.results import TestResult
@@ -34,10 +35,11 @@ def unfolded(blocks: Iterable[Block]) -> list[Html]:
         if isinstance(block, Folded)
         else block
         for block in blocks
+        if not isinstance(block, Download)
     ]
 
 
-def html_report(run: EvalRun) -> str:
+def html_report(run: EvalRun, find: FindFile) -> str:
     entry, left = entry_of("", run), run.report.summary.not_run
     about = f"{words.setup_name(entry)} · {words.when(entry.created_at)} UTC" + (
         f" · {entry.label}" if entry.label else ""
@@ -50,16 +52,21 @@ def html_report(run: EvalRun) -> str:
         key_figures(entry),
         _scores(entry.tally),
         heading("Cases", "failures first"),
-        attempt_list(find_attempts(run.report.results, None, ""), entry.tally.total > entry.tally.cases),
+        attempt_list(find_attempts(run.report.results, None, ""), entry.tally.total > entry.tally.cases, find),
         unfolded(setup(run.metadata)),
     )
 
 
-def attempt_list(results: Iterable[TestResult], has_repeats: bool) -> Html:
+def attempt_list(results: Iterable[TestResult], has_repeats: bool, find: FindFile) -> Html:
     def opened(result: TestResult) -> Html:
         name = tag("span", "hd-name", words.attempt_name(result, has_repeats))
         line = tag("summary", "hd-case", badge(words.status_of(result)), name, tag("small", "", score_line(result)))
-        blocks = [*attempt_header(result), *conversation(result, 0, result.conversation), *verdicts(result)]
+        blocks = [
+            *attempt_header(result),
+            *conversation(result, 0, result.conversation),
+            *verdicts(result),
+            *records(result, find),
+        ]
         return tag("details", "", line, tag("div", "hd-stack", unfolded(blocks)))
 
     return tag("div", "hd-cases", map(opened, results))

@@ -44,7 +44,10 @@ def _row(run: RunEntry, note: str | None, href: Linker) -> Html:
         opener(f"{counts.failed:,}", outcome="failed" if counts.failed else None),
         opener(f"{counts.broken:,}", outcome="broken" if counts.broken else None),
         opener(words.one_line(run.prompt_version, 40), [chip(text) for text in run.prompt_tags[:3]]),
-        opener(words.one_line(run.model, 50)),
+        opener(
+            words.one_line(run.model, 50),
+            [chip(f"{k}={v}") for k, v in run.series if k not in ("model", "provider")][:3],
+        ),
     ]
     classes = [classes for _, classes in _COLUMNS.values()]
     return tag("tr", "", (tag("td", *pair) for pair in zip(classes, cells, strict=True)), data_run=run.id)

@@ -27,9 +27,15 @@ def setup(metadata: EvalRunMetadata) -> Iterator[Block]:
         "Prompt version": [prompt.version, [chip(text) for text in prompt.tags]],
         "Prompt author": prompt.author,
         "Prompt description": prompt.description,
+        "Started by": metadata.started_by,
         "Git commit": metadata.git_commit and metadata.git_commit[:10],
     }
-    pairs = [*facts.items(), *((key, words.one_line(pretty(value))) for key, value in prompt.extra.items())]
+    pairs = [
+        *facts.items(),
+        *(agent.params or {}).items(),
+        *((k, words.one_line(v)) for k, v in metadata.facts.items()),
+        *((key, words.one_line(pretty(value))) for key, value in prompt.extra.items()),
+    ]
     yield heading("Configuration", "as it was for this run")
     yield tag("dl", "hd-facts", (tag("div", "", tag("dt", "", k), tag("dd", "", v)) for k, v in pairs if v))
     yield from map(notice, metadata.notes)

@@ -7,6 +7,9 @@ from typing import Protocol, TypeAlias
 
 from holodeck.reports import words
 
+# Mid tones that hold on white and on near-black, after Okabe and Ito's palette for colour-blind readers.
+COLOURS = ("#2f7ed8", "#e08a00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8a7fd6", "#8c8c8c")
+
 
 class Html(str):
     __slots__ = ()
@@ -26,7 +29,7 @@ def tag(name: str, classes: str = "", /, *children: Child, **attributes: str | N
     written = "".join(
         f' {key.replace("_", "-")}="{_escape(value)}"' for key, value in pairs.items() if value is not None
     )
-    return Html(f"<{name}{written}>" + ("" if name == "img" else f"{join(children)}</{name}>"))
+    return Html(f"<{name}{written}>" + ("" if name in ("img", "input") else f"{join(children)}</{name}>"))
 
 
 def join(child: Child) -> Html:

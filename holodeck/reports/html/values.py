@@ -3,6 +3,7 @@
 import ast
 import json
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from holodeck.reports.html.tags import Html, muted, tag
@@ -21,7 +22,13 @@ class Folded:
     text: str
 
 
-Block = Html | Folded
+@dataclass(frozen=True)
+class Download:
+    name: str
+    path: Path
+
+
+Block = Html | Folded | Download
 
 
 def prose(text: str) -> Html:

@@ -88,4 +88,4 @@ def test_the_browser_is_opened_on_the_local_link(project):
         process.terminate()
     out = project.finish(process).out
     assert out.startswith(f"Local link: {link}\n")
-    assert link.startswith(f"http://127.0.0.1:{port}/Summary?agent=helper&login=")
+    assert link.startswith(f"http://127.0.0.1:{port}/?agent=helper&login=")

@@ -1,0 +1,62 @@
+"""New run: a preset's command, which an admin can start and watch."""
+
+import shlex
+
+import streamlit as st
+
+from dashboard_app import address, loader
+from dashboard_app.draw import markdown_text, show
+from dashboard_app.scene import Scene
+from holodeck.errors import ConfigError
+from holodeck.reports.html.tags import heading, link, muted, notice
+from holodeck.reports.html.values import code
+
+_ENDINGS = {0: "Every case passed.", 1: "Finished, with failures.", 2: "The configuration is wrong.", 130: "Stopped."}
+
+
+def draw_new_run(scene: Scene, name: str) -> None:
+    show(heading("New run", [f"from the preset {name}. ", link(address.href("Dashboard", preset=None), "Close")]))
+    file = scene.definition.file
+    if not file or not (preset := (file.agent.presets or {}).get(name)):
+        show(notice(f"The agent has no preset named “{name}”.", kind="warning"))
+        return
+    arguments = ["test", file.source.file.name, f"--preset={name}"]
+    is_admin = scene.visitor.may("admin")
+    with st.container(horizontal=True):
+        filled = {"label": preset.label or "", **{f"param {key}": value for key, value in preset.params.items()}}
+        for title, value in filled.items() if is_admin else ():
+            typed = st.text_input(markdown_text(title), value, key=f"new-run-{name}-{title}")
+            if typed != value:
+                arguments.append(
+                    f"--label={typed}" if title == "label" else f"--param={title.removeprefix('param ')}={typed}"
+                )
+    sweep = "; ".join(f"{key} = {', '.join(values)}" for key, values in preset.sweep.items())
+    show(
+        code(f"holodeck {shlex.join(arguments)}"),
+        muted(f"One run for each of: {sweep}") if sweep and is_admin else None,
+    )
+    if not is_admin:
+        show(muted("Your link only lets you read. To start it, open the local link that the command printed."))
+        return
+    if st.button("Start", type="primary", disabled=loader.starter.is_running):
+        try:
+            loader.starter.start(scene.visitor, file.folder, arguments)
+        except ConfigError as error:
+            show(notice(str(error), kind="error"))
+        else:
+            st.rerun()
+    _watch(scene, loader.starter.is_running)
+
+
+@st.fragment(run_every=1)
+def _watch(scene: Scene, was_running: bool) -> None:
+    starter = loader.starter
+    if was_running and not starter.is_running:
+        st.rerun()
+    done, printed = starter.progress()
+    if starter.is_running:
+        st.progress(done, "Running")
+        st.button("Stop", on_click=starter.stop, args=(scene.visitor,))
+    elif (ended := starter.exit_code) is not None:
+        show(notice(_ENDINGS.get(ended, "Finished, but some attempts broke.")))
+    show(printed and code(printed))

@@ -1,0 +1,69 @@
+"""Scoring an attempt, on the Review page and in the Explorer."""
+
+from collections.abc import Callable
+from typing import Any
+
+import streamlit as st
+
+from dashboard_app.draw import asset, show
+from dashboard_app.scene import Scene
+from holodeck.errors import ConfigError
+from holodeck.reports.html.review import given_reviews, review_form
+from holodeck.reports.html.tags import muted, notice
+from holodeck.runs.entry import RunEntry
+from holodeck.runs.identity import digest
+from holodeck.runs.reviews import AttemptKey, Review
+
+
+def reviewer_name(scene: Scene) -> str:
+    return str(st.session_state.get("reviewer") or scene.visitor.name)
+
+
+def draw_review(scene: Scene, run: RunEntry, attempt: AttemptKey, then: Callable[[str], None] | None = None) -> None:
+    """`then` gets "save" or "skip", and makes this a queue: worked by keys, and blind to what others gave."""
+    reviews = scene.reviews.of(run).get(attempt, [])
+    show(None if then else given_reviews(reviews))
+    if not scene.visitor.may("admin"):
+        show(muted("Your link only lets you read. To score, open the local link that the command printed."))
+        return
+    name = reviewer_name(scene)
+    own = next((review for review in reviews if review.reviewer.casefold() == name.casefold()), None)
+    key = f"review-{digest([run.id, attempt, name])}"
+
+    def on_sent() -> None:
+        if not (sent := st.session_state[key].get("sent")):
+            return
+        try:
+            if sent["action"] == "save":
+                _save(scene, run, attempt, sent, name)
+                st.toast("Saved")
+            if then:
+                then(sent["action"])
+        except (ConfigError, OSError) as error:
+            st.session_state["review-problem"] = f"Not saved. {getattr(error, 'strerror', None) or error}"
+
+    form = st.components.v2.component("holodeck_review", js=asset("review_form.js"), isolate_styles=False)
+    form(
+        key=key,
+        data={"html": review_form(scene.criteria, own, with_keys=bool(then)), "keys": bool(then)},
+        on_sent_change=on_sent,
+    )
+    problem = st.session_state.pop("review-problem", None)
+    show(problem and notice(problem, kind="error"))
+    st.text_input("Reviewing as", name, max_chars=80, key="reviewer-input", on_change=_keep_name)
+
+
+def _keep_name() -> None:
+    st.session_state["reviewer"] = st.session_state["reviewer-input"].strip()
+
+
+def _save(scene: Scene, run: RunEntry, attempt: AttemptKey, sent: dict[str, Any], name: str) -> None:
+    scene.visitor.require("admin", "score")
+    picked = zip(scene.criteria.items(), sent["picks"], strict=False)
+    answers = {title: criterion.options[int(pick)] for (title, criterion), pick in picked if pick is not None}
+    if not answers and not sent["note"].strip():
+        raise ConfigError("Give a score or a note first.")
+    case, repeat = attempt
+    scene.review_store.save(
+        Review(run=run.id, case=case, repeat=repeat, reviewer=name, answers=answers, note=sent["note"].strip())
+    )

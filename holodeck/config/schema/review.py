@@ -1,0 +1,40 @@
+"""The `review` block: what people score."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from holodeck.config.schema.base import Block, Text
+
+
+class Criterion(Block):
+    scale: tuple[int, int] | None = None
+    """The lowest and highest score. A single number is the highest, from 1."""
+    yes_no: bool | None = None
+    choices: Annotated[list[Text], Field(min_length=2, max_length=20)] | None = None
+    description: str | None = None
+    checks: Text | None = None
+    """The evaluation whose verdicts are held against people's."""
+
+    @field_validator("scale", mode="before")
+    @classmethod
+    def _from_one(cls, scale: Any) -> Any:
+        return (1, scale) if isinstance(scale, str | int) else scale
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if sum(map(bool, (self.scale, self.yes_no, self.choices))) != 1:
+            raise ValueError("set exactly one of scale: [1, 5], yes_no: true and choices: [...]")
+        if self.scale and not 0 < self.scale[1] - self.scale[0] <= 10:
+            raise ValueError("a scale goes upwards and has at most 11 steps")
+        if self.choices and self.checks:
+            raise ValueError("choices are neither good nor bad, so they cannot check an evaluation")
+        return self
+
+    @property
+    def options(self) -> list[Any]:
+        return list(range(self.scale[0], self.scale[1] + 1)) if self.scale else self.choices or [True, False]
+
+    def accepts(self, answer: object) -> bool:
+        """An answer that was saved before the criterion was changed may no longer fit."""
+        return answer in self.options and isinstance(answer, bool) == bool(self.yes_no)

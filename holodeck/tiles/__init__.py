@@ -1,0 +1,1 @@
+"""The `dashboard` block, and each kind of tile as a function from runs to plain data."""

@@ -1,0 +1,1 @@
+"""The kinds of tile. `tiles.block.KINDS` lists them."""

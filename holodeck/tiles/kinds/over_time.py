@@ -1,0 +1,191 @@
+"""Numbers over time."""
+
+from collections import Counter
+from typing import Self
+
+from pydantic import model_validator
+
+from holodeck.analysis.reviewing import answers
+from holodeck.config.schema.base import Block, Text
+from holodeck.tiles.measures import Measure, MeasureName, Of, every_score
+from holodeck.tiles.scope import Data, Scope, about_run
+from holodeck.tiles.tile import Limit, NameOrTrue, On, Tile
+
+
+def lines(measures: list[Measure], scope: Scope, split: str | None) -> Data | None:
+    """A series for each measure and each value of the split."""
+    series = []
+    for value, part in scope.split(split).items():
+        rows = part.rows()
+        for measure in measures:
+            points = [{**about_run(row[0]), **measure.over([row]), "attempts": len(row[1])} for row in rows]
+            name = " · ".join(filter(None, [measure.title if len(measures) > 1 or not split else "", value]))
+            if any(point["value"] is not None for point in points):
+                series.append({"name": name, "points": points})
+    return {**measures[0].describe([(run, ()) for run in scope.runs]), "series": series} if series else None
+
+
+class OutcomeTile(Tile):
+    KIND, VIEW = "outcome", "bars"
+    outcome: On
+
+    def default_title(self, scope: Scope) -> str:
+        return "Outcomes"
+
+    def compute(self, scope: Scope) -> Data | None:
+        names = ["passed", "failed", "broken"]
+        counted = [(run, Counter(attempt.outcome for attempt in attempts)) for run, attempts in scope.rows()]
+        bars = [{**about_run(run), "counts": {name: counts.get(name, 0) for name in names}} for run, counts in counted]  # type: ignore[call-overload]
+        return {"categories": names, "runs": bars} if bars else None
+
+
+class Goal(Block):
+    below: float | None = None
+    above: float | None = None
+
+    @model_validator(mode="after")
+    def _has_one_side(self) -> Self:
+        self.exactly_one_of("below", "above")
+        return self
+
+
+class MetricTile(Tile):
+    KIND, VIEW, SPLITS_ITSELF = "metric", "lines", True
+    metric: Text
+    of: Of = "mean"
+    unit: str | None = None
+    goal: Goal | None = None
+
+    def default_title(self, scope: Scope) -> str:
+        return self.metric if self.of == "mean" else f"{self.metric}, {self.of}"
+
+    def advice(self, scope: Scope) -> str:
+        return Measure(f"metric.{self.metric}", scope.sources).advice()
+
+    def compute(self, scope: Scope) -> Data | None:
+        data = lines([Measure(f"metric.{self.metric}", scope.sources, self.of)], scope, self.split)
+        goal = self.goal.model_dump(exclude_none=True) if self.goal else None
+        return data and data | {"of": self.of, "unit": self.unit or data["unit"], "goal": goal}
+
+
+class ScoreTile(Tile):
+    KIND, VIEW, SPLITS_ITSELF = "score", "lines", True
+    score: NameOrTrue
+
+    def default_title(self, scope: Scope) -> str:
+        return self.score if isinstance(self.score, str) else "Scores"
+
+    def advice(self, scope: Scope) -> str:
+        return Measure(f"score.{self.score}" if isinstance(self.score, str) else "score", scope.sources).advice()
+
+    def compute(self, scope: Scope) -> Data | None:
+        rows = scope.rows()
+        names = [self.score] if isinstance(self.score, str) else every_score(scope.sources, rows)
+        if not (data := lines([Measure(f"score.{name}", scope.sources) for name in names], scope, self.split)):
+            return None
+        whole = Measure(f"score.{self.score}" if isinstance(self.score, str) else "score", scope.sources)
+        return data | {"scored": whole.over(rows)["n"], "attempts": sum(len(attempts) for _, attempts in rows)}
+
+
+class ChoicesTile(Tile):
+    KIND, VIEW = "choices", "bars"
+    choices: Text
+
+    def default_title(self, scope: Scope) -> str:
+        return self.choices
+
+    def advice(self, scope: Scope) -> str:
+        if self.choices in scope.sources.criteria:
+            return "No answers yet. Give some on the Review page."
+        return f"Declare {self.choices!r} under 'review', with choices or yes_no."
+
+    def compute(self, scope: Scope) -> Data | None:
+        if not (criterion := scope.sources.criteria.get(self.choices)):
+            return None
+        names = {o: ("yes" if o else "no") if criterion.yes_no else str(o) for o in criterion.options}
+        bars = []
+        for run, attempts in scope.rows():
+            given = scope.sources.reviews.of(run)
+            reviews = [r for a in (attempts if given else ()) if a.has_answer for r in given.get(a.key, ())]
+            counts = Counter(answers(reviews, self.choices, criterion))
+            bars.append({**about_run(run), "counts": {name: counts[option] for option, name in names.items()}})
+        return (
+            {"categories": list(names.values()), "runs": bars} if any(any(b["counts"].values()) for b in bars) else None
+        )
+
+
+class FlagsTile(Tile):
+    KIND, VIEW, SPLITS_ITSELF = "flags", "lines", True
+    flags: NameOrTrue
+
+    def default_title(self, scope: Scope) -> str:
+        return f"Flagged {self.flags}" if isinstance(self.flags, str) else "Flagged attempts"
+
+    def advice(self, scope: Scope) -> str:
+        return f"No attempt has raised it. Raise it with h.flag({self.flags!r})."
+
+    def compute(self, scope: Scope) -> Data | None:
+        measure = Measure(f"flags.{self.flags}" if isinstance(self.flags, str) else "flags", scope.sources)
+        data = lines([measure], scope, self.split)
+        # Zeros are news for a kind that always exists. For any other name they may only be a slip.
+        is_known = self.flags in (True, "finding", "robot")
+        return data if data and (is_known or any(p["value"] for s in data["series"] for p in s["points"])) else None
+
+
+class DurationTile(Tile):
+    KIND, VIEW = "duration", "lines"
+    duration: On
+    limit: Limit = 5
+
+    def default_title(self, scope: Scope) -> str:
+        return "Run time"
+
+    def compute(self, scope: Scope) -> Data | None:
+        if not (rows := scope.rows()):
+            return None
+        measure = Measure("duration", scope.sources, "sum")
+        # Cases overlap, so the clock is the truth for a whole run. For some of its cases there is only their sum.
+        points = [
+            {
+                **about_run(row[0]),
+                "value": (None if self.chooses_cases else row[0].wall_time_ms) or measure.over([row])["value"],
+            }
+            for row in rows
+        ]
+        times = measure.by(rows, lambda attempt: (attempt.case,))
+        slowest = sorted(times, key=lambda case: -sum(times[case]) / len(times[case]))[: self.limit]
+        return {
+            **measure.describe(rows),
+            "series": [{"name": "Run time", "points": points}],
+            "slowest": [{"case": c, "value": sum(times[c]) / len(times[c]), "run": rows[-1][0].id} for c in slowest],
+        }
+
+
+class StatTile(Tile):
+    KIND, VIEW = "stat", "number"
+    stat: MeasureName
+    of: Of = "mean"
+
+    @model_validator(mode="after")
+    def _of_is_for_amounts(self) -> Self:
+        if self.of != "mean" and not self.stat.startswith(("metric", "duration", "score")):
+            raise ValueError(f"'of' does not apply to {self.stat}")
+        return self
+
+    def default_title(self, scope: Scope) -> str:
+        return Measure(self.stat, scope.sources).title + ("" if self.of == "mean" else f", {self.of}")
+
+    def advice(self, scope: Scope) -> str:
+        return Measure(self.stat, scope.sources).advice()
+
+    def compute(self, scope: Scope) -> Data | None:
+        measure, rows = Measure(self.stat, scope.sources, self.of), scope.rows()
+        if (now := measure.over(rows))["value"] is None:
+            return None
+        earlier = scope.rows(scope.earlier[-len(scope.runs) :])
+        # A total over fewer runs is no measure of change.
+        is_total = self.of == "sum" or measure.kind in ("flags", "runs", "attempts")
+        before = None if is_total and len(scope.earlier) < len(scope.runs) else measure.over(earlier)["value"]
+        change = None if before is None else now["value"] - before
+        counts = {"runs": len(rows), "earlier_runs": len(earlier), "run": rows[-1][0].id}
+        return {**measure.describe(rows), **now, "change": change, **counts}

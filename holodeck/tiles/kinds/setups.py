@@ -1,0 +1,152 @@
+"""Comparing setups."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from pydantic import Field
+
+from holodeck.analysis.listing import natural
+from holodeck.analysis.statistics import ALPHA, Moments, paired_test
+from holodeck.config.schema.base import Text
+from holodeck.runs.entry import Attempt
+from holodeck.tiles.measures import Measure, MeasureName
+from holodeck.tiles.scope import Data, Row, Scope
+from holodeck.tiles.tile import Tile
+
+_GROUPS: dict[str, Callable[[Attempt], Sequence[str]]] = {
+    "section": lambda attempt: (attempt.section or "(no section)",),
+    "tag": lambda attempt: attempt.tags or ("(no tag)",),
+    "test": lambda attempt: (attempt.case,),
+}
+
+
+def _rows_by(scope: Scope, setting: str) -> dict[str, list[Row]]:
+    return {value: rows for value, part in scope.split(setting).items() if (rows := part.rows())}
+
+
+def _lacks(setting: str) -> str:
+    name = setting.removeprefix("info.")
+    return f"No run has {name!r}. Set it with --param {name}=VALUE, or record it with h.info({name!r}, value)."
+
+
+def _mark_best(cells: Sequence[Data], better: str | None) -> None:
+    values = [round(cell["value"], 9) for cell in cells if cell["value"] is not None]
+    best = (max if better == "higher" else min)(values) if better and len(values) > 1 else None
+    for cell in cells:
+        cell["best"] = cell["value"] is not None and round(cell["value"], 9) == best
+
+
+class LeaderboardTile(Tile):
+    KIND, VIEW, WIDTH = "leaderboard", "table", 2
+    leaderboard: Text
+    columns: list[MeasureName] = Field(["passrate", "score", "runs"], min_length=1, max_length=12)
+
+    def default_title(self, scope: Scope) -> str:
+        return f"Leaderboard by {self.leaderboard.removeprefix('info.')}"
+
+    def advice(self, scope: Scope) -> str:
+        return _lacks(self.leaderboard)
+
+    def compute(self, scope: Scope) -> Data | None:
+        if not (groups := _rows_by(scope, self.leaderboard)):
+            return None
+        measures = [Measure(text, scope.sources) for text in self.columns]
+        table: list[Data] = [
+            {
+                "name": value,
+                "run": rows[-1][0].id,
+                "n": sum(len(a) for _, a in rows),
+                "cells": [m.over(rows) for m in measures],
+            }
+            for value, rows in groups.items()
+        ]
+        for index, measure in enumerate(measures):
+            _mark_best([row["cells"][index] for row in table], measure.better)
+        data = {
+            "heading": self.leaderboard.removeprefix("info."),
+            "columns": [m.describe(scope.rows()) for m in measures],
+        }
+        # Ranked by the first column that has a direction and a value.
+        ranked = (
+            i for i, m in enumerate(measures) if m.better and any(row["cells"][i]["value"] is not None for row in table)
+        )
+        if (at := next(ranked, None)) is None:
+            return {**data, "rows": table, "leader": None}
+        sign = -1 if measures[at].better == "higher" else 1
+        table.sort(key=lambda row: (row["cells"][at]["value"] is None, sign * (row["cells"][at]["value"] or 0)))
+        rivals = [row["name"] for row in table if row["cells"][at]["value"] is not None][:2]
+        return {
+            **data,
+            "rows": table,
+            "leader": _leader(measures[at], rivals, groups, sign) if len(rivals) == 2 else None,
+        }
+
+
+def _leader(measure: Measure, rivals: list[str], groups: dict[str, list[Row]], sign: int) -> Data:
+    """The first against the second, case by case, by the test of any other comparison."""
+    first, second = (measure.by(groups[name], lambda a: (f"{a.case} {a.case_hash}",)) for name in rivals)
+    pairs = [(Moments.of(second[case]), Moments.of(values)) for case, values in first.items() if case in second]
+    p_value = paired_test(pairs)
+    is_clear = p_value < ALPHA and sign * sum(ours.mean - theirs.mean for theirs, ours in pairs) < 0
+    return {
+        "name": rivals[0],
+        "runner_up": rivals[1],
+        "on": measure.title,
+        "p_value": p_value,
+        "clearly_ahead": is_clear,
+    }
+
+
+class ScatterTile(Tile):
+    KIND, VIEW = "scatter", "dots"
+    scatter: Text
+    x: MeasureName
+    y: MeasureName
+
+    def default_title(self, scope: Scope) -> str:
+        return f"{Measure(self.y, scope.sources).title} against {Measure(self.x, scope.sources).title}"
+
+    def advice(self, scope: Scope) -> str:
+        if not _rows_by(scope, self.scatter):
+            return _lacks(self.scatter)
+        x = Measure(self.x, scope.sources)
+        return (x if x.over(scope.rows())["value"] is None else Measure(self.y, scope.sources)).advice()
+
+    def compute(self, scope: Scope) -> Data | None:
+        x, y = Measure(self.x, scope.sources), Measure(self.y, scope.sources)
+        points = [
+            {"name": value, "run": rows[-1][0].id, "x": x.over(rows)["value"], "y": y.over(rows)["value"]}
+            for value, rows in _rows_by(scope, self.scatter).items()
+        ]
+        points = [point for point in points if point["x"] is not None and point["y"] is not None]
+        return {"x": x.describe(scope.rows()), "y": y.describe(scope.rows()), "points": points} if points else None
+
+
+class BreakdownTile(Tile):
+    KIND, VIEW, WIDTH, SPLITS_ITSELF = "breakdown", "table", 2, True
+    breakdown: Literal["section", "tag", "test"]
+    measure: MeasureName = "passrate"
+
+    def default_title(self, scope: Scope) -> str:
+        return (
+            f"{Measure(self.measure, scope.sources).title} by {'case' if self.breakdown == 'test' else self.breakdown}"
+        )
+
+    def advice(self, scope: Scope) -> str:
+        return Measure(self.measure, scope.sources).advice()
+
+    def compute(self, scope: Scope) -> Data | None:
+        measure = Measure(self.measure, scope.sources)
+        parts = {value: rows for value, part in scope.split(self.split).items() if (rows := part.rows())}
+        columns = [measure.by(rows, _GROUPS[self.breakdown]) for rows in parts.values()]
+        table = []
+        for name in sorted({name for column in columns for name in column}, key=natural):
+            cells = [
+                {"value": measure.combine(column.get(name, ())), "n": len(column.get(name, ())), "run": rows[-1][0].id}
+                for column, rows in zip(columns, parts.values(), strict=True)
+            ]
+            _mark_best(cells, measure.better)
+            table.append({"name": name, "search": None if name.startswith("(no ") else name, "cells": cells})
+        described = measure.describe(scope.rows())
+        heads = [{**described, "title": value or described["title"]} for value in parts]
+        return {"heading": self.breakdown.replace("test", "case"), "columns": heads, "rows": table} if table else None

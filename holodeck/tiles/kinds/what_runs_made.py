@@ -1,0 +1,100 @@
+"""What runs made. These read subset and incomplete runs too, since they compute nothing from them."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice, takewhile
+from typing import Literal
+
+from holodeck.config.schema.base import Text
+from holodeck.tiles.scope import Data, Scope, about_attempt, about_run
+from holodeck.tiles.tile import NameOrTrue, On, Tile
+
+_MOST_CHARACTERS = 4000
+
+
+def _outputs(scope: Scope, kinds: tuple[str, ...], name: str | bool) -> Iterator[Data]:
+    """The last such output of each run, the newest run first. With no name, the first one found gives it."""
+    for run in reversed(scope.any_runs):
+        found = [
+            (a, own) for a in scope.attempts(run) for own, kind in a.outputs if kind in kinds and name in (True, own)
+        ]
+        if found:
+            attempt, name = found[-1]
+            results = (r for r in scope.sources.open_run(run).report.results if (r.case_id, r.repeat) == attempt.key)
+            output = [each for each in next(results).outputs if each.name == name and each.kind in kinds][-1]
+            text = output.text and output.text[:_MOST_CHARACTERS]
+            yield {**about_attempt(run, attempt), **output.model_dump(exclude={"by_grader"}), "text": text}
+
+
+class ValueTile(Tile):
+    KIND, VIEW = "value", "word"
+    value: Text
+
+    def default_title(self, scope: Scope) -> str:
+        return self.value.removeprefix("info.")
+
+    def advice(self, scope: Scope) -> str:
+        name = self.default_title(scope)
+        return f"No run has it. Set it with --param {name}=VALUE, or record it with h.info({name!r}, value)."
+
+    def compute(self, scope: Scope) -> Data | None:
+        # It may have been the same since before the range.
+        runs = [run for run, _ in scope.rows(scope.any_runs)] if self.chooses_cases else scope.any_runs
+        known = [run for run in reversed([*scope.earlier, *runs]) if run.setting(self.value) is not None]
+        if not known or known[0] not in runs:
+            return None
+        value = known[0].setting(self.value)
+        same = list(takewhile(lambda run: run.setting(self.value) == value, known))
+        return {"value": value, "run": known[0].id, "since": about_run(same[-1]), "runs": len(same)}
+
+
+class ShotTile(Tile):
+    KIND, VIEW = "shot", "outputs"
+    shot: NameOrTrue
+    compare: Literal["previous"] | None = None
+
+    def default_title(self, scope: Scope) -> str:
+        return self.shot if isinstance(self.shot, str) else "Latest screenshot"
+
+    def advice(self, scope: Scope) -> str:
+        return f"None yet. Record one with h.shot({self.shot if isinstance(self.shot, str) else 'name'!r}, image)."
+
+    def compute(self, scope: Scope) -> Data | None:
+        shots = list(islice(_outputs(scope, ("shot",), self.shot), 2 if self.compare else 1))
+        return {"items": shots} if shots else None
+
+
+class OutputTile(Tile):
+    KIND, VIEW = "output", "outputs"
+    output: Text
+
+    def default_title(self, scope: Scope) -> str:
+        return self.output
+
+    def advice(self, scope: Scope) -> str:
+        return f"None yet. Record one with h.text({self.output!r}, text) or h.file({self.output!r}, path)."
+
+    def compute(self, scope: Scope) -> Data | None:
+        latest = next(_outputs(scope, ("text", "file"), self.output), None)
+        return {"items": [latest]} if latest else None
+
+
+class LatestTile(Tile):
+    KIND, VIEW = "latest", "run"
+    latest: On
+
+    def default_title(self, scope: Scope) -> str:
+        return "Latest run"
+
+    def compute(self, scope: Scope) -> Data | None:
+        for run in reversed(scope.any_runs):
+            if counts := Counter(str(attempt.outcome) for attempt in scope.attempts(run)):
+                worst = next(outcome for outcome in ("broken", "failed", "passed") if counts[outcome])
+                return {
+                    **about_run(run),
+                    "status": worst if run.complete else "incomplete",
+                    "subset": run.subset,
+                    "counts": {outcome: counts[outcome] for outcome in ("passed", "failed", "broken")},
+                    **{key: getattr(run, key) for key in ("label", "started_by", "params", "facts")},
+                }
+        return None

@@ -1,0 +1,55 @@
+"""Words and links."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from holodeck.config.checks import is_web_address
+from holodeck.config.schema.base import Block, Text
+from holodeck.tiles.scope import Data, Scope
+from holodeck.tiles.tile import On, Tile
+
+
+class NoteTile(Tile):
+    KIND, VIEW, SPLITS_ITSELF = "note", "note", True
+    note: Text
+
+    def default_title(self, scope: Scope) -> str:
+        return "Note"
+
+    def compute(self, scope: Scope) -> Data | None:
+        return {"markdown": self.note}
+
+
+class Link(Block):
+    preset: Text | None = None
+    compare: Literal["last"] | None = None
+    export: On | None = None
+    url: Text | None = None
+    label: Text | None = None
+
+    @model_validator(mode="after")
+    def _has_one_aim(self) -> Self:
+        self.exactly_one_of("preset", "compare", "export", "url")
+        if self.url and not is_web_address(self.url):
+            raise ValueError("a url must start with https:// or http://")
+        return self
+
+
+class LinksTile(Tile):
+    KIND, VIEW, SPLITS_ITSELF = "links", "buttons", True
+    links: list[Link] = Field(min_length=1, max_length=20)
+
+    def default_title(self, scope: Scope) -> str:
+        return "Links"
+
+    def compute(self, scope: Scope) -> Data | None:
+        return {"links": [{**link.model_dump(exclude_none=True), **_aim(link, scope)} for link in self.links]}
+
+
+def _aim(link: Link, scope: Scope) -> Data:
+    if link.compare:
+        return {"label": link.label or "Compare the last two runs", "runs": [run.id for run in scope.runs[-2:]]}
+    if link.export:
+        return {"label": link.label or "Export", "runs": [run.id for run in scope.runs[-1:]]}
+    return {"label": link.label or (f"Run {link.preset}" if link.preset else link.url)}

@@ -1,0 +1,176 @@
+"""Measures: one number from a set of attempts."""
+
+import statistics
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator
+
+from holodeck.analysis.reviewing import review_score
+from holodeck.config.problems import suggest
+from holodeck.runs.entry import BUILT_IN_METRICS, Attempt, RunEntry
+from holodeck.tiles.scope import Data, Row, Sources
+
+Of = Literal["mean", "median", "p90", "sum", "min", "max", "last"]
+Values = list[float | None]
+
+_TAKES_A_NAME = {
+    "passrate": False,
+    "score": None,
+    "metric": True,
+    "flags": None,
+    "duration": False,
+    "runs": False,
+    "attempts": False,
+}
+"""None where a name is optional."""
+
+
+def _mean(values: Sequence[float]) -> float:
+    return sum(values) / len(values)
+
+
+def _p90(values: Sequence[float]) -> float:
+    return statistics.quantiles(values, n=10, method="inclusive")[-1] if len(values) > 1 else values[0]
+
+
+_OF: dict[str, Callable[[Sequence[float]], float]] = {
+    "mean": _mean,
+    "median": statistics.median,
+    "p90": _p90,
+    "sum": sum,
+    "min": min,
+    "max": max,
+    "last": lambda values: values[-1],
+}
+
+
+def _well_formed(text: str) -> str:
+    kind, dot, name = text.partition(".")
+    if kind not in _TAKES_A_NAME:
+        raise ValueError(f"{text!r} is not a measure. {suggest(kind, list(_TAKES_A_NAME))}".rstrip("."))
+    if (dot and not name.strip()) or _TAKES_A_NAME[kind] not in (None, bool(dot)):
+        raise ValueError(f"write {kind}.<name>" if _TAKES_A_NAME[kind] is not False else f"{kind} takes no name")
+    return text
+
+
+MeasureName = Annotated[str, AfterValidator(_well_formed)]
+
+
+def every_score(sources: Sources, rows: Sequence[Row]) -> list[str]:
+    """What a bare `score` means: the scale criteria or, where none is declared, the evaluations."""
+    scales = [name for name, criterion in sources.criteria.items() if criterion.scale]
+    return scales or list(dict.fromkeys(name for run, _ in rows for name in run.tally.scores))
+
+
+def has_flag(attempt: Attempt, wanted: str) -> bool:
+    """By its name or its kind; with no name, any."""
+    return any(not wanted or wanted in flag[:2] for flag in attempt.flags)
+
+
+@dataclass(frozen=True)
+class Measure:
+    text: str
+    sources: Sources
+    of: Of = "mean"
+
+    @property
+    def kind(self) -> str:
+        return self.text.partition(".")[0]
+
+    @property
+    def name(self) -> str:
+        return self.text.partition(".")[2]
+
+    @property
+    def better(self) -> str | None:
+        return {"passrate": "higher", "score": "higher", "runs": None, "attempts": None}.get(self.kind, "lower")
+
+    @property
+    def title(self) -> str:
+        titles = {"passrate": "Pass rate", "duration": "Time per attempt", "flags": f"Flagged {self.name}".strip()}
+        return titles.get(self.kind) or self.name or self.kind.capitalize()
+
+    def describe(self, rows: Sequence[Row]) -> Data:
+        """What is needed to show its values."""
+        unit = {"passrate": "share", "duration": "ms", "score": "score"}.get(self.kind)
+        if self.kind == "metric":
+            recorded = (run.units[self.name] for run, _ in reversed(rows) if self.name in run.units)
+            unit = next(recorded, BUILT_IN_METRICS.get(self.name, (None, None))[1])
+        return {"measure": self.text, "title": self.title, "unit": unit, "better": self.better}
+
+    def values(self, run: RunEntry, attempts: Sequence[Attempt]) -> Values:
+        """Each attempt's value, or None where it has none."""
+        kind, name = self.kind, self.name
+        if kind == "passrate":
+            return [attempt.outcome == "passed" for attempt in attempts]
+        if kind == "duration":
+            return [attempt.time_ms for attempt in attempts]
+        if kind == "flags":
+            return [bool(attempt.flags) and has_flag(attempt, name) for attempt in attempts]
+        if kind == "metric":
+            return self._metric(run, attempts)
+        if kind == "score":
+            names = [name] if name else every_score(self.sources, [(run, attempts)])
+            columns = [self._score(each, run, attempts) for each in names] or [[None] * len(attempts)]
+            if len(columns) == 1:
+                return columns[0]
+            known = ([value for value in row if value is not None] for row in zip(*columns, strict=True))
+            return [sum(row) / len(row) if row else None for row in known]
+        return [1] * len(attempts)
+
+    def _metric(self, run: RunEntry, attempts: Sequence[Attempt]) -> Values:
+        name = self.name
+        if name in run.units:  # Recorded. Several values in one attempt become one.
+            within = _OF["mean" if self.of in ("median", "p90") else self.of]
+            return [within(attempt.metrics[name]) if name in attempt.metrics else None for attempt in attempts]
+        field = BUILT_IN_METRICS.get(name, (None, None))[0]
+        return [getattr(attempt, field) if field else None for attempt in attempts]
+
+    def _score(self, name: str, run: RunEntry, attempts: Sequence[Attempt]) -> Values:
+        if not (criterion := self.sources.criteria.get(name)):
+            return [attempt.scores.get(name) for attempt in attempts]
+        if not (given := self.sources.reviews.of(run)):
+            return [None] * len(attempts)
+        return [review_score(given.get(a.key, ()), name, criterion) if a.has_answer else None for a in attempts]
+
+    def combine(self, values: Sequence[float]) -> float | None:
+        if not values:
+            return None
+        return sum(values) if self.kind in ("flags", "attempts", "runs") else float(_OF[self.of](values))
+
+    def over(self, rows: Sequence[Row]) -> Data:
+        """The value, with how many attempts gave one."""
+        values = [value for row in rows for value in self.values(*row) if value is not None]
+        return {"value": (len(rows) or None) if self.kind == "runs" else self.combine(values), "n": len(values)}
+
+    def by(self, rows: Sequence[Row], groups: Callable[[Attempt], Sequence[str]]) -> dict[str, list[float]]:
+        """The attempts' values, under each group that an attempt belongs to."""
+        grouped: dict[str, list[float]] = {}
+        for run, attempts in rows:
+            seen = set()
+            for attempt, value in zip(attempts, self.values(run, attempts), strict=True):
+                for group in groups(attempt) if value is not None else ():
+                    if self.kind != "runs" or group not in seen:
+                        grouped.setdefault(group, []).append(value or 0)
+                        seen.add(group)
+        return grouped
+
+    def advice(self) -> str:
+        """What to record, when there is no value."""
+        if self.kind == "metric" and self.name in BUILT_IN_METRICS:
+            return f"These runs have no {self.name}." + (" Give the model a price." if self.name == "cost" else "")
+        if self.kind == "metric":
+            known = [*BUILT_IN_METRICS, *dict.fromkeys(name for run in self.sources.runs for name in run.units)]
+            return f"Nothing yet. Record it with h.metric({self.name!r}, value). {suggest(self.name, known)}"
+        if self.kind == "score" and (self.name in self.sources.criteria or not self.name):
+            return "Nothing is scored yet. Score attempts on the Review page, or add an evaluation."
+        if self.kind == "score":
+            known = list(
+                dict.fromkeys([*self.sources.criteria, *(n for run in self.sources.runs for n in run.tally.scores)])
+            )
+            return (
+                f"No evaluation or review criterion named {self.name!r} has a score here. {suggest(self.name, known)}"
+            )
+        return "No attempt in these runs has it."
