@@ -19,7 +19,10 @@ from holodeck.runs.store import UnreadableRunError
 from holodeck.tiles.tile import MOST_RUNS
 
 MOST_MESSAGES = 60
-_EXAMPLE = "review:\n  quality: {scale: [1, 5]}\n  correct: {yes_no: true, checks: Helpfulness}\n  tone: {choices: [warm, neutral, cold]}"
+_EXAMPLE = """review:
+  quality: {scale: [1, 5]}
+  correct: {yes_no: true, checks: Helpfulness}
+  tone: {choices: [warm, neutral, cold]}"""
 
 
 def draw_page(scene: Scene) -> None:

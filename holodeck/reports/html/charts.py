@@ -139,7 +139,8 @@ def lines(data: Data, href: Linker) -> Child:
         )
     if "scored" in data:
         keys.append(muted(f"{data['scored']:,} of {data['attempts']:,} scored"))
-    svg = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 -2 100 104" preserveAspectRatio="none" fill="none">{"".join(strokes)}</svg>'
+    frame = 'xmlns="http://www.w3.org/2000/svg" viewBox="0 -2 100 104" preserveAspectRatio="none" fill="none"'
+    svg = f"<svg {frame}>{''.join(strokes)}</svg>"
     picture = tag("img", "", src=f"data:image/svg+xml,{quote(svg)}", alt="")
     slowest = [
         tag(

@@ -98,7 +98,8 @@ def agreement_section(name: str, evaluation: str, agreement: Agreement, href: Li
                 chip(run.prompt_version),
             ),
             muted(
-                f"people {'passed' if people else 'failed'} it; the judge gave {words.score(attempt.scores[evaluation])}"
+                f"people {'passed' if people else 'failed'} it; "
+                f"the judge gave {words.score(attempt.scores[evaluation])}"
             ),
         )
         for run, attempt, people, _ in agreement.disagreements[:_MOST_DISAGREEMENTS]

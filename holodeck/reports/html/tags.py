@@ -71,7 +71,7 @@ def notice(*children: Child, kind: str = "info") -> Html:
     return tag("div", f"hd-notice hd-notice-{kind}", *children, role="status" if kind == "info" else "alert")
 
 
-def table(head: Iterable[Html], rows: Iterable[Html], classes: str = "") -> Html:
+def table(head: Child, rows: Iterable[Html], classes: str = "") -> Html:
     inner = tag("table", f"hd-table {classes}", tag("thead", "", tag("tr", "", head)), tag("tbody", "", rows))
     return tag("div", "hd-scroll", inner)
 

@@ -122,11 +122,8 @@ class TileDrawer:
         verdict = None
         if leader := data.get("leader"):
             how = "clearly ahead of" if leader["clearly_ahead"] else "not clearly ahead of"
-            verdict = tag(
-                "small",
-                "",
-                f"{leader['name']} is {how} {leader['runner_up']} on {leader['on']} ({verdicts.p_value(leader['p_value'])}).",
-            )
+            chance = verdicts.p_value(leader["p_value"])
+            verdict = tag("small", "", f"{leader['name']} is {how} {leader['runner_up']} on {leader['on']} ({chance}).")
         return [table(head, rows), verdict, _more(len(data["rows"]), "rows")]
 
     def _grid(self, data: Data) -> Child:
