@@ -57,7 +57,7 @@ def show_blocks(blocks: Iterable[Block], key: str) -> None:
             name = re.sub(r"[^\w. -]+", "_", block.name).strip(". ").removesuffix(block.path.suffix) + block.path.suffix
             # Never as its own type: a recorded page must not run in the dashboard's origin.
             st.download_button(
-                "Download",
+                markdown_text(f"Download {name[:60]}"),
                 block.path.read_bytes,
                 name,
                 "application/octet-stream",

@@ -19,6 +19,8 @@ export default function ({ data, parentElement, setTriggerValue }) {
   const send = (action) => {
     const picks = groups.map((group) => group.querySelector(":checked")?.value ?? null);
     setTriggerValue("sent", { action, picks, note: note.value });
+    // A fast typist's next keys are meant for the next attempt, and must not change this one.
+    if (action === "skip" || note.value || picks.some(Boolean)) form.deafUntil = Date.now() + 3000;
   };
   form.onsubmit = (event) => (event.preventDefault(), send("save"));
   form.onclick = (event) => event.target.closest("[data-skip]") && send("skip");
@@ -26,7 +28,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
   point(form.at);
 
   const onKey = (event) => {
-    if (!form.isConnected || event.altKey) return;
+    if (!form.isConnected || event.altKey || (data.keys && Date.now() < form.deafUntil)) return;
     if (event.target === note) {
       if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) send("save");
       if (event.key === "Escape") note.blur();

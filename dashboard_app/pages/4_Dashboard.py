@@ -65,7 +65,7 @@ def draw_range(block: Dashboard) -> tuple[int | None, int | None]:
         "Range",
         ranges,
         format_func=title,
-        width=190,
+        width=170,
         **address.tied("range", chosen, lambda t: None if t == own else t),
     )
     return (None, int(chosen[:-1])) if chosen.endswith("d") else (int(chosen), None)
@@ -79,7 +79,7 @@ def draw_filters(block: Dashboard, scene: Scene) -> dict[str, str]:
     for name in {**offered, **picked}:
         values = list(dict.fromkeys([*offered.get(name, ()), *filter(None, [picked.get(name)])]))
         tie = address.tied(f"f.{name}", picked.get(name), lambda value: value)
-        st.selectbox(markdown_text(name.removeprefix("info.")), values, None, placeholder="All", width=230, **tie)
+        st.selectbox(markdown_text(name.removeprefix("info.")), values, None, placeholder="All", width=170, **tie)
     return picked
 
 

@@ -13,6 +13,8 @@ from holodeck.config.problems import Source, problems_in
 from holodeck.config.schema.base import Tags
 from holodeck.errors import ConfigError
 
+NO_PROMPT = "none"
+"""The version of an agent that has no prompt."""
 _KNOWN_KEYS = ("version", "author", "description", "tags")
 
 
@@ -43,7 +45,7 @@ def inline_prompt(text: str) -> Prompt:
 
 def no_prompt() -> Prompt:
     """For a target that keeps its own."""
-    return _versioned("", {"source": "inline", "version": "none"})
+    return _versioned("", {"source": "inline", "version": NO_PROMPT})
 
 
 def read_prompt(file: Path) -> Prompt:

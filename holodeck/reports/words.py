@@ -7,6 +7,7 @@ from datetime import datetime
 from itertools import islice
 
 from holodeck.analysis import scores
+from holodeck.config.prompt import NO_PROMPT
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.results import MetricResult, ResultHead, TestResult
 from holodeck.runs.tally import ScoreTally, Tally
@@ -80,6 +81,8 @@ def cost_line(counts: Tally) -> str:
 
 
 def size(length: int) -> str:
+    if length < 1024:
+        return count(length, "byte")
     return f"{length / 1024:,.1f} KB" if length < 1024**2 else f"{length / 1024**2:,.1f} MB"
 
 
@@ -142,7 +145,8 @@ def setup_name(run: RunEntry) -> str:
     own = [
         f"{name}={value}" for name, value in run.params.items() if name not in ("model", "provider", "prompt_version")
     ]
-    return f"prompt {run.prompt_version} on {run.model}" + (f" ({', '.join(own)})" if own else "")
+    prompt = "" if run.prompt_version == NO_PROMPT else f"prompt {run.prompt_version} on "
+    return f"{prompt}{run.model}" + (f" ({', '.join(own)})" if own else "")
 
 
 def attempts(counts: Tally) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
+from holodeck.config.prompt import NO_PROMPT
 from holodeck.errors import describe
 from holodeck.reports import verdicts, words
 from holodeck.reports.html import charts
@@ -62,7 +63,8 @@ class TileDrawer:
         return tag("p", "hd-big", link(to, text, classes="hd-plain") if to else text)
 
     def _number(self, data: Data) -> Child:
-        change, unit, before = data["change"], data["unit"], words.count(data["earlier_runs"], "run")
+        change, unit = data["change"], data["unit"]
+        before = "run" if data["earlier_runs"] == 1 else words.count(data["earlier_runs"], "run")
         line: Child = muted("nothing earlier to compare with")
         if change is not None:
             tone = (
@@ -179,7 +181,7 @@ class TileDrawer:
                     tag(
                         "li",
                         "",
-                        tag("span", "", name, chip(item["prompt_version"])),
+                        tag("span", "", name, _marks(item)),
                         words.amount(item["value"], data["unit"]),
                     )
                 )
@@ -189,7 +191,7 @@ class TileDrawer:
                     tag(
                         "li",
                         "",
-                        tag("span", "", name, chip(item["prompt_version"]), tag("div", "", why)),
+                        tag("span", "", name, _marks(item), tag("div", "", why)),
                         badge(item["outcome"]),
                     )
                 )
@@ -252,3 +254,9 @@ class TileDrawer:
 
 def _more(count: int, noun: str) -> Html | None:
     return tag("small", "", f"{_MOST_ROWS} of {count:,} {noun} are shown.") if count > _MOST_ROWS else None
+
+
+def _marks(item: Data) -> Child:
+    """What tells two attempts at one case apart."""
+    version, repeat = item["prompt_version"], item.get("repeat", 1)
+    return [chip(version) if version != NO_PROMPT else None, chip(f"repeat {repeat}") if repeat > 1 else None]

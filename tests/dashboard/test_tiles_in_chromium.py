@@ -1,0 +1,134 @@
+import json
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.dashboard.test_in_chromium import TITLE, choose, query
+from tests.support.chromium import TEAM_HOST
+
+
+@pytest.fixture
+def gallery(project):
+    """Three runs that the product made, one for each model, of ten cases twice."""
+    assert project.run("init", ".", "--example", "gallery").code == 0
+    assert project.run("test", "--preset", "Nightly").code == 1
+    return project
+
+
+def tile(page, kind):
+    return page.locator(f'.hd-tile[data-kind="{kind}"]')
+
+
+def saved_reviews(project):
+    files = (project.folder / ".holodeck").rglob("reviews/**/*.json")
+    return sorted((json.loads(file.read_text()) for file in files), key=lambda review: review["saved_at"])
+
+
+def test_the_app_opens_on_the_tiles_and_a_teammate_sees_the_same_pick(gallery, visit):
+    with gallery.serve() as served:
+        page = visit(served.link("Local"))
+        expect(page.locator(".hd-tile")).to_have_count(21)
+        assert len(set(page.locator(".hd-tile").evaluate_all("tiles => tiles.map(t => t.dataset.kind)"))) == 21
+        expect(page.get_by_text("could not be")).to_have_count(0)
+        expect(tile(page, "leaderboard").locator("tbody tr")).to_have_count(3)
+
+        page.locator(".st-key-page-Dashboard").get_by_role("combobox", name="model").click()
+        page.get_by_role("option", name="first-word").click()
+        expect(tile(page, "leaderboard").locator("tbody tr")).to_have_count(1)
+        choose(page, "Range", "Last 7 days")
+        expect(page).to_have_url(re.compile("range=7d"))
+        assert query(page)["f.model"] == ["first-word"]
+
+        teammate = visit(page.url.replace("localhost", TEAM_HOST))
+        expect(tile(teammate, "leaderboard").locator("tbody tr")).to_have_text(re.compile("^first-word"))
+        failure = tile(teammate, "failures").get_by_role("link").first
+        name = failure.inner_text()
+        failure.click()
+        expect(teammate.locator(TITLE)).to_have_text(name)
+        expect(teammate.get_by_text("Words read")).to_be_visible()
+        expect(teammate.locator("img.hd-shot")).to_have_js_property("complete", True)
+        with teammate.expect_download() as download:
+            teammate.get_by_role("button", name="Download votes.csv").click()
+        assert "billing" in download.value.path().read_text()
+
+
+def test_the_grid_has_four_columns_and_one_on_a_phone(gallery, visit):
+    def columns():
+        return len(page.locator(".hd-tiles").first.evaluate("e => getComputedStyle(e).gridTemplateColumns").split())
+
+    with gallery.serve() as served:
+        page = visit(served.link("Local"))
+        page.set_viewport_size({"width": 1440, "height": 900})
+        expect(page.locator(".hd-tile")).to_have_count(21)
+        assert columns() == 4
+        page.set_viewport_size({"width": 390, "height": 800})
+        assert columns() == 1
+
+
+def test_an_edit_to_the_block_shows_without_a_restart(gallery, visit):
+    text = (gallery.folder / "agent.yaml").read_text()
+    with gallery.serve() as served:
+        page = visit(served.link("Local"))
+        expect(page.locator(".hd-tile")).to_have_count(21)
+        gallery.write("agent.yaml", text.replace("{outcome: true}", "{outcom: true}"))
+        expect(page.get_by_text(re.compile("outcom.*outcome", re.S))).to_be_visible()
+        gallery.write("agent.yaml", text.replace("{outcome: true}", '{metric: Unheard of, title: "<b>Mine</b>"}'))
+        expect(page.locator(".hd-tile", has_text="<b>Mine</b>")).to_contain_text("h.metric")
+
+
+def test_the_admin_starts_a_preset_and_a_viewer_only_sees_its_command(gallery, visit):
+    with gallery.serve() as served:
+        page = visit(served.link("Local"))
+        page.get_by_role("link", name="Run Nightly").click()
+        expect(page.get_by_text("holodeck test agent.yaml --preset=Nightly")).to_be_visible()
+
+        teammate = visit(page.url.replace("localhost", TEAM_HOST))
+        expect(teammate.get_by_text("Your link only lets you read")).to_be_visible()
+        expect(teammate.get_by_role("button", name="Start")).to_have_count(0)
+
+        page.get_by_role("textbox", name="label").fill("by hand; $(false)")
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("'--label=by hand; $(false)'")).to_be_visible()
+        page.get_by_role("button", name="Start").click()
+        expect(page.get_by_text("Finished, with failures.")).to_be_visible(timeout=60_000)
+        expect(page.get_by_text("6 complete runs in range.")).to_be_visible()
+        expect(tile(page, "latest")).to_contain_text("by hand; $(false)")
+
+
+def test_two_people_review_from_the_keyboard(gallery, visit):
+    before = [file.read_bytes() for file in gallery.run_files()]
+    with gallery.serve() as served:
+        page = visit(served.link("Local"))
+        page.get_by_role("link", name="Review", exact=True).click()
+        expect(page.get_by_text("60 waiting")).to_be_visible()
+        expect(page.locator(TITLE)).to_have_text("refund")
+        expect(page.locator("fieldset.hd-at")).to_contain_text("quality")
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("Give a score or a note first.")).to_be_visible()
+        page.keyboard.type("4n2/too terse")
+        page.keyboard.press("Control+Enter")
+        expect(page.get_by_text("59 waiting")).to_be_visible()
+        expect(page.get_by_text("people failed it; the judge gave 1.00")).to_be_visible()
+        expect(page.locator("form input:checked")).to_have_count(0)
+        page.keyboard.press("s")
+        expect(page.locator(TITLE)).to_have_text("invoice")
+
+        page.locator(".hd-lines").get_by_role("link", name="refund").click()
+        expect(page.locator(".hd-review")).to_contain_text("too terse")
+        page.get_by_role("textbox", name="Reviewing as").fill("Second reviewer")
+        page.keyboard.press("Enter")
+        expect(page.locator("form input:checked")).to_have_count(0)
+        page.locator("form").get_by_text("5", exact=True).click()
+        page.get_by_role("button", name="Save").click()
+        expect(page.locator(".hd-review")).to_have_count(2)
+
+        teammate = visit(page.url.replace("localhost", TEAM_HOST))
+        expect(teammate.locator(".hd-review")).to_have_count(2)
+        expect(teammate.get_by_role("button", name="Save")).to_have_count(0)
+
+    first, second = saved_reviews(gallery)
+    assert (first["case"], first["note"]) == ("refund", "too terse")
+    assert first["answers"] == {"quality": 4, "correct": False, "mistake": "wrong team"}
+    assert (second["reviewer"], second["answers"]) == ("Second reviewer", {"quality": 5})
+    assert [file.read_bytes() for file in gallery.run_files()] == before
