@@ -27,6 +27,11 @@ def _kind_of(tile: Any) -> str:
     return f"<{tile.KIND if isinstance(tile, Tile) else next(key for key in tile if key in KINDS)}>"
 
 
+def _meant_as_kind(tile: dict[str, Any]) -> str | None:
+    others = [key for key in tile if not any(key in kind.model_fields for kind in KINDS.values())]
+    return next((key for key in others if nearest(key, KINDS)), others[0] if others else None)
+
+
 def _has_one_kind(tile: Any) -> Any:
     if isinstance(tile, Tile):
         return tile
@@ -35,8 +40,7 @@ def _has_one_kind(tile: Any) -> Any:
     if len(kinds := [key for key in tile if key in KINDS]) > 1:
         raise ValueError(f"a tile has one kind, but this has {' and '.join(kinds)}. Start each tile with '- '")
     if not kinds:
-        others = [key for key in tile if key not in Tile.model_fields]
-        key = next((key for key in others if nearest(key, KINDS)), others[0] if others else None)
+        key = _meant_as_kind(tile)
         problem = f"{key!r} is not a kind of tile" if key else "this tile has no kind"
         raise ValueError(f"{problem}. {suggest(key or '', list(KINDS))}".rstrip("."))
     return tile
@@ -78,11 +82,20 @@ class Dashboard(Block):
         yield from ((("tiles", at), None, tile) for at, tile in enumerate(tiles))
 
 
+def _at_misspelled_kind(problem: Problem, file: AgentFile) -> Problem:
+    """A tile may span several lines, and its kind need not be on the first."""
+    tile = file.source.find(problem.loc).value
+    if problem.loc[-2:-1] == ("tiles",) and isinstance(tile, dict) and not KINDS.keys() & tile.keys():
+        return problem._replace(loc=(*problem.loc, key)) if (key := _meant_as_kind(tile)) else problem
+    return problem
+
+
 def read_dashboard(file: AgentFile) -> Dashboard:
     try:
         dashboard = Dashboard.model_validate(file.source.root.get("dashboard") or {})
     except ValidationError as error:
-        raise file.source.error(*problems_in(error, Dashboard, file.source, under=("dashboard",))) from None
+        problems = problems_in(error, Dashboard, file.source, under=("dashboard",))
+        raise file.source.error(*(_at_misspelled_kind(problem, file) for problem in problems)) from None
     presets = list(file.agent.presets or ())
     for loc, _, tile in dashboard.placed():
         for index, link in enumerate(tile.links if isinstance(tile, words_and_links.LinksTile) else ()):

@@ -73,7 +73,8 @@ def _computed(tile: Tile, group: str | None, scope: Scope) -> Data:
         data = tile.compute(scope)
         if data and tile.split and not tile.SPLITS_ITSELF:
             parts = [{"name": value, "data": tile.compute(part)} for value, part in scope.split(tile.split).items()]
-            data["parts"] = [part for part in parts if part["data"]]
+            parts = [part for part in parts if part["data"]]
+            data = data | {"parts": parts} if parts else None
         if data is None:
             message = _advice(tile, scope)
     except Exception as error:  # One tile must not take the page down.

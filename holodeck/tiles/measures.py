@@ -92,6 +92,11 @@ class Measure:
         titles = {"passrate": "Pass rate", "duration": "Time per attempt", "flags": f"Flagged {self.name}".strip()}
         return titles.get(self.kind) or self.name or self.kind.capitalize()
 
+    @property
+    def _is_unknown_flag(self) -> bool:
+        """Zero is news for a built-in kind, or a name that has been raised. For any other it may only be a slip."""
+        return self.name not in ("", "finding", "robot") and self.name not in self.sources.flag_names
+
     def describe(self, rows: Sequence[Row]) -> Data:
         """What is needed to show its values."""
         unit = {"passrate": "share", "duration": "ms", "score": "score"}.get(self.kind)
@@ -108,6 +113,8 @@ class Measure:
         if kind == "duration":
             return [attempt.time_ms for attempt in attempts]
         if kind == "flags":
+            if self._is_unknown_flag:
+                return [None] * len(attempts)
             return [bool(attempt.flags) and has_flag(attempt, name) for attempt in attempts]
         if kind == "metric":
             return self._metric(run, attempts)
@@ -163,14 +170,20 @@ class Measure:
             return f"These runs have no {self.name}." + (" Give the model a price." if self.name == "cost" else "")
         if self.kind == "metric":
             known = [*BUILT_IN_METRICS, *dict.fromkeys(name for run in self.sources.runs for name in run.units)]
+            if self.name in known:
+                return f"Other attempts recorded it with h.metric({self.name!r}, value), but none of these did."
             return f"Nothing yet. Record it with h.metric({self.name!r}, value). {suggest(self.name, known)}"
+        if self.kind == "flags" and self._is_unknown_flag:
+            hint = suggest(self.name, self.sources.flag_names)
+            return f"No attempt has raised it. Raise it with h.flag({self.name!r}). {hint}".strip()
+        if self.kind == "score" and (criterion := self.sources.criteria.get(self.name)) and criterion.choices:
+            return f"{self.name!r} has choices, which are not scores. Show it with {{choices: {self.name}}}."
         if self.kind == "score" and (self.name in self.sources.criteria or not self.name):
             return "Nothing is scored yet. Score attempts on the Review page, or add an evaluation."
         if self.kind == "score":
             known = list(
                 dict.fromkeys([*self.sources.criteria, *(n for run in self.sources.runs for n in run.tally.scores)])
             )
-            return (
-                f"No evaluation or review criterion named {self.name!r} has a score here. {suggest(self.name, known)}"
-            )
+            hint = "" if self.name in known else suggest(self.name, known)
+            return f"No evaluation or review criterion named {self.name!r} has a score here. {hint}".strip()
         return "No attempt in these runs has it."

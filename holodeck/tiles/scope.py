@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from holodeck.analysis.listing import natural
@@ -9,6 +10,8 @@ from holodeck.analysis.reviewing import Criteria
 from holodeck.runs.entry import Attempt, RunEntry
 from holodeck.runs.format import EvalRun
 from holodeck.runs.reviews import Reviews
+
+MOST_RUNS = 200
 
 Data = dict[str, Any]
 Row = tuple[RunEntry, Sequence[Attempt]]
@@ -22,6 +25,12 @@ class Sources:
     open_run: Callable[[RunEntry], EvalRun]
     reviews: Reviews = field(default_factory=Reviews)
     criteria: Criteria = field(default_factory=dict)
+
+    @cached_property
+    def flag_names(self) -> list[str]:
+        """The names and kinds that the latest runs have raised, whatever range or filter a tile reads."""
+        flags = (flag for run in self.runs[-2 * MOST_RUNS :] for attempt in run.attempts for flag in attempt.flags)
+        return sorted({word for flag in flags for word in flag[:2]})
 
 
 @dataclass(frozen=True)

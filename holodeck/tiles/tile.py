@@ -8,9 +8,9 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from holodeck.config.document import Unquoted, typed
 from holodeck.config.schema.base import Block, Text
 from holodeck.runs.entry import Attempt
-from holodeck.tiles.scope import Data, Scope
+from holodeck.tiles.scope import MOST_RUNS, Data, Scope
 
-MOST_RUNS = 200
+__all__ = ["MOST_RUNS", "Limit", "NameOrTrue", "On", "Tile"]
 
 
 def _switched_on(value: bool) -> bool:

@@ -122,14 +122,13 @@ class FlagsTile(Tile):
         return f"Flagged {self.flags}" if isinstance(self.flags, str) else "Flagged attempts"
 
     def advice(self, scope: Scope) -> str:
-        return f"No attempt has raised it. Raise it with h.flag({self.flags!r})."
+        return self._measure(scope).advice()
+
+    def _measure(self, scope: Scope) -> Measure:
+        return Measure(f"flags.{self.flags}" if isinstance(self.flags, str) else "flags", scope.sources)
 
     def compute(self, scope: Scope) -> Data | None:
-        measure = Measure(f"flags.{self.flags}" if isinstance(self.flags, str) else "flags", scope.sources)
-        data = lines([measure], scope, self.split)
-        # Zeros are news for a kind that always exists. For any other name they may only be a slip.
-        is_known = self.flags in (True, "finding", "robot")
-        return data if data and (is_known or any(p["value"] for s in data["series"] for p in s["points"])) else None
+        return lines([self._measure(scope)], scope, self.split)
 
 
 class DurationTile(Tile):
@@ -139,6 +138,9 @@ class DurationTile(Tile):
 
     def default_title(self, scope: Scope) -> str:
         return "Run time"
+
+    def advice(self, scope: Scope) -> str:
+        return "No time was measured in these runs."
 
     def compute(self, scope: Scope) -> Data | None:
         if not (rows := scope.rows()):
@@ -152,12 +154,15 @@ class DurationTile(Tile):
             }
             for row in rows
         ]
+        if all(point["value"] is None for point in points):
+            return None
         times = measure.by(rows, lambda attempt: (attempt.case,))
         slowest = sorted(times, key=lambda case: -sum(times[case]) / len(times[case]))[: self.limit]
+        last_run = {attempt.case: run.id for run, attempts in rows for attempt in attempts}
         return {
             **measure.describe(rows),
             "series": [{"name": "Run time", "points": points}],
-            "slowest": [{"case": c, "value": sum(times[c]) / len(times[c]), "run": rows[-1][0].id} for c in slowest],
+            "slowest": [{"case": c, "value": sum(times[c]) / len(times[c]), "run": last_run[c]} for c in slowest],
         }
 
 

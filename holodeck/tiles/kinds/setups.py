@@ -15,13 +15,18 @@ from holodeck.tiles.tile import Tile
 
 _GROUPS: dict[str, Callable[[Attempt], Sequence[str]]] = {
     "section": lambda attempt: (attempt.section or "(no section)",),
-    "tag": lambda attempt: attempt.tags or ("(no tag)",),
+    "tag": lambda attempt: list(dict.fromkeys(attempt.tags)) or ("(no tag)",),
     "test": lambda attempt: (attempt.case,),
 }
 
 
 def _rows_by(scope: Scope, setting: str) -> dict[str, list[Row]]:
     return {value: rows for value, part in scope.split(setting).items() if (rows := part.rows())}
+
+
+def _last_runs(rows: Sequence[Row], groups: Callable[[Attempt], Sequence[str]]) -> dict[str, str]:
+    """For each group, the id of the last run that has it."""
+    return {group: run.id for run, attempts in rows for attempt in attempts for group in groups(attempt)}
 
 
 def _lacks(setting: str) -> str:
@@ -139,11 +144,16 @@ class BreakdownTile(Tile):
         measure = Measure(self.measure, scope.sources)
         parts = {value: rows for value, part in scope.split(self.split).items() if (rows := part.rows())}
         columns = [measure.by(rows, _GROUPS[self.breakdown]) for rows in parts.values()]
+        last_runs = [_last_runs(rows, _GROUPS[self.breakdown]) for rows in parts.values()]
         table = []
         for name in sorted({name for column in columns for name in column}, key=natural):
             cells = [
-                {"value": measure.combine(column.get(name, ())), "n": len(column.get(name, ())), "run": rows[-1][0].id}
-                for column, rows in zip(columns, parts.values(), strict=True)
+                {
+                    "value": measure.combine(column.get(name, ())),
+                    "n": len(column.get(name, ())),
+                    "run": last_run.get(name, rows[-1][0].id),
+                }
+                for column, last_run, rows in zip(columns, last_runs, parts.values(), strict=True)
             ]
             _mark_best(cells, measure.better)
             table.append({"name": name, "search": None if name.startswith("(no ") else name, "cells": cells})

@@ -13,13 +13,18 @@ _MOST_CHARACTERS = 4000
 
 
 def _outputs(scope: Scope, kinds: tuple[str, ...], name: str | bool) -> Iterator[Data]:
-    """The last such output of each run, the newest run first. With no name, the first one found gives it."""
+    """The last such output of each run, the newest run first.
+
+    The first one found gives the name, if there is none, and the case to prefer in earlier runs.
+    """
+    case = None
     for run in reversed(scope.any_runs):
         found = [
             (a, own) for a in scope.attempts(run) for own, kind in a.outputs if kind in kinds and name in (True, own)
         ]
         if found:
-            attempt, name = found[-1]
+            attempt, name = ([each for each in found if each[0].case == case] or found)[-1]
+            case = case or attempt.case
             results = (r for r in scope.sources.open_run(run).report.results if (r.case_id, r.repeat) == attempt.key)
             output = [each for each in next(results).outputs if each.name == name and each.kind in kinds][-1]
             text = output.text and output.text[:_MOST_CHARACTERS]
@@ -39,9 +44,10 @@ class ValueTile(Tile):
 
     def compute(self, scope: Scope) -> Data | None:
         # It may have been the same since before the range.
-        runs = [run for run, _ in scope.rows(scope.any_runs)] if self.chooses_cases else scope.any_runs
-        known = [run for run in reversed([*scope.earlier, *runs]) if run.setting(self.value) is not None]
-        if not known or known[0] not in runs:
+        known = [run for run in reversed([*scope.earlier, *scope.any_runs]) if run.setting(self.value) is not None]
+        if self.chooses_cases:
+            known = [run for run in known if scope.attempts(run)]
+        if not known or known[0] not in scope.any_runs:
             return None
         value = known[0].setting(self.value)
         same = list(takewhile(lambda run: run.setting(self.value) == value, known))
