@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.harness import use_fresh_cache
 
-NAMES = ("command", "compare", "dashboard", "power")
+NAMES = ("command", "compare", "dashboard", "power", "tiles")
 
 
 def main(names: list[str]) -> int:

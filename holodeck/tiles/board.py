@@ -10,7 +10,7 @@ from holodeck.analysis.series import current, trend
 from holodeck.errors import describe
 from holodeck.runs.entry import RunEntry
 from holodeck.tiles.block import DEFAULT_RUNS, Dashboard
-from holodeck.tiles.scope import Data, Scope, Sources
+from holodeck.tiles.scope import Data, Scope, Sources, how_to_set
 from holodeck.tiles.tile import MOST_RUNS, Tile
 
 log = logging.getLogger(__name__)
@@ -98,5 +98,5 @@ def _advice(tile: Tile, scope: Scope) -> str:
     if tile.chooses_cases and not scope.rows():
         return "No case in these runs has this tile's test, section or tag."
     if tile.split and not scope.split(tile.split):
-        return f"No run has {tile.split!r} to split by."
+        return how_to_set(tile.split)
     return tile.advice(scope)

@@ -73,6 +73,11 @@ class Scope:
         }
 
 
+def how_to_set(setting: str) -> str:
+    name = setting.removeprefix("info.")
+    return f"No run has {name!r}. Set it with --param {name}=VALUE, or record it with h.info({name!r}, value)."
+
+
 def about_run(run: RunEntry) -> Data:
     return {"run": run.id, "time": run.created_at.isoformat(), "prompt_version": run.prompt_version}
 

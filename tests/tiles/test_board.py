@@ -169,7 +169,7 @@ def test_partial_runs_feed_no_figure_and_replaced_runs_feed_nothing(history):
         ("output: Plan", "h.text('Plan', text)"),
         ("flaky: true", "--repeat"),
         ("failures: true, kind: robot", "kind='robot'"),
-        ("matrix: true, split: region", "No run has 'region' to split by."),
+        ("matrix: true, split: region", "--param region=VALUE"),
         ("outcome: true, tag: new", "test, section or tag"),
     ],
 )

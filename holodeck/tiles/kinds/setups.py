@@ -10,7 +10,7 @@ from holodeck.analysis.statistics import ALPHA, Moments, paired_test
 from holodeck.config.schema.base import Text
 from holodeck.runs.entry import Attempt
 from holodeck.tiles.measures import Measure, MeasureName
-from holodeck.tiles.scope import Data, Row, Scope
+from holodeck.tiles.scope import Data, Row, Scope, how_to_set
 from holodeck.tiles.tile import Tile
 
 _GROUPS: dict[str, Callable[[Attempt], Sequence[str]]] = {
@@ -29,11 +29,6 @@ def _last_runs(rows: Sequence[Row], groups: Callable[[Attempt], Sequence[str]]) 
     return {group: run.id for run, attempts in rows for attempt in attempts for group in groups(attempt)}
 
 
-def _lacks(setting: str) -> str:
-    name = setting.removeprefix("info.")
-    return f"No run has {name!r}. Set it with --param {name}=VALUE, or record it with h.info({name!r}, value)."
-
-
 def _mark_best(cells: Sequence[Data], better: str | None) -> None:
     values = [round(cell["value"], 9) for cell in cells if cell["value"] is not None]
     best = (max if better == "higher" else min)(values) if better and len(values) > 1 else None
@@ -50,7 +45,7 @@ class LeaderboardTile(Tile):
         return f"Leaderboard by {self.leaderboard.removeprefix('info.')}"
 
     def advice(self, scope: Scope) -> str:
-        return _lacks(self.leaderboard)
+        return how_to_set(self.leaderboard)
 
     def compute(self, scope: Scope) -> Data | None:
         if not (groups := _rows_by(scope, self.leaderboard)):
@@ -113,7 +108,7 @@ class ScatterTile(Tile):
 
     def advice(self, scope: Scope) -> str:
         if not _rows_by(scope, self.scatter):
-            return _lacks(self.scatter)
+            return how_to_set(self.scatter)
         x = Measure(self.x, scope.sources)
         return (x if x.over(scope.rows())["value"] is None else Measure(self.y, scope.sources)).advice()
 

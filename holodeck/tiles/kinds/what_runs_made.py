@@ -6,7 +6,7 @@ from itertools import islice, takewhile
 from typing import Literal
 
 from holodeck.config.schema.base import Text
-from holodeck.tiles.scope import Data, Scope, about_attempt, about_run
+from holodeck.tiles.scope import Data, Scope, about_attempt, about_run, how_to_set
 from holodeck.tiles.tile import NameOrTrue, On, Tile
 
 _MOST_CHARACTERS = 4000
@@ -39,8 +39,7 @@ class ValueTile(Tile):
         return self.value.removeprefix("info.")
 
     def advice(self, scope: Scope) -> str:
-        name = self.default_title(scope)
-        return f"No run has it. Set it with --param {name}=VALUE, or record it with h.info({name!r}, value)."
+        return how_to_set(self.value)
 
     def compute(self, scope: Scope) -> Data | None:
         # It may have been the same since before the range.

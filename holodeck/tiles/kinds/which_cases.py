@@ -106,12 +106,12 @@ class LowestTile(Tile):
     def compute(self, scope: Scope) -> Data | None:
         """Of equal values, the newest run's come first."""
         measure, rows = self._measure(scope), scope.rows()
-        valued = [
+        valued = (
             (value, run, attempt)
             for run, attempts in reversed(rows)
             for attempt, value in zip(attempts, measure.values(run, attempts), strict=True)
             if value is not None
-        ]
+        )
         worst = (heapq.nlargest if measure.better == "lower" else heapq.nsmallest)(
             self.limit, valued, key=lambda v: v[0]
         )
