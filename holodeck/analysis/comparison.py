@@ -1,6 +1,6 @@
 """Two sides, compared on the cases that both have, unedited and with a verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
@@ -90,8 +90,10 @@ def since_previous(run: RunEntry, runs: Sequence[RunEntry]) -> Comparison | None
     return compare(run_side(base), run_side(run)) if base else None
 
 
-def compare(base: Side, new: Side) -> Comparison:
-    before, after = evidence(base.runs), evidence(new.runs)
+def compare(base: Side, new: Side, stand_ins: Mapping[CaseKey, Counts] | None = None) -> Comparison:
+    """`stand_ins` take the place of the base's own outcomes for those cases."""
+    before, after = {**evidence(base.runs), **(stand_ins or {})}, evidence(new.runs)
+    unseen = "added" if base.is_full else "not run"
     earlier_names = dict.fromkeys(case for case, _ in before)
     pairs: dict[CaseKey, tuple[Counts, Counts]] = {}
     compared: set[str] = set()
@@ -102,8 +104,8 @@ def compare(base: Side, new: Side) -> Comparison:
             pairs[key] = then, now
             compared.add(case)
         else:
-            reasons.setdefault(case, "broken" if then else "edited" if case in earlier_names else "added")
-    is_full = all(run.complete and not run.subset for run in new.runs)
+            reasons.setdefault(case, "broken" if then else "edited" if case in earlier_names else unseen)
+    gone = "removed" if new.is_full else "not run"
     for case in earlier_names:
-        reasons.setdefault(case, "removed" if is_full else "not run")
+        reasons.setdefault(case, gone)
     return Comparison(base, new, pairs, {case: reason for case, reason in reasons.items() if case not in compared})

@@ -58,15 +58,26 @@ def by_series(runs: Sequence[RunEntry]) -> dict[str, list[RunEntry]]:
     return {name(key): members for key, members in grouped.items()}
 
 
-def previous(run: RunEntry, runs: Sequence[RunEntry]) -> RunEntry | None:
-    """The last full run of the same series or, for a series' first, the full run just before it.
+def with_same_answers(ids: Sequence[str], runs: Sequence[RunEntry]) -> list[str]:
+    """These runs, and every rescoring or merge of one. A run made of their answers supersedes them all."""
+    wanted = set(ids)
+    return list(dict.fromkeys([*ids, *(run.id for run in runs if not wanted.isdisjoint(run.supersedes))]))
+
+
+def predecessors(run: RunEntry, candidates: Sequence[RunEntry]) -> list[RunEntry]:
+    """The earlier candidates of the run's series or, for a series' first, all the earlier ones.
 
     A run in which everything broke is passed over, or an outage would hide the change across it.
     """
-    judged = [other for other in trend(runs) if has_verdicts(other) and other.id not in run.supersedes]
+    judged = [other for other in candidates if has_verdicts(other) and other.id not in run.supersedes]
     earlier = [other for other in judged if (other.created_at, other.id) < (run.created_at, run.id)]
     key = run.series
-    return next((other for other in reversed(earlier) if other.series == key), earlier[-1] if earlier else None)
+    return [other for other in earlier if other.series == key] or earlier
+
+
+def previous(run: RunEntry, runs: Sequence[RunEntry]) -> RunEntry | None:
+    """The last full run that this one follows."""
+    return next(reversed(predecessors(run, trend(runs))), None)
 
 
 def version_boundaries(runs: Sequence[RunEntry]) -> list[tuple[RunEntry, str]]:

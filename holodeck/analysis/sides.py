@@ -21,6 +21,10 @@ class Side:
     def last(self) -> RunEntry:
         return self.runs[-1]
 
+    @property
+    def is_full(self) -> bool:
+        return all(run.is_full for run in self.runs)
+
 
 def run_side(run: RunEntry) -> Side:
     return Side(run.id, "run", [run])

@@ -1,16 +1,17 @@
 """What follows a run, however it was made: its files, its report in the terminal, and the exit code."""
 
 import logging
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence, Set
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from holodeck.analysis.comparison import Comparison, compare, since_previous
 from holodeck.analysis.flakiness import flaky_cases
-from holodeck.analysis.gate import Gate
+from holodeck.analysis.gate import Breach, Gate
 from holodeck.analysis.scores import idle_evaluations
-from holodeck.analysis.sides import Side, run_side
+from holodeck.analysis.sides import run_side
 from holodeck.cli import exits
+from holodeck.cli.baseline import Baseline, NamedBaseline
 from holodeck.cli.output import complain, say
 from holodeck.config.document import shown
 from holodeck.errors import ConfigError
@@ -29,26 +30,50 @@ log = logging.getLogger(__name__)
 class Ending:
     outputs: Sequence[Path] = ()
     form: str | None = None
-    baseline: Side | None = None
+    named_baseline: NamedBaseline | None = None
     fail_under: float | None = None
     quiet: bool = False
     verbose: bool = False
     with_failures: bool = True
+    baseline: Baseline | None = None
+    """Set by `settled`, as is the next."""
+    unrun_must_pass: Collection[str] = ()
+
+    @property
+    def has_gate(self) -> bool:
+        return self.named_baseline is not None or self.fail_under is not None
+
+    def settled(self, run: EvalRun, cases: Set[str], unrun_must_pass: Collection[str] = ()) -> "Ending":
+        """Ready to report on this run, which need not have the results of its cases yet."""
+        baseline = self.named_baseline.settle(entry_of("", run), cases) if self.named_baseline else None
+        return replace(self, baseline=baseline, unrun_must_pass=unrun_must_pass)
 
     def refuse_to_overwrite(self, inputs: Collection[Path]) -> None:
+        baselines = self.named_baseline.files if self.named_baseline and self.outputs else ()
+        read = {*inputs, *(path.resolve() for path in baselines)}
         for path in self.outputs:
-            if path.resolve() in inputs:
+            if path.resolve() in read:
                 raise ConfigError(f"--output would overwrite {path}, which this command reads. Name another file.")
 
     def save(self, run: EvalRun, project: Path, recorded_in: Sequence[Path]) -> Kept:
         """The run first: a report that fails must not cost it."""
         kept = keep(run, project, recorded_in)
+        self._write_reports(run, kept.path)
+        return kept
+
+    def report_nothing(self, run: EvalRun, *, has_cases: bool) -> int:
+        """There was no case to run. The reports say so, or those of an earlier run would be taken for this one's."""
+        self._write_reports(run, None)
+        why = "There is no case to run" if has_cases else "The agent has no 'test_cases'"
+        say(f"{why}, so nothing was saved.")
+        return self._say_gate([] if has_cases else [Breach("no cases")]) if self.has_gate else exits.OK
+
+    def _write_reports(self, run: EvalRun, run_file: Path | None) -> None:
         for path in self.outputs:
             try:
-                write_report(run, path, self.form, kept.path)
+                write_report(run, path, self.form, run_file)
             except OSError as error:
                 log.warning("could not write %s: %s.", path, error.strerror)
-        return kept
 
     def report(self, run: EvalRun, kept: Kept, project: Path, stopped: str = "Interrupted") -> int:
         entry = entry_of(kept.path.stem if kept.path else "", run)
@@ -60,7 +85,8 @@ class Ending:
             resume = " Finish it with --resume." if run.metadata.planned else ""
             say(f"{stopped} after {counts.total:,} of {counts.total + left:,} {noun}: the run is incomplete.{resume}")
         say(terminal.summary(counts, entry.wall_time_ms))
-        gate = Gate(compare(self.baseline, run_side(entry)) if self.baseline else None, self.fail_under)
+        baseline = self.baseline
+        gate = Gate(compare(baseline.side, run_side(entry), baseline.stand_ins) if baseline else None, self.fail_under)
         if not self.quiet:
             self._say_change(entry, gate.comparison, RunIndex(folder, entry.agent_name).history().runs)
         code = self._exit_code(run, entry, gate)
@@ -76,6 +102,8 @@ class Ending:
             say(f"Flaky in this run: {words.names(flaky)}")
         if gated:
             say(f"Baseline: {words.one_line(verdicts.side_name(gated.base))}")
+        if self.baseline and (cases := [case for case, _ in self.baseline.stand_ins]):
+            say(f"  broken there, so taken from an earlier run: {words.names(cases)}")
         if comparison := gated or since_previous(entry, runs):
             has_moved = comparison.regressed or comparison.fixed
             say(terminal.change(comparison, flaky_cases(runs) if has_moved else ()))
@@ -94,9 +122,12 @@ class Ending:
             return exits.EXECUTION
         if "evaluation" in broken_by or idle:
             return exits.EVALUATION
-        if not gate.is_set:
+        if not self.has_gate:
             return exits.FAILED if counts.failed else exits.OK
         must_pass = dict.fromkeys(result.case_id for result in results if result.must_pass and not result.passed)
-        reasons = [verdicts.breach_sentence(breach, self.fail_under) for breach in gate.breaches(counts, must_pass)]
+        return self._say_gate(gate.breaches(counts, must_pass, self.unrun_must_pass))
+
+    def _say_gate(self, breaches: Iterable[Breach]) -> int:
+        reasons = [verdicts.breach_sentence(breach, self.fail_under) for breach in breaches]
         say([f"Gate failed: {reason}." for reason in reasons] or "Gate passed.")
         return exits.FAILED if reasons else exits.OK

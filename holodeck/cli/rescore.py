@@ -19,12 +19,13 @@ from holodeck.cli import options
 def rescore(run: str, agent_config: Path, **given: Any) -> None:
     """Apply today's evaluations and ground truths to the answers of RUN [default: latest].
 
-    The agent is not called. The result is a new run that replaces RUN in every figure.
+    The agent is not called. The result is a new run that takes RUN's place in time and in every figure.
 
     \b
     Example:
       holodeck test rescore latest
     """
+    from holodeck.cli.baseline import NamedBaseline
     from holodeck.cli.ending import Ending
     from holodeck.cli.sides import Runs, opened
     from holodeck.cli.testing import carry_out
@@ -38,9 +39,8 @@ def rescore(run: str, agent_config: Path, **given: Any) -> None:
     file.require_variables(variables_for_scoring(file))
     entry = runs.one(run)
     source, history = opened(runs.path(entry)), runs.history
-    ending = Ending(
-        given["outputs"], given["form"], given["baseline"] and runs.side(given["baseline"]), given["fail_under"]
-    )
+    baseline = NamedBaseline(given["baseline"], runs) if given["baseline"] else None
+    ending = Ending(given["outputs"], given["form"], baseline, given["fail_under"])
     ending.refuse_to_overwrite([runs.path(entry).resolve()])
     flags = Execution(**{key: given[key] for key in Execution.model_fields if key in given})
     invocation = Invocation(str(agent_config), sys.argv[1:], given["label"], cache=given["cache"])

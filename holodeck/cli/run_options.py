@@ -8,6 +8,7 @@ from typing import Any
 
 from holodeck.analysis.case_history import not_passing
 from holodeck.cli import exits
+from holodeck.cli.baseline import NamedBaseline
 from holodeck.cli.ending import Ending
 from holodeck.cli.output import say
 from holodeck.cli.sides import Runs
@@ -41,8 +42,7 @@ def run_all(agent_config: Path, given: dict[str, Any]) -> int:
         if len(files) > 1:
             check_agent(file)
     runs = Runs(files[0])
-    # To the run that is about to be made, the previous one is today's latest.
-    baseline = given["baseline"] and runs.side("latest" if given["baseline"] == "previous" else given["baseline"])
+    baseline = NamedBaseline(given["baseline"], runs) if given["baseline"] else None
     ending = Ending(given["outputs"], given["form"], baseline, given["fail_under"])
     flags = Execution(**{key: given[key] for key in Execution.model_fields if key in given})
     how = {key: given[key] for key in ("label", "force_ingest", "cache", "max_cost")}

@@ -39,6 +39,10 @@ class Runs:
         return self.index.history().runs
 
     def side(self, name: str, after: Side | None = None) -> Side:
+        return self.file_side(name) or find_side(name, self.history, after)
+
+    def file_side(self, name: str) -> Side | None:
+        """None if the name is not a path."""
         path = Path(name)
         if len(name) < 1000 and path.is_file():
             # A file in a results folder may be in that folder's index already.
@@ -53,7 +57,7 @@ class Runs:
             return run_side(entry)
         if path.suffix == ".json" and (path.parent != Path() or not (self.index.folder / name).exists()):
             raise ConfigError(no_such_file(path))
-        return find_side(name, self.history, after)
+        return None
 
     def one(self, name: str) -> RunEntry:
         """For a prompt version, its last run."""

@@ -41,9 +41,8 @@ def carry_out(
         with scrubbed_output(suite.scrubber.text):
             plan = make_plan(suite)
             if not plan.slots:
-                why = "There is no case to run" if file.agent.test_cases else "The agent has no 'test_cases'"
-                say(f"{why}, so nothing was saved.")
-                return exits.OK
+                return ending.report_nothing(plan.run_of([]), has_cases=bool(file.agent.test_cases))
+            ending = ending.settled(plan.run_of([]), plan.cases_to_report, plan.unrun_must_pass)
             return _run(plan, replace(ending, quiet=settings.quiet, verbose=settings.verbose), taken_over)
     except ConfigError as error:
         error.args = (suite.scrubber.text(str(error)),)

@@ -38,9 +38,18 @@ def _base_name(comparison: Comparison) -> str:
 
 def _moved(comparison: Comparison) -> str:
     regressed, fixed = len(comparison.regressed), len(comparison.fixed)
+    if not {"regressed": regressed, "improved": fixed, "unclear": regressed or fixed}[comparison.verdict]:
+        return _shifted(comparison)
     if regressed:
         return f"{words.count(regressed, 'case')} regressed" + (f" and {fixed:,} fixed" if fixed else "")
-    return f"{words.count(fixed, 'case')} fixed" if fixed else "no case moved by more than half"
+    return f"{words.count(fixed, 'case')} fixed"
+
+
+def _shifted(comparison: Comparison) -> str:
+    """For a change that is made of cases which each moved by half or less."""
+    less, more = sum(d < 0 for d in comparison.differences), sum(d > 0 for d in comparison.differences)
+    cases = f"{words.count(less or more, 'case')} {'passes' if (less or more) == 1 else 'pass'}"
+    return f"{cases} {'less' if less else 'more'} often" + (f" and {more:,} more often" if less and more else "")
 
 
 def verdict_sentence(comparison: Comparison) -> str:
@@ -95,6 +104,11 @@ def change_headline(change: Change) -> str:
 
 def breach_sentence(breach: Breach, fail_under: float | None) -> str:
     return {
+        "no cases": "the agent has no 'test_cases', so nothing was tested",
+        "must run": f"these must pass, but the run has no answer to what they ask today: {words.names(breach.cases)}. "
+        "Run `holodeck test`",
+        "no verdict": f"these fail, and broke in the baseline, so may have regressed: {words.names(breach.cases)}. "
+        "Use a baseline in which they ran",
         "must pass": f"these must pass: {words.names(breach.cases)}",
         "fail under": f"the pass rate is under {100 * (fail_under or 0):g}%",
         "regressed": "the pass rate regressed from the baseline",

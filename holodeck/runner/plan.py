@@ -1,7 +1,7 @@
 """Everything that is settled before the first model call: which attempts to make, and what the run will say."""
 
 import subprocess
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -14,7 +14,7 @@ from holodeck.config.json_schema import load_schema
 from holodeck.config.support import notes, obstacles
 from holodeck.errors import ConfigError, StepError
 from holodeck.folders import user_name
-from holodeck.runner.attempt import Job
+from holodeck.runner.attempt import Job, PlannedCase
 from holodeck.runner.selection import Selection
 from holodeck.runner.suite import Suite
 from holodeck.runs import identity
@@ -37,6 +37,12 @@ class Plan:
     """What was chosen, before sharding. An incomplete run keeps it, to be resumed."""
     recorded_in: list[Path] = field(default_factory=list)
     """Where the files of the attempts that were made before are."""
+    unrun_must_pass: list[str] = field(default_factory=list)
+    """The `must_pass` cases that a rescored run has no answer to."""
+
+    @property
+    def cases_to_report(self) -> set[str]:
+        return {slot.case.id if isinstance(slot, Job) else slot.case_id for slot in self.slots}
 
     def inherited_files(self) -> list[str]:
         earlier = [slot.earlier if isinstance(slot, Job) else slot for slot in self.slots]
@@ -59,7 +65,7 @@ class Plan:
         """The run as it stands with these scrubbed results."""
         suite, ended, not_run = self.suite, now(), len(self.slots) - len(results)
         ending = {
-            "created_at": ended,
+            "created_at": self.metadata.created_at or ended,  # A rescoring keeps its source's place in time.
             "complete": self.metadata.complete and not not_run,
             "planned": self.case_ids if not_run and self.case_ids else None,
             "wall_time_ms": (self.metadata.wall_time_ms or 0) + (wall_time_ms or 0),
@@ -119,7 +125,7 @@ def plan_run(suite: Suite, selection: Selection, repeat: int) -> Plan:
         repeat=repeat,
         shard=shard,
         setup_hash=identity.setup_hash(setup, suite.prompt_version.body_hash, params, subject.sources),
-        suite_hash=identity.digest([(case.id, case.hash) for case in chosen]),
+        suite_hash=suite_hash(chosen),
         params=params,
         holodeck_version=__version__,
         cli_args=suite.cli_args,
@@ -130,6 +136,15 @@ def plan_run(suite: Suite, selection: Selection, repeat: int) -> Plan:
     )
     jobs: list[Job | TestResult] = [Job(case, number) for case in own for number in range(1, repeat + 1)]
     return Plan(suite, metadata, jobs, subject, [case.id for case in chosen])
+
+
+def suite_hash(cases: Iterable[PlannedCase]) -> str:
+    return identity.digest([(case.id, case.hash) for case in cases])
+
+
+def carried_over(result: TestResult, today: PlannedCase | None) -> TestResult:
+    """An attempt that is not made again. Whether it must pass is for today's case to say."""
+    return result.model_copy(update={"must_pass": bool(today and today.case.must_pass)})
 
 
 def _git_commit(folder: Path) -> str | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from holodeck import __version__
 from holodeck.agent.answer import Answer, Thought
 from holodeck.agent.attachments import Attachment
+from holodeck.analysis.series import with_same_answers
 from holodeck.config.checks import check_agent
 from holodeck.config.loader import AgentFile
 from holodeck.config.schema.cases import Case
@@ -15,11 +16,13 @@ from holodeck.config.schema.tools import SearchTool
 from holodeck.config.support import judge_notes
 from holodeck.errors import ConfigError
 from holodeck.runner.attempt import Job, PlannedCase
-from holodeck.runner.plan import Plan
+from holodeck.runner.plan import Plan, carried_over, suite_hash
 from holodeck.runner.suite import Suite
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.files import files_folder
 from holodeck.runs.format import EvalRun
+from holodeck.runs.identity import digest
+from holodeck.runs.metadata import EvalRunMetadata
 from holodeck.runs.results import TestResult, TurnResult
 
 
@@ -41,6 +44,11 @@ def plan_rescore(suite: Suite, source_file: Path, source: EvalRun, runs: Sequenc
     before, config = source.metadata, source.metadata.agent_config
     if source.report.agent_name != suite.file.agent.name:
         raise ConfigError(f"that is a run of {source.report.agent_name!r}, not of {suite.file.agent.name!r}.")
+    if not before.complete:
+        raise ConfigError(
+            f"{source_id} is incomplete, so it cannot be rescored. "
+            "Finish it with `holodeck test --resume`, or name another run."
+        )
     schema = config.response_format if isinstance(config.response_format, dict) else None
     today = {case.id: case for case in suite.planned_cases(schema, can_be_priced=True)}
     tools = {
@@ -59,9 +67,9 @@ def plan_rescore(suite: Suite, source_file: Path, source: EvalRun, runs: Sequenc
         case = today.get(result.case_id)
         if not case or not _asks_the_same(case, result):
             left.add(result.case_id)
-            slots.append(result)
+            slots.append(carried_over(result, case))
         elif result.broken_by == "agent" or any(turn.skipped for turn in result.turns or ()):
-            slots.append(result)  # There is no whole answer to score.
+            slots.append(carried_over(result, case))  # There is no whole answer to score.
         else:
             rescored[case.id] = case
             slots.append(Job(case, result.repeat, _Replay(result, tools), result))
@@ -74,21 +82,36 @@ def plan_rescore(suite: Suite, source_file: Path, source: EvalRun, runs: Sequenc
     ids = dict.fromkeys(result.case_id for result in source.report.results)
     kept = dict(zip(ids, config.test_cases or (), strict=False)) if len(ids) == len(config.test_cases or ()) else {}
     cases = [rescored[case].snapshot if case in rescored else kept[case] for case in ids if case in rescored or kept]
+    # A shard cannot stand in for the run that it was merged into.
+    rivals = [run for run in runs if run.is_shard or not before.shard]
     changes = {
+        "created_at": before.created_at or source.report.timestamp,
         "rescored_from": source_id,
         # An earlier rescoring holds the same answers, which must count once.
-        "supersedes": [
-            *before.supersedes,
-            source_id,
-            *(run.id for run in runs if source_id in run.supersedes and run.rescored_from),
-        ],
+        "supersedes": with_same_answers([*before.supersedes, source_id], rivals),
         "agent_config": config.model_copy(update={"evaluations": suite.snapshot.evaluations, "test_cases": cases}),
         "cli_args": suite.cli_args,
         "holodeck_version": __version__,
         "label": suite.scrubber.scrub(suite.invocation.label) or before.label,
-        "shard": None,
+        "suite_hash": _suite_hash(before, [case for case in ids if case not in left], today),
     }
-    return Plan(suite, before.model_copy(update=changes), slots, recorded_in=[files_folder(source_file)])
+    # A subset answers only for the cases that were chosen.
+    unrun = [case for case in today if case in left or (case not in ids and not before.subset)]
+    return Plan(
+        suite,
+        before.model_copy(update=changes),
+        slots,
+        recorded_in=[files_folder(source_file)],
+        unrun_must_pass=[case for case in unrun if today[case].case.must_pass],
+    )
+
+
+def _suite_hash(before: EvalRunMetadata, answered: list[str], today: Mapping[str, PlannedCase]) -> str:
+    """Such that shards merge only if they were scored alike."""
+    shard, whole = before.shard, suite_hash(today.values())
+    share = list(today)[shard.index - 1 :: shard.count] if shard else list(today)
+    is_todays_share = answered == share and (not shard or shard.cases == len(today))
+    return whole if is_todays_share else digest([before.suite_hash, whole])
 
 
 def _asks_the_same(case: PlannedCase, result: TestResult) -> bool:

@@ -9,7 +9,7 @@ from holodeck.analysis.series import current
 from holodeck.errors import ConfigError
 from holodeck.runner.attempt import Job
 from holodeck.runner.journal import abandoned_journals, read_journal
-from holodeck.runner.plan import Plan, plan_run
+from holodeck.runner.plan import Plan, carried_over, plan_run
 from holodeck.runner.selection import Selection
 from holodeck.runner.suite import Suite
 from holodeck.runs.entry import RunEntry
@@ -57,7 +57,11 @@ def plan_rest(suite: Suite, unfinished: Unfinished) -> Plan:
                 f"The run began as `holodeck {shlex.join(before.cli_args)}`."
             )
     done = {(result.case_id, result.repeat): result for result in unfinished.run.report.results}
-    plan.slots = [done.get((job.case.id, job.repeat), job) for job in plan.slots if isinstance(job, Job)]
+    plan.slots = [
+        carried_over(result, job.case) if (result := done.get((job.case.id, job.repeat))) else job
+        for job in plan.slots
+        if isinstance(job, Job)
+    ]
     source = unfinished.journal or results_folder(suite.file.folder, suite.file.name) / f"{unfinished.run_id}.json"
     plan.recorded_in = [files_folder(source)]
     plan.metadata.supersedes = [*before.supersedes, *filter(None, [unfinished.run_id])]

@@ -97,6 +97,7 @@ class RunEntry:
     tally: Tally
     outcomes: str
     """A letter for each attempt: p, f or b, in upper case if it came from the cache."""
+    is_shard: bool = False
     roster_json: bytes = field(default=b"[]", repr=False)
     setup_json: bytes = field(default=b"[null,{}]", repr=False)
     attempts_json: bytes = field(default=b"[]", repr=False)
@@ -105,6 +106,11 @@ class RunEntry:
     def series(self) -> SeriesKey:
         """Runs with the same model and params, the prompt version aside, form a series."""
         return tuple(sorted(item for item in self.params.items() if item[0] != "prompt_version"))
+
+    @property
+    def is_full(self) -> bool:
+        """It ran every case that the agent had."""
+        return self.complete and not self.subset
 
     def setting(self, name: str) -> str | None:
         """A param, or else a fact. `info.` before the name asks for the fact."""
@@ -157,6 +163,7 @@ def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
         rescored_from=metadata.rescored_from,
         tally=tally(results),
         outcomes="".join(result.outcome[0].upper() if result.cached else result.outcome[0] for result in results),
+        is_shard=metadata.shard is not None,
         roster_json=pydantic_core.to_json([(result.case_id, result.case_hash) for result in results]),
         setup_json=pydantic_core.to_json([metadata.prompt_text, config]),
         attempts_json=pydantic_core.to_json([attempt_of(result) for result in results]),

@@ -21,7 +21,7 @@ from holodeck.runs.store import UnreadableRunError, read_head, stamps_in
 
 log = logging.getLogger(__name__)
 
-_LAYOUT = 5
+_LAYOUT = 6
 """Raise this when RunEntry, Attempt or what they are derived from changes."""
 _ENTRY = TypeAdapter(RunEntry)
 

@@ -78,7 +78,10 @@ class Shard(Record):
 
 class EvalRunMetadata(Record):
     created_at: Timestamp | None = None
-    """When the run ended. Reading a file of 0.7.1 fills it from `report.timestamp`."""
+    """The run's place in time: when its last answer was given, so a rescoring or a merge keeps that of its source.
+
+    `report.timestamp` is when the file was made. Reading a file of 0.7.1 fills this from it.
+    """
     wall_time_ms: int | None = None
     label: str | None = None
     started_by: str | None = None

@@ -1,12 +1,23 @@
 """Join the shards of a suite into one run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 
 from holodeck.errors import ConfigError
+from holodeck.runs.entry import RunEntry
 from holodeck.runs.format import EvalRun
-from holodeck.runs.metadata import ReportSummary, Shard, now
+from holodeck.runs.metadata import ReportSummary, Shard, moment, now
 from holodeck.runs.tally import tally
+
+
+def due(shards: Sequence[RunEntry], others: Sequence[RunEntry]) -> list[RunEntry]:
+    """Of the shards in a folder, those that no run replaces. If all have been merged, those of the last merge."""
+    replaced = {run_id for run in (*shards, *others) if run.is_shard for run_id in run.supersedes}
+    standing = [shard for shard in shards if shard.id not in replaced]
+    joined = sorted((run for run in others if run.supersedes and not run.is_shard), key=lambda r: (r.created_at, r.id))
+    merges = [[s for s in standing if not {s.id, *s.supersedes}.isdisjoint(run.supersedes)] for run in joined]
+    merged = {shard for members in merges for shard in members}
+    return [shard for shard in standing if shard not in merged] or next(filter(None, reversed(merges)), [])
 
 
 def merge(runs: Mapping[str, EvalRun]) -> EvalRun:
@@ -22,18 +33,19 @@ def merge(runs: Mapping[str, EvalRun]) -> EvalRun:
     results = [result for row in zip_longest(*groups) for case in row for result in case or ()]
     columns = [run.metadata.agent_config.test_cases or [] for run in ordered]
     cases = [case for row in zip_longest(*columns) for case in row if case]
-    ended = now()
+    ids = [by_index[index] for index in sorted(by_index)]
     changes = {
-        "created_at": ended,
+        "created_at": max((run.metadata.created_at or run.report.timestamp for run in ordered), key=moment),
+        "rescored_from": None,
         "shard": None,
         "subset": first.shard.of_subset,
-        "supersedes": [by_index[index] for index in sorted(by_index)],
+        "supersedes": [*(earlier for run in ordered for earlier in run.metadata.supersedes), *ids],
         "wall_time_ms": max(run.metadata.wall_time_ms or 0 for run in ordered),
         "notes": list(dict.fromkeys(note for run in ordered for note in run.metadata.notes)),
         "facts": {name: value for run in ordered for name, value in run.metadata.facts.items()},
         "agent_config": first.agent_config.model_copy(update={"test_cases": cases}),
     }
-    report = {"timestamp": ended, "results": results, "summary": ReportSummary.of(tally(results))}
+    report = {"timestamp": now(), "results": results, "summary": ReportSummary.of(tally(results))}
     return ordered[0].model_copy(
         update={"metadata": first.model_copy(update=changes), "report": ordered[0].report.model_copy(update=report)}
     )
@@ -48,14 +60,17 @@ def _checked(runs: Mapping[str, EvalRun]) -> dict[int, str]:
         if not run.metadata.complete:
             raise ConfigError(f"shard {shard} ({run_id}) is incomplete. Finish it with --resume, or run it again.")
         if what := _differs(first, run):
-            raise ConfigError(f"{run_id} and {first_id} differ in {what}, so they are not shards of one run.")
+            is_rescored = run.metadata.rescored_from or first.metadata.rescored_from
+            advice = " If only some were rescored, rescore the others too." if is_rescored else ""
+            raise ConfigError(f"{run_id} and {first_id} differ in {what}, so they are not shards of one run.{advice}")
         if shard.index in by_index:
             raise ConfigError(f"{run_id} and {by_index[shard.index]} overlap: both are shard {shard}. Leave one out.")
         by_index[shard.index] = run_id
     assert shard
     # With more shards than cases, the last ones have nothing to run and write no file.
     if missing := [n for n in range(1, min(shard.count, shard.cases) + 1) if n not in by_index]:
-        raise ConfigError(f"missing shard {', '.join(f'{index}/{shard.count}' for index in missing[:20])}.")
+        which = ", ".join(f"{index}/{shard.count}" for index in missing[:20])
+        raise ConfigError(f"missing shard {which}. Run it or, to reuse one that was merged before, name its file.")
     return by_index
 
 

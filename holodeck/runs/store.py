@@ -80,11 +80,16 @@ def _write_through(file: BinaryIO, *parts: bytes) -> None:
     os.fsync(file.fileno())
 
 
+def file_stem(run: EvalRun) -> str:
+    """How the name of a run's file begins when it is saved."""
+    made = moment(run.report.timestamp)
+    return f"{made:%Y-%m-%dT%H-%M-%S}.{made.microsecond // 1000:03}Z"
+
+
 def save_run(run: EvalRun, folder: Path, recorded_in: Sequence[Path] = ()) -> Path:
     """Write a new file atomically. No run is ever replaced, even by another process in the same millisecond."""
     content = EvalRun.__pydantic_serializer__.to_json(run, indent=2)
-    ended = moment(run.report.timestamp)
-    stamp = f"{ended:%Y-%m-%dT%H-%M-%S}.{ended.microsecond // 1000:03}Z"
+    stamp = file_stem(run)
     folder.mkdir(parents=True, exist_ok=True)
     target = folder / f"{stamp}.json"
     recorded = [output.file for result in run.report.results for output in result.outputs if output.file]
@@ -139,6 +144,8 @@ def _reason(error: ValidationError, content: bytes) -> str:
     first = error.errors(include_input=False)[0]
     if (first["loc"], first["type"]) == (("schema_version",), "less_than_equal"):
         return "a newer HoloDeck wrote it; upgrade to open it"
+    if (first["loc"], first["type"]) == (("report",), "missing") and b'"agent_config_path"' in content:
+        return "it is a JSON report, as --output writes, and not a run file; copy a run file from results/"
     if first["type"] != "json_invalid":
         return f"it is not a run file ({'.'.join(map(str, first['loc'])) or 'top level'}: {first['msg']})"
     if not content.strip():

@@ -143,3 +143,146 @@ def test_the_workflows_commands_gate_and_write_a_summary(project, monkeypatch, o
     (project.folder / "results").rename(project.folder / "shards")
     assert commands("gate") == [code, 0]
     assert ("regressed" if code else "unclear") in summary.read_text()
+
+
+def run_each(project, *patterns):
+    for number, pattern in enumerate(patterns, 1):
+        project.steered(pattern, version=f"v{number}")
+        project.run("test")
+
+
+def test_a_case_that_broke_in_the_baseline_cannot_fail_unnoticed(project):
+    run_each(project, "f" + "p" * 15, "b" * 8 + "p" * 8)
+    outage = project.run_files()[1]
+    project.steered("f" * 8 + "p" * 8, version="v3")
+    done = project.run("test", "--baseline", "previous")
+    assert (done.code, "7 cases regressed" in done.out, "taken from an earlier run: c0" in done.out) == (1, True, True)
+    done = project.run("test", "--baseline", outage)
+    assert (done.code, "broke in the baseline, so may have regressed: c0, c1" in done.out) == (1, True)
+
+
+@pytest.mark.parametrize(("outage", "is_merged"), [("bbbbbbbb", False), ("bbbbbbbb", True), ("pppppppb", False)])
+def test_a_known_failure_stays_known_across_an_outage(project, outage, is_merged):
+    run_each(project, "pppppppf", outage)
+    project.steered("pppppppf")
+    command = ["merge", *shards(project, 2)] if is_merged else []
+    done = project.run("test", *command, "--baseline", "previous")
+    assert (done.code, "Gate passed" in done.out) == (0, True)
+
+
+def test_merging_again_replaces_the_earlier_merge(project):
+    run_each(project, "pppppppp")
+    project.steered("ffffffff", version="v2")
+    files = shards(project, 2)
+    for given, baseline in ((["results"], "previous"), (["results"], "previous"), (files, "latest")):
+        done = project.run("test", "merge", *given, "--baseline", baseline)
+        assert (done.code, "8 cases regressed" in done.out) == (1, True)
+    assert project.run("test", "merge", *files, "--baseline", project.run_files()[-1]).code == 2
+    assert list(project.run("test", "flaky", "--json").json["pass_k"]) == ["1"]
+
+
+def test_the_shard_recipe_works_again_but_never_fills_in_an_old_shard(project):
+    for outcomes in ("pp", "ff"):
+        project.steered(outcomes)
+        shards(project, 2)
+        assert project.run("test", "merge", "results").code == 0
+    assert set(project.outcomes().values()) == {"failed"}
+    project.run("test", "--shard", "1/2")
+    assert "missing shard 2/2" in project.run("test", "merge", "results").err
+
+
+def test_shards_under_reused_names_are_not_taken_for_the_same_run(project):
+    for outcomes, gate, code in (("pp", [], 0), ("ff", ["--baseline", "previous"], 1)):
+        project.steered(outcomes)
+        for number, path in enumerate(shards(project, 2)):
+            project.write(f"shards/{number}.json", path.read_bytes())
+        assert project.run("test", "merge", "shards", *gate).code == code
+
+
+def test_rescored_shards_are_merged_in_place_of_their_sources(project):
+    project.steered("ff")
+    first, second = shards(project, 2)
+    project.steered("ff", cases=[case(f"c{n}", str(n), "the answer is no") for n in range(2)])
+    project.run("test", "rescore", first)
+    assert "rescore the others too" in project.run("test", "merge", "results").err
+    project.run("test", "rescore", second)
+    assert project.run("test", "merge", "results", "--fail-under", 1).code == 0
+    assert list(project.run("test", "flaky", "--json").json["pass_k"]) == ["1"]
+
+
+def test_a_rescored_run_keeps_its_place_in_time(project):
+    run_each(project, "pppppppp", "ffffffff", "ffffffff")
+    sources = [path.stem for path in project.run_files()]
+    for _ in range(2):
+        done = project.run("test", "rescore", "v2", "--baseline", "previous")
+        assert (done.code, "Worse than prompt v1" in done.out) == (1, True)
+    assert project.run("test", "rescore", "v1", "--baseline", "previous").code == 2
+    assert project.run("test", "rescore", sources[2], "--baseline", sources[2]).code == 2
+    project.run("test", "rescore", "v1")
+    listed = project.run("test", "list", "--json").json
+    assert [run["prompt_version"] for run in listed] == ["v1", "v1", "v2", "v2", "v2", "v3"]
+    assert "No case changed since prompt v2" in project.run("test", "compare").out
+
+
+def test_a_baseline_is_not_overwritten_and_a_report_is_no_baseline(project):
+    project.steered("pp")
+    project.run("test", "-o", "report.json")
+    baseline = project.write("baseline.json", content := project.run_files()[0].read_bytes())
+    for command in ([], ["rescore"], ["merge", *shards(project, 1)]):
+        done = project.run("test", *command, "--baseline", "baseline.json", "-o", baseline)
+        assert (done.code, "would overwrite" in done.err, baseline.read_bytes()) == (2, True, content)
+    done = project.run("test", "--baseline", "report.json")
+    assert (done.code, "copy a run file from results/" in done.err) == (2, True)
+
+
+def test_a_baseline_must_be_this_agents_and_cover_the_cases(project):
+    project.steered("pppp")
+    first, _ = shards(project, 2)
+    assert [project.run("test", "--shard", "1/2", "--baseline", name).code for name in (first, "previous")] == [0, 0]
+    done = project.run("test", "--baseline", first)
+    assert (done.code, "did not run c1, c3" in done.err) == (2, True)
+    assert project.run("test", "--baseline", "previous").code == 2
+    project.run("test")
+    assert project.run("test", "compare", first, "--json").json["not_compared_because"]["c1"] == "not run"
+    project.steered("pppp", name="other")
+    done = project.run("test", "--baseline", project.run_files()[-1])
+    assert (done.code, "a run of 'helper', not of 'other'" in done.err) == (2, True)
+
+
+def test_must_pass_is_read_from_todays_cases(project):
+    def agent(*more, **extra):
+        cases = [case("a", "SAY a", "wrong", **extra), case("b", "SAY b", "b"), *more]
+        project.agent(*cases, price={"input": 1000, "output": 1000})
+
+    agent()
+    assert project.run("test", "--max-cost", 0.001, "-j", 1).code == 130
+    done = project.run("test", "rescore")
+    assert (done.code, "is incomplete" in done.err, len(project.run_files())) == (2, True, 1)
+    agent(must_pass=True)
+    done = project.run("test", "--resume", "--fail-under", 0)
+    assert (done.code, "these must pass: a" in done.out) == (1, True)
+    agent()
+    assert project.run("test", "rescore", "--fail-under", 0).code == 0
+    project.agent(case("a", "SAY a", "a"), case("b", "SAY c", "c", must_pass=True), case("n", "n", "n", must_pass=True))
+    done = project.run("test", "rescore", "--fail-under", 0)
+    assert (done.code, "no answer to what they ask today: b, n" in done.out) == (1, True)
+
+
+def test_with_nothing_to_run_the_reports_are_fresh_and_an_empty_suite_fails_the_gate(project):
+    names = ["r.xml", "r.csv", "r.html", "r.md", "r.json"]
+    outputs = [part for name in names for part in ("-o", name)]
+    project.steered("p")
+    project.run("test")
+    for flags, more, code in ((["--failed"], {}, 0), (["--shard", "2/2"], {}, 0), ([], {"test_cases": []}, 1)):
+        project.steered("p", **more)
+        files = [project.write(name, "left over") for name in names]
+        assert project.run("test", *flags, "--fail-under", 0.9, *outputs).code == code
+        assert not any(b"left over" in file.read_bytes() for file in files)
+        assert JUnitXml.fromfile(str(files[0])).tests == 0
+
+
+def test_a_drop_made_of_small_moves_is_said_as_such(project):
+    project.steered("p" * 8)
+    project.run("test", "--repeat", 2)
+    project.steered(["pf"] * 8, version="v2")
+    assert "Worse than prompt v1: 8 cases pass less often, more than" in project.run("test", "--repeat", 2).out
