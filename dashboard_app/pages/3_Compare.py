@@ -1,9 +1,12 @@
 """Better or worse, real or noise, which cases, and what was changed?"""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from dashboard_app import address, loader
 from dashboard_app.draw import scroll_to_chosen_case, show, show_empty
+from dashboard_app.facets import read_facets
 from dashboard_app.scene import Scene, current_scene, run_labels
 from holodeck.analysis.case_history import appearances, grid
 from holodeck.analysis.comparison import compare
@@ -18,6 +21,7 @@ from holodeck.reports.html.paging import Page
 from holodeck.reports.html.tags import Child, heading, link, muted, notice, tag
 from holodeck.reports.html.values import prose
 from holodeck.reports.markdown import markdown_comparison
+from holodeck.runs.entry import RunEntry
 from holodeck.runs.results import TestResult
 from holodeck.runs.store import UnreadableRunError
 
@@ -51,13 +55,20 @@ def draw_compare(scene: Scene) -> None:
 
 
 def chosen_sides(scene: Scene) -> tuple[Side, Side]:
-    """A prompt version pools the runs that the facets admit. A run is found whatever they say."""
+    """`latest` is among the runs that the facets admit. A run is found whatever they say."""
 
     def find(name: str, after: Side | None = None) -> Side:
-        is_filtered = name == "latest" or not any(name.endswith(run.id) for run in scene.all_runs)
-        if is_filtered and name != "previous" and not scene.runs:
-            raise ConfigError("no run matches these filters.")
-        return find_side(name, scene.runs if is_filtered and name != "previous" else scene.all_runs, after)
+        if name == "latest":
+            if not scene.runs:
+                raise ConfigError("no run matches these filters.")
+            return find_side(name, scene.runs)
+        side = find_side(name, scene.all_runs, after)
+        if side.kind != "version":
+            return side
+        version = side.last.prompt_version
+        if not (admitted := [run for run in poolable(scene) if run.prompt_version == version]):
+            raise ConfigError(f"these filters hide every run of prompt {version}. Clear them to compare it.")
+        return find_side(side.name, admitted)
 
     new = find(st.query_params.get("new") or st.query_params.get("run") or "latest")
     base = find(st.query_params.get("base") or "previous", new)
@@ -67,12 +78,18 @@ def chosen_sides(scene: Scene) -> tuple[Side, Side]:
     return base, new
 
 
+def poolable(scene: Scene) -> list[RunEntry]:
+    """What a prompt version may pool. Naming a version overrides the version facet, and the others hold."""
+    return replace(read_facets(), versions=()).select(scene.all_runs)
+
+
 def draw_pickers(scene: Scene, base: Side, new: Side) -> None:
-    versions = dict.fromkeys(run.prompt_version for run in reversed(scene.runs))
+    versions = dict.fromkeys(run.prompt_version for run in reversed(poolable(scene)))
     labels = {f"version:{version}": f"Prompt {words.one_line(version)}, its runs pooled" for version in versions}
     labels |= run_labels(scene.runs, base.last, new.last)
     for column, name, side in zip(st.columns(2), ("base", "new"), (base, new), strict=True):
-        offered = labels if side.kind == "run" else labels | {side.name: words.one_line(verdicts.side_name(side))}
+        # An option keeps its label once chosen: the browser sends back the label, and Streamlit looks that up.
+        offered = labels if side.name in labels else labels | {side.name: words.one_line(verdicts.side_name(side))}
         tie = address.tied(name, side.name, str)
         column.selectbox(name.capitalize(), list(offered), format_func=offered.__getitem__, **tie)
 
