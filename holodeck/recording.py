@@ -3,11 +3,14 @@
 Outside `holodeck test` every call does nothing, so the same code can run in production.
 """
 
+import functools
 import io
 import json
+import logging
 import math
 import numbers
 import os
+import re
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -17,13 +20,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+log = logging.getLogger(__name__)
+
 MAX_FILE_BYTES = 50 * 1024**2
-_IMAGE_STARTS = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg", b"GIF8": "gif", b"RIFF": "webp"}
+_IMAGE_STARTS = {rb"\x89PNG": "png", rb"\xff\xd8\xff": "jpeg", rb"GIF8": "gif", rb"(?s)RIFF.{4}WEBP": "webp"}
 
 
 def image_type(content: bytes) -> str | None:
     """By content, since a name can lie. SVG is left out: it can hold scripts."""
-    return next((name for start, name in _IMAGE_STARTS.items() if content.startswith(start)), None)
+    return next((name for start, name in _IMAGE_STARTS.items() if re.match(start, content)), None)
 
 
 class Entry(NamedTuple):
@@ -45,7 +50,7 @@ _current: ContextVar[Recording | None] = ContextVar("recording", default=None)
 
 
 def current_recording() -> Recording | None:
-    return _current.get() or getattr(threading.current_thread(), "holodeck_recording", None)
+    return _current.get()
 
 
 @contextmanager
@@ -63,15 +68,20 @@ def following_threads() -> Iterator[None]:
     start, submit = threading.Thread.start, ThreadPoolExecutor.submit
 
     def start_with_recording(thread: Any) -> None:
-        thread.holodeck_recording = current_recording()
+        if recording := current_recording():
+            run = thread.run
+
+            def run_once() -> None:
+                vars(thread).pop("run", None)  # Or the thread would hold itself, and so outlive its use.
+                _within(recording, run)
+
+            thread.run = run_once
         start(thread)
 
     def submit_with_recording(pool: ThreadPoolExecutor, job: Callable[..., Any], /, *args: Any, **named: Any) -> Any:
-        def recorded(recording: Recording | None = current_recording()) -> Any:  # noqa: B008 (read now, on purpose)
-            with recording_into(recording):
-                return job(*args, **named)
-
-        return submit(pool, recorded)
+        recording = current_recording()
+        with recording_into(None):  # A worker that starts now goes on to serve other attempts.
+            return submit(pool, _within, recording, functools.partial(job, *args, **named))
 
     threading.Thread.start, ThreadPoolExecutor.submit = start_with_recording, submit_with_recording  # type: ignore[method-assign, assignment]
     try:
@@ -80,21 +90,37 @@ def following_threads() -> Iterator[None]:
         threading.Thread.start, ThreadPoolExecutor.submit = start, submit  # type: ignore[method-assign]
 
 
+def _within(recording: Recording | None, job: Callable[[], Any]) -> Any:
+    with recording_into(recording):
+        return job()
+
+
 class Recorder:
-    def metric(self, name: str, value: float, unit: str | None = None) -> None:
-        """A number for which lower is better. One that is not finite is missing, and is left out."""
-        if not isinstance(value, numbers.Number):
-            raise TypeError(f"h.metric({name!r}, ...) takes a number, not {type(value).__name__}")
-        if math.isfinite(value):
-            _add("metric", name, lambda: (float(value), unit and str(unit)))
+    def metric(self, name: str, value: float | None, unit: str | None = None) -> None:
+        """A number for which lower is better. None, NaN and infinity are left out, with a warning."""
+
+        def read() -> tuple[float, str | None] | None:
+            if value is not None and (not isinstance(value, numbers.Number) or isinstance(value, complex)):
+                raise TypeError(f"h.metric({name!r}, ...) takes a number, not {type(value).__name__}")
+            if value is None or not math.isfinite(value):
+                _warn_once(f"h.metric({name!r}, {value}) is left out: a metric is a finite number.")
+                return None
+            return float(value), str(unit) if unit else None
+
+        _add("metric", name, read)
 
     def text(self, name: str, text: object) -> None:
         _add("text", name, lambda: (_within_limit(name, str(text)), None))
 
     def file(self, name: str, path_or_bytes: str | os.PathLike[str] | bytes) -> None:
         """A path is read now, so the file may be deleted or overwritten afterwards."""
-        own = "" if isinstance(path_or_bytes, bytes | bytearray | memoryview) else Path(path_or_bytes).suffix
-        _add("file", name, lambda: (_content(name, path_or_bytes), own or Path(str(name)).suffix))
+
+        def read() -> tuple[bytes, str]:
+            content = _content("file", name, path_or_bytes)
+            own = Path(path_or_bytes).suffix if isinstance(path_or_bytes, str | os.PathLike) else ""
+            return content, own or Path(str(name)).suffix
+
+        _add("file", name, read)
 
     def shot(self, name: str, image: Any) -> None:
         """PNG, JPEG, GIF or WebP, as bytes or a path; or a Pillow image or a Matplotlib figure."""
@@ -102,7 +128,7 @@ class Recorder:
         def read() -> tuple[bytes, str]:
             if save := getattr(image, "savefig", None) or getattr(image, "save", None):
                 save(buffer := io.BytesIO(), format="png")
-            content = _content(name, buffer.getvalue() if save else image)
+            content = _content("shot", name, buffer.getvalue() if save else image)
             if not (kind := image_type(content)):
                 raise ValueError(f"h.shot({name!r}, ...) takes a PNG, JPEG, GIF or WebP image")
             return content, f".{kind}"
@@ -121,18 +147,34 @@ class Recorder:
         )
 
 
-def _add(what: Any, name: str, read: Callable[[], tuple[Any, str | None]]) -> None:
-    if not str(name).strip():
-        raise ValueError(f"h.{what} needs a name")
+def _add(what: Any, name: str, read: Callable[[], tuple[Any, str | None] | None]) -> None:
+    """Outside an attempt nothing is read or checked, so nothing can be raised."""
     if recording := current_recording():
-        recording.entries.append(Entry(what, str(name).strip(), *read(), recording.is_grading))
+        if not str(name).strip():
+            raise ValueError(f"h.{what} needs a name")
+        if found := read():
+            recording.entries.append(Entry(what, str(name).strip(), *found, recording.is_grading))
 
 
-def _content(name: str, source: Any) -> bytes:
+@functools.cache
+def _warn_once(text: str) -> None:
+    log.warning("%s", text)
+
+
+def _content(what: str, name: str, source: Any) -> bytes:
+    if isinstance(source, io.BytesIO):
+        source = source.getvalue()
     if isinstance(source, bytes | bytearray | memoryview):
         return bytes(_within_limit(name, source))
-    with Path(source).open("rb") as file:
-        return bytes(_within_limit(name, file.read(MAX_FILE_BYTES + 1)))
+    if not isinstance(source, str | os.PathLike):
+        raise TypeError(f"h.{what}({name!r}, ...) takes a path or bytes, not {type(source).__name__}")
+    try:
+        with Path(source).open("rb") as file:
+            return bytes(_within_limit(name, file.read(MAX_FILE_BYTES + 1)))
+    except OSError as error:
+        # The path is given whole or not at all: half a secret would not be recognised as one.
+        shown = repr(str(source)) if len(str(source)) < 300 else "that path"
+        raise type(error)(f"h.{what}({name!r}, ...) cannot read {shown}: {error.strerror}") from None
 
 
 def _within_limit(name: str, content: Any) -> Any:

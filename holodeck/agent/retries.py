@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from holodeck.errors import StepError
 from holodeck.messages import Ledger
-from holodeck.recording import current_recording
+from holodeck.recording import Recording, current_recording, recording_into
 from holodeck.runs.results import Try
 
 T = TypeVar("T")
@@ -30,13 +30,16 @@ def elapsed_ms(started: float) -> int:
 async def with_tries(step: str, work: Callable[[], Awaitable[T]], timeout: float, ledger: Ledger) -> T:
     """The ledger gets the time of the try that counts, and a record of those before it."""
     # A target is run again from its start, so what it recorded in a try that broke belongs to that try.
-    recorded = recording.entries if step == "target" and (recording := current_recording()) else []
+    attempt = current_recording()
+    recorded = attempt.entries if attempt and step == "target" else []
     number, before = 1, len(recorded)
     while True:
         started = time.perf_counter()
+        own = Recording(recorded)
         try:
-            async with asyncio.timeout(timeout):
-                result = await work()
+            with recording_into(own if step == "target" else attempt):
+                async with asyncio.timeout(timeout):
+                    result = await work()
             ledger.time_ms += elapsed_ms(started)
             return result
         except TimeoutError:
@@ -50,6 +53,7 @@ async def with_tries(step: str, work: Callable[[], Awaitable[T]], timeout: float
             raise StepError(f"{error} (the server asks to wait {wait:,.0f} s; the limit is {LONGEST_WAIT_S} s)")
         log.debug("%s broke; trying again in %.1f s: %s", step, wait, error)
         ledger.tries.append(broken := Try(step=step, error=str(error), duration_ms=elapsed_ms(started)))
+        own.entries = []  # A function that timed out runs on, and must not record into the next try.
         for entry in recorded[before:]:
             if entry.what == "metric":
                 broken.metrics.setdefault(entry.name, []).append(entry.value)

@@ -15,7 +15,7 @@ from holodeck.cli.sides import Runs
 from holodeck.cli.testing import carry_out
 from holodeck.config.checks import check_agent
 from holodeck.config.loader import AgentFile, load_agent
-from holodeck.config.params import combinations
+from holodeck.config.params import combinations, given_again
 from holodeck.config.problems import suggest
 from holodeck.config.schema.runtime import Execution
 from holodeck.errors import ConfigError
@@ -33,6 +33,8 @@ def run_all(agent_config: Path, given: dict[str, Any]) -> int:
     sweep = {
         name: [value.strip() for value in text.split(",") if value.strip()] for name, text in given["sweep"].items()
     }
+    if twice := [name for name in sweep if name in given["params"]]:
+        raise ConfigError(f"{twice[0]} is given to both --param and --sweep. Keep one.")
     if given["preset"]:
         given, sweep = _with_preset(load(params=given["params"]), given, sweep)
     chosen = combinations(given["params"], sweep)
@@ -49,10 +51,7 @@ def run_all(agent_config: Path, given: dict[str, Any]) -> int:
     invocation = Invocation(str(agent_config), sys.argv[1:], **how)
     if given["resume"]:
         rest = find_unfinished(files[0].folder, files[0].name, runs.history)
-        # Its own params, unless others are given. Those that were masked come from the agent file again.
-        before = {
-            name: value for name, value in (rest.run.metadata.agent_config.params or {}).items() if "***" not in value
-        }
+        before = given_again(rest.run.metadata.agent_config.params)
         file = load(params=before | given["params"]) if before and before != files[0].agent.params else files[0]
         return carry_out(file, flags, invocation, partial(plan_rest, unfinished=rest), ending, rest.journal)
 
@@ -61,8 +60,7 @@ def run_all(agent_config: Path, given: dict[str, Any]) -> int:
     choices = {key: given[key] for key in ("patterns", "tags", "sections", "limit", "shard")}
     selection = Selection(**choices, among=not_passing(runs.history) if given["failed"] else None)
     codes: list[int] = []
-    for file, params in zip(files, chosen, strict=True):
-        mark = "".join(f"-{slugify(params[name])}" for name in sweep) if len(files) > 1 else ""
+    for file, mark in zip(files, _marks(chosen, list(sweep)), strict=True):
         own = replace(ending, outputs=[path.with_stem(path.stem + mark) if mark else path for path in ending.outputs])
         say("\n" if codes else "")
         codes.append(
@@ -71,6 +69,14 @@ def run_all(agent_config: Path, given: dict[str, Any]) -> int:
         if codes[-1] == exits.INTERRUPTED:
             break
     return min(codes, key=_WORST_FIRST.index)
+
+
+def _marks(chosen: list[dict[str, str]], swept: list[str]) -> list[str]:
+    """What each run adds to the names of its reports. Values such as 1 and -1 share a slug, and are then numbered."""
+    marks = ["".join(f"-{slugify(params[name])}" for name in swept) for params in chosen]
+    if len(set(marks)) < len(marks):
+        return [f"-{number}{mark}" for number, mark in enumerate(marks, 1)]
+    return marks if len(marks) > 1 else [""]
 
 
 def _with_preset(

@@ -14,6 +14,7 @@ import regex
 from holodeck.config.document import shown
 from holodeck.config.json_schema import load_schema
 from holodeck.config.loader import AgentFile, is_pending, no_such_file
+from holodeck.config.params import BAD_NAME, is_param_name, misspelling
 from holodeck.config.problems import Problem, suggest
 from holodeck.config.schema.agent import Loc
 from holodeck.config.schema.cases import CaseFile, ExpectedTool, matcher_kind
@@ -74,13 +75,32 @@ class _Checker:
                 module, _, name = metric.grader.partition(":")
                 if (path := self._file.folder / f"{module.replace('.', '/')}.py").is_file():
                     yield from _defines((*loc, "grader"), path, name)
-        labels = list(dict.fromkeys(metric.label for _, metric in agent.every_metric()))
-        for name, criterion in (agent.review or {}).items():
-            if criterion.checks and criterion.checks not in labels:
-                yield Problem(
-                    ("review", name, "checks"), f"no evaluation has this name. {suggest(criterion.checks, labels)}"
-                )
+        yield from self._review()
+        yield from self._presets()
         yield from self._cases()
+
+    def _review(self) -> Iterator[Problem]:
+        for name, criterion in (self._agent.review or {}).items():
+            if not criterion.checks:
+                continue
+            loc, metrics = ("review", name, "checks"), [metric for _, metric in self._agent.every_metric()]
+            if not (named := [metric for metric in metrics if metric.label == criterion.checks]):
+                labels = list(dict.fromkeys(metric.label for metric in metrics))
+                yield Problem(loc, f"no evaluation has this name. {suggest(criterion.checks, labels)}")
+            elif all(getattr(each, "metric", None) in GRADED_BY_DEGREE and each.threshold is None for each in named):
+                yield Problem(loc, f"{criterion.checks} passes every answer. Give it a 'threshold'.")
+
+    def _presets(self) -> Iterator[Problem]:
+        for title, preset in (self._agent.presets or {}).items():
+            for key, names in (("params", preset.params), ("sweep", preset.sweep)):
+                for name, value in names.items():
+                    loc = ("presets", title, key, name)
+                    if not is_param_name(name):
+                        yield Problem(loc, BAD_NAME)
+                    elif advice := misspelling(name, self._file.declared_params):
+                        yield Problem(loc, advice)
+                    elif value == []:
+                        yield Problem(loc, "a sweep needs at least one value.")
 
     def _is_new(self, *what: object) -> bool:
         """Thousands of cases may repeat one schema or grader."""

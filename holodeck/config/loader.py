@@ -31,6 +31,8 @@ class AgentFile:
     variables: dict[str, str]
     unset: dict[str, Place]
     """Variables that the agent uses and nobody has set. Only a command that calls a model needs them."""
+    declared_params: tuple[str, ...] = ()
+    """Those under `params`, without any that only the command line gave."""
 
     @property
     def folder(self) -> Path:
@@ -85,8 +87,9 @@ def load_agent(path: Path, *, prompt_file: Path | None = None, params: Mapping[s
     apply_shared_files(root, path)
     if prompt_file:
         root.put("instructions", {"file": os.path.relpath(prompt_file, path.parent)}, Place(path, 1))
-    settled, written_model = apply_params(source, params or {}, variables)
-    unset = substitute(root, variables | settled)
+    declared = root.get("params")
+    settled, unset, written_model = apply_params(source, params or {}, variables)
+    unset = substitute(root, variables | settled, done=root.get("params")) | unset
     unset |= _load_cases_file(source, variables | settled, unset)
     refuse_unknown(unset, settled)
     agent = _validate(source, unset)
@@ -95,7 +98,7 @@ def load_agent(path: Path, *, prompt_file: Path | None = None, params: Mapping[s
             agent.keep_written_model(Model.model_validate(written_model))
     if problems := list(fill_inputs(agent)):
         raise source.error(*problems)
-    return AgentFile(agent, _load_prompt(agent, source, unset), source, variables, unset)
+    return AgentFile(agent, _load_prompt(agent, source, unset), source, variables, unset, tuple(declared or ()))
 
 
 def no_such_file(path: Path) -> str:

@@ -2,15 +2,18 @@
 
 import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from copy import deepcopy
+from typing import NamedTuple
 
 from holodeck.config.document import Map, Place, Unquoted
 from holodeck.config.problems import Problem, Source, nearest, suggest
+from holodeck.config.schema.base import MASK
 from holodeck.config.variables import substitute
 from holodeck.errors import ConfigError
 
 MOST_COMBINATIONS = 200
+BAD_NAME = "a param's name is letters, digits, '_' and '-', and is neither provider nor prompt_version."
 _OVERRIDES = {"model": "name", "temperature": "temperature"}
 _PREFIX = "params."
 
@@ -24,37 +27,82 @@ def combinations(fixed: Mapping[str, str], sweep: Mapping[str, Sequence[str]]) -
     return [{**fixed, **dict(zip(sweep, values, strict=True))} for values in chosen]
 
 
-def apply_params(
-    source: Source, given: Mapping[str, str], variables: Mapping[str, str]
-) -> tuple[dict[str, str], Map | None]:
-    """Settle the params in the document. Returns them as variables, and the model as it was before any was given."""
+class Settled(NamedTuple):
+    variables: dict[str, str]
+    """Each param as `params.NAME`."""
+    unset: dict[str, Place]
+    written_model: Map | None
+    """The model as it was before any param was given."""
+
+
+def apply_params(source: Source, given: Mapping[str, str], variables: Mapping[str, str]) -> Settled:
+    """Settle the params in the document."""
     root, top = source.root, Place(source.file, 1)
-    if root.get("params") is None and given:
-        root.put("params", Map(), top)
-    if not isinstance(params := root.get("params"), Map):
-        return {}, None
-    substitute(params, variables)
-    written = None
-    if given and isinstance(root.get("model"), Map):
-        substitute(written := deepcopy(root["model"]), {**variables, **_as_variables(params)})
-        _override(written, params)
+    if root.get("params") is None and not given:
+        return Settled({}, {}, None)
+    if not isinstance(declared := Map() if root.get("params") is None else root["params"], Map):
+        raise source.error(Problem(("params",), "write each param with its default, as in {tone: brief}."))
+    for name, value in declared.items():
+        if not isinstance(value, str):
+            raise source.error(Problem(("params", name), "a param's default is one text or number."))
+    own = Map()
     for name, value in given.items():
-        if name not in params and name not in _OVERRIDES and (meant := nearest(name, [*params, *_OVERRIDES], 0.8)):
-            raise ConfigError(f"there is no param {name!r}. Did you mean {meant!r}? If not, declare it under 'params'.")
-        params.put(name, Unquoted(value), top._replace(within=f"--param {name}"))
+        if advice := misspelling(name, declared):
+            raise ConfigError(advice)
+        own.put(name, Unquoted(value), top._replace(within=f"--param {name}"))
+    params, unset = _filled(declared, own, variables)
+    root.put("params", params, root.places.get("params", top))
     for name in params:
-        if name in ("provider", "prompt_version") or not re.fullmatch(r"[\w-]+", name):
-            raise source.error(Problem(("params", name), "a param cannot have this name."))
+        if not is_param_name(name):
+            raise source.error(Problem(("params", name), BAD_NAME))
+    for name, place in unset.items():
+        if name.startswith(_PREFIX) and name.removeprefix(_PREFIX) in params:
+            raise ConfigError(f"{place}: ${{{name}}} has no value yet. A param can use only those above it.")
+    written = None
     if isinstance(root.get("model"), Map):
-        own = Map()  # A judge may be an alias of this map, and must not change with it.
-        own.fill_from(root["model"])
-        _override(own, params)
-        root["model"] = own
-    return _as_variables(params), written
+        if given:
+            defaults, _ = _filled(declared, Map(), variables)
+            substitute(written := deepcopy(root["model"]), {**variables, **_as_variables(defaults)})
+            _override(written, defaults)
+        model = Map()  # A judge may be an alias of this map, and must not change with it.
+        model.fill_from(root["model"])
+        _override(model, params)
+        root["model"] = model
+    return Settled(_as_variables(params), unset, written)
+
+
+def given_again(saved: Mapping[str, str] | None) -> dict[str, str]:
+    """A run's params, to load the agent as that run did. Those that were masked come from the agent file."""
+    return {name: value for name, value in (saved or {}).items() if MASK not in value}
+
+
+def is_param_name(name: str) -> bool:
+    return name not in ("provider", "prompt_version") and bool(re.fullmatch(r"[\w-]+", name))
+
+
+def misspelling(name: str, declared: Collection[str]) -> str | None:
+    """A param need not be declared, but one that is nearly a declared one is taken for a slip."""
+    if name not in (known := [*declared, *_OVERRIDES]) and (meant := nearest(name, known, 0.8)):
+        return f"there is no param {name!r}. Did you mean {meant!r}? If not, declare it under 'params'."
+    return None
+
+
+def _filled(declared: Map, given: Map, variables: Mapping[str, str]) -> tuple[Map, dict[str, Place]]:
+    """A default may use variables and the params above it. What is given stays as it was typed."""
+    params, unset = Map(), {}
+    for name, value in declared.items():
+        (one := Map()).put(name, value, declared.places[name])
+        if name in given:
+            one.put(name, given[name], given.places[name])
+        else:
+            unset |= substitute(one, {**variables, **_as_variables(params)})
+        params.fill_from(one)
+    params.fill_from(given)
+    return params, unset
 
 
 def _as_variables(params: Map) -> dict[str, str]:
-    return {_PREFIX + name: value for name, value in params.items() if isinstance(value, str)}
+    return {_PREFIX + name: value for name, value in params.items()}
 
 
 def _override(model: Map, params: Map) -> None:

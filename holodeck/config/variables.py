@@ -39,10 +39,13 @@ def read_env_file(path: Path) -> dict[str, str]:
     return {name: value for name, value in resolve_variables(pairs, override=False).items() if value is not None}
 
 
-def substitute(root: Map | Seq, variables: Mapping[str, str]) -> dict[str, Place]:
-    """Replace variables in place. Returns those that are not set, which stay as written, with their first use."""
+def substitute(root: Map | Seq, variables: Mapping[str, str], *, done: object = None) -> dict[str, Place]:
+    """Replace variables in place. Returns those that are not set, which stay as written, with their first use.
+
+    `done` is a part whose variables are replaced already.
+    """
     unset: dict[str, Place] = {}
-    seen: set[int] = set()
+    seen = {id(done)}
 
     def replaced(text: str, key: object, place: Place) -> str:
         # An empty endpoint or threshold would fall back on a default without a word. A key, or a variable

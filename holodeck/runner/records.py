@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from holodeck.recording import Entry
@@ -23,11 +22,18 @@ def add_records(result: TestResult, entries: Sequence[Entry], folder: Path, scru
         elif what == "text":
             result.outputs.append(Output(name=name, kind=what, text=value, size=len(value), by_grader=by_grader))
         else:
-            with suppress(UnicodeDecodeError):  # A log or a report may quote a secret.
-                value = scrub(value.decode()).encode()
+            value = _scrubbed(value, scrub) if what == "file" else value
             output = Output(name=name, kind=what, size=len(value), by_grader=by_grader)
             try:
                 output.file = store_file(folder, value, detail or "")
             except OSError as error:
                 log.warning("could not keep the recorded file %s: %s.", name, error.strerror)
             result.outputs.append(output)
+
+
+def _scrubbed(content: bytes, scrub: Callable[[str], str]) -> bytes:
+    """A log or a report may quote a secret, even one that is not all UTF-8. Latin-1 keeps every other byte."""
+    try:
+        return scrub(content.decode()).encode()
+    except UnicodeDecodeError:
+        return scrub(content.decode("latin-1")).encode("latin-1")

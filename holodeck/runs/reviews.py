@@ -11,7 +11,7 @@ from pydantic import Field, ValidationError
 
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.identity import digest
-from holodeck.runs.metadata import Timestamp, now
+from holodeck.runs.metadata import Timestamp, moment, now
 from holodeck.runs.results import Record
 from holodeck.runs.store import replace_file, stamps_in
 
@@ -45,7 +45,8 @@ class Reviews:
         """Each person's latest. A run that replaces another holds the same answers, and so has its reviews too."""
         if run.id not in self._found:
             own = [review for run_id in (*run.supersedes, run.id) for review in self._by_run.get(run_id, ())]
-            latest = {(r.case, r.repeat, r.reviewer.casefold()): r for r in sorted(own, key=lambda r: r.saved_at)}
+            own.sort(key=lambda review: moment(review.saved_at))
+            latest = {(review.case, review.repeat, review.reviewer.casefold()): review for review in own}
             found: dict[AttemptKey, list[Review]] = {}
             for review in latest.values():
                 found.setdefault((review.case, review.repeat), []).append(review)

@@ -98,8 +98,9 @@ class Agent(Block):
         return self._written_model or self.model
 
     def keep_written_model(self, model: Model) -> None:
+        model.price = self.price or model.price
         if self.model and model.name != self.model.name:  # A price that was written for one model is not another's.
-            model.price, self.price, self.model.price = model.price or self.price, None, None
+            self.price = self.model.price = None
         self._written_model = model
 
     def judge_of(self, metric: Metric) -> Model | None:

@@ -19,6 +19,8 @@ class Criterion(Block):
     @field_validator("scale", mode="before")
     @classmethod
     def _from_one(cls, scale: Any) -> Any:
+        if isinstance(scale, list) and len(scale) != 2:
+            raise ValueError("write a scale as its lowest and highest score, such as [1, 5]")
         return (1, scale) if isinstance(scale, str | int) else scale
 
     @model_validator(mode="after")
@@ -27,6 +29,8 @@ class Criterion(Block):
             raise ValueError("set exactly one of scale: [1, 5], yes_no: true and choices: [...]")
         if self.scale and not 0 < self.scale[1] - self.scale[0] <= 10:
             raise ValueError("a scale goes upwards and has at most 11 steps")
+        if self.choices and len(set(self.choices)) < len(self.choices):
+            raise ValueError("a choice is listed twice")
         if self.choices and self.checks:
             raise ValueError("choices are neither good nor bad, so they cannot check an evaluation")
         return self
