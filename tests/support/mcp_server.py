@@ -42,7 +42,7 @@ async def hang() -> str:
 
 if __name__ == "__main__":
     if starts := os.environ.get("STARTS"):
-        with Path(starts).open("a") as file:
+        with Path(starts).open("a", encoding="utf-8") as file:
             print(os.getpid(), file=file)
     time.sleep(float(os.environ.get("DELAY", 0)))
     transport, *port = sys.argv[1:] or ["stdio"]
