@@ -89,7 +89,8 @@ def misspelling(name: str, declared: Collection[str]) -> str | None:
 
 def _filled(declared: Map, given: Map, variables: Mapping[str, str]) -> tuple[Map, dict[str, Place]]:
     """A default may use variables and the params above it. What is given stays as it was typed."""
-    params, unset = Map(), {}
+    params = Map()
+    unset: dict[str, Place] = {}
     for name, value in declared.items():
         (one := Map()).put(name, value, declared.places[name])
         if name in given:
