@@ -90,6 +90,9 @@ def pairs(_ctx: click.Context, _param: click.Parameter, given: tuple[str, ...]) 
     parts = [text.partition("=") for text in given]
     if any(not name.strip() or not sign for name, sign, _ in parts):
         raise click.BadParameter("write it as NAME=VALUE.")
+    names = [name.strip() for name, _, _ in parts]
+    if twice := next((name for name in names if names.count(name) > 1), None):
+        raise click.BadParameter(f"{twice} is given twice. Give each name once.")
     return {name.strip(): value for name, _, value in parts}
 
 

@@ -30,15 +30,17 @@ def rescore(run: str, agent_config: Path, **given: Any) -> None:
     from holodeck.cli.sides import Runs, opened
     from holodeck.cli.testing import carry_out
     from holodeck.config.loader import load_agent
+    from holodeck.config.params import given_again
     from holodeck.config.schema.runtime import Execution
     from holodeck.runner.rescore import plan_rescore, variables_for_scoring
     from holodeck.runner.suite import Invocation
 
     options.check_format(given["outputs"], given["form"])
-    runs = Runs(file := load_agent(agent_config))
-    file.require_variables(variables_for_scoring(file))
+    runs = Runs(load_agent(agent_config))
     entry = runs.one(run)
     source, history = opened(runs.path(entry)), runs.history
+    file = load_agent(agent_config, params=given_again(source.metadata.agent_config.params))
+    file.require_variables(variables_for_scoring(file))
     baseline = NamedBaseline(given["baseline"], runs) if given["baseline"] else None
     ending = Ending(given["outputs"], given["form"], baseline, given["fail_under"])
     ending.refuse_to_overwrite([runs.path(entry).resolve()])

@@ -25,6 +25,7 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SECRET_WORD = re.compile(
     r"\w*((?<!mon)(?<!don)(?<!tur)(?<!oc)(?<!whis)keys?|token|secrets?|passw(or)?d|authorization)"
 )
+_KEY_OF_DATA = re.compile(r"^-*(sort|partition|foreign|cache|group|lookup)[_-]?keys?$", re.I)
 _USERS_OWN = frozenset(
     {"test_cases", "parameters", "response_format", "value", "dashboard", "review", "params", "presets"}
 )
@@ -38,8 +39,8 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 @functools.lru_cache(maxsize=4096)
 def is_secret_name(name: str) -> bool:
-    """Whole words count: `x-api-key` and `PGPASSWORD` do, `max_tokens` and `KEYBOARD` do not."""
-    return any(_SECRET_WORD.fullmatch(word.lower()) for word in _WORD.findall(name))
+    """Whole words count: `x-api-key` and `PGPASSWORD` do, `max_tokens`, `sort_key` and `KEYBOARD` do not."""
+    return any(_SECRET_WORD.fullmatch(word.lower()) for word in _WORD.findall(_KEY_OF_DATA.sub("", name)))
 
 
 class Masker:

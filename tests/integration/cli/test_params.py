@@ -184,3 +184,23 @@ def test_a_mistake_in_params_or_presets_says_where_it_is(project, text, given, m
     with pytest.raises(ConfigError) as raised:
         check_agent(load_agent(project.write("agent.yaml", AGENT + text), params=given))
     assert message in str(raised.value)
+
+
+def test_a_rescore_uses_the_params_of_its_run(project):
+    project.agent(case("hello", "SAY y", "${params.word}"), params={"word": "x"})
+    assert project.run("test", "--param", "word=y").code == 0
+    assert project.run("test", "rescore").code == 0
+    assert settings(project, "word") == [("y",), ("y",)]
+
+
+def test_a_name_that_is_swept_twice_is_refused(project, model):
+    project.agent(HELLO)
+    done = project.run("test", "--sweep", "model=a", "--sweep", "model=b")
+    assert (done.code, "model is given twice" in done.err, model.requests) == (2, True, [])
+
+
+def test_a_sort_key_is_no_secret(project):
+    project.agent(case("hello", "SAY created_at", "created_at"))
+    assert project.run("test", "--param", "sort_key=created_at", "--param", "openai_key=sk-0123456789").code == 0
+    assert settings(project, "sort_key", "openai_key") == [("created_at", "***")]
+    assert "sk-0123456789" not in project.run_files()[0].read_text(encoding="utf-8")
