@@ -12,7 +12,7 @@ from streamlit_extras.scroll_to_element import scroll_to_element
 from dashboard_app import address, loader
 from holodeck.reports import words
 from holodeck.reports.files import FORMATS, render
-from holodeck.reports.html.tags import Child, Html, join, muted, tag
+from holodeck.reports.html.tags import Child, Html, join, muted, notice, tag
 from holodeck.reports.html.values import Block, Download, Folded, code
 from holodeck.runs.entry import RunEntry
 
@@ -80,6 +80,11 @@ def _show_folded(block: Folded, key: str) -> None:
 
 def show_empty(title: Child, *advice: Child) -> None:
     show(tag("section", "hd-empty", tag("h2", "", title), tag("p", "", muted(advice))))
+
+
+def show_mistake(problem: str | None) -> None:
+    show_empty("The agent file has a mistake", "Mend it, and this page follows.")
+    show(notice(problem, kind="error"))
 
 
 def show_chart(figure: Any, key: str, description: str) -> None:

@@ -10,8 +10,14 @@ from dashboard_app.scene import Scene
 from holodeck.errors import ConfigError
 from holodeck.reports.html.tags import heading, link, muted, notice
 from holodeck.reports.html.values import code
+from holodeck.runs.secrets import is_secret_name
 
-_ENDINGS = {0: "Every case passed.", 1: "Finished, with failures.", 2: "The configuration is wrong.", 130: "Stopped."}
+_ENDINGS = {
+    0: "Every case passed.",
+    1: "Finished, with failures.",
+    2: "The configuration is wrong.",
+    130: "Stopped. Finished runs are kept.",
+}
 
 
 def draw_new_run(scene: Scene, name: str) -> None:
@@ -23,7 +29,11 @@ def draw_new_run(scene: Scene, name: str) -> None:
     arguments = ["test", file.source.file.name, f"--preset={name}"]
     is_admin = scene.visitor.may("admin")
     with st.container(horizontal=True):
-        filled = {"label": preset.label or "", **{f"param {key}": value for key, value in preset.params.items()}}
+        params = (file.agent.params or {}) | preset.params
+        open_params = {
+            key: value for key, value in params.items() if key not in preset.sweep and not is_secret_name(key)
+        }
+        filled = {"label": preset.label or "", **{f"param {key}": value for key, value in open_params.items()}}
         for title, value in filled.items() if is_admin else ():
             typed = st.text_input(markdown_text(title), value, key=f"new-run-{name}-{title}")
             if typed != value:
@@ -55,8 +65,8 @@ def _watch(scene: Scene, was_running: bool) -> None:
         st.rerun()
     done, printed = starter.progress()
     if starter.is_running:
-        st.progress(done, "Running")
+        st.progress(done, "Progress of the current run")
         st.button("Stop", on_click=starter.stop, args=(scene.visitor,))
     elif (ended := starter.exit_code) is not None:
         show(notice(_ENDINGS.get(ended, "Finished, but some attempts broke.")))
-    show(printed and code(printed))
+    show(printed and [muted(f"Output of holodeck {shlex.join(starter.arguments)}"), code(printed)])

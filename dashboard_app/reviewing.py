@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import unquote
 
 import streamlit as st
 
@@ -14,9 +15,13 @@ from holodeck.runs.entry import RunEntry
 from holodeck.runs.identity import digest
 from holodeck.runs.reviews import AttemptKey, Review
 
+_NAME_COOKIE = "holodeck-reviewer"
+_LONGEST_NAME = 80
+
 
 def reviewer_name(scene: Scene) -> str:
-    return str(st.session_state.get("reviewer") or scene.visitor.name)
+    remembered = unquote(st.context.cookies.get(_NAME_COOKIE, ""))[:_LONGEST_NAME]
+    return str(st.session_state.get("reviewer") or remembered or scene.visitor.name)
 
 
 def draw_review(scene: Scene, run: RunEntry, attempt: AttemptKey, then: Callable[[str], None] | None = None) -> None:
@@ -27,6 +32,7 @@ def draw_review(scene: Scene, run: RunEntry, attempt: AttemptKey, then: Callable
         show(muted("Your link only lets you read. To score, open the local link that the command printed."))
         return
     name = reviewer_name(scene)
+    st.text_input("Reviewing as", name, max_chars=_LONGEST_NAME, key="reviewer-input", on_change=_keep_name)
     own = next((review for review in reviews if review.reviewer.casefold() == name.casefold()), None)
     key = f"review-{digest([run.id, attempt, name])}"
 
@@ -35,7 +41,7 @@ def draw_review(scene: Scene, run: RunEntry, attempt: AttemptKey, then: Callable
             return
         try:
             if sent["action"] == "save":
-                _save(scene, run, attempt, sent, name)
+                _save(scene, run, attempt, sent, name, own)
                 st.toast("Saved")
             if then:
                 then(sent["action"])
@@ -45,25 +51,33 @@ def draw_review(scene: Scene, run: RunEntry, attempt: AttemptKey, then: Callable
     form = st.components.v2.component("holodeck_review", js=asset("review_form.js"), isolate_styles=False)
     form(
         key=key,
-        data={"html": review_form(scene.criteria, own, with_keys=bool(then)), "keys": bool(then)},
+        data={
+            "html": review_form(scene.criteria, own, with_keys=bool(then)),
+            "keys": bool(then),
+            "draft": f"holodeck-draft-{digest([scene.agent.id, run.id, attempt])}",
+            "cookie": _NAME_COOKIE,
+            "name": st.session_state.get("reviewer"),
+        },
         on_sent_change=on_sent,
     )
     problem = st.session_state.pop("review-problem", None)
     show(problem and notice(problem, kind="error"))
-    st.text_input("Reviewing as", name, max_chars=80, key="reviewer-input", on_change=_keep_name)
 
 
 def _keep_name() -> None:
     st.session_state["reviewer"] = st.session_state["reviewer-input"].strip()
 
 
-def _save(scene: Scene, run: RunEntry, attempt: AttemptKey, sent: dict[str, Any], name: str) -> None:
+def _save(
+    scene: Scene, run: RunEntry, attempt: AttemptKey, sent: dict[str, Any], name: str, own: Review | None
+) -> None:
     scene.visitor.require("admin", "score")
     picked = zip(scene.criteria.items(), sent["picks"], strict=False)
     answers = {title: criterion.options[int(pick)] for (title, criterion), pick in picked if pick is not None}
     if not answers and not sent["note"].strip():
         raise ConfigError("Give a score or a note first.")
     case, repeat = attempt
+    answers = (own.answers if own else {}) | answers  # The form leaves out answers that no longer fit.
     scene.review_store.save(
         Review(run=run.id, case=case, repeat=repeat, reviewer=name, answers=answers, note=sent["note"].strip())
     )

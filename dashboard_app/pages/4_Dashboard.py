@@ -1,59 +1,53 @@
 """The agent's own tiles."""
 
 import json
-import re
+from collections.abc import Mapping
 from functools import partial
 
 import streamlit as st
 
 from dashboard_app import address, loader
-from dashboard_app.draw import markdown_text, offer_reports, show, show_empty
+from dashboard_app.draw import markdown_text, offer_reports, show, show_mistake
 from dashboard_app.new_run import draw_new_run
 from dashboard_app.scene import Scene, current_scene
-from holodeck.analysis.series import current
+from dashboard_app.tile_view import read_sources, read_view
 from holodeck.reports import words
 from holodeck.reports.html.tags import heading, link, muted, notice
 from holodeck.reports.html.tiles import TileDrawer
 from holodeck.tiles.block import DEFAULT_RUNS, Dashboard
 from holodeck.tiles.board import View, board, filter_values
-from holodeck.tiles.scope import Data, Sources
-from holodeck.tiles.tile import MOST_RUNS
+from holodeck.tiles.scope import Data
 
 RANGES = ("10", "50", "200", "7d", "30d")
 
 
 def draw_dashboard(scene: Scene) -> None:
-    if preset := st.query_params.get("preset"):
+    if not scene.definition.problem and (preset := st.query_params.get("preset")):
         with st.container(border=True):
             draw_new_run(scene, preset)
     if not (block := scene.definition.dashboard):
-        show_empty("The agent file has a mistake", "Mend it, and this page follows. ")
-        show(notice(scene.definition.problem, kind="error"))
+        show_mistake(scene.definition.problem)
         return
     if not scene.all_runs:
         return
+    view = read_view()
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        runs, days = draw_range(block)
-        filters = draw_filters(block, scene)
-    standing = set(current(scene.all_runs))  # A facet may hide the run that replaces another.
-    sources = Sources(
-        [run for run in scene.runs if run in standing],
-        partial(loader.whole_run, scene.agent),
-        scene.reviews,
-        scene.criteria,
-    )
-    data = board(block, sources, View(runs, days, filters))
+        draw_range(block, view)
+        draw_filters(block, scene, view.filters)
+    data = board(block, read_sources(scene), view)
     if run_id := st.query_params.get("export"):
         with st.container(border=True):
             draw_export(scene, run_id, data)
-    drawer = TileDrawer(partial(address.href, preset=None, export=None), partial(loader.find_file, scene.agent))
+    drawer = TileDrawer(
+        partial(address.href, preset=None, export=None, tile=None, part=None), partial(loader.find_file, scene.agent)
+    )
     show(muted(f"{words.count(data['runs'], 'complete run')} in range."), drawer.board(data))
 
 
-def draw_range(block: Dashboard) -> tuple[int | None, int | None]:
+def draw_range(block: Dashboard, view: View) -> None:
     own = f"{block.days}d" if block.days else str(block.runs or DEFAULT_RUNS)
     chosen = st.query_params.get("range") or own
-    if not re.fullmatch(r"[1-9]\d{0,3}d|[1-9]\d{0,2}", chosen) or (chosen.isdigit() and int(chosen) > MOST_RUNS):
+    if chosen != own and not (view.runs or view.days):
         show(notice(f"This link has range={chosen}, which is not one. The usual range is shown.", kind="warning"))
         chosen = own
     ranges = sorted({*RANGES, own, chosen}, key=lambda text: (text.endswith("d"), int(text.rstrip("d"))))
@@ -68,19 +62,15 @@ def draw_range(block: Dashboard) -> tuple[int | None, int | None]:
         width=170,
         **address.tied("range", chosen, lambda t: None if t == own else t),
     )
-    return (None, int(chosen[:-1])) if chosen.endswith("d") else (int(chosen), None)
 
 
-def draw_filters(block: Dashboard, scene: Scene) -> dict[str, str]:
+def draw_filters(block: Dashboard, scene: Scene, picked: Mapping[str, str]) -> None:
     """A pick that the link holds stays, even if no run has it or the block no longer offers it."""
-    picked = {name.removeprefix("f."): st.query_params[name] for name in st.query_params if name.startswith("f.")}
-    picked = {name: value for name, value in picked.items() if value}
     offered = filter_values(block, scene.all_runs)
     for name in {**offered, **picked}:
         values = list(dict.fromkeys([*offered.get(name, ()), *filter(None, [picked.get(name)])]))
         tie = address.tied(f"f.{name}", picked.get(name), lambda value: value)
         st.selectbox(markdown_text(name.removeprefix("info.")), values, None, placeholder="All", width=170, **tie)
-    return picked
 
 
 def draw_export(scene: Scene, run_id: str, data: Data) -> None:

@@ -1,21 +1,25 @@
 """A queue of attempts for people to score, and how far the judges agree with them."""
 
+from collections.abc import Callable, Sequence
+
 import streamlit as st
 
 from dashboard_app import address, loader
-from dashboard_app.draw import show, show_blocks, show_empty
+from dashboard_app.draw import show, show_blocks, show_empty, show_mistake
 from dashboard_app.reviewing import draw_review, reviewer_name
 from dashboard_app.scene import Scene, current_scene
+from dashboard_app.tile_view import read_sources, read_view
 from holodeck.analysis.reviewing import agreement, waiting
-from holodeck.analysis.series import current
 from holodeck.reports import words
 from holodeck.reports.html.attempt import conversation
 from holodeck.reports.html.review import agreement_section
-from holodeck.reports.html.tags import link, muted, notice, tag
+from holodeck.reports.html.tags import link, muted, tag
 from holodeck.reports.html.values import code
 from holodeck.runs.entry import Attempt, RunEntry
 from holodeck.runs.identity import digest
 from holodeck.runs.store import UnreadableRunError
+from holodeck.tiles.board import scopes
+from holodeck.tiles.scope import Scope, Sources
 from holodeck.tiles.tile import MOST_RUNS
 
 MOST_MESSAGES = 60
@@ -26,14 +30,20 @@ _EXAMPLE = """review:
 
 
 def draw_page(scene: Scene) -> None:
+    if not scene.criteria and scene.definition.problem:
+        show_mistake(scene.definition.problem)
+        return
     if not scene.criteria:
         show_empty("There is nothing to score by yet", "Declare criteria in the agent file, such as:")
-        show(code(_EXAMPLE), scene.definition.problem and notice(scene.definition.problem, kind="error"))
+        show(code(_EXAMPLE))
         return
-    standing = set(current(scene.all_runs))
-    runs = [run for run in scene.runs if run in standing]
+    sources = read_sources(scene)
+    runs = sources.runs
+    if scope := tile_scope(scene, sources):
+        everything = link(address.href("Review", tile=None, part=None, run=None), "Show all that are waiting")
+        show(tag("p", "", muted("Only the attempts that the dashboard's tile counted. "), everything))
     if scene.all_runs:
-        draw_queue(scene, runs[-MOST_RUNS:])
+        draw_queue(scene, scope.runs if scope else runs[-MOST_RUNS:], scope.keeps if scope else None)
     for name, criterion in scene.criteria.items():
         if criterion.checks:
             show(
@@ -41,13 +51,27 @@ def draw_page(scene: Scene) -> None:
             )
 
 
-def draw_queue(scene: Scene, runs: list[RunEntry]) -> None:
+def tile_scope(scene: Scene, sources: Sources) -> Scope | None:
+    """What the tile that led here reads."""
+    block, number = scene.definition.dashboard, address.number("tile")
+    if not block or not number or number > len(tiles := [tile for _, _, tile in block.placed()]):
+        return None
+    scope = scopes(block, sources, read_view())(tile := tiles[number - 1])
+    return scope.split(tile.split).get(st.query_params.get("part", ""), scope)
+
+
+def draw_queue(scene: Scene, runs: Sequence[RunEntry], keeps: Callable[[Attempt], bool] | None) -> None:
     is_mine = st.query_params.get("queue") == "mine"
     tie = address.tied("queue", is_mine, lambda on: "mine" if on else None)
     st.toggle("Include attempts that only others have scored", **tie)
     passed_over = st.session_state.setdefault("passed-over", set())
-    queue = list(waiting(runs, scene.reviews, scene.criteria, reviewer_name(scene) if is_mine else None))
+    unscored = waiting(runs, scene.reviews, scene.criteria, reviewer_name(scene) if is_mine else None)
+    queue = [(run, attempt) for run, attempt in unscored if not keeps or keeps(attempt)]
     ahead = [(run, attempt) for run, attempt in queue if (run.id, attempt.key) not in passed_over]
+    # The attempt on screen stays, even if someone else scores it or a newer run arrives.
+    if held := st.session_state.get("in-hand"):
+        view, run, attempt = held
+        ahead[:0] = [(run, attempt)] if view == address.query() and run in scene.all_runs else []
     if st.query_params.get("case") and st.query_params.get("run"):
         if not (chosen := named_attempt(scene)):
             show_empty("That attempt is not here", link(address.href("Review", run=None), "Go to the queue"))
@@ -58,9 +82,11 @@ def draw_queue(scene: Scene, runs: list[RunEntry]) -> None:
             st.button("Start again", on_click=passed_over.clear)
         return
     run, attempt = chosen
+    st.session_state["in-hand"] = address.query(), run, attempt
 
     def move_on(_action: str) -> None:
         passed_over.add((run.id, attempt.key))
+        st.session_state["in-hand"] = None
         address.go(run=None)
 
     try:
@@ -75,7 +101,8 @@ def draw_queue(scene: Scene, runs: list[RunEntry]) -> None:
         opened = link(
             address.href("Explorer", run=run.id, case=attempt.case, repeat=str(attempt.repeat)), "See its scores"
         )
-        about = muted(f"{words.setup_name(run)}, {words.when(run.created_at)} UTC · ", opened)
+        repeat = f", repeat {attempt.repeat}" if any(other.repeat > 1 for other in run.attempts) else ""
+        about = muted(f"{words.setup_name(run)}, {words.when(run.created_at)} UTC{repeat} · ", opened)
         title = tag("header", "hd-attempt", tag("h2", "", words.one_line(attempt.case, 300)), tag("p", "", about))
         chat = conversation(result, 0, result.conversation[:MOST_MESSAGES], with_verdicts=False)
         more = muted("The rest is in the Explorer.") if len(result.conversation) > MOST_MESSAGES else muted()

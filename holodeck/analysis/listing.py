@@ -58,14 +58,19 @@ def run_data(run: RunEntry, file: str) -> dict[str, Any]:
 
 
 def find_attempts(results: Sequence[TestResult], outcome: str | None, text: str) -> list[TestResult]:
-    """Attempts with that outcome that hold the text anywhere, failures first and otherwise in file order."""
-    wanted = text.strip().casefold()
-    found = [
-        result
-        for result in results
-        if outcome in (None, result.outcome) and (not wanted or any(wanted in t.casefold() for t in _texts(result)))
-    ]
+    """Attempts with that outcome that the search finds, failures first and otherwise in file order."""
+    found = [result for result in results if outcome in (None, result.outcome) and _is_found(result, text.strip())]
     return sorted(found, key=lambda result: FAILURES_FIRST.index(result.outcome))
+
+
+def _is_found(result: TestResult, search: str) -> bool:
+    """`section:`, `tag:` and `test:` ask for that exact name, or for none. Any other text may stand anywhere."""
+    field, colon, name = search.partition(":")
+    names = {"section": [result.section or ""], "tag": result.tags or [""], "test": [result.case_id]}
+    if colon and field in names:
+        return name.strip() in map(str.strip, names[field])
+    wanted = search.casefold()
+    return not wanted or any(wanted in text.casefold() for text in _texts(result))
 
 
 def _texts(result: TestResult) -> list[str]:

@@ -77,7 +77,7 @@ def _run(plan: Plan, ending: Ending, taken_over: Path | None) -> int:
         # Half a rescoring would replace a whole run.
         if not run.report.results or (run.report.summary.not_run and not plan.subject):
             journal.remove()
-            say("Interrupted before there was a run to keep. Nothing was saved.", err=True)
+            say("Interrupted before this run had anything to keep.", err=True)
             return exits.INTERRUPTED
         kept = ending.save(run, file.folder, [journal.files])
         journal.remove() if kept.path else journal.close()

@@ -20,6 +20,7 @@ class RunStarter:
         self._lock = threading.Lock()
         self._child: subprocess.Popen[bytes] | None = None
         self._log: Path | None = None
+        self.arguments: Sequence[str] = ()
 
     @property
     def is_running(self) -> bool:
@@ -35,6 +36,7 @@ class RunStarter:
             if self.is_running:
                 raise ConfigError("A run that was started here is still going.")
             self.close()
+            self.arguments = arguments
             # The dashboard's own variables hold its login key.
             env = {name: value for name, value in os.environ.items() if not name.startswith("HOLODECK_DASHBOARD_")}
             env |= {"HOLODECK_USER": visitor.name, "HOLODECK_FREQUENT_PROGRESS": "1", "PYTHONIOENCODING": "utf-8"}

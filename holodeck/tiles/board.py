@@ -1,7 +1,7 @@
 """A whole dashboard as plain data."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
@@ -34,8 +34,19 @@ def filter_values(dashboard: Dashboard, runs: Sequence[RunEntry]) -> dict[str, l
 
 
 def board(dashboard: Dashboard, sources: Sources, view: View) -> Data:
-    runs, days = (view.runs, view.days) if view.runs or view.days else (dashboard.runs, dashboard.days)
-    runs = None if days else runs or DEFAULT_RUNS
+    runs, days = _range(dashboard, view)
+    scope_of = scopes(dashboard, sources, view)
+    return {
+        "range": {"days": days} if days else {"runs": runs},
+        "filters": dict(view.filters),
+        "runs": len(scope_of(None).runs),
+        "tiles": [_computed(tile, group, scope_of(tile)) for _, group, tile in dashboard.placed()],
+    }
+
+
+def scopes(dashboard: Dashboard, sources: Sources, view: View) -> Callable[[Tile | None], Scope]:
+    """A function from a tile to what it reads, or from None to what the whole page reads."""
+    runs, days = _range(dashboard, view)
     standing, full = _having(current(sources.runs), view.filters), _having(trend(sources.runs), view.filters)
 
     def scope_of(tile: Tile | None) -> Scope:
@@ -51,12 +62,12 @@ def board(dashboard: Dashboard, sources: Sources, view: View) -> Data:
         keeps = tile.keeps if tile and tile.chooses_cases else None
         return Scope(sources, in_range, earlier, any_runs[-2 * MOST_RUNS :], keeps, bool(tile and not tile.current))
 
-    return {
-        "range": {"days": days} if days else {"runs": runs},
-        "filters": dict(view.filters),
-        "runs": len(scope_of(None).runs),
-        "tiles": [_computed(tile, group, scope_of(tile)) for _, group, tile in dashboard.placed()],
-    }
+    return scope_of
+
+
+def _range(dashboard: Dashboard, view: View) -> tuple[int | None, int | None]:
+    runs, days = (view.runs, view.days) if view.runs or view.days else (dashboard.runs, dashboard.days)
+    return None if days else runs or DEFAULT_RUNS, days
 
 
 def _having(runs: Sequence[RunEntry], settings: Mapping[str, str]) -> Sequence[RunEntry]:

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from tests.dashboard.test_in_chromium import TITLE, choose, query
 from tests.support.chromium import TEAM_HOST
+from tests.support.project import wait_until
 
 
 @pytest.fixture
@@ -132,3 +133,60 @@ def test_two_people_review_from_the_keyboard(gallery, visit):
     assert first["answers"] == {"quality": 4, "correct": False, "mistake": "wrong team"}
     assert (second["reviewer"], second["answers"]) == ("Second reviewer", {"quality": 5})
     assert [file.read_bytes() for file in gallery.run_files()] == before
+
+
+def test_a_review_stays_on_its_attempt_and_keeps_its_draft_and_name(gallery, visit):
+    with gallery.serve() as served:
+        slow, quick = (visit(served.link("Local").replace("/?", "/Review?")) for _ in range(2))
+        slow.get_by_role("textbox", name="Reviewing as").fill("Zoë")
+        slow.keyboard.press("Enter")
+        wait_until(lambda: "holodeck-reviewer" in slow.evaluate("document.cookie"))
+        slow.locator("form").get_by_text("2", exact=True).click()
+        slow.get_by_role("textbox", name="Note").fill("half done")
+        slow.reload()
+        expect(slow.get_by_role("textbox", name="Note")).to_have_value("half done")
+        expect(slow.get_by_role("textbox", name="Reviewing as")).to_have_value("Zoë")
+
+        expect(quick.locator("fieldset.hd-at")).to_contain_text("quality")
+        quick.keyboard.type("5y1\n" * 4)
+        expect(slow.get_by_text("59 waiting")).to_be_visible()
+        expect(slow.locator(".hd-attempt")).to_contain_text("repeat 1")
+        slow.get_by_role("button", name="Save").click()
+        expect(slow.locator(".hd-attempt")).to_contain_text("repeat 2")
+
+    saved = saved_reviews(gallery)
+    assert [(review["case"], review["repeat"]) for review in saved] == [("refund", 1), ("refund", 1)]
+    assert saved[0]["answers"] == {"quality": 5, "correct": True, "mistake": "none"}
+    assert (saved[1]["reviewer"], saved[1]["answers"], saved[1]["note"]) == ("Zoë", {"quality": 2}, "half done")
+
+
+def test_saving_again_keeps_an_answer_that_no_longer_fits(gallery, visit):
+    with gallery.serve() as served:
+        page = visit(served.link("Local").replace("/?", "/Explorer?case=refund&"))
+        page.locator("form").get_by_text("5", exact=True).click()
+        page.get_by_role("button", name="Save").click()
+        expect(page.locator(".hd-review")).to_have_count(1)
+        gallery.write("agent.yaml", (gallery.folder / "agent.yaml").read_text().replace("[1, 5]", "[1, 3]"))
+        expect(page.locator("form").get_by_text("5", exact=True)).to_have_count(0)
+        page.get_by_role("textbox", name="Note").fill("second thoughts")
+        page.get_by_role("button", name="Save").click()
+        expect(page.locator(".hd-review")).to_contain_text("second thoughts")
+    assert [review["answers"] for review in saved_reviews(gallery)] == [{"quality": 5}]
+
+
+def test_tiles_lead_to_the_attempts_that_they_counted_and_a_goal_needs_a_latest_value(gallery, visit):
+    with gallery.serve() as served:
+        page = visit(served.link("Local") + "&f.model=first-word")
+        tile(page, "unreviewed").get_by_role("link", name="20", exact=True).click()
+        expect(page.get_by_text("20 waiting", exact=True)).to_be_visible()
+        expect(page.locator(".hd-attempt")).to_contain_text("first-word")
+        page.get_by_role("link", name="Dashboard").click()
+        tile(page, "breakdown").locator("tr", has_text="Account").get_by_role("link").click()
+        expect(page.locator(".hd-case")).to_have_count(6)
+
+        page.get_by_role("link", name="Dashboard").click()
+        expect(tile(page, "metric")).to_contain_text("✓ goal")
+        gallery.write("app.py", "def route(text):\n    raise OSError('down')")
+        assert gallery.run("test", "--param", "model=first-word").code == 3
+        expect(tile(page, "metric")).to_contain_text("no value")
+        expect(tile(page, "metric")).not_to_contain_text("✓")

@@ -96,6 +96,7 @@ def lines(data: Data, href: Linker) -> Child:
     def up(value: float) -> float:
         return 100 * (value - low) / (high - low)
 
+    stale = {each["name"] for each in data["series"] if each["points"] and each["points"][-1]["value"] is None}
     strokes, dots, keys = [], [], []
     for index, (name, points) in enumerate(series):
         path = " ".join(f"{across[p['run']]:.2f},{100 - up(p['value']):.2f}" for p in points)
@@ -121,6 +122,8 @@ def lines(data: Data, href: Linker) -> Child:
             tag("strong", "", words.amount(points[-1]["value"], unit)),
             classes="hd-plain",
         )
+        if name in stale:
+            value = tag("span", "", tag("strong", "", "no value"), muted(" (earlier: ", value, ")"))
         keys.append(
             _key(index, name, [" ", value]) if len(series) > 1 or name != data["title"] != "Time per attempt" else value
         )
@@ -130,13 +133,8 @@ def lines(data: Data, href: Linker) -> Child:
             for _, points in series
         )
         dots.append(tag("span", "hd-goal", style=f"bottom:{up(level):.2f}%"))
-        keys.append(
-            tag(
-                "span",
-                "hd-passed" if is_met else "hd-failed",
-                f"{'✓' if is_met else '✗'} goal: {side} {words.amount(level, unit)}",
-            )
-        )
+        classes, sign = ("hd-muted", "") if stale else ("hd-passed", "✓ ") if is_met else ("hd-failed", "✗ ")
+        keys.append(tag("span", classes, f"{sign}goal: {side} {words.amount(level, unit)}"))
     if "scored" in data:
         keys.append(muted(f"{data['scored']:,} of {data['attempts']:,} scored"))
     frame = 'xmlns="http://www.w3.org/2000/svg" viewBox="0 -2 100 104" preserveAspectRatio="none" fill="none"'

@@ -32,6 +32,7 @@ def review_form(criteria: Criteria, own: Review | None, *, with_keys: bool) -> H
                 name=str(number),
                 value=str(position),
                 data_key=key.replace("10", "t"),
+                data_pick=f"{name}: {answer_text(option)}",
                 checked="" if is_own else None,
             )
             hint = (
@@ -54,6 +55,7 @@ def review_form(criteria: Criteria, own: Review | None, *, with_keys: bool) -> H
         groups,
         note,
         tag("p", "hd-chips", buttons),
+        tag("p", "hd-failed", role="status"),
         tag("small", "", keys) if with_keys else None,
     )
 

@@ -29,9 +29,10 @@ class TileDrawer:
     """From a run's id and a stored name."""
 
     def board(self, data: Data) -> Html:
+        numbered = [{**tile, "number": number} for number, tile in enumerate(data["tiles"], 1)]
         return join(
             [title and heading(title), tag("div", "hd-tiles", map(self.tile, tiles))]
-            for title, tiles in groupby(data["tiles"], key=lambda tile: tile["group"])
+            for title, tiles in groupby(numbered, key=lambda tile: tile["group"])
         )
 
     def tile(self, tile: Data) -> Html:
@@ -50,14 +51,14 @@ class TileDrawer:
             return
         for part in data.get("parts") or [{"name": None, "data": data}]:
             yield part["name"] and tag("h4", "", part["name"])
+            place = {"width": tile["width"], "tile": str(tile["number"]), "part": part["name"]}
             if chart := {"bars": charts.bars, "lines": charts.lines, "dots": charts.dots}.get(tile["view"]):
                 yield chart(part["data"], self.href)
             else:
-                yield getattr(self, f"_{tile['view']}")({**part["data"], "width": tile["width"]})
+                yield getattr(self, f"_{tile['view']}")({**part["data"], **place})
 
-    def _to(self, item: Data, page: str = "Explorer") -> str:
-        repeat = item.get("repeat", 1)
-        return self.href(page, run=item["run"], case=item.get("case"), repeat=str(repeat) if repeat > 1 else None)
+    def _to(self, item: Data) -> str:
+        return self.href("Explorer", run=item["run"], case=item.get("case"), repeat=str(item.get("repeat", "")))
 
     def _big(self, text: str, to: str | None) -> Html:
         return tag("p", "hd-big", link(to, text, classes="hd-plain") if to else text)
@@ -96,13 +97,9 @@ class TileDrawer:
         ]
 
     def _queue(self, data: Data) -> Child:
-        first = data["first"]
-        start = (
-            link(self._to(first, "Review"), f"Start with {words.one_line(first['case'], 50)}")
-            if first
-            else muted("All scored.")
-        )
-        return [self._big(f"{data['count']:,}", first and self._to(first, "Review")), tag("p", "", start)]
+        first, to = data["first"], self.href("Review", run=None, tile=data["tile"], part=data["part"])
+        start = link(to, f"Start with {words.one_line(first['case'], 50)}") if first else muted("All scored.")
+        return [self._big(f"{data['count']:,}", first and to), tag("p", "", start)]
 
     def _table(self, data: Data) -> Child:
         has_n = "n" in data["rows"][0]

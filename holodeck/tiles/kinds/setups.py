@@ -151,7 +151,8 @@ class BreakdownTile(Tile):
                 for column, last_run, rows in zip(columns, last_runs, parts.values(), strict=True)
             ]
             _mark_best(cells, measure.better)
-            table.append({"name": name, "search": None if name.startswith("(no ") else name, "cells": cells})
+            search = f"{self.breakdown}:{'' if name == f'(no {self.breakdown})' else name}"
+            table.append({"name": name, "search": search, "cells": cells})
         described = measure.describe(scope.rows())
         heads = [{**described, "title": value or described["title"]} for value in parts]
         return {"heading": self.breakdown.replace("test", "case"), "columns": heads, "rows": table} if table else None
