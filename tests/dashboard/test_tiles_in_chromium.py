@@ -141,7 +141,7 @@ def test_a_review_stays_on_its_attempt_and_keeps_its_draft_and_name(gallery, vis
         slow.get_by_role("textbox", name="Reviewing as").fill("Zoë")
         slow.keyboard.press("Enter")
         wait_until(lambda: "holodeck-reviewer" in slow.evaluate("document.cookie"))
-        slow.locator("form").get_by_text("2", exact=True).click()
+        slow.get_by_role("radio", name="2", exact=True).check()
         slow.get_by_role("textbox", name="Note").fill("half done")
         slow.reload()
         expect(slow.get_by_role("textbox", name="Note")).to_have_value("half done")
