@@ -11,6 +11,7 @@ from holodeck.errors import ConfigError
 from holodeck.reports.html.tags import heading, link, muted, notice
 from holodeck.reports.html.values import code
 from holodeck.runs.secrets import is_secret_name
+from holodeck.server.roles import read_only
 
 _ENDINGS = {
     0: "Every case passed.",
@@ -46,7 +47,7 @@ def draw_new_run(scene: Scene, name: str) -> None:
         muted(f"One run for each of: {sweep}") if sweep and is_admin else None,
     )
     if not is_admin:
-        show(muted("Your link only lets you read. To start it, open the local link that the command printed."))
+        show(muted(read_only("start it")))
         return
     if st.button("Start", type="primary", disabled=loader.starter.is_running):
         try:

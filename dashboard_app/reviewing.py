@@ -14,6 +14,7 @@ from holodeck.reports.html.tags import muted, notice
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.identity import digest
 from holodeck.runs.reviews import AttemptKey, Review
+from holodeck.server.roles import read_only
 
 _NAME_COOKIE = "holodeck-reviewer"
 _LONGEST_NAME = 80
@@ -24,12 +25,12 @@ def reviewer_name(scene: Scene) -> str:
     return str(st.session_state.get("reviewer") or remembered or scene.visitor.name)
 
 
-def draw_review(scene: Scene, run: RunEntry, attempt: AttemptKey, then: Callable[[str], None] | None = None) -> None:
-    """`then` gets "save" or "skip", and makes this a queue: worked by keys, and blind to what others gave."""
+def draw_review(scene: Scene, run: RunEntry, attempt: AttemptKey, then: Callable[[], None] | None = None) -> None:
+    """`then` follows a save or a skip, and makes this a queue: worked by keys, and blind to what others gave."""
     reviews = scene.reviews.of(run).get(attempt, [])
     show(None if then else given_reviews(reviews))
     if not scene.visitor.may("admin"):
-        show(muted("Your link only lets you read. To score, open the local link that the command printed."))
+        show(muted(read_only("score")))
         return
     name = reviewer_name(scene)
     st.text_input("Reviewing as", name, max_chars=_LONGEST_NAME, key="reviewer-input", on_change=_keep_name)
@@ -44,7 +45,7 @@ def draw_review(scene: Scene, run: RunEntry, attempt: AttemptKey, then: Callable
                 _save(scene, run, attempt, sent, name, own)
                 st.toast("Saved")
             if then:
-                then(sent["action"])
+                then()
         except (ConfigError, OSError) as error:
             st.session_state["review-problem"] = f"Not saved. {getattr(error, 'strerror', None) or error}"
 

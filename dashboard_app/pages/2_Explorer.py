@@ -101,7 +101,7 @@ def draw_run_facts(entry: RunEntry, scene: Scene) -> Marks:
     moved: dict[str, str] = {}
     if comparison:
         change = [muted(verdict_sentence(comparison)), " ", link(compare_href(comparison, address.href), "Compare")]
-        moved = dict.fromkeys(comparison.regressed, "regressed") | dict.fromkeys(comparison.fixed, "fixed")
+        moved = comparison.moved
     source = entry.rescored_from and link(address.href("Explorer", run=entry.rescored_from), "an earlier run")
     show(
         tag("p", "", counts, " ", change, entry.label and chip(entry.label)),
@@ -113,7 +113,7 @@ def draw_run_facts(entry: RunEntry, scene: Scene) -> Marks:
     )
 
     def marks(result: TestResult) -> list[str]:
-        repeat = f"repeat {result.repeat}" if entry.tally.total > entry.tally.cases else None
+        repeat = f"repeat {result.repeat}" if entry.tally.has_repeats else None
         flaky = "flaky" if result.case_id in scene.insights.flaky else None
         return [word for word in (repeat, moved.get(result.case_id), flaky) if word]
 
@@ -151,7 +151,7 @@ def draw_cases(run: EvalRun, entry: RunEntry, marks: Marks) -> TestResult | None
     chosen = next(iter(named if wanted else page.items), None)
 
     def href(result: TestResult) -> str:
-        number = str(result.repeat) if entry.tally.total > entry.tally.cases else None
+        number = str(result.repeat) if entry.tally.has_repeats else None
         return address.href("Explorer", case=result.case_id, repeat=number, cases=None)
 
     show(

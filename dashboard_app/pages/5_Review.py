@@ -84,7 +84,7 @@ def draw_queue(scene: Scene, runs: Sequence[RunEntry], keeps: Callable[[Attempt]
     run, attempt = chosen
     st.session_state["in-hand"] = address.query(), run, attempt
 
-    def move_on(_action: str) -> None:
+    def move_on() -> None:
         passed_over.add((run.id, attempt.key))
         st.session_state["in-hand"] = None
         address.go(run=None)
@@ -108,7 +108,7 @@ def draw_queue(scene: Scene, runs: Sequence[RunEntry], keeps: Callable[[Attempt]
         more = muted("The rest is in the Explorer.") if len(result.conversation) > MOST_MESSAGES else muted()
         show_blocks([title, *chat, more], key=digest([run.id, attempt.key]))
     with right, st.container(border=True):
-        show(tag("p", "", tag("strong", "", f"{len(queue):,} waiting"), data_waiting=""))
+        show(tag("p", "", tag("strong", "", f"{len(queue):,} waiting")))
         draw_review(scene, run, attempt.key, move_on)
 
 

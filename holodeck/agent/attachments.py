@@ -4,7 +4,6 @@ import asyncio
 import base64
 import hashlib
 import json
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -23,6 +22,7 @@ from holodeck.extras import MissingExtraError
 from holodeck.messages import Image, UserMessage
 from holodeck.recording import image_type
 from holodeck.runs.identity import digest
+from holodeck.runs.store import replace_file
 
 MAX_FILE_BYTES = 100 * 1024**2
 
@@ -121,8 +121,7 @@ class Attachments:
                 if not folder.exists():
                     folder.mkdir(parents=True)
                     (folder / ".gitignore").write_text("*\n", encoding="utf-8")
-                (draft := cached.with_suffix(f".{os.getpid()}")).write_bytes(content)
-                draft.replace(cached)
+                replace_file(cached, content)
         return content
 
     def _convert(self, declared: CaseFile, content: bytes, path: Path | None = None) -> Attachment:

@@ -4,20 +4,21 @@ import http.client
 import json
 import re
 import urllib.request
-from typing import Any
+from typing import Any, TypeVar
 
 from holodeck.errors import StepError
 
+Content = TypeVar("Content", bytes, bytearray)
 MAX_REPLY_BYTES = 64 * 1024**2
 
 
-def check_size(content: bytes) -> bytes:
+def check_size(content: Content) -> Content:
     if len(content) > MAX_REPLY_BYTES:
         raise StepError(f"the reply is larger than {MAX_REPLY_BYTES // 1024**2} MB")
     return content
 
 
-def read_json(content: bytes) -> Any:
+def read_json(content: Content) -> Any:
     try:
         return json.loads(check_size(content))
     except (ValueError, RecursionError):
@@ -46,7 +47,7 @@ def download(url: str, timeout: float, authorization: str | None = None) -> byte
         request.add_unredirected_header("Authorization", authorization)
     try:
         with urllib.request.urlopen(request, timeout=timeout) as response:
-            content = check_size(response.read(MAX_REPLY_BYTES + 1))
+            content: bytes = check_size(response.read(MAX_REPLY_BYTES + 1))
             if response.length:  # What Content-Length promised and never came.
                 raise OSError("the connection ended early")
             return content

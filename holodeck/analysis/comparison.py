@@ -35,6 +35,11 @@ class Comparison:
     def fixed(self) -> list[str]:
         return self._moved(+1)
 
+    @property
+    def moved(self) -> dict[str, str]:
+        """The regressed and the fixed cases, each with that word."""
+        return dict.fromkeys(self.regressed, "regressed") | dict.fromkeys(self.fixed, "fixed")
+
     def _moved(self, sign: int) -> list[str]:
         """Cases whose share of passes moved by more than half."""
         return [case for (case, _), d in zip(self.pairs, self.differences, strict=True) if round(sign * d, 9) > 0.5]

@@ -42,7 +42,7 @@ def pass_k_of_latest(runs: Sequence[RunEntry]) -> dict[int, float]:
     if not (runs := current(runs)):
         return {}
     alike = [run for run in runs if run.setup_hash == runs[-1].setup_hash]
-    full = [index for index, run in enumerate(alike) if run.complete and not run.subset]
+    full = [index for index, run in enumerate(alike) if run.is_full]
     # Today's cases: those of the last full run, as any later run edited them.
     hashes = {case: case_hash for run in alike[full[-1] if full else 0 :] for case, case_hash in run.roster}
     cases = [

@@ -98,7 +98,7 @@ class Ending:
         return code
 
     def _say_change(self, entry: RunEntry, gated: Comparison | None, runs: list[RunEntry]) -> None:
-        if entry.tally.total > entry.tally.cases and (flaky := flaky_cases([entry])):
+        if entry.tally.has_repeats and (flaky := flaky_cases([entry])):
             say(f"Flaky in this run: {words.names(flaky)}")
         if gated:
             say(f"Baseline: {words.one_line(verdicts.side_name(gated.base))}")
@@ -112,7 +112,7 @@ class Ending:
         results, counts = run.report.results, entry.tally
         broken_by = {result.broken_by for result in results}
         # Only a full run can show that an evaluation applies to no case.
-        idle = idle_evaluations(counts) if entry.complete and not entry.subset and "agent" not in broken_by else []
+        idle = idle_evaluations(counts) if entry.is_full and "agent" not in broken_by else []
         for name in idle:
             reason = next(m.not_applicable for r in results for m in r.metric_results if m.metric_name == name)
             complain(f"{name} applied to no case: {reason}. Give the cases what it needs, or remove it.")

@@ -36,10 +36,11 @@ def rescore(run: str, agent_config: Path, **given: Any) -> None:
     from holodeck.runner.suite import Invocation
 
     options.check_format(given["outputs"], given["form"])
-    runs = Runs(load_agent(agent_config))
+    runs = Runs(file := load_agent(agent_config))
     entry = runs.one(run)
     source, history = opened(runs.path(entry)), runs.history
-    file = load_agent(agent_config, params=given_again(source.metadata.agent_config.params))
+    if params := given_again(source.metadata.agent_config.params):
+        file = load_agent(agent_config, params=params)
     file.require_variables(variables_for_scoring(file))
     baseline = NamedBaseline(given["baseline"], runs) if given["baseline"] else None
     ending = Ending(given["outputs"], given["form"], baseline, given["fail_under"])

@@ -89,7 +89,7 @@ def _report(report: TestReport) -> Iterator[str]:
         yield table(["Metric", "Average Score", "Cases"], rows)
     yield "## Test Results"
     for result in report.results:
-        yield from _case(result, counts.total > counts.cases)
+        yield from _case(result, counts.has_repeats)
     yield "## Report Summary"
     yield f"{words.outcome_counts(counts)} of {words.attempts(counts)}."
 

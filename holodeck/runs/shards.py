@@ -23,7 +23,8 @@ def due(shards: Sequence[RunEntry], others: Sequence[RunEntry]) -> list[RunEntry
 def merge(runs: Mapping[str, EvalRun]) -> EvalRun:
     """`runs` is by id. Shards take turns through the cases, so taking turns through them restores the order."""
     by_index = _checked(runs)
-    ordered = [runs[by_index[index]] for index in sorted(by_index)]
+    ids = [by_index[index] for index in sorted(by_index)]
+    ordered = [runs[run_id] for run_id in ids]
     first = ordered[0].metadata
     assert first.shard
     repeat = first.repeat
@@ -33,7 +34,6 @@ def merge(runs: Mapping[str, EvalRun]) -> EvalRun:
     results = [result for row in zip_longest(*groups) for case in row for result in case or ()]
     columns = [run.metadata.agent_config.test_cases or [] for run in ordered]
     cases = [case for row in zip_longest(*columns) for case in row if case]
-    ids = [by_index[index] for index in sorted(by_index)]
     changes = {
         "created_at": max((run.metadata.created_at or run.report.timestamp for run in ordered), key=moment),
         "rescored_from": None,

@@ -44,6 +44,10 @@ class Tally:
     scores: dict[str, ScoreTally] = field(default_factory=dict)
 
     @property
+    def has_repeats(self) -> bool:
+        return self.total > self.cases
+
+    @property
     def total(self) -> int:
         return self.passed + self.failed + self.broken
 
@@ -100,7 +104,7 @@ def tally(results: Sequence[ResultHead]) -> Tally:
                 score.not_applicable += 1
     attempts = Counter(result.case_id for result in results)
     counts.cases = counts.effective_n = len(attempts)
-    if counts.total > counts.cases and 0 < counts.passed < counts.total:
+    if counts.has_repeats and 0 < counts.passed < counts.total:
         rate = counts.passed / counts.total
         passes = Counter(result.case_id for result in results if result.outcome == "passed")
         variance = sum((passes[case] - rate * n) ** 2 for case, n in attempts.items()) / counts.total**2

@@ -24,6 +24,8 @@ class Visitor:
 
     def require(self, needed: Role, action: str) -> None:
         if not self.may(needed):
-            raise ForbiddenError(
-                f"Your link only lets you read. To {action}, open the local link that the command printed."
-            )
+            raise ForbiddenError(read_only(action))
+
+
+def read_only(action: str) -> str:
+    return f"Your link only lets you read. To {action}, open the local link that the command printed."

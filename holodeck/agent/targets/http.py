@@ -58,9 +58,10 @@ class HttpService:
             async with session.request(
                 config.method, url, headers=headers, allow_redirects=False, **self._payload(values)
             ) as response:
-                content = b""
+                content = bytearray()
                 async for part in response.content.iter_chunked(1 << 20):
-                    content = check_size(content + part)
+                    content += part
+                    check_size(content)
         except (aiohttp.ClientError, ValueError) as error:
             raise StepError(f"no reply from the target: {error}", transient=not isinstance(error, ValueError)) from None
         if response.status >= 300:

@@ -87,8 +87,6 @@ def bars(data: Data, href: Linker) -> Child:
 def lines(data: Data, href: Linker) -> Child:
     unit, goal = data["unit"], data.get("goal") or {}
     series = [(each["name"], [p for p in each["points"] if p["value"] is not None]) for each in data["series"]]
-    if not (series := [(name, points) for name, points in series if points]):
-        return muted("No time was measured in these runs.")
     every = sorted({p["run"]: p for each in data["series"] for p in each["points"]}.values(), key=lambda p: p["time"])
     across = {p["run"]: 100 * (index + 0.5) / len(every) for index, p in enumerate(every)}
     low, high = _ends([*(p["value"] for _, points in series for p in points), *goal.values()], unit)

@@ -7,7 +7,7 @@ from holodeck.analysis.differences import Spans, word_difference
 from holodeck.analysis.pooling import Counts
 from holodeck.reports import verdicts, words
 from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
-from holodeck.reports.html.overview import figure
+from holodeck.reports.html.overview import VERDICT_SIGNS, figure
 from holodeck.reports.html.tags import Child, Html, Linker, badge, chip, heading, link, muted, table, tag
 from holodeck.reports.html.values import LONG_TEXT
 from holodeck.runs.results import TestResult
@@ -16,7 +16,7 @@ _MOST_DIFF_LINES = 400
 
 
 def verdict_lead(comparison: Comparison) -> Html:
-    sign = {"regressed": "▼ ", "improved": "▲ "}.get(comparison.verdict)
+    sign = VERDICT_SIGNS.get(comparison.verdict)
     parts = [tag("p", f"hd-headline hd-{comparison.verdict}", sign, verdicts.verdict_sentence(comparison))]
     if comparison.rates and comparison.interval:
         (before, after), (low, high) = comparison.rates, comparison.interval
@@ -40,12 +40,11 @@ def verdict_lead(comparison: Comparison) -> Html:
 
 def changed_cases(comparison: Comparison) -> list[tuple[str, str]]:
     """Every case with a word for how it went, those that moved first."""
-    moved = dict.fromkeys(comparison.regressed, "regressed") | dict.fromkeys(comparison.fixed, "fixed")
     rest = {
         case: "moved" if d else "same" for (case, _), d in zip(comparison.pairs, comparison.differences, strict=True)
     }
     order = ["regressed", "fixed", "moved", *dict.fromkeys(comparison.not_compared.values()), "same"]
-    return sorted((rest | moved | comparison.not_compared).items(), key=lambda item: order.index(item[1]))
+    return sorted((rest | comparison.moved | comparison.not_compared).items(), key=lambda item: order.index(item[1]))
 
 
 def changed_case_list(

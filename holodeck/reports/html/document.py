@@ -52,7 +52,7 @@ def html_report(run: EvalRun, find: FindFile) -> str:
         key_figures(entry),
         _scores(entry.tally),
         heading("Cases", "failures first"),
-        attempt_list(find_attempts(run.report.results, None, ""), entry.tally.total > entry.tally.cases, find),
+        attempt_list(find_attempts(run.report.results, None, ""), entry.tally.has_repeats, find),
         unfolded(setup(run.metadata)),
     )
 

@@ -40,7 +40,7 @@ def _row(run: RunEntry, note: str | None, href: Linker) -> Html:
     cells: list[Child] = [
         [time, [chip(text) for text in (run.label, note, run.rescored_from and "rescored") if text]],
         opener(outcome_bar(run), words.percent(counts.pass_rate)),
-        opener(f"{counts.cases:,}", f" × {counts.total / counts.cases:.3g}" if counts.total > counts.cases else None),
+        opener(f"{counts.cases:,}", f" × {counts.total / counts.cases:.3g}" if counts.has_repeats else None),
         opener(f"{counts.failed:,}", outcome="failed" if counts.failed else None),
         opener(f"{counts.broken:,}", outcome="broken" if counts.broken else None),
         opener(words.one_line(run.prompt_version, 40), [chip(text) for text in run.prompt_tags[:3]]),

@@ -76,14 +76,17 @@ class ScoreTile(Tile):
         return self.score if isinstance(self.score, str) else "Scores"
 
     def advice(self, scope: Scope) -> str:
-        return Measure(f"score.{self.score}" if isinstance(self.score, str) else "score", scope.sources).advice()
+        return self._measure(scope).advice()
+
+    def _measure(self, scope: Scope) -> Measure:
+        return Measure(f"score.{self.score}" if isinstance(self.score, str) else "score", scope.sources)
 
     def compute(self, scope: Scope) -> Data | None:
         rows = scope.rows()
         names = [self.score] if isinstance(self.score, str) else every_score(scope.sources, rows)
         if not (data := lines([Measure(f"score.{name}", scope.sources) for name in names], scope, self.split)):
             return None
-        whole = Measure(f"score.{self.score}" if isinstance(self.score, str) else "score", scope.sources)
+        whole = self._measure(scope)
         return data | {"scored": whole.over(rows)["n"], "attempts": sum(len(attempts) for _, attempts in rows)}
 
 

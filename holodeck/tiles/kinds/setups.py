@@ -20,7 +20,7 @@ _GROUPS: dict[str, Callable[[Attempt], Sequence[str]]] = {
 }
 
 
-def _rows_by(scope: Scope, setting: str) -> dict[str, list[Row]]:
+def _rows_by(scope: Scope, setting: str | None) -> dict[str, list[Row]]:
     return {value: rows for value, part in scope.split(setting).items() if (rows := part.rows())}
 
 
@@ -137,7 +137,7 @@ class BreakdownTile(Tile):
 
     def compute(self, scope: Scope) -> Data | None:
         measure = Measure(self.measure, scope.sources)
-        parts = {value: rows for value, part in scope.split(self.split).items() if (rows := part.rows())}
+        parts = _rows_by(scope, self.split)
         columns = [measure.by(rows, _GROUPS[self.breakdown]) for rows in parts.values()]
         last_runs = [_last_runs(rows, _GROUPS[self.breakdown]) for rows in parts.values()]
         table = []
