@@ -32,7 +32,7 @@ def variables_for_scoring(file: AgentFile) -> set[str]:
     keys = ["name", "evaluations", "test_cases"]
     if any(getattr(metric, "metric", None) == "similarity" for metric in metrics):
         keys.append("embedding_provider" if file.agent.embedding_provider else "model")
-    if any(metric.needs_judge and file.agent.judge_of(metric) is file.agent.model for metric in metrics):
+    if any(metric.needs_judge and file.agent.judge_of(metric) is file.agent.written_model for metric in metrics):
         keys.append("model")
     written = json.dumps([root.get(key) for key in keys]) if file.unset else ""
     return {name for name in file.unset if f"${{{name}}}" in written}

@@ -204,3 +204,10 @@ def test_a_sort_key_is_no_secret(project):
     assert project.run("test", "--param", "sort_key=created_at", "--param", "openai_key=sk-0123456789").code == 0
     assert settings(project, "sort_key", "openai_key") == [("created_at", "***")]
     assert "sk-0123456789" not in project.run_files()[0].read_text(encoding="utf-8")
+
+
+def test_a_rescore_with_params_asks_for_the_key_of_an_agent_that_judges_itself(project):
+    project.agent(HELLO, metrics=JUDGED, params={"word": "x"}, model={"api_key": "${OWN_KEY}"})
+    project.run("test", env={"OWN_KEY": "sk-0123456789"})
+    done = project.run("test", "rescore")
+    assert (done.code, "${OWN_KEY} is not set" in done.err) == (2, True)
