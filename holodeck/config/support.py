@@ -112,7 +112,7 @@ def _unknown_tools(agent: Agent) -> Iterator[str]:
     """Only a server or a target knows the names of its own tools."""
     if agent.target or any(isinstance(tool, McpTool) for tool in agent.tools or ()):
         return
-    offered = [f"{tool.name}_search" if isinstance(tool, SearchTool) else tool.name for tool in agent.tools or ()]
+    offered = [tool.offered_name for tool in agent.tools or ()]
     entries = (entry for _, question in agent.every_question() for entry in question.expected_tools or ())
     for name in dict.fromkeys(entry if isinstance(entry, str) else entry.name for entry in entries):
         if not any(name in f"mcp__holodeck_tools__{tool}" for tool in offered):

@@ -14,6 +14,11 @@ class _Tool(Block):
     description: Text
     defer_loading: bool = True
 
+    @property
+    def offered_name(self) -> str:
+        """What the model calls it. An MCP server names its own tools."""
+        return self.name
+
 
 class FunctionTool(_Tool):
     type: Literal["function"]
@@ -94,6 +99,10 @@ class SearchTool(_Tool):
     database: Database | str | None = None
     search_first: bool = False
     """Search for each user message and show the model the results, in place of offering it the tool."""
+
+    @property
+    def offered_name(self) -> str:
+        return f"{self.name}_search"
 
 
 class VectorstoreTool(SearchTool):
