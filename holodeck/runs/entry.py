@@ -25,7 +25,7 @@ BUILT_IN_METRICS: dict[str, tuple[str, str | None]] = {
     "tool calls": ("tool_calls", None),
 }
 """Each one's field of Attempt, and its unit."""
-_NOT_THE_SETUP = {"test_cases", "instructions", "dashboard", "review", "presets"}
+_NOT_THE_SETUP = {"test_cases", "instructions", "dashboard", "review", "presets", "share"}
 _MOST_CHARACTERS = 300
 
 

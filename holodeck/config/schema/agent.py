@@ -15,6 +15,7 @@ from holodeck.config.schema.observability import Observability
 from holodeck.config.schema.presets import Preset
 from holodeck.config.schema.review import Criterion
 from holodeck.config.schema.runtime import ClaudeRuntime, Execution, OpenAIRuntime
+from holodeck.config.schema.share import Sharing
 from holodeck.config.schema.target import Target
 from holodeck.config.schema.tools import Tool
 
@@ -52,6 +53,7 @@ class Agent(Block):
     review: dict[str, Criterion] | None = None
     dashboard: FreeMap | None = None
     """`tiles.block` has its schema."""
+    share: Sharing | None = None
     execution: Execution | None = None
     openai: OpenAIRuntime | None = None
     claude: ClaudeRuntime | None = None
