@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias, TypeVar
 
+from holodeck.errors import StepError
 from holodeck.runs.results import TokenUsage, Try
 from holodeck.runs.tally import total_cost
 
@@ -13,6 +14,18 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Stop = Literal["done", "cut off", "refusal", "content filter"]
 Vectors: TypeAlias = "np.ndarray[Any, np.dtype[np.float32]]"
+
+
+class SetupError(StepError):
+    """A wrong key, model name or address, or a tool that did not start: other attempts will fare no better."""
+
+    advice = ""
+
+    @classmethod
+    def of(cls, error: StepError, advice: str) -> "SetupError":
+        mistake = cls(str(error), transient=error.transient, retry_after=error.retry_after, status=error.status)
+        mistake.advice = advice
+        return mistake
 
 
 @dataclass(frozen=True)
@@ -101,6 +114,8 @@ class Ledger:
     reused: list[int] = field(default_factory=list)
     """The positions in `costs` of replies from the cache. They count as they did then, but are not paid for."""
     is_cached: bool = False
+    mistake: SetupError | None = None
+    """What ended the calls, if every other attempt would meet it too."""
 
     @property
     def usage(self) -> TokenUsage | None:

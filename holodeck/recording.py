@@ -23,6 +23,8 @@ from typing import Any, Literal, NamedTuple
 log = logging.getLogger(__name__)
 
 MAX_FILE_BYTES = 50 * 1024**2
+MAX_ATTEMPT_BYTES = 200 * 1024**2
+MAX_ATTEMPT_RECORDS = 100_000
 _IMAGE_STARTS = {rb"\x89PNG": "png", rb"\xff\xd8\xff": "jpeg", rb"GIF8": "gif", rb"(?s)RIFF.{4}WEBP": "webp"}
 
 
@@ -44,6 +46,8 @@ class Entry(NamedTuple):
 class Recording:
     entries: list[Entry] = field(default_factory=list)
     is_grading: bool = False
+    size: int = 0
+    """Bytes of files and characters of text so far."""
 
 
 _current: ContextVar[Recording | None] = ContextVar("recording", default=None)
@@ -153,7 +157,13 @@ def _add(what: Any, name: str, read: Callable[[], tuple[Any, str | None] | None]
         if not str(name).strip():
             raise ValueError(f"h.{what} needs a name")
         if found := read():
-            recording.entries.append(Entry(what, str(name).strip(), *found, recording.is_grading))
+            entry = Entry(what, str(name).strip(), *found, recording.is_grading)
+            size = recording.size + sum(len(part) for part in entry if isinstance(part, str | bytes))
+            if size > MAX_ATTEMPT_BYTES or len(recording.entries) >= MAX_ATTEMPT_RECORDS:
+                limit = f"{MAX_ATTEMPT_BYTES // 1024**2} MB in {MAX_ATTEMPT_RECORDS:,} calls"
+                raise ValueError(f"h.{what} is refused: one attempt may record at most {limit}")
+            recording.size = size
+            recording.entries.append(entry)
 
 
 @functools.cache

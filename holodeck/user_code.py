@@ -1,89 +1,120 @@
-"""Import and call the user's own Python: tools and graders."""
+"""Call the user's own Python so that it can neither stall nor end the run."""
 
-import ast
 import asyncio
 import contextvars
+import ctypes
 import functools
-import hashlib
-import importlib
-import importlib.util
 import inspect
-import itertools
+import math
+import os
 import sys
 import threading
+import time
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 from queue import SimpleQueue
-from types import ModuleType
-from typing import Any
+from typing import Any, NoReturn, TypeVar
 
-from holodeck.errors import ConfigError, StepError, describe
-from holodeck.folders import folder_id
+from holodeck.errors import StepError, describe
+
+T = TypeVar("T")
+
+exit_now = os._exit
+"""The real one, whatever `contained` has put in its place."""
 
 
 class UserCodeError(Exception):
     """The user's function raised or exited. The message names what it raised."""
 
-
-def function_in_file(file: Path, name: str, project: Path) -> Callable[..., Any]:
-    with _importing(file.name, project, file.parent):
-        module = in_thread(lambda: _module_from(file.resolve()), wrap_errors=False).result()
-    return _function(module, name, file.name)
-
-
-def function_in_module(module_name: str, name: str, project: Path) -> Callable[..., Any]:
-    with _importing(module_name, project):
-        module = in_thread(lambda: importlib.import_module(module_name), wrap_errors=False).result()
-    return _function(module, name, module_name)
+    def __init__(self, raised: BaseException) -> None:
+        try:
+            message, status = describe(raised), getattr(raised, "status_code", None)
+        except Exception:  # Those are the user's code too.
+            message, status = type(raised).__name__, None
+        super().__init__(message)
+        self.status = status if isinstance(status, int) else None
+        """The HTTP status, which the errors of the providers' SDKs carry."""
 
 
 @contextmanager
-def _importing(what: str, *folders: Path) -> Iterator[None]:
-    """The user's folders come first while their code loads, and last after, where they shadow nothing of ours."""
-    entries = list(dict.fromkeys(str(folder) for folder in folders))
-    sys.path[:0] = entries
+def contained() -> Iterator[None]:
+    """Within this, `os._exit` raises as `sys.exit` does. After it, the working folder and the output are ours again."""
+    pid, folder = os.getpid(), Path.cwd()
+
+    def exit_thread(status: int) -> NoReturn:
+        # That is how a forked child must end, and none of the user's code runs on the main thread.
+        if os.getpid() != pid or threading.current_thread() is threading.main_thread():
+            exit_now(status)
+        raise SystemExit(status)
+
+    os._exit = exit_thread  # For good: a function that timed out may yet wake while the run is saved.
     try:
-        yield
-    except (Exception, SystemExit) as error:
-        raise ConfigError(f"importing {what} raised {describe(error)}") from error
+        with redirect_stdout(sys.stdout), redirect_stderr(sys.stderr):
+            yield
     finally:
-        sys.path[:] = [entry for entry in sys.path if entry not in entries] + entries
+        with suppress(OSError):
+            os.chdir(folder)
 
 
-def _module_from(file: Path) -> ModuleType:
-    """One module per file, shared with any `import` of it, so that tools and graders see the same state."""
-    importable = importlib.util.find_spec(file.stem) if file.stem.isidentifier() else None
-    if importable and importable.origin and Path(importable.origin).resolve() == file:
-        return importlib.import_module(file.stem)
-    name = f"holodeck_user_{folder_id(file)}"
-    if name not in sys.modules:
-        spec = importlib.util.spec_from_file_location(name, file)
-        if spec is None or spec.loader is None:
-            raise ImportError(f"{file.name} is not a Python file")
-        sys.modules[name] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(sys.modules[name])
-    return sys.modules[name]
+async def call(
+    function: Callable[[], Any], *, then: Callable[[Any], T], timeout: float | None = None, what: str = ""
+) -> T:
+    """Run a sync or async function off the runner's event loop.
 
+    `then` reads what it returns, and may raise StepError. It runs there too, since `__str__` is the user's code.
+    """
 
-def _function(module: ModuleType, name: str, where: str) -> Callable[..., Any]:
-    function: Callable[..., Any] | None = getattr(module, name, None)
-    if not callable(function):
-        raise ConfigError(f"{where} has no function named {name!r}")
-    return function
+    def read(returned: Any) -> Any:
+        try:
+            return then(returned)
+        except StepError as error:
+            return error
 
+    def begin() -> Any:
+        return returned if inspect.isawaitable(returned := function()) else read(returned)
 
-async def call(function: Callable[[], Any], *, timeout: float | None = None, what: str = "") -> Any:
-    """Run a sync or async function off the runner's event loop, so that it can neither stall nor end the run."""
     try:
         async with asyncio.timeout(timeout):
-            result = await asyncio.wrap_future(in_thread(function))
+            result: T = await _stoppable(begin)
             if inspect.isawaitable(result):
-                result = await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(_guarded(result), _user_loop()))
-            return result
+                returned = await _user_loop.run(result)
+                result = await _stoppable(lambda: read(returned))
     except TimeoutError:
         raise StepError(f"{what} did not return within {timeout:g} s (execution.tool_timeout)") from None
+    if isinstance(result, StepError):
+        raise result
+    return result
+
+
+async def _stoppable(function: Callable[[], Any]) -> Any:
+    running: list[int] = []
+
+    def watched() -> Any:
+        running.append(threading.get_ident())
+        try:
+            return function()
+        finally:
+            with _stopping:
+                running.clear()
+
+    try:
+        return await asyncio.wrap_future(in_thread(watched))
+    except asyncio.CancelledError:
+        with _stopping:
+            for thread in running:
+                _stop(thread)
+        raise
+
+
+_stopping = threading.Lock()
+"""Held while a thread is told to stop, so that it cannot have moved on to another call."""
+
+
+def _stop(thread: int) -> None:
+    """Raise SystemExit in it at its next line of Python. Left to spin or print, it would slow every other attempt."""
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(SystemExit))
 
 
 _idle_workers: list[SimpleQueue[Callable[[], None]]] = []
@@ -107,7 +138,7 @@ def in_thread(function: Callable[[], Any], *, wrap_errors: bool = True) -> Futur
         try:
             finish = functools.partial(future.set_result, context.run(function))
         except BaseException as error:
-            finish = functools.partial(future.set_exception, UserCodeError(describe(error)) if wrap_errors else error)
+            finish = functools.partial(future.set_exception, UserCodeError(error) if wrap_errors else error)
         _idle_workers.append(jobs)
         finish()
 
@@ -120,45 +151,56 @@ def _work(jobs: SimpleQueue[Callable[[], None]]) -> None:
         jobs.get()()
 
 
-async def _guarded(awaitable: Awaitable[Any]) -> Any:
-    try:
-        return await awaitable
-    except BaseException as error:
-        raise UserCodeError(describe(error)) from None
+class _UserLoop:
+    """One loop for all async user code, so that clients and locks shared between calls keep working.
+
+    It is replaced only when a call that timed out still blocks it, as `time.sleep` in an `async def` does.
+    """
+
+    def __init__(self) -> None:
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._responds: Future[None] | None = None
+        self._given_up_at = math.inf
+
+    async def run(self, awaitable: Awaitable[Any]) -> Any:
+        loop = await self._working_loop()
+        own: list[tuple[asyncio.Task[Any] | None, int]] = []
+
+        async def guarded() -> Any:
+            own.append((asyncio.current_task(), threading.get_ident()))
+            try:
+                return await awaitable
+            except BaseException as error:
+                raise UserCodeError(error) from None
+
+        try:
+            return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(guarded(), loop))
+        except asyncio.CancelledError:
+            blocking = [thread for task, thread in own if asyncio.current_task(loop) is task]
+            for thread in blocking:
+                _stop(thread)
+            if loop is self._loop:
+                self._responds = asyncio.run_coroutine_threadsafe(asyncio.sleep(0), loop)
+                # If the loop is not in this call, another may be keeping it for a while, and for a good reason.
+                self._given_up_at = min(self._given_up_at, time.monotonic() + (0.1 if blocking else 10))
+            raise
+
+    async def _working_loop(self) -> asyncio.AbstractEventLoop:
+        while responds := self._responds:
+            if not responds.done() and time.monotonic() < self._given_up_at:
+                await asyncio.sleep(0.02)
+            else:
+                self._loop, self._responds, self._given_up_at = self._loop if responds.done() else None, None, math.inf
+        if not self._loop:
+            self._loop = asyncio.new_event_loop()
+            threading.Thread(target=_run_forever, args=[self._loop], daemon=True).start()
+        return self._loop
 
 
-@functools.cache
-def _user_loop() -> asyncio.AbstractEventLoop:
-    """One loop for all async user code, so that clients and locks shared between calls keep working."""
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, daemon=True).start()
-    return loop
+def _run_forever(loop: asyncio.AbstractEventLoop) -> None:
+    while True:
+        with suppress(BaseException):  # A task that exits, or stops the loop, must not take the others along.
+            loop.run_forever()
 
 
-def file_of(module_name: str) -> Path | None:
-    file = getattr(sys.modules.get(module_name), "__file__", None)
-    return Path(file) if file else None
-
-
-def source_digest(project: Path, file: Path | None) -> str:
-    """A digest of a Python file and of the project's files that it imports, whatever their line ends."""
-    pending, texts = [file] if file else [], {}
-    while pending:
-        if (path := pending.pop().resolve()) not in texts and path.suffix == ".py":
-            texts[path] = importlib.util.decode_source(path.read_bytes())
-            pending += _local_imports(texts[path], path.parent, project)
-    return hashlib.sha256("\0".join(sorted(texts.values())).encode()).hexdigest()
-
-
-def _local_imports(source: str, folder: Path, project: Path) -> Iterator[Path]:
-    for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Import):
-            roots, names = [folder, project], [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            roots = [folder, *folder.parents][node.level - 1 : node.level] if node.level else [folder, project]
-            names = [node.module or "", *(f"{node.module or ''}.{alias.name}" for alias in node.names)]
-        else:
-            continue
-        for root, name in itertools.product(roots, names):
-            stem = root.joinpath(*name.split("."))
-            yield from (path for path in (Path(f"{stem}.py"), stem / "__init__.py") if path.is_file())
+_user_loop = _UserLoop()

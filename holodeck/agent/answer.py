@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 from holodeck.agent.attachments import Attachment
 from holodeck.config.schema.cases import Case
 from holodeck.errors import StepError
-from holodeck.messages import Ledger
+from holodeck.messages import Ledger, SetupError
 from holodeck.runs.results import Flag, ToolInvocation
 
 
@@ -64,4 +64,4 @@ class Unavailable:
         return self
 
     async def ask(self, *_: Any, **__: Any) -> None:
-        raise StepError(self.reason)
+        raise SetupError.of(StepError(self.reason), "Every attempt is offered every tool, so none can go without it.")

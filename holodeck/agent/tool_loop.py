@@ -14,10 +14,13 @@ from holodeck.config.json_schema import parse_json
 from holodeck.config.schema.cases import Case
 from holodeck.errors import StepError
 from holodeck.messages import Caller, Reply, Request, ToolCall, ToolResult, UserMessage
+from holodeck.nesting import MAX_DEPTH, nests_too_deeply
 from holodeck.runs.results import Flag, ToolInvocation
 
 DEFAULT_MAX_CALLS = 20
+MAX_RESULT_CHARACTERS = 20_000_000
 
+_TOO_LONG = f"the tool gave more than {MAX_RESULT_CHARACTERS:,} characters, the most that is passed on"
 _STOPS = {
     "cut off": "The reply was cut off at the token limit.",
     "refusal": "The model refused to answer.",
@@ -74,22 +77,28 @@ class _Conversation:
                 return
             # One after another, in the model's order: a later call may rely on what an earlier one changed.
             for call in reply.calls:
-                self._history.append(await self._run_tool(call, answer))
+                is_cut = reply.stop == "cut off" and call is reply.calls[-1]
+                self._history.append(await self._run_tool(call, answer, is_cut=is_cut))
         answer.text = ""
         answer.fault = f"the model was still calling tools after {loop.max_calls} replies (max_turns)"
         answer.flags.append(Flag(name="loop limit", kind="robot", message="The tool loop hit its limit."))
 
-    async def _run_tool(self, call: ToolCall, answer: Answer) -> ToolResult:
+    async def _run_tool(self, call: ToolCall, answer: Answer, *, is_cut: bool = False) -> ToolResult:
         """A bad call or a tool's exception goes back to the model, which may recover."""
         started, args, result, problem = time.perf_counter(), {}, None, None
         try:
+            if is_cut:  # Its arguments may be valid JSON and still lack their end.
+                raise ToolError(f"the call was cut off at the token limit, and was not run: {call.arguments}")
             args = _arguments(call)
             if call.name not in self._loop.tools:
                 raise ToolError(f"there is no tool named {call.name!r}; there are: {', '.join(self._loop.tools)}")
-            result, retrieved = await self._loop.tools[call.name].run(args)
+            text, retrieved = await self._loop.tools[call.name].run(args)
+            if len(text) > MAX_RESULT_CHARACTERS:
+                raise ToolError(_TOO_LONG)
+            result = text
             answer.retrieved += retrieved
         except (ToolError, StepError) as error:
-            problem = str(error)
+            problem = str(error) if len(str(error)) <= MAX_RESULT_CHARACTERS else _TOO_LONG
             if isinstance(error, StepError):
                 raise
         finally:
@@ -106,4 +115,6 @@ def _arguments(call: ToolCall) -> dict[str, Any]:
         args = None
     if not isinstance(args, dict):
         raise ToolError(f"the arguments must be a JSON object, not: {call.arguments}")
+    if nests_too_deeply(args):
+        raise ToolError(f"the arguments nest more than {MAX_DEPTH} levels deep")
     return args

@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from holodeck import user_code
+from holodeck import user_imports
 from holodeck.agent.providers.pool import ModelPool
 from holodeck.agent.tools.base import Tool
 from holodeck.agent.tools.function import function_tool
@@ -43,7 +43,7 @@ class Toolbox:
                 with file.blaming("tools", index, "file"):
                     path = file.resolve(config.file)
                     self._functions[config.name] = function_tool(config, path, file.folder, settings.tool_timeout)
-                self.sources[config.name] = user_code.source_digest(file.folder, path)
+                self.sources[config.name] = user_imports.source_digest(file.folder, path)
             elif isinstance(config, VectorstoreTool | HierarchicalDocumentTool):
                 from holodeck.agent.search import tool as search
 

@@ -4,40 +4,79 @@ import http.client
 import json
 import re
 import urllib.request
-from typing import Any, TypeVar
+from collections.abc import AsyncIterable, AsyncIterator
+from typing import Any
 
 from holodeck.errors import StepError
+from holodeck.messages import SetupError
+from holodeck.nesting import nests_too_deeply
 
-Content = TypeVar("Content", bytes, bytearray)
 MAX_REPLY_BYTES = 64 * 1024**2
+MAX_REPLY_DEPTH = 128
+_TOO_DEEP = f"the reply nests more than {MAX_REPLY_DEPTH} levels deep"
+_QUOTED_CHARACTERS = 100_000
+"""How much of an error page is searched for its words."""
 
 
-def check_size(content: Content) -> Content:
-    if len(content) > MAX_REPLY_BYTES:
-        raise StepError(f"the reply is larger than {MAX_REPLY_BYTES // 1024**2} MB")
-    return content
+def check_size(size: int) -> None:
+    if size > MAX_REPLY_BYTES:
+        raise StepError(f"the reply is larger than {MAX_REPLY_BYTES // 1024**2} MB, the most that is read")
 
 
-def read_json(content: Content) -> Any:
+async def within_limit(parts: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
+    """Counted as it comes and after it is unpacked, since a reply need not end, or be as small as it was sent."""
+    size = 0
+    async for part in parts:
+        check_size(size := size + len(part))
+        yield part
+
+
+def read_json(content: bytes) -> Any:
+    """A server may cut a character in half or leave a control character unescaped, and the answer still stands."""
+    text = content.decode("utf-8-sig", errors="replace")
     try:
-        return json.loads(check_size(content))
-    except (ValueError, RecursionError):
-        problem = error_text(content.decode(errors="replace"))
-        raise StepError(f"the reply is not JSON; check the endpoint. It reads: {problem}", transient=True) from None
+        data = json.loads(text, strict=False)
+    except ValueError:
+        problem = f"the reply is not JSON; check the endpoint. It reads: {error_text(text)}"
+        raise StepError(problem, transient=True) from None
+    except RecursionError:
+        raise StepError(_TOO_DEEP) from None
+    if text.count("[") + text.count("{") > MAX_REPLY_DEPTH and nests_too_deeply(data, MAX_REPLY_DEPTH):
+        raise StepError(_TOO_DEEP)
+    return data
+
+
+def unreachable(who: str, cause: BaseException) -> StepError:
+    import aiohttp
+
+    error = StepError(f"no reply from {who}: {shortened(str(cause)) or 'the connection was lost'}", transient=True)
+    if any(isinstance(each, aiohttp.ClientConnectorError) for each in (cause, cause.__cause__)):
+        return SetupError.of(error, "Check the address, and that the server is running.")
+    return error
 
 
 def error_text(body: object) -> str:
+    if nests_too_deeply(body):
+        return "(a reply that nests too deeply to quote)"
+    if isinstance(body, list) and len(body) == 1:  # Google wraps its errors so.
+        return error_text(body[0])
     if isinstance(body, dict):
         inner = body.get("message") or body.get("error") or body.get("detail")
         code = f" ({body['code']})" if isinstance(body.get("code"), str) else ""
         return error_text(inner) + code if inner else shortened(json.dumps(body))
-    text = str(body or "(an empty reply)")
-    return shortened(re.sub(r"<[^<>]*>", " ", text) if text.lstrip().startswith("<") else text)
+    text = _start(str(body or "(an empty reply)"))
+    if text.lstrip().startswith("<"):
+        text = re.sub(r"(?is)<(script|style)\b.*?(</\1>|$)|<[^<>]*>", " ", text)
+    return shortened(text)
+
+
+def _start(text: str) -> str:
+    return text if len(text) <= _QUOTED_CHARACTERS else f"{text[:_QUOTED_CHARACTERS].rpartition(' ')[0]} …"
 
 
 def shortened(text: str) -> str:
     """Cut between words: half of an echoed key could not be scrubbed."""
-    text = " ".join(text.split())
+    text = " ".join(_start(text).split())
     return text if len(text) <= 1000 else f"{text[:1000].rpartition(' ')[0]} …"
 
 
@@ -47,7 +86,8 @@ def download(url: str, timeout: float, authorization: str | None = None) -> byte
         request.add_unredirected_header("Authorization", authorization)
     try:
         with urllib.request.urlopen(request, timeout=timeout) as response:
-            content: bytes = check_size(response.read(MAX_REPLY_BYTES + 1))
+            content: bytes = response.read(MAX_REPLY_BYTES + 1)
+            check_size(len(content))
             if response.length:  # What Content-Length promised and never came.
                 raise OSError("the connection ended early")
             return content

@@ -4,13 +4,14 @@ import asyncio
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from holodeck.agent.answer import Answer, Conversation, Responder
 from holodeck.agent.attachments import Attachment, Attachments, without_files
 from holodeck.agent.retries import elapsed_ms
 from holodeck.config.schema.cases import Case, Turn
 from holodeck.errors import StepError, describe
-from holodeck.messages import Ledger
+from holodeck.messages import Ledger, SetupError
 from holodeck.recording import Recording, current_recording
 from holodeck.runner.assemble import Step, assemble
 from holodeck.runs.results import TestResult, TurnResult
@@ -44,7 +45,13 @@ class Job:
     """The attempt whose answers those are."""
 
 
-async def run_attempt(job: Job, agent: Responder, attachments: Attachments) -> TestResult:
+class Attempt(NamedTuple):
+    result: TestResult
+    mistake: str | None
+    """What broke it and what to do, if that lies in the setup and not in this case."""
+
+
+async def run_attempt(job: Job, agent: Responder, attachments: Attachments) -> Attempt:
     planned, responder = job.case, job.responder or agent
     started = time.perf_counter()
     conversation = responder.start(planned.case)
@@ -67,7 +74,9 @@ async def run_attempt(job: Job, agent: Responder, attachments: Attachments) -> T
                 await _score(steps, planned, responder.tool_names or dict.fromkeys(step.turn.tool_calls, ""))
     if files := [file for step in steps for file in step.files]:
         _leave_out(files, steps)
-    return assemble(planned.case, planned.id, planned.hash, job.repeat, steps, elapsed_ms(started))
+    result = assemble(planned.case, planned.id, planned.hash, job.repeat, steps, elapsed_ms(started))
+    met = next((each.mistake for step in steps for each in (step.answer.ledger, *step.judged) if each.mistake), None)
+    return Attempt(result, f"{without_files(str(met), files).removesuffix('.')}. {met.advice}" if met else None)
 
 
 def _leave_out(files: list[Attachment], steps: list[Step]) -> None:
@@ -89,6 +98,7 @@ async def _ask(step: Step, conversation: Conversation, attachments: Attachments)
         await conversation.ask(turn.input, step.files, answer)
     except Exception as error:  # One attempt's trouble must not end the run.
         reason = describe(error)
+        answer.ledger.mistake = error if isinstance(error, SetupError) else None
         turn.errors.append(f"Agent invocation {reason}" if reason.startswith("timeout") else f"{kind} {reason}")
         # Later turns would be answered without this one in the history, so they are not asked.
         step.broken_by, step.ends_the_case = "agent", True

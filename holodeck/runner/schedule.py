@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from holodeck import user_code
 from holodeck.agent.answer import Responder
 from holodeck.agent.retries import elapsed_ms
 from holodeck.recording import Recording, following_threads, recording_into
@@ -21,6 +22,8 @@ log = logging.getLogger(__name__)
 
 OnResult = Callable[[TestResult], None]
 
+MISTAKES_TO_STOP = 3
+
 
 class Schedule:
     def __init__(self, plan: Plan, journal: Journal) -> None:
@@ -33,6 +36,9 @@ class Schedule:
         self.interrupted = False
         self.stopped_because: str | None = None
         """Why no further attempt is begun. Those under way finish, since they are paid for."""
+        self._mistakes: list[str] | None = []
+        """What the attempts so far have met in the setup. None once one has met nothing of the kind."""
+        self._is_paused = False
         with suppress(OSError):
             copy_files(plan.inherited_files(), plan.recorded_in, journal.files)
         for record in (plan.run_of([]), *self._results.values()):
@@ -41,9 +47,14 @@ class Schedule:
     def run(self, on_result: OnResult) -> EvalRun:
         """The run, with results in file order. It is incomplete if it was stopped."""
         started = time.perf_counter()
-        with suppress(asyncio.CancelledError), following_threads():
+        with suppress(asyncio.CancelledError), following_threads(), user_code.contained():
             asyncio.run(self._run(on_result))
         return self._plan.run_of([self._results[index] for index in sorted(self._results)], elapsed_ms(started))
+
+    @property
+    def mistake(self) -> str | None:
+        """A wrong key or the like, once the first few attempts have all met one. No further attempt is begun."""
+        return self._mistakes[0] if self._mistakes and len(self._mistakes) >= MISTAKES_TO_STOP else None
 
     def stop(self) -> None:
         """Safe in a signal handler. Asking twice changes nothing, so a second Ctrl+C cannot lose the run."""
@@ -57,16 +68,25 @@ class Schedule:
         if self.interrupted or not self.jobs:
             return
         workers = min(self._plan.suite.settings.parallel_test_cases, len(self.jobs))
-        async with self._plan.running() as responder, asyncio.TaskGroup() as group:
-            for _ in range(workers):
-                group.create_task(self._work(responder, on_result))
+        async with self._plan.running() as responder:
+            # Refusals come faster than answers. If an attempt under way gets through after all, the run goes on.
+            while True:
+                async with asyncio.TaskGroup() as group:
+                    for _ in range(workers):
+                        group.create_task(self._work(responder, on_result))
+                if self.mistake:
+                    log.error("%s", self.mistake)
+                    self.stopped_because = "the first attempts all met that mistake"
+                if self.mistake or not self._is_paused:
+                    break
+                self._is_paused = False
 
     async def _work(self, responder: Responder, on_result: OnResult) -> None:
         suite = self._plan.suite
-        while not self.stopped_because and (pending := next(self._pending, None)):
+        while not (self.stopped_because or self._is_paused) and (pending := next(self._pending, None)):
             index, job = pending
             with recording_into(recording := Recording()):
-                result = await run_attempt(job, responder, suite.attachments)
+                result, mistake = await run_attempt(job, responder, suite.attachments)
             if earlier := job.earlier:  # What its agent recorded stands; its graders have recorded afresh.
                 result.metrics = [each for each in earlier.metrics if not each.by_grader]
                 result.outputs, result.facts = (
@@ -80,9 +100,14 @@ class Schedule:
             self._results[index] = result
             self._journal.add(result)
             self._count_cost(result)
+            self._count_mistake(mistake and suite.scrubber.text(mistake))
             with suppress(OSError):  # A closed terminal is no reason to lose the run.
                 on_result(result)
             await asyncio.sleep(0)  # Cached attempts never wait, and would keep Ctrl+C from being heard.
+
+    def _count_mistake(self, mistake: str | None) -> None:
+        self._mistakes = [*self._mistakes, mistake] if mistake and self._mistakes is not None else None
+        self._is_paused |= self.mistake is not None
 
     def _count_cost(self, result: TestResult) -> None:
         if limit := self._plan.suite.invocation.max_cost:

@@ -6,23 +6,24 @@ import math
 import numbers
 from typing import Any
 
-from holodeck import user_code
+from holodeck import user_code, user_imports
 from holodeck.config.schema.evaluations import CodeMetric
 from holodeck.errors import StepError
+from holodeck.nesting import MAX_DEPTH, nests_too_deeply
 from holodeck.scoring.base import Sample, Scored, Scorer, Workbench
 from holodeck.scoring.grader_api import GraderResult
 
 
 def build(metric: CodeMetric, bench: Workbench) -> Scorer:
     module, _, name = metric.grader.partition(":")
-    grader = user_code.function_in_module(module, name, bench.project)
-    bench.sources[metric.source_key] = user_code.source_digest(bench.project, user_code.file_of(module))
+    grader = user_imports.function_in_module(module, name, bench.project)
+    bench.sources[metric.source_key] = user_imports.source_digest(bench.project, user_imports.file_of(module))
 
     async def score(sample: Sample) -> Scored:
         # A copy: what a grader changes must reach neither the next grader nor the run file.
         seen = copy.deepcopy(sample.seen)
         try:
-            return _scored(await user_code.call(lambda: grader(seen), timeout=bench.timeout, what="the grader"))
+            return await user_code.call(lambda: grader(seen), then=_scored, timeout=bench.timeout, what="the grader")
         except user_code.UserCodeError as error:
             raise StepError(str(error)) from None
 
@@ -35,6 +36,8 @@ def _scored(returned: Any) -> Scored:
     result = returned if isinstance(returned, GraderResult) else GraderResult(returned)
     if not isinstance(result.score, numbers.Real) or not math.isfinite(result.score):
         raise StepError(f"the grader must return a bool, a finite number or a GraderResult, not {returned!r}")
+    if nests_too_deeply(result.details):
+        raise StepError(f"the grader's details nest more than {MAX_DEPTH} levels deep")
     try:
         details = json.loads(json.dumps(dict(result.details), allow_nan=False)) if result.details else None
     except (TypeError, ValueError) as error:

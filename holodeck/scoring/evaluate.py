@@ -6,6 +6,7 @@ from importlib import import_module
 
 from holodeck.config.schema.evaluations import GRADED_BY_DEGREE, RUBRICS, Metric, StandardMetric
 from holodeck.errors import describe
+from holodeck.messages import SetupError
 from holodeck.runs.results import MetricResult
 from holodeck.runs.tally import total_cost
 from holodeck.scoring.base import NotApplicable, Sample, Scorer, Workbench
@@ -62,6 +63,7 @@ class Evaluation:
             scored = await self.scorer(sample)
         except Exception as error:  # Whatever gave out, the answer was paid for and the other scores stand.
             result.error = describe(error)
+            sample.ledger.mistake = error if isinstance(error, SetupError) else None
         else:
             if isinstance(scored, NotApplicable):
                 result.not_applicable = scored.reason

@@ -1,3 +1,4 @@
+import json
 import signal
 import socket
 import subprocess
@@ -7,6 +8,7 @@ from contextlib import contextmanager
 import psutil
 import pytest
 
+from tests.agent.test_provider_faults import MANY, assert_stopped_early
 from tests.support import mcp_server
 from tests.support.project import case, free_port, wait_until
 
@@ -161,3 +163,18 @@ def test_a_claude_agents_long_tool_names_work_in_rules_and_expectations(project,
     done = project.run("test")
     assert (done.code, [tool["name"] for tool in model.requests[0].body["tools"]]) == (0, ["a_lookup", "b_lookup"])
     assert "Did you mean 'lookup'?" in done.err
+
+
+def test_a_server_that_never_starts_stops_the_run_early(project):
+    project.agent(*MANY, tools=[stdio("a", args=["-c", "raise SystemExit('no licence')"])])
+    assert_stopped_early(project, project.run("test"), 3, "the MCP server a did not start", "no licence")
+
+
+def test_odd_text_and_too_long_a_result_leave_the_server_working(project):
+    asked = {"odd": {"text": "\ud83d\0\n"}, "long": {"text": "a", "times": 20_000_001}, "after": {"text": "a"}}
+    cases = [case(name, f"CALL repeat {json.dumps(args)}") for name, args in asked.items()]
+    project.agent(*cases, metrics=None, tools=[stdio("a")])
+    assert project.run("test", "-j", 1).code == 0
+    odd, long, after = (result["agent_response"] for result in project.last_results().values())
+    assert (odd, after) == ("\ufffd\0\n", "a")
+    assert long.startswith("Error: the tool gave more than 20,000,000 characters")

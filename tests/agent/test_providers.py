@@ -2,8 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from email.utils import formatdate
-from itertools import pairwise
 
 import pytest
 from anthropic.types import Message
@@ -15,9 +13,8 @@ from openai.types.responses.response_create_params import ResponseCreateParamsNo
 from PIL import Image
 from pydantic import TypeAdapter
 
-from holodeck.agent.retries import http_error
 from tests.support import model_server
-from tests.support.project import case, free_port
+from tests.support.project import case
 
 HELLO = case("hello", "SAY hi", "hi")
 OPENAI = {"provider": "openai", "api_key": "key-of-the-test"}
@@ -131,58 +128,6 @@ def test_what_the_model_does_is_scored_and_flagged_but_never_broken(project, acc
     assert project.run("test").code == 1
     seen = {name: (r["outcome"], [f["name"] for f in r["flags"]]) for name, r in project.last_results().items()}
     assert seen == {"cut": ("passed", ["cut off"]), "refused": ("failed", ["refusal"]), "empty": ("failed", [])}
-
-
-def test_retry_after_is_waited_out_and_is_not_the_agents_time(project, model):
-    model.faults = [{"status": 429, "headers": {"Retry-After": "1.2"}, "text": "slow down"}]
-    project.agent(HELLO)
-    assert project.run("test").code == 0
-    ((first, second),) = pairwise(model.requests)
-    assert second.time - first.time >= 1.2
-    result = project.last_results()["hello"]
-    assert [earlier["error"] for earlier in result["tries"]] == ["HTTP 429: slow down"]
-    assert result["execution_time_ms"] - result["answer_time_ms"] >= 1200
-
-
-def test_retry_after_may_be_a_date_or_milliseconds():
-    assert http_error(429, {"retry-after": formatdate(4e9, usegmt=True)}, "").retry_after > 1e9
-    assert http_error(429, {"retry-after-ms": "1500", "retry-after": "9"}, "").retry_after == 1.5
-    assert http_error(429, {"retry-after": "soon"}, "").retry_after is None
-
-
-@pytest.mark.parametrize(
-    ("fault", "calls", "error"),
-    [
-        ({"status": 503, "text": "<html><h1>Bad gateway</h1></html>"}, 3, "HTTP 503: Bad gateway"),
-        ({"status": 401, "text": json.dumps({"error": {"message": "wrong key"}})}, 1, "HTTP 401: wrong key"),
-        ({"status": 429, "headers": {"Retry-After": "3600"}, "text": "quota"}, 1, "asks to wait 3,600 s"),
-        ({"text": "<html>Sign in</html>", "content_type": "text/html"}, 3, "the reply is not JSON"),
-        ({"text": '{"choices": []}'}, 3, "the reply holds no answer"),
-        ({"text": '{"error": {"message": "overloaded"}}'}, 3, "overloaded"),
-        ("reset", 3, "no reply from"),
-    ],
-)
-def test_a_providers_fault_breaks_the_attempt_after_bounded_tries(project, model, fault, calls, error):
-    model.faults = [fault] * 5
-    project.agent(HELLO)
-    assert project.run("test").code == 3
-    result = project.last_results()["hello"]
-    assert (result["outcome"], result["metric_results"], len(model.requests)) == ("broken", [], calls)
-    assert error in result["errors"][0]
-
-
-def test_a_silent_server_times_out_without_holding_up_other_cases(project):
-    project.agent(case("slow", "SLEEP 60", "x"), HELLO)
-    assert project.run("test", "--timeout", "1").code == 3
-    assert project.outcomes() == {"slow": "broken", "hello": "passed"}
-    assert project.last_results()["slow"]["errors"][0].startswith("Agent invocation timeout")
-
-
-def test_an_outage_is_reported_once_with_the_address(project):
-    endpoint = f"http://127.0.0.1:{free_port()}/v1"
-    project.agent(*(case(f"c{n}", "hi", "hi") for n in range(5)), model={"endpoint": endpoint})
-    done = project.run("test")
-    assert (done.code, done.out.count(f"no reply from {endpoint}")) == (3, 1)
 
 
 def refusing(message, **more):

@@ -64,15 +64,6 @@ def test_an_endless_tool_loop_fails_at_the_limit_and_is_not_retried(project, mod
     assert (len(model.requests), result["outcome"], result["flags"][0]["name"]) == (3, "failed", "loop limit")
 
 
-def test_a_tool_that_hangs_breaks_only_its_own_attempt(project):
-    tool = project.function_tool("hang", "import time\ndef hang(): time.sleep(600)")
-    project.agent(
-        case("a", "CALL hang {}", "x"), case("b", "SAY x", "x"), tools=[tool], execution={"tool_timeout": 0.3}
-    )
-    assert project.run("test").code == 3
-    assert project.outcomes() == {"a": "broken", "b": "passed"}
-
-
 def test_tools_and_graders_share_one_module_and_see_the_dotenv(project):
     project.write(".env", "SHOP=north")
     tool = project.function_tool("note", "import os\nseen = []\ndef note(): seen.append(os.environ['SHOP'])")

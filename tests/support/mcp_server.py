@@ -24,6 +24,11 @@ def header(name: str, context: Context) -> str:
 
 
 @server.tool()
+def repeat(text: str, times: int = 1) -> str:
+    return text * times
+
+
+@server.tool()
 def refuse() -> str:
     raise ToolError("no such locker")
 

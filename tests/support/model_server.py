@@ -49,7 +49,9 @@ class ModelServer:
     keeps_requests: bool = True
     requests: list = field(default_factory=list)
     faults: list = field(default_factory=list)
-    """Responses to give first, one per request: keyword arguments of aiohttp's Response, or "reset"."""
+    """Responses to give first, one per request: keyword arguments of aiohttp's Response, or a name in BREAKDOWNS."""
+    scripts: dict = field(default_factory=dict)
+    """By user message, such responses to give first. A function among them edits the reply that would be given."""
     judge: Callable = field(default_factory=lambda: agreeable)
     """From a judge's material and schema to its verdict: data, a Said, or an HTTP status."""
     most_at_once: int = 0
@@ -83,14 +85,16 @@ class ModelServer:
             headers = {name.lower(): value for name, value in request.headers.items()}
             self.requests.append(Received(request.path, headers, dict(request.query), body, time.monotonic()))
         if self.faults:
-            if (fault := self.faults.pop(0)) == "reset":
-                request.transport.abort()
-                return web.Response()
-            return web.Response(**fault)
+            return await _give(self.faults.pop(0), request)
         if request.path.endswith("/embeddings"):
             return web.json_response(embeddings(body))
         read, write = FORMATS[request.path.rpartition("/")[2]]
         asked, tool_result = read(body)
+        if self.scripts.get(asked):
+            if callable(fault := self.scripts[asked].pop(0)):
+                fault(reply := write(script(asked, tool_result), body))
+                return web.json_response(reply)
+            return await _give(fault, request)
         is_judge = "impartial evaluator" in _system(body)
         self._open += 1
         self.most_at_once = max(self.most_at_once, self._open)
@@ -111,6 +115,29 @@ class ModelServer:
         if status := _after("HTTP", r"\d{3}", asked):
             return web.json_response({"error": {"message": "scripted failure"}}, status=int(status))
         return web.json_response(write(script(asked, tool_result), body))
+
+
+BREAKDOWNS = {
+    "reset": b"",
+    "reset in mid-reply": b'HTTP/1.1 200 OK\r\nContent-Length: 999\r\n\r\n{"id": ',
+    "not HTTP": b"SSH-2.0-server\r\n\r\n",
+    "silence": b"",
+    "silence in mid-reply": b'HTTP/1.1 200 OK\r\nContent-Length: 999\r\n\r\n{"id": ',
+}
+"""What is sent before the connection is dropped, or goes silent."""
+
+
+async def _give(fault, request):
+    if isinstance(fault, dict) and "endless" in fault:
+        await (response := web.StreamResponse(status=fault["endless"])).prepare(request)
+        while True:
+            await response.write(b" " * 2**20)
+    if isinstance(fault, dict):
+        return web.Response(**fault)
+    request.transport.write(BREAKDOWNS[fault])
+    await asyncio.sleep(600 if "silence" in fault else 0.02)
+    request.transport.abort()
+    return web.Response()
 
 
 def _after(word, pattern, text):

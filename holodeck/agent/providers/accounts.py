@@ -7,11 +7,12 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from holodeck.agent.providers.client import Client
+from holodeck.agent.providers.client import Client, http_client
 from holodeck.config.checks import is_web_address
 from holodeck.config.schema.model import Model
 from holodeck.errors import ConfigError, StepError, describe
 from holodeck.extras import require_extra
+from holodeck.messages import SetupError
 
 Variables = Mapping[str, str]
 
@@ -40,7 +41,7 @@ def openai_client(
         base_url=base_url,
         api_key=key or "unused",  # With none, the SDK would fall back on OPENAI_API_KEY.
         default_query=query,
-        http_client=openai.DefaultAioHttpClient(trust_env=use_proxy),
+        http_client=http_client(openai, trust_env=use_proxy),
         **_OUR_TRIES,
     )
     return Client(
@@ -105,7 +106,7 @@ def _anthropic(model: Model, variables: Variables) -> Client:
         sdk_class = anthropic.AsyncAnthropicFoundry
         options = {"api_key": key} if key else {"azure_ad_token_provider": _entra(model)}
     try:
-        sdk = sdk_class(base_url=base_url, http_client=anthropic.DefaultAioHttpClient(), **options, **_OUR_TRIES)
+        sdk = sdk_class(base_url=base_url, http_client=http_client(anthropic), **options, **_OUR_TRIES)
     except (ValueError, anthropic.AnthropicError) as error:
         raise ConfigError(f"the Anthropic SDK refuses these settings: {error}") from None
     return Client(anthropic, sdk)
@@ -150,6 +151,7 @@ def _entra(model: Model) -> Callable[[], Awaitable[str]]:
             async with lock:
                 return await asyncio.to_thread(cached_token)
         except Exception as error:
-            raise StepError(f"could not sign in with Entra ID: {describe(error)}") from None
+            problem = StepError(f"could not sign in with Entra ID: {describe(error)}")
+            raise SetupError.of(problem, "Sign in with `az login`, or set the AZURE_* variables.") from None
 
     return token

@@ -7,7 +7,7 @@ from typing import Any
 
 from holodeck.agent.providers.client import Client
 from holodeck.agent.providers.refusals import Refusals
-from holodeck.agent.providers.shared import given
+from holodeck.agent.providers.shared import given, if_readable
 from holodeck.messages import Reply, Request, Stop, ToolCall, ToolResult, UserMessage
 from holodeck.runs.results import TokenUsage
 
@@ -72,22 +72,24 @@ def _blocks(item: UserMessage | Reply | ToolResult) -> list[dict[str, Any]]:
 
 
 def _reply(data: Any) -> Reply:
+    content = data["content"]
+    if data.get("stop_reason") == "schema_enforcement_failed":  # The API asks that its tool calls are not run.
+        content = [block for block in content if block["type"] != "tool_use"]
+
     def blocks(kind: str) -> list[Any]:
-        return [block for block in data["content"] if block["type"] == kind]
+        return [block for block in content if block["type"] == kind]
 
     return Reply(
         text="".join(block["text"] for block in blocks("text")),
         calls=[ToolCall(block["id"], block["name"], json.dumps(block["input"])) for block in blocks("tool_use")],
-        usage=_usage(data.get("usage")),
+        usage=if_readable(_usage, data.get("usage")),
         stop=_STOPS.get(data.get("stop_reason"), "done"),
-        wire=data["content"],
+        wire=content,
         thinking="\n\n".join(block["thinking"] for block in blocks("thinking")),
     )
 
 
-def _usage(usage: Any) -> TokenUsage | None:
-    if not usage:
-        return None
+def _usage(usage: Any) -> TokenUsage:
     read, written = usage.get("cache_read_input_tokens") or 0, usage.get("cache_creation_input_tokens") or 0
     # Unlike the other formats, this one leaves cached tokens out of its input.
     return TokenUsage.of((usage.get("input_tokens") or 0) + read + written, usage.get("output_tokens"), read, written)

@@ -22,6 +22,8 @@ from holodeck.runs.results import TokenUsage
 
 T = TypeVar("T")
 
+# Error codes by which Azure and OpenAI say that their filter stopped the question or the reply.
+_FILTERED = ("(content_filter)", "(bio_policy)", "(misalignment_policy_violation)", "(image_content_policy_violation)")
 _BATCH_TEXTS = 128
 _BATCH_CHARACTERS = 200_000
 
@@ -81,7 +83,7 @@ class ModelCaller:
             try:
                 return await complete(self.server.client, self.name, sent, self.refusals)
             except StepError as error:
-                if error.status == 400 and "(content_filter)" in str(error):  # Azure filters the question this way.
+                if error.status in (400, None) and str(error).endswith(_FILTERED):
                     return Reply("", usage=TokenUsage(), stop="content filter")
                 if not self.refusals.learn(error, sent, known):
                     raise

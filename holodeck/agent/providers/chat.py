@@ -1,16 +1,17 @@
 """The Chat Completions format: Ollama, llama.cpp and most other servers."""
 
-import json
 from dataclasses import asdict
 from typing import Any
 
 from holodeck.agent.providers.client import Client
 from holodeck.agent.providers.refusals import Refusals
-from holodeck.agent.providers.shared import effort_name, given, schema_format
+from holodeck.agent.providers.shared import arguments_text, effort_name, given, if_readable, schema_format
 from holodeck.messages import Reply, Request, Stop, Token, ToolCall, ToolResult, UserMessage
 from holodeck.runs.results import TokenUsage
 
 _STOPS: dict[str, Stop] = {"length": "cut off", "content_filter": "content filter"}
+_UNFINISHED = ("error", "abort")
+"""Not OpenAI's own, but what gateways and vLLM put on half an answer."""
 
 
 async def complete(client: Client, model: str, request: Request, refusals: Refusals) -> Reply:
@@ -43,13 +44,14 @@ def _message(item: UserMessage | Reply | ToolResult) -> dict[str, Any]:
 
 def _reply(data: Any) -> Reply:
     choice = data["choices"][0]
+    if choice.get("error") or choice.get("finish_reason") in _UNFINISHED:
+        raise ValueError("the server gave out in mid-answer")
     message = choice["message"]
     content = message.get("content") or message.get("refusal") or ""
     text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
     calls, wire_calls = [], []
     for index, call in enumerate(message.get("tool_calls") or ()):
-        arguments = call["function"].get("arguments") or "{}"
-        arguments = arguments if isinstance(arguments, str) else json.dumps(arguments)
+        arguments = arguments_text(call["function"].get("arguments"))
         calls.append(ToolCall(call.get("id") or f"call_{index}", str(call["function"]["name"]), arguments))
         # Other keys go back as they came: some servers sign their calls.
         function = {"name": calls[-1].name, "arguments": arguments}
@@ -62,11 +64,9 @@ def _reply(data: Any) -> Reply:
         for token in (choice.get("logprobs") or {}).get("content") or ()
     ]
     thinking = message.get("reasoning_content") or message.get("reasoning") or ""
-    return Reply(text, calls, _usage(data.get("usage")), stop, [wire], str(thinking), tokens)
+    return Reply(text, calls, if_readable(_usage, data.get("usage")), stop, [wire], str(thinking), tokens)
 
 
-def _usage(usage: Any) -> TokenUsage | None:
-    if not usage:
-        return None
+def _usage(usage: Any) -> TokenUsage:
     cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
     return TokenUsage.of(usage.get("prompt_tokens"), usage.get("completion_tokens"), cached)

@@ -1,16 +1,36 @@
 """JSON through a provider's own SDK. The OpenAI and Anthropic SDKs have the same shape here."""
 
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any, TypeVar
 
-from holodeck.agent.retries import http_error
-from holodeck.agent.web import error_text, read_json, shortened
+from holodeck.agent.retries import as_mistake, http_error
+from holodeck.agent.web import error_text, read_json, shortened, unreachable, within_limit
 from holodeck.errors import StepError
+from holodeck.runs.secrets import Scrubber
 
 T = TypeVar("T")
+
+_KEY_HEADERS = ("api-key", "x-api-key", "x-amz-security-token")
+
+
+def http_client(library: ModuleType, **options: Any) -> Any:
+    return library.DefaultAioHttpClient(event_hooks={"response": [_guard]}, **options)
+
+
+async def _guard(response: Any) -> None:
+    """Called with each response before its body is read. Left alone, the SDKs read a body of any size."""
+
+    def limited(*args: Any, **named: Any) -> AsyncIterator[bytes]:
+        del response.aiter_bytes  # Or the response would hold itself, and its body would outlive its use.
+        return within_limit(response.aiter_bytes(*args, **named))
+
+    response.aiter_bytes = limited
+    if response.has_redirect_location and response.url.join(response.headers["location"]).origin != response.url.origin:
+        for name in _KEY_HEADERS:  # HTTPX withholds only Authorization from the other server.
+            response.request.headers.pop(name, None)
 
 
 @dataclass(frozen=True)
@@ -22,23 +42,41 @@ class Client:
     """For credentials that expire."""
 
     async def post(self, path: str, body: dict[str, Any], read: Callable[[Any], T]) -> T:
+        who = f"the model {body['model']}"  # Bedrock and Vertex take the name out of the body.
+        try:
+            return _read(read_json(await self._send(path, body)), read)
+        except StepError as error:
+            raise as_mistake(error, who) from None
+
+    async def _send(self, path: str, body: dict[str, Any]) -> bytes:
         """`post` skips the SDK's conversion of request and reply types, which costs more than the call itself."""
+        import aiohttp
+
         headers = self.headers | ({"Authorization": f"Bearer {await self.token()}"} if self.token else {})
         try:
             try:
-                content = await self.sdk.post(path, body=body, cast_to=bytes, options={"headers": headers})
+                content: bytes = await self.sdk.post(path, body=body, cast_to=bytes, options={"headers": headers})
             except UnicodeEncodeError:  # An earlier reply, or a tool's result, held half a surrogate pair.
-                body = json.loads(json.dumps(body, ensure_ascii=False).encode(errors="replace"))
+                body = Scrubber().scrub(body)
                 content = await self.sdk.post(path, body=body, cast_to=bytes, options={"headers": headers})
         except self.library.APIStatusError as error:
             raise http_error(error.status_code, error.response.headers, error_text(error.body)) from None
-        except self.library.APIConnectionError as error:
-            cause = str(error.__cause__ or "") or "the connection was lost"
-            raise StepError(f"no reply from {self.sdk.base_url}: {cause}", transient=True) from None
-        data = read_json(content)
-        try:
-            if data.get("error"):  # Some gateways report an outage with status 200.
-                raise StepError(error_text(data), transient=True)
-            return read(data)
-        except (LookupError, TypeError, AttributeError, ValueError):
-            raise StepError(f"the reply holds no answer: {shortened(json.dumps(data))}", transient=True) from None
+        # The OpenAI SDK lets aiohttp's own error through when what answers does not speak HTTP.
+        except (self.library.APIConnectionError, aiohttp.ClientError) as error:
+            cause = error.__cause__ if isinstance(error, self.library.APIConnectionError) else error
+            if isinstance(cause, StepError):  # Ours, which the Anthropic SDK wraps as it does any other.
+                raise cause from None
+            raise unreachable(str(self.sdk.base_url), cause or error) from None
+        return content
+
+
+def _read(data: Any, read: Callable[[Any], T]) -> T:
+    try:
+        if error := data.get("error"):  # Gateways report an outage with status 200, and so does a failed response.
+            code = error.get("code") if isinstance(error, dict) else None
+            if isinstance(code, int) and 400 <= code < 600:
+                raise http_error(code, {}, error_text(data))
+            raise StepError(error_text(data), transient=True)
+        return read(data)
+    except (LookupError, TypeError, AttributeError, ValueError):
+        raise StepError(f"the reply holds no answer: {shortened(json.dumps(data))}", transient=True) from None

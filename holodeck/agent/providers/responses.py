@@ -5,11 +5,11 @@ from typing import Any
 
 from holodeck.agent.providers.client import Client
 from holodeck.agent.providers.refusals import Refusals
-from holodeck.agent.providers.shared import effort_name, given, schema_format
+from holodeck.agent.providers.shared import arguments_text, effort_name, given, if_readable, schema_format
 from holodeck.messages import Reply, Request, Stop, ToolCall, ToolResult, UserMessage
 from holodeck.runs.results import TokenUsage
 
-_STOPS: dict[str, Stop] = {"max_output_tokens": "cut off", "content_filter": "content filter"}
+_UNFINISHED = ("failed", "cancelled", "in_progress", "queued")
 
 
 async def complete(client: Client, model: str, request: Request, _: Refusals) -> Reply:
@@ -41,9 +41,11 @@ def _items(item: UserMessage | Reply | ToolResult) -> list[dict[str, Any]]:
 
 def _reply(data: Any) -> Reply:
     output = data["output"]
-    stop = _STOPS.get((data.get("incomplete_details") or {}).get("reason", ""), "done")
-    if not output and stop == "done" and data.get("status") != "completed":
-        raise ValueError("no output")
+    status, reason = data.get("status"), (data.get("incomplete_details") or {}).get("reason")
+    is_cut = reason or status == "incomplete"
+    stop: Stop = "content filter" if reason == "content_filter" else "cut off" if is_cut else "done"
+    if status in _UNFINISHED or (not output and stop == "done" and status != "completed"):
+        raise ValueError("no finished output")
     messages = [item for item in output if item["type"] == "message"]
     # A model may comment on its progress before it gives its answer.
     final = [item for item in messages if item.get("phase") != "commentary"] or messages
@@ -52,17 +54,15 @@ def _reply(data: Any) -> Reply:
         stop = "refusal"
     text = "".join(part.get("text") or part.get("refusal") or "" for part in parts)
     calls = [
-        ToolCall(item["call_id"], str(item["name"]), str(item.get("arguments") or "{}"))
+        ToolCall(item["call_id"], str(item["name"]), arguments_text(item.get("arguments")))
         for item in output
         if item["type"] == "function_call"
     ]
     thoughts = [part["text"] for item in output if item["type"] == "reasoning" for part in item.get("summary") or ()]
-    return Reply(text, calls, _usage(data.get("usage")), stop, output, "\n\n".join(thoughts))
+    return Reply(text, calls, if_readable(_usage, data.get("usage")), stop, output, "\n\n".join(thoughts))
 
 
-def _usage(usage: Any) -> TokenUsage | None:
-    if not usage:
-        return None
+def _usage(usage: Any) -> TokenUsage:
     details = usage.get("input_tokens_details") or {}
     cached = details.get("cached_tokens"), details.get("cache_write_tokens")
     return TokenUsage.of(usage.get("input_tokens"), usage.get("output_tokens"), *cached)

@@ -1,11 +1,14 @@
 """What the wire formats have in common."""
 
+import json
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any
 
 from holodeck.agent.providers.client import Client
 from holodeck.agent.providers.refusals import Refusals
 from holodeck.messages import Reply, Request
+from holodeck.runs.results import TokenUsage
 
 Complete = Callable[[Client, str, Request, Refusals], Awaitable[Reply]]
 """One call to the named model. Raises StepError when no reply comes."""
@@ -13,6 +16,19 @@ Complete = Callable[[Client, str, Request, Refusals], Awaitable[Reply]]
 
 def given(**settings: Any) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if value is not None}
+
+
+def arguments_text(arguments: object) -> str:
+    """The formats call for JSON text, but some servers give the object itself, or nothing."""
+    return arguments if arguments and isinstance(arguments, str) else json.dumps(arguments or {})
+
+
+def if_readable(read: Callable[[Any], TokenUsage], usage: object) -> TokenUsage | None:
+    """Counts that make no sense leave the tokens and cost unknown. The answer stands."""
+    with suppress(TypeError, ValueError, AttributeError):
+        if usage and (counts := read(usage)) and all(0 <= count < 10**12 for count in vars(counts).values()):
+            return counts
+    return None
 
 
 def effort_name(effort: str | None) -> str | None:

@@ -67,7 +67,7 @@ class Search:
             raise StepError(f"could not index {self._config.source}: {describe(errors)}") from None
         if self._mode != "semantic":
             self._keywords = ranking.KeywordIndex(texts)
-        spec = ToolSpec(f"{self._config.name}_search", self._config.description, _QUERY)
+        spec = ToolSpec(self._config.offered_name, self._config.description, _QUERY)
         return Tool(spec, self._search, runs_first=self._config.search_first)
 
     async def _notes(self, afresh: bool) -> list[str]:

@@ -14,10 +14,13 @@ from holodeck.agent.attachments import Attachment, with_files
 from holodeck.agent.providers.prices import Pricer
 from holodeck.agent.reply_cache import ReplyCache
 from holodeck.agent.retries import with_tries
+from holodeck.agent.web import check_size
 from holodeck.config.schema.cases import Case
 from holodeck.errors import StepError
 from holodeck.messages import Ledger
+from holodeck.nesting import MAX_DEPTH, nests_too_deeply
 from holodeck.runs.results import TokenUsage, ToolInvocation
+from holodeck.runs.secrets import Scrubber
 
 
 @dataclass(frozen=True)
@@ -97,11 +100,10 @@ class _Conversation:
         returned = await self._send(request, answer.ledger)
         self._history += [{"role": "user", "content": text}, {"role": "assistant", "content": returned.text}]
         for call in returned.tool_calls or ():
-            answer.events.append(ToolInvocation.of(call.name, _plain(call.args), _plain(call.result), error=call.error))
+            answer.events.append(ToolInvocation.of(call.name, call.args, call.result, error=call.error))
         answer.events.append(returned.text)
         answer.text = returned.text
-        chunks = [returned.context] if isinstance(returned.context, str) else returned.context or []
-        answer.retrieved = [c if isinstance(c, str) else json.dumps(_plain(c), ensure_ascii=False) for c in chunks]
+        answer.retrieved = list(returned.context or ())
         usage = TokenUsage.of(returned.usage.input_tokens, returned.usage.output_tokens) if returned.usage else None
         priced = target.pricer(usage) if target.pricer and usage else None
         answer.ledger.usages.append(usage)
@@ -113,14 +115,28 @@ class _Conversation:
         key = cache.key(asked, ledger) if cache else b""
         # A service that keeps its own history must see every turn, so only single questions are reused.
         if cache and not self._has_turns and (stored := cache.get(key, ledger)):
-            return _read(stored)
-        returned = _read(await with_tries("target", lambda: target.send(request), target.timeout, ledger))
+            return read_returned(stored)
+        returned = read_returned(await with_tries("target", lambda: target.send(request), target.timeout, ledger))
         if cache and not self._has_turns:
             cache.put(key, returned, ledger.time_ms)
         return returned
 
 
-def _read(returned: Any) -> _Returned:
+def read_returned(returned: Any) -> _Returned:
+    """As plain data, which holds none of the user's objects."""
+    if isinstance(returned, _Returned):
+        return returned
+    read = _validated(returned)
+    for call in read.tool_calls or ():
+        call.args, call.result = _plain(call.args), _plain(call.result)
+    chunks = [read.context] if isinstance(read.context, str) else read.context or []
+    read.context = [c if isinstance(c, str) else json.dumps(_plain(c), ensure_ascii=False) for c in chunks]
+    calls = json.dumps([(call.args, call.result) for call in read.tool_calls or ()])
+    check_size(len(read.text) + len(calls) + sum(map(len, read.context)))
+    return read
+
+
+def _validated(returned: Any) -> _Returned:
     try:
         return _Returned.model_validate({"text": returned} if isinstance(returned, str) else returned)
     except ValidationError as error:
@@ -132,4 +148,12 @@ def _read(returned: Any) -> _Returned:
 
 
 def _plain(value: Any) -> Any:
-    return to_jsonable_python(value, fallback=str, inf_nan_mode="strings", bytes_mode="base64")
+    if not nests_too_deeply(value):
+        whole = Scrubber().scrub(value)  # Pydantic cannot pass on half a surrogate pair.
+        try:
+            plain = to_jsonable_python(whole, fallback=str, inf_nan_mode="strings", bytes_mode="base64")
+        except ValueError as error:
+            raise StepError(f"a tool call or context that the target gave does not convert to JSON: {error}") from None
+        if not nests_too_deeply(plain):  # The user's own classes nest too.
+            return plain
+    raise StepError(f"a tool call or context that the target gave nests more than {MAX_DEPTH} levels deep")

@@ -11,9 +11,9 @@ from urllib.parse import quote
 import aiohttp
 
 from holodeck.agent.attachments import with_files
-from holodeck.agent.retries import http_error
+from holodeck.agent.retries import as_mistake, http_error
 from holodeck.agent.targets.base import TargetRequest
-from holodeck.agent.web import check_size, error_text, read_json, shortened
+from holodeck.agent.web import error_text, read_json, shortened, unreachable, within_limit
 from holodeck.config.loader import AgentFile
 from holodeck.config.problems import nearest
 from holodeck.config.schema.target import HttpTarget, ResponsePaths
@@ -58,17 +58,17 @@ class HttpService:
             async with session.request(
                 config.method, url, headers=headers, allow_redirects=False, **self._payload(values)
             ) as response:
-                content = bytearray()
-                async for part in response.content.iter_chunked(1 << 20):
-                    content += part
-                    check_size(content)
-        except (aiohttp.ClientError, ValueError) as error:
-            raise StepError(f"no reply from the target: {error}", transient=not isinstance(error, ValueError)) from None
+                content = b"".join([part async for part in within_limit(response.content.iter_chunked(1 << 20))])
+        except ValueError as error:
+            raise StepError(f"no reply from the target: {error}") from None
+        except aiohttp.ClientError as error:
+            raise unreachable("the target", error) from None
         if response.status >= 300:
             body: Any = response.headers.get("location") or content.decode(errors="replace")
-            with suppress(ValueError):
+            with suppress(ValueError, RecursionError):
                 body = json.loads(body)
-            raise http_error(response.status, response.headers, error_text(body))
+            refusal = http_error(response.status, response.headers, error_text(body))
+            raise as_mistake(refusal, "the target", is_model=False)
         if config.response is None:
             return content.decode(response.charset or "utf-8", errors="replace")
         paths = ResponsePaths(text=config.response) if isinstance(config.response, str) else config.response

@@ -6,9 +6,10 @@ from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Any
 
-from holodeck import user_code
+from holodeck import user_code, user_imports
 from holodeck.agent.attachments import with_files
-from holodeck.agent.targets.base import TargetRequest
+from holodeck.agent.retries import as_mistake
+from holodeck.agent.targets.base import TargetRequest, read_returned
 from holodeck.config.loader import AgentFile
 from holodeck.config.problems import suggest
 from holodeck.errors import ConfigError, StepError
@@ -22,11 +23,11 @@ class PythonTarget:
     def __init__(self, written: str, file: AgentFile) -> None:
         where, _, name = written.rpartition(":")
         if (path := file.resolve(where)).is_file():
-            self._function = user_code.function_in_file(path, name, file.folder)
-            self.source = user_code.source_digest(file.folder, path)
+            self._function = user_imports.function_in_file(path, name, file.folder)
+            self.source = user_imports.source_digest(file.folder, path)
         else:
-            self._function = user_code.function_in_module(where, name, file.folder)
-            self.source = user_code.source_digest(file.folder, user_code.file_of(where))
+            self._function = user_imports.function_in_module(where, name, file.folder)
+            self.source = user_imports.source_digest(file.folder, user_imports.file_of(where))
         self._file = file
         self.takes = _taken(self._function, name)
 
@@ -50,9 +51,10 @@ class PythonTarget:
         if message.images:
             raise StepError("the case has an image, which the target can only get through a 'files' parameter")
         try:
-            return await user_code.call(lambda: self._function(message.text, **keywords))
+            return await user_code.call(lambda: self._function(message.text, **keywords), then=read_returned)
         except user_code.UserCodeError as error:
-            raise StepError(f"the target raised {error}", transient=True) from None
+            raised = StepError(f"the target raised {error}", transient=True, status=error.status)
+            raise as_mistake(raised, "the target's model") from None
 
 
 def _taken(function: Callable[..., Awaitable[Any] | Any], name: str) -> dict[str, bool]:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from holodeck import user_code
+from holodeck import user_code, user_imports
 from holodeck.agent.tools.base import Tool, ToolError, ToolOutput
 from holodeck.config.schema.tools import FunctionTool
 from holodeck.messages import ToolSpec
@@ -17,7 +17,7 @@ _JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", 
 
 
 def function_tool(config: FunctionTool, file: Path, project: Path, timeout: float) -> Tool:
-    function = user_code.function_in_file(file, config.function, project)
+    function = user_imports.function_in_file(file, config.function, project)
     if config.parameters is None:
         properties, required = _from_signature(function)
     else:
@@ -26,10 +26,10 @@ def function_tool(config: FunctionTool, file: Path, project: Path, timeout: floa
     async def run(args: dict[str, Any]) -> ToolOutput:
         own = copy.deepcopy(args)  # What the function changes must not alter the record of the call.
         try:
-            result = await user_code.call(lambda: function(**own), timeout=timeout, what=f"the tool {config.name}")
+            what = f"the tool {config.name}"
+            return ToolOutput(await user_code.call(lambda: function(**own), then=str, timeout=timeout, what=what))
         except user_code.UserCodeError as error:
             raise ToolError(str(error)) from None
-        return ToolOutput(str(result))
 
     schema = {"type": "object", "properties": properties, "required": required}
     return Tool(ToolSpec(config.name, config.description, schema), run)

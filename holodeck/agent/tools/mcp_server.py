@@ -27,12 +27,15 @@ from holodeck.config.schema.tools import McpTool
 from holodeck.config.variables import read_env_file
 from holodeck.errors import ConfigError, StepError, describe
 from holodeck.messages import ToolSpec
+from holodeck.runs.secrets import Scrubber
 
 # The SDK logs tracebacks for what it also raises, and for each line that a server prints by mistake.
 logging.getLogger("mcp").addHandler(logging.NullHandler())
 
 _BAD_CALL_CODES = (-32601, -32602)
+_UNREADABLE = -32700
 _STOP_SECONDS = 10
+_LAST_WORDS_BYTES = 100_000
 
 
 class McpServer:
@@ -41,7 +44,7 @@ class McpServer:
         self._stdio = _stdio_parameters(config, file) if config.transport == "stdio" else None
         self._client: mcp.Client | None = None
         self._ended = "it was stopped"
-        self._log: IO[str] | None = None
+        self._log: IO[bytes] | None = None
 
     @property
     def files(self) -> list[Path]:
@@ -59,7 +62,7 @@ class McpServer:
         """Starts the server and yields its tools to come, so that several servers start at once."""
         ready: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         stop = asyncio.Event()
-        with tempfile.TemporaryFile("a+", encoding="utf-8", errors="replace") as self._log:
+        with tempfile.TemporaryFile("a+b") as self._log:
             # A task of its own: when a transport fails, the SDK cancels whichever task entered it.
             keeper = asyncio.create_task(self._keep(ready, stop))
             listing = asyncio.create_task(self._list(ready))
@@ -131,13 +134,15 @@ class McpServer:
             raise self._gave_out(f"is gone: {self._ended}")
         try:
             async with asyncio.timeout(self.config.request_timeout):
-                result = await self._client.call_tool(name, args)
+                # Half a surrogate pair would end the SDK's writer, and with it the server for every attempt.
+                result = await self._client.call_tool(name, Scrubber().scrub(args))
         except (TimeoutError, RequestTimeoutError):
             raise self._gave_out(f"did not answer within {self.config.request_timeout} s (request_timeout)") from None
         except (ConnectionClosedError, SessionNotFoundError) as error:
             raise self._gave_out(f"is gone: {error}") from None
         except MCPError as error:
-            if self._stdio or error.code in _BAD_CALL_CODES:  # Over HTTP, the SDK reports a 500 this way too.
+            # The SDK also reports this way a result that it cannot read and, over HTTP, a 500.
+            if error.code in _BAD_CALL_CODES or (self._stdio and error.code != _UNREADABLE):
                 raise ToolError(str(error)) from None
             raise self._gave_out(f"failed: {error}") from None
         except Exception as error:
@@ -152,8 +157,9 @@ class McpServer:
     def _gave_out(self, what: str) -> StepError:
         last_words = ""
         if self._log and not self._log.closed:
-            self._log.seek(0)
-            if lines := self._log.read().strip().splitlines()[-3:]:
+            start = self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - _LAST_WORDS_BYTES))
+            # Whole lines only: half of a key could not be scrubbed.
+            if lines := self._log.read().decode(errors="replace").strip().splitlines()[bool(start) :][-3:]:
                 last_words = f". Its last output: {shortened(' '.join(lines))}"
         return StepError(f"the MCP server {self.config.name} {what}{last_words}")
 

@@ -217,7 +217,10 @@ def test_what_a_broken_try_recorded_is_not_the_attempts(project):
             if message == "never works" or (message, number) == ("raises once", 1):
                 raise OSError("down")
             if (message, number) == ("hangs once", 1):
-                retried.wait(20), h.metric("too late", 1), woke.set()
+                try:
+                    retried.wait(20)
+                finally:
+                    h.metric("too late", 1), woke.set()
             elif message == "hangs once":
                 retried.set(), woke.wait(20)
             return message

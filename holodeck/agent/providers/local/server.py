@@ -4,14 +4,17 @@ import json
 import os
 import sys
 
-import xllamacpp
-
 from holodeck.lifeline import exit_when_parent_is_gone
 
 CONTEXT_TOKENS = 8192
 
 
 def main() -> None:
+    # Read as the library loads. By default a thread spins for milliseconds on a sibling that other work has pushed
+    # off its core, which makes replies several times slower on a busy machine. This costs nothing on an idle one.
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+    import xllamacpp
+
     order = json.loads(sys.stdin.buffer.readline())
     # llama.cpp writes to standard output too, so the address goes out on a copy of it.
     reply = os.fdopen(os.dup(1), "w", encoding="utf-8")
