@@ -1,6 +1,6 @@
 """Navigation, and the facets that the pages share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import cast
 
@@ -9,14 +9,14 @@ from st_pages import get_nav_from_toml
 
 from dashboard_app import address, facets, loader
 from dashboard_app.draw import show, show_empty
-from dashboard_app.frame import draw_frame
+from dashboard_app.frame import OVERVIEW, draw_agent_picker, draw_frame
 from dashboard_app.scene import Scene
-from holodeck.analysis.facets import Facets, facet_values
-from holodeck.folders import user_name
+from holodeck.analysis.facets import Facets, FacetValues, facet_values
 from holodeck.reports import words
-from holodeck.reports.html.tags import Html, chip, heading, link, muted, notice, tag
+from holodeck.reports.html.tags import Html, chip, heading, link, muted, notice, tag, with_code
 from holodeck.runs.index import History
-from holodeck.server.roles import ROLE_HEADER, Visitor
+from holodeck.runs.reviews import Reviews
+from holodeck.server.agents import Definition, ServedAgent
 
 REFRESH_SECONDS = 2
 _MOST_SKIPPED = 20
@@ -28,62 +28,67 @@ def main() -> None:
     forward = st.Page(lambda: None, title="HoloDeck", default=True)
     page = st.navigation([forward, *pages], position="hidden")
     try:
-        agent = loader.served_agent()
+        agents = loader.agents()
     except KeyError as missing:
         st.text(f"{missing} is not set. Start the dashboard with `holodeck test view`.")
         return
 
-    definition = loader.definition(agent)
+    asked = st.query_params.get("agent")
+    agent = agents.get(asked or "") or next(iter(agents.values()))
     if page.title == forward.title:
-        has_tiles = definition.file and definition.file.agent.dashboard is not None and loader.history(agent).runs
-        home = next(known for known in pages if known.title == ("Dashboard" if has_tiles else "Summary"))
-        st.switch_page(home, query_params=address.query())
+        home = "Dashboard" if agent.definition().has_tiles and agent.history().runs else "Summary"
+        home = OVERVIEW if len(agents) > 1 and not asked else home
+        st.switch_page(next(known for known in pages if known.title == home), query_params=address.query())
 
-    st.set_page_config(f"{page.title} · {agent.name}", "🔷", layout="wide", initial_sidebar_state=250)
-    draw_frame(agent.name, agent.id, [known.title for known in pages], page.title)
-    if (asked := st.query_params.get("agent", agent.id)) != agent.id:
-        own = link(
-            address.href("Summary", **dict.fromkeys([*facets.NAMES, "run", "base", "new", "grid"]), agent=agent.id),
-            "Show this one",
-        )
-        show_empty(f"This link is for the agent “{asked}”", f"This dashboard is serving {agent.name}. ", own, ".")
-        return
+    is_overview = page.title == OVERVIEW
+    title = page.title if is_overview else f"{page.title} · {agent.name}"
+    st.set_page_config(title, "🔷", layout="wide", initial_sidebar_state=250)
+    draw_frame(agent, list(agents.values()), [known.title for known in pages], page.title)
+    if is_overview:
+        drawn = _state_of(agents.values())
+        page.run()
+        _watch(list(agents.values()), drawn)
+    elif asked and asked not in agents:
+        links = [[link(address.of_agent(each.id)("Summary"), each.name), ". "] for each in agents.values()]
+        show_empty(f"This link is for the agent “{asked}”", "This dashboard is serving ", links)
+    else:
+        _draw_agent(agent, page, list(agents.values()))
 
-    history = loader.history(agent)
+
+def _draw_agent(agent: ServedAgent, page: st.Page, agents: Sequence[ServedAgent]) -> None:
+    ((history, definition, reviews),) = drawn = _state_of([agent])
     chosen = facets.read_facets()
-    runs = chosen.select(history.runs)
-    if history.runs:
-        with st.sidebar:
+    runs, offered = chosen.select(history.runs), facet_values(history.runs)
+    with st.sidebar:
+        if len(agents) > 1:
+            draw_agent_picker(agent, agents)
+        if history.runs:
             show(heading("Filter runs"))
-            facets.draw_facets(chosen, facet_values(history.runs), history.runs, page.title)
+            facets.draw_facets(chosen, offered, history.runs, page.title)
     with st.container():  # Always there, so that a notice coming or going does not redraw the page below it.
-        show(_notices(history, chosen), _active_filters(chosen, len(runs), len(history.runs), page.title))
-    store = loader.review_store(agent)
-    reviews = store.load()
+        show(_notices(history, chosen, offered), _active_filters(chosen, len(runs), len(history.runs), page.title))
     if history.runs or "run" in st.query_params or "preset" in st.query_params:
-        insights = loader.insights(history)
-        st.session_state["scene"] = Scene(agent, history.runs, runs, insights, definition, store, reviews, _visitor())
+        st.session_state["scene"] = Scene(agent, history.runs, runs, agent.insights(history), definition, reviews)
         with st.container(key=f"page-{page.title}"):
             page.run()
     if not history.runs:
-        title = ["No runs found yet — execute ", tag("code", "", "holodeck test"), " to generate one"]
+        title = with_code("No runs found yet — execute `holodeck test` to generate one")
         show_empty(title, f"Runs are read from results/{agent.id}/, and appear here as soon as they are saved.")
-    _watch(agent, (history, definition, reviews))
+    _watch([agent], drawn)
 
 
-def _visitor() -> Visitor:
-    """Without the guard, as in development, there is no header and the server is on loopback."""
-    return Visitor("viewer" if st.context.headers.get(ROLE_HEADER) == "viewer" else "admin", user_name())
+def _state_of(agents: Iterable[ServedAgent]) -> list[tuple[History, Definition, Reviews]]:
+    return [(agent.history(), agent.definition(), agent.reviews.load()) for agent in agents]
 
 
 @st.fragment(run_every=REFRESH_SECONDS)
-def _watch(agent: loader.ServedAgent, drawn: tuple[object, ...]) -> None:
-    if (loader.history(agent), loader.definition(agent), loader.review_store(agent).load()) != drawn:
+def _watch(agents: Sequence[ServedAgent], drawn: object) -> None:
+    if _state_of(agents) != drawn:
         st.rerun()
 
 
-def _notices(history: History, chosen: Facets) -> Iterator[Html]:
-    for problem in (*facets.unreadable(), *facets.gone(chosen, facet_values(history.runs))):
+def _notices(history: History, chosen: Facets, offered: FacetValues) -> Iterator[Html]:
+    for problem in (*facets.unreadable(), *facets.gone(chosen, offered)):
         yield notice(problem, kind="warning")
     if skipped := history.skipped:
         title = tag("summary", "", f"{words.count(len(skipped), 'file')} in the results folder skipped")

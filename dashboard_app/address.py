@@ -1,10 +1,12 @@
 """The address bar is the dashboard's only state: widgets write to it, and pages and links read from it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 from urllib.parse import urlencode
 
 import streamlit as st
+
+from holodeck.reports.html.tags import Linker
 
 _WITHIN_A_CASE = ("messages", "repeat")
 _WITHIN_A_RUN = ("case", "outcome", "q", "cases", *_WITHIN_A_CASE)
@@ -30,6 +32,16 @@ def href(page: str, /, **changes: str | None) -> str:
     return f"{page}?{urlencode(query(**changes), doseq=True)}"
 
 
+def of_agent(agent_id: str) -> Linker:
+    """Links to another agent's pages, where nothing of this view applies."""
+    fresh = dict.fromkeys(name for name in st.query_params if name != "key")
+
+    def to(page: str, /, **changes: str | None) -> str:
+        return href(page, **{**fresh, "agent": agent_id, **changes})
+
+    return to
+
+
 def go(**changes: str | list[str] | None) -> None:
     """Change the address in one step, so that Back undoes it in one."""
     st.query_params.from_dict(query(**changes))
@@ -40,9 +52,11 @@ def number(name: str) -> int | None:
     return int(text) if text.isdecimal() and len(text) < 10 else None
 
 
-def tied(name: str, value: Any, write: Callable[[Any], str | list[str] | None], **also: None) -> dict[str, Any]:
+def tied(
+    name: str, value: Any, write: Callable[[Any], str | list[str] | None], also: Iterable[str] = ()
+) -> dict[str, Any]:
     """Arguments for a widget that shows `value` and writes its own to the query, dropping the names in `also`."""
     key = f"query-{name}"
     if key not in st.session_state or st.session_state[key] != value:
         st.session_state[key] = value
-    return {"key": key, "on_change": lambda: go(**{name: write(st.session_state[key])}, **also)}
+    return {"key": key, "on_change": lambda: go(**{**dict.fromkeys(also), name: write(st.session_state[key])})}

@@ -9,12 +9,13 @@ from typing import Any
 import streamlit as st
 from streamlit_extras.scroll_to_element import scroll_to_element
 
-from dashboard_app import address, loader
+from dashboard_app import address
 from holodeck.reports import words
 from holodeck.reports.files import FORMATS, render
 from holodeck.reports.html.tags import Child, Html, join, muted, notice, tag
 from holodeck.reports.html.values import Block, Download, Folded, code
 from holodeck.runs.entry import RunEntry
+from holodeck.server.agents import ServedAgent
 
 _MOST_CHARACTERS = 300_000
 _OPENER = "export default ({ data }) => { window.holodeckFollow(new URL(data, location.href).href) }"
@@ -30,9 +31,9 @@ def markdown_text(text: str) -> str:
     return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", words.one_line(text))
 
 
-def offer_reports(agent: loader.ServedAgent, entry: RunEntry) -> None:
+def offer_reports(agent: ServedAgent, entry: RunEntry) -> None:
     def content(name: str) -> str:
-        return render(loader.whole_run(agent, entry), name, agent.results / f"{entry.id}.json")
+        return render(agent.whole_run(entry), name, agent.path(entry))
 
     for name, form in FORMATS.items():
         file = f"{agent.id}-{entry.id}{form.suffix}"
@@ -54,12 +55,11 @@ def show_blocks(blocks: Iterable[Block], key: str) -> None:
         show(waiting)
         waiting = []
         if isinstance(block, Download):
-            name = re.sub(r"[^\w. -]+", "_", block.name).strip(". ").removesuffix(block.path.suffix) + block.path.suffix
             # Never as its own type: a recorded page must not run in the dashboard's origin.
             st.download_button(
-                markdown_text(f"Download {name[:60]}"),
+                markdown_text(f"Download {block.file_name[:60]}"),
                 block.path.read_bytes,
-                name,
+                block.file_name,
                 "application/octet-stream",
                 f"{key}-{position}",
                 on_click="ignore",

@@ -55,10 +55,10 @@ def gone(facets: Facets, offered: FacetValues) -> Iterator[str]:
 
 def draw_facets(facets: Facets, offered: FacetValues, runs: Sequence[RunEntry], page: str) -> None:
     # A run that is only remembered in the address should not outlive the filters under which it was chosen.
-    dropped = dict.fromkeys({"Explorer": ["page"], "Compare": ["page"]}.get(page, ["page", "run", "base", "new"]))
+    dropped = ["page"] if page in ("Explorer", "Compare") else ["page", "run", "base", "new"]
     days = [runs[0].created_at.date(), runs[-1].created_at.date(), *filter(None, (facets.first_day, facets.last_day))]
     for name, label, day in (("from", "From (UTC)", facets.first_day), ("to", "To (UTC)", facets.last_day)):
-        tie = address.tied(name, day, lambda day: day and day.isoformat(), **dropped)
+        tie = address.tied(name, day, lambda day: day and day.isoformat(), dropped)
         st.date_input(label, None, min(days), max(days), format="YYYY-MM-DD", **tie)
     for name, label, chosen, known in (
         ("version", "Prompt version", facets.versions, offered.versions),
@@ -67,7 +67,7 @@ def draw_facets(facets: Facets, offered: FacetValues, runs: Sequence[RunEntry], 
     ):
         # A value that is gone stays chosen: dropping it would show other runs than the link meant.
         options = list(dict.fromkeys([*known, *chosen]))
-        tie = address.tied(name, list(chosen), list, **dropped)
+        tie = address.tied(name, list(chosen), list, dropped)
         st.multiselect(label, options, placeholder="All" if options else "No run has one", disabled=not options, **tie)
-    tie = address.tied("min_pass", facets.min_pass, lambda percent: str(percent or ""), **dropped)
+    tie = address.tied("min_pass", facets.min_pass, lambda percent: str(percent or ""), dropped)
     st.slider("Pass rate at least", 0, 100, format="%d%%", **tie)

@@ -8,12 +8,20 @@ function follow(url) {
   if (isNewPage) document.querySelector('[data-testid="stMain"]')?.scrollTo(0, 0);
 }
 
-function teamLink({ teamUrl, agent }) {
+function teamLink({ teamUrl, hasProxy, agent }) {
   // A visitor who came over the network already knows an address that works from there.
   const isLocal = ["localhost", "127.0.0.1", "[::1]"].includes(location.hostname);
-  const url = new URL(location.pathname + location.search, (isLocal && teamUrl) || location.origin);
-  if (!url.searchParams.has("agent")) url.searchParams.set("agent", agent);
+  const base = ((isLocal || hasProxy) && teamUrl) || location.origin;
+  const url = new URL(`${base}/${location.pathname.split("/").pop()}${location.search}`);
+  if (agent && !url.searchParams.has("agent")) url.searchParams.set("agent", agent);
   return url.href;
+}
+
+// The server closes the socket of a revoked key. What is on screen must go too.
+async function leaveIfRevoked() {
+  if (document.querySelector('[data-test-connection-state="CONNECTED"]')) return;
+  const reply = await fetch(location.href, { method: "HEAD", cache: "no-store" }).catch(() => null);
+  if (reply?.status === 401) location.reload();
 }
 
 // navigator.clipboard exists only on HTTPS and localhost; the copy command works on plain HTTP too.
@@ -26,15 +34,16 @@ function copy(text, button) {
   addEventListener("copy", fill, true);
   const isCopied = document.execCommand("copy");
   removeEventListener("copy", fill, true);
-  if (!isCopied) return prompt("Copy this link:", text);
+  if (!isCopied) return prompt("Copy this:", text);
+  button.dataset.title ??= button.textContent;
   button.textContent = "✓ Copied";
-  setTimeout(() => (button.textContent = "Copy link"), 2000);
+  setTimeout(() => (button.textContent = button.dataset.title), 2000);
 }
 
 export default function ({ data }) {
   const onClick = (event) => {
     const button = event.target.closest("[data-hd-copy]");
-    if (button) return copy(teamLink(data), button);
+    if (button) return copy(decodeURIComponent(button.dataset.hdCopy) || teamLink(data), button);
     const link = event.target.closest("a") ?? event.target.closest("tr")?.querySelector("[data-hd-row]");
     const wantsNewTab = event.metaKey || event.ctrlKey || event.shiftKey || event.altKey;
     if (link?.hasAttribute("data-hd-link") && !wantsNewTab) {
@@ -43,6 +52,7 @@ export default function ({ data }) {
     }
   };
   window.holodeckFollow = follow;
+  window.holodeckWatch ??= setInterval(leaveIfRevoked, 500);
   // One listener, however often Streamlit mounts this.
   document.removeEventListener("click", window.holodeckClick);
   document.addEventListener("click", (window.holodeckClick = onClick));

@@ -5,26 +5,40 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from dashboard_app import address
+from dashboard_app import address, loader
 from dashboard_app.draw import asset, show
-from holodeck.reports.html.tags import link, stylesheet, tag
+from holodeck.reports import words
+from holodeck.reports.html.tags import copy_button, link, stylesheet, tag
 from holodeck.server import environment
+from holodeck.server.agents import ServedAgent
 
-# The tab opens the queue, not whichever case was last looked at.
-_NOT_CARRIED: dict[str, dict[str, None]] = {"Review": {"case": None}}
+OVERVIEW = "Overview"
 
 
-def draw_frame(agent_name: str, agent_id: str, pages: Sequence[str], current: str) -> None:
+def draw_frame(agent: ServedAgent, agents: Sequence[ServedAgent], pages: Sequence[str], current: str) -> None:
+    is_overview = current == OVERVIEW
     st.html(f"<style>{stylesheet()}{asset('frame.css')}</style>")
     script = st.components.v2.component("holodeck_frame", js=asset("frame.js"))
-    script(key="frame", data={"teamUrl": os.environ.get(environment.TEAM_URL), "agent": agent_id})
+    has_proxy = bool(os.environ.get(environment.PUBLIC_URL))
+    script(
+        key="frame",
+        data={"teamUrl": loader.team_url(), "hasProxy": has_proxy, "agent": None if is_overview else agent.id},
+    )
     tabs = [
         link(
-            address.href(page, preset=None, export=None, **_NOT_CARRIED.get(page, {})),
+            address.href(page, preset=None, export=None),
             page,
             aria_current="page" if page == current else None,
         )
         for page in pages
+        if (page == OVERVIEW if is_overview else page != OVERVIEW or len(agents) > 1)
     ]
-    copy = tag("button", "hd-button", "Copy link", type="button", data_hd_copy="", aria_live="polite")
-    show(tag("header", "hd-top", tag("h1", "", agent_name), tag("nav", "hd-tabs", tabs, aria_label="Views"), copy))
+    title = tag("h1", "", words.count(len(agents), "agent") if is_overview else agent.name)
+    show(tag("header", "hd-top", title, tag("nav", "hd-tabs", tabs, aria_label="Views"), copy_button("Copy link")))
+
+
+def draw_agent_picker(agent: ServedAgent, agents: Sequence[ServedAgent]) -> None:
+    """One agent's filters, runs and cases mean nothing for another."""
+    names = {each.id: words.one_line(each.name) for each in agents}
+    dropped = [name for name in st.query_params if name != "key"]
+    st.selectbox("Agent", list(names), format_func=names.__getitem__, **address.tied("agent", agent.id, str, dropped))

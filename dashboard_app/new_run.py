@@ -4,14 +4,14 @@ import shlex
 
 import streamlit as st
 
-from dashboard_app import address, loader
+from dashboard_app import address
 from dashboard_app.draw import markdown_text, show
 from dashboard_app.scene import Scene
 from holodeck.errors import ConfigError
-from holodeck.reports.html.tags import heading, link, muted, notice
+from holodeck.reports.html.tags import heading, link, muted, notice, with_code
 from holodeck.reports.html.values import code
 from holodeck.runs.secrets import is_secret_name
-from holodeck.server.roles import read_only
+from holodeck.server.roles import needs
 
 _ENDINGS = {
     0: "Every case passed.",
@@ -47,27 +47,28 @@ def draw_new_run(scene: Scene, name: str) -> None:
         muted(f"One run for each of: {sweep}") if sweep and is_admin else None,
     )
     if not is_admin:
-        show(muted(read_only("start it")))
+        show(muted(with_code(needs("admin", "start it"))))
         return
-    if st.button("Start", type="primary", disabled=loader.starter.is_running):
+    if st.button("Start", type="primary", disabled=scene.agent.starter.is_running):
         try:
-            loader.starter.start(scene.visitor, file.folder, arguments)
+            scene.agent.starter.start(scene.visitor, file.folder, arguments)
         except ConfigError as error:
             show(notice(str(error), kind="error"))
         else:
             st.rerun()
-    _watch(scene, loader.starter.is_running)
+    _watch(scene, scene.agent.starter.is_running)
 
 
 @st.fragment(run_every=1)
 def _watch(scene: Scene, was_running: bool) -> None:
-    starter = loader.starter
+    starter = scene.agent.starter
     if was_running and not starter.is_running:
         st.rerun()
     done, printed = starter.progress()
     if starter.is_running:
         st.progress(done, "Progress of the current run")
-        st.button("Stop", on_click=starter.stop, args=(scene.visitor,))
+        if st.button("Stop") and scene.visitor.may("admin"):
+            starter.stop(scene.visitor)
     elif (ended := starter.exit_code) is not None:
         show(notice(_ENDINGS.get(ended, "Finished, but some attempts broke.")))
     show(printed and [muted(f"Output of holodeck {shlex.join(starter.arguments)}"), code(printed)])

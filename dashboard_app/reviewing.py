@@ -10,17 +10,19 @@ from dashboard_app.draw import asset, show
 from dashboard_app.scene import Scene
 from holodeck.errors import ConfigError
 from holodeck.reports.html.review import given_reviews, review_form
-from holodeck.reports.html.tags import muted, notice
+from holodeck.reports.html.tags import muted, notice, with_code
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.identity import digest
 from holodeck.runs.reviews import AttemptKey, Review
-from holodeck.server.roles import read_only
+from holodeck.server.roles import needs
 
 _NAME_COOKIE = "holodeck-reviewer"
 _LONGEST_NAME = 80
 
 
 def reviewer_name(scene: Scene) -> str:
+    if not scene.visitor.is_owner:
+        return scene.visitor.name
     remembered = unquote(st.context.cookies.get(_NAME_COOKIE, ""))[:_LONGEST_NAME]
     return str(st.session_state.get("reviewer") or remembered or scene.visitor.name)
 
@@ -29,11 +31,14 @@ def draw_review(scene: Scene, run: RunEntry, attempt: AttemptKey, then: Callable
     """`then` follows a save or a skip, and makes this a queue: worked by keys, and blind to what others gave."""
     reviews = scene.reviews.of(run).get(attempt, [])
     show(None if then else given_reviews(reviews))
-    if not scene.visitor.may("admin"):
-        show(muted(read_only("score")))
+    if not scene.visitor.may("user"):
+        show(muted(with_code(needs("user", "score"))))
         return
     name = reviewer_name(scene)
-    st.text_input("Reviewing as", name, max_chars=_LONGEST_NAME, key="reviewer-input", on_change=_keep_name)
+    if scene.visitor.is_owner:
+        st.text_input("Reviewing as", name, max_chars=_LONGEST_NAME, key="reviewer-input", on_change=_keep_name)
+    else:
+        show(muted(f"Reviewing as {name}"))
     own = next((review for review in reviews if review.reviewer.casefold() == name.casefold()), None)
     key = f"review-{digest([run.id, attempt, name])}"
 
@@ -72,13 +77,13 @@ def _keep_name() -> None:
 def _save(
     scene: Scene, run: RunEntry, attempt: AttemptKey, sent: dict[str, Any], name: str, own: Review | None
 ) -> None:
-    scene.visitor.require("admin", "score")
     picked = zip(scene.criteria.items(), sent["picks"], strict=False)
     answers = {title: criterion.options[int(pick)] for (title, criterion), pick in picked if pick is not None}
     if not answers and not sent["note"].strip():
         raise ConfigError("Give a score or a note first.")
     case, repeat = attempt
     answers = (own.answers if own else {}) | answers  # The form leaves out answers that no longer fit.
-    scene.review_store.save(
-        Review(run=run.id, case=case, repeat=repeat, reviewer=name, answers=answers, note=sent["note"].strip())
+    scene.agent.save_review(
+        scene.visitor,
+        Review(run=run.id, case=case, repeat=repeat, reviewer=name, answers=answers, note=sent["note"].strip()),
     )

@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import streamlit as st
 
-from dashboard_app.loader import Definition, Insights, ServedAgent
+from dashboard_app import loader
 from holodeck.analysis.reviewing import Criteria
+from holodeck.folders import user_name
 from holodeck.reports import words
 from holodeck.runs.entry import RunEntry
-from holodeck.runs.reviews import Reviews, ReviewStore
+from holodeck.runs.reviews import Reviews
+from holodeck.server.agents import Definition, Insights, ServedAgent
 from holodeck.server.roles import Visitor
+from holodeck.tiles.scope import Sources
 
 RUNS_OFFERED = 200
 
@@ -23,14 +27,20 @@ class Scene:
     """Those that the facets admit, oldest first."""
     insights: Insights
     definition: Definition
-    review_store: ReviewStore
     reviews: Reviews
-    visitor: Visitor
 
     @property
     def criteria(self) -> Criteria:
-        file = self.definition.file
-        return (file.agent.review if file else None) or {}
+        return self.definition.criteria
+
+    @cached_property
+    def sources(self) -> Sources:
+        return self.agent.sources(self.runs)
+
+    @property
+    def visitor(self) -> Visitor:
+        """Read anew each time: a page that reconnects may hold a weaker key than the one it was drawn with."""
+        return Visitor.of(st.context.headers) if loader.is_guarded() else Visitor("admin", user_name(), is_owner=True)
 
 
 def current_scene() -> Scene:

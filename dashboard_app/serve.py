@@ -1,4 +1,4 @@
-"""What `holodeck test view` launches: the pages behind the key check."""
+"""What `holodeck test view` launches: the pages and the API behind the key check, beside the pages for strangers."""
 
 import gc
 import os
@@ -6,7 +6,6 @@ import signal
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from pathlib import Path
 
 import streamlit as st
 from starlette.middleware import Middleware
@@ -16,22 +15,26 @@ from dashboard_app.Home import main
 from holodeck import GC_THRESHOLDS
 from holodeck.lifeline import exit_when_parent_is_gone
 from holodeck.server import environment
+from holodeck.server.api import api_routes
 from holodeck.server.guard import Guard
-from holodeck.server.keys import Keys
+from holodeck.server.strangers import stranger_app
 
 
 @asynccontextmanager
 async def lifespan(_: object) -> AsyncIterator[None]:
     threading.Thread(target=exit_when_parent_is_gone, daemon=True).start()
     # The index is built while the browser is still loading.
-    threading.Thread(target=loader.history, args=[loader.served_agent()], daemon=True).start()
+    threading.Thread(target=lambda: [agent.history() for agent in agents.values()], daemon=True).start()
     yield
-    loader.starter.close()
+    for agent in agents.values():
+        agent.starter.close()
 
 
 # The server shuts down on Ctrl+C and then raises the signal again, which would print "Aborted!".
 signal.signal(signal.SIGINT, lambda *_: os._exit(130))
 gc.set_threshold(*GC_THRESHOLDS)
-keys = Keys.for_project(Path(os.environ[environment.PROJECT_DIR]), os.environ[environment.LOGIN_KEY])
+agents, keys = loader.agents(), loader.keys()
+strangers = stranger_app(agents, keys, with_status=bool(os.environ[environment.STATUS_PAGE]))
+guard = Middleware(Guard, keys=keys, strangers=strangers, public_url=os.environ[environment.PUBLIC_URL])
 # A callable, not a file: given a file, Streamlit would run a page in pages/ on its own for a first deep link.
-app = st.App(main, middleware=[Middleware(Guard, keys=keys)], lifespan=lifespan)
+app = st.App(main, routes=api_routes(agents, keys, loader.team_url()), middleware=[guard], lifespan=lifespan)

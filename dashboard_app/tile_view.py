@@ -1,22 +1,11 @@
-"""What the tiles read: the runs, and the range and filters in the address."""
+"""What the tiles read: the range and filters in the address."""
 
 import re
-from functools import partial
 
 import streamlit as st
 
-from dashboard_app import loader
-from dashboard_app.scene import Scene
-from holodeck.analysis.series import current
 from holodeck.tiles.board import View
-from holodeck.tiles.scope import Sources
 from holodeck.tiles.tile import MOST_RUNS
-
-
-def read_sources(scene: Scene) -> Sources:
-    standing = set(current(scene.all_runs))  # A facet may hide the run that replaces another.
-    runs = [run for run in scene.runs if run in standing]
-    return Sources(runs, partial(loader.whole_run, scene.agent), scene.reviews, scene.criteria)
 
 
 def read_view() -> View:

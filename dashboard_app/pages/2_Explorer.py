@@ -10,6 +10,7 @@ from dashboard_app import address, loader
 from dashboard_app.draw import offer_reports, scroll_to_chosen_case, show, show_blocks, show_empty
 from dashboard_app.reviewing import draw_review
 from dashboard_app.scene import Scene, current_scene, run_labels
+from dashboard_app.sharing import draw_sharing
 from holodeck.analysis.case_history import case_history
 from holodeck.analysis.comparison import since_previous
 from holodeck.analysis.listing import FAILURES_FIRST, find_attempts
@@ -48,7 +49,7 @@ def draw_explorer(scene: Scene) -> None:
         return
     draw_run_picker(entry, scene)
     try:
-        run = loader.whole_run(scene.agent, entry)
+        run = scene.agent.whole_run(entry)
     except UnreadableRunError as error:
         show_empty("This run cannot be opened", f"{entry.id}.json: {error}.")
         return
@@ -91,6 +92,10 @@ def draw_run_picker(entry: RunEntry, scene: Scene) -> None:
         st.selectbox("Run", list(labels), format_func=labels.__getitem__, label_visibility="collapsed", **tie)
         with st.popover("Download"):
             offer_reports(scene.agent, entry)
+        if scene.visitor.may("admin") and loader.is_guarded():
+            with (popover := st.popover("Share this run", key="share", on_change="rerun")):
+                if popover.open:
+                    draw_sharing(scene, entry)
 
 
 def draw_run_facts(entry: RunEntry, scene: Scene) -> Marks:
@@ -134,14 +139,14 @@ def draw_cases(run: EvalRun, entry: RunEntry, marks: Marks) -> TestResult | None
         required=True,
         label_visibility="collapsed",
         width="stretch",
-        **address.tied("outcome", outcome, lambda name: None if name == "all" else name, case=None, cases=None),
+        **address.tied("outcome", outcome, lambda name: None if name == "all" else name, ["case", "cases"]),
     )
     st.text_input(
         "Search",
         placeholder="Search names, inputs, answers and tool calls",
         icon=":material/search:",
         label_visibility="collapsed",
-        **address.tied("q", text, str, case=None, cases=None),
+        **address.tied("q", text, str, ["case", "cases"]),
     )
     found = find_attempts(run.report.results, None if outcome == "all" else outcome, text)
     wanted, repeat = st.query_params.get("case"), address.number("repeat")
@@ -171,7 +176,7 @@ def draw_attempt(result: TestResult, marks: list[str], entry: RunEntry, scene: S
         *conversation(result, page.start, page.items),
         page.links(lambda number: address.href("Explorer", messages=str(number))),
         *verdicts(result),
-        *records(result, partial(loader.find_file, scene.agent, entry.id)),
+        *records(result, partial(scene.agent.find_file, entry.id)),
     ]
     show_blocks(blocks, key=f"attempt-{key}-{page.number}")
     if scene.criteria and result.broken_by != "agent":
@@ -186,7 +191,7 @@ def history_of(result: TestResult, entry: RunEntry, scene: Scene) -> Html:
         earlier = history.last_pass.run
         title = f"Last passing answer: prompt {earlier.prompt_version}, {words.when(earlier.created_at)}"
         with suppress(UnreadableRunError):
-            passing = loader.attempt(scene.agent, earlier, result.case_id, "passed")
+            passing = scene.agent.attempt(earlier, result.case_id, "passed")
             beside = answers_side_by_side((title, passing), ("This answer", result))
     return join([history_strip(history, result.case_id, entry, address.href), beside])
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from dashboard_app import address, loader
+from dashboard_app import address
 from dashboard_app.draw import scroll_to_chosen_case, show, show_empty
 from dashboard_app.facets import read_facets
 from dashboard_app.scene import Scene, current_scene, run_labels
@@ -132,8 +132,8 @@ def telling_attempt(
     if not (seen := appearances(case, reversed(side.runs))):
         return title, None
     run = next((each for each in seen if (each.counts.passed if passing else each.counts.failed)), seen[0]).run
-    result = loader.attempt(scene.agent, run, case, "passed" if passing else "failed")
-    to = address.href("Explorer", run=run.id, case=case, repeat=str(result.repeat) if result.repeat > 1 else None)
+    result = scene.agent.attempt(run, case, "passed" if passing else "failed")
+    to = address.href("Explorer", run=run.id, case=case, repeat=str(result.repeat))
     return [
         f"{title}: ",
         link(to, words.one_line(f"prompt {run.prompt_version}, {words.when(run.created_at)}")),
@@ -151,7 +151,7 @@ def draw_grid(scene: Scene, base: Side, new: Side) -> None:
     runs.sort(key=lambda run: run.created_at)
     show(heading("Cases by run", f"up to {MOST_GRID_RUNS} runs; times are UTC"), gone)
     labels = run_labels(scene.runs, *runs)
-    tie = address.tied("grid", [run.id for run in runs], list, rows=None)
+    tie = address.tied("grid", [run.id for run in runs], list, ["rows"])
     st.multiselect(
         "Runs",
         list(labels),

@@ -6,15 +6,16 @@ from functools import partial
 
 import streamlit as st
 
-from dashboard_app import address, loader
+from dashboard_app import address
+from dashboard_app.customize import draft_of, draw_editor, draw_origin, offer_customize
 from dashboard_app.draw import markdown_text, offer_reports, show, show_mistake
 from dashboard_app.new_run import draw_new_run
 from dashboard_app.scene import Scene, current_scene
-from dashboard_app.tile_view import read_sources, read_view
+from dashboard_app.tile_view import read_view
 from holodeck.reports import words
 from holodeck.reports.html.tags import heading, link, muted, notice
 from holodeck.reports.html.tiles import TileDrawer
-from holodeck.tiles.block import DEFAULT_RUNS, Dashboard
+from holodeck.tiles.block import Dashboard
 from holodeck.tiles.board import View, board, filter_values
 from holodeck.tiles.scope import Data
 
@@ -30,22 +31,25 @@ def draw_dashboard(scene: Scene) -> None:
         return
     if not scene.all_runs:
         return
+    if draft := draft_of(scene):
+        draw_editor(scene, draft)
+        return
     view = read_view()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         draw_range(block, view)
         draw_filters(block, scene, view.filters)
-    data = board(block, read_sources(scene), view)
+        offer_customize(scene, block)
+    draw_origin(scene)
+    data = board(block, scene.sources, view)
     if run_id := st.query_params.get("export"):
         with st.container(border=True):
             draw_export(scene, run_id, data)
-    drawer = TileDrawer(
-        partial(address.href, preset=None, export=None, tile=None, part=None), partial(loader.find_file, scene.agent)
-    )
+    drawer = TileDrawer(partial(address.href, preset=None, export=None, tile=None, part=None), scene.agent.find_file)
     show(muted(f"{words.count(data['runs'], 'complete run')} in range."), drawer.board(data))
 
 
 def draw_range(block: Dashboard, view: View) -> None:
-    own = f"{block.days}d" if block.days else str(block.runs or DEFAULT_RUNS)
+    own = f"{block.days}d" if block.days else str(block.range[0])
     chosen = st.query_params.get("range") or own
     if chosen != own and not (view.runs or view.days):
         show(notice(f"This link has range={chosen}, which is not one. The usual range is shown.", kind="warning"))

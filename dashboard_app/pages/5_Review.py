@@ -1,25 +1,24 @@
 """A queue of attempts for people to score, and how far the judges agree with them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import streamlit as st
 
-from dashboard_app import address, loader
+from dashboard_app import address
 from dashboard_app.draw import show, show_blocks, show_empty, show_mistake
 from dashboard_app.reviewing import draw_review, reviewer_name
 from dashboard_app.scene import Scene, current_scene
-from dashboard_app.tile_view import read_sources, read_view
+from dashboard_app.tile_view import read_view
 from holodeck.analysis.reviewing import agreement, waiting
 from holodeck.reports import words
 from holodeck.reports.html.attempt import conversation
 from holodeck.reports.html.review import agreement_section
 from holodeck.reports.html.tags import link, muted, tag
 from holodeck.reports.html.values import code
-from holodeck.runs.entry import Attempt, RunEntry
 from holodeck.runs.identity import digest
 from holodeck.runs.store import UnreadableRunError
 from holodeck.tiles.board import scopes
-from holodeck.tiles.scope import Scope, Sources
+from holodeck.tiles.scope import Row, Scope, Sources
 from holodeck.tiles.tile import MOST_RUNS
 
 MOST_MESSAGES = 60
@@ -37,13 +36,13 @@ def draw_page(scene: Scene) -> None:
         show_empty("There is nothing to score by yet", "Declare criteria in the agent file, such as:")
         show(code(_EXAMPLE))
         return
-    sources = read_sources(scene)
+    sources = scene.sources
     runs = sources.runs
     if scope := tile_scope(scene, sources):
         everything = link(address.href("Review", tile=None, part=None, run=None), "Show all that are waiting")
         show(tag("p", "", muted("Only the attempts that the dashboard's tile counted. "), everything))
     if scene.all_runs:
-        draw_queue(scene, scope.runs if scope else runs[-MOST_RUNS:], scope.keeps if scope else None)
+        draw_queue(scene, scope.rows() if scope else [(run, run.attempts) for run in runs[-MOST_RUNS:]])
     for name, criterion in scene.criteria.items():
         if criterion.checks:
             show(
@@ -60,23 +59,18 @@ def tile_scope(scene: Scene, sources: Sources) -> Scope | None:
     return scope.split(tile.split).get(st.query_params.get("part", ""), scope)
 
 
-def draw_queue(scene: Scene, runs: Sequence[RunEntry], keeps: Callable[[Attempt], bool] | None) -> None:
+def draw_queue(scene: Scene, rows: Sequence[Row]) -> None:
     is_mine = st.query_params.get("queue") == "mine"
     tie = address.tied("queue", is_mine, lambda on: "mine" if on else None)
     st.toggle("Include attempts that only others have scored", **tie)
     passed_over = st.session_state.setdefault("passed-over", set())
-    unscored = waiting(runs, scene.reviews, scene.criteria, reviewer_name(scene) if is_mine else None)
-    queue = [(run, attempt) for run, attempt in unscored if not keeps or keeps(attempt)]
+    queue = list(waiting(rows, scene.reviews, scene.criteria, reviewer_name(scene) if is_mine else None))
     ahead = [(run, attempt) for run, attempt in queue if (run.id, attempt.key) not in passed_over]
     # The attempt on screen stays, even if someone else scores it or a newer run arrives.
     if held := st.session_state.get("in-hand"):
         view, run, attempt = held
         ahead[:0] = [(run, attempt)] if view == address.query() and run in scene.all_runs else []
-    if st.query_params.get("case") and st.query_params.get("run"):
-        if not (chosen := named_attempt(scene)):
-            show_empty("That attempt is not here", link(address.href("Review", run=None), "Go to the queue"))
-            return
-    elif not (chosen := next(iter(ahead), None)):
+    if not (chosen := next(iter(ahead), None)):
         show_empty("Nothing is waiting" if not queue else f"You have passed over the {len(queue):,} that are left")
         if queue:
             st.button("Start again", on_click=passed_over.clear)
@@ -87,10 +81,9 @@ def draw_queue(scene: Scene, runs: Sequence[RunEntry], keeps: Callable[[Attempt]
     def move_on() -> None:
         passed_over.add((run.id, attempt.key))
         st.session_state["in-hand"] = None
-        address.go(run=None)
 
     try:
-        results = loader.whole_run(scene.agent, run).report.results
+        results = scene.agent.whole_run(run).report.results
     except UnreadableRunError as error:
         show_empty("This run cannot be opened", f"{run.id}.json: {error}.")
         return
@@ -110,12 +103,6 @@ def draw_queue(scene: Scene, runs: Sequence[RunEntry], keeps: Callable[[Attempt]
     with right, st.container(border=True):
         show(tag("p", "", tag("strong", "", f"{len(queue):,} waiting")))
         draw_review(scene, run, attempt.key, move_on)
-
-
-def named_attempt(scene: Scene) -> tuple[RunEntry, Attempt] | None:
-    key = st.query_params["case"], address.number("repeat") or 1
-    runs = (run for run in scene.all_runs if run.id == st.query_params["run"])
-    return next(((run, attempt) for run in runs for attempt in run.attempts if attempt.key == key), None)
 
 
 draw_page(current_scene())

@@ -22,24 +22,22 @@ def review_score(reviews: Sequence[Review], name: str, criterion: Criterion) -> 
     return fmean(map(float, given)) if given else None
 
 
-def is_waiting(attempt: Attempt, reviews: Sequence[Review], criteria: Criteria) -> bool:
-    """Whether it has an answer that some criterion has not been scored on."""
-    return attempt.has_answer and not all(answers(reviews, name, criterion) for name, criterion in criteria.items())
-
-
 def waiting(
-    runs: Sequence[RunEntry], reviews: Reviews, criteria: Criteria, reviewer: str | None = None
+    rows: Sequence[tuple[RunEntry, Sequence[Attempt]]],
+    reviews: Reviews,
+    criteria: Criteria,
+    reviewer: str | None = None,
 ) -> Iterator[tuple[RunEntry, Attempt]]:
-    """The newest run first. With a reviewer, only that person's own scores count."""
-    for run in reversed(runs):
+    """The answers that lack a score on some criterion, newest run first. With a reviewer, only theirs count."""
+
+    def is_scored(given: Sequence[Review]) -> bool:
+        own = [review for review in given if reviewer is None or review.reviewer.casefold() == reviewer.casefold()]
+        return all(answers(own, name, criterion) for name, criterion in criteria.items())
+
+    for run, attempts in reversed(rows):
         given = reviews.of(run)
-        for attempt in run.attempts:
-            own = [
-                r
-                for r in given.get(attempt.key, ())
-                if reviewer is None or r.reviewer.casefold() == reviewer.casefold()
-            ]
-            if is_waiting(attempt, own, criteria):
+        for attempt in attempts:
+            if attempt.has_answer and not (attempt.key in given and is_scored(given[attempt.key])):
                 yield run, attempt
 
 

@@ -48,7 +48,7 @@ def demo(recorded: bool, port: int, host: str, no_browser: bool) -> None:
     elif (code := _run_prompts(results, file.name)) not in (exits.OK, exits.FAILED):
         sys.exit(code)
     click.echo(f"\nNow edit {folder / 'prompt.md'} and run `holodeck test {folder}`. The dashboard follows.")
-    sys.exit(launch(file, listener, open_browser=not no_browser))
+    sys.exit(launch([folder], listener, open_browser=not no_browser))
 
 
 def _run_prompts(results: Path, name: str) -> int:

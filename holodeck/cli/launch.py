@@ -3,6 +3,7 @@
 import errno
 import http.client
 import importlib.util
+import json
 import os
 import signal
 import subprocess
@@ -10,6 +11,7 @@ import sys
 import threading
 import time
 import webbrowser
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import urlencode
@@ -17,12 +19,11 @@ from urllib.parse import urlencode
 from holodeck.cli import exits
 from holodeck.cli.output import complain, say
 from holodeck.cli.signals import on_interrupt
-from holodeck.config.loader import AgentFile
 from holodeck.extras import require_extra
-from holodeck.runs.store import results_folder
 from holodeck.server import environment
 from holodeck.server.addresses import Listener
-from holodeck.server.keys import Keys, new_login_key
+from holodeck.server.agents import open_agents
+from holodeck.server.keys import Keys, new_key, project_of
 
 STOP_TIMEOUT_S = 5
 
@@ -55,23 +56,30 @@ def can_launch(listener: Listener) -> bool:
     return True
 
 
-def launch(file: AgentFile, listener: Listener, *, open_browser: bool) -> int:
-    results = results_folder(file.folder, file.name)
-    if file.agent.dashboard is not None:
-        from holodeck.tiles.block import read_dashboard
-
-        read_dashboard(file)
+def launch(agent_files: Sequence[Path], listener: Listener, *, open_browser: bool, with_status: bool = False) -> int:
+    first, *others = agents = list(open_agents(agent_files).values())
     if not can_launch(listener):
         return exits.EXECUTION
-    keys = Keys.for_project(file.folder, new_login_key())
+    project, login = project_of([agent.results.parent.parent for agent in agents]), new_key()
+    keys = Keys(project)
+    keys.remember_address(listener.team_url)
     variables = {
-        environment.RESULTS_DIR: str(results),
-        environment.AGENT_NAME: results.name,
-        environment.AGENT_DISPLAY_NAME: file.name,
-        environment.PROJECT_DIR: str(file.folder),
-        environment.AGENT_FILE: str(file.source.file),
-        environment.LOGIN_KEY: keys.login,
+        environment.RESULTS_DIR: str(first.results),
+        environment.AGENT_NAME: first.id,
+        environment.AGENT_DISPLAY_NAME: first.name,
+        environment.AGENT_FILE: str(first.file),
+        environment.OTHER_AGENTS: json.dumps([[agent.name, str(agent.results), str(agent.file)] for agent in others]),
+        environment.PROJECT_DIR: str(project),
+        environment.LOGIN_KEY: login,
         environment.TEAM_URL: listener.team_url,
+        environment.PUBLIC_URL: listener.public_url or "",
+        environment.STATUS_PAGE: "1" if with_status else "",
+    }
+    about = {} if others else {"agent": first.id}
+    links = {
+        "Local link:": f"{listener.local_url}/?{urlencode({**about, 'login': login})}",
+        "Team link:": f"{listener.team_url}/?{urlencode({**about, 'key': keys.read().viewer_key})}",
+        **({"Status:": f"{listener.team_url}/status"} if with_status else {}),
     }
     if not listener.is_private:
         say(_NETWORK_WARNING)
@@ -82,8 +90,8 @@ def launch(file: AgentFile, listener: Listener, *, open_browser: bool) -> int:
         try:
             is_announced = False
             while (code := child.poll()) is None and not interruptions:
-                if not is_announced and (is_announced := _answers(listener, keys)):
-                    _announce(listener, keys, results.name, open_browser)
+                if not is_announced and (is_announced := _answers(listener, login)):
+                    _announce(listener, links, open_browser)
                 time.sleep(0.1 if is_announced else 0.02)
         finally:
             _stop(child)
@@ -106,25 +114,23 @@ def _start(listener: Listener, variables: dict[str, str]) -> "subprocess.Popen[b
     )
 
 
-def _answers(listener: Listener, keys: Keys) -> bool:
+def _answers(listener: Listener, key: str) -> bool:
     connection = http.client.HTTPConnection(listener.own_host, listener.port, timeout=1)
     with suppress(OSError, http.client.HTTPException), closing(connection):
-        connection.request("GET", f"/_stcore/health?key={keys.viewer}")
+        connection.request("GET", f"/_stcore/health?key={key}")
         return connection.getresponse().status == 200
     return False
 
 
-def _announce(listener: Listener, keys: Keys, slug: str, open_browser: bool) -> None:
-    local = f"{listener.local_url}/?{urlencode({'agent': slug, 'login': keys.login})}"
-    team = f"{listener.team_url}/?{urlencode({'agent': slug, 'key': keys.viewer})}"
-    reach = (
-        "It only works on this machine, because of --host." if listener.is_private else "Anyone who has it can read."
-    )
-    say([f"Local link: {local}", f"Team link:  {team}", f"Send the team link. {reach} Ctrl+C stops the dashboard."])
+def _announce(listener: Listener, links: dict[str, str], open_browser: bool) -> None:
+    is_private = listener.is_private and not listener.public_url
+    reach = "It only works on this machine, because of --host." if is_private else "Anyone who has it can read."
+    lines = [f"{title:<11} {link}" for title, link in links.items()]
+    say([*lines, f"Send the team link. {reach} Ctrl+C stops the dashboard."])
     # Without a screen, `webbrowser` would take over the terminal with a text browser.
     has_screen = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & os.environ.keys()
     if open_browser and has_screen:
-        threading.Thread(target=webbrowser.open, args=[local], daemon=True).start()
+        threading.Thread(target=webbrowser.open, args=[links["Local link:"]], daemon=True).start()
 
 
 def _stop(child: "subprocess.Popen[bytes]") -> None:

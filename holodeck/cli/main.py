@@ -10,7 +10,23 @@ from typing import Any
 import click
 
 from holodeck import GC_THRESHOLDS, __version__
-from holodeck.cli import compare, dashboard, demo, export, flaky, init, list_runs, merge, rescore, run, validate, view
+from holodeck.cli import (
+    compare,
+    dashboard,
+    demo,
+    export,
+    flaky,
+    init,
+    keys,
+    list_runs,
+    mcp,
+    merge,
+    rescore,
+    run,
+    schema,
+    validate,
+    view,
+)
 from holodeck.cli.exits import CONFIGURATION, INTERRUPTED
 from holodeck.errors import ConfigError
 
@@ -84,5 +100,5 @@ for command in (
     rescore.rescore,
 ):
     test.add_command(command)
-for command in (validate.validate, init.init, demo.demo):
+for command in (validate.validate, init.init, schema.schema, demo.demo, keys.keys, mcp.mcp):
     main.add_command(command)

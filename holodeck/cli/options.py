@@ -9,6 +9,7 @@ import click
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+DEFAULT_HOST, DEFAULT_PORT = "0.0.0.0", 8501
 ANY_PATH = click.Path(path_type=Path, readable=False)
 
 
@@ -30,6 +31,21 @@ def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return apply
 
 
+def _public_url(_ctx: click.Context, _param: click.Parameter, written: str | None) -> str | None:
+    from holodeck.server.addresses import as_public_url
+
+    try:
+        return None if written is None else as_public_url(written)
+    except ValueError:
+        raise click.BadParameter("write it as https://host/ or https://host/path/.") from None
+
+
+public_url_option = click.option(
+    "--public-url", metavar="URL", callback=_public_url, help="The address at which a reverse proxy serves it."
+)
+agents_argument = click.argument(
+    "agent_config", nargs=-1, type=ANY_PATH, callback=lambda _ctx, _param, paths: paths or (Path("agent.yaml"),)
+)
 agent_argument = click.argument("agent_config", default="agent.yaml", type=ANY_PATH)
 agent_option = click.option(
     "--agent", "agent_config", default="agent.yaml", type=ANY_PATH, show_default=True, help="The agent file."
@@ -37,8 +53,10 @@ agent_option = click.option(
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
 label_option = click.option("--label", help="A few words to show beside this run.")
 server_options = together(
-    click.option("--port", default=8501, show_default=True, type=click.IntRange(1, 65535), help="Port to listen on."),
-    click.option("--host", default="0.0.0.0", show_default=True, help="Address to listen on."),
+    click.option(
+        "--port", default=DEFAULT_PORT, show_default=True, type=click.IntRange(1, 65535), help="Port to listen on."
+    ),
+    click.option("--host", default=DEFAULT_HOST, show_default=True, help="Address to listen on."),
     click.option("--no-browser", is_flag=True, help="Do not open the browser."),
 )
 output_options = together(

@@ -5,25 +5,30 @@ from pathlib import Path
 
 import click
 
-from holodeck.cli.options import agent_argument, server_options
+from holodeck.cli.options import agents_argument, public_url_option, server_options
 
 
-@click.command(short_help="Open the dashboard on an agent's runs.")
-@agent_argument
+@click.command(short_help="Open the dashboard on the runs of one or more agents.")
+@agents_argument
 @server_options
-def view(agent_config: Path, port: int, host: str, no_browser: bool) -> None:
-    """Open the dashboard on the runs of the agent in AGENT_CONFIG [default: agent.yaml].
+@public_url_option
+@click.option("--status-page", is_flag=True, help="Serve each agent's public tiles at /status, with no key.")
+def view(
+    agent_config: tuple[Path, ...], port: int, host: str, no_browser: bool, public_url: str | None, status_page: bool
+) -> None:
+    """Open the dashboard on the runs of the agent in each AGENT_CONFIG [default: agent.yaml].
 
     Needs the optional `dashboard` extra. Prints a link for you and a link to send to your team.
 
     Exit codes: 2 bad configuration or no extra, 3 the port is in use, 130 stopped with Ctrl+C.
 
     \b
-    Example:
+    Examples:
       holodeck test view agent.yaml --port 8600
+      holodeck test view support/agent.yaml sales/agent.yaml --status-page
     """
     from holodeck.cli.launch import launch
-    from holodeck.config.loader import load_agent
     from holodeck.server.addresses import Listener
 
-    sys.exit(launch(load_agent(agent_config), Listener(host, port), open_browser=not no_browser))
+    listener = Listener(host, port, public_url)
+    sys.exit(launch(agent_config, listener, open_browser=not no_browser, with_status=status_page))

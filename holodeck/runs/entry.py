@@ -55,7 +55,7 @@ class Attempt(NamedTuple):
     """Name, kind and message."""
     outputs: list[tuple[str, str]]
     """Name and kind."""
-    tries: list[tuple[str, int, dict[str, list[float]]]]
+    tries: list[tuple[str, int | None, dict[str, list[float]]]]
     """The error, time and metrics of each try that broke and was made again."""
 
     @property

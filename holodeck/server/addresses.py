@@ -2,16 +2,25 @@
 
 import ipaddress
 import os
+import re
 import socket
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 _EVERY_INTERFACE = ("0.0.0.0", "::")
+_PORTS = {"http": 80, "https": 443}
 
 
 @dataclass(frozen=True)
 class Listener:
     host: str
     port: int
+    public_url: str | None = None
+    """Where a reverse proxy serves the dashboard, without a closing slash."""
+
+    @property
+    def base_path(self) -> str:
+        return urlsplit(self.public_url or "").path
 
     @property
     def is_private(self) -> bool:
@@ -27,11 +36,11 @@ class Listener:
 
     @property
     def local_url(self) -> str:
-        return self._url(self.own_host)
+        return self._url(self.own_host) + self.base_path
 
     @property
     def team_url(self) -> str:
-        return self._url(_network_address() if self.host in _EVERY_INTERFACE else self.host)
+        return self.public_url or self._url(_network_address() if self.host in _EVERY_INTERFACE else self.host)
 
     def claim(self) -> None:
         """Raises OSError if the port cannot be had."""
@@ -42,6 +51,17 @@ class Listener:
 
     def _url(self, host: str) -> str:
         return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
+
+
+def as_public_url(written: str) -> str:
+    """In the form in which a browser sends it. Raises ValueError."""
+    url = urlsplit(written.strip())
+    is_plain = not (url.query or url.fragment or url.username) and re.fullmatch(r"(/[\w~-][\w.~-]*)*/*", url.path, re.A)
+    if url.scheme not in _PORTS or not url.hostname or not is_plain:
+        raise ValueError(written)
+    host = f"[{url.hostname}]" if ":" in url.hostname else url.hostname.encode("idna").decode()
+    port = "" if url.port in (None, _PORTS[url.scheme]) else f":{url.port}"
+    return f"{url.scheme}://{host}{port}{url.path.rstrip('/')}"
 
 
 def _network_address() -> str:

@@ -1,100 +1,186 @@
-"""The check in front of every page, websocket and file of the dashboard."""
+"""The check in front of every page, websocket, file and API route of the dashboard."""
 
+import asyncio
 import ipaddress
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
 from urllib.parse import quote, urlencode, urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
-from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from holodeck.server.keys import Keys
-from holodeck.server.roles import ROLE_HEADER, Role
+from holodeck.server.errors import ForbiddenError, RefusalError, UnauthorizedError, UnavailableError
+from holodeck.server.keys import Grant, Keys
+from holodeck.server.replies import refusal_json, refusal_page
+from holodeck.server.roles import ROLES, VISITOR_HEADER, Visitor
 
 _FORWARDING_HEADERS = ("forwarded", "via", "x-real-ip", "x-client-ip", "true-client-ip", "cf-connecting-ip")
+_LOCAL_HOSTS = ("localhost", "127.0.0.1", "::1")
 _COOKIE_SECONDS = 90 * 24 * 3600
+_RECHECK_SECONDS = 1
 _SAFETY_HEADERS = {
     # Nothing loads from elsewhere, whatever a model wrote. Inline components need blob: scripts.
     "content-security-policy": (
         "default-src 'self'; script-src 'self' 'unsafe-inline' blob:; style-src 'self' 'unsafe-inline'; "
         "img-src 'self' data: blob:; font-src 'self' data:; frame-ancestors 'none'"
     ),
+    "cross-origin-resource-policy": "same-origin",
     "referrer-policy": "same-origin",  # The address holds the key.
     "x-content-type-options": "nosniff",
 }
-_REFUSAL = """<!doctype html>
-<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>HoloDeck</title>
-<body style="color-scheme:light dark;font:16px/1.5 system-ui;max-width:32rem;margin:20vh auto;padding:0 1rem">
-<h1 style="font-size:1.3rem">This dashboard needs a link with a key</h1>
-<p>Ask the person who runs <code>holodeck test view</code> on this machine for the team link.
-If you were sent one, check that all of it was copied.</p>
-</body></html>"""
+_OPEN_TO_STRANGERS = ("status", "share")
+"""The first part of the paths that lead to an app of their own, and never to the dashboard."""
+_ASK = (
+    "Ask the person who runs `holodeck test view` for a link with a key. "
+    "If you were sent one, it was cut short or has been revoked."
+)
+
+
+class _Held(NamedTuple):
+    key: str
+    grant: Grant
+    is_in_address: bool
 
 
 class Guard:
     """Plain ASGI, so that it sees websockets too."""
 
-    def __init__(self, app: ASGIApp, keys: Keys) -> None:
-        self._app, self._keys = app, keys
+    def __init__(self, app: ASGIApp, keys: Keys, strangers: ASGIApp, public_url: str) -> None:
+        self._app, self._keys, self._strangers = app, keys, strangers
+        self._public = urlsplit(public_url)
         # Browsers share cookies between ports, so each project has its own names.
-        self._cookies: dict[Role, str] = {role: f"holodeck-{keys.project_id}-{role}" for role in ("admin", "viewer")}
+        self._cookies = {role: f"holodeck-{keys.project_id}-{role}" for role in ROLES}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             await self._app(scope, receive, send)
             return
-        visit = HTTPConnection(scope)
-        shown = {visit.query_params.get(name) for name in ("login", "key")} - {None}
-        fresh = {role: key for key in shown if key and (role := self._keys.role_of(key))}
-        role = self._role(visit, fresh) if _is_same_origin(visit) else None
+        is_bare_base = scope["path"] == self._public.path
+        scope = self._without_base(scope)
+        visit, held = HTTPConnection(scope), list[_Held]()
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                headers.update(_SAFETY_HEADERS)
-                if "cache-control" in headers:  # No shared cache may hand a page to someone without the key.
-                    headers["cache-control"] = headers["cache-control"].replace("public", "private")
-                for held, key in fresh.items() if role else ():
-                    cookie = f"{self._cookies[held]}={key}; Path=/; Max-Age={_COOKIE_SECONDS}; HttpOnly; SameSite=Lax"
-                    headers.append("set-cookie", cookie)
+                self._add_headers(MutableHeaders(scope=message), visit, held)
             await send(message)
 
-        if role is None and scope["type"] == "websocket":
-            await send({"type": "websocket.close", "code": 1008})
-        elif response := self._refusal(visit) if role is None else self._redirect(visit):
-            await response(scope, receive, send_with_headers)
+        try:
+            if not self._is_own_site(visit):
+                raise ForbiddenError("A page of another site cannot use this dashboard.")
+            if scope["path"].split("/")[1] in _OPEN_TO_STRANGERS and scope["type"] == "http":
+                await self._strangers(scope, receive, send_with_headers)
+                return
+            held += self._held(visit)
+            grant = self._strongest(visit, held)
+        except RefusalError as error:
+            if scope["type"] == "websocket":
+                await send({"type": "websocket.close", "code": 1008})
+            else:
+                await _refusal(visit, error)(scope, receive, send_with_headers)
+            return
+
+        headers = MutableHeaders(scope=scope)
+        headers[VISITOR_HEADER] = grant.visitor.header()  # Replaces any that the visitor sent.
+        if scope["type"] == "websocket":
+            checked = HTTPConnection({**scope, "headers": list(scope["headers"])})
+            del headers["origin"]  # It is checked. Behind a proxy, Streamlit would look up this machine's address.
+            await self._app(scope, _until_revoked(receive, send, lambda: self._still_has(checked, grant)), send)
         else:
-            MutableHeaders(scope=scope)[ROLE_HEADER] = role or ""  # Replaces any that the visitor sent.
-            await self._app(scope, receive, send_with_headers)
+            reply = self._redirect(visit, grant.viewer_key, is_bare_base) or self._app
+            await reply(scope, receive, send_with_headers)
 
-    def _role(self, visit: HTTPConnection, fresh: dict[Role, str]) -> Role | None:
-        held = {*fresh, *(self._keys.role_of(visit.cookies.get(name)) for name in self._cookies.values())}
-        if "admin" in held:
-            return "admin"
-        return "viewer" if "viewer" in held or _is_direct_and_local(visit) else None
+    def _without_base(self, scope: Scope) -> Scope:
+        """A proxy may pass its sub-path on, or strip it."""
+        base, path = self._public.path, scope["path"]
+        if base and f"{path}/".startswith(f"{base}/"):
+            path = path.removeprefix(base)
+        path = path if path.startswith("/") else f"/{path}"
+        return {**scope, "path": path, "raw_path": quote(path).encode()}
 
-    def _refusal(self, visit: HTTPConnection) -> Response:
-        return HTMLResponse(_REFUSAL, 401 if _is_same_origin(visit) else 403, {"cache-control": "no-store"})
+    def _is_own_site(self, visit: HTTPConnection) -> bool:
+        headers = visit.headers
+        if (origin := headers.get("origin", "").lower()) and origin != f"{self._public.scheme}://{self._public.netloc}":
+            return origin.partition("://")[2] == headers.get("host", "").lower()
+        # An image or script of another site's page is asked for with no Origin. A link from there is fine.
+        is_foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site")
+        return not is_foreign or headers.get("sec-fetch-dest") == "document"
 
-    def _redirect(self, visit: HTTPConnection) -> Response | None:
-        """Put the viewer key in the address bar, so that any address can be sent on, and take the login key out."""
-        query = visit.query_params
-        is_page = visit.scope.get("method") == "GET" and "text/html" in visit.headers.get("accept", "")
-        is_page &= not visit.scope["path"].startswith(("/media/", "/_stcore/"))
-        if visit.scope["type"] != "http" or not ("login" in query or is_page):
-            return None
-        if "login" not in query and query.getlist("key") == [self._keys.viewer]:
+    def _held(self, visit: HTTPConnection) -> list[_Held]:
+        """The valid keys. A program's own key stands alone, so that it learns when that is revoked."""
+        scheme, _, token = visit.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer" and _is_api(visit):
+            if not (grant := self._keys.grant(token.strip())):
+                raise UnauthorizedError("This key is unknown here, or has been revoked.")
+            return [_Held(token, grant, is_in_address=False)]
+        shown = [(visit.query_params.get(name), True) for name in ("login", "key")]
+        shown += [(visit.cookies.get(name), False) for name in self._cookies.values()]
+        return [_Held(key, grant, is_new) for key, is_new in shown if key and (grant := self._keys.grant(key))]
+
+    def _strongest(self, visit: HTTPConnection, held: list[_Held]) -> Grant:
+        if held:
+            return max((each.grant for each in held), key=lambda grant: ROLES.index(grant.visitor.role))
+        if not self._public.netloc and _is_direct_and_local(visit):
+            return Grant(Visitor(has_key=False), self._keys.read().viewer_key)
+        raise UnauthorizedError("Send a key, as `Authorization: Bearer KEY`." if _is_api(visit) else _ASK)
+
+    def _still_has(self, visit: HTTPConnection, grant: Grant) -> bool:
+        with suppress(RefusalError):
+            return self._strongest(visit, self._held(visit)).visitor == grant.visitor
+        return False
+
+    def _add_headers(self, headers: MutableHeaders, visit: HTTPConnection, held: list[_Held]) -> None:
+        for name, value in _SAFETY_HEADERS.items():
+            headers.setdefault(name, value)
+        # No shared cache may hand a page to someone without the key.
+        headers["cache-control"] = headers.get("cache-control", "private").replace("public", "private")
+        secure = "; Secure" if self._public.scheme == "https" and not _is_direct_and_local(visit) else ""
+        rules = f"Path={self._public.path}/; Max-Age={_COOKIE_SECONDS}; HttpOnly; SameSite=Lax{secure}"
+        for role, key in {each.grant.visitor.role: each.key for each in reversed(held) if each.is_in_address}.items():
+            headers.append("set-cookie", f"{self._cookies[role]}={key}; {rules}")
+
+    def _redirect(self, visit: HTTPConnection, viewer_key: str, is_bare_base: bool) -> Response | None:
+        """Put a viewer key in the address bar, so that any address can be sent on, and take any other key out."""
+        query, path = visit.query_params, visit.scope["path"]
+        is_page = visit.scope["method"] == "GET" and "text/html" in visit.headers.get("accept", "")
+        is_page &= not path.startswith(("/media/", "/_stcore/", "/api/"))
+        if "login" not in query and not is_bare_base and (not is_page or query.getlist("key") == [viewer_key]):
             return None
         kept = [(name, value) for name, value in query.multi_items() if name not in ("login", "key")]
-        path = "/" + quote(visit.scope["path"].lstrip("/"))  # Two slashes would name another host.
-        return RedirectResponse(
-            f"{path}?{urlencode([*kept, ('key', self._keys.viewer)])}", 302, {"cache-control": "no-store"}
-        )
+        path = f"{self._public.path}/{quote(path.lstrip('/'))}"  # Two slashes would name another host.
+        return RedirectResponse(f"{path}?{urlencode([*kept, ('key', viewer_key)])}", 302, {"cache-control": "no-store"})
 
 
-def _is_same_origin(visit: HTTPConnection) -> bool:
-    origin = visit.headers.get("origin")
-    return origin is None or origin.partition("://")[2].lower() == visit.headers.get("host", "").lower()
+def _until_revoked(receive: Receive, send: Send, is_allowed: Callable[[], bool]) -> Receive:
+    """The key is checked before each message is acted on, and while the page is idle."""
+
+    async def receive_if_allowed() -> Message:
+        waiting = asyncio.ensure_future(receive())
+        try:
+            while True:
+                await asyncio.wait([waiting], timeout=_RECHECK_SECONDS)
+                if not is_allowed():
+                    with suppress(OSError, RuntimeError):  # It has closed already.
+                        await send({"type": "websocket.close", "code": 1008})
+                    return {"type": "websocket.disconnect", "code": 1008}
+                if waiting.done():
+                    return waiting.result()
+        finally:
+            waiting.cancel()
+
+    return receive_if_allowed
+
+
+def _is_api(visit: HTTPConnection) -> bool:
+    return bool(visit.scope["path"].split("/")[1] == "api")
+
+
+def _refusal(visit: HTTPConnection, error: RefusalError) -> Response:
+    if isinstance(error, UnavailableError):  # Its own message names a path on the server.
+        error = UnavailableError("The keys cannot be read. `holodeck keys list` on the server says why.")
+    return refusal_json(error) if _is_api(visit) else refusal_page(error)
 
 
 def _is_direct_and_local(visit: HTTPConnection) -> bool:
@@ -105,7 +191,7 @@ def _is_direct_and_local(visit: HTTPConnection) -> bool:
         host = urlsplit(f"//{visit.headers.get('host', '')}").hostname or ""
     except ValueError:
         return False
-    return bool(visit.client and _is_loopback(visit.client.host)) and host in ("localhost", "127.0.0.1", "::1")
+    return bool(visit.client and _is_loopback(visit.client.host)) and host in _LOCAL_HOSTS
 
 
 def _is_loopback(address: str) -> bool:

@@ -1,31 +1,44 @@
 """Who may do what. Each change checks for itself; a hidden button is only a courtesy."""
 
-from dataclasses import dataclass
-from typing import Literal, get_args
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Literal, Self, get_args
 
-from holodeck.errors import ConfigError
+from holodeck.server.errors import ForbiddenError, UnauthorizedError
 
-Role = Literal["viewer", "admin"]
-ROLE_HEADER = "x-holodeck-role"
+Role = Literal["viewer", "user", "admin"]
+ROLES: tuple[Role, ...] = get_args(Role)
+"""The weakest first."""
+VISITOR_HEADER = "x-holodeck-visitor"
 """Set by the guard on every request, in place of any that the visitor sent."""
-
-
-class ForbiddenError(ConfigError):
-    """The visitor's role does not allow it."""
 
 
 @dataclass(frozen=True)
 class Visitor:
-    role: Role
-    name: str
+    role: Role = "viewer"
+    name: str = ""
+    has_key: bool = True
+    is_owner: bool = False
+    """Came by the local link, and so goes by a name of their own choice."""
+
+    @classmethod
+    def of(cls, headers: Mapping[str, str]) -> Self:
+        return cls(**json.loads(headers.get(VISITOR_HEADER, '{"has_key": false}')))
+
+    def header(self) -> str:
+        return json.dumps(asdict(self))
 
     def may(self, needed: Role) -> bool:
-        return get_args(Role).index(self.role) >= get_args(Role).index(needed)
+        return ROLES.index(self.role) >= ROLES.index(needed)
 
     def require(self, needed: Role, action: str) -> None:
         if not self.may(needed):
-            raise ForbiddenError(read_only(action))
+            raise (ForbiddenError if self.has_key else UnauthorizedError)(needs(needed, action))
 
 
-def read_only(action: str) -> str:
-    return f"Your link only lets you read. To {action}, open the local link that the command printed."
+def needs(role: Role, action: str) -> str:
+    return (
+        f"To {action}, you need the local link or a key with the {role} role. "
+        f"`holodeck keys add NAME --role {role}` makes one."
+    )

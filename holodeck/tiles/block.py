@@ -1,18 +1,24 @@
 """The `dashboard` block of agent.yaml."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Annotated, Any, Self, Union
 
+import yaml
 from pydantic import BeforeValidator, Discriminator, Field, PositiveInt, Tag, ValidationError, model_validator
 
+from holodeck.config.document import parse_yaml
 from holodeck.config.loader import AgentFile
-from holodeck.config.problems import Problem, nearest, problems_in, suggest
+from holodeck.config.problems import MOST_SHOWN, Problem, Source, nearest, problems_in, suggest
 from holodeck.config.schema.agent import Loc
 from holodeck.config.schema.base import Block, Text
+from holodeck.errors import ConfigError
 from holodeck.tiles.kinds import over_time, setups, what_runs_made, which_cases, words_and_links
 from holodeck.tiles.tile import MOST_RUNS, Tile
 
 DEFAULT_RUNS = 20
+MOST_DAYS = 3650
+MOST_FILTERS = 10
 MOST_TILES = 60
 
 KINDS: dict[str, type[Tile]] = {
@@ -51,16 +57,20 @@ AnyTile = Annotated[Union[_TAGGED], Discriminator(_kind_of), BeforeValidator(_ha
 
 
 class Group(Block):
-    title: Text | None = None
+    title: Text | None = Field(None, description="The heading above its tiles.")
     tiles: list[AnyTile]
 
 
 class Dashboard(Block):
-    tiles: list[AnyTile] | None = None
-    groups: Annotated[list[Group], Field(max_length=20)] | None = None
-    runs: int | None = Field(None, ge=1, le=MOST_RUNS)
-    days: Annotated[PositiveInt, Field(le=3650)] | None = None
-    filters: list[Text] = Field(default_factory=list, max_length=10)
+    tiles: list[AnyTile] | None = Field(None, description="The tiles, in page order. Not with groups.")
+    groups: Annotated[list[Group], Field(max_length=20)] | None = Field(None, description="Tiles under headings.")
+    runs: int | None = Field(None, ge=1, le=MOST_RUNS, description=f"The range, in runs. {DEFAULT_RUNS} if unset.")
+    days: Annotated[PositiveInt, Field(le=MOST_DAYS)] | None = Field(
+        None, description="The range, in days. Not with runs."
+    )
+    filters: list[Text] = Field(
+        default_factory=list, max_length=MOST_FILTERS, description="Params or facts that get a menu."
+    )
 
     @model_validator(mode="after")
     def _is_within_limits(self) -> Self:
@@ -81,27 +91,83 @@ class Dashboard(Block):
         tiles = [KINDS[next(iter(tile))].model_validate(tile) for tile in usual] if self.tiles is None else self.tiles
         yield from ((("tiles", at), None, tile) for at, tile in enumerate(tiles))
 
+    @property
+    def range(self) -> tuple[int | None, int | None]:
+        """The runs or the days."""
+        return None if self.days else self.runs or DEFAULT_RUNS, self.days
 
-def _at_misspelled_kind(problem: Problem, file: AgentFile) -> Problem:
-    """A tile may span several lines, and its kind need not be on the first."""
-    tile = file.source.find(problem.loc).value
-    if problem.loc[-2:-1] == ("tiles",) and isinstance(tile, dict) and not KINDS.keys() & tile.keys():
-        return problem._replace(loc=(*problem.loc, key)) if (key := _meant_as_kind(tile)) else problem
-    return problem
+    def written(self) -> dict[str, Any]:
+        """As the agent file would hold it."""
+        block = self.model_dump(exclude_defaults=True, exclude={"tiles", "groups"})
+        if self.groups is None:
+            return block | {"tiles": [tile.written() for _, _, tile in self.placed()]}
+        groups = [
+            {**({"title": group.title} if group.title else {}), "tiles": list(map(Tile.written, group.tiles))}
+            for group in self.groups
+        ]
+        return block | {"groups": groups}
+
+
+class BadDashboardError(ConfigError):
+    def __init__(self, message: str, place: str = "") -> None:
+        super().__init__(message)
+        self.place = place
+        """Of the first mistake, such as `tiles[2].width`."""
+
+
+def as_yaml(data: Any) -> str:
+    return yaml.dump(
+        data, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True, default_flow_style=None, width=10**6
+    )
 
 
 def read_dashboard(file: AgentFile) -> Dashboard:
+    return dashboard_in(file.source, list(file.agent.presets or ()))
+
+
+def dashboard_in(source: Source, presets: Sequence[str] | None = None) -> Dashboard:
+    """The `dashboard` key of a document. Without `presets`, the links to them are not checked."""
+    dashboard, problems = _checked(source, presets)
+    if dashboard is None:
+        raise source.error(*problems)
+    return dashboard
+
+
+def dashboard_of(block: Any, presets: Sequence[str]) -> Dashboard:
+    """From a program or the page. It goes through YAML, so that it means just what it would in the agent file."""
     try:
-        dashboard = Dashboard.model_validate(file.source.root.get("dashboard") or {})
+        source = Source(parse_yaml(as_yaml({"dashboard": block}), Path()), Path())
+    except ConfigError as error:
+        raise BadDashboardError(str(error).partition(": ")[2]) from None
+    dashboard, problems = _checked(source, presets)
+    if dashboard is None:
+        places = [_path(source.find(problem.loc).loc[1:]) for problem in problems[:MOST_SHOWN]]
+        lines = [f"{at}: {p.message}".removeprefix(": ") for at, p in zip(places, problems, strict=False)]
+        raise BadDashboardError("\n".join(lines), places[0])
+    return dashboard
+
+
+def _path(loc: Loc) -> str:
+    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in loc).lstrip(".")
+
+
+def _checked(source: Source, presets: Sequence[str] | None) -> tuple[Dashboard | None, list[Problem]]:
+    try:
+        dashboard = Dashboard.model_validate(source.root.get("dashboard") or {})
     except ValidationError as error:
-        problems = problems_in(error, Dashboard, file.source, under=("dashboard",))
-        raise file.source.error(*(_at_misspelled_kind(problem, file) for problem in problems)) from None
-    presets = list(file.agent.presets or ())
+        problems = problems_in(error, Dashboard, source, under=("dashboard",))
+        return None, [_at_misspelled_kind(problem, source) for problem in problems]
     for loc, _, tile in dashboard.placed():
         for index, link in enumerate(tile.links if isinstance(tile, words_and_links.LinksTile) else ()):
-            if link.preset and link.preset not in presets:
+            if link.preset and presets is not None and link.preset not in presets:
                 advice = suggest(link.preset, presets) or "Declare it under 'presets'."
-                raise file.source.error(
-                    Problem(("dashboard", *loc, "links", index), f"there is no such preset. {advice}")
-                )
-    return dashboard
+                return None, [Problem(("dashboard", *loc, "links", index), f"there is no such preset. {advice}")]
+    return dashboard, []
+
+
+def _at_misspelled_kind(problem: Problem, source: Source) -> Problem:
+    """A tile may span several lines, and its kind need not be on the first."""
+    tile = source.find(problem.loc).value
+    if problem.loc[-2:-1] == ("tiles",) and isinstance(tile, dict) and not KINDS.keys() & tile.keys():
+        return problem._replace(loc=(*problem.loc, key)) if (key := _meant_as_kind(tile)) else problem
+    return problem

@@ -9,7 +9,7 @@ from holodeck.analysis.listing import natural
 from holodeck.analysis.series import current, trend
 from holodeck.errors import describe
 from holodeck.runs.entry import RunEntry
-from holodeck.tiles.block import DEFAULT_RUNS, Dashboard
+from holodeck.tiles.block import Dashboard
 from holodeck.tiles.scope import Data, Scope, Sources, how_to_set
 from holodeck.tiles.tile import MOST_RUNS, Tile
 
@@ -24,6 +24,8 @@ class View:
     days: int | None = None
     filters: Mapping[str, str] = field(default_factory=dict)
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
+    counts_partial_runs: bool = False
+    """For a page about one run, which has no trend to spoil."""
 
 
 def filter_values(dashboard: Dashboard, runs: Sequence[RunEntry]) -> dict[str, list[str]]:
@@ -47,7 +49,8 @@ def board(dashboard: Dashboard, sources: Sources, view: View) -> Data:
 def scopes(dashboard: Dashboard, sources: Sources, view: View) -> Callable[[Tile | None], Scope]:
     """A function from a tile to what it reads, or from None to what the whole page reads."""
     runs, days = _range(dashboard, view)
-    standing, full = _having(current(sources.runs), view.filters), _having(trend(sources.runs), view.filters)
+    standing = _having(current(sources.runs), view.filters)
+    full = standing if view.counts_partial_runs else _having(trend(sources.runs), view.filters)
 
     def scope_of(tile: Tile | None) -> Scope:
         own = tile.params if tile else {}
@@ -66,8 +69,7 @@ def scopes(dashboard: Dashboard, sources: Sources, view: View) -> Callable[[Tile
 
 
 def _range(dashboard: Dashboard, view: View) -> tuple[int | None, int | None]:
-    runs, days = (view.runs, view.days) if view.runs or view.days else (dashboard.runs, dashboard.days)
-    return None if days else runs or DEFAULT_RUNS, days
+    return (None, view.days) if view.days else (view.runs, None) if view.runs else dashboard.range
 
 
 def _having(runs: Sequence[RunEntry], settings: Mapping[str, str]) -> Sequence[RunEntry]:

@@ -5,14 +5,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
 from holodeck.analysis.reviewing import review_score
 from holodeck.config.problems import suggest
 from holodeck.runs.entry import BUILT_IN_METRICS, Attempt, RunEntry
 from holodeck.tiles.scope import Data, Row, Sources
 
-Of = Literal["mean", "median", "p90", "sum", "min", "max", "last"]
+Of = Annotated[
+    Literal["mean", "median", "p90", "sum", "min", "max", "last"],
+    Field(description="How the attempts' values become one."),
+]
 Values = list[float | None]
 
 _TAKES_A_NAME = {

@@ -91,7 +91,9 @@ def test_an_answer_waits_until_every_criterion_is_scored_and_the_newest_run_come
     )
 
     def queue(reviewer=None):
-        found = waiting([old, new], reviews, {"correct": YES_NO, "quality": SCALE}, reviewer)
+        found = waiting(
+            [(run, run.attempts) for run in (old, new)], reviews, {"correct": YES_NO, "quality": SCALE}, reviewer
+        )
         return [(run is new, int(attempt.case[-1])) for run, attempt in found]
 
     assert queue() == [(True, 1), (False, 0)]

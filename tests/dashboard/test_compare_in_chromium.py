@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.dashboard.test_in_chromium import choose, query
+from tests.support.pages import choose, query
 
 
 def test_a_pooled_version_stays_in_the_address_by_its_name(history, visit):

@@ -1,33 +1,14 @@
 import re
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
 from tests.support.chromium import TEAM_HOST
 from tests.support.histories import AGENT, result, results, write_run
+from tests.support.pages import TITLE, choose, copied, query
 from tests.support.project import case
 
 ROWS = ".hd-runs tbody tr"
-TITLE = ".hd-attempt h2"
-
-
-def query(page):
-    return parse_qs(urlsplit(page.url).query)
-
-
-def choose(page, label, option):
-    page.get_by_role("combobox", name=label).click()
-    page.get_by_role("option", name=option, exact=True).click()
-    page.keyboard.press("Escape")
-
-
-def copied_link(page):
-    page.get_by_role("button", name="Copy link").click()
-    expect(page.get_by_role("button", name="Copied")).to_be_visible()
-    page.evaluate("document.body.append(Object.assign(document.createElement('textarea'), {id: 'paste'}))")
-    page.locator("#paste").focus()
-    page.keyboard.press("ControlOrMeta+V")
-    return page.locator("#paste").input_value()
 
 
 def test_the_owner_filters_and_a_teammate_opens_that_address(history, visit):
@@ -54,8 +35,8 @@ def test_the_owner_filters_and_a_teammate_opens_that_address(history, visit):
             "case": ["case 3"],
             "key": [served.key],
         }
-        assert copied_link(teammate) == teammate.url
-        assert copied_link(owner) == owner.url.replace(served.url, served.link("Team").partition("/?")[0])
+        assert copied(teammate) == teammate.url
+        assert copied(owner) == owner.url.replace(served.url, served.link("Team").partition("/?")[0])
 
         stranger = visit(f"http://{TEAM_HOST}:8600/Summary")
         expect(stranger.get_by_text("This dashboard needs a link with a key")).to_be_visible()

@@ -4,8 +4,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.test_in_chromium import TITLE, choose, query
 from tests.support.chromium import TEAM_HOST
+from tests.support.pages import TITLE, choose, query
 from tests.support.project import wait_until
 
 
@@ -85,7 +85,7 @@ def test_the_admin_starts_a_preset_and_a_viewer_only_sees_its_command(gallery, v
         expect(page.get_by_text("holodeck test agent.yaml --preset=Nightly")).to_be_visible()
 
         teammate = visit(page.url.replace("localhost", TEAM_HOST))
-        expect(teammate.get_by_text("Your link only lets you read")).to_be_visible()
+        expect(teammate.get_by_text("To start it, you need")).to_be_visible()
         expect(teammate.get_by_role("button", name="Start")).to_have_count(0)
 
         page.get_by_role("textbox", name="label").fill("by hand; $(false)")

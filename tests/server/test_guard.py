@@ -1,19 +1,11 @@
-import http.client
+import re
 import stat
-from contextlib import closing
 
 import pytest
 
 from holodeck.folders import state_folder
 from tests.support.project import Project
-
-PAGE = {"Accept": "text/html"}
-SOCKET = {
-    "Connection": "Upgrade",
-    "Upgrade": "websocket",
-    "Sec-WebSocket-Version": "13",
-    "Sec-WebSocket-Key": "MDEyMzQ1Njc4OWFiY2RlZg==",
-}
+from tests.support.web import PAGE, SOCKET, cookie_of, get, send
 
 
 @pytest.fixture
@@ -21,18 +13,6 @@ def served(project):
     project.agent()
     with project.serve() as served:
         yield served
-
-
-def get(served, path, **headers):
-    with closing(http.client.HTTPConnection("127.0.0.1", served.port, timeout=10)) as connection:
-        connection.request("GET", path, headers={name.replace("_", "-"): value for name, value in headers.items()})
-        response = connection.getresponse()
-        response.text = "" if response.status == 101 else response.read().decode(errors="replace")
-        return response
-
-
-def cookie_of(response):
-    return "; ".join(value.partition(";")[0] for value in response.headers.get_all("set-cookie"))
 
 
 def test_only_a_direct_local_visit_reads_without_a_key(served):
@@ -52,7 +32,7 @@ def test_only_a_direct_local_visit_reads_without_a_key(served):
             "/media/a.txt",
             "/favicon.png",
         ):
-            refused = get(served, path, **stranger, x_holodeck_role="admin")
+            refused = get(served, path, **stranger, x_holodeck_visitor='{"role": "admin"}')
             assert (refused.status, "Ask the person" in refused.text) == (401, True)
         assert get(served, "/_stcore/stream", **SOCKET, **stranger).status == 403
 
@@ -66,10 +46,52 @@ def test_the_team_key_works_under_any_host_and_leaves_a_cookie(served):
     assert get(served, "/_stcore/stream", **SOCKET, **teammate).status == 101
 
 
-def test_another_sites_page_gets_nothing_even_with_a_key(served):
-    for origin in ("http://other.test", "http://127.0.0.1:1", "null"):
-        assert get(served, f"/Summary?key={served.key}", Origin=origin).status == 403
-        assert get(served, "/_stcore/stream", Origin=origin, **SOCKET).status == 403
+def test_another_sites_page_can_neither_read_nor_change_anything(served):
+    admin = {"Cookie": cookie_of(get(served, served.link("Local").removeprefix(served.url)))}
+    dashboard = "/api/v1/packs/helper/dashboard"
+    foreign = [{"Origin": origin} for origin in ("http://other.test", "http://127.0.0.1:1", "null")]
+    foreign += [{"Sec_Fetch_Site": site, "Sec_Fetch_Dest": "script"} for site in ("cross-site", "same-site")]
+    for page in foreign:
+        assert get(served, f"/Summary?key={served.key}", **page).status == 403
+        assert get(served, "/_stcore/stream", **page, **SOCKET, **admin).status == 403
+        for method in ("GET", "POST", "DELETE", "OPTIONS"):
+            reply = send(served, method, dashboard, {"tiles": []}, **page, **admin)
+            assert (reply.status, reply.json["error"]) == (403, "forbidden")
+            assert "access-control-allow-origin" not in reply.headers
+    rebound = {"Host": f"other.test:{served.port}", "Origin": f"http://other.test:{served.port}"}
+    assert [send(served, method, dashboard, {"tiles": []}, **rebound).status for method in ("GET", "POST")] == [401] * 2
+    assert get(served, f"{dashboard}/block").json["saved"] is None
+    assert (
+        get(served, f"/Summary?key={served.key}", Sec_Fetch_Site="cross-site", Sec_Fetch_Dest="document").status == 200
+    )
+
+
+def test_a_named_persons_address_holds_a_key_that_only_reads_and_ends_with_theirs(project, served):
+    away = {"Host": "devbox.test", **PAGE}
+    made = project.run("keys", "add", "Ann", "--role", "user", "--json").json
+    assert made["link"] == f"{served.link('Team').partition('/?')[0]}/?login={made['key']}"
+    first = get(served, f"/Summary?login={made['key']}", **away)
+    passed_on = first.headers["location"]
+    key = passed_on.removeprefix("/Summary?key=")
+    assert key not in (made["key"], served.key)
+    assert get(served, passed_on, **away).status == 200
+    assert get(served, f"/Summary?key={served.key}", Cookie=cookie_of(first), **away).headers["location"] == passed_on
+    assert send(served, "DELETE", "/api/v1/packs/helper/dashboard", key=key).status == 403
+    assert made["key"] not in (state_folder(project.folder) / "keys.json").read_text()
+
+    assert project.run("keys", "rotate").code == 0
+    assert get(served, f"/?key={served.key}", **away).status == 401
+    assert get(served, passed_on, **away).status == 200
+    assert project.run("keys", "revoke", "ann").code == 0
+    assert get(served, passed_on, Cookie=cookie_of(first), **away).status == 401
+    assert not re.search(f"{made['key']}|{key}", served.log.read_text())
+
+
+def test_damaged_keys_shut_everyone_out(project, served):
+    (state_folder(project.folder) / "keys.json").write_text("{")
+    refused = get(served, f"/?key={served.key}")
+    assert (refused.status, str(state_folder(project.folder)) in refused.text) == (503, False)
+    assert "Deleting it ends every link" in project.run("keys", "list").err
 
 
 def test_the_login_key_leaves_the_address_at_once(served):
@@ -90,4 +112,4 @@ def test_the_team_key_lasts_and_is_bound_to_its_folder_but_the_login_does_not_la
     other.agent()
     with other.serve() as third:
         assert get(third, f"/?key={first.key}", Host="devbox.test").status == 401
-    assert stat.S_IMODE((state_folder(project.folder) / "secret").stat().st_mode) == 0o600
+    assert stat.S_IMODE((state_folder(project.folder) / "keys.json").stat().st_mode) == 0o600

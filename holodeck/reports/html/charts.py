@@ -80,7 +80,8 @@ def bars(data: Data, href: Linker) -> Child:
         )
         for n, (classes, style) in looks.items()
     ]
-    legend = link(href("Explorer", run=latest["run"]), muted("Latest"), keys, classes="hd-legend hd-plain")
+    when = muted("Latest" if latest is runs[-1] else f"{moment(latest['time']):%b %d, %H:%M}")
+    legend = link(href("Explorer", run=latest["run"]), when, keys, classes="hd-legend hd-plain")
     return [legend, _plot(columns, ["0", f"{highest:,}"], _time_ends(runs), "hd-columns")]
 
 

@@ -1,6 +1,7 @@
 """Whole pages that need no server, script or network."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 
 from holodeck.analysis.listing import find_attempts
 from holodeck.reports import words
@@ -16,14 +17,15 @@ from holodeck.runs.format import EvalRun
 from holodeck.runs.results import TestResult
 from holodeck.runs.tally import Tally
 
-_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 
-def document(title: str, *body: Child) -> str:
+def document(title: str, *body: Child, refresh_seconds: int | None = None) -> str:
+    refresh = f'<meta http-equiv="refresh" content="{refresh_seconds}">' if refresh_seconds else ""
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
+        f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">{refresh}<link rel="icon" href="data:,">'
         f"{tag('title', '', title)}<style>{stylesheet()}</style></head>"
         f"{tag('body', 'hd hd-document', tag('main', 'hd-stack', body))}</html>\n"
     )
@@ -50,14 +52,16 @@ def html_report(run: EvalRun, find: FindFile) -> str:
         tag("p", "", muted(about)),
         notice(f"This run was stopped with {words.count(left, 'attempt')} to go.", kind="warning") if left else None,
         key_figures(entry),
-        _scores(entry.tally),
+        mean_scores(entry.tally),
         heading("Cases", "failures first"),
-        attempt_list(find_attempts(run.report.results, None, ""), entry.tally.has_repeats, find),
+        attempt_list(find_attempts(run.report.results, None, ""), entry.tally.has_repeats, partial(records, find=find)),
         unfolded(setup(run.metadata)),
     )
 
 
-def attempt_list(results: Iterable[TestResult], has_repeats: bool, find: FindFile) -> Html:
+def attempt_list(
+    results: Iterable[TestResult], has_repeats: bool, more: Callable[[TestResult], Iterable[Block]]
+) -> Html:
     def opened(result: TestResult) -> Html:
         name = tag("span", "hd-name", words.attempt_name(result, has_repeats))
         line = tag("summary", "hd-case", badge(words.status_of(result)), name, tag("small", "", score_line(result)))
@@ -65,14 +69,14 @@ def attempt_list(results: Iterable[TestResult], has_repeats: bool, find: FindFil
             *attempt_header(result),
             *conversation(result, 0, result.conversation),
             *verdicts(result),
-            *records(result, find),
+            *more(result),
         ]
         return tag("details", "", line, tag("div", "hd-stack", unfolded(blocks)))
 
     return tag("div", "hd-cases", map(opened, results))
 
 
-def _scores(counts: Tally) -> Child:
+def mean_scores(counts: Tally) -> Child:
     rows = [[name, words.score(score.mean), words.scored_counts(score)] for name, score in counts.scores.items()]
     head = [tag("th", "", title, scope="col") for title in ("Evaluation", "Mean", "Attempts")]
     return (

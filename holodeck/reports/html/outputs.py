@@ -28,17 +28,19 @@ def picture(path: Path | None, name: str) -> Html:
     return muted("The image is not beside the run file.")
 
 
-def records(result: TestResult, find: FindFile) -> Iterator[Block]:
+def records(result: TestResult, find: FindFile, *, with_metrics: bool = True) -> Iterator[Block]:
     attempt = attempt_of(result)
     shown = {
         name: words.amount(value, unit)
         for name, (key, unit) in BUILT_IN_METRICS.items()
-        if (value := getattr(attempt, key)) is not None
+        if with_metrics and (value := getattr(attempt, key)) is not None
     }
     units = {metric.name: metric.unit for metric in result.metrics}
     for name, values in attempt.metrics.items():
         shown[name] = words.names([words.amount(value, units[name]) for value in values])
     pairs = [*shown.items(), *result.facts.items()]
+    if not (pairs or result.outputs):
+        return
     yield heading("Recorded")
     yield tag(
         "dl", "hd-facts", (tag("div", "", tag("dt", "", k), tag("dd", "", words.one_line(v))) for k, v in pairs[:200])

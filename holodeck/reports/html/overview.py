@@ -6,7 +6,7 @@ from itertools import islice
 from holodeck.analysis.changes import Change
 from holodeck.analysis.comparison import Comparison
 from holodeck.reports import verdicts, words
-from holodeck.reports.html.tags import Child, Html, Linker, chip, link, muted, tag
+from holodeck.reports.html.tags import Child, Html, Linker, chip, link, muted, nowhere, tag
 from holodeck.runs.entry import RunEntry
 
 _MOST_NAMES = 8
@@ -75,23 +75,24 @@ def figure(title: str, value: str, note: Child, to: str | None = None) -> Html:
     return link(to, lines, classes="hd-figure") if to else tag("div", "hd-figure", lines)
 
 
-def key_figures(run: RunEntry, href: Linker | None = None) -> Html:
+def key_figures(run: RunEntry, href: Linker = nowhere, *, with_metrics: bool = True) -> Html:
     counts = run.tally
 
-    def to(outcome: str | None = None) -> str | None:
-        return href("Explorer", run=run.id, outcome=outcome) if href else None
+    def to(outcome: str | None = None) -> str:
+        return href("Explorer", run=run.id, outcome=outcome)
 
     unchecked = f"{counts.unchecked:,} of them unchecked" if counts.unchecked else "all checks met"
     judges = f"and {words.money(counts.judge_cost)} for judges" if counts.judge_cost else "judges' cost unknown"
     tokens = f"{counts.tokens:,} tokens" if counts.tokens else "no tokens counted"
     timed = f"{counts.cached:,} cached left out" if counts.cached else "model and tools"
-    return tag(
-        "section",
-        "hd-figures",
+    figures = [
         figure("Pass rate", words.percent(counts.pass_rate), f"95% interval {words.pass_interval(counts)}", to()),
         figure("✓ Passed", f"{counts.passed:,}", unchecked, to("passed")),
         figure("✗ Failed", f"{counts.failed:,}", "a check said no", to("failed")),
         figure("! Broken", f"{counts.broken:,}", "no verdict", to("broken")),
+    ]
+    spent = [
         figure("Time per case", words.duration(counts.mean_time_ms), timed, to()),
         figure("Cost", words.money(counts.cost), judges if counts.judge_cost != 0 else tokens, to()),
-    )
+    ]
+    return tag("section", "hd-figures", figures, spent if with_metrics else None)

@@ -1,6 +1,6 @@
 """A panel for each kind of evaluation."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from urllib.parse import quote
 
 from holodeck.analysis.scores import ScoreTrend
@@ -36,16 +36,18 @@ def _row(trend: ScoreTrend, latest: RunEntry, href: Linker) -> Html:
         mean = link(href("Explorer", run=latest.id), words.score(counts.mean))
         now = [tag("strong", "", mean), tag("small", "", words.scored_counts(counts))]
     overall = [words.score(trend.overall.mean), tag("small", "", words.scored_counts(trend.overall))]
-    cells = [words.one_line(trend.name, 60), now, overall, _sparkline(trend, latest)]
+    cells = [words.one_line(trend.name, 60), now, overall, _trend(trend, latest)]
     return tag("tr", "", (tag("td", "", cell) for cell in cells))
 
 
-def _sparkline(trend: ScoreTrend, latest: RunEntry) -> Html:
+def _trend(trend: ScoreTrend, latest: RunEntry) -> Html:
     """Of the latest run's series alone."""
     means = [mean for run, mean in zip(trend.runs, trend.means, strict=True) if run.series == latest.series]
-    if len(means) < 2:
-        return muted(words.NOTHING)
-    low, high = (0, 1) if trend.is_share else (min(0, *means), max(1, *means))
+    return sparkline(means, words.score) if len(means) > 1 else muted(words.NOTHING)
+
+
+def sparkline(means: Sequence[float], form: Callable[[float], str]) -> Html:
+    low, high = min(0, *means), max(1, *means)
     points = " ".join(
         f"{2 + 86 * index / (len(means) - 1):.1f},{26 - 24 * (means[index] - low) / (high - low):.1f}"
         for index in thin(means, 60)
@@ -54,5 +56,5 @@ def _sparkline(trend: ScoreTrend, latest: RunEntry) -> Html:
         '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 90 28">'
         f'<polyline points="{points}" fill="none" stroke="#2f7ed8" stroke-width="1.5" stroke-linejoin="round"/></svg>'
     )
-    described = f"from {words.score(means[0])} to {words.score(means[-1])}"
+    described = f"from {form(means[0])} to {form(means[-1])}"
     return tag("img", "hd-spark", src=f"data:image/svg+xml,{quote(svg)}", alt=described)

@@ -1,9 +1,11 @@
 """Build HTML in which every text is escaped unless it was itself built here."""
 
+import functools
 import html
 from collections.abc import Iterable
 from importlib.resources import files
 from typing import Protocol, TypeAlias
+from urllib.parse import quote
 
 from holodeck.reports import words
 
@@ -21,6 +23,11 @@ Child: TypeAlias = "str | Iterable[Child] | None"
 class Linker(Protocol):
     def __call__(self, page: str, /, **changes: str | None) -> str:
         """The address of a page, with these query values changed. None drops one."""
+
+
+def nowhere(_page: str, /, **_changes: str | None) -> str:
+    """The Linker of a page that leads to no other."""
+    return ""
 
 
 def tag(name: str, classes: str = "", /, *children: Child, **attributes: str | None) -> Html:
@@ -46,8 +53,16 @@ def _escape(text: str) -> str:
 
 
 def link(href: str, *children: Child, classes: str = "", **attributes: str | None) -> Html:
-    """A link within the dashboard, which follows it without loading the page again."""
+    """A link within the dashboard, which follows it without loading the page again. With no address, it is inert."""
+    if not href:
+        role = "img" if attributes.get("aria_label") else None
+        return tag("a", classes, *children, **attributes | {"tabindex": None, "role": role})
     return tag("a", classes, *children, href=href, data_hd_link="", **attributes)
+
+
+def copy_button(title: str, text: str = "") -> Html:
+    """With no text, it copies the link to the current view."""
+    return tag("button", "hd-button", title, type="button", data_hd_copy=quote(text), aria_live="polite")
 
 
 def badge(status: str, text: str | None = None) -> Html:
@@ -63,6 +78,11 @@ def muted(*children: Child) -> Html:
     return tag("span", "hd-muted", *children)
 
 
+def with_code(message: str) -> Html:
+    """One of our own messages, in which `backticks` mark a command."""
+    return join(tag("code", "", part) if at % 2 else part for at, part in enumerate(message.split("`")))
+
+
 def heading(title: str, note: Child = None) -> Html:
     return tag("div", "hd-heading", tag("h2", "", title), muted(note) if note else None)
 
@@ -76,5 +96,6 @@ def table(head: Child, rows: Iterable[Html], classes: str = "") -> Html:
     return tag("div", "hd-scroll", inner)
 
 
+@functools.cache
 def stylesheet() -> str:
     return files("holodeck.reports.html").joinpath("style.css").read_text(encoding="utf-8")

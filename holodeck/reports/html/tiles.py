@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
+from urllib.parse import urlencode
 
 from holodeck.config.prompt import NO_PROMPT
 from holodeck.errors import describe
@@ -35,15 +36,14 @@ class TileDrawer:
             for title, tiles in groupby(numbered, key=lambda tile: tile["group"])
         )
 
-    def tile(self, tile: Data) -> Html:
+    def tile(self, tile: Data, tools: Child = None, **attributes: str) -> Html:
         try:
             body = join(self._body(tile))
         except Exception as error:  # One tile must not take the page down.
             log.warning("the %s tile could not be drawn: %s", tile["kind"], describe(error))
             body = muted("This tile could not be drawn.")
-        return tag(
-            "section", f"hd-tile hd-span-{tile['width']}", tag("h3", "", tile["title"]), body, data_kind=tile["kind"]
-        )
+        classes = f"hd-tile hd-span-{tile['width']}"
+        return tag("section", classes, tools, tag("h3", "", tile["title"]), body, data_kind=tile["kind"], **attributes)
 
     def _body(self, tile: Data) -> Iterator[Child]:
         if (data := tile["data"]) is None:
@@ -135,10 +135,10 @@ class TileDrawer:
         openers = [self.href("Explorer", run=run["run"]) for run in runs]
         lines = []
         for row in rows:
-            case = self.href("Explorer", run=None, case=row["case"]).partition("case=")[2].partition("&")[0]
+            case = urlencode({"case": row["case"]})
             cells = [
                 link(
-                    f"{to}&case={case}",
+                    to and f"{to}&{case}",
                     words.SIGNS.get(cell, "±"),
                     classes=f"hd-cell hd-{cell}",
                     title=f"{cell}, prompt {run['prompt_version']}",

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,11 @@ class Folded:
 class Download:
     name: str
     path: Path
+
+    @property
+    def file_name(self) -> str:
+        plain = re.sub(r"[^\w. -]+", "_", self.name).strip(". ")
+        return plain.removesuffix(self.path.suffix) + self.path.suffix
 
 
 Block = Html | Folded | Download

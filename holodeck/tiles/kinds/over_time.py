@@ -3,13 +3,13 @@
 from collections import Counter
 from typing import Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from holodeck.analysis.reviewing import answers
 from holodeck.config.schema.base import Block, Text
 from holodeck.tiles.measures import Measure, MeasureName, Of, every_score
 from holodeck.tiles.scope import Data, Scope, about_run
-from holodeck.tiles.tile import Limit, NameOrTrue, On, Tile
+from holodeck.tiles.tile import Limit, NameOrTrue, On, Tile, named
 
 
 def lines(measures: list[Measure], scope: Scope, split: str | None) -> Data | None:
@@ -26,6 +26,8 @@ def lines(measures: list[Measure], scope: Scope, split: str | None) -> Data | No
 
 
 class OutcomeTile(Tile):
+    """How many attempts passed, failed and broke in each run."""
+
     KIND, VIEW = "outcome", "bars"
     outcome: On
 
@@ -50,11 +52,13 @@ class Goal(Block):
 
 
 class MetricTile(Tile):
+    """A recorded number, run by run."""
+
     KIND, VIEW, SPLITS_ITSELF = "metric", "lines", True
-    metric: Text
+    metric: Text = named("metrics", "A built-in metric, or the name given to h.metric.")
     of: Of = "mean"
-    unit: str | None = None
-    goal: Goal | None = None
+    unit: str | None = Field(None, description="Replaces the recorded unit.")
+    goal: Goal | None = Field(None, description="A line to stay below, or above.")
 
     def default_title(self, scope: Scope) -> str:
         return self.metric if self.of == "mean" else f"{self.metric}, {self.of}"
@@ -69,8 +73,10 @@ class MetricTile(Tile):
 
 
 class ScoreTile(Tile):
+    """The mean of an evaluation or a review criterion, run by run."""
+
     KIND, VIEW, SPLITS_ITSELF = "score", "lines", True
-    score: NameOrTrue
+    score: NameOrTrue = named("scores", "An evaluation or a criterion. true draws them all.")
 
     def default_title(self, scope: Scope) -> str:
         return self.score if isinstance(self.score, str) else "Scores"
@@ -91,8 +97,10 @@ class ScoreTile(Tile):
 
 
 class ChoicesTile(Tile):
+    """The answers that people gave to a criterion, run by run."""
+
     KIND, VIEW = "choices", "bars"
-    choices: Text
+    choices: Text = named("choices", "A review criterion with choices or yes_no.")
 
     def default_title(self, scope: Scope) -> str:
         return self.choices
@@ -118,8 +126,10 @@ class ChoicesTile(Tile):
 
 
 class FlagsTile(Tile):
+    """The number of flagged attempts, run by run."""
+
     KIND, VIEW, SPLITS_ITSELF = "flags", "lines", True
-    flags: NameOrTrue
+    flags: NameOrTrue = named("flags", "A flag's name or kind. true counts any.")
 
     def default_title(self, scope: Scope) -> str:
         return f"Flagged {self.flags}" if isinstance(self.flags, str) else "Flagged attempts"
@@ -135,6 +145,8 @@ class FlagsTile(Tile):
 
 
 class DurationTile(Tile):
+    """The time of each run, and the slowest cases."""
+
     KIND, VIEW = "duration", "lines"
     duration: On
     limit: Limit = 5
@@ -170,8 +182,10 @@ class DurationTile(Tile):
 
 
 class StatTile(Tile):
+    """One number for the whole range, and its change."""
+
     KIND, VIEW = "stat", "number"
-    stat: MeasureName
+    stat: MeasureName = named("measures", "The measure.")
     of: Of = "mean"
 
     @model_validator(mode="after")

@@ -11,7 +11,7 @@ from holodeck.config.schema.base import Text
 from holodeck.runs.entry import Attempt
 from holodeck.tiles.measures import Measure, MeasureName
 from holodeck.tiles.scope import Data, Row, Scope, how_to_set
-from holodeck.tiles.tile import Tile
+from holodeck.tiles.tile import Tile, named
 
 _GROUPS: dict[str, Callable[[Attempt], Sequence[str]]] = {
     "section": lambda attempt: (attempt.section or "(no section)",),
@@ -37,9 +37,13 @@ def _mark_best(cells: Sequence[Data], better: str | None) -> None:
 
 
 class LeaderboardTile(Tile):
+    """The values of a param, ranked by measures."""
+
     KIND, VIEW, WIDTH = "leaderboard", "table", 2
-    leaderboard: Text
-    columns: list[MeasureName] = Field(["passrate", "score", "runs"], min_length=1, max_length=12)
+    leaderboard: Text = named("settings", "The param or fact whose values are the rows.")
+    columns: list[MeasureName] = named(
+        "measures", "The measures.", ["passrate", "score", "runs"], min_length=1, max_length=12
+    )
 
     def default_title(self, scope: Scope) -> str:
         return f"Leaderboard by {self.leaderboard.removeprefix('info.')}"
@@ -98,10 +102,12 @@ def _leader(measure: Measure, rivals: list[str], groups: dict[str, list[Row]], s
 
 
 class ScatterTile(Tile):
+    """One measure against another, with a dot for each value of a param."""
+
     KIND, VIEW = "scatter", "dots"
-    scatter: Text
-    x: MeasureName
-    y: MeasureName
+    scatter: Text = named("settings", "The param or fact whose values are the dots.")
+    x: MeasureName = named("measures", "The measure across.")
+    y: MeasureName = named("measures", "The measure upwards.")
 
     def default_title(self, scope: Scope) -> str:
         return f"{Measure(self.y, scope.sources).title} against {Measure(self.x, scope.sources).title}"
@@ -123,9 +129,11 @@ class ScatterTile(Tile):
 
 
 class BreakdownTile(Tile):
+    """A measure for each section, tag or case."""
+
     KIND, VIEW, WIDTH, SPLITS_ITSELF = "breakdown", "table", 2, True
-    breakdown: Literal["section", "tag", "test"]
-    measure: MeasureName = "passrate"
+    breakdown: Literal["section", "tag", "test"] = Field(description="What the rows are.")
+    measure: MeasureName = named("measures", "The measure.", "passrate")
 
     def default_title(self, scope: Scope) -> str:
         return (

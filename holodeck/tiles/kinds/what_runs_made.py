@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from itertools import islice, takewhile
 from typing import Literal
 
+from pydantic import Field
+
 from holodeck.config.schema.base import Text
 from holodeck.tiles.scope import Data, Scope, about_attempt, about_run, how_to_set
-from holodeck.tiles.tile import NameOrTrue, On, Tile
+from holodeck.tiles.tile import NameOrTrue, On, Tile, named
 
 _MOST_CHARACTERS = 4000
 
@@ -32,8 +34,10 @@ def _outputs(scope: Scope, kinds: tuple[str, ...], name: str | bool) -> Iterator
 
 
 class ValueTile(Tile):
+    """The newest value of a param or fact, and since when it has held."""
+
     KIND, VIEW = "value", "word"
-    value: Text
+    value: Text = named("settings", "A param, or info.NAME for a fact.")
 
     def default_title(self, scope: Scope) -> str:
         return self.value.removeprefix("info.")
@@ -54,9 +58,11 @@ class ValueTile(Tile):
 
 
 class ShotTile(Tile):
+    """The newest picture that a run recorded."""
+
     KIND, VIEW = "shot", "outputs"
-    shot: NameOrTrue
-    compare: Literal["previous"] | None = None
+    shot: NameOrTrue = named("shots", "The name given to h.shot. true takes any.")
+    compare: Literal["previous"] | None = Field(None, description="Sets an earlier run's picture beside it.")
 
     def default_title(self, scope: Scope) -> str:
         return self.shot if isinstance(self.shot, str) else "Latest screenshot"
@@ -70,8 +76,10 @@ class ShotTile(Tile):
 
 
 class OutputTile(Tile):
+    """The newest text or file of one name."""
+
     KIND, VIEW = "output", "outputs"
-    output: Text
+    output: Text = named("outputs", "The name given to h.text or h.file.")
 
     def default_title(self, scope: Scope) -> str:
         return self.output
@@ -85,6 +93,8 @@ class OutputTile(Tile):
 
 
 class LatestTile(Tile):
+    """The newest run, with its counts, params and facts."""
+
     KIND, VIEW = "latest", "run"
     latest: On
 

@@ -4,14 +4,16 @@ import heapq
 from itertools import islice
 
 from holodeck.analysis.flakiness import flaky_cases
-from holodeck.analysis.reviewing import is_waiting
+from holodeck.analysis.reviewing import waiting
 from holodeck.config.schema.base import Text
 from holodeck.tiles.measures import Measure, has_flag
 from holodeck.tiles.scope import Data, Scope, about_attempt, about_run
-from holodeck.tiles.tile import Limit, On, Tile
+from holodeck.tiles.tile import Limit, On, Tile, named
 
 
 class MatrixTile(Tile):
+    """A grid of outcomes, by case and run."""
+
     KIND, VIEW, WIDTH = "matrix", "grid", 2
     matrix: On
 
@@ -31,6 +33,8 @@ class MatrixTile(Tile):
 
 
 class FlakyTile(Tile):
+    """The cases whose verdict changes most often under one setup."""
+
     KIND, VIEW = "flaky", "list"
     flaky: On
     limit: Limit = 10
@@ -61,9 +65,11 @@ class FlakyTile(Tile):
 
 
 class FailuresTile(Tile):
+    """The newest attempts that did not pass, or were flagged."""
+
     KIND, VIEW, WIDTH = "failures", "list", 2
     failures: On
-    kind: Text | None = None
+    kind: Text | None = named("flags", "Lists only attempts with such a flag, passed or not.", None)
     limit: Limit = 10
 
     def default_title(self, scope: Scope) -> str:
@@ -88,8 +94,10 @@ class FailuresTile(Tile):
 
 
 class LowestTile(Tile):
+    """The attempts with the lowest score, or the highest metric."""
+
     KIND, VIEW = "lowest", "list"
-    lowest: Text
+    lowest: Text = named("rankings", "An evaluation, a criterion, or metric.NAME.")
     limit: Limit = 10
 
     def _measure(self, scope: Scope) -> Measure:
@@ -120,6 +128,8 @@ class LowestTile(Tile):
 
 
 class UnreviewedTile(Tile):
+    """How many answers wait for a review."""
+
     KIND, VIEW = "unreviewed", "queue"
     unreviewed: On
 
@@ -132,12 +142,5 @@ class UnreviewedTile(Tile):
     def compute(self, scope: Scope) -> Data | None:
         if not (criteria := scope.sources.criteria) or not (rows := scope.rows()):
             return None
-        waiting = []
-        for run, attempts in reversed(rows):
-            given = scope.sources.reviews.of(run)
-            waiting += [
-                (run, a)
-                for a in attempts
-                if (is_waiting(a, given[a.key], criteria) if a.key in given else a.has_answer)
-            ]
-        return {"count": len(waiting), "first": about_attempt(*waiting[0]) if waiting else None}
+        queue = list(waiting(rows, scope.sources.reviews, criteria))
+        return {"count": len(queue), "first": about_attempt(*queue[0]) if queue else None}

@@ -7,12 +7,16 @@ from pydantic import Field, model_validator
 from holodeck.config.checks import is_web_address
 from holodeck.config.schema.base import Block, Text
 from holodeck.tiles.scope import Data, Scope
-from holodeck.tiles.tile import On, Tile
+from holodeck.tiles.tile import On, Tile, named
 
 
 class NoteTile(Tile):
-    KIND, VIEW, SPLITS_ITSELF = "note", "note", True
-    note: Text
+    """Your own words."""
+
+    KIND, VIEW, SPLITS_ITSELF, READS_RUNS = "note", "note", True, False
+    note: Text = Field(
+        description="Markdown, without HTML or images.", json_schema_extra={"contentMediaType": "text/markdown"}
+    )
 
     def default_title(self, scope: Scope) -> str:
         return "Note"
@@ -22,11 +26,11 @@ class NoteTile(Tile):
 
 
 class Link(Block):
-    preset: Text | None = None
-    compare: Literal["last"] | None = None
-    export: On | None = None
-    url: Text | None = None
-    label: Text | None = None
+    preset: Text | None = named("presets", "Opens New run with this preset.", None)
+    compare: Literal["last"] | None = Field(None, description="Compares the last two runs.")
+    export: On | None = Field(None, description="Offers the last run's reports.")
+    url: Text | None = Field(None, description="Opens this page.")
+    label: Text | None = Field(None, description="The button's text.")
 
     @model_validator(mode="after")
     def _has_one_aim(self) -> Self:
@@ -37,8 +41,10 @@ class Link(Block):
 
 
 class LinksTile(Tile):
+    """Buttons that start a preset, compare, export or open a page."""
+
     KIND, VIEW, SPLITS_ITSELF = "links", "buttons", True
-    links: list[Link] = Field(min_length=1, max_length=20)
+    links: list[Link] = Field(min_length=1, max_length=20, description="The buttons.")
 
     def default_title(self, scope: Scope) -> str:
         return "Links"

@@ -1,0 +1,63 @@
+"""A dashboard while someone is changing it."""
+
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any, Self
+
+from holodeck.tiles.block import Dashboard
+
+_numbers = count(1)
+
+
+@dataclass
+class Draft:
+    revision: str
+    """Of the dashboard that it started from."""
+    settings: dict[str, Any]
+    """The range and the filters."""
+    tiles: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """By an id that lasts through moves."""
+    groups: list[tuple[str, list[str]]] = field(default_factory=list)
+    """Each one's title and tile ids."""
+    version: int = field(default_factory=lambda: next(_numbers))
+    """Changes when the grid must be drawn again. The browser's own moves leave it as it is."""
+    open: tuple[int, str | None] | None = None
+    """The group and id of the tile whose form is open. A new tile has no id yet."""
+    problem: str | None = None
+    is_outdated: bool = False
+
+    @classmethod
+    def of(cls, dashboard: Dashboard, revision: str) -> Self:
+        block = dashboard.written()
+        draft = cls(revision, {key: block[key] for key in ("runs", "days", "filters") if key in block})
+        for number, group in enumerate(block.get("groups") or [{"tiles": block.get("tiles", [])}]):
+            draft.groups.append((group.get("title", ""), []))
+            for tile in group["tiles"]:
+                draft.put(number, None, tile)
+        return draft
+
+    def block(self) -> dict[str, Any]:
+        groups = [(title.strip(), [self.tiles[each] for each in ids]) for title, ids in self.groups if ids]
+        if len(groups) > 1 or any(title for title, _ in groups):
+            return self.settings | {"groups": [{"title": title or None, "tiles": tiles} for title, tiles in groups]}
+        return self.settings | {"tiles": groups[0][1] if groups else []}
+
+    def put(self, group: int, tile_id: str | None, tile: dict[str, Any]) -> None:
+        if tile_id is None:
+            self.groups[group][1].append(tile_id := f"tile-{next(_numbers)}")
+        self.tiles[tile_id] = tile
+        self.redraw()
+
+    def add_group(self) -> None:
+        self.groups.append(("", []))
+        self.redraw()
+
+    def redraw(self) -> None:
+        self.version, self.problem = next(_numbers), None
+
+    def arrange(self, layout: list[dict[str, Any]]) -> None:
+        """Take the browser's order, titles and widths. A tile that it leaves out is removed."""
+        self.groups = [(str(group["title"]), [tile["id"] for tile in group["tiles"]]) for group in layout]
+        for tile in (tile for group in layout for tile in group["tiles"] if tile["width"]):
+            self.tiles[tile["id"]]["width"] = int(tile["width"])
+        self.problem = None

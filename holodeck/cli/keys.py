@@ -1,0 +1,140 @@
+"""`holodeck keys`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from holodeck.cli import options
+
+if TYPE_CHECKING:
+    from holodeck.server.keys import Keys
+    from holodeck.server.roles import Role
+
+_agents_option = click.option(
+    "--agent",
+    "agent_configs",
+    multiple=True,
+    type=options.ANY_PATH,
+    help="The agent files that the dashboard serves, if they are not in this folder. May be given several times.",
+)
+
+
+@click.group(short_help="Give people and programs keys to the dashboard.")
+def keys() -> None:
+    """Give people and programs their own keys to this folder's dashboard. A change holds at once.
+
+    \b
+    Example:
+      holodeck keys add ci --role viewer --json
+    """
+
+
+@keys.command()
+@click.argument("name")
+@click.option(
+    "--role",
+    type=click.Choice(["viewer", "user", "admin"]),
+    default="viewer",
+    show_default=True,
+    help="A viewer reads. A user also reviews and customizes. An admin also starts runs and shares them.",
+)
+@_agents_option
+@options.public_url_option
+@options.json_option
+def add(name: str, role: "Role", agent_configs: tuple[Path, ...], public_url: str | None, as_json: bool) -> None:
+    """Make a key, and print it with its link. It is shown only this once.
+
+    \b
+    Example:
+      holodeck keys add reviewer --role user
+    """
+    from holodeck.cli.output import say, say_json
+
+    store = _keys_of(agent_configs)
+    key = store.add(name, role)
+    link = f"{public_url or _team_url(store)}/?login={key}"
+    if as_json:
+        say_json({"key": key, "link": link})
+    else:
+        say([f"Link: {link}", f"Key:  {key}", f"Whoever has either acts as {name.strip()}, with the {role} role."])
+
+
+@keys.command("list")
+@_agents_option
+@options.json_option
+def list_keys(agent_configs: tuple[Path, ...], as_json: bool) -> None:
+    """List the named keys and the share links.
+
+    \b
+    Example:
+      holodeck keys list --json
+    """
+    from holodeck.cli.output import say, say_json
+    from holodeck.reports import terminal, words
+
+    file = _keys_of(agent_configs).read()
+    shares = [share for share in file.shares if share.is_live]
+    if as_json:
+        people = [person.model_dump(mode="json", include={"name", "role", "created_at"}) for person in file.people]
+        say_json({"keys": people, "shares": [share.model_dump(mode="json", exclude={"key"}) for share in shares]})
+        return
+    rows = [[person.name, person.role, words.when(person.created_at), "never"] for person in file.people]
+    rows += [
+        [s.id, f"one run of {s.agent}", words.when(s.created_at), words.when(s.expires_at) if s.expires_at else "never"]
+        for s in shares
+    ]
+    head = ["Name", "Role", "Made (UTC)", "Expires"]
+    say(terminal.table([head, *rows], right=set()) if rows else "No named keys. `holodeck keys add NAME` makes one.")
+
+
+@keys.command()
+@click.argument("name")
+@_agents_option
+def revoke(name: str, agent_configs: tuple[Path, ...]) -> None:
+    """End a named key, with its open pages and the links copied from them; or a share link, by its id.
+
+    \b
+    Example:
+      holodeck keys revoke reviewer
+    """
+    from holodeck.cli.output import say
+
+    _keys_of(agent_configs).revoke(name)
+    say(f"Revoked {name}.")
+
+
+@keys.command()
+@_agents_option
+def rotate(agent_configs: tuple[Path, ...]) -> None:
+    """Replace the team link's key. Named keys and share links go on working.
+
+    \b
+    Example:
+      holodeck keys rotate
+    """
+    from holodeck.cli.output import say
+
+    (store := _keys_of(agent_configs)).rotate()
+    say([f"Team link: {_team_url(store)}/?key={store.read().viewer_key}", "Links with the old key have ended."])
+
+
+def _keys_of(agent_configs: tuple[Path, ...]) -> "Keys":
+    from holodeck.config.loader import no_such_file
+    from holodeck.errors import ConfigError
+    from holodeck.server.keys import Keys, project_of
+
+    if missing := next((path for path in agent_configs if not path.exists()), None):
+        raise ConfigError(no_such_file(missing))
+    store = Keys(project_of([path if path.is_dir() else path.parent for path in agent_configs or [Path()]]))
+    # Keys of a folder that no dashboard serves would open nothing, and revoking one there would end nothing.
+    has_agents = any(Path().glob("*.y*ml")) or len(list(Path().glob("*/agent.yaml"))) > 1
+    if not (agent_configs or has_agents or store.is_used):
+        raise ConfigError("there is no agent file in this folder. Go to the agent's folder, or name it with --agent.")
+    return store
+
+
+def _team_url(store: "Keys") -> str:
+    from holodeck.server.addresses import Listener
+
+    return store.read().team_url or Listener(options.DEFAULT_HOST, options.DEFAULT_PORT).team_url

@@ -1,0 +1,26 @@
+"""`holodeck mcp`."""
+
+from pathlib import Path
+
+import click
+
+from holodeck.cli.options import agents_argument
+
+
+@click.command(short_help="Serve the runs to a coding assistant, over MCP.")
+@agents_argument
+def mcp(agent_config: tuple[Path, ...]) -> None:
+    """Serve read-only MCP tools on stdio, for the agent in each AGENT_CONFIG [default: agent.yaml].
+
+    They give the dashboard's numbers, list and compare runs, and read a failing case.
+
+    \b
+    Example:
+      holodeck mcp support/agent.yaml
+    """
+    from holodeck.cli.output import set_up_logging
+    from holodeck.server.agents import open_agents
+    from holodeck.server.mcp_tools import mcp_server
+
+    set_up_logging({})
+    mcp_server(open_agents(agent_config)).run()

@@ -1,0 +1,88 @@
+"""The status page and a shared run. They draw all that they are given, and lead nowhere else."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+
+from holodeck.analysis.listing import find_attempts
+from holodeck.reports import words
+from holodeck.reports.html.document import attempt_list, document, mean_scores
+from holodeck.reports.html.outputs import records
+from holodeck.reports.html.overview import key_figures
+from holodeck.reports.html.paging import Page
+from holodeck.reports.html.review import given_reviews
+from holodeck.reports.html.tags import Html, heading, join, muted, notice, nowhere, tag
+from holodeck.reports.html.tiles import TileDrawer
+from holodeck.reports.html.values import Block, Download
+from holodeck.runs.entry import RunEntry
+from holodeck.runs.results import TestResult
+from holodeck.runs.reviews import AttemptKey, Review
+from holodeck.tiles.scope import Data
+
+FindRunsFile = Callable[[str, str | None], Path | None]
+
+_ATTEMPTS_PER_PAGE = 50
+_REFRESH_SECONDS = 60
+
+
+def status_page(sections: Sequence[Html]) -> str:
+    return document("Status", sections, refresh_seconds=_REFRESH_SECONDS)
+
+
+def status_section(name: str, board: Data | None, find_file: FindRunsFile) -> Html:
+    """None stands for an agent that cannot be shown just now."""
+    if not board or not board["tiles"]:
+        body = tag("p", "", muted("Nothing to show yet." if board else "Not available just now."))
+    else:
+        days = board["range"].get("days")
+        runs = words.count(board["runs"], "run")
+        about = f"{runs} in the last {words.count(days, 'day')}." if days else f"The last {runs}."
+        body = join([tag("p", "", muted(about, " Times are UTC.")), TileDrawer(nowhere, find_file).board(board)])
+    return tag("section", "hd-stack hd-status", tag("h1", "", name), body)
+
+
+@dataclass(frozen=True)
+class SharedRun:
+    run: RunEntry
+    board: Data
+    results: Sequence[TestResult]
+    reviews: Mapping[AttemptKey, Sequence[Review]]
+    has_metrics: bool
+    find_file: FindRunsFile
+
+    @cached_property
+    def _failures_first(self) -> list[TestResult]:
+        return find_attempts(self.results, None, "")
+
+    def page(self, number: int, files_at: str) -> str:
+        run, page = self.run, Page(self._failures_first, number, _ATTEMPTS_PER_PAGE)
+        lead = [
+            None if run.is_full else notice("This run holds only some of the agent's cases."),
+            key_figures(run, with_metrics=self.has_metrics),
+            TileDrawer(nowhere, self.find_file).board(self.board),
+            mean_scores(run.tally),
+        ]
+        return document(
+            f"{run.agent_name}: {words.outcome_counts(run.tally)}",
+            tag("h1", "", run.agent_name),
+            tag("p", "", muted(f"One run, of {words.when(run.created_at)} UTC", run.label and f" · {run.label}")),
+            lead if page.number == 1 else None,
+            heading("Cases", "failures first"),
+            attempt_list(page.items, run.tally.has_repeats, partial(self._records, files_at)),
+            page.links(lambda other: f"?page={other}"),
+        )
+
+    def _records(self, files_at: str, result: TestResult) -> Iterator[Block]:
+        for block in records(result, partial(self.find_file, self.run.id), with_metrics=self.has_metrics):
+            if isinstance(block, Download):
+                yield tag("p", "", tag("a", "", f"Download {block.file_name}", href=files_at + block.path.name))
+            else:
+                yield block
+        if reviews := self.reviews.get((result.case_id, result.repeat)):
+            yield join([heading("Reviews"), given_reviews(reviews)])
+
+    def download(self, stored_name: str) -> Download | None:
+        output = next((each for result in self.results for each in result.outputs if each.file == stored_name), None)
+        path = output and self.find_file(self.run.id, stored_name)
+        return Download(output.name, path) if output and path else None

@@ -1,0 +1,37 @@
+"""The two forms of reply outside Streamlit: JSON, and a page with no script."""
+
+from typing import Any
+
+import pydantic_core
+from starlette.responses import HTMLResponse, Response
+
+from holodeck.reports.html.document import POLICY, document
+from holodeck.reports.html.tags import muted, tag, with_code
+from holodeck.server.errors import RefusalError
+
+_TITLES = {
+    401: "This dashboard needs a link with a key",
+    403: "This is not allowed",
+    404: "There is nothing here",
+}
+
+
+def json_reply(data: Any, status: int = 200, **headers: str) -> Response:
+    content = pydantic_core.to_json(data, inf_nan_mode="null")
+    return Response(content, status, {"cache-control": "no-store", **headers}, "application/json")
+
+
+def refusal_json(error: RefusalError) -> Response:
+    challenge = {"www-authenticate": "Bearer"} if error.STATUS == 401 else {}
+    return json_reply({"error": error.CODE, "message": str(error)}, error.STATUS, **challenge)
+
+
+def page_reply(html: str, status: int = 200) -> Response:
+    policy = f"{POLICY}; frame-ancestors 'none'"
+    return HTMLResponse(html, status, {"cache-control": "no-store", "content-security-policy": policy})
+
+
+def refusal_page(error: RefusalError) -> Response:
+    title = _TITLES.get(error.STATUS, "This page is not available just now")
+    body = tag("section", "hd-empty", tag("h1", "", title), tag("p", "", muted(with_code(str(error)))))
+    return page_reply(document("HoloDeck", body), error.STATUS)

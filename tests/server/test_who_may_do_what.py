@@ -1,0 +1,128 @@
+"""Every route and every action, tried as everyone."""
+
+import ast
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import dashboard_app
+import holodeck.server
+from holodeck.runs.reviews import Review
+from holodeck.server import api, customizing
+from holodeck.server.agents import open_agents
+from holodeck.server.errors import ForbiddenError, UnauthorizedError
+from holodeck.server.keys import Keys
+from holodeck.server.roles import Visitor
+from holodeck.server.strangers import stranger_app
+from tests.support.histories import AGENT, results, write_run
+from tests.support.web import SOCKET, cookie_of, get, send
+
+EVERYONE = ("stranger", "share holder", "revoked", "viewer", "user", "admin")
+ANYONE, HOLDER, VIEWER, USER, ADMIN = EVERYONE, ("share holder",), EVERYONE[3:], EVERYONE[4:], EVERYONE[5:]
+PACK = "/api/v1/packs/{id}"
+ROUTES = {
+    ("GET", "/status"): ANYONE,
+    ("GET", "/share/{key}"): HOLDER,
+    ("GET", "/share/{key}/files/{name}"): HOLDER,
+    **{
+        ("GET", f"/{page}"): VIEWER
+        for page in ("", "Overview", "Summary", "Explorer", "Compare", "Dashboard", "Review")
+    },
+    **{("GET", f"/_stcore/{name}"): VIEWER for name in ("health", "host-config", "stream")},
+    ("GET", "/favicon.png"): VIEWER,
+    ("GET", "/api/v1/packs"): VIEWER,
+    ("GET", PACK): VIEWER,
+    ("GET", f"{PACK}/dashboard"): VIEWER,
+    ("POST", f"{PACK}/dashboard"): USER,
+    ("DELETE", f"{PACK}/dashboard"): USER,
+    ("GET", f"{PACK}/dashboard/block"): VIEWER,
+    ("GET", f"{PACK}/dashboard/names"): VIEWER,
+    ("GET", f"{PACK}/runs"): VIEWER,
+    ("GET", f"{PACK}/runs/{{run}}"): VIEWER,
+    ("GET", f"{PACK}/compare"): VIEWER,
+    ("GET", f"{PACK}/shares"): ADMIN,
+    ("POST", f"{PACK}/shares"): ADMIN,
+    ("DELETE", f"{PACK}/shares/{{share}}"): ADMIN,
+}
+BODIES = {f"{PACK}/dashboard": {"tiles": [{"outcome": True}]}, f"{PACK}/shares": {"run": "latest"}}
+REVIEW = Review(run="r", case="c", reviewer="anyone", answers={})
+# What the pages call, by the function that checks the role.
+ACTIONS = {
+    "save_review": (USER, lambda agent, keys, who: agent.save_review(who, REVIEW)),
+    "_changing": (USER, lambda agent, keys, who: customizing.drop_dashboard(agent, who, None)),
+    "start": (ADMIN, lambda agent, keys, who: agent.starter.start(who, agent.file.parent, ["--version"])),
+    "stop": (ADMIN, lambda agent, keys, who: agent.starter.stop(who)),
+    "share": (ADMIN, lambda agent, keys, who: keys.share(who, agent.id, "r", None)),
+    "shares": (ADMIN, lambda agent, keys, who: keys.shares(who, agent.id)),
+}
+RECORDER = "from holodeck import h\ndef answer(text):\n    h.file('a.txt', __file__)\n    return text"
+
+
+def test_each_route_answers_only_those_that_the_table_names(project, keys):
+    project.write("app.py", RECORDER)
+    project.write(
+        "agent.yaml",
+        "name: helper\ntarget: {python: app.py:answer}\ntest_cases: [{input: a}]\ndashboard: {tiles: [outcome: true]}",
+    )
+    write_run(project.results, results("pf"))
+    assert project.run("test").code == 0
+    run, store = project.run_files()[-1], Keys(project.folder)
+    held, other = (store.share(Visitor("admin"), "helper", run.stem, None) for _ in range(2))
+    keys |= {"stranger": None, "share holder": held.key, "revoked": store.add("gone", "admin")}
+    places = {
+        "id": "helper",
+        "run": run.stem,
+        "share": other.id,
+        "name": next(run.with_suffix(".files").iterdir()).name,
+    }
+    with project.serve("--status-page") as served:
+        cookies = {who: cookie_of(get(served, f"/?login={keys[who]}")) for who in ("revoked", *VIEWER)}
+        store.revoke("gone")
+        for (method, path), allowed in ROUTES.items():
+            for who in EVERYONE:
+                key = keys[who]
+                url = path.format(**places, key=key) + (f"?key={key}" if key and "/api/" not in path else "")
+                headers = {"Host": "devbox.test", "Cookie": cookies.get(who, "")} | (SOCKET if "stream" in path else {})
+                status = send(
+                    served, method, url, BODIES.get(path) if method == "POST" else None, key=key, **headers
+                ).status
+                refusal = 404 if allowed == HOLDER else 403 if who in VIEWER or "stream" in path else 401
+                assert status in ((200, 101) if who in allowed else (refusal,)), (method, path, who)
+
+
+@pytest.mark.parametrize("action", ACTIONS)
+def test_each_action_checks_the_role_where_the_change_is_made(project, keys, action):
+    allowed, act = ACTIONS[action]
+    agent, store = open_agents([project.write("agent.yaml", AGENT)])["helper"], Keys(project.folder)
+    with pytest.raises(UnauthorizedError):
+        act(agent, store, Visitor.of({}))
+    for role, key in keys.items():
+        if role in allowed:
+            act(agent, store, store.grant(key).visitor)
+        else:
+            with pytest.raises(ForbiddenError):
+                act(agent, store, store.grant(key).visitor)
+    agent.starter.close()
+
+
+def test_no_route_or_action_is_missing_from_the_tables(project):
+    app = Path(dashboard_app.__file__).parent
+    pages = tomllib.loads((app / ".streamlit" / "pages.toml").read_text())["pages"]
+    served = {(method, path) for path, handlers in api.ROUTES.items() for method in handlers}
+    served |= {("GET", f"/{page['url_path']}") for page in pages}
+    for route in stranger_app({}, Keys(project.folder), with_status=True).routes:
+        served |= {(method, route.path) for method in route.methods - {"HEAD"}}
+    assert served <= ROUTES.keys()
+    assert "routes=api_routes(agents, keys, loader.team_url())," in (app / "serve.py").read_text()
+
+    sources = [path for path in Path(holodeck.server.__file__).parent.glob("*.py") if path.name != "api.py"]
+    functions = [n for path in sources for n in ast.walk(ast.parse(path.read_text())) if isinstance(n, ast.FunctionDef)]
+    assert {function.name for function in functions if ".require(" in ast.unparse(function)} == ACTIONS.keys()
+
+
+def test_a_named_user_reviews_under_their_own_name(project):
+    agent = open_agents([project.write("agent.yaml", AGENT)])["helper"]
+    agent.save_review(Visitor("user", "Ann"), REVIEW)
+    (saved,) = project.folder.glob(".holodeck/helper/reviews/*.json")
+    assert Review.model_validate_json(saved.read_bytes()).reviewer == "Ann"
