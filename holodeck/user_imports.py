@@ -11,6 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from holodeck import garbage
 from holodeck.errors import ConfigError
 from holodeck.folders import folder_id
 from holodeck.user_code import UserCodeError, contained, in_thread
@@ -30,6 +31,7 @@ def function_in_module(module_name: str, name: str, project: Path) -> Callable[.
 
 def _imported(load: Callable[[], ModuleType], what: str, *folders: Path) -> ModuleType:
     """The user's folders come first while their code loads, and last after, where they shadow nothing of ours."""
+    garbage.before_users_code()
     entries = list(dict.fromkeys(str(folder) for folder in folders))
     sys.path[:0] = entries
     try:

@@ -1,12 +1,13 @@
 """Make the planned attempts side by side, until they are done or something stops them."""
 
 import asyncio
+import atexit
 import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from holodeck import user_code
+from holodeck import garbage, user_code
 from holodeck.agent.answer import Responder
 from holodeck.agent.retries import elapsed_ms
 from holodeck.recording import Recording, following_threads, recording_into
@@ -46,6 +47,7 @@ class Schedule:
 
     def run(self, on_result: OnResult) -> EvalRun:
         """The run, with results in file order. It is incomplete if it was stopped."""
+        atexit.register(garbage.keep_what_exists)
         started = time.perf_counter()
         with suppress(asyncio.CancelledError), following_threads(), user_code.contained():
             asyncio.run(self._run(on_result))
@@ -75,8 +77,7 @@ class Schedule:
                     for _ in range(workers):
                         group.create_task(self._work(responder, on_result))
                 if self.mistake:
-                    log.error("%s", self.mistake)
-                    self.stopped_because = "the first attempts all met that mistake"
+                    self.stopped_because = "the first attempts all met a mistake in the setup"
                 if self.mistake or not self._is_paused:
                     break
                 self._is_paused = False

@@ -217,8 +217,7 @@ def test_a_mistake_in_the_setup_is_told_from_one_requests_trouble(status, body, 
 def assert_stopped_early(project, done, code, *words):
     assert 3 <= len(project.last_results()) <= 10
     assert not project.last_run()["metadata"]["complete"]
-    assert [word in done.err for word in words] == [True] * len(words)
-    assert done.code in (code, 130)
+    assert (done.code, [(done.out + done.err).count(word) for word in words]) == (code, [1] * len(words))
 
 
 @pytest.mark.parametrize(

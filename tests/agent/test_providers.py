@@ -2,10 +2,13 @@
 
 import json
 from collections.abc import Iterator
+from itertools import product
 
 import pytest
 from anthropic.types import Message
 from anthropic.types.message_create_params import MessageCreateParamsNonStreaming
+from genai_prices import Usage, calc_price
+from genai_prices.data_snapshot import get_snapshot
 from openai.types.chat import ChatCompletion
 from openai.types.chat.completion_create_params import CompletionCreateParamsNonStreaming
 from openai.types.responses import Response
@@ -13,6 +16,9 @@ from openai.types.responses.response_create_params import ResponseCreateParamsNo
 from PIL import Image
 from pydantic import TypeAdapter
 
+from holodeck.agent.providers.prices import pricer_for
+from holodeck.config.schema.model import Model
+from holodeck.runs.results import TokenUsage
 from tests.support import model_server
 from tests.support.project import case
 
@@ -254,6 +260,18 @@ def test_cost_comes_from_the_price_list_or_the_agent_and_is_otherwise_unknown(pr
     unknown, out = cost()
     assert unknown is None
     assert "Cost unknown" in out
+
+
+@pytest.mark.parametrize("provider", ["openai", "anthropic"])
+def test_every_listed_model_costs_what_the_price_list_says(provider):
+    (seller,) = [each for each in get_snapshot().providers if each.id == provider]
+    pricers = {each.id: pricer_for(Model(provider=provider, name=each.id)) for each in seller.models}
+    pricers = {name: pricer for name, pricer in pricers.items() if pricer}
+    assert len(pricers) > 10
+    for (name, pricer), size in product(pricers.items(), (1_003, 900_001)):
+        usage = Usage(input_tokens=size, output_tokens=77, cache_read_tokens=300, cache_write_tokens=50)
+        expected = float(calc_price(usage, name, provider_id=provider).total_price)
+        assert (name, pricer(TokenUsage.of(size, 77, 300, 50))) == (name, pytest.approx(expected, rel=1e-12))
 
 
 def test_limits_on_cost(project, model):

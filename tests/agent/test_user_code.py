@@ -92,6 +92,13 @@ def test_code_that_hangs_exits_or_prints_can_neither_hang_nor_end_the_run(projec
     assert {code: results[code]["outcome"] for code in HARMLESS} == dict.fromkeys(HARMLESS, "passed")
 
 
+def test_a_file_that_a_target_leaves_open_is_flushed_at_exit(project):
+    project.write("app.py", "log = open('log.txt', 'w')\ndef answer(message): return str(log.write(message))")
+    target_agent(project, {"python": "app.py:answer"}, case("a", "kept", "4"))
+    assert project.run("test").code == 0
+    assert (project.folder / "log.txt").read_text(encoding="utf-8") == "kept"
+
+
 def test_code_that_exits_as_it_is_imported_is_a_configuration_error(project):
     project.agent(case("a", "a", "a"), tools=[project.function_tool("f", "import os\nos._exit(0)\ndef f(): ...")])
     done = project.run("test")

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
+from holodeck import garbage
 from holodeck.agent.providers.client import Client, http_client
 from holodeck.config.checks import is_web_address
 from holodeck.config.schema.model import Model
@@ -24,6 +25,7 @@ _ENTRA_SCOPES = {
 _OUR_TRIES: dict[str, Any] = {"max_retries": 0, "timeout": None}
 
 
+@garbage.loading()
 def client_for(model: Model, variables: Variables) -> Client:
     return _anthropic(model, variables) if model.provider == "anthropic" else _openai(model, variables)
 

@@ -1,7 +1,9 @@
 """What a call costs, in US dollars."""
 
+import operator
 import warnings
 from collections.abc import Callable
+from typing import Any
 
 from holodeck.config.schema.model import Model, Price
 from holodeck.runs.results import TokenUsage
@@ -22,21 +24,29 @@ def pricer_for(model: Model | None, price: Price | None = None) -> Pricer | None
     seller = _SELLERS.get(model.auth_provider or "") or _SELLERS.get(model.provider)
     where = {"provider_id": seller} if seller else {"provider_api_url": model.endpoint or ""}
 
-    def listed(usage: TokenUsage) -> float:
+    def listed(fresh: int, read: int, written: int, out: int) -> Any:
         tokens = genai_prices.Usage(
-            input_tokens=max(usage.prompt_tokens, usage.cache_read_tokens + usage.cache_creation_tokens),
-            output_tokens=usage.completion_tokens,
-            cache_read_tokens=usage.cache_read_tokens,
-            cache_write_tokens=usage.cache_creation_tokens,
+            input_tokens=fresh + read + written, output_tokens=out, cache_read_tokens=read, cache_write_tokens=written
         )
-        return float(genai_prices.calc_price(tokens, model.name, **where).total_price)  # type: ignore[call-overload]
+        return genai_prices.calc_price(tokens, model.name, **where)  # type: ignore[call-overload]
 
     try:
         with warnings.catch_warnings(action="ignore"):
-            listed(TokenUsage())
+            empty = listed(0, 0, 0, 0)
     except LookupError:
         return None
-    return listed
+    prices = empty.model.prices
+    if isinstance(prices, list) or any(hasattr(price, "tiers") for price in vars(prices).values()):
+        return lambda usage: float(listed(*_counts(usage)).total_price)
+    # It depends on neither the time nor the size of a request. Looking it up each time is a tenth of a call's work.
+    fee = empty.total_price
+    rates = [listed(*(int(kind == other) for other in range(4))).total_price - fee for kind in range(4)]
+    return lambda usage: float(sum(map(operator.mul, rates, _counts(usage)), fee))
+
+
+def _counts(usage: TokenUsage) -> tuple[int, int, int, int]:
+    read, written = usage.cache_read_tokens, usage.cache_creation_tokens
+    return max(0, usage.prompt_tokens - read - written), read, written, usage.completion_tokens
 
 
 def _at(price: Price, usage: TokenUsage) -> float:

@@ -45,6 +45,8 @@ class Chunk:
     fields: dict[str, str] = field(default_factory=dict)
     """A record's id and meta fields."""
     document: str = field(default="", repr=False, compare=False)
+    start: int = field(default=0, compare=False)
+    """Where it is in the document."""
 
     @property
     def searched(self) -> str:
@@ -61,9 +63,11 @@ def document_chunks(file: SourceFile, tool: VectorstoreTool | HierarchicalDocume
         tokens = tool.max_chunk_tokens
         if tool.chunking_strategy == "structure":
             sections = list(_sections(text, tool))
+    start = 0
     for section, body in sections:
         for piece in split(body, tokens * CHARACTERS_PER_TOKEN, (tool.chunk_overlap or 0) * CHARACTERS_PER_TOKEN):
-            yield Chunk(file.name, piece, section, document=text)
+            start = max(start, text.find(piece, start))  # From the top each time, the work would be quadratic.
+            yield Chunk(file.name, piece, section, document=text, start=start)
 
 
 def split(text: str, size: int, overlap: int) -> Iterator[str]:

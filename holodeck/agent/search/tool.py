@@ -79,7 +79,7 @@ class Search:
 
         async def write(some: list[str]) -> list[bytes]:
             chunk = chunks[some[0]]
-            start = max(0, chunk.document.find(chunk.text) - _SURROUNDING_CHARACTERS)
+            start = max(0, chunk.start - _SURROUNDING_CHARACTERS)
             around = chunk.document[start : start + 2 * _SURROUNDING_CHARACTERS]
             data = json.dumps({"file": chunk.source, "document": around, "passage": chunk.searched}, ensure_ascii=False)
             request = Request(_NOTE_PROMPT, [UserMessage(data)], temperature=0, max_tokens=outline.context_max_tokens)
