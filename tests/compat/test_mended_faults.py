@@ -81,6 +81,13 @@ def test_attached_files_and_a_servers_env_file_are_found_beside_the_agent(projec
     assert "the attached words" in json.dumps(model.requests[0].body)
 
 
+def test_waiting_for_a_slot_is_not_timed(project):
+    project.agent(case("slow", "SLEEP 0.8 SAY a", "a"), case("queued", "SAY a", "a"), model={"provider": "ollama"})
+    assert project.run("test").code == 0
+    slow, queued = project.last_results().values()
+    assert queued["execution_time_ms"] < 800 <= slow["answer_time_ms"]
+
+
 def test_a_variable_in_a_table_of_cases_is_only_text(project, monkeypatch):
     monkeypatch.setenv("A", "filled")
     written = {
