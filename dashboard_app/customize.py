@@ -87,7 +87,7 @@ def draw_editor(scene: Scene, draft: Draft) -> None:
         st.button("Save", type="primary", on_click=_save, args=(scene, draft, draft.revision))
         st.button("Cancel", on_click=_close, args=(scene,))
         if dashboard:
-            show(_yaml_button(dashboard))
+            show(tag("p", "hd-large-buttons", _yaml_button(dashboard)))
     with st.container(key="customize-notes"):
         show(draft.problem and notice(with_code(draft.problem), kind="error"))
         if draft.is_outdated:
@@ -178,7 +178,7 @@ def _draw_form(scene: Scene, draft: Draft, names: Names, group: int, tile_id: st
         return
     if tile_id:
         show(muted(_described(kind)))
-    tile = draw_tile_form(kind, tile, names, f"{key}-{kind}")
+    tile = draw_tile_form(kind, tile, names, f"{key}-{kind}", hidden=() if is_admin else ("public",))
     if st.button("Apply" if tile_id else "Add", type="primary"):
         try:
             checked = dashboard_of({"tiles": [tile]}, scene.definition.presets).written()["tiles"][0]

@@ -32,10 +32,12 @@ def draw_sharing(scene: Scene, run: RunEntry) -> None:
         if share.run == run.id:
             url, end = share.link(loader.team_url()), share.expires_at
             until = muted(f"Ends {words.when(end)} UTC" if end else "Lasts until revoked")
-            show(code(url), tag("p", "hd-chips", copy_button("Copy", url), until))
-            if st.button("Revoke", key=share.id):
-                _try(partial(keys.unshare, scene.visitor, agent, share.id))
-                st.rerun(scope="fragment")
+            show(code(url))
+            with st.container(horizontal=True, vertical_alignment="center"):
+                show(tag("p", "hd-chips hd-large-buttons", copy_button("Copy", url), until))
+                if st.button("Revoke", key=share.id):
+                    _try(partial(keys.unshare, scene.visitor, agent, share.id))
+                    st.rerun(scope="fragment")
 
 
 def _try(action: Callable[[], T]) -> T | None:

@@ -1,7 +1,7 @@
 """A form for a tile, made from its kind's JSON Schema."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import streamlit as st
@@ -22,7 +22,9 @@ def _schema(kind: str) -> Schema:
     return KINDS[kind].model_json_schema()
 
 
-def draw_tile_form(kind: str, tile: Mapping[str, Any], names: Names, key: str) -> dict[str, Any]:
+def draw_tile_form(
+    kind: str, tile: Mapping[str, Any], names: Names, key: str, hidden: Sequence[str] = ()
+) -> dict[str, Any]:
     """Returns the tile as the form has it now."""
     schema = _schema(kind)
     form, fields = _Form(schema.get("$defs", {}), names), schema["properties"]
@@ -33,7 +35,7 @@ def draw_tile_form(kind: str, tile: Mapping[str, Any], names: Names, key: str) -
     def draw(name: str) -> Any:
         return form.field(name, fields[name], tile.get(name), f"{key}-{name}", is_kind=name == kind)
 
-    values = {name: draw(name) for name in (*own, *_FIRST)}
+    values = {name: draw(name) for name in (*own, *_FIRST) if name not in hidden}
     if rest:
         with st.expander("Which cases and runs it reads", expanded=any(name in tile for name in rest)):
             values |= {name: draw(name) for name in rest}
@@ -50,9 +52,9 @@ class _Form:
         shape, offered = schema | forms[0], self._names.get(schema[OFFERS], []) if OFFERS in schema else None
         value = schema.get("default") if value is None else value
         about: dict[str, Any] = {"key": key, "help": schema.get("description") and markdown_text(schema["description"])}
-        label = name.capitalize()
+        label = "URL" if name == "url" else name.capitalize()
         if choices := shape.get("enum") or ("const" in shape and [shape["const"]]):
-            return st.selectbox(label, choices, _position(choices, value), placeholder="Not set", **about)
+            return st.selectbox(label, choices, None, placeholder="Not set", **_holding(value, about))
         match shape["type"]:
             case "boolean" if is_kind:
                 return True
@@ -60,15 +62,17 @@ class _Form:
                 is_on = st.checkbox(label, bool(value), **about)
                 return is_on if "default" in schema and schema["default"] is not None else is_on or None
             case "integer":
-                return st.number_input(label, shape.get("minimum"), shape.get("maximum"), value, 1, **about)
+                return st.number_input(
+                    label, shape.get("minimum"), shape.get("maximum"), None, 1, **_holding(value, about)
+                )
             case "number":
-                return st.number_input(label, value=value if value is None else float(value), format="%g", **about)
+                return st.number_input(label, value=None, format="%g", **_holding(value, about))
             case "string" if offered is not None:
                 takes_any = len(forms) > 1
                 text = value if isinstance(value, str) else None
                 options = list(dict.fromkeys([*offered, *filter(None, [text])]))
-                about |= {"placeholder": "All" if takes_any else "Choose or type a name", "accept_new_options": True}
-                return st.selectbox(label, options, _position(options, text), **about) or (takes_any or None)
+                about |= {"placeholder": "All" if takes_any else "Choose or type", "accept_new_options": True}
+                return st.selectbox(label, options, None, **_holding(text, about)) or (takes_any or None)
             case "string":
                 widget = st.text_area if "contentMediaType" in shape else st.text_input
                 return widget(label, value or "", **about) or None
@@ -102,8 +106,10 @@ class _Form:
         return [row for row in given if row] or None
 
 
-def _position(options: list[Any], value: Any) -> int | None:
-    return options.index(value) if value in options else None
+def _holding(value: Any, about: dict[str, Any]) -> dict[str, Any]:
+    """Streamlit lets a widget be cleared only if its own default is empty."""
+    st.session_state.setdefault(about["key"], value)
+    return about
 
 
 def _several(label: str, offered: list[str], chosen: list[str], about: dict[str, Any]) -> list[str]:

@@ -139,6 +139,7 @@ def lines(data: Data, href: Linker) -> Child:
     frame = 'xmlns="http://www.w3.org/2000/svg" viewBox="0 -2 100 104" preserveAspectRatio="none" fill="none"'
     svg = f"<svg {frame}>{''.join(strokes)}</svg>"
     picture = tag("img", "", src=f"data:image/svg+xml,{quote(svg)}", alt="")
+    has_trend = len(every) > 1
     slowest = [
         tag(
             "li",
@@ -149,8 +150,10 @@ def lines(data: Data, href: Linker) -> Child:
         for each in data.get("slowest", ())
     ]
     return [
-        tag("p", "hd-legend", muted("Latest"), keys),
-        _plot([picture, dots], [words.amount(low, unit), words.amount(high, unit)], _time_ends(every)),
+        tag("p", "hd-legend", muted("Latest"), keys) if has_trend else tag("p", "hd-legend hd-alone", keys),
+        _plot([picture, dots], [words.amount(low, unit), words.amount(high, unit)], _time_ends(every))
+        if has_trend
+        else None,
         [tag("small", "", "Slowest cases"), tag("ul", "hd-lines", slowest)] if slowest else None,
     ]
 

@@ -99,6 +99,7 @@ class TileDrawer:
     def _queue(self, data: Data) -> Child:
         first, to = data["first"], self.href("Review", run=None, tile=data["tile"], part=data["part"])
         start = link(to, f"Start with {words.one_line(first['case'], 50)}") if first else muted("All scored.")
+        start = start if to else Html()
         return [self._big(f"{data['count']:,}", first and to), tag("p", "", start)]
 
     def _table(self, data: Data) -> Child:
