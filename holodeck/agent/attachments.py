@@ -13,7 +13,7 @@ from typing import Any
 from holodeck import user_code
 from holodeck.agent import documents
 from holodeck.agent.web import download
-from holodeck.config.document import shown
+from holodeck.config.limits import read_bytes
 from holodeck.config.loader import AgentFile
 from holodeck.config.schema.cases import CaseFile
 from holodeck.config.settings import Settings
@@ -102,11 +102,10 @@ class Attachments:
         if known := self._texts.get(declared.source_key):
             return Attachment(declared, *known, path=path)
         try:
-            if path.stat().st_size > MAX_FILE_BYTES:
-                raise ConfigError(f"{shown(path)} is larger than {MAX_FILE_BYTES // 1024**2} MB.")
-            return self._convert(declared, path.read_bytes(), path)
-        except OSError as error:
-            raise ConfigError(f"cannot read {shown(path)}: {error.strerror}.") from None
+            content = read_bytes(path, MAX_FILE_BYTES)
+        except ConfigError as error:
+            raise ConfigError(f"{declared.location}: {error}") from None
+        return self._convert(declared, content, path)
 
     def _fetch(self, declared: CaseFile) -> bytes:
         folder = self._file.resolve(self._settings.cache_dir)

@@ -6,23 +6,27 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from holodeck.config.document import plain_text
+from holodeck.config.limits import checked_archive
 from holodeck.config.tables import csv_rows
 from holodeck.config.workbooks import cell_range, read_sheets
 from holodeck.errors import ConfigError, describe
 from holodeck.extras import require_extra
 
+__all__ = ["NoTextError", "csv_text", "pdf_text", "plain_text", "slides_text", "word_text", "workbook_text"]
+
 Pages = Sequence[int] | None
+
+# python-docx's own `text` leaves out tracked insertions, content controls, text boxes and tables inside tables.
+_WORD_BLOCKS = ".//*[self::w:p or self::w:tbl][not(ancestor::w:p or ancestor::w:tbl)]"
+_WORD_TEXT = (
+    ".//*[self::w:p or self::w:r][not(ancestor::w:del or ancestor::w:moveFrom or ancestor::*[local-name()='Fallback'])]"
+)
+_WORD_MOST_COLUMNS = 63
 
 
 class NoTextError(ConfigError):
     """A document that is only pictures."""
-
-
-def plain_text(content: bytes) -> str:
-    try:
-        return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
-    except UnicodeDecodeError:
-        raise ConfigError("this file is not UTF-8 text. Save it again as UTF-8.") from None
 
 
 def pdf_text(content: bytes, pages: Pages = None) -> str:
@@ -39,17 +43,30 @@ def pdf_text(content: bytes, pages: Pages = None) -> str:
 
 
 def word_text(content: bytes) -> str:
+    def text(element: Any) -> str:
+        return "".join(part.text if part.tag.endswith("}r") else "\n" for part in element.xpath(_WORD_TEXT)).strip("\n")
+
+    def rows(table: Any) -> Iterator[list[str]]:
+        above: list[str] = []
+        for row in table.xpath("./w:tr | ./w:sdt/w:sdtContent/w:tr"):
+            cells = [""] * min(row.grid_before, _WORD_MOST_COLUMNS)
+            for cell in row.xpath("./w:tc | ./w:sdt/w:sdtContent/w:tc"):
+                is_continued = cell.vMerge == "continue" and len(cells) < len(above)
+                cells += [above[len(cells)] if is_continued else text(cell)] * min(cell.grid_span, _WORD_MOST_COLUMNS)
+            yield (above := cells)
+
     def blocks() -> Iterator[str]:
         import docx
 
-        block: Any
-        for block in docx.Document(io.BytesIO(content)).iter_inner_content():
-            if hasattr(block, "rows"):
-                yield _table([cell.text for cell in row.cells] for row in block.rows)
-            elif block.text.strip():
-                kind, _, level = (getattr(block.style, "name", None) or "").partition(" ")
-                is_heading = kind == "Title" or (kind == "Heading" and level.isdigit())
-                yield ("#" * int(level or 1) + " " if is_heading else "- " if kind == "List" else "") + block.text
+        document = docx.Document(checked_archive(content))
+        styles = {style.style_id: style.name or "" for style in document.styles}
+        for block in document.element.body.xpath(_WORD_BLOCKS):
+            if block.tag.endswith("}tbl"):
+                yield _table(rows(block))
+            elif (written := text(block)).strip():
+                kind, _, level = styles.get(block.style, "").partition(" ")
+                is_heading = kind == "Title" or (kind == "Heading" and level in tuple("123456789"))
+                yield ("#" * int(level or 1) + " " if is_heading else "- " if kind == "List" else "") + written
 
     return _opened(".docx", lambda: "\n\n".join(blocks()))
 
@@ -67,7 +84,7 @@ def slides_text(content: bytes, pages: Pages = None) -> str:
     def blocks() -> Iterator[str]:
         import pptx
 
-        for number, slide in _chosen(list(pptx.Presentation(io.BytesIO(content)).slides), pages, "slide"):
+        for number, slide in _chosen(list(pptx.Presentation(checked_archive(content)).slides), pages, "slide"):
             yield f"## Slide {number}"
             yield from shapes_text(slide.shapes)
             if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame) and notes.text.strip():

@@ -10,7 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from holodeck.config.document import MAX_DEPTH, Map, Place, Seq, Unquoted, parse_yaml, read_text, read_yaml, shown
+from holodeck.config.document import Map, Place, Seq, Unquoted, parse_yaml, read_text, read_yaml, shown
+from holodeck.config.json_files import json_lines, json_value
+from holodeck.config.limits import MAX_DEPTH, TOO_DEEP, read_bytes
 from holodeck.config.schema.cases import Case
 from holodeck.config.tables import Rows, Table, csv_rows, header_row
 from holodeck.config.templates import plain_name
@@ -37,10 +39,17 @@ def is_yaml(file: Path) -> bool:
 def read_cases(file: Path) -> Seq:
     cases = Seq()
     for case, place in _READERS.get(file.suffix.lower(), _from_yaml)(file):
-        if isinstance(case, Map) and case.get("ground_truth") == "":  # As an empty cell is.
-            del case["ground_truth"]
-        cases.add(_with_vars(case) if isinstance(case, Map) else case, place)
+        cases.add(_without_blanks(_with_vars(case)) if isinstance(case, Map) else case, place)
+    if not cases and file.suffix.lower() != ".json" and not is_yaml(file):  # Those two can say so, with [].
+        raise ConfigError(f"{shown(file)}: this file holds no cases. If it was exported, export it again.")
     return cases
+
+
+def _without_blanks(case: Map) -> Map:
+    """Null and empty text are what an empty cell becomes when a table is exported."""
+    for key in [key for key, value in case.items() if value in (None, "") and key != "input"]:
+        del case[key]
+    return case
 
 
 def _with_vars(written: Map) -> Map:
@@ -90,45 +99,19 @@ def _from_yaml(file: Path) -> Iterator[tuple[Any, Place]]:
 
 
 def _from_json(file: Path) -> Iterator[tuple[Any, Place]]:
-    for number, case in enumerate(_listed(_parse_json(read_text(file), Place(file, 1)), file), 1):
+    for number, case in enumerate(_listed(json_value(read_text(file), Place(file, 1)), file), 1):
         place = Place(file, number, f"case {number}")
         yield _placed(case, place), place
 
 
 def _from_json_lines(file: Path) -> Iterator[tuple[Any, Place]]:
-    for number, line in enumerate(read_text(file).split("\n"), 1):
-        if line.strip():
-            place = Place(file, number)
-            yield _placed(_parse_json(line, place), place), place
-
-
-def _parse_json(text: str, start: Place) -> Any:
-    """Numbers keep their digits."""
-
-    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(result := dict(pairs)) < len(pairs):
-            keys = [key for key, _ in pairs]
-            raise ConfigError(f"{start}: {max(keys, key=keys.count)!r} is set twice in one object. Keep one.")
-        return result
-
-    try:
-        return json.loads(
-            text, parse_int=Unquoted, parse_float=Unquoted, parse_constant=Unquoted, object_pairs_hook=without_repeats
-        )
-    except json.JSONDecodeError as error:
-        place = start if start.within else start._replace(line=start.line + error.lineno - 1)
-        advice = " JSON takes no comments, code fences or trailing commas, and a .jsonl file has one whole case a line."
-        if error.msg == "Extra data":
-            advice = " A file with one case a line must end in .jsonl."
-        raise ConfigError(f"{place}: invalid JSON at character {error.colno}: {error.msg}.{advice}") from None
-    except RecursionError:
-        raise ConfigError(f"{start}: values nest more than {MAX_DEPTH} levels deep.") from None
+    return ((_placed(case, place), place) for case, place in json_lines(read_text(file), file))
 
 
 def _placed(value: Any, place: Place, depth: int = 0) -> Any:
     """Plain data as a document in which everything stands at one place."""
     if depth > MAX_DEPTH:
-        raise ConfigError(f"{place}: values nest more than {MAX_DEPTH} levels deep.")
+        raise ConfigError(f"{place}: {TOO_DEEP}")
     if isinstance(value, dict):
         entries = Map()
         for key, item in value.items():
@@ -152,10 +135,10 @@ def _from_csv(file: Path) -> Iterator[tuple[Any, Place]]:
 
 def _from_workbook(file: Path) -> Iterator[tuple[Any, Place]]:
     try:
-        sheets: dict[str | None, Rows] = {**read_sheets(file.read_bytes())}  # type: ignore[dict-item]
+        sheets: dict[str | None, Rows] = {**read_sheets(read_bytes(file))}  # type: ignore[dict-item]
     except MissingExtraError:
         raise
-    except (ConfigError, OSError) as error:
+    except ConfigError as error:
         raise ConfigError(f"{shown(file)}: {error}") from None
     return _from_tables(file, sheets)
 
@@ -163,6 +146,8 @@ def _from_workbook(file: Path) -> Iterator[tuple[Any, Place]]:
 def _from_tables(file: Path, sheets: dict[str | None, Rows]) -> Iterator[tuple[Any, Place]]:
     """Every sheet with a header holds cases."""
     headers = {sheet: header_row(rows, _is_header) for sheet, rows in sheets.items()}
+    if not any(any(row) for rows in sheets.values() for row in rows):
+        return
     if not any(headers.values()):
         widest = max((row for rows in sheets.values() for row in rows[:5]), key=lambda r: sum(map(bool, r)), default=[])
         slip = next((cell for cell in widest if _misspelling_of(plain_name(cell)) == "input"), None)
@@ -194,14 +179,14 @@ def _list_in(cell: str, column: str, place: Place) -> Any:
     """A cell for a list holds JSON or YAML, or just the names, the path or the text."""
     if column == "retrieval_context":
         if cell.startswith("['"):  # As pandas writes a list.
-            with suppress(ValueError, SyntaxError):
-                return ast.literal_eval(cell)
-        return _parse_json(cell, place) if re.match(r'\[\s*["\]]', cell) else [cell]
+            with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+                return json_value(json.dumps(ast.literal_eval(cell)), place)
+        return json_value(cell, place) if re.match(r'\[\s*["\]]', cell) else [cell]
     if cell[0] in "[{":
         try:
-            value = parse_yaml(cell, place.file)
+            value = parse_yaml(cell, place.file, takes_aliases=False)  # Or each cell could expand to a whole file.
         except ConfigError:
-            value = _parse_json(cell, place)
+            value = json_value(cell, place)
         return [value] if isinstance(value, dict) and column != "vars" else value
     items = [item.strip() for item in re.split(r"[;,\n]", cell) if item.strip()]
     if column == "files":

@@ -4,6 +4,7 @@ These checks are for the agent about to run, never for a snapshot. They read cod
 """
 
 import math
+import os
 import symtable
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,7 +14,7 @@ import regex
 
 from holodeck.config.document import shown
 from holodeck.config.json_schema import load_schema
-from holodeck.config.loader import AgentFile, is_pending, no_such_file
+from holodeck.config.loader import AgentFile, is_file, is_pending, no_such_file
 from holodeck.config.params import BAD_NAME, is_param_name, misspelling
 from holodeck.config.problems import Problem, suggest
 from holodeck.config.schema.agent import Loc
@@ -73,7 +74,7 @@ class _Checker:
                 yield from self._standard(loc, metric)
             elif isinstance(metric, CodeMetric) and self._is_new(metric.grader):
                 module, _, name = metric.grader.partition(":")
-                if (path := self._file.folder / f"{module.replace('.', '/')}.py").is_file():
+                if is_file(path := self._file.folder / f"{module.replace('.', '/')}.py"):
                     yield from _defines((*loc, "grader"), path, name)
         yield from self._review()
         yield from self._presets()
@@ -114,8 +115,8 @@ class _Checker:
             return
         if model.auth_provider == "entra" and model.provider != "azure_openai":
             yield Problem((*loc, "auth_provider"), "entra is for provider azure_openai.")
-        is_file = model.provider == "local" and model.name.endswith(".gguf")
-        if is_file and (path := self._file.resolve(model.name)).parent.is_dir() and not path.is_file():
+        is_weights = model.provider == "local" and model.name.endswith(".gguf")
+        if is_weights and os.path.isdir((path := self._file.resolve(model.name)).parent) and not is_file(path):  # noqa: PTH112
             yield Problem((*loc, "name"), no_such_file(path))
         if not model.endpoint:
             if model.provider in ("azure_openai", "openai_compatible"):
@@ -133,7 +134,7 @@ class _Checker:
             yield Problem(loc, str(error))
 
     def _function(self, loc: Loc, tool: FunctionTool) -> Iterator[Problem]:
-        if (path := self._file.resolve(tool.file)).is_file():
+        if is_file(path := self._file.resolve(tool.file)):
             yield from _defines((*loc, "function"), path, tool.function)
         else:
             yield Problem((*loc, "file"), no_such_file(path))
@@ -143,7 +144,7 @@ class _Checker:
             yield Problem(("tools",), "a target brings its own tools, so these would never be used. Remove them.")
         if target.python:
             file, _, name = target.python.rpartition(":")
-            if (path := self._file.resolve(file)).is_file():
+            if is_file(path := self._file.resolve(file)):
                 yield from _defines(("target", "python"), path, name)
             elif file.endswith(".py"):
                 yield Problem(("target", "python"), no_such_file(path))
@@ -162,7 +163,7 @@ class _Checker:
                 break
 
     def _mcp(self, loc: Loc, tool: McpTool) -> Iterator[Problem]:
-        if tool.env_file and not (path := self._file.resolve(tool.env_file)).is_file():
+        if tool.env_file and not is_file(path := self._file.resolve(tool.env_file)):
             yield Problem((*loc, "env_file"), no_such_file(path))
         if tool.url and not tool.url.startswith("ws") and not is_web_address(tool.url):
             yield Problem((*loc, "url"), "this must be an address such as https://host/mcp.")
@@ -171,7 +172,7 @@ class _Checker:
         scheme, is_uri, _ = tool.source.partition("://")
         if is_uri and scheme not in ("file", "http", "https", "s3", "az"):
             yield Problem((*loc, "source"), "a source is a path, or a file, http, https, s3 or az address.")
-        elif not is_uri and not (path := self._file.resolve(tool.source)).exists():
+        elif not is_uri and not os.path.exists(path := self._file.resolve(tool.source)):  # noqa: PTH110 (never raises)
             yield Problem((*loc, "source"), no_such_file(path))
         if isinstance(tool, HierarchicalDocumentTool):
             yield from self._model((*loc, "context_model"), tool.context_model)
@@ -179,7 +180,7 @@ class _Checker:
             yield Problem((*loc, "delimiter"), 'this must be one character; write a tab as "\\t", in double quotes.')
 
     def _attachment(self, loc: Loc, file: CaseFile) -> Iterator[Problem]:
-        if file.path and self._is_new("file", file.path) and not (path := self._file.resolve(file.path)).is_file():
+        if file.path and self._is_new("file", file.path) and not is_file(path := self._file.resolve(file.path)):
             yield Problem((*loc, "path"), no_such_file(path))
         if file.url and not is_web_address(file.url):
             yield Problem((*loc, "url"), "this must be an address such as https://host/report.pdf.")
@@ -243,7 +244,7 @@ def _is_positive(value: object) -> bool:
 def _pattern(loc: Loc, pattern: str) -> Iterator[Problem]:
     try:
         regex.compile(pattern)
-    except regex.error as error:
+    except (regex.error, RecursionError) as error:
         yield Problem(loc, f"not a valid regular expression: {error}.")
 
 

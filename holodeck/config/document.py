@@ -4,6 +4,7 @@ YAML's own typing turns `1.10` into 1.1, `no` into false and `010` into 8. Here 
 schema converts the fields that it knows to be numbers, and `typed` converts free-form values.
 """
 
+import io
 import json
 import re
 from copy import deepcopy
@@ -13,10 +14,8 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from holodeck.config.limits import MAX_DEPTH, MAX_FILE_BYTES, MAX_VALUES, TOO_DEEP, TOO_MANY_VALUES, read_bytes
 from holodeck.errors import ConfigError
-
-MAX_DEPTH = 64
-MAX_ALIASED_VALUES = 10_000_000
 
 VARIABLE = re.compile(r"\$\{(params\.[\w-]+|[A-Za-z_][A-Za-z0-9_]*)\}")
 # Braces end a plain scalar inside `{...}` and `[...]`, so a variable's braces hide while the text is parsed.
@@ -80,14 +79,20 @@ def shown(path: Path) -> str:
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
-def read_text(path: Path) -> str:
+def plain_text(content: bytes) -> str:
+    """A ConfigError here does not name the file; the caller does."""
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise ConfigError(f"{Place(path, line)}: this file is not UTF-8 text. Save it again as UTF-8.") from None
-    except OSError as error:
-        raise ConfigError(f"cannot read {shown(path)}: {error.strerror}.") from None
+        raise ConfigError(f"this file is not UTF-8 text (see line {line}). Save it again as UTF-8.") from None
+
+
+def read_text(path: Path, most: int = MAX_FILE_BYTES) -> str:
+    try:
+        return plain_text(read_bytes(path, most))
+    except ConfigError as error:
+        raise ConfigError(f"{shown(path)}: {error}") from None
 
 
 def typed(value: Any) -> Any:
@@ -106,10 +111,10 @@ def read_yaml(path: Path) -> Any:
     return parse_yaml(read_text(path), path)
 
 
-def parse_yaml(text: str, file: Path, first_line: int = 1) -> Any:
+def parse_yaml(text: str, file: Path, first_line: int = 1, *, takes_aliases: bool = True) -> Any:
     text = VARIABLE.sub("$\ue000\\1\ue001", text)
     try:
-        return _Builder(yaml.CSafeLoader(text), file, first_line).document()
+        return _Builder(yaml.CSafeLoader(text), file, first_line, takes_aliases).document()
     except yaml.MarkedYAMLError as error:
         raise ConfigError(_syntax_message(error, text, file, first_line)) from None
     except yaml.reader.ReaderError as error:
@@ -121,7 +126,9 @@ def _syntax_message(error: yaml.MarkedYAMLError, text: str, file: Path, first_li
     line = error.problem_mark.line if error.problem_mark else 0
     written = "".join(text.split("\n")[line : line + 1])
     advice = "Check the indentation, and put quotes around text that holds ': ' or starts with a symbol."
-    if "\t" in written:
+    if re.search("^<{7} ", text, re.M):
+        advice = "The file holds merge conflict marks. Resolve the conflict."
+    elif "\t" in written:
         advice = "This line has a tab; YAML takes spaces only."
     elif "\xa0" in text:
         advice = (
@@ -129,6 +136,8 @@ def _syntax_message(error: yaml.MarkedYAMLError, text: str, file: Path, first_li
         )
     elif written.startswith("```"):
         advice = "Remove the ``` lines around the YAML."
+    elif "Unicode character escape" in (error.problem or ""):
+        advice = "YAML has no surrogate pairs. Type the character itself, or write it as in \\U0001F600."
     elif "\\" in written and "quoted" in (error.context or ""):
         advice = "Write text that holds backslashes in 'single quotes'."
     context = ""
@@ -141,17 +150,18 @@ def _syntax_message(error: yaml.MarkedYAMLError, text: str, file: Path, first_li
 class _Anchored:
     value: Any
     size: int
+    characters: int
     depth: int
 
 
 class _Builder:
     """Builds values from parser events, which lets it stop a file that nests or aliases without bound."""
 
-    def __init__(self, parser: Any, file: Path, first_line: int) -> None:
+    def __init__(self, parser: Any, file: Path, first_line: int, takes_aliases: bool) -> None:
         self._next = parser.get_event
-        self._file, self._first_line = file, first_line
+        self._file, self._first_line, self._takes_aliases = file, first_line, takes_aliases
         self._anchors: dict[str, _Anchored] = {}
-        self._size = self._aliased = self._deepest = 0
+        self._size = self._characters = self._deepest = 0
 
     def document(self) -> Any:
         document = None
@@ -165,27 +175,31 @@ class _Builder:
     def _value(self, event: Any, depth: int) -> Any:
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event, depth)
-        size_before, deepest_before = self._size, self._deepest
+        size_before, characters_before, deepest_before = self._size, self._characters, self._deepest
         self._size += 1
+        if self._size > MAX_VALUES:
+            raise self._error(event, TOO_MANY_VALUES)
         self._deepest = depth
         value: Any
         if isinstance(event, yaml.ScalarEvent):
             value = self._scalar(event)
         elif depth >= MAX_DEPTH:
-            raise self._error(event, f"values nest more than {MAX_DEPTH} levels deep.")
+            raise self._error(event, TOO_DEEP)
         elif isinstance(event, yaml.MappingStartEvent):
             value = self._map(depth + 1)
         else:
             value = Seq()
             while not isinstance(item := self._next(), yaml.SequenceEndEvent):
                 value.add(self._value(item, depth + 1), self._place(item))
-        if event.anchor:
-            self._anchors[event.anchor] = _Anchored(value, self._size - size_before, self._deepest - depth)
+        if event.anchor and self._takes_aliases:
+            size, characters = self._size - size_before, self._characters - characters_before
+            self._anchors[event.anchor] = _Anchored(value, size, characters, self._deepest - depth)
         self._deepest = max(self._deepest, deepest_before)
         return value
 
     def _scalar(self, event: Any) -> str | None:
         text: str = event.value
+        self._characters += len(text)
         if "\ue000" in text:
             text = _HIDDEN_VARIABLE.sub(r"${\1}", text)
         if event.tag in _TYPED_TAGS or (event.tag is None and not event.style):
@@ -216,10 +230,11 @@ class _Builder:
         if not (anchored := self._anchors.get(event.anchor)):
             raise self._error(event, f"no anchor &{event.anchor} comes before. Quote text that starts with '*'.")
         self._size += anchored.size
-        self._aliased += anchored.size
+        self._characters += anchored.characters
         self._deepest = max(self._deepest, depth + anchored.depth)
-        if self._aliased > MAX_ALIASED_VALUES or self._deepest > MAX_DEPTH:
-            raise self._error(event, f"aliases expand to over {MAX_ALIASED_VALUES:,} values or {MAX_DEPTH} levels.")
+        if self._size > MAX_VALUES or self._characters > MAX_FILE_BYTES or self._deepest > MAX_DEPTH:
+            most = f"{MAX_VALUES:,} values, {MAX_FILE_BYTES // 1024**2} MB or {MAX_DEPTH} levels"
+            raise self._error(event, f"aliases expand to over {most}.")
         return anchored.value
 
     def _place(self, event: Any) -> Place:

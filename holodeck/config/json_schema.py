@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from holodeck.config.document import read_text, shown
-from holodeck.config.loader import no_such_file
+from holodeck.config.loader import is_file, no_such_file
 from holodeck.errors import ConfigError, StepError
 
 
@@ -32,7 +32,7 @@ def load_schema(written: dict[str, Any] | str, resolve: Callable[[str], Path]) -
         if not written.lstrip().startswith("{"):
             if len(written) > 250 or "\n" in written:
                 raise ConfigError("this is neither a JSON Schema nor the path of one.")
-            if not (path := resolve(written)).is_file():
+            if not is_file(path := resolve(written)):
                 raise ConfigError(no_such_file(path))
             where, text = shown(path), read_text(path)
         try:
@@ -43,6 +43,8 @@ def load_schema(written: dict[str, Any] | str, resolve: Callable[[str], Path]) -
         raise ConfigError("a JSON Schema must be an object.")
     try:
         jsonschema.validators.validator_for(schema).check_schema(schema)
+    except RecursionError:
+        raise ConfigError("this JSON Schema nests too deeply.") from None
     except jsonschema.SchemaError as error:
         raise ConfigError(f"not a valid JSON Schema at {error.json_path}: {error.message}.") from None
     return schema

@@ -77,8 +77,8 @@ class AgentFile:
 
 def load_agent(path: Path, *, prompt_file: Path | None = None, params: Mapping[str, str] | None = None) -> AgentFile:
     """`prompt_file` stands in for the agent's own instructions."""
-    path = Path(os.path.abspath(path / "agent.yaml" if path.is_dir() else path))  # noqa: PTH100 (keeps symlinks)
-    if not path.is_file():
+    path = Path(os.path.abspath(path / "agent.yaml" if os.path.isdir(path) else path))  # noqa: PTH100, PTH112 (keeps symlinks)
+    if not is_file(path):
         raise ConfigError(f"{no_such_file(path)} Name an agent file, or write one with `holodeck init`.")
     root = read_yaml(path)
     if not isinstance(root, Map):
@@ -101,8 +101,20 @@ def load_agent(path: Path, *, prompt_file: Path | None = None, params: Mapping[s
     return AgentFile(agent, _load_prompt(agent, source, unset), source, variables, unset, tuple(declared or ()))
 
 
+def is_file(path: Path) -> bool:
+    """`Path.is_file` raises for a name that is too long, or a folder that may not be read."""
+    return os.path.isfile(path)  # noqa: PTH113
+
+
 def no_such_file(path: Path) -> str:
-    beside = nearest(path.name, (other.name for other in path.parent.iterdir())) if path.parent.is_dir() else None
+    try:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            path.stat()
+    except (OSError, ValueError) as error:
+        return f"{shown(path)[:100]} cannot be opened: {getattr(error, 'strerror', error)}."
+    beside = None
+    with suppress(OSError):
+        beside = nearest(path.name, (other.name for other in path.parent.iterdir()))
     if beside == path.name:
         return f"{shown(path)} is not a file."
     return f"{shown(path)} does not exist." + (f" Did you mean {beside!r}?" if beside else "")
@@ -118,7 +130,7 @@ def _resolve(source: Source, written: str) -> Path:
 
 
 def _existing(source: Source, loc: Loc, written: str) -> Path:
-    if not (path := _resolve(source, written)).is_file():
+    if not is_file(path := _resolve(source, written)):
         raise source.error(Problem(loc, no_such_file(path)))
     return path
 
@@ -142,9 +154,10 @@ def _load_cases_file(source: Source, variables: dict[str, str], unset: dict[str,
 
 
 def _case_files(source: Source, written: str) -> list[Path]:
-    if _resolve(source, written).is_file() or not set(written) & set("*?["):
+    if is_file(_resolve(source, written)) or not set(written) & set("*?["):
         return [_existing(source, ("test_cases_file",), written)]
-    found = glob.glob(os.path.expanduser(written), root_dir=source.file.parent, recursive=True)  # noqa: PTH111, PTH207
+    pattern = written.replace("\\", "/")
+    found = glob.glob(os.path.expanduser(pattern), root_dir=source.file.parent, recursive=True)  # noqa: PTH111, PTH207
     # Excel keeps a lock file, ~$name.xlsx, beside a workbook that is open.
     paths = [path for name in sorted(found) if (path := _resolve(source, name)).is_file() and path.name[:2] != "~$"]
     if not (paths := [path for path in paths if path != source.file]):

@@ -7,6 +7,7 @@ from copy import deepcopy
 from typing import NamedTuple
 
 from holodeck.config.document import Map, Place, Unquoted
+from holodeck.config.limits import MAX_ENV_BYTES
 from holodeck.config.problems import Problem, Source, nearest, suggest
 from holodeck.config.schema.base import MASK
 from holodeck.config.variables import substitute
@@ -98,6 +99,8 @@ def _filled(declared: Map, given: Map, variables: Mapping[str, str]) -> tuple[Ma
         else:
             unset |= substitute(one, {**variables, **_as_variables(params)})
         params.fill_from(one)
+        if sum(map(len, params.values())) > MAX_ENV_BYTES:  # Each may repeat the one above, and so double.
+            raise ConfigError(f"{one.places[name]}: with their variables filled in, the params are larger than 1 MB.")
     params.fill_from(given)
     return params, unset
 

@@ -136,6 +136,8 @@ def _problem(detail: ErrorDetails, found: Found, key: str) -> Problem:
         message = f"{str(found.value)!r} is not valid. {suggest(str(found.value), choices_in(detail))}"
     elif kind == "value_error":
         message = str(context["error"]) + ("" if str(context["error"]).endswith("?") else ".")
+    elif kind == "string_unicode":
+        message = "a variable or param in this value is not UTF-8 text."
     elif kind == "string_pattern_mismatch" and key in _PATTERNS:
         message = f"{_PATTERNS[key]}."
     elif kind in _NEEDS:

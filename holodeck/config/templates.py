@@ -2,9 +2,13 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+import regex
+
+from holodeck.config.limits import MAX_FILE_BYTES, TOO_LONG
 from holodeck.config.problems import Problem, suggest
 from holodeck.config.schema.agent import Agent, Loc
 
@@ -12,12 +16,13 @@ PATH = re.compile(r"([^.\[\]]+|\[\d+\])(\.[^.\[\]]+|\[\d+\])*")
 TARGET_NAMES = ("input", "prompt", "history", "conversation_id", "model")
 """What an HTTP target's templates may name, besides a case's vars."""
 
-_PLACEHOLDER = re.compile(r"\{\{\s*(\w[\w -]*?)\s*\}\}")
+# Unlike that of `re`, this \w takes the marks of Hindi, Thai and accents typed on a Mac.
+_PLACEHOLDER = regex.compile(r"\{\{\s*+(\w(?:[ ]*+[\w-])*+)\s*+\}\}")
 
 
 def plain_name(name: str) -> str:
     """`Ground Truth` and `ground-truth` are `ground_truth`."""
-    return re.sub(r"[\s-]+", "_", name.strip().casefold())
+    return re.sub(r"[\s-]+", "_", unicodedata.normalize("NFC", name.strip().casefold()))
 
 
 def names_in(template: Any) -> list[str]:
@@ -38,7 +43,7 @@ def fill(template: Any, values: Mapping[str, Any]) -> Any:
 
 
 def fill_text(template: str, values: Mapping[str, Any], quote: Callable[[str], str] = str) -> str:
-    def text(placeholder: re.Match[str]) -> str:
+    def text(placeholder: regex.Match[str]) -> str:
         value = values[plain_name(placeholder[1])]
         return quote(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
 
@@ -51,11 +56,22 @@ def by_plain_name(values: Mapping[str, Any]) -> dict[str, Any]:
 
 def fill_inputs(agent: Agent) -> Iterator[Problem]:
     """Put each case's vars into its inputs. In a case without vars, braces are only text."""
+    room = MAX_FILE_BYTES
+
+    def counted(text: str) -> str:
+        nonlocal room
+        if (room := room - len(text)) < 0:
+            raise OverflowError
+        return text
+
     for index, case in enumerate(agent.test_cases or ()):
         values = by_plain_name(case.vars)
         for turn, question in enumerate(case.questions if values else ()):
             try:
-                question.input = fill_text(question.input or "", values)
+                question.input = fill_text(question.input or "", values, counted)
+            except OverflowError:
+                yield Problem(("test_cases", index, "input"), TOO_LONG)
+                return
             except KeyError as unknown:
                 loc: Loc = ("test_cases", index, *(("turns", turn) if case.turns else ()), "input")
                 yield Problem(loc, f"the case has no var {unknown}. {suggest(unknown.args[0], list(values))}")

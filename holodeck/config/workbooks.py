@@ -1,14 +1,25 @@
 """Excel workbooks, with each cell as the text that Excel shows."""
 
-import io
+import re
 import warnings
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from datetime import date, time, timedelta
 from typing import Any
+from xml.etree.ElementTree import iterparse
 
 from holodeck.config.cell_formats import formatted
+from holodeck.config.limits import MAX_FILE_BYTES, MAX_ROWS, MAX_VALUES, checked_archive
 from holodeck.errors import ConfigError, describe
 from holodeck.extras import require_extra
+
+_XML = "{http://schemas.openxmlformats.org/spreadsheetml/2006/main}"
+
+
+class ErrorCell(str):
+    """A formula's error, such as #DIV/0!."""
+
+    __slots__ = ()
 
 
 def read_sheets(content: bytes, sheet: str | None = None, area: str | None = None) -> dict[str, list[list[str]]]:
@@ -18,13 +29,17 @@ def read_sheets(content: bytes, sheet: str | None = None, area: str | None = Non
 
     try:
         with warnings.catch_warnings(action="ignore"):  # About styles and extensions, which are not read.
-            values, formulas = (openpyxl.load_workbook(io.BytesIO(content), data_only=only) for only in (True, False))
+            # Otherwise openpyxl makes an object for each cell of a merged range, which may be the whole sheet.
+            book = openpyxl.load_workbook(checked_archive(content), read_only=True, data_only=True)
+            if sheet is not None and sheet not in (titles := [each.title for each in book.worksheets]):
+                raise ConfigError(f"there is no sheet {sheet!r}. Choose from: {', '.join(titles)}.")
+            chosen = [book[sheet]] if sheet else [each for each in book.worksheets if each.sheet_state == "visible"]
+            room = _Room()
+            return {each.title: list(_rows(each, area, room)) for each in chosen}
+    except ConfigError:
+        raise
     except Exception as error:
         raise ConfigError(f"this is not an .xlsx workbook ({describe(error)}). Save it again as one.") from None
-    if sheet is not None and sheet not in values.sheetnames:
-        raise ConfigError(f"there is no sheet {sheet!r}. Choose from: {', '.join(values.sheetnames)}.")
-    chosen = [values[sheet]] if sheet else [each for each in values.worksheets if each.sheet_state == "visible"]
-    return {each.title: list(_rows(each, formulas[each.title], area)) for each in chosen}
 
 
 def cell_range(area: str | None) -> tuple[int | None, ...]:
@@ -40,24 +55,86 @@ def cell_range(area: str | None) -> tuple[int | None, ...]:
         raise ConfigError(f"{area!r} is not a range such as A1:E100.") from None
 
 
-def _rows(sheet: Any, formulas: Any, area: str | None) -> Iterator[list[str]]:
+@dataclass
+class _Room:
+    """What the rest of a workbook may still hold."""
+
+    cells: int = MAX_VALUES
+    characters: int = MAX_FILE_BYTES
+    """A text is stored once, however many cells show it."""
+
+
+@dataclass
+class _Survey:
+    """What openpyxl's streaming reader does not tell."""
+
+    bottom: int = 0
+    right: int = 0
+    """How far the values reach. A sheet's stated size may be wrong, and counts cells that only have a format."""
+    merged_down_to: dict[tuple[int, int], int] = field(default_factory=dict)
+    uncalculated: set[tuple[int, int]] = field(default_factory=set)
+
+
+def _survey(sheet: Any) -> _Survey:
+    from openpyxl.utils import coordinate_to_tuple, range_boundaries
+
+    found, row = _Survey(), 0
+    with sheet._get_source() as source:
+        for _, element in iterparse(source):
+            if element.tag == f"{_XML}row":
+                row, column = int(element.get("r", row + 1)), 0
+                for cell in element:
+                    column = coordinate_to_tuple(name)[1] if (name := cell.get("r")) else column + 1
+                    if len(cell):
+                        found.bottom, found.right = max(found.bottom, row), max(found.right, column)
+                    # A formula that gives empty text has the type of a text; one never calculated has none.
+                    if (
+                        cell.find(f"{_XML}f") is not None
+                        and not cell.findtext(f"{_XML}v")
+                        and cell.get("t", "n") == "n"
+                    ):
+                        found.uncalculated.add((row, column))
+                element.clear()
+            elif element.tag == f"{_XML}mergeCell":
+                left, top, _, bottom = range_boundaries(element.get("ref", ""))
+                found.merged_down_to[top or 1, left or 1] = bottom or MAX_ROWS
+    return found
+
+
+def _rows(sheet: Any, area: str | None, room: _Room) -> Iterator[list[str]]:
+    from openpyxl.utils import get_column_letter
+
+    found = _survey(sheet)
     left, top, right, bottom = cell_range(area)
-    # A cell merged down over several rows belongs to each of them.
-    merged = {
-        (row, block.min_col): sheet.cell(block.min_row, block.min_col)
-        for block in sheet.merged_cells.ranges
-        for row in range(block.min_row, min(block.max_row, sheet.max_row) + 1)
-    }
-    right, bottom = min(right or sheet.max_column, sheet.max_column), min(bottom or sheet.max_row, sheet.max_row)
-    for row in sheet.iter_rows(top, bottom, left, right):
-        for cell in row:
-            # A formula that gives empty text is stored with the type of a text; one never calculated has none.
-            if cell.value is None and cell.data_type == "n" and formulas.cell(cell.row, cell.column).data_type == "f":
-                raise ConfigError(
-                    f"cell {cell.coordinate} of sheet {sheet.title!r} holds a formula that was never calculated. "
-                    "Open the workbook in a spreadsheet program and save it."
-                )
-        yield [_shown(merged.get((cell.row, cell.column), cell)) for cell in row]
+    left, top = left or 1, top or 1
+    right, bottom = min(right or found.right, found.right), min(bottom or found.bottom, found.bottom)
+    if right < left or bottom < top:
+        return
+    room.cells -= right * bottom
+    if room.cells < 0 or bottom > MAX_ROWS:
+        raise ConfigError(
+            f"sheet {sheet.title!r} reaches to {get_column_letter(right)}{bottom}, and a workbook may span "
+            f"{MAX_VALUES:,} cells. Delete any stray value, or split it."
+        )
+    for row, column in sorted(found.uncalculated):
+        if top <= row <= bottom and left <= column <= right:
+            raise ConfigError(
+                f"cell {get_column_letter(column)}{row} of sheet {sheet.title!r} holds a formula that was never "
+                "calculated. Open the workbook in a spreadsheet program and save it."
+            )
+    carried: dict[int, tuple[int, str]] = {}  # A cell merged down over several rows belongs to each of them.
+    for row, cells in enumerate(sheet.iter_rows(1, bottom, left, right), 1):
+        texts = []
+        for column, cell in enumerate(cells, left):
+            if (row, column) in found.merged_down_to:
+                carried[column] = found.merged_down_to[row, column], _shown(cell)
+            last, text = carried.get(column, (0, ""))
+            texts.append(text if row <= last else _shown(cell))
+        if row >= top:
+            room.characters -= sum(map(len, texts))
+            if room.characters < 0:
+                raise ConfigError(f"its cells hold over {MAX_FILE_BYTES // 1024**2} MB of text. Split it.")
+            yield texts
 
 
 def _shown(cell: Any) -> str:
@@ -68,4 +145,7 @@ def _shown(cell: Any) -> str:
         return str(value).upper()
     if isinstance(value, int | float | date | time | timedelta):
         return formatted(value, cell.number_format)
-    return str(value).replace("_x000D_", "")
+    if cell.data_type == "e":
+        return ErrorCell(value)
+    # Excel spells a control character as _x000D_. That one only doubles a line end.
+    return re.sub("_x00([01][0-9A-F])_", lambda code: chr(int(code[1], 16)), str(value).replace("_x000D_", ""))

@@ -5,7 +5,7 @@ import pytest
 
 from holodeck.config.loader import load_agent
 from holodeck.errors import ConfigError
-from tests.support.documents import workbook
+from tests.support.documents import with_sheet_xml, workbook
 from tests.support.project import case
 
 CLEAN = 'name,input,ground_truth,tags,order id\nfirst,Where is {{order id}}?,1.10,"a, b",007\nsecond,"Two\nlines ${HOME}",no,,NA\n'
@@ -46,6 +46,9 @@ def read(project, name, content, pattern=None):
         ("tabs.tsv", CLEAN.replace(",", "\t").replace("a\t b", "a, b")),
         ("title.csv", "My cases, March\n,,,,\n" + CLEAN.replace("\nsecond", "\n\n,,,,\nsecond")),
         ("header.csv", CLEAN.replace("name,input,ground_truth", " Name , INPUT,Ground Truth")),
+        ("joined.csv", CLEAN.replace("\nsecond", "\n\ufeff" + CLEAN.partition("\n")[0] + "\nsecond")),
+        ("joined.jsonl", "\n\ufeff".join(AS_JSON)),
+        ("blanks.jsonl", "\n".join(AS_JSON).replace('{"name"', '{"section": "", "must_pass": null, "name"')),
         ("a.json", f"[{','.join(AS_JSON)}]"),
         ("under.json", f'{{"test_cases": [{",".join(AS_JSON)}]}}'),
         ("a.jsonl", "\r\n\r\n".join(AS_JSON)),
@@ -84,6 +87,27 @@ def test_an_excel_cell_reads_as_excel_shows_it(project, cell, text):
     assert read(project, "a.xlsx", workbook(A=[["input", "ground_truth"], ["q", cell]]))[0]["ground_truth"] == text
 
 
+def test_a_merged_cell_belongs_to_each_of_its_rows_whatever_size_the_sheet_claims(project):
+    book = workbook(A=[["section", "input"], ["Fares", "a"], [None, "b"], [None, "c"]])
+    book = with_sheet_xml(book, "</sheetData>", '</sheetData><mergeCells><mergeCell ref="A2:A3"/></mergeCells>')
+    cases = read(project, "a.xlsx", with_sheet_xml(book, 'ref="A1:B4"', 'ref="A1"'))
+    assert [case.get("section") for case in cases] == ["Fares", "Fares", None]
+
+
+@pytest.mark.parametrize(("column", "placeholder"), [("नाम", "नाम"), ("cafe\u0301", "café"), ("café", "cafe\u0301")])
+def test_a_var_is_filled_in_however_its_letters_are_composed(project, column, placeholder):
+    assert read(project, "a.csv", f"input,{column}\nTo {{{{{placeholder}}}}},Ann")[0]["input"] == "To Ann"
+
+
+def test_half_a_surrogate_pair_is_replaced_and_a_whole_one_is_kept(project):
+    (only,) = read(project, "a.json", r'[{"input": "\ud83d \uDE00 \ud83d\ude00 \\ud83d"}]')
+    assert only["input"] == "\ufffd \ufffd 😀 \\ud83d"
+
+
+def test_a_glob_may_be_written_as_on_windows(project):
+    assert read(project, "cases/a.csv", "input\na\n", "cases\\*.csv") == [{"input": "a"}]
+
+
 def test_cells_may_hold_lists(project):
     content = 'input,expected_tools,retrieval_context,files\na,"f, g","one, chunk",a.pdf\nb,"[{name: f, args: {n: 2}}]","[""x"", ""y""]",\nc,[],[1] note,\n'
     first, second, third = read(project, "a.csv", content)
@@ -119,6 +143,11 @@ def test_a_glob_reads_each_file_in_order_but_not_excels_lock_file(project):
         ("a.json", '[{"input": "a"}, {"input": "b", "tag": "x"}]', r"a.json, case 2: .*Did you mean 'tags'"),
         ("a.json", '{"input": "a"}\n{"input": "b"}', r"must end in .jsonl"),
         ("a.xlsx", workbook(A=[["input", "ground_truth"], ["a", "=1+1"]]), r"cell B2 .*never calculated"),
+        ("a.xlsx", workbook(A=[["input", "ground_truth"], ["a", "#N/A"]]), r"row 2, column ground_truth: .*error #N/A"),
+        ("a.jsonl", '{"input": "a", "ground_truth": NaN}', r"a.jsonl:1: NaN is not JSON"),
+        *((name, "", r"holds no cases") for name in ("a.csv", "a.jsonl")),
+        ("a.csv", "input,ground_truth\n", r"holds no cases"),
+        ("a.json", "", r"a.json:1: this file is empty"),
         ("a.xlsx", b"not a workbook", r"not an .xlsx workbook"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 20 else "",

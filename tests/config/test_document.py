@@ -37,6 +37,8 @@ def test_merged_keys_yield_to_the_maps_own_and_keep_their_line():
         ("a: 1\nb: what: now", r"agent.yaml:2: invalid YAML.*quotes"),
         ('a: "C:\\Users"', r"single quotes"),
         ("a: 1\n---\nb: 2", r"agent.yaml:3: a second YAML document"),
+        ("<<<<<<< ours\na: 1\n=======\na: 2\n>>>>>>> theirs", r"merge conflict marks"),
+        ('a: "\\ud83d\\ude00"', r"no surrogate pairs"),
         ("a: *bold", r"no anchor"),
         ("a: &a [*a]", r"no anchor"),
         ("a: !!python/object/apply:os.system x", r"as a tag"),
@@ -57,5 +59,5 @@ def test_aliases_cannot_expand_without_bound():
 
 def test_a_file_that_is_not_utf8_is_named_with_the_fix(tmp_path):
     (path := tmp_path / "a.yaml").write_bytes("a: 1\nb: café".encode("cp1252"))
-    with pytest.raises(ConfigError, match=r"a\.yaml:2: .*Save it again as UTF-8"):
+    with pytest.raises(ConfigError, match=r"a\.yaml: .*line 2.*Save it again as UTF-8"):
         read_yaml(path)

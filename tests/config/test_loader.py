@@ -147,3 +147,26 @@ def test_config_files_fill_in_what_the_agent_leaves_out(project, own_home, monke
 @pytest.mark.parametrize(("provider", "at_once"), [("openai", 8), ("ollama", 1), ("local", 1)])
 def test_servers_that_take_one_request_at_a_time_get_one(project, provider, at_once):
     assert settings_for(load(project, HEAD.replace("openai", provider)), Execution()).parallel_test_cases == at_once
+
+
+def test_text_in_place_of_a_path_is_a_mistake_like_any_other(project):
+    prose = "You answer questions. " * 20
+    tool = {"name": "t", "type": "function", "description": "d", "file": prose, "function": "f"}
+    question = {"input": "a", "files": [{"type": "text", "path": prose}]}
+    for more in (
+        {"instructions": {"file": prose}},
+        {"test_cases_file": prose},
+        {"tools": [tool]},
+        {"test_cases": [question]},
+    ):
+        with pytest.raises(ConfigError, match=r"agent.yaml:\d+: .* cannot be opened: File name too long"):
+            check_agent(load_agent(project.agent(**more)))
+
+
+def test_dotenv_values_may_use_earlier_ones_and_utf16_is_named(project, monkeypatch):
+    monkeypatch.setenv("HOST", "outer")
+    project.write(".env", "HOST=inner\nPORT=1\nURL=${HOST}:${PORT}${REST:-/v1}")
+    assert load_agent(project.agent()).variables["URL"] == "outer:1/v1"
+    project.write(".env", "KEY=value".encode("utf-16-le"))
+    with pytest.raises(ConfigError, match=r"\.env:1: .*UTF-8"):
+        load_agent(project.agent())

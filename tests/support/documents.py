@@ -1,6 +1,7 @@
 """Small documents, made for a test."""
 
 import io
+import zipfile
 
 import openpyxl
 
@@ -43,3 +44,24 @@ def workbook(**sheets):
 def saved(document):
     document.save(buffer := io.BytesIO())
     return buffer.getvalue()
+
+
+def repacked(content, part, change):
+    """An Office file with one part changed. `change` gets its bytes, and returns the new ones in pieces."""
+    packed = io.BytesIO()
+    with (
+        zipfile.ZipFile(io.BytesIO(content)) as old,
+        zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as new,
+    ):
+        for name in old.namelist():
+            with new.open(name, "w") as file:
+                file.writelines(change(old.read(name)) if name == part else [old.read(name)])
+    return packed.getvalue()
+
+
+def with_sheet_xml(content, old, new):
+    def change(xml):
+        assert old.encode() in xml
+        return [xml.replace(old.encode(), new.encode())]
+
+    return repacked(content, "xl/worksheets/sheet1.xml", change)

@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from holodeck.agent.documents import plain_text
 from holodeck.agent.search.chunks import Chunk
 from holodeck.agent.search.sources import SourceFile
+from holodeck.config.document import Place, plain_text, typed
+from holodeck.config.json_files import json_lines, json_value
 from holodeck.config.problems import suggest
 from holodeck.config.schema.tools import VectorstoreTool
 from holodeck.config.tables import Table, csv_rows, header_row
@@ -18,9 +20,11 @@ from holodeck.errors import ConfigError
 def record_chunks(file: SourceFile, tool: VectorstoreTool) -> Iterator[Chunk]:
     vector_fields = [tool.vector_field] if isinstance(tool.vector_field, str) else tool.vector_field or []
     shown = [tool.id_field or "", *(tool.meta_fields or ())]
-    records = [by_plain_name(record) for record in _records(file, tool)]
+    records = [by_plain_name(record) | record for record in _records(file, tool)]
+    if not records:
+        raise ConfigError("this file holds no records. If it was exported, export it again.")
     for name in (*shown, *vector_fields):
-        if records and all(_value(record, name) is None for record in records):
+        if all(_value(record, name) is None for record in records):
             raise ConfigError(f"no record has a field {name!r}. {suggest(name, list(records[0]))}")
     for record in records:
         parts = [text for name in vector_fields if (text := _value(record, name)) and text.strip()]
@@ -34,7 +38,9 @@ def _value(record: dict[str, Any], name: str) -> str | None:
         value = record[plain_name(name)] if plain_name(name) in record else value_at(record, name)
     except LookupError:
         return None
-    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return (
+        "" if value is None else str(value) if isinstance(value, str) else json.dumps(typed(value), ensure_ascii=False)
+    )
 
 
 def _records(file: SourceFile, tool: VectorstoreTool) -> list[dict[str, Any]]:
@@ -45,17 +51,18 @@ def _records(file: SourceFile, tool: VectorstoreTool) -> list[dict[str, Any]]:
             return plain_name(tool.id_field or "") in columns
 
         rows = csv_rows(text, Path(file.name), is_header, tool.delimiter)
-        return [record for _, record in Table(Path(file.name), rows, header_row(rows, is_header) or 1).records()]
-    if file.suffix not in (".json", ".jsonl"):
-        raise ConfigError("with 'vector_field', the source must be a .csv, .json or .jsonl file.")
-    try:
-        if file.suffix == ".jsonl":
-            records = [json.loads(line, parse_float=str) for line in text.split("\n") if line.strip()]
-        else:
-            records = json.loads(text, parse_float=str)
-            records = value_at(records, tool.record_path) if tool.record_path and isinstance(records, dict) else records
-    except (ValueError, LookupError, RecursionError) as error:
-        raise ConfigError(f"cannot read its records: {error}.") from None
+        table = Table(Path(file.name), rows, header_row(rows, is_header) or 1)
+        return [record for _, record in table.records()] if rows else []
+    records: Any
+    if file.suffix in (".jsonl", ".ndjson"):
+        records = [record for record, _ in json_lines(text, Path(file.name))]
+    elif file.suffix == ".json":
+        records = json_value(text, Place(Path(file.name), 1))
+        if tool.record_path and isinstance(records, dict):
+            with suppress(LookupError):
+                records = value_at(records, tool.record_path)
+    else:
+        raise ConfigError("with 'vector_field', the source must be a .csv, .tsv, .json or .jsonl file.")
     if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
         raise ConfigError("it must hold a list of objects, at the top or at 'record_path'.")
     return records

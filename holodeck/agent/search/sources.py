@@ -1,6 +1,7 @@
 """The files behind a search tool's `source`: on disk, on the web, or in S3 or Azure storage."""
 
 import os
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -8,11 +9,12 @@ from urllib.parse import unquote, urlsplit
 from urllib.request import url2pathname
 
 from holodeck.agent.web import download
+from holodeck.config.limits import read_bytes
 from holodeck.config.loader import AgentFile, no_such_file
 from holodeck.errors import ConfigError, StepError, describe
 from holodeck.extras import require_extra
 
-SUFFIXES = (".txt", ".md", ".markdown", ".pdf", ".csv", ".json", ".jsonl", ".docx")
+SUFFIXES = (".txt", ".md", ".markdown", ".pdf", ".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".docx")
 
 
 class SourceFile(NamedTuple):
@@ -58,7 +60,12 @@ def _local(path: Path, project: Path, own_files: set[Path]) -> Iterator[SourceFi
             found.is_relative_to(own_output) and own_output not in (path, *path.parents)
         )
         if found == path or (found.suffix.lower() in SUFFIXES and found.is_file() and not is_hidden and not is_own):
-            yield SourceFile(Path(os.path.relpath(found, project)).as_posix(), found.read_bytes())
+            # macOS may store an accent apart from its letter.
+            name = unicodedata.normalize("NFC", Path(os.path.relpath(found, project)).as_posix())
+            try:
+                yield SourceFile(name, read_bytes(found))
+            except ConfigError as error:
+                raise ConfigError(f"{name}: {error}") from None
 
 
 def _is_wanted(key: str, prefix: str) -> bool:
