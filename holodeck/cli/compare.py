@@ -27,6 +27,7 @@ def compare(base: str, new: str, agent_config: Path, as_json: bool, form: str | 
     from holodeck.analysis import comparison
     from holodeck.analysis.flakiness import flaky_cases
     from holodeck.cli.output import say, say_json, set_up_logging
+    from holodeck.cli.print_file import print_file
     from holodeck.cli.sides import Runs
     from holodeck.reports import markdown, terminal
     from holodeck.reports.comparison import ComparisonReport
@@ -41,5 +42,7 @@ def compare(base: str, new: str, agent_config: Path, as_json: bool, form: str | 
     report = ComparisonReport(comparison.compare(before, after), flaky_cases(list(history.values())))
     if as_json or form == "json":
         say_json(report.data())
+    elif form == "markdown":
+        print_file(markdown.markdown_comparison(report))
     else:
-        say(markdown.markdown_comparison(report) if form == "markdown" else terminal.comparison_report(report))
+        say(terminal.comparison_report(report))

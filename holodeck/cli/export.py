@@ -23,6 +23,7 @@ def export(run: str, agent_config: Path, outputs: tuple[Path, ...], form: str | 
     """
     from holodeck.cli.ending import Ending
     from holodeck.cli.output import say, set_up_logging
+    from holodeck.cli.print_file import print_file
     from holodeck.cli.sides import Runs, opened
     from holodeck.reports.files import render, write_report
 
@@ -34,7 +35,7 @@ def export(run: str, agent_config: Path, outputs: tuple[Path, ...], form: str | 
     Ending(outputs).refuse_to_overwrite([path.resolve(), agent_config.resolve()])
     saved = opened(path)
     if not outputs:
-        say(render(saved, form or "json", path).removesuffix("\n"))
+        print_file(render(saved, form or "json", path))
     for output in outputs:
         try:
             write_report(saved, output, form, path)

@@ -5,10 +5,13 @@ from xml.etree import ElementTree
 
 from holodeck.reports import words
 from holodeck.runs.format import EvalRun
+from holodeck.runs.metadata import ReportSummary, moment
+from holodeck.runs.tally import tally
 
 
 def junit_report(run: EvalRun) -> str:
-    report, summary = run.report, run.report.summary
+    report = run.report
+    summary = ReportSummary.of(tally(report.results), report.summary.not_run)  # The totals must match the cases below.
     totals = {
         "tests": str(summary.total_tests + bool(summary.not_run)),
         "failures": str(summary.failed - summary.broken),
@@ -16,8 +19,9 @@ def junit_report(run: EvalRun) -> str:
         "time": f"{summary.total_duration_ms / 1000:.3f}",
     }
     name = _text(report.agent_name)
+    made = f"{moment(report.timestamp):%Y-%m-%dT%H:%M:%S}"
     root = ElementTree.Element("testsuites", totals)
-    suite = ElementTree.SubElement(root, "testsuite", totals, name=name, skipped="0", timestamp=report.timestamp[:19])
+    suite = ElementTree.SubElement(root, "testsuite", totals, name=name, skipped="0", timestamp=made)
     properties = ElementTree.SubElement(suite, "properties")
     for key, value in run.metadata.params.items():
         ElementTree.SubElement(properties, "property", name=_text(key), value=_text(value))

@@ -11,11 +11,12 @@ from holodeck.runs.results import TestResult, TurnResult
 from holodeck.runs.tally import tally
 
 # An underscore inside a word is plain text to Markdown, and names are full of them.
-_SPECIAL = re.compile(r"[\\`*\[\]<>|~$&#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_SPECIAL = re.compile(r"[\\`*\[\]<>|~$&#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+](?=[ -])")
 
 
 def text(value: str) -> str:
-    return _SPECIAL.sub(r"\\\g<0>", " ".join(words.visible(value).split()))
+    escaped = _SPECIAL.sub(r"\\\g<0>", " ".join(words.visible(value).split()))
+    return re.sub(r"^(\d+)(?=[.)] )", r"\1\\", escaped)  # Or it would open a numbered list.
 
 
 def fenced(value: str, language: str = "text") -> str:
@@ -65,7 +66,7 @@ def _report(report: TestReport) -> Iterator[str]:
     yield f"# Test Report: {text(report.agent_name)}"
     yield (
         f"- **Configuration:** {text(report.agent_config_path)}\n"
-        f"- **Generated:** {report.timestamp}\n"
+        f"- **Generated:** {text(report.timestamp)}\n"
         f"- **HoloDeck Version:** {text(report.holodeck_version)}"
     )
     yield "## Summary"
@@ -76,7 +77,7 @@ def _report(report: TestReport) -> Iterator[str]:
         [
             ["Total Tests", str(counts.total)],
             ["Passed", str(counts.passed)],
-            ["Failed", str(report.summary.failed)],
+            ["Failed", str(counts.failed + counts.broken)],
             *([["Of those, broken", str(counts.broken)]] if counts.broken else []),
             ["Pass Rate", words.percent(counts.pass_rate)],
             ["Cost", words.money(counts.cost)],
@@ -120,9 +121,10 @@ def _case(result: TestResult, has_repeats: bool) -> Iterator[str]:
 
 def _parts(step: TestResult | TurnResult) -> dict[str, list[str]]:
     answer = step.answer
-    files = [file.get("metadata") or {} for file in step.processed_files] if isinstance(step, TestResult) else []
+    files = [file.get("metadata") for file in step.processed_files] if isinstance(step, TestResult) else []
+    places = [file.get("path") or file.get("url") for file in files if isinstance(file, dict)]
     return {
-        "Processed Files": [f"- {text(str(file.get('path') or file.get('url')))}" for file in files],
+        "Processed Files": [f"- {text(str(place))}" for place in places],
         "Agent Response": [] if answer is None else [fenced(answer)],
         "Tool Usage": list(_tools(step)),
         "Evaluation Metrics": list(_scores(step)),

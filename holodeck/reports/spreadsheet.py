@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 
 from holodeck.reports import words
 from holodeck.runs.format import EvalRun
@@ -11,6 +12,8 @@ _COLUMNS = (
     *("case", "repeat", "outcome", "section", "tags", "input", "ground_truth", "answer", "why"),
     *("tool_calls", "time_ms", "tokens_in", "tokens_out", "cost_usd", "cached"),
 )
+# Excel for Chinese and Japanese takes the full-width signs too. A plain number, such as -5, is no formula.
+_FORMULA = re.compile(r"(?!-[0-9]+(\.[0-9]+)?\Z)\s*[-+=@－＋＝＠]")
 
 
 def csv_report(run: EvalRun) -> str:
@@ -33,4 +36,4 @@ def csv_report(run: EvalRun) -> str:
 def _inert(text: str | None) -> str:
     """A spreadsheet would run a cell that starts like a formula. An apostrophe makes it text."""
     text = words.visible(text or "")
-    return f"'{text}" if text.lstrip()[:1] in ("=", "+", "-", "@") else text
+    return f"'{text}" if _FORMULA.match(text) else text

@@ -162,11 +162,18 @@ def run_list(runs: Sequence[RunEntry]) -> Iterator[str]:
 
 
 def table(rows: Sequence[Sequence[str]], right: set[int]) -> Iterator[str]:
-    widths = [max(len(unstyle(cell)) for cell in column) for column in zip(*rows, strict=True)]
+    widths = [max(_columns(cell) for cell in column) for column in zip(*rows, strict=True)]
     for row in rows:
-        pads = [" " * (width - len(unstyle(cell))) for cell, width in zip(row, widths, strict=True)]
+        pads = [" " * (width - _columns(cell)) for cell, width in zip(row, widths, strict=True)]
         cells = [pads[index] + cell if index in right else cell + pads[index] for index, cell in enumerate(row)]
         yield "  ".join(cells).rstrip()
+
+
+def _columns(cell: str) -> int:
+    """How wide a terminal draws it: two columns for a Chinese character, none for an accent."""
+    from rich.cells import cell_len
+
+    return cell_len(unstyle(cell))
 
 
 def tile_lines(board: dict[str, Any]) -> Iterator[str]:
@@ -195,5 +202,5 @@ def _gist(tile: dict[str, Any]) -> str:
         case "grid":
             return f"{words.count(len(data['rows']), 'case')} in {words.count(len(data['runs']), 'run')}"
     listed = data.get("items") or data.get("points") or data.get("links") or ()
-    named = ", ".join(item.get("name") or item.get("case") or item["label"] for item in listed)
+    named = ", ".join(item.get("name") or item.get("case") or item.get("label", "") for item in listed)
     return named or str(data.get("value", data.get("markdown", data.get("count"))))
