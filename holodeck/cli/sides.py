@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from holodeck.analysis.sides import Side, find_side, run_side
-from holodeck.config.loader import AgentFile, load_agent, no_such_file
+from holodeck.config.loader import AgentFile, is_file, load_agent, no_such_file
 from holodeck.errors import ConfigError
 from holodeck.runs.entry import RunEntry, entry_of
 from holodeck.runs.format import EvalRun
@@ -44,7 +44,7 @@ class Runs:
     def file_side(self, name: str) -> Side | None:
         """None if the name is not a path."""
         path = Path(name)
-        if len(name) < 1000 and path.is_file():
+        if is_file(path):
             # A file in a results folder may be in that folder's index already.
             if indexed := RunIndex(path.parent, "").known(path.name):
                 self._files[indexed] = path
@@ -53,9 +53,11 @@ class Runs:
                 head = read_head(path)
             except UnreadableRunError as error:
                 raise ConfigError(f"{path}: {error}.") from None
+            if not head.report.results:
+                raise ConfigError(f"{path}: it holds no results.")
             self._files[entry := entry_of(path.stem, head)] = path
             return run_side(entry)
-        if path.suffix == ".json" and (path.parent != Path() or not (self.index.folder / name).exists()):
+        if path.suffix == ".json" and (path.parent != Path() or not is_file(self.index.folder / name)):
             raise ConfigError(no_such_file(path))
         return None
 

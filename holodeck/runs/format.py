@@ -1,5 +1,6 @@
 """The run file. It is only data: opening one imports no user code and reads no environment."""
 
+from collections.abc import Sequence
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -37,6 +38,15 @@ class _Versioned(Record):
     schema_version: int = Field(0, ge=0, le=SCHEMA_VERSION)
 
 
+def _check(results: Sequence[ResultHead]) -> None:
+    """These fields have defaults only for the files of 0.7.1. Without them, the numbers would be wrong."""
+    for index, result in enumerate(results):
+        if not result.case_id:
+            raise ValueError(f"result {index} has no case_id")
+        if result.passed != (result.outcome == "passed"):
+            raise ValueError(f"in result {index}, 'passed' and 'outcome' disagree")
+
+
 class RunHead(_Versioned):
     """The part of a run that the index reads."""
 
@@ -47,6 +57,8 @@ class RunHead(_Versioned):
     def _upgrade(self) -> Self:
         if self.schema_version == 0:
             upgrade.derive_heads(self.report.results, self.metadata, self.report.timestamp)
+        else:
+            _check(self.report.results)
         return self
 
 
@@ -64,4 +76,6 @@ class EvalRun(_Versioned):
             self.report.summary = ReportSummary.of(tally(self.report.results))
             self.report = scrubber.scrub(self.report)
             self.schema_version = SCHEMA_VERSION
+        else:
+            _check(self.report.results)
         return self

@@ -7,8 +7,11 @@ from pydantic import AfterValidator, Field
 
 from holodeck.config.prompt import PromptVersion
 from holodeck.config.schema.agent import Agent
-from holodeck.runs.results import Record
+from holodeck.runs.results import Dollars, Record, Whole
 from holodeck.runs.tally import Tally
+
+_MOST = 10_000_000
+"""Of shards, cases or repeats."""
 
 
 def moment(timestamp: str) -> datetime:
@@ -32,19 +35,19 @@ Timestamp = Annotated[str, AfterValidator(_readable)]
 
 
 class ReportSummary(Record):
-    total_tests: int
-    passed: int
-    failed: int
+    total_tests: Whole
+    passed: Whole
+    failed: Whole
     """All that did not pass, the broken ones included."""
-    broken: int = 0
-    not_run: int = 0
+    broken: Whole = 0
+    not_run: Whole = 0
     """Attempts that an interruption left unmade. They are in none of the other figures."""
     pass_rate: float
     """0 to 100."""
-    total_duration_ms: int = 0
+    total_duration_ms: Whole = 0
     """The sum over attempts, which is more than the wall time when they overlap."""
-    cost: float | None = None
-    judge_cost: float | None = 0
+    cost: Dollars = None
+    judge_cost: Dollars = 0
     metrics_evaluated: dict[str, int] = Field(default_factory=dict)
     average_scores: dict[str, float] = Field(default_factory=dict)
 
@@ -66,9 +69,9 @@ class ReportSummary(Record):
 
 
 class Shard(Record):
-    index: int
-    count: int
-    cases: int
+    index: int = Field(ge=1, le=_MOST)
+    count: int = Field(ge=1, le=_MOST)
+    cases: int = Field(ge=0, le=_MOST)
     """In all the shards together."""
     of_subset: bool = False
 
@@ -82,7 +85,7 @@ class EvalRunMetadata(Record):
 
     `report.timestamp` is when the file was made. Reading a file of 0.7.1 fills this from it.
     """
-    wall_time_ms: int | None = None
+    wall_time_ms: Whole | None = None
     label: str | None = None
     started_by: str | None = None
     complete: bool = True
@@ -92,7 +95,7 @@ class EvalRunMetadata(Record):
     supersedes: list[str] = Field(default_factory=list)
     """The ids of runs that this one replaces."""
     rescored_from: str | None = None
-    repeat: int = Field(1, ge=1)
+    repeat: int = Field(1, ge=1, le=_MOST)
     shard: Shard | None = None
     planned: list[str] | None = None
     """In an incomplete run, the ids of all the cases that were chosen."""

@@ -5,13 +5,21 @@ Each `...Head` holds the fields that the index reads. Reading only those makes i
 
 import json
 from collections.abc import Sequence
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from holodeck.config.schema.cases import ExpectedTool
 
 Outcome = Literal["passed", "failed", "broken"]
+
+# A run file may come from anyone. Within these bounds no sum, square or mean of its numbers overflows.
+LARGEST = 1e100
+_MOST_TOKENS = 10**12
+Whole = Annotated[int, Field(ge=-(2**63), le=2**63)]
+Dollars = Annotated[float | None, AfterValidator(lambda cost: cost if cost is None or 0 <= cost <= LARGEST else None)]
+"""None when unknown, as is a cost that cannot be one."""
+Measured = Annotated[float, Field(allow_inf_nan=False), AfterValidator(lambda n: max(-LARGEST, min(n, LARGEST)))]
 
 
 class Record(BaseModel):
@@ -21,21 +29,24 @@ class Record(BaseModel):
 class TokenUsage(Record):
     """The agent's calls only. `prompt_tokens` includes the cached ones."""
 
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
-    total_tokens: int = 0
-    cache_creation_tokens: int = 0
-    cache_read_tokens: int = 0
+    prompt_tokens: Whole = 0
+    completion_tokens: Whole = 0
+    total_tokens: Whole = 0
+    cache_creation_tokens: Whole = 0
+    cache_read_tokens: Whole = 0
 
     @classmethod
     def of(cls, prompt: int | None, completion: int | None, read: int | None = 0, written: int | None = 0) -> Self:
-        """From counts as servers give them, where null means none."""
+        """From counts as servers give them, where null means none. So does a number that is no count."""
+        prompt, completion, read, written = (
+            count if count and 0 < count <= _MOST_TOKENS else 0 for count in (prompt, completion, read, written)
+        )
         return cls(
-            prompt_tokens=prompt or 0,
-            completion_tokens=completion or 0,
-            total_tokens=(prompt or 0) + (completion or 0),
-            cache_read_tokens=read or 0,
-            cache_creation_tokens=written or 0,
+            prompt_tokens=prompt,
+            completion_tokens=completion,
+            total_tokens=prompt + completion,
+            cache_read_tokens=read,
+            cache_creation_tokens=written,
         )
 
     @classmethod
@@ -60,11 +71,11 @@ class ScoreHead(Record):
 class MetricResult(ScoreHead):
     not_applicable: str | None = None
     reasoning: str | None = None
-    cost: float | None = None
+    cost: Dollars = None
     details: dict[str, Any] | None = None
     scale: str | None = "0-1"
-    retry_count: int | None = 0
-    evaluation_time_ms: int | None = None
+    retry_count: Whole | None = 0
+    evaluation_time_ms: Whole | None = None
     model_used: str | None = None
     token_usage: TokenUsage | None = None
     """The judge's."""
@@ -74,9 +85,9 @@ class ToolInvocation(Record):
     name: str
     args: dict[str, Any] = Field(default_factory=dict)
     result: Any = None
-    bytes: int = 0
+    bytes: Whole = 0
     """The length of `result` as ASCII JSON."""
-    duration_ms: int | None = None
+    duration_ms: Whole | None = None
     error: str | None = None
 
     @classmethod
@@ -95,16 +106,16 @@ class ToolCheck(Record):
 class ArgMatch(Record):
     expected_tool: str
     args_asserted: dict[str, Any] | None = None
-    matched_call_index: int = -1
+    matched_call_index: Whole = -1
     unmatched_reason: str | None = None
 
 
 class Message(Record):
     role: Literal["user", "assistant", "thinking", "tool"]
     content: str | None = None
-    tool_call: int | None = None
+    tool_call: Whole | None = None
     """For role `tool`: the position of the call, with its arguments and result, in `tool_invocations`."""
-    turn: int = 0
+    turn: Whole = 0
     files: list[str] = Field(default_factory=list)
     """The paths or URLs of what was attached. Their content is never kept."""
 
@@ -114,8 +125,8 @@ class Try(Record):
 
     step: str
     error: str
-    duration_ms: int
-    metrics: dict[str, list[float]] = Field(default_factory=dict)
+    duration_ms: Whole
+    metrics: dict[str, list[Measured]] = Field(default_factory=dict)
     """What a target recorded before it broke."""
 
 
@@ -123,13 +134,13 @@ class Flag(Record):
     name: str
     kind: str
     message: str | None = None
-    turn: int | None = None
+    turn: Whole | None = None
     by_grader: bool = False
 
 
 class RecordedMetric(Record):
     name: str
-    value: float = Field(allow_inf_nan=False)
+    value: Measured
     unit: str | None = None
     by_grader: bool = False
 
@@ -143,7 +154,7 @@ class Output(OutputHead):
     text: str | None = None
     file: str | None = None
     """Its name in the run's `.files` folder."""
-    size: int = 0
+    size: Whole = 0
     by_grader: bool = False
 
 
@@ -152,7 +163,7 @@ class TurnHead(Record):
 
 
 class TurnResult(TurnHead):
-    turn_index: int
+    turn_index: Whole
     input: str
     response: str | None = None
     ground_truth: str | None = None
@@ -164,11 +175,11 @@ class TurnResult(TurnHead):
     arg_match_details: list[ArgMatch] | None = None
     metric_results: list[MetricResult] = Field(default_factory=list)  # type: ignore[assignment]
     passed: bool = False
-    execution_time_ms: int = 0
+    execution_time_ms: Whole = 0
     token_usage: TokenUsage | None = None
     errors: list[str] = Field(default_factory=list)
     skipped: bool = False
-    cost: float | None = None
+    cost: Dollars = None
     retrieval_context: list[str] = Field(default_factory=list)
     is_context_given: bool = False
     grader_details: dict[str, Any] | None = None
@@ -192,7 +203,7 @@ class ResultHead(Record):
     unchecked: bool = False
     """Whether no check could have failed."""
     case_hash: str = ""
-    repeat: int = 1
+    repeat: Whole = 1
     cached: bool = False
     """Whether a reply of the agent came from the cache."""
     must_pass: bool = False
@@ -209,15 +220,15 @@ class ResultHead(Record):
     outputs: list[OutputHead] = Field(default_factory=list)
     tries: list[Try] = Field(default_factory=list)
     metric_results: list[ScoreHead] = Field(default_factory=list)
-    execution_time_ms: int = 0
+    execution_time_ms: Whole = 0
     """The whole attempt, with scoring and retries."""
-    answer_time_ms: int | None = None
+    answer_time_ms: Whole | None = None
     """The model and its tools, without tries that broke or the waits between them."""
-    model_time_ms: int | None = None
+    model_time_ms: Whole | None = None
     token_usage: TokenUsage | None = None
-    cost: float | None = None
+    cost: Dollars = None
     """What was paid for the agent's replies, in US dollars. None when the price is unknown."""
-    judge_cost: float | None = 0
+    judge_cost: Dollars = 0
     turns: list[TurnHead] | None = None
 
     @property

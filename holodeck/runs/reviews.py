@@ -4,18 +4,23 @@ import logging
 import os
 import threading
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from pydantic import Field, ValidationError
 
+from holodeck.config.document import plain_text
+from holodeck.config.limits import read_bytes
+from holodeck.errors import ConfigError
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.identity import digest
 from holodeck.runs.metadata import Timestamp, moment, now
-from holodeck.runs.results import Record
+from holodeck.runs.results import Record, Whole
+from holodeck.runs.secrets import Scrubber
 from holodeck.runs.store import replace_file, stamps_in
 
 log = logging.getLogger(__name__)
+
+MAX_REVIEW_BYTES = 1024**2
 
 AttemptKey = tuple[str, int]
 """A case's id and the repeat."""
@@ -25,9 +30,9 @@ class Review(Record):
     schema_version: int = Field(1, le=1)
     run: str
     case: str
-    repeat: int = 1
+    repeat: Whole = 1
     reviewer: str
-    answers: dict[str, bool | int | str]
+    answers: dict[str, bool | Whole | str]
     note: str = ""
     saved_at: Timestamp = Field(default_factory=now)
 
@@ -63,7 +68,10 @@ class ReviewStore:
 
     def save(self, review: Review) -> None:
         name = digest([review.run, review.case, review.repeat, review.reviewer.casefold()])
-        replace_file(self._folder / f"{name}.json", review.model_dump_json(indent=2).encode() + b"\n")
+        content = Scrubber().scrub(review).model_dump_json(indent=2).encode() + b"\n"
+        if len(content) > MAX_REVIEW_BYTES:
+            raise ConfigError("a review may be 1 MB at most. Shorten its note.")
+        replace_file(self._folder / f"{name}.json", content)
 
     def load(self) -> Reviews:
         """While nothing changes, this is the same object."""
@@ -75,7 +83,22 @@ class ReviewStore:
             return self._reviews
 
     def _open(self, name: str) -> Review | None:
-        with suppress(OSError, ValidationError):
-            return Review.model_validate_json((self._folder / name).read_bytes())
-        log.warning("Skipped the review %s: it cannot be read.", os.fspath(self._folder / name))
+        path = self._folder / name
+        try:
+            text = plain_text(read_bytes(path, MAX_REVIEW_BYTES))
+            return Review.model_validate_json(text)
+        except ConfigError as error:
+            reason = str(error)
+        except ValidationError as error:
+            reason = _reason(error, text)
+        log.warning("Skipped the review %s: %s", os.fspath(path), reason)
         return None
+
+
+def _reason(error: ValidationError, text: str) -> str:
+    first = error.errors(include_input=False)[0]
+    if (first["loc"], first["type"]) == (("schema_version",), "less_than_equal"):
+        return "a newer HoloDeck wrote it; upgrade to open it."
+    if "\n=======" in text:
+        return "it holds merge conflict marks; keep one side."
+    return f"it cannot be read ({'.'.join(map(str, first['loc'][:2])) or 'top level'}: {first['msg']})."

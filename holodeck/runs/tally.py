@@ -1,11 +1,10 @@
 """The counts and sums of a set of attempts. Every pass rate and mean is derived from these."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from holodeck.runs.results import ResultHead, ScoreHead
+from holodeck.runs.results import LARGEST, ResultHead, ScoreHead
 
 
 @dataclass(slots=True)
@@ -65,9 +64,9 @@ def attempt_scores(results: Sequence[ScoreHead]) -> dict[str, float | None]:
     scores: dict[str, list[float]] = {}
     broke = []
     for result in results:
-        if result.error:
+        if result.error or not abs(result.score or 0) <= LARGEST:  # NaN too
             broke.append(result.metric_name)
-        elif result.score is not None and math.isfinite(result.score):
+        elif result.score is not None:
             scores.setdefault(result.metric_name, []).append(result.score)
     return {name: sum(values) / len(values) for name, values in scores.items()} | dict.fromkeys(broke)
 

@@ -101,13 +101,35 @@ def test_a_run_has_the_reviews_of_those_it_replaces_and_the_latest_counts(tmp_pa
     assert scores(store) == {("a", 1, "Ann"): 1, ("a", 1, "Bo"): 3}
 
 
-@pytest.mark.parametrize("changes", [None, {"schema_version": 2}, {"saved_at": "today"}, {"answers": []}])
-def test_a_file_that_cannot_be_read_is_skipped_with_a_warning(tmp_path, caplog, changes):
+def test_a_review_that_an_editor_saved_with_a_byte_order_mark_counts(tmp_path):
     (store := ReviewStore(tmp_path)).save(review("Ann", 1))
-    text = json.dumps(review("Bo", 2).model_dump() | changes) if changes else "<<<<<<< HEAD"
+    (path,) = (tmp_path / "reviews").iterdir()
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
+    assert scores(store) == {("a", 1, "Ann"): 1}
+
+
+def test_no_review_is_saved_that_could_not_be_read_back(tmp_path):
+    (store := ReviewStore(tmp_path)).save(review("Ann", 1, note="half \ud83d"))
+    with pytest.raises(ConfigError, match="1 MB at most"):
+        store.save(review("Ann", 2, note="n" * 1024**2))
+    assert scores(store) == {("a", 1, "Ann"): 1}
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [
+        (None, "it holds merge conflict marks"),
+        ({"schema_version": 2}, "a newer HoloDeck wrote it"),
+        ({"saved_at": "today"}, "it cannot be read (saved_at"),
+        ({"answers": []}, "it cannot be read (answers"),
+    ],
+)
+def test_a_file_that_cannot_be_read_is_skipped_with_a_warning(tmp_path, caplog, changes, reason):
+    (store := ReviewStore(tmp_path)).save(review("Ann", 1))
+    text = json.dumps(review("Bo", 2).model_dump() | changes) if changes else "<<<<<<< HEAD\n=======\n"
     (tmp_path / "reviews" / "bad.json").write_text(text)
     assert scores(store) == {("a", 1, "Ann"): 1}
-    assert "bad.json: it cannot be read" in caplog.text
+    assert f"bad.json: {reason}" in caplog.text
 
 
 def test_each_kind_of_criterion_loads(project):
