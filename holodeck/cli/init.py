@@ -9,10 +9,13 @@ from string import Template
 
 import click
 
+from holodeck.cli.schema import schema_text
 from holodeck.errors import ConfigError
 from holodeck.examples import example_files, write_missing
 
 PROVIDERS = ("openai", "azure_openai", "anthropic", "ollama", "openai_compatible", "local")
+SCHEMA_FILE = ".holodeck/agent.schema.json"
+"""In a hidden folder, so that a search tool with `source: .` leaves it out."""
 
 
 @click.command()
@@ -37,10 +40,11 @@ def init(folder: Path, provider: str | None, name: str | None, example: str | No
         files, first_step = _starter(provider or _ask_for_provider(), (name or "").strip() or folder.resolve().name)
     if taken := [folder / file for file in files if (folder / file).exists()]:
         raise ConfigError(f"{taken[0]} already exists, so nothing was written. Name another folder.")
-    write_missing(files, folder)
+    files["agent.yaml"] = f"# yaml-language-server: $schema={SCHEMA_FILE}\n{files['agent.yaml']}"
+    write_missing(files | {SCHEMA_FILE: schema_text()}, folder)
     _ignore_env_file(folder / ".gitignore")
     agent = "" if folder == Path() else f" {shlex.quote(str(folder / 'agent.yaml'))}"
-    click.echo(f"Wrote {', '.join(str(folder / file) for file in files)}. Next:")
+    click.echo(f"Wrote {', '.join(str(folder / file) for file in files)}, and a schema for your editor. Next:")
     click.echo(f"  1. {first_step}\n  2. holodeck test{agent}\n  3. holodeck test view{agent}")
 
 
@@ -52,10 +56,12 @@ def _ask_for_provider() -> str:
 
 def _starter(provider: str, name: str) -> tuple[dict[str, str], str]:
     """The files, and the comment that opens the model's block."""
+    from holodeck.reports.words import visible
+
     parts = example_files("starter")
     model = parts[f"models/{provider}.yaml"].rstrip()
     agent = Template(parts["agent.yaml"]).safe_substitute(
-        name=json.dumps(name or "agent", ensure_ascii=False), model=model
+        name=json.dumps(visible(name) or "agent", ensure_ascii=False), model=model
     )
     return {"agent.yaml": agent, "prompt.md": parts["prompt.md"]}, model.splitlines()[0].removeprefix("# ")
 

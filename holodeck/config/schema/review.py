@@ -16,7 +16,7 @@ class Criterion(Block):
     checks: Text | None = None
     """The evaluation whose verdicts are held against people's."""
 
-    @field_validator("scale", mode="before")
+    @field_validator("scale", mode="before", json_schema_input_type=int | list[int] | None)
     @classmethod
     def _from_one(cls, scale: Any) -> Any:
         if isinstance(scale, list) and len(scale) != 2:

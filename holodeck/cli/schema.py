@@ -1,0 +1,27 @@
+"""`holodeck schema`."""
+
+import json
+
+import click
+
+
+@click.command(short_help="Print the JSON Schema of agent.yaml.")
+def schema() -> None:
+    """Print the JSON Schema of agent.yaml, with which an editor completes, explains and checks its keys.
+
+    `holodeck init` saves it for you. Save it again after an upgrade.
+
+    \b
+    Example:
+      holodeck schema > .holodeck/agent.schema.json
+    """
+    from holodeck.cli.print_file import print_file
+
+    print_file(schema_text())
+
+
+def schema_text() -> str:
+    from holodeck.config.schema.editors import agent_schema
+    from holodeck.tiles.block import Dashboard
+
+    return json.dumps(agent_schema(Dashboard), indent=1) + "\n"

@@ -1,0 +1,355 @@
+# What an editor shows for each key of agent.yaml, by the class that declares the key.
+Agent:
+  name: Its slug names the results folder, so a new name starts a new history.
+  description: What the agent is for.
+  author: Who looks after it.
+  model: The agent's model. Required unless there is a target.
+  target: Your own Python function or HTTP service, tested in place of HoloDeck's tool loop.
+  price: The model's price, where it is not known.
+  embedding_provider: The account that embeds for search tools and similarity. By default the agent's.
+  instructions: The system prompt. Required unless there is a target.
+  response_format: A JSON Schema, or the path of one. An answer that breaks it fails its case.
+  tools: What the model may call.
+  evaluations: What scores each answer.
+  test_cases: The cases. Not with test_cases_file.
+  test_cases_file: A YAML, JSON, JSON Lines, CSV or Excel file of cases, or a glob.
+  params: Settings with their defaults. Use one as ${params.NAME}, and change it with --param.
+  presets: Named sets of options, for --preset.
+  review: The criteria that people score, by name.
+  dashboard: The tiles of the Dashboard page.
+  share: What stays off the status page and out of share links.
+  execution: Timeouts, concurrency and repeats.
+  openai: Tunes the tool loop, for every provider but anthropic and ollama.
+  claude: Tunes the tool loop, for anthropic and ollama.
+  observability: &kept Kept in the run file, but not applied.
+  deployment: *kept
+Instructions:
+  file: A Markdown file. Its frontmatter may give a version, author, description and tags.
+  inline: The prompt itself.
+Model:
+  provider: Where the model runs.
+  name: The model's name at that provider. A config.yaml may supply it.
+  temperature: &sent Sent only if set.
+  max_tokens: The longest reply.
+  top_p: *sent
+  endpoint: The server's address. Required for azure_openai and openai_compatible.
+  api_key: Write ${NAME}, and keep the key in .env. By default the provider's usual variable is read.
+  api_version: The version of Azure's API.
+  auth_provider: Another way to sign in. entra is for azure_openai, and the others for anthropic.
+  price: This model's price, where it is not known.
+Price:
+  input: US dollars for a million input tokens.
+  output: US dollars for a million output tokens.
+  cached_input: US dollars for a million input tokens that the provider had cached.
+
+Target:
+  python: A function, as file.py:function or package.module:function.
+  http: A service that answers over HTTP.
+HttpTarget:
+  url: The address. It may hold {{input}} and a case's vars.
+  method: The HTTP method.
+  headers: Sent with each request, and masked in the run file.
+  body: JSON, in which {{input}}, {{prompt}}, {{history}}, {{conversation_id}}, {{model}} and vars are filled in.
+  response: The path of the answer in the reply, such as choices[0].text, or a path for each part.
+ResponsePaths:
+  text: The path of the answer.
+  tool_calls: The path of the list of tool calls.
+  context: The path of the retrieved texts.
+  usage: The path of the token counts.
+  cost: The path of the cost in US dollars.
+
+_Question:
+  ground_truth: The reference answer.
+  expected_tools: Tools that must be called. An empty list means that none may be.
+  files: Files to attach.
+  retrieval_context: Chunks for the judges, in place of what tools retrieved.
+  evaluations: Replaces the agent's evaluations here.
+  also: Adds to the evaluations that apply here.
+Case:
+  name: Identifies the case from run to run.
+  input: The user's message. Not with turns.
+  turns: A conversation. The case passes when every turn does.
+  section: The group that the case is shown in.
+  tags: For running or showing some of the cases.
+  must_pass: Fails a gate whenever this case fails.
+  vars: Values for {{name}} in the input and in an HTTP target. Graders read them too.
+Turn:
+  input: The user's message.
+  turn_config: Anything that a grader needs for this turn.
+ExpectedTool:
+  name: The tool's name.
+  args: "What its arguments must be: a value, {fuzzy: text} or {regex: pattern}."
+  count: The fewest calls that must match.
+CaseFile:
+  type: How the file is read.
+  path: A file, from the agent's folder. Not with url.
+  url: An address to download.
+  description: For readers.
+  pages: The pages of a PDF, or the slides, to take.
+  sheet: The sheet of a workbook to take.
+  range: The cells to take, such as A1:E40.
+  cache: false downloads the url for every run.
+
+Evaluations:
+  model: The default judge. Without one, the agent's own model judges.
+  metrics: The evaluations of every case.
+  optimizer: *kept
+_Metric:
+  enabled: false leaves this evaluation out.
+  fail_on_error: If it breaks, a conversation ends there.
+StandardMetric:
+  type: &inferred May be left out.
+  metric: Which check or score.
+  name: Tells two uses of one metric apart.
+  threshold: &threshold The lowest score that passes.
+  value: What the answer is held against, in place of the ground truth. For max_ms and max_cost, the limit.
+  negate: Passes when the check says no.
+  response_path: Checks this part of a JSON answer, such as items[0].name.
+  case_insensitive: Ignores letter case. For equality, contains and regex.
+  strip_whitespace: Ignores differences in spacing. For equality, contains and regex.
+  strip_punctuation: Ignores punctuation. For equality, contains and regex.
+  absolute_tolerance: How far a numeric answer may be from the reference.
+  relative_tolerance: How far a numeric answer may be, as a share of the reference.
+  accept_percent: numeric reads 40% as 0.4.
+  accept_thousands_separators: numeric reads 1,200 as 1200.
+  model: The judge or, for similarity, the embedding model.
+  scale: *kept
+  retry_on_failure: *kept
+  timeout_ms: *kept
+  custom_prompt: *kept
+GEvalMetric:
+  type: *inferred
+  name: The score's name.
+  criteria: What the judge looks for.
+  evaluation_steps: The judge's steps. Without them, it writes its own from the criteria.
+  evaluation_params: What the judge is shown.
+  strict_mode: Asks for 0 or 1 only.
+  threshold: *threshold
+  model: &judge The judge, in place of evaluations.model.
+RagMetric:
+  type: *inferred
+  metric_type: Which measure of retrieval, or of the answer's use of it.
+  threshold: *threshold
+  include_reason: false saves the tokens of the judge's reason.
+  model: *judge
+CodeMetric:
+  type: *inferred
+  grader: Your function, as module:function.
+  name: The score's name. By default the function's.
+  threshold: The lowest score that passes, where the grader gives no verdict. 0.5 by default.
+
+_Tool:
+  name: Letters, digits and underscores.
+  description: Tells the model when to use it.
+  defer_loading: *kept
+FunctionTool:
+  type: A Python function.
+  file: The Python file that holds it.
+  function: Its name.
+  parameters: A JSON Schema for each argument, in place of what its signature says.
+McpTool:
+  type: The tools of an MCP server.
+  transport: How the server is reached. websocket cannot be run.
+  command: The program to start, for stdio.
+  args: The program's arguments.
+  env: Variables for the program, which does not get yours.
+  env_file: A .env file with more of them.
+  encoding: The text encoding that the program speaks.
+  url: The server's address, for http and sse.
+  headers: Sent with each request, and masked in the run file.
+  timeout: Seconds to start or connect.
+  sse_read_timeout: Seconds to wait for the next event.
+  terminate_on_close: Whether the server's session is ended after the run.
+  config: Reaches a stdio server as JSON in MCP_CONFIG. allowed_tools in it filters the tools.
+  load_tools: false offers none of its tools.
+  load_prompts: *kept
+  request_timeout: Seconds for one call.
+  is_retrieval: Its results count as retrieval context.
+  registry_name: *kept
+SearchTool:
+  source: A file, a folder, or a file, https, s3 or az address.
+  embedding_model: The model that embeds the chunks and queries.
+  database: &own_store Your own store. It is neither read nor written; the index is built here.
+  search_first: Searches for each user message and shows the model the hits, in place of offering the tool.
+VectorstoreTool:
+  type: Searches documents or records by meaning.
+  top_k: &top_k The most hits for one search.
+  min_similarity_score: The lowest cosine that counts as a hit.
+  chunk_size: Tokens in a chunk. 512 by default.
+  chunk_overlap: &overlap Tokens that a chunk shares with the one before.
+  embedding_dimensions: Shortens the vectors of the text-embedding-3 models.
+  vector_field: Makes each record one entry, searched by these fields.
+  id_field: The field that identifies a record.
+  meta_fields: Other fields that a hit shows.
+  field_separator: Joins the searched fields.
+  delimiter: The separator of a CSV file. By default it is found from the header.
+  record_path: Where the list of records is in a JSON object.
+  record_prefix: *kept
+  meta_prefix: *kept
+HierarchicalDocumentTool:
+  type: Searches documents by their sections, by meaning and by keyword.
+  chunking_strategy: structure splits at headings, and token only by size.
+  max_chunk_tokens: The most tokens in a chunk.
+  chunk_overlap: *overlap
+  document_domain: The kind of document whose numbered clauses count as headings.
+  max_subsection_depth: How many levels of clauses count as headings.
+  extract_definitions: *kept
+  extract_cross_references: *kept
+  search_mode: By meaning, by keyword (BM25), or by both.
+  top_k: *top_k
+  min_score: The lowest score that counts as a hit.
+  semantic_weight: The weight of meaning in a hybrid search. The three weights add up to 1.
+  keyword_weight: The weight of keywords in a hybrid search.
+  exact_weight: Only makes the three weights add up to 1.
+  rrf_k: The constant of reciprocal rank fusion.
+  keyword_index: *own_store
+  contextual_embeddings: A model writes a note that places each chunk, and it is indexed with the chunk.
+  context_model: The model that writes those notes. By default the agent's.
+  context_max_tokens: The longest note.
+  context_concurrency: Notes written at once.
+  enable_reranking: *kept
+  reranker_model: *kept
+PromptTool:
+  type: *kept
+
+Preset:
+  params: As --param.
+  sweep: As --sweep. Each combination of values makes a run.
+  label: As --label.
+  repeat: &repeat Attempts at each case.
+  tags: Runs only the cases with one of these tags.
+  sections: Runs only the cases in one of these sections.
+Criterion:
+  scale: The lowest and highest score, such as [1, 5], or the highest alone.
+  yes_no: true asks for yes or no.
+  choices: The answers to choose from.
+  description: Shown to whoever scores.
+  checks: The evaluation whose verdicts are held against people's.
+Execution:
+  file_timeout: Seconds to convert an attached file. 30 by default.
+  llm_timeout: Seconds for one reply of a model. 60 by default.
+  tool_timeout: Seconds for one call of a function tool or grader. 60 by default.
+  download_timeout: Seconds to wait on a download. 30 by default.
+  cache_enabled: Whether attached URLs are kept.
+  cache_dir: Where attached URLs are kept.
+  verbose: Prints every failure, and debug logs.
+  quiet: Prints only the summary.
+  parallel_test_cases: Cases at once. 8 by default, or 1 for local and ollama.
+  repeat: *repeat
+Runtime:
+  max_turns: The most replies to one message. Past it the case fails. 20 by default.
+  effort: How hard a reasoning model thinks.
+  max_budget_usd: The most that one case may cost. Past it the attempt breaks.
+  fallback_model: *kept
+  disallowed_tools: &disallowed Tools that are not offered.
+  i_understand_this_is_unsafe: *kept
+  disable_default_hooks: *kept
+  disable_subprocess_env_scrub: *kept
+  max_concurrent_sessions: *kept
+OpenAIRuntime:
+  session_memory_estimate_mib: *kept
+  permissions: Which tools are offered.
+Permissions:
+  allowed_tools: &allowed The only tools that are offered.
+  disallowed_tools: *disallowed
+ClaudeRuntime:
+  session_memory_estimate_mib: *kept
+  working_directory: *kept
+  permission_mode: *kept
+  allowed_tools: *allowed
+  extended_thinking: Lets an Anthropic model think before it answers.
+  web_search: &needs_sdk Needs the Claude Agent SDK, so it stops a run. Test such an agent with a target.
+  bash: *needs_sdk
+  file_system: *needs_sdk
+  setting_sources: *needs_sdk
+  agents: *needs_sdk
+ExtendedThinking:
+  enabled: Turns it on.
+  budget_tokens: The most tokens to think with.
+
+Dashboard:
+  tiles: The tiles, in order. Not with groups.
+  groups: Tiles under headings.
+  runs: The range, as a count of the newest runs. 20 by default.
+  days: The range, as an age. Not with runs.
+  filters: Params or facts that get a menu on the page.
+Group:
+  title: The heading.
+  tiles: The tiles under it.
+Tile:
+  title: Replaces the generated heading.
+  width: Columns, of four.
+  test: Keeps the case with this name.
+  tests: Keeps the cases with these names.
+  section: Keeps the cases in any of these sections.
+  tag: Keeps the cases with any of these tags.
+  params: Keeps the runs that match every entry.
+  split: A param. Each of its values gets its own line, column or copy of the tile.
+  runs: The tile's own range, whatever is picked on the page.
+  current: With false, each try that broke counts as one more broken attempt.
+  public: false keeps the tile off the status page.
+OutcomeTile:
+  outcome: A bar for each run, divided into passed, failed and broken.
+MetricTile:
+  metric: A line of this metric, with a point for each run.
+  of: &of What takes the place of the mean.
+  unit: Shown after each value.
+  goal: A value to stay below or above.
+Goal:
+  below: The value to stay below.
+  above: The value to stay above.
+ScoreTile:
+  score: A line of this evaluation's or criterion's mean. true draws one for each.
+ChoicesTile:
+  choices: A bar for each run, divided by people's answers to this criterion.
+FlagsTile:
+  flags: A line of the attempts with a flag of this name or kind. true counts any flag.
+DurationTile:
+  duration: A line of run times, and the slowest cases.
+  limit: &limit The most rows to list.
+StatTile:
+  stat: One number over the whole range, such as passrate, score.NAME or metric.NAME, and its change.
+  of: *of
+LeaderboardTile:
+  leaderboard: A ranked table of this param's values.
+  columns: Measures, such as passrate, score.NAME, metric.NAME and runs.
+ScatterTile:
+  scatter: A dot for each value of this param.
+  x: The measure across.
+  y: The measure upwards.
+BreakdownTile:
+  breakdown: A table with a row for each section, tag or case.
+  measure: What the table shows.
+MatrixTile:
+  matrix: A grid of outcomes by case and run.
+FlakyTile:
+  flaky: The cases that go both ways under one setup.
+  limit: *limit
+FailuresTile:
+  failures: The newest attempts that did not pass or were flagged.
+  kind: Lists only attempts with a flag of this kind.
+  limit: *limit
+LowestTile:
+  lowest: The worst attempts by this score, or by metric.NAME.
+  limit: *limit
+UnreviewedTile:
+  unreviewed: How many answers wait for a review.
+ValueTile:
+  value: The newest value of this param or fact, and since when it has held.
+ShotTile:
+  shot: The newest h.shot of this name. true takes any.
+  compare: Sets an earlier run's beside it.
+OutputTile:
+  output: The newest h.text or h.file of this name.
+LatestTile:
+  latest: A card for the newest run.
+NoteTile:
+  note: Markdown, shown without HTML or images.
+LinksTile:
+  links: Buttons.
+Link:
+  preset: Starts a run with this preset.
+  compare: Compares the last two runs.
+  export: Exports the last run.
+  url: Opens this address.
+  label: The button's text.
