@@ -26,5 +26,5 @@ def user_name() -> str:
     """Who is at this terminal, or who set off the CI job."""
     try:
         return os.environ.get("HOLODECK_USER") or os.environ.get("GITHUB_ACTOR") or getpass.getuser()
-    except (OSError, KeyError):  # A container's user may have no name.
+    except (OSError, KeyError, ImportError):  # A container's user may have no name, nor a Windows service's.
         return "unknown"

@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from holodeck.folders import cache_folder
+from holodeck.runs.secrets import KNOWN, scrubbed_bytes
 
 log = logging.getLogger(__name__)
 
@@ -26,10 +27,14 @@ class Cache:
         self._path.parent.mkdir(parents=True, exist_ok=True)
         self._path.touch(0o600)
         database = sqlite3.connect(self._path)
-        database.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-            "CREATE TABLE IF NOT EXISTS made (key BLOB PRIMARY KEY, value BLOB)"
-        )
+        try:
+            database.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+                "CREATE TABLE IF NOT EXISTS made (key BLOB PRIMARY KEY, value BLOB)"
+            )
+        except sqlite3.Error:
+            database.close()
+            raise
         return database
 
     def load(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
@@ -51,6 +56,8 @@ class Cache:
     def _give_up(self, error: Exception) -> None:
         log.debug("The cache at %s is not usable: %s", self._path, error)
         if type(error) is sqlite3.DatabaseError:  # Damage, not a lock or a full disk.
+            if database := vars(self).pop("_database", None):
+                database.close()  # Windows removes no file that is open.
             with suppress(OSError):
                 self._path.unlink()
 
@@ -64,7 +71,10 @@ class Cache:
         batch: int,
         at_once: int,
     ) -> list[bytes]:
-        """A value for each text. Each batch is stored as it is made, so an interrupted run loses little."""
+        """A value for each text. Each batch is stored as it is made, so an interrupted run loses little.
+
+        One that quotes a secret is not stored.
+        """
         keys = {text: key_of(f"{kind}\0{text}") for text in texts}
         known = {} if afresh else self.load(list(keys.values()))
         missing = [text for text, key in keys.items() if key not in known]
@@ -74,7 +84,7 @@ class Cache:
             for some in batches:
                 made = dict(zip(map(keys.__getitem__, some), await make(some), strict=True))
                 known.update(made)
-                self.store(made)
+                self.store({key: value for key, value in made.items() if scrubbed_bytes(value, KNOWN.text) == value})
 
         async with asyncio.TaskGroup() as group:
             for _ in range(at_once):

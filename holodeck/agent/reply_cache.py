@@ -1,18 +1,18 @@
 """`--cache`: reuse a reply to the very same request."""
 
 import json
-from collections.abc import Callable
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 from holodeck.agent.cache import Cache, key_of
 from holodeck.messages import Ledger
+from holodeck.runs.secrets import Scrubber
 
 
 class ReplyCache:
-    def __init__(self, scrub: Callable[[str], str]) -> None:
-        self._cache, self._scrub = Cache("replies"), scrub
+    def __init__(self, scrubber: Scrubber) -> None:
+        self._cache, self._scrubber = Cache("replies"), scrubber
 
     def key(self, request: object, ledger: Ledger) -> bytes:
         """The repeat is part of it, or every repeat of a case would get one answer."""
@@ -30,8 +30,9 @@ class ReplyCache:
 
     def put(self, key: bytes, reply: object, took_ms: int) -> None:
         try:
-            text = json.dumps([took_ms, to_jsonable_python(reply, fallback=str)])
+            data = to_jsonable_python(reply, fallback=str)
         except ValueError:  # Half a surrogate pair.
             return
-        if self._scrub(text) == text:  # A scrubbed reply would score differently, and a secret must not be kept.
-            self._cache.store({key: text.encode()})
+        # A scrubbed reply would score differently, and a secret must not be kept.
+        if not self._scrubber.finds_any(data):
+            self._cache.store({key: json.dumps([took_ms, data]).encode()})

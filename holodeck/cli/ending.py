@@ -1,7 +1,9 @@
 """What follows a run, however it was made: its files, its report in the terminal, and the exit code."""
 
 import logging
+import os
 from collections.abc import Collection, Iterable, Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -50,51 +52,60 @@ class Ending:
 
     def refuse_to_overwrite(self, inputs: Collection[Path]) -> None:
         baselines = self.named_baseline.files if self.named_baseline and self.outputs else ()
-        read = {*inputs, *(path.resolve() for path in baselines)}
         for path in self.outputs:
-            if path.resolve() in read:
+            if any(_is_same_file(path, read) for read in (*inputs, *baselines)):
                 raise ConfigError(f"--output would overwrite {path}, which this command reads. Name another file.")
 
     def save(self, run: EvalRun, project: Path, recorded_in: Sequence[Path]) -> Kept:
         """The run first: a report that fails must not cost it."""
         kept = keep(run, project, recorded_in)
-        self._write_reports(run, kept.path)
-        return kept
+        return replace(kept, unwritten=self._write_reports(run, kept.path))
 
     def report_nothing(self, run: EvalRun, *, has_cases: bool) -> int:
         """There was no case to run. The reports say so, or those of an earlier run would be taken for this one's."""
-        self._write_reports(run, None)
+        if unwritten := self._write_reports(run, None):
+            log.warning("%s.", "; ".join(unwritten))
         why = "There is no case to run" if has_cases else "The agent has no 'test_cases'"
         say(f"{why}, so nothing was saved.")
         return self._say_gate([] if has_cases else [Breach("no cases")]) if self.has_gate else exits.OK
 
-    def _write_reports(self, run: EvalRun, run_file: Path | None) -> None:
+    def _write_reports(self, run: EvalRun, run_file: Path | None) -> list[str]:
+        unwritten = []
         for path in self.outputs:
             try:
                 write_report(run, path, self.form, run_file)
             except OSError as error:
-                log.warning("could not write %s: %s.", path, error.strerror)
+                is_stale = os.path.isfile(path)  # noqa: PTH113 (never raises)
+                unwritten.append(
+                    f"could not write {path}{', which is not of this run' if is_stale else ''}: {error.strerror}"
+                )
+        return unwritten
 
-    def report(self, run: EvalRun, kept: Kept, project: Path, stopped: str = "Interrupted") -> int:
+    def report(
+        self, run: EvalRun, kept: Kept, project: Path, stopped: str = "Interrupted", mistake: str | None = None
+    ) -> int:
+        """`mistake` is what in the setup broke all of the first attempts. It is said once, in their place."""
         entry = entry_of(kept.path.stem if kept.path else "", run)
         folder, counts = results_folder(project, entry.agent_name), entry.tally
-        if not self.quiet and (self.with_failures or counts.broken):
+        if not (self.quiet or mistake) and (self.with_failures or counts.broken):
             say(["", *terminal.failures(run.report.results, everything=self.verbose)])
         if left := run.report.summary.not_run:
             noun = "cases" if run.metadata.repeat == 1 else "attempts"
-            resume = " Finish it with --resume." if run.metadata.planned else ""
+            can_resume = run.metadata.planned and not mistake and (kept.journal or not kept.problem)
+            resume = " Finish it with --resume." if can_resume else ""
             say(f"{stopped} after {counts.total:,} of {counts.total + left:,} {noun}: the run is incomplete.{resume}")
         say(terminal.summary(counts, entry.wall_time_ms))
         baseline = self.baseline
         gate = Gate(compare(baseline.side, run_side(entry), baseline.stand_ins) if baseline else None, self.fail_under)
         if not self.quiet:
             self._say_change(entry, gate.comparison, RunIndex(folder, entry.agent_name).history().runs)
-        code = self._exit_code(run, entry, gate)
-        if kept.problem:
-            where = f"It is kept in {kept.path}" if kept.path else "No other folder could be written either."
-            log.warning("could not save the run in %s: %s. %s", shown(folder), kept.problem, where)
-        elif kept.path and not self.quiet:
+        code = self._exit_code(run, entry, gate, met_a_mistake=bool(mistake))
+        if kept.problem or kept.unwritten:
+            log.warning("%s", _notice(kept, folder))
+        if kept.path and not (kept.problem or self.quiet):
             say(f"EvalRun persisted: {shown(kept.path)}")
+        if mistake:
+            complain(mistake)
         return code
 
     def _say_change(self, entry: RunEntry, gated: Comparison | None, runs: list[RunEntry]) -> None:
@@ -108,7 +119,7 @@ class Ending:
             has_moved = comparison.regressed or comparison.fixed
             say(terminal.change(comparison, flaky_cases(runs) if has_moved else ()))
 
-    def _exit_code(self, run: EvalRun, entry: RunEntry, gate: Gate) -> int:
+    def _exit_code(self, run: EvalRun, entry: RunEntry, gate: Gate, *, met_a_mistake: bool) -> int:
         results, counts = run.report.results, entry.tally
         broken_by = {result.broken_by for result in results}
         # Only a full run can show that an evaluation applies to no case.
@@ -116,7 +127,7 @@ class Ending:
         for name in idle:
             reason = next(m.not_applicable for r in results for m in r.metric_results if m.metric_name == name)
             complain(f"{name} applied to no case: {reason}. Give the cases what it needs, or remove it.")
-        if not entry.complete:
+        if not (entry.complete or met_a_mistake):
             return exits.INTERRUPTED
         if "agent" in broken_by:
             return exits.EXECUTION
@@ -131,3 +142,22 @@ class Ending:
         reasons = [verdicts.breach_sentence(breach, self.fail_under) for breach in breaches]
         say([f"Gate failed: {reason}." for reason in reasons] or "Gate passed.")
         return exits.FAILED if reasons else exits.OK
+
+
+def _is_same_file(one: Path, other: Path) -> bool:
+    """Not by name: on macOS and Windows, Agent.yaml is agent.yaml."""
+    with suppress(OSError):
+        return one.samefile(other)
+    return False
+
+
+def _notice(kept: Kept, folder: Path) -> str:
+    """One line for all that could not be written, which ends with where the run is."""
+    unsaved = [f"could not save the run in {shown(folder)}: {kept.problem}"] if kept.problem else []
+    if kept.path:
+        where = f"{'The run' if kept.unwritten else 'It'} is kept in {shown(kept.path)}"
+    elif kept.journal:
+        where = f"When there is room, `holodeck test --resume` saves it. Its answers are kept in {shown(kept.journal)}"
+    else:
+        where = "No other folder could be written either."
+    return f"{'; '.join([*unsaved, *kept.unwritten])}. {where}"

@@ -23,7 +23,8 @@ def merge_files(given: Sequence[Path], project: Path) -> tuple[EvalRun, list[Pat
     others: list[RunEntry] = []
     for place in given:
         for path in [place] if place.is_file() else sorted(place.rglob("*.json")):
-            if path.parent.suffix == ".files":
+            # macOS puts a ._name beside each file that it archives.
+            if path.parent.suffix == ".files" or path.name.startswith("._"):
                 continue
             run = opened(path)
             entry = entry_of(_id_of(path, run, project), run)

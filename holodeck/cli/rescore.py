@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from holodeck.cli import options
+from holodeck.cli.signals import interruptible
 
 
 @click.command(short_help="Apply today's evaluations to a run's saved answers.")
@@ -16,6 +17,7 @@ from holodeck.cli import options
 @options.gate_options
 @options.output_options
 @options.execution_options
+@interruptible()
 def rescore(run: str, agent_config: Path, **given: Any) -> None:
     """Apply today's evaluations and ground truths to the answers of RUN [default: latest].
 
@@ -25,27 +27,24 @@ def rescore(run: str, agent_config: Path, **given: Any) -> None:
     Example:
       holodeck test rescore latest
     """
-    from holodeck.cli.baseline import NamedBaseline
-    from holodeck.cli.ending import Ending
+    from holodeck.cli.asked import ending_of, execution_of, hide_secrets_at_hand
     from holodeck.cli.sides import Runs, opened
     from holodeck.cli.testing import carry_out
     from holodeck.config.loader import load_agent
     from holodeck.config.params import given_again
-    from holodeck.config.schema.runtime import Execution
     from holodeck.runner.rescore import plan_rescore, variables_for_scoring
     from holodeck.runner.suite import Invocation
 
     options.check_format(given["outputs"], given["form"])
+    hide_secrets_at_hand(agent_config)
     runs = Runs(file := load_agent(agent_config))
     entry = runs.one(run)
     source, history = opened(runs.path(entry)), runs.history
     if params := given_again(source.metadata.agent_config.params):
         file = load_agent(agent_config, params=params)
     file.require_variables(variables_for_scoring(file))
-    baseline = NamedBaseline(given["baseline"], runs) if given["baseline"] else None
-    ending = Ending(given["outputs"], given["form"], baseline, given["fail_under"])
-    ending.refuse_to_overwrite([runs.path(entry).resolve()])
-    flags = Execution(**{key: given[key] for key in Execution.model_fields if key in given})
+    ending, flags = ending_of(given, runs), execution_of(given)
+    ending.refuse_to_overwrite([runs.path(entry)])
     invocation = Invocation(str(agent_config), sys.argv[1:], given["label"], cache=given["cache"])
     sys.exit(
         carry_out(file, flags, invocation, lambda suite: plan_rescore(suite, runs.path(entry), source, history), ending)

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from holodeck.cli import options
+from holodeck.cli.signals import interruptible
 
 
 def _shard(_ctx: click.Context, _param: click.Parameter, text: str | None) -> tuple[int, int] | None:
@@ -41,13 +42,14 @@ def _shard(_ctx: click.Context, _param: click.Parameter, text: str | None) -> tu
     help="Use this prompt file in place of the agent's instructions.",
 )
 @click.option(
-    "--max-cost", type=options.Number(0, min_open=True), metavar="DOLLARS", help="Stop once this much is spent."
+    "--max-cost", type=options.Number(0, min_open=True), metavar="DOLLARS", help="Stop once this much is spent in all."
 )
 @click.option("-f", "--force-ingest", is_flag=True, help="Embed the documents of search tools afresh.")
 @options.label_option
 @options.gate_options
 @options.output_options
 @options.execution_options
+@interruptible()
 def run(agent_config: Path, **given: Any) -> None:
     """Run an agent's test cases and save the run in results/.
 

@@ -8,27 +8,29 @@ from typing import Any
 
 from holodeck.analysis.case_history import not_passing
 from holodeck.cli import exits
-from holodeck.cli.baseline import NamedBaseline
-from holodeck.cli.ending import Ending
+from holodeck.cli.asked import ending_of, execution_of, hide_secrets_at_hand
+from holodeck.cli.hiding import without_secrets
 from holodeck.cli.output import say
 from holodeck.cli.sides import Runs
-from holodeck.cli.testing import carry_out
-from holodeck.config.checks import check_agent
+from holodeck.cli.signals import was_interrupted
+from holodeck.cli.testing import carry_out, rehearse
 from holodeck.config.loader import AgentFile, load_agent
 from holodeck.config.params import combinations, given_again
 from holodeck.config.problems import suggest
-from holodeck.config.schema.runtime import Execution
 from holodeck.errors import ConfigError
-from holodeck.runner.plan import plan_run
+from holodeck.runner.budget import Budget
+from holodeck.runner.plan import Plan, plan_run
 from holodeck.runner.resume import find_unfinished, plan_rest
 from holodeck.runner.selection import Selection
-from holodeck.runner.suite import Invocation
+from holodeck.runner.suite import Invocation, Suite
 from holodeck.runs.store import slugify
 
 _WORST_FIRST = (exits.INTERRUPTED, exits.EXECUTION, exits.EVALUATION, exits.FAILED, exits.OK)
+_LONGEST_MARK = 40
 
 
 def run_all(agent_config: Path, given: dict[str, Any]) -> int:
+    hide_secrets_at_hand(agent_config)
     load = partial(load_agent, agent_config, prompt_file=given["prompt"])
     sweep = {
         name: [value.strip() for value in text.split(",") if value.strip()] for name, text in given["sweep"].items()
@@ -39,16 +41,12 @@ def run_all(agent_config: Path, given: dict[str, Any]) -> int:
         given, sweep = _with_preset(load(params=given["params"]), given, sweep)
     chosen = combinations(given["params"], sweep)
     files = [load(params=params) for params in chosen]
-    for file in files:  # A mistake in the last run of a sweep must not wait for the others to be paid for.
+    for file in files:
         file.require_variables()
-        if len(files) > 1:
-            check_agent(file)
     runs = Runs(files[0])
-    baseline = NamedBaseline(given["baseline"], runs) if given["baseline"] else None
-    ending = Ending(given["outputs"], given["form"], baseline, given["fail_under"])
-    flags = Execution(**{key: given[key] for key in Execution.model_fields if key in given})
-    how = {key: given[key] for key in ("label", "force_ingest", "cache", "max_cost")}
-    invocation = Invocation(str(agent_config), sys.argv[1:], **how)
+    ending, flags, budget = ending_of(given, runs), execution_of(given), Budget(given["max_cost"])
+    how = {key: given[key] for key in ("label", "force_ingest", "cache")}
+    invocation = Invocation(str(agent_config), sys.argv[1:], **how, budget=budget)
     if given["resume"]:
         rest = find_unfinished(files[0].folder, files[0].name, runs.history)
         before = given_again(rest.run.metadata.agent_config.params)
@@ -59,24 +57,35 @@ def run_all(agent_config: Path, given: dict[str, Any]) -> int:
         raise ConfigError("--failed needs an earlier run, and there is none.")
     choices = {key: given[key] for key in ("patterns", "tags", "sections", "limit", "shard")}
     selection = Selection(**choices, among=not_passing(runs.history) if given["failed"] else None)
+
+    def make_plan(suite: Suite) -> Plan:
+        return plan_run(suite, selection, suite.settings.repeat)
+
+    if len(files) > 1:  # A mistake in the last run of a sweep must not wait for the others to be paid for.
+        for file in files:
+            rehearse(file, flags, invocation, make_plan, ending)
     codes: list[int] = []
     for file, mark in zip(files, _marks(chosen, list(sweep)), strict=True):
-        own = replace(ending, outputs=[path.with_stem(path.stem + mark) if mark else path for path in ending.outputs])
+        if codes and (was_interrupted() or budget.ended_because):
+            stopped = f"Stopped, because {budget.ended_because}," if budget.ended_because else "Interrupted"
+            say(f"{stopped} after {len(codes)} of the sweep's {len(files)} runs.")
+            return exits.INTERRUPTED
+        own = replace(ending, outputs=[path.parent / f"{path.stem}{mark}{path.suffix}" for path in ending.outputs])
         say("\n" if codes else "")
-        codes.append(
-            carry_out(file, flags, invocation, lambda suite: plan_run(suite, selection, suite.settings.repeat), own)
-        )
-        if codes[-1] == exits.INTERRUPTED:
-            break
+        codes.append(carry_out(file, flags, invocation, make_plan, own))
     return min(codes, key=_WORST_FIRST.index)
 
 
 def _marks(chosen: list[dict[str, str]], swept: list[str]) -> list[str]:
     """What each run adds to the names of its reports. Values such as 1 and -1 share a slug, and are then numbered."""
-    marks = ["".join(f"-{slugify(params[name])}" for name in swept) for params in chosen]
+    marks = ["".join(f"-{_slug(params[name])}" for name in swept) for params in chosen]
     if len(set(marks)) < len(marks):
         return [f"-{number}{mark}" for number, mark in enumerate(marks, 1)]
     return marks if len(marks) > 1 else [""]
+
+
+def _slug(value: str) -> str:
+    return slugify(value)[:_LONGEST_MARK] if without_secrets(value) == value else "secret"
 
 
 def _with_preset(

@@ -7,81 +7,128 @@ from pathlib import Path
 
 from holodeck.cli import exits
 from holodeck.cli.ending import Ending
-from holodeck.cli.output import say, set_up_logging
-from holodeck.cli.signals import on_interrupt
-from holodeck.cli.streams import scrubbed_output
+from holodeck.cli.hiding import hide_secrets, scrubbing_prints
+from holodeck.cli.output import complain, say, set_up_logging
+from holodeck.cli.signals import on_interrupt, was_interrupted
+from holodeck.config.document import shown
 from holodeck.config.loader import AgentFile
 from holodeck.config.schema.runtime import Execution
 from holodeck.config.settings import settings_for
 from holodeck.errors import ConfigError
 from holodeck.reports import words
 from holodeck.reports.progress import progress
-from holodeck.runner.journal import Journal, abandoned_journals, remove_journal
+from holodeck.runner.journal import Journal, Saving, abandoned_journals, waiting_places
 from holodeck.runner.plan import Plan
 from holodeck.runner.schedule import Schedule
 from holodeck.runner.suite import Invocation, Suite
+from holodeck.runs.results import TestResult
 
 log = logging.getLogger(__name__)
+
+MakePlan = Callable[[Suite], Plan]
 
 
 def carry_out(
     file: AgentFile,
     flags: Execution,
     invocation: Invocation,
-    make_plan: Callable[[Suite], Plan],
+    make_plan: MakePlan,
     ending: Ending,
     taken_over: Path | None = None,
 ) -> int:
     """`taken_over` is the journal of the run that this one resumes."""
+    plan, ending = _prepare(Suite(file, settings_for(file, flags), invocation), make_plan, ending)
+    if not plan.slots:
+        return ending.report_nothing(plan.run_of([]), has_cases=bool(file.agent.test_cases))
+    if not taken_over and (killed := abandoned_journals(file.folder, file.name)):
+        advice = "`holodeck test --resume` finishes it, if the agent has not changed. To drop it, delete %s."
+        log.info(f"An earlier run was killed. {advice}", shown(killed[-1].path))
+    return _Running(plan, ending).to_the_end(taken_over)
+
+
+def rehearse(file: AgentFile, flags: Execution, invocation: Invocation, make_plan: MakePlan, ending: Ending) -> None:
+    """Raise what `carry_out` would raise before its first model call."""
+    _prepare(Suite(file, settings_for(file, flags), invocation, says_notes=False), make_plan, ending)
+
+
+def _prepare(suite: Suite, make_plan: MakePlan, ending: Ending) -> tuple[Plan, Ending]:
+    file, settings = suite.file, suite.settings
+    hide_secrets(suite.secrets)
+    set_up_logging(file.variables, verbose=settings.verbose, quiet=settings.quiet)
     ending.refuse_to_overwrite(file.own_files() if ending.outputs else ())
-    settings = settings_for(file, flags)
-    suite = Suite(file, settings, invocation)
-    set_up_logging(file.variables, suite.scrubber.text, verbose=settings.verbose, quiet=settings.quiet)
     try:
-        with scrubbed_output(suite.scrubber.text):
-            plan = make_plan(suite)
-            if not plan.slots:
-                return ending.report_nothing(plan.run_of([]), has_cases=bool(file.agent.test_cases))
-            ending = ending.settled(plan.run_of([]), plan.cases_to_report, plan.unrun_must_pass)
-            return _run(plan, replace(ending, quiet=settings.quiet, verbose=settings.verbose), taken_over)
-    except ConfigError as error:
-        error.args = (suite.scrubber.text(str(error)),)
-        raise
+        plan = make_plan(suite)
+    finally:
+        suite.learn_variables()
+        hide_secrets(suite.secrets)
+    if plan.slots:
+        ending = ending.settled(plan.run_of([]), plan.cases_to_report, plan.unrun_must_pass)
+    return plan, replace(ending, quiet=settings.quiet, verbose=settings.verbose)
 
 
-def _run(plan: Plan, ending: Ending, taken_over: Path | None) -> int:
-    file, metadata = plan.suite.file, plan.metadata
-    if any(path != taken_over for path in abandoned_journals(file.folder, file.name)):
-        log.info("An earlier run was killed. `holodeck test --resume` finishes it, if the agent has not changed.")
-    journal = Journal(file.folder, file.name)
-    schedule = Schedule(plan, journal)
-    if taken_over and journal.is_open:  # Its results are in the new journal now.
-        remove_journal(taken_over)
-    if not ending.quiet:
-        setup = f"{file.name}: prompt {metadata.prompt_version.version} on {metadata.params['model']}"
-        setup += "".join(
-            f", {name}={value}" for name, value in (metadata.agent_config.params or {}).items() if name != "model"
-        )
-        size = words.count(len(schedule.jobs), "case" if metadata.repeat == 1 else "attempt")
-        left = " left" if len(schedule.jobs) < len(plan.slots) and plan.subject else ""
-        say(f"{'Testing' if plan.subject else 'Rescoring'} {words.one_line(setup)}, {size}{left}")
+class _Running:
+    """From the journal's first line to the report's last, an interruption stops the attempts and nothing else."""
 
-    # The handler stays until the run is on disk.
-    with on_interrupt(schedule.stop):
-        try:
-            with progress(len(schedule.jobs), quiet=ending.quiet) as on_result:
-                run = schedule.run(on_result)
-        except ConfigError:  # A server did not start, so no case was run.
-            journal.close() if taken_over else journal.remove()
-            raise
+    def __init__(self, plan: Plan, ending: Ending) -> None:
+        self._plan, self._ending, self._file = plan, ending, plan.suite.file
+        self._schedule: Schedule | None = None
+
+    def to_the_end(self, taken_over: Path | None) -> int:
+        with on_interrupt(self._stop):
+            journal = Journal(self._file.folder, self._file.name, taken_over)
+            self._schedule = Schedule(self._plan, journal)
+            if was_interrupted():
+                self._stop()
+            try:
+                return self._run(self._schedule, journal)
+            except ConfigError:  # A server did not start, so no case was run.
+                journal.close() if taken_over else journal.remove()
+                raise
+
+    def _stop(self) -> None:
+        if self._schedule:
+            self._schedule.stop()
+
+    def _run(self, schedule: Schedule, journal: Journal) -> int:
+        plan, ending, budget = self._plan, self._ending, self._plan.suite.invocation.budget
+        if not ending.quiet:
+            say(_heading(plan, len(schedule.jobs)))
+        # The bar breaks what is printed into lines, so a secret must go before the bar sees it.
+        with progress(len(schedule.jobs), quiet=ending.quiet) as show, scrubbing_prints():
+
+            def on_result(result: TestResult) -> None:
+                budget.count(result)
+                schedule.stopped_because = schedule.stopped_because or budget.ended_because
+                show(result)
+
+            run = schedule.run(on_result)
         # Half a rescoring would replace a whole run.
         if not run.report.results or (run.report.summary.not_run and not plan.subject):
             journal.remove()
+            if schedule.mistake:
+                complain(schedule.mistake)
+                return exits.EVALUATION
             say("Interrupted before this run had anything to keep.", err=True)
             return exits.INTERRUPTED
-        kept = ending.save(run, file.folder, [journal.files])
-        journal.remove() if kept.path else journal.close()
-    if taken_over and kept.path:
-        remove_journal(taken_over)
-    stopped = f"Stopped, because {schedule.stopped_because}," if schedule.stopped_because else "Interrupted"
-    return ending.report(run, kept, file.folder, stopped)
+        is_in_journal = journal.is_open and plan.subject is not None
+        journal.add(Saving(saving=run.report.timestamp))
+        kept = ending.save(run, self._file.folder, [*plan.recorded_in, *waiting_places(journal.files)])
+        # `--resume` looks in the results folder and in the journal, and nowhere else.
+        if kept.path and (run.metadata.complete or not kept.problem or not is_in_journal):
+            journal.remove()
+        else:
+            journal.close()
+            kept = replace(kept, journal=journal.path if is_in_journal else None)
+        stopped = f"Stopped, because {schedule.stopped_because}," if schedule.stopped_because else "Interrupted"
+        return ending.report(run, kept, self._file.folder, stopped, schedule.mistake)
+
+
+def _heading(plan: Plan, jobs: int) -> str:
+    metadata = plan.metadata
+    setup = f"{plan.suite.file.name}: prompt {metadata.prompt_version.version} on {metadata.params['model']}"
+    setup += "".join(
+        f", {name}={value}" for name, value in (metadata.agent_config.params or {}).items() if name != "model"
+    )
+    size = words.count(jobs, "case" if metadata.repeat == 1 else "attempt")
+    left = " left" if jobs < len(plan.slots) and plan.subject else ""
+    return f"{'Testing' if plan.subject else 'Rescoring'} {words.one_line(setup)}, {size}{left}"

@@ -1,10 +1,13 @@
 """A run as a file in one of the report formats."""
 
+import errno
+import os
 from pathlib import Path
 from typing import NamedTuple
 
 from holodeck.runs.files import files_folder, recorded_file
 from holodeck.runs.format import EvalRun
+from holodeck.runs.store import replace_file
 
 
 class Format(NamedTuple):
@@ -51,5 +54,17 @@ def render(run: EvalRun, form: str, run_file: Path | None) -> str:
 
 def write_report(run: EvalRun, path: Path, form: str | None, run_file: Path | None) -> None:
     content = render(run, form or format_of(path), run_file).encode()
-    path.parent.mkdir(parents=True, exist_ok=True)
+    if _can_be_replaced(path):
+        try:
+            return replace_file(Path(os.path.realpath(path)), content)
+        except OSError as error:  # The file alone may be writable, or be mounted into a container.
+            if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS, errno.EBUSY) or not path.exists():
+                raise
     path.write_bytes(content)
+    return None
+
+
+def _can_be_replaced(path: Path) -> bool:
+    """Not a pipe, a device or a file that is protected. `/dev/stdout` may lead to a file that the shell holds open."""
+    is_stream = path.parent in (Path("/dev"), Path("/dev/fd"))
+    return not path.exists() or (path.is_file() and not is_stream and os.access(path, os.W_OK))

@@ -60,7 +60,8 @@ def _lines(_total: int, status: Callable[[], str]) -> Iterator[Callable[[], None
 def _bar(total: int, status: Callable[[], str]) -> Iterator[Callable[[], None]]:
     from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 
-    columns = SpinnerColumn(), BarColumn(bar_width=24), TextColumn("{task.description}", markup=False)
+    spinner = "dots" if sys.stdout.encoding.lower().startswith("utf") else "line"
+    columns = SpinnerColumn(spinner), BarColumn(bar_width=24), TextColumn("{task.description}", markup=False)
     with Progress(*columns, transient=True) as bar:
         task = bar.add_task(status(), total=total)
         yield lambda: bar.update(task, advance=1, description=status())

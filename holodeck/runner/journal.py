@@ -1,48 +1,71 @@
 """The journal of a run in progress, so that a finished attempt outlives the process.
 
-It is JSON Lines: the run without results, then each result as it finishes. The running process holds a lock on it,
-and saving the run removes it.
+It is JSON Lines: the run without results, then each result as it finishes, and last a note that the run is being
+saved. The running process holds a lock on it, and removes it once the run is saved. `--resume` goes on writing to the
+journal that it finds, so no moment has a result in two journals, or in none.
 """
 
 import logging
 import secrets
 import shutil
 import tempfile
-from collections.abc import Iterator
+import time
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import portalocker
 from pydantic import BaseModel, ValidationError
 
+from holodeck.errors import ConfigError
 from holodeck.runs.files import files_folder
 from holodeck.runs.format import EvalRun
+from holodeck.runs.metadata import Timestamp
 from holodeck.runs.results import TestResult
-from holodeck.runs.store import agent_folder
+from holodeck.runs.store import agent_folder, discard_drafts, is_saved, replace_file, results_folder
 
 log = logging.getLogger(__name__)
 
 _LOCK = portalocker.LOCK_EX | portalocker.LOCK_NB
+_TIME_TO_LOCK_S = 60
+"""An empty journal that is younger than this may be about to be locked."""
+
+
+class Saving(BaseModel):
+    saving: Timestamp
+    """The run's `report.timestamp`, by which its file is known if the process dies before it removes the journal."""
 
 
 class Journal:
     """A journal that cannot be written is given up, and the run goes on in memory."""
 
-    def __init__(self, project: Path, agent_name: str) -> None:
-        folder = agent_folder(project, agent_name) / "journal"
-        self.path = folder / f"{datetime.now(UTC):%Y-%m-%dT%H-%M-%S}-{secrets.token_hex(4)}.jsonl"
+    def __init__(self, project: Path, agent_name: str, taken_over: Path | None = None) -> None:
+        name = f"{datetime.now(UTC):%Y-%m-%dT%H-%M-%S}-{secrets.token_hex(4)}.jsonl"
+        self.path = taken_over or _folder(project, agent_name) / name
+        self.files = files_folder(self.path)
+        """Where recorded files wait for the run to be saved."""
         self._file: BinaryIO | None = None
         try:
-            folder.mkdir(parents=True, exist_ok=True)
-            (folder / ".gitignore").write_text("*\n", encoding="utf-8")
-            self._file = self.path.open("xb")
-            portalocker.lock(self._file, _LOCK)
+            self._take_over() if taken_over else self._begin()
         except (OSError, portalocker.LockException) as error:
+            if taken_over:
+                self.close()
+                raise ConfigError("another `holodeck test` has taken up that run meanwhile.") from None
             log.debug("The journal cannot be written or locked: %s", error)
-        self.files = files_folder(self.path if self._file else Path(tempfile.gettempdir(), self.path.name))
-        """Where recorded files wait for the run to be saved."""
+
+    def _begin(self) -> None:
+        if not (ignore := self.path.with_name(".gitignore")).exists():
+            replace_file(ignore, b"*\n")
+        self._file = self.path.open("xb")
+        portalocker.lock(self._file, _LOCK)
+
+    def _take_over(self) -> None:
+        self._file = self.path.open("r+b")
+        portalocker.lock(self._file, _LOCK)
+        self._file.seek(0)
+        self._file.seek(self._file.read().rfind(b"\n") + 1)  # The last line may have been cut off.
+        self._file.truncate()
 
     @property
     def is_open(self) -> bool:
@@ -64,36 +87,65 @@ class Journal:
                 file.close()
 
     def remove(self) -> None:
-        self.close()
-        remove_journal(self.path, self.files)
+        self.close()  # Windows removes no file that is open.
+        _remove(self.path)
 
 
-def remove_journal(path: Path, files: Path | None = None) -> None:
-    shutil.rmtree(files or files_folder(path), ignore_errors=True)
+def waiting_places(files: Path) -> list[Path]:
+    """A journal's folder of recorded files, and where they go when that cannot be written."""
+    with suppress(OSError):
+        return [files, Path(tempfile.gettempdir(), f"holodeck-{files.name}")]
+    return [files]
+
+
+class Abandoned(NamedTuple):
+    path: Path
+    run: EvalRun
+
+
+def abandoned_journals(project: Path, agent_name: str) -> list[Abandoned]:
+    """Those of killed runs that can be finished. What else a killed process left behind is cleared away."""
+    found, folder = [], _folder(project, agent_name)
+    with suppress(OSError):
+        for path in sorted(folder.glob("*.jsonl")):
+            with suppress(OSError, portalocker.LockException, ValidationError):
+                run = _read(path, results_folder(project, agent_name))
+                if run and run.report.agent_name == agent_name:  # Two agents may share a slug.
+                    found.append(Abandoned(path, run))
+    return found
+
+
+def _read(path: Path, results: Path) -> EvalRun | None:
+    if not (stat := path.stat()).st_size and time.time() - stat.st_mtime < _TIME_TO_LOCK_S:
+        return None
+    with path.open("r+b") as file:
+        portalocker.lock(file, _LOCK)
+        lines = file.read().split(b"\n")[:-1]  # The last line may have been cut off.
+    run = EvalRun.model_validate_json(lines[0]) if lines else None
+    finished, savings = {}, []
+    for line in lines[1:]:
+        with suppress(ValidationError):  # Each `--resume` begins with the run again.
+            if line.startswith(b'{"saving"'):
+                savings.append(Saving.model_validate_json(line).saving)
+            else:
+                result = TestResult.model_validate_json(line)
+                finished[result.case_id, result.repeat] = result
+    for timestamp in savings:
+        discard_drafts(results, timestamp)
+    # A rescoring plans no case. It is made again from its source.
+    if not run or not run.metadata.planned or any(is_saved(results, timestamp) for timestamp in savings):
+        _remove(path)
+        return None
+    run.report.results = list(finished.values())
+    return run
+
+
+def _folder(project: Path, agent_name: str) -> Path:
+    return agent_folder(project, agent_name) / "journal"
+
+
+def _remove(path: Path) -> None:
+    for folder in waiting_places(files_folder(path)):
+        shutil.rmtree(folder, ignore_errors=True)
     with suppress(OSError):
         path.unlink()
-
-
-def abandoned_journals(project: Path, agent_name: str) -> Iterator[Path]:
-    """Those that no running process holds."""
-    for path in sorted((agent_folder(project, agent_name) / "journal").glob("*.jsonl")):
-        try:
-            if not path.stat().st_size:  # It may be about to be locked.
-                continue
-            with path.open("ab") as file:
-                portalocker.lock(file, _LOCK)
-        except (OSError, portalocker.LockException):
-            continue
-        yield path
-
-
-def read_journal(path: Path) -> EvalRun | None:
-    try:
-        head, *lines = path.read_bytes().split(b"\n")
-        run = EvalRun.model_validate_json(head)
-    except (OSError, ValidationError):
-        return None
-    for line in lines:
-        with suppress(ValidationError):  # The last line may have been cut off.
-            run.report.results.append(TestResult.model_validate_json(line))
-    return run

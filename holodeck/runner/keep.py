@@ -17,6 +17,10 @@ class Kept:
     """None when nothing could be written anywhere."""
     problem: str | None = None
     """Why the run is not in the results folder."""
+    journal: Path | None = None
+    """A journal that was left in place, with every result."""
+    unwritten: Sequence[str] = ()
+    """Each report that could not be written, and why."""
 
 
 def keep(run: EvalRun, project: Path, recorded_in: Sequence[Path] = ()) -> Kept:
@@ -27,5 +31,9 @@ def keep(run: EvalRun, project: Path, recorded_in: Sequence[Path] = ()) -> Kept:
     with suppress(OSError):
         return Kept(save_run(run, state_folder(project) / "unsaved", recorded_in), problem)
     with suppress(OSError):
-        return Kept(save_run(run, Path(tempfile.mkdtemp(prefix="holodeck-")), recorded_in), problem)
+        spare = Path(tempfile.mkdtemp(prefix="holodeck-"))
+        try:
+            return Kept(save_run(run, spare, recorded_in), problem)
+        except OSError:
+            spare.rmdir()
     return Kept(None, problem)

@@ -1,5 +1,6 @@
 """Everything that is settled before the first model call: which attempts to make, and what the run will say."""
 
+import asyncio
 import subprocess
 from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -52,6 +53,7 @@ class Plan:
     async def running(self) -> AsyncIterator[Responder]:
         """Start the servers, and stop them again whatever happens."""
         async with AsyncExitStack() as stack:
+            stack.callback(asyncio.create_task(_stay_awake()).cancel)
             await stack.enter_async_context(self.suite.pool.connected())
             responder: Responder = Unavailable("there is no agent to ask")
             try:
@@ -77,11 +79,17 @@ class Plan:
             agent_config_path=suite.scrubber.text(suite.invocation.agent_path),
             timestamp=ended,
             holodeck_version=__version__,
-            environment={"execution_config": str(asdict(suite.settings))},
+            environment={"execution_config": suite.scrubber.text(str(asdict(suite.settings)))},
             summary=ReportSummary.of(tally(results), not_run),
             results=results,
         )
         return EvalRun(schema_version=SCHEMA_VERSION, report=report, metadata=self.metadata.model_copy(update=ending))
+
+
+async def _stay_awake() -> None:
+    """A signal that comes just as the loop begins to wait, or on another thread, is handled when it next wakes."""
+    while True:
+        await asyncio.sleep(0.1)
 
 
 def plan_run(suite: Suite, selection: Selection, repeat: int) -> Plan:
@@ -142,14 +150,14 @@ def suite_hash(cases: Iterable[PlannedCase]) -> str:
     return identity.digest([(case.id, case.hash) for case in cases])
 
 
-def carried_over(result: TestResult, today: PlannedCase | None) -> TestResult:
+def carried_over(result: TestResult, today: PlannedCase | None, suite: Suite) -> TestResult:
     """An attempt that is not made again. Whether it must pass is for today's case to say."""
-    return result.model_copy(update={"must_pass": bool(today and today.case.must_pass)})
+    return suite.scrubber.scrub(result).model_copy(update={"must_pass": bool(today and today.case.must_pass)})
 
 
 def _git_commit(folder: Path) -> str | None:
     try:
-        git = subprocess.run(["git", "rev-parse", "HEAD"], cwd=folder, capture_output=True, text=True, timeout=5)
+        git = subprocess.run(["git", "rev-parse", "HEAD"], cwd=folder, capture_output=True, timeout=5)
     except (OSError, subprocess.TimeoutExpired):
         return None
-    return git.stdout.strip() if git.returncode == 0 else None
+    return git.stdout.decode(errors="replace").strip() if git.returncode == 0 else None

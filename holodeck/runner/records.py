@@ -1,17 +1,28 @@
 """Put what `h` recorded into an attempt's result."""
 
+import json
 import logging
+import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from holodeck.config.schema.base import MASK
 from holodeck.recording import Entry
+from holodeck.runner.journal import waiting_places
 from holodeck.runs.files import store_file
 from holodeck.runs.results import Flag, Output, RecordedMetric, TestResult
+from holodeck.runs.secrets import scrubbed_bytes
 
 log = logging.getLogger(__name__)
 
+GAVE_A_SECRET = Flag(name="secret", kind="robot", message="The agent gave a secret, which is saved as ***.")
+
 
 def add_records(result: TestResult, entries: Sequence[Entry], folder: Path, scrub: Callable[[str], str]) -> None:
+    calls = [json.dumps(call.args, ensure_ascii=False, default=str) for call in result.tool_invocations]
+    given = [*(step.answer or "" for step in result.steps), *calls]
+    if any(scrub(text).count(MASK) > text.count(MASK) for text in given):
+        result.flags.append(GAVE_A_SECRET)
     for what, name, value, detail, by_grader in entries:
         if what == "metric":
             result.metrics.append(RecordedMetric(name=name, value=value, unit=detail, by_grader=by_grader))
@@ -22,18 +33,25 @@ def add_records(result: TestResult, entries: Sequence[Entry], folder: Path, scru
         elif what == "text":
             result.outputs.append(Output(name=name, kind=what, text=value, size=len(value), by_grader=by_grader))
         else:
-            value = _scrubbed(value, scrub) if what == "file" else value
+            value = scrubbed_bytes(value, scrub) if what == "file" else value
             output = Output(name=name, kind=what, size=len(value), by_grader=by_grader)
             try:
-                output.file = store_file(folder, value, detail or "")
+                output.file = _store(waiting_places(folder), value, detail or "")
             except OSError as error:
                 log.warning("could not keep the recorded file %s: %s.", name, error.strerror)
             result.outputs.append(output)
 
 
-def _scrubbed(content: bytes, scrub: Callable[[str], str]) -> bytes:
-    """A log or a report may quote a secret, even one that is not all UTF-8. Latin-1 keeps every other byte."""
+def _store(places: Sequence[Path], content: bytes, ending: str) -> str:
+    """In the first place that takes it. Whole or not at all, since an earlier attempt may have recorded the same."""
+    folder, *others = places
     try:
-        return scrub(content.decode()).encode()
-    except UnicodeDecodeError:
-        return scrub(content.decode("latin-1")).encode("latin-1")
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder) as drafts:
+            name = store_file(Path(drafts), content, ending)
+            Path(drafts, name).replace(folder / name)
+    except OSError:
+        if not others:
+            raise
+        return _store(others, content, ending)
+    return name

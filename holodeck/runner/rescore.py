@@ -12,11 +12,11 @@ from holodeck.analysis.series import with_same_answers
 from holodeck.config.checks import check_agent
 from holodeck.config.loader import AgentFile
 from holodeck.config.schema.cases import Case
-from holodeck.config.schema.tools import SearchTool
 from holodeck.config.support import judge_notes
 from holodeck.errors import ConfigError
 from holodeck.runner.attempt import Job, PlannedCase
 from holodeck.runner.plan import Plan, carried_over, suite_hash
+from holodeck.runner.records import GAVE_A_SECRET
 from holodeck.runner.suite import Suite
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.files import files_folder
@@ -51,11 +51,7 @@ def plan_rescore(suite: Suite, source_file: Path, source: EvalRun, runs: Sequenc
         )
     schema = config.response_format if isinstance(config.response_format, dict) else None
     today = {case.id: case for case in suite.planned_cases(schema, can_be_priced=True)}
-    tools = {
-        f"{tool.name}_search" if isinstance(tool, SearchTool) else tool.name: ""
-        for tool in config.tools or ()
-        if tool.type != "mcp"
-    }
+    tools = {tool.offered_name: "" for tool in config.tools or () if tool.type != "mcp"}
     if config.runtime_key == "claude":  # Which server a call went to is not kept, so any of them will do.
         homes = ["holodeck_tools", *(tool.name for tool in config.tools or () if tool.type == "mcp")]
         called = {name for result in source.report.results for name in result.tool_calls}
@@ -63,18 +59,27 @@ def plan_rescore(suite: Suite, source_file: Path, source: EvalRun, runs: Sequenc
     slots: list[Job | TestResult] = []
     rescored: dict[str, PlannedCase] = {}
     left: set[str] = set()
+    scrubbed = 0
     for result in source.report.results:
         case = today.get(result.case_id)
         if not case or not _asks_the_same(case, result):
             left.add(result.case_id)
-            slots.append(carried_over(result, case))
+            slots.append(carried_over(result, case, suite))
         elif result.broken_by == "agent" or any(turn.skipped for turn in result.turns or ()):
-            slots.append(carried_over(result, case))  # There is no whole answer to score.
+            slots.append(carried_over(result, case, suite))  # There is no whole answer to score.
+        elif GAVE_A_SECRET in result.flags:  # A check on the secret, or against it, would now turn out otherwise.
+            scrubbed += 1
+            slots.append(carried_over(result, case, suite))
         else:
             rescored[case.id] = case
             slots.append(Job(case, result.repeat, _Replay(result, tools), result))
     if not rescored:
-        raise ConfigError("no answer of that run can be rescored: its cases broke, or ask something else today.")
+        why = "its cases broke, gave away a secret, or ask something else today"
+        raise ConfigError(f"no answer of that run can be rescored: {why}.")
+    if scrubbed:
+        suite.note(
+            f"{scrubbed:,} of the answers were saved without a secret that they held, and keep their old scores."
+        )
     if left:
         suite.note(f"{len(left):,} of the cases are gone or ask something else today, and keep their old scores.")
     for text in judge_notes(suite.file.agent):

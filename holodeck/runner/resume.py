@@ -8,7 +8,7 @@ from pathlib import Path
 from holodeck.analysis.series import current
 from holodeck.errors import ConfigError
 from holodeck.runner.attempt import Job
-from holodeck.runner.journal import abandoned_journals, read_journal
+from holodeck.runner.journal import abandoned_journals, waiting_places
 from holodeck.runner.plan import Plan, carried_over, plan_run
 from holodeck.runner.selection import Selection
 from holodeck.runner.suite import Suite
@@ -22,6 +22,7 @@ from holodeck.runs.store import UnreadableRunError, read_run, results_folder
 @dataclass(frozen=True)
 class Unfinished:
     run: EvalRun
+    recorded_in: list[Path]
     run_id: str | None = None
     journal: Path | None = None
     """It is one or the other."""
@@ -30,15 +31,20 @@ class Unfinished:
 def find_unfinished(project: Path, agent_name: str, runs: Sequence[RunEntry]) -> Unfinished:
     """The latest one."""
     found = [
-        Unfinished(run, journal=path)
-        for path in abandoned_journals(project, agent_name)
-        if (run := read_journal(path)) and run.report.agent_name == agent_name
+        Unfinished(run, waiting_places(files_folder(path)), journal=path)
+        for path, run in abandoned_journals(project, agent_name)
     ]
     for entry in [run for run in current(runs) if not run.complete][-1:]:
+        path = results_folder(project, agent_name) / f"{entry.id}.json"
         try:
-            found.append(Unfinished(read_run(results_folder(project, agent_name) / f"{entry.id}.json"), entry.id))
+            saved = Unfinished(read_run(path), [files_folder(path)], entry.id)
         except UnreadableRunError as error:
             raise ConfigError(f"cannot resume {entry.id}: {error}.") from None
+        # A `--resume` of that run may have been killed before its journal had all that the run holds.
+        for heir in (heirs := [each for each in found if entry.id in each.run.metadata.supersedes]):
+            heir.run.report.results[:0] = saved.run.report.results
+            heir.recorded_in[:0] = saved.recorded_in
+        found += [] if heirs else [saved]
     if not (found := [each for each in found if each.run.metadata.planned]):
         raise ConfigError("there is no incomplete run to resume. Leave out --resume to start a new one.")
     return max(found, key=lambda each: moment(each.run.report.timestamp))
@@ -58,12 +64,11 @@ def plan_rest(suite: Suite, unfinished: Unfinished) -> Plan:
             )
     done = {(result.case_id, result.repeat): result for result in unfinished.run.report.results}
     plan.slots = [
-        carried_over(result, job.case) if (result := done.get((job.case.id, job.repeat))) else job
+        carried_over(result, job.case, suite) if (result := done.get((job.case.id, job.repeat))) else job
         for job in plan.slots
         if isinstance(job, Job)
     ]
-    source = unfinished.journal or results_folder(suite.file.folder, suite.file.name) / f"{unfinished.run_id}.json"
-    plan.recorded_in = [files_folder(source)]
+    plan.recorded_in = unfinished.recorded_in
     plan.metadata.supersedes = [*before.supersedes, *filter(None, [unfinished.run_id])]
     plan.metadata.label = plan.metadata.label or before.label
     plan.metadata.wall_time_ms, plan.metadata.notes = before.wall_time_ms, before.notes

@@ -10,13 +10,13 @@ from holodeck.agent.providers.pool import ModelPool
 from holodeck.agent.reply_cache import ReplyCache
 from holodeck.config.json_schema import violation_finder
 from holodeck.config.loader import AgentFile
-from holodeck.config.schema.tools import McpTool
 from holodeck.config.settings import Settings
-from holodeck.config.variables import read_env_file
 from holodeck.runner.attempt import PlannedCase
+from holodeck.runner.budget import Budget
 from holodeck.runner.evaluations import Evaluations
+from holodeck.runner.known_secrets import secrets_of
 from holodeck.runs import identity
-from holodeck.runs.secrets import Masker, Scrubber
+from holodeck.runs.secrets import Scrubber
 
 log = logging.getLogger(__name__)
 
@@ -31,18 +31,19 @@ class Invocation:
     label: str | None = None
     force_ingest: bool = False
     cache: bool = False
-    max_cost: float | None = None
+    budget: Budget = field(default_factory=Budget)
+
+    @property
+    def max_cost(self) -> float | None:
+        return self.budget.limit
 
 
 class Suite:
-    def __init__(self, file: AgentFile, settings: Settings, invocation: Invocation) -> None:
+    def __init__(self, file: AgentFile, settings: Settings, invocation: Invocation, *, says_notes: bool = True) -> None:
         """Only gathers the secrets, so that they can be kept out of whatever is raised or logged after."""
         self.file, self.settings, self.invocation = file, settings, invocation
-        masker = Masker()
-        masker.variables(file.variables)
-        for tool in file.agent.tools or ():
-            if isinstance(tool, McpTool) and tool.env_file and file.resolve(tool.env_file).is_file():
-                masker.variables(read_env_file(file.resolve(tool.env_file)))
+        self._says_notes = says_notes
+        self._masker = masker = secrets_of(file, invocation.cli_args)
         masked = masker.agent(file.agent)
         cli_args = masker.arguments(invocation.cli_args)
         version = file.prompt.version.model_copy(update={"extra": masker.data(file.prompt.version.extra)})
@@ -50,21 +51,35 @@ class Suite:
         self.snapshot = self.scrubber.scrub(masked)
         self.cli_args, self.prompt_version = self.scrubber.scrub(cli_args), self.scrubber.scrub(version)
         self.notes: list[str] = []
-        self.replies = ReplyCache(self.scrubber.text) if invocation.cache else None
+        self.replies = ReplyCache(self.scrubber) if invocation.cache else None
         self.pool = ModelPool(file, settings, self.note, self.replies)
         self.attachments = Attachments(file, settings)
         os.environ.update(file.variables)  # Tools, graders and the SDKs read the .env too.
+
+    @property
+    def secrets(self) -> set[str]:
+        return self._masker.found
+
+    def learn_variables(self) -> None:
+        """The user's code may have set some as it was imported, from a file or a vault of its own."""
+        known = len(self.secrets)
+        self._masker.variables(os.environ)
+        if len(self.secrets) > known:
+            self.scrubber.add(self.secrets)
+            self.snapshot = self.scrubber.scrub(self.snapshot)
 
     def note(self, text: str) -> None:
         """Say something once, and keep it with the run."""
         if (text := self.scrubber.text(text)) not in self.notes:
             self.notes.append(text)
-            log.info("%s", text)
+            if self._says_notes:
+                log.info("%s", text)
 
     def planned_cases(self, schema: dict[str, Any] | None, *, can_be_priced: bool) -> list[PlannedCase]:
         """Imports the graders and reads the attached files."""
         agent = self.file.agent
         evaluations = Evaluations(self.file, self.settings, self.pool, can_be_priced)
+        self.learn_variables()
         hashes = identity.case_hashes(agent, evaluations.sources | self._read_attachments())
         snapshots = self.snapshot.test_cases or []
         ids = identity.case_ids([(c.name, c.full_input, h) for c, h in zip(snapshots, hashes, strict=True)])

@@ -1,16 +1,21 @@
 """Find secrets, mask them in a configuration, and scrub their values from any text."""
 
+import base64
+import codecs
 import functools
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from typing import Any, Literal, TypeVar, cast, get_origin
-from urllib.parse import quote, quote_plus, unquote
+from urllib.parse import unquote
 
 from pydantic import BaseModel, SecretStr
 
+from holodeck.config.document import VARIABLE
 from holodeck.config.schema.agent import Agent
 from holodeck.config.schema.base import MASK
+from holodeck.runs.spellings import Spellings
 
 T = TypeVar("T")
 
@@ -23,24 +28,38 @@ SHORTEST_SECRET = 8
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SECRET_WORD = re.compile(
-    r"\w*((?<!mon)(?<!don)(?<!tur)(?<!oc)(?<!whis)keys?|token|secrets?|passw(or)?d|authorization)"
+    r"\w*((?<!mon)(?<!don)(?<!tur)(?<!oc)(?<!whis)keys?|token|secrets?|passw(or)?d|passphrase|authorization)"
 )
+_SECRET_LAST_WORDS = frozenset({"auth", "cookie", "credential", "credentials", "pass", "pat", "pwd"})
+"""As in `X-Auth` and `DB_PASS`. Earlier in a name they are only its topic, as in `auth_provider`."""
 _KEY_OF_DATA = re.compile(r"^-*(sort|partition|foreign|cache|group|lookup)[_-]?keys?$", re.I)
-_USERS_OWN = frozenset(
-    {"test_cases", "parameters", "response_format", "value", "dashboard", "review", "params", "presets"}
-)
+_PARAMS = frozenset({"params", "presets"})
+_USERS_OWN = frozenset({"test_cases", "parameters", "response_format", "value", "dashboard", "review", *_PARAMS})
 """Test data and schemas, where `sort_key` or `environment` is just a name. Only unmistakable names count there."""
 _SECRET_WORD_IN_DATA = re.compile(r"api.?key|passw(or)?d|secret|(access|auth).?token|authorization", re.I)
+_CREDENTIAL = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S{16,}")
+"""In test data, what tells a token that signs in from a token of text."""
 # A password may hold a slash, but `host:8080/a@b` has none.
 _URL_USER = re.compile(r"(?<=://)(?:([^\s/:@]*:)(?!\d+[/?])([^\s@]*(?:@[^\s/@]*)*)|()([^\s/:]+))(?=@)")
 _NAMED_VALUE = re.compile(r"(?<![\w.-])([\w.-]+)=([^\s;&#]+)")
+_HEADER_OR_FLAG = re.compile(
+    r"""(?<![\w.-])(?:(?P<flag>--[\w-]+) +(?!--)|(?P<name>[\w.-]+)["']?: *(?!//))["']?"""
+    r"""(?:(?i:bearer|basic|token) +)?(?=(?P<value>[^\s"',;{}]+))"""
+)
+_PLAIN_WORD = re.compile(r"[A-Za-z][a-z]{,15}\W?")
+"""CI puts commit messages in variables, and `token: refreshed` in one is no header."""
+_SCHEME = re.compile(r"(?i)(bearer|basic|token) +(\S+)")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @functools.lru_cache(maxsize=4096)
 def is_secret_name(name: str) -> bool:
     """Whole words count: `x-api-key` and `PGPASSWORD` do, `max_tokens`, `sort_key` and `KEYBOARD` do not."""
-    return any(_SECRET_WORD.fullmatch(word.lower()) for word in _WORD.findall(_KEY_OF_DATA.sub("", name)))
+    words = [word.lower() for word in _WORD.findall(_KEY_OF_DATA.sub("", name))]
+    is_ambiguous = words in (["pwd"], ["pass"])  # The working folder, and an outcome.
+    return any(map(_SECRET_WORD.fullmatch, words)) or (
+        not _SECRET_LAST_WORDS.isdisjoint(words[-1:]) and not is_ambiguous
+    )
 
 
 class Masker:
@@ -56,8 +75,12 @@ class Masker:
     def data(self, value: Any, name: str = "", *, is_own: bool = False) -> Any:
         if value is None:
             return None
+        if name in _PARAMS and isinstance(value, dict) and not is_own:
+            self.data(value)  # Found but not masked, so that a short value stays readable, as in `stop_token: END`.
         is_own = is_own or name in _USERS_OWN
         if isinstance(value, dict):
+            if name in MASKED_MAPS and not is_own:
+                self.variables(value)
             masked = {key: self.data(item, key, is_own=is_own) for key, item in value.items()}
             return dict.fromkeys(masked, MASK) if name in self._masked_maps and not is_own else masked
         if isinstance(value, list):
@@ -68,8 +91,11 @@ class Masker:
             self.data(value.get_secret_value(), name)
             return MASK
         if isinstance(value, str):
-            if is_secret_name(name) and (not is_own or _SECRET_WORD_IN_DATA.search(name)):
+            is_token = "token" in name.lower() and _CREDENTIAL.fullmatch(value)
+            if is_secret_name(name) and (not is_own or is_token or _SECRET_WORD_IN_DATA.search(name)):
                 return self._hide(value)
+            if name == "body" and not is_own:
+                return self._settings(value)
             is_connection = (
                 not is_own and "=" in value and ("conn" in name.lower() or (name.isupper() and ";" in value))
             )
@@ -82,25 +108,66 @@ class Masker:
         for previous, argument in zip(["", *arguments], arguments, strict=False):
             if not isinstance(argument, str):
                 masked.append(self.data(argument))
+            elif previous in ("-u", "--user") and (login := re.fullmatch(r"([^\s:]+):(?!\d+$|//)(.+)", argument)):
+                masked.append(f"{login[1]}:{self._hide_login(login[1], login[2])}")
             elif re.fullmatch(r"--?[\w-]+", str(previous)) and is_secret_name(previous) and argument[:2] != "--":
                 masked.append(self._hide(argument))
             elif (pair := re.fullmatch(r"([\w.-]+)(=|: ?)(?!//)(.+)", argument, re.S)) and is_secret_name(pair[1]):
                 masked.append(pair[1] + pair[2] + self._hide(pair[3]))
             else:
-                masked.append(self._named_values(self._urls(argument)))
+                masked.append(self._settings(argument))
         return masked
 
     def variables(self, variables: Mapping[str, str]) -> None:
-        self.data(dict(variables))
+        """Variables or headers. One of any name may hold a credential, or further settings that do."""
+        for name, value in variables.items():
+            if isinstance(value, str):
+                self._hide(value) if is_secret_name(name) or _SCHEME.fullmatch(value) else self._settings(value)
+
+    def _settings(self, text: str) -> str:
+        """A command line, a list of headers, a connection string or JSON, as one text."""
+        text, parts, done = self._named_values(self._urls(text)), [], 0
+        for pair in _HEADER_OR_FLAG.finditer(text):
+            is_prose = pair["name"] and pair[0].endswith(f"{pair['name']}: ") and _PLAIN_WORD.fullmatch(pair["value"])
+            if pair.start() >= done and is_secret_name(pair["flag"] or pair["name"]) and not is_prose:
+                parts += [text[done : pair.end()], self._hide(pair["value"])]
+                done = pair.end("value")
+        return "".join([*parts, text[done:]])
 
     def _hide(self, value: str) -> str:
-        self.found |= {value, value.strip(), re.sub(r"(?i)^(bearer|basic|token) +", "", value.strip())}
+        """Also remembers each part that could be shown alone: one of several keys or cookies, or a line of a key."""
+        if (value := value.strip()) in self.found or value == MASK or VARIABLE.fullmatch(value):
+            return MASK
+        self.found.add(value)
+        if scheme := _SCHEME.fullmatch(value):
+            self.found.add(scheme[2])
+            if scheme[1].lower() == "basic":
+                with suppress(ValueError):
+                    self.found.add(base64.b64decode(scheme[2]).decode().partition(":")[2])
+        elif value.startswith("{"):
+            with suppress(ValueError, RecursionError):
+                self.data(json.loads(value))
+        elif "://" in value:
+            self._settings(value)
+        else:
+            parts = (re.sub(r"^[\w.-]+=(?=[^=])", "", part.strip()) for part in re.split(r"[,;\n]", value))
+            self.found |= {part for part in parts if len(part) >= SHORTEST_SECRET and " " not in part}
         return MASK
+
+    def _hide_login(self, user: str, password: str) -> str:
+        """HTTP clients send the two together, in Base64."""
+        if len(password) >= SHORTEST_SECRET:
+            self.found.add(base64.b64encode(unquote(f"{user}:{password}").encode(errors="replace")).decode())
+        return self._hide_encoded(password)
 
     def _urls(self, text: str) -> str:
         if "://" not in text:
             return text
-        text = _URL_USER.sub(lambda user: (user[1] or "") + self._hide_encoded(user[2] or user[4] or ""), text)
+
+        def mask(user: re.Match[str]) -> str:
+            return user[1] + self._hide_login(user[1][:-1], user[2]) if user[1] else self._hide_encoded(user[4])
+
+        text = _URL_USER.sub(mask, text)
         return re.sub(r"(?<=://)\S+", lambda url: self._named_values(url[0]), text)
 
     def _named_values(self, text: str) -> str:
@@ -119,16 +186,25 @@ class Scrubber:
     """Removes known secret values, as they are or escaped, and mends text that UTF-8 cannot hold."""
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        forms = {form for secret in secrets if len(secret) >= SHORTEST_SECRET for form in _forms(secret)}
+        self._secrets: list[Spellings] = []
+        self.add(secrets)
+
+    def add(self, secrets: Iterable[str]) -> None:
+        # As in postgres://user:password@host, which is an example, and no reason to lose the word.
+        new = {secret for secret in secrets if len(secret) >= SHORTEST_SECRET and secret.lower() != "password"}
+        added = map(Spellings, new - {known.value for known in self._secrets})
         # Longest first, so that a secret that contains another goes whole.
-        self._forms = sorted(forms, key=len, reverse=True)
+        self._secrets = sorted([*self._secrets, *added], key=lambda secret: (-len(secret.value), secret.value))
 
     def text(self, text: str) -> str:
         if len(text) >= SHORTEST_SECRET:
-            for form in self._forms:
-                if form in text:
-                    text = text.replace(form, MASK)
+            for secret in self._secrets:
+                if secret.sign in text:
+                    text = secret.pattern.sub(MASK, text)
         return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+    def finds_any(self, value: object) -> bool:
+        return self.scrub(value) != value
 
     def scrub(self, value: T) -> T:
         """A copy with every text in it scrubbed."""
@@ -152,19 +228,17 @@ class Scrubber:
         return value
 
 
-def _forms(secret: str) -> set[str]:
-    escaped = json.dumps(secret)[1:-1]
-    return {
-        secret,
-        escaped,
-        escaped.replace("/", "\\/"),
-        json.dumps(escaped)[1:-1],
-        json.dumps(secret, ensure_ascii=False)[1:-1],
-        repr(secret)[1:-1],
-        quote(secret, errors="replace"),
-        quote(secret, safe="", errors="replace"),
-        quote_plus(secret, errors="replace"),
-    }
+KNOWN = Scrubber()
+"""Those of the command that is running, for the terminal and the caches, which belong to no one run."""
+
+
+def scrubbed_bytes(content: bytes, scrub: Callable[[str], str]) -> bytes:
+    """A log or a report may quote a secret, even one that is not all UTF-8. Latin-1 keeps every other byte."""
+    encoding = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}.get(content[:2], "utf-8")
+    try:
+        return scrub(content.decode(encoding)).encode(encoding)
+    except UnicodeDecodeError:
+        return scrub(content.decode("latin-1")).encode("latin-1")
 
 
 @functools.cache

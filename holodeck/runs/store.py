@@ -4,6 +4,8 @@ import codecs
 import os
 import re
 import secrets
+import shutil
+import sys
 import unicodedata
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -20,6 +22,7 @@ from holodeck.runs.metadata import moment
 
 MAX_FILE_BYTES = 2 * 1024**3
 _LONGEST_SLUG_BYTES = 240
+_WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)[0-9¹²³]")
 
 Run = TypeVar("Run", EvalRun, RunHead)
 
@@ -37,12 +40,18 @@ def slugify(name: str) -> str:
 
 
 def results_folder(project: Path, agent_name: str) -> Path:
-    return project / "results" / slugify(agent_name)
+    return project / "results" / _folder_name(agent_name)
 
 
 def agent_folder(project: Path, agent_name: str) -> Path:
     """For what belongs to an agent but is not a run."""
-    return project / ".holodeck" / slugify(agent_name)
+    return project / ".holodeck" / _folder_name(agent_name)
+
+
+def _folder_name(agent_name: str) -> str:
+    """Only Windows refuses the names of its devices. Elsewhere there may be a history under one."""
+    slug = slugify(agent_name)
+    return f"{slug}-agent" if sys.platform == "win32" and _WINDOWS_DEVICE.fullmatch(slug) else slug
 
 
 def stamp_of(stat: os.stat_result) -> str:
@@ -53,7 +62,7 @@ def stamp_of(stat: os.stat_result) -> str:
 def stamps_in(folder: Path) -> dict[str, str]:
     """For each JSON file, a text that changes when the file does."""
     stamps = {}
-    with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as files:
+    with suppress(FileNotFoundError, NotADirectoryError, PermissionError), os.scandir(folder) as files:
         for file in files:
             if file.name.endswith(".json") and not file.name.startswith("."):
                 with suppress(OSError):  # Deleted since it was listed.
@@ -63,11 +72,13 @@ def stamps_in(folder: Path) -> dict[str, str]:
 
 
 def replace_file(path: Path, content: bytes) -> None:
-    """A reader sees the old content or the new, never a part."""
+    """A reader sees the old content or the new, never a part. The file keeps its permissions."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
         with draft.open("xb") as file:
+            with suppress(OSError):
+                shutil.copymode(path, draft)
             _write_through(file, content)
         draft.replace(path)
     finally:
@@ -82,7 +93,11 @@ def _write_through(file: BinaryIO, *parts: bytes) -> None:
 
 def file_stem(run: EvalRun) -> str:
     """How the name of a run's file begins when it is saved."""
-    made = moment(run.report.timestamp)
+    return _stem(run.report.timestamp)
+
+
+def _stem(timestamp: str) -> str:
+    made = moment(timestamp)
     return f"{made:%Y-%m-%dT%H-%M-%S}.{made.microsecond // 1000:03}Z"
 
 
@@ -93,7 +108,8 @@ def save_run(run: EvalRun, folder: Path, recorded_in: Sequence[Path] = ()) -> Pa
     folder.mkdir(parents=True, exist_ok=True)
     target = folder / f"{stamp}.json"
     recorded = [output.file for result in run.report.results for output in result.outputs if output.file]
-    while not _write_new(target, content, partial(copy_files, recorded, recorded_in)):
+    sources = list(filter(os.path.isdir, recorded_in))  # One that cannot be entered must not cost the run.
+    while not _write_new(target, content, partial(copy_files, recorded, sources)):
         target = folder / f"{stamp}-{secrets.token_hex(2)}.json"
     return target
 
@@ -108,15 +124,42 @@ def _write_new(target: Path, content: bytes, add_files: Callable[[Path], None]) 
     try:
         with file:
             _write_through(file, content, b"\n")
-        if is_free := not target.exists():
-            add_files(files_folder(target))  # First, so that no run names a file that is not there yet.
+        if is_free := not (target.exists() or files_folder(target).exists()):
+            add_files(files := _draft_files(target))
+            if files.exists():  # First, so that no run names a file that is not there yet.
+                files.rename(files_folder(target))
             temporary.replace(target)
     except BaseException:
-        temporary.unlink(missing_ok=True)
+        _discard(temporary)
         raise
     if not is_free:
         temporary.unlink()
     return is_free
+
+
+def _draft_files(target: Path) -> Path:
+    return target.with_suffix(".tmp.files")
+
+
+def _discard(temporary: Path) -> None:
+    target = temporary.with_suffix("")
+    for folder in (_draft_files(target), *(() if target.exists() else [files_folder(target)])):
+        shutil.rmtree(folder, ignore_errors=True)
+    temporary.unlink(missing_ok=True)
+
+
+def discard_drafts(folder: Path, timestamp: str) -> None:
+    """Remove what a process left that was killed while it saved the run of this `report.timestamp`."""
+    with suppress(OSError):
+        for temporary in folder.glob(f"{_stem(timestamp)}*.json.tmp"):
+            _discard(temporary)
+
+
+def is_saved(folder: Path, timestamp: str) -> bool:
+    """Whether the folder holds the run of this `report.timestamp`."""
+    with suppress(OSError, UnreadableRunError):
+        return any(read_head(path).report.timestamp == timestamp for path in folder.glob(f"{_stem(timestamp)}*.json"))
+    return False
 
 
 def read_run(path: Path) -> EvalRun:

@@ -1,8 +1,12 @@
+import html
 import json
+import re
 from pathlib import Path
-from urllib.parse import quote_plus
+from urllib.parse import quote, quote_plus
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from holodeck.config.loader import load_agent
 from holodeck.runs.results import MetricResult, ToolInvocation
@@ -71,7 +75,7 @@ def test_test_data_and_schemas_are_not_mistaken_for_secrets():
     [
         ("STORAGE", "Endpoint=x;AccountKey=dddddddd4", {"dddddddd4"}),
         ("OPENAIKEY", "sk-cccccccc3", {"sk-cccccccc3"}),
-        ("DATABASE_URL", "postgres://u:pa/ss@12345@h/db", {"pa/ss@12345"}),
+        ("DATABASE_URL", "postgres://u:pa/ss@12345@h/db", {"pa/ss@12345", "dTpwYS9zc0AxMjM0NQ=="}),
         ("REPO", "https://ghp_abcdefgh@host/x", {"ghp_abcdefgh"}),
         ("PAGE", "https://host:8080/@someone/posts", set()),
     ],
@@ -80,3 +84,29 @@ def test_secrets_inside_variables(name, value, found):
     masker = Masker()
     masker.variables({name: value})
     assert masker.found == found
+
+
+ENCODERS = [json.dumps, ascii, html.escape, quote, quote_plus, lambda text: json.dumps(text).replace("/", "\\/")]
+
+
+@given(st.text(st.characters(min_codepoint=32, max_codepoint=0x1F600, exclude_categories=("C", "Z"))), st.data())
+def test_any_secret_is_scrubbed_after_any_usual_escaping(signs, data):
+    secret = f"left{signs} right"
+    encode = data.draw(st.sampled_from(ENCODERS))
+    for text in (secret, encode(secret), encode(json.dumps(secret)) if encode is not html.escape else secret):
+        assert not re.search("left|right", Scrubber([secret]).text(text)), text
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("PWD", "/home/someone/project"),
+        ("SSH_AUTH_SOCK", "/run/agent.socket"),
+        ("CI_COMMIT_MESSAGE", "Fix the token: refreshing failed"),
+        ("EXAMPLE", "postgres://user:password@localhost/db"),
+    ],
+)
+def test_ordinary_variables_cost_an_answer_no_word(name, value):
+    masker = Masker()
+    masker.variables({name: value})
+    assert Scrubber(masker.found).text(value) == value

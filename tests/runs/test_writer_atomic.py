@@ -1,4 +1,5 @@
 import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -7,7 +8,7 @@ from hypothesis import strategies as st
 
 from holodeck import EvalRun
 from holodeck.runs.identity import case_ids
-from holodeck.runs.store import read_run, save_run, slugify
+from holodeck.runs.store import read_run, results_folder, save_run, slugify
 from tests.support.project import COMPAT
 
 RUN = read_run(next(COMPAT.glob("runs/seed-library/*")))
@@ -64,3 +65,12 @@ def test_case_ids_are_unique_and_survive_reordering(cases):
     ids = case_ids(cases)
     assert len(set(ids)) == len(cases)
     assert set(zip(cases, ids, strict=True)) == set(zip(cases[::-1], case_ids(cases[::-1]), strict=True))
+
+
+def test_only_on_windows_does_an_agent_named_after_a_device_get_another_folder(tmp_path, monkeypatch):
+    def folders():
+        return [results_folder(tmp_path, name).name for name in ("Aux", "COM1", "Auxiliary")]
+
+    assert folders() == ["aux", "com1", "auxiliary"]
+    monkeypatch.setattr(sys, "platform", "win32")
+    assert folders() == ["aux-agent", "com1-agent", "auxiliary"]

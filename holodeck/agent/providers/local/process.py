@@ -2,31 +2,45 @@
 
 import asyncio
 import json
+import os
 import secrets
 import subprocess
 import sys
 import tempfile
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from holodeck.errors import ConfigError
+from holodeck.lifeline import kept_by_us
+
+# So that Ctrl+C reaches the runner alone, and the cases in flight do not break first. Elsewhere a session does that.
+_OWN_GROUP_ON_WINDOWS = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
 
 
 @asynccontextmanager
 async def serve(weights: Path) -> AsyncIterator[tuple[str, str]]:
     """Yields the server's address and the key that it takes."""
     key = secrets.token_urlsafe()
-    command = [sys.executable, "-P", "-m", "holodeck.agent.providers.local.server"]
+    # The server watches for our end only once its model has loaded, which can take minutes.
+    command = kept_by_us([sys.executable, "-P", "-m", "holodeck.agent.providers.local.server"])
     with (
-        tempfile.TemporaryFile() as log,
-        # Its own session, so that Ctrl+C reaches the runner alone and the cases in flight do not break first.
-        subprocess.Popen(command, stdin=-1, stdout=-1, stderr=log, start_new_session=True) as child,
+        _log_file() as log,
+        subprocess.Popen(
+            command,
+            bufsize=0,
+            stdin=-1,
+            stdout=-1,
+            stderr=log,
+            start_new_session=True,
+            creationflags=_OWN_GROUP_ON_WINDOWS,
+        ) as child,
     ):
         assert child.stdin and child.stdout
         try:
-            child.stdin.write(json.dumps({"weights": str(weights), "key": key}).encode() + b"\n")
-            child.stdin.flush()
+            with suppress(OSError):  # It has crashed already, and its log says why.
+                child.stdin.write(json.dumps({"weights": str(weights), "key": key}).encode() + b"\n")
             if not (address := (await asyncio.to_thread(child.stdout.readline)).decode().strip()):
                 log.seek(0)
                 lines = log.read().decode(errors="replace").splitlines()
@@ -34,4 +48,11 @@ async def serve(weights: Path) -> AsyncIterator[tuple[str, str]]:
                 raise ConfigError(f"llama.cpp could not load {weights}: {reason.partition(' E ')[2] or reason}")
             yield f"{address}/v1", key
         finally:
-            child.kill()
+            child.terminate()
+
+
+def _log_file() -> IO[bytes]:
+    try:
+        return tempfile.TemporaryFile()
+    except OSError:  # A full disk.
+        return Path(os.devnull).open("w+b")

@@ -1,0 +1,32 @@
+"""What the options that `holodeck test` and its commands share ask for."""
+
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from holodeck.cli.baseline import NamedBaseline
+from holodeck.cli.ending import Ending
+from holodeck.cli.hiding import hide_secrets
+from holodeck.cli.sides import Runs
+from holodeck.config.schema.runtime import Execution
+from holodeck.runner.known_secrets import secrets_at_hand
+
+
+def ending_of(given: Mapping[str, Any], runs: Runs) -> Ending:
+    """From `options.output_options` and `options.gate_options`."""
+    baseline = NamedBaseline(given["baseline"], runs) if given["baseline"] else None
+    return Ending(given["outputs"], given["form"], baseline, given["fail_under"])
+
+
+def execution_of(given: Mapping[str, Any]) -> Execution:
+    return Execution(**{key: given[key] for key in Execution.model_fields if key in given})
+
+
+def project_of(agent_config: Path) -> Path:
+    return (agent_config if agent_config.is_dir() else agent_config.parent).absolute()
+
+
+def hide_secrets_at_hand(agent_config: Path) -> None:
+    """Before the agent is loaded: a mistake in it is reported with its variables filled in."""
+    hide_secrets(secrets_at_hand(project_of(agent_config), sys.argv[1:]).found)
