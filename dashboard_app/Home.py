@@ -1,6 +1,6 @@
 """Navigation, and the facets that the pages share."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import cast
 
@@ -15,8 +15,7 @@ from holodeck.analysis.facets import Facets, FacetValues, facet_values
 from holodeck.reports import words
 from holodeck.reports.html.tags import Html, chip, heading, link, muted, notice, tag, with_code
 from holodeck.runs.index import History
-from holodeck.runs.reviews import Reviews
-from holodeck.server.agents import Definition, ServedAgent
+from holodeck.server.agents import ServedAgent
 
 REFRESH_SECONDS = 2
 _MOST_SKIPPED = 20
@@ -36,16 +35,15 @@ def main() -> None:
     asked = st.query_params.get("agent")
     agent = agents.get(asked or "") or next(iter(agents.values()))
     if page.title == forward.title:
-        home = "Dashboard" if agent.definition().has_tiles and agent.history().runs else "Summary"
-        home = OVERVIEW if len(agents) > 1 and not asked else home
+        home = loader.home_page(asked)
         st.switch_page(next(known for known in pages if known.title == home), query_params=address.query())
 
     is_overview = page.title == OVERVIEW
     title = page.title if is_overview else f"{page.title} · {agent.name}"
-    st.set_page_config(title, "🔷", layout="wide", initial_sidebar_state=250)
+    st.set_page_config(words.one_line(title), "🔷", layout="wide", initial_sidebar_state=250)
     draw_frame(agent, list(agents.values()), [known.title for known in pages], page.title)
     if is_overview:
-        drawn = _state_of(agents.values())
+        drawn = [each.state() for each in agents.values()]
         page.run()
         _watch(list(agents.values()), drawn)
     elif asked and asked not in agents:
@@ -56,7 +54,8 @@ def main() -> None:
 
 
 def _draw_agent(agent: ServedAgent, page: st.Page, agents: Sequence[ServedAgent]) -> None:
-    ((history, definition, reviews),) = drawn = _state_of([agent])
+    state = agent.state()
+    history = state.history
     chosen = facets.read_facets()
     runs, offered = chosen.select(history.runs), facet_values(history.runs)
     with st.sidebar:
@@ -68,22 +67,18 @@ def _draw_agent(agent: ServedAgent, page: st.Page, agents: Sequence[ServedAgent]
     with st.container():  # Always there, so that a notice coming or going does not redraw the page below it.
         show(_notices(history, chosen, offered), _active_filters(chosen, len(runs), len(history.runs), page.title))
     if history.runs or "run" in st.query_params or "preset" in st.query_params:
-        st.session_state["scene"] = Scene(agent, history.runs, runs, agent.insights(history), definition, reviews)
+        st.session_state["scene"] = Scene(agent, state, runs)
         with st.container(key=f"page-{page.title}"):
             page.run()
     if not history.runs:
         title = with_code("No runs found yet — execute `holodeck test` to generate one")
         show_empty(title, f"Runs are read from results/{agent.id}/, and appear here as soon as they are saved.")
-    _watch([agent], drawn)
-
-
-def _state_of(agents: Iterable[ServedAgent]) -> list[tuple[History, Definition, Reviews]]:
-    return [(agent.history(), agent.definition(), agent.reviews.load()) for agent in agents]
+    _watch([agent], [state])
 
 
 @st.fragment(run_every=REFRESH_SECONDS)
 def _watch(agents: Sequence[ServedAgent], drawn: object) -> None:
-    if _state_of(agents) != drawn:
+    if [agent.state(REFRESH_SECONDS / 2) for agent in agents] != drawn:
         st.rerun()
 
 
@@ -112,7 +107,7 @@ def _active_filters(chosen: Facets, shown: int, total: int, page: str) -> Html:
         *(f"tag {name}" for name in chosen.tags),
         chosen.min_pass and f"pass rate ≥ {chosen.min_pass}%",
     ]
-    clear = link(address.href(page, **dict.fromkeys(facets.NAMES), page=None), "Clear filters")
+    clear = link(address.href(page, **dict.fromkeys(facets.WRITERS), page=None), "Clear filters")
     chips = [chip(str(text)) for text in texts if text]
     return tag("p", "hd-chips", muted(f"{shown:,} of {words.count(total, 'run')}"), chips, clear)
 

@@ -20,7 +20,6 @@ from holodeck.server.customizing import drop_dashboard, save_dashboard
 from holodeck.server.errors import ConflictError
 from holodeck.tiles.block import DEFAULT_RUNS, KINDS, MOST_DAYS, MOST_FILTERS, Dashboard, as_yaml, dashboard_of
 from holodeck.tiles.board import View, board
-from holodeck.tiles.names import recorded_names
 from holodeck.tiles.scope import MOST_RUNS
 
 
@@ -76,8 +75,7 @@ def _yaml_button(dashboard: Dashboard) -> Html:
 
 
 def draw_editor(scene: Scene, draft: Draft) -> None:
-    assert scene.definition.file
-    names = recorded_names(scene.definition.file.agent, scene.all_runs)
+    names = scene.definition.names(scene.all_runs)
     with st.container(key="customize-bar", horizontal=True, vertical_alignment="bottom"):
         _draw_settings(scene, draft, names)
         try:

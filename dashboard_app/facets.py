@@ -1,15 +1,25 @@
 """The five facets: read from the query, and drawn as widgets that write to it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date
+from typing import Any
 
 import streamlit as st
 
 from dashboard_app import address
 from holodeck.analysis.facets import Facets, FacetValues
+from holodeck.reports import words
 from holodeck.runs.entry import RunEntry
 
-NAMES = ("from", "to", "version", "model", "min_pass", "tag")
+WRITERS: dict[str, tuple[str, Callable[[Any], str | list[str] | None]]] = {
+    "from": ("first_day", lambda day: day and day.isoformat()),
+    "to": ("last_day", lambda day: day and day.isoformat()),
+    "version": ("versions", list),
+    "model": ("models", list),
+    "min_pass": ("min_pass", lambda percent: str(percent or "")),
+    "tag": ("tags", list),
+}
+"""By its name in the query: each facet's field, and how its value is written."""
 
 
 def read_facets() -> Facets:
@@ -56,10 +66,15 @@ def gone(facets: Facets, offered: FacetValues) -> Iterator[str]:
 def draw_facets(facets: Facets, offered: FacetValues, runs: Sequence[RunEntry], page: str) -> None:
     # A run that is only remembered in the address should not outlive the filters under which it was chosen.
     dropped = ["page"] if page in ("Explorer", "Compare") else ["page", "run", "base", "new"]
+
+    def tied(name: str) -> dict[str, Any]:
+        field, write = WRITERS[name]
+        value = getattr(facets, field)
+        return address.tied(name, list(value) if isinstance(value, tuple) else value, write, dropped)
+
     days = [runs[0].created_at.date(), runs[-1].created_at.date(), *filter(None, (facets.first_day, facets.last_day))]
-    for name, label, day in (("from", "From (UTC)", facets.first_day), ("to", "To (UTC)", facets.last_day)):
-        tie = address.tied(name, day, lambda day: day and day.isoformat(), dropped)
-        st.date_input(label, None, min(days), max(days), format="YYYY-MM-DD", **tie)
+    for name, label in (("from", "From (UTC)"), ("to", "To (UTC)")):
+        st.date_input(label, None, min(days), max(days), format="YYYY-MM-DD", **tied(name))
     for name, label, chosen, known in (
         ("version", "Prompt version", facets.versions, offered.versions),
         ("model", "Model", facets.models, offered.models),
@@ -67,7 +82,8 @@ def draw_facets(facets: Facets, offered: FacetValues, runs: Sequence[RunEntry], 
     ):
         # A value that is gone stays chosen: dropping it would show other runs than the link meant.
         options = list(dict.fromkeys([*known, *chosen]))
-        tie = address.tied(name, list(chosen), list, dropped)
-        st.multiselect(label, options, placeholder="All" if options else "No run has one", disabled=not options, **tie)
-    tie = address.tied("min_pass", facets.min_pass, lambda percent: str(percent or ""), dropped)
-    st.slider("Pass rate at least", 0, 100, format="%d%%", **tie)
+        placeholder = "All" if options else "No run has one"
+        st.multiselect(
+            label, options, format_func=words.visible, placeholder=placeholder, disabled=not options, **tied(name)
+        )
+    st.slider("Pass rate at least", 0, 100, format="%d%%", **tied("min_pass"))

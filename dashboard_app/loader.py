@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import threading
+from itertools import starmap
 from pathlib import Path
 
 from holodeck.server import environment
@@ -15,16 +16,25 @@ _lock = threading.Lock()
 
 def agents() -> dict[str, ServedAgent]:
     """By id. Raises KeyError when the variables are not set."""
-    first = os.environ[environment.AGENT_DISPLAY_NAME], os.environ[environment.RESULTS_DIR]
-    others = json.loads(os.environ.get(environment.OTHER_AGENTS, "[]"))
-    with _lock:
-        served = [_agent(*first, os.environ.get(environment.AGENT_FILE)), *(_agent(*other) for other in others)]
-    return dict(zip([os.environ[environment.AGENT_NAME], *(agent.id for agent in served[1:])], served, strict=True))
+    if listed := os.environ.get(environment.AGENTS):
+        with _lock:
+            return {agent.id: agent for agent in starmap(_agent, json.loads(listed))}
+    name, results = os.environ[environment.AGENT_DISPLAY_NAME], os.environ[environment.RESULTS_DIR]
+    return {os.environ[environment.AGENT_NAME]: _agent(name, results, os.environ.get(environment.AGENT_FILE))}
 
 
 @functools.cache
 def _agent(name: str, results: str, file: str | None) -> ServedAgent:
     return ServedAgent(name, Path(results), Path(file) if file else None)
+
+
+def home_page(agent_id: str | None) -> str:
+    """Where `/` leads."""
+    served = agents()
+    if agent_id not in served and len(served) > 1:
+        return "Summary" if agent_id else "Overview"
+    agent = served.get(agent_id or "") or next(iter(served.values()))
+    return "Dashboard" if agent.definition().has_tiles and any(agent.results.glob("*.json")) else "Summary"
 
 
 def is_guarded() -> bool:

@@ -29,7 +29,7 @@ def reviewer_name(scene: Scene) -> str:
 
 def draw_review(scene: Scene, run: RunEntry, attempt: AttemptKey, then: Callable[[], None] | None = None) -> None:
     """`then` follows a save or a skip, and makes this a queue: worked by keys, and blind to what others gave."""
-    reviews = scene.reviews.of(run).get(attempt, [])
+    reviews = scene.state.reviews.of(run).get(attempt, [])
     show(None if then else given_reviews(reviews))
     if not scene.visitor.may("user"):
         show(muted(with_code(needs("user", "score"))))

@@ -11,8 +11,7 @@ from holodeck.analysis.reviewing import Criteria
 from holodeck.folders import user_name
 from holodeck.reports import words
 from holodeck.runs.entry import RunEntry
-from holodeck.runs.reviews import Reviews
-from holodeck.server.agents import Definition, Insights, ServedAgent
+from holodeck.server.agents import Definition, Insights, ServedAgent, State
 from holodeck.server.roles import Visitor
 from holodeck.tiles.scope import Sources
 
@@ -22,12 +21,21 @@ RUNS_OFFERED = 200
 @dataclass(frozen=True)
 class Scene:
     agent: ServedAgent
-    all_runs: list[RunEntry]
+    state: State
     runs: list[RunEntry]
     """Those that the facets admit, oldest first."""
-    insights: Insights
-    definition: Definition
-    reviews: Reviews
+
+    @property
+    def all_runs(self) -> list[RunEntry]:
+        return self.state.history.runs
+
+    @property
+    def definition(self) -> Definition:
+        return self.state.definition
+
+    @property
+    def insights(self) -> Insights:
+        return self.agent.insights(self.state.history)
 
     @property
     def criteria(self) -> Criteria:
@@ -35,7 +43,7 @@ class Scene:
 
     @cached_property
     def sources(self) -> Sources:
-        return self.agent.sources(self.runs)
+        return self.state.sources(self.agent, self.runs)
 
     @property
     def visitor(self) -> Visitor:

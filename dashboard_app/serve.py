@@ -24,7 +24,7 @@ from holodeck.server.strangers import stranger_app
 async def lifespan(_: object) -> AsyncIterator[None]:
     threading.Thread(target=exit_when_parent_is_gone, daemon=True).start()
     # The index is built while the browser is still loading.
-    threading.Thread(target=lambda: [agent.history() for agent in agents.values()], daemon=True).start()
+    threading.Thread(target=lambda: [agent.state() for agent in agents.values()], daemon=True).start()
     yield
     for agent in agents.values():
         agent.starter.close()
@@ -35,6 +35,8 @@ signal.signal(signal.SIGINT, lambda *_: os._exit(130))
 gc.set_threshold(*GC_THRESHOLDS)
 agents, keys = loader.agents(), loader.keys()
 strangers = stranger_app(agents, keys, with_status=bool(os.environ[environment.STATUS_PAGE]))
-guard = Middleware(Guard, keys=keys, strangers=strangers, public_url=os.environ[environment.PUBLIC_URL])
+guard = Middleware(
+    Guard, keys=keys, strangers=strangers, home=loader.home_page, public_url=os.environ[environment.PUBLIC_URL]
+)
 # A callable, not a file: given a file, Streamlit would run a page in pages/ on its own for a first deep link.
 app = st.App(main, routes=api_routes(agents, keys, loader.team_url()), middleware=[guard], lifespan=lifespan)

@@ -74,7 +74,9 @@ def draw_filters(block: Dashboard, scene: Scene, picked: Mapping[str, str]) -> N
     for name in {**offered, **picked}:
         values = list(dict.fromkeys([*offered.get(name, ()), *filter(None, [picked.get(name)])]))
         tie = address.tied(f"f.{name}", picked.get(name), lambda value: value)
-        st.selectbox(markdown_text(name.removeprefix("info.")), values, None, placeholder="All", width=170, **tie)
+        st.selectbox(
+            markdown_text(name.removeprefix("info.")), values, None, words.visible, placeholder="All", width=170, **tie
+        )
 
 
 def draw_export(scene: Scene, run_id: str, data: Data) -> None:

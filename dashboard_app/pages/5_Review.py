@@ -46,7 +46,9 @@ def draw_page(scene: Scene) -> None:
     for name, criterion in scene.criteria.items():
         if criterion.checks:
             show(
-                agreement_section(name, criterion.checks, agreement(runs, scene.reviews, name, criterion), address.href)
+                agreement_section(
+                    name, criterion.checks, agreement(runs, scene.state.reviews, name, criterion), address.href
+                )
             )
 
 
@@ -64,7 +66,7 @@ def draw_queue(scene: Scene, rows: Sequence[Row]) -> None:
     tie = address.tied("queue", is_mine, lambda on: "mine" if on else None)
     st.toggle("Include attempts that only others have scored", **tie)
     passed_over = st.session_state.setdefault("passed-over", set())
-    queue = list(waiting(rows, scene.reviews, scene.criteria, reviewer_name(scene) if is_mine else None))
+    queue = list(waiting(rows, scene.state.reviews, scene.criteria, reviewer_name(scene) if is_mine else None))
     ahead = [(run, attempt) for run, attempt in queue if (run.id, attempt.key) not in passed_over]
     # The attempt on screen stays, even if someone else scores it or a newer run arrives.
     if held := st.session_state.get("in-hand"):

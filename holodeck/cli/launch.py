@@ -20,6 +20,7 @@ from holodeck.cli import exits
 from holodeck.cli.output import complain, say
 from holodeck.cli.signals import on_interrupt
 from holodeck.extras import require_extra
+from holodeck.reports.words import visible
 from holodeck.server import environment
 from holodeck.server.addresses import Listener
 from holodeck.server.agents import open_agents
@@ -32,6 +33,7 @@ _FLAGS = (
     "--server.headless=true",
     "--server.baseUrlPath=",
     "--server.fileWatcherType=none",
+    "--server.enableAgentApi=false",
     "--browser.gatherUsageStats=false",
     "--logger.hideWelcomeMessage=true",  # The banner looks up this machine's public address.
 )
@@ -66,9 +68,8 @@ def launch(agent_files: Sequence[Path], listener: Listener, *, open_browser: boo
     variables = {
         environment.RESULTS_DIR: str(first.results),
         environment.AGENT_NAME: first.id,
-        environment.AGENT_DISPLAY_NAME: first.name,
-        environment.AGENT_FILE: str(first.file),
-        environment.OTHER_AGENTS: json.dumps([[agent.name, str(agent.results), str(agent.file)] for agent in others]),
+        environment.AGENT_DISPLAY_NAME: visible(first.name),
+        environment.AGENTS: json.dumps([[agent.name, str(agent.results), str(agent.file)] for agent in agents]),
         environment.PROJECT_DIR: str(project),
         environment.LOGIN_KEY: login,
         environment.TEAM_URL: listener.team_url,
@@ -87,6 +88,9 @@ def launch(agent_files: Sequence[Path], listener: Listener, *, open_browser: boo
     interruptions: list[None] = []
     with on_interrupt(lambda: interruptions.append(None)):
         child = _start(listener, variables)
+        # This process is idle while the server starts, and has a core to itself.
+        for agent in agents:
+            threading.Thread(target=agent.index.fill_cache, daemon=True).start()
         try:
             is_announced = False
             while (code := child.poll()) is None and not interruptions:

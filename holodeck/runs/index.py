@@ -3,15 +3,19 @@
 The files are the truth. The cache may be deleted, damaged or unwritable, and then costs only time.
 """
 
+import functools
+import json
 import logging
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
+import portalocker
 from pydantic import TypeAdapter, ValidationError
 
 from holodeck import __version__
@@ -21,9 +25,16 @@ from holodeck.runs.store import UnreadableRunError, read_head, stamps_in
 
 log = logging.getLogger(__name__)
 
-_LAYOUT = 6
+_LAYOUT = 7
 """Raise this when RunEntry, Attempt or what they are derived from changes."""
-_ENTRY = TypeAdapter(RunEntry)
+_BLOBS = ("roster_json", "setup_json", "attempts_json")
+_FEW, _BATCH = 20, 500
+_LONGEST_WAIT_S = 30
+
+
+@functools.cache
+def _entry_type() -> TypeAdapter[RunEntry]:
+    return TypeAdapter(RunEntry)
 
 
 class Skipped(NamedTuple):
@@ -64,12 +75,30 @@ class RunIndex:
         stamps = stamps_in(self.folder)
         return self._cached({name: stamps.get(name, "")}, stamps)[0].get(name)
 
+    def fill_cache(self) -> None:
+        """Index the files for another process, and keep nothing in this one."""
+        if not (stamps := stamps_in(self.folder)):
+            return
+        with self._alone():
+            known: dict[str, str] = {}
+            with self._connection() as database:
+                known = dict(database.execute("SELECT name, stamp FROM runs"))
+            missing = [name for name, stamp in stamps.items() if known.get(name) != stamp]
+            for start in range(0, len(missing), _BATCH):
+                if not self._store({name: self._read(name) for name in missing[start : start + _BATCH]}, stamps, []):
+                    break
+
     def _update(self, stamps: dict[str, str]) -> None:
         before = self._stamps or {}
         entries = {name: entry for name, entry in self._entries.items() if before[name] == stamps.get(name)}
-        cached, stale = self._cached({name: stamp for name, stamp in stamps.items() if name not in entries}, stamps)
-        fresh = {name: self._read(name) for name in stamps if name not in entries and name not in cached}
-        self._store(fresh, stamps, stale)
+        wanted = {name: stamp for name, stamp in stamps.items() if name not in entries}
+        with self._alone() if len(wanted) > _FEW else nullcontext():
+            cached, stale = self._cached(wanted, stamps)
+            fresh = {name: self._read(name) for name in wanted if name not in cached}
+            self._store(fresh, stamps, stale)
+        for skipped in fresh.values():
+            if isinstance(skipped, Skipped):
+                log.warning("Skipped %s: %s.", *skipped)
         self._entries, self._stamps = entries | cached | fresh, stamps
 
         runs = [entry for entry in self._entries.values() if isinstance(entry, RunEntry)]
@@ -88,9 +117,7 @@ class RunIndex:
                 raise UnreadableRunError("it holds no results")
             return entry_of(name.removesuffix(".json"), run)
         except UnreadableRunError as error:
-            name = name if name.isprintable() else ascii(name)
-            log.warning("Skipped %s: %s.", name, error)
-            return Skipped(name, str(error))
+            return Skipped(name if name.isprintable() else ascii(name), str(error))
 
     def _cached(self, wanted: dict[str, str], present: dict[str, str]) -> tuple[dict[str, RunEntry], list[str]]:
         """The wanted entries that the cache holds, and the names in it whose files are gone."""
@@ -99,27 +126,44 @@ class RunIndex:
         if not present and not self._database.exists():
             return {}, []
         with self._connection() as database:
-            for name, stamp, head, attempts in database.execute("SELECT name, stamp, head, attempts FROM runs"):
-                if wanted.get(name) == stamp:
-                    entry = found[name] = _ENTRY.validate_json(head)
-                    entry.attempts_json = attempts
+            known = dict(database.execute("SELECT name, stamp FROM runs"))
+            stale = [name for name in known if name not in present]
+            names = [name for name, stamp in wanted.items() if known.get(name) == stamp]
+            rows = "SELECT * FROM runs WHERE name IN (SELECT value FROM json_each(?))"
+            for name, stamp, head, roster, setup, attempts in database.execute(rows, [json.dumps(names)]):
+                if stamp == wanted[name]:
+                    entry = found[name] = _entry_type().validate_json(head)
                     # Most runs have these in common with others, and can share one copy.
-                    entry.roster_json = shared.setdefault(entry.roster_json, entry.roster_json)
-                    entry.setup_json = shared.setdefault(entry.setup_json, entry.setup_json)
-                elif name not in present:
-                    stale.append(name)
+                    entry.roster_json = shared.setdefault(roster, roster)
+                    entry.setup_json = shared.setdefault(setup, setup)
+                    entry.attempts_json = attempts
         return found, stale
 
-    def _store(self, fresh: dict[str, RunEntry | Skipped], stamps: dict[str, str], stale: list[str]) -> None:
+    def _store(self, fresh: dict[str, RunEntry | Skipped], stamps: dict[str, str], stale: list[str]) -> bool:
+        """False when the cache cannot be written."""
         rows = [
-            (name, stamps[name], _ENTRY.dump_json(entry, exclude={"attempts_json"}), entry.attempts_json)
+            (name, stamps[name], _entry_type().dump_json(entry, exclude=set(_BLOBS)), *attrgetter(*_BLOBS)(entry))
             for name, entry in fresh.items()
             if isinstance(entry, RunEntry)
         ]
-        if rows or stale:
-            with self._connection() as database, database:
+        if not (rows or stale):
+            return True
+        with self._connection() as database:
+            with database:
                 database.executemany("DELETE FROM runs WHERE name = ?", [(name,) for name in stale])
-                database.executemany("INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?)", rows)
+                database.executemany("INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?)", rows)
+            return self._database.exists()
+        return False
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        """Wait while another process indexes the same files, since reading its work is much quicker."""
+        with ExitStack() as held:
+            with suppress(OSError, portalocker.LockException):
+                self._database.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+                lock = self._database.with_suffix(".lock")
+                held.enter_context(portalocker.Lock(lock, timeout=_LONGEST_WAIT_S, check_interval=0.02))
+            yield
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
@@ -147,7 +191,7 @@ def _open(path: Path | str) -> sqlite3.Connection:
     database = sqlite3.connect(path, timeout=2)
     try:
         database.execute(
-            "CREATE TABLE IF NOT EXISTS runs (name TEXT PRIMARY KEY, stamp TEXT, head BLOB, attempts BLOB)"
+            "CREATE TABLE IF NOT EXISTS runs (name TEXT PRIMARY KEY, stamp, head, roster, setup, attempts)"
         )
     except sqlite3.Error:
         database.close()

@@ -1,10 +1,11 @@
 """An agent as the pages, the API and the MCP tools see it: its runs, reviews and dashboard as they are now."""
 
 import functools
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from holodeck.analysis.changes import Change, changes
 from holodeck.analysis.flakiness import Flaky, flaky_cases
@@ -19,12 +20,14 @@ from holodeck.runs.format import EvalRun
 from holodeck.runs.identity import digest
 from holodeck.runs.index import History, RunIndex
 from holodeck.runs.results import Outcome, TestResult
-from holodeck.runs.reviews import Review, ReviewStore
+from holodeck.runs.reviews import Review, Reviews, ReviewStore
+from holodeck.runs.secrets import Masker, Scrubber
 from holodeck.runs.store import UnreadableRunError, agent_folder, read_run, results_folder, stamp_of
 from holodeck.server.errors import NotFoundError, UnavailableError
 from holodeck.server.roles import Visitor
 from holodeck.server.runs_started_here import RunStarter
 from holodeck.tiles.block import Dashboard, read_dashboard
+from holodeck.tiles.names import recorded_names
 from holodeck.tiles.saved import FILE_NAME, Saved, read_saved
 from holodeck.tiles.scope import Sources
 
@@ -37,6 +40,7 @@ class Definition:
     own: Dashboard | None
     """The agent's block. None when the agent file has a mistake."""
     problem: str | None
+    scrubber: Scrubber
     saved: Saved | None
     saved_problem: str | None
     revision: str
@@ -59,11 +63,26 @@ class Definition:
     def presets(self) -> list[str]:
         return list((self.file.agent.presets if self.file else None) or ())
 
+    def names(self, runs: Sequence[RunEntry]) -> dict[str, list[str]]:
+        return self.scrubber.scrub(recorded_names(self.file.agent, runs)) if self.file else {}
+
     def sound(self) -> tuple[AgentFile, Dashboard]:
         """For whoever must not go on with a guess."""
         if self.saved_problem or not (self.file and self.dashboard):
             raise UnavailableError(self.problem or self.saved_problem or "no agent file was named.")
         return self.file, self.dashboard
+
+
+class State(NamedTuple):
+    history: History
+    definition: Definition
+    reviews: Reviews
+
+    def sources(self, agent: "ServedAgent", chosen: Sequence[RunEntry] | None = None) -> Sources:
+        runs = current(self.history.runs)
+        if chosen is not None:  # A facet may hide the run that replaces another.
+            runs = list(filter(set(runs).__contains__, chosen))
+        return Sources(runs, agent.whole_run, self.reviews, self.definition.criteria)
 
 
 class Insights:
@@ -88,8 +107,9 @@ class ServedAgent:
         self.saved_file = folder / FILE_NAME
         self.reviews = ReviewStore(folder)
         self.starter = RunStarter()
-        self._index = RunIndex(results, name)
+        self.index = RunIndex(results, name)
         self._insights = Insights(History([], [], []))
+        self._state: tuple[float, State] | None = None
         self._definition = functools.lru_cache(1)(self._read_definition)
         self._agent_file = functools.lru_cache(1)(self._read_agent_file)
         # The index makes a new entry when a file changes, so a cached run is never stale.
@@ -100,7 +120,13 @@ class ServedAgent:
         return cls(file.name, results_folder(file.folder, file.name), file.source.file)
 
     def history(self) -> History:
-        return self._index.history()
+        return self.index.history()
+
+    def state(self, max_age_s: float = 0) -> State:
+        """While nothing changes, this is equal to the last. Pages that only watch for changes can share one look."""
+        if not (last := self._state) or time.monotonic() - last[0] >= max_age_s:
+            last = self._state = time.monotonic(), State(self.history(), self.definition(), self.reviews.load())
+        return last[1]
 
     def insights(self, history: History) -> Insights:
         if (insights := self._insights).history is not history:
@@ -128,12 +154,6 @@ class ServedAgent:
     def find_file(self, run_id: str, name: str | None) -> Path | None:
         return recorded_file(files_folder(self.results / f"{run_id}.json"), name)
 
-    def sources(self, chosen: Sequence[RunEntry] | None = None) -> Sources:
-        runs = current(self.history().runs)
-        if chosen is not None:  # A facet may hide the run that replaces another.
-            runs = list(filter(set(runs).__contains__, chosen))
-        return Sources(runs, self.whole_run, self.reviews.load(), self.definition().criteria)
-
     def save_review(self, visitor: Visitor, review: Review) -> None:
         visitor.require("user", "score")
         self.reviews.save(review if visitor.is_owner else review.model_copy(update={"reviewer": visitor.name}))
@@ -151,13 +171,24 @@ class ServedAgent:
         revision = digest([saved.at, saved.dashboard.written()] if saved else saved_stamp)
         return Definition(*self._agent_file(agent_stamp), saved, problem, revision)
 
-    def _read_agent_file(self, _stamp: str) -> tuple[AgentFile | None, Dashboard | None, str | None]:
-        file = None
+    def _read_agent_file(self, _stamp: str) -> tuple[AgentFile | None, Dashboard | None, str | None, Scrubber]:
         try:
             file = load_agent(self.file) if self.file else None
-            return file, read_dashboard(file) if file else Dashboard(), None
         except ConfigError as error:
-            return file, None, str(error)
+            return None, None, str(error), Scrubber()
+        if not file:
+            return None, Dashboard(), None, Scrubber()
+        # A `${VARIABLE}` in a note, a link or a preset would otherwise reach the page, and the saved dashboard.
+        masker = Masker()
+        masker.variables(file.variables)
+        masker.data(file.agent.model_dump(exclude={"test_cases"}))
+        scrubber = Scrubber(masker.found)
+        shown_parts = {name: scrubber.scrub(getattr(file.agent, name)) for name in ("params", "presets", "review")}
+        file = replace(file, agent=file.agent.model_copy(update=shown_parts))
+        try:
+            return file, scrubber.scrub(read_dashboard(file)), None, scrubber
+        except ConfigError as error:
+            return file, None, scrubber.text(str(error)), scrubber
 
 
 def _stamp(path: Path | None) -> str:

@@ -20,7 +20,6 @@ from holodeck.server.keys import Keys, Share
 from holodeck.server.replies import json_reply, refusal_json
 from holodeck.server.roles import Visitor
 from holodeck.tiles.block import BadDashboardError
-from holodeck.tiles.names import recorded_names
 
 MOST_BODY_BYTES = 256 * 1024
 _METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
@@ -91,7 +90,7 @@ def get_block(call: Call) -> Any:
 
 
 def get_names(call: Call) -> Any:
-    return recorded_names(call.agent.definition().sound()[0].agent, call.agent.history().runs)
+    return call.agent.definition().names(call.agent.history().runs)
 
 
 def post_dashboard(call: Call) -> Any:

@@ -48,8 +48,11 @@ class _Held(NamedTuple):
 class Guard:
     """Plain ASGI, so that it sees websockets too."""
 
-    def __init__(self, app: ASGIApp, keys: Keys, strangers: ASGIApp, public_url: str) -> None:
-        self._app, self._keys, self._strangers = app, keys, strangers
+    def __init__(
+        self, app: ASGIApp, keys: Keys, strangers: ASGIApp, home: Callable[[str | None], str], public_url: str
+    ) -> None:
+        """`home` gives the page to which `/` leads, from the agent that the address names."""
+        self._app, self._keys, self._strangers, self._home = app, keys, strangers, home
         self._public = urlsplit(public_url)
         # Browsers share cookies between ports, so each project has its own names.
         self._cookies = {role: f"holodeck-{keys.project_id}-{role}" for role in ROLES}
@@ -58,7 +61,6 @@ class Guard:
         if scope["type"] == "lifespan":
             await self._app(scope, receive, send)
             return
-        is_bare_base = scope["path"] == self._public.path
         scope = self._without_base(scope)
         visit, held = HTTPConnection(scope), list[_Held]()
 
@@ -89,7 +91,7 @@ class Guard:
             del headers["origin"]  # It is checked. Behind a proxy, Streamlit would look up this machine's address.
             await self._app(scope, _until_revoked(receive, send, lambda: self._still_has(checked, grant)), send)
         else:
-            reply = self._redirect(visit, grant.viewer_key, is_bare_base) or self._app
+            reply = self._redirect(visit, grant.viewer_key) or self._app
             await reply(scope, receive, send_with_headers)
 
     def _without_base(self, scope: Scope) -> Scope:
@@ -141,12 +143,14 @@ class Guard:
         for role, key in {each.grant.visitor.role: each.key for each in reversed(held) if each.is_in_address}.items():
             headers.append("set-cookie", f"{self._cookies[role]}={key}; {rules}")
 
-    def _redirect(self, visit: HTTPConnection, viewer_key: str, is_bare_base: bool) -> Response | None:
+    def _redirect(self, visit: HTTPConnection, viewer_key: str) -> Response | None:
         """Put a viewer key in the address bar, so that any address can be sent on, and take any other key out."""
         query, path = visit.query_params, visit.scope["path"]
         is_page = visit.scope["method"] == "GET" and "text/html" in visit.headers.get("accept", "")
         is_page &= not path.startswith(("/media/", "/_stcore/", "/api/"))
-        if "login" not in query and not is_bare_base and (not is_page or query.getlist("key") == [viewer_key]):
+        if is_page and path == "/":
+            path = self._home(query.get("agent"))
+        elif "login" not in query and (not is_page or query.getlist("key") == [viewer_key]):
             return None
         kept = [(name, value) for name, value in query.multi_items() if name not in ("login", "key")]
         path = f"{self._public.path}/{quote(path.lstrip('/'))}"  # Two slashes would name another host.
@@ -186,6 +190,8 @@ def _refusal(visit: HTTPConnection, error: RefusalError) -> Response:
 def _is_direct_and_local(visit: HTTPConnection) -> bool:
     """A proxy's visitors arrive from loopback too, and so does a page whose name was pointed at 127.0.0.1."""
     if any(name in _FORWARDING_HEADERS or name.startswith("x-forwarded-") for name in visit.headers):
+        return False
+    if visit.scope.get("http_version") == "1.0":  # No browser speaks it, but nginx does unless told otherwise.
         return False
     try:
         host = urlsplit(f"//{visit.headers.get('host', '')}").hostname or ""

@@ -37,7 +37,8 @@ def dashboard_data(agent: ServedAgent, runs: int | None, days: int | None, filte
         raise RefusalError("choose one of runs and days.")
     _within("runs", runs, 1, MOST_RUNS)
     _within("days", days, 1, MOST_DAYS)
-    (_, block), sources = agent.definition().sound(), agent.sources()
+    state = agent.state()
+    (_, block), sources = state.definition.sound(), state.sources(agent)
     if filters and sources.runs:
         known = list(dict.fromkeys([*block.filters, *(n for run in sources.runs for n in (*run.params, *run.facts))]))
         for name in filters:

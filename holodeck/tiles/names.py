@@ -15,7 +15,7 @@ def recorded_names(agent: Agent, history: Sequence[RunEntry]) -> dict[str, list[
     runs, cases, criteria = history[-MOST_RUNS:], agent.test_cases or [], agent.review or {}
     attempts = [attempt for run in runs[-_MOST_DECODED:] for attempt in run.attempts]
     outputs = {output for attempt in attempts for output in map(tuple, attempt.outputs)}
-    values = {pair for run in runs for pair in run.params.items()} | set((agent.params or {}).items())
+    values = {pair for run in runs for pair in run.params.items()}
     values |= {(f"info.{name}", value) for run in runs for name, value in run.facts.items()}
     metrics = _ordered(name for run in runs for name in run.units) + list(BUILT_IN_METRICS)
     numbered = [name for name, criterion in criteria.items() if not criterion.choices]
@@ -25,7 +25,9 @@ def recorded_names(agent: Agent, history: Sequence[RunEntry]) -> dict[str, list[
         "tests": _ordered([*(case.name for case in cases), *(attempt.case for attempt in attempts)]),
         "sections": _ordered([*(case.section for case in cases), *(attempt.section for attempt in attempts)]),
         "tags": _ordered(tag for tags in (*(c.tags for c in cases), *(a.tags for a in attempts)) for tag in tags or ()),
-        "settings": _ordered(["model", "provider", "prompt_version", *(name for name, _ in values)]),
+        "settings": _ordered(
+            ["model", "provider", "prompt_version", *(agent.params or ()), *(name for name, _ in values)]
+        ),
         "values": _ordered(f"{name}={value}" for name, value in values),
         "metrics": metrics,
         "scores": scores,

@@ -1,11 +1,13 @@
 import json
 import os
+import subprocess
 
 import pytest
 
 from holodeck.folders import cache_folder
 from holodeck.runs import index
 from holodeck.runs.index import RunIndex
+from holodeck.runs.store import read_head
 from tests.support.histories import results, write_run
 
 
@@ -75,7 +77,7 @@ def test_agents_that_share_a_folder_are_told_apart(folder):
 
 def test_a_damaged_cache_costs_only_time(folder):
     RunIndex(folder, "helper").history()
-    (database,) = (cache_folder() / "index").iterdir()
+    (database,) = (cache_folder() / "index").glob("*.sqlite")
     database.write_bytes(b"not a database" * 100)
     assert passes(RunIndex(folder, "helper").history()) == [1, 2]
 
@@ -83,3 +85,27 @@ def test_a_damaged_cache_costs_only_time(folder):
 def test_a_cache_that_cannot_be_made_costs_only_time(folder, own_home):
     (own_home / "cache").write_text("a file in the way")
     assert passes(RunIndex(folder, "helper").history()) == [1, 2]
+
+
+def test_a_cache_filled_for_another_process_spares_it_every_file(folder, monkeypatch):
+    (folder / "cut.json").write_text("{")
+    RunIndex(folder, "helper").fill_cache()
+    read = []
+    monkeypatch.setattr(index, "read_head", lambda path: read.append(path.name) or read_head(path))
+    history = RunIndex(folder, "helper").history()
+    assert (passes(history), read, [file for file, _ in history.skipped]) == ([1, 2], ["cut.json"], ["cut.json"])
+
+
+def test_a_run_that_git_checks_out_shows_as_it_is_on_that_branch(folder):
+    def git(*arguments):
+        subprocess.run(["git", "-c", "user.name=t", "-c", "user.email=t@t.test", *arguments], cwd=folder, check=True)
+
+    runs = RunIndex(folder, "helper")
+    git("init", "-q")
+    for version in ("v1", "v2"):
+        write_run(folder, results("ppp"), hour=2, version=version)
+        git("add", ".")
+        git("commit", "-qm", version)
+        assert runs.history().runs[-1].prompt_version == version
+    git("checkout", "-q", "HEAD~")
+    assert [each.history().runs[-1].prompt_version for each in (runs, RunIndex(folder, "helper"))] == ["v1", "v1"]

@@ -1,25 +1,9 @@
-import asyncio
 import json
-import os
-
-import mcp
 
 from holodeck.server.fitting import MOST_CHARACTERS
 from tests.support.histories import AGENT, results, write_run
-from tests.support.project import HOLODECK
+from tests.support.mcp_client import call_all
 from tests.support.web import API, get
-
-
-def call_all(project, *calls, agents=()):
-    async def session():
-        command = mcp.StdioServerParameters(
-            command=HOLODECK, args=["mcp", *agents], cwd=project.folder, env=dict(os.environ)
-        )
-        async with mcp.Client(command) as client:
-            assert all(tool.annotations.read_only_hint for tool in (await client.list_tools()).tools)
-            return [await client.call_tool(name, arguments) for name, arguments in calls]
-
-    return asyncio.run(session())
 
 
 def test_the_tools_give_the_pages_numbers_and_say_why_the_last_run_regressed(project):

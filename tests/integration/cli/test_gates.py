@@ -64,7 +64,7 @@ def test_every_report_format_at_once_and_again_from_the_saved_run(project, visit
     page = visit((project.folder / "r.html").as_uri(), offline=True)
     page.locator(".hd-case").first.click()
     assert page.locator(".hd-assistant .hd-text").first.inner_text() == shown
-    assert page.locator("img, script, link").count() == 0
+    assert page.locator("img, script, link:not([href^='data:'])").count() == 0
 
     assert project.run("test", "export", *(part for name in names for part in ("-o", f"again/{name}"))).code == 0
     assert [(project.folder / "again" / name).read_bytes() for name in names] == [
