@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import pytest
 
+from tests.support.planted import Planted, plant_secrets
 from tests.support.project import case
-from tests.support.secrets import Planted, plant_secrets
 
 FORMATS = [word for suffix in ("json", "md", "html", "csv", "xml") for word in ("-o", f"report.{suffix}")]
 
