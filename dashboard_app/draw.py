@@ -27,8 +27,12 @@ def asset(name: str) -> str:
 
 
 def markdown_text(text: str) -> str:
-    """For a widget's label, which Streamlit reads as Markdown. A backslash makes any ASCII sign plain."""
-    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", words.one_line(text))
+    """For a widget's label, which Streamlit reads as Markdown.
+
+    A backslash makes any ASCII sign plain. Links, emoji and arrows are found later, so a hidden space parts them.
+    """
+    parted = re.sub(r"(?i)[:@]|www|[-<>~](?=[-=>])", "\\g<0>\u200b", words.one_line(text))
+    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", parted)
 
 
 def offer_reports(agent: ServedAgent, entry: RunEntry) -> None:

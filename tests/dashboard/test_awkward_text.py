@@ -63,7 +63,7 @@ def test_every_page_shows_awkward_text_as_typed(project, visit):
             ):
                 shows(page, selector, [text])
         page.get_by_role("link", name="Compare", exact=True).first.click()
-        shows(page, ".hd-diff span")
+        shows(page, ".hd-diff span", [text for kind, text in SHOWN.items() if kind != "controls"])  # It ends a line.
         shows(page, ".hd-grid td")
         page.get_by_role("link", name="Review", exact=True).click()
         shows(page, ".hd-form legend")
