@@ -3,7 +3,9 @@
 import getpass
 import hashlib
 import os
+import tempfile
 from pathlib import Path
+from typing import IO
 
 import platformdirs
 
@@ -16,6 +18,14 @@ def cache_folder() -> Path:
 def state_folder(project: Path) -> Path:
     """What belongs to one project folder but must stay out of its repository."""
     return platformdirs.user_state_path("holodeck", appauthor=False) / folder_id(project)
+
+
+def scratch_file() -> IO[bytes]:
+    """A file without a name, for a child's output. On a full disk, one that keeps nothing."""
+    try:
+        return tempfile.TemporaryFile("a+b")
+    except OSError:
+        return Path(os.devnull).open("a+b")
 
 
 def folder_id(folder: Path) -> str:

@@ -1,5 +1,6 @@
 """What the options that `holodeck test` and its commands share ask for."""
 
+import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -24,7 +25,7 @@ def execution_of(given: Mapping[str, Any]) -> Execution:
 
 
 def project_of(agent_config: Path) -> Path:
-    return (agent_config if agent_config.is_dir() else agent_config.parent).absolute()
+    return (agent_config if os.path.isdir(agent_config) else agent_config.parent).absolute()  # noqa: PTH112 (never raises)
 
 
 def hide_secrets_at_hand(agent_config: Path) -> None:

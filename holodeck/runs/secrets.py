@@ -44,8 +44,9 @@ _URL_USER = re.compile(r"(?<=://)(?:([^\s/:@]*:)(?!\d+[/?])([^\s@]*(?:@[^\s/@]*)
 _NAMED_VALUE = re.compile(r"(?<![\w.-])([\w.-]+)=([^\s;&#]+)")
 _HEADER_OR_FLAG = re.compile(
     r"""(?<![\w.-])(?:(?P<flag>--[\w-]+) +(?!--)|(?P<name>[\w.-]+)["']?: *(?!//))["']?"""
-    r"""(?:(?i:bearer|basic|token) +)?(?=(?P<value>[^\s"',;{}]+))"""
+    r"""(?:(?i:bearer|basic|token) +)?"""
 )
+_VALUE = re.compile(r"""[^\s"',;{}]+""")
 _PLAIN_WORD = re.compile(r"[A-Za-z][a-z]{,15}\W?")
 """CI puts commit messages in variables, and `token: refreshed` in one is no header."""
 _SCHEME = re.compile(r"(?i)(bearer|basic|token) +(\S+)")
@@ -128,10 +129,12 @@ class Masker:
         """A command line, a list of headers, a connection string or JSON, as one text."""
         text, parts, done = self._named_values(self._urls(text)), [], 0
         for pair in _HEADER_OR_FLAG.finditer(text):
-            is_prose = pair["name"] and pair[0].endswith(f"{pair['name']}: ") and _PLAIN_WORD.fullmatch(pair["value"])
-            if pair.start() >= done and is_secret_name(pair["flag"] or pair["name"]) and not is_prose:
-                parts += [text[done : pair.end()], self._hide(pair["value"])]
-                done = pair.end("value")
+            if pair.start() < done or not is_secret_name(pair["flag"] or pair["name"]):
+                continue
+            value = _VALUE.match(text, pair.end())
+            if value and not (pair[0] == f"{pair['name']}: " and _PLAIN_WORD.fullmatch(value[0])):
+                parts += [text[done : pair.end()], self._hide(value[0])]
+                done = value.end()
         return "".join([*parts, text[done:]])
 
     def _hide(self, value: str) -> str:

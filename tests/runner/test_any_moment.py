@@ -107,6 +107,27 @@ def test_at_no_moment_is_a_file_partial_or_an_answer_lost_or_counted_twice(forks
     assert set(states) == {"early", "midway", "after the end"}
 
 
+def test_an_interruption_ends_a_sweep_even_while_a_run_is_saved(forks, tmp_path):
+    command = "test", "--sweep", "temperature=0,1", *REPORTS
+    forks.finish(whole := forks.start(new_project(tmp_path / "whole"), *command, moment=0))
+    saved = []
+    for moment in range(whole.steps // 3, whole.steps // 2, 12):
+        project = new_project(tmp_path / str(moment))
+        assert forks.run(project, *command, moment=moment, signals=[(0, signal.SIGTERM)]).code == 130
+        saved.append([read_run(path).metadata.complete for path in project.run_files()])
+    assert ([True] in saved, [True, True] in saved) == (True, False)
+
+
+def test_a_killed_rescoring_leaves_no_run_to_resume(forks, tmp_path):
+    forks.run(project := new_project(tmp_path), "test")
+    project.write("checks.py", "import os\ndef fatal(context): os.kill(os.getpid(), 9)")
+    project.agent(
+        *(case(n, n) for n in NAMES), target={"python": "app.py:answer"}, metrics=[{"grader": "checks:fatal"}]
+    )
+    assert (forks.run(project, "test", "rescore").code, bool(litter(project))) == (-signal.SIGKILL, True)
+    assert ("no incomplete run" in forks.run(project, "test", "--resume").err, litter(project)) == (True, [])
+
+
 def test_twenty_runs_at_once_give_twenty_files(forks, tmp_path):
     project = new_project(tmp_path)
     started = [forks.start(project, "test", "--cache", "--label", number, "-o", "report.json") for number in range(20)]

@@ -2,17 +2,15 @@
 
 import asyncio
 import json
-import os
 import secrets
 import subprocess
 import sys
-import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import IO
 
 from holodeck.errors import ConfigError
+from holodeck.folders import scratch_file
 from holodeck.lifeline import kept_by_us
 
 # So that Ctrl+C reaches the runner alone, and the cases in flight do not break first. Elsewhere a session does that.
@@ -26,7 +24,7 @@ async def serve(weights: Path) -> AsyncIterator[tuple[str, str]]:
     # The server watches for our end only once its model has loaded, which can take minutes.
     command = kept_by_us([sys.executable, "-P", "-m", "holodeck.agent.providers.local.server"])
     with (
-        _log_file() as log,
+        scratch_file() as log,
         subprocess.Popen(
             command,
             bufsize=0,
@@ -49,10 +47,3 @@ async def serve(weights: Path) -> AsyncIterator[tuple[str, str]]:
             yield f"{address}/v1", key
         finally:
             child.terminate()
-
-
-def _log_file() -> IO[bytes]:
-    try:
-        return tempfile.TemporaryFile()
-    except OSError:  # A full disk.
-        return Path(os.devnull).open("w+b")
