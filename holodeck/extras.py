@@ -1,18 +1,21 @@
 """Tell the user how to install an optional part."""
 
 import importlib.util
-import json
 import shlex
 import sys
 
 from holodeck.errors import ConfigError
 
-_MODULES = {
+MODULES = {
     "dashboard": ("streamlit", "plotly", "st_pages", "streamlit_extras", "toml"),
     "local": ("xllamacpp", "gguf", "huggingface_hub", "onnxruntime", "tokenizers"),
     "documents": ("pypdf", "openpyxl", "docx", "pptx"),
-    "cloud": ("boto3", "azure", "azure.identity", "azure.storage", "google", "google.auth"),
+    "cloud": ("boto3", "azure", "azure.identity", "azure.storage", "azure.storage.blob", "google", "google.auth"),
 }
+"""What each extra brings. A parent comes before its child, since looking for the child imports it."""
+
+_EMBEDDINGS = "Local embeddings"
+_LOCAL_BRINGS_ONNX = sys.version_info < (3, 15)  # As the marker in pyproject.toml says.
 
 
 class MissingExtraError(ConfigError):
@@ -20,7 +23,13 @@ class MissingExtraError(ConfigError):
 
 
 def require_extra(extra: str, feature: str) -> None:
-    if any(importlib.util.find_spec(module) is None for module in _MODULES[extra]):
+    needed = [module for module in MODULES[extra] if module != "onnxruntime" or feature == _EMBEDDINGS]
+    if feature == _EMBEDDINGS and not _LOCAL_BRINGS_ONNX and _is_missing("onnxruntime"):
+        raise MissingExtraError(
+            f"{feature} need onnxruntime, which the extra `local` brings only up to Python 3.14.\n"
+            "Install HoloDeck under Python 3.14, or set 'embedding_provider' to a service."
+        )
+    if any(map(_is_missing, needed)):
         raise MissingExtraError(
             f"{feature} not installed. Install the optional extra:\n"
             f"  uv add 'holodeck-ai[{extra}]'   # or: pip install 'holodeck-ai[{extra}]'\n"
@@ -29,18 +38,20 @@ def require_extra(extra: str, feature: str) -> None:
         )
 
 
+def _is_missing(module: str) -> bool:
+    return importlib.util.find_spec(module) is None
+
+
 def _install_command(extra: str) -> str:
-    """The command that adds an extra from wherever this copy was installed from (PEP 610)."""
+    """The command that adds an extra to this copy, and does not swap it for another.
+
+    The installed version meets the requirement, so only its dependencies are fetched. That works however the copy was
+    installed, even when its wheel or clone is gone.
+    """
     from importlib.metadata import distribution
 
     installed = distribution("holodeck-ai")
-    origin = json.loads(installed.read_text("direct_url.json") or "{}")
     requirement = f"holodeck-ai[{extra}]=={installed.version}"
-    if vcs := origin.get("vcs_info"):
-        requirement = f"holodeck-ai[{extra}] @ {vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"
-    elif origin:
-        requirement = f"holodeck-ai[{extra}] @ {origin['url']}"
-    editable = ["-e"] if origin.get("dir_info", {}).get("editable") else []
     if (installed.read_text("INSTALLER") or "").strip() == "uv":
-        return shlex.join(["uv", "pip", "install", "--python", sys.executable, *editable, requirement])
-    return shlex.join([sys.executable, "-m", "pip", "install", *editable, requirement])
+        return shlex.join(["uv", "pip", "install", "--python", sys.executable, requirement])
+    return shlex.join([sys.executable, "-m", "pip", "install", requirement])

@@ -9,6 +9,7 @@ import psutil
 import pytest
 from click.testing import CliRunner
 
+from holodeck import __version__
 from holodeck.cli.main import main
 from tests.support.project import free_port, wait_until
 
@@ -26,7 +27,7 @@ def test_without_the_extra_there_is_a_hint_and_exit_2(project, monkeypatch):
         "Dashboard not installed. Install the optional extra:",
         "  uv add 'holodeck-ai[dashboard]'   # or: pip install 'holodeck-ai[dashboard]'",
     ]
-    assert "holodeck-ai[dashboard] @ file://" in lines[-1]
+    assert f"holodeck-ai[dashboard]=={__version__}" in lines[-1]
 
 
 def test_the_child_gets_the_documented_arguments_and_its_exit_code_is_ours(project):
