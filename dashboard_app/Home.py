@@ -8,14 +8,14 @@ import streamlit as st
 from st_pages import get_nav_from_toml
 
 from dashboard_app import address, facets, loader
+from dashboard_app.draft import drafts
 from dashboard_app.draw import show, show_empty
 from dashboard_app.frame import OVERVIEW, draw_agent_picker, draw_frame
-from dashboard_app.scene import Scene
+from dashboard_app.scene import Scene, current_visitor
 from holodeck.analysis.facets import Facets, FacetValues, facet_values
 from holodeck.reports import words
 from holodeck.reports.html.tags import Html, chip, heading, link, muted, notice, tag, with_code
-from holodeck.runs.index import History
-from holodeck.server.agents import ServedAgent
+from holodeck.server.agents import ServedAgent, State
 
 REFRESH_SECONDS = 2
 _MOST_SKIPPED = 20
@@ -65,7 +65,7 @@ def _draw_agent(agent: ServedAgent, page: st.Page, agents: Sequence[ServedAgent]
             show(heading("Filter runs"))
             facets.draw_facets(chosen, offered, history.runs, page.title)
     with st.container():  # Always there, so that a notice coming or going does not redraw the page below it.
-        show(_notices(history, chosen, offered), _active_filters(chosen, len(runs), len(history.runs), page.title))
+        show(_notices(state, chosen, offered), _active_filters(chosen, len(runs), len(history.runs), page.title))
     if history.runs or "run" in st.query_params or "preset" in st.query_params:
         st.session_state["scene"] = Scene(agent, state, runs)
         with st.container(key=f"page-{page.title}"):
@@ -78,11 +78,19 @@ def _draw_agent(agent: ServedAgent, page: st.Page, agents: Sequence[ServedAgent]
 
 @st.fragment(run_every=REFRESH_SECONDS)
 def _watch(agents: Sequence[ServedAgent], drawn: object) -> None:
-    if [agent.state(REFRESH_SECONDS / 2) for agent in agents] != drawn:
+    if (key := current_visitor().viewer_key) and key != st.query_params.get("key"):  # It has been rotated.
+        st.query_params["key"] = key
+    is_typing = any(draft.open for draft in drafts().values())
+    if not is_typing and [agent.state(REFRESH_SECONDS / 2) for agent in agents] != drawn:
         st.rerun()
 
 
-def _notices(history: History, chosen: Facets, offered: FacetValues) -> Iterator[Html]:
+def _notices(state: State, chosen: Facets, offered: FacetValues) -> Iterator[Html]:
+    history = state.history
+    for name, meant in state.definition.misspelled_outputs(history.runs).items():
+        yield notice(
+            f"share.outputs names “{name}”, which no run has, so strangers still see “{meant}”.", kind="warning"
+        )
     for problem in (*facets.unreadable(), *facets.gone(chosen, offered)):
         yield notice(problem, kind="warning")
     if skipped := history.skipped:

@@ -5,20 +5,42 @@ const EDGE_PX = 60;
 export default function ({ data, parentElement, setStateValue, setTriggerValue }) {
   const holder = parentElement.querySelector("[data-holder]") ?? parentElement.appendChild(document.createElement("div"));
   holder.dataset.holder = "";
-  if (holder.version !== data.version) {
-    holder.version = data.version;
-    holder.innerHTML = data.html;
-  }
   const groups = () => [...holder.querySelectorAll(".hd-group")];
   const tilesIn = (within) => [...within.querySelectorAll(".hd-tile")];
   const gridOf = (group) => group.querySelector(".hd-tiles");
   const send = () => {
+    holder.isChanged = true;
     const layout = groups().map((group) => ({
       title: group.querySelector("input").value,
       tiles: tilesIn(group).map((tile) => ({ id: tile.dataset.id, width: tile.dataset.width ?? null })),
     }));
-    setStateValue("layout", { version: data.version, groups: layout });
+    setStateValue("layout", { draft: data.draft, seen: [...holder.seen], groups: layout });
   };
+  const redraw = () => {
+    const fresh = Object.assign(document.createElement("div"), { innerHTML: data.html });
+    const isNew = holder.draft !== data.draft;
+    if (isNew) holder.replaceChildren(...fresh.cloneNode(true).children), (holder.seen = new Set());
+    // Only the tiles' contents come from the server. The order, the titles and the focus stay as they are here.
+    [...fresh.querySelectorAll(".hd-group")].forEach((group, at) => {
+      for (const tile of tilesIn(group)) {
+        const old = tilesIn(holder).find((each) => each.dataset.id === tile.dataset.id);
+        const action = old?.contains(document.activeElement) && document.activeElement.dataset.do;
+        if (old?.dataset.width) resize(tile, old.dataset.width);
+        if (old) old.replaceWith(tile);
+        else if (!holder.seen.has(tile.dataset.id)) gridOf(groups()[at] ?? groups().at(-1)).append(tile);
+        holder.seen.add(tile.dataset.id);
+        if (action) tile.querySelector(`[data-do=${action}]`)?.focus();
+        if (!isNew && tile.dataset.id === data.edited) setTimeout(() => tile.querySelector("[data-do=edit]")?.focus(), 200);
+      }
+    });
+    Object.assign(holder, { draft: data.draft, version: data.version });
+  };
+  const resize = (tile, width) => {
+    tile.className = `hd-tile hd-span-${(tile.dataset.width = width)}`;
+    tile.querySelector("select").value = width;
+  };
+  if (holder.draft !== data.draft || holder.version !== data.version) redraw();
+  window.onbeforeunload = (event) => void (holder.isConnected && (data.version || holder.isChanged) && event.preventDefault());
   const moved = (tile) => {
     const group = tile.closest(".hd-group");
     const place = `${tilesIn(group).indexOf(tile) + 1} of ${tilesIn(group).length}`;
@@ -33,7 +55,10 @@ export default function ({ data, parentElement, setStateValue, setTriggerValue }
     const at = groups().indexOf(group);
     const neighbour = groups()[at - 1] ?? groups()[at + 1];
     if (action === "add" || action === "edit") return setTriggerValue("open", { group: at, tile: tile?.dataset.id ?? null });
-    if (action === "remove") tile.remove(), group.querySelector("[data-do=add]").focus();
+    if (action === "group") {
+      target.parentElement.before(holder.querySelector("template").content.cloneNode(true));
+      groups().at(-1).querySelector("input").focus();
+    } else if (action === "remove") tile.remove(), group.querySelector("[data-do=add]").focus();
     else if (action === "up") groups()[at - 1]?.before(group), target.focus();
     else if (action === "down") groups()[at + 1]?.after(group), target.focus();
     else if (action !== "ungroup") return;
@@ -44,9 +69,10 @@ export default function ({ data, parentElement, setStateValue, setTriggerValue }
 
   holder.onchange = ({ target }) => {
     const tile = target.closest(".hd-tile");
-    if (tile) tile.className = `hd-tile hd-span-${(tile.dataset.width = target.value)}`;
+    if (tile) resize(tile, target.value);
     send();
   };
+  holder.oninput = () => (clearTimeout(holder.pause), (holder.pause = setTimeout(send, 300)));
 
   holder.onkeydown = (event) => {
     const step = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 }[event.key];

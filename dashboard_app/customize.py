@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from dashboard_app.draft import Draft
+from dashboard_app.draft import Draft, drafts
 from dashboard_app.draw import asset, show
 from dashboard_app.scene import Scene
 from dashboard_app.tile_form import Names, draw_tile_form
@@ -23,22 +23,17 @@ from holodeck.tiles.board import View, board
 from holodeck.tiles.scope import MOST_RUNS
 
 
-def _drafts() -> dict[str, Draft]:
-    drafts: dict[str, Draft] = st.session_state.setdefault("drafts", {})
-    return drafts
-
-
 def _close(scene: Scene) -> None:
-    _drafts().pop(scene.agent.id, None)
+    drafts().pop(scene.agent.id, None)
 
 
 def draft_of(scene: Scene) -> Draft | None:
-    return _drafts().get(scene.agent.id) if scene.visitor.may("user") else None
+    return drafts().get(scene.agent.id) if scene.visitor.may("user") else None
 
 
 def offer_customize(scene: Scene, dashboard: Dashboard) -> None:
     def start() -> None:
-        _drafts()[scene.agent.id] = Draft.of(dashboard, scene.definition.revision)
+        drafts()[scene.agent.id] = Draft.of(dashboard, scene.definition.revision)
 
     if scene.visitor.may("user") and scene.definition.file:
         st.button("Customize", icon=":material/tune:", on_click=start)
@@ -51,7 +46,8 @@ def draw_origin(scene: Scene) -> None:
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         if saved:
-            said = muted(f"Changed on the page by {saved.by}, {words.when(moment(saved.at))} UTC.")
+            behind = " The agent's own block has been edited since, and that is not shown here." * saved.is_behind
+            said = muted(f"Changed on the page by {saved.by}, {words.when(moment(saved.at))} UTC.{behind}")
             show(tag("p", "hd-chips", said, _yaml_button(saved.dashboard)))
         else:
             show(notice(f"The saved dashboard cannot be read, so this is the agent's own. {problem}", kind="warning"))
@@ -76,28 +72,30 @@ def _yaml_button(dashboard: Dashboard) -> Html:
 
 def draw_editor(scene: Scene, draft: Draft) -> None:
     names = scene.definition.names(scene.all_runs)
-    with st.container(key="customize-bar", horizontal=True, vertical_alignment="bottom"):
-        _draw_settings(scene, draft, names)
-        try:
-            dashboard = dashboard_of(draft.block(), scene.definition.presets)
-        except ConfigError as error:
-            dashboard, draft.problem = None, str(error)
-        st.button("Save", type="primary", on_click=_save, args=(scene, draft, draft.revision))
-        st.button("Cancel", on_click=_close, args=(scene,))
-        if dashboard:
-            show(tag("p", "hd-large-buttons", _yaml_button(dashboard)))
-    with st.container(key="customize-notes"):
-        show(draft.problem and notice(with_code(draft.problem), kind="error"))
-        if draft.is_outdated:
-            st.button("Replace theirs with mine", on_click=_save, args=(scene, draft, scene.definition.revision))
-        if not scene.visitor.may("admin"):
-            show(muted("Strangers see the public tiles, so only an admin can change those, or the range."))
+    with st.container(key="customize-bar"):
+        _draw_bar(scene, draft, names)
     _draw_grid(scene, draft)
-    st.button("Add a group", icon=":material/add:", on_click=draft.add_group)
     if draft.open:
         title = "Add a tile" if draft.open[1] is None else "Edit the tile"
         dialog = st.dialog(title, width="medium", on_dismiss=partial(setattr, draft, "open", None))
         dialog(_draw_form)(scene, draft, names, *draft.open)
+
+
+def _draw_bar(scene: Scene, draft: Draft, names: Names) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        _draw_settings(scene, draft, names)
+        st.button("Save", type="primary", on_click=_save, args=(scene, draft, draft.revision))
+        st.button("Cancel", on_click=_close, args=(scene,))
+        try:
+            show(tag("p", "hd-large-buttons", _yaml_button(dashboard_of(draft.block(), scene.definition.presets))))
+        except ConfigError as error:
+            draft.problem = str(error)
+    show(draft.problem and notice(with_code(draft.problem), kind="error"))
+    if draft.conflict:
+        show(notice(draft.conflict[0], kind="error"))
+        st.button("Replace theirs with mine", on_click=_save, args=(scene, draft, draft.conflict[1]))
+    if not scene.visitor.may("admin"):
+        show(muted("Strangers see the public tiles, so only an admin can change those, or the range."))
 
 
 def _draw_settings(scene: Scene, draft: Draft, names: Names) -> None:
@@ -106,11 +104,13 @@ def _draw_settings(scene: Scene, draft: Draft, names: Names) -> None:
     tie = partial(_tied, draft)
     size, most = before.get(unit, DEFAULT_RUNS), MOST_DAYS if unit == "days" else MOST_RUNS
 
-    def set_range(name: str, size: int) -> dict[str, Any]:
+    def set_range(name: str, size: int | None) -> dict[str, Any]:
+        if size is None:
+            return before
         return {"filters": before.get("filters", []), name: min(size, MOST_DAYS if name == "days" else MOST_RUNS)}
 
     st.number_input(
-        "Read the last", 1, most, width=130, disabled=is_fixed, **tie("size", size, partial(set_range, unit))
+        "Read the last", 1, most, None, width=130, disabled=is_fixed, **tie("size", size, partial(set_range, unit))
     )
     tied = tie("unit", unit, lambda name: set_range(name, size))
     st.segmented_control("Unit", ["runs", "days"], required=True, label_visibility="hidden", disabled=is_fixed, **tied)
@@ -139,8 +139,8 @@ def _tied(draft: Draft, name: str, value: Any, settings_with: Callable[[Any], di
 
 
 def _take_layout(draft: Draft) -> None:
-    if (sent := st.session_state.get("customize-grid", {}).get("layout")) and sent["version"] == draft.version:
-        draft.arrange(sent["groups"])
+    if sent := st.session_state.get("customize-grid", {}).get("layout"):
+        draft.arrange(sent)
 
 
 def _draw_grid(scene: Scene, draft: Draft) -> None:
@@ -150,9 +150,10 @@ def _draw_grid(scene: Scene, draft: Draft) -> None:
             draft.open = sent["group"], sent["tile"]
             st.session_state["tile-form"] = st.session_state.get("tile-form", 0) + 1
 
-    drawn = st.session_state.get("customize-drawn")
-    if not drawn or drawn["version"] != draft.version or "customize-grid" not in st.session_state:
-        drawn = st.session_state["customize-drawn"] = {"version": draft.version, "html": _grid(scene, draft)}
+    about = {"draft": draft.id, "version": draft.version, "edited": draft.last_edited}
+    drawn = st.session_state.get("customize-drawn", {})
+    if not drawn.items() >= about.items() or "customize-grid" not in st.session_state:
+        drawn = st.session_state["customize-drawn"] = about | {"html": _grid(scene, draft)}
     editor = st.components.v2.component("holodeck_grid", js=asset("customize.js"), isolate_styles=False)
     editor(key="customize-grid", data=drawn, on_layout_change=partial(_take_layout, draft), on_open_change=on_open)
 
@@ -198,8 +199,11 @@ def _save(scene: Scene, draft: Draft, revision: str) -> None:
     try:
         save_dashboard(scene.agent, scene.visitor, draft.block(), revision)
     except ConfigError as error:
-        draft.problem = f"Not saved. {error} Your changes are still here."
-        draft.is_outdated = isinstance(error, ConflictError)
+        message = f"Not saved. {error} Your changes are still here."
+        if isinstance(error, ConflictError):
+            draft.conflict = message, scene.agent.definition().revision
+        else:
+            draft.problem = message
     else:
         _close(scene)
         st.toast("Saved for everyone")

@@ -1,8 +1,11 @@
 """A dashboard while someone is changing it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, Self
+
+import streamlit as st
 
 from holodeck.tiles.block import Dashboard
 
@@ -19,12 +22,15 @@ class Draft:
     """By an id that lasts through moves."""
     groups: list[tuple[str, list[str]]] = field(default_factory=list)
     """Each one's title and tile ids."""
-    version: int = field(default_factory=lambda: next(_numbers))
-    """Changes when the grid must be drawn again. The browser's own moves leave it as it is."""
+    id: int = field(default_factory=lambda: next(_numbers))
+    version: int = 0
+    """Changes when the tiles must be drawn again. The browser's own moves leave it as it is."""
+    last_edited: str | None = None
     open: tuple[int, str | None] | None = None
     """The group and id of the tile whose form is open. A new tile has no id yet."""
     problem: str | None = None
-    is_outdated: bool = False
+    conflict: tuple[str, str] | None = None
+    """Why a save was refused, and the revision that it would have replaced."""
 
     @classmethod
     def of(cls, dashboard: Dashboard, revision: str) -> Self:
@@ -34,6 +40,7 @@ class Draft:
             draft.groups.append((group.get("title", ""), []))
             for tile in group["tiles"]:
                 draft.put(number, None, tile)
+        draft.version, draft.last_edited = 0, None
         return draft
 
     def block(self) -> dict[str, Any]:
@@ -46,18 +53,25 @@ class Draft:
         if tile_id is None:
             self.groups[group][1].append(tile_id := f"tile-{next(_numbers)}")
         self.tiles[tile_id] = tile
-        self.redraw()
+        self.redraw(tile_id)
 
-    def add_group(self) -> None:
-        self.groups.append(("", []))
-        self.redraw()
+    def redraw(self, edited: str | None = None) -> None:
+        self.version, self.last_edited, self.problem = self.version + 1, edited, None
 
-    def redraw(self) -> None:
-        self.version, self.problem = next(_numbers), None
-
-    def arrange(self, layout: list[dict[str, Any]]) -> None:
-        """Take the browser's order, titles and widths. A tile that it leaves out is removed."""
-        self.groups = [(str(group["title"]), [tile["id"] for tile in group["tiles"]]) for group in layout]
-        for tile in (tile for group in layout for tile in group["tiles"] if tile["width"]):
+    def arrange(self, layout: Mapping[str, Any]) -> None:
+        """Take the browser's order, titles and widths. A tile that it has seen and leaves out is removed."""
+        if layout["draft"] != self.id:
+            return
+        unseen = [(at, each) for at, (_, ids) in enumerate(self.groups) for each in ids if each not in layout["seen"]]
+        self.groups = [(str(group["title"]), [tile["id"] for tile in group["tiles"]]) for group in layout["groups"]]
+        for at, tile_id in unseen:
+            self.groups[min(at, len(self.groups) - 1)][1].append(tile_id)
+        for tile in (tile for group in layout["groups"] for tile in group["tiles"] if tile["width"]):
             self.tiles[tile["id"]]["width"] = int(tile["width"])
         self.problem = None
+
+
+def drafts() -> dict[str, Draft]:
+    """This visitor's, by agent."""
+    found: dict[str, Draft] = st.session_state.setdefault("drafts", {})
+    return found

@@ -47,8 +47,12 @@ class Scene:
 
     @property
     def visitor(self) -> Visitor:
-        """Read anew each time: a page that reconnects may hold a weaker key than the one it was drawn with."""
-        return Visitor.of(st.context.headers) if loader.is_guarded() else Visitor("admin", user_name(), is_owner=True)
+        return current_visitor()
+
+
+def current_visitor() -> Visitor:
+    """Read anew each time: a page that reconnects may hold a weaker key than the one it was drawn with."""
+    return Visitor.of(st.context.headers) if loader.is_guarded() else Visitor("admin", user_name(), is_owner=True)
 
 
 def current_scene() -> Scene:

@@ -12,6 +12,7 @@ from starlette.middleware import Middleware
 
 from dashboard_app import loader
 from dashboard_app.Home import main
+from dashboard_app.preloading import Preloading
 from holodeck import GC_THRESHOLDS
 from holodeck.lifeline import exit_when_parent_is_gone
 from holodeck.server import environment
@@ -39,4 +40,9 @@ guard = Middleware(
     Guard, keys=keys, strangers=strangers, home=loader.home_page, public_url=os.environ[environment.PUBLIC_URL]
 )
 # A callable, not a file: given a file, Streamlit would run a page in pages/ on its own for a first deep link.
-app = st.App(main, routes=api_routes(agents, keys, loader.team_url()), middleware=[guard], lifespan=lifespan)
+app = st.App(
+    main,
+    routes=api_routes(agents, keys, loader.team_url()),
+    middleware=[guard, Middleware(Preloading)],
+    lifespan=lifespan,
+)

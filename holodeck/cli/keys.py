@@ -116,10 +116,16 @@ def rotate(agent_configs: tuple[Path, ...]) -> None:
     from holodeck.cli.output import say
 
     (store := _keys_of(agent_configs)).rotate()
-    say([f"Team link: {_team_url(store)}/?key={store.read().viewer_key}", "Links with the old key have ended."])
+    say(
+        [
+            f"Team link: {_team_url(store)}/?key={store.read().viewer_key}",
+            f"The old team link of {store.project} has ended.",
+        ]
+    )
 
 
 def _keys_of(agent_configs: tuple[Path, ...]) -> "Keys":
+    from holodeck.cli.output import say
     from holodeck.config.loader import no_such_file
     from holodeck.errors import ConfigError
     from holodeck.server.keys import Keys, project_of
@@ -127,7 +133,12 @@ def _keys_of(agent_configs: tuple[Path, ...]) -> "Keys":
     if missing := next((path for path in agent_configs if not path.exists()), None):
         raise ConfigError(no_such_file(missing))
     store = Keys(project_of([path if path.is_dir() else path.parent for path in agent_configs or [Path()]]))
-    # Keys of a folder that no dashboard serves would open nothing, and revoking one there would end nothing.
+    # The keys of a folder that no dashboard serves would open nothing, and rotating them would end nothing.
+    wider = [other for other in map(Keys, store.project.parents) if other.has_served(store.project)]
+    if wider and not (store.is_used and store.read().team_url):
+        store, *wider = wider
+    for other in wider:
+        say(f"This agent was also served with others. Those links have the keys of {other.project}.", err=True)
     has_agents = any(Path().glob("*.y*ml")) or len(list(Path().glob("*/agent.yaml"))) > 1
     if not (agent_configs or has_agents or store.is_used):
         raise ConfigError("there is no agent file in this folder. Go to the agent's folder, or name it with --agent.")

@@ -62,9 +62,10 @@ def launch(agent_files: Sequence[Path], listener: Listener, *, open_browser: boo
     first, *others = agents = list(open_agents(agent_files).values())
     if not can_launch(listener):
         return exits.EXECUTION
-    project, login = project_of([agent.results.parent.parent for agent in agents]), new_key()
+    folders = [agent.results.parent.parent for agent in agents]
+    project, login = project_of(folders), new_key()
     keys = Keys(project)
-    keys.remember_address(listener.team_url)
+    keys.remember_launch(listener.team_url, folders)
     variables = {
         environment.RESULTS_DIR: str(first.results),
         environment.AGENT_NAME: first.id,

@@ -13,6 +13,7 @@ from holodeck.analysis.reviewing import Criteria
 from holodeck.analysis.series import current
 from holodeck.config.document import shown
 from holodeck.config.loader import AgentFile, load_agent
+from holodeck.config.problems import nearest
 from holodeck.errors import ConfigError
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.files import files_folder, recorded_file
@@ -44,11 +45,11 @@ class Definition:
     saved: Saved | None
     saved_problem: str | None
     revision: str
-    """Changes with each save, so that one over a newer one can be refused."""
+    """Changes with each save and each edit of the agent's block, so that a save over either can be refused."""
 
     @property
     def dashboard(self) -> Dashboard | None:
-        return self.saved.dashboard if self.saved and self.own else self.own
+        return self.saved.dashboard if self.saved else self.own
 
     @property
     def has_tiles(self) -> bool:
@@ -65,6 +66,16 @@ class Definition:
 
     def names(self, runs: Sequence[RunEntry]) -> dict[str, list[str]]:
         return self.scrubber.scrub(recorded_names(self.file.agent, runs)) if self.file else {}
+
+    def misspelled_outputs(self, runs: Sequence[RunEntry]) -> dict[str, str]:
+        """Names under `share.outputs` that withhold nothing, each with a recorded one that is close to it."""
+        if not (self.file and self.file.agent.share and (wanted := self.file.agent.share.outputs)):
+            return {}
+        names = self.names(runs)
+        close = {name: nearest(name, [*names["outputs"], *names["shots"]], 0.8) for name in wanted}
+        return {
+            name: other for name, other in close.items() if other and other.casefold() not in map(str.casefold, wanted)
+        }
 
     def sound(self) -> tuple[AgentFile, Dashboard]:
         """For whoever must not go on with a guess."""
@@ -163,13 +174,14 @@ class ServedAgent:
         return self._definition(_stamp(self.file), _stamp(self.saved_file))
 
     def _read_definition(self, agent_stamp: str, saved_stamp: str) -> Definition:
-        saved, problem = None, None
+        file, own, problem, scrubber = self._agent_file(agent_stamp)
+        saved, saved_problem = None, None
         try:
-            saved = read_saved(self.saved_file) if saved_stamp else None
+            saved = read_saved(self.saved_file, own) if saved_stamp and own else None
         except ConfigError as error:
-            problem = f"{error} Mend or delete {shown(self.saved_file)}."
-        revision = digest([saved.at, saved.dashboard.written()] if saved else saved_stamp)
-        return Definition(*self._agent_file(agent_stamp), saved, problem, revision)
+            saved_problem = f"{error} Mend or delete {shown(self.saved_file)}."
+        revision = digest([own and own.written(), [saved.at, saved.dashboard.written()] if saved else saved_stamp])
+        return Definition(file, own, problem, scrubber, saved, saved_problem, revision)
 
     def _read_agent_file(self, _stamp: str) -> tuple[AgentFile | None, Dashboard | None, str | None, Scrubber]:
         try:

@@ -21,7 +21,7 @@ def save_dashboard(agent: ServedAgent, visitor: Visitor, block: Any, revision: s
     with _changing(agent, visitor, revision) as definition:
         dashboard = dashboard_of(block, definition.presets)
         _guard_public_tiles(visitor, definition, dashboard)
-        write_saved(agent.saved_file, dashboard, visitor.name)
+        write_saved(agent.saved_file, dashboard, visitor.name, definition.own or Dashboard())
 
 
 def drop_dashboard(agent: ServedAgent, visitor: Visitor, revision: str | None) -> None:
@@ -39,8 +39,8 @@ def _changing(agent: ServedAgent, visitor: Visitor, revision: str | None) -> Ite
             raise UnavailableError(definition.problem)
         if revision not in (None, definition.revision):
             saved = definition.saved
-            what = f"{saved.by} saved another version at {words.when(moment(saved.at))} UTC" if saved else None
-            raise ConflictError(f"{what or 'The saved dashboard was dropped or changed'}, after you opened this one.")
+            last = f" {saved.by} saved last, at {words.when(moment(saved.at))} UTC." if saved else ""
+            raise ConflictError(f"The dashboard or the agent's block was changed after you opened it.{last}")
         try:
             yield definition
         except OSError as error:

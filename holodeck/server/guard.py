@@ -13,7 +13,7 @@ from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from holodeck.server.errors import ForbiddenError, RefusalError, UnauthorizedError, UnavailableError
-from holodeck.server.keys import Grant, Keys
+from holodeck.server.keys import Keys
 from holodeck.server.replies import refusal_json, refusal_page
 from holodeck.server.roles import ROLES, VISITOR_HEADER, Visitor
 
@@ -41,7 +41,7 @@ _ASK = (
 
 class _Held(NamedTuple):
     key: str
-    grant: Grant
+    visitor: Visitor
     is_in_address: bool
 
 
@@ -76,7 +76,7 @@ class Guard:
                 await self._strangers(scope, receive, send_with_headers)
                 return
             held += self._held(visit)
-            grant = self._strongest(visit, held)
+            visitor = self._strongest(visit, held)
         except RefusalError as error:
             if scope["type"] == "websocket":
                 await send({"type": "websocket.close", "code": 1008})
@@ -85,13 +85,13 @@ class Guard:
             return
 
         headers = MutableHeaders(scope=scope)
-        headers[VISITOR_HEADER] = grant.visitor.header()  # Replaces any that the visitor sent.
+        headers[VISITOR_HEADER] = visitor.header()  # Replaces any that the visitor sent.
         if scope["type"] == "websocket":
             checked = HTTPConnection({**scope, "headers": list(scope["headers"])})
             del headers["origin"]  # It is checked. Behind a proxy, Streamlit would look up this machine's address.
-            await self._app(scope, _until_revoked(receive, send, lambda: self._still_has(checked, grant)), send)
+            await self._app(scope, _until_revoked(receive, send, lambda: self._still_has(checked, visitor)), send)
         else:
-            reply = self._redirect(visit, grant.viewer_key) or self._app
+            reply = self._redirect(visit, visitor.viewer_key) or self._app
             await reply(scope, receive, send_with_headers)
 
     def _without_base(self, scope: Scope) -> Scope:
@@ -114,23 +114,23 @@ class Guard:
         """The valid keys. A program's own key stands alone, so that it learns when that is revoked."""
         scheme, _, token = visit.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer" and _is_api(visit):
-            if not (grant := self._keys.grant(token.strip())):
+            if not (visitor := self._keys.visitor(token.strip())):
                 raise UnauthorizedError("This key is unknown here, or has been revoked.")
-            return [_Held(token, grant, is_in_address=False)]
+            return [_Held(token, visitor, is_in_address=False)]
         shown = [(visit.query_params.get(name), True) for name in ("login", "key")]
         shown += [(visit.cookies.get(name), False) for name in self._cookies.values()]
-        return [_Held(key, grant, is_new) for key, is_new in shown if key and (grant := self._keys.grant(key))]
+        return [_Held(key, visitor, is_new) for key, is_new in shown if key and (visitor := self._keys.visitor(key))]
 
-    def _strongest(self, visit: HTTPConnection, held: list[_Held]) -> Grant:
+    def _strongest(self, visit: HTTPConnection, held: list[_Held]) -> Visitor:
         if held:
-            return max((each.grant for each in held), key=lambda grant: ROLES.index(grant.visitor.role))
+            return max((each.visitor for each in held), key=lambda visitor: ROLES.index(visitor.role))
         if not self._public.netloc and _is_direct_and_local(visit):
-            return Grant(Visitor(has_key=False), self._keys.read().viewer_key)
+            return Visitor(has_key=False, viewer_key=self._keys.read().viewer_key)
         raise UnauthorizedError("Send a key, as `Authorization: Bearer KEY`." if _is_api(visit) else _ASK)
 
-    def _still_has(self, visit: HTTPConnection, grant: Grant) -> bool:
+    def _still_has(self, visit: HTTPConnection, visitor: Visitor) -> bool:
         with suppress(RefusalError):
-            return self._strongest(visit, self._held(visit)).visitor == grant.visitor
+            return self._strongest(visit, self._held(visit)) == visitor
         return False
 
     def _add_headers(self, headers: MutableHeaders, visit: HTTPConnection, held: list[_Held]) -> None:
@@ -140,7 +140,7 @@ class Guard:
         headers["cache-control"] = headers.get("cache-control", "private").replace("public", "private")
         secure = "; Secure" if self._public.scheme == "https" and not _is_direct_and_local(visit) else ""
         rules = f"Path={self._public.path}/; Max-Age={_COOKIE_SECONDS}; HttpOnly; SameSite=Lax{secure}"
-        for role, key in {each.grant.visitor.role: each.key for each in reversed(held) if each.is_in_address}.items():
+        for role, key in {each.visitor.role: each.key for each in reversed(held) if each.is_in_address}.items():
             headers.append("set-cookie", f"{self._cookies[role]}={key}; {rules}")
 
     def _redirect(self, visit: HTTPConnection, viewer_key: str) -> Response | None:

@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import NamedTuple
 
 import portalocker
 from pydantic import AwareDatetime, Field, ValidationError
@@ -73,11 +72,8 @@ class KeyFile(Record):
     shares: list[Share] = Field(default_factory=list)
     team_url: str | None = None
     """Where the dashboard was last served, for the links that `holodeck keys` prints."""
-
-
-class Grant(NamedTuple):
-    visitor: Visitor
-    viewer_key: str
+    served: list[str] = Field(default_factory=list)
+    """The ids of the agents' folders that these keys have opened."""
 
 
 class Keys:
@@ -85,7 +81,7 @@ class Keys:
 
     def __init__(self, project: Path, login: str | None = None) -> None:
         """`login` signs in the owner as admin, for one launch."""
-        self.project_id, self._login = folder_id(project), login
+        self.project, self.project_id, self._login = project, folder_id(project), login
         self._path = state_folder(project) / "keys.json"
         self._lock = threading.Lock()
         self._last: tuple[str, KeyFile] | None = None
@@ -104,18 +100,18 @@ class Keys:
                 last = self._last = stamp, KeyFile.model_validate_json(self._path.read_bytes())
             return last[1]
 
-    def grant(self, key: str) -> Grant | None:
+    def visitor(self, key: str) -> Visitor | None:
         file = self.read()
         if self._login and _is_same(key, self._login):
-            return Grant(Visitor("admin", user_name(), is_owner=True), file.viewer_key)
+            return Visitor("admin", user_name(), is_owner=True, viewer_key=file.viewer_key)
         if _is_same(key, file.viewer_key):
-            return Grant(Visitor(), file.viewer_key)
+            return Visitor(viewer_key=key)
         hashed = _sha256(key)
         for person in file.people:
             if _is_same(hashed, person.key_sha256):
-                return Grant(Visitor(person.role, person.name), person.viewer_key)
+                return Visitor(person.role, person.name, viewer_key=person.viewer_key)
             if _is_same(key, person.viewer_key):
-                return Grant(Visitor(), person.viewer_key)
+                return Visitor(viewer_key=key)
         return None
 
     def add(self, name: str, role: Role) -> str:
@@ -141,10 +137,14 @@ class Keys:
         with self._changing() as file:
             file.viewer_key = new_key()
 
-    def remember_address(self, team_url: str) -> None:
-        if self.read().team_url != team_url:
+    def remember_launch(self, team_url: str, folders: Sequence[Path]) -> None:
+        served = sorted({*self.read().served, *map(folder_id, folders)})
+        if (self.read().team_url, self.read().served) != (team_url, served):
             with self._changing() as file:
-                file.team_url = team_url
+                file.team_url, file.served = team_url, served
+
+    def has_served(self, folder: Path) -> bool:
+        return self._path.exists() and folder_id(folder) in self.read().served
 
     def share(self, visitor: Visitor, agent: str, run: str, days: float | None) -> Share:
         visitor.require("admin", "share a run")

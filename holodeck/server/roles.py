@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Literal, Self, get_args
 
 from holodeck.server.errors import ForbiddenError, UnauthorizedError
@@ -21,6 +21,8 @@ class Visitor:
     has_key: bool = True
     is_owner: bool = False
     """Came by the local link, and so goes by a name of their own choice."""
+    viewer_key: str = field(default="", repr=False)
+    """What their address bar holds."""
 
     @classmethod
     def of(cls, headers: Mapping[str, str]) -> Self:

@@ -21,6 +21,7 @@ from holodeck.tiles.scope import Data, Sources
 _CASE = ("case_id", "repeat", "outcome", "passed", "broken_by", "unchecked", "section", "tags", "cached")
 _QUESTION = ("test_input", "ground_truth", "agent_response")
 _METRICS = ("metrics", "execution_time_ms", "answer_time_ms", "model_time_ms", "token_usage", "cost", "tool_calls")
+_OPEN_PARAMS = ("model", "provider", "prompt_version")
 _SCORE = ("metric_name", "kind", "score", "passed", "can_fail", "scale")
 
 
@@ -91,16 +92,20 @@ class Public:
 
 
 def _without_hints(view: str, data: Data | None) -> Data | None:
-    """Without the buttons that lead into the dashboard, or the heading of a column that is withheld."""
+    """Without buttons that lead into the dashboard, params that no tile names, or the heading of a withheld column."""
     if data and view == "buttons":
         links = [link for link in data["links"] if "url" in link]
         return {"links": links} if links else None
+    if data and view == "run":
+        params = {name: value for name, value in data["params"].items() if name in _OPEN_PARAMS}
+        data = data | {"params": params, "started_by": None}
     if data and view == "table":
         kept = [at for at in range(len(data["columns"])) if any(row["cells"][at]["n"] for row in data["rows"])]
         rows = [row | {"cells": [row["cells"][at] for at in kept]} for row in data["rows"]]
-        parts = [part | {"data": _without_hints(view, part["data"])} for part in data.get("parts", ())]
-        narrowed = {"columns": [data["columns"][at] for at in kept], "rows": rows}
-        return data | narrowed | {"parts": [part for part in parts if part["data"]]} if kept else None
+        data = data | {"columns": [data["columns"][at] for at in kept], "rows": rows} if kept else None
+    if data and "parts" in data:
+        parts = [part | {"data": _without_hints(view, part["data"])} for part in data["parts"]]
+        data = data | {"parts": [part for part in parts if part["data"]]}
     return data
 
 

@@ -6,9 +6,11 @@ from pathlib import Path
 from holodeck.config.document import Map, Place, parse_yaml, read_text
 from holodeck.config.problems import Source
 from holodeck.errors import ConfigError
+from holodeck.runs.identity import digest
 from holodeck.runs.metadata import moment, now
 from holodeck.runs.store import replace_file
 from holodeck.tiles.block import Dashboard, as_yaml, dashboard_in
+from holodeck.tiles.tile import Tile
 
 FILE_NAME = "dashboard.yaml"
 SCHEMA_VERSION = 1
@@ -19,9 +21,12 @@ class Saved:
     dashboard: Dashboard
     by: str
     at: str
+    is_behind: bool
+    """Whether the agent's own block has been edited since."""
 
 
-def read_saved(path: Path) -> Saved:
+def read_saved(path: Path, own: Dashboard) -> Saved:
+    """A tile that the agent's block has stopped showing to strangers since the save is private here too."""
     root = parse_yaml(read_text(path), path)
     if not isinstance(root, Map) or not root.keys() >= {"schema_version", "dashboard"}:
         raise ConfigError(f"{Place(path, 1)}: this is not a saved dashboard.")
@@ -31,9 +36,22 @@ def read_saved(path: Path) -> Saved:
         at = moment(str(root.get("saved_at"))).isoformat()
     except ValueError:
         raise ConfigError(f"{Place(path, 1)}: 'saved_at' must be a time, such as {now()}.") from None
-    return Saved(dashboard_in(Source(root, path)), str(root.get("saved_by") or "someone"), at)
+    dashboard, then = dashboard_in(Source(root, path)), str(root.get("agent_block") or "").split()
+    withdrawn = set(then[1:]) - set(_fingerprint(own)[1:])
+    for _, _, tile in dashboard.placed():
+        tile.public &= _identity(tile) not in withdrawn
+    return Saved(dashboard, str(root.get("saved_by") or "someone"), at, then[:1] != _fingerprint(own)[:1])
 
 
-def write_saved(path: Path, dashboard: Dashboard, by: str) -> None:
-    document = {"schema_version": SCHEMA_VERSION, "saved_by": by, "saved_at": now(), "dashboard": dashboard.written()}
-    replace_file(path, as_yaml(document).encode())
+def write_saved(path: Path, dashboard: Dashboard, by: str, own: Dashboard) -> None:
+    about = {"saved_by": by, "saved_at": now(), "agent_block": " ".join(_fingerprint(own))}
+    replace_file(path, as_yaml({"schema_version": SCHEMA_VERSION, **about, "dashboard": dashboard.written()}).encode())
+
+
+def _fingerprint(own: Dashboard) -> list[str]:
+    """A digest of the block, and then one of each public tile."""
+    return [digest(own.written()), *(_identity(tile) for _, _, tile in own.placed() if tile.public)]
+
+
+def _identity(tile: Tile) -> str:
+    return digest({name: value for name, value in tile.written().items() if name not in ("title", "width", "public")})

@@ -86,8 +86,11 @@ def test_a_customized_dashboard_outlives_a_restart_and_can_be_copied_or_dropped(
         expect(page.locator("[data-kind=lowest] h3")).to_have_text("<b>Worst</b>")
         page.get_by_role("spinbutton", name="Read the last").fill("7")
         page.keyboard.press("Enter")
+        page.get_by_role("textbox", name="Group title").last.fill("Renamed")  # While the tiles are being redrawn.
         expect(page.locator("[data-kind=stat]")).to_contain_text("in 7 runs")
-        page.get_by_role("textbox", name="Group title").last.fill("Renamed")
+        press(page, "Add a group")
+        page.keyboard.type("Last")
+        page.get_by_role("button", name="Move Latest failures:").press("ArrowDown")
         press(page, "Save")
         expect(page.get_by_text("Changed on the page by")).to_be_visible()
 
@@ -97,8 +100,12 @@ def test_a_customized_dashboard_outlives_a_restart_and_can_be_copied_or_dropped(
         expect(page.locator(".hd-tile")).to_have_count(5)
         assert kinds(page) == ["flaky", "stat", "lowest", "outcome", "failures"]
         top = [{"flaky": True}, {"stat": "passrate"}, {"lowest": "bleu", "title": "<b>Worst</b>"}]
-        below = [{"outcome": True, "width": 3}, {"failures": True, "public": False}]
-        groups = [{"title": "Top", "tiles": top}, {"title": "Renamed", "tiles": below}]
+        below, last = [{"outcome": True, "width": 3}], [{"failures": True, "public": False}]
+        groups = [
+            {"title": "Top", "tiles": top},
+            {"title": "Renamed", "tiles": below},
+            {"title": "Last", "tiles": last},
+        ]
         assert yaml.safe_load(copied(page, "Copy as YAML")) == {"dashboard": {"runs": 7, "groups": groups}}
         page.get_by_role("button", name="Use the agent's").click()
         press(page, "Drop the saved dashboard")
@@ -121,7 +128,7 @@ def test_a_users_tile_starts_private_and_a_save_over_a_newer_one_keeps_the_edit(
         theirs = get(served, f"{board}/block").json["dashboard"] | {"filters": ["model"]}
         assert send(served, "POST", board, theirs, key=admin).status == 200
         press(page, "Save")
-        expect(page.get_by_text(re.compile("Not saved. Bo saved another version"))).to_be_visible()
+        expect(page.get_by_text(re.compile("Not saved.* Bo saved last"))).to_be_in_viewport()
         expect(page.locator(".hd-editor [data-kind=matrix]")).to_be_visible()
         assert get(served, f"{board}/block").json["dashboard"] == theirs
         press(page, "Replace theirs with mine")
@@ -153,6 +160,8 @@ def test_the_admin_shares_a_run_and_revokes_the_link(team, visit):
         press(page, "Revoke")
         expect(page.get_by_text(re.compile("Ends 20"))).to_have_count(0)
         assert stranger.reload().status == 404
+        rotated = team.run("keys", "rotate").out.split("key=")[1].split()[0]
+        expect(page).to_have_url(re.compile(f"key={rotated}"))
 
 
 def test_several_agents_get_an_overview_and_a_picker(project, visit):
@@ -171,6 +180,8 @@ def test_several_agents_get_an_overview_and_a_picker(project, visit):
         choose(page, "Agent", "sales")
         expect(page.locator(".hd-headline")).to_contain_text("2 of 4")
         assert re.findall("<h1>(.*?)</h1>", get(served, "/status").text) == ["sales", "support"]
+        assert project.run("keys", "rotate", "--agent", "sales").code == 0
+        assert get(served, f"/?key={served.key}", Host=TEAM_HOST).status == 401
     with project.serve("sales/agent.yaml") as served:
         assert get(served, f"{API}/support").status == 404
     project.write("twin/agent.yaml", AGENT.replace("helper", "Sales"))
@@ -196,7 +207,7 @@ def nginx(folder, port, upstream):
 
 def test_everything_works_behind_nginx_under_a_sub_path(team, visit, tmp_path):
     port, key = free_port(), Keys(team.folder).add("Bo", "admin")
-    viewer_key = Keys(team.folder).grant(key).viewer_key
+    viewer_key = Keys(team.folder).visitor(key).viewer_key
     public = f"http://{TEAM_HOST}:{port}/evals"
     with team.serve("--public-url", f"{public}/", "--status-page") as served, nginx(tmp_path, port, served.port):
         assert served.link("Team").startswith(f"{public}/?agent=helper&key=")

@@ -2,7 +2,7 @@ import yaml
 
 from holodeck.server import api
 from tests.support.mcp_client import call_all
-from tests.support.secrets import plant_secrets
+from tests.support.planted import plant_secrets
 from tests.support.web import API, get, send
 
 

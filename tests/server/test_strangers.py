@@ -45,6 +45,7 @@ TILES = [
     {"output": "Trace"},
     {"output": "report.txt"},
     {"matrix": True},
+    {"latest": True, "split": "model"},
     {"links": [{"preset": "MARK-preset"}, {"export": True}, {"url": "https://example.org/", "label": "Out"}]},
 ]
 NEVER = ("MARK-private", "MARK-prompt", "MARK-config", "MARK-error", "MARK-flag", "MARK-preset", "MARK-other-run")
@@ -68,6 +69,7 @@ def describe(project, **more):
         "description": "MARK-config",
         "target": {"python": "app.py:answer"},
         "instructions": {"inline": "MARK-prompt"},
+        "params": {"persona": "MARK-config"},
         "presets": {"MARK-preset": {}},
         "review": {"quality": {"scale": [8640, 8645]}, "mood": {"choices": ["MARK-mood", "flat"]}},
         "evaluations": {"metrics": [{"metric": "equality"}]},
@@ -156,3 +158,17 @@ def test_a_share_link_is_paged_outlives_a_restart_and_ends_when_it_expires_or_is
         assert [get(again, link).status for link in (first, second)] == [404, 200]
         assert project.run("keys", "revoke", by_command).code == 0
         assert get(again, second).status == 404
+
+
+def test_a_tile_that_the_agent_file_makes_private_is_private_in_a_saved_dashboard_too(project, keys):
+    tiles = [{"note": "MARK-note"}, {"outcome": True}]
+    project.write("agent.yaml", AGENT + yaml.safe_dump({"dashboard": {"tiles": tiles}}))
+    write_run(project.results, results("p"))
+    board, edit = f"{API}/helper/dashboard", {"tiles": [*tiles, {"flaky": True, "public": False}]}
+    with project.serve("--status-page") as served:
+        revision = send(served, "POST", board, edit, key=keys["user"]).json["revision"]
+        assert "MARK-note" in crawl(served, "/status")
+        project.write("agent.yaml", AGENT + "dashboard: {tiles: [{note: MARK-note, public: false}, outcome: true]}")
+        assert ["MARK-note" in crawl(served, "/status"), "Outcomes" in crawl(served, "/status")] == [False, True]
+        assert send(served, "POST", board, edit, key=keys["admin"], If_Match=revision).status == 409
+        assert send(served, "POST", board, edit, key=keys["user"]).status == 403

@@ -99,10 +99,10 @@ def test_each_action_checks_the_role_where_the_change_is_made(project, keys, act
         act(agent, store, Visitor.of({}))
     for role, key in keys.items():
         if role in allowed:
-            act(agent, store, store.grant(key).visitor)
+            act(agent, store, store.visitor(key))
         else:
             with pytest.raises(ForbiddenError):
-                act(agent, store, store.grant(key).visitor)
+                act(agent, store, store.visitor(key))
     agent.starter.close()
 
 

@@ -6,13 +6,15 @@ import yaml
 from holodeck.folders import state_folder
 from holodeck.server.keys import Keys
 from holodeck.server.roles import Visitor
+from holodeck.tiles.block import Dashboard
 from holodeck.tiles.saved import read_saved
 
 V1 = Path(__file__).parent / "v1"
 
 
 def test_a_stored_dashboard_opens_whole():
-    saved, stored = read_saved(V1 / "dashboard.yaml"), yaml.safe_load((V1 / "dashboard.yaml").read_bytes())
+    saved, stored = read_saved(V1 / "dashboard.yaml", Dashboard()), yaml.safe_load((V1 / "dashboard.yaml").read_bytes())
+    assert not saved.is_behind
     assert (saved.by, saved.at, saved.dashboard.written()) == ("reviewer", stored["saved_at"], stored["dashboard"])
 
 
@@ -20,7 +22,7 @@ def test_stored_keys_open_what_they_did(tmp_path):
     state_folder(tmp_path).mkdir(parents=True)
     shutil.copy(V1 / "keys.json", state_folder(tmp_path))
     keys = Keys(tmp_path)
-    assert keys.grant("sample-team-key-0000") == (Visitor(), "sample-team-key-0000")
-    assert keys.grant("sample-named-key-0000") == (Visitor("user", "reviewer"), "sample-passed-on-key-0000")
-    assert keys.grant("sample-passed-on-key-0000").visitor == Visitor()
+    assert keys.visitor("sample-team-key-0000") == Visitor(viewer_key="sample-team-key-0000")
+    assert keys.visitor("sample-named-key-0000") == Visitor("user", "reviewer", viewer_key="sample-passed-on-key-0000")
+    assert keys.visitor("sample-passed-on-key-0000").role == "viewer"
     assert (keys.shared("sample-share-key-0000").run, keys.shared("sample-ended-key-0000")) == ("run", None)

@@ -57,8 +57,8 @@ OPTIONS = {"days": st.integers(1, 3650), "filters": st.lists(TEXT, max_size=2)}
 )
 def test_a_dashboard_round_trips_through_its_saved_file_and_through_the_agent_file(tmp_path, block):
     dashboard = Dashboard.model_validate(block)
-    write_saved(tmp_path / "dashboard.yaml", dashboard, "no")
-    saved = read_saved(tmp_path / "dashboard.yaml")
+    write_saved(tmp_path / "dashboard.yaml", dashboard, "no", Dashboard())
+    saved = read_saved(tmp_path / "dashboard.yaml", Dashboard())
     (tmp_path / "agent.yaml").write_bytes((AGENT + as_yaml({"dashboard": dashboard.written()})).encode())
     pasted = read_dashboard(load_agent(tmp_path))
     assert (saved.by, saved.dashboard.model_dump(), pasted.model_dump()) == ("no", *[dashboard.model_dump()] * 2)
@@ -78,4 +78,4 @@ def test_a_dashboard_round_trips_through_its_saved_file_and_through_the_agent_fi
 def test_a_saved_dashboard_that_cannot_be_read_says_why(tmp_path, text, reason):
     (tmp_path / "dashboard.yaml").write_text(text)
     with pytest.raises(ConfigError, match=reason):
-        read_saved(tmp_path / "dashboard.yaml")
+        read_saved(tmp_path / "dashboard.yaml", Dashboard())

@@ -26,17 +26,18 @@ def editable_groups(
         changes = [
             _button("up", "↑", "Move the group up"),
             _button("down", "↓", "Move the group down"),
-            None if is_fixed else _button("ungroup", "Remove group", None),
+            _button("ungroup", "Remove group", None),
         ]
         drawn = [
             drawer.tile({**tile, "number": 0}, _tools(tile, may_change_public or not tile["public"]), data_id=tile_id)
             for tile_id, tile in tiles.items()
         ]
-        bar = tag("div", "hd-tools", name, _button("add", "Add a tile", None), changes)
+        bar = tag("div", "hd-tools", name, _button("add", "Add a tile", None), None if is_fixed else changes)
         return tag("div", "hd-group hd-stack", bar, tag("div", "hd-tiles", drawn))
 
+    more = [tag("p", "", _button("group", "Add a group", None)), tag("template", "", group("", {}))]
     said = tag("p", "hd-unseen", aria_live="polite")
-    return tag("div", "hd hd-stack hd-editor", [group(*each) for each in groups], said)
+    return tag("div", "hd hd-stack hd-editor", [group(*each) for each in groups], more, said)
 
 
 def _tools(tile: Data, may_change: bool) -> Html:

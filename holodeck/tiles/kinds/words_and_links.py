@@ -43,7 +43,7 @@ class Link(Block):
 class LinksTile(Tile):
     """Buttons that start a preset, compare, export or open a page."""
 
-    KIND, VIEW, SPLITS_ITSELF = "links", "buttons", True
+    KIND, VIEW, SPLITS_ITSELF, READS_RUNS = "links", "buttons", True, False
     links: list[Link] = Field(min_length=1, max_length=20, description="The buttons.")
 
     def default_title(self, scope: Scope) -> str:

@@ -1,6 +1,7 @@
 schema_version: 1
 saved_by: reviewer
-saved_at: '2027-01-02T14:51:08.593176+00:00'
+saved_at: '2027-01-02T15:00:11.304485+00:00'
+agent_block: 10f4270533a794fe 71721795bd0561d6 cb511677b539583b 3c6d6f5a6edd0393
 dashboard:
   filters: [model]
   groups:
