@@ -29,5 +29,5 @@ def project_of(agent_config: Path) -> Path:
 
 
 def hide_secrets_at_hand(agent_config: Path) -> None:
-    """Before the agent is loaded: a mistake in it is reported with its variables filled in."""
+    """A mistake in the agent file is reported with its variables filled in."""
     hide_secrets(secrets_at_hand(project_of(agent_config), sys.argv[1:]).found)

@@ -5,7 +5,6 @@ import http.client
 import importlib.util
 import json
 import os
-import signal
 import subprocess
 import sys
 import threading
@@ -140,7 +139,7 @@ def _announce(listener: Listener, links: dict[str, str], open_browser: bool) -> 
 
 def _stop(child: "subprocess.Popen[bytes]") -> None:
     if child.poll() is None:
-        child.send_signal(signal.SIGTERM if os.name == "nt" else signal.SIGINT)
+        child.terminate()  # Not SIGINT, which gives a traceback while it is still starting.
         try:
             child.wait(STOP_TIMEOUT_S)
         except subprocess.TimeoutExpired:

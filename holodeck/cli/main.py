@@ -40,8 +40,10 @@ class _Root(click.Group):
         try:
             return super().invoke(ctx)
         except ConfigError as error:
+            from holodeck.cli.asked import hide_secrets_at_hand
             from holodeck.cli.output import complain
 
+            hide_secrets_at_hand(ctx.meta.get("agent_config", Path()))
             complain(error)
             ctx.exit(CONFIGURATION)
         except KeyboardInterrupt:

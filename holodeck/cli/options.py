@@ -46,9 +46,23 @@ public_url_option = click.option(
 agents_argument = click.argument(
     "agent_config", nargs=-1, type=ANY_PATH, callback=lambda _ctx, _param, paths: paths or (Path("agent.yaml"),)
 )
-agent_argument = click.argument("agent_config", default="agent.yaml", type=ANY_PATH)
+
+
+def _note_agent(ctx: click.Context, _param: click.Parameter, path: Path) -> Path:
+    """For the report of an error, which may quote the agent's variables."""
+    ctx.meta["agent_config"] = path
+    return path
+
+
+agent_argument = click.argument("agent_config", default="agent.yaml", type=ANY_PATH, callback=_note_agent)
 agent_option = click.option(
-    "--agent", "agent_config", default="agent.yaml", type=ANY_PATH, show_default=True, help="The agent file."
+    "--agent",
+    "agent_config",
+    default="agent.yaml",
+    type=ANY_PATH,
+    show_default=True,
+    help="The agent file.",
+    callback=_note_agent,
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
 label_option = click.option("--label", help="A few words to show beside this run.")

@@ -27,7 +27,7 @@ def rescore(run: str, agent_config: Path, **given: Any) -> None:
     Example:
       holodeck test rescore latest
     """
-    from holodeck.cli.asked import ending_of, execution_of, hide_secrets_at_hand
+    from holodeck.cli.asked import ending_of, execution_of
     from holodeck.cli.sides import Runs, opened
     from holodeck.cli.testing import carry_out
     from holodeck.config.loader import load_agent
@@ -36,7 +36,6 @@ def rescore(run: str, agent_config: Path, **given: Any) -> None:
     from holodeck.runner.suite import Invocation
 
     options.check_format(given["outputs"], given["form"])
-    hide_secrets_at_hand(agent_config)
     runs = Runs(file := load_agent(agent_config))
     entry = runs.one(run)
     source, history = opened(runs.path(entry)), runs.history

@@ -8,7 +8,7 @@ from typing import Any
 
 from holodeck.analysis.case_history import not_passing
 from holodeck.cli import exits
-from holodeck.cli.asked import ending_of, execution_of, hide_secrets_at_hand
+from holodeck.cli.asked import ending_of, execution_of
 from holodeck.cli.hiding import without_secrets
 from holodeck.cli.output import say
 from holodeck.cli.sides import Runs
@@ -30,7 +30,6 @@ _LONGEST_MARK = 40
 
 
 def run_all(agent_config: Path, given: dict[str, Any]) -> int:
-    hide_secrets_at_hand(agent_config)
     load = partial(load_agent, agent_config, prompt_file=given["prompt"])
     sweep = {
         name: [value.strip() for value in text.split(",") if value.strip()] for name, text in given["sweep"].items()

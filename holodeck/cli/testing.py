@@ -21,7 +21,6 @@ from holodeck.runner.journal import Journal, Saving, abandoned_journals, waiting
 from holodeck.runner.plan import Plan
 from holodeck.runner.schedule import Schedule
 from holodeck.runner.suite import Invocation, Suite
-from holodeck.runs.results import TestResult
 
 log = logging.getLogger(__name__)
 
@@ -90,18 +89,12 @@ class _Running:
             self._schedule.stop()
 
     def _run(self, schedule: Schedule, journal: Journal) -> int:
-        plan, ending, budget = self._plan, self._ending, self._plan.suite.invocation.budget
+        plan, ending = self._plan, self._ending
         if not ending.quiet:
             say(_heading(plan, len(schedule.jobs)))
         # The bar breaks what is printed into lines, so a secret must go before the bar sees it.
         with progress(len(schedule.jobs), quiet=ending.quiet) as show, scrubbing_prints():
-
-            def on_result(result: TestResult) -> None:
-                budget.count(result)
-                schedule.stopped_because = schedule.stopped_because or budget.ended_because
-                show(result)
-
-            run = schedule.run(on_result)
+            run = schedule.run(show)
         # Half a rescoring would replace a whole run.
         if not run.report.results or (run.report.summary.not_run and not plan.subject):
             journal.remove()

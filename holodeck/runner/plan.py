@@ -106,7 +106,8 @@ def plan_run(suite: Suite, selection: Selection, repeat: int) -> Plan:
     else:
         subject = LoopSubject(file, suite.settings, suite.pool, schema, suite.note)
     every_case = suite.planned_cases(schema, can_be_priced=subject.has_price or bool(agent.target))
-    if suite.invocation.max_cost and (unpriced := suite.pool.unpriced() if subject.has_price else agent.model_name):
+    has_limit = suite.invocation.budget.limit is not None
+    if has_limit and (unpriced := suite.pool.unpriced() if subject.has_price else agent.model_name):
         raise ConfigError(f"--max-cost needs the price of {unpriced}, but {UNKNOWN_PRICE}")
     for text in notes(agent):
         suite.note(text)

@@ -33,7 +33,6 @@ class Schedule:
         self._pending = iter(self.jobs.items())
         self._results = {index: slot for index, slot in enumerate(plan.slots) if isinstance(slot, TestResult)}
         self._task: asyncio.Task[None] | None = None
-        self._spent = 0.0
         self.interrupted = False
         self.stopped_because: str | None = None
         """Why no further attempt is begun. Those under way finish, since they are paid for."""
@@ -100,7 +99,8 @@ class Schedule:
             log.debug("%s: %s in %d ms", result.case_id, result.outcome, result.execution_time_ms)
             self._results[index] = result
             self._journal.add(result)
-            self._count_cost(result)
+            suite.invocation.budget.count(result)
+            self.stopped_because = self.stopped_because or suite.invocation.budget.ended_because
             self._count_mistake(mistake and suite.scrubber.text(mistake))
             with suppress(OSError):  # A closed terminal is no reason to lose the run.
                 on_result(result)
@@ -109,11 +109,3 @@ class Schedule:
     def _count_mistake(self, mistake: str | None) -> None:
         self._mistakes = [*self._mistakes, mistake] if mistake and self._mistakes is not None else None
         self._is_paused |= self.mistake is not None
-
-    def _count_cost(self, result: TestResult) -> None:
-        if limit := self._plan.suite.invocation.max_cost:
-            self._spent += (result.cost or 0) + (result.judge_cost or 0)
-            if result.judge_cost is None or (result.cost is None and result.broken_by != "agent"):
-                self.stopped_because = "a reply reported no usage, so --max-cost cannot be kept"
-            elif self._spent >= limit:
-                self.stopped_because = f"it reached --max-cost (${limit:g})"

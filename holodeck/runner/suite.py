@@ -33,10 +33,6 @@ class Invocation:
     cache: bool = False
     budget: Budget = field(default_factory=Budget)
 
-    @property
-    def max_cost(self) -> float | None:
-        return self.budget.limit
-
 
 class Suite:
     def __init__(self, file: AgentFile, settings: Settings, invocation: Invocation, *, says_notes: bool = True) -> None:

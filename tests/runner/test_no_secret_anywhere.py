@@ -104,7 +104,7 @@ def test_a_swept_secret_names_no_report(project, forks, tmp_path):
 def test_a_mistake_in_the_agent_file_is_reported_without_the_secret_in_it(project, forks, mistake):
     project.write(".env", "SHOP_TOKEN=sk-of-the-shop")
     project.agent(**mistake)
-    for command in (["test"], ["test", "rescore"]):
+    for command in (["test"], ["test", "rescore"], ["test", "list"], ["validate"]):
         done = forks.run(project, *command)
         assert (done.code, "***" in done.err, "sk-of" in done.err) == (2, True, False)
 

@@ -6,7 +6,6 @@ import json
 import logging
 import os
 import shutil
-import tempfile
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
@@ -26,6 +25,8 @@ from holodeck.config.loader import AgentFile
 from holodeck.config.schema.tools import McpTool
 from holodeck.config.variables import read_env_file
 from holodeck.errors import ConfigError, StepError, describe
+from holodeck.folders import scratch_file
+from holodeck.lifeline import kept_by_us
 from holodeck.messages import ToolSpec
 from holodeck.runs.secrets import Scrubber
 
@@ -62,7 +63,7 @@ class McpServer:
         """Starts the server and yields its tools to come, so that several servers start at once."""
         ready: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         stop = asyncio.Event()
-        with tempfile.TemporaryFile("a+b") as self._log:
+        with scratch_file() as self._log:
             # A task of its own: when a transport fails, the SDK cancels whichever task entered it.
             keeper = asyncio.create_task(self._keep(ready, stop))
             listing = asyncio.create_task(self._list(ready))
@@ -92,7 +93,9 @@ class McpServer:
     async def _transport(self, stack: AsyncExitStack) -> Any:
         config, url = self.config, self.config.url or ""
         if self._stdio:
-            return stdio_client(self._stdio, errlog=self._log)  # type: ignore[arg-type]
+            command, *args = kept_by_us([self._stdio.command, *self._stdio.args])
+            kept = self._stdio.model_copy(update={"command": command, "args": args})
+            return stdio_client(kept, errlog=self._log)  # type: ignore[arg-type]
         connect_s, read_s = config.timeout or 30, config.sse_read_timeout or 300
         if config.transport == "sse":
             return sse_client(url, config.headers, connect_s, read_s, max_sse_event_size=MAX_REPLY_BYTES)
