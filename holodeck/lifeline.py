@@ -16,6 +16,13 @@ _GRACE_S = 1
 """Less than the 2 s after which the MCP SDK kills what it started, which is then the keeper alone."""
 
 
+if sys.platform == "win32":
+    OWN_GROUP, INTERRUPT = subprocess.CREATE_NEW_PROCESS_GROUP, signal.CTRL_BREAK_EVENT
+else:
+    OWN_GROUP, INTERRUPT = 0, signal.SIGINT
+"""A child started with `creationflags=OWN_GROUP` hears `INTERRUPT` as it would hear Ctrl+C."""
+
+
 def exit_when_parent_is_gone() -> None:
     """For a child that is our own code. Block until standard input closes, then exit. The parent holds that pipe."""
     # On Windows, a read that waits on standard input blocks any library that looks at it while loading.

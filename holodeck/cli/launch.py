@@ -19,6 +19,7 @@ from holodeck.cli import exits
 from holodeck.cli.output import complain, say
 from holodeck.cli.signals import on_interrupt
 from holodeck.extras import require_extra
+from holodeck.lifeline import INTERRUPT, OWN_GROUP
 from holodeck.reports.words import visible
 from holodeck.server import environment
 from holodeck.server.addresses import Listener
@@ -91,14 +92,14 @@ def launch(agent_files: Sequence[Path], listener: Listener, *, open_browser: boo
         # This process is idle while the server starts, and has a core to itself.
         for agent in agents:
             threading.Thread(target=agent.index.fill_cache, daemon=True).start()
+        is_announced = False
         try:
-            is_announced = False
             while (code := child.poll()) is None and not interruptions:
                 if not is_announced and (is_announced := _answers(listener, login)):
                     _announce(listener, links, open_browser)
                 time.sleep(0.1 if is_announced else 0.02)
         finally:
-            _stop(child)
+            _stop(child, is_announced)
     if interruptions or code is None:
         return exits.INTERRUPTED
     return 128 - code if code < 0 else code
@@ -115,6 +116,7 @@ def _start(listener: Listener, variables: dict[str, str]) -> "subprocess.Popen[b
         cwd=app.parent,  # In the project's folder, the user's own modules could shadow Streamlit's imports.
         stdin=subprocess.PIPE,  # The child ends when this closes, so that not even `kill -9` leaves it behind.
         start_new_session=True,  # Ctrl+C reaches it once, through us.
+        creationflags=OWN_GROUP,
     )
 
 
@@ -137,9 +139,11 @@ def _announce(listener: Listener, links: dict[str, str], open_browser: bool) -> 
         threading.Thread(target=webbrowser.open, args=[links["Local link:"]], daemon=True).start()
 
 
-def _stop(child: "subprocess.Popen[bytes]") -> None:
+def _stop(child: "subprocess.Popen[bytes]", is_up: bool) -> None:
     if child.poll() is None:
-        child.terminate()  # Not SIGINT, which gives a traceback while it is still starting.
+        if not is_up:
+            child.terminate()  # An interruption alone would give a traceback while it is still starting.
+        child.send_signal(INTERRUPT)
         try:
             child.wait(STOP_TIMEOUT_S)
         except subprocess.TimeoutExpired:

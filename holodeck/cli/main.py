@@ -32,6 +32,10 @@ from holodeck.errors import ConfigError
 
 
 class _Root(click.Group):
+    def main(self, *args: Any, **options: Any) -> Any:
+        # On Windows, click would expand the `*` of `-k "refund*"` against the folder's files.
+        return super().main(*args, **options, windows_expand_args=False)
+
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):  # A terminal that lacks a character must not lose the report.

@@ -6,6 +6,7 @@ schema converts the fields that it knows to be numbers, and `typed` converts fre
 
 import io
 import json
+import os
 import re
 from copy import deepcopy
 from dataclasses import dataclass
@@ -72,6 +73,13 @@ class Seq(list[Any]):
     def add(self, value: Any, place: Place) -> None:
         self.append(value)
         self.places.append(place)
+
+
+def path_from(folder: Path, path: Path) -> str:
+    """Relative, with forward slashes. On another Windows drive it can only be absolute."""
+    return Path(
+        os.path.relpath(path, folder) if path.absolute().drive == folder.absolute().drive else path.absolute()
+    ).as_posix()
 
 
 def shown(path: Path) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from holodeck.config.case_files import is_yaml, read_cases
-from holodeck.config.document import VARIABLE, Map, Place, Seq, read_yaml, shown
+from holodeck.config.document import VARIABLE, Map, Place, Seq, path_from, read_yaml, shown
 from holodeck.config.params import apply_params, refuse_unknown
 from holodeck.config.problems import Problem, Source, choices_in, nearest, problems_in
 from holodeck.config.prompt import Prompt, inline_prompt, no_prompt, read_prompt
@@ -86,7 +86,7 @@ def load_agent(path: Path, *, prompt_file: Path | None = None, params: Mapping[s
     source, variables = Source(root, path), read_variables(path.parent)
     apply_shared_files(root, path)
     if prompt_file:
-        root.put("instructions", {"file": os.path.relpath(prompt_file, path.parent)}, Place(path, 1))
+        root.put("instructions", {"file": path_from(path.parent, prompt_file)}, Place(path, 1))
     declared = root.get("params")
     settled, unset, written_model = apply_params(source, params or {}, variables)
     unset = substitute(root, variables | settled, done=root.get("params")) | unset

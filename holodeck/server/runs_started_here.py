@@ -7,9 +7,11 @@ import sys
 import tempfile
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from holodeck.errors import ConfigError
+from holodeck.lifeline import INTERRUPT, OWN_GROUP
 from holodeck.server.roles import Visitor
 
 _TAIL_BYTES = 6000
@@ -45,13 +47,23 @@ class RunStarter:
                 self._log = Path(log.name)
                 command = [sys.executable, "-P", "-m", "holodeck", *arguments]
                 self._child = subprocess.Popen(
-                    command, cwd=project, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+                    command,
+                    cwd=project,
+                    env=env,
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                    creationflags=OWN_GROUP,
                 )
 
     def stop(self, visitor: Visitor) -> None:
         visitor.require("admin", "stop a run")
-        if self._child:
-            self._child.terminate()  # It saves what is done.
+        self._interrupt()
+
+    def _interrupt(self) -> None:
+        """It saves what is done."""
+        if self._child and self.is_running:
+            self._child.send_signal(INTERRUPT)
 
     def progress(self) -> tuple[float, str]:
         """The share that is done, and the end of what it has printed."""
@@ -66,8 +78,8 @@ class RunStarter:
         return min(1, done / (total or 1)), "\n".join(kept)
 
     def close(self) -> None:
-        if self._child and self.is_running:
-            self._child.terminate()
+        self._interrupt()
         if self._log:
-            self._log.unlink(missing_ok=True)
+            with suppress(OSError):  # Windows keeps a file that is still being written.
+                self._log.unlink()
         self._log = None

@@ -9,6 +9,7 @@ from urllib.parse import unquote, urlsplit
 from urllib.request import url2pathname
 
 from holodeck.agent.web import download
+from holodeck.config.document import path_from
 from holodeck.config.limits import read_bytes
 from holodeck.config.loader import AgentFile, no_such_file
 from holodeck.errors import ConfigError, StepError, describe
@@ -61,7 +62,7 @@ def _local(path: Path, project: Path, own_files: set[Path]) -> Iterator[SourceFi
         )
         if found == path or (found.suffix.lower() in SUFFIXES and found.is_file() and not is_hidden and not is_own):
             # macOS may store an accent apart from its letter.
-            name = unicodedata.normalize("NFC", Path(os.path.relpath(found, project)).as_posix())
+            name = unicodedata.normalize("NFC", path_from(project, found))
             try:
                 yield SourceFile(name, read_bytes(found))
             except ConfigError as error:

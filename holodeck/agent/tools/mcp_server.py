@@ -180,7 +180,7 @@ def _stdio_parameters(config: McpTool, file: AgentFile) -> mcp.StdioServerParame
     if config.config:
         env["MCP_CONFIG"] = json.dumps(config.config)
     command = config.command or ""
-    command = str(file.resolve(command)) if "/" in command else command
+    command = str(file.resolve(command)) if "/" in command or os.sep in command else command
     if not shutil.which(command, path=env.get("PATH")):
         raise ConfigError(f"there is no program {command!r}. Install it, or give its path; arguments go in 'args'.")
     try:
