@@ -7,12 +7,13 @@ from typing import cast
 import streamlit as st
 from st_pages import get_nav_from_toml
 
-from dashboard_app import address, facets, loader
+from dashboard_app import address, facets, first_paint, loader
 from dashboard_app.draft import drafts
 from dashboard_app.draw import show, show_empty
 from dashboard_app.frame import OVERVIEW, draw_agent_picker, draw_frame
 from dashboard_app.scene import Scene, current_visitor
 from holodeck.analysis.facets import Facets, FacetValues, facet_values
+from holodeck.analysis.series import trend
 from holodeck.reports import words
 from holodeck.reports.html.tags import Html, chip, heading, link, muted, notice, tag, with_code
 from holodeck.server.agents import ServedAgent, State
@@ -58,11 +59,14 @@ def _draw_agent(agent: ServedAgent, page: st.Page, agents: Sequence[ServedAgent]
     history = state.history
     chosen = facets.read_facets()
     runs, offered = chosen.select(history.runs), facet_values(history.runs)
+    is_chart_first = first_paint.is_page_load() and page.title == "Summary" and bool(trend(runs))
+    st.session_state["chart-first"] = is_chart_first
     with st.sidebar:
-        if len(agents) > 1:
+        if len(agents) > 1 and not is_chart_first:
             draw_agent_picker(agent, agents)
         if history.runs:
             show(heading("Filter runs"))
+        if history.runs and not is_chart_first:
             facets.draw_facets(chosen, offered, history.runs, page.title)
     with st.container():  # Always there, so that a notice coming or going does not redraw the page below it.
         show(_notices(state, chosen, offered), _active_filters(chosen, len(runs), len(history.runs), page.title))
@@ -74,6 +78,8 @@ def _draw_agent(agent: ServedAgent, page: st.Page, agents: Sequence[ServedAgent]
         title = with_code("No runs found yet — execute `holodeck test` to generate one")
         show_empty(title, f"Runs are read from results/{agent.id}/, and appear here as soon as they are saved.")
     _watch([agent], [state])
+    if is_chart_first:
+        first_paint.rerun_once_painted()
 
 
 @st.fragment(run_every=REFRESH_SECONDS)

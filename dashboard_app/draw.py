@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import streamlit as st
-from streamlit_extras.scroll_to_element import scroll_to_element
 
 from dashboard_app import address
 from holodeck.reports import words
@@ -113,4 +112,6 @@ def scroll_to_chosen_case(key: str) -> None:
     if (chosen := (key, st.query_params.get("case"))) != st.session_state.get("scrolled-to"):
         st.session_state["scrolled-to"] = chosen
         if chosen[1]:
+            from streamlit_extras.scroll_to_element import scroll_to_element
+
             scroll_to_element(key, alignment="start")

@@ -1,6 +1,5 @@
 """What `holodeck test view` launches: the pages and the API behind the key check, beside the pages for strangers."""
 
-import gc
 import os
 import signal
 import threading
@@ -13,7 +12,6 @@ from starlette.middleware import Middleware
 from dashboard_app import loader
 from dashboard_app.Home import main
 from dashboard_app.preloading import Preloading
-from holodeck import GC_THRESHOLDS
 from holodeck.lifeline import exit_when_parent_is_gone
 from holodeck.server import environment
 from holodeck.server.api import api_routes
@@ -21,11 +19,19 @@ from holodeck.server.guard import Guard
 from holodeck.server.strangers import stranger_app
 
 
+def _warm_up() -> None:
+    """While the browser is still loading: read the runs, and have Plotly load what a first figure needs."""
+    from holodeck.reports.figures import pass_rate_figure
+
+    for agent in agents.values():
+        if runs := agent.state().history.runs:
+            pass_rate_figure(runs[-2:]).to_json()
+
+
 @asynccontextmanager
 async def lifespan(_: object) -> AsyncIterator[None]:
     threading.Thread(target=exit_when_parent_is_gone, daemon=True).start()
-    # The index is built while the browser is still loading.
-    threading.Thread(target=lambda: [agent.state() for agent in agents.values()], daemon=True).start()
+    threading.Thread(target=_warm_up, daemon=True).start()
     yield
     for agent in agents.values():
         agent.starter.close()
@@ -33,7 +39,6 @@ async def lifespan(_: object) -> AsyncIterator[None]:
 
 # The server shuts down on Ctrl+C and then raises the signal again, which would print "Aborted!".
 signal.signal(signal.SIGINT, lambda *_: os._exit(130))
-gc.set_threshold(*GC_THRESHOLDS)
 agents, keys = loader.agents(), loader.keys()
 strangers = stranger_app(agents, keys, with_status=bool(os.environ[environment.STATUS_PAGE]))
 guard = Middleware(

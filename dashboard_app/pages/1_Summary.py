@@ -32,7 +32,8 @@ def draw_summary(scene: Scene) -> None:
     else:
         show(notice("None of these runs is a complete run of every case, so there is no trend to draw."))
     draw_runs(scene.runs, notes)
-    draw_scores(on_trend)
+    if not st.session_state["chart-first"]:
+        draw_scores(on_trend)
 
 
 def draw_lead(runs: list[RunEntry], scene: Scene) -> None:
