@@ -1,12 +1,14 @@
 """Every `holodeck` command in the manual is parsed, and those in shell blocks are run, a page's in order.
 
 They run in a project with three saved runs and a scripted model, which is given the files, tags and presets that the
-page names. A command is only parsed if it serves until it is stopped, needs a real model, or holds a shell variable.
+page names. A command is only parsed if it needs a real model or holds a shell variable. A dashboard is given a port
+that is taken, so it stops once it has opened its agents.
 """
 
 import re
 import shlex
 import shutil
+import socket
 from itertools import dropwhile, groupby, pairwise, takewhile
 from pathlib import Path
 
@@ -20,7 +22,6 @@ from tests.support.model_server import ModelServer
 from tests.support.project import Project, case
 
 SHELLS = ("sh", "bash", "shell", "console")
-SERVERS = {"view", "demo", "mcp"}
 VERSIONS = ("v1", "v2", "v3")
 
 
@@ -109,8 +110,9 @@ def prepare(project, page, lines, forks):
             and "/" in word
             and not any(words[1] == "init" and Path(word).parts[0] in words for words in lines if words[1:])
         ):
-            for name in ("agent.yaml", "prompt.md"):
-                project.write(Path(word).with_name(name), (project.folder / name).read_bytes())
+            agent = (project.folder / "agent.yaml").read_text(encoding="utf-8")
+            project.write(word, agent.replace("my-agent", Path(word).parent.name))
+            project.write(Path(word).with_name("prompt.md"), "Help.")
         elif option == "merge" and not (project.folder / word).exists():
             for shard in ("1/2", "2/2"):
                 forks.run(project, "test", "--shard", shard)
@@ -122,12 +124,20 @@ def prepare(project, page, lines, forks):
 
 
 def can_run(args, folder):
-    if SERVERS.intersection(args[:2]) or any("$" in word or "*" in word for word in args):
+    if args[0] == "demo" or any("$" in word or "*" in word for word in args):
         return False
     files = [folder / word / "agent.yaml" if (folder / word).is_dir() else folder / word for word in args[1:]]
     agent = next((file for file in (*files, folder / "agent.yaml") if file.suffix == ".yaml" and file.exists()), None)
     providers = re.findall(r"(?m)^ +provider: (\w+)", agent.read_text(encoding="utf-8")) if agent else []
     return args[0] != "test" or set(providers) <= {"openai", "openai_compatible"}
+
+
+def faults(forks, project, args, env):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        serves = args[:2] == ["test", "view"]
+        done = forks.run(project, *args, *["--host=127.0.0.1", f"--port={taken.getsockname()[1]}"] * serves, env=env)
+    if done.code not in (0, 1) and not (serves and "already in use" in done.err):
+        yield f"holodeck {shlex.join(args)} exited {done.code}: {done.err or done.out}"
 
 
 @pytest.mark.parametrize(
@@ -147,7 +157,5 @@ def test_the_commands_of_a_page_run(page, history, forks, tmp_path):
             if program == "cd" and (here.folder / args[0]).is_dir():
                 here = Project(here.folder / args[0])
             elif program == "holodeck" and args and can_run(args, here.folder):
-                done = forks.run(here, *args, env=scripted)
-                if done.code not in (0, 1):
-                    failures.append(f"holodeck {shlex.join(args)} exited {done.code}: {done.err or done.out}")
+                failures += faults(forks, here, args, scripted)
     assert not failures, "\n".join([*failures, "Mend the page, or let `prepare` make what it takes for granted."])

@@ -12,7 +12,7 @@ from holodeck.cli.main import main
 from tests.support.manual import blocks, data
 from tests.support.project import COMPAT, case
 
-LIST_PLACES = (("test_cases",), ("evaluations", "metrics"), ("tools",), ("dashboard", "tiles"))
+LIST_PLACES = (("test_cases",), ("evaluations", "metrics"), ("tools",))
 READERS_OWN = """
 import contextvars, functools, queue, types
 my_agent = types.SimpleNamespace(run=lambda message, **_: message)
@@ -74,7 +74,9 @@ def as_fragments(block):
         return [""]
     if not isinstance(data(block.text), list):
         return [block.text]
-    heads = ("".join(f"{' ' * depth}{key}:\n" for depth, key in enumerate(keys)) for keys in LIST_PLACES)
+    # Any word may name a tile's metric, so on another page a misspelt evaluation would pass for a tile.
+    places = [("dashboard", "tiles")] if block.page.stem in ("tiles", "dashboard") else LIST_PLACES
+    heads = ("".join(f"{' ' * depth}{key}:\n" for depth, key in enumerate(keys)) for keys in places)
     return [head + re.sub(r"(?m)^", "  ", block.text) for head in heads]
 
 
