@@ -57,6 +57,8 @@ def tied(
 ) -> dict[str, Any]:
     """Arguments for a widget that shows `value` and writes its own to the query, dropping the names in `also`."""
     key = f"query-{name}"
-    if key not in st.session_state or st.session_state[key] != value:
+    # Said on every run: a widget whose code is still loading misses the first, and would then report itself as empty.
+    # The search box is spared, since that would wipe what is being typed.
+    if name != "q" or st.session_state.get(key) != value:
         st.session_state[key] = value
     return {"key": key, "on_change": lambda: go(**{**dict.fromkeys(also), name: write(st.session_state[key])})}
