@@ -1,30 +1,104 @@
-"""`python -m benchmarks [NAME ...]` prints a Markdown table, and exits 1 if a target is missed."""
+"""`python -m benchmarks`. Each command prints a Markdown table."""
 
 import sys
 import tempfile
-from importlib import import_module
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from benchmarks.harness import use_fresh_cache
+import click
+import platformdirs
 
-NAMES = ("command", "compare", "dashboard", "power", "tiles")
+from benchmarks import command, dashboard, peers, power, tiles, wide
+from benchmarks.harness import Row, use_fresh_cache
+from benchmarks.installs import Installs
+from benchmarks.trials import Trials
+
+LIMITS = {"command": command, "dashboard": dashboard, "tiles": tiles}
+
+_folder_option = click.option(
+    "--folder",
+    type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
+    envvar="HOLODECK_PEERS",
+    default=platformdirs.user_cache_path("holodeck-peers", appauthor=False),
+    show_default=True,
+    show_envvar=True,
+    help="Where the peers are installed.",
+)
 
 
-def main(names: list[str]) -> int:
-    if unknown := set(names) - set(NAMES):
-        sys.exit(f"Unknown benchmark {unknown.pop()!r}. Choose from: {', '.join(NAMES)}.")
-    print("| Work | Measured | Target |\n| --- | --- | --- |")
-    missed = False
-    for name in names or NAMES:
-        with tempfile.TemporaryDirectory() as scratch:
-            use_fresh_cache(Path(scratch))
-            for row in import_module(f"benchmarks.{name}").measure(Path(scratch)):
-                target = "" if row.target is None else f"under {row.target:g} {row.unit}"
-                print(
-                    f"| {row.work} | {row.value:.3g} {row.unit} | {target}{' (missed)' * row.is_missed} |", flush=True
-                )
-                missed |= row.is_missed
-    return int(missed)
+def _names(known: Iterable[str]) -> Callable[[Any], Any]:
+    return click.argument("names", nargs=-1, type=click.Choice(list(known)))
 
 
-sys.exit(main(sys.argv[1:]))
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        use_fresh_cache(Path(folder))
+        yield Path(folder)
+
+
+def _print_table(head: Sequence[str], rows: Iterable[Any]) -> None:
+    def say(cells: Iterable[str]) -> None:
+        click.echo(f"| {' | '.join(cells)} |")
+
+    say(head)
+    say("---" for _ in head)
+    is_missed = False
+    for row in rows:
+        say(row.cells())
+        is_missed |= row.is_missed
+    sys.exit(int(is_missed))
+
+
+@click.group()
+def main() -> None:
+    """Measure HoloDeck. Exits 1 if a target is missed, and 2 if the work that was timed went wrong."""
+
+
+@main.command()
+@_folder_option
+def install(folder: Path) -> None:
+    """Install the peers and HoloDeck's core, unless that is done."""
+    installs = Installs(folder)
+    for home in (installs.promptfoo(), installs.old(), installs.core()):
+        click.echo(home)
+
+
+@main.command("peers")
+@_names(peers.ROWS)
+@_folder_option
+@click.option("--repeats", type=click.IntRange(1), default=3, show_default=True)
+@click.option("--alone", is_flag=True, help="Time only HoloDeck.")
+def beside_peers(names: Sequence[str], folder: Path, repeats: int, alone: bool) -> None:
+    """Time these rows, or all, beside promptfoo and holodeck-ai 0.7.1."""
+    with _scratch() as scratch:
+        trials = Trials(scratch, Installs(folder), repeats, alone)
+        _print_table(peers.Line.HEAD, (line for name in names or peers.ROWS for line in peers.ROWS[name](trials)))
+
+
+@main.command("wide")
+@_names(wide.SHAPES)
+def go_wide(names: Sequence[str]) -> None:
+    """Time each feature on these shapes, or all, at a usual size and at ten times that."""
+    with _scratch() as scratch:
+        shapes = (wide.SHAPES[name] for name in names or wide.SHAPES)
+        _print_table(wide.Line.HEAD, (line for shape in shapes for line in wide.measure(shape, scratch)))
+
+
+@main.command()
+@_names(LIMITS)
+def limits(names: Sequence[str]) -> None:
+    """Time what has a limit in seconds."""
+    with _scratch() as scratch:
+        _print_table(Row.HEAD, (row for name in names or LIMITS for row in LIMITS[name].measure(scratch / name)))
+
+
+@main.command("power")
+def statistical_power() -> None:
+    """Count how often a comparison cries wolf, and catches a drop."""
+    _print_table(Row.HEAD, power.measure())
+
+
+main()

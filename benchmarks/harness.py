@@ -2,15 +2,13 @@
 
 import os
 import statistics
-import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.support.project import HOLODECK, Project, case
+from tests.support.project import Project, case
 
 REPEATS = 5
 
@@ -23,9 +21,26 @@ class Row:
     target: float | None = None
     """The value must stay under this."""
 
+    HEAD = ("Work", "Measured", "Target")
+
     @property
     def is_missed(self) -> bool:
         return self.target is not None and self.value >= self.target
+
+    def cells(self) -> list[str]:
+        target = "" if self.target is None else f"under {amount(self.target, self.unit)}"
+        return [self.work, amount(self.value, self.unit), target + " (missed)" * self.is_missed]
+
+
+def amount(value: float, unit: str) -> str:
+    return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
+
+
+def require(condition: object, problem: str) -> None:
+    """A figure for work that was not done would mislead, so there is none."""
+    if not condition:
+        print(f"The work was not done: {problem}", file=sys.stderr)
+        sys.exit(2)
 
 
 def seconds(work: Callable[[], object], repeats: int = REPEATS) -> float:
@@ -38,28 +53,15 @@ def seconds(work: Callable[[], object], repeats: int = REPEATS) -> float:
     return statistics.median(times)
 
 
-def holodeck(*args: object, cwd: Path | None = None) -> None:
-    subprocess.run([HOLODECK, *map(str, args)], cwd=cwd, check=True, stdout=subprocess.DEVNULL)
-
-
-@contextmanager
-def scripted_model(latency: float = 0) -> Iterator[str]:
-    """In a process of its own, so that it shares no interpreter with what is timed."""
-    command = [sys.executable, "-m", "tests.support.model_server", "--latency", str(latency)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            yield server.stdout.readline().strip()
-        finally:
-            server.kill()
+def questions(cases: int) -> dict[str, str]:
+    """Each with the answer that the scripted model gives."""
+    return {f"Where is order {n}? SAY Order {n} left today.": f"Order {n} left today." for n in range(cases)}
 
 
 def suite(folder: Path, url: str, cases: int) -> Project:
     """An agent whose cases all pass one equality check."""
     project = Project(folder, url)
-    made = [
-        case(f"case {n}", f"Where is order {n}? SAY Order {n} left today.", f"Order {n} left today.")
-        for n in range(cases)
-    ]
+    made = [case(f"case {n}", *pair) for n, pair in enumerate(questions(cases).items())]
     project.agent(*made, model={"provider": "openai", "name": "gpt-4o-mini", "api_key": "not-a-real-key"})
     return project
 

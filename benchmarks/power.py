@@ -4,7 +4,6 @@ import random
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
-from pathlib import Path
 
 import pydantic_core
 
@@ -30,7 +29,7 @@ _BLANK = RunEntry(
 )
 
 
-def measure(_scratch: Path) -> Iterator[Row]:
+def measure() -> Iterator[Row]:
     for cases in (20, 50, 200):
         for before, after in ((1, 1), (3, 3), (10, 1)):
             rng = random.Random(f"{cases} {before} {after}")

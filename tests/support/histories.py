@@ -5,6 +5,8 @@ import json
 import random
 from datetime import UTC, datetime, timedelta
 
+import pydantic_core
+
 START = datetime(2026, 3, 1, 12, tzinfo=UTC)
 AGENT = "name: helper\nmodel: {provider: openai, name: small}\ninstructions: {inline: Help.}\n"
 EVALUATIONS = [
@@ -52,6 +54,12 @@ def results(outcomes):
 
 
 def write_run(folder, cases, *, hour=0, version="v1", model="small", tags=(), agent="helper", cli_args=("test",)):
+    path, document = _run(folder, cases, hour, version, model, tags, agent, cli_args)
+    path.write_text(json.dumps(document, indent=2), encoding="utf-8")
+    return path
+
+
+def _run(folder, cases, hour, version, model, tags, agent="helper", cli_args=("test",)):
     ended = START + timedelta(hours=hour)
     passed = sum(case["passed"] for case in cases)
     summary = {"total_tests": len(cases), "passed": passed, "failed": len(cases) - passed, "pass_rate": 0}
@@ -70,13 +78,11 @@ def write_run(folder, cases, *, hour=0, version="v1", model="small", tags=(), ag
         },
     }
     folder.mkdir(parents=True, exist_ok=True)
-    path = folder / f"{ended.isoformat().replace(':', '-')}.json"
-    path.write_text(json.dumps(document, indent=2), encoding="utf-8")
-    return path
+    return folder / f"{ended.isoformat().replace(':', '-')}.json", document
 
 
 def long_history(project, runs, cases, *, versions=10, seed=0):
-    """About 4 KB a case, with six scores and a tool call. Two models take turns.
+    """About 4 KB a case, with six scores and a tool call. Two models take turns. 0.7.1 itself can read it.
 
     The first two cases flip at random. The next eight pass until the last version. Every tenth case fails.
     """
@@ -92,6 +98,7 @@ def long_history(project, runs, cases, *, versions=10, seed=0):
             passes = rng.random() < 0.5 if case < 2 else version < versions if case < 10 else case % 10 != 0
             scores = {name: round(rng.uniform(0, 0.49) + 0.5 * passes, 4) for _, name in EVALUATIONS}
             call = {"name": "search", "args": {"query": "parcel"}, "result": {"hits": rng.sample(texts, 3)}}
+            call["bytes"] = sum(map(len, call["result"]["hits"]))
             extras = {"agent_response": " ".join(rng.sample(texts, 2)), "tool_calls": ["search"]}
             made.append(
                 result(f"case {case}", "passed" if passes else "failed", scores, tool_invocations=[call], **extras)
@@ -99,4 +106,8 @@ def long_history(project, runs, cases, *, versions=10, seed=0):
             for metric in made[-1]["metric_results"][2:]:
                 metric["reasoning"] = rng.choice(texts)
         model, tags = ("small", "large")[run % 2], ["odd" if version % 2 else "even"]
-        write_run(project / "results" / "helper", made, hour=run, version=f"v{version}", model=model, tags=tags)
+        path, document = _run(project / "results" / "helper", made, run, f"v{version}", model, tags)
+        document["report"] |= {"agent_config_path": "agent.yaml", "holodeck_version": "0.7.1"}
+        document["report"]["summary"]["total_duration_ms"] = 100 * cases
+        document["metadata"]["prompt_version"]["file_path"] = "prompt.md"
+        path.write_bytes(pydantic_core.to_json(document, indent=2))  # `json` indents far more slowly.
