@@ -12,21 +12,11 @@ from holodeck.runs.tally import total_cost
 from holodeck.scoring.base import NotApplicable, Sample, Scorer, Workbench
 
 # Each module has `build(metric, bench) -> Scorer`, and is imported only by an agent that uses it.
+# It is named for its evaluation, unless it is listed here.
 _MODULES = {
-    "bleu": "bleu",
-    "code": "code",
-    "contains": "contains",
-    "equality": "equality",
     "geval": "judges.geval",
-    "json_schema": "json_schema",
-    "max_cost": "max_cost",
-    "max_ms": "max_ms",
-    "meteor": "meteor",
-    "numeric": "numeric",
     "rag": "judges.rag",
     "regex": "pattern",
-    "rouge": "rouge",
-    "similarity": "similarity",
     **dict.fromkeys(RUBRICS, "judges.rubrics"),
 }
 
@@ -79,5 +69,6 @@ class Evaluation:
 
 
 def prepare(metric: Metric, bench: Workbench) -> Evaluation:
-    module = _MODULES[metric.metric if isinstance(metric, StandardMetric) else metric.type]
+    name = metric.metric if isinstance(metric, StandardMetric) else metric.type
+    module = _MODULES.get(name, name)
     return Evaluation(metric, import_module(f"holodeck.scoring.{module}").build(metric, bench))

@@ -16,7 +16,7 @@ from holodeck.server import queries
 from holodeck.server.agents import ServedAgent
 from holodeck.server.customizing import drop_dashboard, save_dashboard
 from holodeck.server.errors import NotFoundError, RefusalError, TooLargeError, UnavailableError
-from holodeck.server.keys import Keys, Share
+from holodeck.server.keys import USUAL_DAYS, Keys, Share
 from holodeck.server.replies import json_reply, refusal_json
 from holodeck.server.roles import Visitor
 from holodeck.tiles.block import BadDashboardError
@@ -137,9 +137,9 @@ def list_shares(call: Call) -> Any:
 def post_share(call: Call) -> Any:
     call.visitor.require("admin", "share a run")
     body = call.json()
-    run, days = body.get("run"), body.get("days")
+    run, days = body.get("run"), body.get("days", USUAL_DAYS)
     if body.keys() - {"run", "days"} or not isinstance(run, str) or type(days) not in (int, float, type(None)):
-        raise RefusalError('send {"run": ID}, with "days": NUMBER for a link that expires.')
+        raise RefusalError('send {"run": ID}, and "days": NUMBER, or null for a link that never expires.')
     share = call.keys.share(call.visitor, call.agent.id, queries.named_run(call.agent, run).id, days)
     return _share_data(call, share)
 

@@ -20,7 +20,7 @@ from holodeck.server.errors import ConflictError, NotFoundError, RefusalError, U
 from holodeck.server.roles import Role, Visitor
 
 LONGEST_NAME = 80
-MOST_DAYS = 3650
+USUAL_DAYS, MOST_DAYS = 7, 3650
 
 
 def new_key() -> str:

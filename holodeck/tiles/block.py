@@ -1,5 +1,6 @@
 """The `dashboard` block of agent.yaml."""
 
+import importlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self, Union
@@ -13,7 +14,7 @@ from holodeck.config.problems import MOST_SHOWN, Problem, Source, nearest, probl
 from holodeck.config.schema.agent import Loc
 from holodeck.config.schema.base import Block, Text
 from holodeck.errors import ConfigError
-from holodeck.tiles.kinds import over_time, setups, what_runs_made, which_cases, words_and_links
+from holodeck.tiles.kinds import MODULES, words_and_links
 from holodeck.tiles.tile import MOST_RUNS, Tile
 
 DEFAULT_RUNS = 20
@@ -23,7 +24,7 @@ MOST_TILES = 60
 
 KINDS: dict[str, type[Tile]] = {
     kind.KIND: kind
-    for module in (over_time, setups, which_cases, what_runs_made, words_and_links)
+    for module in map(importlib.import_module, (f"holodeck.tiles.kinds.{name}" for name in MODULES))
     for kind in vars(module).values()
     if isinstance(kind, type) and issubclass(kind, Tile) and kind is not Tile
 }
