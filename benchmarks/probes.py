@@ -92,6 +92,16 @@ def cli(arguments: str, code: int = 0) -> Probe:
     return Probe("command", f"`{arguments}`", take)
 
 
+def merge() -> Probe:
+    """Of the last two runs."""
+
+    def take(site: Site) -> Cost:
+        shards = site.project.run_files()[-2:]
+        return Cost(holodeck("test", "merge", *shards, "--baseline", "v1", folder=site.project.folder).seconds)
+
+    return Probe("command", "`test merge --baseline v1`", take)
+
+
 def first_page() -> Probe:
     """Comes before a shape's other pages, which are reached from it."""
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks import shapes
 from benchmarks.harness import amount
-from benchmarks.probes import Cost, Probe, Site, cli, click, first_page, http, page, shared_run, tool, warm_http
+from benchmarks.probes import Cost, Probe, Site, cli, click, first_page, http, merge, page, shared_run, tool, warm_http
 from tests.support.chromium import chromium
 from tests.support.model_server import ModelServer
 from tests.support.project import Project
@@ -58,8 +58,8 @@ SHAPES = {
             _SEARCH,
             *_ONE_RUN,
             cli("test rescore", code=1),
-            *(cli(f"test --shard {n}/2 -o shards/{n}.json") for n in (1, 2)),
-            cli("test merge shards --baseline v1"),
+            *(cli(f"test --shard {n}/2") for n in (1, 2)),
+            merge(),
         ],
     ),
     "runs": Shape(
