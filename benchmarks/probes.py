@@ -21,6 +21,9 @@ from benchmarks.processes import dashboard, holodeck
 from benchmarks.visitor import CHART, Visitor, visitor
 from tests.support.project import HOLODECK, Project
 
+_WHOLE_SUMMARY = f"[data-test-script-state=notRunning]:has({CHART}):has([data-testid=stMultiSelect])"
+"""The filters come last."""
+
 
 class Cost(NamedTuple):
     seconds: float
@@ -110,7 +113,7 @@ def first_page() -> Probe:
 
         def act(person: Visitor) -> float:
             started = time.perf_counter()
-            person.open(f"{site.url}/Summary?login={key}", f"[data-test-script-state=notRunning]:has({CHART})")
+            person.open(f"{site.url}/Summary?login={key}", _WHOLE_SUMMARY)
             return time.perf_counter() - started
 
         return site.drawn(act)

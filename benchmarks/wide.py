@@ -73,9 +73,9 @@ SHAPES = {
             *(http(path) for path in ("runs", "compare?base=v9&new=v10", "dashboard/names", "dashboard", "/status")),
             warm_http("dashboard", under=0.1),
             warm_http("/status", under=0.1),
-            http("dashboard", {"tiles": [{"stat": "passrate"}]}),
             *(tool(name) for name in ("list_packs", "list_runs", "pack_dashboard", "compare_runs")),
             tool("read_case", case="case 2"),
+            http("dashboard", {"tiles": [{"stat": "passrate"}]}),
         ],
     ),
     "versions": Shape(
