@@ -32,7 +32,7 @@ _FOLLOW = """(url) => { history.pushState({}, "", url); dispatchEvent(new PopSta
 class Visitor:
     def __init__(self, page: Page) -> None:
         self.page, self.received, self._errors = page, 0, []
-        page.set_default_timeout(120_000)
+        page.set_default_timeout(300_000)
         page.on("pageerror", lambda error: self._errors.append(error.message))
 
     def count_bytes(self) -> None:
