@@ -117,7 +117,11 @@ def _stop(thread: int) -> None:
     ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(SystemExit))
 
 
-_idle_workers: list[SimpleQueue[Callable[[], None]]] = []
+_idle_workers: list[tuple[threading.Thread, SimpleQueue[Callable[[], None]]]] = []
+
+
+def idle_threads() -> list[threading.Thread]:
+    return [thread for thread, _ in _idle_workers]
 
 
 def in_thread(function: Callable[[], Any], *, wrap_errors: bool = True) -> Future[Any]:
@@ -130,16 +134,17 @@ def in_thread(function: Callable[[], Any], *, wrap_errors: bool = True) -> Futur
     future.set_running_or_notify_cancel()
     context = contextvars.copy_context()
     try:
-        jobs = _idle_workers.pop()
+        thread, jobs = _idle_workers.pop()
     except IndexError:
-        threading.Thread(target=_work, args=[jobs := SimpleQueue()], daemon=True).start()
+        thread = threading.Thread(target=_work, args=[jobs := SimpleQueue()], daemon=True)
+        thread.start()
 
     def job() -> None:
         try:
             finish = functools.partial(future.set_result, context.run(function))
         except BaseException as error:
             finish = functools.partial(future.set_exception, UserCodeError(error) if wrap_errors else error)
-        _idle_workers.append(jobs)
+        _idle_workers.append((thread, jobs))
         finish()
 
     jobs.put(job)

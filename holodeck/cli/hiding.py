@@ -1,5 +1,6 @@
 """Keep the secrets that the command knows of off the terminal, whoever prints them."""
 
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
@@ -8,6 +9,8 @@ from typing import Any, TextIO, cast
 from holodeck.runs.secrets import KNOWN, scrubbed_bytes
 
 _until_exit = ExitStack()
+_ever_in_place: list[object] = []
+"""`print` does not hold on to `sys.stdout`, so Python crashes if that is freed while another thread prints."""
 
 
 def hide_secrets(secrets: Iterable[str]) -> None:
@@ -23,7 +26,9 @@ def without_secrets(text: str) -> str:
 
 @contextmanager
 def scrubbing_prints() -> Iterator[None]:
-    with redirect_stdout(cast(TextIO, _Scrubbed(sys.stdout))), redirect_stderr(cast(TextIO, _Scrubbed(sys.stderr))):
+    out, err = cast(TextIO, _Scrubbed(sys.stdout)), cast(TextIO, _Scrubbed(sys.stderr))
+    _ever_in_place.extend((out, err))
+    with redirect_stdout(out), redirect_stderr(err):
         yield
 
 
@@ -35,8 +40,26 @@ class _Scrubbed:
 
     def write(self, content: Any) -> int:
         is_text = isinstance(content, str)
-        self._stream.write(without_secrets(content) if is_text else scrubbed_bytes(bytes(content), without_secrets))
+        clean = without_secrets(content) if is_text else scrubbed_bytes(bytes(content), without_secrets)
+        with self._even_if_unread():
+            self._stream.write(clean)
         return len(content)
+
+    def flush(self) -> None:
+        with self._even_if_unread():
+            self._stream.flush()
+
+    def close(self) -> None:
+        """A tool may close it, or drop a wrapper of its own around it. The report is still to come."""
+        self.flush()
+
+    @contextmanager
+    def _even_if_unread(self) -> Iterator[None]:
+        """A reader that has gone away, as `head` does, must not make a tool that prints raise."""
+        try:
+            yield
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
 
     def writelines(self, lines: Iterable[Any]) -> None:
         for line in lines:

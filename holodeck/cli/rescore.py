@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from holodeck.cli import options
+from holodeck.cli.leaving import leaving
 from holodeck.cli.signals import interruptible
 
 
@@ -17,6 +18,7 @@ from holodeck.cli.signals import interruptible
 @options.gate_options
 @options.output_options
 @options.execution_options
+@leaving()
 @interruptible()
 def rescore(run: str, agent_config: Path, **given: Any) -> None:
     """Apply today's evaluations and ground truths to the answers of RUN [default: latest].

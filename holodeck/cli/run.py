@@ -7,7 +7,9 @@ from typing import Any
 
 import click
 
+from holodeck import garbage
 from holodeck.cli import options
+from holodeck.cli.leaving import leaving
 from holodeck.cli.signals import interruptible
 
 
@@ -49,6 +51,7 @@ def _shard(_ctx: click.Context, _param: click.Parameter, text: str | None) -> tu
 @options.gate_options
 @options.output_options
 @options.execution_options
+@leaving()
 @interruptible()
 def run(agent_config: Path, **given: Any) -> None:
     """Run an agent's test cases and save the run in results/.
@@ -60,7 +63,8 @@ def run(agent_config: Path, **given: Any) -> None:
     Example:
       holodeck test agent.yaml --repeat 3 --baseline previous --output junit.xml
     """
-    from holodeck.cli.run_options import run_all
+    with garbage.loading():
+        from holodeck.cli.run_options import run_all
 
     options.check_format(given["outputs"], given["form"])
     chooses = [given[key] for key in ("patterns", "tags", "sections", "limit", "shard", "failed", "repeat", "sweep")]

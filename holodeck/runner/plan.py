@@ -24,7 +24,6 @@ from holodeck.runs.metadata import EvalRunMetadata, ReportSummary, Shard, now, p
 from holodeck.runs.results import TestResult
 from holodeck.runs.secrets import Masker
 from holodeck.runs.tally import tally
-from holodeck.tiles.block import read_dashboard
 
 
 @dataclass
@@ -96,7 +95,10 @@ def plan_run(suite: Suite, selection: Selection, repeat: int) -> Plan:
     """Imports the user's code, reads their files and fetches local models."""
     file, agent, scrub = suite.file, suite.file.agent, suite.scrubber.scrub
     check_agent(file)
-    read_dashboard(file)
+    if agent.dashboard is not None:
+        from holodeck.tiles.block import read_dashboard
+
+        read_dashboard(file)
     if problems := list(obstacles(agent)):
         raise file.source.error(*problems)
     schema = None if agent.response_format is None else load_schema(agent.response_format, file.resolve)

@@ -1,7 +1,6 @@
 """Make the planned attempts side by side, until they are done or something stops them."""
 
 import asyncio
-import atexit
 import logging
 import time
 from collections.abc import Callable
@@ -46,10 +45,10 @@ class Schedule:
 
     def run(self, on_result: OnResult) -> EvalRun:
         """The run, with results in file order. It is incomplete if it was stopped."""
-        atexit.register(garbage.keep_what_exists)
         started = time.perf_counter()
         with suppress(asyncio.CancelledError), following_threads(), user_code.contained():
             asyncio.run(self._run(on_result))
+        garbage.keep_what_exists()
         return self._plan.run_of([self._results[index] for index in sorted(self._results)], elapsed_ms(started))
 
     @property

@@ -1,6 +1,8 @@
 """Through the real command: a tool, grader or target that misbehaves costs only its own attempt."""
 
 import json
+import os
+import subprocess
 
 import pytest
 
@@ -8,7 +10,7 @@ from holodeck import user_imports
 from holodeck.errors import ConfigError
 from tests.agent.test_provider_faults import with_little_memory
 from tests.agent.test_targets import target_agent
-from tests.support.project import case
+from tests.support.project import HOLODECK, case
 
 DEEDS = """
     import asyncio, io, multiprocessing, os, sys, time
@@ -92,11 +94,47 @@ def test_code_that_hangs_exits_or_prints_can_neither_hang_nor_end_the_run(projec
     assert {code: results[code]["outcome"] for code in HARMLESS} == dict.fromkeys(HARMLESS, "passed")
 
 
-def test_a_file_that_a_target_leaves_open_is_flushed_at_exit(project):
-    project.write("app.py", "log = open('log.txt', 'w')\ndef answer(message): return str(log.write(message))")
-    target_agent(project, {"python": "app.py:answer"}, case("a", "kept", "4"))
-    assert project.run("test").code == 0
-    assert (project.folder / "log.txt").read_text(encoding="utf-8") == "kept"
+LEAVES_BEHIND = """
+    import asyncio, atexit, io, sys, threading, time
+    log = open("log.txt", "w")
+    log.write("flushed")
+    atexit.register(log.write, " at exit")
+
+    def flood():
+        while True: print("noise"), time.sleep(0.0001)
+    def floods(): threading.Thread(target=flood).start()
+    def closes(): io.TextIOWrapper(sys.stdout.buffer), sys.stdout.close()
+    async def in_a_pool(): await asyncio.to_thread(time.sleep, 600)
+    def answer(code): return eval(code) or "done"
+"""
+
+
+@pytest.mark.parametrize(
+    ("deeds", "code", "log"),
+    [
+        (["0"], 0, "flushed at exit"),
+        (["input()", "floods()", "closes()"], 3, "flushed at exit"),
+        (["in_a_pool()"], 3, "flushed"),
+    ],
+)
+def test_what_code_leaves_behind_changes_neither_the_exit_nor_the_files_it_left_open(project, deeds, code, log):
+    project.write("app.py", LEAVES_BEHIND)
+    target_agent(project, {"python": "app.py:answer"}, *(case(deed, deed) for deed in deeds), metrics=None)
+    silent, held = os.pipe()
+    options = {"cwd": project.folder, "env": os.environ | {"PYTHONUNBUFFERED": ""}, "capture_output": True}
+    done = subprocess.run([HOLODECK, "test", "--timeout", "0.2"], stdin=silent, timeout=60, **options)
+    os.close(silent), os.close(held)
+    assert (done.returncode, done.stderr, b"EvalRun persisted" in done.stdout) == (code, b"", True)
+    assert (project.folder / "log.txt").read_text(encoding="utf-8") == log
+
+
+def test_code_that_prints_to_a_closed_pipe_does_not_raise(project):
+    project.write("app.py", "def answer(message): return print(message * 9999, flush=True) or message")
+    target_agent(project, {"python": "app.py:answer"}, case("a", "a", "a"))
+    process = project.start("test", "-q")
+    process.stdout.close()
+    assert process.wait(60) == 0
+    process.stderr.close()
 
 
 def test_code_that_exits_as_it_is_imported_is_a_configuration_error(project):

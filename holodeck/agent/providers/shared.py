@@ -23,11 +23,11 @@ def arguments_text(arguments: object) -> str:
     return arguments if arguments and isinstance(arguments, str) else json.dumps(arguments or {})
 
 
-def if_readable(read: Callable[[Any], TokenUsage], usage: object) -> TokenUsage | None:
+def if_readable(read: Callable[[Any], TokenUsage], usage: Any) -> TokenUsage | None:
     """Counts that make no sense leave the tokens and cost unknown. The answer stands."""
     with suppress(TypeError, ValueError, AttributeError):
-        if usage and (counts := read(usage)) and all(0 <= count < 10**12 for count in vars(counts).values()):
-            return counts
+        if usage and all(0 <= count < 10**12 for count in usage.values() if isinstance(count, int | float)):
+            return read(usage)
     return None
 
 
