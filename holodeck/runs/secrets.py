@@ -50,6 +50,21 @@ _VALUE = re.compile(r"""[^\s"',;{}]+""")
 _PLAIN_WORD = re.compile(r"[A-Za-z][a-z]{,15}\W?")
 """CI puts commit messages in variables, and `token: refreshed` in one is no header."""
 _SCHEME = re.compile(r"(?i)(bearer|basic|token) +(\S+)")
+_KNOWN_TOKEN = re.compile(
+    r"(?<![\w-])(?:"
+    r"(?:[sr]k_(?:live|test)_|whsec_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|xapp-\d-|shp(?:at|ss)_|sk-(?:ant|proj|or)-"
+    r"|dop_v1_|pypi-AgE)[\w-]{8,}"
+    r"|(?:sk-|hf_|npm_|gsk_|xai-|pplx-|r8_)[A-Za-z0-9]{20,}|AIza[\w-]{35}|A[KS]IA[A-Z0-9]{16}"
+    r"|SG\.[\w-]{16,}\.[\w-]{16,}|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+)"
+)
+"""Issuers mark their tokens, so these are known under any name."""
+_KNOWN_WEBHOOK = re.compile(
+    r"(://(?:hooks\.slack\.com/\w+|discord(?:app)?\.com/api/webhooks|[\w-]+\.webhook\.office\.com/\w+"
+    r"|hooks\.zapier\.com/hooks/catch)/)([\w@/-]{8,})"
+)
+_URL_PATH = re.compile(r"https?://[^\s/]+/([^\s?#]+)")
+_LOGIN_IN_URL = re.compile(r"(://[^\s/:@]*:)\S+@")
+"""How a password that is too short to hunt alone is remembered."""
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -124,9 +139,16 @@ class Masker:
         for name, value in variables.items():
             if isinstance(value, str):
                 self._hide(value) if is_secret_name(name) or _SCHEME.fullmatch(value) else self._settings(value)
+                if "hook" in name.lower() and (url := _URL_PATH.match(value)):
+                    self._hide_keys_in(url[1])
+
+    def _hide_keys_in(self, path: str) -> None:
+        """Whoever has a webhook's address may post to it. Words such as `api/orders` are no part of the secret."""
+        self.found.update(part for part in path.split("/") if _CREDENTIAL.fullmatch(part))
 
     def _settings(self, text: str) -> str:
         """A command line, a list of headers, a connection string or JSON, as one text."""
+        text = _KNOWN_TOKEN.sub(lambda token: self._hide(token[0]), text)
         text, parts, done = self._named_values(self._urls(text)), [], 0
         for pair in _HEADER_OR_FLAG.finditer(text):
             if pair.start() < done or not is_secret_name(pair["flag"] or pair["name"]):
@@ -167,10 +189,16 @@ class Masker:
         if "://" not in text:
             return text
 
+        def mask_path(hook: re.Match[str]) -> str:
+            self._hide_keys_in(hook[2])
+            return hook[1] + self._hide(hook[2])
+
         def mask(user: re.Match[str]) -> str:
+            if user[2] and user[2] != MASK and len(user[2]) < SHORTEST_SECRET and not VARIABLE.fullmatch(user[2]):
+                self.found.add(f"://{user[0]}@")
             return user[1] + self._hide_login(user[1][:-1], user[2]) if user[1] else self._hide_encoded(user[4])
 
-        text = _URL_USER.sub(mask, text)
+        text = _KNOWN_WEBHOOK.sub(mask_path, _URL_USER.sub(mask, text))
         return re.sub(r"(?<=://)\S+", lambda url: self._named_values(url[0]), text)
 
     def _named_values(self, text: str) -> str:
@@ -194,7 +222,8 @@ class Scrubber:
 
     def add(self, secrets: Iterable[str]) -> None:
         # As in postgres://user:password@host, which is an example, and no reason to lose the word.
-        new = {secret for secret in secrets if len(secret) >= SHORTEST_SECRET and secret.lower() != "password"}
+        new = {secret for secret in secrets if len(secret) >= SHORTEST_SECRET or _LOGIN_IN_URL.fullmatch(secret)}
+        new = {secret for secret in new if secret.lower() != "password"}
         added = map(Spellings, new - {known.value for known in self._secrets})
         # Longest first, so that a secret that contains another goes whole.
         self._secrets = sorted([*self._secrets, *added], key=lambda secret: (-len(secret.value), secret.value))
@@ -203,7 +232,8 @@ class Scrubber:
         if len(text) >= SHORTEST_SECRET:
             for secret in self._secrets:
                 if secret.sign in text:
-                    text = secret.pattern.sub(MASK, text)
+                    login = _LOGIN_IN_URL.fullmatch(secret.value)
+                    text = (f"{login[1]}{MASK}@" if login else MASK).join(secret.pattern.split(text))
         return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
     def finds_any(self, value: object) -> bool:

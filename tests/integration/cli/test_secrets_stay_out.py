@@ -34,3 +34,29 @@ def test_no_secret_is_in_any_byte_written_or_printed(project, model, own_home):
     assert "SECRET" not in done.out + done.err
     written = [path for folder in (project.folder, own_home) for path in folder.rglob("*") if path.is_file()]
     assert [path.name for path in written if b"SECRET" in path.read_bytes()] == [".env"]
+
+
+def test_a_secret_is_known_by_its_shape_under_any_name(project):
+    variables = {
+        "STRIPE_SK": "sk_" + "live_SECRETabcdef",
+        "SLACK_WEBHOOK_URL": "https://hooks.slack.com/services/T01/B02/SECRETabcdef",
+        "ORDER_HOOK": "https://shop.example/api/orders/SECRET0123456789ab",
+        "DATABASE_URL": "postgres://bob:hunter2@db/shop",
+        "WEBHOOK_URL": "https://shop.example/api/webhooks/orders",
+        "MODEL": "sk-learn-classifier-of-orders",
+    }
+    project.write(".env", "".join(f"{name}={value}\n" for name, value in variables.items()))
+    project.write(
+        "app.py", f"import os\ndef answer(_): return ' '.join([*map(os.getenv, {list(variables)}), 'hunter2'])"
+    )
+    project.write("agent.yaml", "name: helper\ntarget: {python: app.py:answer}\ntest_cases: [{name: a, input: hi}]")
+    project.run("test")
+    assert project.last_results()["a"]["agent_response"].split() == [
+        "***",
+        "https://hooks.slack.com/services/***",
+        "https://shop.example/api/orders/***",
+        "postgres://bob:***@db/shop",
+        variables["WEBHOOK_URL"],
+        variables["MODEL"],
+        "hunter2",
+    ]
