@@ -181,8 +181,15 @@ class Measure:
             return f"No attempt has raised it. Raise it with h.flag({self.name!r}). {hint}".strip()
         if self.kind == "score" and (criterion := self.sources.criteria.get(self.name)) and criterion.choices:
             return f"{self.name!r} has choices, which are not scores. Show it with {{choices: {self.name}}}."
-        if self.kind == "score" and (self.name in self.sources.criteria or not self.name):
-            return "Nothing is scored yet. Score attempts on the Review page, or add an evaluation."
+        if self.kind == "score" and not self.name and (scales := every_score(self.sources, [])):
+            return (
+                f"Nothing is scored yet. Here `score` means the review scales ({', '.join(scales)}): score attempts on "
+                "the Review page, or name an evaluation with score.<name>."
+            )
+        if self.kind == "score" and self.name in self.sources.criteria:
+            return "Nothing is scored yet. Score attempts on the Review page."
+        if self.kind == "score" and not self.name:
+            return "Nothing is scored yet. Add an evaluation, or declare a scale under `review`."
         if self.kind == "score":
             known = list(
                 dict.fromkeys([*self.sources.criteria, *(n for run in self.sources.runs for n in run.tally.scores)])

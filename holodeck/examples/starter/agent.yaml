@@ -23,11 +23,11 @@ evaluations:
 test_cases:
   - name: opening time
     input: When does the shop open?
-    ground_truth: "9"
+    ground_truth: at 9 # a bare 9 would be found in "1990" too
 
   - name: returns
     input: How many days do I have to return a book?
-    ground_truth: "30"
+    ground_truth: 30 days
 
   - name: address
     input: Which street is the shop on?
