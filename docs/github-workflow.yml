@@ -17,6 +17,11 @@ jobs:
       - uses: actions/setup-python@v5
         with: {python-version: "3.12"}
       - run: pip install "git+${{ vars.HOLODECK_REPOSITORY }}"
+      # Your agent and what it imports. With -e, changes to its code are seen.
+      - run: pip install -e .
+        if: ${{ hashFiles('pyproject.toml', 'setup.py') != '' }}
+      - run: pip install -r requirements.txt
+        if: ${{ hashFiles('requirements.txt') != '' }}
       - run: rm -rf results # so that only this shard is uploaded
       # With --fail-under 0 a failed case is left to the gate below, unless it is a must_pass case.
       - run: holodeck test --shard ${{ matrix.shard }}/4 --fail-under 0

@@ -75,14 +75,9 @@ class TargetSubject:
         with file.blaming("target", "python"):
             target = agent.target
             self._own = HttpService(target.http, file) if target.http else PythonTarget(target.python or "", file)
-        self.sources, self.has_price, self._replies = {"target": self._own.source}, self._pricer is not None, replies
-        self._identity = [
-            self.sources,
-            file.prompt.text,
-            agent.model_name,
-            agent.params,
-            target.model_dump(mode="json"),
-        ]
+        self.sources, self.has_price = {"target": self._own.source}, self._pricer is not None
+        if replies:  # Its answer may rest on a database, a variable or a service, which no key can cover.
+            note("--cache covers only the judges: a target is always asked, since it may have changed unseen.")
         if agent.instructions and "prompt" not in self._own.takes:
             note("The target does not take `prompt`, so the instructions are versioned but not handed to it.")
         if any(case.turns for case in agent.test_cases or ()) and not {"history", "conversation_id"} & {
@@ -94,4 +89,4 @@ class TargetSubject:
         from holodeck.agent.targets.base import Target
 
         send = await stack.enter_async_context(self._own.connected())
-        return Target(send, self._pricer, self._timeout, self._replies, self._identity)
+        return Target(send, self._pricer, self._timeout)

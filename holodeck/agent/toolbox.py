@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from holodeck import user_imports
+from holodeck import user_modules
 from holodeck.agent.providers.pool import ModelPool
 from holodeck.agent.tools.base import Tool
 from holodeck.agent.tools.function import function_tool
@@ -41,9 +41,9 @@ class Toolbox:
         for index, config in enumerate(file.agent.tools or ()):
             if isinstance(config, FunctionTool):
                 with file.blaming("tools", index, "file"):
-                    path = file.resolve(config.file)
-                    self._functions[config.name] = function_tool(config, path, file.folder, settings.tool_timeout)
-                self.sources[config.name] = user_imports.source_digest(file.folder, path)
+                    loaded = user_modules.from_file(file.resolve(config.file), config.function, file.folder)
+                    self._functions[config.name] = function_tool(config, loaded.function, settings.tool_timeout)
+                self.sources[config.name] = loaded.source
             elif isinstance(config, VectorstoreTool | HierarchicalDocumentTool):
                 from holodeck.agent.search import tool as search
 

@@ -1,7 +1,7 @@
 """Two sides, compared on the cases that both have, unedited and with a verdict."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
 from typing import Literal
@@ -9,7 +9,16 @@ from typing import Literal
 from holodeck.analysis.pooling import Counts, evidence
 from holodeck.analysis.series import previous
 from holodeck.analysis.sides import Side, run_side
-from holodeck.analysis.statistics import ALPHA, FEWEST_CASES, Interval, Moments, paired_interval, paired_test
+from holodeck.analysis.statistics import (
+    ALPHA,
+    FEWEST_CASES,
+    Interval,
+    Moments,
+    fisher,
+    holm,
+    paired_interval,
+    paired_test,
+)
 from holodeck.runs.entry import CaseKey, RunEntry
 
 Verdict = Literal["regressed", "improved", "unclear"]
@@ -22,6 +31,10 @@ class Comparison:
     pairs: dict[CaseKey, tuple[Counts, Counts]]
     not_compared: dict[str, str]
     """Case to reason: added, removed, not run, edited or broken."""
+    failing_apart: dict[str, tuple[Counts | None, Counts]] = field(default_factory=dict)
+    """Of those, the ones that fail now, each with how it went in the base before it was edited."""
+    left_out: Sequence[RunEntry] = ()
+    """A prompt version's runs in series that the other side lacks."""
 
     @cached_property
     def differences(self) -> list[float]:
@@ -73,6 +86,31 @@ class Comparison:
             return Interval(min(low, 0), max(high, 0))
         return Interval(low, min(high, 0)) if self.verdict == "regressed" else Interval(max(low, 0), high)
 
+    @cached_property
+    def dropped(self) -> list[str]:
+        """Cases whose own repeats show a drop."""
+        if not self.has_repeats or min(self.differences) >= 0:
+            return []
+        moved = zip(self.pairs.values(), self.differences, strict=True)
+        p_values = holm([fisher(a.passed, a.verdicts, b.passed, b.verdicts) if d else 1 for (a, b), d in moved])
+        found = zip(self.pairs, self.differences, p_values, strict=True)
+        return [case for (case, _), d, p in found if d < 0 and p < ALPHA]
+
+    @cached_property
+    def edited_and_worse(self) -> dict[str, tuple[Counts, Counts]]:
+        return {
+            case: (then, now) for case, (then, now) in self.failing_apart.items() if then and now.share < then.share
+        }
+
+    @cached_property
+    def regressed_with_edited(self) -> bool:
+        """The drop is more than noise only once the edited cases that got worse are counted too."""
+        if not self.edited_and_worse or self.verdict == "regressed":
+            return False
+        pairs = [*self.pairs.values(), *self.edited_and_worse.values()]
+        p_value = paired_test([(_moments(then), _moments(now)) for then, now in pairs])
+        return verdict(p_value, sum(now.share - then.share for then, now in pairs)) == "regressed"
+
     @property
     def has_too_few_cases(self) -> bool:
         return len(self.pairs) < FEWEST_CASES
@@ -97,6 +135,7 @@ def since_previous(run: RunEntry, runs: Sequence[RunEntry]) -> Comparison | None
 
 def compare(base: Side, new: Side, stand_ins: Mapping[CaseKey, Counts] | None = None) -> Comparison:
     """`stand_ins` take the place of the base's own outcomes for those cases."""
+    base, new, left_out = _like_with_like(base, new)
     before, after = {**evidence(base.runs), **(stand_ins or {})}, evidence(new.runs)
     unseen = "added" if base.is_full else "not run"
     earlier_names = dict.fromkeys(case for case, _ in before)
@@ -113,4 +152,17 @@ def compare(base: Side, new: Side, stand_ins: Mapping[CaseKey, Counts] | None = 
     gone = "removed" if new.is_full else "not run"
     for case in earlier_names:
         reasons.setdefault(case, gone)
-    return Comparison(base, new, pairs, {case: reason for case, reason in reasons.items() if case not in compared})
+    apart = {case: reason for case, reason in reasons.items() if case not in compared}
+    # Newest forms come first, so they are written last.
+    was = {case: then for (case, _), then in reversed(before.items()) if apart.get(case) == "edited" and then.verdicts}
+    failing = {case: (was.get(case), now) for (case, _), now in after.items() if case in apart and now.failed}
+    return Comparison(base, new, pairs, apart, failing, left_out)
+
+
+def _like_with_like(base: Side, new: Side) -> tuple[Side, Side, list[RunEntry]]:
+    """Only the series that both have, if any. Or a weak model on one side would be blamed on its prompt."""
+    shared = {run.series for run in base.runs} & {run.series for run in new.runs}
+    if not shared or not (others := [run for run in (*base.runs, *new.runs) if run.series not in shared]):
+        return base, new, []
+    base, new = (replace(side, runs=[run for run in side.runs if run.series in shared]) for side in (base, new))
+    return base, new, others

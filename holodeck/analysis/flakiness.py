@@ -8,7 +8,7 @@ from statistics import fmean
 from holodeck.analysis.pooling import pool
 from holodeck.analysis.series import current
 from holodeck.analysis.statistics import pass_k
-from holodeck.runs.entry import RunEntry
+from holodeck.runs.entry import CaseKey, RunEntry
 
 HIGHEST_K = 100
 
@@ -28,13 +28,27 @@ def flaky_cases(runs: Sequence[RunEntry]) -> dict[str, Flaky]:
         by_setup.setdefault(run.setup_hash, []).append(run)
     found: dict[str, Flaky] = {}
     for alike in by_setup.values():
-        for (case, _), counts in pool(alike, cached=False).items():
-            if counts.passed and counts.failed:
-                flaky = found.setdefault(case, Flaky(case))
+        mixed = {key: counts for key, counts in pool(alike, cached=False).items() if counts.passed and counts.failed}
+        for key, counts in mixed.items():
+            if not _follows_commits(key, alike):
+                flaky = found.setdefault(key[0], Flaky(key[0]))
                 flaky.passed += counts.passed
                 flaky.attempts += counts.verdicts
     ordered = sorted(found.values(), key=lambda flaky: (-min(flaky.passed, flaky.attempts - flaky.passed), flaky.case))
     return {flaky.case: flaky for flaky in ordered}
+
+
+def _follows_commits(key: CaseKey, runs: Sequence[RunEntry]) -> bool:
+    """A commit may change what no hash sees. So it seems, if each commit went one way and no outcome stands alone."""
+    by_commit: dict[str | None, str] = {}
+    recent = ""
+    for run in runs:
+        for letter in (run.outcomes[at] for at in run.positions.get(key, ())):
+            if letter in "pf":
+                recent = recent[-2:] + letter
+                if by_commit.setdefault(run.git_commit, letter) != letter or recent in ("pfp", "fpf"):
+                    return False
+    return None not in by_commit
 
 
 def pass_k_of_latest(runs: Sequence[RunEntry]) -> dict[int, float]:

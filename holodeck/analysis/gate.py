@@ -4,16 +4,29 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from holodeck.analysis.comparison import Comparison
+from holodeck.analysis.comparison import Comparison, compare
 from holodeck.analysis.pooling import Counts, evidence
-from holodeck.analysis.statistics import ALPHA, fisher, holm
+from holodeck.analysis.sides import run_side
 from holodeck.runs.entry import CaseKey, RunEntry
 from holodeck.runs.tally import Tally
+
+ACCEPTED = "accepted"
+"""The label that makes a run the baseline although it regressed."""
 
 
 class Breach(NamedTuple):
     rule: Literal[
-        "no cases", "must pass", "must run", "fail under", "regressed", "case dropped", "no verdict", "too few cases"
+        "no cases",
+        "no checks",
+        "must pass",
+        "must run",
+        "fail under",
+        "checked under",
+        "regressed",
+        "edited",
+        "case dropped",
+        "no verdict",
+        "too few cases",
     ]
     cases: Collection[str] = ()
 
@@ -32,21 +45,58 @@ class Gate:
             yield Breach("must run", unrun_must_pass)
         if failed_must_pass:
             yield Breach("must pass", failed_must_pass)
-        if self.fail_under is not None and round(counts.pass_rate or 0, 12) < self.fail_under:
-            yield Breach("fail under")
+        if not counts.checked:
+            yield Breach("no checks")
+        elif self.fail_under is not None:
+            if round(counts.pass_rate or 0, 12) < self.fail_under:
+                yield Breach("fail under")
+            elif round((counts.passed - counts.unchecked) / counts.checked, 12) < self.fail_under:
+                yield Breach("checked under")
         if comparison := self.comparison:
-            if comparison.verdict == "regressed":
-                yield Breach("regressed", comparison.regressed)
-            if dropped := dropped_cases(comparison):
-                yield Breach("case dropped", dropped)
-            if unjudged := failing_without_a_base(comparison):
+            yield from drops(comparison)
+            if unjudged := [case for case in comparison.failing_apart if comparison.not_compared[case] == "broken"]:
                 yield Breach("no verdict", unjudged)
             if comparison.has_too_few_cases and counts.failed:
                 yield Breach("too few cases")
 
+    def new_failures(self) -> dict[str, list[str]]:
+        """Those that the baseline does not show failing, by how they came about."""
+        found: dict[str, list[str]] = {}
+        if comparison := self.comparison:
+            regressed = set(comparison.regressed)
+            for (case, _), (before, now) in comparison.pairs.items():
+                if case in regressed or (now.failed and not before.failed):
+                    found.setdefault("regressed within noise", []).append(case)
+            for case, (then, _) in comparison.failing_apart.items():
+                if not then or case in comparison.edited_and_worse:
+                    found.setdefault(comparison.not_compared[case], []).append(case)
+        return found
+
+
+def drops(comparison: Comparison) -> Iterator[Breach]:
+    if comparison.verdict == "regressed":
+        yield Breach("regressed", comparison.regressed)
+    if comparison.regressed_with_edited:
+        yield Breach("edited", comparison.edited_and_worse)
+    if comparison.dropped:
+        yield Breach("case dropped", comparison.dropped)
+
+
+def standing(runs: Sequence[RunEntry]) -> list[RunEntry]:
+    """A series without the runs that regressed from the last one that stands. Or a rerun would turn a gate green."""
+    start = max((index for index, run in enumerate(runs) if run.label == ACCEPTED), default=0)
+    kept = list(runs[: start + 1])
+    for run in runs[start + 1 :]:
+        is_alike = (run.outcomes, run.roster_json) == (kept[-1].outcomes, kept[-1].roster_json)
+        if is_alike or not any(drops(compare(run_side(kept[-1]), run_side(run), last_verdicts(kept)))):
+            kept.append(run)
+    return kept
+
 
 def last_verdicts(runs: Sequence[RunEntry]) -> dict[CaseKey, Counts]:
     """For each case that only broke in the last of these runs, its outcomes in the latest one that judged it."""
+    if "b" not in runs[-1].outcomes.lower():
+        return {}
     wanted = {key for key, counts in evidence(runs[-1:]).items() if not counts.verdicts}
     found: dict[CaseKey, Counts] = {}
     for run in reversed(runs[:-1]):
@@ -54,20 +104,3 @@ def last_verdicts(runs: Sequence[RunEntry]) -> dict[CaseKey, Counts]:
             break
         found |= {key: counts for key, counts in evidence([run]).items() if key in wanted and counts.verdicts}
     return found
-
-
-def failing_without_a_base(comparison: Comparison) -> list[str]:
-    """Cases that fail now and broke in the base, so that nothing shows the failure to be a known one."""
-    now = evidence(comparison.new.runs)
-    return [
-        case for (case, _), counts in now.items() if counts.failed and comparison.not_compared.get(case) == "broken"
-    ]
-
-
-def dropped_cases(comparison: Comparison) -> list[str]:
-    """Cases whose own repeats show a drop."""
-    pairs = comparison.pairs
-    p_values = holm([fisher(then.passed, then.verdicts, now.passed, now.verdicts) for then, now in pairs.values()])
-    return [
-        case for (case, _), d, p in zip(pairs, comparison.differences, p_values, strict=True) if d < 0 and p < ALPHA
-    ]

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from holodeck.analysis.gate import last_verdicts
+from holodeck.analysis.gate import last_verdicts, standing
 from holodeck.analysis.pooling import Counts
 from holodeck.analysis.series import current, predecessors, trend
 from holodeck.analysis.sides import Side, find_side, run_side
@@ -19,6 +19,8 @@ class Baseline:
     side: Side
     stand_ins: Mapping[CaseKey, Counts] = field(default_factory=dict)
     """Earlier verdicts, for the cases that broke in it."""
+    passed_over: int = 0
+    """How many later runs regressed from it."""
 
 
 class NamedBaseline:
@@ -65,8 +67,9 @@ def _previous(run: RunEntry, cases: Set[str], runs: Sequence[RunEntry]) -> Basel
             "--baseline previous needs an earlier run that judged these cases, and there is none. "
             "Run once without --baseline."
         )
-    last = earlier[-1]
-    return Baseline(run_side(last), last_verdicts([other for other in earlier if other.series == last.series]))
+    series = [other for other in earlier if other.series == earlier[-1].series]
+    kept = standing(series)
+    return Baseline(run_side(kept[-1]), last_verdicts(kept), series[::-1].index(kept[-1]))
 
 
 def _not_covered(runs: Sequence[RunEntry], cases: Set[str]) -> list[str]:

@@ -2,14 +2,14 @@
 
 import logging
 import os
-from collections.abc import Collection, Iterable, Sequence, Set
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from holodeck.analysis.comparison import Comparison, compare, since_previous
 from holodeck.analysis.flakiness import flaky_cases
-from holodeck.analysis.gate import Breach, Gate
+from holodeck.analysis.gate import ACCEPTED, Breach, Gate
 from holodeck.analysis.scores import idle_evaluations
 from holodeck.analysis.sides import run_side
 from holodeck.cli import exits
@@ -17,7 +17,7 @@ from holodeck.cli.baseline import Baseline, NamedBaseline
 from holodeck.cli.output import complain, say
 from holodeck.config.document import shown
 from holodeck.errors import ConfigError
-from holodeck.reports import terminal, verdicts, words
+from holodeck.reports import gates, terminal, verdicts, words
 from holodeck.reports.files import write_report
 from holodeck.runner.keep import Kept, keep
 from holodeck.runs.entry import RunEntry, entry_of
@@ -67,7 +67,7 @@ class Ending:
             log.warning("%s.", "; ".join(unwritten))
         why = "There is no case to run" if has_cases else "The agent has no 'test_cases'"
         say(f"{why}, so nothing was saved.")
-        return self._say_gate([] if has_cases else [Breach("no cases")]) if self.has_gate else exits.OK
+        return self._say_gate([] if has_cases else [Breach("no cases")], {}) if self.has_gate else exits.OK
 
     def _write_reports(self, run: EvalRun, run_file: Path | None) -> list[str]:
         unwritten = []
@@ -113,6 +113,11 @@ class Ending:
             say(f"Flaky in this run: {words.names(flaky)}")
         if gated:
             say(f"Baseline: {words.one_line(verdicts.side_name(gated.base))}")
+        if self.baseline and (later := self.baseline.passed_over):
+            say(
+                f"  passed over, as worse than that: {words.count(later, 'later run')}. "
+                f"To accept the drop, run once with --label {ACCEPTED} and no --baseline."
+            )
         if self.baseline and (cases := [case for case, _ in self.baseline.stand_ins]):
             say(f"  broken there, so taken from an earlier run: {words.names(cases)}")
         if comparison := gated or since_previous(entry, runs):
@@ -136,11 +141,11 @@ class Ending:
         if not self.has_gate:
             return exits.FAILED if counts.failed else exits.OK
         must_pass = dict.fromkeys(result.case_id for result in results if result.must_pass and not result.passed)
-        return self._say_gate(gate.breaches(counts, must_pass, self.unrun_must_pass))
+        return self._say_gate(gate.breaches(counts, must_pass, self.unrun_must_pass), gate.new_failures())
 
-    def _say_gate(self, breaches: Iterable[Breach]) -> int:
-        reasons = [verdicts.breach_sentence(breach, self.fail_under) for breach in breaches]
-        say([f"Gate failed: {reason}." for reason in reasons] or "Gate passed.")
+    def _say_gate(self, breaches: Iterable[Breach], new_failures: Mapping[str, Sequence[str]]) -> int:
+        reasons = [gates.breach_sentence(breach, self.fail_under) for breach in breaches]
+        say([f"Gate failed: {reason}." for reason in reasons] or gates.passed_lines(new_failures))
         return exits.FAILED if reasons else exits.OK
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.differences import SetupDifference, setup_difference
+from holodeck.analysis.series import by_series
 from holodeck.analysis.shifts import Shift, Shifts, shifts
 from holodeck.analysis.sides import Side
 from holodeck.reports import verdicts, words
@@ -48,6 +49,18 @@ class ComparisonReport:
                 rows.append([f"{name} per attempt", show(shift.base), show(shift.new), change, f"{shift.cases:,}", ""])
         return rows
 
+    def scope_notes(self) -> Iterator[str]:
+        """What must be known of the sides before the verdict is read."""
+        comparison = self.comparison
+        if left_out := set(comparison.left_out):
+            series = by_series([*comparison.base.runs, *comparison.new.runs, *comparison.left_out])
+            others = [name for name, runs in series.items() if runs[0] in left_out]
+            shared = [name for name in series if name not in others]
+            yield f"Only what both sides ran is compared: {'; '.join(shared)}. Left out: {'; '.join(others)}."
+        for side in (comparison.base, comparison.new):
+            if (texts := len({run.prompt_hash for run in side.runs})) > 1:
+                yield f"Prompt {side.last.prompt_version} pools {texts} texts: it was edited without a new version."
+
     def setup_notes(self) -> Iterator[str]:
         setup = self.setup
         if any(len({run.setup_hash for run in side.runs}) > 1 for side in (self.comparison.base, self.comparison.new)):
@@ -56,7 +69,10 @@ class ComparisonReport:
             yield "The prompt changed, but a run of holodeck-ai 0.7.1 does not keep its text."
         if setup.files_changed:
             yield "The code of a tool or the target, a searched document, or a masked setting changed."
-        elif not setup.prompt_changed and not setup.settings:
+        before, after = self.comparison.base.last.git_commit, self.comparison.new.last.git_commit
+        if before and after and before != after:
+            yield f"The git commit: {before[:10]} → {after[:10]}."
+        elif not (setup.files_changed or setup.prompt_changed or setup.settings):
             yield "Nothing: the prompt and the configuration are the same."
 
     def data(self) -> dict[str, Any]:
@@ -64,6 +80,7 @@ class ComparisonReport:
         return {
             "verdict": comparison.verdict,
             "summary": verdicts.verdict_sentence(comparison),
+            "notes": list(self.scope_notes()),
             "p_value": comparison.p_value,
             "test": "sign-flip" if comparison.has_repeats else "mcnemar",
             "difference": comparison.difference,
@@ -89,7 +106,12 @@ class ComparisonReport:
 
 
 def _side(side: Side, rate: float | None) -> dict[str, Any]:
-    return {"runs": [run.id for run in side.runs], "prompt_version": side.last.prompt_version, "pass_rate": rate}
+    return {
+        "runs": [run.id for run in side.runs],
+        "prompt_version": side.last.prompt_version,
+        "git_commit": side.last.git_commit,
+        "pass_rate": rate,
+    }
 
 
 def _means(shift: Shift) -> dict[str, float]:

@@ -98,6 +98,7 @@ class RunEntry:
     outcomes: str
     """A letter for each attempt: p, f or b, in upper case if it came from the cache."""
     is_shard: bool = False
+    git_commit: str | None = None
     roster_json: bytes = field(default=b"[]", repr=False)
     setup_json: bytes = field(default=b"[null,{}]", repr=False)
     attempts_json: bytes = field(default=b"[]", repr=False)
@@ -122,6 +123,11 @@ class RunEntry:
         return _roster(self.roster_json)
 
     @property
+    def positions(self) -> dict[CaseKey, list[int]]:
+        """Where each case's attempts stand in the roster."""
+        return _positions(self.roster_json)
+
+    @property
     def setup(self) -> tuple[str | None, dict[str, Any]]:
         """The prompt's text, and whatever else the configuration sets but the cases."""
         prompt, config = pydantic_core.from_json(self.setup_json)
@@ -136,6 +142,14 @@ class RunEntry:
 @lru_cache(maxsize=256)
 def _roster(encoded: bytes) -> list[CaseKey]:
     return [(case, case_hash) for case, case_hash in pydantic_core.from_json(encoded)]
+
+
+@lru_cache(maxsize=16)
+def _positions(encoded: bytes) -> dict[CaseKey, list[int]]:
+    found: dict[CaseKey, list[int]] = {}
+    for position, key in enumerate(_roster(encoded)):
+        found.setdefault(key, []).append(position)
+    return found
 
 
 def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
@@ -164,6 +178,7 @@ def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
         tally=tally(results),
         outcomes="".join(result.outcome[0].upper() if result.cached else result.outcome[0] for result in results),
         is_shard=metadata.shard is not None,
+        git_commit=metadata.git_commit,
         roster_json=pydantic_core.to_json([(result.case_id, result.case_hash) for result in results]),
         setup_json=pydantic_core.to_json([metadata.prompt_text, config]),
         attempts_json=pydantic_core.to_json([attempt_of(result) for result in results]),

@@ -25,7 +25,7 @@ from holodeck.runs.store import UnreadableRunError, read_head, stamps_in
 
 log = logging.getLogger(__name__)
 
-_LAYOUT = 7
+_LAYOUT = 8
 """Raise this when RunEntry, Attempt or what they are derived from changes."""
 _BLOBS = ("roster_json", "setup_json", "attempts_json")
 _FEW, _BATCH = 20, 500

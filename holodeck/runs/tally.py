@@ -55,6 +55,10 @@ class Tally:
         return self.passed / self.total if self.total else None
 
     @property
+    def checked(self) -> int:
+        return self.total - self.unchecked
+
+    @property
     def mean_time_ms(self) -> float | None:
         return self.answer_time_ms / self.answered if self.answered else None
 
@@ -74,6 +78,12 @@ def attempt_scores(results: Sequence[ScoreHead]) -> dict[str, float | None]:
 def total_cost(costs: Sequence[float | None]) -> float | None:
     """Unknown if any part is."""
     return None if not costs or None in costs else sum(cost or 0 for cost in costs)
+
+
+def retries(results: Sequence[ResultHead]) -> tuple[int, str]:
+    """How many attempts needed another try, and the commonest error."""
+    errors = Counter(each.error for result in results for each in result.tries)
+    return sum(bool(result.tries) for result in results), max(errors, key=errors.__getitem__, default="")
 
 
 def tally(results: Sequence[ResultHead]) -> Tally:

@@ -10,14 +10,12 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field, NonNegativeInt,
 from pydantic_core import to_jsonable_python
 
 from holodeck.agent.answer import Answer
-from holodeck.agent.attachments import Attachment, with_files
+from holodeck.agent.attachments import Attachment
 from holodeck.agent.providers.prices import Pricer
-from holodeck.agent.reply_cache import ReplyCache
 from holodeck.agent.retries import with_tries
 from holodeck.agent.web import check_size
 from holodeck.config.schema.cases import Case
 from holodeck.errors import StepError
-from holodeck.messages import Ledger
 from holodeck.nesting import MAX_DEPTH, nests_too_deeply
 from holodeck.runs.results import TokenUsage, ToolInvocation
 from holodeck.runs.secrets import Scrubber
@@ -76,9 +74,6 @@ class Target:
     send: Callable[[TargetRequest], Awaitable[Any]]
     pricer: Pricer | None
     timeout: float
-    cache: ReplyCache | None
-    identity: object
-    """All that is known of which target this is, for the cache."""
 
     @property
     def tool_names(self) -> Mapping[str, str]:
@@ -90,14 +85,16 @@ class Target:
 
 class _Conversation:
     def __init__(self, target: Target, case: Case) -> None:
-        self._target, self._vars, self._has_turns = target, case.vars, len(case.questions) > 1
+        self._target, self._vars = target, case.vars
         self._id = str(uuid.uuid4())
         self._history: list[dict[str, str]] = []
 
     async def ask(self, text: str, files: Sequence[Attachment], answer: Answer) -> None:
         target = self._target
         request = TargetRequest(text, self._history, self._id, self._vars, files)
-        returned = await self._send(request, answer.ledger)
+        returned = read_returned(
+            await with_tries("target", lambda: target.send(request), target.timeout, answer.ledger)
+        )
         self._history += [{"role": "user", "content": text}, {"role": "assistant", "content": returned.text}]
         for call in returned.tool_calls or ():
             answer.events.append(ToolInvocation.of(call.name, call.args, call.result, error=call.error))
@@ -108,18 +105,6 @@ class _Conversation:
         priced = target.pricer(usage) if target.pricer and usage else None
         answer.ledger.usages.append(usage)
         answer.ledger.costs.append(priced if returned.cost is None else returned.cost)
-
-    async def _send(self, request: TargetRequest, ledger: Ledger) -> _Returned:
-        target, cache = self._target, self._target.cache
-        asked = [target.identity, with_files(request.input, request.files), request.history, request.vars]
-        key = cache.key(asked, ledger) if cache else b""
-        # A service that keeps its own history must see every turn, so only single questions are reused.
-        if cache and not self._has_turns and (stored := cache.get(key, ledger)):
-            return read_returned(stored)
-        returned = read_returned(await with_tries("target", lambda: target.send(request), target.timeout, ledger))
-        if cache and not self._has_turns:
-            cache.put(key, returned, ledger.time_ms)
-        return returned
 
 
 def read_returned(returned: Any) -> _Returned:

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Any
 
-from holodeck import user_code, user_imports
+from holodeck import user_code, user_modules
 from holodeck.agent.attachments import with_files
 from holodeck.agent.retries import as_mistake
 from holodeck.agent.targets.base import TargetRequest, read_returned
@@ -23,11 +23,9 @@ class PythonTarget:
     def __init__(self, written: str, file: AgentFile) -> None:
         where, _, name = written.rpartition(":")
         if (path := file.resolve(where)).is_file():
-            self._function = user_imports.function_in_file(path, name, file.folder)
-            self.source = user_imports.source_digest(file.folder, path)
+            self._function, self.source = user_modules.from_file(path, name, file.folder)
         else:
-            self._function = user_imports.function_in_module(where, name, file.folder)
-            self.source = user_imports.source_digest(file.folder, user_imports.file_of(where))
+            self._function, self.source = user_modules.from_module(where, name, file.folder)
         self._file = file
         self.takes = _taken(self._function, name)
 

@@ -5,10 +5,9 @@ import inspect
 import types
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from holodeck import user_code, user_imports
+from holodeck import user_code
 from holodeck.agent.tools.base import Tool, ToolError, ToolOutput
 from holodeck.config.schema.tools import FunctionTool
 from holodeck.messages import ToolSpec
@@ -16,8 +15,7 @@ from holodeck.messages import ToolSpec
 _JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", list: "array", dict: "object"}
 
 
-def function_tool(config: FunctionTool, file: Path, project: Path, timeout: float) -> Tool:
-    function = user_imports.function_in_file(file, config.function, project)
+def function_tool(config: FunctionTool, function: Callable[..., Any], timeout: float) -> Tool:
     if config.parameters is None:
         properties, required = _from_signature(function)
     else:

@@ -168,10 +168,11 @@ def test_a_reply_that_holds_a_secret_is_not_cached(project, own_home):
     assert not any(b"SECRET" in path.read_bytes() for path in own_home.rglob("*") if path.is_file())
 
 
-def test_a_targets_answers_are_cached_too(project):
-    for outcome in "pf":
+def test_the_cache_never_answers_for_a_target(project):
+    for outcome, code in (("p", 0), ("f", 1)):
         project.steered(outcome)
-        assert project.run("test", "--cache").code == 0
+        done = project.run("test", "--cache")
+        assert (done.code, "a target is always asked" in done.err) == (code, True)
 
 
 def test_max_cost_stops_the_run_and_needs_a_price(project, model):

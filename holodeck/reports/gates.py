@@ -1,0 +1,40 @@
+"""A gate's outcome in plain sentences."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from holodeck.analysis.gate import Breach
+from holodeck.analysis.statistics import FEWEST_CASES
+from holodeck.reports import words
+
+
+def breach_sentence(breach: Breach, fail_under: float | None) -> str:
+    cases, floor = words.names(breach.cases), f"{100 * (fail_under or 0):g}%"
+    return {
+        "no cases": "the agent has no 'test_cases', so nothing was tested",
+        "no checks": "no attempt had a check that could fail. Give an evaluation a threshold, or add one that has a "
+        "verdict, such as contains",
+        "must run": f"these must pass, but the run has no answer to what they ask today: {cases}. Run `holodeck test`",
+        "no verdict": f"these fail, and broke in the baseline, so may have regressed: {cases}. "
+        "Use a baseline in which they ran",
+        "must pass": f"these must pass: {cases}",
+        "fail under": f"the pass rate is under {floor}",
+        "checked under": f"without the unchecked attempts, the pass rate is under {floor}",
+        "regressed": "the pass rate regressed from the baseline",
+        "edited": f"the pass rate regressed, counting these, which passed before they were edited: {cases}. "
+        "If they are meant to fail, renew the baseline",
+        "case dropped": f"the repeats of these show a drop: {cases}",
+        "too few cases": f"fewer than {FEWEST_CASES} cases compare with the baseline, so any failure counts",
+    }[breach.rule]
+
+
+def passed_lines(new_failures: Mapping[str, Sequence[str]]) -> Iterator[str]:
+    if not new_failures:
+        yield "Gate passed."
+        return
+    count = words.count(sum(map(len, new_failures.values())), "failing case")
+    yield f"Gate passed, but lets through {count} that the baseline does not show failing:"
+    yield from (f"  {how}: {words.names(cases)}" for how, cases in new_failures.items())
+    repeats = " --repeat 5, here and in the baseline, can show one case's drop." * (
+        "regressed within noise" in new_failures
+    )
+    yield f"To catch these, give a case `must_pass: true`, or set a floor with --fail-under.{repeats}"
