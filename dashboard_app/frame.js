@@ -2,10 +2,20 @@
 
 function follow(url) {
   const isNewPage = new URL(url).pathname !== location.pathname;
+  // Streamlit goes blank if a timed fragment's drawing arrives after its page has been left.
+  if (isNewPage && document.querySelector('[data-test-script-state]:not([data-test-script-state="notRunning"]) .st-key-ticking')) {
+    return void setTimeout(follow, 30, url);
+  }
   if (url !== location.href) history.pushState({}, "", url);
   // Streamlit reads the page and the query from the address when the history changes.
   dispatchEvent(new PopStateEvent("popstate", { state: {} }));
   if (isNewPage) document.querySelector('[data-testid="stMain"]')?.scrollTo(0, 0);
+}
+
+// Dialogs and popovers are drawn outside the element on which Streamlit sets light or dark.
+function spreadTheme() {
+  const app = document.querySelector(".stApp");
+  if (app) document.body.style.colorScheme = getComputedStyle(app).colorScheme;
 }
 
 function teamLink({ teamUrl, hasProxy, agent }) {
@@ -42,6 +52,7 @@ function copy(text, button) {
 
 export default function ({ data }) {
   const onClick = (event) => {
+    spreadTheme();
     const button = event.target.closest("[data-hd-copy]");
     if (button) return copy(decodeURIComponent(button.dataset.hdCopy) || teamLink(data), button);
     const link = event.target.closest("a") ?? event.target.closest("tr")?.querySelector("[data-hd-row]");
@@ -52,7 +63,7 @@ export default function ({ data }) {
     }
   };
   window.holodeckFollow = follow;
-  window.holodeckWatch ??= setInterval(leaveIfRevoked, 500);
+  window.holodeckWatch ??= setInterval(() => (spreadTheme(), leaveIfRevoked()), 500);
   // One listener, however often Streamlit mounts this.
   document.removeEventListener("click", window.holodeckClick);
   document.addEventListener("click", (window.holodeckClick = onClick));

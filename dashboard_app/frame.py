@@ -18,7 +18,7 @@ OVERVIEW = "Overview"
 def draw_frame(agent: ServedAgent, agents: Sequence[ServedAgent], pages: Sequence[str], current: str) -> None:
     is_overview = current == OVERVIEW
     st.html(f"<style>{stylesheet()}{asset('frame.css')}</style>")
-    script = st.components.v2.component("holodeck_frame", js=asset("frame.js"))
+    script = st.components.v2.component("holodeck_frame", js=asset("frame.js") + asset("keyboard.js"))
     has_proxy = bool(os.environ.get(environment.PUBLIC_URL))
     script(
         key="frame",

@@ -56,10 +56,11 @@ def draw_new_run(scene: Scene, name: str) -> None:
             show(notice(str(error), kind="error"))
         else:
             st.rerun()
-    _watch(scene, scene.agent.starter.is_running)
+    is_running = scene.agent.starter.is_running
+    with st.container(key="ticking" if is_running else None):  # See `follow` in frame.js.
+        st.fragment(_watch, run_every=1 if is_running else None)(scene, is_running)
 
 
-@st.fragment(run_every=1)
 def _watch(scene: Scene, was_running: bool) -> None:
     starter = scene.agent.starter
     if was_running and not starter.is_running:

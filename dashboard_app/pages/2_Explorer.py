@@ -87,7 +87,7 @@ def chosen_run(scene: Scene) -> RunEntry | None:
 
 def draw_run_picker(entry: RunEntry, scene: Scene) -> None:
     labels = run_labels(scene.runs, entry)
-    with st.container(horizontal=True):
+    with st.container(horizontal=True, key="run-bar"):
         tie = address.tied("run", entry.id, str)
         st.selectbox("Run", list(labels), format_func=labels.__getitem__, label_visibility="collapsed", **tie)
         with st.popover("Download"):
@@ -189,10 +189,13 @@ def history_of(result: TestResult, entry: RunEntry, scene: Scene) -> Html:
     beside = None
     if history.last_pass and result.outcome == "failed":
         earlier = history.last_pass.run
-        title = f"Last passing answer: prompt {earlier.prompt_version}, {words.when(earlier.created_at)}"
+        before, now = (
+            [title, tag("div", "", words.prompt_and_time(run.prompt_version, run.created_at))]
+            for title, run in (("Last passing answer: ", earlier), ("This answer: ", entry))
+        )
         with suppress(UnreadableRunError):
             passing = scene.agent.attempt(earlier, result.case_id, "passed")
-            beside = answers_side_by_side((title, passing), ("This answer", result))
+            beside = answers_side_by_side((before, passing), (now, result))
     return join([history_strip(history, result.case_id, entry, address.href), beside])
 
 

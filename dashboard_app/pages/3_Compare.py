@@ -18,7 +18,7 @@ from holodeck.reports.comparison import ComparisonReport
 from holodeck.reports.html import comparison as parts
 from holodeck.reports.html.case_history import case_grid
 from holodeck.reports.html.paging import Page
-from holodeck.reports.html.tags import Child, heading, link, muted, notice, tag
+from holodeck.reports.html.tags import Child, heading, link, muted, notice, tag, with_code
 from holodeck.reports.html.values import prose
 from holodeck.reports.markdown import markdown_comparison
 from holodeck.runs.entry import RunEntry
@@ -38,8 +38,8 @@ def draw_compare(scene: Scene) -> None:
     except ConfigError as error:
         is_named = "base" in st.query_params or "new" in st.query_params
         latest = link(address.href("Compare", base=None, new=None), "Compare the latest runs") if is_named else None
-        reason = str(error).replace("`", "")
-        show_empty("There is nothing to compare", reason[:1].upper() + reason[1:], " ", latest)
+        reason = str(error)
+        show_empty("There is nothing to compare", with_code(reason[:1].upper() + reason[1:]), " ", latest)
         return
     draw_pickers(scene, base, new)
     report = ComparisonReport(compare(base, new), scene.insights.flaky)
@@ -136,7 +136,7 @@ def telling_attempt(
     to = address.href("Explorer", run=run.id, case=case, repeat=str(result.repeat))
     return [
         f"{title}: ",
-        link(to, words.one_line(f"prompt {run.prompt_version}, {words.when(run.created_at)}")),
+        link(to, words.one_line(words.prompt_and_time(run.prompt_version, run.created_at))),
     ], result
 
 

@@ -33,8 +33,8 @@ def draw_page(scene: Scene) -> None:
         show_mistake(scene.definition.problem)
         return
     if not scene.criteria:
-        show_empty("There is nothing to score by yet", "Declare criteria in the agent file, such as:")
-        show(code(_EXAMPLE))
+        advice = tag("p", "", muted("Declare criteria in the agent file, such as:"))
+        show(tag("section", "hd-empty", tag("h2", "", "There is nothing to score by yet"), advice, code(_EXAMPLE)))
         return
     sources = scene.sources
     runs = sources.runs

@@ -12,6 +12,7 @@ from holodeck.analysis.changes import Change
 from holodeck.analysis.scores import ScoreTrend, pass_interval
 from holodeck.analysis.series import by_series, version_boundaries
 from holodeck.analysis.thinning import thin
+from holodeck.config.prompt import NO_PROMPT
 from holodeck.reports import verdicts, words
 from holodeck.reports.html.tags import COLOURS
 from holodeck.runs.entry import RunEntry
@@ -21,6 +22,7 @@ _DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
 _GREY = "rgba(128,134,146,0.55)"
 _FEW = 40
 """Up to this many points, each has a full marker and its own error bar."""
+_CROWDED = 100
 _MOST_BOUNDARIES = 60
 
 
@@ -80,22 +82,35 @@ def _marks(changes: Sequence[Change]) -> Iterator[dict[str, Any]]:
 
 
 def score_figure(trends: Sequence[ScoreTrend], runs: Sequence[RunEntry]) -> go.Figure:
-    """A colour for each evaluation. Each series has its own line, since two models' scores are no trend."""
+    """A colour for each evaluation, and a line with its own dash for each series, since two models are no trend."""
     series = {name: set(members) for name, members in by_series(runs).items()}
     lines = []
     for trend, style in zip(trends, _styles(), strict=False):
-        for (name, members), dash in zip(series.items(), cycle(_DASHES), strict=False):
+        for members, dash in zip(series.values(), cycle(_DASHES), strict=False):
             own = [(run, mean) for run, mean in zip(trend.runs, trend.means, strict=True) if run in members]
             shown = [own[index] for index in thin([mean for _, mean in own], max(20, 120 // len(series)))]
             details = [
                 f"{label(trend.name)} {words.score(mean)}</b> ({words.scored_counts(run.tally.scores[trend.name])})"
                 for run, mean in shown
             ]
-            title, look = (f"{trend.name} · {name}", style | {"dash": dash}) if len(series) > 1 else (trend.name, style)
+            look = style | {"dash": dash} if len(series) > 1 else style
             if shown:
-                lines.append(_line(title, [run for run, _ in shown], [mean for _, mean in shown], details, look))
+                line = _line(trend.name, [run for run, _ in shown], [mean for _, mean in shown], details, look)
+                line["showlegend"] = not lines or lines[-1]["legendgroup"] != trend.name
+                lines.append(line)
+    if sum(len(line["x"]) for line in lines) > _CROWDED:
+        for line in lines:
+            line["marker"]["size"], line["line"]["width"] = min(5, line["marker"]["size"]), 1.3
+    keys = [_dash_key(name, dash) for name, dash in zip(series, cycle(_DASHES), strict=False) if len(series) > 1]
     is_share = all(trend.is_share for trend in trends)
-    return _figure(lines, runs, {"range": [-0.04, 1.04], "dtick": 0.25} if is_share else {}, legend=True)
+    axis = {"range": [-0.04, 1.04], "dtick": 0.25, "tickformat": ".2f"} if is_share else {}
+    return _figure([*lines, *keys], runs, axis, legend=True)
+
+
+def _dash_key(name: str, dash: str) -> dict[str, Any]:
+    """Only an entry in the legend."""
+    line = {"color": _GREY, "dash": dash}
+    return {"type": "scatter", "name": label(name, 60), "x": [None], "y": [None], "mode": "lines", "line": line}
 
 
 def _styles() -> Iterator[dict[str, str]]:
@@ -157,6 +172,7 @@ def _figure(traces: list[dict[str, Any]], runs: Sequence[RunEntry], y_axis: dict
             "range": [_time(first - margin), _time(last + margin)],
             "tickformatstops": time_formats,
             "nticks": 5,
+            "tickvals": [_time(first)] if first == last else None,
             "tickangle": 0,
             "fixedrange": True,
         },
@@ -176,6 +192,8 @@ def _boundaries(runs: Sequence[RunEntry], span: timedelta) -> tuple[list[dict[st
     shapes, annotations = [], []
     taken: datetime | None = None
     for run, version in reversed(version_boundaries(runs)[-_MOST_BOUNDARIES:]):
+        if version == NO_PROMPT:
+            continue
         time, text = _time(run.created_at), words.one_line(version, 14)
         line = {"color": _GREY, "width": 1, "dash": "dot"}
         shapes.append({"type": "line", "x0": time, "x1": time, "yref": "paper", "y0": 0, "y1": 1, "line": line})

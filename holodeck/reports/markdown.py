@@ -32,9 +32,9 @@ def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 def markdown_comparison(report: ComparisonReport) -> str:
     """Sized for a comment on a pull request."""
     comparison, setup = report.comparison, report.setup
-    sign = {"regressed": "🔻", "improved": "🔺", "unclear": "➖"}[comparison.verdict]
+    sign = verdicts.SIGNS.get(comparison.verdict, "")
     parts = [
-        f"### {sign} {text(comparison.new.last.agent_name)}: {comparison.verdict}",
+        f"### {sign}{text(comparison.new.last.agent_name)}: {comparison.verdict}",
         f"{text(verdicts.verdict_sentence(comparison))} {text(verdicts.difference_sentence(comparison))}",
         f"- **Base:** {text(verdicts.side_name(comparison.base))}\n"
         f"- **New:** {text(verdicts.side_name(comparison.new))}",

@@ -7,6 +7,8 @@ from holodeck.analysis.sides import Side
 from holodeck.analysis.statistics import FEWEST_CASES
 from holodeck.reports import words
 
+SIGNS = {"regressed": "▼ ", "improved": "▲ "}
+
 
 def p_value(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}"

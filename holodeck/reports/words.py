@@ -17,6 +17,8 @@ SIGNS = {"passed": "✓", "failed": "✗", "broken": "!", "unchecked": "○", "n
 
 # Control characters, and the ones that reorder a line.
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# "words" and "pages", but not "ms", "kbps", "queries" or "boxes", which are left as the user wrote them.
+_PLAIN_PLURAL = re.compile("(?=.*[aeiou])[a-z]{2,}([^aeiosu]|[^hiosxz]e)s", re.IGNORECASE)
 
 
 def visible(text: str) -> str:
@@ -70,6 +72,8 @@ def amount(value: float | None, unit: str | None) -> str:
     if form := {"share": percent, "score": score, "ms": duration, "$": money}.get(unit or ""):
         return f"-{form(-value)}" if value < 0 else form(value)
     number = f"{value:,.0f}" if abs(value) >= 100 or value == round(value) else f"{value:.3g}"
+    if unit and number == "1" and _PLAIN_PLURAL.fullmatch(unit):
+        unit = unit[:-1]
     return f"{number} {one_line(unit, 20)}" if unit else number
 
 
@@ -89,6 +93,10 @@ def size(length: int) -> str:
 def when(time: datetime) -> str:
     """In UTC, which whoever shows it must say."""
     return f"{time:%Y-%m-%d %H:%M:%S}"
+
+
+def prompt_and_time(version: str, time: datetime) -> str:
+    return ("" if version == NO_PROMPT else f"prompt {version}, ") + f"{when(time)} UTC"
 
 
 def status_of(result: ResultHead) -> str:
@@ -111,7 +119,8 @@ def shortfall(metric: MetricResult) -> str:
     """Why an evaluation said no, with enough digits to show that the score is below the threshold."""
     value = metric.score or 0
     mark = f", below {metric.threshold:g}" if metric.threshold is not None and value < metric.threshold else ""
-    return f"{metric.metric_name} scored {round(value, 4):g}{mark}" + (
+    digits = next((d for d in (2, 3) if round(value, d) < (metric.threshold or math.inf)), 4)
+    return f"{metric.metric_name} scored {round(value, digits):g}{mark}" + (
         f": {metric.reasoning}" if metric.reasoning else ""
     )
 

@@ -3,6 +3,7 @@ from markdown_it import MarkdownIt
 
 from holodeck.reports import markdown, words
 from holodeck.reports.html.values import pretty
+from holodeck.runs.results import MetricResult
 
 
 @pytest.mark.parametrize(
@@ -17,6 +18,20 @@ def test_a_rate_is_never_rounded_to_all_or_nothing(share, text):
 )
 def test_durations(ms, text):
     assert words.duration(ms) == text
+
+
+@pytest.mark.parametrize(
+    ("value", "unit", "text"),
+    [(1, "words", "1 word"), (1, "pages", "1 page"), (2, "words", "2 words"), (1, "kbps", "1 kbps"), (1, "s", "1 s")],
+)
+def test_one_of_a_unit_is_singular_where_the_plural_is_plain(value, unit, text):
+    assert words.amount(value, unit) == text
+
+
+@pytest.mark.parametrize(("score", "text"), [(0.2489, "0.25"), (0.4991, "0.499"), (0.4999, "0.4999")])
+def test_a_failed_score_has_two_decimals_or_as_many_as_keep_it_below_the_threshold(score, text):
+    metric = MetricResult(metric_name="bleu", kind="standard", score=score, threshold=0.5, passed=False)
+    assert words.shortfall(metric) == f"bleu scored {text}, below 0.5"
 
 
 @pytest.mark.parametrize("text", ["![a](http://x.test/a.png) <img src=x> *b* _c_ `d` a|b &amp; \\", "```\n# x\n````"])

@@ -6,7 +6,7 @@ from holodeck.analysis.comparison import since_previous
 from holodeck.analysis.series import trend
 from holodeck.analysis.sides import find_side
 from holodeck.reports import verdicts, words
-from holodeck.reports.html.overview import VERDICT_SIGNS, compare_href
+from holodeck.reports.html.overview import compare_href
 from holodeck.reports.html.run_table import outcome_bar
 from holodeck.reports.html.score_panels import sparkline
 from holodeck.reports.html.tags import Html, Linker, link, muted, tag, with_code
@@ -29,7 +29,7 @@ def agent_card(name: str, runs: Sequence[RunEntry], home: str, href: Linker) -> 
         else tag(
             "p",
             f"hd-{since.verdict}",
-            VERDICT_SIGNS.get(since.verdict),
+            verdicts.SIGNS.get(since.verdict),
             verdicts.verdict_sentence(since),
             " ",
             link(compare_href(since, href), "Compare"),

@@ -4,15 +4,16 @@ from collections.abc import Collection, Iterator, Sequence
 
 from holodeck.analysis.case_history import CaseHistory
 from holodeck.analysis.pooling import Counts
+from holodeck.config.prompt import NO_PROMPT
 from holodeck.reports import words
 from holodeck.reports.html.comparison import passes
-from holodeck.reports.html.tags import Child, Html, Linker, chip, heading, link, muted, table, tag
+from holodeck.reports.html.tags import Child, Html, Linker, chip, heading, link, muted, tab_stop, table, tag
 from holodeck.runs.entry import RunEntry
 
 _MOST_SHOWN = 30
 
 
-def cell(counts: Counts | None, run: RunEntry, to: str, *, is_current: bool = False) -> Html:
+def cell(counts: Counts | None, run: RunEntry, to: str, *, is_stop: bool, is_current: bool = False) -> Html:
     if counts is None:
         return muted(words.NOTHING)
     status = (
@@ -21,7 +22,8 @@ def cell(counts: Counts | None, run: RunEntry, to: str, *, is_current: bool = Fa
     about = f"{passes(counts)}: {words.setup_name(run)}, {words.when(run.created_at)} UTC"
     current = "true" if is_current else None
     sign = words.SIGNS.get(status, "±")
-    return link(to, sign, classes=f"hd-cell hd-{status}", title=about, aria_label=about, aria_current=current)
+    classes, stop = f"hd-cell hd-{status}", tab_stop(is_stop)
+    return link(to, sign, classes=classes, title=about, aria_label=about, aria_current=current, tabindex=stop)
 
 
 def history_strip(history: CaseHistory, case: str, run: RunEntry, href: Linker) -> Iterator[Child]:
@@ -32,8 +34,9 @@ def history_strip(history: CaseHistory, case: str, run: RunEntry, href: Linker) 
     shown = seen[: max(now + _MOST_SHOWN // 4, _MOST_SHOWN)][-_MOST_SHOWN:]
     yield heading("History", f"{len(shown):,} of {words.count(len(seen), 'run')}, oldest first")
     cells = [
-        cell(each.counts, each.run, href("Explorer", run=each.run.id, case=case), is_current=each.run is run)
+        cell(each.counts, each.run, href("Explorer", run=each.run.id, case=case), is_stop=is_now, is_current=is_now)
         for each in shown
+        for is_now in [each.run is run]
     ]
     yield tag("nav", "hd-strip", cells, aria_label="This case in other runs")
     if (began := history.began_to_fail) and history.last_pass:
@@ -47,7 +50,10 @@ def case_grid(
     rows: Sequence[tuple[str, list[Counts | None]]], runs: Sequence[RunEntry], flaky: Collection[str], href: Linker
 ) -> Html:
     def title(run: RunEntry) -> Child:
-        return [words.one_line(run.prompt_version, 20), tag("small", "", f"{run.created_at:%m-%d %H:%M}")]
+        version = None if run.prompt_version == NO_PROMPT else run.prompt_version
+        model = run.model if not version or len({each.model for each in runs}) > 1 else None
+        name = " · ".join(words.one_line(part, 20) for part in (version, model) if part)
+        return [name, [tag("small", "", part) for part in words.when(run.created_at).split()]]
 
     head = [
         tag("th", "", "Case", scope="col"),
@@ -57,7 +63,8 @@ def case_grid(
     for case, counts in rows:
         name = tag("td", "", words.one_line(case, 100), chip("flaky") if case in flaky else None)
         cells = [
-            cell(each, run, href("Explorer", run=run.id, case=case)) for each, run in zip(counts, runs, strict=True)
+            cell(each, run, href("Explorer", run=run.id, case=case), is_stop=not body)
+            for each, run in zip(counts, runs, strict=True)
         ]
         body.append(tag("tr", "", name, [tag("td", "", each) for each in cells]))
     return table(head, body, "hd-grid")

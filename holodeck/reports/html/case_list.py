@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from holodeck.reports import words
-from holodeck.reports.html.tags import Html, badge, chip, link, tag
+from holodeck.reports.html.tags import Child, Html, badge, chip, link, tag
 from holodeck.runs.results import TestResult
 
 _MOST_SCORES = 4
@@ -30,7 +30,7 @@ def case_list(
     return tag("nav", "hd-cases", rows, aria_label="Cases")
 
 
-def score_line(result: TestResult) -> str:
+def score_line(result: TestResult) -> Child:
     if result.broken_by == "agent":
         return words.one_line(result.errors[0] if result.errors else "", 90)
     metrics = sorted(result.metric_results, key=lambda metric: words.score_status(metric) not in ("failed", "broken"))
@@ -41,4 +41,4 @@ def score_line(result: TestResult) -> str:
     ]
     if len(metrics) > _MOST_SCORES:
         parts.append(f"+{len(metrics) - _MOST_SCORES}")
-    return " · ".join(parts) or "no scores"
+    return [[" · " if at else None, tag("span", "hd-whole", part)] for at, part in enumerate(parts)] or "no scores"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from urllib.parse import quote
 
 from holodeck.reports import words
-from holodeck.reports.html.tags import COLOURS, Child, Html, Linker, link, muted, tag
+from holodeck.reports.html.tags import COLOURS, Child, Html, Linker, link, muted, tab_stop, tag
 from holodeck.runs.metadata import moment
 from holodeck.tiles.scope import Data
 
@@ -16,7 +16,7 @@ _MOST_DOTS = 40
 
 
 def _about(point: Data) -> str:
-    return f"{words.when(moment(point['time']))} UTC, prompt {point['prompt_version']}"
+    return words.prompt_and_time(point["prompt_version"], moment(point["time"]))
 
 
 def _colour(index: int) -> str:
@@ -53,8 +53,10 @@ def _plot(marks: Child, y_ends: Sequence[str], x_ends: Sequence[Child], classes:
 
 def _time_ends(points: Sequence[Data]) -> list[str]:
     first, last = moment(points[0]["time"]), moment(points[-1]["time"])
-    form = "%H:%M" if first.date() == last.date() else "%b %d"
-    return list(dict.fromkeys([f"{first:{form}}", f"{last:{form}} UTC"]))[len(points) == 1 :]
+    for form in ("%Y-%m-%d", "%H:%M", "%H:%M:%S"):
+        if f"{first:{form}}" != f"{last:{form}}":
+            return [f"{first:{form}}", f"{last:{form}} UTC"]
+    return [f"{words.when(last)} UTC"]
 
 
 def bars(data: Data, href: Linker) -> Child:
@@ -69,7 +71,8 @@ def bars(data: Data, href: Linker) -> Child:
             tag("i", looks[n][0], style=f"height:{100 * c / highest:.2f}%;{looks[n][1]}") for n, c in counts.items()
         ]
         about = f"{', '.join(f'{count:,} {name}' for name, count in counts.items()) or 'none'}: {_about(run)}"
-        columns.append(link(href("Explorer", run=run["run"]), parts, title=about, aria_label=about, tabindex="-1"))
+        stop = tab_stop(run is runs[-1])
+        columns.append(link(href("Explorer", run=run["run"]), parts, title=about, aria_label=about, tabindex=stop))
     latest = next(run for run in reversed(runs) if any(run["counts"].values()))
     keys = [
         tag(
@@ -80,7 +83,7 @@ def bars(data: Data, href: Linker) -> Child:
         )
         for n, (classes, style) in looks.items()
     ]
-    when = muted("Latest" if latest is runs[-1] else f"{moment(latest['time']):%b %d, %H:%M}")
+    when = muted("Latest" if latest is runs[-1] else f"{words.when(moment(latest['time']))} UTC")
     legend = link(href("Explorer", run=latest["run"]), when, keys, classes="hd-legend hd-plain")
     return [legend, _plot(columns, ["0", f"{highest:,}"], _time_ends(runs), "hd-columns")]
 
@@ -113,7 +116,7 @@ def lines(data: Data, href: Linker) -> Child:
                     style=place,
                     title=about,
                     aria_label=about,
-                    tabindex="-1",
+                    tabindex=tab_stop(index == 0 and point is points[-1]),
                 )
             )
         value = link(

@@ -7,7 +7,7 @@ from holodeck.analysis.differences import Spans, word_difference
 from holodeck.analysis.pooling import Counts
 from holodeck.reports import verdicts, words
 from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
-from holodeck.reports.html.overview import VERDICT_SIGNS, figure
+from holodeck.reports.html.overview import figure
 from holodeck.reports.html.tags import Child, Html, Linker, badge, chip, heading, link, muted, table, tag
 from holodeck.reports.html.values import LONG_TEXT
 from holodeck.runs.results import TestResult
@@ -16,7 +16,7 @@ _MOST_DIFF_LINES = 400
 
 
 def verdict_lead(comparison: Comparison) -> Html:
-    sign = VERDICT_SIGNS.get(comparison.verdict)
+    sign = verdicts.SIGNS.get(comparison.verdict)
     parts = [tag("p", f"hd-headline hd-{comparison.verdict}", sign, verdicts.verdict_sentence(comparison))]
     if comparison.rates and comparison.interval:
         (before, after), (low, high) = comparison.rates, comparison.interval
@@ -34,7 +34,7 @@ def verdict_lead(comparison: Comparison) -> Html:
             figure("▲ Fixed", f"{len(comparison.fixed):,}", "mostly pass now"),
             figure("Not compared", f"{len(comparison.not_compared):,}", reasons or "every case counts"),
         ]
-        parts.append(tag("div", "hd-figures", figures))
+        parts.append(tag("div", "hd-figures hd-five", figures))
     return tag("section", "hd-lead", parts)
 
 
@@ -109,7 +109,7 @@ def shift_table(report: ComparisonReport) -> Child:
         )
         for row in rows
     ]
-    return [heading("Scores, time and cost", "means over the compared cases"), table(head, body)]
+    return [heading("Scores, time and cost", "means over the compared cases"), table(head, body, "hd-shifts")]
 
 
 def what_changed(report: ComparisonReport) -> Iterator[Child]:

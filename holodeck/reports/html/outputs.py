@@ -43,7 +43,9 @@ def records(result: TestResult, find: FindFile, *, with_metrics: bool = True) ->
         return
     yield heading("Recorded")
     yield tag(
-        "dl", "hd-facts", (tag("div", "", tag("dt", "", k), tag("dd", "", words.one_line(v))) for k, v in pairs[:200])
+        "dl",
+        "hd-facts hd-brief",
+        (tag("div", "", tag("dt", "", k), tag("dd", "", words.one_line(v))) for k, v in pairs[:200]),
     )
     for output in result.outputs[:_MOST_SHOWN]:
         title = tag("small", "", output.name)

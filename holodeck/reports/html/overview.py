@@ -10,7 +10,6 @@ from holodeck.reports.html.tags import Child, Html, Linker, chip, link, muted, n
 from holodeck.runs.entry import RunEntry
 
 _MOST_NAMES = 8
-VERDICT_SIGNS = {"regressed": "▼ ", "improved": "▲ "}
 
 
 def compare_href(comparison: Comparison, href: Linker, case: str | None = None) -> str:
@@ -27,7 +26,7 @@ def headline(
     parts: list[Child] = [tag("p", "hd-headline", latest)]
     if real:
         comparison = real.comparison
-        title = link(compare_href(comparison, href), VERDICT_SIGNS[comparison.verdict], verdicts.change_headline(real))
+        title = link(compare_href(comparison, href), verdicts.SIGNS[comparison.verdict], verdicts.change_headline(real))
         began, p = words.when(real.first_run.created_at), verdicts.p_value(comparison.p_value)
         evidence = f"On {real.first_run.model}, from {began} UTC. That is more than noise explains ({p})."
         parts = [
@@ -38,7 +37,7 @@ def headline(
         ]
     later = changes[-1].comparison if changes and changes[-1] is not real else None
     if since := since or later:
-        sentence = [VERDICT_SIGNS.get(since.verdict), verdicts.verdict_sentence(since), " "]
+        sentence = [verdicts.SIGNS.get(since.verdict), verdicts.verdict_sentence(since), " "]
         parts.append(tag("p", f"hd-change hd-{since.verdict}", sentence, link(compare_href(since, href), "Compare")))
         parts.append(None if real else moved_cases(since, flaky, href))
     elif not real:
@@ -92,7 +91,7 @@ def key_figures(run: RunEntry, href: Linker = nowhere, *, with_metrics: bool = T
         figure("! Broken", f"{counts.broken:,}", "no verdict", to("broken")),
     ]
     spent = [
-        figure("Time per case", words.duration(counts.mean_time_ms), timed, to()),
+        figure("Time per attempt", words.duration(counts.mean_time_ms), timed, to()),
         figure("Cost", words.money(counts.cost), judges if counts.judge_cost != 0 else tokens, to()),
     ]
     return tag("section", "hd-figures", figures, spent if with_metrics else None)

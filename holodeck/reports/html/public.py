@@ -37,7 +37,8 @@ def status_section(name: str, board: Data | None, find_file: FindRunsFile) -> Ht
     else:
         days = board["range"].get("days")
         runs = words.count(board["runs"], "run")
-        about = f"{runs} in the last {words.count(days, 'day')}." if days else f"The last {runs}."
+        latest = "The latest run." if board["runs"] == 1 else f"The last {runs}."
+        about = f"{runs} in the last {words.count(days, 'day')}." if days else latest
         body = join([tag("p", "", muted(about, " Times are UTC.")), TileDrawer(nowhere, find_file).board(board)])
     return tag("section", "hd-stack hd-status", tag("h1", "", name), body)
 

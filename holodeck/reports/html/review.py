@@ -74,11 +74,11 @@ def given_reviews(reviews: Sequence[Review]) -> Child:
 
 
 def agreement_section(name: str, evaluation: str, agreement: Agreement, href: Linker) -> Child:
-    title = heading(f"Does {evaluation} agree with people?", f"its verdict against theirs on {name}")
+    title = heading(f"Does “{evaluation}” agree with people?", f"its verdict against theirs on “{name}”")
     if not agreement.pairs:
         return [
             title,
-            tag("p", "", muted(f"No attempt has both a verdict on {name} and a score from {evaluation} yet.")),
+            tag("p", "", muted(f"No attempt has both a verdict on “{name}” and a score from “{evaluation}” yet.")),
         ]
     beyond = "beyond chance; 1 is perfect" if agreement.kappa is not None else "needs both passes and failures"
     figures = [

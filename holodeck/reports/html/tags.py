@@ -60,6 +60,11 @@ def link(href: str, *children: Child, classes: str = "", **attributes: str | Non
     return tag("a", classes, *children, href=href, data_hd_link="", **attributes)
 
 
+def tab_stop(is_stop: bool) -> str | None:
+    """A `tabindex`. A chart or grid of links has one stop for Tab, and the arrow keys reach the rest."""
+    return None if is_stop else "-1"
+
+
 def copy_button(title: str, text: str = "") -> Html:
     """With no text, it copies the link to the current view."""
     return tag("button", "hd-button", title, type="button", data_hd_copy=quote(text), aria_live="polite")
@@ -87,13 +92,23 @@ def heading(title: str, note: Child = None) -> Html:
     return tag("div", "hd-heading", tag("h2", "", title), muted(note) if note else None)
 
 
+def group_heading(title: str) -> Html:
+    """Tiles' own titles come under one, even where none is shown."""
+    return heading(title) if title else tag("h2", "hd-unseen", "Tiles")
+
+
 def notice(*children: Child, kind: str = "info") -> Html:
     return tag("div", f"hd-notice hd-notice-{kind}", *children, role="status" if kind == "info" else "alert")
 
 
 def table(head: Child, rows: Iterable[Html], classes: str = "") -> Html:
     inner = tag("table", f"hd-table {classes}", tag("thead", "", tag("tr", "", head)), tag("tbody", "", rows))
-    return tag("div", "hd-scroll", inner)
+    return scroller(inner)
+
+
+def scroller(content: Html) -> Html:
+    """For what may be wider than a phone. With no link inside, it takes the focus itself, so that keys scroll it."""
+    return tag("div", "hd-scroll", content, tabindex=None if ' href="' in content else "0")
 
 
 @functools.cache

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from holodeck.reports import words
-from holodeck.reports.html.tags import Child, Html, chip, tag
+from holodeck.reports.html.tags import Child, Html, chip, group_heading, tag
 from holodeck.reports.html.tiles import TileDrawer
 from holodeck.tiles.scope import Data
 
@@ -37,7 +37,7 @@ def editable_groups(
 
     more = [tag("p", "", _button("group", "Add a group", None)), tag("template", "", group("", {}))]
     said = tag("p", "hd-unseen", aria_live="polite")
-    return tag("div", "hd hd-stack hd-editor", [group(*each) for each in groups], more, said)
+    return tag("div", "hd hd-stack hd-editor", group_heading(""), [group(*each) for each in groups], more, said)
 
 
 def _tools(tile: Data, may_change: bool) -> Html:

@@ -12,7 +12,21 @@ from holodeck.errors import describe
 from holodeck.reports import verdicts, words
 from holodeck.reports.html import charts
 from holodeck.reports.html.outputs import picture
-from holodeck.reports.html.tags import Child, Html, Linker, badge, chip, heading, join, link, muted, table, tag
+from holodeck.reports.html.tags import (
+    Child,
+    Html,
+    Linker,
+    badge,
+    chip,
+    group_heading,
+    join,
+    link,
+    muted,
+    scroller,
+    tab_stop,
+    table,
+    tag,
+)
 from holodeck.reports.html.values import code
 from holodeck.runs.metadata import moment
 from holodeck.tiles.scope import Data
@@ -32,7 +46,7 @@ class TileDrawer:
     def board(self, data: Data) -> Html:
         numbered = [{**tile, "number": number} for number, tile in enumerate(data["tiles"], 1)]
         return join(
-            [title and heading(title), tag("div", "hd-tiles", map(self.tile, tiles))]
+            [group_heading(title), tag("div", "hd-tiles", map(self.tile, tiles))]
             for title, tiles in groupby(numbered, key=lambda tile: tile["group"])
         )
 
@@ -134,20 +148,23 @@ class TileDrawer:
         if len(rows) > _MOST_ROWS:
             rows = sorted(rows, key=lambda row: set(row["cells"][-shown:]) <= {"passed", None})[:_MOST_ROWS]
         openers = [self.href("Explorer", run=run["run"]) for run in runs]
+        abouts = {run["run"]: words.prompt_and_time(run["prompt_version"], moment(run["time"])) for run in runs}
         lines = []
         for row in rows:
             case = urlencode({"case": row["case"]})
+            seen = list(zip(row["cells"][-shown:], runs, openers, strict=True))
+            latest = next((run for cell, run, _ in reversed(seen) if cell), None)
             cells = [
                 link(
                     to and f"{to}&{case}",
                     words.SIGNS.get(cell, "±"),
                     classes=f"hd-cell hd-{cell}",
-                    title=f"{cell}, prompt {run['prompt_version']}",
-                    tabindex="-1",
+                    title=f"{cell}: {abouts[run['run']]}",
+                    tabindex=tab_stop(row is rows[0] and run is latest),
                 )
                 if cell
                 else tag("span", "hd-cell")
-                for cell, run, to in zip(row["cells"][-shown:], runs, openers, strict=True)
+                for cell, run, to in seen
             ]
             lines.append([tag("span", "", words.one_line(row["case"], 40)), tag("span", "", cells)])
         older = (
@@ -156,7 +173,7 @@ class TileDrawer:
             else "Runs go across, oldest first."
         )
         return [
-            tag("div", "hd-scroll", tag("div", "hd-matrix", lines)),
+            scroller(tag("div", "hd-matrix", lines)),
             tag("small", "", older),
             _more(len(data["rows"]), "cases"),
         ]
@@ -171,7 +188,7 @@ class TileDrawer:
                         "li",
                         "",
                         name,
-                        muted(f"{words.count(item['flips'], 'flip')} · {item['passed']}/{item['attempts']} passed"),
+                        muted(f"{words.count(item['flips'], 'flip')} · {item['passed']} of {item['attempts']} passed"),
                     )
                 )
             elif "value" in item:
@@ -190,7 +207,7 @@ class TileDrawer:
                         "li",
                         "",
                         tag("span", "", name, _marks(item), tag("div", "", why)),
-                        badge(item["outcome"]),
+                        badge(item["outcome"], "passed, flagged" if item["outcome"] == "passed" else None),
                     )
                 )
         return tag("ul", "hd-lines", items)
@@ -217,7 +234,7 @@ class TileDrawer:
         ]
         when = link(self._to(data), f"{words.when(moment(data['time']))} UTC")
         return [
-            tag("p", "", status, chip("subset") if data["subset"] else None, " ", counts),
+            tag("p", "hd-chips", status, chip("subset") if data["subset"] else None, tag("span", "", counts)),
             tag("small", "", when),
             tag("ul", "hd-lines", lines),
         ]

@@ -50,7 +50,8 @@ def rest_of(title: str, text: str) -> list[Block]:
 
 
 def code(text: str) -> Html:
-    return tag("pre", "hd-code", text)
+    may_scroll = len(text) > 300 or text.count("\n") > 9
+    return tag("pre", "hd-code", text, tabindex="0" if may_scroll else None)
 
 
 def pretty(value: Any) -> str:
