@@ -84,7 +84,7 @@ def _marks(changes: Sequence[Change]) -> Iterator[dict[str, Any]]:
 def score_figure(trends: Sequence[ScoreTrend], runs: Sequence[RunEntry]) -> go.Figure:
     """A colour for each evaluation, and a line with its own dash for each series, since two models are no trend."""
     series = {name: set(members) for name, members in by_series(runs).items()}
-    lines = []
+    lines: list[dict[str, Any]] = []
     for trend, style in zip(trends, _styles(), strict=False):
         for members, dash in zip(series.values(), cycle(_DASHES), strict=False):
             own = [(run, mean) for run, mean in zip(trend.runs, trend.means, strict=True) if run in members]

@@ -59,7 +59,7 @@ def case_grid(
         tag("th", "", "Case", scope="col"),
         *(tag("th", "", title(run), scope="col", title=run.model) for run in runs),
     ]
-    body = []
+    body: list[Html] = []
     for case, counts in rows:
         name = tag("td", "", words.one_line(case, 100), chip("flaky") if case in flaky else None)
         cells = [
