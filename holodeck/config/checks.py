@@ -19,17 +19,12 @@ from holodeck.config.params import BAD_NAME, is_param_name, misspelling
 from holodeck.config.problems import Problem, suggest
 from holodeck.config.schema.agent import Loc
 from holodeck.config.schema.cases import CaseFile, ExpectedTool, matcher_kind
-from holodeck.config.schema.evaluations import GRADED_BY_DEGREE, CodeMetric, StandardMetric
+from holodeck.config.schema.evaluations import GRADED_BY_DEGREE, STANDARD, CodeMetric, StandardMetric
 from holodeck.config.schema.model import Model
 from holodeck.config.schema.target import Target
 from holodeck.config.schema.tools import FunctionTool, HierarchicalDocumentTool, McpTool, SearchTool, VectorstoreTool
 from holodeck.config.templates import PATH, TARGET_NAMES, by_plain_name, names_in, plain_name
 from holodeck.errors import ConfigError
-
-_LIMITS = {
-    "max_ms": "milliseconds as 'value', such as value: 2000",
-    "max_cost": "US dollars as 'value', such as value: 0.01",
-}
 
 
 def check_agent(file: AgentFile) -> None:
@@ -187,13 +182,14 @@ class _Checker:
 
     def _standard(self, loc: Loc, metric: StandardMetric) -> Iterator[Problem]:
         name, value, at_value = metric.metric, metric.value, (*loc, "value")
-        if metric.negate and (name in GRADED_BY_DEGREE or name in _LIMITS):
+        standard = STANDARD[name]
+        if metric.negate and (standard.is_graded or standard.limit_in):
             yield Problem((*loc, "negate"), f"{name} cannot be negated.")
         if metric.response_path and not PATH.fullmatch(metric.response_path):
             yield Problem((*loc, "response_path"), "write a path such as 'answer' or 'items[0].score'.")
-        if name in _LIMITS:
+        if standard.limit_in:
             if not _is_positive(value) or metric.threshold is not None:
-                yield Problem(at_value, f"{name} takes its limit in {_LIMITS[name]}.")
+                yield Problem(at_value, f"{name} takes its limit in {standard.limit_in}.")
         elif metric.needs_judge and value is not None:
             yield Problem(loc, f"{name} judges the whole answer, and takes no 'value'.")
         elif value is None:

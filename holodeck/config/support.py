@@ -1,12 +1,11 @@
 """The parts of the agent format that `holodeck test` does not act on. None is passed over in silence."""
 
 from collections.abc import Iterator
-from typing import get_args
 
 from holodeck.config.problems import Problem, suggest
 from holodeck.config.schema.agent import Agent
 from holodeck.config.schema.base import Block
-from holodeck.config.schema.evaluations import RUBRICS, StandardMetric, StandardName
+from holodeck.config.schema.evaluations import STANDARD, StandardMetric
 from holodeck.config.schema.runtime import ClaudeRuntime
 from holodeck.config.schema.tools import McpTool, PromptTool, SearchTool
 
@@ -24,14 +23,7 @@ _INERT_ON_TOOLS = (
     "enable_reranking",
 )
 _INERT_ON_METRICS = ("scale", "retry_on_failure", "timeout_ms", "custom_prompt")
-_ONLY_FOR = {
-    **dict.fromkeys(("case_insensitive", "strip_whitespace", "strip_punctuation"), ("equality", "contains", "regex")),
-    **dict.fromkeys(
-        ("absolute_tolerance", "relative_tolerance", "accept_percent", "accept_thousands_separators"), ("numeric",)
-    ),
-    "response_path": tuple(set(get_args(StandardName)) - RUBRICS - {"max_ms", "max_cost"}),
-    "model": ("similarity", *RUBRICS),
-}
+_OPTIONS_OF_SOME = {key for standard in STANDARD.values() for key in standard.options}
 _FILE_KEYS = {"pages": ("pdf", "powerpoint"), "sheet": ("excel",), "range": ("excel", "csv")}
 _USE_A_TARGET = "Remove it, or test the agent in its own runtime with `target:`."
 
@@ -76,8 +68,8 @@ def not_applied(agent: Agent) -> list[str]:
     for _, metric in agent.every_metric():
         if isinstance(metric, StandardMetric):
             names += [f"{metric.metric}.{key}" for key in _INERT_ON_METRICS if getattr(metric, key) is not None]
-            idle = [key for key in _changed(metric) if metric.metric not in _ONLY_FOR.get(key, [metric.metric])]
-            names += [f"{metric.metric}.{key}" for key in idle]
+            idle = _OPTIONS_OF_SOME.difference(STANDARD[metric.metric].options)
+            names += [f"{metric.metric}.{key}" for key in _changed(metric) if key in idle]
         judge = agent.judge_of(metric) if metric.needs_judge else None
         if judge and judge is not agent.written_model and (judge.temperature or judge.top_p):
             names.append("the judge's temperature and top_p (judges run at temperature 0)")

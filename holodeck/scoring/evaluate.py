@@ -16,7 +16,6 @@ from holodeck.scoring.base import NotApplicable, Sample, Scorer, Workbench
 _MODULES = {
     "geval": "judges.geval",
     "rag": "judges.rag",
-    "regex": "pattern",
     **dict.fromkeys(RUBRICS, "judges.rubrics"),
 }
 

@@ -75,7 +75,7 @@ def _mismatch(matchers: dict[str, Any], args: dict[str, Any]) -> str | None:
 def _matches(matcher: Any, value: Any) -> bool:
     kind = matcher_kind(matcher)
     if kind == "regex":
-        from holodeck.scoring.pattern import matches
+        from holodeck.scoring.regex import matches
 
         return matches(matcher["regex"], str(value), whole=True)
     return _roughly_equal(matcher["fuzzy"], str(value)) if kind else _equal(matcher, value)

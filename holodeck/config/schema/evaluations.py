@@ -1,6 +1,6 @@
 """Evaluations: what scores an answer."""
 
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
 
@@ -8,31 +8,47 @@ from holodeck.config.document import typed
 from holodeck.config.schema.base import Block, Share, Text
 from holodeck.config.schema.model import Model
 
-StandardName = Literal[
-    "equality",
-    "numeric",
-    "contains",
-    "regex",
-    "json_schema",
-    "max_ms",
-    "max_cost",
-    "similarity",
-    "bleu",
-    "rouge",
-    "meteor",
-    "groundedness",
-    "relevance",
-    "coherence",
-    "fluency",
-]
+
+class Standard(NamedTuple):
+    """What must be known of a standard evaluation before its module in `scoring` is imported."""
+
+    options: tuple[str, ...] = ()
+    """The keys that it acts on, of those that not every evaluation does."""
+    is_graded: bool = False
+    """It has no yes or no of its own, so without a threshold it cannot fail."""
+    limit_in: str | None = None
+    """If its `value` is a limit: the unit, and an example."""
+
+
+_PATH = ("response_path",)
+_TEXT = (*_PATH, "case_insensitive", "strip_whitespace", "strip_punctuation")
+_NUMBER = (*_PATH, "absolute_tolerance", "relative_tolerance", "accept_percent", "accept_thousands_separators")
+RUBRICS = ("groundedness", "relevance", "coherence", "fluency")
+
+STANDARD = {
+    "equality": Standard(_TEXT),
+    "numeric": Standard(_NUMBER),
+    "contains": Standard(_TEXT),
+    "regex": Standard(_TEXT),
+    "json_schema": Standard(_PATH),
+    "max_ms": Standard(limit_in="milliseconds as 'value', such as value: 2000"),
+    "max_cost": Standard(limit_in="US dollars as 'value', such as value: 0.01"),
+    "similarity": Standard((*_PATH, "model"), is_graded=True),
+    "bleu": Standard(_PATH, is_graded=True),
+    "rouge": Standard(_PATH, is_graded=True),
+    "meteor": Standard(_PATH, is_graded=True),
+    **dict.fromkeys(RUBRICS, Standard(("model",), is_graded=True)),
+}
+GRADED_BY_DEGREE = frozenset(name for name, standard in STANDARD.items() if standard.is_graded)
+
+if TYPE_CHECKING:  # A type checker takes only a Literal that is spelled out.
+    StandardName = str
+else:
+    StandardName = Literal[tuple(STANDARD)]
 RagName = Literal[
     "faithfulness", "answer_relevancy", "contextual_relevancy", "contextual_precision", "contextual_recall"
 ]
 JudgeInput = Literal["input", "actual_output", "expected_output", "context", "retrieval_context"]
-
-RUBRICS = frozenset({"groundedness", "relevance", "coherence", "fluency"})
-GRADED_BY_DEGREE = RUBRICS | {"bleu", "rouge", "meteor", "similarity"}
-"""Standard evaluations that have no yes or no of their own: without a threshold they cannot fail."""
 
 
 class _Metric(Block):
