@@ -9,7 +9,7 @@ import streamlit as st
 from holodeck.reports.html.tags import Linker
 
 _WITHIN_A_CASE = ("messages", "repeat")
-_WITHIN_A_RUN = ("case", "outcome", "q", "cases", *_WITHIN_A_CASE)
+_WITHIN_A_RUN = ("case", "outcome", "q", "among", "cases", *_WITHIN_A_CASE)
 _DROPS = {
     "run": _WITHIN_A_RUN,
     "base": ("case", "cases"),

@@ -23,7 +23,10 @@ _LIFETIMES = {"1 day": 1, "7 days": 7, "30 days": 30, "Until revoked": None}
 @st.fragment
 def draw_sharing(scene: Scene, run: RunEntry) -> None:
     keys, agent = loader.keys(), scene.agent.id
-    about = "Anyone with the link sees this run's public tiles, cases and answers. It opens nothing else."
+    about = (
+        "Anyone with the link sees this run's public tiles, cases, answers, recorded outputs and reviews, "
+        "less what the agent's share block withholds. It opens nothing else."
+    )
     show(tag("p", "", muted(about)))
     lifetime = st.segmented_control("Lasts", list(_LIFETIMES), default="7 days", required=True)
     if st.button("Make a link", type="primary"):

@@ -9,6 +9,7 @@ from holodeck.analysis.comparison import since_previous
 from holodeck.analysis.listing import RUN_ORDERS, sort_runs
 from holodeck.analysis.scores import score_trends
 from holodeck.analysis.series import off_trend
+from holodeck.config.prompt import NO_PROMPT
 from holodeck.reports.figures import pass_rate_figure, score_figure
 from holodeck.reports.html.overview import headline, key_figures
 from holodeck.reports.html.paging import Page
@@ -43,11 +44,12 @@ def draw_lead(runs: list[RunEntry], scene: Scene) -> None:
     since = since_previous(latest, scene.all_runs)
     is_new_series = since and since.base.last.series != latest.series
     cases = {case for case, _ in latest.roster}
+    versions = "" if latest.prompt_version == NO_PROMPT else " Dotted lines mark prompt versions."
     flaky = [case for case in scene.insights.flaky if case in cases]
     show(
         headline(latest, changes, since if is_new_series else None, flaky, address.href),
         key_figures(latest, address.href),
-        heading("Pass rate over time", "with its 95% interval. Dotted lines mark prompt versions. Times are UTC."),
+        heading("Pass rate over time", f"with its 95% interval.{versions} Times are UTC."),
     )
     marked = [change for change in changes if change.is_real and change.first_run in shown]
     show_chart(pass_rate_figure(runs, marked), "pass-rate", "Pass rate of each run over time")
@@ -69,7 +71,7 @@ def draw_scores(runs: list[RunEntry]) -> None:
     if not (trends := score_trends(runs)):
         return
     for is_share, key, note in ((True, "scores", "from 0 to 1"), (False, "other-scores", "on other scales")):
-        if alike := [trend for trend in trends if trend.means and trend.is_share == is_share]:
+        if len(runs) > 1 and (alike := [trend for trend in trends if trend.means and trend.is_share == is_share]):
             show(heading("Score trends", f"the mean of each run, {note}. Higher is better."))
             show_chart(score_figure(alike, runs), key, "Mean score of each evaluation over time")
     show(heading("Scores by kind"), score_panels(trends, runs[-1], address.href))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 
 import streamlit as st
 
@@ -18,7 +19,7 @@ from holodeck.analysis.series import off_trend
 from holodeck.reports import words
 from holodeck.reports.html.attempt import attempt_header, conversation, verdicts
 from holodeck.reports.html.case_history import history_strip
-from holodeck.reports.html.case_list import case_list
+from holodeck.reports.html.case_list import case_list, matching_runs
 from holodeck.reports.html.comparison import answers_side_by_side
 from holodeck.reports.html.outputs import records
 from holodeck.reports.html.overview import compare_href
@@ -31,8 +32,10 @@ from holodeck.runs.format import EvalRun
 from holodeck.runs.identity import digest
 from holodeck.runs.results import TestResult
 from holodeck.runs.store import UnreadableRunError
+from holodeck.server.searching import search_runs
 
 CASES_PER_PAGE = 15
+RUNS_PER_SEARCH = 10
 MESSAGES_PER_PAGE = 40
 
 Marks = Callable[[TestResult], list[str]]
@@ -56,7 +59,7 @@ def draw_explorer(scene: Scene) -> None:
     marks = draw_run_facts(entry, scene)
     left, right = st.columns([5, 8], gap="medium")
     with left:
-        result = draw_cases(run, entry, marks)
+        result = draw_cases(scene, run, entry, marks)
     with right, st.container(key="detail"):
         if result:
             draw_attempt(result, marks(result), entry, scene)
@@ -125,7 +128,7 @@ def draw_run_facts(entry: RunEntry, scene: Scene) -> Marks:
     return marks
 
 
-def draw_cases(run: EvalRun, entry: RunEntry, marks: Marks) -> TestResult | None:
+def draw_cases(scene: Scene, run: EvalRun, entry: RunEntry, marks: Marks) -> TestResult | None:
     """Returns the attempt to show: the one that the address names, or else the first in the list."""
     outcome = st.query_params.get("outcome") or "all"
     if outcome not in ("all", *FAILURES_FIRST):
@@ -139,14 +142,14 @@ def draw_cases(run: EvalRun, entry: RunEntry, marks: Marks) -> TestResult | None
         required=True,
         label_visibility="collapsed",
         width="stretch",
-        **address.tied("outcome", outcome, lambda name: None if name == "all" else name, ["case", "cases"]),
+        **address.tied("outcome", outcome, lambda name: None if name == "all" else name, ["case", "cases", "among"]),
     )
     st.text_input(
         "Search",
         placeholder="Search names, inputs, answers and tool calls",
         icon=":material/search:",
         label_visibility="collapsed",
-        **address.tied("q", text, str, ["case", "cases"]),
+        **address.tied("q", text, str, ["case", "cases", "among"]),
     )
     found = find_attempts(run.report.results, None if outcome == "all" else outcome, text)
     wanted, repeat = st.query_params.get("case"), address.number("repeat")
@@ -163,7 +166,24 @@ def draw_cases(run: EvalRun, entry: RunEntry, marks: Marks) -> TestResult | None
         case_list(page.items, chosen, marks, href) if found else muted("No case matches."),
         page.links(lambda number: address.href("Explorer", cases=str(number))),
     )
+    if text.strip() and len(scene.runs) > 1:
+        draw_other_runs(scene, None if outcome == "all" else outcome, text)
     return chosen
+
+
+def draw_other_runs(scene: Scene, outcome: str | None, text: str) -> None:
+    if not (start := address.number("among")):
+        show(link(address.href("Explorer", among="1"), f"Search all {len(scene.runs):,} runs"))
+        return
+    runs = scene.runs[: max(0, len(scene.runs) - start + 1)]
+    found = list(islice(search_runs(scene.agent, runs, outcome, text), RUNS_PER_SEARCH + 1))
+    kept = {"q": text, "outcome": outcome, "among": str(start)}
+    more = None
+    if len(found) > RUNS_PER_SEARCH:
+        among = len(scene.runs) - scene.runs.index(found.pop()[0])
+        more = link(address.href("Explorer", among=str(among)), "Older runs")
+    listed = matching_runs(found, lambda run, case: address.href("Explorer", run=run.id, case=case, **kept))
+    show(heading("In all runs", "newest first"), listed if found else muted("No run has a match."), more)
 
 
 def draw_attempt(result: TestResult, marks: list[str], entry: RunEntry, scene: Scene) -> None:

@@ -83,9 +83,13 @@ def stranger_app(agents: Mapping[str, ServedAgent], keys: Keys, *, with_status: 
         return showcases[share.agent].shared(share.run)
 
     def share_page(request: Request) -> Response:
-        number = request.query_params.get("page", "")
-        page = int(number) if number.isdecimal() and len(number) < 10 else 1
-        return page_reply(shared(request).page(page, f"{request.path_params['key']}/files/"))
+        def number(name: str) -> int:
+            text = request.query_params.get(name, "")
+            return int(text) if text.isdecimal() and len(text) < 10 else 0
+
+        run, files_at = shared(request), f"{request.path_params['key']}/files/"
+        position = number("attempt")
+        return page_reply(run.attempt_page(position, files_at) if position else run.page(number("page"), files_at))
 
     def share_file(request: Request) -> Response:
         if not (download := shared(request).download(request.path_params["name"])):

@@ -134,3 +134,16 @@ def test_runs_of_the_earlier_release_show(draw, project, agent, name, summary, c
     assert [detail for detail in details if detail not in shown] == []
     assert "FAKE-SECRET" not in shown
     assert "None" not in shown.replace("NoneType", "")
+
+
+def test_a_search_goes_on_through_all_runs_ten_at_a_time(draw, history):
+    assert "Search all 12 runs" in draw("Explorer", q="answer to case 7").shown
+    first, rest = (draw("Explorer", q="answer to case 6", among=among).shown for among in ("1", "11"))
+    days = [
+        re.findall(
+            r"2026-03-(\d\d)", shown.partition("In all runs")[2].partition("question of")[0].partition("History")[0]
+        )
+        for shown in (first, rest)
+    ]
+    assert days == [[f"{day:02}" for day in range(12, 2, -1)], ["02", "01"]]
+    assert ("Older runs" in first, "Older runs" in rest) == (True, False)

@@ -7,7 +7,7 @@ import yaml
 
 from holodeck.runs.reviews import Review, ReviewStore
 from holodeck.runs.store import agent_folder
-from tests.support.histories import AGENT, results, write_run
+from tests.support.histories import AGENT, result, results, write_run
 from tests.support.project import case, wait_until
 from tests.support.web import API, get, send
 
@@ -135,7 +135,9 @@ def test_what_is_withheld_is_in_no_byte_that_a_stranger_can_fetch(project, keys)
 @pytest.fixture
 def served(project):
     project.write("agent.yaml", AGENT)
-    write_run(project.results, results("pf" * 30))
+    write_run(
+        project.results, [*results("pf" * 20), result("long", "failed", agent_response="word " * 50_000 + "THE END")]
+    )
     with project.serve() as served:
         yield served
 
@@ -150,7 +152,9 @@ def test_a_share_link_is_paged_outlives_a_restart_and_ends_when_it_expires_or_is
     (_, brief), (by_api, first), (by_command, second) = (
         share(served, keys, days=days) for days in (2 / 86400, 1, None)
     )
-    assert [get(served, f"{first}?page={page}").text.count('class="hd-case"') for page in (1, 2)] == [50, 10]
+    assert [get(served, f"{first}?page={page}").text.count('class="hd-case"') for page in (1, 2)] == [30, 11]
+    assert ["THE END" in get(served, f"{first}?{query}").text for query in ("page=1", "attempt=21")] == [False, True]
+    assert "?attempt=21" in get(served, first).text
     wait_until(lambda: get(served, brief).status == 404)
     assert [each["id"] for each in project.run("keys", "list", "--json").json["shares"]] == [by_api, by_command]
     assert send(served, "DELETE", f"{API}/helper/shares/{by_api}", key=keys["admin"]).status == 200

@@ -1,9 +1,11 @@
 """A run's cases, as a list to choose from."""
 
 from collections.abc import Callable, Sequence
+from itertools import starmap
 
 from holodeck.reports import words
 from holodeck.reports.html.tags import Child, Html, badge, chip, link, tag
+from holodeck.runs.entry import RunEntry
 from holodeck.runs.results import TestResult
 
 _MOST_SCORES = 4
@@ -28,6 +30,15 @@ def case_list(
         for result in results
     ]
     return tag("nav", "hd-cases", rows, aria_label="Cases")
+
+
+def matching_runs(found: Sequence[tuple[RunEntry, Sequence[TestResult]]], href: Callable[[RunEntry, str], str]) -> Html:
+    def row(run: RunEntry, results: Sequence[TestResult]) -> Html:
+        cases = list(dict.fromkeys(result.case_id for result in results))
+        to = link(href(run, cases[0]), words.prompt_and_time(run.prompt_version, run.created_at))
+        return tag("li", "", tag("span", "", to, tag("div", "", tag("small", "", words.names(cases, 3)))))
+
+    return tag("ul", "hd-lines hd-matches", starmap(row, found))
 
 
 def score_line(result: TestResult) -> Child:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from urllib.parse import quote
 
+from holodeck.analysis.thinning import thin
 from holodeck.reports import words
 from holodeck.reports.html.tags import COLOURS, Child, Html, Linker, link, muted, tab_stop, tag
 from holodeck.runs.metadata import moment
@@ -12,7 +13,7 @@ from holodeck.tiles.scope import Data
 _SHAPES = "●■◆▲▼"
 _DASHES = ("none", "6 3", "2 3", "8 3 2 3")
 _OUTCOMES = {"yes": "passed", "no": "failed"} | {name: name for name in ("passed", "failed", "broken")}
-_MOST_DOTS = 40
+_MOST_DOTS, _MOST_LINKS = 40, 200
 
 
 def _about(point: Data) -> str:
@@ -104,7 +105,10 @@ def lines(data: Data, href: Linker) -> Child:
         path = " ".join(f"{across[p['run']]:.2f},{100 - up(p['value']):.2f}" for p in points)
         look = f'stroke="{COLOURS[index % len(COLOURS)]}" stroke-dasharray="{_DASHES[index % len(_DASHES)]}"'
         strokes.append(f'<polyline points="{path}" {look} stroke-width="1.7" vector-effect="non-scaling-stroke"/>')
-        for point in points:
+        # The line has every point. Past what a pointer can tell apart, only its dips and peaks are links.
+        for point in map(
+            points.__getitem__, thin([p["value"] for p in points], max(_MOST_DOTS, _MOST_LINKS // len(series)))
+        ):
             about = f"{words.amount(point['value'], unit)}, {name}: {_about(point)}"
             place = f"left:{across[point['run']]:.2f}%;bottom:{up(point['value']):.2f}%;{_colour(index)}"
             shape = _SHAPES[index % len(_SHAPES)] if len(every) <= _MOST_DOTS else ""

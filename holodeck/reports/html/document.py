@@ -10,13 +10,14 @@ from holodeck.reports.html.case_list import score_line
 from holodeck.reports.html.outputs import FindFile, records
 from holodeck.reports.html.overview import key_figures
 from holodeck.reports.html.setup import setup
-from holodeck.reports.html.tags import Child, Html, badge, heading, muted, notice, stylesheet, table, tag
+from holodeck.reports.html.tags import Child, Html, badge, heading, join, muted, notice, stylesheet, table, tag
 from holodeck.reports.html.values import Block, Download, Folded, code
 from holodeck.runs.entry import entry_of
 from holodeck.runs.format import EvalRun
 from holodeck.runs.results import TestResult
 from holodeck.runs.tally import Tally
 
+_LONG_ATTEMPT = 20_000
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 
@@ -60,8 +61,15 @@ def html_report(run: EvalRun, find: FindFile) -> str:
 
 
 def attempt_list(
-    results: Iterable[TestResult], has_repeats: bool, more: Callable[[TestResult], Iterable[Block]]
+    results: Iterable[TestResult],
+    has_repeats: bool,
+    more: Callable[[TestResult], Iterable[Block]],
+    apart: Callable[[TestResult], str] | None = None,
+    *,
+    is_open: bool = False,
 ) -> Html:
+    """With `apart`, which gives the address of an attempt's own page, a long one is only a link to that."""
+
     def opened(result: TestResult) -> Html:
         name = tag("span", "hd-name", words.attempt_name(result, has_repeats))
         line = tag("summary", "hd-case", badge(words.status_of(result)), name, tag("small", "", score_line(result)))
@@ -71,7 +79,10 @@ def attempt_list(
             *verdicts(result),
             *more(result),
         ]
-        return tag("details", "", line, tag("div", "hd-stack", unfolded(blocks)))
+        body = join(unfolded(blocks))
+        if apart and len(body) > _LONG_ATTEMPT:
+            body = tag("p", "", tag("a", "", f"Open this attempt ({words.size(len(body))})", href=apart(result)))
+        return tag("details", "", line, tag("div", "hd-stack", body), open="" if is_open else None)
 
     return tag("div", "hd-cases", map(opened, results))
 

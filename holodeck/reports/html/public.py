@@ -22,7 +22,7 @@ from holodeck.tiles.scope import Data
 
 FindRunsFile = Callable[[str, str | None], Path | None]
 
-_ATTEMPTS_PER_PAGE = 50
+_ATTEMPTS_PER_PAGE = 30
 _REFRESH_SECONDS = 60
 
 
@@ -56,8 +56,15 @@ class SharedRun:
     def _failures_first(self) -> list[TestResult]:
         return find_attempts(self.results, None, "")
 
+    def attempt_page(self, position: int, files_at: str) -> str:
+        chosen = Page(self._failures_first, position, 1)
+        shown = attempt_list(chosen.items, self.run.tally.has_repeats, partial(self._records, files_at), is_open=True)
+        back = tag("a", "", "All cases", href=f"?page={chosen.start // _ATTEMPTS_PER_PAGE + 1}")
+        return document(self.run.agent_name, tag("h1", "", self.run.agent_name), tag("p", "", back), shown)
+
     def page(self, number: int, files_at: str) -> str:
         run, page = self.run, Page(self._failures_first, number, _ATTEMPTS_PER_PAGE)
+        addresses = {id(result): f"?attempt={at}" for at, result in enumerate(page.items, page.start + 1)}
         lead = [
             None if run.is_full else notice("This run holds only some of the agent's cases."),
             key_figures(run, with_metrics=self.has_metrics),
@@ -70,7 +77,9 @@ class SharedRun:
             tag("p", "", muted(f"One run, of {words.when(run.created_at)} UTC", run.label and f" · {run.label}")),
             lead if page.number == 1 else None,
             heading("Cases", "failures first"),
-            attempt_list(page.items, run.tally.has_repeats, partial(self._records, files_at)),
+            attempt_list(
+                page.items, run.tally.has_repeats, partial(self._records, files_at), lambda r: addresses[id(r)]
+            ),
             page.links(lambda other: f"?page={other}"),
         )
 
