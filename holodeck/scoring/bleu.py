@@ -1,19 +1,49 @@
-"""bleu: SacreBLEU's sentence score, from 0 to 1."""
+"""bleu: SacreBLEU's sentence score, from 0 to 1. The library itself would add 13 MB; tests compare with it."""
 
-from sacrebleu.metrics.bleu import BLEU
+import math
+import re
+from collections import Counter
 
 from holodeck.config.schema.evaluations import StandardMetric
 from holodeck.scoring.base import Scored, Scorer, Workbench
 from holodeck.scoring.text import text_scorer
 from holodeck.tokens import spaced
 
-# Without effective_order, an exact match of under four words scores 0.
-_BLEU = BLEU(effective_order=True)
+# The tokenizer of mteval-v13a, in its order. Signs stand apart, but not inside a number such as 1,000.5.
+_REPLACED = (("<skipped>", ""), ("-\n", ""), ("&quot;", '"'), ("&amp;", "&"), ("&lt;", "<"), ("&gt;", ">"))
+_SET_APART = (
+    (r"""[!"#$%&()*+/:;<=>?@\[\\\]^_`{|}~]""", r" \g<0> "),
+    (r"([^0-9])([.,])", r"\1 \2 "),
+    (r"([.,])([^0-9])", r" \1 \2"),
+    (r"([0-9])-", r"\1 - "),
+)
 
 
 def build(metric: StandardMetric, _: Workbench) -> Scorer:
-    def check(answer: str, reference: str) -> Scored:
-        score = _BLEU.sentence_score(spaced(answer), [spaced(reference)]).score / 100
-        return Scored(round(score, 12))  # A match comes out as 1.0000000000000004.
+    return text_scorer(metric, lambda answer, reference: Scored(bleu(spaced(answer), spaced(reference))))
 
-    return text_scorer(metric, check)
+
+def bleu(answer: str, reference: str) -> float:
+    actual, expected = _tokens(answer), _tokens(reference)
+    if set(actual).isdisjoint(expected):
+        return 0
+    sizes = range(1, min(4, len(actual)) + 1)  # Or an exact match of under four words would score 0.
+    product, smoothed = 1.0, 1.0
+    for size in sizes:
+        matched = (_phrases(actual, size) & _phrases(expected, size)).total()
+        product *= (matched or (smoothed := smoothed / 2)) / (len(actual) - size + 1)
+    brevity = math.exp(min(0, 1 - len(expected) / len(actual)))
+    return round(brevity * math.pow(product, 1 / len(sizes)), 12)
+
+
+def _phrases(tokens: list[str], size: int) -> Counter[tuple[str, ...]]:
+    return Counter(zip(*(tokens[start:] for start in range(size)), strict=False))
+
+
+def _tokens(text: str) -> list[str]:
+    text = f" {text.rstrip()} "
+    for old, new in _REPLACED:
+        text = text.replace(old, new)
+    for pattern, replacement in _SET_APART:
+        text = re.sub(pattern, replacement, text)
+    return text.split()
