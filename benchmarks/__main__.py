@@ -1,5 +1,7 @@
 """`python -m benchmarks`. Each command prints a Markdown table."""
 
+import compileall
+import re
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -34,6 +36,8 @@ def _names(known: Iterable[str]) -> Callable[[Any], Any]:
 
 @contextmanager
 def _scratch() -> Iterator[Path]:
+    for package in ("holodeck", "dashboard_app"):  # As an install does, and as the peers' installs have done.
+        compileall.compile_dir(Path(__file__).parent.with_name(package), rx=re.compile("examples"), quiet=1)
     with tempfile.TemporaryDirectory() as folder:
         use_fresh_cache(Path(folder))
         yield Path(folder)
