@@ -7,7 +7,6 @@ from typing import Any
 
 from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.differences import SetupDifference, setup_difference
-from holodeck.analysis.series import by_series
 from holodeck.analysis.shifts import Shift, Shifts, shifts
 from holodeck.analysis.sides import Side
 from holodeck.reports import verdicts, words
@@ -49,18 +48,6 @@ class ComparisonReport:
                 rows.append([f"{name} per attempt", show(shift.base), show(shift.new), change, f"{shift.cases:,}", ""])
         return rows
 
-    def scope_notes(self) -> Iterator[str]:
-        """What must be known of the sides before the verdict is read."""
-        comparison = self.comparison
-        if left_out := set(comparison.left_out):
-            series = by_series([*comparison.base.runs, *comparison.new.runs, *comparison.left_out])
-            others = [name for name, runs in series.items() if runs[0] in left_out]
-            shared = [name for name in series if name not in others]
-            yield f"Only what both sides ran is compared: {'; '.join(shared)}. Left out: {'; '.join(others)}."
-        for side in (comparison.base, comparison.new):
-            if (texts := len({run.prompt_hash for run in side.runs})) > 1:
-                yield f"Prompt {side.last.prompt_version} pools {texts} texts: it was edited without a new version."
-
     def setup_notes(self) -> Iterator[str]:
         setup = self.setup
         if any(len({run.setup_hash for run in side.runs}) > 1 for side in (self.comparison.base, self.comparison.new)):
@@ -80,7 +67,7 @@ class ComparisonReport:
         return {
             "verdict": comparison.verdict,
             "summary": verdicts.verdict_sentence(comparison),
-            "notes": list(self.scope_notes()),
+            "notes": list(verdicts.scope_notes(comparison)),
             "p_value": comparison.p_value,
             "test": "sign-flip" if comparison.has_repeats else "mcnemar",
             "difference": comparison.difference,

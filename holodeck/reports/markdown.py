@@ -35,6 +35,7 @@ def markdown_comparison(report: ComparisonReport) -> str:
     sign = verdicts.SIGNS.get(comparison.verdict, "")
     parts = [
         f"### {sign}{text(comparison.new.last.agent_name)}: {comparison.verdict}",
+        *map(text, verdicts.scope_notes(comparison)),
         f"{text(verdicts.verdict_sentence(comparison))} {text(verdicts.difference_sentence(comparison))}",
         f"- **Base:** {text(verdicts.side_name(comparison.base))}\n"
         f"- **New:** {text(verdicts.side_name(comparison.new))}",
@@ -84,6 +85,7 @@ def _report(report: TestReport) -> Iterator[str]:
             ["Total Duration", words.duration(counts.time_ms)],
         ],
     )
+    yield from map(text, words.retry_lines(report.results))
     if counts.scores:
         yield "### Average Metric Scores"
         rows = [[name, words.score(score.mean), words.scored_counts(score)] for name, score in counts.scores.items()]

@@ -116,6 +116,7 @@ def summary(counts: Tally, wall_time_ms: int | None) -> Iterator[str]:
 
 def change(comparison: Comparison, flaky: Collection[str] = (), most: int = 10) -> Iterator[str]:
     colour = {"regressed": "red", "improved": "green"}.get(comparison.verdict)
+    yield from (words.one_line(note, 1000) for note in verdicts.scope_notes(comparison))
     yield style(words.one_line(verdicts.verdict_sentence(comparison), 1000), fg=colour, bold=bool(colour))
     if comparison.regressed or comparison.fixed or comparison.difference:
         yield verdicts.difference_sentence(comparison)
@@ -156,9 +157,18 @@ def run_list(runs: Sequence[RunEntry]) -> Iterator[str]:
         ]
         for run in runs
     ]
-    columns = None if any(row[-1] for row in rows) else -1
-    titles = [style(title, bold=True) for title in head]
-    yield from table([row[:columns] for row in [titles, *rows]], right={3, 4, 5, 6, 7})
+    lines = [head, *rows] if any(row[-1] for row in rows) else [row[:-1] for row in [head, *rows]]
+    room = shutil.get_terminal_size((120, 24)).columns - max(map(_columns, table(lines, right=set())))
+    end = head.index("Note")
+    for name in dict.fromkeys(name for run in reversed(runs) for name in run.tally.scores):
+        means = [run.tally.scores[name].mean if name in run.tally.scores else None for run in runs]
+        cells = [words.one_line(name, 20), *map(words.score, means)]
+        if (room := room - 2 - max(map(_columns, cells))) < 0:
+            break
+        for line, cell in zip(lines, cells, strict=True):
+            line.insert(end, cell)
+        end += 1
+    yield from table([[style(title, bold=True) for title in lines[0]], *lines[1:]], right=set(range(3, end)))
 
 
 def table(rows: Sequence[Sequence[str]], right: set[int]) -> Iterator[str]:

@@ -1,8 +1,10 @@
 """Comparisons in plain sentences."""
 
+from collections.abc import Iterator
+
 from holodeck.analysis.changes import Change
 from holodeck.analysis.comparison import Comparison
-from holodeck.analysis.gate import Breach
+from holodeck.analysis.series import by_series
 from holodeck.analysis.sides import Side
 from holodeck.analysis.statistics import FEWEST_CASES
 from holodeck.reports import words
@@ -54,17 +56,40 @@ def _shifted(comparison: Comparison) -> str:
     return f"{cases} {'less' if less else 'more'} often" + (f" and {more:,} more often" if less and more else "")
 
 
+def scope_notes(comparison: Comparison) -> Iterator[str]:
+    """What must be known of the sides before the verdict is read."""
+    if left_out := set(comparison.left_out):
+        series = by_series([*comparison.base.runs, *comparison.new.runs, *comparison.left_out])
+        others = [name for name, runs in series.items() if runs[0] in left_out]
+        shared = [name for name in series if name not in others]
+        yield f"Only what both sides ran is compared: {'; '.join(shared)}. Left out: {'; '.join(others)}."
+    for side in (comparison.base, comparison.new):
+        if (texts := len({run.prompt_hash for run in side.runs})) > 1:
+            yield f"Prompt {side.last.prompt_version} pools {texts} texts: it was edited without a new version."
+
+
 def verdict_sentence(comparison: Comparison) -> str:
     """Better or worse, and real or noise."""
     base = _base_name(comparison)
+    if comparison.regressed_with_edited:
+        edited = words.count(len(comparison.edited_and_worse), "edited case")
+        others = f", and of the others {_moved(comparison)}" if any(comparison.differences) else ""
+        return f"Worse than {base} if edited cases count: {edited} passed before the edit and failed now{others}."
     if not comparison.pairs:
         return f"No case can be compared with {base}."
     if not any(comparison.differences):
+        if failing := len(comparison.failing_apart):
+            return f"{words.count(failing, 'failing case')} cannot be compared with {base}. The rest did not change."
         return f"No case changed since {base}."
     evidence = p_value(comparison.p_value)
     if comparison.verdict != "unclear":
         direction = "Worse" if comparison.verdict == "regressed" else "Better"
         return f"{direction} than {base}: {_moved(comparison)}, more than noise explains ({evidence})."
+    if dropped := len(comparison.dropped):
+        return (
+            f"Worse than {base} in {words.count(dropped, 'case')}, whose repeats show a real drop. "
+            f"The pass rate as a whole did not clearly change ({evidence})."
+        )
     if comparison.has_too_few_cases:
         return f"Since {base}, {_moved(comparison)}, but there are too few cases to tell: it takes {FEWEST_CASES}."
     return f"No clear change since {base}: {_moved(comparison)}, which could be noise ({evidence})."
@@ -91,7 +116,9 @@ def not_compared(comparison: Comparison) -> dict[str, list[str]]:
 def change_headline(change: Change) -> str:
     comparison = change.comparison
     base, new = comparison.base.last, change.first_run
-    if change.is_drift:
+    if change.is_drift and base.git_commit and new.git_commit not in (None, base.git_commit):
+        cause = f"in the latest run, at git commit {new.git_commit:.10}"
+    elif change.is_drift:
         cause = "in the latest run, though the setup is the same"
     elif base.prompt_version != new.prompt_version:
         cause = f"with prompt {new.prompt_version}"
@@ -102,18 +129,3 @@ def change_headline(change: Change) -> str:
     before, after = map(words.percent, comparison.rates or (None, None))
     direction = "fell" if comparison.verdict == "regressed" else "rose"
     return f"Pass rate {direction} from {before} to {after} {cause}: {_moved(comparison)}"
-
-
-def breach_sentence(breach: Breach, fail_under: float | None) -> str:
-    return {
-        "no cases": "the agent has no 'test_cases', so nothing was tested",
-        "must run": f"these must pass, but the run has no answer to what they ask today: {words.names(breach.cases)}. "
-        "Run `holodeck test`",
-        "no verdict": f"these fail, and broke in the baseline, so may have regressed: {words.names(breach.cases)}. "
-        "Use a baseline in which they ran",
-        "must pass": f"these must pass: {words.names(breach.cases)}",
-        "fail under": f"the pass rate is under {100 * (fail_under or 0):g}%",
-        "regressed": "the pass rate regressed from the baseline",
-        "case dropped": f"the repeats of these show a drop: {words.names(breach.cases)}",
-        "too few cases": f"fewer than {FEWEST_CASES} cases compare with the baseline, so any failure counts",
-    }[breach.rule]

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from itertools import islice
 
@@ -10,7 +10,7 @@ from holodeck.analysis import scores
 from holodeck.config.prompt import NO_PROMPT
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.results import MetricResult, ResultHead, TestResult
-from holodeck.runs.tally import ScoreTally, Tally
+from holodeck.runs.tally import ScoreTally, Tally, retries
 
 NOTHING = "–"
 SIGNS = {"passed": "✓", "failed": "✗", "broken": "!", "unchecked": "○", "no threshold": "○", "not applicable": NOTHING}
@@ -82,6 +82,11 @@ def cost_line(counts: Tally) -> str:
     tokens = f" for {counts.tokens:,} tokens" if counts.tokens else ""
     cached = f"; {count(counts.cached, 'answer')} came from the cache" if counts.cached else ""
     return f"Cost {money(counts.cost)}{tokens}{judges}{cached}"
+
+
+def retry_lines(results: Sequence[ResultHead]) -> list[str]:
+    attempts, error = retries(results)
+    return [f"{count(attempts, 'attempt')} needed another try, most often after: {one_line(error)}"] if attempts else []
 
 
 def size(length: int) -> str:

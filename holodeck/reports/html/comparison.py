@@ -17,7 +17,8 @@ _MOST_DIFF_LINES = 400
 
 def verdict_lead(comparison: Comparison) -> Html:
     sign = verdicts.SIGNS.get(comparison.verdict)
-    parts = [tag("p", f"hd-headline hd-{comparison.verdict}", sign, verdicts.verdict_sentence(comparison))]
+    parts = [tag("p", "", muted(note)) for note in verdicts.scope_notes(comparison)]
+    parts.append(tag("p", f"hd-headline hd-{comparison.verdict}", sign, verdicts.verdict_sentence(comparison)))
     if comparison.rates and comparison.interval:
         (before, after), (low, high) = comparison.rates, comparison.interval
         reasons = ", ".join(f"{len(cases):,} {why}" for why, cases in verdicts.not_compared(comparison).items())

@@ -1,4 +1,8 @@
+import re
+
 import pytest
+
+from tests.support.project import case
 
 
 def test_compare_gives_the_verdict_the_cases_and_what_changed(project):
@@ -53,3 +57,43 @@ def test_separate_runs_show_flaky_cases_too(project):
         project.steered(outcomes, execution={"repeat": 2})
         project.run("test")
     assert "c1  2 of 4 passed" in project.run("test", "flaky").out
+
+
+def test_prompt_versions_are_compared_on_the_series_that_both_have(project):
+    def version(name, text, *flags):
+        project.steered("p" * 8, params={"size": "big"})
+        project.write(
+            "app.py", 'def answer(_, prompt, params): return f\'the answer is {params["size"] == "big" and "yes"}\''
+        )
+        project.write("prompt.md", f"---\nversion: {name}\n---\n{text}")
+        project.run("test", *flags)
+
+    version("v1", "Be brief.")
+    version("v1", "Be kind.")
+    version("v2", "Be kind.", "--sweep", "size=big,tiny")
+    top, _, rest = project.run("test", "compare", "v1", "v2").out.partition("No case changed since prompt v1")
+    assert "Left out: app.py:answer, size=tiny." in top
+    assert "Prompt v1 pools 2 texts" in top
+    assert rest
+
+
+def test_attempts_that_needed_another_try_are_counted(project, model):
+    model.faults = [{"status": 503, "text": "busy"}]
+    project.agent(case("a", "SAY a", "a"), case("b", "SAY b", "b"))
+    done = project.run("test", "-q", "-o", "report.md")
+    for text in (done.out, (project.folder / "report.md").read_text(encoding="utf-8")):
+        assert re.search("1 attempt needed another try.*503", text)
+    assert done.code == 0
+
+
+def test_the_list_shows_mean_scores_where_they_fit(project):
+    project.steered("pppf")
+    project.run("test")
+    wide, narrow = (project.run("test", "list", env={"COLUMNS": columns}).out for columns in ("120", "80"))
+    assert (wide.split()[-1], "equality" in wide, "equality" in narrow) == ("0.75", True, False)
+
+
+def test_an_empty_score_tile_names_the_review_scale_that_it_waits_for(project):
+    project.steered("p", review={"tone": {"scale": [1, 5]}}, dashboard={"tiles": [{"stat": "score"}]})
+    project.run("test")
+    assert "`score` means the review scales (tone)" in project.run("test", "dashboard", "--json").out

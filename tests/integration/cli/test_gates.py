@@ -19,7 +19,7 @@ WORKFLOW = Path(__file__).parents[3] / "docs" / "github-workflow.yml"
     ("before", "after", "repeat", "code", "said"),
     [
         ("ppppppff", "ppppppff", 1, 0, "Gate passed"),
-        ("ppppppff", "fpppppff", 1, 0, "Gate passed"),
+        ("ppppppff", "fpppppff", 1, 0, "does not show failing:\n  regressed within noise: c0\n"),
         ("ppppppff", "ffffffff", 1, 1, "regressed from the baseline"),
         ("pppf", "pppf", 1, 1, "fewer than 6 cases"),
         ("pppppp", "fppppp", 6, 1, "show a drop: c0"),
@@ -33,6 +33,7 @@ def test_the_baseline_gate(project, before, after, repeat, code, said):
     project.steered(after, version="v2")
     done = project.run("test", "--repeat", repeat, "--baseline", project.run_files()[0])
     assert (done.code, said in done.out) == (code, True)
+    assert not (code == 1 and "could be noise" in done.out)
 
 
 def test_fail_under_and_must_pass(project):
@@ -286,3 +287,35 @@ def test_a_drop_made_of_small_moves_is_said_as_such(project):
     project.run("test", "--repeat", 2)
     project.steered(["pf"] * 8, version="v2")
     assert "Worse than prompt v1: 8 cases pass less often, more than" in project.run("test", "--repeat", 2).out
+
+
+def test_edited_cases_that_now_fail_count_towards_a_drop(project):
+    run_each(project, "p" * 12)
+    edited = [case(f"c{n}", str(n), "the answer is yes" + "." * (n < 3)) for n in range(12)]
+    gate = ["test", "--baseline", project.run_files()[0]]
+    project.steered("p" * 6 + "fff" + "ppp", cases=edited)
+    done = project.run(*gate)
+    assert (done.code, "passed before they were edited: c0, c1, c2" in done.out) == (1, True)
+    assert "could be noise" not in done.out
+    project.steered("p" * 12 + "f", cases=[*edited, case("new", "12", "the answer is yes")])
+    done = project.run(*gate)
+    assert (done.code, "No case changed" in done.out) == (0, False)
+    assert "lets through 4 failing cases that the baseline does not show failing:\n  edited: c0, c1, c2\n" in done.out
+    assert "  added: new\nTo catch these, give a case `must_pass: true`, or set a floor with --fail-under" in done.out
+
+
+def test_unchecked_attempts_keep_no_gate_green(project):
+    unchecked = [case(f"u{n}", "0", evaluations=[{"metric": "bleu"}], truth="yes") for n in range(9)]
+    project.steered("pf", cases=[*unchecked, case("checked", "1", "the answer is yes")])
+    done = project.run("test", "--fail-under", 0.9)
+    assert (done.code, "without the unchecked attempts, the pass rate is under 90%" in done.out) == (1, True)
+    done = project.run("test", "-k", "u", "--fail-under", 0)
+    assert (done.code, "no attempt had a check that could fail" in done.out) == (1, True)
+
+
+def test_running_a_regression_again_does_not_make_it_the_baseline(project):
+    run_each(project, "pppppppp", "ffffffpp")
+    done = project.run("test", "--baseline", "previous")
+    assert (done.code, "1 later run. To accept the drop, run once with --label accepted" in done.out) == (1, True)
+    project.run("test", "--label", "accepted")
+    assert project.run("test", "--baseline", "previous").code == 0
