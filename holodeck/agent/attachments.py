@@ -12,7 +12,8 @@ from typing import Any
 
 from holodeck import user_code
 from holodeck.agent import documents
-from holodeck.agent.web import download
+from holodeck.agent.download import download
+from holodeck.config.document import plain_text
 from holodeck.config.limits import read_bytes
 from holodeck.config.loader import AgentFile
 from holodeck.config.schema.cases import CaseFile
@@ -154,7 +155,7 @@ def _text(declared: CaseFile, content: bytes) -> str:
             return documents.workbook_text(content, declared.sheet, declared.range)
         case "csv":
             return documents.csv_text(content, Path(declared.location), declared.range)
-    return documents.plain_text(content)
+    return plain_text(content)
 
 
 def without_files(message: str, files: Sequence[Attachment]) -> str:

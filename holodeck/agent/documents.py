@@ -13,8 +13,6 @@ from holodeck.config.workbooks import cell_range, read_sheets
 from holodeck.errors import ConfigError, describe
 from holodeck.extras import require_extra
 
-__all__ = ["NoTextError", "csv_text", "pdf_text", "plain_text", "slides_text", "word_text", "workbook_text"]
-
 Pages = Sequence[int] | None
 
 # python-docx's own `text` leaves out tracked insertions, content controls, text boxes and tables inside tables.

@@ -1,9 +1,7 @@
-"""Read what servers reply, and fetch files."""
+"""Read what servers reply, within limits, and quote it in an error."""
 
-import http.client
 import json
 import re
-import urllib.request
 from collections.abc import AsyncIterable, AsyncIterator
 from typing import Any
 
@@ -78,18 +76,3 @@ def shortened(text: str) -> str:
     """Cut between words: half of an echoed key could not be scrubbed."""
     text = " ".join(_start(text).split())
     return text if len(text) <= 1000 else f"{text[:1000].rpartition(' ')[0]} …"
-
-
-def download(url: str, timeout: float, authorization: str | None = None) -> bytes:
-    request = urllib.request.Request(url, headers={"User-Agent": "holodeck"})
-    if authorization:
-        request.add_unredirected_header("Authorization", authorization)
-    try:
-        with urllib.request.urlopen(request, timeout=timeout) as response:
-            content: bytes = response.read(MAX_REPLY_BYTES + 1)
-            check_size(len(content))
-            if response.length:  # What Content-Length promised and never came.
-                raise OSError("the connection ended early")
-            return content
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        raise StepError(f"could not download {url}: {error}") from None

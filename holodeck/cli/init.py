@@ -14,6 +14,7 @@ from holodeck.errors import ConfigError
 from holodeck.examples import example_files, write_missing
 
 PROVIDERS = ("openai", "azure_openai", "anthropic", "ollama", "openai_compatible", "local")
+"""Those of `ProviderName`, which `--help` must not wait to import."""
 SCHEMA_FILE = ".holodeck/agent.schema.json"
 """In a hidden folder, so that a search tool with `source: .` leaves it out."""
 

@@ -67,7 +67,7 @@ class Source:
 
     def explain(self, problem: Problem) -> str:
         found = self.find(problem.loc)
-        key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in found.loc).lstrip(".")
+        key = key_path(found.loc)
         return (
             f"{found.place}: {key}: {problem.message}"
             if key and not found.place.within.startswith(("row", "sheet", "--"))
@@ -78,6 +78,11 @@ class Source:
         lines = list(dict.fromkeys(self.explain(problem) for problem in problems))
         more = [f"... and {len(lines) - MOST_SHOWN:,} more."] if len(lines) > MOST_SHOWN else []
         return ConfigError("\n".join(lines[:MOST_SHOWN] + more))
+
+
+def key_path(loc: Loc) -> str:
+    """Such as `tiles[2].width`."""
+    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in loc).lstrip(".")
 
 
 def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:

@@ -45,7 +45,7 @@ def obstacles(agent: Agent) -> Iterator[Problem]:
             )
 
 
-def not_applied(agent: Agent) -> list[str]:
+def _not_applied(agent: Agent) -> list[str]:
     """Settings that are only kept in the snapshot, and whose absence changes no answer."""
     handled = {*_APPLIED, *_GIVES_ABILITIES, *(["extended_thinking"] if agent.provider == "anthropic" else [])}
     names = [f"{agent.runtime_key}.{key}" for key in _changed(agent.runtime) if key not in handled]
@@ -78,7 +78,7 @@ def not_applied(agent: Agent) -> list[str]:
 
 def notes(agent: Agent) -> list[str]:
     """What a run says, and keeps, about how it reads the configuration."""
-    said = [f"Kept in the snapshot but not applied: {', '.join(names)}."] if (names := not_applied(agent)) else []
+    said = [f"Kept in the snapshot but not applied: {', '.join(names)}."] if (names := _not_applied(agent)) else []
     for tool in agent.tools or ():
         stores = [getattr(tool, key, None) for key in ("database", "keyword_index")]
         if isinstance(tool, SearchTool) and any(getattr(s, "provider", s) not in (None, "in-memory") for s in stores):

@@ -5,13 +5,14 @@ Each `...Head` holds the fields that the index reads. Reading only those makes i
 
 import json
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from holodeck.config.schema.cases import ExpectedTool
 
 Outcome = Literal["passed", "failed", "broken"]
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 
 # A run file may come from anyone. Within these bounds no sum, square or mean of its numbers overflows.
 LARGEST = 1e100

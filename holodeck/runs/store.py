@@ -71,18 +71,24 @@ def stamps_in(folder: Path) -> dict[str, str]:
     return stamps
 
 
-def replace_file(path: Path, content: bytes) -> None:
-    """A reader sees the old content or the new, never a part. The file keeps its permissions."""
+def replace_file(path: Path, content: bytes, *, private: bool = False) -> None:
+    """A reader sees the old content or the new, never a part. Unless it is private, the file keeps its permissions."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
-        with draft.open("xb") as file:
-            with suppress(OSError):
-                shutil.copymode(path, draft)
+        with open(draft, "xb", opener=open_private if private else None) as file:
+            if not private:
+                with suppress(OSError):
+                    shutil.copymode(path, draft)
             _write_through(file, content)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def open_private(path: str, flags: int) -> int:
+    """An opener. A file that it creates is never readable by other users, not even for a moment."""
+    return os.open(path, flags, 0o600)
 
 
 def _write_through(file: BinaryIO, *parts: bytes) -> None:

@@ -1,7 +1,6 @@
 """The check in front of every page, websocket, file and API route of the dashboard."""
 
 import asyncio
-import ipaddress
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from holodeck.server.addresses import is_loopback
 from holodeck.server.errors import ForbiddenError, RefusalError, UnauthorizedError, UnavailableError
 from holodeck.server.keys import Keys
 from holodeck.server.replies import refusal_json, refusal_page
@@ -197,11 +197,4 @@ def _is_direct_and_local(visit: HTTPConnection) -> bool:
         host = urlsplit(f"//{visit.headers.get('host', '')}").hostname or ""
     except ValueError:
         return False
-    return bool(visit.client and _is_loopback(visit.client.host)) and host in _LOCAL_HOSTS
-
-
-def _is_loopback(address: str) -> bool:
-    try:
-        return ipaddress.ip_address(address.removeprefix("::ffff:")).is_loopback
-    except ValueError:
-        return False
+    return bool(visit.client and is_loopback(visit.client.host)) and host in _LOCAL_HOSTS

@@ -15,7 +15,7 @@ from pydantic import AwareDatetime, Field, ValidationError
 
 from holodeck.folders import folder_id, state_folder, user_name
 from holodeck.runs.results import Record
-from holodeck.runs.store import stamp_of
+from holodeck.runs.store import open_private, replace_file, stamp_of
 from holodeck.server.errors import ConflictError, NotFoundError, RefusalError, UnavailableError
 from holodeck.server.roles import Role, Visitor
 
@@ -172,16 +172,12 @@ class Keys:
         """The command line and the server both write here."""
         with self._lock, self._faults():
             self._path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            with portalocker.Lock(self._path.with_suffix(".lock"), timeout=10, opener=_private):
+            with portalocker.Lock(self._path.with_suffix(".lock"), timeout=10, opener=open_private):
                 exists = self._path.exists()
                 file = KeyFile.model_validate_json(self._path.read_bytes()) if exists else KeyFile(viewer_key=new_key())
                 yield file
                 file.shares = [share for share in file.shares if share.is_live]
-                with open(draft := self._path.with_suffix(".tmp"), "wb", opener=_private) as output:
-                    output.write(file.model_dump_json(indent=2).encode())
-                    output.flush()
-                    os.fsync(output.fileno())
-                draft.replace(self._path)
+                replace_file(self._path, file.model_dump_json(indent=2).encode(), private=True)
 
     @contextmanager
     def _faults(self) -> Iterator[None]:
@@ -196,10 +192,6 @@ class Keys:
                 f"cannot keep the dashboard's keys in {self._path.parent}: {error.strerror}. "
                 "Set XDG_STATE_HOME to a writable folder."
             ) from None
-
-
-def _private(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
 
 
 def _sha256(key: str) -> str:

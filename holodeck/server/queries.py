@@ -1,12 +1,12 @@
 """What programs ask of an agent, answered as plain data for the command line, the API and the MCP tools alike."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from holodeck.analysis.comparison import compare
 from holodeck.analysis.listing import run_data
 from holodeck.analysis.series import off_trend
-from holodeck.analysis.sides import find_side
+from holodeck.analysis.sides import Side, find_side
 from holodeck.config.problems import suggest
 from holodeck.errors import ConfigError
 from holodeck.reports.comparison import ComparisonReport
@@ -62,18 +62,19 @@ def runs_data(agent: ServedAgent, limit: int, offset: int) -> Data:
 
 def comparison_report(agent: ServedAgent, base: str, new: str) -> ComparisonReport:
     history = agent.history()
-    try:
-        after = find_side(new, history.runs)
-        before = find_side(base, history.runs, after)
-    except ConfigError as error:
-        raise NotFoundError(str(error)) from None
+    after = _side(new, history.runs)
+    before = _side(base, history.runs, after)
     return ComparisonReport(compare(before, after), agent.insights(history).flaky)
 
 
 def named_run(agent: ServedAgent, name: str) -> RunEntry:
     """An id, `latest`, `previous`, or a prompt version, which stands for its last run."""
+    return _side(name, agent.history().runs).last
+
+
+def _side(name: str, runs: Sequence[RunEntry], after: Side | None = None) -> Side:
     try:
-        return find_side(name, agent.history().runs).last
+        return find_side(name, runs, after)
     except ConfigError as error:
         raise NotFoundError(str(error)) from None
 

@@ -10,12 +10,13 @@ from pydantic import BeforeValidator, Discriminator, Field, PositiveInt, Tag, Va
 
 from holodeck.config.document import parse_yaml
 from holodeck.config.loader import AgentFile
-from holodeck.config.problems import MOST_SHOWN, Problem, Source, nearest, problems_in, suggest
+from holodeck.config.problems import MOST_SHOWN, Problem, Source, key_path, nearest, problems_in, suggest
 from holodeck.config.schema.agent import Loc
 from holodeck.config.schema.base import Block, Text
 from holodeck.errors import ConfigError
 from holodeck.tiles.kinds import MODULES, words_and_links
-from holodeck.tiles.tile import MOST_RUNS, Tile
+from holodeck.tiles.scope import MOST_RUNS
+from holodeck.tiles.tile import Tile
 
 DEFAULT_RUNS = 20
 MOST_DAYS = 3650
@@ -142,14 +143,10 @@ def dashboard_of(block: Any, presets: Sequence[str]) -> Dashboard:
         raise BadDashboardError(str(error).partition(": ")[2]) from None
     dashboard, problems = _checked(source, presets)
     if dashboard is None:
-        places = [_path(source.find(problem.loc).loc[1:]) for problem in problems[:MOST_SHOWN]]
+        places = [key_path(source.find(problem.loc).loc[1:]) for problem in problems[:MOST_SHOWN]]
         lines = [f"{at}: {p.message}".removeprefix(": ") for at, p in zip(places, problems, strict=False)]
         raise BadDashboardError("\n".join(lines), places[0])
     return dashboard
-
-
-def _path(loc: Loc) -> str:
-    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in loc).lstrip(".")
 
 
 def _checked(source: Source, presets: Sequence[str] | None) -> tuple[Dashboard | None, list[Problem]]:

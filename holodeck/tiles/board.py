@@ -10,8 +10,8 @@ from holodeck.analysis.series import current, trend
 from holodeck.errors import describe
 from holodeck.runs.entry import RunEntry
 from holodeck.tiles.block import Dashboard
-from holodeck.tiles.scope import Data, Scope, Sources, how_to_set
-from holodeck.tiles.tile import MOST_RUNS, Tile
+from holodeck.tiles.scope import MOST_RUNS, Data, Scope, Sources, how_to_set
+from holodeck.tiles.tile import Tile
 
 log = logging.getLogger(__name__)
 

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -72,7 +73,7 @@ def _openai(model: Model, variables: Variables) -> Client:
     query = dict(parse_qsl(address.query)) | ({"api-version": model.api_version} if model.api_version else {})
     base_url = address._replace(path=path, query="").geturl()
     client = openai_client(base_url, key, is_openai=model.provider == "openai", query=query)
-    return Client(client.library, client.sdk, client.headers, _entra(model)) if is_entra else client
+    return replace(client, token=_entra(model)) if is_entra else client
 
 
 def _anthropic(model: Model, variables: Variables) -> Client:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from holodeck.agent import documents
 from holodeck.agent.search.sources import SourceFile
+from holodeck.config.document import plain_text
 from holodeck.config.schema.tools import HierarchicalDocumentTool, VectorstoreTool
 
 CHARACTERS_PER_TOKEN = 4
@@ -55,7 +56,7 @@ class Chunk:
 
 def document_chunks(file: SourceFile, tool: VectorstoreTool | HierarchicalDocumentTool) -> Iterator[Chunk]:
     readers = {".pdf": documents.pdf_text, ".docx": documents.word_text}
-    text = readers.get(file.suffix, documents.plain_text)(file.content)
+    text = readers.get(file.suffix, plain_text)(file.content)
     sections = [("", text)]
     if isinstance(tool, VectorstoreTool):
         tokens = tool.chunk_size or DEFAULT_CHUNK_TOKENS

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 from urllib.request import url2pathname
 
-from holodeck.agent.web import download
+from holodeck.agent.download import download
 from holodeck.config.document import path_from
 from holodeck.config.limits import read_bytes
 from holodeck.config.loader import AgentFile, no_such_file

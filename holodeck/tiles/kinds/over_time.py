@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from holodeck.analysis.reviewing import answers
 from holodeck.config.schema.base import Block, Text
+from holodeck.runs.results import OUTCOMES
 from holodeck.tiles.measures import Measure, MeasureName, Of, every_score
 from holodeck.tiles.scope import Data, Scope, about_run
 from holodeck.tiles.tile import Limit, NameOrTrue, On, Tile, named
@@ -35,10 +36,9 @@ class OutcomeTile(Tile):
         return "Outcomes"
 
     def compute(self, scope: Scope) -> Data | None:
-        names = ["passed", "failed", "broken"]
         counted = [(run, Counter(attempt.outcome for attempt in attempts)) for run, attempts in scope.rows()]
-        bars = [{**about_run(run), "counts": {name: counts.get(name, 0) for name in names}} for run, counts in counted]  # type: ignore[call-overload]
-        return {"categories": names, "runs": bars} if bars else None
+        bars = [{**about_run(run), "counts": {name: counts[name] for name in OUTCOMES}} for run, counts in counted]
+        return {"categories": list(OUTCOMES), "runs": bars} if bars else None
 
 
 class Goal(Block):

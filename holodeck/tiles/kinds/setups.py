@@ -1,4 +1,4 @@
-"""Comparing setups."""
+"""Tiles that set the values of a param, or groups of cases, against each other."""
 
 from collections.abc import Callable, Sequence
 from typing import Literal

@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import Field
 
 from holodeck.config.schema.base import Text
+from holodeck.runs.results import OUTCOMES
 from holodeck.tiles.scope import Data, Scope, about_attempt, about_run, how_to_set
 from holodeck.tiles.tile import NameOrTrue, On, Tile, named
 
@@ -103,13 +104,13 @@ class LatestTile(Tile):
 
     def compute(self, scope: Scope) -> Data | None:
         for run in reversed(scope.any_runs):
-            if counts := Counter(str(attempt.outcome) for attempt in scope.attempts(run)):
-                worst = next(outcome for outcome in ("broken", "failed", "passed") if counts[outcome])
+            if counts := Counter(attempt.outcome for attempt in scope.attempts(run)):
+                worst = next(outcome for outcome in reversed(OUTCOMES) if counts[outcome])
                 return {
                     **about_run(run),
                     "status": worst if run.complete else "incomplete",
                     "subset": run.subset,
-                    "counts": {outcome: counts[outcome] for outcome in ("passed", "failed", "broken")},
+                    "counts": {outcome: counts[outcome] for outcome in OUTCOMES},
                     **{key: getattr(run, key) for key in ("label", "started_by", "params", "facts")},
                 }
         return None

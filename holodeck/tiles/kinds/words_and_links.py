@@ -1,4 +1,4 @@
-"""Words and links."""
+"""Tiles that hold the user's own words and buttons."""
 
 from typing import Literal, Self
 

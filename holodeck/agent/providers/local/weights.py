@@ -64,7 +64,8 @@ def _download(repo: str, choice: str | None, converted: Path) -> Path:
     if ggufs := sorted(file for file in files if file.endswith(".gguf") and "mmproj" not in file):
         parts = _choose(ggufs, choice)
         log.info("Downloading %s from %s. This happens once.", parts[0], repo)
-        return next(iter([fetch(part) for part in parts]))
+        first, *_ = map(fetch, parts)  # llama.cpp finds the others beside it.
+        return first
     if choice or not set(convert.FILES) <= set(files) or not convert.supports(fetch):
         raise ConfigError(f"{repo} has no GGUF file. Name a repository that has; its name usually ends in -GGUF.")
     log.info("Downloading %s. This happens once.", repo)
