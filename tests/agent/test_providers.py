@@ -274,7 +274,7 @@ def test_every_listed_model_costs_what_the_price_list_says(provider):
         assert (name, pricer(TokenUsage.of(size, 77, 300, 50))) == (name, pytest.approx(expected, rel=1e-12))
 
 
-def test_limits_on_cost(project, model):
+def test_a_limit_on_cost_needs_a_price_and_counts_every_call(project, model):
     price, cheap = {"input": 100, "output": 100}, [{"metric": "max_cost", "value": 0.005}]
     tool = project.function_tool("f", "def f(): ...")
     cases = [HELLO, case("two calls", "CALL f {}")]

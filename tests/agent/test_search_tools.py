@@ -125,7 +125,7 @@ def test_a_users_own_store_is_never_touched_and_the_run_says_so(project):
     assert "neither read nor written" in project.last_run()["metadata"]["notes"][0]
 
 
-def test_remote_sources(project):
+def test_a_source_may_be_on_the_web_or_in_cloud_storage(project):
     def reply(request):
         if "list-type" in request.path:
             keys = "".join(f"<Contents><Key>{key}</Key></Contents>" for key in ("docs/a.md", "docs-old/b.md"))
@@ -175,7 +175,7 @@ def test_keyword_search_takes_any_script_and_any_query():
     assert index.search('"', 5) == []
 
 
-def test_reciprocal_rank_fusion():
+def test_fused_rankings_weigh_each_place_by_its_reciprocal_rank():
     ranked = fused([([(0, 1), (1, 1)], 0.5), ([(1, 1)], 0.3)], k=60)
     assert ranked == [(1, pytest.approx((0.5 / 62 + 0.3 / 61) / (0.8 / 61))), (0, pytest.approx(0.5 / 0.8))]
 

@@ -28,7 +28,7 @@ def met(expected, *calls, offered=()):
         ({"regex": r"\d+"}, "12a", False),
     ],
 )
-def test_argument_matchers(matcher, value, matches):
+def test_an_argument_matches_exactly_roughly_or_by_pattern(matcher, value, matches):
     assert met([ExpectedTool(name="f", args={"x": matcher})], ("f", {"x": value, "other": 1})) is matches
 
 

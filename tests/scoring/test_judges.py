@@ -44,7 +44,7 @@ def judge_requests(model):
         ("contextual_recall", "a", "Yes it costs 1.50 euros. No dogs. Yes Dr. Lee is in.", ["c"], 2 / 3),
     ],
 )
-def test_rag_formulas(project, model, name, answer, truth, context, score):
+def test_each_rag_score_is_worked_out_from_the_judges_marks(project, model, name, answer, truth, context, score):
     model.judge = by_first_word
     result = judged(project, {"metric_type": name}, answer, truth=truth, retrieval_context=context)
     assert (result["score"], result["passed"], result["kind"]) == (pytest.approx(score), score >= 0.5, "rag")

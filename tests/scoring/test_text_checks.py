@@ -48,12 +48,12 @@ OBJECT = {"type": "object", "required": ["a"]}
         ("max_ms", "", None, {"value": "9"}, False),
     ],
 )
-def test_yes_or_no_checks(score, metric, answer, truth, options, passes):
+def test_a_yes_or_no_check_scores_one_or_zero_as_its_options_say(score, metric, answer, truth, options, passes):
     result = score(metric, answer, truth, **options)
     assert (result.score, result.passed, result.error) == (float(passes), passes, None)
 
 
-def test_the_formats_check_values(score):
+def test_bleu_and_rouge_give_the_known_values(score):
     assert score("bleu", ANSWER, TRUTH).score == pytest.approx(0.1659, abs=5e-5)
     assert score("rouge", ANSWER, TRUTH).score == pytest.approx(0.3158, abs=5e-5)
 

@@ -1,11 +1,16 @@
 import re
 import stat
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 
 from holodeck.folders import state_folder
+from holodeck.server.keys import Keys
 from tests.support.project import Project
 from tests.support.web import PAGE, SOCKET, cookie_of, get, send
+
+CLOSE_FRAME, POLICY_VIOLATION = 0x88, 1008
 
 
 @pytest.fixture
@@ -113,3 +118,20 @@ def test_the_team_key_lasts_and_is_bound_to_its_folder_but_the_login_does_not_la
     with other.serve() as third:
         assert get(third, f"/?key={first.key}", Host="devbox.test").status == 401
     assert stat.S_IMODE((state_folder(project.folder) / "keys.json").stat().st_mode) == 0o600
+
+
+def test_a_visitor_has_the_role_of_their_key_and_no_more_and_no_longer(project, keys):
+    project.agent()
+    with project.serve("--host", "127.0.0.1", "--public-url", "https://devbox.test/evals") as served:
+        claim = {"x_holodeck_visitor": '{"role": "admin"}'}
+        assert get(served, "/api/v1/packs/helper/shares", key=keys["viewer"], **claim).status == 403
+
+        cookie, *rules = get(served, f"/?login={keys['user']}", Host="devbox.test").headers["set-cookie"].split("; ")
+        assert {"HttpOnly", "SameSite=Lax", "Secure", "Path=/evals/"} <= set(rules)
+
+        with closing(HTTPConnection("127.0.0.1", served.port, timeout=10)) as connection:
+            connection.request("GET", "/_stcore/stream", headers=SOCKET | {"Cookie": cookie})
+            assert connection.getresponse().status == 101
+            Keys(project.folder).revoke("user")
+            frame = connection.sock.recv(4)
+        assert (frame[0], int.from_bytes(frame[2:])) == (CLOSE_FRAME, POLICY_VIOLATION)

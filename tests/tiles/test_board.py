@@ -21,16 +21,15 @@ EVERY_KIND = {
 WORDS = ("note", "links")
 
 
-def test_title_width_public_and_group(history):
+def test_a_tile_keeps_its_title_width_privacy_and_group(history):
     block = "{groups: [{title: A, tiles: [{stat: passrate, title: Health, width: 3, public: false}]}, {tiles: [{metric: Load, of: p90}]}]}"
     placed = [[tile[key] for key in ("title", "width", "public", "group")] for tile in history.board(block)["tiles"]]
     assert placed == [["Health", 3, False, "A"], ["Load, p90", 1, True, None]]
 
 
-def test_every_kind_without_runs(reviewed):
+def test_without_runs_only_notes_and_links_have_data(reviewed):
     tiles = {kind: reviewed.tile(f"{kind}: {name}") for kind, name in EVERY_KIND.items()}
     assert tiles.keys() == KINDS.keys()
-    assert len(tiles) == 21
     wide = dict.fromkeys(("leaderboard", "matrix", "breakdown", "failures"), 2)
     assert {kind: tile["width"] for kind, tile in tiles.items() if tile["width"] != 1} == wide
     assert tuple(kind for kind, tile in tiles.items() if tile["data"] is not None) == WORDS
@@ -62,7 +61,7 @@ def test_every_kind_heeds_the_fields_that_choose_runs_and_cases(reviewed, kind):
         ("section: Billing, tag: new", (0, 1, 0)),
     ],
 )
-def test_choosing_cases(history, fields, counts):
+def test_name_section_and_tag_choose_the_cases_that_a_tile_counts(history, fields, counts):
     a = history.attempt
     billing = [a("a", section="Billing"), a("b", "f", section="Billing", tags=["easy", "new"])]
     history.run([*billing, a("c", "b", section="Post", tags=["new"]), a("d")])
@@ -95,7 +94,7 @@ def six(history):
         ("runs: 9", "params: {top_k: 1}", {"filters": {"model": "large"}}, "35"),
     ],
 )
-def test_choosing_runs(six, block, fields, view, runs):
+def test_the_range_filters_and_params_choose_the_runs_that_a_tile_reads(six, block, fields, view, runs):
     (tile,) = six.board(f"{{{block}, tiles: [{{outcome: true, {fields}}}]}}", **view)["tiles"]
     assert [bar["run"] for bar in tile["data"]["runs"]] == [f"r{n}" for n in runs]
 
@@ -112,7 +111,7 @@ def test_a_stat_over_days_or_a_filter_looks_back_over_the_same_kind_of_runs(six)
     assert six.data("stat: passrate", runs=1, filters={"model": "small"})["change"] == pytest.approx(4 / 5 - 2 / 5)
 
 
-def test_split_by_a_param_or_a_fact(six):
+def test_split_gives_each_value_of_a_param_or_fact_its_own_part(six):
     assert six.series("metric: time, split: info.build", runs=3) == {"b1": [100], "b2": [100, 100]}
     parts = six.data("stat: passrate, split: model")["parts"]
     assert {part["name"]: part["data"]["value"] for part in parts} == {

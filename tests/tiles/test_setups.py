@@ -83,7 +83,7 @@ def test_scatter_has_a_dot_for_each_value_with_both_measures(models):
     assert dots("x: metric.Load, y: score.Tone") == [("small", (0 + 8) / 2, (1 + 0 + 0.25 + 0.75) / 4)]
 
 
-def test_breakdown_by_section_tag_and_case(models):
+def test_breakdown_has_a_row_for_each_section_tag_or_case(models):
     assert models.table("breakdown: section") == [("(no section)", 0), ("Billing", 4 / 5)]
     assert models.table("breakdown: tag") == [("(no tag)", 0), ("easy", 4 / 5), ("new", 1 / 2)]
     assert models.table("breakdown: test, measure: duration") == [("a", (100 + 300 + 200) / 3), ("b", 100), ("c", 400)]

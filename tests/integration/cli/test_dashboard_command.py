@@ -36,7 +36,7 @@ def four_runs(project):
         (("--runs", 1, "--filter", "model=a"), 2 / 4, 0),
     ],
 )
-def test_the_range_and_filters(four_runs, args, value, before):
+def test_the_options_override_the_blocks_range_and_filter_its_runs(four_runs, args, value, before):
     four_runs.write(
         "agent.yaml", AGENT + "dashboard: {runs: 3, tiles: [{stat: passrate, title: Health}, {shot: true}]}"
     )
@@ -160,4 +160,4 @@ def test_the_gallery_shows_every_kind(project):
     assert [tile["kind"] for tile in shown if tile["data"] is None] == ["choices"]  # Nobody has reviewed yet.
     assert draws(shown)
     lines = project.run("test", "dashboard", agent).out.splitlines()
-    assert (lines[0], len(lines)) == ("6 complete runs in range", 1 + 21)
+    assert (lines[0], len(lines)) == ("6 complete runs in range", 1 + len(KINDS))

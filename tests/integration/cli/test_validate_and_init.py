@@ -1,9 +1,11 @@
 import subprocess
 import sys
+from typing import get_args
 
 import pytest
 
 from holodeck.cli.init import PROVIDERS
+from holodeck.config.schema.model import ProviderName
 from tests.support.project import case
 
 
@@ -40,6 +42,10 @@ def test_what_cannot_be_run_stops_the_run_and_is_named_by_validate(project, mode
     done = project.run("validate")
     assert done.code == 0
     assert "claude.web_search" in done.out
+
+
+def test_init_offers_every_provider():
+    assert get_args(ProviderName) == PROVIDERS
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)
