@@ -16,6 +16,8 @@ from tests.support.histories import AGENT, result, write_run
         (None, "'limit': None", ["v0"]),
         (None, "test:b", ["v2"]),
         (None, "refund nowhere", []),
+        (None, "strasse", ["v4"]),
+        (None, "final offer", ["v4"]),
     ],
 )
 def test_a_search_of_all_runs_finds_what_the_search_of_each_does(project, outcome, text, versions):
@@ -25,6 +27,7 @@ def test_a_search_of_all_runs_finds_what_the_search_of_each_does(project, outcom
         result("a", "failed", agent_response="No refund."),
         result("b", agent_response='A "quoted"\\line in a café 日本'),
         result("a", agent_response="Refunded."),
+        result("a", agent_response="A \ufb01nal o\ufb00er for the Straße."),
     ]
     for hour, attempt in enumerate(made):
         write_run(project.results, [attempt], hour=hour, version=f"v{hour}")
