@@ -7,6 +7,7 @@ import importlib.util
 import itertools
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -29,13 +30,21 @@ def function_in_module(module_name: str, name: str, project: Path) -> Callable[.
     return _function(module, name, module_name)
 
 
-def _imported(load: Callable[[], ModuleType], what: str, *folders: Path) -> ModuleType:
+@contextmanager
+def first_on_path(*folders: Path) -> Iterator[None]:
     """The user's folders come first while their code loads, and last after, where they shadow nothing of ours."""
-    garbage.before_users_code()
-    entries = list(dict.fromkeys(str(folder) for folder in folders))
+    entries = list(dict.fromkeys(map(str, folders)))
     sys.path[:0] = entries
     try:
-        with contained():
+        yield
+    finally:
+        sys.path[:] = [entry for entry in sys.path if entry not in entries] + entries
+
+
+def _imported(load: Callable[[], ModuleType], what: str, *folders: Path) -> ModuleType:
+    garbage.before_users_code()
+    try:
+        with first_on_path(*folders), contained():
             module: ModuleType = in_thread(load).result(IMPORT_LIMIT_S)
         return module
     except UserCodeError as error:
@@ -43,8 +52,6 @@ def _imported(load: Callable[[], ModuleType], what: str, *folders: Path) -> Modu
     except TimeoutError:
         advice = "Put what must not run on import under `if __name__ == '__main__':`."
         raise ConfigError(f"importing {what} did not end within {IMPORT_LIMIT_S:g} s. {advice}") from None
-    finally:
-        sys.path[:] = [entry for entry in sys.path if entry not in entries] + entries
 
 
 def _module_from(file: Path) -> ModuleType:

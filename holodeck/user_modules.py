@@ -8,8 +8,7 @@ import re
 import site
 import sys
 import sysconfig
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,7 +29,7 @@ def from_file(file: Path, name: str, project: Path) -> Loaded:
     if not (packages := list(itertools.takewhile(_is_package, file.parents))):
         return _loaded(user_imports.function_in_file(file, name, project), file, project, before)
     root = packages[-1].parent
-    with _first_on_path(project, file.parent, root):
+    with user_imports.first_on_path(project, file.parent, root):
         if _goes_by_its_package(file, packages[-1], project):
             module = ".".join(file.relative_to(root).with_suffix("").parts).removesuffix(".__init__")
             function = user_imports.function_in_module(module, name, root)
@@ -68,17 +67,6 @@ def _goes_by_its_package(file: Path, package: Path, project: Path) -> bool:
             return False
     # A grader imports a file beside the agent file by its bare name, and must get the same module.
     return file.parent != project.resolve() or bool(re.search(rb"^[ \t]*from \.", file.read_bytes(), re.M))
-
-
-@contextmanager
-def _first_on_path(*folders: Path) -> Iterator[None]:
-    """And last afterwards, where they shadow nothing of ours."""
-    entries = list(dict.fromkeys(map(str, folders)))
-    sys.path[:0] = entries
-    try:
-        yield
-    finally:
-        sys.path[:] = [entry for entry in sys.path if entry not in entries] + entries
 
 
 def _loaded(function: Callable[..., Any], file: Path | None, project: Path, before: set[str]) -> Loaded:
