@@ -62,7 +62,9 @@ class _Generator(GenerateJsonSchema):
 
     def model_schema(self, schema: Any) -> JsonSchemaValue:
         made, model = super().model_schema(schema), schema["cls"]
-        made.pop("description", None)  # A docstring, for readers of the code.
+        docstring = made.pop("description", None)
+        if kind := getattr(model, "KIND", None):  # A tile's docstring is for users, and any other for readers of code.
+            made["properties"][kind].setdefault("description", docstring)
         for owner in reversed(model.__mro__):
             for key, text in self._descriptions.get(owner.__name__, {}).items():
                 made["properties"][key]["description"] = str(text)
