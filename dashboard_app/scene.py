@@ -11,7 +11,8 @@ from holodeck.analysis.reviewing import Criteria
 from holodeck.folders import user_name
 from holodeck.reports import words
 from holodeck.runs.entry import RunEntry
-from holodeck.server.agents import Definition, Insights, ServedAgent, State
+from holodeck.server.agents import Insights, ServedAgent, State
+from holodeck.server.definition import Definition
 from holodeck.server.roles import Visitor
 from holodeck.tiles.scope import Sources
 

@@ -5,7 +5,7 @@ import re
 import streamlit as st
 
 from holodeck.tiles.board import View
-from holodeck.tiles.tile import MOST_RUNS
+from holodeck.tiles.scope import MOST_RUNS
 
 
 def read_view() -> View:

@@ -16,7 +16,7 @@ from holodeck.reports import words
 from holodeck.reports.html.tags import heading, link, muted, notice
 from holodeck.reports.html.tiles import TileDrawer
 from holodeck.tiles.block import Dashboard
-from holodeck.tiles.board import View, board, filter_values
+from holodeck.tiles.board import View, filter_values
 from holodeck.tiles.scope import Data
 
 RANGES = ("10", "50", "200", "7d", "30d")
@@ -40,7 +40,7 @@ def draw_dashboard(scene: Scene) -> None:
         draw_filters(block, scene, view.filters)
         offer_customize(scene, block)
     draw_origin(scene)
-    data = board(block, scene.sources, view)
+    data = scene.agent.board(scene.state, view, scene.runs)
     if run_id := st.query_params.get("export"):
         with st.container(border=True):
             draw_export(scene, run_id, data)

@@ -18,8 +18,7 @@ from holodeck.reports.html.values import code
 from holodeck.runs.identity import digest
 from holodeck.runs.store import UnreadableRunError
 from holodeck.tiles.board import scopes
-from holodeck.tiles.scope import Row, Scope, Sources
-from holodeck.tiles.tile import MOST_RUNS
+from holodeck.tiles.scope import MOST_RUNS, Row, Scope, Sources
 
 MOST_MESSAGES = 60
 _EXAMPLE = """review:

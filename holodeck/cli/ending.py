@@ -98,7 +98,10 @@ class Ending:
         baseline = self.baseline
         gate = Gate(compare(baseline.side, run_side(entry), baseline.stand_ins) if baseline else None, self.fail_under)
         if not self.quiet:
-            self._say_change(entry, gate.comparison, RunIndex(folder, entry.agent_name).history().runs)
+            index = RunIndex(folder, entry.agent_name)
+            if not kept.problem:
+                index.remember(entry)
+            self._say_change(entry, gate.comparison, index.history().runs)
         code = self._exit_code(run, entry, gate, met_a_mistake=bool(mistake))
         if kept.problem or kept.unwritten:
             log.warning("%s", _notice(kept, folder))

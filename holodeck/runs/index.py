@@ -21,7 +21,7 @@ from pydantic import TypeAdapter, ValidationError
 from holodeck import __version__
 from holodeck.folders import cache_folder, folder_id
 from holodeck.runs.entry import RunEntry, entry_of
-from holodeck.runs.store import UnreadableRunError, read_head, stamps_in
+from holodeck.runs.store import UnreadableRunError, read_head, stamp_of, stamps_in
 
 log = logging.getLogger(__name__)
 
@@ -74,6 +74,12 @@ class RunIndex:
             return None
         stamps = stamps_in(self.folder)
         return self._cached({name: stamps.get(name, "")}, stamps)[0].get(name)
+
+    def remember(self, entry: RunEntry) -> None:
+        """Spare the reading of a run that this process has just saved."""
+        with suppress(OSError):
+            name = f"{entry.id}.json"
+            self._store({name: entry}, {name: stamp_of((self.folder / name).stat())}, [])
 
     def fill_cache(self) -> None:
         """Index the files for another process, and keep nothing in this one."""

@@ -7,7 +7,8 @@ from typing import Any
 
 from holodeck.reports import words
 from holodeck.runs.metadata import moment
-from holodeck.server.agents import Definition, ServedAgent
+from holodeck.server.agents import ServedAgent
+from holodeck.server.definition import Definition
 from holodeck.server.errors import ConflictError, PublicTilesError, UnavailableError
 from holodeck.server.roles import Visitor
 from holodeck.tiles.block import Dashboard, dashboard_of

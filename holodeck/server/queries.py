@@ -14,7 +14,7 @@ from holodeck.runs.entry import RunEntry
 from holodeck.server.agents import ServedAgent
 from holodeck.server.errors import NotFoundError, RefusalError
 from holodeck.tiles.block import MOST_DAYS
-from holodeck.tiles.board import View, board
+from holodeck.tiles.board import View
 from holodeck.tiles.scope import MOST_RUNS, Data
 
 MOST_LISTED = 200
@@ -38,13 +38,13 @@ def dashboard_data(agent: ServedAgent, runs: int | None, days: int | None, filte
     _within("runs", runs, 1, MOST_RUNS)
     _within("days", days, 1, MOST_DAYS)
     state = agent.state()
-    (_, block), sources = state.definition.sound(), state.sources(agent)
-    if filters and sources.runs:
-        known = list(dict.fromkeys([*block.filters, *(n for run in sources.runs for n in (*run.params, *run.facts))]))
+    (_, block), every = state.definition.sound(), state.history.runs
+    if filters and every:
+        known = list(dict.fromkeys([*block.filters, *(n for run in every for n in (*run.params, *run.facts))]))
         for name in filters:
             if name not in known and name.removeprefix("info.") not in known:
                 raise RefusalError(f"no run has a param or fact named {name!r}. {suggest(name, known)}")
-    return board(block, sources, View(runs, days, filters))
+    return agent.board(state, View(runs, days, filters))
 
 
 def runs_data(agent: ServedAgent, limit: int, offset: int) -> Data:

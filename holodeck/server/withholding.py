@@ -13,7 +13,8 @@ from holodeck.runs.entry import BUILT_IN_METRICS, Attempt, RunEntry
 from holodeck.runs.format import EvalRun, TestReport
 from holodeck.runs.results import Flag, Message, MetricResult, TestResult, TurnResult
 from holodeck.runs.reviews import Reviews
-from holodeck.server.agents import Definition, ServedAgent
+from holodeck.server.agents import ServedAgent
+from holodeck.server.definition import Definition
 from holodeck.tiles.block import Dashboard, Group
 from holodeck.tiles.board import View, board
 from holodeck.tiles.scope import Data, Sources

@@ -10,8 +10,6 @@ from holodeck.config.schema.base import Block, Text
 from holodeck.runs.entry import Attempt
 from holodeck.tiles.scope import MOST_RUNS, Data, Scope
 
-__all__ = ["MOST_RUNS", "OFFERS", "Limit", "NameOrTrue", "On", "Tile", "named"]
-
 OFFERS = "x-names"
 """In a field's JSON Schema: the list of `names.recorded_names` from which a form offers its values."""
 

@@ -138,7 +138,7 @@ def test_a_template_that_names_a_missing_var_is_found_by_validate(project):
     assert (done.code, "Did you mean 'input'?" in done.err) == (2, True)
 
 
-def test_the_pydantic_ai_example(project, model):
+def test_the_pydantic_ai_example_runs_as_shipped(project, model):
     project.run("init", "--example", "pydantic-ai")
     path = project.folder / "agent.yaml"
     steered = path.read_text().replace("Where is parcel A17?", """'CALL track {"parcel": "A17"}'""")

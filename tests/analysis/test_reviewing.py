@@ -38,7 +38,7 @@ def judged(make_run):
         (0, 0, 0, 3, 1, None),
     ],
 )
-def test_agreement_and_kappa(judged, both, only_people, only_judge, neither, share, kappa):
+def test_kappa_is_the_agreement_beyond_chance(judged, both, only_people, only_judge, neither, share, kappa):
     found = judged([(1, True)] * both + [(0, True)] * only_people + [(1, False)] * only_judge + [(0, False)] * neither)
     assert (found.share, found.kappa) == pytest.approx((share, kappa))
     assert len(found.pairs) == both + only_people + only_judge + neither

@@ -20,11 +20,11 @@ def scipy_sign_flip(differences, resamples):
 @pytest.mark.parametrize(
     ("passed", "total", "interval"), [(10, 10, (0.722, 1)), (8, 10, (0.490, 0.943)), (21, 50, (0.294, 0.558))]
 )
-def test_wilson_intervals(passed, total, interval):
+def test_the_interval_is_wilsons(passed, total, interval):
     assert wilson(passed / total, total) == pytest.approx(interval, abs=5e-4)
 
 
-def test_six_regressed_and_none_fixed():
+def test_six_regressed_and_none_fixed_is_a_real_change():
     assert round(mcnemar(6, 0), 3) == 0.031
 
 
@@ -54,11 +54,11 @@ def test_the_sampled_sign_flip_test_is_seeded_and_close_to_scipy():
     assert sign_flip(differences) == pytest.approx(scipy_sign_flip(differences, 20_000), abs=0.025)
 
 
-def test_holm():
+def test_several_p_values_are_adjusted_by_holms_method():
     assert holm([0.04, 0.01, 0.03, 0.5]) == pytest.approx([0.09, 0.04, 0.09, 0.5])
 
 
-def test_pass_k():
+def test_pass_k_is_the_chance_that_k_drawn_attempts_all_passed():
     assert [pass_k(3, 5, k) for k in range(1, 6)] == pytest.approx([0.6, 0.3, 0.1, 0, 0])
 
 

@@ -16,7 +16,7 @@ def test_a_rate_is_never_rounded_to_all_or_nothing(share, text):
 @pytest.mark.parametrize(
     ("ms", "text"), [(12.4, "12 ms"), (999.7, "1.0 s"), (59_990, "1 min 0 s"), (3_720_000, "1 h 2 min")]
 )
-def test_durations(ms, text):
+def test_a_duration_takes_the_unit_that_suits_it(ms, text):
     assert words.duration(ms) == text
 
 

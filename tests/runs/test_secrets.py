@@ -14,12 +14,12 @@ from holodeck.runs.secrets import Masker, Scrubber, is_secret_name
 
 
 @pytest.mark.parametrize("name", ["api_key", "X-Api-Key", "PGPASSWORD", "accessToken", "Authorization", "APIKEY"])
-def test_names_that_hold_a_secret_word(name):
+def test_a_name_that_holds_a_secret_word_is_secret(name):
     assert is_secret_name(name)
 
 
 @pytest.mark.parametrize("name", ["max_tokens", "KEYBOARD", "keyword_weight", "monkey", "author", "TOKENIZERS_X"])
-def test_names_that_only_resemble_one(name):
+def test_a_name_that_only_resembles_one_is_not(name):
     assert not is_secret_name(name)
 
 
@@ -80,7 +80,7 @@ def test_test_data_and_schemas_are_not_mistaken_for_secrets():
         ("PAGE", "https://host:8080/@someone/posts", set()),
     ],
 )
-def test_secrets_inside_variables(name, value, found):
+def test_a_secret_is_found_inside_a_variables_value(name, value, found):
     masker = Masker()
     masker.variables({name: value})
     assert masker.found == found

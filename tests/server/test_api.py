@@ -1,8 +1,11 @@
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
 
-from tests.support.histories import AGENT, results, write_run
+from holodeck.server.agents import open_agents
+from holodeck.tiles.board import View
+from tests.support.histories import AGENT, START, results, write_run
 from tests.support.web import API, get, send
 
 BOARD = f"{API}/helper/dashboard"
@@ -135,3 +138,12 @@ def test_of_several_saves_from_one_revision_only_one_is_kept(served, keys):
     assert sorted(reply.status for reply in replies) == [200] + [409] * 7
     winner = next(number for number, reply in enumerate(replies) if reply.status == 200)
     assert get(served, BOARD).json["tiles"][0]["data"] == {"markdown": str(winner)}
+
+
+def test_a_run_leaves_a_range_in_days_as_the_clock_passes_it(project):
+    project.write("agent.yaml", AGENT + "dashboard: {days: 1, tiles: [{stat: runs}]}")
+    for hour in (0, 5):
+        write_run(project.results, results("p"), hour=hour)
+    agent = open_agents([project.folder])["helper"]
+    times = [START + timedelta(hours=hours) for hours in (6, 24, 24.01, 29, 29.01, 10)]
+    assert [agent.board(agent.state(), View(now=now))["runs"] for now in times] == [2, 2, 1, 1, 0, 2]

@@ -27,7 +27,7 @@ WORKFLOW = Path(__file__).parents[3] / "docs" / "github-workflow.yml"
         ("ppppppff", "ppppppfb", 1, 3, "broken"),
     ],
 )
-def test_the_baseline_gate(project, before, after, repeat, code, said):
+def test_a_baseline_fails_the_build_only_on_a_real_regression(project, before, after, repeat, code, said):
     project.steered(before)
     project.run("test", "--repeat", repeat)
     project.steered(after, version="v2")
@@ -36,7 +36,7 @@ def test_the_baseline_gate(project, before, after, repeat, code, said):
     assert not (code == 1 and "could be noise" in done.out)
 
 
-def test_fail_under_and_must_pass(project):
+def test_fail_under_and_must_pass_each_fail_the_build(project):
     project.steered("p" * 9 + "f")
     assert [project.run("test", "--fail-under", rate).code for rate in (0.9, 0.91, 90)] == [0, 1, 2]
     cases = [case(f"c{n}", str(n), "the answer is yes", must_pass=n == 9) for n in range(10)]
@@ -50,7 +50,7 @@ def test_a_missing_baseline_is_found_before_any_call(project, model):
     assert (project.run("test", "--baseline", "gone.json").code, model.requests) == (2, [])
 
 
-def test_every_report_format_at_once_and_again_from_the_saved_run(project, visit):
+def test_every_report_format_is_written_at_once_and_again_from_the_saved_run(project, visit):
     text = "=1+1 <img src=x> \x1b[31m ]]> 日本"
     project.agent(case("good", "a", "a"), case(text, f"SAY {text}", "b"), case("down", "HTTP 400", "c"))
     names = ["r.xml", "r.csv", "r.html", "r.md", "r.json"]

@@ -63,7 +63,7 @@ def test_an_evaluation_that_applied_to_no_case_of_a_full_run_is_an_error(project
     assert project.run("test", "-n", 1).code == 0
 
 
-def test_what_a_grader_may_return(project):
+def test_a_grader_may_return_a_bool_a_number_or_a_result_and_nothing_else(project):
     project.write(
         "graders.py",
         """

@@ -145,7 +145,7 @@ def test_a_large_result_is_sent_only_when_it_is_opened(project, visit):
         )
 
 
-def test_from_the_headline_to_the_words_that_changed(project, visit):
+def test_the_headline_leads_to_the_words_that_changed(project, visit):
     for version, outcomes in (("v1", ["p"] * 8 + ["pf"]), ("v2", ["f"] * 7 + ["p", "pf"])):
         project.steered(outcomes, version=version)
         for _ in range(2):
