@@ -26,7 +26,15 @@ def test_list_gives_disjoint_counts_and_means_with_their_n(project):
     assert first["created_at"] < second["created_at"]
     expected = {"model": "small", "total": 4, "passed": 2, "failed": 1, "broken": 1, "pass_rate": 0.5}
     assert first.items() >= {**expected, "scores": {"equality": {"mean": 0.5, "n": 2}}}.items()
-    assert project.run("test", "list").out.splitlines()[2].split()[-6:] == ["1", "1", "0", "0", "100%", "subset"]
+    assert project.run("test", "list").out.splitlines()[2].split()[-7:] == [
+        "1",
+        "1",
+        "0",
+        "0",
+        "100%",
+        "1.00",
+        "subset",
+    ]
 
 
 def test_also_adds_checks_and_evaluations_replaces_them(project):
