@@ -1,19 +1,16 @@
 """The modules that the agent's own code is made of, wherever they are."""
 
 import functools
-import hashlib
 import itertools
-import os
 import re
-import site
 import sys
-import sysconfig
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from holodeck import user_imports
 from holodeck.errors import ConfigError
+from holodeck.user_files import content_digest, is_users_own, look_around, watched
 
 
 class Loaded(NamedTuple):
@@ -23,6 +20,7 @@ class Loaded(NamedTuple):
 
 
 @functools.cache  # Only the first import shows which modules it loads, and a sweep asks for each of its runs.
+@watched()
 def from_file(file: Path, name: str, project: Path) -> Loaded:
     """A file in a package is imported as a part of it."""
     before, file = set(sys.modules), file.resolve()
@@ -39,6 +37,7 @@ def from_file(file: Path, name: str, project: Path) -> Loaded:
 
 
 @functools.cache
+@watched()
 def from_module(module: str, name: str, project: Path) -> Loaded:
     before = set(sys.modules)
     try:
@@ -74,22 +73,6 @@ def _loaded(function: Callable[..., Any], file: Path | None, project: Path, befo
     new = [module for name, module in sys.modules.copy().items() if name not in before and type(module) is type(sys)]
     names = filter(None, (vars(module).get("__file__") for module in new))
     files = {Path(name).resolve() for name in names if is_users_own(name)} - {file and file.resolve()}
+    look_around(project, *{path.parent for path in [*files, file] if path and is_users_own(str(path))})
     others = sorted(content_digest(path) for path in files if path.suffix == ".py" and path.is_file())
     return Loaded(function, "".join([user_imports.source_digest(project, file), *others]))
-
-
-def content_digest(file: Path) -> str:
-    """The same whatever the line ends, which git may change."""
-    return hashlib.sha256(file.read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:16]
-
-
-def is_users_own(file: str) -> bool:
-    """Neither Python's, nor ours, nor an installed distribution's. An editable install leaves its files in place."""
-    return not file.startswith(_libraries()) and {"site-packages", "dist-packages"}.isdisjoint(file.split(os.sep))  # noqa: PTH206
-
-
-@functools.cache
-def _libraries() -> tuple[str, ...]:
-    installed = [path for path in site.getsitepackages() if path not in site.PREFIXES]  # Windows lists the prefix too.
-    folders = [sysconfig.get_path("stdlib"), *installed, Path(__file__).parent]
-    return tuple(f"{folder}{os.sep}" for folder in folders)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from holodeck.runs.entry import RunEntry
+from holodeck.runs.identity import files_that_differ
 from holodeck.tokens import pieces
 
 MOST_PIECES = 6000
@@ -28,6 +29,8 @@ class SetupDifference:
     settings: list[SettingChange]
     files_changed: bool
     """Nothing above differs, yet the setup does: a tool's or target's code, or a searched document."""
+    files_read: list[str]
+    """Those that the agent's code read in both runs, and that differ."""
 
 
 def setup_difference(base: RunEntry, new: RunEntry) -> SetupDifference:
@@ -43,7 +46,13 @@ def setup_difference(base: RunEntry, new: RunEntry) -> SetupDifference:
         if before.get(key) != after.get(key)
     ]
     is_unexplained = not prompt_changed and not any(not change.key.startswith("execution") for change in settings)
-    return SetupDifference(prompt_changed, diff, settings, is_unexplained and base.setup_hash != new.setup_hash)
+    return SetupDifference(
+        prompt_changed,
+        diff,
+        settings,
+        is_unexplained and base.setup_hash != new.setup_hash,
+        files_that_differ(new.files_read, base.files_read),
+    )
 
 
 def _flat(value: Any, path: str) -> Iterator[tuple[str, str]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from holodeck.analysis.pooling import pool
-from holodeck.analysis.series import current
+from holodeck.analysis.series import by_setup, current
 from holodeck.analysis.statistics import pass_k
 from holodeck.runs.entry import CaseKey, RunEntry
 
@@ -23,11 +23,8 @@ class Flaky:
 
 def flaky_cases(runs: Sequence[RunEntry]) -> dict[str, Flaky]:
     """The most evenly split first. Broken and cached attempts are no evidence."""
-    by_setup: dict[str, list[RunEntry]] = {}
-    for run in current(runs):
-        by_setup.setdefault(run.setup_hash, []).append(run)
     found: dict[str, Flaky] = {}
-    for alike in by_setup.values():
+    for alike in by_setup(current(runs)):
         mixed = {key: counts for key, counts in pool(alike, cached=False).items() if counts.passed and counts.failed}
         for key, counts in mixed.items():
             if not _follows_commits(key, alike):
@@ -55,7 +52,7 @@ def pass_k_of_latest(runs: Sequence[RunEntry]) -> dict[int, float]:
     """The chance that a case passes k times in a row, for each k up to the usual number of attempts."""
     if not (runs := current(runs)):
         return {}
-    alike = [run for run in runs if run.setup_hash == runs[-1].setup_hash]
+    alike = next(setup for setup in by_setup(runs) if setup[-1] is runs[-1])
     full = [index for index, run in enumerate(alike) if run.is_full]
     # Today's cases: those of the last full run, as any later run edited them.
     hashes = {case: case_hash for run in alike[full[-1] if full else 0 :] for case, case_hash in run.roster}

@@ -1,9 +1,11 @@
 """Which runs make the trend, and which run each one follows."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 from holodeck.runs.entry import RunEntry, SeriesKey
+from holodeck.runs.identity import files_that_differ
 
 
 def off_trend(runs: Sequence[RunEntry]) -> dict[str, str]:
@@ -31,15 +33,41 @@ def has_verdicts(run: RunEntry) -> bool:
     return run.tally.broken < run.tally.total
 
 
+@dataclass
+class _Setup:
+    """Runs with one hash, which agree on every file that more than one of them read."""
+
+    hash: str
+    runs: list[RunEntry] = field(default_factory=list)
+    files: dict[str, str] = field(default_factory=dict)
+
+    def admits(self, run: RunEntry) -> bool:
+        return run.setup_hash == self.hash and not files_that_differ(run.files_read, self.files)
+
+    def add(self, run: RunEntry) -> None:
+        self.runs.append(run)
+        self.files |= run.files_read
+
+
+def by_setup(runs: Sequence[RunEntry]) -> list[list[RunEntry]]:
+    by_hash: dict[str, list[_Setup]] = {}
+    for run in runs:
+        known = by_hash.setdefault(run.setup_hash, [])
+        if not (setup := next((each for each in reversed(known) if each.admits(run)), None)):
+            known.append(setup := _Setup(run.setup_hash))
+        setup.add(run)
+    return [setup.runs for known in by_hash.values() for setup in known]
+
+
 def stretches(runs: Sequence[RunEntry]) -> list[list[RunEntry]]:
     """Each series' runs, cut wherever its setup changes, in the order in which the parts begin."""
     found: list[list[RunEntry]] = []
-    growing: dict[SeriesKey, list[RunEntry]] = {}
+    growing: dict[SeriesKey, _Setup] = {}
     for run in runs:
-        if run.series not in growing or growing[run.series][-1].setup_hash != run.setup_hash:
-            growing[run.series] = []
-            found.append(growing[run.series])
-        growing[run.series].append(run)
+        if run.series not in growing or not growing[run.series].admits(run):
+            growing[run.series] = _Setup(run.setup_hash)
+            found.append(growing[run.series].runs)
+        growing[run.series].add(run)
     return found
 
 

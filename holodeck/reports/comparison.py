@@ -7,6 +7,7 @@ from typing import Any
 
 from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.differences import SetupDifference, setup_difference
+from holodeck.analysis.series import by_setup
 from holodeck.analysis.shifts import Shift, Shifts, shifts
 from holodeck.analysis.sides import Side
 from holodeck.reports import verdicts, words
@@ -50,16 +51,18 @@ class ComparisonReport:
 
     def setup_notes(self) -> Iterator[str]:
         setup = self.setup
-        if any(len({run.setup_hash for run in side.runs}) > 1 for side in (self.comparison.base, self.comparison.new)):
+        if any(len(by_setup(side.runs)) > 1 for side in (self.comparison.base, self.comparison.new)):
             yield "A side pools several setups. This is the difference between the last run of each."
         if setup.prompt_changed and not setup.prompt_diff:
             yield "The prompt changed, but a run of holodeck-ai 0.7.1 does not keep its text."
-        if setup.files_changed:
+        if setup.files_read:
+            yield f"Files that the agent reads: {words.names(setup.files_read)}."
+        elif setup.files_changed:
             yield "The code of a tool or the target, a searched document, or a masked setting changed."
         before, after = self.comparison.base.last.git_commit, self.comparison.new.last.git_commit
         if before and after and before != after:
             yield f"The git commit: {before[:10]} → {after[:10]}."
-        elif not (setup.files_changed or setup.prompt_changed or setup.settings):
+        elif not (setup.files_read or setup.files_changed or setup.prompt_changed or setup.settings):
             yield "Nothing: the prompt and the configuration are the same."
 
     def data(self) -> dict[str, Any]:
@@ -88,6 +91,7 @@ class ComparisonReport:
             "time_ms": self.shifts.time_ms and _means(self.shifts.time_ms),
             "cost": self.shifts.cost and _means(self.shifts.cost),
             "prompt_diff": "\n".join(self.setup.prompt_diff),
+            "files_changed": self.setup.files_read,
             "config_diff": [change._asdict() for change in self.setup.settings],
         }
 

@@ -37,6 +37,11 @@ class Saving(BaseModel):
     """The run's `report.timestamp`, by which its file is known if the process dies before it removes the journal."""
 
 
+class Reading(BaseModel):
+    files_read: dict[str, str]
+    """The run's, whenever they change."""
+
+
 class Journal:
     """A journal that cannot be written is given up, and the run goes on in memory."""
 
@@ -127,6 +132,8 @@ def _read(path: Path, results: Path) -> EvalRun | None:
         with suppress(ValidationError):  # Each `--resume` begins with the run again.
             if line.startswith(b'{"saving"'):
                 savings.append(Saving.model_validate_json(line).saving)
+            elif run and line.startswith(b'{"files_read"'):
+                run.metadata.files_read = Reading.model_validate_json(line).files_read
             else:
                 result = TestResult.model_validate_json(line)
                 finished[result.case_id, result.repeat] = result

@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from holodeck import __version__
+from holodeck import __version__, user_files
 from holodeck.agent.answer import Responder, Unavailable
 from holodeck.agent.subject import UNKNOWN_PRICE, LoopSubject, TargetSubject
 from holodeck.config.checks import check_agent
@@ -62,6 +62,9 @@ class Plan:
                 responder = Unavailable(str(error))
             yield responder
 
+    def files_read(self) -> dict[str, str]:
+        return self.metadata.files_read | self.suite.scrubber.scrub(user_files.files_read(self.suite.file.folder))
+
     def run_of(self, results: list[TestResult], wall_time_ms: int | None = None) -> EvalRun:
         """The run as it stands with these scrubbed results."""
         suite, ended, not_run = self.suite, now(), len(self.slots) - len(results)
@@ -71,6 +74,7 @@ class Plan:
             "planned": self.case_ids if not_run and self.case_ids else None,
             "wall_time_ms": (self.metadata.wall_time_ms or 0) + (wall_time_ms or 0),
             "facts": self.metadata.facts | {name: value for result in results for name, value in result.facts.items()},
+            "files_read": self.files_read(),
             "notes": list(dict.fromkeys([*self.metadata.notes, *suite.notes])),
         }
         report = TestReport(

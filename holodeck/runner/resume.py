@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from holodeck import user_files
 from holodeck.analysis.series import current
 from holodeck.errors import ConfigError
 from holodeck.runner.attempt import Job
@@ -62,6 +63,9 @@ def plan_rest(suite: Suite, unfinished: Unfinished) -> Plan:
                 f"the agent has changed since the run was stopped: {what}. Undo that, or start a new run. "
                 f"The run began as `holodeck {shlex.join(before.cli_args)}`."
             )
+    if files := user_files.changed_since(before.files_read, suite.file.folder):
+        raise ConfigError(f"{files[0]} has changed since the run was stopped. Undo that, or start a new run.")
+    plan.metadata.files_read = before.files_read
     done = {(result.case_id, result.repeat): result for result in unfinished.run.report.results}
     plan.slots = [
         carried_over(result, job.case, suite) if (result := done.get((job.case.id, job.repeat))) else job

@@ -6,12 +6,12 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from holodeck import garbage, user_code
+from holodeck import garbage, user_code, user_files
 from holodeck.agent.answer import Responder
 from holodeck.agent.retries import elapsed_ms
 from holodeck.recording import Recording, following_threads, recording_into
 from holodeck.runner.attempt import Job, run_attempt
-from holodeck.runner.journal import Journal
+from holodeck.runner.journal import Journal, Reading
 from holodeck.runner.plan import Plan
 from holodeck.runner.records import add_records
 from holodeck.runs.files import copy_files
@@ -97,6 +97,8 @@ class Schedule:
             result = suite.scrubber.scrub(result)
             log.debug("%s: %s in %d ms", result.case_id, result.outcome, result.execution_time_ms)
             self._results[index] = result
+            if user_files.has_news():
+                self._journal.add(Reading(files_read=self._plan.files_read()))
             self._journal.add(result)
             suite.invocation.budget.count(result)
             self.stopped_because = self.stopped_because or suite.invocation.budget.ended_because

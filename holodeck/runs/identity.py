@@ -28,6 +28,11 @@ def setup_hash(snapshot: Agent, body_hash: str, params: Mapping[str, str], sourc
     return digest([setup, body_hash, {**params, "prompt_version": None}, dict(sources)])
 
 
+def files_that_differ(one: Mapping[str, str], other: Mapping[str, str]) -> list[str]:
+    """Of two runs' `files_read`. One that only one of them read shows nothing: its cases may not have run."""
+    return [] if one == other else [name for name, mark in one.items() if other.get(name, mark) != mark]
+
+
 def case_hashes(snapshot: Agent, sources: Sources) -> list[str]:
     """Each case's input, truth and checks. `sources` goes by the `source_key` of evaluations and files."""
     checks: dict[int, str] = {}  # By identity: most cases share the agent's evaluations.

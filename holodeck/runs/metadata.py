@@ -100,6 +100,8 @@ class EvalRunMetadata(Record):
     planned: list[str] | None = None
     """In an incomplete run, the ids of all the cases that were chosen."""
     setup_hash: str = ""
+    files_read: dict[str, str] = Field(default_factory=dict)
+    """Digests of the files that the agent's own code read, by their paths from the agent's folder."""
     suite_hash: str = ""
     """Of the chosen cases, before sharding."""
     params: dict[str, str] = Field(default_factory=dict)

@@ -6,6 +6,7 @@ from itertools import zip_longest
 from holodeck.errors import ConfigError
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.format import EvalRun
+from holodeck.runs.identity import files_that_differ
 from holodeck.runs.metadata import ReportSummary, Shard, moment, now
 from holodeck.runs.tally import tally
 
@@ -43,6 +44,7 @@ def merge(runs: Mapping[str, EvalRun]) -> EvalRun:
         "wall_time_ms": max(run.metadata.wall_time_ms or 0 for run in ordered),
         "notes": list(dict.fromkeys(note for run in ordered for note in run.metadata.notes)),
         "facts": {name: value for run in ordered for name, value in run.metadata.facts.items()},
+        "files_read": {name: mark for run in ordered for name, mark in run.metadata.files_read.items()},
         "agent_config": first.agent_config.model_copy(update={"test_cases": cases}),
     }
     report = {"timestamp": now(), "results": results, "summary": ReportSummary.of(tally(results))}
@@ -53,6 +55,7 @@ def merge(runs: Mapping[str, EvalRun]) -> EvalRun:
 
 def _checked(runs: Mapping[str, EvalRun]) -> dict[int, str]:
     by_index: dict[int, str] = {}
+    read: dict[str, str] = {}
     first_id, first = next(iter(runs.items()))
     for run_id, run in runs.items():
         if not (shard := run.metadata.shard):
@@ -63,6 +66,9 @@ def _checked(runs: Mapping[str, EvalRun]) -> dict[int, str]:
             is_rescored = run.metadata.rescored_from or first.metadata.rescored_from
             advice = " If only some were rescored, rescore the others too." if is_rescored else ""
             raise ConfigError(f"{run_id} and {first_id} differ in {what}, so they are not shards of one run.{advice}")
+        if files := files_that_differ(run.metadata.files_read, read):
+            raise ConfigError(f"{run_id} read another {files[0]} than the other shards did. Run them on one commit.")
+        read |= run.metadata.files_read
         if shard.index in by_index:
             raise ConfigError(f"{run_id} and {by_index[shard.index]} overlap: both are shard {shard}. Leave one out.")
         by_index[shard.index] = run_id

@@ -22,7 +22,7 @@ COMPAT = Path(__file__).parent.parent / "compat"
 
 STEERED = """
 import itertools, json, pathlib
-turns = [itertools.cycle(pattern) for pattern in json.loads(pathlib.Path(__file__).with_name("steering.json").read_text())]
+turns = [itertools.cycle(pattern) for pattern in json.loads(pathlib.Path(__file__).with_name(".steering.json").read_text())]
 def answer(message, prompt):
     return {"p": "the answer is yes", "f": "the answer is no", "b": None}[next(turns[int(message)])]
 """
@@ -109,8 +109,11 @@ class Project:
         }
 
     def steered(self, patterns, *, version="v1", cases=None, **more):
-        """An agent whose case `cN` follows the Nth pattern, a letter a call: p passes, f fails, b breaks."""
-        self.write("steering.json", json.dumps(patterns if isinstance(patterns, list) else list(patterns)))
+        """An agent whose case `cN` follows the Nth pattern, a letter a call: p passes, f fails, b breaks.
+
+        The patterns are in a hidden file, so that a change in them is no change of setup.
+        """
+        self.write(".steering.json", json.dumps(patterns if isinstance(patterns, list) else list(patterns)))
         self.write("prompt.md", f"---\nversion: {version}\n---\nBe brief.\nThis is {version}.")
         self.write("app.py", STEERED)
         made = cases or [case(f"c{n}", str(n), "the answer is yes") for n in range(len(patterns))]

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Any
 
-from holodeck import user_code, user_modules
+from holodeck import user_code, user_files, user_modules
 from holodeck.agent.attachments import with_files
 from holodeck.agent.retries import as_mistake
 from holodeck.agent.targets.base import TargetRequest, read_returned
@@ -49,7 +49,8 @@ class PythonTarget:
         if message.images:
             raise StepError("the case has an image, which the target can only get through a 'files' parameter")
         try:
-            return await user_code.call(lambda: self._function(message.text, **keywords), then=read_returned)
+            with user_files.watched():
+                return await user_code.call(lambda: self._function(message.text, **keywords), then=read_returned)
         except user_code.UserCodeError as error:
             raised = StepError(f"the target raised {error}", transient=True, status=error.status)
             raise as_mistake(raised, "the target's model") from None

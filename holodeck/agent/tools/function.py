@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from holodeck import user_code
+from holodeck import user_code, user_files
 from holodeck.agent.tools.base import Tool, ToolError, ToolOutput
 from holodeck.config.schema.tools import FunctionTool
 from holodeck.messages import ToolSpec
@@ -25,7 +25,8 @@ def function_tool(config: FunctionTool, function: Callable[..., Any], timeout: f
         own = copy.deepcopy(args)  # What the function changes must not alter the record of the call.
         try:
             what = f"the tool {config.name}"
-            return ToolOutput(await user_code.call(lambda: function(**own), then=str, timeout=timeout, what=what))
+            with user_files.watched():
+                return ToolOutput(await user_code.call(lambda: function(**own), then=str, timeout=timeout, what=what))
         except user_code.UserCodeError as error:
             raise ToolError(str(error)) from None
 

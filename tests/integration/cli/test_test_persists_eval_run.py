@@ -150,7 +150,7 @@ def test_the_change_since_the_last_run_names_the_cases(project):
     project.write("answer.txt", "no")
     out = project.run("test").out
     assert "Worse than the earlier run: 6 cases regressed" in out
-    assert "regressed: c0 (flaky), c1 (flaky)," in out
+    assert "regressed: c0, c1," in out
 
 
 def test_hashes_follow_what_can_change_an_answer_or_a_verdict(project):
