@@ -30,7 +30,8 @@ def validate(agent_config: Path) -> None:
     check_agent(file)
     read_dashboard(file)
     cases = count(len(file.agent.test_cases or ()), "case")
-    lines = [f"{shown(file.source.file)} is valid: {file.agent.name}, {cases}, prompt {file.prompt.version.version}."]
+    prompt = f", prompt {file.prompt.version.version}" if file.agent.instructions else ""
+    lines = [f"{shown(file.source.file)} is valid: {file.agent.name}, {cases}{prompt}."]
     remarks = {
         "`holodeck test` needs these variables, which are not set:": [f"{n} ({at})" for n, at in file.unset.items()],
         "`holodeck test` would stop at:": [file.source.explain(problem) for problem in obstacles(file.agent)][:20],

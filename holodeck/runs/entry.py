@@ -192,7 +192,9 @@ def attempt_of(result: ResultHead) -> Attempt:
     for metric in result.metrics:
         metrics.setdefault(metric.name, []).append(metric.value)
     short = [] if result.passed else [m for m in result.metric_results if m.error or m.passed is False]
-    scored = [f"{m.metric_name} broke" if m.error else f"{m.metric_name} scored {m.score or 0:.3g}" for m in short]
+    scored = [
+        f"{m.metric_name} broke" if m.error else f"{m.metric_name} scored {round(m.score or 0, 2):g}" for m in short
+    ]
     usage = None if result.cached else result.token_usage
     return Attempt(
         case=result.case_id,
