@@ -7,7 +7,7 @@ import secrets
 import shutil
 import sys
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -19,8 +19,10 @@ from holodeck.runs.files import copy_files, files_folder
 from holodeck.runs.format import EvalRun, RunHead
 from holodeck.runs.identity import digest
 from holodeck.runs.metadata import moment
+from holodeck.runs.results import TestResult
 
 MAX_FILE_BYTES = 2 * 1024**3
+_MOST_INDENTED = 2000
 _LONGEST_SLUG_BYTES = 240
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)[0-9¹²³]")
 
@@ -80,7 +82,7 @@ def replace_file(path: Path, content: bytes, *, private: bool = False) -> None:
             if not private:
                 with suppress(OSError):
                     shutil.copymode(path, draft)
-            _write_through(file, content)
+            _write_through(file, [content])
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -91,7 +93,7 @@ def open_private(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 
-def _write_through(file: BinaryIO, *parts: bytes) -> None:
+def _write_through(file: BinaryIO, parts: Iterable[bytes]) -> None:
     file.writelines(parts)
     file.flush()
     os.fsync(file.fileno())
@@ -109,27 +111,43 @@ def _stem(timestamp: str) -> str:
 
 def save_run(run: EvalRun, folder: Path, recorded_in: Sequence[Path] = ()) -> Path:
     """Write a new file atomically. No run is ever replaced, even by another process in the same millisecond."""
-    content = EvalRun.__pydantic_serializer__.to_json(run, indent=2)
     stamp = file_stem(run)
     folder.mkdir(parents=True, exist_ok=True)
     target = folder / f"{stamp}.json"
     recorded = [output.file for result in run.report.results for output in result.outputs if output.file]
     sources = list(filter(os.path.isdir, recorded_in))  # One that cannot be entered must not cost the run.
-    while not _write_new(target, content, partial(copy_files, recorded, sources)):
+    while not _write_new(target, _encoded(run), partial(copy_files, recorded, sources)):
         target = folder / f"{stamp}-{secrets.token_hex(2)}.json"
     return target
 
 
-def _write_new(target: Path, content: bytes, add_files: Callable[[Path], None]) -> bool:
+def _encoded(run: EvalRun) -> Iterator[bytes]:
+    """Indented, for people. A large run has a line for each result, which halves the file and the time to save it."""
+    results = run.report.results
+    if len(results) <= _MOST_INDENTED:
+        yield EvalRun.__pydantic_serializer__.to_json(run, indent=2) + b"\n"
+        return
+    rest = EvalRun.__pydantic_serializer__.to_json(
+        run.model_copy(update={"report": run.report.model_copy(update={"results": []})})
+    )
+    # The first match is the key: inside a text its quotes would be escaped, and no list comes before it.
+    before, key, after = rest.partition(b'"results":[')
+    yield before + key
+    for number, result in enumerate(results):
+        yield (b",\n" if number else b"\n") + TestResult.__pydantic_serializer__.to_json(result)
+    yield b"\n" + after + b"\n"
+
+
+def _write_new(target: Path, content: Iterable[bytes], add_files: Callable[[Path], None]) -> bool:
     # Only one process can create the temporary file, so whoever holds it may check the name and then take it.
     temporary = target.with_name(f"{target.name}.tmp")
     try:
-        file = temporary.open("xb")
+        file = temporary.open("xb", buffering=2**18)
     except FileExistsError:
         return False
     try:
         with file:
-            _write_through(file, content, b"\n")
+            _write_through(file, content)
         if is_free := not (target.exists() or files_folder(target).exists()):
             add_files(files := _draft_files(target))
             if files.exists():  # First, so that no run names a file that is not there yet.

@@ -1,10 +1,11 @@
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from holodeck.runs.store import results_folder, slugify
+from holodeck.runs.store import read_run, results_folder, save_run, slugify
 
 
 @pytest.mark.parametrize(
@@ -35,3 +36,13 @@ def test_only_on_windows_does_an_agent_named_after_a_device_get_another_folder(t
     assert folders() == ["aux", "com1", "auxiliary"]
     monkeypatch.setattr(sys, "platform", "win32")
     assert folders() == ["aux-agent", "com1-agent", "auxiliary"]
+
+
+def test_a_large_run_is_saved_with_a_line_for_each_result_and_reads_back_equal(tmp_path):
+    run = read_run(Path(__file__).parents[1] / "stored_formats" / "v1" / "run.json")
+    run.report.agent_name = run.report.environment["results"] = '"results":[]'
+    run.report.summary.average_scores["results"] = 1
+    run.report.results = [run.report.results[-1].model_copy(update={"repeat": n + 1}) for n in range(2001)]
+    path = save_run(run, tmp_path)
+    assert read_run(path) == run
+    assert len(path.read_bytes().splitlines()) == 2003
