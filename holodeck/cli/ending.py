@@ -56,9 +56,9 @@ class Ending:
             if any(_is_same_file(path, read) for read in (*inputs, *baselines)):
                 raise ConfigError(f"--output would overwrite {path}, which this command reads. Name another file.")
 
-    def save(self, run: EvalRun, project: Path, recorded_in: Sequence[Path]) -> Kept:
+    def save(self, run: EvalRun, project: Path, recorded_in: Sequence[Path], lines: Sequence[bytes] = ()) -> Kept:
         """The run first: a report that fails must not cost it."""
-        kept = keep(run, project, recorded_in)
+        kept = keep(run, project, recorded_in, lines)
         return replace(kept, unwritten=self._write_reports(run, kept.path))
 
     def report_nothing(self, run: EvalRun, *, has_cases: bool) -> int:

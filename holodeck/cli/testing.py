@@ -106,7 +106,7 @@ class _Running:
             return exits.INTERRUPTED
         is_in_journal = journal.is_open and plan.subject is not None
         journal.add(Saving(saving=run.report.timestamp))
-        kept = ending.save(run, self._file.folder, [*plan.recorded_in, *waiting_places(journal.files)])
+        kept = ending.save(run, self._file.folder, [*plan.recorded_in, *waiting_places(journal.files)], schedule.lines)
         # `--resume` looks in the results folder and in the journal, and nowhere else.
         if kept.path and (run.metadata.complete or not kept.problem or not is_in_journal):
             journal.remove()

@@ -76,14 +76,17 @@ class Journal:
     def is_open(self) -> bool:
         return self._file is not None
 
-    def add(self, record: BaseModel) -> None:
+    def add(self, record: BaseModel) -> bytes:
+        """Returns the record as JSON."""
+        line = record.model_dump_json().encode()
         if self._file:
             try:
-                self._file.write(record.model_dump_json().encode() + b"\n")
+                self._file.write(line + b"\n")
                 self._file.flush()
             except OSError as error:
                 log.debug("The journal stops here: %s", error)
                 self.close()
+        return line
 
     def close(self) -> None:
         file, self._file = self._file, None

@@ -23,17 +23,17 @@ class Kept:
     """Each report that could not be written, and why."""
 
 
-def keep(run: EvalRun, project: Path, recorded_in: Sequence[Path] = ()) -> Kept:
+def keep(run: EvalRun, project: Path, recorded_in: Sequence[Path] = (), lines: Sequence[bytes] = ()) -> Kept:
     try:
-        return Kept(save_run(run, results_folder(project, run.report.agent_name), recorded_in))
+        return Kept(save_run(run, results_folder(project, run.report.agent_name), recorded_in, lines))
     except OSError as error:
         problem = error.strerror or str(error)
     with suppress(OSError):
-        return Kept(save_run(run, state_folder(project) / "unsaved", recorded_in), problem)
+        return Kept(save_run(run, state_folder(project) / "unsaved", recorded_in, lines), problem)
     with suppress(OSError):
         spare = Path(tempfile.mkdtemp(prefix="holodeck-"))
         try:
-            return Kept(save_run(run, spare, recorded_in), problem)
+            return Kept(save_run(run, spare, recorded_in, lines), problem)
         except OSError:
             spare.rmdir()
     return Kept(None, problem)

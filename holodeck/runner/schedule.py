@@ -40,8 +40,8 @@ class Schedule:
         self._is_paused = False
         with suppress(OSError):
             copy_files(plan.inherited_files(), plan.recorded_in, journal.files)
-        for record in (plan.run_of([]), *self._results.values()):
-            journal.add(record)
+        journal.add(plan.run_of([]))
+        self._lines = {index: journal.add(result) for index, result in self._results.items()}
 
     def run(self, on_result: OnResult) -> EvalRun:
         """The run, with results in file order. It is incomplete if it was stopped."""
@@ -50,6 +50,11 @@ class Schedule:
             asyncio.run(self._run(on_result))
         garbage.keep_what_exists()
         return self._plan.run_of([self._results[index] for index in sorted(self._results)], elapsed_ms(started))
+
+    @property
+    def lines(self) -> list[bytes]:
+        """The run's results as JSON, which saving need not make again."""
+        return [self._lines[index] for index in sorted(self._results)]
 
     @property
     def mistake(self) -> str | None:
@@ -99,7 +104,7 @@ class Schedule:
             self._results[index] = result
             if user_files.has_news():
                 self._journal.add(Reading(files_read=self._plan.files_read()))
-            self._journal.add(result)
+            self._lines[index] = self._journal.add(result)
             suite.invocation.budget.count(result)
             self.stopped_because = self.stopped_because or suite.invocation.budget.ended_because
             self._count_mistake(mistake and suite.scrubber.text(mistake))

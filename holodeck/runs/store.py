@@ -109,19 +109,22 @@ def _stem(timestamp: str) -> str:
     return f"{made:%Y-%m-%dT%H-%M-%S}.{made.microsecond // 1000:03}Z"
 
 
-def save_run(run: EvalRun, folder: Path, recorded_in: Sequence[Path] = ()) -> Path:
-    """Write a new file atomically. No run is ever replaced, even by another process in the same millisecond."""
+def save_run(run: EvalRun, folder: Path, recorded_in: Sequence[Path] = (), lines: Sequence[bytes] = ()) -> Path:
+    """Write a new file atomically. No run is ever replaced, even by another process in the same millisecond.
+
+    `lines` are its results as JSON, if the caller has them already.
+    """
     stamp = file_stem(run)
     folder.mkdir(parents=True, exist_ok=True)
     target = folder / f"{stamp}.json"
     recorded = [output.file for result in run.report.results for output in result.outputs if output.file]
     sources = list(filter(os.path.isdir, recorded_in))  # One that cannot be entered must not cost the run.
-    while not _write_new(target, _encoded(run), partial(copy_files, recorded, sources)):
+    while not _write_new(target, _encoded(run, lines), partial(copy_files, recorded, sources)):
         target = folder / f"{stamp}-{secrets.token_hex(2)}.json"
     return target
 
 
-def _encoded(run: EvalRun) -> Iterator[bytes]:
+def _encoded(run: EvalRun, lines: Sequence[bytes]) -> Iterator[bytes]:
     """Indented, for people. A large run has a line for each result, which halves the file and the time to save it."""
     results = run.report.results
     if len(results) <= _MOST_INDENTED:
@@ -133,8 +136,8 @@ def _encoded(run: EvalRun) -> Iterator[bytes]:
     # The first match is the key: inside a text its quotes would be escaped, and no list comes before it.
     before, key, after = rest.partition(b'"results":[')
     yield before + key
-    for number, result in enumerate(results):
-        yield (b",\n" if number else b"\n") + TestResult.__pydantic_serializer__.to_json(result)
+    for number, line in enumerate(lines or map(TestResult.__pydantic_serializer__.to_json, results)):
+        yield (b",\n" if number else b"\n") + line
     yield b"\n" + after + b"\n"
 
 

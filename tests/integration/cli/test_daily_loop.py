@@ -185,3 +185,11 @@ def test_max_cost_stops_the_run_and_needs_a_price(project, model):
     assert "reached --max-cost" in done.out
     assert 'errors="1"' in (project.folder / "r.xml").read_text()
     assert (project.run("test", "--resume").code, len(model.requests)) == (0, 6)
+
+
+def test_a_large_run_keeps_its_results_in_file_order(project):
+    project.steered("pf" * 10)
+    assert project.run("test", "--repeat", 101).code == 1
+    saved = [(r["case_id"], r["repeat"], r["outcome"][0]) for r in project.last_run()["report"]["results"]]
+    assert sorted(saved) == sorted((f"c{n}", repeat, "pf"[n % 2]) for n in range(20) for repeat in range(1, 102))
+    assert list(dict.fromkeys(case for case, _, _ in saved)) == [f"c{n}" for n in range(20)]
