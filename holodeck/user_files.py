@@ -7,6 +7,7 @@ import functools
 import hashlib
 import importlib.util
 import os
+import re
 import site
 import sys
 import sysconfig
@@ -18,11 +19,11 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-from holodeck.runs.secrets import is_secret_name
-
 MOST_FILES = 500
 LARGEST_READ = 32 * 2**20
 """A larger file goes by its size."""
+_SECRET_FILE = re.compile(r"(?i)(^|[\W_])(secrets?|credentials?|passwords?|token|key)$")
+"""As `api_key.txt` is named, and `key_facts.md` is not. A new key is no new setup."""
 _NOT_DATA = (".log", ".env", ".pem", ".key", ".lock", ".tmp")
 
 _is_watched = ContextVar("is_watched", default=False)
@@ -64,7 +65,7 @@ class _Watch:
     def _is_data(self, path: Path) -> bool:
         inside = (path.relative_to(root).parts for root in self.roots if path.is_relative_to(root))
         is_in_view = any(not any(part.startswith(".") for part in parts) for parts in inside)
-        return is_in_view and path.suffix not in _NOT_DATA and not is_secret_name(path.stem)
+        return is_in_view and path.suffix not in _NOT_DATA and not _SECRET_FILE.search(path.stem)
 
     def is_untouched(self, path: Path) -> bool:
         """A log or a cache changes as the agent runs, whichever process writes it."""

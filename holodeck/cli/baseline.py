@@ -68,6 +68,9 @@ def _previous(run: RunEntry, cases: Set[str], runs: Sequence[RunEntry]) -> Basel
             "Run once without --baseline."
         )
     series = [other for other in earlier if other.series == earlier[-1].series]
+    # The first run of another model or param may have failed its gate against the series before it.
+    while series[0].had_baseline and (before := predecessors(series[0], trend(runs))):
+        series = [other for other in before if other.series == before[-1].series] + series
     kept = standing(series)
     return Baseline(run_side(kept[-1]), last_verdicts(kept), series[::-1].index(kept[-1]))
 

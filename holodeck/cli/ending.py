@@ -94,7 +94,9 @@ class Ending:
             can_resume = run.metadata.planned and not mistake and (kept.journal or not kept.problem)
             resume = " Finish it with --resume." if can_resume else ""
             say(f"{stopped} after {counts.total:,} of {counts.total + left:,} {noun}: the run is incomplete.{resume}")
-        say([*terminal.summary(counts, entry.wall_time_ms), *words.retry_lines(run.report.results)])
+        say(
+            [*terminal.summary(counts, entry.wall_time_ms), *(() if mistake else words.retry_lines(run.report.results))]
+        )
         baseline = self.baseline
         gate = Gate(compare(baseline.side, run_side(entry), baseline.stand_ins) if baseline else None, self.fail_under)
         if not self.quiet:

@@ -98,6 +98,7 @@ class RunEntry:
     outcomes: str
     """A letter for each attempt: p, f or b, in upper case if it came from the cache."""
     is_shard: bool = False
+    had_baseline: bool = False
     git_commit: str | None = None
     files_read: dict[str, str] = field(default_factory=dict, repr=False)
     roster_json: bytes = field(default=b"[]", repr=False)
@@ -179,6 +180,7 @@ def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
         tally=tally(results),
         outcomes="".join(result.outcome[0].upper() if result.cached else result.outcome[0] for result in results),
         is_shard=metadata.shard is not None,
+        had_baseline=any(argument.startswith("--baseline") for argument in metadata.cli_args),
         git_commit=metadata.git_commit,
         files_read=metadata.files_read,
         roster_json=pydantic_core.to_json([(result.case_id, result.case_hash) for result in results]),

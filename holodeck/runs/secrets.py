@@ -32,6 +32,7 @@ _SECRET_WORD = re.compile(
 )
 _SECRET_LAST_WORDS = frozenset({"auth", "cookie", "credential", "credentials", "pass", "pat", "pwd"})
 """As in `X-Auth` and `DB_PASS`. Earlier in a name they are only its topic, as in `auth_provider`."""
+_POINTS_TO_A_SECRET = re.compile(r"_(NAME|PATH|FILE|DIR)$")
 _KEY_OF_DATA = re.compile(r"^-*(sort|partition|foreign|cache|group|lookup)[_-]?keys?$", re.I)
 _PARAMS = frozenset({"params", "presets"})
 _USERS_OWN = frozenset({"test_cases", "parameters", "response_format", "value", "dashboard", "review", *_PARAMS})
@@ -138,7 +139,8 @@ class Masker:
         """Variables or headers. One of any name may hold a credential, or further settings that do."""
         for name, value in variables.items():
             if isinstance(value, str):
-                self._hide(value) if is_secret_name(name) or _SCHEME.fullmatch(value) else self._settings(value)
+                is_secret = is_secret_name(name) and not _POINTS_TO_A_SECRET.search(name)
+                self._hide(value) if is_secret or _SCHEME.fullmatch(value) else self._settings(value)
                 if "hook" in name.lower() and (url := _URL_PATH.match(value)):
                     self._hide_keys_in(url[1])
 
@@ -194,9 +196,15 @@ class Masker:
             return hook[1] + self._hide(hook[2])
 
         def mask(user: re.Match[str]) -> str:
-            if user[2] and user[2] != MASK and len(user[2]) < SHORTEST_SECRET and not VARIABLE.fullmatch(user[2]):
+            name, password = (user[1][:-1], user[2]) if user[1] else (user[4], "")
+            # As in postgres://postgres:postgres@host and https://team@host, which must not cost every text that word.
+            is_word = password == name if user[1] else name.isalpha()
+            is_short = password and password != MASK and len(password) < SHORTEST_SECRET
+            if password and (is_word or is_short) and not VARIABLE.fullmatch(password):
                 self.found.add(f"://{user[0]}@")
-            return user[1] + self._hide_login(user[1][:-1], user[2]) if user[1] else self._hide_encoded(user[4])
+            if is_word:
+                return (user[1] or "") + MASK
+            return user[1] + self._hide_login(name, password) if user[1] else self._hide_encoded(name)
 
         text = _KNOWN_WEBHOOK.sub(mask_path, _URL_USER.sub(mask, text))
         return re.sub(r"(?<=://)\S+", lambda url: self._named_values(url[0]), text)

@@ -67,7 +67,10 @@ def _checked(runs: Mapping[str, EvalRun]) -> dict[int, str]:
             advice = " If only some were rescored, rescore the others too." if is_rescored else ""
             raise ConfigError(f"{run_id} and {first_id} differ in {what}, so they are not shards of one run.{advice}")
         if files := files_that_differ(run.metadata.files_read, read):
-            raise ConfigError(f"{run_id} read another {files[0]} than the other shards did. Run them on one commit.")
+            raise ConfigError(
+                f"{run_id} read another {files[0]} than the other shards did. Run them on one commit or, if the agent "
+                "writes that file itself, keep it in a hidden folder."
+            )
         read |= run.metadata.files_read
         if shard.index in by_index:
             raise ConfigError(f"{run_id} and {by_index[shard.index]} overlap: both are shard {shard}. Leave one out.")

@@ -79,7 +79,13 @@ class DefinitionReader:
 
     def read(self) -> Definition:
         """While neither file changes, this is the same object."""
-        return self._definition(_stamp(self._file), _stamp(self._saved_file))
+        stamps = _stamp(self._file), _stamp(self._saved_file)
+        known = self._definition(*stamps)
+        # The mistake may have been in another file, such as the cases'.
+        if known.problem and not known.file and self._read_agent_file(stamps[0])[2] != known.problem:
+            self._agent_file.cache_clear()
+            self._definition.cache_clear()
+        return self._definition(*stamps)
 
     def _read_definition(self, agent_stamp: str, saved_stamp: str) -> Definition:
         file, own, problem, scrubber = self._agent_file(agent_stamp)

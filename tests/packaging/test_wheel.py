@@ -1,6 +1,6 @@
+import shutil
 import subprocess
 import sys
-import tarfile
 import zipfile
 
 import pytest
@@ -20,8 +20,7 @@ def build(target, source, folder):
 def test_the_wheel_holds_every_file_of_the_packages_and_the_licence(tmp_path, source):
     folder = ROOT
     if source == "source archive":
-        with tarfile.open(build("sdist", ROOT, tmp_path / "sdist")) as archive:
-            archive.extractall(tmp_path / "unpacked", filter="data")
+        shutil.unpack_archive(build("sdist", ROOT, tmp_path / "sdist"), tmp_path / "unpacked")
         folder = next((tmp_path / "unpacked").iterdir())
     with zipfile.ZipFile(build("wheel", folder, tmp_path / "wheel")) as wheel:
         names = set(wheel.namelist())

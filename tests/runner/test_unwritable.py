@@ -37,7 +37,7 @@ def read_only(*folders, mode=0o500):
 
 
 def kept_run(done, project):
-    assert (done.code, len(done.err.splitlines()), "Pass rate" in done.out) == (1, 1, True), done
+    assert (done.code, done.err.count("Warning"), "Pass rate" in done.out) == (1, 1, True), done
     path = project.folder / re.search(r"is kept in (.+)", done.err)[1]
     files = [path.with_suffix(".files") / result.outputs[0].file for result in read_run(path).report.results]
     assert [file.read_bytes() for file in files] == [b"a", b"b"]

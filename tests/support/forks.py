@@ -10,6 +10,7 @@ import gc
 import importlib
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -129,14 +130,20 @@ def _be_the_command(cwd, args, env, log, moment, signals, unprivileged):
                 threading.Timer(seconds, send, [number]).start() if seconds else send(number)
 
     sys.setprofile(None if moment is None else count)
+    code = None
     try:
-        main(prog_name="holodeck")
-    except SystemExit as ending:
-        return ending.code
-    finally:
+        try:
+            main(prog_name="holodeck")
+        except SystemExit as ending:
+            code = ending.code
         is_over.set()
         sys.setprofile(None)
-        Path(f"{log}.steps").write_text(str(steps), encoding="utf-8")
+        signal.signal(signal.SIGINT, lambda *_: None)
+    except KeyboardInterrupt:
+        if code is None:  # Otherwise it came as the command ended, and has met only these lines.
+            raise
+    Path(f"{log}.steps").write_text(str(steps), encoding="utf-8")
+    return code
 
 
 if __name__ == "__main__":

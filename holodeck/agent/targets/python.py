@@ -53,7 +53,7 @@ class PythonTarget:
                 return await user_code.call(lambda: self._function(message.text, **keywords), then=read_returned)
         except user_code.UserCodeError as error:
             raised = StepError(f"the target raised {error}", transient=True, status=error.status)
-            raise as_mistake(raised, "the target's model") from None
+            raise as_mistake(raised, "the target's model", is_model="model" in str(error).lower()) from None
 
 
 def _taken(function: Callable[..., Awaitable[Any] | Any], name: str) -> dict[str, bool]:

@@ -319,3 +319,10 @@ def test_running_a_regression_again_does_not_make_it_the_baseline(project):
     assert (done.code, "1 later run. To accept the drop, run once with --label accepted" in done.out) == (1, True)
     project.run("test", "--label", "accepted")
     assert project.run("test", "--baseline", "previous").code == 0
+
+
+def test_a_rerun_does_not_turn_the_gate_green_after_a_change_of_param_either(project):
+    project.steered("pppppppp", params={"size": "big"})
+    assert project.run("test").code == 0
+    project.steered("ffffffff", params={"size": "tiny"})
+    assert [project.run("test", "--baseline", "previous").code for _ in range(2)] == [1, 1]
