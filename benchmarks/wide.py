@@ -70,6 +70,7 @@ SHAPES = {
             *(cli(f"test {command}") for command in ("list", "flaky", "compare v9 v10", "dashboard")),
             *_PAGES,
             page("Explorer?case=case+2", f".st-key-page-Explorer {_TITLE}", "case 2"),
+            page("Explorer?q=nowhere&among=1", ".st-key-page-Explorer", "No run has a match"),
             *(http(path) for path in ("runs", "compare?base=v9&new=v10", "dashboard/names", "dashboard", "/status")),
             warm_http("dashboard", under=0.1),
             warm_http("/status", under=0.1),

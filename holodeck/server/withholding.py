@@ -111,7 +111,7 @@ def _without_hints(view: str, data: Data | None) -> Data | None:
 
 
 def _result(result: TestResult, share: Sharing) -> TestResult:
-    return TestResult.model_construct(
+    return TestResult(
         **{name: getattr(result, name) for name in (*_CASE, *_QUESTION, *(_METRICS if share.metrics else ()))},
         conversation=[
             Message(role=message.role, content=message.content, turn=message.turn)
