@@ -97,7 +97,7 @@ def measure(scratch: Path) -> Iterator[Row]:
         page.wait_for_selector("text=200 complete runs in range")
         for repeat in range(REPEATS):
             model = ("small", "large")[repeat % 2]
-            page.get_by_role("combobox", name="model").last.click()
+            page.locator(".st-key-page-Dashboard").get_by_role("combobox", name="model").click()
             option = page.get_by_role("option", name=model)
             option.wait_for()
             started = time.perf_counter()
