@@ -93,7 +93,7 @@ def _watch(agents: Sequence[ServedAgent], drawn: object) -> None:
 
 def _notices(state: State, chosen: Facets, offered: FacetValues) -> Iterator[Html]:
     history = state.history
-    for name, meant in state.definition.misspelled_outputs(history.runs).items():
+    for name, meant in state.definition.misspelled_outputs(history).items():
         yield notice(
             f"share.outputs names “{name}”, which no run has, so strangers still see “{meant}”.", kind="warning"
         )

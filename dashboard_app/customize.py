@@ -71,7 +71,7 @@ def _yaml_button(dashboard: Dashboard) -> Html:
 
 
 def draw_editor(scene: Scene, draft: Draft) -> None:
-    names = scene.definition.names(scene.all_runs)
+    names = scene.definition.names(scene.state.history)
     with st.container(key="customize-bar"):
         _draw_bar(scene, draft, names)
     _draw_grid(scene, draft)

@@ -14,16 +14,16 @@ from holodeck.reports.html.tags import muted, notice, with_code
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.identity import digest
 from holodeck.runs.reviews import AttemptKey, Review
+from holodeck.server.keys import LONGEST_NAME
 from holodeck.server.roles import needs
 
 _NAME_COOKIE = "holodeck-reviewer"
-_LONGEST_NAME = 80
 
 
 def reviewer_name(scene: Scene) -> str:
     if not scene.visitor.is_owner:
         return scene.visitor.name
-    remembered = unquote(st.context.cookies.get(_NAME_COOKIE, ""))[:_LONGEST_NAME]
+    remembered = unquote(st.context.cookies.get(_NAME_COOKIE, ""))[:LONGEST_NAME]
     return str(st.session_state.get("reviewer") or remembered or scene.visitor.name)
 
 
@@ -36,7 +36,7 @@ def draw_review(scene: Scene, run: RunEntry, attempt: AttemptKey, then: Callable
         return
     name = reviewer_name(scene)
     if scene.visitor.is_owner:
-        st.text_input("Reviewing as", name, max_chars=_LONGEST_NAME, key="reviewer-input", on_change=_keep_name)
+        st.text_input("Reviewing as", name, max_chars=LONGEST_NAME, key="reviewer-input", on_change=_keep_name)
     else:
         show(muted(f"Reviewing as {name}"))
     own = next((review for review in reviews if review.reviewer.casefold() == name.casefold()), None)

@@ -14,16 +14,13 @@ from holodeck.agent.tools.function import function_tool
 from holodeck.config.loader import AgentFile
 from holodeck.config.problems import suggest
 from holodeck.config.schema.runtime import ClaudeRuntime, OpenAIRuntime, Permissions
-from holodeck.config.schema.tools import FunctionTool, HierarchicalDocumentTool, McpTool, VectorstoreTool
+from holodeck.config.schema.tools import OWN_SERVER, FunctionTool, HierarchicalDocumentTool, McpTool, VectorstoreTool
 from holodeck.config.settings import Settings
 from holodeck.runs.identity import digest
 
 if TYPE_CHECKING:
     from holodeck.agent.search.tool import Search
     from holodeck.agent.tools.mcp_server import McpServer
-
-_OURS = "holodeck_tools"
-"""The server under which Claude agents name function and search tools."""
 
 
 class Toolbox:
@@ -62,8 +59,8 @@ class Toolbox:
         """Start the servers and build the indexes. Raises StepError if one gives out."""
         servers = [server for server in self._servers if self._is_used(server.config)]
         listings = [await stack.enter_async_context(server.running()) for server in servers]
-        owned = [(name, _OURS, tool) for name, tool in self._functions.items()]
-        owned += [(name, _OURS, await search.index(afresh=afresh)) for name, search in self._searches.items()]
+        owned = [(name, OWN_SERVER, tool) for name, tool in self._functions.items()]
+        owned += [(name, OWN_SERVER, await search.index(afresh=afresh)) for name, search in self._searches.items()]
         for server, listing in zip(servers, listings, strict=True):
             owned += [(server.config.name, server.config.name, tool) for tool in await listing]
         uses = Counter(tool.spec.name for *_, tool in owned)

@@ -1,7 +1,6 @@
 """What follows a run, however it was made: its files, its report in the terminal, and the exit code."""
 
 import logging
-import os
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -16,6 +15,7 @@ from holodeck.cli import exits
 from holodeck.cli.baseline import Baseline, NamedBaseline
 from holodeck.cli.output import complain, say
 from holodeck.config.document import shown
+from holodeck.config.loader import is_file
 from holodeck.errors import ConfigError
 from holodeck.reports import gates, terminal, verdicts, words
 from holodeck.reports.files import write_report
@@ -75,10 +75,8 @@ class Ending:
             try:
                 write_report(run, path, self.form, run_file)
             except OSError as error:
-                is_stale = os.path.isfile(path)  # noqa: PTH113 (never raises)
-                unwritten.append(
-                    f"could not write {path}{', which is not of this run' if is_stale else ''}: {error.strerror}"
-                )
+                stale = ", which is not of this run" if is_file(path) else ""
+                unwritten.append(f"could not write {path}{stale}: {error.strerror}")
         return unwritten
 
     def report(

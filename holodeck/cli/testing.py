@@ -12,7 +12,6 @@ from holodeck.cli.output import complain, say, set_up_logging
 from holodeck.cli.signals import on_interrupt, was_interrupted
 from holodeck.config.document import shown
 from holodeck.config.loader import AgentFile
-from holodeck.config.prompt import NO_PROMPT
 from holodeck.config.schema.runtime import Execution
 from holodeck.config.settings import settings_for
 from holodeck.errors import ConfigError
@@ -119,9 +118,8 @@ class _Running:
 
 def _heading(plan: Plan, jobs: int) -> str:
     metadata = plan.metadata
-    version = metadata.prompt_version.version
-    prompt = "" if version == NO_PROMPT else f"prompt {version} on "
-    setup = f"{plan.suite.file.name}: {prompt}{metadata.params['model']}"
+    tested = words.prompt_on_model(metadata.prompt_version.version, metadata.params["model"])
+    setup = f"{plan.suite.file.name}: {tested}"
     setup += "".join(
         f", {name}={value}" for name, value in (metadata.agent_config.params or {}).items() if name != "model"
     )

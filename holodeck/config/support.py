@@ -7,7 +7,7 @@ from holodeck.config.schema.agent import Agent
 from holodeck.config.schema.base import Block
 from holodeck.config.schema.evaluations import STANDARD, StandardMetric
 from holodeck.config.schema.runtime import ClaudeRuntime
-from holodeck.config.schema.tools import McpTool, PromptTool, SearchTool
+from holodeck.config.schema.tools import OWN_SERVER, McpTool, PromptTool, SearchTool
 
 _APPLIED = {"max_turns", "effort", "max_budget_usd", "disallowed_tools", "allowed_tools", "permissions"}
 _GIVES_ABILITIES = ("web_search", "bash", "file_system", "agents", "setting_sources")
@@ -107,7 +107,7 @@ def _unknown_tools(agent: Agent) -> Iterator[str]:
     offered = [tool.offered_name for tool in agent.tools or ()]
     entries = (entry for _, question in agent.every_question() for entry in question.expected_tools or ())
     for name in dict.fromkeys(entry if isinstance(entry, str) else entry.name for entry in entries):
-        if not any(name in f"mcp__holodeck_tools__{tool}" for tool in offered):
+        if not any(name in f"mcp__{OWN_SERVER}__{tool}" for tool in offered):
             yield f"expected_tools names {name!r}, but the agent has no such tool. {suggest(name, offered)}".strip()
 
 

@@ -155,12 +155,15 @@ def scored_counts(counts: ScoreTally) -> str:
     return ", ".join([f"{counts.n:,} scored", *(f"{number:,} {word}" for word, number in others.items() if number)])
 
 
+def prompt_on_model(version: str, model: str) -> str:
+    return model if version == NO_PROMPT else f"prompt {version} on {model}"
+
+
 def setup_name(run: RunEntry) -> str:
     own = [
         f"{name}={value}" for name, value in run.params.items() if name not in ("model", "provider", "prompt_version")
     ]
-    prompt = "" if run.prompt_version == NO_PROMPT else f"prompt {run.prompt_version} on "
-    return f"{prompt}{run.model}" + (f" ({', '.join(own)})" if own else "")
+    return prompt_on_model(run.prompt_version, run.model) + (f" ({', '.join(own)})" if own else "")
 
 
 def attempts(counts: Tally) -> str:

@@ -12,6 +12,7 @@ from holodeck.analysis.series import with_same_answers
 from holodeck.config.checks import check_agent
 from holodeck.config.loader import AgentFile
 from holodeck.config.schema.cases import Case
+from holodeck.config.schema.tools import OWN_SERVER
 from holodeck.config.support import judge_notes
 from holodeck.errors import ConfigError
 from holodeck.runner.attempt import Job, PlannedCase
@@ -53,7 +54,7 @@ def plan_rescore(suite: Suite, source_file: Path, source: EvalRun, runs: Sequenc
     today = {case.id: case for case in suite.planned_cases(schema, can_be_priced=True)}
     tools = {tool.offered_name: "" for tool in config.tools or () if tool.type != "mcp"}
     if config.runtime_key == "claude":  # Which server a call went to is not kept, so any of them will do.
-        homes = ["holodeck_tools", *(tool.name for tool in config.tools or () if tool.type == "mcp")]
+        homes = [OWN_SERVER, *(tool.name for tool in config.tools or () if tool.type == "mcp")]
         called = {name for result in source.report.results for name in result.tool_calls}
         tools = {name: " ".join(f"mcp__{home}__{name}" for home in homes) for name in {*tools, *called}}
     slots: list[Job | TestResult] = []

@@ -90,7 +90,7 @@ def get_block(call: Call) -> Any:
 
 
 def get_names(call: Call) -> Any:
-    return call.agent.definition().names(call.agent.history().runs)
+    return call.agent.definition().names(call.agent.history())
 
 
 def post_dashboard(call: Call) -> Any:

@@ -1,7 +1,6 @@
 """The agent file and the saved dashboard, read again whenever either changes."""
 
 import functools
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,8 +9,8 @@ from holodeck.config.document import shown
 from holodeck.config.loader import AgentFile, load_agent
 from holodeck.config.problems import nearest
 from holodeck.errors import ConfigError
-from holodeck.runs.entry import RunEntry
 from holodeck.runs.identity import digest
+from holodeck.runs.index import History
 from holodeck.runs.secrets import Masker, Scrubber
 from holodeck.runs.store import stamp_of
 from holodeck.server.errors import UnavailableError
@@ -51,14 +50,15 @@ class Definition:
     def presets(self) -> list[str]:
         return list((self.file.agent.presets if self.file else None) or ())
 
-    def names(self, runs: Sequence[RunEntry]) -> dict[str, list[str]]:
-        return self.scrubber.scrub(recorded_names(self.file.agent, runs)) if self.file else {}
+    def names(self, history: History) -> dict[str, list[str]]:
+        """Shared by all who ask, so it must not be changed."""
+        return _names(self, history)
 
-    def misspelled_outputs(self, runs: Sequence[RunEntry]) -> dict[str, str]:
+    def misspelled_outputs(self, history: History) -> dict[str, str]:
         """Names under `share.outputs` that withhold nothing, each with a recorded one that is close to it."""
         if not (self.file and self.file.agent.share and (wanted := self.file.agent.share.outputs)):
             return {}
-        names = self.names(runs)
+        names = self.names(history)
         close = {name: nearest(name, [*names["outputs"], *names["shots"]], 0.8) for name in wanted}
         return {
             name: other for name, other in close.items() if other and other.casefold() not in map(str.casefold, wanted)
@@ -69,6 +69,11 @@ class Definition:
         if self.saved_problem or not (self.file and self.dashboard):
             raise UnavailableError(self.problem or self.saved_problem or "no agent file was named.")
         return self.file, self.dashboard
+
+
+@functools.lru_cache(maxsize=4)
+def _names(definition: Definition, history: History) -> dict[str, list[str]]:
+    return definition.scrubber.scrub(recorded_names(definition.file.agent, history.runs)) if definition.file else {}
 
 
 class DefinitionReader:

@@ -8,6 +8,9 @@ from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveI
 from holodeck.config.schema.base import Block, FreeMap, Secret, Share, Text
 from holodeck.config.schema.model import Model
 
+OWN_SERVER = "holodeck_tools"
+"""The server in `mcp__<server>__<tool>`, as an expected tool may be written, for a tool that is no MCP server's."""
+
 
 class _Tool(Block):
     name: str = Field(pattern=r"^[0-9A-Za-z_]+$")

@@ -11,10 +11,7 @@ from pathlib import Path
 
 from holodeck.errors import ConfigError
 from holodeck.folders import scratch_file
-from holodeck.lifeline import kept_by_us
-
-# So that Ctrl+C reaches the runner alone, and the cases in flight do not break first. Elsewhere a session does that.
-_OWN_GROUP_ON_WINDOWS = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+from holodeck.lifeline import OWN_GROUP, kept_by_us
 
 
 @asynccontextmanager
@@ -31,8 +28,8 @@ async def serve(weights: Path) -> AsyncIterator[tuple[str, str]]:
             stdin=-1,
             stdout=-1,
             stderr=log,
-            start_new_session=True,
-            creationflags=_OWN_GROUP_ON_WINDOWS,
+            start_new_session=True,  # Ctrl+C reaches the runner alone, so the cases in flight do not break first.
+            creationflags=OWN_GROUP,
         ) as child,
     ):
         assert child.stdin and child.stdout
