@@ -1,5 +1,6 @@
 """Navigation, and the facets that the pages share."""
 
+import hmac
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import cast
@@ -31,6 +32,13 @@ def main() -> None:
         agents = loader.agents()
     except KeyError as missing:
         st.text(f"{missing} is not set. Start the dashboard with `holodeck test view`.")
+        return
+    if not loader.is_guarded() and not hmac.compare_digest(
+        st.query_params.get("key", "").encode(), loader.development_key().encode()
+    ):
+        st.text(
+            "Add the key that the terminal shows to this address, or start the dashboard with `holodeck test view`."
+        )
         return
 
     asked = st.query_params.get("agent")

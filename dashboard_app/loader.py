@@ -9,7 +9,7 @@ from pathlib import Path
 
 from holodeck.server import environment
 from holodeck.server.agents import ServedAgent
-from holodeck.server.keys import Keys
+from holodeck.server.keys import Keys, new_key
 
 _lock = threading.Lock()
 
@@ -43,8 +43,17 @@ def is_guarded() -> bool:
 
 
 @functools.cache
+def development_key() -> str:
+    """Without the guard, the pages ask for this key themselves."""
+    key = new_key()
+    print(f"Add this to the dashboard's address: ?key={key}", flush=True)
+    return key
+
+
+@functools.cache
 def keys() -> Keys:
-    return Keys(Path(os.environ[environment.PROJECT_DIR]), os.environ[environment.LOGIN_KEY])
+    project, login = Path(os.environ[environment.PROJECT_DIR]), os.environ[environment.LOGIN_KEY]
+    return Keys(project, login, os.environ.get(environment.ONE_TIME_LOGIN_KEY))
 
 
 def team_url() -> str:

@@ -8,9 +8,9 @@ from dashboard_app import address
 from dashboard_app.draw import markdown_text, show
 from dashboard_app.scene import Scene
 from holodeck.errors import ConfigError
+from holodeck.redaction.names import is_secret_name
 from holodeck.reports.html.tags import heading, link, muted, notice, with_code
 from holodeck.reports.html.values import code
-from holodeck.runs.secrets import is_secret_name
 from holodeck.server.roles import needs
 
 _ENDINGS = {

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 
 GC_THRESHOLDS = (100_000, 20, 20)
 """For our own processes. They build millions of objects that all stay, and searching those for cycles is wasted."""

@@ -9,7 +9,13 @@ class StepError(Exception):
     """A provider, tool server, judge or grader gave out, so there is no verdict."""
 
     def __init__(
-        self, message: str, *, transient: bool = False, retry_after: float | None = None, status: int | None = None
+        self,
+        message: str,
+        *,
+        transient: bool = False,
+        retry_after: float | None = None,
+        status: int | None = None,
+        detail: str | None = None,
     ) -> None:
         super().__init__(message)
         self.status = status
@@ -17,6 +23,8 @@ class StepError(Exception):
         """Whether another try could go better."""
         self.retry_after = retry_after
         """Seconds that the server asked us to wait."""
+        self.detail = detail
+        """What is too long for the message and is kept for the user to read: a traceback, or a judge's reply."""
 
 
 def describe(error: BaseException) -> str:

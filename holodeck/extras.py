@@ -9,7 +9,7 @@ from holodeck.errors import ConfigError
 MODULES = {
     "dashboard": ("streamlit", "plotly", "st_pages", "streamlit_extras", "toml"),
     "local": ("xllamacpp", "gguf", "huggingface_hub", "onnxruntime", "tokenizers"),
-    "documents": ("pypdf", "openpyxl", "docx", "pptx"),
+    "documents": ("pypdf", "openpyxl", "docx", "pptx", "pyarrow"),
     "cloud": ("boto3", "azure", "azure.identity", "azure.storage", "azure.storage.blob", "google", "google.auth"),
 }
 """What each extra brings. A parent comes before its child, since looking for the child imports it."""

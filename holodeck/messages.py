@@ -1,12 +1,13 @@
 """A conversation with a model, in no provider's format. The agent and the judges both speak it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from holodeck.errors import StepError
 from holodeck.runs.results import TokenUsage, Try
 from holodeck.runs.tally import total_cost
+from holodeck.thinking import split_thinking
 
 if TYPE_CHECKING:
     import numpy as np
@@ -24,7 +25,7 @@ class SetupError(StepError):
     @classmethod
     def of(cls, error: StepError, advice: str) -> "SetupError":
         mistake = cls(str(error), transient=error.transient, retry_after=error.retry_after, status=error.status)
-        mistake.advice = advice
+        mistake.advice, mistake.detail = advice, error.detail
         return mistake
 
 
@@ -64,10 +65,23 @@ class Reply:
     calls: list[ToolCall] = field(default_factory=list)
     usage: TokenUsage | None = None
     stop: Stop = "done"
-    wire: list[dict[str, Any]] = field(default_factory=list)
-    """The reply in the provider's own form, to send back as history. It may hold signed reasoning."""
+    wire: list[dict[str, Any]] | None = None
+    """The reply in the provider's own form, to send back as history. It may hold signed reasoning.
+
+    None for a reply that a case gives, which no provider made.
+    """
     thinking: str = ""
     tokens: Sequence[Token] = ()
+    thinking_tag: str | None = None
+    """The tag, such as <think>, if the thinking was written into the text."""
+
+    def without_inline_thinking(self) -> "Reply":
+        """`wire` keeps it, since the model gets its own replies back as it wrote them."""
+        split = split_thinking(self.text)
+        if not split.tag:
+            return self
+        thinking = "\n\n".join(filter(None, [self.thinking, split.thinking]))
+        return replace(self, text=split.answer, thinking=thinking, thinking_tag=split.tag)
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,12 @@ import unicodedata
 
 import regex
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 # Scripts that put no spaces between words are scored letter by letter, each letter with its marks.
-_UNSPACED_LETTER = regex.compile(rf"[{_UNSPACED}]\p{{M}}*")
+_UNSPACED_LETTER = regex.compile(rf"[{UNSPACED}]\p{{M}}*")
 _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*")
 _WORD_OR_SIGN = regex.compile(rf"{_WORD.pattern}|\S")
-_PIECE = regex.compile(rf"\s*(?:{_UNSPACED_LETTER.pattern}|(?:(?![{_UNSPACED}])[\p{{L}}\p{{N}}\p{{M}}])+|\S)|\s+")
+_PIECE = regex.compile(rf"\s*(?:{_UNSPACED_LETTER.pattern}|(?:(?![{UNSPACED}])[\p{{L}}\p{{N}}\p{{M}}])+|\S)|\s+")
 
 
 def spaced(text: str) -> str:

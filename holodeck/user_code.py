@@ -30,12 +30,11 @@ class UserCodeError(Exception):
 
     def __init__(self, raised: BaseException) -> None:
         try:
-            message, status = describe(raised), getattr(raised, "status_code", None)
-        except Exception:  # Those are the user's code too.
-            message, status = type(raised).__name__, None
+            message = describe(raised)
+        except Exception:  # Its `__str__` is the user's code too.
+            message = type(raised).__name__
         super().__init__(message)
-        self.status = status if isinstance(status, int) else None
-        """The HTTP status, which the errors of the providers' SDKs carry."""
+        self.raised = raised
 
 
 @contextmanager

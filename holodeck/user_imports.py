@@ -83,16 +83,27 @@ def file_of(module_name: str) -> Path | None:
 
 def source_digest(project: Path, file: Path | None) -> str:
     """A digest of a Python file and of the project's files that it imports, whatever their line ends."""
+    return hashlib.sha256("\0".join(sorted(sources_in(project, file).values())).encode()).hexdigest()
+
+
+def sources_in(project: Path, file: Path | None) -> dict[Path, str]:
+    """The text of a Python file, and of each that it imports from its own folder or the project's."""
     pending, texts = [file] if file else [], {}
     while pending:
         if (path := pending.pop().resolve()) not in texts and path.suffix == ".py":
             texts[path] = importlib.util.decode_source(path.read_bytes())
-            pending += _local_imports(texts[path], path.parent, project)
-    return hashlib.sha256("\0".join(sorted(texts.values())).encode()).hexdigest()
+            pending += local_imports(path, project)
+    return texts
 
 
-def _local_imports(source: str, folder: Path, project: Path) -> Iterator[Path]:
-    for node in ast.walk(ast.parse(source)):
+def local_imports(file: Path, project: Path) -> Iterator[Path]:
+    """The files beside this one, or in the project's folder, that its import statements name."""
+    folder = file.parent
+    try:
+        tree = ast.parse(file.read_bytes())
+    except (SyntaxError, ValueError):  # It is imported late, if ever, and says what is wrong with it then.
+        return
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             roots, names = [folder, project], [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):

@@ -1,6 +1,7 @@
 import os
 import re
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from hypothesis import settings
@@ -8,7 +9,7 @@ from hypothesis import settings
 from holodeck.folders import cache_folder
 from tests.support.chromium import chromium, find_chromium
 from tests.support.model_server import ModelServer
-from tests.support.project import Project
+from tests.support.project import SERVED, Project
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -82,11 +83,18 @@ def browser():
 
 @pytest.fixture
 def visit(browser):
-    """Opens a URL in a new browser profile. The test fails if a page raises or asks another host for anything."""
+    """Opens a URL in a new browser profile. The test fails if a page raises or asks another host for anything.
+
+    At localhost, the profile has opened the team link before, unless it is anonymous.
+    """
     contexts, problems = [], []
 
-    def open_page(url, **options):
+    def open_page(url, anonymous=False, **options):
         contexts.append(browser.new_context(**{"viewport": {"width": 1440, "height": 1000}, **options}))
+        address = urlsplit(url)
+        if address.hostname == "localhost" and address.port in SERVED and not anonymous:
+            name, value = SERVED[address.port].cookie
+            contexts[-1].add_cookies([{"name": name, "value": value, "url": SERVED[address.port].url}])
         page = contexts[-1].new_page()
         page.set_default_timeout(20_000)
         own = ("/".join(url.split("/")[:3]), "data:", "blob:")

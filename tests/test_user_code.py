@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 
 import pytest
@@ -90,7 +91,7 @@ def test_code_that_hangs_exits_or_prints_can_neither_hang_nor_end_the_run(projec
         assert "did not return within 0.6 s" in str(results[code])
     for code, error in RAISES.items():
         (where,) = results[code]["tool_invocations" if role == "tool" else "metric_results"]
-        assert (code, where["error"]) == (code, error)
+        assert (code, re.sub(r" \(\w+\.py:\d+\)$", "", where["error"])) == (code, error)
     assert {code: results[code]["outcome"] for code in HARMLESS} == dict.fromkeys(HARMLESS, "passed")
 
 

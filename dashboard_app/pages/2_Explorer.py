@@ -137,7 +137,7 @@ def draw_cases(scene: Scene, run: EvalRun, entry: RunEntry, marks: Marks) -> Tes
     text = st.query_params.get("q", "")
     st.segmented_control(
         "Outcome",
-        ["all", *FAILURES_FIRST],
+        ["all", *(name for name in FAILURES_FIRST if name != "unchecked" or entry.tally.unchecked or name == outcome)],
         format_func=lambda name: f"{name.capitalize()} {getattr(entry.tally, name, entry.tally.total):,}",
         required=True,
         label_visibility="collapsed",

@@ -22,7 +22,7 @@ from holodeck.reports.html.tags import Child, heading, link, muted, notice, tag,
 from holodeck.reports.html.values import prose
 from holodeck.reports.markdown import markdown_comparison
 from holodeck.runs.entry import RunEntry
-from holodeck.runs.results import TestResult
+from holodeck.runs.results import TestResult, describe_truth
 from holodeck.runs.store import UnreadableRunError
 
 CASES_PER_PAGE = 10
@@ -115,7 +115,10 @@ def draw_cases(scene: Scene, report: ComparisonReport) -> None:
         asked = after[1] or before[1]
         assert asked
         truth = asked.ground_truth and tag(
-            "div", "hd-message hd-truth", tag("small", "", "Ground truth"), prose(asked.ground_truth)
+            "div",
+            "hd-message hd-truth",
+            tag("small", "", "Ground truth"),
+            prose(describe_truth(asked.ground_truth) or ""),
         )
         show(
             tag("header", "hd-attempt", tag("h2", "", words.one_line(case, 300))),

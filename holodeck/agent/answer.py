@@ -1,18 +1,22 @@
 """What the runner asks of an agent, ours or the user's own, and what it gets back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 from holodeck.agent.attachments import Attachment
 from holodeck.config.schema.cases import Case
+from holodeck.config.tool_names import KnownTools
 from holodeck.errors import StepError
 from holodeck.messages import Ledger, SetupError
 from holodeck.runs.results import Flag, ToolInvocation
+from holodeck.thinking import split_thinking, tagged
 
 
 class Thought(NamedTuple):
     text: str
+    tag: str | None = None
+    """The tag, such as <think>, if the model wrote this into its reply."""
 
 
 @dataclass
@@ -28,10 +32,37 @@ class Answer:
     flags: list[Flag] = field(default_factory=list)
     fault: str | None = None
     """The model's own failure, such as never leaving the tool loop."""
+    reports_calls: bool = True
+    """False for a target that gave only text, and so may have called anything."""
+
+    @property
+    def never_began(self) -> bool:
+        """Whether the reply ended before an answer began, as when the thinking uses up the token limit."""
+        is_cut_off = any(flag.name == "cut off" for flag in self.flags)
+        return not self.text and bool(is_cut_off or self.inline_thinking)
 
     @property
     def calls(self) -> list[ToolInvocation]:
         return [event for event in self.events if isinstance(event, ToolInvocation)]
+
+    @property
+    def thinking(self) -> str:
+        return "\n\n".join(event.text for event in self.events if isinstance(event, Thought))
+
+    @property
+    def inline_thinking(self) -> str:
+        """The thinking that was taken out of the replies, as it stood there."""
+        return "".join(
+            tagged(event.text, event.tag) for event in self.events if isinstance(event, Thought) and event.tag
+        )
+
+    def say(self, reply: str) -> None:
+        """Take a reply as the answer, without any thinking that is written into it."""
+        split = split_thinking(reply)
+        if split.tag:
+            self.events.append(Thought(split.thinking, split.tag))
+        self.events.append(split.answer)
+        self.text = split.answer
 
     @property
     def time_ms(self) -> int:
@@ -46,8 +77,8 @@ class Conversation(Protocol):
 
 class Responder(Protocol):
     @property
-    def tool_names(self) -> Mapping[str, str]:
-        """The tools that are known to be on offer, each with any longer name that it goes by."""
+    def known_tools(self) -> KnownTools:
+        """Empty where only the agent itself knows which tools it has."""
         ...
 
     def start(self, case: Case, /) -> Conversation: ...
@@ -58,7 +89,7 @@ class Unavailable:
     """An agent that could not be started. Each attempt breaks with the reason, and no model is called."""
 
     reason: str
-    tool_names: Mapping[str, str] = field(default_factory=dict)
+    known_tools: KnownTools = field(default_factory=dict)
 
     def start(self, _case: Case) -> Conversation:
         return self

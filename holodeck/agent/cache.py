@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from holodeck.folders import cache_folder
-from holodeck.runs.secrets import KNOWN, scrubbed_bytes
+from holodeck.redaction.scrubber import KNOWN, scrubbed_bytes
 
 log = logging.getLogger(__name__)
 

@@ -92,7 +92,7 @@ def slides_text(content: bytes, pages: Pages = None) -> str:
 
 
 def workbook_text(content: bytes, sheet: str | None = None, area: str | None = None) -> str:
-    tables = {name: _table(rows) for name, rows in read_sheets(content, sheet, area).items()}
+    tables = {name: _table(rows) for name, rows in read_sheets(content, [sheet] if sheet else None, area).items()}
     if area and not any(tables.values()):
         raise ConfigError(f"the range {area} is empty.")
     return "\n\n".join(f"## {name}\n\n{table}" for name, table in tables.items())

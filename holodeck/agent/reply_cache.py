@@ -7,7 +7,7 @@ from pydantic_core import to_jsonable_python
 
 from holodeck.agent.cache import Cache, key_of
 from holodeck.messages import Ledger
-from holodeck.runs.secrets import Scrubber
+from holodeck.redaction.scrubber import Scrubber
 
 
 class ReplyCache:

@@ -1,4 +1,4 @@
-"""Try a step that broke twice more."""
+"""Retry a step after a transient error."""
 
 import asyncio
 import email.utils
@@ -9,7 +9,7 @@ import re
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from holodeck.errors import StepError
 from holodeck.messages import Ledger, SetupError
@@ -19,8 +19,8 @@ from holodeck.runs.results import Try
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
-TRIES = 3
 FIRST_WAIT_S = 0.5
+LONGEST_BACKOFF_S = 30
 LONGEST_WAIT_S = 120
 
 # Not every provider keeps to the status: Google and xAI answer a wrong key with 400, and gateways a wrong model.
@@ -33,11 +33,17 @@ _WRONG_MODEL = re.compile(
 _NO_CREDIT = re.compile(r"insufficient_quota|billing_not_active|credit balance is too low")
 
 
+class RetryPolicy(NamedTuple):
+    timeout: float
+    """Seconds for each try."""
+    retries: int
+
+
 def elapsed_ms(started: float) -> int:
     return round(1000 * (time.perf_counter() - started))
 
 
-async def with_tries(step: str, work: Callable[[], Awaitable[T]], timeout: float, ledger: Ledger) -> T:
+async def with_retries(step: str, work: Callable[[], Awaitable[T]], policy: RetryPolicy, ledger: Ledger) -> T:
     """The ledger gets the time of the try that counts, and a record of those before it."""
     # A target is run again from its start, so what it recorded in a try that broke belongs to that try.
     attempt = current_recording()
@@ -48,19 +54,20 @@ async def with_tries(step: str, work: Callable[[], Awaitable[T]], timeout: float
         own = Recording(recorded)
         try:
             with recording_into(own if step == "target" else attempt):
-                async with asyncio.timeout(timeout):
+                async with asyncio.timeout(policy.timeout):
                     result = await work()
             ledger.time_ms += elapsed_ms(started)
             if attempt:
                 attempt.size += own.size
             return result
         except TimeoutError:
-            error = StepError(f"timeout: no reply within {timeout:g} s (--timeout)", transient=True)
+            error = StepError(f"timeout: no reply within {policy.timeout:g} s (--timeout)", transient=True)
         except StepError as raised:
             error = raised
-        if not error.transient or number == TRIES:
+        if not error.transient or number > policy.retries:
             raise error
-        wait = max(error.retry_after or 0, FIRST_WAIT_S * 2 ** (number - 1) * random.uniform(0.75, 1))
+        backoff = min(FIRST_WAIT_S * 2 ** (number - 1), LONGEST_BACKOFF_S)
+        wait = max(error.retry_after or 0, backoff * random.uniform(0.75, 1))
         if wait > LONGEST_WAIT_S:
             raise StepError(f"{error} (the server asks to wait {wait:,.0f} s; the limit is {LONGEST_WAIT_S} s)")
         log.debug("%s broke; trying again in %.1f s: %s", step, wait, error)
@@ -78,7 +85,7 @@ def http_error(status: int, headers: Mapping[str, str], message: str) -> StepErr
     # The statuses, and the header that overrides them, that the OpenAI and Anthropic SDKs retry on.
     advice = headers.get("x-should-retry")
     transient = advice == "true" or (advice != "false" and (status in (408, 409, 429) or status >= 500))
-    return StepError(f"HTTP {status}: {message}", transient=transient, retry_after=_retry_after(headers), status=status)
+    return StepError(f"HTTP {status}: {message}", transient=transient, retry_after=retry_after(headers), status=status)
 
 
 def as_mistake(error: StepError, who: str, *, is_model: bool = True) -> StepError:
@@ -94,7 +101,7 @@ def as_mistake(error: StepError, who: str, *, is_model: bool = True) -> StepErro
     return error
 
 
-def _retry_after(headers: Mapping[str, str]) -> float | None:
+def retry_after(headers: Mapping[str, str]) -> float | None:
     for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
         with suppress(KeyError, ValueError):
             if not math.isnan(seconds := float(headers[name]) / per_second):

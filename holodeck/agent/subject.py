@@ -11,11 +11,14 @@ from holodeck.agent.answer import Responder
 from holodeck.agent.providers.pool import ModelPool
 from holodeck.agent.providers.prices import pricer_for
 from holodeck.agent.reply_cache import ReplyCache
+from holodeck.agent.retries import RetryPolicy
 from holodeck.agent.tool_loop import DEFAULT_MAX_CALLS, ToolLoop
 from holodeck.agent.toolbox import Toolbox
 from holodeck.config.loader import AgentFile
+from holodeck.config.problems import Problem
 from holodeck.config.schema.runtime import ClaudeRuntime, Runtime
 from holodeck.config.settings import Settings
+from holodeck.config.tool_names import unclear_names
 from holodeck.errors import ConfigError
 from holodeck.messages import Request
 
@@ -49,7 +52,7 @@ class LoopSubject:
         is_claude = isinstance(runtime, ClaudeRuntime) and model.provider == "anthropic"
         thinking = getattr(runtime, "extended_thinking", None) if is_claude else None
         settings = Request(
-            system=self._file.prompt.text,
+            system="",
             history=(),
             tools=[tool.spec for tool in tools.values() if not tool.runs_first],
             schema=self._schema,
@@ -59,7 +62,12 @@ class LoopSubject:
             effort=runtime.effort,
             thinking_budget=thinking.budget_tokens if thinking and thinking.enabled else None,
         )
-        return ToolLoop(self._caller, settings, tools, runtime.max_turns or DEFAULT_MAX_CALLS, runtime.max_budget_usd)
+        max_calls = runtime.max_turns or DEFAULT_MAX_CALLS
+        loop = ToolLoop(self._caller, settings, self._file.prompt_for, tools, max_calls, runtime.max_budget_usd)
+        # A server's tools are known only now.
+        if problems := list(unclear_names(self._file.agent, loop.known_tools)):
+            raise self._file.source.error(*problems)
+        return loop
 
 
 class TargetSubject:
@@ -71,7 +79,8 @@ class TargetSubject:
 
         agent = file.agent
         assert agent.target
-        self._timeout, self._pricer = settings.llm_timeout, pricer_for(agent.model, agent.price)
+        self._policy = RetryPolicy(settings.llm_timeout, settings.retries)
+        self._pricer, self._prompt_for = pricer_for(agent.model, agent.price), file.prompt_for
         with file.blaming("target", "python"):
             target = agent.target
             self._own = HttpService(target.http, file) if target.http else PythonTarget(target.python or "", file)
@@ -80,6 +89,12 @@ class TargetSubject:
             note("--cache covers only the judges: a target is always asked, since it may have changed unseen.")
         if agent.instructions and "prompt" not in self._own.takes:
             note("The target does not take `prompt`, so the instructions are versioned but not handed to it.")
+        for index, case in enumerate(agent.test_cases or ()):
+            if case.earlier_messages and "history" not in self._own.takes:
+                problem = (
+                    "the target does not take `history`, so it would not get the messages before this case's last."
+                )
+                raise file.source.error(Problem(("test_cases", index, "input"), f"{problem} Add `history` to it."))
         if any(case.turns for case in agent.test_cases or ()) and not {"history", "conversation_id"} & {
             *self._own.takes
         }:
@@ -89,4 +104,4 @@ class TargetSubject:
         from holodeck.agent.targets.base import Target
 
         send = await stack.enter_async_context(self._own.connected())
-        return Target(send, self._pricer, self._timeout)
+        return Target(send, self._prompt_for, self._pricer, self._policy)

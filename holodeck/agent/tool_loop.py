@@ -2,16 +2,18 @@
 
 import json
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from holodeck.agent.answer import Answer, Thought
 from holodeck.agent.attachments import Attachment, with_files
 from holodeck.agent.retries import elapsed_ms
-from holodeck.agent.tools.base import Tool, ToolError
+from holodeck.agent.tools.base import Tool, ToolError, ToolNotRunError
 from holodeck.config.json_schema import parse_json
 from holodeck.config.schema.cases import Case
+from holodeck.config.schema.chat_input import ChatMessage
+from holodeck.config.tool_names import KnownTools
 from holodeck.errors import StepError
 from holodeck.messages import Caller, Reply, Request, ToolCall, ToolResult, UserMessage
 from holodeck.nesting import MAX_DEPTH, nests_too_deeply
@@ -32,25 +34,31 @@ _STOPS = {
 class ToolLoop:
     model: Caller
     settings: Request
-    """Everything in a request but its history."""
+    """Everything in a request but its prompt and history."""
+    prompt_for: Callable[[Case], str]
     tools: Mapping[str, Tool]
     max_calls: int = DEFAULT_MAX_CALLS
     budget: float | None = None
     """US dollars for one conversation."""
 
     @property
-    def tool_names(self) -> Mapping[str, str]:
-        return {name: tool.also_known_as for name, tool in self.tools.items()}
+    def known_tools(self) -> KnownTools:
+        return {name: [tool.long_name] for name, tool in self.tools.items()}
 
-    def start(self, _case: Case) -> "_Conversation":
-        return _Conversation(self)
+    def start(self, case: Case) -> "_Conversation":
+        return _Conversation(self, self.prompt_for(case), case.earlier_messages or [])
 
 
 class _Conversation:
-    def __init__(self, loop: ToolLoop) -> None:
+    def __init__(self, loop: ToolLoop, prompt: str, earlier: Sequence[ChatMessage]) -> None:
         self._loop = loop
-        self._history: list[UserMessage | Reply | ToolResult] = []
-        self._request = replace(loop.settings, history=self._history)
+        self._history: list[UserMessage | Reply | ToolResult] = [
+            UserMessage(message.content) if message.role == "user" else Reply(message.content)
+            for message in earlier
+            if message.role != "system"
+        ]
+        prompt = "\n\n".join([prompt, *(message.content for message in earlier if message.role == "system")])
+        self._request = replace(loop.settings, system=prompt, history=self._history)
         self._spent = 0.0
 
     async def ask(self, text: str, files: Sequence[Attachment], answer: Answer) -> None:
@@ -65,8 +73,8 @@ class _Conversation:
             self._history.append(reply)
             if reply.stop != "done":
                 answer.flags.append(Flag(name=reply.stop, kind="robot", message=_STOPS[reply.stop]))
-            if reply.thinking:
-                answer.events.append(Thought(reply.thinking))
+            if reply.thinking or reply.thinking_tag:
+                answer.events.append(Thought(reply.thinking, reply.thinking_tag))
             if reply.text or not reply.calls:
                 answer.events.append(reply.text)
             self._spent += answer.ledger.costs[-1] or 0
@@ -86,12 +94,13 @@ class _Conversation:
     async def _run_tool(self, call: ToolCall, answer: Answer, *, is_cut: bool = False) -> ToolResult:
         """A bad call or a tool's exception goes back to the model, which may recover."""
         started, args, result, problem = time.perf_counter(), {}, None, None
+        ran = True
         try:
             if is_cut:  # Its arguments may be valid JSON and still lack their end.
-                raise ToolError(f"the call was cut off at the token limit, and was not run: {call.arguments}")
+                raise ToolNotRunError(f"the call was cut off at the token limit, and was not run: {call.arguments}")
             args = _arguments(call)
             if call.name not in self._loop.tools:
-                raise ToolError(f"there is no tool named {call.name!r}; there are: {', '.join(self._loop.tools)}")
+                raise ToolNotRunError(f"there is no tool named {call.name!r}; there are: {', '.join(self._loop.tools)}")
             text, retrieved = await self._loop.tools[call.name].run(args)
             if len(text) > MAX_RESULT_CHARACTERS:
                 raise ToolError(_TOO_LONG)
@@ -99,12 +108,13 @@ class _Conversation:
             answer.retrieved += retrieved
         except (ToolError, StepError) as error:
             problem = str(error) if len(str(error)) <= MAX_RESULT_CHARACTERS else _TOO_LONG
+            ran = not isinstance(error, ToolNotRunError)
             if isinstance(error, StepError):
                 raise
         finally:
             took = elapsed_ms(started)
             answer.tool_time_ms += took
-            answer.events.append(ToolInvocation.of(call.name, args, result, duration_ms=took, error=problem))
+            answer.events.append(ToolInvocation.of(call.name, args, result, duration_ms=took, error=problem, ran=ran))
         return ToolResult(call, f"Error: {problem}" if result is None else result, is_error=result is None)
 
 
@@ -114,7 +124,7 @@ def _arguments(call: ToolCall) -> dict[str, Any]:
     except ValueError:
         args = None
     if not isinstance(args, dict):
-        raise ToolError(f"the arguments must be a JSON object, not: {call.arguments}")
+        raise ToolNotRunError(f"the arguments must be a JSON object, not: {call.arguments}")
     if nests_too_deeply(args):
-        raise ToolError(f"the arguments nest more than {MAX_DEPTH} levels deep")
+        raise ToolNotRunError(f"the arguments nest more than {MAX_DEPTH} levels deep")
     return args

@@ -29,7 +29,7 @@ class Toolbox:
         rules = runtime if isinstance(runtime, ClaudeRuntime) else runtime.permissions or Permissions()
         self._refused = {*(runtime.disallowed_tools or ()), *(rules.disallowed_tools or ())}
         self._allowed = None if rules.allowed_tools is None else set(rules.allowed_tools)
-        self._is_claude, self._note = file.agent.runtime_key == "claude", note
+        self._note = note
         self._functions: dict[str, Tool] = {}
         self._searches: dict[str, Search] = {}
         self._servers: list[McpServer] = []
@@ -75,8 +75,7 @@ class Toolbox:
             long_name = f"mcp__{home}__{own_name}"
             known |= (names := {name, own_name, owner, long_name, *_server_names(home)})
             if names.isdisjoint(self._refused) and (self._allowed is None or names & self._allowed):
-                also = long_name if self._is_claude else ""
-                tools[name] = replace(tool, spec=replace(tool.spec, name=name), also_known_as=also)
+                tools[name] = replace(tool, spec=replace(tool.spec, name=name), long_name=long_name)
         for rule in sorted((self._allowed or set()) - known):
             self._note(f"allowed_tools names {rule!r}, which is no tool of this agent. {suggest(rule, sorted(uses))}")
         return tools

@@ -33,7 +33,7 @@ def appearances(case: str, runs: Iterable[RunEntry]) -> list[Appearance]:
             positions[run.roster_json] = [at for at, (name, _) in enumerate(run.roster) if name == case]
         if places := positions[run.roster_json]:
             letters = [run.outcomes[at].lower() for at in places]
-            found.append(Appearance(run, Counts(*map(letters.count, "pfb")), run.roster[places[0]][1]))
+            found.append(Appearance(run, Counts(*map(letters.count, "pfbu")), run.roster[places[0]][1]))
     return found
 
 
@@ -59,7 +59,7 @@ def not_passing(runs: Sequence[RunEntry]) -> set[str]:
         if run.roster_json not in seen:
             seen.add(run.roster_json)
             pairs = zip(run.roster, run.outcomes.lower(), strict=True)
-            failing |= {case for (case, _), letter in pairs if letter != "p"} - settled
+            failing |= {case for (case, _), letter in pairs if letter in "fb"} - settled
             settled |= {case for case, _ in run.roster}
     return failing
 

@@ -21,6 +21,9 @@ from holodeck.analysis.statistics import (
 )
 from holodeck.runs.entry import CaseKey, RunEntry
 
+SCORED_DIFFERENTLY = "scored differently"
+"""Why a case is not compared when one of its checks has changed in HoloDeck between the two sides."""
+
 Verdict = Literal["regressed", "improved", "unclear"]
 
 
@@ -30,11 +33,13 @@ class Comparison:
     new: Side
     pairs: dict[CaseKey, tuple[Counts, Counts]]
     not_compared: dict[str, str]
-    """Case to reason: added, removed, not run, edited or broken."""
+    """Case to reason: added, removed, not run, edited, scored differently, broken or unchecked."""
     failing_apart: dict[str, tuple[Counts | None, Counts]] = field(default_factory=dict)
     """Of those, the ones that fail now, each with how it went in the base before it was edited."""
     left_out: Sequence[RunEntry] = ()
     """A prompt version's runs in series that the other side lacks."""
+    no_longer_checked: Sequence[str] = ()
+    """Unedited cases that passed in the base, and that nothing checked now."""
 
     @cached_property
     def differences(self) -> list[float]:
@@ -96,11 +101,23 @@ class Comparison:
         found = zip(self.pairs, self.differences, p_values, strict=True)
         return [case for (case, _), d, p in found if d < 0 and p < ALPHA]
 
+    def worse_among(self, reason: str) -> dict[str, tuple[Counts, Counts]]:
+        """The cases that are not compared for this reason, and pass less often than they did."""
+        apart = {case: pair for case, pair in self.failing_apart.items() if self.not_compared[case] == reason}
+        return {case: (then, now) for case, (then, now) in apart.items() if then and now.share < then.share}
+
     @cached_property
     def edited_and_worse(self) -> dict[str, tuple[Counts, Counts]]:
-        return {
-            case: (then, now) for case, (then, now) in self.failing_apart.items() if then and now.share < then.share
-        }
+        return self.worse_among("edited")
+
+    @property
+    def to_rescore(self) -> list[RunEntry]:
+        """The runs whose rescoring would let the cases that were scored differently be compared."""
+        if SCORED_DIFFERENTLY not in self.not_compared.values():
+            return []
+        runs = [*self.base.runs, *self.new.runs]
+        newest = max(run.scoring_version for run in runs)
+        return [run for run in runs if run.scoring_version < newest]
 
     @cached_property
     def regressed_with_edited(self) -> bool:
@@ -142,21 +159,30 @@ def compare(base: Side, new: Side, stand_ins: Mapping[CaseKey, Counts] | None = 
     pairs: dict[CaseKey, tuple[Counts, Counts]] = {}
     compared: set[str] = set()
     reasons: dict[str, str] = {}
+    runs = [*base.runs, *new.runs]
+    spans_versions = len({run.scoring_version for run in runs}) > 1
+    with_thinking = {case for run in runs for case in run.scored_with_thinking} if spans_versions else set()
+    changed = SCORED_DIFFERENTLY if spans_versions else "edited"
     for key, now in after.items():  # A case that was edited within a side is compared in its newest shared form.
-        case, then = key[0], before.get(key)
+        case, then = key[0], None if key[0] in with_thinking else before.get(key)
         if then and then.verdicts and now.verdicts and case not in compared:
             pairs[key] = then, now
             compared.add(case)
+        elif then:
+            is_unchecked = any(counts.unchecked and not counts.verdicts for counts in (then, now))
+            reasons.setdefault(case, "unchecked" if is_unchecked else "broken")
         else:
-            reasons.setdefault(case, "broken" if then else "edited" if case in earlier_names else unseen)
+            reasons.setdefault(case, changed if case in earlier_names else unseen)
     gone = "removed" if new.is_full else "not run"
     for case in earlier_names:
         reasons.setdefault(case, gone)
     apart = {case: reason for case, reason in reasons.items() if case not in compared}
     # Newest forms come first, so they are written last.
-    was = {case: then for (case, _), then in reversed(before.items()) if apart.get(case) == "edited" and then.verdicts}
+    was = {case: then for (case, _), then in reversed(before.items()) if apart.get(case) == changed and then.verdicts}
     failing = {case: (was.get(case), now) for (case, _), now in after.items() if case in apart and now.failed}
-    return Comparison(base, new, pairs, apart, failing, left_out)
+    unchecked = [key for key, now in after.items() if apart.get(key[0]) == "unchecked" and not now.verdicts]
+    lost = [key[0] for key in unchecked if key in before and before[key].passed]
+    return Comparison(base, new, pairs, apart, failing, left_out, lost)
 
 
 def _like_with_like(base: Side, new: Side) -> tuple[Side, Side, list[RunEntry]]:

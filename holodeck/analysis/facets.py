@@ -25,7 +25,7 @@ class Facets:
             (self.first_day or day) <= day <= (self.last_day or day)
             and (not self.versions or run.prompt_version in self.versions)
             and (not self.models or run.model in self.models)
-            and 100 * run.tally.passed >= self.min_pass * run.tally.total
+            and 100 * run.tally.passed >= self.min_pass * run.tally.checked
             and (not self.tags or any(tag in self.tags for tag in run.prompt_tags))
         )
 

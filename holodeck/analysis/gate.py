@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from holodeck.analysis.comparison import Comparison, compare
+from holodeck.analysis.comparison import SCORED_DIFFERENTLY, Comparison, compare
 from holodeck.analysis.pooling import Counts, evidence
 from holodeck.analysis.sides import run_side
 from holodeck.runs.entry import CaseKey, RunEntry
@@ -21,7 +21,8 @@ class Breach(NamedTuple):
         "must pass",
         "must run",
         "fail under",
-        "checked under",
+        "no longer checked",
+        "scored differently",
         "regressed",
         "edited",
         "case dropped",
@@ -47,16 +48,14 @@ class Gate:
             yield Breach("must pass", failed_must_pass)
         if not counts.checked:
             yield Breach("no checks")
-        elif self.fail_under is not None:
-            if round(counts.pass_rate or 0, 12) < self.fail_under:
-                yield Breach("fail under")
-            elif round((counts.passed - counts.unchecked) / counts.checked, 12) < self.fail_under:
-                yield Breach("checked under")
+        elif self.fail_under is not None and round(counts.pass_rate or 0, 12) < self.fail_under:
+            yield Breach("fail under")
         if comparison := self.comparison:
             yield from drops(comparison)
-            if unjudged := [case for case in comparison.failing_apart if comparison.not_compared[case] == "broken"]:
+            reasons = comparison.not_compared
+            if unjudged := [case for case in comparison.failing_apart if reasons[case] in ("broken", "unchecked")]:
                 yield Breach("no verdict", unjudged)
-            if comparison.has_too_few_cases and counts.failed:
+            if comparison.has_too_few_cases and counts.failed and not comparison.worse_among(SCORED_DIFFERENTLY):
                 yield Breach("too few cases")
 
     def new_failures(self) -> dict[str, list[str]]:
@@ -80,6 +79,10 @@ def drops(comparison: Comparison) -> Iterator[Breach]:
         yield Breach("edited", comparison.edited_and_worse)
     if comparison.dropped:
         yield Breach("case dropped", comparison.dropped)
+    if comparison.no_longer_checked:
+        yield Breach("no longer checked", comparison.no_longer_checked)
+    if unexplained := comparison.worse_among(SCORED_DIFFERENTLY):
+        yield Breach("scored differently", unexplained)
 
 
 def standing(runs: Sequence[RunEntry]) -> list[RunEntry]:
@@ -94,8 +97,8 @@ def standing(runs: Sequence[RunEntry]) -> list[RunEntry]:
 
 
 def last_verdicts(runs: Sequence[RunEntry]) -> dict[CaseKey, Counts]:
-    """For each case that only broke in the last of these runs, its outcomes in the latest one that judged it."""
-    if "b" not in runs[-1].outcomes.lower():
+    """For each case that has no verdict in the last of these runs, its outcomes in the latest one that judged it."""
+    if {"b", "u"}.isdisjoint(runs[-1].outcomes.lower()):
         return {}
     wanted = {key for key, counts in evidence(runs[-1:]).items() if not counts.verdicts}
     found: dict[CaseKey, Counts] = {}

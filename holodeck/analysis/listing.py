@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from holodeck.runs.entry import RunEntry
-from holodeck.runs.results import Outcome, TestResult
+from holodeck.runs.results import Status, TestResult, describe_truth
 
-FAILURES_FIRST: tuple[Outcome, ...] = ("failed", "broken", "passed")
+FAILURES_FIRST: tuple[Status, ...] = ("failed", "broken", "unchecked", "passed")
 
 
 def natural(text: str) -> list[tuple[int, str]]:
@@ -17,7 +17,7 @@ def natural(text: str) -> list[tuple[int, str]]:
 
 RUN_ORDERS: dict[str, Callable[[RunEntry], Any]] = {
     "time": lambda run: run.created_at,
-    "pass_rate": lambda run: run.tally.pass_rate,
+    "pass_rate": lambda run: run.tally.pass_rate or 0,
     "total": lambda run: run.tally.total,
     "failed": lambda run: run.tally.failed,
     "broken": lambda run: run.tally.broken,
@@ -43,6 +43,7 @@ def run_data(run: RunEntry, file: str) -> dict[str, Any]:
         "passed": counts.passed,
         "failed": counts.failed,
         "broken": counts.broken,
+        "unchecked": counts.unchecked,
         "pass_rate": counts.pass_rate,
         "scores": {name: {"mean": score.mean, "n": score.n} for name, score in counts.scores.items()},
         "cases": counts.cases,
@@ -59,8 +60,8 @@ def run_data(run: RunEntry, file: str) -> dict[str, Any]:
 
 def find_attempts(results: Sequence[TestResult], outcome: str | None, text: str) -> list[TestResult]:
     """Attempts with that outcome that the search finds, failures first and otherwise in file order."""
-    found = [result for result in results if outcome in (None, result.outcome) and _is_found(result, text.strip())]
-    return sorted(found, key=lambda result: FAILURES_FIRST.index(result.outcome))
+    found = [result for result in results if outcome in (None, result.status) and _is_found(result, text.strip())]
+    return sorted(found, key=lambda result: FAILURES_FIRST.index(result.status))
 
 
 def _is_found(result: TestResult, search: str) -> bool:
@@ -76,14 +77,14 @@ def _is_found(result: TestResult, search: str) -> bool:
 def _texts(result: TestResult) -> list[str]:
     return [
         result.case_id,
-        result.ground_truth or "",
+        describe_truth(result.ground_truth) or "",
         result.section or "",
         *result.tags,
         *result.errors,
         *(f"{flag.name} {flag.kind} {flag.message or ''}" for flag in result.flags),
         *(f"{output.name} {output.text or ''}" for output in result.outputs),
         *(message.content or "" for message in result.conversation),
-        *(turn.ground_truth or "" for turn in result.turns or ()),
+        *(describe_truth(turn.ground_truth) or "" for turn in result.turns or ()),
         *(f"{call.name} {call.args} {call.result}" for call in result.tool_invocations),
         *(metric.error or metric.reasoning or "" for metric in result.metric_results),
     ]

@@ -11,6 +11,7 @@ class Counts:
     passed: int = 0
     failed: int = 0
     broken: int = 0
+    unchecked: int = 0
 
     @property
     def verdicts(self) -> int:
@@ -19,6 +20,15 @@ class Counts:
     @property
     def share(self) -> float:
         return self.passed / self.verdicts
+
+    @property
+    def status(self) -> str:
+        """One word for all the attempts."""
+        if not self.verdicts:
+            return "broken" if self.broken else "unchecked"
+        if not self.passed:
+            return "failed"
+        return "mixed" if self.failed else "passed"
 
 
 def pool(runs: Sequence[RunEntry], *, cached: bool) -> dict[CaseKey, Counts]:
@@ -37,6 +47,7 @@ def pool(runs: Sequence[RunEntry], *, cached: bool) -> dict[CaseKey, Counts]:
             counts.passed += column.count("p")
             counts.failed += column.count("f")
             counts.broken += column.count("b")
+            counts.unchecked += column.count("u")
     return pooled
 
 

@@ -30,7 +30,7 @@ def current(runs: Sequence[RunEntry]) -> list[RunEntry]:
 
 
 def has_verdicts(run: RunEntry) -> bool:
-    return run.tally.broken < run.tally.total
+    return run.tally.passed + run.tally.failed > 0
 
 
 @dataclass
@@ -95,7 +95,7 @@ def with_same_answers(ids: Sequence[str], runs: Sequence[RunEntry]) -> list[str]
 def predecessors(run: RunEntry, candidates: Sequence[RunEntry]) -> list[RunEntry]:
     """The earlier candidates of the run's series or, for a series' first, all the earlier ones.
 
-    A run in which everything broke is passed over, or an outage would hide the change across it.
+    A run in which no attempt has a verdict is passed over, or an outage would hide the change across it.
     """
     judged = [other for other in candidates if has_verdicts(other) and other.id not in run.supersedes]
     earlier = [other for other in judged if (other.created_at, other.id) < (run.created_at, run.id)]

@@ -15,7 +15,7 @@ from holodeck.cli import exits
 from holodeck.cli.baseline import Baseline, NamedBaseline
 from holodeck.cli.output import complain, say
 from holodeck.config.document import shown
-from holodeck.config.loader import is_file
+from holodeck.config.paths import is_file
 from holodeck.errors import ConfigError
 from holodeck.reports import gates, terminal, verdicts, words
 from holodeck.reports.files import write_report
@@ -143,7 +143,9 @@ class Ending:
             return exits.EVALUATION
         if not self.has_gate:
             return exits.FAILED if counts.failed else exits.OK
-        must_pass = dict.fromkeys(result.case_id for result in results if result.must_pass and not result.passed)
+        must_pass = dict.fromkeys(
+            result.case_id for result in results if result.must_pass and result.status != "passed"
+        )
         return self._say_gate(gate.breaches(counts, must_pass, self.unrun_must_pass), gate.new_failures())
 
     def _say_gate(self, breaches: Iterable[Breach], new_failures: Mapping[str, Sequence[str]]) -> int:

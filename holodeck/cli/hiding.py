@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from typing import Any, TextIO, cast
 
-from holodeck.runs.secrets import KNOWN, scrubbed_bytes
+from holodeck.redaction.scrubber import KNOWN, Secret, scrubbed_bytes
 
 _until_exit = ExitStack()
 _ever_in_place: list[object] = []
 """`print` does not hold on to `sys.stdout`, so Python crashes if that is freed while another thread prints."""
 
 
-def hide_secrets(secrets: Iterable[str]) -> None:
+def hide_secrets(secrets: Iterable[str | Secret]) -> None:
     """From now until the process ends, so that a traceback or a tool that wakes late is covered too."""
     KNOWN.add(secrets)
     if not isinstance(sys.stdout, _Scrubbed):

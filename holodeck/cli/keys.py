@@ -60,6 +60,28 @@ def add(name: str, role: "Role", agent_configs: tuple[Path, ...], public_url: st
         say([f"Link: {link}", f"Key:  {key}", f"Whoever has either acts as {name.strip()}, with the {role} role."])
 
 
+@keys.command()
+@_agents_option
+@options.public_url_option
+@options.json_option
+def link(agent_configs: tuple[Path, ...], public_url: str | None, as_json: bool) -> None:
+    """Print the team link again. Anyone who has it can read.
+
+    \b
+    Example:
+      holodeck keys link
+    """
+    from holodeck.cli.output import say, say_json
+
+    store = _keys_of(agent_configs)
+    key = store.read().viewer_key
+    team_link = f"{public_url or _team_url(store)}/?key={key}"
+    if as_json:
+        say_json({"key": key, "link": team_link})
+    else:
+        say(f"Team link: {team_link}")
+
+
 @keys.command("list")
 @_agents_option
 @options.json_option
@@ -126,7 +148,7 @@ def rotate(agent_configs: tuple[Path, ...]) -> None:
 
 def _keys_of(agent_configs: tuple[Path, ...]) -> "Keys":
     from holodeck.cli.output import say
-    from holodeck.config.loader import no_such_file
+    from holodeck.config.paths import no_such_file
     from holodeck.errors import ConfigError
     from holodeck.server.keys import Keys, project_of
 

@@ -63,7 +63,7 @@ def launch(agent_files: Sequence[Path], listener: Listener, *, open_browser: boo
     if not can_launch(listener):
         return exits.EXECUTION
     folders = [agent.results.parent.parent for agent in agents]
-    project, login = project_of(folders), new_key()
+    project, login, one_time_login = project_of(folders), new_key(), new_key()
     keys = Keys(project)
     keys.remember_launch(listener.team_url, folders)
     variables = {
@@ -73,6 +73,7 @@ def launch(agent_files: Sequence[Path], listener: Listener, *, open_browser: boo
         environment.AGENTS: json.dumps([[agent.name, str(agent.results), str(agent.file)] for agent in agents]),
         environment.PROJECT_DIR: str(project),
         environment.LOGIN_KEY: login,
+        environment.ONE_TIME_LOGIN_KEY: one_time_login,
         environment.TEAM_URL: listener.team_url,
         environment.PUBLIC_URL: listener.public_url or "",
         environment.STATUS_PAGE: "1" if with_status else "",
@@ -83,6 +84,7 @@ def launch(agent_files: Sequence[Path], listener: Listener, *, open_browser: boo
         "Team link:": f"{listener.team_url}/?{urlencode({**about, 'key': keys.read().viewer_key})}",
         **({"Status:": f"{listener.team_url}/status"} if with_status else {}),
     }
+    to_open = f"{listener.local_url}/?{urlencode({**about, 'login': one_time_login})}" if open_browser else None
     if not listener.is_private:
         say(_NETWORK_WARNING)
 
@@ -95,8 +97,8 @@ def launch(agent_files: Sequence[Path], listener: Listener, *, open_browser: boo
         is_announced = False
         try:
             while (code := child.poll()) is None and not interruptions:
-                if not is_announced and (is_announced := _answers(listener, login)):
-                    _announce(listener, links, open_browser)
+                if not is_announced and (is_announced := _answers(listener)):
+                    _announce(listener, links, to_open)
                 time.sleep(0.1 if is_announced else 0.02)
         finally:
             _stop(child, is_announced)
@@ -120,23 +122,23 @@ def _start(listener: Listener, variables: dict[str, str]) -> "subprocess.Popen[b
     )
 
 
-def _answers(listener: Listener, key: str) -> bool:
+def _answers(listener: Listener) -> bool:
     connection = http.client.HTTPConnection(listener.own_host, listener.port, timeout=1)
     with suppress(OSError, http.client.HTTPException), closing(connection):
-        connection.request("GET", f"/_stcore/health?key={key}")
+        connection.request("GET", "/_stcore/health")
         return connection.getresponse().status == 200
     return False
 
 
-def _announce(listener: Listener, links: dict[str, str], open_browser: bool) -> None:
+def _announce(listener: Listener, links: dict[str, str], to_open: str | None) -> None:
     is_private = listener.is_private and not listener.public_url
     reach = "It only works on this machine, because of --host." if is_private else "Anyone who has it can read."
     lines = [f"{title:<11} {link}" for title, link in links.items()]
     say([*lines, f"Send the team link. {reach} Ctrl+C stops the dashboard."])
     # Without a screen, `webbrowser` would take over the terminal with a text browser.
     has_screen = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & os.environ.keys()
-    if open_browser and has_screen:
-        threading.Thread(target=webbrowser.open, args=[links["Local link:"]], daemon=True).start()
+    if to_open and has_screen:
+        threading.Thread(target=webbrowser.open, args=[to_open], daemon=True).start()
 
 
 def _stop(child: "subprocess.Popen[bytes]", is_up: bool) -> None:

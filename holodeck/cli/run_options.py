@@ -19,6 +19,7 @@ from holodeck.config.params import combinations, given_again
 from holodeck.config.problems import suggest
 from holodeck.errors import ConfigError
 from holodeck.runner.budget import Budget
+from holodeck.runner.journal import only_resume
 from holodeck.runner.plan import Plan, plan_run
 from holodeck.runner.resume import find_unfinished, plan_rest
 from holodeck.runner.selection import Selection
@@ -47,10 +48,12 @@ def run_all(agent_config: Path, given: dict[str, Any]) -> int:
     how = {key: given[key] for key in ("label", "force_ingest", "cache")}
     invocation = Invocation(str(agent_config), sys.argv[1:], **how, budget=budget)
     if given["resume"]:
-        rest = find_unfinished(files[0].folder, files[0].name, runs.history)
-        before = given_again(rest.run.metadata.agent_config.params)
-        file = load(params=before | given["params"]) if before and before != files[0].agent.params else files[0]
-        return carry_out(file, flags, invocation, partial(plan_rest, unfinished=rest), ending, rest.journal)
+        with only_resume(files[0].folder, files[0].name):
+            # Read again, since another `--resume` may have finished the run a moment ago.
+            rest = find_unfinished(files[0].folder, files[0].name, Runs(files[0]).history)
+            before = given_again(rest.run.metadata.agent_config.params)
+            file = load(params=before | given["params"]) if before and before != files[0].agent.params else files[0]
+            return carry_out(file, flags, invocation, partial(plan_rest, unfinished=rest), ending, rest.journal)
 
     if given["failed"] and not runs.history:
         raise ConfigError("--failed needs an earlier run, and there is none.")
@@ -65,7 +68,7 @@ def run_all(agent_config: Path, given: dict[str, Any]) -> int:
             rehearse(file, flags, invocation, make_plan, ending)
     codes: list[int] = []
     for file, mark in zip(files, _marks(chosen, list(sweep)), strict=True):
-        if codes and (was_interrupted() or budget.ended_because):
+        if codes and (was_interrupted() or not budget.has_room()):
             stopped = f"Stopped, because {budget.ended_because}," if budget.ended_because else "Interrupted"
             say(f"{stopped} after {len(codes)} of the sweep's {len(files)} runs.")
             return exits.INTERRUPTED

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from holodeck.analysis.sides import Side, find_side, run_side
-from holodeck.config.loader import AgentFile, is_file, load_agent, no_such_file
+from holodeck.config.loader import AgentFile, load_agent
+from holodeck.config.paths import is_file, no_such_file
 from holodeck.errors import ConfigError
 from holodeck.runs.entry import RunEntry, entry_of
 from holodeck.runs.format import EvalRun

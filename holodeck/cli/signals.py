@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -40,6 +41,7 @@ def interruptible() -> Iterator[None]:
         _handle_with(_exit)
         raise KeyboardInterrupt
 
+    reset_in_forked_children()
     with on_interrupt(interrupt):
         try:
             yield
@@ -47,6 +49,31 @@ def interruptible() -> Iterator[None]:
             if _heard:  # A library that is interrupted while it loads reports an error of its own.
                 raise KeyboardInterrupt from None
             raise
+
+
+def reset_in_forked_children() -> None:
+    """A child would inherit our handlers, which stop a run that it does not have, and `terminate()` would not end it.
+
+    The signals wait while the child is made, or one that came before its handlers were reset would be lost.
+    """
+    if not hasattr(os, "register_at_fork"):
+        return
+    ours = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
+    forking = threading.local()
+
+    def block() -> None:
+        forking.mask = signal.pthread_sigmask(signal.SIG_BLOCK, ours)
+
+    def unblock() -> None:
+        signal.pthread_sigmask(signal.SIG_SETMASK, forking.mask)
+
+    def reset() -> None:
+        for number in ours:
+            if getattr(signal.getsignal(number), "__module__", None) == __name__:
+                signal.signal(number, signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL)
+        unblock()
+
+    os.register_at_fork(before=block, after_in_parent=unblock, after_in_child=reset)
 
 
 def _exit(*_: object) -> None:

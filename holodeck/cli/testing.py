@@ -95,13 +95,14 @@ class _Running:
         # The bar breaks what is printed into lines, so a secret must go before the bar sees it.
         with progress(len(schedule.jobs), quiet=ending.quiet) as show, scrubbing_prints():
             run = schedule.run(show)
+        stopped = f"Stopped, because {schedule.stopped_because}," if schedule.stopped_because else "Interrupted"
         # Half a rescoring would replace a whole run.
         if not run.report.results or (run.report.summary.not_run and not plan.subject):
             journal.remove()
             if schedule.mistake:
                 complain(schedule.mistake)
                 return exits.EVALUATION
-            say("Interrupted before this run had anything to keep.", err=True)
+            say(f"{stopped} before this run had anything to keep.", err=True)
             return exits.INTERRUPTED
         is_in_journal = journal.is_open and plan.subject is not None
         journal.add(Saving(saving=run.report.timestamp))
@@ -112,7 +113,6 @@ class _Running:
         else:
             journal.close()
             kept = replace(kept, journal=journal.path if is_in_journal else None)
-        stopped = f"Stopped, because {schedule.stopped_because}," if schedule.stopped_because else "Interrupted"
         return ending.report(run, kept, self._file.folder, stopped, schedule.mistake)
 
 

@@ -33,6 +33,7 @@ def validate(agent_config: Path) -> None:
     prompt = f", prompt {file.prompt.version.version}" if file.agent.instructions else ""
     lines = [f"{shown(file.source.file)} is valid: {file.agent.name}, {cases}{prompt}."]
     remarks = {
+        "How the cases were read:": list(file.notes),
         "`holodeck test` needs these variables, which are not set:": [f"{n} ({at})" for n, at in file.unset.items()],
         "`holodeck test` would stop at:": [file.source.explain(problem) for problem in obstacles(file.agent)][:20],
         "`holodeck test` would note:": notes(file.agent),

@@ -12,18 +12,23 @@ from urllib.parse import urlsplit
 
 import regex
 
+from holodeck.config.case_templates import missing_var_advice
 from holodeck.config.document import shown
 from holodeck.config.json_schema import load_schema
-from holodeck.config.loader import AgentFile, is_file, is_pending, no_such_file
+from holodeck.config.loader import AgentFile
 from holodeck.config.params import BAD_NAME, is_param_name, misspelling
+from holodeck.config.paths import is_file, no_such_file
 from holodeck.config.problems import Problem, suggest
 from holodeck.config.schema.agent import Loc
-from holodeck.config.schema.cases import CaseFile, ExpectedTool, matcher_kind
-from holodeck.config.schema.evaluations import GRADED_BY_DEGREE, STANDARD, CodeMetric, StandardMetric
+from holodeck.config.schema.cases import Case, CaseFile, ExpectedTool, matcher_kind
+from holodeck.config.schema.evaluations import GRADED_BY_DEGREE, STANDARD, CodeMetric, ExtractPattern, StandardMetric
 from holodeck.config.schema.model import Model
 from holodeck.config.schema.target import Target
 from holodeck.config.schema.tools import FunctionTool, HierarchicalDocumentTool, McpTool, SearchTool, VectorstoreTool
-from holodeck.config.templates import PATH, TARGET_NAMES, by_plain_name, names_in, plain_name
+from holodeck.config.templates import PATH, TARGET_NAMES, MissingVarError, by_plain_name, look_up, names_in, plain_name
+from holodeck.config.tool_names import declared_tools, unclear_names
+from holodeck.config.unread_vars import unread_checks
+from holodeck.config.variables import is_pending
 from holodeck.errors import ConfigError
 
 
@@ -74,6 +79,24 @@ class _Checker:
         yield from self._review()
         yield from self._presets()
         yield from self._cases()
+        yield from self._prompt_template()
+        yield from unread_checks(self._file)
+        yield from unclear_names(agent, declared_tools(agent) or {})
+
+    def _prompt_template(self) -> Iterator[Problem]:
+        if self._agent.instructions and self._agent.instructions.template:
+            for index, case, name in self._first_lacking(names_in(self._file.prompt.text)):
+                yield Problem(("test_cases", index), f"the prompt is a template, and {missing_var_advice(name, case)}")
+
+    def _first_lacking(self, names: list[str]) -> Iterator[tuple[int, Case, str]]:
+        """The first case that has no value for one of these placeholders."""
+        for index, case in enumerate(self._agent.test_cases or ()):
+            try:
+                for name in names:
+                    look_up(name, by_plain_name(case.vars))
+            except MissingVarError as missing:
+                yield index, case, missing.args[0]
+                return
 
     def _review(self) -> Iterator[Problem]:
         for name, criterion in (self._agent.review or {}).items():
@@ -121,10 +144,10 @@ class _Checker:
         elif not is_web_address(model.endpoint):
             yield Problem((*loc, "endpoint"), "this must be an address such as https://host/v1.")
 
-    def _schema(self, loc: Loc, written: dict[str, object] | str) -> Iterator[Problem]:
+    def _schema(self, loc: Loc, written: dict[str, object] | str, *, is_a_check: bool = False) -> Iterator[Problem]:
         try:
-            if self._is_new("schema", written):
-                load_schema(written, self._file.resolve)
+            if self._is_new("schema", written, is_a_check):
+                load_schema(written, self._file.resolve, is_a_check=is_a_check)
         except ConfigError as error:
             yield Problem(loc, str(error))
 
@@ -148,14 +171,16 @@ class _Checker:
         loc = ("target", "http")
         if not is_web_address(http.url):
             yield Problem((*loc, "url"), "this must be an address such as https://host/chat.")
+        expects_tools = any(question.expected_tools is not None for _, question in self._agent.every_question())
+        if expects_tools and not getattr(http.response, "tool_calls", None):
+            advice = "Say where they are, as in response: {text: reply, tool_calls: calls}."
+            yield Problem((*loc, "response"), f"expected_tools needs the tool calls in the target's reply. {advice}")
         if http.method == "GET" and http.body is not None:
             yield Problem((*loc, "body"), "a GET request has no body. Put {{input}} in the url.")
-        names = {plain_name(name) for name in names_in([http.url, http.headers, http.body])} - {*TARGET_NAMES}
-        for index, case in enumerate(self._agent.test_cases or ()):
-            if missing := sorted(names - (values := by_plain_name(case.vars)).keys()):
-                advice = suggest(missing[0], [*TARGET_NAMES, *values])
-                yield Problem(("test_cases", index), f"the target uses {missing[0]!r}, which this case lacks. {advice}")
-                break
+        names = [name for name in names_in([http.url, http.headers, http.body]) if plain_name(name) not in TARGET_NAMES]
+        for index, case, name in self._first_lacking(names):
+            advice = suggest(name, [*TARGET_NAMES, *by_plain_name(case.vars)])
+            yield Problem(("test_cases", index), f"the target uses {name!r}, which this case lacks. {advice}")
 
     def _mcp(self, loc: Loc, tool: McpTool) -> Iterator[Problem]:
         if tool.env_file and not is_file(path := self._file.resolve(tool.env_file)):
@@ -187,6 +212,12 @@ class _Checker:
             yield Problem((*loc, "negate"), f"{name} cannot be negated.")
         if metric.response_path and not PATH.fullmatch(metric.response_path):
             yield Problem((*loc, "response_path"), "write a path such as 'answer' or 'items[0].score'.")
+        for key, given in (("extract", metric.extract), ("match", metric.match), ("json", metric.as_json)):
+            if given and key not in standard.options:
+                takers = ", ".join(other for other, each in STANDARD.items() if key in each.options)
+                yield Problem((*loc, key), f"{name} does not take {key!r}, which is for {takers}.")
+        if isinstance(metric.extract, ExtractPattern):
+            yield from _pattern((*loc, "extract", "regex"), metric.extract.regex)
         if standard.limit_in:
             if not _is_positive(value) or metric.threshold is not None:
                 yield Problem(at_value, f"{name} takes its limit in {standard.limit_in}.")
@@ -195,7 +226,7 @@ class _Checker:
         elif value is None:
             return
         elif name == "json_schema" and isinstance(value, dict | str):
-            yield from self._schema(at_value, value)
+            yield from self._schema(at_value, value, is_a_check=True)
         elif not isinstance(value, (str, list) if name == "contains" else str):
             yield Problem(at_value, f"{name} takes text here. Put quotes around text that starts with '[' or '{{'.")
         elif not value or not all(value):
@@ -213,13 +244,17 @@ class _Checker:
                     for name, matcher in (expected.args or {}).items() if isinstance(expected, ExpectedTool) else ():
                         if matcher_kind(matcher) == "regex":
                             yield from _pattern((*loc, "expected_tools", position, "args", name), matcher["regex"])
-                truth, at_truth = question.ground_truth, (*loc, "ground_truth")
+                truth = question.ground_truth
                 for metric in self._agent.metrics_for(case, question):
                     if truth and isinstance(metric, StandardMetric) and metric.value is None:
-                        if metric.metric == "regex":
-                            yield from _pattern(at_truth, truth)
-                        elif metric.metric == "json_schema":
-                            yield from self._schema(at_truth, truth)
+                        for text in [truth] if isinstance(truth, str) else truth:
+                            yield from self._truth((*loc, "ground_truth"), text, metric)
+
+    def _truth(self, loc: Loc, truth: str, metric: StandardMetric) -> Iterator[Problem]:
+        if metric.metric == "regex":
+            yield from _pattern(loc, truth)
+        elif metric.metric == "json_schema":
+            yield from self._schema(loc, truth, is_a_check=True)
 
 
 def is_web_address(text: str) -> bool:

@@ -4,7 +4,6 @@ YAML's own typing turns `1.10` into 1.1, `no` into false and `010` into 8. Here 
 schema converts the fields that it knows to be numbers, and `typed` converts free-form values.
 """
 
-import io
 import json
 import os
 import re
@@ -13,12 +12,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import webencodings
 import yaml
 
 from holodeck.config.limits import MAX_DEPTH, MAX_FILE_BYTES, MAX_VALUES, TOO_DEEP, TOO_MANY_VALUES, read_bytes
+from holodeck.config.yaml_slips import Slips
 from holodeck.errors import ConfigError
+from holodeck.redaction.names import VARIABLE
 
-VARIABLE = re.compile(r"\$\{(params\.[\w-]+|[A-Za-z_][A-Za-z0-9_]*)\}")
 # Braces end a plain scalar inside `{...}` and `[...]`, so a variable's braces hide while the text is parsed.
 _HIDDEN_VARIABLE = re.compile("\\$\ue000([\\w.-]+)\ue001")
 _JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
@@ -90,10 +91,13 @@ def shown(path: Path) -> str:
 def plain_text(content: bytes) -> str:
     """A ConfigError here does not name the file; the caller does."""
     try:
-        return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
+        text: str = webencodings.decode(content, "utf-8", errors="strict")[0]
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise ConfigError(f"this file is not UTF-8 text (see line {line}). Save it again as UTF-8.") from None
+    if "\0" in text[:4]:  # UTF-16 without its byte-order mark, or UTF-32.
+        raise ConfigError("this file is not UTF-8 text (see line 1). Save it again as UTF-8.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(path: Path, most: int = MAX_FILE_BYTES) -> str:
@@ -122,7 +126,7 @@ def read_yaml(path: Path) -> Any:
 def parse_yaml(text: str, file: Path, first_line: int = 1, *, takes_aliases: bool = True) -> Any:
     text = VARIABLE.sub("$\ue000\\1\ue001", text)
     try:
-        return _Builder(yaml.CSafeLoader(text), file, first_line, takes_aliases).document()
+        return _Builder(text, file, first_line, takes_aliases).document()
     except yaml.MarkedYAMLError as error:
         raise ConfigError(_syntax_message(error, text, file, first_line)) from None
     except yaml.reader.ReaderError as error:
@@ -165,8 +169,9 @@ class _Anchored:
 class _Builder:
     """Builds values from parser events, which lets it stop a file that nests or aliases without bound."""
 
-    def __init__(self, parser: Any, file: Path, first_line: int, takes_aliases: bool) -> None:
-        self._next = parser.get_event
+    def __init__(self, text: str, file: Path, first_line: int, takes_aliases: bool) -> None:
+        self._next = yaml.CSafeLoader(text).get_event
+        self._slips = Slips(text)
         self._file, self._first_line, self._takes_aliases = file, first_line, takes_aliases
         self._anchors: dict[str, _Anchored] = {}
         self._size = self._characters = self._deepest = 0
@@ -180,7 +185,7 @@ class _Builder:
                 document = value
         return document
 
-    def _value(self, event: Any, depth: int) -> Any:
+    def _value(self, event: Any, depth: int, key: str = "") -> Any:
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event, depth)
         size_before, characters_before, deepest_before = self._size, self._characters, self._deepest
@@ -191,14 +196,15 @@ class _Builder:
         value: Any
         if isinstance(event, yaml.ScalarEvent):
             value = self._scalar(event)
+            self._refuse_if_cut(event, value, key)
         elif depth >= MAX_DEPTH:
             raise self._error(event, TOO_DEEP)
         elif isinstance(event, yaml.MappingStartEvent):
-            value = self._map(depth + 1)
+            value = self._map(depth + 1, is_flow=bool(event.flow_style))
         else:
             value = Seq()
             while not isinstance(item := self._next(), yaml.SequenceEndEvent):
-                value.add(self._value(item, depth + 1), self._place(item))
+                value.add(self._value(item, depth + 1, key), self._place(item))
         if event.anchor and self._takes_aliases:
             size, characters = self._size - size_before, self._characters - characters_before
             self._anchors[event.anchor] = _Anchored(value, size, characters, self._deepest - depth)
@@ -216,12 +222,25 @@ class _Builder:
             raise self._error(event, f"YAML reads {event.tag!r} as a tag. Put quotes around text that starts with '!'.")
         return text
 
-    def _map(self, depth: int) -> Map:
+    def _refuse_if_cut(self, event: Any, value: str | None, key: str) -> None:
+        whole = None if event.style else self._slips.cut_by_a_comment(event, value or "", key)
+        if whole:
+            raise self._error(
+                event,
+                f"YAML takes all from the '#' on for a comment, and would read only {str(value or '')!r}. Put quotes "
+                f"around the text, as in {json.dumps(whole, ensure_ascii=False)}. If it is a comment, put a space "
+                "on both sides of the '#'.",
+            )
+
+    def _map(self, depth: int, *, is_flow: bool) -> Map:
         result, merged = Map(), []
         while not isinstance(event := self._next(), yaml.MappingEndEvent):
             if not isinstance(event, yaml.ScalarEvent):
                 raise self._error(event, "a key must be text. Put quotes around a value that starts with '{' or '['.")
-            key, value = str(self._scalar(event) or event.value), self._value(self._next(), depth)
+            key = str(self._scalar(event) or event.value)
+            value = self._value(self._next(), depth, key)
+            if value is None and is_flow and result and self._slips.lacks_a_colon(event):
+                raise self._error(event, f"{key!r} has no value. Inside {{...}}, put quotes around text with a comma.")
             if key == "<<":
                 merged = value if isinstance(value, Seq) else [value]
                 if not all(isinstance(other, Map) for other in merged):

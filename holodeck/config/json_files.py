@@ -40,10 +40,15 @@ def json_value(text: str, start: Place) -> Any:
             " JSON takes no comments, code fences or trailing commas, and a .jsonl file has one whole object a line."
         )
         if error.msg == "Extra data":
-            advice = " A file with one object a line must end in .jsonl."
+            advice = " A file holds one list, or one whole object a line."
         raise ConfigError(f"{place}: invalid JSON at character {error.colno}: {error.msg}.{advice}") from None
     except RecursionError:
         raise ConfigError(f"{start}: {TOO_DEEP}") from None
+
+
+def is_json_lines(text: str) -> bool:
+    """Whether a file named .json has one object a line, as Hugging Face's and Spark's exports do."""
+    return bool(re.match(r"\s*\{[^\n]*\}[ \t]*\n\s*\{", text))
 
 
 def json_lines(text: str, file: Path) -> Iterator[tuple[Any, Place]]:

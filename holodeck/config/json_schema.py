@@ -6,25 +6,32 @@ from pathlib import Path
 from typing import Any
 
 from holodeck.config.document import read_text, shown
-from holodeck.config.loader import is_file, no_such_file
+from holodeck.config.paths import is_file, no_such_file
 from holodeck.errors import ConfigError, StepError
 
 
-def parse_json(text: str) -> Any:
-    """Strict JSON. Raises ValueError."""
+def parse_json(text: str, **hooks: Any) -> Any:
+    """Strict JSON, with the hooks of `json.loads`. Raises ValueError."""
 
     def refuse(constant: str) -> None:
         raise ValueError(f"{constant} is not a JSON value")
 
     try:
-        return json.loads(text, parse_constant=refuse)
+        return json.loads(text, parse_constant=refuse, **hooks)
     except RecursionError:
         raise ValueError("it nests too deeply") from None
 
 
-def load_schema(written: dict[str, Any] | str, resolve: Callable[[str], Path]) -> dict[str, Any]:
-    """A schema from a map, from JSON text or from the file that the text names."""
+def load_schema(
+    written: dict[str, Any] | str, resolve: Callable[[str], Path], *, is_a_check: bool = False
+) -> dict[str, Any]:
+    """A schema from a map, from JSON text or from the file that the text names.
+
+    In a `response_format`, a keyword that nothing checks is still a hint to the model. In a check, it is a mistake.
+    """
     import jsonschema
+
+    from holodeck.config.schema_keywords import refuse_if_idle
 
     schema: Any = written
     if isinstance(written, str):
@@ -47,6 +54,7 @@ def load_schema(written: dict[str, Any] | str, resolve: Callable[[str], Path]) -
         raise ConfigError("this JSON Schema nests too deeply.") from None
     except jsonschema.SchemaError as error:
         raise ConfigError(f"not a valid JSON Schema at {error.json_path}: {error.message}.") from None
+    refuse_if_idle(schema, every_keyword=is_a_check)
     return schema
 
 
@@ -55,8 +63,12 @@ def violation_finder(schema: dict[str, Any]) -> Callable[[str], str | None]:
     import jsonschema
     import referencing.exceptions
 
+    from holodeck.config.schema_keywords import format_checker
+
     # An empty registry: a remote $ref must not be fetched.
-    validator = jsonschema.validators.validator_for(schema)(schema, registry=referencing.Registry())
+    validator = jsonschema.validators.validator_for(schema)(
+        schema, registry=referencing.Registry(), format_checker=format_checker()
+    )
 
     def violation(text: str) -> str | None:
         try:

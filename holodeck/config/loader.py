@@ -1,6 +1,5 @@
 """Load agent.yaml. This needs no keys and no network, and imports none of the user's code."""
 
-import glob
 import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -9,18 +8,25 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from holodeck.config.case_files import is_yaml, read_cases
-from holodeck.config.document import VARIABLE, Map, Place, Seq, path_from, read_yaml, shown
+from holodeck.config.case_loading import load_case_files
+from holodeck.config.case_templates import fill_cases
+from holodeck.config.document import Map, Place, Seq, path_from, read_yaml, shown
+from holodeck.config.json_references import settle_json_references
 from holodeck.config.params import apply_params, refuse_unknown
-from holodeck.config.problems import Problem, Source, choices_in, nearest, problems_in
+from holodeck.config.paths import existing_file, is_file, no_such_file, resolve
+from holodeck.config.problems import Problem, Source, choices_in, problems_in
 from holodeck.config.prompt import Prompt, inline_prompt, no_prompt, read_prompt
-from holodeck.config.schema.agent import Agent, Loc
+from holodeck.config.references import Withheld
+from holodeck.config.schema.agent import Agent
+from holodeck.config.schema.cases import Case
 from holodeck.config.schema.model import Model
 from holodeck.config.shared_files import apply_shared_files
-from holodeck.config.templates import fill_inputs
-from holodeck.config.variables import read_variables, substitute
+from holodeck.config.templates import by_plain_name, fill_text
+from holodeck.config.variables import Filled, is_pending, read_variables, substitute
 from holodeck.errors import ConfigError
 from holodeck.extras import MissingExtraError
+
+_FALSE = ("false", "no", "off", "0", "f", "n")
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,8 @@ class AgentFile:
     """Variables that the agent uses and nobody has set. Only a command that calls a model needs them."""
     declared_params: tuple[str, ...] = ()
     """Those under `params`, without any that only the command line gave."""
+    notes: tuple[str, ...] = ()
+    """How the case files were read, where that was not spelled out."""
 
     @property
     def folder(self) -> Path:
@@ -51,7 +59,12 @@ class AgentFile:
         return {path.resolve() for path in (*files, Path(self.prompt.version.file_path or self.source.file))}
 
     def resolve(self, written: str) -> Path:
-        return _resolve(self.source, written)
+        return resolve(self.source, written)
+
+    def prompt_for(self, case: Case) -> str:
+        """The system prompt, with the case's vars filled in if it is a template."""
+        is_template = self.agent.instructions and self.agent.instructions.template
+        return fill_text(self.prompt.text, by_plain_name(case.vars)) if is_template else self.prompt.text
 
     @contextmanager
     def blaming(self, *loc: str | int) -> Iterator[None]:
@@ -86,83 +99,31 @@ def load_agent(path: Path, *, prompt_file: Path | None = None, params: Mapping[s
     source, variables = Source(root, path), read_variables(path.parent)
     apply_shared_files(root, path)
     if prompt_file:
-        root.put("instructions", {"file": path_from(path.parent, prompt_file)}, Place(path, 1))
+        own = root.get("instructions")
+        is_template = own.get("template", False) if isinstance(own, Map) else False
+        root.put("instructions", {"file": path_from(path.parent, prompt_file), "template": is_template}, Place(path, 1))
     declared = root.get("params")
-    settled, unset, written_model = apply_params(source, params or {}, variables)
-    unset = substitute(root, variables | settled, done=root.get("params")) | unset
-    unset |= _load_cases_file(source, variables | settled, unset)
-    refuse_unknown(unset, settled)
+    of_params, unset, written_model = apply_params(source, params or {}, variables)
+    known = variables | of_params
+    takes_templates = str(root.get("templates")).lower() not in _FALSE
+    skipped = [root.get("params")] if takes_templates else [root.get("params"), root.get("test_cases")]
+    unset = substitute(root, known, skip=skipped) | unset
+    loaded = load_case_files(source, known if takes_templates else None, unset)
+    unset |= loaded.unset
+    refuse_unknown(unset, of_params)
     agent = _validate(source, unset)
     if written_model:
         with suppress(ValidationError):  # It may be whole only with the param.
             agent.keep_written_model(Model.model_validate(written_model))
-    if problems := list(fill_inputs(agent)):
+    if problems := settled(agent, source):
         raise source.error(*problems)
-    return AgentFile(agent, _load_prompt(agent, source, unset), source, variables, unset, tuple(declared or ()))
+    prompt = _load_prompt(agent, source, unset)
+    return AgentFile(agent, prompt, source, variables, unset, tuple(declared or ()), tuple(loaded.notes))
 
 
-def is_file(path: Path) -> bool:
-    """`Path.is_file` raises for a name that is too long, or a folder that may not be read."""
-    return os.path.isfile(path)  # noqa: PTH113
-
-
-def no_such_file(path: Path) -> str:
-    try:
-        with suppress(FileNotFoundError, NotADirectoryError):
-            path.stat()
-    except (OSError, ValueError) as error:
-        return f"{shown(path)[:100]} cannot be opened: {getattr(error, 'strerror', error)}."
-    beside = None
-    with suppress(OSError):
-        beside = nearest(path.name, (other.name for other in path.parent.iterdir()))
-    if beside == path.name:
-        return f"{shown(path)} is not a file."
-    return f"{shown(path)} does not exist." + (f" Did you mean {beside!r}?" if beside else "")
-
-
-def is_pending(value: object, unset: dict[str, Place]) -> bool:
-    """Whether a value waits for a variable, so that nothing can be said of it yet."""
-    return isinstance(value, str) and any(name in unset for name in VARIABLE.findall(value))
-
-
-def _resolve(source: Source, written: str) -> Path:
-    return source.file.parent / os.path.expanduser(written.replace("\\", "/"))  # noqa: PTH111 (never raises)
-
-
-def _existing(source: Source, loc: Loc, written: str) -> Path:
-    if not is_file(path := _resolve(source, written)):
-        raise source.error(Problem(loc, no_such_file(path)))
-    return path
-
-
-def _load_cases_file(source: Source, variables: dict[str, str], unset: dict[str, Place]) -> dict[str, Place]:
-    root, written = source.root, source.root.get("test_cases_file")
-    if not isinstance(written, str) or is_pending(written, unset):
-        return {}
-    if root.get("test_cases") is not None:
-        raise source.error(Problem(("test_cases_file",), "set either 'test_cases' or 'test_cases_file', not both."))
-    cases, unset = Seq(), {}
-    for path in _case_files(source, written):
-        read = read_cases(path)
-        if is_yaml(path):  # In data files, ${...} is only text.
-            unset |= substitute(read, variables)
-        cases.extend(read)
-        cases.places.extend(read.places)
-    root.put("test_cases", cases, root.places["test_cases_file"])
-    del root["test_cases_file"]
-    return unset
-
-
-def _case_files(source: Source, written: str) -> list[Path]:
-    if is_file(_resolve(source, written)) or not set(written) & set("*?["):
-        return [_existing(source, ("test_cases_file",), written)]
-    pattern = written.replace("\\", "/")
-    found = glob.glob(os.path.expanduser(pattern), root_dir=source.file.parent, recursive=True)  # noqa: PTH111, PTH207
-    # Excel keeps a lock file, ~$name.xlsx, beside a workbook that is open.
-    paths = [path for name in sorted(found) if (path := _resolve(source, name)).is_file() and path.name[:2] != "~$"]
-    if not (paths := [path for path in paths if path != source.file]):
-        raise source.error(Problem(("test_cases_file",), f"no file matches {written!r}."))
-    return paths
+def settled(agent: Agent, source: Source) -> list[Problem]:
+    """Finish the cases, in place, with what only the whole agent can tell."""
+    return [*settle_json_references(agent, source), *fill_cases(agent)]
 
 
 def _validate(source: Source, unset: dict[str, Place]) -> Agent:
@@ -194,5 +155,7 @@ def _load_prompt(agent: Agent, source: Source, unset: dict[str, Place]) -> Promp
         return no_prompt()
     written = agent.instructions.file
     if written is None or is_pending(written, unset):
-        return inline_prompt(agent.instructions.inline or "")
-    return read_prompt(_existing(source, ("instructions", "file"), written))
+        loc, text = ("instructions", "inline"), agent.instructions.inline or ""
+        filled = source.find(loc).value
+        return inline_prompt(text, Withheld().forms(filled, loc).hashed if isinstance(filled, Filled) else None)
+    return read_prompt(existing_file(source, ("instructions", "file"), written))

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from holodeck.config.document import Map, Place, Unquoted
 from holodeck.config.limits import MAX_ENV_BYTES
 from holodeck.config.problems import Problem, Source, nearest, suggest
-from holodeck.config.schema.base import MASK
 from holodeck.config.variables import substitute
 from holodeck.errors import ConfigError
+from holodeck.redaction.names import MASK, VARIABLE
 
 MOST_COMBINATIONS = 200
 BAD_NAME = "a param's name is letters, digits, '_' and '-', and is neither provider nor prompt_version."
@@ -73,8 +73,8 @@ def apply_params(source: Source, given: Mapping[str, str], variables: Mapping[st
 
 
 def given_again(saved: Mapping[str, str] | None) -> dict[str, str]:
-    """A run's params, to load the agent as that run did. Those that were masked come from the agent file."""
-    return {name: value for name, value in (saved or {}).items() if MASK not in value}
+    """A run's params, to load the agent as that run did. Those that were not kept come from the agent file."""
+    return {name: value for name, value in (saved or {}).items() if MASK not in value and not VARIABLE.search(value)}
 
 
 def is_param_name(name: str) -> bool:

@@ -171,7 +171,7 @@ def _keys_at(model: type[BaseModel], loc: Loc) -> list[str]:
             candidates = [inner for field in fields for inner in _models_in(field.annotation)]
         elif tagged := [known for known in candidates if part in _tags(known)]:
             candidates = tagged
-    return list(dict.fromkeys(key for known in candidates for key in known.model_fields))
+    return list(dict.fromkeys(field.alias or key for known in candidates for key, field in known.model_fields.items()))
 
 
 def _models_in(annotation: Any) -> list[type[BaseModel]]:

@@ -39,8 +39,9 @@ class Prompt:
     version: PromptVersion
 
 
-def inline_prompt(text: str) -> Prompt:
-    return _versioned(text, {"source": "inline"})
+def inline_prompt(text: str, without_secrets: str | None = None) -> Prompt:
+    """A new key is no new version, and a hash of a weak one could be reversed."""
+    return Prompt(text, _versioned(without_secrets or text, {"source": "inline"}).version)
 
 
 def no_prompt() -> Prompt:

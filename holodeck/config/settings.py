@@ -24,6 +24,7 @@ class Settings:
     quiet: bool = False
     parallel_test_cases: int = 8
     repeat: int = 1
+    retries: int = 2
 
 
 def settings_for(file: AgentFile, flags: Execution) -> Settings:
@@ -43,4 +44,5 @@ def _from_variables(variables: dict[str, str]) -> Execution:
         return Execution.model_validate(values)
     except ValidationError as error:
         name = str(error.errors()[0]["loc"][0])
-        raise ConfigError(f"HOLODECK_{name.upper()} must be a positive number, not {values[name]!r}.") from None
+        needed = "a whole number from 0 to 20" if name == "retries" else "a positive number"
+        raise ConfigError(f"HOLODECK_{name.upper()} must be {needed}, not {values[name]!r}.") from None

@@ -1,13 +1,16 @@
 """The parts of the agent format that `holodeck test` does not act on. None is passed over in silence."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from holodeck.config.problems import Problem, suggest
 from holodeck.config.schema.agent import Agent
 from holodeck.config.schema.base import Block
 from holodeck.config.schema.evaluations import STANDARD, StandardMetric
 from holodeck.config.schema.runtime import ClaudeRuntime
-from holodeck.config.schema.tools import OWN_SERVER, McpTool, PromptTool, SearchTool
+from holodeck.config.schema.tools import McpTool, PromptTool, SearchTool
+from holodeck.config.tool_names import declared_tools, is_glob, means
+from holodeck.errors import ConfigError
 
 _APPLIED = {"max_turns", "effort", "max_budget_usd", "disallowed_tools", "allowed_tools", "permissions"}
 _GIVES_ABILITIES = ("web_search", "bash", "file_system", "agents", "setting_sources")
@@ -69,7 +72,9 @@ def _not_applied(agent: Agent) -> list[str]:
         if isinstance(metric, StandardMetric):
             names += [f"{metric.metric}.{key}" for key in _INERT_ON_METRICS if getattr(metric, key) is not None]
             idle = _OPTIONS_OF_SOME.difference(STANDARD[metric.metric].options)
-            names += [f"{metric.metric}.{key}" for key in _changed(metric) if key in idle]
+            names += [
+                f"{metric.metric}.{key}" for key in _changed(metric) if key in idle and getattr(metric, key, True)
+            ]
         judge = agent.judge_of(metric) if metric.needs_judge else None
         if judge and judge is not agent.written_model and (judge.temperature or judge.top_p):
             names.append("the judge's temperature and top_p (judges run at temperature 0)")
@@ -90,7 +95,7 @@ def notes(agent: Agent) -> list[str]:
         highest = 5 if metric.needs_judge else 1
         if isinstance(metric, StandardMetric) and (metric.threshold or 0) > highest:
             said.append(f"{metric.label} scores at most {highest}, so no answer can reach its threshold.")
-    said += _unknown_tools(agent)
+    said += _tool_notes(agent)
     return list(dict.fromkeys([*said, *judge_notes(agent)]))
 
 
@@ -100,15 +105,20 @@ def judge_notes(agent: Agent) -> Iterator[str]:
         yield f"No judge is named, so the agent's own model, {own.name}, judges. Set evaluations.model."
 
 
-def _unknown_tools(agent: Agent) -> Iterator[str]:
-    """Only a server or a target knows the names of its own tools."""
-    if agent.target or any(isinstance(tool, McpTool) for tool in agent.tools or ()):
-        return
-    offered = [tool.offered_name for tool in agent.tools or ()]
+def _tool_notes(agent: Agent) -> Iterator[str]:
+    """How each name in `expected_tools` is read, unless it is a tool's own."""
+    known = declared_tools(agent)
     entries = (entry for _, question in agent.every_question() for entry in question.expected_tools or ())
     for name in dict.fromkeys(entry if isinstance(entry, str) else entry.name for entry in entries):
-        if not any(name in f"mcp__{OWN_SERVER}__{tool}" for tool in offered):
-            yield f"expected_tools names {name!r}, but the agent has no such tool. {suggest(name, offered)}".strip()
+        if known is None or name in known:
+            continue
+        with suppress(ConfigError):  # The checks of the agent report it.
+            meant = [tool for tool in known if means(name, tool, known)]
+            if not meant:
+                advice = suggest(name, list(known))
+                yield f"expected_tools names {name!r}, but the agent has no such tool. {advice}".strip()
+            elif not is_glob(name) and name not in known[meant[0]]:
+                yield f"expected_tools names {name!r}, which is read as the tool {meant[0]}."
 
 
 def _changed(block: Block | None) -> list[str]:

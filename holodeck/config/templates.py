@@ -1,23 +1,33 @@
-"""`{{name}}` in inputs and HTTP targets, and paths such as `items[0].text` into JSON."""
+"""`{{name}}` in cases, prompts and HTTP targets, and paths such as `items[0].text` into JSON."""
 
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import regex
 
-from holodeck.config.limits import MAX_FILE_BYTES, TOO_LONG
-from holodeck.config.problems import Problem, suggest
-from holodeck.config.schema.agent import Agent, Loc
+from holodeck.config.document import typed
 
 PATH = re.compile(r"([^.\[\]]+|\[\d+\])(\.[^.\[\]]+|\[\d+\])*")
 TARGET_NAMES = ("input", "prompt", "history", "conversation_id", "model")
 """What an HTTP target's templates may name, besides a case's vars."""
 
 # Unlike that of `re`, this \w takes the marks of Hindi, Thai and accents typed on a Mac.
-_PLACEHOLDER = regex.compile(r"\{\{\s*+(\w(?:[ ]*+[\w-])*+)\s*+\}\}")
+_WORDS = r"\w(?:[ ]*+[\w-])*+"
+_NAME = rf"{_WORDS}(?:\.{_WORDS}|\[\d+\])*+"
+_PLACEHOLDER = regex.compile(
+    rf"\{{\{{(?P<escaped>\{{\{{\s*+{_NAME}\s*+\}}\}})\}}\}}|\{{\{{\s*+(?P<name>{_NAME})\s*+\}}\}}"
+)
+"""Doubled braces escape one: `{{{{name}}}}` is the text `{{name}}`."""
+_STRING_OR_PLACEHOLDER = regex.compile(rf'"(?:[^"\\]|\\.)*"|(?P<bare>\{{\{{\s*+{_NAME}\s*+\}}\}})')
+_PATH_STEP = re.compile(r"\[(\d+)\]|([^.\[\]]+)")
+
+
+class MissingVarError(LookupError):
+    """Its one argument is the name in the placeholder."""
 
 
 def plain_name(name: str) -> str:
@@ -25,64 +35,85 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\s-]+", "_", unicodedata.normalize("NFC", name.strip().casefold()))
 
 
-def names_in(template: Any) -> list[str]:
-    return _PLACEHOLDER.findall(template if isinstance(template, str) else json.dumps(template, ensure_ascii=False))
-
-
-def fill(template: Any, values: Mapping[str, Any]) -> Any:
-    """Values go into parsed data, so nothing that they hold can change its shape or is itself filled in."""
-    if isinstance(template, dict):
-        return {key: fill(item, values) for key, item in template.items()}
-    if isinstance(template, list):
-        return [fill(item, values) for item in template]
-    if not isinstance(template, str):
-        return template
-    if whole := _PLACEHOLDER.fullmatch(template):  # Alone, a list or map stays one.
-        return values[plain_name(whole[1])]
-    return fill_text(template, values)
-
-
-def fill_text(template: str, values: Mapping[str, Any], quote: Callable[[str], str] = str) -> str:
-    def text(placeholder: regex.Match[str]) -> str:
-        value = values[plain_name(placeholder[1])]
-        return quote(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
-
-    return _PLACEHOLDER.sub(text, template)
-
-
 def by_plain_name(values: Mapping[str, Any]) -> dict[str, Any]:
     return {plain_name(name): value for name, value in values.items()}
 
 
-def fill_inputs(agent: Agent) -> Iterator[Problem]:
-    """Put each case's vars into its inputs. In a case without vars, braces are only text."""
-    room = MAX_FILE_BYTES
+def names_in(template: Any) -> list[str]:
+    text = template if isinstance(template, str) else json.dumps(template, ensure_ascii=False)
+    return [found["name"] for found in _PLACEHOLDER.finditer(text) if found["name"]] if "{{" in text else []
 
-    def counted(text: str) -> str:
-        nonlocal room
-        if (room := room - len(text)) < 0:
-            raise OverflowError
-        return text
 
-    for index, case in enumerate(agent.test_cases or ()):
-        values = by_plain_name(case.vars)
-        for turn, question in enumerate(case.questions if values else ()):
-            try:
-                question.input = fill_text(question.input or "", values, counted)
-            except OverflowError:
-                yield Problem(("test_cases", index, "input"), TOO_LONG)
-                return
-            except KeyError as unknown:
-                loc: Loc = ("test_cases", index, *(("turns", turn) if case.turns else ()), "input")
-                yield Problem(loc, f"the case has no var {unknown}. {suggest(unknown.args[0], list(values))}")
-            else:
-                if not question.input.strip():
-                    yield Problem(("test_cases", index, "input"), "the input is blank once its vars are filled in.")
+def sole_name(template: object) -> str | None:
+    """The name, if the template is one placeholder and nothing else."""
+    whole = _PLACEHOLDER.fullmatch(template.removesuffix("\n")) if isinstance(template, str) else None
+    return whole["name"] if whole else None
+
+
+def look_up(name: str, values: Mapping[str, Any]) -> Any:
+    """`values` go by their plain names. `order.id` is the var of that name, or else the `id` in the var `order`."""
+    if plain_name(name) in values:
+        return values[plain_name(name)]
+    value: Any = values
+    for index, key in _PATH_STEP.findall(name):
+        value = as_data(value)
+        if index and isinstance(value, list) and int(index) < len(value):
+            value = value[int(index)]
+        elif key and isinstance(value, Mapping) and plain_name(key) in by_plain_name(value):
+            value = value[key] if key in value else by_plain_name(value)[plain_name(key)]
+        else:
+            raise MissingVarError(name)
+    return value
+
+
+def as_data(value: Any) -> Any:
+    """A table's cell is text, and may spell a list or a map in JSON."""
+    if isinstance(value, str) and value.startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            return json.loads(value)
+    return value
+
+
+def fill(template: Any, values: Mapping[str, Any], quote: Callable[[str], str] = str) -> Any:
+    """Values go into parsed data, so nothing that they hold can change its shape or is itself filled in."""
+    if isinstance(template, dict):
+        return {key: fill(item, values, quote) for key, item in template.items()}
+    if isinstance(template, list):
+        return [fill(item, values, quote) for item in template]
+    if not isinstance(template, str):
+        return template
+    if name := sole_name(template):  # Alone, a list or map stays one.
+        value = look_up(name, values)
+        return quote(value) if isinstance(value, str) else value
+    return fill_text(template, values, quote)
+
+
+def fill_text(template: str, values: Mapping[str, Any], quote: Callable[[str], str] = str) -> str:
+    """Raises MissingVarError."""
+
+    def text(placeholder: regex.Match[str]) -> str:
+        return placeholder["escaped"] or quote(as_text(look_up(placeholder["name"], values)))
+
+    return _PLACEHOLDER.sub(text, template) if "{{" in template else template
+
+
+def unescaped(template: str) -> str:
+    """For a text in which placeholders are left as they stand."""
+    return _PLACEHOLDER.sub(lambda found: found["escaped"] or found[0], template) if "{{{{" in template else template
+
+
+def as_text(value: Any) -> str:
+    return str(value) if isinstance(value, str) else json.dumps(typed(value), ensure_ascii=False)
+
+
+def with_placeholders_quoted(json_template: str) -> str:
+    """JSON text in which a placeholder stands for a whole value, made valid so that it can be filled as data."""
+    return _STRING_OR_PLACEHOLDER.sub(lambda found: f'"{found[0]}"' if found["bare"] else found[0], json_template)
 
 
 def value_at(data: Any, path: str) -> Any:
     """Raises LookupError."""
-    for index, key in re.findall(r"\[(\d+)\]|([^.\[\]]+)", path.removeprefix("$.")):
+    for index, key in _PATH_STEP.findall(path.removeprefix("$.")):
         if not isinstance(data, list if index else dict):
             raise LookupError(path)
         data = data[int(index) if index else key]

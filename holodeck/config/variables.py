@@ -4,16 +4,44 @@ import io
 import os
 import re
 from collections import ChainMap
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from dotenv.parser import parse_stream
 from dotenv.variables import parse_variables
 
-from holodeck.config.document import VARIABLE, Map, Place, Seq, Unquoted, read_text
+from holodeck.config.document import Map, Place, Seq, Unquoted, read_text
 from holodeck.config.limits import MAX_ENV_BYTES, MAX_FILE_BYTES, TOO_LONG
 from holodeck.errors import ConfigError
+from holodeck.redaction.names import VARIABLE
+
+_ESCAPE_OR_VARIABLE = re.compile(rf"(?P<escape>\$\$)(?=\$*\{{)|{VARIABLE.pattern}")
+"""Before a brace, `$$` is one dollar sign: `$${NAME}` is the text `${NAME}`."""
+
+
+class Reference(NamedTuple):
+    name: str
+    value: str
+
+    @property
+    def written(self) -> str:
+        return f"${{{self.name}}}"
+
+
+class Filled(str):
+    """A text with variables filled in, which remembers what came from where."""
+
+    parts: tuple[str | Reference, ...] = ()
+
+
+class _FilledUnquoted(Filled, Unquoted):
+    pass
+
+
+def is_pending(value: object, unset: Mapping[str, Place]) -> bool:
+    """Whether a value waits for a variable, so that nothing can be said of it yet."""
+    return isinstance(value, str) and any(name in unset for name in VARIABLE.findall(value))
 
 
 def user_folder() -> Path:
@@ -45,14 +73,14 @@ def read_env_file(path: Path) -> dict[str, str]:
     return values
 
 
-def substitute(root: Map | Seq, variables: Mapping[str, str], *, done: object = None) -> dict[str, Place]:
+def substitute(root: Map | Seq, variables: Mapping[str, str], *, skip: Sequence[object] = ()) -> dict[str, Place]:
     """Replace variables in place. Returns those that are not set, which stay as written, with their first use.
 
-    `done` is a part whose variables are replaced already.
+    `skip` are parts to leave as they are.
     """
     unset: dict[str, Place] = {}
     added = 0
-    added_in = {id(done): 0}
+    added_in = dict.fromkeys(map(id, skip), 0)
 
     def grow(characters: int, place: Place) -> None:
         nonlocal added
@@ -68,14 +96,27 @@ def substitute(root: Map | Seq, variables: Mapping[str, str], *, done: object = 
             return text
 
         grow(sum(len(variables.get(name, "")) for name in VARIABLE.findall(text)), place)
+        parts = tuple(parts_of(text, place))
+        kind = _FilledUnquoted if isinstance(text, Unquoted) else Filled
+        filled = kind("".join(part.value if isinstance(part, Reference) else part for part in parts))
+        filled.parts = parts
+        return filled
 
-        def value_of(match: re.Match[str]) -> str:
-            if match[1] not in variables:
-                unset.setdefault(match[1], place)
-            return variables.get(match[1], match[0])
-
-        result = VARIABLE.sub(value_of, text)
-        return Unquoted(result) if isinstance(text, Unquoted) else result
+    def parts_of(text: str, place: Place) -> Iterator[str | Reference]:
+        position = 0
+        for found in _ESCAPE_OR_VARIABLE.finditer(text):
+            yield text[position : found.start()]
+            position, name = found.end(), found[2]
+            if found["escape"]:
+                yield "$"
+            elif name not in variables:
+                unset.setdefault(name, place)
+                yield found[0]
+            elif name.startswith("params."):  # A param is public, but for what it took from a variable itself.
+                yield from getattr(variables[name], "parts", [variables[name]])
+            else:
+                yield Reference(name, variables[name])
+        yield text[position:]
 
     def visit(node: Any) -> None:
         before = added

@@ -1,12 +1,15 @@
 """Excel workbooks, with each cell as the text that Excel shows."""
 
+import io
 import re
 import warnings
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, time, timedelta
 from typing import Any
-from xml.etree.ElementTree import iterparse
+from xml.etree.ElementTree import fromstring, iterparse
 
 from holodeck.config.cell_formats import formatted
 from holodeck.config.limits import MAX_FILE_BYTES, MAX_ROWS, MAX_VALUES, checked_archive
@@ -14,6 +17,7 @@ from holodeck.errors import ConfigError, describe
 from holodeck.extras import require_extra
 
 _XML = "{http://schemas.openxmlformats.org/spreadsheetml/2006/main}"
+_ROUNDED_ID = re.compile(r"[1-9]\d{11}(?!000)\d{3}0+")
 
 
 class ErrorCell(str):
@@ -22,8 +26,16 @@ class ErrorCell(str):
     __slots__ = ()
 
 
-def read_sheets(content: bytes, sheet: str | None = None, area: str | None = None) -> dict[str, list[list[str]]]:
-    """The rows of the named sheet, or of each visible one. `area` is a range such as A1:E100."""
+class RoundedCell(str):
+    """A whole number of over 15 digits, of which Excel has turned the last into zeros."""
+
+    __slots__ = ()
+
+
+def read_sheets(
+    content: bytes, sheets: Sequence[str] | None = None, area: str | None = None
+) -> dict[str, list[list[str]]]:
+    """The rows of the named sheets, or of each visible one. `area` is a range such as A1:E100."""
     require_extra("documents", "Excel support")
     import openpyxl
 
@@ -31,15 +43,25 @@ def read_sheets(content: bytes, sheet: str | None = None, area: str | None = Non
         with warnings.catch_warnings(action="ignore"):  # About styles and extensions, which are not read.
             # Otherwise openpyxl makes an object for each cell of a merged range, which may be the whole sheet.
             book = openpyxl.load_workbook(checked_archive(content), read_only=True, data_only=True)
-            if sheet is not None and sheet not in (titles := [each.title for each in book.worksheets]):
-                raise ConfigError(f"there is no sheet {sheet!r}. Choose from: {', '.join(titles)}.")
-            chosen = [book[sheet]] if sheet else [each for each in book.worksheets if each.sheet_state == "visible"]
+            titles = [each.title for each in book.worksheets]
+            if missing := [sheet for sheet in sheets or () if sheet not in titles]:
+                raise ConfigError(f"there is no sheet {missing[0]!r}. Choose from: {', '.join(titles)}.")
+            visible = [each.title for each in book.worksheets if each.sheet_state == "visible"]
+            chosen = [book[title] for title in sheets or visible]
             room = _Room()
             return {each.title: list(_rows(each, area, room)) for each in chosen}
     except ConfigError:
         raise
     except Exception as error:
         raise ConfigError(f"this is not an .xlsx workbook ({describe(error)}). Save it again as one.") from None
+
+
+def hidden_sheets(content: bytes) -> list[str]:
+    """Of a workbook that `read_sheets` has read."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive, suppress(KeyError):
+        sheets = fromstring(archive.read("xl/workbook.xml")).iter(f"{_XML}sheet")
+        return [sheet.get("name", "") for sheet in sheets if sheet.get("state") == "hidden"]
+    return []
 
 
 def cell_range(area: str | None) -> tuple[int | None, ...]:
@@ -144,7 +166,8 @@ def _shown(cell: Any) -> str:
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float | date | time | timedelta):
-        return formatted(value, cell.number_format)
+        text = formatted(value, cell.number_format)
+        return RoundedCell(text) if _ROUNDED_ID.fullmatch(text) else text
     if cell.data_type == "e":
         return ErrorCell(value)
     # Excel spells a control character as _x000D_. That one only doubles a line end.

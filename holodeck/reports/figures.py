@@ -32,7 +32,7 @@ def label(text: str, limit: int = 40) -> str:
 
 
 def pass_rate_figure(runs: Sequence[RunEntry], changes: Sequence[Change] = ()) -> go.Figure:
-    series = by_series(runs)
+    series = by_series([run for run in runs if run.tally.checked])
     bands, lines = [], []
     for (name, members), style in zip(series.items(), _styles(), strict=False):
         shown = [members[index] for index in thin([run.tally.pass_rate or 0 for run in members])]
@@ -40,7 +40,7 @@ def pass_rate_figure(runs: Sequence[RunEntry], changes: Sequence[Change] = ()) -
         intervals = [pass_interval(run.tally) for run in shown]
         lows, highs = [100 * low for low, _ in intervals], [100 * high for _, high in intervals]
         details = [
-            f"{words.percent(run.tally.pass_rate)}</b> ({run.tally.passed:,} of {run.tally.total:,})<br>"
+            f"{words.percent(run.tally.pass_rate)}</b> ({run.tally.passed:,} of {run.tally.checked:,})<br>"
             f"95% interval {words.pass_interval(run.tally)}"
             for run in shown
         ]

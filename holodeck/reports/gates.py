@@ -11,14 +11,16 @@ def breach_sentence(breach: Breach, fail_under: float | None) -> str:
     cases, floor = words.names(breach.cases), f"{100 * (fail_under or 0):g}%"
     return {
         "no cases": "the agent has no 'test_cases', so nothing was tested",
-        "no checks": "no attempt had a check that could fail. Give an evaluation a threshold, or add one that has a "
+        "no checks": "nothing checked any answer. Give an evaluation a threshold, or add one that has a "
         "verdict, such as contains",
         "must run": f"these must pass, but the run has no answer to what they ask today: {cases}. Run `holodeck test`",
-        "no verdict": f"these fail, and broke in the baseline, so may have regressed: {cases}. "
-        "Use a baseline in which they ran",
+        "no verdict": f"these fail, and have no verdict in the baseline, so may have regressed: {cases}. "
+        "Use a baseline in which they have one",
         "must pass": f"these must pass: {cases}",
         "fail under": f"the pass rate is under {floor}",
-        "checked under": f"without the unchecked attempts, the pass rate is under {floor}",
+        "no longer checked": f"these passed in the baseline, and no check applied to them now: {cases}",
+        "scored differently": f"these fail, and the baseline was scored by an older HoloDeck, so it cannot tell "
+        f"whether the agent changed: {cases}. Rescore the baseline with `holodeck test rescore`",
         "regressed": "the pass rate regressed from the baseline",
         "edited": f"the pass rate regressed, counting these, which passed before they were edited: {cases}. "
         "If they are meant to fail, renew the baseline",

@@ -1,4 +1,4 @@
-"""A run as JUnit XML. A failed attempt is a failure, and a broken one an error."""
+"""A run as JUnit XML. A failed attempt is a failure, a broken one an error, and an unchecked one is skipped."""
 
 import re
 from xml.etree import ElementTree
@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 from holodeck.reports import words
 from holodeck.runs.format import EvalRun
 from holodeck.runs.metadata import ReportSummary, moment
+from holodeck.runs.results import describe_truth
 from holodeck.runs.tally import tally
 
 
@@ -21,7 +22,7 @@ def junit_report(run: EvalRun) -> str:
     name = _text(report.agent_name)
     made = f"{moment(report.timestamp):%Y-%m-%dT%H:%M:%S}"
     root = ElementTree.Element("testsuites", totals)
-    suite = ElementTree.SubElement(root, "testsuite", totals, name=name, skipped="0", timestamp=made)
+    suite = ElementTree.SubElement(root, "testsuite", totals, name=name, skipped=str(summary.unchecked), timestamp=made)
     properties = ElementTree.SubElement(suite, "properties")
     for key, value in run.metadata.params.items():
         ElementTree.SubElement(properties, "property", name=_text(key), value=_text(value))
@@ -33,11 +34,18 @@ def junit_report(run: EvalRun) -> str:
             classname=_text(f"{name}.{result.section}" if result.section else name),
             time=f"{result.execution_time_ms / 1000:.3f}",
         )
-        if not result.passed:
+        if result.status == "unchecked":
+            ElementTree.SubElement(case, "skipped", message="nothing checked the answer")
+        elif not result.passed:
             reasons = words.reasons(result)
             kind = "error" if result.outcome == "broken" else "failure"
-            texts = {"input": result.test_input, "expected": result.ground_truth, "actual": result.agent_response}
+            texts = {
+                "input": result.test_input,
+                "expected": describe_truth(result.ground_truth),
+                "actual": result.agent_response,
+            }
             lines = [*reasons, *(f"{label}: {text}" for label, text in texts.items() if text is not None)]
+            lines += [result.traceback] if result.traceback else []
             ElementTree.SubElement(case, kind, message=_text(words.one_line("; ".join(reasons), 500))).text = _text(
                 "\n".join(lines)
             )

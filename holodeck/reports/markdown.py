@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from holodeck.reports import verdicts, words
 from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
 from holodeck.runs.format import TestReport
-from holodeck.runs.results import TestResult, TurnResult
+from holodeck.runs.results import TestResult, TurnResult, describe_truth
 from holodeck.runs.tally import tally
 
 # An underscore inside a word is plain text to Markdown, and names are full of them.
@@ -80,6 +80,7 @@ def _report(report: TestReport) -> Iterator[str]:
             ["Passed", str(counts.passed)],
             ["Failed", str(counts.failed + counts.broken)],
             *([["Of those, broken", str(counts.broken)]] if counts.broken else []),
+            *([["Unchecked", str(counts.unchecked)]] if counts.unchecked else []),
             ["Pass Rate", words.percent(counts.pass_rate)],
             ["Cost", words.money(counts.cost)],
             ["Total Duration", words.duration(counts.time_ms)],
@@ -98,7 +99,7 @@ def _report(report: TestReport) -> Iterator[str]:
 
 
 def _case(result: TestResult, has_repeats: bool) -> Iterator[str]:
-    status = words.status_of(result)
+    status = result.status
     yield f"### Test: {text(words.attempt_name(result, has_repeats))}"
     yield f"**Status:** {words.SIGNS[status]} {status.upper()}{' (cached)' if result.cached else ''}"
     yield "**Input:**"
@@ -122,7 +123,7 @@ def _case(result: TestResult, has_repeats: bool) -> Iterator[str]:
 
 
 def _parts(step: TestResult | TurnResult) -> dict[str, list[str]]:
-    answer = step.answer
+    answer, truth = step.answer, describe_truth(step.ground_truth)
     files = [file.get("metadata") for file in step.processed_files] if isinstance(step, TestResult) else []
     places = [file.get("path") or file.get("url") for file in files if isinstance(file, dict)]
     return {
@@ -130,9 +131,7 @@ def _parts(step: TestResult | TurnResult) -> dict[str, list[str]]:
         "Agent Response": [] if answer is None else [fenced(answer)],
         "Tool Usage": list(_tools(step)),
         "Evaluation Metrics": list(_scores(step)),
-        "Ground Truth Comparison": (
-            ["Expected:", fenced(step.ground_truth), "Actual:", fenced(answer or "")] if step.ground_truth else []
-        ),
+        "Ground Truth Comparison": (["Expected:", fenced(truth), "Actual:", fenced(answer or "")] if truth else []),
         "Errors": [fenced(error) for error in step.errors],
     }
 

@@ -24,6 +24,7 @@ def progress(total: int, *, quiet: bool) -> Iterator[Callable[[TestResult], None
     def status() -> str:
         done = outcomes.total()
         counts = ", ".join(f"{outcomes[outcome]:,} {outcome}" for outcome in ("passed", "failed", "broken"))
+        counts += f", {outcomes['unchecked']:,} unchecked" if outcomes["unchecked"] else ""
         left_s = max(1, round((time.monotonic() - started) / done * (total - done))) if done else None
         left = f", about {words.duration(1000 * left_s).replace('.0', '')} left" if left_s and done < total else ""
         return f"{done:,}/{total:,}  {counts}{left}"
@@ -31,7 +32,7 @@ def progress(total: int, *, quiet: bool) -> Iterator[Callable[[TestResult], None
     with (_silence if quiet else _bar if sys.stdout.isatty() else _lines)(total, status) as show:
 
         def add(result: TestResult) -> None:
-            outcomes[result.outcome] += 1
+            outcomes[result.status] += 1
             show()
 
         yield add

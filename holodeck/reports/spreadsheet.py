@@ -6,6 +6,7 @@ import re
 
 from holodeck.reports import words
 from holodeck.runs.format import EvalRun
+from holodeck.runs.results import describe_truth
 from holodeck.runs.tally import attempt_scores
 
 _COLUMNS = (
@@ -25,10 +26,16 @@ def csv_report(run: EvalRun) -> str:
     writer.writerow([*_COLUMNS, *(_inert(f"score.{name}") for name in scores)])
     for result in results:
         usage, scored = result.token_usage, attempt_scores(result.metric_results)
-        texts = [result.section, ", ".join(result.tags), result.test_input, result.ground_truth, result.agent_response]
+        texts = [
+            result.section,
+            ", ".join(result.tags),
+            result.test_input,
+            describe_truth(result.ground_truth),
+            result.agent_response,
+        ]
         texts += ["\n".join(words.reasons(result)), ", ".join(result.tool_calls)]
         spent = [result.time_ms, usage and usage.prompt_tokens, usage and usage.completion_tokens, result.cost]
-        row = [_inert(result.case_id), result.repeat, result.outcome, *map(_inert, texts), *spent, result.cached]
+        row = [_inert(result.case_id), result.repeat, result.status, *map(_inert, texts), *spent, result.cached]
         writer.writerow([*row, *map(scored.get, scores)])
     return output.getvalue()
 

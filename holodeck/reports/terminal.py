@@ -14,7 +14,7 @@ from holodeck.analysis.series import off_trend
 from holodeck.reports import verdicts, words
 from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
 from holodeck.runs.entry import RunEntry
-from holodeck.runs.results import TestResult, TurnResult
+from holodeck.runs.results import TestResult, TurnResult, describe_truth
 from holodeck.runs.tally import Tally
 
 MOST_FAILURES = 20
@@ -57,8 +57,8 @@ def _step(step: TestResult | TurnResult) -> Iterator[str]:
     if isinstance(step, TurnResult) and step.skipped:
         return
     yield from _field(f"turn {step.turn_index}" if isinstance(step, TurnResult) else "input", step.asked)
-    if step.ground_truth is not None:
-        yield from _side_by_side(step.ground_truth, step.answer or "(empty)")
+    if truth := describe_truth(step.ground_truth):
+        yield from _side_by_side(truth, step.answer or "(empty)")
     else:
         yield from _field("actual", step.answer or "(empty)")
     for error in step.errors:
@@ -100,12 +100,12 @@ def _side_by_side(expected: str, actual: str) -> Iterator[str]:
 
 
 def summary(counts: Tally, wall_time_ms: int | None) -> Iterator[str]:
-    colour = "green" if counts.passed == counts.total else "red"
+    colour = "red" if counts.failed or counts.broken else "yellow" if counts.unchecked else "green"
     yield (
         f"{style(words.outcome_counts(counts), fg=colour, bold=True)} of {words.attempts(counts)}"
         f" in {words.duration(wall_time_ms)}"
     )
-    yield f"Pass rate {words.percent(counts.pass_rate)} (95% interval {words.pass_interval(counts)})"
+    yield f"Pass rate {words.percent(counts.pass_rate)} ({words.pass_rate_note(counts)})"
     if counts.tokens or counts.cost or counts.judge_cost or counts.cached:
         yield words.cost_line(counts)
     rows = [

@@ -63,6 +63,12 @@ def scope_notes(comparison: Comparison) -> Iterator[str]:
         others = [name for name, runs in series.items() if runs[0] in left_out]
         shared = [name for name in series if name not in others]
         yield f"Only what both sides ran is compared: {'; '.join(shared)}. Left out: {'; '.join(others)}."
+    if older := comparison.to_rescore:
+        more = f", and so for {words.count(len(older) - 1, 'other run')}" if len(older) > 1 else ""
+        yield (
+            "An older HoloDeck scored one side, and some checks have changed since. To compare those cases, run "
+            f"`holodeck test rescore {older[-1].id}`{more}."
+        )
     for side in (comparison.base, comparison.new):
         if (texts := len({run.prompt_hash for run in side.runs})) > 1:
             yield f"Prompt {side.last.prompt_version} pools {texts} texts: it was edited without a new version."

@@ -104,10 +104,6 @@ def prompt_and_time(version: str, time: datetime) -> str:
     return ("" if version == NO_PROMPT else f"prompt {version}, ") + f"{when(time)} UTC"
 
 
-def status_of(result: ResultHead) -> str:
-    return "unchecked" if result.unchecked else result.outcome
-
-
 def score_status(metric: MetricResult) -> str:
     if metric.error:
         return "broken"
@@ -145,9 +141,17 @@ def pass_interval(counts: Tally) -> str:
     return f"{percent(low)} to {percent(high)}"
 
 
+def pass_rate_note(counts: Tally) -> str:
+    """What the pass rate covers, and how sure it is."""
+    if not counts.checked:
+        return "nothing checked any answer"
+    covered = f" of the {counts.checked:,} checked" if counts.unchecked else ""
+    return f"95% interval {pass_interval(counts)}{covered}"
+
+
 def outcome_counts(counts: Tally) -> str:
-    unchecked = f" ({counts.unchecked:,} of them unchecked)" if counts.unchecked else ""
-    return f"{counts.passed:,} passed{unchecked}, {counts.failed:,} failed, {counts.broken:,} broken"
+    unchecked = f", {counts.unchecked:,} unchecked" if counts.unchecked else ""
+    return f"{counts.passed:,} passed, {counts.failed:,} failed, {counts.broken:,} broken{unchecked}"
 
 
 def scored_counts(counts: ScoreTally) -> str:

@@ -24,6 +24,7 @@ class Step:
     broken_by: Literal["agent", "evaluation"] | None = None
     was_checked: bool = False
     ends_the_case: bool = False
+    traceback: str | None = None
 
 
 def assemble(case: Case, case_id: str, case_hash: str, repeat: int, steps: list[Step], took_ms: int) -> TestResult:
@@ -49,6 +50,7 @@ def assemble(case: Case, case_id: str, case_hash: str, repeat: int, steps: list[
         broken_by=broken_by,
         unchecked=passed and not any(step.was_checked for step in steps),
         test_input=case.full_input,
+        earlier_messages=case.earlier_messages,
         processed_files=[file.record() for step in steps for file in step.files],
         ground_truth=case.ground_truth,
         agent_response=asked[-1].turn.response,
@@ -75,6 +77,7 @@ def assemble(case: Case, case_id: str, case_hash: str, repeat: int, steps: list[
         answer_time_ms=sum(step.answer.time_ms for step in steps) if is_timed else None,
         model_time_ms=sum(step.answer.ledger.time_ms for step in steps) if is_timed else None,
         turns=turns if case.turns else None,
+        traceback=asked[-1].traceback,
         timestamp=now(),
     )
 
@@ -88,7 +91,7 @@ def _conversation(steps: list[Step]) -> list[Message]:
             if isinstance(event, str):
                 messages.append(Message(role="assistant", content=event, turn=index))
             elif isinstance(event, Thought):
-                messages.append(Message(role="thinking", content=event.text, turn=index))
+                messages.append(Message(role="thinking", content=event.text, turn=index, tag=event.tag))
             else:
                 messages.append(Message(role="tool", tool_call=calls, turn=index))
                 calls += 1
@@ -112,6 +115,7 @@ def _over_turns(turns: list[TurnResult]) -> list[MetricResult]:
             "not_applicable": results[0].not_applicable if score is None and not error else None,
             "reasoning": None,
             "details": None,
+            "error_detail": None,
             "token_usage": TokenUsage.total([result.token_usage for result in results]),
             "cost": total_cost([result.cost for result in results if result.token_usage]),
             "evaluation_time_ms": sum(result.evaluation_time_ms or 0 for result in results),

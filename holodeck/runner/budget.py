@@ -1,8 +1,15 @@
-"""`--max-cost`: what one command may spend, over all its runs."""
+"""`--max-cost`: what one command may spend, over all its runs.
+
+An attempt's cost is known only when it ends, so room is set aside for each before it begins: as much for each of its
+turns as the dearest turn so far. A run starts with one attempt, and has at most as many under way as have ended.
+"""
 
 from dataclasses import dataclass
 
 from holodeck.runs.results import TestResult
+
+_MARGIN = 2
+"""How many times the dearest turn so far a turn that is under way may yet come to."""
 
 
 @dataclass
@@ -11,11 +18,45 @@ class Budget:
     """US dollars, or None for no limit."""
     spent: float = 0
     ended_because: str | None = None
+    _dearest_turn: float = 0
+    _priced: int = 0
+    """How many of this run's attempts have shown what one costs."""
+    _attempts_under_way: int = 0
+    _turns_under_way: int = 0
 
-    def count(self, result: TestResult) -> None:
-        if self.limit:
-            self.spent += (result.cost or 0) + (result.judge_cost or 0)
-            if result.judge_cost is None or (result.cost is None and result.broken_by != "agent"):
-                self.ended_because = "a reply reported no usage, so --max-cost cannot be kept"
-            elif self.spent >= self.limit:
-                self.ended_because = f"it reached --max-cost (${self.limit:g})"
+    def begin_run(self) -> None:
+        """The next run of a sweep may use a dearer model, so it starts slowly again."""
+        self._priced = self._attempts_under_way = self._turns_under_way = 0
+
+    def has_room(self, turns: int = 1) -> bool:
+        """For one more attempt. Once there is none, and no attempt is under way, the budget has ended."""
+        set_aside = self._dearest_turn * (turns + _MARGIN * self._turns_under_way)
+        fits = not self.limit or round(self.spent + set_aside, 12) <= self.limit
+        if not fits and not self._attempts_under_way:
+            self.ended_because = self.ended_because or f"another attempt could pass --max-cost (${self.limit:g})"
+        return fits and not self.ended_because
+
+    def begin(self, turns: int) -> bool:
+        """Whether an attempt may begin now. If not, either `ended_because` says why none can, or one is under way."""
+        if not self.limit:
+            return True
+        if self._attempts_under_way >= max(1, self._priced) or not self.has_room(turns):
+            return False
+        self._attempts_under_way += 1
+        self._turns_under_way += turns
+        return True
+
+    def finish(self, result: TestResult) -> None:
+        if not self.limit:
+            return
+        cost, turns = (result.cost or 0) + (result.judge_cost or 0), len(result.steps)
+        self.spent += cost
+        self._attempts_under_way -= 1
+        self._turns_under_way -= turns
+        if result.judge_cost is None or (result.cost is None and result.broken_by != "agent"):
+            self.ended_because = "a reply reported no usage, so --max-cost cannot be kept"
+        if not result.cached and not result.broken_by:
+            if not self._priced:  # What an earlier run of a sweep cost no longer counts.
+                self._dearest_turn = 0
+            self._priced += 1
+        self._dearest_turn = max(self._dearest_turn, cost / turns)

@@ -1,18 +1,32 @@
 """Set up every evaluation that an agent's cases use, with its judge or embedding model."""
 
+from pathlib import Path
+
 from holodeck.agent.providers.pool import ModelPool
 from holodeck.agent.subject import UNKNOWN_PRICE
 from holodeck.config.loader import AgentFile
 from holodeck.config.schema.evaluations import Metric, StandardMetric
+from holodeck.config.schema.tools import FunctionTool
 from holodeck.config.settings import Settings
 from holodeck.errors import ConfigError
 from holodeck.messages import Embedder
 from holodeck.scoring.base import Workbench
 from holodeck.scoring.evaluate import Evaluation, prepare
+from holodeck.scoring.grader_sources import find_module
 from holodeck.scoring.judges.judge import Judge
 
 _LOCAL_JUDGE_TOKENS = 2048
 """A small model may never close its JSON."""
+
+
+def _agent_files(file: AgentFile) -> set[Path]:
+    """From the configuration alone, since a rescoring does not import them."""
+    agent = file.agent
+    written = [tool.file for tool in agent.tools or () if isinstance(tool, FunctionTool)]
+    if agent.target and agent.target.python:
+        written.append(agent.target.python.rpartition(":")[0])
+    paths = [file.resolve(name) if name.endswith(".py") else find_module(name) for name in written]
+    return {path.resolve() for path in paths if path}
 
 
 class Evaluations:
@@ -20,7 +34,9 @@ class Evaluations:
         self._agent, self._pool = file.agent, pool
         self._judges: dict[object, Judge] = {}
         self._by_use: dict[int, Evaluation] = {}
-        bench = Workbench(file.folder, file.resolve, settings.tool_timeout, self._judge, self._embedder)
+        bench = Workbench(
+            file.folder, file.resolve, settings.tool_timeout, self._judge, self._embedder, _agent_files(file)
+        )
         self.sources = bench.sources
         alike: dict[object, Evaluation] = {}  # Thousands of cases may spell out the same evaluation.
         for loc, metric in file.agent.every_metric():

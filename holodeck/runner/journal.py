@@ -10,7 +10,8 @@ import secrets
 import shutil
 import tempfile
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -19,6 +20,7 @@ import portalocker
 from pydantic import BaseModel, ValidationError
 
 from holodeck.errors import ConfigError
+from holodeck.runner.locks import lock
 from holodeck.runs.files import files_folder
 from holodeck.runs.format import EvalRun
 from holodeck.runs.metadata import Timestamp
@@ -27,7 +29,6 @@ from holodeck.runs.store import agent_folder, discard_drafts, is_saved, replace_
 
 log = logging.getLogger(__name__)
 
-_LOCK = portalocker.LOCK_EX | portalocker.LOCK_NB
 _TIME_TO_LOCK_S = 60
 """An empty journal that is younger than this may be about to be locked."""
 
@@ -60,14 +61,13 @@ class Journal:
             log.debug("The journal cannot be written or locked: %s", error)
 
     def _begin(self) -> None:
-        if not (ignore := self.path.with_name(".gitignore")).exists():
-            replace_file(ignore, b"*\n")
+        _make_folder(self.path.parent)
         self._file = self.path.open("xb")
-        portalocker.lock(self._file, _LOCK)
+        lock(self._file)
 
     def _take_over(self) -> None:
         self._file = self.path.open("r+b")
-        portalocker.lock(self._file, _LOCK)
+        lock(self._file)
         self._file.seek(0)
         self._file.seek(self._file.read().rfind(b"\n") + 1)  # The last line may have been cut off.
         self._file.truncate()
@@ -127,7 +127,7 @@ def _read(path: Path, results: Path) -> EvalRun | None:
     if not (stat := path.stat()).st_size and time.time() - stat.st_mtime < _TIME_TO_LOCK_S:
         return None
     with path.open("r+b") as file:
-        portalocker.lock(file, _LOCK)
+        lock(file)
         lines = file.read().split(b"\n")[:-1]  # The last line may have been cut off.
     run = EvalRun.model_validate_json(lines[0]) if lines else None
     finished, savings = {}, []
@@ -148,6 +148,26 @@ def _read(path: Path, results: Path) -> EvalRun | None:
         return None
     run.report.results = list(finished.values())
     return run
+
+
+@contextmanager
+def only_resume(project: Path, agent_name: str) -> Iterator[None]:
+    """Around a whole `--resume`. A saved run has no journal to lock, so two commands could both finish it."""
+    folder = _folder(project, agent_name)
+    with ExitStack() as stack:
+        try:
+            _make_folder(folder)
+            lock(stack.enter_context((folder / ".resume.lock").open("ab")))
+        except portalocker.AlreadyLocked:
+            raise ConfigError("another `holodeck test --resume` is finishing this agent's run. Wait for it.") from None
+        except (OSError, portalocker.LockException) as error:
+            log.debug("--resume goes on without a lock: %s", error)
+        yield
+
+
+def _make_folder(folder: Path) -> None:
+    if not (folder / ".gitignore").exists():
+        replace_file(folder / ".gitignore", b"*\n")
 
 
 def _folder(project: Path, agent_name: str) -> Path:

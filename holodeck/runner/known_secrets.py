@@ -1,6 +1,7 @@
 """Gather the secrets that a command could come across."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -8,9 +9,15 @@ from pathlib import Path
 from holodeck.config.document import read_yaml
 from holodeck.config.loader import AgentFile
 from holodeck.config.schema.tools import McpTool
+from holodeck.config.stored_agent import AgentForms
 from holodeck.config.variables import read_env_file, user_folder
 from holodeck.errors import ConfigError
-from holodeck.runs.secrets import Masker
+from holodeck.redaction.masker import Masker
+from holodeck.redaction.names import is_ordinary, is_stock_password
+from holodeck.redaction.scrubber import Secret
+
+_SHORTEST_HUNTED = 4
+"""A shorter value, even a referenced one, goes only where a label calls it a secret."""
 
 
 def secrets_at_hand(project: Path, arguments: Sequence[str]) -> Masker:
@@ -23,8 +30,8 @@ def secrets_at_hand(project: Path, arguments: Sequence[str]) -> Masker:
     return masker
 
 
-def secrets_of(file: AgentFile, arguments: Sequence[str]) -> Masker:
-    """All but those in the agent itself, which masking it finds."""
+def secrets_of(file: AgentFile, forms: AgentForms, arguments: Sequence[str] = ()) -> Masker:
+    """All but those that are written out in the agent file, which masking it finds."""
     masker = secrets_at_hand(file.folder, arguments)
     servers = [tool for tool in file.agent.tools or () if isinstance(tool, McpTool)]
     _read_variables(masker, [file.resolve(server.env_file) for server in servers if server.env_file])
@@ -33,7 +40,26 @@ def secrets_of(file: AgentFile, arguments: Sequence[str]) -> Masker:
             with suppress(ConfigError, OSError):
                 masker.data(read_yaml(path) if path.is_file() and path != file.source.file else None)
     masker.data(file.prompt.text)
+    masker.data(file.agent.model_dump(exclude={"test_cases"}))
+    masker.found |= forms.withheld.secrets | forms.withheld.in_addresses | _referenced_words(file, forms)
     return masker
+
+
+def _referenced_words(file: AgentFile, forms: AgentForms) -> set[Secret]:
+    """A password that the agent is given is redacted even if it is a word.
+
+    Not so a word that the agent's files use anyway, in a prompt, a case or a variable's name: that gives nothing away.
+    """
+    words = [value for value in forms.withheld.secrets if is_ordinary(value) and len(value) >= _SHORTEST_HUNTED]
+    if not words:
+        return set()
+    is_inline = file.agent.instructions and file.agent.instructions.inline
+    public = forms.stored.model_dump_json(exclude_defaults=True) + ("" if is_inline else file.prompt.text)
+    return {
+        Secret(word)
+        for word in words
+        if not is_stock_password(word) and not re.search(rf"(?i)(?<![^\W_]){re.escape(word)}(?![^\W_])", public)
+    }
 
 
 def _read_variables(masker: Masker, paths: Iterable[Path]) -> None:

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from holodeck import __version__, user_files
 from holodeck.agent.answer import Responder, Unavailable
@@ -15,14 +16,14 @@ from holodeck.config.json_schema import load_schema
 from holodeck.config.support import notes, obstacles
 from holodeck.errors import ConfigError, StepError
 from holodeck.folders import user_name
+from holodeck.redaction.masker import Masker
 from holodeck.runner.attempt import Job, PlannedCase
 from holodeck.runner.selection import Selection
 from holodeck.runner.suite import Suite
 from holodeck.runs import identity
 from holodeck.runs.format import SCHEMA_VERSION, EvalRun, TestReport
-from holodeck.runs.metadata import EvalRunMetadata, ReportSummary, Shard, now, params_of
+from holodeck.runs.metadata import SCORING_VERSION, EvalRunMetadata, ReportSummary, Shard, now, params_of
 from holodeck.runs.results import TestResult
-from holodeck.runs.secrets import Masker
 from holodeck.runs.tally import tally
 
 
@@ -115,7 +116,7 @@ def plan_run(suite: Suite, selection: Selection, repeat: int) -> Plan:
     has_limit = suite.invocation.budget.limit is not None
     if has_limit and (unpriced := suite.pool.unpriced() if subject.has_price else agent.model_name):
         raise ConfigError(f"--max-cost needs the price of {unpriced}, but {UNKNOWN_PRICE}")
-    for text in notes(agent):
+    for text in (*file.notes, *notes(agent)):
         suite.note(text)
 
     chosen = selection.choose(every_case) if every_case else []
@@ -128,29 +129,34 @@ def plan_run(suite: Suite, selection: Selection, repeat: int) -> Plan:
     snapshot = suite.snapshot.model_copy(
         update={"test_cases": [c.snapshot for c in own], "response_format": scrub(schema)}
     )
-    # The snapshot masks all of `env` and `headers`, but an ordinary setting there can change an answer.
-    setup = scrub(
-        Masker(whole_maps=False).agent(agent.model_copy(update={"test_cases": None, "response_format": schema}))
-    )
-    params = params_of(snapshot, suite.prompt_version)
     metadata = EvalRunMetadata(
         label=scrub(suite.invocation.label),
         started_by=scrub(user_name()),
         subset=len(own) < len(every_case),
         repeat=repeat,
         shard=shard,
-        setup_hash=identity.setup_hash(setup, suite.prompt_version.body_hash, params, subject.sources),
+        setup_hash=_setup_hash(suite, schema, subject.sources),
         suite_hash=suite_hash(chosen),
-        params=params,
+        params=params_of(snapshot, suite.prompt_version),
+        scoring_version=SCORING_VERSION,
         holodeck_version=__version__,
         cli_args=suite.cli_args,
         git_commit=_git_commit(file.folder),
         prompt_version=suite.prompt_version,
-        prompt_text=scrub(file.prompt.text),
+        prompt_text=(snapshot.instructions and snapshot.instructions.inline) or scrub(file.prompt.text),
         agent_config=snapshot,
     )
     jobs: list[Job | TestResult] = [Job(case, number) for case in own for number in range(1, repeat + 1)]
     return Plan(suite, metadata, jobs, subject, [case.id for case in chosen])
+
+
+def _setup_hash(suite: Suite, schema: dict[str, Any] | None, sources: dict[str, str]) -> str:
+    """Of the values in force, and not of the snapshot: an ordinary setting in a header can change an answer."""
+    agent = suite.forms.hashed.model_copy(update={"test_cases": None, "response_format": schema})
+    setup = Masker(whole_maps=False).agent(agent)
+    if agent.instructions and agent.instructions.template:
+        sources = sources | {"prompt": "a template"}
+    return identity.setup_hash(setup, suite.prompt_version.body_hash, params_of(setup, suite.prompt_version), sources)
 
 
 def suite_hash(cases: Iterable[PlannedCase]) -> str:

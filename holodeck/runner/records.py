@@ -6,12 +6,12 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from holodeck.config.schema.base import MASK
 from holodeck.recording import Entry
+from holodeck.redaction.names import MASK
+from holodeck.redaction.scrubber import scrubbed_bytes
 from holodeck.runner.journal import waiting_places
 from holodeck.runs.files import store_file
 from holodeck.runs.results import Flag, Output, RecordedMetric, TestResult
-from holodeck.runs.secrets import scrubbed_bytes
 
 log = logging.getLogger(__name__)
 

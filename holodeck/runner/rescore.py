@@ -14,6 +14,7 @@ from holodeck.config.loader import AgentFile
 from holodeck.config.schema.cases import Case
 from holodeck.config.schema.tools import OWN_SERVER
 from holodeck.config.support import judge_notes
+from holodeck.config.tool_names import KnownTools, declared_tools
 from holodeck.errors import ConfigError
 from holodeck.runner.attempt import Job, PlannedCase
 from holodeck.runner.plan import Plan, carried_over, suite_hash
@@ -23,8 +24,10 @@ from holodeck.runs.entry import RunEntry
 from holodeck.runs.files import files_folder
 from holodeck.runs.format import EvalRun
 from holodeck.runs.identity import digest
-from holodeck.runs.metadata import EvalRunMetadata
+from holodeck.runs.metadata import SCORING_VERSION, EvalRunMetadata
 from holodeck.runs.results import TestResult, TurnResult
+from holodeck.runs.upgrade import with_ran
+from holodeck.thinking import split_thinking
 
 
 def variables_for_scoring(file: AgentFile) -> set[str]:
@@ -52,18 +55,14 @@ def plan_rescore(suite: Suite, source_file: Path, source: EvalRun, runs: Sequenc
         )
     schema = config.response_format if isinstance(config.response_format, dict) else None
     today = {case.id: case for case in suite.planned_cases(schema, can_be_priced=True)}
-    tools = {tool.offered_name: "" for tool in config.tools or () if tool.type != "mcp"}
-    if config.runtime_key == "claude":  # Which server a call went to is not kept, so any of them will do.
-        homes = [OWN_SERVER, *(tool.name for tool in config.tools or () if tool.type == "mcp")]
-        called = {name for result in source.report.results for name in result.tool_calls}
-        tools = {name: " ".join(f"mcp__{home}__{name}" for home in homes) for name in {*tools, *called}}
+    tools = _known_tools(source)
     slots: list[Job | TestResult] = []
     rescored: dict[str, PlannedCase] = {}
     left: set[str] = set()
     scrubbed = 0
     for result in source.report.results:
         case = today.get(result.case_id)
-        if not case or not _asks_the_same(case, result):
+        if not case or not _asks_the_same(case, result, suite):
             left.add(result.case_id)
             slots.append(carried_over(result, case, suite))
         elif result.broken_by == "agent" or any(turn.skipped for turn in result.turns or ()):
@@ -73,7 +72,7 @@ def plan_rescore(suite: Suite, source_file: Path, source: EvalRun, runs: Sequenc
             slots.append(carried_over(result, case, suite))
         else:
             rescored[case.id] = case
-            slots.append(Job(case, result.repeat, _Replay(result, tools), result))
+            slots.append(Job(case, result.repeat, _Replay(result, tools, reports_calls=not config.target), result))
     if not rescored:
         why = "its cases broke, gave away a secret, or ask something else today"
         raise ConfigError(f"no answer of that run can be rescored: {why}.")
@@ -98,6 +97,7 @@ def plan_rescore(suite: Suite, source_file: Path, source: EvalRun, runs: Sequenc
         "agent_config": config.model_copy(update={"evaluations": suite.snapshot.evaluations, "test_cases": cases}),
         "cli_args": suite.cli_args,
         "holodeck_version": __version__,
+        "scoring_version": SCORING_VERSION,
         "label": suite.scrubber.scrub(suite.invocation.label) or before.label,
         "suite_hash": _suite_hash(before, [case for case in ids if case not in left], today),
     }
@@ -120,12 +120,25 @@ def _suite_hash(before: EvalRunMetadata, answered: list[str], today: Mapping[str
     return whole if is_todays_share else digest([before.suite_hash, whole])
 
 
-def _asks_the_same(case: PlannedCase, result: TestResult) -> bool:
+def _known_tools(source: EvalRun) -> KnownTools:
+    """A server's tools are known only as far as they were called, and which server a call went to is not kept."""
+    config = source.metadata.agent_config
+    declared = declared_tools(config)
+    if config.target or declared is not None:
+        return declared or {}
+    homes = [OWN_SERVER, *(tool.name for tool in config.tools or () if tool.type == "mcp")]
+    own = [tool.offered_name for tool in config.tools or () if tool.type != "mcp"]
+    called = [call.name for result in source.report.results for call in result.tool_invocations if call.ran]
+    return {name: [f"mcp__{home}__{name}" for home in homes] for name in (*own, *called)}
+
+
+def _asks_the_same(case: PlannedCase, result: TestResult, suite: Suite) -> bool:
     files = [file.location for question in case.snapshot.questions for file in question.files or ()]
     originals = [file.get("original") or {} for file in result.processed_files]
     had = [original.get("path") or original.get("url") for original in originals]
     is_same_shape = len(case.case.questions) == len(result.steps) and had in ([], files)
-    return is_same_shape and case.snapshot.full_input == result.test_input
+    inputs = case.snapshot.full_input, suite.scrubber.text(case.case.full_input)  # Older runs have *** for a reference.
+    return is_same_shape and result.test_input in inputs and case.snapshot.earlier_messages == result.earlier_messages
 
 
 @dataclass
@@ -133,7 +146,8 @@ class _Replay:
     """Gives a saved attempt's answers again, turn by turn."""
 
     result: TestResult
-    tool_names: Mapping[str, str]
+    known_tools: KnownTools
+    reports_calls: bool
     turn: int = 0
 
     def start(self, _case: Case) -> "_Replay":
@@ -142,15 +156,17 @@ class _Replay:
     async def ask(self, text: str, files: Sequence[Attachment], answer: Answer) -> None:  # noqa: ARG002
         result, ledger = self.result, answer.ledger
         step, is_last = result.steps[self.turn], self.turn == len(result.steps) - 1
-        for message in result.conversation:
-            if message.turn == self.turn and message.role != "user":
-                if message.tool_call is not None:
-                    answer.events.append(result.tool_invocations[message.tool_call])
-                else:
-                    answer.events.append(
-                        Thought(message.content or "") if message.role == "thinking" else message.content or ""
-                    )
-        answer.text, answer.retrieved = step.answer or "", [] if step.is_context_given else step.retrieval_context
+        said = [message for message in result.conversation if message.turn == self.turn and message.role != "user"]
+        for message in said:
+            if message.tool_call is not None:
+                answer.events.append(with_ran(result.tool_invocations[message.tool_call]))
+            elif message.role == "thinking":
+                answer.events.append(Thought(message.content or "", message.tag))
+            else:
+                answer.say(message.content or "")  # Older runs left the thinking in it.
+        answer.text = split_thinking(step.answer or "").answer
+        answer.reports_calls = self.reports_calls or bool(step.tool_checks or step.tool_invocations)
+        answer.retrieved = [] if step.is_context_given else step.retrieval_context
         answer.fault = next((error for error in step.errors if error.endswith("(max_turns)")), None)
         tool_ms = sum(call.duration_ms or 0 for call in step.tool_invocations)
         took_ms = step.execution_time_ms if isinstance(step, TurnResult) else result.answer_time_ms

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -29,7 +30,9 @@ class Schedule:
     def __init__(self, plan: Plan, journal: Journal) -> None:
         self._plan, self._journal = plan, journal
         self.jobs = {index: slot for index, slot in enumerate(plan.slots) if isinstance(slot, Job)}
-        self._pending = iter(self.jobs.items())
+        self._pending = deque(self.jobs.items())
+        self._one_finished = asyncio.Event()
+        plan.suite.invocation.budget.begin_run()
         self._results = {index: slot for index, slot in enumerate(plan.slots) if isinstance(slot, TestResult)}
         self._task: asyncio.Task[None] | None = None
         self.interrupted = False
@@ -87,7 +90,8 @@ class Schedule:
 
     async def _work(self, responder: Responder, on_result: OnResult) -> None:
         suite = self._plan.suite
-        while not (self.stopped_because or self._is_paused) and (pending := next(self._pending, None)):
+        budget = suite.invocation.budget
+        while pending := await self._next_job():
             index, job = pending
             with recording_into(recording := Recording()):
                 result, mistake = await run_attempt(job, responder, suite.attachments)
@@ -105,12 +109,24 @@ class Schedule:
             if user_files.has_news():
                 self._journal.add(Reading(files_read=self._plan.files_read()))
             self._lines[index] = self._journal.add(result)
-            suite.invocation.budget.count(result)
-            self.stopped_because = self.stopped_because or suite.invocation.budget.ended_because
+            budget.finish(result)
+            self._one_finished.set()
             self._count_mistake(mistake and suite.scrubber.text(mistake))
             with suppress(OSError):  # A closed terminal is no reason to lose the run.
                 on_result(result)
             await asyncio.sleep(0)  # Cached attempts never wait, and would keep Ctrl+C from being heard.
+
+    async def _next_job(self) -> tuple[int, Job] | None:
+        """Waits until the budget has room for it. None when there is none to begin."""
+        budget = self._plan.suite.invocation.budget
+        while self._pending and not (self.stopped_because or self._is_paused):
+            if budget.begin(turns=len(self._pending[0][1].case.case.questions)):
+                return self._pending.popleft()
+            self.stopped_because = budget.ended_because
+            if not self.stopped_because:
+                self._one_finished.clear()
+                await self._one_finished.wait()
+        return None
 
     def _count_mistake(self, mistake: str | None) -> None:
         self._mistakes = [*self._mistakes, mistake] if mistake and self._mistakes is not None else None

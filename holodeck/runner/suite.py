@@ -1,5 +1,7 @@
 """An agent's cases made ready to score, and its snapshot. Any mistake found here is a ConfigError."""
 
+import functools
+import json
 import logging
 import os
 from dataclasses import dataclass, field
@@ -11,12 +13,14 @@ from holodeck.agent.reply_cache import ReplyCache
 from holodeck.config.json_schema import violation_finder
 from holodeck.config.loader import AgentFile
 from holodeck.config.settings import Settings
+from holodeck.config.stored_agent import forms_of
+from holodeck.redaction.scrubber import Scrubber, Secret
 from holodeck.runner.attempt import PlannedCase
 from holodeck.runner.budget import Budget
 from holodeck.runner.evaluations import Evaluations
 from holodeck.runner.known_secrets import secrets_of
 from holodeck.runs import identity
-from holodeck.runs.secrets import Scrubber
+from holodeck.scoring.revisions import revisions_of
 
 log = logging.getLogger(__name__)
 
@@ -39,8 +43,9 @@ class Suite:
         """Only gathers the secrets, so that they can be kept out of whatever is raised or logged after."""
         self.file, self.settings, self.invocation = file, settings, invocation
         self._says_notes = says_notes
-        self._masker = masker = secrets_of(file, invocation.cli_args)
-        masked = masker.agent(file.agent)
+        self.forms = forms_of(file)
+        self._masker = masker = secrets_of(file, self.forms, invocation.cli_args)
+        self._masked = masked = masker.agent(self.forms.stored)
         cli_args = masker.arguments(invocation.cli_args)
         version = file.prompt.version.model_copy(update={"extra": masker.data(file.prompt.version.extra)})
         self.scrubber = Scrubber(masker.found)
@@ -53,7 +58,7 @@ class Suite:
         os.environ.update(file.variables)  # Tools, graders and the SDKs read the .env too.
 
     @property
-    def secrets(self) -> set[str]:
+    def secrets(self) -> set[str | Secret]:
         return self._masker.found
 
     def learn_variables(self) -> None:
@@ -76,21 +81,27 @@ class Suite:
         agent = self.file.agent
         evaluations = Evaluations(self.file, self.settings, self.pool, can_be_priced)
         self.learn_variables()
-        hashes = identity.case_hashes(agent, evaluations.sources | self._read_attachments())
-        snapshots = self.snapshot.test_cases or []
-        ids = identity.case_ids([(c.name, c.full_input, h) for c, h in zip(snapshots, hashes, strict=True)])
+        hashes = identity.case_hashes(self.forms.hashed, evaluations.sources | self._read_attachments())
+        snapshots, ids = self.snapshot.test_cases or [], self._case_ids(hashes)
+        checks_formats = '"format": "' in json.dumps(schema)
         violation = None if schema is None else violation_finder(schema)
         return [
             PlannedCase(
                 case,
                 snapshot,
                 case_id,
-                case_hash,
+                identity.revised(case_hash, revisions_of(agent, case, checks_formats=checks_formats)),
                 [[evaluations.of(metric) for metric in agent.metrics_for(case, asked)] for asked in case.questions],
                 violation,
             )
             for case, snapshot, case_id, case_hash in zip(agent.test_cases or (), snapshots, ids, hashes, strict=True)
         ]
+
+    def _case_ids(self, hashes: list[str]) -> list[str]:
+        """From the cases as they are written, so that no word in someone's environment can change one."""
+        scrub = functools.partial(self.scrubber.text, only_tokens=True)
+        cases = zip(self._masked.test_cases or (), hashes, strict=True)
+        return identity.case_ids([(case.name and scrub(case.name), scrub(case.full_input), h) for case, h in cases])
 
     def _read_attachments(self) -> dict[str, str]:
         digests = {}

@@ -1,5 +1,6 @@
 """A run as the index holds it: everything but the texts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property, lru_cache
@@ -8,9 +9,10 @@ from typing import Any, NamedTuple
 import pydantic_core
 
 from holodeck.runs.format import EvalRun, RunHead
-from holodeck.runs.metadata import moment
-from holodeck.runs.results import Outcome, ResultHead
+from holodeck.runs.metadata import SCORING_VERSION, moment
+from holodeck.runs.results import ResultHead, Status
 from holodeck.runs.tally import Tally, attempt_scores, tally
+from holodeck.thinking import split_thinking
 
 SeriesKey = tuple[tuple[str, str], ...]
 CaseKey = tuple[str, str]
@@ -33,7 +35,7 @@ class Attempt(NamedTuple):
     case: str
     case_hash: str
     repeat: int
-    outcome: Outcome
+    outcome: Status
     scores: dict[str, float | None]
     """None where the evaluation broke. One that did not apply is absent."""
     time_ms: int | None
@@ -96,9 +98,12 @@ class RunEntry:
     rescored_from: str | None
     tally: Tally
     outcomes: str
-    """A letter for each attempt: p, f or b, in upper case if it came from the cache."""
+    """A letter for each attempt: p, f, b or u, in upper case if it came from the cache."""
     is_shard: bool = False
     had_baseline: bool = False
+    scoring_version: int = SCORING_VERSION
+    scored_with_thinking: list[str] = field(default_factory=list, repr=False)
+    """The cases whose answers still hold the model's thinking, as they did in the first scoring version."""
     git_commit: str | None = None
     files_read: dict[str, str] = field(default_factory=dict, repr=False)
     roster_json: bytes = field(default=b"[]", repr=False)
@@ -157,6 +162,8 @@ def _positions(encoded: bytes) -> dict[CaseKey, list[int]]:
 def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
     metadata, results = run.metadata, run.report.results
     config = metadata.agent_config.model_dump(mode="json", exclude_defaults=True, exclude=_NOT_THE_SETUP)
+    for metric in config.get("evaluations", {}).get("metrics", ()) if metadata.scoring_version == 1 else ():
+        metric.pop("accept_thousands_separators", None)  # The default of that time, which nobody had set.
     return RunEntry(
         id=run_id,
         agent_name=run.report.agent_name,
@@ -178,15 +185,21 @@ def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
         wall_time_ms=metadata.wall_time_ms,
         rescored_from=metadata.rescored_from,
         tally=tally(results),
-        outcomes="".join(result.outcome[0].upper() if result.cached else result.outcome[0] for result in results),
+        outcomes="".join(result.status[0].upper() if result.cached else result.status[0] for result in results),
         is_shard=metadata.shard is not None,
         had_baseline=any(argument.startswith("--baseline") for argument in metadata.cli_args),
+        scoring_version=metadata.scoring_version,
+        scored_with_thinking=_with_thinking(results) if metadata.scoring_version == 1 else [],
         git_commit=metadata.git_commit,
         files_read=metadata.files_read,
         roster_json=pydantic_core.to_json([(result.case_id, result.case_hash) for result in results]),
         setup_json=pydantic_core.to_json([metadata.prompt_text, config]),
         attempts_json=pydantic_core.to_json([attempt_of(result) for result in results]),
     )
+
+
+def _with_thinking(results: Sequence[ResultHead]) -> list[str]:
+    return [result.case_id for result in results if split_thinking(result.agent_response or "").tag]
 
 
 def attempt_of(result: ResultHead) -> Attempt:
@@ -202,7 +215,7 @@ def attempt_of(result: ResultHead) -> Attempt:
         case=result.case_id,
         case_hash=result.case_hash,
         repeat=result.repeat,
-        outcome=result.outcome,
+        outcome=result.status,
         scores=attempt_scores(result.metric_results),
         time_ms=result.time_ms,
         model_time_ms=None if result.cached else result.model_time_ms,

@@ -59,6 +59,7 @@ class RunHead(_Versioned):
             upgrade.derive_heads(self.report.results, self.metadata, self.report.timestamp)
         else:
             _check(self.report.results)
+            upgrade.mark_unchecked(self.report.results, self.metadata)
         return self
 
 
@@ -78,4 +79,5 @@ class EvalRun(_Versioned):
             self.schema_version = SCHEMA_VERSION
         else:
             _check(self.report.results)
+            upgrade.mark_unchecked(self.report.results, self.metadata)
         return self

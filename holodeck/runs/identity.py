@@ -88,8 +88,16 @@ def _excerpt(text: str) -> str:
     return line if len(line) <= _EXCERPT else f"{line[:_EXCERPT].rstrip()}… [{digest(text)[:6]}]"
 
 
-def _plain(model: BaseModel) -> Any:
-    return _without_keys(model.model_dump(mode="json", exclude_defaults=True))
+def revised(case_hash: str, revisions: Sequence[object]) -> str:
+    """The hash of a case whose checks have changed in HoloDeck. Its id is made before this, and so stays the same."""
+    return digest([case_hash, revisions]) if revisions else case_hash
+
+
+def _plain(metric: BaseModel) -> Any:
+    written = _without_keys(metric.model_dump(mode="json", exclude_defaults=True))
+    # Older snapshots spell out that this was off by default, for every metric. `scoring.revisions` covers it.
+    written.pop("accept_thousands_separators", None)
+    return written
 
 
 def _without_keys(value: Any) -> Any:

@@ -25,7 +25,7 @@ from holodeck.runs.store import UnreadableRunError, read_head, stamp_of, stamps_
 
 log = logging.getLogger(__name__)
 
-_LAYOUT = 10
+_LAYOUT = 11
 """Raise this when RunEntry, Attempt or what they are derived from changes."""
 _BLOBS = ("roster_json", "setup_json", "attempts_json")
 _FEW, _BATCH = 20, 500

@@ -1,7 +1,7 @@
 """What a run file says about the run as a whole."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
 from pydantic import AfterValidator, Field
 
@@ -9,6 +9,9 @@ from holodeck.config.prompt import PromptVersion
 from holodeck.config.schema.agent import Agent
 from holodeck.runs.results import Dollars, Record, Whole
 from holodeck.runs.tally import Tally
+
+SCORING_VERSION = 2
+"""Rises whenever a check comes to give other verdicts; `scoring.revisions` says which."""
 
 _MOST = 10_000_000
 """Of shards, cases or repeats."""
@@ -37,6 +40,8 @@ Timestamp = Annotated[str, AfterValidator(_readable)]
 class ReportSummary(Record):
     total_tests: Whole
     passed: Whole
+    """With the unchecked attempts, as 0.7.1 counts. So is `pass_rate`."""
+    unchecked: Whole = 0
     failed: Whole
     """All that did not pass, the broken ones included."""
     broken: Whole = 0
@@ -56,10 +61,11 @@ class ReportSummary(Record):
         return cls(
             not_run=not_run,
             total_tests=counts.total,
-            passed=counts.passed,
+            passed=counts.passed + counts.unchecked,
+            unchecked=counts.unchecked,
             failed=counts.failed + counts.broken,
             broken=counts.broken,
-            pass_rate=100 * counts.passed / (counts.total or 1),
+            pass_rate=100 * (counts.passed + counts.unchecked) / (counts.total or 1),
             total_duration_ms=counts.time_ms,
             cost=counts.cost,
             judge_cost=counts.judge_cost,
@@ -80,6 +86,8 @@ class Shard(Record):
 
 
 class EvalRunMetadata(Record):
+    IDENTITY_FIELDS: ClassVar = ("planned",)
+
     created_at: Timestamp | None = None
     """The run's place in time: when its last answer was given, so a rescoring or a merge keeps that of its source.
 
@@ -109,6 +117,7 @@ class EvalRunMetadata(Record):
     notes: list[str] = Field(default_factory=list)
     """Where the run departed from the configuration, such as a setting that the model refused."""
     holodeck_version: str = ""
+    scoring_version: int = Field(1, ge=1, le=_MOST)
     cli_args: list[str] = Field(default_factory=list)
     git_commit: str | None = None
     prompt_version: PromptVersion

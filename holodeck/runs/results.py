@@ -5,14 +5,17 @@ Each `...Head` holds the fields that the index reads. Reading only those makes i
 
 import json
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from holodeck.config.schema.cases import ExpectedTool
+from holodeck.config.schema.chat_input import ChatMessage
 
 Outcome = Literal["passed", "failed", "broken"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+Status = Literal[Outcome, "unchecked"]
+"""The outcome as it is shown and counted. An attempt that nothing checked is only stored as passed."""
 
 # A run file may come from anyone. Within these bounds no sum, square or mean of its numbers overflows.
 LARGEST = 1e100
@@ -21,6 +24,11 @@ Whole = Annotated[int, Field(ge=-(2**63), le=2**63)]
 Dollars = Annotated[float | None, AfterValidator(lambda cost: cost if cost is None or 0 <= cost <= LARGEST else None)]
 """None when unknown, as is a cost that cannot be one."""
 Measured = Annotated[float, Field(allow_inf_nan=False), AfterValidator(lambda n: max(-LARGEST, min(n, LARGEST)))]
+
+
+def _is_none(value: object) -> bool:
+    """For a field that few records have, and the others need not spell out."""
+    return value is None
 
 
 class Record(BaseModel):
@@ -70,6 +78,8 @@ class ScoreHead(Record):
 
 
 class MetricResult(ScoreHead):
+    error_detail: str | None = Field(None, exclude_if=_is_none)
+    """A grader's traceback, or the reply of a judge that gave no verdict."""
     not_applicable: str | None = None
     reasoning: str | None = None
     cost: Dollars = None
@@ -90,6 +100,8 @@ class ToolInvocation(Record):
     """The length of `result` as ASCII JSON."""
     duration_ms: Whole | None = None
     error: str | None = None
+    ran: bool = Field(True, exclude_if=bool)
+    """False for a call that was cut off, named no tool, or had arguments that the tool does not take."""
 
     @classmethod
     def of(cls, name: str, args: dict[str, Any], result: Any, **more: Any) -> Self:
@@ -119,6 +131,8 @@ class Message(Record):
     turn: Whole = 0
     files: list[str] = Field(default_factory=list)
     """The paths or URLs of what was attached. Their content is never kept."""
+    tag: str | None = Field(None, exclude_if=_is_none)
+    """For role `thinking`: the tag, such as <think>, if the model wrote it into its reply."""
 
 
 class Try(Record):
@@ -167,7 +181,7 @@ class TurnResult(TurnHead):
     turn_index: Whole
     input: str
     response: str | None = None
-    ground_truth: str | None = None
+    ground_truth: str | list[str] | None = None
     expected_tools: list[str | ExpectedTool] | None = None
     tool_calls: list[str] = Field(default_factory=list)
     tool_invocations: list[ToolInvocation] = Field(default_factory=list)
@@ -182,6 +196,7 @@ class TurnResult(TurnHead):
     skipped: bool = False
     cost: Dollars = None
     retrieval_context: list[str] = Field(default_factory=list)
+    """What this turn retrieved, or what the case gave. Judges also saw what earlier turns retrieved."""
     is_context_given: bool = False
     grader_details: dict[str, Any] | None = None
 
@@ -195,6 +210,8 @@ class TurnResult(TurnHead):
 
 
 class ResultHead(Record):
+    IDENTITY_FIELDS: ClassVar = ("test_name", "case_id")
+
     test_name: str | None = None
     case_id: str = ""
     """The name, made unique within the run; see `identity.case_ids`."""
@@ -202,7 +219,7 @@ class ResultHead(Record):
     passed: bool
     broken_by: Literal["agent", "evaluation"] | None = None
     unchecked: bool = False
-    """Whether no check could have failed."""
+    """Whether it passed although nothing checked its answer."""
     case_hash: str = ""
     repeat: Whole = 1
     cached: bool = False
@@ -211,7 +228,7 @@ class ResultHead(Record):
     section: str | None = None
     tags: list[str] = Field(default_factory=list)
     test_input: str
-    ground_truth: str | None = None
+    ground_truth: str | list[str] | None = None
     expected_tools: list[str | ExpectedTool] | None = None
     tools_matched: bool | None = None
     tool_calls: list[str] = Field(default_factory=list)
@@ -231,6 +248,11 @@ class ResultHead(Record):
     """What was paid for the agent's replies, in US dollars. None when the price is unknown."""
     judge_cost: Dollars = 0
     turns: list[TurnHead] | None = None
+    agent_response: str | None = None
+
+    @property
+    def status(self) -> Status:
+        return "unchecked" if self.unchecked and self.passed else self.outcome
 
     @property
     def time_ms(self) -> int | None:
@@ -245,7 +267,7 @@ class TestResult(ResultHead):
 
     metric_results: list[MetricResult] = Field(default_factory=list)  # type: ignore[assignment]
     turns: list[TurnResult] | None = None  # type: ignore[assignment]
-    agent_response: str | None = None
+    earlier_messages: list[ChatMessage] | None = Field(None, exclude_if=_is_none)
     conversation: list[Message] = Field(default_factory=list)
     tool_invocations: list[ToolInvocation] = Field(default_factory=list)
     tool_checks: list[ToolCheck] = Field(default_factory=list)
@@ -255,6 +277,8 @@ class TestResult(ResultHead):
     outputs: list[Output] = Field(default_factory=list)  # type: ignore[assignment]
     facts: dict[str, str] = Field(default_factory=dict)
     processed_files: list[dict[str, Any]] = Field(default_factory=list)
+    traceback: str | None = Field(None, exclude_if=_is_none)
+    """Where a Python target raised, from the user's own frames on."""
     timestamp: str = ""
 
     @property
@@ -271,8 +295,19 @@ class TestResult(ResultHead):
         return self.turns or (self,)
 
 
+def statuses_to_show(has_unchecked: bool) -> list[Status]:
+    return [*OUTCOMES, "unchecked"] if has_unchecked else [*OUTCOMES]
+
+
 def describe_expectation(expected: str | ExpectedTool) -> str:
     if isinstance(expected, str):
         return expected
     args = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in (expected.args or {}).items())
-    return f"{expected.name}({args})" + (f" {expected.count} times" if expected.count > 1 else "")
+    times = f" {expected.count} times" if expected.count > 1 else ""
+    ending = {None: "", True: " with no error", False: " with an error"}[expected.succeeded]
+    return f"{expected.name}({args}){times}{ending}"
+
+
+def describe_truth(truth: str | list[str] | None) -> str | None:
+    """A ground truth as one text, to be read or searched."""
+    return " OR ".join(truth) if isinstance(truth, list) else truth

@@ -11,11 +11,11 @@ from pydantic import Field, ValidationError
 from holodeck.config.document import plain_text
 from holodeck.config.limits import read_bytes
 from holodeck.errors import ConfigError
+from holodeck.redaction.scrubber import Scrubber
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.identity import digest
 from holodeck.runs.metadata import Timestamp, moment, now
 from holodeck.runs.results import Record, Whole
-from holodeck.runs.secrets import Scrubber
 from holodeck.runs.store import replace_file, stamps_in
 
 log = logging.getLogger(__name__)

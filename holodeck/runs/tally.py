@@ -27,7 +27,7 @@ class Tally:
     failed: int = 0
     broken: int = 0
     unchecked: int = 0
-    """Of those that passed, how many had no check that could fail."""
+    """Attempts whose answer nothing checked. They are neither passed nor in the pass rate."""
     cached: int = 0
     cases: int = 0
     effective_n: float = 0
@@ -48,15 +48,15 @@ class Tally:
 
     @property
     def total(self) -> int:
-        return self.passed + self.failed + self.broken
+        return self.checked + self.unchecked
 
     @property
     def pass_rate(self) -> float | None:
-        return self.passed / self.total if self.total else None
+        return self.passed / self.checked if self.checked else None
 
     @property
     def checked(self) -> int:
-        return self.total - self.unchecked
+        return self.passed + self.failed + self.broken
 
     @property
     def mean_time_ms(self) -> float | None:
@@ -92,8 +92,7 @@ def tally(results: Sequence[ResultHead]) -> Tally:
         judge_cost=total_cost([result.judge_cost for result in results]),
     )
     for result in results:
-        setattr(counts, result.outcome, getattr(counts, result.outcome) + 1)
-        counts.unchecked += result.unchecked
+        setattr(counts, result.status, getattr(counts, result.status) + 1)
         counts.cached += result.cached
         counts.time_ms += result.execution_time_ms
         if (time_ms := result.time_ms) is not None:
@@ -111,11 +110,16 @@ def tally(results: Sequence[ResultHead]) -> Tally:
                 score.broke += 1
             else:
                 score.not_applicable += 1
-    attempts = Counter(result.case_id for result in results)
-    counts.cases = counts.effective_n = len(attempts)
-    if counts.has_repeats and 0 < counts.passed < counts.total:
-        rate = counts.passed / counts.total
-        passes = Counter(result.case_id for result in results if result.outcome == "passed")
-        variance = sum((passes[case] - rate * n) ** 2 for case, n in attempts.items()) / counts.total**2
-        counts.effective_n = min(counts.total, max(counts.cases, rate * (1 - rate) / (variance or 1e-30)))
+    counts.cases = len({result.case_id for result in results})
+    counts.effective_n = _effective_n([result for result in results if result.status != "unchecked"], counts)
     return counts
+
+
+def _effective_n(checked: Sequence[ResultHead], counts: Tally) -> float:
+    attempts = Counter(result.case_id for result in checked)
+    if len(attempts) == len(checked) or not 0 < counts.passed < len(checked):
+        return len(attempts)
+    rate = counts.passed / len(checked)
+    passes = Counter(result.case_id for result in checked if result.passed)
+    variance = sum((passes[case] - rate * n) ** 2 for case, n in attempts.items()) / len(checked) ** 2
+    return min(len(checked), max(len(attempts), rate * (1 - rate) / (variance or 1e-30)))

@@ -1,4 +1,4 @@
-"""Derive, for a run file of holodeck-ai 0.7.1, what that format left out or got wrong."""
+"""Derive what an older run file left out or got wrong. Most of it is for those of holodeck-ai 0.7.1."""
 
 import functools
 import math
@@ -8,19 +8,24 @@ from typing import NamedTuple
 
 from holodeck.config.schema.agent import Agent
 from holodeck.config.schema.cases import ExpectedTool
-from holodeck.config.schema.evaluations import GRADED_BY_DEGREE, RUBRICS
+from holodeck.config.schema.evaluations import GRADED_BY_DEGREE, LIMITS, RUBRICS
+from holodeck.redaction.masker import Masker
+from holodeck.redaction.scrubber import Scrubber, Secret
 from holodeck.runs import identity
 from holodeck.runs.metadata import EvalRunMetadata, params_of
-from holodeck.runs.results import Message, ResultHead, TestResult, ToolCheck, TurnResult
+from holodeck.runs.results import Message, ResultHead, TestResult, ToolCheck, ToolInvocation, TurnResult
 from holodeck.runs.results import describe_expectation as describe
-from holodeck.runs.secrets import Masker, Scrubber
 
 _MISSED_TOOL = re.compile(r"(\[turn \d+\] )?expected ")
+_NEVER_RAN = re.compile(
+    r"the call was cut off|there is no tool named|the arguments (must be|nest)|"
+    r"TypeError: \S+\(\) (missing \d+ required|got an unexpected keyword)"
+)
 
 
 class _Snapshot(NamedTuple):
     agent: Agent
-    secrets: frozenset[str]
+    secrets: frozenset[str | Secret]
     case_hashes: list[str]
 
 
@@ -63,6 +68,24 @@ def derive_details(results: Sequence[TestResult]) -> None:
                 result.conversation.append(Message(role="tool", tool_call=call, turn=turn))
             if step.answer is not None:
                 result.conversation.append(Message(role="assistant", content=step.answer, turn=turn))
+
+
+def mark_unchecked(results: Sequence[ResultHead], metadata: EvalRunMetadata) -> None:
+    """The first scoring version took a limit on time or cost for a check of the answer."""
+    agent = metadata.agent_config
+    if metadata.scoring_version > 1 or agent.response_format is not None:
+        return
+    limits = {metric.label for _, metric in agent.every_metric() if getattr(metric, "metric", None) in LIMITS}
+    for result in results if limits else ():
+        checks = {
+            metric.metric_name for metric in result.metric_results if metric.can_fail and metric.score is not None
+        }
+        result.unchecked |= result.passed and result.tools_matched is None and checks <= limits
+
+
+def with_ran(call: ToolInvocation) -> ToolInvocation:
+    """Runs from before `ran` was stored say only in its error that a call was refused."""
+    return call.model_copy(update={"ran": False}) if _NEVER_RAN.match(call.error or "") else call
 
 
 @functools.lru_cache(maxsize=8)

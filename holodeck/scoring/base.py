@@ -1,6 +1,6 @@
 """What every evaluation shares."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,10 @@ class Sample:
     cost: float | None = None
     files: Sequence[str] = ()
     """The texts of the attached files."""
+    inline_thinking: str = ""
+    """What was taken out of the answer as thinking, with its tags."""
+    own_context: Sequence[str] = ()
+    """The part of the retrieval context that is stored with this turn. The rest is from earlier turns."""
     ledger: Ledger = field(default_factory=Ledger)
     """Where this evaluation's own calls are counted."""
 
@@ -38,6 +42,10 @@ class NotApplicable:
     reason: str
 
 
+class UnreadableAnswerError(Exception):
+    """The answer lacks what a check looks for, or has it twice. That fails the check, negated or not."""
+
+
 NO_TRUTH = NotApplicable("the case has no ground truth")
 NO_CONTEXT = NotApplicable("nothing was retrieved, and the case gives no retrieval_context")
 
@@ -54,6 +62,8 @@ class Workbench:
     timeout: float
     judge: Callable[[Metric], Judge]
     embedder: Callable[[StandardMetric], Embedder]
+    agent_files: Collection[Path] = ()
+    """Those of the target and the function tools."""
     sources: dict[str, str] = field(default_factory=dict)
     """By the evaluation's `source_key`, a digest of anything else that decides its scores."""
 

@@ -12,12 +12,14 @@ from holodeck.errors import StepError
 from holodeck.nesting import MAX_DEPTH, nests_too_deeply
 from holodeck.scoring.base import Sample, Scored, Scorer, Workbench
 from holodeck.scoring.grader_api import GraderResult
+from holodeck.scoring.grader_sources import grader_digest
+from holodeck.tracebacks import crash_of
 
 
 def build(metric: CodeMetric, bench: Workbench) -> Scorer:
     module, _, name = metric.grader.partition(":")
     grader = user_imports.function_in_module(module, name, bench.project)
-    bench.sources[metric.source_key] = user_imports.source_digest(bench.project, user_imports.file_of(module))
+    bench.sources[metric.source_key] = grader_digest(module, bench.project, bench.agent_files)
 
     async def score(sample: Sample) -> Scored:
         # A copy: what a grader changes must reach neither the next grader nor the run file.
@@ -25,7 +27,8 @@ def build(metric: CodeMetric, bench: Workbench) -> Scorer:
         try:
             return await user_code.call(lambda: grader(seen), then=_scored, timeout=bench.timeout, what="the grader")
         except user_code.UserCodeError as error:
-            raise StepError(str(error)) from None
+            crash = crash_of(error.raised, bench.project)
+            raise StepError(f"{error}{crash.place}", detail=crash.traceback) from None
 
     return score
 

@@ -1,22 +1,71 @@
 """contains: the answer holds the reference, or every text of a list. Negated, it holds none of them."""
 
+import re
+
 from holodeck.config.schema.evaluations import StandardMetric
-from holodeck.errors import StepError
 from holodeck.scoring.base import Scored, Scorer, Workbench, excerpt
-from holodeck.scoring.text import normalise, text_scorer
+from holodeck.scoring.boundaries import Keep, occurs
+from holodeck.scoring.numbers import with_plain_numbers
+from holodeck.scoring.text import normalise, normalised_reference, text_scorer
+from holodeck.scoring.typography import without_emphasis
+
+_LAYOUT = re.compile(r"[^\S ]|  ")
+"""White space that a user would only put in a reference on purpose."""
+_EMPHASIS_MARK = re.compile(r"[*`]|(?<![^\W_])_|_(?![^\W_])")
 
 
 def build(metric: StandardMetric, _: Workbench) -> Scorer:
+    keep = _kept_whole(metric)
+    with_punctuation = metric.model_copy(update={"strip_punctuation": False})
+
+    def holds(answer: str, reference: str, keep: Keep) -> bool:
+        if _holds(answer, reference, metric, keep):
+            return True
+        # Without its comma, "Paris,France" would be one word.
+        return metric.strip_punctuation and _holds(answer, reference, with_punctuation, keep)
+
     def check(answer: str, reference: str | list[str]) -> Scored:
-        answer = normalise(answer, metric)
-        found: list[str] = []
-        missing: list[str] = []
-        for text in [reference] if isinstance(reference, str) else reference:
-            if not (wanted := normalise(text, metric)):
-                raise StepError(f"nothing is left of {excerpt(text)} once the options are applied")
-            (found if wanted in answer else missing).append(excerpt(text))
-        if found if metric.negate else not missing:
-            return Scored(1, f"the answer contains {', '.join(found)}")
-        return Scored(0, f"the answer does not contain {', '.join(missing)}")
+        texts = [reference] if isinstance(reference, str) else reference
+        found = [text for text in texts if holds(answer, text, keep)]
+        missing = [text for text in texts if text not in found]
+        if (metric.negate and found) or not missing:
+            return Scored(1, f"the answer contains {_listed(found)}")
+        partial = [text for text in missing if keep != "nothing" and holds(answer, text, "nothing")]
+        if partial == missing:
+            longer = "word or number" if keep == "words" else "number"
+            advice = "match: substring would accept that"
+            return Scored(0, f"the answer has {_listed(partial)} only as part of a longer {longer}; {advice}")
+        return Scored(0, f"the answer does not contain {_listed([text for text in missing if text not in partial])}")
 
     return text_scorer(metric, check)
+
+
+def _kept_whole(metric: StandardMetric) -> Keep:
+    if metric.match:
+        return "words" if metric.match == "word" else "nothing"
+    if metric.negate:
+        return "nothing"
+    return "words" if metric.value is None else "numbers"
+
+
+def _holds(answer: str, reference: str, metric: StandardMetric, keep: Keep) -> bool:
+    if metric.value is None:
+        reference = reference.strip()
+    elif reference.strip():  # The spaces around a value are the user's own; a last line break is YAML's.
+        reference = reference.rstrip("\n")
+    if not _EMPHASIS_MARK.search(reference):
+        answer = without_emphasis(answer)
+    wanted, text = normalised_reference(reference, metric), normalise(answer, reference, metric)
+    if not _LAYOUT.search(wanted):
+        text = re.sub(r"\s+", " ", text)
+    if occurs(wanted, text, keep):
+        return True
+    if not any(map(str.isdigit, wanted)):
+        return False
+    # 1,200.00 is 1200. A value may be there to check the format, so it is taken as it was written.
+    wanted = with_plain_numbers(wanted) if metric.value is None else wanted
+    return occurs(wanted, with_plain_numbers(text), "numbers" if keep == "nothing" else keep)
+
+
+def _listed(texts: list[str]) -> str:
+    return ", ".join(excerpt(text.rstrip("\n") or text) for text in texts)

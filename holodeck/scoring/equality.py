@@ -1,16 +1,53 @@
-"""equality: the answer is the reference."""
+"""equality: the answer is the reference, as text or as JSON."""
+
+from typing import Any
 
 from holodeck.config.schema.evaluations import StandardMetric
-from holodeck.scoring.base import Scored, Scorer, Workbench
-from holodeck.scoring.text import normalise, text_scorer
+from holodeck.errors import StepError
+from holodeck.scoring import json_answers
+from holodeck.scoring.base import Scored, Scorer, Workbench, excerpt
+from holodeck.scoring.text import normalise, normalised_reference, text_scorer
 
 
 def build(metric: StandardMetric, _: Workbench) -> Scorer:
-    def check(answer: str, reference: str) -> Scored:
-        if normalise(answer, metric) == normalise(reference, metric):
-            return Scored(1, "the texts are equal" if metric.negate else None)
-        if answer.split() == reference.split():
-            return Scored(0, "only the white space differs; strip_whitespace: true would accept it")
-        return Scored(0, "the texts differ")
+    equal = Scored(1, "the answer equals the reference" if metric.negate else None)
 
-    return text_scorer(metric, check)
+    def check_text(answer: str, reference: str) -> Scored:
+        wanted, text = normalised_reference(reference, metric).strip(), normalise(answer, reference, metric).strip()
+        if text == wanted or (isinstance(metric.extract, str) and _are_one_number(text, wanted)):
+            return equal
+        if text.split() == wanted.split():
+            return Scored(0, "only the white space differs; strip_whitespace: true would accept it")
+        is_a_part = metric.extract or metric.response_path
+        return Scored(0, f"the texts differ; the answer gives {excerpt(answer)}" if is_a_part else "the texts differ")
+
+    def check_json(answer: str, reference: str) -> Scored:
+        expected, actual = _expected_json(reference, metric), json_answers.read_answer(answer)
+        difference = json_answers.difference(_normalised(expected, metric), _normalised(actual, metric))
+        return Scored(0, difference) if difference else equal
+
+    return text_scorer(metric, check_json if metric.as_json else check_text)
+
+
+def _are_one_number(text: str, wanted: str) -> bool:
+    from holodeck.scoring.numbers import with_plain_numbers
+
+    return with_plain_numbers(text) == with_plain_numbers(wanted)
+
+
+def _expected_json(reference: str, metric: StandardMetric) -> Any:
+    try:
+        return json_answers.read(json_answers.json_text(reference))
+    except ValueError as error:
+        if metric.response_path and not reference.lstrip().startswith(("{", "[")):
+            return reference.strip()  # A word, for a path that leads to a string.
+        raise StepError(f"json: true needs JSON to compare with, and {excerpt(reference)} is none: {error}") from None
+
+
+def _normalised(value: Any, metric: StandardMetric) -> Any:
+    """The options apply to strings, and neither to keys nor to numbers."""
+    if isinstance(value, dict):
+        return {key: _normalised(item, metric) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_normalised(item, metric) for item in value]
+    return normalise(value, value, metric) if json_answers.is_text(value) else value

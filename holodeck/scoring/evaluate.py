@@ -4,8 +4,8 @@ import time
 from dataclasses import dataclass
 from importlib import import_module
 
-from holodeck.config.schema.evaluations import GRADED_BY_DEGREE, RUBRICS, Metric, StandardMetric
-from holodeck.errors import describe
+from holodeck.config.schema.evaluations import GRADED_BY_DEGREE, LIMITS, RUBRICS, Metric, StandardMetric
+from holodeck.errors import StepError, describe
 from holodeck.messages import SetupError
 from holodeck.runs.results import MetricResult
 from holodeck.runs.tally import total_cost
@@ -42,6 +42,11 @@ class Evaluation:
     def can_fail(self) -> bool:
         return self.pass_mark > self._lowest or self.metric.type == "code"
 
+    @property
+    def checks_the_answer(self) -> bool:
+        """A limit on time or cost can fail an attempt, but says nothing of whether its answer is right."""
+        return self.can_fail and getattr(self.metric, "metric", None) not in LIMITS
+
     async def apply(self, sample: Sample) -> MetricResult:
         result = MetricResult(metric_name=self.metric.label, kind=self.metric.type, threshold=self.metric.threshold)
         result.can_fail = self.can_fail
@@ -52,6 +57,7 @@ class Evaluation:
             scored = await self.scorer(sample)
         except Exception as error:  # Whatever gave out, the answer was paid for and the other scores stand.
             result.error = describe(error)
+            result.error_detail = error.detail if isinstance(error, StepError) else None
             sample.ledger.mistake = error if isinstance(error, SetupError) else None
         else:
             if isinstance(scored, NotApplicable):

@@ -1,14 +1,12 @@
 """expected_tools: the model called the right tools with the right arguments."""
 
-import json
-import math
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from holodeck.config.schema.cases import ExpectedTool, matcher_kind
+from holodeck.config.schema.cases import ExpectedTool
+from holodeck.config.tool_names import KnownTools, means
 from holodeck.runs.results import ArgMatch, ToolCheck, ToolInvocation, describe_expectation
+from holodeck.scoring.tool_arguments import mismatch
 
 
 @dataclass(frozen=True)
@@ -22,78 +20,75 @@ class ToolVerdict:
 
 
 def check_tools(
-    expected: Sequence[str | ExpectedTool], calls: Sequence[ToolInvocation], offered: Mapping[str, str]
+    expected: Sequence[str | ExpectedTool], calls: Sequence[ToolInvocation], known: KnownTools
 ) -> ToolVerdict:
-    """Order and extra calls do not matter, and one call may meet several entries."""
+    """Order and extra calls do not matter. Each entry needs calls of its own."""
     called = ", ".join(dict.fromkeys(call.name for call in calls))
     if not expected:
         reason = f"the model called {called}" if calls else None
         return ToolVerdict([ToolCheck(expected="no tool call", met=not calls, reason=reason)], [])
+    entries = [ExpectedTool(name=written) if isinstance(written, str) else written for written in expected]
+    objections = [
+        {index: _objection(entry, call) for index, call in enumerate(calls) if means(entry.name, call.name, known)}
+        for entry in entries
+    ]
+    fitting = [[index for index, objection in each.items() if objection is None] for each in objections]
+    assigned = _assign(entries, fitting)
     verdict = ToolVerdict([], [])
-    for written in expected:
-        entry = ExpectedTool(name=written) if isinstance(written, str) else written
-        mismatches = {
-            index: _mismatch(entry.args or {}, call.args)
-            for index, call in enumerate(calls)
-            if (
-                call.name == entry.name
-                if entry.name in offered
-                else entry.name in f"{call.name} {offered.get(call.name, '')}"
-            )
-        }
-        matching = [index for index, mismatch in mismatches.items() if mismatch is None]
-        if len(matching) >= entry.count:
-            reason = None
-        elif matching:
-            reason = f"only {len(matching)} of {entry.count} matching calls were made"
-        elif mismatches:
-            reason = next(iter(mismatches.values()))
-        else:
-            reason = "it was not called" + (f"; the model called {called}" if calls else "")
-        verdict.checks.append(ToolCheck(expected=describe_expectation(written), met=reason is None, reason=reason))
+    for position, entry in enumerate(entries):
+        reason = _shortfall(entry, assigned[position], objections[position], called)
+        description = describe_expectation(expected[position])
+        verdict.checks.append(ToolCheck(expected=description, met=reason is None, reason=reason))
         if entry.args or entry.count > 1:
             verdict.arg_matches.append(
                 ArgMatch(
                     expected_tool=entry.name,
                     args_asserted=entry.args,
-                    matched_call_index=-1 if reason else matching[0],
+                    matched_call_index=-1 if reason else assigned[position][0],
                     unmatched_reason=reason,
                 )
             )
     return verdict
 
 
-def _mismatch(matchers: dict[str, Any], args: dict[str, Any]) -> str | None:
-    for name, matcher in matchers.items():
-        if name not in args:
-            return f"{name} was not passed"
-        if not _matches(matcher, args[name]):
-            return f"{name} was {json.dumps(args[name], ensure_ascii=False)}"
+def _objection(entry: ExpectedTool, call: ToolInvocation) -> str | None:
+    """Why a call of the right tool does not meet the entry."""
+    if not call.ran:
+        return "it was called, but did not run"
+    if wrong_argument := mismatch(entry.args or {}, call.args):
+        return wrong_argument
+    if entry.succeeded and call.error is not None:
+        return "the call ended in an error"
+    if entry.succeeded is False and call.error is None:
+        return "the call ended without an error"
     return None
 
 
-def _matches(matcher: Any, value: Any) -> bool:
-    kind = matcher_kind(matcher)
-    if kind == "regex":
-        from holodeck.scoring.regex import matches
+def _assign(entries: Sequence[ExpectedTool], fitting: Sequence[Sequence[int]]) -> list[list[int]]:
+    """Share the calls out so that as many as possible are used. An entry gives one up if another will do for it."""
+    owners: dict[int, int] = {}
 
-        return matches(matcher["regex"], str(value), whole=True)
-    return _roughly_equal(matcher["fuzzy"], str(value)) if kind else _equal(matcher, value)
+    def take_one(position: int, tried: set[int]) -> bool:
+        tried.add(position)
+        for call in sorted(fitting[position], key=owners.__contains__):
+            if call not in owners or (owners[call] not in tried and take_one(owners[call], tried)):
+                owners[call] = position
+                return True
+        return False
+
+    for position, entry in enumerate(entries):
+        for _ in range(entry.count):
+            if not take_one(position, set()):
+                break
+    return [sorted(call for call, owner in owners.items() if owner == position) for position in range(len(entries))]
 
 
-def _equal(expected: Any, actual: Any) -> bool:
-    """Python's ==, except that true is not 1."""
-    if isinstance(expected, list) and isinstance(actual, list):
-        return len(expected) == len(actual) and all(map(_equal, expected, actual))
-    if isinstance(expected, dict) and isinstance(actual, dict):
-        return expected.keys() == actual.keys() and all(_equal(expected[key], actual[key]) for key in expected)
-    return isinstance(expected, bool) == isinstance(actual, bool) and bool(expected == actual)
-
-
-def _roughly_equal(expected: str, actual: str) -> bool:
-    texts = [" ".join(re.sub("[,_\u202f]", "", text.lower()).split()) for text in (expected, actual)]
-    try:
-        numbers = [float(t.replace(" ", "").removesuffix("%")) / (100 if t.endswith("%") else 1) for t in texts]
-    except ValueError:
-        return texts[0] == texts[1]
-    return texts[0] == texts[1] or math.isclose(numbers[0], numbers[1], rel_tol=0, abs_tol=1e-9)
+def _shortfall(entry: ExpectedTool, assigned: list[int], objections: dict[int, str | None], called: str) -> str | None:
+    if len(assigned) >= entry.count:
+        return None
+    if assigned:
+        return f"only {len(assigned)} of {entry.count} matching calls were made"
+    if not objections:
+        return "it was not called" + (f"; the model called {called}" if called else "")
+    objection = next(filter(None, objections.values()), None)
+    return objection or "each matching call already meets another entry"

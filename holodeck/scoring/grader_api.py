@@ -11,13 +11,15 @@ if TYPE_CHECKING:
 class GraderContext:
     turn_input: str
     agent_response: str
-    ground_truth: str | None
+    ground_truth: str | list[str] | None
+    """Of a list, any one is right."""
     tool_invocations: "tuple[ToolInvocation, ...]"
     retrieval_context: tuple[str, ...] | None
     turn_index: int
     test_case_name: str | None
     turn_config: dict[str, Any] = field(default_factory=dict)
     vars: dict[str, Any] = field(default_factory=dict)
+    thinking: str | None = None
 
 
 @dataclass(frozen=True)

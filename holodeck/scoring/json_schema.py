@@ -8,22 +8,23 @@ from holodeck.config.json_schema import load_schema, violation_finder
 from holodeck.config.schema.evaluations import StandardMetric
 from holodeck.runs.identity import digest
 from holodeck.scoring.base import Scored, Scorer, Workbench
+from holodeck.scoring.json_answers import json_text
 from holodeck.scoring.text import text_scorer
 
 
 def build(metric: StandardMetric, bench: Workbench) -> Scorer:
     fixed = None
     if isinstance(metric.value, dict | str):
-        schema = load_schema(metric.value, bench.resolve)
+        schema = load_schema(metric.value, bench.resolve, is_a_check=True)
         bench.sources[metric.source_key] = digest(schema)
         fixed = violation_finder(schema)
 
     @functools.cache
     def from_truth(truth: str) -> Callable[[str], str | None]:
-        return violation_finder(load_schema(truth, bench.resolve))
+        return violation_finder(load_schema(truth, bench.resolve, is_a_check=True))
 
     def check(answer: str, reference: Any) -> Scored:
-        violation = (fixed or from_truth(reference))(answer)
+        violation = (fixed or from_truth(reference))(json_text(answer))
         return Scored(0, violation) if violation else Scored(1, "the answer fits the schema")
 
     return text_scorer(metric, check)

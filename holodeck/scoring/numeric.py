@@ -1,42 +1,80 @@
-"""numeric: the answer is a number close to the reference."""
+"""numeric: the one number that the answer states is close to the reference."""
 
-import re
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
+from typing import NamedTuple
 
-from holodeck.config.schema.evaluations import StandardMetric
+from holodeck.config.schema.evaluations import DEFAULT_TOLERANCE, StandardMetric
 from holodeck.errors import StepError
-from holodeck.scoring.base import Scored, Scorer, Workbench, excerpt
+from holodeck.scoring.base import Scored, Scorer, UnreadableAnswerError, Workbench, excerpt
+from holodeck.scoring.extraction import extracted
+from holodeck.scoring.stated_numbers import stated_numbers
 from holodeck.scoring.text import text_scorer
 
-_SEPARATORS = re.compile("[,_\u00a0\u202f]")
+
+class _Amount(NamedTuple):
+    value: Decimal
+    is_percent: bool
+
+    def __str__(self) -> str:
+        return f"{self.value}%" if self.is_percent else str(self.value)
 
 
 def build(metric: StandardMetric, _: Workbench) -> Scorer:
     def check(answer: str, reference: str) -> Scored:
-        if (expected := _number(reference, metric)) is None:
-            raise StepError(
-                f"the reference {excerpt(reference)} is not a number. Mend it, or set accept_percent or "
-                "accept_thousands_separators"
+        expected, actual = _expected(reference, metric), _amount(answer, metric)
+        if actual is None:
+            return Scored(0, "the answer has no number")
+        if actual.is_percent != expected.is_percent:
+            raise UnreadableAnswerError(
+                f"of {actual} and {expected}, only one is a percentage. accept_percent: true reads 40% as 0.4, and "
+                "extract: last_number reads it as 40"
             )
-        if (actual := _number(answer, metric)) is None:
-            return Scored(0, "the answer is not a bare number")
-        absolute, relative = Decimal(str(metric.absolute_tolerance)), Decimal(str(metric.relative_tolerance))
-        is_close = abs(actual - expected) <= max(absolute, relative * abs(expected))
+        is_close = abs(actual.value - expected.value) <= _tolerance(expected.value, metric)
         return Scored(float(is_close), f"{actual} is {'' if is_close else 'not '}within the tolerance of {expected}")
 
     return text_scorer(metric, check)
 
 
-def _number(text: str, metric: StandardMetric) -> Decimal | None:
-    """A Decimal, so that 1.01 is within 0.01 of 1 and two long ids are not rounded to the same float."""
-    text = text.strip().replace("\u2212", "-")
-    if metric.accept_thousands_separators:
-        text = _SEPARATORS.sub("", text)
-    is_percent = metric.accept_percent and text.endswith("%")
+def _tolerance(expected: Decimal, metric: StandardMetric) -> Decimal:
+    absolute = Decimal(str(metric.absolute_tolerance))
+    if expected and metric.absolute_tolerance == DEFAULT_TOLERANCE:  # Or 0 would pass for 0.0000005.
+        absolute = min(absolute, abs(expected) / 1000)
+    return max(absolute, Decimal(str(metric.relative_tolerance)) * abs(expected))
+
+
+def _expected(reference: str, metric: StandardMetric) -> _Amount:
+    """A reference may be a worked solution, from which `extract` takes the number as it does from the answer."""
     try:
-        number = Decimal(text[:-1] if is_percent else text)
-    except InvalidOperation:
+        is_worked = metric.extract and len(stated_numbers(reference)) > 1
+        amount = _amount(extracted(metric, reference, reference) if is_worked else reference, metric)
+    except UnreadableAnswerError:
+        amount = None
+    if amount is None:
+        raise StepError(
+            f"the reference {excerpt(reference)} is not a number. Write one, or set extract: last_number if it is "
+            "a worked solution"
+        )
+    return amount
+
+
+def _amount(text: str, metric: StandardMetric) -> _Amount | None:
+    """The text's one number, or None if it has none."""
+    numbers = stated_numbers(text)
+    if not numbers:
         return None
-    if not number.is_finite() or abs(number.adjusted()) > 1000:
-        return None
-    return number / 100 if is_percent else number
+    if len(numbers) > 1:
+        raise UnreadableAnswerError(
+            f"the answer has {len(numbers):,} numbers. Choose one with extract: last_number, first_number or "
+            "{regex: ...}"
+        )
+    number, advice = numbers[0], "To take the number all the same, set extract: {regex: ...}"
+    if qualifier := number.qualifier(in_whole_clause=True):
+        raise UnreadableAnswerError(f"the answer says {excerpt(qualifier)} at {excerpt(number.written)}. {advice}")
+    value = number.value(with_separators=metric.accept_thousands_separators)
+    if value is None:
+        raise UnreadableAnswerError(
+            f"{excerpt(number.written)} is not one decimal number. To take a part of it, set extract: {{regex: ...}}"
+        )
+    if number.is_percent and metric.accept_percent:
+        return _Amount(value / 100, is_percent=False)
+    return _Amount(value, number.is_percent)

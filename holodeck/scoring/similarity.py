@@ -1,8 +1,8 @@
 """similarity: the cosine between the embeddings of the answer and the reference, from 0 to 1."""
 
 from holodeck.config.schema.evaluations import StandardMetric
-from holodeck.scoring.base import NotApplicable, Sample, Scored, Scorer, Workbench
-from holodeck.scoring.text import texts
+from holodeck.scoring.base import NO_TRUTH, NotApplicable, Sample, Scored, Scorer, UnreadableAnswerError, Workbench
+from holodeck.scoring.text import answer_for, references_of
 
 
 def build(metric: StandardMetric, bench: Workbench) -> Scorer:
@@ -11,11 +11,17 @@ def build(metric: StandardMetric, bench: Workbench) -> Scorer:
         bench.sources[metric.source_key] = embedder.name
 
     async def score(sample: Sample) -> Scored | NotApplicable:
-        if not isinstance(pair := texts(metric, sample), tuple):
-            return pair
-        if not pair[0].strip():  # Embedding services refuse an empty text.
+        references = references_of(metric, sample)
+        if not references:
+            return NO_TRUTH
+        try:
+            text = answer_for(metric, sample, references)
+        except UnreadableAnswerError as error:
+            return Scored(0, str(error), passed=False)
+        if not text.strip():  # Embedding services refuse an empty text.
             return Scored(0, "the answer is empty")
-        answer, reference = await embedder.embed(pair, sample.ledger)
-        return Scored(max(0.0, min(1.0, round(float(answer @ reference), 5))))
+        vectors = await embedder.embed([text, *references], sample.ledger)
+        nearest = float((vectors[1:] @ vectors[0]).max())
+        return Scored(max(0.0, min(1.0, round(nearest, 5))))
 
     return score

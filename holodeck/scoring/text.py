@@ -1,59 +1,107 @@
 """The frame of the checks that hold the answer's text against a reference."""
 
-import string
-import unicodedata
+import functools
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from holodeck.config.json_schema import parse_json
+import regex
+
 from holodeck.config.schema.evaluations import StandardMetric
-from holodeck.config.templates import value_at
-from holodeck.scoring.base import NO_TRUTH, NotApplicable, Sample, Scored, Scorer
+from holodeck.errors import StepError
+from holodeck.scoring import typography
+from holodeck.scoring.base import NO_TRUTH, NotApplicable, Sample, Scored, Scorer, UnreadableAnswerError, excerpt
+from holodeck.scoring.extraction import part_to_check
+from holodeck.thinking import names_a_thinking_tag
 
 TextCheck = Callable[[str, Any], Scored]
-"""Takes the answer and the reference: the evaluation's `value`, or else the ground truth."""
+"""Takes the answer and one reference. Raises UnreadableAnswerError when the answer does not let it decide."""
+
+_MOST_REASONS = 3
 
 
 def text_scorer(metric: StandardMetric, check: TextCheck) -> Scorer:
     async def score(sample: Sample) -> Scored | NotApplicable:
-        if not isinstance(pair := texts(metric, sample), tuple):
-            return pair
-        scored = check(*pair)
+        references = references_of(metric, sample)
+        if not references:
+            return NO_TRUTH
+        try:
+            scored = _best(metric, check, sample, references)
+        except UnreadableAnswerError as error:  # Negated too: what cannot be told does not pass.
+            return Scored(0, str(error), passed=False)
         return replace(scored, value=1 - scored.value) if metric.negate else scored
 
     return score
 
 
-def texts(metric: StandardMetric, sample: Sample) -> tuple[str, Any] | Scored | NotApplicable:
-    """The answer and the reference, or the result that follows from lacking one."""
-    reference = sample.seen.ground_truth if metric.value is None else metric.value
-    if reference is None:
-        return NO_TRUTH
+def references_of(metric: StandardMetric, sample: Sample) -> list[Any]:
+    """The evaluation's `value`, or else each ground truth. Any one of them is right."""
+    if metric.value is not None:
+        return [metric.value]
+    truth = sample.seen.ground_truth
+    return [truth] if isinstance(truth, str) else list(truth or ())
+
+
+def answer_for(metric: StandardMetric, sample: Sample, reference: object) -> str:
+    """What is held against the reference. Only a check on the tags of the thinking gets to see the thinking."""
     answer = sample.seen.agent_response
-    try:
-        return _at_path(answer, metric.response_path) if metric.response_path else answer, reference
-    except ValueError as error:
-        return Scored(0, str(error), passed=False)
+    if sample.inline_thinking and names_a_thinking_tag(f"{reference} {metric.extract}"):
+        answer = sample.inline_thinking + answer
+    return part_to_check(metric, answer, reference)
 
 
-def normalise(text: str, metric: StandardMetric) -> str:
-    """Apply the evaluation's options. Two encodings of one accented letter are always the same letter."""
-    text = unicodedata.normalize("NFC", text)
+def _best(metric: StandardMetric, check: TextCheck, sample: Sample, references: list[Any]) -> Scored:
+    scores: list[Scored] = []
+    unusable: list[StepError] = []
+    for reference in references:
+        try:
+            scores.append(check(answer_for(metric, sample, reference), reference))
+        except StepError as error:  # As "forty-two" beside 42 is, for a numeric check.
+            unusable.append(error)
+    best = max(scores, key=lambda scored: scored.value, default=None)
+    if best is None or (unusable and metric.negate and not best.value):
+        raise unusable[0]
+    if best.value or len(scores) == 1:
+        return best
+    reasons = list(dict.fromkeys(scored.reason for scored in scores if scored.reason))
+    return Scored(0, "; ".join([f"none of the {len(references):,} ground truths fits", *reasons[:_MOST_REASONS]]))
+
+
+def normalise(text: str, reference: str, metric: StandardMetric) -> str:
+    """Apply the evaluation's options. Typography is evened out, unless the reference is nothing but signs."""
+    if any(map(str.isalnum, reference)):
+        text = typography.plain(text)
     if metric.case_insensitive:
         text = text.casefold()
     if metric.strip_punctuation:
-        text = "".join(c for c in text if c not in string.punctuation and unicodedata.category(c)[0] != "P")
+        text = without_punctuation(text)
     return " ".join(text.split()) if metric.strip_whitespace else text
 
 
-def _at_path(answer: str, path: str) -> str:
-    try:
-        value = value_at(parse_json(answer), path)
-    except ValueError:
-        raise ValueError(f"the answer is not JSON, so it has no {path}") from None
-    except LookupError:
-        raise ValueError(f"the answer has no {path}") from None
-    if isinstance(value, dict | list):
-        raise ValueError(f"the answer's {path} is not a single value")
-    return str(value)
+def normalised_reference(reference: str, metric: StandardMetric) -> str:
+    """Raises StepError if the options leave nothing of it, since every answer would then match."""
+    wanted = normalise(reference, reference, metric)
+    if not wanted or (reference.strip() and not wanted.strip()):
+        raise StepError(f"nothing is left of {excerpt(reference)} once the options are applied")
+    return wanted
+
+
+def without_punctuation(text: str) -> str:
+    """What makes a number stays: its sign, a bound before it, a percent sign, and all that is between two digits."""
+    from holodeck.scoring.numbers import ungrouped
+
+    def kept(found: regex.Match[str]) -> str:
+        if found["digits"]:
+            return ("-" if found["sign"] else "") + ungrouped(found["digits"])
+        return found["kept"] or ""
+
+    return _punctuation().sub(kept, text)
+
+
+@functools.cache
+def _punctuation() -> regex.Pattern[str]:
+    from holodeck.scoring.numbers import NUMBER
+
+    sign = r"[\p{P}$+<=>^`|~]"
+    kept = rf"(?<=\d){sign}{{1,8}}(?=\d) | (?<=\d\ ?)% | [<>]=?(?=\ ?\d) | −(?=\d)"
+    return regex.compile(rf"(?P<kept>{kept}) | {NUMBER.pattern} | {sign}", regex.VERBOSE)

@@ -19,7 +19,7 @@ _MOST_APPEARANCES = 10
 def attempts_data(agent: ServedAgent, run_name: str, outcome: str, search: str, offset: int) -> Data:
     run = named_run(agent, run_name)
     found = find_attempts(agent.whole_run(run).report.results, None, search)
-    found = [r for r in found if outcome in ("all", r.outcome) or (outcome == "not passed" and not r.passed)]
+    found = [r for r in found if outcome in ("all", r.status) or (outcome == "not passed" and not r.passed)]
     end = offset + _PER_PAGE
     return {
         **about_run(run),
@@ -66,7 +66,7 @@ def case_data(agent: ServedAgent, run_name: str, case: str, repeat: int | None) 
 
 
 def _named(result: TestResult) -> Data:
-    return {"case": result.case_id, "repeat": result.repeat, "outcome": result.outcome}
+    return {"case": result.case_id, "repeat": result.repeat, "outcome": result.status}
 
 
 def _counted(seen: Appearance) -> Data:

@@ -8,10 +8,12 @@ from holodeck.analysis.reviewing import Criteria
 from holodeck.config.document import shown
 from holodeck.config.loader import AgentFile, load_agent
 from holodeck.config.problems import nearest
+from holodeck.config.stored_agent import forms_of
 from holodeck.errors import ConfigError
+from holodeck.redaction.scrubber import Scrubber
+from holodeck.runner.known_secrets import secrets_of
 from holodeck.runs.identity import digest
 from holodeck.runs.index import History
-from holodeck.runs.secrets import Masker, Scrubber
 from holodeck.runs.store import stamp_of
 from holodeck.server.errors import UnavailableError
 from holodeck.tiles.block import Dashboard, read_dashboard
@@ -110,10 +112,7 @@ class DefinitionReader:
         if not file:
             return None, Dashboard(), None, Scrubber()
         # A `${VARIABLE}` in a note, a link or a preset would otherwise reach the page, and the saved dashboard.
-        masker = Masker()
-        masker.variables(file.variables)
-        masker.data(file.agent.model_dump(exclude={"test_cases"}))
-        scrubber = Scrubber(masker.found)
+        scrubber = Scrubber(secrets_of(file, forms_of(file)).found)
         shown_parts = {name: scrubber.scrub(getattr(file.agent, name)) for name in ("params", "presets", "review")}
         file = replace(file, agent=file.agent.model_copy(update=shown_parts))
         try:

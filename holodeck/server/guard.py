@@ -33,9 +33,12 @@ _SAFETY_HEADERS = {
 }
 _OPEN_TO_STRANGERS = ("status", "share")
 """The first part of the paths that lead to an app of their own, and never to the dashboard."""
+_HEALTH_CHECK = "/_stcore/health"
+_OWNER = "owner"
 _ASK = (
-    "Ask the person who runs `holodeck test view` for a link with a key. "
-    "If you were sent one, it was cut short or has been revoked."
+    "If you started this dashboard, open the local link that `holodeck test view` printed. Otherwise, ask whoever did "
+    "for the team link, which `holodeck keys link` prints again. If you were sent a link, it was cut short or has "
+    "been revoked."
 )
 
 
@@ -55,7 +58,7 @@ class Guard:
         self._app, self._keys, self._strangers, self._home = app, keys, strangers, home
         self._public = urlsplit(public_url)
         # Browsers share cookies between ports, so each project has its own names.
-        self._cookies = {role: f"holodeck-{keys.project_id}-{role}" for role in ROLES}
+        self._cookies = {role: f"holodeck-{keys.project_id}-{role}" for role in (*ROLES, _OWNER)}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -74,6 +77,9 @@ class Guard:
                 raise ForbiddenError("A page of another site cannot use this dashboard.")
             if scope["path"].split("/")[1] in _OPEN_TO_STRANGERS and scope["type"] == "http":
                 await self._strangers(scope, receive, send_with_headers)
+                return
+            if scope["path"] == _HEALTH_CHECK and scope["type"] == "http":
+                await self._app(scope, receive, send_with_headers)
                 return
             held += self._held(visit)
             visitor = self._strongest(visit, held)
@@ -117,15 +123,13 @@ class Guard:
             if not (visitor := self._keys.visitor(token.strip())):
                 raise UnauthorizedError("This key is unknown here, or has been revoked.")
             return [_Held(token, visitor, is_in_address=False)]
-        shown = [(visit.query_params.get(name), True) for name in ("login", "key")]
-        shown += [(visit.cookies.get(name), False) for name in self._cookies.values()]
+        shown = [(self._keys.redeemed(visit.query_params.get(name, "")), True) for name in ("login", "key")]
+        shown += [(visit.cookies.get(name, ""), False) for name in self._cookies.values()]
         return [_Held(key, visitor, is_new) for key, is_new in shown if key and (visitor := self._keys.visitor(key))]
 
     def _strongest(self, visit: HTTPConnection, held: list[_Held]) -> Visitor:
         if held:
             return max((each.visitor for each in held), key=lambda visitor: ROLES.index(visitor.role))
-        if not self._public.netloc and _is_direct_and_local(visit):
-            return Visitor(has_key=False, viewer_key=self._keys.read().viewer_key)
         raise UnauthorizedError("Send a key, as `Authorization: Bearer KEY`." if _is_api(visit) else _ASK)
 
     def _still_has(self, visit: HTTPConnection, visitor: Visitor) -> bool:
@@ -140,8 +144,19 @@ class Guard:
         headers["cache-control"] = headers.get("cache-control", "private").replace("public", "private")
         secure = "; Secure" if self._public.scheme == "https" and not _is_direct_and_local(visit) else ""
         rules = f"Path={self._public.path}/; Max-Age={_COOKIE_SECONDS}; HttpOnly; SameSite=Lax{secure}"
-        for role, key in {each.visitor.role: each.key for each in reversed(held) if each.is_in_address}.items():
-            headers.append("set-cookie", f"{self._cookies[role]}={key}; {rules}")
+        for name, key in self._keys_to_remember(visit, held).items():
+            headers.append("set-cookie", f"{self._cookies[name]}={key}; {rules}")
+
+    def _keys_to_remember(self, visit: HTTPConnection, held: list[_Held]) -> dict[str, str]:
+        """The local link ends with its launch. A browser on this machine stays signed in, and others still read."""
+        shown = [each for each in reversed(held) if each.is_in_address]
+        keys: dict[str, str] = {each.visitor.role: each.key for each in shown}
+        if any(each.visitor.is_owner for each in shown):
+            file = self._keys.read()
+            keys["viewer"] = file.viewer_key
+            if file.owner_key and _is_direct_and_local(visit):
+                keys[_OWNER] = file.owner_key
+        return keys
 
     def _redirect(self, visit: HTTPConnection, viewer_key: str) -> Response | None:
         """Put a viewer key in the address bar, so that any address can be sent on, and take any other key out."""

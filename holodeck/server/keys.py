@@ -68,6 +68,8 @@ class Share(Record):
 class KeyFile(Record):
     schema_version: int = Field(1, le=1)
     viewer_key: str = Field(min_length=16)
+    owner_key: str | None = Field(None, min_length=16)
+    """Keeps the owner's browser signed in from one launch to the next. It is only ever in a cookie."""
     people: list[Person] = Field(default_factory=list)
     shares: list[Share] = Field(default_factory=list)
     team_url: str | None = None
@@ -79,8 +81,9 @@ class KeyFile(Record):
 class Keys:
     """The file is read again whenever it changes, so that a revocation holds at once in a running server."""
 
-    def __init__(self, project: Path, login: str | None = None) -> None:
+    def __init__(self, project: Path, login: str | None = None, one_time_login: str | None = None) -> None:
         """`login` signs in the owner as admin, for one launch."""
+        self._one_time_login = one_time_login
         self.project, self.project_id, self._login = project, folder_id(project), login
         self._path = state_folder(project) / "keys.json"
         self._lock = threading.Lock()
@@ -100,9 +103,19 @@ class Keys:
                 last = self._last = stamp, KeyFile.model_validate_json(self._path.read_bytes())
             return last[1]
 
+    def redeemed(self, key: str) -> str:
+        """The launch's login in exchange for the one-time key, the first time. Any other key stays as it is.
+
+        The browser is started with that key on its command line, which every account on the machine can read.
+        """
+        if not (self._login and self._one_time_login and _is_same(key, self._one_time_login)):
+            return key
+        self._one_time_login = None
+        return self._login
+
     def visitor(self, key: str) -> Visitor | None:
         file = self.read()
-        if self._login and _is_same(key, self._login):
+        if any(known and _is_same(key, known) for known in (self._login, file.owner_key)):
             return Visitor("admin", user_name(), is_owner=True, viewer_key=file.viewer_key)
         if _is_same(key, file.viewer_key):
             return Visitor(viewer_key=key)
@@ -135,13 +148,14 @@ class Keys:
 
     def rotate(self) -> None:
         with self._changing() as file:
-            file.viewer_key = new_key()
+            file.viewer_key, file.owner_key = new_key(), new_key()
 
     def remember_launch(self, team_url: str, folders: Sequence[Path]) -> None:
         served = sorted({*self.read().served, *map(folder_id, folders)})
-        if (self.read().team_url, self.read().served) != (team_url, served):
+        if (self.read().team_url, self.read().served) != (team_url, served) or not self.read().owner_key:
             with self._changing() as file:
                 file.team_url, file.served = team_url, served
+                file.owner_key = file.owner_key or new_key()
 
     def has_served(self, folder: Path) -> bool:
         return self._path.exists() and folder_id(folder) in self.read().served

@@ -82,7 +82,7 @@ def mcp_server(agents: Mapping[str, ServedAgent]) -> MCPServer:
     def list_cases(
         pack: Pack = None,
         run: RunName = "latest",
-        outcome: Literal["not passed", "failed", "broken", "passed", "all"] = "not passed",
+        outcome: Literal["not passed", "failed", "broken", "passed", "unchecked", "all"] = "not passed",
         search: Annotated[str, Field(description="Text in a name, input, answer or tool call.")] = "",
         offset: Annotated[int, Field(ge=0)] = 0,
     ) -> CallToolResult:

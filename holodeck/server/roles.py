@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Literal, Self, get_args
 
-from holodeck.server.errors import ForbiddenError, UnauthorizedError
+from holodeck.server.errors import ForbiddenError
 
 Role = Literal["viewer", "user", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)
@@ -18,7 +18,6 @@ VISITOR_HEADER = "x-holodeck-visitor"
 class Visitor:
     role: Role = "viewer"
     name: str = ""
-    has_key: bool = True
     is_owner: bool = False
     """Came by the local link, and so goes by a name of their own choice."""
     viewer_key: str = field(default="", repr=False)
@@ -26,7 +25,7 @@ class Visitor:
 
     @classmethod
     def of(cls, headers: Mapping[str, str]) -> Self:
-        return cls(**json.loads(headers.get(VISITOR_HEADER, '{"has_key": false}')))
+        return cls(**json.loads(headers.get(VISITOR_HEADER, "{}")))
 
     def header(self) -> str:
         return json.dumps(asdict(self))
@@ -36,7 +35,7 @@ class Visitor:
 
     def require(self, needed: Role, action: str) -> None:
         if not self.may(needed):
-            raise (ForbiddenError if self.has_key else UnauthorizedError)(needs(needed, action))
+            raise ForbiddenError(needs(needed, action))
 
 
 def needs(role: Role, action: str) -> str:

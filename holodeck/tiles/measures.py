@@ -112,7 +112,7 @@ class Measure:
         """Each attempt's value, or None where it has none."""
         kind, name = self.kind, self.name
         if kind == "passrate":
-            return [attempt.outcome == "passed" for attempt in attempts]
+            return [None if attempt.outcome == "unchecked" else attempt.outcome == "passed" for attempt in attempts]
         if kind == "duration":
             return [attempt.time_ms for attempt in attempts]
         if kind == "flags":

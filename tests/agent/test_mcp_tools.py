@@ -57,7 +57,7 @@ def remote(transport):
 
 def test_two_servers_start_once_keep_their_tools_apart_and_are_stopped(project, model):
     cases = [
-        case(name, LOOKUP.replace("lookup", f"{name}_lookup"), name, expected_tools=["lookup"])
+        case(name, LOOKUP.replace("lookup", f"{name}_lookup"), name, expected_tools=["*_lookup"])
         for name in ("east", "west")
     ]
     only = {"config": {"allowed_tools": ["lookup", "refuse"]}}

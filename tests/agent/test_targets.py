@@ -65,7 +65,7 @@ def test_a_function_that_raises_hangs_or_returns_nothing_breaks_its_attempt(proj
     assert project.run("test", "--timeout", 0.5).code == 3
     results = project.last_results()
     assert [(result["outcome"], len(result["tries"])) for result in results.values()] == [
-        ("broken", 2),
+        ("broken", 0),
         ("broken", 2),
         ("broken", 0),
         ("passed", 0),
@@ -103,7 +103,11 @@ def test_an_http_target_is_sent_text_as_data(project):
             "response": {"text": "out[0].text", "tool_calls": "calls", "context": "docs", "usage": "absent"},
         }
         asked = case(
-            "a", "{{text}}", text, vars={"text": text, "user": "a&b"}, expected_tools=[{"name": "f", "args": {"a": 1}}]
+            "a",
+            "{{text}}",
+            "{{text}}",
+            vars={"text": text, "user": "a&b"},
+            expected_tools=[{"name": "f", "args": {"a": 1}}],
         )
         target_agent(project, {"http": http}, asked, {**TALK, "vars": {"user": "c"}}, instructions={"inline": "Hi"})
         assert project.run("test", "-j", 1, env={"APP_TOKEN": "SECRET-of-the-app"}).code == 0

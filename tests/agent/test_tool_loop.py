@@ -22,7 +22,7 @@ def test_a_functions_signature_becomes_its_schema(project, model):
             "count": {"type": "integer"},
             "sizes": {"type": "array", "items": {"type": "number"}},
             "gift": {"type": "boolean"},
-            "by": {"type": "string", "enum": ["air"]},
+            "by": {"type": "string", "enum": ["air"], "default": "air"},
             "who": {"type": "string"},
         },
     }

@@ -58,7 +58,7 @@ def test_every_block_of_the_format_loads():
         (HEAD + "evaluations: {metrics: [{metric: json_schema, value: {type: objet}}]}", "under any of the given schemas."),
         (HEAD + "test_cases:\n- input: a\n  expected_tools:\n  - {name: f, arg: {}}", ":7: test_cases[0].expected_tools[0].arg: unknown key. Did you mean 'args'?"),
         (HEAD + "test_cases:\n- input: a\n- name: b", ":6: test_cases[1]: set exactly one of 'input' and 'turns'."),
-        (HEAD + "test_cases:\n- input: a\n  ground_truth: [1]", "Put quotes around text that starts with '{' or '[', or holds ': '."),
+        (HEAD + "test_cases:\n- input: a\n  section: [1]", "Put quotes around text that starts with '{' or '[', or holds ': '."),
         (HEAD + "test_cases: []\ntest_cases_file: c.yaml", "not both."),
         ("- a list", "an agent file is a map with 'name', 'model' and 'instructions'."),
     ],
@@ -168,5 +168,5 @@ def test_dotenv_values_may_use_earlier_ones_and_utf16_is_named(project, monkeypa
     project.write(".env", "HOST=inner\nPORT=1\nURL=${HOST}:${PORT}${REST:-/v1}")
     assert load_agent(project.agent()).variables["URL"] == "outer:1/v1"
     project.write(".env", "KEY=value".encode("utf-16-le"))
-    with pytest.raises(ConfigError, match=r"\.env:1: .*UTF-8"):
+    with pytest.raises(ConfigError, match=r"\.env: .*not UTF-8"):
         load_agent(project.agent())

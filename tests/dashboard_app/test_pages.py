@@ -9,6 +9,7 @@ import streamlit as st
 from streamlit.testing.v1 import AppTest
 
 import dashboard_app
+from dashboard_app import loader
 from tests.support.histories import results, write_run
 
 PAGES = Path(dashboard_app.__file__).parent / "pages"
@@ -28,6 +29,8 @@ def draw(project, monkeypatch, tmp_path):
         monkeypatch.setenv("HOLODECK_DASHBOARD_AGENT_DISPLAY_NAME", name)
         (entry := tmp_path / "entry.py").write_text("from dashboard_app.Home import main\nmain()")
         app = AppTest.from_file(entry, default_timeout=30).run()
+        assert "Add the key" in app.text[0].value
+        query["key"] = loader.development_key()
         app.switch_page(str(next(PAGES.glob(f"*_{page}.py"))))
         app.query_params = {name.rstrip("_"): value for name, value in query.items()}
         app.run()

@@ -1,6 +1,7 @@
 """Each example is put into a small agent, with stand-ins for the reader's own files and objects."""
 
 import inspect
+import json
 import re
 from pathlib import Path
 
@@ -47,6 +48,9 @@ def stand_ins(fragment, params):
                     Path(value).suffix, '[{"input": "Hello"}]'
                 ),
             )
+        elif key == "path" and "columns" in parent:
+            row = {"passage": "A.", "question": "B?", "answers": {"text": ["C"]}}
+            yield value, json.dumps({"data": {"rows": [row]}})
         elif key in ("file", "path", "source", "env_file", "response_format"):
             yield value if Path(value).suffix else f"{value}/notes.md", "{}\n"
 

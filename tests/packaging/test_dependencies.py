@@ -53,7 +53,12 @@ def test_what_is_imported_is_declared_and_what_is_declared_is_imported():
     declared = names([*CORE, *(line for lines in EXTRAS.values() for line in lines)])
     used = {module: PROVIDERS.get(module, {module}) & declared for module in imported()}
     assert [module for module, providers in used.items() if not providers] == []
-    assert declared.difference(*used.values()) == {"toml"}  # For st-pages.
+    assert declared.difference(*used.values()) == {
+        "toml",
+        "fqdn",
+        "rfc3339-validator",
+        "rfc3986-validator",
+    }  # For st-pages and jsonschema.
 
 
 @pytest.mark.parametrize("extra", EXTRAS)

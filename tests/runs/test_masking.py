@@ -1,6 +1,7 @@
 import pytest
 
-from holodeck.runs.secrets import Masker, Scrubber
+from holodeck.redaction.masker import Masker
+from holodeck.redaction.scrubber import Scrubber
 
 
 @pytest.mark.parametrize("name", ["headers", "env", "environment"])

@@ -9,8 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from holodeck.config.loader import load_agent
+from holodeck.redaction.masker import Masker
+from holodeck.redaction.names import is_secret_name
+from holodeck.redaction.scrubber import Scrubber
 from holodeck.runs.results import MetricResult, ToolInvocation
-from holodeck.runs.secrets import Masker, Scrubber, is_secret_name
 
 
 @pytest.mark.parametrize("name", ["api_key", "X-Api-Key", "PGPASSWORD", "accessToken", "Authorization", "APIKEY"])
@@ -91,7 +93,7 @@ ENCODERS = [json.dumps, ascii, html.escape, quote, quote_plus, lambda text: json
 
 @given(st.text(st.characters(min_codepoint=32, max_codepoint=0x1F600, exclude_categories=("C", "Z"))), st.data())
 def test_any_secret_is_scrubbed_after_any_usual_escaping(signs, data):
-    secret = f"left{signs} right"
+    secret = f"left{signs}7 right"
     encode = data.draw(st.sampled_from(ENCODERS))
     for text in (secret, encode(secret), encode(json.dumps(secret)) if encode is not html.escape else secret):
         assert not re.search("left|right", Scrubber([secret]).text(text)), text

@@ -28,7 +28,7 @@ OBJECT = {"type": "object", "required": ["a"]}
         ("numeric", "40%", "0.4", {"accept_percent": True}, True),
         ("numeric", "40%", "40", {}, False),
         ("numeric", "1,250", "1250", {"accept_thousands_separators": True}, True),
-        ("numeric", "about 4", "4", {}, False),
+        ("numeric", "about 4", "4", {}, True),
         ("numeric", "nan", "4", {}, False),
         ("numeric", "12345678901234567891", "12345678901234567890", {}, False),
         ("contains", "It is Paris.", "Paris", {}, True),

@@ -86,7 +86,7 @@ def test_each_error_is_json_with_a_code_and_changes_nothing(project, served, key
         assert (reply.status, reply.json["error"], hint in reply.json["message"]) == (status, code, True), reply.text
     assert send(served, "POST", BOARD, {"tiles": [{"stat": "x"}]}, key=keys["admin"]).json["place"] == "tiles[0].stat"
     assert get(served, BOARD, key="wrong").json["error"] == "unauthorized"
-    assert send(served, "POST", BOARD, {"tiles": PUBLIC}).json["error"] == "unauthorized"
+    assert send(served, "POST", BOARD, {"tiles": PUBLIC}, anonymous=True).json["error"] == "unauthorized"
     assert not (project.folder / ".holodeck").exists()
 
 

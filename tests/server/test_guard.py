@@ -20,26 +20,40 @@ def served(project):
         yield served
 
 
-def test_only_a_direct_local_visit_reads_without_a_key(served):
-    assert get(served, "/Summary").status == 200
-    assert get(served, "/_stcore/stream", **SOCKET).status == 101
-    for stranger in (
+def test_nobody_reads_without_a_key_not_even_on_this_machine(project, served):
+    for visitor in (
+        {"anonymous": True},
         {"Host": "devbox.test"},
-        {"Host": "localhost.devbox.test"},
-        {"X_Forwarded_For": "127.0.0.1"},
-        {"Forwarded": "for=x"},
+        {"Host": "localhost", "X_Forwarded_For": "127.0.0.1"},
     ):
-        for path in (
-            "/",
-            "/Explorer?key=wrong&login=%C3%A9",
-            "/_stcore/health",
-            "/_stcore/host-config",
-            "/media/a.txt",
-            "/favicon.png",
-        ):
-            refused = get(served, path, **stranger, x_holodeck_visitor='{"role": "admin"}')
-            assert (refused.status, "Ask the person" in refused.text) == (401, True)
-        assert get(served, "/_stcore/stream", **SOCKET, **stranger).status == 403
+        for path in ("/", "/Explorer?key=wrong&login=%C3%A9", "/_stcore/host-config", "/media/a.txt", "/favicon.png"):
+            refused = get(served, path, **visitor, **PAGE, x_holodeck_visitor='{"role": "admin"}')
+            assert (refused.status, "holodeck keys link" in refused.text) == (401, True)
+            assert served.key not in refused.text + str(refused.headers)
+        assert get(served, "/_stcore/stream", **SOCKET, **visitor).status == 403
+        assert get(served, "/api/v1/packs", **visitor).status == 401
+        assert get(served, "/_stcore/health", **visitor).status == 200
+    link = project.run("keys", "link").out.split()[-1]
+    assert link == served.link("Team").replace("agent=helper&", "")
+
+
+def test_a_browser_that_opened_the_local_link_stays_signed_in_after_a_restart(project):
+    project.agent()
+    shares = "/api/v1/packs/helper/shares"
+    with project.serve() as first:
+        path = first.link("Local").removeprefix(first.url)
+        own, elsewhere = cookie_of(get(first, path, anonymous=True)), cookie_of(get(first, path, Host="devbox.test"))
+    with project.serve() as second:
+        assert [get(second, "/Summary", Cookie=cookie).status for cookie in (own, elsewhere)] == [200, 200]
+        assert [get(second, shares, Cookie=cookie).status for cookie in (own, elsewhere)] == [200, 403]
+        project.run("keys", "rotate")
+        assert get(second, "/Summary", Cookie=own).status == 401
+
+
+def test_the_key_on_the_browsers_command_line_works_once(tmp_path):
+    keys = Keys(tmp_path, login="a" * 32, one_time_login="b" * 32)
+    assert keys.visitor(keys.redeemed("b" * 32)).is_owner
+    assert keys.visitor(keys.redeemed("b" * 32)) is None
 
 
 def test_the_team_key_works_under_any_host_and_leaves_a_cookie(served):
@@ -94,7 +108,7 @@ def test_a_named_persons_address_holds_a_key_that_only_reads_and_ends_with_their
 
 def test_damaged_keys_shut_everyone_out(project, served):
     (state_folder(project.folder) / "keys.json").write_text("{")
-    refused = get(served, f"/?key={served.key}")
+    refused = get(served, f"/?key={served.key}", anonymous=True)
     assert (refused.status, str(state_folder(project.folder)) in refused.text) == (503, False)
     assert "Deleting it ends every link" in project.run("keys", "list").err
 

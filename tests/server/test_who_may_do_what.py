@@ -11,7 +11,7 @@ import holodeck.server
 from holodeck.runs.reviews import Review
 from holodeck.server import api, customizing
 from holodeck.server.agents import open_agents
-from holodeck.server.errors import ForbiddenError, UnauthorizedError
+from holodeck.server.errors import ForbiddenError
 from holodeck.server.keys import Keys
 from holodeck.server.roles import Visitor
 from holodeck.server.strangers import stranger_app
@@ -29,7 +29,8 @@ ROUTES = {
         ("GET", f"/{page}"): VIEWER
         for page in ("", "Overview", "Summary", "Explorer", "Compare", "Dashboard", "Review")
     },
-    **{("GET", f"/_stcore/{name}"): VIEWER for name in ("health", "host-config", "stream")},
+    **{("GET", f"/_stcore/{name}"): VIEWER for name in ("host-config", "stream")},
+    ("GET", "/_stcore/health"): ANYONE,
     ("GET", "/favicon.png"): VIEWER,
     ("GET", "/api/v1/packs"): VIEWER,
     ("GET", PACK): VIEWER,
@@ -95,7 +96,7 @@ def test_each_route_answers_only_those_that_the_table_names(project, keys):
 def test_each_action_checks_the_role_where_the_change_is_made(project, keys, action):
     allowed, act = ACTIONS[action]
     agent, store = open_agents([project.write("agent.yaml", AGENT)])["helper"], Keys(project.folder)
-    with pytest.raises(UnauthorizedError):
+    with pytest.raises(ForbiddenError):
         act(agent, store, Visitor.of({}))
     for role, key in keys.items():
         if role in allowed:

@@ -9,8 +9,10 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
+from http.client import HTTPConnection
 from pathlib import Path
 from textwrap import dedent
 from urllib.parse import parse_qs, urlsplit
@@ -73,6 +75,18 @@ class Served:
     @property
     def key(self):
         return parse_qs(urlsplit(self.link("Team")).query)["key"][0]
+
+    @cached_property
+    def cookie(self):
+        """The name and value that the team link leaves in a browser."""
+        with closing(HTTPConnection("127.0.0.1", self.port, timeout=30)) as connection:
+            connection.request("GET", f"/favicon.png?key={self.key}")
+            name, _, value = connection.getresponse().headers["set-cookie"].partition(";")[0].partition("=")
+        return name, value
+
+
+SERVED = {}
+"""The dashboards that are running, by port."""
 
 
 @dataclass
@@ -170,8 +184,10 @@ class Project:
         try:
             wait_until(lambda: "Team link" in log.read_text(encoding="utf-8") or process.poll() is not None, seconds)
             assert process.poll() is None, log.read_text(encoding="utf-8")
-            yield Served(process, port, log)
+            SERVED[port] = Served(process, port, log)
+            yield SERVED[port]
         finally:
+            SERVED.pop(port, None)
             process.send_signal(signal.SIGINT)
             process.wait(15)
         assert "Traceback" not in log.read_text(encoding="utf-8"), log.read_text(encoding="utf-8")

@@ -14,9 +14,14 @@ SOCKET = {
 API = "/api/v1/packs"
 
 
-def send(served, method, path, body=None, *, key=None, **headers):
-    """A body that is not bytes is sent as JSON, and `key` as a bearer token."""
+def send(served, method, path, body=None, *, key=None, anonymous=False, **headers):
+    """A body that is not bytes is sent as JSON, and `key` as a bearer token.
+
+    A visitor on this machine has the team link's cookie, unless they are anonymous or bring a key of their own.
+    """
     headers = {name.replace("_", "-"): value for name, value in headers.items()}
+    if not (key or anonymous or "Host" in headers):
+        headers.setdefault("Cookie", "=".join(served.cookie))
     headers |= {"Authorization": f"Bearer {key}"} if key else {}
     content = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
     with closing(http.client.HTTPConnection("127.0.0.1", served.port, timeout=30)) as connection:

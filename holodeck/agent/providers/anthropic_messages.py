@@ -64,7 +64,8 @@ def _messages(history: Sequence[UserMessage | Reply | ToolResult]) -> list[dict[
 
 def _blocks(item: UserMessage | Reply | ToolResult) -> list[dict[str, Any]]:
     if isinstance(item, Reply):
-        return [block for block in item.wire if block["type"] != "text" or block["text"].strip()]
+        blocks = [{"type": "text", "text": item.text}] if item.wire is None else item.wire
+        return [block for block in blocks if block["type"] != "text" or block["text"].strip()]
     if isinstance(item, ToolResult):
         return [{"type": "tool_result", "tool_use_id": item.call.id, "content": item.text, "is_error": item.is_error}]
     sources = [{"type": "base64", "media_type": image.media_type, "data": image.base64} for image in item.images]

@@ -15,7 +15,7 @@ from holodeck.agent.providers.prices import Pricer
 from holodeck.agent.providers.refusals import Refusals
 from holodeck.agent.providers.shared import Complete, given
 from holodeck.agent.reply_cache import ReplyCache
-from holodeck.agent.retries import with_tries
+from holodeck.agent.retries import RetryPolicy, with_retries
 from holodeck.errors import StepError
 from holodeck.messages import Ledger, Reply, Request, Vectors
 from holodeck.runs.results import TokenUsage
@@ -49,7 +49,7 @@ class ModelCaller:
     complete: Complete
     refusals: Refusals
     pricer: Pricer | None
-    timeout: float
+    policy: RetryPolicy
     cache: ReplyCache | None
     identity: object
     """Which model this is, for the cache."""
@@ -58,7 +58,7 @@ class ModelCaller:
         def counted(reply: Reply) -> Reply:
             ledger.usages.append(reply.usage)
             ledger.costs.append(self.pricer(reply.usage) if self.pricer and reply.usage else None)
-            return reply
+            return reply.without_inline_thinking()
 
         async def once() -> tuple[Reply, T]:
             reply = counted(await self._reply(request))
@@ -70,7 +70,7 @@ class ModelCaller:
             return read(counted(_stored_reply().validate_python(stored)))
         async with self.server.slots:
             before_ms = ledger.time_ms
-            reply, result = await with_tries(self.role, once, self.timeout, ledger)
+            reply, result = await with_retries(self.role, once, self.policy, ledger)
         if self.cache:
             self.cache.put(key, reply, ledger.time_ms - before_ms)
         return result
@@ -102,7 +102,7 @@ class RemoteEmbedder:
     server: Server
     dimensions: int | None
     pricer: Pricer | None
-    timeout: float
+    policy: RetryPolicy
 
     async def embed(self, texts: Sequence[str], ledger: Ledger) -> Vectors:
         ledger.model = self.name
@@ -128,7 +128,9 @@ class RemoteEmbedder:
             return [np.frombuffer(base64.b64decode(row), "<f4") if isinstance(row, str) else row for row in rows]
 
         body = given(model=self.name, input=texts, dimensions=self.dimensions)
-        return await with_tries("embeddings", lambda: self.server.post("/embeddings", body, read), self.timeout, ledger)
+        return await with_retries(
+            "embeddings", lambda: self.server.post("/embeddings", body, read), self.policy, ledger
+        )
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ def _message(item: UserMessage | Reply | ToolResult) -> dict[str, Any]:
         return {"role": "user", "content": [*images, {"type": "text", "text": item.text}] if images else item.text}
     if isinstance(item, ToolResult):
         return {"role": "tool", "tool_call_id": item.call.id, "content": item.text}
-    return item.wire[0]
+    return item.wire[0] if item.wire else {"role": "assistant", "content": item.text}
 
 
 def _reply(data: Any) -> Reply:

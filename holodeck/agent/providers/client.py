@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from holodeck.agent.retries import as_mistake, http_error
 from holodeck.agent.web import error_text, read_json, shortened, unreachable, within_limit
 from holodeck.errors import StepError
-from holodeck.runs.secrets import Scrubber
+from holodeck.redaction.scrubber import Scrubber
 
 T = TypeVar("T")
 

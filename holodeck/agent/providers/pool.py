@@ -11,6 +11,7 @@ from holodeck.agent.providers.callers import LocalEmbedder, ModelCaller, RemoteE
 from holodeck.agent.providers.prices import pricer_for
 from holodeck.agent.providers.refusals import Refusals
 from holodeck.agent.reply_cache import ReplyCache
+from holodeck.agent.retries import RetryPolicy
 from holodeck.config.loader import AgentFile
 from holodeck.config.schema.model import Model
 from holodeck.config.settings import Settings
@@ -26,6 +27,7 @@ class ModelPool:
         self, file: AgentFile, settings: Settings, note: Callable[[str], None], replies: ReplyCache | None
     ) -> None:
         self._replies = replies
+        self._policy = RetryPolicy(settings.llm_timeout, settings.retries)
         self._file, self._settings, self._note = file, settings, note
         self._servers: dict[object, Server] = {}
         self._callers: dict[object, ModelCaller] = {}
@@ -47,7 +49,7 @@ class ModelPool:
                 complete=wire.complete,
                 refusals=Refusals(model.name, is_openai, self._note if is_agent else lambda _: None),
                 pricer=pricer_for(model, self._file.agent.price if model is self._file.agent.model else None),
-                timeout=self._settings.llm_timeout,
+                policy=self._policy,
                 cache=self._replies,
                 identity=[wire.__name__, model.name, server.address],
             )
@@ -74,7 +76,7 @@ class ModelPool:
             account.model_copy(update={"name": name, "price": account.price if account.name == name else None})
         )
         identity = f"{server.address} {name} {dimensions}"
-        return RemoteEmbedder(name, identity, server, dimensions, pricer, self._settings.llm_timeout)
+        return RemoteEmbedder(name, identity, server, dimensions, pricer, self._policy)
 
     def _local_embedder(self, name: str, dimensions: int | None) -> LocalEmbedder:
         if name not in self._local_embedders:

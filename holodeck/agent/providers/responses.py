@@ -36,7 +36,7 @@ def _items(item: UserMessage | Reply | ToolResult) -> list[dict[str, Any]]:
         return [{"role": "user", "content": content}]
     if isinstance(item, ToolResult):
         return [{"type": "function_call_output", "call_id": item.call.id, "output": item.text}]
-    return item.wire
+    return [{"role": "assistant", "content": item.text}] if item.wire is None else item.wire
 
 
 def _reply(data: Any) -> Reply:

@@ -11,7 +11,8 @@ from urllib.request import url2pathname
 from holodeck.agent.download import download
 from holodeck.config.document import path_from
 from holodeck.config.limits import read_bytes
-from holodeck.config.loader import AgentFile, no_such_file
+from holodeck.config.loader import AgentFile
+from holodeck.config.paths import no_such_file
 from holodeck.errors import ConfigError, StepError, describe
 from holodeck.extras import require_extra
 

@@ -12,18 +12,20 @@ from pydantic_core import to_jsonable_python
 from holodeck.agent.answer import Answer
 from holodeck.agent.attachments import Attachment
 from holodeck.agent.providers.prices import Pricer
-from holodeck.agent.retries import with_tries
+from holodeck.agent.retries import RetryPolicy, with_retries
 from holodeck.agent.web import check_size
 from holodeck.config.schema.cases import Case
+from holodeck.config.tool_names import KnownTools
 from holodeck.errors import StepError
 from holodeck.nesting import MAX_DEPTH, nests_too_deeply
+from holodeck.redaction.scrubber import Scrubber
 from holodeck.runs.results import TokenUsage, ToolInvocation
-from holodeck.runs.secrets import Scrubber
 
 
 @dataclass(frozen=True)
 class TargetRequest:
     input: str
+    prompt: str
     history: list[dict[str, str]]
     """Earlier turns, as {role, content}."""
     conversation_id: str
@@ -38,6 +40,14 @@ class _Call(BaseModel):
     args: dict[str, Any] = Field(default_factory=dict, validation_alias=AliasChoices("args", "arguments", "input"))
     result: Any = Field(None, validation_alias=AliasChoices("result", "output"))
     error: str | None = None
+    is_error: bool = False
+    """Anthropic's and MCP's way to say that the result is an error."""
+    duration_ms: float | None = Field(None, ge=0, lt=2**63)
+
+    def invocation(self) -> ToolInvocation:
+        error = self.error or (str(self.result or "error") if self.is_error else None)
+        took = None if self.duration_ms is None else round(self.duration_ms)
+        return ToolInvocation.of(self.name, self.args, self.result, error=error, duration_ms=took)
 
     @model_validator(mode="before")
     @classmethod
@@ -72,11 +82,12 @@ class _Returned(BaseModel):
 @dataclass(frozen=True)
 class Target:
     send: Callable[[TargetRequest], Awaitable[Any]]
+    prompt_for: Callable[[Case], str]
     pricer: Pricer | None
-    timeout: float
+    policy: RetryPolicy
 
     @property
-    def tool_names(self) -> Mapping[str, str]:
+    def known_tools(self) -> KnownTools:
         return {}
 
     def start(self, case: Case) -> "_Conversation":
@@ -86,20 +97,21 @@ class Target:
 class _Conversation:
     def __init__(self, target: Target, case: Case) -> None:
         self._target, self._vars = target, case.vars
+        self._prompt, self._policy = target.prompt_for(case), target.policy
         self._id = str(uuid.uuid4())
-        self._history: list[dict[str, str]] = []
+        self._history: list[dict[str, str]] = [message.model_dump() for message in case.earlier_messages or ()]
 
     async def ask(self, text: str, files: Sequence[Attachment], answer: Answer) -> None:
         target = self._target
-        request = TargetRequest(text, self._history, self._id, self._vars, files)
-        returned = read_returned(
-            await with_tries("target", lambda: target.send(request), target.timeout, answer.ledger)
-        )
-        self._history += [{"role": "user", "content": text}, {"role": "assistant", "content": returned.text}]
-        for call in returned.tool_calls or ():
-            answer.events.append(ToolInvocation.of(call.name, call.args, call.result, error=call.error))
-        answer.events.append(returned.text)
-        answer.text = returned.text
+        request = TargetRequest(text, self._prompt, self._history, self._id, self._vars, files)
+        given = await with_retries("target", lambda: target.send(request), self._policy, answer.ledger)
+        returned = read_returned(given)
+        if returned.tool_calls:  # A retry runs the target from its start, and could refund an order a second time.
+            self._policy = self._policy._replace(retries=0)
+        answer.events += [call.invocation() for call in returned.tool_calls or ()]
+        answer.reports_calls = "tool_calls" in returned.model_fields_set
+        answer.say(returned.text)
+        self._history += [{"role": "user", "content": text}, {"role": "assistant", "content": answer.text or ""}]
         answer.retrieved = list(returned.context or ())
         usage = TokenUsage.of(returned.usage.input_tokens, returned.usage.output_tokens) if returned.usage else None
         priced = target.pricer(usage) if target.pricer and usage else None

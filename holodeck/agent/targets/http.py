@@ -1,7 +1,6 @@
 """`target: {http: {url, headers, body, response}}`."""
 
 import json
-import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
@@ -13,11 +12,12 @@ import aiohttp
 from holodeck.agent.attachments import with_files
 from holodeck.agent.retries import as_mistake, http_error
 from holodeck.agent.targets.base import TargetRequest
+from holodeck.agent.targets.request_body import RequestBody
 from holodeck.agent.web import error_text, read_json, shortened, unreachable, within_limit
 from holodeck.config.loader import AgentFile
 from holodeck.config.problems import nearest
 from holodeck.config.schema.target import HttpTarget, ResponsePaths
-from holodeck.config.templates import by_plain_name, fill, fill_text, names_in, plain_name, value_at
+from holodeck.config.templates import by_plain_name, fill_text, names_in, plain_name, value_at
 from holodeck.errors import StepError
 
 
@@ -27,8 +27,8 @@ class HttpService:
 
     def __init__(self, config: HttpTarget, file: AgentFile) -> None:
         self._config, self._file = config, file
-        self._body = {"input": "{{input}}"} if config.body is None and config.method != "GET" else config.body
-        self.takes = {plain_name(name) for name in names_in([config.url, config.headers, self._body])}
+        self._body = RequestBody(config, file.source.find(("target", "http", "body")).value)
+        self.takes = {plain_name(name) for name in names_in([config.url, config.headers, self._body.template])}
 
     @asynccontextmanager
     async def connected(self) -> AsyncIterator[Callable[[TargetRequest], Awaitable[Any]]]:
@@ -46,17 +46,22 @@ class HttpService:
             raise StepError("the case has an image, which an HTTP target cannot be sent")
         values = {
             "input": message.text,
-            "prompt": self._file.prompt.text,
+            "prompt": request.prompt,
             "history": request.history,
             "conversation_id": request.conversation_id,
             "model": self._file.agent.model_name,
-        } | by_plain_name(request.vars)
+        }
+        own = by_plain_name(request.vars)
+        # A data set's column `prompt` is its input, and must not take the place of the instructions.
+        values |= {name: value for name, value in own.items() if name != "input" and value != request.input}
+        values = own | values
         url = fill_text(config.url, values, partial(quote, safe=""))
         headers = {name: fill_text(value, values) for name, value in (config.headers or {}).items()}
+        payload = self._body.payload(values, headers)
         try:
             # A redirect would take the headers, and their keys, to another address.
             async with session.request(
-                config.method, url, headers=headers, allow_redirects=False, **self._payload(values)
+                config.method, url, headers=headers, allow_redirects=False, **payload
             ) as response:
                 content = b"".join([part async for part in within_limit(response.content.iter_chunked(1 << 20))])
         except ValueError as error:
@@ -74,23 +79,9 @@ class HttpService:
         paths = ResponsePaths(text=config.response) if isinstance(config.response, str) else config.response
         return _parts(read_json(content), paths)
 
-    def _payload(self, values: dict[str, Any]) -> dict[str, Any]:
-        body = self._body
-        if isinstance(body, str):
-            try:
-                # Written as JSON text: filled as data, so that a quote cannot break it. Bare placeholders get quotes.
-                body = json.loads(re.sub(r'"(?:[^"\\]|\\.)*"|(\{\{[\w -]+\}\})', _quoted, body))
-            except ValueError:
-                return {"data": fill_text(body, values)}
-        return {} if body is None else {"json": fill(body, values)}
-
-
-def _quoted(found: re.Match[str]) -> str:
-    return f'"{found[1]}"' if found[1] else found[0]
-
 
 def _parts(data: Any, paths: ResponsePaths) -> dict[str, Any]:
-    parts = {}
+    parts: dict[str, Any] = {"tool_calls": []} if paths.tool_calls else {}
     for part, path in paths.model_dump(exclude_none=True).items():
         try:
             parts[part] = value_at(data, path)

@@ -10,6 +10,7 @@ from holodeck import user_code, user_files, user_modules
 from holodeck.agent.attachments import with_files
 from holodeck.agent.retries import as_mistake
 from holodeck.agent.targets.base import TargetRequest, read_returned
+from holodeck.agent.targets.exceptions import as_step_error
 from holodeck.config.loader import AgentFile
 from holodeck.config.problems import suggest
 from holodeck.errors import ConfigError, StepError
@@ -35,7 +36,7 @@ class PythonTarget:
     async def _send(self, request: TargetRequest) -> Any:
         agent = self._file.agent
         values = {
-            "prompt": self._file.prompt.text if agent.instructions else None,
+            "prompt": request.prompt if agent.instructions else None,
             "history": copy.deepcopy(request.history),
             "vars": copy.deepcopy(request.vars),
             "files": [str(file.path or file.declared.url) for file in request.files],
@@ -52,7 +53,7 @@ class PythonTarget:
             with user_files.watched():
                 return await user_code.call(lambda: self._function(message.text, **keywords), then=read_returned)
         except user_code.UserCodeError as error:
-            raised = StepError(f"the target raised {error}", transient=True, status=error.status)
+            raised = as_step_error(error, self._file.folder)
             raise as_mistake(raised, "the target's model", is_model="model" in str(error).lower()) from None
 
 

@@ -8,7 +8,11 @@ from holodeck.messages import ToolSpec
 
 
 class ToolError(Exception):
-    """The call was bad or the tool raised. The message goes back to the model."""
+    """The tool raised. The message goes back to the model."""
+
+
+class ToolNotRunError(ToolError):
+    """The call was refused before the tool ran."""
 
 
 class ToolOutput(NamedTuple):
@@ -22,7 +26,7 @@ class Tool:
     spec: ToolSpec
     run: Callable[[dict[str, Any]], Awaitable[ToolOutput]]
     """Raises ToolError, or StepError when the tool itself gave out."""
-    also_known_as: str = ""
-    """A longer name that `expected_tools` may use."""
+    long_name: str = ""
+    """As in `mcp__server__tool`, which `expected_tools` may use."""
     runs_first: bool = False
     """Called with each user message as its query, and not offered to the model."""

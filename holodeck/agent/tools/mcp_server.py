@@ -28,7 +28,7 @@ from holodeck.errors import ConfigError, StepError, describe
 from holodeck.folders import scratch_file
 from holodeck.lifeline import kept_by_us
 from holodeck.messages import ToolSpec
-from holodeck.runs.secrets import Scrubber
+from holodeck.redaction.scrubber import Scrubber
 
 # The SDK logs tracebacks for what it also raises, and for each line that a server prints by mistake.
 logging.getLogger("mcp").addHandler(logging.NullHandler())

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Annotated, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from holodeck.config.schema.base import Block, FreeMap, Text
+from holodeck.config.schema.case_source import CaseSource
 from holodeck.config.schema.cases import Case, Question
 from holodeck.config.schema.deployment import Deployment
 from holodeck.config.schema.evaluations import Evaluations, Metric
@@ -26,6 +27,7 @@ Loc = tuple[str | int, ...]
 class Instructions(Block):
     file: Text | None = None
     inline: Text | None = None
+    template: bool = False
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -46,8 +48,9 @@ class Agent(Block):
     tools: Annotated[list[Tool], Field(max_length=50)] | None = None
     evaluations: Evaluations | None = None
     test_cases: list[Case] | None = None
-    test_cases_file: Text | None = Field(None, exclude=True)
+    test_cases_file: Text | CaseSource | None = Field(None, exclude=True)
     """The loader reads this file into `test_cases`."""
+    templates: bool = True
     params: dict[str, str] | None = None
     presets: dict[str, Preset] | None = None
     review: dict[str, Criterion] | None = None
@@ -60,6 +63,8 @@ class Agent(Block):
     observability: Observability | None = None
     deployment: Deployment | None = None
     _written_model: Model | None = None
+    _filled: dict[int, dict[int, Metric]] = PrivateAttr(default_factory=dict)
+    """By the identity of an evaluation that is a template, and then of a case: the copy with that case's vars."""
 
     @field_validator("tools")
     @classmethod
@@ -110,7 +115,29 @@ class Agent(Block):
         own: Model | None = getattr(metric, "model", None)
         return own or (self.evaluations.model if self.evaluations else None) or self.written_model
 
+    def keep_filled(self, case: Case, template: Metric, filled: Metric) -> None:
+        self._filled.setdefault(id(template), {})[id(case)] = filled
+
+    def with_cases_of(self, other: "Agent") -> "Agent":
+        """A copy that shares the other's cases and evaluations."""
+        copy = self.model_copy(update={"test_cases": other.test_cases, "evaluations": other.evaluations})
+        copy._filled = other._filled
+        return copy
+
+    def with_model_notes_of(self, other: "Agent") -> "Agent":
+        """In place: which model was written, and the prices that a param has made void."""
+        if other._written_model:
+            self._written_model, self.price = other._written_model, other.price
+            if self.model and other.model:
+                self.model.price = other.model.price
+        return self
+
     def metrics_for(self, case: Case, question: Question) -> list[Metric]:
+        """The evaluations that apply, with the case's vars filled in."""
+        written, filled = self.written_metrics_for(case, question), self._filled
+        return [filled.get(id(metric), {}).get(id(case), metric) for metric in written] if filled else written
+
+    def written_metrics_for(self, case: Case, question: Question) -> list[Metric]:
         """The first list of turn, case and agent that is not empty, then each `also`."""
         chosen = question.evaluations or case.evaluations or (self.evaluations.metrics if self.evaluations else [])
         added = [*(case.also or ()), *((question.also or ()) if question is not case else ())]
@@ -124,11 +151,14 @@ class Agent(Block):
                 yield ("test_cases", index, "turns", turn_index), turn
 
     def every_metric(self) -> Iterator[tuple[Loc, Metric]]:
-        """Each enabled evaluation, with its place."""
+        """Each enabled evaluation, with its place. One that is a template comes once for each case that fills it."""
         lists: list[tuple[Loc, list[Metric] | None]] = [
             (("evaluations", "metrics"), self.evaluations.metrics if self.evaluations else None)
         ]
         for loc, question in self.every_question():
             lists += [((*loc, "evaluations"), question.evaluations), ((*loc, "also"), question.also)]
+        filled = self._filled
         for loc, metrics in lists:
-            yield from (((*loc, index), metric) for index, metric in enumerate(metrics or ()) if metric.enabled)
+            for index, metric in enumerate(metrics or ()):
+                copies = filled[id(metric)].values() if id(metric) in filled else [metric]
+                yield from (((*loc, index), copy) for copy in copies if metric.enabled)

@@ -5,12 +5,13 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, SecretStr
 
 from holodeck.config.document import typed
-
-MASK = "***"
+from holodeck.redaction.names import MASK
 
 
 class Block(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True, protected_namespaces=())
+    model_config = ConfigDict(
+        extra="forbid", allow_inf_nan=False, defer_build=True, protected_namespaces=(), serialize_by_alias=True
+    )
 
     def exactly_one_of(self, *keys: str) -> None:
         if sum(getattr(self, key) is not None for key in keys) != 1:

@@ -1,12 +1,14 @@
 """Test cases and their turns."""
 
+import json
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, PositiveInt, field_validator, model_validator
+from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model_validator
 
 from holodeck.config.document import typed
 from holodeck.config.schema.base import Block, FreeMap, Tags, Text
+from holodeck.config.schema.chat_input import ChatMessage, is_chat, split_chat
 from holodeck.config.schema.evaluations import Metric
 
 FileType = Literal["image", "pdf", "text", "excel", "word", "powerpoint", "csv"]
@@ -23,6 +25,8 @@ class ExpectedTool(Block):
     name: Text
     args: dict[str, Any] | None = Field(None, exclude_if=lambda args: args is None)
     count: PositiveInt = Field(1, exclude_if=lambda count: count == 1)
+    succeeded: bool | None = Field(None, exclude_if=lambda succeeded: succeeded is None)
+    """None takes any call that ran, with or without an error."""
 
     @field_validator("args")
     @classmethod
@@ -62,8 +66,20 @@ class CaseFile(Block):
         return f"{self.type} {self.location} {self.pages} {self.sheet} {self.range}"
 
 
+def is_list_of_answers(truth: Any) -> bool:
+    return isinstance(truth, list) and not any(isinstance(item, dict | list) for item in truth)
+
+
+def as_ground_truth(written: Any) -> Any:
+    """A list of texts gives alternatives, and a blank one is none. Any other list or map is JSON."""
+    if is_list_of_answers(written):
+        texts = [item if isinstance(item, str) else json.dumps(item) for item in written if item is not None]
+        return [text for text in texts if text.strip()] or None
+    return json.dumps(typed(written), ensure_ascii=False) if isinstance(written, dict | list) else written
+
+
 class _Question(Block):
-    ground_truth: Text | None = None
+    ground_truth: Annotated[Text | list[Text] | None, BeforeValidator(as_ground_truth)] = None
     expected_tools: list[Text | ExpectedTool] | None = None
     """None expects nothing; an empty list expects that no tool is called."""
     files: Annotated[list[CaseFile], Field(max_length=10)] | None = None
@@ -80,14 +96,23 @@ class Turn(_Question):
 
 
 class Case(_Question):
+    IDENTITY_FIELDS: ClassVar = ("name",)
+
     name: Text | None = None
     input: Text | None = None
+    earlier_messages: list[ChatMessage] | None = Field(None, exclude_if=lambda messages: not messages)
+    """Given to the agent as what was said before the case begins."""
     turns: Annotated[list[Turn], Field(min_length=1)] | None = None
     section: Text | None = None
     tags: Tags = Field(default_factory=list)
     must_pass: bool = False
     """Fails the build even where a baseline or a lowest pass rate would forgive it."""
     vars: dict[str, Any] = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _takes_chat_messages(cls, given: Any) -> Any:
+        return split_chat(given) if isinstance(given, dict) and is_chat(given.get("input")) else given
 
     @field_validator("vars")
     @classmethod

@@ -12,7 +12,8 @@ Agent:
   tools: What the model may call.
   evaluations: What scores each answer.
   test_cases: The cases. Not with test_cases_file.
-  test_cases_file: A YAML, JSON, JSON Lines, CSV or Excel file of cases, or a glob.
+  test_cases_file: A YAML, JSON, JSON Lines, Parquet, CSV or Excel file of cases, a glob, or a map that says how to read one.
+  templates: false leaves {{name}} and ${NAME} in the cases as text.
   params: Settings with their defaults. Use one as ${params.NAME}, and change it with --param.
   presets: Named sets of options, for --preset.
   review: The criteria that people score, by name.
@@ -26,6 +27,12 @@ Agent:
 Instructions:
   file: A Markdown file. Its frontmatter may give a version, author, description and tags.
   inline: The prompt itself.
+  template: true fills each case's vars into {{name}} in the prompt.
+CaseSource:
+  path: The file, or a glob.
+  columns: "Our names to the file's, as in {input: question}. A value may also be a position from 1, a path or a template."
+  key: Where the list of cases is in a JSON or YAML file, such as data.rows.
+  sheets: The sheets of a workbook that hold cases. By default every visible one must.
 Model:
   provider: Where the model runs.
   name: The model's name at that provider. A config.yaml may supply it.
@@ -59,7 +66,7 @@ ResponsePaths:
   cost: The path of the cost in US dollars.
 
 _Question:
-  ground_truth: The reference answer.
+  ground_truth: The reference answer, or a list of which any one is right.
   expected_tools: Tools that must be called. An empty list means that none may be.
   files: Files to attach.
   retrieval_context: Chunks for the judges, in place of what tools retrieved.
@@ -67,19 +74,24 @@ _Question:
   also: Adds to the evaluations that apply here.
 Case:
   name: Identifies the case from run to run.
-  input: The user's message. Not with turns.
+  input: The user's message, or a list of chat messages that ends with it. Not with turns.
+  earlier_messages: What was said before the case begins. The agent is given it as history.
   turns: A conversation. The case passes when every turn does.
   section: The group that the case is shown in.
   tags: For running or showing some of the cases.
   must_pass: Fails a gate whenever this case fails.
-  vars: Values for {{name}} in the input and in an HTTP target. Graders read them too.
+  vars: Values for {{name}} in the input, the ground truth, checks and an HTTP target. Graders read them too.
 Turn:
   input: The user's message.
   turn_config: Anything that a grader needs for this turn.
+ChatMessage:
+  role: Who said it. A system message is added to the prompt.
+  content: What was said.
 ExpectedTool:
-  name: The tool's name.
+  name: The tool's name, or a glob such as get_*.
   args: "What its arguments must be: a value, {fuzzy: text} or {regex: pattern}."
   count: The fewest calls that must match.
+  succeeded: true demands a call that ended without an error, and false one that ended with one.
 CaseFile:
   type: How the file is read.
   path: A file, from the agent's folder. Not with url.
@@ -105,6 +117,9 @@ StandardMetric:
   value: What the answer is held against, in place of the ground truth. For max_ms and max_cost, the limit.
   negate: Passes when the check says no.
   response_path: Checks this part of a JSON answer, such as items[0].name.
+  extract: "Checks this part of the answer: last_number, first_number or {regex: pattern}."
+  match: For contains. word keeps words and numbers whole, and substring does not.
+  json: For equality. Compares the answer as JSON, in which key order and spacing do not matter.
   case_insensitive: Ignores letter case. For equality, contains and regex.
   strip_whitespace: Ignores differences in spacing. For equality, contains and regex.
   strip_punctuation: Ignores punctuation. For equality, contains and regex.
@@ -117,6 +132,8 @@ StandardMetric:
   retry_on_failure: *kept
   timeout_ms: *kept
   custom_prompt: *kept
+ExtractPattern:
+  regex: Its first group is the part to check, or else its whole match.
 GEvalMetric:
   type: *inferred
   name: The score's name.
@@ -236,6 +253,7 @@ Execution:
   quiet: Prints only the summary.
   parallel_test_cases: Cases at once. 8 by default, or 1 for local and ollama.
   repeat: *repeat
+  retries: How often a call is made again after a transient error. 2 by default, and 0 turns retries off.
 Runtime:
   max_turns: The most replies to one message. Past it the case fails. 20 by default.
   effort: How hard a reasoning model thinks.

@@ -1,8 +1,17 @@
 """Evaluations: what scores an answer."""
 
+import json
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
-from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from holodeck.config.document import typed
 from holodeck.config.schema.base import Block, Share, Text
@@ -17,18 +26,21 @@ class Standard(NamedTuple):
     is_graded: bool = False
     """It has no yes or no of its own, so without a threshold it cannot fail."""
     limit_in: str | None = None
-    """If its `value` is a limit: the unit, and an example."""
+    """If its `value` is a limit: the unit, and an example. A limit does not check the answer."""
 
 
-_PATH = ("response_path",)
+DEFAULT_TOLERANCE = 1e-6
+
+_PATH = ("response_path", "extract")
 _TEXT = (*_PATH, "case_insensitive", "strip_whitespace", "strip_punctuation")
 _NUMBER = (*_PATH, "absolute_tolerance", "relative_tolerance", "accept_percent", "accept_thousands_separators")
 RUBRICS = ("groundedness", "relevance", "coherence", "fluency")
 
 STANDARD = {
-    "equality": Standard(_TEXT),
+    "equality": Standard((*_TEXT, "json")),
     "numeric": Standard(_NUMBER),
-    "contains": Standard(_TEXT),
+    "contains": Standard((*_TEXT, "match")),
+    "choice": Standard(_PATH),
     "regex": Standard(_TEXT),
     "json_schema": Standard(_PATH),
     "max_ms": Standard(limit_in="milliseconds as 'value', such as value: 2000"),
@@ -40,6 +52,7 @@ STANDARD = {
     **dict.fromkeys(RUBRICS, Standard(("model",), is_graded=True)),
 }
 GRADED_BY_DEGREE = frozenset(name for name, standard in STANDARD.items() if standard.is_graded)
+LIMITS = frozenset(name for name, standard in STANDARD.items() if standard.limit_in)
 
 if TYPE_CHECKING:  # A type checker takes only a Literal that is spelled out.
     StandardName = str
@@ -64,6 +77,17 @@ class _Metric(Block):
         """Names what this evaluation depends on besides its own keys, such as a grader's file."""
         return ""
 
+    @property
+    def reads_ground_truth(self) -> bool:
+        """A grader may, but need not."""
+        if isinstance(self, GEvalMetric):
+            return "expected_output" in self.evaluation_params
+        return getattr(self, "metric_type", None) in ("contextual_precision", "contextual_recall")
+
+
+class ExtractPattern(Block):
+    regex: Text
+
 
 class StandardMetric(_Metric):
     type: Literal["standard"]
@@ -74,18 +98,29 @@ class StandardMetric(_Metric):
     """What the answer is held against. None means the case's ground truth."""
     negate: bool = False
     response_path: Text | None = None
+    extract: Literal["last_number", "first_number"] | ExtractPattern | None = None
+    match: Literal["word", "substring"] | None = None
+    as_json: bool = Field(False, alias="json")
     case_insensitive: bool = False
     strip_whitespace: bool = False
     strip_punctuation: bool = False
-    absolute_tolerance: NonNegativeFloat = 1e-6
+    absolute_tolerance: NonNegativeFloat = DEFAULT_TOLERANCE
     relative_tolerance: NonNegativeFloat = 0
     accept_percent: bool = False
-    accept_thousands_separators: bool = False
+    accept_thousands_separators: bool = True
     model: Model | None = None
     scale: int | str | None = None
     retry_on_failure: int | None = Field(None, ge=1, le=3)
     timeout_ms: PositiveInt | None = None
     custom_prompt: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _json_value_as_text(cls, given: Any) -> Any:
+        """Under `json: true` a list or map is one value, in which 2 and "2" differ."""
+        if isinstance(given, dict) and isinstance(given.get("value"), dict | list) and typed(given.get("json")):
+            return {**given, "value": json.dumps(typed(given["value"]), ensure_ascii=False)}
+        return given
 
     @field_validator("value", mode="before")
     @classmethod
@@ -101,6 +136,14 @@ class StandardMetric(_Metric):
     @property
     def source_key(self) -> str:
         return f"{self.metric}:{self.value}" if self.metric == "json_schema" else self.metric
+
+    @property
+    def reads_json(self) -> bool:
+        return self.as_json or self.metric == "json_schema"
+
+    @property
+    def reads_ground_truth(self) -> bool:
+        return self.value is None and not self.needs_judge and self.metric not in LIMITS
 
 
 class GEvalMetric(_Metric):

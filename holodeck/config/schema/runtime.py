@@ -22,6 +22,7 @@ class Execution(Block):
     quiet: bool | None = None
     parallel_test_cases: PositiveInt | None = None
     repeat: int | None = Field(None, ge=1, le=1000)
+    retries: int | None = Field(None, ge=0, le=20)
 
 
 class Runtime(Block):

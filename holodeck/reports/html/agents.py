@@ -21,7 +21,7 @@ def agent_card(name: str, runs: Sequence[RunEntry], home: str, href: Linker) -> 
         )
     latest = find_side("latest", runs).last
     counts, since = latest.tally, since_previous(latest, runs)
-    rates = [run.tally.pass_rate or 0 for run in trend(runs) if run.series == latest.series]
+    rates = [run.tally.pass_rate or 0 for run in trend(runs) if run.series == latest.series and run.tally.checked]
     rate = link(href("Explorer", run=latest.id), words.percent(counts.pass_rate), classes="hd-plain")
     change = (
         None

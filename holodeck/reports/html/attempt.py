@@ -6,15 +6,15 @@ from collections.abc import Iterator, Sequence
 from holodeck.reports import words
 from holodeck.reports.html.score_table import score_table
 from holodeck.reports.html.tags import Html, badge, chip, heading, muted, notice, tag
-from holodeck.reports.html.values import LARGE_RESULT, Block, Folded, code, pretty, prose, rest_of
-from holodeck.runs.results import Message, TestResult, ToolCheck, ToolInvocation, TurnResult
+from holodeck.reports.html.values import LARGE_RESULT, LONG_TEXT, Block, Folded, code, pretty, prose, rest_of
+from holodeck.runs.results import Message, TestResult, ToolCheck, ToolInvocation, TurnResult, describe_truth
 
 
 def attempt_header(result: TestResult, marks: Sequence[str] = ()) -> Iterator[Block]:
     labels = [chip(text) for text in (*marks, result.cached and "cached", result.section, *result.tags) if text]
     title = tag("h2", "", words.one_line(result.case_id, 300))
     about = tag("p", "hd-chips", labels) if labels else None
-    yield tag("header", "hd-attempt", badge(words.status_of(result)), title, about)
+    yield tag("header", "hd-attempt", badge(result.status), title, about)
     if reasons := words.reasons(result):
         # An error is shown whole. A score's reason is, further down.
         lines = [
@@ -23,6 +23,8 @@ def attempt_header(result: TestResult, marks: Sequence[str] = ()) -> Iterator[Bl
         yield notice(map(prose, lines), kind="error")
     for error in result.errors:
         yield from rest_of("The whole error", error)
+    if result.traceback:
+        yield tag("details", "hd-more", tag("summary", "", "Traceback"), code(result.traceback[-LONG_TEXT:]), open="")
     for flag in result.flags:
         yield notice(
             None if flag.turn is None else f"Turn {flag.turn + 1}: ",
@@ -33,7 +35,10 @@ def attempt_header(result: TestResult, marks: Sequence[str] = ()) -> Iterator[Bl
             kind="warning",
         )
     if result.unchecked:
-        yield notice("No check could have failed this case. Give it a ground truth, a threshold or expected tools.")
+        yield notice(
+            "Nothing checked this answer, so it is in no pass rate. "
+            "Give the case a ground truth, a threshold or expected tools."
+        )
     if result.tries:
         earlier = [tag("li", "", f"{t.step}, after {words.duration(t.duration_ms)}: {t.error}") for t in result.tries]
         title = tag("summary", "", f"Tried again {words.count(len(earlier), 'time')}")
@@ -44,6 +49,9 @@ def conversation(
     result: TestResult, start: int, messages: Sequence[Message], *, with_verdicts: bool = True
 ) -> Iterator[Block]:
     """A stretch of the conversation. Each turn's ground truth, and its checks, follow its last message."""
+    if result.earlier_messages and not start:
+        given = [f"{message.role.capitalize()}: {message.content}" for message in result.earlier_messages]
+        yield Folded(f"{words.count(len(given), 'earlier message')}, given by the case", "\n\n".join(given))
     for position, message in enumerate(messages, start):
         if message.role == "thinking":
             yield Folded("The model's thinking", message.content or "")
@@ -57,7 +65,7 @@ def conversation(
         following = result.conversation[position + 1 : position + 2]
         if not following or following[0].turn != message.turn:
             turn = next((turn for turn in result.turns or () if turn.turn_index == message.turn), None)
-            yield from _truth((turn or result).ground_truth)
+            yield from _truth(describe_truth((turn or result).ground_truth))
             yield from _context((turn or result).retrieval_context)
             if with_verdicts and turn and (turn.tool_checks or turn.metric_results):
                 verdict = tag(
@@ -95,6 +103,8 @@ def _context(chunks: Sequence[str]) -> Iterator[Block]:
 
 
 def _turn_status(turn: TurnResult) -> str:
+    if turn.passed and not turn.tool_checks and not any(m.can_fail and m.passed for m in turn.metric_results):
+        return "unchecked"
     return "passed" if turn.passed else "broken" if any(metric.error for metric in turn.metric_results) else "failed"
 
 
@@ -108,7 +118,13 @@ def _tool_call(call: ToolInvocation) -> Iterator[Block]:
             classes = "hd-tool-error" if title == "Error" else ""
             parts.append(tag("div", classes, tag("small", "", title), code(pretty(value))))
     took = muted(words.duration(call.duration_ms)) if call.duration_ms is not None else None
-    name = tag("div", "hd-tool-name", tag("small", "", "Tool call"), tag("strong", "", call.name), took)
+    name = tag(
+        "div",
+        "hd-tool-name",
+        tag("small", "", "Tool call" if call.ran else "Tool call, not run"),
+        tag("strong", "", call.name),
+        took,
+    )
     yield tag("div", "hd-tool", name, tag("div", "hd-tool-parts", parts))
     yield from folded
 

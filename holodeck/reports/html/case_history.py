@@ -16,9 +16,7 @@ _MOST_SHOWN = 30
 def cell(counts: Counts | None, run: RunEntry, to: str, *, is_stop: bool, is_current: bool = False) -> Html:
     if counts is None:
         return muted(words.NOTHING)
-    status = (
-        "broken" if not counts.verdicts else "failed" if not counts.passed else "mixed" if counts.failed else "passed"
-    )
+    status = counts.status
     about = f"{passes(counts)}: {words.setup_name(run)}, {words.when(run.created_at)} UTC"
     current = "true" if is_current else None
     sign = words.SIGNS.get(status, "±")

@@ -21,7 +21,7 @@ def case_list(
     rows = [
         link(
             href(result),
-            badge(words.status_of(result)),
+            badge(result.status),
             tag("span", "hd-name", words.one_line(result.case_id, 120), map(chip, marks(result))),
             tag("small", "", score_line(result)),
             classes="hd-case",

@@ -12,7 +12,7 @@ from holodeck.tiles.scope import Data
 
 _SHAPES = "●■◆▲▼"
 _DASHES = ("none", "6 3", "2 3", "8 3 2 3")
-_OUTCOMES = {"yes": "passed", "no": "failed"} | {name: name for name in ("passed", "failed", "broken")}
+_OUTCOMES = {"yes": "passed", "no": "failed"} | {name: name for name in ("passed", "failed", "broken", "unchecked")}
 _MOST_DOTS, _MOST_LINKS = 40, 200
 
 

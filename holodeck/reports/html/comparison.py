@@ -66,7 +66,7 @@ def changed_case_list(
 def passes(counts: Counts) -> str:
     if counts.verdicts == 1:
         return "passed" if counts.passed else "failed"
-    return f"{counts.passed:,} of {counts.verdicts:,} passed" if counts.verdicts else "broken"
+    return f"{counts.passed:,} of {counts.verdicts:,} passed" if counts.verdicts else counts.status
 
 
 def answers_side_by_side(*sides: tuple[Child, TestResult | None]) -> Html:
@@ -88,7 +88,7 @@ def _answer(result: TestResult | None, spans: Spans, mark: str) -> Iterator[Chil
         yield tag("p", "", muted("This side does not have the case."))
         return
     calls = words.one_line(", ".join(result.tool_calls), 200)
-    yield tag("p", "", badge(words.status_of(result)), calls and muted(f" called {calls}"))
+    yield tag("p", "", badge(result.status), calls and muted(f" called {calls}"))
     text = [tag(mark, "", part) if differs else part for part, differs in spans if part]
     yield tag("div", "hd-text", text or muted("(no answer)"), dir="auto")
     yield [tag("p", "", tag("small", "", words.one_line(reason, 160))) for reason in words.reasons(result)[:2]]

@@ -72,7 +72,7 @@ def attempt_list(
 
     def opened(result: TestResult) -> Html:
         name = tag("span", "hd-name", words.attempt_name(result, has_repeats))
-        line = tag("summary", "hd-case", badge(words.status_of(result)), name, tag("small", "", score_line(result)))
+        line = tag("summary", "hd-case", badge(result.status), name, tag("small", "", score_line(result)))
         blocks = [
             *attempt_header(result),
             *conversation(result, 0, result.conversation),

@@ -21,7 +21,9 @@ def headline(
 ) -> Html:
     """`since` is shown where no tested change leads to the latest run, as when it is a new model's first."""
     passed = link(href("Explorer", run=run.id), f"{run.tally.passed:,} of {words.attempts(run.tally)}")
-    latest = [passed, f" passed with {words.one_line(words.setup_name(run), 120)}.", run.label and chip(run.label)]
+    unchecked = f" Nothing checked {run.tally.unchecked:,} of them." if run.tally.unchecked else None
+    setup = f" passed with {words.one_line(words.setup_name(run), 120)}."
+    latest = [passed, setup, unchecked, run.label and chip(run.label)]
     real = next((change for change in reversed(changes) if change.is_real), None)
     parts: list[Child] = [tag("p", "hd-headline", latest)]
     if real:
@@ -80,16 +82,17 @@ def key_figures(run: RunEntry, href: Linker = nowhere, *, with_metrics: bool = T
     def to(outcome: str | None = None) -> str:
         return href("Explorer", run=run.id, outcome=outcome)
 
-    unchecked = f"{counts.unchecked:,} of them unchecked" if counts.unchecked else "all checks met"
     judges = f"and {words.money(counts.judge_cost)} for judges" if counts.judge_cost else "judges' cost unknown"
     tokens = f"{counts.tokens:,} tokens" if counts.tokens else "no tokens counted"
     timed = f"{counts.cached:,} cached left out" if counts.cached else "model and tools"
     figures = [
-        figure("Pass rate", words.percent(counts.pass_rate), f"95% interval {words.pass_interval(counts)}", to()),
-        figure("✓ Passed", f"{counts.passed:,}", unchecked, to("passed")),
+        figure("Pass rate", words.percent(counts.pass_rate), words.pass_rate_note(counts), to()),
+        figure("✓ Passed", f"{counts.passed:,}", "all checks met", to("passed")),
         figure("✗ Failed", f"{counts.failed:,}", "a check said no", to("failed")),
         figure("! Broken", f"{counts.broken:,}", "no verdict", to("broken")),
     ]
+    if counts.unchecked:
+        figures.append(figure("○ Unchecked", f"{counts.unchecked:,}", "no check of the answer", to("unchecked")))
     spent = [
         figure("Time per attempt", words.duration(counts.mean_time_ms), timed, to()),
         figure("Cost", words.money(counts.cost), judges if counts.judge_cost != 0 else tokens, to()),

@@ -55,6 +55,6 @@ def _row(run: RunEntry, note: str | None, href: Linker) -> Html:
 
 def outcome_bar(run: RunEntry) -> Html:
     counts = run.tally
-    shares = {"passed": counts.passed, "failed": counts.failed, "broken": counts.broken}
+    shares = {"passed": counts.passed, "failed": counts.failed, "broken": counts.broken, "unchecked": counts.unchecked}
     parts = [tag("i", f"hd-{outcome}", style=f"flex:{number}") for outcome, number in shares.items() if number]
     return tag("span", "hd-bar", parts, title=words.outcome_counts(counts))

@@ -41,6 +41,9 @@ def _judge(metric: MetricResult) -> Html | None:
 
 
 def _details(metric: MetricResult, is_open: bool) -> Html | None:
+    if metric.error_detail:
+        title = "Traceback" if metric.kind == "code" else "The judge's reply"
+        return tag("details", "hd-more", tag("summary", "", title), code(metric.error_detail[-LONG_TEXT:]))
     if not (details := metric.details):
         return None
     verdicts, steps = details.get("verdicts"), details.get("steps")

@@ -49,7 +49,7 @@ def build(metric: GEvalMetric, bench: Workbench) -> Scorer:
         material = {
             "input": seen.turn_input,
             "actual_output": seen.agent_response,
-            "expected_output": seen.ground_truth,
+            "expected_output": _reference(seen.ground_truth),
             "context": sample.files or None,
             "retrieval_context": seen.retrieval_context,
         }
@@ -68,6 +68,10 @@ def build(metric: GEvalMetric, bench: Workbench) -> Scorer:
         return Scored(value / highest, reason, details={"steps": steps, "rating": given})
 
     return score
+
+
+def _reference(truth: str | list[str] | None) -> Any:
+    return {"any_one_of_these_is_right": truth} if isinstance(truth, list) else truth
 
 
 def weighted(given: float, tokens: Sequence[Token]) -> float:

@@ -8,16 +8,18 @@ from typing import Any, TypeVar
 import regex
 
 from holodeck.config.schema.evaluations import RagMetric
+from holodeck.runs.results import describe_truth
 from holodeck.scoring.base import NO_CONTEXT, NO_TRUTH, NotApplicable, Sample, Scored, Scorer, Workbench
 from holodeck.scoring.judges.judge import Judge, Mark
 
 T = TypeVar("T")
 
-_OR_UNSURE = ("yes", "no", "unsure")
 _SENTENCE_END = regex.compile(
     r"(?<=[\p{L}\p{N})\"'%]{2}[.!?])(?<!\b(?:Mr|Mrs|Ms|Dr|St|No|vs)\.)\s+(?!\p{Ll})|(?<=[。！？।])\s*|\n+"
 )
 _MOST_REASONS = 3
+_BEARS_ON_THE_QUESTION = "Mark each statement yes if it bears on `question`, and no if it does not."
+_EMPTY = Scored(0, "The answer is empty.")
 
 
 def build(metric: RagMetric, bench: Workbench) -> Scorer:
@@ -46,52 +48,67 @@ class _Scoring:
         return self.sample.seen.retrieval_context or ()
 
     async def faithfulness(self) -> Scored:
-        facts, claims = await _together(
-            self._statements("context", self.chunks, shared=True),
-            self._statements("answer", self.sample.seen.agent_response),
+        claims = await self._of_the_answer()
+        if not claims:
+            return _EMPTY
+        task = (
+            "Mark each claim yes only if `context` states it or plainly implies it, and no if `context` contradicts "
+            "it or does not say. What you know yourself does not count. A greeting, a question, or saying that "
+            "something is not known claims nothing, and is marked yes."
         )
-        task = "Mark each claim yes if `facts` agree with it, no if they contradict it, and unsure if they do not say."
-        marks = await self._mark(task, {"facts": facts}, "claims", claims, choices=_OR_UNSURE)
-        return self._share(marks, "claims are not contradicted by the context", with_none=1)
+        marks = await self._mark(task, {**self._question, "context": self.chunks}, "claims", claims)
+        return self._share(marks, "claims are supported by the context")
 
     async def answer_relevancy(self) -> Scored:
-        if not (answer := self.sample.seen.agent_response).strip():
-            return Scored(0, "The answer is empty.")
-        task = "Mark each statement yes if it bears on `question`, no if it does not, and unsure if it might."
-        statements = await self._statements("answer", answer)
-        marks = await self._mark(task, self._question, "statements", statements, choices=_OR_UNSURE)
-        return self._share(marks, "statements bear on the input", with_none=1)
+        statements = await self._of_the_answer()
+        if not statements:
+            return _EMPTY
+        marks = await self._mark(_BEARS_ON_THE_QUESTION, self._question, "statements", statements)
+        return self._share(marks, "statements bear on the input")
 
     async def contextual_relevancy(self) -> Scored:
         listed = await _together(*(self._statements("context", chunk, shared=True) for chunk in self.chunks))
-        task = "Mark each statement yes if it bears on `question`, and no if it does not."
         marked = await _together(
-            *(self._mark(task, self._question, "statements", some, shared=True) for some in listed)
+            *(self._mark(_BEARS_ON_THE_QUESTION, self._question, "statements", some, shared=True) for some in listed)
         )
-        return self._share([mark for marks in marked for mark in marks], "retrieved statements bear on the input")
+        own = set(self.sample.own_context)
+        stored = [mark for chunk, marks in zip(self.chunks, marked, strict=True) if chunk in own for mark in marks]
+        every = [mark for marks in marked for mark in marks]
+        return self._share(every, "retrieved statements bear on the input", stored)
 
     async def contextual_precision(self) -> Scored:
         task = "Mark each passage yes if it helps to get from `question` to `expected_answer`, and no if it does not."
-        data = {**self._question, "expected_answer": self.sample.seen.ground_truth}
+        data = {**self._question, "expected_answer": describe_truth(self.sample.seen.ground_truth)}
         marks = await self._mark(task, data, "passages", self.chunks, shared=True)
         ranks = [rank for rank, mark in enumerate(marks, 1) if mark.verdict == "yes"]
         value = sum(found / rank for found, rank in enumerate(ranks, 1)) / (len(ranks) or 1)
         where = f", at rank {', '.join(map(str, ranks))}" if ranks else ""
-        return self._scored(value, marks, f"{len(ranks)} of {len(marks)} retrieved chunks help{where}.")
+        own = set(self.sample.own_context)
+        stored = [mark for mark in marks if mark.text in own]
+        return self._scored(value, stored, f"{len(ranks)} of {len(marks)} retrieved chunks help{where}.")
 
     async def contextual_recall(self) -> Scored:
-        sentences = [part.strip() for part in _SENTENCE_END.split(self.sample.seen.ground_truth or "") if part.strip()]
+        """Of several ground truths, the one that the context supports best."""
+        truth = self.sample.seen.ground_truth or []
+        scores = await _together(*map(self._recall, [truth] if isinstance(truth, str) else truth))
+        return max(scores, key=lambda scored: scored.value)
+
+    async def _recall(self, truth: str) -> Scored:
+        sentences = [part.strip() for part in _SENTENCE_END.split(truth) if part.strip()]
         task = "The sentences are an answer to `question`. Mark each yes if `context` supports it, and no if not."
         marks = await self._mark(task, {**self._question, "context": self.chunks}, "sentences", sentences, shared=True)
         return self._share(marks, "sentences of the ground truth are supported by the context")
+
+    async def _of_the_answer(self) -> list[str]:
+        """If the judge lists no statement, the whole answer is one, so that it is still judged."""
+        answer = self.sample.seen.agent_response.strip()
+        return (await self._statements("answer", answer) or [answer]) if answer else []
 
     @property
     def _question(self) -> dict[str, Any]:
         return {"question": self.sample.seen.turn_input}
 
-    async def _statements(self, name: str, text: str | Sequence[str], *, shared: bool = False) -> list[str]:
-        if isinstance(text, str) and not text.strip():
-            return []
+    async def _statements(self, name: str, text: str, *, shared: bool = False) -> list[str]:
         task = (
             f"List everything that `{name}` states, as short statements that each stand alone. Keep its numbers and "
             "names exactly, add nothing, and do not judge whether it is true. A bare word or number is one statement."
@@ -103,10 +120,11 @@ class _Scoring:
     async def _mark(self, task: str, data: dict[str, Any], name: str, items: Sequence[str], **how: Any) -> list[Mark]:
         return await self.judge.mark(task, data, name, items, self.sample.ledger, with_reasons=self.with_reasons, **how)
 
-    def _share(self, marks: list[Mark], meaning: str, with_none: float = 0) -> Scored:
-        good = sum(mark.verdict != "no" for mark in marks)
+    def _share(self, marks: list[Mark], meaning: str, stored: list[Mark] | None = None) -> Scored:
+        """`stored` leaves out the marks on earlier turns' context, or a conversation would repeat it at every turn."""
+        good = sum(mark.verdict == "yes" for mark in marks)
         summary = f"{good} of {len(marks)} {meaning}." if marks else "The judge found no statement to check."
-        return self._scored(good / len(marks) if marks else with_none, marks, summary)
+        return self._scored(good / (len(marks) or 1), marks if stored is None else stored, summary)
 
     def _scored(self, value: float, marks: list[Mark], summary: str) -> Scored:
         against = [mark.reason for mark in marks if mark.verdict == "no" and mark.reason][:_MOST_REASONS]

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from holodeck.analysis.reviewing import answers
 from holodeck.config.schema.base import Block, Text
-from holodeck.runs.results import OUTCOMES
+from holodeck.runs.results import statuses_to_show
 from holodeck.tiles.measures import Measure, MeasureName, Of, every_score
 from holodeck.tiles.scope import Data, Scope, about_run
 from holodeck.tiles.tile import Limit, NameOrTrue, On, Tile, named
@@ -37,8 +37,9 @@ class OutcomeTile(Tile):
 
     def compute(self, scope: Scope) -> Data | None:
         counted = [(run, Counter(attempt.outcome for attempt in attempts)) for run, attempts in scope.rows()]
-        bars = [{**about_run(run), "counts": {name: counts[name] for name in OUTCOMES}} for run, counts in counted]
-        return {"categories": list(OUTCOMES), "runs": bars} if bars else None
+        names = statuses_to_show(any(counts["unchecked"] for _, counts in counted))
+        bars = [{**about_run(run), "counts": {name: counts[name] for name in names}} for run, counts in counted]
+        return {"categories": names, "runs": bars} if bars else None
 
 
 class Goal(Block):

@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import Field
 
 from holodeck.config.schema.base import Text
-from holodeck.runs.results import OUTCOMES
+from holodeck.runs.results import statuses_to_show
 from holodeck.tiles.scope import Data, Scope, about_attempt, about_run, how_to_set
 from holodeck.tiles.tile import NameOrTrue, On, Tile, named
 
@@ -105,12 +105,12 @@ class LatestTile(Tile):
     def compute(self, scope: Scope) -> Data | None:
         for run in reversed(scope.any_runs):
             if counts := Counter(attempt.outcome for attempt in scope.attempts(run)):
-                worst = next(outcome for outcome in reversed(OUTCOMES) if counts[outcome])
+                worst = next(name for name in ("broken", "failed", "passed", "unchecked") if counts[name])
                 return {
                     **about_run(run),
                     "status": worst if run.complete else "incomplete",
                     "subset": run.subset,
-                    "counts": {outcome: counts[outcome] for outcome in OUTCOMES},
+                    "counts": {outcome: counts[outcome] for outcome in statuses_to_show(bool(counts["unchecked"]))},
                     **{key: getattr(run, key) for key in ("label", "started_by", "params", "facts")},
                 }
         return None

@@ -53,7 +53,7 @@ class FlakyTile(Tile):
         items: dict[str, Data] = {}
         for run in scope.any_runs:
             for attempt in scope.attempts(run):
-                if attempt.case in found and attempt.outcome != "broken" and not attempt.cached:
+                if attempt.case in found and attempt.outcome in ("passed", "failed") and not attempt.cached:
                     key, counts = (run.setup_hash, attempt.case, attempt.case_hash), found[attempt.case]
                     item = items.setdefault(attempt.case, {"flips": 0, **vars(counts)})
                     item["flips"] += last.get(key, attempt.outcome) != attempt.outcome
@@ -83,7 +83,8 @@ class FailuresTile(Tile):
         found = (
             (run, attempt)
             for run, attempt in scope.newest_first()
-            if (attempt.outcome != "passed" and not self.kind) or any(has_flag(attempt, kind) for kind in kinds)
+            if (attempt.outcome in ("failed", "broken") and not self.kind)
+            or any(has_flag(attempt, kind) for kind in kinds)
         )
         items = []
         for run, attempt in islice(found, self.limit):

@@ -134,7 +134,7 @@ def test_rescore_applies_todays_checks_without_the_agent_or_its_keys(project, mo
 def test_a_run_of_the_earlier_release_can_be_rescored(project):
     project.copy_compat("bike-workshop", with_runs=True)
     assert project.run("test", "rescore", project.run_files()[0]).code == 1
-    assert [run["passed"] for run in project.run("test", "list", "--json").json] == [2, 2, 2]
+    assert [run["passed"] for run in project.run("test", "list", "--json").json] == [2, 2, 1]
 
 
 def test_the_cache_is_keyed_by_the_request_and_the_repeat_and_is_no_evidence(project, model):
@@ -181,8 +181,8 @@ def test_max_cost_stops_the_run_and_needs_a_price(project, model):
     assert (project.run("test", "--max-cost", 1).code, model.requests) == (2, [])
     project.agent(*cases, price=PRICE)
     done = project.run("test", "--max-cost", 0.07, "-j", 1, "--fail-under", 0, "-o", "r.xml")
-    assert (done.code, len(model.requests), project.last_run()["metadata"]["complete"]) == (130, 3, False)
-    assert "reached --max-cost" in done.out
+    assert (done.code, len(model.requests), project.last_run()["metadata"]["complete"]) == (130, 2, False)
+    assert "could pass --max-cost" in done.out
     assert 'errors="1"' in (project.folder / "r.xml").read_text()
     assert (project.run("test", "--resume").code, len(model.requests)) == (0, 6)
 

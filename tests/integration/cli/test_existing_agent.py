@@ -78,7 +78,7 @@ READER = """
     def answer(message):
         if message == os.environ.get("DIES_AT"):
             os.kill(os.getpid(), 9)
-        seen = HERE / "seen.json"
+        seen = HERE / f"seen-{message}.json"
         seen.write_text(json.dumps([*(json.loads(seen.read_text()) if seen.exists() else ()), time.time()]))
         return (HERE / f"{message}.txt").read_text()
 """

@@ -159,7 +159,7 @@ def test_a_case_that_broke_in_the_baseline_cannot_fail_unnoticed(project):
     done = project.run("test", "--baseline", "previous")
     assert (done.code, "7 cases regressed" in done.out, "taken from an earlier run: c0" in done.out) == (1, True, True)
     done = project.run("test", "--baseline", outage)
-    assert (done.code, "broke in the baseline, so may have regressed: c0, c1" in done.out) == (1, True)
+    assert (done.code, "have no verdict in the baseline, so may have regressed: c0, c1" in done.out) == (1, True)
 
 
 @pytest.mark.parametrize(("outage", "is_merged"), [("bbbbbbbb", False), ("bbbbbbbb", True), ("pppppppb", False)])
@@ -308,9 +308,9 @@ def test_unchecked_attempts_keep_no_gate_green(project):
     unchecked = [case(f"u{n}", "0", evaluations=[{"metric": "bleu"}], truth="yes") for n in range(9)]
     project.steered("pf", cases=[*unchecked, case("checked", "1", "the answer is yes")])
     done = project.run("test", "--fail-under", 0.9)
-    assert (done.code, "without the unchecked attempts, the pass rate is under 90%" in done.out) == (1, True)
+    assert (done.code, "the pass rate is under 90%" in done.out) == (1, True)
     done = project.run("test", "-k", "u", "--fail-under", 0)
-    assert (done.code, "no attempt had a check that could fail" in done.out) == (1, True)
+    assert (done.code, "nothing checked any answer" in done.out) == (1, True)
 
 
 def test_running_a_regression_again_does_not_make_it_the_baseline(project):

@@ -24,7 +24,7 @@ def test_list_gives_disjoint_counts_and_means_with_their_n(project):
     first, second = project.run("test", "list", "--json").json
     assert project.folder / first["file"] == project.run_files()[0]
     assert first["created_at"] < second["created_at"]
-    expected = {"model": "small", "total": 4, "passed": 2, "failed": 1, "broken": 1, "pass_rate": 0.5}
+    expected = {"model": "small", "total": 4, "passed": 1, "failed": 1, "broken": 1, "unchecked": 1, "pass_rate": 1 / 3}
     assert first.items() >= {**expected, "scores": {"equality": {"mean": 0.5, "n": 2}}}.items()
     assert project.run("test", "list").out.splitlines()[2].split()[-7:] == [
         "1",
@@ -60,7 +60,7 @@ def test_also_adds_checks_and_evaluations_replaces_them(project):
 
 def test_a_case_that_nothing_could_fail_is_shown_as_unchecked(project):
     project.agent(GOOD, case("no truth", "hi"), case("no threshold", "hi", "ho", evaluations=[{"metric": "rouge"}]))
-    assert "3 passed (2 of them unchecked)" in project.run("test").out
+    assert "1 passed, 0 failed, 0 broken, 2 unchecked" in project.run("test").out
 
 
 def test_an_evaluation_that_applied_to_no_case_of_a_full_run_is_an_error(project):
@@ -109,7 +109,7 @@ def test_turns_share_their_history_and_stop_after_one_breaks(project, model):
 @pytest.mark.parametrize(
     ("agent", "file", "outcomes", "code"),
     [
-        ("ferry-desk", "agent-v1.yaml", "pffppfp", 1),
+        ("ferry-desk", "agent-v1.yaml", "pffpppp", 1),
         ("ferry-desk", "agent.yaml", "ppfpfpp", 1),
         ("bike-workshop", "agent.yaml", "ppfff", 1),
         # The tool's exception goes back to the model, and the empty reply is scored.

@@ -215,7 +215,7 @@ def test_what_a_broken_try_recorded_is_not_the_attempts(project):
             tries[message] += 1
             h.metric("try", number := tries[message]), h.text("try", number), h.flag(f"try {number}")
             if message == "never works" or (message, number) == ("raises once", 1):
-                raise OSError("down")
+                raise ConnectionError("down")
             if (message, number) == ("hangs once", 1):
                 try:
                     retried.wait(20)

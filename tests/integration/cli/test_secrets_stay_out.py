@@ -58,5 +58,5 @@ def test_a_secret_is_known_by_its_shape_under_any_name(project):
         "postgres://bob:***@db/shop",
         variables["WEBHOOK_URL"],
         variables["MODEL"],
-        "hunter2",
+        "***",
     ]

@@ -75,7 +75,7 @@ def test_a_server_that_ignores_ctrl_c_is_killed(project):
         assert has_ended(child)
 
 
-def test_the_browser_is_opened_on_the_local_link(project):
+def test_the_browser_is_opened_on_a_link_of_its_own(project):
     project.agent()
     project.write("browser.sh", '#!/bin/sh\necho "$1" > "$0.opened"').chmod(0o755)
     opened = project.folder / "browser.sh.opened"
@@ -88,5 +88,5 @@ def test_the_browser_is_opened_on_the_local_link(project):
     finally:
         process.terminate()
     out = project.finish(process).out
-    assert out.startswith(f"Local link: {link}\n")
+    assert link not in out  # Any account can read a command line, so the browser's key works only once.
     assert link.startswith(f"http://127.0.0.1:{port}/?agent=helper&login=")

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from holodeck.config.loader import no_such_file
+from holodeck.config.paths import no_such_file
 from holodeck.errors import ConfigError
 from holodeck.folders import cache_folder
 

@@ -21,8 +21,8 @@ class Spellings:
         """A part of every spelling, which is quick to look for."""
 
     @cached_property
-    def pattern(self) -> re.Pattern[str]:
-        return re.compile("".join(map(_ways_to_write, _PART.findall(self.value))))
+    def pattern(self) -> str:
+        return "".join(map(_ways_to_write, _PART.findall(self.value)))
 
 
 def _ways_to_write(part: str) -> str:

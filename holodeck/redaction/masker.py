@@ -1,39 +1,34 @@
-"""Find secrets, mask them in a configuration, and scrub their values from any text."""
+"""Find secrets by where they stand in a configuration, a command line or a variable, and mask them there."""
 
 import base64
-import codecs
-import functools
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, Literal, TypeVar, cast, get_origin
+from typing import Any, TypeVar
 from urllib.parse import unquote
 
 from pydantic import BaseModel, SecretStr
 
-from holodeck.config.document import VARIABLE
-from holodeck.config.schema.agent import Agent
-from holodeck.config.schema.base import MASK
-from holodeck.runs.spellings import Spellings
+from holodeck.redaction.names import (
+    KNOWN_TOKEN,
+    MASK,
+    VARIABLE,
+    is_ordinary,
+    is_secret_name,
+    is_secret_variable,
+    is_stock_password,
+    looks_like_a_token,
+)
+from holodeck.redaction.scrubber import SHORTEST_ANYWHERE, Secret
 
-T = TypeVar("T")
+M = TypeVar("M", bound=BaseModel)
 
 SECRET_FIELDS = frozenset({"api_key", "password", "secret"})
 """Fields that are masked wherever they stand, as is every SecretStr."""
 MASKED_MAPS = frozenset({"headers", "env", "environment"})
 """Maps that are masked whole, since a credential may go by any name there."""
-SHORTEST_SECRET = 8
-"""A shorter value is masked in its field but not hunted in text, where it would hit ordinary words."""
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_SECRET_WORD = re.compile(
-    r"\w*((?<!mon)(?<!don)(?<!tur)(?<!oc)(?<!whis)keys?|token|secrets?|passw(or)?d|passphrase|authorization)"
-)
-_SECRET_LAST_WORDS = frozenset({"auth", "cookie", "credential", "credentials", "pass", "pat", "pwd"})
-"""As in `X-Auth` and `DB_PASS`. Earlier in a name they are only its topic, as in `auth_provider`."""
-_POINTS_TO_A_SECRET = re.compile(r"_(NAME|PATH|FILE|DIR)$")
-_KEY_OF_DATA = re.compile(r"^-*(sort|partition|foreign|cache|group|lookup)[_-]?keys?$", re.I)
 _PARAMS = frozenset({"params", "presets"})
 _USERS_OWN = frozenset({"test_cases", "parameters", "response_format", "value", "dashboard", "review", *_PARAMS})
 """Test data and schemas, where `sort_key` or `environment` is just a name. Only unmistakable names count there."""
@@ -51,32 +46,12 @@ _VALUE = re.compile(r"""[^\s"',;{}]+""")
 _PLAIN_WORD = re.compile(r"[A-Za-z][a-z]{,15}\W?")
 """CI puts commit messages in variables, and `token: refreshed` in one is no header."""
 _SCHEME = re.compile(r"(?i)(bearer|basic|token) +(\S+)")
-_KNOWN_TOKEN = re.compile(
-    r"(?<![\w-])(?:"
-    r"(?:[sr]k_(?:live|test)_|whsec_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|xapp-\d-|shp(?:at|ss)_|sk-(?:ant|proj|or)-"
-    r"|dop_v1_|pypi-AgE)[\w-]{8,}"
-    r"|(?:sk-|hf_|npm_|gsk_|xai-|pplx-|r8_)[A-Za-z0-9]{20,}|AIza[\w-]{35}|A[KS]IA[A-Z0-9]{16}"
-    r"|SG\.[\w-]{16,}\.[\w-]{16,}|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+)"
-)
-"""Issuers mark their tokens, so these are known under any name."""
 _KNOWN_WEBHOOK = re.compile(
     r"(://(?:hooks\.slack\.com/\w+|discord(?:app)?\.com/api/webhooks|[\w-]+\.webhook\.office\.com/\w+"
     r"|hooks\.zapier\.com/hooks/catch)/)([\w@/-]{8,})"
 )
 _URL_PATH = re.compile(r"https?://[^\s/]+/([^\s?#]+)")
-_LOGIN_IN_URL = re.compile(r"(://[^\s/:@]*:)\S+@")
-"""How a password that is too short to hunt alone is remembered."""
-_SURROGATE = re.compile("[\ud800-\udfff]")
-
-
-@functools.lru_cache(maxsize=4096)
-def is_secret_name(name: str) -> bool:
-    """Whole words count: `x-api-key` and `PGPASSWORD` do, `max_tokens`, `sort_key` and `KEYBOARD` do not."""
-    words = [word.lower() for word in _WORD.findall(_KEY_OF_DATA.sub("", name))]
-    is_ambiguous = words in (["pwd"], ["pass"])  # The working folder, and an outcome.
-    return any(map(_SECRET_WORD.fullmatch, words)) or (
-        not _SECRET_LAST_WORDS.isdisjoint(words[-1:]) and not is_ambiguous
-    )
+_AROUND_A_REFERENCE = re.compile(r"(?i)(?:bearer|basic|token|\W)*")
 
 
 class Masker:
@@ -84,10 +59,20 @@ class Masker:
 
     def __init__(self, *, whole_maps: bool = True) -> None:
         self._masked_maps = MASKED_MAPS if whole_maps else frozenset()
-        self.found: set[str] = set()
+        self.found: set[str | Secret] = set()
 
-    def agent(self, agent: Agent) -> Agent:
-        return Agent.model_validate(self.data(agent.model_dump()), extra="allow")
+    @property
+    def values(self) -> set[str]:
+        return {secret if isinstance(secret, str) else secret.value for secret in self.found}
+
+    def agent(self, agent: M) -> M:
+        """What is written into an agent file as a secret is taken for one everywhere, even if it is a word."""
+        own = Masker(whole_maps=bool(self._masked_maps))
+        masked = own.data(agent.model_dump())
+        texts = [value for value in own.found - self.found if isinstance(value, str)]
+        words = [text for text in texts if is_ordinary(text) and len(text) >= SHORTEST_ANYWHERE]
+        self.found |= own.found | {Secret(word) for word in words if not is_stock_password(word)}
+        return type(agent).model_validate(masked, extra="allow")
 
     def data(self, value: Any, name: str = "", *, is_own: bool = False) -> Any:
         if value is None:
@@ -99,7 +84,9 @@ class Masker:
             if name in MASKED_MAPS and not is_own:
                 self.variables(value)
             masked = {key: self.data(item, key, is_own=is_own) for key, item in value.items()}
-            return dict.fromkeys(masked, MASK) if name in self._masked_maps and not is_own else masked
+            if name in self._masked_maps and not is_own:
+                return {key: item if _is_reference(item) else MASK for key, item in masked.items()}
+            return masked
         if isinstance(value, list):
             if name == "args" and not is_own:
                 return self.arguments(value)
@@ -139,7 +126,7 @@ class Masker:
         """Variables or headers. One of any name may hold a credential, or further settings that do."""
         for name, value in variables.items():
             if isinstance(value, str):
-                is_secret = is_secret_name(name) and not _POINTS_TO_A_SECRET.search(name)
+                is_secret = is_secret_variable(name, value)
                 self._hide(value) if is_secret or _SCHEME.fullmatch(value) else self._settings(value)
                 if "hook" in name.lower() and (url := _URL_PATH.match(value)):
                     self._hide_keys_in(url[1])
@@ -150,7 +137,7 @@ class Masker:
 
     def _settings(self, text: str) -> str:
         """A command line, a list of headers, a connection string or JSON, as one text."""
-        text = _KNOWN_TOKEN.sub(lambda token: self._hide(token[0]), text)
+        text = KNOWN_TOKEN.sub(lambda token: self._hide(token[0]), text)
         text, parts, done = self._named_values(self._urls(text)), [], 0
         for pair in _HEADER_OR_FLAG.finditer(text):
             if pair.start() < done or not is_secret_name(pair["flag"] or pair["name"]):
@@ -163,7 +150,10 @@ class Masker:
 
     def _hide(self, value: str) -> str:
         """Also remembers each part that could be shown alone: one of several keys or cookies, or a line of a key."""
-        if (value := value.strip()) in self.found or value == MASK or VARIABLE.fullmatch(value):
+        if _is_reference(value):
+            return value
+        value = value.strip()
+        if value in self.found or not value.strip("*"):
             return MASK
         self.found.add(value)
         if scheme := _SCHEME.fullmatch(value):
@@ -178,12 +168,12 @@ class Masker:
             self._settings(value)
         else:
             parts = (re.sub(r"^[\w.-]+=(?=[^=])", "", part.strip()) for part in re.split(r"[,;\n]", value))
-            self.found |= {part for part in parts if len(part) >= SHORTEST_SECRET and " " not in part}
+            self.found |= {part for part in parts if len(part) >= SHORTEST_ANYWHERE and " " not in part}
         return MASK
 
     def _hide_login(self, user: str, password: str) -> str:
         """HTTP clients send the two together, in Base64."""
-        if len(password) >= SHORTEST_SECRET:
+        if not is_ordinary(password) and not _is_reference(password):
             self.found.add(base64.b64encode(unquote(f"{user}:{password}").encode(errors="replace")).decode())
         return self._hide_encoded(password)
 
@@ -199,10 +189,8 @@ class Masker:
             name, password = (user[1][:-1], user[2]) if user[1] else (user[4], "")
             # As in postgres://postgres:postgres@host and https://team@host, which must not cost every text that word.
             is_word = password == name if user[1] else name.isalpha()
-            is_short = password and password != MASK and len(password) < SHORTEST_SECRET
-            if password and (is_word or is_short) and not VARIABLE.fullmatch(password):
-                self.found.add(f"://{user[0]}@")
             if is_word:
+                self.found |= {Secret(password, after=f"://{name}:")} if password else set()
                 return (user[1] or "") + MASK
             return user[1] + self._hide_login(name, password) if user[1] else self._hide_encoded(name)
 
@@ -212,6 +200,7 @@ class Masker:
     def _named_values(self, text: str) -> str:
         def mask(pair: re.Match[str]) -> str:
             is_secret = is_secret_name(pair[1]) or pair[1].lower() in ("pwd", "sig", "x-amz-signature")
+            is_secret |= pair[1] == "code" and looks_like_a_token(pair[2])  # The key of an Azure function.
             return f"{pair[1]}={self._hide_encoded(pair[2]) if is_secret else self._named_values(pair[2])}"
 
         return _NAMED_VALUE.sub(mask, text) if text.count("=") < 100 else text
@@ -221,72 +210,8 @@ class Masker:
         return self._hide(value)
 
 
-class Scrubber:
-    """Removes known secret values, as they are or escaped, and mends text that UTF-8 cannot hold."""
-
-    def __init__(self, secrets: Iterable[str] = ()) -> None:
-        self._secrets: list[Spellings] = []
-        self.add(secrets)
-
-    def add(self, secrets: Iterable[str]) -> None:
-        # As in postgres://user:password@host, which is an example, and no reason to lose the word.
-        new = {secret for secret in secrets if len(secret) >= SHORTEST_SECRET or _LOGIN_IN_URL.fullmatch(secret)}
-        new = {secret for secret in new if secret.lower() != "password"}
-        added = map(Spellings, new - {known.value for known in self._secrets})
-        # Longest first, so that a secret that contains another goes whole.
-        self._secrets = sorted([*self._secrets, *added], key=lambda secret: (-len(secret.value), secret.value))
-
-    def text(self, text: str) -> str:
-        if len(text) >= SHORTEST_SECRET:
-            for secret in self._secrets:
-                if secret.sign in text:
-                    login = _LOGIN_IN_URL.fullmatch(secret.value)
-                    text = (f"{login[1]}{MASK}@" if login else MASK).join(secret.pattern.split(text))
-        return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
-
-    def finds_any(self, value: object) -> bool:
-        return self.scrub(value) != value
-
-    def scrub(self, value: T) -> T:
-        """A copy with every text in it scrubbed."""
-        return cast(T, self._scrub(value))
-
-    def _scrub(self, value: Any) -> Any:
-        if isinstance(value, str):
-            return self.text(value)
-        if isinstance(value, list):
-            return [self._scrub(item) for item in value]
-        if isinstance(value, dict):
-            return {self._scrub(key): self._scrub(item) for key, item in value.items()}
-        if isinstance(value, BaseModel):
-            fixed = _fixed_fields(type(value))
-            changes = {
-                name: clean
-                for name, item in (value.__dict__ | (value.model_extra or {})).items()
-                if item and name not in fixed and (clean := self._scrub(item)) is not item
-            }
-            return value.model_copy(update=changes) if changes else value
-        return value
-
-
-KNOWN = Scrubber()
-"""Those of the command that is running, for the terminal and the caches, which belong to no one run."""
-
-
-def scrubbed_bytes(content: bytes, scrub: Callable[[str], str]) -> bytes:
-    """A log or a report may quote a secret, even one that is not all UTF-8. Latin-1 keeps every other byte."""
-    encoding = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}.get(content[:2], "utf-8")
-    try:
-        return scrub(content.decode(encoding)).encode(encoding)
-    except UnicodeDecodeError:
-        return scrub(content.decode("latin-1")).encode("latin-1")
-
-
-@functools.cache
-def _fixed_fields(model: type[BaseModel]) -> frozenset[str]:
-    """Fields with a fixed vocabulary or pattern. A secret that happens to read `standard` must not break the file."""
-    return frozenset(
-        name
-        for name, field in model.model_fields.items()
-        if get_origin(field.annotation) is Literal or any(getattr(rule, "pattern", None) for rule in field.metadata)
-    )
+def _is_reference(value: object) -> bool:
+    """As `${TOKEN}` and `Bearer ${TOKEN}` are."""
+    if not isinstance(value, str) or not VARIABLE.search(value):
+        return False
+    return bool(_AROUND_A_REFERENCE.fullmatch(VARIABLE.sub("", value)))

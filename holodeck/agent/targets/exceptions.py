@@ -1,0 +1,67 @@
+"""What a Python target raised, and whether calling it again could go better without doing harm."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from holodeck.agent.retries import retry_after
+from holodeck.errors import StepError
+from holodeck.tracebacks import crash_of
+from holodeck.user_code import UserCodeError
+
+# HTTP clients and providers' SDKs share no base class, and none need be installed, so their errors go by name.
+_TRANSIENT_NAME = re.compile(
+    r"Timeout|TimedOut|DeadlineExceeded|(?<!Proxy)Connect(?:ion|or)?(?:Closed|Lost|Reset|OS)?Error|Disconnected|"
+    r"^(?:RemoteProtocolError|NetworkError|ChunkedEncodingError|IncompleteRead|ClientPayloadError|RateLimitError)$"
+)
+_MOST_CAUSES = 10
+
+
+def as_step_error(error: UserCodeError, project: Path) -> StepError:
+    crash = crash_of(error.raised, project)
+    step_error = StepError(f"the target raised {error}{crash.place}", detail=crash.traceback)
+    with suppress(Exception):  # An exception's attributes are the user's code too.
+        causes = list(_causes(error.raised))
+        step_error.status = next(filter(None, map(_status, causes)), None)
+        step_error.retry_after = next(filter(None, map(_wait, causes)), None)
+        step_error.transient = _is_transient(causes, step_error.status) and not any(map(_tells_of_a_tool_call, causes))
+    return step_error
+
+
+def _causes(raised: BaseException) -> Iterator[BaseException]:
+    """A framework wraps the error of its HTTP client, with `raise ... from` or in a group."""
+    for _ in range(_MOST_CAUSES):
+        yield raised
+        if isinstance(raised, BaseExceptionGroup) and len(raised.exceptions) == 1:
+            raised = raised.exceptions[0]
+        elif isinstance(reason := raised.__cause__ or getattr(raised, "reason", None), BaseException):
+            raised = reason
+        else:
+            return
+
+
+def _is_transient(causes: list[BaseException], status: int | None) -> bool:
+    if status:
+        return status in (408, 429) or status >= 500
+    return any(_TRANSIENT_NAME.search(kind.__name__) for cause in causes for kind in type(cause).__mro__)
+
+
+def _status(raised: BaseException) -> int | None:
+    response: Any = getattr(raised, "response", None)
+    candidates = [getattr(holder, name, None) for holder in (raised, response) for name in ("status_code", "status")]
+    if not isinstance(raised, SystemExit):
+        candidates.append(getattr(raised, "code", None))  # urllib and Google's SDKs
+    if isinstance(response, dict):  # boto3
+        candidates.append(response.get("ResponseMetadata", {}).get("HTTPStatusCode"))
+    return next((int(status) for status in candidates if isinstance(status, int) and 400 <= status < 600), None)
+
+
+def _wait(raised: BaseException) -> float | None:
+    headers = getattr(getattr(raised, "response", raised), "headers", None)
+    return retry_after(headers) if isinstance(headers, Mapping) else None
+
+
+def _tells_of_a_tool_call(raised: BaseException) -> bool:
+    return bool(getattr(raised, "tool_calls", None))

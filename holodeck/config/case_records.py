@@ -1,0 +1,211 @@
+"""The records of a case file, under the file's own column names: YAML, JSON, JSON Lines, Parquet, CSV or Excel."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from holodeck.config import columns
+from holodeck.config.document import Map, Place, Seq, Unquoted, read_text, read_yaml, shown
+from holodeck.config.json_files import is_json_lines, json_lines, json_value
+from holodeck.config.limits import MAX_DEPTH, TOO_DEEP, read_bytes
+from holodeck.config.schema.case_source import CaseSource
+from holodeck.config.tables import Rows, Table, csv_rows, header_row
+from holodeck.config.templates import plain_name, value_at
+from holodeck.config.workbooks import hidden_sheets, read_sheets
+from holodeck.errors import ConfigError
+from holodeck.extras import MissingExtraError
+
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls")
+_TABLES = (".csv", ".tsv", *_WORKBOOKS)
+_OTHER_DATA = (".json", ".jsonl", ".ndjson", ".parquet")
+
+
+@dataclass(frozen=True)
+class Records:
+    """Those that share their columns: a file's, or one sheet's."""
+
+    where: str
+    items: list[tuple[Any, Place]]
+    is_table: bool = False
+    """Every value is then a cell's text."""
+    note: str | None = None
+
+    @property
+    def maps(self) -> list[Map]:
+        return [record for record, _ in self.items if isinstance(record, Map)]
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(name for record in self.maps for name in record))
+
+
+def is_yaml(file: Path) -> bool:
+    return file.suffix.lower() not in (*_TABLES, *_OTHER_DATA)
+
+
+def read_records(file: Path, source: CaseSource) -> list[Records]:
+    suffix = file.suffix.lower()
+    if source.key and suffix != ".json" and not is_yaml(file):
+        raise ConfigError(f"{shown(file)}: 'key' is for JSON and YAML files. Remove it from test_cases_file.")
+    if source.sheets and suffix not in _WORKBOOKS:
+        raise ConfigError(f"{shown(file)}: 'sheets' is for Excel workbooks. Remove it from test_cases_file.")
+    if suffix in _WORKBOOKS:
+        return _from_workbook(file, source)
+    if suffix in _TABLES:
+        return _from_sheets(file, {None: _csv_rows(file, source)}, source)
+    items = [(_by_position(record, place), place) for record, place in _documents(file, suffix, source.key)]
+    return [Records(shown(file), items)]
+
+
+def placed(value: Any, place: Place, depth: int = 0) -> Any:
+    """Plain data as a document in which everything stands at one place."""
+    if depth > MAX_DEPTH:
+        raise ConfigError(f"{place}: {TOO_DEEP}")
+    if isinstance(value, dict):
+        entries = Map()
+        for key, item in value.items():
+            entries.put(key, placed(item, place, depth + 1), place)
+        return entries
+    if isinstance(value, list):
+        items = Seq()
+        for item in value:
+            items.add(placed(item, place, depth + 1), place)
+        return items
+    return Unquoted(json.dumps(value)) if isinstance(value, bool | int | float) else value
+
+
+def _documents(file: Path, suffix: str, key: str | None) -> Iterable[tuple[Any, Place]]:
+    if is_yaml(file):
+        cases = _list_in(read_yaml(file), file, key)
+        return zip(cases, cases.places, strict=True)
+    records: Iterable[tuple[Any, Place]]
+    if suffix == ".parquet":
+        from holodeck.config.parquet import parquet_rows
+
+        records = parquet_rows(_named(file, lambda: read_bytes(file)), file)
+    else:
+        records = _json_records(read_text(file), file, key)
+    return ((placed(record, place), place) for record, place in records)
+
+
+def _json_records(text: str, file: Path, key: str | None) -> Iterable[tuple[Any, Place]]:
+    if file.suffix.lower() != ".json" or (not key and is_json_lines(text)):
+        return json_lines(text, file)
+    cases = _list_in(json_value(text, Place(file, 1)), file, key)
+    return ((case, Place(file, number, f"case {number}")) for number, case in enumerate(cases, 1))
+
+
+def _list_in(content: Any, file: Path, key: str | None) -> Any:
+    try:
+        cases = value_at(content, key or "test_cases") if key or isinstance(content, dict) else content
+    except LookupError:
+        cases = None
+    if not isinstance(cases, list):
+        problem = "this file must hold a list of cases, bare or under 'test_cases'"
+        if key:
+            problem = f"there is no list at {key!r}"
+        raise ConfigError(f"{Place(file, 1)}: {problem}.{_where_the_lists_are(content)}")
+    for name in content if isinstance(content, dict) else ():
+        if columns.is_meant_as_a_check(name) or name == "defaultTest":
+            raise ConfigError(f"{Place(file, 1)}: nothing reads {name!r} here. Put such checks in the agent file.")
+    return cases
+
+
+def _is_by_column(content: dict[str, Any]) -> bool:
+    """As pandas writes JSON by default: for each column, a map from the row's number."""
+    return all(isinstance(column, dict) and "0" in column for column in content.values())
+
+
+def _where_the_lists_are(content: Any) -> str:
+    if not isinstance(content, dict):
+        return ""
+    lists = [name for name, value in content.items() if isinstance(value, list)]
+    if not lists:
+        return ' A data frame must be written with orient="records".' if _is_by_column(content) else ""
+    example = f"test_cases_file: {{path: FILE, key: {lists[0]}}}"
+    return f" It has lists under: {columns.listed(lists)}. Name one, as in {example}."
+
+
+def _by_position(record: Any, place: Place) -> Any:
+    """A record that is a list has columns without names."""
+    if not isinstance(record, Seq):
+        return record
+    return placed({str(position): item for position, item in enumerate(record, 1)}, place)
+
+
+def _named(file: Path, read: Callable[[], Any]) -> Any:
+    try:
+        return read()
+    except MissingExtraError:
+        raise
+    except ConfigError as error:
+        raise ConfigError(f"{shown(file)}: {error}") from None
+
+
+def _from_workbook(file: Path, source: CaseSource) -> list[Records]:
+    content = _named(file, lambda: read_bytes(file))
+    found = _from_sheets(file, _named(file, lambda: read_sheets(content, source.sheets)), source)
+    for name in [] if source.sheets else hidden_sheets(content):
+        found.append(Records(shown(file), [], note=f"the sheet {name!r} is hidden, and is not read."))
+    return found
+
+
+def _csv_rows(file: Path, source: CaseSource) -> Rows:
+    tab = "\t" if file.suffix.lower() == ".tsv" and columns.is_by_position(source.columns) else None
+    signs = set[str]().union(*_header_signs(source))
+    return csv_rows(read_text(file), file, partial(_has_any, signs), tab)
+
+
+def _header_signs(source: CaseSource) -> list[set[str]]:
+    """The names by which a row is known for the header, from the surest to the least sure."""
+    if columns.is_by_position(source.columns):
+        return []
+    mapped = [plain_name(name) for name in columns.sources_of(source.columns or {})]
+    heads_of_paths = [name.partition(".")[0] for name in mapped]
+    return [{"input", "turns", *mapped, *heads_of_paths}, set(columns.USUAL_NAMES["input"])]
+
+
+def _has_any(signs: set[str], names: list[str]) -> bool:
+    return not signs.isdisjoint(names)
+
+
+def _from_sheets(file: Path, sheets: dict[str | None, Rows], source: CaseSource) -> list[Records]:
+    filled = {name: rows for name, rows in sheets.items() if any(cell.strip() for row in rows for cell in row)}
+    found = []
+    for name, rows in filled.items():
+        sheet = name if len(sheets) > 1 else None
+        where = f"{shown(file)}, sheet {sheet}" if sheet else shown(file)
+        header = _header(rows, source, where, can_choose_sheets=len(filled) > 1)
+        table = Table(file, rows, header, sheet)
+        found.append(Records(where, list(_table_records(table)), is_table=True))
+    return found
+
+
+def _header(rows: Rows, source: CaseSource, where: str, *, can_choose_sheets: bool) -> int:
+    """The header's row, or 0 in a file whose columns go by their positions."""
+    first = next(row for row in rows if any(row))
+    if columns.is_by_position(source.columns):
+        usual = {*columns.KEYS, *columns.USUAL_NAMES["input"]}
+        if not usual.isdisjoint(map(plain_name, first)):
+            raise ConfigError(f"{where}: this file has a header, so name its columns. {columns.example(first)}.")
+        return 0
+    for signs in _header_signs(source):
+        if number := header_row(rows, partial(_has_any, signs)):
+            return number
+    widest = max(rows[:5], key=lambda row: sum(map(bool, row)))
+    advice = columns.advice_without_input(widest if any(widest) else first)
+    by_position = " If it has no header, give positions, as in columns: {input: 1, ground_truth: 2}."
+    choose = " If this sheet holds no cases, name those that do under 'sheets' there." if can_choose_sheets else ""
+    wanted = next(columns.sources_of(source.columns), "input") if source.columns else "input"
+    raise ConfigError(f"{where}: no row is a header with a column named {wanted!r}. {advice}{choose or by_position}")
+
+
+def _table_records(table: Table) -> Iterator[tuple[Map, Place]]:
+    for row, cells in table.records():
+        record = Map()
+        for column, cell in cells.items():
+            record.put(column, cell, table.place(row, column))
+        yield record, table.place(row)

@@ -1,0 +1,199 @@
+"""Fill each case's vars into its inputs, ground truths, checks and expected arguments."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import regex
+
+from holodeck.config.document import typed
+from holodeck.config.limits import MAX_FILE_BYTES, TOO_LONG
+from holodeck.config.problems import Problem, suggest
+from holodeck.config.schema.agent import Agent, Loc
+from holodeck.config.schema.cases import Case, ExpectedTool, Question, as_ground_truth, matcher_kind
+from holodeck.config.schema.evaluations import ExtractPattern, GEvalMetric, Metric, StandardMetric
+from holodeck.config.templates import (
+    MissingVarError,
+    as_data,
+    as_text,
+    by_plain_name,
+    fill,
+    fill_text,
+    look_up,
+    names_in,
+    sole_name,
+    unescaped,
+)
+
+_NUMBER_OR_BOOLEAN = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?|true|false", re.IGNORECASE)
+
+
+def fill_cases(agent: Agent) -> Iterator[Problem]:
+    """Changes the cases in place. An evaluation is shared, so each case gets a filled copy of it."""
+    room = _Room()
+    shared = [metric for metric in (agent.evaluations.metrics if agent.evaluations else ()) if _is_template(metric)]
+    for index, case in enumerate(agent.test_cases or ()):
+        filler = _CaseFiller(agent, case, ("test_cases", index), room)
+        try:
+            filler.fill(shared)
+        except MissingVarError as missing:
+            yield Problem(filler.loc, missing_var_advice(missing.args[0], case, can_turn_off=filler.is_in_the_case))
+        except _BlankError:
+            yield Problem(filler.loc, "this is blank once the case's vars are filled in.")
+        except OverflowError:
+            yield Problem(filler.loc, TOO_LONG)
+            return
+
+
+def missing_var_advice(name: str, case: Case, *, can_turn_off: bool = False) -> str:
+    turn_off = ", or set `templates: false` in the agent file" if can_turn_off else ""
+    parts = [
+        f"the case has no var {name!r}.",
+        suggest(name, list(by_plain_name(case.vars))),
+        f"To keep the braces as text, write {{{{{{{{{name}}}}}}}}}{turn_off}.",
+    ]
+    return " ".join(filter(None, parts))
+
+
+def template_texts(metric: Metric) -> list[Any]:
+    """The parts of an evaluation that may hold placeholders."""
+    if isinstance(metric, GEvalMetric):
+        return [metric.criteria, metric.evaluation_steps]
+    if isinstance(metric, StandardMetric):
+        return [metric.value, metric.extract.regex if isinstance(metric.extract, ExtractPattern) else None]
+    return []
+
+
+def _is_template(metric: Metric) -> bool:
+    return any(part and "{{" in str(part) for part in template_texts(metric))
+
+
+class _BlankError(Exception):
+    """An empty var would leave nothing to ask, or a check that every answer passes."""
+
+
+class _Room:
+    """Vars can be repeated, so a small file could fill more than the memory."""
+
+    def __init__(self) -> None:
+        self._left = MAX_FILE_BYTES
+
+    def counting(self, quote: Callable[[str], str] = str) -> Callable[[str], str]:
+        def counted(text: str) -> str:
+            self._left -= len(text)
+            if self._left < 0:
+                raise OverflowError
+            return quote(text)
+
+        return counted
+
+
+class _CaseFiller:
+    def __init__(self, agent: Agent, case: Case, loc: Loc, room: _Room) -> None:
+        self._agent, self._case, self._case_loc, self._room = agent, case, loc, room
+        self._values = by_plain_name(case.vars)
+        self.loc = loc
+        """What is being filled, for an error."""
+        self.is_in_the_case = False
+
+    def fill(self, shared_templates: list[Metric]) -> None:
+        for turn, question in enumerate(self._case.questions):
+            loc: Loc = (*self._case_loc, "turns", turn) if self._case.turns else self._case_loc
+            has_own = question.evaluations or question.also or self._case.evaluations or self._case.also
+            if shared_templates or has_own:
+                self._fill_metrics(question, shared_templates, loc)
+            if self._agent.templates:
+                self.is_in_the_case = True
+                self._fill_question(question, loc)
+
+    def _fill_metrics(self, question: Question, shared_templates: list[Metric], loc: Loc) -> None:
+        for metric in self._agent.written_metrics_for(self._case, question):
+            is_shared = any(metric is each for each in shared_templates)
+            if is_shared or (self._agent.templates and _is_template(metric)):
+                self.loc, self.is_in_the_case = loc, not is_shared
+                self._agent.keep_filled(self._case, metric, self._filled_metric(metric))
+
+    def _fill_question(self, question: Question, loc: Loc) -> None:
+        self.loc = (*loc, "input")
+        if question.input and "{{" in question.input:
+            question.input = self._not_blank(self._message(question.input))
+        for message in (self._case.earlier_messages or ()) if question is self._case else ():
+            message.content = self._message(message.content)
+        self.loc = (*loc, "ground_truth")
+        if question.ground_truth and "{{" in str(question.ground_truth):
+            question.ground_truth = self._ground_truth(question)
+        for position, entry in enumerate(question.expected_tools or ()):
+            self.loc = (*loc, "expected_tools", position)
+            if isinstance(entry, ExpectedTool) and entry.args:
+                entry.args = {name: self._matcher(matcher) for name, matcher in entry.args.items()}
+            if question.expected_tools and isinstance(entry, str):
+                question.expected_tools[position] = self._text(entry)
+            elif isinstance(entry, ExpectedTool):
+                entry.name = self._text(entry.name)
+
+    def _message(self, template: str) -> str:
+        """In a case without vars, braces in what is asked are only text."""
+        return fill_text(template, self._values, self._room.counting()) if self._values else unescaped(template)
+
+    def _text(self, template: str, quote: Callable[[str], str] = str) -> str:
+        return self._not_blank(fill_text(template, self._values, self._room.counting(quote)))
+
+    def _not_blank(self, text: str) -> str:
+        if not text.strip():
+            raise _BlankError
+        return text
+
+    def _reference(self, template: str | list[str], readers: list[StandardMetric]) -> Any:
+        """A ground truth or a check's value, with vars escaped as the checks that read it need."""
+        if isinstance(template, list):
+            return [self._reference(item, readers) if "{{" in item else item for item in template]
+        name = sole_name(template)
+        if any(metric.metric == "regex" for metric in readers):
+            return self._text(template, _escaped_for_a_pattern)
+        if any(metric.reads_json for metric in readers):
+            return self._text(template, str if name else _escaped_for_json)
+        if name and isinstance(listed := look_up(name, self._values), list):
+            return as_ground_truth(listed) or self._not_blank("")
+        return self._text(template)
+
+    def _ground_truth(self, question: Question) -> Any:
+        metrics = self._agent.metrics_for(self._case, question)
+        readers = [metric for metric in metrics if isinstance(metric, StandardMetric) and metric.reads_ground_truth]
+        return self._reference(question.ground_truth or "", readers)
+
+    def _filled_metric(self, metric: Metric) -> Metric:
+        changes: dict[str, Any] = {}
+        if isinstance(metric, GEvalMetric):
+            changes["criteria"] = self._text(metric.criteria)
+            changes["evaluation_steps"] = metric.evaluation_steps and [*map(self._text, metric.evaluation_steps)]
+        elif isinstance(metric, StandardMetric):
+            if isinstance(metric.value, dict):
+                changes["value"] = fill(metric.value, self._values, self._room.counting())
+            elif isinstance(metric.value, str | list):
+                changes["value"] = self._reference(metric.value, [metric])
+            if isinstance(metric.extract, ExtractPattern):
+                changes["extract"] = ExtractPattern(regex=self._text(metric.extract.regex, _escaped_for_a_pattern))
+        return metric.model_copy(update=changes)
+
+    def _matcher(self, matcher: Any) -> Any:
+        if kind := matcher_kind(matcher):
+            quote = _escaped_for_a_pattern if kind == "regex" else str
+            return {kind: fill_text(matcher[kind], self._values, self._room.counting(quote))}
+        if not names_in(matcher) and "{{{{" not in str(matcher):
+            return matcher
+        filled = fill(matcher, self._values, self._room.counting())
+        if not sole_name(matcher):
+            return filled
+        # A var is text, so nothing says whether the tool takes 7 or "7".
+        is_untyped = isinstance(filled, str) and _NUMBER_OR_BOOLEAN.fullmatch(filled)
+        return {"fuzzy": as_text(filled)} if is_untyped else typed(as_data(filled))
+
+
+def _escaped_for_a_pattern(text: str) -> str:
+    return regex.escape(text)
+
+
+def _escaped_for_json(text: str) -> str:
+    is_whole_value = as_data(text) is not text
+    return text if is_whole_value else json.dumps(text, ensure_ascii=False)[1:-1]

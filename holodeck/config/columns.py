@@ -1,0 +1,176 @@
+"""From a file's own column names to the keys of a case."""
+
+import difflib
+import functools
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from holodeck.config.document import Map, Place
+from holodeck.config.problems import suggest
+from holodeck.config.schema.cases import Case
+from holodeck.config.templates import MissingVarError, by_plain_name, fill_text, look_up, names_in, plain_name
+from holodeck.errors import ConfigError
+
+KEYS = tuple(Case.model_fields)
+USUAL_NAMES = {
+    "input": (
+        *("question", "prompt", "user_input", "query", "user_query", "problem", "instruction", "inputs"),
+        *("user_message", "messages"),
+    ),
+    "ground_truth": (
+        *("answer", "answers", "expected_output", "expected", "expected_answer", "expected_response", "reference"),
+        *("references", "reference_answer", "ideal", "target", "targets", "label", "gold", "gold_answer"),
+        *("correct_answer", "correct_answers", "best_answer", "answerkey", "answer_key", "solution", "ground_truths"),
+    ),
+}
+_OF_OTHER_TOOLS = re.compile(r"assert(s|ions?)?|__expected\w*|expected_tool(_calls?|s_?called)?|tools_expected")
+_OWN_CHECKS = ("ground_truth", "expected_tools", "evaluations", "also", "must_pass")
+_MOST_LISTED = 300
+
+Columns = Mapping[str, str]
+"""Our name to the file's."""
+
+
+def is_meant_as_a_check(name: str) -> bool:
+    return plain_name(name) in _OWN_CHECKS or bool(_OF_OTHER_TOOLS.fullmatch(plain_name(name)))
+
+
+def is_by_position(columns: Columns | None) -> bool:
+    return bool(columns) and all(name.isdecimal() for name in sources_of(columns or {}))
+
+
+def sources_of(columns: Columns) -> Iterator[str]:
+    """The names, positions and paths that a mapping reads."""
+    for source in columns.values():
+        yield from names_in(source) if "{{" in source else [source]
+
+
+def example(found: Sequence[str], chosen: Columns | None = None) -> str:
+    """The lines to write in the agent file, with the likeliest columns filled in."""
+    guesses = {key: next(iter(_candidates(key, found)), "COLUMN") for key in USUAL_NAMES} | dict(chosen or {})
+    written = {key: name if re.fullmatch(r"[-\w ]+", name) else json.dumps(name) for key, name in guesses.items()}
+    pairs = ", ".join(f"{key}: {name}" for key, name in written.items())
+    return f"Say which is which, as in test_cases_file: {{path: FILE, columns: {{{pairs}}}}}"
+
+
+def listed(found: Sequence[str]) -> str:
+    return ", ".join(filter(None, found))[:_MOST_LISTED]
+
+
+def usual_columns(found: Sequence[str], where: str, *, needs_truth: bool) -> dict[str, str]:
+    """For a file with no mapping: the columns that plainly are the input and the ground truth under other names.
+
+    Beside a column named `input`, one such as `expected` is only a var, unless the agent's checks need a ground truth.
+    """
+    present = set(map(plain_name, found))
+    has_input = not present.isdisjoint(("input", "turns"))
+    wanted = [] if has_input else ["input"]
+    if present.isdisjoint(("ground_truth", "turns")) and (needs_truth or not has_input):
+        wanted.append("ground_truth")
+    chosen: dict[str, str] = {}
+    for key in wanted:
+        candidates = _candidates(key, found)
+        if len(candidates) == 1:
+            chosen[key] = candidates[0]
+        elif candidates:
+            problem = f"{' and '.join(map(repr, candidates))} could each be the {key}"
+            raise ConfigError(f"{where}: {problem}. Its columns are: {listed(found)}. {example(found)}.")
+        elif key == "input":
+            raise ConfigError(f"{where}: no column is named 'input'. {advice_without_input(found)}")
+    return chosen
+
+
+def advice_without_input(found: Sequence[str]) -> str:
+    if slip := next((name for name in found if misspelling_of(plain_name(name)) == "input"), None):
+        return f"Did you mean 'input' for {slip!r}?"
+    return f"Its columns seem to be: {listed(found)}. {example(found)}."
+
+
+def _candidates(key: str, found: Sequence[str]) -> list[str]:
+    return [name for name in found if plain_name(name) == key] or [
+        name for name in found if plain_name(name) in USUAL_NAMES[key]
+    ]
+
+
+@dataclass(frozen=True)
+class Renaming:
+    """Applies one mapping to each record of a file."""
+
+    columns: Columns
+
+    def check(self, records: Sequence[Map], found: Sequence[str], where: str) -> None:
+        """A column that no record has is a slip, and would leave every case without that part."""
+        for source in sources_of(self.columns):
+            if source == "0" and is_by_position(self.columns):
+                raise ConfigError(f"{where}: positions count from 1, so there is no column 0.")
+            if records and not any(_has(record, source) for record in records):
+                raise ConfigError(f"{where}: there is no column {source!r}. {suggest(source, list(found))}")
+
+    def applied(self, record: Map) -> Map:
+        """A column that is mapped stays a var too, unless its name could be taken for a check or for a key of ours."""
+        if not self.columns:
+            return record
+        values, places = by_plain_name(record), by_plain_name(record.places)
+        renamed = Map()
+        for key, source in self.columns.items():
+            place = places.get(plain_name(re.split(r"[.\[]", source)[0])) or next(iter(places.values()))
+            try:
+                renamed.put(key, fill_text(source, values) if "{{" in source else look_up(source, values), place)
+            except MissingVarError as missing:
+                if key == "input" or "{{" in source:
+                    raise ConfigError(f"{place}: this case has no {missing.args[0]!r}.") from None
+        taken, used = set(map(plain_name, self.columns)), set(map(plain_name, sources_of(self.columns)))
+        for key, value in record.items():
+            name = plain_name(key)
+            if name not in used and name not in taken:
+                renamed.put(key, value, record.places[key])
+            elif not is_meant_as_a_check(name) and self.columns.get(name) != key:
+                renamed.put(f"vars.{key}", value, record.places[key])
+        return renamed
+
+
+def _has(record: Map, source: str) -> bool:
+    try:
+        look_up(source, by_plain_name(record))
+    except MissingVarError:
+        return False
+    return True
+
+
+def with_vars(written: Map) -> Map:
+    """Keys that a case does not have become its vars, unless they look like a slip for one that it has."""
+    if written.keys() <= Case.model_fields.keys():
+        return written
+    case, own = Map(), Map()
+    present = {plain_name(key) for key in written}
+    for key, value in written.items():
+        place, name = written.places[key], plain_name(key)
+        if name in KEYS and name not in case:
+            case.put(name, value, place)
+        elif name in KEYS:
+            raise ConfigError(f"{place}: {name!r} is set twice. Keep one.")
+        elif (meant := misspelling_of(name)) and meant not in present:
+            raise misspelled(place, key, meant)
+        else:
+            own.put(key.removeprefix("vars."), "" if value is None else value, place)
+    if own and isinstance(given := case.get("vars") or Map(), Map):
+        own.fill_from(given)
+        case.put("vars", own, next(iter(own.places.values())))
+    return case
+
+
+@functools.cache
+def misspelling_of(name: str) -> str | None:
+    if name in KEYS or name.startswith("vars."):
+        return None
+    swapped = [key for key in KEYS if sorted(key) == sorted(name) and key[0] == name[0]]
+    return next(iter(swapped or difflib.get_close_matches(name, KEYS, n=1, cutoff=0.8)), None)
+
+
+def misspelled(place: Place, key: str, meant: str) -> ConfigError:
+    return ConfigError(
+        f"{place}: {key!r} is not known. Did you mean {meant!r}? If it is a var, call it 'vars.{key}', here or in "
+        f"the 'columns' of test_cases_file."
+    )

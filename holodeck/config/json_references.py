@@ -1,0 +1,43 @@
+"""Ground truths and values that are JSON. What a list, a map or a null means depends on the check that reads it."""
+
+import json
+from collections.abc import Iterator
+
+from holodeck.config.document import Map, Seq, typed
+from holodeck.config.problems import Problem, Source
+from holodeck.config.schema.agent import Agent, Loc
+from holodeck.config.schema.cases import Case, Question, is_list_of_answers
+from holodeck.config.schema.evaluations import StandardMetric
+
+
+def settle_json_references(agent: Agent, source: Source) -> Iterator[Problem]:
+    """Changes the agent in place."""
+    for loc, metric in agent.every_metric():
+        if isinstance(metric, StandardMetric) and (metric.response_path or metric.as_json):
+            is_written_null = "value" in metric.model_fields_set and source.find((*loc, "value")).value is None
+            metric.value = "null" if is_written_null else metric.value
+    for index, case in enumerate(agent.test_cases or ()):
+        written_case = source.root["test_cases"][index]
+        for turn, question in enumerate(case.questions):
+            written = written_case["turns"][turn] if case.turns else written_case
+            if not isinstance(written.get("ground_truth", ""), str):
+                loc = ("test_cases", index, "turns", turn) if case.turns else ("test_cases", index)
+                yield from _settle_truth(agent, case, question, written["ground_truth"], (*loc, "ground_truth"))
+
+
+def _settle_truth(
+    agent: Agent, case: Case, question: Question, written: Map | Seq | None, loc: Loc
+) -> Iterator[Problem]:
+    metrics = agent.metrics_for(case, question)
+    readers = [metric for metric in metrics if isinstance(metric, StandardMetric) and metric.reads_ground_truth]
+    if written is None:
+        if any(metric.response_path or metric.as_json for metric in readers):
+            yield Problem(loc, "this is empty. For JSON's null, write 'null' in quotes; otherwise remove the key.")
+    elif any(metric.as_json for metric in readers):
+        question.ground_truth = json.dumps(typed(written), ensure_ascii=False)
+    elif not is_list_of_answers(written) and (name := next((m.label for m in readers if not m.reads_json), None)):
+        yield Problem(
+            loc,
+            f"{name} needs a text or a list of texts here. To compare JSON, use equality with json: true. In a case "
+            "file, a column may be a path, as in columns: {ground_truth: answers.text}.",
+        )

@@ -1,0 +1,95 @@
+"""A table's cell that holds a list: as JSON, as Python or NumPy print it, as YAML, or as names with commas."""
+
+import ast
+import io
+import json
+import re
+import tokenize
+import warnings
+from contextlib import suppress
+from typing import Any
+
+from holodeck.config.document import Place, parse_yaml
+from holodeck.config.json_files import json_value
+from holodeck.config.schema.chat_input import is_chat
+from holodeck.errors import ConfigError
+
+LIST_COLUMNS = (
+    *("expected_tools", "tags", "retrieval_context", "files", "evaluations", "also", "turns", "vars"),
+    "earlier_messages",
+)
+_FILE_TYPES = {
+    "pdf": "pdf",
+    "csv": "csv",
+    "xlsx": "excel",
+    "docx": "word",
+    "pptx": "powerpoint",
+    **dict.fromkeys(("png", "jpg", "jpeg", "gif", "webp"), "image"),
+}
+_CHAT_START = re.compile(r"""\[\s*\{\s*["'](role|content|from)["']""")
+_NUMPY_ONLY = re.compile(r"""['"}]\s+\.\.\.\s+['"{]|\barray\(\[""")
+
+
+def list_in(cell: str, column: str, place: Place) -> Any:
+    if _NUMPY_ONLY.search(cell) and cell.startswith(("[", "{")) and _as_json(cell, place) is None:
+        raise ConfigError(f"{place}: NumPy printed this list, and may have left items out. Export it as JSON.")
+    if column == "retrieval_context":  # A passage may begin with a bracket, as in "[1] The pier is closed."
+        listed = _as_literal(cell, place) if re.match(r"""\[\s*["'\]]""", cell) else None
+        if listed is None and re.match(r"""\[\s*["']""", cell):
+            return json_value(cell, place)  # For its error.
+        return listed if isinstance(listed, list) else [cell]
+    if cell[0] in "[{":
+        value = _as_literal(cell, place)
+        value = _as_yaml(cell, place) if value is None else value
+        return [value] if isinstance(value, dict) and column != "vars" else value
+    items = [item.strip() for item in re.split(r"[;,\n]", cell) if item.strip()]
+    return [_attachment(item) for item in items] if column == "files" else items
+
+
+def chat_in(cell: str, place: Place) -> Any:
+    """The messages, if the cell is a list of them. Otherwise the cell."""
+    messages = _as_literal(cell, place) if _CHAT_START.match(cell) else None
+    return messages if is_chat(messages) else cell
+
+
+def _attachment(location: str) -> dict[str, str]:
+    kind = _FILE_TYPES.get(location.rpartition(".")[2].lower(), "text")
+    return {"type": kind, "url" if "://" in location else "path": location}
+
+
+def _as_json(cell: str, place: Place) -> Any:
+    with suppress(ConfigError):
+        return json_value(cell, place)
+    return None
+
+
+def _as_literal(cell: str, place: Place) -> Any:
+    """JSON, or what pandas writes for a list. None if it is neither."""
+    if (value := _as_json(cell, place)) is not None:
+        return value
+    failures = (ValueError, SyntaxError, TypeError, MemoryError, RecursionError, tokenize.TokenError)
+    with suppress(*failures), warnings.catch_warnings(action="ignore"):
+        return json_value(json.dumps(ast.literal_eval(_with_commas(cell)), default=sorted), place)
+    return None
+
+
+def _with_commas(cell: str) -> str:
+    """NumPy puts none between items, and Python would read `'Paris' 'Rome'` as one text."""
+    parts: list[str] = []
+    follows_an_item = False
+    for token in tokenize.generate_tokens(io.StringIO(cell).readline):
+        if not token.string.strip():
+            continue
+        is_scalar = token.type in (tokenize.STRING, tokenize.NUMBER)
+        if follows_an_item and (is_scalar or token.string in ("{", "[")):
+            parts.append(",")
+        parts.append(token.string)
+        follows_an_item = is_scalar or token.string in ("}", "]")
+    return " ".join(parts)
+
+
+def _as_yaml(cell: str, place: Place) -> Any:
+    try:
+        return parse_yaml(cell, place.file, takes_aliases=False)  # Or each cell could expand to a whole file.
+    except ConfigError:
+        return json_value(cell, place)  # For its error, which names the cell.

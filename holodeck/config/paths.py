@@ -1,0 +1,39 @@
+"""Paths as they are written in an agent file."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from holodeck.config.document import shown
+from holodeck.config.problems import Problem, Source, nearest
+from holodeck.config.schema.agent import Loc
+
+
+def resolve(source: Source, written: str) -> Path:
+    return source.file.parent / os.path.expanduser(written.replace("\\", "/"))  # noqa: PTH111 (never raises)
+
+
+def existing_file(source: Source, loc: Loc, written: str) -> Path:
+    path = resolve(source, written)
+    if not is_file(path):
+        raise source.error(Problem(loc, no_such_file(path)))
+    return path
+
+
+def is_file(path: Path) -> bool:
+    """`Path.is_file` raises for a name that is too long, or a folder that may not be read."""
+    return os.path.isfile(path)  # noqa: PTH113
+
+
+def no_such_file(path: Path) -> str:
+    try:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            path.stat()
+    except (OSError, ValueError) as error:
+        return f"{shown(path)[:100]} cannot be opened: {getattr(error, 'strerror', error)}."
+    beside = None
+    with suppress(OSError):
+        beside = nearest(path.name, (other.name for other in path.parent.iterdir()))
+    if beside == path.name:
+        return f"{shown(path)} is not a file."
+    return f"{shown(path)} does not exist." + (f" Did you mean {beside!r}?" if beside else "")

@@ -1,0 +1,50 @@
+"""Unquoted text that YAML would cut short without a word."""
+
+import re
+from functools import cached_property
+from typing import Any
+
+_LINE_BREAK = re.compile("[\n\x85\u2028\u2029]")
+_NUMBERED = re.compile(r" #\d+(?![a-z])")
+_NUMBERED_AFTER_A_NOUN = re.compile(r"(?i)\b(order|ticket|invoice|room|item|case|issue|account|no\.?) # \d")
+_TOUCHING = re.compile(r" #(?!#|(?i:todo|fixme|note|noqa|xxx)\b)\S")
+_NO_PROSE = re.compile(r"(?i)[-+]?[\d.]+|true|false|\$\{[\w.-]+\}")
+_SETTINGS = {
+    *("name", "provider", "type", "metric", "metric_type", "version", "effort", "method", "transport", "command"),
+    *("file", "path", "source", "function", "grader", "python", "test_cases_file", "endpoint", "url", "api_version"),
+    *("model", "embedding_model", "auth_provider", "response_path", "response", "match", "extract", "expected_tools"),
+}
+"""Keys whose values are no prose, so that what follows a `#` is a comment even with no space after it."""
+
+
+class Slips:
+    """Looks at the text behind the parser's events."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._has_comments = " #" in text
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return _LINE_BREAK.split(self._text)
+
+    def cut_by_a_comment(self, event: Any, value: str, key: str) -> str | None:
+        """The whole text, if a plain scalar runs on into a `#`, as `Order #1234 has shipped` does."""
+        if not self._has_comments or _NO_PROSE.fullmatch(value):
+            return None
+        rest = self._rest_of_line(event)
+        if not rest.startswith(" #"):
+            return None
+        if key in _SETTINGS:
+            is_cut = key == "name" and _NUMBERED.match(rest)
+        else:
+            is_cut = _TOUCHING.match(rest) or _NUMBERED_AFTER_A_NOUN.search(value[-12:] + rest[:4])
+        return (value + rest).strip() if is_cut else None
+
+    def lacks_a_colon(self, key_event: Any) -> bool:
+        """In `{input: Hello, world}`, YAML takes `world` for a key."""
+        return not self._rest_of_line(key_event).lstrip().startswith(":")
+
+    def _rest_of_line(self, event: Any) -> str:
+        line, column = event.end_mark.line, event.end_mark.column
+        return self._lines[line][column : column + 200] if line < len(self._lines) else ""

@@ -1,0 +1,70 @@
+"""The part of an answer that a check looks at: `response_path`, then `extract`."""
+
+import regex
+
+from holodeck.config.schema.evaluations import ExtractPattern, StandardMetric
+from holodeck.scoring import json_answers
+from holodeck.scoring.base import UnreadableAnswerError, excerpt
+from holodeck.scoring.patterns import find_all
+from holodeck.thinking import split_thinking
+
+
+def part_to_check(metric: StandardMetric, answer: str, reference: object) -> str:
+    """Raises UnreadableAnswerError when the answer has no such part."""
+    if metric.response_path:
+        answer = _at_path(metric, answer, reference)
+    return extracted(metric, answer, reference) if metric.extract else answer
+
+
+def extracted(metric: StandardMetric, text: str, reference: object) -> str:
+    if isinstance(metric.extract, ExtractPattern):
+        return _by_pattern(metric, metric.extract.regex, text)
+    from holodeck.scoring.stated_numbers import stated_numbers
+
+    numbers = stated_numbers(text)
+    if not numbers:
+        raise UnreadableAnswerError("the answer has no number to extract")
+    number = numbers[0 if metric.extract == "first_number" else -1]
+    if qualifier := number.qualifier(in_whole_clause=False):
+        raise UnreadableAnswerError(
+            f"the answer says {excerpt(qualifier)} at {excerpt(number.written)}. "
+            "To take the number all the same, set extract: {regex: ...}"
+        )
+    keeps_percent = metric.accept_percent or "%" in str(reference)
+    return f"{number.written}%" if number.is_percent and keeps_percent else number.written
+
+
+def _by_pattern(metric: StandardMetric, pattern: str, text: str) -> str:
+    found: dict[str, None] = {}
+    for match in find_all(pattern, text, regex.IGNORECASE if metric.case_insensitive else 0):
+        groups = [group for group in match.groups() if group is not None]
+        if part := (groups[0] if groups else match[0]).strip():
+            found[part] = None
+    if not found:
+        raise UnreadableAnswerError(f"extract found no match for {excerpt(pattern)} in the answer")
+    first, *others = found
+    if others:
+        raise UnreadableAnswerError(
+            f"extract found both {excerpt(first)} and {excerpt(others[0])}. "
+            "Anchor its pattern with ^ or $ to choose one"
+        )
+    return first
+
+
+def _at_path(metric: StandardMetric, answer: str, reference: object) -> str:
+    value = json_answers.read_answer(answer, metric.response_path)
+    if json_answers.is_text(value):
+        text = split_thinking(value).answer
+        # A service may pass a model's JSON on as a string.
+        holds_json = json_answers.json_text(text).lstrip().startswith(("{", "["))
+        return json_answers.written(text) if metric.reads_json and not metric.extract and not holds_json else text
+    if metric.reads_json:
+        return json_answers.written(value)
+    if isinstance(value, dict | list):
+        advice = ". To compare it as JSON, set json: true" if metric.metric == "equality" else ""
+        raise UnreadableAnswerError(f"the answer's {metric.response_path} is not a single value{advice}")
+    if metric.metric in ("equality", "contains"):  # 12.5 is the 12.50 that the answer has.
+        for wanted in map(str, reference if isinstance(reference, list) else [reference]):
+            if json_answers.spells(wanted, value):
+                return wanted
+    return json_answers.written(value)

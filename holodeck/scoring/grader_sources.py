@@ -1,0 +1,73 @@
+"""The user's modules that a grader is made of, wherever they are. An edit to one is an edit to the check."""
+
+import ast
+import sys
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from importlib.machinery import PathFinder
+from pathlib import Path
+from types import FunctionType, ModuleType
+
+from holodeck import user_imports
+from holodeck.user_files import content_digest, is_users_own
+
+
+def grader_digest(module: str, project: Path, agent_files: Collection[Path]) -> str:
+    """For a grader that is imported already.
+
+    The search does not go through the agent's own files, or each change to the agent would count as one to the check.
+    """
+    file = user_imports.file_of(module)
+    beside = user_imports.sources_in(project, file)
+    elsewhere: set[Path] = set()
+    pending = [path for path in beside if path not in agent_files or (file and path == file.resolve())]
+    while pending:
+        found = set(_used_by(pending.pop(), project)) - elsewhere - beside.keys() - set(agent_files)
+        elsewhere |= found
+        pending += found
+    return "".join([user_imports.source_digest(project, file), *sorted(map(content_digest, elsewhere))])
+
+
+def find_module(name: str) -> Path | None:
+    """A module's file, without importing it or its package."""
+    if loaded := user_imports.file_of(name):
+        return loaded
+    places: list[str] | None = None
+    spec = None
+    for depth, part in enumerate(parts := name.split("."), 1):
+        package = sys.modules.get(".".join(parts[:depth]))
+        spec = getattr(package, "__spec__", None) or PathFinder.find_spec(part, places)
+        if spec is None:
+            return None
+        places = list(spec.submodule_search_locations or ())
+    return Path(spec.origin) if spec and spec.origin else None
+
+
+def _used_by(file: Path, project: Path) -> Iterator[Path]:
+    for path in (*_imported_by(file), *_held_by(file), *user_imports.local_imports(file, project)):
+        if path.suffix == ".py" and is_users_own(str(path)) and path.is_file():
+            yield path.resolve()
+
+
+def _imported_by(file: Path) -> Iterator[Path]:
+    """By its import statements, those inside functions too."""
+    with suppress(SyntaxError, ValueError):  # It is imported late, and says what is wrong with it then.
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            names: list[str] = []
+            if isinstance(node, ast.Import):
+                names = [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                names = [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+            yield from filter(None, map(find_module, names))
+
+
+def _held_by(file: Path) -> Iterator[Path]:
+    """By the modules and functions among its globals, which it may have loaded by name or by path."""
+    for module in list(sys.modules.values()):
+        name = vars(module).get("__file__") if type(module) is ModuleType else None
+        if name and name.endswith(file.name) and Path(name).resolve() == file:
+            for value in list(vars(module).values()):
+                if type(value) is FunctionType:
+                    yield Path(value.__code__.co_filename)
+                elif type(value) is ModuleType and value.__name__.rpartition(".")[0] != module.__name__:
+                    yield Path(vars(value).get("__file__") or "")

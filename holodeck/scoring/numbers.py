@@ -1,0 +1,64 @@
+"""Numbers as they are written in text: where one begins and ends, and what it is worth."""
+
+from decimal import Decimal
+
+import regex
+
+SCALE_WORDS = (
+    r"(?:hundred|thousand|million|milliard|billion|trillion|dozen|lakh|crore)s?|grand|bn|mn|mil|mln|mio|mrd|"
+    r"million(?:en|i|e)|milliarden?|mill[oó]n(?:es)?|milh(?:ão|ões)|тыс\w*|млн|млрд|миллион\w*"
+)
+SCALE_SIGNS = "十百千万萬億亿兆만억"
+UNITS = (
+    r"[ap]m|[AP]M|[ap]\.m|[kmµ]?g|[kcmn]m|m[lLs]|[sLhVW]|lbs?|oz|ft|mi|mph|kph|min|hrs?|sec|[KMGT]i?B|[kMG]?Hz|kWh?|"
+    r"px|USD|EUR|GBP"
+)
+"""What may touch a number without making it another word. `m` and `k` may not, since they can be a scale."""
+
+NUMBER = regex.compile(
+    r"""
+    (?P<sign> (?<![\p{Lu}\p{Ll}\d)\]%-]) - \p{Sc}? )?  # After a word or a number, it is a hyphen.
+    (?P<digits>
+        (?: [1-9]\d{0,2} (?:\ \d{3})+ (?!\d) | \d+ | (?<![\p{Lu}\p{Ll}\d.]) \.\d+ )
+        (?: (?: [.,:/_'-] | \^\{?-? | [eE][-+]? ) \d+ )*
+        (?: \ ?\p{No} | \ \d+/\d+ )*  # As in 10², 1½ and 1 1/2.
+    )
+    """,
+    regex.VERBOSE,
+)
+"""All that belongs together, whether or not it is one decimal: also 7:15, 1/2, 3-5 and 1.2.3."""
+
+_GROUPED = regex.compile(r"[1-9]\d{0,2}(?:([,_' ])\d{3}(?:\1\d{3})*|(?:,\d\d)+,\d{3})(?=\.\d+$|$)")
+"""Thousands, or India's lakhs. 3,50 and 0,500 are neither."""
+_DECIMAL = regex.compile(r"(?:\d{1,400}(?:\.\d{1,400})?|\.\d{1,400})(?:[eE][-+]?\d{1,3})?")
+_IDLE_ZEROS = regex.compile(r"(?<=^\d+)\.00?$|(?<=^\d\d?:\d\d):00$")
+_CENTS = regex.compile(r"\d+\.\d0")
+_CURRENCY_BEFORE = regex.compile(r"(?<=\p{Sc})")
+
+
+def ungrouped(digits: str) -> str:
+    """Remove thousands separators, but only if that is what they are."""
+    grouped = _GROUPED.match(digits)
+    if not grouped:
+        return digits
+    return regex.sub(r"\D", "", grouped[0]) + digits[grouped.end() :]
+
+
+def value_of(number: regex.Match[str], *, with_separators: bool = True) -> Decimal | None:
+    """A Decimal, so that two long ids are not rounded to one float. None for a time, a range and the like."""
+    digits = ungrouped(number["digits"]) if with_separators else number["digits"]
+    if not _DECIMAL.fullmatch(digits):
+        return None
+    return Decimal(f"-{digits}" if number["sign"] else digits)
+
+
+def with_plain_numbers(text: str) -> str:
+    """Write each number in its shortest usual way: $1,200.00 becomes $1200. Version 3.10 does not become 3.1."""
+
+    def shortest(number: regex.Match[str]) -> str:
+        digits = _IDLE_ZEROS.sub("", ungrouped(number["digits"]))
+        if _CENTS.fullmatch(digits) and _CURRENCY_BEFORE.match(text, number.start("digits")):
+            digits = digits[:-1]
+        return (number["sign"] or "") + digits
+
+    return NUMBER.sub(shortest, text)

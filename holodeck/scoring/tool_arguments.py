@@ -1,0 +1,75 @@
+"""Whether the arguments of a call are what an entry of `expected_tools` asks for."""
+
+import json
+from decimal import Decimal
+from typing import Any
+
+from holodeck.config.schema.cases import matcher_kind
+
+_FLOAT_NOISE = Decimal("1e-15")
+
+
+def mismatch(matchers: dict[str, Any], args: dict[str, Any]) -> str | None:
+    """The first argument that does not match, in words."""
+    for name, matcher in matchers.items():
+        if name not in args:
+            return f"{name} was not passed"
+        if not _matches(matcher, args[name]):
+            return f"{name} was {json.dumps(args[name], ensure_ascii=False)}"
+    return None
+
+
+def _matches(matcher: Any, value: Any) -> bool:
+    kind = matcher_kind(matcher)
+    if kind is None:
+        return _equal(matcher, value)
+    # Users write what is not text as JSON does, or as Python does.
+    texts = [value] if isinstance(value, str) else [json.dumps(value, ensure_ascii=False), str(value)]
+    if kind == "fuzzy":
+        return any(_roughly_equal(matcher["fuzzy"], text) for text in texts)
+    from holodeck.scoring.patterns import fullmatch
+
+    return any(fullmatch(matcher["regex"], text) for text in texts)
+
+
+def _equal(expected: Any, actual: Any) -> bool:
+    """Python's ==, except that true is not 1."""
+    if isinstance(expected, list) and isinstance(actual, list):
+        return len(expected) == len(actual) and all(map(_equal, expected, actual))
+    if isinstance(expected, dict) and isinstance(actual, dict):
+        return expected.keys() == actual.keys() and all(_equal(expected[key], actual[key]) for key in expected)
+    return isinstance(expected, bool) == isinstance(actual, bool) and bool(expected == actual)
+
+
+def _roughly_equal(expected: str, actual: str) -> bool:
+    wanted, given = _loosened(expected), _loosened(actual)
+    if wanted == given:
+        return True
+    wanted_number, given_number = _number(wanted), _number(given)
+    if wanted_number is None or given_number is None:
+        return False
+    if wanted_number == wanted_number.to_integral_value():
+        return wanted_number == given_number
+    return abs(wanted_number - given_number) <= _FLOAT_NOISE * min(Decimal(1), abs(wanted_number))  # As in 0.1 + 0.2.
+
+
+def _loosened(text: str) -> str:
+    """Without case, typography, spacing and separators, but for those that make a number what it is."""
+    import regex
+
+    from holodeck.scoring import numbers, typography
+
+    text = " ".join(typography.plain(text).casefold().split())
+    text = numbers.NUMBER.sub(lambda number: (number["sign"] or "") + numbers.ungrouped(number["digits"]), text)
+    return " ".join(regex.sub(r"(?<!\d)[,_]|[,_](?!\d)", "", text).split())
+
+
+def _number(text: str) -> Decimal | None:
+    """None for 007 too, which is an id and not 7."""
+    from holodeck.scoring.numbers import NUMBER, value_of
+
+    number = NUMBER.fullmatch(text.removeprefix("+").removesuffix("%").strip())
+    if not number or (number["digits"].startswith("0") and number["digits"][1:2].isdigit()):
+        return None
+    value = value_of(number)
+    return value / 100 if value is not None and text.endswith("%") else value

@@ -1,0 +1,50 @@
+import pytest
+
+from holodeck.thinking import split_thinking
+from tests.support.project import case
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer", "thinking"),
+    [
+        ("<think>Maybe Canberra. No.</think>Sydney", "Sydney", "Maybe Canberra. No."),
+        ("Maybe Canberra.\n</think>\n\nSydney\n", "Sydney", "Maybe Canberra."),
+        ("\n<think>\n\n</think>\n\nSydney", "Sydney", ""),
+        ("<think>Maybe Canberra, or", "", "Maybe Canberra, or"),
+        ("<Thinking>a</Thinking>It is <thinking>b</thinking>Sydney", "It is Sydney", "a\n\nb"),
+        ("<think>a</think>b</think>Sydney", "Sydney", "a\n\nb"),
+        ("[THINK]a[/THINK]Sydney", "Sydney", "a"),
+        ("Close it with `</think>`. ", "Close it with `</think>`. ", ""),
+        ('{"tag": "</think>"}', '{"tag": "</think>"}', ""),
+    ],
+)
+def test_thinking_is_taken_out_of_a_reply(reply, answer, thinking):
+    assert split_thinking(reply)[:2] == (answer, thinking)
+
+
+@pytest.mark.parametrize("target", [None, {"python": "app.py:answer"}])
+def test_thinking_is_stored_as_such_and_only_a_check_on_its_tags_sees_it(project, target):
+    project.write("app.py", "def answer(message): return message.removeprefix('SAY ')")
+    asked = "SAY <think>Maybe Canberra. No.</think> Sydney"
+    leak = [{"metric": "contains", "value": "<think>", "negate": True}]
+    cases = [case("wrong", asked, "Canberra"), case("right", asked, "Sydney"), case("leak", asked, evaluations=leak)]
+    project.agent(*cases, metrics=[{"metric": "contains"}], target=target)
+    for command in (["test"], ["test", "rescore"]):
+        project.run(*command)
+        assert project.outcomes() == {"wrong": "failed", "right": "passed", "leak": "failed"}
+        result = project.last_results()["right"]
+        said = [(message["role"], message["content"]) for message in result["conversation"][1:]]
+        assert (result["agent_response"], said) == (
+            "Sydney",
+            [("thinking", "Maybe Canberra. No."), ("assistant", "Sydney")],
+        )
+
+
+def test_a_reply_that_ends_in_its_thinking_passes_no_negated_check(project):
+    project.agent(
+        case("a", "SAY <think>The code is"), metrics=[{"metric": "contains", "value": "1234", "negate": True}]
+    )
+    assert (project.run("test").code, project.last_results()["a"]["errors"]) == (
+        1,
+        ["the reply ended before its answer began"],
+    )

@@ -1,0 +1,234 @@
+"""Case files as others publish them: under their own column names, and in their own shapes."""
+
+import io
+import json
+
+import openpyxl
+import pandas
+import pytest
+
+from holodeck.config.checks import check_agent
+from holodeck.config.loader import load_agent
+from holodeck.errors import ConfigError
+from tests.support.documents import workbook
+
+Q = {"input": "Q?", "ground_truth": "A"}
+
+
+def parquet(**columns):
+    pandas.DataFrame(columns).to_parquet(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def read(project, name, content, more=None, **source):
+    project.write(name, content if isinstance(content, bytes) else content.encode())
+    file = load_agent(project.agent(test_cases_file={"path": name, **source} if source else name, **more or {}))
+    check_agent(file)
+    return [case.model_dump(exclude_defaults=True) for case in file.agent.test_cases]
+
+
+def short(value):
+    return value if isinstance(value, str) and len(value) < 20 else ""
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "source"),
+    [
+        ("usual.csv", "Question,Answer\nQ?,A", {}),
+        ("title.csv", "Prompt\nprompt,reference\nQ?,A", {}),
+        ("usual.jsonl", '{"user_input": "Q?", "expected_output": "A"}', {}),
+        ("target.json", '[{"input": "Q?", "target": "A"}]', {}),
+        ("usual.yaml", "- {query: 'Q?', ideal: A}", {}),
+        ("usual.parquet", parquet(question=["Q?"], answer=["A"]), {}),
+        ("mapped.csv", "Frage;Antwort;answer\nQ?;A;no", {"columns": {"input": "Frage", "ground_truth": "Antwort"}}),
+        ("bare.csv", "Q?,x,A", {"columns": {"input": 1, "ground_truth": 3}}),
+        ("bare.tsv", "A\tQ?", {"columns": {"input": 2, "ground_truth": 1}}),
+        ("rows.json", '[["Q?", "A"]]', {"columns": {"input": 1, "ground_truth": 2}}),
+        ("key.json", '{"v": 1, "data": {"rows": [{"question": "Q?", "answer": "A"}]}}', {"key": "data.rows"}),
+        ("path.jsonl", '{"q": "Q?", "a": {"text": ["A"]}}', {"columns": {"input": "q", "ground_truth": "a.text[0]"}}),
+        ("joined.csv", "input,b,c\nQ,?,A", {"columns": {"input": "{{input}}{{b}}", "ground_truth": "c"}}),
+        (
+            "chosen.xlsx",
+            workbook(Notes=[["Read me"]], Cases=[["input", "ground_truth"], ["Q?", "A"]]),
+            {"sheets": "Cases"},
+        ),
+        ("chat.jsonl", '{"messages": [{"role": "user", "content": "Q?"}, {"role": "assistant", "content": "A"}]}', {}),
+        ("chat.csv", "input,ground_truth\n\"[{'role': 'user', 'content': 'Q?'}]\",A", {}),
+    ],
+    ids=short,
+)
+def test_a_data_set_loads_without_conversion(project, name, content, source):
+    (case,) = read(project, name, content, **source)
+    assert {key: case.get(key) for key in Q} == Q
+
+
+def test_a_usual_column_stays_a_var_and_validate_says_so(project):
+    assert read(project, "a.csv", "question,answer\nQ?,A") == [Q | {"vars": {"question": "Q?", "answer": "A"}}]
+    assert "a.csv: the column 'answer' is read as the ground_truth, and stays a var" in project.run("validate").out
+
+
+def test_beside_input_a_usual_name_is_only_a_var_unless_a_check_needs_a_ground_truth(project):
+    more = {"metrics": [{"metric": "contains", "value": "x"}]}
+    assert read(project, "a.csv", "input,expected\nQ?,A", more) == [{"input": "Q?", "vars": {"expected": "A"}}]
+
+
+def test_a_real_list_gives_alternatives_and_a_cell_stays_text(project):
+    table = parquet(
+        input=["a", "b", "c"],
+        ground_truth=[["x", "y"], [], None],
+        n=[7, None, 1.5],
+        day=pandas.to_datetime(["2027-01-02"] * 3).date,
+    )
+    first, second, third = read(project, "a.parquet", table)
+    assert first == {"input": "a", "ground_truth": ["x", "y"], "vars": {"n": "7", "day": "2027-01-02"}}
+    assert ("ground_truth" in second | third, second["vars"]["n"], third["vars"]["n"]) == (False, "", "1.5")
+    assert read(project, "a.jsonl", '{"input": "a", "ground_truth": [1.10, true]}')[0]["ground_truth"] == [
+        "1.10",
+        "true",
+    ]
+    assert read(project, "a.csv", 'input,ground_truth\na,"[1, 2]"')[0]["ground_truth"] == "[1, 2]"
+    assert read(project, "a.jsonl", '{"turns": ["a", "b"]}') == [{"turns": [{"input": "a"}, {"input": "b"}]}]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "inputs"),
+    [
+        (
+            "a.csv",
+            'input\nHello, you; hi\n"Quoted, ""twice""\nover"\n"Hi" in French?',
+            ["Hello, you; hi", 'Quoted, "twice"\nover', '"Hi" in French?'],
+        ),
+        ("a.csv", "question\nOne, two, or three?\n", ["One, two, or three?"]),
+        ("a.tsv", 'input\tn\n"Hello" in French?\t1\n"Hi"\t2', ['"Hello" in French?', '"Hi"']),
+        ("a.tsv", 'input\tn\n"Open\t1\nShut"\t2', ['"Open', 'Shut"']),
+        ("a.tsv", 'input\tn\n"Say ""hi"""\t1\n"a, b"\t2', ['Say "hi"', "a, b"]),
+        ("a.tsv", 'input\tn\n"Two\nlines"\t1', ["Two\nlines"]),
+    ],
+    ids=short,
+)
+def test_commas_and_quotes_that_are_only_text_stay_text(project, name, content, inputs):
+    assert [case["input"] for case in read(project, name, content)] == inputs
+
+
+@pytest.mark.parametrize("column", ["retrieval_context", "tags"])
+@pytest.mark.parametrize("cell", ["[\"It's Paris\", 'Rome']", "[\"It's Paris\" 'Rome']", "[\"It's Paris\"\n 'Rome']"])
+def test_a_list_cell_reads_as_pandas_and_numpy_write_it(project, column, cell):
+    table = pandas.DataFrame({"input": ["a"], column: [cell]}).to_csv()
+    assert read(project, "a.csv", table) == [{"input": "a", column: ["It's Paris", "Rome"]}]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "source", "message"),
+    [
+        (
+            "a.csv",
+            "question,prompt\na,b",
+            {},
+            r"'question' and 'prompt' could each be the input.*columns: {input: question",
+        ),
+        ("a.csv", "question,answer,label\na,b,c", {}, r"Its columns are: question, answer, label"),
+        ("a.jsonl", '{"frage": "a"}', {}, r"columns seem to be: frage.*columns: {input: COLUMN"),
+        ("a.csv", "What is 2+2?,4", {}, r"no header, give positions"),
+        ("a.csv", "q,answer\na,b", {"columns": {"input": "q", "ground_truth": "anwser"}}, r"Did you mean 'answer'"),
+        ("a.csv", "q,a\na,b", {"columns": {"input": "q", "ground_truht": "a"}}, r"Did you mean 'ground_truth'"),
+        ("a.jsonl", '{"q": "a"}', {"columns": {"ground_truth": "q"}}, r"does not say which is the input"),
+        ("a.csv", "a,b", {"columns": {"input": 0, "ground_truth": 1}}, r"positions count from 1"),
+        ("a.csv", "question,answer\na,b", {"columns": {"input": 1}}, r"this file has a header"),
+        ("a.csv", "input\na", {"key": "rows"}, r"'key' is for JSON"),
+        ("a.csv", "input\na", {"colums": {}}, r"Did you mean 'columns'"),
+        ("a.json", '{"examples": [{"input": "a"}]}', {}, r"key: examples"),
+        ("a.json", pandas.DataFrame({"input": ["a"]}).to_json(), {}, r'orient="records"'),
+        ("a.jsonl", '{"input": "a", "ground_truth": {"text": ["b"]}}', {}, r"needs a text or a list of texts"),
+        ("a.jsonl", '{"input": [{"role": "tool", "content": "a"}]}', {}, r"each message needs a role"),
+        ("a.parquet", b"PAR1", {}, r"not a whole Parquet file"),
+        ("a.parquet", parquet(input=["a"], image=[b"x"]), {}, r"row 1: the column 'image' holds bytes"),
+        ("a.csv", "input,tags\na,['x' 'y' ... 'z']", {}, r"may have left items out"),
+        ("a.xlsx", workbook(A=[["input"], ["a"]], B=[["frage"], ["b"]]), {}, r"sheet B: no row is a header.*'sheets'"),
+        ("a.xlsx", workbook(A=[["input"], ["a"]]), {"sheets": ["B"]}, r"no sheet 'B'"),
+        ("a.csv", "input,__expected\na,contains: b", {}, r"column __expected: '__expected' reads as a check"),
+        ("a.yaml", "- {input: a, assert: [{type: equals}]}", {}, r"a.yaml:1: .*'assert' reads as a check"),
+        ("a.yaml", "- {input: a, vars: {expected_tools: [f]}}", {}, r"Move it out of 'vars'"),
+        ("a.yaml", "- {input: a, must_contain: b}", {}, r"'must_contain' reads as a check"),
+        ("a.yaml", "evaluations: []\ntest_cases: [{input: a}]", {}, r"nothing reads 'evaluations' here"),
+        ("a.yaml", "- {input: Hello, world}", {}, r"put quotes around text with a comma"),
+    ],
+    ids=short,
+)
+def test_what_cannot_be_read_or_would_be_dropped_is_an_error_that_says_what_to_write(
+    project, name, content, source, message
+):
+    with pytest.raises(ConfigError, match=message):
+        read(project, name, content, **source)
+
+
+def test_a_column_that_reads_as_a_check_loads_once_it_is_used_or_renamed(project):
+    assert read(project, "a.csv", "input,assert\na,b", columns={"notes": "assert"})[0]["vars"] == {"notes": "b"}
+    more = {"metrics": [{"metric": "contains", "value": "{{must_contain}}"}]}
+    assert read(project, "a.csv", "input,must_contain\na,b", more)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("ground_truth: Order #1234 has shipped", "ground_truth: #1234", "ground_truth: Post it in #général"),
+        *("ground_truth: Ticket # 77 is closed", "name: Order #12", "ground_truth:\n    - We are #1"),
+    ],
+)
+def test_text_that_yaml_would_cut_at_a_hash_is_refused(project, line):
+    with pytest.raises(ConfigError, match=r"a.yaml:\d: .*Put quotes around the text"):
+        read(project, "a.yaml", f"- input: é\n  {line}")
+
+
+@pytest.mark.parametrize(
+    ("written", "truth"),
+    [
+        *((f"Paris {comment}", "Paris") for comment in ("# the capital", " #capital", "#TODO check", "# 1 of 3", "#")),
+        ("42 #6*7", "42"),
+        ('"Order #1" #quoted', "Order #1"),
+        ("C#", "C#"),
+    ],
+)
+def test_an_ordinary_comment_stays_a_comment(project, written, truth):
+    assert read(project, "a.yaml", f"- input: a\n  ground_truth: {written}")[0]["ground_truth"] == truth
+
+
+CHAT = [
+    {"role": "system", "content": "Be brief."},
+    {"role": "user", "content": "Hi"},
+    {"role": "assistant", "content": "Hello"},
+    {"role": "user", "content": [{"type": "text", "text": "SAY yes"}]},
+]
+
+
+@pytest.mark.parametrize("provider", ["openai", "openai_compatible", "anthropic"])
+def test_the_messages_before_the_last_reach_the_model(project, model, provider):
+    project.write("a.jsonl", json.dumps({"input": CHAT, "ideal": ["yes", "aye"]}))
+    endpoint = model.origin if provider == "anthropic" else model.url
+    project.agent(test_cases_file="a.jsonl", model={"provider": provider, "endpoint": endpoint, "api_key": "k"})
+    assert project.run("test").code == 0
+    sent = json.dumps(model.requests[0].body)
+    assert r"Help.\n\nBe brief." in sent
+    assert sent.index('"Hi"') < sent.index('"Hello"') < sent.index("SAY yes")
+
+
+def test_a_target_gets_them_as_history_or_the_run_is_refused(project):
+    project.write("app.py", "def deaf(message): ...\ndef answer(message, history): return history[-1]['content']")
+    for function, code in (("deaf", 2), ("answer", 0)):
+        project.agent({"input": CHAT, "ground_truth": "Hello"}, target={"python": f"app.py:{function}"})
+        assert project.run("test").code == code
+
+
+def test_every_text_file_may_be_utf16(project, model):
+    project.agent({"input": "SAY ${WORD}", "ground_truth": "é"}, instructions={"file": "prompt.md"})
+    texts = {"agent.yaml": (project.folder / "agent.yaml").read_text(), "prompt.md": "Hé\r\n", ".env": "WORD=é\r\n"}
+    for name, text in texts.items():
+        project.write(name, text.encode("utf-16"))
+    assert (project.run("test").code, model.requests[0].body["messages"][0]["content"]) == (0, "Hé")
+
+
+def test_a_hidden_sheet_is_left_out_with_a_note(project):
+    book = openpyxl.load_workbook(io.BytesIO(workbook(A=[["input"], ["a"]], Old=[["input"], ["b"]])))
+    book["Old"].sheet_state = "hidden"
+    book.save(buffer := io.BytesIO())
+    assert read(project, "a.xlsx", buffer.getvalue()) == [{"input": "a"}]
+    assert "the sheet 'Old' is hidden" in project.run("validate").out

@@ -1,0 +1,145 @@
+"""What came from the environment is not stored, and what only shares a word with it is not damaged."""
+
+import json
+
+import pytest
+
+from tests.support.file_server import serving
+from tests.support.project import case
+
+REPORTS = [part for name in ("r.md", "r.xml", "r.csv", "r.html", "r.json") for part in ("-o", name)]
+ECHO = {"python": "app.py:answer"}
+
+
+def everything_written(project, home, done):
+    files = [path for folder in (project.folder, home) for path in folder.rglob("*") if path.is_file()]
+    return "".join(path.read_bytes().decode("latin-1") for path in files) + done.out + done.err
+
+
+def test_no_value_from_the_environment_is_stored_with_or_without_an_echo(project, own_home):
+    values = {
+        "FUNCTION_CODE": "wren42",
+        "HOOK": "p4th7ok3nQ9zX",
+        "JWT": "aaa.bbbb.cc",
+        "DB_PW": "sparrow",
+        "TEST_USER_PASSWORD": "hunter2",
+        "TEST_PIN": "482913",
+    }
+
+    def reply(request):
+        return f"{request.path} {request.body.decode()}"
+
+    with serving(reply) as (origin, requests):
+        body = {"q": "{{input}}", "a": "${JWT}", "b": "${DB_PW}", "n": "${LIMIT}"}
+        http = {"url": "${ORIGIN}/t/${HOOK}/chat?code=${FUNCTION_CODE}", "body": body, "headers": {"X-T": "${TENANT}"}}
+        cases = [
+            {"input": "Log in with ${TEST_USER_PASSWORD} in ${CITY}", "ground_truth": "${TEST_USER_PASSWORD}"},
+            {"input": "Use {{code}}", "vars": {"code": "${TEST_PIN}"}, "ground_truth": "no"},
+        ]
+        project.agent(*cases, metrics=[{"metric": "contains"}], target={"http": http}, model=None)
+        env = values | {"ORIGIN": origin, "CITY": "Leeds", "LIMIT": "5", "TENANT": "east-hall"}
+        done = project.run("test", "-v", *REPORTS, env=env)
+    assert all(value in f"{requests[0].path}{requests[0].body}{requests[1].body}" for value in values.values())
+    written = everything_written(project, own_home, done)
+    assert [name for name, value in (values | {"TENANT": "east-hall"}).items() if value in written] == []
+    stored = project.last_run()["metadata"]["agent_config"]["target"]["http"]
+    assert stored["url"] == origin + "/t/${HOOK}/chat?code=${FUNCTION_CODE}"
+    assert (stored["body"], stored["headers"]) == (body | {"n": 5}, http["headers"])
+    assert project.outcomes() == {"Log in with ${TEST_USER_PASSWORD} in Leeds": "passed", "Use ${TEST_PIN}": "failed"}
+
+
+def test_a_variable_that_is_a_whole_address_keeps_only_its_host(project, own_home):
+    with serving(lambda request: request.path) as (origin, _):
+        project.write("agent.yaml", "name: helper\ntarget: {http: {url: '${AGENT_URL}'}}\ntest_cases: [{input: a}]")
+        done = project.run("test", *REPORTS, env={"AGENT_URL": f"{origin}/hook/9f8e7d6c5b4a?sig=wren42"})
+        written = everything_written(project, own_home, done)
+        assert ("9f8e7d6c5b4a" in written, "wren42" in written) == (False, False)
+        assert project.last_run()["metadata"]["params"]["model"] == origin.removeprefix("http://") + "/${AGENT_URL}"
+        project.run("test", env={"AGENT_URL": f"{origin}/v1/chat"})
+        assert project.last_run()["metadata"]["params"]["model"] == origin.removeprefix("http://") + "/v1/chat"
+
+
+def test_hashes_cover_every_value_but_a_secrets(project, model):
+    def hashes(**changed):
+        env = {
+            "NAME": "small",
+            "URL": model.url,
+            "TENANT": "east",
+            "TOKEN": "tok-1a2b3c4d5e",
+            "PW": "hunter2",
+            "CITY": "Leeds",
+        }
+        project.run("test", env=env | changed)
+        run = project.last_run()
+        (result,) = run["report"]["results"]
+        return [
+            run["metadata"]["setup_hash"],
+            run["metadata"]["prompt_version"]["version"],
+            result["case_hash"],
+            result["case_id"],
+        ]
+
+    project.agent(
+        {"input": "SAY ${PW}", "ground_truth": "${CITY}"},
+        model={"name": "${NAME}", "endpoint": "${URL}/${TENANT}/..", "api_key": "${TOKEN}"},
+        instructions={"inline": "The code is ${TOKEN}."},
+    )
+    before = hashes()
+    assert hashes(TOKEN="tok-9z8y7x6w5v", PW="letmein") == before
+    for changed in (
+        {"NAME": "gpt-4o-mini-2024-07-18"},
+        {"TENANT": "west"},
+        {"URL": model.url.replace("127.0.0.1", "localhost")},
+    ):
+        assert [now == then for now, then in zip(hashes(**changed), before, strict=True)] == [False, True, True, True]
+    assert hashes(CITY="York")[2] != before[2]
+    assert project.last_run()["metadata"]["prompt_text"] == "The code is ${TOKEN}."
+
+
+def test_a_param_and_a_servers_settings_keep_their_references(project, own_home):
+    project.write("app.py", "def answer(message, params): return params['login']")
+    params = {"login": "ann:${LOGIN_PASSWORD}", "city": "${CITY}"}
+    project.agent(case("a", "Hi ${params.login}", "ann"), metrics=[{"metric": "contains"}], target=ECHO, params=params)
+    env = {"LOGIN_PASSWORD": "sparrow", "CITY": "Leeds"}
+    done = project.run("test", *REPORTS, env=env)
+    assert (done.code, "sparrow" in everything_written(project, own_home, done)) == (0, False)
+    assert project.last_run()["metadata"]["agent_config"]["params"] == params | {"city": "Leeds"}
+
+
+@pytest.mark.parametrize("is_referenced", [False, True])
+def test_an_ordinary_word_stays_in_answers_and_ids_and_a_regression_is_caught(project, is_referenced):
+    words = {
+        "POSTGRES_PASSWORD": "postgres",
+        "JIRA_PROJECT_KEY": "PLATFORM",
+        "PRIMARY_KEY": "customer_id",
+        "SHOP_SECRET": "warehouse",
+        "TOKEN_LIMIT": "12800000",
+        "LOOKUP_TABLE_KEY": "order_date",
+    }
+    text = " ".join(words.values())
+    project.write("app.py", "import os\ndef answer(message): return message + os.environ.get('WRONG', '')")
+    cases = [{"input": f"{text} {n}", "ground_truth": f"{text} {n}"} for n in range(7)]
+    cases += [case(f"{word} case", text, text) for word in words.values()]
+    more = {"description": json.dumps({name: f"${{{name}}}" for name in words})} if is_referenced else {}
+    project.agent(*cases, target=ECHO, **more)
+    assert project.run("test", env=dict.fromkeys(words, "x9y8z7w6v5") if is_referenced else {}).code == 0
+    ids = list(project.last_results())
+    done = project.run("test", "--baseline", "previous", env=words | {"WRONG": "!"})
+    assert (done.code, "13 cases regressed" in done.out, list(project.last_results())) == (1, True, ids)
+    assert all(
+        result["agent_response"].startswith(text) and not result["flags"] for result in project.last_results().values()
+    )
+
+
+def test_an_ordinary_word_goes_where_it_is_shown_as_the_secret(project):
+    source = """
+        def answer(message):
+            text = 'sunshine today. DB_PASSWORD=sunshine {"password": "sunshine"} pg://ann:sunshine@db'
+            return {"text": text, "tool_calls": [{"name": "f", "args": {"password": "sunshine", "sky": "sunshine"}}]}
+    """
+    project.write("app.py", source)
+    project.agent(case("a", "a"), metrics=None, target=ECHO)
+    project.run("test", env={"DB_PASSWORD": "sunshine"})
+    result = project.last_results()["a"]
+    assert result["agent_response"] == 'sunshine today. DB_PASSWORD=*** {"password": "***"} pg://ann:***@db'
+    assert result["tool_invocations"][0]["args"] == {"password": "***", "sky": "sunshine"}

@@ -1,0 +1,36 @@
+"""v1/lenient/run.json is release 1.0's run of the agent beside it, whose wrong answers all passed."""
+
+import shutil
+from pathlib import Path
+
+LENIENT = Path(__file__).parent / "v1" / "lenient"
+
+
+def test_stricter_checks_do_not_look_like_a_worse_agent_and_rescoring_brings_a_run_up_to_date(project):
+    shutil.copytree(LENIENT, project.folder, dirs_exist_ok=True)
+    shutil.copy(LENIENT / "run.json", project.write("results/helper/1.0.json", ""))
+    for _ in range(2):  # A rerun does not turn the gate green.
+        done = project.run("test", "--baseline", "previous")
+        assert (done.code, "regressed" in done.out, "Worse" in done.out, "edited" in done.out) == (
+            1,
+            False,
+            False,
+            False,
+        )
+        assert "run `holodeck test rescore 1.0`" in done.out
+        assert "cannot tell whether the agent changed: sum 1, " in done.out
+    compared = project.run("test", "compare", "1.0", "latest", "--json").json
+    assert set(compared["not_compared_because"].values()) == {"scored differently"}
+    assert ("thought" in compared["not_compared"], "graded" in compared["not_compared"]) == (True, False)
+    assert "accept_thousands" not in project.run("test", "compare", "1.0", "latest").out
+    today = project.last_run()
+
+    assert project.run("test", "rescore", "1.0").code == 1
+    rescored = project.last_run()
+    for key in ("case_id", "case_hash", "outcome", "agent_response"):
+        assert [each[key] for each in rescored["report"]["results"]] == [
+            each[key] for each in today["report"]["results"]
+        ]
+    assert rescored["metadata"]["setup_hash"] == today["metadata"]["setup_hash"]
+    done = project.run("test", "--baseline", project.run_files()[-1].stem)
+    assert (done.code, "No case changed" in done.out, "not compared" in done.out) == (0, True, False)

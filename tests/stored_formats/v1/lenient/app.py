@@ -1,0 +1,2 @@
+def answer(message):
+    return message

@@ -1,0 +1,2 @@
+def names_canberra(ctx):
+    return "Canberra" in ctx.agent_response
