@@ -211,7 +211,7 @@ def test_everything_works_behind_nginx_under_a_sub_path(team, visit, tmp_path):
     public = f"http://{TEAM_HOST}:{port}/evals"
     with team.serve("--public-url", f"{public}/", "--status-page") as served, nginx(tmp_path, port, served.port):
         assert served.link("Team").startswith(f"{public}/?agent=helper&key=")
-        assert get(served, "/evals/Summary").status == 401
+        assert get(served, "/evals/Summary", anonymous=True).status == 401
         for path in ("/evals/Summary", "/Summary"):  # A proxy may also strip the sub-path.
             assert get(served, f"{path}?login={key}").headers["location"] == f"/evals/Summary?key={viewer_key}"
         page = visit(f"{public}/?login={key}")

@@ -77,7 +77,7 @@ def awkward_project(project, *, outputs=()):
             **dict.fromkeys(("name", "input", "ground_truth", "section"), text),
             "tags": [text],
             "vars": {"kind": kind, text: text},
-            "expected_tools": [text.partition("\ud83d")[0]],
+            "expected_tools": [text.replace("\ud83d", "?")],
             "evaluations": [{"grader": "app:grade", "name": text}],
         }
         for kind, text in AWKWARD.items()
