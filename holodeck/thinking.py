@@ -2,14 +2,14 @@
 
 import json
 import re
+from bisect import bisect
 from typing import NamedTuple
 
 _NAMES = "think|thinking|thought|seed:think"
-_TAG = re.compile(
-    rf"(?<!`)(?:<(?P<closes>/)?(?:{_NAMES})>|\[(?P<closes_too>/)?(?-i:THINK)\]|◁(?P<closes_also>/)?think▷)(?!`)",
-    re.IGNORECASE,
-)
-"""One in backticks is being talked about."""
+_ANY_TAG = rf"<(?P<closes>/)?(?:{_NAMES})>|\[(?P<closes_too>/)?(?-i:THINK)\]|◁(?P<closes_also>/)?think▷"
+_TAG = re.compile(_ANY_TAG, re.IGNORECASE)
+_FENCE = re.compile(r"^```", re.MULTILINE)
+_IN_A_SENTENCE = re.compile(r"\w [^ ]+[ .,]")
 _MAY_HAVE_A_TAG = re.compile("[>▷]|K]")
 _TAG_IN_A_CHECK = re.compile(rf"[<\[◁]\\?/?\??(?:{_NAMES})\\?[>\]▷]", re.IGNORECASE)
 
@@ -27,7 +27,7 @@ def split_thinking(text: str) -> Split:
     A chat template may have written the opening tag, so that only the closing one is in the reply. And a reply that
     was cut off may never close its thinking, which then leaves no answer.
     """
-    tags = list(_TAG.finditer(text)) if _MAY_HAVE_A_TAG.search(text) else []
+    tags = _tags(text) if _MAY_HAVE_A_TAG.search(text) else []
     if not tags or _is_json(text):
         return Split(text)
     answer: list[str] = []
@@ -36,12 +36,32 @@ def split_thinking(text: str) -> Split:
     for tag in tags:
         closes = tag.lastgroup is not None
         if closes and not is_thinking:  # All that came before was thinking too.
-            thinking, answer = [*thinking, *answer], []
+            thinking += answer
+            answer = []
         (thinking if closes or is_thinking else answer).append(text[position : tag.start()])
         position, is_thinking = tag.end(), not closes
     (thinking if is_thinking else answer).append(text[position:])
     thoughts = filter(None, map(str.strip, thinking))
     return Split("".join(answer).strip(), "\n\n".join(thoughts), tags[0][0].replace("/", ""))
+
+
+def _tags(text: str) -> list[re.Match[str]]:
+    """Without those that are talked about: in backticks, in a code block, or unclosed in the middle of a sentence."""
+    found = list(_TAG.finditer(text))
+    fences = [fence.start() for fence in _FENCE.finditer(text)]
+    last_closing = max((tag.start() for tag in found if tag.lastgroup), default=-1)
+    tags: list[re.Match[str]] = []
+    for tag in found:
+        start, end = tag.span()
+        is_thinking = bool(tags) and not tags[-1].lastgroup
+        fences_before = bisect(fences, start)
+        is_in_a_block = fences_before % 2 == 1 and fences_before < len(fences)
+        is_in_backticks = text[start - 1 : start] == "`" == text[end : end + 1]
+        is_named = start > last_closing and _IN_A_SENTENCE.fullmatch(text, max(0, start - 2), end + 1)
+        is_in_prose = is_in_backticks and text[start - 2 : start - 1].isspace()
+        if (is_thinking and not is_in_prose) or not (is_in_a_block or is_in_backticks or is_named):
+            tags.append(tag)
+    return tags
 
 
 def tagged(thinking: str, tag: str) -> str:

@@ -11,7 +11,7 @@ from holodeck.analysis.scores import score_trends
 from holodeck.analysis.series import off_trend
 from holodeck.config.prompt import NO_PROMPT
 from holodeck.reports.figures import pass_rate_figure, score_figure
-from holodeck.reports.html.overview import headline, key_figures
+from holodeck.reports.html.overview import headline, key_figures, scoring_notice
 from holodeck.reports.html.paging import Page
 from holodeck.reports.html.run_table import run_table
 from holodeck.reports.html.score_panels import score_panels
@@ -49,6 +49,7 @@ def draw_lead(runs: list[RunEntry], scene: Scene) -> None:
     show(
         headline(latest, changes, since if is_new_series else None, flaky, address.href),
         key_figures(latest, address.href),
+        scoring_notice(runs),
         heading("Pass rate over time", f"with its 95% interval.{versions} Times are UTC."),
     )
     marked = [change for change in changes if change.is_real and change.first_run in shown]

@@ -12,7 +12,9 @@ from dashboard_app.draw import markdown_text, offer_reports, show, show_mistake
 from dashboard_app.new_run import draw_new_run
 from dashboard_app.scene import Scene, current_scene
 from dashboard_app.tile_view import read_view
+from holodeck.analysis.series import trend
 from holodeck.reports import words
+from holodeck.reports.html.overview import scoring_notice
 from holodeck.reports.html.tags import heading, link, muted, notice
 from holodeck.reports.html.tiles import TileDrawer
 from holodeck.tiles.block import Dashboard
@@ -45,7 +47,11 @@ def draw_dashboard(scene: Scene) -> None:
         with st.container(border=True):
             draw_export(scene, run_id, data)
     drawer = TileDrawer(partial(address.href, preset=None, export=None, tile=None, part=None), scene.agent.find_file)
-    show(muted(f"{words.count(data['runs'], 'complete run')} in range."), drawer.board(data))
+    show(
+        muted(f"{words.count(data['runs'], 'complete run')} in range."),
+        scoring_notice(trend(scene.runs)),
+        drawer.board(data),
+    )
 
 
 def draw_range(block: Dashboard, view: View) -> None:

@@ -117,7 +117,8 @@ class Comparison:
             return []
         runs = [*self.base.runs, *self.new.runs]
         newest = max(run.scoring_version for run in runs)
-        return [run for run in runs if run.scoring_version < newest]
+        rescored = {run.created_at for run in runs if run.scoring_version == newest}
+        return [run for run in runs if run.created_at not in rescored]
 
     @cached_property
     def regressed_with_edited(self) -> bool:

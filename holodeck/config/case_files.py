@@ -26,17 +26,27 @@ def read_cases(file: Path, source: CaseSource, *, needs_truth: bool) -> CasesRea
         mapping = source.columns or {}
         if records.note:
             read.notes.append(f"{records.where}: {records.note}")
-        if not mapping and records.maps:
-            mapping = columns.usual_columns(records.names, records.where, needs_truth=needs_truth)
+        if records.maps:
+            usual = _usual_columns(mapping, records, needs_truth)
             read.notes.extend(
                 f"{records.where}: the column {name!r} is read as the {key}, and stays a var too."
-                for key, name in mapping.items()
+                for key, name in usual.items()
             )
+            mapping = {**mapping, **usual}
         for case, place in _cases(records, _with_input(mapping, records)):
             read.cases.add(case, place)
     if not read.cases and file.suffix.lower() != ".json" and not is_yaml(file):  # Those two can say so, with [].
         raise ConfigError(f"{shown(file)}: this file holds no cases. If it was exported, export it again.")
     return read
+
+
+def _usual_columns(mapping: columns.Columns, records: Records, needs_truth: bool) -> dict[str, str]:
+    """Beside a mapping too, or a check that needs the ground truth would be left out unseen."""
+    if not mapping:
+        return columns.usual_columns(records.names, records.where, needs_truth=needs_truth)
+    used = set(map(plain_name, columns.sources_of(mapping)))
+    left = [name for name in records.names if plain_name(name) not in used]
+    return columns.usual_columns(["input", *mapping, *left], records.where, needs_truth=needs_truth)
 
 
 def _with_input(mapping: columns.Columns, records: Records) -> columns.Columns:
@@ -53,7 +63,10 @@ def _cases(records: Records, mapping: columns.Columns) -> Iterator[tuple[object,
         if not isinstance(record, Map):
             yield record, place  # The schema says what is wrong with it.
             continue
-        case = renaming.applied(record)
+        case = renaming.applied(record, place)
+        if isinstance(parts := case.get("input"), Map) and parts:
+            mapped = f"{{path: FILE, columns: {{input: input.{next(iter(parts))}}}}}"
+            raise ConfigError(f"{place}: this input is a map. Name the part to ask, as in test_cases_file: {mapped}.")
         if records.is_table:
             case = _from_cells(case, place)
         yield _with_turns(_without_blanks(columns.with_vars(case))), place
@@ -82,8 +95,12 @@ def _without_blanks(case: Map) -> Map:
 
 
 def _with_turns(case: Map) -> Map:
-    """A data set may list a conversation as the user's messages alone."""
+    """A data set may list a conversation as the user's messages alone, and their ground truths beside them."""
     turns = case.get("turns")
     if isinstance(turns, Seq) and all(isinstance(turn, str) for turn in turns):
-        case["turns"] = placed([{"input": turn} for turn in turns], case.places["turns"])
+        made = [{"input": turn} for turn in turns]
+        if isinstance(truths := case.get("ground_truth"), list) and len(truths) == len(turns):
+            del case["ground_truth"]
+            made = [turn | ({"ground_truth": truth} if truth else {}) for turn, truth in zip(made, truths, strict=True)]
+        case["turns"] = placed(made, case.places["turns"])
     return case

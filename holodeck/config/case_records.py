@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from holodeck.config.document import Map, Place, Seq, Unquoted, read_text, read_
 from holodeck.config.json_files import is_json_lines, json_lines, json_value
 from holodeck.config.limits import MAX_DEPTH, TOO_DEEP, read_bytes
 from holodeck.config.schema.case_source import CaseSource
-from holodeck.config.tables import Rows, Table, csv_rows, header_row
+from holodeck.config.tables import Rows, Table, csv_rows, first_column_rows, header_row
 from holodeck.config.templates import plain_name, value_at
 from holodeck.config.workbooks import hidden_sheets, read_sheets
 from holodeck.errors import ConfigError
@@ -33,11 +33,11 @@ class Records:
     """Every value is then a cell's text."""
     note: str | None = None
 
-    @property
+    @cached_property
     def maps(self) -> list[Map]:
         return [record for record, _ in self.items if isinstance(record, Map)]
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return list(dict.fromkeys(name for record in self.maps for name in record))
 
@@ -156,7 +156,10 @@ def _from_workbook(file: Path, source: CaseSource) -> list[Records]:
 def _csv_rows(file: Path, source: CaseSource) -> Rows:
     tab = "\t" if file.suffix.lower() == ".tsv" and columns.is_by_position(source.columns) else None
     signs = set[str]().union(*_header_signs(source))
-    return csv_rows(read_text(file), file, partial(_has_any, signs), tab)
+    text = read_text(file)
+    if not signs and file.suffix.lower() == ".csv" and set(columns.sources_of(source.columns or {})) == {"1"}:
+        return first_column_rows(text, file)
+    return csv_rows(text, file, partial(_has_any, signs), tab)
 
 
 def _header_signs(source: CaseSource) -> list[set[str]]:
@@ -189,12 +192,12 @@ def _header(rows: Rows, source: CaseSource, where: str, *, can_choose_sheets: bo
     first = next(row for row in rows if any(row))
     if columns.is_by_position(source.columns):
         usual = {*columns.KEYS, *columns.USUAL_NAMES["input"]}
-        if not usual.isdisjoint(map(plain_name, first)):
+        mapped = [first[int(at) - 1] for at in columns.sources_of(source.columns or {}) if 0 < int(at) <= len(first)]
+        if not usual.isdisjoint(map(plain_name, mapped[:1])):
             raise ConfigError(f"{where}: this file has a header, so name its columns. {columns.example(first)}.")
         return 0
-    for signs in _header_signs(source):
-        if number := header_row(rows, partial(_has_any, signs)):
-            return number
+    if number := header_row(rows, *(partial(_has_any, signs) for signs in _header_signs(source))):
+        return number
     widest = max(rows[:5], key=lambda row: sum(map(bool, row)))
     advice = columns.advice_without_input(widest if any(widest) else first)
     by_position = " If it has no header, give positions, as in columns: {input: 1, ground_truth: 2}."

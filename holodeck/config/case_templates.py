@@ -22,8 +22,11 @@ from holodeck.config.templates import (
     fill_text,
     look_up,
     names_in,
+    plain_name,
     sole_name,
     unescaped,
+    unreadable_advice,
+    unreadable_placeholder,
 )
 
 _NUMBER_OR_BOOLEAN = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?|true|false", re.IGNORECASE)
@@ -39,6 +42,8 @@ def fill_cases(agent: Agent) -> Iterator[Problem]:
             filler.fill(shared)
         except MissingVarError as missing:
             yield Problem(filler.loc, missing_var_advice(missing.args[0], case, can_turn_off=filler.is_in_the_case))
+        except _UnreadableError as error:
+            yield Problem(filler.loc, unreadable_advice(error.args[0]))
         except _BlankError:
             yield Problem(filler.loc, "this is blank once the case's vars are filled in.")
         except OverflowError:
@@ -71,6 +76,10 @@ def _is_template(metric: Metric) -> bool:
 
 class _BlankError(Exception):
     """An empty var would leave nothing to ask, or a check that every answer passes."""
+
+
+class _UnreadableError(Exception):
+    """Its argument is a placeholder that would stay in a check as text."""
 
 
 class _Room:
@@ -134,9 +143,14 @@ class _CaseFiller:
 
     def _message(self, template: str) -> str:
         """In a case without vars, braces in what is asked are only text."""
+        placeholder = unreadable_placeholder(template)
+        if placeholder and plain_name(re.split(r"[^\w-]", placeholder.strip("{ }"))[0]) in self._values:
+            raise _UnreadableError(placeholder)
         return fill_text(template, self._values, self._room.counting()) if self._values else unescaped(template)
 
     def _text(self, template: str, quote: Callable[[str], str] = str) -> str:
+        if placeholder := unreadable_placeholder(template):
+            raise _UnreadableError(placeholder)
         return self._not_blank(fill_text(template, self._values, self._room.counting(quote)))
 
     def _not_blank(self, text: str) -> str:
@@ -150,7 +164,7 @@ class _CaseFiller:
             return [self._reference(item, readers) if "{{" in item else item for item in template]
         name = sole_name(template)
         if any(metric.metric == "regex" for metric in readers):
-            return self._text(template, _escaped_for_a_pattern)
+            return self._text(template, regex.escape)
         if any(metric.reads_json for metric in readers):
             return self._text(template, str if name else _escaped_for_json)
         if name and isinstance(listed := look_up(name, self._values), list):
@@ -173,12 +187,12 @@ class _CaseFiller:
             elif isinstance(metric.value, str | list):
                 changes["value"] = self._reference(metric.value, [metric])
             if isinstance(metric.extract, ExtractPattern):
-                changes["extract"] = ExtractPattern(regex=self._text(metric.extract.regex, _escaped_for_a_pattern))
+                changes["extract"] = ExtractPattern(regex=self._text(metric.extract.regex, regex.escape))
         return metric.model_copy(update=changes)
 
     def _matcher(self, matcher: Any) -> Any:
         if kind := matcher_kind(matcher):
-            quote = _escaped_for_a_pattern if kind == "regex" else str
+            quote = regex.escape if kind == "regex" else str
             return {kind: fill_text(matcher[kind], self._values, self._room.counting(quote))}
         if not names_in(matcher) and "{{{{" not in str(matcher):
             return matcher
@@ -188,10 +202,6 @@ class _CaseFiller:
         # A var is text, so nothing says whether the tool takes 7 or "7".
         is_untyped = isinstance(filled, str) and _NUMBER_OR_BOOLEAN.fullmatch(filled)
         return {"fuzzy": as_text(filled)} if is_untyped else typed(as_data(filled))
-
-
-def _escaped_for_a_pattern(text: str) -> str:
-    return regex.escape(text)
 
 
 def _escaped_for_json(text: str) -> str:

@@ -75,7 +75,7 @@ def _number(value: float, form: str) -> str:
         return form[: fraction.start()] + _fraction(value, fraction) + form[fraction.end() :]
     # General and scientific formats give the number itself.
     if not re.search("[0#]", form) or re.search(r"[Ee][+-]", form) or number.adjusted() > 20:
-        return f"{number:f}"
+        return re.sub("(?i)general", f"{number:f}", form) if "general" in form.lower() else f"{number:f}"
     if scale := re.search(r"(?<=[0#]),+(?![0#,])", form):  # A trailing comma divides by a thousand.
         number, form = number.scaleb(-3 * len(scale[0])), form[: scale.start()] + form[scale.end() :]
     number *= 100 if "%" in form else 1

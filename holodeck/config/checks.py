@@ -255,6 +255,8 @@ class _Checker:
             yield from _pattern(loc, truth)
         elif metric.metric == "json_schema":
             yield from self._schema(loc, truth, is_a_check=True)
+        elif metric.metric == "choice" and truth.strip().isdecimal():
+            yield Problem(loc, f"choice needs a letter, not {truth}. For numbered options, use metric: numeric.")
 
 
 def is_web_address(text: str) -> bool:

@@ -10,7 +10,16 @@ from dataclasses import dataclass
 from holodeck.config.document import Map, Place
 from holodeck.config.problems import suggest
 from holodeck.config.schema.cases import Case
-from holodeck.config.templates import MissingVarError, by_plain_name, fill_text, look_up, names_in, plain_name
+from holodeck.config.templates import (
+    MissingVarError,
+    by_plain_name,
+    fill_text,
+    look_up,
+    names_in,
+    plain_name,
+    unreadable_advice,
+    unreadable_placeholder,
+)
 from holodeck.errors import ConfigError
 
 KEYS = tuple(Case.model_fields)
@@ -22,11 +31,13 @@ USUAL_NAMES = {
     "ground_truth": (
         *("answer", "answers", "expected_output", "expected", "expected_answer", "expected_response", "reference"),
         *("references", "reference_answer", "ideal", "target", "targets", "label", "gold", "gold_answer"),
-        *("correct_answer", "correct_answers", "best_answer", "answerkey", "answer_key", "solution", "ground_truths"),
+        *("correct_answer", "correct_answers", "best_answer", "answer_key", "solution", "ground_truths"),
     ),
 }
 _OF_OTHER_TOOLS = re.compile(r"assert(s|ions?)?|__expected\w*|expected_tool(_calls?|s_?called)?|tools_expected")
 _OWN_CHECKS = ("ground_truth", "expected_tools", "evaluations", "also", "must_pass")
+_BY_LETTERS = {name.replace("_", ""): name for name in (*KEYS, *USUAL_NAMES["input"], *USUAL_NAMES["ground_truth"])}
+_CONTEXT_NAMES = ("retrieved_contexts", "retrieval_contexts")
 _MOST_LISTED = 300
 
 Columns = Mapping[str, str]
@@ -34,7 +45,12 @@ Columns = Mapping[str, str]
 
 
 def is_meant_as_a_check(name: str) -> bool:
-    return plain_name(name) in _OWN_CHECKS or bool(_OF_OTHER_TOOLS.fullmatch(plain_name(name)))
+    return _snake_case(name) in _OWN_CHECKS or bool(_OF_OTHER_TOOLS.fullmatch(plain_name(name)))
+
+
+def _snake_case(name: str) -> str:
+    """A table's header has lost its capitals, so `expectedOutput` goes by its letters alone."""
+    return _BY_LETTERS.get(plain_name(name).replace("_", ""), plain_name(name))
 
 
 def is_by_position(columns: Columns | None) -> bool:
@@ -60,7 +76,7 @@ def listed(found: Sequence[str]) -> str:
 
 
 def usual_columns(found: Sequence[str], where: str, *, needs_truth: bool) -> dict[str, str]:
-    """For a file with no mapping: the columns that plainly are the input and the ground truth under other names.
+    """The columns that plainly are the input and the ground truth under other names.
 
     Beside a column named `input`, one such as `expected` is only a var, unless the agent's checks need a ground truth.
     """
@@ -69,7 +85,11 @@ def usual_columns(found: Sequence[str], where: str, *, needs_truth: bool) -> dic
     wanted = [] if has_input else ["input"]
     if present.isdisjoint(("ground_truth", "turns")) and (needs_truth or not has_input):
         wanted.append("ground_truth")
+    if "turns" in present and needs_truth and "ground_truth" not in present:
+        wanted.append("ground_truth")
     chosen: dict[str, str] = {}
+    if "retrieval_context" not in present and (names := [n for n in found if plain_name(n) in _CONTEXT_NAMES]):
+        chosen["retrieval_context"] = names[0]
     for key in wanted:
         candidates = _candidates(key, found)
         if len(candidates) == 1:
@@ -89,9 +109,9 @@ def advice_without_input(found: Sequence[str]) -> str:
 
 
 def _candidates(key: str, found: Sequence[str]) -> list[str]:
-    return [name for name in found if plain_name(name) == key] or [
-        name for name in found if plain_name(name) in USUAL_NAMES[key]
-    ]
+    found = [name for name in found if not _OF_OTHER_TOOLS.fullmatch(plain_name(name))]
+    named_so = [name for name in found if _snake_case(name) in (key, f"{key}s")]
+    return named_so or [name for name in found if _snake_case(name) in USUAL_NAMES[key]]
 
 
 @dataclass(frozen=True)
@@ -102,26 +122,30 @@ class Renaming:
 
     def check(self, records: Sequence[Map], found: Sequence[str], where: str) -> None:
         """A column that no record has is a slip, and would leave every case without that part."""
+        for placeholder in filter(None, map(unreadable_placeholder, self.columns.values())):
+            raise ConfigError(f"{where}: in 'columns', {unreadable_advice(placeholder)}")
         for source in sources_of(self.columns):
             if source == "0" and is_by_position(self.columns):
                 raise ConfigError(f"{where}: positions count from 1, so there is no column 0.")
             if records and not any(_has(record, source) for record in records):
                 raise ConfigError(f"{where}: there is no column {source!r}. {suggest(source, list(found))}")
 
-    def applied(self, record: Map) -> Map:
+    def applied(self, record: Map, record_place: Place) -> Map:
         """A column that is mapped stays a var too, unless its name could be taken for a check or for a key of ours."""
         if not self.columns:
             return record
         values, places = by_plain_name(record), by_plain_name(record.places)
         renamed = Map()
         for key, source in self.columns.items():
-            place = places.get(plain_name(re.split(r"[.\[]", source)[0])) or next(iter(places.values()))
+            place = places.get(_head(source), record_place)
             try:
                 renamed.put(key, fill_text(source, values) if "{{" in source else look_up(source, values), place)
             except MissingVarError as missing:
-                if key == "input" or "{{" in source:
+                is_half_a_path = key == "ground_truth" and values.get(_head(source))
+                if key == "input" or "{{" in source or is_half_a_path:
                     raise ConfigError(f"{place}: this case has no {missing.args[0]!r}.") from None
         taken, used = set(map(plain_name, self.columns)), set(map(plain_name, sources_of(self.columns)))
+        used |= {head for head in map(_head, used) if head in KEYS or is_meant_as_a_check(head)}
         for key, value in record.items():
             name = plain_name(key)
             if name not in used and name not in taken:
@@ -129,6 +153,10 @@ class Renaming:
             elif not is_meant_as_a_check(name) and self.columns.get(name) != key:
                 renamed.put(f"vars.{key}", value, record.places[key])
         return renamed
+
+
+def _head(path: str) -> str:
+    return plain_name(re.split(r"[.\[]", path)[0])
 
 
 def _has(record: Map, source: str) -> bool:

@@ -24,6 +24,8 @@ from holodeck.redaction.names import VARIABLE
 _HIDDEN_VARIABLE = re.compile("\\$\ue000([\\w.-]+)\ue001")
 _JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
 _BOOLEANS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False, "FALSE": False}
+_FREE_MAPS = ("vars", "args")
+"""Under these, no key is a setting of ours."""
 _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null")}
 
 
@@ -41,6 +43,18 @@ class Unquoted(str):
     """A scalar written without quotes, which may stand for a number or a boolean."""
 
     __slots__ = ()
+
+
+class WrittenFloat(float):
+    """A number that reads as it was typed where it goes into a text: 3.10 is not 3.1 there."""
+
+    __slots__ = ("_text",)
+
+    def __init__(self, text: str) -> None:
+        self._text = str(text)
+
+    def __str__(self) -> str:
+        return self._text
 
 
 class Map(dict[str, Any]):
@@ -107,15 +121,15 @@ def read_text(path: Path, most: int = MAX_FILE_BYTES) -> str:
         raise ConfigError(f"{shown(path)}: {error}") from None
 
 
-def typed(value: Any) -> Any:
+def typed(value: Any, parse_float: type[float] = float) -> Any:
     """A free-form value as JSON would read it: `2` and `true` are converted, `007` and `no` stay text."""
     if isinstance(value, dict):
-        return {key: typed(item) for key, item in value.items()}
+        return {key: typed(item, parse_float) for key, item in value.items()}
     if isinstance(value, list):
-        return [typed(item) for item in value]
+        return [typed(item, parse_float) for item in value]
     if isinstance(value, Unquoted):
         is_number = len(value) < 100 and _JSON_NUMBER.fullmatch(value)
-        return json.loads(value) if is_number else _BOOLEANS.get(value, str(value))
+        return json.loads(value, parse_float=parse_float) if is_number else _BOOLEANS.get(value, str(value))
     return value
 
 
@@ -200,7 +214,7 @@ class _Builder:
         elif depth >= MAX_DEPTH:
             raise self._error(event, TOO_DEEP)
         elif isinstance(event, yaml.MappingStartEvent):
-            value = self._map(depth + 1, is_flow=bool(event.flow_style))
+            value = self._map(depth + 1, key, is_flow=bool(event.flow_style))
         else:
             value = Seq()
             while not isinstance(item := self._next(), yaml.SequenceEndEvent):
@@ -223,22 +237,26 @@ class _Builder:
         return text
 
     def _refuse_if_cut(self, event: Any, value: str | None, key: str) -> None:
+        if key == "ground_truth" and not event.style and (number := self._slips.split_by_a_comma(event, value or "")):
+            raise self._error(
+                event, f"YAML would split {number} in two. Put quotes around it, or a space after the comma."
+            )
         whole = None if event.style else self._slips.cut_by_a_comment(event, value or "", key)
         if whole:
             raise self._error(
                 event,
                 f"YAML takes all from the '#' on for a comment, and would read only {str(value or '')!r}. Put quotes "
                 f"around the text, as in {json.dumps(whole, ensure_ascii=False)}. If it is a comment, put a space "
-                "on both sides of the '#'.",
+                "on both sides of the '#', and quotes around the text before it.",
             )
 
-    def _map(self, depth: int, *, is_flow: bool) -> Map:
+    def _map(self, depth: int, within: str, *, is_flow: bool) -> Map:
         result, merged = Map(), []
         while not isinstance(event := self._next(), yaml.MappingEndEvent):
             if not isinstance(event, yaml.ScalarEvent):
                 raise self._error(event, "a key must be text. Put quotes around a value that starts with '{' or '['.")
             key = str(self._scalar(event) or event.value)
-            value = self._value(self._next(), depth, key)
+            value = self._value(self._next(), depth, within if within in _FREE_MAPS else key)
             if value is None and is_flow and result and self._slips.lacks_a_colon(event):
                 raise self._error(event, f"{key!r} has no value. Inside {{...}}, put quotes around text with a comma.")
             if key == "<<":

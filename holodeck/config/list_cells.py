@@ -27,10 +27,13 @@ _FILE_TYPES = {
     **dict.fromkeys(("png", "jpg", "jpeg", "gif", "webp"), "image"),
 }
 _CHAT_START = re.compile(r"""\[\s*\{\s*["'](role|content|from)["']""")
+_NUMPY_TEXT = re.compile(r"""np\.str_\(('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")\)""")
 _NUMPY_ONLY = re.compile(r"""['"}]\s+\.\.\.\s+['"{]|\barray\(\[""")
 
 
 def list_in(cell: str, column: str, place: Place) -> Any:
+    if cell.startswith("[np.str_("):
+        cell = _NUMPY_TEXT.sub(r"\1", cell)
     if _NUMPY_ONLY.search(cell) and cell.startswith(("[", "{")) and _as_json(cell, place) is None:
         raise ConfigError(f"{place}: NumPy printed this list, and may have left items out. Export it as JSON.")
     if column == "retrieval_context":  # A passage may begin with a bracket, as in "[1] The pier is closed."

@@ -40,18 +40,27 @@ def _rows(parquet: Any, file: Path) -> Iterator[dict[str, Any]]:
     if sum(group.total_byte_size for group in groups) > MAX_FILE_BYTES:
         raise too_large
     size = 0
-    for batch in parquet.iter_batches(_BATCH_ROWS):
+    for batch in map(_with_short_floats, parquet.iter_batches(_BATCH_ROWS)):
         size += batch.nbytes
         if size > MAX_FILE_BYTES:
             raise too_large
         yield from batch.to_pylist(maps_as_pydicts="strict")
 
 
+def _with_short_floats(batch: Any) -> Any:
+    """By way of text, so that the 32-bit 0.1 does not become 0.10000000149011612."""
+    for index, field in enumerate(batch.schema):
+        if field.type == "float32":
+            batch = batch.set_column(index, field.name, batch.column(index).cast("string").cast("float64"))
+    return batch
+
+
 def _plain(value: Any, column: str, place: Place) -> Any:
     if value is None or isinstance(value, str | bool):
         return value
     if isinstance(value, dict):
-        return {str(key): _plain(item, column, place) for key, item in value.items()}
+        # Each row's map is padded with the keys of all the others.
+        return {str(key): _plain(item, column, place) for key, item in value.items() if item is not None}
     if isinstance(value, list):
         return [_plain(item, column, place) for item in value]
     if isinstance(value, bytes):

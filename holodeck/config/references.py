@@ -12,7 +12,14 @@ from holodeck.config.document import Map, Seq, Unquoted
 from holodeck.config.schema.agent import Loc
 from holodeck.config.variables import Filled, Reference
 from holodeck.redaction.masker import Masker
-from holodeck.redaction.names import KNOWN_TOKEN, MASK, looks_like_a_token, names_a_thing
+from holodeck.redaction.names import (
+    KNOWN_TOKEN,
+    MASK,
+    hints_at_a_secret,
+    is_ordinary,
+    looks_like_a_token,
+    names_a_thing,
+)
 from holodeck.redaction.scrubber import Secret
 
 _TEXT_BLOCKS = {
@@ -25,6 +32,8 @@ _PLAIN_KEYS = {
     *("provider", "name", "model", "embedding_model", "fallback_model", "api_version", "description", "function"),
     *("file", "path", "source", "env_file", "cache_dir", "working_directory", "command", "python", "grader"),
 }
+_SIGNS_IN = re.compile(r"(?i)hook|code|sig|session")
+_SHORTEST_ALONE = 12
 _ADDRESS_KEYS = ("url", "endpoint", "source")
 _NUMBER_OR_BOOLEAN = re.compile(r"-?\d{1,5}(\.\d+)?|true|false", re.IGNORECASE)
 _ADDRESS = re.compile(r"(?P<scheme>[A-Za-z][\w+.-]*://)(?P<login>[^\s/?#]*@)?(?P<host>[^\s/?#]*)")
@@ -55,10 +64,12 @@ class Withheld:
         stored, hashed, start = [], [], 0
         for part in text.parts:
             if isinstance(part, Reference):
-                secrets = _secrets_in(part, loc, by_field)
-                self.secrets |= secrets
-                stored.append(self._stored(part, text, start, loc, has_secrets=bool(secrets)))
-                hashed.append(_masked(part.value, secrets))
+                known, guessed = _secrets_in(part, by_field), _tokens_in(part, loc)
+                self.secrets |= known | guessed
+                stored.append(self._stored(part, text, start, loc, has_secrets=bool(known | guessed)))
+                # What only looks like a token may be the id of a model or a flow, and then decides what is tested.
+                is_setup = loc[0] != "test_cases" and not _SIGNS_IN.search(part.name)
+                hashed.append(_masked(part.value, known if is_setup else known | guessed))
             else:
                 stored.append(part)
                 hashed.append(part)
@@ -80,6 +91,10 @@ class Withheld:
         if not is_plain:
             leading = text[address.start("host") : end - len(beyond_host)]
             self.in_addresses.add(Secret(beyond_host, after=re.split("[?&]", leading)[-1] or "?"))
+            if len(beyond_host) >= _SHORTEST_ALONE and not is_ordinary(
+                beyond_host
+            ):  # A server may quote only its path.
+                self.in_addresses.add(Secret(beyond_host))
         holds_the_host = start == 0 and end >= address.end() and not _is_in(address["host"], self.secrets)
         return f"{address['scheme']}{address['host']}/{reference.written}" if holds_the_host else reference.written
 
@@ -122,7 +137,7 @@ def _is_text(loc: Loc) -> bool:
 
 
 def _is_plain_setting(loc: Loc) -> bool:
-    return _key(loc) in _PLAIN_KEYS and _FREE_MAPS.isdisjoint(loc)
+    return (_key(loc) in _PLAIN_KEYS and _FREE_MAPS.isdisjoint(loc)) or loc[-2:] == ("body", "model")
 
 
 def _secrets_by_field(text: str, loc: Loc, before: object) -> set[str]:
@@ -137,7 +152,7 @@ def _secrets_by_field(text: str, loc: Loc, before: object) -> set[str]:
     return masker.values
 
 
-def _secrets_in(reference: Reference, loc: Loc, by_field: set[str]) -> set[str]:
+def _secrets_in(reference: Reference, by_field: set[str]) -> set[str]:
     """The value if it is a secret, or else the secrets that it holds, as a connection string holds a password."""
     name, value = reference.name, reference.value.strip()
     masker = Masker()
@@ -145,12 +160,18 @@ def _secrets_in(reference: Reference, loc: Loc, by_field: set[str]) -> set[str]:
     secrets = {secret for secret in masker.values | by_field if secret in value}
     if _is_in(value, by_field) and len(value) > 1:  # A part of one, as each half of `${USER}:${PASS}` under `auth` is.
         secrets.add(value)
-    if address := _ADDRESS.match(value):
-        return secrets | set(filter(looks_like_a_token, re.split("[/?&=#]", value[address.end() :])))
-    is_a_name = names_a_thing(name) or _is_plain_setting(loc) or loc == ("params", "model")
-    if KNOWN_TOKEN.search(value) or (looks_like_a_token(value) and not is_a_name):
+    if not _ADDRESS.match(value) and (KNOWN_TOKEN.search(value) or hints_at_a_secret(name, value)):
         secrets.add(value)
     return secrets
+
+
+def _tokens_in(reference: Reference, loc: Loc) -> set[str]:
+    """What is taken for a secret by its looks alone."""
+    value = reference.value.strip()
+    if address := _ADDRESS.match(value):
+        return set(filter(looks_like_a_token, re.split("[/?&=#]", value[address.end() :])))
+    is_a_name = names_a_thing(reference.name) or _is_plain_setting(loc) or loc == ("params", "model")
+    return {value} if looks_like_a_token(value) and not is_a_name else set()
 
 
 def _is_in(text: str, secrets: set[str]) -> bool:

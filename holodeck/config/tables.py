@@ -19,6 +19,7 @@ from holodeck.errors import ConfigError
 _DELIMITERS = "\t;,|"
 """In a tie the first wins: text is full of commas, and seldom of the others."""
 _MOST_TITLE_ROWS = 30
+_SENTENCE = re.compile(r"[.?!]$|\w \w+ \w+ \w")
 _QUOTED = r' *"(?P<quoted>(?:[^"]++|"")*+)" *'
 _QUOTED_CELL = re.compile(_QUOTED)
 _WHOLE_LINE = re.compile(rf'(?:{_QUOTED}|(?P<bare>(?! *")[^\n]*+| *"[^"\n]*+"(?![,;\t|"])[^\n]++))(?:\n|\Z)')
@@ -48,6 +49,8 @@ class Table:
     def records(self) -> Iterator[tuple[int, dict[str, str]]]:
         """Each row that is not blank, with its number."""
         columns = self.columns
+        if not self.header_row and self.file.suffix.lower() in (".csv", ".tsv"):
+            self._refuse_uneven_rows()
         if repeated := next((name for name, count in Counter(columns).items() if name and count > 1), None):
             raise ConfigError(f"{self.place(self.header_row, repeated)}: two columns have this name. Rename one.")
         for number, row in enumerate(self.rows[self.header_row :], self.header_row + 1):
@@ -68,6 +71,16 @@ class Table:
                     )
             yield number, record
 
+    def _refuse_uneven_rows(self) -> None:
+        """With no header, only the other rows show that a separator in a text has shifted this row's cells."""
+        widths = {number: len(row) for number, row in enumerate(self.rows, 1) if any(row)}
+        usual = Counter(widths.values()).most_common(1)[0][0]
+        if odd := next((number for number, width in widths.items() if width != usual), None):
+            raise ConfigError(
+                f"{self.place(odd)}: this row has {widths[odd]} cells, and others have {usual}. Put double quotes "
+                "around a cell that holds the separator."
+            )
+
 
 def _refuse_if_damaged(cell: str, table: Table, row: int, column: str) -> None:
     if isinstance(cell, ErrorCell):
@@ -78,13 +91,20 @@ def _refuse_if_damaged(cell: str, table: Table, row: int, column: str) -> None:
         raise ConfigError(f"{table.place(row, column)}: Excel kept only the first 15 digits of {cell}. {advice}")
 
 
-def header_row(rows: Rows, is_header: IsHeader) -> int | None:
-    """The first that fits, unless that is one word, as a title may be, and the next row fits too and is wider."""
-    fitting = [number for number, row in enumerate(rows[:_MOST_TITLE_ROWS], 1) if is_header(_names(row))]
-    widths = [sum(map(bool, rows[number - 1])) for number in fitting]
-    if len(fitting) > 1 and widths[0] == 1 < widths[1] and not any(map(any, rows[fitting[0] : fitting[1] - 1])):
-        return fitting[1]
-    return fitting[0] if fitting else None
+def header_row(rows: Rows, *signs: IsHeader) -> int | None:
+    """The first row that fits, unless it holds a sentence and a row as wide stands above it: then it is data.
+
+    One word that fits may be a title too, if the next row fits as well and is wider.
+    """
+    start = [(number, row) for number, row in enumerate(rows[:_MOST_TITLE_ROWS], 1) if any(row)]
+    widths = [sum(map(bool, row)) for _, row in start]
+    fits = [any(is_header(_names(row)) for is_header in signs) for _, row in start]
+    for index, (number, row) in enumerate(start):
+        is_a_title = widths[index] == 1 and fits[index + 1 : index + 2] == [True] and widths[index + 1] > 1
+        if fits[index] and not is_a_title:
+            is_under_data = any(width >= widths[index] > 1 for width in widths[:index])
+            return None if is_under_data and any(map(_SENTENCE.search, row)) else number
+    return None
 
 
 def _names(row: Sequence[str]) -> list[str]:
@@ -134,6 +154,16 @@ def csv_rows(text: str, file: Path, is_header: IsHeader, delimiter: str | None =
     return rows
 
 
+def first_column_rows(text: str, file: Path) -> Rows:
+    """Of a file with no header, of which only the first column is used. It may have no other."""
+    rows = csv_rows(text, file, lambda _: False, strict=False)
+    widths = {len(row) for row in rows if any(row)}
+    is_prose = re.search(r"[^\s\"][,;] ", text) and not text.startswith('"')
+    if len(widths) == 1 and not is_prose:
+        return csv_rows(text, file, lambda _: False)
+    return csv_rows(text, file, lambda _: True, "\0")
+
+
 def _one_column(text: str) -> Iterator[list[str]]:
     """With one column, a separator separates nothing, and people type their commas without quotes."""
     position = 0
@@ -143,6 +173,14 @@ def _one_column(text: str) -> Iterator[list[str]]:
             raise csv.Error("a quoted cell is not closed, or has another beside it")
         yield [line["bare"] if line["quoted"] is None else line["quoted"].replace('""', '"')]
         position = line.end()
+
+
+def _is_quoted_across_lines(text: str) -> bool:
+    try:
+        rows = [row for row in csv.reader(io.StringIO(text), delimiter="\t", strict=True) if row]
+    except csv.Error:
+        return False
+    return len(set(map(len, rows))) == 1 and any("\n" in cell for row in rows for cell in row)
 
 
 def _tab_separated_lines(text: str) -> Iterator[list[str]] | None:
@@ -155,6 +193,8 @@ def _tab_separated_lines(text: str) -> Iterator[list[str]] | None:
     rows = [line.split("\t") for line in text.removesuffix("\n").split("\n")]
     widths = [len(row) for row in rows if any(row)]
     if len(set(dropwhile(lambda width: width == 1, widths))) != 1:  # A title has one cell.
+        return None
+    if _is_quoted_across_lines(text):
         return None
     uses_quoting = all(_QUOTED_CELL.fullmatch(cell) for row in rows for cell in row if cell.lstrip().startswith('"'))
 

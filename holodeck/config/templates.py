@@ -9,7 +9,7 @@ from typing import Any
 
 import regex
 
-from holodeck.config.document import typed
+from holodeck.config.document import WrittenFloat, typed
 
 PATH = re.compile(r"([^.\[\]]+|\[\d+\])(\.[^.\[\]]+|\[\d+\])*")
 TARGET_NAMES = ("input", "prompt", "history", "conversation_id", "model")
@@ -23,6 +23,7 @@ _PLACEHOLDER = regex.compile(
 )
 """Doubled braces escape one: `{{{{name}}}}` is the text `{{name}}`."""
 _STRING_OR_PLACEHOLDER = regex.compile(rf'"(?:[^"\\]|\\.)*"|(?P<bare>\{{\{{\s*+{_NAME}\s*+\}}\}})')
+_MEANT_AS_A_PLACEHOLDER = regex.compile(r"\{\{\s*+[^\W\d][^{}\n]{0,200}\}\}")
 _PATH_STEP = re.compile(r"\[(\d+)\]|([^.\[\]]+)")
 
 
@@ -70,7 +71,7 @@ def as_data(value: Any) -> Any:
     """A table's cell is text, and may spell a list or a map in JSON."""
     if isinstance(value, str) and value.startswith(("{", "[")):
         with suppress(ValueError, RecursionError):
-            return json.loads(value)
+            return json.loads(value, parse_float=WrittenFloat)
     return value
 
 
@@ -97,13 +98,28 @@ def fill_text(template: str, values: Mapping[str, Any], quote: Callable[[str], s
     return _PLACEHOLDER.sub(text, template) if "{{" in template else template
 
 
+def unreadable_placeholder(template: str) -> str | None:
+    """One that was meant to be filled but holds more than a name, as `{{ city|trim }}` does."""
+    found = _MEANT_AS_A_PLACEHOLDER.search(_PLACEHOLDER.sub("", template)) if "{{" in template else None
+    return found[0] if found else None
+
+
+def unreadable_advice(placeholder: str) -> str:
+    return (
+        f"{placeholder} cannot be filled: a placeholder holds a name or a path, such as order.items[0], and nothing "
+        "else. Rename the var or, to keep the braces as text, write them in a var's value."
+    )
+
+
 def unescaped(template: str) -> str:
     """For a text in which placeholders are left as they stand."""
     return _PLACEHOLDER.sub(lambda found: found["escaped"] or found[0], template) if "{{{{" in template else template
 
 
 def as_text(value: Any) -> str:
-    return str(value) if isinstance(value, str) else json.dumps(typed(value), ensure_ascii=False)
+    if value is None:
+        return ""
+    return str(value) if isinstance(value, str | WrittenFloat) else json.dumps(typed(value), ensure_ascii=False)
 
 
 def with_placeholders_quoted(json_template: str) -> str:

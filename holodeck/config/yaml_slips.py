@@ -6,13 +6,14 @@ from typing import Any
 
 _LINE_BREAK = re.compile("[\n\x85\u2028\u2029]")
 _NUMBERED = re.compile(r" #\d+(?![a-z])")
-_NUMBERED_AFTER_A_NOUN = re.compile(r"(?i)\b(order|ticket|invoice|room|item|case|issue|account|no\.?) # \d")
-_TOUCHING = re.compile(r" #(?!#|(?i:todo|fixme|note|noqa|xxx)\b)\S")
+_NUMBERED_AFTER_A_NOUN = re.compile(r"(?i)(order|ticket|invoice|room|item|case|issue|account|po|no\.?) +# ?\d+\b")
+_TOUCHING = re.compile(r" #(?!#|(?i:todo|fixme|note|noqa|xxx)(?![\w-]))\S")
 _NO_PROSE = re.compile(r"(?i)[-+]?[\d.]+|true|false|\$\{[\w.-]+\}")
 _SETTINGS = {
     *("name", "provider", "type", "metric", "metric_type", "version", "effort", "method", "transport", "command"),
     *("file", "path", "source", "function", "grader", "python", "test_cases_file", "endpoint", "url", "api_version"),
     *("model", "embedding_model", "auth_provider", "response_path", "response", "match", "extract", "expected_tools"),
+    *("also", "evaluations", "metrics", "section", "tags", "tools", "files", "turns", "test_cases"),
 }
 """Keys whose values are no prose, so that what follows a `#` is a comment even with no space after it."""
 
@@ -30,16 +31,24 @@ class Slips:
 
     def cut_by_a_comment(self, event: Any, value: str, key: str) -> str | None:
         """The whole text, if a plain scalar runs on into a `#`, as `Order #1234 has shipped` does."""
-        if not self._has_comments or _NO_PROSE.fullmatch(value):
+        if not self._has_comments or (_NO_PROSE.fullmatch(value) and key != "ground_truth"):
             return None
         rest = self._rest_of_line(event)
-        if not rest.startswith(" #"):
+        if not rest.lstrip(" ").startswith("#") or not rest.startswith(" "):
             return None
-        if key in _SETTINGS:
+        is_cut: object
+        if _NO_PROSE.fullmatch(value):
+            is_cut = re.match(r" #\d+ [a-z]", rest)
+        elif key in _SETTINGS:
             is_cut = key == "name" and _NUMBERED.match(rest)
         else:
-            is_cut = _TOUCHING.match(rest) or _NUMBERED_AFTER_A_NOUN.search(value[-12:] + rest[:4])
+            is_cut = _TOUCHING.match(rest) or _NUMBERED_AFTER_A_NOUN.match(f"{value.rpartition(' ')[2]}{rest}")
         return (value + rest).strip() if is_cut else None
+
+    def split_by_a_comma(self, event: Any, value: str) -> str | None:
+        """In `[1,200, twelve hundred]`, YAML takes 200 for an item."""
+        thousands = re.match(r",\d{3}\b", self._rest_of_line(event)) if value[-1:].isdigit() else None
+        return value + thousands[0] if thousands else None
 
     def lacks_a_colon(self, key_event: Any) -> bool:
         """In `{input: Hello, world}`, YAML takes `world` for a key."""

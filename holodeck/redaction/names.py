@@ -32,6 +32,7 @@ _ABOUT_A_SECRET = {
 _KINDS_OF_DATA_KEY = {
     *("sort", "partition", "foreign", "primary", "cache", "group", "lookup", "project", "issue", "ticket", "space"),
     *("object", "row", "routing", "idempotency", "unique", "shard", "translation", "public", "flag", "feature"),
+    *("prompt", "order", "epic", "region", "date", "table", "index", "column", "field", "metric", "locale", "label"),
 }
 _KINDS_OF_SECRET_KEY = {
     *("api", "access", "private", "license", "signing", "encryption", "master", "subscription", "account", "app"),
@@ -39,7 +40,7 @@ _KINDS_OF_SECRET_KEY = {
 }
 _NAMES_A_THING = {
     *("id", "name", "model", "deployment", "version", "revision", "commit", "sha", "hash", "digest", "tag", "branch"),
-    *("build", "region", "host", "uuid", "sku", "number", "order"),
+    *("build", "region", "host", "uuid", "sku", "number", "order", "llm", "index", "release"),
 }
 
 _STOCK_PASSWORDS = {
@@ -51,6 +52,7 @@ _SPOKEN_WORD = re.compile(r"[A-Z]?[a-z]{1,15}|[A-Z]{1,15}")
 _UNSPEAKABLE = re.compile(r"(?i)[^aeiouy]{6}|^[^aeiouy]{5}|q[^uila]|(.)\1\1|abcd|qwert")
 _CALLS_ITSELF_SECRET = re.compile(r"(?i)secret|passw|s3cr|token|key|canary")
 _UUID = re.compile(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_EMAIL = re.compile(r"[\w.+-]{1,64}@[a-z\d-]+(\.[a-z\d-]+)*\.[a-z]{2,}")
 _SHORTEST_TOKEN = 12
 
 
@@ -70,12 +72,23 @@ def is_secret_name(name: str) -> bool:
 def is_secret_variable(name: str, value: str) -> bool:
     """A key may be a credential or a piece of data, and unless its name says which, its value must."""
     words = _words(name)
-    if not _ABOUT_A_SECRET.isdisjoint(words[-1:]):
+    if not _ABOUT_A_SECRET.isdisjoint(words[-1:]) or (words[:1] == ["max"] and value.isdecimal()):
         return False
     if not is_secret_name(name):
         return words[-2:] == ["primary", "key"] and looks_like_a_token(value)  # Azure's word for an account's key.
     is_only_a_key = not is_secret_name("_".join(word for word in words if word not in ("key", "keys")))
     return not (is_only_a_key and _KINDS_OF_SECRET_KEY.isdisjoint(words) and is_ordinary(value))
+
+
+def hints_at_a_secret(name: str, value: str) -> bool:
+    """For a variable that the agent refers to, whose name may go on after the telling word, as `DB_PW_PROD` does."""
+    words = _words(name)
+    if words == ["pwd"] or not (_ABOUT_A_SECRET - {"header"}).isdisjoint(words[-1:]):
+        return False
+    if value.isdecimal() and len(value) >= 4 and not {"pin", "otp"}.isdisjoint(words):
+        return True
+    is_header = words[-1:] == ["header"] and is_secret_name(name) and " " in value
+    return (is_header or not _SECRET_LAST_WORDS.isdisjoint(words)) and not is_ordinary(value)
 
 
 def names_a_thing(name: str) -> bool:
@@ -102,7 +115,7 @@ def looks_like_a_token(value: str) -> bool:
     """Random letters and digits, and not a name such as `claude-3-5-sonnet-20241022`."""
     if KNOWN_TOKEN.search(value) or _UUID.fullmatch(value):
         return True
-    if len(value) < _SHORTEST_TOKEN or re.search(r"\s", value):
+    if len(value) < _SHORTEST_TOKEN or re.search(r"\s", value) or _EMAIL.fullmatch(value):
         return False
     if _CALLS_ITSELF_SECRET.search(value) and re.search(r"\d{3}", value):
         return True

@@ -8,15 +8,17 @@ from typing import Any, Literal, NamedTuple, TypeVar, cast, get_origin
 
 from pydantic import BaseModel
 
-from holodeck.redaction.names import MASK, is_ordinary, is_secret_name, looks_like_a_token
+from holodeck.redaction.names import KNOWN_TOKEN, MASK, is_ordinary, is_secret_name, looks_like_a_token
 from holodeck.redaction.spellings import Spellings
 
 T = TypeVar("T")
 
 SHORTEST_ANYWHERE = 8
 """A shorter value goes only where it stands as a word of its own."""
+_SHORTEST_IN_A_NAME = 20
 _LABEL = (
-    r"""(?i:(?:pass(?:word|wd|phrase|code)?|pwd?|secret|token|key|pin|auth(?:orization)?)\\*["']?"""
+    r"""(?i:(?:pass(?:word|wd|phrase|code)?|pwd?|secret|token|(?<!primary |foreign )key|"""
+    r"""pin|auth(?:orization)?)\\*["']?"""
     r"""(?: ?[:=]| is| provided:) ?\\*["'`]?|bearer |://[^\s/:@]{0,100}:)"""
 )
 """What says that the next word is a secret."""
@@ -38,7 +40,8 @@ class _Rule:
         self.value = secret if isinstance(secret, str) else secret.value
         self._secret, self._spellings = secret, Spellings(self.value)
         self.sign = self._spellings.sign
-        self.is_token = isinstance(secret, str) and looks_like_a_token(secret)
+        is_long = len(self.value) >= _SHORTEST_IN_A_NAME or KNOWN_TOKEN.search(self.value)
+        self.is_token = isinstance(secret, str) and bool(is_long) and looks_like_a_token(secret)
 
     @functools.cached_property
     def _pattern(self) -> re.Pattern[str]:

@@ -1,14 +1,15 @@
 """Find a value in a text, however a program has escaped it on the way."""
 
 import re
+import string
 from functools import cached_property
 
 _PLAIN = re.compile(r"[A-Za-z0-9]+")
-_PART = re.compile(r"""[A-Za-z0-9]+|\s+|\\*["'/]|\\+|.""")
+_PART = re.compile(r"""[A-Za-z0-9]+|\s+|\\*[!-/:-@\[\]-`{-~]|\\+|.""")
 _BACKSLASH = r"(?:\\|%(?:25)?5[cC])"
 _ESCAPE = f"{_BACKSLASH}{{1,8}}"
 """JSON in JSON in JSON has up to eight backslashes before a character."""
-_WHITESPACE = rf"(?:[\s+]|{_ESCAPE}[nrt]|%(?:25)?(?i:20|0[9ad])){{1,64}}"
+_WHITESPACE = rf"(?:[\s+]|{_ESCAPE}[nrt ]|%(?:25)?(?i:20|0[9ad])){{1,64}}"
 _ENTITIES = {"&": "amp", "<": "lt", ">": "gt", '"': "quot", "'": "apos"}
 
 
@@ -31,9 +32,9 @@ def _ways_to_write(part: str) -> str:
     if part.isspace():  # Messages are folded into one line, or indented.
         return _WHITESPACE
     slashes, sign = part.count("\\"), part.lstrip("\\")
-    # JSON doubles each backslash, and puts one before a quote or a slash. They are counted together, since a pattern
-    # that could share them out in several ways would try every way.
-    most = 8 * slashes + (7 if sign in ('"', "'", "/") else 0)
+    # JSON doubles each backslash and puts one before a quote, as a regular expression does before any sign. They are
+    # counted together, since a pattern that could share them out in several ways would try every way.
+    most = 8 * slashes + (7 if sign and sign in string.punctuation else 0)
     return (f"{_BACKSLASH}{{{slashes},{most}}}" if most else "") + (sign and _ways_to_write_sign(sign))
 
 

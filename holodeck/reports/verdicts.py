@@ -67,7 +67,7 @@ def scope_notes(comparison: Comparison) -> Iterator[str]:
         more = f", and so for {words.count(len(older) - 1, 'other run')}" if len(older) > 1 else ""
         yield (
             "An older HoloDeck scored one side, and some checks have changed since. To compare those cases, run "
-            f"`holodeck test rescore {older[-1].id}`{more}."
+            f"`holodeck test rescore {older[-1].id}`{more}. For a baseline file, give its path."
         )
     for side in (comparison.base, comparison.new):
         if (texts := len({run.prompt_hash for run in side.runs})) > 1:

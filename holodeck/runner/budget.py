@@ -55,7 +55,7 @@ class Budget:
         self._turns_under_way -= turns
         if result.judge_cost is None or (result.cost is None and result.broken_by != "agent"):
             self.ended_because = "a reply reported no usage, so --max-cost cannot be kept"
-        if not result.cached and not result.broken_by:
+        if cost and not result.cached and not result.broken_by:
             if not self._priced:  # What an earlier run of a sweep cost no longer counts.
                 self._dearest_turn = 0
             self._priced += 1

@@ -72,7 +72,8 @@ def plan_rescore(suite: Suite, source_file: Path, source: EvalRun, runs: Sequenc
             slots.append(carried_over(result, case, suite))
         else:
             rescored[case.id] = case
-            slots.append(Job(case, result.repeat, _Replay(result, tools, reports_calls=not config.target), result))
+            replay = _Replay(result, tools, reports_calls=not config.target, scoring_version=before.scoring_version)
+            slots.append(Job(case, result.repeat, replay, result))
     if not rescored:
         why = "its cases broke, gave away a secret, or ask something else today"
         raise ConfigError(f"no answer of that run can be rescored: {why}.")
@@ -105,7 +106,7 @@ def plan_rescore(suite: Suite, source_file: Path, source: EvalRun, runs: Sequenc
     unrun = [case for case in today if case in left or (case not in ids and not before.subset)]
     return Plan(
         suite,
-        before.model_copy(update=changes),
+        suite.scrubber.scrub(before.model_copy(update=changes)),  # An older run may hold secrets.
         slots,
         recorded_in=[files_folder(source_file)],
         unrun_must_pass=[case for case in unrun if today[case].case.must_pass],
@@ -148,6 +149,7 @@ class _Replay:
     result: TestResult
     known_tools: KnownTools
     reports_calls: bool
+    scoring_version: int
     turn: int = 0
 
     def start(self, _case: Case) -> "_Replay":
@@ -165,7 +167,8 @@ class _Replay:
             else:
                 answer.say(message.content or "")  # Older runs left the thinking in it.
         answer.text = split_thinking(step.answer or "").answer
-        answer.reports_calls = self.reports_calls or bool(step.tool_checks or step.tool_invocations)
+        was_checked = step.tool_checks and self.scoring_version > 1  # Older runs checked a target that gave only text.
+        answer.reports_calls = self.reports_calls or bool(was_checked or step.tool_invocations)
         answer.retrieved = [] if step.is_context_given else step.retrieval_context
         answer.fault = next((error for error in step.errors if error.endswith("(max_turns)")), None)
         tool_ms = sum(call.duration_ms or 0 for call in step.tool_invocations)

@@ -199,7 +199,10 @@ def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
 
 
 def _with_thinking(results: Sequence[ResultHead]) -> list[str]:
-    return [result.case_id for result in results if split_thinking(result.agent_response or "").tag]
+    def answers(result: ResultHead) -> list[str | None]:
+        return [result.agent_response, *(turn.response for turn in result.turns or ())]
+
+    return [result.case_id for result in results if any(split_thinking(each or "").tag for each in answers(result))]
 
 
 def attempt_of(result: ResultHead) -> Attempt:

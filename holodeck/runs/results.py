@@ -174,13 +174,13 @@ class Output(OutputHead):
 
 
 class TurnHead(Record):
+    response: str | None = None
     metric_results: list[ScoreHead] = Field(default_factory=list)
 
 
 class TurnResult(TurnHead):
     turn_index: Whole
     input: str
-    response: str | None = None
     ground_truth: str | list[str] | None = None
     expected_tools: list[str | ExpectedTool] | None = None
     tool_calls: list[str] = Field(default_factory=list)

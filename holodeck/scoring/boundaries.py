@@ -16,7 +16,7 @@ _WHOLE_NUMBER = regex.compile(
     regex.VERBOSE | regex.VERSION1,
 )
 _LETTER = rf"[\p{{L}}\p{{M}}--[{UNSPACED}ー]]"
-_WORD_PART = rf"[{_LETTER}\d_]"
+_WORD_PART = rf"[{_LETTER}\d_₀-₉]"
 _INSIDE_A_WORD = regex.compile(
     rf"""
       (?<={_WORD_PART}) (?={_WORD_PART})
@@ -28,9 +28,11 @@ _INSIDE_A_WORD = regex.compile(
     | (?<=\b\p{{Lu}}) (?=\.\p{{Lu}}\b) | (?<=\b\p{{Lu}}\.) (?=\p{{Lu}}\b)  # U.S.A.
     | (?<=[nN]) (?='[tT]\b) | (?<={_LETTER}') (?=(?i:[stdm]|re|ll|ve)\b)   # can't, I'd
     | (?<=\b\p{{L}}) (?=\+\+|\#)                                           # C++, C#
+    | (?<=\b(?:[A-FO]|AB)) (?=[-+](?![\w-]))                               # A+, B-
     """,
     regex.VERBOSE | regex.VERSION1,
 )
+_DATE = regex.compile(r"\b(\d{4})-(\d\d)-(\d\d)")
 _KOREAN_ENDING = regex.compile(r"(?<=\p{Hangul}{2})\p{Hangul}")
 
 
@@ -39,7 +41,7 @@ def occurs(wanted: str, text: str, keep: Keep) -> bool:
     start = text.find(wanted)
     if start < 0 or keep == "nothing":
         return start >= 0
-    inside_numbers = _inside_numbers(text)
+    inside_numbers = _inside_numbers(_DATE.sub(r"\1 \2 \3", text) if keep == "numbers" else text)
     while start >= 0:
         end = start + len(wanted)
         cuts_a_number = inside_numbers[start] or inside_numbers[end]

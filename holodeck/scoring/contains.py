@@ -7,7 +7,7 @@ from holodeck.scoring.base import Scored, Scorer, Workbench, excerpt
 from holodeck.scoring.boundaries import Keep, occurs
 from holodeck.scoring.numbers import with_plain_numbers
 from holodeck.scoring.text import normalise, normalised_reference, text_scorer
-from holodeck.scoring.typography import without_emphasis
+from holodeck.scoring.typography import without_emphasis, without_latex
 
 _LAYOUT = re.compile(r"[^\S ]|  ")
 """White space that a user would only put in a reference on purpose."""
@@ -55,6 +55,8 @@ def _holds(answer: str, reference: str, metric: StandardMetric, keep: Keep) -> b
         reference = reference.rstrip("\n")
     if not _EMPHASIS_MARK.search(reference):
         answer = without_emphasis(answer)
+    if "\\" not in reference:
+        answer = without_latex(answer)
     wanted, text = normalised_reference(reference, metric), normalise(answer, reference, metric)
     if not _LAYOUT.search(wanted):
         text = re.sub(r"\s+", " ", text)

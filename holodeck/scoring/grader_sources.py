@@ -18,6 +18,7 @@ def grader_digest(module: str, project: Path, agent_files: Collection[Path]) -> 
     The search does not go through the agent's own files, or each change to the agent would count as one to the check.
     """
     file = user_imports.file_of(module)
+    agent_files = _with_their_imports(agent_files, project, file)
     beside = user_imports.sources_in(project, file)
     elsewhere: set[Path] = set()
     pending = [path for path in beside if path not in agent_files or (file and path == file.resolve())]
@@ -26,6 +27,18 @@ def grader_digest(module: str, project: Path, agent_files: Collection[Path]) -> 
         elsewhere |= found
         pending += found
     return "".join([user_imports.source_digest(project, file), *sorted(map(content_digest, elsewhere))])
+
+
+def _with_their_imports(files: Collection[Path], project: Path, grader: Path | None) -> set[Path]:
+    """By their text alone, since a rescoring does not import them. A grader in the agent's file keeps its imports."""
+    found = set(files)
+    pending = [path for path in files if path.is_file() and not (grader and path == grader.resolve())]
+    while pending:
+        file = pending.pop()
+        new = set(_own(*_imported_by(file), *user_imports.local_imports(file, project))) - found
+        found |= new
+        pending += new
+    return found
 
 
 def find_module(name: str) -> Path | None:
@@ -44,7 +57,11 @@ def find_module(name: str) -> Path | None:
 
 
 def _used_by(file: Path, project: Path) -> Iterator[Path]:
-    for path in (*_imported_by(file), *_held_by(file), *user_imports.local_imports(file, project)):
+    return _own(*_imported_by(file), *_held_by(file), *user_imports.local_imports(file, project))
+
+
+def _own(*paths: Path) -> Iterator[Path]:
+    for path in paths:
         if path.suffix == ".py" and is_users_own(str(path)) and path.is_file():
             yield path.resolve()
 
@@ -58,6 +75,8 @@ def _imported_by(file: Path) -> Iterator[Path]:
                 names = [alias.name for alias in node.names]
             elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
                 names = [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+            elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith("import_module"):
+                names = [str(name.value) for name in node.args[:1] if isinstance(name, ast.Constant)]
             yield from filter(None, map(find_module, names))
 
 

@@ -8,7 +8,7 @@ from holodeck.config.json_schema import load_schema, violation_finder
 from holodeck.config.schema.evaluations import StandardMetric
 from holodeck.runs.identity import digest
 from holodeck.scoring.base import Scored, Scorer, Workbench
-from holodeck.scoring.json_answers import json_text
+from holodeck.scoring.json_answers import json_text, read_answer
 from holodeck.scoring.text import text_scorer
 
 
@@ -25,6 +25,8 @@ def build(metric: StandardMetric, bench: Workbench) -> Scorer:
 
     def check(answer: str, reference: Any) -> Scored:
         violation = (fixed or from_truth(reference))(json_text(answer))
+        if not violation:
+            read_answer(answer)  # It refuses a key that is set twice, of which only one value was checked.
         return Scored(0, violation) if violation else Scored(1, "the answer fits the schema")
 
     return text_scorer(metric, check)

@@ -6,7 +6,7 @@ import regex
 
 SCALE_WORDS = (
     r"(?:hundred|thousand|million|milliard|billion|trillion|dozen|lakh|crore)s?|grand|bn|mn|mil|mln|mio|mrd|"
-    r"million(?:en|i|e)|milliarden?|mill[oó]n(?:es)?|milh(?:ão|ões)|тыс\w*|млн|млрд|миллион\w*"
+    r"tausend|mille|mil+ion(?:en|i|e)|milliarden?|mill[oó]n(?:es)?|milh(?:ão|ões)|тыс\w*|млн|млрд|миллион\w*"
 )
 SCALE_SIGNS = "十百千万萬億亿兆만억"
 UNITS = (
@@ -33,6 +33,7 @@ _GROUPED = regex.compile(r"[1-9]\d{0,2}(?:([,_' ])\d{3}(?:\1\d{3})*|(?:,\d\d)+,\
 _DECIMAL = regex.compile(r"(?:\d{1,400}(?:\.\d{1,400})?|\.\d{1,400})(?:[eE][-+]?\d{1,3})?")
 _IDLE_ZEROS = regex.compile(r"(?<=^\d+)\.00?$|(?<=^\d\d?:\d\d):00$")
 _CENTS = regex.compile(r"\d+\.\d0")
+_SPACE_BEFORE_PERCENT = regex.compile(r"(?<=\d) (?=%)")
 _CURRENCY_BEFORE = regex.compile(r"(?<=\p{Sc})")
 
 
@@ -61,4 +62,4 @@ def with_plain_numbers(text: str) -> str:
             digits = digits[:-1]
         return (number["sign"] or "") + digits
 
-    return NUMBER.sub(shortest, text)
+    return _SPACE_BEFORE_PERCENT.sub("", NUMBER.sub(shortest, text))

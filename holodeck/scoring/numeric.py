@@ -1,5 +1,6 @@
 """numeric: the one number that the answer states is close to the reference."""
 
+import re
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -9,6 +10,9 @@ from holodeck.scoring.base import Scored, Scorer, UnreadableAnswerError, Workben
 from holodeck.scoring.extraction import extracted
 from holodeck.scoring.stated_numbers import stated_numbers
 from holodeck.scoring.text import text_scorer
+
+_HAS_WORKING = re.compile(r"(?<![\\\w])[^\W\d]{2}|[=#\n]")
+"""Words or steps, which a pair such as (3, 4) has not."""
 
 
 class _Amount(NamedTuple):
@@ -45,7 +49,7 @@ def _tolerance(expected: Decimal, metric: StandardMetric) -> Decimal:
 def _expected(reference: str, metric: StandardMetric) -> _Amount:
     """A reference may be a worked solution, from which `extract` takes the number as it does from the answer."""
     try:
-        is_worked = metric.extract and len(stated_numbers(reference)) > 1
+        is_worked = metric.extract and len(stated_numbers(reference)) > 1 and _HAS_WORKING.search(reference)
         amount = _amount(extracted(metric, reference, reference) if is_worked else reference, metric)
     except UnreadableAnswerError:
         amount = None

@@ -95,7 +95,7 @@ def without_punctuation(text: str) -> str:
             return ("-" if found["sign"] else "") + ungrouped(found["digits"])
         return found["kept"] or ""
 
-    return _punctuation().sub(kept, text)
+    return _punctuation().sub(kept, typography.without_latex(typography.without_emphasis(text)))
 
 
 @functools.cache
@@ -103,5 +103,5 @@ def _punctuation() -> regex.Pattern[str]:
     from holodeck.scoring.numbers import NUMBER
 
     sign = r"[\p{P}$+<=>^`|~]"
-    kept = rf"(?<=\d){sign}{{1,8}}(?=\d) | (?<=\d\ ?)% | [<>]=?(?=\ ?\d) | −(?=\d)"
+    kept = rf"(?<=\d){sign}{{1,8}}(?=\d) | (?<=\d\ )[+*/^](?=\ \d) | (?<=\d\ ?)% | [<>]=?(?=\ ?\d) | −(?=\d)"
     return regex.compile(rf"(?P<kept>{kept}) | {NUMBER.pattern} | {sign}", regex.VERBOSE)

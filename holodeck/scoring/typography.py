@@ -22,6 +22,8 @@ _LONG_DASH = re.compile(" ?[—―] ?")
 _MINUS_AND_SPACE = re.compile(r"−\s(?=\d)")
 _WIDE_COMMA_IN_DIGITS = re.compile(r"(?<=\d)，(?=\d)")
 _EMPHASIS = re.compile(r"(?<![A-Za-z0-9*_`])(\*{1,3}|_{1,3}|`)(?=[^\s*_`])([^\n]{1,300}?)(?<=\S)\1(?![A-Za-z0-9*_`])")
+_LATEX = {"{,}": ",", "\\,": " ", "\\!": "", "\\%": "%", "\\$": "$"}
+_FRACTION = re.compile(r"(?:(?<=(\d)))?\\[dt]?frac\{(-?[\d.]+)\}\{([\d.]+)\}")
 _PATTERN_PART = re.compile(
     r"""\\[NpP]\{[^}]*\} | \\. | \[\^?\]?(?:\[:\w+:\]|\\.|[^\]\\])*\] | \(\?[\w^-]+[:)] | \{[\d, ]+\} | .""",
     re.VERBOSE | re.DOTALL,
@@ -46,6 +48,15 @@ def without_emphasis(text: str) -> str:
     return _EMPHASIS.sub(r"\2", text)
 
 
+def without_latex(text: str) -> str:
+    """Write LaTeX's signs and simple fractions plainly, so that a number which holds them is seen whole."""
+    if "\\" not in text and "{,}" not in text:
+        return text
+    for latex, written in _LATEX.items():
+        text = text.replace(latex, written)
+    return _FRACTION.sub(lambda found: f"{' ' * bool(found[1])}{found[2]}/{found[3]}", text)
+
+
 def tolerant_pattern(pattern: str) -> str:
     """Let each literal quote, hyphen and space of a regular expression match its typographic variants too.
 
@@ -55,9 +66,20 @@ def tolerant_pattern(pattern: str) -> str:
 
     def widen(part: re.Match[str]) -> str:
         literal = part[0].removeprefix("\\")
+        if part[0].startswith("[") and not part[0].startswith("[^"):
+            return _widened_class(part[0])
         is_layout = is_verbose and part[0] == " "
         if literal not in _VARIANTS or is_layout:
             return part[0]
         return f"[\\{literal}{_VARIANTS[literal]}]"
 
     return _PATTERN_PART.sub(widen, _APOSTROPHE.sub("'", unicodedata.normalize("NFC", pattern)))
+
+
+def _widened_class(written: str) -> str:
+    members = written[1:-1]
+    if re.search(r"[ '\"]-.", members):  # A range from one of these, as in [ -~], is there to tell them apart.
+        return written
+    has_hyphen = members.startswith("-") or members.endswith("-") or "\\-" in members
+    variants = "".join(each for sign, each in _VARIANTS.items() if (has_hyphen if sign == "-" else sign in members))
+    return f"(?:{written}|[{variants}])" if variants else written

@@ -29,7 +29,7 @@ class Listener:
 
     @property
     def own_host(self) -> str:
-        return "localhost" if self.host in _EVERY_INTERFACE else self.host
+        return "localhost" if self.host in (*_EVERY_INTERFACE, "127.0.0.1") else self.host
 
     @property
     def local_url(self) -> str:

@@ -180,3 +180,16 @@ def test_an_error_that_quotes_an_attached_file_is_cut_short(project):
         done = project.run("test")
     assert "HTTP 500" in done.out
     assert "SALARY" not in done.out + project.run_files()[0].read_text()
+
+
+def test_a_call_that_a_framework_marks_as_failed_did_not_succeed(project):
+    project.write("app.py", "import json\ndef answer(message): return dict(text='a', tool_calls=[json.loads(message)])")
+    marks = {"none": {}, "mcp": {"isError": True}, "langchain": {"status": "error"}, "skipped": {"ran": False}}
+    expected = [{"name": "refund", "succeeded": True}]
+    cases = [
+        {"name": name, "input": json.dumps({"name": "refund", **mark}), "expected_tools": expected}
+        for name, mark in marks.items()
+    ]
+    target_agent(project, {"python": "app.py:answer"}, *cases, metrics=None)
+    assert project.run("test").code == 1
+    assert project.outcomes() == {"none": "passed", "mcp": "failed", "langchain": "failed", "skipped": "failed"}

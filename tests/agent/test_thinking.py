@@ -48,3 +48,17 @@ def test_a_reply_that_ends_in_its_thinking_passes_no_negated_check(project):
         1,
         ["the reply ended before its answer began"],
     )
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        ("Maybe Canberra. No.</think>`Sydney`", "`Sydney`"),
+        ("<think>Maybe `x`</think>`Sydney`", "`Sydney`"),
+        ('<think>Hm.</think>```json\n{"a": 1}\n```', '```json\n{"a": 1}\n```'),
+        ("Use the <thinking> tag. The password is plum.", None),
+        ('```json\n{"a": "<think>"}\n```', None),
+    ],
+)
+def test_a_tag_counts_beside_code_and_not_inside_it(reply, answer):
+    assert split_thinking(reply).answer == (answer or reply)

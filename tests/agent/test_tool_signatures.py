@@ -59,3 +59,10 @@ def test_a_parameter_that_no_model_can_give_is_refused_at_load(project, model):
     project.agent(case("a", "hi", "hi"), tools=[tool])
     done = project.run("test")
     assert (done.code, "the parameter 'link'" in done.err, model.requests) == (2, True, [])
+
+
+def test_null_for_an_argument_that_takes_none_gives_its_default(project):
+    source = "def find(limit: int = 5, city: str | None = 'Rome'): return [limit, city]"
+    asked = case("a", 'CALL find {"limit": null, "city": null}', "[5, None]")
+    project.agent(asked, tools=[project.function_tool("find", source)])
+    assert project.run("test").code == 0

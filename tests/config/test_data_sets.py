@@ -100,7 +100,7 @@ def test_a_real_list_gives_alternatives_and_a_cell_stays_text(project):
         ),
         ("a.csv", "question\nOne, two, or three?\n", ["One, two, or three?"]),
         ("a.tsv", 'input\tn\n"Hello" in French?\t1\n"Hi"\t2', ['"Hello" in French?', '"Hi"']),
-        ("a.tsv", 'input\tn\n"Open\t1\nShut"\t2', ['"Open', 'Shut"']),
+        ("a.tsv", 'input\tn\n"Open\t1\nShut\t2', ['"Open', "Shut"]),
         ("a.tsv", 'input\tn\n"Say ""hi"""\t1\n"a, b"\t2', ['Say "hi"', "a, b"]),
         ("a.tsv", 'input\tn\n"Two\nlines"\t1', ["Two\nlines"]),
     ],
@@ -150,6 +150,15 @@ def test_a_list_cell_reads_as_pandas_and_numpy_write_it(project, column, cell):
         ("a.yaml", "- {input: a, vars: {expected_tools: [f]}}", {}, r"Move it out of 'vars'"),
         ("a.yaml", "- {input: a, must_contain: b}", {}, r"'must_contain' reads as a check"),
         ("a.yaml", "evaluations: []\ntest_cases: [{input: a}]", {}, r"nothing reads 'evaluations' here"),
+        ("a.csv", "text,label\nIs it red?,question\nIt is.,statement", {}, r"no row is a header"),
+        ("a.jsonl", '{"question": "a"}\n{}', {}, r"a.jsonl:2: this case has no 'question'"),
+        ("a.csv", "a,1\nb, or c,2\nd,3", {"columns": {"input": 1, "ground_truth": 2}}, r"row 2: this row has 3 cells"),
+        ("a.csv", "c,Q (EN)\na,b", {"columns": {"input": "{{c}} {{Q (EN)}}"}}, r"cannot be filled"),
+        ("a.yaml", "- {input: a, ground_truth: '{{ x|trim }}', x: b}", {}, r"cannot be filled"),
+        ("a.yaml", "- {input: a, ground_truth: '{{x}}', vars: {x: null}}", {}, r"this is blank"),
+        ("a.yaml", "- {input: a, ground_truth: [1,200, twelve]}", {}, r"would split 1,200"),
+        ("a.yaml", "- {input: a, vars: {expectedTools: [f]}}", {}, r"reads as a check"),
+        ("a.jsonl", '{"input": {"question": "a"}}', {}, r"input: input.question"),
         ("a.yaml", "- {input: Hello, world}", {}, r"put quotes around text with a comma"),
     ],
     ids=short,
@@ -172,6 +181,8 @@ def test_a_column_that_reads_as_a_check_loads_once_it_is_used_or_renamed(project
     [
         *("ground_truth: Order #1234 has shipped", "ground_truth: #1234", "ground_truth: Post it in #général"),
         *("ground_truth: Ticket # 77 is closed", "name: Order #12", "ground_truth:\n    - We are #1"),
+        *("ground_truth: Order  #1234 has shipped", "ground_truth: 1.5 #2 pencils", "ground_truth: PO # 4411"),
+        *("ground_truth: See #note-taking", "vars:\n    response: Order #12 shipped"),
     ],
 )
 def test_text_that_yaml_would_cut_at_a_hash_is_refused(project, line):
@@ -184,12 +195,37 @@ def test_text_that_yaml_would_cut_at_a_hash_is_refused(project, line):
     [
         *((f"Paris {comment}", "Paris") for comment in ("# the capital", " #capital", "#TODO check", "# 1 of 3", "#")),
         ("42 #6*7", "42"),
+        ("the item # 2nd opinion", "the item"),
         ('"Order #1" #quoted', "Order #1"),
         ("C#", "C#"),
     ],
 )
 def test_an_ordinary_comment_stays_a_comment(project, written, truth):
     assert read(project, "a.yaml", f"- input: a\n  ground_truth: {written}")[0]["ground_truth"] == truth
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "source", "cases"),
+    [
+        ("a.csv", "question,answer\nTag?,input\nQ?,A", {}, [("Tag?", "input"), ("Q?", "A")]),
+        ("a.tsv", 'name\tinput\nfix\t"Fix:\n\tfoo()"\n', {}, [("Fix:\n\tfoo()", None)]),
+        ("a.csv", "Hello, world?\nHi", {"columns": {"input": 1}}, [("Hello, world?", None), ("Hi", None)]),
+        ("a.csv", "It fails,problem", {"columns": {"input": 1, "ground_truth": 2}}, [("It fails", "problem")]),
+        ("a.csv", "id,input,expectedOutput\n1,Q?,A", {}, [("Q?", "A")]),
+        ("a.csv", "q,reference\nQ?,A", {"columns": {"input": "q"}}, [("Q?", "A")]),
+        ("a.csv", "question,answer,ground_truths\nQ?,wrong,A", {}, [("Q?", "A")]),
+        ("a.yaml", "- {input: Q, ground_truth: '{{o.v}}', o: {v: 12.50}}", {}, [("Q", "12.50")]),
+        ("a.yaml", "- {input: Q, ground_truth: '{{v}}', v: [3.10, 3.20]}", {}, [("Q", ["3.10", "3.20"])]),
+        ("a.jsonl", '{"c": null, "q": "Q?"}', {"columns": {"input": "{{c}}{{q}}"}}, [("Q?", None)]),
+        ("a.jsonl", '{"turns": ["Q?", "R?"], "reference": ["A", "B"]}', {}, [("Q?", "A"), ("R?", "B")]),
+        ("a.parquet", parquet(input=["Q"], ground_truth=pandas.array([0.1], "float32")), {}, [("Q", "0.1")]),
+    ],
+    ids=short,
+)
+def test_no_row_or_ground_truth_is_lost_or_rewritten(project, name, content, source, cases):
+    found = read(project, name, content, {"metrics": [{"metric": "contains"}]}, **source)
+    asked = [question for case in found for question in case.get("turns", [case])]
+    assert [(question["input"], question.get("ground_truth")) for question in asked] == cases
 
 
 CHAT = [

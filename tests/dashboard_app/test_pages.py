@@ -110,7 +110,7 @@ def test_a_corrupt_file_is_counted_and_subsets_stay_off_the_trend(draw, history)
         (
             "locker-service",
             "locker-service",
-            "Nothing checked 1 of them",
+            "1 went unchecked",
             "free locker",
             ["checked with ***", "met locker_status(locker=12)"],
         ),

@@ -51,6 +51,7 @@ def spend(project, costs, limit):
         ([0.1] * 40, 2, 2),
         ([0.1, 0.2] * 20, 2, 2),
         ([0.01] + [0.4] * 20, 1, 0.81),
+        ([0] * 4 + [0.4] * 20, 1, 0.8),
     ],
 )
 def test_a_run_stops_before_the_limit_would_be_passed_and_not_long_before(project, costs, limit, most):

@@ -143,3 +143,54 @@ def test_an_ordinary_word_goes_where_it_is_shown_as_the_secret(project):
     result = project.last_results()["a"]
     assert result["agent_response"] == 'sunshine today. DB_PASSWORD=*** {"password": "***"} pg://ann:***@db'
     assert result["tool_invocations"][0]["args"] == {"password": "***", "sky": "sunshine"}
+
+
+def test_a_secret_goes_whatever_its_name_ends_with_and_however_it_is_quoted(project, own_home):
+    values = {
+        "DB_PW_STAGING": "Xk29.fjq-k",
+        "PIN_CODE": "493817",
+        "API_KEY_HEADER": "ApiKey qz8w7e",
+        "T": "tkq-plum-river",
+    }
+    with serving(lambda request: request.path) as (origin, _):
+        cases = [
+            {"input": "Log in with ${PIN_CODE} or ${API_KEY_HEADER}", "vars": {"p": "${DB_PW_STAGING}"}},
+        ]
+        metrics = [{"metric": "regex", "value": "^{{p}}"}]
+        project.agent(*cases, metrics=metrics, target={"http": {"url": origin + "/hook/${T}"}}, model=None)
+        written = everything_written(project, own_home, project.run("test", *REPORTS, env=values))
+    assert [part for part in ("Xk29", "493817", "qz8w7e", "plum-river") if part in written] == []
+
+
+@pytest.mark.parametrize(
+    ("field", "values"),
+    [
+        ("model", ("llama3p1-70b-instruct", "llama3p3-70b-instruct")),
+        ("flow", ("asst_ab12cd34ef56", "asst_zy98xw76vu54")),
+    ],
+)
+def test_an_id_that_looks_like_a_token_is_still_part_of_the_setup(project, field, values):
+    with serving(lambda request: "ok") as (origin, _):
+        http = {"url": origin, "body": {"q": "{{input}}", field: "${WHICH}"}}
+        project.agent(case("a", "a", "ok"), target={"http": http}, model=None)
+        hashes = set()
+        for value in values:
+            project.run("test", env={"WHICH": value})
+            hashes.add(project.last_run()["metadata"]["setup_hash"])
+    assert len(hashes) == 2
+
+
+def test_a_short_key_in_the_environment_changes_no_id(project):
+    project.steered("p", cases=[case("index docs_2027q1v2", "0", "the answer is yes")])
+    project.run("test", env={"SEARCH_KEY": "docs_2027q1v2"})
+    assert list(project.outcomes()) == ["index docs_2027q1v2"]
+
+
+def test_rescoring_leaves_out_a_secret_that_the_older_run_stored(project):
+    with serving(lambda request: "ok") as (origin, _):
+        project.agent(case("a", "a", "ok"), target={"http": {"url": origin + "/h?code=${FUNCTION_CODE}"}}, model=None)
+        project.run("test", env=(env := {"FUNCTION_CODE": "p4th7ok3nQ9zX"}))
+    (old,) = project.run_files()
+    old.write_text(old.read_text().replace("${FUNCTION_CODE}", env["FUNCTION_CODE"]))
+    assert project.run("test", "rescore", "latest", env=env).code == 0
+    assert [env["FUNCTION_CODE"] in path.read_text() for path in project.run_files()] == [True, False]

@@ -39,6 +39,8 @@ def verdict(score, metric, answer, truth=None, **options):
         ("да", "когда"),
         ("राम", "रामायण"),
         ("五", "十五"),
+        *(("10", r"\boxed{10{,}000}"), ("10", r"10\,000"), ("5", r"-\$5"), ("2", r"\frac{1}{2}")),
+        *(("CO", "CO₂"), ("H₂O", "H₂O₂"), ("A", "A+"), ("A", "an A-.")),
         ("bob@example.com", "bob@example.com.evil.test"),
     ],
 )
@@ -125,6 +127,9 @@ def test_a_partial_match_names_the_option_that_would_accept_it(score):
         ("30 days\n", "in 30 days.", True),
         (r"\d-\d", "3–5", True),
         ("^[ -~]*$", "I can’t", False),
+        ("^[ -~]*$", "30\u00a0days", False),
+        ("can[']t", "I can’t", True),
+        ("30[ -]days", "30\u00a0days", True),
         ("^[^—]*$", "a — b", False),
         ("(?x) a b", "ab", True),
         ("(?i)A(?-i:b){1,2}", "abb", True),
@@ -184,6 +189,9 @@ def test_numeric_reads_the_one_number_of_an_answer(score, answer):
         *("over 42", "more than 42", "at least $42", "up to 42", "x > 42", "≤42", "42+", "42 or more", "nearly 42"),
         *("42 million", "42k", "$42M", "42 thousand", "42万", "42 dozen", "42 and a half", "forty or 42", "minus 42"),
         *(r"\sqrt{42}", r"42\pi", "42²", "42/43", "42-45", "4,2", "42%", "42 percent", "42x", "nicht 42"),
+        *("more than about 42", "over US$42", "42 years or more", "42 or older", "in excess of 42", "42 < x"),
+        *("42 degrees below zero", "a $42-million deal", "42 is too high.", "más de 42", "mehr als 42", "负42"),
+        *("42 Tausend", "42 milioni", "sqrt(42)", r"\frac{\pi}{42}", r"\frac{1}{42}", "π/42", "after 42"),
     ],
 )
 def test_numeric_fails_what_it_cannot_tell_and_names_extract(score, answer):
@@ -205,6 +213,13 @@ def test_numeric_fails_what_it_cannot_tell_and_names_extract(score, answer):
         ("-42", "42", {}, False),
         ("−$42", "-42", {}, True),
         ("GPT-4", "4", {}, False),
+        ("e^2", "2", {}, False),
+        ("42 cm^2", "42", {"extract": "last_number"}, True),
+        ("They meet after 3 hours", "3", {}, True),
+        ("The number of students who did not pass is 42.", "42", {}, True),
+        ("41 or 42", "42", {"extract": "last_number"}, False),
+        ("between 40 and 42", "42", {"extract": "last_number"}, False),
+        (r"\frac{3}{4}", "4", {"extract": "last_number"}, False),
         ("0", "0.0000005", {}, False),
         ("25 percent", "25%", {}, True),
         ("42", ["forty-two", "42"], {}, True),
@@ -236,6 +251,11 @@ def test_numeric_with_separators_signs_and_extract(score, answer, truth, options
 )
 def test_every_check_takes_extract(score, metric, answer, truth, extract, passes):
     assert verdict(score, metric, answer, truth, extract=extract) is passes
+
+
+@pytest.mark.parametrize(("answer", "truth"), [(r"\boxed{\frac{1}{2}}", r"\frac{7}{2}"), ("(3, 4)", "(5, 4)")])
+def test_a_fraction_or_a_pair_is_not_taken_for_a_worked_solution(score, answer, truth):
+    assert "is not a number" in score("numeric", answer, truth, extract="last_number").error
 
 
 def test_no_wrong_sum_passes_and_each_right_one_does_in_any_wording(score):
@@ -271,6 +291,20 @@ def test_no_wrong_sum_passes_and_each_right_one_does_in_any_wording(score):
         "Answer: B\n\nA) London is in England.\nC) Rome is in Italy.",
         "B. I am sure.",
         "答案是B",
+        *(
+            "That would be B.",
+            "Correct: B",
+            "Antwort: B",
+            "Réponse : B",
+            "Ответ: B",
+            "La respuesta es B",
+            "正解はBです。",
+        ),
+        *("Answer: B. I and II only", "B. E. coli", "Option B best describes it."),
+        "Answer: B\nExplanation: Option A refers to London, while option C refers to Rome.",
+        "B. Paris\n\nExplanation: Option A is London.",
+        "The possible answers:\n\nA) London is in the UK.\n\nB) Paris is in France.\n\nThe correct answer is **B**.",
+        "If the answer is A, then x=3, a contradiction.\n\nSo the answer is B.",
     ],
 )
 def test_choice_reads_the_letter_that_an_answer_picks(score, answer):
@@ -293,12 +327,23 @@ def test_choice_reads_the_letter_that_an_answer_picks(score, answer):
         ),
         *("Take vitamin B", "A big city", "The answer is a city", "Answer: A. Wait, the answer is B.", "ABC", "B-52"),
         "Answer: B\n\nNo wait, B is wrong.",
+        *(f"The answer is B.\n\n{later}" for later in ("Correction: C", "Sorry, I meant C.", "Then I choose C.")),
+        "If the answer is B, then x=3.\n\nSo it may be C.",
+        "The correct answers are:\n\n**B. Paris**\n\n**C. Lyon**",
+        "Let me check each answer:\n\nA) London\n\nB) Paris",
+        *("The incorrect answer is B", "Option B is tempting but wrong.", "Option B can be ruled out."),
+        *("The answer is B as well as C.", "Answer: B oder C", "Die Antwort ist nicht (B)."),
     ],
 )
 def test_choice_fails_an_answer_that_picks_two_letters_or_none(score, answer):
     for truth in "ABC":
         result = score("choice", answer, truth)
         assert (result.passed, "extract" in result.reasoning) == (False, True)
+
+
+@pytest.mark.parametrize("answer", ["The answer is A based on it. Option B describes meiosis.", "Option A fits best."])
+def test_the_letter_a_is_no_article_in_the_middle_of_a_sentence(score, answer):
+    assert [verdict(score, "choice", answer, truth) for truth in "AB"] == [True, False]
 
 
 def test_choice_needs_a_letter_as_its_reference(score):

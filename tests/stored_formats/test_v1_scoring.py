@@ -1,5 +1,6 @@
 """v1/lenient/run.json is release 1.0's run of the agent beside it, whose wrong answers all passed."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -34,3 +35,17 @@ def test_stricter_checks_do_not_look_like_a_worse_agent_and_rescoring_brings_a_r
     assert rescored["metadata"]["setup_hash"] == today["metadata"]["setup_hash"]
     done = project.run("test", "--baseline", project.run_files()[-1].stem)
     assert (done.code, "No case changed" in done.out, "not compared" in done.out) == (0, True, False)
+
+
+def test_an_older_run_with_thinking_in_an_earlier_turn_is_not_compared(project):
+    project.write("app.py", "def answer(message): return '<think>No.</think>yes' if message == 'a' else 'yes'")
+    project.write("graders.py", "def exact(ctx): return ctx.agent_response == 'yes'")
+    metrics = [{"type": "code", "grader": "graders:exact"}]
+    project.agent({"turns": [{"input": "a"}, {"input": "b"}]}, metrics=metrics, target={"python": "app.py:answer"})
+    project.run("test")
+    run = project.last_run()
+    run["metadata"]["scoring_version"] = 1
+    run["report"]["results"][0] |= {"passed": False, "outcome": "failed"}
+    run["report"]["results"][0]["turns"][0]["response"] = "<think>No.</think>yes"
+    project.run_files()[0].write_text(json.dumps(run))
+    assert "scored differently" in project.run("test").out

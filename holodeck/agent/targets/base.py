@@ -39,15 +39,18 @@ class _Call(BaseModel):
     name: str
     args: dict[str, Any] = Field(default_factory=dict, validation_alias=AliasChoices("args", "arguments", "input"))
     result: Any = Field(None, validation_alias=AliasChoices("result", "output"))
-    error: str | None = None
-    is_error: bool = False
-    """Anthropic's and MCP's way to say that the result is an error."""
+    error: Any = None
+    is_error: bool = Field(False, validation_alias=AliasChoices("is_error", "isError"))
+    """Anthropic's and MCP's ways to say that the result is an error. LangChain's is a `status`."""
+    status: Any = None
+    ran: bool = True
     duration_ms: float | None = Field(None, ge=0, lt=2**63)
 
     def invocation(self) -> ToolInvocation:
-        error = self.error or (str(self.result or "error") if self.is_error else None)
+        has_failed = self.error or self.is_error or self.status in ("error", "failed") or not self.ran
+        error = str(self.error or self.result or "error") if has_failed else None
         took = None if self.duration_ms is None else round(self.duration_ms)
-        return ToolInvocation.of(self.name, self.args, self.result, error=error, duration_ms=took)
+        return ToolInvocation.of(self.name, self.args, self.result, error=error, duration_ms=took, ran=self.ran)
 
     @model_validator(mode="before")
     @classmethod
@@ -125,7 +128,7 @@ def read_returned(returned: Any) -> _Returned:
         return returned
     read = _validated(returned)
     for call in read.tool_calls or ():
-        call.args, call.result = _plain(call.args), _plain(call.result)
+        call.args, call.result, call.error = _plain(call.args), _plain(call.result), _plain(call.error)
     chunks = [read.context] if isinstance(read.context, str) else read.context or []
     read.context = [c if isinstance(c, str) else json.dumps(_plain(c), ensure_ascii=False) for c in chunks]
     calls = json.dumps([(call.args, call.result) for call in read.tool_calls or ()])

@@ -13,7 +13,8 @@ from holodeck.user_code import UserCodeError
 
 # HTTP clients and providers' SDKs share no base class, and none need be installed, so their errors go by name.
 _TRANSIENT_NAME = re.compile(
-    r"Timeout|TimedOut|DeadlineExceeded|(?<!Proxy)Connect(?:ion|or)?(?:Closed|Lost|Reset|OS)?Error|Disconnected|"
+    r"(?:Timeout|TimedOut|DeadlineExceeded|Disconnected)(?:Error|Exception|Expired)?$|"
+    r"(?<!Proxy)Connect(?:ion|or)?(?:Closed|Lost|Reset|OS)?Error$|"
     r"^(?:RemoteProtocolError|NetworkError|ChunkedEncodingError|IncompleteRead|ClientPayloadError|RateLimitError)$"
 )
 _MOST_CAUSES = 10
@@ -34,7 +35,7 @@ def _causes(raised: BaseException) -> Iterator[BaseException]:
     """A framework wraps the error of its HTTP client, with `raise ... from` or in a group."""
     for _ in range(_MOST_CAUSES):
         yield raised
-        if isinstance(raised, BaseExceptionGroup) and len(raised.exceptions) == 1:
+        if isinstance(raised, BaseExceptionGroup) and len({(type(e), _status(e)) for e in raised.exceptions}) == 1:
             raised = raised.exceptions[0]
         elif isinstance(reason := raised.__cause__ or getattr(raised, "reason", None), BaseException):
             raised = reason

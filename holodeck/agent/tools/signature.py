@@ -25,9 +25,12 @@ class Signature:
     def __init__(self, function: Callable[..., Any], *, is_declared: bool) -> None:
         """With `is_declared`, agent.yaml has the schema, and a parameter that has none of its own takes any value."""
         parameters = inspect.signature(function).parameters.values()
-        namespace = getattr(inspect.unwrap(function), "__globals__", {})
+        defined = inspect.unwrap(function)
+        namespace = getattr(defined, "__globals__", None) or getattr(type(defined).__call__, "__globals__", {})
         # Fields are numbered, since Pydantic keeps names such as `schema` and `_id` for itself.
         self._parameters: dict[str, inspect.Parameter] = {}
+        self._null_is_default: set[str] = set()
+        """Models send null for an argument that they mean to leave out."""
         fields: dict[str, Any] = {}
         for parameter in parameters:
             if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
@@ -37,6 +40,8 @@ class Signature:
                 self._parameters[key] = parameter
                 default = ... if parameter.default is parameter.empty else parameter.default
                 fields[key] = (Annotated[annotation, Field(alias=parameter.name)], default)
+                if default is None or (default is not ... and not _takes_none(annotation)):
+                    self._null_is_default.add(parameter.name)
         takes_any_name = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
         config = ConfigDict(extra="allow" if takes_any_name else "forbid", coerce_numbers_to_str=True)
         self._model: type[BaseModel] = create_model("Arguments", __config__=config, **fields)
@@ -48,8 +53,7 @@ class Signature:
 
     def bind(self, args: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
         """The positional and the keyword arguments. Raises ToolNotRunError, with what the model got wrong."""
-        nulls = {parameter.name for parameter in self._parameters.values() if parameter.default is None}
-        given = {name: value for name, value in args.items() if value is not None or name not in nulls}
+        given = {name: value for name, value in args.items() if value is not None or name not in self._null_is_default}
         try:
             values = self._model.model_validate_json(json.dumps(Scrubber().scrub(given)))  # For half a surrogate pair.
         except ValidationError as error:
@@ -87,6 +91,14 @@ def _annotation(parameter: inspect.Parameter, namespace: dict[str, Any], is_decl
             "Change its type, give it a default, or describe the arguments under 'parameters'."
         ) from None
     return annotation
+
+
+def _takes_none(annotation: Any) -> bool:
+    try:
+        TypeAdapter(annotation).validate_python(None)
+    except Exception:  # The user's own validators run too.
+        return False
+    return True
 
 
 def _untyped(parameter: inspect.Parameter) -> Any:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model_validator
 
-from holodeck.config.document import typed
+from holodeck.config.document import WrittenFloat, typed
 from holodeck.config.schema.base import Block, FreeMap, Tags, Text
 from holodeck.config.schema.chat_input import ChatMessage, is_chat, split_chat
 from holodeck.config.schema.evaluations import Metric
@@ -73,7 +73,11 @@ def is_list_of_answers(truth: Any) -> bool:
 def as_ground_truth(written: Any) -> Any:
     """A list of texts gives alternatives, and a blank one is none. Any other list or map is JSON."""
     if is_list_of_answers(written):
-        texts = [item if isinstance(item, str) else json.dumps(item) for item in written if item is not None]
+        texts = [
+            str(item) if isinstance(item, str | WrittenFloat) else json.dumps(item)
+            for item in written
+            if item is not None
+        ]
         return [text for text in texts if text.strip()] or None
     return json.dumps(typed(written), ensure_ascii=False) if isinstance(written, dict | list) else written
 
@@ -117,7 +121,9 @@ class Case(_Question):
     @field_validator("vars")
     @classmethod
     def _scalars_stay_as_typed(cls, values: dict[str, Any]) -> dict[str, Any]:
-        return {name: str(value) if isinstance(value, str) else typed(value) for name, value in values.items()}
+        return {
+            name: str(value) if isinstance(value, str) else typed(value, WrittenFloat) for name, value in values.items()
+        }
 
     @model_validator(mode="after")
     def _is_one_question_or_turns(self) -> Self:

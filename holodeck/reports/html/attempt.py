@@ -37,7 +37,7 @@ def attempt_header(result: TestResult, marks: Sequence[str] = ()) -> Iterator[Bl
     if result.unchecked:
         yield notice(
             "Nothing checked this answer, so it is in no pass rate. "
-            "Give the case a ground truth, a threshold or expected tools."
+            "Give the case a check that applies to it, a threshold for its score, or expected tools."
         )
     if result.tries:
         earlier = [tag("li", "", f"{t.step}, after {words.duration(t.duration_ms)}: {t.error}") for t in result.tries]

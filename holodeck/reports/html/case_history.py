@@ -40,6 +40,8 @@ def history_strip(history: CaseHistory, case: str, run: RunEntry, href: Linker) 
     if (began := history.began_to_fail) and history.last_pass:
         when = link(href("Explorer", run=began.run.id, case=case), f"the run of {words.when(began.run.created_at)} UTC")
         edited = " The case itself was edited there." if began.case_hash != history.last_pass.case_hash else ""
+        if edited and began.run.scoring_version != history.last_pass.run.scoring_version:
+            edited = " A different version of HoloDeck scored it there."
         changed = link(href("Compare", base=history.last_pass.run.id, new=began.run.id, case=case), "What changed?")
         yield tag("p", "", "It began to fail in ", when, f", with {words.setup_name(began.run)}.{edited} ", changed)
 

@@ -17,7 +17,7 @@ _MOST_DIFF_LINES = 400
 
 def verdict_lead(comparison: Comparison) -> Html:
     sign = verdicts.SIGNS.get(comparison.verdict)
-    parts = [tag("p", "", muted(note)) for note in verdicts.scope_notes(comparison)]
+    parts = [tag("p", "", muted(with_code(note))) for note in verdicts.scope_notes(comparison)]
     parts.append(tag("p", f"hd-headline hd-{comparison.verdict}", sign, verdicts.verdict_sentence(comparison)))
     if comparison.rates and comparison.interval:
         (before, after), (low, high) = comparison.rates, comparison.interval
@@ -134,3 +134,7 @@ def what_changed(report: ComparisonReport) -> Iterator[Child]:
         lines = [tag("span", kinds.get(line[:1], ""), line[:LONG_TEXT] or " ") for line in diff[:_MOST_DIFF_LINES]]
         more = muted(f"… and {len(diff) - _MOST_DIFF_LINES:,} more lines") if len(diff) > _MOST_DIFF_LINES else None
         yield tag("pre", "hd-code hd-diff", lines, more, aria_label="The prompt's differences", tabindex="0")
+
+
+def with_code(text: str) -> list[Child]:
+    return [tag("code", "", part) if index % 2 else part for index, part in enumerate(text.split("`"))]

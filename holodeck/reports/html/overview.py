@@ -6,7 +6,7 @@ from itertools import islice
 from holodeck.analysis.changes import Change
 from holodeck.analysis.comparison import Comparison
 from holodeck.reports import verdicts, words
-from holodeck.reports.html.tags import Child, Html, Linker, chip, link, muted, nowhere, tag
+from holodeck.reports.html.tags import Child, Html, Linker, chip, link, muted, notice, nowhere, tag
 from holodeck.runs.entry import RunEntry
 
 _MOST_NAMES = 8
@@ -21,9 +21,10 @@ def headline(
 ) -> Html:
     """`since` is shown where no tested change leads to the latest run, as when it is a new model's first."""
     passed = link(href("Explorer", run=run.id), f"{run.tally.passed:,} of {words.attempts(run.tally)}")
-    unchecked = f" Nothing checked {run.tally.unchecked:,} of them." if run.tally.unchecked else None
+    counts = {"broke": run.tally.broken, "went unchecked": run.tally.unchecked}
+    without_verdict = " and ".join(f"{count:,} {what}" for what, count in counts.items() if count)
     setup = f" passed with {words.one_line(words.setup_name(run), 120)}."
-    latest = [passed, setup, unchecked, run.label and chip(run.label)]
+    latest = [passed, setup, without_verdict and f" {without_verdict}.", run.label and chip(run.label)]
     real = next((change for change in reversed(changes) if change.is_real), None)
     parts: list[Child] = [tag("p", "hd-headline", latest)]
     if real:
@@ -50,6 +51,20 @@ def headline(
         case_chips("Flaky", {case: href("Explorer", run=run.id, case=case) for case in islice(flaky, 9)}, len(flaky))
     )
     return tag("section", "hd-lead", parts)
+
+
+def scoring_notice(runs: Sequence[RunEntry]) -> Child:
+    """A line through runs that were scored differently would show a change that the agent did not make."""
+    newest = max((run.scoring_version for run in runs), default=0)
+    older = [run for run in runs if run.scoring_version < newest]
+    if not older:
+        return None
+    return notice(
+        f"An older HoloDeck scored the runs up to {words.when(older[-1].created_at)} UTC, and some checks have changed "
+        "since. A step in a chart after that may not be the agent's doing. To bring a run up to date, use ",
+        tag("code", "", f"holodeck test rescore {older[-1].id}"),
+        ".",
+    )
 
 
 def moved_cases(comparison: Comparison, flaky: Collection[str], href: Linker) -> Child:

@@ -27,8 +27,10 @@ _NO_VERDICT = {
     "refusal": "the judge refused",
     "content filter": "the provider's content filter stopped the judge",
 }
+_ONLY_AN_OBJECT = re.compile(r"(```\w*\s*)?\{.*\}(\s*```)?", re.DOTALL)
+_REASONS = ("reason", "reasoning")
 _MOST_OBJECTS = 200
-_LONGEST_QUOTE = 1000
+_LONGEST_QUOTE = 200
 
 
 def shape(**properties: Any) -> dict[str, Any]:
@@ -159,7 +161,8 @@ def _own_object(reply: str, material: dict[str, Any]) -> dict[str, Any]:
     if not found:
         raise ValueError("it holds no JSON object")
     texts = [_without_layout(text) for text in _texts_in(material) if ":" in text]
-    own = [data for data in found if not any(_is_quoted(data, text) for text in texts)]
+    is_among_prose = not _ONLY_AN_OBJECT.fullmatch(reply.strip())
+    own = [data for data in found if not any(_is_quoted(data, text, is_among_prose) for text in texts)]
     if not own:
         raise ValueError("it only quotes a verdict from what it was to judge")
     if any(other != own[-1] and other.keys() & own[-1].keys() for other in own):
@@ -167,14 +170,16 @@ def _own_object(reply: str, material: dict[str, Any]) -> dict[str, Any]:
     return own[-1]
 
 
-def _is_quoted(data: dict[str, Any], text: str) -> bool:
-    """Whether each entry stands in a text that has an object, in whatever order."""
+def _is_quoted(data: dict[str, Any], text: str, is_among_prose: bool) -> bool:
+    """Whether each entry stands in a text that has an object. A judge that quotes in prose may shorten the reason."""
+    if is_among_prose:
+        data = {key: value for key, value in data.items() if key not in _REASONS} or data
     entries = (json.dumps({key: value}, ensure_ascii=False)[1:-1] for key, value in data.items())
     return "{" in text and all(_without_layout(entry) in text for entry in entries)
 
 
 def _without_layout(text: str) -> str:
-    return re.sub(r"""[\s"'\\]+""", "", text)
+    return re.sub(r"""[\s"'\\]+|(?<=\d)\.0+(?!\d)""", "", text)
 
 
 def _texts_in(value: Any) -> Iterator[str]:

@@ -89,4 +89,4 @@ def test_the_browser_is_opened_on_a_link_of_its_own(project):
         process.terminate()
     out = project.finish(process).out
     assert link not in out  # Any account can read a command line, so the browser's key works only once.
-    assert link.startswith(f"http://127.0.0.1:{port}/?agent=helper&login=")
+    assert link.startswith(f"http://localhost:{port}/?agent=helper&login=")
