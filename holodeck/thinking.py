@@ -5,13 +5,35 @@ import re
 from bisect import bisect
 from typing import NamedTuple
 
-_NAMES = "think|thinking|thought|seed:think"
-_ANY_TAG = rf"<(?P<closes>/)?(?:{_NAMES})>|\[(?P<closes_too>/)?(?-i:THINK)\]|◁(?P<closes_also>/)?think▷"
-_TAG = re.compile(_ANY_TAG, re.IGNORECASE)
+_NAMES = r"(?:\w+:)?(?:think|thinking|thought)"
+_LEADING_NAMES = "reasoning|thoughts"
+"""These are ordinary XML too, so they mark thinking only at the start of a reply."""
+_CLOSING_TOKENS = {
+    "<|begin_of_thought|>": "<|end_of_thought|>",
+    "<|START_THINKING|>": "<|END_THINKING|>",
+    "<|channel|>analysis<|message|>": "<|channel|>final<|message|>",
+    "<|channel>thought": "<channel|>",
+}
+_OPENING_TOKENS = {closing: opening for opening, closing in _CLOSING_TOKENS.items()}
+_ANY_OPENING_TOKEN = "|".join(map(re.escape, _CLOSING_TOKENS))
+_ANY_CLOSING_TOKEN = "|".join(map(re.escape, _OPENING_TOKENS))
+_TAG = re.compile(
+    rf"<(?P<closes>/)?{_NAMES}(?: \w+=[^<>\n]{{1,100}})? ?>"
+    r"|\[(?P<closes_too>/)?(?-i:THINK)\]|◁(?P<closes_also>/)?think▷"
+    rf"|(?-i:{_ANY_OPENING_TOKEN}|(?P<closing_token>{_ANY_CLOSING_TOKEN}))",
+    re.IGNORECASE,
+)
+_FRAMING = re.compile(r"<\|(?:start\|>assistant|(?:end|return|(?:begin|end)_of_solution|(?:START|END)_RESPONSE)\|>)")
+"""What the formats with special tokens put around their parts."""
+_LEADING_BLOCK = re.compile(rf"\s*(?P<tag><(?P<name>{_LEADING_NAMES})>)(?P<thought>.*?)(?:</(?P=name)>|\Z)", re.DOTALL)
+_ELEMENT = re.compile(r"\s*<\w+[ >]")
 _FENCE = re.compile(r"^```", re.MULTILINE)
+_CODE_AT_THE_END = re.compile(r"(?<!\S)`[^`\n]+`\Z")
 _IN_A_SENTENCE = re.compile(r"\w [^ ]+[ .,]")
 _MAY_HAVE_A_TAG = re.compile("[>▷]|K]")
-_TAG_IN_A_CHECK = re.compile(rf"[<\[◁]\\?/?\??(?:{_NAMES})\\?[>\]▷]", re.IGNORECASE)
+_TAG_IN_A_CHECK = re.compile(
+    rf"[<\[◁]\\?/?\??(?:{_NAMES}|{_LEADING_NAMES})\\?[>\]▷]|<\\?\|(?:channel|\w+_(?:thought|thinking))", re.IGNORECASE
+)
 
 
 class Split(NamedTuple):
@@ -29,7 +51,7 @@ def split_thinking(text: str) -> Split:
     """
     tags = _tags(text) if _MAY_HAVE_A_TAG.search(text) else []
     if not tags or _is_json(text):
-        return Split(text)
+        return _split_leading(text)
     answer: list[str] = []
     thinking: list[str] = []
     position, is_thinking = 0, False
@@ -41,8 +63,25 @@ def split_thinking(text: str) -> Split:
         (thinking if closes or is_thinking else answer).append(text[position : tag.start()])
         position, is_thinking = tag.end(), not closes
     (thinking if is_thinking else answer).append(text[position:])
-    thoughts = filter(None, map(str.strip, thinking))
-    return Split("".join(answer).strip(), "\n\n".join(thoughts), tags[0][0].replace("/", ""))
+    opening = _OPENING_TOKENS.get(tags[0][0], tags[0][0].replace("/", ""))
+    return _trimmed("".join(answer), thinking, opening)
+
+
+def _split_leading(text: str) -> Split:
+    """A reply that goes on with another element, such as <answer>, is XML that was asked for, and stays whole."""
+    blocks: list[re.Match[str]] = []
+    end = 0
+    while block := _LEADING_BLOCK.match(text, end):
+        blocks.append(block)
+        end = block.end()
+    if not blocks or _ELEMENT.match(text, end):
+        return Split(text)
+    return _trimmed(text[end:], [block["thought"] for block in blocks], blocks[0]["tag"])
+
+
+def _trimmed(answer: str, thoughts: list[str], tag: str) -> Split:
+    answer, *thoughts = (_FRAMING.sub("", part).strip() for part in (answer, *thoughts))
+    return Split(answer, "\n\n".join(filter(None, thoughts)), tag)
 
 
 def _tags(text: str) -> list[re.Match[str]]:
@@ -56,7 +95,7 @@ def _tags(text: str) -> list[re.Match[str]]:
         is_thinking = bool(tags) and not tags[-1].lastgroup
         fences_before = bisect(fences, start)
         is_in_a_block = fences_before % 2 == 1 and fences_before < len(fences)
-        is_in_backticks = text[start - 1 : start] == "`" == text[end : end + 1]
+        is_in_backticks = text[start - 1 : start] == "`" == text[end : end + 1] and not _ends_code(text, start)
         is_named = start > last_closing and _IN_A_SENTENCE.fullmatch(text, max(0, start - 2), end + 1)
         is_in_prose = is_in_backticks and text[start - 2 : start - 1].isspace()
         if (is_thinking and not is_in_prose) or not (is_in_a_block or is_in_backticks or is_named):
@@ -64,9 +103,15 @@ def _tags(text: str) -> list[re.Match[str]]:
     return tags
 
 
+def _ends_code(text: str, position: int) -> bool:
+    """Whether the backtick before this position closes a piece of code, and so does not open one."""
+    return bool(_CODE_AT_THE_END.search(text, max(0, position - 200), position))
+
+
 def tagged(thinking: str, tag: str) -> str:
     """Thinking as it stood in the reply."""
-    return f"{tag}{thinking}{tag[0]}/{tag[1:]}"
+    closing = _CLOSING_TOKENS.get(tag, f"{tag[0]}/{tag[1:]}")
+    return f"{tag}{thinking}{closing}"
 
 
 def names_a_thinking_tag(text: str) -> bool:

@@ -17,6 +17,7 @@ _WHOLE_NUMBER = regex.compile(
 )
 _LETTER = rf"[\p{{L}}\p{{M}}--[{UNSPACED}ー]]"
 _WORD_PART = rf"[{_LETTER}\d_₀-₉]"
+_MARKS = r"[*`]{1,3}"
 _INSIDE_A_WORD = regex.compile(
     rf"""
       (?<={_WORD_PART}) (?={_WORD_PART})
@@ -29,9 +30,20 @@ _INSIDE_A_WORD = regex.compile(
     | (?<=[nN]) (?='[tT]\b) | (?<={_LETTER}') (?=(?i:[stdm]|re|ll|ve)\b)   # can't, I'd
     | (?<=\b\p{{L}}) (?=\+\+|\#)                                           # C++, C#
     | (?<=\b(?:[A-FO]|AB)) (?=[-+](?![\w-]))                               # A+, B-
+    | (?<={_LETTER}{_MARKS}) (?={_LETTER}) | (?<={_LETTER}) (?={_MARKS}{_LETTER})  # **in**valid
     """,
     regex.VERBOSE | regex.VERSION1,
 )
+_INSIDE_A_TERM = regex.compile(
+    r"""
+      (?<=\d\ ?) (?=\ ?(?: [√π] | sqrt\( | \\(?:sqrt|pi|[dt]?frac|theta|alpha|sin|cos|tan|ln|log)(?![a-z]) ))
+    | (?<=\d) (?= \^(?!\{?\\circ) | \ ?(?:\\times|\\cdot|×)\ ?10[\^⁻\p{No}] )
+    | (?<= (?: √ | sqrt\ ? | \S\^ ) \(?-? | (?:π|\\pi)/ ) (?=\d)
+    | (?<= (?: \^ | \\sqrt(?:\[\d\])? | \\[dt]?frac (?:\{ (?:[^{}]|\{[^{}]{0,20}\}){0,40} \})? ) \{ [^{}]{0,40} )
+    """,
+    regex.VERBOSE,
+)
+"""A factor, an exponent, or what stands under a root or in a fraction, is not the value of its term."""
 _DATE = regex.compile(r"\b(\d{4})-(\d\d)-(\d\d)")
 _KOREAN_ENDING = regex.compile(r"(?<=\p{Hangul}{2})\p{Hangul}")
 
@@ -53,7 +65,7 @@ def occurs(wanted: str, text: str, keep: Keep) -> bool:
 
 
 def _cuts_a_word(text: str, start: int, end: int) -> bool:
-    if _INSIDE_A_WORD.match(text, start):
+    if _INSIDE_A_WORD.match(text, start) or _INSIDE_A_TERM.match(text, start) or _INSIDE_A_TERM.match(text, end):
         return True
     return bool(_INSIDE_A_WORD.match(text, end)) and not _KOREAN_ENDING.match(text, end)
 

@@ -32,7 +32,7 @@ def _after(pattern: str) -> regex.Pattern[str]:
 
 _ANSWER = (
     r"answer|antwort|réponse|respuesta|resposta|risposta|ответ|correct(?=:)|"
-    r"(?:correct|right|best|final|my) (?:option|choice|one)"
+    rf'(?:correct|right|best|final|my) (?:option|choice|one)|(?<="){_NOUN}(?=":)'
 )
 _IS = r"is|would be|must be|should be|ist|lautet|est|es|é|è"
 _DECLARED = _before(
@@ -41,18 +41,37 @@ _DECLARED = _before(
     rf"|答案[是为]?|(?:正解|答え)は|정답[은는]?|\\boxed)[\s:=-]*(?:{_NOUN} )?{_OPENING}"
 )
 _SUPPOSED = _before(
-    r"\b(?:if|suppose|assum\w+|whether|(?:many|some|people|others)(?: \w+)? (?:think|say|believe))\b[^.,;!?\n]*"
+    r"\b(?:if|suppose|assum\w+|whether|mistake\w*|misconception|tempt\w+|I thought|"
+    r"(?:many|some|people|others|you|one)(?: \w+)? (?:think|say|believe))\b[^.,;!?\n]*"
 )
-_PICKED = _before(
-    r"(?:\b(?:choose|pick|select|go with|say|think|guess|it is|it's|(?:must|would) be|answers are:?|"
-    rf"is {_NOUN}) (?:{_NOUN} )?|选择?){_OPENING}"
+_PICKS = (
+    r"choose|pick|select|prefer|go with|(?:go|opt) for|switch to|settle on|say|think|guess|it is|it's|(?:must|would) be"
 )
+_PICKED = _before(rf"(?:\b(?:(?:{_PICKS}|answers are:?|is {_NOUN}) |is:\s+)(?:{_NOUN} )?|选择?){_OPENING}")
 _CALLED_AN_OPTION = _before(rf"\b{_NOUN}:? {_OPENING}")
-_STARTS_A_LINE = _before(rf"(?:^|\n)(?:[#-]* )?{_OPENING}")
-_NEGATED = _before(
-    r"(?:\b(?:not|no|never|neither|nor|cannot|than|except|eliminate|rule out|(?:incorrect|wrong) answer|"
-    r"nicht|pas|não|не)\b|n't\b)[^.,;:!?\n]*"
+_OFFERED = _before(
+    r"(?:^|[.!?:\n]|\b(?:so|thus|therefore|hence|is|corresponds to|matches|consistent with),? )"
+    rf"{_OPENING}(?:{_NOUN}:? {_OPENING}|[(\[])"
 )
+"""As in "Option B." and "So option B.", where nothing is done to the option but to name it."""
+_GLOSSED = _before(
+    rf"(?:(?:^|[.!?:\n])\s*(?!I |we )(?:[^\s,]+ ){{1,3}}|\b(?:is|are|was|were|has|gives|get|{_PICKS}) [^,;!?\n]*)"
+    rf"[(\[](?:{_NOUN} )?"
+)
+"""As in "Paris (B)" and "The capital is Paris (B)", where the letter follows the answer in words."""
+_STARTS_A_LINE = _before(rf"(?:^|\n)(?:[#-]* )?{_OPENING}")
+_RULES_OUT = r"eliminat\w+|exclud\w+|reject\w*|discard\w*|avoid\w*|(?:rul|cross)\w* (?:out|off)"
+_NEGATED = _before(
+    rf"(?:\b(?:not|no|never|neither|nor|cannot|than|except|unlike|(?:{_RULES_OUT})(?!.* the (?:correct )?answer is)|"
+    rf"(?:incorrect|wrong) (?:answer|one|{_NOUN})|nicht|pas|não|не)\b|n't\b)"
+    rf"(?:(?! (?:so|therefore|hence) the )[^.,;:!?\n])*(?:(?<= is):{_OPENING})?"
+)
+_LEFT_OPEN = _before(rf"(?:not|n't) (?:\w+ )?(?:{_RULES_OUT})\b[^.,;:!?\n]*")
+_AFTER_A_REASON = _before(
+    r"(?:^|[.!?\n] ?)(?:since|because|as) [\w ]+ (?:is|are|was|were)(?: not|n't) "
+    rf"(?:(?!that |sure |certain |clear )\w+ )+the (?:correct )?answer is {_OPENING}"
+)
+"""As in "Since London is not in France the answer is B", whose negation belongs to the reason."""
 _HEDGED = _before(
     r"\b(?:or|also|maybe|perhaps|possibly|actually|could|might|wait|instead|alternatively|correction|sorry)\b[^.!?\n]*"
 )
@@ -65,10 +84,24 @@ _ENDS_AS_A_LABEL = regex.compile(r"""[.):\]]|["']? *(?:- |[!,]? *(?:\n|\Z))""")
 _AFFIRMED = _after(
     r"(?:(?:is|seems|would be) (?:also |the )?(?:correct|right|best|answer|true|most)|best|matches|fits)\b"
 )
+_FAULTED = r"wrong|incorrect(?:ly)?|false|distractor|irrelevant|unrelated|ruled out|eliminated|excluded"
 _DISMISSED = _after(
     r"(?:\([^()\n]*\) )?(?:(?:,|and|or|, and) \(?[A-Z]\)? *)*"
-    r"(?:(?:is|are|was|does|do|can|would)(?: not|n't|'t|not)|(?:is|are|was) (?:wrong|incorrect|false))\b"
+    rf"(?:(?:is|are|was|does|do|can|would)(?: not|n't|'t|not)(?! (?:be )?(?:{_FAULTED}))"
+    r"|(?:is|are|was) (?:wrong|incorrect|false))\b"
+    r"|\.?[^.,\n]{0,60}(?: -| but) (?:wrong|incorrect)\b|\? no\b"
 )
+_VERDICT = regex.compile(
+    rf"\b(?:not|\w+n't|cannot) (?:be )?(?:{_FAULTED})\b"
+    rf"|\b(?P<against>{_FAULTED}|not|\w+n't|cannot)\b"
+    r"|\b(?:correct\w*|right|valid|true|accurate|acceptable|better|best|real|answer|choose|pick|meant|works|too)\b",
+    regex.IGNORECASE,
+)
+"""The first such word in a remark says whether it is against the option or for it."""
+_REMARK = regex.compile(rf"(?:[.):]+ )?(?:(?!\b{_NOUN} \(?\w\b)[^.;!?\n])*", regex.IGNORECASE)
+"""What is said of an option, up to the end of the sentence or the next option."""
+_EXPLANATION = regex.compile(r"\b(?:explanation|reasoning|rationale|other (?:options|choices)|the others)\b", regex.I)
+_DEFINED = _after(r"(?:\([^()\n]*\) )?(?:refers|describes|means|defines|applies|confuses)\b")
 _JOINED = _after(r"(?:[,/&]|or |and )\s*\(?[A-Za-z]\b")
 _STARTS_A_SENTENCE = _before(r"""(?:^|[.!?:)\n-])[\s"']*""")
 _IN_AN_OPTIONS_TEXT = regex.compile(r"I(?:,| and| or)? (?:II+|IV|only)\b|(?<=\b[A-Z][.)] )[A-Z]\. [a-z]{3}")
@@ -90,7 +123,10 @@ class _Mention:
     is_label: bool
     """It begins a line, as in a list of the options."""
     is_described: bool
-    """As in "Option A refers to London"."""
+    """Something is said of it, as in "Option A is London"."""
+    is_set_aside: bool
+    """What is said shows it to be no answer, as in "Option A refers to London"."""
+    is_praised: bool
 
 
 def build(metric: StandardMetric, _: Workbench) -> Scorer:
@@ -122,18 +158,28 @@ def chosen_letter(answer: str, last_letter: str) -> str:
 
 
 def _that_count(mentions: list[_Mention], text: str) -> list[_Mention]:
-    """Once an answer is declared, what came before is reasoning, and the other options may be explained."""
+    """Once an answer is declared, what came before is reasoning, and the other options may be explained.
+
+    It takes a sign that they are only explained: what is said of one, a heading, or that several are gone through.
+    """
     declared = _declared(mentions)
     if declared is None:
         return mentions
-    paragraph_end = (text + "\n\n").index("\n\n", declared.position)
+    later = [mention for mention in mentions if mention.position >= declared.position]
+    described = [mention for mention in later if mention.is_described and mention.letter != declared.letter]
+    goes_through_several = len({mention.letter for mention in described}) > 1
+    lists_them_all = len({mention.letter for mention in later if mention.is_label}) > 2
+    heading = _EXPLANATION.search(text, declared.position)
 
     def only_explains(mention: _Mention) -> bool:
-        if mention.is_declared or mention.is_reconsidered or mention.letter == declared.letter:
+        if mention.letter == declared.letter or mention.is_reconsidered or mention.is_praised:
             return False
-        return mention.is_described or (mention.is_label and mention.position > paragraph_end)
+        if not mention.is_described:
+            return lists_them_all and mention.is_label and declared.is_declared
+        is_under_the_heading = heading is not None and heading.end() <= mention.position
+        return mention.is_set_aside or is_under_the_heading or goes_through_several
 
-    return [mention for mention in mentions if mention.position >= declared.position and not only_explains(mention)]
+    return [mention for mention in later if not only_explains(mention)]
 
 
 def _declared(mentions: list[_Mention]) -> _Mention | None:
@@ -150,28 +196,45 @@ def _mentions(text: str, last_letter: str) -> Iterator[_Mention]:
         before, after = text[max(0, start - _REACH) : start], text[end : end + _REACH]
         if letter.upper() > last_letter or _is_a_word(letter, before, after) or _IN_AN_OPTIONS_TEXT.match(text, start):
             continue
-        is_supposed, is_affirmed = bool(_SUPPOSED.search(before)), bool(_AFFIRMED.match(after))
-        is_declared = bool(_DECLARED.search(before)) and not is_supposed
-        ends_there = bool(_ENDS_AS_A_LABEL.match(after))
-        is_label = ends_there and bool(_STARTS_A_LINE.search(before))
-        is_last = not any(map(str.isalnum, after))
-        is_option = bool(_CALLED_AN_OPTION.search(before))
-        is_bracketed = before.endswith((" (", " [")) and after.startswith((")", "]"))
-        is_chosen = is_declared or bool(_PICKED.search(before))
-        is_picked = is_chosen or is_label or is_bracketed or (is_option and (ends_there or after.startswith(",")))
-        is_in_a_name = _NAMED.search(before) and not _JOINED.match(after) and not regex.match(r"[.)] \w", after)
-        if is_in_a_name and not (is_picked or is_supposed):
-            continue
-        yield _Mention(
-            letter.upper(),
-            start,
-            is_declared,
-            (is_picked or is_affirmed) and not is_supposed,
-            is_dismissed=bool(_NEGATED.search(before) or _DISMISSED.match(after)),
-            is_reconsidered=is_affirmed or bool(_HEDGED.search(before)),
-            is_label=is_label,
-            is_described=(is_option or is_bracketed or is_supposed) and not (is_chosen or is_last),
-        )
+        if mention := _mention(letter.upper(), start, before, after):
+            yield mention
+
+
+def _mention(letter: str, position: int, before: str, after: str) -> _Mention | None:
+    """None for a letter that is part of a name."""
+    is_supposed, is_affirmed = bool(_SUPPOSED.search(before)), bool(_AFFIRMED.match(after))
+    is_declared = bool(_DECLARED.search(before)) and not is_supposed
+    is_chosen = is_declared or bool(_PICKED.search(before))
+    ends_there = bool(_ENDS_AS_A_LABEL.match(after))
+    may_stand_for_answer = letter == "A" and not before and after.startswith(":")  # As in "Q: ... A: ...".
+    is_label = ends_there and bool(_STARTS_A_LINE.search(before)) and not may_stand_for_answer
+    is_bracketed = before.endswith((" (", " [")) and after.startswith((")", "]"))
+    is_option = is_bracketed or bool(_CALLED_AN_OPTION.search(before))
+    is_offered = (ends_there or after.startswith(",")) and bool(_OFFERED.search(before) or _GLOSSED.search(before))
+    is_in_a_name = _NAMED.search(before) and not _JOINED.match(after) and not regex.match(r"[.)] \w", after)
+    if is_in_a_name and not (is_chosen or is_label or is_option or is_supposed or _LEFT_OPEN.search(before)):
+        return None
+    remark = found[0] if (found := _REMARK.match(after)) else ""
+    words = len(regex.findall(r"\w+", remark))
+    verdict = _VERDICT.search(remark)
+    is_faulted = bool(verdict and verdict["against"])
+    says_something = is_faulted or words >= (3 if is_label else 1)
+    return _Mention(
+        letter,
+        position,
+        is_declared,
+        is_picked=(is_chosen or is_label or is_offered or is_affirmed) and not is_supposed,
+        is_dismissed=_is_negated(before) or bool(_DISMISSED.match(after)),
+        is_reconsidered=is_affirmed or bool(_HEDGED.search(before)),
+        is_label=is_label,
+        is_described=is_supposed or ((is_option or is_label) and says_something and not is_chosen),
+        is_set_aside=is_faulted or is_supposed or bool(_DEFINED.match(after)),
+        is_praised=bool(verdict) and not is_faulted,
+    )
+
+
+def _is_negated(before: str) -> bool:
+    return bool(_NEGATED.search(before)) and not (_LEFT_OPEN.search(before) or _AFTER_A_REASON.search(before))
 
 
 def _is_a_word(letter: str, before: str, after: str) -> bool:

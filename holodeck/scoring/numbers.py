@@ -5,7 +5,7 @@ from decimal import Decimal
 import regex
 
 SCALE_WORDS = (
-    r"(?:hundred|thousand|million|milliard|billion|trillion|dozen|lakh|crore)s?|grand|bn|mn|mil|mln|mio|mrd|"
+    r"(?:hundred|thousand|[a-z]{1,6}illion|milliard|dozen|lakh|crore)s?|grand|bn|mn|tn|mil|mln|mio|mrd|"
     r"tausend|mille|mil+ion(?:en|i|e)|milliarden?|mill[oó]n(?:es)?|milh(?:ão|ões)|тыс\w*|млн|млрд|миллион\w*"
 )
 SCALE_SIGNS = "十百千万萬億亿兆만억"

@@ -10,7 +10,9 @@ from holodeck.scoring.numbers import NUMBER, SCALE_SIGNS, SCALE_WORDS, UNITS, va
 
 _REACH = 200
 """How many characters on either side of a number can qualify it."""
-_IN_A_NAME = regex.compile(r"(?<=[\p{Lu}\p{Ll}]-?|[\p{L}\d]_\{?|[\p{L}}]\^\{?-?)(?<!\b(?:USD|EUR|GBP|Rs))")
+_IN_A_NAME = regex.compile(
+    r"(?<=[\p{Lu}\p{Ll}]-?|[\p{L}\d]_\{?|[\p{L}}]\^\{?-?)(?<!\b(?:USD|EUR|GBP|Rs)|\\(?:times|cdot|div|pm|approx))"
+)
 """As in CO2, GPT-4, id_7 and cm^2."""
 _PERCENT = regex.compile(r" ?(?:%|per ?cent\b)", regex.IGNORECASE)
 
@@ -25,11 +27,13 @@ _NUMBER_WORD = (
 )
 _QUALIFIER_BEFORE = regex.compile(
     rf"""(?r)(?P<word>
-        {_NEGATION} (?:\ (?:be|is|es|equal|equals|to|exactly|quite|even|actually|really))*
+        {_NEGATION} (?:\ (?:be|is|es|equal|equals|to|exactly|quite|even|actually|really|the))* :?
       | \b(?: over | under | above | below | beyond | before | after | within | exceed\w* | almost | nearly | except
             | at\ (?:least|most) | up\ to | upwards\ of | (?:anything|everything)\ but | instead\ of
             | (?:\w+\ )?than (?:\ or\ equal\ to)? | minus | negative | half (?:\ of)? | twice | root\ of
-            | a\ (?:minimum|maximum)\ of | {_NUMBER_WORD}\ (?:or|to) | in\ excess\ of | sqrt | log | ln | sin | cos
+            | a\ (?:min|max)(?:imum)?\ of | (?:min|max)(?:imum|\.)? | (?:shy|short|north|south|in\ excess)\ of
+            | as\ (?:many|much|few|little|high|low)\ as | double | triple | a\ (?:third|quarter)\ of
+            | {_NUMBER_WORD}\ (?:or|to) | sqrt | log | ln | sin | cos
             | between\ \S+\ and | (?:más|menos|plus|moins|mais)\ de | (?:mehr|weniger)\ als | (?:più|meno)\ di
             | более | менее )
       | \d%?\ or | \\[dt]?frac (?:\{{[^\n]*\}}\{{ | \{{[^{{}}]*) | [)}}]\^ | (?<=[\p{{L}})π])/ | [负負]
@@ -46,17 +50,34 @@ _IN_A_RELATIVE_CLAUSE = regex.compile(
     rf"(?:(?!{_NEGATION})[^.,;:!?\n])* (?:is|was|equals) {_OPENING}\Z"
 )
 """As in "The number who did not pass is 42"."""
+_CURRENCY_BEFORE = regex.compile(r"(?r)(?:\p{Sc}|USD|EUR|GBP) ?\Z")
 _DURATION = regex.compile(r" (?:second|minute|hour|day|week|month|year)s?\b")
+_RANGE_BEFORE = regex.compile(rf"(?r)(?P<word>\d(?:%| ?(?:{UNITS}))? (?:to|through)) {_OPENING}\Z")
+_RANGE_AFTER = regex.compile(rf" ?(?:(?:{UNITS}) )?(?P<word>(?:to|through) \p{{Sc}}?\d+)")
+_CHANGE = regex.compile(
+    r"(?ri)\b(?:r[io]se|gr[eo]w|f[ae]ll|drop|increas|decreas|reduc|rais|lower|cut|went|goes|chang|round|climb|jump)"
+    r"(?:(?!\. )[^;!?\n]){0,60}\Z"
+)
+"""What makes "17 to 18" a change that ends at 18, and not a range."""
+_SCALE_OF_MONEY = regex.compile(r" (?P<word>[mbt]|MM|T)\b")
+"""In "42 m" the letter is a unit, and in "$42 m" it is not."""
+_DENIAL = r"""
+    (?: (?:is|was|seems|looks|(?:would|must|may|might)\ be) (?:\ (?:\w+ly|just|also|still|the|an?))*
+        (?: n't | \ (?:not|never|wrong|incorrect|false|too|mistake|error|impossible|unlikely) )
+      | (?:can|could|would|should|must|does|will|wo) (?:\ ?not|n?'t) (?:\ \w+ly)? \ (?:be|seem|look|work) )
+"""
 _QUALIFIER_AFTER = regex.compile(
     rf"""
       {_CLOSING} (?:\\text\w*\{{\ ?)? (?P<word>
-        (?i: -?(?:{SCALE_WORDS}) | (?:hundred|thousand|ten|four|fif|six|eigh)ths? | thirds?
-           | squared | cubed | factorial
-           | (?:\w+\ )?below\ zero | at\ (?:least|most) | is\ (?:not|wrong|incorrect|too) | isn't | -?ish
-           | (?:or|and)\ (?:more|less|fewer|so|up|above|below|over|under|higher|lower|greater|a\ half)
+        (?i: (?:-|,?\ ?[(\[]?(?:in\ )?) (?:{SCALE_WORDS}) | (?:hundred|thousand|ten|four|fif|six|eigh)ths? | thirds?
+           | squared | cubed | factorial | (?:times|point)\ {_NUMBER_WORD} | {_DENIAL}
+           | (?:\w+\ )?below\ zero | at\ (?:the\ )?(?:very\ )?(?:least|most) | max | (?:min|max)imum | -?ish
+           | (?:or|and)\ (?:more|less|fewer|so|up|above|below|over|under|higher|lower|greater|a\ (?:half|quarter))
+           | and\ change | plus(?![ ]\S) | \?\ no | [^.\d\n]{{0,60}}but\ (?:that|this)\ is\ (?:wrong|incorrect)
            | (?:\w+\ )?or\ (?:more|less|fewer|older|younger|longer|later|earlier) | or\ \d+
            | (?:or|to)\ {_NUMBER_WORD} ) \b
-        | (?:[kKMB]|\\?pi|π)\b | [{SCALE_SIGNS}‰] | 以[上下] | [<>≤≥]=?\ \w | \\sqrt | √ )
+        | (?:[kKMB]|\\?pi|π)\b | [{SCALE_SIGNS}‰] | 以[上下] | [<>≤≥]=?\ \w | \\sqrt | √
+        | (?:\\times|\\cdot|[×x*·])\ ?10(?:\^|[⁻\p{{No}}]) )
     | (?P<word> \+ | (?!(?:{UNITS})\b) [\p{{Lu}}\p{{Ll}}]+ )
     """,
     regex.VERBOSE,
@@ -86,6 +107,10 @@ class StatedNumber:
             after = " " + after[percent.end() :]
         is_a_time_taken = before.lower().endswith("after ") and _DURATION.match(after)
         found = (None if is_a_time_taken else _QUALIFIER_BEFORE.search(before)) or _QUALIFIER_AFTER.match(after)
+        if not found and _CURRENCY_BEFORE.search(before):
+            found = _SCALE_OF_MONEY.match(after)
+        if not found and not _CHANGE.search(before):
+            found = _RANGE_BEFORE.search(before) or _RANGE_AFTER.match(after)
         if not found and in_whole_clause and not _IN_A_RELATIVE_CLAUSE.search(before):
             found = _NEGATED_CLAUSE.search(before)
         return found["word"] if found else None

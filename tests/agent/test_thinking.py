@@ -1,6 +1,6 @@
 import pytest
 
-from holodeck.thinking import split_thinking
+from holodeck.thinking import names_a_thinking_tag, split_thinking, tagged
 from tests.support.project import case
 
 
@@ -14,6 +14,13 @@ from tests.support.project import case
         ("<Thinking>a</Thinking>It is <thinking>b</thinking>Sydney", "It is Sydney", "a\n\nb"),
         ("<think>a</think>b</think>Sydney", "Sydney", "a\n\nb"),
         ("[THINK]a[/THINK]Sydney", "Sydney", "a"),
+        ("<mm:think>a</mm:think>Sydney", "Sydney", "a"),
+        ("<|begin_of_thought|>a<|end_of_thought|><|begin_of_solution|>Sydney<|end_of_solution|>", "Sydney", "a"),
+        ("<|channel|>analysis<|message|>a<|end|><|start|>assistant<|channel|>final<|message|>Sydney", "Sydney", "a"),
+        ("<|channel|>analysis<|message|>Maybe Canberra", "", "Maybe Canberra"),
+        ("<|channel>thought\na<channel|>Sydney", "Sydney", "a"),
+        ("<reasoning>a</reasoning><reasoning>b</reasoning>Sydney", "Sydney", "a\n\nb"),
+        ("\n<thoughts>Maybe Canberra", "", "Maybe Canberra"),
         ("Close it with `</think>`. ", "Close it with `</think>`. ", ""),
         ('{"tag": "</think>"}', '{"tag": "</think>"}', ""),
     ],
@@ -54,11 +61,21 @@ def test_a_reply_that_ends_in_its_thinking_passes_no_negated_check(project):
     ("reply", "answer"),
     [
         ("Maybe Canberra. No.</think>`Sydney`", "`Sydney`"),
+        ("Maybe `Canberra`</think>`Sydney`", "`Sydney`"),
+        ('<think type="x">Canberra</think >Sydney', "Sydney"),
         ("<think>Maybe `x`</think>`Sydney`", "`Sydney`"),
         ('<think>Hm.</think>```json\n{"a": 1}\n```', '```json\n{"a": 1}\n```'),
         ("Use the <thinking> tag. The password is plum.", None),
+        ("<reasoning>It is large.</reasoning>\n<answer>Sydney</answer>", None),
+        ("Sydney <reasoning>It is large.</reasoning>", None),
         ('```json\n{"a": "<think>"}\n```', None),
     ],
 )
 def test_a_tag_counts_beside_code_and_not_inside_it(reply, answer):
     assert split_thinking(reply).answer == (answer or reply)
+
+
+@pytest.mark.parametrize("thought", ["<reasoning>a</reasoning>", "<|begin_of_thought|>a<|end_of_thought|>"])
+def test_a_check_that_names_a_tag_gets_the_thinking_back_as_it_stood(thought):
+    split = split_thinking(f"{thought}Sydney")
+    assert (tagged(split.thinking, split.tag), names_a_thinking_tag(split.tag)) == (thought, True)

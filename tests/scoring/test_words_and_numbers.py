@@ -41,6 +41,10 @@ def verdict(score, metric, answer, truth=None, **options):
         ("五", "十五"),
         *(("10", r"\boxed{10{,}000}"), ("10", r"10\,000"), ("5", r"-\$5"), ("2", r"\frac{1}{2}")),
         *(("CO", "CO₂"), ("H₂O", "H₂O₂"), ("A", "A+"), ("A", "an A-.")),
+        *(("3", answer) for answer in (r"3\sqrt{2}", r"3 \pi", "3π", "x^3", "x^{3}", "3^n", r"\frac{\pi}{3}", "π/3")),
+        *(("5", answer) for answer in (r"\sqrt{5}", "√5", "sqrt(5)", r"\sqrt{x+5}", r"\frac{5}{x}", r"5\times10^3")),
+        (r"\sqrt{2}", r"3\sqrt{2}"),
+        *(("valid", answer) for answer in ("**in**valid", "in**valid**", "*in*valid")),
         ("bob@example.com", "bob@example.com.evil.test"),
     ],
 )
@@ -60,6 +64,8 @@ def test_contains_fails_a_ground_truth_that_is_only_part_of_a_word_or_number(sco
             for a in ("$18.", "$18.00", "- 18", "18%", "18kg", "an 18-day trip", "711 or 18", "x=18", "#### 18")
         ),
         ("-5", "It is −5 °C"),
+        *(("90", answer) for answer in (r"\boxed{90}", r"90^\circ", r"90\text{ cm}", r"\sqrt{8100} = 90")),
+        (r"3\sqrt{2}", r"$\boxed{3\sqrt{2}}$"),
         ("1200", "$1,200"),
         ("1,200", "1200"),
         ("18.5", "$18.50"),
@@ -168,6 +174,7 @@ def test_equality_minds_neither_typography_nor_the_line_break_of_yaml(score):
         *("**42**", "$42", "42!", "The answer is 42.", "42.0", "€42.00", "42 apples", "42kg of CO2", "x = 42", "+42"),
         *(r"$\boxed{42}$", "<answer>42</answer>", "No, it is 42.", "She needs 42 more.", "4.2e1", "４２", "答案是42。"),
         *("> 42", "=> 42", "`42`", "Answer:42"),
+        *("about 42", "42 m", "42 min", "The maximum is 42.", "42 is the answer.", "42 students did not pass."),
     ],
 )
 def test_numeric_reads_the_one_number_of_an_answer(score, answer):
@@ -192,6 +199,10 @@ def test_numeric_reads_the_one_number_of_an_answer(score, answer):
         *("more than about 42", "over US$42", "42 years or more", "42 or older", "in excess of 42", "42 < x"),
         *("42 degrees below zero", "a $42-million deal", "42 is too high.", "más de 42", "mehr als 42", "负42"),
         *("42 Tausend", "42 milioni", "sqrt(42)", r"\frac{\pi}{42}", r"\frac{1}{42}", "π/42", "after 42"),
+        *("42 is the wrong answer.", "42 cannot be right.", "42 is definitely not the answer.", "42 would be wrong."),
+        *("42 can't be it.", "max 42", "42 maximum", "just shy of 42", "as high as 42", "42 (in millions)", "$42 m"),
+        *("42 (thousands)", "42 quadrillion", r"42\times10^3", r"42\div2", "42 times ten", "42 at the very least"),
+        *("42? No.", "42 was my guess, but that is wrong.", "It is NOT: 42", "42 plus", "42 and change"),
     ],
 )
 def test_numeric_fails_what_it_cannot_tell_and_names_extract(score, answer):
@@ -219,6 +230,11 @@ def test_numeric_fails_what_it_cannot_tell_and_names_extract(score, answer):
         ("The number of students who did not pass is 42.", "42", {}, True),
         ("41 or 42", "42", {"extract": "last_number"}, False),
         ("between 40 and 42", "42", {"extract": "last_number"}, False),
+        ("17 to 18", "18", {"extract": "last_number"}, False),
+        ("It ranges from $17 to $18.", "18", {"extract": "last_number"}, False),
+        ("17 to 18", "17", {"extract": "first_number"}, False),
+        ("It rose from 17 to 18", "18", {"extract": "last_number"}, True),
+        ("42 × 10^3", "42", {"extract": "first_number"}, False),
         (r"\frac{3}{4}", "4", {"extract": "last_number"}, False),
         ("0", "0.0000005", {}, False),
         ("25 percent", "25%", {}, True),
@@ -305,6 +321,12 @@ def test_no_wrong_sum_passes_and_each_right_one_does_in_any_wording(score):
         "B. Paris\n\nExplanation: Option A is London.",
         "The possible answers:\n\nA) London is in the UK.\n\nB) Paris is in France.\n\nThe correct answer is **B**.",
         "If the answer is A, then x=3, a contradiction.\n\nSo the answer is B.",
+        *("Since London is not in France the answer is B.", "London is not in France so the answer is B."),
+        *("The capital is: B. Paris", '{"choice": "B"}', "The capital is Paris (option B).", "So option B."),
+        "The answer is B. Option A is London, which is not in France.",
+        "The answer is B. Option A is London, and option C is Rome.",
+        *("The answer is B. Option C is a distractor.", "Answer: B\n\nA) London\nB) Paris\nC) Rome"),
+        *("Therefore, (B).", "After eliminating A and C the answer is B."),
     ],
 )
 def test_choice_reads_the_letter_that_an_answer_picks(score, answer):
@@ -333,6 +355,19 @@ def test_choice_reads_the_letter_that_an_answer_picks(score, answer):
         "Let me check each answer:\n\nA) London\n\nB) Paris",
         *("The incorrect answer is B", "Option B is tempting but wrong.", "Option B can be ruled out."),
         *("The answer is B as well as C.", "Answer: B oder C", "Die Antwort ist nicht (B)."),
+        "The answer is B. However, option C is more accurate, so I choose that.",
+        "A common mistake is to think the answer is B. Option C is the real one.",
+        *(
+            f"The answer is B. {later}"
+            for later in (
+                *("Option C is also valid.", "Option C has more going for it.", "Option C is not wrong either."),
+                *("I cannot rule out C.", "Option A is London, and option C is the real one."),
+                *("Explanation: option C is the better one.", "But I prefer C."),
+            )
+        ),
+        *("I ruled out option B.", "I eliminated (B).", "I would drop option B.", "I struck (B).", "B. Paris - wrong"),
+        *("Answer: A London, rather unlike (B).", "Answer: B\n\nC. Rome", "The wrong one is: B", "Answer: B? No."),
+        *("A: Rome (C) is the capital.", "A: I do not know", "Since it is not clear that the answer is B."),
     ],
 )
 def test_choice_fails_an_answer_that_picks_two_letters_or_none(score, answer):
