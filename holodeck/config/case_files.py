@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from holodeck.config import columns
 from holodeck.config.case_records import Records, is_yaml, placed, read_records
@@ -27,7 +27,7 @@ def read_cases(file: Path, source: CaseSource, *, needs_truth: bool) -> CasesRea
         if records.note:
             read.notes.append(f"{records.where}: {records.note}")
         if records.maps:
-            usual = _usual_columns(mapping, records, needs_truth)
+            usual = columns.usual_columns(records.names, mapping, records.where, needs_truth=needs_truth)
             read.notes.extend(
                 f"{records.where}: the column {name!r} is read as the {key}, and stays a var too."
                 for key, name in usual.items()
@@ -38,15 +38,6 @@ def read_cases(file: Path, source: CaseSource, *, needs_truth: bool) -> CasesRea
     if not read.cases and file.suffix.lower() != ".json" and not is_yaml(file):  # Those two can say so, with [].
         raise ConfigError(f"{shown(file)}: this file holds no cases. If it was exported, export it again.")
     return read
-
-
-def _usual_columns(mapping: columns.Columns, records: Records, needs_truth: bool) -> dict[str, str]:
-    """Beside a mapping too, or a check that needs the ground truth would be left out unseen."""
-    if not mapping:
-        return columns.usual_columns(records.names, records.where, needs_truth=needs_truth)
-    used = set(map(plain_name, columns.sources_of(mapping)))
-    left = [name for name in records.names if plain_name(name) not in used]
-    return columns.usual_columns(["input", *mapping, *left], records.where, needs_truth=needs_truth)
 
 
 def _with_input(mapping: columns.Columns, records: Records) -> columns.Columns:
@@ -64,6 +55,8 @@ def _cases(records: Records, mapping: columns.Columns) -> Iterator[tuple[object,
             yield record, place  # The schema says what is wrong with it.
             continue
         case = renaming.applied(record, place)
+        if records.is_padded:
+            case = _without_padding(case)
         if isinstance(parts := case.get("input"), Map) and parts:
             mapped = f"{{path: FILE, columns: {{input: input.{next(iter(parts))}}}}}"
             raise ConfigError(f"{place}: this input is a map. Name the part to ask, as in test_cases_file: {mapped}.")
@@ -85,6 +78,31 @@ def _from_cells(row: Map, place: Place) -> Map:
         elif cell != "" or column not in columns.KEYS:
             case.put(column, placed(cell, at), at)
     return case
+
+
+def _without_padding(record: Map) -> Map:
+    """In our own keys, a null stands for one that only other rows set. In a ground truth or a var, it is data."""
+    case = Map()
+    for key, value in record.items():
+        is_data = plain_name(key) not in columns.KEYS or plain_name(key) == "ground_truth"
+        case.put(key, value if is_data else _without_nulls(value, plain_name(key)), record.places[key])
+    return case
+
+
+def _without_nulls(value: Any, within: str) -> Any:
+    if isinstance(value, Seq):
+        items = Seq()
+        for item, place in zip(value, value.places, strict=True):
+            items.add(_without_nulls(item, within), place)
+        return items
+    if not isinstance(value, Map):
+        return value
+    entries = Map()
+    for key, item in value.items():
+        is_data = within == "vars" or key == "ground_truth" or (key == "value" and value.get("json") == "true")
+        if item is not None:
+            entries.put(key, item if is_data else _without_nulls(item, key), value.places[key])
+    return entries
 
 
 def _without_blanks(case: Map) -> Map:

@@ -3,17 +3,18 @@
 import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from holodeck.config import columns
 from holodeck.config.document import Map, Place, Seq, Unquoted, read_text, read_yaml, shown
+from holodeck.config.headers import HeaderFinder, looks_like_a_header
 from holodeck.config.json_files import is_json_lines, json_lines, json_value
 from holodeck.config.limits import MAX_DEPTH, TOO_DEEP, read_bytes
 from holodeck.config.schema.case_source import CaseSource
-from holodeck.config.tables import Rows, Table, csv_rows, first_column_rows, header_row
-from holodeck.config.templates import plain_name, value_at
+from holodeck.config.tables import Rows, Table, first_column_rows, split_csv
+from holodeck.config.templates import value_at
 from holodeck.config.workbooks import hidden_sheets, read_sheets
 from holodeck.errors import ConfigError
 from holodeck.extras import MissingExtraError
@@ -31,6 +32,8 @@ class Records:
     items: list[tuple[Any, Place]]
     is_table: bool = False
     """Every value is then a cell's text."""
+    is_padded: bool = False
+    """Each map then has the keys of all the others in its column, with null for those that it lacks."""
     note: str | None = None
 
     @cached_property
@@ -57,7 +60,7 @@ def read_records(file: Path, source: CaseSource) -> list[Records]:
     if suffix in _TABLES:
         return _from_sheets(file, {None: _csv_rows(file, source)}, source)
     items = [(_by_position(record, place), place) for record, place in _documents(file, suffix, source.key)]
-    return [Records(shown(file), items)]
+    return [Records(shown(file), items, is_padded=suffix == ".parquet")]
 
 
 def placed(value: Any, place: Place, depth: int = 0) -> Any:
@@ -154,25 +157,12 @@ def _from_workbook(file: Path, source: CaseSource) -> list[Records]:
 
 
 def _csv_rows(file: Path, source: CaseSource) -> Rows:
-    tab = "\t" if file.suffix.lower() == ".tsv" and columns.is_by_position(source.columns) else None
-    signs = set[str]().union(*_header_signs(source))
-    text = read_text(file)
-    if not signs and file.suffix.lower() == ".csv" and set(columns.sources_of(source.columns or {})) == {"1"}:
-        return first_column_rows(text, file)
-    return csv_rows(text, file, partial(_has_any, signs), tab)
-
-
-def _header_signs(source: CaseSource) -> list[set[str]]:
-    """The names by which a row is known for the header, from the surest to the least sure."""
-    if columns.is_by_position(source.columns):
-        return []
-    mapped = [plain_name(name) for name in columns.sources_of(source.columns or {})]
-    heads_of_paths = [name.partition(".")[0] for name in mapped]
-    return [{"input", "turns", *mapped, *heads_of_paths}, set(columns.USUAL_NAMES["input"])]
-
-
-def _has_any(signs: set[str], names: list[str]) -> bool:
-    return not signs.isdisjoint(names)
+    text, mapping = read_text(file), source.columns or {}
+    if not columns.is_by_position(mapping):
+        return split_csv(text, file, HeaderFinder.for_mapping(mapping).find)
+    if file.suffix.lower() == ".tsv":
+        return split_csv(text, file, delimiter="\t")
+    return first_column_rows(text, file) if set(columns.sources_of(mapping)) == {"1"} else split_csv(text, file)
 
 
 def _from_sheets(file: Path, sheets: dict[str | None, Rows], source: CaseSource) -> list[Records]:
@@ -190,13 +180,18 @@ def _from_sheets(file: Path, sheets: dict[str | None, Rows], source: CaseSource)
 def _header(rows: Rows, source: CaseSource, where: str, *, can_choose_sheets: bool) -> int:
     """The header's row, or 0 in a file whose columns go by their positions."""
     first = next(row for row in rows if any(row))
-    if columns.is_by_position(source.columns):
-        usual = {*columns.KEYS, *columns.USUAL_NAMES["input"]}
-        mapped = [first[int(at) - 1] for at in columns.sources_of(source.columns or {}) if 0 < int(at) <= len(first)]
-        if not usual.isdisjoint(map(plain_name, mapped[:1])):
-            raise ConfigError(f"{where}: this file has a header, so name its columns. {columns.example(first)}.")
+    mapping = source.columns or {}
+    if columns.is_by_position(mapping):
+        if looks_like_a_header(first, mapping):
+            advice = f"{columns.example(first)}. If its first row is a case, add a header above it."
+            raise ConfigError(f"{where}: this file has a header, so name its columns. {advice}")
         return 0
-    if number := header_row(rows, *(partial(_has_any, signs) for signs in _header_signs(source))):
+    finder = HeaderFinder.for_mapping(mapping)
+    if number := finder.find(rows):
+        if rival := finder.rival(rows, number):
+            advice = f"Remove the rows above row {rival}, or keep row {number} as the header"
+            example = columns.example(rows[number - 1])
+            raise ConfigError(f"{where}: rows {number} and {rival} could each be the header. {advice}. {example}.")
         return number
     widest = max(rows[:5], key=lambda row: sum(map(bool, row)))
     advice = columns.advice_without_input(widest if any(widest) else first)

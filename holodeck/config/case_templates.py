@@ -18,15 +18,17 @@ from holodeck.config.templates import (
     as_data,
     as_text,
     by_plain_name,
+    empty_var_in,
     fill,
     fill_text,
+    has_a_filter,
     look_up,
+    names_a_var,
     names_in,
-    plain_name,
     sole_name,
     unescaped,
     unreadable_advice,
-    unreadable_placeholder,
+    unreadable_placeholders,
 )
 
 _NUMBER_OR_BOOLEAN = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?|true|false", re.IGNORECASE)
@@ -43,7 +45,11 @@ def fill_cases(agent: Agent) -> Iterator[Problem]:
         except MissingVarError as missing:
             yield Problem(filler.loc, missing_var_advice(missing.args[0], case, can_turn_off=filler.is_in_the_case))
         except _UnreadableError as error:
-            yield Problem(filler.loc, unreadable_advice(error.args[0]))
+            escape = _escape_advice(error.args[0], can_turn_off=filler.is_in_the_case)
+            yield Problem(filler.loc, f"{unreadable_advice(error.args[0])} {escape}")
+        except _EmptyVarError as empty:
+            advice = "Give it a value, or give the case a check that does not use it."
+            yield Problem(filler.loc, f"the var {empty.args[0]!r} is empty, so a check is left unfilled. {advice}")
         except _BlankError:
             yield Problem(filler.loc, "this is blank once the case's vars are filled in.")
         except OverflowError:
@@ -52,13 +58,17 @@ def fill_cases(agent: Agent) -> Iterator[Problem]:
 
 
 def missing_var_advice(name: str, case: Case, *, can_turn_off: bool = False) -> str:
-    turn_off = ", or set `templates: false` in the agent file" if can_turn_off else ""
     parts = [
         f"the case has no var {name!r}.",
         suggest(name, list(by_plain_name(case.vars))),
-        f"To keep the braces as text, write {{{{{{{{{name}}}}}}}}}{turn_off}.",
+        _escape_advice("{{" + name + "}}", can_turn_off=can_turn_off),
     ]
     return " ".join(filter(None, parts))
+
+
+def _escape_advice(placeholder: str, *, can_turn_off: bool) -> str:
+    turn_off = ", or set `templates: false` in the agent file" if can_turn_off else ""
+    return f"To keep the braces as text, write {{{{{placeholder}}}}}{turn_off}."
 
 
 def template_texts(metric: Metric) -> list[Any]:
@@ -76,6 +86,10 @@ def _is_template(metric: Metric) -> bool:
 
 class _BlankError(Exception):
     """An empty var would leave nothing to ask, or a check that every answer passes."""
+
+
+class _EmptyVarError(Exception):
+    """Its argument names a var that is null or blank. Without it, `Order {{id}}` would accept any order."""
 
 
 class _UnreadableError(Exception):
@@ -143,15 +157,21 @@ class _CaseFiller:
 
     def _message(self, template: str) -> str:
         """In a case without vars, braces in what is asked are only text."""
-        placeholder = unreadable_placeholder(template)
-        if placeholder and plain_name(re.split(r"[^\w-]", placeholder.strip("{ }"))[0]) in self._values:
-            raise _UnreadableError(placeholder)
+        for placeholder in unreadable_placeholders(template):
+            if names_a_var(placeholder, self._values):
+                raise _UnreadableError(placeholder)
         return fill_text(template, self._values, self._room.counting()) if self._values else unescaped(template)
 
     def _text(self, template: str, quote: Callable[[str], str] = str) -> str:
-        if placeholder := unreadable_placeholder(template):
-            raise _UnreadableError(placeholder)
+        self._refuse_if_unfilled(template)
         return self._not_blank(fill_text(template, self._values, self._room.counting(quote)))
+
+    def _refuse_if_unfilled(self, check: Any) -> None:
+        for placeholder in unreadable_placeholders(check):
+            if has_a_filter(placeholder) or names_a_var(placeholder, self._values):
+                raise _UnreadableError(placeholder)
+        if name := empty_var_in(check, self._values):
+            raise _EmptyVarError(name)
 
     def _not_blank(self, text: str) -> str:
         if not text.strip():
@@ -183,6 +203,7 @@ class _CaseFiller:
             changes["evaluation_steps"] = metric.evaluation_steps and [*map(self._text, metric.evaluation_steps)]
         elif isinstance(metric, StandardMetric):
             if isinstance(metric.value, dict):
+                self._refuse_if_unfilled(metric.value)
                 changes["value"] = fill(metric.value, self._values, self._room.counting())
             elif isinstance(metric.value, str | list):
                 changes["value"] = self._reference(metric.value, [metric])
@@ -191,6 +212,8 @@ class _CaseFiller:
         return metric.model_copy(update=changes)
 
     def _matcher(self, matcher: Any) -> Any:
+        if not sole_name(matcher):  # Alone, an empty var expects an empty argument.
+            self._refuse_if_unfilled(matcher)
         if kind := matcher_kind(matcher):
             quote = regex.escape if kind == "regex" else str
             return {kind: fill_text(matcher[kind], self._values, self._room.counting(quote))}

@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from holodeck.config.document import Map, Place
 from holodeck.config.problems import suggest
@@ -13,12 +14,13 @@ from holodeck.config.schema.cases import Case
 from holodeck.config.templates import (
     MissingVarError,
     by_plain_name,
+    empty_var_in,
     fill_text,
     look_up,
     names_in,
     plain_name,
     unreadable_advice,
-    unreadable_placeholder,
+    unreadable_placeholders,
 )
 from holodeck.errors import ConfigError
 
@@ -53,6 +55,15 @@ def _snake_case(name: str) -> str:
     return _BY_LETTERS.get(plain_name(name).replace("_", ""), plain_name(name))
 
 
+def is_name_for(key: str, name: str) -> bool:
+    return _snake_case(name) in (key, *USUAL_NAMES.get(key, ()))
+
+
+def count_known(names: Sequence[str]) -> int:
+    """How many of these are keys of a case, or usual names for one."""
+    return len(set(map(_snake_case, names)) & set(_BY_LETTERS.values()))
+
+
 def is_by_position(columns: Columns | None) -> bool:
     return bool(columns) and all(name.isdecimal() for name in sources_of(columns or {}))
 
@@ -75,28 +86,31 @@ def listed(found: Sequence[str]) -> str:
     return ", ".join(filter(None, found))[:_MOST_LISTED]
 
 
-def usual_columns(found: Sequence[str], where: str, *, needs_truth: bool) -> dict[str, str]:
+def usual_columns(found: Sequence[str], mapping: Columns, where: str, *, needs_truth: bool) -> dict[str, str]:
     """The columns that plainly are the input and the ground truth under other names.
 
-    Beside a column named `input`, one such as `expected` is only a var, unless the agent's checks need a ground truth.
+    Beside a mapping or a column named `input`, one such as `expected` is only a var, unless the agent's checks need a
+    ground truth.
     """
-    present = set(map(plain_name, found))
-    has_input = not present.isdisjoint(("input", "turns"))
+    used = set(map(plain_name, sources_of(mapping)))
+    left = [name for name in found if plain_name(name) not in used]
+    present = set(map(plain_name, [*mapping, *left]))
+    has_input = bool(mapping) or not present.isdisjoint(("input", "turns"))
     wanted = [] if has_input else ["input"]
     if present.isdisjoint(("ground_truth", "turns")) and (needs_truth or not has_input):
         wanted.append("ground_truth")
     if "turns" in present and needs_truth and "ground_truth" not in present:
         wanted.append("ground_truth")
     chosen: dict[str, str] = {}
-    if "retrieval_context" not in present and (names := [n for n in found if plain_name(n) in _CONTEXT_NAMES]):
+    if "retrieval_context" not in present and (names := [n for n in left if plain_name(n) in _CONTEXT_NAMES]):
         chosen["retrieval_context"] = names[0]
     for key in wanted:
-        candidates = _candidates(key, found)
+        candidates = _candidates(key, left)
         if len(candidates) == 1:
             chosen[key] = candidates[0]
         elif candidates:
             problem = f"{' and '.join(map(repr, candidates))} could each be the {key}"
-            raise ConfigError(f"{where}: {problem}. Its columns are: {listed(found)}. {example(found)}.")
+            raise ConfigError(f"{where}: {problem}. Its columns are: {listed(found)}. {example(found, mapping)}.")
         elif key == "input":
             raise ConfigError(f"{where}: no column is named 'input'. {advice_without_input(found)}")
     return chosen
@@ -122,8 +136,8 @@ class Renaming:
 
     def check(self, records: Sequence[Map], found: Sequence[str], where: str) -> None:
         """A column that no record has is a slip, and would leave every case without that part."""
-        for placeholder in filter(None, map(unreadable_placeholder, self.columns.values())):
-            raise ConfigError(f"{where}: in 'columns', {unreadable_advice(placeholder)}")
+        for placeholder in unreadable_placeholders("\n".join(self.columns.values())):
+            raise ConfigError(f"{where}: in 'columns', {unreadable_advice(placeholder)} Rename the column.")
         for source in sources_of(self.columns):
             if source == "0" and is_by_position(self.columns):
                 raise ConfigError(f"{where}: positions count from 1, so there is no column 0.")
@@ -139,7 +153,7 @@ class Renaming:
         for key, source in self.columns.items():
             place = places.get(_head(source), record_place)
             try:
-                renamed.put(key, fill_text(source, values) if "{{" in source else look_up(source, values), place)
+                renamed.put(key, _mapped(key, source, values), place)
             except MissingVarError as missing:
                 is_half_a_path = key == "ground_truth" and values.get(_head(source))
                 if key == "input" or "{{" in source or is_half_a_path:
@@ -153,6 +167,16 @@ class Renaming:
             elif not is_meant_as_a_check(name) and self.columns.get(name) != key:
                 renamed.put(f"vars.{key}", value, record.places[key])
         return renamed
+
+
+def _mapped(key: str, source: str, values: Mapping[str, Any]) -> Any:
+    """Raises MissingVarError, also for a check of which a part is empty. One that is all empty is not set."""
+    if "{{" not in source:
+        return look_up(source, values)
+    text = fill_text(source, values)
+    if is_meant_as_a_check(key) and text.strip() and (name := empty_var_in(source, values)):
+        raise MissingVarError(name)
+    return text
 
 
 def _head(path: str) -> str:

@@ -237,7 +237,7 @@ class _Builder:
         return text
 
     def _refuse_if_cut(self, event: Any, value: str | None, key: str) -> None:
-        if key == "ground_truth" and not event.style and (number := self._slips.split_by_a_comma(event, value or "")):
+        if not event.style and (number := self._slips.split_by_a_comma(event, value or "", key)):
             raise self._error(
                 event, f"YAML would split {number} in two. Put quotes around it, or a space after the comma."
             )

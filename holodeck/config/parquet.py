@@ -59,8 +59,7 @@ def _plain(value: Any, column: str, place: Place) -> Any:
     if value is None or isinstance(value, str | bool):
         return value
     if isinstance(value, dict):
-        # Each row's map is padded with the keys of all the others.
-        return {str(key): _plain(item, column, place) for key, item in value.items() if item is not None}
+        return {str(key): _plain(item, column, place) for key, item in value.items()}
     if isinstance(value, list):
         return [_plain(item, column, place) for item in value]
     if isinstance(value, bytes):

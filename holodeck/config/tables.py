@@ -7,10 +7,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import dropwhile, islice
 from pathlib import Path
 
-from holodeck.config.document import Place
+from holodeck.config.document import Place, shown
 from holodeck.config.limits import MAX_CELL_CHARACTERS, MAX_ROWS, MAX_VALUES
 from holodeck.config.templates import plain_name
 from holodeck.config.workbooks import ErrorCell, RoundedCell
@@ -20,12 +21,18 @@ _DELIMITERS = "\t;,|"
 """In a tie the first wins: text is full of commas, and seldom of the others."""
 _MOST_TITLE_ROWS = 30
 _SENTENCE = re.compile(r"[.?!]$|\w \w+ \w+ \w")
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\n')
+"""A line for Excel, which does not count it as a row."""
+_PUNCTUATION = re.compile(r"(?<![?\0])[,;|] |(?<=\d),(?=\d{3}(?!\d))|\([^()\t]*\)|\[[^\[\]\t]*\]")
+"""Separators as a sentence has them: before a space, between thousands, or inside brackets."""
 _QUOTED = r' *"(?P<quoted>(?:[^"]++|"")*+)" *'
 _QUOTED_CELL = re.compile(_QUOTED)
+_WHOLE_QUOTED_CELL = re.compile(rf"(?<![^\n{_DELIMITERS}]){_QUOTED}(?![^\n{_DELIMITERS}])")
 _WHOLE_LINE = re.compile(rf'(?:{_QUOTED}|(?P<bare>(?! *")[^\n]*+| *"[^"\n]*+"(?![,;\t|"])[^\n]++))(?:\n|\Z)')
 
 Rows = Sequence[Sequence[str]]
 IsHeader = Callable[[list[str]], bool]
+FindHeader = Callable[[Rows], int | None]
 
 
 @dataclass(frozen=True)
@@ -55,7 +62,7 @@ class Table:
             raise ConfigError(f"{self.place(self.header_row, repeated)}: two columns have this name. Rename one.")
         for number, row in enumerate(self.rows[self.header_row :], self.header_row + 1):
             cells = [cell.strip() for cell in row]
-            if not any(cells) or (self.header_row and _names(cells) == columns):  # Files joined end to end.
+            if not any(cells) or (self.header_row and header_names(cells) == columns):  # Files joined end to end.
                 continue
             record = dict.fromkeys(filter(None, columns), "")
             for position, cell in enumerate(cells):
@@ -91,31 +98,46 @@ def _refuse_if_damaged(cell: str, table: Table, row: int, column: str) -> None:
         raise ConfigError(f"{table.place(row, column)}: Excel kept only the first 15 digits of {cell}. {advice}")
 
 
-def header_row(rows: Rows, *signs: IsHeader) -> int | None:
-    """The first row that fits, unless it holds a sentence and a row as wide stands above it: then it is data.
+def header_row(rows: Rows, is_header: IsHeader) -> int | None:
+    return next(iter(possible_headers(rows, is_header)), None)
 
-    One word that fits may be a title too, if the next row fits as well and is wider.
+
+def possible_headers(rows: Rows, is_header: IsHeader) -> list[int]:
+    """The rows that fit. One that holds a sentence is data, if it stands under a row as wide or under one that fits.
+
+    One word that fits is a title, if the next row fits as well and is wider.
     """
     start = [(number, row) for number, row in enumerate(rows[:_MOST_TITLE_ROWS], 1) if any(row)]
     widths = [sum(map(bool, row)) for _, row in start]
-    fits = [any(is_header(_names(row)) for is_header in signs) for _, row in start]
+    fits = [is_header(header_names(row)) for _, row in start]
+    found: list[int] = []
     for index, (number, row) in enumerate(start):
+        is_under_data = bool(found) or any(width >= widths[index] > 1 for width in widths[:index])
         is_a_title = widths[index] == 1 and fits[index + 1 : index + 2] == [True] and widths[index + 1] > 1
-        if fits[index] and not is_a_title:
-            is_under_data = any(width >= widths[index] > 1 for width in widths[:index])
-            return None if is_under_data and any(map(_SENTENCE.search, row)) else number
-    return None
+        if fits[index] and not is_a_title and not (is_under_data and has_a_sentence(row)):
+            found.append(number)
+    return found
 
 
-def _names(row: Sequence[str]) -> list[str]:
+def has_a_sentence(row: Sequence[str]) -> bool:
+    return any(map(_SENTENCE.search, row))
+
+
+def header_names(row: Sequence[str]) -> list[str]:
     """A row as a header. That of a file which was joined to another still has its byte-order mark."""
     return [plain_name(cell[:100].removeprefix("\ufeff")) for cell in row]
 
 
 def csv_rows(text: str, file: Path, is_header: IsHeader, delimiter: str | None = None, *, strict: bool = True) -> Rows:
+    return split_csv(text, file, partial(header_row, is_header=is_header), delimiter, strict=strict)
+
+
+def split_csv(
+    text: str, file: Path, find_header: FindHeader | None = None, delimiter: str | None = None, *, strict: bool = True
+) -> Rows:
     """Split by whichever separator gives the widest header or, with no header, the most rows of one width."""
     csv.field_size_limit(MAX_CELL_CHARACTERS)
-    if told := re.match(r'"?sep=(.)"?\n', text):  # A line for Excel, which does not count it as a row.
+    if told := _SEPARATOR_LINE.match(text):
         text, delimiter = text[told.end() :], delimiter or told[1]
 
     def reader(separator: str, strict: bool) -> Iterator[list[str]]:
@@ -124,7 +146,7 @@ def csv_rows(text: str, file: Path, is_header: IsHeader, delimiter: str | None =
     def width(separator: str) -> tuple[bool, int]:
         with suppress(csv.Error):
             start = list(islice(reader(separator, False), _MOST_TITLE_ROWS))
-            if number := header_row(start, is_header):
+            if find_header and start and (number := find_header(start)):
                 return True, len(start[number - 1]) * 2 + (separator == ",")
             return False, max(Counter(len(row) for row in start if len(row) > 1).values(), default=0)
         return False, 0
@@ -156,12 +178,27 @@ def csv_rows(text: str, file: Path, is_header: IsHeader, delimiter: str | None =
 
 def first_column_rows(text: str, file: Path) -> Rows:
     """Of a file with no header, of which only the first column is used. It may have no other."""
-    rows = csv_rows(text, file, lambda _: False, strict=False)
-    widths = {len(row) for row in rows if any(row)}
-    is_prose = re.search(r"[^\s\"][,;] ", text) and not text.startswith('"')
-    if len(widths) == 1 and not is_prose:
-        return csv_rows(text, file, lambda _: False)
-    return csv_rows(text, file, lambda _: True, "\0")
+    if _SEPARATOR_LINE.match(text):
+        return split_csv(text, file)
+    lines = [line.strip(" ") for line in _WHOLE_QUOTED_CELL.sub("\0", text).split("\n") if line.strip()]
+    without_prose = [_PUNCTUATION.sub(lambda found: " " * len(found[0]), line) for line in lines]
+    for separator in _DELIMITERS:
+        ends = [line.find(separator) for line in without_prose]
+        if lines and -1 not in ends and ends == [line.find(separator) for line in lines]:
+            return split_csv(text, file, delimiter=separator)
+    for separator in _DELIMITERS:
+        if any(separator in line for line in without_prose) or _splits_evenly(lines, separator):
+            raise ConfigError(
+                f"{shown(file)}: {separator!r} may separate columns here, or be part of an input. Put double quotes "
+                "around each input that holds it, or add a header."
+            )
+    return split_csv(text, file, lambda _: 1, "\0")
+
+
+def _splits_evenly(lines: list[str], separator: str) -> bool:
+    """As `France, Paris` above `Italy, Rome` does. What ends in a question is no answer, though."""
+    counts = {line.count(separator) for line in lines}
+    return len(counts) == 1 and 0 not in counts and not any(line.endswith("?") for line in lines)
 
 
 def _one_column(text: str) -> Iterator[list[str]]:

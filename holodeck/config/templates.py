@@ -18,12 +18,14 @@ TARGET_NAMES = ("input", "prompt", "history", "conversation_id", "model")
 # Unlike that of `re`, this \w takes the marks of Hindi, Thai and accents typed on a Mac.
 _WORDS = r"\w(?:[ ]*+[\w-])*+"
 _NAME = rf"{_WORDS}(?:\.{_WORDS}|\[\d+\])*+"
-_PLACEHOLDER = regex.compile(
-    rf"\{{\{{(?P<escaped>\{{\{{\s*+{_NAME}\s*+\}}\}})\}}\}}|\{{\{{\s*+(?P<name>{_NAME})\s*+\}}\}}"
-)
+_IN_BRACES = r"\{\{\s*+\w[^{}\n]{0,200}\s*+\}\}"
+_PLACEHOLDER = regex.compile(rf"\{{\{{(?P<escaped>{_IN_BRACES})\}}\}}|\{{\{{\s*+(?P<name>{_NAME})\s*+\}}\}}")
 """Doubled braces escape one: `{{{{name}}}}` is the text `{{name}}`."""
 _STRING_OR_PLACEHOLDER = regex.compile(rf'"(?:[^"\\]|\\.)*"|(?P<bare>\{{\{{\s*+{_NAME}\s*+\}}\}})')
-_MEANT_AS_A_PLACEHOLDER = regex.compile(r"\{\{\s*+[^\W\d][^{}\n]{0,200}\}\}")
+_UNREADABLE = regex.compile(rf"(?={_IN_BRACES})(?<!\\[A-Za-z]+|[}}^]){_IN_BRACES}")
+"""After a command of LaTeX, braces only group."""
+_FILTERED = regex.compile(rf"\{{\{{\s*+{_NAME}\s*+\|\s*+\w")
+_LEADING_NAME = regex.compile(r"(?:\{\{|\()\s*+(\w[\w-]*+)")
 _PATH_STEP = re.compile(r"\[(\d+)\]|([^.\[\]]+)")
 
 
@@ -41,8 +43,17 @@ def by_plain_name(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def names_in(template: Any) -> list[str]:
-    text = template if isinstance(template, str) else json.dumps(template, ensure_ascii=False)
+    text = _written(template)
     return [found["name"] for found in _PLACEHOLDER.finditer(text) if found["name"]] if "{{" in text else []
+
+
+def _written(template: Any) -> str:
+    return template if isinstance(template, str) else json.dumps(template, ensure_ascii=False)
+
+
+def empty_var_in(template: Any, values: Mapping[str, Any]) -> str | None:
+    """The first placeholder that would be filled with nothing. Raises MissingVarError."""
+    return next((name for name in names_in(template) if not as_text(look_up(name, values)).strip()), None)
 
 
 def sole_name(template: object) -> str | None:
@@ -98,16 +109,26 @@ def fill_text(template: str, values: Mapping[str, Any], quote: Callable[[str], s
     return _PLACEHOLDER.sub(text, template) if "{{" in template else template
 
 
-def unreadable_placeholder(template: str) -> str | None:
-    """One that was meant to be filled but holds more than a name, as `{{ city|trim }}` does."""
-    found = _MEANT_AS_A_PLACEHOLDER.search(_PLACEHOLDER.sub("", template)) if "{{" in template else None
-    return found[0] if found else None
+def unreadable_placeholders(template: Any) -> list[str]:
+    """Double braces that hold more than a name: `{{ city|trim }}`, but also `style={{color: red}}`."""
+    text = _written(template)
+    return _UNREADABLE.findall(_PLACEHOLDER.sub(" ", text)) if "{{" in text else []
+
+
+def names_a_var(placeholder: str, values: Mapping[str, Any]) -> bool:
+    """As `{{ city|trim }}` and `{{ upper(city) }}` do, if `city` is one."""
+    names = [placeholder.strip("{ }"), *_LEADING_NAME.findall(placeholder)]
+    return any(plain_name(name) in values for name in names)
+
+
+def has_a_filter(placeholder: str) -> bool:
+    return bool(_FILTERED.match(placeholder))
 
 
 def unreadable_advice(placeholder: str) -> str:
     return (
         f"{placeholder} cannot be filled: a placeholder holds a name or a path, such as order.items[0], and nothing "
-        "else. Rename the var or, to keep the braces as text, write them in a var's value."
+        "else."
     )
 
 

@@ -6,7 +6,21 @@ from typing import Any
 
 _LINE_BREAK = re.compile("[\n\x85\u2028\u2029]")
 _NUMBERED = re.compile(r" #\d+(?![a-z])")
-_NUMBERED_AFTER_A_NOUN = re.compile(r"(?i)(order|ticket|invoice|room|item|case|issue|account|po|no\.?) +# ?\d+\b")
+_NUMBER_OR_COLOUR = re.compile(r" +#(\d+|[0-9A-Fa-f]{6})\b")
+_NUMBERED_AFTER_A_NOUN = re.compile(
+    r"(?i)(order|ticket|invoice|room|item|case|issue|account|po|no\.?|number|ref|reference|tracking|suite|apt\.?)"
+    r" +# ?\d+\b"
+)
+_THE_SIGN_ITSELF = re.compile(
+    r"(?i:press|dial|hit|tap|push|type|enter|use|then|by|with|the) #"
+    r"( *$| (to|for|and|or|then|when|after|before|key|sign|symbol|button|character)\b)"
+)
+"""As in `Press # to continue`."""
+_HOLDS_TEXTS = re.compile(
+    r"(?i)^(value|vars|retrieval_context|evaluation_steps|expected)$|truth|answer|expected_?(output|response)"
+    r"|^(reference|ideal|target|label|gold|solution)s?$"
+)
+"""Keys under which `1,200` is likelier one number than two, unlike `pages` or a tool's `args`."""
 _TOUCHING = re.compile(r" #(?!#|(?i:todo|fixme|note|noqa|xxx)(?![\w-]))\S")
 _NO_PROSE = re.compile(r"(?i)[-+]?[\d.]+|true|false|\$\{[\w.-]+\}")
 _SETTINGS = {
@@ -42,12 +56,16 @@ class Slips:
         elif key in _SETTINGS:
             is_cut = key == "name" and _NUMBERED.match(rest)
         else:
-            is_cut = _TOUCHING.match(rest) or _NUMBERED_AFTER_A_NOUN.match(f"{value.rpartition(' ')[2]}{rest}")
+            from_last_word = value.rpartition(" ")[2] + rest
+            runs_on = _NUMBERED_AFTER_A_NOUN.match(from_last_word) or _THE_SIGN_ITSELF.match(from_last_word)
+            is_cut = runs_on or _TOUCHING.match(rest) or _NUMBER_OR_COLOUR.match(rest)
         return (value + rest).strip() if is_cut else None
 
-    def split_by_a_comma(self, event: Any, value: str) -> str | None:
+    def split_by_a_comma(self, event: Any, value: str, key: str) -> str | None:
         """In `[1,200, twelve hundred]`, YAML takes 200 for an item."""
-        thousands = re.match(r",\d{3}\b", self._rest_of_line(event)) if value[-1:].isdigit() else None
+        if not value[-1:].isdigit() or not _HOLDS_TEXTS.search(key):
+            return None
+        thousands = re.match(r",\d{3}\b", self._rest_of_line(event))
         return value + thousands[0] if thousands else None
 
     def lacks_a_colon(self, key_event: Any) -> bool:

@@ -13,6 +13,7 @@ from holodeck.errors import ConfigError
 from tests.support.documents import workbook
 
 Q = {"input": "Q?", "ground_truth": "A"}
+FIRST_COLUMN = {"columns": {"input": 1}}
 
 
 def parquet(**columns):
@@ -155,7 +156,23 @@ def test_a_list_cell_reads_as_pandas_and_numpy_write_it(project, column, cell):
         ("a.csv", "a,1\nb, or c,2\nd,3", {"columns": {"input": 1, "ground_truth": 2}}, r"row 2: this row has 3 cells"),
         ("a.csv", "c,Q (EN)\na,b", {"columns": {"input": "{{c}} {{Q (EN)}}"}}, r"cannot be filled"),
         ("a.yaml", "- {input: a, ground_truth: '{{ x|trim }}', x: b}", {}, r"cannot be filled"),
-        ("a.yaml", "- {input: a, ground_truth: '{{x}}', vars: {x: null}}", {}, r"this is blank"),
+        ("a.yaml", "- {input: a, ground_truth: '{{x}}', vars: {x: null}}", {}, r"'x' is empty"),
+        ("a.csv", "input,ground_truth,id\na,Order {{id}},", {}, r"'id' is empty"),
+        ("a.csv", "input,id\na,", {"columns": {"ground_truth": "Order {{id}}"}}, r"this case has no 'id'"),
+        ("a.yaml", "- {input: a, also: [{metric: contains, value: [1,200, refund]}]}", {}, r"would split 1,200"),
+        ("a.yaml", "- {question: a, answer: [1,200, twelve]}", {}, r"would split 1,200"),
+        (
+            "a.csv",
+            "id,question,answer\n1,a,b",
+            {"columns": {"name": 1, "input": 2, "ground_truth": 3}},
+            r"has a header",
+        ),
+        ("a.csv", "text,answer\na,b", {"columns": {"ground_truth": 2, "input": 1}}, r"has a header"),
+        ("a.csv", "Prompt,v3\ninput,topic\na,b", {}, r"rows 1 and 2 could each be the header"),
+        ("a.csv", "France, Paris\nItaly, Rome", FIRST_COLUMN, r"',' may separate columns"),
+        ("a.csv", "Capital?,Paris\nHi, you,hello", FIRST_COLUMN, r"',' may separate columns"),
+        ("a.csv", "Capital?,Paris\nHi", FIRST_COLUMN, r"',' may separate columns"),
+        ("a.csv", "q,answer,label\na,b,c", {"columns": {"input": "q"}}, r"columns are: q, answer, label\..*{input: q,"),
         ("a.yaml", "- {input: a, ground_truth: [1,200, twelve]}", {}, r"would split 1,200"),
         ("a.yaml", "- {input: a, vars: {expectedTools: [f]}}", {}, r"reads as a check"),
         ("a.jsonl", '{"input": {"question": "a"}}', {}, r"input: input.question"),
@@ -183,6 +200,8 @@ def test_a_column_that_reads_as_a_check_loads_once_it_is_used_or_renamed(project
         *("ground_truth: Ticket # 77 is closed", "name: Order #12", "ground_truth:\n    - We are #1"),
         *("ground_truth: Order  #1234 has shipped", "ground_truth: 1.5 #2 pencils", "ground_truth: PO # 4411"),
         *("ground_truth: See #note-taking", "vars:\n    response: Order #12 shipped"),
+        *("ground_truth: We are  #1 in town", "ground_truth: Invoice number # 1234", "ground_truth: It is  #ff0000"),
+        *("ground_truth: Press # to continue", "ground_truth: Use the # key", "ground_truth: Dial 1, then #"),
     ],
 )
 def test_text_that_yaml_would_cut_at_a_hash_is_refused(project, line):
@@ -195,6 +214,8 @@ def test_text_that_yaml_would_cut_at_a_hash_is_refused(project, line):
     [
         *((f"Paris {comment}", "Paris") for comment in ("# the capital", " #capital", "#TODO check", "# 1 of 3", "#")),
         ("42 #6*7", "42"),
+        ("Press # the button's label", "Press"),
+        ("Paris # to be checked", "Paris"),
         ("the item # 2nd opinion", "the item"),
         ('"Order #1" #quoted', "Order #1"),
         ("C#", "C#"),
@@ -210,6 +231,16 @@ def test_an_ordinary_comment_stays_a_comment(project, written, truth):
         ("a.csv", "question,answer\nTag?,input\nQ?,A", {}, [("Tag?", "input"), ("Q?", "A")]),
         ("a.tsv", 'name\tinput\nfix\t"Fix:\n\tfoo()"\n', {}, [("Fix:\n\tfoo()", None)]),
         ("a.csv", "Hello, world?\nHi", {"columns": {"input": 1}}, [("Hello, world?", None), ("Hi", None)]),
+        ("a.csv", "Is 1,000 odd?\nIs 2,000 odd?", FIRST_COLUMN, [("Is 1,000 odd?", None), ("Is 2,000 odd?", None)]),
+        ("a.csv", "Capital?;Paris\nHi, you;hello", FIRST_COLUMN, [("Capital?", None), ("Hi, you", None)]),
+        ("a.csv", 'Capital?,Paris\n"Hi, you",hello', FIRST_COLUMN, [("Capital?", None), ("Hi, you", None)]),
+        ("a.csv", "Q?, Paris\nR?, Rome", FIRST_COLUMN, [("Q?", None), ("R?", None)]),
+        ("a.csv", "What is Au?,gold", {"columns": {"input": 1, "ground_truth": 2}}, [("What is Au?", "gold")]),
+        ("a.csv", "Prompt,v3\n\ninput,ground_truth\na,b", {}, [("a", "b")]),
+        ("a.csv", "Prompt,v3\n\ninput,topic\na,b", {}, [("a", None)]),
+        ("a.csv", "Prompt,v3\nquestion,answer\na,b", {}, [("a", "b")]),
+        ("a.csv", "Prompt\nDraft\ninput,ground_truth\na,b", {}, [("a", "b")]),
+        ("a.csv", "question,answer\nTag,input", {}, [("Tag", "input")]),
         ("a.csv", "It fails,problem", {"columns": {"input": 1, "ground_truth": 2}}, [("It fails", "problem")]),
         ("a.csv", "id,input,expectedOutput\n1,Q?,A", {}, [("Q?", "A")]),
         ("a.csv", "q,reference\nQ?,A", {"columns": {"input": "q"}}, [("Q?", "A")]),
@@ -226,6 +257,15 @@ def test_no_row_or_ground_truth_is_lost_or_rewritten(project, name, content, sou
     found = read(project, name, content, {"metrics": [{"metric": "contains"}]}, **source)
     asked = [question for case in found for question in case.get("turns", [case])]
     assert [(question["input"], question.get("ground_truth")) for question in asked] == cases
+
+
+def test_a_null_in_parquet_stays_in_a_ground_truth_and_is_padding_in_expected_arguments(project):
+    calls = [[{"name": "f", "args": {"x": 1}}], [{"name": "f", "args": {"y": 2}}]]
+    table = parquet(input=["a", "b"], answer=[{"a": 1, "b": None}] * 2, calls=calls)
+    more = {"metrics": [{"metric": "equality", "json": True}], "target": {"python": "app.py:answer"}}
+    project.write("app.py", "def answer(message): ...")
+    first, _ = read(project, "a.parquet", table, more, columns={"expected_tools": "calls"})
+    assert (first["ground_truth"], first["expected_tools"]) == ('{"a": 1, "b": null}', calls[0])
 
 
 CHAT = [

@@ -61,13 +61,34 @@ def test_vars_fill_the_prompt_only_if_it_is_a_template(project, model):
         ({"input": "a"}, {"metrics": [{"metric": "contains", "value": "{{city}}", "negate": True}]}, r"no var 'city'"),
         ({"input": "a"}, {"metrics": [{"name": "n", "criteria": "It names {{city}}."}]}, r"no var 'city'"),
         ({"input": "a", "expected_tools": [{"name": "f", "args": {"a": ["{{id}}"]}}]}, {}, r"no var 'id'"),
-        ({"input": "a", "vars": {"x": ""}}, {"metrics": [{"metric": "contains", "value": "{{x}}"}]}, r"blank once"),
+        ({"input": "a", "vars": {"x": ""}}, {"metrics": [{"metric": "contains", "value": "{{x}}"}]}, r"'x' is empty"),
+        ({"input": "a", "ground_truth": "Order {{o.id}}", "vars": {"o": {"id": None}}}, {}, r"'o.id' is empty"),
+        ({"input": "a", "vars": {"x": " "}}, {"metrics": [{"metric": "regex", "value": "No {{x}}"}]}, r"'x' is empty"),
+        (
+            {"input": "a", "vars": {"x": ""}, "expected_tools": [{"name": "f", "args": {"a": {"regex": "{{x}}"}}}]},
+            {},
+            r"'x' is empty",
+        ),
+        ({"input": "{{x}}", "vars": {"x": ""}}, {}, r"blank once"),
+        ({"input": "a", "ground_truth": "{{ x|trim }}"}, {}, r"write {{{{ x\|trim }}}}, or set `templates: false`"),
+        ({"input": "a", "ground_truth": "{{ upper(x) }}", "vars": {"x": "b"}}, {}, r"cannot be filled"),
         ({"input": "a"}, {"instructions": {"inline": "{{city}}", "template": True}}, r"the prompt is a template"),
     ],
 )
 def test_a_placeholder_that_is_left_unfilled_is_an_error(project, written, more, message):
     with pytest.raises(ConfigError, match=message):
         check_agent(load_agent(project.agent(written, **more)))
+
+
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [("style={{color: red}}", None), (r"\frac{{a+b}}{2}", None), ("{{{{ a|trim }}}}", "{{ a|trim }}")],
+)
+def test_braces_that_are_no_placeholder_or_are_escaped_stay_text(project, written, read):
+    check = {"metric": "contains", "value": written}
+    agent = load_agent(project.agent(case("a", written, written, vars={"a": 1}, also=[check]))).agent
+    (only,) = agent.test_cases
+    assert {only.input, only.ground_truth, agent.metrics_for(only, only)[-1].value} == {read or written}
 
 
 def test_templates_can_be_turned_off(project):
