@@ -18,15 +18,25 @@ KNOWN_TOKEN = re.compile(
 """Issuers mark their tokens, so these are known under any name."""
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_SECRET_WORD = re.compile(
-    r"\w*((?<!mon)(?<!don)(?<!tur)(?<!oc)(?<!whis)keys?|token|secrets?|passw(or)?d|pass(phrase|code)|authorization)"
-    r"|jwt|bearer"
+_KEY = r"(?<!mon)(?<!don)(?<!tur)(?<!oc)(?<!whis)key(?!word|board|note|stone|pad|frame|cloak)"
+_SECRET_WORD = re.compile(rf"\w*({_KEY}s?|token|secrets?|passw(or)?d|pass(phrase|code)|authorization)|jwt|bearer")
+_SECRET_LAST_WORD = re.compile(
+    r"auth|cookie|credentials?|creds|pat|pin|\w*(pwd?|cv[vc])|[th]?otp"
+    r"|(?!(by|com|encom|sur|over|under|tres|low|high|band|multi|ask)pass)\w*pass"
 )
-_SECRET_LAST_WORDS = {"auth", "cookie", "credential", "credentials", "creds", "pass", "pat", "pwd", "pw", "pin", "otp"}
-"""As in `X-Auth` and `DB_PASS`. Earlier in a name they are only its topic, as in `auth_provider`."""
+"""As in `X-Auth` and `DBPASS`. Earlier in a name such a word is only its topic, as in `auth_provider`."""
+_SECRET_CODE = re.compile(
+    r"(^|_)(m?fa|t?otp|factor|sms|recovery|backup|verification|security|access|auth|login|unlock|activation)_?codes?$"
+)
+_EVERYDAY_WORDS = {"auth", "cookie", "pass", "pat", "pin"}
+"""Those of the last words that name other things too, as in `BOARDING_PASS_SEAT`."""
+_STAGES = {"prod", "production", "staging", "stage", "dev", "test", "qa", "uat", "live", "old", "new"}
+_KINDS_OF_SETTING = {"provider", "scheme", "mode", "flow", "protocol", "strategy", "backend"}
+_WORKING_FOLDERS = (["pwd"], ["oldpwd"])
 _ABOUT_A_SECRET = {
     *("name", "path", "file", "dir", "limit", "count", "length", "size", "ttl", "expiry", "lifetime", "type"),
     *("algorithm", "header", "prefix", "field", "column", "policy", "enabled", "required", "budget"),
+    *("method", "hint", "issuer", "audience", "scope", "scopes", "symbol"),
 }
 """As the last word of a variable's name: `KEY_VAULT_NAME` and `TOKEN_LIMIT` hold no secret."""
 _KINDS_OF_DATA_KEY = {
@@ -50,7 +60,10 @@ _STOCK_PASSWORDS = {
 }
 _SPOKEN_WORD = re.compile(r"[A-Z]?[a-z]{1,15}|[A-Z]{1,15}")
 _UNSPEAKABLE = re.compile(r"(?i)[^aeiouy]{6}|^[^aeiouy]{5}|q[^uila]|(.)\1\1|abcd|qwert")
-_CALLS_ITSELF_SECRET = re.compile(r"(?i)secret|passw|s3cr|token|key|canary")
+_CALLS_ITSELF_SECRET = re.compile(rf"(?i)secret(?!ar)|passw|s3cr|token(?!i[sz])|{_KEY}|canary")
+_SHORT_PART = re.compile(r"[A-Za-z]?\d{1,4}[A-Za-z]?|[a-z]{0,4}")
+"""As a year, a seat and a file's ending are."""
+_PAGE = re.compile(r"https?://[\w.-]+(:\d+)?(?P<path>[\w./-]*)")
 _UUID = re.compile(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _EMAIL = re.compile(r"[\w.+-]{1,64}@[a-z\d-]+(\.[a-z\d-]+)*\.[a-z]{2,}")
 _SHORTEST_TOKEN = 12
@@ -60,13 +73,13 @@ _SHORTEST_TOKEN = 12
 def is_secret_name(name: str) -> bool:
     """Whole words count: `x-api-key` and `PGPASSWORD` do, `max_tokens`, `sort_key` and `KEYBOARD` do not."""
     words = _words(name)
-    if words in (["pwd"], ["pass"]):  # The working folder, and an outcome.
+    if words in _WORKING_FOLDERS or words == ["pass"]:  # Alone, that is an outcome.
         return False
     for before, word in itertools.pairwise(["", *words]):
         is_key_of_data = word in ("key", "keys") and before in _KINDS_OF_DATA_KEY
         if _SECRET_WORD.fullmatch(word) and not is_key_of_data:
             return True
-    return not _SECRET_LAST_WORDS.isdisjoint(words[-1:])
+    return any(map(_SECRET_LAST_WORD.fullmatch, words[-1:])) or bool(_SECRET_CODE.search("_".join(words)))
 
 
 def is_secret_variable(name: str, value: str) -> bool:
@@ -76,19 +89,29 @@ def is_secret_variable(name: str, value: str) -> bool:
         return False
     if not is_secret_name(name):
         return words[-2:] == ["primary", "key"] and looks_like_a_token(value)  # Azure's word for an account's key.
+    if words[-1] in ("url", "uri", "endpoint", "page") and "secret" not in words and _is_a_plain_page(value):
+        return False
     is_only_a_key = not is_secret_name("_".join(word for word in words if word not in ("key", "keys")))
-    return not (is_only_a_key and _KINDS_OF_SECRET_KEY.isdisjoint(words) and is_ordinary(value))
+    is_data = is_ordinary(value) or _is_a_path_or_identifier(value)
+    return not (is_only_a_key and _KINDS_OF_SECRET_KEY.isdisjoint(words) and is_data)
 
 
 def hints_at_a_secret(name: str, value: str) -> bool:
     """For a variable that the agent refers to, whose name may go on after the telling word, as `DB_PW_PROD` does."""
     words = _words(name)
-    if words == ["pwd"] or not (_ABOUT_A_SECRET - {"header"}).isdisjoint(words[-1:]):
+    if words in _WORKING_FOLDERS or not (_ABOUT_A_SECRET - {"header"}).isdisjoint(words[-1:]):
         return False
+    if len(words) > 1 and words[-1] in _STAGES and is_secret_variable("_".join(words[:-1]), value):
+        return True
     if value.isdecimal() and len(value) >= 4 and not {"pin", "otp"}.isdisjoint(words):
         return True
-    is_header = words[-1:] == ["header"] and is_secret_name(name) and " " in value
-    return (is_header or not _SECRET_LAST_WORDS.isdisjoint(words)) and not is_ordinary(value)
+    if words[-1:] == ["header"] and is_secret_name(name) and " " in value:
+        return not is_ordinary(value)
+    telling = set(filter(_SECRET_LAST_WORD.fullmatch, words))
+    if not telling or is_ordinary(value):
+        return False
+    is_text = words[-1] in _KINDS_OF_SETTING or _EMAIL.fullmatch(value) or _are_words(value.split(" "))
+    return not (telling <= _EVERYDAY_WORDS and is_text)
 
 
 def names_a_thing(name: str) -> bool:
@@ -107,8 +130,28 @@ def is_ordinary(value: str) -> bool:
     if len(value) < 6 or is_stock_password(value) or (value.isdecimal() and len(value) < 8):
         return True
     words = re.split(r"[ _.-]", value)
-    are_words = all(_SPOKEN_WORD.fullmatch(word) and not _UNSPEAKABLE.search(word) for word in words)
-    return are_words and len(words) <= 2 and not _CALLS_ITSELF_SECRET.search(value)
+    return all(map(_is_spoken, words)) and len(words) <= 2 and not _CALLS_ITSELF_SECRET.search(value)
+
+
+def _is_spoken(word: str) -> bool:
+    return bool(_SPOKEN_WORD.fullmatch(word)) and not _UNSPEAKABLE.search(word)
+
+
+def _are_words(parts: list[str]) -> bool:
+    """Several, of which some may be short labels, as in `Row 12A`."""
+    are_plain = all(_is_spoken(part) or _SHORT_PART.fullmatch(part) for part in parts)
+    return are_plain and len(parts) > 1 and any(len(part) > 2 and _is_spoken(part) for part in parts)
+
+
+def _is_a_path_or_identifier(value: str) -> bool:
+    """As `reports/2024/q1.csv` and `max_retry_count` are. Words with only hyphens between may be a passphrase."""
+    separators = r"[_./:-]" if "/" in value else r"[_.:]"
+    return _are_words(re.split(separators, value)) and not _CALLS_ITSELF_SECRET.search(value)
+
+
+def _is_a_plain_page(value: str) -> bool:
+    page = _PAGE.fullmatch(value)
+    return page is not None and (not page["path"].strip("/") or _are_words(re.split(r"[_./-]", page["path"])))
 
 
 def looks_like_a_token(value: str) -> bool:

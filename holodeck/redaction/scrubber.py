@@ -18,7 +18,7 @@ SHORTEST_ANYWHERE = 8
 _SHORTEST_IN_A_NAME = 20
 _LABEL = (
     r"""(?i:(?:pass(?:word|wd|phrase|code)?|pwd?|secret|token|(?<!primary |foreign )key|"""
-    r"""pin|auth(?:orization)?)\\*["']?"""
+    r"""pin|cv[vc]|auth(?:orization)?)\\*["']?"""
     r"""(?: ?[:=]| is| provided:) ?\\*["'`]?|bearer |://[^\s/:@]{0,100}:)"""
 )
 """What says that the next word is a secret."""

@@ -162,6 +162,25 @@ def test_a_secret_goes_whatever_its_name_ends_with_and_however_it_is_quoted(proj
     assert [part for part in ("Xk29", "493817", "qz8w7e", "plum-river") if part in written] == []
 
 
+def test_a_secret_under_a_joined_or_coded_name_goes_and_text_under_a_like_name_stays(project):
+    secrets = {
+        "DBPASS": "Qm38!tz",
+        "USERPW": "Xk29!fz",
+        "MFA_CODE": "839201",
+        "RECOVERY_CODE": "ab12-cd34",
+        "CARD_CVV": "7391",
+        "DB_PASS_PROD": "correct horse battery",
+    }
+    texts = {"AUTH_METHOD": "OAuth2", "AUTH_FLOW": "OAuth3", "BOARDING_PASS_SEAT": "Row 12A", "COUNTRY_CODE": "GB-ENG"}
+    project.write("app.py", "def answer(message): return message")
+    project.agent(*(case(name, f"See ${{{name}}} now") for name in secrets | texts), metrics=None, target=ECHO)
+    project.run("test", env=secrets | texts)
+    results = project.last_results()
+    expected = dict.fromkeys(secrets, "See *** now") | {name: f"See {text} now" for name, text in texts.items()}
+    assert {name: result["agent_response"] for name, result in results.items()} == expected
+    assert [value for value in secrets.values() if f"See {value}" in json.dumps(project.last_run())] == []
+
+
 @pytest.mark.parametrize(
     ("field", "values"),
     [

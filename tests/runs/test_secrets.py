@@ -79,6 +79,9 @@ def test_test_data_and_schemas_are_not_mistaken_for_secrets():
         ("OPENAIKEY", "sk-cccccccc3", {"sk-cccccccc3"}),
         ("DATABASE_URL", "postgres://u:pa/ss@12345@h/db", {"pa/ss@12345", "dTpwYS9zc0AxMjM0NQ=="}),
         ("REPO", "https://ghp_abcdefgh@host/x", {"ghp_abcdefgh"}),
+        ("VAULT_KEY", "correct-horse-battery", {"correct-horse-battery"}),
+        ("VAULT_KEY", "my_secret_value", {"my_secret_value"}),
+        ("TOKEN_URL", "https://a.test/r/Zx9kQ2mPw7", {"https://a.test/r/Zx9kQ2mPw7"}),
         ("PAGE", "https://host:8080/@someone/posts", set()),
     ],
 )
@@ -105,6 +108,10 @@ def test_any_secret_is_scrubbed_after_any_usual_escaping(signs, data):
         ("PWD", "/home/someone/project"),
         ("SSH_AUTH_SOCK", "/run/agent.socket"),
         ("CI_COMMIT_MESSAGE", "Fix the token: refreshing failed"),
+        *(("OLDPWD", "/home/someone/project2"), ("GIT_ASKPASS", "/usr/lib/git-core/ask2")),
+        *((name, "Qm38!tz") for name in ("BYPASS", "COMPASS", "COUNTRY_CODE", "PROMO_CODE")),
+        *(("SEARCH_KEY", "turkey"), ("JSON_KEY", "keywords"), ("CONFIG_KEY", "max_retry_count")),
+        *(("S3_KEY", "reports/2024/q1.csv"), ("PASSWORD_RESET_URL", "https://example.com/reset")),
         ("EXAMPLE", "postgres://user:password@localhost/db"),
     ],
 )
