@@ -2,6 +2,8 @@
 
 An attempt's cost is known only when it ends, so room is set aside for each before it begins: as much for each of its
 turns as the dearest turn so far. A run starts with one attempt, and has at most as many under way as have ended.
+Nothing foretells a turn that is far dearer than any before it, so the limit can be passed by the attempts that are
+under way together, and by no others.
 """
 
 from dataclasses import dataclass

@@ -35,11 +35,11 @@ SPENDER = """
 """
 
 
-def spend(project, costs, limit):
+def spend(project, costs, limit, *options):
     project.write("app.py", SPENDER)
     cases = [case(f"c{n}", str(cost), "ok") for n, cost in enumerate(costs)]
     project.agent(*cases, target={"python": "app.py:answer"}, price=PRICE)
-    done = project.run("test", "--max-cost", limit)
+    done = project.run("test", "--max-cost", limit, *options)
     return done.code, [float(line.split()[0]) for line in (project.folder / "spent.log").read_text().splitlines()]
 
 
@@ -62,3 +62,10 @@ def test_a_run_stops_before_the_limit_would_be_passed_and_not_long_before(projec
 
 def test_a_run_that_fits_its_limit_exactly_is_complete(project):
     assert spend(project, [0.25] * 4, 1) == (0, [0.25] * 4)
+
+
+@pytest.mark.parametrize("at_once", [1, 3])
+def test_only_attempts_that_are_under_way_together_can_pass_the_limit(project, at_once):
+    code, spent = spend(project, [0.001] * 8 + [2] * 12, 1, "-j", at_once)
+    assert code == 130
+    assert 1 <= spent.count(2) <= at_once
