@@ -12,7 +12,7 @@ from typing import Any
 import click
 import platformdirs
 
-from benchmarks import command, dashboard, peers, power, tiles, wide
+from benchmarks import command, dashboard, peers, power, rate_limits, tiles, wide
 from benchmarks.harness import Row, use_fresh_cache
 from benchmarks.installs import Installs
 from benchmarks.trials import Trials
@@ -97,6 +97,15 @@ def limits(names: Sequence[str]) -> None:
     """Time what has a limit in seconds."""
     with _scratch() as scratch:
         _print_table(Row.HEAD, (row for name in names or LIMITS for row in LIMITS[name].measure(scratch / name)))
+
+
+@main.command("rate-limits")
+@_folder_option
+@click.option("--alone", is_flag=True, help="Time only HoloDeck.")
+def against_rate_limits(folder: Path, alone: bool) -> None:
+    """Time runs against limits on requests and on tokens, beside promptfoo."""
+    with _scratch() as scratch:
+        _print_table(rate_limits.Line.HEAD, rate_limits.measure(scratch, None if alone else Installs(folder)))
 
 
 @main.command("power")

@@ -8,9 +8,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from holodeck.examples.model_names import STARTER_MODELS
 from tests.support.project import Project, case
 
 REPEATS = 5
+MODEL = STARTER_MODELS["openai"]
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ def suite(folder: Path, url: str, cases: int) -> Project:
     """An agent whose cases all pass one equality check."""
     project = Project(folder, url)
     made = [case(f"case {n}", *pair) for n, pair in enumerate(questions(cases).items())]
-    project.agent(*made, model={"provider": "openai", "name": "gpt-4o-mini", "api_key": "not-a-real-key"})
+    project.agent(*made, model={"provider": "openai", "name": MODEL, "api_key": "not-a-real-key"})
     return project
 
 

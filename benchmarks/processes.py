@@ -69,11 +69,17 @@ class Program:
             self.megabytes = max(self.megabytes, total / 1e6)
 
 
-def finish(command: Sequence[object], folder: Path, env: Mapping[str, str] | None = None, code: int = 0) -> Program:
+def finish(
+    command: Sequence[object], folder: Path, env: Mapping[str, str] | None = None, code: int | None = 0
+) -> Program:
+    """With `code` None, any exit code will do."""
     with Program(command, folder, env) as program:
         ended = program.process.wait()
         program.seconds = time.perf_counter() - program.started
-    require(ended == code and "Traceback" not in program.output, f"{command} exited {ended}.\n{program.output[-2000:]}")
+    require(
+        code in (None, ended) and "Traceback" not in program.output,
+        f"{command} exited {ended}.\n{program.output[-2000:]}",
+    )
     return program
 
 

@@ -16,9 +16,9 @@ from pathlib import Path
 
 from playwright.sync_api import Browser
 
-from benchmarks.harness import questions, require, suite, use_fresh_cache
+from benchmarks.harness import MODEL, questions, require, suite, use_fresh_cache
 from benchmarks.installs import Installs
-from benchmarks.processes import dashboard, finish, holodeck
+from benchmarks.processes import Program, dashboard, finish, holodeck
 from benchmarks.visitor import Visitor, visitor
 from tests.support.chromium import chromium
 from tests.support.histories import long_history
@@ -82,20 +82,9 @@ class Trials:
         return {"seconds": done.seconds, "megabytes": done.megabytes, "saving": 1000 * saving}
 
     def _promptfoo(self, cases: int) -> Figures:
-        home, folder = self.installs.promptfoo(), self._folder()
-        # One folder for all its runs, so that only the first has to make its database.
-        env = _peer_env(
-            PROMPTFOO_DISABLE_TELEMETRY="1", PROMPTFOO_DISABLE_UPDATE="1", PROMPTFOO_CONFIG_DIR=self.scratch / "pf"
-        )
         with _model(cases) as model:
-            account = {"apiBaseUrl": model.url, "apiKey": "not-a-real-key"}
-            tests = [
-                {"vars": {"q": q}, "assert": [{"type": "equals", "value": a}]} for q, a in questions(cases).items()
-            ]
-            config = {"providers": [{"id": "openai:responses:gpt-4o-mini", "config": account}], "prompts": ["{{q}}"]}
-            (folder / "suite.json").write_text(json.dumps(config | {"tests": tests}), encoding="utf-8")
-            options = ["-c", "suite.json", "-j", CONCURRENCY, "--no-cache", "--no-table", "--no-progress-bar"]
-            done = finish([home / "node", home / "node_modules/.bin/promptfoo", "eval", *options], folder, env)
+            # One folder for all its runs, so that only the first has to make its database.
+            done = run_promptfoo(self.installs, self._folder(), self.scratch / "pf", model.url, cases)
         require(f" {cases:,} passed" in done.output, f"promptfoo did not pass {cases} cases.\n{done.output[-2000:]}")
         return {"seconds": done.seconds, "megabytes": done.megabytes}
 
@@ -180,6 +169,17 @@ def _model(cases: int, latency: float = 0) -> Iterator[ModelServer]:
         yield model
     asked = sorted(read_responses(request.body)[0] for request in model.requests)
     require(asked == sorted(questions(cases)), f"the model's {len(asked)} requests are not the {cases} cases.")
+
+
+def run_promptfoo(installs: Installs, folder: Path, state: Path, url: str, cases: int, code: int | None = 0) -> Program:
+    home = installs.promptfoo()
+    env = _peer_env(PROMPTFOO_DISABLE_TELEMETRY="1", PROMPTFOO_DISABLE_UPDATE="1", PROMPTFOO_CONFIG_DIR=state)
+    provider = {"id": f"openai:responses:{MODEL}", "config": {"apiBaseUrl": url, "apiKey": "not-a-real-key"}}
+    tests = [{"vars": {"q": q}, "assert": [{"type": "equals", "value": a}]} for q, a in questions(cases).items()]
+    config = {"providers": [provider], "prompts": ["{{q}}"], "tests": tests}
+    (folder / "suite.json").write_text(json.dumps(config), encoding="utf-8")
+    options = ["-c", "suite.json", "-j", CONCURRENCY, "--no-cache", "--no-table", "--no-progress-bar"]
+    return finish([home / "node", home / "node_modules/.bin/promptfoo", "eval", *options], folder, env, code)
 
 
 def _peer_env(**more: object) -> dict[str, str]:

@@ -13,8 +13,8 @@ jobs:
       matrix:
         shard: [1, 2, 3, 4]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with: {python-version: "3.12"}
       - run: pip install "git+${{ vars.HOLODECK_REPOSITORY }}"
       # Your agent and what it imports. With -e, changes to its code are seen.
@@ -27,7 +27,7 @@ jobs:
       - run: holodeck test --shard ${{ matrix.shard }}/4 --fail-under 0
         env:
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: shard-${{ matrix.shard }}
@@ -38,17 +38,17 @@ jobs:
     if: ${{ !cancelled() }}
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with: {python-version: "3.12"}
       - run: pip install "git+${{ vars.HOLODECK_REPOSITORY }}"
       - run: rm -rf results # so that `latest` is the merged run
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with: {pattern: shard-*, path: shards}
       - run: holodeck test merge shards --baseline baseline.json --output report.html --output junit.xml
       - run: holodeck test compare baseline.json latest --format markdown >> "$GITHUB_STEP_SUMMARY"
         if: ${{ !cancelled() }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: report

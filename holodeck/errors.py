@@ -25,6 +25,12 @@ class StepError(Exception):
         """Seconds that the server asked us to wait."""
         self.detail = detail
         """What is too long for the message and is kept for the user to read: a traceback, or a judge's reply."""
+        self.body = ""
+        """The start of what the server sent, where it gives codes that its message leaves out. It is never shown."""
+
+    @property
+    def is_rate_limit(self) -> bool:
+        return self.status == 429 and self.transient
 
 
 def describe(error: BaseException) -> str:

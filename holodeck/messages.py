@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, Self, TypeAlias, TypeVar
 
 from holodeck.errors import StepError
 from holodeck.runs.results import TokenUsage, Try
@@ -23,10 +23,24 @@ class SetupError(StepError):
     advice = ""
 
     @classmethod
-    def of(cls, error: StepError, advice: str) -> "SetupError":
+    def of(cls, error: StepError, advice: str) -> Self:
         mistake = cls(str(error), transient=error.transient, retry_after=error.retry_after, status=error.status)
         mistake.advice, mistake.detail = advice, error.detail
         return mistake
+
+
+class FatalError(SetupError):
+    """No further call can succeed, as when the account has no credit. The run stops at once."""
+
+    @classmethod
+    def of(cls, error: StepError, advice: str) -> Self:
+        fatal = super().of(error, advice)
+        fatal.transient = False
+        return fatal
+
+
+class SweepError(FatalError):
+    """The model does not take the setting that is swept, so the sweep's runs would not differ."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +103,7 @@ class ToolResult:
     call: ToolCall
     text: str
     is_error: bool = False
+    images: Sequence[Image] = ()
 
 
 @dataclass(frozen=True)
@@ -123,6 +138,8 @@ class Ledger:
     tries: list[Try] = field(default_factory=list)
     time_ms: int = 0
     """Of the tries that counted."""
+    waited_ms: int = 0
+    """For a turn, for a rate limit, and on tries that broke."""
     model: str | None = None
     repeat: int = 1
     reused: list[int] = field(default_factory=list)

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 import pytest
 from hypothesis import settings
 
+from holodeck.examples.model_names import STARTER_MODELS
 from holodeck.folders import cache_folder
 from tests.support.chromium import chromium, find_chromium
 from tests.support.model_server import ModelServer
@@ -14,7 +15,7 @@ from tests.support.project import SERVED, Project
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
-SMALL_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+SMALL_MODEL = STARTER_MODELS["local"]
 # Downloads are shared with the user's own caches, so that they happen once.
 MODELS = cache_folder() / "models"
 HUB_CACHE = os.environ.get("HF_HOME") or str(Path.home() / ".cache" / "huggingface")
@@ -31,7 +32,7 @@ def unavailable(reason):
 def own_home(tmp_path, monkeypatch):
     """No test reads the user's keys or settings, or writes to their folders."""
     for name in list(os.environ):
-        if re.match(r"(AZURE_|OPENAI_|ANTHROPIC_|AWS_REGION|HOLODECK_(?!CHROMIUM|LLAMA)|NO_COLOR)", name):
+        if re.match(r"(AZURE_|OPENAI_|ANTHROPIC_|GEMINI_|AWS_REGION|HOLODECK_(?!CHROMIUM|LLAMA)|NO_COLOR)", name):
             monkeypatch.delenv(name)
     (home := tmp_path / "home").mkdir()
     monkeypatch.setenv("COLUMNS", "160")

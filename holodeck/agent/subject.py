@@ -3,26 +3,53 @@
 Creating one raises ConfigError for anything that can be known before the first model call.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from typing import Any
 
 from holodeck.agent.answer import Responder
 from holodeck.agent.providers.pool import ModelPool
 from holodeck.agent.providers.prices import pricer_for
+from holodeck.agent.providers.schemas import as_tool_parameters
 from holodeck.agent.reply_cache import ReplyCache
 from holodeck.agent.retries import RetryPolicy
+from holodeck.agent.throttle import Throttles
 from holodeck.agent.tool_loop import DEFAULT_MAX_CALLS, ToolLoop
 from holodeck.agent.toolbox import Toolbox
 from holodeck.config.loader import AgentFile
 from holodeck.config.problems import Problem
+from holodeck.config.schema.agent import Agent
 from holodeck.config.schema.runtime import ClaudeRuntime, Runtime
 from holodeck.config.settings import Settings
 from holodeck.config.tool_names import unclear_names
 from holodeck.errors import ConfigError
-from holodeck.messages import Request
+from holodeck.messages import Request, SweepError
 
 UNKNOWN_PRICE = "the model's price is not known. Give it as price: {input: 0.15, output: 0.6}, per million tokens."
+
+
+def model_settings(agent: Agent) -> Request:
+    """What the agent file sets of each request to its model."""
+    model, runtime = agent.model, agent.runtime or Runtime()
+    assert model
+    is_claude = isinstance(runtime, ClaudeRuntime) and model.provider == "anthropic"
+    thinking = getattr(runtime, "extended_thinking", None) if is_claude else None
+    return Request(
+        system="",
+        history=(),
+        temperature=model.temperature,
+        top_p=model.top_p,
+        max_tokens=model.max_tokens,
+        effort=runtime.effort,
+        thinking_budget=thinking.budget_tokens if thinking and thinking.enabled else None,
+    )
+
+
+def swept_settings(agents: Sequence[Agent]) -> frozenset[str]:
+    """The settings of a request that differ between the agents of a sweep."""
+    settings = [vars(model_settings(agent)) for agent in agents if agent.model and not agent.target]
+    return frozenset(name for one in settings for name, value in one.items() if value != settings[0][name])
 
 
 class LoopSubject:
@@ -33,12 +60,17 @@ class LoopSubject:
         pool: ModelPool,
         schema: dict[str, Any] | None,
         note: Callable[[str], None],
+        swept: Collection[str],
     ) -> None:
         assert file.agent.model
-        self._file, self._model, self._schema = file, file.agent.model, schema
+        self._file, self._settings = file, replace(model_settings(file.agent), schema=schema)
         self._runtime = file.agent.runtime or Runtime()
         with file.blaming("model"):
-            self._caller = pool.caller(self._model)
+            self._caller = pool.caller(file.agent.model, swept=swept)
+        try:
+            self._caller.negotiator.check(self._settings)
+        except SweepError as error:
+            raise ConfigError(f"{error}. {error.advice}") from None
         self.has_price = self._caller.pricer is not None
         with file.blaming(file.agent.runtime_key, "max_budget_usd"):
             if self._runtime.max_budget_usd and not self.has_price:
@@ -47,21 +79,11 @@ class LoopSubject:
         self.sources = self._toolbox.sources
 
     async def open(self, stack: AsyncExitStack, *, afresh: bool) -> Responder:
-        model, runtime = self._model, self._runtime
+        runtime = self._runtime
         tools = await self._toolbox.open(stack, afresh=afresh)
-        is_claude = isinstance(runtime, ClaudeRuntime) and model.provider == "anthropic"
-        thinking = getattr(runtime, "extended_thinking", None) if is_claude else None
-        settings = Request(
-            system="",
-            history=(),
-            tools=[tool.spec for tool in tools.values() if not tool.runs_first],
-            schema=self._schema,
-            temperature=model.temperature,
-            top_p=model.top_p,
-            max_tokens=model.max_tokens,
-            effort=runtime.effort,
-            thinking_budget=thinking.budget_tokens if thinking and thinking.enabled else None,
-        )
+        offered = [tool.spec for tool in tools.values() if not tool.runs_first]
+        specs = [replace(spec, parameters=as_tool_parameters(spec.parameters)) for spec in offered]
+        settings = replace(self._settings, tools=specs)
         max_calls = runtime.max_turns or DEFAULT_MAX_CALLS
         loop = ToolLoop(self._caller, settings, self._file.prompt_for, tools, max_calls, runtime.max_budget_usd)
         # A server's tools are known only now.
@@ -72,14 +94,22 @@ class LoopSubject:
 
 class TargetSubject:
     def __init__(
-        self, file: AgentFile, settings: Settings, note: Callable[[str], None], replies: ReplyCache | None
+        self,
+        file: AgentFile,
+        settings: Settings,
+        throttles: Throttles,
+        note: Callable[[str], None],
+        replies: ReplyCache | None,
     ) -> None:
         from holodeck.agent.targets.http import HttpService
         from holodeck.agent.targets.python import PythonTarget
 
         agent = file.agent
         assert agent.target
-        self._policy = RetryPolicy(settings.llm_timeout, settings.retries)
+        throttle = throttles.of("target", "the target", settings.parallel_test_cases)
+        # A service that answers 429 has done nothing. A function may have called its tools before it met one.
+        waits_out_limits = agent.target.http is not None and settings.retries > 0
+        self._policy = RetryPolicy(settings.llm_timeout, settings.retries, throttle, waits_out_limits)
         self._pricer, self._prompt_for = pricer_for(agent.model, agent.price), file.prompt_for
         with file.blaming("target", "python"):
             target = agent.target

@@ -9,7 +9,7 @@ from typing import Any
 from holodeck.agent.answer import Answer, Thought
 from holodeck.agent.attachments import Attachment, with_files
 from holodeck.agent.retries import elapsed_ms
-from holodeck.agent.tools.base import Tool, ToolError, ToolNotRunError
+from holodeck.agent.tools.base import Tool, ToolError, ToolNotRunError, ToolOutput
 from holodeck.config.json_schema import parse_json
 from holodeck.config.schema.cases import Case
 from holodeck.config.schema.chat_input import ChatMessage
@@ -94,28 +94,30 @@ class _Conversation:
     async def _run_tool(self, call: ToolCall, answer: Answer, *, is_cut: bool = False) -> ToolResult:
         """A bad call or a tool's exception goes back to the model, which may recover."""
         started, args, result, problem = time.perf_counter(), {}, None, None
-        ran = True
+        output, ran = ToolOutput(""), True
         try:
             if is_cut:  # Its arguments may be valid JSON and still lack their end.
                 raise ToolNotRunError(f"the call was cut off at the token limit, and was not run: {call.arguments}")
             args = _arguments(call)
             if call.name not in self._loop.tools:
                 raise ToolNotRunError(f"there is no tool named {call.name!r}; there are: {', '.join(self._loop.tools)}")
-            text, retrieved = await self._loop.tools[call.name].run(args)
-            if len(text) > MAX_RESULT_CHARACTERS:
+            output = await self._loop.tools[call.name].run(args)
+            if len(output.text) > MAX_RESULT_CHARACTERS:
                 raise ToolError(_TOO_LONG)
-            result = text
-            answer.retrieved += retrieved
+            result = output.text
+            answer.retrieved += output.retrieved
         except (ToolError, StepError) as error:
             problem = str(error) if len(str(error)) <= MAX_RESULT_CHARACTERS else _TOO_LONG
             ran = not isinstance(error, ToolNotRunError)
             if isinstance(error, StepError):
                 raise
         finally:
-            took = elapsed_ms(started)
+            took = max(0, elapsed_ms(started) - output.waited_ms)
             answer.tool_time_ms += took
             answer.events.append(ToolInvocation.of(call.name, args, result, duration_ms=took, error=problem, ran=ran))
-        return ToolResult(call, f"Error: {problem}" if result is None else result, is_error=result is None)
+        if result is None:
+            return ToolResult(call, f"Error: {problem}", is_error=True)
+        return ToolResult(call, result, images=output.images)
 
 
 def _arguments(call: ToolCall) -> dict[str, Any]:

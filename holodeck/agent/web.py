@@ -48,7 +48,11 @@ def unreachable(who: str, cause: BaseException) -> StepError:
     import aiohttp
 
     error = StepError(f"no reply from {who}: {shortened(str(cause)) or 'the connection was lost'}", transient=True)
-    if any(isinstance(each, aiohttp.ClientConnectorError) for each in (cause, cause.__cause__)):
+    causes = (cause, cause.__cause__)
+    if any(isinstance(each, aiohttp.ClientConnectorCertificateError) for each in causes):
+        advice = "If your own authority or proxy signed it, set SSL_CERT_FILE to that authority's PEM file"
+        return SetupError(f"{error}. {advice}")
+    if any(isinstance(each, aiohttp.ClientConnectorError) for each in causes):
         return SetupError.of(error, "Check the address, and that the server is running.")
     return error
 

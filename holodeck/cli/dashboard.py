@@ -25,7 +25,7 @@ def dashboard(agent_config: Path, runs: int | None, days: int | None, filters: d
 
     \b
     Example:
-      holodeck test dashboard --json --runs 50 --filter model=gpt-4o
+      holodeck test dashboard --json --runs 50 --filter model=gpt-6-sol
     """
     from holodeck.cli.output import say, say_json, set_up_logging
     from holodeck.reports.terminal import tile_lines

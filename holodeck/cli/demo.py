@@ -22,7 +22,7 @@ def demo(recorded: bool, port: int, host: str, no_browser: bool) -> None:
     """See HoloDeck at work, with no key.
 
     Copies an example agent into ./holodeck-demo, runs three versions of its prompt on a small local model, and
-    opens the dashboard. The first time, it downloads the model (724 MB).
+    opens the dashboard. The first time, it downloads the model (705 MB).
 
     \b
     Example:

@@ -82,14 +82,15 @@ class Ending:
     def report(
         self, run: EvalRun, kept: Kept, project: Path, stopped: str = "Interrupted", mistake: str | None = None
     ) -> int:
-        """`mistake` is what in the setup broke all of the first attempts. It is said once, in their place."""
+        """`mistake` is what in the setup stopped the run. It is said once, in place of the attempts that it broke."""
         entry = entry_of(kept.path.stem if kept.path else "", run)
         folder, counts = results_folder(project, entry.agent_name), entry.tally
-        if not (self.quiet or mistake) and (self.with_failures or counts.broken):
-            say(["", *terminal.failures(run.report.results, everything=self.verbose)])
+        listed = [result for result in run.report.results if not (mistake and result.broken_by_setup)]
+        if listed and not self.quiet and (self.with_failures or counts.broken):
+            say(["", *terminal.failures(listed, everything=self.verbose)])
         if left := run.report.summary.not_run:
             noun = "cases" if run.metadata.repeat == 1 else "attempts"
-            can_resume = run.metadata.planned and not mistake and (kept.journal or not kept.problem)
+            can_resume = run.metadata.planned and listed and (kept.journal or not kept.problem)
             resume = " Finish it with --resume." if can_resume else ""
             say(f"{stopped} after {counts.total:,} of {counts.total + left:,} {noun}: the run is incomplete.{resume}")
         say(

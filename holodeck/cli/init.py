@@ -12,8 +12,9 @@ import click
 from holodeck.cli.schema import schema_text
 from holodeck.errors import ConfigError
 from holodeck.examples import example_files, write_missing
+from holodeck.examples.model_names import STARTER_MODELS
 
-PROVIDERS = ("openai", "azure_openai", "anthropic", "ollama", "openai_compatible", "local")
+PROVIDERS = tuple(STARTER_MODELS)
 """Those of `ProviderName`, which `--help` must not wait to import."""
 SCHEMA_FILE = ".holodeck/agent.schema.json"
 """In a hidden folder, so that a search tool with `source: .` leaves it out."""
@@ -60,7 +61,7 @@ def _starter(provider: str, name: str) -> tuple[dict[str, str], str]:
     from holodeck.reports.words import visible
 
     parts = example_files("starter")
-    model = parts[f"models/{provider}.yaml"].rstrip()
+    model = parts[f"models/{provider}.yaml"].rstrip().replace("$model_name", STARTER_MODELS[provider])
     agent = Template(parts["agent.yaml"]).safe_substitute(
         name=json.dumps(visible(name) or "agent", ensure_ascii=False), model=model
     )

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from holodeck.agent.subject import swept_settings
 from holodeck.analysis.case_history import not_passing
 from holodeck.cli import exits
 from holodeck.cli.asked import ending_of, execution_of
@@ -46,7 +47,10 @@ def run_all(agent_config: Path, given: dict[str, Any]) -> int:
     runs = Runs(files[0])
     ending, flags, budget = ending_of(given, runs), execution_of(given), Budget(given["max_cost"])
     how = {key: given[key] for key in ("label", "force_ingest", "cache")}
-    invocation = Invocation(str(agent_config), sys.argv[1:], **how, budget=budget)
+    swept = swept_settings([file.agent for file in files])
+    if not files[0].agent.target:
+        _refuse_unused_settings(sweep, swept)
+    invocation = Invocation(str(agent_config), sys.argv[1:], **how, budget=budget, swept=swept)
     if given["resume"]:
         with only_resume(files[0].folder, files[0].name):
             # Read again, since another `--resume` may have finished the run a moment ago.
@@ -76,6 +80,16 @@ def run_all(agent_config: Path, given: dict[str, Any]) -> int:
         say("\n" if codes else "")
         codes.append(carry_out(file, flags, invocation, make_plan, own))
     return min(codes, key=_WORST_FIRST.index)
+
+
+def _refuse_unused_settings(sweep: dict[str, list[str]], swept: frozenset[str]) -> None:
+    """Unlike `temperature`, these are ordinary params, which change nothing until the agent file uses them."""
+    for name in ("top_p", "max_tokens", "effort"):
+        if len(set(sweep.get(name, ()))) > 1 and name not in swept:
+            raise ConfigError(
+                f"a sweep of {name} would repeat one request, since the model's settings do not use that param. "
+                f"Give it a default under 'params', and write {name}: ${{params.{name}}} in the agent file."
+            )
 
 
 def _marks(chosen: list[dict[str, str]], swept: list[str]) -> list[str]:

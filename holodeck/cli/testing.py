@@ -15,6 +15,7 @@ from holodeck.config.loader import AgentFile
 from holodeck.config.schema.runtime import Execution
 from holodeck.config.settings import settings_for
 from holodeck.errors import ConfigError
+from holodeck.messages import SweepError
 from holodeck.reports import words
 from holodeck.reports.progress import progress
 from holodeck.runner.journal import Journal, Saving, abandoned_journals, waiting_places
@@ -80,7 +81,7 @@ class _Running:
                 self._stop()
             try:
                 return self._run(self._schedule, journal)
-            except ConfigError:  # A server did not start, so no case was run.
+            except ConfigError:  # A server did not start or a sweep is refused, so no case was answered.
                 journal.close() if taken_over else journal.remove()
                 raise
 
@@ -93,14 +94,17 @@ class _Running:
         if not ending.quiet:
             say(_heading(plan, len(schedule.jobs)))
         # The bar breaks what is printed into lines, so a secret must go before the bar sees it.
-        with progress(len(schedule.jobs), quiet=ending.quiet) as show, scrubbing_prints():
-            run = schedule.run(show)
+        with progress(len(schedule.jobs), quiet=ending.quiet) as display, scrubbing_prints():
+            run = schedule.run(display.add, display.pause)
+        mistake = schedule.mistake
+        if mistake and mistake.kind is SweepError:
+            raise ConfigError(mistake.text)
         stopped = f"Stopped, because {schedule.stopped_because}," if schedule.stopped_because else "Interrupted"
         # Half a rescoring would replace a whole run.
         if not run.report.results or (run.report.summary.not_run and not plan.subject):
             journal.remove()
-            if schedule.mistake:
-                complain(schedule.mistake)
+            if mistake:
+                complain(mistake.text)
                 return exits.EVALUATION
             say(f"{stopped} before this run had anything to keep.", err=True)
             return exits.INTERRUPTED
@@ -113,7 +117,7 @@ class _Running:
         else:
             journal.close()
             kept = replace(kept, journal=journal.path if is_in_journal else None)
-        return ending.report(run, kept, self._file.folder, stopped, schedule.mistake)
+        return ending.report(run, kept, self._file.folder, stopped, mistake.text if mistake else None)
 
 
 def _heading(plan: Plan, jobs: int) -> str:

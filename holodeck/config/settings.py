@@ -15,7 +15,7 @@ _SWITCHES = ("cache_enabled", "verbose", "quiet")
 @dataclass(frozen=True)
 class Settings:
     file_timeout: float = 30
-    llm_timeout: float = 60
+    llm_timeout: float = 300
     tool_timeout: float = 60
     download_timeout: float = 30
     cache_enabled: bool = True
@@ -25,6 +25,7 @@ class Settings:
     parallel_test_cases: int = 8
     repeat: int = 1
     retries: int = 2
+    rate_limit_timeout: float = 180
 
 
 def settings_for(file: AgentFile, flags: Execution) -> Settings:

@@ -12,7 +12,7 @@ from holodeck.agent.retries import elapsed_ms
 from holodeck.config.schema.cases import Case, Turn
 from holodeck.config.tool_names import KnownTools
 from holodeck.errors import StepError, describe
-from holodeck.messages import Ledger, SetupError
+from holodeck.messages import FatalError, Ledger, SetupError
 from holodeck.recording import Recording, current_recording
 from holodeck.runner.assemble import Step, assemble
 from holodeck.runs.results import TestResult, TurnResult
@@ -46,10 +46,17 @@ class Job:
     """The attempt whose answers those are."""
 
 
+class Mistake(NamedTuple):
+    """What broke an attempt, if that lies in the setup and not in the case."""
+
+    kind: type[SetupError]
+    text: str
+    """What happened, and what to do."""
+
+
 class Attempt(NamedTuple):
     result: TestResult
-    mistake: str | None
-    """What broke it and what to do, if that lies in the setup and not in this case."""
+    mistake: Mistake | None
 
 
 async def run_attempt(job: Job, agent: Responder, attachments: Attachments) -> Attempt:
@@ -77,8 +84,13 @@ async def run_attempt(job: Job, agent: Responder, attachments: Attachments) -> A
         _leave_out(files, steps)
     _as_stored(steps, planned.snapshot)
     result = assemble(planned.snapshot, planned.id, planned.hash, job.repeat, steps, elapsed_ms(started))
-    met = next((each.mistake for step in steps for each in (step.answer.ledger, *step.judged) if each.mistake), None)
-    return Attempt(result, f"{without_files(str(met), files).removesuffix('.')}. {met.advice}" if met else None)
+    errors = [each.mistake for step in steps for each in (step.answer.ledger, *step.judged) if each.mistake]
+    if not errors:
+        return Attempt(result, None)
+    result.broken_by_setup = True
+    worst = max(errors, key=lambda error: isinstance(error, FatalError))
+    text = f"{without_files(str(worst), files).removesuffix('.')}. {worst.advice}".strip()
+    return Attempt(result, Mistake(type(worst), text))
 
 
 def _as_stored(steps: list[Step], snapshot: Case) -> None:

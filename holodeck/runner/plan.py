@@ -109,9 +109,9 @@ def plan_run(suite: Suite, selection: Selection, repeat: int) -> Plan:
     schema = None if agent.response_format is None else load_schema(agent.response_format, file.resolve)
     subject: LoopSubject | TargetSubject
     if agent.target:
-        subject = TargetSubject(file, suite.settings, suite.note, suite.replies)
+        subject = TargetSubject(file, suite.settings, suite.throttles, suite.note, suite.replies)
     else:
-        subject = LoopSubject(file, suite.settings, suite.pool, schema, suite.note)
+        subject = LoopSubject(file, suite.settings, suite.pool, schema, suite.note, suite.invocation.swept)
     every_case = suite.planned_cases(schema, can_be_priced=subject.has_price or bool(agent.target))
     has_limit = suite.invocation.budget.limit is not None
     if has_limit and (unpriced := suite.pool.unpriced() if subject.has_price else agent.model_name):

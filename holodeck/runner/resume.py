@@ -66,7 +66,7 @@ def plan_rest(suite: Suite, unfinished: Unfinished) -> Plan:
     if files := user_files.changed_since(before.files_read, suite.file.folder):
         raise ConfigError(f"{files[0]} has changed since the run was stopped. Undo that, or start a new run.")
     plan.metadata.files_read = before.files_read
-    done = {(result.case_id, result.repeat): result for result in unfinished.run.report.results}
+    done = {(each.case_id, each.repeat): each for each in unfinished.run.report.results if not each.broken_by_setup}
     plan.slots = [
         carried_over(result, job.case, suite) if (result := done.get((job.case.id, job.repeat))) else job
         for job in plan.slots

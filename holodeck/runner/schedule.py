@@ -10,8 +10,10 @@ from contextlib import suppress
 from holodeck import garbage, user_code, user_files
 from holodeck.agent.answer import Responder
 from holodeck.agent.retries import elapsed_ms
+from holodeck.agent.throttle import OnPause
+from holodeck.messages import FatalError
 from holodeck.recording import Recording, following_threads, recording_into
-from holodeck.runner.attempt import Job, run_attempt
+from holodeck.runner.attempt import Job, Mistake, run_attempt
 from holodeck.runner.journal import Journal, Reading
 from holodeck.runner.plan import Plan
 from holodeck.runner.records import add_records
@@ -38,17 +40,19 @@ class Schedule:
         self.interrupted = False
         self.stopped_because: str | None = None
         """Why no further attempt is begun. Those under way finish, since they are paid for."""
-        self._mistakes: list[str] | None = []
+        self._mistakes: list[Mistake] | None = []
         """What the attempts so far have met in the setup. None once one has met nothing of the kind."""
+        self._fatal: Mistake | None = None
         self._is_paused = False
         with suppress(OSError):
             copy_files(plan.inherited_files(), plan.recorded_in, journal.files)
         journal.add(plan.run_of([]))
         self._lines = {index: journal.add(result) for index, result in self._results.items()}
 
-    def run(self, on_result: OnResult) -> EvalRun:
+    def run(self, on_result: OnResult, on_pause: OnPause) -> EvalRun:
         """The run, with results in file order. It is incomplete if it was stopped."""
         started = time.perf_counter()
+        self._plan.suite.throttles.on_pause = on_pause
         with suppress(asyncio.CancelledError), following_threads(), user_code.contained():
             asyncio.run(self._run(on_result))
         garbage.keep_what_exists()
@@ -60,8 +64,10 @@ class Schedule:
         return [self._lines[index] for index in sorted(self._results)]
 
     @property
-    def mistake(self) -> str | None:
-        """A wrong key or the like, once the first few attempts have all met one. No further attempt is begun."""
+    def mistake(self) -> Mistake | None:
+        """A fatal one, or a wrong key or the like that the first few attempts have all met. No more are begun."""
+        if self._fatal:
+            return self._fatal
         return self._mistakes[0] if self._mistakes and len(self._mistakes) >= MISTAKES_TO_STOP else None
 
     def stop(self) -> None:
@@ -82,7 +88,9 @@ class Schedule:
                 async with asyncio.TaskGroup() as group:
                     for _ in range(workers):
                         group.create_task(self._work(responder, on_result))
-                if self.mistake:
+                if self._fatal:
+                    self.stopped_because = "no further call could succeed"
+                elif self.mistake:
                     self.stopped_because = "the first attempts all met a mistake in the setup"
                 if self.mistake or not self._is_paused:
                     break
@@ -111,7 +119,7 @@ class Schedule:
             self._lines[index] = self._journal.add(result)
             budget.finish(result)
             self._one_finished.set()
-            self._count_mistake(mistake and suite.scrubber.text(mistake))
+            self._count_mistake(mistake and mistake._replace(text=suite.scrubber.text(mistake.text)))
             with suppress(OSError):  # A closed terminal is no reason to lose the run.
                 on_result(result)
             await asyncio.sleep(0)  # Cached attempts never wait, and would keep Ctrl+C from being heard.
@@ -128,6 +136,8 @@ class Schedule:
                 await self._one_finished.wait()
         return None
 
-    def _count_mistake(self, mistake: str | None) -> None:
+    def _count_mistake(self, mistake: Mistake | None) -> None:
+        if mistake and issubclass(mistake.kind, FatalError):
+            self._fatal = self._fatal or mistake
         self._mistakes = [*self._mistakes, mistake] if mistake and self._mistakes is not None else None
         self._is_paused |= self.mistake is not None

@@ -10,6 +10,7 @@ from typing import Any
 from holodeck.agent.attachments import Attachments
 from holodeck.agent.providers.pool import ModelPool
 from holodeck.agent.reply_cache import ReplyCache
+from holodeck.agent.throttle import Throttles
 from holodeck.config.json_schema import violation_finder
 from holodeck.config.loader import AgentFile
 from holodeck.config.settings import Settings
@@ -36,6 +37,8 @@ class Invocation:
     force_ingest: bool = False
     cache: bool = False
     budget: Budget = field(default_factory=Budget)
+    swept: frozenset[str] = frozenset()
+    """The model's settings that differ between the runs of a sweep."""
 
 
 class Suite:
@@ -53,7 +56,8 @@ class Suite:
         self.cli_args, self.prompt_version = self.scrubber.scrub(cli_args), self.scrubber.scrub(version)
         self.notes: list[str] = []
         self.replies = ReplyCache(self.scrubber) if invocation.cache else None
-        self.pool = ModelPool(file, settings, self.note, self.replies)
+        self.throttles = Throttles(settings.rate_limit_timeout, self.note)
+        self.pool = ModelPool(file, settings, self.throttles, self.note, self.replies)
         self.attachments = Attachments(file, settings)
         os.environ.update(file.variables)  # Tools, graders and the SDKs read the .env too.
 

@@ -45,11 +45,21 @@ class TokenUsage(Record):
     cache_read_tokens: Whole = 0
 
     @classmethod
-    def of(cls, prompt: int | None, completion: int | None, read: int | None = 0, written: int | None = 0) -> Self:
+    def of(
+        cls,
+        prompt: int | None,
+        completion: int | None,
+        read: int | None = 0,
+        written: int | None = 0,
+        *,
+        total: int | None = None,
+    ) -> Self:
         """From counts as servers give them, where null means none. So does a number that is no count."""
-        prompt, completion, read, written = (
-            count if count and 0 < count <= _MOST_TOKENS else 0 for count in (prompt, completion, read, written)
+        prompt, completion, read, written, total = (
+            count if count and 0 < count <= _MOST_TOKENS else 0 for count in (prompt, completion, read, written, total)
         )
+        if prompt:  # Gemini and xAI count reasoning only in the total, and bill it as output.
+            completion = max(completion, total - prompt)
         return cls(
             prompt_tokens=prompt,
             completion_tokens=completion,
@@ -279,6 +289,8 @@ class TestResult(ResultHead):
     processed_files: list[dict[str, Any]] = Field(default_factory=list)
     traceback: str | None = Field(None, exclude_if=_is_none)
     """Where a Python target raised, from the user's own frames on."""
+    broken_by_setup: Literal[True] | None = Field(None, exclude_if=_is_none)
+    """Set if it met a wrong key, an account without credit or the like. `--resume` then makes it again."""
     timestamp: str = ""
 
     @property

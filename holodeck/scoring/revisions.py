@@ -12,6 +12,7 @@ from holodeck.config.schema.evaluations import Metric, RagMetric, StandardMetric
 _REVISED_IN = {
     **dict.fromkeys(("equality", "contains", "regex", "numeric", "json_schema", "response_path"), 2),
     **dict.fromkeys(("faithfulness", "answer_relevancy", "expected_tools", "response_format with formats"), 2),
+    **dict.fromkeys(("contextual_relevancy", "contextual_precision", "contextual_recall"), 2),
     "numeric without separators": 2,
 }
 

@@ -3,12 +3,15 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import psutil
 import pytest
 
-from tests.agent.test_provider_faults import MANY, assert_stopped_early
+from tests.agent.test_provider_faults import MANY, assert_stopped_early, refusal
+from tests.agent.test_providers import ANTHROPIC, OPENAI
 from tests.support import mcp_server
 from tests.support.project import case, free_port, wait_until
 
@@ -178,3 +181,42 @@ def test_odd_text_and_too_long_a_result_leave_the_server_working(project):
     odd, long, after = (result["agent_response"] for result in project.last_results().values())
     assert (odd, after) == ("\ufffd\0\n", "a")
     assert long.startswith("Error: the tool gave more than 20,000,000 characters")
+
+
+def test_structured_content_reaches_the_model_unless_the_text_repeats_it(project):
+    cases = [case("both", "CALL weather {}", 'Found it.\n{"degrees": 21}'), case("repeated", LOOKUP, "north")]
+    project.agent(*cases, tools=[stdio("north")])
+    assert project.run("test").code == 0
+
+
+@pytest.mark.parametrize("account", [OPENAI, {}, ANTHROPIC, {"provider": "ollama"}])
+def test_an_image_reaches_the_model_and_not_the_run_file(project, model, account):
+    project.agent(case("a", "CALL photo {}"), metrics=None, tools=[stdio("north")], model=account)
+    assert project.run("test").code == 0
+    assert "iVBORw0KGgo" in str(model.requests[-1].body)
+    assert project.last_results()["a"]["tool_invocations"][0]["result"] == "[image/png]"
+
+
+def test_a_model_that_takes_no_images_still_gets_the_tools_text(project, model):
+    model.gate = lambda body: refusal(400, "unknown variant `image_url`") if "iVBORw0KGgo" in str(body) else None
+    project.agent(case("a", "CALL photo {}", "[image/png]"), tools=[stdio("north")])
+    assert project.run("test").code == 0
+    assert "takes no images" in project.last_run()["metadata"]["notes"][0]
+
+
+@pytest.mark.parametrize("transport", ["http", "sse"])
+def test_a_remote_server_that_refuses_the_key_says_so(project, transport):
+    class Refuse(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.send_error(401)
+
+        do_GET = do_POST
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Refuse) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/mcp"
+        tool = {"name": "a", "type": "mcp", "description": "d", "transport": transport, "url": url}
+        project.agent(case("a", "a", "a"), tools=[tool])
+        assert project.run("test").code == 3
+        server.shutdown()
+    assert "401" in project.last_results()["a"]["errors"][0]

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import pytest
 
-from holodeck.agent.retries import as_mistake, http_error
+from holodeck.agent.http_errors import as_mistake, http_error
 from holodeck.agent.web import MAX_REPLY_BYTES, error_text
 from holodeck.messages import SetupError
 from tests.agent.test_providers import ANTHROPIC, EVERY_FORMAT, HELLO, OPENAI
@@ -40,19 +40,22 @@ def half_an_answer(reply):
 
 
 LASTING = {
-    "too many requests": (refusal(429, "slow down"), 3, "HTTP 429: slow down"),
-    "too long a wait": (refusal(429, "quota", {"Retry-After": "3600"}), 1, "asks to wait 3,600 s"),
-    "no credit": (refusal(429, "pay", code="insufficient_quota"), 1, "HTTP 429: pay (insufficient_quota)"),
+    "too long a wait": (refusal(503, "down", {"Retry-After": "3600"}), 1, "asks to wait 3,600 s"),
+    "never fits": (
+        refusal(429, "Request too large for m on tokens per min (TPM): Limit 30000"),
+        1,
+        "Request too large",
+    ),
     "overloaded": (refusal(529, "overloaded"), 3, "HTTP 529: overloaded"),
     "told not to retry": (refusal(500, "no use", {"x-should-retry": "false"}), 1, "HTTP 500: no use"),
-    "bad request": (refusal(400, "too long"), 1, "HTTP 400: too long"),
+    "bad request": (refusal(413, "too long"), 1, "HTTP 413: too long"),
     "proxy down": ({"status": 503, "text": "<style>h1 {}</style><h1>Bad gateway</h1>"}, 3, "HTTP 503: Bad gateway"),
     "proxy sign-in": ({"text": "<html>Sign in</html>", "content_type": "text/html"}, 3, "not JSON; check the endpoint"),
     "no body": ({"text": ""}, 3, "It reads: (an empty reply)"),
     "no choices": ({"text": '{"choices": [], "output": []}'}, 3, "the reply holds no answer"),
     "no object": ({"text": "null"}, 3, "the reply holds no answer"),
     "error as 200": (refusal(200, "overloaded"), 3, "overloaded"),
-    "refusal as 200": (refusal(200, "too long", code=400), 1, "HTTP 400: too long"),
+    "refusal as 200": (refusal(200, "too long", code=413), 1, "HTTP 413: too long"),
     "half an answer": (half_an_answer, 3, "the reply holds no answer"),
     **{name: (name, 3, "no reply from http://127.0.0.1") for name in ("reset", "reset in mid-reply", "not HTTP")},
     **{name: (name, 3, "timeout: no reply within 1 s") for name in ("silence", "silence in mid-reply")},
@@ -63,7 +66,7 @@ LASTING = {
 def test_a_fault_breaks_its_own_attempt_after_bounded_tries_and_one_that_passes_costs_only_time(
     project, model, account
 ):
-    passing = {"retry after": refusal(429, "slow down", {"Retry-After": "1.2"}), "one reset": "reset in mid-reply"}
+    passing = {"retry after": refusal(503, "slow down", {"Retry-After": "1.2"}), "one reset": "reset in mid-reply"}
     model.scripts = {name: [fault] * 5 for name, (fault, *_) in LASTING.items()}
     model.scripts |= {name: [fault] for name, fault in passing.items()}
     project.agent(HELLO, *(case(name, name, name) for name in model.scripts), model=account)
@@ -75,12 +78,12 @@ def test_a_fault_breaks_its_own_attempt_after_bounded_tries_and_one_that_passes_
         assert (name, len(times_of(model, name)), len(result["tries"])) == (name, calls, calls - 1)
         assert error in result["errors"][0]
     assert [results[name]["outcome"] for name in ("hello", *passing)] == ["passed"] * 3
-    first, second = (after - before for before, after in pairwise(times_of(model, "too many requests")))
+    first, second = (after - before for before, after in pairwise(times_of(model, "overloaded")))
     assert (first >= 0.375, second >= 0.75) == (True, True)
     first, second = times_of(model, "retry after")
     waited = results["retry after"]
     assert second - first >= 1.2
-    assert [earlier["error"] for earlier in waited["tries"]] == ["HTTP 429: slow down"]
+    assert [earlier["error"] for earlier in waited["tries"]] == ["HTTP 503: slow down"]
     assert waited["execution_time_ms"] - waited["answer_time_ms"] >= 1200
 
 
@@ -96,8 +99,8 @@ OVERSIZED = {
     "packed": (None, "larger than 64 MB"),
     "deep": ({"text": "[" * 129 + "]" * 129}, "nests more than 128 levels"),
     "very deep": ({"text": "[" * 10**6}, "nests more than 128 levels"),
-    "deep error": ({"status": 400, "text": '{"error": ' * 900 + "1" + "}" * 900}, "nests too deeply"),
-    "long error": ({"status": 400, "text": "no " * 7_000_000}, "no no …"),
+    "deep error": ({"status": 413, "text": '{"error": ' * 900 + "1" + "}" * 900}, "nests too deeply"),
+    "long error": ({"status": 413, "text": "no " * 7_000_000}, "no no …"),
 }
 
 

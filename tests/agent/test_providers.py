@@ -25,6 +25,7 @@ from tests.support.project import case
 HELLO = case("hello", "SAY hi", "hi")
 OPENAI = {"provider": "openai", "api_key": "key-of-the-test"}
 ANTHROPIC = {"provider": "anthropic", "api_key": "key-of-the-test"}
+RESPONSES_KEYS = {"model", "instructions", "input", "store", "include"}
 EVERY_FORMAT = pytest.mark.parametrize("account", [OPENAI, {}, ANTHROPIC], ids=["responses", "chat", "messages"])
 
 
@@ -37,10 +38,11 @@ def drain(value):
 @pytest.mark.parametrize(
     ("account", "path", "keys"),
     [
-        (OPENAI, "/responses", {"model", "instructions", "input"}),
-        ({**OPENAI, "provider": "azure_openai"}, "/openai/v1/responses", {"model", "instructions", "input"}),
+        (OPENAI, "/responses", RESPONSES_KEYS),
+        ({**OPENAI, "provider": "azure_openai"}, "/openai/v1/responses", RESPONSES_KEYS),
         (ANTHROPIC, "/v1/messages", {"model", "system", "messages", "max_tokens"}),
-        ({"provider": "ollama"}, "/v1/chat/completions", {"model", "messages"}),
+        ({"provider": "ollama"}, "/api/chat", {"model", "messages", "stream", "truncate", "shift", "options"}),
+        ({**OPENAI, "provider": "gemini"}, "/chat/completions", {"model", "messages"}),
         ({"provider": "openai_compatible"}, "/chat/completions", {"model", "messages"}),
     ],
 )
@@ -69,7 +71,7 @@ def test_requests_fit_the_sdks_own_types(project, model, account, sdk_type, limi
     settings = {**account, "temperature": 0, "top_p": 0.5, "max_tokens": 7}
     more = {
         "tools": [tool],
-        "response_format": {"type": "object"},
+        "response_format": {"type": "object", "properties": {"a": {"type": "string"}}},
         "openai": {"effort": "low"},
         "claude": {"effort": "low"},
     }

@@ -117,6 +117,20 @@ def test_context_notes_are_written_once_and_embedded_but_not_shown(project, mode
     assert not any("passage" in str(request.body) for request in model.requests)
 
 
+def test_a_context_note_has_room_for_thinking_and_an_empty_one_is_not_kept(project, model):
+    project.write("docs/m.md", "# Note\nA lighthouse.")
+    empty = {"text": json.dumps({"choices": [{"message": {"content": ""}, "finish_reason": "length"}]})}
+    model.gate = lambda body: empty if "passage" in str(body) else None
+    tool = {"name": "notes", "type": "hierarchical_document", "description": "d", "source": "docs"}
+    project.agent(case("a", "a", "a"), tools=[tool])
+    assert project.run("test").code == 3
+    assert "empty context note" in project.last_results()["a"]["errors"][0]
+    assert (model.requests[0].body["max_tokens"] >= 4000, embedded(model)) == (True, [])
+    model.gate = None
+    assert project.run("test").code == 0
+    assert any("passage" in str(request.body) for request in model.requests)
+
+
 def test_a_users_own_store_is_never_touched_and_the_run_says_so(project):
     project.write("docs/a.md", "apples")
     with serving(lambda _: "") as (origin, requests):

@@ -184,7 +184,12 @@ def test_an_error_that_quotes_an_attached_file_is_cut_short(project):
 
 def test_a_call_that_a_framework_marks_as_failed_did_not_succeed(project):
     project.write("app.py", "import json\ndef answer(message): return dict(text='a', tool_calls=[json.loads(message)])")
-    marks = {"none": {}, "mcp": {"isError": True}, "langchain": {"status": "error"}, "skipped": {"ran": False}}
+    marks = {
+        "none": {},
+        "mcp": {"result": {"isError": True}},
+        "langchain": {"status": "FAILED"},
+        "skipped": {"ran": False},
+    }
     expected = [{"name": "refund", "succeeded": True}]
     cases = [
         {"name": name, "input": json.dumps({"name": "refund", **mark}), "expected_tools": expected}

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import anyio
 from mcp.server import MCPServer
-from mcp.server.mcpserver import Context
+from mcp.server.mcpserver import Context, Image
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import CallToolResult, TextContent
 
 server = MCPServer("test")
 
@@ -26,6 +27,16 @@ def header(name: str, context: Context) -> str:
 @server.tool()
 def repeat(text: str, times: int = 1) -> str:
     return text * times
+
+
+@server.tool()
+def photo() -> Image:
+    return Image(data=b"\x89PNG\r\n\x1a\n", format="png")
+
+
+@server.tool()
+def weather() -> CallToolResult:
+    return CallToolResult(content=[TextContent(text="Found it.")], structured_content={"degrees": 21})
 
 
 @server.tool()

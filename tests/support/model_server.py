@@ -54,6 +54,8 @@ class ModelServer:
     """By user message, such responses to give first. A function among them edits the reply that would be given."""
     judge: Callable = field(default_factory=lambda: agreeable)
     """From a judge's material and schema to its verdict: data, a Said, or an HTTP status."""
+    gate: Callable | None = None
+    """From a request's body to a response that refuses it, as in `faults`, or to None."""
     most_at_once: int = 0
     _open: int = 0
 
@@ -86,9 +88,13 @@ class ModelServer:
             self.requests.append(Received(request.path, headers, dict(request.query), body, time.monotonic()))
         if self.faults:
             return await _give(self.faults.pop(0), request)
+        if self.gate and (refusal := self.gate(body)):
+            return await _give(refusal, request)
         if request.path.endswith("/embeddings"):
             return web.json_response(embeddings(body))
-        read, write = FORMATS[request.path.rpartition("/")[2]]
+        if not (form := FORMATS.get(request.path.rpartition("/")[2])):
+            return web.Response(status=404, text="404 page not found")
+        read, write = form
         asked, tool_result = read(body)
         if self.scripts.get(asked):
             if callable(fault := self.scripts[asked].pop(0)):
@@ -194,9 +200,19 @@ def write_chat(said, body):
     }
 
 
+def write_ollama(said, body):
+    message = {"role": "assistant", "content": said.text}
+    if said.call:
+        message["tool_calls"] = [{"function": {"name": said.call[0], "arguments": json.loads(said.call[1])}}]
+    counts = {"prompt_eval_count": 20, "eval_count": 10}
+    reason = "length" if said.stop == "cut" else "stop"
+    return {"model": body["model"], "message": message, "done": True, "done_reason": reason, **counts}
+
+
 def read_responses(body):
     items = [{"role": "user", "content": body["input"]}] if isinstance(body["input"], str) else body["input"]
-    return _last_asked(items), items[-1].get("output")
+    output = items[-1].get("output")
+    return _last_asked(items), output and _text(output)
 
 
 def write_responses(said, body):
@@ -230,7 +246,7 @@ def write_responses(said, body):
 def read_messages(body):
     asked = [message for message in body["messages"] if message["content"][-1]["type"] == "text"]
     last = body["messages"][-1]["content"][-1]
-    return _last_asked(asked), last["content"] if last["type"] == "tool_result" else None
+    return _last_asked(asked), _text(last["content"]) if last["type"] == "tool_result" else None
 
 
 def write_messages(said, body):
@@ -266,8 +282,20 @@ def _system(body):
     return body.get("system") or body.get("instructions") or str(body.get("messages", [{}])[0].get("content"))
 
 
+def marks(material, verdict_on):
+    """A judge's reply about the numbered items in its material."""
+    items = next(value for value in material.values() if isinstance(value, dict))
+    return {
+        "verdicts": [
+            {"number": int(n), "reason": f"Because {n}.", "verdict": verdict_on(item)} for n, item in items.items()
+        ]
+    }
+
+
 def agreeable(material, schema):
     """Says yes to everything, and scores 8 out of 10 or 5 out of 5."""
+    if "verdicts" in schema.get("properties", ()):
+        return marks(material, lambda _: "yes")
     if "enum" in schema:
         return schema["enum"][0]
     if schema["type"] == "object":
@@ -277,6 +305,7 @@ def agreeable(material, schema):
 
 FORMATS = {
     "completions": (read_chat, write_chat),
+    "chat": (read_chat, write_ollama),
     "responses": (read_responses, write_responses),
     **dict.fromkeys(("messages", "invoke", "small:rawPredict"), (read_messages, write_messages)),
 }

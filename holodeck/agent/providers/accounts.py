@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import re
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -14,10 +15,11 @@ from holodeck.config.checks import is_web_address
 from holodeck.config.schema.model import Model
 from holodeck.errors import ConfigError, StepError, describe
 from holodeck.extras import require_extra
-from holodeck.messages import SetupError
+from holodeck.messages import FatalError
 
 Variables = Mapping[str, str]
 
+_KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "azure_openai": "AZURE_OPENAI_API_KEY", "gemini": "GEMINI_API_KEY"}
 _ENTRA_SCOPES = {
     "azure_openai": "https://cognitiveservices.azure.com/.default",
     "anthropic": "https://ai.azure.com/.default",
@@ -27,8 +29,8 @@ _OUR_TRIES: dict[str, Any] = {"max_retries": 0, "timeout": None}
 
 
 @garbage.loading()
-def client_for(model: Model, variables: Variables) -> Client:
-    return _anthropic(model, variables) if model.provider == "anthropic" else _openai(model, variables)
+def client_for(model: Model, variables: Variables, note: Callable[[str], None]) -> Client:
+    return _anthropic(model, variables) if model.provider == "anthropic" else _openai(model, variables, note)
 
 
 def openai_client(
@@ -52,12 +54,13 @@ def openai_client(
     )
 
 
-def _openai(model: Model, variables: Variables) -> Client:
-    needed = {"openai": "OPENAI_API_KEY", "azure_openai": "AZURE_OPENAI_API_KEY"}.get(model.provider)
+def _openai(model: Model, variables: Variables, note: Callable[[str], None]) -> Client:
+    needed = _KEY_VARIABLES.get(model.provider)
     is_entra = model.auth_provider == "entra"
     key = _needed_key(model, variables, needed) if needed and not is_entra else _key(model, variables)
     defaults = {
         "openai": variables.get("OPENAI_BASE_URL") or "https://api.openai.com/v1",
+        "gemini": "https://generativelanguage.googleapis.com/v1beta/openai",
         "ollama": "http://localhost:11434",
     }
     endpoint = model.endpoint or defaults.get(model.provider, "")
@@ -69,8 +72,10 @@ def _openai(model: Model, variables: Variables) -> Client:
     if model.provider == "azure_openai":  # The portal shows addresses that go on to name a deployment.
         path = f"{path.partition('/openai/deployments/')[0].removesuffix('/v1').removesuffix('/openai')}/openai/v1"
     elif model.provider == "ollama":
-        path = f"{path.removesuffix('/v1')}/v1"
+        path = f"{path.removesuffix('/api/chat').removesuffix('/v1')}/v1"
     query = dict(parse_qsl(address.query)) | ({"api-version": model.api_version} if model.api_version else {})
+    if model.provider == "azure_openai" and re.match(r"\d{4}-", query.get("api-version", "")):
+        note(f"Azure's /openai/v1 takes no dated api-version, so {query.pop('api-version')} was not sent.")
     base_url = address._replace(path=path, query="").geturl()
     client = openai_client(base_url, key, is_openai=model.provider == "openai", query=query)
     return replace(client, token=_entra(model)) if is_entra else client
@@ -112,7 +117,7 @@ def _anthropic(model: Model, variables: Variables) -> Client:
         sdk = sdk_class(base_url=base_url, http_client=http_client(anthropic), **options, **_OUR_TRIES)
     except (ValueError, anthropic.AnthropicError) as error:
         raise ConfigError(f"the Anthropic SDK refuses these settings: {error}") from None
-    return Client(anthropic, sdk)
+    return Client(anthropic, sdk, platform=kind)
 
 
 def _key(model: Model, variables: Variables, name: str = "") -> str | None:
@@ -155,6 +160,6 @@ def _entra(model: Model) -> Callable[[], Awaitable[str]]:
                 return await asyncio.to_thread(cached_token)
         except Exception as error:
             problem = StepError(f"could not sign in with Entra ID: {describe(error)}")
-            raise SetupError.of(problem, "Sign in with `az login`, or set the AZURE_* variables.") from None
+            raise FatalError.of(problem, "Sign in with `az login`, or set the AZURE_* variables.") from None
 
     return token

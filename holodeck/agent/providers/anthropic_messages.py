@@ -1,53 +1,64 @@
 """The Messages format: Anthropic, directly or through Bedrock, Vertex or Foundry."""
 
 import json
+import re
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 from holodeck.agent.providers.client import Client
-from holodeck.agent.providers.refusals import Refusals
-from holodeck.agent.providers.shared import given, if_readable
-from holodeck.messages import Reply, Request, Stop, ToolCall, ToolResult, UserMessage
+from holodeck.agent.providers.schemas import for_anthropic
+from holodeck.agent.providers.shared import Refused, Wire, given, if_readable
+from holodeck.messages import Image, Reply, Request, Stop, ToolCall, ToolResult, UserMessage
 from holodeck.runs.results import TokenUsage
 
 DEFAULT_MAX_TOKENS = 16_000
 """The format requires a limit."""
 
 _STOPS: dict[str, Stop] = {"max_tokens": "cut off", "model_context_window_exceeded": "cut off", "refusal": "refusal"}
+_ARN_VERSIONED = re.compile(r"^arn:|-v\d+(:\w+)*$|claude-[a-z]+-4-[0-6]$")
+"""Bedrock's models that take only its first API version."""
 
 
-async def complete(client: Client, model: str, request: Request, refusals: Refusals) -> Reply:
+def _body(model: str, request: Request, refused: Refused) -> dict[str, Any]:
     limit, thinking = request.max_tokens or DEFAULT_MAX_TOKENS, None
     if budget := request.thinking_budget:
         budget = max(budget, 1024)  # The least that the API takes.
-        is_adaptive = "thinking_budget" in refusals.settings
+        is_adaptive = "thinking_budget" in refused
         thinking = {"type": "adaptive"} if is_adaptive else {"type": "enabled", "budget_tokens": budget}
         if limit <= budget or not request.max_tokens:  # Thinking counts against the limit, and must leave room.
             limit += budget
     tools = [{"name": t.name, "description": t.description, "input_schema": t.parameters} for t in request.tools]
-    output = given(effort=request.effort, format=_format(client, request.schema))
-    body = given(
+    output = given(effort=request.effort)
+    if request.schema is not None:
+        output["format"] = {"type": "json_schema", "schema": for_anthropic(request.schema)}
+    return given(
         model=model,
         system=request.system,
         messages=_messages(request.history),
-        max_tokens=min(limit, refusals.most_tokens or limit),
+        max_tokens=min(limit, refused.most_tokens or limit),
         temperature=request.temperature,
         top_p=request.top_p,
         thinking=thinking,
         tools=tools or None,
         output_config=output or None,
     )
-    return await client.post("/v1/messages", body, _reply)
 
 
-def _format(client: Client, schema: dict[str, Any] | None) -> dict[str, Any] | None:
-    if schema is None:
-        return None
-    # The SDK moves the keywords that the API refuses into descriptions. The answer is checked against the original.
-    with suppress(ValueError, TypeError, AssertionError):
-        schema = client.library.transform_schema(schema)
-    return {"type": "json_schema", "schema": schema}
+async def _send(client: Client, body: dict[str, Any]) -> Reply:
+    """The SDK's API version refuses temperature and top_p for every model, so they go with the one before it."""
+    has_sampling = "temperature" in body or "top_p" in body
+    headers = {}
+    if client.platform == "bedrock":
+        if has_sampling or _ARN_VERSIONED.search(body["model"]):
+            body = body | {"anthropic_version": "bedrock-2023-05-31"}
+    elif has_sampling and client.platform == "vertex":
+        body = body | {"anthropic_version": "vertex-2023-10-16"}
+    elif has_sampling:
+        headers = {"anthropic-version": "2023-06-01"}
+    return await client.post("/v1/messages", body, _reply, headers)
+
+
+WIRE = Wire("messages", _body, _send, takes_schema=lambda schema: for_anthropic(schema) is not None)
 
 
 def _messages(history: Sequence[UserMessage | Reply | ToolResult]) -> list[dict[str, Any]]:
@@ -67,9 +78,14 @@ def _blocks(item: UserMessage | Reply | ToolResult) -> list[dict[str, Any]]:
         blocks = [{"type": "text", "text": item.text}] if item.wire is None else item.wire
         return [block for block in blocks if block["type"] != "text" or block["text"].strip()]
     if isinstance(item, ToolResult):
-        return [{"type": "tool_result", "tool_use_id": item.call.id, "content": item.text, "is_error": item.is_error}]
-    sources = [{"type": "base64", "media_type": image.media_type, "data": image.base64} for image in item.images]
-    return [*({"type": "image", "source": source} for source in sources), {"type": "text", "text": item.text}]
+        content = _content(item.text, item.images) if item.images else item.text
+        return [{"type": "tool_result", "tool_use_id": item.call.id, "content": content, "is_error": item.is_error}]
+    return _content(item.text, item.images)
+
+
+def _content(text: str, images: Sequence[Image]) -> list[dict[str, Any]]:
+    sources = [{"type": "base64", "media_type": image.media_type, "data": image.base64} for image in images]
+    return [*({"type": "image", "source": source} for source in sources), {"type": "text", "text": text}]
 
 
 def _reply(data: Any) -> Reply:

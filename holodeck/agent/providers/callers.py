@@ -9,11 +9,10 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
-from holodeck.agent.providers import responses
 from holodeck.agent.providers.client import Client
 from holodeck.agent.providers.prices import Pricer
-from holodeck.agent.providers.refusals import Refusals
-from holodeck.agent.providers.shared import Complete, given
+from holodeck.agent.providers.refusals import Negotiator, is_filtered
+from holodeck.agent.providers.shared import given
 from holodeck.agent.reply_cache import ReplyCache
 from holodeck.agent.retries import RetryPolicy, with_retries
 from holodeck.errors import StepError
@@ -22,8 +21,6 @@ from holodeck.runs.results import TokenUsage
 
 T = TypeVar("T")
 
-# Error codes by which Azure and OpenAI say that their filter stopped the question or the reply.
-_FILTERED = ("(content_filter)", "(bio_policy)", "(misalignment_policy_violation)", "(image_content_policy_violation)")
 _BATCH_TEXTS = 128
 _BATCH_CHARACTERS = 200_000
 
@@ -31,8 +28,8 @@ _BATCH_CHARACTERS = 200_000
 @dataclass
 class Server:
     address: str
-    slots: asyncio.Semaphore
-    """Taken before the clock starts, so that waiting for a server that is busy with our own calls is not timed."""
+    policy: RetryPolicy
+    """Its throttle is passed before the clock starts, so that waiting behind our own calls is not timed."""
     client: Client | None = None
     """A local server has none until it has started."""
 
@@ -46,10 +43,8 @@ class ModelCaller:
     name: str
     role: str
     server: Server
-    complete: Complete
-    refusals: Refusals
+    negotiator: Negotiator
     pricer: Pricer | None
-    policy: RetryPolicy
     cache: ReplyCache | None
     identity: object
     """Which model this is, for the cache."""
@@ -68,25 +63,20 @@ class ModelCaller:
         key = self.cache.key([self.identity, request], ledger) if self.cache else b""
         if self.cache and (stored := self.cache.get(key, ledger)):
             return read(counted(_stored_reply().validate_python(stored)))
-        async with self.server.slots:
-            before_ms = ledger.time_ms
-            reply, result = await with_retries(self.role, once, self.policy, ledger)
+        before_ms = ledger.time_ms
+        reply, result = await with_retries(self.role, once, self.server.policy, ledger)
         if self.cache:
             self.cache.put(key, reply, ledger.time_ms - before_ms)
         return result
 
     async def _reply(self, request: Request) -> Reply:
         assert self.server.client
-        while True:
-            known, sent = frozenset(self.refusals.settings), self.refusals.adjust(request)
-            complete = responses.complete if "chat" in known else self.complete
-            try:
-                return await complete(self.server.client, self.name, sent, self.refusals)
-            except StepError as error:
-                if error.status in (400, None) and str(error).endswith(_FILTERED):
-                    return Reply("", usage=TokenUsage(), stop="content filter")
-                if not self.refusals.learn(error, sent, known):
-                    raise
+        try:
+            return await self.negotiator.send(self.server.client, request)
+        except StepError as error:
+            if is_filtered(error):
+                return Reply("", usage=TokenUsage(), stop="content filter")
+            raise
 
 
 @functools.cache
@@ -102,7 +92,6 @@ class RemoteEmbedder:
     server: Server
     dimensions: int | None
     pricer: Pricer | None
-    policy: RetryPolicy
 
     async def embed(self, texts: Sequence[str], ledger: Ledger) -> Vectors:
         ledger.model = self.name
@@ -111,8 +100,7 @@ class RemoteEmbedder:
             batch = list(texts[len(rows) : len(rows) + _BATCH_TEXTS])
             while len(batch) > 1 and sum(map(len, batch)) > _BATCH_CHARACTERS:
                 del batch[len(batch) // 2 :]
-            async with self.server.slots:
-                rows += await self._batch(batch, ledger)
+            rows += await self._batch(batch, ledger)
         return unit_rows(rows)
 
     async def _batch(self, texts: list[str], ledger: Ledger) -> list[Any]:
@@ -128,9 +116,8 @@ class RemoteEmbedder:
             return [np.frombuffer(base64.b64decode(row), "<f4") if isinstance(row, str) else row for row in rows]
 
         body = given(model=self.name, input=texts, dimensions=self.dimensions)
-        return await with_retries(
-            "embeddings", lambda: self.server.post("/embeddings", body, read), self.policy, ledger
-        )
+        post = functools.partial(self.server.post, "/embeddings", body, read)
+        return await with_retries("embeddings", post, self.server.policy, ledger)
 
 
 @dataclass(frozen=True)

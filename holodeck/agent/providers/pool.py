@@ -1,59 +1,75 @@
 """Every model that a run uses. Asking for one checks its keys; they all connect, and close, together."""
 
-import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
 from holodeck.agent.providers import anthropic_messages, chat, responses
 from holodeck.agent.providers.accounts import client_for, openai_client
 from holodeck.agent.providers.callers import LocalEmbedder, ModelCaller, RemoteEmbedder, Server
+from holodeck.agent.providers.ollama import Ollama
 from holodeck.agent.providers.prices import pricer_for
-from holodeck.agent.providers.refusals import Refusals
+from holodeck.agent.providers.refusals import Negotiator
+from holodeck.agent.providers.shared import Wire
 from holodeck.agent.reply_cache import ReplyCache
 from holodeck.agent.retries import RetryPolicy
+from holodeck.agent.throttle import Throttles
 from holodeck.config.loader import AgentFile
 from holodeck.config.schema.model import Model
 from holodeck.config.settings import Settings
 from holodeck.errors import ConfigError, describe
 from holodeck.extras import require_extra
 
-DEFAULT_EMBEDDINGS = {"local": "Xenova/all-MiniLM-L6-v2", "ollama": "nomic-embed-text:latest"}
+DEFAULT_EMBEDDINGS = {
+    "local": "Xenova/all-MiniLM-L6-v2",
+    "ollama": "nomic-embed-text:latest",
+    "gemini": "gemini-embedding-001",
+}
 _OPENAI_EMBEDDINGS = "text-embedding-3-small"
+_OPENAI_PROVIDERS = ("openai", "azure_openai")
 
 
 class ModelPool:
     def __init__(
-        self, file: AgentFile, settings: Settings, note: Callable[[str], None], replies: ReplyCache | None
+        self,
+        file: AgentFile,
+        settings: Settings,
+        throttles: Throttles,
+        note: Callable[[str], None],
+        replies: ReplyCache | None,
     ) -> None:
-        self._replies = replies
-        self._policy = RetryPolicy(settings.llm_timeout, settings.retries)
+        self._replies, self._throttles = replies, throttles
+        self._ollamas: dict[tuple[str, str], Ollama] = {}
         self._file, self._settings, self._note = file, settings, note
         self._servers: dict[object, Server] = {}
         self._callers: dict[object, ModelCaller] = {}
         self._local_embedders: dict[str, LocalEmbedder] = {}
 
-    def caller(self, model: Model, role: str = "model") -> ModelCaller:
+    def caller(self, model: Model, role: str = "model", swept: Collection[str] = ()) -> ModelCaller:
         """The role is `model` for the agent's own, and otherwise says what the model is used for."""
         key = (role, _account(model), model.name, repr(model.price))
         if key not in self._callers:
-            is_agent, is_openai = role == "model", model.provider in ("openai", "azure_openai")
-            # OpenAI's judges speak Chat Completions, where log-probabilities are found on the most models.
-            wire = (
-                anthropic_messages if model.provider == "anthropic" else responses if is_openai and is_agent else chat
-            )
+            server = self._server(model)
+            wire = self._wire(model, role, server)
+            is_openai = model.provider in _OPENAI_PROVIDERS
             self._callers[key] = ModelCaller(
                 name=model.name,
                 role=role,
-                server=(server := self._server(model)),
-                complete=wire.complete,
-                refusals=Refusals(model.name, is_openai, self._note if is_agent else lambda _: None),
+                server=server,
+                negotiator=Negotiator(model.name, role, wire, self._note, is_openai=is_openai, swept=swept),
                 pricer=pricer_for(model, self._file.agent.price if model is self._file.agent.model else None),
-                policy=self._policy,
                 cache=self._replies,
-                identity=[wire.__name__, model.name, server.address],
+                identity=[wire.name, model.name, server.address],
             )
         return self._callers[key]
+
+    def _wire(self, model: Model, role: str, server: Server) -> Wire:
+        if model.provider == "anthropic":
+            return anthropic_messages.WIRE
+        if model.provider == "ollama":
+            return self._ollamas.setdefault((server.address, model.name), Ollama()).wire
+        # OpenAI's judges speak Chat Completions, where log-probabilities are found on the most models.
+        return responses.WIRE if model.provider in _OPENAI_PROVIDERS and role == "model" else chat.WIRE
 
     def unpriced(self) -> str | None:
         """The name of a model that answers or judges and whose price is unknown."""
@@ -76,7 +92,7 @@ class ModelPool:
             account.model_copy(update={"name": name, "price": account.price if account.name == name else None})
         )
         identity = f"{server.address} {name} {dimensions}"
-        return RemoteEmbedder(name, identity, server, dimensions, pricer, self._policy)
+        return RemoteEmbedder(name, identity, server, dimensions, pricer)
 
     def _local_embedder(self, name: str, dimensions: int | None) -> LocalEmbedder:
         if name not in self._local_embedders:
@@ -103,16 +119,21 @@ class ModelPool:
 
             weights = find_weights(model.name, self._file.resolve)
             address = f"{weights} {weights.stat().st_size} {weights.stat().st_mtime_ns}"
-            return self._servers.setdefault(weights, Server(address, asyncio.Semaphore(1)))
+            return self._servers.setdefault(weights, Server(address, self._policy(weights, model.name, at_once=1)))
         if (key := _account(model)) not in self._servers:
             at_once = self._settings.parallel_test_cases
             if model.provider != "ollama":
                 at_once = max(16, 4 * at_once)  # Room for each case's judges.
             elif self._file.agent.provider != "ollama":
                 at_once = 1
-            client = client_for(model, self._file.variables)
-            self._servers[key] = Server(str(client.sdk.base_url), asyncio.Semaphore(at_once), client)
+            client = client_for(model, self._file.variables, self._note)
+            policy = self._policy(client.account, client.sdk.base_url.host, at_once)
+            self._servers[key] = Server(str(client.sdk.base_url), policy, client)
         return self._servers[key]
+
+    def _policy(self, account: object, name: str, at_once: int) -> RetryPolicy:
+        throttle = self._throttles.of(account, name, at_once)
+        return RetryPolicy(self._settings.llm_timeout, self._settings.retries, throttle)
 
     @asynccontextmanager
     async def connected(self) -> AsyncIterator[None]:

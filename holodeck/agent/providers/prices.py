@@ -10,7 +10,14 @@ from holodeck.runs.results import TokenUsage
 
 Pricer = Callable[[TokenUsage], float]
 
-_SELLERS = {"openai": "openai", "azure_openai": "azure", "anthropic": "anthropic", "bedrock": "aws", "vertex": "google"}
+_SELLERS = {
+    "openai": "openai",
+    "azure_openai": "azure",
+    "anthropic": "anthropic",
+    "gemini": "google",
+    "bedrock": "aws",
+    "vertex": "google",
+}
 
 
 def pricer_for(model: Model | None, price: Price | None = None) -> Pricer | None:

@@ -1,42 +1,77 @@
 """The Responses format: OpenAI and Azure OpenAI."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+from holodeck.agent.providers import openai_models
 from holodeck.agent.providers.client import Client
-from holodeck.agent.providers.refusals import Refusals
-from holodeck.agent.providers.shared import arguments_text, effort_name, given, if_readable, schema_format
-from holodeck.messages import Reply, Request, Stop, ToolCall, ToolResult, UserMessage
+from holodeck.agent.providers.shared import Refused, Wire, arguments_text, given, if_readable, schema_format
+from holodeck.messages import Image, Reply, Request, Stop, ToolCall, ToolResult, UserMessage
 from holodeck.runs.results import TokenUsage
 
 _UNFINISHED = ("failed", "cancelled", "in_progress", "queued")
 
 
-async def complete(client: Client, model: str, request: Request, _: Refusals) -> Reply:
+def _body(model: str, request: Request, refused: Refused) -> dict[str, Any]:
+    wants_summary = (request.effort or openai_models.reasons(model, None)) and "summary" not in refused
+    carries_reasoning = openai_models.may_reason(model) and "encrypted_reasoning" not in refused
     body = given(
         model=model,
         instructions=request.system,
-        input=[wire for item in request.history for wire in _items(item)],
+        input=[wire for item in request.history for wire in _items(item, refused)],
+        store=False,
+        include=["reasoning.encrypted_content"] if carries_reasoning else None,
         temperature=request.temperature,
         top_p=request.top_p,
         max_output_tokens=request.max_tokens,
-        reasoning={"effort": effort_name(request.effort)} if request.effort else None,
+        reasoning=given(effort=request.effort, summary="auto" if wants_summary else None) or None,
         # Tools are strict by default here, which would refuse a function with an optional argument.
         tools=[{"type": "function", "strict": False, **asdict(tool)} for tool in request.tools] or None,
     )
     if request.schema is not None:
-        body["text"] = {"format": {"type": "json_schema", **schema_format(request.schema)}}
+        body["text"] = {"format": {"type": "json_schema", **schema_format(request.schema, refused)}}
+    return body
+
+
+async def _send(client: Client, body: dict[str, Any]) -> Reply:
     return await client.post("/responses", body, _reply)
 
 
-def _items(item: UserMessage | Reply | ToolResult) -> list[dict[str, Any]]:
+WIRE = Wire("responses", _body, _send)
+
+
+def _items(item: UserMessage | Reply | ToolResult, refused: Refused) -> list[dict[str, Any]]:
     if isinstance(item, UserMessage):
-        images = [{"type": "input_image", "image_url": image.data_url, "detail": "auto"} for image in item.images]
-        content = [*images, {"type": "input_text", "text": item.text}] if images else item.text
-        return [{"role": "user", "content": content}]
+        return [{"role": "user", "content": _content(item.text, item.images)}]
     if isinstance(item, ToolResult):
-        return [{"type": "function_call_output", "call_id": item.call.id, "output": item.text}]
-    return [{"role": "assistant", "content": item.text}] if item.wire is None else item.wire
+        return [{"type": "function_call_output", "call_id": item.call.id, "output": _content(item.text, item.images)}]
+    return [{"role": "assistant", "content": item.text}] if item.wire is None else _replayed(item.wire, refused)
+
+
+def _content(text: str, images: Sequence[Image]) -> str | list[dict[str, Any]]:
+    parts = [{"type": "input_image", "image_url": image.data_url, "detail": "auto"} for image in images]
+    return [*parts, {"type": "input_text", "text": text}] if parts else text
+
+
+def _replayed(output: list[dict[str, Any]], refused: Refused) -> list[dict[str, Any]]:
+    """Nothing is stored, so reasoning can go back only with its encrypted content, and only with what it led to."""
+    items = list(output)
+    while items and items[-1]["type"] == "reasoning":
+        items.pop()
+    reasoning = [item for item in items if item["type"] == "reasoning"]
+    if not reasoning or ("earlier_reasoning" not in refused and all(map(_encrypted_content, reasoning))):
+        return items
+    # By an item's id, the API knows which reasoning it followed, and would ask for that.
+    return [_without_id(item) for item in items if item["type"] != "reasoning"]
+
+
+def _encrypted_content(item: dict[str, Any]) -> str | None:
+    return item.get("encrypted_content")
+
+
+def _without_id(item: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in item.items() if key != "id"}
 
 
 def _reply(data: Any) -> Reply:
@@ -65,4 +100,6 @@ def _reply(data: Any) -> Reply:
 def _usage(usage: Any) -> TokenUsage:
     details = usage.get("input_tokens_details") or {}
     cached = details.get("cached_tokens"), details.get("cache_write_tokens")
-    return TokenUsage.of(usage.get("input_tokens"), usage.get("output_tokens"), *cached)
+    return TokenUsage.of(
+        usage.get("input_tokens"), usage.get("output_tokens"), *cached, total=usage.get("total_tokens")
+    )

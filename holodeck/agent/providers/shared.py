@@ -3,15 +3,39 @@
 import json
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from holodeck.agent.providers.client import Client
-from holodeck.agent.providers.refusals import Refusals
-from holodeck.messages import Reply, Request
+from holodeck.agent.providers.schemas import Schema, fits_strict_mode
+from holodeck.messages import Reply, Request, Token
 from holodeck.runs.results import TokenUsage
 
-Complete = Callable[[Client, str, Request, Refusals], Awaitable[Reply]]
-"""One call to the named model. Raises StepError when no reply comes."""
+
+@dataclass(frozen=True)
+class Refused:
+    """What a model does not take."""
+
+    settings: frozenset[str] = frozenset()
+    most_tokens: int | None = None
+    """Its own limit on output, where that is below our default."""
+
+    def __contains__(self, setting: str) -> bool:
+        return setting in self.settings
+
+    def also(self, *settings: str) -> "Refused":
+        return Refused(self.settings.union(settings), self.most_tokens)
+
+
+class Wire(NamedTuple):
+    """A wire format."""
+
+    name: str
+    body: Callable[[str, Request, Refused], dict[str, Any]]
+    """A request to the named model."""
+    send: Callable[[Client, dict[str, Any]], Awaitable[Reply]]
+    """Raises StepError when no reply comes."""
+    takes_schema: Callable[[Schema], bool] = lambda _: True
 
 
 def given(**settings: Any) -> dict[str, Any]:
@@ -31,23 +55,12 @@ def if_readable(read: Callable[[Any], TokenUsage], usage: Any) -> TokenUsage | N
     return None
 
 
-def effort_name(effort: str | None) -> str | None:
-    return "xhigh" if effort == "max" else effort
+def read_tokens(logprobs: Any) -> list[Token]:
+    return [
+        Token(token["token"], [(other["token"], other["logprob"]) for other in token.get("top_logprobs") or ()])
+        for token in logprobs or ()
+    ]
 
 
-def schema_format(schema: dict[str, Any]) -> dict[str, Any]:
-    return {"name": "response", "schema": schema, "strict": _is_strict(schema)}
-
-
-def _is_strict(schema: Any) -> bool:
-    """Strict mode is refused unless every object requires all its properties and allows no others."""
-    if isinstance(schema, list):
-        return all(map(_is_strict, schema))
-    if not isinstance(schema, dict):
-        return True
-    if schema.get("type") == "object" and (
-        schema.get("additionalProperties") is not False
-        or set(schema.get("required", ())) != set(schema.get("properties", ()))
-    ):
-        return False
-    return all(map(_is_strict, schema.values()))
+def schema_format(schema: Schema, refused: Refused) -> dict[str, Any]:
+    return {"name": "response", "schema": schema, "strict": "strict" not in refused and fits_strict_mode(schema)}

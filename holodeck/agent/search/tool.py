@@ -20,7 +20,7 @@ from holodeck.config.schema.tools import HierarchicalDocumentTool, VectorstoreTo
 from holodeck.config.settings import Settings
 from holodeck.errors import ConfigError, StepError, describe
 from holodeck.extras import MissingExtraError
-from holodeck.messages import Ledger, Request, ToolSpec, UserMessage
+from holodeck.messages import Ledger, Reply, Request, ToolSpec, UserMessage
 from holodeck.runs.identity import digest
 
 log = logging.getLogger(__name__)
@@ -32,6 +32,9 @@ _NOTE_PROMPT = (
     "In one or two sentences, say what the document is and what the passage covers in it, using the words that "
     "someone would search for. Reply with those sentences alone."
 )
+_NOTE_TOKENS = 4096
+"""Thinking counts against a reply's limit, so the note is cut to its own length afterwards."""
+_CHARACTERS_PER_TOKEN = 4
 _QUERY = {"type": "object", "properties": {"query": {"type": "string"}}, "required": ["query"]}
 
 
@@ -82,10 +85,16 @@ class Search:
             start = max(0, chunk.start - _SURROUNDING_CHARACTERS)
             around = chunk.document[start : start + 2 * _SURROUNDING_CHARACTERS]
             data = json.dumps({"file": chunk.source, "document": around, "passage": chunk.searched}, ensure_ascii=False)
-            request = Request(_NOTE_PROMPT, [UserMessage(data)], temperature=0, max_tokens=outline.context_max_tokens)
-            return [await annotator.call(request, Ledger(), lambda reply: reply.text.strip().encode(errors="replace"))]
+            request = Request(_NOTE_PROMPT, [UserMessage(data)], temperature=0, max_tokens=_NOTE_TOKENS)
+            return [await annotator.call(request, Ledger(), read)]
 
-        kind = f"note {annotator.name} {outline.context_max_tokens}"
+        def read(reply: Reply) -> bytes:
+            note = reply.text.strip()
+            if not note and reply.stop in ("done", "cut off"):
+                raise StepError(f"{annotator.name} wrote an empty context note ({reply.stop})", transient=True)
+            return note[: _CHARACTERS_PER_TOKEN * outline.context_max_tokens].encode(errors="replace")
+
+        kind = f"context note {annotator.name} {outline.context_max_tokens}"
         notes = await self._cache.each(kind, keys, write, afresh=afresh, batch=1, at_once=outline.context_concurrency)
         return [note.decode() for note in notes]
 
@@ -109,9 +118,9 @@ class Search:
     async def _search(self, args: dict[str, Any]) -> ToolOutput:
         if not isinstance(query := args.get("query"), str) or not query.strip():
             raise ToolError("give the words to search for as 'query'")
-        config, rankings = self._config, []
+        config, rankings, ledger = self._config, [], Ledger()
         if self._embedder:
-            (vector,) = await self._embedder.embed([query], Ledger())
+            (vector,) = await self._embedder.embed([query], ledger)
             if len(vector) != self._vectors.shape[1]:
                 raise StepError(_RESIZED)
             rankings.append(ranking.by_meaning(self._vectors, vector, _CANDIDATES))
@@ -125,14 +134,13 @@ class Search:
             least, joint = config.min_score, "\n\n---\n\n"
         hits = [(self._chunks[at], score) for at, score in ranked[: config.top_k] if score >= (least or 0)]
         if not hits:
-            return ToolOutput("No results found.")
+            return ToolOutput("No results found.", waited_ms=ledger.waited_ms)
         entries = [
             f"[{rank}] Score: {score:.2f} | Source: {chunk.source}\n{_shown(chunk)}"
             for rank, (chunk, score) in enumerate(hits, 1)
         ]
-        return ToolOutput(
-            f"Found {len(hits)} result(s):\n\n{joint.join(entries)}", [_shown(chunk) for chunk, _ in hits]
-        )
+        text = f"Found {len(hits)} result(s):\n\n{joint.join(entries)}"
+        return ToolOutput(text, [_shown(chunk) for chunk, _ in hits], waited_ms=ledger.waited_ms)
 
 
 _RESIZED = "the embedding model now gives vectors of another length than the cached ones; run with --force-ingest"

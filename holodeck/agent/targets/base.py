@@ -43,14 +43,20 @@ class _Call(BaseModel):
     is_error: bool = Field(False, validation_alias=AliasChoices("is_error", "isError"))
     """Anthropic's and MCP's ways to say that the result is an error. LangChain's is a `status`."""
     status: Any = None
+    success: bool = Field(True, validation_alias=AliasChoices("success", "succeeded", "ok"))
     ran: bool = True
     duration_ms: float | None = Field(None, ge=0, lt=2**63)
 
     def invocation(self) -> ToolInvocation:
-        has_failed = self.error or self.is_error or self.status in ("error", "failed") or not self.ran
+        has_failed = self.error or not self.ran or self._is_marked_as_failed()
         error = str(self.error or self.result or "error") if has_failed else None
         took = None if self.duration_ms is None else round(self.duration_ms)
         return ToolInvocation.of(self.name, self.args, self.result, error=error, duration_ms=took, ran=self.ran)
+
+    def _is_marked_as_failed(self) -> bool:
+        is_mcp_error = isinstance(self.result, dict) and self.result.get("isError") is True
+        has_failed_status = str(self.status).lower() in ("error", "failed", "failure")
+        return self.is_error or is_mcp_error or has_failed_status or not self.success
 
     @model_validator(mode="before")
     @classmethod
@@ -70,6 +76,10 @@ class _Usage(BaseModel):
 
     input_tokens: NonNegativeInt = Field(validation_alias=AliasChoices("input_tokens", "prompt_tokens"))
     output_tokens: NonNegativeInt = Field(validation_alias=AliasChoices("output_tokens", "completion_tokens"))
+    total_tokens: NonNegativeInt | None = None
+
+    def counted(self) -> TokenUsage:
+        return TokenUsage.of(self.input_tokens, self.output_tokens, total=self.total_tokens)
 
 
 class _Returned(BaseModel):
@@ -110,13 +120,13 @@ class _Conversation:
         given = await with_retries("target", lambda: target.send(request), self._policy, answer.ledger)
         returned = read_returned(given)
         if returned.tool_calls:  # A retry runs the target from its start, and could refund an order a second time.
-            self._policy = self._policy._replace(retries=0)
+            self._policy = self._policy._replace(retries=0, waits_out_limits=False)
         answer.events += [call.invocation() for call in returned.tool_calls or ()]
         answer.reports_calls = "tool_calls" in returned.model_fields_set
         answer.say(returned.text)
         self._history += [{"role": "user", "content": text}, {"role": "assistant", "content": answer.text or ""}]
         answer.retrieved = list(returned.context or ())
-        usage = TokenUsage.of(returned.usage.input_tokens, returned.usage.output_tokens) if returned.usage else None
+        usage = returned.usage.counted() if returned.usage else None
         priced = target.pricer(usage) if target.pricer and usage else None
         answer.ledger.usages.append(usage)
         answer.ledger.costs.append(priced if returned.cost is None else returned.cost)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from holodeck.agent.retries import retry_after
+from holodeck.agent.http_errors import retry_after, wait_in_words
 from holodeck.errors import StepError
 from holodeck.tracebacks import crash_of
 from holodeck.user_code import UserCodeError
@@ -26,7 +26,7 @@ def as_step_error(error: UserCodeError, project: Path) -> StepError:
     with suppress(Exception):  # An exception's attributes are the user's code too.
         causes = list(_causes(error.raised))
         step_error.status = next(filter(None, map(_status, causes)), None)
-        step_error.retry_after = next(filter(None, map(_wait, causes)), None)
+        step_error.retry_after = next(filter(None, map(_wait, causes)), None) or wait_in_words(str(error))
         step_error.transient = _is_transient(causes, step_error.status) and not any(map(_tells_of_a_tool_call, causes))
     return step_error
 

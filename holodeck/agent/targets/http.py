@@ -10,7 +10,7 @@ from urllib.parse import quote
 import aiohttp
 
 from holodeck.agent.attachments import with_files
-from holodeck.agent.retries import as_mistake, http_error
+from holodeck.agent.http_errors import as_mistake, http_error
 from holodeck.agent.targets.base import TargetRequest
 from holodeck.agent.targets.request_body import RequestBody
 from holodeck.agent.web import error_text, read_json, shortened, unreachable, within_limit
@@ -64,15 +64,18 @@ class HttpService:
                 config.method, url, headers=headers, allow_redirects=False, **payload
             ) as response:
                 content = b"".join([part async for part in within_limit(response.content.iter_chunked(1 << 20))])
+        except aiohttp.ClientSSLError as error:  # Some of these are a ValueError too.
+            raise unreachable("the target", error) from None
         except ValueError as error:
             raise StepError(f"no reply from the target: {error}") from None
         except aiohttp.ClientError as error:
             raise unreachable("the target", error) from None
         if response.status >= 300:
-            body: Any = response.headers.get("location") or content.decode(errors="replace")
+            text = content.decode(errors="replace")
+            body: Any = response.headers.get("location") or text
             with suppress(ValueError, RecursionError):
                 body = json.loads(body)
-            refusal = http_error(response.status, response.headers, error_text(body))
+            refusal = http_error(response.status, response.headers, error_text(body), text)
             raise as_mistake(refusal, "the target", is_model=False)
         if config.response is None:
             return content.decode(response.charset or "utf-8", errors="replace")

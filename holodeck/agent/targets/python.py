@@ -8,7 +8,7 @@ from typing import Any
 
 from holodeck import user_code, user_files, user_modules
 from holodeck.agent.attachments import with_files
-from holodeck.agent.retries import as_mistake
+from holodeck.agent.http_errors import as_mistake
 from holodeck.agent.targets.base import TargetRequest, read_returned
 from holodeck.agent.targets.exceptions import as_step_error
 from holodeck.config.loader import AgentFile

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from holodeck.messages import ToolSpec
+from holodeck.messages import Image, ToolSpec
 
 
 class ToolError(Exception):
@@ -19,6 +19,9 @@ class ToolOutput(NamedTuple):
     text: str
     retrieved: Sequence[str] = ()
     """What counts as retrieval context, one chunk for each result."""
+    images: Sequence[Image] = ()
+    waited_ms: int = 0
+    """Time spent on a rate limit or on retries, which is not the agent's."""
 
 
 @dataclass(frozen=True)

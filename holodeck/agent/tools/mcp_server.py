@@ -27,7 +27,7 @@ from holodeck.config.variables import read_env_file
 from holodeck.errors import ConfigError, StepError, describe
 from holodeck.folders import scratch_file
 from holodeck.lifeline import kept_by_us
-from holodeck.messages import ToolSpec
+from holodeck.messages import Image, ToolSpec
 from holodeck.redaction.scrubber import Scrubber
 
 # The SDK logs tracebacks for what it also raises, and for each line that a server prints by mistake.
@@ -35,6 +35,7 @@ logging.getLogger("mcp").addHandler(logging.NullHandler())
 
 _BAD_CALL_CODES = (-32601, -32602)
 _UNREADABLE = -32700
+_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _STOP_SECONDS = 10
 _LAST_WORDS_BYTES = 100_000
 
@@ -46,6 +47,7 @@ class McpServer:
         self._client: mcp.Client | None = None
         self._ended = "it was stopped"
         self._log: IO[bytes] | None = None
+        self._status = 0
 
     @property
     def files(self) -> list[Path]:
@@ -99,7 +101,7 @@ class McpServer:
         connect_s, read_s = config.timeout or 30, config.sse_read_timeout or 300
         if config.transport == "sse":
             return sse_client(url, config.headers, connect_s, read_s, max_sse_event_size=MAX_REPLY_BYTES)
-        http = httpx2.AsyncClient(headers=config.headers, timeout=httpx2.Timeout(connect_s, read=read_s))
+        http = self._http_client(headers=config.headers, timeout=httpx2.Timeout(connect_s, read=read_s))
         return streamable_http_client(
             url,
             http_client=await stack.enter_async_context(http),
@@ -151,13 +153,26 @@ class McpServer:
         except Exception as error:
             raise self._gave_out(f"failed: {describe(error)}") from None
         parts = [_text_of(block) for block in result.content]
-        if not parts and result.structured_content is not None:
-            parts = [json.dumps(result.structured_content, ensure_ascii=False)]
+        if result.structured_content is not None and not _is_repeated(result.structured_content, parts):
+            parts.append(json.dumps(result.structured_content, ensure_ascii=False))
         if result.is_error:
             raise ToolError("\n".join(parts))
-        return ToolOutput("\n".join(parts), parts if self.config.is_retrieval else ())
+        images = [image for image in map(_image_of, result.content) if image]
+        return ToolOutput("\n".join(parts), parts if self.config.is_retrieval else (), images)
+
+    def _http_client(self, **options: Any) -> httpx2.AsyncClient:
+        return httpx2.AsyncClient(**options, event_hooks={"response": [self._keep_status]})
+
+    async def _keep_status(self, response: httpx2.Response) -> None:
+        """The SDK leaves the status out of its error. A server may refuse a GET or DELETE and still work."""
+        if response.request.method == "POST":
+            self._status = response.status_code
 
     def _gave_out(self, what: str) -> StepError:
+        if self._status >= 400:
+            what += f" (HTTP {self._status})"
+        if self._status in (401, 403):
+            what += ". Check the key in its 'headers'"
         last_words = ""
         if self._log and not self._log.closed:
             start = self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - _LAST_WORDS_BYTES))
@@ -168,8 +183,34 @@ class McpServer:
 
 
 def _text_of(block: Any) -> str:
-    text = getattr(block, "text", None) or getattr(getattr(block, "resource", None), "text", None)
-    return text if text is not None else "" if block.type == "text" else f"[{block.type} {getattr(block, 'uri', '')}]"
+    """What has no text is named, as in [image/png] or [resource_link file:///a.pdf]."""
+    content = getattr(block, "resource", block)
+    if (text := getattr(content, "text", None)) is not None:
+        return str(text)
+    kind = getattr(content, "mime_type", None) or block.type
+    return f"[{kind} {uri}]" if (uri := getattr(content, "uri", None)) else f"[{kind}]"
+
+
+def _image_of(block: Any) -> Image | None:
+    content = getattr(block, "resource", block)
+    data = getattr(content, "data", None) or getattr(content, "blob", None)
+    return Image(content.mime_type, data) if data and content.mime_type in _IMAGE_TYPES else None
+
+
+def _is_repeated(structured: Any, parts: list[str]) -> bool:
+    """Most servers give their result twice, and the Python SDK wraps one that is no object as {"result": ...}."""
+    values = [_as_json(part) for part in parts]
+    if structured in values:
+        return True
+    is_wrapped = isinstance(structured, dict) and list(structured) == ["result"]
+    return is_wrapped and bool(parts) and structured["result"] in (parts, values, parts[0], values[0])
+
+
+def _as_json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
 
 
 def _stdio_parameters(config: McpTool, file: AgentFile) -> mcp.StdioServerParameters:

@@ -244,7 +244,7 @@ Criterion:
   checks: The evaluation whose verdicts are held against people's.
 Execution:
   file_timeout: Seconds to convert an attached file. 30 by default.
-  llm_timeout: Seconds for one reply of a model. 60 by default.
+  llm_timeout: Seconds for one reply of a model or a target. 300 by default.
   tool_timeout: Seconds for one call of a function tool or grader. 60 by default.
   download_timeout: Seconds to wait on a download. 30 by default.
   cache_enabled: Whether attached URLs are kept.
@@ -254,6 +254,7 @@ Execution:
   parallel_test_cases: Cases at once. 8 by default, or 1 for local and ollama.
   repeat: *repeat
   retries: How often a call is made again after a transient error. 2 by default, and 0 turns retries off.
+  rate_limit_timeout: Seconds for which an account may refuse every call with a rate limit before the run stops. 180 by default.
 Runtime:
   max_turns: The most replies to one message. Past it the case fails. 20 by default.
   effort: How hard a reasoning model thinks.

@@ -6,7 +6,7 @@ from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from holodeck.config.schema.base import Block, Secret, Share, Text
 
-ProviderName = Literal["openai", "azure_openai", "anthropic", "ollama", "openai_compatible", "local"]
+ProviderName = Literal["openai", "azure_openai", "anthropic", "gemini", "ollama", "openai_compatible", "local"]
 
 
 class Price(Block):

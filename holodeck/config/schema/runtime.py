@@ -23,6 +23,7 @@ class Execution(Block):
     parallel_test_cases: PositiveInt | None = None
     repeat: int | None = Field(None, ge=1, le=1000)
     retries: int | None = Field(None, ge=0, le=20)
+    rate_limit_timeout: Seconds | None = None
 
 
 class Runtime(Block):

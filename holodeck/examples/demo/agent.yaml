@@ -4,7 +4,7 @@ description: Answers visitors' questions from the facts in its prompt.
 
 model:
   provider: local
-  name: HuggingFaceTB/SmolLM2-360M-Instruct
+  name: ibm-granite/granite-4.0-350m
   temperature: 0
   max_tokens: 40
 

@@ -7,7 +7,7 @@ target:
 # With a target, this is handed to it by name and gives the price. app.py reads OPENAI_API_KEY and OPENAI_BASE_URL.
 model:
   provider: openai
-  name: gpt-4o-mini
+  name: gpt-6-luna
 
 instructions:
   file: prompt.md

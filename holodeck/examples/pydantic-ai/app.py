@@ -34,7 +34,9 @@ async def answer(message: str, prompt: str, model: str, history: list[dict[str, 
     ]
     with capture_run_messages() as messages:
         try:
-            run = await agent.run(message, model=f"openai-chat:{model}", instructions=prompt, message_history=earlier)
+            run = await agent.run(
+                message, model=f"openai-responses:{model}", instructions=prompt, message_history=earlier
+            )
         except Exception as error:
             vars(error)["tool_calls"] = calls_in(messages)  # With any, HoloDeck does not run the agent again.
             raise

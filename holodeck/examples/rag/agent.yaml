@@ -3,7 +3,7 @@ name: Lighthouse guide
 
 model:
   provider: local
-  name: HuggingFaceTB/SmolLM2-360M-Instruct
+  name: ibm-granite/granite-4.0-350m
   temperature: 0
   max_tokens: 60
 

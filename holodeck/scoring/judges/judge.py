@@ -4,6 +4,7 @@ The instructions are the system message. Whatever is being judged goes apart fro
 """
 
 import asyncio
+import html
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -112,18 +113,22 @@ class Judge:
     ) -> list[Mark]:
         """One verdict for each item. They are numbered, so that a judge cannot pass over one unnoticed."""
         numbered = {str(number): item for number, item in enumerate(items, 1)}
-        one = shape(**({"reason": TEXT} if with_reasons else {}), verdict={"type": "string", "enum": list(_CHOICES)})
+        reason = {"reason": TEXT} if with_reasons else {}
+        one = shape(number={"type": "integer"}, **reason, verdict={"type": "string", "enum": list(_CHOICES)})
 
         def read(verdict: dict[str, Any], _: Reply) -> list[Mark]:
-            return [_mark(item, verdict[number]) for number, item in numbered.items()]
+            given = {str(each["number"]): each for each in verdict["verdicts"]}
+            if given.keys() != numbered.keys() or len(verdict["verdicts"]) != len(items):
+                raise ValueError(f"it does not have one verdict for each number from 1 to {len(items)}")
+            return [_mark(item, given[number]) for number, item in numbered.items()]
 
-        task += f" Give a verdict for every number in `{name}`, under that number."
-        schema = shape(**dict.fromkeys(numbered, one))
+        task += f" Give one verdict for each of the {len(items)} numbers in `{name}`, in order."
+        # The same schema for any number of items: providers compile each new one, and refuse a large one.
+        schema = shape(verdicts={"type": "array", "items": one})
         return await self.ask(task, {**data, name: numbered}, schema, read, ledger, shared=shared) if items else []
 
 
-def _mark(item: str, given: Any) -> Mark:
-    given = given if isinstance(given, dict) else {"verdict": given}
+def _mark(item: str, given: dict[str, Any]) -> Mark:
     if (verdict := str(given["verdict"]).strip(" .").lower()) not in _CHOICES:
         raise ValueError(f"{verdict!r} is not one of {', '.join(_CHOICES)}")
     return Mark(item, verdict, str(given["reason"]) if given.get("reason") else None)
@@ -175,11 +180,13 @@ def _is_quoted(data: dict[str, Any], text: str, is_among_prose: bool) -> bool:
     if is_among_prose:
         data = {key: value for key, value in data.items() if key not in _REASONS} or data
     entries = (json.dumps({key: value}, ensure_ascii=False)[1:-1] for key, value in data.items())
-    return "{" in text and all(_without_layout(entry) in text for entry in entries)
+    if not (is_among_prose or "{" in text):
+        return False
+    return all(re.search(rf"{re.escape(_without_layout(entry))}(?!\.?\d)", text) for entry in entries)
 
 
 def _without_layout(text: str) -> str:
-    return re.sub(r"""[\s"'\\]+|(?<=\d)\.0+(?!\d)""", "", text)
+    return re.sub(r"""[\s"'“”‘’„«»\\]+|(?<=\d)\.0+(?!\d)""", "", html.unescape(text).casefold())
 
 
 def _texts_in(value: Any) -> Iterator[str]:

@@ -4,6 +4,7 @@ import json
 
 import junitparser
 
+from tests.support.model_server import marks
 from tests.support.project import case
 
 LIMITS = [{"metric": "max_ms", "value": 60_000}, {"metric": "rouge"}]
@@ -30,7 +31,9 @@ def test_a_case_that_is_no_longer_checked_is_neither_fixed_nor_still_passing(pro
     source = "import os\ndef answer(message): return {'text': message, 'context': [] if message in os.environ['LOST'] else ['c']}"
     project.write("app.py", source)
     model.judge = lambda material, _: (
-        {"1": "no" if material["question"] == "b" else "yes"} if "claims" in material else {"statements": ["s"]}
+        marks(material, lambda _: "no" if material["question"] == "b" else "yes")
+        if "claims" in material
+        else {"statements": ["s"]}
     )
     project.agent(
         *(case(n, n) for n in "abcdefgh"), metrics=[{"metric_type": "faithfulness"}], target={"python": "app.py:answer"}

@@ -1,5 +1,5 @@
 # Put ANTHROPIC_API_KEY=... in a file named .env beside agent.yaml.
 model:
   provider: anthropic
-  name: claude-haiku-4-5
+  name: $model_name
   # max_tokens: 1000 # 16000 unless you set it

@@ -1,6 +1,6 @@
-# Start Ollama, and fetch the model with `ollama pull llama3.2`.
+# Start Ollama, and fetch the model with `ollama pull $model_name`.
 model:
   provider: ollama
-  name: llama3.2
+  name: $model_name
   # endpoint: http://localhost:11434
   # temperature: 0 # only what you set is sent

@@ -1,0 +1,5 @@
+# Put GEMINI_API_KEY=... in a file named .env beside agent.yaml.
+model:
+  provider: gemini
+  name: $model_name
+  # temperature: 0 # only what you set is sent

@@ -1,0 +1,63 @@
+"""Ollama's context, against a server that cuts a prompt as each version of it does. A word is a token."""
+
+import json
+
+import pytest
+
+from tests.agent.test_providers import HELLO
+from tests.support.project import case
+
+OLLAMA = {"provider": "ollama"}
+
+
+def ollama_like(*, heeds_truncate, limit, reply_tokens=10):
+    """The scripted server has no /api/version, so its version counts as an old one."""
+
+    def gate(body):
+        if "messages" not in body:
+            facts = {"general.architecture": "llama", "llama.context_length": limit}
+            return {"text": json.dumps({"model_info": facts})}
+        context = min(body["options"]["num_ctx"], limit)
+        words = sum(len(message["content"].split()) for message in body["messages"])
+        if words > context and heeds_truncate and body["truncate"] is False:
+            return {"status": 400, "text": json.dumps({"error": "the input length exceeds the context length"})}
+        read = min(words, context)
+        written = min(reply_tokens, context - read) if heeds_truncate else reply_tokens
+        message = {"role": "assistant", "content": "whole" if read == words and written == reply_tokens else "cut"}
+        reason = "stop" if written == reply_tokens else "length"
+        counts = {"prompt_eval_count": read, "eval_count": written}
+        return {"text": json.dumps({"message": message, "done": True, "done_reason": reason, **counts})}
+
+    return gate
+
+
+@pytest.mark.parametrize("heeds_truncate", [True, False])
+def test_the_context_grows_to_hold_the_prompt_and_one_that_cannot_fit_is_never_scored(project, model, heeds_truncate):
+    model.gate = ollama_like(heeds_truncate=heeds_truncate, limit=32_768)
+    sizes = {"short": 10, "long": 20_000, "too long": 40_000}
+    project.agent(*(case(name, "a " * size, "whole") for name, size in sizes.items()), model=OLLAMA)
+    assert project.run("test").code == 3
+    assert project.outcomes() == {"short": "passed", "long": "passed", "too long": "broken"}
+    assert "longer than the 32,768 tokens" in project.last_results()["too long"]["errors"][0]
+    assert model.requests[0].body["options"]["num_ctx"] == 8192
+
+
+@pytest.mark.parametrize("heeds_truncate", [True, False])
+def test_the_context_grows_to_hold_a_long_reply(project, model, heeds_truncate):
+    model.gate = ollama_like(heeds_truncate=heeds_truncate, limit=32_768, reply_tokens=12_000)
+    project.agent(case("a", "a", "whole"), model=OLLAMA)
+    assert project.run("test").code == 0
+    assert model.requests[-1].body["options"]["num_ctx"] == 16_384
+
+
+def test_an_old_server_is_sent_no_conversation_from_which_it_might_drop_messages(project, model):
+    model.gate = ollama_like(heeds_truncate=False, limit=8192)
+    project.agent({"name": "talk", "turns": [{"input": "a " * 3000}] * 2}, metrics=None, model=OLLAMA)
+    assert project.run("test").code == 3
+    assert "Upgrade Ollama" in project.last_results()["talk"]["errors"][0]
+
+
+def test_a_server_that_is_not_ollama_is_named_as_that(project, model):
+    model.gate = lambda _: {"status": 404, "text": "File Not Found"}
+    project.agent(*(HELLO | {"name": name} for name in "abc"), model=OLLAMA)
+    assert "use provider openai_compatible" in project.run("test").err
