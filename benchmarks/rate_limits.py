@@ -23,7 +23,7 @@ _STATED = {"header": "in `Retry-After`", "body": "in the body", None: "not state
 
 LIMITS = [
     RateLimit(size, 60, unit, refills, states)
-    for size, unit in ((50, "requests"), (1000, "tokens"))
+    for size, unit in ((50, "requests"), (530, "tokens"))
     for refills in (True, False)
     for states in _STATED
 ]

@@ -8,16 +8,17 @@ from typing import cast
 import streamlit as st
 from st_pages import get_nav_from_toml
 
-from dashboard_app import address, facets, first_paint, loader
-from dashboard_app.draft import drafts
-from dashboard_app.draw import show, show_empty
-from dashboard_app.frame import OVERVIEW, draw_agent_picker, draw_frame
-from dashboard_app.scene import Scene, current_visitor
+from dashboard_app import address, first_paint, loader
+from dashboard_app.components import facets
+from dashboard_app.components.draft import drafts
+from dashboard_app.components.draw import show, show_empty
+from dashboard_app.components.frame import OVERVIEW, draw_agent_picker, draw_frame
+from dashboard_app.context import PageContext, current_visitor
 from holodeck.analysis.facets import Facets, FacetValues, facet_values
 from holodeck.analysis.series import trend
-from holodeck.reports import words
+from holodeck.api.project import Project, State
+from holodeck.reports import formatting
 from holodeck.reports.html.tags import Html, chip, heading, link, muted, notice, tag, with_code
-from holodeck.server.agents import ServedAgent, State
 
 REFRESH_SECONDS = 2
 _MOST_SKIPPED = 20
@@ -49,7 +50,7 @@ def main() -> None:
 
     is_overview = page.title == OVERVIEW
     title = page.title if is_overview else f"{page.title} · {agent.name}"
-    st.set_page_config(words.one_line(title), "🔷", layout="wide", initial_sidebar_state=250)
+    st.set_page_config(formatting.one_line(title), "🔷", layout="wide", initial_sidebar_state=250)
     draw_frame(agent, list(agents.values()), [known.title for known in pages], page.title)
     if is_overview:
         drawn = [each.state() for each in agents.values()]
@@ -62,7 +63,7 @@ def main() -> None:
         _draw_agent(agent, page, list(agents.values()))
 
 
-def _draw_agent(agent: ServedAgent, page: st.Page, agents: Sequence[ServedAgent]) -> None:
+def _draw_agent(agent: Project, page: st.Page, agents: Sequence[Project]) -> None:
     state = agent.state()
     history = state.history
     chosen = facets.read_facets()
@@ -79,7 +80,7 @@ def _draw_agent(agent: ServedAgent, page: st.Page, agents: Sequence[ServedAgent]
     with st.container():  # Always there, so that a notice coming or going does not redraw the page below it.
         show(_notices(state, chosen, offered), _active_filters(chosen, len(runs), len(history.runs), page.title))
     if history.runs or "run" in st.query_params or "preset" in st.query_params:
-        st.session_state["scene"] = Scene(agent, state, runs)
+        st.session_state["context"] = PageContext(agent, state, runs)
         with st.container(key=f"page-{page.title}"):
             page.run()
     if not history.runs:
@@ -91,7 +92,7 @@ def _draw_agent(agent: ServedAgent, page: st.Page, agents: Sequence[ServedAgent]
 
 
 @st.fragment(run_every=REFRESH_SECONDS)
-def _watch(agents: Sequence[ServedAgent], drawn: object) -> None:
+def _watch(agents: Sequence[Project], drawn: object) -> None:
     if (key := current_visitor().viewer_key) and key != st.query_params.get("key"):  # It has been rotated.
         st.query_params["key"] = key
     is_typing = any(draft.open for draft in drafts().values())
@@ -108,7 +109,7 @@ def _notices(state: State, chosen: Facets, offered: FacetValues) -> Iterator[Htm
     for problem in (*facets.unreadable(), *facets.gone(chosen, offered)):
         yield notice(problem, kind="warning")
     if skipped := history.skipped:
-        title = tag("summary", "", f"{words.count(len(skipped), 'file')} in the results folder skipped")
+        title = tag("summary", "", f"{formatting.count(len(skipped), 'file')} in the results folder skipped")
         reasons = [tag("li", "", f"{file}: {reason}") for file, reason in skipped[:_MOST_SKIPPED]]
         more = tag("li", "", "The server's log names the rest.") if len(skipped) > _MOST_SKIPPED else None
         yield notice(tag("details", "hd-more", title, tag("ul", "", reasons, more)), kind="warning")
@@ -131,7 +132,7 @@ def _active_filters(chosen: Facets, shown: int, total: int, page: str) -> Html:
     ]
     clear = link(address.href(page, **dict.fromkeys(facets.WRITERS), page=None), "Clear filters")
     chips = [chip(str(text)) for text in texts if text]
-    return tag("p", "hd-chips", muted(f"{shown:,} of {words.count(total, 'run')}"), chips, clear)
+    return tag("p", "hd-chips", muted(f"{shown:,} of {formatting.count(total, 'run')}"), chips, clear)
 
 
 if __name__ == "__main__":

@@ -7,14 +7,14 @@ import threading
 from itertools import starmap
 from pathlib import Path
 
+from holodeck.api.project import Project
 from holodeck.server import environment
-from holodeck.server.agents import ServedAgent
-from holodeck.server.keys import Keys, new_key
+from holodeck.server.auth.keys import Keys, new_key
 
 _lock = threading.Lock()
 
 
-def agents() -> dict[str, ServedAgent]:
+def agents() -> dict[str, Project]:
     """By id. Raises KeyError when the variables are not set."""
     if listed := os.environ.get(environment.AGENTS):
         with _lock:
@@ -24,8 +24,8 @@ def agents() -> dict[str, ServedAgent]:
 
 
 @functools.cache
-def _agent(name: str, results: str, file: str | None) -> ServedAgent:
-    return ServedAgent(name, Path(results), Path(file) if file else None)
+def _agent(name: str, results: str, file: str | None) -> Project:
+    return Project(name, Path(results), Path(file) if file else None)
 
 
 def home_page(agent_id: str | None) -> str:

@@ -12,11 +12,11 @@ from starlette.middleware import Middleware
 from dashboard_app import loader
 from dashboard_app.Home import main
 from dashboard_app.preloading import Preloading
-from holodeck.lifeline import exit_when_parent_is_gone
 from holodeck.server import environment
-from holodeck.server.api import api_routes
-from holodeck.server.guard import Guard
-from holodeck.server.strangers import stranger_app
+from holodeck.server.auth.guard import Guard
+from holodeck.server.http_api import api_routes
+from holodeck.server.public_routes import stranger_app
+from holodeck.usercode.supervisor import exit_when_parent_is_gone
 
 
 def _warm_up() -> None:

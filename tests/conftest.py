@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 import pytest
 from hypothesis import settings
 
+from holodeck.config.user_dirs import cache_folder
 from holodeck.examples.model_names import STARTER_MODELS
-from holodeck.folders import cache_folder
 from tests.support.chromium import chromium, find_chromium
 from tests.support.model_server import ModelServer
 from tests.support.project import SERVED, Project
@@ -65,7 +65,7 @@ def shared_models(own_home):
 @pytest.fixture
 def small_model(shared_models):
     """The GGUF file of the demo's model."""
-    from holodeck.agent.providers.local.weights import DownloadError, find_weights
+    from holodeck.models.local.weights import DownloadError, find_weights
 
     try:
         return find_weights(SMALL_MODEL, Path).resolve()

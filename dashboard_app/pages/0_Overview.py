@@ -1,7 +1,7 @@
 """Every agent that is served, at a glance."""
 
 from dashboard_app import address, loader
-from dashboard_app.draw import show
+from dashboard_app.components.draw import show
 from holodeck.reports.html.agents import agent_card
 from holodeck.reports.html.tags import tag
 

@@ -3,8 +3,8 @@
 import streamlit as st
 
 from dashboard_app import address
-from dashboard_app.draw import show, show_chart, show_empty
-from dashboard_app.scene import Scene, current_scene
+from dashboard_app.components.draw import show, show_chart, show_empty
+from dashboard_app.context import PageContext, current_scene
 from holodeck.analysis.comparison import since_previous
 from holodeck.analysis.listing import RUN_ORDERS, sort_runs
 from holodeck.analysis.scores import score_trends
@@ -21,31 +21,31 @@ from holodeck.runs.entry import RunEntry
 RUNS_PER_PAGE = 10
 
 
-def draw_summary(scene: Scene) -> None:
-    if not scene.runs:
-        if scene.all_runs:
+def draw_summary(context: PageContext) -> None:
+    if not context.runs:
+        if context.all_runs:
             show_empty("No run matches these filters", "Loosen one of them, or clear them all.")
         return
-    notes = off_trend(scene.all_runs)
-    on_trend = [run for run in scene.runs if run.id not in notes]
+    notes = off_trend(context.all_runs)
+    on_trend = [run for run in context.runs if run.id not in notes]
     if on_trend:
-        draw_lead(on_trend, scene)
+        draw_lead(on_trend, context)
     else:
         show(notice("None of these runs is a complete run of every case, so there is no trend to draw."))
-    draw_runs(scene.runs, notes)
+    draw_runs(context.runs, notes)
     if not st.session_state["chart-first"]:
         draw_scores(on_trend)
 
 
-def draw_lead(runs: list[RunEntry], scene: Scene) -> None:
+def draw_lead(runs: list[RunEntry], context: PageContext) -> None:
     # Changes are found in the whole history: a filter on the pass rate must not make or hide one.
     latest, shown = runs[-1], set(runs)
-    changes = [change for change in scene.insights.changes if not shown.isdisjoint(change.comparison.new.runs)]
-    since = since_previous(latest, scene.all_runs)
+    changes = [change for change in context.insights.changes if not shown.isdisjoint(change.comparison.new.runs)]
+    since = since_previous(latest, context.all_runs)
     is_new_series = since and since.base.last.series != latest.series
     cases = {case for case, _ in latest.roster}
     versions = "" if latest.prompt_version == NO_PROMPT else " Dotted lines mark prompt versions."
-    flaky = [case for case in scene.insights.flaky if case in cases]
+    flaky = [case for case in context.insights.flaky if case in cases]
     show(
         headline(latest, changes, since if is_new_series else None, flaky, address.href),
         key_figures(latest, address.href),

@@ -8,15 +8,16 @@ from itertools import islice
 import streamlit as st
 
 from dashboard_app import address, loader
-from dashboard_app.draw import offer_reports, scroll_to_chosen_case, show, show_blocks, show_empty
-from dashboard_app.reviewing import draw_review
-from dashboard_app.scene import Scene, current_scene, run_labels
-from dashboard_app.sharing import draw_sharing
+from dashboard_app.components.draw import offer_reports, scroll_to_chosen_case, show, show_blocks, show_empty
+from dashboard_app.components.reviewing import draw_review
+from dashboard_app.components.sharing import draw_sharing
+from dashboard_app.context import PageContext, current_scene, run_labels
 from holodeck.analysis.case_history import case_history
 from holodeck.analysis.comparison import since_previous
 from holodeck.analysis.listing import FAILURES_FIRST, find_attempts
 from holodeck.analysis.series import off_trend
-from holodeck.reports import words
+from holodeck.api.search import search_runs
+from holodeck.reports import formatting
 from holodeck.reports.html.attempt import attempt_header, conversation, verdicts
 from holodeck.reports.html.case_history import history_strip
 from holodeck.reports.html.case_list import case_list, matching_runs
@@ -32,7 +33,6 @@ from holodeck.runs.format import EvalRun
 from holodeck.runs.identity import digest
 from holodeck.runs.results import TestResult
 from holodeck.runs.store import UnreadableRunError
-from holodeck.server.searching import search_runs
 
 CASES_PER_PAGE = 15
 RUNS_PER_SEARCH = 10
@@ -47,64 +47,64 @@ _OFF_TREND = {
 }
 
 
-def draw_explorer(scene: Scene) -> None:
-    if not (entry := chosen_run(scene)):
+def draw_explorer(context: PageContext) -> None:
+    if not (entry := chosen_run(context)):
         return
-    draw_run_picker(entry, scene)
+    draw_run_picker(entry, context)
     try:
-        run = scene.agent.whole_run(entry)
+        run = context.agent.whole_run(entry)
     except UnreadableRunError as error:
         show_empty("This run cannot be opened", f"{entry.id}.json: {error}.")
         return
-    marks = draw_run_facts(entry, scene)
+    marks = draw_run_facts(entry, context)
     left, right = st.columns([5, 8], gap="medium")
     with left:
-        result = draw_cases(scene, run, entry, marks)
+        result = draw_cases(context, run, entry, marks)
     with right, st.container(key="detail"):
         if result:
-            draw_attempt(result, marks(result), entry, scene)
+            draw_attempt(result, marks(result), entry, context)
             show_blocks(setup(run.metadata), key="setup")
         elif case := st.query_params.get("case"):
             show_empty(f"This run has no case “{case}”", "Choose one from the list.")
     scroll_to_chosen_case("detail")
 
 
-def chosen_run(scene: Scene) -> RunEntry | None:
+def chosen_run(context: PageContext) -> RunEntry | None:
     if wanted := st.query_params.get("run"):
-        entry = next((run for run in scene.all_runs if run.id == wanted), None)
+        entry = next((run for run in context.all_runs if run.id == wanted), None)
         if entry is None:
-            latest = link(address.href("Explorer", run=None), "Open the latest run") if scene.runs else None
+            latest = link(address.href("Explorer", run=None), "Open the latest run") if context.runs else None
             show_empty(
                 f"The run “{wanted}” is not here", "Its file was deleted, renamed or never copied here. ", latest
             )
         return entry
-    if not scene.runs:
+    if not context.runs:
         show_empty("No run matches these filters", "Loosen one of them, or clear them all.")
         return None
     # Named in the address, so that the link still shows this run when there is a newer one.
-    left_out = off_trend(scene.all_runs)
-    entry = next((run for run in reversed(scene.runs) if run.id not in left_out), scene.runs[-1])
+    left_out = off_trend(context.all_runs)
+    entry = next((run for run in reversed(context.runs) if run.id not in left_out), context.runs[-1])
     st.query_params["run"] = entry.id
     return entry
 
 
-def draw_run_picker(entry: RunEntry, scene: Scene) -> None:
-    labels = run_labels(scene.runs, entry)
+def draw_run_picker(entry: RunEntry, context: PageContext) -> None:
+    labels = run_labels(context.runs, entry)
     with st.container(horizontal=True, key="run-bar"):
         tie = address.tied("run", entry.id, str)
         st.selectbox("Run", list(labels), format_func=labels.__getitem__, label_visibility="collapsed", **tie)
         with st.popover("Download"):
-            offer_reports(scene.agent, entry)
-        if scene.visitor.may("admin") and loader.is_guarded():
+            offer_reports(context.agent, entry)
+        if context.visitor.may("admin") and loader.is_guarded():
             with (popover := st.popover("Share this run", key="share", on_change="rerun")):
                 if popover.open:
-                    draw_sharing(scene, entry)
+                    draw_sharing(context, entry)
 
 
-def draw_run_facts(entry: RunEntry, scene: Scene) -> Marks:
-    comparison = since_previous(entry, scene.all_runs)
-    note = off_trend(scene.all_runs).get(entry.id)
-    counts = tag("strong", "", f"{words.outcome_counts(entry.tally)}.")
+def draw_run_facts(entry: RunEntry, context: PageContext) -> Marks:
+    comparison = since_previous(entry, context.all_runs)
+    note = off_trend(context.all_runs).get(entry.id)
+    counts = tag("strong", "", f"{formatting.outcome_counts(entry.tally)}.")
     change: Child = None
     moved: dict[str, str] = {}
     if comparison:
@@ -116,19 +116,19 @@ def draw_run_facts(entry: RunEntry, scene: Scene) -> Marks:
         note and notice(_OFF_TREND[note]),
         source and notice("These are the answers of ", source, ", scored again."),
         None
-        if entry in scene.runs
+        if entry in context.runs
         else notice("The filters leave this run out. It is shown because the link names it."),
     )
 
     def marks(result: TestResult) -> list[str]:
         repeat = f"repeat {result.repeat}" if entry.tally.has_repeats else None
-        flaky = "flaky" if result.case_id in scene.insights.flaky else None
+        flaky = "flaky" if result.case_id in context.insights.flaky else None
         return [word for word in (repeat, moved.get(result.case_id), flaky) if word]
 
     return marks
 
 
-def draw_cases(scene: Scene, run: EvalRun, entry: RunEntry, marks: Marks) -> TestResult | None:
+def draw_cases(context: PageContext, run: EvalRun, entry: RunEntry, marks: Marks) -> TestResult | None:
     """Returns the attempt to show: the one that the address names, or else the first in the list."""
     outcome = st.query_params.get("outcome") or "all"
     if outcome not in ("all", *FAILURES_FIRST):
@@ -166,55 +166,55 @@ def draw_cases(scene: Scene, run: EvalRun, entry: RunEntry, marks: Marks) -> Tes
         case_list(page.items, chosen, marks, href) if found else muted("No case matches."),
         page.links(lambda number: address.href("Explorer", cases=str(number))),
     )
-    if text.strip() and len(scene.runs) > 1:
-        draw_other_runs(scene, None if outcome == "all" else outcome, text)
+    if text.strip() and len(context.runs) > 1:
+        draw_other_runs(context, None if outcome == "all" else outcome, text)
     return chosen
 
 
-def draw_other_runs(scene: Scene, outcome: str | None, text: str) -> None:
+def draw_other_runs(context: PageContext, outcome: str | None, text: str) -> None:
     if not (start := address.number("among")):
-        show(link(address.href("Explorer", among="1"), f"Search all {len(scene.runs):,} runs"))
+        show(link(address.href("Explorer", among="1"), f"Search all {len(context.runs):,} runs"))
         return
-    runs = scene.runs[: max(0, len(scene.runs) - start + 1)]
-    found = list(islice(search_runs(scene.agent, runs, outcome, text), RUNS_PER_SEARCH + 1))
+    runs = context.runs[: max(0, len(context.runs) - start + 1)]
+    found = list(islice(search_runs(context.agent, runs, outcome, text), RUNS_PER_SEARCH + 1))
     kept = {"q": text, "outcome": outcome, "among": str(start)}
     more = None
     if len(found) > RUNS_PER_SEARCH:
-        among = len(scene.runs) - scene.runs.index(found.pop()[0])
+        among = len(context.runs) - context.runs.index(found.pop()[0])
         more = link(address.href("Explorer", among=str(among)), "Older runs")
     listed = matching_runs(found, lambda run, case: address.href("Explorer", run=run.id, case=case, **kept))
     show(heading("In all runs", "newest first"), listed if found else muted("No run has a match."), more)
 
 
-def draw_attempt(result: TestResult, marks: list[str], entry: RunEntry, scene: Scene) -> None:
+def draw_attempt(result: TestResult, marks: list[str], entry: RunEntry, context: PageContext) -> None:
     key = digest([entry.id, result.case_id, result.repeat])
     page = Page(result.conversation, address.number("messages") or 1, MESSAGES_PER_PAGE)
     blocks = [
         *attempt_header(result, marks),
-        history_of(result, entry, scene),
+        history_of(result, entry, context),
         heading("Conversation"),
         *conversation(result, page.start, page.items),
         page.links(lambda number: address.href("Explorer", messages=str(number))),
         *verdicts(result),
-        *records(result, partial(scene.agent.find_file, entry.id)),
+        *records(result, partial(context.agent.find_file, entry.id)),
     ]
     show_blocks(blocks, key=f"attempt-{key}-{page.number}")
-    if scene.criteria and result.broken_by != "agent":
+    if context.criteria and result.broken_by != "agent":
         show(heading("Reviews"))
-        draw_review(scene, entry, (result.case_id, result.repeat))
+        draw_review(context, entry, (result.case_id, result.repeat))
 
 
-def history_of(result: TestResult, entry: RunEntry, scene: Scene) -> Html:
-    history = case_history(result.case_id, entry, scene.all_runs)
+def history_of(result: TestResult, entry: RunEntry, context: PageContext) -> Html:
+    history = case_history(result.case_id, entry, context.all_runs)
     beside = None
     if history.last_pass and result.outcome == "failed":
         earlier = history.last_pass.run
         before, now = (
-            [title, tag("div", "", words.prompt_and_time(run.prompt_version, run.created_at))]
+            [title, tag("div", "", formatting.prompt_and_time(run.prompt_version, run.created_at))]
             for title, run in (("Last passing answer: ", earlier), ("This answer: ", entry))
         )
         with suppress(UnreadableRunError):
-            passing = scene.agent.attempt(earlier, result.case_id, "passed")
+            passing = context.agent.attempt(earlier, result.case_id, "passed")
             beside = answers_side_by_side((before, passing), (now, result))
     return join([history_strip(history, result.case_id, entry, address.href), beside])
 

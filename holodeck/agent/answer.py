@@ -8,9 +8,9 @@ from holodeck.agent.attachments import Attachment
 from holodeck.config.schema.cases import Case
 from holodeck.config.tool_names import KnownTools
 from holodeck.errors import StepError
-from holodeck.messages import Ledger, SetupError
+from holodeck.models.messages import SetupError, UsageTracker
 from holodeck.runs.results import Flag, ToolInvocation
-from holodeck.thinking import split_thinking, tagged
+from holodeck.runs.thinking import split_thinking, tagged
 
 
 class Thought(NamedTuple):
@@ -27,7 +27,7 @@ class Answer:
     events: list[str | Thought | ToolInvocation] = field(default_factory=list)
     """What the model said, thought and called, in order."""
     retrieved: list[str] = field(default_factory=list)
-    ledger: Ledger = field(default_factory=Ledger)
+    tracker: UsageTracker = field(default_factory=UsageTracker)
     tool_time_ms: int = 0
     flags: list[Flag] = field(default_factory=list)
     fault: str | None = None
@@ -66,7 +66,7 @@ class Answer:
 
     @property
     def time_ms(self) -> int:
-        return self.ledger.time_ms + self.tool_time_ms
+        return self.tracker.time_ms + self.tool_time_ms
 
 
 class Conversation(Protocol):

@@ -10,20 +10,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from holodeck import user_code
 from holodeck.agent import documents
 from holodeck.agent.download import download
 from holodeck.config.document import plain_text
+from holodeck.config.extras import MissingExtraError
 from holodeck.config.limits import read_bytes
 from holodeck.config.loader import AgentFile
 from holodeck.config.schema.cases import CaseFile
 from holodeck.config.settings import Settings
 from holodeck.errors import ConfigError, StepError
-from holodeck.extras import MissingExtraError
-from holodeck.messages import Image, UserMessage
+from holodeck.models.messages import Image, UserMessage
 from holodeck.recording import image_type
 from holodeck.runs.identity import digest
 from holodeck.runs.store import replace_file
+from holodeck.usercode import calls
 
 MAX_FILE_BYTES = 100 * 1024**2
 
@@ -69,7 +69,7 @@ class Attachments:
         """Read a local file now, so that a bad one is refused before any call. Returns a digest for the case hash."""
         if not declared.path:
             return None
-        reading = user_code.in_thread(lambda: self._local(declared), wrap_errors=False)
+        reading = calls.in_thread(lambda: self._local(declared), wrap_errors=False)
         try:
             attachment: Attachment = reading.result(self._settings.file_timeout)
         except TimeoutError:
@@ -82,10 +82,10 @@ class Attachments:
             if not declared.url:
                 return self._local(declared)
             if declared.url not in self._downloads or self._downloads[declared.url].cancelled():
-                fetching = user_code.in_thread(lambda: self._fetch(declared), wrap_errors=False)
+                fetching = calls.in_thread(lambda: self._fetch(declared), wrap_errors=False)
                 self._downloads[declared.url] = asyncio.wrap_future(fetching)
             content = await asyncio.shield(self._downloads[declared.url])
-            converting = user_code.in_thread(lambda: self._convert(declared, content), wrap_errors=False)
+            converting = calls.in_thread(lambda: self._convert(declared, content), wrap_errors=False)
             attachment: Attachment = await asyncio.wait_for(
                 asyncio.wrap_future(converting), self._settings.file_timeout
             )

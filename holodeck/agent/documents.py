@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from holodeck.config.document import plain_text
+from holodeck.config.extras import require_extra
 from holodeck.config.limits import checked_archive
 from holodeck.config.tables import csv_rows
 from holodeck.config.workbooks import cell_range, read_sheets
 from holodeck.errors import ConfigError, describe
-from holodeck.extras import require_extra
 
 Pages = Sequence[int] | None
 

@@ -3,8 +3,8 @@
 import http.client
 import urllib.request
 
-from holodeck.agent.web import MAX_REPLY_BYTES, check_size
 from holodeck.errors import StepError
+from holodeck.models.http_replies import MAX_REPLY_BYTES, check_size
 
 
 def download(url: str, timeout: float, authorization: str | None = None) -> bytes:

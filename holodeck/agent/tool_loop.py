@@ -8,15 +8,15 @@ from typing import Any
 
 from holodeck.agent.answer import Answer, Thought
 from holodeck.agent.attachments import Attachment, with_files
-from holodeck.agent.retries import elapsed_ms
 from holodeck.agent.tools.base import Tool, ToolError, ToolNotRunError, ToolOutput
 from holodeck.config.json_schema import parse_json
 from holodeck.config.schema.cases import Case
 from holodeck.config.schema.chat_input import ChatMessage
 from holodeck.config.tool_names import KnownTools
 from holodeck.errors import StepError
-from holodeck.messages import Caller, Reply, Request, ToolCall, ToolResult, UserMessage
-from holodeck.nesting import MAX_DEPTH, nests_too_deeply
+from holodeck.models.messages import Caller, Reply, Request, ToolCall, ToolResult, UserMessage
+from holodeck.models.retries import elapsed_ms
+from holodeck.runs.nesting import MAX_DEPTH, nests_too_deeply
 from holodeck.runs.results import Flag, ToolInvocation
 
 DEFAULT_MAX_CALLS = 20
@@ -69,7 +69,7 @@ class _Conversation:
         found = [(await self._run_tool(call, answer)).text for call in first]
         self._history.append(with_files("\n\n".join([*found, text]), files))
         for _ in range(loop.max_calls):
-            reply = await loop.model.call(self._request, answer.ledger, lambda reply: reply)
+            reply = await loop.model.call(self._request, answer.tracker, lambda reply: reply)
             self._history.append(reply)
             if reply.stop != "done":
                 answer.flags.append(Flag(name=reply.stop, kind="robot", message=_STOPS[reply.stop]))
@@ -77,7 +77,7 @@ class _Conversation:
                 answer.events.append(Thought(reply.thinking, reply.thinking_tag))
             if reply.text or not reply.calls:
                 answer.events.append(reply.text)
-            self._spent += answer.ledger.costs[-1] or 0
+            self._spent += answer.tracker.costs[-1] or 0
             if loop.budget and self._spent > loop.budget:
                 raise StepError(f"the conversation has cost ${self._spent:.4g}, over max_budget_usd (${loop.budget:g})")
             if not reply.calls:

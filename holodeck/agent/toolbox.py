@@ -7,8 +7,6 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from holodeck import user_modules
-from holodeck.agent.providers.pool import ModelPool
 from holodeck.agent.tools.base import Tool
 from holodeck.agent.tools.function import function_tool
 from holodeck.config.loader import AgentFile
@@ -16,7 +14,9 @@ from holodeck.config.problems import suggest
 from holodeck.config.schema.runtime import ClaudeRuntime, OpenAIRuntime, Permissions
 from holodeck.config.schema.tools import OWN_SERVER, FunctionTool, HierarchicalDocumentTool, McpTool, VectorstoreTool
 from holodeck.config.settings import Settings
+from holodeck.models.pool import ModelPool
 from holodeck.runs.identity import digest
+from holodeck.usercode import modules
 
 if TYPE_CHECKING:
     from holodeck.agent.search.tool import Search
@@ -37,20 +37,20 @@ class Toolbox:
         """By tool, a digest of the files that decide what it returns."""
         for index, config in enumerate(file.agent.tools or ()):
             if isinstance(config, FunctionTool):
-                with file.blaming("tools", index, "file"):
-                    loaded = user_modules.from_file(file.resolve(config.file), config.function, file.folder)
+                with file.locating_errors("tools", index, "file"):
+                    loaded = modules.from_file(file.resolve(config.file), config.function, file.folder)
                     self._functions[config.name] = function_tool(config, loaded.function, settings.tool_timeout)
                 self.sources[config.name] = loaded.source
             elif isinstance(config, VectorstoreTool | HierarchicalDocumentTool):
                 from holodeck.agent.search import tool as search
 
-                with file.blaming("tools", index, "source"):
+                with file.locating_errors("tools", index, "source"):
                     self._searches[config.name] = search.Search(config, file, settings, pool, note)
                 self.sources[config.name] = self._searches[config.name].digest
             elif isinstance(config, McpTool):
                 from holodeck.agent.tools import mcp_server
 
-                with file.blaming("tools", index, "command"):
+                with file.locating_errors("tools", index, "command"):
                     self._servers.append(server := mcp_server.McpServer(config, file))
                 scripts = [path.read_text(encoding="utf-8", errors="replace") for path in server.files]
                 self.sources[config.name] = digest(scripts)

@@ -83,7 +83,7 @@ class Comparison:
 
     @property
     def interval(self) -> Interval | None:
-        """Kept in step with the exact test, so that the two never disagree about zero."""
+        """SavedRun in step with the exact test, so that the two never disagree about zero."""
         if not self.pairs:
             return None
         low, high = paired_interval(self.differences)

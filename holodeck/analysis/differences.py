@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from holodeck.analysis.tokenization import pieces
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.identity import files_that_differ
-from holodeck.tokens import pieces
 
 MOST_PIECES = 6000
 """Past this, comparing word by word takes seconds, and the texts are marked as different as a whole."""

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from holodeck.cli.baseline import NamedBaseline
+from holodeck.api.baseline import NamedBaseline
+from holodeck.api.run_lookup import Runs
 from holodeck.cli.ending import Ending
-from holodeck.cli.hiding import hide_secrets
-from holodeck.cli.sides import Runs
+from holodeck.cli.redaction import hide_secrets
 from holodeck.config.schema.runtime import Execution
-from holodeck.runner.known_secrets import secrets_at_hand
+from holodeck.config.secret_sources import secrets_at_hand
 
 
 def ending_of(given: Mapping[str, Any], runs: Runs) -> Ending:

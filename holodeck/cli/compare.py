@@ -26,9 +26,9 @@ def compare(base: str, new: str, agent_config: Path, as_json: bool, form: str | 
     """
     from holodeck.analysis import comparison
     from holodeck.analysis.flakiness import flaky_cases
+    from holodeck.api.run_lookup import Runs
     from holodeck.cli.output import say, say_json, set_up_logging
     from holodeck.cli.print_file import print_file
-    from holodeck.cli.sides import Runs
     from holodeck.reports import markdown, terminal
     from holodeck.reports.comparison import ComparisonReport
 

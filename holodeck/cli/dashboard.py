@@ -27,10 +27,10 @@ def dashboard(agent_config: Path, runs: int | None, days: int | None, filters: d
     Example:
       holodeck test dashboard --json --runs 50 --filter model=gpt-6-sol
     """
+    from holodeck.api.project import open_agents
+    from holodeck.api.queries import dashboard_data
     from holodeck.cli.output import say, say_json, set_up_logging
     from holodeck.reports.terminal import tile_lines
-    from holodeck.server.agents import open_agents
-    from holodeck.server.queries import dashboard_data
 
     if runs and days:
         raise click.UsageError("Choose one of --runs and --days.")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from holodeck.cli import exits
+from holodeck.cli import exit_codes
 from holodeck.cli.options import server_options
 from holodeck.errors import ConfigError
 from holodeck.examples import example_files, write_missing
@@ -35,7 +35,7 @@ def demo(recorded: bool, port: int, host: str, no_browser: bool) -> None:
 
     listener = Listener(host, port)
     if not can_launch(listener):
-        sys.exit(exits.EXECUTION)
+        sys.exit(exit_codes.EXECUTION)
     folder, recordings = FOLDER, example_files("recorded")
     if recorded and any(run.name not in recordings for run in FOLDER.glob("results/*/*.json")):
         folder = FOLDER / "recorded"  # Apart from the real runs, so that they share no trend.
@@ -45,21 +45,21 @@ def demo(recorded: bool, port: int, host: str, no_browser: bool) -> None:
     if recorded:
         write_missing(recordings, results)
         click.echo("These runs are recorded: HoloDeck made them earlier. `holodeck demo` makes them afresh.")
-    elif (code := _run_prompts(results, file.name)) not in (exits.OK, exits.FAILED):
+    elif (code := _run_prompts(results, file.name)) not in (exit_codes.OK, exit_codes.FAILED):
         sys.exit(code)
     click.echo(f"\nNow edit {folder / 'prompt.md'} and run `holodeck test {folder}`. The dashboard follows.")
     sys.exit(launch([folder], listener, open_browser=not no_browser))
 
 
 def _run_prompts(results: Path, name: str) -> int:
-    from holodeck.agent.providers.local.weights import DownloadError, find_weights
     from holodeck.analysis.series import trend
     from holodeck.cli.ending import Ending
     from holodeck.cli.output import set_up_logging
     from holodeck.cli.testing import carry_out
+    from holodeck.config.extras import require_extra
     from holodeck.config.loader import load_agent
     from holodeck.config.schema.runtime import Execution
-    from holodeck.extras import require_extra
+    from holodeck.models.local.weights import DownloadError, find_weights
     from holodeck.runner.plan import plan_run
     from holodeck.runner.selection import Selection
     from holodeck.runner.suite import Invocation
@@ -84,6 +84,6 @@ def _run_prompts(results: Path, name: str) -> int:
         click.echo()
         invocation = Invocation(str(FOLDER / "agent.yaml"), sys.argv[1:])
         plan = partial(plan_run, selection=Selection(), repeat=1)
-        if (code := carry_out(file, Execution(), invocation, plan, Ending(with_failures=False))) > exits.FAILED:
+        if (code := carry_out(file, Execution(), invocation, plan, Ending(with_failures=False))) > exit_codes.FAILED:
             return code
-    return exits.OK
+    return exit_codes.OK

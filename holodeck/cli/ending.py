@@ -11,15 +11,15 @@ from holodeck.analysis.flakiness import flaky_cases
 from holodeck.analysis.gate import ACCEPTED, Breach, Gate
 from holodeck.analysis.scores import idle_evaluations
 from holodeck.analysis.sides import run_side
-from holodeck.cli import exits
-from holodeck.cli.baseline import Baseline, NamedBaseline
+from holodeck.api.baseline import Baseline, NamedBaseline
+from holodeck.api.saving import SavedRun, keep
+from holodeck.cli import exit_codes
 from holodeck.cli.output import complain, say
 from holodeck.config.document import shown
 from holodeck.config.paths import is_file
 from holodeck.errors import ConfigError
-from holodeck.reports import gates, terminal, verdicts, words
+from holodeck.reports import formatting, gates, terminal, verdicts
 from holodeck.reports.files import write_report
-from holodeck.runner.keep import Kept, keep
 from holodeck.runs.entry import RunEntry, entry_of
 from holodeck.runs.format import EvalRun
 from holodeck.runs.index import RunIndex
@@ -56,7 +56,7 @@ class Ending:
             if any(_is_same_file(path, read) for read in (*inputs, *baselines)):
                 raise ConfigError(f"--output would overwrite {path}, which this command reads. Name another file.")
 
-    def save(self, run: EvalRun, project: Path, recorded_in: Sequence[Path], lines: Sequence[bytes] = ()) -> Kept:
+    def save(self, run: EvalRun, project: Path, recorded_in: Sequence[Path], lines: Sequence[bytes] = ()) -> SavedRun:
         """The run first: a report that fails must not cost it."""
         kept = keep(run, project, recorded_in, lines)
         return replace(kept, unwritten=self._write_reports(run, kept.path))
@@ -67,7 +67,7 @@ class Ending:
             log.warning("%s.", "; ".join(unwritten))
         why = "There is no case to run" if has_cases else "The agent has no 'test_cases'"
         say(f"{why}, so nothing was saved.")
-        return self._say_gate([] if has_cases else [Breach("no cases")], {}) if self.has_gate else exits.OK
+        return self._say_gate([] if has_cases else [Breach("no cases")], {}) if self.has_gate else exit_codes.OK
 
     def _write_reports(self, run: EvalRun, run_file: Path | None) -> list[str]:
         unwritten = []
@@ -80,7 +80,7 @@ class Ending:
         return unwritten
 
     def report(
-        self, run: EvalRun, kept: Kept, project: Path, stopped: str = "Interrupted", mistake: str | None = None
+        self, run: EvalRun, kept: SavedRun, project: Path, stopped: str = "Interrupted", mistake: str | None = None
     ) -> int:
         """`mistake` is what in the setup stopped the run. It is said once, in place of the attempts that it broke."""
         entry = entry_of(kept.path.stem if kept.path else "", run)
@@ -94,7 +94,10 @@ class Ending:
             resume = " Finish it with --resume." if can_resume else ""
             say(f"{stopped} after {counts.total:,} of {counts.total + left:,} {noun}: the run is incomplete.{resume}")
         say(
-            [*terminal.summary(counts, entry.wall_time_ms), *(() if mistake else words.retry_lines(run.report.results))]
+            [
+                *terminal.summary(counts, entry.wall_time_ms),
+                *(() if mistake else formatting.retry_lines(run.report.results)),
+            ]
         )
         baseline = self.baseline
         gate = Gate(compare(baseline.side, run_side(entry), baseline.stand_ins) if baseline else None, self.fail_under)
@@ -114,16 +117,16 @@ class Ending:
 
     def _say_change(self, entry: RunEntry, gated: Comparison | None, runs: list[RunEntry]) -> None:
         if entry.tally.has_repeats and (flaky := flaky_cases([entry])):
-            say(f"Flaky in this run: {words.names(flaky)}")
+            say(f"Flaky in this run: {formatting.names(flaky)}")
         if gated:
-            say(f"Baseline: {words.one_line(verdicts.side_name(gated.base))}")
+            say(f"Baseline: {formatting.one_line(verdicts.side_name(gated.base))}")
         if self.baseline and (later := self.baseline.passed_over):
             say(
-                f"  passed over, as worse than that: {words.count(later, 'later run')}. "
+                f"  passed over, as worse than that: {formatting.count(later, 'later run')}. "
                 f"To accept the drop, run once with --label {ACCEPTED} and no --baseline."
             )
         if self.baseline and (cases := [case for case, _ in self.baseline.stand_ins]):
-            say(f"  broken there, so taken from an earlier run: {words.names(cases)}")
+            say(f"  broken there, so taken from an earlier run: {formatting.names(cases)}")
         if comparison := gated or since_previous(entry, runs):
             has_moved = comparison.regressed or comparison.fixed
             say(terminal.change(comparison, flaky_cases(runs) if has_moved else ()))
@@ -137,13 +140,13 @@ class Ending:
             reason = next(m.not_applicable for r in results for m in r.metric_results if m.metric_name == name)
             complain(f"{name} applied to no case: {reason}. Give the cases what it needs, or remove it.")
         if not (entry.complete or met_a_mistake):
-            return exits.INTERRUPTED
+            return exit_codes.INTERRUPTED
         if "agent" in broken_by:
-            return exits.EXECUTION
+            return exit_codes.EXECUTION
         if "evaluation" in broken_by or idle:
-            return exits.EVALUATION
+            return exit_codes.EVALUATION
         if not self.has_gate:
-            return exits.FAILED if counts.failed else exits.OK
+            return exit_codes.FAILED if counts.failed else exit_codes.OK
         must_pass = dict.fromkeys(
             result.case_id for result in results if result.must_pass and result.status != "passed"
         )
@@ -152,7 +155,7 @@ class Ending:
     def _say_gate(self, breaches: Iterable[Breach], new_failures: Mapping[str, Sequence[str]]) -> int:
         reasons = [gates.breach_sentence(breach, self.fail_under) for breach in breaches]
         say([f"Gate failed: {reason}." for reason in reasons] or gates.passed_lines(new_failures))
-        return exits.FAILED if reasons else exits.OK
+        return exit_codes.FAILED if reasons else exit_codes.OK
 
 
 def _is_same_file(one: Path, other: Path) -> bool:
@@ -162,7 +165,7 @@ def _is_same_file(one: Path, other: Path) -> bool:
     return False
 
 
-def _notice(kept: Kept, folder: Path) -> str:
+def _notice(kept: SavedRun, folder: Path) -> str:
     """One line for all that could not be written, which ends with where the run is."""
     unsaved = [f"could not save the run in {shown(folder)}: {kept.problem}"] if kept.problem else []
     if kept.path:

@@ -21,10 +21,10 @@ def export(run: str, agent_config: Path, outputs: tuple[Path, ...], form: str | 
     Example:
       holodeck test export latest --output run.html --output run.csv
     """
+    from holodeck.api.run_lookup import Runs, opened
     from holodeck.cli.ending import Ending
     from holodeck.cli.output import say, set_up_logging
     from holodeck.cli.print_file import print_file
-    from holodeck.cli.sides import Runs, opened
     from holodeck.reports.files import render, write_report
 
     if outputs:

@@ -21,9 +21,9 @@ def flaky(agent_config: Path, as_json: bool) -> None:
       holodeck test --repeat 5 && holodeck test flaky
     """
     from holodeck.analysis.flakiness import flaky_cases, pass_k_of_latest
+    from holodeck.api.run_lookup import Runs
     from holodeck.cli.output import say, say_json, set_up_logging
-    from holodeck.cli.sides import Runs
-    from holodeck.reports import terminal, words
+    from holodeck.reports import formatting, terminal
 
     set_up_logging({})
     runs = Runs(agent_config).history
@@ -31,13 +31,17 @@ def flaky(agent_config: Path, as_json: bool) -> None:
     if as_json:
         say_json({"flaky": [asdict(each) for each in found], "pass_k": pass_k})
         return
-    rows = [[f"  {words.one_line(each.case, 80)}", f"{each.passed:,} of {each.attempts:,} passed"] for each in found]
+    rows = [
+        [f"  {formatting.one_line(each.case, 80)}", f"{each.passed:,} of {each.attempts:,} passed"] for each in found
+    ]
     if rows:
-        say([f"{words.count(len(rows), 'flaky case')}:", *terminal.table(rows, right={1})])
+        say([f"{formatting.count(len(rows), 'flaky case')}:", *terminal.table(rows, right={1})])
     elif len(pass_k) > 1:
         say("No case is flaky.")
     else:
         say("No flaky case is known, but most have been tried only once. Run `holodeck test --repeat 5`.")
     if pass_k:
-        shown = [f"pass^{k} {words.percent(rate)}" for k, rate in pass_k.items() if k in (1, 2, 3, 5, 10, len(pass_k))]
+        shown = [
+            f"pass^{k} {formatting.percent(rate)}" for k, rate in pass_k.items() if k in (1, 2, 3, 5, 10, len(pass_k))
+        ]
         say(f"Latest configuration: {', '.join(shown)}")

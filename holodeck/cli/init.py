@@ -58,7 +58,7 @@ def _ask_for_provider() -> str:
 
 def _starter(provider: str, name: str) -> tuple[dict[str, str], str]:
     """The files, and the comment that opens the model's block."""
-    from holodeck.reports.words import visible
+    from holodeck.reports.formatting import visible
 
     parts = example_files("starter")
     model = parts[f"models/{provider}.yaml"].rstrip().replace("$model_name", STARTER_MODELS[provider])

@@ -8,8 +8,8 @@ import click
 from holodeck.cli import options
 
 if TYPE_CHECKING:
-    from holodeck.server.keys import Keys
-    from holodeck.server.roles import Role
+    from holodeck.server.auth.keys import Keys
+    from holodeck.server.auth.roles import Role
 
 _agents_option = click.option(
     "--agent",
@@ -93,7 +93,7 @@ def list_keys(agent_configs: tuple[Path, ...], as_json: bool) -> None:
       holodeck keys list --json
     """
     from holodeck.cli.output import say, say_json
-    from holodeck.reports import terminal, words
+    from holodeck.reports import formatting, terminal
 
     file = _keys_of(agent_configs).read()
     shares = [share for share in file.shares if share.is_live]
@@ -101,9 +101,14 @@ def list_keys(agent_configs: tuple[Path, ...], as_json: bool) -> None:
         people = [person.model_dump(mode="json", include={"name", "role", "created_at"}) for person in file.people]
         say_json({"keys": people, "shares": [share.model_dump(mode="json", exclude={"key"}) for share in shares]})
         return
-    rows = [[person.name, person.role, words.when(person.created_at), "never"] for person in file.people]
+    rows = [[person.name, person.role, formatting.when(person.created_at), "never"] for person in file.people]
     rows += [
-        [s.id, f"one run of {s.agent}", words.when(s.created_at), words.when(s.expires_at) if s.expires_at else "never"]
+        [
+            s.id,
+            f"one run of {s.agent}",
+            formatting.when(s.created_at),
+            formatting.when(s.expires_at) if s.expires_at else "never",
+        ]
         for s in shares
     ]
     head = ["Name", "Role", "Made (UTC)", "Expires"]
@@ -150,7 +155,7 @@ def _keys_of(agent_configs: tuple[Path, ...]) -> "Keys":
     from holodeck.cli.output import say
     from holodeck.config.paths import no_such_file
     from holodeck.errors import ConfigError
-    from holodeck.server.keys import Keys, project_of
+    from holodeck.server.auth.keys import Keys, project_of
 
     if missing := next((path for path in agent_configs if not path.exists()), None):
         raise ConfigError(no_such_file(missing))

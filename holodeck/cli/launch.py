@@ -15,16 +15,16 @@ from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import urlencode
 
-from holodeck.cli import exits
+from holodeck.api.project import open_agents
+from holodeck.cli import exit_codes
 from holodeck.cli.output import complain, say
 from holodeck.cli.signals import on_interrupt
-from holodeck.extras import require_extra
-from holodeck.lifeline import INTERRUPT, OWN_GROUP
-from holodeck.reports.words import visible
+from holodeck.config.extras import require_extra
+from holodeck.reports.formatting import visible
 from holodeck.server import environment
 from holodeck.server.addresses import Listener
-from holodeck.server.agents import open_agents
-from holodeck.server.keys import Keys, new_key, project_of
+from holodeck.server.auth.keys import Keys, new_key, project_of
+from holodeck.usercode.supervisor import INTERRUPT, OWN_GROUP
 
 STOP_TIMEOUT_S = 5
 
@@ -61,7 +61,7 @@ def can_launch(listener: Listener) -> bool:
 def launch(agent_files: Sequence[Path], listener: Listener, *, open_browser: bool, with_status: bool = False) -> int:
     first, *others = agents = list(open_agents(agent_files).values())
     if not can_launch(listener):
-        return exits.EXECUTION
+        return exit_codes.EXECUTION
     folders = [agent.results.parent.parent for agent in agents]
     project, login, one_time_login = project_of(folders), new_key(), new_key()
     keys = Keys(project)
@@ -103,7 +103,7 @@ def launch(agent_files: Sequence[Path], listener: Listener, *, open_browser: boo
         finally:
             _stop(child, is_announced)
     if interruptions or code is None:
-        return exits.INTERRUPTED
+        return exit_codes.INTERRUPTED
     return 128 - code if code < 0 else code
 
 

@@ -27,7 +27,7 @@ from holodeck.cli import (
     validate,
     view,
 )
-from holodeck.cli.exits import CONFIGURATION, INTERRUPTED
+from holodeck.cli.exit_codes import CONFIGURATION, INTERRUPTED
 from holodeck.errors import ConfigError
 
 

@@ -18,8 +18,8 @@ def mcp(agent_config: tuple[Path, ...]) -> None:
     Example:
       holodeck mcp support/agent.yaml
     """
+    from holodeck.api.project import open_agents
     from holodeck.cli.output import set_up_logging
-    from holodeck.server.agents import open_agents
     from holodeck.server.mcp_tools import mcp_server
 
     set_up_logging({})

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from holodeck.cli import exits, options
+from holodeck.cli import exit_codes, options
 from holodeck.cli.signals import interruptible
 
 
@@ -25,10 +25,10 @@ def merge(shards: tuple[Path, ...], agent_config: Path, **given: Any) -> None:
     Example:
       holodeck test merge shards/ --baseline baseline.json --output junit.xml
     """
+    from holodeck.api.merge import merge_files
+    from holodeck.api.run_lookup import Runs
     from holodeck.cli.asked import ending_of, project_of
-    from holodeck.cli.merging import merge_files
     from holodeck.cli.output import set_up_logging
-    from holodeck.cli.sides import Runs
     from holodeck.runs.files import files_folder
 
     options.check_format(given["outputs"], given["form"])
@@ -39,4 +39,4 @@ def merge(shards: tuple[Path, ...], agent_config: Path, **given: Any) -> None:
     ending.refuse_to_overwrite([*shards, *files, agent_config])
     ending = ending.settled(merged, {result.case_id for result in merged.report.results})
     code = ending.report(merged, kept := ending.save(merged, project, [files_folder(path) for path in files]), project)
-    sys.exit(code if ending.has_gate else exits.OK if kept.path else exits.EXECUTION)
+    sys.exit(code if ending.has_gate else exit_codes.OK if kept.path else exit_codes.EXECUTION)

@@ -9,10 +9,10 @@ from typing import Any
 
 import click
 
-from holodeck.cli.hiding import without_secrets
+from holodeck.cli.redaction import without_secrets
+from holodeck.config.extras import MissingExtraError
 from holodeck.errors import ConfigError
-from holodeck.extras import MissingExtraError
-from holodeck.reports.words import visible
+from holodeck.reports.formatting import visible
 
 
 def say(lines: Iterable[str] | str, *, err: bool = False) -> None:

@@ -4,7 +4,7 @@ import io
 import sys
 
 from holodeck.cli.output import say
-from holodeck.reports.words import visible
+from holodeck.reports.formatting import visible
 
 
 def print_file(content: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from holodeck.cli import options
-from holodeck.cli.leaving import leaving
+from holodeck.cli.shutdown import leaving
 from holodeck.cli.signals import interruptible
 
 
@@ -29,8 +29,8 @@ def rescore(run: str, agent_config: Path, **given: Any) -> None:
     Example:
       holodeck test rescore latest
     """
+    from holodeck.api.run_lookup import Runs, opened
     from holodeck.cli.asked import ending_of, execution_of
-    from holodeck.cli.sides import Runs, opened
     from holodeck.cli.testing import carry_out
     from holodeck.config.loader import load_agent
     from holodeck.config.params import given_again

@@ -7,9 +7,8 @@ from typing import Any
 
 import click
 
-from holodeck import garbage
-from holodeck.cli import options
-from holodeck.cli.leaving import leaving
+from holodeck.cli import gc_tuning, options
+from holodeck.cli.shutdown import leaving
 from holodeck.cli.signals import interruptible
 
 
@@ -63,7 +62,7 @@ def run(agent_config: Path, **given: Any) -> None:
     Example:
       holodeck test agent.yaml --repeat 3 --baseline previous --output junit.xml
     """
-    with garbage.loading():
+    with gc_tuning.loading():
         from holodeck.cli.run_options import run_all
 
     options.check_format(given["outputs"], given["form"])

@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from holodeck.agent.subject import swept_settings
+from holodeck.agent.factories import swept_settings
 from holodeck.analysis.case_history import not_passing
-from holodeck.cli import exits
+from holodeck.api.run_lookup import Runs
+from holodeck.cli import exit_codes
 from holodeck.cli.asked import ending_of, execution_of
-from holodeck.cli.hiding import without_secrets
 from holodeck.cli.output import say
-from holodeck.cli.sides import Runs
+from holodeck.cli.redaction import without_secrets
 from holodeck.cli.signals import was_interrupted
 from holodeck.cli.testing import carry_out, rehearse
 from holodeck.config.loader import AgentFile, load_agent
@@ -27,7 +27,7 @@ from holodeck.runner.selection import Selection
 from holodeck.runner.suite import Invocation, Suite
 from holodeck.runs.store import slugify
 
-_WORST_FIRST = (exits.INTERRUPTED, exits.EXECUTION, exits.EVALUATION, exits.FAILED, exits.OK)
+_WORST_FIRST = (exit_codes.INTERRUPTED, exit_codes.EXECUTION, exit_codes.EVALUATION, exit_codes.FAILED, exit_codes.OK)
 _LONGEST_MARK = 40
 
 
@@ -75,7 +75,7 @@ def run_all(agent_config: Path, given: dict[str, Any]) -> int:
         if codes and (was_interrupted() or not budget.has_room()):
             stopped = f"Stopped, because {budget.ended_because}," if budget.ended_because else "Interrupted"
             say(f"{stopped} after {len(codes)} of the sweep's {len(files)} runs.")
-            return exits.INTERRUPTED
+            return exit_codes.INTERRUPTED
         own = replace(ending, outputs=[path.parent / f"{path.stem}{mark}{path.suffix}" for path in ending.outputs])
         say("\n" if codes else "")
         codes.append(carry_out(file, flags, invocation, make_plan, own))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from holodeck.cli import exits
+from holodeck.cli import exit_codes
 
 _heard: list[int] = []
 
@@ -77,7 +77,7 @@ def reset_in_forked_children() -> None:
 
 
 def _exit(*_: object) -> None:
-    os._exit(exits.INTERRUPTED)
+    os._exit(exit_codes.INTERRUPTED)
 
 
 def _handle_with(handler: Callable[[int, Any], None]) -> dict[int, Any]:

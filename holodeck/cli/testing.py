@@ -5,18 +5,18 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from holodeck.cli import exits
+from holodeck.cli import exit_codes
 from holodeck.cli.ending import Ending
-from holodeck.cli.hiding import hide_secrets, scrubbing_prints
 from holodeck.cli.output import complain, say, set_up_logging
+from holodeck.cli.redaction import hide_secrets, scrubbing_prints
 from holodeck.cli.signals import on_interrupt, was_interrupted
 from holodeck.config.document import shown
 from holodeck.config.loader import AgentFile
 from holodeck.config.schema.runtime import Execution
 from holodeck.config.settings import settings_for
 from holodeck.errors import ConfigError
-from holodeck.messages import SweepError
-from holodeck.reports import words
+from holodeck.models.messages import SweepError
+from holodeck.reports import formatting
 from holodeck.reports.progress import progress
 from holodeck.runner.journal import Journal, Saving, abandoned_journals, waiting_places
 from holodeck.runner.plan import Plan
@@ -105,9 +105,9 @@ class _Running:
             journal.remove()
             if mistake:
                 complain(mistake.text)
-                return exits.EVALUATION
+                return exit_codes.EVALUATION
             say(f"{stopped} before this run had anything to keep.", err=True)
-            return exits.INTERRUPTED
+            return exit_codes.INTERRUPTED
         is_in_journal = journal.is_open and plan.subject is not None
         journal.add(Saving(saving=run.report.timestamp))
         kept = ending.save(run, self._file.folder, [*plan.recorded_in, *waiting_places(journal.files)], schedule.lines)
@@ -122,11 +122,11 @@ class _Running:
 
 def _heading(plan: Plan, jobs: int) -> str:
     metadata = plan.metadata
-    tested = words.prompt_on_model(metadata.prompt_version.version, metadata.params["model"])
+    tested = formatting.prompt_on_model(metadata.prompt_version.version, metadata.params["model"])
     setup = f"{plan.suite.file.name}: {tested}"
     setup += "".join(
         f", {name}={value}" for name, value in (metadata.agent_config.params or {}).items() if name != "model"
     )
-    size = words.count(jobs, "case" if metadata.repeat == 1 else "attempt")
+    size = formatting.count(jobs, "case" if metadata.repeat == 1 else "attempt")
     left = " left" if jobs < len(plan.slots) and plan.subject else ""
-    return f"{'Testing' if plan.subject else 'Rescoring'} {words.one_line(setup)}, {size}{left}"
+    return f"{'Testing' if plan.subject else 'Rescoring'} {formatting.one_line(setup)}, {size}{left}"

@@ -19,11 +19,11 @@ def validate(agent_config: Path) -> None:
       holodeck validate agent.yaml
     """
     from holodeck.cli.output import say
+    from holodeck.compat.unsupported_keys import notes, obstacles
     from holodeck.config.checks import check_agent
     from holodeck.config.document import shown
     from holodeck.config.loader import load_agent
-    from holodeck.config.support import notes, obstacles
-    from holodeck.reports.words import count, visible
+    from holodeck.reports.formatting import count, visible
     from holodeck.tiles.block import read_dashboard
 
     file = load_agent(agent_config)

@@ -9,6 +9,7 @@ from typing import Any
 
 from holodeck.config import columns
 from holodeck.config.document import Map, Place, Seq, Unquoted, read_text, read_yaml, shown
+from holodeck.config.extras import MissingExtraError
 from holodeck.config.headers import HeaderFinder, looks_like_a_header
 from holodeck.config.json_files import is_json_lines, json_lines, json_value
 from holodeck.config.limits import MAX_DEPTH, TOO_DEEP, read_bytes
@@ -17,7 +18,6 @@ from holodeck.config.tables import Rows, Table, first_column_rows, split_csv
 from holodeck.config.templates import value_at
 from holodeck.config.workbooks import hidden_sheets, read_sheets
 from holodeck.errors import ConfigError
-from holodeck.extras import MissingExtraError
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 _TABLES = (".csv", ".tsv", *_WORKBOOKS)

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from holodeck.config.case_loading import load_case_files
 from holodeck.config.case_templates import fill_cases
 from holodeck.config.document import Map, Place, Seq, path_from, read_yaml, shown
+from holodeck.config.extras import MissingExtraError
 from holodeck.config.json_references import settle_json_references
 from holodeck.config.params import apply_params, refuse_unknown
 from holodeck.config.paths import existing_file, is_file, no_such_file, resolve
@@ -24,7 +25,6 @@ from holodeck.config.shared_files import apply_shared_files
 from holodeck.config.templates import by_plain_name, fill_text
 from holodeck.config.variables import Filled, is_pending, read_variables, substitute
 from holodeck.errors import ConfigError
-from holodeck.extras import MissingExtraError
 
 _FALSE = ("false", "no", "off", "0", "f", "n")
 
@@ -67,7 +67,7 @@ class AgentFile:
         return fill_text(self.prompt.text, by_plain_name(case.vars)) if is_template else self.prompt.text
 
     @contextmanager
-    def blaming(self, *loc: str | int) -> Iterator[None]:
+    def locating_errors(self, *loc: str | int) -> Iterator[None]:
         """Put the file, line and key before any ConfigError raised inside."""
         try:
             yield

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from holodeck.config.document import Place, Unquoted, shown
+from holodeck.config.extras import require_extra
 from holodeck.config.limits import MAX_FILE_BYTES, MAX_VALUES, TOO_MANY_VALUES
 from holodeck.errors import ConfigError, describe
-from holodeck.extras import require_extra
 
 _BATCH_ROWS = 256
 

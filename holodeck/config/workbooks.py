@@ -12,9 +12,9 @@ from typing import Any
 from xml.etree.ElementTree import fromstring, iterparse
 
 from holodeck.config.cell_formats import formatted
+from holodeck.config.extras import require_extra
 from holodeck.config.limits import MAX_FILE_BYTES, MAX_ROWS, MAX_VALUES, checked_archive
 from holodeck.errors import ConfigError, describe
-from holodeck.extras import require_extra
 
 _XML = "{http://schemas.openxmlformats.org/spreadsheetml/2006/main}"
 _ROUNDED_ID = re.compile(r"[1-9]\d{11}(?!000)\d{3}0+")

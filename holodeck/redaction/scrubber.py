@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple, TypeVar, cast, get_origin
 
 from pydantic import BaseModel
 
+from holodeck.redaction.encodings import Encodings
 from holodeck.redaction.names import KNOWN_TOKEN, MASK, is_ordinary, is_secret_name, looks_like_a_token
-from holodeck.redaction.spellings import Spellings
 
 T = TypeVar("T")
 
@@ -38,7 +38,7 @@ class Secret(NamedTuple):
 class _Rule:
     def __init__(self, secret: str | Secret) -> None:
         self.value = secret if isinstance(secret, str) else secret.value
-        self._secret, self._spellings = secret, Spellings(self.value)
+        self._secret, self._spellings = secret, Encodings(self.value)
         self.sign = self._spellings.sign
         is_long = len(self.value) >= _SHORTEST_IN_A_NAME or KNOWN_TOKEN.search(self.value)
         self.is_token = isinstance(secret, str) and bool(is_long) and looks_like_a_token(secret)
@@ -47,7 +47,7 @@ class _Rule:
     def _pattern(self) -> re.Pattern[str]:
         secret, value = self._secret, self._spellings.pattern
         if isinstance(secret, Secret) and secret.after:
-            return re.compile(f"({Spellings(secret.after).pattern}){value}{_WORD_END}")
+            return re.compile(f"({Encodings(secret.after).pattern}){value}{_WORD_END}")
         if isinstance(secret, str) and is_ordinary(secret):
             return re.compile(f"({_LABEL}){value}{_WORD_END}")
         if len(self.value) < SHORTEST_ANYWHERE or is_ordinary(self.value):

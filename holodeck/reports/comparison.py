@@ -10,7 +10,7 @@ from holodeck.analysis.differences import SetupDifference, setup_difference
 from holodeck.analysis.series import by_setup
 from holodeck.analysis.shifts import Shift, Shifts, shifts
 from holodeck.analysis.sides import Side
-from holodeck.reports import verdicts, words
+from holodeck.reports import formatting, verdicts
 
 SHIFT_COLUMNS = ("Measure", "Base", "New", "Change", "Cases", "Verdict")
 
@@ -32,8 +32,8 @@ class ComparisonReport:
         rows = [
             [
                 shift.name,
-                words.score(shift.base),
-                words.score(shift.new),
+                formatting.score(shift.base),
+                formatting.score(shift.new),
                 f"{round(shift.new - shift.base, 2) + 0:+.2f}",
                 f"{shift.cases:,}",
                 f"{shift.verdict} ({verdicts.p_value(shift.p_value or 0)})",
@@ -41,11 +41,11 @@ class ComparisonReport:
             for shift in self.shifts.scores
         ]
         for name, shift, show in (
-            ("Time", self.shifts.time_ms, words.duration),
-            ("Cost", self.shifts.cost, words.money),
+            ("Time", self.shifts.time_ms, formatting.duration),
+            ("Cost", self.shifts.cost, formatting.money),
         ):
             if shift:
-                change = f"{shift.new / shift.base - 1:+.0%}" if shift.base else words.NOTHING
+                change = f"{shift.new / shift.base - 1:+.0%}" if shift.base else formatting.NOTHING
                 rows.append([f"{name} per attempt", show(shift.base), show(shift.new), change, f"{shift.cases:,}", ""])
         return rows
 
@@ -56,7 +56,7 @@ class ComparisonReport:
         if setup.prompt_changed and not setup.prompt_diff:
             yield "The prompt changed, but a run of holodeck-ai 0.7.1 does not keep its text."
         if setup.files_read:
-            yield f"Files that the agent reads: {words.names(setup.files_read)}."
+            yield f"Files that the agent reads: {formatting.names(setup.files_read)}."
         elif setup.files_changed:
             yield "The code of a tool or the target, a searched document, or a masked setting changed."
         before, after = self.comparison.base.last.git_commit, self.comparison.new.last.git_commit

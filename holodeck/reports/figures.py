@@ -9,11 +9,11 @@ from typing import Any
 import plotly.graph_objects as go
 
 from holodeck.analysis.changes import Change
+from holodeck.analysis.downsampling import thin
 from holodeck.analysis.scores import ScoreTrend, pass_interval
 from holodeck.analysis.series import by_series, version_boundaries
-from holodeck.analysis.thinning import thin
 from holodeck.config.prompt import NO_PROMPT
-from holodeck.reports import verdicts, words
+from holodeck.reports import formatting, verdicts
 from holodeck.reports.html.tags import COLOURS
 from holodeck.runs.entry import RunEntry
 
@@ -28,7 +28,7 @@ _MOST_BOUNDARIES = 60
 
 def label(text: str, limit: int = 40) -> str:
     """Plotly reads tags in labels, and `%{...}` in hover templates."""
-    return html.escape(words.one_line(text, limit), quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
+    return html.escape(formatting.one_line(text, limit), quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
 
 
 def pass_rate_figure(runs: Sequence[RunEntry], changes: Sequence[Change] = ()) -> go.Figure:
@@ -40,8 +40,8 @@ def pass_rate_figure(runs: Sequence[RunEntry], changes: Sequence[Change] = ()) -
         intervals = [pass_interval(run.tally) for run in shown]
         lows, highs = [100 * low for low, _ in intervals], [100 * high for _, high in intervals]
         details = [
-            f"{words.percent(run.tally.pass_rate)}</b> ({run.tally.passed:,} of {run.tally.checked:,})<br>"
-            f"95% interval {words.pass_interval(run.tally)}"
+            f"{formatting.percent(run.tally.pass_rate)}</b> ({run.tally.passed:,} of {run.tally.checked:,})<br>"
+            f"95% interval {formatting.pass_interval(run.tally)}"
             for run in shown
         ]
         line = _line(name, shown, rates, details, style)
@@ -90,7 +90,7 @@ def score_figure(trends: Sequence[ScoreTrend], runs: Sequence[RunEntry]) -> go.F
             own = [(run, mean) for run, mean in zip(trend.runs, trend.means, strict=True) if run in members]
             shown = [own[index] for index in thin([mean for _, mean in own], max(20, 120 // len(series)))]
             details = [
-                f"{label(trend.name)} {words.score(mean)}</b> ({words.scored_counts(run.tally.scores[trend.name])})"
+                f"{label(trend.name)} {formatting.score(mean)}</b> ({formatting.scored_counts(run.tally.scores[trend.name])})"
                 for run, mean in shown
             ]
             look = style | {"dash": dash} if len(series) > 1 else style
@@ -130,7 +130,7 @@ def _line(
         "y": [round(value, 4) for value in values],
         "customdata": [[run.id] for run in runs],
         "text": [
-            f"<b>{detail}<br>{label(words.setup_name(run), 80)}<br>{words.when(run.created_at)} UTC"
+            f"<b>{detail}<br>{label(formatting.setup_name(run), 80)}<br>{formatting.when(run.created_at)} UTC"
             for run, detail in zip(runs, details, strict=True)
         ],
         "hovertemplate": "%{text}<extra></extra>",
@@ -194,7 +194,7 @@ def _boundaries(runs: Sequence[RunEntry], span: timedelta) -> tuple[list[dict[st
     for run, version in reversed(version_boundaries(runs)[-_MOST_BOUNDARIES:]):
         if version == NO_PROMPT:
             continue
-        time, text = _time(run.created_at), words.one_line(version, 14)
+        time, text = _time(run.created_at), formatting.one_line(version, 14)
         line = {"color": _GREY, "width": 1, "dash": "dot"}
         shapes.append({"type": "line", "x0": time, "x1": time, "yref": "paper", "y0": 0, "y1": 1, "line": line})
         if taken is None or taken - run.created_at > span * (0.02 + 0.016 * len(text)):

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from holodeck.analysis.gate import Breach
 from holodeck.analysis.statistics import FEWEST_CASES
-from holodeck.reports import words
+from holodeck.reports import formatting
 
 
 def breach_sentence(breach: Breach, fail_under: float | None) -> str:
-    cases, floor = words.names(breach.cases), f"{100 * (fail_under or 0):g}%"
+    cases, floor = formatting.names(breach.cases), f"{100 * (fail_under or 0):g}%"
     return {
         "no cases": "the agent has no 'test_cases', so nothing was tested",
         "no checks": "nothing checked any answer. Give an evaluation a threshold, or add one that has a "
@@ -33,9 +33,9 @@ def passed_lines(new_failures: Mapping[str, Sequence[str]]) -> Iterator[str]:
     if not new_failures:
         yield "Gate passed."
         return
-    count = words.count(sum(map(len, new_failures.values())), "failing case")
+    count = formatting.count(sum(map(len, new_failures.values())), "failing case")
     yield f"Gate passed, but lets through {count} that the baseline does not show failing:"
-    yield from (f"  {how}: {words.names(cases)}" for how, cases in new_failures.items())
+    yield from (f"  {how}: {formatting.names(cases)}" for how, cases in new_failures.items())
     repeats = " --repeat 5, here and in the baseline, can show one case's drop." * (
         "regressed within noise" in new_failures
     )

@@ -3,7 +3,7 @@
 import re
 from xml.etree import ElementTree
 
-from holodeck.reports import words
+from holodeck.reports import formatting
 from holodeck.runs.format import EvalRun
 from holodeck.runs.metadata import ReportSummary, moment
 from holodeck.runs.results import describe_truth
@@ -30,14 +30,14 @@ def junit_report(run: EvalRun) -> str:
         case = ElementTree.SubElement(
             suite,
             "testcase",
-            name=_text(words.attempt_name(result, run.metadata.repeat > 1)),
+            name=_text(formatting.attempt_name(result, run.metadata.repeat > 1)),
             classname=_text(f"{name}.{result.section}" if result.section else name),
             time=f"{result.execution_time_ms / 1000:.3f}",
         )
         if result.status == "unchecked":
             ElementTree.SubElement(case, "skipped", message="nothing checked the answer")
         elif not result.passed:
-            reasons = words.reasons(result)
+            reasons = formatting.reasons(result)
             kind = "error" if result.outcome == "broken" else "failure"
             texts = {
                 "input": result.test_input,
@@ -46,9 +46,9 @@ def junit_report(run: EvalRun) -> str:
             }
             lines = [*reasons, *(f"{label}: {text}" for label, text in texts.items() if text is not None)]
             lines += [result.traceback] if result.traceback else []
-            ElementTree.SubElement(case, kind, message=_text(words.one_line("; ".join(reasons), 500))).text = _text(
-                "\n".join(lines)
-            )
+            ElementTree.SubElement(
+                case, kind, message=_text(formatting.one_line("; ".join(reasons), 500))
+            ).text = _text("\n".join(lines))
     if summary.not_run:  # Or a reader of this file would take a stopped run for a green one.
         rest = ElementTree.SubElement(suite, "testcase", name="(the rest of the run)", classname=name)
         ElementTree.SubElement(rest, "error", message=f"the run was stopped with {summary.not_run:,} attempts to go")
@@ -58,4 +58,4 @@ def junit_report(run: EvalRun) -> str:
 
 def _text(text: str) -> str:
     """XML 1.0 cannot hold control characters, nor these two."""
-    return re.sub("[\ufffe\uffff]", "\ufffd", words.visible(text))
+    return re.sub("[\ufffe\uffff]", "\ufffd", formatting.visible(text))

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from holodeck.reports import verdicts, words
+from holodeck.reports import formatting, verdicts
 from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
 from holodeck.runs.format import TestReport
 from holodeck.runs.results import TestResult, TurnResult, describe_truth
@@ -15,13 +15,13 @@ _SPECIAL = re.compile(r"[\\`*\[\]<>|~$&#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=
 
 
 def text(value: str) -> str:
-    escaped = _SPECIAL.sub(r"\\\g<0>", " ".join(words.visible(value).split()))
+    escaped = _SPECIAL.sub(r"\\\g<0>", " ".join(formatting.visible(value).split()))
     return re.sub(r"^(\d+)(?=[.)] )", r"\1\\", escaped)  # Or it would open a numbered list.
 
 
 def fenced(value: str, language: str = "text") -> str:
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", value)), default=0))
-    return f"{fence}{language}\n{words.visible(value)}\n{fence}"
+    return f"{fence}{language}\n{formatting.visible(value)}\n{fence}"
 
 
 def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -44,13 +44,14 @@ def markdown_comparison(report: ComparisonReport) -> str:
     lists |= {f"Not compared, {reason}": cases for reason, cases in verdicts.not_compared(comparison).items()}
     for title, cases in lists.items():
         marked = [f"{case} (flaky)" if case in report.flaky else case for case in cases]
-        parts += [f"**{title}:** {text(words.names(marked, 50))}"] if cases else []
+        parts += [f"**{title}:** {text(formatting.names(marked, 50))}"] if cases else []
     if rows := report.shift_rows():
         parts.append(table(SHIFT_COLUMNS, rows[:60]))
     parts += ["#### What changed", *map(text, report.setup_notes())]
     if setup.settings:
         rows = [
-            [key, *(words.one_line(value or "not set") for value in values)] for key, *values in setup.settings[:60]
+            [key, *(formatting.one_line(value or "not set") for value in values)]
+            for key, *values in setup.settings[:60]
         ]
         parts.append(table(["Setting", "Base", "New"], rows))
     if diff := "\n".join(setup.prompt_diff):
@@ -81,30 +82,33 @@ def _report(report: TestReport) -> Iterator[str]:
             ["Failed", str(counts.failed + counts.broken)],
             *([["Of those, broken", str(counts.broken)]] if counts.broken else []),
             *([["Unchecked", str(counts.unchecked)]] if counts.unchecked else []),
-            ["Pass Rate", words.percent(counts.pass_rate)],
-            ["Cost", words.money(counts.cost)],
-            ["Total Duration", words.duration(counts.time_ms)],
+            ["Pass Rate", formatting.percent(counts.pass_rate)],
+            ["Cost", formatting.money(counts.cost)],
+            ["Total Duration", formatting.duration(counts.time_ms)],
         ],
     )
-    yield from map(text, words.retry_lines(report.results))
+    yield from map(text, formatting.retry_lines(report.results))
     if counts.scores:
         yield "### Average Metric Scores"
-        rows = [[name, words.score(score.mean), words.scored_counts(score)] for name, score in counts.scores.items()]
+        rows = [
+            [name, formatting.score(score.mean), formatting.scored_counts(score)]
+            for name, score in counts.scores.items()
+        ]
         yield table(["Metric", "Average Score", "Cases"], rows)
     yield "## Test Results"
     for result in report.results:
         yield from _case(result, counts.has_repeats)
     yield "## Report Summary"
-    yield f"{words.outcome_counts(counts)} of {words.attempts(counts)}."
+    yield f"{formatting.outcome_counts(counts)} of {formatting.attempts(counts)}."
 
 
 def _case(result: TestResult, has_repeats: bool) -> Iterator[str]:
     status = result.status
-    yield f"### Test: {text(words.attempt_name(result, has_repeats))}"
-    yield f"**Status:** {words.SIGNS[status]} {status.upper()}{' (cached)' if result.cached else ''}"
+    yield f"### Test: {text(formatting.attempt_name(result, has_repeats))}"
+    yield f"**Status:** {formatting.SIGNS[status]} {status.upper()}{' (cached)' if result.cached else ''}"
     yield "**Input:**"
     yield fenced(result.test_input)
-    yield f"**Execution Time:** {words.duration(result.execution_time_ms)}"
+    yield f"**Execution Time:** {formatting.duration(result.execution_time_ms)}"
     for title, blocks in _parts(result).items():
         if blocks:
             yield f"#### {title}"
@@ -139,7 +143,7 @@ def _parts(step: TestResult | TurnResult) -> dict[str, list[str]]:
 def _tools(step: TestResult | TurnResult) -> Iterator[str]:
     if step.tool_invocations:
         calls = [
-            [call.name, json.dumps(call.args, ensure_ascii=False), words.one_line(call.error or str(call.result))]
+            [call.name, json.dumps(call.args, ensure_ascii=False), formatting.one_line(call.error or str(call.result))]
             for call in step.tool_invocations
         ]
         yield table(["Called", "Arguments", "Result"], calls)
@@ -156,15 +160,15 @@ def _scores(step: TestResult | TurnResult) -> Iterator[str]:
         (
             [
                 metric.metric_name,
-                words.score(metric.score),
-                words.score(metric.threshold),
-                words.score_status(metric),
-                metric.model_used or words.NOTHING,
-                words.duration(metric.evaluation_time_ms),
+                formatting.score(metric.score),
+                formatting.score(metric.threshold),
+                formatting.score_status(metric),
+                metric.model_used or formatting.NOTHING,
+                formatting.duration(metric.evaluation_time_ms),
             ]
             for metric in step.metric_results
         ),
     )
-    notes = [(metric.metric_name, note) for metric in step.metric_results if (note := words.score_note(metric))]
+    notes = [(metric.metric_name, note) for metric in step.metric_results if (note := formatting.score_note(metric))]
     if notes:
         yield "\n".join(f"- **{text(name)}:** {text(note)}" for name, note in notes)

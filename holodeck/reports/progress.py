@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 
 import click
 
-from holodeck.reports import words
+from holodeck.reports import formatting
 from holodeck.runs.results import TestResult
 
 SECONDS_BETWEEN_LINES = 10
@@ -114,4 +114,4 @@ def _bar(counted: Progress) -> Iterator[None]:
 
 
 def _seconds(seconds: float) -> str:
-    return words.duration(1000 * max(1, round(seconds))).replace(".0", "")
+    return formatting.duration(1000 * max(1, round(seconds))).replace(".0", "")

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 
-from holodeck.reports import words
+from holodeck.reports import formatting
 from holodeck.runs.format import EvalRun
 from holodeck.runs.results import describe_truth
 from holodeck.runs.tally import attempt_scores
@@ -33,7 +33,7 @@ def csv_report(run: EvalRun) -> str:
             describe_truth(result.ground_truth),
             result.agent_response,
         ]
-        texts += ["\n".join(words.reasons(result)), ", ".join(result.tool_calls)]
+        texts += ["\n".join(formatting.reasons(result)), ", ".join(result.tool_calls)]
         spent = [result.time_ms, usage and usage.prompt_tokens, usage and usage.completion_tokens, result.cost]
         row = [_inert(result.case_id), result.repeat, result.status, *map(_inert, texts), *spent, result.cached]
         writer.writerow([*row, *map(scored.get, scores)])
@@ -42,5 +42,5 @@ def csv_report(run: EvalRun) -> str:
 
 def _inert(text: str | None) -> str:
     """A spreadsheet would run a cell that starts like a formula. An apostrophe makes it text."""
-    text = words.visible(text or "")
+    text = formatting.visible(text or "")
     return f"'{text}" if _FORMULA.match(text) else text

@@ -11,7 +11,7 @@ from click import style, unstyle
 
 from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.series import off_trend
-from holodeck.reports import verdicts, words
+from holodeck.reports import formatting, verdicts
 from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.results import TestResult, TurnResult, describe_truth
@@ -23,7 +23,7 @@ _COLOURS = {"passed": "green", "failed": "red", "broken": "magenta"}
 
 
 def badge(status: str) -> str:
-    return style(f"{words.SIGNS[status]} {status}", fg=_COLOURS.get(status), bold=True)
+    return style(f"{formatting.SIGNS[status]} {status}", fg=_COLOURS.get(status), bold=True)
 
 
 def failures(results: Sequence[TestResult], *, everything: bool) -> Iterator[str]:
@@ -39,7 +39,7 @@ def failures(results: Sequence[TestResult], *, everything: bool) -> Iterator[str
         cases = dict.fromkeys(result.case_id for result in group)
         made = sum(repeats[case] for case in cases)
         often = f"  ({len(group)} of {made} attempts)" if made > len(cases) else ""
-        yield f"{badge(group[0].outcome)}  {style(words.names(cases), bold=True)}{often}"
+        yield f"{badge(group[0].outcome)}  {style(formatting.names(cases), bold=True)}{often}"
         if group[0].broken_by == "agent":
             for error in group[0].errors:
                 yield from _field("error", error)
@@ -67,7 +67,7 @@ def _step(step: TestResult | TurnResult) -> Iterator[str]:
         if metric.error:
             yield from _field("why", f"{metric.metric_name} broke: {metric.error}")
         elif metric.passed is False:
-            yield from _field("why", words.shortfall(metric))
+            yield from _field("why", formatting.shortfall(metric))
 
 
 def _width() -> int:
@@ -75,7 +75,7 @@ def _width() -> int:
 
 
 def _wrapped(text: str, width: int) -> list[str]:
-    paragraphs = words.visible(text[: width * _MOST_LINES * 2]).split("\n")
+    paragraphs = formatting.visible(text[: width * _MOST_LINES * 2]).split("\n")
     lines = [
         line for paragraph in paragraphs for line in textwrap.wrap(paragraph, width, break_on_hyphens=False) or [""]
     ]
@@ -102,45 +102,49 @@ def _side_by_side(expected: str, actual: str) -> Iterator[str]:
 def summary(counts: Tally, wall_time_ms: int | None) -> Iterator[str]:
     colour = "red" if counts.failed or counts.broken else "yellow" if counts.unchecked else "green"
     yield (
-        f"{style(words.outcome_counts(counts), fg=colour, bold=True)} of {words.attempts(counts)}"
-        f" in {words.duration(wall_time_ms)}"
+        f"{style(formatting.outcome_counts(counts), fg=colour, bold=True)} of {formatting.attempts(counts)}"
+        f" in {formatting.duration(wall_time_ms)}"
     )
-    yield f"Pass rate {words.percent(counts.pass_rate)} ({words.pass_rate_note(counts)})"
+    yield f"Pass rate {formatting.percent(counts.pass_rate)} ({formatting.pass_rate_note(counts)})"
     if counts.tokens or counts.cost or counts.judge_cost or counts.cached:
-        yield words.cost_line(counts)
+        yield formatting.cost_line(counts)
     rows = [
-        [f"  {words.one_line(name)}", words.score(s.mean), words.scored_counts(s)] for name, s in counts.scores.items()
+        [f"  {formatting.one_line(name)}", formatting.score(s.mean), formatting.scored_counts(s)]
+        for name, s in counts.scores.items()
     ]
     yield from ["Scores", *table(rows, right={1})] if rows else ()
 
 
 def change(comparison: Comparison, flaky: Collection[str] = (), most: int = 10) -> Iterator[str]:
     colour = {"regressed": "red", "improved": "green"}.get(comparison.verdict)
-    yield from (words.one_line(note, 1000) for note in verdicts.scope_notes(comparison))
-    yield style(words.one_line(verdicts.verdict_sentence(comparison), 1000), fg=colour, bold=bool(colour))
+    yield from (formatting.one_line(note, 1000) for note in verdicts.scope_notes(comparison))
+    yield style(formatting.one_line(verdicts.verdict_sentence(comparison), 1000), fg=colour, bold=bool(colour))
     if comparison.regressed or comparison.fixed or comparison.difference:
         yield verdicts.difference_sentence(comparison)
     for label, cases in (("regressed", comparison.regressed), ("fixed", comparison.fixed)):
         if cases:
-            yield f"  {label}: {words.names([f'{case} (flaky)' if case in flaky else case for case in cases], most)}"
+            yield f"  {label}: {formatting.names([f'{case} (flaky)' if case in flaky else case for case in cases], most)}"
     for reason, cases in verdicts.not_compared(comparison).items():
-        yield f"  not compared, {reason}: {words.names(cases, most)}"
+        yield f"  not compared, {reason}: {formatting.names(cases, most)}"
 
 
 def comparison_report(report: ComparisonReport) -> Iterator[str]:
     comparison, setup = report.comparison, report.setup
-    yield f"Base: {words.one_line(verdicts.side_name(comparison.base))}"
-    yield f"New:  {words.one_line(verdicts.side_name(comparison.new))}\n"
+    yield f"Base: {formatting.one_line(verdicts.side_name(comparison.base))}"
+    yield f"New:  {formatting.one_line(verdicts.side_name(comparison.new))}\n"
     yield from change(comparison, report.flaky, most=100)
     if rows := report.shift_rows():
         head = [style(title, bold=True) for title in SHIFT_COLUMNS]
-        yield from ["", *table([head, *([words.one_line(cell) for cell in row] for row in rows)], right={1, 2, 3, 4})]
+        yield from [
+            "",
+            *table([head, *([formatting.one_line(cell) for cell in row] for row in rows)], right={1, 2, 3, 4}),
+        ]
     yield style("\nWhat changed", bold=True)
     yield from (f"  {line}" for line in report.setup_notes())
     for key, before, after in setup.settings:
-        yield "  " + words.one_line(f"{key}: {before or 'not set'} → {after or 'not set'}", 400)
+        yield "  " + formatting.one_line(f"{key}: {before or 'not set'} → {after or 'not set'}", 400)
     for line in setup.prompt_diff:
-        yield style(f"  {words.visible(line)}", fg={"+": "green", "-": "red"}.get(line[:1]))
+        yield style(f"  {formatting.visible(line)}", fg={"+": "green", "-": "red"}.get(line[:1]))
 
 
 def run_list(runs: Sequence[RunEntry]) -> Iterator[str]:
@@ -148,12 +152,12 @@ def run_list(runs: Sequence[RunEntry]) -> Iterator[str]:
     head = ["Time (UTC)", "Prompt", "Model", "Cases", "Passed", "Failed", "Broken", "Pass rate", "Note"]
     rows = [
         [
-            words.when(run.created_at),
-            words.one_line(run.prompt_version, 30),
-            words.one_line(run.model, 40),
+            formatting.when(run.created_at),
+            formatting.one_line(run.prompt_version, 30),
+            formatting.one_line(run.model, 40),
             *(f"{number:,}" for number in (run.tally.cases, run.tally.passed, run.tally.failed, run.tally.broken)),
-            words.percent(run.tally.pass_rate),
-            words.one_line(", ".join(filter(None, [run.label, notes.get(run.id)])), 40),
+            formatting.percent(run.tally.pass_rate),
+            formatting.one_line(", ".join(filter(None, [run.label, notes.get(run.id)])), 40),
         ]
         for run in runs
     ]
@@ -162,7 +166,7 @@ def run_list(runs: Sequence[RunEntry]) -> Iterator[str]:
     end = head.index("Note")
     for name in dict.fromkeys(name for run in reversed(runs) for name in run.tally.scores):
         means = [run.tally.scores[name].mean if name in run.tally.scores else None for run in runs]
-        cells = [words.one_line(name, 20), *map(words.score, means)]
+        cells = [formatting.one_line(name, 20), *map(formatting.score, means)]
         if (room := room - 2 - max(map(_columns, cells))) < 0:
             break
         for line, cell in zip(lines, cells, strict=True):
@@ -188,8 +192,8 @@ def _columns(cell: str) -> int:
 
 def tile_lines(board: dict[str, Any]) -> Iterator[str]:
     """A line for each tile. The whole of its data is in the JSON."""
-    rows = [[words.one_line(tile["title"], 50), words.one_line(_gist(tile), 110)] for tile in board["tiles"]]
-    yield from [f"{words.count(board['runs'], 'complete run')} in range", *table(rows, right=set())]
+    rows = [[formatting.one_line(tile["title"], 50), formatting.one_line(_gist(tile), 110)] for tile in board["tiles"]]
+    yield from [f"{formatting.count(board['runs'], 'complete run')} in range", *table(rows, right=set())]
 
 
 def _gist(tile: dict[str, Any]) -> str:
@@ -198,19 +202,21 @@ def _gist(tile: dict[str, Any]) -> str:
     unit = data.get("unit")
     match tile["view"]:
         case "number":
-            return words.amount(data["value"], unit)
+            return formatting.amount(data["value"], unit)
         case "lines":
             return ", ".join(
-                f"{each['name']} {words.amount(each['points'][-1]['value'], unit)}" for each in data["series"]
+                f"{each['name']} {formatting.amount(each['points'][-1]['value'], unit)}" for each in data["series"]
             )
         case "bars" | "run":
             counts = (data["runs"][-1] if "runs" in data else data)["counts"]
             return ", ".join(f"{count:,} {name}" for name, count in counts.items())
         case "table":
             unit = data["columns"][0]["unit"]
-            return ", ".join(f"{row['name']} {words.amount(row['cells'][0]['value'], unit)}" for row in data["rows"])
+            return ", ".join(
+                f"{row['name']} {formatting.amount(row['cells'][0]['value'], unit)}" for row in data["rows"]
+            )
         case "grid":
-            return f"{words.count(len(data['rows']), 'case')} in {words.count(len(data['runs']), 'run')}"
+            return f"{formatting.count(len(data['rows']), 'case')} in {formatting.count(len(data['runs']), 'run')}"
     listed = data.get("items") or data.get("points") or data.get("links") or ()
     named = ", ".join(item.get("name") or item.get("case") or item.get("label", "") for item in listed)
     return named or str(data.get("value", data.get("markdown", data.get("count"))))

@@ -7,7 +7,7 @@ from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.series import by_series
 from holodeck.analysis.sides import Side
 from holodeck.analysis.statistics import FEWEST_CASES
-from holodeck.reports import words
+from holodeck.reports import formatting
 
 SIGNS = {"regressed": "▼ ", "improved": "▲ "}
 
@@ -24,9 +24,9 @@ def points(difference: float) -> str:
 def side_name(side: Side) -> str:
     last = side.last
     if side.kind == "run":
-        return f"{words.setup_name(last)}, run of {words.when(last.created_at)} UTC"
+        return f"{formatting.setup_name(last)}, run of {formatting.when(last.created_at)} UTC"
     models = " and ".join(dict.fromkeys(run.model for run in side.runs))
-    return f"prompt {last.prompt_version} on {models}, {words.count(len(side.runs), 'run')} pooled"
+    return f"prompt {last.prompt_version} on {models}, {formatting.count(len(side.runs), 'run')} pooled"
 
 
 def _base_name(comparison: Comparison) -> str:
@@ -45,14 +45,14 @@ def _moved(comparison: Comparison) -> str:
     if not {"regressed": regressed, "improved": fixed, "unclear": regressed or fixed}[comparison.verdict]:
         return _shifted(comparison)
     if regressed:
-        return f"{words.count(regressed, 'case')} regressed" + (f" and {fixed:,} fixed" if fixed else "")
-    return f"{words.count(fixed, 'case')} fixed"
+        return f"{formatting.count(regressed, 'case')} regressed" + (f" and {fixed:,} fixed" if fixed else "")
+    return f"{formatting.count(fixed, 'case')} fixed"
 
 
 def _shifted(comparison: Comparison) -> str:
     """For a change that is made of cases which each moved by half or less."""
     less, more = sum(d < 0 for d in comparison.differences), sum(d > 0 for d in comparison.differences)
-    cases = f"{words.count(less or more, 'case')} {'passes' if (less or more) == 1 else 'pass'}"
+    cases = f"{formatting.count(less or more, 'case')} {'passes' if (less or more) == 1 else 'pass'}"
     return f"{cases} {'less' if less else 'more'} often" + (f" and {more:,} more often" if less and more else "")
 
 
@@ -64,7 +64,7 @@ def scope_notes(comparison: Comparison) -> Iterator[str]:
         shared = [name for name in series if name not in others]
         yield f"Only what both sides ran is compared: {'; '.join(shared)}. Left out: {'; '.join(others)}."
     if older := comparison.to_rescore:
-        more = f", and so for {words.count(len(older) - 1, 'other run')}" if len(older) > 1 else ""
+        more = f", and so for {formatting.count(len(older) - 1, 'other run')}" if len(older) > 1 else ""
         yield (
             "An older HoloDeck scored one side, and some checks have changed since. To compare those cases, run "
             f"`holodeck test rescore {older[-1].id}`{more}. For a baseline file, give its path."
@@ -78,14 +78,16 @@ def verdict_sentence(comparison: Comparison) -> str:
     """Better or worse, and real or noise."""
     base = _base_name(comparison)
     if comparison.regressed_with_edited:
-        edited = words.count(len(comparison.edited_and_worse), "edited case")
+        edited = formatting.count(len(comparison.edited_and_worse), "edited case")
         others = f", and of the others {_moved(comparison)}" if any(comparison.differences) else ""
         return f"Worse than {base} if edited cases count: {edited} passed before the edit and failed now{others}."
     if not comparison.pairs:
         return f"No case can be compared with {base}."
     if not any(comparison.differences):
         if failing := len(comparison.failing_apart):
-            return f"{words.count(failing, 'failing case')} cannot be compared with {base}. The rest did not change."
+            return (
+                f"{formatting.count(failing, 'failing case')} cannot be compared with {base}. The rest did not change."
+            )
         return f"No case changed since {base}."
     evidence = p_value(comparison.p_value)
     if comparison.verdict != "unclear":
@@ -93,7 +95,7 @@ def verdict_sentence(comparison: Comparison) -> str:
         return f"{direction} than {base}: {_moved(comparison)}, more than noise explains ({evidence})."
     if dropped := len(comparison.dropped):
         return (
-            f"Worse than {base} in {words.count(dropped, 'case')}, whose repeats show a real drop. "
+            f"Worse than {base} in {formatting.count(dropped, 'case')}, whose repeats show a real drop. "
             f"The pass rate as a whole did not clearly change ({evidence})."
         )
     if comparison.has_too_few_cases:
@@ -107,7 +109,7 @@ def difference_sentence(comparison: Comparison) -> str:
     (before, after), (low, high) = comparison.rates, comparison.interval
     few = " That is too few to tell." if comparison.has_too_few_cases and not any(comparison.differences) else ""
     return (
-        f"Pass rate {words.percent(before)} to {words.percent(after)} on {words.count(len(comparison.pairs), 'case')}: "
+        f"Pass rate {formatting.percent(before)} to {formatting.percent(after)} on {formatting.count(len(comparison.pairs), 'case')}: "
         f"{points(after - before)} points (95% interval {points(low)} to {points(high)}).{few}"
     )
 
@@ -132,6 +134,6 @@ def change_headline(change: Change) -> str:
         cause = f"with an edit to prompt {new.prompt_version}"
     else:
         cause = "with a change to the tools or settings"
-    before, after = map(words.percent, comparison.rates or (None, None))
+    before, after = map(formatting.percent, comparison.rates or (None, None))
     direction = "fell" if comparison.verdict == "regressed" else "rose"
     return f"Pass rate {direction} from {before} to {after} {cause}: {_moved(comparison)}"

@@ -6,7 +6,7 @@ from typing import Literal
 from holodeck.agent.answer import Answer, Thought
 from holodeck.agent.attachments import Attachment
 from holodeck.config.schema.cases import Case, Question
-from holodeck.messages import Ledger
+from holodeck.models.messages import UsageTracker
 from holodeck.runs.metadata import now
 from holodeck.runs.results import Message, MetricResult, TestResult, TokenUsage, TurnResult
 from holodeck.runs.tally import attempt_scores, total_cost
@@ -20,7 +20,7 @@ class Step:
     turn: TurnResult
     answer: Answer
     files: list[Attachment] = field(default_factory=list)
-    judged: list[Ledger] = field(default_factory=list)
+    judged: list[UsageTracker] = field(default_factory=list)
     broken_by: Literal["agent", "evaluation"] | None = None
     was_checked: bool = False
     ends_the_case: bool = False
@@ -30,7 +30,7 @@ class Step:
 def assemble(case: Case, case_id: str, case_hash: str, repeat: int, steps: list[Step], took_ms: int) -> TestResult:
     turns = [step.turn for step in steps]
     asked = [step for step in steps if not step.turn.skipped]
-    ledgers = [ledger for step in steps for ledger in (step.answer.ledger, *step.judged)]
+    trackers = [tracker for step in steps for tracker in (step.answer.tracker, *step.judged)]
     # The agent's trouble comes first, as it does in the exit code.
     broken_by = min((step.broken_by for step in steps if step.broken_by), default=None)
     passed = all(turn.passed for turn in turns)
@@ -41,7 +41,7 @@ def assemble(case: Case, case_id: str, case_hash: str, repeat: int, steps: list[
         case_id=case_id,
         case_hash=case_hash,
         repeat=repeat,
-        cached=any(step.answer.ledger.is_cached for step in steps),
+        cached=any(step.answer.tracker.is_cached for step in steps),
         must_pass=case.must_pass,
         section=case.section,
         tags=case.tags,
@@ -69,13 +69,13 @@ def assemble(case: Case, case_id: str, case_hash: str, repeat: int, steps: list[
             for step in steps
             for flag in step.answer.flags
         ],
-        tries=[earlier for ledger in ledgers for earlier in ledger.tries],
+        tries=[earlier for tracker in trackers for earlier in tracker.tries],
         token_usage=TokenUsage.total([turn.token_usage for turn in turns]),
-        cost=total_cost([cost for step in steps for cost in step.answer.ledger.paid]),
-        judge_cost=total_cost([0, *(cost for step in steps for ledger in step.judged for cost in ledger.paid)]),
+        cost=total_cost([cost for step in steps for cost in step.answer.tracker.paid]),
+        judge_cost=total_cost([0, *(cost for step in steps for tracker in step.judged for cost in tracker.paid)]),
         execution_time_ms=took_ms,
         answer_time_ms=sum(step.answer.time_ms for step in steps) if is_timed else None,
-        model_time_ms=sum(step.answer.ledger.time_ms for step in steps) if is_timed else None,
+        model_time_ms=sum(step.answer.tracker.time_ms for step in steps) if is_timed else None,
         turns=turns if case.turns else None,
         traceback=asked[-1].traceback,
         timestamp=now(),

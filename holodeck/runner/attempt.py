@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from holodeck.agent.answer import Answer, Conversation, Responder
 from holodeck.agent.attachments import Attachment, Attachments, without_files
-from holodeck.agent.retries import elapsed_ms
 from holodeck.config.schema.cases import Case, Turn
 from holodeck.config.tool_names import KnownTools
 from holodeck.errors import StepError, describe
-from holodeck.messages import FatalError, Ledger, SetupError
+from holodeck.models.messages import FatalError, SetupError, UsageTracker
+from holodeck.models.retries import elapsed_ms
 from holodeck.recording import Recording, current_recording
 from holodeck.runner.assemble import Step, assemble
 from holodeck.runs.results import TestResult, TurnResult
@@ -73,7 +73,7 @@ async def run_attempt(job: Job, agent: Responder, attachments: Attachments) -> A
             expected_tools=question.expected_tools,
             skipped=any(step.ends_the_case for step in steps),
         )
-        steps.append(step := Step(question, turn, Answer(ledger=Ledger(repeat=job.repeat))))
+        steps.append(step := Step(question, turn, Answer(tracker=UsageTracker(repeat=job.repeat))))
         if not turn.skipped:
             recording.is_grading = False
             await _ask(step, conversation, attachments)
@@ -84,7 +84,7 @@ async def run_attempt(job: Job, agent: Responder, attachments: Attachments) -> A
         _leave_out(files, steps)
     _as_stored(steps, planned.snapshot)
     result = assemble(planned.snapshot, planned.id, planned.hash, job.repeat, steps, elapsed_ms(started))
-    errors = [each.mistake for step in steps for each in (step.answer.ledger, *step.judged) if each.mistake]
+    errors = [each.mistake for step in steps for each in (step.answer.tracker, *step.judged) if each.mistake]
     if not errors:
         return Attempt(result, None)
     result.broken_by_setup = True
@@ -110,7 +110,7 @@ def _leave_out(files: list[Attachment], steps: list[Step]) -> None:
         for metric in step.turn.metric_results:
             metric.error = metric.error and without_files(metric.error, files)
             metric.error_detail = metric.error_detail and without_files(metric.error_detail, files)
-        for earlier in (each for ledger in (step.answer.ledger, *step.judged) for each in ledger.tries):
+        for earlier in (each for tracker in (step.answer.tracker, *step.judged) for each in tracker.tries):
             earlier.error = without_files(earlier.error, files)
 
 
@@ -123,15 +123,15 @@ async def _ask(step: Step, conversation: Conversation, attachments: Attachments)
         await conversation.ask(turn.input, step.files, answer)
     except Exception as error:  # One attempt's trouble must not end the run.
         reason = describe(error)
-        answer.ledger.mistake = error if isinstance(error, SetupError) else None
+        answer.tracker.mistake = error if isinstance(error, SetupError) else None
         turn.errors.append(f"Agent invocation {reason}" if reason.startswith("timeout") else f"{kind} {reason}")
         # Later turns would be answered without this one in the history, so they are not asked.
         step.broken_by, step.ends_the_case = "agent", True
         step.traceback = error.detail if isinstance(error, StepError) else None
     turn.response, turn.tool_invocations = answer.text, answer.calls
     turn.tool_calls = [call.name for call in turn.tool_invocations]
-    turn.execution_time_ms, turn.token_usage = answer.time_ms, answer.ledger.usage
-    turn.cost = total_cost(answer.ledger.paid)
+    turn.execution_time_ms, turn.token_usage = answer.time_ms, answer.tracker.usage
+    turn.cost = total_cost(answer.tracker.paid)
 
 
 async def _score(steps: list[Step], planned: PlannedCase, known_tools: KnownTools) -> None:
@@ -163,11 +163,11 @@ async def _score(steps: list[Step], planned: PlannedCase, known_tools: KnownTool
         thinking=answer.thinking or None,
     )
     files = [file.text for each in steps for file in each.files if file.text]
-    sample = Sample(seen, answer.time_ms, answer.ledger.cost, files, answer.inline_thinking, turn.retrieval_context)
+    sample = Sample(seen, answer.time_ms, answer.tracker.cost, files, answer.inline_thinking, turn.retrieval_context)
     evaluations = planned.evaluations[turn.turn_index]
-    step.judged = [Ledger(repeat=answer.ledger.repeat) for _ in evaluations]
+    step.judged = [UsageTracker(repeat=answer.tracker.repeat) for _ in evaluations]
     scoring = [
-        each.apply(replace(sample, ledger=ledger)) for each, ledger in zip(evaluations, step.judged, strict=True)
+        each.apply(replace(sample, tracker=tracker)) for each, tracker in zip(evaluations, step.judged, strict=True)
     ]
     is_judged = any(each.metric.needs_judge for each in evaluations)  # Otherwise tasks cost more than they save.
     turn.metric_results = await asyncio.gather(*scoring) if is_judged else [await each for each in scoring]

@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from holodeck.agent.providers.pool import ModelPool
-from holodeck.agent.subject import UNKNOWN_PRICE
+from holodeck.agent.factories import UNKNOWN_PRICE
 from holodeck.config.loader import AgentFile
 from holodeck.config.schema.evaluations import Metric, StandardMetric
 from holodeck.config.schema.tools import FunctionTool
 from holodeck.config.settings import Settings
 from holodeck.errors import ConfigError
-from holodeck.messages import Embedder
-from holodeck.scoring.base import Workbench
+from holodeck.models.messages import Embedder
+from holodeck.models.pool import ModelPool
+from holodeck.scoring.base import ScorerResources
 from holodeck.scoring.evaluate import Evaluation, prepare
 from holodeck.scoring.grader_sources import find_module
 from holodeck.scoring.judges.judge import Judge
@@ -34,18 +34,18 @@ class Evaluations:
         self._agent, self._pool = file.agent, pool
         self._judges: dict[object, Judge] = {}
         self._by_use: dict[int, Evaluation] = {}
-        bench = Workbench(
+        resources = ScorerResources(
             file.folder, file.resolve, settings.tool_timeout, self._judge, self._embedder, _agent_files(file)
         )
-        self.sources = bench.sources
+        self.sources = resources.sources
         alike: dict[object, Evaluation] = {}  # Thousands of cases may spell out the same evaluation.
         for loc, metric in file.agent.every_metric():
             model = getattr(metric, "model", None)
             if (key := (metric.model_dump_json(), model and model.api_key)) not in alike:
-                with file.blaming(*loc):
+                with file.locating_errors(*loc):
                     if getattr(metric, "metric", None) == "max_cost" and not can_be_priced:
                         raise ConfigError(UNKNOWN_PRICE)
-                    alike[key] = prepare(metric, bench)
+                    alike[key] = prepare(metric, resources)
             self._by_use[id(metric)] = alike[key]
 
     def of(self, metric: Metric) -> Evaluation:

@@ -8,14 +8,14 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from holodeck import __version__, user_files
+from holodeck import __version__
 from holodeck.agent.answer import Responder, Unavailable
-from holodeck.agent.subject import UNKNOWN_PRICE, LoopSubject, TargetSubject
+from holodeck.agent.factories import UNKNOWN_PRICE, TargetFactory, ToolLoopFactory
+from holodeck.compat.unsupported_keys import notes, obstacles
 from holodeck.config.checks import check_agent
 from holodeck.config.json_schema import load_schema
-from holodeck.config.support import notes, obstacles
+from holodeck.config.user_dirs import user_name
 from holodeck.errors import ConfigError, StepError
-from holodeck.folders import user_name
 from holodeck.redaction.masker import Masker
 from holodeck.runner.attempt import Job, PlannedCase
 from holodeck.runner.selection import Selection
@@ -25,6 +25,7 @@ from holodeck.runs.format import SCHEMA_VERSION, EvalRun, TestReport
 from holodeck.runs.metadata import SCORING_VERSION, EvalRunMetadata, ReportSummary, Shard, now, params_of
 from holodeck.runs.results import TestResult
 from holodeck.runs.tally import tally
+from holodeck.usercode import file_tracking
 
 
 @dataclass
@@ -33,7 +34,7 @@ class Plan:
     metadata: EvalRunMetadata
     slots: list[Job | TestResult]
     """Each attempt in file order: one to make, or the result of one that was made before."""
-    subject: LoopSubject | TargetSubject | None = None
+    subject: ToolLoopFactory | TargetFactory | None = None
     case_ids: list[str] = field(default_factory=list)
     """What was chosen, before sharding. An incomplete run keeps it, to be resumed."""
     recorded_in: list[Path] = field(default_factory=list)
@@ -64,7 +65,7 @@ class Plan:
             yield responder
 
     def files_read(self) -> dict[str, str]:
-        return self.metadata.files_read | self.suite.scrubber.scrub(user_files.files_read(self.suite.file.folder))
+        return self.metadata.files_read | self.suite.scrubber.scrub(file_tracking.files_read(self.suite.file.folder))
 
     def run_of(self, results: list[TestResult], wall_time_ms: int | None = None) -> EvalRun:
         """The run as it stands with these scrubbed results."""
@@ -107,11 +108,11 @@ def plan_run(suite: Suite, selection: Selection, repeat: int) -> Plan:
     if problems := list(obstacles(agent)):
         raise file.source.error(*problems)
     schema = None if agent.response_format is None else load_schema(agent.response_format, file.resolve)
-    subject: LoopSubject | TargetSubject
+    subject: ToolLoopFactory | TargetFactory
     if agent.target:
-        subject = TargetSubject(file, suite.settings, suite.throttles, suite.note, suite.replies)
+        subject = TargetFactory(file, suite.settings, suite.throttles, suite.note, suite.replies)
     else:
-        subject = LoopSubject(file, suite.settings, suite.pool, schema, suite.note, suite.invocation.swept)
+        subject = ToolLoopFactory(file, suite.settings, suite.pool, schema, suite.note, suite.invocation.swept)
     every_case = suite.planned_cases(schema, can_be_priced=subject.has_price or bool(agent.target))
     has_limit = suite.invocation.budget.limit is not None
     if has_limit and (unpriced := suite.pool.unpriced() if subject.has_price else agent.model_name):

@@ -9,11 +9,12 @@ from holodeck import __version__
 from holodeck.agent.answer import Answer, Thought
 from holodeck.agent.attachments import Attachment
 from holodeck.analysis.series import with_same_answers
+from holodeck.compat.run_files import with_ran
+from holodeck.compat.unsupported_keys import judge_notes
 from holodeck.config.checks import check_agent
 from holodeck.config.loader import AgentFile
 from holodeck.config.schema.cases import Case
 from holodeck.config.schema.tools import OWN_SERVER
-from holodeck.config.support import judge_notes
 from holodeck.config.tool_names import KnownTools, declared_tools
 from holodeck.errors import ConfigError
 from holodeck.runner.attempt import Job, PlannedCase
@@ -26,8 +27,7 @@ from holodeck.runs.format import EvalRun
 from holodeck.runs.identity import digest
 from holodeck.runs.metadata import SCORING_VERSION, EvalRunMetadata
 from holodeck.runs.results import TestResult, TurnResult
-from holodeck.runs.upgrade import with_ran
-from holodeck.thinking import split_thinking
+from holodeck.runs.thinking import split_thinking
 
 
 def variables_for_scoring(file: AgentFile) -> set[str]:
@@ -156,7 +156,7 @@ class _Replay:
         return self
 
     async def ask(self, text: str, files: Sequence[Attachment], answer: Answer) -> None:  # noqa: ARG002
-        result, ledger = self.result, answer.ledger
+        result, tracker = self.result, answer.tracker
         step, is_last = result.steps[self.turn], self.turn == len(result.steps) - 1
         said = [message for message in result.conversation if message.turn == self.turn and message.role != "user"]
         for message in said:
@@ -173,11 +173,11 @@ class _Replay:
         answer.fault = next((error for error in step.errors if error.endswith("(max_turns)")), None)
         tool_ms = sum(call.duration_ms or 0 for call in step.tool_invocations)
         took_ms = step.execution_time_ms if isinstance(step, TurnResult) else result.answer_time_ms
-        answer.tool_time_ms, ledger.time_ms = tool_ms, max(0, (took_ms or result.execution_time_ms) - tool_ms)
-        ledger.usages.append(step.token_usage)
-        ledger.costs.append(step.cost)
-        ledger.is_cached = result.cached
+        answer.tool_time_ms, tracker.time_ms = tool_ms, max(0, (took_ms or result.execution_time_ms) - tool_ms)
+        tracker.usages.append(step.token_usage)
+        tracker.costs.append(step.cost)
+        tracker.is_cached = result.cached
         answer.flags = [flag for flag in result.flags if (flag.turn or 0) == self.turn and not flag.by_grader]
         if is_last:
-            ledger.tries = [each for each in result.tries if each.step != "judge"]
+            tracker.tries = [each for each in result.tries if each.step != "judge"]
         self.turn += 1

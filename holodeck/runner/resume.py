@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from holodeck import user_files
 from holodeck.analysis.series import current
 from holodeck.errors import ConfigError
 from holodeck.runner.attempt import Job
@@ -18,6 +17,7 @@ from holodeck.runs.files import files_folder
 from holodeck.runs.format import EvalRun
 from holodeck.runs.metadata import moment
 from holodeck.runs.store import UnreadableRunError, read_run, results_folder
+from holodeck.usercode import file_tracking
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def plan_rest(suite: Suite, unfinished: Unfinished) -> Plan:
                 f"the agent has changed since the run was stopped: {what}. Undo that, or start a new run. "
                 f"The run began as `holodeck {shlex.join(before.cli_args)}`."
             )
-    if files := user_files.changed_since(before.files_read, suite.file.folder):
+    if files := file_tracking.changed_since(before.files_read, suite.file.folder):
         raise ConfigError(f"{files[0]} has changed since the run was stopped. Undo that, or start a new run.")
     plan.metadata.files_read = before.files_read
     done = {(each.case_id, each.repeat): each for each in unfinished.run.report.results if not each.broken_by_setup}

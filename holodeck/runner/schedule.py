@@ -7,11 +7,11 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
-from holodeck import garbage, user_code, user_files
 from holodeck.agent.answer import Responder
-from holodeck.agent.retries import elapsed_ms
-from holodeck.agent.throttle import OnPause
-from holodeck.messages import FatalError
+from holodeck.cli import gc_tuning
+from holodeck.models.messages import FatalError
+from holodeck.models.retries import elapsed_ms
+from holodeck.models.throttle import OnPause
 from holodeck.recording import Recording, following_threads, recording_into
 from holodeck.runner.attempt import Job, Mistake, run_attempt
 from holodeck.runner.journal import Journal, Reading
@@ -20,6 +20,7 @@ from holodeck.runner.records import add_records
 from holodeck.runs.files import copy_files
 from holodeck.runs.format import EvalRun
 from holodeck.runs.results import TestResult
+from holodeck.usercode import calls, file_tracking
 
 log = logging.getLogger(__name__)
 
@@ -53,9 +54,9 @@ class Schedule:
         """The run, with results in file order. It is incomplete if it was stopped."""
         started = time.perf_counter()
         self._plan.suite.throttles.on_pause = on_pause
-        with suppress(asyncio.CancelledError), following_threads(), user_code.contained():
+        with suppress(asyncio.CancelledError), following_threads(), calls.contained():
             asyncio.run(self._run(on_result))
-        garbage.keep_what_exists()
+        gc_tuning.keep_what_exists()
         return self._plan.run_of([self._results[index] for index in sorted(self._results)], elapsed_ms(started))
 
     @property
@@ -114,7 +115,7 @@ class Schedule:
             result = suite.scrubber.scrub(result)
             log.debug("%s: %s in %d ms", result.case_id, result.outcome, result.execution_time_ms)
             self._results[index] = result
-            if user_files.has_news():
+            if file_tracking.has_news():
                 self._journal.add(Reading(files_read=self._plan.files_read()))
             self._lines[index] = self._journal.add(result)
             budget.finish(result)

@@ -8,18 +8,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from holodeck.agent.attachments import Attachments
-from holodeck.agent.providers.pool import ModelPool
-from holodeck.agent.reply_cache import ReplyCache
-from holodeck.agent.throttle import Throttles
 from holodeck.config.json_schema import violation_finder
 from holodeck.config.loader import AgentFile
+from holodeck.config.secret_sources import secrets_of
 from holodeck.config.settings import Settings
 from holodeck.config.stored_agent import forms_of
+from holodeck.models.pool import ModelPool
+from holodeck.models.reply_cache import ReplyCache
+from holodeck.models.throttle import Throttles
 from holodeck.redaction.scrubber import Scrubber, Secret
 from holodeck.runner.attempt import PlannedCase
 from holodeck.runner.budget import Budget
 from holodeck.runner.evaluations import Evaluations
-from holodeck.runner.known_secrets import secrets_of
 from holodeck.runs import identity
 from holodeck.scoring.revisions import revisions_of
 
@@ -111,7 +111,7 @@ class Suite:
         digests = {}
         for loc, question in self.file.agent.every_question():
             for index, declared in enumerate(question.files or ()):
-                with self.file.blaming(*loc, "files", index):
+                with self.file.locating_errors(*loc, "files", index):
                     if declared.source_key not in digests and (digest := self.attachments.check(declared)):
                         digests[declared.source_key] = digest
         return digests

@@ -12,7 +12,7 @@ from holodeck.runs.format import EvalRun, RunHead
 from holodeck.runs.metadata import SCORING_VERSION, moment
 from holodeck.runs.results import ResultHead, Status
 from holodeck.runs.tally import Tally, attempt_scores, tally
-from holodeck.thinking import split_thinking
+from holodeck.runs.thinking import split_thinking
 
 SeriesKey = tuple[tuple[str, str], ...]
 CaseKey = tuple[str, str]
@@ -187,7 +187,7 @@ def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
         tally=tally(results),
         outcomes="".join(result.status[0].upper() if result.cached else result.status[0] for result in results),
         is_shard=metadata.shard is not None,
-        had_baseline=any(argument.startswith("--baseline") for argument in metadata.cli_args),
+        had_baseline=metadata.had_baseline,
         scoring_version=metadata.scoring_version,
         scored_with_thinking=_with_thinking(results) if metadata.scoring_version == 1 else [],
         git_commit=metadata.git_commit,

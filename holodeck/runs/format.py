@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from holodeck.runs import upgrade
+from holodeck.compat import run_files
 from holodeck.runs.metadata import EvalRunMetadata, ReportSummary, Timestamp
 from holodeck.runs.results import Record, ResultHead, TestResult
 from holodeck.runs.tally import tally
@@ -56,10 +56,11 @@ class RunHead(_Versioned):
     @model_validator(mode="after")
     def _upgrade(self) -> Self:
         if self.schema_version == 0:
-            upgrade.derive_heads(self.report.results, self.metadata, self.report.timestamp)
+            run_files.derive_heads(self.report.results, self.metadata, self.report.timestamp)
         else:
             _check(self.report.results)
-            upgrade.mark_unchecked(self.report.results, self.metadata)
+            run_files.mark_unchecked(self.report.results, self.metadata)
+            run_files.mark_baseline(self.metadata)
         return self
 
 
@@ -72,12 +73,13 @@ class EvalRun(_Versioned):
     @model_validator(mode="after")
     def _upgrade(self) -> Self:
         if self.schema_version == 0:
-            scrubber = upgrade.derive_heads(self.report.results, self.metadata, self.report.timestamp)
-            upgrade.derive_details(self.report.results)
+            scrubber = run_files.derive_heads(self.report.results, self.metadata, self.report.timestamp)
+            run_files.derive_details(self.report.results)
             self.report.summary = ReportSummary.of(tally(self.report.results))
             self.report = scrubber.scrub(self.report)
             self.schema_version = SCHEMA_VERSION
         else:
             _check(self.report.results)
-            upgrade.mark_unchecked(self.report.results, self.metadata)
+            run_files.mark_unchecked(self.report.results, self.metadata)
+            run_files.mark_baseline(self.metadata)
         return self

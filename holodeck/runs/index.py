@@ -19,7 +19,7 @@ import portalocker
 from pydantic import TypeAdapter, ValidationError
 
 from holodeck import __version__
-from holodeck.folders import cache_folder, folder_id
+from holodeck.config.user_dirs import cache_folder, folder_id
 from holodeck.runs.entry import RunEntry, entry_of
 from holodeck.runs.store import UnreadableRunError, read_head, stamp_of, stamps_in
 

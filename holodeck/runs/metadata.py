@@ -119,6 +119,8 @@ class EvalRunMetadata(Record):
     holodeck_version: str = ""
     scoring_version: int = Field(1, ge=1, le=_MOST)
     cli_args: list[str] = Field(default_factory=list)
+    had_baseline: bool = False
+    """Whether the run was gated against a baseline."""
     git_commit: str | None = None
     prompt_version: PromptVersion
     prompt_text: str | None = None

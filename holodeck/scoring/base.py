@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from holodeck.config.schema.evaluations import Metric, StandardMetric
-from holodeck.messages import Embedder, Ledger
+from holodeck.models.messages import Embedder, UsageTracker
 from holodeck.scoring.grader_api import GraderContext
 from holodeck.scoring.judges.judge import Judge
 
@@ -24,7 +24,7 @@ class Sample:
     """What was taken out of the answer as thinking, with its tags."""
     own_context: Sequence[str] = ()
     """The part of the retrieval context that is stored with this turn. The rest is from earlier turns."""
-    ledger: Ledger = field(default_factory=Ledger)
+    tracker: UsageTracker = field(default_factory=UsageTracker)
     """Where this evaluation's own calls are counted."""
 
 
@@ -54,7 +54,7 @@ Scorer = Callable[[Sample], Awaitable[Scored | NotApplicable]]
 
 
 @dataclass(frozen=True)
-class Workbench:
+class ScorerResources:
     """What an evaluation may use while it is set up."""
 
     project: Path

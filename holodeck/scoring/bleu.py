@@ -4,10 +4,10 @@ import math
 import re
 from collections import Counter
 
+from holodeck.analysis.tokenization import spaced
 from holodeck.config.schema.evaluations import StandardMetric
-from holodeck.scoring.base import Scored, Scorer, Workbench
+from holodeck.scoring.base import Scored, Scorer, ScorerResources
 from holodeck.scoring.text import text_scorer
-from holodeck.tokens import spaced
 
 # The tokenizer of mteval-v13a, in its order. Signs stand apart, but not inside a number such as 1,000.5.
 _REPLACED = (("<skipped>", ""), ("-\n", ""), ("&quot;", '"'), ("&amp;", "&"), ("&lt;", "<"), ("&gt;", ">"))
@@ -19,7 +19,7 @@ _SET_APART = (
 )
 
 
-def build(metric: StandardMetric, _: Workbench) -> Scorer:
+def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
     return text_scorer(metric, lambda answer, reference: Scored(bleu(spaced(answer), spaced(reference))))
 
 

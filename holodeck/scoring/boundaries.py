@@ -4,8 +4,8 @@ from typing import Literal
 
 import regex
 
+from holodeck.analysis.tokenization import UNSPACED
 from holodeck.scoring.numbers import NUMBER, SCALE_SIGNS, SCALE_WORDS, UNITS
-from holodeck.tokens import UNSPACED
 
 Keep = Literal["words", "numbers", "nothing"]
 """What a match must keep whole. Keeping words whole keeps numbers whole too."""

@@ -8,7 +8,7 @@ import regex
 from holodeck.config.schema.evaluations import StandardMetric
 from holodeck.errors import StepError
 from holodeck.scoring import typography
-from holodeck.scoring.base import Scored, Scorer, UnreadableAnswerError, Workbench, excerpt
+from holodeck.scoring.base import Scored, Scorer, ScorerResources, UnreadableAnswerError, excerpt
 from holodeck.scoring.text import text_scorer
 
 _LAST_USUAL_LETTER = "J"
@@ -129,7 +129,7 @@ class _Mention:
     is_praised: bool
 
 
-def build(metric: StandardMetric, _: Workbench) -> Scorer:
+def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
     def check(answer: str, reference: str) -> Scored:
         try:
             expected = chosen_letter(reference, "Z")

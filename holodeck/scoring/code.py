@@ -6,28 +6,28 @@ import math
 import numbers
 from typing import Any
 
-from holodeck import user_code, user_imports
 from holodeck.config.schema.evaluations import CodeMetric
 from holodeck.errors import StepError
-from holodeck.nesting import MAX_DEPTH, nests_too_deeply
-from holodeck.scoring.base import Sample, Scored, Scorer, Workbench
+from holodeck.runs.nesting import MAX_DEPTH, nests_too_deeply
+from holodeck.scoring.base import Sample, Scored, Scorer, ScorerResources
 from holodeck.scoring.grader_api import GraderResult
 from holodeck.scoring.grader_sources import grader_digest
-from holodeck.tracebacks import crash_of
+from holodeck.usercode import calls, imports
+from holodeck.usercode.tracebacks import crash_of
 
 
-def build(metric: CodeMetric, bench: Workbench) -> Scorer:
+def build(metric: CodeMetric, resources: ScorerResources) -> Scorer:
     module, _, name = metric.grader.partition(":")
-    grader = user_imports.function_in_module(module, name, bench.project)
-    bench.sources[metric.source_key] = grader_digest(module, bench.project, bench.agent_files)
+    grader = imports.function_in_module(module, name, resources.project)
+    resources.sources[metric.source_key] = grader_digest(module, resources.project, resources.agent_files)
 
     async def score(sample: Sample) -> Scored:
         # A copy: what a grader changes must reach neither the next grader nor the run file.
         seen = copy.deepcopy(sample.seen)
         try:
-            return await user_code.call(lambda: grader(seen), then=_scored, timeout=bench.timeout, what="the grader")
-        except user_code.UserCodeError as error:
-            crash = crash_of(error.raised, bench.project)
+            return await calls.call(lambda: grader(seen), then=_scored, timeout=resources.timeout, what="the grader")
+        except calls.UserCodeError as error:
+            crash = crash_of(error.raised, resources.project)
             raise StepError(f"{error}{crash.place}", detail=crash.traceback) from None
 
     return score

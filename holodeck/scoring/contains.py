@@ -3,7 +3,7 @@
 import re
 
 from holodeck.config.schema.evaluations import StandardMetric
-from holodeck.scoring.base import Scored, Scorer, Workbench, excerpt
+from holodeck.scoring.base import Scored, Scorer, ScorerResources, excerpt
 from holodeck.scoring.boundaries import Keep, occurs
 from holodeck.scoring.numbers import with_plain_numbers
 from holodeck.scoring.text import normalise, normalised_reference, text_scorer
@@ -14,7 +14,7 @@ _LAYOUT = re.compile(r"[^\S ]|  ")
 _EMPHASIS_MARK = re.compile(r"[*`]|(?<![^\W_])_|_(?![^\W_])")
 
 
-def build(metric: StandardMetric, _: Workbench) -> Scorer:
+def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
     keep = _kept_whole(metric)
     with_punctuation = metric.model_copy(update={"strip_punctuation": False})
 

@@ -5,11 +5,11 @@ from typing import Any
 from holodeck.config.schema.evaluations import StandardMetric
 from holodeck.errors import StepError
 from holodeck.scoring import json_answers
-from holodeck.scoring.base import Scored, Scorer, Workbench, excerpt
+from holodeck.scoring.base import Scored, Scorer, ScorerResources, excerpt
 from holodeck.scoring.text import normalise, normalised_reference, text_scorer
 
 
-def build(metric: StandardMetric, _: Workbench) -> Scorer:
+def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
     equal = Scored(1, "the answer equals the reference" if metric.negate else None)
 
     def check_text(answer: str, reference: str) -> Scored:

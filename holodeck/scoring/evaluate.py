@@ -6,12 +6,12 @@ from importlib import import_module
 
 from holodeck.config.schema.evaluations import GRADED_BY_DEGREE, LIMITS, RUBRICS, Metric, StandardMetric
 from holodeck.errors import StepError, describe
-from holodeck.messages import SetupError
+from holodeck.models.messages import SetupError
 from holodeck.runs.results import MetricResult
 from holodeck.runs.tally import total_cost
-from holodeck.scoring.base import NotApplicable, Sample, Scorer, Workbench
+from holodeck.scoring.base import NotApplicable, Sample, Scorer, ScorerResources
 
-# Each module has `build(metric, bench) -> Scorer`, and is imported only by an agent that uses it.
+# Each module has `build(metric, resources) -> Scorer`, and is imported only by an agent that uses it.
 # It is named for its evaluation, unless it is listed here.
 _MODULES = {
     "geval": "judges.geval",
@@ -58,7 +58,7 @@ class Evaluation:
         except Exception as error:  # Whatever gave out, the answer was paid for and the other scores stand.
             result.error = describe(error)
             result.error_detail = error.detail if isinstance(error, StepError) else None
-            sample.ledger.mistake = error if isinstance(error, SetupError) else None
+            sample.tracker.mistake = error if isinstance(error, SetupError) else None
         else:
             if isinstance(scored, NotApplicable):
                 result.not_applicable = scored.reason
@@ -66,14 +66,14 @@ class Evaluation:
                 result.score, result.reasoning, result.details = float(scored.value), scored.reason, scored.details
                 # Rounded, so that 0.1 + 0.7 reaches a threshold of 0.8.
                 result.passed = round(scored.value, 12) >= self.pass_mark if scored.passed is None else scored.passed
-        if (ledger := sample.ledger).model:
-            result.model_used, result.token_usage, result.cost = ledger.model, ledger.usage, total_cost(ledger.paid)
-            result.retry_count, result.scale = len(ledger.tries), "1-5" if self._lowest else "0-1"
+        if (tracker := sample.tracker).model:
+            result.model_used, result.token_usage, result.cost = tracker.model, tracker.usage, total_cost(tracker.paid)
+            result.retry_count, result.scale = len(tracker.tries), "1-5" if self._lowest else "0-1"
         result.evaluation_time_ms = round(1000 * (time.perf_counter() - started))
         return result
 
 
-def prepare(metric: Metric, bench: Workbench) -> Evaluation:
+def prepare(metric: Metric, resources: ScorerResources) -> Evaluation:
     name = metric.metric if isinstance(metric, StandardMetric) else metric.type
     module = _MODULES.get(name, name)
-    return Evaluation(metric, import_module(f"holodeck.scoring.{module}").build(metric, bench))
+    return Evaluation(metric, import_module(f"holodeck.scoring.{module}").build(metric, resources))

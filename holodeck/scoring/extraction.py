@@ -3,10 +3,10 @@
 import regex
 
 from holodeck.config.schema.evaluations import ExtractPattern, StandardMetric
+from holodeck.runs.thinking import split_thinking
 from holodeck.scoring import json_answers
 from holodeck.scoring.base import UnreadableAnswerError, excerpt
 from holodeck.scoring.patterns import find_all
-from holodeck.thinking import split_thinking
 
 
 def part_to_check(metric: StandardMetric, answer: str, reference: object) -> str:

@@ -8,8 +8,8 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from types import FunctionType, ModuleType
 
-from holodeck import user_imports
-from holodeck.user_files import content_digest, is_users_own
+from holodeck.usercode import imports
+from holodeck.usercode.file_tracking import content_digest, is_users_own
 
 
 def grader_digest(module: str, project: Path, agent_files: Collection[Path]) -> str:
@@ -17,16 +17,16 @@ def grader_digest(module: str, project: Path, agent_files: Collection[Path]) -> 
 
     The search does not go through the agent's own files, or each change to the agent would count as one to the check.
     """
-    file = user_imports.file_of(module)
+    file = imports.file_of(module)
     agent_files = _with_their_imports(agent_files, project, file)
-    beside = user_imports.sources_in(project, file)
+    beside = imports.sources_in(project, file)
     elsewhere: set[Path] = set()
     pending = [path for path in beside if path not in agent_files or (file and path == file.resolve())]
     while pending:
         found = set(_used_by(pending.pop(), project)) - elsewhere - beside.keys() - set(agent_files)
         elsewhere |= found
         pending += found
-    return "".join([user_imports.source_digest(project, file), *sorted(map(content_digest, elsewhere))])
+    return "".join([imports.source_digest(project, file), *sorted(map(content_digest, elsewhere))])
 
 
 def _with_their_imports(files: Collection[Path], project: Path, grader: Path | None) -> set[Path]:
@@ -35,7 +35,7 @@ def _with_their_imports(files: Collection[Path], project: Path, grader: Path | N
     pending = [path for path in files if path.is_file() and not (grader and path == grader.resolve())]
     while pending:
         file = pending.pop()
-        new = set(_own(*_imported_by(file), *user_imports.local_imports(file, project))) - found
+        new = set(_own(*_imported_by(file), *imports.local_imports(file, project))) - found
         found |= new
         pending += new
     return found
@@ -43,7 +43,7 @@ def _with_their_imports(files: Collection[Path], project: Path, grader: Path | N
 
 def find_module(name: str) -> Path | None:
     """A module's file, without importing it or its package."""
-    if loaded := user_imports.file_of(name):
+    if loaded := imports.file_of(name):
         return loaded
     places: list[str] | None = None
     spec = None
@@ -57,7 +57,7 @@ def find_module(name: str) -> Path | None:
 
 
 def _used_by(file: Path, project: Path) -> Iterator[Path]:
-    return _own(*_imported_by(file), *_held_by(file), *user_imports.local_imports(file, project))
+    return _own(*_imported_by(file), *_held_by(file), *imports.local_imports(file, project))
 
 
 def _own(*paths: Path) -> Iterator[Path]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from holodeck.config.json_schema import parse_json
 from holodeck.config.templates import value_at
-from holodeck.nesting import nests_too_deeply
+from holodeck.runs.nesting import nests_too_deeply
 from holodeck.scoring.base import UnreadableAnswerError
 
 _MAX_DEPTH = 200

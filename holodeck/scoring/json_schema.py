@@ -7,21 +7,21 @@ from typing import Any
 from holodeck.config.json_schema import load_schema, violation_finder
 from holodeck.config.schema.evaluations import StandardMetric
 from holodeck.runs.identity import digest
-from holodeck.scoring.base import Scored, Scorer, Workbench
+from holodeck.scoring.base import Scored, Scorer, ScorerResources
 from holodeck.scoring.json_answers import json_text, read_answer
 from holodeck.scoring.text import text_scorer
 
 
-def build(metric: StandardMetric, bench: Workbench) -> Scorer:
+def build(metric: StandardMetric, resources: ScorerResources) -> Scorer:
     fixed = None
     if isinstance(metric.value, dict | str):
-        schema = load_schema(metric.value, bench.resolve, is_a_check=True)
-        bench.sources[metric.source_key] = digest(schema)
+        schema = load_schema(metric.value, resources.resolve, is_a_check=True)
+        resources.sources[metric.source_key] = digest(schema)
         fixed = violation_finder(schema)
 
     @functools.cache
     def from_truth(truth: str) -> Callable[[str], str | None]:
-        return violation_finder(load_schema(truth, bench.resolve, is_a_check=True))
+        return violation_finder(load_schema(truth, resources.resolve, is_a_check=True))
 
     def check(answer: str, reference: Any) -> Scored:
         violation = (fixed or from_truth(reference))(json_text(answer))

@@ -2,10 +2,10 @@
 
 from holodeck.config.schema.evaluations import StandardMetric
 from holodeck.errors import StepError
-from holodeck.scoring.base import Sample, Scored, Scorer, Workbench
+from holodeck.scoring.base import Sample, Scored, Scorer, ScorerResources
 
 
-def build(metric: StandardMetric, _: Workbench) -> Scorer:
+def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
     limit = float(str(metric.value))
 
     async def score(sample: Sample) -> Scored:

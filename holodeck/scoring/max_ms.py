@@ -1,10 +1,10 @@
 """max_ms: the model and its tools answered in time."""
 
 from holodeck.config.schema.evaluations import StandardMetric
-from holodeck.scoring.base import Sample, Scored, Scorer, Workbench
+from holodeck.scoring.base import Sample, Scored, Scorer, ScorerResources
 
 
-def build(metric: StandardMetric, _: Workbench) -> Scorer:
+def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
     limit = float(str(metric.value))
 
     async def score(sample: Sample) -> Scored:

@@ -6,10 +6,10 @@ from typing import Any
 from nltk.corpus import wordnet
 from nltk.translate.meteor_score import single_meteor_score
 
+from holodeck.analysis.tokenization import words_and_signs
 from holodeck.config.schema.evaluations import StandardMetric
-from holodeck.scoring.base import Scored, Scorer, Workbench
+from holodeck.scoring.base import Scored, Scorer, ScorerResources
 from holodeck.scoring.text import text_scorer
-from holodeck.tokens import words_and_signs
 
 _WITHOUT_SYNONYMS = "words matched by form and stem, without WordNet synonyms"
 
@@ -28,10 +28,10 @@ def _thesaurus() -> Any:
     return wordnet
 
 
-def build(metric: StandardMetric, bench: Workbench) -> Scorer:
+def build(metric: StandardMetric, resources: ScorerResources) -> Scorer:
     variant = _WITHOUT_SYNONYMS if isinstance(_thesaurus(), _NoSynonyms) else None
     if variant:  # Part of the case hash, so that the two variants are never compared as if they were one.
-        bench.sources[metric.source_key] = variant
+        resources.sources[metric.source_key] = variant
 
     def check(answer: str, reference: str) -> Scored:
         actual, expected = words_and_signs(answer), words_and_signs(reference)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from holodeck.config.schema.evaluations import DEFAULT_TOLERANCE, StandardMetric
 from holodeck.errors import StepError
-from holodeck.scoring.base import Scored, Scorer, UnreadableAnswerError, Workbench, excerpt
+from holodeck.scoring.base import Scored, Scorer, ScorerResources, UnreadableAnswerError, excerpt
 from holodeck.scoring.extraction import extracted
 from holodeck.scoring.stated_numbers import stated_numbers
 from holodeck.scoring.text import text_scorer
@@ -23,7 +23,7 @@ class _Amount(NamedTuple):
         return f"{self.value}%" if self.is_percent else str(self.value)
 
 
-def build(metric: StandardMetric, _: Workbench) -> Scorer:
+def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
     def check(answer: str, reference: str) -> Scored:
         expected, actual = _expected(reference, metric), _amount(answer, metric)
         if actual is None:

@@ -3,12 +3,12 @@
 import regex
 
 from holodeck.config.schema.evaluations import StandardMetric
-from holodeck.scoring.base import Scored, Scorer, Workbench, excerpt
+from holodeck.scoring.base import Scored, Scorer, ScorerResources, excerpt
 from holodeck.scoring.patterns import search
 from holodeck.scoring.text import text_scorer, without_punctuation
 
 
-def build(metric: StandardMetric, _: Workbench) -> Scorer:
+def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
     flags = regex.IGNORECASE if metric.case_insensitive else 0
 
     def check(answer: str, pattern: str) -> Scored:

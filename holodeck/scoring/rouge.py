@@ -1,12 +1,12 @@
 """rouge: ROUGE-L F1, the share of words that both texts have in the same order."""
 
+from holodeck.analysis.tokenization import words
 from holodeck.config.schema.evaluations import StandardMetric
-from holodeck.scoring.base import Scored, Scorer, Workbench
+from holodeck.scoring.base import Scored, Scorer, ScorerResources
 from holodeck.scoring.text import text_scorer
-from holodeck.tokens import words
 
 
-def build(metric: StandardMetric, _: Workbench) -> Scorer:
+def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
     def check(answer: str, reference: str) -> Scored:
         actual, expected = words(answer), words(reference)
         return Scored(2 * _common_length(actual, expected) / (len(actual) + len(expected) or 1))

@@ -1,14 +1,22 @@
 """similarity: the cosine between the embeddings of the answer and the reference, from 0 to 1."""
 
 from holodeck.config.schema.evaluations import StandardMetric
-from holodeck.scoring.base import NO_TRUTH, NotApplicable, Sample, Scored, Scorer, UnreadableAnswerError, Workbench
+from holodeck.scoring.base import (
+    NO_TRUTH,
+    NotApplicable,
+    Sample,
+    Scored,
+    Scorer,
+    ScorerResources,
+    UnreadableAnswerError,
+)
 from holodeck.scoring.text import answer_for, references_of
 
 
-def build(metric: StandardMetric, bench: Workbench) -> Scorer:
-    embedder = bench.embedder(metric)
+def build(metric: StandardMetric, resources: ScorerResources) -> Scorer:
+    embedder = resources.embedder(metric)
     if metric.model is None:  # Part of the case hash, since two models' cosines cannot be compared.
-        bench.sources[metric.source_key] = embedder.name
+        resources.sources[metric.source_key] = embedder.name
 
     async def score(sample: Sample) -> Scored | NotApplicable:
         references = references_of(metric, sample)
@@ -20,7 +28,7 @@ def build(metric: StandardMetric, bench: Workbench) -> Scorer:
             return Scored(0, str(error), passed=False)
         if not text.strip():  # Embedding services refuse an empty text.
             return Scored(0, "the answer is empty")
-        vectors = await embedder.embed([text, *references], sample.ledger)
+        vectors = await embedder.embed([text, *references], sample.tracker)
         nearest = float((vectors[1:] @ vectors[0]).max())
         return Scored(max(0.0, min(1.0, round(nearest, 5))))
 

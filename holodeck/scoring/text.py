@@ -9,10 +9,10 @@ import regex
 
 from holodeck.config.schema.evaluations import StandardMetric
 from holodeck.errors import StepError
+from holodeck.runs.thinking import names_a_thinking_tag
 from holodeck.scoring import typography
 from holodeck.scoring.base import NO_TRUTH, NotApplicable, Sample, Scored, Scorer, UnreadableAnswerError, excerpt
 from holodeck.scoring.extraction import part_to_check
-from holodeck.thinking import names_a_thinking_tag
 
 TextCheck = Callable[[str, Any], Scored]
 """Takes the answer and one reference. Raises UnreadableAnswerError when the answer does not let it decide."""

@@ -11,11 +11,11 @@ from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import Field
 
 from holodeck import __version__
+from holodeck.api import case_queries, queries
+from holodeck.api.project import Project
 from holodeck.errors import ConfigError
 from holodeck.runs.store import UnreadableRunError
-from holodeck.server import case_queries, queries
-from holodeck.server.agents import ServedAgent
-from holodeck.server.fitting import fitted
+from holodeck.server.truncate import fitted
 
 _INSTRUCTIONS = (
     "HoloDeck keeps the runs of an LLM agent's test cases. To find why the last run regressed, call compare_runs: it "
@@ -28,12 +28,12 @@ Pack = Annotated[str | None, Field(description="The agent's id, from list_packs.
 RunName = Annotated[str, Field(description="A run's id, 'latest', 'previous', or a prompt version.")]
 
 
-def mcp_server(agents: Mapping[str, ServedAgent]) -> MCPServer:
+def mcp_server(agents: Mapping[str, Project]) -> MCPServer:
     server = MCPServer("holodeck", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
     tool: Callable[[Any], Any] = server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
 
     @contextmanager
-    def opened(pack: str | None) -> Iterator[ServedAgent]:
+    def opened(pack: str | None) -> Iterator[Project]:
         try:
             if pack is None and len(agents) > 1:
                 raise ConfigError(f"name a pack: {', '.join(agents)}.")

@@ -14,7 +14,7 @@ from holodeck.config.problems import MOST_SHOWN, Problem, Source, key_path, near
 from holodeck.config.schema.agent import Loc
 from holodeck.config.schema.base import Block, Text
 from holodeck.errors import ConfigError
-from holodeck.tiles.kinds import MODULES, words_and_links
+from holodeck.tiles.kinds import MODULES, notes_and_links
 from holodeck.tiles.scope import MOST_RUNS
 from holodeck.tiles.tile import Tile
 
@@ -156,7 +156,7 @@ def _checked(source: Source, presets: Sequence[str] | None) -> tuple[Dashboard |
         problems = problems_in(error, Dashboard, source, under=("dashboard",))
         return None, [_at_misspelled_kind(problem, source) for problem in problems]
     for loc, _, tile in dashboard.placed():
-        for index, link in enumerate(tile.links if isinstance(tile, words_and_links.LinksTile) else ()):
+        for index, link in enumerate(tile.links if isinstance(tile, notes_and_links.LinksTile) else ()):
             if link.preset and presets is not None and link.preset not in presets:
                 advice = suggest(link.preset, presets) or "Declare it under 'presets'."
                 return None, [Problem(("dashboard", *loc, "links", index), f"there is no such preset. {advice}")]

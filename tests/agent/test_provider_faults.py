@@ -8,9 +8,9 @@ from itertools import pairwise
 
 import pytest
 
-from holodeck.agent.http_errors import as_mistake, http_error
-from holodeck.agent.web import MAX_REPLY_BYTES, error_text
-from holodeck.messages import SetupError
+from holodeck.models.http_errors import as_mistake, http_error
+from holodeck.models.http_replies import MAX_REPLY_BYTES, error_text
+from holodeck.models.messages import SetupError
 from tests.agent.test_providers import ANTHROPIC, EVERY_FORMAT, HELLO, OPENAI
 from tests.agent.test_targets import target_agent
 from tests.support.model_server import ModelServer

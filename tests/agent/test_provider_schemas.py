@@ -1,7 +1,7 @@
 import pytest
 from jsonschema import Draft202012Validator
 
-from holodeck.agent.providers.schemas import as_tool_parameters, fits_strict_mode, for_anthropic
+from holodeck.models.schemas import as_tool_parameters, fits_strict_mode, for_anthropic
 
 TEXT = {"type": "string"}
 

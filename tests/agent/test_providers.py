@@ -16,8 +16,8 @@ from openai.types.responses.response_create_params import ResponseCreateParamsNo
 from PIL import Image
 from pydantic import TypeAdapter
 
-from holodeck.agent.providers.prices import pricer_for
 from holodeck.config.schema.model import Model
+from holodeck.models.prices import pricer_for
 from holodeck.runs.results import TokenUsage
 from tests.support import model_server
 from tests.support.project import case

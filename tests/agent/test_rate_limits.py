@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from holodeck.agent.http_errors import wait_in_words
+from holodeck.models.http_errors import wait_in_words
 from tests.agent.test_provider_faults import MANY, refusal, times_of
 from tests.agent.test_providers import ANTHROPIC, EVERY_FORMAT, HELLO, OPENAI
 from tests.agent.test_targets import target_agent
@@ -22,10 +22,10 @@ SLOW_DOWN = refusal(429, "Rate limit reached.", {"Retry-After": "1.5"})
     ("account", "limit"),
     [
         (OPENAI, RateLimit(15, 1)),
-        (ANTHROPIC, RateLimit(300, 1, "tokens")),
+        (ANTHROPIC, RateLimit(130, 1, "tokens")),
         ({**OPENAI, "provider": "gemini"}, RateLimit(15, 1, refills=False, states="body")),
         ({}, RateLimit(15, 1, refills=False, states=None)),
-        ({}, RateLimit(300, 1, "tokens", states=None)),
+        ({}, RateLimit(15, 1, "tokens", states=None)),
     ],
 )
 def test_no_case_is_lost_to_a_rate_limit(project, model, account, limit):

@@ -1,6 +1,6 @@
 import pytest
 
-from holodeck.thinking import names_a_thinking_tag, split_thinking, tagged
+from holodeck.runs.thinking import names_a_thinking_tag, split_thinking, tagged
 from tests.support.project import case
 
 

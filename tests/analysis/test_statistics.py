@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from holodeck.analysis.downsampling import thin
 from holodeck.analysis.statistics import fisher, holm, mcnemar, pass_k, sign_flip, wilson
-from holodeck.analysis.thinning import thin
 from holodeck.runs.results import ResultHead
 from holodeck.runs.tally import tally
 

@@ -6,7 +6,8 @@ from urllib.parse import parse_qs, urlsplit
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dashboard_app import address, facets
+from dashboard_app import address
+from dashboard_app.components import facets
 from holodeck.analysis.facets import Facets
 
 DAYS = st.none() | st.dates(date(1970, 1, 1), date(2999, 12, 31))

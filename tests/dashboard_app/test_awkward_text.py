@@ -6,7 +6,7 @@ import yaml
 from playwright.sync_api import expect
 
 from holodeck.runs.store import slugify
-from holodeck.server.keys import Keys
+from holodeck.server.auth.keys import Keys
 from tests.support.awkward import ALL, SHOWN, STORED, awkward_project
 from tests.support.pages import TITLE, press
 from tests.support.web import API, send

@@ -10,7 +10,7 @@ import pytest
 import yaml
 from playwright.sync_api import expect
 
-from holodeck.server.keys import Keys
+from holodeck.server.auth.keys import Keys
 from tests.conftest import unavailable
 from tests.support.chromium import TEAM_HOST
 from tests.support.histories import AGENT, results, write_run

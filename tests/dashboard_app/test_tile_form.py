@@ -10,7 +10,7 @@ NARROWED = {"stat": "passrate", "tests": ["a", "b"], "tag": ["t"], "params": {"k
 def forms(tiles):
     import streamlit as st
 
-    from dashboard_app.tile_form import draw_tile_form
+    from dashboard_app.components.tile_form import draw_tile_form
 
     st.session_state["given"] = [
         draw_tile_form(next(iter(t)), t, {"scores": ["x"]}, str(n)) for n, t in enumerate(tiles)

@@ -9,7 +9,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from holodeck import extras
+from holodeck.config import extras
 from tests.support.manual import ROOT
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
@@ -18,7 +18,7 @@ EXTRAS = {name: lines for name, lines in PROJECT["optional-dependencies"].items(
 PROVIDERS = {module: set(map(canonicalize_name, names)) for module, names in packages_distributions().items()}
 PROVIDERS["pydantic_core"] = {"pydantic"}  # Its other half, which it pins.
 
-NEEDS_AN_EXTRA = {"holodeck.reports.figures", "holodeck.agent.providers.local.convert"}
+NEEDS_AN_EXTRA = {"holodeck.reports.figures", "holodeck.models.local.convert"}
 """Only the dashboard draws the figures, and the converter is imported after `require_extra`."""
 
 

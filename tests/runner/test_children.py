@@ -8,7 +8,7 @@ import sys
 import psutil
 import pytest
 
-from holodeck.lifeline import kept_by_us
+from holodeck.usercode.supervisor import supervised
 from tests.support.project import case, free_port, wait_until
 
 SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGKILL]
@@ -91,5 +91,5 @@ def test_a_dashboard_that_is_still_starting_ends_with_its_command(project, forks
 
 
 def test_a_kept_program_has_its_own_pipes_and_exit_code():
-    done = subprocess.run(kept_by_us(["sh", "-c", "cat; exit 7"]), input=b"hello", capture_output=True)
+    done = subprocess.run(supervised(["sh", "-c", "cat; exit 7"]), input=b"hello", capture_output=True)
     assert (done.returncode, done.stdout, done.stderr) == (7, b"hello", b"")

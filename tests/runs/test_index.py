@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from holodeck.folders import cache_folder
+from holodeck.config.user_dirs import cache_folder
 from holodeck.runs import index
 from holodeck.runs.index import RunIndex
 from holodeck.runs.store import read_head

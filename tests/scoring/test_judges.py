@@ -5,7 +5,7 @@ import math
 
 import pytest
 
-from holodeck.messages import Token
+from holodeck.models.messages import Token
 from holodeck.scoring.judges.geval import weighted
 from tests.support.model_server import Said, agreeable, marks
 from tests.support.project import case

@@ -1,6 +1,6 @@
 import pytest
 
-from holodeck.server.keys import Keys
+from holodeck.server.auth.keys import Keys
 
 
 @pytest.fixture

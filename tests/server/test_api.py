@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from holodeck.server.agents import open_agents
+from holodeck.api.project import open_agents
 from holodeck.tiles.board import View
 from tests.support.histories import AGENT, START, results, write_run
 from tests.support.web import API, get, send

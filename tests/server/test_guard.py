@@ -5,8 +5,8 @@ from http.client import HTTPConnection
 
 import pytest
 
-from holodeck.folders import state_folder
-from holodeck.server.keys import Keys
+from holodeck.config.user_dirs import state_folder
+from holodeck.server.auth.keys import Keys
 from tests.support.project import Project
 from tests.support.web import PAGE, SOCKET, cookie_of, get, send
 

@@ -1,6 +1,6 @@
 import json
 
-from holodeck.server.fitting import MOST_CHARACTERS
+from holodeck.server.truncate import MOST_CHARACTERS
 from tests.support.histories import AGENT, results, write_run
 from tests.support.mcp_client import call_all
 from tests.support.web import API, get

@@ -1,8 +1,8 @@
 import pytest
 
 from holodeck.analysis.listing import find_attempts
-from holodeck.server.agents import open_agents
-from holodeck.server.searching import search_runs
+from holodeck.api.project import open_agents
+from holodeck.api.search import search_runs
 from tests.support.histories import AGENT, result, write_run
 
 

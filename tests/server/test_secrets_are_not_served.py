@@ -1,6 +1,6 @@
 import yaml
 
-from holodeck.server import api
+from holodeck.server import http_api
 from tests.support.mcp_client import call_all
 from tests.support.planted import plant_secrets
 from tests.support.web import API, get, send
@@ -18,7 +18,9 @@ def test_no_secret_is_in_a_page_a_reply_a_saved_dashboard_or_the_servers_log(pro
     with project.serve("--status-page", env=planted.env) as served:
         share = send(served, "POST", f"{API}/helper/shares", {"run": "latest"}, key=keys["admin"]).json["link"]
         paths = [
-            path.format(id="helper", run="latest", share="") for path, methods in api.ROUTES.items() if "GET" in methods
+            path.format(id="helper", run="latest", share="")
+            for path, methods in http_api.ROUTES.items()
+            if "GET" in methods
         ]
         paths = [path + "?base=latest" * path.endswith("compare") for path in paths]
         replies = [

@@ -8,13 +8,13 @@ import pytest
 
 import dashboard_app
 import holodeck.server
+from holodeck.api.project import open_agents
 from holodeck.runs.reviews import Review
-from holodeck.server import api, customizing
-from holodeck.server.agents import open_agents
+from holodeck.server import http_api, saved_dashboards
+from holodeck.server.auth.keys import Keys
+from holodeck.server.auth.roles import Visitor
 from holodeck.server.errors import ForbiddenError
-from holodeck.server.keys import Keys
-from holodeck.server.roles import Visitor
-from holodeck.server.strangers import stranger_app
+from holodeck.server.public_routes import stranger_app
 from tests.support.histories import AGENT, results, write_run
 from tests.support.web import SOCKET, cookie_of, get, send
 
@@ -51,7 +51,7 @@ REVIEW = Review(run="r", case="c", reviewer="anyone", answers={})
 # What the pages call, by the function that checks the role.
 ACTIONS = {
     "save_review": (USER, lambda agent, keys, who: agent.save_review(who, REVIEW)),
-    "_changing": (USER, lambda agent, keys, who: customizing.drop_dashboard(agent, who, None)),
+    "_changing": (USER, lambda agent, keys, who: saved_dashboards.drop_dashboard(agent, who, None)),
     "start": (ADMIN, lambda agent, keys, who: agent.starter.start(who, agent.file.parent, ["--version"])),
     "stop": (ADMIN, lambda agent, keys, who: agent.starter.stop(who)),
     "share": (ADMIN, lambda agent, keys, who: keys.share(who, agent.id, "r", None)),
@@ -110,14 +110,14 @@ def test_each_action_checks_the_role_where_the_change_is_made(project, keys, act
 def test_no_route_or_action_is_missing_from_the_tables(project):
     app = Path(dashboard_app.__file__).parent
     pages = tomllib.loads((app / ".streamlit" / "pages.toml").read_text())["pages"]
-    served = {(method, path) for path, handlers in api.ROUTES.items() for method in handlers}
+    served = {(method, path) for path, handlers in http_api.ROUTES.items() for method in handlers}
     served |= {("GET", f"/{page['url_path']}") for page in pages}
     for route in stranger_app({}, Keys(project.folder), with_status=True).routes:
         served |= {(method, route.path) for method in route.methods - {"HEAD"}}
     assert served <= ROUTES.keys()
     assert "routes=api_routes(agents, keys, loader.team_url())," in (app / "serve.py").read_text()
 
-    sources = [path for path in Path(holodeck.server.__file__).parent.glob("*.py") if path.name != "api.py"]
+    sources = [path for path in Path(holodeck.server.__file__).parent.rglob("*.py") if path.name != "http_api.py"]
     functions = [n for path in sources for n in ast.walk(ast.parse(path.read_text())) if isinstance(n, ast.FunctionDef)]
     assert {function.name for function in functions if ".require(" in ast.unparse(function)} == ACTIONS.keys()
 

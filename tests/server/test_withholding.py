@@ -1,6 +1,6 @@
+from holodeck.api.project import open_agents
 from holodeck.runs.store import read_run, save_run
-from holodeck.server.agents import open_agents
-from holodeck.server.withholding import Public
+from holodeck.server.public_data import Public
 from tests.support.histories import AGENT, result, write_run
 
 

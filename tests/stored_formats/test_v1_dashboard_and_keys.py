@@ -3,9 +3,9 @@ from pathlib import Path
 
 import yaml
 
-from holodeck.folders import state_folder
-from holodeck.server.keys import Keys
-from holodeck.server.roles import Visitor
+from holodeck.config.user_dirs import state_folder
+from holodeck.server.auth.keys import Keys
+from holodeck.server.auth.roles import Visitor
 from holodeck.tiles.block import Dashboard
 from holodeck.tiles.saved import read_saved
 

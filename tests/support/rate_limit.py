@@ -7,7 +7,9 @@ from dataclasses import dataclass
 
 
 def tokens_of(body):
-    return len(json.dumps(body.get("messages") or body.get("input"))) // 4
+    """Of the last message alone, so that every client is charged the same for a question."""
+    messages = body.get("messages") or body["input"]
+    return len(messages if isinstance(messages, str) else str(messages[-1]["content"])) // 4
 
 
 @dataclass

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from holodeck.messages import Vectors
-from holodeck.tokens import words
+from holodeck.analysis.tokenization import words
+from holodeck.models.messages import Vectors
 
 Ranking = list[tuple[int, float]]
 

@@ -10,11 +10,11 @@ from urllib.request import url2pathname
 
 from holodeck.agent.download import download
 from holodeck.config.document import path_from
+from holodeck.config.extras import require_extra
 from holodeck.config.limits import read_bytes
 from holodeck.config.loader import AgentFile
 from holodeck.config.paths import no_such_file
 from holodeck.errors import ConfigError, StepError, describe
-from holodeck.extras import require_extra
 
 SUFFIXES = (".txt", ".md", ".markdown", ".pdf", ".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".docx")
 

@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from holodeck.agent.cache import Cache
 from holodeck.agent.documents import NoTextError
-from holodeck.agent.providers.pool import ModelPool
 from holodeck.agent.search import ranking
 from holodeck.agent.search.chunks import Chunk, document_chunks
 from holodeck.agent.search.records import record_chunks
 from holodeck.agent.search.sources import source_files
 from holodeck.agent.tools.base import Tool, ToolError, ToolOutput
+from holodeck.config.extras import MissingExtraError
 from holodeck.config.loader import AgentFile
 from holodeck.config.schema.tools import HierarchicalDocumentTool, VectorstoreTool
 from holodeck.config.settings import Settings
 from holodeck.errors import ConfigError, StepError, describe
-from holodeck.extras import MissingExtraError
-from holodeck.messages import Ledger, Reply, Request, ToolSpec, UserMessage
+from holodeck.models.disk_cache import Cache
+from holodeck.models.messages import Reply, Request, ToolSpec, UsageTracker, UserMessage
+from holodeck.models.pool import ModelPool
 from holodeck.runs.identity import digest
 
 log = logging.getLogger(__name__)
@@ -86,7 +86,7 @@ class Search:
             around = chunk.document[start : start + 2 * _SURROUNDING_CHARACTERS]
             data = json.dumps({"file": chunk.source, "document": around, "passage": chunk.searched}, ensure_ascii=False)
             request = Request(_NOTE_PROMPT, [UserMessage(data)], temperature=0, max_tokens=_NOTE_TOKENS)
-            return [await annotator.call(request, Ledger(), read)]
+            return [await annotator.call(request, UsageTracker(), read)]
 
         def read(reply: Reply) -> bytes:
             note = reply.text.strip()
@@ -107,7 +107,7 @@ class Search:
             if not made:
                 log.info("Indexing %s for %s.", self._config.source, self._config.name)
             made += len(some)
-            return [row.tobytes() for row in await embedder.embed(some, Ledger())]
+            return [row.tobytes() for row in await embedder.embed(some, UsageTracker())]
 
         rows = await self._cache.each(embedder.identity, texts, embed, afresh=afresh, batch=64, at_once=2)
         log.debug("%s: embedded %d of %d chunks.", self._config.name, made, len(texts))
@@ -118,9 +118,9 @@ class Search:
     async def _search(self, args: dict[str, Any]) -> ToolOutput:
         if not isinstance(query := args.get("query"), str) or not query.strip():
             raise ToolError("give the words to search for as 'query'")
-        config, rankings, ledger = self._config, [], Ledger()
+        config, rankings, tracker = self._config, [], UsageTracker()
         if self._embedder:
-            (vector,) = await self._embedder.embed([query], ledger)
+            (vector,) = await self._embedder.embed([query], tracker)
             if len(vector) != self._vectors.shape[1]:
                 raise StepError(_RESIZED)
             rankings.append(ranking.by_meaning(self._vectors, vector, _CANDIDATES))
@@ -134,13 +134,13 @@ class Search:
             least, joint = config.min_score, "\n\n---\n\n"
         hits = [(self._chunks[at], score) for at, score in ranked[: config.top_k] if score >= (least or 0)]
         if not hits:
-            return ToolOutput("No results found.", waited_ms=ledger.waited_ms)
+            return ToolOutput("No results found.", waited_ms=tracker.waited_ms)
         entries = [
             f"[{rank}] Score: {score:.2f} | Source: {chunk.source}\n{_shown(chunk)}"
             for rank, (chunk, score) in enumerate(hits, 1)
         ]
         text = f"Found {len(hits)} result(s):\n\n{joint.join(entries)}"
-        return ToolOutput(text, [_shown(chunk) for chunk, _ in hits], waited_ms=ledger.waited_ms)
+        return ToolOutput(text, [_shown(chunk) for chunk, _ in hits], waited_ms=tracker.waited_ms)
 
 
 _RESIZED = "the embedding model now gives vectors of another length than the cached ones; run with --force-ingest"

@@ -11,14 +11,14 @@ from pydantic_core import to_jsonable_python
 
 from holodeck.agent.answer import Answer
 from holodeck.agent.attachments import Attachment
-from holodeck.agent.providers.prices import Pricer
-from holodeck.agent.retries import RetryPolicy, with_retries
-from holodeck.agent.web import check_size
 from holodeck.config.schema.cases import Case
 from holodeck.config.tool_names import KnownTools
 from holodeck.errors import StepError
-from holodeck.nesting import MAX_DEPTH, nests_too_deeply
+from holodeck.models.http_replies import check_size
+from holodeck.models.prices import Pricer
+from holodeck.models.retries import RetryPolicy, with_retries
 from holodeck.redaction.scrubber import Scrubber
+from holodeck.runs.nesting import MAX_DEPTH, nests_too_deeply
 from holodeck.runs.results import TokenUsage, ToolInvocation
 
 
@@ -117,7 +117,7 @@ class _Conversation:
     async def ask(self, text: str, files: Sequence[Attachment], answer: Answer) -> None:
         target = self._target
         request = TargetRequest(text, self._prompt, self._history, self._id, self._vars, files)
-        given = await with_retries("target", lambda: target.send(request), self._policy, answer.ledger)
+        given = await with_retries("target", lambda: target.send(request), self._policy, answer.tracker)
         returned = read_returned(given)
         if returned.tool_calls:  # A retry runs the target from its start, and could refund an order a second time.
             self._policy = self._policy._replace(retries=0, waits_out_limits=False)
@@ -128,8 +128,8 @@ class _Conversation:
         answer.retrieved = list(returned.context or ())
         usage = returned.usage.counted() if returned.usage else None
         priced = target.pricer(usage) if target.pricer and usage else None
-        answer.ledger.usages.append(usage)
-        answer.ledger.costs.append(priced if returned.cost is None else returned.cost)
+        answer.tracker.usages.append(usage)
+        answer.tracker.costs.append(priced if returned.cost is None else returned.cost)
 
 
 def read_returned(returned: Any) -> _Returned:

@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from holodeck.agent.http_errors import retry_after, wait_in_words
 from holodeck.errors import StepError
-from holodeck.tracebacks import crash_of
-from holodeck.user_code import UserCodeError
+from holodeck.models.http_errors import retry_after, wait_in_words
+from holodeck.usercode.calls import UserCodeError
+from holodeck.usercode.tracebacks import crash_of
 
 # HTTP clients and providers' SDKs share no base class, and none need be installed, so their errors go by name.
 _TRANSIENT_NAME = re.compile(

@@ -10,15 +10,15 @@ from urllib.parse import quote
 import aiohttp
 
 from holodeck.agent.attachments import with_files
-from holodeck.agent.http_errors import as_mistake, http_error
 from holodeck.agent.targets.base import TargetRequest
 from holodeck.agent.targets.request_body import RequestBody
-from holodeck.agent.web import error_text, read_json, shortened, unreachable, within_limit
 from holodeck.config.loader import AgentFile
 from holodeck.config.problems import nearest
 from holodeck.config.schema.target import HttpTarget, ResponsePaths
 from holodeck.config.templates import by_plain_name, fill_text, names_in, plain_name, value_at
 from holodeck.errors import StepError
+from holodeck.models.http_errors import as_mistake, http_error
+from holodeck.models.http_replies import error_text, read_json, shortened, unreachable, within_limit
 
 
 class HttpService:

@@ -6,14 +6,14 @@ from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Any
 
-from holodeck import user_code, user_files, user_modules
 from holodeck.agent.attachments import with_files
-from holodeck.agent.http_errors import as_mistake
 from holodeck.agent.targets.base import TargetRequest, read_returned
 from holodeck.agent.targets.exceptions import as_step_error
 from holodeck.config.loader import AgentFile
 from holodeck.config.problems import suggest
 from holodeck.errors import ConfigError, StepError
+from holodeck.models.http_errors import as_mistake
+from holodeck.usercode import calls, file_tracking, modules
 
 _OFFERED = ("prompt", "history", "vars", "files", "conversation_id", "model", "params")
 
@@ -24,9 +24,9 @@ class PythonTarget:
     def __init__(self, written: str, file: AgentFile) -> None:
         where, _, name = written.rpartition(":")
         if (path := file.resolve(where)).is_file():
-            self._function, self.source = user_modules.from_file(path, name, file.folder)
+            self._function, self.source = modules.from_file(path, name, file.folder)
         else:
-            self._function, self.source = user_modules.from_module(where, name, file.folder)
+            self._function, self.source = modules.from_module(where, name, file.folder)
         self._file = file
         self.takes = _taken(self._function, name)
 
@@ -50,9 +50,9 @@ class PythonTarget:
         if message.images:
             raise StepError("the case has an image, which the target can only get through a 'files' parameter")
         try:
-            with user_files.watched():
-                return await user_code.call(lambda: self._function(message.text, **keywords), then=read_returned)
-        except user_code.UserCodeError as error:
+            with file_tracking.watched():
+                return await calls.call(lambda: self._function(message.text, **keywords), then=read_returned)
+        except calls.UserCodeError as error:
             raised = as_step_error(error, self._file.folder)
             raise as_mistake(raised, "the target's model", is_model="model" in str(error).lower()) from None
 

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from holodeck.messages import Image, ToolSpec
+from holodeck.models.messages import Image, ToolSpec
 
 
 class ToolError(Exception):

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-from holodeck import user_code, user_files
 from holodeck.agent.tools.base import Tool, ToolError, ToolNotRunError, ToolOutput
 from holodeck.agent.tools.signature import Signature
 from holodeck.config.schema.tools import FunctionTool
-from holodeck.messages import ToolSpec
+from holodeck.models.messages import ToolSpec
+from holodeck.usercode import calls, file_tracking
 
 
 def function_tool(config: FunctionTool, function: Callable[..., Any], timeout: float) -> Tool:
@@ -23,10 +23,10 @@ def function_tool(config: FunctionTool, function: Callable[..., Any], timeout: f
 
     async def run(args: dict[str, Any]) -> ToolOutput:
         try:
-            with user_files.watched():
+            with file_tracking.watched():
                 what = f"the tool {config.name}"
-                return ToolOutput(await user_code.call(lambda: call(args), then=str, timeout=timeout, what=what))
-        except user_code.UserCodeError as error:
+                return ToolOutput(await calls.call(lambda: call(args), then=str, timeout=timeout, what=what))
+        except calls.UserCodeError as error:
             if isinstance(error.raised, ToolNotRunError):
                 raise error.raised from None
             raise ToolError(str(error)) from None

@@ -20,15 +20,15 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, RequestTimeoutError, SessionNotFoundError
 
 from holodeck.agent.tools.base import Tool, ToolError, ToolOutput
-from holodeck.agent.web import MAX_REPLY_BYTES, shortened
 from holodeck.config.loader import AgentFile
 from holodeck.config.schema.tools import McpTool
+from holodeck.config.user_dirs import scratch_file
 from holodeck.config.variables import read_env_file
 from holodeck.errors import ConfigError, StepError, describe
-from holodeck.folders import scratch_file
-from holodeck.lifeline import kept_by_us
-from holodeck.messages import Image, ToolSpec
+from holodeck.models.http_replies import MAX_REPLY_BYTES, shortened
+from holodeck.models.messages import Image, ToolSpec
 from holodeck.redaction.scrubber import Scrubber
+from holodeck.usercode.supervisor import supervised
 
 # The SDK logs tracebacks for what it also raises, and for each line that a server prints by mistake.
 logging.getLogger("mcp").addHandler(logging.NullHandler())
@@ -95,7 +95,7 @@ class McpServer:
     async def _transport(self, stack: AsyncExitStack) -> Any:
         config, url = self.config, self.config.url or ""
         if self._stdio:
-            command, *args = kept_by_us([self._stdio.command, *self._stdio.args])
+            command, *args = supervised([self._stdio.command, *self._stdio.args])
             kept = self._stdio.model_copy(update={"command": command, "args": args})
             return stdio_client(kept, errlog=self._log)  # type: ignore[arg-type]
         connect_s, read_s = config.timeout or 30, config.sse_read_timeout or 300

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from holodeck.reports import words
+from holodeck.reports import formatting
 from holodeck.reports.html.score_table import score_table
 from holodeck.reports.html.tags import Html, badge, chip, heading, muted, notice, tag
 from holodeck.reports.html.values import LARGE_RESULT, LONG_TEXT, Block, Folded, code, pretty, prose, rest_of
@@ -12,13 +12,13 @@ from holodeck.runs.results import Message, TestResult, ToolCheck, ToolInvocation
 
 def attempt_header(result: TestResult, marks: Sequence[str] = ()) -> Iterator[Block]:
     labels = [chip(text) for text in (*marks, result.cached and "cached", result.section, *result.tags) if text]
-    title = tag("h2", "", words.one_line(result.case_id, 300))
+    title = tag("h2", "", formatting.one_line(result.case_id, 300))
     about = tag("p", "hd-chips", labels) if labels else None
     yield tag("header", "hd-attempt", badge(result.status), title, about)
-    if reasons := words.reasons(result):
+    if reasons := formatting.reasons(result):
         # An error is shown whole. A score's reason is, further down.
         lines = [
-            text if index < len(result.errors) else words.one_line(text, 110) for index, text in enumerate(reasons)
+            text if index < len(result.errors) else formatting.one_line(text, 110) for index, text in enumerate(reasons)
         ]
         yield notice(map(prose, lines), kind="error")
     for error in result.errors:
@@ -31,7 +31,7 @@ def attempt_header(result: TestResult, marks: Sequence[str] = ()) -> Iterator[Bl
             tag("strong", "", flag.name),
             chip(flag.kind),
             " ",
-            words.one_line(flag.message or "", 2000),
+            formatting.one_line(flag.message or "", 2000),
             kind="warning",
         )
     if result.unchecked:
@@ -40,8 +40,10 @@ def attempt_header(result: TestResult, marks: Sequence[str] = ()) -> Iterator[Bl
             "Give the case a check that applies to it, a threshold for its score, or expected tools."
         )
     if result.tries:
-        earlier = [tag("li", "", f"{t.step}, after {words.duration(t.duration_ms)}: {t.error}") for t in result.tries]
-        title = tag("summary", "", f"Tried again {words.count(len(earlier), 'time')}")
+        earlier = [
+            tag("li", "", f"{t.step}, after {formatting.duration(t.duration_ms)}: {t.error}") for t in result.tries
+        ]
+        title = tag("summary", "", f"Tried again {formatting.count(len(earlier), 'time')}")
         yield tag("details", "hd-more", title, tag("ul", "", earlier))
 
 
@@ -51,7 +53,7 @@ def conversation(
     """A stretch of the conversation. Each turn's ground truth, and its checks, follow its last message."""
     if result.earlier_messages and not start:
         given = [f"{message.role.capitalize()}: {message.content}" for message in result.earlier_messages]
-        yield Folded(f"{words.count(len(given), 'earlier message')}, given by the case", "\n\n".join(given))
+        yield Folded(f"{formatting.count(len(given), 'earlier message')}, given by the case", "\n\n".join(given))
     for position, message in enumerate(messages, start):
         if message.role == "thinking":
             yield Folded("The model's thinking", message.content or "")
@@ -73,7 +75,7 @@ def conversation(
                 )
                 yield tag("div", "hd-turn", verdict, _tool_checks(turn.tool_checks), score_table(turn.metric_results))
             if not following and (skipped := sum(turn.skipped for turn in result.turns or ())):
-                yield notice(f"{words.count(skipped, 'later turn')} went unasked.")
+                yield notice(f"{formatting.count(skipped, 'later turn')} went unasked.")
 
 
 def verdicts(result: TestResult) -> Iterator[Block]:
@@ -84,7 +86,7 @@ def verdicts(result: TestResult) -> Iterator[Block]:
         yield heading("Scores", "the mean over turns" if result.turns else None)
         yield score_table(result.metric_results)
         for metric in result.metric_results:
-            yield from rest_of("The whole reason", words.score_note(metric))
+            yield from rest_of("The whole reason", formatting.score_note(metric))
 
 
 def _truth(text: str | None) -> Iterator[Block]:
@@ -94,7 +96,7 @@ def _truth(text: str | None) -> Iterator[Block]:
 
 
 def _context(chunks: Sequence[str]) -> Iterator[Block]:
-    title = f"Retrieval context ({words.count(len(chunks), 'chunk')})"
+    title = f"Retrieval context ({formatting.count(len(chunks), 'chunk')})"
     if sum(map(len, chunks)) > LARGE_RESULT:
         yield Folded(title, "\n\n".join(f"[{rank}] {chunk}" for rank, chunk in enumerate(chunks, 1)))
     elif chunks:
@@ -113,11 +115,11 @@ def _tool_call(call: ToolInvocation) -> Iterator[Block]:
     folded = []
     for title, value in (("Arguments", call.args), ("Error", call.error) if call.error else ("Result", call.result)):
         if (length := len(json.dumps(value))) > LARGE_RESULT:
-            folded.append(Folded(f"{title} ({words.size(length)})", pretty(value)))
+            folded.append(Folded(f"{title} ({formatting.size(length)})", pretty(value)))
         else:
             classes = "hd-tool-error" if title == "Error" else ""
             parts.append(tag("div", classes, tag("small", "", title), code(pretty(value))))
-    took = muted(words.duration(call.duration_ms)) if call.duration_ms is not None else None
+    took = muted(formatting.duration(call.duration_ms)) if call.duration_ms is not None else None
     name = tag(
         "div",
         "hd-tool-name",
@@ -135,7 +137,7 @@ def _tool_checks(checks: Sequence[ToolCheck]) -> Html:
             "li",
             "",
             badge("passed", "met") if check.met else badge("failed", "missed"),
-            tag("span", "", tag("code", "", check.expected), " ", muted(words.one_line(check.reason or "", 500))),
+            tag("span", "", tag("code", "", check.expected), " ", muted(formatting.one_line(check.reason or "", 500))),
         )
         for check in checks
     ]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from itertools import starmap
 
-from holodeck.reports import words
+from holodeck.reports import formatting
 from holodeck.reports.html.tags import Child, Html, badge, chip, link, tag
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.results import TestResult
@@ -22,7 +22,7 @@ def case_list(
         link(
             href(result),
             badge(result.status),
-            tag("span", "hd-name", words.one_line(result.case_id, 120), map(chip, marks(result))),
+            tag("span", "hd-name", formatting.one_line(result.case_id, 120), map(chip, marks(result))),
             tag("small", "", score_line(result)),
             classes="hd-case",
             aria_current="true" if result is chosen else None,
@@ -35,19 +35,21 @@ def case_list(
 def matching_runs(found: Sequence[tuple[RunEntry, Sequence[TestResult]]], href: Callable[[RunEntry, str], str]) -> Html:
     def row(run: RunEntry, results: Sequence[TestResult]) -> Html:
         cases = list(dict.fromkeys(result.case_id for result in results))
-        to = link(href(run, cases[0]), words.prompt_and_time(run.prompt_version, run.created_at))
-        return tag("li", "", tag("span", "", to, tag("div", "", tag("small", "", words.names(cases, 3)))))
+        to = link(href(run, cases[0]), formatting.prompt_and_time(run.prompt_version, run.created_at))
+        return tag("li", "", tag("span", "", to, tag("div", "", tag("small", "", formatting.names(cases, 3)))))
 
     return tag("ul", "hd-lines hd-matches", starmap(row, found))
 
 
 def score_line(result: TestResult) -> Child:
     if result.broken_by == "agent":
-        return words.one_line(result.errors[0] if result.errors else "", 90)
-    metrics = sorted(result.metric_results, key=lambda metric: words.score_status(metric) not in ("failed", "broken"))
+        return formatting.one_line(result.errors[0] if result.errors else "", 90)
+    metrics = sorted(
+        result.metric_results, key=lambda metric: formatting.score_status(metric) not in ("failed", "broken")
+    )
     parts = [] if result.tools_matched is None else ["tools ✓" if result.tools_matched else "tools ✗"]
     parts += [
-        f"{words.one_line(metric.metric_name, 30)} {'broke' if metric.error else words.score(metric.score)}"
+        f"{formatting.one_line(metric.metric_name, 30)} {'broke' if metric.error else formatting.score(metric.score)}"
         for metric in metrics[:_MOST_SCORES]
     ]
     if len(metrics) > _MOST_SCORES:

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from urllib.parse import quote
 
-from holodeck.analysis.thinning import thin
-from holodeck.reports import words
+from holodeck.analysis.downsampling import thin
+from holodeck.reports import formatting
 from holodeck.reports.html.tags import COLOURS, Child, Html, Linker, link, muted, tab_stop, tag
 from holodeck.runs.metadata import moment
 from holodeck.tiles.scope import Data
@@ -17,7 +17,7 @@ _MOST_DOTS, _MOST_LINKS = 40, 200
 
 
 def _about(point: Data) -> str:
-    return words.prompt_and_time(point["prompt_version"], moment(point["time"]))
+    return formatting.prompt_and_time(point["prompt_version"], moment(point["time"]))
 
 
 def _colour(index: int) -> str:
@@ -30,7 +30,7 @@ def _key(index: int, name: str, more: Child = None) -> Html:
         "",
         tag("span", "", _SHAPES[index % len(_SHAPES)], style=_colour(index)),
         " ",
-        words.one_line(name, 40),
+        formatting.one_line(name, 40),
         more,
     )
 
@@ -57,7 +57,7 @@ def _time_ends(points: Sequence[Data]) -> list[str]:
     for form in ("%Y-%m-%d", "%H:%M", "%H:%M:%S"):
         if f"{first:{form}}" != f"{last:{form}}":
             return [f"{first:{form}}", f"{last:{form}} UTC"]
-    return [f"{words.when(last)} UTC"]
+    return [f"{formatting.when(last)} UTC"]
 
 
 def bars(data: Data, href: Linker) -> Child:
@@ -79,12 +79,12 @@ def bars(data: Data, href: Linker) -> Child:
         tag(
             "span",
             "",
-            tag("span", classes, words.SIGNS[_OUTCOMES[n]] if is_outcome else "■", style=style),
+            tag("span", classes, formatting.SIGNS[_OUTCOMES[n]] if is_outcome else "■", style=style),
             f" {latest['counts'][n]:,} {n}",
         )
         for n, (classes, style) in looks.items()
     ]
-    when = muted("Latest" if latest is runs[-1] else f"{words.when(moment(latest['time']))} UTC")
+    when = muted("Latest" if latest is runs[-1] else f"{formatting.when(moment(latest['time']))} UTC")
     legend = link(href("Explorer", run=latest["run"]), when, keys, classes="hd-legend hd-plain")
     return [legend, _plot(columns, ["0", f"{highest:,}"], _time_ends(runs), "hd-columns")]
 
@@ -109,7 +109,7 @@ def lines(data: Data, href: Linker) -> Child:
         for point in map(
             points.__getitem__, thin([p["value"] for p in points], max(_MOST_DOTS, _MOST_LINKS // len(series)))
         ):
-            about = f"{words.amount(point['value'], unit)}, {name}: {_about(point)}"
+            about = f"{formatting.amount(point['value'], unit)}, {name}: {_about(point)}"
             place = f"left:{across[point['run']]:.2f}%;bottom:{up(point['value']):.2f}%;{_colour(index)}"
             shape = _SHAPES[index % len(_SHAPES)] if len(every) <= _MOST_DOTS else ""
             dots.append(
@@ -125,7 +125,7 @@ def lines(data: Data, href: Linker) -> Child:
             )
         value = link(
             href("Explorer", run=points[-1]["run"]),
-            tag("strong", "", words.amount(points[-1]["value"], unit)),
+            tag("strong", "", formatting.amount(points[-1]["value"], unit)),
             classes="hd-plain",
         )
         if name in stale:
@@ -140,7 +140,7 @@ def lines(data: Data, href: Linker) -> Child:
         )
         dots.append(tag("span", "hd-goal", style=f"bottom:{up(level):.2f}%"))
         classes, sign = ("hd-muted", "") if stale else ("hd-passed", "✓ ") if is_met else ("hd-failed", "✗ ")
-        keys.append(tag("span", classes, f"{sign}goal: {side} {words.amount(level, unit)}"))
+        keys.append(tag("span", classes, f"{sign}goal: {side} {formatting.amount(level, unit)}"))
     if "scored" in data:
         keys.append(muted(f"{data['scored']:,} of {data['attempts']:,} scored"))
     frame = 'xmlns="http://www.w3.org/2000/svg" viewBox="0 -2 100 104" preserveAspectRatio="none" fill="none"'
@@ -151,14 +151,14 @@ def lines(data: Data, href: Linker) -> Child:
         tag(
             "li",
             "",
-            link(href("Explorer", run=each["run"], case=each["case"]), words.one_line(each["case"], 60)),
-            muted(words.duration(each["value"])),
+            link(href("Explorer", run=each["run"], case=each["case"]), formatting.one_line(each["case"], 60)),
+            muted(formatting.duration(each["value"])),
         )
         for each in data.get("slowest", ())
     ]
     return [
         tag("p", "hd-legend", muted("Latest"), keys) if has_trend else tag("p", "hd-legend hd-alone", keys),
-        _plot([picture, dots], [words.amount(low, unit), words.amount(high, unit)], _time_ends(every))
+        _plot([picture, dots], [formatting.amount(low, unit), formatting.amount(high, unit)], _time_ends(every))
         if has_trend
         else None,
         [tag("small", "", "Slowest cases"), tag("ul", "hd-lines", slowest)] if slowest else None,
@@ -168,11 +168,11 @@ def lines(data: Data, href: Linker) -> Child:
 def dots(data: Data, href: Linker) -> Child:
     points = data["points"]
     ends = {axis: _ends([point[axis] for point in points], data[axis]["unit"], from_zero=False) for axis in "xy"}
-    labels = {axis: [words.amount(end, data[axis]["unit"]) for end in ends[axis]] for axis in "xy"}
+    labels = {axis: [formatting.amount(end, data[axis]["unit"]) for end in ends[axis]] for axis in "xy"}
     marks, keys = [], []
     for index, point in enumerate(points):
         left, bottom = (100 * (point[axis] - ends[axis][0]) / (ends[axis][1] - ends[axis][0]) for axis in "xy")
-        values = " · ".join(words.amount(point[axis], data[axis]["unit"]) for axis in "yx")
+        values = " · ".join(formatting.amount(point[axis], data[axis]["unit"]) for axis in "yx")
         place, to = f"left:{left:.2f}%;bottom:{bottom:.2f}%;{_colour(index)}", href("Explorer", run=point["run"])
         about = f"{point['name']}: {values}"
         marks.append(

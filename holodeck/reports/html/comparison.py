@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.differences import Spans, word_difference
 from holodeck.analysis.pooling import Counts
-from holodeck.reports import verdicts, words
+from holodeck.reports import formatting, verdicts
 from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
 from holodeck.reports.html.overview import figure
 from holodeck.reports.html.tags import Child, Html, Linker, badge, chip, heading, link, muted, table, tag
@@ -27,8 +27,8 @@ def verdict_lead(comparison: Comparison) -> Html:
         figures = [
             figure(
                 "Pass rate",
-                f"{words.percent(before)} → {words.percent(after)}",
-                f"on {words.count(len(comparison.pairs), 'case')}{few}",
+                f"{formatting.percent(before)} → {formatting.percent(after)}",
+                f"on {formatting.count(len(comparison.pairs), 'case')}{few}",
             ),
             figure("Change in points", verdicts.points(after - before), interval),
             figure("▼ Regressed", f"{len(comparison.regressed):,}", "mostly fail now"),
@@ -56,7 +56,7 @@ def changed_case_list(
     for case, how in cases:
         tone = {"regressed": "failed", "fixed": "passed", "broken": "broken"}.get(how, "unchecked")
         counts = " → ".join(map(passes, pairs[case])) if case in pairs else "not compared"
-        name = tag("span", "hd-name", words.one_line(case, 120), chip("flaky") if case in flaky else None)
+        name = tag("span", "hd-name", formatting.one_line(case, 120), chip("flaky") if case in flaky else None)
         current = "true" if case == chosen else None
         to = href("Compare", case=case, cases=None)
         rows.append(link(to, badge(tone, how), name, tag("small", "", counts), classes="hd-case", aria_current=current))
@@ -87,11 +87,13 @@ def _answer(result: TestResult | None, spans: Spans, mark: str) -> Iterator[Chil
     if result is None:
         yield tag("p", "", muted("This side does not have the case."))
         return
-    calls = words.one_line(", ".join(result.tool_calls), 200)
+    calls = formatting.one_line(", ".join(result.tool_calls), 200)
     yield tag("p", "", badge(result.status), calls and muted(f" called {calls}"))
     text = [tag(mark, "", part) if differs else part for part, differs in spans if part]
     yield tag("div", "hd-text", text or muted("(no answer)"), dir="auto")
-    yield [tag("p", "", tag("small", "", words.one_line(reason, 160))) for reason in words.reasons(result)[:2]]
+    yield [
+        tag("p", "", tag("small", "", formatting.one_line(reason, 160))) for reason in formatting.reasons(result)[:2]
+    ]
 
 
 def shift_table(report: ComparisonReport) -> Child:
@@ -124,7 +126,7 @@ def what_changed(report: ComparisonReport) -> Iterator[Child]:
                 "tr",
                 "",
                 tag("td", "", tag("code", "", key)),
-                [tag("td", "", words.one_line(v) if v else muted("not set")) for v in values],
+                [tag("td", "", formatting.one_line(v) if v else muted("not set")) for v in values],
             )
             for key, *values in setup.settings[:200]
         ]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from holodeck.analysis.listing import find_attempts
-from holodeck.reports import words
+from holodeck.reports import formatting
 from holodeck.reports.html.attempt import attempt_header, conversation, verdicts
 from holodeck.reports.html.case_list import score_line
 from holodeck.reports.html.outputs import FindFile, records
@@ -44,14 +44,16 @@ def unfolded(blocks: Iterable[Block]) -> list[Html]:
 
 def html_report(run: EvalRun, find: FindFile) -> str:
     entry, left = entry_of("", run), run.report.summary.not_run
-    about = f"{words.setup_name(entry)} · {words.when(entry.created_at)} UTC" + (
+    about = f"{formatting.setup_name(entry)} · {formatting.when(entry.created_at)} UTC" + (
         f" · {entry.label}" if entry.label else ""
     )
     return document(
-        f"{entry.agent_name}: {words.outcome_counts(entry.tally)}",
+        f"{entry.agent_name}: {formatting.outcome_counts(entry.tally)}",
         tag("h1", "", entry.agent_name),
         tag("p", "", muted(about)),
-        notice(f"This run was stopped with {words.count(left, 'attempt')} to go.", kind="warning") if left else None,
+        notice(f"This run was stopped with {formatting.count(left, 'attempt')} to go.", kind="warning")
+        if left
+        else None,
         key_figures(entry),
         mean_scores(entry.tally),
         heading("Cases", "failures first"),
@@ -71,7 +73,7 @@ def attempt_list(
     """With `apart`, which gives the address of an attempt's own page, a long one is only a link to that."""
 
     def opened(result: TestResult) -> Html:
-        name = tag("span", "hd-name", words.attempt_name(result, has_repeats))
+        name = tag("span", "hd-name", formatting.attempt_name(result, has_repeats))
         line = tag("summary", "hd-case", badge(result.status), name, tag("small", "", score_line(result)))
         blocks = [
             *attempt_header(result),
@@ -81,14 +83,16 @@ def attempt_list(
         ]
         body = join(unfolded(blocks))
         if apart and len(body) > _LONG_ATTEMPT:
-            body = tag("p", "", tag("a", "", f"Open this attempt ({words.size(len(body))})", href=apart(result)))
+            body = tag("p", "", tag("a", "", f"Open this attempt ({formatting.size(len(body))})", href=apart(result)))
         return tag("details", "", line, tag("div", "hd-stack", body), open="" if is_open else None)
 
     return tag("div", "hd-cases", map(opened, results))
 
 
 def mean_scores(counts: Tally) -> Child:
-    rows = [[name, words.score(score.mean), words.scored_counts(score)] for name, score in counts.scores.items()]
+    rows = [
+        [name, formatting.score(score.mean), formatting.scored_counts(score)] for name, score in counts.scores.items()
+    ]
     head = [tag("th", "", title, scope="col") for title in ("Evaluation", "Mean", "Attempts")]
     return (
         [heading("Scores"), table(head, (tag("tr", "", [tag("td", "", c) for c in row]) for row in rows))]

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from holodeck.analysis.listing import find_attempts
-from holodeck.reports import words
+from holodeck.reports import formatting
 from holodeck.reports.html.document import attempt_list, document, mean_scores
 from holodeck.reports.html.outputs import records
 from holodeck.reports.html.overview import key_figures
@@ -36,9 +36,9 @@ def status_section(name: str, board: Data | None, find_file: FindRunsFile) -> Ht
         body = tag("p", "", muted("Nothing to show yet." if board else "Not available just now."))
     else:
         days = board["range"].get("days")
-        runs = words.count(board["runs"], "run")
+        runs = formatting.count(board["runs"], "run")
         latest = "The latest run." if board["runs"] == 1 else f"The last {runs}."
-        about = f"{runs} in the last {words.count(days, 'day')}." if days else latest
+        about = f"{runs} in the last {formatting.count(days, 'day')}." if days else latest
         body = join([tag("p", "", muted(about, " Times are UTC.")), TileDrawer(nowhere, find_file).board(board)])
     return tag("section", "hd-stack hd-status", tag("h1", "", name), body)
 
@@ -72,9 +72,9 @@ class SharedRun:
             mean_scores(run.tally),
         ]
         return document(
-            f"{run.agent_name}: {words.outcome_counts(run.tally)}",
+            f"{run.agent_name}: {formatting.outcome_counts(run.tally)}",
             tag("h1", "", run.agent_name),
-            tag("p", "", muted(f"One run, of {words.when(run.created_at)} UTC", run.label and f" · {run.label}")),
+            tag("p", "", muted(f"One run, of {formatting.when(run.created_at)} UTC", run.label and f" · {run.label}")),
             lead if page.number == 1 else None,
             heading("Cases", "failures first"),
             attempt_list(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from holodeck.analysis.reviewing import Agreement, Criteria
-from holodeck.reports import words
+from holodeck.reports import formatting
 from holodeck.reports.html.overview import figure
 from holodeck.reports.html.tags import Child, Html, Linker, chip, heading, link, muted, tag
 from holodeck.reports.html.values import prose
@@ -82,8 +82,12 @@ def agreement_section(name: str, evaluation: str, agreement: Agreement, href: Li
         ]
     beyond = "beyond chance; 1 is perfect" if agreement.kappa is not None else "needs both passes and failures"
     figures = [
-        figure("Agreement", words.percent(agreement.share), words.count(len(agreement.disagreements), "disagreement")),
-        figure("Cohen's kappa", words.score(agreement.kappa), beyond),
+        figure(
+            "Agreement",
+            formatting.percent(agreement.share),
+            formatting.count(len(agreement.disagreements), "disagreement"),
+        ),
+        figure("Cohen's kappa", formatting.score(agreement.kappa), beyond),
         figure("Attempts", f"{len(agreement.pairs):,}", "with a verdict from both"),
     ]
     items = [
@@ -95,13 +99,13 @@ def agreement_section(name: str, evaluation: str, agreement: Agreement, href: Li
                 "",
                 link(
                     href("Explorer", run=run.id, case=attempt.case, repeat=str(attempt.repeat)),
-                    words.one_line(attempt.case, 80),
+                    formatting.one_line(attempt.case, 80),
                 ),
                 chip(run.prompt_version),
             ),
             muted(
                 f"people {'passed' if people else 'failed'} it; "
-                f"the judge gave {words.score(attempt.scores[evaluation])}"
+                f"the judge gave {formatting.score(attempt.scores[evaluation])}"
             ),
         )
         for run, attempt, people, _ in agreement.disagreements[:_MOST_DISAGREEMENTS]

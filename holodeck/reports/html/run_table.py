@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from holodeck.reports import words
+from holodeck.reports import formatting
 from holodeck.reports.html.tags import Child, Html, Linker, chip, link, table, tag
 from holodeck.runs.entry import RunEntry
 
@@ -36,16 +36,16 @@ def _row(run: RunEntry, note: str | None, href: Linker) -> Html:
         # One stop a row for the keyboard: the time.
         return link(href("Explorer", run=run.id, outcome=outcome), content, classes="hd-plain", tabindex="-1")
 
-    time = link(href("Explorer", run=run.id), words.when(run.created_at), data_hd_row="")
+    time = link(href("Explorer", run=run.id), formatting.when(run.created_at), data_hd_row="")
     cells: list[Child] = [
         [time, [chip(text) for text in (run.label, note, run.rescored_from and "rescored") if text]],
-        opener(outcome_bar(run), words.percent(counts.pass_rate)),
+        opener(outcome_bar(run), formatting.percent(counts.pass_rate)),
         opener(f"{counts.cases:,}", f" × {counts.total / counts.cases:.3g}" if counts.has_repeats else None),
         opener(f"{counts.failed:,}", outcome="failed" if counts.failed else None),
         opener(f"{counts.broken:,}", outcome="broken" if counts.broken else None),
-        opener(words.one_line(run.prompt_version, 40), [chip(text) for text in run.prompt_tags[:3]]),
+        opener(formatting.one_line(run.prompt_version, 40), [chip(text) for text in run.prompt_tags[:3]]),
         opener(
-            words.one_line(run.model, 50),
+            formatting.one_line(run.model, 50),
             [chip(f"{k}={v}") for k, v in run.series if k not in ("model", "provider")][:3],
         ),
     ]
@@ -57,4 +57,4 @@ def outcome_bar(run: RunEntry) -> Html:
     counts = run.tally
     shares = {"passed": counts.passed, "failed": counts.failed, "broken": counts.broken, "unchecked": counts.unchecked}
     parts = [tag("i", f"hd-{outcome}", style=f"flex:{number}") for outcome, number in shares.items() if number]
-    return tag("span", "hd-bar", parts, title=words.outcome_counts(counts))
+    return tag("span", "hd-bar", parts, title=formatting.outcome_counts(counts))

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from urllib.parse import quote
 
+from holodeck.analysis.downsampling import thin
 from holodeck.analysis.scores import ScoreTrend
-from holodeck.analysis.thinning import thin
-from holodeck.reports import words
+from holodeck.reports import formatting
 from holodeck.reports.html.tags import Child, Html, Linker, join, link, muted, table, tag
 from holodeck.runs.entry import RunEntry
 
@@ -31,19 +31,19 @@ def _panel(kind: str, trends: Sequence[ScoreTrend], latest: RunEntry, href: Link
 
 
 def _row(trend: ScoreTrend, latest: RunEntry, href: Linker) -> Html:
-    now: Child = [words.NOTHING, tag("small", "", "not used")]
+    now: Child = [formatting.NOTHING, tag("small", "", "not used")]
     if counts := latest.tally.scores.get(trend.name):
-        mean = link(href("Explorer", run=latest.id), words.score(counts.mean))
-        now = [tag("strong", "", mean), tag("small", "", words.scored_counts(counts))]
-    overall = [words.score(trend.overall.mean), tag("small", "", words.scored_counts(trend.overall))]
-    cells = [words.one_line(trend.name, 60), now, overall, _trend(trend, latest)]
+        mean = link(href("Explorer", run=latest.id), formatting.score(counts.mean))
+        now = [tag("strong", "", mean), tag("small", "", formatting.scored_counts(counts))]
+    overall = [formatting.score(trend.overall.mean), tag("small", "", formatting.scored_counts(trend.overall))]
+    cells = [formatting.one_line(trend.name, 60), now, overall, _trend(trend, latest)]
     return tag("tr", "", (tag("td", "", cell) for cell in cells))
 
 
 def _trend(trend: ScoreTrend, latest: RunEntry) -> Html:
     """Of the latest run's series alone."""
     means = [mean for run, mean in zip(trend.runs, trend.means, strict=True) if run.series == latest.series]
-    return sparkline(means, words.score) if len(means) > 1 else muted(words.NOTHING)
+    return sparkline(means, formatting.score) if len(means) > 1 else muted(formatting.NOTHING)
 
 
 def sparkline(means: Sequence[float], form: Callable[[float], str]) -> Html:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from holodeck.reports import words
+from holodeck.reports import formatting
 from holodeck.reports.html.tags import Child, Html, badge, muted, table, tag
 from holodeck.reports.html.values import LONG_TEXT, code, pretty, prose
 from holodeck.runs.results import MetricResult
@@ -19,15 +19,15 @@ def score_table(metrics: Sequence[MetricResult]) -> Html:
 
 
 def _rows(metric: MetricResult) -> Iterator[Html]:
-    status = words.score_status(metric)
+    status = formatting.score_status(metric)
     cells: list[Child] = [
         [tag("strong", "", metric.metric_name), " ", muted(metric.kind)],
-        [words.score(metric.score), muted(" of 5") if metric.scale == "1-5" and metric.score else None],
-        words.score(metric.threshold),
+        [formatting.score(metric.score), muted(" of 5") if metric.scale == "1-5" and metric.score else None],
+        formatting.score(metric.threshold),
         badge(status),
     ]
     yield tag("tr", "", (tag("td", *pair) for pair in zip(_COLUMNS.values(), cells, strict=True)))
-    note = words.score_note(metric)
+    note = formatting.score_note(metric)
     if below := [part for part in (note and prose(note), _details(metric, status == "failed"), _judge(metric)) if part]:
         yield tag("tr", "hd-reason", tag("td", "", below, colspan="4"))
 
@@ -36,7 +36,7 @@ def _judge(metric: MetricResult) -> Html | None:
     if not metric.model_used:
         return None
     usage = metric.token_usage
-    spent = f" · {usage.total_tokens:,} tokens · cost {words.money(metric.cost)}" if usage else ""
+    spent = f" · {usage.total_tokens:,} tokens · cost {formatting.money(metric.cost)}" if usage else ""
     return tag("small", "", f"By {metric.model_used}{spent}")
 
 
@@ -50,7 +50,7 @@ def _details(metric: MetricResult, is_open: bool) -> Html | None:
     if metric.kind == "rag" and isinstance(verdicts, list):
         if not verdicts:
             return None
-        title = words.count(len(verdicts), "verdict")
+        title = formatting.count(len(verdicts), "verdict")
         body = tag("ul", "hd-checks", (_verdict(each) for each in verdicts[:_MOST_VERDICTS] if isinstance(each, dict)))
     elif metric.kind == "geval" and isinstance(steps, list):
         title, body, is_open = "Evaluation steps", tag("ol", "", (tag("li", "", str(step)) for step in steps)), False
@@ -62,6 +62,10 @@ def _details(metric: MetricResult, is_open: bool) -> Html | None:
 def _verdict(mark: dict[str, Any]) -> Html:
     verdict, reason = str(mark.get("verdict")), mark.get("reason")
     said = tag(
-        "span", "", words.one_line(str(mark.get("text")), 400), " ", reason and muted(words.one_line(str(reason), 400))
+        "span",
+        "",
+        formatting.one_line(str(mark.get("text")), 400),
+        " ",
+        reason and muted(formatting.one_line(str(reason), 400)),
     )
     return tag("li", "", badge(_MARKS.get(verdict, "unchecked"), verdict), said)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import yaml
 
-from holodeck.reports import words
+from holodeck.reports import formatting
 from holodeck.reports.html.tags import Child, chip, heading, muted, notice, tag
 from holodeck.reports.html.values import Block, Folded, pretty
 from holodeck.runs.metadata import EvalRunMetadata
@@ -33,8 +33,8 @@ def setup(metadata: EvalRunMetadata) -> Iterator[Block]:
     pairs = [
         *facts.items(),
         *(agent.params or {}).items(),
-        *((k, words.one_line(v)) for k, v in metadata.facts.items()),
-        *((key, words.one_line(pretty(value))) for key, value in prompt.extra.items()),
+        *((k, formatting.one_line(v)) for k, v in metadata.facts.items()),
+        *((key, formatting.one_line(pretty(value))) for key, value in prompt.extra.items()),
     ]
     yield heading("Configuration", "as it was for this run")
     yield tag("dl", "hd-facts", (tag("div", "", tag("dt", "", k), tag("dd", "", v)) for k, v in pairs if v))

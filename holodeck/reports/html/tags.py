@@ -7,7 +7,7 @@ from importlib.resources import files
 from typing import Protocol, TypeAlias
 from urllib.parse import quote
 
-from holodeck.reports import words
+from holodeck.reports import formatting
 
 # Mid tones that hold on white and on near-black, after Okabe and Ito's palette for colour-blind readers.
 COLOURS = ("#2f7ed8", "#e08a00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8a7fd6", "#8c8c8c")
@@ -49,7 +49,7 @@ def join(child: Child) -> Html:
 
 def _escape(text: str) -> str:
     # Line breaks too, since whoever places a fragment may re-indent it.
-    return html.escape(words.visible(text)).replace("\n", "&#10;")
+    return html.escape(formatting.visible(text)).replace("\n", "&#10;")
 
 
 def link(href: str, *children: Child, classes: str = "", **attributes: str | None) -> Html:
@@ -71,12 +71,12 @@ def copy_button(title: str, text: str = "") -> Html:
 
 
 def badge(status: str, text: str | None = None) -> Html:
-    sign = tag("span", "", words.SIGNS[status], aria_hidden="true")
+    sign = tag("span", "", formatting.SIGNS[status], aria_hidden="true")
     return tag("span", f"hd-badge hd-{status.replace(' ', '-')}", sign, " ", status if text is None else text)
 
 
 def chip(text: str) -> Html:
-    return tag("span", "hd-chip", words.one_line(text, 60))
+    return tag("span", "hd-chip", formatting.one_line(text, 60))
 
 
 def muted(*children: Child) -> Html:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from holodeck.reports import words
+from holodeck.reports import formatting
 from holodeck.reports.html.tags import Child, Html, chip, group_heading, tag
 from holodeck.reports.html.tiles import TileDrawer
 from holodeck.tiles.scope import Data
@@ -41,7 +41,7 @@ def editable_groups(
 
 
 def _tools(tile: Data, may_change: bool) -> Html:
-    title, reach = words.one_line(tile["title"], 60), chip("public" if tile["public"] else "private")
+    title, reach = formatting.one_line(tile["title"], 60), chip("public" if tile["public"] else "private")
     if not may_change:
         return tag("div", "hd-tools", reach)
     widths = [

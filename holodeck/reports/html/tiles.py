@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 
 from holodeck.config.prompt import NO_PROMPT
 from holodeck.errors import describe
-from holodeck.reports import verdicts, words
+from holodeck.reports import formatting, verdicts
 from holodeck.reports.html import charts
 from holodeck.reports.html.outputs import picture
 from holodeck.reports.html.tags import (
@@ -79,7 +79,7 @@ class TileDrawer:
 
     def _number(self, data: Data) -> Child:
         change, unit = data["change"], data["unit"]
-        before = "run" if data["earlier_runs"] == 1 else words.count(data["earlier_runs"], "run")
+        before = "run" if data["earlier_runs"] == 1 else formatting.count(data["earlier_runs"], "run")
         line: Child = muted("nothing earlier to compare with")
         if change is not None:
             tone = (
@@ -92,27 +92,27 @@ class TileDrawer:
             size = (
                 f"{verdicts.points(abs(change)).lstrip('+')} points"
                 if unit == "share"
-                else words.amount(abs(change), unit)
+                else formatting.amount(abs(change), unit)
             )
             moved = f"{'▲' if change > 0 else '▼'} {size}" if round(change, 9) else "No change"
             line = [tag("span", f"hd-{tone}", moved), muted(f" from the {before} before")]
-        counts = f"{words.count(data['n'], 'attempt')} in {words.count(data['runs'], 'run')}"
+        counts = f"{formatting.count(data['n'], 'attempt')} in {formatting.count(data['runs'], 'run')}"
         return [
-            self._big(words.amount(data["value"], unit), self._to(data)),
+            self._big(formatting.amount(data["value"], unit), self._to(data)),
             tag("p", "", line),
             tag("small", "", counts),
         ]
 
     def _word(self, data: Data) -> Child:
-        since = link(self._to(data["since"]), f"{words.when(moment(data['since']['time']))} UTC")
+        since = link(self._to(data["since"]), f"{formatting.when(moment(data['since']['time']))} UTC")
         return [
-            self._big(words.one_line(data["value"], 80), self._to(data)),
-            tag("small", "", "since ", since, f", {words.count(data['runs'], 'run')}"),
+            self._big(formatting.one_line(data["value"], 80), self._to(data)),
+            tag("small", "", "since ", since, f", {formatting.count(data['runs'], 'run')}"),
         ]
 
     def _queue(self, data: Data) -> Child:
         first, to = data["first"], self.href("Review", run=None, tile=data["tile"], part=data["part"])
-        start = link(to, f"Start with {words.one_line(first['case'], 50)}") if first else muted("All scored.")
+        start = link(to, f"Start with {formatting.one_line(first['case'], 50)}") if first else muted("All scored.")
         start = start if to else Html()
         return [self._big(f"{data['count']:,}", first and to), tag("p", "", start)]
 
@@ -121,14 +121,14 @@ class TileDrawer:
         titles = [*(column["title"] for column in data["columns"]), *(["Attempts"] if has_n else [])]
         head = [
             tag("th", "", data["heading"], scope="col"),
-            [tag("th", "hd-number", words.one_line(t, 30), scope="col") for t in titles],
+            [tag("th", "hd-number", formatting.one_line(t, 30), scope="col") for t in titles],
         ]
         rows = []
         for row in data["rows"][:_MOST_ROWS]:
-            cells = [tag("td", "", words.one_line(row["name"], 60))]
+            cells = [tag("td", "", formatting.one_line(row["name"], 60))]
             for cell, column in zip(row["cells"], data["columns"], strict=True):
                 to = self.href("Explorer", run=cell.get("run") or row["run"], q=row.get("search"))
-                value = words.amount(cell["value"], column["unit"])
+                value = formatting.amount(cell["value"], column["unit"])
                 shown = tag("strong", "hd-passed", "★ ", value, title="The best of these") if cell["best"] else value
                 count = None if has_n and cell["n"] in (0, row["n"]) else tag("small", "", f" n={cell['n']:,}")
                 cells.append(tag("td", "hd-number", link(to, shown, count, classes="hd-plain")))
@@ -148,7 +148,7 @@ class TileDrawer:
         if len(rows) > _MOST_ROWS:
             rows = sorted(rows, key=lambda row: set(row["cells"][-shown:]) <= {"passed", None})[:_MOST_ROWS]
         openers = [self.href("Explorer", run=run["run"]) for run in runs]
-        abouts = {run["run"]: words.prompt_and_time(run["prompt_version"], moment(run["time"])) for run in runs}
+        abouts = {run["run"]: formatting.prompt_and_time(run["prompt_version"], moment(run["time"])) for run in runs}
         lines = []
         for row in rows:
             case = urlencode({"case": row["case"]})
@@ -157,7 +157,7 @@ class TileDrawer:
             cells = [
                 link(
                     to and f"{to}&{case}",
-                    words.SIGNS.get(cell, "±"),
+                    formatting.SIGNS.get(cell, "±"),
                     classes=f"hd-cell hd-{cell}",
                     title=f"{cell}: {abouts[run['run']]}",
                     tabindex=tab_stop(row is rows[0] and run is latest),
@@ -166,7 +166,7 @@ class TileDrawer:
                 else tag("span", "hd-cell")
                 for cell, run, to in seen
             ]
-            lines.append([tag("span", "", words.one_line(row["case"], 40)), tag("span", "", cells)])
+            lines.append([tag("span", "", formatting.one_line(row["case"], 40)), tag("span", "", cells)])
         older = (
             f"The last {shown} of {len(data['runs'])} runs, oldest first."
             if len(data["runs"]) > shown
@@ -181,14 +181,16 @@ class TileDrawer:
     def _list(self, data: Data) -> Child:
         items = []
         for item in data["items"]:
-            name = link(self._to(item), words.one_line(item["case"], 80))
+            name = link(self._to(item), formatting.one_line(item["case"], 80))
             if "flips" in item:
                 items.append(
                     tag(
                         "li",
                         "",
                         name,
-                        muted(f"{words.count(item['flips'], 'flip')} · {item['passed']} of {item['attempts']} passed"),
+                        muted(
+                            f"{formatting.count(item['flips'], 'flip')} · {item['passed']} of {item['attempts']} passed"
+                        ),
                     )
                 )
             elif "value" in item:
@@ -197,11 +199,11 @@ class TileDrawer:
                         "li",
                         "",
                         tag("span", "", name, _marks(item)),
-                        words.amount(item["value"], data["unit"]),
+                        formatting.amount(item["value"], data["unit"]),
                     )
                 )
             else:
-                why = tag("small", "", words.one_line(item["message"], 160))
+                why = tag("small", "", formatting.one_line(item["message"], 160))
                 items.append(
                     tag(
                         "li",
@@ -214,13 +216,15 @@ class TileDrawer:
 
     def _outputs(self, data: Data) -> Child:
         def one(item: Data) -> Html:
-            when = link(self._to(item), f"{words.one_line(item['case'], 40)}, {words.when(moment(item['time']))} UTC")
+            when = link(
+                self._to(item), f"{formatting.one_line(item['case'], 40)}, {formatting.when(moment(item['time']))} UTC"
+            )
             if item["kind"] == "shot":
                 shown = picture(self.find_file(item["run"], item["file"]), item["name"])
             elif item["kind"] == "text":
                 shown = code(item["text"] + ("…" if item["size"] > len(item["text"]) else ""))
             else:
-                shown = tag("p", "", link(self._to(item), item["name"]), muted(f" · {words.size(item['size'])}"))
+                shown = tag("p", "", link(self._to(item), item["name"]), muted(f" · {formatting.size(item['size'])}"))
             return tag("div", "", shown, tag("div", "", tag("small", "", when)))
 
         return tag("div", "hd-pair", map(one, data["items"]))
@@ -230,9 +234,11 @@ class TileDrawer:
         counts = ", ".join(f"{count:,} {outcome}" for outcome, count in data["counts"].items())
         facts = {"label": data["label"], "started by": data["started_by"], **data["params"], **data["facts"]}
         lines = [
-            tag("li", "", muted(words.one_line(k, 30)), words.one_line(v, 60)) for k, v in list(facts.items())[:20] if v
+            tag("li", "", muted(formatting.one_line(k, 30)), formatting.one_line(v, 60))
+            for k, v in list(facts.items())[:20]
+            if v
         ]
-        when = link(self._to(data), f"{words.when(moment(data['time']))} UTC")
+        when = link(self._to(data), f"{formatting.when(moment(data['time']))} UTC")
         return [
             tag("p", "hd-chips", status, chip("subset") if data["subset"] else None, tag("span", "", counts)),
             tag("small", "", when),
@@ -243,7 +249,7 @@ class TileDrawer:
         from markdown_it import MarkdownIt
 
         parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
-        return tag("div", "hd-note", Html(parser.render(words.visible(data["markdown"])).replace("\n", "&#10;")))
+        return tag("div", "hd-note", Html(parser.render(formatting.visible(data["markdown"])).replace("\n", "&#10;")))
 
     def _buttons(self, data: Data) -> Child:
         def button(each: Data) -> Html:

@@ -8,8 +8,8 @@ from typing import Any
 
 from holodeck.config.schema.evaluations import GEvalMetric
 from holodeck.errors import StepError
-from holodeck.messages import Reply, Token
-from holodeck.scoring.base import NO_CONTEXT, NO_TRUTH, NotApplicable, Sample, Scored, Scorer, Workbench
+from holodeck.models.messages import Reply, Token
+from holodeck.scoring.base import NO_CONTEXT, NO_TRUTH, NotApplicable, Sample, Scored, Scorer, ScorerResources
 from holodeck.scoring.judges.judge import TEXT, rating, shape
 
 _MEANINGS = {
@@ -27,8 +27,8 @@ _LACKS = {
 _LEAST_PROBABILITY = 0.01
 
 
-def build(metric: GEvalMetric, bench: Workbench) -> Scorer:
-    judge, highest = bench.judge(metric), 1 if metric.strict_mode else 10
+def build(metric: GEvalMetric, resources: ScorerResources) -> Scorer:
+    judge, highest = resources.judge(metric), 1 if metric.strict_mode else 10
     fields = "; ".join(f"`{name}` is {_MEANINGS[name]}" for name in metric.evaluation_params)
     planning = (
         f"Write three to five short steps by which an evaluator can check `criteria`, given only this: {fields}. "
@@ -56,7 +56,7 @@ def build(metric: GEvalMetric, bench: Workbench) -> Scorer:
         if lacking := next((name for name in metric.evaluation_params if material[name] is None), None):
             return _LACKS[lacking]
         steps = metric.evaluation_steps or await judge.list_of(
-            planning, {"criteria": metric.criteria}, "steps", sample.ledger, shared=True
+            planning, {"criteria": metric.criteria}, "steps", sample.tracker, shared=True
         )
         if not steps:
             raise StepError("the judge wrote no evaluation steps")
@@ -64,7 +64,9 @@ def build(metric: GEvalMetric, bench: Workbench) -> Scorer:
         task = f"In the material, {fields}.\n\nCriteria: {metric.criteria}\n\nSteps:\n{listed}\n\n{scale} Reason first."
         data: dict[str, Any] = {name: material[name] for name in metric.evaluation_params}
         schema = shape(reason=TEXT, score={"type": "integer"})
-        given, value, reason = await judge.ask(task, data, schema, read, sample.ledger, logprobs=not metric.strict_mode)
+        given, value, reason = await judge.ask(
+            task, data, schema, read, sample.tracker, logprobs=not metric.strict_mode
+        )
         return Scored(value / highest, reason, details={"steps": steps, "rating": given})
 
     return score

@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from holodeck.errors import StepError
-from holodeck.messages import Caller, Ledger, Reply, Request, UserMessage
+from holodeck.models.messages import Caller, Reply, Request, UsageTracker, UserMessage
 
 T = TypeVar("T")
 
@@ -55,7 +55,7 @@ class Judge:
         data: dict[str, Any],
         schema: dict[str, Any],
         read: Callable[[dict[str, Any], Reply], T],
-        ledger: Ledger,
+        tracker: UsageTracker,
         *,
         shared: bool = False,
         logprobs: bool = False,
@@ -73,12 +73,12 @@ class Judge:
             max_tokens=self._max_tokens,
             logprobs=logprobs,
         )
-        ledger.model, verdict = self._caller.name, partial(_verdict, read=read, material=data)
+        tracker.model, verdict = self._caller.name, partial(_verdict, read=read, material=data)
         if not shared:
-            return await self._caller.call(request, ledger, verdict)
-        key = f"{ledger.repeat} {system} {material}"
+            return await self._caller.call(request, tracker, verdict)
+        key = f"{tracker.repeat} {system} {material}"
         if key not in self._shared:
-            self._shared[key] = asyncio.create_task(self._caller.call(request, ledger, verdict))
+            self._shared[key] = asyncio.create_task(self._caller.call(request, tracker, verdict))
         asking = self._shared[key]
         try:
             result: T = await asking
@@ -89,7 +89,7 @@ class Judge:
         return result
 
     async def list_of(
-        self, task: str, data: dict[str, Any], name: str, ledger: Ledger, *, shared: bool = False
+        self, task: str, data: dict[str, Any], name: str, tracker: UsageTracker, *, shared: bool = False
     ) -> list[str]:
         def read(verdict: dict[str, Any], _: Reply) -> list[str]:
             if not isinstance(items := verdict[name], list) or not all(isinstance(item, str) for item in items):
@@ -97,7 +97,7 @@ class Judge:
             return [item for item in items if item.strip()]
 
         return await self.ask(
-            task, data, shape(**{name: {"type": "array", "items": TEXT}}), read, ledger, shared=shared
+            task, data, shape(**{name: {"type": "array", "items": TEXT}}), read, tracker, shared=shared
         )
 
     async def mark(
@@ -106,7 +106,7 @@ class Judge:
         data: dict[str, Any],
         name: str,
         items: Sequence[str],
-        ledger: Ledger,
+        tracker: UsageTracker,
         *,
         with_reasons: bool = True,
         shared: bool = False,
@@ -125,7 +125,7 @@ class Judge:
         task += f" Give one verdict for each of the {len(items)} numbers in `{name}`, in order."
         # The same schema for any number of items: providers compile each new one, and refuse a large one.
         schema = shape(verdicts={"type": "array", "items": one})
-        return await self.ask(task, {**data, name: numbered}, schema, read, ledger, shared=shared) if items else []
+        return await self.ask(task, {**data, name: numbered}, schema, read, tracker, shared=shared) if items else []
 
 
 def _mark(item: str, given: dict[str, Any]) -> Mark:

@@ -9,7 +9,7 @@ import regex
 
 from holodeck.config.schema.evaluations import RagMetric
 from holodeck.runs.results import describe_truth
-from holodeck.scoring.base import NO_CONTEXT, NO_TRUTH, NotApplicable, Sample, Scored, Scorer, Workbench
+from holodeck.scoring.base import NO_CONTEXT, NO_TRUTH, NotApplicable, Sample, Scored, Scorer, ScorerResources
 from holodeck.scoring.judges.judge import Judge, Mark
 
 T = TypeVar("T")
@@ -22,8 +22,8 @@ _BEARS_ON_THE_QUESTION = "Mark each statement yes if it bears on `question`, and
 _EMPTY = Scored(0, "The answer is empty.")
 
 
-def build(metric: RagMetric, bench: Workbench) -> Scorer:
-    judge = bench.judge(metric)
+def build(metric: RagMetric, resources: ScorerResources) -> Scorer:
+    judge = resources.judge(metric)
 
     async def score(sample: Sample) -> Scored | NotApplicable:
         name = metric.metric_type
@@ -115,10 +115,12 @@ class _Scoring:
         )
         # A bare answer such as "Eight" means nothing without its question.
         data = {name: text} if shared else {**self._question, name: text}
-        return await self.judge.list_of(task, data, "statements", self.sample.ledger, shared=shared)
+        return await self.judge.list_of(task, data, "statements", self.sample.tracker, shared=shared)
 
     async def _mark(self, task: str, data: dict[str, Any], name: str, items: Sequence[str], **how: Any) -> list[Mark]:
-        return await self.judge.mark(task, data, name, items, self.sample.ledger, with_reasons=self.with_reasons, **how)
+        return await self.judge.mark(
+            task, data, name, items, self.sample.tracker, with_reasons=self.with_reasons, **how
+        )
 
     def _share(self, marks: list[Mark], meaning: str, stored: list[Mark] | None = None) -> Scored:
         """`stored` leaves out the marks on earlier turns' context, or a conversation would repeat it at every turn."""

@@ -3,8 +3,8 @@
 from typing import Any
 
 from holodeck.config.schema.evaluations import StandardMetric
-from holodeck.messages import Reply
-from holodeck.scoring.base import NotApplicable, Sample, Scored, Scorer, Workbench
+from holodeck.models.messages import Reply
+from holodeck.scoring.base import NotApplicable, Sample, Scored, Scorer, ScorerResources
 from holodeck.scoring.judges.judge import TEXT, rating, shape
 
 _RUBRICS = {
@@ -31,8 +31,8 @@ _RUBRICS = {
 _SCHEMA = shape(reason=TEXT, score={"type": "integer", "enum": [5, 4, 3, 2, 1]})
 
 
-def build(metric: StandardMetric, bench: Workbench) -> Scorer:
-    judge = bench.judge(metric)
+def build(metric: StandardMetric, resources: ScorerResources) -> Scorer:
+    judge = resources.judge(metric)
 
     def read(verdict: dict[str, Any], _: Reply) -> Scored:
         return Scored(rating(verdict, 1, 5), str(verdict.get("reason") or ""))
@@ -44,6 +44,6 @@ def build(metric: StandardMetric, bench: Workbench) -> Scorer:
             if not data["sources"]:
                 return NotApplicable("the case has no attached files, and nothing was retrieved")
         task = f"{_RUBRICS[metric.metric]} Give your reason first."
-        return await judge.ask(task, {**data, "answer": sample.seen.agent_response}, _SCHEMA, read, sample.ledger)
+        return await judge.ask(task, {**data, "answer": sample.seen.agent_response}, _SCHEMA, read, sample.tracker)
 
     return score

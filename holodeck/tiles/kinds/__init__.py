@@ -3,7 +3,7 @@
 MODULES = (
     "over_time",
     "setups",
-    "which_cases",
-    "what_runs_made",
-    "words_and_links",
+    "cases",
+    "outputs",
+    "notes_and_links",
 )

@@ -1,0 +1,117 @@
+"""Put the reports' HTML and figures on the page."""
+
+import functools
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from dashboard_app import address
+from holodeck.api.project import Project
+from holodeck.reports import formatting
+from holodeck.reports.files import FORMATS, render
+from holodeck.reports.html.tags import Child, Html, join, muted, notice, tag
+from holodeck.reports.html.values import Block, Download, Folded, code
+from holodeck.runs.entry import RunEntry
+
+_MOST_CHARACTERS = 300_000
+_OPENER = "export default ({ data }) => { window.holodeckFollow(new URL(data, location.href).href) }"
+
+
+@functools.cache
+def asset(name: str) -> str:
+    return Path(__file__).parent.with_name(name).read_text(encoding="utf-8")
+
+
+def markdown_text(text: str) -> str:
+    """For a widget's label, which Streamlit reads as Markdown.
+
+    A backslash makes any ASCII sign plain. Links, emoji and arrows are found later, so a hidden space parts them.
+    """
+    parted = re.sub(r"(?i)[:@]|www|[-<>~](?=[-=>])", "\\g<0>\u200b", formatting.one_line(text))
+    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", parted)
+
+
+def offer_reports(agent: Project, entry: RunEntry) -> None:
+    def content(name: str) -> str:
+        return render(agent.whole_run(entry), name, agent.path(entry))
+
+    for name, form in FORMATS.items():
+        file = f"{agent.id}-{entry.id}{form.suffix}"
+        st.download_button(form.title, functools.partial(content, name), file, form.media_type, on_click="ignore")
+
+
+def show(*children: Child) -> None:
+    if content := join(children):
+        st.html(tag("div", "hd hd-stack", content))
+
+
+def show_blocks(blocks: Iterable[Block], key: str) -> None:
+    """Folded text is sent to the browser only once it is opened."""
+    waiting: list[Html] = []
+    for position, block in enumerate(blocks):
+        if isinstance(block, Html):
+            waiting.append(block)
+            continue
+        show(waiting)
+        waiting = []
+        if isinstance(block, Download):
+            # Never as its own type: a recorded page must not run in the dashboard's origin.
+            st.download_button(
+                markdown_text(f"Download {block.file_name[:60]}"),
+                block.path.read_bytes,
+                block.file_name,
+                "application/octet-stream",
+                f"{key}-{position}",
+                on_click="ignore",
+            )
+        else:
+            _show_folded(block, f"{key}-{position}")
+    show(waiting)
+
+
+def _show_folded(block: Folded, key: str) -> None:
+    with (expander := st.expander(block.title, key=key, on_change="rerun")):
+        if expander.open:
+            show(code(block.text[:_MOST_CHARACTERS]))
+            if len(block.text) > _MOST_CHARACTERS:
+                show(muted(f"The first {_MOST_CHARACTERS:,} of {len(block.text):,} characters."))
+                st.download_button("Download all of it", lambda: block.text, "text.txt", key=f"{key}-download")
+
+
+def show_empty(title: Child, *advice: Child) -> None:
+    show(tag("section", "hd-empty", tag("h2", "", title), tag("p", "", muted(advice))))
+
+
+def show_mistake(problem: str | None) -> None:
+    show_empty("The agent file has a mistake", "Mend it, and this page follows.")
+    show(notice(problem, kind="error"))
+
+
+def show_chart(figure: Any, key: str, description: str) -> None:
+    """A click on a point opens its run, and one on a marked change its comparison."""
+    config = {"displayModeBar": False}
+    event = st.plotly_chart(figure, key=key, on_select="rerun", selection_mode="points", config=config, alt=description)
+    for point in event["selection"]["points"]:
+        if ids := point.get("customdata"):
+            # Through a link, since `st.switch_page` would leave two entries in the browser's history.
+            opener = st.components.v2.component("holodeck_opener", js=_OPENER)
+            to = (
+                address.href("Compare", base=ids[1], new=ids[2])
+                if len(ids) > 1
+                else address.href("Explorer", run=ids[0])
+            )
+            opener(key="opener", data=to)
+            st.stop()
+
+
+def scroll_to_chosen_case(key: str) -> None:
+    """On a phone the case is below the list, out of sight."""
+    if (chosen := (key, st.query_params.get("case"))) != st.session_state.get("scrolled-to"):
+        st.session_state["scrolled-to"] = chosen
+        if chosen[1]:
+            from streamlit_extras.scroll_to_element import scroll_to_element
+
+            scroll_to_element(key, alignment="start")

@@ -1,0 +1,89 @@
+"""The five facets: read from the query, and drawn as widgets that write to it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date
+from typing import Any
+
+import streamlit as st
+
+from dashboard_app import address
+from holodeck.analysis.facets import Facets, FacetValues
+from holodeck.reports import formatting
+from holodeck.runs.entry import RunEntry
+
+WRITERS: dict[str, tuple[str, Callable[[Any], str | list[str] | None]]] = {
+    "from": ("first_day", lambda day: day and day.isoformat()),
+    "to": ("last_day", lambda day: day and day.isoformat()),
+    "version": ("versions", list),
+    "model": ("models", list),
+    "min_pass": ("min_pass", lambda percent: str(percent or "")),
+    "tag": ("tags", list),
+}
+"""By its name in the query: each facet's field, and how its value is written."""
+
+
+def read_facets() -> Facets:
+    def every(name: str) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(filter(None, st.query_params.get_all(name))))
+
+    return Facets(_day("from"), _day("to"), every("version"), every("model"), _percent() or 0, every("tag"))
+
+
+def _day(name: str) -> date | None:
+    try:
+        day = date.fromisoformat(st.query_params.get(name, ""))
+    except ValueError:
+        return None
+    return day if 1970 <= day.year < 3000 else None
+
+
+def _percent() -> int | None:
+    percent = address.number("min_pass")
+    return percent if percent is not None and percent <= 100 else None
+
+
+def unreadable() -> Iterator[str]:
+    """What the link asks for that cannot be understood."""
+    for name, value, form in (
+        ("from", _day("from"), "a date such as 2027-01-31"),
+        ("to", _day("to"), "a date such as 2027-01-31"),
+        ("min_pass", _percent(), "a whole percentage from 0 to 100"),
+    ):
+        if st.query_params.get(name) and value is None:
+            yield f"This link has {name}={st.query_params[name]}, which is not {form}. That filter is not applied."
+
+
+def gone(facets: Facets, offered: FacetValues) -> Iterator[str]:
+    """What the link asks for that no run has."""
+    for noun, chosen, known in (
+        ("prompt version", facets.versions, offered.versions),
+        ("model", facets.models, offered.models),
+        ("prompt tag", facets.tags, offered.tags),
+    ):
+        yield from (f"This link asks for the {noun} “{v}”, which no run has." for v in chosen if v not in known)
+
+
+def draw_facets(facets: Facets, offered: FacetValues, runs: Sequence[RunEntry], page: str) -> None:
+    # A run that is only remembered in the address should not outlive the filters under which it was chosen.
+    dropped = ["page"] if page in ("Explorer", "Compare") else ["page", "run", "base", "new"]
+
+    def tied(name: str) -> dict[str, Any]:
+        field, write = WRITERS[name]
+        value = getattr(facets, field)
+        return address.tied(name, list(value) if isinstance(value, tuple) else value, write, dropped)
+
+    days = [runs[0].created_at.date(), runs[-1].created_at.date(), *filter(None, (facets.first_day, facets.last_day))]
+    for name, label in (("from", "From (UTC)"), ("to", "To (UTC)")):
+        st.date_input(label, None, min(days), max(days), format="YYYY-MM-DD", **tied(name))
+    for name, label, chosen, known in (
+        ("version", "Prompt version", facets.versions, offered.versions),
+        ("model", "Model", facets.models, offered.models),
+        ("tag", "Prompt tag", facets.tags, offered.tags),
+    ):
+        # A value that is gone stays chosen: dropping it would show other runs than the link meant.
+        options = list(dict.fromkeys([*known, *chosen]))
+        placeholder = "All" if options else "No run has one"
+        st.multiselect(
+            label, options, format_func=formatting.visible, placeholder=placeholder, disabled=not options, **tied(name)
+        )
+    st.slider("Pass rate at least", 0, 100, format="%d%%", **tied("min_pass"))

@@ -1,0 +1,44 @@
+"""What surrounds every page: the styles, the top bar, and the script behind links."""
+
+import os
+from collections.abc import Sequence
+
+import streamlit as st
+
+from dashboard_app import address, loader
+from dashboard_app.components.draw import asset, show
+from holodeck.api.project import Project
+from holodeck.reports import formatting
+from holodeck.reports.html.tags import copy_button, link, stylesheet, tag
+from holodeck.server import environment
+
+OVERVIEW = "Overview"
+
+
+def draw_frame(agent: Project, agents: Sequence[Project], pages: Sequence[str], current: str) -> None:
+    is_overview = current == OVERVIEW
+    st.html(f"<style>{stylesheet()}{asset('frame.css')}</style>")
+    script = st.components.v2.component("holodeck_frame", js=asset("frame.js") + asset("keyboard.js"))
+    has_proxy = bool(os.environ.get(environment.PUBLIC_URL))
+    script(
+        key="frame",
+        data={"teamUrl": loader.team_url(), "hasProxy": has_proxy, "agent": None if is_overview else agent.id},
+    )
+    tabs = [
+        link(
+            address.href(page, preset=None, export=None),
+            page,
+            aria_current="page" if page == current else None,
+        )
+        for page in pages
+        if (page == OVERVIEW if is_overview else page != OVERVIEW or len(agents) > 1)
+    ]
+    title = tag("h1", "", formatting.count(len(agents), "agent") if is_overview else agent.name)
+    show(tag("header", "hd-top", title, tag("nav", "hd-tabs", tabs, aria_label="Views"), copy_button("Copy link")))
+
+
+def draw_agent_picker(agent: Project, agents: Sequence[Project]) -> None:
+    """One agent's filters, runs and cases mean nothing for another."""
+    names = {each.id: formatting.one_line(each.name) for each in agents}
+    dropped = [name for name in st.query_params if name != "key"]
+    st.selectbox("Agent", list(names), format_func=names.__getitem__, **address.tied("agent", agent.id, str, dropped))

@@ -1,0 +1,91 @@
+"""Scoring an attempt, on the Review page and in the Explorer."""
+
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import unquote
+
+import streamlit as st
+
+from dashboard_app.components.draw import asset, show
+from dashboard_app.context import PageContext
+from holodeck.errors import ConfigError
+from holodeck.reports.html.review import given_reviews, review_form
+from holodeck.reports.html.tags import muted, notice, with_code
+from holodeck.runs.entry import RunEntry
+from holodeck.runs.identity import digest
+from holodeck.runs.reviews import AttemptKey, Review
+from holodeck.server.auth.keys import LONGEST_NAME
+from holodeck.server.auth.roles import needs
+
+_NAME_COOKIE = "holodeck-reviewer"
+
+
+def reviewer_name(context: PageContext) -> str:
+    if not context.visitor.is_owner:
+        return context.visitor.name
+    remembered = unquote(st.context.cookies.get(_NAME_COOKIE, ""))[:LONGEST_NAME]
+    return str(st.session_state.get("reviewer") or remembered or context.visitor.name)
+
+
+def draw_review(
+    context: PageContext, run: RunEntry, attempt: AttemptKey, then: Callable[[], None] | None = None
+) -> None:
+    """`then` follows a save or a skip, and makes this a queue: worked by keys, and blind to what others gave."""
+    reviews = context.state.reviews.of(run).get(attempt, [])
+    show(None if then else given_reviews(reviews))
+    if not context.visitor.may("user"):
+        show(muted(with_code(needs("user", "score"))))
+        return
+    name = reviewer_name(context)
+    if context.visitor.is_owner:
+        st.text_input("Reviewing as", name, max_chars=LONGEST_NAME, key="reviewer-input", on_change=_keep_name)
+    else:
+        show(muted(f"Reviewing as {name}"))
+    own = next((review for review in reviews if review.reviewer.casefold() == name.casefold()), None)
+    key = f"review-{digest([run.id, attempt, name])}"
+
+    def on_sent() -> None:
+        if not (sent := st.session_state[key].get("sent")):
+            return
+        try:
+            if sent["action"] == "save":
+                _save(context, run, attempt, sent, name, own)
+                st.toast("Saved")
+            if then:
+                then()
+        except (ConfigError, OSError) as error:
+            st.session_state["review-problem"] = f"Not saved. {getattr(error, 'strerror', None) or error}"
+
+    form = st.components.v2.component("holodeck_review", js=asset("review_form.js"), isolate_styles=False)
+    form(
+        key=key,
+        data={
+            "html": review_form(context.criteria, own, with_keys=bool(then)),
+            "keys": bool(then),
+            "draft": f"holodeck-draft-{digest([context.agent.id, run.id, attempt])}",
+            "cookie": _NAME_COOKIE,
+            "name": st.session_state.get("reviewer"),
+        },
+        on_sent_change=on_sent,
+    )
+    problem = st.session_state.pop("review-problem", None)
+    show(problem and notice(problem, kind="error"))
+
+
+def _keep_name() -> None:
+    st.session_state["reviewer"] = st.session_state["reviewer-input"].strip()
+
+
+def _save(
+    context: PageContext, run: RunEntry, attempt: AttemptKey, sent: dict[str, Any], name: str, own: Review | None
+) -> None:
+    picked = zip(context.criteria.items(), sent["picks"], strict=False)
+    answers = {title: criterion.options[int(pick)] for (title, criterion), pick in picked if pick is not None}
+    if not answers and not sent["note"].strip():
+        raise ConfigError("Give a score or a note first.")
+    case, repeat = attempt
+    answers = (own.answers if own else {}) | answers  # The form leaves out answers that no longer fit.
+    context.agent.save_review(
+        context.visitor,
+        Review(run=run.id, case=case, repeat=repeat, reviewer=name, answers=answers, note=sent["note"].strip()),
+    )

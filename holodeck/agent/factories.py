@@ -1,0 +1,137 @@
+"""The agent under test: our tool loop on a model, or the user's own target.
+
+Creating one raises ConfigError for anything that can be known before the first model call.
+"""
+
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from typing import Any
+
+from holodeck.agent.answer import Responder
+from holodeck.agent.tool_loop import DEFAULT_MAX_CALLS, ToolLoop
+from holodeck.agent.toolbox import Toolbox
+from holodeck.config.loader import AgentFile
+from holodeck.config.problems import Problem
+from holodeck.config.schema.agent import Agent
+from holodeck.config.schema.runtime import ClaudeRuntime, Runtime
+from holodeck.config.settings import Settings
+from holodeck.config.tool_names import unclear_names
+from holodeck.errors import ConfigError
+from holodeck.models.messages import Request, SweepError
+from holodeck.models.pool import ModelPool
+from holodeck.models.prices import pricer_for
+from holodeck.models.reply_cache import ReplyCache
+from holodeck.models.retries import RetryPolicy
+from holodeck.models.schemas import as_tool_parameters
+from holodeck.models.throttle import Throttles
+
+UNKNOWN_PRICE = "the model's price is not known. Give it as price: {input: 0.15, output: 0.6}, per million tokens."
+
+
+def model_settings(agent: Agent) -> Request:
+    """What the agent file sets of each request to its model."""
+    model, runtime = agent.model, agent.runtime or Runtime()
+    assert model
+    is_claude = isinstance(runtime, ClaudeRuntime) and model.provider == "anthropic"
+    thinking = getattr(runtime, "extended_thinking", None) if is_claude else None
+    return Request(
+        system="",
+        history=(),
+        temperature=model.temperature,
+        top_p=model.top_p,
+        max_tokens=model.max_tokens,
+        effort=runtime.effort,
+        thinking_budget=thinking.budget_tokens if thinking and thinking.enabled else None,
+    )
+
+
+def swept_settings(agents: Sequence[Agent]) -> frozenset[str]:
+    """The settings of a request that differ between the agents of a sweep."""
+    settings = [vars(model_settings(agent)) for agent in agents if agent.model and not agent.target]
+    return frozenset(name for one in settings for name, value in one.items() if value != settings[0][name])
+
+
+class ToolLoopFactory:
+    def __init__(
+        self,
+        file: AgentFile,
+        settings: Settings,
+        pool: ModelPool,
+        schema: dict[str, Any] | None,
+        note: Callable[[str], None],
+        swept: Collection[str],
+    ) -> None:
+        assert file.agent.model
+        self._file, self._settings = file, replace(model_settings(file.agent), schema=schema)
+        self._runtime = file.agent.runtime or Runtime()
+        with file.locating_errors("model"):
+            self._caller = pool.caller(file.agent.model, swept=swept)
+        try:
+            self._caller.negotiator.check(self._settings)
+        except SweepError as error:
+            raise ConfigError(f"{error}. {error.advice}") from None
+        self.has_price = self._caller.pricer is not None
+        with file.locating_errors(file.agent.runtime_key, "max_budget_usd"):
+            if self._runtime.max_budget_usd and not self.has_price:
+                raise ConfigError(UNKNOWN_PRICE)
+        self._toolbox = Toolbox(file, settings, pool, note)
+        self.sources = self._toolbox.sources
+
+    async def open(self, stack: AsyncExitStack, *, afresh: bool) -> Responder:
+        runtime = self._runtime
+        tools = await self._toolbox.open(stack, afresh=afresh)
+        offered = [tool.spec for tool in tools.values() if not tool.runs_first]
+        specs = [replace(spec, parameters=as_tool_parameters(spec.parameters)) for spec in offered]
+        settings = replace(self._settings, tools=specs)
+        max_calls = runtime.max_turns or DEFAULT_MAX_CALLS
+        loop = ToolLoop(self._caller, settings, self._file.prompt_for, tools, max_calls, runtime.max_budget_usd)
+        # A server's tools are known only now.
+        if problems := list(unclear_names(self._file.agent, loop.known_tools)):
+            raise self._file.source.error(*problems)
+        return loop
+
+
+class TargetFactory:
+    def __init__(
+        self,
+        file: AgentFile,
+        settings: Settings,
+        throttles: Throttles,
+        note: Callable[[str], None],
+        replies: ReplyCache | None,
+    ) -> None:
+        from holodeck.agent.targets.http import HttpService
+        from holodeck.agent.targets.python import PythonTarget
+
+        agent = file.agent
+        assert agent.target
+        throttle = throttles.of("target", "the target", settings.parallel_test_cases)
+        # A service that answers 429 has done nothing. A function may have called its tools before it met one.
+        waits_out_limits = agent.target.http is not None and settings.retries > 0
+        self._policy = RetryPolicy(settings.llm_timeout, settings.retries, throttle, waits_out_limits)
+        self._pricer, self._prompt_for = pricer_for(agent.model, agent.price), file.prompt_for
+        with file.locating_errors("target", "python"):
+            target = agent.target
+            self._own = HttpService(target.http, file) if target.http else PythonTarget(target.python or "", file)
+        self.sources, self.has_price = {"target": self._own.source}, self._pricer is not None
+        if replies:  # Its answer may rest on a database, a variable or a service, which no key can cover.
+            note("--cache covers only the judges: a target is always asked, since it may have changed unseen.")
+        if agent.instructions and "prompt" not in self._own.takes:
+            note("The target does not take `prompt`, so the instructions are versioned but not handed to it.")
+        for index, case in enumerate(agent.test_cases or ()):
+            if case.earlier_messages and "history" not in self._own.takes:
+                problem = (
+                    "the target does not take `history`, so it would not get the messages before this case's last."
+                )
+                raise file.source.error(Problem(("test_cases", index, "input"), f"{problem} Add `history` to it."))
+        if any(case.turns for case in agent.test_cases or ()) and not {"history", "conversation_id"} & {
+            *self._own.takes
+        }:
+            note("The target takes neither `history` nor `conversation_id`, so it sees each turn alone.")
+
+    async def open(self, stack: AsyncExitStack, **_: bool) -> Responder:
+        from holodeck.agent.targets.base import Target
+
+        send = await stack.enter_async_context(self._own.connected())
+        return Target(send, self._prompt_for, self._pricer, self._policy)

@@ -1,1 +1,0 @@
-"""One module per wire format or kind of server."""

@@ -1,0 +1,1 @@
+"""What holodeck-ai 0.7.1 wrote or accepted."""

@@ -1,0 +1,165 @@
+"""From a model's configuration to a client of its SDK. A missing key is found here, before any call."""
+
+import asyncio
+import logging
+import os
+import re
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+from holodeck.cli import gc_tuning
+from holodeck.config.checks import is_web_address
+from holodeck.config.extras import require_extra
+from holodeck.config.schema.model import Model
+from holodeck.errors import ConfigError, StepError, describe
+from holodeck.models.client import Client, http_client
+from holodeck.models.messages import FatalError
+
+Variables = Mapping[str, str]
+
+_KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "azure_openai": "AZURE_OPENAI_API_KEY", "gemini": "GEMINI_API_KEY"}
+_ENTRA_SCOPES = {
+    "azure_openai": "https://cognitiveservices.azure.com/.default",
+    "anthropic": "https://ai.azure.com/.default",
+}
+# Tries and their time limit are ours, the same for every provider.
+_OUR_TRIES: dict[str, Any] = {"max_retries": 0, "timeout": None}
+
+
+@gc_tuning.loading()
+def client_for(model: Model, variables: Variables, note: Callable[[str], None]) -> Client:
+    return _anthropic(model, variables) if model.provider == "anthropic" else _openai(model, variables, note)
+
+
+def openai_client(
+    base_url: str, key: str | None, *, is_openai: bool = False, use_proxy: bool = True, query: Variables | None = None
+) -> Client:
+    import openai
+
+    withheld = [] if key else ["Authorization"]
+    if not is_openai:  # The SDK takes these from the environment, and they are no other server's business.
+        custom = [line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")]
+        withheld += ["OpenAI-Organization", "OpenAI-Project", *filter(None, custom)]
+    sdk = openai.AsyncOpenAI(
+        base_url=base_url,
+        api_key=key or "unused",  # With none, the SDK would fall back on OPENAI_API_KEY.
+        default_query=query,
+        http_client=http_client(openai, trust_env=use_proxy),
+        **_OUR_TRIES,
+    )
+    return Client(
+        openai, sdk, dict.fromkeys(withheld, openai.omit) | ({"Authorization": f"Bearer {key}"} if key else {})
+    )
+
+
+def _openai(model: Model, variables: Variables, note: Callable[[str], None]) -> Client:
+    needed = _KEY_VARIABLES.get(model.provider)
+    is_entra = model.auth_provider == "entra"
+    key = _needed_key(model, variables, needed) if needed and not is_entra else _key(model, variables)
+    defaults = {
+        "openai": variables.get("OPENAI_BASE_URL") or "https://api.openai.com/v1",
+        "gemini": "https://generativelanguage.googleapis.com/v1beta/openai",
+        "ollama": "http://localhost:11434",
+    }
+    endpoint = model.endpoint or defaults.get(model.provider, "")
+    if not is_web_address(endpoint):
+        name = "OPENAI_BASE_URL" if model.provider == "openai" else "'endpoint'"
+        raise ConfigError(f"{name} must be an address such as https://host/v1.")
+    address = urlsplit(endpoint)
+    path = address.path.rstrip("/").removesuffix("/chat/completions").removesuffix("/responses")
+    if model.provider == "azure_openai":  # The portal shows addresses that go on to name a deployment.
+        path = f"{path.partition('/openai/deployments/')[0].removesuffix('/v1').removesuffix('/openai')}/openai/v1"
+    elif model.provider == "ollama":
+        path = f"{path.removesuffix('/api/chat').removesuffix('/v1')}/v1"
+    query = dict(parse_qsl(address.query)) | ({"api-version": model.api_version} if model.api_version else {})
+    if model.provider == "azure_openai" and re.match(r"\d{4}-", query.get("api-version", "")):
+        note(f"Azure's /openai/v1 takes no dated api-version, so {query.pop('api-version')} was not sent.")
+    base_url = address._replace(path=path, query="").geturl()
+    client = openai_client(base_url, key, is_openai=model.provider == "openai", query=query)
+    return replace(client, token=_entra(model)) if is_entra else client
+
+
+def _anthropic(model: Model, variables: Variables) -> Client:
+    import anthropic
+
+    kind = model.auth_provider or "api_key"
+    # The SDK adds /v1 itself.
+    base_url = model.endpoint.rstrip("/").removesuffix("/messages").removesuffix("/v1") if model.endpoint else None
+    sdk_class: Any = anthropic.AsyncAnthropic
+    options: dict[str, Any]
+    if kind == "api_key":
+        options = {"api_key": _needed_key(model, variables, "ANTHROPIC_API_KEY")}
+    elif kind == "custom":
+        options = {"auth_token": _needed_key(model, variables, "ANTHROPIC_AUTH_TOKEN")}
+    elif kind == "oauth_token":
+        token = _needed_key(model, variables, "CLAUDE_CODE_OAUTH_TOKEN")
+        options = {"auth_token": token, "default_headers": {"anthropic-beta": "oauth-2025-04-20"}}
+    elif kind == "bedrock":
+        require_extra("cloud", "Bedrock support")
+        region = _setting(variables, kind, "AWS_REGION", "AWS_DEFAULT_REGION")
+        sdk_class, options = anthropic.AsyncAnthropicBedrock, {"aws_region": region, "api_key": _key(model, variables)}
+    elif kind == "vertex":
+        require_extra("cloud", "Vertex support")
+        sdk_class, base_url = anthropic.AsyncAnthropicVertex, base_url and f"{base_url}/v1"
+        options = {"region": _setting(variables, kind, "CLOUD_ML_REGION"), "access_token": _key(model, variables)}
+        projects = ("ANTHROPIC_VERTEX_PROJECT_ID", "GCLOUD_PROJECT", "GOOGLE_CLOUD_PROJECT")
+        if any(map(variables.get, projects)) or not variables.get("GOOGLE_APPLICATION_CREDENTIALS"):
+            options["project_id"] = _setting(variables, kind, *projects)
+    else:
+        if not base_url:
+            _setting(variables, kind, "ANTHROPIC_FOUNDRY_RESOURCE", "ANTHROPIC_FOUNDRY_BASE_URL")
+        key = _key(model, variables, "ANTHROPIC_FOUNDRY_API_KEY")
+        sdk_class = anthropic.AsyncAnthropicFoundry
+        options = {"api_key": key} if key else {"azure_ad_token_provider": _entra(model)}
+    try:
+        sdk = sdk_class(base_url=base_url, http_client=http_client(anthropic), **options, **_OUR_TRIES)
+    except (ValueError, anthropic.AnthropicError) as error:
+        raise ConfigError(f"the Anthropic SDK refuses these settings: {error}") from None
+    return Client(anthropic, sdk, platform=kind)
+
+
+def _key(model: Model, variables: Variables, name: str = "") -> str | None:
+    key = (model.api_key.get_secret_value() if model.api_key else "").strip() or variables.get(name, "").strip()
+    if not (key.isascii() and key.isprintable()):
+        raise ConfigError("the API key holds a character that no key has, such as a curly quote. Copy it again.")
+    return key or None
+
+
+def _needed_key(model: Model, variables: Variables, name: str) -> str:
+    if key := _key(model, variables, name):
+        return key
+    otherwise = {
+        "openai": " For a server that takes no key, use provider openai_compatible.",
+        "azure_openai": " To sign in with Entra ID, set auth_provider: entra.",
+    }
+    raise ConfigError(
+        f"provider {model.provider} needs a key. Set {name} in the environment or in the .env beside the agent "
+        f"file, or set 'api_key'.{otherwise.get(model.provider, '')}"
+    )
+
+
+def _setting(variables: Variables, kind: str, *names: str) -> str:
+    if value := next(filter(None, map(variables.get, names)), None):
+        return value
+    raise ConfigError(f"auth_provider {kind} needs the variable {' or '.join(names)}.")
+
+
+def _entra(model: Model) -> Callable[[], Awaitable[str]]:
+    require_extra("cloud", "Entra ID support")
+    from azure.identity import DefaultAzureCredential, get_bearer_token_provider
+
+    logging.getLogger("azure").addHandler(logging.NullHandler())  # Its warnings repeat the error that it raises.
+    cached_token = get_bearer_token_provider(DefaultAzureCredential(), _ENTRA_SCOPES[model.provider])
+    lock = asyncio.Lock()
+
+    async def token() -> str:
+        try:
+            async with lock:
+                return await asyncio.to_thread(cached_token)
+        except Exception as error:
+            problem = StepError(f"could not sign in with Entra ID: {describe(error)}")
+            raise FatalError.of(problem, "Sign in with `az login`, or set the AZURE_* variables.") from None
+
+    return token

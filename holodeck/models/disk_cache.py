@@ -1,0 +1,92 @@
+"""What models made, by what it was made from. A cache that cannot be used costs only time."""
+
+import asyncio
+import hashlib
+import logging
+import sqlite3
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+
+from holodeck.config.user_dirs import cache_folder
+from holodeck.redaction.scrubber import KNOWN, scrubbed_bytes
+
+log = logging.getLogger(__name__)
+
+
+def key_of(text: str) -> bytes:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).digest()
+
+
+class Cache:
+    def __init__(self, name: str) -> None:
+        self._path = cache_folder() / f"{name}.sqlite"
+
+    @cached_property
+    def _database(self) -> sqlite3.Connection:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        self._path.touch(0o600)
+        database = sqlite3.connect(self._path)
+        try:
+            database.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+                "CREATE TABLE IF NOT EXISTS made (key BLOB PRIMARY KEY, value BLOB)"
+            )
+        except sqlite3.Error:
+            database.close()
+            raise
+        return database
+
+    def load(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
+        try:
+            return dict(
+                row for key in keys for row in self._database.execute("SELECT * FROM made WHERE key = ?", [key])
+            )
+        except (OSError, sqlite3.Error) as error:
+            self._give_up(error)
+            return {}
+
+    def store(self, made: Mapping[bytes, bytes]) -> None:
+        try:
+            with self._database:
+                self._database.executemany("INSERT OR REPLACE INTO made VALUES (?, ?)", made.items())
+        except (OSError, sqlite3.Error) as error:
+            self._give_up(error)
+
+    def _give_up(self, error: Exception) -> None:
+        log.debug("The cache at %s is not usable: %s", self._path, error)
+        if type(error) is sqlite3.DatabaseError:  # Damage, not a lock or a full disk.
+            if database := vars(self).pop("_database", None):
+                database.close()  # Windows removes no file that is open.
+            with suppress(OSError):
+                self._path.unlink()
+
+    async def each(
+        self,
+        kind: str,
+        texts: Sequence[str],
+        make: Callable[[list[str]], Awaitable[list[bytes]]],
+        *,
+        afresh: bool,
+        batch: int,
+        at_once: int,
+    ) -> list[bytes]:
+        """A value for each text. Each batch is stored as it is made, so an interrupted run loses little.
+
+        One that quotes a secret is not stored.
+        """
+        keys = {text: key_of(f"{kind}\0{text}") for text in texts}
+        known = {} if afresh else self.load(list(keys.values()))
+        missing = [text for text, key in keys.items() if key not in known]
+        batches = iter([missing[start : start + batch] for start in range(0, len(missing), batch)])
+
+        async def work() -> None:
+            for some in batches:
+                made = dict(zip(map(keys.__getitem__, some), await make(some), strict=True))
+                known.update(made)
+                self.store({key: value for key, value in made.items() if scrubbed_bytes(value, KNOWN.text) == value})
+
+        async with asyncio.TaskGroup() as group:
+            for _ in range(at_once):
+                group.create_task(work())
+        return [known[keys[text]] for text in texts]

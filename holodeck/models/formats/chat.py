@@ -1,0 +1,103 @@
+"""The Chat Completions format: Gemini, llama.cpp and most other servers."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from itertools import groupby
+from typing import Any
+
+from holodeck.models.client import Client
+from holodeck.models.formats.base import (
+    Refused,
+    Wire,
+    arguments_text,
+    given,
+    if_readable,
+    read_tokens,
+    schema_format,
+)
+from holodeck.models.messages import Reply, Request, Stop, ToolCall, ToolResult, UserMessage
+from holodeck.runs.results import TokenUsage
+
+_STOPS: dict[str, Stop] = {"length": "cut off", "content_filter": "content filter"}
+_UNFINISHED = ("error", "abort", "insufficient_system_resource")
+"""Not OpenAI's own, but what gateways, vLLM and DeepSeek put on half an answer."""
+_REASONING_KEYS = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
+"""Servers that give one of these refuse a tool's result unless it comes back."""
+
+
+def _body(model: str, request: Request, refused: Refused) -> dict[str, Any]:
+    # The older name first: some servers ignore its successor without a word.
+    limit = "max_completion_tokens" if "max_tokens" in refused else "max_tokens"
+    body = given(
+        model=model,
+        messages=[{"role": "system", "content": request.system}, *_messages(request.history, refused)],
+        temperature=request.temperature,
+        top_p=request.top_p,
+        reasoning_effort=request.effort,
+        tools=[{"type": "function", "function": asdict(tool)} for tool in request.tools] or None,
+        **{limit: request.max_tokens},
+    )
+    if request.schema is not None:
+        body["response_format"] = {"type": "json_schema", "json_schema": schema_format(request.schema, refused)}
+    if request.logprobs:
+        body |= {"logprobs": True, "top_logprobs": 5}
+    return body
+
+
+async def _send(client: Client, body: dict[str, Any]) -> Reply:
+    return await client.post("/chat/completions", body, _reply)
+
+
+WIRE = Wire("chat", _body, _send)
+
+
+def _messages(history: Sequence[UserMessage | Reply | ToolResult], refused: Refused) -> Iterator[dict[str, Any]]:
+    """A tool's message holds only text, so the images follow the last result of each reply's calls."""
+    for _, group in groupby(history, type):
+        items = list(group)
+        yield from (_message(item, refused) for item in items)
+        if images := [image for item in items if isinstance(item, ToolResult) for image in item.images]:
+            yield _message(UserMessage("These are the images that the tools returned.", images), refused)
+
+
+def _message(item: UserMessage | Reply | ToolResult, refused: Refused) -> dict[str, Any]:
+    if isinstance(item, UserMessage):
+        images = [{"type": "image_url", "image_url": {"url": image.data_url}} for image in item.images]
+        return {"role": "user", "content": [*images, {"type": "text", "text": item.text}] if images else item.text}
+    if isinstance(item, ToolResult):
+        return {"role": "tool", "tool_call_id": item.call.id, "content": item.text}
+    if not item.wire:
+        return {"role": "assistant", "content": item.text}
+    if "earlier_reasoning" in refused:
+        return {key: value for key, value in item.wire[0].items() if key not in _REASONING_KEYS}
+    return item.wire[0]
+
+
+def _reply(data: Any) -> Reply:
+    choice = data["choices"][0]
+    if choice.get("error") or choice.get("finish_reason") in _UNFINISHED:
+        raise ValueError("the server gave out in mid-answer")
+    message = choice["message"]
+    content = message.get("content") or message.get("refusal") or ""
+    text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+    calls, wire_calls = [], []
+    for index, call in enumerate(message.get("tool_calls") or ()):
+        arguments = arguments_text(call["function"].get("arguments"))
+        calls.append(ToolCall(call.get("id") or f"call_{index}", str(call["function"]["name"]), arguments))
+        # Other keys go back as they came: some servers sign their calls.
+        function = {"name": calls[-1].name, "arguments": arguments}
+        wire_calls.append({**call, "id": calls[-1].id, "type": "function", "function": function})
+        wire_calls[-1].pop("index", None)
+    wire = {"role": "assistant", "content": text} | ({"tool_calls": wire_calls} if calls else {})
+    wire |= given(**{key: message.get(key) for key in _REASONING_KEYS})
+    stop = "refusal" if message.get("refusal") else _STOPS.get(choice.get("finish_reason"), "done")
+    tokens = read_tokens((choice.get("logprobs") or {}).get("content"))
+    thinking = message.get("reasoning_content") or message.get("reasoning") or ""
+    return Reply(text, calls, if_readable(_usage, data.get("usage")), stop, [wire], str(thinking), tokens)
+
+
+def _usage(usage: Any) -> TokenUsage:
+    cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
+    return TokenUsage.of(
+        usage.get("prompt_tokens"), usage.get("completion_tokens"), cached, total=usage.get("total_tokens")
+    )

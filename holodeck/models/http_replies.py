@@ -1,0 +1,82 @@
+"""Read what servers reply, within limits, and quote it in an error."""
+
+import json
+import re
+from collections.abc import AsyncIterable, AsyncIterator
+from typing import Any
+
+from holodeck.errors import StepError
+from holodeck.models.messages import SetupError
+from holodeck.runs.nesting import nests_too_deeply
+
+MAX_REPLY_BYTES = 64 * 1024**2
+MAX_REPLY_DEPTH = 128
+_TOO_DEEP = f"the reply nests more than {MAX_REPLY_DEPTH} levels deep"
+_QUOTED_CHARACTERS = 100_000
+"""How much of an error page is searched for its words."""
+
+
+def check_size(size: int) -> None:
+    if size > MAX_REPLY_BYTES:
+        raise StepError(f"the reply is larger than {MAX_REPLY_BYTES // 1024**2} MB, the most that is read")
+
+
+async def within_limit(parts: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
+    """Counted as it comes and after it is unpacked, since a reply need not end, or be as small as it was sent."""
+    size = 0
+    async for part in parts:
+        check_size(size := size + len(part))
+        yield part
+
+
+def read_json(content: bytes) -> Any:
+    """A server may cut a character in half or leave a control character unescaped, and the answer still stands."""
+    text = content.decode("utf-8-sig", errors="replace")
+    try:
+        data = json.loads(text, strict=False)
+    except ValueError:
+        problem = f"the reply is not JSON; check the endpoint. It reads: {error_text(text)}"
+        raise StepError(problem, transient=True) from None
+    except RecursionError:
+        raise StepError(_TOO_DEEP) from None
+    if text.count("[") + text.count("{") > MAX_REPLY_DEPTH and nests_too_deeply(data, MAX_REPLY_DEPTH):
+        raise StepError(_TOO_DEEP)
+    return data
+
+
+def unreachable(who: str, cause: BaseException) -> StepError:
+    import aiohttp
+
+    error = StepError(f"no reply from {who}: {shortened(str(cause)) or 'the connection was lost'}", transient=True)
+    causes = (cause, cause.__cause__)
+    if any(isinstance(each, aiohttp.ClientConnectorCertificateError) for each in causes):
+        advice = "If your own authority or proxy signed it, set SSL_CERT_FILE to that authority's PEM file"
+        return SetupError(f"{error}. {advice}")
+    if any(isinstance(each, aiohttp.ClientConnectorError) for each in causes):
+        return SetupError.of(error, "Check the address, and that the server is running.")
+    return error
+
+
+def error_text(body: object) -> str:
+    if nests_too_deeply(body):
+        return "(a reply that nests too deeply to quote)"
+    if isinstance(body, list) and len(body) == 1:  # Google wraps its errors so.
+        return error_text(body[0])
+    if isinstance(body, dict):
+        inner = body.get("message") or body.get("error") or body.get("detail")
+        code = f" ({body['code']})" if isinstance(body.get("code"), str) else ""
+        return error_text(inner) + code if inner else shortened(json.dumps(body))
+    text = _start(str(body or "(an empty reply)"))
+    if text.lstrip().startswith("<"):
+        text = re.sub(r"(?is)<(script|style)\b.*?(</\1>|$)|<[^<>]*>", " ", text)
+    return shortened(text)
+
+
+def _start(text: str) -> str:
+    return text if len(text) <= _QUOTED_CHARACTERS else f"{text[:_QUOTED_CHARACTERS].rpartition(' ')[0]} …"
+
+
+def shortened(text: str) -> str:
+    """Cut between words: half of an echoed key could not be scrubbed."""
+    text = " ".join(_start(text).split())
+    return text if len(text) <= 1000 else f"{text[:1000].rpartition(' ')[0]} …"

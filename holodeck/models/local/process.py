@@ -1,0 +1,46 @@
+"""Start and stop the model's server. In a process of its own, a bad file cannot crash the run."""
+
+import asyncio
+import json
+import secrets
+import subprocess
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from holodeck.config.user_dirs import scratch_file
+from holodeck.errors import ConfigError
+from holodeck.usercode.supervisor import OWN_GROUP, supervised
+
+
+@asynccontextmanager
+async def serve(weights: Path) -> AsyncIterator[tuple[str, str]]:
+    """Yields the server's address and the key that it takes."""
+    key = secrets.token_urlsafe()
+    # The server watches for our end only once its model has loaded, which can take minutes.
+    command = supervised([sys.executable, "-P", "-m", "holodeck.models.local.server"])
+    with (
+        scratch_file() as log,
+        subprocess.Popen(
+            command,
+            bufsize=0,
+            stdin=-1,
+            stdout=-1,
+            stderr=log,
+            start_new_session=True,  # Ctrl+C reaches the runner alone, so the cases in flight do not break first.
+            creationflags=OWN_GROUP,
+        ) as child,
+    ):
+        assert child.stdin and child.stdout
+        try:
+            with suppress(OSError):  # It has crashed already, and its log says why.
+                child.stdin.write(json.dumps({"weights": str(weights), "key": key}).encode() + b"\n")
+            if not (address := (await asyncio.to_thread(child.stdout.readline)).decode().strip()):
+                log.seek(0)
+                lines = log.read().decode(errors="replace").splitlines()
+                reason = next((line for line in lines if " E " in line), lines[-1] if lines else "it crashed")
+                raise ConfigError(f"llama.cpp could not load {weights}: {reason.partition(' E ')[2] or reason}")
+            yield f"{address}/v1", key
+        finally:
+            child.terminate()

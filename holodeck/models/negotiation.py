@@ -1,0 +1,187 @@
+"""Learn what a model refuses, so that the user need not know.
+
+Reasoning models take no temperature, older ones no schema, and each server words its 400 differently. A refused
+setting is left out, or sent another way, from then on.
+"""
+
+import json
+import re
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from holodeck.errors import StepError
+from holodeck.models import openai_models
+from holodeck.models.client import Client
+from holodeck.models.formats import responses
+from holodeck.models.formats.base import Refused, Wire
+from holodeck.models.messages import Reply, Request, SetupError, SweepError, ToolResult
+
+
+class _Setting(NamedTuple):
+    words: str
+    """How a refusal names it."""
+    note: str | None = None
+    """What the run says once it is left out. None if no answer changes by that."""
+
+
+# In the order in which they are looked for, since a refusal may name several.
+_SETTINGS = {
+    "max_tokens": _Setting("max_completion_tokens"),
+    "chat": _Setting("v1/responses"),
+    "thinking_budget": _Setting("adaptive", "takes no thinking budget, so it thought adaptively"),
+    "top_p": _Setting("top_p", "does not take top_p, so it was not sent"),
+    "temperature": _Setting("temperature", "does not take temperature, so it was not sent"),
+    "logprobs": _Setting("logprobs", "gives no log-probabilities, so its scores are not weighted by them"),
+    "summary": _Setting("summar(y|ies)", "gives this account no summary of its reasoning"),
+    "encrypted_reasoning": _Setting("encrypted.content"),
+    "max_effort": _Setting("'max'|\"max\"", "does not take effort max, so it was sent xhigh"),
+    "effort": _Setting("effort|support thinking|\\.think\\b", "does not take effort, so it was not sent"),
+    "earlier_reasoning": _Setting(
+        "reasoning|extra_content", "does not take its own reasoning back, so it was not sent"
+    ),
+    "tool_images": _Setting("image|vision|multimodal", "takes no images, so those that tools returned were left out"),
+    "strict": _Setting("strict", "does not enforce the schema strictly, though each answer is still checked"),
+    "schema": _Setting(
+        "response_format|json_schema|text.format|output_config.format|output.format|structured.output|grammar",
+        "has no structured output for this schema, so the schema was put in the prompt",
+    ),
+}
+# Not "invalid" or "must be": a value out of range is the user's mistake, and is reported.
+_REFUSED = re.compile(
+    r"unsupported|(not|n't) (currently )?(be )?(support|allowed|permitted|available|enabled)|deprecated|cannot both|"
+    r"may only be set|unrecognized|unknown (param|field|name)|only supported|unavailable|disallowed|"
+    r"only \S+ is allowed|is too (large|complex)|must be verified|cannot unmarshal",
+    re.I,
+)
+_OURS = ("summary", "encrypted_reasoning", "earlier_reasoning", "tool_images", "strict")
+"""What we add to any request without being asked. `store` and `truncate` keep the user safe, and always go."""
+_OURS_BESIDE_THE_AGENT = (*_OURS, "temperature", "logprobs", "schema")
+_SAMPLING = ("temperature", "top_p")
+
+
+class Negotiator:
+    """Sends requests to one model, in the form that it takes."""
+
+    def __init__(
+        self, name: str, role: str, wire: Wire, note: Callable[[str], None], *, is_openai: bool, swept: Collection[str]
+    ) -> None:
+        """`swept` are the settings that must reach the model, because the runs of a sweep differ in them."""
+        self._name, self._wire, self._note, self._is_openai, self._swept = name, wire, note, is_openai, swept
+        self._who = name if role == "model" else f"The {role} model {name}"
+        self._ours = _OURS if role == "model" else _OURS_BESIDE_THE_AGENT
+        self._learned = Refused()
+        self._noted: set[str] = set()
+
+    def check(self, request: Request) -> None:
+        """Raises SweepError if what is known already would keep a swept setting from the model."""
+        self._refuse_an_idle_sweep(request, self._refused(request))
+
+    async def send(self, client: Client, request: Request) -> Reply:
+        while True:
+            refused = self._refused(request)
+            self._refuse_an_idle_sweep(request, refused)
+            try:
+                return await self._send(client, request, refused)
+            except StepError as error:
+                if not self._learn(error, request, refused):
+                    return await self._send_without_ours(client, request, refused, error)
+
+    def _refused(self, request: Request) -> Refused:
+        refused = self._learned
+        if request.thinking_budget or (self._is_openai and openai_models.reasons(self._name, request.effort)):
+            refused = refused.also(*_SAMPLING)
+        if request.schema is not None and "schema" not in refused and not self._wire.takes_schema(request.schema):
+            refused = refused.also("schema")
+        return refused
+
+    async def _send(self, client: Client, request: Request, refused: Refused) -> Reply:
+        wire, body = self._prepare(request, refused)
+        reply = await wire.send(client, body)
+        for setting in sorted(refused.settings - self._noted):
+            if (note := _SETTINGS[setting].note) and self._matters(setting, request, refused):
+                self._note(f"{self._who} {note}.")
+                self._noted.add(setting)
+        return reply
+
+    def _prepare(self, request: Request, refused: Refused) -> tuple[Wire, dict[str, Any]]:
+        wire = responses.WIRE if "chat" in refused else self._wire
+        return wire, wire.body(self._name, _without(request, refused), refused)
+
+    def _matters(self, setting: str, request: Request, refused: Refused) -> bool:
+        """Whether the request differs with and without it."""
+        taken = replace(refused, settings=refused.settings - {setting})
+        return self._prepare(request, taken) != self._prepare(request, refused.also(setting))
+
+    def _refuse_an_idle_sweep(self, request: Request, refused: Refused) -> None:
+        for setting in refused.settings.intersection(self._swept):
+            if getattr(request, setting) is not None:
+                problem = StepError(f"{self._name} does not take {setting}, so a sweep of it would repeat one request")
+                raise SweepError.of(problem, "Sweep something else, or use --repeat.")
+
+    def _learn(self, error: StepError, request: Request, refused: Refused) -> bool:
+        """Whether the error names something to do differently."""
+        if error.status not in (400, 403, 404, 422, 500):
+            return False
+        message = str(error)
+        limit = re.search(r"max_tokens: (\d+) > (\d+)", message)
+        if limit and request.max_tokens is None and int(limit[2]) < (refused.most_tokens or int(limit[1])):
+            self._learned = replace(self._learned, most_tokens=int(limit[2]))
+            return True
+        if not _REFUSED.search(message):
+            return False
+        for name, setting in _SETTINGS.items():
+            if (
+                name not in refused
+                and re.search(setting.words, message, re.I)
+                and self._matters(name, request, refused)
+            ):
+                self._learned = self._learned.also(name)
+                return True
+        return False
+
+    async def _send_without_ours(self, client: Client, request: Request, refused: Refused, error: StepError) -> Reply:
+        """The one further try after a refusal in words that we do not know. If it fails too, the first error stands."""
+        if error.status not in (400, 422) or isinstance(error, SetupError) or is_filtered(error):
+            raise error
+        ours = [name for name in self._ours if name not in refused and self._matters(name, request, refused)]
+        if not ours:
+            raise error
+        try:
+            reply = await self._send(client, request, refused.also(*ours))
+        except StepError as second:
+            if second.transient or isinstance(second, SetupError):
+                raise
+            # The first refusal may have hidden one of a setting that the user chose.
+            if self._learn(second, request, refused.also(*ours)):
+                return await self.send(client, request)
+            raise error from None
+        self._learned = self._learned.also(*ours)
+        return reply
+
+
+# Error codes by which Azure and OpenAI say that their filter stopped the question or the reply.
+_FILTERED = ("(content_filter)", "(bio_policy)", "(misalignment_policy_violation)", "(image_content_policy_violation)")
+
+
+def is_filtered(error: StepError) -> bool:
+    return error.status in (400, None) and str(error).endswith(_FILTERED)
+
+
+def _without(request: Request, refused: Refused) -> Request:
+    """Those settings that every format leaves out in the same way."""
+    if not refused.settings:
+        return request
+    changes: dict[str, Any] = {}
+    if "max_effort" in refused and request.effort == "max":
+        changes["effort"] = "xhigh"
+    changes |= {name: None for name in (*_SAMPLING, "effort") if name in refused}
+    if "logprobs" in refused:
+        changes["logprobs"] = False
+    if "schema" in refused and request.schema is not None:
+        changes["schema"] = None
+        if (schema := json.dumps(request.schema)) not in request.system:
+            changes["system"] = f"{request.system}\n\nReply with JSON alone, fitting this JSON Schema:\n{schema}"
+    if "tool_images" in refused:
+        changes["history"] = [replace(m, images=()) if isinstance(m, ToolResult) else m for m in request.history]
+    return replace(request, **changes)

@@ -1,0 +1,38 @@
+"""`--cache`: reuse a reply to the very same request."""
+
+import json
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from holodeck.models.disk_cache import Cache, key_of
+from holodeck.models.messages import UsageTracker
+from holodeck.redaction.scrubber import Scrubber
+
+
+class ReplyCache:
+    def __init__(self, scrubber: Scrubber) -> None:
+        self._cache, self._scrubber = Cache("replies"), scrubber
+
+    def key(self, request: object, tracker: UsageTracker) -> bytes:
+        """The repeat is part of it, or every repeat of a case would get one answer."""
+        return key_of(json.dumps([tracker.repeat, request], sort_keys=True, default=vars))
+
+    def get(self, key: bytes, tracker: UsageTracker) -> Any:
+        """The reply as plain data, or None. The tracker gets the time that it took then, for `max_ms`."""
+        if (stored := self._cache.load([key]).get(key)) is None:
+            return None
+        took_ms, reply = json.loads(stored)
+        tracker.time_ms += took_ms
+        tracker.reused.append(len(tracker.costs))
+        tracker.is_cached = True
+        return reply
+
+    def put(self, key: bytes, reply: object, took_ms: int) -> None:
+        try:
+            data = to_jsonable_python(reply, fallback=str)
+        except ValueError:  # Half a surrogate pair.
+            return
+        # A scrubbed reply would score differently, and a secret must not be kept.
+        if not self._scrubber.finds_any(data):
+            self._cache.store({key: json.dumps([took_ms, data]).encode()})

@@ -1,0 +1,128 @@
+"""Retry a step after a transient error, and wait out a rate limit."""
+
+import asyncio
+import logging
+import random
+import time
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple, TypeVar
+
+from holodeck.errors import StepError
+from holodeck.models.messages import FatalError, UsageTracker
+from holodeck.models.throttle import Throttle
+from holodeck.recording import Recording, current_recording, recording_into
+from holodeck.runs.results import Try
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+FIRST_WAIT_S = 0.5
+LONGEST_BACKOFF_S = 30
+LONGEST_WAIT_S = 120
+_REFUSALS_AT_THE_FRONT = 3
+"""A large request needs the limit to refill for it, but one that never fits must not hold up the rest."""
+
+
+class RetryPolicy(NamedTuple):
+    timeout: float
+    """Seconds for each try."""
+    retries: int
+    throttle: Throttle
+    waits_out_limits: bool = True
+    """False where a 429 may have come halfway through the work, and so counts as one of the retries."""
+
+
+def elapsed_ms(started: float) -> int:
+    return round(1000 * (time.perf_counter() - started))
+
+
+async def with_retries(step: str, work: Callable[[], Awaitable[T]], policy: RetryPolicy, tracker: UsageTracker) -> T:
+    """The tracker gets the time of the try that counts, and a record of those before it."""
+    throttle, began = policy.throttle, time.perf_counter()
+    place, retries, refusals = throttle.place_in_line(), 0, 0
+    recordings = _Recordings(is_target=step == "target")
+    while True:
+        await throttle.acquire(place)
+        started = time.perf_counter()
+        try:
+            with recording_into(recordings.begin_try()):
+                result = await _try_once(work, policy)
+        except StepError as raised:
+            error = raised
+        else:
+            recordings.keep_try()
+            tracker.time_ms += elapsed_ms(started)
+            tracker.waited_ms += round(1000 * (started - began))
+            return result
+        finally:
+            throttle.release()
+
+        broken = Try(step=step, error=str(error), duration_ms=elapsed_ms(started))
+        if error.is_rate_limit and policy.waits_out_limits:
+            refusals += 1
+            if refusals == 1:
+                tracker.tries.append(broken)
+            if refusals % _REFUSALS_AT_THE_FRONT == 0:
+                place = throttle.place_in_line()
+            continue
+        if not error.transient or retries == policy.retries:
+            raise error
+        wait = _backoff(error, retries)
+        log.debug("%s broke; trying again in %.1f s: %s", step, wait, error)
+        recordings.drop_try(broken)
+        tracker.tries.append(broken)
+        await asyncio.sleep(wait)
+        retries += 1
+
+
+async def _try_once(work: Callable[[], Awaitable[T]], policy: RetryPolicy) -> T:
+    """Tells the throttle how it went."""
+    try:
+        try:
+            async with asyncio.timeout(policy.timeout):
+                result = await work()
+        except TimeoutError:
+            raise StepError(f"timeout: no reply within {policy.timeout:g} s (--timeout)", transient=True) from None
+        except StepError as error:
+            if error.is_rate_limit:
+                policy.throttle.refused(error)
+            raise
+    except FatalError as error:
+        policy.throttle.close(error)
+        raise
+    policy.throttle.answered()
+    return result
+
+
+def _backoff(error: StepError, retries: int) -> float:
+    backoff = min(FIRST_WAIT_S * 2**retries, LONGEST_BACKOFF_S) * random.uniform(0.75, 1)
+    if error.is_rate_limit:  # The throttle sees to the wait that the server asks for.
+        return backoff
+    wait = max(error.retry_after or 0, backoff)
+    if wait > LONGEST_WAIT_S:
+        raise StepError(f"{error} (the server asks to wait {wait:,.0f} s; the limit is {LONGEST_WAIT_S} s)")
+    return wait
+
+
+class _Recordings:
+    """A target is run again from its start, so what it recorded in a try that broke belongs to that try."""
+
+    def __init__(self, *, is_target: bool) -> None:
+        self._attempt, self._is_target = current_recording(), is_target
+        self._entries = self._attempt.entries if self._attempt and is_target else []
+        self._before = len(self._entries)
+
+    def begin_try(self) -> Recording | None:
+        self._own = Recording(self._entries)
+        return self._own if self._is_target else self._attempt
+
+    def keep_try(self) -> None:
+        if self._attempt:
+            self._attempt.size += self._own.size
+
+    def drop_try(self, broken: Try) -> None:
+        self._own.entries = []  # A function that timed out may run on, and must not record into the next try.
+        for entry in self._entries[self._before :]:
+            if entry.what == "metric":
+                broken.metrics.setdefault(entry.name, []).append(entry.value)
+        del self._entries[self._before :]

@@ -1,0 +1,1 @@
+"""Keys, roles, and the check in front of every request."""

@@ -1,0 +1,1 @@
+"""Import, call and track the user's Python, and supervise child processes."""

@@ -1,0 +1,142 @@
+"""The files that the agent's own code reads.
+
+Which those are depends on the cases that run, so they cannot be in the setup's hash. Each run lists them instead.
+"""
+
+import functools
+import hashlib
+import importlib.util
+import os
+import re
+import site
+import sys
+import sysconfig
+import time
+from collections import deque
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any
+
+MOST_FILES = 500
+LARGEST_READ = 32 * 2**20
+"""A larger file goes by its size."""
+_SECRET_FILE = re.compile(r"(?i)(^|[\W_])(secrets?|credentials?|passwords?|token|key)$")
+"""As `api_key.txt` is named, and `key_facts.md` is not. A new key is no new setup."""
+_NOT_DATA = (".log", ".env", ".pem", ".key", ".lock", ".tmp")
+
+_is_watched = ContextVar("is_watched", default=False)
+
+
+class _Watch:
+    """One for the process, as modules are: what they read on import serves every run of a sweep."""
+
+    def __init__(self) -> None:
+        self.began = 0.0
+        self.roots: set[Path] = set()
+        self.opened: deque[tuple[str, bool]] = deque()
+        self.known: dict[str, bool] = {}
+        """Each path that was opened, and whether ever for writing."""
+        self.read: dict[Path, str] = {}
+
+    def hear(self, event: str, args: tuple[Any, ...]) -> None:
+        if event == "open" and _is_watched.get() and not isinstance(args[0], int):
+            with suppress(Exception):  # It would be raised in the user's code.
+                writes = bool(args[2] & (os.O_WRONLY | os.O_RDWR))
+                self.opened.append((os.path.abspath(os.fsdecode(args[0])), writes))  # noqa: PTH100
+
+    def catch_up(self) -> bool:
+        """Whether anything has changed."""
+        has_changed = False
+        while self.opened:
+            name, writes = self.opened.popleft()
+            if self.known.get(name) in (True, writes) or not is_users_own(name):
+                continue
+            self.known[name] = writes
+            with suppress(OSError, ValueError):
+                path = Path(importlib.util.source_from_cache(name) if name.endswith(".pyc") else name).resolve()
+                if writes:
+                    has_changed |= not name.endswith(".pyc") and self.read.pop(path, None) is not None
+                elif len(self.read) < MOST_FILES and self._is_data(path) and self.is_untouched(path):
+                    self.read[path], has_changed = _digest(path), True
+        return has_changed
+
+    def _is_data(self, path: Path) -> bool:
+        inside = (path.relative_to(root).parts for root in self.roots if path.is_relative_to(root))
+        is_in_view = any(not any(part.startswith(".") for part in parts) for parts in inside)
+        return is_in_view and path.suffix not in _NOT_DATA and not _SECRET_FILE.search(path.stem)
+
+    def is_untouched(self, path: Path) -> bool:
+        """A log or a cache changes as the agent runs, whichever process writes it."""
+        with suppress(OSError):
+            return path.is_file() and not self.began <= path.stat().st_mtime <= time.time()
+        return False
+
+
+_watch = _Watch()
+
+
+@contextmanager
+def watched() -> Iterator[None]:
+    """Around the agent's own code. A hook cannot be removed and costs a little, so it waits for the first."""
+    if not _watch.began:
+        _watch.began = time.time()
+        sys.addaudithook(_watch.hear)
+    token = _is_watched.set(True)
+    try:
+        yield
+    finally:
+        _is_watched.reset(token)
+
+
+def look_around(*folders: Path) -> None:
+    """Files count if they are in the repository or Python project of one of these folders, or else in the folder."""
+    for folder in map(Path.resolve, folders):
+        homes = (p for mark in (".git", "pyproject.toml") for p in (folder, *folder.parents) if (p / mark).exists())
+        _watch.roots.add(next(homes, folder))
+
+
+def has_news() -> bool:
+    return _watch.catch_up()
+
+
+def files_read(project: Path) -> dict[str, str]:
+    """Digests, by the path from the agent's folder."""
+    _watch.catch_up()
+    found: dict[str, str] = {}
+    for path, digest in _watch.read.items():
+        with suppress(ValueError):  # On another drive, or with a name that is not text.
+            name = Path(os.path.relpath(path, project.resolve())).as_posix().encode().decode()
+            found |= {name: digest} if _watch.is_untouched(path) else {}
+    return dict(sorted(found.items()))
+
+
+def changed_since(files: Mapping[str, str], project: Path) -> list[str]:
+    def today(path: Path) -> str | None:
+        with suppress(OSError, ValueError):
+            return _digest(path) if path.is_file() else None
+        return None
+
+    return [name for name, digest in files.items() if today(project.resolve() / name) != digest]
+
+
+def _digest(path: Path) -> str:
+    return f"{size} bytes" if (size := path.stat().st_size) > LARGEST_READ else content_digest(path)
+
+
+def content_digest(file: Path) -> str:
+    """The same whatever the line ends, which git may change."""
+    return hashlib.sha256(file.read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:16]
+
+
+def is_users_own(file: str) -> bool:
+    """Neither Python's, nor ours, nor an installed distribution's. An editable install leaves its files in place."""
+    return not file.startswith(_libraries()) and {"site-packages", "dist-packages"}.isdisjoint(file.split(os.sep))  # noqa: PTH206
+
+
+@functools.cache
+def _libraries() -> tuple[str, ...]:
+    installed = [path for path in site.getsitepackages() if path not in site.PREFIXES]  # Windows lists the prefix too.
+    folders = [sysconfig.get_path("stdlib"), *installed, Path(__file__).parents[1]]
+    return tuple(f"{folder}{os.sep}" for folder in folders)

@@ -1,0 +1,116 @@
+"""Import the user's own Python (tools, graders and targets), and tell when it has changed."""
+
+import ast
+import hashlib
+import importlib
+import importlib.util
+import itertools
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from holodeck.cli import gc_tuning
+from holodeck.config.user_dirs import folder_id
+from holodeck.errors import ConfigError
+from holodeck.usercode.calls import UserCodeError, contained, in_thread
+
+IMPORT_LIMIT_S = 600
+
+
+def function_in_file(file: Path, name: str, project: Path) -> Callable[..., Any]:
+    module = _imported(lambda: _module_from(file.resolve()), file.name, project, file.parent)
+    return _function(module, name, file.name)
+
+
+def function_in_module(module_name: str, name: str, project: Path) -> Callable[..., Any]:
+    module = _imported(lambda: importlib.import_module(module_name), module_name, project)
+    return _function(module, name, module_name)
+
+
+@contextmanager
+def first_on_path(*folders: Path) -> Iterator[None]:
+    """The user's folders come first while their code loads, and last after, where they shadow nothing of ours."""
+    entries = list(dict.fromkeys(map(str, folders)))
+    sys.path[:0] = entries
+    try:
+        yield
+    finally:
+        sys.path[:] = [entry for entry in sys.path if entry not in entries] + entries
+
+
+def _imported(load: Callable[[], ModuleType], what: str, *folders: Path) -> ModuleType:
+    gc_tuning.before_users_code()
+    try:
+        with first_on_path(*folders), contained():
+            module: ModuleType = in_thread(load).result(IMPORT_LIMIT_S)
+        return module
+    except UserCodeError as error:
+        raise ConfigError(f"importing {what} raised {error}") from None
+    except TimeoutError:
+        advice = "Put what must not run on import under `if __name__ == '__main__':`."
+        raise ConfigError(f"importing {what} did not end within {IMPORT_LIMIT_S:g} s. {advice}") from None
+
+
+def _module_from(file: Path) -> ModuleType:
+    """One module per file, shared with any `import` of it, so that tools and graders see the same state."""
+    importable = importlib.util.find_spec(file.stem) if file.stem.isidentifier() else None
+    if importable and importable.origin and Path(importable.origin).resolve() == file:
+        return importlib.import_module(file.stem)
+    name = f"holodeck_user_{folder_id(file)}"
+    if name not in sys.modules:
+        spec = importlib.util.spec_from_file_location(name, file)
+        if spec is None or spec.loader is None:
+            raise ImportError(f"{file.name} is not a Python file")
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[name])
+    return sys.modules[name]
+
+
+def _function(module: ModuleType, name: str, where: str) -> Callable[..., Any]:
+    function: Callable[..., Any] | None = getattr(module, name, None)
+    if not callable(function):
+        raise ConfigError(f"{where} has no function named {name!r}")
+    return function
+
+
+def file_of(module_name: str) -> Path | None:
+    file = getattr(sys.modules.get(module_name), "__file__", None)
+    return Path(file) if file else None
+
+
+def source_digest(project: Path, file: Path | None) -> str:
+    """A digest of a Python file and of the project's files that it imports, whatever their line ends."""
+    return hashlib.sha256("\0".join(sorted(sources_in(project, file).values())).encode()).hexdigest()
+
+
+def sources_in(project: Path, file: Path | None) -> dict[Path, str]:
+    """The text of a Python file, and of each that it imports from its own folder or the project's."""
+    pending, texts = [file] if file else [], {}
+    while pending:
+        if (path := pending.pop().resolve()) not in texts and path.suffix == ".py":
+            texts[path] = importlib.util.decode_source(path.read_bytes())
+            pending += local_imports(path, project)
+    return texts
+
+
+def local_imports(file: Path, project: Path) -> Iterator[Path]:
+    """The files beside this one, or in the project's folder, that its import statements name."""
+    folder = file.parent
+    try:
+        tree = ast.parse(file.read_bytes())
+    except (SyntaxError, ValueError):  # It is imported late, if ever, and says what is wrong with it then.
+        return
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            roots, names = [folder, project], [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            roots = [folder, *folder.parents][node.level - 1 : node.level] if node.level else [folder, project]
+            names = [node.module or "", *(f"{node.module or ''}.{alias.name}" for alias in node.names)]
+        else:
+            continue
+        for root, name in itertools.product(roots, names):
+            stem = root.joinpath(*name.split("."))
+            yield from (path for path in (Path(f"{stem}.py"), stem / "__init__.py") if path.is_file())
