@@ -21,7 +21,7 @@ from pydantic import TypeAdapter, ValidationError
 from holodeck import __version__
 from holodeck.config.user_dirs import cache_folder, folder_id
 from holodeck.runs.entry import RunEntry, entry_of
-from holodeck.runs.store import UnreadableRunError, read_head, stamp_of, stamps_in
+from holodeck.runs.store import UnreadableRunError, read_head, run_id_of, run_path, stamp_of, stamps_in
 
 log = logging.getLogger(__name__)
 
@@ -78,8 +78,8 @@ class RunIndex:
     def remember(self, entry: RunEntry) -> None:
         """Spare the reading of a run that this process has just saved."""
         with suppress(OSError):
-            name = f"{entry.id}.json"
-            self._store({name: entry}, {name: stamp_of((self.folder / name).stat())}, [])
+            path = run_path(self.folder, entry.id)
+            self._store({path.name: entry}, {path.name: stamp_of(path.stat())}, [])
 
     def fill_cache(self) -> None:
         """Index the files for another process, and keep nothing in this one."""
@@ -121,7 +121,7 @@ class RunIndex:
             run = read_head(self.folder / name)
             if not run.report.results:
                 raise UnreadableRunError("it holds no results")
-            return entry_of(name.removesuffix(".json"), run)
+            return entry_of(run_id_of(name), run)
         except UnreadableRunError as error:
             return Skipped(name if name.isprintable() else ascii(name), str(error))
 

@@ -50,6 +50,26 @@ def agent_folder(project: Path, agent_name: str) -> Path:
     return project / ".holodeck" / _folder_name(agent_name)
 
 
+def journal_folder(project: Path, agent_name: str) -> Path:
+    """Return the folder that holds the journals of an agent's unfinished runs."""
+    return agent_folder(project, agent_name) / "journal"
+
+
+def project_of_results(results_folder: Path) -> Path:
+    """Return the project folder that an agent's results folder lies in."""
+    return results_folder.parent.parent
+
+
+def run_path(folder: Path, run_id: str) -> Path:
+    """Return the path of a run's file in a results folder."""
+    return folder / f"{run_id}.json"
+
+
+def run_id_of(file_name: str) -> str:
+    """Return the id of the run in the file of this name. An id is returned as it is."""
+    return file_name.removesuffix(".json")
+
+
 def _folder_name(agent_name: str) -> str:
     """Only Windows refuses the names of its devices. Elsewhere there may be a history under one."""
     slug = slugify(agent_name)
@@ -116,11 +136,11 @@ def save_run(run: EvalRun, folder: Path, recorded_in: Sequence[Path] = (), lines
     """
     stamp = file_stem(run)
     folder.mkdir(parents=True, exist_ok=True)
-    target = folder / f"{stamp}.json"
+    target = run_path(folder, stamp)
     recorded = [output.file for result in run.report.results for output in result.outputs if output.file]
     sources = list(filter(os.path.isdir, recorded_in))  # One that cannot be entered must not cost the run.
     while not _write_new(target, _encoded(run, lines), partial(copy_files, recorded, sources)):
-        target = folder / f"{stamp}-{secrets.token_hex(2)}.json"
+        target = run_path(folder, f"{stamp}-{secrets.token_hex(2)}")
     return target
 
 
