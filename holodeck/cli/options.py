@@ -80,12 +80,12 @@ output_options = together(
         "outputs",
         multiple=True,
         type=ANY_PATH,
-        help="Write a report: .md, .html, .csv, .xml (JUnit) or else JSON. May be given several times.",
+        help="Write a report: .md, .html, .csv, .xml (JUnit), .parquet or else JSON. May be given several times.",
     ),
     click.option(
         "--format",
         "form",
-        type=click.Choice(["json", "markdown", "html", "csv", "junit"], case_sensitive=False),
+        type=click.Choice(["json", "markdown", "html", "csv", "junit", "parquet"], case_sensitive=False),
         help="The report's format, whatever its extension.",
     ),
 )

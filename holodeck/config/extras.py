@@ -10,6 +10,7 @@ MODULES = {
     "dashboard": ("streamlit", "plotly", "st_pages", "streamlit_extras", "toml"),
     "local": ("xllamacpp", "gguf", "huggingface_hub", "onnxruntime", "tokenizers"),
     "documents": ("pypdf", "openpyxl", "docx", "pptx", "pyarrow"),
+    "dataframe": ("pandas", "pyarrow"),
     "cloud": ("boto3", "azure", "azure.identity", "azure.storage", "azure.storage.blob", "google", "google.auth"),
 }
 """What each extra brings. A parent comes before its child, since looking for the child imports it."""
@@ -23,6 +24,7 @@ class MissingExtraError(ConfigError):
 
 
 def require_extra(extra: str, feature: str) -> None:
+    """Raise MissingExtraError, with the command that installs it, unless the extra is installed."""
     needed = [module for module in MODULES[extra] if module != "onnxruntime" or feature == _EMBEDDINGS]
     if feature == _EMBEDDINGS and not _LOCAL_BRINGS_ONNX and _is_missing("onnxruntime"):
         raise MissingExtraError(

@@ -1,16 +1,17 @@
 """A run as a file in one of the report formats."""
 
-import errno
-import os
 from pathlib import Path
 from typing import NamedTuple
 
+from holodeck.errors import ConfigError
+from holodeck.reports.writing import write_file
 from holodeck.runs.files import files_folder, recorded_file
 from holodeck.runs.format import EvalRun
-from holodeck.runs.store import replace_file
 
 
 class Format(NamedTuple):
+    """How a report format is named in a menu, in a file name and over HTTP."""
+
     title: str
     suffix: str
     media_type: str
@@ -23,15 +24,31 @@ FORMATS = {
     "markdown": Format("Markdown", ".md", "text/markdown"),
     "json": Format("JSON", ".json", "application/json"),
 }
+"""The text formats, which `render` gives. `write_report` also writes `parquet`."""
+
+_FORMAT_BY_SUFFIX = {
+    **{form.suffix: name for name, form in FORMATS.items()},
+    ".markdown": "markdown",
+    ".htm": "html",
+    ".parquet": "parquet",
+}
 
 
-def format_of(path: Path) -> str:
-    by_suffix = {form.suffix: name for name, form in FORMATS.items()} | {".markdown": "markdown", ".htm": "html"}
-    return by_suffix.get(path.suffix.lower(), "json")
+def format_of(path: Path, form: str | None = None) -> str:
+    """Return the format that `write_report` uses: `form` if given, or that of the extension, or else JSON."""
+    return form or _FORMAT_BY_SUFFIX.get(path.suffix.lower(), "json")
+
+
+def check_writable(path: Path, form: str | None) -> None:
+    """Raise ConfigError if the report's format needs an extra that is not installed. The disk is not touched."""
+    if format_of(path, form) == "parquet":
+        from holodeck.reports.table import require_parquet
+
+        require_parquet()
 
 
 def render(run: EvalRun, form: str, run_file: Path | None) -> str:
-    """`run_file` leads to the images that the run recorded."""
+    """Return the report in a text format. `run_file` leads to the images that the run recorded."""
     match form:
         case "html":
             from holodeck.reports.html.document import html_report
@@ -49,22 +66,18 @@ def render(run: EvalRun, form: str, run_file: Path | None) -> str:
             from holodeck.reports.markdown import markdown_report
 
             return markdown_report(run.report)
+        case "parquet":
+            raise ConfigError("Parquet is not text, so it cannot be printed. Add --output run.parquet.")
     return run.report.model_dump_json(indent=2) + "\n"
 
 
 def write_report(run: EvalRun, path: Path, form: str | None, run_file: Path | None) -> None:
-    content = render(run, form or format_of(path), run_file).encode()
-    if _can_be_replaced(path):
-        try:
-            return replace_file(Path(os.path.realpath(path)), content)
-        except OSError as error:  # The file alone may be writable, or be mounted into a container.
-            if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS, errno.EBUSY) or not path.exists():
-                raise
-    path.write_bytes(content)
-    return None
+    """Write the report atomically, in the format that `format_of` chooses."""
+    form = format_of(path, form)
+    if form == "parquet":
+        from holodeck.reports.table import write_parquet
 
-
-def _can_be_replaced(path: Path) -> bool:
-    """Not a pipe, a device or a file that is protected. `/dev/stdout` may lead to a file that the shell holds open."""
-    is_stream = path.parent in (Path("/dev"), Path("/dev/fd"))
-    return not path.exists() or (path.is_file() and not is_stream and os.access(path, os.W_OK))
+        run_id = run_file.stem if run_file else None
+        write_parquet([(run_id, run)], path)
+    else:
+        write_file(path, render(run, form, run_file).encode())

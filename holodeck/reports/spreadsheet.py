@@ -5,8 +5,8 @@ import io
 import re
 
 from holodeck.reports import formatting
+from holodeck.reports.table import AttemptRow, attempt_row, score_names
 from holodeck.runs.format import EvalRun
-from holodeck.runs.results import describe_truth
 from holodeck.runs.tally import attempt_scores
 
 _COLUMNS = (
@@ -18,29 +18,36 @@ _FORMULA = re.compile(r"(?!-[0-9]+(\.[0-9]+)?\Z)\s*[-+=@－＋＝＠]")
 
 
 def csv_report(run: EvalRun) -> str:
+    """Return the run as CSV, with a row per attempt and a column per score."""
     results = run.report.results
-    scores = list(dict.fromkeys(metric.metric_name for result in results for metric in result.metric_results))
-    # The byte-order mark is how Excel knows that the file is UTF-8.
-    writer = csv.writer(output := io.StringIO("\ufeff"))
-    output.seek(1)
-    writer.writerow([*_COLUMNS, *(_inert(f"score.{name}") for name in scores)])
+    names = score_names(results)
+    output = io.StringIO()
+    output.write("\ufeff")  # The byte-order mark is how Excel knows that the file is UTF-8.
+    writer = csv.writer(output)
+    writer.writerow([*_COLUMNS, *(_escape_formula(f"score.{name}") for name in names)])
     for result in results:
-        usage, scored = result.token_usage, attempt_scores(result.metric_results)
-        texts = [
-            result.section,
-            ", ".join(result.tags),
-            result.test_input,
-            describe_truth(result.ground_truth),
-            result.agent_response,
-        ]
-        texts += ["\n".join(formatting.reasons(result)), ", ".join(result.tool_calls)]
-        spent = [result.time_ms, usage and usage.prompt_tokens, usage and usage.completion_tokens, result.cost]
-        row = [_inert(result.case_id), result.repeat, result.status, *map(_inert, texts), *spent, result.cached]
-        writer.writerow([*row, *map(scored.get, scores)])
+        scores = attempt_scores(result.metric_results)
+        writer.writerow([*_cells(attempt_row(result)), *map(scores.get, names)])
     return output.getvalue()
 
 
-def _inert(text: str | None) -> str:
+def _cells(row: AttemptRow) -> list[object]:
+    texts = [
+        row.section,
+        ", ".join(row.tags),
+        row.input,
+        row.ground_truth,
+        row.answer,
+        "\n".join(row.reasons),
+        ", ".join(row.tool_calls),
+    ]
+    usage = [row.time_ms, row.tokens_in, row.tokens_out, row.cost, row.cached]
+    return [_escape_formula(row.case), row.repeat, row.outcome, *map(_escape_formula, texts), *usage]
+
+
+def _escape_formula(text: str | None) -> str:
     """A spreadsheet would run a cell that starts like a formula. An apostrophe makes it text."""
     text = formatting.visible(text or "")
-    return f"'{text}" if _FORMULA.match(text) else text
+    if _FORMULA.match(text):
+        return f"'{text}"
+    return text
