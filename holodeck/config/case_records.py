@@ -64,20 +64,25 @@ def read_records(file: Path, source: CaseSource) -> list[Records]:
 
 
 def placed(value: Any, place: Place, depth: int = 0) -> Any:
-    """Plain data as a document in which everything stands at one place."""
+    """Convert plain data to a document in which everything stands at one place."""
     if depth > MAX_DEPTH:
         raise ConfigError(f"{place}: {TOO_DEEP}")
+    if isinstance(value, str):
+        return value
     if isinstance(value, dict):
         entries = Map()
         for key, item in value.items():
-            entries.put(key, placed(item, place, depth + 1), place)
+            entries[key] = placed(item, place, depth + 1)
+        entries.places = dict.fromkeys(value, place)
         return entries
     if isinstance(value, list):
         items = Seq()
         for item in value:
             items.add(placed(item, place, depth + 1), place)
         return items
-    return Unquoted(json.dumps(value)) if isinstance(value, bool | int | float) else value
+    if isinstance(value, bool | int | float):
+        return Unquoted(json.dumps(value))
+    return value
 
 
 def _documents(file: Path, suffix: str, key: str | None) -> Iterable[tuple[Any, Place]]:

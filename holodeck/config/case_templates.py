@@ -37,8 +37,10 @@ _NUMBER_OR_BOOLEAN = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?|true|false", re.IGNOREC
 def fill_cases(agent: Agent) -> Iterator[Problem]:
     """Changes the cases in place. An evaluation is shared, so each case gets a filled copy of it."""
     room = _Room()
-    shared = [metric for metric in (agent.evaluations.metrics if agent.evaluations else ()) if _is_template(metric)]
+    shared = [metric for metric in agent.shared_metrics if _is_template(metric)]
     for index, case in enumerate(agent.test_cases or ()):
+        if not shared and not _may_hold_placeholders(case):
+            continue
         filler = _CaseFiller(agent, case, ("test_cases", index), room)
         try:
             filler.fill(shared)
@@ -55,6 +57,13 @@ def fill_cases(agent: Agent) -> Iterator[Problem]:
         except OverflowError:
             yield Problem(filler.loc, TOO_LONG)
             return
+
+
+def _may_hold_placeholders(case: Case) -> bool:
+    """A quick test that spares most cases the work of filling. It must cover all that `_CaseFiller` fills."""
+    if case.turns or case.earlier_messages or case.expected_tools or case.evaluations or case.also:
+        return True
+    return "{{" in str(case.input) or "{{" in str(case.ground_truth)
 
 
 def missing_var_advice(name: str, case: Case, *, can_turn_off: bool = False) -> str:

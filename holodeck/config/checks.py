@@ -8,6 +8,7 @@ import os
 import symtable
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TypeGuard
 from urllib.parse import urlsplit
 
 import regex
@@ -20,8 +21,15 @@ from holodeck.config.params import BAD_NAME, is_param_name, misspelling
 from holodeck.config.paths import is_file, no_such_file
 from holodeck.config.problems import Problem, suggest
 from holodeck.config.schema.agent import Loc
-from holodeck.config.schema.cases import Case, CaseFile, ExpectedTool, matcher_kind
-from holodeck.config.schema.evaluations import GRADED_BY_DEGREE, STANDARD, CodeMetric, ExtractPattern, StandardMetric
+from holodeck.config.schema.cases import Case, CaseFile, ExpectedTool, Question, matcher_kind, question_loc
+from holodeck.config.schema.evaluations import (
+    GRADED_BY_DEGREE,
+    STANDARD,
+    CodeMetric,
+    ExtractPattern,
+    Metric,
+    StandardMetric,
+)
 from holodeck.config.schema.model import Model
 from holodeck.config.schema.target import Target
 from holodeck.config.schema.tools import FunctionTool, HierarchicalDocumentTool, McpTool, SearchTool, VectorstoreTool
@@ -44,7 +52,9 @@ def check_agent(file: AgentFile) -> None:
 
 class _Checker:
     def __init__(self, file: AgentFile) -> None:
-        self._file, self._agent = file, file.agent
+        self._file = file
+        self._agent = file.agent
+        self._metrics = list(file.agent.every_metric())
         self._checked: set[str] = set()
 
     def problems(self) -> Iterator[Problem]:
@@ -66,7 +76,7 @@ class _Checker:
                 yield from self._search(("tools", index), tool)
             elif isinstance(tool, McpTool):
                 yield from self._mcp(("tools", index), tool)
-        for loc, metric in agent.every_metric():
+        for loc, metric in self._metrics:
             yield from self._model((*loc, "model"), getattr(metric, "model", None))
             if metric.needs_judge and not agent.judge_of(metric):
                 yield Problem(loc, f"{metric.label} needs a judge. Name one under evaluations.model.")
@@ -235,20 +245,27 @@ class _Checker:
             yield from _pattern(at_value, str(value))
 
     def _cases(self) -> Iterator[Problem]:
+        has_truths_to_check = any(_has_truth_syntax(metric) for _, metric in self._metrics)
         for index, case in enumerate(self._agent.test_cases or ()):
             for turn, question in enumerate(case.questions):
-                loc: Loc = ("test_cases", index, "turns", turn) if case.turns else ("test_cases", index)
-                for position, attached in enumerate(question.files or ()):
-                    yield from self._attachment((*loc, "files", position), attached)
-                for position, expected in enumerate(question.expected_tools or ()):
-                    for name, matcher in (expected.args or {}).items() if isinstance(expected, ExpectedTool) else ():
-                        if matcher_kind(matcher) == "regex":
-                            yield from _pattern((*loc, "expected_tools", position, "args", name), matcher["regex"])
-                truth = question.ground_truth
-                for metric in self._agent.metrics_for(case, question):
-                    if truth and isinstance(metric, StandardMetric) and metric.value is None:
-                        for text in [truth] if isinstance(truth, str) else truth:
-                            yield from self._truth((*loc, "ground_truth"), text, metric)
+                if question.files or question.expected_tools or has_truths_to_check:
+                    yield from self._question(question_loc(index, case, turn), case, question)
+
+    def _question(self, loc: Loc, case: Case, question: Question) -> Iterator[Problem]:
+        for position, attached in enumerate(question.files or ()):
+            yield from self._attachment((*loc, "files", position), attached)
+        for position, expected in enumerate(question.expected_tools or ()):
+            if isinstance(expected, ExpectedTool) and expected.args:
+                for name, matcher in expected.args.items():
+                    if matcher_kind(matcher) == "regex":
+                        yield from _pattern((*loc, "expected_tools", position, "args", name), matcher["regex"])
+        truths = question.ground_truth or []
+        if isinstance(truths, str):
+            truths = [truths]
+        for metric in self._agent.metrics_for(case, question):
+            if _has_truth_syntax(metric):
+                for truth in truths:
+                    yield from self._truth((*loc, "ground_truth"), truth, metric)
 
     def _truth(self, loc: Loc, truth: str, metric: StandardMetric) -> Iterator[Problem]:
         if metric.metric == "regex":
@@ -257,6 +274,13 @@ class _Checker:
             yield from self._schema(loc, truth, is_a_check=True)
         elif metric.metric == "choice" and truth.strip().isdecimal():
             yield Problem(loc, f"choice needs a letter, not {truth}. For numbered options, use metric: numeric.")
+
+
+def _has_truth_syntax(metric: Metric) -> TypeGuard[StandardMetric]:
+    """Whether the evaluation reads the ground truth as a pattern, a schema or a letter, and not as any text."""
+    if not isinstance(metric, StandardMetric):
+        return False
+    return metric.value is None and metric.metric in ("regex", "json_schema", "choice")
 
 
 def is_web_address(text: str) -> bool:

@@ -25,6 +25,7 @@ from holodeck.config.templates import (
 from holodeck.errors import ConfigError
 
 KEYS = tuple(Case.model_fields)
+_KEY_SET = frozenset(KEYS)
 USUAL_NAMES = {
     "input": (
         *("question", "prompt", "user_input", "query", "user_query", "problem", "instruction", "inputs"),
@@ -193,7 +194,7 @@ def _has(record: Map, source: str) -> bool:
 
 def with_vars(written: Map) -> Map:
     """Keys that a case does not have become its vars, unless they look like a slip for one that it has."""
-    if written.keys() <= Case.model_fields.keys():
+    if _KEY_SET.issuperset(written):
         return written
     case, own = Map(), Map()
     present = {plain_name(key) for key in written}

@@ -6,23 +6,24 @@ from collections.abc import Iterator
 from holodeck.config.document import Map, Seq, typed
 from holodeck.config.problems import Problem, Source
 from holodeck.config.schema.agent import Agent, Loc
-from holodeck.config.schema.cases import Case, Question, is_list_of_answers
+from holodeck.config.schema.cases import Case, Question, is_list_of_answers, question_loc
 from holodeck.config.schema.evaluations import StandardMetric
 
 
 def settle_json_references(agent: Agent, source: Source) -> Iterator[Problem]:
-    """Changes the agent in place."""
+    """Read each null, list or map as the checks that use it need it, in place, and yield what they cannot use."""
     for loc, metric in agent.every_metric():
-        if isinstance(metric, StandardMetric) and (metric.response_path or metric.as_json):
-            is_written_null = "value" in metric.model_fields_set and source.find((*loc, "value")).value is None
-            metric.value = "null" if is_written_null else metric.value
+        if not isinstance(metric, StandardMetric) or not (metric.response_path or metric.as_json):
+            continue
+        if "value" in metric.model_fields_set and source.find((*loc, "value")).value is None:
+            metric.value = "null"
     for index, case in enumerate(agent.test_cases or ()):
         written_case = source.root["test_cases"][index]
         for turn, question in enumerate(case.questions):
             written = written_case["turns"][turn] if case.turns else written_case
             if not isinstance(written.get("ground_truth", ""), str):
-                loc = ("test_cases", index, "turns", turn) if case.turns else ("test_cases", index)
-                yield from _settle_truth(agent, case, question, written["ground_truth"], (*loc, "ground_truth"))
+                loc = (*question_loc(index, case, turn), "ground_truth")
+                yield from _settle_truth(agent, case, question, written["ground_truth"], loc)
 
 
 def _settle_truth(

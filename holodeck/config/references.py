@@ -4,7 +4,7 @@ The rule is that it keeps the reference, `${NAME}`. The value is kept only where
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -100,31 +100,44 @@ class Withheld:
 
 
 def rewritten(node: Any, rewrite: Callable[[Filled, Loc, object], str], loc: Loc = (), before: object = None) -> Any:
-    """The document with each filled text rewritten. Parts in which nothing changes are shared, not copied."""
+    """Return the document with each filled text rewritten. Parts in which nothing changes are shared, not copied."""
     if isinstance(node, Filled):
         text = rewrite(node, loc, before)
-        return node if text == node else Unquoted(text) if isinstance(node, Unquoted) else text
-    if not isinstance(node, Map | Seq):
+        if text == node:
+            return node
+        if isinstance(node, Unquoted):
+            return Unquoted(text)
+        return text
+    if not isinstance(node, (Map, Seq)):
         return node
-    changes = dict(_changes(node, rewrite, loc))
+    changes = _changes(node, rewrite, loc)
     if not changes:
         return node
     copy: Any = type(node)()
     copy.places = node.places
-    copy.update(node) if isinstance(node, Map) else copy.extend(node)
+    if isinstance(node, Map):
+        copy.update(node)
+    else:
+        copy.extend(node)
     for key, value in changes.items():
         copy[key] = value
     return copy
 
 
-def _changes(node: Map | Seq, rewrite: Callable[[Filled, Loc, object], str], loc: Loc) -> Iterator[tuple[Any, Any]]:
+def _changes(node: Map | Seq, rewrite: Callable[[Filled, Loc, object], str], loc: Loc) -> dict[Any, Any]:
+    """The values that change, by key or position."""
+    is_list = isinstance(node, Seq)
+    entries: Iterable[tuple[Any, Any]] = node.items() if isinstance(node, Map) else enumerate(node)
+    changes = {}
     before = None
-    for key, value in node.items() if isinstance(node, Map) else enumerate(node):
-        if isinstance(value, Filled | Map | Seq):
+    for key, value in entries:
+        if type(value) is not str and isinstance(value, (Filled, Map, Seq)):  # Most values are plain text.
             new = rewritten(value, rewrite, (*loc, key), before)
             if new is not value:
-                yield key, new
-        before = value if isinstance(node, Seq) else None
+                changes[key] = new
+        if is_list:
+            before = value
+    return changes
 
 
 def _key(loc: Loc) -> str:

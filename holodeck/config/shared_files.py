@@ -7,43 +7,65 @@ from holodeck.config.document import Map, Place, Seq, read_yaml
 from holodeck.config.variables import user_folder
 
 
+def shared_files_in(folder: Path) -> list[Path]:
+    """Return the files of shared settings that exist in a folder. Only the first is applied."""
+    paths = [folder / "config.yml", folder / "config.yaml"]
+    return [path for path in paths if path.is_file()]
+
+
 def apply_shared_files(agent: Map, agent_file: Path) -> None:
     """Fill in what the agent leaves out. The project's file is applied first, so it wins over the user's."""
     for folder in (agent_file.parent, user_folder()):
-        file = next((folder / name for name in ("config.yml", "config.yaml") if (folder / name).is_file()), None)
-        if file and file != agent_file and isinstance(shared := read_yaml(file), Map):
-            for model in (_map(agent, "model"), _map(_map(agent, "evaluations"), "model")):
-                _fill_model(model, _map(shared, "providers"))
-            _name_databases(agent, _map(shared, "vectorstores"))
-            _add_mcp_servers(agent, shared)
-            for block in ("execution", "deployment"):
-                if isinstance(shared.get(block), Map):
-                    if agent.get(block) is None:
-                        agent.put(block, Map(), shared.places[block])
-                    _map(agent, block).fill_from(shared[block])
+        files = shared_files_in(folder)
+        if not files or files[0] == agent_file:
+            continue
+        shared = read_yaml(files[0])
+        if isinstance(shared, Map):
+            _apply(agent, shared)
+
+
+def _apply(agent: Map, shared: Map) -> None:
+    for model in (_map(agent, "model"), _map(_map(agent, "evaluations"), "model")):
+        _fill_model(model, _map(shared, "providers"))
+    _name_databases(agent, _map(shared, "vectorstores"))
+    _add_mcp_servers(agent, shared)
+    for block in ("execution", "deployment"):
+        if isinstance(shared.get(block), Map):
+            if agent.get(block) is None:
+                agent.put(block, Map(), shared.places[block])
+            _map(agent, block).fill_from(shared[block])
 
 
 def _map(parent: Map, key: str) -> Map:
     value = parent.get(key)
-    return value if isinstance(value, Map) else Map()
+    if isinstance(value, Map):
+        return value
+    return Map()
 
 
 def _items(parent: Map, key: str) -> list[tuple[Map, Place]]:
     value = parent.get(key)
-    pairs = zip(value, value.places, strict=True) if isinstance(value, Seq) else ()
-    return [(item, place) for item, place in pairs if isinstance(item, Map)]
+    if not isinstance(value, Seq):
+        return []
+    return [(item, place) for item, place in zip(value, value.places, strict=True) if isinstance(item, Map)]
 
 
 def _fill_model(model: Map, providers: Map) -> None:
-    if isinstance(provider := model.get("provider"), str):
-        same_provider = (label for label in providers if _map(providers, label).get("provider") == provider)
-        model.fill_from(_map(providers, provider if provider in providers else next(same_provider, "")))
+    provider = model.get("provider")
+    if not isinstance(provider, str):
+        return
+    label = provider
+    if label not in providers:
+        same_provider = (other for other in providers if _map(providers, other).get("provider") == provider)
+        label = next(same_provider, "")
+    model.fill_from(_map(providers, label))
 
 
 def _name_databases(agent: Map, stores: Map) -> None:
     for tool, _ in _items(agent, "tools"):
         name: Any = tool.get("database")
-        if isinstance(name, str) and (store := _map(stores, name)):
+        if isinstance(name, str) and _map(stores, name):
+            store = stores[name]
             database = Map()
             database.fill_from(store)
             database.fill_from(_map(store, "options"))

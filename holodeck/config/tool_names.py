@@ -60,7 +60,9 @@ def unclear_names(agent: Agent, known: KnownTools) -> Iterator[Problem]:
     """Each name once, at the first place that has it."""
     seen: set[str] = set()
     for loc, question in agent.every_question():
-        for index, entry in enumerate(question.expected_tools or ()):
+        if not question.expected_tools:
+            continue
+        for index, entry in enumerate(question.expected_tools):
             name = entry if isinstance(entry, str) else entry.name
             if name not in seen:
                 seen.add(name)

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from urllib.parse import unquote
 
 from pydantic import BaseModel, SecretStr
@@ -20,7 +20,7 @@ from holodeck.redaction.names import (
     is_stock_password,
     looks_like_a_token,
 )
-from holodeck.redaction.scrubber import SHORTEST_ANYWHERE, Secret
+from holodeck.redaction.scrubber import SHORTEST_ANYWHERE, Secret, value_of
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -63,16 +63,31 @@ class Masker:
 
     @property
     def values(self) -> set[str]:
-        return {secret if isinstance(secret, str) else secret.value for secret in self.found}
+        """The text of each secret that was found."""
+        return set(map(value_of, self.found))
 
     def agent(self, agent: M) -> M:
+        """Return a copy of the agent with its secrets masked. It shares the cases that have nothing to mask."""
+        cases = getattr(agent, "test_cases", None)
+        if not cases:
+            return self._model(agent)
+        # Thousands of plain cases need not be dumped, searched and validated again.
+        positions = [position for position, case in enumerate(cases) if not _is_plain_case(case)]
+        masked: Any = self._model(agent.model_copy(update={"test_cases": [cases[at] for at in positions]}))
+        all_cases = list(cases)
+        for position, case in zip(positions, masked.test_cases, strict=True):
+            all_cases[position] = case
+        masked.test_cases = all_cases
+        return cast(M, masked)
+
+    def _model(self, model: M) -> M:
         """What is written into an agent file as a secret is taken for one everywhere, even if it is a word."""
         own = Masker(whole_maps=bool(self._masked_maps))
-        masked = own.data(agent.model_dump())
+        masked = own.data(model.model_dump())
         texts = [value for value in own.found - self.found if isinstance(value, str)]
         words = [text for text in texts if is_ordinary(text) and len(text) >= SHORTEST_ANYWHERE]
         self.found |= own.found | {Secret(word) for word in words if not is_stock_password(word)}
-        return type(agent).model_validate(masked, extra="allow")
+        return type(model).model_validate(masked, extra="allow")
 
     def data(self, value: Any, name: str = "", *, is_own: bool = False) -> Any:
         if value is None:
@@ -208,6 +223,16 @@ class Masker:
     def _hide_encoded(self, value: str) -> str:
         self._hide(unquote(value))
         return self._hide(value)
+
+
+def _is_plain_case(case: BaseModel) -> bool:
+    """Whether a case holds only flags and texts without a URL. No field of a case is named like a secret."""
+    for value in case.__dict__.values():
+        if not value or value is True:
+            continue
+        if type(value) is not str or "://" in value:
+            return False
+    return not case.model_extra
 
 
 def _is_reference(value: object) -> bool:

@@ -14,7 +14,7 @@ from holodeck.redaction.names import KNOWN_TOKEN, MASK, is_ordinary, is_secret_n
 T = TypeVar("T")
 
 SHORTEST_ANYWHERE = 8
-"""A shorter value goes only where it stands as a word of its own."""
+"""A shorter value is redacted only where it stands as a word of its own."""
 _SHORTEST_IN_A_NAME = 20
 _LABEL = (
     r"""(?i:(?:pass(?:word|wd|phrase|code)?|pwd?|secret|token|(?<!primary |foreign )key|"""
@@ -25,6 +25,9 @@ _LABEL = (
 _WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-Fa-f]{2}))"
 _WORD_END = r"(?![A-Za-z0-9])"
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_NUMBER_TYPES = frozenset({bool, int, float})
+_LONGEST_CACHED_TEXT = 100
+_MOST_CACHED_TEXTS = 4096
 
 
 class Secret(NamedTuple):
@@ -32,20 +35,24 @@ class Secret(NamedTuple):
 
     value: str
     after: str = ""
-    """If given, the value goes only where this stands before it."""
+    """If given, the value is redacted only where this stands before it."""
 
 
 class _Rule:
+    """Redacts one secret."""
+
     def __init__(self, secret: str | Secret) -> None:
-        self.value = secret if isinstance(secret, str) else secret.value
-        self._secret, self._spellings = secret, Encodings(self.value)
-        self.sign = self._spellings.sign
+        self.value = value_of(secret)
+        self._secret = secret
+        self._encodings = Encodings(self.value)
+        self.literal = self._encodings.literal
         is_long = len(self.value) >= _SHORTEST_IN_A_NAME or KNOWN_TOKEN.search(self.value)
         self.is_token = isinstance(secret, str) and bool(is_long) and looks_like_a_token(secret)
 
     @functools.cached_property
     def _pattern(self) -> re.Pattern[str]:
-        secret, value = self._secret, self._spellings.pattern
+        secret = self._secret
+        value = self._encodings.pattern
         if isinstance(secret, Secret) and secret.after:
             return re.compile(f"({Encodings(secret.after).pattern}){value}{_WORD_END}")
         if isinstance(secret, str) and is_ordinary(secret):
@@ -54,8 +61,17 @@ class _Rule:
             return re.compile(f"{_WORD_START}(){value}{_WORD_END}")
         return re.compile(f"(){value}")
 
-    def applied(self, text: str) -> str:
+    def redact(self, text: str) -> str:
+        if not self._pattern.search(text):  # Quicker than `sub`, which first looks up its template.
+            return text
         return self._pattern.sub(rf"\g<1>{MASK}", text)
+
+
+def value_of(secret: str | Secret) -> str:
+    """Return the text of a secret."""
+    if isinstance(secret, str):
+        return secret
+    return secret.value
 
 
 class Scrubber:
@@ -64,26 +80,44 @@ class Scrubber:
     def __init__(self, secrets: Iterable[str | Secret] = ()) -> None:
         self._known: set[str | Secret] = set()
         self._rules: list[_Rule] = []
+        self._clean_texts: set[str] = set()
+        """Short texts that hold no secret. Results repeat most of theirs, such as `passed` and the input."""
         self.add(secrets)
 
     def add(self, secrets: Iterable[str | Secret]) -> None:
+        """Redact these secrets too from now on."""
         # As in postgres://user:password@host, which is an example.
         new = {secret for secret in secrets if secret and secret != "password"} - self._known
         self._known |= new
-        # Longest first, so that a secret that contains another goes whole.
+        # Longest first, so that a secret that contains another is redacted whole.
         self._rules = sorted([*self._rules, *map(_Rule, new)], key=lambda rule: (-len(rule.value), rule.value))
+        # Replaced, and only now: a thread that still applies the old rules then adds to the old set.
+        self._clean_texts = set()
 
     def text(self, text: str, *, only_tokens: bool = False) -> str:
+        """Return the text with its secrets redacted, or with `only_tokens` just those that look like tokens."""
+        clean_texts = self._clean_texts
+        is_short = len(text) <= _LONGEST_CACHED_TEXT
+        if is_short and text in clean_texts:
+            return text
+        scrubbed = text
         for rule in self._rules:
-            if rule.sign in text and (rule.is_token or not only_tokens):
-                text = rule.applied(text)
-        return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+            if rule.literal in scrubbed and (rule.is_token or not only_tokens):
+                scrubbed = rule.redact(scrubbed)
+        if not scrubbed.isascii():
+            scrubbed = _SURROGATE.sub("\ufffd", scrubbed)
+        if is_short and scrubbed is text and not only_tokens:
+            if len(clean_texts) >= _MOST_CACHED_TEXTS:
+                clean_texts.clear()
+            clean_texts.add(text)
+        return scrubbed
 
     def finds_any(self, value: object) -> bool:
+        """Return whether scrubbing would change the value."""
         return self.scrub(value) != value
 
     def scrub(self, value: T) -> T:
-        """A copy with every text in it scrubbed."""
+        """Return a copy with every text in it scrubbed. A model in which nothing changes may be shared."""
         return cast(T, self._scrub(value))
 
     def _scrub(self, value: Any, only_tokens: bool = False) -> Any:
@@ -92,25 +126,37 @@ class Scrubber:
         if isinstance(value, list):
             return [self._scrub(item, only_tokens) for item in value]
         if isinstance(value, dict):
-            return {self._scrub(key): self._entry(key, item) for key, item in value.items()}
+            return {self._scrub(key): self._scrub_entry(key, item) for key, item in value.items()}
         if isinstance(value, BaseModel):
-            fixed = _fixed_fields(type(value))
-            # Runs are compared by these, so they must not depend on someone's environment. Only a token goes.
-            identity = getattr(type(value), "IDENTITY_FIELDS", ())
-            changes = {
-                name: clean
-                for name, item in (value.__dict__ | (value.model_extra or {})).items()
-                if item and name not in fixed and (clean := self._scrub(item, name in identity)) is not item
-            }
-            return value.model_copy(update=changes) if changes else value
+            return self._scrub_model(value)
         return value
 
-    def _entry(self, key: object, value: Any) -> Any:
+    def _scrub_model(self, model: BaseModel) -> BaseModel:
+        fixed, identity = _special_fields(type(model))
+        fields = model.__dict__
+        if model.__pydantic_extra__:
+            fields = fields | model.__pydantic_extra__
+        changes = {}
+        for name, item in fields.items():
+            if not item or type(item) in _NUMBER_TYPES or name in fixed:
+                continue
+            if isinstance(item, str):
+                scrubbed = self.text(item, only_tokens=name in identity)
+            else:
+                scrubbed = self._scrub(item, name in identity)
+            if scrubbed is not item:
+                changes[name] = scrubbed
+        if not changes:
+            return model
+        return model.model_copy(update=changes)
+
+    def _scrub_entry(self, key: object, value: Any) -> Any:
         """A key is a label too, as in {"password": "postgres"} and {"pin": 4821}."""
         if isinstance(value, str | int) and str(value) in self._known and is_secret_name(str(key)):
             return MASK
-        is_a_secret_number = type(value) is int and self.text(str(value)) == MASK
-        return MASK if is_a_secret_number else self._scrub(value)
+        if type(value) is int and self.text(str(value)) == MASK:
+            return MASK
+        return self._scrub(value)
 
 
 KNOWN = Scrubber()
@@ -118,7 +164,10 @@ KNOWN = Scrubber()
 
 
 def scrubbed_bytes(content: bytes, scrub: Callable[[str], str]) -> bytes:
-    """A log or a report may quote a secret, even one that is not all UTF-8. Latin-1 keeps every other byte."""
+    """Return a file's content with `scrub` applied to its text.
+
+    A log or a report may quote a secret, even one that is not all UTF-8. Latin-1 keeps every other byte.
+    """
     encoding = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}.get(content[:2], "utf-8")
     try:
         return scrub(content.decode(encoding)).encode(encoding)
@@ -126,11 +175,18 @@ def scrubbed_bytes(content: bytes, scrub: Callable[[str], str]) -> bytes:
         return scrub(content.decode("latin-1")).encode("latin-1")
 
 
+class _SpecialFields(NamedTuple):
+    fixed: frozenset[str]
+    """Those with a fixed vocabulary or pattern. A secret that happens to read `standard` must not break the file."""
+    identity: frozenset[str]
+    """Runs are compared by these, so they must not depend on someone's environment. Only a token is redacted."""
+
+
 @functools.cache
-def _fixed_fields(model: type[BaseModel]) -> frozenset[str]:
-    """Fields with a fixed vocabulary or pattern. A secret that happens to read `standard` must not break the file."""
-    return frozenset(
+def _special_fields(model: type[BaseModel]) -> _SpecialFields:
+    fixed = frozenset(
         name
         for name, field in model.model_fields.items()
         if get_origin(field.annotation) is Literal or any(getattr(rule, "pattern", None) for rule in field.metadata)
     )
+    return _SpecialFields(fixed, frozenset(getattr(model, "IDENTITY_FIELDS", ())))

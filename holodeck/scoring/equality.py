@@ -13,7 +13,10 @@ def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
     equal = Scored(1, "the answer equals the reference" if metric.negate else None)
 
     def check_text(answer: str, reference: str) -> Scored:
-        wanted, text = normalised_reference(reference, metric).strip(), normalise(answer, reference, metric).strip()
+        wanted = normalised_reference(reference, metric).strip()
+        if answer == reference:
+            return equal
+        text = normalise(answer, reference, metric).strip()
         if text == wanted or (isinstance(metric.extract, str) and _are_one_number(text, wanted)):
             return equal
         if text.split() == wanted.split():

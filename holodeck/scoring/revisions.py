@@ -18,14 +18,19 @@ _REVISED_IN = {
 
 
 def revisions_of(agent: Agent, case: Case, *, checks_formats: bool) -> list[str]:
-    """`checks_formats` says whether the agent's `response_format` names a `format`."""
-    names = {"response_format with formats"} if checks_formats else set()
+    """Return the name and revision of each revised check that applies to the case, sorted.
+
+    `checks_formats` says whether the agent's `response_format` names a `format`.
+    """
+    names = set()
+    if checks_formats:
+        names.add("response_format with formats")
     for question in case.questions:
         if question.expected_tools is not None:
             names.add("expected_tools")
         for metric in agent.metrics_for(case, question):
             names.update(_parts(metric))
-    return sorted(f"{name} {_REVISED_IN[name]}" for name in names & _REVISED_IN.keys())
+    return sorted([f"{name} {_REVISED_IN[name]}" for name in names if name in _REVISED_IN])
 
 
 def _parts(metric: Metric) -> list[str]:

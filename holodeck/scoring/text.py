@@ -51,6 +51,8 @@ def answer_for(metric: StandardMetric, sample: Sample, reference: object) -> str
 
 
 def _best(metric: StandardMetric, check: TextCheck, sample: Sample, references: list[Any]) -> Scored:
+    if len(references) == 1:
+        return check(answer_for(metric, sample, references[0]), references[0])
     scores: list[Scored] = []
     unusable: list[StepError] = []
     for reference in references:

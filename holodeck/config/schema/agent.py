@@ -133,32 +133,65 @@ class Agent(Block):
         return self
 
     def metrics_for(self, case: Case, question: Question) -> list[Metric]:
-        """The evaluations that apply, with the case's vars filled in."""
-        written, filled = self.written_metrics_for(case, question), self._filled
-        return [filled.get(id(metric), {}).get(id(case), metric) for metric in written] if filled else written
+        """Return the evaluations that apply, with the case's vars filled in."""
+        written = self.written_metrics_for(case, question)
+        # This runs several times a case, and `self._filled` would take most of its time in pydantic's __getattr__.
+        filled = (self.__pydantic_private__ or {})["_filled"]
+        if not filled:
+            return written
+        return [filled.get(id(metric), {}).get(id(case), metric) for metric in written]
 
     def written_metrics_for(self, case: Case, question: Question) -> list[Metric]:
-        """The first list of turn, case and agent that is not empty, then each `also`."""
-        chosen = question.evaluations or case.evaluations or (self.evaluations.metrics if self.evaluations else [])
-        added = [*(case.also or ()), *((question.also or ()) if question is not case else ())]
-        return [metric for metric in (*chosen, *added) if metric.enabled]
+        """Return the evaluations that apply, as written.
+
+        They are the first list of turn, case and agent that is not empty, then each `also`.
+        """
+        metrics = question.evaluations or case.evaluations or self.shared_metrics
+        if case.also:
+            metrics = metrics + case.also
+        if question.also and question is not case:
+            metrics = metrics + question.also
+        return [metric for metric in metrics if metric.enabled]
+
+    @property
+    def shared_metrics(self) -> list[Metric]:
+        """The agent's own evaluations, which apply to each case that has none."""
+        if self.evaluations is None:
+            return []
+        return self.evaluations.metrics
 
     def every_question(self) -> Iterator[tuple[Loc, Question]]:
-        """Each case and each turn, with its place."""
+        """Yield each case and each turn, with its place."""
         for index, case in enumerate(self.test_cases or ()):
             yield ("test_cases", index), case
-            for turn_index, turn in enumerate(case.turns or ()):
-                yield ("test_cases", index, "turns", turn_index), turn
+            if case.turns:
+                for turn_index, turn in enumerate(case.turns):
+                    yield ("test_cases", index, "turns", turn_index), turn
 
     def every_metric(self) -> Iterator[tuple[Loc, Metric]]:
-        """Each enabled evaluation, with its place. One that is a template comes once for each case that fills it."""
-        lists: list[tuple[Loc, list[Metric] | None]] = [
-            (("evaluations", "metrics"), self.evaluations.metrics if self.evaluations else None)
-        ]
-        for loc, question in self.every_question():
-            lists += [((*loc, "evaluations"), question.evaluations), ((*loc, "also"), question.also)]
+        """Yield each enabled evaluation, with its place. A template comes once for each case that fills it."""
         filled = self._filled
-        for loc, metrics in lists:
-            for index, metric in enumerate(metrics or ()):
-                copies = filled[id(metric)].values() if id(metric) in filled else [metric]
-                yield from (((*loc, index), copy) for copy in copies if metric.enabled)
+        for loc, metrics in self._metric_lists():
+            for index, metric in enumerate(metrics):
+                if not metric.enabled:
+                    continue
+                if id(metric) in filled:
+                    for copy in filled[id(metric)].values():
+                        yield (*loc, index), copy
+                else:
+                    yield (*loc, index), metric
+
+    def _metric_lists(self) -> Iterator[tuple[Loc, list[Metric]]]:
+        yield ("evaluations", "metrics"), self.shared_metrics
+        for index, case in enumerate(self.test_cases or ()):
+            if case.evaluations:
+                yield ("test_cases", index, "evaluations"), case.evaluations
+            if case.also:
+                yield ("test_cases", index, "also"), case.also
+            if not case.turns:
+                continue
+            for turn_index, turn in enumerate(case.turns):
+                if turn.evaluations:
+                    yield ("test_cases", index, "turns", turn_index, "evaluations"), turn.evaluations
+                if turn.also:
+                    yield ("test_cases", index, "turns", turn_index, "also"), turn.also

@@ -14,7 +14,9 @@ class Block(BaseModel):
     )
 
     def exactly_one_of(self, *keys: str) -> None:
-        if sum(getattr(self, key) is not None for key in keys) != 1:
+        """Raise ValueError unless exactly one of these fields is set."""
+        given = [key for key in keys if getattr(self, key) is not None]
+        if len(given) != 1:
             raise ValueError(f"set exactly one of {' and '.join(map(repr, keys))}")
 
 

@@ -71,15 +71,29 @@ def is_list_of_answers(truth: Any) -> bool:
 
 
 def as_ground_truth(written: Any) -> Any:
-    """A list of texts gives alternatives, and a blank one is none. Any other list or map is JSON."""
-    if is_list_of_answers(written):
-        texts = [
-            str(item) if isinstance(item, str | WrittenFloat) else json.dumps(item)
-            for item in written
-            if item is not None
-        ]
-        return [text for text in texts if text.strip()] or None
-    return json.dumps(typed(written), ensure_ascii=False) if isinstance(written, dict | list) else written
+    """Convert a written ground truth to a text, a list of texts or None.
+
+    A list of texts gives alternatives, and a blank one is none. Any other list or map is JSON.
+    """
+    if not isinstance(written, (dict, list)):
+        return written
+    if not is_list_of_answers(written):
+        return json.dumps(typed(written), ensure_ascii=False)
+    texts = [_answer_text(item) for item in written if item is not None]
+    return [text for text in texts if text.strip()] or None
+
+
+def _answer_text(answer: Any) -> str:
+    if isinstance(answer, str | WrittenFloat):
+        return str(answer)
+    return json.dumps(answer)
+
+
+def question_loc(index: int, case: "Case", turn: int) -> tuple[str | int, ...]:
+    """Return the place of one of `case.questions` in the agent file, given the positions of both."""
+    if case.turns:
+        return ("test_cases", index, "turns", turn)
+    return ("test_cases", index)
 
 
 class _Question(Block):
