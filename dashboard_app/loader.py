@@ -10,8 +10,10 @@ from pathlib import Path
 from holodeck.api.project import Project
 from holodeck.server import environment
 from holodeck.server.auth.keys import Keys, new_key
+from holodeck.server.run_launcher import RunLauncher
 
 _lock = threading.Lock()
+_launchers: dict[Project, RunLauncher] = {}
 
 
 def agents() -> dict[str, Project]:
@@ -26,6 +28,11 @@ def agents() -> dict[str, Project]:
 @functools.cache
 def _agent(name: str, results: str, file: str | None) -> Project:
     return Project(name, Path(results), Path(file) if file else None)
+
+
+def launcher(agent: Project) -> RunLauncher:
+    """Return the one launcher that starts this agent's runs, for all visitors."""
+    return _launchers.setdefault(agent, RunLauncher())
 
 
 def home_page(agent_id: str | None) -> str:

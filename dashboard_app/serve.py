@@ -34,7 +34,7 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     threading.Thread(target=_warm_up, daemon=True).start()
     yield
     for agent in agents.values():
-        agent.starter.close()
+        loader.launcher(agent).close()
 
 
 # The server shuts down on Ctrl+C and then raises the signal again, which would print "Aborted!".

@@ -4,7 +4,7 @@ import shlex
 
 import streamlit as st
 
-from dashboard_app import address
+from dashboard_app import address, loader
 from dashboard_app.components.draw import markdown_text, show
 from dashboard_app.context import PageContext
 from holodeck.errors import ConfigError
@@ -49,27 +49,28 @@ def draw_new_run(context: PageContext, name: str) -> None:
     if not is_admin:
         show(muted(with_code(needs("admin", "start it"))))
         return
-    if st.button("Start", type="primary", disabled=context.agent.starter.is_running):
+    launcher = loader.launcher(context.agent)
+    if st.button("Start", type="primary", disabled=launcher.is_running):
         try:
-            context.agent.starter.start(context.visitor, file.folder, arguments)
+            launcher.start(context.visitor, file.folder, arguments)
         except ConfigError as error:
             show(notice(str(error), kind="error"))
         else:
             st.rerun()
-    is_running = context.agent.starter.is_running
+    is_running = launcher.is_running
     with st.container(key="ticking" if is_running else None):  # See `follow` in frame.js.
         st.fragment(_watch, run_every=1 if is_running else None)(context, is_running)
 
 
 def _watch(context: PageContext, was_running: bool) -> None:
-    starter = context.agent.starter
-    if was_running and not starter.is_running:
+    launcher = loader.launcher(context.agent)
+    if was_running and not launcher.is_running:
         st.rerun()
-    done, printed = starter.progress()
-    if starter.is_running:
+    done, printed = launcher.progress()
+    if launcher.is_running:
         st.progress(done, "Progress of the current run")
         if st.button("Stop") and context.visitor.may("admin"):
-            starter.stop(context.visitor)
-    elif (ended := starter.exit_code) is not None:
+            launcher.stop(context.visitor)
+    elif (ended := launcher.exit_code) is not None:
         show(notice(_ENDINGS.get(ended, "Finished, but some attempts broke.")))
-    show(printed and [muted(f"Output of holodeck {shlex.join(starter.arguments)}"), code(printed)])
+    show(printed and [muted(f"Output of holodeck {shlex.join(launcher.arguments)}"), code(printed)])

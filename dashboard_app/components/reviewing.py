@@ -16,6 +16,7 @@ from holodeck.runs.identity import digest
 from holodeck.runs.reviews import AttemptKey, Review
 from holodeck.server.auth.keys import LONGEST_NAME
 from holodeck.server.auth.roles import needs
+from holodeck.server.reviews import save_review
 
 _NAME_COOKIE = "holodeck-reviewer"
 
@@ -85,7 +86,8 @@ def _save(
         raise ConfigError("Give a score or a note first.")
     case, repeat = attempt
     answers = (own.answers if own else {}) | answers  # The form leaves out answers that no longer fit.
-    context.agent.save_review(
+    save_review(
+        context.agent,
         context.visitor,
         Review(run=run.id, case=case, repeat=repeat, reviewer=name, answers=answers, note=sent["note"].strip()),
     )

@@ -9,7 +9,7 @@ from holodeck.api.queries import named_run
 from holodeck.config.problems import suggest
 from holodeck.reports import formatting
 from holodeck.runs.results import Message, TestResult
-from holodeck.server.errors import NotFoundError
+from holodeck.api.errors import NotFoundError
 from holodeck.tiles.scope import Data, about_run
 
 _PER_PAGE = 50

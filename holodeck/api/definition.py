@@ -1,35 +1,48 @@
-"""The agent file and the saved dashboard, read again whenever either changes."""
+"""What an agent declares for its pages, and its saved dashboard. Both are read again whenever they change."""
 
 import functools
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from holodeck.analysis.reviewing import Criteria
+from holodeck.api.discovery import file_stamp
+from holodeck.api.errors import UnavailableError
 from holodeck.config.document import shown
 from holodeck.config.loader import AgentFile, load_agent
 from holodeck.config.problems import nearest
+from holodeck.config.schema.agent import Agent
 from holodeck.config.secret_sources import secrets_of
 from holodeck.config.stored_agent import forms_of
 from holodeck.errors import ConfigError
 from holodeck.redaction.scrubber import Scrubber
+from holodeck.runs.entry import RunEntry
 from holodeck.runs.identity import digest
-from holodeck.runs.index import History
-from holodeck.runs.store import stamp_of
-from holodeck.server.errors import UnavailableError
-from holodeck.tiles.block import Dashboard, read_dashboard
+from holodeck.runs.index import History, RunIndex
+from holodeck.runs.store import UnreadableRunError, read_head, run_path
+from holodeck.tiles.block import Dashboard, dashboard_of, read_dashboard
 from holodeck.tiles.names import recorded_names
 from holodeck.tiles.saved import Saved, read_saved
 
 
 @dataclass(frozen=True, eq=False)
-class Definition:
-    """What the agent file and the saved dashboard say now. With a mistake in either, the runs can still be seen."""
+class Declared:
+    """What an agent file says, or a run's snapshot of one."""
 
-    file: AgentFile | None
-    own: Dashboard | None
-    """The agent's block. None when the agent file has a mistake."""
-    problem: str | None
-    scrubber: Scrubber
+    agent: Agent | None = None
+    """None when the agent file has a mistake, or there is neither a file nor a run."""
+    file: AgentFile | None = None
+    """None for a snapshot too."""
+    own: Dashboard | None = None
+    """The agent's `dashboard` block. None when there is a `problem`."""
+    problem: str | None = None
+    scrubber: Scrubber = field(default_factory=Scrubber)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Definition(Declared):
+    """What the agent and its saved dashboard say now. With a mistake in either, the runs can still be seen."""
+
     saved: Saved | None
     saved_problem: str | None
     revision: str
@@ -37,95 +50,148 @@ class Definition:
 
     @property
     def dashboard(self) -> Dashboard | None:
-        return self.saved.dashboard if self.saved else self.own
+        """The saved dashboard, or else the agent's own."""
+        if self.saved:
+            return self.saved.dashboard
+        return self.own
 
     @property
     def has_tiles(self) -> bool:
         """Whether someone has laid out a dashboard, which is then the page to open on."""
-        return bool(self.saved or (self.file and self.file.agent.dashboard is not None))
+        return bool(self.saved or (self.agent and self.agent.dashboard is not None))
 
     @property
     def criteria(self) -> Criteria:
-        return (self.file.agent.review if self.file else None) or {}
+        """What reviewers score by."""
+        if not self.agent:
+            return {}
+        return self.agent.review or {}
 
     @property
     def presets(self) -> list[str]:
-        return list((self.file.agent.presets if self.file else None) or ())
+        """The names of the agent's presets."""
+        if not self.agent:
+            return []
+        return list(self.agent.presets or ())
 
     def names(self, history: History) -> dict[str, list[str]]:
-        """Shared by all who ask, so it must not be changed."""
+        """Return the names that a tile's fields can take. They are shared, and so must not be changed."""
         return _names(self, history)
 
     def misspelled_outputs(self, history: History) -> dict[str, str]:
-        """Names under `share.outputs` that withhold nothing, each with a recorded one that is close to it."""
-        if not (self.file and self.file.agent.share and (wanted := self.file.agent.share.outputs)):
+        """Return the names under `share.outputs` that withhold nothing, each with a recorded one that is close."""
+        if not (self.agent and self.agent.share and self.agent.share.outputs):
             return {}
+        wanted = self.agent.share.outputs
+        withheld = {name.casefold() for name in wanted}
         names = self.names(history)
         close = {name: nearest(name, [*names["outputs"], *names["shots"]], 0.8) for name in wanted}
-        return {
-            name: other for name, other in close.items() if other and other.casefold() not in map(str.casefold, wanted)
-        }
+        return {name: other for name, other in close.items() if other and other.casefold() not in withheld}
 
-    def sound(self) -> tuple[AgentFile, Dashboard]:
-        """For whoever must not go on with a guess."""
-        if self.saved_problem or not (self.file and self.dashboard):
+    def require_valid(self) -> tuple[Agent, Dashboard]:
+        """Return the agent and its dashboard, or raise UnavailableError if either has a mistake."""
+        if self.saved_problem or not (self.agent and self.dashboard):
             raise UnavailableError(self.problem or self.saved_problem or "no agent file was named.")
-        return self.file, self.dashboard
+        return self.agent, self.dashboard
 
 
 @functools.lru_cache(maxsize=4)
 def _names(definition: Definition, history: History) -> dict[str, list[str]]:
-    return definition.scrubber.scrub(recorded_names(definition.file.agent, history.runs)) if definition.file else {}
+    if not definition.agent:
+        return {}
+    return definition.scrubber.scrub(recorded_names(definition.agent, history.runs))
 
 
 class DefinitionReader:
-    def __init__(self, file: Path | None, saved_file: Path) -> None:
-        self._file, self._saved_file = file, saved_file
-        self._definition = functools.lru_cache(1)(self._read_definition)
-        self._agent_file = functools.lru_cache(1)(self._read_agent_file)
+    """Joins what the agent declares with its saved dashboard."""
+
+    def __init__(self, read_declared: Callable[[], Declared], saved_file: Path) -> None:
+        self._read_declared = read_declared
+        self._saved_file = saved_file
+        self._cached = functools.lru_cache(1)(self._join)
 
     def read(self) -> Definition:
-        """While neither file changes, this is the same object."""
-        stamps = _stamp(self._file), _stamp(self._saved_file)
-        known = self._definition(*stamps)
+        """Return the definition. While nothing changes, this is the same object."""
+        return self._cached(self._read_declared(), file_stamp(self._saved_file))
+
+    def _join(self, declared: Declared, saved_stamp: str) -> Definition:
+        own = declared.own
+        saved = saved_problem = None
+        if saved_stamp and own:
+            try:
+                saved = read_saved(self._saved_file, own)
+            except ConfigError as error:
+                saved_problem = f"{error} Mend or delete {shown(self._saved_file)}."
+        own_version = own.written() if own else None
+        saved_version = [saved.at, saved.dashboard.written()] if saved else saved_stamp
+        revision = digest([own_version, saved_version])
+        return Definition(**vars(declared), saved=saved, saved_problem=saved_problem, revision=revision)
+
+
+class AgentFileReader:
+    """Reads an agent file, again whenever it changes."""
+
+    def __init__(self, path: Path, loaded: tuple[AgentFile, str] | None = None) -> None:
+        """`loaded` is the file as the caller has loaded it already, with its stamp at that time."""
+        self._path = path
+        self._loaded = loaded
+        self._cached = functools.lru_cache(1)(self._read)
+
+    def read(self) -> Declared:
+        """Return what the file says. While it does not change, this is the same object."""
+        stamp = file_stamp(self._path)
+        known = self._cached(stamp)
         # The mistake may have been in another file, such as the cases'.
-        if known.problem and not known.file and self._read_agent_file(stamps[0])[2] != known.problem:
-            self._agent_file.cache_clear()
-            self._definition.cache_clear()
-        return self._definition(*stamps)
+        if not known.file and self._read(stamp).problem != known.problem:
+            self._cached.cache_clear()
+        return self._cached(stamp)
 
-    def _read_definition(self, agent_stamp: str, saved_stamp: str) -> Definition:
-        file, own, problem, scrubber = self._agent_file(agent_stamp)
-        saved, saved_problem = None, None
-        try:
-            saved = read_saved(self._saved_file, own) if saved_stamp and own else None
-        except ConfigError as error:
-            saved_problem = f"{error} Mend or delete {shown(self._saved_file)}."
-        revision = digest([own and own.written(), [saved.at, saved.dashboard.written()] if saved else saved_stamp])
-        return Definition(file, own, problem, scrubber, saved, saved_problem, revision)
+    def _load(self, stamp: str) -> AgentFile:
+        if self._loaded:
+            file, loaded_stamp = self._loaded
+            if stamp == loaded_stamp:
+                return file
+        return load_agent(self._path)
 
-    def _read_agent_file(self, _stamp: str) -> tuple[AgentFile | None, Dashboard | None, str | None, Scrubber]:
+    def _read(self, stamp: str) -> Declared:
         try:
-            file = load_agent(self._file) if self._file else None
+            file = self._load(stamp)
         except ConfigError as error:
-            return None, None, str(error), Scrubber()
-        if not file:
-            return None, Dashboard(), None, Scrubber()
+            return Declared(problem=str(error))
         # A `${VARIABLE}` in a note, a link or a preset would otherwise reach the page, and the saved dashboard.
         scrubber = Scrubber(secrets_of(file, forms_of(file)).found)
         shown_parts = {name: scrubber.scrub(getattr(file.agent, name)) for name in ("params", "presets", "review")}
         file = replace(file, agent=file.agent.model_copy(update=shown_parts))
         try:
-            return file, scrubber.scrub(read_dashboard(file)), None, scrubber
+            own = scrubber.scrub(read_dashboard(file))
         except ConfigError as error:
-            return file, None, scrubber.text(str(error)), scrubber
+            return Declared(file.agent, file, problem=scrubber.text(str(error)), scrubber=scrubber)
+        return Declared(file.agent, file, own, scrubber=scrubber)
 
 
-def _stamp(path: Path | None) -> str:
-    """Empty only where there is surely no file."""
-    try:
-        return stamp_of(path.stat()) if path else ""
-    except (FileNotFoundError, NotADirectoryError):
-        return ""
-    except OSError:
-        return "unreadable"
+class SnapshotReader:
+    """Reads the agent from the snapshot in its latest run, for runs that have no agent file."""
+
+    def __init__(self, index: RunIndex) -> None:
+        self._index = index
+        self._without_runs = Declared(own=Dashboard())
+        self._cached = functools.lru_cache(1)(self._read)
+
+    def read(self) -> Declared:
+        """Return what the snapshot says. While the latest run stays the latest, this is the same object."""
+        runs = self._index.history().runs
+        if not runs:
+            return self._without_runs
+        return self._cached(runs[-1])
+
+    def _read(self, run: RunEntry) -> Declared:
+        path = run_path(self._index.folder, run.id)
+        try:
+            agent = read_head(path).metadata.agent_config
+        except UnreadableRunError as error:
+            return Declared(problem=f"{path.name}: {error}.")
+        try:
+            own = dashboard_of(agent.dashboard or {}, list(agent.presets or ()))
+        except ConfigError as error:
+            return Declared(agent, problem=f"{path.name}, the latest run, has a mistake in 'dashboard': {error}")
+        return Declared(agent, own=own)

@@ -1,154 +1,350 @@
-"""An agent as the pages, the API and the MCP tools see it: its runs, reviews and dashboard as they are now."""
+"""`Project`, the read side: one agent's runs, reviews and dashboard, for the CLI, Python, the pages, HTTP and MCP.
 
-import bisect
+`holodeck test` and `list` import this module, so tiles, reports and secrets are imported only where they are used.
+"""
+
+from __future__ import annotations
+
 import functools
 import time
-from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
-from holodeck.analysis.changes import Change, changes
-from holodeck.analysis.flakiness import Flaky, flaky_cases
 from holodeck.analysis.series import current
-from holodeck.api.definition import Definition, DefinitionReader
+from holodeck.analysis.sides import Side, find_side, run_side
+from holodeck.api import discovery
+from holodeck.api.errors import NotFoundError
 from holodeck.config.document import shown
 from holodeck.config.loader import AgentFile, load_agent
+from holodeck.config.paths import is_file
+from holodeck.config.problems import suggest
 from holodeck.errors import ConfigError
+from holodeck.runs import store
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.files import files_folder, recorded_file
 from holodeck.runs.format import EvalRun
 from holodeck.runs.index import History, RunIndex
 from holodeck.runs.results import Outcome, TestResult
-from holodeck.runs.reviews import Review, Reviews, ReviewStore
-from holodeck.runs.store import UnreadableRunError, agent_folder, read_run, results_folder
-from holodeck.server.auth.roles import Visitor
-from holodeck.server.errors import NotFoundError
-from holodeck.server.run_launcher import RunStarter
-from holodeck.tiles.block import read_dashboard
-from holodeck.tiles.board import View, board
-from holodeck.tiles.saved import FILE_NAME
-from holodeck.tiles.scope import Data, Sources
 
-Pairs = tuple[tuple[str, str], ...]
+if TYPE_CHECKING:
+    from holodeck.analysis.changes import Change
+    from holodeck.analysis.flakiness import Flaky
+    from holodeck.api.board_cache import BoardCache
+    from holodeck.api.definition import Definition, DefinitionReader
+    from holodeck.reports.comparison import ComparisonReport
+    from holodeck.runs.reviews import Reviews, ReviewStore
+    from holodeck.tiles.board import View
+    from holodeck.tiles.scope import Data, Sources
 
 
 class State(NamedTuple):
+    """All that a page draws from, at one moment."""
+
     history: History
     definition: Definition
     reviews: Reviews
 
-    def sources(self, agent: "Project", chosen: Sequence[RunEntry]) -> Sources:
-        standing = set(current(self.history.runs))  # A facet may hide the run that replaces another.
-        runs = [run for run in chosen if run in standing]
+    def sources(self, agent: Project, chosen: Sequence[RunEntry]) -> Sources:
+        """Return what tiles read: the chosen runs, without those that a later run replaces."""
+        from holodeck.tiles.scope import Sources
+
+        not_replaced = set(current(self.history.runs))  # A facet may hide the run that replaces another.
+        runs = [run for run in chosen if run in not_replaced]
         return Sources(runs, agent.whole_run, self.reviews, self.definition.criteria)
 
 
 class Insights:
-    """What holds for a whole history, worked out once for all visitors."""
+    """What holds for a whole history, worked out once for all who ask."""
 
     def __init__(self, history: History) -> None:
         self.history = history
 
     @functools.cached_property
     def changes(self) -> list[Change]:
+        """The points at which the setup changed."""
+        from holodeck.analysis.changes import changes
+
         return changes(self.history.runs)
 
     @functools.cached_property
     def flaky(self) -> dict[str, Flaky]:
+        """The flaky cases, by id."""
+        from holodeck.analysis.flakiness import flaky_cases
+
         return flaky_cases(self.history.runs)
 
 
 class Project:
+    """One agent's runs, reviews and dashboard, as they are on disk now. Making one reads nothing."""
+
     def __init__(self, name: str, results: Path, file: Path | None) -> None:
-        self.id, self.name, self.results, self.file = results.name, name, results, file
-        folder = agent_folder(results.parent.parent, name)
-        self.saved_file = folder / FILE_NAME
-        self.reviews = ReviewStore(folder)
-        self.starter = RunStarter()
+        """Without an agent `file`, the latest run's snapshot stands in for it."""
+        self.id = results.name
+        self.name = name
+        self.results = results
+        self.file = file
+        self.folder = store.project_of_results(results)
         self.index = RunIndex(results, name)
-        self._insights = Insights(History([], [], []))
-        self._state: tuple[float, State] | None = None
-        self.definition = DefinitionReader(file, self.saved_file).read
-        self._board = functools.lru_cache(16)(self._compute_board)
         # The index makes a new entry when a file changes, so a cached run is never stale.
-        self.whole_run = functools.lru_cache(6)(self._read_run)
+        self.whole_run = functools.lru_cache(6)(self._read_whole_run)
+        """Like `read_run`, but cached and so not to be changed. Raises UnreadableRunError, which names no path."""
+        self._loaded: tuple[AgentFile, str] | None = None
+        self._run_files: dict[RunEntry, Path] = {}
+        self._insights = Insights(History([], [], []))
+        self._state: State | None = None
+        self._state_read_at = 0.0
 
     @classmethod
     def of(cls, file: AgentFile) -> Self:
-        return cls(file.name, results_folder(file.folder, file.name), file.source.file)
+        """Return the project of an agent that is loaded already. Its file is read again only once it changes."""
+        project = cls(file.name, store.results_folder(file.folder, file.name), file.source.file)
+        project._loaded = file, discovery.file_stamp(file.source.file)
+        return project
+
+    @classmethod
+    def open(cls, path: Path, name: str | None = None) -> Self:
+        """Open the agent at an agent file or a folder. `name` chooses among several, by name or id."""
+        projects = cls.open_all(path)
+        if name is not None:
+            return cls._choose(projects, name)
+        if len(projects) > 1:
+            folders = ", ".join(shown(project.results) for project in projects)
+            raise ConfigError(f"there are runs of {len(projects)} agents here. Name the folder of one: {folders}.")
+        return projects[0]
+
+    @classmethod
+    def open_all(cls, path: Path) -> list[Self]:
+        """Open an agent file, a folder's agent.yaml, or else each agent that has runs in the folder."""
+        found = []
+        if discovery.is_folder(path) and not discovery.has_agent_file(path):
+            found = discovery.find_run_folders(path)
+        if not found:
+            return [cls.of(load_agent(path))]
+        projects = {each.path: cls(each.agent_name, each.path, None) for each in found}
+        # For a path inside results/, the project's agent file outranks a snapshot: it may withhold more by now.
+        folder = store.project_of_results(found[0].path)
+        if is_file(folder / discovery.AGENT_FILE_NAME):
+            own = cls.of(load_agent(folder))
+            if own.results in projects:
+                projects[own.results] = own
+        return list(projects.values())
+
+    @classmethod
+    def _choose(cls, projects: Sequence[Self], name: str) -> Self:
+        for project in projects:
+            if name in (project.name, project.id):
+                return project
+        # Runs made from Python may stand beside those of an agent file.
+        folder = projects[0].folder
+        found = discovery.find_run_folders(folder)
+        for each in found:
+            if name in (each.agent_name, each.path.name):
+                return cls(each.agent_name, each.path, None)
+        known = list(dict.fromkeys([*(each.name for each in projects), *(each.agent_name for each in found)]))
+        raise NotFoundError(f"no agent in {shown(folder)} is named {name!r}. {suggest(name, known)}")
 
     def history(self) -> History:
+        """Return the runs as they are now. While nothing changes, this is the same object."""
         return self.index.history()
 
-    def state(self, max_age_s: float = 0) -> State:
-        """While nothing changes, this is equal to the last. Pages that only watch for changes can share one look."""
-        if not (last := self._state) or time.monotonic() - last[0] >= max_age_s:
-            last = self._state = time.monotonic(), State(self.history(), self.definition(), self.reviews.load())
-        return last[1]
-
     def insights(self, history: History) -> Insights:
-        if (insights := self._insights).history is not history:
+        """Return the changes and flaky cases of a history, which are kept for the last one asked about."""
+        insights = self._insights
+        if insights.history is not history:
             insights = self._insights = Insights(history)
         return insights
 
-    def board(self, state: State, view: View, chosen: Sequence[RunEntry] | None = None) -> Data:
-        """The tiles' data, worked out once for all who ask the same. It must not be changed."""
-        dashboard, runs = state.definition.dashboard, tuple(state.history.runs if chosen is None else chosen)
-        assert dashboard
-        # The clock matters only through the runs that a range in days still reaches.
-        days = view.days or dashboard.days or 0
-        too_old = bisect.bisect_left(runs, view.now - timedelta(days=days), key=lambda run: run.created_at)
-        now = (
-            runs[too_old].created_at + timedelta(days=days) if too_old < len(runs) else datetime.max.replace(tzinfo=UTC)
-        )
-        return self._board(state, runs, view.runs, view.days, tuple(view.filters.items()), now)
-
-    def _compute_board(
-        self,
-        state: State,
-        chosen: tuple[RunEntry, ...],
-        runs: int | None,
-        days: int | None,
-        filters: Pairs,
-        now: datetime,
-    ) -> Data:
-        assert state.definition.dashboard
-        return board(state.definition.dashboard, state.sources(self, chosen), View(runs, days, dict(filters), now))
-
     def run(self, run_id: str) -> RunEntry:
-        if entry := next((run for run in reversed(self.history().runs) if run.id == run_id), None):
-            return entry
+        """Return the run with exactly this id."""
+        for run in reversed(self.history().runs):
+            if run.id == run_id:
+                return run
         raise NotFoundError(f"{self.id} has no run {run_id!r}.")
 
-    def path(self, run: RunEntry) -> Path:
-        return self.results / f"{run.id}.json"
+    def side(self, name: str, after: Side | None = None) -> Side:
+        """Return the runs that a name stands for: a file, an id, `latest`, `previous` or a prompt version.
 
-    def _read_run(self, run: RunEntry) -> EvalRun:
-        return read_run(self.path(run))
+        It opens any path, so a name that came over HTTP or MCP goes to `stored_side`.
+        """
+        return self.file_side(name) or self.stored_side(name, after)
+
+    def stored_side(self, name: str, after: Side | None = None) -> Side:
+        """Return the runs of the history that a name stands for. The name is never taken as a path."""
+        try:
+            return find_side(name, self.history().runs, after)
+        except ConfigError as error:
+            raise NotFoundError(str(error)) from None
+
+    def file_side(self, name: str) -> Side | None:
+        """Return the run in the file at this path, or None if the name is not a path."""
+        path = Path(name)
+        is_unknown_file = path.suffix == ".json" and not is_file(self.results / name)
+        if not (discovery.names_run_file(name) or is_unknown_file):
+            return None
+        entry = discovery.read_entry(path)
+        self._run_files[entry] = path
+        return run_side(entry)
+
+    def path(self, run: RunEntry) -> Path:
+        """Return the file of a run from the history or from `file_side`."""
+        return self._run_files.get(run) or store.run_path(self.results, run.id)
+
+    def read_run(self, run: RunEntry) -> EvalRun:
+        """Read the whole of a run. Raises ConfigError."""
+        return read_run_file(self.path(run))
+
+    def _read_whole_run(self, run: RunEntry) -> EvalRun:
+        return store.read_run(self.path(run))
 
     def attempt(self, run: RunEntry, case: str, preferred: Outcome) -> TestResult:
-        """One of a case's attempts in a run, with that outcome if there is one."""
+        """Return one of a case's attempts in a run, with that outcome if there is one."""
         results = [result for result in self.whole_run(run).report.results if result.case_id == case]
         if not results:
-            raise UnreadableRunError("its file has just changed")
+            raise store.UnreadableRunError("its file has just changed")
         return next((result for result in results if result.outcome == preferred), results[0])
 
     def find_file(self, run_id: str, name: str | None) -> Path | None:
-        return recorded_file(files_folder(self.results / f"{run_id}.json"), name)
+        """Return a file that a run recorded, such as an image, if it is there."""
+        return recorded_file(files_folder(store.run_path(self.results, run_id)), name)
 
-    def save_review(self, visitor: Visitor, review: Review) -> None:
-        visitor.require("user", "score")
-        self.reviews.save(review if visitor.is_owner else review.model_copy(update={"reviewer": visitor.name}))
+    def compare(self, base: Side | str, new: Side | str) -> ComparisonReport:
+        """Compare two sides. A name is looked up with `side`, and so may be a path."""
+        if isinstance(new, str):
+            new = self.side(new)
+        if isinstance(base, str):
+            base = self.side(base, new)
+        return _comparison_report(base, new, self.insights(self.history()))
+
+    @functools.cached_property
+    def reviews(self) -> ReviewStore:
+        """Where the agent's reviews are kept."""
+        from holodeck.runs.reviews import ReviewStore
+
+        return ReviewStore(store.agent_folder(self.folder, self.name))
+
+    @property
+    def saved_file(self) -> Path:
+        """Where a dashboard that was changed on the page is kept."""
+        from holodeck.tiles.saved import FILE_NAME
+
+        return store.agent_folder(self.folder, self.name) / FILE_NAME
+
+    def definition(self) -> Definition:
+        """Return what the agent and its saved dashboard say now. While nothing changes, this is the same object."""
+        return self._definition_reader.read()
+
+    @functools.cached_property
+    def _definition_reader(self) -> DefinitionReader:
+        from holodeck.api.definition import AgentFileReader, DefinitionReader, SnapshotReader
+
+        if self.file:
+            return DefinitionReader(AgentFileReader(self.file, self._loaded).read, self.saved_file)
+        return DefinitionReader(SnapshotReader(self.index).read, self.saved_file)
+
+    def state(self, max_age_s: float = 0) -> State:
+        """Return the history, definition and reviews. While nothing changes, this is equal to the last.
+
+        With `max_age_s`, pages that only watch for changes share one look at the disk.
+        """
+        state = self._state
+        now = time.monotonic()
+        if state is None or now - self._state_read_at >= max_age_s:
+            state = self._state = State(self.history(), self.definition(), self.reviews.load())
+            self._state_read_at = now
+        return state
+
+    def board(self, state: State, view: View, chosen: Sequence[RunEntry] | None = None) -> Data:
+        """Return the tiles' data for the chosen runs, or for all. It is shared, and so must not be changed."""
+        dashboard = state.definition.dashboard
+        assert dashboard
+        if chosen is None:
+            chosen = state.history.runs
+        return self._boards.get(state, dashboard, chosen, view)
+
+    @functools.cached_property
+    def _boards(self) -> BoardCache[State, Data]:
+        from holodeck.api.board_cache import BoardCache
+
+        return BoardCache(self._compute_board, size=16)
+
+    def _compute_board(self, state: State, chosen: Sequence[RunEntry], view: View) -> Data:
+        from holodeck.tiles.board import board
+
+        assert state.definition.dashboard
+        return board(state.definition.dashboard, state.sources(self, chosen), view)
+
+    def check_dashboard(self) -> None:
+        """Raise ConfigError if the `dashboard` block of the agent file that was loaded has a mistake."""
+        from holodeck.tiles.block import read_dashboard
+
+        if self._loaded:
+            read_dashboard(self._loaded[0])
 
 
 def open_agents(paths: Sequence[Path]) -> dict[str, Project]:
-    """By id. Each file's `dashboard` block is checked too."""
+    """Open every agent at these paths, to serve them together, and return them by id."""
     agents: dict[str, Project] = {}
     for path in paths:
-        agent = Project.of(file := load_agent(path))
-        read_dashboard(file)
-        if (other := agents.setdefault(agent.id, agent)).file != agent.file:
-            both = " and ".join(shown(each.file) for each in (other, agent) if each.file)
-            raise ConfigError(f"{both} both have the id {agent.id!r}. Rename one agent, or serve them apart.")
+        for agent in Project.open_all(path):
+            agent.check_dashboard()
+            other = agents.setdefault(agent.id, agent)
+            places = [each.file or each.results for each in (other, agent)]
+            if places[0] != places[1]:
+                both = " and ".join(map(shown, places))
+                raise ConfigError(f"{both} both have the id {agent.id!r}. Rename one agent, or serve them apart.")
     return agents
+
+
+def agent_named(agents: Mapping[str, Project], agent_id: str) -> Project:
+    """Return the agent with this id, among those that are served."""
+    if agent_id not in agents:
+        raise NotFoundError(f"no agent has the id {agent_id!r}. {suggest(agent_id, list(agents))}")
+    return agents[agent_id]
+
+
+def project_folder(path: Path) -> Path:
+    """Return the project's folder for an agent file, that folder itself, or a folder of its runs. It never raises."""
+    if not discovery.is_folder(path):
+        return path.parent.absolute()
+    if not discovery.has_agent_file(path):
+        found = discovery.find_run_folders(path)
+        if found:
+            return store.project_of_results(found[0].path)
+    return path.absolute()
+
+
+def read_run_file(path: Path) -> EvalRun:
+    """Read the whole of a run file. Raises ConfigError."""
+    try:
+        return store.read_run(path)
+    except store.UnreadableRunError as error:
+        raise ConfigError(f"{path}: {error}.") from None
+
+
+def compare_runs(base: str, new: str, agent: Path) -> ComparisonReport:
+    """Compare two runs by name. The agent is opened only if a name is not a path."""
+    if not (discovery.names_run_file(base) and discovery.names_run_file(new)):
+        return Project.open(agent).compare(base, new)
+    after = discovery.read_entry(Path(new))
+    before = discovery.read_entry(Path(base))
+    folder = Path(new).parent.resolve()
+    history = History([], [], [])
+    if discovery.is_results_folder(folder):
+        history = RunIndex(folder, after.agent_name).history()
+    return _comparison_report(run_side(before), run_side(after), Insights(history))
+
+
+def _comparison_report(base: Side, new: Side, insights: Insights) -> ComparisonReport:
+    from holodeck.analysis.comparison import compare
+    from holodeck.analysis.flakiness import flaky_cases
+    from holodeck.reports.comparison import ComparisonReport
+
+    history = insights.history.runs
+    compared = [*base.runs, *new.runs]
+    if set(compared).issubset(history):
+        flaky = insights.flaky
+    else:  # A file from elsewhere is evidence of flakiness too.
+        by_id = {run.id: run for run in (*history, *compared)}
+        flaky = flaky_cases(list(by_id.values()))
+    return ComparisonReport(compare(base, new), flaky)

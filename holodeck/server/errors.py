@@ -1,37 +1,50 @@
-"""Why a request is refused. The page shows the message, and the API adds the code and the status."""
+"""The refusals that only a server makes, and the HTTP status of each refusal."""
 
-from holodeck.errors import ConfigError
+from typing import NamedTuple
 
-
-class RefusalError(ConfigError):
-    STATUS, CODE = 400, "bad_request"
+from holodeck.api.errors import NotFoundError, RefusalError, UnavailableError
 
 
 class UnauthorizedError(RefusalError):
-    STATUS, CODE = 401, "unauthorized"
+    """The visitor has no valid key."""
 
 
 class ForbiddenError(RefusalError):
-    STATUS, CODE = 403, "forbidden"
+    """The visitor's role does not allow this."""
 
 
 class PublicTilesError(ForbiddenError):
-    CODE = "public_tiles_admin_only"
-
-
-class NotFoundError(RefusalError):
-    STATUS, CODE = 404, "not_found"
+    """Someone who is no admin tried to change what the public pages show."""
 
 
 class ConflictError(RefusalError):
-    STATUS, CODE = 409, "conflict"
+    """The change clashes with one that was made before."""
 
 
 class TooLargeError(RefusalError):
-    STATUS, CODE = 413, "too_large"
+    """The request's body is over the limit."""
 
 
-class UnavailableError(RefusalError):
-    """A file on the server has a mistake, or cannot be written."""
+class HttpStatus(NamedTuple):
+    """How HTTP reports a refusal."""
 
-    STATUS, CODE = 503, "unavailable"
+    number: int
+    code: str
+    """The `error` field of a JSON reply."""
+
+
+_STATUSES: dict[type, HttpStatus] = {
+    RefusalError: HttpStatus(400, "bad_request"),
+    UnauthorizedError: HttpStatus(401, "unauthorized"),
+    ForbiddenError: HttpStatus(403, "forbidden"),
+    PublicTilesError: HttpStatus(403, "public_tiles_admin_only"),
+    NotFoundError: HttpStatus(404, "not_found"),
+    ConflictError: HttpStatus(409, "conflict"),
+    TooLargeError: HttpStatus(413, "too_large"),
+    UnavailableError: HttpStatus(503, "unavailable"),
+}
+
+
+def http_status(error: RefusalError) -> HttpStatus:
+    """Return the status of the error's class, or of its nearest base class that has one."""
+    return next(_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES)

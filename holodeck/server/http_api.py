@@ -11,12 +11,13 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from holodeck.api import queries
-from holodeck.api.project import Project
+from holodeck.api.project import Project, agent_named
 from holodeck.config.problems import suggest
 from holodeck.runs.store import UnreadableRunError
 from holodeck.server.auth.keys import USUAL_DAYS, Keys, Share
 from holodeck.server.auth.roles import Visitor
-from holodeck.server.errors import NotFoundError, RefusalError, TooLargeError, UnavailableError
+from holodeck.api.errors import NotFoundError, RefusalError, UnavailableError
+from holodeck.server.errors import TooLargeError
 from holodeck.server.responses import json_reply, refusal_json
 from holodeck.server.saved_dashboards import drop_dashboard, save_dashboard
 from holodeck.tiles.block import BadDashboardError
@@ -39,7 +40,7 @@ class Call:
 
     @property
     def agent(self) -> Project:
-        return queries.agent_named(self.agents, self.request.path_params["id"])
+        return agent_named(self.agents, self.request.path_params["id"])
 
     @property
     def revision(self) -> str | None:
@@ -86,7 +87,7 @@ def get_dashboard(call: Call) -> Any:
 def get_block(call: Call) -> Any:
     definition = call.agent.definition()
     saved = definition.saved and {"by": definition.saved.by, "at": definition.saved.at}
-    return {"dashboard": definition.sound()[1].written(), "saved": saved, "revision": definition.revision}
+    return {"dashboard": definition.require_valid()[1].written(), "saved": saved, "revision": definition.revision}
 
 
 def get_names(call: Call) -> Any:
@@ -127,7 +128,7 @@ def get_run(call: Call) -> Any:
 def get_comparison(call: Call) -> Any:
     call.takes("base", "new")
     query = call.request.query_params
-    return queries.comparison_report(call.agent, query.get("base", "previous"), query.get("new", "latest")).data()
+    return queries.comparison_data(call.agent, query.get("base", "previous"), query.get("new", "latest"))
 
 
 def list_shares(call: Call) -> Any:

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from holodeck import __version__
 from holodeck.api import case_queries, queries
-from holodeck.api.project import Project
+from holodeck.api.project import Project, agent_named
 from holodeck.errors import ConfigError
 from holodeck.runs.store import UnreadableRunError
 from holodeck.server.truncate import fitted
@@ -37,7 +37,7 @@ def mcp_server(agents: Mapping[str, Project]) -> MCPServer:
         try:
             if pack is None and len(agents) > 1:
                 raise ConfigError(f"name a pack: {', '.join(agents)}.")
-            yield queries.agent_named(agents, pack or next(iter(agents)))
+            yield agent_named(agents, pack or next(iter(agents)))
         except UnreadableRunError as error:
             raise ToolError(f"this run cannot be opened: {error}.") from None
         except ConfigError as error:
@@ -76,7 +76,7 @@ def mcp_server(agents: Mapping[str, Project]) -> MCPServer:
         A prompt version pools its runs. The verdict 'unclear' does not mean equal.
         """
         with opened(pack) as agent:
-            return _reply(queries.comparison_report(agent, base, new).data())
+            return _reply(queries.comparison_data(agent, base, new))
 
     @tool
     def list_cases(

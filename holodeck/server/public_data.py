@@ -64,8 +64,8 @@ class Public:
     """Raises UnavailableError while the agent file or the saved dashboard has a mistake: it may withhold more."""
 
     def __init__(self, agent: Project, definition: Definition, reviews: Reviews) -> None:
-        file, self._dashboard = definition.sound()
-        self._agent, self._share, self._criteria = agent, file.agent.share or Sharing(), definition.criteria
+        config, self._dashboard = definition.require_valid()
+        self._agent, self._share, self._criteria = agent, config.share or Sharing(), definition.criteria
         self.reviews = reviews if self._share.reviews else Reviews()
         self.has_metrics = self._share.metrics
         self.open_run = lru_cache(4)(self._open_run)

@@ -17,7 +17,7 @@ from holodeck.runs.entry import RunEntry
 from holodeck.runs.index import History
 from holodeck.runs.store import UnreadableRunError
 from holodeck.server.auth.keys import Keys
-from holodeck.server.errors import NotFoundError, RefusalError, UnavailableError
+from holodeck.api.errors import NotFoundError, RefusalError, UnavailableError
 from holodeck.server.public_data import Public
 from holodeck.server.responses import page_reply, refusal_page
 from holodeck.tiles.board import View

@@ -7,7 +7,8 @@ from starlette.responses import HTMLResponse, Response
 
 from holodeck.reports.html.document import POLICY, document
 from holodeck.reports.html.tags import muted, tag, with_code
-from holodeck.server.errors import RefusalError
+from holodeck.api.errors import RefusalError
+from holodeck.server.errors import http_status
 
 _TITLES = {
     401: "This dashboard needs a link with a key",
@@ -22,8 +23,8 @@ def json_reply(data: Any, status: int = 200, **headers: str) -> Response:
 
 
 def refusal_json(error: RefusalError) -> Response:
-    challenge = {"www-authenticate": "Bearer"} if error.STATUS == 401 else {}
-    return json_reply({"error": error.CODE, "message": str(error)}, error.STATUS, **challenge)
+    challenge = {"www-authenticate": "Bearer"} if http_status(error).number == 401 else {}
+    return json_reply({"error": http_status(error).code, "message": str(error)}, http_status(error).number, **challenge)
 
 
 def page_reply(html: str, status: int = 200) -> Response:
@@ -32,6 +33,6 @@ def page_reply(html: str, status: int = 200) -> Response:
 
 
 def refusal_page(error: RefusalError) -> Response:
-    title = _TITLES.get(error.STATUS, "This page is not available just now")
+    title = _TITLES.get(http_status(error).number, "This page is not available just now")
     body = tag("section", "hd-empty", tag("h1", "", title), tag("p", "", muted(with_code(str(error)))))
-    return page_reply(document("HoloDeck", body), error.STATUS)
+    return page_reply(document("HoloDeck", body), http_status(error).number)

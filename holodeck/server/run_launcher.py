@@ -17,7 +17,7 @@ from holodeck.usercode.supervisor import INTERRUPT, OWN_GROUP
 _TAIL_BYTES = 6000
 
 
-class RunStarter:
+class RunLauncher:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._child: subprocess.Popen[bytes] | None = None

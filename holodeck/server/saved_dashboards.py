@@ -10,7 +10,8 @@ from holodeck.api.project import Project
 from holodeck.reports import formatting
 from holodeck.runs.metadata import moment
 from holodeck.server.auth.roles import Visitor
-from holodeck.server.errors import ConflictError, PublicTilesError, UnavailableError
+from holodeck.api.errors import UnavailableError
+from holodeck.server.errors import ConflictError, PublicTilesError
 from holodeck.tiles.block import Dashboard, dashboard_of
 from holodeck.tiles.saved import write_saved
 

@@ -14,7 +14,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from holodeck.server.addresses import is_loopback
 from holodeck.server.auth.keys import Keys
 from holodeck.server.auth.roles import ROLES, VISITOR_HEADER, Visitor
-from holodeck.server.errors import ForbiddenError, RefusalError, UnauthorizedError, UnavailableError
+from holodeck.api.errors import RefusalError, UnavailableError
+from holodeck.server.errors import ForbiddenError, UnauthorizedError
 from holodeck.server.responses import refusal_json, refusal_page
 
 _FORWARDING_HEADERS = ("forwarded", "via", "x-real-ip", "x-client-ip", "true-client-ip", "cf-connecting-ip")

@@ -1,0 +1,56 @@
+"""Write a saved run as reports."""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from holodeck.api import discovery
+from holodeck.api.project import Project, read_run_file
+from holodeck.errors import ConfigError
+from holodeck.reports.files import render, write_report
+
+
+def refuse_to_overwrite(outputs: Sequence[Path], inputs: Collection[Path]) -> None:
+    """Raise ConfigError if one of the outputs is one of the files that are read."""
+    for output in outputs:
+        if any(_is_same_file(output, path) for path in inputs):
+            raise ConfigError(f"--output would overwrite {output}, which this command reads. Name another file.")
+
+
+def export_run(name: str, agent: Path, outputs: Sequence[Path], form: str | None = None) -> None:
+    """Write a run to each output, in the format `form` or else that of the output's extension."""
+    run_file, agent_file = _find_files(name, agent)
+    refuse_to_overwrite(outputs, [run_file, agent_file])
+    run = read_run_file(run_file)
+    for output in outputs:
+        try:
+            write_report(run, output, form, run_file)
+        except OSError as error:
+            raise ConfigError(f"could not write {output}: {error.strerror}.") from None
+
+
+def render_run(name: str, agent: Path, form: str) -> str:
+    """Return a run as the text of a report."""
+    if form == "parquet":
+        raise ConfigError("Parquet is a binary format, and cannot be printed. Write it with --output run.parquet.")
+    run_file, _ = _find_files(name, agent)
+    return render(read_run_file(run_file), form, run_file)
+
+
+def _find_files(name: str, agent: Path) -> tuple[Path, Path]:
+    """Return the run's file and the agent's. The agent is opened only if the name is not a path."""
+    agent_file = agent
+    if discovery.is_folder(agent):
+        agent_file = agent / discovery.AGENT_FILE_NAME
+    if discovery.names_run_file(name):
+        discovery.read_entry(Path(name))  # Refuses what is not a run with results.
+        return Path(name), agent_file
+    project = Project.open(agent)
+    return project.path(project.side(name).last), project.file or agent_file
+
+
+def _is_same_file(one: Path, other: Path) -> bool:
+    """Not by name: on macOS and Windows, Agent.yaml is agent.yaml."""
+    with suppress(OSError):
+        return one.samefile(other)
+    return False
