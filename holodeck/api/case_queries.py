@@ -4,12 +4,12 @@ from typing import Any
 
 from holodeck.analysis.case_history import Appearance, case_history
 from holodeck.analysis.listing import find_attempts
+from holodeck.api.errors import NotFoundError
 from holodeck.api.project import Project
 from holodeck.api.queries import named_run
 from holodeck.config.problems import suggest
 from holodeck.reports import formatting
 from holodeck.runs.results import Message, TestResult
-from holodeck.api.errors import NotFoundError
 from holodeck.tiles.scope import Data, about_run
 
 _PER_PAGE = 50

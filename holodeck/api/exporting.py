@@ -1,6 +1,6 @@
 """Write a saved run as reports."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,7 +17,13 @@ def refuse_to_overwrite(outputs: Sequence[Path], inputs: Collection[Path]) -> No
             raise ConfigError(f"--output would overwrite {output}, which this command reads. Name another file.")
 
 
-def export_run(name: str, agent: Path, outputs: Sequence[Path], form: str | None = None) -> None:
+def export_run(
+    name: str,
+    agent: Path,
+    outputs: Sequence[Path],
+    form: str | None = None,
+    on_written: Callable[[Path], None] | None = None,
+) -> None:
     """Write a run to each output, in the format `form` or else that of the output's extension."""
     run_file, agent_file = _find_files(name, agent)
     refuse_to_overwrite(outputs, [run_file, agent_file])
@@ -27,6 +33,8 @@ def export_run(name: str, agent: Path, outputs: Sequence[Path], form: str | None
             write_report(run, output, form, run_file)
         except OSError as error:
             raise ConfigError(f"could not write {output}: {error.strerror}.") from None
+        if on_written:
+            on_written(output)
 
 
 def render_run(name: str, agent: Path, form: str) -> str:

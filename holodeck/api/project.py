@@ -144,6 +144,13 @@ class Project:
         known = list(dict.fromkeys([*(each.name for each in projects), *(each.agent_name for each in found)]))
         raise NotFoundError(f"no agent in {shown(folder)} is named {name!r}. {suggest(name, known)}")
 
+    @property
+    def variables(self) -> dict[str, str]:
+        """The environment and `.env` with which the agent file was loaded. Empty if none was."""
+        if not self._loaded:
+            return {}
+        return self._loaded[0].variables
+
     def history(self) -> History:
         """Return the runs as they are now. While nothing changes, this is the same object."""
         return self.index.history()

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from holodeck.cli import options
+from holodeck.cli.agent_paths import path_or_here
 
 
 @click.command(short_help="Print the data of an agent's tiles.")
@@ -27,7 +28,7 @@ def dashboard(agent_config: Path, runs: int | None, days: int | None, filters: d
     Example:
       holodeck test dashboard --json --runs 50 --filter model=gpt-6-sol
     """
-    from holodeck.api.project import open_agents
+    from holodeck.api.project import Project
     from holodeck.api.queries import dashboard_data
     from holodeck.cli.output import say, say_json, set_up_logging
     from holodeck.reports.terminal import tile_lines
@@ -35,6 +36,10 @@ def dashboard(agent_config: Path, runs: int | None, days: int | None, filters: d
     if runs and days:
         raise click.UsageError("Choose one of --runs and --days.")
     set_up_logging({})
-    (agent,) = open_agents([agent_config]).values()
+    agent = Project.open(path_or_here(agent_config))
+    agent.check_dashboard()
     data = dashboard_data(agent, runs, days, filters)
-    say_json(data) if as_json else say(tile_lines(data))
+    if as_json:
+        say_json(data)
+    else:
+        say(tile_lines(data))

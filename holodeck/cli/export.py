@@ -5,10 +5,10 @@ from pathlib import Path
 import click
 
 from holodeck.cli import options
-from holodeck.errors import ConfigError
+from holodeck.cli.agent_paths import path_or_here
 
 
-@click.command(short_help="Write a saved run as HTML, CSV, JUnit, Markdown or JSON.")
+@click.command(short_help="Write a saved run as HTML, CSV, JUnit, Markdown, JSON or Parquet.")
 @click.argument("run", default="latest")
 @options.agent_option
 @options.output_options
@@ -21,24 +21,14 @@ def export(run: str, agent_config: Path, outputs: tuple[Path, ...], form: str | 
     Example:
       holodeck test export latest --output run.html --output run.csv
     """
-    from holodeck.api.run_lookup import Runs, opened
-    from holodeck.cli.ending import Ending
+    from holodeck.api.exporting import export_run, render_run
     from holodeck.cli.output import say, set_up_logging
     from holodeck.cli.print_file import print_file
-    from holodeck.reports.files import render, write_report
 
+    set_up_logging({})
+    agent = path_or_here(agent_config)
     if outputs:
         options.check_format(outputs, form)
-    set_up_logging({})
-    runs = Runs(agent_config)
-    path = runs.path(runs.one(run))
-    Ending(outputs).refuse_to_overwrite([path.resolve(), agent_config.resolve()])
-    saved = opened(path)
-    if not outputs:
-        print_file(render(saved, form or "json", path))
-    for output in outputs:
-        try:
-            write_report(saved, output, form, path)
-        except OSError as error:
-            raise ConfigError(f"could not write {output}: {error.strerror}.") from None
-        say(f"Wrote {output}")
+        export_run(run, agent, outputs, form, on_written=lambda output: say(f"Wrote {output}"))
+    else:
+        print_file(render_run(run, agent, form or "json"))

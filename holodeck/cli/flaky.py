@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from holodeck.cli import options
+from holodeck.cli.agent_paths import path_or_here
 
 
 @click.command(short_help="List the cases that go both ways under one setup.")
@@ -21,13 +22,14 @@ def flaky(agent_config: Path, as_json: bool) -> None:
       holodeck test --repeat 5 && holodeck test flaky
     """
     from holodeck.analysis.flakiness import flaky_cases, pass_k_of_latest
-    from holodeck.api.run_lookup import Runs
+    from holodeck.api.project import Project
     from holodeck.cli.output import say, say_json, set_up_logging
     from holodeck.reports import formatting, terminal
 
     set_up_logging({})
-    runs = Runs(agent_config).history
-    found, pass_k = list(flaky_cases(runs).values()), pass_k_of_latest(runs)
+    runs = Project.open(path_or_here(agent_config)).history().runs
+    found = list(flaky_cases(runs).values())
+    pass_k = pass_k_of_latest(runs)
     if as_json:
         say_json({"flaky": [asdict(each) for each in found], "pass_k": pass_k})
         return

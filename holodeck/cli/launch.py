@@ -70,7 +70,9 @@ def launch(agent_files: Sequence[Path], listener: Listener, *, open_browser: boo
         environment.RESULTS_DIR: str(first.results),
         environment.AGENT_NAME: first.id,
         environment.AGENT_DISPLAY_NAME: visible(first.name),
-        environment.AGENTS: json.dumps([[agent.name, str(agent.results), agent.file and str(agent.file)] for agent in agents]),
+        environment.AGENTS: json.dumps(
+            [[agent.name, str(agent.results), agent.file and str(agent.file)] for agent in agents]
+        ),
         environment.PROJECT_DIR: str(project),
         environment.LOGIN_KEY: login,
         environment.ONE_TIME_LOGIN_KEY: one_time_login,

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from holodeck.cli.agent_paths import path_or_here
 from holodeck.cli.options import agent_argument, json_option
 
 
@@ -13,26 +14,28 @@ from holodeck.cli.options import agent_argument, json_option
 def list_runs(agent_config: Path, as_json: bool) -> None:
     """List an agent's runs, oldest first.
 
+    AGENT_CONFIG is an agent file, or a folder of runs.
+
     \b
     Example:
       holodeck test list agent.yaml --json
     """
     from holodeck.analysis.listing import run_data
+    from holodeck.api.project import Project
     from holodeck.cli.output import say, say_json, set_up_logging
     from holodeck.config.document import shown
-    from holodeck.config.loader import load_agent
     from holodeck.reports.terminal import run_list
-    from holodeck.runs.index import RunIndex
-    from holodeck.runs.store import results_folder
+    from holodeck.runs.store import run_path
 
-    file = load_agent(agent_config)
-    set_up_logging(file.variables)
-    folder = results_folder(file.folder, file.name)
-    history = RunIndex(folder, file.name).history()
-    runs = history.runs
+    project = Project.open(path_or_here(agent_config))
+    set_up_logging(project.variables)
+    history = project.history()
+    folder = shown(project.results)
     for name in history.other_agents:
-        say(f"{shown(folder)} also holds runs of an agent named {name!r}, which are left out.", err=True)
+        say(f"{folder} also holds runs of an agent named {name!r}, which are left out.", err=True)
     if as_json:
-        say_json([run_data(run, str(Path(shown(folder), f"{run.id}.json"))) for run in runs])
+        say_json([run_data(run, str(run_path(Path(folder), run.id))) for run in history.runs])
+    elif history.runs:
+        say(run_list(history.runs))
     else:
-        say(run_list(runs) if runs else f"No runs in {shown(folder)} yet. `holodeck test` makes one.")
+        say(f"No runs in {folder} yet. `holodeck test` makes one.")

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from holodeck.cli.agent_paths import path_or_here
 from holodeck.cli.options import agents_argument
 
 
@@ -13,6 +14,7 @@ def mcp(agent_config: tuple[Path, ...]) -> None:
     """Serve read-only MCP tools on stdio, for the agent in each AGENT_CONFIG [default: agent.yaml].
 
     They give the dashboard's numbers, list and compare runs, and read a failing case.
+    AGENT_CONFIG may also be a folder of runs.
 
     \b
     Example:
@@ -23,4 +25,5 @@ def mcp(agent_config: tuple[Path, ...]) -> None:
     from holodeck.server.mcp_tools import mcp_server
 
     set_up_logging({})
-    mcp_server(open_agents(agent_config)).run()
+    agents = open_agents([path_or_here(path) for path in agent_config])
+    mcp_server(agents).run()

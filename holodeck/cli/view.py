@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from holodeck.cli.agent_paths import path_or_here
 from holodeck.cli.options import agents_argument, public_url_option, server_options
 
 
@@ -17,6 +18,8 @@ def view(
     agent_config: tuple[Path, ...], port: int, host: str, no_browser: bool, public_url: str | None, status_page: bool
 ) -> None:
     """Open the dashboard on the runs of the agent in each AGENT_CONFIG [default: agent.yaml].
+
+    AGENT_CONFIG may also be a folder of runs, with no agent file.
 
     Needs the optional `dashboard` extra. Prints a link for you and a link to send to your team.
 
@@ -31,4 +34,5 @@ def view(
     from holodeck.server.addresses import Listener
 
     listener = Listener(host, port, public_url)
-    sys.exit(launch(agent_config, listener, open_browser=not no_browser, with_status=status_page))
+    paths = [path_or_here(path) for path in agent_config]
+    sys.exit(launch(paths, listener, open_browser=not no_browser, with_status=status_page))

@@ -11,12 +11,12 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from holodeck.api import queries
+from holodeck.api.errors import NotFoundError, RefusalError, UnavailableError
 from holodeck.api.project import Project, agent_named
 from holodeck.config.problems import suggest
 from holodeck.runs.store import UnreadableRunError
 from holodeck.server.auth.keys import USUAL_DAYS, Keys, Share
 from holodeck.server.auth.roles import Visitor
-from holodeck.api.errors import NotFoundError, RefusalError, UnavailableError
 from holodeck.server.errors import TooLargeError
 from holodeck.server.responses import json_reply, refusal_json
 from holodeck.server.saved_dashboards import drop_dashboard, save_dashboard

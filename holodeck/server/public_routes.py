@@ -10,6 +10,7 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
+from holodeck.api.errors import NotFoundError, RefusalError, UnavailableError
 from holodeck.api.project import Project
 from holodeck.reports.html.public import SharedRun, status_page, status_section
 from holodeck.reports.html.tags import Html
@@ -17,7 +18,6 @@ from holodeck.runs.entry import RunEntry
 from holodeck.runs.index import History
 from holodeck.runs.store import UnreadableRunError
 from holodeck.server.auth.keys import Keys
-from holodeck.api.errors import NotFoundError, RefusalError, UnavailableError
 from holodeck.server.public_data import Public
 from holodeck.server.responses import page_reply, refusal_page
 from holodeck.tiles.board import View

@@ -5,9 +5,9 @@ from typing import Any
 import pydantic_core
 from starlette.responses import HTMLResponse, Response
 
+from holodeck.api.errors import RefusalError
 from holodeck.reports.html.document import POLICY, document
 from holodeck.reports.html.tags import muted, tag, with_code
-from holodeck.api.errors import RefusalError
 from holodeck.server.errors import http_status
 
 _TITLES = {

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from typing import Any
 
 from holodeck.api.definition import Definition
+from holodeck.api.errors import UnavailableError
 from holodeck.api.project import Project
 from holodeck.reports import formatting
 from holodeck.runs.metadata import moment
 from holodeck.server.auth.roles import Visitor
-from holodeck.api.errors import UnavailableError
 from holodeck.server.errors import ConflictError, PublicTilesError
 from holodeck.tiles.block import Dashboard, dashboard_of
 from holodeck.tiles.saved import write_saved

@@ -15,6 +15,8 @@ from holodeck.server.auth.keys import Keys
 from holodeck.server.auth.roles import Visitor
 from holodeck.server.errors import ForbiddenError
 from holodeck.server.public_routes import stranger_app
+from holodeck.server.reviews import save_review
+from holodeck.server.run_launcher import RunLauncher
 from tests.support.histories import AGENT, results, write_run
 from tests.support.web import SOCKET, cookie_of, get, send
 
@@ -48,12 +50,13 @@ ROUTES = {
 }
 BODIES = {f"{PACK}/dashboard": {"tiles": [{"outcome": True}]}, f"{PACK}/shares": {"run": "latest"}}
 REVIEW = Review(run="r", case="c", reviewer="anyone", answers={})
+LAUNCHER = RunLauncher()
 # What the pages call, by the function that checks the role.
 ACTIONS = {
-    "save_review": (USER, lambda agent, keys, who: agent.save_review(who, REVIEW)),
+    "save_review": (USER, lambda agent, keys, who: save_review(agent, who, REVIEW)),
     "_changing": (USER, lambda agent, keys, who: saved_dashboards.drop_dashboard(agent, who, None)),
-    "start": (ADMIN, lambda agent, keys, who: agent.starter.start(who, agent.file.parent, ["--version"])),
-    "stop": (ADMIN, lambda agent, keys, who: agent.starter.stop(who)),
+    "start": (ADMIN, lambda agent, keys, who: LAUNCHER.start(who, agent.file.parent, ["--version"])),
+    "stop": (ADMIN, lambda agent, keys, who: LAUNCHER.stop(who)),
     "share": (ADMIN, lambda agent, keys, who: keys.share(who, agent.id, "r", None)),
     "shares": (ADMIN, lambda agent, keys, who: keys.shares(who, agent.id)),
 }
@@ -104,7 +107,7 @@ def test_each_action_checks_the_role_where_the_change_is_made(project, keys, act
         else:
             with pytest.raises(ForbiddenError):
                 act(agent, store, store.visitor(key))
-    agent.starter.close()
+    LAUNCHER.close()
 
 
 def test_no_route_or_action_is_missing_from_the_tables(project):
@@ -124,6 +127,6 @@ def test_no_route_or_action_is_missing_from_the_tables(project):
 
 def test_a_named_user_reviews_under_their_own_name(project):
     agent = open_agents([project.write("agent.yaml", AGENT)])["helper"]
-    agent.save_review(Visitor("user", "Ann"), REVIEW)
+    save_review(agent, Visitor("user", "Ann"), REVIEW)
     (saved,) = project.folder.glob(".holodeck/helper/reviews/*.json")
     assert Review.model_validate_json(saved.read_bytes()).reviewer == "Ann"

@@ -11,10 +11,10 @@ from starlette.requests import HTTPConnection
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from holodeck.api.errors import RefusalError, UnavailableError
 from holodeck.server.addresses import is_loopback
 from holodeck.server.auth.keys import Keys
 from holodeck.server.auth.roles import ROLES, VISITOR_HEADER, Visitor
-from holodeck.api.errors import RefusalError, UnavailableError
 from holodeck.server.errors import ForbiddenError, UnauthorizedError
 from holodeck.server.responses import refusal_json, refusal_page
 

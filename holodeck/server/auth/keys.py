@@ -13,11 +13,11 @@ from pathlib import Path
 import portalocker
 from pydantic import AwareDatetime, Field, ValidationError
 
+from holodeck.api.errors import NotFoundError, RefusalError, UnavailableError
 from holodeck.config.user_dirs import folder_id, state_folder, user_name
 from holodeck.runs.results import Record
 from holodeck.runs.store import open_private, replace_file, stamp_of
 from holodeck.server.auth.roles import Role, Visitor
-from holodeck.api.errors import NotFoundError, RefusalError, UnavailableError
 from holodeck.server.errors import ConflictError
 
 LONGEST_NAME = 80
