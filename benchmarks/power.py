@@ -10,12 +10,12 @@ import pydantic_core
 from benchmarks.harness import Row
 from holodeck.analysis.comparison import compare
 from holodeck.analysis.sides import Side
-from holodeck.runs.entry import RunEntry
+from holodeck.runs.entry import RunEntry, encode_outcomes
 from holodeck.runs.tally import Tally
 
 TRIALS = 2000
 _BLANK = RunEntry(
-    **dict.fromkeys(("id", "agent_name", "prompt_version", "prompt_hash", "model", "setup_hash", "outcomes"), ""),
+    **dict.fromkeys(("id", "agent_name", "prompt_version", "prompt_hash", "model", "setup_hash"), ""),
     **dict.fromkeys(("label", "wall_time_ms", "rescored_from", "started_by")),
     facts={},
     units={},
@@ -26,6 +26,7 @@ _BLANK = RunEntry(
     subset=False,
     supersedes=[],
     tally=Tally(),
+    encoded_outcomes="",
 )
 
 
@@ -54,5 +55,6 @@ def _share_called(rng: random.Random, cases: int, before: int, after: int, drop:
 
 def _side(rng: random.Random, chances: list[float], attempts: int) -> Side:
     roster = [(str(case), "") for case in range(len(chances)) for _ in range(attempts)]
-    outcomes = "".join("p" if rng.random() < chance else "f" for chance in chances for _ in range(attempts))
-    return Side("", "run", [replace(_BLANK, outcomes=outcomes, roster_json=pydantic_core.to_json(roster))])
+    passes = [rng.random() < chance for chance in chances for _ in range(attempts)]
+    outcomes = encode_outcomes(("passed" if passed else "failed", False) for passed in passes)
+    return Side("", "run", [replace(_BLANK, encoded_outcomes=outcomes, roster_json=pydantic_core.to_json(roster))])

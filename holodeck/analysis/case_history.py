@@ -1,15 +1,17 @@
 """One case across runs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from holodeck.analysis.pooling import Counts, pool
 from holodeck.analysis.series import current
-from holodeck.runs.entry import RunEntry
+from holodeck.runs.entry import RunEntry, count_outcomes
+from holodeck.runs.tally import Counts
 
 
 class Appearance(NamedTuple):
+    """How a case went in one run."""
+
     run: RunEntry
     counts: Counts
     case_hash: str
@@ -17,6 +19,8 @@ class Appearance(NamedTuple):
 
 @dataclass(frozen=True)
 class CaseHistory:
+    """A case's runs, and where it stopped passing."""
+
     appearances: list[Appearance]
     """Oldest first."""
     began_to_fail: Appearance | None
@@ -26,52 +30,76 @@ class CaseHistory:
 
 
 def appearances(case: str, runs: Iterable[RunEntry]) -> list[Appearance]:
-    positions: dict[bytes, list[int]] = {}
+    """Return how a case went in each of the runs that has it."""
+    by_roster: dict[Hashable, tuple[list[int], str]] = {}
     found = []
     for run in runs:
-        if run.roster_json not in positions:
-            positions[run.roster_json] = [at for at, (name, _) in enumerate(run.roster) if name == case]
-        if places := positions[run.roster_json]:
-            letters = [run.outcomes[at].lower() for at in places]
-            found.append(Appearance(run, Counts(*map(letters.count, "pfbu")), run.roster[places[0]][1]))
+        key = run.roster_key
+        if key not in by_roster:
+            by_roster[key] = _locate(case, run)
+        positions, case_hash = by_roster[key]
+        if positions:
+            found.append(Appearance(run, run.counts_at(positions), case_hash))
     return found
 
 
+def _locate(case: str, run: RunEntry) -> tuple[list[int], str]:
+    """Return the positions of a case's attempts in the roster, and its hash."""
+    roster = run.roster
+    positions = [position for position, (name, _) in enumerate(roster) if name == case]
+    if not positions:
+        return [], ""
+    _, case_hash = roster[positions[0]]
+    return positions, case_hash
+
+
 def case_history(case: str, run: RunEntry, runs: Sequence[RunEntry]) -> CaseHistory:
-    """Within the run's series or, where the case never passed in it before, within all runs."""
+    """Return a case's history within the run's series or, if it never passed there before, within all runs."""
     standing = set(current(runs))
     every = appearances(case, (other for other in runs if other is run or other in standing))
-    for seen in ([each for each in every if each.run.series == run.series], every):
+    in_series = [each for each in every if each.run.series == run.series]
+    for seen in (in_series, every):
         now = next(index for index, each in enumerate(seen) if each.run is run)
         passes = [index for index in range(now) if seen[index].counts.passed]
-        if passes:
-            since = [each for each in seen[passes[-1] + 1 : now + 1] if each.counts.failed]
-            return CaseHistory(seen, since[0] if since and not seen[now].counts.passed else None, seen[passes[-1]])
+        if not passes:
+            continue
+        began_to_fail = None
+        if not seen[now].counts.passed:
+            since_last_pass = seen[passes[-1] + 1 : now + 1]
+            began_to_fail = next((each for each in since_last_pass if each.counts.failed), None)
+        return CaseHistory(seen, began_to_fail, seen[passes[-1]])
     return CaseHistory(every, None, None)
 
 
 def not_passing(runs: Sequence[RunEntry]) -> set[str]:
-    """The cases that did not pass the last time that each was run."""
+    """Return the cases that did not pass the last time that each was run."""
     settled: set[str] = set()
     failing: set[str] = set()
-    seen: set[bytes] = set()
+    seen: set[Hashable] = set()
     for run in reversed(current(runs)):
-        if run.roster_json not in seen:
-            seen.add(run.roster_json)
-            pairs = zip(run.roster, run.outcomes.lower(), strict=True)
-            failing |= {case for (case, _), letter in pairs if letter in "fb"} - settled
+        if run.roster_key not in seen:
+            seen.add(run.roster_key)
+            attempts = zip(run.roster, run.statuses, strict=True)
+            failing |= {case for (case, _), status in attempts if status in ("failed", "broken")} - settled
             settled |= {case for case, _ in run.roster}
     return failing
 
 
 def grid(runs: Sequence[RunEntry]) -> list[tuple[str, list[Counts | None]]]:
-    """Cases down and runs across: first those that differ, then those that never pass, then the rest."""
-    columns = [{case: counts for (case, _), counts in pool([run], cached=True).items()} for run in runs]
+    """Return a row for each case, with a cell for each run.
+
+    First come the cases whose runs differ, then those that never pass, then the rest.
+    """
+    columns = [{case: counts for (case, _), counts in count_outcomes([run], cached=True).items()} for run in runs]
     cases = dict.fromkeys(case for column in reversed(columns) for case in column)
     rows = [(case, [column.get(case) for column in columns]) for case in cases]
 
     def rank(row: tuple[str, list[Counts | None]]) -> int:
         shares = {counts.share for counts in row[1] if counts and counts.verdicts}
-        return 0 if len(shares) > 1 else 2 if shares == {1} else 1
+        if len(shares) > 1:
+            return 0
+        if shares != {1}:
+            return 1
+        return 2
 
     return sorted(rows, key=rank)

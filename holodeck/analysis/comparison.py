@@ -6,7 +6,7 @@ from functools import cached_property
 from statistics import fmean
 from typing import Literal
 
-from holodeck.analysis.pooling import Counts, evidence
+from holodeck.analysis.pooling import evidence
 from holodeck.analysis.series import previous
 from holodeck.analysis.sides import Side, run_side
 from holodeck.analysis.statistics import (
@@ -20,6 +20,7 @@ from holodeck.analysis.statistics import (
     paired_test,
 )
 from holodeck.runs.entry import CaseKey, RunEntry
+from holodeck.runs.tally import Counts
 
 SCORED_DIFFERENTLY = "scored differently"
 """Why a case is not compared when one of its checks has changed in HoloDeck between the two sides."""
@@ -29,6 +30,8 @@ Verdict = Literal["regressed", "improved", "unclear"]
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
+    """The paired cases of two sides, and what follows from them."""
+
     base: Side
     new: Side
     pairs: dict[CaseKey, tuple[Counts, Counts]]
@@ -43,14 +46,17 @@ class Comparison:
 
     @cached_property
     def differences(self) -> list[float]:
+        """Each compared case's change in its share of passes."""
         return [now.share - then.share for then, now in self.pairs.values()]
 
     @cached_property
     def regressed(self) -> list[str]:
+        """The cases whose share of passes fell by more than half."""
         return self._moved(-1)
 
     @cached_property
     def fixed(self) -> list[str]:
+        """The cases whose share of passes rose by more than half."""
         return self._moved(+1)
 
     @property
@@ -64,32 +70,39 @@ class Comparison:
 
     @cached_property
     def rates(self) -> tuple[float, float] | None:
-        """Before and after, on the compared cases, each case counting the same."""
+        """The pass rates before and after, on the compared cases, each case counting the same."""
         if not self.pairs:
             return None
         return fmean(then.share for then, _ in self.pairs.values()), fmean(now.share for _, now in self.pairs.values())
 
     @property
     def difference(self) -> float | None:
-        return round(fmean(self.differences), 12) if self.pairs else None
+        """The mean change in the compared cases' share of passes."""
+        if not self.pairs:
+            return None
+        return round(fmean(self.differences), 12)
 
     @cached_property
     def p_value(self) -> float:
+        """The chance that noise alone gives a difference this large."""
         return paired_test([(_moments(then), _moments(now)) for then, now in self.pairs.values()])
 
     @property
     def verdict(self) -> Verdict:
+        """Whether the new side is better or worse, beyond noise."""
         return verdict(self.p_value, self.difference or 0)
 
     @property
     def interval(self) -> Interval | None:
-        """SavedRun in step with the exact test, so that the two never disagree about zero."""
+        """The 95% interval of the difference, clipped so that it never disagrees with the exact test about zero."""
         if not self.pairs:
             return None
         low, high = paired_interval(self.differences)
         if self.verdict == "unclear":
             return Interval(min(low, 0), max(high, 0))
-        return Interval(low, min(high, 0)) if self.verdict == "regressed" else Interval(max(low, 0), high)
+        if self.verdict == "regressed":
+            return Interval(low, min(high, 0))
+        return Interval(max(low, 0), high)
 
     @cached_property
     def dropped(self) -> list[str]:
@@ -102,12 +115,13 @@ class Comparison:
         return [case for (case, _), d, p in found if d < 0 and p < ALPHA]
 
     def worse_among(self, reason: str) -> dict[str, tuple[Counts, Counts]]:
-        """The cases that are not compared for this reason, and pass less often than they did."""
+        """Return the cases that are not compared for this reason, and pass less often than they did."""
         apart = {case: pair for case, pair in self.failing_apart.items() if self.not_compared[case] == reason}
         return {case: (then, now) for case, (then, now) in apart.items() if then and now.share < then.share}
 
     @cached_property
     def edited_and_worse(self) -> dict[str, tuple[Counts, Counts]]:
+        """The edited cases that pass less often than they did."""
         return self.worse_among("edited")
 
     @property
@@ -122,7 +136,7 @@ class Comparison:
 
     @cached_property
     def regressed_with_edited(self) -> bool:
-        """The drop is more than noise only once the edited cases that got worse are counted too."""
+        """Whether the drop is more than noise only once the edited cases that got worse are counted too."""
         if not self.edited_and_worse or self.verdict == "regressed":
             return False
         pairs = [*self.pairs.values(), *self.edited_and_worse.values()]
@@ -131,15 +145,22 @@ class Comparison:
 
     @property
     def has_too_few_cases(self) -> bool:
+        """Whether not even a change in every case could be told from noise."""
         return len(self.pairs) < FEWEST_CASES
 
     @property
     def has_repeats(self) -> bool:
+        """Whether any compared case has several verdicts on one side."""
         return any(counts.verdicts > 1 for pair in self.pairs.values() for counts in pair)
 
 
 def verdict(p_value: float, difference: float) -> Verdict:
-    return "unclear" if p_value >= ALPHA else "regressed" if difference < 0 else "improved"
+    """Return which way a difference goes, or `unclear` if it may be noise."""
+    if p_value >= ALPHA:
+        return "unclear"
+    if difference < 0:
+        return "regressed"
+    return "improved"
 
 
 def _moments(counts: Counts) -> Moments:
@@ -147,49 +168,82 @@ def _moments(counts: Counts) -> Moments:
 
 
 def since_previous(run: RunEntry, runs: Sequence[RunEntry]) -> Comparison | None:
+    """Compare a run with the one that it follows, if there is one."""
     base = previous(run, runs)
-    return compare(run_side(base), run_side(run)) if base else None
+    if base is None:
+        return None
+    return compare(run_side(base), run_side(run))
 
 
 def compare(base: Side, new: Side, stand_ins: Mapping[CaseKey, Counts] | None = None) -> Comparison:
-    """`stand_ins` take the place of the base's own outcomes for those cases."""
-    base, new, left_out = _like_with_like(base, new)
-    before, after = {**evidence(base.runs), **(stand_ins or {})}, evidence(new.runs)
-    unseen = "added" if base.is_full else "not run"
+    """Pair the cases of two sides, and say why each of the others is not compared.
+
+    `stand_ins` take the place of the base's own outcomes for those cases.
+    """
+    base, new, left_out = _shared_series(base, new)
+    before = {**evidence(base.runs), **(stand_ins or {})}
+    after = evidence(new.runs)
+    pairs, not_compared = _pair_cases(base, new, before, after)
+
+    edited = {case for case, reason in not_compared.items() if reason in ("edited", SCORED_DIFFERENTLY)}
+    # Newest forms come first, so they are written last.
+    before_edit = {case: then for (case, _), then in reversed(before.items()) if case in edited and then.verdicts}
+    failing = {}
+    no_longer_checked = []
+    for key, now in after.items():
+        case = key[0]
+        if case not in not_compared:
+            continue
+        if now.failed:
+            failing[case] = (before_edit.get(case), now)
+        if not_compared[case] == "unchecked" and not now.verdicts and key in before and before[key].passed:
+            no_longer_checked.append(case)
+    return Comparison(base, new, pairs, not_compared, failing, left_out, no_longer_checked)
+
+
+def _pair_cases(
+    base: Side, new: Side, before: Mapping[CaseKey, Counts], after: Mapping[CaseKey, Counts]
+) -> tuple[dict[CaseKey, tuple[Counts, Counts]], dict[str, str]]:
+    """Return the cases that can be compared, and the reason for each one that cannot."""
+    runs = [*base.runs, *new.runs]
+    if len({run.scoring_version for run in runs}) > 1:
+        changed = SCORED_DIFFERENTLY
+        with_thinking = {case for run in runs for case in run.scored_with_thinking}
+    else:
+        changed = "edited"
+        with_thinking = set()
+    only_in_new = "added" if base.is_full else "not run"
+    only_in_base = "removed" if new.is_full else "not run"
+
     earlier_names = dict.fromkeys(case for case, _ in before)
     pairs: dict[CaseKey, tuple[Counts, Counts]] = {}
     compared: set[str] = set()
     reasons: dict[str, str] = {}
-    runs = [*base.runs, *new.runs]
-    spans_versions = len({run.scoring_version for run in runs}) > 1
-    with_thinking = {case for run in runs for case in run.scored_with_thinking} if spans_versions else set()
-    changed = SCORED_DIFFERENTLY if spans_versions else "edited"
     for key, now in after.items():  # A case that was edited within a side is compared in its newest shared form.
-        case, then = key[0], None if key[0] in with_thinking else before.get(key)
-        if then and then.verdicts and now.verdicts and case not in compared:
+        case = key[0]
+        then = before.get(key)
+        if then is None or case in with_thinking:
+            reasons.setdefault(case, changed if case in earlier_names else only_in_new)
+        elif then.verdicts and now.verdicts and case not in compared:
             pairs[key] = then, now
             compared.add(case)
-        elif then:
-            is_unchecked = any(counts.unchecked and not counts.verdicts for counts in (then, now))
-            reasons.setdefault(case, "unchecked" if is_unchecked else "broken")
+        elif any(counts.unchecked and not counts.verdicts for counts in (then, now)):
+            reasons.setdefault(case, "unchecked")
         else:
-            reasons.setdefault(case, changed if case in earlier_names else unseen)
-    gone = "removed" if new.is_full else "not run"
+            reasons.setdefault(case, "broken")
     for case in earlier_names:
-        reasons.setdefault(case, gone)
-    apart = {case: reason for case, reason in reasons.items() if case not in compared}
-    # Newest forms come first, so they are written last.
-    was = {case: then for (case, _), then in reversed(before.items()) if apart.get(case) == changed and then.verdicts}
-    failing = {case: (was.get(case), now) for (case, _), now in after.items() if case in apart and now.failed}
-    unchecked = [key for key, now in after.items() if apart.get(key[0]) == "unchecked" and not now.verdicts]
-    lost = [key[0] for key in unchecked if key in before and before[key].passed]
-    return Comparison(base, new, pairs, apart, failing, left_out, lost)
+        reasons.setdefault(case, only_in_base)
+    return pairs, {case: reason for case, reason in reasons.items() if case not in compared}
 
 
-def _like_with_like(base: Side, new: Side) -> tuple[Side, Side, list[RunEntry]]:
-    """Only the series that both have, if any. Or a weak model on one side would be blamed on its prompt."""
+def _shared_series(base: Side, new: Side) -> tuple[Side, Side, list[RunEntry]]:
+    """Narrow both sides to the series that both have, if any, and return the runs that this leaves out.
+
+    Otherwise a weak model on one side would be blamed on its prompt.
+    """
     shared = {run.series for run in base.runs} & {run.series for run in new.runs}
-    if not shared or not (others := [run for run in (*base.runs, *new.runs) if run.series not in shared]):
+    others = [run for run in (*base.runs, *new.runs) if run.series not in shared]
+    if not shared or not others:
         return base, new, []
     base, new = (replace(side, runs=[run for run in side.runs if run.series in shared]) for side in (base, new))
     return base, new, others

@@ -15,6 +15,8 @@ MOST_PIECES = 6000
 
 
 class SettingChange(NamedTuple):
+    """A key of the configuration whose value differs."""
+
     key: str
     before: str | None
     after: str | None
@@ -23,6 +25,8 @@ class SettingChange(NamedTuple):
 
 @dataclass(frozen=True)
 class SetupDifference:
+    """All that differs between the setups of two runs."""
+
     prompt_changed: bool
     prompt_diff: list[str]
     """Unified. Empty if a run of 0.7.1 did not keep its prompt."""
@@ -34,8 +38,10 @@ class SetupDifference:
 
 
 def setup_difference(base: RunEntry, new: RunEntry) -> SetupDifference:
+    """Return what was changed in the prompt, the configuration and the files between two runs."""
     prompt_changed = base.prompt_hash != new.prompt_hash
-    (old_prompt, old_config), (prompt, config) = base.setup, new.setup
+    old_prompt, old_config = base.setup
+    prompt, config = new.setup
     diff = []
     if old_prompt is not None and prompt is not None:
         diff = list(difflib.unified_diff(old_prompt.splitlines(), prompt.splitlines(), lineterm="", n=2))[2:]
@@ -45,7 +51,7 @@ def setup_difference(base: RunEntry, new: RunEntry) -> SetupDifference:
         for key in before | after
         if before.get(key) != after.get(key)
     ]
-    is_unexplained = not prompt_changed and not any(not change.key.startswith("execution") for change in settings)
+    is_unexplained = not prompt_changed and all(change.key.startswith("execution") for change in settings)
     return SetupDifference(
         prompt_changed,
         diff,
@@ -75,6 +81,7 @@ Spans = list[tuple[str, bool]]
 
 
 def word_difference(before: str, after: str) -> tuple[Spans, Spans]:
+    """Return both texts in parts, with the words that the other one lacks marked."""
     first, second = pieces(before), pieces(after)
     if before == after or max(len(first), len(second)) > MOST_PIECES:
         return [(before, before != after)], [(after, before != after)]

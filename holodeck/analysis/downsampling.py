@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 
 def thin(values: Sequence[float], most: int = 300) -> list[int]:
-    """The positions to draw: both ends, and the lowest and highest value of each stretch."""
+    """Return the positions to draw: both ends, and the lowest and highest value of each stretch."""
     if len(values) <= most:
         return list(range(len(values)))
     stretches = most // 2 - 1

@@ -9,7 +9,7 @@ from holodeck.runs.entry import RunEntry
 
 @dataclass(frozen=True)
 class Facets:
-    """All of them must hold. Days are UTC days, so that a link selects the same runs for everyone."""
+    """Filters on runs, all of which must hold. Days are UTC days, so that a link selects the same runs for everyone."""
 
     first_day: date | None = None
     last_day: date | None = None
@@ -20,6 +20,7 @@ class Facets:
     tags: tuple[str, ...] = ()
 
     def admits(self, run: RunEntry) -> bool:
+        """Return whether a run matches every filter."""
         day = run.created_at.date()
         return (
             (self.first_day or day) <= day <= (self.last_day or day)
@@ -30,7 +31,10 @@ class Facets:
         )
 
     def select(self, runs: Sequence[RunEntry]) -> list[RunEntry]:
-        return list(runs) if self == Facets() else [run for run in runs if self.admits(run)]
+        """Return the runs that match every filter."""
+        if self == Facets():
+            return list(runs)
+        return [run for run in runs if self.admits(run)]
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ class FacetValues:
 
 
 def facet_values(runs: Sequence[RunEntry]) -> FacetValues:
+    """Return the versions, models and tags that these runs have."""
     return FacetValues(
         versions=list(dict.fromkeys(run.prompt_version for run in reversed(runs))),
         models=sorted({run.model for run in runs}),

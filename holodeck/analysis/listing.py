@@ -11,7 +11,7 @@ FAILURES_FIRST: tuple[Status, ...] = ("failed", "broken", "unchecked", "passed")
 
 
 def natural(text: str) -> list[tuple[int, str]]:
-    """Orders v2 before v10."""
+    """Return a sort key that orders v2 before v10."""
     return [(len(part), part) if part.isdigit() else (0, part) for part in re.split(r"(\d+)", text.casefold())]
 
 
@@ -27,12 +27,13 @@ RUN_ORDERS: dict[str, Callable[[RunEntry], Any]] = {
 
 
 def sort_runs(runs: Sequence[RunEntry], by: str, *, descending: bool) -> list[RunEntry]:
-    """Ties stay newest first."""
+    """Sort runs by one of RUN_ORDERS. Ties stay newest first."""
     newest_first = runs[::-1]
     return sorted(newest_first, key=RUN_ORDERS[by], reverse=descending)
 
 
 def run_data(run: RunEntry, file: str) -> dict[str, Any]:
+    """Return a run's totals and settings as JSON data."""
     counts = run.tally
     return {
         "file": file,
@@ -59,7 +60,7 @@ def run_data(run: RunEntry, file: str) -> dict[str, Any]:
 
 
 def find_attempts(results: Sequence[TestResult], outcome: str | None, text: str) -> list[TestResult]:
-    """Attempts with that outcome that the search finds, failures first and otherwise in file order."""
+    """Return the attempts with that outcome that the search finds, failures first and otherwise in file order."""
     found = [result for result in results if outcome in (None, result.status) and _is_found(result, text.strip())]
     return sorted(found, key=lambda result: FAILURES_FIRST.index(result.status))
 
@@ -77,14 +78,13 @@ def _is_found(result: TestResult, search: str) -> bool:
 def _texts(result: TestResult) -> list[str]:
     return [
         result.case_id,
-        describe_truth(result.ground_truth) or "",
         result.section or "",
         *result.tags,
         *result.errors,
         *(f"{flag.name} {flag.kind} {flag.message or ''}" for flag in result.flags),
         *(f"{output.name} {output.text or ''}" for output in result.outputs),
         *(message.content or "" for message in result.conversation),
-        *(describe_truth(turn.ground_truth) or "" for turn in result.turns or ()),
+        *(describe_truth(step.ground_truth) or "" for step in result.steps),
         *(f"{call.name} {call.args} {call.result}" for call in result.tool_invocations),
         *(metric.error or metric.reasoning or "" for metric in result.metric_results),
     ]

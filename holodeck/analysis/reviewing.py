@@ -13,13 +13,18 @@ Criteria = Mapping[str, Criterion]
 
 
 def answers(reviews: Sequence[Review], name: str, criterion: Criterion) -> list[bool | int | str]:
+    """Return the valid answers that these reviews give to a criterion."""
     return [review.answers[name] for review in reviews if criterion.accepts(review.answers.get(name))]
 
 
 def review_score(reviews: Sequence[Review], name: str, criterion: Criterion) -> float | None:
-    """The mean over the people who answered. A yes is 1."""
-    given = [] if criterion.choices else answers(reviews, name, criterion)
-    return fmean(map(float, given)) if given else None
+    """Return the mean over the people who answered. A yes is 1."""
+    if criterion.choices:
+        return None
+    given = answers(reviews, name, criterion)
+    if not given:
+        return None
+    return fmean(map(float, given))
 
 
 def waiting(
@@ -28,7 +33,10 @@ def waiting(
     criteria: Criteria,
     reviewer: str | None = None,
 ) -> Iterator[tuple[RunEntry, Attempt]]:
-    """The answers that lack a score on some criterion, newest run first. With a reviewer, only theirs count."""
+    """Yield the answers that lack a score on some criterion, newest run first.
+
+    With a reviewer, only that person's scores count.
+    """
 
     def is_scored(given: Sequence[Review]) -> bool:
         own = [review for review in given if reviewer is None or review.reviewer.casefold() == reviewer.casefold()]
@@ -42,6 +50,8 @@ def waiting(
 
 
 class Judged(NamedTuple):
+    """An attempt that both people and a judge gave a verdict on."""
+
     run: RunEntry
     attempt: Attempt
     people_pass: bool
@@ -50,33 +60,47 @@ class Judged(NamedTuple):
 
 @dataclass(frozen=True)
 class Agreement:
+    """How far a judge's verdicts match people's."""
+
     pairs: list[Judged]
 
     @property
     def share(self) -> float | None:
-        return 1 - len(self.disagreements) / len(self.pairs) if self.pairs else None
+        """The share of attempts on which they agree."""
+        if not self.pairs:
+            return None
+        return 1 - len(self.disagreements) / len(self.pairs)
 
     @property
     def disagreements(self) -> list[Judged]:
+        """The attempts on which they disagree."""
         return [pair for pair in self.pairs if pair.people_pass != pair.judge_passes]
 
     @property
     def kappa(self) -> float | None:
-        """Cohen's: the agreement beyond what chance would give. None when both sides only ever gave one verdict."""
+        """Cohen's kappa: the agreement beyond chance. None when both sides only ever gave one verdict."""
         if self.share is None:
             return None
-        people, judge = fmean(p.people_pass for p in self.pairs), fmean(p.judge_passes for p in self.pairs)
+        people = fmean(pair.people_pass for pair in self.pairs)
+        judge = fmean(pair.judge_passes for pair in self.pairs)
         chance = people * judge + (1 - people) * (1 - judge)
-        return None if chance == 1 else (self.share - chance) / (1 - chance)
+        if chance == 1:
+            return None
+        return (self.share - chance) / (1 - chance)
 
 
 def agreement(runs: Sequence[RunEntry], reviews: Reviews, name: str, criterion: Criterion) -> Agreement:
-    """People pass an attempt when their mean is above the middle of the scale. One exactly on it is no verdict."""
+    """Pair people's verdicts on a criterion with those of the evaluation that it checks.
+
+    People pass an attempt when their mean is above the middle of the scale. One exactly on it is no verdict.
+    """
     middle = sum(criterion.scale or (0, 1)) / 2
     pairs = []
     for run in reversed(runs):
         given = reviews.of(run)
-        for attempt in run.attempts if given else ():
+        if not given:
+            continue
+        for attempt in run.attempts:
             score = review_score(given.get(attempt.key, ()), name, criterion)
             if score is not None and score != middle and attempt.scores.get(criterion.checks or "") is not None:
                 pairs.append(Judged(run, attempt, score > middle, criterion.checks not in attempt.failed))

@@ -10,6 +10,8 @@ from holodeck.runs.tally import ScoreTally, Tally
 
 @dataclass
 class ScoreTrend:
+    """One evaluation's scores, run by run."""
+
     name: str
     overall: ScoreTally
     """Over every attempt of every run."""
@@ -25,6 +27,7 @@ class ScoreTrend:
 
 
 def score_trends(runs: Sequence[RunEntry]) -> list[ScoreTrend]:
+    """Return the trend of each evaluation in these runs."""
     trends: dict[tuple[str, str], ScoreTrend] = {}
     for run in runs:
         for name, score in run.tally.scores.items():
@@ -42,10 +45,10 @@ def score_trends(runs: Sequence[RunEntry]) -> list[ScoreTrend]:
 
 
 def idle_evaluations(counts: Tally) -> list[str]:
-    """Evaluations that applied to no case at all."""
+    """Return the evaluations that applied to no case at all."""
     return [name for name, score in counts.scores.items() if not score.n and not score.broke]
 
 
 def pass_interval(counts: Tally) -> Interval:
-    """Wilson's, on as many attempts as are independent."""
+    """Return Wilson's interval of the pass rate, on as many attempts as are independent."""
     return wilson(counts.pass_rate or 0, counts.effective_n or 1)

@@ -9,27 +9,33 @@ from holodeck.runs.identity import files_that_differ
 
 
 def off_trend(runs: Sequence[RunEntry]) -> dict[str, str]:
-    """By id, why a run is listed but feeds no figure."""
+    """Return, by id, why a run is listed but feeds no figure."""
     superseded = {run_id for run in runs for run_id in run.supersedes}
-    return {
-        run.id: "superseded" if run.id in superseded else "subset" if run.complete else "incomplete"
-        for run in runs
-        if run.id in superseded or run.subset or not run.complete
-    }
+    reasons = {}
+    for run in runs:
+        if run.id in superseded:
+            reasons[run.id] = "superseded"
+        elif not run.complete:
+            reasons[run.id] = "incomplete"
+        elif run.subset:
+            reasons[run.id] = "subset"
+    return reasons
 
 
 def trend(runs: Sequence[RunEntry]) -> list[RunEntry]:
+    """Return the runs that feed figures: those that ran every case and that no later run replaces."""
     left_out = off_trend(runs)
     return [run for run in runs if run.id not in left_out]
 
 
 def current(runs: Sequence[RunEntry]) -> list[RunEntry]:
-    """Without those that a later run replaces."""
+    """Return the runs that no later run replaces."""
     superseded = {run_id for run in runs for run_id in run.supersedes}
     return [run for run in runs if run.id not in superseded]
 
 
 def has_verdicts(run: RunEntry) -> bool:
+    """Return whether any attempt in the run passed or failed."""
     return run.tally.passed + run.tally.failed > 0
 
 
@@ -50,17 +56,20 @@ class _Setup:
 
 
 def by_setup(runs: Sequence[RunEntry]) -> list[list[RunEntry]]:
+    """Group the runs that had the same setup, whenever they were made."""
     by_hash: dict[str, list[_Setup]] = {}
     for run in runs:
         known = by_hash.setdefault(run.setup_hash, [])
-        if not (setup := next((each for each in reversed(known) if each.admits(run)), None)):
-            known.append(setup := _Setup(run.setup_hash))
+        setup = next((each for each in reversed(known) if each.admits(run)), None)
+        if setup is None:
+            setup = _Setup(run.setup_hash)
+            known.append(setup)
         setup.add(run)
     return [setup.runs for known in by_hash.values() for setup in known]
 
 
 def stretches(runs: Sequence[RunEntry]) -> list[list[RunEntry]]:
-    """Each series' runs, cut wherever its setup changes, in the order in which the parts begin."""
+    """Return each series' runs, cut wherever its setup changes, in the order in which the parts begin."""
     found: list[list[RunEntry]] = []
     growing: dict[SeriesKey, _Setup] = {}
     for run in runs:
@@ -72,7 +81,7 @@ def stretches(runs: Sequence[RunEntry]) -> list[list[RunEntry]]:
 
 
 def by_series(runs: Sequence[RunEntry]) -> dict[str, list[RunEntry]]:
-    """Runs by the name of their series: the model, and whichever other params tell the series apart."""
+    """Group runs by the name of their series: the model, and whichever other params tell the series apart."""
     grouped: dict[SeriesKey, list[RunEntry]] = {}
     for run in runs:
         grouped.setdefault(run.series, []).append(run)
@@ -87,13 +96,16 @@ def by_series(runs: Sequence[RunEntry]) -> dict[str, list[RunEntry]]:
 
 
 def with_same_answers(ids: Sequence[str], runs: Sequence[RunEntry]) -> list[str]:
-    """These runs, and every rescoring or merge of one. A run made of their answers supersedes them all."""
+    """Return these ids, and that of every rescoring or merge of one of them.
+
+    A run made of their answers supersedes them all.
+    """
     wanted = set(ids)
     return list(dict.fromkeys([*ids, *(run.id for run in runs if not wanted.isdisjoint(run.supersedes))]))
 
 
 def predecessors(run: RunEntry, candidates: Sequence[RunEntry]) -> list[RunEntry]:
-    """The earlier candidates of the run's series or, for a series' first, all the earlier ones.
+    """Return the earlier candidates of the run's series or, for a series' first, all the earlier ones.
 
     A run in which no attempt has a verdict is passed over, or an outage would hide the change across it.
     """
@@ -104,12 +116,12 @@ def predecessors(run: RunEntry, candidates: Sequence[RunEntry]) -> list[RunEntry
 
 
 def previous(run: RunEntry, runs: Sequence[RunEntry]) -> RunEntry | None:
-    """The last full run that this one follows."""
+    """Return the last full run that this one follows."""
     return next(reversed(predecessors(run, trend(runs))), None)
 
 
 def version_boundaries(runs: Sequence[RunEntry]) -> list[tuple[RunEntry, str]]:
-    """The runs at which the prompt changes, the first run included, each with a label."""
+    """Return the runs at which the prompt changes, the first run included, each with a label."""
     boundaries = [(run, run.prompt_version) for run in runs[:1]]
     for before, run in pairwise(runs):
         if before.prompt_version != run.prompt_version:

@@ -1,7 +1,7 @@
 """How scores, time and cost moved between the two sides of a comparison."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from statistics import fmean
 
 from holodeck.analysis.comparison import Comparison, Verdict, verdict
@@ -13,6 +13,8 @@ Values = dict[str, dict[CaseKey, list[float]]]
 
 @dataclass(frozen=True)
 class Shift:
+    """One number on both sides of a comparison."""
+
     name: str
     base: float
     new: float
@@ -23,11 +25,16 @@ class Shift:
 
     @property
     def verdict(self) -> Verdict:
-        return verdict(1 if self.p_value is None else self.p_value, self.new - self.base)
+        """Whether it moved by more than noise. Without a test, it is unclear."""
+        if self.p_value is None:
+            return "unclear"
+        return verdict(self.p_value, self.new - self.base)
 
 
 @dataclass(frozen=True)
 class Shifts:
+    """The scores, time and cost on both sides of a comparison."""
+
     scores: list[Shift]
     time_ms: Shift | None
     cost: Shift | None
@@ -35,17 +42,21 @@ class Shifts:
 
 
 def shifts(comparison: Comparison) -> Shifts:
+    """Return how each score, the time and the cost moved, on the compared cases."""
     base_scores, base_spent = _values(comparison.base.runs, comparison.pairs)
     new_scores, new_spent = _values(comparison.new.runs, comparison.pairs)
-    paired = {name: pairs for name in new_scores if (pairs := _paired(base_scores, new_scores, name))}
+    paired = {name: _paired(base_scores, new_scores, name) for name in new_scores}
+    paired = {name: pairs for name, pairs in paired.items() if pairs}
     p_values = holm([paired_test(pairs) for pairs in paired.values()])
-    scores = [
-        replace(_shift(name, pairs), p_value=p) for (name, pairs), p in zip(paired.items(), p_values, strict=True)
-    ]
-    time_ms, cost = (
-        _shift(n, pairs) if (pairs := _paired(base_spent, new_spent, n)) else None for n in ("time", "cost")
-    )
-    return Shifts(scores, time_ms, cost)
+    scores = [_shift(name, pairs, p) for (name, pairs), p in zip(paired.items(), p_values, strict=True)]
+
+    def spent(name: str) -> Shift | None:
+        pairs = _paired(base_spent, new_spent, name)
+        if not pairs:
+            return None
+        return _shift(name, pairs)
+
+    return Shifts(scores, time_ms=spent("time"), cost=spent("cost"))
 
 
 def _values(runs: Sequence[RunEntry], cases: Collection[CaseKey]) -> tuple[Values, Values]:
@@ -68,5 +79,5 @@ def _paired(base: Values, new: Values, name: str) -> list[tuple[Moments, Moments
     return [(Moments.of(before[key]), Moments.of(values)) for key, values in new.get(name, {}).items() if key in before]
 
 
-def _shift(name: str, pairs: list[tuple[Moments, Moments]]) -> Shift:
-    return Shift(name, fmean(base.mean for base, _ in pairs), fmean(new.mean for _, new in pairs), len(pairs))
+def _shift(name: str, pairs: list[tuple[Moments, Moments]], p_value: float | None = None) -> Shift:
+    return Shift(name, fmean(base.mean for base, _ in pairs), fmean(new.mean for _, new in pairs), len(pairs), p_value)

@@ -16,12 +16,14 @@ _TIE = 1e-9
 
 
 class Interval(NamedTuple):
+    """The bounds of a confidence interval."""
+
     low: float
     high: float
 
 
 def wilson(rate: float, n: float) -> Interval:
-    """The 95% interval of a rate seen in n independent trials."""
+    """Return the 95% interval of a rate seen in n independent trials."""
     pull = Z**2 / n
     centre = (rate + pull / 2) / (1 + pull)
     margin = Z * math.sqrt(rate * (1 - rate) / n + pull / (4 * n)) / (1 + pull)
@@ -29,18 +31,19 @@ def wilson(rate: float, n: float) -> Interval:
 
 
 def paired_interval(differences: Sequence[float]) -> Interval:
-    """The 95% interval of a mean difference of rates, after Bonett and Price.
+    """Return the 95% interval of a mean difference of rates, after Bonett and Price.
 
     One imagined gain and one loss are added, so that a few cases that all agree do not give a width of zero.
     """
-    n, seen = len(differences) + 2, sum(differences) / len(differences)
+    n = len(differences) + 2
+    seen = sum(differences) / len(differences)
     mean = sum(differences) / n
     margin = Z * math.sqrt(((sum(d * d for d in differences) + 2) / n - mean**2) / n)
     return Interval(max(-1, min(seen, mean - margin)), min(1, max(seen, mean + margin)))
 
 
 def mcnemar(regressed: int, fixed: int) -> float:
-    """Exact: how often would coin flips split the changed cases this unevenly?"""
+    """Return McNemar's exact p-value: how often coin flips would split the changed cases this unevenly."""
     changed = regressed + fixed
     ways = tail = 1
     for count in range(min(regressed, fixed)):
@@ -50,7 +53,7 @@ def mcnemar(regressed: int, fixed: int) -> float:
 
 
 def sign_flip(differences: Sequence[float]) -> float:
-    """How often would random signs give a sum this far from zero? Exact where it can be, and else seeded."""
+    """Return how often random signs would give a sum this far from zero. Exact where it can be, and else seeded."""
     moved = sorted((d for d in differences if abs(d) > _TIE), key=abs)
     sizes = Counter(round(abs(d), 12) for d in moved)
     if len(sizes) <= 1:
@@ -76,14 +79,15 @@ def _sampled_sign_flip(moved: list[float], observed: float) -> float:
     # Eight cases at a time: one random byte picks among their 256 possible sums.
     signs = 2.0 * np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1) - 1
     sizes = np.abs(np.pad(moved, (0, -len(moved) % 8))).reshape(-1, 8)
-    random, totals = np.random.default_rng(0), np.zeros(FLIPS)
+    random = np.random.default_rng(0)
+    totals = np.zeros(FLIPS)
     for eight in sizes:
         totals += (signs @ eight)[random.integers(256, size=FLIPS, dtype=np.uint8)]
     return (1 + int((np.abs(totals) >= observed).sum())) / (FLIPS + 1)
 
 
 class Moments(NamedTuple):
-    """Of one case's values on one side."""
+    """The count, sum and sum of squares of one case's values on one side."""
 
     n: int
     total: float
@@ -91,6 +95,7 @@ class Moments(NamedTuple):
 
     @classmethod
     def of(cls, values: Sequence[float]) -> "Moments":
+        """Return the moments of these values."""
         return cls(len(values), sum(values), sum([value * value for value in values]))
 
     @property
@@ -99,7 +104,7 @@ class Moments(NamedTuple):
 
 
 def paired_test(pairs: Sequence[tuple[Moments, Moments]]) -> float:
-    """The sign-flip test on each case's difference of means. With one attempt a side, it is McNemar's.
+    """Run the sign-flip test on each case's difference of means. With one attempt a side, it is McNemar's.
 
     Signs are even odds only when both sides have as many attempts. One run of a case that passes 90% of the time is
     usually above its long-run mean, and twenty such cases would look like a gain. So with unequal counts the
@@ -114,24 +119,27 @@ def paired_test(pairs: Sequence[tuple[Moments, Moments]]) -> float:
         n = base.n + new.n
         spread = (base.squares + new.squares - (base.total + new.total) ** 2 / n) / (n - 1)
         variance += max(spread, 0) * (1 / base.n + 1 / new.n)
-    return max(p, math.erfc(abs(sum(differences)) / math.sqrt(2 * variance))) if variance else p
+    if not variance:
+        return p
+    return max(p, math.erfc(abs(sum(differences)) / math.sqrt(2 * variance)))
 
 
 def fisher(passed_before: int, before: int, passed_now: int, now: int) -> float:
-    """Exact, for one case's repeats on two sides."""
+    """Return Fisher's exact p-value for one case's repeats on two sides."""
     passes = passed_before + passed_now
     ways = [math.comb(before, k) * math.comb(now, passes - k) for k in range(min(before, passes) + 1)]
     return sum(count for count in ways if count <= ways[passed_before]) / sum(ways)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Adjusted for having made all of these tests."""
-    adjusted, highest = [1.0] * len(p_values), 0.0
+    """Adjust p-values for having made all of these tests, by Holm's method."""
+    adjusted = [1.0] * len(p_values)
+    highest = 0.0
     for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
         adjusted[index] = highest = min(1.0, max(highest, (len(p_values) - rank) * p_values[index]))
     return adjusted
 
 
 def pass_k(passes: int, attempts: int, k: int) -> float:
-    """The chance that k of these attempts, drawn at random, all passed."""
+    """Return the chance that k of these attempts, drawn at random, all passed."""
     return math.comb(passes, k) / math.comb(attempts, k)

@@ -13,18 +13,22 @@ _PIECE = regex.compile(rf"\s*(?:{_UNSPACED_LETTER.pattern}|(?:(?![{UNSPACED}])[\
 
 
 def spaced(text: str) -> str:
-    return text if text.isascii() else _UNSPACED_LETTER.sub(r" \g<0> ", unicodedata.normalize("NFC", text))
+    """Put spaces around each letter of a script that has none between its words."""
+    if text.isascii():
+        return text
+    return _UNSPACED_LETTER.sub(r" \g<0> ", unicodedata.normalize("NFC", text))
 
 
 def words(text: str) -> list[str]:
-    """Lower-case runs of letters and digits. A text with none, such as an emoji, gives its signs."""
+    """Return the lower-case runs of letters and digits. A text with none, such as an emoji, gives its signs."""
     return _WORD.findall(spaced(text).lower()) or words_and_signs(text)
 
 
 def words_and_signs(text: str) -> list[str]:
+    """Return the lower-case words, and each other character that is not a space."""
     return _WORD_OR_SIGN.findall(spaced(text).lower())
 
 
 def pieces(text: str) -> list[str]:
-    """Words and signs, each with the space before it. Joined, they give the text back."""
+    """Return words and signs, each with the space before it. Joined, they give the text back."""
     return _PIECE.findall(text)

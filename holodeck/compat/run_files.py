@@ -35,7 +35,8 @@ def derive_heads(results: Sequence[ResultHead], metadata: EvalRunMetadata, ended
     masker = Masker()
     arguments = masker.arguments(metadata.cli_args)
     scrubber = Scrubber(snapshot.secrets | masker.found)
-    metadata.agent_config, metadata.cli_args = snapshot.agent, scrubber.scrub(arguments)
+    metadata.agent_config = snapshot.agent
+    metadata.cli_args = scrubber.scrub(arguments)
     metadata.prompt_version = prompt = scrubber.scrub(metadata.prompt_version)
     metadata.created_at = ended
     metadata.prompt_text = snapshot.agent.instructions.inline if snapshot.agent.instructions else None
@@ -43,18 +44,22 @@ def derive_heads(results: Sequence[ResultHead], metadata: EvalRunMetadata, ended
     metadata.setup_hash = identity.setup_hash(snapshot.agent, prompt.body_hash, metadata.params, {})
     metadata.subset = any(re.match(r"--limit\b|-n\d*$", argument) for argument in arguments)
 
-    hashes = snapshot.case_hashes if len(snapshot.case_hashes) == len(results) else list(map(_hash_of, results))
+    hashes = snapshot.case_hashes
+    if len(hashes) != len(results):
+        hashes = [_hash_of(result) for result in results]
     names = [(result.test_name and scrubber.text(result.test_name)) for result in results]
     inputs = [scrubber.text(result.test_input) for result in results]
     ids = identity.case_ids(list(zip(names, inputs, hashes, strict=True)))
     for result, case_id, case_hash in zip(results, ids, hashes, strict=True):
-        result.case_id, result.case_hash = case_id, case_hash
+        result.case_id = case_id
+        result.case_hash = case_hash
         _derive_outcome(result)
         result.errors = [scrubber.text(error) for error in result.errors]
     return scrubber
 
 
 def derive_details(results: Sequence[TestResult]) -> None:
+    """Fill in the transcripts and tool checks that 0.7.1 did not store, and drop the text of attachments."""
     for result in results:
         for file in result.processed_files:
             file["markdown_content"] = None
@@ -71,12 +76,17 @@ def derive_details(results: Sequence[TestResult]) -> None:
 
 
 def mark_unchecked(results: Sequence[ResultHead], metadata: EvalRunMetadata) -> None:
-    """The first scoring version took a limit on time or cost for a check of the answer."""
+    """Mark the attempts that passed only on limits, in a run of the first scoring version.
+
+    That version took a limit on time or cost for a check of the answer.
+    """
     agent = metadata.agent_config
     if metadata.scoring_version > 1 or agent.response_format is not None:
         return
     limits = {metric.label for _, metric in agent.every_metric() if getattr(metric, "metric", None) in LIMITS}
-    for result in results if limits else ():
+    if not limits:
+        return
+    for result in results:
         checks = {
             metric.metric_name for metric in result.metric_results if metric.can_fail and metric.score is not None
         }
@@ -90,8 +100,10 @@ def mark_baseline(metadata: EvalRunMetadata) -> None:
 
 
 def with_ran(call: ToolInvocation) -> ToolInvocation:
-    """Runs from before `ran` was stored say only in its error that a call was refused."""
-    return call.model_copy(update={"ran": False}) if _NEVER_RAN.match(call.error or "") else call
+    """Return the call with `ran` set. Runs from before that was stored say only in its error that it was refused."""
+    if _NEVER_RAN.match(call.error or ""):
+        return call.model_copy(update={"ran": False})
+    return call
 
 
 @functools.lru_cache(maxsize=8)
@@ -117,7 +129,9 @@ def _derive_outcome(result: ResultHead) -> None:
             if not metric.threshold and metric.metric_name in GRADED_BY_DEGREE:
                 metric.can_fail = False
             if metric.error or (metric.score is not None and not math.isfinite(metric.score)):
-                metric.error, metric.score, metric.passed = metric.error or "the score is not a number", None, None
+                metric.error = metric.error or "the score is not a number"
+                metric.score = None
+                metric.passed = None
                 # These two err only on an answer that they cannot read, which is the model's doing.
                 evaluation_broke |= metric.metric_name not in ("equality", "numeric")
     if any(metric.kind in ("geval", "rag") or metric.metric_name in RUBRICS for metric in result.metric_results):
@@ -127,9 +141,11 @@ def _derive_outcome(result: ResultHead) -> None:
         result.unchecked = not result.expected_tools and not any(metric.can_fail for metric in result.metric_results)
         result.unchecked &= not (result.turns and result.tools_matched)
     elif not all(map(_MISSED_TOOL.match, result.errors)):
-        result.outcome, result.broken_by = "broken", "agent"
+        result.outcome = "broken"
+        result.broken_by = "agent"
     elif evaluation_broke:
-        result.outcome, result.broken_by = "broken", "evaluation"
+        result.outcome = "broken"
+        result.broken_by = "evaluation"
 
 
 def _tool_checks(step: TestResult | TurnResult) -> list[ToolCheck]:
@@ -138,14 +154,20 @@ def _tool_checks(step: TestResult | TurnResult) -> list[ToolCheck]:
         return []
     checks = []
     for entry in step.expected_tools or ():
-        if isinstance(entry, str):
-            reason = None if any(entry in name for name in step.tool_calls) else "it was not called"
-        else:
-            reason = next(
-                (error.partition("): ")[2] or error for error in step.errors if _is_about(error, entry)), None
-            )
+        reason = _why_unmet(entry, step)
         checks.append(ToolCheck(expected=describe(entry), met=reason is None, reason=reason))
     return checks
+
+
+def _why_unmet(entry: str | ExpectedTool, step: TestResult | TurnResult) -> str | None:
+    if isinstance(entry, str):
+        if any(entry in name for name in step.tool_calls):
+            return None
+        return "it was not called"
+    for error in step.errors:
+        if _is_about(error, entry):
+            return error.partition("): ")[2] or error
+    return None
 
 
 def _is_about(error: str, entry: ExpectedTool) -> bool:

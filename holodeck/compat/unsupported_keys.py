@@ -32,17 +32,18 @@ _USE_A_TARGET = "Remove it, or test the agent in its own runtime with `target:`.
 
 
 def obstacles(agent: Agent) -> Iterator[Problem]:
-    """What stops a run, because leaving it out would test another agent."""
+    """Yield the settings that stop a run, because leaving them out would test another agent."""
     for index, tool in enumerate(agent.tools or ()):
         if isinstance(tool, McpTool) and (tool.transport == "websocket" or (tool.url or "").startswith("ws")):
             yield Problem(("tools", index, "transport"), "the MCP SDK has no websocket client. Use stdio, http or sse.")
-    if isinstance(runtime := agent.runtime, ClaudeRuntime):
+    runtime = agent.runtime
+    if isinstance(runtime, ClaudeRuntime):
         for key in _GIVES_ABILITIES:
             if _is_on(runtime, key):
                 yield Problem(("claude", key), f"this needs the Claude Agent SDK's own tools. {_USE_A_TARGET}")
-        if built_in := sorted(
-            _BUILT_IN_TOOLS.intersection(name.partition("(")[0] for name in runtime.allowed_tools or ())
-        ):
+        allowed = {name.partition("(")[0] for name in runtime.allowed_tools or ()}
+        built_in = sorted(allowed & _BUILT_IN_TOOLS)
+        if built_in:
             yield Problem(
                 ("claude", "allowed_tools"), f"{built_in[0]} is a tool of the Claude Agent SDK. {_USE_A_TARGET}"
             )
@@ -50,7 +51,9 @@ def obstacles(agent: Agent) -> Iterator[Problem]:
 
 def _not_applied(agent: Agent) -> list[str]:
     """Settings that are only kept in the snapshot, and whose absence changes no answer."""
-    handled = {*_APPLIED, *_GIVES_ABILITIES, *(["extended_thinking"] if agent.provider == "anthropic" else [])}
+    handled = {*_APPLIED, *_GIVES_ABILITIES}
+    if agent.provider == "anthropic":
+        handled.add("extended_thinking")
     names = [f"{agent.runtime_key}.{key}" for key in _changed(agent.runtime) if key not in handled]
     blocks = ("openai", "claude", "observability", "deployment")
     names += [key for key in blocks if getattr(agent, key) not in (None, agent.runtime)]
@@ -82,8 +85,11 @@ def _not_applied(agent: Agent) -> list[str]:
 
 
 def notes(agent: Agent) -> list[str]:
-    """What a run says, and keeps, about how it reads the configuration."""
-    said = [f"SavedRun in the snapshot but not applied: {', '.join(names)}."] if (names := _not_applied(agent)) else []
+    """Return what a run says, and stores, about how it reads the configuration."""
+    said = []
+    names = _not_applied(agent)
+    if names:
+        said.append(f"Kept in the snapshot but not applied: {', '.join(names)}.")
     for tool in agent.tools or ():
         stores = [getattr(tool, key, None) for key in ("database", "keyword_index")]
         if isinstance(tool, SearchTool) and any(getattr(s, "provider", s) not in (None, "in-memory") for s in stores):
@@ -100,8 +106,10 @@ def notes(agent: Agent) -> list[str]:
 
 
 def judge_notes(agent: Agent) -> Iterator[str]:
+    """Yield a note if the agent's own model judges its answers."""
     judges = [agent.judge_of(metric) for _, metric in agent.every_metric() if metric.needs_judge]
-    if (own := agent.written_model) and any(judge is own for judge in judges):
+    own = agent.written_model
+    if own and any(judge is own for judge in judges):
         yield f"No judge is named, so the agent's own model, {own.name}, judges. Set evaluations.model."
 
 
@@ -122,10 +130,14 @@ def _tool_notes(agent: Agent) -> Iterator[str]:
 
 
 def _changed(block: Block | None) -> list[str]:
-    return list(block.model_dump(exclude_defaults=True)) if block else []
+    if block is None:
+        return []
+    return list(block.model_dump(exclude_defaults=True))
 
 
 def _is_on(runtime: ClaudeRuntime, key: str) -> bool:
     if key == "bash":
         return bool(runtime.bash and runtime.bash.enabled)
-    return bool(_changed(runtime.file_system) if key == "file_system" else getattr(runtime, key))
+    if key == "file_system":
+        return bool(_changed(runtime.file_system))
+    return bool(getattr(runtime, key))

@@ -2,16 +2,13 @@
 
 import asyncio
 import hashlib
-import logging
 import sqlite3
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import suppress
 from functools import cached_property
 
 from holodeck.config.user_dirs import cache_folder
 from holodeck.redaction.scrubber import KNOWN, scrubbed_bytes
-
-log = logging.getLogger(__name__)
+from holodeck.runs.sqlite_recovery import discard_if_damaged
 
 
 def key_of(text: str) -> bytes:
@@ -43,7 +40,7 @@ class Cache:
                 row for key in keys for row in self._database.execute("SELECT * FROM made WHERE key = ?", [key])
             )
         except (OSError, sqlite3.Error) as error:
-            self._give_up(error)
+            discard_if_damaged(self._path, error, self._close)
             return {}
 
     def store(self, made: Mapping[bytes, bytes]) -> None:
@@ -51,15 +48,12 @@ class Cache:
             with self._database:
                 self._database.executemany("INSERT OR REPLACE INTO made VALUES (?, ?)", made.items())
         except (OSError, sqlite3.Error) as error:
-            self._give_up(error)
+            discard_if_damaged(self._path, error, self._close)
 
-    def _give_up(self, error: Exception) -> None:
-        log.debug("The cache at %s is not usable: %s", self._path, error)
-        if type(error) is sqlite3.DatabaseError:  # Damage, not a lock or a full disk.
-            if database := vars(self).pop("_database", None):
-                database.close()  # Windows removes no file that is open.
-            with suppress(OSError):
-                self._path.unlink()
+    def _close(self) -> None:
+        database = vars(self).pop("_database", None)
+        if database:
+            database.close()
 
     async def each(
         self,

@@ -1,6 +1,6 @@
 """A run as the index holds it: everything but the texts."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property, lru_cache
@@ -11,7 +11,7 @@ import pydantic_core
 from holodeck.runs.format import EvalRun, RunHead
 from holodeck.runs.metadata import SCORING_VERSION, moment
 from holodeck.runs.results import ResultHead, Status
-from holodeck.runs.tally import Tally, attempt_scores, tally
+from holodeck.runs.tally import Counts, Tally, attempt_scores, tally
 from holodeck.runs.thinking import split_thinking
 
 SeriesKey = tuple[tuple[str, str], ...]
@@ -29,9 +29,14 @@ BUILT_IN_METRICS: dict[str, tuple[str, str | None]] = {
 """Each one's field of Attempt, and its unit."""
 _NOT_THE_SETUP = {"test_cases", "instructions", "dashboard", "review", "presets", "share"}
 _MOST_CHARACTERS = 300
+_LETTERS: dict[Status, str] = {"passed": "p", "failed": "f", "broken": "b", "unchecked": "u"}
+"""An attempt's outcome is encoded as one of these, in upper case if its reply came from the cache."""
+_STATUSES = {letter: status for status, letter in _LETTERS.items()}
 
 
 class Attempt(NamedTuple):
+    """One attempt as the index holds it. `_attempt_fields` lists the values in this order."""
+
     case: str
     case_hash: str
     repeat: int
@@ -62,10 +67,11 @@ class Attempt(NamedTuple):
 
     @property
     def key(self) -> tuple[str, int]:
+        """The case's id and the repeat, which identify it within a run."""
         return self.case, self.repeat
 
     def broken_tries(self) -> "list[Attempt]":
-        """Its earlier tries, each as an attempt of its own."""
+        """Return its earlier tries, each as an attempt of its own."""
         nothing: dict[str, Any] = dict.fromkeys(("model_time_ms", "tokens_in", "tokens_out", "cost", "tool_calls"))
         empty: dict[str, Any] = {"scores": {}, "failed": [], "flags": [], "outputs": [], "tries": [], **nothing}
         return [
@@ -76,6 +82,8 @@ class Attempt(NamedTuple):
 
 @dataclass(eq=False)
 class RunEntry:
+    """One run's settings, totals and outcomes."""
+
     id: str
     """The file's name without `.json`."""
     agent_name: str
@@ -97,8 +105,8 @@ class RunEntry:
     wall_time_ms: int | None
     rescored_from: str | None
     tally: Tally
-    outcomes: str
-    """A letter for each attempt: p, f, b or u, in upper case if it came from the cache."""
+    encoded_outcomes: str = field(repr=False)
+    """From `encode_outcomes`. Only this module decodes it."""
     is_shard: bool = False
     had_baseline: bool = False
     scoring_version: int = SCORING_VERSION
@@ -112,27 +120,52 @@ class RunEntry:
 
     @cached_property
     def series(self) -> SeriesKey:
-        """Runs with the same model and params, the prompt version aside, form a series."""
+        """The run's model and params, without the prompt version. Runs that share them form a series."""
         return tuple(sorted(item for item in self.params.items() if item[0] != "prompt_version"))
 
     @property
     def is_full(self) -> bool:
-        """It ran every case that the agent had."""
+        """Whether it ran every case that the agent had."""
         return self.complete and not self.subset
 
     def setting(self, name: str) -> str | None:
-        """A param, or else a fact. `info.` before the name asks for the fact."""
-        return self.params[name] if name in self.params else self.facts.get(name.removeprefix("info."))
+        """Return a param, or else a fact. `info.` before the name asks for the fact."""
+        if name in self.params:
+            return self.params[name]
+        return self.facts.get(name.removeprefix("info."))
+
+    @property
+    def statuses(self) -> list[Status]:
+        """The outcome of each attempt, in the order of the roster."""
+        return [_STATUSES[letter] for letter in self.encoded_outcomes.lower()]
+
+    def counts_at(self, positions: Sequence[int]) -> Counts:
+        """Count the outcomes of the attempts at these positions in the roster, cached or not."""
+        letters = [self.encoded_outcomes[position].lower() for position in positions]
+        return Counts(letters.count("p"), letters.count("f"), letters.count("b"), letters.count("u"))
+
+    def fresh_verdicts(self, key: CaseKey) -> list[bool]:
+        """Return whether each attempt at a case passed, without the cached ones and those that have no verdict."""
+        verdicts = []
+        for position in _positions(self.roster_json).get(key, ()):
+            letter = self.encoded_outcomes[position]
+            if letter in "pf":
+                verdicts.append(letter == "p")
+        return verdicts
+
+    def has_same_outcomes(self, other: "RunEntry") -> bool:
+        """Return whether the other run made the same attempts, and each went the same way."""
+        return self.encoded_outcomes == other.encoded_outcomes and self.roster_json == other.roster_json
+
+    @property
+    def roster_key(self) -> Hashable:
+        """A value that is equal for runs with the same roster, and quick to compare."""
+        return self.roster_json
 
     @property
     def roster(self) -> list[CaseKey]:
-        """The case of each attempt. With `outcomes`, it serves a long history without decoding its attempts."""
+        """The case of each attempt. With `statuses`, it serves a long history without decoding its attempts."""
         return _roster(self.roster_json)
-
-    @property
-    def positions(self) -> dict[CaseKey, list[int]]:
-        """Where each case's attempts stand in the roster."""
-        return _positions(self.roster_json)
 
     @property
     def setup(self) -> tuple[str | None, dict[str, Any]]:
@@ -142,7 +175,7 @@ class RunEntry:
 
     @cached_property
     def attempts(self) -> list[Attempt]:
-        """Decoded on first use: most pages need the attempts of only a few runs."""
+        """The run's attempts, decoded on first use: most pages need those of only a few runs."""
         return list(map(Attempt._make, pydantic_core.from_json(self.attempts_json)))
 
 
@@ -160,10 +193,15 @@ def _positions(encoded: bytes) -> dict[CaseKey, list[int]]:
 
 
 def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
-    metadata, results = run.metadata, run.report.results
+    """Return a run as the index holds it."""
+    metadata = run.metadata
+    results = run.report.results
     config = metadata.agent_config.model_dump(mode="json", exclude_defaults=True, exclude=_NOT_THE_SETUP)
-    for metric in config.get("evaluations", {}).get("metrics", ()) if metadata.scoring_version == 1 else ():
-        metric.pop("accept_thousands_separators", None)  # The default of that time, which nobody had set.
+    scored_with_thinking = []
+    if metadata.scoring_version == 1:
+        scored_with_thinking = [result.case_id for result in results if _has_thinking(result)]
+        for metric in config.get("evaluations", {}).get("metrics", ()):
+            metric.pop("accept_thousands_separators", None)  # The default of that time, which nobody had set.
     return RunEntry(
         id=run_id,
         agent_name=run.report.agent_name,
@@ -174,8 +212,7 @@ def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
         model=metadata.params.get("model", ""),
         params=metadata.params,
         facts=metadata.facts,
-        units={name: None for result in results for each in result.tries for name in each.metrics}
-        | {metric.name: metric.unit for result in results for metric in result.metrics},
+        units=_units(results),
         label=metadata.label,
         started_by=metadata.started_by,
         setup_hash=metadata.setup_hash,
@@ -185,55 +222,117 @@ def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
         wall_time_ms=metadata.wall_time_ms,
         rescored_from=metadata.rescored_from,
         tally=tally(results),
-        outcomes="".join(result.status[0].upper() if result.cached else result.status[0] for result in results),
+        encoded_outcomes=encode_outcomes((result.status, result.cached) for result in results),
         is_shard=metadata.shard is not None,
         had_baseline=metadata.had_baseline,
         scoring_version=metadata.scoring_version,
-        scored_with_thinking=_with_thinking(results) if metadata.scoring_version == 1 else [],
+        scored_with_thinking=scored_with_thinking,
         git_commit=metadata.git_commit,
         files_read=metadata.files_read,
         roster_json=pydantic_core.to_json([(result.case_id, result.case_hash) for result in results]),
         setup_json=pydantic_core.to_json([metadata.prompt_text, config]),
-        attempts_json=pydantic_core.to_json([attempt_of(result) for result in results]),
+        attempts_json=pydantic_core.to_json([_attempt_fields(result) for result in results]),
     )
-
-
-def _with_thinking(results: Sequence[ResultHead]) -> list[str]:
-    def answers(result: ResultHead) -> list[str | None]:
-        return [result.agent_response, *(turn.response for turn in result.turns or ())]
-
-    return [result.case_id for result in results if any(split_thinking(each or "").tag for each in answers(result))]
 
 
 def attempt_of(result: ResultHead) -> Attempt:
+    """Return an attempt as the index holds it."""
+    return Attempt._make(_attempt_fields(result))
+
+
+def _attempt_fields(result: ResultHead) -> tuple[Any, ...]:
+    """Return the values of an Attempt, in the order of its fields. A plain tuple is quicker to build and to encode."""
+    model_time_ms = tokens_in = tokens_out = cost = None
+    if not result.cached:
+        model_time_ms = result.model_time_ms
+        cost = result.cost
+        if result.token_usage:
+            tokens_in = result.token_usage.prompt_tokens
+            tokens_out = result.token_usage.completion_tokens
     metrics: dict[str, list[float]] = {}
     for metric in result.metrics:
         metrics.setdefault(metric.name, []).append(metric.value)
-    short = [] if result.passed else [m for m in result.metric_results if m.error or m.passed is False]
-    scored = [
-        f"{m.metric_name} broke" if m.error else f"{m.metric_name} scored {round(m.score or 0, 2):g}" for m in short
-    ]
-    usage = None if result.cached else result.token_usage
-    return Attempt(
-        case=result.case_id,
-        case_hash=result.case_hash,
-        repeat=result.repeat,
-        outcome=result.status,
-        scores=attempt_scores(result.metric_results),
-        time_ms=result.time_ms,
-        model_time_ms=None if result.cached else result.model_time_ms,
-        tokens_in=usage.prompt_tokens if usage else None,
-        tokens_out=usage.completion_tokens if usage else None,
-        cost=None if result.cached else result.cost,
-        tool_calls=len(result.tool_calls),
-        section=result.section,
-        tags=result.tags,
-        cached=result.cached,
-        has_answer=result.broken_by != "agent",
-        failed=[metric.metric_name for metric in short if not metric.error],
-        message="; ".join([*result.errors, *scored])[:_MOST_CHARACTERS] or None,
-        metrics=metrics,
-        flags=[(flag.name, flag.kind, flag.message and flag.message[:_MOST_CHARACTERS]) for flag in result.flags],
-        outputs=[(output.name, output.kind) for output in result.outputs],
-        tries=[(each.error[:_MOST_CHARACTERS], each.duration_ms, each.metrics) for each in result.tries],
+    failed, message = _failures(result)
+    has_answer = result.broken_by != "agent"
+    flags = [(flag.name, flag.kind, flag.message and flag.message[:_MOST_CHARACTERS]) for flag in result.flags]
+    outputs = [(output.name, output.kind) for output in result.outputs]
+    tries = [(each.error[:_MOST_CHARACTERS], each.duration_ms, each.metrics) for each in result.tries]
+    return (
+        result.case_id,
+        result.case_hash,
+        result.repeat,
+        result.status,
+        attempt_scores(result.metric_results),
+        result.time_ms,
+        model_time_ms,
+        tokens_in,
+        tokens_out,
+        cost,
+        len(result.tool_calls),
+        result.section,
+        result.tags,
+        result.cached,
+        has_answer,
+        failed,
+        message,
+        metrics,
+        flags,
+        outputs,
+        tries,
     )
+
+
+def _failures(result: ResultHead) -> tuple[list[str], str | None]:
+    """Return the evaluations that said no, and the start of why the attempt did not pass."""
+    failed = []
+    reasons = list(result.errors)
+    if not result.passed:
+        for metric in result.metric_results:
+            if metric.error:
+                reasons.append(f"{metric.metric_name} broke")
+            elif metric.passed is False:
+                failed.append(metric.metric_name)
+                reasons.append(f"{metric.metric_name} scored {round(metric.score or 0, 2):g}")
+    return failed, "; ".join(reasons)[:_MOST_CHARACTERS] or None
+
+
+def _has_thinking(result: ResultHead) -> bool:
+    return any(split_thinking(step.answer or "").tag for step in result.steps)
+
+
+def _units(results: Sequence[ResultHead]) -> dict[str, str | None]:
+    """Return the unit of each recorded metric. A try that broke keeps its values without one."""
+    of_tries = {name: None for result in results for each in result.tries for name in each.metrics}
+    return of_tries | {metric.name: metric.unit for result in results for metric in result.metrics}
+
+
+def encode_outcomes(outcomes: Iterable[tuple[Status, bool]]) -> str:
+    """Encode each attempt's status, and whether it came from the cache, for `RunEntry.encoded_outcomes`."""
+    return "".join([_LETTERS[status].upper() if cached else _LETTERS[status] for status, cached in outcomes])
+
+
+def count_outcomes(runs: Sequence[RunEntry], *, cached: bool) -> dict[CaseKey, Counts]:
+    """Count each case's outcomes over several runs. `cached` says whether cached attempts count.
+
+    Cases come in the order of the last run, with those that only earlier runs have after them.
+    """
+    by_roster: dict[bytes, list[RunEntry]] = {}
+    for run in reversed(runs):
+        by_roster.setdefault(run.roster_json, []).append(run)
+    by_case: dict[CaseKey, Counts] = {}
+    for members in by_roster.values():
+        # Runs with the same cases line up letter by letter, so a case is a column, which `count` reads quickly.
+        letters = "".join(run.encoded_outcomes for run in members)
+        if cached:
+            letters = letters.lower()
+        width = len(members[0].encoded_outcomes)
+        for position, key in enumerate(members[0].roster):
+            column = letters[position::width]
+            counts = by_case.get(key)
+            if counts is None:
+                counts = by_case[key] = Counts()
+            counts.passed += column.count("p")
+            counts.failed += column.count("f")
+            counts.broken += column.count("b")
+            counts.unchecked += column.count("u")
+    return by_case

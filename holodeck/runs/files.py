@@ -13,20 +13,29 @@ _STORED_NAME = re.compile(r"[0-9a-f]{32}(\.[a-z0-9]{1,8})?")
 
 
 def files_folder(run_file: Path) -> Path:
+    """Return the folder that holds the files that a run recorded."""
     return run_file.with_suffix(".files")
 
 
 def store_file(folder: Path, content: bytes, ending: str) -> str:
+    """Write content under the name of its hash, and return that name. An unusual file extension is dropped."""
     name = hashlib.sha256(content).hexdigest()[:32]
-    name = name + ending.lower() if _STORED_NAME.fullmatch(name + ending.lower()) else name
+    if _STORED_NAME.fullmatch(name + ending.lower()):
+        name += ending.lower()
     folder.mkdir(parents=True, exist_ok=True)
     (folder / name).write_bytes(content)
     return name
 
 
 def recorded_file(folder: Path, name: str | None) -> Path | None:
-    """A run file may come from anyone, so it can name only a plain file in its own folder."""
-    if not name or not _STORED_NAME.fullmatch(name) or folder.is_symlink() or (path := folder / name).is_symlink():
+    """Return the path of a recorded file, or None if there is no such file.
+
+    A run file may come from anyone, so it can name only a plain file in its own folder.
+    """
+    if not name or not _STORED_NAME.fullmatch(name):
+        return None
+    path = folder / name
+    if folder.is_symlink() or path.is_symlink():
         return None
     with suppress(OSError):
         if path.is_file() and path.stat().st_size <= MAX_FILE_BYTES:
@@ -35,7 +44,11 @@ def recorded_file(folder: Path, name: str | None) -> Path | None:
 
 
 def copy_files(names: Iterable[str], sources: Sequence[Path], target: Path) -> None:
+    """Copy each recorded file to `target`, from the first source folder that has it."""
     for name in dict.fromkeys(names):
-        if source := next(filter(None, (recorded_file(folder, name) for folder in sources)), None):
-            target.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, target / name)
+        for folder in sources:
+            source = recorded_file(folder, name)
+            if source:
+                target.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(source, target / name)
+                break

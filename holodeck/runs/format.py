@@ -17,12 +17,16 @@ SCHEMA_VERSION = 1
 
 
 class ReportHead(Record):
+    """The part of a report that the index reads."""
+
     agent_name: str
     timestamp: Timestamp
     results: list[ResultHead]
 
 
 class TestReport(Record):
+    """A run's attempts and their summary."""
+
     __test__ = False  # Not a pytest class, whatever its name.
 
     agent_name: str

@@ -9,32 +9,43 @@ from typing import Any
 from pydantic import BaseModel
 
 from holodeck.config.schema.agent import Agent
-from holodeck.config.schema.cases import Case
+from holodeck.config.schema.cases import Case, Question
 
 _CHANGES_ANSWERS = {"model", "target", "embedding_provider", "response_format", "tools", "openai", "claude"}
+_NOT_THE_QUESTION = {"name", "section", "tags", "must_pass", "evaluations", "also"}
 _EXCERPT = 48
+_canonical_json = json.JSONEncoder(sort_keys=True).encode  # `json.dumps` would build an encoder for every call.
 
 Sources = Mapping[str, str]
 """Digests of what a configuration only points to, such as a tool's or a grader's file."""
 
 
 def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+    """Return a short hash of JSON data, whatever the order of its keys."""
+    return hashlib.sha256(_canonical_json(value).encode()).hexdigest()[:16]
 
 
 def setup_hash(snapshot: Agent, body_hash: str, params: Mapping[str, str], sources: Sources) -> str:
-    """Everything that can change an answer. The version's label cannot, so it is left out."""
+    """Return a hash of everything that can change an answer. The version's label cannot, so it is left out."""
     setup = _without_keys(snapshot.model_dump(mode="json", include=_CHANGES_ANSWERS, exclude_defaults=True))
     return digest([setup, body_hash, {**params, "prompt_version": None}, dict(sources)])
 
 
 def files_that_differ(one: Mapping[str, str], other: Mapping[str, str]) -> list[str]:
-    """Of two runs' `files_read`. One that only one of them read shows nothing: its cases may not have run."""
-    return [] if one == other else [name for name, mark in one.items() if other.get(name, mark) != mark]
+    """Return the files that two runs both read, with different content, from their `files_read`.
+
+    A file that only one of them read shows nothing: its cases may not have run.
+    """
+    if one == other:
+        return []
+    return [name for name, file_hash in one.items() if other.get(name, file_hash) != file_hash]
 
 
 def case_hashes(snapshot: Agent, sources: Sources) -> list[str]:
-    """Each case's input, truth and checks. `sources` goes by the `source_key` of evaluations and files."""
+    """Return a hash of each case's input, ground truth and checks.
+
+    `sources` goes by the `source_key` of evaluations and files.
+    """
     checks: dict[int, str] = {}  # By identity: most cases share the agent's evaluations.
 
     def check_digest(metric: Any) -> str:
@@ -44,27 +55,23 @@ def case_hashes(snapshot: Agent, sources: Sources) -> list[str]:
             checks[id(metric)] = digest([_plain(metric), judge and [judge.provider, judge.name], source])
         return checks[id(metric)]
 
-    def case_hash(case: Case) -> str:
-        return digest(
-            [
-                [
-                    question.model_dump(mode="json", exclude_defaults=True, exclude=_NOT_THE_QUESTION),
-                    sorted(check_digest(metric) for metric in snapshot.metrics_for(case, question)),
-                    *(sources.get(file.source_key) for file in question.files or ()),
-                    *([case.vars] if case.turns and case.vars else ()),
-                ]
-                for question in case.questions
-            ]
+    def hashed_parts(case: Case, question: Question) -> list[Any]:
+        written = question.__pydantic_serializer__.to_python(
+            question, mode="json", exclude_defaults=True, exclude=_NOT_THE_QUESTION
         )
+        parts = [written, sorted(map(check_digest, snapshot.metrics_for(case, question)))]
+        if question.files:
+            parts += [sources.get(file.source_key) for file in question.files]
+        if case.vars and question is not case:  # A case that is its own question has them in `written`.
+            parts.append(case.vars)
+        return parts
 
-    return [case_hash(case) for case in snapshot.test_cases or ()]
-
-
-_NOT_THE_QUESTION = {"name", "section", "tags", "must_pass", "evaluations", "also"}
+    cases = snapshot.test_cases or ()
+    return [digest([hashed_parts(case, question) for question in case.questions]) for case in cases]
 
 
 def case_ids(cases: Sequence[tuple[str | None, str, str]]) -> list[str]:
-    """From (name, input, case hash), an id for each case that survives reordering.
+    """Return an id for each (name, input, case hash) that survives reordering.
 
     A case goes by its name, or else by the start of its input. Where that is not enough, a digest of the input
     is added, or of the whole case. Only cases that are alike in every way are numbered.
@@ -74,23 +81,37 @@ def case_ids(cases: Sequence[tuple[str | None, str, str]]) -> list[str]:
         return bases
     same_base = Counter(bases)
     same_input = Counter((base, text) for base, (_, text, _) in zip(bases, cases, strict=True))
-    ids, seen = [], Counter[str]()
+    ids = []
+    seen = Counter[str]()
     for base, (_, text, case_hash) in zip(bases, cases, strict=True):
-        mark = digest([text, case_hash] if same_input[base, text] > 1 else text)
-        case_id = f"{base} [{mark[:6]}]" if same_base[base] > 1 else base
+        if same_base[base] == 1:
+            case_id = base
+        elif same_input[base, text] == 1:
+            case_id = f"{base} [{digest(text)[:6]}]"
+        else:
+            case_id = f"{base} [{digest([text, case_hash])[:6]}]"
         seen[case_id] += 1
-        ids.append(case_id if seen[case_id] == 1 else f"{case_id} #{seen[case_id]}")
+        if seen[case_id] > 1:
+            case_id += f" #{seen[case_id]}"
+        ids.append(case_id)
     return ids
 
 
 def _excerpt(text: str) -> str:
     line = " ".join(text.split())
-    return line if len(line) <= _EXCERPT else f"{line[:_EXCERPT].rstrip()}… [{digest(text)[:6]}]"
+    if len(line) <= _EXCERPT:
+        return line
+    return f"{line[:_EXCERPT].rstrip()}… [{digest(text)[:6]}]"
 
 
 def revised(case_hash: str, revisions: Sequence[object]) -> str:
-    """The hash of a case whose checks have changed in HoloDeck. Its id is made before this, and so stays the same."""
-    return digest([case_hash, revisions]) if revisions else case_hash
+    """Return the hash of a case whose checks have changed in HoloDeck.
+
+    Its id is made before this, and so stays the same.
+    """
+    if not revisions:
+        return case_hash
+    return digest([case_hash, revisions])
 
 
 def _plain(metric: BaseModel) -> Any:
@@ -101,8 +122,10 @@ def _plain(metric: BaseModel) -> Any:
 
 
 def _without_keys(value: Any) -> Any:
-    """Neither a model's price nor where its key is written changes an answer."""
+    """Drop models' API keys and prices, neither of which changes an answer."""
     if isinstance(value, dict):
         left_out = ("api_key", "price") if "provider" in value else ()
         return {key: _without_keys(item) for key, item in value.items() if key not in left_out}
-    return [_without_keys(item) for item in value] if isinstance(value, list) else value
+    if isinstance(value, list):
+        return [_without_keys(item) for item in value]
+    return value

@@ -21,14 +21,16 @@ from pydantic import TypeAdapter, ValidationError
 from holodeck import __version__
 from holodeck.config.user_dirs import cache_folder, folder_id
 from holodeck.runs.entry import RunEntry, entry_of
+from holodeck.runs.sqlite_recovery import discard_if_damaged
 from holodeck.runs.store import UnreadableRunError, read_head, run_id_of, run_path, stamp_of, stamps_in
 
 log = logging.getLogger(__name__)
 
-_LAYOUT = 11
+_LAYOUT = 12
 """Raise this when RunEntry, Attempt or what they are derived from changes."""
 _BLOBS = ("roster_json", "setup_json", "attempts_json")
-_FEW, _BATCH = 20, 500
+_MOST_FILES_WITHOUT_LOCK = 20
+_BATCH = 500
 _LONGEST_WAIT_S = 30
 
 
@@ -38,12 +40,16 @@ def _entry_type() -> TypeAdapter[RunEntry]:
 
 
 class Skipped(NamedTuple):
+    """A file that could not be read as a run, and why."""
+
     file: str
     reason: str
 
 
 @dataclass(frozen=True, eq=False)
 class History:
+    """What an agent's results folder holds."""
+
     runs: list[RunEntry]
     """Oldest first."""
     skipped: list[Skipped]
@@ -52,8 +58,11 @@ class History:
 
 
 class RunIndex:
+    """The entries of an agent's runs, kept in step with its results folder."""
+
     def __init__(self, folder: Path, agent_name: str) -> None:
-        self.folder, self._agent_name = folder, agent_name
+        self.folder = folder
+        self._agent_name = agent_name
         self._database = cache_folder() / "index" / f"{folder_id(folder)}-{__version__}-{_LAYOUT}.sqlite"
         self._lock = threading.Lock()
         self._stamps: dict[str, str] | None = None
@@ -61,7 +70,7 @@ class RunIndex:
         self._history = History([], [], [])
 
     def history(self) -> History:
-        """The runs as they are on disk now. While nothing changes, this is the same object."""
+        """Return the runs as they are on disk now. While nothing changes, this is the same object."""
         with self._lock:
             stamps = stamps_in(self.folder)
             if stamps != self._stamps:
@@ -69,43 +78,47 @@ class RunIndex:
             return self._history
 
     def known(self, name: str) -> RunEntry | None:
-        """One file's entry, if the cache holds it as it is now."""
+        """Return one file's entry, if the cache holds it as it is now."""
         if not self._database.exists():
             return None
         stamps = stamps_in(self.folder)
-        return self._cached({name: stamps.get(name, "")}, stamps)[0].get(name)
+        cached, _ = self._cached({name: stamps.get(name, "")}, stamps)
+        return cached.get(name)
 
     def remember(self, entry: RunEntry) -> None:
-        """Spare the reading of a run that this process has just saved."""
+        """Cache the entry of a run that this process has just saved, so that nobody has to parse the file."""
         with suppress(OSError):
             path = run_path(self.folder, entry.id)
             self._store({path.name: entry}, {path.name: stamp_of(path.stat())}, [])
 
     def fill_cache(self) -> None:
         """Index the files for another process, and keep nothing in this one."""
-        if not (stamps := stamps_in(self.folder)):
+        stamps = stamps_in(self.folder)
+        if not stamps:
             return
-        with self._alone():
+        with self._exclusive():
             known: dict[str, str] = {}
             with self._connection() as database:
                 known = dict(database.execute("SELECT name, stamp FROM runs"))
             missing = [name for name, stamp in stamps.items() if known.get(name) != stamp]
             for start in range(0, len(missing), _BATCH):
-                if not self._store({name: self._read(name) for name in missing[start : start + _BATCH]}, stamps, []):
+                batch = {name: self._read(name) for name in missing[start : start + _BATCH]}
+                if not self._store(batch, stamps, []):
                     break
 
     def _update(self, stamps: dict[str, str]) -> None:
         before = self._stamps or {}
         entries = {name: entry for name, entry in self._entries.items() if before[name] == stamps.get(name)}
         wanted = {name: stamp for name, stamp in stamps.items() if name not in entries}
-        with self._alone() if len(wanted) > _FEW else nullcontext():
+        with self._exclusive() if len(wanted) > _MOST_FILES_WITHOUT_LOCK else nullcontext():
             cached, stale = self._cached(wanted, stamps)
             fresh = {name: self._read(name) for name in wanted if name not in cached}
             self._store(fresh, stamps, stale)
         for skipped in fresh.values():
             if isinstance(skipped, Skipped):
                 log.warning("Skipped %s: %s.", *skipped)
-        self._entries, self._stamps = entries | cached | fresh, stamps
+        self._entries = entries | cached | fresh
+        self._stamps = stamps
 
         runs = [entry for entry in self._entries.values() if isinstance(entry, RunEntry)]
         self._history = History(
@@ -115,19 +128,20 @@ class RunIndex:
         )
 
     def _read(self, name: str) -> RunEntry | Skipped:
+        if not name.isprintable():
+            return Skipped(ascii(name), "its name is not printable text")
         try:
-            if not name.isprintable():
-                raise UnreadableRunError("its name is not printable text")
             run = read_head(self.folder / name)
             if not run.report.results:
                 raise UnreadableRunError("it holds no results")
             return entry_of(run_id_of(name), run)
         except UnreadableRunError as error:
-            return Skipped(name if name.isprintable() else ascii(name), str(error))
+            return Skipped(name, str(error))
 
     def _cached(self, wanted: dict[str, str], present: dict[str, str]) -> tuple[dict[str, RunEntry], list[str]]:
         """The wanted entries that the cache holds, and the names in it whose files are gone."""
-        found, stale = {}, []
+        found = {}
+        stale = []
         shared: dict[bytes, bytes] = {}
         if not present and not self._database.exists():
             return {}, []
@@ -162,7 +176,7 @@ class RunIndex:
         return False
 
     @contextmanager
-    def _alone(self) -> Iterator[None]:
+    def _exclusive(self) -> Iterator[None]:
         """Wait while another process indexes the same files, since reading its work is much quicker."""
         with ExitStack() as held:
             with suppress(OSError, portalocker.LockException):
@@ -178,19 +192,13 @@ class RunIndex:
             self._database.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
             database = _open(self._database)
         except (OSError, sqlite3.Error) as error:
-            self._give_up(error)
+            discard_if_damaged(self._database, error)
             database = _open(":memory:")
         try:
             with closing(database):
                 yield database
         except (sqlite3.Error, ValidationError) as error:
-            self._give_up(error)
-
-    def _give_up(self, error: Exception) -> None:
-        log.debug("The index at %s is not usable: %s", self._database, error)
-        if not isinstance(error, sqlite3.OperationalError):  # Those are locks and full disks, not damage.
-            with suppress(OSError):
-                self._database.unlink()
+            discard_if_damaged(self._database, error)
 
 
 def _open(path: Path | str) -> sqlite3.Connection:

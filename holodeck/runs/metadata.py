@@ -18,14 +18,17 @@ _MOST = 10_000_000
 
 
 def moment(timestamp: str) -> datetime:
-    """An ISO 8601 time in UTC, which is also what one without a zone means."""
+    """Parse an ISO 8601 time into UTC, which is also what one without a zone means."""
     parsed = datetime.fromisoformat(timestamp)
     if not 1970 <= parsed.year < 3000:
         raise ValueError(f"{timestamp} is not a plausible time")
-    return parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+    if parsed.tzinfo is None:
+        return parsed.replace(tzinfo=UTC)
+    return parsed.astimezone(UTC)
 
 
 def now() -> str:
+    """Return the current time in UTC, as ISO 8601."""
     return datetime.now(UTC).isoformat()
 
 
@@ -38,6 +41,8 @@ Timestamp = Annotated[str, AfterValidator(_readable)]
 
 
 class ReportSummary(Record):
+    """A run's totals, in the shape that 0.7.1 gave them."""
+
     total_tests: Whole
     passed: Whole
     """With the unchecked attempts, as 0.7.1 counts. So is `pass_rate`."""
@@ -58,6 +63,7 @@ class ReportSummary(Record):
 
     @classmethod
     def of(cls, counts: Tally, not_run: int = 0) -> Self:
+        """Return the summary of a tally."""
         return cls(
             not_run=not_run,
             total_tests=counts.total,
@@ -75,6 +81,8 @@ class ReportSummary(Record):
 
 
 class Shard(Record):
+    """Which part of a split suite a run covers."""
+
     index: int = Field(ge=1, le=_MOST)
     count: int = Field(ge=1, le=_MOST)
     cases: int = Field(ge=0, le=_MOST)
@@ -86,6 +94,8 @@ class Shard(Record):
 
 
 class EvalRunMetadata(Record):
+    """When and how a run was made, with a snapshot of the agent."""
+
     IDENTITY_FIELDS: ClassVar = ("planned",)
 
     created_at: Timestamp | None = None
@@ -129,9 +139,10 @@ class EvalRunMetadata(Record):
 
 
 def params_of(agent: Agent, prompt: PromptVersion) -> dict[str, str]:
-    return {
-        **(agent.params or {}),
-        "model": agent.model_name if agent.model else (agent.params or {}).get("model", agent.model_name),
-        "provider": agent.provider,
-        "prompt_version": prompt.version,
-    }
+    """Return a run's params: the agent's own, with its model, provider and prompt version."""
+    params = dict(agent.params or {})
+    if agent.model or "model" not in params:
+        params["model"] = agent.model_name
+    params["provider"] = agent.provider
+    params["prompt_version"] = prompt.version
+    return params

@@ -5,7 +5,10 @@ MAX_DEPTH = 64
 
 
 def nests_too_deeply(data: object, limit: int = MAX_DEPTH) -> bool:
-    """Level by level, so that data that holds itself is refused too."""
+    """Return whether data nests deeper than the limit.
+
+    It goes level by level, so that data that holds itself is refused too.
+    """
     level = [data]
     for _ in range(limit + 1):
         nested = {id(item): item for item in level if isinstance(item, dict | list | tuple)}.values()

@@ -31,7 +31,15 @@ def _is_none(value: object) -> bool:
     return value is None
 
 
+def _token_count(count: int | None) -> int:
+    if count and 0 < count <= _MOST_TOKENS:
+        return count
+    return 0
+
+
 class Record(BaseModel):
+    """The base of all that is stored in a run file or a review."""
+
     model_config = ConfigDict(defer_build=True, protected_namespaces=())
 
 
@@ -54,10 +62,8 @@ class TokenUsage(Record):
         *,
         total: int | None = None,
     ) -> Self:
-        """From counts as servers give them, where null means none. So does a number that is no count."""
-        prompt, completion, read, written, total = (
-            count if count and 0 < count <= _MOST_TOKENS else 0 for count in (prompt, completion, read, written, total)
-        )
+        """Return the usage for counts as servers give them. Null means none, and so does a number that is no count."""
+        prompt, completion, read, written, total = map(_token_count, (prompt, completion, read, written, total))
         if prompt:  # Gemini and xAI count reasoning only in the total, and bill it as output.
             completion = max(completion, total - prompt)
         return cls(
@@ -70,12 +76,16 @@ class TokenUsage(Record):
 
     @classmethod
     def total(cls, usages: "list[TokenUsage | None]") -> Self | None:
-        """None when no call reported its usage."""
+        """Return the sum of the usages, or None when no call reported one."""
         known = [usage for usage in usages if usage]
-        return cls(**{key: sum(getattr(usage, key) for usage in known) for key in cls.model_fields}) if known else None
+        if not known:
+            return None
+        return cls(**{key: sum(getattr(usage, key) for usage in known) for key in cls.model_fields})
 
 
 class ScoreHead(Record):
+    """The part of an evaluation's result that the index reads."""
+
     metric_name: str
     kind: str = "standard"
     score: float | None = None
@@ -88,6 +98,8 @@ class ScoreHead(Record):
 
 
 class MetricResult(ScoreHead):
+    """What one evaluation made of an answer."""
+
     error_detail: str | None = Field(None, exclude_if=_is_none)
     """A grader's traceback, or the reply of a judge that gave no verdict."""
     not_applicable: str | None = None
@@ -103,6 +115,8 @@ class MetricResult(ScoreHead):
 
 
 class ToolInvocation(Record):
+    """One call of a tool, with its arguments and result."""
+
     name: str
     args: dict[str, Any] = Field(default_factory=dict)
     result: Any = None
@@ -115,6 +129,7 @@ class ToolInvocation(Record):
 
     @classmethod
     def of(cls, name: str, args: dict[str, Any], result: Any, **more: Any) -> Self:
+        """Return the record of a call, with the size of its result measured."""
         return cls(name=name, args=args, result=result, bytes=len(json.dumps(result)), **more)
 
 
@@ -127,6 +142,8 @@ class ToolCheck(Record):
 
 
 class ArgMatch(Record):
+    """Which call met an expectation about arguments, as 0.7.1 reports it."""
+
     expected_tool: str
     args_asserted: dict[str, Any] | None = None
     matched_call_index: Whole = -1
@@ -134,6 +151,8 @@ class ArgMatch(Record):
 
 
 class Message(Record):
+    """One entry of an attempt's transcript."""
+
     role: Literal["user", "assistant", "thinking", "tool"]
     content: str | None = None
     tool_call: Whole | None = None
@@ -156,6 +175,8 @@ class Try(Record):
 
 
 class Flag(Record):
+    """Something that a target or grader raised with `h.flag`."""
+
     name: str
     kind: str
     message: str | None = None
@@ -164,6 +185,8 @@ class Flag(Record):
 
 
 class RecordedMetric(Record):
+    """A number that was recorded with `h.metric`."""
+
     name: str
     value: Measured
     unit: str | None = None
@@ -171,11 +194,15 @@ class RecordedMetric(Record):
 
 
 class OutputHead(Record):
+    """The part of an output that the index reads."""
+
     name: str
     kind: Literal["text", "file", "shot"]
 
 
 class Output(OutputHead):
+    """A text, file or picture that an attempt recorded."""
+
     text: str | None = None
     file: str | None = None
     """Its name in the run's `.files` folder."""
@@ -184,11 +211,20 @@ class Output(OutputHead):
 
 
 class TurnHead(Record):
+    """The part of a turn that the index reads."""
+
     response: str | None = None
     metric_results: list[ScoreHead] = Field(default_factory=list)
 
+    @property
+    def answer(self) -> str | None:
+        """The agent's reply in this turn."""
+        return self.response
+
 
 class TurnResult(TurnHead):
+    """One turn of a conversation, with its checks."""
+
     turn_index: Whole
     input: str
     ground_truth: str | list[str] | None = None
@@ -212,14 +248,13 @@ class TurnResult(TurnHead):
 
     @property
     def asked(self) -> str:
+        """The user's message in this turn."""
         return self.input
-
-    @property
-    def answer(self) -> str | None:
-        return self.response
 
 
 class ResultHead(Record):
+    """The part of an attempt that the index reads."""
+
     IDENTITY_FIELDS: ClassVar = ("test_name", "case_id")
 
     test_name: str | None = None
@@ -262,17 +297,34 @@ class ResultHead(Record):
 
     @property
     def status(self) -> Status:
-        return "unchecked" if self.unchecked and self.passed else self.outcome
+        """The outcome as it is shown and counted."""
+        if self.unchecked and self.passed:
+            return "unchecked"
+        return self.outcome
 
     @property
     def time_ms(self) -> int | None:
-        """How long the agent took, if it did answer now. 0.7.1 kept only the whole attempt's time."""
+        """How long the agent took, if it did answer now."""
         if self.broken_by == "agent" or self.cached:
             return None
-        return self.execution_time_ms if self.answer_time_ms is None else self.answer_time_ms
+        if self.answer_time_ms is None:  # 0.7.1 kept only the whole attempt's time.
+            return self.execution_time_ms
+        return self.answer_time_ms
+
+    @property
+    def answer(self) -> str | None:
+        """The agent's reply, when the result stands for its only turn."""
+        return self.agent_response
+
+    @property
+    def steps(self) -> "Sequence[ResultHead | TurnHead]":
+        """The attempt's turns, of which there is at least one. A single question is stored as the result itself."""
+        return self.turns or (self,)
 
 
 class TestResult(ResultHead):
+    """One attempt: one case, one repeat, in one run."""
+
     __test__ = False  # Not a pytest class, whatever its name.
 
     metric_results: list[MetricResult] = Field(default_factory=list)  # type: ignore[assignment]
@@ -295,31 +347,37 @@ class TestResult(ResultHead):
 
     @property
     def asked(self) -> str:
+        """The user's message, when the result stands for its only turn."""
         return self.test_input
 
     @property
-    def answer(self) -> str | None:
-        return self.agent_response
-
-    @property
     def steps(self) -> "Sequence[TestResult | TurnResult]":
-        """The turns, or the result itself if it is a single question."""
+        """The attempt's turns, in full."""
         return self.turns or (self,)
 
 
 def statuses_to_show(has_unchecked: bool) -> list[Status]:
-    return [*OUTCOMES, "unchecked"] if has_unchecked else [*OUTCOMES]
+    """Return the three outcomes, and `unchecked` only where there is such an attempt."""
+    if has_unchecked:
+        return [*OUTCOMES, "unchecked"]
+    return [*OUTCOMES]
 
 
 def describe_expectation(expected: str | ExpectedTool) -> str:
+    """Return an entry of `expected_tools` as text, such as `refund(id=7) 2 times`."""
     if isinstance(expected, str):
         return expected
     args = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in (expected.args or {}).items())
-    times = f" {expected.count} times" if expected.count > 1 else ""
-    ending = {None: "", True: " with no error", False: " with an error"}[expected.succeeded]
-    return f"{expected.name}({args}){times}{ending}"
+    text = f"{expected.name}({args})"
+    if expected.count > 1:
+        text += f" {expected.count} times"
+    if expected.succeeded:
+        text += " with no error"
+    elif expected.succeeded is not None:
+        text += " with an error"
+    return text
 
 
 def describe_truth(truth: str | list[str] | None) -> str | None:
-    """A ground truth as one text, to be read or searched."""
+    """Return a ground truth as one text, to be read or searched."""
     return " OR ".join(truth) if isinstance(truth, list) else truth

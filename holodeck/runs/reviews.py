@@ -14,6 +14,7 @@ from holodeck.errors import ConfigError
 from holodeck.redaction.scrubber import Scrubber
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.identity import digest
+from holodeck.runs.invalid_files import MERGE_CONFLICT, why_invalid
 from holodeck.runs.metadata import Timestamp, moment, now
 from holodeck.runs.results import Record, Whole
 from holodeck.runs.store import replace_file, stamps_in
@@ -27,6 +28,8 @@ AttemptKey = tuple[str, int]
 
 
 class Review(Record):
+    """One person's answers about one attempt."""
+
     schema_version: int = Field(1, le=1)
     run: str
     case: str
@@ -47,7 +50,10 @@ class Reviews:
         self._found: dict[str, dict[AttemptKey, list[Review]]] = {}
 
     def of(self, run: RunEntry) -> dict[AttemptKey, list[Review]]:
-        """Each person's latest. A run that replaces another holds the same answers, and so has its reviews too."""
+        """Return each person's latest review of each attempt in a run.
+
+        A run that replaces another holds the same answers, and so has its reviews too.
+        """
         if run.id not in self._found:
             own = [review for run_id in (*run.supersedes, run.id) for review in self._by_run.get(run_id, ())]
             own.sort(key=lambda review: moment(review.saved_at))
@@ -60,6 +66,8 @@ class Reviews:
 
 
 class ReviewStore:
+    """The review files of one agent."""
+
     def __init__(self, agent_folder: Path) -> None:
         self._folder = agent_folder / "reviews"
         self._lock = threading.Lock()
@@ -67,6 +75,7 @@ class ReviewStore:
         self._reviews = Reviews()
 
     def save(self, review: Review) -> None:
+        """Write a review, in place of the same person's earlier one of that attempt."""
         name = digest([review.run, review.case, review.repeat, review.reviewer.casefold()])
         content = Scrubber().scrub(review).model_dump_json(indent=2).encode() + b"\n"
         if len(content) > MAX_REVIEW_BYTES:
@@ -74,7 +83,7 @@ class ReviewStore:
         replace_file(self._folder / f"{name}.json", content)
 
     def load(self) -> Reviews:
-        """While nothing changes, this is the same object."""
+        """Return the reviews as they are on disk now. While nothing changes, this is the same object."""
         with self._lock:
             files = list(stamps_in(self._folder).items())
             if self._read.keys() != set(files):
@@ -90,15 +99,9 @@ class ReviewStore:
         except ConfigError as error:
             reason = str(error)
         except ValidationError as error:
-            reason = _reason(error, text)
+            reason = why_invalid(error, text.encode(), "it cannot be read", depth=2)
+            if reason == MERGE_CONFLICT:
+                reason += "; keep one side"
+            reason += "."
         log.warning("Skipped the review %s: %s", os.fspath(path), reason)
         return None
-
-
-def _reason(error: ValidationError, text: str) -> str:
-    first = error.errors(include_input=False)[0]
-    if (first["loc"], first["type"]) == (("schema_version",), "less_than_equal"):
-        return "a newer HoloDeck wrote it; upgrade to open it."
-    if "\n=======" in text:
-        return "it holds merge conflict marks; keep one side."
-    return f"it cannot be read ({'.'.join(map(str, first['loc'][:2])) or 'top level'}: {first['msg']})."

@@ -12,17 +12,22 @@ from holodeck.runs.tally import tally
 
 
 def due(shards: Sequence[RunEntry], others: Sequence[RunEntry]) -> list[RunEntry]:
-    """Of the shards in a folder, those that no run replaces. If all have been merged, those of the last merge."""
+    """Return the shards in a folder that no run replaces or, if all have been merged, those of the last merge."""
     replaced = {run_id for run in (*shards, *others) if run.is_shard for run_id in run.supersedes}
     standing = [shard for shard in shards if shard.id not in replaced]
     joined = sorted((run for run in others if run.supersedes and not run.is_shard), key=lambda r: (r.created_at, r.id))
     merges = [[s for s in standing if not {s.id, *s.supersedes}.isdisjoint(run.supersedes)] for run in joined]
     merged = {shard for members in merges for shard in members}
-    return [shard for shard in standing if shard not in merged] or next(filter(None, reversed(merges)), [])
+    unmerged = [shard for shard in standing if shard not in merged]
+    last_merge = next(filter(None, reversed(merges)), [])
+    return unmerged or last_merge
 
 
 def merge(runs: Mapping[str, EvalRun]) -> EvalRun:
-    """`runs` is by id. Shards take turns through the cases, so taking turns through them restores the order."""
+    """Join shards, given by id, into one run.
+
+    Shards take turns through the cases, so taking turns through them restores the order.
+    """
     by_index = _checked(runs)
     ids = [by_index[index] for index in sorted(by_index)]
     ordered = [runs[run_id] for run_id in ids]
@@ -54,19 +59,23 @@ def merge(runs: Mapping[str, EvalRun]) -> EvalRun:
 
 
 def _checked(runs: Mapping[str, EvalRun]) -> dict[int, str]:
+    """Return the runs' ids by shard number, or raise ConfigError unless they are all the shards of one run."""
     by_index: dict[int, str] = {}
     read: dict[str, str] = {}
     first_id, first = next(iter(runs.items()))
     for run_id, run in runs.items():
-        if not (shard := run.metadata.shard):
+        shard = run.metadata.shard
+        if not shard:
             raise ConfigError(f"{run_id} is not a shard. Make shards with `holodeck test --shard 1/4`.")
         if not run.metadata.complete:
             raise ConfigError(f"shard {shard} ({run_id}) is incomplete. Finish it with --resume, or run it again.")
-        if what := _differs(first, run):
+        what = _first_difference(first, run)
+        if what:
             is_rescored = run.metadata.rescored_from or first.metadata.rescored_from
             advice = " If only some were rescored, rescore the others too." if is_rescored else ""
             raise ConfigError(f"{run_id} and {first_id} differ in {what}, so they are not shards of one run.{advice}")
-        if files := files_that_differ(run.metadata.files_read, read):
+        files = files_that_differ(run.metadata.files_read, read)
+        if files:
             raise ConfigError(
                 f"{run_id} read another {files[0]} than the other shards did. Run them on one commit or, if the agent "
                 "writes that file itself, keep it in a hidden folder."
@@ -77,13 +86,14 @@ def _checked(runs: Mapping[str, EvalRun]) -> dict[int, str]:
         by_index[shard.index] = run_id
     assert shard
     # With more shards than cases, the last ones have nothing to run and write no file.
-    if missing := [n for n in range(1, min(shard.count, shard.cases) + 1) if n not in by_index]:
+    missing = [n for n in range(1, min(shard.count, shard.cases) + 1) if n not in by_index]
+    if missing:
         which = ", ".join(f"{index}/{shard.count}" for index in missing[:20])
         raise ConfigError(f"missing shard {which}. Run it or, to reuse one that was merged before, name its file.")
     return by_index
 
 
-def _differs(first: EvalRun, other: EvalRun) -> str | None:
+def _first_difference(first: EvalRun, other: EvalRun) -> str | None:
     def traits(run: EvalRun) -> dict[str, object]:
         shard = run.metadata.shard or Shard(index=1, count=1, cases=0)
         return {

@@ -18,6 +18,7 @@ from pydantic import ValidationError
 from holodeck.runs.files import copy_files, files_folder
 from holodeck.runs.format import EvalRun, RunHead
 from holodeck.runs.identity import digest
+from holodeck.runs.invalid_files import why_invalid
 from holodeck.runs.metadata import moment
 from holodeck.runs.results import TestResult
 
@@ -34,6 +35,7 @@ class UnreadableRunError(Exception):
 
 
 def slugify(name: str) -> str:
+    """Return an agent's id: its name in lower case with hyphens, safe for a folder or a URL."""
     slug = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")
     if not slug:
         letters = unicodedata.normalize("NFC", name.lower())
@@ -42,11 +44,12 @@ def slugify(name: str) -> str:
 
 
 def results_folder(project: Path, agent_name: str) -> Path:
+    """Return the folder that holds an agent's run files."""
     return project / "results" / _folder_name(agent_name)
 
 
 def agent_folder(project: Path, agent_name: str) -> Path:
-    """For what belongs to an agent but is not a run."""
+    """Return the folder for what belongs to an agent but is not a run."""
     return project / ".holodeck" / _folder_name(agent_name)
 
 
@@ -73,16 +76,19 @@ def run_id_of(file_name: str) -> str:
 def _folder_name(agent_name: str) -> str:
     """Only Windows refuses the names of its devices. Elsewhere there may be a history under one."""
     slug = slugify(agent_name)
-    return f"{slug}-agent" if sys.platform == "win32" and _WINDOWS_DEVICE.fullmatch(slug) else slug
+    if sys.platform == "win32" and _WINDOWS_DEVICE.fullmatch(slug):
+        return f"{slug}-agent"
+    return slug
 
 
 def stamp_of(stat: os.stat_result) -> str:
+    """Return a text that changes whenever the file does."""
     # The change time too: a copy or an editor may keep both size and modification time.
     return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
 
 
 def stamps_in(folder: Path) -> dict[str, str]:
-    """For each JSON file, a text that changes when the file does."""
+    """Return the stamp of each JSON file in a folder, by its name."""
     stamps = {}
     with suppress(FileNotFoundError, NotADirectoryError, PermissionError), os.scandir(folder) as files:
         for file in files:
@@ -94,7 +100,10 @@ def stamps_in(folder: Path) -> dict[str, str]:
 
 
 def replace_file(path: Path, content: bytes, *, private: bool = False) -> None:
-    """A reader sees the old content or the new, never a part. Unless it is private, the file keeps its permissions."""
+    """Write a file atomically.
+
+    A reader sees the old content or the new, never a part. Unless it is private, the file keeps its permissions.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
@@ -109,7 +118,7 @@ def replace_file(path: Path, content: bytes, *, private: bool = False) -> None:
 
 
 def open_private(path: str, flags: int) -> int:
-    """An opener. A file that it creates is never readable by other users, not even for a moment."""
+    """Open a file, as an `opener`, so that a new one is never readable by other users, not even for a moment."""
     return os.open(path, flags, 0o600)
 
 
@@ -120,7 +129,7 @@ def _write_through(file: BinaryIO, parts: Iterable[bytes]) -> None:
 
 
 def file_stem(run: EvalRun) -> str:
-    """How the name of a run's file begins when it is saved."""
+    """Return how the name of a run's file begins when it is saved."""
     return _stem(run.report.timestamp)
 
 
@@ -156,8 +165,10 @@ def _encoded(run: EvalRun, lines: Sequence[bytes]) -> Iterator[bytes]:
     # The first match is the key: inside a text its quotes would be escaped, and no list comes before it.
     before, key, after = rest.partition(b'"results":[')
     yield before + key
-    for number, line in enumerate(lines or map(TestResult.__pydantic_serializer__.to_json, results)):
-        yield (b",\n" if number else b"\n") + line
+    separator = b"\n"
+    for line in lines or map(TestResult.__pydantic_serializer__.to_json, results):
+        yield separator + line
+        separator = b",\n"
     yield b"\n" + after + b"\n"
 
 
@@ -171,8 +182,10 @@ def _write_new(target: Path, content: Iterable[bytes], add_files: Callable[[Path
     try:
         with file:
             _write_through(file, content)
-        if is_free := not (target.exists() or files_folder(target).exists()):
-            add_files(files := _draft_files(target))
+        is_free = not (target.exists() or files_folder(target).exists())
+        if is_free:
+            files = _draft_files(target)
+            add_files(files)
             if files.exists():  # First, so that no run names a file that is not there yet.
                 files.rename(files_folder(target))
             temporary.replace(target)
@@ -190,8 +203,9 @@ def _draft_files(target: Path) -> Path:
 
 def _discard(temporary: Path) -> None:
     target = temporary.with_suffix("")
-    for folder in (_draft_files(target), *(() if target.exists() else [files_folder(target)])):
-        shutil.rmtree(folder, ignore_errors=True)
+    shutil.rmtree(_draft_files(target), ignore_errors=True)
+    if not target.exists():
+        shutil.rmtree(files_folder(target), ignore_errors=True)
     temporary.unlink(missing_ok=True)
 
 
@@ -203,17 +217,19 @@ def discard_drafts(folder: Path, timestamp: str) -> None:
 
 
 def is_saved(folder: Path, timestamp: str) -> bool:
-    """Whether the folder holds the run of this `report.timestamp`."""
+    """Return whether the folder holds the run of this `report.timestamp`."""
     with suppress(OSError, UnreadableRunError):
         return any(read_head(path).report.timestamp == timestamp for path in folder.glob(f"{_stem(timestamp)}*.json"))
     return False
 
 
 def read_run(path: Path) -> EvalRun:
+    """Read a whole run file, or raise UnreadableRunError."""
     return _read(path, EvalRun)
 
 
 def read_head(path: Path) -> RunHead:
+    """Read only the part of a run file that the index needs, or raise UnreadableRunError."""
     return _read(path, RunHead)
 
 
@@ -227,19 +243,11 @@ def _read(path: Path, model: type[Run]) -> Run:
     except OSError as error:
         raise UnreadableRunError(f"it cannot be read: {error.strerror}") from error
     except ValidationError as error:
-        raise UnreadableRunError(_reason(error, content)) from None
+        raise UnreadableRunError(_why_not_a_run(error, content)) from None
 
 
-def _reason(error: ValidationError, content: bytes) -> str:
+def _why_not_a_run(error: ValidationError, content: bytes) -> str:
     first = error.errors(include_input=False)[0]
-    if (first["loc"], first["type"]) == (("schema_version",), "less_than_equal"):
-        return "a newer HoloDeck wrote it; upgrade to open it"
-    if (first["loc"], first["type"]) == (("report",), "missing") and b'"agent_config_path"' in content:
+    if first["loc"] == ("report",) and first["type"] == "missing" and b'"agent_config_path"' in content:
         return "it is a JSON report, as --output writes, and not a run file; copy a run file from results/"
-    if first["type"] != "json_invalid":
-        return f"it is not a run file ({'.'.join(map(str, first['loc'])) or 'top level'}: {first['msg']})"
-    if not content.strip():
-        return "it is empty"
-    if b"\n=======" in content:
-        return "it holds merge conflict marks"
-    return f"it is cut off or is not JSON ({first['ctx']['error']})"
+    return why_invalid(error, content, "it is not a run file")

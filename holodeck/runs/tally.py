@@ -8,7 +8,42 @@ from holodeck.runs.results import LARGEST, ResultHead, ScoreHead
 
 
 @dataclass(slots=True)
+class Counts:
+    """How one case's attempts went."""
+
+    passed: int = 0
+    failed: int = 0
+    broken: int = 0
+    unchecked: int = 0
+
+    @property
+    def verdicts(self) -> int:
+        """The number of attempts that passed or failed."""
+        return self.passed + self.failed
+
+    @property
+    def share(self) -> float:
+        """The share of the verdicts that are passes."""
+        return self.passed / self.verdicts
+
+    @property
+    def status(self) -> str:
+        """One word for all the attempts."""
+        if self.passed and self.failed:
+            return "mixed"
+        if self.passed:
+            return "passed"
+        if self.failed:
+            return "failed"
+        if self.broken:
+            return "broken"
+        return "unchecked"
+
+
+@dataclass(slots=True)
 class ScoreTally:
+    """One evaluation's scores over a set of attempts."""
+
     kind: str
     total: float = 0.0
     n: int = 0
@@ -18,11 +53,16 @@ class ScoreTally:
 
     @property
     def mean(self) -> float | None:
-        return self.total / self.n if self.n else None
+        """The mean score, or None if no attempt has one."""
+        if not self.n:
+            return None
+        return self.total / self.n
 
 
 @dataclass(slots=True)
 class Tally:
+    """The outcomes, times, costs and scores of a set of attempts."""
+
     passed: int = 0
     failed: int = 0
     broken: int = 0
@@ -44,27 +84,50 @@ class Tally:
 
     @property
     def has_repeats(self) -> bool:
+        """Whether any case has more than one attempt."""
         return self.total > self.cases
 
     @property
     def total(self) -> int:
+        """The number of attempts."""
         return self.checked + self.unchecked
 
     @property
     def pass_rate(self) -> float | None:
-        return self.passed / self.checked if self.checked else None
+        """The share of the checked attempts that passed, from 0 to 1."""
+        if not self.checked:
+            return None
+        return self.passed / self.checked
 
     @property
     def checked(self) -> int:
+        """The number of attempts that count towards the pass rate."""
         return self.passed + self.failed + self.broken
 
     @property
     def mean_time_ms(self) -> float | None:
-        return self.answer_time_ms / self.answered if self.answered else None
+        """The agent's mean time over the attempts that it answered."""
+        if not self.answered:
+            return None
+        return self.answer_time_ms / self.answered
 
 
 def attempt_scores(results: Sequence[ScoreHead]) -> dict[str, float | None]:
-    """One score per name, None where it broke. An evaluation used twice in an attempt counts once, as its mean."""
+    """Return an attempt's score for each evaluation, or None where it broke.
+
+    An evaluation that is used twice in an attempt counts once, as its mean.
+    """
+    scores: dict[str, float | None] = {}
+    for result in results:
+        score = result.score
+        if score is None or result.error or result.metric_name in scores or not abs(score) <= LARGEST:
+            return _mean_scores(results)
+        scores[result.metric_name] = score + 0.0  # Adding turns -0.0 into 0.0, as taking a mean does.
+    return scores
+
+
+def _mean_scores(results: Sequence[ScoreHead]) -> dict[str, float | None]:
+    """The slower path of `attempt_scores`, for evaluations that are repeated, broke or did not apply."""
     scores: dict[str, list[float]] = {}
     broke = []
     for result in results:
@@ -76,46 +139,76 @@ def attempt_scores(results: Sequence[ScoreHead]) -> dict[str, float | None]:
 
 
 def total_cost(costs: Sequence[float | None]) -> float | None:
-    """Unknown if any part is."""
-    return None if not costs or None in costs else sum(cost or 0 for cost in costs)
+    """Return the sum of the costs, or None if there are none or any is unknown."""
+    if not costs or None in costs:
+        return None
+    return sum(filter(None, costs))
 
 
 def retries(results: Sequence[ResultHead]) -> tuple[int, str]:
-    """How many attempts needed another try, and the commonest error."""
-    errors = Counter(each.error for result in results for each in result.tries)
-    return sum(bool(result.tries) for result in results), max(errors, key=errors.__getitem__, default="")
+    """Return how many attempts needed another try, and the commonest error."""
+    retried = [result for result in results if result.tries]
+    errors = Counter(each.error for result in retried for each in result.tries)
+    return len(retried), max(errors, key=errors.__getitem__, default="")
 
 
 def tally(results: Sequence[ResultHead]) -> Tally:
-    counts = Tally(
-        cost=total_cost([result.cost for result in results if result.token_usage or result.broken_by != "agent"]),
-        judge_cost=total_cost([result.judge_cost for result in results]),
-    )
+    """Count and sum a set of attempts."""
+    counts = Tally()
+    statuses = []
+    case_ids = []
+    costs = []
+    judge_costs = []
     for result in results:
-        setattr(counts, result.status, getattr(counts, result.status) + 1)
-        counts.cached += result.cached
+        statuses.append(result.status)
+        case_ids.append(result.case_id)
+        judge_costs.append(result.judge_cost)
+        usage = result.token_usage
+        if usage or result.broken_by != "agent":
+            costs.append(result.cost)
+        if result.cached:
+            counts.cached += 1
+        elif usage:
+            counts.tokens = (counts.tokens or 0) + usage.total_tokens
         counts.time_ms += result.execution_time_ms
-        if (time_ms := result.time_ms) is not None:
+        time_ms = result.time_ms
+        if time_ms is not None:
             counts.answer_time_ms += time_ms
             counts.answered += 1
-        if result.token_usage and not result.cached:
-            counts.tokens = (counts.tokens or 0) + result.token_usage.total_tokens
-        scores = attempt_scores(result.metric_results)
-        for name, kind in {metric.metric_name: metric.kind for metric in result.metric_results}.items():
-            score = counts.scores.get(name) or counts.scores.setdefault(name, ScoreTally(kind))
-            if (value := scores.get(name)) is not None:
-                score.total += value
-                score.n += 1
-            elif name in scores:
-                score.broke += 1
-            else:
-                score.not_applicable += 1
-    counts.cases = len({result.case_id for result in results})
-    counts.effective_n = _effective_n([result for result in results if result.status != "unchecked"], counts)
+        _add_scores(counts.scores, result.metric_results)
+    counts.passed = statuses.count("passed")
+    counts.failed = statuses.count("failed")
+    counts.broken = statuses.count("broken")
+    counts.unchecked = statuses.count("unchecked")
+    counts.cost = total_cost(costs)
+    counts.judge_cost = total_cost(judge_costs)
+    counts.cases = len(set(case_ids))
+    counts.effective_n = _effective_n(results, counts)
     return counts
 
 
-def _effective_n(checked: Sequence[ResultHead], counts: Tally) -> float:
+def _add_scores(tallies: dict[str, ScoreTally], results: Sequence[ScoreHead]) -> None:
+    """Add the evaluations of one attempt."""
+    scores = attempt_scores(results)
+    kinds = {result.metric_name: result.kind for result in results}
+    for name, kind in kinds.items():
+        if name not in tallies:
+            tallies[name] = ScoreTally(kind)
+        score = tallies[name]
+        value = scores.get(name)
+        if value is not None:
+            score.total += value
+            score.n += 1
+        elif name in scores:
+            score.broke += 1
+        else:
+            score.not_applicable += 1
+
+
+def _effective_n(results: Sequence[ResultHead], counts: Tally) -> float:
+    if not counts.has_repeats:
+        return counts.checked
+    checked = [result for result in results if result.status != "unchecked"]
     attempts = Counter(result.case_id for result in checked)
     if len(attempts) == len(checked) or not 0 < counts.passed < len(checked):
         return len(attempts)

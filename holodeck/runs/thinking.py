@@ -37,6 +37,8 @@ _TAG_IN_A_CHECK = re.compile(
 
 
 class Split(NamedTuple):
+    """A reply, divided into its answer and its thinking."""
+
     answer: str
     thinking: str = ""
     tag: str | None = None
@@ -54,15 +56,24 @@ def split_thinking(text: str) -> Split:
         return _split_leading(text)
     answer: list[str] = []
     thinking: list[str] = []
-    position, is_thinking = 0, False
+    position = 0
+    is_thinking = False
     for tag in tags:
         closes = tag.lastgroup is not None
         if closes and not is_thinking:  # All that came before was thinking too.
             thinking += answer
             answer = []
-        (thinking if closes or is_thinking else answer).append(text[position : tag.start()])
-        position, is_thinking = tag.end(), not closes
-    (thinking if is_thinking else answer).append(text[position:])
+        part = text[position : tag.start()]
+        if closes or is_thinking:
+            thinking.append(part)
+        else:
+            answer.append(part)
+        position = tag.end()
+        is_thinking = not closes
+    if is_thinking:
+        thinking.append(text[position:])
+    else:
+        answer.append(text[position:])
     opening = _OPENING_TOKENS.get(tags[0][0], tags[0][0].replace("/", ""))
     return _trimmed("".join(answer), thinking, opening)
 
@@ -109,12 +120,13 @@ def _ends_code(text: str, position: int) -> bool:
 
 
 def tagged(thinking: str, tag: str) -> str:
-    """Thinking as it stood in the reply."""
+    """Return thinking between its tags, as it stood in the reply."""
     closing = _CLOSING_TOKENS.get(tag, f"{tag[0]}/{tag[1:]}")
     return f"{tag}{thinking}{closing}"
 
 
 def names_a_thinking_tag(text: str) -> bool:
+    """Return whether a check's text or pattern looks for a thinking tag."""
     return bool(_TAG_IN_A_CHECK.search(text))
 
 
