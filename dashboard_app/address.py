@@ -6,7 +6,9 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
+from dashboard_app.widgets import bind
 from holodeck.reports.html.tags import Linker
+from holodeck.server.query_params import whole_number
 
 _WITHIN_A_CASE = ("messages", "repeat")
 _WITHIN_A_RUN = ("case", "outcome", "q", "among", "cases", *_WITHIN_A_CASE)
@@ -48,17 +50,15 @@ def go(**changes: str | list[str] | None) -> None:
 
 
 def number(name: str) -> int | None:
-    text = st.query_params.get(name, "")
-    return int(text) if text.isdecimal() and len(text) < 10 else None
+    return whole_number(st.query_params.get(name))
 
 
 def tied(
     name: str, value: Any, write: Callable[[Any], str | list[str] | None], also: Iterable[str] = ()
 ) -> dict[str, Any]:
     """Arguments for a widget that shows `value` and writes its own to the query, dropping the names in `also`."""
-    key = f"query-{name}"
-    # Said on every run: a widget whose code is still loading misses the first, and would then report itself as empty.
-    # The search box is spared, since that would wipe what is being typed.
-    if name != "q" or st.session_state.get(key) != value:
-        st.session_state[key] = value
-    return {"key": key, "on_change": lambda: go(**{**dict.fromkeys(also), name: write(st.session_state[key])})}
+
+    def write_to_query(chosen: Any) -> None:
+        go(**{**dict.fromkeys(also), name: write(chosen)})
+
+    return bind(f"query-{name}", value, write_to_query, keep_typing=name == "q")

@@ -1,4 +1,4 @@
-"""What `holodeck test view` launches: the pages and the API behind the key check, beside the pages for strangers."""
+"""What `holodeck test view` launches: the pages and the API behind the key check, beside the public pages."""
 
 import os
 import signal
@@ -15,7 +15,7 @@ from dashboard_app.preloading import Preloading
 from holodeck.server import environment
 from holodeck.server.auth.guard import Guard
 from holodeck.server.http_api import api_routes
-from holodeck.server.public_routes import stranger_app
+from holodeck.server.public_routes import public_app
 from holodeck.usercode.supervisor import exit_when_parent_is_gone
 
 
@@ -40,9 +40,9 @@ async def lifespan(_: object) -> AsyncIterator[None]:
 # The server shuts down on Ctrl+C and then raises the signal again, which would print "Aborted!".
 signal.signal(signal.SIGINT, lambda *_: os._exit(130))
 agents, keys = loader.agents(), loader.keys()
-strangers = stranger_app(agents, keys, with_status=bool(os.environ[environment.STATUS_PAGE]))
+public_pages = public_app(agents, keys, with_status=bool(os.environ[environment.STATUS_PAGE]))
 guard = Middleware(
-    Guard, keys=keys, strangers=strangers, home=loader.home_page, public_url=os.environ[environment.PUBLIC_URL]
+    Guard, keys=keys, public_app=public_pages, home=loader.home_page, public_url=os.environ[environment.PUBLIC_URL]
 )
 # A callable, not a file: given a file, Streamlit would run a page in pages/ on its own for a first deep link.
 app = st.App(

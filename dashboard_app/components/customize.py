@@ -10,6 +10,7 @@ from dashboard_app.components.draft import Draft, drafts
 from dashboard_app.components.draw import asset, show
 from dashboard_app.components.tile_form import Names, draw_tile_form
 from dashboard_app.context import PageContext
+from dashboard_app.widgets import bind
 from holodeck.errors import ConfigError
 from holodeck.reports import formatting
 from holodeck.reports.html.tags import Html, copy_button, muted, notice, nowhere, tag, with_code
@@ -35,7 +36,7 @@ def offer_customize(context: PageContext, dashboard: Dashboard) -> None:
     def start() -> None:
         drafts()[context.agent.id] = Draft.of(dashboard, context.definition.revision)
 
-    if context.visitor.may("user") and context.definition.file:
+    if context.visitor.may("user") and context.definition.agent:
         st.button("Customize", icon=":material/tune:", on_click=start)
 
 
@@ -101,7 +102,7 @@ def _draw_bar(context: PageContext, draft: Draft, names: Names) -> None:
 def _draw_settings(context: PageContext, draft: Draft, names: Names) -> None:
     before, is_fixed = draft.settings, not context.visitor.may("admin")
     unit = "days" if "days" in before else "runs"
-    tie = partial(_tied, draft)
+    tie = partial(_bind_setting, draft)
     size, most = before.get(unit, DEFAULT_RUNS), MOST_DAYS if unit == "days" else MOST_RUNS
 
     def set_range(name: str, size: int | None) -> dict[str, Any]:
@@ -126,16 +127,14 @@ def _draw_settings(context: PageContext, draft: Draft, names: Names) -> None:
     )
 
 
-def _tied(draft: Draft, name: str, value: Any, settings_with: Callable[[Any], dict[str, Any]]) -> dict[str, Any]:
-    key = f"customize-{name}"
-    if st.session_state.get(key) != value:
-        st.session_state[key] = value
-
-    def keep() -> None:
-        draft.settings = settings_with(st.session_state[key])
+def _bind_setting(
+    draft: Draft, name: str, value: Any, settings_with: Callable[[Any], dict[str, Any]]
+) -> dict[str, Any]:
+    def write_to_draft(chosen: Any) -> None:
+        draft.settings = settings_with(chosen)
         draft.redraw()
 
-    return {"key": key, "on_change": keep}
+    return bind(f"customize-{name}", value, write_to_draft)
 
 
 def _take_layout(draft: Draft) -> None:

@@ -24,6 +24,9 @@ _ENDINGS = {
 def draw_new_run(context: PageContext, name: str) -> None:
     show(heading("New run", [f"from the preset {name}. ", link(address.href("Dashboard", preset=None), "Close")]))
     file = context.definition.file
+    if context.definition.agent and not file:
+        show(notice("These runs have no agent file, so a new one cannot be started here.", kind="warning"))
+        return
     if not file or not (preset := (file.agent.presets or {}).get(name)):
         show(notice(f"The agent has no preset named “{name}”.", kind="warning"))
         return
@@ -66,11 +69,13 @@ def _watch(context: PageContext, was_running: bool) -> None:
     launcher = loader.launcher(context.agent)
     if was_running and not launcher.is_running:
         st.rerun()
-    done, printed = launcher.progress()
     if launcher.is_running:
-        st.progress(done, "Progress of the current run")
+        progress = launcher.progress()
+        st.progress(progress.fraction, "Progress of the current run")
+        show(progress.text and muted(progress.text))
         if st.button("Stop") and context.visitor.may("admin"):
             launcher.stop(context.visitor)
     elif (ended := launcher.exit_code) is not None:
         show(notice(_ENDINGS.get(ended, "Finished, but some attempts broke.")))
+    printed = launcher.output()
     show(printed and [muted(f"Output of holodeck {shlex.join(launcher.arguments)}"), code(printed)])

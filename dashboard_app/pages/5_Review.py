@@ -1,7 +1,5 @@
 """A queue of attempts for people to score, and how far the judges agree with them."""
 
-from collections.abc import Sequence
-
 import streamlit as st
 
 from dashboard_app import address
@@ -9,7 +7,7 @@ from dashboard_app.components.draw import show, show_blocks, show_empty, show_mi
 from dashboard_app.components.reviewing import draw_review, reviewer_name
 from dashboard_app.components.tile_view import read_view
 from dashboard_app.context import PageContext, current_scene
-from holodeck.analysis.reviewing import agreement, waiting
+from holodeck.api.review_queue import ReviewQueue, first_not_skipped
 from holodeck.reports import formatting
 from holodeck.reports.html.attempt import conversation
 from holodeck.reports.html.review import agreement_section
@@ -17,8 +15,7 @@ from holodeck.reports.html.tags import link, muted, tag
 from holodeck.reports.html.values import code
 from holodeck.runs.identity import digest
 from holodeck.runs.store import UnreadableRunError
-from holodeck.tiles.board import scopes
-from holodeck.tiles.scope import MOST_RUNS, Row, Scope, Sources
+from holodeck.tiles.scope import Scope
 
 MOST_MESSAGES = 60
 _EXAMPLE = """review:
@@ -35,43 +32,30 @@ def draw_page(context: PageContext) -> None:
         advice = tag("p", "", muted("Declare criteria in the agent file, such as:"))
         show(tag("section", "hd-empty", tag("h2", "", "There is nothing to score by yet"), advice, code(_EXAMPLE)))
         return
-    sources = context.sources
-    runs = sources.runs
-    if scope := tile_scope(context, sources):
+    reviews = ReviewQueue(context.agent, context.state, context.runs)
+    scope = reviews.tile_scope(address.number("tile"), st.query_params.get("part", ""), read_view())
+    if scope:
         everything = link(address.href("Review", tile=None, part=None, run=None), "Show all that are waiting")
         show(tag("p", "", muted("Only the attempts that the dashboard's tile counted. "), everything))
     if context.all_runs:
-        draw_queue(context, scope.rows() if scope else [(run, run.attempts) for run in runs[-MOST_RUNS:]])
-    for name, criterion in context.criteria.items():
-        if criterion.checks:
-            show(
-                agreement_section(
-                    name, criterion.checks, agreement(runs, context.state.reviews, name, criterion), address.href
-                )
-            )
+        draw_queue(context, reviews, scope)
+    for name, evaluation, agreement in reviews.agreements():
+        show(agreement_section(name, evaluation, agreement, address.href))
 
 
-def tile_scope(context: PageContext, sources: Sources) -> Scope | None:
-    """What the tile that led here reads."""
-    block, number = context.definition.dashboard, address.number("tile")
-    if not block or not number or number > len(tiles := [tile for _, _, tile in block.placed()]):
-        return None
-    scope = scopes(block, sources, read_view())(tile := tiles[number - 1])
-    return scope.split(tile.split).get(st.query_params.get("part", ""), scope)
-
-
-def draw_queue(context: PageContext, rows: Sequence[Row]) -> None:
+def draw_queue(context: PageContext, reviews: ReviewQueue, scope: Scope | None) -> None:
     is_mine = st.query_params.get("queue") == "mine"
     tie = address.tied("queue", is_mine, lambda on: "mine" if on else None)
     st.toggle("Include attempts that only others have scored", **tie)
     passed_over = st.session_state.setdefault("passed-over", set())
-    queue = list(waiting(rows, context.state.reviews, context.criteria, reviewer_name(context) if is_mine else None))
-    ahead = [(run, attempt) for run, attempt in queue if (run.id, attempt.key) not in passed_over]
+    queue = reviews.waiting(scope, reviewer_name(context) if is_mine else None)
+    chosen = first_not_skipped(queue, passed_over)
     # The attempt on screen stays, even if someone else scores it or a newer run arrives.
     if held := st.session_state.get("in-hand"):
         view, run, attempt = held
-        ahead[:0] = [(run, attempt)] if view == address.query() and run in context.all_runs else []
-    if not (chosen := next(iter(ahead), None)):
+        if view == address.query() and run in context.all_runs:
+            chosen = run, attempt
+    if not chosen:
         show_empty("Nothing is waiting" if not queue else f"You have passed over the {len(queue):,} that are left")
         if queue:
             st.button("Start again", on_click=passed_over.clear)
@@ -84,11 +68,10 @@ def draw_queue(context: PageContext, rows: Sequence[Row]) -> None:
         st.session_state["in-hand"] = None
 
     try:
-        results = context.agent.whole_run(run).report.results
+        result = reviews.result(run, attempt.key)
     except UnreadableRunError as error:
         show_empty("This run cannot be opened", f"{run.id}.json: {error}.")
         return
-    result = next(result for result in results if (result.case_id, result.repeat) == attempt.key)
     left, right = st.columns([8, 5], gap="medium")
     with left:
         # Without the outcome and the scores, which would sway the reviewer.

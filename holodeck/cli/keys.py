@@ -102,17 +102,13 @@ def list_keys(agent_configs: tuple[Path, ...], as_json: bool) -> None:
         say_json({"keys": people, "shares": [share.model_dump(mode="json", exclude={"key"}) for share in shares]})
         return
     rows = [[person.name, person.role, formatting.when(person.created_at), "never"] for person in file.people]
-    rows += [
-        [
-            s.id,
-            f"one run of {s.agent}",
-            formatting.when(s.created_at),
-            formatting.when(s.expires_at) if s.expires_at else "never",
-        ]
-        for s in shares
-    ]
-    head = ["Name", "Role", "Made (UTC)", "Expires"]
-    say(terminal.table([head, *rows], right=set()) if rows else "No named keys. `holodeck keys add NAME` makes one.")
+    for share in shares:
+        expires = formatting.when(share.expires_at) if share.expires_at else "never"
+        rows.append([share.id, f"one run of {share.agent}", formatting.when(share.created_at), expires])
+    if rows:
+        say(terminal.table([["Name", "Role", "Made (UTC)", "Expires"], *rows], right=set()))
+    else:
+        say("No named keys. `holodeck keys add NAME` makes one.")
 
 
 @keys.command()
@@ -142,7 +138,8 @@ def rotate(agent_configs: tuple[Path, ...]) -> None:
     """
     from holodeck.cli.output import say
 
-    (store := _keys_of(agent_configs)).rotate()
+    store = _keys_of(agent_configs)
+    store.rotate()
     say(
         [
             f"Team link: {_team_url(store)}/?key={store.read().viewer_key}",
@@ -152,27 +149,39 @@ def rotate(agent_configs: tuple[Path, ...]) -> None:
 
 
 def _keys_of(agent_configs: tuple[Path, ...]) -> "Keys":
+    """Return the keys of the dashboard that serves these agents, or those in this folder."""
+    from holodeck.api.project import project_folder
     from holodeck.cli.output import say
     from holodeck.config.paths import no_such_file
     from holodeck.errors import ConfigError
-    from holodeck.server.auth.keys import Keys, project_of
+    from holodeck.server.auth.keys import Keys, common_folder
 
-    if missing := next((path for path in agent_configs if not path.exists()), None):
-        raise ConfigError(no_such_file(missing))
-    store = Keys(project_of([path if path.is_dir() else path.parent for path in agent_configs or [Path()]]))
+    for path in agent_configs:
+        if not path.exists():
+            raise ConfigError(no_such_file(path))
+    store = Keys(common_folder([project_folder(path) for path in agent_configs or [Path()]]))
     # The keys of a folder that no dashboard serves would open nothing, and rotating them would end nothing.
     wider = [other for other in map(Keys, store.project.parents) if other.has_served(store.project)]
     if wider and not (store.is_used and store.read().team_url):
-        store, *wider = wider
+        store = wider.pop(0)
     for other in wider:
         say(f"This agent was also served with others. Those links have the keys of {other.project}.", err=True)
-    has_agents = any(Path().glob("*.y*ml")) or len(list(Path().glob("*/agent.yaml"))) > 1
-    if not (agent_configs or has_agents or store.is_used):
+    if not (agent_configs or store.is_used or _has_agents(Path())):
         raise ConfigError("there is no agent file in this folder. Go to the agent's folder, or name it with --agent.")
     return store
 
 
+def _has_agents(folder: Path) -> bool:
+    """Say whether the folder has an agent file, the folders of several agents, or runs."""
+    from holodeck.api.discovery import find_run_folders
+
+    if any(folder.glob("*.y*ml")) or len(list(folder.glob("*/agent.yaml"))) > 1:
+        return True
+    return bool(find_run_folders(folder))
+
+
 def _team_url(store: "Keys") -> str:
+    """Return where the dashboard was last served, or else where it would be."""
     from holodeck.server.addresses import Listener
 
     return store.read().team_url or Listener(options.DEFAULT_HOST, options.DEFAULT_PORT).team_url

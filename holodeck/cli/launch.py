@@ -10,12 +10,12 @@ import sys
 import threading
 import time
 import webbrowser
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import urlencode
 
-from holodeck.api.project import open_agents
+from holodeck.api.project import Project, open_agents
 from holodeck.cli import exit_codes
 from holodeck.cli.output import complain, say
 from holodeck.cli.signals import on_interrupt
@@ -23,7 +23,7 @@ from holodeck.config.extras import require_extra
 from holodeck.reports.formatting import visible
 from holodeck.server import environment
 from holodeck.server.addresses import Listener
-from holodeck.server.auth.keys import Keys, new_key, project_of
+from holodeck.server.auth.keys import Keys, common_folder, new_key
 from holodeck.usercode.supervisor import INTERRUPT, OWN_GROUP
 
 STOP_TIMEOUT_S = 5
@@ -44,9 +44,10 @@ _NETWORK_WARNING = (
 
 
 def can_launch(listener: Listener) -> bool:
+    """Say whether the port is free, and print why if it is not. Raises ConfigError without the dashboard extra."""
     require_extra("dashboard", "Dashboard")
     try:
-        listener.claim()
+        listener.check_port()
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             complain(f"Port {listener.port} is already in use. Stop what is using it, or choose another with --port.")
@@ -59,54 +60,81 @@ def can_launch(listener: Listener) -> bool:
 
 
 def launch(agent_files: Sequence[Path], listener: Listener, *, open_browser: bool, with_status: bool = False) -> int:
-    first, *others = agents = list(open_agents(agent_files).values())
+    """Serve the agents at these paths until the server ends or is interrupted, and return the exit code."""
+    agents = list(open_agents(agent_files).values())
     if not can_launch(listener):
         return exit_codes.EXECUTION
-    folders = [agent.results.parent.parent for agent in agents]
-    project, login, one_time_login = project_of(folders), new_key(), new_key()
-    keys = Keys(project)
+    folders = [agent.folder for agent in agents]
+    keys = Keys(common_folder(folders))
     keys.remember_launch(listener.team_url, folders)
-    variables = {
-        environment.RESULTS_DIR: str(first.results),
-        environment.AGENT_NAME: first.id,
-        environment.AGENT_DISPLAY_NAME: visible(first.name),
-        environment.AGENTS: json.dumps(
-            [[agent.name, str(agent.results), agent.file and str(agent.file)] for agent in agents]
-        ),
-        environment.PROJECT_DIR: str(project),
+    login = new_key()
+    one_time_login = new_key()
+    variables = _agent_variables(agents) | {
+        environment.PROJECT_DIR: str(keys.project),
         environment.LOGIN_KEY: login,
         environment.ONE_TIME_LOGIN_KEY: one_time_login,
         environment.TEAM_URL: listener.team_url,
         environment.PUBLIC_URL: listener.public_url or "",
         environment.STATUS_PAGE: "1" if with_status else "",
     }
-    about = {} if others else {"agent": first.id}
     links = {
-        "Local link:": f"{listener.local_url}/?{urlencode({**about, 'login': login})}",
-        "Team link:": f"{listener.team_url}/?{urlencode({**about, 'key': keys.read().viewer_key})}",
-        **({"Status:": f"{listener.team_url}/status"} if with_status else {}),
+        "Local link:": _link(listener.local_url, agents, login=login),
+        "Team link:": _link(listener.team_url, agents, key=keys.read().viewer_key),
     }
-    to_open = f"{listener.local_url}/?{urlencode({**about, 'login': one_time_login})}" if open_browser else None
+    if with_status:
+        links["Status:"] = f"{listener.team_url}/status"
+
+    def on_serving() -> None:
+        _print_links(listener, links)
+        if open_browser:
+            _open_browser(_link(listener.local_url, agents, login=one_time_login))
+
     if not listener.is_private:
         say(_NETWORK_WARNING)
+    return _serve(agents, listener, variables, on_serving)
 
-    interruptions: list[None] = []
+
+def _agent_variables(agents: Sequence[Project]) -> dict[str, str]:
+    first = agents[0]
+    listed = [[agent.name, str(agent.results), str(agent.file or "")] for agent in agents]
+    return {
+        environment.RESULTS_DIR: str(first.results),
+        environment.AGENT_NAME: first.id,
+        environment.AGENT_DISPLAY_NAME: visible(first.name),
+        environment.AGENTS: json.dumps(listed),
+    }
+
+
+def _link(base_url: str, agents: Sequence[Project], **query: str) -> str:
+    """Return a link to the only agent, or to the overview of several."""
+    if len(agents) == 1:
+        query = {"agent": agents[0].id, **query}
+    return f"{base_url}/?{urlencode(query)}"
+
+
+def _serve(
+    agents: Sequence[Project], listener: Listener, variables: dict[str, str], on_serving: Callable[[], None]
+) -> int:
+    interruptions: list[None] = []  # Not an Event, whose lock a signal handler must not take.
     with on_interrupt(lambda: interruptions.append(None)):
         child = _start(listener, variables)
         # This process is idle while the server starts, and has a core to itself.
         for agent in agents:
             threading.Thread(target=agent.index.fill_cache, daemon=True).start()
-        is_announced = False
+        is_up = False
         try:
-            while (code := child.poll()) is None and not interruptions:
-                if not is_announced and (is_announced := _answers(listener)):
-                    _announce(listener, links, to_open)
-                time.sleep(0.1 if is_announced else 0.02)
+            while child.poll() is None and not interruptions:
+                if not is_up and _is_serving(listener):
+                    is_up = True
+                    on_serving()
+                time.sleep(0.1 if is_up else 0.02)
         finally:
-            _stop(child, is_announced)
-    if interruptions or code is None:
+            _stop(child, is_up)
+    if interruptions:
         return exit_codes.INTERRUPTED
-    return 128 - code if code < 0 else code
+    if child.returncode < 0:  # Ended by a signal, which a shell reports like this.
+        return 128 - child.returncode
+    return child.returncode
 
 
 def _start(listener: Listener, variables: dict[str, str]) -> "subprocess.Popen[bytes]":
@@ -124,7 +152,7 @@ def _start(listener: Listener, variables: dict[str, str]) -> "subprocess.Popen[b
     )
 
 
-def _answers(listener: Listener) -> bool:
+def _is_serving(listener: Listener) -> bool:
     connection = http.client.HTTPConnection(listener.own_host, listener.port, timeout=1)
     with suppress(OSError, http.client.HTTPException), closing(connection):
         connection.request("GET", "/_stcore/health")
@@ -132,15 +160,19 @@ def _answers(listener: Listener) -> bool:
     return False
 
 
-def _announce(listener: Listener, links: dict[str, str], to_open: str | None) -> None:
-    is_private = listener.is_private and not listener.public_url
-    reach = "It only works on this machine, because of --host." if is_private else "Anyone who has it can read."
+def _print_links(listener: Listener, links: dict[str, str]) -> None:
+    reach = "Anyone who has it can read."
+    if listener.is_private and not listener.public_url:
+        reach = "It only works on this machine, because of --host."
     lines = [f"{title:<11} {link}" for title, link in links.items()]
     say([*lines, f"Send the team link. {reach} Ctrl+C stops the dashboard."])
+
+
+def _open_browser(url: str) -> None:
     # Without a screen, `webbrowser` would take over the terminal with a text browser.
     has_screen = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & os.environ.keys()
-    if to_open and has_screen:
-        threading.Thread(target=webbrowser.open, args=[to_open], daemon=True).start()
+    if has_screen:
+        threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
 
 
 def _stop(child: "subprocess.Popen[bytes]", is_up: bool) -> None:

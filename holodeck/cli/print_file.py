@@ -8,7 +8,10 @@ from holodeck.reports.formatting import visible
 
 
 def print_file(content: str) -> None:
-    """Redirected, it has the bytes that --output would write, whatever the system's encoding and line ends."""
+    """Print a report.
+
+    Redirected, it has the bytes that --output would write, whatever the system's encoding and line ends.
+    """
     if sys.stdout.isatty():
         content = visible(content)
     elif isinstance(sys.__stdout__, io.TextIOWrapper):  # sys.stdout may be a wrapper around it.

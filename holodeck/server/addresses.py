@@ -39,8 +39,8 @@ class Listener:
     def team_url(self) -> str:
         return self.public_url or self._url(_network_address() if self.host in _EVERY_INTERFACE else self.host)
 
-    def claim(self) -> None:
-        """Raises OSError if the port cannot be had."""
+    def check_port(self) -> None:
+        """Raise OSError if the port cannot be listened on."""
         with socket.socket(socket.AF_INET6 if ":" in self.host else socket.AF_INET) as probe:
             if os.name != "nt":  # Lets a port be reused right after a restart. On Windows it would hide a busy one.
                 probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)

@@ -65,7 +65,7 @@ class _Showcase:
         return SharedRun(run, tiles, results, public.reviews.of(run), public.has_metrics, self.agent.find_file)
 
 
-def stranger_app(agents: Mapping[str, Project], keys: Keys, *, with_status: bool) -> Starlette:
+def public_app(agents: Mapping[str, Project], keys: Keys, *, with_status: bool) -> Starlette:
     showcases = {agent_id: _Showcase(agent) for agent_id, agent in agents.items()}
 
     def status(_: Request) -> Response:

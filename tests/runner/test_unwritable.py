@@ -114,7 +114,7 @@ def test_with_no_room_anywhere_the_verdict_still_comes(project):
 
 def test_a_full_disk_under_the_log_and_the_output_changes_nothing(project, agent):
     with Path("/dev/full").open("wb") as full:
-        env = {"HOLODECK_LOG_FILE": full.name, "HOLODECK_FREQUENT_PROGRESS": "1"}
+        env = {"HOLODECK_LOG_FILE": full.name}
         done = project.run("test", "-v", env=env, stdout=full)
     assert (done.code, len(project.run_files())) == (1, 1)
 

@@ -14,7 +14,7 @@ from holodeck.server import http_api, saved_dashboards
 from holodeck.server.auth.keys import Keys
 from holodeck.server.auth.roles import Visitor
 from holodeck.server.errors import ForbiddenError
-from holodeck.server.public_routes import stranger_app
+from holodeck.server.public_routes import public_app
 from holodeck.server.reviews import save_review
 from holodeck.server.run_launcher import RunLauncher
 from tests.support.histories import AGENT, results, write_run
@@ -115,7 +115,7 @@ def test_no_route_or_action_is_missing_from_the_tables(project):
     pages = tomllib.loads((app / ".streamlit" / "pages.toml").read_text())["pages"]
     served = {(method, path) for path, handlers in http_api.ROUTES.items() for method in handlers}
     served |= {("GET", f"/{page['url_path']}") for page in pages}
-    for route in stranger_app({}, Keys(project.folder), with_status=True).routes:
+    for route in public_app({}, Keys(project.folder), with_status=True).routes:
         served |= {(method, route.path) for method in route.methods - {"HEAD"}}
     assert served <= ROUTES.keys()
     assert "routes=api_routes(agents, keys, loader.team_url())," in (app / "serve.py").read_text()

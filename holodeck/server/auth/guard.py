@@ -53,10 +53,10 @@ class Guard:
     """Plain ASGI, so that it sees websockets too."""
 
     def __init__(
-        self, app: ASGIApp, keys: Keys, strangers: ASGIApp, home: Callable[[str | None], str], public_url: str
+        self, app: ASGIApp, keys: Keys, public_app: ASGIApp, home: Callable[[str | None], str], public_url: str
     ) -> None:
         """`home` gives the page to which `/` leads, from the agent that the address names."""
-        self._app, self._keys, self._strangers, self._home = app, keys, strangers, home
+        self._app, self._keys, self._public_app, self._home = app, keys, public_app, home
         self._public = urlsplit(public_url)
         # Browsers share cookies between ports, so each project has its own names.
         self._cookies = {role: f"holodeck-{keys.project_id}-{role}" for role in (*ROLES, _OWNER)}
@@ -77,7 +77,7 @@ class Guard:
             if not self._is_own_site(visit):
                 raise ForbiddenError("A page of another site cannot use this dashboard.")
             if scope["path"].split("/")[1] in _OPEN_TO_STRANGERS and scope["type"] == "http":
-                await self._strangers(scope, receive, send_with_headers)
+                await self._public_app(scope, receive, send_with_headers)
                 return
             if scope["path"] == _HEALTH_CHECK and scope["type"] == "http":
                 await self._app(scope, receive, send_with_headers)

@@ -28,8 +28,8 @@ def new_key() -> str:
     return secrets.token_hex(16)
 
 
-def project_of(folders: Sequence[Path]) -> Path:
-    """The folder whose keys open these agents: the nearest that holds them all."""
+def common_folder(folders: Sequence[Path]) -> Path:
+    """Return the folder whose keys open these agents: the nearest that holds them all."""
     try:
         return Path(os.path.commonpath([folder.resolve() for folder in folders]))
     except ValueError:
