@@ -22,6 +22,8 @@ DEFAULT_RUNS = 20
 MOST_DAYS = 3650
 MOST_FILTERS = 10
 MOST_TILES = 60
+_DEFAULT_TILES = {"outcome": 2, "duration": 2, "failures": 4}
+"""The kinds and widths of a dashboard that lists no tiles."""
 
 KINDS: dict[str, type[Tile]] = {
     kind.KIND: kind
@@ -32,12 +34,17 @@ KINDS: dict[str, type[Tile]] = {
 
 
 def _kind_of(tile: Any) -> str:
-    return f"<{tile.KIND if isinstance(tile, Tile) else next(key for key in tile if key in KINDS)}>"
+    if isinstance(tile, Tile):
+        return f"<{tile.KIND}>"
+    kind = next(key for key in tile if key in KINDS)
+    return f"<{kind}>"
 
 
 def _meant_as_kind(tile: dict[str, Any]) -> str | None:
-    others = [key for key in tile if not any(key in kind.model_fields for kind in KINDS.values())]
-    return next((key for key in others if nearest(key, KINDS)), others[0] if others else None)
+    unknown = [key for key in tile if not any(key in kind.model_fields for kind in KINDS.values())]
+    if not unknown:
+        return None
+    return next((key for key in unknown if nearest(key, KINDS)), unknown[0])
 
 
 def _has_one_kind(tile: Any) -> Any:
@@ -45,7 +52,8 @@ def _has_one_kind(tile: Any) -> Any:
         return tile
     if not isinstance(tile, dict):
         raise ValueError("write a tile as a map, such as {outcome: true}")
-    if len(kinds := [key for key in tile if key in KINDS]) > 1:
+    kinds = [key for key in tile if key in KINDS]
+    if len(kinds) > 1:
         raise ValueError(f"a tile has one kind, but this has {' and '.join(kinds)}. Start each tile with '- '")
     if not kinds:
         key = _meant_as_kind(tile)
@@ -59,19 +67,32 @@ AnyTile = Annotated[Union[_TAGGED], Discriminator(_kind_of), BeforeValidator(_ha
 
 
 class Group(Block):
+    """Tiles under one heading."""
+
     title: Text | None = Field(None, description="The heading above its tiles.")
-    tiles: list[AnyTile]
+    tiles: list[AnyTile] = Field(description="The tiles under the heading.")
+
+    def written(self) -> dict[str, Any]:
+        """Return the group as the agent file would hold it."""
+        tiles = [Tile.written(tile) for tile in self.tiles]
+        if self.title:
+            return {"title": self.title, "tiles": tiles}
+        return {"tiles": tiles}
 
 
 class Dashboard(Block):
+    """An agent's tiles, with their range and filters."""
+
     tiles: list[AnyTile] | None = Field(None, description="The tiles, in page order. Not with groups.")
     groups: Annotated[list[Group], Field(max_length=20)] | None = Field(None, description="Tiles under headings.")
-    runs: int | None = Field(None, ge=1, le=MOST_RUNS, description=f"The range, in runs. {DEFAULT_RUNS} if unset.")
+    runs: int | None = Field(
+        None, ge=1, le=MOST_RUNS, description=f"The range, as a count of the newest runs. {DEFAULT_RUNS} by default."
+    )
     days: Annotated[PositiveInt, Field(le=MOST_DAYS)] | None = Field(
         None, description="The range, in days. Not with runs."
     )
     filters: list[Text] = Field(
-        default_factory=list, max_length=MOST_FILTERS, description="Params or facts that get a menu."
+        default_factory=list, max_length=MOST_FILTERS, description="Params or facts that get a menu on the page."
     )
 
     @model_validator(mode="after")
@@ -79,38 +100,42 @@ class Dashboard(Block):
         for one, other in (("tiles", "groups"), ("runs", "days")):
             if getattr(self, one) is not None and getattr(self, other) is not None:
                 raise ValueError(f"set either {one!r} or {other!r}, not both")
-        if (count := len(list(self.placed()))) > MOST_TILES:
+        count = len(list(self.placed()))
+        if count > MOST_TILES:
             raise ValueError(f"a dashboard may have {MOST_TILES} tiles, and this has {count}")
         return self
 
     def placed(self) -> Iterator[tuple[Loc, str | None, Tile]]:
-        """Each tile in page order, with its place and its group's title."""
+        """Yield each tile in page order, with its place and its group's title."""
         if self.groups is not None:
             for number, group in enumerate(self.groups):
-                yield from ((("groups", number, "tiles", at), group.title, tile) for at, tile in enumerate(group.tiles))
+                for index, tile in enumerate(group.tiles):
+                    yield ("groups", number, "tiles", index), group.title, tile
             return
-        usual = [{"outcome": True, "width": 2}, {"duration": True, "width": 2}, {"failures": True, "width": 4}]
-        tiles = [KINDS[next(iter(tile))].model_validate(tile) for tile in usual] if self.tiles is None else self.tiles
-        yield from ((("tiles", at), None, tile) for at, tile in enumerate(tiles))
+        tiles = self.tiles
+        if tiles is None:
+            tiles = [KINDS[kind].model_validate({kind: True, "width": width}) for kind, width in _DEFAULT_TILES.items()]
+        for index, tile in enumerate(tiles):
+            yield ("tiles", index), None, tile
 
     @property
     def range(self) -> tuple[int | None, int | None]:
-        """The runs or the days."""
-        return None if self.days else self.runs or DEFAULT_RUNS, self.days
+        """The range as (runs, days), of which one is None."""
+        if self.days:
+            return None, self.days
+        return self.runs or DEFAULT_RUNS, None
 
     def written(self) -> dict[str, Any]:
-        """As the agent file would hold it."""
+        """Return the block as the agent file would hold it."""
         block = self.model_dump(exclude_defaults=True, exclude={"tiles", "groups"})
         if self.groups is None:
             return block | {"tiles": [tile.written() for _, _, tile in self.placed()]}
-        groups = [
-            {**({"title": group.title} if group.title else {}), "tiles": list(map(Tile.written, group.tiles))}
-            for group in self.groups
-        ]
-        return block | {"groups": groups}
+        return block | {"groups": [group.written() for group in self.groups]}
 
 
 class BadDashboardError(ConfigError):
+    """A dashboard from a program or the page is not valid."""
+
     def __init__(self, message: str, place: str = "") -> None:
         super().__init__(message)
         self.place = place
@@ -118,17 +143,19 @@ class BadDashboardError(ConfigError):
 
 
 def as_yaml(data: Any) -> str:
+    """Return data as YAML, with its keys in order and no line wrapped."""
     return yaml.dump(
         data, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True, default_flow_style=None, width=10**6
     )
 
 
 def read_dashboard(file: AgentFile) -> Dashboard:
+    """Return an agent file's dashboard, or raise ConfigError."""
     return dashboard_in(file.source, list(file.agent.presets or ()))
 
 
 def dashboard_in(source: Source, presets: Sequence[str] | None = None) -> Dashboard:
-    """The `dashboard` key of a document. Without `presets`, the links to them are not checked."""
+    """Validate the `dashboard` key of a document. Without `presets`, the links to them are not checked."""
     dashboard, problems = _checked(source, presets)
     if dashboard is None:
         raise source.error(*problems)
@@ -136,7 +163,10 @@ def dashboard_in(source: Source, presets: Sequence[str] | None = None) -> Dashbo
 
 
 def dashboard_of(block: Any, presets: Sequence[str]) -> Dashboard:
-    """From a program or the page. It goes through YAML, so that it means just what it would in the agent file."""
+    """Validate a block from a program or the page, or raise BadDashboardError.
+
+    It goes through YAML, so that it means just what it would in the agent file.
+    """
     try:
         source = Source(parse_yaml(as_yaml({"dashboard": block}), Path()), Path())
     except ConfigError as error:
@@ -156,7 +186,9 @@ def _checked(source: Source, presets: Sequence[str] | None) -> tuple[Dashboard |
         problems = problems_in(error, Dashboard, source, under=("dashboard",))
         return None, [_at_misspelled_kind(problem, source) for problem in problems]
     for loc, _, tile in dashboard.placed():
-        for index, link in enumerate(tile.links if isinstance(tile, notes_and_links.LinksTile) else ()):
+        if not isinstance(tile, notes_and_links.LinksTile):
+            continue
+        for index, link in enumerate(tile.links):
             if link.preset and presets is not None and link.preset not in presets:
                 advice = suggest(link.preset, presets) or "Declare it under 'presets'."
                 return None, [Problem(("dashboard", *loc, "links", index), f"there is no such preset. {advice}")]
@@ -164,8 +196,10 @@ def _checked(source: Source, presets: Sequence[str] | None) -> tuple[Dashboard |
 
 
 def _at_misspelled_kind(problem: Problem, source: Source) -> Problem:
-    """A tile may span several lines, and its kind need not be on the first."""
+    """Move a problem to the key that was meant as the kind, which need not be on the tile's first line."""
     tile = source.find(problem.loc).value
     if problem.loc[-2:-1] == ("tiles",) and isinstance(tile, dict) and not KINDS.keys() & tile.keys():
-        return problem._replace(loc=(*problem.loc, key)) if (key := _meant_as_kind(tile)) else problem
+        key = _meant_as_kind(tile)
+        if key:
+            return problem._replace(loc=(*problem.loc, key))
     return problem

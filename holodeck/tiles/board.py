@@ -2,15 +2,14 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
-from holodeck.analysis.listing import natural
 from holodeck.analysis.series import current, trend
 from holodeck.errors import describe
 from holodeck.runs.entry import RunEntry
 from holodeck.tiles.block import Dashboard
-from holodeck.tiles.scope import MOST_RUNS, Data, Scope, Sources, how_to_set
+from holodeck.tiles.scope import MOST_RUNS, Data, Scope, Sources, how_to_set, runs_with, setting_values
 from holodeck.tiles.tile import Tile
 
 log = logging.getLogger(__name__)
@@ -29,13 +28,12 @@ class View:
 
 
 def filter_values(dashboard: Dashboard, runs: Sequence[RunEntry]) -> dict[str, list[str]]:
-    return {
-        name: sorted({v for run in runs if (v := run.setting(name)) is not None}, key=natural)
-        for name in dashboard.filters
-    }
+    """Return the values that each of the dashboard's filters offers."""
+    return {name: setting_values(runs, name) for name in dashboard.filters}
 
 
 def board(dashboard: Dashboard, sources: Sources, view: View) -> Data:
+    """Compute every tile of a dashboard, for the range and filters of a view."""
     runs, days = _range(dashboard, view)
     scope_of = scopes(dashboard, sources, view)
     return {
@@ -47,52 +45,66 @@ def board(dashboard: Dashboard, sources: Sources, view: View) -> Data:
 
 
 def scopes(dashboard: Dashboard, sources: Sources, view: View) -> Callable[[Tile | None], Scope]:
-    """A function from a tile to what it reads, or from None to what the whole page reads."""
+    """Return a function from a tile to what it reads, or from None to what the whole page reads."""
     runs, days = _range(dashboard, view)
-    standing = _having(current(sources.runs), view.filters)
-    full = standing if view.counts_partial_runs else _having(trend(sources.runs), view.filters)
+    standing = runs_with(current(sources.runs), view.filters)
+    full = standing
+    if not view.counts_partial_runs:
+        full = runs_with(trend(sources.runs), view.filters)
+
+    def in_range(params: Mapping[str, str], count: int | None) -> Scope:
+        complete = runs_with(full, params)
+        start = None
+        if days and not count:
+            start = view.now - timedelta(days=days)
+        recent = [run for run in complete if start is None or run.created_at >= start][-(count or MOST_RUNS) :]
+        earlier = complete[: len(complete) - len(recent)]
+        after = start
+        if earlier and (after is None or earlier[-1].created_at > after):
+            after = earlier[-1].created_at
+        chosen = set(recent)
+        others = runs_with(standing, params)
+        any_runs = [run for run in others if run in chosen or after is None or run.created_at > after]
+        return Scope(sources, recent, earlier, any_runs[-2 * MOST_RUNS :])
 
     def scope_of(tile: Tile | None) -> Scope:
-        own = tile.params if tile else {}
-        count = (tile.runs if tile else None) or runs
-        complete, others = _having(full, own), _having(standing, own)
-        start = view.now - timedelta(days=days) if days and not count else None
-        in_range = [run for run in complete if start is None or run.created_at >= start][-(count or MOST_RUNS) :]
-        earlier = complete[: len(complete) - len(in_range)]
-        after = max(filter(None, [start, earlier[-1].created_at if earlier else None]), default=None)
-        chosen = set(in_range)
-        any_runs = [run for run in others if run in chosen or after is None or run.created_at > after]
-        keeps = tile.keeps if tile and tile.chooses_cases else None
-        return Scope(sources, in_range, earlier, any_runs[-2 * MOST_RUNS :], keeps, bool(tile and not tile.current))
+        if tile is None:
+            return in_range({}, runs)
+        keeps = tile.keeps if tile.chooses_cases else None
+        return replace(in_range(tile.params, tile.runs or runs), keeps=keeps, with_tries=not tile.current)
 
     return scope_of
 
 
 def _range(dashboard: Dashboard, view: View) -> tuple[int | None, int | None]:
-    return (None, view.days) if view.days else (view.runs, None) if view.runs else dashboard.range
+    if view.days:
+        return None, view.days
+    if view.runs:
+        return view.runs, None
+    return dashboard.range
 
 
-def _having(runs: Sequence[RunEntry], settings: Mapping[str, str]) -> Sequence[RunEntry]:
-    return (
-        [run for run in runs if all(run.setting(name) == value for name, value in settings.items())]
-        if settings
-        else runs
-    )
+def _data_of(tile: Tile, scope: Scope) -> Data | None:
+    data = tile.compute(scope)
+    if not data or not tile.split or tile.SPLITS_ITSELF:
+        return data
+    parts = [{"name": value, "data": tile.compute(part)} for value, part in scope.split(tile.split).items()]
+    parts = [part for part in parts if part["data"]]
+    if not parts:
+        return None
+    return data | {"parts": parts}
 
 
 def _computed(tile: Tile, group: str | None, scope: Scope) -> Data:
-    data, message = None, None
+    message = None
     try:
-        data = tile.compute(scope)
-        if data and tile.split and not tile.SPLITS_ITSELF:
-            parts = [{"name": value, "data": tile.compute(part)} for value, part in scope.split(tile.split).items()]
-            parts = [part for part in parts if part["data"]]
-            data = data | {"parts": parts} if parts else None
+        data = _data_of(tile, scope)
         if data is None:
             message = _advice(tile, scope)
     except Exception as error:  # One tile must not take the page down.
         log.warning("the %s tile failed: %s", tile.KIND, describe(error))
-        data, message = None, f"This tile could not be worked out: {describe(error)}"
+        data = None
+        message = f"This tile could not be worked out: {describe(error)}"
     return {
         "kind": tile.KIND,
         "title": tile.title or tile.default_title(scope),

@@ -14,7 +14,7 @@ from holodeck.tiles.scope import Data, Row, Sources
 
 Of = Annotated[
     Literal["mean", "median", "p90", "sum", "min", "max", "last"],
-    Field(description="How the attempts' values become one."),
+    Field(description="How the attempts' values are combined into one."),
 ]
 Values = list[float | None]
 
@@ -35,7 +35,9 @@ def _mean(values: Sequence[float]) -> float:
 
 
 def _p90(values: Sequence[float]) -> float:
-    return statistics.quantiles(values, n=10, method="inclusive")[-1] if len(values) > 1 else values[0]
+    if len(values) == 1:
+        return values[0]
+    return statistics.quantiles(values, n=10, method="inclusive")[-1]
 
 
 _OF: dict[str, Callable[[Sequence[float]], float]] = {
@@ -53,8 +55,11 @@ def _well_formed(text: str) -> str:
     kind, dot, name = text.partition(".")
     if kind not in _TAKES_A_NAME:
         raise ValueError(f"{text!r} is not a measure. {suggest(kind, list(_TAKES_A_NAME))}".rstrip("."))
-    if (dot and not name.strip()) or _TAKES_A_NAME[kind] not in (None, bool(dot)):
-        raise ValueError(f"write {kind}.<name>" if _TAKES_A_NAME[kind] is not False else f"{kind} takes no name")
+    takes_a_name = _TAKES_A_NAME[kind]
+    if dot and takes_a_name is False:
+        raise ValueError(f"{kind} takes no name")
+    if (dot or takes_a_name) and not name.strip():
+        raise ValueError(f"write {kind}.<name>")
     return text
 
 
@@ -62,46 +67,52 @@ MeasureName = Annotated[str, AfterValidator(_well_formed)]
 
 
 def every_score(sources: Sources, rows: Sequence[Row]) -> list[str]:
-    """What a bare `score` means: the scale criteria or, where none is declared, the evaluations."""
+    """Return what a bare `score` means: the scale criteria or, where none is declared, the evaluations."""
     scales = [name for name, criterion in sources.criteria.items() if criterion.scale]
     return scales or list(dict.fromkeys(name for run, _ in rows for name in run.tally.scores))
 
 
 def has_flag(attempt: Attempt, wanted: str) -> bool:
-    """By its name or its kind; with no name, any."""
+    """Return whether an attempt has a flag of this name or kind. An empty name matches any."""
     return any(not wanted or wanted in flag[:2] for flag in attempt.flags)
 
 
 @dataclass(frozen=True)
 class Measure:
+    """A measure such as `passrate` or `score.NAME`, and how to compute it."""
+
     text: str
     sources: Sources
     of: Of = "mean"
 
     @property
     def kind(self) -> str:
+        """The part before the dot."""
         return self.text.partition(".")[0]
 
     @property
     def name(self) -> str:
+        """The part after the dot, which may be empty."""
         return self.text.partition(".")[2]
 
     @property
     def better(self) -> str | None:
+        """Which way is better, `higher` or `lower`. None for a plain count."""
         return {"passrate": "higher", "score": "higher", "runs": None, "attempts": None}.get(self.kind, "lower")
 
     @property
     def title(self) -> str:
+        """The measure's name as a heading."""
         titles = {"passrate": "Pass rate", "duration": "Time per attempt", "flags": f"Flagged {self.name}".strip()}
         return titles.get(self.kind) or self.name or self.kind.capitalize()
 
     @property
     def _is_unknown_flag(self) -> bool:
-        """Zero is news for a built-in kind, or a name that has been raised. For any other it may only be a slip."""
+        """Zero is news for a built-in kind, or a name that has been raised. For any other it may only be a typo."""
         return self.name not in ("", "finding", "robot") and self.name not in self.sources.flag_names
 
     def describe(self, rows: Sequence[Row]) -> Data:
-        """What is needed to show its values."""
+        """Return what is needed to show its values: its title, unit and direction."""
         unit = {"passrate": "share", "duration": "ms", "score": "score"}.get(self.kind)
         if self.kind == "metric":
             recorded = (run.units[self.name] for run, _ in reversed(rows) if self.name in run.units)
@@ -109,8 +120,9 @@ class Measure:
         return {"measure": self.text, "title": self.title, "unit": unit, "better": self.better}
 
     def values(self, run: RunEntry, attempts: Sequence[Attempt]) -> Values:
-        """Each attempt's value, or None where it has none."""
-        kind, name = self.kind, self.name
+        """Return each attempt's value, or None where it has none."""
+        kind = self.kind
+        name = self.name
         if kind == "passrate":
             return [None if attempt.outcome == "unchecked" else attempt.outcome == "passed" for attempt in attempts]
         if kind == "duration":
@@ -121,13 +133,10 @@ class Measure:
             return [bool(attempt.flags) and has_flag(attempt, name) for attempt in attempts]
         if kind == "metric":
             return self._metric(run, attempts)
+        if kind == "score" and name:
+            return self._score(name, run, attempts)
         if kind == "score":
-            names = [name] if name else every_score(self.sources, [(run, attempts)])
-            columns = [self._score(each, run, attempts) for each in names] or [[None] * len(attempts)]
-            if len(columns) == 1:
-                return columns[0]
-            known = ([value for value in row if value is not None] for row in zip(*columns, strict=True))
-            return [sum(row) / len(row) if row else None for row in known]
+            return self._mean_of_scores(run, attempts)
         return [1] * len(attempts)
 
     def _metric(self, run: RunEntry, attempts: Sequence[Attempt]) -> Values:
@@ -135,65 +144,97 @@ class Measure:
         if name in run.units:  # Recorded. Several values in one attempt become one.
             within = _OF["mean" if self.of in ("median", "p90") else self.of]
             return [within(attempt.metrics[name]) if name in attempt.metrics else None for attempt in attempts]
-        field = BUILT_IN_METRICS.get(name, (None, None))[0]
-        return [getattr(attempt, field) if field else None for attempt in attempts]
+        if name not in BUILT_IN_METRICS:
+            return [None] * len(attempts)
+        field, _ = BUILT_IN_METRICS[name]
+        return [getattr(attempt, field) for attempt in attempts]
+
+    def _mean_of_scores(self, run: RunEntry, attempts: Sequence[Attempt]) -> Values:
+        columns = [self._score(name, run, attempts) for name in every_score(self.sources, [(run, attempts)])]
+        if not columns:
+            return [None] * len(attempts)
+        if len(columns) == 1:
+            return columns[0]
+        known = ([value for value in row if value is not None] for row in zip(*columns, strict=True))
+        return [sum(row) / len(row) if row else None for row in known]
 
     def _score(self, name: str, run: RunEntry, attempts: Sequence[Attempt]) -> Values:
-        if not (criterion := self.sources.criteria.get(name)):
+        criterion = self.sources.criteria.get(name)
+        if not criterion:
             return [attempt.scores.get(name) for attempt in attempts]
-        if not (given := self.sources.reviews.of(run)):
+        given = self.sources.reviews.of(run)
+        if not given:
             return [None] * len(attempts)
         return [review_score(given.get(a.key, ()), name, criterion) if a.has_answer else None for a in attempts]
 
     def combine(self, values: Sequence[float]) -> float | None:
+        """Return the one value that stands for these, or None if there are none."""
         if not values:
             return None
-        return sum(values) if self.kind in ("flags", "attempts", "runs") else float(_OF[self.of](values))
+        if self.kind in ("flags", "attempts", "runs"):
+            return sum(values)
+        return float(_OF[self.of](values))
 
     def over(self, rows: Sequence[Row]) -> Data:
-        """The value, with how many attempts gave one."""
+        """Return the value over these runs, with how many attempts gave one."""
         values = [value for row in rows for value in self.values(*row) if value is not None]
-        return {"value": (len(rows) or None) if self.kind == "runs" else self.combine(values), "n": len(values)}
+        if self.kind == "runs":
+            return {"value": len(rows) or None, "n": len(values)}
+        return {"value": self.combine(values), "n": len(values)}
 
     def by(self, rows: Sequence[Row], groups: Callable[[Attempt], Sequence[str]]) -> dict[str, list[float]]:
-        """The attempts' values, under each group that an attempt belongs to."""
+        """Return the attempts' values, under each group that an attempt belongs to."""
         grouped: dict[str, list[float]] = {}
+        once_per_run = self.kind == "runs"
         for run, attempts in rows:
             seen = set()
             for attempt, value in zip(attempts, self.values(run, attempts), strict=True):
-                for group in groups(attempt) if value is not None else ():
-                    if self.kind != "runs" or group not in seen:
+                if value is None:
+                    continue
+                for group in groups(attempt):
+                    if not once_per_run or group not in seen:
                         grouped.setdefault(group, []).append(value or 0)
                         seen.add(group)
         return grouped
 
     def advice(self) -> str:
-        """What to record, when there is no value."""
-        if self.kind == "metric" and self.name in BUILT_IN_METRICS:
-            return f"These runs have no {self.name}." + (" Give the model a price." if self.name == "cost" else "")
+        """Return what to record, when there is no value."""
         if self.kind == "metric":
-            known = [*BUILT_IN_METRICS, *dict.fromkeys(name for run in self.sources.runs for name in run.units)]
-            if self.name in known:
-                return f"Other attempts recorded it with h.metric({self.name!r}, value), but none of these did."
-            return f"Nothing yet. Record it with h.metric({self.name!r}, value). {suggest(self.name, known)}"
+            return self._metric_advice()
+        if self.kind == "score":
+            return self._score_advice()
         if self.kind == "flags" and self._is_unknown_flag:
             hint = suggest(self.name, self.sources.flag_names)
             return f"No attempt has raised it. Raise it with h.flag({self.name!r}). {hint}".strip()
-        if self.kind == "score" and (criterion := self.sources.criteria.get(self.name)) and criterion.choices:
+        return "No attempt in these runs has it."
+
+    def _metric_advice(self) -> str:
+        if self.name == "cost":
+            return "These runs have no cost. Give the model a price."
+        if self.name in BUILT_IN_METRICS:
+            return f"These runs have no {self.name}."
+        known = [*BUILT_IN_METRICS, *dict.fromkeys(name for run in self.sources.runs for name in run.units)]
+        if self.name in known:
+            return f"Other attempts recorded it with h.metric({self.name!r}, value), but none of these did."
+        return f"Nothing yet. Record it with h.metric({self.name!r}, value). {suggest(self.name, known)}"
+
+    def _score_advice(self) -> str:
+        criterion = self.sources.criteria.get(self.name)
+        if criterion and criterion.choices:
             return f"{self.name!r} has choices, which are not scores. Show it with {{choices: {self.name}}}."
-        if self.kind == "score" and not self.name and (scales := every_score(self.sources, [])):
+        if criterion:
+            return "Nothing is scored yet. Score attempts on the Review page."
+        if not self.name:
+            scales = every_score(self.sources, [])
+            if not scales:
+                return "Nothing is scored yet. Add an evaluation, or declare a scale under `review`."
             return (
                 f"Nothing is scored yet. Here `score` means the review scales ({', '.join(scales)}): score attempts on "
                 "the Review page, or name an evaluation with score.<name>."
             )
-        if self.kind == "score" and self.name in self.sources.criteria:
-            return "Nothing is scored yet. Score attempts on the Review page."
-        if self.kind == "score" and not self.name:
-            return "Nothing is scored yet. Add an evaluation, or declare a scale under `review`."
-        if self.kind == "score":
-            known = list(
-                dict.fromkeys([*self.sources.criteria, *(n for run in self.sources.runs for n in run.tally.scores)])
-            )
-            hint = "" if self.name in known else suggest(self.name, known)
-            return f"No evaluation or review criterion named {self.name!r} has a score here. {hint}".strip()
-        return "No attempt in these runs has it."
+        advice = f"No evaluation or review criterion named {self.name!r} has a score here."
+        evaluations = (name for run in self.sources.runs for name in run.tally.scores)
+        known = list(dict.fromkeys([*self.sources.criteria, *evaluations]))
+        if self.name in known:
+            return advice
+        return f"{advice} {suggest(self.name, known)}".strip()

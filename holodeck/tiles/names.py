@@ -12,7 +12,10 @@ _MOST_DECODED = 50
 
 
 def recorded_names(agent: Agent, history: Sequence[RunEntry]) -> dict[str, list[str]]:
-    runs, cases, criteria = history[-MOST_RUNS:], agent.test_cases or [], agent.review or {}
+    """Return the names that a form can offer, by their kind."""
+    runs = history[-MOST_RUNS:]
+    cases = agent.test_cases or []
+    criteria = agent.review or {}
     attempts = [attempt for run in runs[-_MOST_DECODED:] for attempt in run.attempts]
     outputs = {output for attempt in attempts for output in map(tuple, attempt.outputs)}
     values = {pair for run in runs for pair in run.params.items()}

@@ -18,6 +18,8 @@ SCHEMA_VERSION = 1
 
 @dataclass(frozen=True)
 class Saved:
+    """A saved dashboard, with who saved it and when."""
+
     dashboard: Dashboard
     by: str
     at: str
@@ -26,7 +28,10 @@ class Saved:
 
 
 def read_saved(path: Path, own: Dashboard) -> Saved:
-    """A tile that the agent's block has stopped showing to strangers since the save is private here too."""
+    """Read a saved dashboard, or raise ConfigError. `own` is the agent's own block.
+
+    A tile that the agent's block has stopped showing to public visitors since the save is private here too.
+    """
     root = parse_yaml(read_text(path), path)
     if not isinstance(root, Map) or not root.keys() >= {"schema_version", "dashboard"}:
         raise ConfigError(f"{Place(path, 1)}: this is not a saved dashboard.")
@@ -36,14 +41,17 @@ def read_saved(path: Path, own: Dashboard) -> Saved:
         at = moment(str(root.get("saved_at"))).isoformat()
     except ValueError:
         raise ConfigError(f"{Place(path, 1)}: 'saved_at' must be a time, such as {now()}.") from None
-    dashboard, then = dashboard_in(Source(root, path)), str(root.get("agent_block") or "").split()
-    withdrawn = set(then[1:]) - set(_fingerprint(own)[1:])
+    dashboard = dashboard_in(Source(root, path))
+    at_save = str(root.get("agent_block") or "").split()
+    at_present = _fingerprint(own)
+    withdrawn = set(at_save[1:]) - set(at_present[1:])
     for _, _, tile in dashboard.placed():
         tile.public &= _identity(tile) not in withdrawn
-    return Saved(dashboard, str(root.get("saved_by") or "someone"), at, then[:1] != _fingerprint(own)[:1])
+    return Saved(dashboard, str(root.get("saved_by") or "someone"), at, is_behind=at_save[:1] != at_present[:1])
 
 
 def write_saved(path: Path, dashboard: Dashboard, by: str, own: Dashboard) -> None:
+    """Save a dashboard, with a fingerprint of the agent's own block as it is now."""
     about = {"saved_by": by, "saved_at": now(), "agent_block": " ".join(_fingerprint(own))}
     replace_file(path, as_yaml({"schema_version": SCHEMA_VERSION, **about, "dashboard": dashboard.written()}).encode())
 

@@ -1,6 +1,6 @@
 """The runs and attempts that one tile reads."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -35,6 +35,8 @@ class Sources:
 
 @dataclass(frozen=True)
 class Scope:
+    """The runs and attempts that one tile reads."""
+
     sources: Sources
     runs: Sequence[RunEntry]
     """The complete runs in range, oldest first."""
@@ -46,41 +48,65 @@ class Scope:
     with_tries: bool = False
 
     def attempts(self, run: RunEntry) -> Sequence[Attempt]:
-        kept = run.attempts if self.keeps is None else list(filter(self.keeps, run.attempts))
-        return [each for attempt in kept for each in (*attempt.broken_tries(), attempt)] if self.with_tries else kept
+        """Return the attempts of a run that the tile reads."""
+        kept = run.attempts
+        if self.keeps is not None:
+            kept = list(filter(self.keeps, kept))
+        if self.with_tries:
+            return [each for attempt in kept for each in (*attempt.broken_tries(), attempt)]
+        return kept
 
     def rows(self, runs: Sequence[RunEntry] | None = None) -> list[Row]:
-        """Each run that has attempts in scope, with them."""
-        return [(run, kept) for run in (self.runs if runs is None else runs) if (kept := self.attempts(run))]
+        """Return each run that has attempts in scope, with them."""
+        if runs is None:
+            runs = self.runs
+        return [(run, kept) for run in runs if (kept := self.attempts(run))]
 
     def newest_first(self) -> Iterator[tuple[RunEntry, Attempt]]:
+        """Yield the attempts of all its runs, the newest run's first."""
         for run in reversed(self.any_runs):
             for attempt in self.attempts(run):
                 yield run, attempt
 
     def split(self, name: str | None) -> dict[str, "Scope"]:
-        """A scope for each value of a param or fact. Without a name, this one."""
+        """Return a scope for each value of a param or fact. Without a name, only this one."""
         if name is None:
             return {"": self}
-        values = sorted({value for run in self.any_runs if (value := run.setting(name)) is not None}, key=natural)
+        return {value: self._narrowed({name: value}) for value in setting_values(self.any_runs, name)}
 
-        def having(runs: Sequence[RunEntry], value: str) -> list[RunEntry]:
-            return [run for run in runs if run.setting(name) == value]
-
-        return {
-            value: replace(self, **{key: having(getattr(self, key), value) for key in ("runs", "earlier", "any_runs")})  # type: ignore[arg-type]
-            for value in values
-        }
+    def _narrowed(self, settings: Mapping[str, str]) -> "Scope":
+        return replace(
+            self,
+            runs=runs_with(self.runs, settings),
+            earlier=runs_with(self.earlier, settings),
+            any_runs=runs_with(self.any_runs, settings),
+        )
 
 
 def how_to_set(setting: str) -> str:
+    """Return advice for a param or fact that no run has."""
     name = setting.removeprefix("info.")
     return f"No run has {name!r}. Set it with --param {name}=VALUE, or record it with h.info({name!r}, value)."
 
 
 def about_run(run: RunEntry) -> Data:
+    """Return what a tile needs to name a run and link to it."""
     return {"run": run.id, "time": run.created_at.isoformat(), "prompt_version": run.prompt_version}
 
 
 def about_attempt(run: RunEntry, attempt: Attempt) -> Data:
+    """Return what a tile needs to name an attempt and link to it."""
     return {**about_run(run), "case": attempt.case, "repeat": attempt.repeat, "outcome": attempt.outcome}
+
+
+def setting_values(runs: Sequence[RunEntry], name: str) -> list[str]:
+    """Return the values that a param or fact has in these runs, in natural order."""
+    values = {run.setting(name) for run in runs}
+    return sorted((value for value in values if value is not None), key=natural)
+
+
+def runs_with(runs: Sequence[RunEntry], settings: Mapping[str, str]) -> Sequence[RunEntry]:
+    """Return the runs that have all of these params or facts."""
+    for name, value in settings.items():
+        runs = [run for run in runs if run.setting(name) == value]
+    return runs

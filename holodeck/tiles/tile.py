@@ -15,6 +15,7 @@ OFFERS = "x-names"
 
 
 def named(offers: str, description: str, default: Any = ..., **limits: Any) -> Any:
+    """Return a field whose values a form offers from the recorded names of the kind `offers`."""
     return Field(default, description=description, json_schema_extra={OFFERS: offers}, **limits)
 
 
@@ -25,19 +26,33 @@ def _switched_on(value: bool) -> bool:
 
 
 def _name_or_true(value: Any) -> Any:
-    if isinstance(value, Unquoted) and isinstance(switch := typed(value), bool):
-        return _switched_on(switch)
-    return str(value) if isinstance(value, str) else value
+    if isinstance(value, Unquoted):
+        switch = typed(value)
+        if isinstance(switch, bool):
+            return _switched_on(switch)
+    if isinstance(value, str):
+        return str(value)
+    return value
+
+
+def _as_list(value: Any) -> Any:
+    if isinstance(value, str):
+        return [value]
+    return value
 
 
 On = Annotated[bool, AfterValidator(_switched_on)]
 NameOrTrue = Annotated[Text | On, BeforeValidator(_name_or_true)]
-Limit = Annotated[int, Field(ge=1, le=100, description="The most that are listed.")]
-Names = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Limit = Annotated[int, Field(ge=1, le=100, description="The most rows to list.")]
+Names = Annotated[list[Text], BeforeValidator(_as_list)]
 
 
 class Tile(Block):
-    """A kind is a subclass whose first own field is named for it. Its docstring describes it to users."""
+    """A kind is a subclass whose first own field is named for it. Its docstring describes it to users.
+
+    The JSON Schema, the reference and the Customize form all read the fields' descriptions. A kind's own field that
+    is only switched on needs none, and takes the docstring.
+    """
 
     KIND: ClassVar[str]
     VIEW: ClassVar[str]
@@ -48,37 +63,44 @@ class Tile(Block):
     READS_RUNS: ClassVar[bool] = True
 
     title: Text | None = Field(None, description="Replaces the generated heading.")
-    width: int | None = Field(None, ge=1, le=4, description="Columns of the grid.")
+    width: int | None = Field(None, ge=1, le=4, description="How many of the grid's four columns it takes.")
     test: Text | None = named("tests", "Keeps the case with this name.", None)
     tests: Names | None = named("tests", "Keeps the cases with these names.", None)
     section: Names | None = named("sections", "Keeps the cases in any of these sections.", None)
     tag: Names | None = named("tags", "Keeps the cases with any of these tags.", None)
     params: dict[str, str] = named("values", "Keeps the runs that have all of these params or facts.", {})
-    split: Text | None = named("settings", "Gives each value of this param its own line, column or copy.", None)
-    runs: int | None = Field(None, ge=1, le=MOST_RUNS, description="The tile's own range, in runs.")
-    current: bool = Field(True, description="false also counts each try that broke and was made again.")
+    split: Text | None = named(
+        "settings", "Gives each value of this param its own line, column or copy of the tile.", None
+    )
+    runs: int | None = Field(
+        None, ge=1, le=MOST_RUNS, description="The tile's own range, in runs, whatever is picked on the page."
+    )
+    current: bool = Field(True, description="With false, each try that broke counts as one more broken attempt.")
     public: bool = Field(True, description="false keeps the tile off the status page and out of share links.")
 
     @abstractmethod
     def compute(self, scope: Scope) -> Data | None:
-        """Plain data, or None when there is nothing to show."""
+        """Return the tile as plain data, or None when there is nothing to show."""
 
     @abstractmethod
-    def default_title(self, scope: Scope) -> str: ...
+    def default_title(self, scope: Scope) -> str:
+        """Return the heading of a tile that has no `title`."""
 
     def advice(self, scope: Scope) -> str:  # noqa: ARG002
-        """What to say in place of data."""
+        """Return what to say in place of data."""
         return "Nothing to show in these runs."
 
     def written(self) -> dict[str, Any]:
-        """As a block holds it: the kind first, and nothing that goes without saying."""
+        """Return the tile as a block holds it: the kind first, and no defaults."""
         return {self.KIND: None, **self.model_dump(exclude_defaults=True)}
 
     @property
     def chooses_cases(self) -> bool:
+        """Whether the tile reads only some of the cases."""
         return bool(self.test or self.tests or self.section or self.tag)
 
     def keeps(self, attempt: Attempt) -> bool:
+        """Return whether an attempt matches the tile's tests, sections and tags."""
         return (
             (not (self.test or self.tests) or attempt.case == self.test or attempt.case in (self.tests or ()))
             and (not self.section or attempt.section in self.section)

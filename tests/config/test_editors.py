@@ -68,7 +68,7 @@ def test_the_schema_refuses_mistakes(schema, more):
 
 
 def test_every_key_that_is_applied_has_a_description(schema):
-    """Add it to holodeck/config/schema/descriptions.yaml."""
+    """Add it to holodeck/config/schema/descriptions.yaml or, for a tile, to its field."""
     waiting, seen, bare = [("Agent", schema)], {"PromptTool"}, []
     for name, model in waiting:
         for key, field in model["properties"].items():

@@ -1,4 +1,5 @@
 # What an editor shows for each key of agent.yaml, by the class that declares the key.
+# The keys of `dashboard` are described on their fields, in holodeck/tiles/.
 Agent:
   name: Its slug names the results folder, so a new name starts a new history.
   description: What the agent is for.
@@ -285,90 +286,3 @@ ClaudeRuntime:
 ExtendedThinking:
   enabled: Turns it on.
   budget_tokens: The most tokens to think with.
-
-Dashboard:
-  tiles: The tiles, in order. Not with groups.
-  groups: Tiles under headings.
-  runs: The range, as a count of the newest runs. 20 by default.
-  days: The range, as an age. Not with runs.
-  filters: Params or facts that get a menu on the page.
-Group:
-  title: The heading.
-  tiles: The tiles under it.
-Tile:
-  title: Replaces the generated heading.
-  width: Columns, of four.
-  test: Keeps the case with this name.
-  tests: Keeps the cases with these names.
-  section: Keeps the cases in any of these sections.
-  tag: Keeps the cases with any of these tags.
-  params: Keeps the runs that match every entry.
-  split: A param. Each of its values gets its own line, column or copy of the tile.
-  runs: The tile's own range, whatever is picked on the page.
-  current: With false, each try that broke counts as one more broken attempt.
-  public: false keeps the tile off the status page.
-OutcomeTile:
-  outcome: A bar for each run, divided into passed, failed and broken.
-MetricTile:
-  metric: A line of this metric, with a point for each run.
-  of: &of What takes the place of the mean.
-  unit: Shown after each value.
-  goal: A value to stay below or above.
-Goal:
-  below: The value to stay below.
-  above: The value to stay above.
-ScoreTile:
-  score: A line of this evaluation's or criterion's mean. true draws one for each.
-ChoicesTile:
-  choices: A bar for each run, divided by people's answers to this criterion.
-FlagsTile:
-  flags: A line of the attempts with a flag of this name or kind. true counts any flag.
-DurationTile:
-  duration: A line of run times, and the slowest cases.
-  limit: &limit The most rows to list.
-StatTile:
-  stat: One number over the whole range, such as passrate, score.NAME or metric.NAME, and its change.
-  of: *of
-LeaderboardTile:
-  leaderboard: A ranked table of this param's values.
-  columns: Measures, such as passrate, score.NAME, metric.NAME and runs.
-ScatterTile:
-  scatter: A dot for each value of this param.
-  x: The measure across.
-  y: The measure upwards.
-BreakdownTile:
-  breakdown: A table with a row for each section, tag or case.
-  measure: What the table shows.
-MatrixTile:
-  matrix: A grid of outcomes by case and run.
-FlakyTile:
-  flaky: The cases that go both ways under one setup.
-  limit: *limit
-FailuresTile:
-  failures: The newest attempts that did not pass or were flagged.
-  kind: Lists only attempts with a flag of this kind.
-  limit: *limit
-LowestTile:
-  lowest: The worst attempts by this score, or by metric.NAME.
-  limit: *limit
-UnreviewedTile:
-  unreviewed: How many answers wait for a review.
-ValueTile:
-  value: The newest value of this param or fact, and since when it has held.
-ShotTile:
-  shot: The newest h.shot of this name. true takes any.
-  compare: Sets an earlier run's beside it.
-OutputTile:
-  output: The newest h.text or h.file of this name.
-LatestTile:
-  latest: A card for the newest run.
-NoteTile:
-  note: Markdown, shown without HTML or images.
-LinksTile:
-  links: Buttons.
-Link:
-  preset: Starts a run with this preset.
-  compare: Compares the last two runs.
-  export: Exports the last run.
-  url: Opens this address.
-  label: The button's text.

@@ -17,7 +17,7 @@ from holodeck.config.schema.model import Model
 
 _DEFINITIONS = "#/definitions/"
 _TEXT = {"type": ["string", "number", "boolean"]}
-_SPELLED = {
+_AS_TEXT = {
     "variable": {"type": "string", "pattern": r"\$\{"},
     "number": {"type": "string", "pattern": r"\$\{|^\s*[-+]?[\d_.]+([eE][-+]?\d+)?\s*$"},
     "boolean": {
@@ -34,7 +34,10 @@ _SUPPLIED: dict[type, str] = {
 
 
 def agent_schema(dashboard: type[BaseModel]) -> dict[str, Any]:
-    """`dashboard` is the model of that block, which lives with the tiles."""
+    """Return the JSON Schema of agent.yaml.
+
+    `dashboard` is the model of that block, which lives with the tiles.
+    """
     block: Any = dashboard | None
     whole = create_model("AgentFile", __base__=Agent, dashboard=(block, None))
     schema = whole.model_json_schema(ref_template=_DEFINITIONS + "{model}", schema_generator=_Generator)
@@ -48,8 +51,8 @@ def agent_schema(dashboard: type[BaseModel]) -> dict[str, Any]:
     }
 
 
-def _or_spelled(schema: JsonSchemaValue, name: str) -> JsonSchemaValue:
-    return {"anyOf": [schema, _SPELLED[name]]}
+def _or_as_text(schema: JsonSchemaValue, name: str) -> JsonSchemaValue:
+    return {"anyOf": [schema, _AS_TEXT[name]]}
 
 
 class _Generator(GenerateJsonSchema):
@@ -61,9 +64,11 @@ class _Generator(GenerateJsonSchema):
         return False
 
     def model_schema(self, schema: Any) -> JsonSchemaValue:
-        made, model = super().model_schema(schema), schema["cls"]
+        made = super().model_schema(schema)
+        model = schema["cls"]
         docstring = made.pop("description", None)
-        if kind := getattr(model, "KIND", None):  # A tile's docstring is for users, and any other for readers of code.
+        kind = getattr(model, "KIND", None)
+        if kind:  # A tile's docstring is for users, and any other for readers of code.
             made["properties"][kind].setdefault("description", docstring)
         for owner in reversed(model.__mro__):
             for key, text in self._descriptions.get(owner.__name__, {}).items():
@@ -77,20 +82,24 @@ class _Generator(GenerateJsonSchema):
 
     def str_schema(self, schema: Any) -> JsonSchemaValue:
         made = super().str_schema(schema) | _TEXT
-        return made | {"pattern": rf"{made['pattern']}|\$\{{"} if "pattern" in made else made
+        if "pattern" in made:
+            made["pattern"] = rf"{made['pattern']}|\$\{{"
+        return made
 
     def int_schema(self, schema: Any) -> JsonSchemaValue:
-        return _or_spelled(super().int_schema(schema), "number")
+        return _or_as_text(super().int_schema(schema), "number")
 
     def float_schema(self, schema: Any) -> JsonSchemaValue:
-        return _or_spelled(super().float_schema(schema), "number")
+        return _or_as_text(super().float_schema(schema), "number")
 
     def bool_schema(self, schema: Any) -> JsonSchemaValue:
-        return _or_spelled(super().bool_schema(schema), "boolean")
+        return _or_as_text(super().bool_schema(schema), "boolean")
 
     def literal_schema(self, schema: Any) -> JsonSchemaValue:
         made = super().literal_schema(schema)
-        return made if "const" in made else _or_spelled(made, "variable")
+        if "const" in made:
+            return made
+        return _or_as_text(made, "variable")
 
     def tagged_union_schema(self, schema: Any) -> JsonSchemaValue:
         return {"anyOf": super().tagged_union_schema(schema)["oneOf"]}

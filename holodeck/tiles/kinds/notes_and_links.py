@@ -13,9 +13,13 @@ from holodeck.tiles.tile import On, Tile, named
 class NoteTile(Tile):
     """Your own words."""
 
-    KIND, VIEW, SPLITS_ITSELF, READS_RUNS = "note", "note", True, False
+    KIND = "note"
+    VIEW = "note"
+    SPLITS_ITSELF = True
+    READS_RUNS = False
+
     note: Text = Field(
-        description="Markdown, without HTML or images.", json_schema_extra={"contentMediaType": "text/markdown"}
+        description="Markdown, shown without HTML or images.", json_schema_extra={"contentMediaType": "text/markdown"}
     )
 
     def default_title(self, scope: Scope) -> str:
@@ -26,14 +30,16 @@ class NoteTile(Tile):
 
 
 class Link(Block):
+    """One button of a links tile."""
+
     preset: Text | None = named("presets", "Opens New run with this preset.", None)
     compare: Literal["last"] | None = Field(None, description="Compares the last two runs.")
     export: On | None = Field(None, description="Offers the last run's reports.")
-    url: Text | None = Field(None, description="Opens this page.")
+    url: Text | None = Field(None, description="Opens this address.")
     label: Text | None = Field(None, description="The button's text.")
 
     @model_validator(mode="after")
-    def _has_one_aim(self) -> Self:
+    def _has_one_action(self) -> Self:
         self.exactly_one_of("preset", "compare", "export", "url")
         if self.url and not is_web_address(self.url):
             raise ValueError("a url must start with https:// or http://")
@@ -43,19 +49,27 @@ class Link(Block):
 class LinksTile(Tile):
     """Buttons that start a preset, compare, export or open a page."""
 
-    KIND, VIEW, SPLITS_ITSELF, READS_RUNS = "links", "buttons", True, False
-    links: list[Link] = Field(min_length=1, max_length=20, description="The buttons.")
+    KIND = "links"
+    VIEW = "buttons"
+    SPLITS_ITSELF = True
+    READS_RUNS = False
+
+    links: list[Link] = Field(min_length=1, max_length=20, description="The buttons, in order.")
 
     def default_title(self, scope: Scope) -> str:
         return "Links"
 
     def compute(self, scope: Scope) -> Data | None:
-        return {"links": [{**link.model_dump(exclude_none=True), **_aim(link, scope)} for link in self.links]}
+        return {
+            "links": [{**link.model_dump(exclude_none=True), **_label_and_runs(link, scope)} for link in self.links]
+        }
 
 
-def _aim(link: Link, scope: Scope) -> Data:
+def _label_and_runs(link: Link, scope: Scope) -> Data:
     if link.compare:
         return {"label": link.label or "Compare the last two runs", "runs": [run.id for run in scope.runs[-2:]]}
     if link.export:
         return {"label": link.label or "Export", "runs": [run.id for run in scope.runs[-1:]]}
-    return {"label": link.label or (f"Run {link.preset}" if link.preset else link.url)}
+    if link.preset:
+        return {"label": link.label or f"Run {link.preset}"}
+    return {"label": link.label or link.url}

@@ -26,7 +26,8 @@ def _outputs(scope: Scope, kinds: tuple[str, ...], name: str | bool) -> Iterator
             (a, own) for a in scope.attempts(run) for own, kind in a.outputs if kind in kinds and name in (True, own)
         ]
         if found:
-            attempt, name = ([each for each in found if each[0].case == case] or found)[-1]
+            of_same_case = [each for each in found if each[0].case == case]
+            attempt, name = (of_same_case or found)[-1]
             case = case or attempt.case
             results = (r for r in scope.sources.open_run(run).report.results if (r.case_id, r.repeat) == attempt.key)
             output = [each for each in next(results).outputs if each.name == name and each.kind in kinds][-1]
@@ -37,8 +38,12 @@ def _outputs(scope: Scope, kinds: tuple[str, ...], name: str | bool) -> Iterator
 class ValueTile(Tile):
     """The newest value of a param or fact, and since when it has held."""
 
-    KIND, VIEW = "value", "word"
-    value: Text = named("settings", "A param, or info.NAME for a fact.")
+    KIND = "value"
+    VIEW = "word"
+
+    value: Text = named(
+        "settings", "Shows the newest value of this param, or of info.NAME for a fact, and since when it has held."
+    )
 
     def default_title(self, scope: Scope) -> str:
         return self.value.removeprefix("info.")
@@ -61,26 +66,35 @@ class ValueTile(Tile):
 class ShotTile(Tile):
     """The newest picture that a run recorded."""
 
-    KIND, VIEW = "shot", "outputs"
-    shot: NameOrTrue = named("shots", "The name given to h.shot. true takes any.")
+    KIND = "shot"
+    VIEW = "outputs"
+
+    shot: NameOrTrue = named("shots", "Shows the newest h.shot of this name. true takes any.")
     compare: Literal["previous"] | None = Field(None, description="Sets an earlier run's picture beside it.")
 
     def default_title(self, scope: Scope) -> str:
-        return self.shot if isinstance(self.shot, str) else "Latest screenshot"
+        if isinstance(self.shot, str):
+            return self.shot
+        return "Latest screenshot"
 
     def advice(self, scope: Scope) -> str:
-        return f"None yet. Record one with h.shot({self.shot if isinstance(self.shot, str) else 'name'!r}, image)."
+        name = self.shot if isinstance(self.shot, str) else "name"
+        return f"None yet. Record one with h.shot({name!r}, image)."
 
     def compute(self, scope: Scope) -> Data | None:
         shots = list(islice(_outputs(scope, ("shot",), self.shot), 2 if self.compare else 1))
-        return {"items": shots} if shots else None
+        if not shots:
+            return None
+        return {"items": shots}
 
 
 class OutputTile(Tile):
     """The newest text or file of one name."""
 
-    KIND, VIEW = "output", "outputs"
-    output: Text = named("outputs", "The name given to h.text or h.file.")
+    KIND = "output"
+    VIEW = "outputs"
+
+    output: Text = named("outputs", "Shows the newest h.text or h.file of this name.")
 
     def default_title(self, scope: Scope) -> str:
         return self.output
@@ -90,13 +104,17 @@ class OutputTile(Tile):
 
     def compute(self, scope: Scope) -> Data | None:
         latest = next(_outputs(scope, ("text", "file"), self.output), None)
-        return {"items": [latest]} if latest else None
+        if not latest:
+            return None
+        return {"items": [latest]}
 
 
 class LatestTile(Tile):
     """The newest run, with its counts, params and facts."""
 
-    KIND, VIEW = "latest", "run"
+    KIND = "latest"
+    VIEW = "run"
+
     latest: On
 
     def default_title(self, scope: Scope) -> str:
@@ -104,7 +122,8 @@ class LatestTile(Tile):
 
     def compute(self, scope: Scope) -> Data | None:
         for run in reversed(scope.any_runs):
-            if counts := Counter(attempt.outcome for attempt in scope.attempts(run)):
+            counts = Counter(attempt.outcome for attempt in scope.attempts(run))
+            if counts:
                 worst = next(name for name in ("broken", "failed", "passed", "unchecked") if counts[name])
                 return {
                     **about_run(run),

@@ -1,7 +1,7 @@
 """Numbers over time."""
 
 from collections import Counter
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field, model_validator
 
@@ -9,27 +9,46 @@ from holodeck.analysis.reviewing import answers
 from holodeck.config.schema.base import Block, Text
 from holodeck.runs.results import statuses_to_show
 from holodeck.tiles.measures import Measure, MeasureName, Of, every_score
-from holodeck.tiles.scope import Data, Scope, about_run
+from holodeck.tiles.scope import Data, Row, Scope, about_run
 from holodeck.tiles.tile import Limit, NameOrTrue, On, Tile, named
 
 
 def lines(measures: list[Measure], scope: Scope, split: str | None) -> Data | None:
-    """A series for each measure and each value of the split."""
+    """Return a series for each measure and each value of the split, or None if none has a value."""
     series = []
     for value, part in scope.split(split).items():
         rows = part.rows()
         for measure in measures:
             points = [{**about_run(row[0]), **measure.over([row]), "attempts": len(row[1])} for row in rows]
-            name = " · ".join(filter(None, [measure.title if len(measures) > 1 or not split else "", value]))
+            name = value
+            if len(measures) > 1 or not split:
+                name = " · ".join(filter(None, [measure.title, value]))
             if any(point["value"] is not None for point in points):
                 series.append({"name": name, "points": points})
-    return {**measures[0].describe([(run, ()) for run in scope.runs]), "series": series} if series else None
+    if not series:
+        return None
+    return {**measures[0].describe([(run, ()) for run in scope.runs]), "series": series}
+
+
+def _measure_of(kind: str, name: str | bool, scope: Scope) -> Measure:
+    """Return the measure of this name or, for `true`, that of the whole kind."""
+    if isinstance(name, str):
+        return Measure(f"{kind}.{name}", scope.sources)
+    return Measure(kind, scope.sources)
+
+
+def _with_aggregate(title: str, of: str) -> str:
+    if of == "mean":
+        return title
+    return f"{title}, {of}"
 
 
 class OutcomeTile(Tile):
     """How many attempts passed, failed and broke in each run."""
 
-    KIND, VIEW = "outcome", "bars"
+    KIND = "outcome"
+    VIEW = "bars"
+
     outcome: On
 
     def default_title(self, scope: Scope) -> str:
@@ -39,12 +58,16 @@ class OutcomeTile(Tile):
         counted = [(run, Counter(attempt.outcome for attempt in attempts)) for run, attempts in scope.rows()]
         names = statuses_to_show(any(counts["unchecked"] for _, counts in counted))
         bars = [{**about_run(run), "counts": {name: counts[name] for name in names}} for run, counts in counted]
-        return {"categories": names, "runs": bars} if bars else None
+        if not bars:
+            return None
+        return {"categories": names, "runs": bars}
 
 
 class Goal(Block):
-    below: float | None = None
-    above: float | None = None
+    """A value that a metric should stay below or above."""
+
+    below: float | None = Field(None, description="The value to stay below.")
+    above: float | None = Field(None, description="The value to stay above.")
 
     @model_validator(mode="after")
     def _has_one_side(self) -> Self:
@@ -55,43 +78,54 @@ class Goal(Block):
 class MetricTile(Tile):
     """A recorded number, run by run."""
 
-    KIND, VIEW, SPLITS_ITSELF = "metric", "lines", True
-    metric: Text = named("metrics", "A built-in metric, or the name given to h.metric.")
+    KIND = "metric"
+    VIEW = "lines"
+    SPLITS_ITSELF = True
+
+    metric: Text = named("metrics", "Draws this metric run by run: a built-in one, or a name given to h.metric.")
     of: Of = "mean"
-    unit: str | None = Field(None, description="Replaces the recorded unit.")
-    goal: Goal | None = Field(None, description="A line to stay below, or above.")
+    unit: str | None = Field(None, description="Shown after each value, in place of the recorded unit.")
+    goal: Goal | None = Field(None, description="A value to stay below or above.")
 
     def default_title(self, scope: Scope) -> str:
-        return self.metric if self.of == "mean" else f"{self.metric}, {self.of}"
+        return _with_aggregate(self.metric, self.of)
 
     def advice(self, scope: Scope) -> str:
         return Measure(f"metric.{self.metric}", scope.sources).advice()
 
     def compute(self, scope: Scope) -> Data | None:
         data = lines([Measure(f"metric.{self.metric}", scope.sources, self.of)], scope, self.split)
+        if not data:
+            return None
         goal = self.goal.model_dump(exclude_none=True) if self.goal else None
-        return data and data | {"of": self.of, "unit": self.unit or data["unit"], "goal": goal}
+        return data | {"of": self.of, "unit": self.unit or data["unit"], "goal": goal}
 
 
 class ScoreTile(Tile):
     """The mean of an evaluation or a review criterion, run by run."""
 
-    KIND, VIEW, SPLITS_ITSELF = "score", "lines", True
-    score: NameOrTrue = named("scores", "An evaluation or a criterion. true draws them all.")
+    KIND = "score"
+    VIEW = "lines"
+    SPLITS_ITSELF = True
+
+    score: NameOrTrue = named("scores", "Draws this evaluation's or criterion's mean, run by run. true draws them all.")
 
     def default_title(self, scope: Scope) -> str:
-        return self.score if isinstance(self.score, str) else "Scores"
+        if isinstance(self.score, str):
+            return self.score
+        return "Scores"
 
     def advice(self, scope: Scope) -> str:
         return self._measure(scope).advice()
 
     def _measure(self, scope: Scope) -> Measure:
-        return Measure(f"score.{self.score}" if isinstance(self.score, str) else "score", scope.sources)
+        return _measure_of("score", self.score, scope)
 
     def compute(self, scope: Scope) -> Data | None:
         rows = scope.rows()
         names = [self.score] if isinstance(self.score, str) else every_score(scope.sources, rows)
-        if not (data := lines([Measure(f"score.{name}", scope.sources) for name in names], scope, self.split)):
+        data = lines([Measure(f"score.{name}", scope.sources) for name in names], scope, self.split)
+        if not data:
             return None
         whole = self._measure(scope)
         return data | {"scored": whole.over(rows)["n"], "attempts": sum(len(attempts) for _, attempts in rows)}
@@ -100,8 +134,10 @@ class ScoreTile(Tile):
 class ChoicesTile(Tile):
     """The answers that people gave to a criterion, run by run."""
 
-    KIND, VIEW = "choices", "bars"
-    choices: Text = named("choices", "A review criterion with choices or yes_no.")
+    KIND = "choices"
+    VIEW = "bars"
+
+    choices: Text = named("choices", "Draws people's answers, run by run, to this criterion with choices or yes_no.")
 
     def default_title(self, scope: Scope) -> str:
         return self.choices
@@ -112,34 +148,46 @@ class ChoicesTile(Tile):
         return f"Declare {self.choices!r} under 'review', with choices or yes_no."
 
     def compute(self, scope: Scope) -> Data | None:
-        if not (criterion := scope.sources.criteria.get(self.choices)):
+        criterion = scope.sources.criteria.get(self.choices)
+        if not criterion:
             return None
-        names = {o: ("yes" if o else "no") if criterion.yes_no else str(o) for o in criterion.options}
+        names = {option: str(option) for option in criterion.options}
+        if criterion.yes_no:
+            names = {option: "yes" if option else "no" for option in criterion.options}
         bars = []
         for run, attempts in scope.rows():
             given = scope.sources.reviews.of(run)
-            reviews = [r for a in (attempts if given else ()) if a.has_answer for r in given.get(a.key, ())]
+            reviews = []
+            if given:
+                reviews = [review for each in attempts if each.has_answer for review in given.get(each.key, ())]
             counts = Counter(answers(reviews, self.choices, criterion))
             bars.append({**about_run(run), "counts": {name: counts[option] for option, name in names.items()}})
-        return (
-            {"categories": list(names.values()), "runs": bars} if any(any(b["counts"].values()) for b in bars) else None
-        )
+        if not any(any(bar["counts"].values()) for bar in bars):
+            return None
+        return {"categories": list(names.values()), "runs": bars}
 
 
 class FlagsTile(Tile):
     """The number of flagged attempts, run by run."""
 
-    KIND, VIEW, SPLITS_ITSELF = "flags", "lines", True
-    flags: NameOrTrue = named("flags", "A flag's name or kind. true counts any.")
+    KIND = "flags"
+    VIEW = "lines"
+    SPLITS_ITSELF = True
+
+    flags: NameOrTrue = named(
+        "flags", "Counts the attempts with a flag of this name or kind, run by run. true counts any flag."
+    )
 
     def default_title(self, scope: Scope) -> str:
-        return f"Flagged {self.flags}" if isinstance(self.flags, str) else "Flagged attempts"
+        if isinstance(self.flags, str):
+            return f"Flagged {self.flags}"
+        return "Flagged attempts"
 
     def advice(self, scope: Scope) -> str:
         return self._measure(scope).advice()
 
     def _measure(self, scope: Scope) -> Measure:
-        return Measure(f"flags.{self.flags}" if isinstance(self.flags, str) else "flags", scope.sources)
+        return _measure_of("flags", self.flags, scope)
 
     def compute(self, scope: Scope) -> Data | None:
         return lines([self._measure(scope)], scope, self.split)
@@ -148,7 +196,9 @@ class FlagsTile(Tile):
 class DurationTile(Tile):
     """The time of each run, and the slowest cases."""
 
-    KIND, VIEW = "duration", "lines"
+    KIND = "duration"
+    VIEW = "lines"
+
     duration: On
     limit: Limit = 5
 
@@ -159,34 +209,39 @@ class DurationTile(Tile):
         return "No time was measured in these runs."
 
     def compute(self, scope: Scope) -> Data | None:
-        if not (rows := scope.rows()):
-            return None
+        rows = scope.rows()
         measure = Measure("duration", scope.sources, "sum")
-        # Cases overlap, so the clock is the truth for a whole run. For some of its cases there is only their sum.
-        points = [
-            {
-                **about_run(row[0]),
-                "value": (None if self.chooses_cases else row[0].wall_time_ms) or measure.over([row])["value"],
-            }
-            for row in rows
-        ]
+        points = [{**about_run(row[0]), "value": self._run_time(row, measure)} for row in rows]
         if all(point["value"] is None for point in points):
             return None
         times = measure.by(rows, lambda attempt: (attempt.case,))
-        slowest = sorted(times, key=lambda case: -sum(times[case]) / len(times[case]))[: self.limit]
+        means = {case: sum(values) / len(values) for case, values in times.items()}
+        slowest = sorted(means, key=lambda case: -means[case])[: self.limit]
         last_run = {attempt.case: run.id for run, attempts in rows for attempt in attempts}
         return {
             **measure.describe(rows),
             "series": [{"name": "Run time", "points": points}],
-            "slowest": [{"case": c, "value": sum(times[c]) / len(times[c]), "run": last_run[c]} for c in slowest],
+            "slowest": [{"case": case, "value": means[case], "run": last_run[case]} for case in slowest],
         }
+
+    def _run_time(self, row: Row, total: Measure) -> Any:
+        """Cases overlap, so the clock is the truth for a whole run. For some of its cases there is only their sum."""
+        run, _ = row
+        if run.wall_time_ms and not self.chooses_cases:
+            return run.wall_time_ms
+        return total.over([row])["value"]
 
 
 class StatTile(Tile):
     """One number for the whole range, and its change."""
 
-    KIND, VIEW = "stat", "number"
-    stat: MeasureName = named("measures", "The measure.")
+    KIND = "stat"
+    VIEW = "number"
+
+    stat: MeasureName = named(
+        "measures",
+        "The measure to show for the whole range, with its change, such as passrate, score.NAME or metric.NAME.",
+    )
     of: Of = "mean"
 
     @model_validator(mode="after")
@@ -196,19 +251,23 @@ class StatTile(Tile):
         return self
 
     def default_title(self, scope: Scope) -> str:
-        return Measure(self.stat, scope.sources).title + ("" if self.of == "mean" else f", {self.of}")
+        return _with_aggregate(Measure(self.stat, scope.sources).title, self.of)
 
     def advice(self, scope: Scope) -> str:
         return Measure(self.stat, scope.sources).advice()
 
     def compute(self, scope: Scope) -> Data | None:
-        measure, rows = Measure(self.stat, scope.sources, self.of), scope.rows()
-        if (now := measure.over(rows))["value"] is None:
+        measure = Measure(self.stat, scope.sources, self.of)
+        rows = scope.rows()
+        now = measure.over(rows)
+        if now["value"] is None:
             return None
         earlier = scope.rows(scope.earlier[-len(scope.runs) :])
-        # A total over fewer runs is no measure of change.
         is_total = self.of == "sum" or measure.kind in ("flags", "runs", "attempts")
-        before = None if is_total and len(scope.earlier) < len(scope.runs) else measure.over(earlier)["value"]
-        change = None if before is None else now["value"] - before
+        change = None
+        if not is_total or len(scope.earlier) >= len(scope.runs):  # A total over fewer runs is no measure of change.
+            before = measure.over(earlier)["value"]
+            if before is not None:
+                change = now["value"] - before
         counts = {"runs": len(rows), "earlier_runs": len(earlier), "run": rows[-1][0].id}
         return {**measure.describe(rows), **now, "change": change, **counts}

@@ -31,7 +31,9 @@ def _last_runs(rows: Sequence[Row], groups: Callable[[Attempt], Sequence[str]]) 
 
 def _mark_best(cells: Sequence[Data], better: str | None) -> None:
     values = [round(cell["value"], 9) for cell in cells if cell["value"] is not None]
-    best = (max if better == "higher" else min)(values) if better and len(values) > 1 else None
+    best = None
+    if better and len(values) > 1:
+        best = max(values) if better == "higher" else min(values)
     for cell in cells:
         cell["best"] = cell["value"] is not None and round(cell["value"], 9) == best
 
@@ -39,10 +41,17 @@ def _mark_best(cells: Sequence[Data], better: str | None) -> None:
 class LeaderboardTile(Tile):
     """The values of a param, ranked by measures."""
 
-    KIND, VIEW, WIDTH = "leaderboard", "table", 2
-    leaderboard: Text = named("settings", "The param or fact whose values are the rows.")
+    KIND = "leaderboard"
+    VIEW = "table"
+    WIDTH = 2
+
+    leaderboard: Text = named("settings", "Ranks the values of this param or fact, with a row for each.")
     columns: list[MeasureName] = named(
-        "measures", "The measures.", ["passrate", "score", "runs"], min_length=1, max_length=12
+        "measures",
+        "The measures, such as passrate, score.NAME, metric.NAME and runs.",
+        ["passrate", "score", "runs"],
+        min_length=1,
+        max_length=12,
     )
 
     def default_title(self, scope: Scope) -> str:
@@ -52,7 +61,8 @@ class LeaderboardTile(Tile):
         return how_to_set(self.leaderboard)
 
     def compute(self, scope: Scope) -> Data | None:
-        if not (groups := _rows_by(scope, self.leaderboard)):
+        groups = _rows_by(scope, self.leaderboard)
+        if not groups:
             return None
         measures = [Measure(text, scope.sources) for text in self.columns]
         table: list[Data] = [
@@ -74,16 +84,16 @@ class LeaderboardTile(Tile):
         ranked = (
             i for i, m in enumerate(measures) if m.better and any(row["cells"][i]["value"] is not None for row in table)
         )
-        if (at := next(ranked, None)) is None:
+        at = next(ranked, None)
+        if at is None:
             return {**data, "rows": table, "leader": None}
         sign = -1 if measures[at].better == "higher" else 1
         table.sort(key=lambda row: (row["cells"][at]["value"] is None, sign * (row["cells"][at]["value"] or 0)))
         rivals = [row["name"] for row in table if row["cells"][at]["value"] is not None][:2]
-        return {
-            **data,
-            "rows": table,
-            "leader": _leader(measures[at], rivals, groups, sign) if len(rivals) == 2 else None,
-        }
+        leader = None
+        if len(rivals) == 2:
+            leader = _leader(measures[at], rivals, groups, sign)
+        return {**data, "rows": table, "leader": leader}
 
 
 def _leader(measure: Measure, rivals: list[str], groups: dict[str, list[Row]], sign: int) -> Data:
@@ -104,8 +114,10 @@ def _leader(measure: Measure, rivals: list[str], groups: dict[str, list[Row]], s
 class ScatterTile(Tile):
     """One measure against another, with a dot for each value of a param."""
 
-    KIND, VIEW = "scatter", "dots"
-    scatter: Text = named("settings", "The param or fact whose values are the dots.")
+    KIND = "scatter"
+    VIEW = "dots"
+
+    scatter: Text = named("settings", "Draws a dot for each value of this param or fact.")
     x: MeasureName = named("measures", "The measure across.")
     y: MeasureName = named("measures", "The measure upwards.")
 
@@ -116,29 +128,42 @@ class ScatterTile(Tile):
         if not _rows_by(scope, self.scatter):
             return how_to_set(self.scatter)
         x = Measure(self.x, scope.sources)
-        return (x if x.over(scope.rows())["value"] is None else Measure(self.y, scope.sources)).advice()
+        if x.over(scope.rows())["value"] is None:
+            return x.advice()
+        return Measure(self.y, scope.sources).advice()
 
     def compute(self, scope: Scope) -> Data | None:
-        x, y = Measure(self.x, scope.sources), Measure(self.y, scope.sources)
+        x = Measure(self.x, scope.sources)
+        y = Measure(self.y, scope.sources)
         points = [
             {"name": value, "run": rows[-1][0].id, "x": x.over(rows)["value"], "y": y.over(rows)["value"]}
             for value, rows in _rows_by(scope, self.scatter).items()
         ]
         points = [point for point in points if point["x"] is not None and point["y"] is not None]
-        return {"x": x.describe(scope.rows()), "y": y.describe(scope.rows()), "points": points} if points else None
+        if not points:
+            return None
+        return {"x": x.describe(scope.rows()), "y": y.describe(scope.rows()), "points": points}
 
 
 class BreakdownTile(Tile):
     """A measure for each section, tag or case."""
 
-    KIND, VIEW, WIDTH, SPLITS_ITSELF = "breakdown", "table", 2, True
-    breakdown: Literal["section", "tag", "test"] = Field(description="What the rows are.")
-    measure: MeasureName = named("measures", "The measure.", "passrate")
+    KIND = "breakdown"
+    VIEW = "table"
+    WIDTH = 2
+    SPLITS_ITSELF = True
+
+    breakdown: Literal["section", "tag", "test"] = Field(
+        description="Gives the table a row for each section, tag or case."
+    )
+    measure: MeasureName = named("measures", "The measure that the table shows.", "passrate")
 
     def default_title(self, scope: Scope) -> str:
-        return (
-            f"{Measure(self.measure, scope.sources).title} by {'case' if self.breakdown == 'test' else self.breakdown}"
-        )
+        return f"{Measure(self.measure, scope.sources).title} by {self._heading}"
+
+    @property
+    def _heading(self) -> str:
+        return self.breakdown.replace("test", "case")
 
     def advice(self, scope: Scope) -> str:
         return Measure(self.measure, scope.sources).advice()
@@ -159,8 +184,12 @@ class BreakdownTile(Tile):
                 for column, last_run, rows in zip(columns, last_runs, parts.values(), strict=True)
             ]
             _mark_best(cells, measure.better)
-            search = f"{self.breakdown}:{'' if name == f'(no {self.breakdown})' else name}"
+            search = f"{self.breakdown}:"
+            if name != f"(no {self.breakdown})":
+                search += name
             table.append({"name": name, "search": search, "cells": cells})
+        if not table:
+            return None
         described = measure.describe(scope.rows())
         heads = [{**described, "title": value or described["title"]} for value in parts]
-        return {"heading": self.breakdown.replace("test", "case"), "columns": heads, "rows": table} if table else None
+        return {"heading": self._heading, "columns": heads, "rows": table}
