@@ -1,6 +1,6 @@
 """All that is shown of a comparison, gathered once for the terminal, Markdown, JSON and the page."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,39 +17,32 @@ SHIFT_COLUMNS = ("Measure", "Base", "New", "Change", "Cases", "Verdict")
 
 @dataclass(frozen=True)
 class ComparisonReport:
+    """A comparison, with its flaky cases, the change of setup and the shifts in its means."""
+
     comparison: Comparison
     flaky: Collection[str]
 
     @cached_property
     def setup(self) -> SetupDifference:
+        """How the last run of each side was set up differently."""
         return setup_difference(self.comparison.base.last, self.comparison.new.last)
 
     @cached_property
     def shifts(self) -> Shifts:
+        """How the mean scores, time and cost moved."""
         return shifts(self.comparison)
 
     def shift_rows(self) -> list[list[str]]:
-        rows = [
-            [
-                shift.name,
-                formatting.score(shift.base),
-                formatting.score(shift.new),
-                f"{round(shift.new - shift.base, 2) + 0:+.2f}",
-                f"{shift.cases:,}",
-                f"{shift.verdict} ({verdicts.p_value(shift.p_value or 0)})",
-            ]
-            for shift in self.shifts.scores
-        ]
-        for name, shift, show in (
-            ("Time", self.shifts.time_ms, formatting.duration),
-            ("Cost", self.shifts.cost, formatting.money),
-        ):
-            if shift:
-                change = f"{shift.new / shift.base - 1:+.0%}" if shift.base else formatting.NOTHING
-                rows.append([f"{name} per attempt", show(shift.base), show(shift.new), change, f"{shift.cases:,}", ""])
+        """Return the cells under SHIFT_COLUMNS: a row per score, then time and cost."""
+        rows = [_score_row(shift) for shift in self.shifts.scores]
+        if self.shifts.time_ms:
+            rows.append(_usage_row("Time per attempt", self.shifts.time_ms, formatting.duration))
+        if self.shifts.cost:
+            rows.append(_usage_row("Cost per attempt", self.shifts.cost, formatting.money))
         return rows
 
     def setup_notes(self) -> Iterator[str]:
+        """Yield sentences on the changes that the settings and the prompt's diff do not show."""
         setup = self.setup
         if any(len(by_setup(side.runs)) > 1 for side in (self.comparison.base, self.comparison.new)):
             yield "A side pools several setups. This is the difference between the last run of each."
@@ -59,14 +52,17 @@ class ComparisonReport:
             yield f"Files that the agent reads: {formatting.names(setup.files_read)}."
         elif setup.files_changed:
             yield "The code of a tool or the target, a searched document, or a masked setting changed."
-        before, after = self.comparison.base.last.git_commit, self.comparison.new.last.git_commit
+        before = self.comparison.base.last.git_commit
+        after = self.comparison.new.last.git_commit
         if before and after and before != after:
             yield f"The git commit: {before[:10]} → {after[:10]}."
         elif not (setup.files_read or setup.files_changed or setup.prompt_changed or setup.settings):
             yield "Nothing: the prompt and the configuration are the same."
 
     def data(self) -> dict[str, Any]:
-        comparison, (base_rate, new_rate) = self.comparison, self.comparison.rates or (None, None)
+        """Return the comparison as JSON data."""
+        comparison = self.comparison
+        base_rate, new_rate = comparison.rates or (None, None)
         return {
             "verdict": comparison.verdict,
             "summary": verdicts.verdict_sentence(comparison),
@@ -88,8 +84,8 @@ class ComparisonReport:
                 shift.name: {**_means(shift), "p_value": shift.p_value, "verdict": shift.verdict}
                 for shift in self.shifts.scores
             },
-            "time_ms": self.shifts.time_ms and _means(self.shifts.time_ms),
-            "cost": self.shifts.cost and _means(self.shifts.cost),
+            "time_ms": _optional_means(self.shifts.time_ms),
+            "cost": _optional_means(self.shifts.cost),
             "prompt_diff": "\n".join(self.setup.prompt_diff),
             "files_changed": self.setup.files_read,
             "config_diff": [change._asdict() for change in self.setup.settings],
@@ -107,3 +103,27 @@ def _side(side: Side, rate: float | None) -> dict[str, Any]:
 
 def _means(shift: Shift) -> dict[str, float]:
     return {"base": shift.base, "new": shift.new, "difference": shift.new - shift.base, "n": shift.cases}
+
+
+def _optional_means(shift: Shift | None) -> dict[str, float] | None:
+    if shift is None:
+        return None
+    return _means(shift)
+
+
+def _score_row(shift: Shift) -> list[str]:
+    return [
+        shift.name,
+        formatting.score(shift.base),
+        formatting.score(shift.new),
+        f"{shift.new - shift.base:+z.2f}",
+        f"{shift.cases:,}",
+        f"{shift.verdict} ({verdicts.p_value(shift.p_value or 0)})",
+    ]
+
+
+def _usage_row(title: str, shift: Shift, format_value: Callable[[float], str]) -> list[str]:
+    change = formatting.NOTHING
+    if shift.base:
+        change = f"{shift.new / shift.base - 1:+.0%}"
+    return [title, format_value(shift.base), format_value(shift.new), change, f"{shift.cases:,}", ""]

@@ -27,18 +27,21 @@ _MOST_BOUNDARIES = 60
 
 
 def label(text: str, limit: int = 40) -> str:
-    """Plotly reads tags in labels, and `%{...}` in hover templates."""
+    """Escape and truncate a text for Plotly, which reads tags in labels and `%{...}` in hover templates."""
     return html.escape(formatting.one_line(text, limit), quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
 
 
 def pass_rate_figure(runs: Sequence[RunEntry], changes: Sequence[Change] = ()) -> go.Figure:
+    """Plot the pass rate over time, with a line per series, its intervals, and the real changes."""
     series = by_series([run for run in runs if run.tally.checked])
-    bands, lines = [], []
+    bands = []
+    lines = []
     for (name, members), style in zip(series.items(), _styles(), strict=False):
         shown = [members[index] for index in thin([run.tally.pass_rate or 0 for run in members])]
         rates = [100 * (run.tally.pass_rate or 0) for run in shown]
         intervals = [pass_interval(run.tally) for run in shown]
-        lows, highs = [100 * low for low, _ in intervals], [100 * high for _, high in intervals]
+        lows = [100 * low for low, _ in intervals]
+        highs = [100 * high for _, high in intervals]
         details = [
             f"{formatting.percent(run.tally.pass_rate)}</b> ({run.tally.passed:,} of {run.tally.checked:,})<br>"
             f"95% interval {formatting.pass_interval(run.tally)}"
@@ -57,54 +60,70 @@ def pass_rate_figure(runs: Sequence[RunEntry], changes: Sequence[Change] = ()) -
             bands.append(_band(line["x"], lows, highs, style["colour"], name))
         lines.append(line)
     axis = {"range": [-4, 104], "ticksuffix": "%", "tickvals": [0, 25, 50, 75, 100]}
-    return _figure([*bands, *lines, *_marks(changes)], runs, axis, legend=len(series) > 1 or bool(changes))
+    return _figure([*bands, *lines, *_change_markers(changes)], runs, axis, legend=len(series) > 1 or bool(changes))
 
 
-def _marks(changes: Sequence[Change]) -> Iterator[dict[str, Any]]:
+def _change_markers(changes: Sequence[Change]) -> Iterator[dict[str, Any]]:
     """A point's `customdata` goes on with the two sides of its comparison."""
     looks = {
         "regressed": ("Real drop", "triangle-down", "#d55e00"),
         "improved": ("Real gain", "triangle-up", "#009e73"),
     }
     for verdict, (name, symbol, colour) in looks.items():
-        if marked := [change for change in changes if change.comparison.verdict == verdict]:
-            yield {
-                "type": "scatter",
-                "name": name,
-                "mode": "markers",
-                "x": [_time(change.first_run.created_at) for change in marked],
-                "y": [100 * (change.first_run.tally.pass_rate or 0) for change in marked],
-                "customdata": [[c.first_run.id, c.comparison.base.name, c.comparison.new.name] for c in marked],
-                "text": [label(verdicts.change_headline(change), 200) for change in marked],
-                "hovertemplate": "%{text}<extra></extra>",
-                "marker": {"symbol": symbol, "size": 17, "color": colour, "line": {"width": 1, "color": "white"}},
-            }
+        marked = [change for change in changes if change.comparison.verdict == verdict]
+        if not marked:
+            continue
+        yield {
+            "type": "scatter",
+            "name": name,
+            "mode": "markers",
+            "x": [_time(change.first_run.created_at) for change in marked],
+            "y": [100 * (change.first_run.tally.pass_rate or 0) for change in marked],
+            "customdata": [[c.first_run.id, c.comparison.base.name, c.comparison.new.name] for c in marked],
+            "text": [label(verdicts.change_headline(change), 200) for change in marked],
+            "hovertemplate": "%{text}<extra></extra>",
+            "marker": {"symbol": symbol, "size": 17, "color": colour, "line": {"width": 1, "color": "white"}},
+        }
 
 
 def score_figure(trends: Sequence[ScoreTrend], runs: Sequence[RunEntry]) -> go.Figure:
-    """A colour for each evaluation, and a line with its own dash for each series, since two models are no trend."""
+    """Plot the mean scores over time.
+
+    Each evaluation has a colour, and each series a line with its own dash, since two models are no trend.
+    """
     series = {name: set(members) for name, members in by_series(runs).items()}
     lines: list[dict[str, Any]] = []
     for trend, style in zip(trends, _styles(), strict=False):
         for members, dash in zip(series.values(), cycle(_DASHES), strict=False):
-            own = [(run, mean) for run, mean in zip(trend.runs, trend.means, strict=True) if run in members]
-            shown = [own[index] for index in thin([mean for _, mean in own], max(20, 120 // len(series)))]
-            details = [
-                f"{label(trend.name)} {formatting.score(mean)}</b> ({formatting.scored_counts(run.tally.scores[trend.name])})"
-                for run, mean in shown
-            ]
-            look = style | {"dash": dash} if len(series) > 1 else style
-            if shown:
-                line = _line(trend.name, [run for run, _ in shown], [mean for _, mean in shown], details, look)
-                line["showlegend"] = not lines or lines[-1]["legendgroup"] != trend.name
-                lines.append(line)
+            means = [(run, mean) for run, mean in zip(trend.runs, trend.means, strict=True) if run in members]
+            if not means:
+                continue
+            if len(series) > 1:
+                style["dash"] = dash
+            line = _score_line(trend.name, means, max(20, 120 // len(series)), style)
+            line["showlegend"] = not lines or lines[-1]["legendgroup"] != trend.name
+            lines.append(line)
     if sum(len(line["x"]) for line in lines) > _CROWDED:
         for line in lines:
-            line["marker"]["size"], line["line"]["width"] = min(5, line["marker"]["size"]), 1.3
-    keys = [_dash_key(name, dash) for name, dash in zip(series, cycle(_DASHES), strict=False) if len(series) > 1]
-    is_share = all(trend.is_share for trend in trends)
-    axis = {"range": [-0.04, 1.04], "dtick": 0.25, "tickformat": ".2f"} if is_share else {}
-    return _figure([*lines, *keys], runs, axis, legend=True)
+            line["marker"]["size"] = min(5, line["marker"]["size"])
+            line["line"]["width"] = 1.3
+    if len(series) > 1:
+        lines += [_dash_key(name, dash) for name, dash in zip(series, cycle(_DASHES), strict=False)]
+    axis = {}
+    if all(trend.is_share for trend in trends):
+        axis = {"range": [-0.04, 1.04], "dtick": 0.25, "tickformat": ".2f"}
+    return _figure(lines, runs, axis, legend=True)
+
+
+def _score_line(
+    name: str, means: Sequence[tuple[RunEntry, float]], most_points: int, style: dict[str, str]
+) -> dict[str, Any]:
+    shown = [means[index] for index in thin([mean for _, mean in means], most_points)]
+    details = [
+        f"{label(name)} {formatting.score(mean)}</b> ({formatting.scored_counts(run.tally.scores[name])})"
+        for run, mean in shown
+    ]
+    return _line(name, [run for run, _ in shown], [mean for _, mean in shown], details, style)
 
 
 def _dash_key(name: str, dash: str) -> dict[str, Any]:
@@ -189,21 +208,28 @@ def _figure(traces: list[dict[str, Any]], runs: Sequence[RunEntry], y_axis: dict
 
 def _boundaries(runs: Sequence[RunEntry], span: timedelta) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
     """A line where the prompt version changes. Newer labels win where there is no room for all."""
-    shapes, annotations = [], []
-    taken: datetime | None = None
+    shapes = []
+    annotations = []
+    labelled_from: datetime | None = None
     for run, version in reversed(version_boundaries(runs)[-_MOST_BOUNDARIES:]):
         if version == NO_PROMPT:
             continue
-        time, text = _time(run.created_at), formatting.one_line(version, 14)
+        time = _time(run.created_at)
+        text = formatting.one_line(version, 14)
         line = {"color": _GREY, "width": 1, "dash": "dot"}
         shapes.append({"type": "line", "x0": time, "x1": time, "yref": "paper", "y0": 0, "y1": 1, "line": line})
-        if taken is None or taken - run.created_at > span * (0.02 + 0.016 * len(text)):
-            taken = run.created_at
-            is_at_the_end = len(text) > 4 and runs[-1].created_at - taken < span * 0.1
-            anchor = "right" if is_at_the_end else "center" if len(text) <= 4 else "left"
-            place = {"x": time, "xanchor": anchor, "yref": "paper", "y": 1, "yanchor": "bottom"}
-            annotations.append({**place, "text": label(text), "showarrow": False, "font": {"size": 12}})
-            taken -= span * 0.016 * len(text) * is_at_the_end
+        if labelled_from and labelled_from - run.created_at <= span * (0.02 + 0.016 * len(text)):
+            continue
+        labelled_from = run.created_at
+        if len(text) <= 4:
+            anchor = "center"
+        elif runs[-1].created_at - run.created_at < span * 0.1:
+            anchor = "right"
+            labelled_from -= span * 0.016 * len(text)
+        else:
+            anchor = "left"
+        place = {"x": time, "xanchor": anchor, "yref": "paper", "y": 1, "yanchor": "bottom"}
+        annotations.append({**place, "text": label(text), "showarrow": False, "font": {"size": 12}})
     return shapes, annotations
 
 

@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from itertools import islice
 
 from holodeck.analysis import scores
 from holodeck.config.prompt import NO_PROMPT
 from holodeck.runs.entry import RunEntry
-from holodeck.runs.results import MetricResult, ResultHead, TestResult
+from holodeck.runs.results import MetricResult, ResultHead, TestResult, TurnResult
 from holodeck.runs.tally import ScoreTally, Tally, retries
 
 NOTHING = "–"
@@ -19,24 +19,31 @@ SIGNS = {"passed": "✓", "failed": "✗", "broken": "!", "unchecked": "○", "n
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 # "words" and "pages", but not "ms", "kbps", "queries" or "boxes", which are left as the user wrote them.
 _PLAIN_PLURAL = re.compile("(?=.*[aeiou])[a-z]{2,}([^aeiosu]|[^hiosxz]e)s", re.IGNORECASE)
+_BUILT_IN_PARAMS = ("model", "provider", "prompt_version")
 
 
 def visible(text: str) -> str:
-    """Text with its control characters spelled out, so that it cannot move a cursor or hide anything."""
+    """Spell out a text's control characters, so that it cannot move a cursor or hide anything."""
     return _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def one_line(text: str, limit: int = 200) -> str:
+    """Return the text on one line, truncated to `limit` characters."""
     line = " ".join(visible(text[: 4 * limit]).split())
-    return line if len(line) <= limit and len(text) <= 4 * limit else f"{line[: limit - 1]}…"
+    if len(line) <= limit and len(text) <= 4 * limit:
+        return line
+    return f"{line[: limit - 1]}…"
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    """Return a number with its noun, such as "1 case" or "2 cases"."""
+    if number == 1:
+        return f"{number:,} {noun}"
+    return f"{number:,} {noun}s"
 
 
 def percent(share: float | None) -> str:
-    """Never 0% or 100% unless it is exactly that."""
+    """Format a share as a percentage, which is never 0% or 100% unless it is exactly that."""
     if share is None:
         return NOTHING
     digits = next((d for d in range(4) if share in (0, 1) or 0 < round(100 * share, d) < 100), 4)
@@ -44,10 +51,14 @@ def percent(share: float | None) -> str:
 
 
 def score(value: float | None) -> str:
-    return NOTHING if value is None else f"{value:,.2f}"
+    """Format a score with two decimals."""
+    if value is None:
+        return NOTHING
+    return f"{value:,.2f}"
 
 
 def duration(ms: float | None) -> str:
+    """Format milliseconds in the unit that suits them."""
     if ms is None:
         return NOTHING
     if ms < 999.5:
@@ -55,130 +66,201 @@ def duration(ms: float | None) -> str:
     if ms < 59_950:
         return f"{ms / 1000:.1f} s"
     minutes, seconds = divmod(round(ms / 1000), 60)
-    return f"{minutes} min {seconds} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+    if minutes < 60:
+        return f"{minutes} min {seconds} s"
+    return f"{minutes // 60} h {minutes % 60} min"
 
 
 def money(dollars: float | None) -> str:
+    """Format US dollars, with two significant digits for a small amount."""
     if dollars is None:
         return "unknown"
-    decimals = 2 if dollars >= 0.1 or not dollars else min(8, 1 - math.floor(math.log10(dollars)))
+    if dollars >= 0.1 or not dollars:
+        return f"${dollars:,.2f}"
+    decimals = min(8, 1 - math.floor(math.log10(dollars)))
     return f"${dollars:,.{decimals}f}"
 
 
+_FORMAT_BY_UNIT = {"share": percent, "score": score, "ms": duration, "$": money}
+
+
 def amount(value: float | None, unit: str | None) -> str:
-    """`share`, `score`, `ms` and `$` have their own forms. Any other unit follows the number."""
+    """Format a value with its unit.
+
+    `share`, `score`, `ms` and `$` have their own forms. Any other unit follows the number.
+    """
     if value is None:
         return NOTHING
-    if form := {"share": percent, "score": score, "ms": duration, "$": money}.get(unit or ""):
-        return f"-{form(-value)}" if value < 0 else form(value)
-    number = f"{value:,.0f}" if abs(value) >= 100 or value == round(value) else f"{value:.3g}"
-    if unit and number == "1" and _PLAIN_PLURAL.fullmatch(unit):
+    if unit in _FORMAT_BY_UNIT:
+        format_value = _FORMAT_BY_UNIT[unit]
+        if value < 0:
+            return f"-{format_value(-value)}"
+        return format_value(value)
+    number = _plain_number(value)
+    if not unit:
+        return number
+    if number == "1" and _PLAIN_PLURAL.fullmatch(unit):
         unit = unit[:-1]
-    return f"{number} {one_line(unit, 20)}" if unit else number
+    return f"{number} {one_line(unit, 20)}"
+
+
+def _plain_number(value: float) -> str:
+    if abs(value) >= 100 or value == round(value):
+        return f"{value:,.0f}"
+    return f"{value:.3g}"
 
 
 def cost_line(counts: Tally) -> str:
-    judges = f", judges {money(counts.judge_cost)}" if counts.judge_cost != 0 else ""
-    tokens = f" for {counts.tokens:,} tokens" if counts.tokens else ""
-    cached = f"; {count(counts.cached, 'answer')} came from the cache" if counts.cached else ""
-    return f"Cost {money(counts.cost)}{tokens}{judges}{cached}"
+    """Say what the agent and the judges cost, and how many answers came from the cache."""
+    line = f"Cost {money(counts.cost)}"
+    if counts.tokens:
+        line += f" for {counts.tokens:,} tokens"
+    if counts.judge_cost != 0:
+        line += f", judges {money(counts.judge_cost)}"
+    if counts.cached:
+        line += f"; {count(counts.cached, 'answer')} came from the cache"
+    return line
 
 
 def retry_lines(results: Sequence[ResultHead]) -> list[str]:
-    attempts, error = retries(results)
-    return [f"{count(attempts, 'attempt')} needed another try, most often after: {one_line(error)}"] if attempts else []
+    """Return a line about retries, if any attempt needed one."""
+    retried, error = retries(results)
+    if not retried:
+        return []
+    return [f"{count(retried, 'attempt')} needed another try, most often after: {one_line(error)}"]
 
 
 def size(length: int) -> str:
+    """Format a number of bytes."""
     if length < 1024:
         return count(length, "byte")
-    return f"{length / 1024:,.1f} KB" if length < 1024**2 else f"{length / 1024**2:,.1f} MB"
+    if length < 1024**2:
+        return f"{length / 1024:,.1f} KB"
+    return f"{length / 1024**2:,.1f} MB"
 
 
 def when(time: datetime) -> str:
-    """In UTC, which whoever shows it must say."""
+    """Format a time in UTC. The caller must name the zone."""
     return f"{time:%Y-%m-%d %H:%M:%S}"
 
 
 def prompt_and_time(version: str, time: datetime) -> str:
-    return ("" if version == NO_PROMPT else f"prompt {version}, ") + f"{when(time)} UTC"
+    """Name a run by its prompt version, if it has one, and its time."""
+    if version == NO_PROMPT:
+        return f"{when(time)} UTC"
+    return f"prompt {version}, {when(time)} UTC"
 
 
 def score_status(metric: MetricResult) -> str:
+    """Return an evaluation's verdict, as a key of SIGNS."""
     if metric.error:
         return "broken"
     if metric.score is None:
         return "not applicable"
-    return "failed" if metric.passed is False else "passed" if metric.can_fail else "no threshold"
+    if metric.passed is False:
+        return "failed"
+    if metric.can_fail:
+        return "passed"
+    return "no threshold"
 
 
 def score_note(metric: MetricResult) -> str:
+    """Return an evaluation's error, why it did not apply, or its reasoning."""
     return metric.error or metric.not_applicable or metric.reasoning or ""
 
 
 def shortfall(metric: MetricResult) -> str:
-    """Why an evaluation said no, with enough digits to show that the score is below the threshold."""
+    """Say why an evaluation failed, with enough digits to show that the score is below the threshold."""
     value = metric.score or 0
-    mark = f", below {metric.threshold:g}" if metric.threshold is not None and value < metric.threshold else ""
     digits = next((d for d in (2, 3) if round(value, d) < (metric.threshold or math.inf)), 4)
-    return f"{metric.metric_name} scored {round(value, digits):g}{mark}" + (
-        f": {metric.reasoning}" if metric.reasoning else ""
-    )
+    line = f"{metric.metric_name} scored {round(value, digits):g}"
+    if metric.threshold is not None and value < metric.threshold:
+        line += f", below {metric.threshold:g}"
+    if metric.reasoning:
+        line += f": {metric.reasoning}"
+    return line
 
 
-def reasons(result: TestResult) -> list[str]:
-    """Why an attempt did not pass."""
-    scored = [
-        f"{metric.metric_name} broke: {metric.error}" if metric.error else shortfall(metric)
-        for metric in result.metric_results
-        if metric.error or metric.passed is False
-    ]
-    return [*result.errors, *scored]
+def reasons(step: TestResult | TurnResult) -> list[str]:
+    """Say why an attempt, or one of its turns, did not pass: its errors, then its failed evaluations."""
+    lines = list(step.errors)
+    for metric in step.metric_results:
+        if metric.error:
+            lines.append(f"{metric.metric_name} broke: {metric.error}")
+        elif metric.passed is False:
+            lines.append(shortfall(metric))
+    return lines
 
 
 def pass_interval(counts: Tally) -> str:
+    """Format the 95% interval of the pass rate."""
     low, high = scores.pass_interval(counts)
     return f"{percent(low)} to {percent(high)}"
 
 
 def pass_rate_note(counts: Tally) -> str:
-    """What the pass rate covers, and how sure it is."""
+    """Say what the pass rate covers, and how sure it is."""
     if not counts.checked:
         return "nothing checked any answer"
-    covered = f" of the {counts.checked:,} checked" if counts.unchecked else ""
-    return f"95% interval {pass_interval(counts)}{covered}"
+    note = f"95% interval {pass_interval(counts)}"
+    if counts.unchecked:
+        note += f" of the {counts.checked:,} checked"
+    return note
 
 
 def outcome_counts(counts: Tally) -> str:
-    unchecked = f", {counts.unchecked:,} unchecked" if counts.unchecked else ""
-    return f"{counts.passed:,} passed, {counts.failed:,} failed, {counts.broken:,} broken{unchecked}"
+    """Say how many attempts had each outcome."""
+    line = f"{counts.passed:,} passed, {counts.failed:,} failed, {counts.broken:,} broken"
+    if counts.unchecked:
+        line += f", {counts.unchecked:,} unchecked"
+    return line
 
 
 def scored_counts(counts: ScoreTally) -> str:
+    """Say how many attempts an evaluation scored, broke on, or did not apply to."""
     others = {"broke": counts.broke, "not applicable": counts.not_applicable}
     return ", ".join([f"{counts.n:,} scored", *(f"{number:,} {word}" for word, number in others.items() if number)])
 
 
 def prompt_on_model(version: str, model: str) -> str:
-    return model if version == NO_PROMPT else f"prompt {version} on {model}"
+    """Name a model with its prompt version, if it has one."""
+    if version == NO_PROMPT:
+        return model
+    return f"prompt {version} on {model}"
 
 
 def setup_name(run: RunEntry) -> str:
-    own = [
-        f"{name}={value}" for name, value in run.params.items() if name not in ("model", "provider", "prompt_version")
-    ]
-    return prompt_on_model(run.prompt_version, run.model) + (f" ({', '.join(own)})" if own else "")
+    """Name a run's setup by its prompt version, its model and the user's own params."""
+    setup = prompt_on_model(run.prompt_version, run.model)
+    params = [f"{name}={value}" for name, value in run.params.items() if name not in _BUILT_IN_PARAMS]
+    if params:
+        return f"{setup} ({', '.join(params)})"
+    return setup
 
 
 def attempts(counts: Tally) -> str:
+    """Say how many cases there are, and how many attempts if some were repeated."""
     cases = count(counts.cases, "case")
-    return cases if counts.total == counts.cases else f"{counts.total:,} attempts at {cases}"
+    if counts.total == counts.cases:
+        return cases
+    return f"{counts.total:,} attempts at {cases}"
 
 
 def attempt_name(result: ResultHead, has_repeats: bool) -> str:
-    return f"{result.case_id} (repeat {result.repeat})" if has_repeats else result.case_id
+    """Name an attempt by its case, and by its repeat if the run has repeats."""
+    if has_repeats:
+        return f"{result.case_id} (repeat {result.repeat})"
+    return result.case_id
 
 
 def names(cases: Collection[str], most: int = 10) -> str:
-    more = f" and {len(cases) - most:,} more" if len(cases) > most else ""
-    return ", ".join(one_line(case, 80) for case in islice(cases, most)) + more
+    """List the first `most` names, and count the rest."""
+    listed = ", ".join(one_line(case, 80) for case in islice(cases, most))
+    if len(cases) > most:
+        return f"{listed} and {len(cases) - most:,} more"
+    return listed
+
+
+def mark_flaky(cases: Iterable[str], flaky: Collection[str]) -> list[str]:
+    """Return the cases' names, with "(flaky)" after those that are."""
+    return [f"{case} (flaky)" if case in flaky else case for case in cases]

@@ -8,7 +8,9 @@ from holodeck.reports import formatting
 
 
 def breach_sentence(breach: Breach, fail_under: float | None) -> str:
-    cases, floor = formatting.names(breach.cases), f"{100 * (fail_under or 0):g}%"
+    """Say which rule of the gate was breached, and by which cases."""
+    cases = formatting.names(breach.cases)
+    floor = f"{100 * (fail_under or 0):g}%"
     return {
         "no cases": "the agent has no 'test_cases', so nothing was tested",
         "no checks": "nothing checked any answer. Give an evaluation a threshold, or add one that has a "
@@ -30,13 +32,14 @@ def breach_sentence(breach: Breach, fail_under: float | None) -> str:
 
 
 def passed_lines(new_failures: Mapping[str, Sequence[str]]) -> Iterator[str]:
+    """Say that the gate passed, and which new failures it let through."""
     if not new_failures:
         yield "Gate passed."
         return
     count = formatting.count(sum(map(len, new_failures.values())), "failing case")
     yield f"Gate passed, but lets through {count} that the baseline does not show failing:"
     yield from (f"  {how}: {formatting.names(cases)}" for how, cases in new_failures.items())
-    repeats = " --repeat 5, here and in the baseline, can show one case's drop." * (
-        "regressed within noise" in new_failures
-    )
-    yield f"To catch these, give a case `must_pass: true`, or set a floor with --fail-under.{repeats}"
+    advice = "To catch these, give a case `must_pass: true`, or set a floor with --fail-under."
+    if "regressed within noise" in new_failures:
+        advice += " --repeat 5, here and in the baseline, can show one case's drop."
+    yield advice

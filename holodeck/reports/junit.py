@@ -6,19 +6,15 @@ from xml.etree import ElementTree
 from holodeck.reports import formatting
 from holodeck.runs.format import EvalRun
 from holodeck.runs.metadata import ReportSummary, moment
-from holodeck.runs.results import describe_truth
+from holodeck.runs.results import TestResult, describe_truth
 from holodeck.runs.tally import tally
 
 
 def junit_report(run: EvalRun) -> str:
+    """Return the run as JUnit XML, with a test case per attempt."""
     report = run.report
     summary = ReportSummary.of(tally(report.results), report.summary.not_run)  # The totals must match the cases below.
-    totals = {
-        "tests": str(summary.total_tests + bool(summary.not_run)),
-        "failures": str(summary.failed - summary.broken),
-        "errors": str(summary.broken + bool(summary.not_run)),
-        "time": f"{summary.total_duration_ms / 1000:.3f}",
-    }
+    totals = _totals(summary)
     name = _text(report.agent_name)
     made = f"{moment(report.timestamp):%Y-%m-%dT%H:%M:%S}"
     root = ElementTree.Element("testsuites", totals)
@@ -27,33 +23,59 @@ def junit_report(run: EvalRun) -> str:
     for key, value in run.metadata.params.items():
         ElementTree.SubElement(properties, "property", name=_text(key), value=_text(value))
     for result in report.results:
-        case = ElementTree.SubElement(
-            suite,
-            "testcase",
-            name=_text(formatting.attempt_name(result, run.metadata.repeat > 1)),
-            classname=_text(f"{name}.{result.section}" if result.section else name),
-            time=f"{result.execution_time_ms / 1000:.3f}",
-        )
-        if result.status == "unchecked":
-            ElementTree.SubElement(case, "skipped", message="nothing checked the answer")
-        elif not result.passed:
-            reasons = formatting.reasons(result)
-            kind = "error" if result.outcome == "broken" else "failure"
-            texts = {
-                "input": result.test_input,
-                "expected": describe_truth(result.ground_truth),
-                "actual": result.agent_response,
-            }
-            lines = [*reasons, *(f"{label}: {text}" for label, text in texts.items() if text is not None)]
-            lines += [result.traceback] if result.traceback else []
-            ElementTree.SubElement(
-                case, kind, message=_text(formatting.one_line("; ".join(reasons), 500))
-            ).text = _text("\n".join(lines))
+        suite.append(_test_case(result, name, has_repeats=run.metadata.repeat > 1))
     if summary.not_run:  # Or a reader of this file would take a stopped run for a green one.
         rest = ElementTree.SubElement(suite, "testcase", name="(the rest of the run)", classname=name)
         ElementTree.SubElement(rest, "error", message=f"the run was stopped with {summary.not_run:,} attempts to go")
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
+
+
+def _totals(summary: ReportSummary) -> dict[str, str]:
+    tests = summary.total_tests
+    errors = summary.broken
+    if summary.not_run:  # One more test case stands for the rest of the run.
+        tests += 1
+        errors += 1
+    return {
+        "tests": str(tests),
+        "failures": str(summary.failed - summary.broken),
+        "errors": str(errors),
+        "time": f"{summary.total_duration_ms / 1000:.3f}",
+    }
+
+
+def _test_case(result: TestResult, suite_name: str, *, has_repeats: bool) -> ElementTree.Element:
+    class_name = suite_name
+    if result.section:
+        class_name += f".{result.section}"
+    case = ElementTree.Element(
+        "testcase",
+        name=_text(formatting.attempt_name(result, has_repeats)),
+        classname=_text(class_name),
+        time=f"{result.execution_time_ms / 1000:.3f}",
+    )
+    if result.status == "unchecked":
+        ElementTree.SubElement(case, "skipped", message="nothing checked the answer")
+    elif not result.passed:
+        case.append(_failure(result))
+    return case
+
+
+def _failure(result: TestResult) -> ElementTree.Element:
+    reasons = formatting.reasons(result)
+    texts = {
+        "input": result.test_input,
+        "expected": describe_truth(result.ground_truth),
+        "actual": result.agent_response,
+    }
+    lines = [*reasons, *(f"{label}: {text}" for label, text in texts.items() if text is not None)]
+    if result.traceback:
+        lines.append(result.traceback)
+    kind = "error" if result.outcome == "broken" else "failure"
+    element = ElementTree.Element(kind, message=_text(formatting.one_line("; ".join(reasons), 500)))
+    element.text = _text("\n".join(lines))
+    return element
 
 
 def _text(text: str) -> str:

@@ -8,30 +8,35 @@ from holodeck.reports import formatting, verdicts
 from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
 from holodeck.runs.format import TestReport
 from holodeck.runs.results import TestResult, TurnResult, describe_truth
-from holodeck.runs.tally import tally
+from holodeck.runs.tally import Tally, tally
 
 # An underscore inside a word is plain text to Markdown, and names are full of them.
 _SPECIAL = re.compile(r"[\\`*\[\]<>|~$&#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+](?=[ -])")
+_MOST_ROWS = 60
+_LONGEST_DIFF = 20_000
 
 
 def text(value: str) -> str:
+    """Escape a value as one line of plain text."""
     escaped = _SPECIAL.sub(r"\\\g<0>", " ".join(formatting.visible(value).split()))
     return re.sub(r"^(\d+)(?=[.)] )", r"\1\\", escaped)  # Or it would open a numbered list.
 
 
 def fenced(value: str, language: str = "text") -> str:
+    """Put a value in a code block whose fence it cannot close."""
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", value)), default=0))
     return f"{fence}{language}\n{formatting.visible(value)}\n{fence}"
 
 
 def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """Return a Markdown table, with the cells of its rows escaped."""
     lines = [head, ["---"] * len(head), *([text(cell) for cell in row] for row in rows)]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def markdown_comparison(report: ComparisonReport) -> str:
-    """Sized for a comment on a pull request."""
-    comparison, setup = report.comparison, report.setup
+    """Return a comparison as Markdown, sized for a comment on a pull request."""
+    comparison = report.comparison
     sign = verdicts.SIGNS.get(comparison.verdict, "")
     parts = [
         f"### {sign}{text(comparison.new.last.agent_name)}: {comparison.verdict}",
@@ -43,23 +48,35 @@ def markdown_comparison(report: ComparisonReport) -> str:
     lists = {"Regressed": comparison.regressed, "Fixed": comparison.fixed}
     lists |= {f"Not compared, {reason}": cases for reason, cases in verdicts.not_compared(comparison).items()}
     for title, cases in lists.items():
-        marked = [f"{case} (flaky)" if case in report.flaky else case for case in cases]
-        parts += [f"**{title}:** {text(formatting.names(marked, 50))}"] if cases else []
-    if rows := report.shift_rows():
-        parts.append(table(SHIFT_COLUMNS, rows[:60]))
-    parts += ["#### What changed", *map(text, report.setup_notes())]
-    if setup.settings:
-        rows = [
-            [key, *(formatting.one_line(value or "not set") for value in values)]
-            for key, *values in setup.settings[:60]
-        ]
-        parts.append(table(["Setting", "Base", "New"], rows))
-    if diff := "\n".join(setup.prompt_diff):
-        parts.append(fenced(diff if len(diff) < 20_000 else f"{diff[:20_000]}\n…", "diff"))
+        if cases:
+            names = formatting.names(formatting.mark_flaky(cases, report.flaky), 50)
+            parts.append(f"**{title}:** {text(names)}")
+    shift_rows = report.shift_rows()
+    if shift_rows:
+        parts.append(table(SHIFT_COLUMNS, shift_rows[:_MOST_ROWS]))
+    parts.extend(_what_changed(report))
     return "\n\n".join(parts) + "\n"
 
 
+def _what_changed(report: ComparisonReport) -> Iterator[str]:
+    setup = report.setup
+    yield "#### What changed"
+    yield from map(text, report.setup_notes())
+    if setup.settings:
+        rows = [
+            [key, *(formatting.one_line(value or "not set") for value in values)]
+            for key, *values in setup.settings[:_MOST_ROWS]
+        ]
+        yield table(["Setting", "Base", "New"], rows)
+    diff = "\n".join(setup.prompt_diff)
+    if len(diff) >= _LONGEST_DIFF:
+        diff = f"{diff[:_LONGEST_DIFF]}\n…"
+    if diff:
+        yield fenced(diff, "diff")
+
+
 def markdown_report(report: TestReport) -> str:
+    """Return a run's report as Markdown."""
     return "\n\n".join(_report(report)) + "\n"
 
 
@@ -72,21 +89,10 @@ def _report(report: TestReport) -> Iterator[str]:
         f"- **HoloDeck Version:** {text(report.holodeck_version)}"
     )
     yield "## Summary"
-    if left := report.summary.not_run:
+    left = report.summary.not_run
+    if left:
         yield f"**Incomplete:** the run stopped after {counts.total:,} of {counts.total + left:,} cases."
-    yield table(
-        ["Metric", "Value"],
-        [
-            ["Total Tests", str(counts.total)],
-            ["Passed", str(counts.passed)],
-            ["Failed", str(counts.failed + counts.broken)],
-            *([["Of those, broken", str(counts.broken)]] if counts.broken else []),
-            *([["Unchecked", str(counts.unchecked)]] if counts.unchecked else []),
-            ["Pass Rate", formatting.percent(counts.pass_rate)],
-            ["Cost", formatting.money(counts.cost)],
-            ["Total Duration", formatting.duration(counts.time_ms)],
-        ],
-    )
+    yield table(["Metric", "Value"], _summary_rows(counts))
     yield from map(text, formatting.retry_lines(report.results))
     if counts.scores:
         yield "### Average Metric Scores"
@@ -102,42 +108,77 @@ def _report(report: TestReport) -> Iterator[str]:
     yield f"{formatting.outcome_counts(counts)} of {formatting.attempts(counts)}."
 
 
+def _summary_rows(counts: Tally) -> Iterator[list[str]]:
+    yield ["Total Tests", str(counts.total)]
+    yield ["Passed", str(counts.passed)]
+    yield ["Failed", str(counts.failed + counts.broken)]
+    if counts.broken:
+        yield ["Of those, broken", str(counts.broken)]
+    if counts.unchecked:
+        yield ["Unchecked", str(counts.unchecked)]
+    yield ["Pass Rate", formatting.percent(counts.pass_rate)]
+    yield ["Cost", formatting.money(counts.cost)]
+    yield ["Total Duration", formatting.duration(counts.time_ms)]
+
+
 def _case(result: TestResult, has_repeats: bool) -> Iterator[str]:
-    status = result.status
+    status = f"{formatting.SIGNS[result.status]} {result.status.upper()}"
+    if result.cached:
+        status += " (cached)"
     yield f"### Test: {text(formatting.attempt_name(result, has_repeats))}"
-    yield f"**Status:** {formatting.SIGNS[status]} {status.upper()}{' (cached)' if result.cached else ''}"
+    yield f"**Status:** {status}"
     yield "**Input:**"
     yield fenced(result.test_input)
     yield f"**Execution Time:** {formatting.duration(result.execution_time_ms)}"
-    for title, blocks in _parts(result).items():
+    sections = {"Processed Files": list(_files(result)), **_sections(result)}
+    for title, blocks in sections.items():
         if blocks:
             yield f"#### {title}"
             yield from blocks
     if result.turns:
         yield "#### Turns"
-    for turn in result.turns or ():
-        yield f"##### Turn {turn.turn_index}"
-        yield fenced(turn.input)
-        if turn.skipped:
-            yield "Not asked, because an earlier turn broke."
-        for title, blocks in _parts(turn).items():
-            if blocks:
-                yield f"**{title}**"
-                yield from blocks
+        for turn in result.turns:
+            yield from _turn(turn)
 
 
-def _parts(step: TestResult | TurnResult) -> dict[str, list[str]]:
-    answer, truth = step.answer, describe_truth(step.ground_truth)
-    files = [file.get("metadata") for file in step.processed_files] if isinstance(step, TestResult) else []
-    places = [file.get("path") or file.get("url") for file in files if isinstance(file, dict)]
+def _turn(turn: TurnResult) -> Iterator[str]:
+    yield f"##### Turn {turn.turn_index}"
+    yield fenced(turn.input)
+    if turn.skipped:
+        yield "Not asked, because an earlier turn broke."
+    for title, blocks in _sections(turn).items():
+        if blocks:
+            yield f"**{title}**"
+            yield from blocks
+
+
+def _sections(step: TestResult | TurnResult) -> dict[str, list[str]]:
     return {
-        "Processed Files": [f"- {text(str(place))}" for place in places],
-        "Agent Response": [] if answer is None else [fenced(answer)],
+        "Agent Response": list(_response(step)),
         "Tool Usage": list(_tools(step)),
         "Evaluation Metrics": list(_scores(step)),
-        "Ground Truth Comparison": (["Expected:", fenced(truth), "Actual:", fenced(answer or "")] if truth else []),
+        "Ground Truth Comparison": list(_ground_truth(step)),
         "Errors": [fenced(error) for error in step.errors],
     }
+
+
+def _files(result: TestResult) -> Iterator[str]:
+    for file in result.processed_files:
+        metadata = file.get("metadata")
+        if isinstance(metadata, dict):
+            place = metadata.get("path") or metadata.get("url")
+            yield f"- {text(str(place))}"
+
+
+def _response(step: TestResult | TurnResult) -> Iterator[str]:
+    if step.answer is not None:
+        yield fenced(step.answer)
+
+
+def _ground_truth(step: TestResult | TurnResult) -> Iterator[str]:
+    truth = describe_truth(step.ground_truth)
+    if truth:
+        yield from ["Expected:", fenced(truth), "Actual:", fenced(step.answer or "")]
 
 
 def _tools(step: TestResult | TurnResult) -> Iterator[str]:

@@ -20,54 +20,73 @@ from holodeck.runs.tally import Tally
 MOST_FAILURES = 20
 _MOST_LINES = 8
 _COLOURS = {"passed": "green", "failed": "red", "broken": "magenta"}
+_RUN_COLUMNS = ("Time (UTC)", "Prompt", "Model", "Cases", "Passed", "Failed", "Broken", "Pass rate", "Note")
 
 
 def badge(status: str) -> str:
+    """Return an outcome with its sign, in its colour."""
     return style(f"{formatting.SIGNS[status]} {status}", fg=_COLOURS.get(status), bold=True)
 
 
 def failures(results: Sequence[TestResult], *, everything: bool) -> Iterator[str]:
-    # An outage breaks every case in the same way, and saying so once is enough.
-    groups: dict[object, list[TestResult]] = {}
+    """Yield the lines that show the attempts which did not pass: the first few, or `everything`."""
+    groups = _group_failures(results)
+    shown = groups if everything else groups[:MOST_FAILURES]
     repeats = Counter(result.case_id for result in results)
-    for result in results:
-        if not result.passed:
-            key = tuple(result.errors) if result.broken_by == "agent" else (result.case_id, result.outcome)
-            groups.setdefault(key, []).append(result)
-    shown = list(groups.values())[: None if everything else MOST_FAILURES]
     for group in shown:
         cases = dict.fromkeys(result.case_id for result in group)
-        made = sum(repeats[case] for case in cases)
-        often = f"  ({len(group)} of {made} attempts)" if made > len(cases) else ""
-        yield f"{badge(group[0].outcome)}  {style(formatting.names(cases), bold=True)}{often}"
-        if group[0].broken_by == "agent":
-            for error in group[0].errors:
-                yield from _field("error", error)
-        else:
-            for step in group[0].steps:
-                if not step.passed:
-                    yield from _step(step)
-        yield from (line for flag in group[0].flags for line in _field("note", flag.message or flag.name))
+        title = f"{badge(group[0].outcome)}  {style(formatting.names(cases), bold=True)}"
+        attempts = sum(repeats[case] for case in cases)
+        if attempts > len(cases):
+            title += f"  ({len(group)} of {attempts} attempts)"
+        yield title
+        yield from _failure(group[0])
         yield ""
-    if hidden := sum(map(len, groups.values())) - sum(map(len, shown)):
+    hidden = sum(len(group) for group in groups[len(shown) :])
+    if hidden:
         yield f"... and {hidden:,} more. See them all with --verbose or `holodeck test view`.\n"
 
 
-def _step(step: TestResult | TurnResult) -> Iterator[str]:
-    if isinstance(step, TurnResult) and step.skipped:
-        return
-    yield from _field(f"turn {step.turn_index}" if isinstance(step, TurnResult) else "input", step.asked)
-    if truth := describe_truth(step.ground_truth):
-        yield from _side_by_side(truth, step.answer or "(empty)")
+def _group_failures(results: Sequence[TestResult]) -> list[list[TestResult]]:
+    """An outage breaks every case in the same way, and saying so once is enough."""
+    groups: dict[tuple[str, ...], list[TestResult]] = {}
+    for result in results:
+        if result.passed:
+            continue
+        key: tuple[str, ...] = (result.case_id, result.outcome)
+        if result.broken_by == "agent":
+            key = tuple(result.errors)
+        groups.setdefault(key, []).append(result)
+    return list(groups.values())
+
+
+def _failure(result: TestResult) -> Iterator[str]:
+    if result.broken_by == "agent":
+        for error in result.errors:
+            yield from _field("error", error)
     else:
-        yield from _field("actual", step.answer or "(empty)")
-    for error in step.errors:
-        yield from _field("why", error)
-    for metric in step.metric_results:
-        if metric.error:
-            yield from _field("why", f"{metric.metric_name} broke: {metric.error}")
-        elif metric.passed is False:
-            yield from _field("why", formatting.shortfall(metric))
+        for step in result.steps:
+            if not step.passed:
+                yield from _step(step)
+    for flag in result.flags:
+        yield from _field("note", flag.message or flag.name)
+
+
+def _step(step: TestResult | TurnResult) -> Iterator[str]:
+    label = "input"
+    if isinstance(step, TurnResult):
+        if step.skipped:
+            return
+        label = f"turn {step.turn_index}"
+    yield from _field(label, step.asked)
+    truth = describe_truth(step.ground_truth)
+    answer = step.answer or "(empty)"
+    if truth:
+        yield from _side_by_side(truth, answer)
+    else:
+        yield from _field("actual", answer)
+    for reason in formatting.reasons(step):
+        yield from _field("why", reason)
 
 
 def _width() -> int:
@@ -75,16 +94,18 @@ def _width() -> int:
 
 
 def _wrapped(text: str, width: int) -> list[str]:
-    paragraphs = formatting.visible(text[: width * _MOST_LINES * 2]).split("\n")
-    lines = [
-        line for paragraph in paragraphs for line in textwrap.wrap(paragraph, width, break_on_hyphens=False) or [""]
-    ]
-    return lines if len(lines) <= _MOST_LINES else [*lines[:_MOST_LINES], f"… ({len(text):,} characters in all)"]
+    lines = []
+    for paragraph in formatting.visible(text[: width * _MOST_LINES * 2]).split("\n"):
+        lines += textwrap.wrap(paragraph, width, break_on_hyphens=False) or [""]
+    if len(lines) > _MOST_LINES:
+        return [*lines[:_MOST_LINES], f"… ({len(text):,} characters in all)"]
+    return lines
 
 
 def _field(label: str, text: str) -> Iterator[str]:
-    for index, line in enumerate(_wrapped(text, _width())):
-        yield f"    {style(f'{label if not index else str():<9}', dim=True)} {line}"
+    for line in _wrapped(text, _width()):
+        yield f"    {style(label.ljust(9), dim=True)} {line}"
+        label = ""
 
 
 def _side_by_side(expected: str, actual: str) -> Iterator[str]:
@@ -100,22 +121,31 @@ def _side_by_side(expected: str, actual: str) -> Iterator[str]:
 
 
 def summary(counts: Tally, wall_time_ms: int | None) -> Iterator[str]:
-    colour = "red" if counts.failed or counts.broken else "yellow" if counts.unchecked else "green"
-    yield (
-        f"{style(formatting.outcome_counts(counts), fg=colour, bold=True)} of {formatting.attempts(counts)}"
-        f" in {formatting.duration(wall_time_ms)}"
-    )
+    """Yield the lines that end a run: its outcomes, pass rate, cost and mean scores."""
+    outcomes = style(formatting.outcome_counts(counts), fg=_summary_colour(counts), bold=True)
+    yield f"{outcomes} of {formatting.attempts(counts)} in {formatting.duration(wall_time_ms)}"
     yield f"Pass rate {formatting.percent(counts.pass_rate)} ({formatting.pass_rate_note(counts)})"
     if counts.tokens or counts.cost or counts.judge_cost or counts.cached:
         yield formatting.cost_line(counts)
-    rows = [
-        [f"  {formatting.one_line(name)}", formatting.score(s.mean), formatting.scored_counts(s)]
-        for name, s in counts.scores.items()
-    ]
-    yield from ["Scores", *table(rows, right={1})] if rows else ()
+    if counts.scores:
+        rows = [
+            [f"  {formatting.one_line(name)}", formatting.score(score.mean), formatting.scored_counts(score)]
+            for name, score in counts.scores.items()
+        ]
+        yield "Scores"
+        yield from table(rows, right={1})
+
+
+def _summary_colour(counts: Tally) -> str:
+    if counts.failed or counts.broken:
+        return "red"
+    if counts.unchecked:
+        return "yellow"
+    return "green"
 
 
 def change(comparison: Comparison, flaky: Collection[str] = (), most: int = 10) -> Iterator[str]:
+    """Yield a comparison's verdict, and up to `most` names in each list of cases that moved."""
     colour = {"regressed": "red", "improved": "green"}.get(comparison.verdict)
     yield from (formatting.one_line(note, 1000) for note in verdicts.scope_notes(comparison))
     yield style(formatting.one_line(verdicts.verdict_sentence(comparison), 1000), fg=colour, bold=bool(colour))
@@ -123,22 +153,23 @@ def change(comparison: Comparison, flaky: Collection[str] = (), most: int = 10) 
         yield verdicts.difference_sentence(comparison)
     for label, cases in (("regressed", comparison.regressed), ("fixed", comparison.fixed)):
         if cases:
-            yield f"  {label}: {formatting.names([f'{case} (flaky)' if case in flaky else case for case in cases], most)}"
+            yield f"  {label}: {formatting.names(formatting.mark_flaky(cases, flaky), most)}"
     for reason, cases in verdicts.not_compared(comparison).items():
         yield f"  not compared, {reason}: {formatting.names(cases, most)}"
 
 
 def comparison_report(report: ComparisonReport) -> Iterator[str]:
-    comparison, setup = report.comparison, report.setup
+    """Yield the lines of `holodeck test compare`."""
+    comparison = report.comparison
+    setup = report.setup
     yield f"Base: {formatting.one_line(verdicts.side_name(comparison.base))}"
     yield f"New:  {formatting.one_line(verdicts.side_name(comparison.new))}\n"
     yield from change(comparison, report.flaky, most=100)
-    if rows := report.shift_rows():
+    rows = [[formatting.one_line(cell) for cell in row] for row in report.shift_rows()]
+    if rows:
         head = [style(title, bold=True) for title in SHIFT_COLUMNS]
-        yield from [
-            "",
-            *table([head, *([formatting.one_line(cell) for cell in row] for row in rows)], right={1, 2, 3, 4}),
-        ]
+        yield ""
+        yield from table([head, *rows], right={1, 2, 3, 4})
     yield style("\nWhat changed", bold=True)
     yield from (f"  {line}" for line in report.setup_notes())
     for key, before, after in setup.settings:
@@ -148,38 +179,55 @@ def comparison_report(report: ComparisonReport) -> Iterator[str]:
 
 
 def run_list(runs: Sequence[RunEntry]) -> Iterator[str]:
+    """Yield a table of runs, with as many mean scores as fit the terminal."""
     notes = off_trend(runs)
-    head = ["Time (UTC)", "Prompt", "Model", "Cases", "Passed", "Failed", "Broken", "Pass rate", "Note"]
-    rows = [
-        [
-            formatting.when(run.created_at),
-            formatting.one_line(run.prompt_version, 30),
-            formatting.one_line(run.model, 40),
-            *(f"{number:,}" for number in (run.tally.cases, run.tally.passed, run.tally.failed, run.tally.broken)),
-            formatting.percent(run.tally.pass_rate),
-            formatting.one_line(", ".join(filter(None, [run.label, notes.get(run.id)])), 40),
-        ]
-        for run in runs
-    ]
-    lines = [head, *rows] if any(row[-1] for row in rows) else [row[:-1] for row in [head, *rows]]
+    rows = [_run_row(run, notes.get(run.id)) for run in runs]
+    lines = [list(_RUN_COLUMNS), *rows]
+    if not any(row[-1] for row in rows):
+        lines = [line[:-1] for line in lines]
     room = shutil.get_terminal_size((120, 24)).columns - max(map(_columns, table(lines, right=set())))
-    end = head.index("Note")
+    end = _RUN_COLUMNS.index("Note")
     for name in dict.fromkeys(name for run in reversed(runs) for name in run.tally.scores):
-        means = [run.tally.scores[name].mean if name in run.tally.scores else None for run in runs]
-        cells = [formatting.one_line(name, 20), *map(formatting.score, means)]
-        if (room := room - 2 - max(map(_columns, cells))) < 0:
+        cells = [formatting.one_line(name, 20), *(_mean_score(run, name) for run in runs)]
+        room -= 2 + max(map(_columns, cells))
+        if room < 0:
             break
         for line, cell in zip(lines, cells, strict=True):
             line.insert(end, cell)
         end += 1
-    yield from table([[style(title, bold=True) for title in lines[0]], *lines[1:]], right=set(range(3, end)))
+    head = [style(title, bold=True) for title in lines[0]]
+    yield from table([head, *lines[1:]], right=set(range(3, end)))
+
+
+def _run_row(run: RunEntry, note: str | None) -> list[str]:
+    counts = run.tally
+    return [
+        formatting.when(run.created_at),
+        formatting.one_line(run.prompt_version, 30),
+        formatting.one_line(run.model, 40),
+        *(f"{number:,}" for number in (counts.cases, counts.passed, counts.failed, counts.broken)),
+        formatting.percent(counts.pass_rate),
+        formatting.one_line(", ".join(filter(None, [run.label, note])), 40),
+    ]
+
+
+def _mean_score(run: RunEntry, name: str) -> str:
+    if name not in run.tally.scores:
+        return formatting.NOTHING
+    return formatting.score(run.tally.scores[name].mean)
 
 
 def table(rows: Sequence[Sequence[str]], right: set[int]) -> Iterator[str]:
+    """Yield the rows in aligned columns. Those whose index is in `right` are aligned to the right."""
     widths = [max(_columns(cell) for cell in column) for column in zip(*rows, strict=True)]
     for row in rows:
-        pads = [" " * (width - _columns(cell)) for cell, width in zip(row, widths, strict=True)]
-        cells = [pads[index] + cell if index in right else cell + pads[index] for index, cell in enumerate(row)]
+        cells = []
+        for index, cell in enumerate(row):
+            padding = " " * (widths[index] - _columns(cell))
+            if index in right:
+                cells.append(padding + cell)
+            else:
+                cells.append(cell + padding)
         yield "  ".join(cells).rstrip()
 
 
@@ -191,13 +239,17 @@ def _columns(cell: str) -> int:
 
 
 def tile_lines(board: dict[str, Any]) -> Iterator[str]:
-    """A line for each tile. The whole of its data is in the JSON."""
-    rows = [[formatting.one_line(tile["title"], 50), formatting.one_line(_gist(tile), 110)] for tile in board["tiles"]]
+    """Yield a line for each tile. The whole of its data is in the JSON."""
+    rows = [
+        [formatting.one_line(tile["title"], 50), formatting.one_line(_tile_summary(tile), 110)]
+        for tile in board["tiles"]
+    ]
     yield from [f"{formatting.count(board['runs'], 'complete run')} in range", *table(rows, right=set())]
 
 
-def _gist(tile: dict[str, Any]) -> str:
-    if (data := tile["data"]) is None:
+def _tile_summary(tile: dict[str, Any]) -> str:
+    data = tile["data"]
+    if data is None:
         return str(tile["message"])
     unit = data.get("unit")
     match tile["view"]:
@@ -208,8 +260,8 @@ def _gist(tile: dict[str, Any]) -> str:
                 f"{each['name']} {formatting.amount(each['points'][-1]['value'], unit)}" for each in data["series"]
             )
         case "bars" | "run":
-            counts = (data["runs"][-1] if "runs" in data else data)["counts"]
-            return ", ".join(f"{count:,} {name}" for name, count in counts.items())
+            latest = data["runs"][-1] if "runs" in data else data
+            return ", ".join(f"{count:,} {name}" for name, count in latest["counts"].items())
         case "table":
             unit = data["columns"][0]["unit"]
             return ", ".join(

@@ -13,15 +13,25 @@ SIGNS = {"regressed": "▼ ", "improved": "▲ "}
 
 
 def p_value(p: float) -> str:
-    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}"
+    """Format a p-value, with more digits for a small one."""
+    if p < 0.001:
+        return "p < 0.001"
+    if p < 0.1:
+        return f"p = {p:.3f}"
+    return f"p = {p:.2f}"
 
 
 def points(difference: float) -> str:
-    value = round(100 * difference, 0 if abs(difference) >= 0.0095 else 2)
-    return f"{value:+g}" if value else "0"
+    """Format a difference of two rates as signed percentage points."""
+    digits = 0 if abs(difference) >= 0.0095 else 2
+    value = round(100 * difference, digits)
+    if not value:
+        return "0"
+    return f"{value:+g}"
 
 
 def side_name(side: Side) -> str:
+    """Name one side of a comparison: a run, or the pooled runs of a prompt version."""
     last = side.last
     if side.kind == "run":
         return f"{formatting.setup_name(last)}, run of {formatting.when(last.created_at)} UTC"
@@ -30,72 +40,98 @@ def side_name(side: Side) -> str:
 
 
 def _base_name(comparison: Comparison) -> str:
-    base, new = comparison.base.last, comparison.new.last
+    base = comparison.base.last
+    new = comparison.new.last
     if base.prompt_version != new.prompt_version:
-        return f"prompt {base.prompt_version}" + (f" on {base.model}" if base.model != new.model else "")
+        if base.model != new.model:
+            return f"prompt {base.prompt_version} on {base.model}"
+        return f"prompt {base.prompt_version}"
     if base.model != new.model:
         return base.model
     if base.prompt_hash != new.prompt_hash:
         return f"prompt {base.prompt_version} before its text was edited"
-    return "the earlier run" if len(comparison.base.runs) == 1 else "the earlier runs"
+    if len(comparison.base.runs) == 1:
+        return "the earlier run"
+    return "the earlier runs"
 
 
 def _moved(comparison: Comparison) -> str:
-    regressed, fixed = len(comparison.regressed), len(comparison.fixed)
-    if not {"regressed": regressed, "improved": fixed, "unclear": regressed or fixed}[comparison.verdict]:
+    regressed = len(comparison.regressed)
+    fixed = len(comparison.fixed)
+    supporting_cases = {"regressed": regressed, "improved": fixed, "unclear": regressed + fixed}
+    if not supporting_cases[comparison.verdict]:
         return _shifted(comparison)
+    if regressed and fixed:
+        return f"{formatting.count(regressed, 'case')} regressed and {fixed:,} fixed"
     if regressed:
-        return f"{formatting.count(regressed, 'case')} regressed" + (f" and {fixed:,} fixed" if fixed else "")
+        return f"{formatting.count(regressed, 'case')} regressed"
     return f"{formatting.count(fixed, 'case')} fixed"
 
 
 def _shifted(comparison: Comparison) -> str:
     """For a change that is made of cases which each moved by half or less."""
-    less, more = sum(d < 0 for d in comparison.differences), sum(d > 0 for d in comparison.differences)
-    cases = f"{formatting.count(less or more, 'case')} {'passes' if (less or more) == 1 else 'pass'}"
-    return f"{cases} {'less' if less else 'more'} often" + (f" and {more:,} more often" if less and more else "")
+    less = sum(difference < 0 for difference in comparison.differences)
+    more = sum(difference > 0 for difference in comparison.differences)
+    if less and more:
+        return f"{_cases_pass(less)} less often and {more:,} more often"
+    if less:
+        return f"{_cases_pass(less)} less often"
+    return f"{_cases_pass(more)} more often"
+
+
+def _cases_pass(number: int) -> str:
+    if number == 1:
+        return "1 case passes"
+    return f"{number:,} cases pass"
 
 
 def scope_notes(comparison: Comparison) -> Iterator[str]:
-    """What must be known of the sides before the verdict is read."""
-    if left_out := set(comparison.left_out):
+    """Yield what must be known of the sides before the verdict is read."""
+    if comparison.left_out:
+        left_out = set(comparison.left_out)
         series = by_series([*comparison.base.runs, *comparison.new.runs, *comparison.left_out])
         others = [name for name, runs in series.items() if runs[0] in left_out]
         shared = [name for name in series if name not in others]
         yield f"Only what both sides ran is compared: {'; '.join(shared)}. Left out: {'; '.join(others)}."
-    if older := comparison.to_rescore:
-        more = f", and so for {formatting.count(len(older) - 1, 'other run')}" if len(older) > 1 else ""
+    older = comparison.to_rescore
+    if older:
+        advice = f"run `holodeck test rescore {older[-1].id}`"
+        if len(older) > 1:
+            advice += f", and so for {formatting.count(len(older) - 1, 'other run')}"
         yield (
-            "An older HoloDeck scored one side, and some checks have changed since. To compare those cases, run "
-            f"`holodeck test rescore {older[-1].id}`{more}. For a baseline file, give its path."
+            "An older HoloDeck scored one side, and some checks have changed since. "
+            f"To compare those cases, {advice}. For a baseline file, give its path."
         )
     for side in (comparison.base, comparison.new):
-        if (texts := len({run.prompt_hash for run in side.runs})) > 1:
+        texts = len({run.prompt_hash for run in side.runs})
+        if texts > 1:
             yield f"Prompt {side.last.prompt_version} pools {texts} texts: it was edited without a new version."
 
 
 def verdict_sentence(comparison: Comparison) -> str:
-    """Better or worse, and real or noise."""
+    """Say whether the agent got better or worse, and whether that is real or noise."""
     base = _base_name(comparison)
     if comparison.regressed_with_edited:
         edited = formatting.count(len(comparison.edited_and_worse), "edited case")
-        others = f", and of the others {_moved(comparison)}" if any(comparison.differences) else ""
-        return f"Worse than {base} if edited cases count: {edited} passed before the edit and failed now{others}."
+        sentence = f"Worse than {base} if edited cases count: {edited} passed before the edit and failed now"
+        if any(comparison.differences):
+            sentence += f", and of the others {_moved(comparison)}"
+        return f"{sentence}."
     if not comparison.pairs:
         return f"No case can be compared with {base}."
     if not any(comparison.differences):
-        if failing := len(comparison.failing_apart):
-            return (
-                f"{formatting.count(failing, 'failing case')} cannot be compared with {base}. The rest did not change."
-            )
+        if comparison.failing_apart:
+            failing = formatting.count(len(comparison.failing_apart), "failing case")
+            return f"{failing} cannot be compared with {base}. The rest did not change."
         return f"No case changed since {base}."
     evidence = p_value(comparison.p_value)
     if comparison.verdict != "unclear":
         direction = "Worse" if comparison.verdict == "regressed" else "Better"
         return f"{direction} than {base}: {_moved(comparison)}, more than noise explains ({evidence})."
-    if dropped := len(comparison.dropped):
+    if comparison.dropped:
+        dropped = formatting.count(len(comparison.dropped), "case")
         return (
-            f"Worse than {base} in {formatting.count(dropped, 'case')}, whose repeats show a real drop. "
+            f"Worse than {base} in {dropped}, whose repeats show a real drop. "
             f"The pass rate as a whole did not clearly change ({evidence})."
         )
     if comparison.has_too_few_cases:
@@ -104,17 +140,23 @@ def verdict_sentence(comparison: Comparison) -> str:
 
 
 def difference_sentence(comparison: Comparison) -> str:
+    """Give the two pass rates and the interval of their difference. It is empty if no case compares."""
     if not (comparison.rates and comparison.interval):
         return ""
-    (before, after), (low, high) = comparison.rates, comparison.interval
-    few = " That is too few to tell." if comparison.has_too_few_cases and not any(comparison.differences) else ""
-    return (
-        f"Pass rate {formatting.percent(before)} to {formatting.percent(after)} on {formatting.count(len(comparison.pairs), 'case')}: "
-        f"{points(after - before)} points (95% interval {points(low)} to {points(high)}).{few}"
+    before, after = comparison.rates
+    low, high = comparison.interval
+    cases = formatting.count(len(comparison.pairs), "case")
+    sentence = (
+        f"Pass rate {formatting.percent(before)} to {formatting.percent(after)} on {cases}: "
+        f"{points(after - before)} points (95% interval {points(low)} to {points(high)})."
     )
+    if comparison.has_too_few_cases and not any(comparison.differences):
+        sentence += " That is too few to tell."
+    return sentence
 
 
 def not_compared(comparison: Comparison) -> dict[str, list[str]]:
+    """Group the cases that were not compared by the reason."""
     grouped: dict[str, list[str]] = {}
     for case, reason in comparison.not_compared.items():
         grouped.setdefault(reason, []).append(case)
@@ -122,8 +164,10 @@ def not_compared(comparison: Comparison) -> dict[str, list[str]]:
 
 
 def change_headline(change: Change) -> str:
+    """Say how the pass rate moved, and with which change of setup."""
     comparison = change.comparison
-    base, new = comparison.base.last, change.first_run
+    base = comparison.base.last
+    new = change.first_run
     if change.is_drift and base.git_commit and new.git_commit not in (None, base.git_commit):
         cause = f"in the latest run, at git commit {new.git_commit:.10}"
     elif change.is_drift:

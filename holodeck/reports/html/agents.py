@@ -5,45 +5,44 @@ from collections.abc import Sequence
 from holodeck.analysis.comparison import since_previous
 from holodeck.analysis.series import trend
 from holodeck.analysis.sides import find_side
-from holodeck.reports import formatting, verdicts
-from holodeck.reports.html.overview import compare_href
+from holodeck.reports import formatting
+from holodeck.reports.html.overview import verdict_with_link
 from holodeck.reports.html.run_table import outcome_bar
 from holodeck.reports.html.score_panels import sparkline
-from holodeck.reports.html.tags import Html, Linker, link, muted, tag, with_code
+from holodeck.reports.html.tags import Child, Html, Linker, link, muted, tag, with_code
 from holodeck.runs.entry import RunEntry
 
 
 def agent_card(name: str, runs: Sequence[RunEntry], home: str, href: Linker) -> Html:
+    """Show an agent's latest pass rate, its trend and its last change. The title leads to the page `home`."""
     title = tag("h2", "", link(href(home), name))
     if not runs:
-        return tag(
-            "section", "hd-tile", title, tag("p", "", muted(with_code("No runs yet. `holodeck test` makes one.")))
-        )
+        hint = muted(with_code("No runs yet. `holodeck test` makes one."))
+        return tag("section", "hd-tile", title, tag("p", "", hint))
     latest = find_side("latest", runs).last
-    counts, since = latest.tally, since_previous(latest, runs)
-    rates = [run.tally.pass_rate or 0 for run in trend(runs) if run.series == latest.series and run.tally.checked]
-    rate = link(href("Explorer", run=latest.id), formatting.percent(counts.pass_rate), classes="hd-plain")
-    change = (
-        None
-        if since is None
-        else tag(
-            "p",
-            f"hd-{since.verdict}",
-            verdicts.SIGNS.get(since.verdict),
-            verdicts.verdict_sentence(since),
-            " ",
-            link(compare_href(since, href), "Compare"),
-        )
-    )
     about = f"{formatting.one_line(formatting.setup_name(latest), 80)} · {formatting.when(latest.created_at)} UTC"
     return tag(
         "section",
         "hd-tile",
         title,
-        tag(
-            "div", "hd-row", tag("p", "hd-big", rate), sparkline(rates, formatting.percent) if len(rates) > 1 else None
-        ),
-        tag("p", "", outcome_bar(latest), formatting.outcome_counts(counts)),
-        change,
+        _pass_rate(latest, runs, href),
+        tag("p", "", outcome_bar(latest), formatting.outcome_counts(latest.tally)),
+        _last_change(latest, runs, href),
         tag("small", "", about, " · ", link(href("Summary"), formatting.count(len(runs), "run"))),
     )
+
+
+def _pass_rate(latest: RunEntry, runs: Sequence[RunEntry], href: Linker) -> Html:
+    rate = link(href("Explorer", run=latest.id), formatting.percent(latest.tally.pass_rate), classes="hd-plain")
+    parts = [tag("p", "hd-big", rate)]
+    rates = [run.tally.pass_rate or 0 for run in trend(runs) if run.series == latest.series and run.tally.checked]
+    if len(rates) > 1:
+        parts.append(sparkline(rates, formatting.percent))
+    return tag("div", "hd-row", parts)
+
+
+def _last_change(latest: RunEntry, runs: Sequence[RunEntry], href: Linker) -> Child:
+    since = since_previous(latest, runs)
+    if since is None:
+        return None
+    return tag("p", f"hd-{since.verdict}", verdict_with_link(since, href))

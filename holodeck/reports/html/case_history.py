@@ -6,69 +6,86 @@ from holodeck.analysis.case_history import CaseHistory
 from holodeck.analysis.pooling import Counts
 from holodeck.config.prompt import NO_PROMPT
 from holodeck.reports import formatting
-from holodeck.reports.html.comparison import passes
-from holodeck.reports.html.tags import Child, Html, Linker, chip, heading, link, muted, tab_stop, table, tag
+from holodeck.reports.html.comparison import flaky_chip, passes
+from holodeck.reports.html.tags import Child, Html, Linker, heading, link, muted, tab_stop, table, table_row, tag
 from holodeck.runs.entry import RunEntry
 
 _MOST_SHOWN = 30
 
 
 def cell(counts: Counts | None, run: RunEntry, to: str, *, is_stop: bool, is_current: bool = False) -> Html:
+    """Show how a case went in one run, as a link to `to`."""
     if counts is None:
         return muted(formatting.NOTHING)
-    status = counts.status
     about = f"{passes(counts)}: {formatting.setup_name(run)}, {formatting.when(run.created_at)} UTC"
-    current = "true" if is_current else None
-    sign = formatting.SIGNS.get(status, "±")
-    classes, stop = f"hd-cell hd-{status}", tab_stop(is_stop)
-    return link(to, sign, classes=classes, title=about, aria_label=about, aria_current=current, tabindex=stop)
+    return link(
+        to,
+        formatting.SIGNS.get(counts.status, "±"),
+        classes=f"hd-cell hd-{counts.status}",
+        title=about,
+        aria_label=about,
+        aria_current=is_current,
+        tabindex=tab_stop(is_stop),
+    )
 
 
 def history_strip(history: CaseHistory, case: str, run: RunEntry, href: Linker) -> Iterator[Child]:
+    """Show a case's outcomes in the runs around `run`, and where it began to fail."""
     seen = history.appearances
     if len(seen) < 2:
         return
     now = next(index for index, each in enumerate(seen) if each.run is run)
     shown = seen[: max(now + _MOST_SHOWN // 4, _MOST_SHOWN)][-_MOST_SHOWN:]
     yield heading("History", f"{len(shown):,} of {formatting.count(len(seen), 'run')}, oldest first")
-    cells = [
-        cell(each.counts, each.run, href("Explorer", run=each.run.id, case=case), is_stop=is_now, is_current=is_now)
-        for each in shown
-        for is_now in [each.run is run]
-    ]
+    cells = []
+    for each in shown:
+        to = href("Explorer", run=each.run.id, case=case)
+        is_current = each.run is run
+        cells.append(cell(each.counts, each.run, to, is_stop=is_current, is_current=is_current))
     yield tag("nav", "hd-strip", cells, aria_label="This case in other runs")
-    if (began := history.began_to_fail) and history.last_pass:
-        when = link(
-            href("Explorer", run=began.run.id, case=case), f"the run of {formatting.when(began.run.created_at)} UTC"
-        )
-        edited = " The case itself was edited there." if began.case_hash != history.last_pass.case_hash else ""
-        if edited and began.run.scoring_version != history.last_pass.run.scoring_version:
-            edited = " A different version of HoloDeck scored it there."
-        changed = link(href("Compare", base=history.last_pass.run.id, new=began.run.id, case=case), "What changed?")
-        yield tag(
-            "p", "", "It began to fail in ", when, f", with {formatting.setup_name(began.run)}.{edited} ", changed
-        )
+    yield _first_failure(history, case, href)
+
+
+def _first_failure(history: CaseHistory, case: str, href: Linker) -> Child:
+    began = history.began_to_fail
+    last_pass = history.last_pass
+    if not (began and last_pass):
+        return None
+    if began.case_hash == last_pass.case_hash:
+        remark = ""
+    elif began.run.scoring_version == last_pass.run.scoring_version:
+        remark = " The case itself was edited there."
+    else:
+        remark = " A different version of HoloDeck scored it there."
+    time = formatting.when(began.run.created_at)
+    run = link(href("Explorer", run=began.run.id, case=case), f"the run of {time} UTC")
+    changed = link(href("Compare", base=last_pass.run.id, new=began.run.id, case=case), "What changed?")
+    return tag("p", "", "It began to fail in ", run, f", with {formatting.setup_name(began.run)}.{remark} ", changed)
 
 
 def case_grid(
     rows: Sequence[tuple[str, list[Counts | None]]], runs: Sequence[RunEntry], flaky: Collection[str], href: Linker
 ) -> Html:
-    def title(run: RunEntry) -> Child:
-        version = None if run.prompt_version == NO_PROMPT else run.prompt_version
-        model = run.model if not version or len({each.model for each in runs}) > 1 else None
-        name = " · ".join(formatting.one_line(part, 20) for part in (version, model) if part)
-        return [name, [tag("small", "", part) for part in formatting.when(run.created_at).split()]]
-
-    head = [
-        tag("th", "", "Case", scope="col"),
-        *(tag("th", "", title(run), scope="col", title=run.model) for run in runs),
-    ]
+    """Show a row per case and a column per run."""
+    has_several_models = len({run.model for run in runs}) > 1
+    head = [tag("th", "", "Case", scope="col"), *(_run_head(run, has_several_models) for run in runs)]
     body: list[Html] = []
     for case, counts in rows:
-        name = tag("td", "", formatting.one_line(case, 100), chip("flaky") if case in flaky else None)
+        name = [formatting.one_line(case, 100), flaky_chip(case, flaky)]
         cells = [
             cell(each, run, href("Explorer", run=run.id, case=case), is_stop=not body)
             for each, run in zip(counts, runs, strict=True)
         ]
-        body.append(tag("tr", "", name, [tag("td", "", each) for each in cells]))
+        body.append(table_row([name, *cells]))
     return table(head, body, "hd-grid")
+
+
+def _run_head(run: RunEntry, has_several_models: bool) -> Html:
+    parts = []
+    if run.prompt_version and run.prompt_version != NO_PROMPT:
+        parts.append(run.prompt_version)
+    if run.model and (has_several_models or not parts):
+        parts.append(run.model)
+    name = " · ".join(formatting.one_line(part, 20) for part in parts)
+    date_and_time = [tag("small", "", part) for part in formatting.when(run.created_at).split()]
+    return tag("th", "", name, date_and_time, scope="col", title=run.model)

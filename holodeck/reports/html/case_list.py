@@ -6,7 +6,7 @@ from itertools import starmap
 from holodeck.reports import formatting
 from holodeck.reports.html.tags import Child, Html, badge, chip, link, tag
 from holodeck.runs.entry import RunEntry
-from holodeck.runs.results import TestResult
+from holodeck.runs.results import MetricResult, TestResult
 
 _MOST_SCORES = 4
 
@@ -17,7 +17,7 @@ def case_list(
     marks: Callable[[TestResult], Sequence[str]],
     href: Callable[[TestResult], str],
 ) -> Html:
-    """`marks` gives words for an attempt, such as "regressed"."""
+    """List attempts as links. `marks` gives labels for an attempt, such as "regressed"."""
     rows = [
         link(
             href(result),
@@ -25,7 +25,7 @@ def case_list(
             tag("span", "hd-name", formatting.one_line(result.case_id, 120), map(chip, marks(result))),
             tag("small", "", score_line(result)),
             classes="hd-case",
-            aria_current="true" if result is chosen else None,
+            aria_current=result is chosen,
         )
         for result in results
     ]
@@ -33,6 +33,8 @@ def case_list(
 
 
 def matching_runs(found: Sequence[tuple[RunEntry, Sequence[TestResult]]], href: Callable[[RunEntry, str], str]) -> Html:
+    """List the runs in which a search found attempts, with the first of their cases."""
+
     def row(run: RunEntry, results: Sequence[TestResult]) -> Html:
         cases = list(dict.fromkeys(result.case_id for result in results))
         to = link(href(run, cases[0]), formatting.prompt_and_time(run.prompt_version, run.created_at))
@@ -42,16 +44,25 @@ def matching_runs(found: Sequence[tuple[RunEntry, Sequence[TestResult]]], href: 
 
 
 def score_line(result: TestResult) -> Child:
+    """Sum up an attempt's checks on one line, failures first, or give the error that broke it."""
     if result.broken_by == "agent":
-        return formatting.one_line(result.errors[0] if result.errors else "", 90)
+        return formatting.one_line(next(iter(result.errors), ""), 90)
     metrics = sorted(
         result.metric_results, key=lambda metric: formatting.score_status(metric) not in ("failed", "broken")
     )
-    parts = [] if result.tools_matched is None else ["tools ✓" if result.tools_matched else "tools ✗"]
-    parts += [
-        f"{formatting.one_line(metric.metric_name, 30)} {'broke' if metric.error else formatting.score(metric.score)}"
-        for metric in metrics[:_MOST_SCORES]
-    ]
+    parts = []
+    if result.tools_matched is not None:
+        parts.append("tools ✓" if result.tools_matched else "tools ✗")
+    parts += map(_short_score, metrics[:_MOST_SCORES])
     if len(metrics) > _MOST_SCORES:
         parts.append(f"+{len(metrics) - _MOST_SCORES}")
-    return [[" · " if at else None, tag("span", "hd-whole", part)] for at, part in enumerate(parts)] or "no scores"
+    if not parts:
+        return "no scores"
+    return Html(" · ".join(tag("span", "hd-whole", part) for part in parts))
+
+
+def _short_score(metric: MetricResult) -> str:
+    name = formatting.one_line(metric.metric_name, 30)
+    if metric.error:
+        return f"{name} broke"
+    return f"{name} {formatting.score(metric.score)}"

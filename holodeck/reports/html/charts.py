@@ -1,7 +1,9 @@
 """Small charts in plain HTML, in which every bar and dot is a link. They need no script, so any page can hold them."""
 
 import math
-from collections.abc import Sequence
+import operator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 from urllib.parse import quote
 
 from holodeck.analysis.downsampling import thin
@@ -13,7 +15,8 @@ from holodeck.tiles.scope import Data
 _SHAPES = "●■◆▲▼"
 _DASHES = ("none", "6 3", "2 3", "8 3 2 3")
 _OUTCOMES = {"yes": "passed", "no": "failed"} | {name: name for name in ("passed", "failed", "broken", "unchecked")}
-_MOST_DOTS, _MOST_LINKS = 40, 200
+_MOST_DOTS = 40
+_MOST_LINKS = 200
 
 
 def _about(point: Data) -> str:
@@ -24,164 +27,214 @@ def _colour(index: int) -> str:
     return f"color:{COLOURS[index % len(COLOURS)]}"
 
 
-def _key(index: int, name: str, more: Child = None) -> Html:
-    return tag(
-        "span",
-        "",
-        tag("span", "", _SHAPES[index % len(_SHAPES)], style=_colour(index)),
-        " ",
-        formatting.one_line(name, 40),
-        more,
-    )
+def _shape(index: int) -> str:
+    return _SHAPES[index % len(_SHAPES)]
+
+
+def _legend_key(index: int, name: str, more: Child = None) -> Html:
+    symbol = tag("span", "", _shape(index), style=_colour(index))
+    return tag("span", "", symbol, " ", formatting.one_line(name, 40), more)
 
 
 def _ends(values: Sequence[float], unit: str | None, *, from_zero: bool = True) -> tuple[float, float]:
     """Round numbers that hold every value."""
-    low, high = min(values), max(values)
+    low = min(values)
+    high = max(values)
     if from_zero and unit in ("share", "score") and low >= 0 and high <= 1:
         return 0, 1
     if from_zero or low == high:
-        low, high = min(low, 0), max(high, 0)
+        low = min(low, 0)
+        high = max(high, 0)
     step = 10.0 ** math.floor(math.log10((high - low) or 1))
-    low, high = math.floor(low / step) * step, math.ceil(round(high / step, 9)) * step
-    return low, high if high > low else low + 1
+    low = math.floor(low / step) * step
+    high = math.ceil(round(high / step, 9)) * step
+    if high <= low:
+        high = low + 1
+    return low, high
 
 
 def _plot(marks: Child, y_ends: Sequence[str], x_ends: Sequence[Child], classes: str = "") -> Html:
-    up = tag("div", "hd-y", [muted(end) for end in reversed(y_ends)])
-    return tag("div", "hd-chart", up, tag("div", f"hd-plot {classes}", marks), tag("div", "hd-x", map(muted, x_ends)))
+    y_axis = tag("div", "hd-y", map(muted, reversed(y_ends)))
+    x_axis = tag("div", "hd-x", map(muted, x_ends))
+    return tag("div", "hd-chart", y_axis, tag("div", f"hd-plot {classes}", marks), x_axis)
 
 
 def _time_ends(points: Sequence[Data]) -> list[str]:
-    first, last = moment(points[0]["time"]), moment(points[-1]["time"])
+    first = moment(points[0]["time"])
+    last = moment(points[-1]["time"])
     for form in ("%Y-%m-%d", "%H:%M", "%H:%M:%S"):
         if f"{first:{form}}" != f"{last:{form}}":
             return [f"{first:{form}}", f"{last:{form}} UTC"]
     return [f"{formatting.when(last)} UTC"]
 
 
+class _BarLook(NamedTuple):
+    classes: str
+    style: str
+    sign: str
+
+
 def bars(data: Data, href: Linker) -> Child:
-    names, runs = data["categories"], data["runs"]
+    """Draw a stacked bar per run, under a legend with the latest counts."""
+    runs = data["runs"]
+    looks = _bar_looks(data["categories"])
     highest = max(sum(run["counts"].values()) for run in runs) or 1
-    is_outcome = all(name in _OUTCOMES for name in names)
-    looks = {n: (f"hd-{_OUTCOMES[n]}", "") if is_outcome else ("", _colour(i)) for i, n in enumerate(names)}
     columns = []
     for run in runs:
         counts = {name: count for name, count in run["counts"].items() if count}
         parts = [
-            tag("i", looks[n][0], style=f"height:{100 * c / highest:.2f}%;{looks[n][1]}") for n, c in counts.items()
+            tag("i", looks[name].classes, style=f"height:{100 * count / highest:.2f}%;{looks[name].style}")
+            for name, count in counts.items()
         ]
-        about = f"{', '.join(f'{count:,} {name}' for name, count in counts.items()) or 'none'}: {_about(run)}"
+        listed = ", ".join(f"{count:,} {name}" for name, count in counts.items())
+        about = f"{listed or 'none'}: {_about(run)}"
         stop = tab_stop(run is runs[-1])
         columns.append(link(href("Explorer", run=run["run"]), parts, title=about, aria_label=about, tabindex=stop))
+    return [_bar_legend(runs, looks, href), _plot(columns, ["0", f"{highest:,}"], _time_ends(runs), "hd-columns")]
+
+
+def _bar_looks(names: Sequence[str]) -> dict[str, _BarLook]:
+    """Outcomes have their own colours and signs. Other categories take the palette's."""
+    if all(name in _OUTCOMES for name in names):
+        return {name: _BarLook(f"hd-{_OUTCOMES[name]}", "", formatting.SIGNS[_OUTCOMES[name]]) for name in names}
+    return {name: _BarLook("", _colour(index), "■") for index, name in enumerate(names)}
+
+
+def _bar_legend(runs: Sequence[Data], looks: dict[str, _BarLook], href: Linker) -> Html:
     latest = next(run for run in reversed(runs) if any(run["counts"].values()))
     keys = [
-        tag(
-            "span",
-            "",
-            tag("span", classes, formatting.SIGNS[_OUTCOMES[n]] if is_outcome else "■", style=style),
-            f" {latest['counts'][n]:,} {n}",
-        )
-        for n, (classes, style) in looks.items()
+        tag("span", "", tag("span", look.classes, look.sign, style=look.style), f" {latest['counts'][name]:,} {name}")
+        for name, look in looks.items()
     ]
-    when = muted("Latest" if latest is runs[-1] else f"{formatting.when(moment(latest['time']))} UTC")
-    legend = link(href("Explorer", run=latest["run"]), when, keys, classes="hd-legend hd-plain")
-    return [legend, _plot(columns, ["0", f"{highest:,}"], _time_ends(runs), "hd-columns")]
+    when = "Latest"
+    if latest is not runs[-1]:
+        when = f"{formatting.when(moment(latest['time']))} UTC"
+    return link(href("Explorer", run=latest["run"]), muted(when), keys, classes="hd-legend hd-plain")
 
 
 def lines(data: Data, href: Linker) -> Child:
-    unit, goal = data["unit"], data.get("goal") or {}
-    series = [(each["name"], [p for p in each["points"] if p["value"] is not None]) for each in data["series"]]
-    every = sorted({p["run"]: p for each in data["series"] for p in each["points"]}.values(), key=lambda p: p["time"])
-    across = {p["run"]: 100 * (index + 0.5) / len(every) for index, p in enumerate(every)}
-    low, high = _ends([*(p["value"] for _, points in series for p in points), *goal.values()], unit)
+    """Draw a line per series over the runs, with its goal. A single run gives only the values."""
+    return list(_LineChart(data, href).parts())
 
-    def up(value: float) -> float:
-        return 100 * (value - low) / (high - low)
 
-    stale = {each["name"] for each in data["series"] if each["points"] and each["points"][-1]["value"] is None}
-    strokes, dots, keys = [], [], []
-    for index, (name, points) in enumerate(series):
-        path = " ".join(f"{across[p['run']]:.2f},{100 - up(p['value']):.2f}" for p in points)
-        look = f'stroke="{COLOURS[index % len(COLOURS)]}" stroke-dasharray="{_DASHES[index % len(_DASHES)]}"'
-        strokes.append(f'<polyline points="{path}" {look} stroke-width="1.7" vector-effect="non-scaling-stroke"/>')
-        # The line has every point. Past what a pointer can tell apart, only its dips and peaks are links.
-        for point in map(
-            points.__getitem__, thin([p["value"] for p in points], max(_MOST_DOTS, _MOST_LINKS // len(series)))
-        ):
-            about = f"{formatting.amount(point['value'], unit)}, {name}: {_about(point)}"
-            place = f"left:{across[point['run']]:.2f}%;bottom:{up(point['value']):.2f}%;{_colour(index)}"
-            shape = _SHAPES[index % len(_SHAPES)] if len(every) <= _MOST_DOTS else ""
-            dots.append(
-                link(
-                    href("Explorer", run=point["run"]),
-                    shape,
-                    classes="hd-dot",
-                    style=place,
-                    title=about,
-                    aria_label=about,
-                    tabindex=tab_stop(index == 0 and point is points[-1]),
-                )
-            )
-        value = link(
-            href("Explorer", run=points[-1]["run"]),
-            tag("strong", "", formatting.amount(points[-1]["value"], unit)),
-            classes="hd-plain",
+class _LineChart:
+    """Positions are percentages, from the plot's left and bottom."""
+
+    def __init__(self, data: Data, href: Linker) -> None:
+        self.data = data
+        self.href = href
+        self.unit = data["unit"]
+        self.goal = data.get("goal") or {}
+        self.series = [
+            (each["name"], [point for point in each["points"] if point["value"] is not None]) for each in data["series"]
+        ]
+        # The series that have no value in their latest run.
+        self.stale = {each["name"] for each in data["series"] if each["points"] and each["points"][-1]["value"] is None}
+        by_run = {point["run"]: point for each in data["series"] for point in each["points"]}
+        self.runs = sorted(by_run.values(), key=lambda point: point["time"])
+        self.left = {run["run"]: 100 * (index + 0.5) / len(self.runs) for index, run in enumerate(self.runs)}
+        values = [point["value"] for _, points in self.series for point in points]
+        self.low, self.high = _ends([*values, *self.goal.values()], self.unit)
+
+    def parts(self) -> Iterator[Html]:
+        if len(self.runs) > 1:
+            y_ends = [formatting.amount(self.low, self.unit), formatting.amount(self.high, self.unit)]
+            yield tag("p", "hd-legend", muted("Latest"), self._legend())
+            yield _plot([self._strokes(), self._marks()], y_ends, _time_ends(self.runs))
+        else:
+            yield tag("p", "hd-legend hd-alone", self._legend())
+        if self.data.get("slowest"):
+            yield tag("small", "", "Slowest cases")
+            yield tag("ul", "hd-lines", map(self._slow_case, self.data["slowest"]))
+
+    def _bottom(self, value: float) -> float:
+        return 100 * (value - self.low) / (self.high - self.low)
+
+    def _strokes(self) -> Html:
+        strokes = []
+        for index, (_, points) in enumerate(self.series):
+            path = " ".join(f"{self.left[p['run']]:.2f},{100 - self._bottom(p['value']):.2f}" for p in points)
+            look = f'stroke="{COLOURS[index % len(COLOURS)]}" stroke-dasharray="{_DASHES[index % len(_DASHES)]}"'
+            strokes.append(f'<polyline points="{path}" {look} stroke-width="1.7" vector-effect="non-scaling-stroke"/>')
+        frame = 'xmlns="http://www.w3.org/2000/svg" viewBox="0 -2 100 104" preserveAspectRatio="none" fill="none"'
+        svg = f"<svg {frame}>{''.join(strokes)}</svg>"
+        return tag("img", "", src=f"data:image/svg+xml,{quote(svg)}", alt="")
+
+    def _marks(self) -> Iterator[Html]:
+        """A line has every point. Past what a pointer can tell apart, only its dips and peaks are links."""
+        for index, (name, points) in enumerate(self.series):
+            most = max(_MOST_DOTS, _MOST_LINKS // len(self.series))
+            for position in thin([point["value"] for point in points], most):
+                is_stop = index == 0 and position == len(points) - 1
+                yield self._dot(index, name, points[position], is_stop=is_stop)
+        for level in self.goal.values():
+            yield tag("span", "hd-goal", style=f"bottom:{self._bottom(level):.2f}%")
+
+    def _dot(self, index: int, name: str, point: Data, *, is_stop: bool) -> Html:
+        about = f"{formatting.amount(point['value'], self.unit)}, {name}: {_about(point)}"
+        shape = _shape(index) if len(self.runs) <= _MOST_DOTS else ""
+        return link(
+            self.href("Explorer", run=point["run"]),
+            shape,
+            classes="hd-dot",
+            style=f"left:{self.left[point['run']]:.2f}%;bottom:{self._bottom(point['value']):.2f}%;{_colour(index)}",
+            title=about,
+            aria_label=about,
+            tabindex=tab_stop(is_stop),
         )
-        if name in stale:
-            value = tag("span", "", tag("strong", "", "no value"), muted(" (earlier: ", value, ")"))
-        keys.append(
-            _key(index, name, [" ", value]) if len(series) > 1 or name != data["title"] != "Time per attempt" else value
-        )
-    for side, level in goal.items():
-        is_met = all(
-            (points[-1]["value"] <= level) if side == "below" else (points[-1]["value"] >= level)
-            for _, points in series
-        )
-        dots.append(tag("span", "hd-goal", style=f"bottom:{up(level):.2f}%"))
-        classes, sign = ("hd-muted", "") if stale else ("hd-passed", "✓ ") if is_met else ("hd-failed", "✗ ")
-        keys.append(tag("span", classes, f"{sign}goal: {side} {formatting.amount(level, unit)}"))
-    if "scored" in data:
-        keys.append(muted(f"{data['scored']:,} of {data['attempts']:,} scored"))
-    frame = 'xmlns="http://www.w3.org/2000/svg" viewBox="0 -2 100 104" preserveAspectRatio="none" fill="none"'
-    svg = f"<svg {frame}>{''.join(strokes)}</svg>"
-    picture = tag("img", "", src=f"data:image/svg+xml,{quote(svg)}", alt="")
-    has_trend = len(every) > 1
-    slowest = [
-        tag(
-            "li",
-            "",
-            link(href("Explorer", run=each["run"], case=each["case"]), formatting.one_line(each["case"], 60)),
-            muted(formatting.duration(each["value"])),
-        )
-        for each in data.get("slowest", ())
-    ]
-    return [
-        tag("p", "hd-legend", muted("Latest"), keys) if has_trend else tag("p", "hd-legend hd-alone", keys),
-        _plot([picture, dots], [formatting.amount(low, unit), formatting.amount(high, unit)], _time_ends(every))
-        if has_trend
-        else None,
-        [tag("small", "", "Slowest cases"), tag("ul", "hd-lines", slowest)] if slowest else None,
-    ]
+
+    def _legend(self) -> Iterator[Html]:
+        for index, (name, points) in enumerate(self.series):
+            value = self._latest_value(name, points[-1])
+            is_named_by_title = len(self.series) == 1 and self.data["title"] in (name, "Time per attempt")
+            if is_named_by_title:
+                yield value
+            else:
+                yield _legend_key(index, name, [" ", value])
+        for side, level in self.goal.items():
+            yield self._goal_key(side, level)
+        if "scored" in self.data:
+            yield muted(f"{self.data['scored']:,} of {self.data['attempts']:,} scored")
+
+    def _latest_value(self, name: str, point: Data) -> Html:
+        amount = tag("strong", "", formatting.amount(point["value"], self.unit))
+        value = link(self.href("Explorer", run=point["run"]), amount, classes="hd-plain")
+        if name in self.stale:
+            return tag("span", "", tag("strong", "", "no value"), muted(" (earlier: ", value, ")"))
+        return value
+
+    def _goal_key(self, side: str, level: float) -> Html:
+        text = f"goal: {side} {formatting.amount(level, self.unit)}"
+        if self.stale:
+            return muted(text)
+        meets = operator.le if side == "below" else operator.ge
+        if all(meets(points[-1]["value"], level) for _, points in self.series):
+            return tag("span", "hd-passed", f"✓ {text}")
+        return tag("span", "hd-failed", f"✗ {text}")
+
+    def _slow_case(self, item: Data) -> Html:
+        case = link(self.href("Explorer", run=item["run"], case=item["case"]), formatting.one_line(item["case"], 60))
+        return tag("li", "", case, muted(formatting.duration(item["value"])))
 
 
 def dots(data: Data, href: Linker) -> Child:
+    """Draw a scatter plot, with a dot per setup."""
     points = data["points"]
     ends = {axis: _ends([point[axis] for point in points], data[axis]["unit"], from_zero=False) for axis in "xy"}
     labels = {axis: [formatting.amount(end, data[axis]["unit"]) for end in ends[axis]] for axis in "xy"}
-    marks, keys = [], []
+
+    def position(point: Data, axis: str) -> str:
+        low, high = ends[axis]
+        return f"{100 * (point[axis] - low) / (high - low):.2f}%"
+
+    marks = []
+    keys = []
     for index, point in enumerate(points):
-        left, bottom = (100 * (point[axis] - ends[axis][0]) / (ends[axis][1] - ends[axis][0]) for axis in "xy")
         values = " · ".join(formatting.amount(point[axis], data[axis]["unit"]) for axis in "yx")
-        place, to = f"left:{left:.2f}%;bottom:{bottom:.2f}%;{_colour(index)}", href("Explorer", run=point["run"])
         about = f"{point['name']}: {values}"
-        marks.append(
-            link(
-                to, _SHAPES[index % len(_SHAPES)], classes="hd-dot hd-large", style=place, title=about, aria_label=about
-            )
-        )
-        keys.append(_key(index, point["name"], muted(f" {values}")))
-    return [
-        tag("p", "hd-legend", keys),
-        _plot(marks, labels["y"], [labels["x"][0], data["x"]["title"], labels["x"][1]]),
-    ]
+        place = f"left:{position(point, 'x')};bottom:{position(point, 'y')};{_colour(index)}"
+        to = href("Explorer", run=point["run"])
+        marks.append(link(to, _shape(index), classes="hd-dot hd-large", style=place, title=about, aria_label=about))
+        keys.append(_legend_key(index, point["name"], muted(f" {values}")))
+    x_labels = [labels["x"][0], data["x"]["title"], labels["x"][1]]
+    return [tag("p", "hd-legend", keys), _plot(marks, labels["y"], x_labels)]

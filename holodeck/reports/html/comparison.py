@@ -8,74 +8,114 @@ from holodeck.analysis.pooling import Counts
 from holodeck.reports import formatting, verdicts
 from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
 from holodeck.reports.html.overview import figure
-from holodeck.reports.html.tags import Child, Html, Linker, badge, chip, heading, link, muted, table, tag
+from holodeck.reports.html.tags import (
+    Child,
+    Html,
+    Linker,
+    badge,
+    chip,
+    column_heads,
+    heading,
+    link,
+    muted,
+    table,
+    table_row,
+    tag,
+    with_code,
+)
 from holodeck.reports.html.values import LONG_TEXT
 from holodeck.runs.results import TestResult
 
 _MOST_DIFF_LINES = 400
+_DIFF_CLASSES = {"+": "hd-added", "-": "hd-removed", "@": "hd-muted"}
+_BADGES = {"regressed": "failed", "fixed": "passed", "broken": "broken"}
 
 
 def verdict_lead(comparison: Comparison) -> Html:
+    """Show a comparison's verdict, with its key figures."""
     sign = verdicts.SIGNS.get(comparison.verdict)
-    parts = [tag("p", "", muted(with_code(note))) for note in verdicts.scope_notes(comparison)]
+    parts: list[Child] = [tag("p", "", muted(with_code(note))) for note in verdicts.scope_notes(comparison)]
     parts.append(tag("p", f"hd-headline hd-{comparison.verdict}", sign, verdicts.verdict_sentence(comparison)))
-    if comparison.rates and comparison.interval:
-        (before, after), (low, high) = comparison.rates, comparison.interval
-        reasons = ", ".join(f"{len(cases):,} {why}" for why, cases in verdicts.not_compared(comparison).items())
-        few = "; too few to tell" if comparison.has_too_few_cases else ""
-        interval = f"95% interval {verdicts.points(low)} to {verdicts.points(high)}"
-        figures = [
-            figure(
-                "Pass rate",
-                f"{formatting.percent(before)} → {formatting.percent(after)}",
-                f"on {formatting.count(len(comparison.pairs), 'case')}{few}",
-            ),
-            figure("Change in points", verdicts.points(after - before), interval),
-            figure("▼ Regressed", f"{len(comparison.regressed):,}", "mostly fail now"),
-            figure("▲ Fixed", f"{len(comparison.fixed):,}", "mostly pass now"),
-            figure("Not compared", f"{len(comparison.not_compared):,}", reasons or "every case counts"),
-        ]
-        parts.append(tag("div", "hd-figures hd-five", figures))
-    return tag("section", "hd-lead", parts)
+    return tag("section", "hd-lead", parts, _figures(comparison))
+
+
+def _figures(comparison: Comparison) -> Child:
+    if not (comparison.rates and comparison.interval):
+        return None
+    before, after = comparison.rates
+    low, high = comparison.interval
+    covered = f"on {formatting.count(len(comparison.pairs), 'case')}"
+    if comparison.has_too_few_cases:
+        covered += "; too few to tell"
+    interval = f"95% interval {verdicts.points(low)} to {verdicts.points(high)}"
+    reasons = ", ".join(f"{len(cases):,} {why}" for why, cases in verdicts.not_compared(comparison).items())
+    figures = [
+        figure("Pass rate", f"{formatting.percent(before)} → {formatting.percent(after)}", covered),
+        figure("Change in points", verdicts.points(after - before), interval),
+        figure("▼ Regressed", f"{len(comparison.regressed):,}", "mostly fail now"),
+        figure("▲ Fixed", f"{len(comparison.fixed):,}", "mostly pass now"),
+        figure("Not compared", f"{len(comparison.not_compared):,}", reasons or "every case counts"),
+    ]
+    return tag("div", "hd-figures hd-five", figures)
 
 
 def changed_cases(comparison: Comparison) -> list[tuple[str, str]]:
-    """Every case with a word for how it went, those that moved first."""
-    rest = {
-        case: "moved" if d else "same" for (case, _), d in zip(comparison.pairs, comparison.differences, strict=True)
-    }
+    """Return every case with a word for how it went, those that moved first."""
+    words = {}
+    for (case, _), difference in zip(comparison.pairs, comparison.differences, strict=True):
+        words[case] = "moved" if difference else "same"
+    words.update(comparison.moved)
+    words.update(comparison.not_compared)
     order = ["regressed", "fixed", "moved", *dict.fromkeys(comparison.not_compared.values()), "same"]
-    return sorted((rest | comparison.moved | comparison.not_compared).items(), key=lambda item: order.index(item[1]))
+    return sorted(words.items(), key=lambda item: order.index(item[1]))
 
 
 def changed_case_list(
     cases: Sequence[tuple[str, str]], comparison: Comparison, chosen: str | None, flaky: Collection[str], href: Linker
 ) -> Html:
+    """List some of the `changed_cases` as links, each with its outcome on both sides."""
     pairs = {case: pair for (case, _), pair in comparison.pairs.items()}
     rows = []
     for case, how in cases:
-        tone = {"regressed": "failed", "fixed": "passed", "broken": "broken"}.get(how, "unchecked")
-        counts = " → ".join(map(passes, pairs[case])) if case in pairs else "not compared"
-        name = tag("span", "hd-name", formatting.one_line(case, 120), chip("flaky") if case in flaky else None)
-        current = "true" if case == chosen else None
-        to = href("Compare", case=case, cases=None)
-        rows.append(link(to, badge(tone, how), name, tag("small", "", counts), classes="hd-case", aria_current=current))
+        counts = "not compared"
+        if case in pairs:
+            counts = " → ".join(map(passes, pairs[case]))
+        row = link(
+            href("Compare", case=case, cases=None),
+            badge(_BADGES.get(how, "unchecked"), how),
+            tag("span", "hd-name", formatting.one_line(case, 120), flaky_chip(case, flaky)),
+            tag("small", "", counts),
+            classes="hd-case",
+            aria_current=case == chosen,
+        )
+        rows.append(row)
     return tag("nav", "hd-cases", rows, aria_label="Cases")
 
 
+def flaky_chip(case: str, flaky: Collection[str]) -> Child:
+    """Label a case as flaky, if it is."""
+    if case in flaky:
+        return chip("flaky")
+    return None
+
+
 def passes(counts: Counts) -> str:
-    if counts.verdicts == 1:
-        return "passed" if counts.passed else "failed"
-    return f"{counts.passed:,} of {counts.verdicts:,} passed" if counts.verdicts else counts.status
+    """Say how a case went: in one word, or by how many of its attempts passed."""
+    if not counts.verdicts:
+        return counts.status
+    if counts.verdicts > 1:
+        return f"{counts.passed:,} of {counts.verdicts:,} passed"
+    if counts.passed:
+        return "passed"
+    return "failed"
 
 
 def answers_side_by_side(*sides: tuple[Child, TestResult | None]) -> Html:
-    """Two attempts at one case, each under its title, with the words that differ marked."""
-    texts = [
-        "\n\n".join(step.answer or "" for step in result.steps)[:LONG_TEXT] if result else "" for _, result in sides
-    ]
-    is_pair = all(result and result.broken_by != "agent" for _, result in sides)
-    spans = word_difference(*texts) if is_pair else [[(text, False)] for text in texts]
+    """Show two attempts at one case, each under its title, with the words that differ marked."""
+    texts = [_answer_text(result) for _, result in sides]
+    spans: Sequence[Spans] = [[(text, False)] for text in texts]
+    if all(result and result.broken_by != "agent" for _, result in sides):
+        spans = word_difference(*texts)
     columns = [
         tag("div", "hd-side", tag("small", "", title), _answer(result, marked, mark))
         for (title, result), marked, mark in zip(sides, spans, ("del", "ins"), strict=True)
@@ -83,60 +123,72 @@ def answers_side_by_side(*sides: tuple[Child, TestResult | None]) -> Html:
     return tag("div", "hd-sides", columns)
 
 
+def _answer_text(result: TestResult | None) -> str:
+    if result is None:
+        return ""
+    return "\n\n".join(step.answer or "" for step in result.steps)[:LONG_TEXT]
+
+
 def _answer(result: TestResult | None, spans: Spans, mark: str) -> Iterator[Child]:
     if result is None:
         yield tag("p", "", muted("This side does not have the case."))
         return
+    outcome = [badge(result.status)]
     calls = formatting.one_line(", ".join(result.tool_calls), 200)
-    yield tag("p", "", badge(result.status), calls and muted(f" called {calls}"))
+    if calls:
+        outcome.append(muted(f" called {calls}"))
+    yield tag("p", "", outcome)
     text = [tag(mark, "", part) if differs else part for part, differs in spans if part]
     yield tag("div", "hd-text", text or muted("(no answer)"), dir="auto")
-    yield [
-        tag("p", "", tag("small", "", formatting.one_line(reason, 160))) for reason in formatting.reasons(result)[:2]
-    ]
+    for reason in formatting.reasons(result)[:2]:
+        yield tag("p", "", tag("small", "", formatting.one_line(reason, 160)))
 
 
 def shift_table(report: ComparisonReport) -> Child:
-    if not (rows := report.shift_rows()):
+    """Show how the mean scores, time and cost moved."""
+    rows = report.shift_rows()
+    if not rows:
         return None
     classes = ["", *["hd-number"] * 4, ""]
     head = [tag("th", kind, title, scope="col") for kind, title in zip(classes, SHIFT_COLUMNS, strict=True)]
-    body = [
-        tag(
-            "tr",
-            "",
-            [
-                tag("td", k, cell)
-                for k, cell in zip([*classes[:-1], f"hd-{row[-1].partition(' ')[0]}"], row, strict=True)
-            ],
-        )
-        for row in rows
-    ]
-    return [heading("Scores, time and cost", "means over the compared cases"), table(head, body, "hd-shifts")]
+    body = table(head, map(_shift_row, rows), "hd-shifts")
+    return [heading("Scores, time and cost", "means over the compared cases"), body]
+
+
+def _shift_row(row: Sequence[str]) -> Html:
+    name, *numbers, verdict = row
+    return tag(
+        "tr",
+        "",
+        tag("td", "", name),
+        [tag("td", "hd-number", number) for number in numbers],
+        tag("td", f"hd-{verdict.partition(' ')[0]}", verdict),
+    )
 
 
 def what_changed(report: ComparisonReport) -> Iterator[Child]:
+    """Show how the two sides' settings and prompts differ."""
     setup = report.setup
     yield heading("What changed")
     yield [tag("p", "", muted(note)) for note in report.setup_notes()]
     if setup.settings:
-        head = [tag("th", "", title, scope="col") for title in ("Setting", "Base", "New")]
         rows = [
-            tag(
-                "tr",
-                "",
-                tag("td", "", tag("code", "", key)),
-                [tag("td", "", formatting.one_line(v) if v else muted("not set")) for v in values],
-            )
-            for key, *values in setup.settings[:200]
+            table_row([tag("code", "", key), _setting(before), _setting(after)])
+            for key, before, after in setup.settings[:200]
         ]
-        yield table(head, rows)
-    if diff := setup.prompt_diff:
-        kinds = {"+": "hd-added", "-": "hd-removed", "@": "hd-muted"}
-        lines = [tag("span", kinds.get(line[:1], ""), line[:LONG_TEXT] or " ") for line in diff[:_MOST_DIFF_LINES]]
-        more = muted(f"… and {len(diff) - _MOST_DIFF_LINES:,} more lines") if len(diff) > _MOST_DIFF_LINES else None
-        yield tag("pre", "hd-code hd-diff", lines, more, aria_label="The prompt's differences", tabindex="0")
+        yield table(column_heads("Setting", "Base", "New"), rows)
+    if setup.prompt_diff:
+        yield _prompt_diff(setup.prompt_diff)
 
 
-def with_code(text: str) -> list[Child]:
-    return [tag("code", "", part) if index % 2 else part for index, part in enumerate(text.split("`"))]
+def _setting(value: str | None) -> Child:
+    if not value:
+        return muted("not set")
+    return formatting.one_line(value)
+
+
+def _prompt_diff(diff: Sequence[str]) -> Html:
+    lines = [tag("span", _DIFF_CLASSES.get(line[:1], ""), line[:LONG_TEXT] or " ") for line in diff[:_MOST_DIFF_LINES]]
+    if len(diff) > _MOST_DIFF_LINES:
+        lines.append(muted(f"… and {len(diff) - _MOST_DIFF_LINES:,} more lines"))
+    return tag("pre", "hd-code hd-diff", lines, aria_label="The prompt's differences", tabindex="0")

@@ -10,7 +10,21 @@ from holodeck.reports.html.case_list import score_line
 from holodeck.reports.html.outputs import FindFile, records
 from holodeck.reports.html.overview import key_figures
 from holodeck.reports.html.setup import setup
-from holodeck.reports.html.tags import Child, Html, badge, heading, join, muted, notice, stylesheet, table, tag
+from holodeck.reports.html.tags import (
+    Child,
+    Html,
+    badge,
+    column_heads,
+    details,
+    heading,
+    join,
+    muted,
+    notice,
+    stylesheet,
+    table,
+    table_row,
+    tag,
+)
 from holodeck.reports.html.values import Block, Download, Folded, code
 from holodeck.runs.entry import entry_of
 from holodeck.runs.format import EvalRun
@@ -22,7 +36,10 @@ POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 
 def document(title: str, *body: Child, refresh_seconds: int | None = None) -> str:
-    refresh = f'<meta http-equiv="refresh" content="{refresh_seconds}">' if refresh_seconds else ""
+    """Wrap fragments in a whole page, with the stylesheet and a policy that allows no script."""
+    refresh = ""
+    if refresh_seconds:
+        refresh = f'<meta http-equiv="refresh" content="{refresh_seconds}">'
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
@@ -33,27 +50,29 @@ def document(title: str, *body: Child, refresh_seconds: int | None = None) -> st
 
 
 def unfolded(blocks: Iterable[Block]) -> list[Html]:
-    return [
-        tag("details", "hd-more", tag("summary", "", block.title), code(block.text))
-        if isinstance(block, Folded)
-        else block
-        for block in blocks
-        if not isinstance(block, Download)
-    ]
+    """Turn blocks into plain HTML, in which folded texts expand. Downloads are left out."""
+    fragments = []
+    for block in blocks:
+        if isinstance(block, Folded):
+            fragments.append(details(block.title, code(block.text)))
+        elif not isinstance(block, Download):
+            fragments.append(block)
+    return fragments
 
 
 def html_report(run: EvalRun, find: FindFile) -> str:
-    entry, left = entry_of("", run), run.report.summary.not_run
-    about = f"{formatting.setup_name(entry)} · {formatting.when(entry.created_at)} UTC" + (
-        f" · {entry.label}" if entry.label else ""
-    )
+    """Return a run as one self-contained page."""
+    entry = entry_of("", run)
+    about = f"{formatting.setup_name(entry)} · {formatting.when(entry.created_at)} UTC"
+    if entry.label:
+        about += f" · {entry.label}"
+    header = [tag("h1", "", entry.agent_name), tag("p", "", muted(about))]
+    if run.report.summary.not_run:
+        left = formatting.count(run.report.summary.not_run, "attempt")
+        header.append(notice(f"This run was stopped with {left} to go.", kind="warning"))
     return document(
         f"{entry.agent_name}: {formatting.outcome_counts(entry.tally)}",
-        tag("h1", "", entry.agent_name),
-        tag("p", "", muted(about)),
-        notice(f"This run was stopped with {formatting.count(left, 'attempt')} to go.", kind="warning")
-        if left
-        else None,
+        header,
         key_figures(entry),
         mean_scores(entry.tally),
         heading("Cases", "failures first"),
@@ -66,13 +85,16 @@ def attempt_list(
     results: Iterable[TestResult],
     has_repeats: bool,
     more: Callable[[TestResult], Iterable[Block]],
-    apart: Callable[[TestResult], str] | None = None,
+    own_page: Callable[[TestResult], str] | None = None,
     *,
     is_open: bool = False,
 ) -> Html:
-    """With `apart`, which gives the address of an attempt's own page, a long one is only a link to that."""
+    """List attempts that expand in place. `more` gives the blocks that end each one.
 
-    def opened(result: TestResult) -> Html:
+    With `own_page`, which gives the address of an attempt's own page, a long one is only a link to that.
+    """
+
+    def entry(result: TestResult) -> Html:
         name = tag("span", "hd-name", formatting.attempt_name(result, has_repeats))
         line = tag("summary", "hd-case", badge(result.status), name, tag("small", "", score_line(result)))
         blocks = [
@@ -82,20 +104,20 @@ def attempt_list(
             *more(result),
         ]
         body = join(unfolded(blocks))
-        if apart and len(body) > _LONG_ATTEMPT:
-            body = tag("p", "", tag("a", "", f"Open this attempt ({formatting.size(len(body))})", href=apart(result)))
-        return tag("details", "", line, tag("div", "hd-stack", body), open="" if is_open else None)
+        if own_page and len(body) > _LONG_ATTEMPT:
+            title = f"Open this attempt ({formatting.size(len(body))})"
+            body = tag("p", "", tag("a", "", title, href=own_page(result)))
+        return tag("details", "", line, tag("div", "hd-stack", body), open=is_open)
 
-    return tag("div", "hd-cases", map(opened, results))
+    return tag("div", "hd-cases", map(entry, results))
 
 
 def mean_scores(counts: Tally) -> Child:
+    """Show each evaluation's mean, with the attempts behind it."""
+    if not counts.scores:
+        return None
     rows = [
-        [name, formatting.score(score.mean), formatting.scored_counts(score)] for name, score in counts.scores.items()
+        table_row([name, formatting.score(score.mean), formatting.scored_counts(score)])
+        for name, score in counts.scores.items()
     ]
-    head = [tag("th", "", title, scope="col") for title in ("Evaluation", "Mean", "Attempts")]
-    return (
-        [heading("Scores"), table(head, (tag("tr", "", [tag("td", "", c) for c in row]) for row in rows))]
-        if rows
-        else None
-    )
+    return [heading("Scores"), table(column_heads("Evaluation", "Mean", "Attempts"), rows)]

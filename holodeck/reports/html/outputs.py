@@ -7,10 +7,10 @@ from pathlib import Path
 
 from holodeck.recording import image_type
 from holodeck.reports import formatting
-from holodeck.reports.html.tags import Html, heading, muted, tag
+from holodeck.reports.html.tags import Html, definition, heading, muted, tag
 from holodeck.reports.html.values import LARGE_RESULT, Block, Download, Folded, code
 from holodeck.runs.entry import BUILT_IN_METRICS, attempt_of
-from holodeck.runs.results import TestResult
+from holodeck.runs.results import Output, TestResult
 
 FindFile = Callable[[str | None], Path | None]
 """From a recorded file's stored name to where it is, if it is there."""
@@ -20,51 +20,69 @@ _MOST_SHOWN = 50
 
 
 def picture(path: Path | None, name: str) -> Html:
-    with suppress(OSError):
-        if path and path.stat().st_size > LARGEST_PICTURE:
-            return muted(f"This image is too large to show ({formatting.size(path.stat().st_size)}).")
-        if path and (kind := image_type(content := path.read_bytes())):
-            return tag("img", "hd-shot", src=f"data:image/{kind};base64,{base64.b64encode(content).decode()}", alt=name)
+    """Embed a recorded image, or say why it cannot be shown."""
+    if path:
+        with suppress(OSError):
+            size = path.stat().st_size
+            if size > LARGEST_PICTURE:
+                return muted(f"This image is too large to show ({formatting.size(size)}).")
+            content = path.read_bytes()
+            kind = image_type(content)
+            if kind:
+                source = f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+                return tag("img", "hd-shot", src=source, alt=name)
     return muted("The image is not beside the run file.")
 
 
 def records(result: TestResult, find: FindFile, *, with_metrics: bool = True) -> Iterator[Block]:
-    attempt = attempt_of(result)
-    shown = {
-        name: formatting.amount(value, unit)
-        for name, (key, unit) in BUILT_IN_METRICS.items()
-        if with_metrics and (value := getattr(attempt, key)) is not None
-    }
-    units = {metric.name: metric.unit for metric in result.metrics}
-    for name, values in attempt.metrics.items():
-        shown[name] = formatting.names([formatting.amount(value, units[name]) for value in values])
-    pairs = [*shown.items(), *result.facts.items()]
+    """Show an attempt's metrics, facts and outputs. `with_metrics` is about the built-in ones, such as cost."""
+    pairs = [*_metrics(result, with_built_in=with_metrics).items(), *result.facts.items()]
     if not (pairs or result.outputs):
         return
     yield heading("Recorded")
-    yield tag(
-        "dl",
-        "hd-facts hd-brief",
-        (tag("div", "", tag("dt", "", k), tag("dd", "", formatting.one_line(v))) for k, v in pairs[:200]),
-    )
+    facts = [definition(name, formatting.one_line(value)) for name, value in pairs[:200]]
+    yield tag("dl", "hd-facts hd-brief", facts)
     for output in result.outputs[:_MOST_SHOWN]:
-        title = tag("small", "", output.name)
         if output.kind == "text":
-            is_short = len(text := output.text or "") <= LARGE_RESULT
-            yield tag("div", "", title, code(text) if is_short else None)
-            yield from () if is_short else [Folded(f"Text ({formatting.size(len(text))})", text)]
-            continue
-        path = find(output.file)
-        if output.kind == "shot":
-            yield tag("div", "", tag("div", "", title), picture(path, output.name))
+            yield from _text_output(output)
         else:
-            yield tag(
-                "div",
-                "",
-                title,
-                muted(f" · {formatting.size(output.size)}", None if path else ", not beside the run file"),
-            )
-        if path and (output.kind == "file" or output.size > LARGEST_PICTURE):
-            yield Download(output.name, path)
+            yield from _file_output(output, find(output.file))
     if len(result.outputs) > _MOST_SHOWN:
         yield muted(f"{len(result.outputs) - _MOST_SHOWN:,} more are in the run file.")
+
+
+def _metrics(result: TestResult, *, with_built_in: bool) -> dict[str, str]:
+    attempt = attempt_of(result)
+    shown = {}
+    if with_built_in:
+        for name, (field, unit) in BUILT_IN_METRICS.items():
+            value = getattr(attempt, field)
+            if value is not None:
+                shown[name] = formatting.amount(value, unit)
+    units = {metric.name: metric.unit for metric in result.metrics}
+    for name, values in attempt.metrics.items():
+        shown[name] = formatting.names([formatting.amount(value, units[name]) for value in values])
+    return shown
+
+
+def _text_output(output: Output) -> Iterator[Block]:
+    title = tag("small", "", output.name)
+    text = output.text or ""
+    if len(text) <= LARGE_RESULT:
+        yield tag("div", "", title, code(text))
+    else:
+        yield tag("div", "", title)
+        yield Folded(f"Text ({formatting.size(len(text))})", text)
+
+
+def _file_output(output: Output, path: Path | None) -> Iterator[Block]:
+    title = tag("small", "", output.name)
+    if output.kind == "shot":
+        yield tag("div", "", tag("div", "", title), picture(path, output.name))
+    else:
+        about = f" · {formatting.size(output.size)}"
+        if not path:
+            about += ", not beside the run file"
+        yield tag("div", "", title, muted(about))
+    if path and (output.kind == "file" or output.size > LARGEST_PICTURE):
+        yield Download(output.name, path)

@@ -12,7 +12,7 @@ from holodeck.reports.html.outputs import records
 from holodeck.reports.html.overview import key_figures
 from holodeck.reports.html.paging import Page
 from holodeck.reports.html.review import given_reviews
-from holodeck.reports.html.tags import Html, heading, join, muted, notice, nowhere, tag
+from holodeck.reports.html.tags import Child, Html, heading, join, muted, notice, nowhere, tag
 from holodeck.reports.html.tiles import TileDrawer
 from holodeck.reports.html.values import Block, Download
 from holodeck.runs.entry import RunEntry
@@ -27,24 +27,36 @@ _REFRESH_SECONDS = 60
 
 
 def status_page(sections: Sequence[Html]) -> str:
+    """Return the status page, which reloads itself."""
     return document("Status", sections, refresh_seconds=_REFRESH_SECONDS)
 
 
 def status_section(name: str, board: Data | None, find_file: FindRunsFile) -> Html:
-    """None stands for an agent that cannot be shown just now."""
-    if not board or not board["tiles"]:
-        body = tag("p", "", muted("Nothing to show yet." if board else "Not available just now."))
+    """Show one agent's public tiles. None stands for an agent that cannot be shown just now."""
+    if not board:
+        body = tag("p", "", muted("Not available just now."))
+    elif not board["tiles"]:
+        body = tag("p", "", muted("Nothing to show yet."))
     else:
-        days = board["range"].get("days")
-        runs = formatting.count(board["runs"], "run")
-        latest = "The latest run." if board["runs"] == 1 else f"The last {runs}."
-        about = f"{runs} in the last {formatting.count(days, 'day')}." if days else latest
-        body = join([tag("p", "", muted(about, " Times are UTC.")), TileDrawer(nowhere, find_file).board(board)])
+        about = tag("p", "", muted(_range_sentence(board), " Times are UTC."))
+        body = join([about, TileDrawer(nowhere, find_file).board(board)])
     return tag("section", "hd-stack hd-status", tag("h1", "", name), body)
+
+
+def _range_sentence(board: Data) -> str:
+    days = board["range"].get("days")
+    runs = formatting.count(board["runs"], "run")
+    if days:
+        return f"{runs} in the last {formatting.count(days, 'day')}."
+    if board["runs"] == 1:
+        return "The latest run."
+    return f"The last {runs}."
 
 
 @dataclass(frozen=True)
 class SharedRun:
+    """What a share link shows of a run. `files_at` is the address under which its files are served."""
+
     run: RunEntry
     board: Data
     results: Sequence[TestResult]
@@ -57,31 +69,38 @@ class SharedRun:
         return find_attempts(self.results, None, "")
 
     def attempt_page(self, position: int, files_at: str) -> str:
+        """Return the page of one attempt, by its position in the list, counted from 1."""
         chosen = Page(self._failures_first, position, 1)
         shown = attempt_list(chosen.items, self.run.tally.has_repeats, partial(self._records, files_at), is_open=True)
         back = tag("a", "", "All cases", href=f"?page={chosen.start // _ATTEMPTS_PER_PAGE + 1}")
         return document(self.run.agent_name, tag("h1", "", self.run.agent_name), tag("p", "", back), shown)
 
     def page(self, number: int, files_at: str) -> str:
-        run, page = self.run, Page(self._failures_first, number, _ATTEMPTS_PER_PAGE)
+        """Return one page of the run's attempts. The first also has its figures and tiles."""
+        run = self.run
+        page = Page(self._failures_first, number, _ATTEMPTS_PER_PAGE)
+        about = f"One run, of {formatting.when(run.created_at)} UTC"
+        if run.label:
+            about += f" · {run.label}"
+        header: list[Child] = [tag("h1", "", run.agent_name), tag("p", "", muted(about))]
+        if page.number == 1:
+            header.extend(self._overview())
         addresses = {id(result): f"?attempt={at}" for at, result in enumerate(page.items, page.start + 1)}
-        lead = [
-            None if run.is_full else notice("This run holds only some of the agent's cases."),
-            key_figures(run, with_metrics=self.has_metrics),
-            TileDrawer(nowhere, self.find_file).board(self.board),
-            mean_scores(run.tally),
-        ]
+        more = partial(self._records, files_at)
         return document(
             f"{run.agent_name}: {formatting.outcome_counts(run.tally)}",
-            tag("h1", "", run.agent_name),
-            tag("p", "", muted(f"One run, of {formatting.when(run.created_at)} UTC", run.label and f" · {run.label}")),
-            lead if page.number == 1 else None,
+            header,
             heading("Cases", "failures first"),
-            attempt_list(
-                page.items, run.tally.has_repeats, partial(self._records, files_at), lambda r: addresses[id(r)]
-            ),
+            attempt_list(page.items, run.tally.has_repeats, more, lambda result: addresses[id(result)]),
             page.links(lambda other: f"?page={other}"),
         )
+
+    def _overview(self) -> Iterator[Child]:
+        if not self.run.is_full:
+            yield notice("This run holds only some of the agent's cases.")
+        yield key_figures(self.run, with_metrics=self.has_metrics)
+        yield TileDrawer(nowhere, self.find_file).board(self.board)
+        yield mean_scores(self.run.tally)
 
     def _records(self, files_at: str, result: TestResult) -> Iterator[Block]:
         for block in records(result, partial(self.find_file, self.run.id), with_metrics=self.has_metrics):
@@ -89,10 +108,16 @@ class SharedRun:
                 yield tag("p", "", tag("a", "", f"Download {block.file_name}", href=files_at + block.path.name))
             else:
                 yield block
-        if reviews := self.reviews.get((result.case_id, result.repeat)):
+        reviews = self.reviews.get((result.case_id, result.repeat))
+        if reviews:
             yield join([heading("Reviews"), given_reviews(reviews)])
 
     def download(self, stored_name: str) -> Download | None:
+        """Find a recorded file, if it belongs to one of the shared attempts."""
         output = next((each for result in self.results for each in result.outputs if each.file == stored_name), None)
-        path = output and self.find_file(self.run.id, stored_name)
-        return Download(output.name, path) if output and path else None
+        if output is None:
+            return None
+        path = self.find_file(self.run.id, stored_name)
+        if path is None:
+            return None
+        return Download(output.name, path)

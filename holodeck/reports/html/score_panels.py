@@ -6,48 +6,55 @@ from urllib.parse import quote
 from holodeck.analysis.downsampling import thin
 from holodeck.analysis.scores import ScoreTrend
 from holodeck.reports import formatting
-from holodeck.reports.html.tags import Child, Html, Linker, join, link, muted, table, tag
+from holodeck.reports.html.tags import Child, Html, Linker, column_heads, join, link, muted, table, table_row, tag
 from holodeck.runs.entry import RunEntry
 
 _TITLES = {"standard": "Standard", "rag": "RAG", "geval": "G-Eval", "code": "Code graders"}
 
 
 def score_panels(trends: Sequence[ScoreTrend], latest: RunEntry, href: Linker) -> Html:
+    """Show each evaluation's latest mean, overall mean and trend, in a panel per kind."""
     kinds = dict.fromkeys([*_TITLES, *(trend.overall.kind for trend in trends)])
     groups = {kind: [trend for trend in trends if trend.overall.kind == kind] for kind in kinds}
     used = [_panel(kind, group, latest, href) for kind, group in groups.items() if group]
     unused = [_panel(kind, group, latest, href) for kind, group in groups.items() if not group]
-    return join([tag("div", "hd-panels", used), tag("div", "hd-figures", unused) if unused else None])
+    parts = [tag("div", "hd-panels", used)]
+    if unused:
+        parts.append(tag("div", "hd-figures", unused))
+    return join(parts)
 
 
 def _panel(kind: str, trends: Sequence[ScoreTrend], latest: RunEntry, href: Linker) -> Html:
     title = tag("h3", "", _TITLES.get(kind, kind))
     if not trends:
         return tag("section", "hd-panel hd-unused", title, muted("None in these runs."), data_kind=kind)
-    head = [tag("th", "", name, scope="col") for name in ("Evaluation", "Latest run", "All runs", "Trend")]
-    return tag(
-        "section", "hd-panel", title, table(head, (_row(trend, latest, href) for trend in trends)), data_kind=kind
-    )
+    head = column_heads("Evaluation", "Latest run", "All runs", "Trend")
+    rows = [_row(trend, latest, href) for trend in trends]
+    return tag("section", "hd-panel", title, table(head, rows), data_kind=kind)
 
 
 def _row(trend: ScoreTrend, latest: RunEntry, href: Linker) -> Html:
     now: Child = [formatting.NOTHING, tag("small", "", "not used")]
-    if counts := latest.tally.scores.get(trend.name):
+    counts = latest.tally.scores.get(trend.name)
+    if counts:
         mean = link(href("Explorer", run=latest.id), formatting.score(counts.mean))
         now = [tag("strong", "", mean), tag("small", "", formatting.scored_counts(counts))]
     overall = [formatting.score(trend.overall.mean), tag("small", "", formatting.scored_counts(trend.overall))]
-    cells = [formatting.one_line(trend.name, 60), now, overall, _trend(trend, latest)]
-    return tag("tr", "", (tag("td", "", cell) for cell in cells))
+    return table_row([formatting.one_line(trend.name, 60), now, overall, _trend(trend, latest)])
 
 
 def _trend(trend: ScoreTrend, latest: RunEntry) -> Html:
     """Of the latest run's series alone."""
     means = [mean for run, mean in zip(trend.runs, trend.means, strict=True) if run.series == latest.series]
-    return sparkline(means, formatting.score) if len(means) > 1 else muted(formatting.NOTHING)
+    if len(means) < 2:
+        return muted(formatting.NOTHING)
+    return sparkline(means, formatting.score)
 
 
 def sparkline(means: Sequence[float], form: Callable[[float], str]) -> Html:
-    low, high = min(0, *means), max(1, *means)
+    """Draw a tiny line through two or more values. `form` formats the ends for its alternative text."""
+    low = min(0, *means)
+    high = max(1, *means)
     points = " ".join(
         f"{2 + 86 * index / (len(means) - 1):.1f},{26 - 24 * (means[index] - low) / (high - low):.1f}"
         for index in thin(means, 60)

@@ -4,40 +4,19 @@ from collections.abc import Iterator
 
 import yaml
 
+from holodeck.config.schema.agent import Agent
 from holodeck.reports import formatting
-from holodeck.reports.html.tags import Child, chip, heading, muted, notice, tag
+from holodeck.reports.html.tags import Child, chip, definition, heading, muted, notice, tag
 from holodeck.reports.html.values import Block, Folded, pretty
 from holodeck.runs.metadata import EvalRunMetadata
 
 
 def setup(metadata: EvalRunMetadata) -> Iterator[Block]:
-    agent, prompt = metadata.agent_config, metadata.prompt_version
-    model, embedder = agent.model, agent.embedding_provider
-    temperature = f"{model.temperature:g}" if model and model.temperature is not None else muted("not set")
-    facts: dict[str, Child] = {
-        "Target": agent.target.name if agent.target else None,
-        "Provider": model.provider if model else None,
-        "Model": model.name if model else None,
-        "Temperature": None if model is None else temperature,
-        "Embedding provider": embedder.provider if embedder else muted("none"),
-        "Embedding model": ", ".join(
-            {name: None for tool in agent.tools or () if (name := getattr(tool, "embedding_model", None))}
-        ),
-        "Tools": [chip(tool.name) for tool in agent.tools or ()] or muted("none"),
-        "Prompt version": [prompt.version, [chip(text) for text in prompt.tags]],
-        "Prompt author": prompt.author,
-        "Prompt description": prompt.description,
-        "Started by": metadata.started_by,
-        "Git commit": metadata.git_commit and metadata.git_commit[:10],
-    }
-    pairs = [
-        *facts.items(),
-        *(agent.params or {}).items(),
-        *((k, formatting.one_line(v)) for k, v in metadata.facts.items()),
-        *((key, formatting.one_line(pretty(value))) for key, value in prompt.extra.items()),
-    ]
+    """Show a run's settings, its notes, its prompt and its whole configuration."""
+    agent = metadata.agent_config
+    facts = [*_agent_facts(agent), *_run_facts(metadata)]
     yield heading("Configuration", "as it was for this run")
-    yield tag("dl", "hd-facts", (tag("div", "", tag("dt", "", k), tag("dd", "", v)) for k, v in pairs if v))
+    yield tag("dl", "hd-facts", [definition(name, value) for name, value in facts if value])
     yield from map(notice, metadata.notes)
     if metadata.prompt_text is None:
         yield tag("p", "", muted("holodeck-ai 0.7.1 wrote this run, and did not keep the prompt's text."))
@@ -45,3 +24,38 @@ def setup(metadata: EvalRunMetadata) -> Iterator[Block]:
         yield Folded("Prompt", metadata.prompt_text)
     config = agent.model_dump(mode="json", exclude_none=True, exclude={"test_cases"})
     yield Folded("Whole configuration", yaml.dump(config, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True))
+
+
+def _agent_facts(agent: Agent) -> Iterator[tuple[str, Child]]:
+    if agent.target:
+        yield "Target", agent.target.name
+    if agent.model:
+        yield "Provider", agent.model.provider
+        yield "Model", agent.model.name
+        if agent.model.temperature is None:
+            yield "Temperature", muted("not set")
+        else:
+            yield "Temperature", f"{agent.model.temperature:g}"
+    if agent.embedding_provider:
+        yield "Embedding provider", agent.embedding_provider.provider
+    else:
+        yield "Embedding provider", muted("none")
+    tools = agent.tools or []
+    embedding_models = dict.fromkeys(getattr(tool, "embedding_model", None) for tool in tools)
+    yield "Embedding model", ", ".join(name for name in embedding_models if name)
+    yield "Tools", [chip(tool.name) for tool in tools] or muted("none")
+
+
+def _run_facts(metadata: EvalRunMetadata) -> Iterator[tuple[str, Child]]:
+    prompt = metadata.prompt_version
+    yield "Prompt version", [prompt.version, *map(chip, prompt.tags)]
+    yield "Prompt author", prompt.author
+    yield "Prompt description", prompt.description
+    yield "Started by", metadata.started_by
+    if metadata.git_commit:
+        yield "Git commit", metadata.git_commit[:10]
+    yield from (metadata.agent_config.params or {}).items()
+    for name, fact in metadata.facts.items():
+        yield name, formatting.one_line(fact)
+    for name, value in prompt.extra.items():
+        yield name, formatting.one_line(pretty(value))

@@ -14,32 +14,47 @@ COLOURS = ("#2f7ed8", "#e08a00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8
 
 
 class Html(str):
+    """Markup that was built here, and is not escaped again."""
+
     __slots__ = ()
 
 
 Child: TypeAlias = "str | Iterable[Child] | None"
+Attribute: TypeAlias = str | bool | None
 
 
 class Linker(Protocol):
+    """Builds the addresses of the dashboard's pages."""
+
     def __call__(self, page: str, /, **changes: str | None) -> str:
         """The address of a page, with these query values changed. None drops one."""
 
 
 def nowhere(_page: str, /, **_changes: str | None) -> str:
-    """The Linker of a page that leads to no other."""
+    """Return no address, as the Linker of a page that leads to no other."""
     return ""
 
 
-def tag(name: str, classes: str = "", /, *children: Child, **attributes: str | None) -> Html:
-    """Attribute names are written with `_` for `-`."""
+def tag(name: str, classes: str = "", /, *children: Child, **attributes: Attribute) -> Html:
+    """Build an element. Attribute names are written with `_` for `-`.
+
+    An attribute that is None or False is left out. True sets one such as `open`, or an ARIA state.
+    """
     pairs = {"class": classes or None, **attributes}
-    written = "".join(
-        f' {key.replace("_", "-")}="{_escape(value)}"' for key, value in pairs.items() if value is not None
-    )
-    return Html(f"<{name}{written}>" + ("" if name in ("img", "input") else f"{join(children)}</{name}>"))
+    written = "".join(_attribute(key, value) for key, value in pairs.items() if value not in (None, False))
+    if name in ("img", "input"):
+        return Html(f"<{name}{written}>")
+    return Html(f"<{name}{written}>{join(children)}</{name}>")
+
+
+def _attribute(key: str, value: Attribute) -> str:
+    if not isinstance(value, str):
+        value = "true" if key.startswith("aria_") else ""
+    return f' {key.replace("_", "-")}="{_escape(value)}"'
 
 
 def join(child: Child) -> Html:
+    """Join fragments into one, escaping those that are plain text."""
     if isinstance(child, Html):
         return child
     if isinstance(child, str):
@@ -52,8 +67,8 @@ def _escape(text: str) -> str:
     return html.escape(formatting.visible(text)).replace("\n", "&#10;")
 
 
-def link(href: str, *children: Child, classes: str = "", **attributes: str | None) -> Html:
-    """A link within the dashboard, which follows it without loading the page again. With no address, it is inert."""
+def link(href: str, *children: Child, classes: str = "", **attributes: Attribute) -> Html:
+    """Build a link that the dashboard follows without loading the page again. With no address, it is inert."""
     if not href:
         role = "img" if attributes.get("aria_label") else None
         return tag("a", classes, *children, **attributes | {"tabindex": None, "role": role})
@@ -61,56 +76,95 @@ def link(href: str, *children: Child, classes: str = "", **attributes: str | Non
 
 
 def tab_stop(is_stop: bool) -> str | None:
-    """A `tabindex`. A chart or grid of links has one stop for Tab, and the arrow keys reach the rest."""
-    return None if is_stop else "-1"
+    """Return a `tabindex`. A chart or grid of links has one stop for Tab, and the arrow keys reach the rest."""
+    if is_stop:
+        return None
+    return "-1"
 
 
 def copy_button(title: str, text: str = "") -> Html:
-    """With no text, it copies the link to the current view."""
+    """Build a button that copies `text`, or else the link to the current view."""
     return tag("button", "hd-button", title, type="button", data_hd_copy=quote(text), aria_live="polite")
 
 
 def badge(status: str, text: str | None = None) -> Html:
+    """Show a status with its sign and colour. `text` replaces the status's own word."""
+    if text is None:
+        text = status
     sign = tag("span", "", formatting.SIGNS[status], aria_hidden="true")
-    return tag("span", f"hd-badge hd-{status.replace(' ', '-')}", sign, " ", status if text is None else text)
+    return tag("span", f"hd-badge hd-{status.replace(' ', '-')}", sign, " ", text)
 
 
 def chip(text: str) -> Html:
+    """Show a short label in a pill."""
     return tag("span", "hd-chip", formatting.one_line(text, 60))
 
 
 def muted(*children: Child) -> Html:
+    """Show secondary text."""
     return tag("span", "hd-muted", *children)
 
 
 def with_code(message: str) -> Html:
-    """One of our own messages, in which `backticks` mark a command."""
+    """Show one of our own messages, in which `backticks` mark a command."""
     return join(tag("code", "", part) if at % 2 else part for at, part in enumerate(message.split("`")))
 
 
 def heading(title: str, note: Child = None) -> Html:
-    return tag("div", "hd-heading", tag("h2", "", title), muted(note) if note else None)
+    """Build a section's heading, with a muted note beside it."""
+    parts = [tag("h2", "", title)]
+    if note:
+        parts.append(muted(note))
+    return tag("div", "hd-heading", parts)
 
 
 def group_heading(title: str) -> Html:
-    """Tiles' own titles come under one, even where none is shown."""
-    return heading(title) if title else tag("h2", "hd-unseen", "Tiles")
+    """Build the heading of a group of tiles. With no title, there is one for screen readers alone."""
+    if title:
+        return heading(title)
+    return tag("h2", "hd-unseen", "Tiles")
 
 
 def notice(*children: Child, kind: str = "info") -> Html:
+    """Build a boxed message, whose `kind` is info, warning or error."""
     return tag("div", f"hd-notice hd-notice-{kind}", *children, role="status" if kind == "info" else "alert")
 
 
+def details(title: str, *children: Child, classes: str = "hd-more", is_open: bool = False) -> Html:
+    """Build a block that expands from its title."""
+    return tag("details", classes, tag("summary", "", title), *children, open=is_open)
+
+
+def definition(name: str, value: Child) -> Html:
+    """Build one entry of a `dl`."""
+    return tag("div", "", tag("dt", "", name), tag("dd", "", value))
+
+
+def column_heads(*titles: str) -> list[Html]:
+    """Build the header cells of a table."""
+    return [tag("th", "", title, scope="col") for title in titles]
+
+
+def table_row(cells: Iterable[Child]) -> Html:
+    """Build a table row of plain cells."""
+    return tag("tr", "", [tag("td", "", cell) for cell in cells])
+
+
 def table(head: Child, rows: Iterable[Html], classes: str = "") -> Html:
+    """Build a table that scrolls sideways."""
     inner = tag("table", f"hd-table {classes}", tag("thead", "", tag("tr", "", head)), tag("tbody", "", rows))
     return scroller(inner)
 
 
 def scroller(content: Html) -> Html:
-    """For what may be wider than a phone. With no link inside, it takes the focus itself, so that keys scroll it."""
+    """Wrap what may be wider than a phone.
+
+    With no link inside, it takes the focus itself, so that keys scroll it.
+    """
     return tag("div", "hd-scroll", content, tabindex=None if ' href="' in content else "0")
 
 
 @functools.cache
 def stylesheet() -> str:
+    """Return the CSS of every page."""
     return files("holodeck.reports.html").joinpath("style.css").read_text(encoding="utf-8")

@@ -25,11 +25,14 @@ class Folded:
 
 @dataclass(frozen=True)
 class Download:
+    """A recorded file for the page to offer."""
+
     name: str
     path: Path
 
     @property
     def file_name(self) -> str:
+        """A name that is safe to save it under."""
         plain = re.sub(r"[^\w. -]+", "_", self.name).strip(". ")
         return plain.removesuffix(self.path.suffix) + self.path.suffix
 
@@ -38,24 +41,33 @@ Block = Html | Folded | Download
 
 
 def prose(text: str) -> Html:
+    """Show a text, truncated to LONG_TEXT characters."""
     if not text.strip():
         return tag("div", "hd-text", muted("(empty)"))
-    rest = muted(f" … {len(text) - LONG_TEXT:,} more characters") if len(text) > LONG_TEXT else None
-    return tag("div", "hd-text", text[:LONG_TEXT], rest, dir="auto")
+    parts = [text[:LONG_TEXT]]
+    if len(text) > LONG_TEXT:
+        parts.append(muted(f" … {len(text) - LONG_TEXT:,} more characters"))
+    return tag("div", "hd-text", parts, dir="auto")
 
 
 def rest_of(title: str, text: str) -> list[Block]:
-    """What `prose` left out."""
-    return [Folded(title, text)] if len(text) > LONG_TEXT else []
+    """Offer the whole of a text, if `prose` truncates it."""
+    if len(text) > LONG_TEXT:
+        return [Folded(title, text)]
+    return []
 
 
 def code(text: str) -> Html:
+    """Show preformatted text. A long one takes the focus, so that keys scroll it."""
     may_scroll = len(text) > 300 or text.count("\n") > 9
     return tag("pre", "hd-code", text, tabindex="0" if may_scroll else None)
 
 
 def pretty(value: Any) -> str:
-    """Indented JSON where the value is, or spells, a map or list. Function tools' results arrive as Python text."""
+    """Return indented JSON where the value is, or spells, a map or list.
+
+    Function tools' results arrive as Python text.
+    """
     if isinstance(value, str):
         if value.lstrip()[:1] not in ("{", "[") or len(value) > _LARGEST_PARSED:
             return value
