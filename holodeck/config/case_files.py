@@ -14,13 +14,18 @@ from holodeck.errors import ConfigError
 
 
 class CasesRead(NamedTuple):
+    """The cases of one file, and how they were read."""
+
     cases: Seq
     notes: list[str]
     """Each column that was taken for the input or the ground truth by its name, and each sheet that was left out."""
 
 
 def read_cases(file: Path, source: CaseSource, *, needs_truth: bool) -> CasesRead:
-    """`needs_truth` says whether one of the agent's own evaluations reads a ground truth."""
+    """Read the cases in one file, with its columns renamed to the keys of a case.
+
+    `needs_truth` says whether one of the agent's own evaluations reads a ground truth.
+    """
     read = CasesRead(Seq(), [])
     for records in read_records(file, source):
         mapping = source.columns or {}
@@ -57,7 +62,8 @@ def _cases(records: Records, mapping: columns.Columns) -> Iterator[tuple[object,
         case = renaming.applied(record, place)
         if records.is_padded:
             case = _without_padding(case)
-        if isinstance(parts := case.get("input"), Map) and parts:
+        parts = case.get("input")
+        if isinstance(parts, Map) and parts:
             mapped = f"{{path: FILE, columns: {{input: input.{next(iter(parts))}}}}}"
             raise ConfigError(f"{place}: this input is a map. Name the part to ask, as in test_cases_file: {mapped}.")
         if records.is_table:
@@ -85,7 +91,9 @@ def _without_padding(record: Map) -> Map:
     case = Map()
     for key, value in record.items():
         is_data = plain_name(key) not in columns.KEYS or plain_name(key) == "ground_truth"
-        case.put(key, value if is_data else _without_nulls(value, plain_name(key)), record.places[key])
+        if not is_data:
+            value = _without_nulls(value, plain_name(key))
+        case.put(key, value, record.places[key])
     return case
 
 
@@ -99,15 +107,19 @@ def _without_nulls(value: Any, within: str) -> Any:
         return value
     entries = Map()
     for key, item in value.items():
+        if item is None:
+            continue
         is_data = within == "vars" or key == "ground_truth" or (key == "value" and value.get("json") == "true")
-        if item is not None:
-            entries.put(key, item if is_data else _without_nulls(item, key), value.places[key])
+        if not is_data:
+            item = _without_nulls(item, key)
+        entries.put(key, item, value.places[key])
     return entries
 
 
 def _without_blanks(case: Map) -> Map:
     """Null and empty text are what an empty cell becomes when a table is exported."""
-    for key in [key for key, value in case.items() if value in (None, "") and (key != "input" or case.get("turns"))]:
+    blanks = [key for key, value in case.items() if value in (None, "") and (key != "input" or case.get("turns"))]
+    for key in blanks:
         del case[key]
     return case
 
@@ -117,8 +129,11 @@ def _with_turns(case: Map) -> Map:
     turns = case.get("turns")
     if isinstance(turns, Seq) and all(isinstance(turn, str) for turn in turns):
         made = [{"input": turn} for turn in turns]
-        if isinstance(truths := case.get("ground_truth"), list) and len(truths) == len(turns):
+        truths = case.get("ground_truth")
+        if isinstance(truths, list) and len(truths) == len(turns):
             del case["ground_truth"]
-            made = [turn | ({"ground_truth": truth} if truth else {}) for turn, truth in zip(made, truths, strict=True)]
+            for turn, truth in zip(made, truths, strict=True):
+                if truth:
+                    turn["ground_truth"] = truth
         case["turns"] = placed(made, case.places["turns"])
     return case

@@ -21,14 +21,21 @@ from holodeck.config.variables import is_pending, substitute
 _KEY = "test_cases_file"
 
 
-class Loaded(NamedTuple):
+class LoadedCaseFiles(NamedTuple):
+    """What loading the case files found, besides the cases."""
+
     unset: dict[str, Place]
+    """Variables that the files use and nobody has set."""
     notes: list[str]
 
 
-def load_case_files(source: Source, variables: Mapping[str, str] | None, unset: dict[str, Place]) -> Loaded:
-    """Without `variables`, `${NAME}` is only text in a YAML file too, as it always is in the other formats."""
-    root, loaded = source.root, Loaded({}, [])
+def load_case_files(source: Source, variables: Mapping[str, str] | None, unset: dict[str, Place]) -> LoadedCaseFiles:
+    """Replace `test_cases_file` in the document with the `test_cases` that its files hold.
+
+    Without `variables`, `${NAME}` is only text in a YAML file too, as it always is in the other formats.
+    """
+    root = source.root
+    loaded = LoadedCaseFiles({}, [])
     files = _case_source(source)
     if files is None or is_pending(files.path, unset):
         return loaded
@@ -52,8 +59,10 @@ def _case_source(source: Source) -> CaseSource | None:
     written = source.root.get(_KEY)
     if isinstance(written, str) and written.strip():
         return CaseSource(path=written)
+    if not isinstance(written, Map):
+        return None
     try:
-        return CaseSource.model_validate(written) if isinstance(written, Map) else None
+        return CaseSource.model_validate(written)
     except ValidationError as error:
         raise source.error(*problems_in(error, CaseSource, source, under=(_KEY,))) from None
 
@@ -72,7 +81,7 @@ def _paths(source: Source, written: str) -> list[Path]:
     found = glob.glob(os.path.expanduser(pattern), root_dir=source.file.parent, recursive=True)  # noqa: PTH111, PTH207
     paths = [resolve(source, name) for name in sorted(found)]
     # Excel keeps a lock file, ~$name.xlsx, beside a workbook that is open.
-    paths = [path for path in paths if path.is_file() and path.name[:2] != "~$" and path != source.file]
+    paths = [path for path in paths if path.is_file() and not path.name.startswith("~$") and path != source.file]
     if not paths:
         raise source.error(Problem((_KEY,), f"no file matches {written!r}."))
     return paths

@@ -26,7 +26,7 @@ _OTHER_DATA = (".json", ".jsonl", ".ndjson", ".parquet")
 
 @dataclass(frozen=True)
 class Records:
-    """Those that share their columns: a file's, or one sheet's."""
+    """The records that share their columns: a file's, or one sheet's."""
 
     where: str
     items: list[tuple[Any, Place]]
@@ -38,18 +38,22 @@ class Records:
 
     @cached_property
     def maps(self) -> list[Map]:
+        """The records that are maps, as each valid one is."""
         return [record for record, _ in self.items if isinstance(record, Map)]
 
     @cached_property
     def names(self) -> list[str]:
+        """The name of each column, in the order of first use."""
         return list(dict.fromkeys(name for record in self.maps for name in record))
 
 
 def is_yaml(file: Path) -> bool:
+    """Return whether a case file is read as YAML, as any is whose suffix names no other format."""
     return file.suffix.lower() not in (*_TABLES, *_OTHER_DATA)
 
 
 def read_records(file: Path, source: CaseSource) -> list[Records]:
+    """Read a case file, as one set of records or one for each sheet."""
     suffix = file.suffix.lower()
     if source.key and suffix != ".json" and not is_yaml(file):
         raise ConfigError(f"{shown(file)}: 'key' is for JSON and YAML files. Remove it from test_cases_file.")
@@ -93,7 +97,7 @@ def _documents(file: Path, suffix: str, key: str | None) -> Iterable[tuple[Any, 
     if suffix == ".parquet":
         from holodeck.config.parquet import parquet_rows
 
-        records = parquet_rows(_named(file, lambda: read_bytes(file)), file)
+        records = parquet_rows(_naming_errors(file, lambda: read_bytes(file)), file)
     else:
         records = _json_records(read_text(file), file, key)
     return ((placed(record, place), place) for record, place in records)
@@ -107,18 +111,21 @@ def _json_records(text: str, file: Path, key: str | None) -> Iterable[tuple[Any,
 
 
 def _list_in(content: Any, file: Path, key: str | None) -> Any:
-    try:
-        cases = value_at(content, key or "test_cases") if key or isinstance(content, dict) else content
-    except LookupError:
-        cases = None
+    cases = content
+    if key or isinstance(content, dict):
+        try:
+            cases = value_at(content, key or "test_cases")
+        except LookupError:
+            cases = None
     if not isinstance(cases, list):
         problem = "this file must hold a list of cases, bare or under 'test_cases'"
         if key:
             problem = f"there is no list at {key!r}"
         raise ConfigError(f"{Place(file, 1)}: {problem}.{_where_the_lists_are(content)}")
-    for name in content if isinstance(content, dict) else ():
-        if columns.is_meant_as_a_check(name) or name == "defaultTest":
-            raise ConfigError(f"{Place(file, 1)}: nothing reads {name!r} here. Put such checks in the agent file.")
+    if isinstance(content, dict):
+        for name in content:
+            if columns.is_meant_as_a_check(name) or name == "defaultTest":
+                raise ConfigError(f"{Place(file, 1)}: nothing reads {name!r} here. Put such checks in the agent file.")
     return cases
 
 
@@ -131,10 +138,12 @@ def _where_the_lists_are(content: Any) -> str:
     if not isinstance(content, dict):
         return ""
     lists = [name for name, value in content.items() if isinstance(value, list)]
-    if not lists:
-        return ' A data frame must be written with orient="records".' if _is_by_column(content) else ""
-    example = f"test_cases_file: {{path: FILE, key: {lists[0]}}}"
-    return f" It has lists under: {columns.listed(lists)}. Name one, as in {example}."
+    if lists:
+        example = f"test_cases_file: {{path: FILE, key: {lists[0]}}}"
+        return f" It has lists under: {columns.listed(lists)}. Name one, as in {example}."
+    if _is_by_column(content):
+        return ' A data frame must be written with orient="records".'
+    return ""
 
 
 def _by_position(record: Any, place: Place) -> Any:
@@ -144,7 +153,8 @@ def _by_position(record: Any, place: Place) -> Any:
     return placed({str(position): item for position, item in enumerate(record, 1)}, place)
 
 
-def _named(file: Path, read: Callable[[], Any]) -> Any:
+def _naming_errors(file: Path, read: Callable[[], Any]) -> Any:
+    """Call `read`, and put the file's name before any ConfigError that it raises."""
     try:
         return read()
     except MissingExtraError:
@@ -154,20 +164,24 @@ def _named(file: Path, read: Callable[[], Any]) -> Any:
 
 
 def _from_workbook(file: Path, source: CaseSource) -> list[Records]:
-    content = _named(file, lambda: read_bytes(file))
-    found = _from_sheets(file, _named(file, lambda: read_sheets(content, source.sheets)), source)
-    for name in [] if source.sheets else hidden_sheets(content):
-        found.append(Records(shown(file), [], note=f"the sheet {name!r} is hidden, and is not read."))
+    content = _naming_errors(file, lambda: read_bytes(file))
+    found = _from_sheets(file, _naming_errors(file, lambda: read_sheets(content, source.sheets)), source)
+    if not source.sheets:
+        for name in hidden_sheets(content):
+            found.append(Records(shown(file), [], note=f"the sheet {name!r} is hidden, and is not read."))
     return found
 
 
 def _csv_rows(file: Path, source: CaseSource) -> Rows:
-    text, mapping = read_text(file), source.columns or {}
+    text = read_text(file)
+    mapping = source.columns or {}
     if not columns.is_by_position(mapping):
         return split_csv(text, file, HeaderFinder.for_mapping(mapping).find)
     if file.suffix.lower() == ".tsv":
         return split_csv(text, file, delimiter="\t")
-    return first_column_rows(text, file) if set(columns.sources_of(mapping)) == {"1"} else split_csv(text, file)
+    if set(columns.sources_of(mapping)) == {"1"}:
+        return first_column_rows(text, file)
+    return split_csv(text, file)
 
 
 def _from_sheets(file: Path, sheets: dict[str | None, Rows], source: CaseSource) -> list[Records]:
@@ -175,7 +189,9 @@ def _from_sheets(file: Path, sheets: dict[str | None, Rows], source: CaseSource)
     found = []
     for name, rows in filled.items():
         sheet = name if len(sheets) > 1 else None
-        where = f"{shown(file)}, sheet {sheet}" if sheet else shown(file)
+        where = shown(file)
+        if sheet:
+            where += f", sheet {sheet}"
         header = _header(rows, source, where, can_choose_sheets=len(filled) > 1)
         table = Table(file, rows, header, sheet)
         found.append(Records(where, list(_table_records(table)), is_table=True))
@@ -192,18 +208,24 @@ def _header(rows: Rows, source: CaseSource, where: str, *, can_choose_sheets: bo
             raise ConfigError(f"{where}: this file has a header, so name its columns. {advice}")
         return 0
     finder = HeaderFinder.for_mapping(mapping)
-    if number := finder.find(rows):
-        if rival := finder.rival(rows, number):
+    number = finder.find(rows)
+    if number:
+        rival = finder.rival(rows, number)
+        if rival:
             advice = f"Remove the rows above row {rival}, or keep row {number} as the header"
             example = columns.example(rows[number - 1])
             raise ConfigError(f"{where}: rows {number} and {rival} could each be the header. {advice}. {example}.")
         return number
     widest = max(rows[:5], key=lambda row: sum(map(bool, row)))
-    advice = columns.advice_without_input(widest if any(widest) else first)
-    by_position = " If it has no header, give positions, as in columns: {input: 1, ground_truth: 2}."
-    choose = " If this sheet holds no cases, name those that do under 'sheets' there." if can_choose_sheets else ""
-    wanted = next(columns.sources_of(source.columns), "input") if source.columns else "input"
-    raise ConfigError(f"{where}: no row is a header with a column named {wanted!r}. {advice}{choose or by_position}")
+    if not any(widest):
+        widest = first
+    advice = columns.advice_without_input(widest)
+    if can_choose_sheets:
+        advice += " If this sheet holds no cases, name those that do under 'sheets' there."
+    else:
+        advice += " If it has no header, give positions, as in columns: {input: 1, ground_truth: 2}."
+    wanted = next(columns.sources_of(mapping), "input")
+    raise ConfigError(f"{where}: no row is a header with a column named {wanted!r}. {advice}")
 
 
 def _table_records(table: Table) -> Iterator[tuple[Map, Place]]:

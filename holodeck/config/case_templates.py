@@ -11,7 +11,7 @@ from holodeck.config.document import typed
 from holodeck.config.limits import MAX_FILE_BYTES, TOO_LONG
 from holodeck.config.problems import Problem, suggest
 from holodeck.config.schema.agent import Agent, Loc
-from holodeck.config.schema.cases import Case, ExpectedTool, Question, as_ground_truth, matcher_kind
+from holodeck.config.schema.cases import Case, ExpectedTool, Question, as_ground_truth, matcher_kind, question_loc
 from holodeck.config.schema.evaluations import ExtractPattern, GEvalMetric, Metric, StandardMetric
 from holodeck.config.templates import (
     MissingVarError,
@@ -35,13 +35,16 @@ _NUMBER_OR_BOOLEAN = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?|true|false", re.IGNOREC
 
 
 def fill_cases(agent: Agent) -> Iterator[Problem]:
-    """Changes the cases in place. An evaluation is shared, so each case gets a filled copy of it."""
-    room = _Room()
+    """Fill each case's vars into its placeholders, in place, and yield what cannot be filled.
+
+    An evaluation is shared, so each case gets a filled copy of it.
+    """
+    budget = _SizeBudget()
     shared = [metric for metric in agent.shared_metrics if _is_template(metric)]
     for index, case in enumerate(agent.test_cases or ()):
         if not shared and not _may_hold_placeholders(case):
             continue
-        filler = _CaseFiller(agent, case, ("test_cases", index), room)
+        filler = _CaseFiller(agent, case, index, budget)
         try:
             filler.fill(shared)
         except MissingVarError as missing:
@@ -67,6 +70,7 @@ def _may_hold_placeholders(case: Case) -> bool:
 
 
 def missing_var_advice(name: str, case: Case, *, can_turn_off: bool = False) -> str:
+    """Return the message for a placeholder that names no var of the case."""
     parts = [
         f"the case has no var {name!r}.",
         suggest(name, list(by_plain_name(case.vars))),
@@ -76,8 +80,10 @@ def missing_var_advice(name: str, case: Case, *, can_turn_off: bool = False) -> 
 
 
 def _escape_advice(placeholder: str, *, can_turn_off: bool) -> str:
-    turn_off = ", or set `templates: false` in the agent file" if can_turn_off else ""
-    return f"To keep the braces as text, write {{{{{placeholder}}}}}{turn_off}."
+    advice = f"To keep the braces as text, write {{{{{placeholder}}}}}"
+    if can_turn_off:
+        advice += ", or set `templates: false` in the agent file"
+    return f"{advice}."
 
 
 def template_texts(metric: Metric) -> list[Any]:
@@ -85,7 +91,8 @@ def template_texts(metric: Metric) -> list[Any]:
     if isinstance(metric, GEvalMetric):
         return [metric.criteria, metric.evaluation_steps]
     if isinstance(metric, StandardMetric):
-        return [metric.value, metric.extract.regex if isinstance(metric.extract, ExtractPattern) else None]
+        pattern = metric.extract.regex if isinstance(metric.extract, ExtractPattern) else None
+        return [metric.value, pattern]
     return []
 
 
@@ -105,8 +112,8 @@ class _UnreadableError(Exception):
     """Its argument is a placeholder that would stay in a check as text."""
 
 
-class _Room:
-    """Vars can be repeated, so a small file could fill more than the memory."""
+class _SizeBudget:
+    """Limits the text that vars add. They can be repeated, so a small file could fill more than the memory."""
 
     def __init__(self) -> None:
         self._left = MAX_FILE_BYTES
@@ -122,16 +129,21 @@ class _Room:
 
 
 class _CaseFiller:
-    def __init__(self, agent: Agent, case: Case, loc: Loc, room: _Room) -> None:
-        self._agent, self._case, self._case_loc, self._room = agent, case, loc, room
+    """Fills one case, and knows where it has got to."""
+
+    def __init__(self, agent: Agent, case: Case, index: int, budget: _SizeBudget) -> None:
+        self._agent = agent
+        self._case = case
+        self._index = index
+        self._budget = budget
         self._values = by_plain_name(case.vars)
-        self.loc = loc
+        self.loc: Loc = ("test_cases", index)
         """What is being filled, for an error."""
         self.is_in_the_case = False
 
     def fill(self, shared_templates: list[Metric]) -> None:
         for turn, question in enumerate(self._case.questions):
-            loc: Loc = (*self._case_loc, "turns", turn) if self._case.turns else self._case_loc
+            loc = question_loc(self._index, self._case, turn)
             has_own = question.evaluations or question.also or self._case.evaluations or self._case.also
             if shared_templates or has_own:
                 self._fill_metrics(question, shared_templates, loc)
@@ -143,43 +155,52 @@ class _CaseFiller:
         for metric in self._agent.written_metrics_for(self._case, question):
             is_shared = any(metric is each for each in shared_templates)
             if is_shared or (self._agent.templates and _is_template(metric)):
-                self.loc, self.is_in_the_case = loc, not is_shared
+                self.loc = loc
+                self.is_in_the_case = not is_shared
                 self._agent.keep_filled(self._case, metric, self._filled_metric(metric))
 
     def _fill_question(self, question: Question, loc: Loc) -> None:
         self.loc = (*loc, "input")
         if question.input and "{{" in question.input:
             question.input = self._not_blank(self._message(question.input))
-        for message in (self._case.earlier_messages or ()) if question is self._case else ():
-            message.content = self._message(message.content)
+        if question is self._case:
+            for message in self._case.earlier_messages or ():
+                message.content = self._message(message.content)
         self.loc = (*loc, "ground_truth")
         if question.ground_truth and "{{" in str(question.ground_truth):
             question.ground_truth = self._ground_truth(question)
-        for position, entry in enumerate(question.expected_tools or ()):
+        if question.expected_tools:
+            self._fill_expected_tools(question.expected_tools, loc)
+
+    def _fill_expected_tools(self, entries: list[str | ExpectedTool], loc: Loc) -> None:
+        for position, entry in enumerate(entries):
             self.loc = (*loc, "expected_tools", position)
-            if isinstance(entry, ExpectedTool) and entry.args:
+            if isinstance(entry, str):
+                entries[position] = self._text(entry)
+                continue
+            if entry.args:
                 entry.args = {name: self._matcher(matcher) for name, matcher in entry.args.items()}
-            if question.expected_tools and isinstance(entry, str):
-                question.expected_tools[position] = self._text(entry)
-            elif isinstance(entry, ExpectedTool):
-                entry.name = self._text(entry.name)
+            entry.name = self._text(entry.name)
 
     def _message(self, template: str) -> str:
         """In a case without vars, braces in what is asked are only text."""
         for placeholder in unreadable_placeholders(template):
             if names_a_var(placeholder, self._values):
                 raise _UnreadableError(placeholder)
-        return fill_text(template, self._values, self._room.counting()) if self._values else unescaped(template)
+        if not self._values:
+            return unescaped(template)
+        return fill_text(template, self._values, self._budget.counting())
 
     def _text(self, template: str, quote: Callable[[str], str] = str) -> str:
         self._refuse_if_unfilled(template)
-        return self._not_blank(fill_text(template, self._values, self._room.counting(quote)))
+        return self._not_blank(fill_text(template, self._values, self._budget.counting(quote)))
 
     def _refuse_if_unfilled(self, check: Any) -> None:
         for placeholder in unreadable_placeholders(check):
             if has_a_filter(placeholder) or names_a_var(placeholder, self._values):
                 raise _UnreadableError(placeholder)
-        if name := empty_var_in(check, self._values):
+        name = empty_var_in(check, self._values)
+        if name:
             raise _EmptyVarError(name)
 
     def _not_blank(self, text: str) -> str:
@@ -195,9 +216,14 @@ class _CaseFiller:
         if any(metric.metric == "regex" for metric in readers):
             return self._text(template, regex.escape)
         if any(metric.reads_json for metric in readers):
-            return self._text(template, str if name else _escaped_for_json)
-        if name and isinstance(listed := look_up(name, self._values), list):
-            return as_ground_truth(listed) or self._not_blank("")
+            if name:
+                return self._text(template)
+            return self._text(template, _escaped_for_json)
+        if name and isinstance(look_up(name, self._values), list):
+            alternatives = as_ground_truth(look_up(name, self._values))
+            if not alternatives:
+                raise _BlankError
+            return alternatives
         return self._text(template)
 
     def _ground_truth(self, question: Question) -> Any:
@@ -209,11 +235,12 @@ class _CaseFiller:
         changes: dict[str, Any] = {}
         if isinstance(metric, GEvalMetric):
             changes["criteria"] = self._text(metric.criteria)
-            changes["evaluation_steps"] = metric.evaluation_steps and [*map(self._text, metric.evaluation_steps)]
+            if metric.evaluation_steps:
+                changes["evaluation_steps"] = [self._text(step) for step in metric.evaluation_steps]
         elif isinstance(metric, StandardMetric):
             if isinstance(metric.value, dict):
                 self._refuse_if_unfilled(metric.value)
-                changes["value"] = fill(metric.value, self._values, self._room.counting())
+                changes["value"] = fill(metric.value, self._values, self._budget.counting())
             elif isinstance(metric.value, str | list):
                 changes["value"] = self._reference(metric.value, [metric])
             if isinstance(metric.extract, ExtractPattern):
@@ -223,19 +250,23 @@ class _CaseFiller:
     def _matcher(self, matcher: Any) -> Any:
         if not sole_name(matcher):  # Alone, an empty var expects an empty argument.
             self._refuse_if_unfilled(matcher)
-        if kind := matcher_kind(matcher):
+        kind = matcher_kind(matcher)
+        if kind:
             quote = regex.escape if kind == "regex" else str
-            return {kind: fill_text(matcher[kind], self._values, self._room.counting(quote))}
+            return {kind: fill_text(matcher[kind], self._values, self._budget.counting(quote))}
         if not names_in(matcher) and "{{{{" not in str(matcher):
             return matcher
-        filled = fill(matcher, self._values, self._room.counting())
+        filled = fill(matcher, self._values, self._budget.counting())
         if not sole_name(matcher):
             return filled
         # A var is text, so nothing says whether the tool takes 7 or "7".
-        is_untyped = isinstance(filled, str) and _NUMBER_OR_BOOLEAN.fullmatch(filled)
-        return {"fuzzy": as_text(filled)} if is_untyped else typed(as_data(filled))
+        if isinstance(filled, str) and _NUMBER_OR_BOOLEAN.fullmatch(filled):
+            return {"fuzzy": as_text(filled)}
+        return typed(as_data(filled))
 
 
 def _escaped_for_json(text: str) -> str:
     is_whole_value = as_data(text) is not text
-    return text if is_whole_value else json.dumps(text, ensure_ascii=False)[1:-1]
+    if is_whole_value:
+        return text
+    return json.dumps(text, ensure_ascii=False)[1:-1]

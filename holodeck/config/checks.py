@@ -31,7 +31,7 @@ from holodeck.config.schema.evaluations import (
     StandardMetric,
 )
 from holodeck.config.schema.model import Model
-from holodeck.config.schema.target import Target
+from holodeck.config.schema.target import HttpTarget, Target
 from holodeck.config.schema.tools import FunctionTool, HierarchicalDocumentTool, McpTool, SearchTool, VectorstoreTool
 from holodeck.config.templates import PATH, TARGET_NAMES, MissingVarError, by_plain_name, look_up, names_in, plain_name
 from holodeck.config.tool_names import declared_tools, unclear_names
@@ -41,6 +41,7 @@ from holodeck.errors import ConfigError
 
 
 def check_agent(file: AgentFile) -> None:
+    """Raise ConfigError with every problem found, except in values that wait for an unset variable."""
     problems = [
         problem
         for problem in _Checker(file).problems()
@@ -63,35 +64,43 @@ class _Checker:
             yield from self._target(agent.target)
         else:
             yield from self._model(("model",), agent.model)
-        yield from self._model(("evaluations", "model"), agent.evaluations.model if agent.evaluations else None)
+        if agent.evaluations:
+            yield from self._model(("evaluations", "model"), agent.evaluations.model)
         yield from self._model(("embedding_provider",), agent.embedding_provider)
         if agent.embedding_provider and agent.embedding_provider.provider == "anthropic":
             yield Problem(("embedding_provider", "provider"), "anthropic has no embeddings. Use local, or another.")
         if agent.response_format is not None:
             yield from self._schema(("response_format",), agent.response_format)
-        for index, tool in enumerate(agent.tools or ()):
-            if isinstance(tool, FunctionTool):
-                yield from self._function(("tools", index), tool)
-            elif isinstance(tool, SearchTool):
-                yield from self._search(("tools", index), tool)
-            elif isinstance(tool, McpTool):
-                yield from self._mcp(("tools", index), tool)
-        for loc, metric in self._metrics:
-            yield from self._model((*loc, "model"), getattr(metric, "model", None))
-            if metric.needs_judge and not agent.judge_of(metric):
-                yield Problem(loc, f"{metric.label} needs a judge. Name one under evaluations.model.")
-            if isinstance(metric, StandardMetric):
-                yield from self._standard(loc, metric)
-            elif isinstance(metric, CodeMetric) and self._is_new(metric.grader):
-                module, _, name = metric.grader.partition(":")
-                if is_file(path := self._file.folder / f"{module.replace('.', '/')}.py"):
-                    yield from _defines((*loc, "grader"), path, name)
+        yield from self._tools()
+        yield from self._evaluations()
         yield from self._review()
         yield from self._presets()
         yield from self._cases()
         yield from self._prompt_template()
         yield from unread_checks(self._file)
         yield from unclear_names(agent, declared_tools(agent) or {})
+
+    def _tools(self) -> Iterator[Problem]:
+        for index, tool in enumerate(self._agent.tools or ()):
+            if isinstance(tool, FunctionTool):
+                yield from self._function(("tools", index), tool)
+            elif isinstance(tool, SearchTool):
+                yield from self._search(("tools", index), tool)
+            elif isinstance(tool, McpTool):
+                yield from self._mcp(("tools", index), tool)
+
+    def _evaluations(self) -> Iterator[Problem]:
+        for loc, metric in self._metrics:
+            yield from self._model((*loc, "model"), getattr(metric, "model", None))
+            if metric.needs_judge and not self._agent.judge_of(metric):
+                yield Problem(loc, f"{metric.label} needs a judge. Name one under evaluations.model.")
+            if isinstance(metric, StandardMetric):
+                yield from self._standard(loc, metric)
+            elif isinstance(metric, CodeMetric) and self._is_new(metric.grader):
+                module, _, name = metric.grader.partition(":")
+                path = self._file.folder / f"{module.replace('.', '/')}.py"
+                if is_file(path):
+                    yield from _defines((*loc, "grader"), path, name)
 
     def _prompt_template(self) -> Iterator[Problem]:
         if self._agent.instructions and self._agent.instructions.template:
@@ -112,8 +121,10 @@ class _Checker:
         for name, criterion in (self._agent.review or {}).items():
             if not criterion.checks:
                 continue
-            loc, metrics = ("review", name, "checks"), [metric for _, metric in self._agent.every_metric()]
-            if not (named := [metric for metric in metrics if metric.label == criterion.checks]):
+            loc = ("review", name, "checks")
+            metrics = [metric for _, metric in self._metrics]
+            named = [metric for metric in metrics if metric.label == criterion.checks]
+            if not named:
                 labels = list(dict.fromkeys(metric.label for metric in metrics))
                 yield Problem(loc, f"no evaluation has this name. {suggest(criterion.checks, labels)}")
             elif all(getattr(each, "metric", None) in GRADED_BY_DEGREE and each.threshold is None for each in named):
@@ -144,8 +155,8 @@ class _Checker:
         if model.auth_provider == "entra" and model.provider != "azure_openai":
             yield Problem((*loc, "auth_provider"), "entra is for provider azure_openai.")
         is_weights = model.provider == "local" and model.name.endswith(".gguf")
-        if is_weights and os.path.isdir((path := self._file.resolve(model.name)).parent) and not is_file(path):  # noqa: PTH112
-            yield Problem((*loc, "name"), no_such_file(path))
+        if is_weights and os.path.isdir(self._file.resolve(model.name).parent):  # noqa: PTH112 (never raises)
+            yield from self._file_exists((*loc, "name"), model.name)
         if not model.endpoint:
             if model.provider in ("azure_openai", "openai_compatible"):
                 yield Problem(loc, f"provider {model.provider} needs 'endpoint', the server's address.")
@@ -153,6 +164,11 @@ class _Checker:
             yield Problem((*loc, "endpoint"), "provider local starts its own server. Use openai_compatible for yours.")
         elif not is_web_address(model.endpoint):
             yield Problem((*loc, "endpoint"), "this must be an address such as https://host/v1.")
+
+    def _file_exists(self, loc: Loc, written: str) -> Iterator[Problem]:
+        path = self._file.resolve(written)
+        if not is_file(path):
+            yield Problem(loc, no_such_file(path))
 
     def _schema(self, loc: Loc, written: dict[str, object] | str, *, is_a_check: bool = False) -> Iterator[Problem]:
         try:
@@ -162,7 +178,8 @@ class _Checker:
             yield Problem(loc, str(error))
 
     def _function(self, loc: Loc, tool: FunctionTool) -> Iterator[Problem]:
-        if is_file(path := self._file.resolve(tool.file)):
+        path = self._file.resolve(tool.file)
+        if is_file(path):
             yield from _defines((*loc, "function"), path, tool.function)
         else:
             yield Problem((*loc, "file"), no_such_file(path))
@@ -172,12 +189,15 @@ class _Checker:
             yield Problem(("tools",), "a target brings its own tools, so these would never be used. Remove them.")
         if target.python:
             file, _, name = target.python.rpartition(":")
-            if is_file(path := self._file.resolve(file)):
+            path = self._file.resolve(file)
+            if is_file(path):
                 yield from _defines(("target", "python"), path, name)
             elif file.endswith(".py"):
                 yield Problem(("target", "python"), no_such_file(path))
-        if not (http := target.http):
-            return
+        if target.http:
+            yield from self._http_target(target.http)
+
+    def _http_target(self, http: HttpTarget) -> Iterator[Problem]:
         loc = ("target", "http")
         if not is_web_address(http.url):
             yield Problem((*loc, "url"), "this must be an address such as https://host/chat.")
@@ -193,8 +213,8 @@ class _Checker:
             yield Problem(("test_cases", index), f"the target uses {name!r}, which this case lacks. {advice}")
 
     def _mcp(self, loc: Loc, tool: McpTool) -> Iterator[Problem]:
-        if tool.env_file and not is_file(path := self._file.resolve(tool.env_file)):
-            yield Problem((*loc, "env_file"), no_such_file(path))
+        if tool.env_file:
+            yield from self._file_exists((*loc, "env_file"), tool.env_file)
         if tool.url and not tool.url.startswith("ws") and not is_web_address(tool.url):
             yield Problem((*loc, "url"), "this must be an address such as https://host/mcp.")
 
@@ -202,21 +222,23 @@ class _Checker:
         scheme, is_uri, _ = tool.source.partition("://")
         if is_uri and scheme not in ("file", "http", "https", "s3", "az"):
             yield Problem((*loc, "source"), "a source is a path, or a file, http, https, s3 or az address.")
-        elif not is_uri and not os.path.exists(path := self._file.resolve(tool.source)):  # noqa: PTH110 (never raises)
-            yield Problem((*loc, "source"), no_such_file(path))
+        elif not is_uri:
+            path = self._file.resolve(tool.source)
+            if not os.path.exists(path):  # noqa: PTH110 (never raises)
+                yield Problem((*loc, "source"), no_such_file(path))
         if isinstance(tool, HierarchicalDocumentTool):
             yield from self._model((*loc, "context_model"), tool.context_model)
         elif isinstance(tool, VectorstoreTool) and len(tool.delimiter or ",") != 1:
             yield Problem((*loc, "delimiter"), 'this must be one character; write a tab as "\\t", in double quotes.')
 
     def _attachment(self, loc: Loc, file: CaseFile) -> Iterator[Problem]:
-        if file.path and self._is_new("file", file.path) and not is_file(path := self._file.resolve(file.path)):
-            yield Problem((*loc, "path"), no_such_file(path))
+        if file.path and self._is_new("file", file.path):
+            yield from self._file_exists((*loc, "path"), file.path)
         if file.url and not is_web_address(file.url):
             yield Problem((*loc, "url"), "this must be an address such as https://host/report.pdf.")
 
     def _standard(self, loc: Loc, metric: StandardMetric) -> Iterator[Problem]:
-        name, value, at_value = metric.metric, metric.value, (*loc, "value")
+        name = metric.metric
         standard = STANDARD[name]
         if metric.negate and (standard.is_graded or standard.limit_in):
             yield Problem((*loc, "negate"), f"{name} cannot be negated.")
@@ -228,16 +250,23 @@ class _Checker:
                 yield Problem((*loc, key), f"{name} does not take {key!r}, which is for {takers}.")
         if isinstance(metric.extract, ExtractPattern):
             yield from _pattern((*loc, "extract", "regex"), metric.extract.regex)
-        if standard.limit_in:
+        yield from self._standard_value(loc, metric)
+
+    def _standard_value(self, loc: Loc, metric: StandardMetric) -> Iterator[Problem]:
+        name = metric.metric
+        value = metric.value
+        at_value = (*loc, "value")
+        limit_in = STANDARD[name].limit_in
+        if limit_in:
             if not _is_positive(value) or metric.threshold is not None:
-                yield Problem(at_value, f"{name} takes its limit in {standard.limit_in}.")
+                yield Problem(at_value, f"{name} takes its limit in {limit_in}.")
         elif metric.needs_judge and value is not None:
             yield Problem(loc, f"{name} judges the whole answer, and takes no 'value'.")
         elif value is None:
             return
         elif name == "json_schema" and isinstance(value, dict | str):
             yield from self._schema(at_value, value, is_a_check=True)
-        elif not isinstance(value, (str, list) if name == "contains" else str):
+        elif not (isinstance(value, str) or (name == "contains" and isinstance(value, list))):
             yield Problem(at_value, f"{name} takes text here. Put quotes around text that starts with '[' or '{{'.")
         elif not value or not all(value):
             yield Problem(at_value, "this must not be empty.")
@@ -284,6 +313,7 @@ def _has_truth_syntax(metric: Metric) -> TypeGuard[StandardMetric]:
 
 
 def is_web_address(text: str) -> bool:
+    """Return whether a text is an http or https URL with a host and a usable port."""
     try:
         address = urlsplit(text)
         return address.scheme in ("http", "https") and bool(address.hostname) and address.port != 0

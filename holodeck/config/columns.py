@@ -48,6 +48,7 @@ Columns = Mapping[str, str]
 
 
 def is_meant_as_a_check(name: str) -> bool:
+    """Return whether a column is named like a check, ours or another tool's."""
     return _snake_case(name) in _OWN_CHECKS or bool(_OF_OTHER_TOOLS.fullmatch(plain_name(name)))
 
 
@@ -57,6 +58,7 @@ def _snake_case(name: str) -> str:
 
 
 def is_name_for(key: str, name: str) -> bool:
+    """Return whether a column's name is a case's key, or a usual name for that key."""
     return _snake_case(name) in (key, *USUAL_NAMES.get(key, ()))
 
 
@@ -66,13 +68,17 @@ def count_known(names: Sequence[str]) -> int:
 
 
 def is_by_position(columns: Columns | None) -> bool:
+    """Return whether a mapping picks every column by its number."""
     return bool(columns) and all(name.isdecimal() for name in sources_of(columns or {}))
 
 
 def sources_of(columns: Columns) -> Iterator[str]:
     """The names, positions and paths that a mapping reads."""
     for source in columns.values():
-        yield from names_in(source) if "{{" in source else [source]
+        if "{{" in source:
+            yield from names_in(source)
+        else:
+            yield source
 
 
 def example(found: Sequence[str], chosen: Columns | None = None) -> str:
@@ -84,6 +90,7 @@ def example(found: Sequence[str], chosen: Columns | None = None) -> str:
 
 
 def listed(found: Sequence[str]) -> str:
+    """Join column names for a message, truncating a long list."""
     return ", ".join(filter(None, found))[:_MOST_LISTED]
 
 
@@ -97,14 +104,17 @@ def usual_columns(found: Sequence[str], mapping: Columns, where: str, *, needs_t
     left = [name for name in found if plain_name(name) not in used]
     present = set(map(plain_name, [*mapping, *left]))
     has_input = bool(mapping) or not present.isdisjoint(("input", "turns"))
-    wanted = [] if has_input else ["input"]
+    wanted = []
+    if not has_input:
+        wanted.append("input")
     if present.isdisjoint(("ground_truth", "turns")) and (needs_truth or not has_input):
         wanted.append("ground_truth")
     if "turns" in present and needs_truth and "ground_truth" not in present:
         wanted.append("ground_truth")
     chosen: dict[str, str] = {}
-    if "retrieval_context" not in present and (names := [n for n in left if plain_name(n) in _CONTEXT_NAMES]):
-        chosen["retrieval_context"] = names[0]
+    contexts = [name for name in left if plain_name(name) in _CONTEXT_NAMES]
+    if contexts and "retrieval_context" not in present:
+        chosen["retrieval_context"] = contexts[0]
     for key in wanted:
         candidates = _candidates(key, left)
         if len(candidates) == 1:
@@ -118,8 +128,10 @@ def usual_columns(found: Sequence[str], mapping: Columns, where: str, *, needs_t
 
 
 def advice_without_input(found: Sequence[str]) -> str:
-    if slip := next((name for name in found if misspelling_of(plain_name(name)) == "input"), None):
-        return f"Did you mean 'input' for {slip!r}?"
+    """Return the advice for a file in which no column is the input."""
+    for name in found:
+        if misspelling_of(plain_name(name)) == "input":
+            return f"Did you mean 'input' for {name!r}?"
     return f"Its columns seem to be: {listed(found)}. {example(found)}."
 
 
@@ -136,7 +148,10 @@ class Renaming:
     columns: Columns
 
     def check(self, records: Sequence[Map], found: Sequence[str], where: str) -> None:
-        """A column that no record has is a slip, and would leave every case without that part."""
+        """Raise ConfigError for a mapping that cannot be applied.
+
+        A column that no record has is a typo, and would leave every case without that part.
+        """
         for placeholder in unreadable_placeholders("\n".join(self.columns.values())):
             raise ConfigError(f"{where}: in 'columns', {unreadable_advice(placeholder)} Rename the column.")
         for source in sources_of(self.columns):
@@ -146,10 +161,14 @@ class Renaming:
                 raise ConfigError(f"{where}: there is no column {source!r}. {suggest(source, list(found))}")
 
     def applied(self, record: Map, record_place: Place) -> Map:
-        """A column that is mapped stays a var too, unless its name could be taken for a check or for a key of ours."""
+        """Return the record with its columns renamed.
+
+        A column that is mapped stays a var too, unless its name could be taken for a check or for a key of ours.
+        """
         if not self.columns:
             return record
-        values, places = by_plain_name(record), by_plain_name(record.places)
+        values = by_plain_name(record)
+        places = by_plain_name(record.places)
         renamed = Map()
         for key, source in self.columns.items():
             place = places.get(_head(source), record_place)
@@ -159,7 +178,8 @@ class Renaming:
                 is_half_a_path = key == "ground_truth" and values.get(_head(source))
                 if key == "input" or "{{" in source or is_half_a_path:
                     raise ConfigError(f"{place}: this case has no {missing.args[0]!r}.") from None
-        taken, used = set(map(plain_name, self.columns)), set(map(plain_name, sources_of(self.columns)))
+        taken = set(map(plain_name, self.columns))
+        used = set(map(plain_name, sources_of(self.columns)))
         used |= {head for head in map(_head, used) if head in KEYS or is_meant_as_a_check(head)}
         for key, value in record.items():
             name = plain_name(key)
@@ -175,8 +195,10 @@ def _mapped(key: str, source: str, values: Mapping[str, Any]) -> Any:
     if "{{" not in source:
         return look_up(source, values)
     text = fill_text(source, values)
-    if is_meant_as_a_check(key) and text.strip() and (name := empty_var_in(source, values)):
-        raise MissingVarError(name)
+    if is_meant_as_a_check(key) and text.strip():
+        name = empty_var_in(source, values)
+        if name:
+            raise MissingVarError(name)
     return text
 
 
@@ -193,13 +215,15 @@ def _has(record: Map, source: str) -> bool:
 
 
 def with_vars(written: Map) -> Map:
-    """Keys that a case does not have become its vars, unless they look like a slip for one that it has."""
+    """Return the case with its unknown keys moved into `vars`. Raises ConfigError for a likely typo."""
     if _KEY_SET.issuperset(written):
         return written
-    case, own = Map(), Map()
+    case = Map()
+    own = Map()
     present = {plain_name(key) for key in written}
     for key, value in written.items():
-        place, name = written.places[key], plain_name(key)
+        place = written.places[key]
+        name = plain_name(key)
         if name in KEYS and name not in case:
             case.put(name, value, place)
         elif name in KEYS:
@@ -208,7 +232,8 @@ def with_vars(written: Map) -> Map:
             raise misspelled(place, key, meant)
         else:
             own.put(key.removeprefix("vars."), "" if value is None else value, place)
-    if own and isinstance(given := case.get("vars") or Map(), Map):
+    given = case.get("vars") or Map()
+    if own and isinstance(given, Map):
         own.fill_from(given)
         case.put("vars", own, next(iter(own.places.values())))
     return case
@@ -216,6 +241,7 @@ def with_vars(written: Map) -> Map:
 
 @functools.cache
 def misspelling_of(name: str) -> str | None:
+    """Return the key of a case that this name is likely a typo for, if any."""
     if name in KEYS or name.startswith("vars."):
         return None
     swapped = [key for key in KEYS if sorted(key) == sorted(name) and key[0] == name[0]]
@@ -223,6 +249,7 @@ def misspelling_of(name: str) -> str | None:
 
 
 def misspelled(place: Place, key: str, meant: str) -> ConfigError:
+    """Return the error for a key that looks like a typo for `meant`."""
     return ConfigError(
         f"{place}: {key!r} is not known. Did you mean {meant!r}? If it is a var, call it 'vars.{key}', here or in "
         f"the 'columns' of test_cases_file."

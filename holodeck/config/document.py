@@ -16,7 +16,7 @@ import webencodings
 import yaml
 
 from holodeck.config.limits import MAX_DEPTH, MAX_FILE_BYTES, MAX_VALUES, TOO_DEEP, TOO_MANY_VALUES, read_bytes
-from holodeck.config.yaml_slips import Slips
+from holodeck.config.yaml_pitfalls import PitfallFinder
 from holodeck.errors import ConfigError
 from holodeck.redaction.names import VARIABLE
 
@@ -30,13 +30,17 @@ _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", 
 
 
 class Place(NamedTuple):
+    """Where a value stands in a file."""
+
     file: Path
     line: int
     within: str = ""
     """For files that have no useful lines: the row and column, or the case's number."""
 
     def __str__(self) -> str:
-        return f"{shown(self.file)}, {self.within}" if self.within else f"{shown(self.file)}:{self.line}"
+        if self.within:
+            return f"{shown(self.file)}, {self.within}"
+        return f"{shown(self.file)}:{self.line}"
 
 
 class Unquoted(str):
@@ -58,6 +62,8 @@ class WrittenFloat(float):
 
 
 class Map(dict[str, Any]):
+    """A map that knows the place of each of its keys."""
+
     __slots__ = ("places",)
 
     def __init__(self) -> None:
@@ -66,11 +72,15 @@ class Map(dict[str, Any]):
     def __deepcopy__(self, memo: dict[int, Any]) -> "Map":
         copy = Map()
         for key, value in self.items():
-            copy.put(key, deepcopy(value, memo) if isinstance(value, Map) else value, self.places[key])
+            if isinstance(value, Map):
+                value = deepcopy(value, memo)
+            copy.put(key, value, self.places[key])
         return copy
 
     def put(self, key: str, value: Any, place: Place) -> None:
-        self[key], self.places[key] = value, place
+        """Set a key, and note where it stands."""
+        self[key] = value
+        self.places[key] = place
 
     def fill_from(self, other: "Map") -> None:
         """Take the keys that this map lacks."""
@@ -80,30 +90,38 @@ class Map(dict[str, Any]):
 
 
 class Seq(list[Any]):
+    """A list that knows the place of each of its items."""
+
     __slots__ = ("places",)
 
     def __init__(self) -> None:
         self.places: list[Place] = []
 
     def add(self, value: Any, place: Place) -> None:
+        """Append an item, and note where it stands."""
         self.append(value)
         self.places.append(place)
 
 
 def path_from(folder: Path, path: Path) -> str:
-    """Relative, with forward slashes. On another Windows drive it can only be absolute."""
-    return Path(
-        os.path.relpath(path, folder) if path.absolute().drive == folder.absolute().drive else path.absolute()
-    ).as_posix()
+    """Return `path` relative to `folder`, with forward slashes. On another Windows drive it can only be absolute."""
+    if path.absolute().drive != folder.absolute().drive:
+        return path.absolute().as_posix()
+    return Path(os.path.relpath(path, folder)).as_posix()
 
 
 def shown(path: Path) -> str:
     """A path as the user would type it from the working folder."""
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+    if path.is_relative_to(Path.cwd()):
+        return str(path.relative_to(Path.cwd()))
+    return str(path)
 
 
 def plain_text(content: bytes) -> str:
-    """A ConfigError here does not name the file; the caller does."""
+    """Decode a text file's bytes, and give it Unix line ends.
+
+    A ConfigError here does not name the file; the caller does.
+    """
     try:
         text: str = webencodings.decode(content, "utf-8", errors="strict")[0]
     except UnicodeDecodeError as error:
@@ -115,6 +133,7 @@ def plain_text(content: bytes) -> str:
 
 
 def read_text(path: Path, most: int = MAX_FILE_BYTES) -> str:
+    """Read a text file of at most `most` bytes. Raises a ConfigError that names the file."""
     try:
         return plain_text(read_bytes(path, most))
     except ConfigError as error:
@@ -128,16 +147,19 @@ def typed(value: Any, parse_float: type[float] = float) -> Any:
     if isinstance(value, list):
         return [typed(item, parse_float) for item in value]
     if isinstance(value, Unquoted):
-        is_number = len(value) < 100 and _JSON_NUMBER.fullmatch(value)
-        return json.loads(value, parse_float=parse_float) if is_number else _BOOLEANS.get(value, str(value))
+        if len(value) < 100 and _JSON_NUMBER.fullmatch(value):
+            return json.loads(value, parse_float=parse_float)
+        return _BOOLEANS.get(value, str(value))
     return value
 
 
 def read_yaml(path: Path) -> Any:
+    """Read a YAML file as `parse_yaml` parses it."""
     return parse_yaml(read_text(path), path)
 
 
 def parse_yaml(text: str, file: Path, first_line: int = 1, *, takes_aliases: bool = True) -> Any:
+    """Parse YAML into Map, Seq, text and None. `first_line` is where the text begins in its file."""
     text = VARIABLE.sub("$\ue000\\1\ue001", text)
     try:
         return _Builder(text, file, first_line, takes_aliases).document()
@@ -157,9 +179,8 @@ def _syntax_message(error: yaml.MarkedYAMLError, text: str, file: Path, first_li
     elif "\t" in written:
         advice = "This line has a tab; YAML takes spaces only."
     elif "\xa0" in text:
-        advice = (
-            f"Line {text.count(chr(10), 0, text.index(chr(0xA0))) + first_line} has a non-breaking space. Retype it."
-        )
+        lines_before = text.count("\n", 0, text.index("\xa0"))
+        advice = f"Line {lines_before + first_line} has a non-breaking space. Retype it."
     elif written.startswith("```"):
         advice = "Remove the ``` lines around the YAML."
     elif "Unicode character escape" in (error.problem or ""):
@@ -185,15 +206,20 @@ class _Builder:
 
     def __init__(self, text: str, file: Path, first_line: int, takes_aliases: bool) -> None:
         self._next = yaml.CSafeLoader(text).get_event
-        self._slips = Slips(text)
-        self._file, self._first_line, self._takes_aliases = file, first_line, takes_aliases
+        self._pitfalls = PitfallFinder(text)
+        self._file = file
+        self._first_line = first_line
+        self._takes_aliases = takes_aliases
         self._anchors: dict[str, _Anchored] = {}
         self._size = self._characters = self._deepest = 0
 
     def document(self) -> Any:
         document = None
         while not isinstance(event := self._next(), yaml.StreamEndEvent):
-            if isinstance(event, yaml.NodeEvent) and (value := self._value(event, 0)) is not None:
+            if not isinstance(event, yaml.NodeEvent):
+                continue
+            value = self._value(event, 0)
+            if value is not None:
                 if document is not None:
                     raise self._error(event, "a second YAML document starts here. Remove the '---' above it.")
                 document = value
@@ -202,7 +228,9 @@ class _Builder:
     def _value(self, event: Any, depth: int, key: str = "") -> Any:
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event, depth)
-        size_before, characters_before, deepest_before = self._size, self._characters, self._deepest
+        size_before = self._size
+        characters_before = self._characters
+        deepest_before = self._deepest
         self._size += 1
         if self._size > MAX_VALUES:
             raise self._error(event, TOO_MANY_VALUES)
@@ -220,7 +248,8 @@ class _Builder:
             while not isinstance(item := self._next(), yaml.SequenceEndEvent):
                 value.add(self._value(item, depth + 1, key), self._place(item))
         if event.anchor and self._takes_aliases:
-            size, characters = self._size - size_before, self._characters - characters_before
+            size = self._size - size_before
+            characters = self._characters - characters_before
             self._anchors[event.anchor] = _Anchored(value, size, characters, self._deepest - depth)
         self._deepest = max(self._deepest, deepest_before)
         return value
@@ -231,17 +260,22 @@ class _Builder:
         if "\ue000" in text:
             text = _HIDDEN_VARIABLE.sub(r"${\1}", text)
         if event.tag in _TYPED_TAGS or (event.tag is None and not event.style):
-            return None if text in ("", "~", "null") else Unquoted(text)
+            if text in ("", "~", "null"):
+                return None
+            return Unquoted(text)
         if event.tag not in (None, "tag:yaml.org,2002:str"):
             raise self._error(event, f"YAML reads {event.tag!r} as a tag. Put quotes around text that starts with '!'.")
         return text
 
     def _refuse_if_cut(self, event: Any, value: str | None, key: str) -> None:
-        if not event.style and (number := self._slips.split_by_a_comma(event, value or "", key)):
+        if event.style:  # Quoted, or a block.
+            return
+        number = self._pitfalls.split_by_a_comma(event, value or "", key)
+        if number:
             raise self._error(
                 event, f"YAML would split {number} in two. Put quotes around it, or a space after the comma."
             )
-        whole = None if event.style else self._slips.cut_by_a_comment(event, value or "", key)
+        whole = self._pitfalls.cut_by_a_comment(event, value or "", key)
         if whole:
             raise self._error(
                 event,
@@ -251,13 +285,14 @@ class _Builder:
             )
 
     def _map(self, depth: int, within: str, *, is_flow: bool) -> Map:
-        result, merged = Map(), []
+        result = Map()
+        merged = []
         while not isinstance(event := self._next(), yaml.MappingEndEvent):
             if not isinstance(event, yaml.ScalarEvent):
                 raise self._error(event, "a key must be text. Put quotes around a value that starts with '{' or '['.")
             key = str(self._scalar(event) or event.value)
             value = self._value(self._next(), depth, within if within in _FREE_MAPS else key)
-            if value is None and is_flow and result and self._slips.lacks_a_colon(event):
+            if value is None and is_flow and result and self._pitfalls.lacks_a_colon(event):
                 raise self._error(event, f"{key!r} has no value. Inside {{...}}, put quotes around text with a comma.")
             if key == "<<":
                 merged = value if isinstance(value, Seq) else [value]
@@ -272,7 +307,8 @@ class _Builder:
         return result
 
     def _alias(self, event: Any, depth: int) -> Any:
-        if not (anchored := self._anchors.get(event.anchor)):
+        anchored = self._anchors.get(event.anchor)
+        if not anchored:
             raise self._error(event, f"no anchor &{event.anchor} comes before. Quote text that starts with '*'.")
         self._size += anchored.size
         self._characters += anchored.characters

@@ -10,13 +10,14 @@ from holodeck.config.templates import plain_name
 
 @dataclass(frozen=True)
 class HeaderFinder:
-    """Rows are counted from 1."""
+    """Finds the header among a table's rows, which are counted from 1."""
 
     exact_names: frozenset[str]
     """`input`, `turns` and those that a mapping reads. They are a surer sign than a usual name such as `prompt`."""
 
     @classmethod
     def for_mapping(cls, mapping: columns.Columns) -> "HeaderFinder":
+        """Return a finder that also knows the columns which this mapping reads."""
         mapped = [plain_name(name) for name in columns.sources_of(mapping)]
         heads_of_paths = [name.partition(".")[0] for name in mapped]
         return cls(frozenset({"input", "turns", *mapped, *heads_of_paths}))
@@ -50,7 +51,10 @@ class HeaderFinder:
 
 
 def looks_like_a_header(row: Sequence[str], positions: columns.Columns) -> bool:
-    """Of the first row of a file that is said to have none. An answer such as `gold` is a usual name by chance."""
+    """Return whether the first row of a file that is said to have no header is one after all.
+
+    An answer such as `gold` is a usual name by chance.
+    """
     names = dict(enumerate(header_names(row), 1))
     mapped = [(key, names.get(int(at), "")) for key in positions for at in columns.sources_of({key: positions[key]})]
     if any(key == "input" and (name in columns.KEYS or columns.is_name_for(key, name)) for key, name in mapped):

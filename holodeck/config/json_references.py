@@ -31,12 +31,14 @@ def _settle_truth(
 ) -> Iterator[Problem]:
     metrics = agent.metrics_for(case, question)
     readers = [metric for metric in metrics if isinstance(metric, StandardMetric) and metric.reads_ground_truth]
+    text_readers = [metric for metric in readers if not metric.reads_json]
     if written is None:
         if any(metric.response_path or metric.as_json for metric in readers):
             yield Problem(loc, "this is empty. For JSON's null, write 'null' in quotes; otherwise remove the key.")
     elif any(metric.as_json for metric in readers):
         question.ground_truth = json.dumps(typed(written), ensure_ascii=False)
-    elif not is_list_of_answers(written) and (name := next((m.label for m in readers if not m.reads_json), None)):
+    elif text_readers and not is_list_of_answers(written):
+        name = text_readers[0].label
         yield Problem(
             loc,
             f"{name} needs a text or a list of texts here. To compare JSON, use equality with json: true. In a case "

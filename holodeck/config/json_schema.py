@@ -11,7 +11,7 @@ from holodeck.errors import ConfigError, StepError
 
 
 def parse_json(text: str, **hooks: Any) -> Any:
-    """Strict JSON, with the hooks of `json.loads`. Raises ValueError."""
+    """Parse strict JSON, with the hooks of `json.loads`. Raises ValueError."""
 
     def refuse(constant: str) -> None:
         raise ValueError(f"{constant} is not a JSON value")
@@ -31,21 +31,11 @@ def load_schema(
     """
     import jsonschema
 
-    from holodeck.config.schema_keywords import refuse_if_idle
+    from holodeck.config.schema_keywords import refuse_if_ineffective
 
     schema: Any = written
     if isinstance(written, str):
-        where, text = "the schema", written
-        if not written.lstrip().startswith("{"):
-            if len(written) > 250 or "\n" in written:
-                raise ConfigError("this is neither a JSON Schema nor the path of one.")
-            if not is_file(path := resolve(written)):
-                raise ConfigError(no_such_file(path))
-            where, text = shown(path), read_text(path)
-        try:
-            schema = parse_json(text)
-        except ValueError as error:
-            raise ConfigError(f"{where} is not JSON: {error}.") from None
+        schema = _read_schema(written, resolve)
     if not isinstance(schema, dict):
         raise ConfigError("a JSON Schema must be an object.")
     try:
@@ -54,8 +44,25 @@ def load_schema(
         raise ConfigError("this JSON Schema nests too deeply.") from None
     except jsonschema.SchemaError as error:
         raise ConfigError(f"not a valid JSON Schema at {error.json_path}: {error.message}.") from None
-    refuse_if_idle(schema, every_keyword=is_a_check)
+    refuse_if_ineffective(schema, every_keyword=is_a_check)
     return schema
+
+
+def _read_schema(written: str, resolve: Callable[[str], Path]) -> Any:
+    where = "the schema"
+    text = written
+    if not written.lstrip().startswith("{"):
+        if len(written) > 250 or "\n" in written:
+            raise ConfigError("this is neither a JSON Schema nor the path of one.")
+        path = resolve(written)
+        if not is_file(path):
+            raise ConfigError(no_such_file(path))
+        where = shown(path)
+        text = read_text(path)
+    try:
+        return parse_json(text)
+    except ValueError as error:
+        raise ConfigError(f"{where} is not JSON: {error}.") from None
 
 
 def violation_finder(schema: dict[str, Any]) -> Callable[[str], str | None]:
@@ -77,6 +84,8 @@ def violation_finder(schema: dict[str, Any]) -> Callable[[str], str | None]:
             return f"the answer is not JSON: {problem}"
         except referencing.exceptions.Unresolvable as problem:
             raise StepError(f"the schema refers to {problem.ref!r}, which it does not hold") from None
-        return f"{error.json_path}: {error.message}" if error else None
+        if error is None:
+            return None
+        return f"{error.json_path}: {error.message}"
 
     return violation

@@ -23,7 +23,10 @@ TOO_LONG = f"with its variables filled in, this file is larger than {MAX_FILE_BY
 
 
 def read_bytes(path: Path, most: int = MAX_FILE_BYTES) -> bytes:
-    """A ConfigError here does not name the file; the caller does."""
+    """Read a file of at most `most` bytes.
+
+    A ConfigError here does not name the file; the caller does.
+    """
     try:
         if path.stat().st_size > most:
             raise ConfigError(f"this file is larger than {most // 1024**2} MB, the most that is read.")
@@ -42,6 +45,7 @@ def checked_archive(content: bytes) -> io.BytesIO:
             part.file_size = left + 1024**3  # The stated size may be false, and zipfile would stop counting there.
             with archive.open(part) as packed:
                 while piece := packed.read(1024**2):
-                    if (left := left - len(piece)) < 0:
+                    left -= len(piece)
+                    if left < 0:
                         raise ConfigError(f"this file unpacks to over {MAX_FILE_BYTES // 1024**2} MB. Split it.")
     return io.BytesIO(content)

@@ -32,32 +32,52 @@ _NUMPY_ONLY = re.compile(r"""['"}]\s+\.\.\.\s+['"{]|\barray\(\[""")
 
 
 def list_in(cell: str, column: str, place: Place) -> Any:
+    """Parse a cell of one of the LIST_COLUMNS. Under `vars` it gives a map."""
     if cell.startswith("[np.str_("):
         cell = _NUMPY_TEXT.sub(r"\1", cell)
     if _NUMPY_ONLY.search(cell) and cell.startswith(("[", "{")) and _as_json(cell, place) is None:
         raise ConfigError(f"{place}: NumPy printed this list, and may have left items out. Export it as JSON.")
-    if column == "retrieval_context":  # A passage may begin with a bracket, as in "[1] The pier is closed."
-        listed = _as_literal(cell, place) if re.match(r"""\[\s*["'\]]""", cell) else None
-        if listed is None and re.match(r"""\[\s*["']""", cell):
-            return json_value(cell, place)  # For its error.
-        return listed if isinstance(listed, list) else [cell]
+    if column == "retrieval_context":
+        return _passages(cell, place)
     if cell[0] in "[{":
         value = _as_literal(cell, place)
-        value = _as_yaml(cell, place) if value is None else value
-        return [value] if isinstance(value, dict) and column != "vars" else value
+        if value is None:
+            value = _as_yaml(cell, place)
+        if isinstance(value, dict) and column != "vars":
+            return [value]
+        return value
     items = [item.strip() for item in re.split(r"[;,\n]", cell) if item.strip()]
-    return [_attachment(item) for item in items] if column == "files" else items
+    if column == "files":
+        return [_attachment(item) for item in items]
+    return items
+
+
+def _passages(cell: str, place: Place) -> Any:
+    """A passage may begin with a bracket, as in "[1] The pier is closed.", and is then no list."""
+    if not re.match(r"""\[\s*["'\]]""", cell):
+        return [cell]
+    listed = _as_literal(cell, place)
+    if isinstance(listed, list):
+        return listed
+    if listed is None and re.match(r"""\[\s*["']""", cell):
+        return json_value(cell, place)  # For its error.
+    return [cell]
 
 
 def chat_in(cell: str, place: Place) -> Any:
     """The messages, if the cell is a list of them. Otherwise the cell."""
-    messages = _as_literal(cell, place) if _CHAT_START.match(cell) else None
-    return messages if is_chat(messages) else cell
+    if _CHAT_START.match(cell):
+        messages = _as_literal(cell, place)
+        if is_chat(messages):
+            return messages
+    return cell
 
 
 def _attachment(location: str) -> dict[str, str]:
     kind = _FILE_TYPES.get(location.rpartition(".")[2].lower(), "text")
-    return {"type": kind, "url" if "://" in location else "path": location}
+    if "://" in location:
+        return {"type": kind, "url": location}
+    return {"type": kind, "path": location}
 
 
 def _as_json(cell: str, place: Place) -> Any:
@@ -68,7 +88,8 @@ def _as_json(cell: str, place: Place) -> Any:
 
 def _as_literal(cell: str, place: Place) -> Any:
     """JSON, or what pandas writes for a list. None if it is neither."""
-    if (value := _as_json(cell, place)) is not None:
+    value = _as_json(cell, place)
+    if value is not None:
         return value
     failures = (ValueError, SyntaxError, TypeError, MemoryError, RecursionError, tokenize.TokenError)
     with suppress(*failures), warnings.catch_warnings(action="ignore"):

@@ -20,15 +20,20 @@ _PREFIX = "params."
 
 
 def combinations(fixed: Mapping[str, str], sweep: Mapping[str, Sequence[str]]) -> list[dict[str, str]]:
-    if empty := [name for name, values in sweep.items() if not values]:
-        raise ConfigError(f"the sweep of {empty[0]} has no values. Write them as {empty[0]}=a,b,c.")
+    """Return the params of each run of a sweep."""
+    for name, values in sweep.items():
+        if not values:
+            raise ConfigError(f"the sweep of {name} has no values. Write them as {name}=a,b,c.")
     every = itertools.product(*(dict.fromkeys(values) for values in sweep.values()))
-    if len(chosen := list(itertools.islice(every, MOST_COMBINATIONS + 1))) > MOST_COMBINATIONS:
+    chosen = list(itertools.islice(every, MOST_COMBINATIONS + 1))
+    if len(chosen) > MOST_COMBINATIONS:
         raise ConfigError(f"a sweep may make at most {MOST_COMBINATIONS} runs.")
     return [{**fixed, **dict(zip(sweep, values, strict=True))} for values in chosen]
 
 
-class Settled(NamedTuple):
+class AppliedParams(NamedTuple):
+    """What the loader needs once the params are in the document."""
+
     variables: dict[str, str]
     """Each param as `params.NAME`."""
     unset: dict[str, Place]
@@ -36,19 +41,17 @@ class Settled(NamedTuple):
     """The model as it was before any param was given."""
 
 
-def apply_params(source: Source, given: Mapping[str, str], variables: Mapping[str, str]) -> Settled:
-    """Settle the params in the document."""
-    root, top = source.root, Place(source.file, 1)
+def apply_params(source: Source, given: Mapping[str, str], variables: Mapping[str, str]) -> AppliedParams:
+    """Put the given params over the declared ones in the document, and let them override its model."""
+    root = source.root
     if root.get("params") is None and not given:
-        return Settled({}, {}, None)
-    if not isinstance(declared := Map() if root.get("params") is None else root["params"], Map):
-        raise source.error(Problem(("params",), "write each param with its default, as in {tone: brief}."))
-    for name, value in declared.items():
-        if not isinstance(value, str):
-            raise source.error(Problem(("params", name), "a param's default is one text or number."))
+        return AppliedParams({}, {}, None)
+    top = Place(source.file, 1)
+    declared = _declared(source)
     own = Map()
     for name, value in given.items():
-        if advice := misspelling(name, declared):
+        advice = misspelling(name, declared)
+        if advice:
             raise ConfigError(advice)
         own.put(name, Unquoted(value), top._replace(within=f"--param {name}"))
     params, unset = _filled(declared, own, variables)
@@ -62,14 +65,32 @@ def apply_params(source: Source, given: Mapping[str, str], variables: Mapping[st
     written = None
     if isinstance(root.get("model"), Map):
         if given:
-            defaults, _ = _filled(declared, Map(), variables)
-            substitute(written := deepcopy(root["model"]), {**variables, **_as_variables(defaults)})
-            _override(written, defaults)
+            written = _model_with_defaults(root["model"], declared, variables)
         model = Map()  # A judge may be an alias of this map, and must not change with it.
         model.fill_from(root["model"])
         _override(model, params)
         root["model"] = model
-    return Settled(_as_variables(params), unset, written)
+    return AppliedParams(_as_variables(params), unset, written)
+
+
+def _declared(source: Source) -> Map:
+    declared = source.root.get("params")
+    if declared is None:
+        return Map()
+    if not isinstance(declared, Map):
+        raise source.error(Problem(("params",), "write each param with its default, as in {tone: brief}."))
+    for name, value in declared.items():
+        if not isinstance(value, str):
+            raise source.error(Problem(("params", name), "a param's default is one text or number."))
+    return declared
+
+
+def _model_with_defaults(model: Map, declared: Map, variables: Mapping[str, str]) -> Map:
+    defaults, _ = _filled(declared, Map(), variables)
+    copy = deepcopy(model)
+    substitute(copy, {**variables, **_as_variables(defaults)})
+    _override(copy, defaults)
+    return copy
 
 
 def given_again(saved: Mapping[str, str] | None) -> dict[str, str]:
@@ -78,14 +99,19 @@ def given_again(saved: Mapping[str, str] | None) -> dict[str, str]:
 
 
 def is_param_name(name: str) -> bool:
+    """Return whether a param may have this name."""
     return name not in ("provider", "prompt_version") and bool(re.fullmatch(r"[\w-]+", name))
 
 
 def misspelling(name: str, declared: Collection[str]) -> str | None:
-    """A param need not be declared, but one that is nearly a declared one is taken for a slip."""
-    if name not in (known := [*declared, *_OVERRIDES]) and (meant := nearest(name, known, 0.8)):
-        return f"there is no param {name!r}. Did you mean {meant!r}? If not, declare it under 'params'."
-    return None
+    """Return a message if the name is likely a typo for a declared param. Any other need not be declared."""
+    known = [*declared, *_OVERRIDES]
+    if name in known:
+        return None
+    meant = nearest(name, known, 0.8)
+    if not meant:
+        return None
+    return f"there is no param {name!r}. Did you mean {meant!r}? If not, declare it under 'params'."
 
 
 def _filled(declared: Map, given: Map, variables: Mapping[str, str]) -> tuple[Map, dict[str, Place]]:
@@ -93,7 +119,8 @@ def _filled(declared: Map, given: Map, variables: Mapping[str, str]) -> tuple[Ma
     params = Map()
     unset: dict[str, Place] = {}
     for name, value in declared.items():
-        (one := Map()).put(name, value, declared.places[name])
+        one = Map()
+        one.put(name, value, declared.places[name])
         if name in given:
             one.put(name, given[name], given.places[name])
         else:
@@ -116,11 +143,12 @@ def _override(model: Map, params: Map) -> None:
 
 
 def refuse_unknown(unset: Mapping[str, Place], known: Mapping[str, str]) -> None:
+    """Raise ConfigError if the agent refers to a param that has no value."""
     for name, place in unset.items():
-        if name.startswith(_PREFIX):
-            advice = (
-                "Give it a value."
-                if name in known
-                else suggest(name, list(known)) or "Give it a default under 'params'."
-            )
-            raise ConfigError(f"{place}: ${{{name}}} has no value. {advice}")
+        if not name.startswith(_PREFIX):
+            continue
+        if name in known:
+            advice = "Give it a value."
+        else:
+            advice = suggest(name, list(known)) or "Give it a default under 'params'."
+        raise ConfigError(f"{place}: ${{{name}}} has no value. {advice}")

@@ -16,6 +16,7 @@ _BATCH_ROWS = 256
 
 
 def parquet_rows(content: bytes, file: Path) -> Iterator[tuple[dict[str, Any], Place]]:
+    """Yield each row of a Parquet file, with its place."""
     require_extra("documents", "Parquet support")
     import pyarrow
     import pyarrow.parquet
@@ -67,5 +68,9 @@ def _plain(value: Any, column: str, place: Place) -> Any:
             f"{place}: the column {column!r} holds bytes, which a case cannot. Export the file without it."
         )
     if isinstance(value, float):  # pandas turns whole numbers into floats, and an empty cell into NaN.
-        return None if math.isnan(value) else Unquoted(repr(value).removesuffix(".0"))
-    return value.isoformat() if isinstance(value, date | time) else Unquoted(value)
+        if math.isnan(value):
+            return None
+        return Unquoted(repr(value).removesuffix(".0"))
+    if isinstance(value, date | time):
+        return value.isoformat()
+    return Unquoted(value)

@@ -10,10 +10,12 @@ from holodeck.config.schema.agent import Loc
 
 
 def resolve(source: Source, written: str) -> Path:
+    """Return the path that a text in the agent file names, taken from that file's folder."""
     return source.file.parent / os.path.expanduser(written.replace("\\", "/"))  # noqa: PTH111 (never raises)
 
 
 def existing_file(source: Source, loc: Loc, written: str) -> Path:
+    """Resolve a path, and raise a ConfigError that points at `loc` if no file is there."""
     path = resolve(source, written)
     if not is_file(path):
         raise source.error(Problem(loc, no_such_file(path)))
@@ -21,11 +23,15 @@ def existing_file(source: Source, loc: Loc, written: str) -> Path:
 
 
 def is_file(path: Path) -> bool:
-    """`Path.is_file` raises for a name that is too long, or a folder that may not be read."""
+    """Return whether a file is there, without ever raising.
+
+    `Path.is_file` raises for a name that is too long, or a folder that may not be read.
+    """
     return os.path.isfile(path)  # noqa: PTH113
 
 
 def no_such_file(path: Path) -> str:
+    """Return a message that says why this file cannot be opened, with the nearest name beside it."""
     try:
         with suppress(FileNotFoundError, NotADirectoryError):
             path.stat()
@@ -36,4 +42,6 @@ def no_such_file(path: Path) -> str:
         beside = nearest(path.name, (other.name for other in path.parent.iterdir()))
     if beside == path.name:
         return f"{shown(path)} is not a file."
-    return f"{shown(path)} does not exist." + (f" Did you mean {beside!r}?" if beside else "")
+    if beside:
+        return f"{shown(path)} does not exist. Did you mean {beside!r}?"
+    return f"{shown(path)} does not exist."

@@ -37,11 +37,15 @@ _PATTERNS = {
 
 
 class Problem(NamedTuple):
+    """Something wrong in a document, and the keys that lead to it."""
+
     loc: Loc
     message: str
 
 
 class Found(NamedTuple):
+    """The value at which a path into a document ends."""
+
     place: Place
     loc: Loc
     """The part of the asked-for path that exists."""
@@ -60,57 +64,73 @@ class Source:
         found = Found(Place(self.file, 1), (), self.root)
         for part in loc:
             node = found.value
-            positions = range(len(node)) if isinstance(node, Seq) else node if isinstance(node, Map) else ()
-            if part in positions:
+            if _has_part(node, part):
                 found = Found(node.places[part], (*found.loc, part), node[part])
         return found
 
     def explain(self, problem: Problem) -> str:
+        """Return the problem's message, with its file, line and key before it."""
         found = self.find(problem.loc)
         key = key_path(found.loc)
-        return (
-            f"{found.place}: {key}: {problem.message}"
-            if key and not found.place.within.startswith(("row", "sheet", "--"))
-            else f"{found.place}: {problem.message}"
-        )
+        if key and not found.place.within.startswith(("row", "sheet", "--")):
+            return f"{found.place}: {key}: {problem.message}"
+        return f"{found.place}: {problem.message}"
 
     def error(self, *problems: Problem) -> ConfigError:
+        """Return one error with a line for each of the first problems."""
         lines = list(dict.fromkeys(self.explain(problem) for problem in problems))
-        more = [f"... and {len(lines) - MOST_SHOWN:,} more."] if len(lines) > MOST_SHOWN else []
-        return ConfigError("\n".join(lines[:MOST_SHOWN] + more))
+        if len(lines) > MOST_SHOWN:
+            lines[MOST_SHOWN:] = [f"... and {len(lines) - MOST_SHOWN:,} more."]
+        return ConfigError("\n".join(lines))
+
+
+def _has_part(node: object, part: str | int) -> bool:
+    if isinstance(node, Seq):
+        return part in range(len(node))
+    return isinstance(node, Map) and part in node
 
 
 def key_path(loc: Loc) -> str:
-    """Such as `tiles[2].width`."""
+    """Write a path into a document as users read it, such as `tiles[2].width`."""
     return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in loc).lstrip(".")
 
 
 def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
+    """Return the choice that is spelled most like the word, ignoring case, if any is near enough."""
     by_lower_case = {choice.lower(): choice for choice in choices}
     matches = difflib.get_close_matches(word.lower(), by_lower_case, n=1, cutoff=cutoff)
-    return by_lower_case[matches[0]] if matches else None
+    if not matches:
+        return None
+    return by_lower_case[matches[0]]
 
 
 def suggest(word: str, choices: Sequence[str]) -> str:
     """The nearest spelling or, with none near, what there is to choose from."""
-    if match := nearest(word, choices):
+    match = nearest(word, choices)
+    if match:
         return f"Did you mean {match!r}?"
-    return f"Choose from: {', '.join(choices[:40])}." if choices else ""
+    if choices:
+        return f"Choose from: {', '.join(choices[:40])}."
+    return ""
 
 
 def problems_in(error: ValidationError, model: type[BaseModel], source: Source, under: Loc = ()) -> list[Problem]:
-    """`under` is where in the document the model stands."""
+    """Turn pydantic's errors into problems, in the order of the document.
+
+    `under` is where in the document the model stands.
+    """
     details = [(detail, source.find((*under, *detail["loc"]))) for detail in error.errors(include_url=False)]
     # A union reports each member. "Not text" says nothing when the value is plainly meant for another member.
-    telling = {
-        found.loc[:depth]
-        for detail, found in details
-        for depth in range(len(found.loc) + (detail["type"] not in _NEEDS))
-    }
+    telling: set[Loc] = set()
+    for detail, found in details:
+        telling.update(found.loc[:depth] for depth in range(len(found.loc)))
+        if detail["type"] not in _NEEDS:
+            telling.add(found.loc)
     problems: dict[tuple[Loc, str], Problem] = {}
     misspelled: set[tuple[Loc, str | None]] = set()
     for detail, found in sorted(details, key=lambda pair: pair[0]["type"] != "extra_forbidden"):
-        kind, key = detail["type"], str(detail["loc"][-1]) if detail["loc"] else ""
+        kind = detail["type"]
+        key = str(detail["loc"][-1]) if detail["loc"] else ""
         if kind == "extra_forbidden":
             keys = _keys_at(model, detail["loc"][:-1])
             misspelled.add((found.loc[:-1], nearest(key, keys)))
@@ -124,23 +144,29 @@ def problems_in(error: ValidationError, model: type[BaseModel], source: Source, 
 
 
 def choices_in(detail: ErrorDetails) -> list[str]:
+    """Return the values that one of pydantic's errors says would have been valid."""
     context = detail.get("ctx", {})
     return re.findall(r"'([^']*)'", context.get("expected") or context.get("expected_tags") or "")
 
 
 def _problem(detail: ErrorDetails, found: Found, key: str) -> Problem:
-    kind, context = detail["type"], detail.get("ctx", {})
+    kind = detail["type"]
+    context = detail.get("ctx", {})
     if kind == "union_tag_invalid":
         return Problem((*found.loc, "type"), f"unknown type. {suggest(context['tag'], choices_in(detail))}")
     if kind == "union_tag_not_found":
         typo = nearest("type", found.value)
-        message = f"{typo!r} is not a key. Did you mean 'type'?" if typo else "'type' is missing."
+        message = "'type' is missing."
+        if typo:
+            message = f"{typo!r} is not a key. Did you mean 'type'?"
     elif kind == "missing":
         message = f"{key!r} is missing."
     elif kind == "literal_error":
         message = f"{str(found.value)!r} is not valid. {suggest(str(found.value), choices_in(detail))}"
     elif kind == "value_error":
-        message = str(context["error"]) + ("" if str(context["error"]).endswith("?") else ".")
+        message = str(context["error"])
+        if not message.endswith("?"):
+            message += "."
     elif kind == "string_unicode":
         message = "a variable or param in this value is not UTF-8 text."
     elif kind == "string_pattern_mismatch" and key in _PATTERNS:
@@ -156,18 +182,23 @@ def _problem(detail: ErrorDetails, found: Found, key: str) -> Problem:
 
 
 def _describe(value: Any, key: str) -> str:
-    if isinstance(value, Map | Seq):
-        return "a map" if isinstance(value, Map) else "a list"
+    if isinstance(value, Map):
+        return "a map"
+    if isinstance(value, Seq):
+        return "a list"
     if value is None:
         return "empty"
     # A value under a key such as `headers` or `env` may be a secret.
-    return repr(str(value)) if len(str(value)) < 8 and key != "api_key" else "this text"
+    if len(str(value)) >= 8 or key == "api_key":
+        return "this text"
+    return repr(str(value))
 
 
 def _keys_at(model: type[BaseModel], loc: Loc) -> list[str]:
     candidates = [model]
     for part in loc:
-        if fields := [known.model_fields[part] for known in candidates if part in known.model_fields]:
+        fields = [known.model_fields[part] for known in candidates if part in known.model_fields]
+        if fields:
             candidates = [inner for field in fields for inner in _models_in(field.annotation)]
         elif tagged := [known for known in candidates if part in _tags(known)]:
             candidates = tagged
@@ -181,6 +212,9 @@ def _models_in(annotation: Any) -> list[type[BaseModel]]:
 
 
 def _tags(model: type[BaseModel]) -> tuple[str, ...]:
-    if kind := getattr(model, "KIND", None):
+    kind = getattr(model, "KIND", None)
+    if kind:
         return (f"<{kind}>",)
-    return get_args(model.model_fields["type"].annotation) if "type" in model.model_fields else ()
+    if "type" in model.model_fields:
+        return get_args(model.model_fields["type"].annotation)
+    return ()

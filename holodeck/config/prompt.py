@@ -35,21 +35,27 @@ class PromptVersion(BaseModel):
 
 @dataclass(frozen=True)
 class Prompt:
+    """A system prompt and its version."""
+
     text: str
     version: PromptVersion
 
 
 def inline_prompt(text: str, without_secrets: str | None = None) -> Prompt:
-    """A new key is no new version, and a hash of a weak one could be reversed."""
+    """Return a prompt that is written in the agent file, versioned by its text without secrets.
+
+    A new key is no new version, and a hash of a weak one could be reversed.
+    """
     return Prompt(text, _versioned(without_secrets or text, {"source": "inline"}).version)
 
 
 def no_prompt() -> Prompt:
-    """For a target that keeps its own."""
+    """Return the empty prompt of a target that keeps its own."""
     return _versioned("", {"source": "inline", "version": NO_PROMPT})
 
 
 def read_prompt(file: Path) -> Prompt:
+    """Read a prompt file, whose frontmatter may give its version."""
     head, body = _split(read_text(file), file)
     if not body:
         raise ConfigError(f"{Place(file, 1)}: the prompt is empty. Write it below any frontmatter.")
@@ -69,7 +75,8 @@ def _versioned(text: str, fields: dict[str, Any]) -> Prompt:
 
 def _split(text: str, file: Path) -> tuple[Map, str]:
     # Only the YAML handler: detection would take a prompt that opens with JSON for metadata.
-    handler, stripped = YAMLHandler(), text.strip()
+    handler = YAMLHandler()
+    stripped = text.strip()
     if not handler.detect(stripped):
         return Map(), stripped
     try:

@@ -43,7 +43,9 @@ _USUAL_PATH = re.compile(
 )
 
 
-class Forms(NamedTuple):
+class TextForms(NamedTuple):
+    """A text with variables in it, in the two forms that a run uses."""
+
     stored: str
     """For the snapshot."""
     hashed: str
@@ -56,32 +58,41 @@ class Withheld:
 
     secrets: set[str] = field(default_factory=set)
     in_addresses: set[Secret] = field(default_factory=set)
-    """Values that are no secret by their looks, but go where an error quotes the address that holds them."""
+    """Values that are no secret by their looks, but are redacted where an error quotes the address that holds them."""
 
-    def forms(self, text: Filled, loc: Loc, before: object = None) -> Forms:
-        """`before` is the item before this one in a list, such as the flag that it is the value of."""
+    def forms(self, text: Filled, loc: Loc, before: object = None) -> TextForms:
+        """Return the text as it may be stored and hashed, and note the secrets in it.
+
+        `before` is the item before this one in a list, such as the flag that it is the value of.
+        """
         by_field = _secrets_by_field(text, loc, before)
-        stored, hashed, start = [], [], 0
+        stored = []
+        hashed = []
+        start = 0
         for part in text.parts:
-            if isinstance(part, Reference):
-                known, guessed = _secrets_in(part, by_field), _tokens_in(part, loc)
-                self.secrets |= known | guessed
-                stored.append(self._stored(part, text, start, loc, has_secrets=bool(known | guessed)))
-                # What only looks like a token may be the id of a model or a flow, and then decides what is tested.
-                is_setup = loc[0] != "test_cases" and not _SIGNS_IN.search(part.name)
-                hashed.append(_masked(part.value, known if is_setup else known | guessed))
-            else:
+            if not isinstance(part, Reference):
                 stored.append(part)
                 hashed.append(part)
-            start += len(part.value if isinstance(part, Reference) else part)
-        return Forms("".join(stored), "".join(hashed))
+                start += len(part)
+                continue
+            known = _secrets_in(part, by_field)
+            suspected = known | _tokens_in(part, loc)
+            self.secrets |= suspected
+            stored.append(self._stored(part, text, start, loc, has_secrets=bool(suspected)))
+            # What only looks like a token may be the id of a model or a flow, and then decides what is tested.
+            is_setup = loc[0] != "test_cases" and not _SIGNS_IN.search(part.name)
+            hashed.append(_masked(part.value, known if is_setup else suspected))
+            start += len(part.value)
+        return TextForms("".join(stored), "".join(hashed))
 
     def _stored(self, reference: Reference, text: str, start: int, loc: Loc, *, has_secrets: bool) -> str:
         value = reference.value
-        address = _ADDRESS.match(text) if _key(loc) in _ADDRESS_KEYS or not _is_text(loc) else None
-        if not address:
+        address = _ADDRESS.match(text)
+        if not address or (_is_text(loc) and _key(loc) not in _ADDRESS_KEYS):
             is_plain = _is_text(loc) or _is_plain_setting(loc) or _NUMBER_OR_BOOLEAN.fullmatch(value)
-            return value if is_plain and not has_secrets else reference.written
+            if is_plain and not has_secrets:
+                return value
+            return reference.written
         end = start + len(value)
         touches_login = address["login"] and start < address.end("login") and end > address.start("login")
         beyond_host = text[max(start, address.end()) : end]
@@ -91,12 +102,13 @@ class Withheld:
         if not is_plain:
             leading = text[address.start("host") : end - len(beyond_host)]
             self.in_addresses.add(Secret(beyond_host, after=re.split("[?&]", leading)[-1] or "?"))
-            if len(beyond_host) >= _SHORTEST_ALONE and not is_ordinary(
-                beyond_host
-            ):  # A server may quote only its path.
+            # A server may quote only its path.
+            if len(beyond_host) >= _SHORTEST_ALONE and not is_ordinary(beyond_host):
                 self.in_addresses.add(Secret(beyond_host))
         holds_the_host = start == 0 and end >= address.end() and not _is_in(address["host"], self.secrets)
-        return f"{address['scheme']}{address['host']}/{reference.written}" if holds_the_host else reference.written
+        if holds_the_host:
+            return f"{address['scheme']}{address['host']}/{reference.written}"
+        return reference.written
 
 
 def rewritten(node: Any, rewrite: Callable[[Filled, Loc, object], str], loc: Loc = (), before: object = None) -> Any:
@@ -155,7 +167,8 @@ def _is_plain_setting(loc: Loc) -> bool:
 
 def _secrets_by_field(text: str, loc: Loc, before: object) -> set[str]:
     """Those that the text's place shows to be secrets: under `password`, after `--token`, or in a URL's login."""
-    masker, key = Masker(), _key(loc)
+    masker = Masker()
+    key = _key(loc)
     if key == "args" and not _is_text(loc):
         masker.arguments([before or "", text])
     elif not _FREE_MAPS.isdisjoint(loc) and not _is_text(loc):
@@ -167,7 +180,8 @@ def _secrets_by_field(text: str, loc: Loc, before: object) -> set[str]:
 
 def _secrets_in(reference: Reference, by_field: set[str]) -> set[str]:
     """The value if it is a secret, or else the secrets that it holds, as a connection string holds a password."""
-    name, value = reference.name, reference.value.strip()
+    name = reference.name
+    value = reference.value.strip()
     masker = Masker()
     masker.variables({name: value})
     secrets = {secret for secret in masker.values | by_field if secret in value}
@@ -181,10 +195,13 @@ def _secrets_in(reference: Reference, by_field: set[str]) -> set[str]:
 def _tokens_in(reference: Reference, loc: Loc) -> set[str]:
     """What is taken for a secret by its looks alone."""
     value = reference.value.strip()
-    if address := _ADDRESS.match(value):
+    address = _ADDRESS.match(value)
+    if address:
         return set(filter(looks_like_a_token, re.split("[/?&=#]", value[address.end() :])))
     is_a_name = names_a_thing(reference.name) or _is_plain_setting(loc) or loc == ("params", "model")
-    return {value} if looks_like_a_token(value) and not is_a_name else set()
+    if looks_like_a_token(value) and not is_a_name:
+        return {value}
+    return set()
 
 
 def _is_in(text: str, secrets: set[str]) -> bool:

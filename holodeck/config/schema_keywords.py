@@ -1,4 +1,4 @@
-"""Which parts of a JSON Schema check something. A validator passes over the others without a word."""
+"""Which parts of a JSON Schema check something. A validator silently ignores the others."""
 
 import functools
 import re
@@ -27,6 +27,7 @@ _OTHER_NAMES = {"url": "uri", "idn-email": "email", "uuid1": "uuid", "uuid4": "u
 
 @functools.cache
 def format_checker() -> jsonschema.FormatChecker:
+    """Return the checker for JSON Schema's `format`, with the formats that we add or make stricter."""
     checker = jsonschema.FormatChecker(())
     checker.checkers.update(jsonschema.Draft202012Validator.FORMAT_CHECKER.checkers)
     for name, pattern in _PATTERNS.items():
@@ -40,19 +41,23 @@ def _fits(pattern: re.Pattern[str], value: object) -> bool:
     return not isinstance(value, str) or bool(pattern.fullmatch(value))
 
 
-def refuse_if_idle(schema: dict[str, Any], *, every_keyword: bool) -> None:
+def refuse_if_ineffective(schema: dict[str, Any], *, every_keyword: bool) -> None:
     """Raises ConfigError for a schema that any JSON fits and, with `every_keyword`, for a part that nothing checks."""
     if not _constrains(schema):
         raise ConfigError(
             "this constrains nothing, so any JSON would pass. It must be a JSON Schema and not an example, as in "
             "{type: object, required: [name], properties: {name: {type: string}}}."
         )
-    for part in _parts(schema) if every_keyword else ():
-        formats, name = format_checker().checkers, part.get("format")
+    if not every_keyword:
+        return
+    formats = format_checker().checkers
+    for part in _parts(schema):
+        name = part.get("format")
         if isinstance(name, str) and name not in formats and name not in _ONLY_HINTS:
             raise ConfigError(f"the format {name!r} cannot be checked. Use 'pattern'. {suggest(name, sorted(formats))}")
         for key in part.keys() - _KEYWORDS - {*_READ_WITH_ANOTHER}:
-            if meant := nearest(key, _KEYWORDS, cutoff=0.85):
+            meant = nearest(key, _KEYWORDS, cutoff=0.85)
+            if meant:
                 raise ConfigError(
                     f"{key!r} is no keyword of JSON Schema, so nothing checks it. Did you mean {meant!r}?"
                 )

@@ -14,6 +14,8 @@ _SWITCHES = ("cache_enabled", "verbose", "quiet")
 
 @dataclass(frozen=True)
 class Settings:
+    """How cases are run, with every setting filled in. Timeouts are in seconds."""
+
     file_timeout: float = 30
     llm_timeout: float = 300
     tool_timeout: float = 60
@@ -29,8 +31,11 @@ class Settings:
 
 
 def settings_for(file: AgentFile, flags: Execution) -> Settings:
+    """Return the settings in force for an agent, given the command's flags."""
+    values: dict[str, Any] = {}
     # These servers answer one request at a time, and waiting in their queue would count as the agent's time.
-    values: dict[str, Any] = {"parallel_test_cases": 1} if file.agent.provider in ("local", "ollama") else {}
+    if file.agent.provider in ("local", "ollama"):
+        values["parallel_test_cases"] = 1
     for layer in (_from_variables(file.variables), file.agent.execution or Execution(), flags):
         values |= layer.model_dump(exclude_none=True)
     return Settings(**values)
@@ -39,8 +44,13 @@ def settings_for(file: AgentFile, flags: Execution) -> Settings:
 def _from_variables(variables: dict[str, str]) -> Execution:
     values: dict[str, Any] = {}
     for field in fields(Settings):
-        if text := variables.get(f"HOLODECK_{field.name.upper()}"):
-            values[field.name] = text.lower() in ("true", "1", "yes", "on") if field.name in _SWITCHES else text
+        text = variables.get(f"HOLODECK_{field.name.upper()}")
+        if not text:
+            continue
+        if field.name in _SWITCHES:
+            values[field.name] = text.lower() in ("true", "1", "yes", "on")
+        else:
+            values[field.name] = text
     try:
         return Execution.model_validate(values)
     except ValidationError as error:

@@ -37,6 +37,8 @@ FindHeader = Callable[[Rows], int | None]
 
 @dataclass(frozen=True)
 class Table:
+    """The rows of a CSV file or a sheet, and which of them is the header."""
+
     file: Path
     rows: Rows
     header_row: int
@@ -45,21 +47,28 @@ class Table:
 
     @property
     def columns(self) -> list[str]:
+        """The plain name of each column, which is empty for one with no header."""
         if not self.header_row:
             return [str(position + 1) for position in range(max(map(len, self.rows), default=0))]
         return [plain_name(cell) for cell in self.rows[self.header_row - 1]]
 
     def place(self, row: int, column: str = "") -> Place:
-        parts = [self.sheet and f"sheet {self.sheet}", f"row {row}", column and f"column {column}"]
-        return Place(self.file, row, ", ".join(filter(None, parts)))
+        """Return the place of a row, or of one of its cells."""
+        within = f"row {row}"
+        if self.sheet:
+            within = f"sheet {self.sheet}, {within}"
+        if column:
+            within += f", column {column}"
+        return Place(self.file, row, within)
 
     def records(self) -> Iterator[tuple[int, dict[str, str]]]:
         """Each row that is not blank, with its number."""
         columns = self.columns
         if not self.header_row and self.file.suffix.lower() in (".csv", ".tsv"):
             self._refuse_uneven_rows()
-        if repeated := next((name for name, count in Counter(columns).items() if name and count > 1), None):
-            raise ConfigError(f"{self.place(self.header_row, repeated)}: two columns have this name. Rename one.")
+        for name, count in Counter(columns).items():
+            if name and count > 1:
+                raise ConfigError(f"{self.place(self.header_row, name)}: two columns have this name. Rename one.")
         for number, row in enumerate(self.rows[self.header_row :], self.header_row + 1):
             cells = [cell.strip() for cell in row]
             if not any(cells) or (self.header_row and header_names(cells) == columns):  # Files joined end to end.
@@ -70,7 +79,8 @@ class Table:
                     _refuse_if_damaged(row[position], self, number, columns[position])
                     record[columns[position]] = cell
                 elif not position and "index" not in columns:  # A data frame's index has no header.
-                    record |= {"index": cell} if cell and not cell.isdecimal() else {}
+                    if cell and not cell.isdecimal():
+                        record["index"] = cell
                 elif cell and position:
                     raise ConfigError(
                         f"{self.place(number, str(position + 1))}: this value has no header. Add one, or put "
@@ -82,7 +92,8 @@ class Table:
         """With no header, only the other rows show that a separator in a text has shifted this row's cells."""
         widths = {number: len(row) for number, row in enumerate(self.rows, 1) if any(row)}
         usual = Counter(widths.values()).most_common(1)[0][0]
-        if odd := next((number for number, width in widths.items() if width != usual), None):
+        odd = next((number for number, width in widths.items() if width != usual), None)
+        if odd:
             raise ConfigError(
                 f"{self.place(odd)}: this row has {widths[odd]} cells, and others have {usual}. Put double quotes "
                 "around a cell that holds the separator."
@@ -99,6 +110,7 @@ def _refuse_if_damaged(cell: str, table: Table, row: int, column: str) -> None:
 
 
 def header_row(rows: Rows, is_header: IsHeader) -> int | None:
+    """Return the number of the first row that can be the header, if any can."""
     return next(iter(possible_headers(rows, is_header)), None)
 
 
@@ -120,6 +132,7 @@ def possible_headers(rows: Rows, is_header: IsHeader) -> list[int]:
 
 
 def has_a_sentence(row: Sequence[str]) -> bool:
+    """Return whether a cell of the row reads as a sentence, which a header's would not."""
     return any(map(_SENTENCE.search, row))
 
 
@@ -129,6 +142,7 @@ def header_names(row: Sequence[str]) -> list[str]:
 
 
 def csv_rows(text: str, file: Path, is_header: IsHeader, delimiter: str | None = None, *, strict: bool = True) -> Rows:
+    """Split CSV into rows, by the separator under which `is_header` finds the widest header."""
     return split_csv(text, file, partial(header_row, is_header=is_header), delimiter, strict=strict)
 
 
@@ -137,8 +151,10 @@ def split_csv(
 ) -> Rows:
     """Split by whichever separator gives the widest header or, with no header, the most rows of one width."""
     csv.field_size_limit(MAX_CELL_CHARACTERS)
-    if told := _SEPARATOR_LINE.match(text):
-        text, delimiter = text[told.end() :], delimiter or told[1]
+    separator_line = _SEPARATOR_LINE.match(text)
+    if separator_line:
+        text = text[separator_line.end() :]
+        delimiter = delimiter or separator_line[1]
 
     def reader(separator: str, strict: bool) -> Iterator[list[str]]:
         return csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
@@ -156,15 +172,27 @@ def split_csv(
         has_header, double_width = width(separator)
         if has_header and double_width < 4:
             return _one_column(text)
-        return (separator == "\t" and _tab_separated_lines(text)) or reader(separator, strict)
+        if separator == "\t":
+            lines = _tab_separated_lines(text)
+            if lines is not None:
+                return lines
+        return reader(separator, strict)
 
+    return _collect_rows(records, file)
+
+
+def _collect_rows(records: Callable[[], Iterable[list[str]]], file: Path) -> Rows:
+    """Read all rows, within the limits on a table's size."""
     rows: list[Sequence[str]] = []
     filled = widest = 0
     try:
         for row in records():
-            if is_filled := any(row):
-                filled, widest = filled + 1, max(widest, len(row))
-            rows.append(row if is_filled else ())
+            if any(row):
+                filled += 1
+                widest = max(widest, len(row))
+                rows.append(row)
+            else:
+                rows.append(())
             if filled * widest > MAX_VALUES or len(rows) > MAX_ROWS:
                 most = f"{MAX_VALUES:,} cells and {MAX_ROWS:,} rows"
                 raise ConfigError(f"{Place(file, 0, f'row {len(rows)}')}: a table may have {most}. Split it.")
@@ -177,7 +205,7 @@ def split_csv(
 
 
 def first_column_rows(text: str, file: Path) -> Rows:
-    """Of a file with no header, of which only the first column is used. It may have no other."""
+    """Split a file with no header, of which only the first column is used. It may have no other."""
     if _SEPARATOR_LINE.match(text):
         return split_csv(text, file)
     lines = [line.strip(" ") for line in _WHOLE_QUOTED_CELL.sub("\0", text).split("\n") if line.strip()]
@@ -208,7 +236,10 @@ def _one_column(text: str) -> Iterator[list[str]]:
         line = _WHOLE_LINE.match(text, position)
         if not line:
             raise csv.Error("a quoted cell is not closed, or has another beside it")
-        yield [line["bare"] if line["quoted"] is None else line["quoted"].replace('""', '"')]
+        if line["quoted"] is None:
+            yield [line["bare"]]
+        else:
+            yield [line["quoted"].replace('""', '"')]
         position = line.end()
 
 
@@ -237,6 +268,8 @@ def _tab_separated_lines(text: str) -> Iterator[list[str]] | None:
 
     def read(cell: str) -> str:
         quoted = _QUOTED_CELL.fullmatch(cell)
-        return quoted["quoted"].replace('""', '"') if quoted and (uses_quoting or '""' in quoted["quoted"]) else cell
+        if quoted and (uses_quoting or '""' in quoted["quoted"]):
+            return quoted["quoted"].replace('""', '"')
+        return cell
 
     return ([read(cell) for cell in row] for row in rows)

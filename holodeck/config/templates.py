@@ -30,25 +30,31 @@ _PATH_STEP = re.compile(r"\[(\d+)\]|([^.\[\]]+)")
 
 
 class MissingVarError(LookupError):
-    """Its one argument is the name in the placeholder."""
+    """A placeholder names no var. The one argument is that name."""
 
 
 def plain_name(name: str) -> str:
-    """`Ground Truth` and `ground-truth` are `ground_truth`."""
+    """Normalise a name, so that `Ground Truth` and `ground-truth` are `ground_truth`."""
     return re.sub(r"[\s-]+", "_", unicodedata.normalize("NFC", name.strip().casefold()))
 
 
 def by_plain_name(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the map with each key normalised by `plain_name`."""
     return {plain_name(name): value for name, value in values.items()}
 
 
 def names_in(template: Any) -> list[str]:
+    """Return the name in each placeholder of a text, a list or a map."""
     text = _written(template)
-    return [found["name"] for found in _PLACEHOLDER.finditer(text) if found["name"]] if "{{" in text else []
+    if "{{" not in text:
+        return []
+    return [found["name"] for found in _PLACEHOLDER.finditer(text) if found["name"]]
 
 
 def _written(template: Any) -> str:
-    return template if isinstance(template, str) else json.dumps(template, ensure_ascii=False)
+    if isinstance(template, str):
+        return template
+    return json.dumps(template, ensure_ascii=False)
 
 
 def empty_var_in(template: Any, values: Mapping[str, Any]) -> str | None:
@@ -58,12 +64,17 @@ def empty_var_in(template: Any, values: Mapping[str, Any]) -> str | None:
 
 def sole_name(template: object) -> str | None:
     """The name, if the template is one placeholder and nothing else."""
-    whole = _PLACEHOLDER.fullmatch(template.removesuffix("\n")) if isinstance(template, str) else None
+    if not isinstance(template, str):
+        return None
+    whole = _PLACEHOLDER.fullmatch(template.removesuffix("\n"))
     return whole["name"] if whole else None
 
 
 def look_up(name: str, values: Mapping[str, Any]) -> Any:
-    """`values` go by their plain names. `order.id` is the var of that name, or else the `id` in the var `order`."""
+    """Return the value that a placeholder names. Raises MissingVarError.
+
+    `values` go by their plain names. `order.id` is the var of that name, or else the `id` in the var `order`.
+    """
     if plain_name(name) in values:
         return values[plain_name(name)]
     value: Any = values
@@ -79,7 +90,7 @@ def look_up(name: str, values: Mapping[str, Any]) -> Any:
 
 
 def as_data(value: Any) -> Any:
-    """A table's cell is text, and may spell a list or a map in JSON."""
+    """Parse a text that spells a list or a map in JSON, as a table's cell may. Return anything else as it is."""
     if isinstance(value, str) and value.startswith(("{", "[")):
         with suppress(ValueError, RecursionError):
             return json.loads(value, parse_float=WrittenFloat)
@@ -87,45 +98,57 @@ def as_data(value: Any) -> Any:
 
 
 def fill(template: Any, values: Mapping[str, Any], quote: Callable[[str], str] = str) -> Any:
-    """Values go into parsed data, so nothing that they hold can change its shape or is itself filled in."""
+    """Return a text, a list or a map with its placeholders filled.
+
+    Values go into parsed data, so nothing that they hold can change its shape or is itself filled in.
+    """
     if isinstance(template, dict):
         return {key: fill(item, values, quote) for key, item in template.items()}
     if isinstance(template, list):
         return [fill(item, values, quote) for item in template]
     if not isinstance(template, str):
         return template
-    if name := sole_name(template):  # Alone, a list or map stays one.
-        value = look_up(name, values)
-        return quote(value) if isinstance(value, str) else value
-    return fill_text(template, values, quote)
+    name = sole_name(template)
+    if not name:
+        return fill_text(template, values, quote)
+    value = look_up(name, values)
+    if isinstance(value, str):
+        return quote(value)
+    return value  # Alone, a list or map stays one.
 
 
 def fill_text(template: str, values: Mapping[str, Any], quote: Callable[[str], str] = str) -> str:
-    """Raises MissingVarError."""
+    """Return the text with its placeholders filled, each value passed through `quote`. Raises MissingVarError."""
+    if "{{" not in template:
+        return template
 
     def text(placeholder: regex.Match[str]) -> str:
         return placeholder["escaped"] or quote(as_text(look_up(placeholder["name"], values)))
 
-    return _PLACEHOLDER.sub(text, template) if "{{" in template else template
+    return _PLACEHOLDER.sub(text, template)
 
 
 def unreadable_placeholders(template: Any) -> list[str]:
     """Double braces that hold more than a name: `{{ city|trim }}`, but also `style={{color: red}}`."""
     text = _written(template)
-    return _UNREADABLE.findall(_PLACEHOLDER.sub(" ", text)) if "{{" in text else []
+    if "{{" not in text:
+        return []
+    return _UNREADABLE.findall(_PLACEHOLDER.sub(" ", text))
 
 
 def names_a_var(placeholder: str, values: Mapping[str, Any]) -> bool:
-    """As `{{ city|trim }}` and `{{ upper(city) }}` do, if `city` is one."""
+    """Return whether an unreadable placeholder mentions a var, as `{{ upper(city) }}` may."""
     names = [placeholder.strip("{ }"), *_LEADING_NAME.findall(placeholder)]
     return any(plain_name(name) in values for name in names)
 
 
 def has_a_filter(placeholder: str) -> bool:
+    """Return whether a placeholder has a filter in Jinja's style, as `{{ city|trim }}` does."""
     return bool(_FILTERED.match(placeholder))
 
 
 def unreadable_advice(placeholder: str) -> str:
+    """Return the message for a placeholder that holds more than a name."""
     return (
         f"{placeholder} cannot be filled: a placeholder holds a name or a path, such as order.items[0], and nothing "
         "else."
@@ -133,14 +156,19 @@ def unreadable_advice(placeholder: str) -> str:
 
 
 def unescaped(template: str) -> str:
-    """For a text in which placeholders are left as they stand."""
-    return _PLACEHOLDER.sub(lambda found: found["escaped"] or found[0], template) if "{{{{" in template else template
+    """Undo the doubling of braces, and leave placeholders as they stand."""
+    if "{{{{" not in template:
+        return template
+    return _PLACEHOLDER.sub(lambda found: found["escaped"] or found[0], template)
 
 
 def as_text(value: Any) -> str:
+    """Return a var's value as it goes into a text."""
     if value is None:
         return ""
-    return str(value) if isinstance(value, str | WrittenFloat) else json.dumps(typed(value), ensure_ascii=False)
+    if isinstance(value, str | WrittenFloat):
+        return str(value)
+    return json.dumps(typed(value), ensure_ascii=False)
 
 
 def with_placeholders_quoted(json_template: str) -> str:
@@ -149,9 +177,12 @@ def with_placeholders_quoted(json_template: str) -> str:
 
 
 def value_at(data: Any, path: str) -> Any:
-    """Raises LookupError."""
+    """Return the value at a path such as `items[0].text`. Raises LookupError."""
     for index, key in _PATH_STEP.findall(path.removeprefix("$.")):
-        if not isinstance(data, list if index else dict):
+        if index and isinstance(data, list):
+            data = data[int(index)]
+        elif key and isinstance(data, dict):
+            data = data[key]
+        else:
             raise LookupError(path)
-        data = data[int(index) if index else key]
     return data

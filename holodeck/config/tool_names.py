@@ -16,11 +16,12 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W_A-Z]+")
 
 
 def is_glob(name: str) -> bool:
+    """Return whether a tool's name is a pattern, such as `get_*`."""
     return not set(name).isdisjoint("*?[")
 
 
 def declared_tools(agent: Agent) -> KnownTools | None:
-    """None if only a server or a target can say which tools there are."""
+    """Return the agent's tools, or None if only a server or a target can say which there are."""
     if agent.target or any(isinstance(tool, McpTool) for tool in agent.tools or ()):
         return None
     names = [tool.offered_name for tool in agent.tools or () if not isinstance(tool, PromptTool)]
@@ -57,7 +58,7 @@ def resolve(name: str, known: KnownTools) -> str:
 
 
 def unclear_names(agent: Agent, known: KnownTools) -> Iterator[Problem]:
-    """Each name once, at the first place that has it."""
+    """Yield a problem for each expected name that `resolve` refuses, at the first place that has it."""
     seen: set[str] = set()
     for loc, question in agent.every_question():
         if not question.expected_tools:

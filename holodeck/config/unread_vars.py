@@ -18,6 +18,7 @@ _SOUNDS_LIKE_A_CHECK = re.compile(
 
 
 def unread_checks(file: AgentFile) -> Iterator[Problem]:
+    """Yield a problem for each var that is named like a check and that nothing reads, once for each name."""
     reported: set[str] = set()
     for index, case in enumerate(file.agent.test_cases or ()):
         for name, value in case.vars.items():

@@ -11,12 +11,12 @@ import platformdirs
 
 
 def cache_folder() -> Path:
-    """Indexes and models. Safe to delete."""
+    """Return the folder for indexes and models, which is safe to delete."""
     return platformdirs.user_cache_path("holodeck", appauthor=False)
 
 
 def state_folder(project: Path) -> Path:
-    """What belongs to one project folder but must stay out of its repository."""
+    """Return the folder for what belongs to one project but must stay out of its repository."""
     return platformdirs.user_state_path("holodeck", appauthor=False) / folder_id(project)
 
 
@@ -29,6 +29,7 @@ def scratch_file() -> IO[bytes]:
 
 
 def folder_id(folder: Path) -> str:
+    """Return a short, stable id for a folder's path."""
     return hashlib.sha256(bytes(folder.resolve())).hexdigest()[:16]
 
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, time, timedelta
 from typing import Any
-from xml.etree.ElementTree import fromstring, iterparse
+from xml.etree.ElementTree import Element, fromstring, iterparse
 
 from holodeck.config.cell_formats import formatted
 from holodeck.config.extras import require_extra
@@ -44,12 +44,13 @@ def read_sheets(
             # Otherwise openpyxl makes an object for each cell of a merged range, which may be the whole sheet.
             book = openpyxl.load_workbook(checked_archive(content), read_only=True, data_only=True)
             titles = [each.title for each in book.worksheets]
-            if missing := [sheet for sheet in sheets or () if sheet not in titles]:
+            missing = [sheet for sheet in sheets or () if sheet not in titles]
+            if missing:
                 raise ConfigError(f"there is no sheet {missing[0]!r}. Choose from: {', '.join(titles)}.")
             visible = [each.title for each in book.worksheets if each.sheet_state == "visible"]
             chosen = [book[title] for title in sheets or visible]
-            room = _Room()
-            return {each.title: list(_rows(each, area, room)) for each in chosen}
+            budget = _SizeBudget()
+            return {each.title: list(_rows(each, area, budget)) for each in chosen}
     except ConfigError:
         raise
     except Exception as error:
@@ -57,7 +58,7 @@ def read_sheets(
 
 
 def hidden_sheets(content: bytes) -> list[str]:
-    """Of a workbook that `read_sheets` has read."""
+    """Return the names of the hidden sheets in a workbook that `read_sheets` has read."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive, suppress(KeyError):
         sheets = fromstring(archive.read("xl/workbook.xml")).iter(f"{_XML}sheet")
         return [sheet.get("name", "") for sheet in sheets if sheet.get("state") == "hidden"]
@@ -65,7 +66,7 @@ def hidden_sheets(content: bytes) -> list[str]:
 
 
 def cell_range(area: str | None) -> tuple[int | None, ...]:
-    """Left, top, right and bottom, counted from 1. None leaves a side open."""
+    """Return a range's left, top, right and bottom, counted from 1. None leaves a side open."""
     if area is None:
         return None, None, None, None
     require_extra("documents", "Excel support")
@@ -78,7 +79,7 @@ def cell_range(area: str | None) -> tuple[int | None, ...]:
 
 
 @dataclass
-class _Room:
+class _SizeBudget:
     """What the rest of a workbook may still hold."""
 
     cells: int = MAX_VALUES
@@ -87,7 +88,7 @@ class _Room:
 
 
 @dataclass
-class _Survey:
+class _SheetScan:
     """What openpyxl's streaming reader does not tell."""
 
     bottom: int = 0
@@ -97,25 +98,16 @@ class _Survey:
     uncalculated: set[tuple[int, int]] = field(default_factory=set)
 
 
-def _survey(sheet: Any) -> _Survey:
-    from openpyxl.utils import coordinate_to_tuple, range_boundaries
+def _scan(sheet: Any) -> _SheetScan:
+    from openpyxl.utils import range_boundaries
 
-    found, row = _Survey(), 0
+    found = _SheetScan()
+    row = 0
     with sheet._get_source() as source:
         for _, element in iterparse(source):
             if element.tag == f"{_XML}row":
-                row, column = int(element.get("r", row + 1)), 0
-                for cell in element:
-                    column = coordinate_to_tuple(name)[1] if (name := cell.get("r")) else column + 1
-                    if len(cell):
-                        found.bottom, found.right = max(found.bottom, row), max(found.right, column)
-                    # A formula that gives empty text has the type of a text; one never calculated has none.
-                    if (
-                        cell.find(f"{_XML}f") is not None
-                        and not cell.findtext(f"{_XML}v")
-                        and cell.get("t", "n") == "n"
-                    ):
-                        found.uncalculated.add((row, column))
+                row = int(element.get("r", row + 1))
+                _scan_row(element, row, found)
                 element.clear()
             elif element.tag == f"{_XML}mergeCell":
                 left, top, _, bottom = range_boundaries(element.get("ref", ""))
@@ -123,17 +115,38 @@ def _survey(sheet: Any) -> _Survey:
     return found
 
 
-def _rows(sheet: Any, area: str | None, room: _Room) -> Iterator[list[str]]:
+def _scan_row(cells: Element, row: int, found: _SheetScan) -> None:
+    from openpyxl.utils import coordinate_to_tuple
+
+    column = 0
+    for cell in cells:
+        name = cell.get("r")
+        if name:
+            _, column = coordinate_to_tuple(name)
+        else:
+            column += 1
+        if len(cell):
+            found.bottom = max(found.bottom, row)
+            found.right = max(found.right, column)
+        # A formula that gives empty text has the type of a text; one never calculated has none.
+        is_formula = cell.find(f"{_XML}f") is not None
+        if is_formula and not cell.findtext(f"{_XML}v") and cell.get("t", "n") == "n":
+            found.uncalculated.add((row, column))
+
+
+def _rows(sheet: Any, area: str | None, budget: _SizeBudget) -> Iterator[list[str]]:
     from openpyxl.utils import get_column_letter
 
-    found = _survey(sheet)
+    found = _scan(sheet)
     left, top, right, bottom = cell_range(area)
-    left, top = left or 1, top or 1
-    right, bottom = min(right or found.right, found.right), min(bottom or found.bottom, found.bottom)
+    left = left or 1
+    top = top or 1
+    right = min(right or found.right, found.right)
+    bottom = min(bottom or found.bottom, found.bottom)
     if right < left or bottom < top:
         return
-    room.cells -= right * bottom
-    if room.cells < 0 or bottom > MAX_ROWS:
+    budget.cells -= right * bottom
+    if budget.cells < 0 or bottom > MAX_ROWS:
         raise ConfigError(
             f"sheet {sheet.title!r} reaches to {get_column_letter(right)}{bottom}, and a workbook may span "
             f"{MAX_VALUES:,} cells. Delete any stray value, or split it."
@@ -153,8 +166,8 @@ def _rows(sheet: Any, area: str | None, room: _Room) -> Iterator[list[str]]:
             last, text = carried.get(column, (0, ""))
             texts.append(text if row <= last else _shown(cell))
         if row >= top:
-            room.characters -= sum(map(len, texts))
-            if room.characters < 0:
+            budget.characters -= sum(map(len, texts))
+            if budget.characters < 0:
                 raise ConfigError(f"its cells hold over {MAX_FILE_BYTES // 1024**2} MB of text. Split it.")
             yield texts
 
@@ -167,7 +180,9 @@ def _shown(cell: Any) -> str:
         return str(value).upper()
     if isinstance(value, int | float | date | time | timedelta):
         text = formatted(value, cell.number_format)
-        return RoundedCell(text) if _ROUNDED_ID.fullmatch(text) else text
+        if _ROUNDED_ID.fullmatch(text):
+            return RoundedCell(text)
+        return text
     if cell.data_type == "e":
         return ErrorCell(value)
     # Excel spells a control character as _x000D_. That one only doubles a line end.

@@ -90,18 +90,17 @@ class Masker:
         return type(model).model_validate(masked, extra="allow")
 
     def data(self, value: Any, name: str = "", *, is_own: bool = False) -> Any:
+        """Return plain data with its secrets masked.
+
+        `name` is the key that the value stands under. `is_own` says that the keys are the user's own, as in test data.
+        """
         if value is None:
             return None
         if name in _PARAMS and isinstance(value, dict) and not is_own:
             self.data(value)  # Found but not masked, so that a short value stays readable, as in `stop_token: END`.
         is_own = is_own or name in _USERS_OWN
         if isinstance(value, dict):
-            if name in MASKED_MAPS and not is_own:
-                self.variables(value)
-            masked = {key: self.data(item, key, is_own=is_own) for key, item in value.items()}
-            if name in self._masked_maps and not is_own:
-                return {key: item if _is_reference(item) else MASK for key, item in masked.items()}
-            return masked
+            return self._map(value, name, is_own)
         if isinstance(value, list):
             if name == "args" and not is_own:
                 return self.arguments(value)
@@ -110,60 +109,88 @@ class Masker:
             self.data(value.get_secret_value(), name)
             return MASK
         if isinstance(value, str):
-            is_token = "token" in name.lower() and _CREDENTIAL.fullmatch(value)
-            if is_secret_name(name) and (not is_own or is_token or _SECRET_WORD_IN_DATA.search(name)):
-                return self._hide(value)
-            if name == "body" and not is_own:
-                return self._settings(value)
-            is_connection = (
-                not is_own and "=" in value and ("conn" in name.lower() or (name.isupper() and ";" in value))
-            )
-            return self._urls(self._named_values(value) if is_connection else value)
-        return MASK if name in SECRET_FIELDS else value
+            return self._text(value, name, is_own)
+        if name in SECRET_FIELDS:
+            return MASK
+        return value
 
-    def arguments(self, arguments: list[Any]) -> list[Any]:
-        """`--token X`, `--token=X`, `TOKEN=X` and `Authorization: X` on a command line."""
-        masked = []
-        for previous, argument in zip(["", *arguments], arguments, strict=False):
-            if not isinstance(argument, str):
-                masked.append(self.data(argument))
-            elif previous in ("-u", "--user") and (login := re.fullmatch(r"([^\s:]+):(?!\d+$|//)(.+)", argument)):
-                masked.append(f"{login[1]}:{self._hide_login(login[1], login[2])}")
-            elif re.fullmatch(r"--?[\w-]+", str(previous)) and is_secret_name(previous) and argument[:2] != "--":
-                masked.append(self._hide(argument))
-            elif (pair := re.fullmatch(r"([\w.-]+)(=|: ?)(?!//)(.+)", argument, re.S)) and is_secret_name(pair[1]):
-                masked.append(pair[1] + pair[2] + self._hide(pair[3]))
-            else:
-                masked.append(self._settings(argument))
+    def _map(self, entries: dict[str, Any], name: str, is_own: bool) -> dict[str, Any]:
+        if name in MASKED_MAPS and not is_own:
+            self.variables(entries)
+        masked = {key: self.data(item, key, is_own=is_own) for key, item in entries.items()}
+        if name in self._masked_maps and not is_own:
+            return {key: item if _is_reference(item) else MASK for key, item in masked.items()}
         return masked
 
-    def variables(self, variables: Mapping[str, str]) -> None:
-        """Variables or headers. One of any name may hold a credential, or further settings that do."""
-        for name, value in variables.items():
-            if isinstance(value, str):
-                is_secret = is_secret_variable(name, value)
-                self._hide(value) if is_secret or _SCHEME.fullmatch(value) else self._settings(value)
-                if "hook" in name.lower() and (url := _URL_PATH.match(value)):
-                    self._hide_keys_in(url[1])
+    def _text(self, text: str, name: str, is_own: bool) -> str:
+        if is_secret_name(name):
+            is_token = "token" in name.lower() and _CREDENTIAL.fullmatch(text)
+            if not is_own or is_token or _SECRET_WORD_IN_DATA.search(name):
+                return self._mask(text)
+        if is_own:
+            return self._urls(text)
+        if name == "body":
+            return self._settings(text)
+        is_connection_string = "conn" in name.lower() or (name.isupper() and ";" in text)
+        if is_connection_string:
+            text = self._named_values(text)
+        return self._urls(text)
 
-    def _hide_keys_in(self, path: str) -> None:
+    def arguments(self, arguments: list[Any]) -> list[Any]:
+        """Return a command line with `--token X`, `--token=X`, `TOKEN=X` and `Authorization: X` masked."""
+        pairs = zip(["", *arguments], arguments, strict=False)
+        return [self._argument(argument, previous) for previous, argument in pairs]
+
+    def _argument(self, argument: Any, previous: Any) -> Any:
+        if not isinstance(argument, str):
+            return self.data(argument)
+        login = re.fullmatch(r"([^\s:]+):(?!\d+$|//)(.+)", argument)
+        if login and previous in ("-u", "--user"):
+            return f"{login[1]}:{self._mask_login(login[1], login[2])}"
+        follows_a_secret_flag = re.fullmatch(r"--?[\w-]+", str(previous)) and is_secret_name(previous)
+        if follows_a_secret_flag and not argument.startswith("--"):
+            return self._mask(argument)
+        pair = re.fullmatch(r"([\w.-]+)(=|: ?)(?!//)(.+)", argument, re.S)
+        if pair and is_secret_name(pair[1]):
+            return pair[1] + pair[2] + self._mask(pair[3])
+        return self._settings(argument)
+
+    def variables(self, variables: Mapping[str, str]) -> None:
+        """Find the secrets in variables or headers.
+
+        One of any name may hold a credential, or further settings that do.
+        """
+        for name, value in variables.items():
+            if not isinstance(value, str):
+                continue
+            if is_secret_variable(name, value) or _SCHEME.fullmatch(value):
+                self._mask(value)
+            else:
+                self._settings(value)
+            url = _URL_PATH.match(value)
+            if url and "hook" in name.lower():
+                self._find_keys_in(url[1])
+
+    def _find_keys_in(self, path: str) -> None:
         """Whoever has a webhook's address may post to it. Words such as `api/orders` are no part of the secret."""
         self.found.update(part for part in path.split("/") if _CREDENTIAL.fullmatch(part))
 
     def _settings(self, text: str) -> str:
         """A command line, a list of headers, a connection string or JSON, as one text."""
-        text = KNOWN_TOKEN.sub(lambda token: self._hide(token[0]), text)
-        text, parts, done = self._named_values(self._urls(text)), [], 0
+        text = KNOWN_TOKEN.sub(lambda token: self._mask(token[0]), text)
+        text = self._named_values(self._urls(text))
+        parts = []
+        done = 0
         for pair in _HEADER_OR_FLAG.finditer(text):
             if pair.start() < done or not is_secret_name(pair["flag"] or pair["name"]):
                 continue
             value = _VALUE.match(text, pair.end())
             if value and not (pair[0] == f"{pair['name']}: " and _PLAIN_WORD.fullmatch(value[0])):
-                parts += [text[done : pair.end()], self._hide(value[0])]
+                parts += [text[done : pair.end()], self._mask(value[0])]
                 done = value.end()
         return "".join([*parts, text[done:]])
 
-    def _hide(self, value: str) -> str:
+    def _mask(self, value: str) -> str:
         """Also remembers each part that could be shown alone: one of several keys or cookies, or a line of a key."""
         if _is_reference(value):
             return value
@@ -171,7 +198,8 @@ class Masker:
         if value in self.found or not value.strip("*"):
             return MASK
         self.found.add(value)
-        if scheme := _SCHEME.fullmatch(value):
+        scheme = _SCHEME.fullmatch(value)
+        if scheme:
             self.found.add(scheme[2])
             if scheme[1].lower() == "basic":
                 with suppress(ValueError):
@@ -186,43 +214,53 @@ class Masker:
             self.found |= {part for part in parts if len(part) >= SHORTEST_ANYWHERE and " " not in part}
         return MASK
 
-    def _hide_login(self, user: str, password: str) -> str:
+    def _mask_login(self, user: str, password: str) -> str:
         """HTTP clients send the two together, in Base64."""
         if not is_ordinary(password) and not _is_reference(password):
             self.found.add(base64.b64encode(unquote(f"{user}:{password}").encode(errors="replace")).decode())
-        return self._hide_encoded(password)
+        return self._mask_encoded(password)
 
     def _urls(self, text: str) -> str:
         if "://" not in text:
             return text
-
-        def mask_path(hook: re.Match[str]) -> str:
-            self._hide_keys_in(hook[2])
-            return hook[1] + self._hide(hook[2])
-
-        def mask(user: re.Match[str]) -> str:
-            name, password = (user[1][:-1], user[2]) if user[1] else (user[4], "")
-            # As in postgres://postgres:postgres@host and https://team@host, which must not cost every text that word.
-            is_word = password == name if user[1] else name.isalpha()
-            if is_word:
-                self.found |= {Secret(password, after=f"://{name}:")} if password else set()
-                return (user[1] or "") + MASK
-            return user[1] + self._hide_login(name, password) if user[1] else self._hide_encoded(name)
-
-        text = _KNOWN_WEBHOOK.sub(mask_path, _URL_USER.sub(mask, text))
+        text = _URL_USER.sub(self._url_login, text)
+        text = _KNOWN_WEBHOOK.sub(self._webhook_path, text)
         return re.sub(r"(?<=://)\S+", lambda url: self._named_values(url[0]), text)
 
+    def _webhook_path(self, hook: re.Match[str]) -> str:
+        self._find_keys_in(hook[2])
+        return hook[1] + self._mask(hook[2])
+
+    def _url_login(self, login: re.Match[str]) -> str:
+        """A word in https://team@host or postgres://postgres:postgres@host must not be redacted from every text."""
+        if not login[1]:
+            if login[4].isalpha():
+                return MASK
+            return self._mask_encoded(login[4])
+        user = login[1].removesuffix(":")
+        password = login[2]
+        if password != user:
+            return f"{user}:{self._mask_login(user, password)}"
+        if password:
+            self.found.add(Secret(password, after=f"://{user}:"))
+        return f"{user}:{MASK}"
+
     def _named_values(self, text: str) -> str:
-        def mask(pair: re.Match[str]) -> str:
-            is_secret = is_secret_name(pair[1]) or pair[1].lower() in ("pwd", "sig", "x-amz-signature")
-            is_secret |= pair[1] == "code" and looks_like_a_token(pair[2])  # The key of an Azure function.
-            return f"{pair[1]}={self._hide_encoded(pair[2]) if is_secret else self._named_values(pair[2])}"
+        if text.count("=") >= 100:
+            return text
+        return _NAMED_VALUE.sub(self._named_value, text)
 
-        return _NAMED_VALUE.sub(mask, text) if text.count("=") < 100 else text
+    def _named_value(self, pair: re.Match[str]) -> str:
+        name, value = pair.groups()
+        is_secret = is_secret_name(name) or name.lower() in ("pwd", "sig", "x-amz-signature")
+        is_azure_function_key = name == "code" and looks_like_a_token(value)
+        if is_secret or is_azure_function_key:
+            return f"{name}={self._mask_encoded(value)}"
+        return f"{name}={self._named_values(value)}"
 
-    def _hide_encoded(self, value: str) -> str:
-        self._hide(unquote(value))
-        return self._hide(value)
+    def _mask_encoded(self, value: str) -> str:
+        self._mask(unquote(value))
+        return self._mask(value)
 
 
 def _is_plain_case(case: BaseModel) -> bool:
@@ -236,7 +274,7 @@ def _is_plain_case(case: BaseModel) -> bool:
 
 
 def _is_reference(value: object) -> bool:
-    """As `${TOKEN}` and `Bearer ${TOKEN}` are."""
+    """Whether a value only refers to a secret, as `${TOKEN}` and `Bearer ${TOKEN}` do."""
     if not isinstance(value, str) or not VARIABLE.search(value):
         return False
     return bool(_AROUND_A_REFERENCE.fullmatch(VARIABLE.sub("", value)))

@@ -71,7 +71,10 @@ _SHORTEST_TOKEN = 12
 
 @functools.lru_cache(maxsize=4096)
 def is_secret_name(name: str) -> bool:
-    """Whole words count: `x-api-key` and `PGPASSWORD` do, `max_tokens`, `sort_key` and `KEYBOARD` do not."""
+    """Return whether a key, flag or header is named like a secret.
+
+    Whole words count: `x-api-key` and `PGPASSWORD` do, `max_tokens`, `sort_key` and `KEYBOARD` do not.
+    """
     words = _words(name)
     if words in _WORKING_FOLDERS or words == ["pass"]:  # Alone, that is an outcome.
         return False
@@ -83,7 +86,10 @@ def is_secret_name(name: str) -> bool:
 
 
 def is_secret_variable(name: str, value: str) -> bool:
-    """A key may be a credential or a piece of data, and unless its name says which, its value must."""
+    """Return whether an environment variable or a header holds a secret.
+
+    A key may be a credential or a piece of data, and unless its name says which, its value must.
+    """
     words = _words(name)
     if not _ABOUT_A_SECRET.isdisjoint(words[-1:]) or (words[:1] == ["max"] and value.isdecimal()):
         return False
@@ -97,7 +103,10 @@ def is_secret_variable(name: str, value: str) -> bool:
 
 
 def hints_at_a_secret(name: str, value: str) -> bool:
-    """For a variable that the agent refers to, whose name may go on after the telling word, as `DB_PW_PROD` does."""
+    """Return whether a variable that the agent refers to is likely a secret.
+
+    Its name may go on after the telling word, as `DB_PW_PROD` does.
+    """
     words = _words(name)
     if words in _WORKING_FOLDERS or not (_ABOUT_A_SECRET - {"header"}).isdisjoint(words[-1:]):
         return False
@@ -115,13 +124,16 @@ def hints_at_a_secret(name: str, value: str) -> bool:
 
 
 def names_a_thing(name: str) -> bool:
-    """As `ORDER_ID` and `GIT_SHA` do, whose values look like tokens and are none. A session's id is one."""
+    """Return whether a name is that of an identifier, such as `ORDER_ID` or `GIT_SHA`.
+
+    Their values look like tokens and are none. A session's id is one.
+    """
     words = _words(name)
     return not _NAMES_A_THING.isdisjoint(words[-1:]) and "session" not in words
 
 
 def is_stock_password(value: str) -> bool:
-    """One that test set-ups use by the thousand, and that protects nothing."""
+    """Return whether this is a password that test set-ups use by the thousand, and that protects nothing."""
     return value.lower() in _STOCK_PASSWORDS
 
 
@@ -155,7 +167,7 @@ def _is_a_plain_page(value: str) -> bool:
 
 
 def looks_like_a_token(value: str) -> bool:
-    """Random letters and digits, and not a name such as `claude-3-5-sonnet-20241022`."""
+    """Return whether a value is random letters and digits, and not a name like `claude-3-5-sonnet-20241022`."""
     if KNOWN_TOKEN.search(value) or _UUID.fullmatch(value):
         return True
     if len(value) < _SHORTEST_TOKEN or re.search(r"\s", value) or _EMAIL.fullmatch(value):

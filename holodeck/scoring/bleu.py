@@ -20,23 +20,29 @@ _SET_APART = (
 
 
 def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
+    """Return the scorer for a `bleu` evaluation."""
     return text_scorer(metric, lambda answer, reference: Scored(bleu(spaced(answer), spaced(reference))))
 
 
 def bleu(answer: str, reference: str) -> float:
+    """Return the BLEU score of an answer against one reference, from 0 to 1."""
     actual, expected = _tokens(answer), _tokens(reference)
     if set(actual).isdisjoint(expected):
         return 0
     sizes = range(1, min(4, len(actual)) + 1)  # Or an exact match of under four words would score 0.
-    product, smoothed = 1.0, 1.0
+    product = 1.0
+    smoothed = 1.0
     for size in sizes:
-        matched = (_phrases(actual, size) & _phrases(expected, size)).total()
-        product *= (matched or (smoothed := smoothed / 2)) / (len(actual) - size + 1)
+        matched: float = (_ngrams(actual, size) & _ngrams(expected, size)).total()
+        if not matched:
+            smoothed /= 2
+            matched = smoothed
+        product *= matched / (len(actual) - size + 1)
     brevity = math.exp(min(0, 1 - len(expected) / len(actual)))
     return round(brevity * math.pow(product, 1 / len(sizes)), 12)
 
 
-def _phrases(tokens: list[str], size: int) -> Counter[tuple[str, ...]]:
+def _ngrams(tokens: list[str], size: int) -> Counter[tuple[str, ...]]:
     return Counter(zip(*(tokens[start:] for start in range(size)), strict=False))
 
 

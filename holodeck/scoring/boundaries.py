@@ -7,7 +7,7 @@ import regex
 from holodeck.analysis.tokenization import UNSPACED
 from holodeck.scoring.numbers import NUMBER, SCALE_SIGNS, SCALE_WORDS, UNITS
 
-Keep = Literal["words", "numbers", "nothing"]
+KeptWhole = Literal["words", "numbers", "nothing"]
 """What a match must keep whole. Keeping words whole keeps numbers whole too."""
 
 _WHOLE_NUMBER = regex.compile(
@@ -48,12 +48,15 @@ _DATE = regex.compile(r"\b(\d{4})-(\d\d)-(\d\d)")
 _KOREAN_ENDING = regex.compile(r"(?<=\p{Hangul}{2})\p{Hangul}")
 
 
-def occurs(wanted: str, text: str, keep: Keep) -> bool:
+def occurs(wanted: str, text: str, keep: KeptWhole) -> bool:
     """Whether `wanted` stands in `text` at least once with both of its ends outside what is to be kept whole."""
     start = text.find(wanted)
     if start < 0 or keep == "nothing":
         return start >= 0
-    inside_numbers = _inside_numbers(_DATE.sub(r"\1 \2 \3", text) if keep == "numbers" else text)
+    numbers_in = text
+    if keep == "numbers":  # Each part of a date is then a number of its own.
+        numbers_in = _DATE.sub(r"\1 \2 \3", text)
+    inside_numbers = _inside_numbers(numbers_in)
     while start >= 0:
         end = start + len(wanted)
         cuts_a_number = inside_numbers[start] or inside_numbers[end]

@@ -130,6 +130,8 @@ class _Mention:
 
 
 def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
+    """Return the scorer for a `choice` evaluation."""
+
     def check(answer: str, reference: str) -> Scored:
         try:
             expected = chosen_letter(reference, "Z")
@@ -144,7 +146,10 @@ def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
 
 
 def chosen_letter(answer: str, last_letter: str) -> str:
-    """In upper case. Raises UnreadableAnswerError unless the answer plainly picks exactly one."""
+    """Return the letter that the answer picks, in upper case.
+
+    Raises UnreadableAnswerError unless it plainly picks exactly one.
+    """
     text = _LATEX.sub(r"\1", typography.without_emphasis(typography.plain(answer))).strip()
     mentions = _that_count(list(_mentions(text, last_letter)), text)
     upheld = [mention for mention in mentions if not mention.is_dismissed]
@@ -184,25 +189,32 @@ def _that_count(mentions: list[_Mention], text: str) -> list[_Mention]:
 
 def _declared(mentions: list[_Mention]) -> _Mention | None:
     """An answer that opens with its only label, as "B. Paris" does, declares it too."""
-    if declared := next((each for each in mentions if each.is_declared and not each.is_dismissed), None):
-        return declared
+    for mention in mentions:
+        if mention.is_declared and not mention.is_dismissed:
+            return mention
     labels = [mention for mention in mentions if mention.is_label]
-    return labels[0] if len(labels) == 1 and labels[0].position <= 1 else None
+    if len(labels) == 1 and labels[0].position <= 1:
+        return labels[0]
+    return None
 
 
 def _mentions(text: str, last_letter: str) -> Iterator[_Mention]:
     for found in _LETTER.finditer(text):
-        letter, start, end = found[0], found.start(), found.end()
-        before, after = text[max(0, start - _REACH) : start], text[end : end + _REACH]
+        letter = found[0]
+        start, end = found.span()
+        before = text[max(0, start - _REACH) : start]
+        after = text[end : end + _REACH]
         if letter.upper() > last_letter or _is_a_word(letter, before, after) or _IN_AN_OPTIONS_TEXT.match(text, start):
             continue
-        if mention := _mention(letter.upper(), start, before, after):
+        mention = _mention(letter.upper(), start, before, after)
+        if mention:
             yield mention
 
 
 def _mention(letter: str, position: int, before: str, after: str) -> _Mention | None:
     """None for a letter that is part of a name."""
-    is_supposed, is_affirmed = bool(_SUPPOSED.search(before)), bool(_AFFIRMED.match(after))
+    is_supposed = bool(_SUPPOSED.search(before))
+    is_affirmed = bool(_AFFIRMED.match(after))
     is_declared = bool(_DECLARED.search(before)) and not is_supposed
     is_chosen = is_declared or bool(_PICKED.search(before))
     ends_there = bool(_ENDS_AS_A_LABEL.match(after))
@@ -214,11 +226,13 @@ def _mention(letter: str, position: int, before: str, after: str) -> _Mention | 
     is_in_a_name = _NAMED.search(before) and not _JOINED.match(after) and not regex.match(r"[.)] \w", after)
     if is_in_a_name and not (is_chosen or is_label or is_option or is_supposed or _LEFT_OPEN.search(before)):
         return None
-    remark = found[0] if (found := _REMARK.match(after)) else ""
+    found = _REMARK.match(after)
+    remark = found[0] if found else ""
     words = len(regex.findall(r"\w+", remark))
     verdict = _VERDICT.search(remark)
     is_faulted = bool(verdict and verdict["against"])
-    says_something = is_faulted or words >= (3 if is_label else 1)
+    fewest_words = 3 if is_label else 1
+    says_something = is_faulted or words >= fewest_words
     return _Mention(
         letter,
         position,

@@ -4,7 +4,7 @@ import re
 
 from holodeck.config.schema.evaluations import StandardMetric
 from holodeck.scoring.base import Scored, Scorer, ScorerResources, excerpt
-from holodeck.scoring.boundaries import Keep, occurs
+from holodeck.scoring.boundaries import KeptWhole, occurs
 from holodeck.scoring.numbers import with_plain_numbers
 from holodeck.scoring.text import normalise, normalised_reference, text_scorer
 from holodeck.scoring.typography import without_emphasis, without_latex
@@ -15,10 +15,11 @@ _EMPHASIS_MARK = re.compile(r"[*`]|(?<![^\W_])_|_(?![^\W_])")
 
 
 def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
+    """Return the scorer for a `contains` evaluation."""
     keep = _kept_whole(metric)
     with_punctuation = metric.model_copy(update={"strip_punctuation": False})
 
-    def holds(answer: str, reference: str, keep: Keep) -> bool:
+    def holds(answer: str, reference: str, keep: KeptWhole) -> bool:
         if _holds(answer, reference, metric, keep):
             return True
         # Without its comma, "Paris,France" would be one word.
@@ -40,15 +41,17 @@ def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
     return text_scorer(metric, check)
 
 
-def _kept_whole(metric: StandardMetric) -> Keep:
-    if metric.match:
-        return "words" if metric.match == "word" else "nothing"
-    if metric.negate:
+def _kept_whole(metric: StandardMetric) -> KeptWhole:
+    if metric.match == "word":
+        return "words"
+    if metric.match == "substring" or metric.negate:
         return "nothing"
-    return "words" if metric.value is None else "numbers"
+    if metric.value is None:
+        return "words"
+    return "numbers"
 
 
-def _holds(answer: str, reference: str, metric: StandardMetric, keep: Keep) -> bool:
+def _holds(answer: str, reference: str, metric: StandardMetric, keep: KeptWhole) -> bool:
     if metric.value is None:
         reference = reference.strip()
     elif reference.strip():  # The spaces around a value are the user's own; a last line break is YAML's.
@@ -57,7 +60,8 @@ def _holds(answer: str, reference: str, metric: StandardMetric, keep: Keep) -> b
         answer = without_emphasis(answer)
     if "\\" not in reference:
         answer = without_latex(answer)
-    wanted, text = normalised_reference(reference, metric), normalise(answer, reference, metric)
+    wanted = normalised_reference(reference, metric)
+    text = normalise(answer, reference, metric)
     if not _LAYOUT.search(wanted):
         text = re.sub(r"\s+", " ", text)
     if occurs(wanted, text, keep):
@@ -65,8 +69,11 @@ def _holds(answer: str, reference: str, metric: StandardMetric, keep: Keep) -> b
     if not any(map(str.isdigit, wanted)):
         return False
     # 1,200.00 is 1200. A value may be there to check the format, so it is taken as it was written.
-    wanted = with_plain_numbers(wanted) if metric.value is None else wanted
-    return occurs(wanted, with_plain_numbers(text), "numbers" if keep == "nothing" else keep)
+    if metric.value is None:
+        wanted = with_plain_numbers(wanted)
+    if keep == "nothing":
+        keep = "numbers"
+    return occurs(wanted, with_plain_numbers(text), keep)
 
 
 def _listed(texts: list[str]) -> str:

@@ -10,6 +10,7 @@ from holodeck.scoring.text import normalise, normalised_reference, text_scorer
 
 
 def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
+    """Return the scorer for an `equality` evaluation."""
     equal = Scored(1, "the answer equals the reference" if metric.negate else None)
 
     def check_text(answer: str, reference: str) -> Scored:
@@ -21,15 +22,21 @@ def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
             return equal
         if text.split() == wanted.split():
             return Scored(0, "only the white space differs; strip_whitespace: true would accept it")
-        is_a_part = metric.extract or metric.response_path
-        return Scored(0, f"the texts differ; the answer gives {excerpt(answer)}" if is_a_part else "the texts differ")
+        if metric.extract or metric.response_path:
+            return Scored(0, f"the texts differ; the answer gives {excerpt(answer)}")
+        return Scored(0, "the texts differ")
 
     def check_json(answer: str, reference: str) -> Scored:
-        expected, actual = _expected_json(reference, metric), json_answers.read_answer(answer)
+        expected = _expected_json(reference, metric)
+        actual = json_answers.read_answer(answer)
         difference = json_answers.difference(_normalised(expected, metric), _normalised(actual, metric))
-        return Scored(0, difference) if difference else equal
+        if difference:
+            return Scored(0, difference)
+        return equal
 
-    return text_scorer(metric, check_json if metric.as_json else check_text)
+    if metric.as_json:
+        return text_scorer(metric, check_json)
+    return text_scorer(metric, check_text)
 
 
 def _are_one_number(text: str, wanted: str) -> bool:
@@ -53,4 +60,6 @@ def _normalised(value: Any, metric: StandardMetric) -> Any:
         return {key: _normalised(item, metric) for key, item in value.items()}
     if isinstance(value, list):
         return [_normalised(item, metric) for item in value]
-    return normalise(value, value, metric) if json_answers.is_text(value) else value
+    if json_answers.is_text(value):
+        return normalise(value, value, metric)
+    return value

@@ -11,18 +11,24 @@ from holodeck.scoring.tool_arguments import mismatch
 
 @dataclass(frozen=True)
 class ToolVerdict:
+    """How each entry of `expected_tools` went."""
+
     checks: list[ToolCheck]
     arg_matches: list[ArgMatch]
 
     @property
     def errors(self) -> list[str]:
+        """A message for each entry that was not met."""
         return [f"expected {check.expected}: {check.reason}" for check in self.checks if not check.met]
 
 
 def check_tools(
     expected: Sequence[str | ExpectedTool], calls: Sequence[ToolInvocation], known: KnownTools
 ) -> ToolVerdict:
-    """Order and extra calls do not matter. Each entry needs calls of its own."""
+    """Check the calls that were made against `expected_tools`.
+
+    Order and extra calls do not matter. Each entry needs calls of its own.
+    """
     called = ", ".join(dict.fromkeys(call.name for call in calls))
     if not expected:
         reason = f"the model called {called}" if calls else None
@@ -55,7 +61,8 @@ def _objection(entry: ExpectedTool, call: ToolInvocation) -> str | None:
     """Why a call of the right tool does not meet the entry."""
     if not call.ran:
         return "it was called, but did not run"
-    if wrong_argument := mismatch(entry.args or {}, call.args):
+    wrong_argument = mismatch(entry.args or {}, call.args)
+    if wrong_argument:
         return wrong_argument
     if entry.succeeded and call.error is not None:
         return "the call ended in an error"
@@ -89,6 +96,8 @@ def _shortfall(entry: ExpectedTool, assigned: list[int], objections: dict[int, s
     if assigned:
         return f"only {len(assigned)} of {entry.count} matching calls were made"
     if not objections:
-        return "it was not called" + (f"; the model called {called}" if called else "")
+        if called:
+            return f"it was not called; the model called {called}"
+        return "it was not called"
     objection = next(filter(None, objections.values()), None)
     return objection or "each matching call already meets another entry"

@@ -10,13 +10,19 @@ from holodeck.scoring.patterns import find_all
 
 
 def part_to_check(metric: StandardMetric, answer: str, reference: object) -> str:
-    """Raises UnreadableAnswerError when the answer has no such part."""
+    """Return the part of the answer that the evaluation looks at.
+
+    Raises UnreadableAnswerError when the answer has no such part.
+    """
     if metric.response_path:
         answer = _at_path(metric, answer, reference)
-    return extracted(metric, answer, reference) if metric.extract else answer
+    if metric.extract:
+        return extracted(metric, answer, reference)
+    return answer
 
 
 def extracted(metric: StandardMetric, text: str, reference: object) -> str:
+    """Return what the evaluation's `extract` takes from a text. Raises UnreadableAnswerError."""
     if isinstance(metric.extract, ExtractPattern):
         return _by_pattern(metric, metric.extract.regex, text)
     from holodeck.scoring.stated_numbers import stated_numbers
@@ -24,21 +30,26 @@ def extracted(metric: StandardMetric, text: str, reference: object) -> str:
     numbers = stated_numbers(text)
     if not numbers:
         raise UnreadableAnswerError("the answer has no number to extract")
-    number = numbers[0 if metric.extract == "first_number" else -1]
-    if qualifier := number.qualifier(in_whole_clause=False):
+    number = numbers[0] if metric.extract == "first_number" else numbers[-1]
+    qualifier = number.qualifier(in_whole_clause=False)
+    if qualifier:
         raise UnreadableAnswerError(
             f"the answer says {excerpt(qualifier)} at {excerpt(number.written)}. "
             "To take the number all the same, set extract: {regex: ...}"
         )
     keeps_percent = metric.accept_percent or "%" in str(reference)
-    return f"{number.written}%" if number.is_percent and keeps_percent else number.written
+    if number.is_percent and keeps_percent:
+        return f"{number.written}%"
+    return number.written
 
 
 def _by_pattern(metric: StandardMetric, pattern: str, text: str) -> str:
     found: dict[str, None] = {}
-    for match in find_all(pattern, text, regex.IGNORECASE if metric.case_insensitive else 0):
-        groups = [group for group in match.groups() if group is not None]
-        if part := (groups[0] if groups else match[0]).strip():
+    flags = regex.IGNORECASE if metric.case_insensitive else 0
+    for match in find_all(pattern, text, flags):
+        groups = (group for group in match.groups() if group is not None)
+        part = next(groups, match[0]).strip()
+        if part:
             found[part] = None
     if not found:
         raise UnreadableAnswerError(f"extract found no match for {excerpt(pattern)} in the answer")
@@ -57,14 +68,19 @@ def _at_path(metric: StandardMetric, answer: str, reference: object) -> str:
         text = split_thinking(value).answer
         # A service may pass a model's JSON on as a string.
         holds_json = json_answers.json_text(text).lstrip().startswith(("{", "["))
-        return json_answers.written(text) if metric.reads_json and not metric.extract and not holds_json else text
+        if metric.reads_json and not metric.extract and not holds_json:
+            return json_answers.written(text)
+        return text
     if metric.reads_json:
         return json_answers.written(value)
     if isinstance(value, dict | list):
-        advice = ". To compare it as JSON, set json: true" if metric.metric == "equality" else ""
-        raise UnreadableAnswerError(f"the answer's {metric.response_path} is not a single value{advice}")
+        message = f"the answer's {metric.response_path} is not a single value"
+        if metric.metric == "equality":
+            message += ". To compare it as JSON, set json: true"
+        raise UnreadableAnswerError(message)
     if metric.metric in ("equality", "contains"):  # 12.5 is the 12.50 that the answer has.
-        for wanted in map(str, reference if isinstance(reference, list) else [reference]):
+        references = reference if isinstance(reference, list) else [reference]
+        for wanted in map(str, references):
             if json_answers.spells(wanted, value):
                 return wanted
     return json_answers.written(value)

@@ -9,6 +9,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class GraderContext:
+    """One turn, as a code grader sees it: the input, the answer, and what the agent did."""
+
     turn_input: str
     agent_response: str
     ground_truth: str | list[str] | None
@@ -24,6 +26,8 @@ class GraderContext:
 
 @dataclass(frozen=True)
 class GraderResult:
+    """A code grader's score, with its verdict and reason if it has them."""
+
     score: float
     passed: bool | None = None
     """None leaves the verdict to the threshold."""

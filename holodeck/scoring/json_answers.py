@@ -29,11 +29,16 @@ def json_text(answer: str) -> str:
     if len(fences) == 2:
         return answer[fences[0].end() : fences[1].start()]
     fenced = _ONE_LINE_FENCE.fullmatch(answer)
-    return fenced[1] if fenced and len(fences) < 2 else answer
+    if fenced and len(fences) < 2:
+        return fenced[1]
+    return answer
 
 
 def read(text: str) -> Any:
-    """Raises ValueError, also for a key that is set twice, since either of its values could be meant."""
+    """Parse JSON, with each number as a WrittenNumber.
+
+    Raises ValueError, also for a key that is set twice, since either of its values could be meant.
+    """
 
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         entries = dict(pairs)
@@ -54,23 +59,28 @@ def read_answer(answer: str, path: str | None = None) -> Any:
     except ValueError as error:
         lacks = f", so it has no {path}" if path else ""
         raise UnreadableAnswerError(f"the answer is not JSON{lacks}: {error}") from None
+    if not path:
+        return data
     try:
-        return value_at(data, path) if path else data
+        return value_at(data, path)
     except LookupError:
         raise UnreadableAnswerError(f"the answer has no {path}") from None
 
 
 def is_text(value: Any) -> bool:
+    """Return whether a parsed value is a JSON string, and not a number."""
     return isinstance(value, str) and not isinstance(value, WrittenNumber)
 
 
 def written(value: Any) -> str:
-    """As JSON, with each number as it was written."""
+    """Write a parsed value as JSON, with each number as it was written."""
     if isinstance(value, dict):
         return "{" + ", ".join(f"{written(key)}: {written(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(written, value)) + "]"
-    return str(value) if isinstance(value, WrittenNumber) else json.dumps(value, ensure_ascii=False)
+    if isinstance(value, WrittenNumber):
+        return str(value)
+    return json.dumps(value, ensure_ascii=False)
 
 
 def spells(text: str, value: Any) -> bool:
@@ -112,6 +122,8 @@ def _are_equal_scalars(expected: Any, actual: Any) -> bool:
 
 
 def _short(value: Any) -> str:
-    """Long text is named, not cut: half of a secret could not be redacted."""
+    """Long text is described, not truncated: half of a secret could not be redacted."""
     text = written(value)
-    return text if len(text) <= 200 else f"a value of {len(text):,} characters"
+    if len(text) > 200:
+        return f"a value of {len(text):,} characters"
+    return text

@@ -13,6 +13,7 @@ from holodeck.scoring.text import text_scorer
 
 
 def build(metric: StandardMetric, resources: ScorerResources) -> Scorer:
+    """Return the scorer for a `json_schema` evaluation."""
     fixed = None
     if isinstance(metric.value, dict | str):
         schema = load_schema(metric.value, resources.resolve, is_a_check=True)
@@ -24,9 +25,11 @@ def build(metric: StandardMetric, resources: ScorerResources) -> Scorer:
         return violation_finder(load_schema(truth, resources.resolve, is_a_check=True))
 
     def check(answer: str, reference: Any) -> Scored:
-        violation = (fixed or from_truth(reference))(json_text(answer))
-        if not violation:
-            read_answer(answer)  # It refuses a key that is set twice, of which only one value was checked.
-        return Scored(0, violation) if violation else Scored(1, "the answer fits the schema")
+        find_violation = fixed or from_truth(reference)
+        violation = find_violation(json_text(answer))
+        if violation:
+            return Scored(0, violation)
+        read_answer(answer)  # It refuses a key that is set twice, of which only one value was checked.
+        return Scored(1, "the answer fits the schema")
 
     return text_scorer(metric, check)

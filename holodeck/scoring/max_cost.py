@@ -6,6 +6,7 @@ from holodeck.scoring.base import Sample, Scored, Scorer, ScorerResources
 
 
 def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
+    """Return the scorer for a `max_cost` evaluation."""
     limit = float(str(metric.value))
 
     async def score(sample: Sample) -> Scored:

@@ -29,6 +29,7 @@ def _thesaurus() -> Any:
 
 
 def build(metric: StandardMetric, resources: ScorerResources) -> Scorer:
+    """Return the scorer for a `meteor` evaluation."""
     variant = _WITHOUT_SYNONYMS if isinstance(_thesaurus(), _NoSynonyms) else None
     if variant:  # Part of the case hash, so that the two variants are never compared as if they were one.
         resources.sources[metric.source_key] = variant

@@ -31,7 +31,7 @@ NUMBER = regex.compile(
 _GROUPED = regex.compile(r"[1-9]\d{0,2}(?:([,_' ])\d{3}(?:\1\d{3})*|(?:,\d\d)+,\d{3})(?=\.\d+$|$)")
 """Thousands, or India's lakhs. 3,50 and 0,500 are neither."""
 _DECIMAL = regex.compile(r"(?:\d{1,400}(?:\.\d{1,400})?|\.\d{1,400})(?:[eE][-+]?\d{1,3})?")
-_IDLE_ZEROS = regex.compile(r"(?<=^\d+)\.00?$|(?<=^\d\d?:\d\d):00$")
+_REDUNDANT_ZEROS = regex.compile(r"(?<=^\d+)\.00?$|(?<=^\d\d?:\d\d):00$")
 _CENTS = regex.compile(r"\d+\.\d0")
 _SPACE_BEFORE_PERCENT = regex.compile(r"(?<=\d) (?=%)")
 _CURRENCY_BEFORE = regex.compile(r"(?<=\p{Sc})")
@@ -46,18 +46,25 @@ def ungrouped(digits: str) -> str:
 
 
 def value_of(number: regex.Match[str], *, with_separators: bool = True) -> Decimal | None:
-    """A Decimal, so that two long ids are not rounded to one float. None for a time, a range and the like."""
-    digits = ungrouped(number["digits"]) if with_separators else number["digits"]
+    """Return the value of a match of NUMBER, or None for a time, a range and the like.
+
+    It is a Decimal, so that two long ids are not rounded to one float.
+    """
+    digits = number["digits"]
+    if with_separators:
+        digits = ungrouped(digits)
     if not _DECIMAL.fullmatch(digits):
         return None
-    return Decimal(f"-{digits}" if number["sign"] else digits)
+    if number["sign"]:
+        return Decimal(f"-{digits}")
+    return Decimal(digits)
 
 
 def with_plain_numbers(text: str) -> str:
     """Write each number in its shortest usual way: $1,200.00 becomes $1200. Version 3.10 does not become 3.1."""
 
     def shortest(number: regex.Match[str]) -> str:
-        digits = _IDLE_ZEROS.sub("", ungrouped(number["digits"]))
+        digits = _REDUNDANT_ZEROS.sub("", ungrouped(number["digits"]))
         if _CENTS.fullmatch(digits) and _CURRENCY_BEFORE.match(text, number.start("digits")):
             digits = digits[:-1]
         return (number["sign"] or "") + digits

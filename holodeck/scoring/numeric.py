@@ -24,8 +24,11 @@ class _Amount(NamedTuple):
 
 
 def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
+    """Return the scorer for a `numeric` evaluation."""
+
     def check(answer: str, reference: str) -> Scored:
-        expected, actual = _expected(reference, metric), _amount(answer, metric)
+        expected = _expected(reference, metric)
+        actual = _amount(answer, metric)
         if actual is None:
             return Scored(0, "the answer has no number")
         if actual.is_percent != expected.is_percent:
@@ -33,8 +36,9 @@ def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
                 f"of {actual} and {expected}, only one is a percentage. accept_percent: true reads 40% as 0.4, and "
                 "extract: last_number reads it as 40"
             )
-        is_close = abs(actual.value - expected.value) <= _tolerance(expected.value, metric)
-        return Scored(float(is_close), f"{actual} is {'' if is_close else 'not '}within the tolerance of {expected}")
+        if abs(actual.value - expected.value) <= _tolerance(expected.value, metric):
+            return Scored(1.0, f"{actual} is within the tolerance of {expected}")
+        return Scored(0.0, f"{actual} is not within the tolerance of {expected}")
 
     return text_scorer(metric, check)
 
@@ -50,7 +54,10 @@ def _expected(reference: str, metric: StandardMetric) -> _Amount:
     """A reference may be a worked solution, from which `extract` takes the number as it does from the answer."""
     try:
         is_worked = metric.extract and len(stated_numbers(reference)) > 1 and _HAS_WORKING.search(reference)
-        amount = _amount(extracted(metric, reference, reference) if is_worked else reference, metric)
+        text = reference
+        if is_worked:
+            text = extracted(metric, reference, reference)
+        amount = _amount(text, metric)
     except UnreadableAnswerError:
         amount = None
     if amount is None:
@@ -71,8 +78,10 @@ def _amount(text: str, metric: StandardMetric) -> _Amount | None:
             f"the answer has {len(numbers):,} numbers. Choose one with extract: last_number, first_number or "
             "{regex: ...}"
         )
-    number, advice = numbers[0], "To take the number all the same, set extract: {regex: ...}"
-    if qualifier := number.qualifier(in_whole_clause=True):
+    number = numbers[0]
+    qualifier = number.qualifier(in_whole_clause=True)
+    if qualifier:
+        advice = "To take the number all the same, set extract: {regex: ...}"
         raise UnreadableAnswerError(f"the answer says {excerpt(qualifier)} at {excerpt(number.written)}. {advice}")
     value = number.value(with_separators=metric.accept_thousands_separators)
     if value is None:

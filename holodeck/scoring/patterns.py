@@ -1,4 +1,4 @@
-"""Users' regular expressions. The `regex` package reads Python's and, unlike `re`, can give up on a runaway."""
+"""Users' regular expressions. The `regex` package reads Python's and, unlike `re`, has a timeout."""
 
 import functools
 import unicodedata
@@ -15,17 +15,22 @@ TIME_LIMIT_S = 2
 
 
 def search(pattern: str, text: str, flags: int = 0) -> bool:
+    """Return whether the pattern matches anywhere in the text, whatever its typography."""
     with _time_limit(pattern):
         return bool(_compiled(pattern, flags).search(unicodedata.normalize("NFC", text), timeout=TIME_LIMIT_S))
 
 
 def fullmatch(pattern: str, text: str) -> bool:
-    """For a tool's argument, which is data: a curly quote in it is another value."""
+    """Return whether the pattern matches the whole text, typography included.
+
+    This is for a tool's argument, which is data: a curly quote in it is another value.
+    """
     with _time_limit(pattern):
         return bool(regex.fullmatch(unicodedata.normalize("NFC", pattern), text, timeout=TIME_LIMIT_S))
 
 
 def find_all(pattern: str, text: str, flags: int = 0) -> list[regex.Match[str]]:
+    """Return every match of the pattern in the text, whatever its typography."""
     with _time_limit(pattern):
         return list(_compiled(pattern, flags).finditer(unicodedata.normalize("NFC", text), timeout=TIME_LIMIT_S))
 

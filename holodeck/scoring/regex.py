@@ -9,6 +9,7 @@ from holodeck.scoring.text import text_scorer, without_punctuation
 
 
 def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
+    """Return the scorer for a `regex` evaluation."""
     flags = regex.IGNORECASE if metric.case_insensitive else 0
 
     def check(answer: str, pattern: str) -> Scored:

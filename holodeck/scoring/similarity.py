@@ -14,6 +14,7 @@ from holodeck.scoring.text import answer_for, references_of
 
 
 def build(metric: StandardMetric, resources: ScorerResources) -> Scorer:
+    """Return the scorer for a `similarity` evaluation."""
     embedder = resources.embedder(metric)
     if metric.model is None:  # Part of the case hash, since two models' cosines cannot be compared.
         resources.sources[metric.source_key] = embedder.name

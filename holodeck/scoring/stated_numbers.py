@@ -86,27 +86,42 @@ _QUALIFIER_AFTER = regex.compile(
 
 @dataclass(frozen=True)
 class StatedNumber:
+    """A number in an answer, with the text around it."""
+
     match: regex.Match[str]
 
     @property
     def written(self) -> str:
-        return ("-" if self.match["sign"] else "") + self.match["digits"]
+        """The number as the answer has it, with its sign."""
+        digits = self.match["digits"]
+        if self.match["sign"]:
+            return f"-{digits}"
+        return digits
 
     @property
     def is_percent(self) -> bool:
+        """Whether a percent sign, or the word, follows the number."""
         return bool(_PERCENT.match(self.match.string, self.match.end()))
 
     def value(self, *, with_separators: bool) -> Decimal | None:
+        """Return the number's value, or None if it is not one decimal."""
         return value_of(self.match, with_separators=with_separators)
 
     def qualifier(self, *, in_whole_clause: bool) -> str | None:
         """The negation, bound or scale word by which the answer claims something other than this number."""
-        text, (start, end) = self.match.string, self.match.span()
-        before, after = text[max(0, start - _REACH) : start], text[end : end + _REACH]
-        if percent := _PERCENT.match(after):
+        text = self.match.string
+        start, end = self.match.span()
+        before = text[max(0, start - _REACH) : start]
+        after = text[end : end + _REACH]
+        percent = _PERCENT.match(after)
+        if percent:
             after = " " + after[percent.end() :]
         is_a_time_taken = before.lower().endswith("after ") and _DURATION.match(after)
-        found = (None if is_a_time_taken else _QUALIFIER_BEFORE.search(before)) or _QUALIFIER_AFTER.match(after)
+        found = None
+        if not is_a_time_taken:
+            found = _QUALIFIER_BEFORE.search(before)
+        if not found:
+            found = _QUALIFIER_AFTER.match(after)
         if not found and _CURRENCY_BEFORE.search(before):
             found = _SCALE_OF_MONEY.match(after)
         if not found and not _CHANGE.search(before):
@@ -117,6 +132,6 @@ class StatedNumber:
 
 
 def stated_numbers(answer: str) -> list[StatedNumber]:
-    """In order. Digits that are part of a name are no number."""
+    """Return the numbers in an answer, in order. Digits that are part of a name are no number."""
     text = typography.without_latex(typography.without_emphasis(typography.plain(answer)))
     return [StatedNumber(number) for number in NUMBER.finditer(text) if not _IN_A_NAME.match(text, number.start())]

@@ -21,6 +21,8 @@ _MOST_REASONS = 3
 
 
 def text_scorer(metric: StandardMetric, check: TextCheck) -> Scorer:
+    """Return a scorer that applies `check` to each reference, keeps the best score, and negates it if asked."""
+
     async def score(sample: Sample) -> Scored | NotApplicable:
         references = references_of(metric, sample)
         if not references:
@@ -29,7 +31,9 @@ def text_scorer(metric: StandardMetric, check: TextCheck) -> Scorer:
             scored = _best(metric, check, sample, references)
         except UnreadableAnswerError as error:  # Negated too: what cannot be told does not pass.
             return Scored(0, str(error), passed=False)
-        return replace(scored, value=1 - scored.value) if metric.negate else scored
+        if metric.negate:
+            return replace(scored, value=1 - scored.value)
+        return scored
 
     return score
 
@@ -39,7 +43,9 @@ def references_of(metric: StandardMetric, sample: Sample) -> list[Any]:
     if metric.value is not None:
         return [metric.value]
     truth = sample.seen.ground_truth
-    return [truth] if isinstance(truth, str) else list(truth or ())
+    if isinstance(truth, str):
+        return [truth]
+    return list(truth or ())
 
 
 def answer_for(metric: StandardMetric, sample: Sample, reference: object) -> str:
@@ -77,11 +83,16 @@ def normalise(text: str, reference: str, metric: StandardMetric) -> str:
         text = text.casefold()
     if metric.strip_punctuation:
         text = without_punctuation(text)
-    return " ".join(text.split()) if metric.strip_whitespace else text
+    if metric.strip_whitespace:
+        text = " ".join(text.split())
+    return text
 
 
 def normalised_reference(reference: str, metric: StandardMetric) -> str:
-    """Raises StepError if the options leave nothing of it, since every answer would then match."""
+    """Return the reference with the evaluation's options applied.
+
+    Raises StepError if the options leave nothing of it, since every answer would then match.
+    """
     wanted = normalise(reference, reference, metric)
     if not wanted or (reference.strip() and not wanted.strip()):
         raise StepError(f"nothing is left of {excerpt(reference)} once the options are applied")
@@ -89,12 +100,18 @@ def normalised_reference(reference: str, metric: StandardMetric) -> str:
 
 
 def without_punctuation(text: str) -> str:
-    """What makes a number stays: its sign, a bound before it, a percent sign, and all that is between two digits."""
+    """Remove punctuation and Markdown's marks from a text.
+
+    What makes a number stays: its sign, a bound before it, a percent sign, and all that is between two digits.
+    """
     from holodeck.scoring.numbers import ungrouped
 
     def kept(found: regex.Match[str]) -> str:
         if found["digits"]:
-            return ("-" if found["sign"] else "") + ungrouped(found["digits"])
+            digits = ungrouped(found["digits"])
+            if found["sign"]:
+                return f"-{digits}"
+            return digits
         return found["kept"] or ""
 
     return _punctuation().sub(kept, typography.without_latex(typography.without_emphasis(text)))

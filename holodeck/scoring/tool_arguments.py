@@ -23,8 +23,9 @@ def _matches(matcher: Any, value: Any) -> bool:
     kind = matcher_kind(matcher)
     if kind is None:
         return _equal(matcher, value)
-    # Users write what is not text as JSON does, or as Python does.
-    texts = [value] if isinstance(value, str) else [json.dumps(value, ensure_ascii=False), str(value)]
+    texts = [value]
+    if not isinstance(value, str):  # Users write it as JSON does, or as Python does.
+        texts = [json.dumps(value, ensure_ascii=False), str(value)]
     if kind == "fuzzy":
         return any(_roughly_equal(matcher["fuzzy"], text) for text in texts)
     from holodeck.scoring.patterns import fullmatch
@@ -72,4 +73,6 @@ def _number(text: str) -> Decimal | None:
     if not number or (number["digits"].startswith("0") and number["digits"][1:2].isdigit()):
         return None
     value = value_of(number)
-    return value / 100 if value is not None and text.endswith("%") else value
+    if value is not None and text.endswith("%"):
+        return value / 100
+    return value

@@ -54,7 +54,14 @@ def without_latex(text: str) -> str:
         return text
     for latex, written in _LATEX.items():
         text = text.replace(latex, written)
-    return _FRACTION.sub(lambda found: f"{' ' * bool(found[1])}{found[2]}/{found[3]}", text)
+    return _FRACTION.sub(_plain_fraction, text)
+
+
+def _plain_fraction(found: re.Match[str]) -> str:
+    digit_before, numerator, denominator = found.groups()
+    if digit_before:  # A mixed number, such as 1 1/2.
+        return f" {numerator}/{denominator}"
+    return f"{numerator}/{denominator}"
 
 
 def tolerant_pattern(pattern: str) -> str:
@@ -80,6 +87,11 @@ def _widened_class(written: str) -> str:
     members = written[1:-1]
     if re.search(r"[ '\"]-.", members):  # A range from one of these, as in [ -~], is there to tell them apart.
         return written
+    literals = set(members)
     has_hyphen = members.startswith("-") or members.endswith("-") or "\\-" in members
-    variants = "".join(each for sign, each in _VARIANTS.items() if (has_hyphen if sign == "-" else sign in members))
-    return f"(?:{written}|[{variants}])" if variants else written
+    if not has_hyphen:  # Any other makes a range.
+        literals.discard("-")
+    variants = "".join(each for character, each in _VARIANTS.items() if character in literals)
+    if not variants:
+        return written
+    return f"(?:{written}|[{variants}])"

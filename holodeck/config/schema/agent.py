@@ -83,21 +83,37 @@ class Agent(Block):
 
     @property
     def provider(self) -> str:
-        return self.model.provider if self.model else "python" if self.target and self.target.python else "http"
+        """The model's provider or, for a target with no model, its kind."""
+        if self.model:
+            return self.model.provider
+        if self.target and self.target.python:
+            return "python"
+        return "http"
 
     @property
     def model_name(self) -> str:
-        """A target with no model goes by its own name."""
-        return self.model.name if self.model else self.target.name if self.target else ""
+        """The model's name. A target with no model goes by its own."""
+        if self.model:
+            return self.model.name
+        if self.target:
+            return self.target.name
+        return ""
 
     @property
     def runtime_key(self) -> str:
-        return "claude" if self.provider in ("anthropic", "ollama") else "openai"
+        """The key of the block that tunes the tool loop for this provider."""
+        if self.provider in ("anthropic", "ollama"):
+            return "claude"
+        return "openai"
 
     @property
     def runtime(self) -> OpenAIRuntime | ClaudeRuntime | None:
         """The block that tunes this agent's tool loop."""
-        return None if self.target else self.claude if self.runtime_key == "claude" else self.openai
+        if self.target:
+            return None
+        if self.runtime_key == "claude":
+            return self.claude
+        return self.openai
 
     @property
     def written_model(self) -> Model | None:
@@ -105,6 +121,7 @@ class Agent(Block):
         return self._written_model or self.model
 
     def keep_written_model(self, model: Model) -> None:
+        """Remember the model that the file has, when a param has put another in its place."""
         model.price = self.price or model.price
         if self.model and model.name != self.model.name:  # A price that was written for one model is not another's.
             self.price = self.model.price = None
@@ -113,9 +130,14 @@ class Agent(Block):
     def judge_of(self, metric: Metric) -> Model | None:
         """The evaluation's own model, else the default judge, else the agent's."""
         own: Model | None = getattr(metric, "model", None)
-        return own or (self.evaluations.model if self.evaluations else None) or self.written_model
+        if own:
+            return own
+        if self.evaluations and self.evaluations.model:
+            return self.evaluations.model
+        return self.written_model
 
     def keep_filled(self, case: Case, template: Metric, filled: Metric) -> None:
+        """Remember the copy of an evaluation that has this case's vars filled in."""
         self._filled.setdefault(id(template), {})[id(case)] = filled
 
     def with_cases_of(self, other: "Agent") -> "Agent":
@@ -125,9 +147,10 @@ class Agent(Block):
         return copy
 
     def with_model_notes_of(self, other: "Agent") -> "Agent":
-        """In place: which model was written, and the prices that a param has made void."""
+        """Take over, in place, which model was written and the prices that a param has made void."""
         if other._written_model:
-            self._written_model, self.price = other._written_model, other.price
+            self._written_model = other._written_model
+            self.price = other.price
             if self.model and other.model:
                 self.model.price = other.model.price
         return self

@@ -27,7 +27,9 @@ def _not_blank(text: str) -> str:
 
 
 def _split_commas(value: Any) -> Any:
-    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value or []
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return value or []
 
 
 Text = Annotated[str, AfterValidator(_not_blank)]
@@ -36,4 +38,4 @@ Tags = Annotated[list[str], BeforeValidator(_split_commas)]
 Secret = Annotated[SecretStr, PlainSerializer(lambda _: MASK, return_type=str, when_used="json")]
 FreeMap = Annotated[dict[str, Any], BeforeValidator(typed)]
 """A map whose keys and values are the user's own."""
-Share = Annotated[float, Field(ge=0, le=1)]
+Proportion = Annotated[float, Field(ge=0, le=1)]

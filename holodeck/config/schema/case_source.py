@@ -8,7 +8,9 @@ from holodeck.config.schema.base import Block, Text
 
 
 def _as_list(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
+    if isinstance(value, str):
+        return [value]
+    return value
 
 
 class CaseSource(Block):

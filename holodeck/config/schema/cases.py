@@ -17,8 +17,10 @@ MATCHER_KINDS = ("fuzzy", "regex")
 
 
 def matcher_kind(matcher: Any) -> str | None:
-    """'fuzzy' or 'regex', or None for a plain value."""
-    return next((kind for kind in MATCHER_KINDS if kind in matcher), None) if isinstance(matcher, dict) else None
+    """Return 'fuzzy' or 'regex' for an argument's matcher, or None for a plain value."""
+    if not isinstance(matcher, dict):
+        return None
+    return next((kind for kind in MATCHER_KINDS if kind in matcher), None)
 
 
 class ExpectedTool(Block):
@@ -31,11 +33,14 @@ class ExpectedTool(Block):
     @field_validator("args")
     @classmethod
     def _read_matchers(cls, args: dict[str, Any] | None) -> dict[str, Any] | None:
-        return args and {name: _matcher(name, matcher) for name, matcher in args.items()}
+        if args is None:
+            return None
+        return {name: _matcher(name, matcher) for name, matcher in args.items()}
 
 
 def _matcher(name: str, matcher: Any) -> Any:
-    if not (kind := matcher_kind(matcher)):
+    kind = matcher_kind(matcher)
+    if not kind:
         return typed(matcher)
     if len(matcher) > 1 or isinstance(matcher[kind], dict | list | None):
         raise ValueError(f"the matcher for {name!r} takes one key, 'fuzzy' or 'regex', with text as its value")
@@ -59,14 +64,17 @@ class CaseFile(Block):
 
     @property
     def location(self) -> str:
+        """The file's path or URL."""
         return self.path or self.url or ""
 
     @property
     def source_key(self) -> str:
+        """Names the part of the file that is read, so that it is read once."""
         return f"{self.type} {self.location} {self.pages} {self.sheet} {self.range}"
 
 
 def is_list_of_answers(truth: Any) -> bool:
+    """Return whether a ground truth is a list of alternatives, and not JSON with parts."""
     return isinstance(truth, list) and not any(isinstance(item, dict | list) for item in truth)
 
 
@@ -130,7 +138,9 @@ class Case(_Question):
     @model_validator(mode="before")
     @classmethod
     def _takes_chat_messages(cls, given: Any) -> Any:
-        return split_chat(given) if isinstance(given, dict) and is_chat(given.get("input")) else given
+        if isinstance(given, dict) and is_chat(given.get("input")):
+            return split_chat(given)
+        return given
 
     @field_validator("vars")
     @classmethod
@@ -155,6 +165,7 @@ class Case(_Question):
 
     @property
     def full_input(self) -> str:
+        """The input or, for a conversation, those of all its turns."""
         return self.input or "\n---\n".join(turn.input for turn in self.turns or ())
 
 

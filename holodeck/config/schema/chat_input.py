@@ -14,11 +14,15 @@ class ChatMessage(Block):
 
 
 def is_chat(value: object) -> bool:
+    """Return whether an input is a list of chat messages."""
     return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
 
 
 def split_chat(case: dict[str, Any]) -> dict[str, Any]:
-    """The last user message is the input. What stands before it is given, and a reply after it is the ground truth."""
+    """Return the case with its chat messages split into input, earlier messages and ground truth.
+
+    The last user message is the input. What stands before it is given, and a reply after it is the ground truth.
+    """
     messages = [_message(written) for written in case["input"]]
     case = dict(case)
     if messages[-1]["role"] == "assistant" and case.get("ground_truth") is None:
@@ -29,7 +33,8 @@ def split_chat(case: dict[str, Any]) -> dict[str, Any]:
 
 
 def _message(written: dict[str, Any]) -> dict[str, str]:
-    role, content = str(written.get("role") or written.get("from")), written.get("content", written.get("value"))
+    role = str(written.get("role") or written.get("from"))
+    content = written.get("content", written.get("value"))
     if isinstance(content, list) and all(isinstance(part, dict) and part.get("text") for part in content):
         content = "\n".join(str(part["text"]) for part in content)
     role = _ROLES.get(role, role)

@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from holodeck.config.document import typed
-from holodeck.config.schema.base import Block, Share, Text
+from holodeck.config.schema.base import Block, Proportion, Text
 from holodeck.config.schema.model import Model
 
 
@@ -70,6 +70,7 @@ class _Metric(Block):
 
     @property
     def needs_judge(self) -> bool:
+        """Whether a model gives the score."""
         return isinstance(self, GEvalMetric | RagMetric) or getattr(self, "metric", None) in RUBRICS
 
     @property
@@ -79,7 +80,7 @@ class _Metric(Block):
 
     @property
     def reads_ground_truth(self) -> bool:
-        """A grader may, but need not."""
+        """Whether the evaluation needs a ground truth. A grader may read one, but need not."""
         if isinstance(self, GEvalMetric):
             return "expected_output" in self.evaluation_params
         return getattr(self, "metric_type", None) in ("contextual_precision", "contextual_recall")
@@ -127,18 +128,24 @@ class StandardMetric(_Metric):
     def _only_a_schema_is_typed(cls, value: Any) -> Any:
         if isinstance(value, str):
             return str(value)
-        return typed(value) if isinstance(value, dict) else value
+        if isinstance(value, dict):
+            return typed(value)
+        return value
 
     @property
     def label(self) -> str:
+        """The name under which its scores are shown."""
         return self.name or self.metric
 
     @property
     def source_key(self) -> str:
-        return f"{self.metric}:{self.value}" if self.metric == "json_schema" else self.metric
+        if self.metric == "json_schema":
+            return f"{self.metric}:{self.value}"
+        return self.metric
 
     @property
     def reads_json(self) -> bool:
+        """Whether the answer is read as JSON, and not as text."""
         return self.as_json or self.metric == "json_schema"
 
     @property
@@ -153,23 +160,25 @@ class GEvalMetric(_Metric):
     evaluation_steps: list[Text] | None = None
     evaluation_params: list[JudgeInput] = Field(["actual_output"], min_length=1)
     strict_mode: bool = False
-    threshold: Share | None = None
+    threshold: Proportion | None = None
     model: Model | None = None
 
     @property
     def label(self) -> str:
+        """The name under which its scores are shown."""
         return self.name
 
 
 class RagMetric(_Metric):
     type: Literal["rag"]
     metric_type: RagName
-    threshold: Share = 0.5
+    threshold: Proportion = 0.5
     include_reason: bool = True
     model: Model | None = None
 
     @property
     def label(self) -> str:
+        """The name under which its scores are shown."""
         return self.metric_type
 
 
@@ -181,6 +190,7 @@ class CodeMetric(_Metric):
 
     @property
     def label(self) -> str:
+        """The name under which its scores are shown."""
         return self.name or self.grader.partition(":")[2]
 
     @property

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
-from holodeck.config.schema.base import Block, Secret, Share, Text
+from holodeck.config.schema.base import Block, Proportion, Secret, Text
 
 ProviderName = Literal["openai", "azure_openai", "anthropic", "gemini", "ollama", "openai_compatible", "local"]
 
@@ -24,7 +24,7 @@ class Model(Block):
     name: Text
     temperature: float | None = Field(None, ge=0, le=2)
     max_tokens: PositiveInt | None = None
-    top_p: Share | None = None
+    top_p: Proportion | None = None
     endpoint: str | None = None
     api_key: Secret | None = None
     api_version: str | None = None

@@ -4,12 +4,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from holodeck.config.schema.base import Block, Secret, Share
+from holodeck.config.schema.base import Block, Proportion, Secret
 
 
 class Traces(Block):
     enabled: bool = True
-    sample_rate: Share = 1
+    sample_rate: Proportion = 1
     capture_content: bool = False
     capture_evaluation_content: bool = False
     redaction_patterns: list[str] = Field(default_factory=list)

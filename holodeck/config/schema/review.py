@@ -21,7 +21,9 @@ class Criterion(Block):
     def _from_one(cls, scale: Any) -> Any:
         if isinstance(scale, list) and len(scale) != 2:
             raise ValueError("write a scale as its lowest and highest score, such as [1, 5]")
-        return (1, scale) if isinstance(scale, str | int) else scale
+        if isinstance(scale, str | int):
+            return (1, scale)
+        return scale
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
@@ -37,8 +39,11 @@ class Criterion(Block):
 
     @property
     def options(self) -> list[Any]:
-        return list(range(self.scale[0], self.scale[1] + 1)) if self.scale else self.choices or [True, False]
+        """The answers that a reviewer can give."""
+        if self.scale:
+            return list(range(self.scale[0], self.scale[1] + 1))
+        return self.choices or [True, False]
 
     def accepts(self, answer: object) -> bool:
-        """An answer that was saved before the criterion was changed may no longer fit."""
+        """Return whether this is one of the options. One saved before the criterion was changed may not be."""
         return answer in self.options and isinstance(answer, bool) == bool(self.yes_no)

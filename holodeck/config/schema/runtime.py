@@ -51,7 +51,8 @@ class OpenAIRuntime(Runtime):
     def _no_tool_is_both(self) -> Self:
         permissions = self.permissions or Permissions()
         refused = {*(self.disallowed_tools or ()), *(permissions.disallowed_tools or ())}
-        if both := sorted(refused.intersection(permissions.allowed_tools or ())):
+        both = sorted(refused.intersection(permissions.allowed_tools or ()))
+        if both:
             raise ValueError(f"{both[0]!r} is both allowed and disallowed")
         return self
 

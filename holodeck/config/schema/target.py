@@ -37,6 +37,7 @@ class Target(Block):
 
     @property
     def name(self) -> str:
+        """The function, or the URL without its scheme, login and query."""
         if self.http:
             return self.http.url.partition("://")[2].partition("?")[0].rpartition("@")[2]
         return self.python or ""

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from holodeck.config.schema.base import Block, FreeMap, Secret, Share, Text
+from holodeck.config.schema.base import Block, FreeMap, Proportion, Secret, Text
 from holodeck.config.schema.model import Model
 
 OWN_SERVER = "holodeck_tools"
@@ -77,7 +77,7 @@ class Database(Block):
     connection_string: Secret | None = None
 
 
-class KeywordIndex(Block):
+class KeywordIndexConfig(Block):
     model_config = ConfigDict(extra="allow")
 
     provider: Literal["in-memory", "opensearch"] = "in-memory"
@@ -111,7 +111,7 @@ class SearchTool(_Tool):
 class VectorstoreTool(SearchTool):
     type: Literal["vectorstore"]
     top_k: int = Field(5, ge=1, le=100)
-    min_similarity_score: Share | None = None
+    min_similarity_score: Proportion | None = None
     chunk_size: PositiveInt | None = None
     chunk_overlap: NonNegativeInt | None = None
     embedding_dimensions: int | None = Field(None, ge=1, le=10_000)
@@ -144,12 +144,12 @@ class HierarchicalDocumentTool(SearchTool):
     extract_cross_references: bool = True
     search_mode: Literal["semantic", "keyword", "hybrid"] = "hybrid"
     top_k: int = Field(10, ge=1, le=100)
-    min_score: Share | None = None
-    semantic_weight: Share = 0.5
-    keyword_weight: Share = 0.3
-    exact_weight: Share = 0.2
+    min_score: Proportion | None = None
+    semantic_weight: Proportion = 0.5
+    keyword_weight: Proportion = 0.3
+    exact_weight: Proportion = 0.2
     rrf_k: PositiveInt = 60
-    keyword_index: KeywordIndex | None = None
+    keyword_index: KeywordIndexConfig | None = None
     contextual_embeddings: bool = True
     context_model: Model | None = None
     context_max_tokens: int = Field(100, ge=50, le=200)

@@ -28,21 +28,26 @@ _LEAST_PROBABILITY = 0.01
 
 
 def build(metric: GEvalMetric, resources: ScorerResources) -> Scorer:
-    judge, highest = resources.judge(metric), 1 if metric.strict_mode else 10
+    """Return the scorer for a `geval` evaluation."""
+    judge = resources.judge(metric)
     fields = "; ".join(f"`{name}` is {_MEANINGS[name]}" for name in metric.evaluation_params)
     planning = (
         f"Write three to five short steps by which an evaluator can check `criteria`, given only this: {fields}. "
         "Each step says what to look at and what counts for or against."
     )
-    scale = (
-        "Score 1 only if the criteria are met completely, and otherwise 0."
-        if metric.strict_mode
-        else "Score with a whole number from 0 (the criteria are not met at all) to 10 (they are fully met)."
-    )
+    if metric.strict_mode:
+        highest = 1
+        scale = "Score 1 only if the criteria are met completely, and otherwise 0."
+    else:
+        highest = 10
+        scale = "Score with a whole number from 0 (the criteria are not met at all) to 10 (they are fully met)."
 
     def read(verdict: dict[str, Any], reply: Reply) -> tuple[float, float, str]:
         given = rating(verdict, 0, highest)
-        return given, given if metric.strict_mode else weighted(given, reply.tokens), str(verdict.get("reason") or "")
+        reason = str(verdict.get("reason") or "")
+        if metric.strict_mode:
+            return given, given, reason
+        return given, weighted(given, reply.tokens), reason
 
     async def score(sample: Sample) -> Scored | NotApplicable:
         seen = sample.seen
@@ -53,8 +58,9 @@ def build(metric: GEvalMetric, resources: ScorerResources) -> Scorer:
             "context": sample.files or None,
             "retrieval_context": seen.retrieval_context,
         }
-        if lacking := next((name for name in metric.evaluation_params if material[name] is None), None):
-            return _LACKS[lacking]
+        for name in metric.evaluation_params:
+            if material[name] is None:
+                return _LACKS[name]
         steps = metric.evaluation_steps or await judge.list_of(
             planning, {"criteria": metric.criteria}, "steps", sample.tracker, shared=True
         )
@@ -73,13 +79,16 @@ def build(metric: GEvalMetric, resources: ScorerResources) -> Scorer:
 
 
 def _reference(truth: str | list[str] | None) -> Any:
-    return {"any_one_of_these_is_right": truth} if isinstance(truth, list) else truth
+    if isinstance(truth, list):
+        return {"any_one_of_these_is_right": truth}
+    return truth
 
 
 def weighted(given: float, tokens: Sequence[Token]) -> float:
     """The mean of the scores that the judge nearly gave, by their probability. Without any, the one that it gave."""
     text = "".join(token.text for token in tokens)
-    if not (places := list(re.finditer(r'(?<!\\)"score"\s*:\s*(\d+)', text))):
+    places = list(re.finditer(r'(?<!\\)"score"\s*:\s*(\d+)', text))
+    if not places:
         return given
     ends = itertools.accumulate(len(token.text) for token in tokens)
     token = next(token for token, end in zip(tokens, ends, strict=True) if end > places[-1].start(1))

@@ -29,24 +29,31 @@ _NO_VERDICT = {
     "content filter": "the provider's content filter stopped the judge",
 }
 _ONLY_AN_OBJECT = re.compile(r"(```\w*\s*)?\{.*\}(\s*```)?", re.DOTALL)
+_OBJECT_START = re.compile(r'\{\s*"')
 _REASONS = ("reason", "reasoning")
 _MOST_OBJECTS = 200
 _LONGEST_QUOTE = 200
 
 
 def shape(**properties: Any) -> dict[str, Any]:
+    """Return the JSON Schema of an object that has exactly these properties."""
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 class Mark(NamedTuple):
+    """A judge's yes or no on one item of a list."""
+
     text: str
     verdict: str
     reason: str | None
 
 
 class Judge:
+    """A model that is asked for verdicts in JSON."""
+
     def __init__(self, caller: Caller, max_tokens: int | None) -> None:
-        self._caller, self._max_tokens = caller, max_tokens
+        self._caller = caller
+        self._max_tokens = max_tokens
         self._shared: dict[str, asyncio.Task[Any]] = {}
 
     async def ask(
@@ -60,11 +67,14 @@ class Judge:
         shared: bool = False,
         logprobs: bool = False,
     ) -> T:
-        """`read` raises ValueError, KeyError or TypeError for a verdict that it cannot use.
+        """Set the judge a task on `data`, and return what `read` makes of its verdict.
+
+        `read` raises ValueError, KeyError or TypeError for a verdict that it cannot use.
 
         A `shared` question does not depend on the answer, so it is asked once for all who have it.
         """
-        system, material = _FRAME.format(task=task, schema=json.dumps(schema)), json.dumps(data, ensure_ascii=False)
+        system = _FRAME.format(task=task, schema=json.dumps(schema))
+        material = json.dumps(data, ensure_ascii=False)
         request = Request(
             system,
             [UserMessage(material)],
@@ -73,7 +83,8 @@ class Judge:
             max_tokens=self._max_tokens,
             logprobs=logprobs,
         )
-        tracker.model, verdict = self._caller.name, partial(_verdict, read=read, material=data)
+        tracker.model = self._caller.name
+        verdict = partial(_verdict, read=read, material=data)
         if not shared:
             return await self._caller.call(request, tracker, verdict)
         key = f"{tracker.repeat} {system} {material}"
@@ -91,8 +102,11 @@ class Judge:
     async def list_of(
         self, task: str, data: dict[str, Any], name: str, tracker: UsageTracker, *, shared: bool = False
     ) -> list[str]:
+        """Ask for a list of texts under the key `name`, and return those that are not blank."""
+
         def read(verdict: dict[str, Any], _: Reply) -> list[str]:
-            if not isinstance(items := verdict[name], list) or not all(isinstance(item, str) for item in items):
+            items = verdict[name]
+            if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
                 raise TypeError(f"{name} is not a list of texts")
             return [item for item in items if item.strip()]
 
@@ -112,6 +126,8 @@ class Judge:
         shared: bool = False,
     ) -> list[Mark]:
         """One verdict for each item. They are numbered, so that a judge cannot pass over one unnoticed."""
+        if not items:
+            return []
         numbered = {str(number): item for number, item in enumerate(items, 1)}
         reason = {"reason": TEXT} if with_reasons else {}
         one = shape(number={"type": "integer"}, **reason, verdict={"type": "string", "enum": list(_CHOICES)})
@@ -125,17 +141,20 @@ class Judge:
         task += f" Give one verdict for each of the {len(items)} numbers in `{name}`, in order."
         # The same schema for any number of items: providers compile each new one, and refuse a large one.
         schema = shape(verdicts={"type": "array", "items": one})
-        return await self.ask(task, {**data, name: numbered}, schema, read, tracker, shared=shared) if items else []
+        return await self.ask(task, {**data, name: numbered}, schema, read, tracker, shared=shared)
 
 
 def _mark(item: str, given: dict[str, Any]) -> Mark:
-    if (verdict := str(given["verdict"]).strip(" .").lower()) not in _CHOICES:
+    verdict = str(given["verdict"]).strip(" .").lower()
+    if verdict not in _CHOICES:
         raise ValueError(f"{verdict!r} is not one of {', '.join(_CHOICES)}")
     return Mark(item, verdict, str(given["reason"]) if given.get("reason") else None)
 
 
 def rating(verdict: dict[str, Any], lowest: int, highest: int) -> float:
-    if isinstance(score := verdict["score"], bool) or not lowest <= float(score) <= highest:
+    """Return the verdict's score. Raises ValueError if it is not on the scale."""
+    score = verdict["score"]
+    if isinstance(score, bool) or not lowest <= float(score) <= highest:
         raise ValueError(f"the score {score} is not from {lowest} to {highest}")
     if 0 < float(score) < 1:  # On another scale than the one asked for.
         raise ValueError(f"the score {score} is not a whole number")
@@ -146,8 +165,9 @@ def _verdict(reply: Reply, read: Callable[[dict[str, Any], Reply], T], material:
     whole_reply = "\n\n".join(filter(None, [reply.thinking, reply.text])) or None
 
     def no_verdict(problem: str) -> StepError:
-        quoted = f". It reads: {reply.text}" if 0 < len(reply.text.strip()) < _LONGEST_QUOTE else ""
-        return StepError(problem + quoted, transient=True, detail=whole_reply)
+        if 0 < len(reply.text.strip()) < _LONGEST_QUOTE:
+            problem += f". It reads: {reply.text}"
+        return StepError(problem, transient=True, detail=whole_reply)
 
     if reply.stop != "done":
         raise no_verdict(_NO_VERDICT[reply.stop])
@@ -192,16 +212,20 @@ def _without_layout(text: str) -> str:
 def _texts_in(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
-    elif isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
+    elif isinstance(value, dict):
+        yield from _texts_in(list(value.values()))
+    elif isinstance(value, list | tuple):
+        for item in value:
             yield from _texts_in(item)
 
 
 def _objects(text: str) -> Iterator[dict[str, Any]]:
     """The outermost JSON objects in a text, whether in a code fence or among prose."""
-    decoder, end = json.JSONDecoder(strict=False), 0
+    decoder = json.JSONDecoder(strict=False)
+    end = 0
     for _ in range(_MOST_OBJECTS):
-        if not (opening := re.compile(r'\{\s*"').search(text, end)):
+        opening = _OBJECT_START.search(text, end)
+        if not opening:
             return
         try:
             found, end = decoder.raw_decode(text, opening.start())

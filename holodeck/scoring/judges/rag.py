@@ -23,6 +23,7 @@ _EMPTY = Scored(0, "The answer is empty.")
 
 
 def build(metric: RagMetric, resources: ScorerResources) -> Scorer:
+    """Return the scorer for a `rag` evaluation."""
     judge = resources.judge(metric)
 
     async def score(sample: Sample) -> Scored | NotApplicable:
@@ -82,15 +83,19 @@ class _Scoring:
         marks = await self._mark(task, data, "passages", self.chunks, shared=True)
         ranks = [rank for rank, mark in enumerate(marks, 1) if mark.verdict == "yes"]
         value = sum(found / rank for found, rank in enumerate(ranks, 1)) / (len(ranks) or 1)
-        where = f", at rank {', '.join(map(str, ranks))}" if ranks else ""
+        summary = f"{len(ranks)} of {len(marks)} retrieved chunks help"
+        if ranks:
+            summary += f", at rank {', '.join(map(str, ranks))}"
         own = set(self.sample.own_context)
         stored = [mark for mark in marks if mark.text in own]
-        return self._scored(value, stored, f"{len(ranks)} of {len(marks)} retrieved chunks help{where}.")
+        return self._scored(value, stored, f"{summary}.")
 
     async def contextual_recall(self) -> Scored:
         """Of several ground truths, the one that the context supports best."""
         truth = self.sample.seen.ground_truth or []
-        scores = await _together(*map(self._recall, [truth] if isinstance(truth, str) else truth))
+        if isinstance(truth, str):
+            truth = [truth]
+        scores = await _together(*map(self._recall, truth))
         return max(scores, key=lambda scored: scored.value)
 
     async def _recall(self, truth: str) -> Scored:
@@ -102,7 +107,9 @@ class _Scoring:
     async def _of_the_answer(self) -> list[str]:
         """If the judge lists no statement, the whole answer is one, so that it is still judged."""
         answer = self.sample.seen.agent_response.strip()
-        return (await self._statements("answer", answer) or [answer]) if answer else []
+        if not answer:
+            return []
+        return await self._statements("answer", answer) or [answer]
 
     @property
     def _question(self) -> dict[str, Any]:
@@ -113,8 +120,9 @@ class _Scoring:
             f"List everything that `{name}` states, as short statements that each stand alone. Keep its numbers and "
             "names exactly, add nothing, and do not judge whether it is true. A bare word or number is one statement."
         )
-        # A bare answer such as "Eight" means nothing without its question.
-        data = {name: text} if shared else {**self._question, name: text}
+        data = {name: text}
+        if not shared:  # A bare answer such as "Eight" means nothing without its question.
+            data = {**self._question, name: text}
         return await self.judge.list_of(task, data, "statements", self.sample.tracker, shared=shared)
 
     async def _mark(self, task: str, data: dict[str, Any], name: str, items: Sequence[str], **how: Any) -> list[Mark]:
@@ -125,8 +133,11 @@ class _Scoring:
     def _share(self, marks: list[Mark], meaning: str, stored: list[Mark] | None = None) -> Scored:
         """`stored` leaves out the marks on earlier turns' context, or a conversation would repeat it at every turn."""
         good = sum(mark.verdict == "yes" for mark in marks)
-        summary = f"{good} of {len(marks)} {meaning}." if marks else "The judge found no statement to check."
-        return self._scored(good / (len(marks) or 1), marks if stored is None else stored, summary)
+        if stored is None:
+            stored = marks
+        if not marks:
+            return self._scored(0.0, stored, "The judge found no statement to check.")
+        return self._scored(good / len(marks), stored, f"{good} of {len(marks)} {meaning}.")
 
     def _scored(self, value: float, marks: list[Mark], summary: str) -> Scored:
         against = [mark.reason for mark in marks if mark.verdict == "no" and mark.reason][:_MOST_REASONS]

@@ -32,13 +32,16 @@ _SCHEMA = shape(reason=TEXT, score={"type": "integer", "enum": [5, 4, 3, 2, 1]})
 
 
 def build(metric: StandardMetric, resources: ScorerResources) -> Scorer:
+    """Return the scorer for one of the four rubrics."""
     judge = resources.judge(metric)
 
     def read(verdict: dict[str, Any], _: Reply) -> Scored:
         return Scored(rating(verdict, 1, 5), str(verdict.get("reason") or ""))
 
     async def score(sample: Sample) -> Scored | NotApplicable:
-        data: dict[str, Any] = {} if metric.metric == "fluency" else {"question": sample.seen.turn_input}
+        data: dict[str, Any] = {}
+        if metric.metric != "fluency":
+            data["question"] = sample.seen.turn_input
         if metric.metric == "groundedness":
             data["sources"] = sample.files or sample.seen.retrieval_context
             if not data["sources"]:

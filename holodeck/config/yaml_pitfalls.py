@@ -1,4 +1,4 @@
-"""Unquoted text that YAML would cut short without a word."""
+"""Unquoted text that YAML would silently truncate."""
 
 import re
 from functools import cached_property
@@ -32,8 +32,8 @@ _SETTINGS = {
 """Keys whose values are no prose, so that what follows a `#` is a comment even with no space after it."""
 
 
-class Slips:
-    """Looks at the text behind the parser's events."""
+class PitfallFinder:
+    """Finds where YAML reads a text otherwise than its writer meant, from the source behind the parser's events."""
 
     def __init__(self, text: str) -> None:
         self._text = text
@@ -59,19 +59,26 @@ class Slips:
             from_last_word = value.rpartition(" ")[2] + rest
             runs_on = _NUMBERED_AFTER_A_NOUN.match(from_last_word) or _THE_SIGN_ITSELF.match(from_last_word)
             is_cut = runs_on or _TOUCHING.match(rest) or _NUMBER_OR_COLOUR.match(rest)
-        return (value + rest).strip() if is_cut else None
+        if not is_cut:
+            return None
+        return (value + rest).strip()
 
     def split_by_a_comma(self, event: Any, value: str, key: str) -> str | None:
-        """In `[1,200, twelve hundred]`, YAML takes 200 for an item."""
+        """Return the whole number, if YAML split it at a comma as it does in `[1,200, twelve hundred]`."""
         if not value[-1:].isdigit() or not _HOLDS_TEXTS.search(key):
             return None
         thousands = re.match(r",\d{3}\b", self._rest_of_line(event))
-        return value + thousands[0] if thousands else None
+        if not thousands:
+            return None
+        return value + thousands[0]
 
     def lacks_a_colon(self, key_event: Any) -> bool:
-        """In `{input: Hello, world}`, YAML takes `world` for a key."""
+        """Return whether a key has no colon after it, as `world` in `{input: Hello, world}` has not."""
         return not self._rest_of_line(key_event).lstrip().startswith(":")
 
     def _rest_of_line(self, event: Any) -> str:
-        line, column = event.end_mark.line, event.end_mark.column
-        return self._lines[line][column : column + 200] if line < len(self._lines) else ""
+        line: int = event.end_mark.line
+        column: int = event.end_mark.column
+        if line >= len(self._lines):
+            return ""
+        return self._lines[line][column : column + 200]
