@@ -1,5 +1,6 @@
 import pytest
 
+from holodeck.config.schema.agent import Agent
 from holodeck.redaction.masker import Masker
 from holodeck.redaction.scrubber import Scrubber
 
@@ -19,3 +20,30 @@ def test_an_ordinary_word_in_a_variable_is_masked_only_inside_its_url():
     masker.variables({"DATABASE_URL": url, "KEY_VAULT_NAME": "production", "REPOSITORY": "https://teamname@a.test/b"})
     scrubbed = Scrubber(masker.found).text(f"teamname runs postgres in production at {url}")
     assert scrubbed == "teamname runs postgres in production at postgres://postgres:***@localhost/app"
+
+
+def test_a_text_that_was_clean_is_redacted_once_its_secret_is_known():
+    scrubber = Scrubber()
+    assert scrubber.text("got Ab3dE9x1Qz77") == "got Ab3dE9x1Qz77"
+    scrubber.add(["Ab3dE9x1Qz77"])
+    assert scrubber.text("got Ab3dE9x1Qz77") == "got ***"
+
+
+def test_a_text_that_is_spared_as_an_identity_is_still_redacted_elsewhere():
+    scrubber = Scrubber(["Ab3dE9x1Qz77"])
+    assert scrubber.text("Ab3dE9x1Qz77", only_tokens=True) == "Ab3dE9x1Qz77"
+    assert scrubber.text("Ab3dE9x1Qz77") == "***"
+
+
+def test_cases_with_secrets_are_masked_in_their_place_among_plain_ones():
+    cases = [
+        {"input": "first"},
+        {"input": "open https://bob:Ab3dE9x1Qz77@host/"},
+        {"input": "third"},
+        {"input": "fourth", "vars": {"password": "Zq81LmX0pp42"}},
+    ]
+    agent = Agent.model_validate({"name": "a", "target": {"python": "a.py:f"}, "test_cases": cases})
+    masked = Masker().agent(agent).test_cases
+    assert [case.input for case in masked] == ["first", "open https://bob:***@host/", "third", "fourth"]
+    assert masked[3].vars == {"password": "***"}
+    assert agent.test_cases[3].vars == {"password": "Zq81LmX0pp42"}
