@@ -9,7 +9,8 @@ from holodeck.api.project import Project
 from holodeck.api.queries import named_run
 from holodeck.config.problems import suggest
 from holodeck.reports import formatting
-from holodeck.runs.results import Message, TestResult
+from holodeck.runs.entry import RunEntry
+from holodeck.runs.results import Message, MetricResult, TestResult
 from holodeck.tiles.scope import Data, about_run
 
 _PER_PAGE = 50
@@ -17,64 +18,92 @@ _MOST_APPEARANCES = 10
 
 
 def attempts_data(agent: Project, run_name: str, outcome: str, search: str, offset: int) -> Data:
+    """Return a page of a run's attempts that have this outcome and match the search, failures first."""
     run = named_run(agent, run_name)
     found = find_attempts(agent.whole_run(run).report.results, None, search)
-    found = [r for r in found if outcome in ("all", r.status) or (outcome == "not passed" and not r.passed)]
+    found = [result for result in found if _has_outcome(result, outcome)]
     end = offset + _PER_PAGE
     return {
         **about_run(run),
         "total": len(found),
         "next_offset": end if end < len(found) else None,
         "attempts": [
-            {**_named(result), "why": formatting.one_line("; ".join(formatting.reasons(result)), 300) or None}
+            {**_attempt_heading(result), "why": formatting.one_line("; ".join(formatting.reasons(result)), 300) or None}
             for result in found[offset:end]
         ],
     }
 
 
 def case_data(agent: Project, run_name: str, case: str, repeat: int | None) -> Data:
-    run, history = named_run(agent, run_name), agent.history()
-    results = agent.whole_run(run).report.results
-    attempts = find_attempts([r for r in results if r.case_id == case and repeat in (None, r.repeat)], None, "")
-    if not attempts:
-        names = list(dict.fromkeys(result.case_id for result in results))
-        advice = f"It has no repeat {repeat}." if case in names else suggest(case, names)
-        raise NotFoundError(f"the run {run.id} has no such attempt. {advice}")
-    result, past = attempts[0], case_history(case, run, history.runs)
+    """Return one attempt in full, with the case's history and its last answer that passed."""
+    run = named_run(agent, run_name)
+    history = agent.history()
+    result = _find_attempt(agent, run, case, repeat)
+    past = case_history(case, run, history.runs)
+    began_to_fail = None
+    if past.began_to_fail:
+        began_to_fail = about_run(past.began_to_fail.run)
     last_pass = None
     if past.last_pass and not result.passed:
         passing = agent.attempt(past.last_pass.run, case, "passed")
         last_pass = {**about_run(past.last_pass.run), "conversation": _conversation(passing)}
     return {
         **about_run(run),
-        **_named(result),
+        **_attempt_heading(result),
         "why": formatting.reasons(result),
         "flaky": case in agent.insights(history).flaky,
         "conversation": _conversation(result),
-        "ground_truth": [step.ground_truth for step in result.turns] if result.turns else result.ground_truth,
+        "ground_truth": _ground_truth(result),
         "retrieved": [chunk for step in result.steps for chunk in step.retrieval_context],
         "expected_tools": [check.model_dump() for step in result.steps for check in step.tool_checks],
-        "scores": [
-            {
-                "name": m.metric_name,
-                "score": m.score,
-                "verdict": formatting.score_status(m),
-                "why": formatting.score_note(m),
-            }
-            for m in result.metric_results
-        ],
+        "scores": [_score_data(score) for score in result.metric_results],
         "flags": [flag.model_dump(include={"name", "kind", "message"}) for flag in result.flags],
-        "began_to_fail": past.began_to_fail and about_run(past.began_to_fail.run),
+        "began_to_fail": began_to_fail,
         "last_pass": last_pass,
-        "history": [_counted(each) for each in past.appearances[::-1][:_MOST_APPEARANCES]],
+        "history": [_appearance_data(each) for each in past.appearances[::-1][:_MOST_APPEARANCES]],
     }
 
 
-def _named(result: TestResult) -> Data:
+def _has_outcome(result: TestResult, outcome: str) -> bool:
+    if outcome == "not passed":
+        return not result.passed
+    return outcome in ("all", result.status)
+
+
+def _find_attempt(agent: Project, run: RunEntry, case: str, repeat: int | None) -> TestResult:
+    results = agent.whole_run(run).report.results
+    of_case = [result for result in results if result.case_id == case]
+    wanted = [result for result in of_case if repeat in (None, result.repeat)]
+    if wanted:
+        return find_attempts(wanted, None, "")[0]  # It puts failures first.
+    if of_case:
+        advice = f"It has no repeat {repeat}."
+    else:
+        names = list(dict.fromkeys(result.case_id for result in results))
+        advice = suggest(case, names)
+    raise NotFoundError(f"the run {run.id} has no such attempt. {advice}")
+
+
+def _ground_truth(result: TestResult) -> Any:
+    if result.turns:
+        return [turn.ground_truth for turn in result.turns]
+    return result.ground_truth
+
+
+def _score_data(score: MetricResult) -> Data:
+    return {
+        "name": score.metric_name,
+        "score": score.score,
+        "verdict": formatting.score_status(score),
+        "why": formatting.score_note(score),
+    }
+
+
+def _attempt_heading(result: TestResult) -> Data:
     return {"case": result.case_id, "repeat": result.repeat, "outcome": result.status}
 
 
-def _counted(seen: Appearance) -> Data:
+def _appearance_data(seen: Appearance) -> Data:
     counts = seen.counts
     return {**about_run(seen.run), "passed": counts.passed, "failed": counts.failed, "broken": counts.broken}
 

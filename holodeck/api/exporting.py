@@ -7,7 +7,7 @@ from pathlib import Path
 from holodeck.api import discovery
 from holodeck.api.project import Project, read_run_file
 from holodeck.errors import ConfigError
-from holodeck.reports.files import render, write_report
+from holodeck.reports.files import check_writable, render, write_report
 
 
 def refuse_to_overwrite(outputs: Sequence[Path], inputs: Collection[Path]) -> None:
@@ -27,6 +27,8 @@ def export_run(
     """Write a run to each output, in the format `form` or else that of the output's extension."""
     run_file, agent_file = _find_files(name, agent)
     refuse_to_overwrite(outputs, [run_file, agent_file])
+    for output in outputs:
+        check_writable(output, form)
     run = read_run_file(run_file)
     for output in outputs:
         try:
@@ -38,9 +40,7 @@ def export_run(
 
 
 def render_run(name: str, agent: Path, form: str) -> str:
-    """Return a run as the text of a report."""
-    if form == "parquet":
-        raise ConfigError("Parquet is a binary format, and cannot be printed. Write it with --output run.parquet.")
+    """Return a run as the text of a report. Raises ConfigError for Parquet, which is binary."""
     run_file, _ = _find_files(name, agent)
     return render(read_run_file(run_file), form, run_file)
 

@@ -20,23 +20,39 @@ _FOLD_TO_ASCII = "ßẞ\ufb00\ufb01\ufb02\ufb03\ufb04\ufb05\ufb06"
 def search_runs(
     agent: Project, runs: Sequence[RunEntry], outcome: str | None, text: str
 ) -> Iterator[tuple[RunEntry, list[TestResult]]]:
-    """Each run that has a match, the newest first. A file is parsed only if its bytes hold the search's words."""
+    """Yield each run that has a match, with its matching attempts, the newest first.
+
+    A file is parsed only if its bytes hold the search's longest words.
+    """
+    words = _longest_words(text)
+    folds = _folds_for(text)
+    for run in reversed(runs):
+        if outcome and not getattr(run.tally, outcome):
+            continue
+        with suppress(OSError, UnreadableRunError):  # It has just changed, and the page is about to follow.
+            path = agent.path(run)
+            content = (path.read_bytes() + run.roster_json).lower()
+            for written, letters in folds.items():
+                content = content.replace(written, letters)
+            if not all(word in content for word in words):
+                continue
+            found = find_attempts(read_run(path).report.results, outcome, text)
+            if found:
+                yield run, found
+
+
+def _longest_words(text: str) -> list[bytes]:
+    """Return up to three words of the search that a matching file must hold as they are."""
     words = re.findall("[a-z0-9]+", _FIELD.sub("", text.strip()).casefold())
-    clues = sorted((word.encode() for word in words if word not in _NOT_IN_JSON), key=len, reverse=True)[:3]
-    folds = {
+    encoded = [word.encode() for word in words if word not in _NOT_IN_JSON]
+    return sorted(encoded, key=len, reverse=True)[:3]
+
+
+def _folds_for(text: str) -> dict[bytes, bytes]:
+    """Return the signs that this search finds by other letters, as a file may write them, with those letters."""
+    return {
         written.encode(): sign.casefold().encode()
         for sign in _FOLD_TO_ASCII
         if sign.casefold() in text.casefold()
         for written in (sign, f"\\u{ord(sign):04x}")
     }
-    for run in reversed(runs):
-        if outcome and not getattr(run.tally, outcome):
-            continue
-        with suppress(OSError, UnreadableRunError):  # It has just changed, and the page is about to follow.
-            content = (agent.path(run).read_bytes() + run.roster_json).lower()
-            for written, letters in folds.items():
-                content = content.replace(written, letters)
-            if all(clue in content for clue in clues) and (
-                found := find_attempts(read_run(agent.path(run)).report.results, outcome, text)
-            ):
-                yield run, found

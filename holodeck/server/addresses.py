@@ -13,6 +13,8 @@ _PORTS = {"http": 80, "https": 443}
 
 @dataclass(frozen=True)
 class Listener:
+    """The host and port that the dashboard listens on."""
+
     host: str
     port: int
     public_url: str | None = None
@@ -20,6 +22,7 @@ class Listener:
 
     @property
     def base_path(self) -> str:
+        """The sub-path under which a proxy serves it, or nothing."""
         return urlsplit(self.public_url or "").path
 
     @property
@@ -29,28 +32,41 @@ class Listener:
 
     @property
     def own_host(self) -> str:
-        return "localhost" if self.host in (*_EVERY_INTERFACE, "127.0.0.1") else self.host
+        """The host by which this machine reaches it."""
+        if self.host in (*_EVERY_INTERFACE, "127.0.0.1"):
+            return "localhost"
+        return self.host
 
     @property
     def local_url(self) -> str:
+        """The address for a browser on this machine."""
         return self._url(self.own_host) + self.base_path
 
     @property
     def team_url(self) -> str:
-        return self.public_url or self._url(_network_address() if self.host in _EVERY_INTERFACE else self.host)
+        """The address for other machines."""
+        if self.public_url:
+            return self.public_url
+        if self.host in _EVERY_INTERFACE:
+            return self._url(_network_address())
+        return self._url(self.host)
 
     def check_port(self) -> None:
         """Raise OSError if the port cannot be listened on."""
-        with socket.socket(socket.AF_INET6 if ":" in self.host else socket.AF_INET) as probe:
+        family = socket.AF_INET6 if ":" in self.host else socket.AF_INET
+        with socket.socket(family) as probe:
             if os.name != "nt":  # Lets a port be reused right after a restart. On Windows it would hide a busy one.
                 probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
             probe.bind((self.host, self.port))
 
     def _url(self, host: str) -> str:
-        return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
+        if ":" in host:
+            host = f"[{host}]"
+        return f"http://{host}:{self.port}"
 
 
 def is_loopback(address: str) -> bool:
+    """Say whether this IP address is the machine's own."""
     try:
         return ipaddress.ip_address(address.removeprefix("::ffff:")).is_loopback
     except ValueError:
@@ -58,18 +74,25 @@ def is_loopback(address: str) -> bool:
 
 
 def as_public_url(written: str) -> str:
-    """In the form in which a browser sends it. Raises ValueError."""
+    """Return a URL in the form in which a browser sends it. Raises ValueError."""
     url = urlsplit(written.strip())
     is_plain = not (url.query or url.fragment or url.username) and re.fullmatch(r"(/[\w~-][\w.~-]*)*/*", url.path, re.A)
     if url.scheme not in _PORTS or not url.hostname or not is_plain:
         raise ValueError(written)
-    host = f"[{url.hostname}]" if ":" in url.hostname else url.hostname.encode("idna").decode()
-    port = "" if url.port in (None, _PORTS[url.scheme]) else f":{url.port}"
-    return f"{url.scheme}://{host}{port}{url.path.rstrip('/')}"
+    host = _host_in_url(url.hostname)
+    if url.port not in (None, _PORTS[url.scheme]):
+        host += f":{url.port}"
+    return f"{url.scheme}://{host}{url.path.rstrip('/')}"
+
+
+def _host_in_url(name: str) -> str:
+    if ":" in name:
+        return f"[{name}]"
+    return name.encode("idna").decode()
 
 
 def _network_address() -> str:
-    """The address of the default route. Connecting a UDP socket only looks the route up, and sends nothing."""
+    """Return the address of the default route. Connecting a UDP socket only looks it up, and sends nothing."""
     try:
         with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
             probe.connect(("198.51.100.1", 9))  # Reserved for documentation.

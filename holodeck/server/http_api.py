@@ -18,16 +18,20 @@ from holodeck.runs.store import UnreadableRunError
 from holodeck.server.auth.keys import USUAL_DAYS, Keys, Share
 from holodeck.server.auth.roles import Visitor
 from holodeck.server.errors import TooLargeError
+from holodeck.server.query_params import whole_number
 from holodeck.server.responses import json_reply, refusal_json
 from holodeck.server.saved_dashboards import drop_dashboard, save_dashboard
-from holodeck.tiles.block import BadDashboardError
+from holodeck.tiles.block import BadDashboardError, Dashboard
 
 MOST_BODY_BYTES = 256 * 1024
+_DEFAULT_LIMIT = 50
 _METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 
 
 @dataclass(frozen=True)
 class Call:
+    """One request, with all that its handler needs."""
+
     request: Request
     body: bytes
     agents: Mapping[str, Project]
@@ -36,28 +40,38 @@ class Call:
 
     @property
     def visitor(self) -> Visitor:
+        """Who made the request."""
         return Visitor.of(self.request.headers)
 
     @property
     def agent(self) -> Project:
+        """The agent that the path names."""
         return agent_named(self.agents, self.request.path_params["id"])
 
     @property
     def revision(self) -> str | None:
+        """The revision of the dashboard that a change must find, if the request names one."""
         wanted = self.request.headers.get("if-match", "*")
-        return None if wanted == "*" else wanted.strip('"')
+        if wanted == "*":
+            return None
+        return wanted.strip('"')
 
-    def takes(self, *names: str) -> None:
-        for name in self.request.query_params.keys() - {*names, "key"}:
-            raise RefusalError(f"this takes no {name!r}. {suggest(name, names)}".strip())
+    def allow_only(self, *names: str) -> None:
+        """Refuse any other query parameter."""
+        for name in self.request.query_params:
+            if name not in (*names, "key"):
+                raise RefusalError(f"this takes no {name!r}. {suggest(name, names)}".strip())
 
     def number(self, name: str) -> int | None:
+        """Return a query parameter as a number, or None if it is not given."""
         text = self.request.query_params.get(name)
-        if text is not None and not (text.isascii() and text.isdecimal() and len(text) < 12):
+        number = whole_number(text)
+        if text is not None and number is None:
             raise RefusalError(f"{name} must be a whole number.")
-        return None if text is None else int(text)
+        return number
 
     def json(self) -> dict[str, Any]:
+        """Return the body, which must be a JSON object."""
         try:
             data = pydantic_core.from_json(self.body or b"{}", allow_inf_nan=False)
         except ValueError as error:
@@ -68,15 +82,18 @@ class Call:
 
 
 def list_agents(call: Call) -> Any:
+    """List the agents that are served."""
     return {"packs": [queries.agent_data(agent) for agent in call.agents.values()]}
 
 
 def get_agent(call: Call) -> Any:
+    """Describe one agent."""
     return queries.agent_data(call.agent)
 
 
 def get_dashboard(call: Call) -> Any:
-    call.takes("runs", "days", "filter")
+    """Return the tiles' data, for a range and filters."""
+    call.allow_only("runs", "days", "filter")
     pairs = [text.partition("=") for text in call.request.query_params.getlist("filter")]
     filters = {name.strip(): value for name, sign, value in pairs if sign}
     if len(filters) != len(pairs):
@@ -85,17 +102,22 @@ def get_dashboard(call: Call) -> Any:
 
 
 def get_block(call: Call) -> Any:
+    """Return the dashboard as it would be written in the agent file, with its revision."""
     definition = call.agent.definition()
-    saved = definition.saved and {"by": definition.saved.by, "at": definition.saved.at}
-    return {"dashboard": definition.require_valid()[1].written(), "saved": saved, "revision": definition.revision}
+    _, dashboard = definition.require_valid()
+    saved = None
+    if definition.saved:
+        saved = {"by": definition.saved.by, "at": definition.saved.at}
+    return {"dashboard": dashboard.written(), "saved": saved, "revision": definition.revision}
 
 
 def get_names(call: Call) -> Any:
+    """Return the names that a tile's fields can take."""
     return call.agent.definition().names(call.agent.history())
 
 
 def post_dashboard(call: Call) -> Any:
-    """The range and the filters stay as they are, unless the body has them."""
+    """Save a dashboard. The range and the filters stay as they are, unless the body has them."""
     agent = call.agent
     call.visitor.require("user", "change the dashboard")
     try:
@@ -104,41 +126,59 @@ def post_dashboard(call: Call) -> Any:
         raise BadDashboardError(str(error)) from None
     if block.get("tiles") is None and block.get("groups") is None:
         raise BadDashboardError("send {tiles: [...]} or {groups: [...]}.")
-    present = dashboard.written() if (dashboard := agent.definition().dashboard) else {}
-    kept = ["filters"] if block.keys() & {"runs", "days"} else ["filters", "runs", "days"]
-    save_dashboard(agent, call.visitor, {key: present[key] for key in kept if key in present} | block, call.revision)
+    block = _settings_to_keep(agent.definition().dashboard, block) | block
+    save_dashboard(agent, call.visitor, block, call.revision)
     return get_block(call)
 
 
+def _settings_to_keep(present: Dashboard | None, block: Mapping[str, Any]) -> dict[str, Any]:
+    if not present:
+        return {}
+    kept = ["filters"]
+    if "runs" not in block and "days" not in block:
+        kept += ["runs", "days"]
+    written = present.written()
+    return {key: written[key] for key in kept if key in written}
+
+
 def delete_dashboard(call: Call) -> Any:
+    """Drop the saved dashboard."""
     drop_dashboard(call.agent, call.visitor, call.revision)
     return get_block(call)
 
 
 def list_runs(call: Call) -> Any:
-    call.takes("limit", "offset")
+    """List a page of runs, newest first."""
+    call.allow_only("limit", "offset")
     limit = call.number("limit")
-    return queries.runs_data(call.agent, 50 if limit is None else limit, call.number("offset") or 0)
+    if limit is None:
+        limit = _DEFAULT_LIMIT
+    return queries.runs_data(call.agent, limit, call.number("offset") or 0)
 
 
 def get_run(call: Call) -> Any:
+    """Return the whole of a run."""
     return call.agent.whole_run(queries.named_run(call.agent, call.request.path_params["run"]))
 
 
 def get_comparison(call: Call) -> Any:
-    call.takes("base", "new")
+    """Compare two runs or prompt versions."""
+    call.allow_only("base", "new")
     query = call.request.query_params
     return queries.comparison_data(call.agent, query.get("base", "previous"), query.get("new", "latest"))
 
 
 def list_shares(call: Call) -> Any:
+    """List the agent's live share links."""
     return {"shares": [_share_data(call, share) for share in call.keys.shares(call.visitor, call.agent.id)]}
 
 
 def post_share(call: Call) -> Any:
+    """Make a share link for a run."""
     call.visitor.require("admin", "share a run")
     body = call.json()
-    run, days = body.get("run"), body.get("days", USUAL_DAYS)
+    run = body.get("run")
+    days = body.get("days", USUAL_DAYS)
     if body.keys() - {"run", "days"} or not isinstance(run, str) or type(days) not in (int, float, type(None)):
         raise RefusalError('send {"run": ID}, and "days": NUMBER, or null for a link that never expires.')
     share = call.keys.share(call.visitor, call.agent.id, queries.named_run(call.agent, run).id, days)
@@ -146,6 +186,7 @@ def post_share(call: Call) -> Any:
 
 
 def delete_share(call: Call) -> Any:
+    """Revoke a share link."""
     call.keys.unshare(call.visitor, call.agent.id, call.request.path_params["share"])
     return list_shares(call)
 
@@ -169,15 +210,19 @@ ROUTES: dict[str, dict[str, Callable[[Call], Any]]] = {
 
 
 def api_routes(agents: Mapping[str, Project], keys: Keys, team_url: str) -> list[Route]:
+    """Return the API's routes over these agents."""
+
     def route(path: str, handlers: Mapping[str, Callable[[Call], Any]]) -> Route:
         async def endpoint(request: Request) -> Response:
             try:
                 if not handlers:
                     raise NotFoundError("there is no such route. /api/v1/packs lists the agents.")
-                if not (handler := handlers.get("GET" if request.method == "HEAD" else request.method)):
+                method = "GET" if request.method == "HEAD" else request.method
+                handler = handlers.get(method)
+                if not handler:
                     allowed = ", ".join(handlers)
                     return json_reply({"error": "bad_method", "message": f"use {allowed}."}, 405, allow=allowed)
-                call = Call(request, await _body(request), agents, keys, team_url)
+                call = Call(request, await _read_body(request), agents, keys, team_url)
                 return await run_in_threadpool(lambda: json_reply(handler(call)))
             except BadDashboardError as error:
                 return json_reply({"error": "bad_dashboard", "message": str(error), "place": error.place}, 400)
@@ -192,7 +237,7 @@ def api_routes(agents: Mapping[str, Project], keys: Keys, team_url: str) -> list
     return [route(path, handlers) for path, handlers in {**ROUTES, "/api": {}, "/api/{rest:path}": {}}.items()]
 
 
-async def _body(request: Request) -> bytes:
+async def _read_body(request: Request) -> bytes:
     body = bytearray()
     try:
         async for chunk in request.stream():

@@ -15,7 +15,7 @@ from holodeck.api import case_queries, queries
 from holodeck.api.project import Project, agent_named
 from holodeck.errors import ConfigError
 from holodeck.runs.store import UnreadableRunError
-from holodeck.server.truncate import fitted
+from holodeck.server.truncate import truncate
 
 _INSTRUCTIONS = (
     "HoloDeck keeps the runs of an LLM agent's test cases. To find why the last run regressed, call compare_runs: it "
@@ -29,11 +29,13 @@ RunName = Annotated[str, Field(description="A run's id, 'latest', 'previous', or
 
 
 def mcp_server(agents: Mapping[str, Project]) -> MCPServer:
+    """Return an MCP server whose tools read these agents."""
     server = MCPServer("holodeck", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
     tool: Callable[[Any], Any] = server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
 
     @contextmanager
-    def opened(pack: str | None) -> Iterator[Project]:
+    def using_agent(pack: str | None) -> Iterator[Project]:
+        """Give the agent of this id, and turn what goes wrong with it into the tool's error."""
         try:
             if pack is None and len(agents) > 1:
                 raise ConfigError(f"name a pack: {', '.join(agents)}.")
@@ -57,16 +59,19 @@ def mcp_server(agents: Mapping[str, Project]) -> MCPServer:
         tile: Annotated[int | None, Field(description="Only this tile, counted from 1.", ge=1)] = None,
     ) -> CallToolResult:
         """The numbers of the agent's dashboard, tile by tile, as its page shows them."""
-        with opened(pack) as agent:
+        with using_agent(pack) as agent:
             data = queries.dashboard_data(agent, runs, days, filter or {})
-            if tile and tile > len(data["tiles"]):
-                raise ConfigError(f"this dashboard has {len(data['tiles'])} tiles.")
-            return _reply(data | {"tiles": [data["tiles"][tile - 1]]} if tile else data, along_time=True)
+            if tile:
+                tiles = data["tiles"]
+                if tile > len(tiles):
+                    raise ConfigError(f"this dashboard has {len(tiles)} tiles.")
+                data = data | {"tiles": [tiles[tile - 1]]}
+            return _reply(data, along_time=True)
 
     @tool
     def list_runs(pack: Pack = None, limit: int = 10, offset: int = 0) -> CallToolResult:
         """Runs, newest first, with their prompt version, model, counts and mean scores."""
-        with opened(pack) as agent:
+        with using_agent(pack) as agent:
             return _reply(queries.runs_data(agent, limit, offset))
 
     @tool
@@ -75,7 +80,7 @@ def mcp_server(agents: Mapping[str, Project]) -> MCPServer:
 
         A prompt version pools its runs. The verdict 'unclear' does not mean equal.
         """
-        with opened(pack) as agent:
+        with using_agent(pack) as agent:
             return _reply(queries.comparison_data(agent, base, new))
 
     @tool
@@ -87,7 +92,7 @@ def mcp_server(agents: Mapping[str, Project]) -> MCPServer:
         offset: Annotated[int, Field(ge=0)] = 0,
     ) -> CallToolResult:
         """A run's attempts, failures first, each with why it did not pass. 'broken' means that there is no verdict."""
-        with opened(pack) as agent:
+        with using_agent(pack) as agent:
             return _reply(case_queries.attempts_data(agent, run, outcome, search, offset))
 
     @tool
@@ -98,14 +103,14 @@ def mcp_server(agents: Mapping[str, Project]) -> MCPServer:
         repeat: Annotated[int | None, Field(description="Which attempt. Without it, one that failed.")] = None,
     ) -> CallToolResult:
         """One attempt: its conversation, tool calls and scores, its history, and the last answer that passed."""
-        with opened(pack) as agent:
+        with using_agent(pack) as agent:
             return _reply(case_queries.case_data(agent, run, case, repeat))
 
     return server
 
 
 def _reply(data: dict[str, Any], *, along_time: bool = False) -> CallToolResult:
-    """The SDK's own text would be indented, which costs half as many tokens again."""
-    data = fitted(data, along_time=along_time)
+    """Return the data, truncated, as compact JSON. The SDK would indent it, at half as many tokens again."""
+    data = truncate(data, along_time=along_time)
     text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
     return CallToolResult(content=[TextContent(type="text", text=text)], structured_content=json.loads(text))

@@ -1,4 +1,4 @@
-"""What a stranger may see. The status page and share links get all of their data from here.
+"""What a public visitor may see. The status page and share links get all of their data from here.
 
 Runs are stripped before any tile reads them, so that no measure can give away what is withheld. Each attempt is built
 anew from the fields that may be shown, so that a field added later stays private.
@@ -7,6 +7,7 @@ anew from the fields that may be shown, so that a field added later stays privat
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from functools import cached_property, lru_cache
+from typing import Any
 
 from holodeck.api.definition import Definition
 from holodeck.api.project import Project
@@ -31,10 +32,12 @@ class _PublicEntry(RunEntry):
 
     def __init__(self, whole: RunEntry, share: Sharing) -> None:
         super().__init__(**{field.name: getattr(whole, field.name) for field in fields(RunEntry)})
-        self.whole, self._share = whole, share
+        self.whole = whole
+        self._share = share
         self.setup_json = self.attempts_json = b""
         if not share.metrics:
-            self.units, self.wall_time_ms = {}, None
+            self.units = {}
+            self.wall_time_ms = None
             self.tally = replace(
                 self.tally, time_ms=0, answer_time_ms=0, answered=0, tokens=None, cost=None, judge_cost=None
             )
@@ -44,15 +47,16 @@ class _PublicEntry(RunEntry):
         return [self._stripped(attempt) for attempt in self.whole.attempts]
 
     def _stripped(self, attempt: Attempt) -> Attempt:
-        has_metrics = self._share.metrics
         attempt = attempt._replace(
             message=None,
             flags=[(name, kind, None) for name, kind, _ in attempt.flags],
             outputs=[(name, kind) for name, kind in attempt.outputs if _shows(self._share, name, kind)],
-            tries=[("", took, metrics) if has_metrics else ("", None, {}) for _, took, metrics in attempt.tries],
+            tries=[("", took, metrics) for _, took, metrics in attempt.tries],
         )
-        nothing = dict.fromkeys(field for field, _ in BUILT_IN_METRICS.values())
-        return attempt if has_metrics else attempt._replace(metrics={}, **nothing)  # type: ignore[arg-type]
+        if self._share.metrics:
+            return attempt
+        no_metrics: dict[str, Any] = dict.fromkeys(field for field, _ in BUILT_IN_METRICS.values())
+        return attempt._replace(metrics={}, tries=[("", None, {}) for _ in attempt.tries], **no_metrics)
 
 
 def _shows(share: Sharing, name: str, kind: str) -> bool:
@@ -61,65 +65,95 @@ def _shows(share: Sharing, name: str, kind: str) -> bool:
 
 
 class Public:
-    """Raises UnavailableError while the agent file or the saved dashboard has a mistake: it may withhold more."""
+    """One agent's runs and tiles, without what its `share` block withholds.
+
+    Raises UnavailableError while the agent file or the saved dashboard has a mistake: it may withhold more.
+    """
 
     def __init__(self, agent: Project, definition: Definition, reviews: Reviews) -> None:
-        config, self._dashboard = definition.require_valid()
-        self._agent, self._share, self._criteria = agent, config.share or Sharing(), definition.criteria
+        config, self.dashboard = definition.require_valid()
+        self._agent = agent
+        self._share = config.share or Sharing()
+        self._criteria = definition.criteria
         self.reviews = reviews if self._share.reviews else Reviews()
         self.has_metrics = self._share.metrics
         self.open_run = lru_cache(4)(self._open_run)
 
     def entry(self, run: RunEntry) -> RunEntry:
+        """Return a run's index entry, stripped for the public."""
         return _PublicEntry(run, self._share)
 
     def _open_run(self, run: RunEntry) -> EvalRun:
-        """Questions, answers and verdicts. No tool call, reasoning or error, any of which may quote the setup."""
+        """Return only questions, answers and verdicts: a tool call, reasoning or error may quote the setup."""
         assert isinstance(run, _PublicEntry)
-        results = [_result(result, self._share) for result in self._agent.whole_run(run.whole).report.results]
+        results = [_public_result(result, self._share) for result in self._agent.whole_run(run.whole).report.results]
         return EvalRun.model_construct(report=TestReport.model_construct(results=results))  # type: ignore[call-arg]
 
     def board(self, runs: Sequence[RunEntry], view: View) -> Data:
-        """The public tiles that have something to show."""
+        """Return the public tiles that have something to show, from runs that `entry` has stripped."""
         groups = [
             Group.model_construct(title=group, tiles=[tile])
-            for _, group, tile in self._dashboard.placed()
+            for _, group, tile in self.dashboard.placed()
             if tile.public and (self._share.reviews or tile.KIND != "unreviewed")
         ]
-        public = Dashboard.model_construct(groups=groups, runs=self._dashboard.runs, days=self._dashboard.days)
+        public = Dashboard.model_construct(groups=groups, runs=self.dashboard.runs, days=self.dashboard.days)
         data = board(public, Sources(runs, self.open_run, self.reviews, self._criteria), view)
-        tiles = [tile | {"data": _without_hints(tile["view"], tile["data"])} for tile in data["tiles"]]
+        tiles = [tile | {"data": _public_tile_data(tile["view"], tile["data"])} for tile in data["tiles"]]
         return data | {"tiles": [tile for tile in tiles if tile["data"]]}
 
 
-def _without_hints(view: str, data: Data | None) -> Data | None:
-    """Without buttons that lead into the dashboard, params that no tile names, or the heading of a withheld column."""
-    if data and view == "buttons":
-        links = [link for link in data["links"] if "url" in link]
-        return {"links": links} if links else None
-    if data and view == "run":
+def _public_tile_data(view: str, data: Data | None) -> Data | None:
+    """Return a tile's data without what hints at something private, or None if nothing is left."""
+    if not data:
+        return data
+    if view == "buttons":
+        return _outside_links(data)
+    if view == "run":
         params = {name: value for name, value in data["params"].items() if name in _OPEN_PARAMS}
         data = data | {"params": params, "started_by": None}
-    if data and view == "table":
-        kept = [at for at in range(len(data["columns"])) if any(row["cells"][at]["n"] for row in data["rows"])]
-        rows = [row | {"cells": [row["cells"][at] for at in kept]} for row in data["rows"]]
-        data = data | {"columns": [data["columns"][at] for at in kept], "rows": rows} if kept else None
+    if view == "table":
+        data = _without_empty_columns(data)
     if data and "parts" in data:
-        parts = [part | {"data": _without_hints(view, part["data"])} for part in data["parts"]]
+        parts = [part | {"data": _public_tile_data(view, part["data"])} for part in data["parts"]]
         data = data | {"parts": [part for part in parts if part["data"]]}
     return data
 
 
-def _result(result: TestResult, share: Sharing) -> TestResult:
+def _outside_links(buttons: Data) -> Data | None:
+    """Leave out the buttons that lead into the dashboard."""
+    links = [link for link in buttons["links"] if "url" in link]
+    if not links:
+        return None
+    return {"links": links}
+
+
+def _without_empty_columns(table: Data) -> Data | None:
+    """A withheld column is empty, but its heading would give its name away."""
+    kept = [at for at in range(len(table["columns"])) if any(row["cells"][at]["n"] for row in table["rows"])]
+    if not kept:
+        return None
+    rows = [row | {"cells": [row["cells"][at] for at in kept]} for row in table["rows"]]
+    return table | {"columns": [table["columns"][at] for at in kept], "rows": rows}
+
+
+def _public_result(result: TestResult, share: Sharing) -> TestResult:
+    copied = [*_CASE, *_QUESTION]
+    if share.metrics:
+        copied += _METRICS
+    turns = None
+    if result.turns is not None:
+        turns = [
+            TurnResult(turn_index=turn.turn_index, input=turn.input, ground_truth=turn.ground_truth)
+            for turn in result.turns
+        ]
     return TestResult(
-        **{name: getattr(result, name) for name in (*_CASE, *_QUESTION, *(_METRICS if share.metrics else ()))},
+        **{name: getattr(result, name) for name in copied},
         conversation=[
             Message(role=message.role, content=message.content, turn=message.turn)
             for message in result.conversation
             if message.role in ("user", "assistant")
         ],
-        turns=result.turns
-        and [TurnResult(turn_index=t.turn_index, input=t.input, ground_truth=t.ground_truth) for t in result.turns],
+        turns=turns,
         metric_results=[
             MetricResult(**{name: getattr(score, name) for name in _SCORE}, error=score.error and "no verdict")
             for score in result.metric_results

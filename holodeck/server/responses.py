@@ -18,21 +18,29 @@ _TITLES = {
 
 
 def json_reply(data: Any, status: int = 200, **headers: str) -> Response:
+    """Return the data as strict JSON, which no cache may keep."""
     content = pydantic_core.to_json(data, inf_nan_mode="null")
     return Response(content, status, {"cache-control": "no-store", **headers}, "application/json")
 
 
 def refusal_json(error: RefusalError) -> Response:
-    challenge = {"www-authenticate": "Bearer"} if http_status(error).number == 401 else {}
-    return json_reply({"error": http_status(error).code, "message": str(error)}, http_status(error).number, **challenge)
+    """Return a refusal as JSON, with its status and code."""
+    status = http_status(error)
+    headers = {}
+    if status.number == 401:
+        headers["www-authenticate"] = "Bearer"
+    return json_reply({"error": status.code, "message": str(error)}, status.number, **headers)
 
 
 def page_reply(html: str, status: int = 200) -> Response:
+    """Return a page that can run no script and cannot be framed."""
     policy = f"{POLICY}; frame-ancestors 'none'"
     return HTMLResponse(html, status, {"cache-control": "no-store", "content-security-policy": policy})
 
 
 def refusal_page(error: RefusalError) -> Response:
-    title = _TITLES.get(http_status(error).number, "This page is not available just now")
+    """Return a refusal as a page."""
+    status = http_status(error).number
+    title = _TITLES.get(status, "This page is not available just now")
     body = tag("section", "hd-empty", tag("h1", "", title), tag("p", "", muted(with_code(str(error)))))
-    return page_reply(document("HoloDeck", body), http_status(error).number)
+    return page_reply(document("HoloDeck", body), status)

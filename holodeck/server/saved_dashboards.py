@@ -1,4 +1,4 @@
-"""Save a dashboard for everyone, or drop the saved one. Only an admin changes what strangers see."""
+"""Save a dashboard for everyone, or drop the saved one. Only an admin changes what the public pages show."""
 
 import threading
 from collections.abc import Iterator
@@ -19,7 +19,10 @@ _lock = threading.Lock()
 
 
 def save_dashboard(agent: Project, visitor: Visitor, block: Any, revision: str | None) -> None:
-    """With a `revision`, the save is refused if another has been made since that one."""
+    """Save a `dashboard` block for everyone.
+
+    With a `revision`, the save is refused if another has been made since that one.
+    """
     with _changing(agent, visitor, revision) as definition:
         dashboard = dashboard_of(block, definition.presets)
         _guard_public_tiles(visitor, definition, dashboard)
@@ -27,6 +30,7 @@ def save_dashboard(agent: Project, visitor: Visitor, block: Any, revision: str |
 
 
 def drop_dashboard(agent: Project, visitor: Visitor, revision: str | None) -> None:
+    """Delete the saved dashboard, so that the agent's own shows again."""
     with _changing(agent, visitor, revision) as definition:
         _guard_public_tiles(visitor, definition, definition.own)
         agent.saved_file.unlink(missing_ok=True)
@@ -34,15 +38,18 @@ def drop_dashboard(agent: Project, visitor: Visitor, revision: str | None) -> No
 
 @contextmanager
 def _changing(agent: Project, visitor: Visitor, revision: str | None) -> Iterator[Definition]:
+    """Check the role and the revision, and hold the lock while the saved file is changed."""
     visitor.require("user", "change the dashboard")
     with _lock:
         definition = agent.definition()
         if definition.problem:
             raise UnavailableError(definition.problem)
         if revision not in (None, definition.revision):
+            message = "The dashboard or the agent's block was changed after you opened it."
             saved = definition.saved
-            last = f" {saved.by} saved last, at {formatting.when(moment(saved.at))} UTC." if saved else ""
-            raise ConflictError(f"The dashboard or the agent's block was changed after you opened it.{last}")
+            if saved:
+                message += f" {saved.by} saved last, at {formatting.when(moment(saved.at))} UTC."
+            raise ConflictError(message)
         try:
             yield definition
         except OSError as error:

@@ -52,8 +52,8 @@ def test_a_browser_that_opened_the_local_link_stays_signed_in_after_a_restart(pr
 
 def test_the_key_on_the_browsers_command_line_works_once(tmp_path):
     keys = Keys(tmp_path, login="a" * 32, one_time_login="b" * 32)
-    assert keys.visitor(keys.redeemed("b" * 32)).is_owner
-    assert keys.visitor(keys.redeemed("b" * 32)) is None
+    assert keys.visitor(keys.redeem("b" * 32)).is_owner
+    assert keys.visitor(keys.redeem("b" * 32)) is None
 
 
 def test_the_team_key_works_under_any_host_and_leaves_a_cookie(served):

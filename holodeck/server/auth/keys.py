@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 import portalocker
 from pydantic import AwareDatetime, Field, ValidationError
@@ -21,10 +22,12 @@ from holodeck.server.auth.roles import Role, Visitor
 from holodeck.server.errors import ConflictError
 
 LONGEST_NAME = 80
-USUAL_DAYS, MOST_DAYS = 7, 3650
+USUAL_DAYS = 7
+MOST_DAYS = 3650
 
 
 def new_key() -> str:
+    """Return a new random key."""
     return secrets.token_hex(16)
 
 
@@ -41,6 +44,8 @@ def _now() -> datetime:
 
 
 class Person(Record):
+    """Someone with a named key, of which only the hash is kept."""
+
     name: str
     role: Role
     key_sha256: str
@@ -50,6 +55,8 @@ class Person(Record):
 
 
 class Share(Record):
+    """A link that shows one run to whoever has it."""
+
     id: str = Field(default_factory=lambda: f"share-{secrets.token_hex(4)}")
     key: str = Field(default_factory=new_key, min_length=16)
     agent: str
@@ -60,13 +67,17 @@ class Share(Record):
 
     @property
     def is_live(self) -> bool:
+        """Whether it has not expired."""
         return self.expires_at is None or datetime.now(UTC) < self.expires_at
 
     def link(self, team_url: str) -> str:
+        """Return the link's address on the dashboard at `team_url`."""
         return f"{team_url}/share/{self.key}"
 
 
 class KeyFile(Record):
+    """What keys.json holds."""
+
     schema_version: int = Field(1, le=1)
     viewer_key: str = Field(min_length=16)
     owner_key: str | None = Field(None, min_length=16)
@@ -79,33 +90,49 @@ class KeyFile(Record):
     """The ids of the agents' folders that these keys have opened."""
 
 
+class _CachedFile(NamedTuple):
+    stamp: str
+    file: KeyFile
+
+
 class Keys:
-    """The file is read again whenever it changes, so that a revocation holds at once in a running server."""
+    """The keys of one project folder.
+
+    The file is read again whenever it changes, so that a revocation holds at once in a running server.
+    """
 
     def __init__(self, project: Path, login: str | None = None, one_time_login: str | None = None) -> None:
         """`login` signs in the owner as admin, for one launch."""
         self._one_time_login = one_time_login
-        self.project, self.project_id, self._login = project, folder_id(project), login
+        self._login = login
+        self.project = project
+        self.project_id = folder_id(project)
         self._path = state_folder(project) / "keys.json"
         self._lock = threading.Lock()
-        self._last: tuple[str, KeyFile] | None = None
+        self._cached: _CachedFile | None = None
 
     @property
     def is_used(self) -> bool:
+        """Whether this folder has keys yet."""
         return self._path.exists()
 
     def read(self) -> KeyFile:
+        """Return the key file as it is now, and make it if there is none."""
         if not self._path.exists():
             with self._changing():
                 pass
-        with self._faults():
+        with self._reporting_errors():
             stamp = stamp_of(self._path.stat())
-            if not (last := self._last) or last[0] != stamp:
-                last = self._last = stamp, KeyFile.model_validate_json(self._path.read_bytes())
-            return last[1]
+            cached = self._cached
+            if cached is None or cached.stamp != stamp:
+                cached = self._cached = _CachedFile(stamp, self._parse())
+            return cached.file
 
-    def redeemed(self, key: str) -> str:
-        """The launch's login in exchange for the one-time key, the first time. Any other key stays as it is.
+    def _parse(self) -> KeyFile:
+        return KeyFile.model_validate_json(self._path.read_bytes())
+
+    def redeem(self, key: str) -> str:
+        """Exchange the one-time key for the launch's login, the first time. Any other key is returned as it is.
 
         The browser is started with that key on its command line, which every account on the machine can read.
         """
@@ -115,6 +142,7 @@ class Keys:
         return self._login
 
     def visitor(self, key: str) -> Visitor | None:
+        """Return who holds this key, or None if it is not valid."""
         file = self.read()
         if any(known and _is_same(key, known) for known in (self._login, file.owner_key)):
             return Visitor("admin", user_name(), is_owner=True, viewer_key=file.viewer_key)
@@ -129,73 +157,87 @@ class Keys:
         return None
 
     def add(self, name: str, role: Role) -> str:
-        """Returns the key, which is kept nowhere."""
-        if not (name := name.strip()) or len(name) > LONGEST_NAME or not name.isprintable():
+        """Make a named key and return it. It is kept nowhere."""
+        name = name.strip()
+        if not name or len(name) > LONGEST_NAME or not name.isprintable():
             raise RefusalError(f"a name is 1 to {LONGEST_NAME} printable characters.")
         with self._changing() as file:
             if any(person.name.casefold() == name.casefold() for person in file.people):
                 raise ConflictError(f"{name!r} has a key already. Revoke it first, or choose another name.")
-            file.people.append(Person(name=name, role=role, key_sha256=_sha256(key := new_key())))
+            key = new_key()
+            file.people.append(Person(name=name, role=role, key_sha256=_sha256(key)))
         return key
 
     def revoke(self, name: str) -> None:
-        """A person's name, or a share link's id."""
+        """End a person's key by their name, or a share link by its id."""
         with self._changing() as file:
             people = [person for person in file.people if person.name.casefold() != name.strip().casefold()]
             shares = [share for share in file.shares if share.id != name]
-            if (people, shares) == (file.people, file.shares):
+            if people == file.people and shares == file.shares:
                 raise NotFoundError(f"no key or share link is named {name!r}. `holodeck keys list` shows them.")
-            file.people, file.shares = people, shares
+            file.people = people
+            file.shares = shares
 
     def rotate(self) -> None:
+        """Replace the team's key and the owner's."""
         with self._changing() as file:
-            file.viewer_key, file.owner_key = new_key(), new_key()
+            file.viewer_key = new_key()
+            file.owner_key = new_key()
 
     def remember_launch(self, team_url: str, folders: Sequence[Path]) -> None:
-        served = sorted({*self.read().served, *map(folder_id, folders)})
-        if (self.read().team_url, self.read().served) != (team_url, served) or not self.read().owner_key:
-            with self._changing() as file:
-                file.team_url, file.served = team_url, served
-                file.owner_key = file.owner_key or new_key()
+        """Note where the dashboard is served, and for which agents' folders."""
+        known = self.read()
+        served = sorted({*known.served, *map(folder_id, folders)})
+        if known.team_url == team_url and known.served == served and known.owner_key:
+            return
+        with self._changing() as file:
+            file.team_url = team_url
+            file.served = served
+            file.owner_key = file.owner_key or new_key()
 
     def has_served(self, folder: Path) -> bool:
+        """Say whether these keys have opened the agent in this folder."""
         return self._path.exists() and folder_id(folder) in self.read().served
 
     def share(self, visitor: Visitor, agent: str, run: str, days: float | None) -> Share:
+        """Make a share link for a run. Without `days`, it never expires."""
         visitor.require("admin", "share a run")
         if days is not None and not 0 < days <= MOST_DAYS:
             raise RefusalError(f"a link lasts more than 0 and at most {MOST_DAYS:,} days, or for good.")
         expires_at = datetime.now(UTC) + timedelta(days=days) if days else None
+        share = Share(agent=agent, run=run, created_by=visitor.name, expires_at=expires_at)
         with self._changing() as file:
-            file.shares.append(share := Share(agent=agent, run=run, created_by=visitor.name, expires_at=expires_at))
+            file.shares.append(share)
         return share
 
     def shares(self, visitor: Visitor, agent: str) -> list[Share]:
+        """Return the agent's live share links."""
         visitor.require("admin", "see share links")
         return [share for share in self.read().shares if share.agent == agent and share.is_live]
 
     def unshare(self, visitor: Visitor, agent: str, share_id: str) -> None:
+        """Revoke one of the agent's share links."""
         if all(share.id != share_id for share in self.shares(visitor, agent)):
             raise NotFoundError(f"this agent has no share link {share_id!r}.")
         self.revoke(share_id)
 
     def shared(self, key: str) -> Share | None:
+        """Return the live share link that has this key, if there is one."""
         return next((share for share in self.read().shares if _is_same(key, share.key) and share.is_live), None)
 
     @contextmanager
     def _changing(self) -> Iterator[KeyFile]:
-        """The command line and the server both write here."""
-        with self._lock, self._faults():
+        """Give the file to change, and save it. It is locked, since the command line and the server both write."""
+        with self._lock, self._reporting_errors():
             self._path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
             with portalocker.Lock(self._path.with_suffix(".lock"), timeout=10, opener=open_private):
-                exists = self._path.exists()
-                file = KeyFile.model_validate_json(self._path.read_bytes()) if exists else KeyFile(viewer_key=new_key())
+                file = self._parse() if self._path.exists() else KeyFile(viewer_key=new_key())
                 yield file
                 file.shares = [share for share in file.shares if share.is_live]
                 replace_file(self._path, file.model_dump_json(indent=2).encode(), private=True)
 
     @contextmanager
-    def _faults(self) -> Iterator[None]:
+    def _reporting_errors(self) -> Iterator[None]:
         try:
             yield
         except ValidationError:

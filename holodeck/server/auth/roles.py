@@ -16,6 +16,8 @@ VISITOR_HEADER = "x-holodeck-visitor"
 
 @dataclass(frozen=True)
 class Visitor:
+    """Whoever made a request, as their key identifies them."""
+
     role: Role = "viewer"
     name: str = ""
     is_owner: bool = False
@@ -25,20 +27,25 @@ class Visitor:
 
     @classmethod
     def of(cls, headers: Mapping[str, str]) -> Self:
+        """Return the visitor that the guard has put in a request's headers, or a viewer if there is none."""
         return cls(**json.loads(headers.get(VISITOR_HEADER, "{}")))
 
     def header(self) -> str:
+        """Return the value of the header from which `of` reads this visitor."""
         return json.dumps(asdict(self))
 
     def may(self, needed: Role) -> bool:
+        """Say whether the visitor has at least this role."""
         return ROLES.index(self.role) >= ROLES.index(needed)
 
     def require(self, needed: Role, action: str) -> None:
+        """Raise ForbiddenError unless the visitor has at least this role."""
         if not self.may(needed):
             raise ForbiddenError(needs(needed, action))
 
 
 def needs(role: Role, action: str) -> str:
+    """Return the message that says which role an action needs, and how to get it."""
     return (
         f"To {action}, you need the local link or a key with the {role} role. "
         f"`holodeck keys add NAME --role {role}` makes one."

@@ -53,6 +53,13 @@ def test_the_commands_open_the_folder_by_name_and_from_inside(runs):
     assert len({done.json["key"] for done in keys}) == 1
 
 
+def test_a_run_is_exported_as_parquet_only_to_a_file(runs):
+    assert runs.run("test", "export", "-o", "run.parquet").out == "Wrote run.parquet\n"
+    assert (runs.folder / "run.parquet").read_bytes().startswith(b"PAR1")
+    done = runs.run("test", "export", "--format", "parquet")
+    assert (done.code, done.out, "cannot be printed" in done.err) == (2, "", True)
+
+
 def test_a_mistyped_file_or_a_folder_without_runs_is_still_an_error(runs):
     runs.write("other/results/x/notes.json", "{}")
     for args in (["agent.yaml"], ["agnet.yaml"], ["other"]):
