@@ -130,11 +130,12 @@ def _serve(
                 time.sleep(0.1 if is_up else 0.02)
         finally:
             _stop(child, is_up)
-    if interruptions:
+    code = child.poll()
+    if interruptions or code is None:
         return exit_codes.INTERRUPTED
-    if child.returncode < 0:  # Ended by a signal, which a shell reports like this.
-        return 128 - child.returncode
-    return child.returncode
+    if code < 0:  # Ended by a signal, which a shell reports like this.
+        return 128 - code
+    return code
 
 
 def _start(listener: Listener, variables: dict[str, str]) -> "subprocess.Popen[bytes]":
