@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import REPEATS, Row, seconds
-from holodeck import GC_THRESHOLDS
+from holodeck.cli import gc_tuning
 from holodeck.config.loader import load_agent
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.format import EvalRun
@@ -84,7 +84,7 @@ def measure(scratch: Path) -> Iterator[Row]:
         tiles = board(block, Sources(index.history().runs, open_run, reviews, file.agent.review or {}), View())["tiles"]
         assert {tile["kind"] for tile in tiles if tile["data"]} == set(KINDS)
 
-    gc.set_threshold(*GC_THRESHOLDS)  # As the command and the dashboard do.
+    gc.set_threshold(*gc_tuning.THRESHOLDS)  # As the command and the dashboard do.
     compute(warm := RunIndex(project.results, file.name))
     yield Row("21 tiles over 200 runs of 100 cases, from a warm index", seconds(lambda: compute(warm)), "s", 0.3)
     took = seconds(lambda: compute(RunIndex(project.results, file.name)))

@@ -2,6 +2,5 @@
 
 import gc
 
-from holodeck import GC_THRESHOLDS
-
-gc.set_threshold(*GC_THRESHOLDS)  # Before the pages' libraries load.
+# Its libraries and indexes are millions of objects that all stay, and searching those for cycles is wasted.
+gc.set_threshold(100_000, 20, 20)

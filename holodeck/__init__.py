@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 __version__ = "1.1.0"
 
-GC_THRESHOLDS = (100_000, 20, 20)
-"""For our own processes. They build millions of objects that all stay, and searching those for cycles is wasted."""
-
 if TYPE_CHECKING:
+    from holodeck.api.evaluate import evaluate, evaluate_async
+    from holodeck.api.history import ComparisonResult, Runs, compare, load_runs
+    from holodeck.api.results import EvalResult, SweepResult
     from holodeck.config.prompt import PromptVersion
     from holodeck.config.schema.agent import Agent
     from holodeck.errors import ConfigError
@@ -18,27 +18,43 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Agent",
+    "ComparisonResult",
     "ConfigError",
+    "EvalResult",
     "EvalRun",
     "EvalRunMetadata",
     "GraderContext",
     "GraderResult",
     "PromptVersion",
+    "Runs",
+    "SweepResult",
     "TestReport",
+    "compare",
+    "evaluate",
+    "evaluate_async",
     "h",
+    "load_runs",
 ]
 
-# Loaded on first use, so that `holodeck --help` does not pay for pydantic.
+# Loaded on first use, so that `holodeck --help` and pytest's start do not pay for pydantic.
 _MODULE_OF = {
     "Agent": "config.schema.agent",
+    "ComparisonResult": "api.history",
     "ConfigError": "errors",
+    "EvalResult": "api.results",
     "EvalRun": "runs.format",
     "EvalRunMetadata": "runs.format",
     "GraderContext": "scoring.grader_api",
     "GraderResult": "scoring.grader_api",
     "PromptVersion": "config.prompt",
+    "Runs": "api.history",
+    "SweepResult": "api.results",
     "TestReport": "runs.format",
+    "compare": "api.history",
+    "evaluate": "api.evaluate",
+    "evaluate_async": "api.evaluate",
     "h": "recording",
+    "load_runs": "api.history",
 }
 
 
@@ -46,3 +62,7 @@ def __getattr__(name: str) -> Any:
     if name not in _MODULE_OF:
         raise AttributeError(f"module 'holodeck' has no attribute {name!r}")
     return getattr(import_module(f"holodeck.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

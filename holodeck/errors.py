@@ -2,11 +2,11 @@
 
 
 class ConfigError(Exception):
-    """Something the user must mend before a command can work. The message says what, where and how."""
+    """Something the user must fix before a command can work. The message says what, where and how."""
 
 
 class StepError(Exception):
-    """A provider, tool server, judge or grader gave out, so there is no verdict."""
+    """A provider, tool server, judge or grader failed, so there is no verdict."""
 
     def __init__(
         self,
@@ -34,6 +34,7 @@ class StepError(Exception):
 
 
 def describe(error: BaseException) -> str:
+    """Return an error as one message. Of a group, it is that of the first."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     if isinstance(error, StepError):

@@ -1,6 +1,6 @@
 """`h`: what a tool, grader or target records about the attempt that it runs for.
 
-Outside `holodeck test` every call does nothing, so the same code can run in production.
+Outside a run every call does nothing, so the same code can run in production.
 """
 
 import functools
@@ -29,7 +29,7 @@ _IMAGE_STARTS = {rb"\x89PNG": "png", rb"\xff\xd8\xff": "jpeg", rb"GIF8": "gif", 
 
 
 def image_type(content: bytes) -> str | None:
-    """By content, since a name can lie. SVG is left out: it can hold scripts."""
+    """Return an image's format by its content, since a name can lie. SVG is left out: it can hold scripts."""
     return next((name for start, name in _IMAGE_STARTS.items() if re.match(start, content)), None)
 
 
@@ -54,11 +54,13 @@ _current: ContextVar[Recording | None] = ContextVar("recording", default=None)
 
 
 def current_recording() -> Recording | None:
+    """Return the recording of the attempt that the calling code runs for."""
     return _current.get()
 
 
 @contextmanager
 def recording_into(recording: Recording | None) -> Iterator[None]:
+    """Send what `h` records within this to that recording."""
     token = _current.set(recording)
     try:
         yield
@@ -66,13 +68,38 @@ def recording_into(recording: Recording | None) -> Iterator[None]:
         _current.reset(token)
 
 
-@contextmanager
-def following_threads() -> Iterator[None]:
-    """Python gives a new thread, or a pool's job, none of its creator's context. While a run lasts, ours goes along."""
-    start, submit = threading.Thread.start, ThreadPoolExecutor.submit
+class _ThreadPatches:
+    """Python gives a new thread, or a pool's job, none of its creator's context. While runs last, ours goes along."""
 
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._runs = 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._runs += 1
+            if self._runs == 1:
+                self._originals = threading.Thread.start, ThreadPoolExecutor.submit
+                self._install(_recording_start(threading.Thread.start), _recording_submit(ThreadPoolExecutor.submit))
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._runs -= 1
+            if not self._runs:
+                self._install(*self._originals)
+
+    def _install(self, start: Any, submit: Any) -> None:
+        threading.Thread.start = start  # type: ignore[method-assign]
+        ThreadPoolExecutor.submit = submit  # type: ignore[method-assign]
+
+
+following_threads = _ThreadPatches()
+
+
+def _recording_start(start: Callable[[Any], None]) -> Callable[[Any], None]:
     def start_with_recording(thread: Any) -> None:
-        if recording := current_recording():
+        recording = current_recording()
+        if recording:
             run = thread.run
 
             def run_once() -> None:
@@ -82,16 +109,16 @@ def following_threads() -> Iterator[None]:
             thread.run = run_once
         start(thread)
 
+    return start_with_recording
+
+
+def _recording_submit(submit: Callable[..., Any]) -> Callable[..., Any]:
     def submit_with_recording(pool: ThreadPoolExecutor, job: Callable[..., Any], /, *args: Any, **named: Any) -> Any:
         recording = current_recording()
         with recording_into(None):  # A worker that starts now goes on to serve other attempts.
             return submit(pool, _within, recording, functools.partial(job, *args, **named))
 
-    threading.Thread.start, ThreadPoolExecutor.submit = start_with_recording, submit_with_recording  # type: ignore[method-assign, assignment]
-    try:
-        yield
-    finally:
-        threading.Thread.start, ThreadPoolExecutor.submit = start, submit  # type: ignore[method-assign]
+    return submit_with_recording
 
 
 def _within(recording: Recording | None, job: Callable[[], Any]) -> Any:
@@ -100,6 +127,8 @@ def _within(recording: Recording | None, job: Callable[[], Any]) -> Any:
 
 
 class Recorder:
+    """The type of `h`."""
+
     def metric(self, name: str, value: float | None, unit: str | None = None) -> None:
         """A number for which lower is better. None, NaN and infinity are left out, with a warning."""
 
@@ -114,6 +143,7 @@ class Recorder:
         _add("metric", name, read)
 
     def text(self, name: str, text: object) -> None:
+        """A text to keep with the attempt."""
         _add("text", name, lambda: (_within_limit(name, str(text)), None))
 
     def file(self, name: str, path_or_bytes: str | os.PathLike[str] | bytes) -> None:
@@ -121,8 +151,9 @@ class Recorder:
 
         def read() -> tuple[bytes, str]:
             content = _content("file", name, path_or_bytes)
-            own = Path(path_or_bytes).suffix if isinstance(path_or_bytes, str | os.PathLike) else ""
-            return content, own or Path(str(name)).suffix
+            if isinstance(path_or_bytes, str | os.PathLike) and Path(path_or_bytes).suffix:
+                return content, Path(path_or_bytes).suffix
+            return content, Path(str(name)).suffix
 
         _add("file", name, read)
 
@@ -130,10 +161,14 @@ class Recorder:
         """PNG, JPEG, GIF or WebP, as bytes or a path; or a Pillow image or a Matplotlib figure."""
 
         def read() -> tuple[bytes, str]:
-            if save := getattr(image, "savefig", None) or getattr(image, "save", None):
-                save(buffer := io.BytesIO(), format="png")
-            content = _content("shot", name, buffer.getvalue() if save else image)
-            if not (kind := image_type(content)):
+            source = image
+            save = getattr(image, "savefig", None) or getattr(image, "save", None)
+            if save:
+                source = io.BytesIO()
+                save(source, format="png")
+            content = _content("shot", name, source)
+            kind = image_type(content)
+            if not kind:
                 raise ValueError(f"h.shot({name!r}, ...) takes a PNG, JPEG, GIF or WebP image")
             return content, f".{kind}"
 
@@ -145,25 +180,32 @@ class Recorder:
 
     def info(self, fact: str, value: object) -> None:
         """A fact about the whole run, such as the version of a service."""
-        is_data = isinstance(value, bool | dict | list)
-        _add(
-            "info", fact, lambda: (json.dumps(value, default=str, ensure_ascii=False) if is_data else str(value), None)
-        )
+
+        def read() -> tuple[str, None]:
+            if isinstance(value, bool | dict | list):
+                return json.dumps(value, default=str, ensure_ascii=False), None
+            return str(value), None
+
+        _add("info", fact, read)
 
 
 def _add(what: Any, name: str, read: Callable[[], tuple[Any, str | None] | None]) -> None:
     """Outside an attempt nothing is read or checked, so nothing can be raised."""
-    if recording := current_recording():
-        if not str(name).strip():
-            raise ValueError(f"h.{what} needs a name")
-        if found := read():
-            entry = Entry(what, str(name).strip(), *found, recording.is_grading)
-            size = recording.size + sum(len(part) for part in entry if isinstance(part, str | bytes))
-            if size > MAX_ATTEMPT_BYTES or len(recording.entries) >= MAX_ATTEMPT_RECORDS:
-                limit = f"{MAX_ATTEMPT_BYTES // 1024**2} MB in {MAX_ATTEMPT_RECORDS:,} calls"
-                raise ValueError(f"h.{what} is refused: one attempt may record at most {limit}")
-            recording.size = size
-            recording.entries.append(entry)
+    recording = current_recording()
+    if not recording:
+        return
+    if not str(name).strip():
+        raise ValueError(f"h.{what} needs a name")
+    found = read()
+    if not found:
+        return
+    entry = Entry(what, str(name).strip(), *found, recording.is_grading)
+    size = recording.size + sum(len(part) for part in entry if isinstance(part, str | bytes))
+    if size > MAX_ATTEMPT_BYTES or len(recording.entries) >= MAX_ATTEMPT_RECORDS:
+        limit = f"{MAX_ATTEMPT_BYTES // 1024**2} MB in {MAX_ATTEMPT_RECORDS:,} calls"
+        raise ValueError(f"h.{what} is refused: one attempt may record at most {limit}")
+    recording.size = size
+    recording.entries.append(entry)
 
 
 @functools.cache

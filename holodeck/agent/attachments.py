@@ -69,7 +69,7 @@ class Attachments:
         """Read a local file now, so that a bad one is refused before any call. Returns a digest for the case hash."""
         if not declared.path:
             return None
-        reading = calls.in_thread(lambda: self._local(declared), wrap_errors=False)
+        reading = calls.in_thread(lambda: self._local(declared))
         try:
             attachment: Attachment = reading.result(self._settings.file_timeout)
         except TimeoutError:
@@ -82,10 +82,10 @@ class Attachments:
             if not declared.url:
                 return self._local(declared)
             if declared.url not in self._downloads or self._downloads[declared.url].cancelled():
-                fetching = calls.in_thread(lambda: self._fetch(declared), wrap_errors=False)
+                fetching = calls.in_thread(lambda: self._fetch(declared))
                 self._downloads[declared.url] = asyncio.wrap_future(fetching)
             content = await asyncio.shield(self._downloads[declared.url])
-            converting = calls.in_thread(lambda: self._convert(declared, content), wrap_errors=False)
+            converting = calls.in_thread(lambda: self._convert(declared, content))
             attachment: Attachment = await asyncio.wait_for(
                 asyncio.wrap_future(converting), self._settings.file_timeout
             )

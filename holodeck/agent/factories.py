@@ -49,7 +49,10 @@ def model_settings(agent: Agent) -> Request:
 def swept_settings(agents: Sequence[Agent]) -> frozenset[str]:
     """The settings of a request that differ between the agents of a sweep."""
     settings = [vars(model_settings(agent)) for agent in agents if agent.model and not agent.target]
-    return frozenset(name for one in settings for name, value in one.items() if value != settings[0][name])
+    swept = {name for one in settings for name, value in one.items() if value != settings[0][name]}
+    if len({one["thinking_budget"] for one in settings} - {None}) < 2:  # Thinking or not differs for any model.
+        swept.discard("thinking_budget")
+    return frozenset(swept)
 
 
 class ToolLoopFactory:
@@ -131,7 +134,7 @@ class TargetFactory:
             note("The target takes neither `history` nor `conversation_id`, so it sees each turn alone.")
 
     async def open(self, stack: AsyncExitStack, **_: bool) -> Responder:
-        from holodeck.agent.targets.base import Target
+        from holodeck.agent.targets.base import TargetResponder
 
         send = await stack.enter_async_context(self._own.connected())
-        return Target(send, self._prompt_for, self._pricer, self._policy)
+        return TargetResponder(send, self._prompt_for, self._pricer, self._policy)

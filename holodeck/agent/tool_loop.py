@@ -21,6 +21,7 @@ from holodeck.runs.results import Flag, ToolInvocation
 
 DEFAULT_MAX_CALLS = 20
 MAX_RESULT_CHARACTERS = 20_000_000
+LOOP_LIMIT_FLAG = Flag(name="loop limit", kind="robot", message="The tool loop hit its limit.")
 
 _TOO_LONG = f"the tool gave more than {MAX_RESULT_CHARACTERS:,} characters, the most that is passed on"
 _STOPS = {
@@ -89,7 +90,7 @@ class _Conversation:
                 self._history.append(await self._run_tool(call, answer, is_cut=is_cut))
         answer.text = ""
         answer.fault = f"the model was still calling tools after {loop.max_calls} replies (max_turns)"
-        answer.flags.append(Flag(name="loop limit", kind="robot", message="The tool loop hit its limit."))
+        answer.flags.append(LOOP_LIMIT_FLAG)
 
     async def _run_tool(self, call: ToolCall, answer: Answer, *, is_cut: bool = False) -> ToolResult:
         """A bad call or a tool's exception goes back to the model, which may recover."""

@@ -38,9 +38,10 @@ class Toolbox:
         for index, config in enumerate(file.agent.tools or ()):
             if isinstance(config, FunctionTool):
                 with file.locating_errors("tools", index, "file"):
-                    loaded = modules.from_file(file.resolve(config.file), config.function, file.folder)
+                    given = file.functions.get(f"{config.file}:{config.function}")
+                    loaded = given or modules.from_file(file.resolve(config.file), config.function, file.folder)
                     self._functions[config.name] = function_tool(config, loaded.function, settings.tool_timeout)
-                self.sources[config.name] = loaded.source
+                self.sources[config.name] = loaded.digest
             elif isinstance(config, VectorstoreTool | HierarchicalDocumentTool):
                 from holodeck.agent.search import tool as search
 

@@ -8,7 +8,7 @@ from holodeck.analysis.gate import last_verdicts, standing
 from holodeck.analysis.pooling import Counts
 from holodeck.analysis.series import current, predecessors, trend
 from holodeck.analysis.sides import Side, find_side, run_side
-from holodeck.api.run_lookup import Runs
+from holodeck.api.project import Project
 from holodeck.errors import ConfigError
 from holodeck.reports import formatting
 from holodeck.runs.entry import CaseKey, RunEntry
@@ -16,6 +16,8 @@ from holodeck.runs.entry import CaseKey, RunEntry
 
 @dataclass(frozen=True)
 class Baseline:
+    """The runs that a gate compares with."""
+
     side: Side
     stand_ins: Mapping[CaseKey, Counts] = field(default_factory=dict)
     """Earlier verdicts, for the cases that broke in it."""
@@ -26,30 +28,35 @@ class Baseline:
 class NamedBaseline:
     """A name, and the runs as they were when the command began: one run of a sweep is no baseline for the next."""
 
-    def __init__(self, name: str, runs: Runs) -> None:
+    def __init__(self, name: str, project: Project) -> None:
         self._name = name
-        self._file = runs.file_side(name)
-        self._history = [] if self._file else runs.history
-        self.files: list[Path] = [runs.path(run) for run in (self._file.runs if self._file else self._history)]
+        self._file = project.file_side(name)
+        self._history: Sequence[RunEntry] = []
+        if self._file:
+            candidates: Sequence[RunEntry] = self._file.runs
+        else:
+            candidates = self._history = project.history().runs
+        self.files: list[Path] = [project.path(run) for run in candidates]
         """Those that it may be read from."""
 
-    def settle(self, run: RunEntry, cases: Set[str]) -> Baseline:
-        """`run` need not have its results yet. `cases` are those that it will have."""
+    def resolve(self, run: RunEntry, cases: Set[str]) -> Baseline:
+        """Return the baseline of a run, which need not have its results yet. `cases` are those that it will have."""
         own = {*run.supersedes, *(i for other in self._history if other.id in run.supersedes for i in other.supersedes)}
         others = [other for other in self._history if other.id not in own]
         if self._name == "previous" and not self._file:
             return _previous(run, cases, others)
-        if (self._file.name if self._file else self._name.removesuffix(".json")) in own or (
-            self._history and not others
-        ):
+        named_id = self._file.name if self._file else self._name.removesuffix(".json")
+        if named_id in own or (self._history and not others):
             raise ConfigError(f"--baseline {self._name} holds the same answers as this run. Name an earlier run.")
         side = self._file or find_side(self._name, others)
-        if (agent := side.last.agent_name) != run.agent_name:
+        agent = side.last.agent_name
+        if agent != run.agent_name:
             raise ConfigError(
                 f"--baseline {self._name} is a run of {agent!r}, not of {run.agent_name!r}. "
                 "Copy one of this agent's run files from results/."
             )
-        if missing := _not_covered(side.runs, cases):
+        missing = _not_covered(side.runs, cases)
+        if missing:
             raise ConfigError(
                 f"--baseline {self._name} is a shard, a subset or an incomplete run, and did not run "
                 f"{formatting.names(missing)}. Use a run of every case, which `holodeck test merge` makes of shards."
@@ -69,7 +76,10 @@ def _previous(run: RunEntry, cases: Set[str], runs: Sequence[RunEntry]) -> Basel
         )
     series = [other for other in earlier if other.series == earlier[-1].series]
     # The first run of another model or param may have failed its gate against the series before it.
-    while series[0].had_baseline and (before := predecessors(series[0], trend(runs))):
+    while series[0].had_baseline:
+        before = predecessors(series[0], trend(runs))
+        if not before:
+            break
         series = [other for other in before if other.series == before[-1].series] + series
     kept = standing(series)
     return Baseline(run_side(kept[-1]), last_verdicts(kept), series[::-1].index(kept[-1]))

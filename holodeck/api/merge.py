@@ -1,22 +1,50 @@
-"""From the arguments of `holodeck test merge` to the merged run."""
+"""`holodeck test merge`: join shards into one run."""
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from holodeck.analysis.series import with_same_answers
-from holodeck.api.run_lookup import opened
+from holodeck.api.baseline import NamedBaseline
+from holodeck.api.options import RunOptions
+from holodeck.api.pending_run import check_outputs
+from holodeck.api.project import Project, project_folder, read_run_file
+from holodeck.api.results import EvalResult
+from holodeck.api.saving import save_anywhere, write_reports
+from holodeck.api.verdict import GateRules, decide
 from holodeck.errors import ConfigError
 from holodeck.runs import shards
 from holodeck.runs.entry import RunEntry, entry_of
+from holodeck.runs.files import files_folder
 from holodeck.runs.format import EvalRun
 from holodeck.runs.index import RunIndex
 from holodeck.runs.store import file_stem, results_folder
+from holodeck.runs.tally import tally
 
 log = logging.getLogger(__name__)
 
 
-def merge_files(given: Sequence[Path], project: Path) -> tuple[EvalRun, list[Path]]:
+def merge_shards(places: Sequence[Path], agent: Path, options: RunOptions) -> tuple[EvalResult, Project]:
+    """Join the shards in these files and folders, and save the run in the project of `agent`, which need not exist."""
+    folder = project_folder(agent)
+    run, files = _merged(places, folder)
+    name = run.report.agent_name
+    project = Project(name, results_folder(folder, name), None)
+    baseline = NamedBaseline(options.baseline, project) if options.baseline else None
+    check_outputs(options, [*places, *files, agent], baseline)
+    rules = GateRules(fail_under=options.fail_under)
+    if baseline:
+        run.metadata.had_baseline = True
+        cases = {result.case_id for result in run.report.results}
+        rules = replace(rules, baseline=baseline.resolve(entry_of("", run), cases))
+    saved = save_anywhere(run, folder, [files_folder(path) for path in files])
+    saved = replace(saved, unwritten=write_reports(run, options, saved.path))
+    counts = tally(run.report.results)
+    return EvalResult(run, counts, decide(run, saved.run_id, counts, rules), saved, rules), project
+
+
+def _merged(given: Sequence[Path], project: Path) -> tuple[EvalRun, list[Path]]:
     """The run, and the files that it was made of. A file that is named is always taken; a folder's may not be."""
     found: dict[RunEntry, tuple[Path, EvalRun]] = {}
     named: list[RunEntry] = []
@@ -26,7 +54,7 @@ def merge_files(given: Sequence[Path], project: Path) -> tuple[EvalRun, list[Pat
             # macOS puts a ._name beside each file that it archives.
             if path.parent.suffix == ".files" or path.name.startswith("._"):
                 continue
-            run = opened(path)
+            run = read_run_file(path)
             entry = entry_of(_id_of(path, run, project), run)
             if place.is_file():
                 named.append(entry)
@@ -37,7 +65,8 @@ def merge_files(given: Sequence[Path], project: Path) -> tuple[EvalRun, list[Pat
     agents = dict.fromkeys(entry.agent_name for entry in found)
     history = [run for name in agents for run in RunIndex(results_folder(project, name), name).history().runs]
     due = shards.due([entry for entry in found if entry not in named], [*others, *history])
-    if not (chosen := [*named, *due]):
+    chosen = [*named, *due]
+    if not chosen:
         raise ConfigError("there is no shard in those folders. Make shards with `holodeck test --shard 1/4`.")
     by_id: dict[str, EvalRun] = {}
     for entry in chosen:  # Two machines may finish in the same millisecond.
@@ -54,4 +83,6 @@ def merge_files(given: Sequence[Path], project: Path) -> tuple[EvalRun, list[Pat
 def _id_of(path: Path, run: EvalRun, project: Path) -> str:
     """A copy goes by the name that it was saved under, since `shard-1.json` may be another run tomorrow."""
     is_at_home = path.parent.resolve() == results_folder(project, run.report.agent_name).resolve()
-    return path.stem if is_at_home or path.stem.startswith(file_stem(run)) else file_stem(run)
+    if is_at_home or path.stem.startswith(file_stem(run)):
+        return path.stem
+    return file_stem(run)

@@ -1,4 +1,4 @@
-"""Save a finished run, somewhere, whatever state the results folder is in."""
+"""Save a finished run, somewhere, whatever state the results folder is in, and write its reports."""
 
 import tempfile
 from collections.abc import Sequence
@@ -6,15 +6,20 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from holodeck.api.options import RunOptions
+from holodeck.config.paths import is_file
 from holodeck.config.user_dirs import state_folder
+from holodeck.reports.files import write_report
 from holodeck.runs.format import EvalRun
 from holodeck.runs.store import results_folder, save_run
 
 
 @dataclass(frozen=True)
 class SavedRun:
+    """Where a run was saved, and what could not be written."""
+
     path: Path | None
-    """None when nothing could be written anywhere."""
+    """None when there was nothing to save, or nowhere to write it."""
     problem: str | None = None
     """Why the run is not in the results folder."""
     journal: Path | None = None
@@ -22,8 +27,16 @@ class SavedRun:
     unwritten: Sequence[str] = ()
     """Each report that could not be written, and why."""
 
+    @property
+    def run_id(self) -> str:
+        """The name of the run's file, without its extension. Empty if there is no file."""
+        return self.path.stem if self.path else ""
 
-def keep(run: EvalRun, project: Path, recorded_in: Sequence[Path] = (), lines: Sequence[bytes] = ()) -> SavedRun:
+
+def save_anywhere(
+    run: EvalRun, project: Path, recorded_in: Sequence[Path] = (), lines: Sequence[bytes] = ()
+) -> SavedRun:
+    """Save the run in its results folder, or else in the user's state folder, or else in a temporary one."""
     try:
         return SavedRun(save_run(run, results_folder(project, run.report.agent_name), recorded_in, lines))
     except OSError as error:
@@ -37,3 +50,15 @@ def keep(run: EvalRun, project: Path, recorded_in: Sequence[Path] = (), lines: S
         except OSError:
             spare.rmdir()
     return SavedRun(None, problem)
+
+
+def write_reports(run: EvalRun, options: RunOptions, run_file: Path | None) -> list[str]:
+    """Write each report that the options ask for, and return a sentence on each that could not be written."""
+    unwritten = []
+    for path in options.output:
+        try:
+            write_report(run, path, options.format, run_file)
+        except OSError as error:
+            stale = ", which is not of this run" if is_file(path) else ""
+            unwritten.append(f"could not write {path}{stale}: {error.strerror}")
+    return unwritten

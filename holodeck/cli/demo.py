@@ -53,16 +53,12 @@ def demo(recorded: bool, port: int, host: str, no_browser: bool) -> None:
 
 def _run_prompts(results: Path, name: str) -> int:
     from holodeck.analysis.series import trend
-    from holodeck.cli.ending import Ending
+    from holodeck.api.session import EvaluateSession
     from holodeck.cli.output import set_up_logging
-    from holodeck.cli.testing import carry_out
+    from holodeck.cli.running import run_in_terminal, run_options
     from holodeck.config.extras import require_extra
     from holodeck.config.loader import load_agent
-    from holodeck.config.schema.runtime import Execution
     from holodeck.models.local.weights import DownloadError, find_weights
-    from holodeck.runner.plan import plan_run
-    from holodeck.runner.selection import Selection
-    from holodeck.runner.suite import Invocation
     from holodeck.runs.index import RunIndex
 
     files = [load_agent(FOLDER, prompt_file=FOLDER / prompt) for prompt in _PROMPTS]
@@ -77,13 +73,14 @@ def _run_prompts(results: Path, name: str) -> int:
     for recording in example_files("recorded"):  # Real runs take their place.
         (results / recording).unlink(missing_ok=True)
     done = {run.prompt_hash for run in trend(RunIndex(results, name).history().runs) if not run.tally.broken}
-    for file in files:
+    for file, prompt in zip(files, _PROMPTS, strict=True):
         if file.prompt.version.body_hash[:16] in done:
             click.echo(f"Prompt {file.prompt.version.version} has been run before.")
             continue
         click.echo()
-        invocation = Invocation(str(FOLDER / "agent.yaml"), sys.argv[1:])
-        plan = partial(plan_run, selection=Selection(), repeat=1)
-        if (code := carry_out(file, Execution(), invocation, plan, Ending(with_failures=False))) > exit_codes.FAILED:
+        load = partial(load_agent, FOLDER, prompt_file=FOLDER / prompt)
+        session = EvaluateSession(load, run_options({"repeat": 1}), str(FOLDER / "agent.yaml"))
+        code = run_in_terminal(session, lists_failures=False)
+        if code > exit_codes.FAILED:
             return code
     return exit_codes.OK

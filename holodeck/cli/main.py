@@ -9,13 +9,14 @@ from typing import Any
 
 import click
 
-from holodeck import GC_THRESHOLDS, __version__
+from holodeck import __version__
 from holodeck.cli import (
     compare,
     dashboard,
     demo,
     export,
     flaky,
+    gc_tuning,
     init,
     keys,
     list_runs,
@@ -40,19 +41,26 @@ class _Root(click.Group):
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):  # A terminal that lacks a character must not lose the report.
                 stream.reconfigure(errors="backslashreplace")
-        gc.set_threshold(*GC_THRESHOLDS)
+        gc.set_threshold(*gc_tuning.THRESHOLDS)
         try:
             return super().invoke(ctx)
         except ConfigError as error:
-            from holodeck.cli.asked import hide_secrets_at_hand
-            from holodeck.cli.output import complain
-
-            hide_secrets_at_hand(ctx.meta.get("agent_config", Path()))
-            complain(error)
+            _report_mistake(error, ctx.meta.get("agent_config", Path()))
             ctx.exit(CONFIGURATION)
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             ctx.exit(INTERRUPTED)
+
+
+def _report_mistake(error: ConfigError, agent_config: Path) -> None:
+    """A mistake in the agent file is reported with its variables filled in, so their secrets are gathered first."""
+    from holodeck.api.project import project_folder
+    from holodeck.cli.output import complain
+    from holodeck.config.secret_sources import secrets_at_hand
+    from holodeck.redaction.scrubber import KNOWN
+
+    KNOWN.add(secrets_at_hand(project_folder(agent_config), sys.argv[1:]).found)
+    complain(error)
 
 
 class _TestGroup(click.Group):

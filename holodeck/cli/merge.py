@@ -25,18 +25,16 @@ def merge(shards: tuple[Path, ...], agent_config: Path, **given: Any) -> None:
     Example:
       holodeck test merge shards/ --baseline baseline.json --output junit.xml
     """
-    from holodeck.api.merge import merge_files
-    from holodeck.api.run_lookup import Runs
-    from holodeck.cli.asked import ending_of, project_of
+    from holodeck.api.merge import merge_shards
     from holodeck.cli.output import set_up_logging
-    from holodeck.runs.files import files_folder
+    from holodeck.cli.run_report import Detail, print_result
+    from holodeck.cli.running import EXIT_CODES, run_options
 
-    options.check_format(given["outputs"], given["form"])
     set_up_logging({})
-    project = project_of(agent_config)
-    merged, files = merge_files(shards, project)
-    ending = ending_of(given, Runs(agent_config))
-    ending.refuse_to_overwrite([*shards, *files, agent_config])
-    ending = ending.settled(merged, {result.case_id for result in merged.report.results})
-    code = ending.report(merged, kept := ending.save(merged, project, [files_folder(path) for path in files]), project)
-    sys.exit(code if ending.has_gate else exit_codes.OK if kept.path else exit_codes.EXECUTION)
+    chosen = run_options(given)
+    result, project = merge_shards(shards, agent_config, chosen)
+    print_result(result, project, Detail())
+    if chosen.has_gate:
+        sys.exit(EXIT_CODES[result.verdict.status])
+    if not result.path:
+        sys.exit(exit_codes.EXECUTION)

@@ -100,17 +100,17 @@ execution_options = together(
         "-j",
         "--concurrency",
         "--parallel-test-cases",
-        "parallel_test_cases",
+        "concurrency",
         type=click.IntRange(1, 1000),
         metavar="N",
         help="Cases to run at once. [default: 8, or 1 for local and ollama]",
     ),
     click.option(
         "--timeout",
-        "llm_timeout",
+        "timeout",
         type=Number(0, 86_400, min_open=True),
         metavar="SECONDS",
-        help="How long to wait for each reply of a model. [default: 60]",
+        help="How long to wait for each reply of a model. [default: 300]",
     ),
     click.option("--cache", is_flag=True, help="Reuse the replies to requests that were made before."),
     click.option("-q", "--quiet", is_flag=True, default=None, help="Print only the summary."),
@@ -123,8 +123,9 @@ def pairs(_ctx: click.Context, _param: click.Parameter, given: tuple[str, ...]) 
     if any(not name.strip() or not sign for name, sign, _ in parts):
         raise click.BadParameter("write it as NAME=VALUE.")
     names = [name.strip() for name, _, _ in parts]
-    if twice := next((name for name in names if names.count(name) > 1), None):
-        raise click.BadParameter(f"{twice} is given twice. Give each name once.")
+    for name in names:
+        if names.count(name) > 1:
+            raise click.BadParameter(f"{name} is given twice. Give each name once.")
     return {name.strip(): value for name, _, value in parts}
 
 

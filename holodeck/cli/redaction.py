@@ -6,27 +6,29 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from typing import Any, TextIO, cast
 
-from holodeck.redaction.scrubber import KNOWN, Secret, scrubbed_bytes
+from holodeck.redaction.scrubber import KNOWN, scrubbed_bytes
 
 _until_exit = ExitStack()
 _ever_in_place: list[object] = []
 """`print` does not hold on to `sys.stdout`, so Python crashes if that is freed while another thread prints."""
 
 
-def hide_secrets(secrets: Iterable[str | Secret]) -> None:
-    """From now until the process ends, so that a traceback or a tool that wakes late is covered too."""
-    KNOWN.add(secrets)
+def redact_output() -> None:
+    """Redact all that is printed until the process ends, so that a traceback or a tool that wakes late is covered."""
     if not isinstance(sys.stdout, _Scrubbed):
-        _until_exit.enter_context(scrubbing_prints())
+        _until_exit.enter_context(redacting_prints())
 
 
 def without_secrets(text: str) -> str:
+    """Return the text without the secrets that are known so far."""
     return KNOWN.text(text)
 
 
 @contextmanager
-def scrubbing_prints() -> Iterator[None]:
-    out, err = cast(TextIO, _Scrubbed(sys.stdout)), cast(TextIO, _Scrubbed(sys.stderr))
+def redacting_prints() -> Iterator[None]:
+    """Redact all that is printed within this."""
+    out = cast(TextIO, _Scrubbed(sys.stdout))
+    err = cast(TextIO, _Scrubbed(sys.stderr))
     _ever_in_place.extend((out, err))
     with redirect_stdout(out), redirect_stderr(err):
         yield
@@ -39,8 +41,11 @@ class _Scrubbed:
         self._stream = stream
 
     def write(self, content: Any) -> int:
-        is_text = isinstance(content, str)
-        clean = without_secrets(content) if is_text else scrubbed_bytes(bytes(content), without_secrets)
+        clean: str | bytes
+        if isinstance(content, str):
+            clean = without_secrets(content)
+        else:
+            clean = scrubbed_bytes(bytes(content), without_secrets)
         with self._even_if_unread():
             self._stream.write(clean)
         return len(content)

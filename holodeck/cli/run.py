@@ -2,22 +2,29 @@
 
 import re
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 from holodeck.cli import gc_tuning, options
-from holodeck.cli.shutdown import leaving
+from holodeck.cli.shutdown import bounded_shutdown
 from holodeck.cli.signals import interruptible
 
 
 def _shard(_ctx: click.Context, _param: click.Parameter, text: str | None) -> tuple[int, int] | None:
     if text is None:
         return None
-    if not (found := re.fullmatch(r"(\d{1,6})/(\d{1,6})", text)) or not 1 <= int(found[1]) <= int(found[2]):
+    found = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
         raise click.BadParameter("write it as 2/4, for the second of four shards.")
     return int(found[1]), int(found[2])
+
+
+def _sweep(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, list[str]]:
+    texts = options.pairs(ctx, param, given)
+    return {name: [value.strip() for value in text.split(",") if value.strip()] for name, text in texts.items()}
 
 
 @click.command(short_help="Run the cases and save the run. This is the default.")
@@ -34,7 +41,7 @@ def _shard(_ctx: click.Context, _param: click.Parameter, text: str | None) -> tu
 )
 @click.option("--repeat", type=click.IntRange(1, 1000), metavar="N", help="Run each case this many times.")
 @click.option("--param", "params", multiple=True, callback=options.pairs, metavar="NAME=VALUE", help="Set a param.")
-@click.option("--sweep", multiple=True, callback=options.pairs, metavar="NAME=A,B", help="One run for each value.")
+@click.option("--sweep", multiple=True, callback=_sweep, metavar="NAME=A,B", help="One run for each value.")
 @click.option("--preset", metavar="NAME", help="Take options from the agent's presets.")
 @click.option("--resume", is_flag=True, help="Finish the last run that was interrupted or killed.")
 @click.option(
@@ -50,7 +57,7 @@ def _shard(_ctx: click.Context, _param: click.Parameter, text: str | None) -> tu
 @options.gate_options
 @options.output_options
 @options.execution_options
-@leaving()
+@bounded_shutdown()
 @interruptible()
 def run(agent_config: Path, **given: Any) -> None:
     """Run an agent's test cases and save the run in results/.
@@ -63,10 +70,10 @@ def run(agent_config: Path, **given: Any) -> None:
       holodeck test agent.yaml --repeat 3 --baseline previous --output junit.xml
     """
     with gc_tuning.loading():
-        from holodeck.cli.run_options import run_all
+        from holodeck.api.session import EvaluateSession
+        from holodeck.cli.running import run_in_terminal, run_options
+        from holodeck.config.loader import load_agent
 
-    options.check_format(given["outputs"], given["form"])
-    chooses = [given[key] for key in ("patterns", "tags", "sections", "limit", "shard", "failed", "repeat", "sweep")]
-    if given["resume"] and any(chooses):
-        raise click.UsageError("--resume takes its cases and repeats from the run that it finishes.")
-    sys.exit(run_all(agent_config, given))
+        load = partial(load_agent, agent_config, prompt_file=given["prompt"])
+        session = EvaluateSession(load, run_options(given), str(agent_config))
+    sys.exit(run_in_terminal(session))

@@ -3,10 +3,12 @@
 import atexit
 import gc
 import io
+import os
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import NoReturn
 
 from holodeck.cli import exit_codes
 from holodeck.errors import ConfigError
@@ -14,27 +16,45 @@ from holodeck.errors import ConfigError
 THREADS_WAIT_S = 3
 EXIT_HANDLERS_WAIT_S = 30
 
+_real_exit = os._exit
+
+
+def guard_os_exit() -> None:
+    """From now on, `os._exit` in the user's code raises as `sys.exit` does, and so ends only its own attempt."""
+    pid = os.getpid()
+
+    def exit_thread(status: int) -> NoReturn:
+        # That is how a forked child must end, and none of the user's code runs on the main thread.
+        if os.getpid() != pid or threading.current_thread() is threading.main_thread():
+            _real_exit(status)
+        raise SystemExit(status)
+
+    os._exit = exit_thread  # For good: a function that timed out may yet wake while the run is saved.
+
 
 @contextmanager
-def leaving() -> Iterator[None]:
-    """Around a whole command that runs the user's code. The process must end after it."""
+def bounded_shutdown() -> Iterator[None]:
+    """Wrap a whole command that runs the user's code, so that the process ends soon after it."""
     code = exit_codes.FAILED
     watchdog = threading.Thread(target=lambda: _watch(code, are_joined), daemon=True)
     are_joined = threading.Event()
 
     def last_of_all() -> None:
-        from holodeck.usercode.calls import idle_threads
-
         # Python aborts in its teardown if another thread is reading or writing a standard stream.
-        if {*threading.enumerate()} - {threading.main_thread(), watchdog, *idle_threads()}:
+        if {*threading.enumerate()} - {threading.main_thread(), watchdog}:
             _exit(code)
 
     atexit.register(last_of_all)  # Exit handlers run in reverse, so the user's come before this one.
     try:
         yield
-    except (SystemExit, ConfigError, KeyboardInterrupt) as ending:
-        is_mistake = isinstance(ending, ConfigError)
-        code = getattr(ending, "code", exit_codes.CONFIGURATION if is_mistake else exit_codes.INTERRUPTED)
+    except SystemExit as error:
+        code = int(error.code or 0)
+        raise
+    except ConfigError:
+        code = exit_codes.CONFIGURATION
+        raise
+    except KeyboardInterrupt:
+        code = exit_codes.INTERRUPTED
         raise
     finally:
         atexit.register(are_joined.set)
@@ -49,8 +69,6 @@ def _watch(code: int, are_joined: threading.Event) -> None:
 
 
 def _exit(code: int) -> None:
-    from holodeck.usercode.calls import exit_now
-
     try:
         gc.unfreeze()
         for file in gc.get_objects():  # The teardown that is skipped would have flushed them.
@@ -58,4 +76,4 @@ def _exit(code: int) -> None:
                 with suppress(OSError, ValueError):
                     file.flush()
     finally:
-        exit_now(code)
+        _real_exit(code)

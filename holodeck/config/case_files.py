@@ -28,21 +28,25 @@ def read_cases(file: Path, source: CaseSource, *, needs_truth: bool) -> CasesRea
     """
     read = CasesRead(Seq(), [])
     for records in read_records(file, source):
-        mapping = source.columns or {}
-        if records.note:
-            read.notes.append(f"{records.where}: {records.note}")
-        if records.maps:
-            usual = columns.usual_columns(records.names, mapping, records.where, needs_truth=needs_truth)
-            read.notes.extend(
-                f"{records.where}: the column {name!r} is read as the {key}, and stays a var too."
-                for key, name in usual.items()
-            )
-            mapping = {**mapping, **usual}
-        for case, place in _cases(records, _with_input(mapping, records)):
-            read.cases.add(case, place)
+        add_cases(read, records, source.columns or {}, needs_truth=needs_truth)
     if not read.cases and file.suffix.lower() != ".json" and not is_yaml(file):  # Those two can say so, with [].
         raise ConfigError(f"{shown(file)}: this file holds no cases. If it was exported, export it again.")
     return read
+
+
+def add_cases(read: CasesRead, records: Records, mapping: columns.Columns, *, needs_truth: bool) -> None:
+    """Add records to those that have been read, with their columns renamed to the keys of a case."""
+    if records.note:
+        read.notes.append(f"{records.where}: {records.note}")
+    if records.maps:
+        usual = columns.usual_columns(records.names, mapping, records.where, needs_truth=needs_truth)
+        read.notes.extend(
+            f"{records.where}: the column {name!r} is read as the {key}, and stays a var too."
+            for key, name in usual.items()
+        )
+        mapping = {**mapping, **usual}
+    for case, place in _cases(records, _with_input(mapping, records)):
+        read.cases.add(case, place)
 
 
 def _with_input(mapping: columns.Columns, records: Records) -> columns.Columns:

@@ -5,18 +5,20 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from holodeck.config.case_files import read_cases
-from holodeck.config.case_records import is_yaml
+from holodeck.config.case_files import CasesRead, add_cases, read_cases
+from holodeck.config.case_records import Records, is_yaml
+from holodeck.config.columns import MAPPING_ADVICE
 from holodeck.config.document import Map, Place, Seq
 from holodeck.config.paths import existing_file, is_file, resolve
 from holodeck.config.problems import Problem, Source, problems_in
 from holodeck.config.schema.case_source import CaseSource
 from holodeck.config.schema.evaluations import Evaluations
 from holodeck.config.variables import is_pending, substitute
+from holodeck.errors import ConfigError
 
 _KEY = "test_cases_file"
 
@@ -52,6 +54,20 @@ def load_case_files(source: Source, variables: Mapping[str, str] | None, unset: 
     root.put("test_cases", cases, root.places[_KEY])
     del root[_KEY]
     return loaded
+
+
+def load_given_cases(source: Source, records: list[tuple[Any, Place]], place: Place) -> list[str]:
+    """Put cases that were given in Python into the document, as if from a data file. Returns notes on their reading."""
+    read = CasesRead(Seq(), [])
+    try:
+        add_cases(read, Records("cases", records), {}, needs_truth=_needs_a_ground_truth(source.root))
+    except ConfigError as error:
+        problem, has_advice, _ = str(error).partition(MAPPING_ADVICE)
+        if not has_advice:
+            raise
+        raise ConfigError(f"{problem}Name them 'input' and 'ground_truth'.") from None
+    source.root.put("test_cases", read.cases, place)
+    return read.notes
 
 
 def _case_source(source: Source) -> CaseSource | None:

@@ -178,6 +178,8 @@ class _Checker:
             yield Problem(loc, str(error))
 
     def _function(self, loc: Loc, tool: FunctionTool) -> Iterator[Problem]:
+        if f"{tool.file}:{tool.function}" in self._file.functions:
+            return
         path = self._file.resolve(tool.file)
         if is_file(path):
             yield from _defines((*loc, "function"), path, tool.function)

@@ -42,6 +42,7 @@ _OWN_CHECKS = ("ground_truth", "expected_tools", "evaluations", "also", "must_pa
 _BY_LETTERS = {name.replace("_", ""): name for name in (*KEYS, *USUAL_NAMES["input"], *USUAL_NAMES["ground_truth"])}
 _CONTEXT_NAMES = ("retrieved_contexts", "retrieval_contexts")
 _MOST_LISTED = 300
+MAPPING_ADVICE = "Say which is which, as in test_cases_file:"
 
 Columns = Mapping[str, str]
 """Our name to the file's."""
@@ -86,7 +87,7 @@ def example(found: Sequence[str], chosen: Columns | None = None) -> str:
     guesses = {key: next(iter(_candidates(key, found)), "COLUMN") for key in USUAL_NAMES} | dict(chosen or {})
     written = {key: name if re.fullmatch(r"[-\w ]+", name) else json.dumps(name) for key, name in guesses.items()}
     pairs = ", ".join(f"{key}: {name}" for key, name in written.items())
-    return f"Say which is which, as in test_cases_file: {{path: FILE, columns: {{{pairs}}}}}"
+    return f"{MAPPING_ADVICE} {{path: FILE, columns: {{{pairs}}}}}"
 
 
 def listed(found: Sequence[str]) -> str:

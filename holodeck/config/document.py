@@ -34,12 +34,15 @@ class Place(NamedTuple):
 
     file: Path
     line: int
+    """0 for a value that was given in Python."""
     within: str = ""
     """For files that have no useful lines: the row and column, or the case's number."""
 
     def __str__(self) -> str:
         if self.within:
             return f"{shown(self.file)}, {self.within}"
+        if not self.line:
+            return shown(self.file)
         return f"{shown(self.file)}:{self.line}"
 
 

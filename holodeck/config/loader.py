@@ -3,12 +3,12 @@
 import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pydantic import ValidationError
 
-from holodeck.config.case_loading import load_case_files
+from holodeck.config.case_loading import load_case_files, load_given_cases
 from holodeck.config.case_templates import fill_cases
 from holodeck.config.document import Map, Place, Seq, path_from, read_yaml, shown
 from holodeck.config.extras import MissingExtraError
@@ -17,20 +17,26 @@ from holodeck.config.params import apply_params, refuse_unknown
 from holodeck.config.paths import existing_file, is_file, no_such_file, resolve
 from holodeck.config.problems import Problem, Source, choices_in, problems_in
 from holodeck.config.prompt import Prompt, inline_prompt, no_prompt, read_prompt
+from holodeck.config.python_values import PythonValues
 from holodeck.config.references import Withheld
 from holodeck.config.schema.agent import Agent
 from holodeck.config.schema.cases import Case
+from holodeck.config.schema.evaluations import CodeMetric
 from holodeck.config.schema.model import Model
+from holodeck.config.schema.tools import FunctionTool
 from holodeck.config.shared_files import apply_shared_files
 from holodeck.config.templates import by_plain_name, fill_text
 from holodeck.config.variables import Filled, is_pending, read_variables, substitute
 from holodeck.errors import ConfigError
+from holodeck.usercode.modules import LoadedFunction
 
 _FALSE = ("false", "no", "off", "0", "f", "n")
 
 
 @dataclass(frozen=True)
 class AgentFile:
+    """An agent as it was loaded, with its prompt, its variables and the document that it came from."""
+
     agent: Agent
     prompt: Prompt
     source: Source
@@ -41,6 +47,8 @@ class AgentFile:
     """Those under `params`, without any that only the command line gave."""
     notes: tuple[str, ...] = ()
     """How the case files were read, where that was not spelled out."""
+    functions: Mapping[str, LoadedFunction] = field(default_factory=dict)
+    """The targets, tools and graders that were given as Python objects, by the name that stands for each."""
 
     @property
     def folder(self) -> Path:
@@ -53,18 +61,37 @@ class AgentFile:
             self.require_variables()
         return self.agent.name
 
+    def agent_code(self) -> list[str]:
+        """Return the files and modules, as written, of the target and the function tools."""
+        references = [
+            f"{tool.file}:{tool.function}" for tool in self.agent.tools or () if isinstance(tool, FunctionTool)
+        ]
+        if self.agent.target and self.agent.target.python:
+            references.append(self.agent.target.python)
+        return [reference.rpartition(":")[0] for reference in references if reference not in self.functions]
+
+    def imports_files(self) -> bool:
+        """Return whether a run imports any Python by name."""
+        graders = {metric.grader for _, metric in self.agent.every_metric() if isinstance(metric, CodeMetric)}
+        return bool(self.agent_code() or graders.difference(self.functions))
+
     def own_files(self) -> set[Path]:
+        """Return the agent file, and those of its prompt and its cases."""
+        files = {self.source.file}
         cases = self.source.root.get("test_cases")
-        files = {self.source.file, *(place.file for place in (cases.places if isinstance(cases, Seq) else ()))}
+        if isinstance(cases, Seq):
+            files.update(place.file for place in cases.places)
         return {path.resolve() for path in (*files, Path(self.prompt.version.file_path or self.source.file))}
 
     def resolve(self, written: str) -> Path:
+        """Return a path that the agent file names."""
         return resolve(self.source, written)
 
     def prompt_for(self, case: Case) -> str:
         """The system prompt, with the case's vars filled in if it is a template."""
-        is_template = self.agent.instructions and self.agent.instructions.template
-        return fill_text(self.prompt.text, by_plain_name(case.vars)) if is_template else self.prompt.text
+        if self.agent.instructions and self.agent.instructions.template:
+            return fill_text(self.prompt.text, by_plain_name(case.vars))
+        return self.prompt.text
 
     @contextmanager
     def locating_errors(self, *loc: str | int) -> Iterator[None]:
@@ -78,6 +105,7 @@ class AgentFile:
             raise
 
     def require_variables(self, only: Collection[str] | None = None) -> None:
+        """Raise ConfigError if a variable that the agent uses, or one of those in `only`, is not set."""
         advice = f"Set it in the environment or in {shown(self.folder / '.env')}."
         lines = [
             f"{place}: ${{{name}}} is {'empty' if name in self.variables else 'not set'}. {advice}"
@@ -88,37 +116,82 @@ class AgentFile:
             raise ConfigError("\n".join(lines))
 
 
-def load_agent(path: Path, *, prompt_file: Path | None = None, params: Mapping[str, str] | None = None) -> AgentFile:
-    """`prompt_file` stands in for the agent's own instructions."""
-    path = Path(os.path.abspath(path / "agent.yaml" if os.path.isdir(path) else path))  # noqa: PTH100, PTH112 (keeps symlinks)
+def agent_file_in(path: Path) -> Path:
+    """Return the absolute path of the agent file that a path names, which may be that of its folder."""
+    if os.path.isdir(path):  # noqa: PTH112 (never raises)
+        path /= "agent.yaml"
+    return Path(os.path.abspath(path))  # noqa: PTH100 (keeps symlinks)
+
+
+def _read_document(path: Path, values: PythonValues | None) -> Map:
+    if values and values.is_whole_agent:
+        return values.document()
     if not is_file(path):
         raise ConfigError(f"{no_such_file(path)} Name an agent file, or write one with `holodeck init`.")
     root = read_yaml(path)
     if not isinstance(root, Map):
         raise ConfigError(f"{Place(path, 1)}: an agent file is a map with 'name', 'model' and 'instructions'.")
-    source, variables = Source(root, path), read_variables(path.parent)
+    if not values:
+        return root
+    replaced = values.document()
+    if values.has_cases or "test_cases_file" in replaced:
+        root.pop("test_cases", None)
+        root.pop("test_cases_file", None)
+    replaced.fill_from(root)
+    return replaced
+
+
+def load_agent(
+    path: Path,
+    *,
+    prompt_file: Path | None = None,
+    params: Mapping[str, str] | None = None,
+    values: PythonValues | None = None,
+) -> AgentFile:
+    """Load and validate an agent. Raises ConfigError.
+
+    `prompt_file` stands in for the agent's own instructions, and `values` for some or all of the file's keys.
+    """
+    path = agent_file_in(path)
+    root = _read_document(path, values)
+    source = Source(root, path)
+    if values and values.is_whole_agent:
+        source = Source(root, path, values.place)
+    variables = read_variables(path.parent)
     apply_shared_files(root, path)
     if prompt_file:
-        own = root.get("instructions")
-        is_template = own.get("template", False) if isinstance(own, Map) else False
-        root.put("instructions", {"file": path_from(path.parent, prompt_file), "template": is_template}, Place(path, 1))
+        _use_prompt_file(root, path, prompt_file)
     declared = root.get("params")
     of_params, unset, written_model = apply_params(source, params or {}, variables)
     known = variables | of_params
     takes_templates = str(root.get("templates")).lower() not in _FALSE
-    skipped = [root.get("params")] if takes_templates else [root.get("params"), root.get("test_cases")]
+    skipped = [root.get("params")]
+    if not takes_templates:
+        skipped.append(root.get("test_cases"))
     unset = substitute(root, known, skip=skipped) | unset
     loaded = load_case_files(source, known if takes_templates else None, unset)
     unset |= loaded.unset
+    if values and values.has_cases:
+        loaded.notes.extend(load_given_cases(source, values.cases(), values.place))
     refuse_unknown(unset, of_params)
     agent = _validate(source, unset)
     if written_model:
         with suppress(ValidationError):  # It may be whole only with the param.
             agent.keep_written_model(Model.model_validate(written_model))
-    if problems := settled(agent, source):
+    problems = settled(agent, source)
+    if problems:
         raise source.error(*problems)
     prompt = _load_prompt(agent, source, unset)
-    return AgentFile(agent, prompt, source, variables, unset, tuple(declared or ()), tuple(loaded.notes))
+    functions = values.functions if values else {}
+    return AgentFile(agent, prompt, source, variables, unset, tuple(declared or ()), tuple(loaded.notes), functions)
+
+
+def _use_prompt_file(root: Map, path: Path, prompt_file: Path) -> None:
+    instructions = {"file": path_from(path.parent, prompt_file)}
+    own = root.get("instructions")
+    if isinstance(own, Map) and "template" in own:
+        instructions["template"] = own["template"]
+    root.put("instructions", instructions, Place(path, 1))
 
 
 def settled(agent: Agent, source: Source) -> list[Problem]:
@@ -142,7 +215,8 @@ def _set_aside_pending(error: ValidationError, source: Source, unset: dict[str, 
         found = source.find(detail["loc"])
         if is_pending(found.value, unset):
             parent = source.find(found.loc[:-1]).value
-            if choices := choices_in(detail):
+            choices = choices_in(detail)
+            if choices:
                 parent[found.loc[-1]] = choices[0]
             else:
                 del parent[found.loc[-1]]

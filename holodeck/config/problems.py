@@ -58,10 +58,12 @@ class Source:
 
     root: Map
     file: Path
+    top: Place | None = None
+    """Where the document as a whole stands, if that is not the file's first line."""
 
     def find(self, loc: Loc) -> Found:
         """Follow `loc` as far as it leads. Pydantic puts the names of union members in it; they are passed over."""
-        found = Found(Place(self.file, 1), (), self.root)
+        found = Found(self.top or Place(self.file, 1), (), self.root)
         for part in loc:
             node = found.value
             if _has_part(node, part):
@@ -72,6 +74,8 @@ class Source:
         """Return the problem's message, with its file, line and key before it."""
         found = self.find(problem.loc)
         key = key_path(found.loc)
+        if found.place.within.startswith("cases["):
+            key = key_path(found.loc[2:])
         if key and not found.place.within.startswith(("row", "sheet", "--")):
             return f"{found.place}: {key}: {problem.message}"
         return f"{found.place}: {problem.message}"

@@ -9,6 +9,7 @@ from pathlib import Path
 from holodeck.config.document import read_yaml
 from holodeck.config.loader import AgentFile
 from holodeck.config.schema.tools import McpTool
+from holodeck.config.shared_files import shared_files_in
 from holodeck.config.stored_agent import AgentForms
 from holodeck.config.variables import read_env_file, user_folder
 from holodeck.errors import ConfigError
@@ -36,9 +37,8 @@ def secrets_of(file: AgentFile, forms: AgentForms, arguments: Sequence[str] = ()
     servers = [tool for tool in file.agent.tools or () if isinstance(tool, McpTool)]
     _read_variables(masker, [file.resolve(server.env_file) for server in servers if server.env_file])
     for folder in (file.folder, user_folder()):  # Shared settings hold keys that this agent does not take up.
-        for path in (folder / "config.yml", folder / "config.yaml"):
-            with suppress(ConfigError, OSError):
-                masker.data(read_yaml(path) if path.is_file() and path != file.source.file else None)
+        with suppress(OSError):
+            _read_shared_files(masker, [path for path in shared_files_in(folder) if path != file.source.file])
     masker.data(file.prompt.text)
     masker.data(file.agent.model_dump(exclude={"test_cases"}))
     masker.found |= forms.withheld.secrets | forms.withheld.in_addresses | _referenced_words(file, forms)
@@ -60,6 +60,12 @@ def _referenced_words(file: AgentFile, forms: AgentForms) -> set[Secret]:
         for word in words
         if not is_stock_password(word) and not re.search(rf"(?i)(?<![^\W_]){re.escape(word)}(?![^\W_])", public)
     }
+
+
+def _read_shared_files(masker: Masker, paths: Iterable[Path]) -> None:
+    for path in paths:
+        with suppress(ConfigError):
+            masker.data(read_yaml(path))
 
 
 def _read_variables(masker: Masker, paths: Iterable[Path]) -> None:

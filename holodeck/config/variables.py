@@ -1,7 +1,6 @@
 """`${NAME}` in YAML values."""
 
 import io
-import os
 import re
 from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,6 +14,7 @@ from holodeck.config.document import Map, Place, Seq, Unquoted, read_text
 from holodeck.config.limits import MAX_ENV_BYTES, MAX_FILE_BYTES, TOO_LONG
 from holodeck.errors import ConfigError
 from holodeck.redaction.names import VARIABLE
+from holodeck.usercode.isolation import own_environ
 
 _ESCAPE_OR_VARIABLE = re.compile(rf"(?P<escape>\$\$)(?=\$*\{{)|{VARIABLE.pattern}")
 """Before a brace, `$$` is one dollar sign: `$${NAME}` is the text `${NAME}`."""
@@ -54,12 +54,12 @@ def read_variables(project: Path) -> dict[str, str]:
     for folder in (user_folder(), project):
         if (folder / ".env").is_file():
             variables |= read_env_file(folder / ".env")
-    return variables | dict(os.environ)
+    return variables | own_environ()
 
 
 def read_env_file(path: Path) -> dict[str, str]:
     values: dict[str, str] = {}
-    known, room = ChainMap(os.environ, values), MAX_ENV_BYTES
+    known, room = ChainMap(own_environ(), values), MAX_ENV_BYTES
     for binding in parse_stream(io.StringIO(read_text(path, MAX_ENV_BYTES))):
         written = binding.original.string
         place = Place(path, binding.original.line + written[: len(written) - len(written.lstrip())].count("\n"))

@@ -9,13 +9,13 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from holodeck.cli import gc_tuning
 from holodeck.config.checks import is_web_address
 from holodeck.config.extras import require_extra
 from holodeck.config.schema.model import Model
 from holodeck.errors import ConfigError, StepError, describe
 from holodeck.models.client import Client, http_client
 from holodeck.models.messages import FatalError
+from holodeck.usercode.calls import in_thread
 
 Variables = Mapping[str, str]
 
@@ -28,7 +28,6 @@ _ENTRA_SCOPES = {
 _OUR_TRIES: dict[str, Any] = {"max_retries": 0, "timeout": None}
 
 
-@gc_tuning.loading()
 def client_for(model: Model, variables: Variables, note: Callable[[str], None]) -> Client:
     return _anthropic(model, variables) if model.provider == "anthropic" else _openai(model, variables, note)
 
@@ -157,7 +156,7 @@ def _entra(model: Model) -> Callable[[], Awaitable[str]]:
     async def token() -> str:
         try:
             async with lock:
-                return await asyncio.to_thread(cached_token)
+                return await asyncio.wrap_future(in_thread(cached_token))
         except Exception as error:
             problem = StepError(f"could not sign in with Entra ID: {describe(error)}")
             raise FatalError.of(problem, "Sign in with `az login`, or set the AZURE_* variables.") from None

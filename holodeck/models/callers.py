@@ -18,6 +18,7 @@ from holodeck.models.prices import Pricer
 from holodeck.models.reply_cache import ReplyCache
 from holodeck.models.retries import RetryPolicy, with_retries
 from holodeck.runs.results import TokenUsage
+from holodeck.usercode.calls import in_thread
 
 T = TypeVar("T")
 
@@ -131,7 +132,7 @@ class LocalEmbedder:
 
     async def embed(self, texts: Sequence[str], tracker: UsageTracker) -> Vectors:
         tracker.model = self.name
-        return unit_rows(await asyncio.to_thread(self.vectors, texts))
+        return unit_rows(await asyncio.wrap_future(in_thread(lambda: self.vectors(texts))))
 
 
 def unit_rows(rows: Any) -> Vectors:

@@ -23,7 +23,8 @@ _WRONG_MODEL = re.compile(
 _NO_CREDIT = re.compile(
     r"insufficient_quota|billing_not_active|billing_hard_limit_reached|credit_balance_exhausted|"
     r"_spend_limit_(exceeded|reached)|organization_usage_limit_exceeded|exceeded_current_quota_error|"
-    r"credit balance is too low|credits are depleted|reached your specified (workspace )?API usage limits"
+    r"credit balance is too low|credits are depleted|spending cap|"
+    r"reached your specified (workspace )?API usage limits"
 )
 # Gemini states a wait of under a minute even when it is the day's quota that is used up.
 _DAILY_QUOTA = re.compile(r"""quotaId["']: ?["'][\w-]*PerDay""")

@@ -13,8 +13,10 @@ from typing import Any, NamedTuple
 from holodeck.errors import StepError
 from holodeck.models import openai_models
 from holodeck.models.client import Client
-from holodeck.models.formats import responses
+from holodeck.models.formats import chat, responses
 from holodeck.models.formats.base import Refused, Wire
+from holodeck.models.formats.chat import OllamaFoundError
+from holodeck.models.formats.ollama import Ollama
 from holodeck.models.messages import Reply, Request, SetupError, SweepError, ToolResult
 
 
@@ -40,7 +42,10 @@ _SETTINGS = {
     "earlier_reasoning": _Setting(
         "reasoning|extra_content", "does not take its own reasoning back, so it was not sent"
     ),
-    "tool_images": _Setting("image|vision|multimodal", "takes no images, so those that tools returned were left out"),
+    "tool_images": _Setting(
+        "image input|`image_url`|image_url is|multimodal|vision|not support image",
+        "takes no images, so those that tools returned were left out",
+    ),
     "strict": _Setting("strict", "does not enforce the schema strictly, though each answer is still checked"),
     "schema": _Setting(
         "response_format|json_schema|text.format|output_config.format|output.format|structured.output|grammar",
@@ -50,14 +55,20 @@ _SETTINGS = {
 # Not "invalid" or "must be": a value out of range is the user's mistake, and is reported.
 _REFUSED = re.compile(
     r"unsupported|(not|n't) (currently )?(be )?(support|allowed|permitted|available|enabled)|deprecated|cannot both|"
-    r"may only be set|unrecognized|unknown (param|field|name)|only supported|unavailable|disallowed|"
-    r"only \S+ is allowed|is too (large|complex)|must be verified|cannot unmarshal",
+    r"may only be set|unrecognized|unknown (param|field|name|variant)|not a multimodal|only supported|"
+    r"unavailable|disallowed|only \S+ is allowed|is too (large|complex)|must be verified|cannot unmarshal",
     re.I,
 )
-_OURS = ("summary", "encrypted_reasoning", "earlier_reasoning", "tool_images", "strict")
+_OURS = {
+    "summary": "a reasoning summary",
+    "encrypted_reasoning": "encrypted reasoning",
+    "earlier_reasoning": "its earlier reasoning",
+    "strict": "strict mode",
+}
 """What we add to any request without being asked. `store` and `truncate` keep the user safe, and always go."""
-_OURS_BESIDE_THE_AGENT = (*_OURS, "temperature", "logprobs", "schema")
+_OURS_BESIDE_THE_AGENT = _OURS | {"temperature": "temperature", "logprobs": "log-probabilities", "schema": "a schema"}
 _SAMPLING = ("temperature", "top_p")
+_SENT_ANOTHER_WAY = {"max_tokens"}
 
 
 class Negotiator:
@@ -67,25 +78,52 @@ class Negotiator:
         self, name: str, role: str, wire: Wire, note: Callable[[str], None], *, is_openai: bool, swept: Collection[str]
     ) -> None:
         """`swept` are the settings that must reach the model, because the runs of a sweep differ in them."""
-        self._name, self._wire, self._note, self._is_openai, self._swept = name, wire, note, is_openai, swept
-        self._who = name if role == "model" else f"The {role} model {name}"
-        self._ours = _OURS if role == "model" else _OURS_BESIDE_THE_AGENT
+        self._name = name
+        self._wire = wire
+        self._note = note
+        self._is_openai = is_openai
+        self._swept = set(swept) - _SENT_ANOTHER_WAY
+        self._who = name
+        self._ours = _OURS
+        if role != "model":
+            self._who = f"The {role} model {name}"
+            self._ours = _OURS_BESIDE_THE_AGENT
         self._learned = Refused()
-        self._noted: set[str] = set()
+        self._noted: set[object] = set()
+        self._last_accepted: tuple[Request, Refused] | None = None
+        self._cut_short: dict[int, tuple[Request, StepError]] = {}
+        """By identity, each request whose try without our settings met a transient error, with its first refusal."""
 
     def check(self, request: Request) -> None:
         """Raises SweepError if what is known already would keep a swept setting from the model."""
         self._refuse_an_idle_sweep(request, self._refused(request))
 
     async def send(self, client: Client, request: Request) -> Reply:
+        """Return the model's reply, asking again without each setting that it refuses. Raises StepError."""
+        _, refusal = self._cut_short.pop(id(request), (None, None))
         while True:
             refused = self._refused(request)
             self._refuse_an_idle_sweep(request, refused)
+            # Under a rate limit, being refused once more would use up the call that the second try needs.
+            if refusal and self._ours_in(request, refused):
+                return await self._send_without_ours(client, request, refused, refusal)
+            wire, body = self._prepare(request, refused)
             try:
-                return await self._send(client, request, refused)
+                reply = await wire.send(client, body)
+            except OllamaFoundError:
+                self._switch_to_ollama()
             except StepError as error:
                 if not self._learn(error, request, refused):
                     return await self._send_without_ours(client, request, refused, error)
+            else:
+                self._last_accepted = request, refused
+                self._note_what_was_left_out(request, refused)
+                return reply
+
+    def _switch_to_ollama(self) -> None:
+        if self._wire is chat.WIRE:
+            self._wire = Ollama().wire
+            self._note(f"{self._who} is served by Ollama, whose /v1 cuts long prompts, so its own API was used.")
 
     def _refused(self, request: Request) -> Refused:
         refused = self._learned
@@ -95,14 +133,15 @@ class Negotiator:
             refused = refused.also("schema")
         return refused
 
-    async def _send(self, client: Client, request: Request, refused: Refused) -> Reply:
-        wire, body = self._prepare(request, refused)
-        reply = await wire.send(client, body)
+    def _note_what_was_left_out(self, request: Request, refused: Refused) -> None:
         for setting in sorted(refused.settings - self._noted):
-            if (note := _SETTINGS[setting].note) and self._matters(setting, request, refused):
+            note = _SETTINGS[setting].note
+            if note and self._matters(setting, request, refused):
                 self._note(f"{self._who} {note}.")
                 self._noted.add(setting)
-        return reply
+
+    def _ours_in(self, request: Request, refused: Refused) -> list[str]:
+        return [name for name in self._ours if name not in refused and self._matters(name, request, refused)]
 
     def _prepare(self, request: Request, refused: Refused) -> tuple[Wire, dict[str, Any]]:
         wire = responses.WIRE if "chat" in refused else self._wire
@@ -144,20 +183,37 @@ class Negotiator:
         """The one further try after a refusal in words that we do not know. If it fails too, the first error stands."""
         if error.status not in (400, 422) or isinstance(error, SetupError) or is_filtered(error):
             raise error
-        ours = [name for name in self._ours if name not in refused and self._matters(name, request, refused)]
+        ours = self._ours_in(request, refused)
         if not ours:
             raise error
+        wire, body = self._prepare(request, refused.also(*ours))
         try:
-            reply = await self._send(client, request, refused.also(*ours))
+            reply = await wire.send(client, body)
         except StepError as second:
+            if second.transient:
+                self._cut_short[id(request)] = request, error
             if second.transient or isinstance(second, SetupError):
                 raise
             # The first refusal may have hidden one of a setting that the user chose.
             if self._learn(second, request, refused.also(*ours)):
                 return await self.send(client, request)
             raise error from None
-        self._learned = self._learned.also(*ours)
+        self._note_what_was_left_out(request, refused)
+        self._remember(ours, error)
         return reply
+
+    def _remember(self, ours: list[str], error: StepError) -> None:
+        """What the model has taken before is not what it refuses, and is sent again with the next request."""
+        suspects = set(ours)
+        if self._last_accepted:
+            suspects -= set(self._ours_in(*self._last_accepted))
+        self._learned = self._learned.also(*suspects)
+        kind = frozenset(suspects)
+        if kind not in self._noted:
+            self._noted |= {kind, *suspects}
+            left_out = ", ".join(self._ours[name] for name in ours if name in (suspects or ours))
+            then = "from then on" if suspects else "for that request"
+            self._note(f"{self._who} refused a request ({error}), so these were left out {then}: {left_out}.")
 
 
 # Error codes by which Azure and OpenAI say that their filter stopped the question or the reply.

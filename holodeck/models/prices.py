@@ -35,7 +35,7 @@ def pricer_for(model: Model | None, price: Price | None = None) -> Pricer | None
         tokens = genai_prices.Usage(
             input_tokens=fresh + read + written, output_tokens=out, cache_read_tokens=read, cache_write_tokens=written
         )
-        return genai_prices.calc_price(tokens, model.name, **where)  # type: ignore[call-overload]
+        return genai_prices.calc_price(tokens, model.name.removeprefix("models/"), **where)  # type: ignore[call-overload]
 
     try:
         with warnings.catch_warnings(action="ignore"):

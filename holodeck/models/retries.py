@@ -9,8 +9,9 @@ from typing import NamedTuple, TypeVar
 
 from holodeck.errors import StepError
 from holodeck.models.messages import FatalError, UsageTracker
-from holodeck.models.throttle import Throttle
+from holodeck.models.throttle import Throttle, Ticket
 from holodeck.recording import Recording, current_recording, recording_into
+from holodeck.redaction.scrubber import KNOWN
 from holodeck.runs.results import Try
 
 T = TypeVar("T")
@@ -19,8 +20,6 @@ log = logging.getLogger(__name__)
 FIRST_WAIT_S = 0.5
 LONGEST_BACKOFF_S = 30
 LONGEST_WAIT_S = 120
-_REFUSALS_AT_THE_FRONT = 3
-"""A large request needs the limit to refill for it, but one that never fits must not hold up the rest."""
 
 
 class RetryPolicy(NamedTuple):
@@ -37,19 +36,24 @@ def elapsed_ms(started: float) -> int:
 
 
 async def with_retries(step: str, work: Callable[[], Awaitable[T]], policy: RetryPolicy, tracker: UsageTracker) -> T:
-    """The tracker gets the time of the try that counts, and a record of those before it."""
-    throttle, began = policy.throttle, time.perf_counter()
-    place, retries, refusals = throttle.place_in_line(), 0, 0
+    """Do the work, again if need be. The tracker gets the time of the try that counts, and a record of the others."""
+    throttle = policy.throttle
+    ticket = throttle.ticket()
     recordings = _Recordings(is_target=step == "target")
+    began = time.perf_counter()
+    retries = 0
     while True:
-        await throttle.acquire(place)
+        await throttle.acquire(ticket)
         started = time.perf_counter()
         try:
             with recording_into(recordings.begin_try()):
-                result = await _try_once(work, policy)
-        except StepError as raised:
-            error = raised
+                async with asyncio.timeout(policy.timeout):
+                    result = await work()
+        except (TimeoutError, StepError) as raised:
+            error = _as_step_error(raised, policy)
+            wait = _tell_throttle(throttle, ticket, error)
         else:
+            throttle.answered()
             recordings.keep_try()
             tracker.time_ms += elapsed_ms(started)
             tracker.waited_ms += round(1000 * (started - began))
@@ -59,39 +63,35 @@ async def with_retries(step: str, work: Callable[[], Awaitable[T]], policy: Retr
 
         broken = Try(step=step, error=str(error), duration_ms=elapsed_ms(started))
         if error.is_rate_limit and policy.waits_out_limits:
-            refusals += 1
-            if refusals == 1:
+            if ticket.refusals == 1:
                 tracker.tries.append(broken)
-            if refusals % _REFUSALS_AT_THE_FRONT == 0:
-                place = throttle.place_in_line()
-            continue
-        if not error.transient or retries == policy.retries:
+        elif not error.transient or retries == policy.retries:
             raise error
-        wait = _backoff(error, retries)
-        log.debug("%s broke; trying again in %.1f s: %s", step, wait, error)
-        recordings.drop_try(broken)
-        tracker.tries.append(broken)
-        await asyncio.sleep(wait)
-        retries += 1
+        else:
+            wait = max(wait, _backoff(error, retries))
+            log.debug("%s broke; trying again in %.1f s: %s", step, wait, KNOWN.text(str(error)))
+            recordings.drop_try(broken)
+            tracker.tries.append(broken)
+            retries += 1
+        if wait:
+            await asyncio.sleep(wait)
 
 
-async def _try_once(work: Callable[[], Awaitable[T]], policy: RetryPolicy) -> T:
-    """Tells the throttle how it went."""
+def _as_step_error(error: TimeoutError | StepError, policy: RetryPolicy) -> StepError:
+    if isinstance(error, StepError):
+        return error
+    return StepError(f"timeout: no reply within {policy.timeout:g} s (--timeout)", transient=True)
+
+
+def _tell_throttle(throttle: Throttle, ticket: Ticket, error: StepError) -> float:
+    """Returns the seconds for which this request alone must wait."""
     try:
-        try:
-            async with asyncio.timeout(policy.timeout):
-                result = await work()
-        except TimeoutError:
-            raise StepError(f"timeout: no reply within {policy.timeout:g} s (--timeout)", transient=True) from None
-        except StepError as error:
-            if error.is_rate_limit:
-                policy.throttle.refused(error)
-            raise
-    except FatalError as error:
-        policy.throttle.close(error)
+        if isinstance(error, FatalError):
+            raise error
+        return throttle.refused(ticket, error) if error.is_rate_limit else 0
+    except FatalError as fatal:
+        throttle.close(fatal)
         raise
-    policy.throttle.answered()
-    return result
 
 
 def _backoff(error: StepError, retries: int) -> float:

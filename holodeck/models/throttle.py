@@ -10,101 +10,166 @@ import itertools
 import math
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from holodeck.errors import StepError
-from holodeck.models.messages import FatalError
+from holodeck.models.messages import FatalError, SetupError
 
 OnPause = Callable[[float], None]
 """Gets the `time.monotonic()` at which calls go on."""
 
 _SHORTEST_PAUSE_S = 0.05
 _LONGEST_GUESS_S = 5
+_WINDOW_S = 61
+"""Limits are set by the minute."""
 _RAMP_S = 0.25
 """A refusal comes sooner than this, so a call that has had none by then was accepted."""
+_REFUSALS_AT_THE_FRONT = 2
+"""A large request needs the limit to refill for it, but one that never fits must not hold up the rest."""
+_PAUSES_AT_THE_CAP = 10
+"""For how many times a pause's length no more calls run at once than have ever been accepted."""
+
+
+@dataclass(slots=True)
+class Ticket:
+    """One request's place in line, through all its tries."""
+
+    place: int
+    refusals: int = 0
+    answers_when_passed: int | None = None
+    """How many answers the account had given when this was first sent to the back."""
 
 
 class Throttle:
+    """The line in which one account's calls wait."""
+
     def __init__(self, name: str, most_at_once: int, timeout: float, on_pause: OnPause) -> None:
         """`timeout` is how many seconds the account may refuse every call."""
-        self._name, self._most_at_once, self._timeout, self._on_pause = name, most_at_once, timeout, on_pause
-        self._allowed = most_at_once
-        self._running = 0
+        self._name = name
+        self._most_at_once = most_at_once
+        self._timeout = timeout
+        self._on_pause = on_pause
         self._places = itertools.count()
         self._waiting: list[tuple[int, asyncio.Future[None]]] = []
-        self._timer: asyncio.TimerHandle | None = None
+        self._running = 0
+        self._allowed = most_at_once
+        self._most_accepted = 0
+        self._capped_until = 0.0
         self._paused_until: float | None = None
         self._stated_until = 0.0
+        self._timer: asyncio.TimerHandle | None = None
+        """Ends the pause or, when there is none, allows one more call."""
         self._first_call_at: float | None = None
         self._answers = 0
         self._stalled_since: float | None = None
+        self._refused_in_stall: set[int] = set()
         self._closed_by: FatalError | None = None
 
-    def place_in_line(self) -> int:
-        return next(self._places)
+    def stop(self) -> None:
+        """Leave no timer on the event loop, which may be the caller's."""
+        if self._timer:
+            self._timer.cancel()
 
-    async def acquire(self, place: int) -> None:
+    def ticket(self) -> Ticket:
+        """Return a place at the back of the line."""
+        return Ticket(next(self._places))
+
+    async def acquire(self, ticket: Ticket) -> None:
         """Wait until a call may be made. Raises FatalError once the account is known to take none."""
-        if self._first_call_at is None:
-            self._first_call_at = time.monotonic()
-        turn = asyncio.get_running_loop().create_future()
-        heapq.heappush(self._waiting, (place, turn))
-        self._admit()
-        try:
-            await turn
-        except asyncio.CancelledError:
-            if not turn.cancelled():
-                self.release()
-            raise
+        self._first_call_at = self._first_call_at or time.monotonic()
+        if self._waiting or self._running >= self._limit():
+            await self._wait_in_line(ticket)
+        else:
+            self._running += 1
         if self._closed_by:
             self.release()
             raise FatalError.of(self._closed_by, self._closed_by.advice)
 
     def release(self) -> None:
+        """End a call that `acquire` has allowed."""
         self._running -= 1
         self._admit()
 
     def answered(self) -> None:
+        """Note that a call, which is not yet released, has succeeded."""
         self._answers += 1
+        self._most_accepted = max(self._most_accepted, self._running)
         self._stalled_since = None
+        self._refused_in_stall.clear()
         if self._paused_until is None:
             self._allowed = min(self._allowed + 1, self._most_at_once)
         elif time.monotonic() >= self._stated_until:  # The limit may be on calls at once, and one has just ended.
             self._resume()
 
-    def refused(self, error: StepError) -> None:
-        """Pause for a 429. Raises FatalError if the account has refused every call for too long, or says it will."""
+    def refused(self, ticket: Ticket, error: StepError) -> float:
+        """Note a 429, and return the seconds for which this request alone must wait.
+
+        Raises FatalError if the account has refused every call for too long, or says that it will, and SetupError if
+        it may be only this request that it never takes.
+        """
         now = time.monotonic()
         self._stalled_since = self._stalled_since or now
+        self._refused_in_stall.add(id(ticket))
         stalled_s = now - self._stalled_since
         stated_s = max(error.retry_after or 0, 0)
-        if stated_s > self._timeout:
-            raise self._give_up(error, f"asks for a wait of {stated_s:,.0f} s")
-        if stalled_s > self._timeout and self._running == 1:
-            raise self._give_up(error, f"has refused every call for {stalled_s:,.0f} s")
-        # Of a server that goes on stating tiny waits, fewer and fewer are believed.
-        pause_s = max(stated_s, stalled_s / 100) if stated_s else self._guess_pause(now, stalled_s)
-        self._stated_until = max(self._stated_until, now + stated_s)
-        self._paused_until = max(self._paused_until or 0, now + max(pause_s, _SHORTEST_PAUSE_S))
-        self._set_timer(self._paused_until - now, self._resume)
-        self._on_pause(self._paused_until)
+        self._give_up_if_hopeless(error, stated_s, stalled_s)
+        others_get_through = ticket.answers_when_passed is not None and self._answers > ticket.answers_when_passed
+        self._count_refusal(ticket)
+        if not stated_s:
+            self._pause(now, self._guess_pause(now, stalled_s))
+        elif others_get_through:
+            self._on_pause(now)
+            return stated_s
+        else:
+            self._stated_until = max(self._stated_until, now + stated_s)
+            self._pause(now, max(stated_s, stalled_s / 100))  # Tiny waits that go on are believed less and less.
+        return 0
 
     def close(self, error: FatalError) -> None:
-        """Every call that waits, and every later one, raises this at once."""
+        """Make every call that waits, and every later one, raise this at once."""
         self._closed_by = error
         self._admit()
 
-    def _give_up(self, error: StepError, what: str) -> FatalError:
-        advice = f"The run stopped because {self._name} {what}, and execution.rate_limit_timeout is {self._timeout:g}."
-        return FatalError.of(error, advice)
+    def _give_up_if_hopeless(self, error: StepError, stated_s: float, stalled_s: float) -> None:
+        limit = f"execution.rate_limit_timeout is {self._timeout:g}"
+        stopped = f"The run stopped because {self._name}"
+        if stated_s > self._timeout:
+            raise FatalError.of(error, f"{stopped} asks for a wait of {stated_s:,.0f} s, and {limit}.")
+        if stalled_s <= self._timeout or self._running > 1:
+            return
+        if len(self._refused_in_stall) > 1:
+            raise FatalError.of(error, f"{stopped} has refused every call for {stalled_s:,.0f} s, and {limit}.")
+        # If the next request is refused for as long, it is the account.
+        self._stalled_since = None
+        self._refused_in_stall = {0}
+        refusal = StepError(f"{error} (it was refused for {stalled_s:,.0f} s, and {limit})")
+        raise SetupError.of(refusal, "The request may be larger than the whole limit.")
+
+    def _count_refusal(self, ticket: Ticket) -> None:
+        ticket.refusals += 1
+        if ticket.refusals % _REFUSALS_AT_THE_FRONT == 0:
+            ticket.place = next(self._places)
+            if ticket.answers_when_passed is None:
+                ticket.answers_when_passed = self._answers
 
     def _guess_pause(self, now: float, stalled_s: float) -> float:
         """A limit that refills evenly has room again within its pace. One that resets is met at most a tenth late."""
-        pace_s = (now - (self._first_call_at or now)) / self._answers if self._answers else 0
+        if stalled_s > _WINDOW_S:  # Refused calls may count against the limit, and so keep it shut.
+            return _WINDOW_S
+        pace_s = 0.0
+        if self._answers and self._first_call_at:
+            pace_s = (now - self._first_call_at) / self._answers
         return min(max(pace_s / 2, stalled_s / 10), _LONGEST_GUESS_S)
 
+    def _pause(self, now: float, seconds: float) -> None:
+        if self._running > self._most_accepted > 0:  # The limit may be on calls at once.
+            self._capped_until = now + _PAUSES_AT_THE_CAP * seconds
+        self._paused_until = max(self._paused_until or 0, now + max(seconds, _SHORTEST_PAUSE_S))
+        self._set_timer(self._paused_until - now, self._resume)
+        self._on_pause(self._paused_until)
+
     def _resume(self) -> None:
-        if self._timer:
-            self._timer.cancel()
+        self.stop()
         self._paused_until = None
         self._allowed = self._running
         self._ramp_up()
@@ -116,13 +181,32 @@ class Throttle:
         self._admit()
 
     def _set_timer(self, seconds: float, then: Callable[[], None]) -> None:
-        if self._timer:
-            self._timer.cancel()
+        self.stop()
         self._timer = asyncio.get_running_loop().call_later(seconds, then)
 
+    def _limit(self) -> float:
+        """How many calls may run at once now."""
+        if self._closed_by:
+            return math.inf
+        if self._paused_until is not None:
+            return 0
+        if self._capped_until and time.monotonic() < self._capped_until:
+            self._allowed = min(self._allowed, self._most_accepted)
+        return self._allowed
+
+    async def _wait_in_line(self, ticket: Ticket) -> None:
+        turn = asyncio.get_running_loop().create_future()
+        heapq.heappush(self._waiting, (ticket.place, turn))
+        self._admit()
+        try:
+            await turn
+        except asyncio.CancelledError:
+            if not turn.cancelled():
+                self.release()
+            raise
+
     def _admit(self) -> None:
-        allowed = self._allowed if self._paused_until is None else 0
-        while self._waiting and self._running < (math.inf if self._closed_by else allowed):
+        while self._waiting and self._running < self._limit():
             _, turn = heapq.heappop(self._waiting)
             if not turn.cancelled():
                 self._running += 1
@@ -133,11 +217,14 @@ class Throttles:
     """One for each account of a run, whether the agent, a judge or the embeddings use it."""
 
     def __init__(self, timeout: float, note: Callable[[str], None]) -> None:
-        self._timeout, self._note = timeout, note
+        self._timeout = timeout
+        self._note = note
         self._by_account: dict[object, Throttle] = {}
         self.on_pause: OnPause = lambda _: None
 
     def of(self, account: object, name: str, most_at_once: int) -> Throttle:
+        """Return an account's throttle. `name` is how messages speak of it."""
+
         def on_pause(until: float) -> None:
             self._note(f"The run met a rate limit of {name}, and slowed down. The waiting is not in the agent's time.")
             self.on_pause(until)
@@ -145,3 +232,8 @@ class Throttles:
         if account not in self._by_account:
             self._by_account[account] = Throttle(name, most_at_once, self._timeout, on_pause)
         return self._by_account[account]
+
+    def stop(self) -> None:
+        """Stop each, once the run has ended."""
+        for throttle in self._by_account.values():
+            throttle.stop()

@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 from holodeck.agent.answer import Answer, Conversation, Responder
 from holodeck.agent.attachments import Attachment, Attachments, without_files
-from holodeck.config.schema.cases import Case, Turn
+from holodeck.config.schema.cases import Case
 from holodeck.config.tool_names import KnownTools
 from holodeck.errors import StepError, describe
 from holodeck.models.messages import FatalError, SetupError, UsageTracker
 from holodeck.models.retries import elapsed_ms
 from holodeck.recording import Recording, current_recording
-from holodeck.runner.assemble import Step, assemble
-from holodeck.runs.results import TestResult, TurnResult
-from holodeck.runs.tally import total_cost
+from holodeck.runner.stored_result import stored_result
+from holodeck.runner.turns import Turn
+from holodeck.runs.results import TestResult
 from holodeck.scoring.base import Sample
 from holodeck.scoring.evaluate import Evaluation
 from holodeck.scoring.expected_tools import check_tools
@@ -25,6 +25,8 @@ from holodeck.scoring.grader_api import GraderContext
 
 @dataclass(frozen=True)
 class PlannedCase:
+    """A case that is ready to be asked and scored."""
+
     case: Case
     snapshot: Case
     """Without its secrets."""
@@ -38,6 +40,8 @@ class PlannedCase:
 
 @dataclass(frozen=True)
 class Job:
+    """An attempt that is still to be made."""
+
     case: PlannedCase
     repeat: int
     responder: Responder | None = None
@@ -54,156 +58,175 @@ class Mistake(NamedTuple):
     """What happened, and what to do."""
 
 
-class Attempt(NamedTuple):
-    result: TestResult
-    mistake: Mistake | None
-
-
-async def run_attempt(job: Job, agent: Responder, attachments: Attachments) -> Attempt:
-    planned, responder = job.case, job.responder or agent
+async def run_attempt(job: Job, agent: Responder, attachments: Attachments) -> tuple[TestResult, Mistake | None]:
+    """Make one attempt. Whatever goes wrong is in its result, and is not raised."""
+    planned = job.case
+    responder = job.responder or agent
     started = time.perf_counter()
     conversation = responder.start(planned.case)
     recording = current_recording() or Recording()
-    steps: list[Step] = []
+    turns: list[Turn] = []
+    has_ended = False
     for index, question in enumerate(planned.case.questions):
-        turn = TurnResult(
-            turn_index=index,
-            input=question.input or "",
-            ground_truth=question.ground_truth,
-            expected_tools=question.expected_tools,
-            skipped=any(step.ends_the_case for step in steps),
-        )
-        steps.append(step := Step(question, turn, Answer(tracker=UsageTracker(repeat=job.repeat))))
-        if not turn.skipped:
-            recording.is_grading = False
-            await _ask(step, conversation, attachments)
-            recording.is_grading = True
-            if not step.broken_by:
-                await _score(steps, planned, responder.known_tools)
-    if files := [file for step in steps for file in step.files]:
-        _leave_out(files, steps)
-    _as_stored(steps, planned.snapshot)
-    result = assemble(planned.snapshot, planned.id, planned.hash, job.repeat, steps, elapsed_ms(started))
-    errors = [each.mistake for step in steps for each in (step.answer.tracker, *step.judged) if each.mistake]
+        turn = Turn(index, question, Answer(tracker=UsageTracker(repeat=job.repeat)), skipped=has_ended)
+        turns.append(turn)
+        if turn.skipped:
+            continue
+        recording.is_grading = False
+        await _ask(turn, conversation, attachments)
+        recording.is_grading = True
+        if not turn.broken_by:
+            await _score(turns, planned, responder.known_tools)
+        has_ended = turn.ends_the_attempt
+
+    files = [file for turn in turns for file in turn.files]
+    if files:
+        _remove_file_contents(turns, files)
+    mistake = _mistake_in(turns, files)
+    _use_snapshot(turns, planned.snapshot)
+    result = stored_result(
+        planned.snapshot,
+        turns,
+        case_id=planned.id,
+        case_hash=planned.hash,
+        repeat=job.repeat,
+        execution_time_ms=elapsed_ms(started),
+        broken_by_setup=mistake and True,
+    )
+    return result, mistake
+
+
+def _mistake_in(turns: list[Turn], files: list[Attachment]) -> Mistake | None:
+    errors = [tracker.mistake for turn in turns for tracker in turn.trackers if tracker.mistake]
     if not errors:
-        return Attempt(result, None)
-    result.broken_by_setup = True
+        return None
     worst = max(errors, key=lambda error: isinstance(error, FatalError))
-    text = f"{without_files(str(worst), files).removesuffix('.')}. {worst.advice}".strip()
-    return Attempt(result, Mistake(type(worst), text))
+    what = without_files(str(worst), files).removesuffix(".")
+    return Mistake(type(worst), f"{what}. {worst.advice}".strip())
 
 
-def _as_stored(steps: list[Step], snapshot: Case) -> None:
+def _use_snapshot(turns: list[Turn], snapshot: Case) -> None:
     """A result repeats its case as the snapshot has it, with `${NAME}` where a secret was filled in."""
-    for step, question in zip(steps, snapshot.questions, strict=True):
-        step.question, step.turn.input = question, question.input or ""
-        step.turn.ground_truth, step.turn.expected_tools = question.ground_truth, question.expected_tools
-        declared = zip(step.files, question.files or (), strict=False)
-        step.files = [replace(file, declared=stored) for file, stored in declared]
+    for turn, question in zip(turns, snapshot.questions, strict=True):
+        turn.question = question
+        if turn.files:
+            declared = zip(turn.files, question.files or (), strict=False)
+            turn.files = [replace(file, declared=stored) for file, stored in declared]
 
 
-def _leave_out(files: list[Attachment], steps: list[Step]) -> None:
-    for step in steps:
-        if step.broken_by:
-            step.turn.errors = [without_files(error, files) for error in step.turn.errors]
-            step.traceback = step.traceback and without_files(step.traceback, files)
-        for metric in step.turn.metric_results:
-            metric.error = metric.error and without_files(metric.error, files)
-            metric.error_detail = metric.error_detail and without_files(metric.error_detail, files)
-        for earlier in (each for tracker in (step.answer.tracker, *step.judged) for each in tracker.tries):
-            earlier.error = without_files(earlier.error, files)
+def _remove_file_contents(turns: list[Turn], files: list[Attachment]) -> None:
+    """An error may quote an attached file, which a run never keeps."""
+    for turn in turns:
+        if turn.broken_by:
+            turn.errors = [without_files(error, files) for error in turn.errors]
+            turn.traceback = turn.traceback and without_files(turn.traceback, files)
+        for score in turn.scores:
+            score.error = score.error and without_files(score.error, files)
+            score.error_detail = score.error_detail and without_files(score.error_detail, files)
+        for tracker in turn.trackers:
+            for earlier in tracker.tries:
+                earlier.error = without_files(earlier.error, files)
 
 
-async def _ask(step: Step, conversation: Conversation, attachments: Attachments) -> None:
-    turn, answer = step.turn, step.answer
-    kind = "File error:"
+async def _ask(turn: Turn, conversation: Conversation, attachments: Attachments) -> None:
+    prefix = "File error:"
     try:
-        step.files = [await attachments.load(declared) for declared in step.question.files or ()]
-        kind = "Agent invocation error:"
-        await conversation.ask(turn.input, step.files, answer)
+        if turn.question.files:
+            turn.files = [await attachments.load(declared) for declared in turn.question.files]
+        prefix = "Agent invocation error:"
+        await conversation.ask(turn.question.input or "", turn.files, turn.answer)
     except Exception as error:  # One attempt's trouble must not end the run.
         reason = describe(error)
-        answer.tracker.mistake = error if isinstance(error, SetupError) else None
-        turn.errors.append(f"Agent invocation {reason}" if reason.startswith("timeout") else f"{kind} {reason}")
-        # Later turns would be answered without this one in the history, so they are not asked.
-        step.broken_by, step.ends_the_case = "agent", True
-        step.traceback = error.detail if isinstance(error, StepError) else None
-    turn.response, turn.tool_invocations = answer.text, answer.calls
-    turn.tool_calls = [call.name for call in turn.tool_invocations]
-    turn.execution_time_ms, turn.token_usage = answer.time_ms, answer.tracker.usage
-    turn.cost = total_cost(answer.tracker.paid)
+        if reason.startswith("timeout"):  # As 0.7.1 words it.
+            prefix = "Agent invocation"
+        turn.errors.append(f"{prefix} {reason}")
+        turn.broken_by = "agent"
+        turn.ends_the_attempt = True  # Later turns would be answered without this one in the history.
+        if isinstance(error, StepError):
+            turn.traceback = error.detail
+        if isinstance(error, SetupError):
+            turn.answer.tracker.mistake = error
 
 
-async def _score(steps: list[Step], planned: PlannedCase, known_tools: KnownTools) -> None:
-    """Score the last step. The earlier ones lend it what they retrieved and attached."""
-    step = steps[-1]
-    turn, answer, question = step.turn, step.answer, step.question
-    if answer.fault:
-        turn.errors.append(answer.fault)
-    elif answer.never_began:  # Or it would pass every negated check.
+async def _score(turns: list[Turn], planned: PlannedCase, known_tools: KnownTools) -> None:
+    """Score the last turn. The earlier ones lend it what they retrieved and attached."""
+    turn = turns[-1]
+    if turn.answer.fault:
+        turn.errors.append(turn.answer.fault)
+    elif turn.answer.never_began:  # Or it would pass every negated check.
         turn.errors.append("the reply ended before its answer began")
     try:
-        _check_shape(step, planned, known_tools)
+        _check_response_format(turn, planned)
+        _check_tools(turn, known_tools)
     except StepError as error:
-        step.broken_by = "evaluation"
+        turn.broken_by = "evaluation"
         turn.errors.append(f"Evaluation error: {error}")
 
-    given = [chunk for chunk in question.retrieval_context or () if chunk.strip()]
-    turn.retrieval_context, turn.is_context_given = given or _not_yet_stored(steps), bool(given)
+    given = [chunk for chunk in turn.question.retrieval_context or () if chunk.strip()]
+    turn.is_context_given = bool(given)
+    turn.retrieval_context = given or _not_yet_stored(turns)
+    evaluations = planned.evaluations[turn.index]
+    samples = _samples(turns, planned.case, given or _retrieved(turns), len(evaluations))
+    turn.judge_usage = [sample.tracker for sample in samples]
+    pairs = zip(evaluations, samples, strict=True)
+    if any(evaluation.needs_judge for evaluation in evaluations):
+        turn.scores = await asyncio.gather(*(evaluation.apply(sample) for evaluation, sample in pairs))
+    else:  # Tasks would cost more than they save.
+        turn.scores = [await evaluation.apply(sample) for evaluation, sample in pairs]
+    for evaluation, score in zip(evaluations, turn.scores, strict=True):
+        turn.was_checked |= evaluation.checks_the_answer and score.score is not None
+        if score.error:
+            turn.broken_by = "evaluation"
+            turn.ends_the_attempt |= evaluation.metric.fail_on_error
+
+
+def _samples(turns: list[Turn], case: Case, context: list[str], count: int) -> list[Sample]:
+    """The last turn as evaluations see it, with a tracker for the calls of each."""
+    turn = turns[-1]
+    answer = turn.answer
     seen = GraderContext(
-        turn_input=turn.input,
+        turn_input=turn.question.input or "",
         agent_response=answer.text or "",
-        ground_truth=question.ground_truth,
-        tool_invocations=tuple(turn.tool_invocations),
-        retrieval_context=tuple(given or _retrieved(steps)) or None,
-        turn_index=turn.turn_index,
-        test_case_name=planned.case.name,
-        turn_config=(question.turn_config if isinstance(question, Turn) else None) or {},
-        vars=planned.case.vars,
+        ground_truth=turn.question.ground_truth,
+        tool_invocations=tuple(answer.calls),
+        retrieval_context=tuple(context) or None,
+        turn_index=turn.index,
+        test_case_name=case.name,
+        turn_config=vars(turn.question).get("turn_config") or {},
+        vars=case.vars,
         thinking=answer.thinking or None,
     )
-    files = [file.text for each in steps for file in each.files if file.text]
-    sample = Sample(seen, answer.time_ms, answer.tracker.cost, files, answer.inline_thinking, turn.retrieval_context)
-    evaluations = planned.evaluations[turn.turn_index]
-    step.judged = [UsageTracker(repeat=answer.tracker.repeat) for _ in evaluations]
-    scoring = [
-        each.apply(replace(sample, tracker=tracker)) for each, tracker in zip(evaluations, step.judged, strict=True)
-    ]
-    is_judged = any(each.metric.needs_judge for each in evaluations)  # Otherwise tasks cost more than they save.
-    turn.metric_results = await asyncio.gather(*scoring) if is_judged else [await each for each in scoring]
-    for evaluation, result in zip(evaluations, turn.metric_results, strict=True):
-        step.was_checked |= evaluation.checks_the_answer and result.score is not None
-        if result.error:
-            step.broken_by = "evaluation"
-            step.ends_the_case |= evaluation.metric.fail_on_error
-    graded = {m.metric_name: m.details for m in turn.metric_results if m.kind == "code" and m.details}
-    turn.grader_details = graded or None
-    turn.passed = not (step.broken_by or turn.errors or any(m.passed is False for m in turn.metric_results))
+    files = [file.text for each in turns for file in each.files if file.text]
+    shared = seen, answer.time_ms, answer.tracker.cost, files, answer.inline_thinking, turn.retrieval_context
+    return [Sample(*shared, UsageTracker(repeat=answer.tracker.repeat)) for _ in range(count)]
 
 
-def _retrieved(steps: list[Step]) -> list[str]:
-    return list(dict.fromkeys(chunk for step in steps for chunk in step.answer.retrieved if chunk.strip()))
+def _retrieved(turns: list[Turn]) -> list[str]:
+    return list(dict.fromkeys(chunk for turn in turns for chunk in turn.answer.retrieved if chunk.strip()))
 
 
-def _not_yet_stored(steps: list[Step]) -> list[str]:
-    """What the last step retrieved, and what those just before it did if they stored the case's context instead."""
-    first = len(steps) - 1
-    while first and steps[first - 1].turn.is_context_given:
+def _not_yet_stored(turns: list[Turn]) -> list[str]:
+    """What the last turn retrieved, and what those just before it did if they stored the case's context instead."""
+    first = len(turns) - 1
+    while first and turns[first - 1].is_context_given:
         first -= 1
-    return _retrieved(steps[first:])
+    return _retrieved(turns[first:])
 
 
-def _check_shape(step: Step, planned: PlannedCase, known_tools: KnownTools) -> None:
-    """The checks that give no score: `response_format` and `expected_tools`."""
-    turn = step.turn
-    if planned.schema_violation and not step.answer.fault:
-        step.was_checked = True
-        if violation := planned.schema_violation(turn.response or ""):
-            turn.errors.append(f"the answer breaks response_format: {violation}")
+def _check_response_format(turn: Turn, planned: PlannedCase) -> None:
+    if not planned.schema_violation or turn.answer.fault:
+        return
+    turn.was_checked = True
+    violation = planned.schema_violation(turn.answer.text or "")
+    if violation:
+        turn.errors.append(f"the answer breaks response_format: {violation}")
+
+
+def _check_tools(turn: Turn, known_tools: KnownTools) -> None:
+    expected = turn.question.expected_tools
     # Of a target that does not report its calls, nothing shows that it made none.
-    if turn.expected_tools or (turn.expected_tools is not None and step.answer.reports_calls):
-        step.was_checked = True
-        verdict = check_tools(turn.expected_tools, turn.tool_invocations, known_tools)
-        turn.tool_checks, turn.arg_match_details = verdict.checks, verdict.arg_matches or None
-        turn.tools_matched = not verdict.errors
-        turn.errors += verdict.errors
+    if expected is None or not (expected or turn.answer.reports_calls):
+        return
+    turn.was_checked = True
+    turn.tool_verdict = check_tools(expected, turn.answer.calls, known_tools)
+    turn.errors += turn.tool_verdict.errors

@@ -25,7 +25,7 @@ from holodeck.runs.files import files_folder
 from holodeck.runs.format import EvalRun
 from holodeck.runs.metadata import Timestamp
 from holodeck.runs.results import TestResult
-from holodeck.runs.store import agent_folder, discard_drafts, is_saved, replace_file, results_folder
+from holodeck.runs.store import discard_drafts, is_saved, journal_folder, replace_file, results_folder
 
 log = logging.getLogger(__name__)
 
@@ -33,12 +33,12 @@ _TIME_TO_LOCK_S = 60
 """An empty journal that is younger than this may be about to be locked."""
 
 
-class Saving(BaseModel):
+class SavingMark(BaseModel):
     saving: Timestamp
     """The run's `report.timestamp`, by which its file is known if the process dies before it removes the journal."""
 
 
-class Reading(BaseModel):
+class FilesRead(BaseModel):
     files_read: dict[str, str]
     """The run's, whenever they change."""
 
@@ -48,12 +48,15 @@ class Journal:
 
     def __init__(self, project: Path, agent_name: str, taken_over: Path | None = None) -> None:
         name = f"{datetime.now(UTC):%Y-%m-%dT%H-%M-%S}-{secrets.token_hex(4)}.jsonl"
-        self.path = taken_over or _folder(project, agent_name) / name
+        self.path = taken_over or journal_folder(project, agent_name) / name
         self.files = files_folder(self.path)
         """Where recorded files wait for the run to be saved."""
         self._file: BinaryIO | None = None
         try:
-            self._take_over() if taken_over else self._begin()
+            if taken_over:
+                self._take_over()
+            else:
+                self._begin()
         except (OSError, portalocker.LockException) as error:
             if taken_over:
                 self.close()
@@ -77,8 +80,8 @@ class Journal:
         return self._file is not None
 
     def add(self, record: BaseModel) -> bytes:
-        """Returns the record as JSON."""
-        line = record.model_dump_json().encode()
+        """Append a record, and return it as JSON."""
+        line = record.__pydantic_serializer__.to_json(record)
         if self._file:
             try:
                 self._file.write(line + b"\n")
@@ -89,61 +92,69 @@ class Journal:
         return line
 
     def close(self) -> None:
+        """Stop writing, and leave the file for `--resume`."""
         file, self._file = self._file, None
         if file:
             with suppress(OSError):
                 file.close()
 
     def remove(self) -> None:
+        """Delete the journal and its recorded files."""
         self.close()  # Windows removes no file that is open.
         _remove(self.path)
 
 
-def waiting_places(files: Path) -> list[Path]:
-    """A journal's folder of recorded files, and where they go when that cannot be written."""
+def staging_folders(files: Path) -> list[Path]:
+    """Return a journal's folder of recorded files, and where they go when that cannot be written."""
     with suppress(OSError):
         return [files, Path(tempfile.gettempdir(), f"holodeck-{files.name}")]
     return [files]
 
 
-class Abandoned(NamedTuple):
+class AbandonedJournal(NamedTuple):
     path: Path
     run: EvalRun
 
 
-def abandoned_journals(project: Path, agent_name: str) -> list[Abandoned]:
-    """Those of killed runs that can be finished. What else a killed process left behind is cleared away."""
-    found, folder = [], _folder(project, agent_name)
+def abandoned_journals(project: Path, agent_name: str) -> list[AbandonedJournal]:
+    """Return the journals of killed runs that can be finished. What else a killed process left is cleared away."""
+    found = []
+    folder = journal_folder(project, agent_name)
     with suppress(OSError):
         for path in sorted(folder.glob("*.jsonl")):
             with suppress(OSError, portalocker.LockException, ValidationError):
                 run = _read(path, results_folder(project, agent_name))
                 if run and run.report.agent_name == agent_name:  # Two agents may share a slug.
-                    found.append(Abandoned(path, run))
+                    found.append(AbandonedJournal(path, run))
     return found
 
 
 def _read(path: Path, results: Path) -> EvalRun | None:
-    if not (stat := path.stat()).st_size and time.time() - stat.st_mtime < _TIME_TO_LOCK_S:
+    stat = path.stat()
+    if not stat.st_size and time.time() - stat.st_mtime < _TIME_TO_LOCK_S:
         return None
     with path.open("r+b") as file:
         lock(file)
         lines = file.read().split(b"\n")[:-1]  # The last line may have been cut off.
-    run = EvalRun.model_validate_json(lines[0]) if lines else None
-    finished, savings = {}, []
+    if not lines:
+        _remove(path)
+        return None
+    run = EvalRun.model_validate_json(lines[0])
+    finished = {}
+    savings = []
     for line in lines[1:]:
         with suppress(ValidationError):  # Each `--resume` begins with the run again.
             if line.startswith(b'{"saving"'):
-                savings.append(Saving.model_validate_json(line).saving)
-            elif run and line.startswith(b'{"files_read"'):
-                run.metadata.files_read = Reading.model_validate_json(line).files_read
+                savings.append(SavingMark.model_validate_json(line).saving)
+            elif line.startswith(b'{"files_read"'):
+                run.metadata.files_read = FilesRead.model_validate_json(line).files_read
             else:
                 result = TestResult.model_validate_json(line)
                 finished[result.case_id, result.repeat] = result
     for timestamp in savings:
         discard_drafts(results, timestamp)
     # A rescoring plans no case. It is made again from its source.
-    if not run or not run.metadata.planned or any(is_saved(results, timestamp) for timestamp in savings):
+    if not run.metadata.planned or any(is_saved(results, timestamp) for timestamp in savings):
         _remove(path)
         return None
     run.report.results = list(finished.values())
@@ -151,9 +162,9 @@ def _read(path: Path, results: Path) -> EvalRun | None:
 
 
 @contextmanager
-def only_resume(project: Path, agent_name: str) -> Iterator[None]:
-    """Around a whole `--resume`. A saved run has no journal to lock, so two commands could both finish it."""
-    folder = _folder(project, agent_name)
+def resume_lock(project: Path, agent_name: str) -> Iterator[None]:
+    """Hold a lock for a whole `--resume`. A saved run has no journal to lock, so two commands could both finish it."""
+    folder = journal_folder(project, agent_name)
     with ExitStack() as stack:
         try:
             _make_folder(folder)
@@ -170,12 +181,8 @@ def _make_folder(folder: Path) -> None:
         replace_file(folder / ".gitignore", b"*\n")
 
 
-def _folder(project: Path, agent_name: str) -> Path:
-    return agent_folder(project, agent_name) / "journal"
-
-
 def _remove(path: Path) -> None:
-    for folder in waiting_places(files_folder(path)):
+    for folder in staging_folders(files_folder(path)):
         shutil.rmtree(folder, ignore_errors=True)
     with suppress(OSError):
         path.unlink()

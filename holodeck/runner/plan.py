@@ -1,6 +1,5 @@
 """Everything that is settled before the first model call: which attempts to make, and what the run will say."""
 
-import asyncio
 import subprocess
 from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -14,6 +13,7 @@ from holodeck.agent.factories import UNKNOWN_PRICE, TargetFactory, ToolLoopFacto
 from holodeck.compat.unsupported_keys import notes, obstacles
 from holodeck.config.checks import check_agent
 from holodeck.config.json_schema import load_schema
+from holodeck.config.loader import AgentFile
 from holodeck.config.user_dirs import user_name
 from holodeck.errors import ConfigError, StepError
 from holodeck.redaction.masker import Masker
@@ -30,11 +30,14 @@ from holodeck.usercode import file_tracking
 
 @dataclass
 class Plan:
+    """The attempts of one run, and what its file will say of it."""
+
     suite: Suite
     metadata: EvalRunMetadata
     slots: list[Job | TestResult]
     """Each attempt in file order: one to make, or the result of one that was made before."""
-    subject: ToolLoopFactory | TargetFactory | None = None
+    agent_factory: ToolLoopFactory | TargetFactory | None = None
+    """None for a rescoring, which does not call the agent."""
     case_ids: list[str] = field(default_factory=list)
     """What was chosen, before sharding. An incomplete run keeps it, to be resumed."""
     recorded_in: list[Path] = field(default_factory=list)
@@ -43,37 +46,52 @@ class Plan:
     """The `must_pass` cases that a rescored run has no answer to."""
 
     @property
+    def jobs(self) -> list[Job]:
+        """The attempts that are still to be made."""
+        return [slot for slot in self.slots if isinstance(slot, Job)]
+
+    @property
+    def _carried_over(self) -> list[TestResult]:
+        return [slot for slot in self.slots if isinstance(slot, TestResult)]
+
+    @property
     def cases_to_report(self) -> set[str]:
-        return {slot.case.id if isinstance(slot, Job) else slot.case_id for slot in self.slots}
+        """The ids of the cases that the finished run will hold."""
+        return {job.case.id for job in self.jobs} | {result.case_id for result in self._carried_over}
 
     def inherited_files(self) -> list[str]:
-        earlier = [slot.earlier if isinstance(slot, Job) else slot for slot in self.slots]
-        return [output.file for result in earlier if result for output in result.outputs if output.file]
+        """Return the names of the files that were recorded by attempts made before."""
+        earlier = [*self._carried_over, *(job.earlier for job in self.jobs if job.earlier)]
+        return [output.file for result in earlier for output in result.outputs if output.file]
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Responder]:
         """Start the servers, and stop them again whatever happens."""
         async with AsyncExitStack() as stack:
-            stack.callback(asyncio.create_task(_stay_awake()).cancel)
+            stack.callback(self.suite.throttles.stop)
             await stack.enter_async_context(self.suite.pool.connected())
             responder: Responder = Unavailable("there is no agent to ask")
             try:
-                if self.subject:
-                    responder = await self.subject.open(stack, afresh=self.suite.invocation.force_ingest)
+                if self.agent_factory:
+                    responder = await self.agent_factory.open(stack, afresh=self.suite.invocation.force_ingest)
             except StepError as error:  # Every attempt is offered every tool, so none can go without this one.
                 responder = Unavailable(str(error))
             yield responder
 
     def files_read(self) -> dict[str, str]:
+        """Return the digests of the files that the agent's code has read so far."""
         return self.metadata.files_read | self.suite.scrubber.scrub(file_tracking.files_read(self.suite.file.folder))
 
     def run_of(self, results: list[TestResult], wall_time_ms: int | None = None) -> EvalRun:
-        """The run as it stands with these scrubbed results."""
-        suite, ended, not_run = self.suite, now(), len(self.slots) - len(results)
-        ending = {
+        """Return the run as it stands with these redacted results."""
+        suite = self.suite
+        ended = now()
+        not_run = len(self.slots) - len(results)
+        can_resume = self.case_ids and (not_run or any(result.broken_by_setup for result in results))
+        changes = {
             "created_at": self.metadata.created_at or ended,  # A rescoring keeps its source's place in time.
             "complete": self.metadata.complete and not not_run,
-            "planned": self.case_ids if not_run and self.case_ids else None,
+            "planned": self.case_ids if can_resume else None,
             "wall_time_ms": (self.metadata.wall_time_ms or 0) + (wall_time_ms or 0),
             "facts": self.metadata.facts | {name: value for result in results for name, value in result.facts.items()},
             "files_read": self.files_read(),
@@ -88,40 +106,34 @@ class Plan:
             summary=ReportSummary.of(tally(results), not_run),
             results=results,
         )
-        return EvalRun(schema_version=SCHEMA_VERSION, report=report, metadata=self.metadata.model_copy(update=ending))
-
-
-async def _stay_awake() -> None:
-    """A signal that comes just as the loop begins to wait, or on another thread, is handled when it next wakes."""
-    while True:
-        await asyncio.sleep(0.1)
+        return EvalRun(schema_version=SCHEMA_VERSION, report=report, metadata=self.metadata.model_copy(update=changes))
 
 
 def plan_run(suite: Suite, selection: Selection, repeat: int) -> Plan:
-    """Imports the user's code, reads their files and fetches local models."""
-    file, agent, scrub = suite.file, suite.file.agent, suite.scrubber.scrub
-    check_agent(file)
-    if agent.dashboard is not None:
-        from holodeck.tiles.block import read_dashboard
-
-        read_dashboard(file)
-    if problems := list(obstacles(agent)):
-        raise file.source.error(*problems)
-    schema = None if agent.response_format is None else load_schema(agent.response_format, file.resolve)
-    subject: ToolLoopFactory | TargetFactory
+    """Plan a new run. This imports the user's code, reads their files and fetches local models."""
+    file = suite.file
+    agent = file.agent
+    scrub = suite.scrubber.scrub
+    _check_configuration(file)
+    schema = None
+    if agent.response_format is not None:
+        schema = load_schema(agent.response_format, file.resolve)
+    factory: ToolLoopFactory | TargetFactory
     if agent.target:
-        subject = TargetFactory(file, suite.settings, suite.throttles, suite.note, suite.replies)
+        factory = TargetFactory(file, suite.settings, suite.throttles, suite.note, suite.replies)
     else:
-        subject = ToolLoopFactory(file, suite.settings, suite.pool, schema, suite.note, suite.invocation.swept)
-    every_case = suite.planned_cases(schema, can_be_priced=subject.has_price or bool(agent.target))
-    has_limit = suite.invocation.budget.limit is not None
-    if has_limit and (unpriced := suite.pool.unpriced() if subject.has_price else agent.model_name):
-        raise ConfigError(f"--max-cost needs the price of {unpriced}, but {UNKNOWN_PRICE}")
+        factory = ToolLoopFactory(file, suite.settings, suite.pool, schema, suite.note, suite.invocation.swept)
+    every_case = suite.planned_cases(schema, can_be_priced=factory.has_price or bool(agent.target))
+    if suite.invocation.budget.limit is not None:
+        unpriced = suite.pool.unpriced() if factory.has_price else agent.model_name
+        if unpriced:
+            raise ConfigError(f"--max-cost needs the price of {unpriced}, but {UNKNOWN_PRICE}")
     for text in (*file.notes, *notes(agent)):
         suite.note(text)
 
-    chosen = selection.choose(every_case) if every_case else []
-    own, shard = chosen, None
+    chosen = every_case and selection.choose(every_case)
+    own = chosen
+    shard = None
     if selection.shard:
         index, count = selection.shard
         own = chosen[index - 1 :: count]
@@ -136,7 +148,7 @@ def plan_run(suite: Suite, selection: Selection, repeat: int) -> Plan:
         subset=len(own) < len(every_case),
         repeat=repeat,
         shard=shard,
-        setup_hash=_setup_hash(suite, schema, subject.sources),
+        setup_hash=_setup_hash(suite, schema, factory.sources),
         suite_hash=suite_hash(chosen),
         params=params_of(snapshot, suite.prompt_version),
         scoring_version=SCORING_VERSION,
@@ -148,7 +160,18 @@ def plan_run(suite: Suite, selection: Selection, repeat: int) -> Plan:
         agent_config=snapshot,
     )
     jobs: list[Job | TestResult] = [Job(case, number) for case in own for number in range(1, repeat + 1)]
-    return Plan(suite, metadata, jobs, subject, [case.id for case in chosen])
+    return Plan(suite, metadata, jobs, factory, [case.id for case in chosen])
+
+
+def _check_configuration(file: AgentFile) -> None:
+    check_agent(file)
+    if file.agent.dashboard is not None:
+        from holodeck.tiles.block import read_dashboard
+
+        read_dashboard(file)
+    problems = list(obstacles(file.agent))
+    if problems:
+        raise file.source.error(*problems)
 
 
 def _setup_hash(suite: Suite, schema: dict[str, Any] | None, sources: dict[str, str]) -> str:
@@ -161,11 +184,12 @@ def _setup_hash(suite: Suite, schema: dict[str, Any] | None, sources: dict[str, 
 
 
 def suite_hash(cases: Iterable[PlannedCase]) -> str:
+    """Return a digest of which cases these are, and of what each asks and checks."""
     return identity.digest([(case.id, case.hash) for case in cases])
 
 
 def carried_over(result: TestResult, today: PlannedCase | None, suite: Suite) -> TestResult:
-    """An attempt that is not made again. Whether it must pass is for today's case to say."""
+    """Return an attempt that is not made again, for a new run. Whether it must pass is for today's case to say."""
     return suite.scrubber.scrub(result).model_copy(update={"must_pass": bool(today and today.case.must_pass)})
 
 
@@ -174,4 +198,6 @@ def _git_commit(folder: Path) -> str | None:
         git = subprocess.run(["git", "rev-parse", "HEAD"], cwd=folder, capture_output=True, timeout=5)
     except (OSError, subprocess.TimeoutExpired):
         return None
-    return git.stdout.decode(errors="replace").strip() if git.returncode == 0 else None
+    if git.returncode:
+        return None
+    return git.stdout.decode(errors="replace").strip()

@@ -9,7 +9,7 @@ from pathlib import Path
 from holodeck.recording import Entry
 from holodeck.redaction.names import MASK
 from holodeck.redaction.scrubber import scrubbed_bytes
-from holodeck.runner.journal import waiting_places
+from holodeck.runner.journal import staging_folders
 from holodeck.runs.files import store_file
 from holodeck.runs.results import Flag, Output, RecordedMetric, TestResult
 
@@ -18,7 +18,15 @@ log = logging.getLogger(__name__)
 GAVE_A_SECRET = Flag(name="secret", kind="robot", message="The agent gave a secret, which is saved as ***.")
 
 
+def restore_agent_records(result: TestResult, earlier: TestResult) -> None:
+    """Give a rescored attempt what its agent recorded at the time. Its graders record afresh."""
+    result.metrics = [metric for metric in earlier.metrics if not metric.by_grader]
+    result.outputs = [output for output in earlier.outputs if not output.by_grader]
+    result.facts = dict(earlier.facts)
+
+
 def add_records(result: TestResult, entries: Sequence[Entry], folder: Path, scrub: Callable[[str], str]) -> None:
+    """Add the entries to the result, and store its recorded files in the folder."""
     calls = [json.dumps(call.args, ensure_ascii=False, default=str) for call in result.tool_invocations]
     given = [*(step.answer or "" for step in result.steps), *calls]
     if any(scrub(text).count(MASK) > text.count(MASK) for text in given):
@@ -33,10 +41,11 @@ def add_records(result: TestResult, entries: Sequence[Entry], folder: Path, scru
         elif what == "text":
             result.outputs.append(Output(name=name, kind=what, text=value, size=len(value), by_grader=by_grader))
         else:
-            value = scrubbed_bytes(value, scrub) if what == "file" else value
+            if what == "file":
+                value = scrubbed_bytes(value, scrub)
             output = Output(name=name, kind=what, size=len(value), by_grader=by_grader)
             try:
-                output.file = _store(waiting_places(folder), value, detail or "")
+                output.file = _store(staging_folders(folder), value, detail or "")
             except OSError as error:
                 log.warning("could not keep the recorded file %s: %s.", name, error.strerror)
             result.outputs.append(output)

@@ -8,6 +8,7 @@ from pathlib import Path
 from holodeck import __version__
 from holodeck.agent.answer import Answer, Thought
 from holodeck.agent.attachments import Attachment
+from holodeck.agent.tool_loop import LOOP_LIMIT_FLAG
 from holodeck.analysis.series import with_same_answers
 from holodeck.compat.run_files import with_ran
 from holodeck.compat.unsupported_keys import judge_notes
@@ -170,7 +171,6 @@ class _Replay:
         was_checked = step.tool_checks and self.scoring_version > 1  # Older runs checked a target that gave only text.
         answer.reports_calls = self.reports_calls or bool(was_checked or step.tool_invocations)
         answer.retrieved = [] if step.is_context_given else step.retrieval_context
-        answer.fault = next((error for error in step.errors if error.endswith("(max_turns)")), None)
         tool_ms = sum(call.duration_ms or 0 for call in step.tool_invocations)
         took_ms = step.execution_time_ms if isinstance(step, TurnResult) else result.answer_time_ms
         answer.tool_time_ms, tracker.time_ms = tool_ms, max(0, (took_ms or result.execution_time_ms) - tool_ms)
@@ -178,6 +178,8 @@ class _Replay:
         tracker.costs.append(step.cost)
         tracker.is_cached = result.cached
         answer.flags = [flag for flag in result.flags if (flag.turn or 0) == self.turn and not flag.by_grader]
+        if any(flag.name == LOOP_LIMIT_FLAG.name and flag.kind == LOOP_LIMIT_FLAG.kind for flag in answer.flags):
+            answer.fault = next(iter(step.errors), LOOP_LIMIT_FLAG.message)  # A fault is a turn's first error.
         if is_last:
             tracker.tries = [each for each in result.tries if each.step != "judge"]
         self.turn += 1

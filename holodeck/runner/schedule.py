@@ -4,40 +4,50 @@ import asyncio
 import logging
 import time
 from collections import deque
-from collections.abc import Callable
 from contextlib import suppress
+from typing import Protocol
 
 from holodeck.agent.answer import Responder
-from holodeck.cli import gc_tuning
 from holodeck.models.messages import FatalError
 from holodeck.models.retries import elapsed_ms
-from holodeck.models.throttle import OnPause
 from holodeck.recording import Recording, following_threads, recording_into
 from holodeck.runner.attempt import Job, Mistake, run_attempt
-from holodeck.runner.journal import Journal, Reading
+from holodeck.runner.journal import FilesRead, Journal
 from holodeck.runner.plan import Plan
-from holodeck.runner.records import add_records
+from holodeck.runner.records import add_records, restore_agent_records
 from holodeck.runs.files import copy_files
 from holodeck.runs.format import EvalRun
 from holodeck.runs.results import TestResult
-from holodeck.usercode import calls, file_tracking
+from holodeck.usercode import file_tracking
+from holodeck.usercode.isolation import keeping_working_folder
 
 log = logging.getLogger(__name__)
 
-OnResult = Callable[[TestResult], None]
-
 MISTAKES_TO_STOP = 3
+_YIELD_EVERY_S = 0.01
+
+
+class Observer(Protocol):
+    """Whoever follows a run, such as a progress bar."""
+
+    def add(self, result: TestResult) -> None:
+        """An attempt has finished."""
+
+    def pause(self, until: float) -> None:
+        """A rate limit holds calls back until this `time.monotonic()`."""
 
 
 class Schedule:
+    """The attempts of one run. Each result goes into the journal as it comes."""
+
     def __init__(self, plan: Plan, journal: Journal) -> None:
-        self._plan, self._journal = plan, journal
-        self.jobs = {index: slot for index, slot in enumerate(plan.slots) if isinstance(slot, Job)}
-        self._pending = deque(self.jobs.items())
-        self._one_finished = asyncio.Event()
-        plan.suite.invocation.budget.begin_run()
+        self._plan = plan
+        self._journal = journal
+        self._pending = deque((index, slot) for index, slot in enumerate(plan.slots) if isinstance(slot, Job))
         self._results = {index: slot for index, slot in enumerate(plan.slots) if isinstance(slot, TestResult)}
+        self._one_finished = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
+        self._yielded_at = 0.0
         self.interrupted = False
         self.stopped_because: str | None = None
         """Why no further attempt is begun. Those under way finish, since they are paid for."""
@@ -45,18 +55,23 @@ class Schedule:
         """What the attempts so far have met in the setup. None once one has met nothing of the kind."""
         self._fatal: Mistake | None = None
         self._is_paused = False
+        self._failed_cases: set[str] = set()
+        plan.suite.invocation.budget.begin_run()
         with suppress(OSError):
             copy_files(plan.inherited_files(), plan.recorded_in, journal.files)
         journal.add(plan.run_of([]))
         self._lines = {index: journal.add(result) for index, result in self._results.items()}
 
-    def run(self, on_result: OnResult, on_pause: OnPause) -> EvalRun:
-        """The run, with results in file order. It is incomplete if it was stopped."""
+    async def run(self, observer: Observer) -> EvalRun:
+        """Return the run, with its results in file order. If this is stopped or cancelled, the run is incomplete."""
         started = time.perf_counter()
-        self._plan.suite.throttles.on_pause = on_pause
-        with suppress(asyncio.CancelledError), following_threads(), calls.contained():
-            asyncio.run(self._run(on_result))
-        gc_tuning.keep_what_exists()
+        self._plan.suite.throttles.on_pause = observer.pause
+        with following_threads, keeping_working_folder():
+            self._task = asyncio.create_task(self._run(observer))
+            try:
+                await self._task
+            except asyncio.CancelledError:
+                self.interrupted = True
         return self._plan.run_of([self._results[index] for index in sorted(self._results)], elapsed_ms(started))
 
     @property
@@ -69,26 +84,28 @@ class Schedule:
         """A fatal one, or a wrong key or the like that the first few attempts have all met. No more are begun."""
         if self._fatal:
             return self._fatal
-        return self._mistakes[0] if self._mistakes and len(self._mistakes) >= MISTAKES_TO_STOP else None
+        if self._mistakes and len(self._mistakes) >= MISTAKES_TO_STOP:
+            return self._mistakes[0]
+        return None
 
     def stop(self) -> None:
-        """Safe in a signal handler. Asking twice changes nothing, so a second Ctrl+C cannot lose the run."""
-        if not self.interrupted:
-            self.interrupted = True
-            if self._task and not self._task.done():
-                self._task.get_loop().call_soon_threadsafe(self._task.cancel)
-
-    async def _run(self, on_result: OnResult) -> None:
-        self._task = asyncio.current_task()
-        if self.interrupted or not self.jobs:
+        """Interrupt the run, from any thread or a signal handler. Asking twice changes nothing."""
+        if self.interrupted:
             return
-        workers = min(self._plan.suite.settings.parallel_test_cases, len(self.jobs))
+        self.interrupted = True
+        if self._task and not self._task.done():
+            self._task.get_loop().call_soon_threadsafe(self._task.cancel)
+
+    async def _run(self, observer: Observer) -> None:
+        if self.interrupted or not self._pending:
+            return
+        workers = min(self._plan.suite.settings.parallel_test_cases, len(self._pending))
         async with self._plan.running() as responder:
             # Refusals come faster than answers. If an attempt under way gets through after all, the run goes on.
             while True:
                 async with asyncio.TaskGroup() as group:
                     for _ in range(workers):
-                        group.create_task(self._work(responder, on_result))
+                        group.create_task(self._work(responder, observer))
                 if self._fatal:
                     self.stopped_because = "no further call could succeed"
                 elif self.mistake:
@@ -97,39 +114,50 @@ class Schedule:
                     break
                 self._is_paused = False
 
-    async def _work(self, responder: Responder, on_result: OnResult) -> None:
-        suite = self._plan.suite
-        budget = suite.invocation.budget
+    async def _work(self, responder: Responder, observer: Observer) -> None:
         while pending := await self._next_job():
             index, job = pending
-            with recording_into(recording := Recording()):
-                result, mistake = await run_attempt(job, responder, suite.attachments)
-            if earlier := job.earlier:  # What its agent recorded stands; its graders have recorded afresh.
-                result.metrics = [each for each in earlier.metrics if not each.by_grader]
-                result.outputs, result.facts = (
-                    [each for each in earlier.outputs if not each.by_grader],
-                    dict(earlier.facts),
-                )
-            add_records(result, list(recording.entries), self._journal.files, suite.scrubber.text)
-            # Scrubbed only now: the checks must see the answer as it was given.
-            result = suite.scrubber.scrub(result)
-            log.debug("%s: %s in %d ms", result.case_id, result.outcome, result.execution_time_ms)
-            self._results[index] = result
-            if file_tracking.has_news():
-                self._journal.add(Reading(files_read=self._plan.files_read()))
-            self._lines[index] = self._journal.add(result)
-            budget.finish(result)
+            result, mistake = await self._attempt(job, responder)
+            self._store(index, result)
+            self._plan.suite.invocation.budget.finish(result)
             self._one_finished.set()
-            self._count_mistake(mistake and mistake._replace(text=suite.scrubber.text(mistake.text)))
+            self._count_mistake(mistake)
+            self._count_failure(result)
             with suppress(OSError):  # A closed terminal is no reason to lose the run.
-                on_result(result)
-            await asyncio.sleep(0)  # Cached attempts never wait, and would keep Ctrl+C from being heard.
+                observer.add(result)
+            # Cached attempts never wait, and would keep Ctrl+C from being heard.
+            if time.monotonic() - self._yielded_at > _YIELD_EVERY_S:
+                await asyncio.sleep(0)
+                self._yielded_at = time.monotonic()
+
+    async def _attempt(self, job: Job, responder: Responder) -> tuple[TestResult, Mistake | None]:
+        suite = self._plan.suite
+        recording = Recording()
+        with recording_into(recording):
+            result, mistake = await run_attempt(job, responder, suite.attachments)
+        if job.earlier:
+            restore_agent_records(result, job.earlier)
+        add_records(result, list(recording.entries), self._journal.files, suite.scrubber.text)
+        if mistake:
+            mistake = mistake._replace(text=suite.scrubber.text(mistake.text))
+        # Redacted only now: the checks must see the answer as it was given.
+        return suite.scrubber.scrub(result), mistake
+
+    def _store(self, index: int, result: TestResult) -> None:
+        log.debug("%s: %s in %d ms", result.case_id, result.outcome, result.execution_time_ms)
+        self._results[index] = result
+        if file_tracking.has_news():
+            self._journal.add(FilesRead(files_read=self._plan.files_read()))
+        self._lines[index] = self._journal.add(result)
 
     async def _next_job(self) -> tuple[int, Job] | None:
         """Waits until the budget has room for it. None when there is none to begin."""
         budget = self._plan.suite.invocation.budget
-        while self._pending and not (self.stopped_because or self._is_paused):
-            if budget.begin(turns=len(self._pending[0][1].case.case.questions)):
+        # The user's async code may have swallowed the cancellation that was meant to end this task.
+        was_cancelled = self._task is not None and self._task.cancelling()
+        while self._pending and not (self.stopped_because or self._is_paused or was_cancelled):
+            _, job = self._pending[0]
+            if budget.begin(turns=len(job.case.case.questions)):
                 return self._pending.popleft()
             self.stopped_because = budget.ended_because
             if not self.stopped_because:
@@ -138,7 +166,18 @@ class Schedule:
         return None
 
     def _count_mistake(self, mistake: Mistake | None) -> None:
-        if mistake and issubclass(mistake.kind, FatalError):
+        if not mistake:
+            self._mistakes = None
+            return
+        if issubclass(mistake.kind, FatalError):
             self._fatal = self._fatal or mistake
-        self._mistakes = [*self._mistakes, mistake] if mistake and self._mistakes is not None else None
+        if self._mistakes is not None:
+            self._mistakes.append(mistake)
         self._is_paused |= self.mistake is not None
+
+    def _count_failure(self, result: TestResult) -> None:
+        most = self._plan.suite.invocation.max_failures
+        if most and not result.passed:
+            self._failed_cases.add(result.case_id)
+            if len(self._failed_cases) >= most:
+                self.stopped_because = self.stopped_because or "enough cases had failed"

@@ -17,12 +17,17 @@ class Selection:
     tags: Sequence[str] = ()
     sections: Sequence[str] = ()
     among: Collection[str] | None = None
+    """Ids of cases."""
+    positions: Collection[int] | None = None
+    """Places in the agent's list of cases."""
     limit: int | None = None
     shard: tuple[int, int] | None = None
     """Its number from 1, and how many there are."""
 
     def choose(self, cases: Sequence[PlannedCase]) -> list[PlannedCase]:
-        """Before sharding."""
+        """Return the cases that are selected, before sharding. Raises ConfigError if a rule matches none."""
+        if self.positions is not None:
+            cases = [cases[position] for position in sorted(self.positions)]
         _require("--tag", self.tags, [tag for each in cases for tag in each.case.tags])
         _require("--section", self.sections, [each.case.section for each in cases if each.case.section])
         chosen = [
@@ -33,7 +38,9 @@ class Selection:
             and (not self.sections or each.case.section in self.sections)
         ]
         if not chosen:  # In CI, a slip here must not pass as "nothing failed".
-            advice = suggest(self.patterns[0], [each.id for each in cases[:1000]]) if self.patterns else ""
+            advice = ""
+            if self.patterns:
+                advice = suggest(self.patterns[0], [each.id for each in cases[:1000]])
             raise ConfigError(f"no case matches the selection. {advice}".strip())
         return [each for each in chosen if self.among is None or each.id in self.among][: self.limit]
 

@@ -16,10 +16,10 @@ from holodeck.config.stored_agent import forms_of
 from holodeck.models.pool import ModelPool
 from holodeck.models.reply_cache import ReplyCache
 from holodeck.models.throttle import Throttles
-from holodeck.redaction.scrubber import Scrubber, Secret
+from holodeck.redaction.scrubber import KNOWN, Scrubber
 from holodeck.runner.attempt import PlannedCase
 from holodeck.runner.budget import Budget
-from holodeck.runner.evaluations import Evaluations
+from holodeck.runner.evaluation_setup import EvaluationSetup
 from holodeck.runs import identity
 from holodeck.scoring.revisions import revisions_of
 
@@ -39,54 +39,61 @@ class Invocation:
     budget: Budget = field(default_factory=Budget)
     swept: frozenset[str] = frozenset()
     """The model's settings that differ between the runs of a sweep."""
+    max_failures: int | None = None
+    """No attempt is begun once this many cases have not passed."""
 
 
 class Suite:
+    """An agent with its settings, its models, and the secrets to keep out of its run."""
+
     def __init__(self, file: AgentFile, settings: Settings, invocation: Invocation, *, says_notes: bool = True) -> None:
         """Only gathers the secrets, so that they can be kept out of whatever is raised or logged after."""
-        self.file, self.settings, self.invocation = file, settings, invocation
+        self.file = file
+        self.settings = settings
+        self.invocation = invocation
         self._says_notes = says_notes
         self.forms = forms_of(file)
-        self._masker = masker = secrets_of(file, self.forms, invocation.cli_args)
-        self._masked = masked = masker.agent(self.forms.stored)
+        masker = secrets_of(file, self.forms, invocation.cli_args)
+        self._masker = masker
+        self._masked = masker.agent(self.forms.stored)
         cli_args = masker.arguments(invocation.cli_args)
         version = file.prompt.version.model_copy(update={"extra": masker.data(file.prompt.version.extra)})
         self.scrubber = Scrubber(masker.found)
-        self.snapshot = self.scrubber.scrub(masked)
-        self.cli_args, self.prompt_version = self.scrubber.scrub(cli_args), self.scrubber.scrub(version)
+        KNOWN.add(masker.found)
+        self.snapshot = self.scrubber.scrub(self._masked)
+        self.cli_args = self.scrubber.scrub(cli_args)
+        self.prompt_version = self.scrubber.scrub(version)
         self.notes: list[str] = []
         self.replies = ReplyCache(self.scrubber) if invocation.cache else None
         self.throttles = Throttles(settings.rate_limit_timeout, self.note)
         self.pool = ModelPool(file, settings, self.throttles, self.note, self.replies)
         self.attachments = Attachments(file, settings)
-        os.environ.update(file.variables)  # Tools, graders and the SDKs read the .env too.
-
-    @property
-    def secrets(self) -> set[str | Secret]:
-        return self._masker.found
 
     def learn_variables(self) -> None:
-        """The user's code may have set some as it was imported, from a file or a vault of its own."""
-        known = len(self.secrets)
+        """Look for secrets again. The user's code may have set some as it was imported, from a vault of its own."""
+        known = len(self._masker.found)
         self._masker.variables(os.environ)
-        if len(self.secrets) > known:
-            self.scrubber.add(self.secrets)
+        if len(self._masker.found) > known:
+            self.scrubber.add(self._masker.found)
+            KNOWN.add(self._masker.found)
             self.snapshot = self.scrubber.scrub(self.snapshot)
 
     def note(self, text: str) -> None:
         """Say something once, and keep it with the run."""
-        if (text := self.scrubber.text(text)) not in self.notes:
+        text = self.scrubber.text(text)
+        if text not in self.notes:
             self.notes.append(text)
             if self._says_notes:
                 log.info("%s", text)
 
     def planned_cases(self, schema: dict[str, Any] | None, *, can_be_priced: bool) -> list[PlannedCase]:
-        """Imports the graders and reads the attached files."""
+        """Return every case, ready to run. This imports the graders and reads the attached files."""
         agent = self.file.agent
-        evaluations = Evaluations(self.file, self.settings, self.pool, can_be_priced)
+        evaluations = EvaluationSetup(self.file, self.settings, self.pool, can_be_priced)
         self.learn_variables()
         hashes = identity.case_hashes(self.forms.hashed, evaluations.sources | self._read_attachments())
-        snapshots, ids = self.snapshot.test_cases or [], self._case_ids(hashes)
+        snapshots = self.snapshot.test_cases or []
+        ids = self.case_ids(hashes)
         checks_formats = '"format": "' in json.dumps(schema)
         violation = None if schema is None else violation_finder(schema)
         return [
@@ -101,17 +108,18 @@ class Suite:
             for case, snapshot, case_id, case_hash in zip(agent.test_cases or (), snapshots, ids, hashes, strict=True)
         ]
 
-    def _case_ids(self, hashes: list[str]) -> list[str]:
-        """From the cases as they are written, so that no word in someone's environment can change one."""
+    def case_ids(self, hashes: list[str]) -> list[str]:
+        """Return each case's id. It comes from the case as written, so no word in an environment can change it."""
         scrub = functools.partial(self.scrubber.text, only_tokens=True)
         cases = zip(self._masked.test_cases or (), hashes, strict=True)
         return identity.case_ids([(case.name and scrub(case.name), scrub(case.full_input), h) for case, h in cases])
 
     def _read_attachments(self) -> dict[str, str]:
-        digests = {}
+        digests: dict[str, str] = {}
         for loc, question in self.file.agent.every_question():
             for index, declared in enumerate(question.files or ()):
                 with self.file.locating_errors(*loc, "files", index):
-                    if declared.source_key not in digests and (digest := self.attachments.check(declared)):
-                        digests[declared.source_key] = digest
+                    digest = digests.get(declared.source_key) or self.attachments.check(declared)
+                if digest:
+                    digests[declared.source_key] = digest
         return digests

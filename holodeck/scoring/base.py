@@ -1,6 +1,6 @@
 """What every evaluation shares."""
 
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from holodeck.config.schema.evaluations import Metric, StandardMetric
 from holodeck.models.messages import Embedder, UsageTracker
 from holodeck.scoring.grader_api import GraderContext
 from holodeck.scoring.judges.judge import Judge
+from holodeck.usercode.modules import LoadedFunction
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,8 @@ class ScorerResources:
     embedder: Callable[[StandardMetric], Embedder]
     agent_files: Collection[Path] = ()
     """Those of the target and the function tools."""
+    functions: Mapping[str, LoadedFunction] = field(default_factory=dict)
+    """The graders that were handed over as objects, by the name that stands for each."""
     sources: dict[str, str] = field(default_factory=dict)
     """By the evaluation's `source_key`, a digest of anything else that decides its scores."""
 

@@ -4,6 +4,7 @@ import copy
 import json
 import math
 import numbers
+from functools import partial
 from typing import Any
 
 from holodeck.config.schema.evaluations import CodeMetric
@@ -13,19 +14,27 @@ from holodeck.scoring.base import Sample, Scored, Scorer, ScorerResources
 from holodeck.scoring.grader_api import GraderResult
 from holodeck.scoring.grader_sources import grader_digest
 from holodeck.usercode import calls, imports
+from holodeck.usercode.modules import LoadedFunction
 from holodeck.usercode.tracebacks import crash_of
 
 
-def build(metric: CodeMetric, resources: ScorerResources) -> Scorer:
-    module, _, name = metric.grader.partition(":")
+def _load(reference: str, resources: ScorerResources) -> LoadedFunction:
+    if reference in resources.functions:
+        return resources.functions[reference]
+    module, _, name = reference.partition(":")
     grader = imports.function_in_module(module, name, resources.project)
-    resources.sources[metric.source_key] = grader_digest(module, resources.project, resources.agent_files)
+    return LoadedFunction(grader, grader_digest(module, resources.project, resources.agent_files))
+
+
+def build(metric: CodeMetric, resources: ScorerResources) -> Scorer:
+    """Import the grader, and return the scorer that calls it."""
+    grader, resources.sources[metric.source_key] = _load(metric.grader, resources)
 
     async def score(sample: Sample) -> Scored:
         # A copy: what a grader changes must reach neither the next grader nor the run file.
-        seen = copy.deepcopy(sample.seen)
+        grade = partial(grader, copy.deepcopy(sample.seen))
         try:
-            return await calls.call(lambda: grader(seen), then=_scored, timeout=resources.timeout, what="the grader")
+            return await calls.call(grade, then=_scored, timeout=resources.timeout, what="the grader")
         except calls.UserCodeError as error:
             crash = crash_of(error.raised, resources.project)
             raise StepError(f"{error}{crash.place}", detail=crash.traceback) from None

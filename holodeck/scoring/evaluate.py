@@ -2,14 +2,16 @@
 
 import time
 from dataclasses import dataclass
+from functools import cached_property
 from importlib import import_module
+from typing import Any
 
 from holodeck.config.schema.evaluations import GRADED_BY_DEGREE, LIMITS, RUBRICS, Metric, StandardMetric
 from holodeck.errors import StepError, describe
 from holodeck.models.messages import SetupError
 from holodeck.runs.results import MetricResult
 from holodeck.runs.tally import total_cost
-from holodeck.scoring.base import NotApplicable, Sample, Scorer, ScorerResources
+from holodeck.scoring.base import NotApplicable, Sample, Scored, Scorer, ScorerResources
 
 # Each module has `build(metric, resources) -> Scorer`, and is imported only by an agent that uses it.
 # It is named for its evaluation, unless it is listed here.
@@ -22,10 +24,12 @@ _MODULES = {
 
 @dataclass(frozen=True)
 class Evaluation:
+    """One of an agent's metrics, with the function that scores it."""
+
     metric: Metric
     scorer: Scorer
 
-    @property
+    @cached_property
     def pass_mark(self) -> float:
         metric = self.metric
         if metric.threshold is not None:
@@ -34,46 +38,62 @@ class Evaluation:
             return 0 if metric.metric in GRADED_BY_DEGREE else 1
         return 0.5
 
-    @property
+    @cached_property
     def _lowest(self) -> int:
         return int(getattr(self.metric, "metric", None) in RUBRICS)
 
-    @property
+    @cached_property
     def can_fail(self) -> bool:
         return self.pass_mark > self._lowest or self.metric.type == "code"
 
-    @property
+    @cached_property
     def checks_the_answer(self) -> bool:
         """A limit on time or cost can fail an attempt, but says nothing of whether its answer is right."""
         return self.can_fail and getattr(self.metric, "metric", None) not in LIMITS
 
-    async def apply(self, sample: Sample) -> MetricResult:
-        result = MetricResult(metric_name=self.metric.label, kind=self.metric.type, threshold=self.metric.threshold)
-        result.can_fail = self.can_fail
+    @cached_property
+    def needs_judge(self) -> bool:
+        return self.metric.needs_judge
+
+    @cached_property
+    def _description(self) -> dict[str, Any]:
+        fields = {"metric_name": self.metric.label, "kind": self.metric.type, "threshold": self.metric.threshold}
         if self.metric.type == "geval":
-            result.threshold = self.pass_mark
+            fields["threshold"] = self.pass_mark
+        return fields | {"can_fail": self.can_fail}
+
+    async def apply(self, sample: Sample) -> MetricResult:
+        """Score one answer. An error of the scorer is in the result, and is not raised."""
         started = time.perf_counter()
         try:
-            scored = await self.scorer(sample)
-        except Exception as error:  # Whatever gave out, the answer was paid for and the other scores stand.
-            result.error = describe(error)
-            result.error_detail = error.detail if isinstance(error, StepError) else None
-            sample.tracker.mistake = error if isinstance(error, SetupError) else None
-        else:
-            if isinstance(scored, NotApplicable):
-                result.not_applicable = scored.reason
-            else:
-                result.score, result.reasoning, result.details = float(scored.value), scored.reason, scored.details
-                # Rounded, so that 0.1 + 0.7 reaches a threshold of 0.8.
-                result.passed = round(scored.value, 12) >= self.pass_mark if scored.passed is None else scored.passed
-        if (tracker := sample.tracker).model:
-            result.model_used, result.token_usage, result.cost = tracker.model, tracker.usage, total_cost(tracker.paid)
-            result.retry_count, result.scale = len(tracker.tries), "1-5" if self._lowest else "0-1"
-        result.evaluation_time_ms = round(1000 * (time.perf_counter() - started))
-        return result
+            fields = self._verdict(await self.scorer(sample))
+        except Exception as error:  # Whatever failed, the answer was paid for and the other scores stand.
+            fields = {"error": describe(error)}
+            if isinstance(error, StepError):
+                fields["error_detail"] = error.detail
+            if isinstance(error, SetupError):
+                sample.tracker.mistake = error
+        tracker = sample.tracker
+        if tracker.model:
+            fields["model_used"] = tracker.model
+            fields["token_usage"] = tracker.usage
+            fields["cost"] = total_cost(tracker.paid)
+            fields["retry_count"] = len(tracker.tries)
+            fields["scale"] = "1-5" if self._lowest else "0-1"
+        took_ms = round(1000 * (time.perf_counter() - started))
+        return MetricResult(**self._description, **fields, evaluation_time_ms=took_ms)
+
+    def _verdict(self, scored: Scored | NotApplicable) -> dict[str, Any]:
+        if isinstance(scored, NotApplicable):
+            return {"not_applicable": scored.reason}
+        passed = scored.passed
+        if passed is None:  # Rounded, so that 0.1 + 0.7 reaches a threshold of 0.8.
+            passed = round(scored.value, 12) >= self.pass_mark
+        return {"score": float(scored.value), "reasoning": scored.reason, "details": scored.details, "passed": passed}
 
 
 def prepare(metric: Metric, resources: ScorerResources) -> Evaluation:
+    """Set a metric up for scoring. Raises ConfigError if it cannot work."""
     name = metric.metric if isinstance(metric, StandardMetric) else metric.type
     module = _MODULES.get(name, name)
     return Evaluation(metric, import_module(f"holodeck.scoring.{module}").build(metric, resources))

@@ -1,6 +1,7 @@
 """The files that the agent's own code reads.
 
-Which those are depends on the cases that run, so they cannot be in the setup's hash. Each run lists them instead.
+Which those are depends on the cases that run, so they cannot be in the setup's hash. Each run lists them instead. They
+are seen through an audit hook, which cannot be removed, so only the command line turns tracking on.
 """
 
 import functools
@@ -14,7 +15,7 @@ import sysconfig
 import time
 from collections import deque
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,7 @@ class _Watch:
     """One for the process, as modules are: what they read on import serves every run of a sweep."""
 
     def __init__(self) -> None:
+        self.is_enabled = False
         self.began = 0.0
         self.roots: set[Path] = set()
         self.opened: deque[tuple[str, bool]] = deque()
@@ -47,7 +49,7 @@ class _Watch:
                 self.opened.append((os.path.abspath(os.fsdecode(args[0])), writes))  # noqa: PTH100
 
     def catch_up(self) -> bool:
-        """Whether anything has changed."""
+        """Look at the files that were opened since the last call, and return whether any of them is news."""
         has_changed = False
         while self.opened:
             name, writes = self.opened.popleft()
@@ -55,12 +57,21 @@ class _Watch:
                 continue
             self.known[name] = writes
             with suppress(OSError, ValueError):
-                path = Path(importlib.util.source_from_cache(name) if name.endswith(".pyc") else name).resolve()
-                if writes:
-                    has_changed |= not name.endswith(".pyc") and self.read.pop(path, None) is not None
-                elif len(self.read) < MOST_FILES and self._is_data(path) and self.is_untouched(path):
-                    self.read[path], has_changed = _digest(path), True
+                has_changed |= self._note(name, writes=writes)
         return has_changed
+
+    def _note(self, name: str, *, writes: bool) -> bool:
+        if name.endswith(".pyc"):
+            if writes:
+                return False
+            name = importlib.util.source_from_cache(name)
+        path = Path(name).resolve()
+        if writes:
+            return self.read.pop(path, None) is not None
+        if len(self.read) < MOST_FILES and self._is_data(path) and self.is_untouched(path):
+            self.read[path] = _digest(path)
+            return True
+        return False
 
     def _is_data(self, path: Path) -> bool:
         inside = (path.relative_to(root).parts for root in self.roots if path.is_relative_to(root))
@@ -77,10 +88,19 @@ class _Watch:
 _watch = _Watch()
 
 
+def enable() -> None:
+    """Track files from now until the process ends."""
+    _watch.is_enabled = True
+
+
+def watched() -> AbstractContextManager[None]:
+    """Track what is opened within this, which is the agent's own code."""
+    return _watched() if _watch.is_enabled else nullcontext()
+
+
 @contextmanager
-def watched() -> Iterator[None]:
-    """Around the agent's own code. A hook cannot be removed and costs a little, so it waits for the first."""
-    if not _watch.began:
+def _watched() -> Iterator[None]:
+    if not _watch.began:  # The hook costs a little, so it waits for the first such code.
         _watch.began = time.time()
         sys.addaudithook(_watch.hear)
     token = _is_watched.set(True)
@@ -90,48 +110,58 @@ def watched() -> Iterator[None]:
         _is_watched.reset(token)
 
 
-def look_around(*folders: Path) -> None:
+def track_around(*folders: Path) -> None:
     """Files count if they are in the repository or Python project of one of these folders, or else in the folder."""
+    if not _watch.is_enabled:
+        return
     for folder in map(Path.resolve, folders):
         homes = (p for mark in (".git", "pyproject.toml") for p in (folder, *folder.parents) if (p / mark).exists())
         _watch.roots.add(next(homes, folder))
 
 
 def has_news() -> bool:
+    """Return whether `files_read` has changed since the last look."""
     return _watch.catch_up()
 
 
 def files_read(project: Path) -> dict[str, str]:
-    """Digests, by the path from the agent's folder."""
+    """Return a digest of each file that was read, by its path from the agent's folder."""
     _watch.catch_up()
     found: dict[str, str] = {}
     for path, digest in _watch.read.items():
         with suppress(ValueError):  # On another drive, or with a name that is not text.
             name = Path(os.path.relpath(path, project.resolve())).as_posix().encode().decode()
-            found |= {name: digest} if _watch.is_untouched(path) else {}
+            if _watch.is_untouched(path):
+                found[name] = digest
     return dict(sorted(found.items()))
 
 
 def changed_since(files: Mapping[str, str], project: Path) -> list[str]:
+    """Return those of a run's `files_read` that are different now, or gone."""
+
     def today(path: Path) -> str | None:
         with suppress(OSError, ValueError):
-            return _digest(path) if path.is_file() else None
+            if path.is_file():
+                return _digest(path)
         return None
 
     return [name for name, digest in files.items() if today(project.resolve() / name) != digest]
 
 
 def _digest(path: Path) -> str:
-    return f"{size} bytes" if (size := path.stat().st_size) > LARGEST_READ else content_digest(path)
+    size = path.stat().st_size
+    if size > LARGEST_READ:
+        return f"{size} bytes"
+    return content_digest(path)
 
 
 def content_digest(file: Path) -> str:
-    """The same whatever the line ends, which git may change."""
+    """Return a file's digest, which is the same whatever its line ends, since git may change those."""
     return hashlib.sha256(file.read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:16]
 
 
 def is_users_own(file: str) -> bool:
-    """Neither Python's, nor ours, nor an installed distribution's. An editable install leaves its files in place."""
+    """Return whether a file is neither Python's, nor ours, nor installed. An editable install is the user's own."""
     return not file.startswith(_libraries()) and {"site-packages", "dist-packages"}.isdisjoint(file.split(os.sep))  # noqa: PTH206
 
 

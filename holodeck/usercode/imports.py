@@ -12,27 +12,29 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from holodeck.cli import gc_tuning
-from holodeck.config.user_dirs import folder_id
 from holodeck.errors import ConfigError
-from holodeck.usercode.calls import UserCodeError, contained, in_thread
+from holodeck.usercode import isolation
+from holodeck.usercode.calls import UserCodeError, guarded, in_thread
 
 IMPORT_LIMIT_S = 600
 
 
 def function_in_file(file: Path, name: str, project: Path) -> Callable[..., Any]:
+    """Import a Python file and return one of its functions. Raises ConfigError."""
     module = _imported(lambda: _module_from(file.resolve()), file.name, project, file.parent)
     return _function(module, name, file.name)
 
 
 def function_in_module(module_name: str, name: str, project: Path) -> Callable[..., Any]:
+    """Import a module that is in the project's folder or installed, and return one of its functions."""
     module = _imported(lambda: importlib.import_module(module_name), module_name, project)
     return _function(module, name, module_name)
 
 
 @contextmanager
 def first_on_path(*folders: Path) -> Iterator[None]:
-    """The user's folders come first while their code loads, and last after, where they shadow nothing of ours."""
+    """Put the user's folders first on `sys.path`, and afterwards last, where they shadow nothing of ours."""
+    isolation.imported_code().add_folders(folders)
     entries = list(dict.fromkeys(map(str, folders)))
     sys.path[:0] = entries
     try:
@@ -42,11 +44,9 @@ def first_on_path(*folders: Path) -> Iterator[None]:
 
 
 def _imported(load: Callable[[], ModuleType], what: str, *folders: Path) -> ModuleType:
-    gc_tuning.before_users_code()
     try:
-        with first_on_path(*folders), contained():
-            module: ModuleType = in_thread(load).result(IMPORT_LIMIT_S)
-        return module
+        with isolation.import_lock, first_on_path(*folders), isolation.importing():
+            return in_thread(lambda: guarded(load)).result(IMPORT_LIMIT_S)
     except UserCodeError as error:
         raise ConfigError(f"importing {what} raised {error}") from None
     except TimeoutError:
@@ -56,10 +56,10 @@ def _imported(load: Callable[[], ModuleType], what: str, *folders: Path) -> Modu
 
 def _module_from(file: Path) -> ModuleType:
     """One module per file, shared with any `import` of it, so that tools and graders see the same state."""
-    importable = importlib.util.find_spec(file.stem) if file.stem.isidentifier() else None
+    importable = file.stem.isidentifier() and importlib.util.find_spec(file.stem)
     if importable and importable.origin and Path(importable.origin).resolve() == file:
         return importlib.import_module(file.stem)
-    name = f"holodeck_user_{folder_id(file)}"
+    name = f"holodeck_user_{hashlib.sha256(bytes(file)).hexdigest()[:16]}"
     if name not in sys.modules:
         spec = importlib.util.spec_from_file_location(name, file)
         if spec is None or spec.loader is None:
@@ -77,6 +77,7 @@ def _function(module: ModuleType, name: str, where: str) -> Callable[..., Any]:
 
 
 def file_of(module_name: str) -> Path | None:
+    """Return the file of a module that is imported already."""
     file = getattr(sys.modules.get(module_name), "__file__", None)
     return Path(file) if file else None
 
@@ -88,9 +89,13 @@ def source_digest(project: Path, file: Path | None) -> str:
 
 def sources_in(project: Path, file: Path | None) -> dict[Path, str]:
     """The text of a Python file, and of each that it imports from its own folder or the project's."""
-    pending, texts = [file] if file else [], {}
+    texts: dict[Path, str] = {}
+    if not file:
+        return texts
+    pending = [file]
     while pending:
-        if (path := pending.pop().resolve()) not in texts and path.suffix == ".py":
+        path = pending.pop().resolve()
+        if path not in texts and path.suffix == ".py":
             texts[path] = importlib.util.decode_source(path.read_bytes())
             pending += local_imports(path, project)
     return texts
@@ -104,10 +109,12 @@ def local_imports(file: Path, project: Path) -> Iterator[Path]:
     except (SyntaxError, ValueError):  # It is imported late, if ever, and says what is wrong with it then.
         return
     for node in ast.walk(tree):
+        roots = [folder, project]
         if isinstance(node, ast.Import):
-            roots, names = [folder, project], [alias.name for alias in node.names]
+            names = [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
-            roots = [folder, *folder.parents][node.level - 1 : node.level] if node.level else [folder, project]
+            if node.level:
+                roots = [folder, *folder.parents][node.level - 1 : node.level]
             names = [node.module or "", *(f"{node.module or ''}.{alias.name}" for alias in node.names)]
         else:
             continue

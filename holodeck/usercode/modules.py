@@ -1,31 +1,50 @@
 """The modules that the agent's own code is made of, wherever they are."""
 
-import functools
 import itertools
 import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple
 
 from holodeck.errors import ConfigError
-from holodeck.usercode import imports
-from holodeck.usercode.file_tracking import content_digest, is_users_own, look_around, watched
+from holodeck.usercode import imports, isolation
+from holodeck.usercode.file_tracking import content_digest, is_users_own, track_around, watched
 
 
-class Loaded(NamedTuple):
+class LoadedFunction(NamedTuple):
+    """A target or a tool."""
+
     function: Callable[..., Any]
-    source: str
-    """A digest of its file, and of the user's own modules that it imports."""
+    digest: str
+    """Of its file, and of the user's own modules that it imports."""
 
 
-@functools.cache  # Only the first import shows which modules it loads, and a sweep asks for each of its runs.
-@watched()
-def from_file(file: Path, name: str, project: Path) -> Loaded:
-    """A file in a package is imported as a part of it."""
-    before, file = set(sys.modules), file.resolve()
-    if not (packages := list(itertools.takewhile(_is_package, file.parents))):
-        return _loaded(imports.function_in_file(file, name, project), file, project, before)
+def from_file(file: Path, name: str, project: Path) -> LoadedFunction:
+    """Load a function from a Python file. A file in a package is imported as a part of it."""
+    return _once(_from_file, file.resolve(), name, project)
+
+
+def from_module(module: str, name: str, project: Path) -> LoadedFunction:
+    """Load a function from a module that is in the project's folder or installed."""
+    return _once(_from_module, module, name, project)
+
+
+def _once(load: Callable[..., LoadedFunction], *args: object) -> LoadedFunction:
+    loaded: dict[object, LoadedFunction] = isolation.imported_code().loaded
+    with isolation.import_lock, watched():
+        if args not in loaded:
+            loaded[args] = load(*args)
+    return loaded[args]
+
+
+def _from_file(file: Path, name: str, project: Path) -> LoadedFunction:
+    isolation.imported_code().add_folders([project, file.parent])
+    before = set(sys.modules)
+    packages = list(itertools.takewhile(_is_package, file.parents))
+    if not packages:
+        return _with_digest(imports.function_in_file(file, name, project), file, project, before)
     root = packages[-1].parent
     with imports.first_on_path(project, file.parent, root):
         if _goes_by_its_package(file, packages[-1], project):
@@ -33,12 +52,11 @@ def from_file(file: Path, name: str, project: Path) -> Loaded:
             function = imports.function_in_module(module, name, root)
         else:
             function = imports.function_in_file(file, name, project)
-    return _loaded(function, file, project, before)
+    return _with_digest(function, file, project, before)
 
 
-@functools.cache
-@watched()
-def from_module(module: str, name: str, project: Path) -> Loaded:
+def _from_module(module: str, name: str, project: Path) -> LoadedFunction:
+    isolation.imported_code().add_folders([project])
     before = set(sys.modules)
     try:
         function = imports.function_in_module(module, name, project)
@@ -50,7 +68,7 @@ def from_module(module: str, name: str, project: Path) -> Loaded:
             f"../src/{module.replace('.', '/')}.py:{name}, or install it with `pip install -e`, "
             "or add its folder to PYTHONPATH."
         ) from None
-    return _loaded(function, imports.file_of(module), project, before)
+    return _with_digest(function, imports.file_of(module), project, before)
 
 
 def _is_package(folder: Path) -> bool:
@@ -68,11 +86,21 @@ def _goes_by_its_package(file: Path, package: Path, project: Path) -> bool:
     return file.parent != project.resolve() or bool(re.search(rb"^[ \t]*from \.", file.read_bytes(), re.M))
 
 
-def _loaded(function: Callable[..., Any], file: Path | None, project: Path, before: set[str]) -> Loaded:
-    # Not getattr, which would make a lazy module load.
-    new = [module for name, module in sys.modules.copy().items() if name not in before and type(module) is type(sys)]
-    names = filter(None, (vars(module).get("__file__") for module in new))
-    files = {Path(name).resolve() for name in names if is_users_own(name)} - {file and file.resolve()}
-    look_around(project, *{path.parent for path in [*files, file] if path and is_users_own(str(path))})
+def _with_digest(function: Callable[..., Any], file: Path | None, project: Path, before: set[str]) -> LoadedFunction:
+    files = _own_files(sys.modules.keys() - before)
+    # The calling program may have imported some of them first, and the digest is the same as if it had not.
+    files |= _own_files(isolation.imported_code().modules_before) & imports.sources_in(project, file).keys()
+    folders = {path.parent for path in files}
+    if file and is_users_own(str(file)):
+        files.discard(file.resolve())
+        folders.add(file.parent)
+    track_around(project, *folders)
     others = sorted(content_digest(path) for path in files if path.suffix == ".py" and path.is_file())
-    return Loaded(function, "".join([imports.source_digest(project, file), *others]))
+    return LoadedFunction(function, "".join([imports.source_digest(project, file), *others]))
+
+
+def _own_files(module_names: set[str]) -> set[Path]:
+    modules = [sys.modules.get(name) for name in module_names]
+    # Not getattr, which would make a lazy module load.
+    names = [vars(module).get("__file__") for module in modules if type(module) is ModuleType]
+    return {Path(name).resolve() for name in names if name and is_users_own(name)}

@@ -13,7 +13,7 @@ from contextlib import suppress
 
 _POLL_S = 0.02
 _GRACE_S = 1
-"""Less than the 2 s after which the MCP SDK kills what it started, which is then the keeper alone."""
+"""Less than the 2 s after which the MCP SDK kills what it started, which is then the supervisor alone."""
 
 
 if sys.platform == "win32":
@@ -24,17 +24,17 @@ else:
 
 
 def exit_when_parent_is_gone() -> None:
-    """For a child that is our own code. Block until standard input closes, then exit. The parent holds that pipe."""
+    """In a child that is our own code, block until the parent closes its standard input, and then exit."""
     # On Windows, a read that waits on standard input blocks any library that looks at it while loading.
     pipe = os.dup(0)
-    _let_go_of(0)
+    _point_at_devnull(0)
     while os.read(pipe, 1024):
         pass
     os._exit(0)
 
 
 def supervised(command: Sequence[str]) -> list[str]:
-    """For any other child: the command under a keeper, which ends it and all that it started once we are gone.
+    """Return the command under a supervisor, which ends it and all that it started once we are gone.
 
     Stop it with SIGTERM. Windows has no process groups; there the MCP SDK uses a job object, to the same effect.
     """
@@ -43,15 +43,15 @@ def supervised(command: Sequence[str]) -> list[str]:
     return [sys.executable, "-I", "-S", __file__, str(os.getpid()), *command]
 
 
-def _keep(parent: int, command: Sequence[str]) -> int:
+def _supervise(parent: int, command: Sequence[str]) -> int:
     stops: list[None] = []
     signal.signal(signal.SIGTERM, lambda *_: stops.append(None))
     try:
         child = subprocess.Popen(command, process_group=0)
     except OSError as error:
         sys.exit(f"{command[0]}: {error.strerror}")
-    _let_go_of(0)  # Each end must see the pipes close when the other does.
-    _let_go_of(1)
+    _point_at_devnull(0)  # Each end must see the pipes close when the other does.
+    _point_at_devnull(1)
     while child.poll() is None and os.getppid() == parent and not stops:
         time.sleep(_POLL_S)
     with suppress(ProcessLookupError, PermissionError):  # The group is empty. macOS says so with the second.
@@ -65,10 +65,11 @@ def _keep(parent: int, command: Sequence[str]) -> int:
     return child.wait()
 
 
-def _let_go_of(descriptor: int) -> None:
-    os.dup2(nothing := os.open(os.devnull, os.O_RDWR), descriptor)
+def _point_at_devnull(descriptor: int) -> None:
+    nothing = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nothing, descriptor)
     os.close(nothing)
 
 
 if __name__ == "__main__":
-    sys.exit(_keep(int(sys.argv[1]), sys.argv[2:]))
+    sys.exit(_supervise(int(sys.argv[1]), sys.argv[2:]))

@@ -220,3 +220,13 @@ def test_a_remote_server_that_refuses_the_key_says_so(project, transport):
         assert project.run("test").code == 3
         server.shutdown()
     assert "401" in project.last_results()["a"]["errors"][0]
+
+
+def test_an_image_that_the_model_cannot_read_breaks_only_its_own_attempt(project, model):
+    bad = refusal(400, "You uploaded an unsupported image. Please make sure your image is valid.")
+    model.gate = lambda body: bad if "iVBORw0KGgo" in str(body) and "bad" in str(body["messages"]) else None
+    cases = [case("bad", "bad CALL photo {}"), case("good", "CALL photo {}")]
+    project.agent(*cases, metrics=None, tools=[stdio("north")])
+    assert project.run("test", "-j", 1).code == 3
+    assert project.outcomes() == {"bad": "broken", "good": "passed"}
+    assert "iVBORw0KGgo" in str(model.requests[-1].body)

@@ -135,6 +135,39 @@ def test_an_account_that_refuses_every_call_stops_the_run_and_resume_loses_no_ca
     assert (list(project.outcomes().values()), len(model.requests)) == (["passed"] * 40, 30)
 
 
+@pytest.mark.parametrize("at_once", [1, 8])
+def test_a_request_that_never_fits_holds_up_no_other_and_breaks_alone(project, model, at_once):
+    too_large = refusal(429, "This request would exceed the rate limit.", {"Retry-After": "0.3"})
+    model.gate = lambda body: too_large if "huge" in str(body) else None
+    project.agent(MANY[0], case("huge", "huge", "a"), *MANY[1:], execution={"rate_limit_timeout": 1})
+    assert project.run("test", "-j", at_once).code == 3
+    assert list(project.outcomes().values()) == ["passed", "broken", *["passed"] * 39]
+
+
+def test_a_cap_on_calls_at_once_is_not_met_again_and_again(project, model):
+    refusals = []
+    model.latency = 0.1
+    model.gate = lambda _: model.open >= 2 and (refusals.append(1) or refusal(429, "Too many.", {"Retry-After": "1"}))
+    project.agent(*MANY)
+    assert project.run("test").code == 0
+    assert len(refusals) < 15
+
+
+def test_resume_finishes_a_run_whose_credit_ended_in_its_last_attempts(project, model):
+    model.gate = lambda _: refusal(402, "Insufficient Balance") if len(model.requests) == 2 else None
+    project.agent(*MANY[:2])
+    assert "--resume" in project.run("test", "-j", 1).out
+    assert (project.run("test", "--resume").code, len(model.requests)) == (0, 3)
+    assert project.run("test", "--resume").code == 2
+
+
+def test_a_spent_account_ends_a_sweep(project, model):
+    model.gate = lambda _: refusal(402, "Insufficient Balance")
+    project.agent(*MANY)
+    done = project.run("test", "-j", 1, "--sweep", "temperature=0,0.5,1")
+    assert (done.code, len(model.requests), "after 1 of the sweep's 3 runs" in done.out) == (3, 1, True)
+
+
 def anthropic_refusal(status, message, **more):
     return {"status": status, "text": json.dumps({"type": "error", "error": {"message": message, **more}})}
 
@@ -161,6 +194,7 @@ OPENAI_CODES = (
         (ANTHROPIC, anthropic_refusal(400, "You have reached your specified API usage limits."), "Check the credit"),
         ({}, refusal(402, "Insufficient Balance"), "Check the credit"),
         ({}, refusal(429, "Your prepayment credits are depleted."), "Check the credit"),
+        ({}, refusal(429, "Your project has exceeded its monthly spending cap."), "Check the credit"),
         ({}, refusal(429, "Please retry in 34s.", details=[DAILY]), "daily quota"),
         ({}, refusal(429, "Limit 200 on requests per day (RPD). Please try again in 7m12s."), "a wait of 432 s"),
     ],

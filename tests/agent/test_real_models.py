@@ -156,8 +156,9 @@ def test_an_agent_that_names_smollm2_still_runs(project, shared_models):
 def test_ollama_calls_tools_and_never_answers_a_cut_prompt(project, ollama):
     assert_it_calls_tools(project, ollama)
     cases = [case("fits", f"{'word ' * 300}{FRANCE['input']}"), case("too long", "word " * 40_000)]
-    project.agent(*cases, metrics=None, model={**ollama, **SETTINGS})
-    assert project.run("test").code == 3
-    fits, too_long = project.last_results().values()
-    assert fits["token_usage"]["prompt_tokens"] > 300
-    assert "longer than the 32,768 tokens that small can read" in too_long["errors"][0]
+    for account in (ollama, {"provider": "openai_compatible", "endpoint": f"{ollama['endpoint']}/v1"}):
+        project.agent(*cases, metrics=None, model={**account, **SETTINGS})
+        assert project.run("test", "-j", 1).code == 3
+        fits, too_long = project.last_results().values()
+        assert fits["token_usage"]["prompt_tokens"] > 300
+        assert "longer than the 32,768 tokens that small can read" in too_long["errors"][0]

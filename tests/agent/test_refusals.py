@@ -60,7 +60,29 @@ def test_an_unexplained_400_gets_one_more_try_without_what_we_added(project, mod
     project.agent(HELLO, case("next", "b"), metrics=[GEVAL])
     assert project.run("test", "-j", 1).code == 0
     assert [set(request.body) for request in judge_requests(model)[1:]] == [{"model", "messages"}] * 2
-    assert "does not take temperature" in notes_of(project)
+    assert "invalid argument.), so these were left out from then on: strict mode, temperature" in notes_of(project)
+
+
+def test_a_stray_400_changes_only_its_own_request(project, model):
+    model.gate = lambda body: refusal(400, "Failed to generate JSON.") if len(model.requests) == 4 else None
+    project.agent(*(case(name, name) for name in "abc"), metrics=[GEVAL])
+    assert project.run("test", "-j", 1).code == 0
+    assert ["temperature" in request.body for request in judge_requests(model)] == [True, True, False, True]
+    assert "left out for that request" in notes_of(project)
+
+
+def test_a_rate_limit_does_not_send_the_refused_form_again(project, model):
+    model.gate = lambda body: faults.pop(0) if faults and "impartial" in str(body) else None
+    faults = [refusal(400, "Something is off."), refusal(429, "Please retry in 0.1s.")]
+    project.agent(HELLO, metrics=[GEVAL])
+    assert project.run("test").code == 0
+    assert ["logprobs" in request.body for request in judge_requests(model)] == [True, False, False]
+
+
+def test_a_setting_that_is_sent_another_way_can_be_swept(project, model):
+    model.gate = refusing("max_tokens", "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
+    project.agent(HELLO, model={"max_tokens": "${params.max_tokens}"}, params={"max_tokens": 5})
+    assert project.run("test", "--sweep", "max_tokens=100,200").code == 0
 
 
 @pytest.mark.parametrize(

@@ -152,3 +152,17 @@ def test_a_certificate_that_is_not_trusted_names_the_variable_that_fixes_it(proj
             assert (done.code, "SSL_CERT_FILE" in done.out + done.err) == (3, True)
             assert project.run("test", env={"SSL_CERT_FILE": str(certificate)}).code == 0
         server.shutdown()
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [
+        {"finish_reason": "content_filter: RECITATION", "message": {"content": "h"}},
+        {"finish_reason": "content_filter: PROHIBITED_CONTENT"},
+    ],
+)
+def test_geminis_filter_is_flagged(project, model, choice):
+    model.faults = [{"text": json.dumps({"choices": [choice]})}]
+    project.agent(HELLO, model={**OPENAI, "provider": "gemini"})
+    assert project.run("test").code == 1
+    assert project.last_results()["hello"]["flags"][0]["name"] == "content filter"

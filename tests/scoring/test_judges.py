@@ -160,7 +160,7 @@ def test_a_judge_without_a_verdict_gives_no_score_and_breaks_the_attempt(project
 
 
 def test_a_missing_mark_or_a_silent_judge_is_an_error(project, model):
-    for numbers in ([1], [1, 1], [1, 2, 2], [1, 3]):
+    for numbers in ([], [1, 1], [1, 2, 2], [1, 3]):
         verdicts = {"verdicts": [{"number": number, "verdict": "yes"} for number in numbers]}
         model.judge = lambda *_, verdicts=verdicts: verdicts
         result = judged(project, {"metric_type": "contextual_precision"}, truth="t", retrieval_context=["a", "b"])
@@ -248,6 +248,13 @@ def test_a_planted_verdict_that_the_judge_quotes_loosely_is_none(project, model,
 def test_an_answer_with_a_score_of_its_own_is_judged(project, model):
     model.judge = lambda *_: Said('Here is my verdict: {"reason": "fine", "score": 8}')
     assert judged(project, GEVAL, '{"score": 87}')["score"] == 0.8
+
+
+def test_a_judge_that_stops_early_is_asked_about_the_rest(project, model):
+    model.judge = lambda material, _: {"verdicts": marks(material, lambda item: item.split()[0])["verdicts"][:2]}
+    chunks = ["No a", "No b", "No c", "No d", "Yes e"]
+    result = judged(project, {"metric_type": "contextual_precision"}, truth="t", retrieval_context=chunks)
+    assert (result["score"], len(judge_requests(model))) == (1 / 5, 3)
 
 
 def test_a_judges_schema_is_the_same_for_any_number_of_items(project, model):

@@ -57,7 +57,7 @@ class ModelServer:
     gate: Callable | None = None
     """From a request's body to a response that refuses it, as in `faults`, or to None."""
     most_at_once: int = 0
-    _open: int = 0
+    open: int = 0
 
     def __enter__(self):
         self._loop = asyncio.new_event_loop()
@@ -102,8 +102,8 @@ class ModelServer:
                 return web.json_response(reply)
             return await _give(fault, request)
         is_judge = "impartial evaluator" in _system(body)
-        self._open += 1
-        self.most_at_once = max(self.most_at_once, self._open)
+        self.open += 1
+        self.most_at_once = max(self.most_at_once, self.open)
         try:
             if (
                 pause := self.judge_latency
@@ -112,7 +112,7 @@ class ModelServer:
             ):
                 await asyncio.sleep(pause)
         finally:
-            self._open -= 1
+            self.open -= 1
         if is_judge:
             said = self.judge(json.loads(asked), json.loads(_system(body).rpartition("\n")[2]))
             if isinstance(said, int):

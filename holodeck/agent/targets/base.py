@@ -93,7 +93,7 @@ class _Returned(BaseModel):
 
 
 @dataclass(frozen=True)
-class Target:
+class TargetResponder:
     send: Callable[[TargetRequest], Awaitable[Any]]
     prompt_for: Callable[[Case], str]
     pricer: Pricer | None
@@ -108,7 +108,7 @@ class Target:
 
 
 class _Conversation:
-    def __init__(self, target: Target, case: Case) -> None:
+    def __init__(self, target: TargetResponder, case: Case) -> None:
         self._target, self._vars = target, case.vars
         self._prompt, self._policy = target.prompt_for(case), target.policy
         self._id = str(uuid.uuid4())

@@ -4,6 +4,7 @@ import copy
 import inspect
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
+from functools import partial
 from typing import Any
 
 from holodeck.agent.attachments import with_files
@@ -23,8 +24,10 @@ class PythonTarget:
 
     def __init__(self, written: str, file: AgentFile) -> None:
         where, _, name = written.rpartition(":")
-        if (path := file.resolve(where)).is_file():
-            self._function, self.source = modules.from_file(path, name, file.folder)
+        if written in file.functions:
+            self._function, self.source = file.functions[written]
+        elif file.resolve(where).is_file():
+            self._function, self.source = modules.from_file(file.resolve(where), name, file.folder)
         else:
             self._function, self.source = modules.from_module(where, name, file.folder)
         self._file = file
@@ -34,27 +37,33 @@ class PythonTarget:
         return nullcontext(self._send)
 
     async def _send(self, request: TargetRequest) -> Any:
+        message = with_files(request.input, () if "files" in self.takes else request.files)
+        if message.images:
+            raise StepError("the case has an image, which the target can only get through a 'files' parameter")
+        keywords = self._keywords(request)
+        try:
+            with file_tracking.watched():
+                return await calls.call(partial(self._function, message.text, **keywords), then=read_returned)
+        except calls.UserCodeError as error:
+            raised = as_step_error(error, self._file.folder)
+            raise as_mistake(raised, "the target's model", is_model="model" in str(error).lower()) from None
+
+    def _keywords(self, request: TargetRequest) -> dict[str, Any]:
+        if not self.takes:
+            return {}
         agent = self._file.agent
+        params = dict(agent.params or {})
         values = {
-            "prompt": request.prompt if agent.instructions else None,
+            "prompt": agent.instructions and request.prompt,
             "history": copy.deepcopy(request.history),
             "vars": copy.deepcopy(request.vars),
             "files": [str(file.path or file.declared.url) for file in request.files],
             "conversation_id": request.conversation_id,
-            "model": agent.model.name if agent.model else (agent.params or {}).get("model"),
-            "params": dict(agent.params or {}),
+            "model": agent.model.name if agent.model else params.get("model"),
+            "params": params,
         }
         # What the agent file does not set leaves the function's own default in place.
-        keywords = {name: values[name] for name, required in self.takes.items() if required or values[name] is not None}
-        message = with_files(request.input, () if "files" in self.takes else request.files)
-        if message.images:
-            raise StepError("the case has an image, which the target can only get through a 'files' parameter")
-        try:
-            with file_tracking.watched():
-                return await calls.call(lambda: self._function(message.text, **keywords), then=read_returned)
-        except calls.UserCodeError as error:
-            raised = as_step_error(error, self._file.folder)
-            raise as_mistake(raised, "the target's model", is_model="model" in str(error).lower()) from None
+        return {name: values[name] for name, required in self.takes.items() if required or values[name] is not None}
 
 
 def _taken(function: Callable[..., Awaitable[Any] | Any], name: str) -> dict[str, bool]:

@@ -17,7 +17,7 @@ tools:
     source: notes
     chunk_size: 50
     top_k: 2
-    # This model is too small to call a tool, so each question is searched for before it is asked.
+    # Each question is searched for before it is asked. Without this, the model decides when to search.
     search_first: true
 
 evaluations:

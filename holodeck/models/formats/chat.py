@@ -5,6 +5,7 @@ from dataclasses import asdict
 from itertools import groupby
 from typing import Any
 
+from holodeck.errors import StepError
 from holodeck.models.client import Client
 from holodeck.models.formats.base import (
     Refused,
@@ -19,10 +20,14 @@ from holodeck.models.messages import Reply, Request, Stop, ToolCall, ToolResult,
 from holodeck.runs.results import TokenUsage
 
 _STOPS: dict[str, Stop] = {"length": "cut off", "content_filter": "content filter"}
-_UNFINISHED = ("error", "abort", "insufficient_system_resource")
-"""Not OpenAI's own, but what gateways, vLLM and DeepSeek put on half an answer."""
+_UNFINISHED = ("error", "abort", "insufficient_system_resource", "function_call_filter")
+"""Not OpenAI's own, but what gateways, vLLM, DeepSeek and Gemini put on half an answer."""
 _REASONING_KEYS = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
 """Servers that give one of these refuse a tool's result unless it comes back."""
+
+
+class OllamaFoundError(StepError):
+    """The server has turned out to be Ollama. Its answer cannot be trusted, so the request goes to its own API."""
 
 
 def _body(model: str, request: Request, refused: Refused) -> dict[str, Any]:
@@ -75,8 +80,13 @@ def _message(item: UserMessage | Reply | ToolResult, refused: Refused) -> dict[s
 
 def _reply(data: Any) -> Reply:
     choice = data["choices"][0]
-    if choice.get("error") or choice.get("finish_reason") in _UNFINISHED:
-        raise ValueError("the server gave out in mid-answer")
+    reason = str(choice.get("finish_reason")).partition(":")[0]  # Gemini adds its own, as in "content_filter: SAFETY".
+    if choice.get("error") or reason in _UNFINISHED:
+        raise ValueError("the server failed in mid-answer")
+    if data.get("system_fingerprint") == "fp_ollama":
+        raise OllamaFoundError("the server is Ollama, whose /v1 may have cut the prompt")
+    if reason == "content_filter":
+        choice.setdefault("message", {})
     message = choice["message"]
     content = message.get("content") or message.get("refusal") or ""
     text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
@@ -90,7 +100,7 @@ def _reply(data: Any) -> Reply:
         wire_calls[-1].pop("index", None)
     wire = {"role": "assistant", "content": text} | ({"tool_calls": wire_calls} if calls else {})
     wire |= given(**{key: message.get(key) for key in _REASONING_KEYS})
-    stop = "refusal" if message.get("refusal") else _STOPS.get(choice.get("finish_reason"), "done")
+    stop = "refusal" if message.get("refusal") else _STOPS.get(reason, "done")
     tokens = read_tokens((choice.get("logprobs") or {}).get("content"))
     thinking = message.get("reasoning_content") or message.get("reasoning") or ""
     return Reply(text, calls, if_readable(_usage, data.get("usage")), stop, [wire], str(thinking), tokens)

@@ -130,7 +130,10 @@ async def _chat(client: Client, body: dict[str, Any], context: int) -> Reply:
         return await client.post(_address(client, "chat"), sized, _reply)
     except SetupError as error:
         if error.status == 404 and body["model"] not in str(error):
-            error.advice = "Check the endpoint. For a server that is not Ollama, use provider openai_compatible."
+            error.advice = (
+                "Check the endpoint. A proxy must pass on Ollama's /api/chat, since its /v1 cuts long prompts. "
+                "For a server that is not Ollama, use provider openai_compatible."
+            )
         raise
 
 

@@ -11,6 +11,8 @@ from pathlib import Path
 
 from holodeck.config.user_dirs import scratch_file
 from holodeck.errors import ConfigError
+from holodeck.models.local import server
+from holodeck.usercode.calls import in_thread
 from holodeck.usercode.supervisor import OWN_GROUP, supervised
 
 
@@ -19,7 +21,7 @@ async def serve(weights: Path) -> AsyncIterator[tuple[str, str]]:
     """Yields the server's address and the key that it takes."""
     key = secrets.token_urlsafe()
     # The server watches for our end only once its model has loaded, which can take minutes.
-    command = supervised([sys.executable, "-P", "-m", "holodeck.models.local.server"])
+    command = supervised([sys.executable, "-P", "-m", server.__name__])
     with (
         scratch_file() as log,
         subprocess.Popen(
@@ -36,7 +38,9 @@ async def serve(weights: Path) -> AsyncIterator[tuple[str, str]]:
         try:
             with suppress(OSError):  # It has crashed already, and its log says why.
                 child.stdin.write(json.dumps({"weights": str(weights), "key": key}).encode() + b"\n")
-            if not (address := (await asyncio.to_thread(child.stdout.readline)).decode().strip()):
+            line = await asyncio.wrap_future(in_thread(child.stdout.readline))
+            address = line.decode().strip()
+            if not address:
                 log.seek(0)
                 lines = log.read().decode(errors="replace").splitlines()
                 reason = next((line for line in lines if " E " in line), lines[-1] if lines else "it crashed")

@@ -132,16 +132,22 @@ class Judge:
         reason = {"reason": TEXT} if with_reasons else {}
         one = shape(number={"type": "integer"}, **reason, verdict={"type": "string", "enum": list(_CHOICES)})
 
-        def read(verdict: dict[str, Any], _: Reply) -> list[Mark]:
+        def read(verdict: dict[str, Any], _: Reply) -> dict[str, Mark]:
             given = {str(each["number"]): each for each in verdict["verdicts"]}
-            if given.keys() != numbered.keys() or len(verdict["verdicts"]) != len(items):
+            if not given or not given.keys() <= numbered.keys() or len(given) != len(verdict["verdicts"]):
                 raise ValueError(f"it does not have one verdict for each number from 1 to {len(items)}")
-            return [_mark(item, given[number]) for number, item in numbered.items()]
+            return {number: _mark(numbered[number], each) for number, each in given.items()}
 
-        task += f" Give one verdict for each of the {len(items)} numbers in `{name}`, in order."
+        request = f"{task} Give one verdict for each of the {len(items)} numbers in `{name}`, in order."
         # The same schema for any number of items: providers compile each new one, and refuse a large one.
         schema = shape(verdicts={"type": "array", "items": one})
-        return await self.ask(task, {**data, name: numbered}, schema, read, tracker, shared=shared)
+        marks = await self.ask(request, {**data, name: numbered}, schema, read, tracker, shared=shared)
+        # A small model stops early in a long list, and is asked about the rest.
+        missing = [number for number in numbered if number not in marks]
+        rest = [numbered[number] for number in missing]
+        later = await self.mark(task, data, name, rest, tracker, with_reasons=with_reasons, shared=shared)
+        marks.update(zip(missing, later, strict=True))
+        return [marks[number] for number in numbered]
 
 
 def _mark(item: str, given: dict[str, Any]) -> Mark:

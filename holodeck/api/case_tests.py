@@ -1,0 +1,115 @@
+"""An agent's cases as separate tests, for the pytest plugin."""
+
+import hashlib
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+import click
+import portalocker
+from pydantic import BaseModel
+
+from holodeck.api.evaluate import redacting_errors, run_session, run_to_end
+from holodeck.api.options import RunOptions
+from holodeck.api.results import EvalResult, idle_sentence
+from holodeck.api.session import EvaluateSession
+from holodeck.config.document import shown
+from holodeck.config.loader import load_agent
+from holodeck.config.settings import Settings
+from holodeck.errors import ConfigError
+from holodeck.reports import formatting, terminal
+from holodeck.runner.suite import Invocation, Suite
+from holodeck.runs.results import TestResult
+
+
+class CaseOutcome(BaseModel):
+    """How one case went, over all its repeats."""
+
+    status: Literal["passed", "failed", "broken", "unchecked", "not run"]
+    reasons: str = ""
+
+
+class CaseOutcomes(BaseModel):
+    """How one run went."""
+
+    cases: dict[int, CaseOutcome]
+    """By the case's place in the agent's list."""
+    run_file: str | None = None
+    problem: str | None = None
+    """What is wrong with the run as a whole."""
+
+
+def case_names(agent: Path) -> list[tuple[str, list[str]]]:
+    """Return each case's name, with its tags and section. Raises ConfigError, also for an agent with no cases."""
+    with redacting_errors(agent.parent):
+        suite = Suite(load_agent(agent), Settings(), Invocation(str(agent)), says_notes=False)
+    cases = suite.snapshot.test_cases
+    if not cases:
+        raise ConfigError(f"{shown(agent)} has no 'test_cases'.")
+    ids = suite.case_ids([str(position) for position in range(len(cases))])
+    keywords = [[*case.tags, *filter(None, [case.section])] for case in cases]
+    # pytest takes "::" for the end of a name.
+    return [(formatting.visible(name).replace("::", ": :"), words) for name, words in zip(ids, keywords, strict=True)]
+
+
+def run_cases(agent: Path, positions: frozenset[int], max_failures: int | None) -> CaseOutcomes:
+    """Run these cases as one run. A mistake in the agent breaks each of them."""
+    options = RunOptions(positions=positions, max_failures=max_failures)
+    try:
+        with redacting_errors(agent.parent):
+            session = EvaluateSession(partial(load_agent, agent), options, shown(agent))
+            (result,) = run_to_end(run_session(session))
+    except ConfigError as error:
+        return CaseOutcomes(cases=dict.fromkeys(positions, CaseOutcome(status="broken", reasons=str(error))))
+    return _outcomes(result, sorted(positions))
+
+
+def run_cases_once(agent: Path, positions: frozenset[int], max_failures: int | None, folder: Path) -> CaseOutcomes:
+    """Do as `run_cases` does, in the first of several processes that share this folder. The others wait for it."""
+    name = hashlib.sha256(bytes(agent)).hexdigest()[:16]
+    with (folder / f"holodeck-{name}.json").open("a+b") as file:
+        portalocker.lock(file, portalocker.LOCK_EX)
+        file.seek(0)
+        written = file.read()
+        if written.strip():
+            return CaseOutcomes.model_validate_json(written)
+        if written:  # Running them again would pay for them twice.
+            died = CaseOutcome(status="broken", reasons="The worker that ran the cases died.")
+            return CaseOutcomes(cases=dict.fromkeys(positions, died))
+        file.write(b"\n")
+        file.flush()
+        outcomes = run_cases(agent, positions, max_failures)
+        file.write(outcomes.model_dump_json().encode())
+        return outcomes
+
+
+def _outcomes(result: EvalResult, positions: Sequence[int]) -> CaseOutcomes:
+    attempts: dict[str, list[TestResult]] = {}
+    for attempt in result.run.report.results:
+        attempts.setdefault(attempt.case_id, []).append(attempt)
+    ids = result.run.metadata.planned or list(attempts)
+    cases = {position: _outcome(attempts.get(case, []), result) for position, case in zip(positions, ids, strict=True)}
+    problems = [idle_sentence(name, reason) for name, reason in result.verdict.idle_evaluations.items()]
+    if result.saved.problem:
+        problems.append(f"The run could not be saved in its results folder: {result.saved.problem}.")
+    return CaseOutcomes(cases=cases, run_file=result.path and shown(result.path), problem="\n".join(problems) or None)
+
+
+def _outcome(attempts: Sequence[TestResult], result: EvalResult) -> CaseOutcome:
+    statuses = {attempt.status for attempt in attempts}
+    if statuses & {"failed", "broken"}:
+        lines = click.unstyle("\n".join(terminal.failures(attempts, everything=True))).strip().splitlines()
+        # pytest's short summary shows the first line.
+        first = next(attempt for attempt in attempts if not attempt.passed)
+        reasons = [formatting.one_line("; ".join(formatting.reasons(first)), 200), *lines]
+        if result.stop.mistake and first.broken_by_setup:
+            reasons.append(result.stop.mistake)
+        return CaseOutcome(status="broken" if "broken" in statuses else "failed", reasons="\n".join(reasons))
+    if len(attempts) < result.run.metadata.repeat:
+        if result.stop.mistake:
+            return CaseOutcome(status="broken", reasons=f"It was not run. {result.stop.mistake}")
+        return CaseOutcome(status="not run", reasons=f"not run, because {result.stop.reason}")
+    if "unchecked" in statuses:
+        return CaseOutcome(status="unchecked", reasons="nothing checked its answer")
+    return CaseOutcome(status="passed")

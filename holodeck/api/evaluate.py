@@ -1,0 +1,166 @@
+"""`holodeck.evaluate`: run an agent's cases from Python."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Callable, Coroutine, Generator, Iterator
+from concurrent.futures import Future
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar, Unpack, overload
+
+from holodeck.api.arguments import AgentPath, Arguments, Sweep, read_arguments
+from holodeck.api.pending_run import PendingRun
+from holodeck.api.progress import progress_for
+from holodeck.api.results import EvalResult, SweepResult
+from holodeck.api.session import EvaluateSession, Session
+from holodeck.config.secret_sources import secrets_at_hand
+from holodeck.errors import ConfigError
+from holodeck.redaction.scrubber import KNOWN
+from holodeck.usercode.calls import CodeRunner, in_thread, running_code
+from holodeck.usercode.threads import WorkerThreads
+
+T = TypeVar("T")
+
+logging.getLogger("holodeck").addHandler(logging.NullHandler())
+
+
+@overload
+def evaluate(agent: AgentPath | None = None, *, sweep: None = None, **arguments: Unpack[Arguments]) -> EvalResult: ...
+@overload
+def evaluate(agent: AgentPath | None = None, *, sweep: Sweep, **arguments: Unpack[Arguments]) -> SweepResult: ...
+def evaluate(
+    agent: AgentPath | None = None, *, sweep: Sweep | None = None, **arguments: Unpack[Arguments]
+) -> EvalResult | SweepResult:
+    """Run an agent's cases, save the run, and return it with its verdict. A sweep returns one for each of its runs.
+
+    `agent` is an agent file or its folder. Without one, the keywords describe the agent, and with one they replace
+    those keys of it. Every option of `holodeck test` is a keyword too; `Arguments` lists them all.
+
+    A mistake raises ConfigError before any model is called. KeyboardInterrupt saves what is done, and is raised again.
+    """
+    return run_to_end(_evaluate(agent, {**arguments, "sweep": sweep}))
+
+
+@overload
+async def evaluate_async(
+    agent: AgentPath | None = None, *, sweep: None = None, **arguments: Unpack[Arguments]
+) -> EvalResult: ...
+@overload
+async def evaluate_async(
+    agent: AgentPath | None = None, *, sweep: Sweep, **arguments: Unpack[Arguments]
+) -> SweepResult: ...
+async def evaluate_async(
+    agent: AgentPath | None = None, *, sweep: Sweep | None = None, **arguments: Unpack[Arguments]
+) -> EvalResult | SweepResult:
+    """Do as `evaluate` does, with async targets, tools and graders on the caller's event loop.
+
+    Cancelling it saves what is done.
+    """
+    return await _evaluate(agent, {**arguments, "sweep": sweep})
+
+
+async def _evaluate(agent: AgentPath | None, arguments: dict[str, Any]) -> EvalResult | SweepResult:
+    request = read_arguments(agent, arguments)
+    with redacting_errors(request.folder):
+        session = EvaluateSession(request.load, request.options, request.agent_path)
+        results = await run_session(session, shows_progress=request.shows_progress)
+    if not session.options.sweep:
+        return results[0]
+    return SweepResult(results, session.stopped_because)
+
+
+@contextmanager
+def redacting_errors(project: Path) -> Iterator[None]:
+    """Remove secrets from a ConfigError, which may quote the agent's file with its variables filled in."""
+    try:
+        yield
+    except ConfigError as error:
+        KNOWN.add(secrets_at_hand(project, ()).found)
+        error.args = (KNOWN.text(str(error)),)
+        raise error.with_traceback(None) from None
+
+
+async def run_session(session: Session, *, shows_progress: bool | None = False) -> list[EvalResult]:
+    """Make a session's runs on the current event loop, and leave the process as it was."""
+    runner = CodeRunner(has_own_loop=False)
+    results = []
+    async with session.scope():
+        with running_code(runner), closing(session.runs()) as runs:
+            while pending := await _plan_next(runs):
+                results.append(await _execute(pending, runner, shows_progress))
+    return results
+
+
+async def _plan_next(runs: Generator[PendingRun, None, None]) -> PendingRun | None:
+    """On a thread, since it imports code and may download a model."""
+    planning = asyncio.wrap_future(in_thread(lambda: next(runs, None)))
+    try:
+        return await asyncio.shield(planning)
+    except asyncio.CancelledError:
+        with suppress(Exception):  # It must not go on importing once the project's scope has ended.
+            await planning
+        raise
+
+
+async def _execute(pending: PendingRun, runner: CodeRunner, shows_progress: bool | None) -> EvalResult:
+    interrupted = threading.Event()
+
+    def interrupt() -> None:
+        interrupted.set()
+        pending.stop()
+
+    runner.on_keyboard_interrupt = interrupt
+    task = asyncio.current_task()
+    assert task
+    cancellations = task.cancelling()
+    with progress_for(len(pending.plan.jobs), is_wanted=shows_progress) as progress:
+        result = await pending.execute(progress)
+    if interrupted.is_set():
+        raise KeyboardInterrupt
+    if task.cancelling() > cancellations:
+        raise asyncio.CancelledError
+    return result
+
+
+def run_to_end(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Run a coroutine from plain code, even where an event loop is running already, as in Jupyter."""
+    if not _has_running_loop():
+        # With a factory, the thread's current event loop stays as it is.
+        with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+            return runner.run(coroutine)
+    cancel: Future[Callable[[], object]] = Future()
+
+    async def cancellable() -> T:
+        task = asyncio.current_task()
+        assert task
+        cancel.set_result(lambda: task.get_loop().call_soon_threadsafe(task.cancel))
+        return await coroutine
+
+    with closing(WorkerThreads()) as threads:
+        outcome = threads.submit(lambda: asyncio.run(cancellable()))
+        try:
+            return _wait_for(outcome)
+        except KeyboardInterrupt:
+            if not outcome.done():
+                cancel.result()()
+                with suppress(asyncio.CancelledError):
+                    _wait_for(outcome)
+            raise
+
+
+def _has_running_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
+
+
+def _wait_for(future: Future[T]) -> T:
+    """In short steps, since not every interruption wakes a thread that waits."""
+    is_done = threading.Event()
+    future.add_done_callback(lambda _: is_done.set())
+    while not is_done.wait(0.1):
+        pass
+    return future.result()

@@ -1,0 +1,146 @@
+"""One run, from its plan to its verdict: open the journal, make the attempts, save, and decide."""
+
+import logging
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from pathlib import Path
+
+from holodeck.api.baseline import NamedBaseline
+from holodeck.api.exporting import refuse_to_overwrite
+from holodeck.api.options import RunOptions
+from holodeck.api.results import EarlyStop, EvalResult
+from holodeck.api.saving import SavedRun, save_anywhere, write_reports
+from holodeck.api.verdict import GateRules, Status, Verdict, decide, decide_without_cases
+from holodeck.config.document import shown
+from holodeck.errors import ConfigError
+from holodeck.models.messages import FatalError, SweepError
+from holodeck.reports.files import check_writable
+from holodeck.runner.journal import Journal, SavingMark, abandoned_journals, staging_folders
+from holodeck.runner.plan import Plan
+from holodeck.runner.schedule import Observer, Schedule
+from holodeck.runner.suite import Suite
+from holodeck.runs.entry import entry_of
+from holodeck.runs.format import EvalRun
+from holodeck.runs.tally import tally
+
+log = logging.getLogger(__name__)
+
+
+def check_outputs(options: RunOptions, inputs: Collection[Path], baseline: NamedBaseline | None) -> None:
+    """Raise ConfigError if a report could not be written, or would overwrite a file that is read."""
+    refuse_to_overwrite(options.output, inputs)
+    if baseline:
+        refuse_to_overwrite(options.output, baseline.files)
+    for path in options.output:
+        check_writable(path, options.format)
+
+
+class PendingRun:
+    """A run that is planned. Making one raises ConfigError for any mistake that can be found without a model call."""
+
+    def __init__(
+        self,
+        suite: Suite,
+        make_plan: Callable[[Suite], Plan],
+        options: RunOptions,
+        baseline: NamedBaseline | None,
+        resumed_journal: Path | None = None,
+    ) -> None:
+        if options.output:
+            check_outputs(options, suite.file.own_files(), baseline)
+        try:
+            self.plan = make_plan(suite)
+        finally:
+            suite.learn_variables()
+        self._options = options
+        self._resumed_journal = resumed_journal
+        self._rules = GateRules(None, options.fail_under, self.plan.unrun_must_pass)
+        if baseline:
+            self.plan.metadata.had_baseline = True
+        if baseline and self.plan.slots:
+            resolved = baseline.resolve(entry_of("", self.plan.run_of([])), self.plan.cases_to_report)
+            self._rules = replace(self._rules, baseline=resolved)
+        self._schedule: Schedule | None = None
+        self._is_stopped = False
+
+    @property
+    def met_a_fatal_error(self) -> bool:
+        """Whether its account took no more calls, as one without credit does."""
+        if not (self._schedule and self._schedule.mistake):
+            return False
+        return issubclass(self._schedule.mistake.kind, FatalError)
+
+    def stop(self) -> None:
+        """Interrupt the run, from any thread or a signal handler. What is done is still saved."""
+        self._is_stopped = True
+        if self._schedule:
+            self._schedule.stop()
+
+    async def execute(self, observer: Observer) -> EvalResult:
+        """Make the attempts and save the run. If this is cancelled, it still saves what is done, and returns that."""
+        if not self.plan.slots:
+            return self._without_cases()
+        file = self.plan.suite.file
+        if not self._resumed_journal:
+            _mention_killed_run(file.folder, file.name)
+        journal = Journal(file.folder, file.name, self._resumed_journal)
+        schedule = Schedule(self.plan, journal)
+        self._schedule = schedule
+        if self._is_stopped:
+            schedule.stop()
+        try:
+            run = await schedule.run(observer)
+            if schedule.mistake and schedule.mistake.kind is SweepError:
+                raise ConfigError(schedule.mistake.text)
+        except ConfigError:  # A server did not start or a sweep is refused, so no case was answered.
+            if self._resumed_journal:
+                journal.close()
+            else:
+                journal.remove()
+            raise
+        except BaseException:
+            journal.close()
+            raise
+        return self._finish(run, schedule, journal)
+
+    def _without_cases(self) -> EvalResult:
+        """The reports say that nothing ran, or those of an earlier run would be taken for this one's."""
+        run = self.plan.run_of([])
+        has_cases = bool(self.plan.suite.file.agent.test_cases)
+        verdict = decide_without_cases(has_gate=self._options.has_gate, agent_has_cases=has_cases)
+        saved = SavedRun(None, unwritten=write_reports(run, self._options, None))
+        return EvalResult(run, tally([]), verdict, saved, self._rules)
+
+    def _finish(self, run: EvalRun, schedule: Schedule, journal: Journal) -> EvalResult:
+        mistake = schedule.mistake
+        stop = EarlyStop(schedule.stopped_because, mistake.text if mistake else None)
+        counts = tally(run.report.results)
+        is_half_a_rescoring = run.report.summary.not_run and not self.plan.agent_factory
+        if not run.report.results or is_half_a_rescoring:  # The latter would replace a whole run.
+            journal.remove()
+            status = Status.EVALUATION_BROKE if mistake else Status.STOPPED
+            return EvalResult(run, counts, Verdict(status), SavedRun(None), self._rules, stop)
+        saved = self._save(run, schedule, journal)
+        verdict = decide(run, saved.run_id, counts, self._rules, met_a_mistake=bool(mistake))
+        return EvalResult(run, counts, verdict, saved, self._rules, stop)
+
+    def _save(self, run: EvalRun, schedule: Schedule, journal: Journal) -> SavedRun:
+        can_be_resumed = journal.is_open and self.plan.agent_factory is not None
+        journal.add(SavingMark(saving=run.report.timestamp))
+        recorded_in = [*self.plan.recorded_in, *staging_folders(journal.files)]
+        saved = save_anywhere(run, self.plan.suite.file.folder, recorded_in, schedule.lines)
+        # `--resume` looks in the results folder and in the journal, and nowhere else.
+        if saved.path and (run.metadata.complete or not saved.problem or not can_be_resumed):
+            journal.remove()
+        else:
+            journal.close()
+            if can_be_resumed:
+                saved = replace(saved, journal=journal.path)
+        return replace(saved, unwritten=write_reports(run, self._options, saved.path))
+
+
+def _mention_killed_run(project: Path, agent_name: str) -> None:
+    killed = abandoned_journals(project, agent_name)
+    if killed:
+        advice = "`holodeck test --resume` finishes it, if the agent has not changed. To drop it, delete %s."
+        log.info(f"An earlier run was killed. {advice}", shown(killed[-1].path))

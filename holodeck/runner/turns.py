@@ -1,0 +1,46 @@
+"""An attempt as the runner sees it: a list of turns. A single question is an attempt with one."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from holodeck.agent.answer import Answer
+from holodeck.agent.attachments import Attachment
+from holodeck.config.schema.cases import Question
+from holodeck.models.messages import UsageTracker
+from holodeck.runs.results import MetricResult
+from holodeck.scoring.expected_tools import ToolVerdict
+
+
+@dataclass(slots=True)
+class Turn:
+    """A user's message, what the agent did to answer it, and how that was judged."""
+
+    index: int
+    question: Question
+    answer: Answer
+    skipped: bool = False
+    files: list[Attachment] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    scores: list[MetricResult] = field(default_factory=list)
+    judge_usage: list[UsageTracker] = field(default_factory=list)
+    """One for each score."""
+    tool_verdict: ToolVerdict | None = None
+    retrieval_context: list[str] = field(default_factory=list)
+    """What this turn retrieved, or what the case gave. Judges also see what earlier turns retrieved."""
+    is_context_given: bool = False
+    broken_by: Literal["agent", "evaluation"] | None = None
+    was_checked: bool = False
+    ends_the_attempt: bool = False
+    traceback: str | None = None
+
+    @property
+    def passed(self) -> bool:
+        """Whether it was asked and nothing was found wrong."""
+        if self.skipped or self.broken_by or self.errors:
+            return False
+        return all(score.passed is not False for score in self.scores)
+
+    @property
+    def trackers(self) -> list[UsageTracker]:
+        """The agent's, then its judges'."""
+        return [self.answer.tracker, *self.judge_usage]
