@@ -18,13 +18,14 @@ from holodeck.analysis.facets import Facets, FacetValues, facet_values
 from holodeck.analysis.series import trend
 from holodeck.api.project import Project, State
 from holodeck.reports import formatting
-from holodeck.reports.html.tags import Html, chip, heading, link, muted, notice, tag, with_code
+from holodeck.reports.html.tags import Html, chip, details, heading, link, muted, notice, tag, with_code
 
 REFRESH_SECONDS = 2
 _MOST_SKIPPED = 20
 
 
 def main() -> None:
+    """Draw the page that the address names, inside the frame that all pages share."""
     pages = cast(list[st.Page], get_nav_from_toml(str(Path(__file__).parent / ".streamlit" / "pages.toml")))
     # Streamlit serves its default page only at "/", so that one just forwards.
     forward = st.Page(lambda: None, title="HoloDeck", default=True)
@@ -34,40 +35,45 @@ def main() -> None:
     except KeyError as missing:
         st.text(f"{missing} is not set. Start the dashboard with `holodeck test view`.")
         return
-    if not loader.is_guarded() and not hmac.compare_digest(
-        st.query_params.get("key", "").encode(), loader.development_key().encode()
-    ):
+    if not loader.is_guarded() and not _has_development_key():
         st.text(
             "Add the key that the terminal shows to this address, or start the dashboard with `holodeck test view`."
         )
         return
 
-    asked = st.query_params.get("agent")
-    agent = agents.get(asked or "") or next(iter(agents.values()))
+    agent_id = st.query_params.get("agent")
+    agent = agents.get(agent_id or "") or next(iter(agents.values()))
     if page.title == forward.title:
-        home = loader.home_page(asked)
+        home = loader.home_page(agent_id)
         st.switch_page(next(known for known in pages if known.title == home), query_params=address.query())
 
-    is_overview = page.title == OVERVIEW
-    title = page.title if is_overview else f"{page.title} · {agent.name}"
+    title = page.title
+    if page.title != OVERVIEW:
+        title += f" · {agent.name}"
     st.set_page_config(formatting.one_line(title), "🔷", layout="wide", initial_sidebar_state=250)
     draw_frame(agent, list(agents.values()), [known.title for known in pages], page.title)
-    if is_overview:
+    if page.title == OVERVIEW:
         drawn = [each.state() for each in agents.values()]
         page.run()
         _watch(list(agents.values()), drawn)
-    elif asked and asked not in agents:
+    elif agent_id and agent_id not in agents:
         links = [[link(address.of_agent(each.id)("Summary"), each.name), ". "] for each in agents.values()]
-        show_empty(f"This link is for the agent “{asked}”", "This dashboard is serving ", links)
+        show_empty(f"This link is for the agent “{agent_id}”", "This dashboard is serving ", links)
     else:
         _draw_agent(agent, page, list(agents.values()))
+
+
+def _has_development_key() -> bool:
+    given = st.query_params.get("key", "")
+    return hmac.compare_digest(given.encode(), loader.development_key().encode())
 
 
 def _draw_agent(agent: Project, page: st.Page, agents: Sequence[Project]) -> None:
     state = agent.state()
     history = state.history
     chosen = facets.read_facets()
-    runs, offered = chosen.select(history.runs), facet_values(history.runs)
+    runs = chosen.select(history.runs)
+    offered = facet_values(history.runs)
     is_chart_first = first_paint.is_page_load() and page.title == "Summary" and bool(trend(runs))
     st.session_state["chart-first"] = is_chart_first
     with st.sidebar:
@@ -93,7 +99,8 @@ def _draw_agent(agent: Project, page: st.Page, agents: Sequence[Project]) -> Non
 
 @st.fragment(run_every=REFRESH_SECONDS)
 def _watch(agents: Sequence[Project], drawn: object) -> None:
-    if (key := current_visitor().viewer_key) and key != st.query_params.get("key"):  # It has been rotated.
+    key = current_visitor().viewer_key
+    if key and key != st.query_params.get("key"):  # It has been rotated.
         st.query_params["key"] = key
     is_typing = any(draft.open for draft in drafts().values())
     if not is_typing and [agent.state(REFRESH_SECONDS / 2) for agent in agents] != drawn:
@@ -108,11 +115,12 @@ def _notices(state: State, chosen: Facets, offered: FacetValues) -> Iterator[Htm
         )
     for problem in (*facets.unreadable(), *facets.gone(chosen, offered)):
         yield notice(problem, kind="warning")
-    if skipped := history.skipped:
-        title = tag("summary", "", f"{formatting.count(len(skipped), 'file')} in the results folder skipped")
-        reasons = [tag("li", "", f"{file}: {reason}") for file, reason in skipped[:_MOST_SKIPPED]]
-        more = tag("li", "", "The server's log names the rest.") if len(skipped) > _MOST_SKIPPED else None
-        yield notice(tag("details", "hd-more", title, tag("ul", "", reasons, more)), kind="warning")
+    if history.skipped:
+        title = f"{formatting.count(len(history.skipped), 'file')} in the results folder skipped"
+        reasons = [tag("li", "", f"{file}: {reason}") for file, reason in history.skipped[:_MOST_SKIPPED]]
+        if len(history.skipped) > _MOST_SKIPPED:
+            reasons.append(tag("li", "", "The server's log names the rest."))
+        yield notice(details(title, tag("ul", "", reasons)), kind="warning")
     if history.other_agents:
         names = ", ".join(f"“{name}”" for name in history.other_agents)
         yield notice(f"The results folder also holds runs of {names}, which are left out.")
@@ -122,17 +130,21 @@ def _active_filters(chosen: Facets, shown: int, total: int, page: str) -> Html:
     """Said on the page too, since the sidebar is closed on a phone."""
     if chosen == Facets():
         return Html()
-    texts = [
-        chosen.first_day and f"from {chosen.first_day}",
-        chosen.last_day and f"to {chosen.last_day}",
-        *(f"prompt {version}" for version in chosen.versions),
-        *chosen.models,
-        *(f"tag {name}" for name in chosen.tags),
-        chosen.min_pass and f"pass rate ≥ {chosen.min_pass}%",
-    ]
     clear = link(address.href(page, **dict.fromkeys(facets.WRITERS), page=None), "Clear filters")
-    chips = [chip(str(text)) for text in texts if text]
+    chips = map(chip, _filter_labels(chosen))
     return tag("p", "hd-chips", muted(f"{shown:,} of {formatting.count(total, 'run')}"), chips, clear)
+
+
+def _filter_labels(chosen: Facets) -> Iterator[str]:
+    if chosen.first_day:
+        yield f"from {chosen.first_day}"
+    if chosen.last_day:
+        yield f"to {chosen.last_day}"
+    yield from (f"prompt {version}" for version in chosen.versions)
+    yield from chosen.models
+    yield from (f"tag {name}" for name in chosen.tags)
+    if chosen.min_pass:
+        yield f"pass rate ≥ {chosen.min_pass}%"
 
 
 if __name__ == "__main__":

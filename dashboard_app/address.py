@@ -21,21 +21,32 @@ _DROPS = {
 
 
 def query(**changes: str | list[str] | None) -> dict[str, list[str]]:
-    """The current query with these changes. What describes a place in one run does not carry over to another."""
+    """Return the current query with these changes.
+
+    What describes a place in one run does not carry over to another.
+    """
     values = {name: st.query_params.get_all(name) for name in st.query_params}
     dropped = [name for changed in changes for name in _DROPS.get(changed, ())]
     for name, value in (dict.fromkeys(dropped) | changes).items():
-        values[name] = [value] if isinstance(value, str) and value else list(value or ())
+        values[name] = _as_list(value)
     return {name: items for name, items in sorted(values.items(), key=lambda item: item[0] == "key") if items}
 
 
+def _as_list(value: str | list[str] | None) -> list[str]:
+    if not value:
+        return []
+    if isinstance(value, str):
+        return [value]
+    return list(value)
+
+
 def href(page: str, /, **changes: str | None) -> str:
-    """Relative, so that it works under any host."""
+    """Return the address of a page, with the changed query. It is relative, so that it works under any host."""
     return f"{page}?{urlencode(query(**changes), doseq=True)}"
 
 
 def of_agent(agent_id: str) -> Linker:
-    """Links to another agent's pages, where nothing of this view applies."""
+    """Return a Linker to another agent's pages, where nothing of this view applies."""
     fresh = dict.fromkeys(name for name in st.query_params if name != "key")
 
     def to(page: str, /, **changes: str | None) -> str:
@@ -50,13 +61,17 @@ def go(**changes: str | list[str] | None) -> None:
 
 
 def number(name: str) -> int | None:
+    """Return a whole number from the query, or None if it holds none."""
     return whole_number(st.query_params.get(name))
 
 
-def tied(
+def bind_query(
     name: str, value: Any, write: Callable[[Any], str | list[str] | None], also: Iterable[str] = ()
 ) -> dict[str, Any]:
-    """Arguments for a widget that shows `value` and writes its own to the query, dropping the names in `also`."""
+    """Return the arguments for a widget that shows `value` and writes its own to the query.
+
+    A change also drops the names in `also`.
+    """
 
     def write_to_query(chosen: Any) -> None:
         go(**{**dict.fromkeys(also), name: write(chosen)})

@@ -21,6 +21,8 @@ RUNS_OFFERED = 200
 
 @dataclass(frozen=True)
 class PageContext:
+    """The agent that a page shows, its state, and the runs that the filters admit."""
+
     agent: Project
     state: State
     runs: list[RunEntry]
@@ -28,6 +30,7 @@ class PageContext:
 
     @property
     def all_runs(self) -> list[RunEntry]:
+        """The agent's runs, whatever the facets."""
         return self.state.history.runs
 
     @property
@@ -44,6 +47,7 @@ class PageContext:
 
     @cached_property
     def sources(self) -> Sources:
+        """What the tiles read."""
         return self.state.sources(self.agent, self.runs)
 
     @property
@@ -52,19 +56,28 @@ class PageContext:
 
 
 def current_visitor() -> Visitor:
-    """Read anew each time: a page that reconnects may hold a weaker key than the one it was drawn with."""
-    return Visitor.of(st.context.headers) if loader.is_guarded() else Visitor("admin", user_name(), is_owner=True)
+    """Return who is viewing the page.
+
+    It is read anew each time: a page that reconnects may hold a weaker key than the one it was drawn with.
+    """
+    if loader.is_guarded():
+        return Visitor.of(st.context.headers)
+    return Visitor("admin", user_name(), is_owner=True)
 
 
-def current_scene() -> PageContext:
+def current_context() -> PageContext:
+    """Return the context that Home.py left for this page."""
     context: PageContext = st.session_state["context"]
     return context
 
 
 def run_labels(runs: Sequence[RunEntry], *also: RunEntry) -> dict[str, str]:
-    """For a picker, by id: the latest runs and these, newest first."""
+    """Return a picker's labels by run id: for the latest runs and those in `also`, newest first."""
     labels: dict[str, str] = {}
     for run in sorted({*also, *runs[-RUNS_OFFERED:]}, key=lambda run: (run.created_at, run.id), reverse=True):
-        label = f"{formatting.when(run.created_at)} UTC · {formatting.percent(run.tally.pass_rate)} · {formatting.setup_name(run)}"
-        labels[run.id] = formatting.one_line(f"{label} ({run.id})" if label in labels.values() else label)
+        time = formatting.when(run.created_at)
+        label = f"{time} UTC · {formatting.percent(run.tally.pass_rate)} · {formatting.setup_name(run)}"
+        if label in labels.values():
+            label += f" ({run.id})"
+        labels[run.id] = formatting.one_line(label)
     return labels

@@ -15,11 +15,13 @@ _WATCHER = """export default ({ setTriggerValue }) => {
 
 
 def is_page_load() -> bool:
-    """True once for each browser tab."""
-    is_first, st.session_state[_KEY] = _KEY not in st.session_state, True
+    """Return True once for each browser tab."""
+    is_first = _KEY not in st.session_state
+    st.session_state[_KEY] = True
     return is_first and bool(st.context.url)
 
 
 def rerun_once_painted() -> None:
+    """Run the page again when the browser has painted a chart, or after five seconds."""
     watcher = st.components.v2.component("holodeck_first_paint", js=_WATCHER)
     watcher(key="painted", on_painted_change=lambda: None)

@@ -17,11 +17,13 @@ _launchers: dict[Project, RunLauncher] = {}
 
 
 def agents() -> dict[str, Project]:
-    """By id. Raises KeyError when the variables are not set."""
-    if listed := os.environ.get(environment.AGENTS):
+    """Return the served agents by id. Raises KeyError when the variables are not set."""
+    listed = os.environ.get(environment.AGENTS)
+    if listed:
         with _lock:
             return {agent.id: agent for agent in starmap(_agent, json.loads(listed))}
-    name, results = os.environ[environment.AGENT_DISPLAY_NAME], os.environ[environment.RESULTS_DIR]
+    name = os.environ[environment.AGENT_DISPLAY_NAME]
+    results = os.environ[environment.RESULTS_DIR]
     return {os.environ[environment.AGENT_NAME]: _agent(name, results, os.environ.get(environment.AGENT_FILE))}
 
 
@@ -36,22 +38,27 @@ def launcher(agent: Project) -> RunLauncher:
 
 
 def home_page(agent_id: str | None) -> str:
-    """Where `/` leads."""
+    """Return the page to which `/` leads."""
     served = agents()
     if agent_id not in served and len(served) > 1:
         return "Summary" if agent_id else "Overview"
     agent = served.get(agent_id or "") or next(iter(served.values()))
-    return "Dashboard" if agent.definition().has_tiles and any(agent.results.glob("*.json")) else "Summary"
+    if agent.definition().has_tiles and any(agent.results.glob("*.json")):
+        return "Dashboard"
+    return "Summary"
 
 
 def is_guarded() -> bool:
-    """False under `streamlit run Home.py`, which is for development and listens on loopback only."""
+    """Say whether the server checks every request's key.
+
+    It does not under `streamlit run Home.py`, which is for development and listens on loopback only.
+    """
     return environment.LOGIN_KEY in os.environ
 
 
 @functools.cache
 def development_key() -> str:
-    """Without the guard, the pages ask for this key themselves."""
+    """Return the key that the pages ask for themselves when there is no guard. It is printed once."""
     key = new_key()
     print(f"Add this to the dashboard's address: ?key={key}", flush=True)
     return key
@@ -59,9 +66,12 @@ def development_key() -> str:
 
 @functools.cache
 def keys() -> Keys:
-    project, login = Path(os.environ[environment.PROJECT_DIR]), os.environ[environment.LOGIN_KEY]
+    """Return the project's access keys."""
+    project = Path(os.environ[environment.PROJECT_DIR])
+    login = os.environ[environment.LOGIN_KEY]
     return Keys(project, login, os.environ.get(environment.ONE_TIME_LOGIN_KEY))
 
 
 def team_url() -> str:
+    """Return the address at which teammates reach this dashboard."""
     return os.environ.get(environment.TEAM_URL, "")

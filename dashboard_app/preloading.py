@@ -11,6 +11,8 @@ _FIRST_SCREEN = {"/Summary": ("Html", "purify", "BidiComponent", "PlotlyChart")}
 
 
 class Preloading:
+    """Middleware that adds a `Link` header for the scripts which a page's first screen needs."""
+
     def __init__(self, app: ASGIApp) -> None:
         scripts = Path(st.__file__).parent / "static" / "static" / "js"
         self._app = app
@@ -25,10 +27,13 @@ class Preloading:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         links = self._links.get(scope.get("path", ""))
+        if not links:
+            await self._app(scope, receive, send)
+            return
 
         async def send_with_links(message: Message) -> None:
-            if links and message["type"] == "http.response.start":
+            if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).append("link", links)
             await send(message)
 
-        await self._app(scope, receive, send_with_links if links else send)
+        await self._app(scope, receive, send_with_links)

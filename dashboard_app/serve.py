@@ -24,12 +24,14 @@ def _warm_up() -> None:
     from holodeck.reports.figures import pass_rate_figure
 
     for agent in agents.values():
-        if runs := agent.state().history.runs:
+        runs = agent.state().history.runs
+        if runs:
             pass_rate_figure(runs[-2:]).to_json()
 
 
 @asynccontextmanager
 async def lifespan(_: object) -> AsyncIterator[None]:
+    """Start the background threads, and on shutdown stop the runs that were started from the page."""
     threading.Thread(target=exit_when_parent_is_gone, daemon=True).start()
     threading.Thread(target=_warm_up, daemon=True).start()
     yield
@@ -39,7 +41,8 @@ async def lifespan(_: object) -> AsyncIterator[None]:
 
 # The server shuts down on Ctrl+C and then raises the signal again, which would print "Aborted!".
 signal.signal(signal.SIGINT, lambda *_: os._exit(130))
-agents, keys = loader.agents(), loader.keys()
+agents = loader.agents()
+keys = loader.keys()
 public_pages = public_app(agents, keys, with_status=bool(os.environ[environment.STATUS_PAGE]))
 guard = Middleware(
     Guard, keys=keys, public_app=public_pages, home=loader.home_page, public_url=os.environ[environment.PUBLIC_URL]

@@ -23,16 +23,23 @@ from holodeck.tiles.block import DEFAULT_RUNS, KINDS, MOST_DAYS, MOST_FILTERS, D
 from holodeck.tiles.board import View, board
 from holodeck.tiles.scope import MOST_RUNS
 
+_LARGEST_RANGE = {"runs": MOST_RUNS, "days": MOST_DAYS}
+
 
 def _close(context: PageContext) -> None:
     drafts().pop(context.agent.id, None)
 
 
 def draft_of(context: PageContext) -> Draft | None:
-    return drafts().get(context.agent.id) if context.visitor.may("user") else None
+    """Return the visitor's draft of this agent's dashboard, if they have one and may edit."""
+    if not context.visitor.may("user"):
+        return None
+    return drafts().get(context.agent.id)
 
 
 def offer_customize(context: PageContext, dashboard: Dashboard) -> None:
+    """Draw the Customize button, for a visitor who may edit."""
+
     def start() -> None:
         drafts()[context.agent.id] = Draft.of(dashboard, context.definition.revision)
 
@@ -41,22 +48,25 @@ def offer_customize(context: PageContext, dashboard: Dashboard) -> None:
 
 
 def draw_origin(context: PageContext) -> None:
-    """Says that the dashboard was changed on the page, and offers the way back."""
-    saved, problem = context.definition.saved, context.definition.saved_problem
+    """Say that the dashboard was changed on the page, if it was, and offer the way back."""
+    saved = context.definition.saved
+    problem = context.definition.saved_problem
     if not (saved or problem):
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         if saved:
-            behind = " The agent's own block has been edited since, and that is not shown here." * saved.is_behind
-            said = muted(f"Changed on the page by {saved.by}, {formatting.when(moment(saved.at))} UTC.{behind}")
-            show(tag("p", "hd-chips", said, _yaml_button(saved.dashboard)))
+            origin = f"Changed on the page by {saved.by}, {formatting.when(moment(saved.at))} UTC."
+            if saved.is_behind:
+                origin += " The agent's own block has been edited since, and that is not shown here."
+            show(tag("p", "hd-chips", muted(origin), _yaml_button(saved.dashboard)))
         else:
             show(notice(f"The saved dashboard cannot be read, so this is the agent's own. {problem}", kind="warning"))
         if context.visitor.may("user"):
             with st.popover("Use the agent's"):
                 show(muted("This drops the saved dashboard for everyone, and shows the block in the agent file."))
                 st.button("Drop the saved dashboard", on_click=_drop, args=(context,))
-    if refusal := st.session_state.pop("drop-problem", None):
+    refusal = st.session_state.pop("drop-problem", None)
+    if refusal:
         show(notice(with_code(refusal), kind="error"))
 
 
@@ -72,14 +82,16 @@ def _yaml_button(dashboard: Dashboard) -> Html:
 
 
 def draw_editor(context: PageContext, draft: Draft) -> None:
+    """Draw the draft's settings, its tiles, and the form of the tile that is open."""
     names = context.definition.names(context.state.history)
     with st.container(key="customize-bar"):
         _draw_bar(context, draft, names)
     _draw_grid(context, draft)
     if draft.open:
-        title = "Add a tile" if draft.open[1] is None else "Edit the tile"
+        group, tile_id = draft.open
+        title = "Add a tile" if tile_id is None else "Edit the tile"
         dialog = st.dialog(title, width="medium", on_dismiss=partial(setattr, draft, "open", None))
-        dialog(_draw_form)(context, draft, names, *draft.open)
+        dialog(_draw_form)(context, draft, names, group, tile_id)
 
 
 def _draw_bar(context: PageContext, draft: Draft, names: Names) -> None:
@@ -91,31 +103,34 @@ def _draw_bar(context: PageContext, draft: Draft, names: Names) -> None:
             show(tag("p", "hd-large-buttons", _yaml_button(dashboard_of(draft.block(), context.definition.presets))))
         except ConfigError as error:
             draft.problem = str(error)
-    show(draft.problem and notice(with_code(draft.problem), kind="error"))
+    if draft.problem:
+        show(notice(with_code(draft.problem), kind="error"))
     if draft.conflict:
-        show(notice(draft.conflict[0], kind="error"))
-        st.button("Replace theirs with mine", on_click=_save, args=(context, draft, draft.conflict[1]))
+        message, their_revision = draft.conflict
+        show(notice(message, kind="error"))
+        st.button("Replace theirs with mine", on_click=_save, args=(context, draft, their_revision))
     if not context.visitor.may("admin"):
         show(muted("Strangers see the public tiles, so only an admin can change those, or the range."))
 
 
 def _draw_settings(context: PageContext, draft: Draft, names: Names) -> None:
-    before, is_fixed = draft.settings, not context.visitor.may("admin")
+    before = draft.settings
+    is_locked = not context.visitor.may("admin")
     unit = "days" if "days" in before else "runs"
-    tie = partial(_bind_setting, draft)
-    size, most = before.get(unit, DEFAULT_RUNS), MOST_DAYS if unit == "days" else MOST_RUNS
+    size = before.get(unit, DEFAULT_RUNS)
+    filters = before.get("filters", [])
 
-    def set_range(name: str, size: int | None) -> dict[str, Any]:
+    def with_range(name: str, size: int | None) -> dict[str, Any]:
         if size is None:
             return before
-        return {"filters": before.get("filters", []), name: min(size, MOST_DAYS if name == "days" else MOST_RUNS)}
+        return {"filters": filters, name: min(size, _LARGEST_RANGE[name])}
 
-    st.number_input(
-        "Read the last", 1, most, None, width=130, disabled=is_fixed, **tie("size", size, partial(set_range, unit))
+    binding = _bind_setting(draft, "size", size, partial(with_range, unit))
+    st.number_input("Read the last", 1, _LARGEST_RANGE[unit], None, width=130, disabled=is_locked, **binding)
+    binding = _bind_setting(draft, "unit", unit, lambda name: with_range(name, size))
+    st.segmented_control(
+        "Unit", ["runs", "days"], required=True, label_visibility="hidden", disabled=is_locked, **binding
     )
-    tied = tie("unit", unit, lambda name: set_range(name, size))
-    st.segmented_control("Unit", ["runs", "days"], required=True, label_visibility="hidden", disabled=is_fixed, **tied)
-    filters = before.get("filters", [])
     st.multiselect(
         "Filters",
         list(dict.fromkeys([*names["settings"], *filters])),
@@ -123,7 +138,7 @@ def _draw_settings(context: PageContext, draft: Draft, names: Names) -> None:
         accept_new_options=True,
         placeholder="None",
         width=300,
-        **tie("filters", filters, lambda chosen: before | {"filters": chosen}),
+        **_bind_setting(draft, "filters", filters, lambda chosen: before | {"filters": chosen}),
     )
 
 
@@ -138,13 +153,15 @@ def _bind_setting(
 
 
 def _take_layout(draft: Draft) -> None:
-    if sent := st.session_state.get("customize-grid", {}).get("layout"):
+    sent = st.session_state.get("customize-grid", {}).get("layout")
+    if sent:
         draft.arrange(sent)
 
 
 def _draw_grid(context: PageContext, draft: Draft) -> None:
     def on_open() -> None:
-        if sent := st.session_state["customize-grid"].get("open"):
+        sent = st.session_state["customize-grid"].get("open")
+        if sent:
             _take_layout(draft)
             draft.open = sent["group"], sent["tile"]
             st.session_state["tile-form"] = st.session_state.get("tile-form", 0) + 1
@@ -152,14 +169,15 @@ def _draw_grid(context: PageContext, draft: Draft) -> None:
     about = {"draft": draft.id, "version": draft.version, "edited": draft.last_edited}
     drawn = st.session_state.get("customize-drawn", {})
     if not drawn.items() >= about.items() or "customize-grid" not in st.session_state:
-        drawn = st.session_state["customize-drawn"] = about | {"html": _grid(context, draft)}
+        drawn = about | {"html": _grid(context, draft)}
+        st.session_state["customize-drawn"] = drawn
     editor = st.components.v2.component("holodeck_grid", js=asset("customize.js"), isolate_styles=False)
     editor(key="customize-grid", data=drawn, on_layout_change=partial(_take_layout, draft), on_open_change=on_open)
 
 
 def _grid(context: PageContext, draft: Draft) -> Html:
     ids = [tile_id for _, members in draft.groups for tile_id in members]
-    # One by one, so that a mistake in the whole, such as too many tiles, can still be mended here.
+    # One by one, so that a mistake in the whole, such as too many tiles, can still be fixed here.
     tiles = [KINDS[next(iter(draft.tiles[each]))].model_validate(draft.tiles[each]) for each in ids]
     data = board(Dashboard.model_construct(tiles=tiles, **draft.settings), context.sources, View())
     by_id = dict(zip(ids, data["tiles"], strict=True))
@@ -169,20 +187,28 @@ def _grid(context: PageContext, draft: Draft) -> Html:
 
 
 def _draw_form(context: PageContext, draft: Draft, names: Names, group: int, tile_id: str | None) -> None:
-    key, is_admin = f"tile-form-{st.session_state['tile-form']}", context.visitor.may("admin")
-    tile = draft.tiles[tile_id] if tile_id else {} if is_admin else {"public": False}
-    kind = next(iter(tile)) if tile_id else st.selectbox("Kind", list(KINDS), None, format_func=_described, key=key)
+    key = f"tile-form-{st.session_state['tile-form']}"
+    is_admin = context.visitor.may("admin")
+    kind: str | None
+    if tile_id:
+        tile = draft.tiles[tile_id]
+        kind = next(iter(tile))
+        show(muted(_described(kind)))
+    else:
+        tile = {} if is_admin else {"public": False}
+        kind = st.selectbox("Kind", list(KINDS), None, format_func=_described, key=key)
     if kind is None:
         return
-    if tile_id:
-        show(muted(_described(kind)))
-    tile = draw_tile_form(kind, tile, names, f"{key}-{kind}", hidden=() if is_admin else ("public",))
+    hidden = () if is_admin else ("public",)
+    tile = draw_tile_form(kind, tile, names, f"{key}-{kind}", hidden)
     if st.button("Apply" if tile_id else "Add", type="primary"):
         try:
             checked = dashboard_of({"tiles": [tile]}, context.definition.presets).written()["tiles"][0]
         except ConfigError as error:
-            problem = f"Fill in {kind.capitalize()}." if tile[kind] is None else str(error)
-            show(notice(tag("div", "hd-text", problem.replace("tiles[0]", "").lstrip(".: ")), kind="error"))
+            problem = str(error).replace("tiles[0]", "").lstrip(".: ")
+            if tile[kind] is None:
+                problem = f"Fill in {kind.capitalize()}."
+            show(notice(tag("div", "hd-text", problem), kind="error"))
             return
         draft.put(group, tile_id, checked)
         draft.open = None

@@ -14,6 +14,8 @@ _numbers = count(1)
 
 @dataclass
 class Draft:
+    """One visitor's unsaved changes to a dashboard."""
+
     revision: str
     """Of the dashboard that it started from."""
     settings: dict[str, Any]
@@ -34,29 +36,37 @@ class Draft:
 
     @classmethod
     def of(cls, dashboard: Dashboard, revision: str) -> Self:
+        """Start a draft from a dashboard."""
         block = dashboard.written()
         draft = cls(revision, {key: block[key] for key in ("runs", "days", "filters") if key in block})
         for number, group in enumerate(block.get("groups") or [{"tiles": block.get("tiles", [])}]):
             draft.groups.append((group.get("title", ""), []))
             for tile in group["tiles"]:
                 draft.put(number, None, tile)
-        draft.version, draft.last_edited = 0, None
+        draft.version = 0
+        draft.last_edited = None
         return draft
 
     def block(self) -> dict[str, Any]:
+        """Return the draft as an agent file's `dashboard` block, without its empty groups."""
         groups = [(title.strip(), [self.tiles[each] for each in ids]) for title, ids in self.groups if ids]
         if len(groups) > 1 or any(title for title, _ in groups):
             return self.settings | {"groups": [{"title": title or None, "tiles": tiles} for title, tiles in groups]}
-        return self.settings | {"tiles": groups[0][1] if groups else []}
+        return self.settings | {"tiles": [tile for _, tiles in groups for tile in tiles]}
 
     def put(self, group: int, tile_id: str | None, tile: dict[str, Any]) -> None:
+        """Replace a tile, or with no id add it to the end of a group."""
         if tile_id is None:
-            self.groups[group][1].append(tile_id := f"tile-{next(_numbers)}")
+            tile_id = f"tile-{next(_numbers)}"
+            self.groups[group][1].append(tile_id)
         self.tiles[tile_id] = tile
         self.redraw(tile_id)
 
     def redraw(self, edited: str | None = None) -> None:
-        self.version, self.last_edited, self.problem = self.version + 1, edited, None
+        """Have the tiles drawn again. `edited` is the id of the tile that changed."""
+        self.version += 1
+        self.last_edited = edited
+        self.problem = None
 
     def arrange(self, layout: Mapping[str, Any]) -> None:
         """Take the browser's order, titles and widths. A tile that it has seen and leaves out is removed."""
@@ -66,12 +76,14 @@ class Draft:
         self.groups = [(str(group["title"]), [tile["id"] for tile in group["tiles"]]) for group in layout["groups"]]
         for at, tile_id in unseen:
             self.groups[min(at, len(self.groups) - 1)][1].append(tile_id)
-        for tile in (tile for group in layout["groups"] for tile in group["tiles"] if tile["width"]):
-            self.tiles[tile["id"]]["width"] = int(tile["width"])
+        for group in layout["groups"]:
+            for tile in group["tiles"]:
+                if tile["width"]:
+                    self.tiles[tile["id"]]["width"] = int(tile["width"])
         self.problem = None
 
 
 def drafts() -> dict[str, Draft]:
-    """This visitor's, by agent."""
+    """Return this visitor's drafts, by agent id."""
     found: dict[str, Draft] = st.session_state.setdefault("drafts", {})
     return found

@@ -22,11 +22,12 @@ _OPENER = "export default ({ data }) => { window.holodeckFollow(new URL(data, lo
 
 @functools.cache
 def asset(name: str) -> str:
+    """Return the text of a script or stylesheet that lies beside Home.py."""
     return Path(__file__).parent.with_name(name).read_text(encoding="utf-8")
 
 
 def markdown_text(text: str) -> str:
-    """For a widget's label, which Streamlit reads as Markdown.
+    """Escape a text for a widget's label, which Streamlit reads as Markdown.
 
     A backslash makes any ASCII sign plain. Links, emoji and arrows are found later, so a hidden space parts them.
     """
@@ -35,6 +36,8 @@ def markdown_text(text: str) -> str:
 
 
 def offer_reports(agent: Project, entry: RunEntry) -> None:
+    """Draw a download button for each of a run's report formats."""
+
     def content(name: str) -> str:
         return render(agent.whole_run(entry), name, agent.path(entry))
 
@@ -44,12 +47,14 @@ def offer_reports(agent: Project, entry: RunEntry) -> None:
 
 
 def show(*children: Child) -> None:
-    if content := join(children):
+    """Put fragments on the page as one element, unless they are all empty."""
+    content = join(children)
+    if content:
         st.html(tag("div", "hd hd-stack", content))
 
 
 def show_blocks(blocks: Iterable[Block], key: str) -> None:
-    """Folded text is sent to the browser only once it is opened."""
+    """Put blocks on the page. Folded text is sent to the browser only once it is opened."""
     waiting: list[Html] = []
     for position, block in enumerate(blocks):
         if isinstance(block, Html):
@@ -73,45 +78,52 @@ def show_blocks(blocks: Iterable[Block], key: str) -> None:
 
 
 def _show_folded(block: Folded, key: str) -> None:
-    with (expander := st.expander(block.title, key=key, on_change="rerun")):
-        if expander.open:
-            show(code(block.text[:_MOST_CHARACTERS]))
-            if len(block.text) > _MOST_CHARACTERS:
-                show(muted(f"The first {_MOST_CHARACTERS:,} of {len(block.text):,} characters."))
-                st.download_button("Download all of it", lambda: block.text, "text.txt", key=f"{key}-download")
+    expander = st.expander(block.title, key=key, on_change="rerun")
+    if not expander.open:
+        return
+    with expander:
+        show(code(block.text[:_MOST_CHARACTERS]))
+        if len(block.text) > _MOST_CHARACTERS:
+            show(muted(f"The first {_MOST_CHARACTERS:,} of {len(block.text):,} characters."))
+            st.download_button("Download all of it", lambda: block.text, "text.txt", key=f"{key}-download")
 
 
 def show_empty(title: Child, *advice: Child) -> None:
+    """Say why there is nothing to show, and what to do about it."""
     show(tag("section", "hd-empty", tag("h2", "", title), tag("p", "", muted(advice))))
 
 
 def show_mistake(problem: str | None) -> None:
+    """Show the error in the agent file."""
     show_empty("The agent file has a mistake", "Mend it, and this page follows.")
     show(notice(problem, kind="error"))
 
 
 def show_chart(figure: Any, key: str, description: str) -> None:
-    """A click on a point opens its run, and one on a marked change its comparison."""
+    """Draw a Plotly figure. A click on a point opens its run, and one on a marked change its comparison."""
     config = {"displayModeBar": False}
     event = st.plotly_chart(figure, key=key, on_select="rerun", selection_mode="points", config=config, alt=description)
     for point in event["selection"]["points"]:
-        if ids := point.get("customdata"):
+        if point.get("customdata"):
             # Through a link, since `st.switch_page` would leave two entries in the browser's history.
             opener = st.components.v2.component("holodeck_opener", js=_OPENER)
-            to = (
-                address.href("Compare", base=ids[1], new=ids[2])
-                if len(ids) > 1
-                else address.href("Explorer", run=ids[0])
-            )
-            opener(key="opener", data=to)
+            opener(key="opener", data=_address_of_point(point["customdata"]))
             st.stop()
 
 
-def scroll_to_chosen_case(key: str) -> None:
-    """On a phone the case is below the list, out of sight."""
-    if (chosen := (key, st.query_params.get("case"))) != st.session_state.get("scrolled-to"):
-        st.session_state["scrolled-to"] = chosen
-        if chosen[1]:
-            from streamlit_extras.scroll_to_element import scroll_to_element
+def _address_of_point(ids: list[str]) -> str:
+    if len(ids) > 1:
+        return address.href("Compare", base=ids[1], new=ids[2])
+    return address.href("Explorer", run=ids[0])
 
-            scroll_to_element(key, alignment="start")
+
+def scroll_to_chosen_case(key: str) -> None:
+    """Scroll to the container `key` when another case is chosen. On a phone it is below the list, out of sight."""
+    case = st.query_params.get("case")
+    if st.session_state.get("scrolled-to") == (key, case):
+        return
+    st.session_state["scrolled-to"] = (key, case)
+    if case:
+        from streamlit_extras.scroll_to_element import scroll_to_element
+
+        scroll_to_element(key, alignment="start")

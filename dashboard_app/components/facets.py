@@ -11,9 +11,16 @@ from holodeck.analysis.facets import Facets, FacetValues
 from holodeck.reports import formatting
 from holodeck.runs.entry import RunEntry
 
+
+def _write_day(day: date | None) -> str | None:
+    if day is None:
+        return None
+    return day.isoformat()
+
+
 WRITERS: dict[str, tuple[str, Callable[[Any], str | list[str] | None]]] = {
-    "from": ("first_day", lambda day: day and day.isoformat()),
-    "to": ("last_day", lambda day: day and day.isoformat()),
+    "from": ("first_day", _write_day),
+    "to": ("last_day", _write_day),
     "version": ("versions", list),
     "model": ("models", list),
     "min_pass": ("min_pass", lambda percent: str(percent or "")),
@@ -23,6 +30,8 @@ WRITERS: dict[str, tuple[str, Callable[[Any], str | list[str] | None]]] = {
 
 
 def read_facets() -> Facets:
+    """Return the facets that the query holds."""
+
     def every(name: str) -> tuple[str, ...]:
         return tuple(dict.fromkeys(filter(None, st.query_params.get_all(name))))
 
@@ -34,16 +43,20 @@ def _day(name: str) -> date | None:
         day = date.fromisoformat(st.query_params.get(name, ""))
     except ValueError:
         return None
-    return day if 1970 <= day.year < 3000 else None
+    if not 1970 <= day.year < 3000:
+        return None
+    return day
 
 
 def _percent() -> int | None:
     percent = address.number("min_pass")
-    return percent if percent is not None and percent <= 100 else None
+    if percent is None or percent > 100:
+        return None
+    return percent
 
 
 def unreadable() -> Iterator[str]:
-    """What the link asks for that cannot be understood."""
+    """Yield a sentence for each facet in the link that cannot be understood."""
     for name, value, form in (
         ("from", _day("from"), "a date such as 2027-01-31"),
         ("to", _day("to"), "a date such as 2027-01-31"),
@@ -54,7 +67,7 @@ def unreadable() -> Iterator[str]:
 
 
 def gone(facets: Facets, offered: FacetValues) -> Iterator[str]:
-    """What the link asks for that no run has."""
+    """Yield a sentence for each value in the link that no run has."""
     for noun, chosen, known in (
         ("prompt version", facets.versions, offered.versions),
         ("model", facets.models, offered.models),
@@ -64,17 +77,22 @@ def gone(facets: Facets, offered: FacetValues) -> Iterator[str]:
 
 
 def draw_facets(facets: Facets, offered: FacetValues, runs: Sequence[RunEntry], page: str) -> None:
+    """Draw a widget for each facet."""
     # A run that is only remembered in the address should not outlive the filters under which it was chosen.
-    dropped = ["page"] if page in ("Explorer", "Compare") else ["page", "run", "base", "new"]
+    dropped = ["page"]
+    if page not in ("Explorer", "Compare"):
+        dropped += ["run", "base", "new"]
 
-    def tied(name: str) -> dict[str, Any]:
+    def binding(name: str) -> dict[str, Any]:
         field, write = WRITERS[name]
         value = getattr(facets, field)
-        return address.tied(name, list(value) if isinstance(value, tuple) else value, write, dropped)
+        if isinstance(value, tuple):
+            value = list(value)
+        return address.bind_query(name, value, write, dropped)
 
     days = [runs[0].created_at.date(), runs[-1].created_at.date(), *filter(None, (facets.first_day, facets.last_day))]
     for name, label in (("from", "From (UTC)"), ("to", "To (UTC)")):
-        st.date_input(label, None, min(days), max(days), format="YYYY-MM-DD", **tied(name))
+        st.date_input(label, None, min(days), max(days), format="YYYY-MM-DD", **binding(name))
     for name, label, chosen, known in (
         ("version", "Prompt version", facets.versions, offered.versions),
         ("model", "Model", facets.models, offered.models),
@@ -84,6 +102,11 @@ def draw_facets(facets: Facets, offered: FacetValues, runs: Sequence[RunEntry], 
         options = list(dict.fromkeys([*known, *chosen]))
         placeholder = "All" if options else "No run has one"
         st.multiselect(
-            label, options, format_func=formatting.visible, placeholder=placeholder, disabled=not options, **tied(name)
+            label,
+            options,
+            format_func=formatting.visible,
+            placeholder=placeholder,
+            disabled=not options,
+            **binding(name),
         )
-    st.slider("Pass rate at least", 0, 100, format="%d%%", **tied("min_pass"))
+    st.slider("Pass rate at least", 0, 100, format="%d%%", **binding("min_pass"))

@@ -16,29 +16,31 @@ OVERVIEW = "Overview"
 
 
 def draw_frame(agent: Project, agents: Sequence[Project], pages: Sequence[str], current: str) -> None:
-    is_overview = current == OVERVIEW
+    """Load the styles and scripts, and draw the top bar with a tab per page."""
+    if current == OVERVIEW:
+        agent_id = None
+        title = formatting.count(len(agents), "agent")
+        pages = [OVERVIEW]
+    else:
+        agent_id = agent.id
+        title = agent.name
+        pages = [page for page in pages if page != OVERVIEW or len(agents) > 1]
     st.html(f"<style>{stylesheet()}{asset('frame.css')}</style>")
     script = st.components.v2.component("holodeck_frame", js=asset("frame.js") + asset("keyboard.js"))
     has_proxy = bool(os.environ.get(environment.PUBLIC_URL))
-    script(
-        key="frame",
-        data={"teamUrl": loader.team_url(), "hasProxy": has_proxy, "agent": None if is_overview else agent.id},
-    )
+    script(key="frame", data={"teamUrl": loader.team_url(), "hasProxy": has_proxy, "agent": agent_id})
     tabs = [
-        link(
-            address.href(page, preset=None, export=None),
-            page,
-            aria_current="page" if page == current else None,
-        )
+        link(address.href(page, preset=None, export=None), page, aria_current="page" if page == current else None)
         for page in pages
-        if (page == OVERVIEW if is_overview else page != OVERVIEW or len(agents) > 1)
     ]
-    title = tag("h1", "", formatting.count(len(agents), "agent") if is_overview else agent.name)
-    show(tag("header", "hd-top", title, tag("nav", "hd-tabs", tabs, aria_label="Views"), copy_button("Copy link")))
+    navigation = tag("nav", "hd-tabs", tabs, aria_label="Views")
+    show(tag("header", "hd-top", tag("h1", "", title), navigation, copy_button("Copy link")))
 
 
 def draw_agent_picker(agent: Project, agents: Sequence[Project]) -> None:
-    """One agent's filters, runs and cases mean nothing for another."""
+    """Draw the choice of agent. It clears the query, since one agent's filters mean nothing for another."""
     names = {each.id: formatting.one_line(each.name) for each in agents}
     dropped = [name for name in st.query_params if name != "key"]
-    st.selectbox("Agent", list(names), format_func=names.__getitem__, **address.tied("agent", agent.id, str, dropped))
+    st.selectbox(
+        "Agent", list(names), format_func=names.__getitem__, **address.bind_query("agent", agent.id, str, dropped)
+    )

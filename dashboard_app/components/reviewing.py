@@ -22,6 +22,7 @@ _NAME_COOKIE = "holodeck-reviewer"
 
 
 def reviewer_name(context: PageContext) -> str:
+    """Return the name under which the visitor reviews. Only the owner can choose it."""
     if not context.visitor.is_owner:
         return context.visitor.name
     remembered = unquote(st.context.cookies.get(_NAME_COOKIE, ""))[:LONGEST_NAME]
@@ -31,22 +32,27 @@ def reviewer_name(context: PageContext) -> str:
 def draw_review(
     context: PageContext, run: RunEntry, attempt: AttemptKey, then: Callable[[], None] | None = None
 ) -> None:
-    """`then` follows a save or a skip, and makes this a queue: worked by keys, and blind to what others gave."""
+    """Draw an attempt's reviews and the form for one's own.
+
+    `then` follows a save or a skip, and makes this a queue: worked by keys, and blind to what others gave.
+    """
     reviews = context.state.reviews.of(run).get(attempt, [])
-    show(None if then else given_reviews(reviews))
+    if not then:
+        show(given_reviews(reviews))
     if not context.visitor.may("user"):
         show(muted(with_code(needs("user", "score"))))
         return
     name = reviewer_name(context)
     if context.visitor.is_owner:
-        st.text_input("Reviewing as", name, max_chars=LONGEST_NAME, key="reviewer-input", on_change=_keep_name)
+        st.text_input("Reviewing as", name, max_chars=LONGEST_NAME, key="reviewer-input", on_change=_remember_name)
     else:
         show(muted(f"Reviewing as {name}"))
     own = next((review for review in reviews if review.reviewer.casefold() == name.casefold()), None)
     key = f"review-{digest([run.id, attempt, name])}"
 
     def on_sent() -> None:
-        if not (sent := st.session_state[key].get("sent")):
+        sent = st.session_state[key].get("sent")
+        if not sent:
             return
         try:
             if sent["action"] == "save":
@@ -70,10 +76,11 @@ def draw_review(
         on_sent_change=on_sent,
     )
     problem = st.session_state.pop("review-problem", None)
-    show(problem and notice(problem, kind="error"))
+    if problem:
+        show(notice(problem, kind="error"))
 
 
-def _keep_name() -> None:
+def _remember_name() -> None:
     st.session_state["reviewer"] = st.session_state["reviewer-input"].strip()
 
 
@@ -85,7 +92,8 @@ def _save(
     if not answers and not sent["note"].strip():
         raise ConfigError("Give a score or a note first.")
     case, repeat = attempt
-    answers = (own.answers if own else {}) | answers  # The form leaves out answers that no longer fit.
+    if own:
+        answers = own.answers | answers  # The form leaves out answers that no longer fit.
     save_review(
         context.agent,
         context.visitor,

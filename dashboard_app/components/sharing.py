@@ -22,7 +22,9 @@ _LIFETIMES = {"1 day": 1, "7 days": 7, "30 days": 30, "Until revoked": None}
 
 @st.fragment
 def draw_sharing(context: PageContext, run: RunEntry) -> None:
-    keys, agent = loader.keys(), context.agent.id
+    """Draw the controls that make and revoke a run's share links."""
+    keys = loader.keys()
+    agent = context.agent.id
     about = (
         "Anyone with the link sees this run's public tiles, cases, answers, recorded outputs and reviews, "
         "less what the agent's share block withholds. It opens nothing else."
@@ -32,15 +34,18 @@ def draw_sharing(context: PageContext, run: RunEntry) -> None:
     if st.button("Make a link", type="primary"):
         _try(lambda: keys.share(context.visitor, agent, run.id, _LIFETIMES[lifetime]))
     for share in _try(lambda: keys.shares(context.visitor, agent)) or ():
-        if share.run == run.id:
-            url, end = share.link(loader.team_url()), share.expires_at
-            until = muted(f"Ends {formatting.when(end)} UTC" if end else "Lasts until revoked")
-            show(code(url))
-            with st.container(horizontal=True, vertical_alignment="center"):
-                show(tag("p", "hd-chips hd-large-buttons", copy_button("Copy", url), until))
-                if st.button("Revoke", key=share.id):
-                    _try(partial(keys.unshare, context.visitor, agent, share.id))
-                    st.rerun(scope="fragment")
+        if share.run != run.id:
+            continue
+        url = share.link(loader.team_url())
+        until = "Lasts until revoked"
+        if share.expires_at:
+            until = f"Ends {formatting.when(share.expires_at)} UTC"
+        show(code(url))
+        with st.container(horizontal=True, vertical_alignment="center"):
+            show(tag("p", "hd-chips hd-large-buttons", copy_button("Copy", url), muted(until)))
+            if st.button("Revoke", key=share.id):
+                _try(partial(keys.unshare, context.visitor, agent, share.id))
+                st.rerun(scope="fragment")
 
 
 def _try(action: Callable[[], T]) -> T | None:

@@ -25,12 +25,14 @@ def _schema(kind: str) -> Schema:
 def draw_tile_form(
     kind: str, tile: Mapping[str, Any], names: Names, key: str, hidden: Sequence[str] = ()
 ) -> dict[str, Any]:
-    """Returns the tile as the form has it now."""
+    """Draw a widget for each of a tile's fields, and return the tile as the form has it now."""
     schema = _schema(kind)
-    form, fields = _Form(schema.get("$defs", {}), names), schema["properties"]
+    form = _Form(schema.get("$defs", {}), names)
+    fields = schema["properties"]
     own = [name for name in fields if name not in Tile.model_fields]
-    rest = [name for name in Tile.model_fields if name not in (*_FIRST, *_ON_THE_GRID)]
-    rest = rest if KINDS[kind].READS_RUNS else []
+    rest = []
+    if KINDS[kind].READS_RUNS:
+        rest = [name for name in Tile.model_fields if name not in (*_FIRST, *_ON_THE_GRID)]
 
     def draw(name: str) -> Any:
         return form.field(name, fields[name], tile.get(name), f"{key}-{name}", is_kind=name == kind)
@@ -44,55 +46,62 @@ def draw_tile_form(
 
 class _Form:
     def __init__(self, definitions: Mapping[str, Schema], names: Names) -> None:
-        self._definitions, self._names = definitions, names
+        self._definitions = definitions
+        self._names = names
 
     def field(self, name: str, schema: Schema, value: Any, key: str, *, is_kind: bool = False) -> Any:
         """None stands for a field that is left empty."""
         forms = [self._resolved(each) for each in schema.get("anyOf", [schema]) if each.get("type") != "null"]
-        shape, offered = schema | forms[0], self._names.get(schema[OFFERS], []) if OFFERS in schema else None
-        value = schema.get("default") if value is None else value
-        about: dict[str, Any] = {"key": key, "help": schema.get("description") and markdown_text(schema["description"])}
+        shape = schema | forms[0]
+        offered = None
+        if OFFERS in schema:
+            offered = self._names.get(schema[OFFERS], [])
+        if value is None:
+            value = schema.get("default")
+        about: dict[str, Any] = {"key": key}
+        if schema.get("description"):
+            about["help"] = markdown_text(schema["description"])
         label = "URL" if name == "url" else name.capitalize()
-        if choices := shape.get("enum") or ("const" in shape and [shape["const"]]):
-            return st.selectbox(label, choices, None, placeholder="Not set", **_holding(value, about))
+        choices = _choices(shape)
+        if choices:
+            return st.selectbox(label, choices, None, placeholder="Not set", **_with_initial(value, about))
         match shape["type"]:
             case "boolean" if is_kind:
                 return True
             case "boolean":
                 is_on = st.checkbox(label, bool(value), **about)
-                return is_on if "default" in schema and schema["default"] is not None else is_on or None
+                if not is_on and schema.get("default") is None:
+                    return None
+                return is_on
             case "integer":
                 return st.number_input(
-                    label, shape.get("minimum"), shape.get("maximum"), None, 1, **_holding(value, about)
+                    label, shape.get("minimum"), shape.get("maximum"), None, 1, **_with_initial(value, about)
                 )
             case "number":
-                return st.number_input(label, value=None, format="%g", **_holding(value, about))
+                return st.number_input(label, value=None, format="%g", **_with_initial(value, about))
             case "string" if offered is not None:
-                takes_any = len(forms) > 1
-                text = value if isinstance(value, str) else None
-                options = list(dict.fromkeys([*offered, *filter(None, [text])]))
-                about |= {"placeholder": "All" if takes_any else "Choose or type", "accept_new_options": True}
-                return st.selectbox(label, options, None, **_holding(text, about)) or (takes_any or None)
+                return _name_picker(label, offered, value, about, takes_any=len(forms) > 1)
             case "string":
                 widget = st.text_area if "contentMediaType" in shape else st.text_input
                 return widget(label, value or "", **about) or None
             case "array" if "$ref" in shape["items"]:
                 return self._rows(self._resolved(shape["items"]), value or [], key)
             case "array":
-                return _several(label, offered or [], value or [], about) or None
+                return _multiselect(label, offered or [], value or [], about) or None
             case _ if "properties" in shape:
                 return self._nested(shape, value or {}, key, f"{name} ") or None
-        pairs = _several(label, offered or [], [f"{k}={v}" for k, v in (value or {}).items()], about)
+        pairs = _multiselect(label, offered or [], [f"{k}={v}" for k, v in (value or {}).items()], about)
         return {name.strip(): text for name, _, text in (pair.partition("=") for pair in pairs)} or None
 
     def _resolved(self, schema: Schema) -> Schema:
-        return self._definitions[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
+        if "$ref" not in schema:
+            return schema
+        return self._definitions[schema["$ref"].rpartition("/")[2]]
 
     def _nested(self, shape: Schema, value: Mapping[str, Any], key: str, prefix: str = "") -> dict[str, Any]:
         given = {}
-        for column, (name, schema) in zip(
-            st.columns(len(shape["properties"]), vertical_alignment="bottom"), shape["properties"].items(), strict=True
-        ):
+        columns = st.columns(len(shape["properties"]), vertical_alignment="bottom")
+        for column, (name, schema) in zip(columns, shape["properties"].items(), strict=True):
             with column:
                 given[name] = self.field(prefix + name, schema, value.get(name), f"{key}-{name}")
         return {name: item for name, item in given.items() if item is not None}
@@ -101,17 +110,43 @@ class _Form:
         """A row that is emptied is dropped, and there is always an empty one at the end."""
         given: list[dict[str, Any]] = []
         while len(given) <= len(rows) or given[-1]:
+            position = len(given)
+            row = rows[position] if position < len(rows) else {}
             with st.container(border=True):
-                given.append(self._nested(shape, (rows[len(given) :] or [{}])[0], f"{key}-{len(given)}"))
+                given.append(self._nested(shape, row, f"{key}-{position}"))
         return [row for row in given if row] or None
 
 
-def _holding(value: Any, about: dict[str, Any]) -> dict[str, Any]:
+def _choices(shape: Schema) -> list[Any]:
+    if shape.get("enum"):
+        return list(shape["enum"])
+    if "const" in shape:
+        return [shape["const"]]
+    return []
+
+
+def _name_picker(label: str, offered: list[str], value: Any, about: dict[str, Any], *, takes_any: bool) -> Any:
+    """With `takes_any`, an empty field stands for every name, which is written as `true`."""
+    if not isinstance(value, str):
+        value = None
+    options = list(dict.fromkeys([*offered, *filter(None, [value])]))
+    placeholder = "All" if takes_any else "Choose or type"
+    chosen = st.selectbox(
+        label, options, None, placeholder=placeholder, accept_new_options=True, **_with_initial(value, about)
+    )
+    if chosen:
+        return chosen
+    if takes_any:
+        return True
+    return None
+
+
+def _with_initial(value: Any, about: dict[str, Any]) -> dict[str, Any]:
     """Streamlit lets a widget be cleared only if its own default is empty."""
     st.session_state.setdefault(about["key"], value)
     return about
 
 
-def _several(label: str, offered: list[str], chosen: list[str], about: dict[str, Any]) -> list[str]:
+def _multiselect(label: str, offered: list[str], chosen: list[str], about: dict[str, Any]) -> list[str]:
     options = list(dict.fromkeys([*offered, *chosen]))
     return st.multiselect(label, options, chosen, accept_new_options=True, placeholder="Any", **about)

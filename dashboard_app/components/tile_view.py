@@ -9,9 +9,12 @@ from holodeck.tiles.scope import MOST_RUNS
 
 
 def read_view() -> View:
-    """A range that is not one counts as none."""
+    """Return the range and filters in the query. A range that is not one counts as none."""
     text = st.query_params.get("range", "")
-    runs = int(text) if re.fullmatch(r"[1-9]\d{0,2}", text) and int(text) <= MOST_RUNS else None
-    days = int(text[:-1]) if re.fullmatch(r"[1-9]\d{0,3}d", text) else None
+    runs = days = None
+    if re.fullmatch(r"[1-9]\d{0,2}", text) and int(text) <= MOST_RUNS:
+        runs = int(text)
+    elif re.fullmatch(r"[1-9]\d{0,3}d", text):
+        days = int(text[:-1])
     picked = {name.removeprefix("f."): st.query_params[name] for name in st.query_params if name.startswith("f.")}
     return View(runs, days, {name: value for name, value in picked.items() if value})

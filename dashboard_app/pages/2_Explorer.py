@@ -1,6 +1,6 @@
 """Which cases, and why?"""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import islice
@@ -11,7 +11,7 @@ from dashboard_app import address, loader
 from dashboard_app.components.draw import offer_reports, scroll_to_chosen_case, show, show_blocks, show_empty
 from dashboard_app.components.reviewing import draw_review
 from dashboard_app.components.sharing import draw_sharing
-from dashboard_app.context import PageContext, current_scene, run_labels
+from dashboard_app.context import PageContext, current_context, run_labels
 from holodeck.analysis.case_history import case_history
 from holodeck.analysis.comparison import since_previous
 from holodeck.analysis.listing import FAILURES_FIRST, find_attempts
@@ -26,7 +26,7 @@ from holodeck.reports.html.outputs import records
 from holodeck.reports.html.overview import compare_href
 from holodeck.reports.html.paging import Page
 from holodeck.reports.html.setup import setup
-from holodeck.reports.html.tags import Child, Html, chip, heading, join, link, muted, notice, tag
+from holodeck.reports.html.tags import Html, chip, heading, join, link, muted, notice, tag
 from holodeck.reports.verdicts import verdict_sentence
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.format import EvalRun
@@ -40,6 +40,7 @@ MESSAGES_PER_PAGE = 40
 
 Marks = Callable[[TestResult], list[str]]
 
+_DROPPED_BY_A_FILTER = ("case", "cases", "among")
 _OFF_TREND = {
     "incomplete": "This run was stopped before its last case, so it stays off the trend.",
     "subset": "This run holds only some of the cases, so it stays off the trend.",
@@ -48,7 +49,9 @@ _OFF_TREND = {
 
 
 def draw_explorer(context: PageContext) -> None:
-    if not (entry := chosen_run(context)):
+    """Draw one run's list of attempts, beside the chosen attempt in full."""
+    entry = chosen_run(context)
+    if not entry:
         return
     draw_run_picker(entry, context)
     try:
@@ -70,13 +73,15 @@ def draw_explorer(context: PageContext) -> None:
 
 
 def chosen_run(context: PageContext) -> RunEntry | None:
-    if wanted := st.query_params.get("run"):
+    """Return the run that the address names, or else the latest. If there is none, say why."""
+    wanted = st.query_params.get("run")
+    if wanted:
         entry = next((run for run in context.all_runs if run.id == wanted), None)
         if entry is None:
-            latest = link(address.href("Explorer", run=None), "Open the latest run") if context.runs else None
-            show_empty(
-                f"The run “{wanted}” is not here", "Its file was deleted, renamed or never copied here. ", latest
-            )
+            advice = ["Its file was deleted, renamed or never copied here. "]
+            if context.runs:
+                advice.append(link(address.href("Explorer", run=None), "Open the latest run"))
+            show_empty(f"The run “{wanted}” is not here", advice)
         return entry
     if not context.runs:
         show_empty("No run matches these filters", "Loosen one of them, or clear them all.")
@@ -89,90 +94,124 @@ def chosen_run(context: PageContext) -> RunEntry | None:
 
 
 def draw_run_picker(entry: RunEntry, context: PageContext) -> None:
+    """Draw the choice of run, with its downloads and share links."""
     labels = run_labels(context.runs, entry)
     with st.container(horizontal=True, key="run-bar"):
-        tie = address.tied("run", entry.id, str)
-        st.selectbox("Run", list(labels), format_func=labels.__getitem__, label_visibility="collapsed", **tie)
+        binding = address.bind_query("run", entry.id, str)
+        st.selectbox("Run", list(labels), format_func=labels.__getitem__, label_visibility="collapsed", **binding)
         with st.popover("Download"):
             offer_reports(context.agent, entry)
         if context.visitor.may("admin") and loader.is_guarded():
-            with (popover := st.popover("Share this run", key="share", on_change="rerun")):
-                if popover.open:
+            popover = st.popover("Share this run", key="share", on_change="rerun")
+            if popover.open:
+                with popover:
                     draw_sharing(context, entry)
 
 
 def draw_run_facts(entry: RunEntry, context: PageContext) -> Marks:
+    """Draw the run's outcomes and its change from the previous run. Return what labels its attempts."""
     comparison = since_previous(entry, context.all_runs)
-    note = off_trend(context.all_runs).get(entry.id)
-    counts = tag("strong", "", f"{formatting.outcome_counts(entry.tally)}.")
-    change: Child = None
+    line = [tag("strong", "", f"{formatting.outcome_counts(entry.tally)}."), " "]
     moved: dict[str, str] = {}
     if comparison:
-        change = [muted(verdict_sentence(comparison)), " ", link(compare_href(comparison, address.href), "Compare")]
+        line += [muted(verdict_sentence(comparison)), " ", link(compare_href(comparison, address.href), "Compare")]
         moved = comparison.moved
-    source = entry.rescored_from and link(address.href("Explorer", run=entry.rescored_from), "an earlier run")
-    show(
-        tag("p", "", counts, " ", change, entry.label and chip(entry.label)),
-        note and notice(_OFF_TREND[note]),
-        source and notice("These are the answers of ", source, ", scored again."),
-        None
-        if entry in context.runs
-        else notice("The filters leave this run out. It is shown because the link names it."),
-    )
+    if entry.label:
+        line.append(chip(entry.label))
+    show(tag("p", "", line), run_notices(entry, context))
 
     def marks(result: TestResult) -> list[str]:
-        repeat = f"repeat {result.repeat}" if entry.tally.has_repeats else None
-        flaky = "flaky" if result.case_id in context.insights.flaky else None
-        return [word for word in (repeat, moved.get(result.case_id), flaky) if word]
+        labels = []
+        if entry.tally.has_repeats:
+            labels.append(f"repeat {result.repeat}")
+        if result.case_id in moved:
+            labels.append(moved[result.case_id])
+        if result.case_id in context.insights.flaky:
+            labels.append("flaky")
+        return labels
 
     return marks
 
 
+def run_notices(entry: RunEntry, context: PageContext) -> Iterator[Html]:
+    """Say if the run is off the trend, rescored, or left out by the filters."""
+    reason = off_trend(context.all_runs).get(entry.id)
+    if reason:
+        yield notice(_OFF_TREND[reason])
+    if entry.rescored_from:
+        source = link(address.href("Explorer", run=entry.rescored_from), "an earlier run")
+        yield notice("These are the answers of ", source, ", scored again.")
+    if entry not in context.runs:
+        yield notice("The filters leave this run out. It is shown because the link names it.")
+
+
 def draw_cases(context: PageContext, run: EvalRun, entry: RunEntry, marks: Marks) -> TestResult | None:
-    """Returns the attempt to show: the one that the address names, or else the first in the list."""
-    outcome = st.query_params.get("outcome") or "all"
-    if outcome not in ("all", *FAILURES_FIRST):
-        show(notice(f"This link has outcome={outcome}, which is not one. That filter is not applied.", kind="warning"))
-        outcome = "all"
+    """Draw the list of attempts, and return the one that the address names, or else the first in the list."""
+    outcome = draw_outcome_filter(entry)
     text = st.query_params.get("q", "")
-    st.segmented_control(
-        "Outcome",
-        ["all", *(name for name in FAILURES_FIRST if name != "unchecked" or entry.tally.unchecked or name == outcome)],
-        format_func=lambda name: f"{name.capitalize()} {getattr(entry.tally, name, entry.tally.total):,}",
-        required=True,
-        label_visibility="collapsed",
-        width="stretch",
-        **address.tied("outcome", outcome, lambda name: None if name == "all" else name, ["case", "cases", "among"]),
-    )
     st.text_input(
         "Search",
         placeholder="Search names, inputs, answers and tool calls",
         icon=":material/search:",
         label_visibility="collapsed",
-        **address.tied("q", text, str, ["case", "cases", "among"]),
+        **address.bind_query("q", text, str, _DROPPED_BY_A_FILTER),
     )
-    found = find_attempts(run.report.results, None if outcome == "all" else outcome, text)
-    wanted, repeat = st.query_params.get("case"), address.number("repeat")
-    named = [r for r in (*found, *run.report.results) if r.case_id == wanted and repeat in (None, r.repeat)][:1]
-    position = next((index for index, result in enumerate(found) if named and result is named[0]), 0)
+    found = find_attempts(run.report.results, outcome, text)
+    chosen = named_attempt([*found, *run.report.results])
+    position = next((index for index, result in enumerate(found) if result is chosen), 0)
     page = Page(found, address.number("cases") or position // CASES_PER_PAGE + 1, CASES_PER_PAGE)
-    chosen = next(iter(named if wanted else page.items), None)
+    if not st.query_params.get("case"):
+        chosen = next(iter(page.items), None)
 
     def href(result: TestResult) -> str:
-        number = str(result.repeat) if entry.tally.has_repeats else None
-        return address.href("Explorer", case=result.case_id, repeat=number, cases=None)
+        repeat = str(result.repeat) if entry.tally.has_repeats else None
+        return address.href("Explorer", case=result.case_id, repeat=repeat, cases=None)
 
-    show(
-        case_list(page.items, chosen, marks, href) if found else muted("No case matches."),
-        page.links(lambda number: address.href("Explorer", cases=str(number))),
-    )
+    if found:
+        pager = page.links(lambda number: address.href("Explorer", cases=str(number)))
+        show(case_list(page.items, chosen, marks, href), pager)
+    else:
+        show(muted("No case matches."))
     if text.strip() and len(context.runs) > 1:
-        draw_other_runs(context, None if outcome == "all" else outcome, text)
+        draw_other_runs(context, outcome, text)
     return chosen
 
 
+def draw_outcome_filter(entry: RunEntry) -> str | None:
+    """Draw the choice of outcome, and return it. None stands for all."""
+    chosen = st.query_params.get("outcome") or "all"
+    if chosen not in ("all", *FAILURES_FIRST):
+        show(notice(f"This link has outcome={chosen}, which is not one. That filter is not applied.", kind="warning"))
+        chosen = "all"
+
+    def as_filter(name: str) -> str | None:
+        if name == "all":
+            return None
+        return name
+
+    st.segmented_control(
+        "Outcome",
+        ["all", *(name for name in FAILURES_FIRST if name != "unchecked" or entry.tally.unchecked or name == chosen)],
+        format_func=lambda name: f"{name.capitalize()} {getattr(entry.tally, name, entry.tally.total):,}",
+        required=True,
+        label_visibility="collapsed",
+        width="stretch",
+        **address.bind_query("outcome", chosen, as_filter, _DROPPED_BY_A_FILTER),
+    )
+    return as_filter(chosen)
+
+
+def named_attempt(results: Sequence[TestResult]) -> TestResult | None:
+    """Return the first attempt with the case and repeat that the address names."""
+    case = st.query_params.get("case")
+    repeat = address.number("repeat")
+    return next((result for result in results if result.case_id == case and repeat in (None, result.repeat)), None)
+
+
 def draw_other_runs(context: PageContext, outcome: str | None, text: str) -> None:
-    if not (start := address.number("among")):
+    """Offer to search every run, or list those that match."""
+    start = address.number("among")
+    if not start:
         show(link(address.href("Explorer", among="1"), f"Search all {len(context.runs):,} runs"))
         return
     runs = context.runs[: max(0, len(context.runs) - start + 1)]
@@ -182,11 +221,14 @@ def draw_other_runs(context: PageContext, outcome: str | None, text: str) -> Non
     if len(found) > RUNS_PER_SEARCH:
         among = len(context.runs) - context.runs.index(found.pop()[0])
         more = link(address.href("Explorer", among=str(among)), "Older runs")
-    listed = matching_runs(found, lambda run, case: address.href("Explorer", run=run.id, case=case, **kept))
-    show(heading("In all runs", "newest first"), listed if found else muted("No run has a match."), more)
+    listed = muted("No run has a match.")
+    if found:
+        listed = matching_runs(found, lambda run, case: address.href("Explorer", run=run.id, case=case, **kept))
+    show(heading("In all runs", "newest first"), listed, more)
 
 
 def draw_attempt(result: TestResult, marks: list[str], entry: RunEntry, context: PageContext) -> None:
+    """Draw an attempt's history, conversation, scores, records and reviews."""
     key = digest([entry.id, result.case_id, result.repeat])
     page = Page(result.conversation, address.number("messages") or 1, MESSAGES_PER_PAGE)
     blocks = [
@@ -205,6 +247,7 @@ def draw_attempt(result: TestResult, marks: list[str], entry: RunEntry, context:
 
 
 def history_of(result: TestResult, entry: RunEntry, context: PageContext) -> Html:
+    """Show the case in other runs, and a failed answer beside the last one that passed."""
     history = case_history(result.case_id, entry, context.all_runs)
     beside = None
     if history.last_pass and result.outcome == "failed":
@@ -219,4 +262,4 @@ def history_of(result: TestResult, entry: RunEntry, context: PageContext) -> Htm
     return join([history_strip(history, result.case_id, entry, address.href), beside])
 
 
-draw_explorer(current_scene())
+draw_explorer(current_context())

@@ -11,7 +11,7 @@ from dashboard_app.components.customize import draft_of, draw_editor, draw_origi
 from dashboard_app.components.draw import markdown_text, offer_reports, show, show_mistake
 from dashboard_app.components.new_run import draw_new_run
 from dashboard_app.components.tile_view import read_view
-from dashboard_app.context import PageContext, current_scene
+from dashboard_app.context import PageContext, current_context
 from holodeck.analysis.series import trend
 from holodeck.reports import formatting
 from holodeck.reports.html.overview import scoring_notice
@@ -25,15 +25,19 @@ RANGES = ("10", "50", "200", "7d", "30d")
 
 
 def draw_dashboard(context: PageContext) -> None:
-    if not context.definition.problem and (preset := st.query_params.get("preset")):
+    """Draw the tiles with their range and filters, or the editor while there is a draft."""
+    preset = st.query_params.get("preset")
+    if preset and not context.definition.problem:
         with st.container(border=True):
             draw_new_run(context, preset)
-    if not (block := context.definition.dashboard):
+    block = context.definition.dashboard
+    if not block:
         show_mistake(context.definition.problem)
         return
     if not context.all_runs:
         return
-    if draft := draft_of(context):
+    draft = draft_of(context)
+    if draft:
         draw_editor(context, draft)
         return
     view = read_view()
@@ -43,7 +47,8 @@ def draw_dashboard(context: PageContext) -> None:
         offer_customize(context, block)
     draw_origin(context)
     data = context.agent.board(context.state, view, context.runs)
-    if run_id := st.query_params.get("export"):
+    run_id = st.query_params.get("export")
+    if run_id:
         with st.container(border=True):
             draw_export(context, run_id, data)
     drawer = TileDrawer(partial(address.href, preset=None, export=None, tile=None, part=None), context.agent.find_file)
@@ -55,6 +60,7 @@ def draw_dashboard(context: PageContext) -> None:
 
 
 def draw_range(block: Dashboard, view: View) -> None:
+    """Draw the choice of range. The dashboard's own is left out of the address."""
     own = f"{block.days}d" if block.days else str(block.range[0])
     chosen = st.query_params.get("range") or own
     if chosen != own and not (view.runs or view.days):
@@ -62,24 +68,29 @@ def draw_range(block: Dashboard, view: View) -> None:
         chosen = own
     ranges = sorted({*RANGES, own, chosen}, key=lambda text: (text.endswith("d"), int(text.rstrip("d"))))
 
-    def title(text: str) -> str:
-        return f"Last {formatting.count(int(text.rstrip('d')), 'day' if text.endswith('d') else 'run')}"
+    def write(text: str) -> str | None:
+        if text == own:
+            return None
+        return text
 
-    st.selectbox(
-        "Range",
-        ranges,
-        format_func=title,
-        width=170,
-        **address.tied("range", chosen, lambda t: None if t == own else t),
-    )
+    st.selectbox("Range", ranges, format_func=range_title, width=170, **address.bind_query("range", chosen, write))
+
+
+def range_title(text: str) -> str:
+    """Spell out a range such as `50` or `7d`."""
+    unit = "day" if text.endswith("d") else "run"
+    return f"Last {formatting.count(int(text.rstrip('d')), unit)}"
 
 
 def draw_filters(block: Dashboard, context: PageContext, picked: Mapping[str, str]) -> None:
-    """A pick that the link holds stays, even if no run has it or the block no longer offers it."""
+    """Draw a picker for each filter.
+
+    A pick that the link holds stays, even if no run has it or the block no longer offers it.
+    """
     offered = filter_values(block, context.all_runs)
     for name in {**offered, **picked}:
         values = list(dict.fromkeys([*offered.get(name, ()), *filter(None, [picked.get(name)])]))
-        tie = address.tied(f"f.{name}", picked.get(name), lambda value: value)
+        binding = address.bind_query(f"f.{name}", picked.get(name), lambda value: value)
         st.selectbox(
             markdown_text(name.removeprefix("info.")),
             values,
@@ -87,23 +98,21 @@ def draw_filters(block: Dashboard, context: PageContext, picked: Mapping[str, st
             formatting.visible,
             placeholder="All",
             width=170,
-            **tie,
+            **binding,
         )
 
 
 def draw_export(context: PageContext, run_id: str, data: Data) -> None:
-    show(
-        heading(
-            "Export",
-            ["the run's reports, or these tiles' data. ", link(address.href("Dashboard", export=None), "Close")],
-        )
-    )
+    """Offer a run's reports and the tiles' data as downloads."""
+    close = link(address.href("Dashboard", export=None), "Close")
+    show(heading("Export", ["the run's reports, or these tiles' data. ", close]))
     with st.container(horizontal=True):
-        if entry := next((run for run in context.all_runs if run.id == run_id), None):
+        entry = next((run for run in context.all_runs if run.id == run_id), None)
+        if entry:
             offer_reports(context.agent, entry)
         st.download_button(
             "Tiles as JSON", lambda: json.dumps(data, indent=2), f"{context.agent.id}-tiles.json", on_click="ignore"
         )
 
 
-draw_dashboard(current_scene())
+draw_dashboard(current_context())
