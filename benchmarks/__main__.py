@@ -12,7 +12,7 @@ from typing import Any
 import click
 import platformdirs
 
-from benchmarks import command, dashboard, peers, power, rate_limits, tiles, wide
+from benchmarks import command, dashboard, library, peers, power, rate_limits, tiles, wide
 from benchmarks.harness import Row, use_fresh_cache
 from benchmarks.installs import Installs
 from benchmarks.trials import Trials
@@ -66,7 +66,7 @@ def main() -> None:
 def install(folder: Path) -> None:
     """Install the peers and HoloDeck's core, unless that is done."""
     installs = Installs(folder)
-    for home in (installs.promptfoo(), installs.old(), installs.core()):
+    for home in (installs.promptfoo(), installs.old(), installs.libraries(), installs.core()):
         click.echo(home)
 
 
@@ -97,6 +97,15 @@ def limits(names: Sequence[str]) -> None:
     """Time what has a limit in seconds."""
     with _scratch() as scratch:
         _print_table(Row.HEAD, (row for name in names or LIMITS for row in LIMITS[name].measure(scratch / name)))
+
+
+@main.command("library")
+@_folder_option
+@click.option("--repeats", type=click.IntRange(1), default=5, show_default=True)
+def beside_libraries(folder: Path, repeats: int) -> None:
+    """Time `holodeck.evaluate` beside pydantic-evals and Inspect AI, and the pytest plugin's start."""
+    with _scratch() as scratch:
+        _print_table(library.Line.HEAD, library.measure(scratch, Installs(folder), repeats))
 
 
 @main.command("rate-limits")

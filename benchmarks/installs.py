@@ -12,6 +12,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 PROMPTFOO = "promptfoo@0.121.20"
+LIBRARIES = ("pydantic-evals==2.85.0", "inspect-ai==0.3.299")
 OLD = ("holodeck-ai[dashboard,openai-agents]==0.7.1", "exceptiongroup", "openai==2.41.0")
 """It does not start without the last two."""
 
@@ -37,6 +38,9 @@ class Installs:
             _pip(self._program("python3.12", "python=3.12", r"Python 3\.12\."), home, *OLD)
 
         return self._once("holodeck-ai-0.7.1", " ".join(OLD), install)
+
+    def libraries(self) -> Path:
+        return self._once("libraries", " ".join(LIBRARIES), lambda home: _pip(sys.executable, home, *LIBRARIES))
 
     def core(self) -> Path:
         needs = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["dependencies"]

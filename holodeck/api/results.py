@@ -8,6 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import click
+
 from holodeck.api.saving import SavedRun
 from holodeck.api.verdict import GateRules, Status, Verdict
 from holodeck.reports import formatting, gates, terminal
@@ -79,8 +81,6 @@ class EvalResult:
 
     def explain(self) -> str:
         """Return the verdict in words, with the cases that did not pass and their reasons."""
-        import click
-
         lines = [self._headline(), *self._reasons(), "", *terminal.failures(self.run.report.results, everything=False)]
         if self.path:
             lines.append(f"The run is saved in {self.path}")
@@ -93,9 +93,7 @@ class EvalResult:
         return to_pandas([(self.id, self.run)])
 
     def _headline(self) -> str:
-        import click
-
-        return f"{self.run.report.agent_name}: {click.unstyle(next(terminal.summary(self.counts, None)))}"
+        return f"{self.run.report.agent_name}: {formatting.outcome_counts(self.counts)}"
 
     def _reasons(self) -> Iterator[str]:
         if self.stop.mistake:

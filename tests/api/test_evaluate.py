@@ -1,0 +1,300 @@
+"""`holodeck.evaluate` and its relatives, as a user calls them."""
+
+import asyncio
+import functools
+import json
+import signal
+import subprocess
+import sys
+import time
+from contextvars import ContextVar
+
+import numpy
+import pandas
+import pytest
+from pydantic import BaseModel
+
+import holodeck
+from holodeck import ConfigError, h
+from holodeck.api.arguments import AgentKeys, Options
+from holodeck.cli.run import run
+from tests.support.project import case
+
+CASES = [{"name": f"c{n}", "input": str(n), "ground_truth": str(n)} for n in range(10)]
+
+
+@pytest.fixture
+def evaluate(project):
+    defaults = {"name": "helper", "target": lambda message: message, "cases": CASES, "folder": project.folder}
+    return functools.partial(holodeck.evaluate, **defaults, evaluations=[{"metric": "equality"}])
+
+
+def test_a_result_has_the_verdict_the_file_and_a_table_and_nothing_is_printed(evaluate, capfd):
+    def is_polite(ctx):
+        return "please" in ctx.agent_response
+
+    cases = [case("kind", "shipped, please", "shipped"), case("curt", "shipped", "shipped")]
+    result = evaluate(cases=iter(cases), evaluations=[{"metric": "contains"}, is_polite])
+    assert (result.passed, bool(result), result.pass_rate) == (False, False, 0.5)
+    assert holodeck.EvalRun.model_validate_json(result.path.read_bytes()).report.results == result.run.report.results
+    with pytest.raises(AssertionError, match=r"(?s)1 failed.*curt.*is_polite scored 0"):
+        result.assert_passed()
+    table = result.to_pandas()[["case", "outcome", "contains", "is_polite"]]
+    assert table.to_numpy().tolist() == [["kind", "passed", 1, 1], ["curt", "failed", 1, 0]]
+    assert capfd.readouterr() == ("", "")
+    evaluate(progress=True).assert_passed()
+
+
+def test_every_option_and_every_key_is_an_argument():
+    renamed = {"outputs": "output", "form": "format"}
+    options = {renamed.get(each.name, each.name) for each in run.params} - {"agent_config", "quiet", "verbose", "sweep"}
+    assert options == set(Options.__annotations__)
+    assert set(holodeck.Agent.model_fields) - {"params"} == set(AgentKeys.__annotations__) - {"cases"}
+
+
+def test_an_agent_file_gives_the_run_that_the_command_gives(project):
+    project.write("helpers.py", "def shout(text): return text.upper()")
+    project.write("app.py", "import helpers\ndef answer(message): return helpers.shout(message)")
+    project.write("graders.py", "def is_loud(ctx): return ctx.agent_response.isupper()")
+    agent = project.agent(case("a", "a"), metrics=[{"grader": "graders:is_loud"}], target={"python": "app.py:answer"})
+    assert project.run("test").code == 0
+    first = project.last_run()["metadata"]
+    for _ in range(2):
+        metadata = holodeck.evaluate(agent, repeat=2, baseline="previous").run.metadata
+        assert (metadata.setup_hash, metadata.suite_hash) == (first["setup_hash"], first["suite_hash"])
+    assert not holodeck.evaluate(project.folder, target=lambda message: message).passed
+    assert holodeck.evaluate(agent, cases=[{"input": "b"}, {"input": "c"}]).counts.passed == 2
+
+
+def test_options_choose_cases_write_reports_and_gate(evaluate, project):
+    good = evaluate(label="good")
+    result = evaluate(patterns="c[1-4]", limit=3, repeat=2, output=[project.folder / "a.xml", project.folder / "a.parquet"])
+    assert [each.case_id for each in result.run.report.results] == ["c1", "c1", "c2", "c2", "c3", "c3"]
+    assert ((project.folder / "a.xml").exists(), len(pandas.read_parquet(project.folder / "a.parquet"))) == (True, 6)
+    bad = evaluate(target=lambda message: "no", baseline=good)
+    assert (bad.passed, "Gate failed: the pass rate regressed" in bad.explain()) == (False, True)
+    assert evaluate(target=lambda message: message.replace("1", "x"), fail_under=0.9).passed
+    comparison = holodeck.compare(good, bad)
+    assert (comparison.verdict, comparison.difference, len(comparison.regressed)) == ("regressed", -1, 10)
+    assert comparison.to_dict() == project.run("test", "compare", good.path, bad.path, "--json").json | {
+        "interval": comparison.to_dict()["interval"]
+    }
+    runs = holodeck.load_runs(project.folder)
+    assert (len(runs), runs[0].metadata.label, len(runs.to_pandas())) == (4, "good", 36)
+    assert holodeck.compare(runs[2], runs[0]).verdict == "improved"
+    runs.to_parquet(project.folder / "all.parquet")
+    assert pandas.read_parquet(project.folder / "all.parquet")["run"].nunique() == 4
+
+
+def test_a_sweep_gives_a_result_for_each_run(evaluate):
+    sweep = evaluate(target=lambda message, params: message * int(params["times"]), sweep={"times": [1, 2]})
+    assert ([result.passed for result in sweep], sweep.passed) == ([True, False], False)
+    assert set(sweep.to_pandas()["param.times"]) == {"1", "2"}
+    with pytest.raises(AssertionError, match="With times=2"):
+        sweep.assert_passed()
+
+
+@pytest.mark.parametrize("more", [{"evaluations": []}, {"cases": []}, {"target": lambda message: 1 / 0}])
+def test_a_run_that_checked_nothing_has_not_passed(evaluate, more):
+    result = evaluate(**more)
+    assert (result.passed, result.pass_rate) == (False, None)
+    with pytest.raises(AssertionError):
+        result.assert_passed()
+
+
+def test_a_data_frame_is_read_as_a_data_file_is(evaluate):
+    frame = pandas.DataFrame(
+        {
+            "question": ["{{n}}", "${HOME}", "8"],
+            "answer": [7, None, 8],
+            "n": numpy.array([7, 0, 0]),
+            "tags": [numpy.array(["a"]), None, ["b"]],
+        }
+    )
+    results = evaluate(cases=frame).run.report.results
+    seen = [(result.test_input, result.ground_truth, result.status, result.tags) for result in results]
+    assert seen == [("7", "7", "passed", ["a"]), ("${HOME}", None, "unchecked", []), ("8", "8", "passed", ["b"])]
+
+
+def test_tools_and_graders_may_be_closures_and_methods(project, model):
+    class Orders:
+        def __init__(self):
+            self.asked = []
+
+        async def look_up(self, order: int) -> str:
+            """Find an order."""
+            self.asked.append(order)
+            h.metric("lookups", 1)
+            return "shipped"
+
+    class Reply(BaseModel):
+        text: str
+
+    orders = Orders()
+    account = {"provider": "openai_compatible", "name": "small", "endpoint": model.url}
+    agent = {"name": "helper", "model": account, "instructions": "Help.", "folder": project.folder}
+    asked = {"input": 'CALL look_up {"order": 7}', "expected_tools": [{"name": "look_up", "args": {"order": 7}}]}
+    result = holodeck.evaluate(**agent, tools=[orders.look_up], cases=[asked | {"also": [lambda ctx: orders.asked == [7]]}])
+    result.assert_passed()
+    assert model.requests[0].body["tools"][0]["function"]["description"] == "Find an order."
+    assert result.run.report.results[0].metrics[0].name == "lookups"
+    assert not holodeck.evaluate(**agent, response_format=Reply, cases=[{"input": "SAY {}"}]).passed
+
+
+def test_a_functions_hash_follows_its_code_and_constants_but_not_its_state_or_keys(evaluate):
+    def target(suffix, api_key):
+        calls = 0
+
+        def answer(message):
+            nonlocal calls
+            calls += bool(api_key)
+            return message + suffix
+
+        return answer
+
+    def at_least(length):
+        return lambda ctx: len(ctx.agent_response) >= length
+
+    def hashes(answer, length):
+        metadata = evaluate(target=answer, evaluations=[at_least(length)]).run.metadata
+        return metadata.setup_hash, metadata.suite_hash
+
+    answer = target("", "one")
+    setup, suite = hashes(answer, 1)
+    assert hashes(answer, 1) == hashes(target("", "two"), 1) == (setup, suite)
+    assert [a == b for a, b in zip(hashes(target("!", "one"), 1), (setup, suite), strict=True)] == [False, True]
+    assert [a == b for a, b in zip(hashes(answer, 2), (setup, suite), strict=True)] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        ({"repat": 2}, "no argument 'repat'. Did you mean 'repeat'"),
+        ({"repeat": 0}, "repeat: Input should be greater"),
+        ({"shard": "5/4"}, "a shard is its number"),
+        ({"sweep": {"a": "x,y"}}, "sweep: Input should be a valid list"),
+        ({"cases": [{"input": "a", "tags": {"a": 1}}]}, r"cases\[0\]: tags: this must be a list"),
+        ({"cases": [{"frage": "a"}]}, "Name them 'input'"),
+        ({"cases": {"input": "a"}}, "a list of dicts or a data frame"),
+        ({"cases": [{"input": "a", "x": object()}]}, "cannot hold a object"),
+        ({"evaluations": [{"metric": "contans"}]}, "Did you mean 'contains'"),
+        ({"dashboard": {"groups": [{"title": "t", "tiles": [{"stta": "passrate"}]}]}}, "stat"),
+        ({"target": lambda: "a"}, "must take the user's message"),
+        ({"baseline": "gone.json"}, "gone.json"),
+        ({"prompt": "Be brief."}, "use `instructions`"),
+    ],
+)
+def test_a_mistake_raises_config_error_before_anything_runs(evaluate, project, more, message):
+    with pytest.raises(ConfigError, match=message):
+        evaluate(**more)
+    assert project.run_files() == []
+
+
+def test_an_error_does_not_quote_a_secret(evaluate, project):
+    project.write(".env", "MY_API_KEY=hunter2-Zx81-long-secret")
+    with pytest.raises(ConfigError) as raised:
+        evaluate(evaluations=[{"metric": "${MY_API_KEY}"}])
+    assert "hunter2" not in str(raised.value)
+
+
+def test_async_code_runs_on_the_callers_loop_and_its_troubles_break_only_its_case(evaluate):
+    session = ContextVar("session", default=None)
+
+    async def main():
+        loop = asyncio.get_running_loop()
+
+        async def answer(message):
+            assert (asyncio.get_running_loop(), session.get()) == (loop, None)
+            session.set(message)
+            if message == "1":
+                sys.exit(1)
+            if message == "2":
+                raise asyncio.CancelledError
+            await asyncio.sleep(30 if message == "3" else 0)
+            return message
+
+        arguments = evaluate.keywords | {"target": answer, "timeout": 0.2, "execution": {"retries": 0}}
+        return await holodeck.evaluate_async(**arguments, concurrency=2)
+
+    outcomes = [result.outcome for result in asyncio.run(main()).run.report.results]
+    assert outcomes == ["passed", *["broken"] * 3, *["passed"] * 6]
+
+
+@pytest.mark.parametrize("is_in_a_loop", [False, True])
+@pytest.mark.parametrize("how", ["raise", "signal"])
+def test_an_interruption_saves_what_is_done_and_resume_finishes_it(evaluate, project, how, is_in_a_loop):
+    asked = []
+
+    def answer(message):
+        asked.append(message)
+        if len(asked) == 4 and how == "raise":
+            raise KeyboardInterrupt
+        while len(asked) == 4:
+            signal.raise_signal(signal.SIGINT)
+            for _ in range(1000):
+                time.sleep(0.01)
+        return message
+
+    async def in_a_loop():
+        evaluate(target=answer, concurrency=1)
+
+    with pytest.raises(KeyboardInterrupt):
+        if is_in_a_loop:
+            asyncio.new_event_loop().run_until_complete(in_a_loop())
+        else:
+            evaluate(target=answer, concurrency=1)
+    assert (len(project.last_results()), project.last_run()["metadata"]["complete"]) == (3, False)
+    assert (evaluate(target=answer, resume=True).counts.passed, len(asked)) == (10, 11)
+
+
+def test_cancelling_saves_what_is_done(evaluate, project):
+    async def main():
+        async def answer(message):
+            if message == "3":
+                running.cancel()
+                await asyncio.sleep(30)
+            return message
+
+        running = asyncio.create_task(holodeck.evaluate_async(**evaluate.keywords | {"target": answer}, concurrency=1))
+        with pytest.raises(asyncio.CancelledError):
+            await running
+        assert asyncio.all_tasks() == {asyncio.current_task()}
+
+    asyncio.run(main())
+    assert len(project.last_results()) == 3
+
+
+def test_the_commands_open_a_folder_of_such_runs(evaluate, project):
+    dashboard = {"groups": [{"title": "Mine", "tiles": [{"stat": "passrate", "title": "Rate", "runs": 1}]}]}
+    evaluate(dashboard=dashboard)
+    evaluate(dashboard=dashboard, target=lambda message: "no")
+    assert len(project.run("test", "list", "--json").json) == 2
+    assert project.run("test", "compare", "--json").json["verdict"] == "regressed"
+    assert "Rate" in project.run("test", "dashboard").out
+
+
+NOTEBOOK_CELL = """
+import asyncio, holodeck
+asyncio.get_running_loop()
+async def answer(message):
+    await asyncio.sleep(0.15)
+    return "<b>no</b>" if message == "2" else message
+cases = [{"input": str(n), "ground_truth": str(n)} for n in range(4)]
+holodeck.evaluate(name="helper", target=answer, cases=cases, evaluations=[{"metric": "equality"}], concurrency=1)
+"""
+RUN_A_CELL = """
+import json, sys
+from jupyter_client.manager import run_kernel
+messages = []
+with run_kernel() as kernel:
+    kernel.execute_interactive(sys.argv[1], output_hook=messages.append, timeout=100)
+print(json.dumps([[each["msg_type"], each["content"].get("data", {}).get("text/html")] for each in messages]))
+"""
+
+
+def test_a_notebook_gets_a_progress_bar_and_a_summary(project):
+    done = subprocess.run([sys.executable, "-c", RUN_A_CELL, NOTEBOOK_CELL], cwd=project.folder, capture_output=True)
+    shown = dict(json.loads(done.stdout))
+    assert shown.keys() == {"status", "execute_input", "display_data", "update_display_data", "execute_result"}
+    assert '<progress value="4" max="4"' in shown["update_display_data"]
+    assert ("Did not pass" in shown["execute_result"], "&lt;b&gt;no" in shown["execute_result"]) == (True, True)
