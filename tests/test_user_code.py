@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+import holodeck
 from holodeck.errors import ConfigError
 from holodeck.usercode import imports
 from tests.agent.test_provider_faults import with_little_memory
@@ -146,9 +147,9 @@ def test_code_that_exits_as_it_is_imported_is_a_configuration_error(project):
 
 def test_an_import_that_never_ends_is_given_up(project, monkeypatch):
     monkeypatch.setattr(imports, "IMPORT_LIMIT_S", 0.1)
-    monkeypatch.setattr("sys.path", [])
+    project.write("serves.py", "import time\ntime.sleep(2)\ndef f(message): ...")
     with pytest.raises(ConfigError, match=r"importing serves\.py did not end within 0\.1 s"):
-        imports.function_in_file(project.write("serves.py", "import time\ntime.sleep(2)"), "f", project.folder)
+        holodeck.evaluate(name="a", target="serves.py:f", folder=project.folder)
 
 
 def test_a_tools_result_and_a_graders_details_have_limits(project):

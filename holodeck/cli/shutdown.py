@@ -16,6 +16,7 @@ from holodeck.errors import ConfigError
 THREADS_WAIT_S = 3
 EXIT_HANDLERS_WAIT_S = 30
 
+_BUFFERED_FILES = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
 _real_exit = os._exit
 
 
@@ -43,6 +44,7 @@ def bounded_shutdown() -> Iterator[None]:
         # Python aborts in its teardown if another thread is reading or writing a standard stream.
         if {*threading.enumerate()} - {threading.main_thread(), watchdog}:
             _exit(code)
+        _flush_open_files()
 
     atexit.register(last_of_all)  # Exit handlers run in reverse, so the user's come before this one.
     try:
@@ -71,9 +73,14 @@ def _watch(code: int, are_joined: threading.Event) -> None:
 def _exit(code: int) -> None:
     try:
         gc.unfreeze()
-        for file in gc.get_objects():  # The teardown that is skipped would have flushed them.
-            if issubclass(type(file), io.TextIOWrapper | io.BufferedWriter | io.BufferedRandom):
-                with suppress(OSError, ValueError):
-                    file.flush()
+        _flush_open_files()
     finally:
         _real_exit(code)
+
+
+def _flush_open_files() -> None:
+    """Python's teardown may close a file before the buffer above it, and is skipped by `os._exit`."""
+    for file in gc.get_objects():
+        if issubclass(type(file), _BUFFERED_FILES):
+            with suppress(OSError, ValueError):
+                file.flush()

@@ -36,6 +36,8 @@ class Ticket:
 
     place: int
     refusals: int = 0
+    running_at_start: int = 0
+    """How many calls were running once its latest try began, itself included."""
     answers_when_passed: int | None = None
     """How many answers the account had given when this was first sent to the back."""
 
@@ -50,7 +52,7 @@ class Throttle:
         self._timeout = timeout
         self._on_pause = on_pause
         self._places = itertools.count()
-        self._waiting: list[tuple[int, asyncio.Future[None]]] = []
+        self._waiting: list[tuple[int, asyncio.Future[int]]] = []
         self._running = 0
         self._allowed = most_at_once
         self._most_accepted = 0
@@ -81,6 +83,7 @@ class Throttle:
             await self._wait_in_line(ticket)
         else:
             self._running += 1
+            ticket.running_at_start = self._running
         if self._closed_by:
             self.release()
             raise FatalError.of(self._closed_by, self._closed_by.advice)
@@ -90,10 +93,10 @@ class Throttle:
         self._running -= 1
         self._admit()
 
-    def answered(self) -> None:
+    def answered(self, ticket: Ticket) -> None:
         """Note that a call, which is not yet released, has succeeded."""
         self._answers += 1
-        self._most_accepted = max(self._most_accepted, self._running)
+        self._most_accepted = max(self._most_accepted, ticket.running_at_start)
         self._stalled_since = None
         self._refused_in_stall.clear()
         if self._paused_until is None:
@@ -199,7 +202,7 @@ class Throttle:
         heapq.heappush(self._waiting, (ticket.place, turn))
         self._admit()
         try:
-            await turn
+            ticket.running_at_start = await turn
         except asyncio.CancelledError:
             if not turn.cancelled():
                 self.release()
@@ -210,7 +213,7 @@ class Throttle:
             _, turn = heapq.heappop(self._waiting)
             if not turn.cancelled():
                 self._running += 1
-                turn.set_result(None)
+                turn.set_result(self._running)
 
 
 class Throttles:

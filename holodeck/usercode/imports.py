@@ -6,7 +6,7 @@ import importlib
 import importlib.util
 import itertools
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
@@ -15,6 +15,7 @@ from typing import Any
 from holodeck.errors import ConfigError
 from holodeck.usercode import isolation
 from holodeck.usercode.calls import UserCodeError, guarded, in_thread
+from holodeck.usercode.file_tracking import is_users_own
 
 IMPORT_LIMIT_S = 600
 
@@ -40,7 +41,19 @@ def first_on_path(*folders: Path) -> Iterator[None]:
     try:
         yield
     finally:
-        sys.path[:] = [entry for entry in sys.path if entry not in entries] + entries
+        others = [entry for entry in sys.path if entry not in entries]
+        position = _first_rival(others, folders)
+        sys.path[:] = [*others[:position], *entries, *others[position:]]
+
+
+def _first_rival(path: Sequence[str], folders: Sequence[Path]) -> int:
+    """The calling program may have another project on its path, whose files a late import must not get."""
+    names = {file.name for folder in folders for file in folder.glob("*.py")}
+    for position, entry in enumerate(path):
+        other = Path(entry).resolve()
+        if is_users_own(str(other / "*.py")) and any((other / name).is_file() for name in names):
+            return position
+    return len(path)
 
 
 def _imported(load: Callable[[], ModuleType], what: str, *folders: Path) -> ModuleType:

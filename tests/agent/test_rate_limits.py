@@ -146,11 +146,11 @@ def test_a_request_that_never_fits_holds_up_no_other_and_breaks_alone(project, m
 
 def test_a_cap_on_calls_at_once_is_not_met_again_and_again(project, model):
     refusals = []
-    model.latency = 0.1
+    model.latency = 0.3
     model.gate = lambda _: model.open >= 2 and (refusals.append(1) or refusal(429, "Too many.", {"Retry-After": "1"}))
     project.agent(*MANY)
     assert project.run("test").code == 0
-    assert len(refusals) < 15
+    assert len(refusals) < len(MANY) / 2
 
 
 def test_resume_finishes_a_run_whose_credit_ended_in_its_last_attempts(project, model):
