@@ -58,42 +58,31 @@ def current_recording() -> Recording | None:
     return _current.get()
 
 
-@contextmanager
-def recording_into(recording: Recording | None) -> Iterator[None]:
+class recording_into:  # A class, since it is entered twice for each attempt and a generator costs thrice as much.
     """Send what `h` records within this to that recording."""
-    token = _current.set(recording)
+
+    def __init__(self, recording: Recording | None) -> None:
+        self._recording = recording
+
+    def __enter__(self) -> None:
+        self._token = _current.set(self._recording)
+
+    def __exit__(self, *_: object) -> None:
+        _current.reset(self._token)
+
+
+@contextmanager
+def following_threads() -> Iterator[None]:
+    """Within this, a new thread or a pool's job records for its creator's attempt, as Python alone would not have it."""
+    start = threading.Thread.start
+    submit = ThreadPoolExecutor.submit
+    threading.Thread.start = _recording_start(start)  # type: ignore[method-assign, assignment]
+    ThreadPoolExecutor.submit = _recording_submit(submit)  # type: ignore[method-assign]
     try:
         yield
     finally:
-        _current.reset(token)
-
-
-class _ThreadPatches:
-    """Python gives a new thread, or a pool's job, none of its creator's context. While runs last, ours goes along."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._runs = 0
-
-    def __enter__(self) -> None:
-        with self._lock:
-            self._runs += 1
-            if self._runs == 1:
-                self._originals = threading.Thread.start, ThreadPoolExecutor.submit
-                self._install(_recording_start(threading.Thread.start), _recording_submit(ThreadPoolExecutor.submit))
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._runs -= 1
-            if not self._runs:
-                self._install(*self._originals)
-
-    def _install(self, start: Any, submit: Any) -> None:
         threading.Thread.start = start  # type: ignore[method-assign]
         ThreadPoolExecutor.submit = submit  # type: ignore[method-assign]
-
-
-following_threads = _ThreadPatches()
 
 
 def _recording_start(start: Callable[[Any], None]) -> Callable[[Any], None]:

@@ -14,12 +14,14 @@ from holodeck.runs.thinking import split_thinking, tagged
 
 
 class Thought(NamedTuple):
+    """A model's thinking, which is no part of its answer."""
+
     text: str
     tag: str | None = None
     """The tag, such as <think>, if the model wrote this into its reply."""
 
 
-@dataclass
+@dataclass(slots=True)
 class Answer:
     """What one user message led to. It keeps whatever happened before a step broke."""
 
@@ -38,23 +40,24 @@ class Answer:
     @property
     def never_began(self) -> bool:
         """Whether the reply ended before an answer began, as when the thinking uses up the token limit."""
-        is_cut_off = any(flag.name == "cut off" for flag in self.flags)
-        return not self.text and bool(is_cut_off or self.inline_thinking)
+        if self.text:
+            return False
+        return bool(self.inline_thinking) or any(flag.name == "cut off" for flag in self.flags)
 
     @property
     def calls(self) -> list[ToolInvocation]:
+        """The tool calls among the events."""
         return [event for event in self.events if isinstance(event, ToolInvocation)]
 
     @property
-    def thinking(self) -> str:
-        return "\n\n".join(event.text for event in self.events if isinstance(event, Thought))
+    def thoughts(self) -> list[Thought]:
+        """The thinking among the events."""
+        return [event for event in self.events if isinstance(event, Thought)]
 
     @property
     def inline_thinking(self) -> str:
         """The thinking that was taken out of the replies, as it stood there."""
-        return "".join(
-            tagged(event.text, event.tag) for event in self.events if isinstance(event, Thought) and event.tag
-        )
+        return "".join(tagged(thought.text, thought.tag) for thought in self.thoughts if thought.tag)
 
     def say(self, reply: str) -> None:
         """Take a reply as the answer, without any thinking that is written into it."""
@@ -70,18 +73,24 @@ class Answer:
 
 
 class Conversation(Protocol):
+    """One attempt's exchange with the agent."""
+
     async def ask(self, text: str, files: Sequence[Attachment], answer: Answer) -> None:
         """Fills in `answer` as it goes. Raises StepError when there is none to be had."""
         ...
 
 
 class Responder(Protocol):
+    """The agent under test, ready to be asked."""
+
     @property
     def known_tools(self) -> KnownTools:
         """Empty where only the agent itself knows which tools it has."""
         ...
 
-    def start(self, case: Case, /) -> Conversation: ...
+    def start(self, case: Case, /) -> Conversation:
+        """Begin an attempt at the case."""
+        ...
 
 
 @dataclass(frozen=True)

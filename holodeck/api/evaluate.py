@@ -1,6 +1,7 @@
 """`holodeck.evaluate`: run an agent's cases from Python."""
 
 import asyncio
+import gc
 import logging
 import threading
 from collections.abc import Callable, Coroutine, Generator, Iterator
@@ -18,11 +19,25 @@ from holodeck.config.secret_sources import secrets_at_hand
 from holodeck.errors import ConfigError
 from holodeck.redaction.scrubber import KNOWN
 from holodeck.usercode.calls import CodeRunner, in_thread, running_code
+from holodeck.usercode.shared_context import SharedContext
 from holodeck.usercode.threads import WorkerThreads
 
 T = TypeVar("T")
 
 logging.getLogger("holodeck").addHandler(logging.NullHandler())
+
+
+@SharedContext
+@contextmanager
+def _fewer_collections() -> Iterator[None]:
+    """Results all stay until the run ends, and searching them for cycles would take a third of a quick run."""
+    before = gc.get_threshold()
+    if before[0]:  # Zero means that the caller has turned collection off.
+        gc.set_threshold(max(before[0], 100_000), *before[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 @overload
@@ -62,7 +77,7 @@ async def evaluate_async(
 
 async def _evaluate(agent: AgentPath | None, arguments: dict[str, Any]) -> EvalResult | SweepResult:
     request = read_arguments(agent, arguments)
-    with redacting_errors(request.folder):
+    with redacting_errors(request.folder), _fewer_collections:
         session = EvaluateSession(request.load, request.options, request.agent_path)
         results = await run_session(session, shows_progress=request.shows_progress)
     if not session.options.sweep:

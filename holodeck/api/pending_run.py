@@ -21,7 +21,7 @@ from holodeck.runner.schedule import Observer, Schedule
 from holodeck.runner.suite import Suite
 from holodeck.runs.entry import entry_of
 from holodeck.runs.format import EvalRun
-from holodeck.runs.tally import tally
+from holodeck.runs.tally import Tally, tally
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +58,7 @@ class PendingRun:
         if baseline:
             self.plan.metadata.had_baseline = True
         if baseline and self.plan.slots:
-            resolved = baseline.resolve(entry_of("", self.plan.run_of([])), self.plan.cases_to_report)
+            resolved = baseline.resolve(entry_of("", self.plan.empty_run()), self.plan.cases_to_report)
             self._rules = replace(self._rules, baseline=resolved)
         self._schedule: Schedule | None = None
         self._is_stopped = False
@@ -89,7 +89,7 @@ class PendingRun:
         if self._is_stopped:
             schedule.stop()
         try:
-            run = await schedule.run(observer)
+            run, counts = await schedule.run(observer)
             if schedule.mistake and schedule.mistake.kind is SweepError:
                 raise ConfigError(schedule.mistake.text)
         except ConfigError:  # A server did not start or a sweep is refused, so no case was answered.
@@ -101,20 +101,19 @@ class PendingRun:
         except BaseException:
             journal.close()
             raise
-        return self._finish(run, schedule, journal)
+        return self._finish(run, counts, schedule, journal)
 
     def _without_cases(self) -> EvalResult:
         """The reports say that nothing ran, or those of an earlier run would be taken for this one's."""
-        run = self.plan.run_of([])
+        run = self.plan.empty_run()
         has_cases = bool(self.plan.suite.file.agent.test_cases)
         verdict = decide_without_cases(has_gate=self._options.has_gate, agent_has_cases=has_cases)
         saved = SavedRun(None, unwritten=write_reports(run, self._options, None))
         return EvalResult(run, tally([]), verdict, saved, self._rules)
 
-    def _finish(self, run: EvalRun, schedule: Schedule, journal: Journal) -> EvalResult:
+    def _finish(self, run: EvalRun, counts: Tally, schedule: Schedule, journal: Journal) -> EvalResult:
         mistake = schedule.mistake
         stop = EarlyStop(schedule.stopped_because, mistake.text if mistake else None)
-        counts = tally(run.report.results)
         is_half_a_rescoring = run.report.summary.not_run and not self.plan.agent_factory
         if not run.report.results or is_half_a_rescoring:  # The latter would replace a whole run.
             journal.remove()

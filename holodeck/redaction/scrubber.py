@@ -144,7 +144,7 @@ class Scrubber:
                 scrubbed = self.text(item, only_tokens=name in identity)
             else:
                 scrubbed = self._scrub(item, name in identity)
-            if scrubbed is not item:
+            if scrubbed is not item and scrubbed != item:
                 changes[name] = scrubbed
         if not changes:
             return model

@@ -97,7 +97,7 @@ async def run_attempt(job: Job, agent: Responder, attachments: Attachments) -> t
 
 
 def _mistake_in(turns: list[Turn], files: list[Attachment]) -> Mistake | None:
-    errors = [tracker.mistake for turn in turns for tracker in turn.trackers if tracker.mistake]
+    errors = [tracker.mistake for turn in turns if turn.broken_by for tracker in turn.trackers if tracker.mistake]
     if not errors:
         return None
     worst = max(errors, key=lambda error: isinstance(error, FatalError))
@@ -162,11 +162,9 @@ async def _score(turns: list[Turn], planned: PlannedCase, known_tools: KnownTool
         turn.broken_by = "evaluation"
         turn.errors.append(f"Evaluation error: {error}")
 
-    given = [chunk for chunk in turn.question.retrieval_context or () if chunk.strip()]
-    turn.is_context_given = bool(given)
-    turn.retrieval_context = given or _not_yet_stored(turns)
+    context = _note_context(turns)
     evaluations = planned.evaluations[turn.index]
-    samples = _samples(turns, planned.case, given or _retrieved(turns), len(evaluations))
+    samples = _samples(turns, planned.case, context, len(evaluations))
     turn.judge_usage = [sample.tracker for sample in samples]
     pairs = zip(evaluations, samples, strict=True)
     if any(evaluation.needs_judge for evaluation in evaluations):
@@ -184,6 +182,12 @@ def _samples(turns: list[Turn], case: Case, context: list[str], count: int) -> l
     """The last turn as evaluations see it, with a tracker for the calls of each."""
     turn = turns[-1]
     answer = turn.answer
+    thoughts = answer.thoughts
+    thinking = ""
+    inline_thinking = ""
+    if thoughts:
+        thinking = "\n\n".join(thought.text for thought in thoughts)
+        inline_thinking = answer.inline_thinking
     seen = GraderContext(
         turn_input=turn.question.input or "",
         agent_response=answer.text or "",
@@ -194,15 +198,29 @@ def _samples(turns: list[Turn], case: Case, context: list[str], count: int) -> l
         test_case_name=case.name,
         turn_config=vars(turn.question).get("turn_config") or {},
         vars=case.vars,
-        thinking=answer.thinking or None,
+        thinking=thinking or None,
     )
     files = [file.text for each in turns for file in each.files if file.text]
-    shared = seen, answer.time_ms, answer.tracker.cost, files, answer.inline_thinking, turn.retrieval_context
+    shared = seen, answer.time_ms, answer.tracker.cost, files, inline_thinking, turn.retrieval_context
     return [Sample(*shared, UsageTracker(repeat=answer.tracker.repeat)) for _ in range(count)]
 
 
+def _note_context(turns: list[Turn]) -> list[str]:
+    """Set the retrieval context to store with the last turn, and return all that its judges see."""
+    turn = turns[-1]
+    given = [chunk for chunk in turn.question.retrieval_context or () if chunk.strip()]
+    if given:
+        turn.is_context_given = True
+        turn.retrieval_context = given
+        return given
+    retrieved = _retrieved(turns)
+    if retrieved:
+        turn.retrieval_context = _not_yet_stored(turns)
+    return retrieved
+
+
 def _retrieved(turns: list[Turn]) -> list[str]:
-    return list(dict.fromkeys(chunk for turn in turns for chunk in turn.answer.retrieved if chunk.strip()))
+    return list({chunk: None for turn in turns for chunk in turn.answer.retrieved if chunk.strip()})
 
 
 def _not_yet_stored(turns: list[Turn]) -> list[str]:

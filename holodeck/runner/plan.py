@@ -24,7 +24,7 @@ from holodeck.runs import identity
 from holodeck.runs.format import SCHEMA_VERSION, EvalRun, TestReport
 from holodeck.runs.metadata import SCORING_VERSION, EvalRunMetadata, ReportSummary, Shard, now, params_of
 from holodeck.runs.results import TestResult
-from holodeck.runs.tally import tally
+from holodeck.runs.tally import Tally, tally
 from holodeck.usercode import file_tracking
 
 
@@ -82,7 +82,11 @@ class Plan:
         """Return the digests of the files that the agent's code has read so far."""
         return self.metadata.files_read | self.suite.scrubber.scrub(file_tracking.files_read(self.suite.file.folder))
 
-    def run_of(self, results: list[TestResult], wall_time_ms: int | None = None) -> EvalRun:
+    def empty_run(self) -> EvalRun:
+        """Return the run as it stands before any attempt."""
+        return self.run_of([], tally([]))
+
+    def run_of(self, results: list[TestResult], counts: Tally, wall_time_ms: int = 0) -> EvalRun:
         """Return the run as it stands with these redacted results."""
         suite = self.suite
         ended = now()
@@ -92,7 +96,7 @@ class Plan:
             "created_at": self.metadata.created_at or ended,  # A rescoring keeps its source's place in time.
             "complete": self.metadata.complete and not not_run,
             "planned": self.case_ids if can_resume else None,
-            "wall_time_ms": (self.metadata.wall_time_ms or 0) + (wall_time_ms or 0),
+            "wall_time_ms": (self.metadata.wall_time_ms or 0) + wall_time_ms,
             "facts": self.metadata.facts | {name: value for result in results for name, value in result.facts.items()},
             "files_read": self.files_read(),
             "notes": list(dict.fromkeys([*self.metadata.notes, *suite.notes])),
@@ -103,7 +107,7 @@ class Plan:
             timestamp=ended,
             holodeck_version=__version__,
             environment={"execution_config": suite.scrubber.text(str(asdict(suite.settings)))},
-            summary=ReportSummary.of(tally(results), not_run),
+            summary=ReportSummary.of(counts, not_run),
             results=results,
         )
         return EvalRun(schema_version=SCHEMA_VERSION, report=report, metadata=self.metadata.model_copy(update=changes))

@@ -29,8 +29,10 @@ def add_records(result: TestResult, entries: Sequence[Entry], folder: Path, scru
     """Add the entries to the result, and store its recorded files in the folder."""
     calls = [json.dumps(call.args, ensure_ascii=False, default=str) for call in result.tool_invocations]
     given = [*(step.answer or "" for step in result.steps), *calls]
-    if any(scrub(text).count(MASK) > text.count(MASK) for text in given):
-        result.flags.append(GAVE_A_SECRET)
+    for text in given:
+        if scrub(text).count(MASK) > text.count(MASK):
+            result.flags.append(GAVE_A_SECRET)
+            break
     for what, name, value, detail, by_grader in entries:
         if what == "metric":
             result.metrics.append(RecordedMetric(name=name, value=value, unit=detail, by_grader=by_grader))

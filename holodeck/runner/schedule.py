@@ -18,13 +18,16 @@ from holodeck.runner.records import add_records, restore_agent_records
 from holodeck.runs.files import copy_files
 from holodeck.runs.format import EvalRun
 from holodeck.runs.results import TestResult
+from holodeck.runs.tally import Tally, tally
 from holodeck.usercode import file_tracking
 from holodeck.usercode.isolation import keeping_working_folder
+from holodeck.usercode.shared_context import SharedContext
 
 log = logging.getLogger(__name__)
 
 MISTAKES_TO_STOP = 3
 _YIELD_EVERY_S = 0.01
+_following_threads = SharedContext(following_threads)
 
 
 class Observer(Protocol):
@@ -59,20 +62,23 @@ class Schedule:
         plan.suite.invocation.budget.begin_run()
         with suppress(OSError):
             copy_files(plan.inherited_files(), plan.recorded_in, journal.files)
-        journal.add(plan.run_of([]))
+        journal.add(plan.empty_run())
         self._lines = {index: journal.add(result) for index, result in self._results.items()}
 
-    async def run(self, observer: Observer) -> EvalRun:
-        """Return the run, with its results in file order. If this is stopped or cancelled, the run is incomplete."""
+    async def run(self, observer: Observer) -> tuple[EvalRun, Tally]:
+        """Return the run and its counts. If this is stopped or cancelled, the run is incomplete."""
         started = time.perf_counter()
         self._plan.suite.throttles.on_pause = observer.pause
-        with following_threads, keeping_working_folder():
+        with _following_threads, keeping_working_folder():
             self._task = asyncio.create_task(self._run(observer))
             try:
                 await self._task
             except asyncio.CancelledError:
                 self.interrupted = True
-        return self._plan.run_of([self._results[index] for index in sorted(self._results)], elapsed_ms(started))
+        took_ms = elapsed_ms(started)
+        results = [self._results[index] for index in sorted(self._results)]
+        counts = tally(results)
+        return self._plan.run_of(results, counts, took_ms), counts
 
     @property
     def lines(self) -> list[bytes]:

@@ -5,54 +5,99 @@ That shape comes from holodeck-ai 0.7.1. It keeps a single question in the resul
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from holodeck.agent.answer import Thought
+from holodeck.agent.attachments import Attachment
 from holodeck.config.schema.cases import Case
 from holodeck.runner.turns import Turn
 from holodeck.runs.metadata import now
-from holodeck.runs.results import Message, MetricResult, Outcome, TestResult, TokenUsage, TurnResult
+from holodeck.runs.results import Message, MetricResult, Outcome, TestResult, TokenUsage, ToolInvocation, Try, TurnResult
 from holodeck.runs.tally import attempt_scores, total_cost
+
+
+class _Totals:
+    """What the turns of an attempt come to, gathered in one pass."""
+
+    def __init__(self, turns: Sequence[Turn]) -> None:
+        self.passed = True
+        self.was_checked = False
+        self.is_cached = False
+        self.broken_by: Literal["agent", "evaluation"] | None = None
+        self.answer_time_ms = 0
+        self.model_time_ms = 0
+        self.calls: list[ToolInvocation] = []
+        self.files: list[Attachment] = []
+        self.tries: list[Try] = []
+        self.usages: list[TokenUsage | None] = []
+        self.costs: list[float | None] = []
+        self.judge_costs: list[float | None] = [0]
+        for turn in turns:
+            self.passed &= turn.passed
+            if not turn.skipped:
+                self._add(turn)
+
+    def _add(self, turn: Turn) -> None:
+        self.last_asked = turn
+        tracker = turn.answer.tracker
+        self.was_checked |= turn.was_checked
+        self.is_cached |= tracker.is_cached
+        if self.broken_by != "agent":  # The agent's trouble comes first, as it does in the exit code.
+            self.broken_by = turn.broken_by or self.broken_by
+        self.answer_time_ms += turn.answer.time_ms
+        self.model_time_ms += tracker.time_ms
+        self.calls += turn.answer.calls
+        self.files += turn.files
+        self.tries += tracker.tries
+        self.usages += tracker.usages
+        self.costs += tracker.paid
+        for judge in turn.judge_usage:
+            self.tries += judge.tries
+            self.judge_costs += judge.paid
+
+    @property
+    def outcome(self) -> Outcome:
+        if self.broken_by:
+            return "broken"
+        return "passed" if self.passed else "failed"
 
 
 def stored_result(case: Case, turns: Sequence[Turn], **known: Any) -> TestResult:
     """Return the result of an attempt at this case. `known` are the fields that its turns do not tell."""
-    last_asked = [turn for turn in turns if not turn.skipped][-1]
-    # The agent's trouble comes first, as it does in the exit code.
-    broken_by = min((turn.broken_by for turn in turns if turn.broken_by), default=None)
-    passed = all(turn.passed for turn in turns)
-    outcome: Outcome = "passed" if passed else "failed"
-    calls = [call for turn in turns for call in turn.answer.calls]
+    totals = _Totals(turns)
     fields = _conversation_fields(turns) if case.turns else _question_fields(turns[0])
-    if broken_by != "agent":
-        fields["answer_time_ms"] = sum(turn.answer.time_ms for turn in turns)
-        fields["model_time_ms"] = sum(turn.answer.tracker.time_ms for turn in turns)
+    if totals.broken_by != "agent":
+        fields["answer_time_ms"] = totals.answer_time_ms
+        fields["model_time_ms"] = totals.model_time_ms
+    if totals.calls:
+        fields["tool_invocations"] = totals.calls
+        fields["tool_calls"] = [call.name for call in totals.calls]
+    if totals.files:
+        fields["processed_files"] = [file.record() for file in totals.files]
+    if any(totals.usages):
+        fields["token_usage"] = TokenUsage.total(totals.usages)
     return TestResult(
         test_name=case.name,
-        cached=any(turn.answer.tracker.is_cached for turn in turns),
+        cached=totals.is_cached,
         must_pass=case.must_pass,
         section=case.section,
         tags=case.tags,
-        outcome="broken" if broken_by else outcome,
-        passed=passed,
-        broken_by=broken_by,
-        unchecked=passed and not any(turn.was_checked for turn in turns),
+        outcome=totals.outcome,
+        passed=totals.passed,
+        broken_by=totals.broken_by,
+        unchecked=totals.passed and not totals.was_checked,
         test_input=case.full_input,
         earlier_messages=case.earlier_messages,
-        processed_files=[file.record() for turn in turns for file in turn.files],
         ground_truth=case.ground_truth,
-        agent_response=last_asked.answer.text,
+        agent_response=totals.last_asked.answer.text,
         conversation=_messages(turns),
         is_context_given=turns[0].is_context_given,
         expected_tools=case.expected_tools,
         tools_matched=_tools_matched(turns),
-        tool_calls=[call.name for call in calls],
-        tool_invocations=calls,
-        tries=[earlier for turn in turns for tracker in turn.trackers for earlier in tracker.tries],
-        token_usage=TokenUsage.total([turn.answer.tracker.usage for turn in turns]),
-        cost=total_cost([cost for turn in turns for cost in turn.answer.tracker.paid]),
-        judge_cost=total_cost([0, *(cost for turn in turns for judge in turn.judge_usage for cost in judge.paid)]),
-        traceback=last_asked.traceback,
+        tries=totals.tries,
+        cost=total_cost(totals.costs),
+        judge_cost=total_cost(totals.judge_costs),
+        traceback=totals.last_asked.traceback,
         timestamp=now(),
         **fields,
         **known,

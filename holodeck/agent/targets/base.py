@@ -2,9 +2,10 @@
 
 import json
 import uuid
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError, model_validator
 from pydantic_core import to_jsonable_python
@@ -15,6 +16,7 @@ from holodeck.config.schema.cases import Case
 from holodeck.config.tool_names import KnownTools
 from holodeck.errors import StepError
 from holodeck.models.http_replies import check_size
+from holodeck.models.messages import UsageTracker
 from holodeck.models.prices import Pricer
 from holodeck.models.retries import RetryPolicy, with_retries
 from holodeck.redaction.scrubber import Scrubber
@@ -22,8 +24,9 @@ from holodeck.runs.nesting import MAX_DEPTH, nests_too_deeply
 from holodeck.runs.results import TokenUsage, ToolInvocation
 
 
-@dataclass(frozen=True)
-class TargetRequest:
+class TargetRequest(NamedTuple):
+    """What a target may be given for one turn."""
+
     input: str
     prompt: str
     history: list[dict[str, str]]
@@ -94,64 +97,90 @@ class _Returned(BaseModel):
 
 @dataclass(frozen=True)
 class TargetResponder:
+    """A Python or HTTP target, ready to be asked."""
+
     send: Callable[[TargetRequest], Awaitable[Any]]
     prompt_for: Callable[[Case], str]
     pricer: Pricer | None
     policy: RetryPolicy
+    takes: Collection[str]
+    """The names of the values that it uses."""
 
     @property
     def known_tools(self) -> KnownTools:
         return {}
 
-    def start(self, case: Case) -> "_Conversation":
-        return _Conversation(self, case)
+    def start(self, case: Case) -> "_TargetConversation":
+        return _TargetConversation(self, case)
 
 
-class _Conversation:
+class _TargetConversation:
     def __init__(self, target: TargetResponder, case: Case) -> None:
-        self._target, self._vars = target, case.vars
-        self._prompt, self._policy = target.prompt_for(case), target.policy
-        self._id = str(uuid.uuid4())
+        self._target = target
+        self._vars = case.vars
+        self._prompt = target.prompt_for(case)
+        self._policy = target.policy
+        self._id = ""
+        if "conversation_id" in target.takes:
+            self._id = str(uuid.uuid4())
         self._history: list[dict[str, str]] = [message.model_dump() for message in case.earlier_messages or ()]
 
     async def ask(self, text: str, files: Sequence[Attachment], answer: Answer) -> None:
-        target = self._target
         request = TargetRequest(text, self._prompt, self._history, self._id, self._vars, files)
-        given = await with_retries("target", lambda: target.send(request), self._policy, answer.tracker)
+        given = await with_retries("target", partial(self._target.send, request), self._policy, answer.tracker)
         returned = read_returned(given)
         if returned.tool_calls:  # A retry runs the target from its start, and could refund an order a second time.
             self._policy = self._policy._replace(retries=0, waits_out_limits=False)
-        answer.events += [call.invocation() for call in returned.tool_calls or ()]
+            answer.events += [call.invocation() for call in returned.tool_calls]
         answer.reports_calls = "tool_calls" in returned.model_fields_set
         answer.say(returned.text)
         self._history += [{"role": "user", "content": text}, {"role": "assistant", "content": answer.text or ""}]
         answer.retrieved = list(returned.context or ())
+        self._count(returned, answer.tracker)
+
+    def _count(self, returned: _Returned, tracker: UsageTracker) -> None:
         usage = returned.usage.counted() if returned.usage else None
-        priced = target.pricer(usage) if target.pricer and usage else None
-        answer.tracker.usages.append(usage)
-        answer.tracker.costs.append(priced if returned.cost is None else returned.cost)
+        cost = returned.cost
+        if cost is None and usage and self._target.pricer:
+            cost = self._target.pricer(usage)
+        tracker.usages.append(usage)
+        tracker.costs.append(cost)
 
 
 def read_returned(returned: Any) -> _Returned:
-    """As plain data, which holds none of the user's objects."""
+    """Return what a target gave as plain data, which holds none of the user's objects. Raises StepError."""
+    if isinstance(returned, str):
+        check_size(len(returned))
+        return _validated({"text": returned})
     if isinstance(returned, _Returned):
         return returned
     read = _validated(returned)
     for call in read.tool_calls or ():
-        call.args, call.result, call.error = _plain(call.args), _plain(call.result), _plain(call.error)
-    chunks = [read.context] if isinstance(read.context, str) else read.context or []
-    read.context = [c if isinstance(c, str) else json.dumps(_plain(c), ensure_ascii=False) for c in chunks]
+        call.args = _plain(call.args)
+        call.result = _plain(call.result)
+        call.error = _plain(call.error)
+    if isinstance(read.context, str):
+        read.context = [read.context]
+    read.context = [_chunk_text(chunk) for chunk in read.context or ()]
     calls = json.dumps([(call.args, call.result) for call in read.tool_calls or ()])
     check_size(len(read.text) + len(calls) + sum(map(len, read.context)))
     return read
 
 
+def _chunk_text(chunk: Any) -> str:
+    if isinstance(chunk, str):
+        return chunk
+    return json.dumps(_plain(chunk), ensure_ascii=False)
+
+
 def _validated(returned: Any) -> _Returned:
     try:
-        return _Returned.model_validate({"text": returned} if isinstance(returned, str) else returned)
+        return _Returned.model_validate(returned)
     except ValidationError as error:
         first = error.errors()[0]
-        problem = f"{'.'.join(map(str, first['loc']))}: {first['msg']}" if first["loc"] else type(returned).__name__
+        problem = type(returned).__name__
+        if first["loc"]:
+            problem = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
         raise StepError(
             f"the target must give text, or a map of text and any of tool_calls, context, usage and cost ({problem})"
         ) from None
