@@ -108,6 +108,8 @@ def _pytest_start(scratch: Path) -> Line:
     folder.mkdir()
     (folder / "test_own.py").write_text("def test_own(): ...", encoding="utf-8")
     command = [sys.executable, "-m", "pytest", "-q"]
-    rounds = [[1000 * finish([*command, *more], folder).seconds for more in ([], ["-p", "no:holodeck"])] for _ in range(21)]
+    rounds = [
+        [1000 * finish([*command, *more], folder).seconds for more in ([], ["-p", "no:holodeck"])] for _ in range(21)
+    ]
     with_plugin, without = map(statistics.median, zip(*rounds, strict=True))
     return Line("pytest on one test of its own", with_plugin, "without the plugin", without, without + 30)

@@ -73,7 +73,7 @@ class recording_into:  # A class, since it is entered twice for each attempt and
 
 @contextmanager
 def following_threads() -> Iterator[None]:
-    """Within this, a new thread or a pool's job records for its creator's attempt, as Python alone would not have it."""
+    """Within this, a new thread or a pool's job records for its creator's attempt, which Python would not do."""
     start = threading.Thread.start
     submit = ThreadPoolExecutor.submit
     threading.Thread.start = _recording_start(start)  # type: ignore[method-assign, assignment]

@@ -137,4 +137,4 @@ class TargetFactory:
         from holodeck.agent.targets.base import TargetResponder
 
         send = await stack.enter_async_context(self._own.connected())
-        return TargetResponder(send, self._prompt_for, self._pricer, self._policy)
+        return TargetResponder(send, self._prompt_for, self._pricer, self._policy, self._own.takes)

@@ -90,6 +90,10 @@ class Options(TypedDict, total=False):
     concurrency: int | None
     timeout: float | None
     cache: bool
+    quiet: bool
+    """Show no progress, even in a notebook."""
+    verbose: bool
+    """Show progress, and print each run's verdict with every failure."""
 
 
 class Arguments(AgentKeys, Options, total=False):
@@ -125,7 +129,10 @@ def read_arguments(agent: AgentPath | None, arguments: Mapping[str, Any]) -> Req
     path = _agent_file(agent, given.get("folder"))
     values = PythonValues(keys, is_whole_agent=agent is None and bool(keys))
     load = partial(load_agent, path, prompt_file=options.prompt, values=values)
-    return Request(load, options, os.fspath(agent or ""), path.parent, given.get("progress"))
+    shows_progress = given.get("progress", options.verbose or None)
+    if options.quiet:
+        shows_progress = False
+    return Request(load, options, os.fspath(agent or ""), path.parent, shows_progress)
 
 
 def _agent_file(agent: AgentPath | None, folder: AgentPath | None) -> Path:

@@ -80,6 +80,8 @@ async def _evaluate(agent: AgentPath | None, arguments: dict[str, Any]) -> EvalR
     with redacting_errors(request.folder), _fewer_collections:
         session = EvaluateSession(request.load, request.options, request.agent_path)
         results = await run_session(session, shows_progress=request.shows_progress)
+    if session.options.verbose:
+        print("\n\n".join(result.explain(everything=True) for result in results))
     if not session.options.sweep:
         return results[0]
     return SweepResult(results, session.stopped_because)

@@ -79,9 +79,10 @@ class EvalResult:
         if not self.passed:
             raise AssertionError(self.explain())
 
-    def explain(self) -> str:
-        """Return the verdict in words, with the cases that did not pass and their reasons."""
-        lines = [self._headline(), *self._reasons(), "", *terminal.failures(self.run.report.results, everything=False)]
+    def explain(self, *, everything: bool = False) -> str:
+        """Return the verdict in words, with the first cases that did not pass, or all of them, and their reasons."""
+        failures = terminal.failures(self.run.report.results, everything=everything)
+        lines = [self._headline(), *self._reasons(), "", *failures]
         if self.path:
             lines.append(f"The run is saved in {self.path}")
         return click.unstyle("\n".join(lines)).strip()

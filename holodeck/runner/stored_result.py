@@ -12,7 +12,16 @@ from holodeck.agent.attachments import Attachment
 from holodeck.config.schema.cases import Case
 from holodeck.runner.turns import Turn
 from holodeck.runs.metadata import now
-from holodeck.runs.results import Message, MetricResult, Outcome, TestResult, TokenUsage, ToolInvocation, Try, TurnResult
+from holodeck.runs.results import (
+    Message,
+    MetricResult,
+    Outcome,
+    TestResult,
+    TokenUsage,
+    ToolInvocation,
+    Try,
+    TurnResult,
+)
 from holodeck.runs.tally import attempt_scores, total_cost
 
 

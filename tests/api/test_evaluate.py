@@ -42,12 +42,13 @@ def test_a_result_has_the_verdict_the_file_and_a_table_and_nothing_is_printed(ev
     table = result.to_pandas()[["case", "outcome", "contains", "is_polite"]]
     assert table.to_numpy().tolist() == [["kind", "passed", 1, 1], ["curt", "failed", 1, 0]]
     assert capfd.readouterr() == ("", "")
-    evaluate(progress=True).assert_passed()
+    evaluate(verbose=True).assert_passed()
+    assert "helper: 10 passed" in capfd.readouterr().out
 
 
 def test_every_option_and_every_key_is_an_argument():
     renamed = {"outputs": "output", "form": "format"}
-    options = {renamed.get(each.name, each.name) for each in run.params} - {"agent_config", "quiet", "verbose", "sweep"}
+    options = {renamed.get(each.name, each.name) for each in run.params} - {"agent_config", "sweep"}
     assert options == set(Options.__annotations__)
     assert set(holodeck.Agent.model_fields) - {"params"} == set(AgentKeys.__annotations__) - {"cases"}
 
@@ -68,7 +69,9 @@ def test_an_agent_file_gives_the_run_that_the_command_gives(project):
 
 def test_options_choose_cases_write_reports_and_gate(evaluate, project):
     good = evaluate(label="good")
-    result = evaluate(patterns="c[1-4]", limit=3, repeat=2, output=[project.folder / "a.xml", project.folder / "a.parquet"])
+    result = evaluate(
+        patterns="c[1-4]", limit=3, repeat=2, output=[project.folder / "a.xml", project.folder / "a.parquet"]
+    )
     assert [each.case_id for each in result.run.report.results] == ["c1", "c1", "c2", "c2", "c3", "c3"]
     assert ((project.folder / "a.xml").exists(), len(pandas.read_parquet(project.folder / "a.parquet"))) == (True, 6)
     bad = evaluate(target=lambda message: "no", baseline=good)
@@ -134,7 +137,9 @@ def test_tools_and_graders_may_be_closures_and_methods(project, model):
     account = {"provider": "openai_compatible", "name": "small", "endpoint": model.url}
     agent = {"name": "helper", "model": account, "instructions": "Help.", "folder": project.folder}
     asked = {"input": 'CALL look_up {"order": 7}', "expected_tools": [{"name": "look_up", "args": {"order": 7}}]}
-    result = holodeck.evaluate(**agent, tools=[orders.look_up], cases=[asked | {"also": [lambda ctx: orders.asked == [7]]}])
+    result = holodeck.evaluate(
+        **agent, tools=[orders.look_up], cases=[asked | {"also": [lambda ctx: orders.asked == [7]]}]
+    )
     result.assert_passed()
     assert model.requests[0].body["tools"][0]["function"]["description"] == "Find an order."
     assert result.run.report.results[0].metrics[0].name == "lookups"

@@ -95,7 +95,12 @@ def test_calls_that_do_not_conflict_overlap(tmp_path):
             await both.wait()
             return message
 
-        agent = {"target": answer, "cases": [case("a", "a", "a")], "evaluations": [{"metric": "equality"}], "timeout": 10}
+        agent = {
+            "target": answer,
+            "cases": [case("a", "a", "a")],
+            "evaluations": [{"metric": "equality"}],
+            "timeout": 10,
+        }
         before = process_state()
         results = await asyncio.gather(*(holodeck.evaluate_async(name=n, folder=tmp_path / n, **agent) for n in "ab"))
         assert process_state() == before

@@ -87,5 +87,8 @@ def test_a_mistake_is_an_error_with_its_message(project, more, words):
 
 def test_a_run_that_does_not_use_the_plugin_loads_none_of_the_rest(project):
     own = "sorted(name for name in sys.modules if name.startswith('holodeck'))"
-    project.write("test_own.py", f"import sys\ndef test_own(): assert {own} == ['holodeck', 'holodeck.errors', 'holodeck.pytest_plugin']")
+    project.write(
+        "test_own.py",
+        f"import sys\ndef test_own(): assert {own} == ['holodeck', 'holodeck.errors', 'holodeck.pytest_plugin']",
+    )
     assert run_pytest(project).returncode == 0
