@@ -1,0 +1,88 @@
+"""Replay a run's saved answers in place of the agent, so that they can be scored again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from holodeck.agent.answer import Answer, Thought
+from holodeck.agent.attachments import Attachment
+from holodeck.agent.tool_loop import LOOP_LIMIT_FLAG
+from holodeck.compat.run_files import with_ran
+from holodeck.config.schema.cases import Case
+from holodeck.config.schema.tools import OWN_SERVER
+from holodeck.config.tool_names import KnownTools, declared_tools
+from holodeck.runs.format import EvalRun
+from holodeck.runs.results import TestResult, TurnResult
+from holodeck.runs.thinking import split_thinking
+
+
+def known_tools_of(source: EvalRun) -> KnownTools:
+    """Return the tools that the agent had in a saved run.
+
+    A server's tools are known only as far as they were called, and which server a call went to is not kept.
+    """
+    config = source.metadata.agent_config
+    declared = declared_tools(config)
+    if config.target or declared is not None:
+        return declared or {}
+    homes = [OWN_SERVER, *(tool.name for tool in config.tools or () if tool.type == "mcp")]
+    own = [tool.offered_name for tool in config.tools or () if tool.type != "mcp"]
+    called = [call.name for result in source.report.results for call in result.tool_invocations if call.ran]
+    return {name: [f"mcp__{home}__{name}" for home in homes] for name in (*own, *called)}
+
+
+@dataclass
+class Replay:
+    """Gives a saved attempt's answers again, turn by turn."""
+
+    result: TestResult
+    known_tools: KnownTools
+    reports_calls: bool
+    scoring_version: int
+    turn: int = 0
+
+    def start(self, _case: Case) -> "Replay":
+        """Return this replay, which is its own conversation."""
+        return self
+
+    async def ask(self, text: str, files: Sequence[Attachment], answer: Answer) -> None:  # noqa: ARG002
+        """Fill in `answer` from the next saved turn."""
+        self._restore_content(answer)
+        self._restore_metrics(answer)
+        self._restore_flags(answer)
+        self.turn += 1
+
+    def _restore_content(self, answer: Answer) -> None:
+        result = self.result
+        step = result.steps[self.turn]
+        said = [message for message in result.conversation if message.turn == self.turn and message.role != "user"]
+        for message in said:
+            if message.tool_call is not None:
+                answer.events.append(with_ran(result.tool_invocations[message.tool_call]))
+            elif message.role == "thinking":
+                answer.events.append(Thought(message.content or "", message.tag))
+            else:
+                answer.say(message.content or "")  # Older runs left the thinking in it.
+        answer.text = split_thinking(step.answer or "").answer
+        was_checked = step.tool_checks and self.scoring_version > 1  # Older runs checked a target that gave only text.
+        answer.reports_calls = self.reports_calls or bool(was_checked or step.tool_invocations)
+        answer.retrieved = [] if step.is_context_given else step.retrieval_context
+
+    def _restore_metrics(self, answer: Answer) -> None:
+        result = self.result
+        step = result.steps[self.turn]
+        took_ms = step.execution_time_ms if isinstance(step, TurnResult) else result.answer_time_ms
+        took_ms = took_ms or result.execution_time_ms
+        answer.tool_time_ms = sum(call.duration_ms or 0 for call in step.tool_invocations)
+        tracker = answer.tracker
+        tracker.time_ms = max(0, took_ms - answer.tool_time_ms)
+        tracker.usages.append(step.token_usage)
+        tracker.costs.append(step.cost)
+        tracker.is_cached = result.cached
+        if self.turn == len(result.steps) - 1:
+            tracker.tries = [each for each in result.tries if each.step != "judge"]
+
+    def _restore_flags(self, answer: Answer) -> None:
+        answer.flags = [flag for flag in self.result.flags if (flag.turn or 0) == self.turn and not flag.by_grader]
+        if any(flag.name == LOOP_LIMIT_FLAG.name and flag.kind == LOOP_LIMIT_FLAG.kind for flag in answer.flags):
+            errors = self.result.steps[self.turn].errors
+            answer.fault = next(iter(errors), LOOP_LIMIT_FLAG.message)  # A fault is a turn's first error.
