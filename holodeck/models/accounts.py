@@ -24,39 +24,56 @@ _ENTRA_SCOPES = {
     "azure_openai": "https://cognitiveservices.azure.com/.default",
     "anthropic": "https://ai.azure.com/.default",
 }
-# Tries and their time limit are ours, the same for every provider.
-_OUR_TRIES: dict[str, Any] = {"max_retries": 0, "timeout": None}
+# Retries and timeouts are ours, the same for every provider.
+_NO_SDK_RETRIES: dict[str, Any] = {"max_retries": 0, "timeout": None}
 
 
 def client_for(model: Model, variables: Variables, note: Callable[[str], None]) -> Client:
-    return _anthropic(model, variables) if model.provider == "anthropic" else _openai(model, variables, note)
+    """Build the SDK client for a model. Raises ConfigError if a key or setting is missing."""
+    if model.provider == "anthropic":
+        return _anthropic(model, variables)
+    return _openai(model, variables, note)
 
 
 def openai_client(
     base_url: str, key: str | None, *, is_openai: bool = False, use_proxy: bool = True, query: Variables | None = None
 ) -> Client:
+    """Build a client for any server that speaks OpenAI's API."""
     import openai
 
-    withheld = [] if key else ["Authorization"]
+    headers: dict[str, Any] = {}
     if not is_openai:  # The SDK takes these from the environment, and they are no other server's business.
         custom = [line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")]
-        withheld += ["OpenAI-Organization", "OpenAI-Project", *filter(None, custom)]
+        headers = dict.fromkeys(["OpenAI-Organization", "OpenAI-Project", *filter(None, custom)], openai.omit)
+    if key:
+        headers["Authorization"] = f"Bearer {key}"
+    else:
+        headers = {"Authorization": openai.omit, **headers}
     sdk = openai.AsyncOpenAI(
         base_url=base_url,
         api_key=key or "unused",  # With none, the SDK would fall back on OPENAI_API_KEY.
         default_query=query,
         http_client=http_client(openai, trust_env=use_proxy),
-        **_OUR_TRIES,
+        **_NO_SDK_RETRIES,
     )
-    return Client(
-        openai, sdk, dict.fromkeys(withheld, openai.omit) | ({"Authorization": f"Bearer {key}"} if key else {})
-    )
+    return Client(openai, sdk, headers)
 
 
 def _openai(model: Model, variables: Variables, note: Callable[[str], None]) -> Client:
-    needed = _KEY_VARIABLES.get(model.provider)
+    key_variable = _KEY_VARIABLES.get(model.provider)
     is_entra = model.auth_provider == "entra"
-    key = _needed_key(model, variables, needed) if needed and not is_entra else _key(model, variables)
+    key = _key(model, variables)
+    if key_variable and not is_entra:
+        key = _required_key(model, variables, key_variable)
+    base_url, query = _openai_address(model, variables, note)
+    client = openai_client(base_url, key, is_openai=model.provider == "openai", query=query)
+    if is_entra:
+        return replace(client, token=_entra(model))
+    return client
+
+
+def _openai_address(model: Model, variables: Variables, note: Callable[[str], None]) -> tuple[str, Variables]:
+    """Return the base URL and its query, from an endpoint in any of the forms that users paste."""
     defaults = {
         "openai": variables.get("OPENAI_BASE_URL") or "https://api.openai.com/v1",
         "gemini": "https://generativelanguage.googleapis.com/v1beta/openai",
@@ -72,36 +89,41 @@ def _openai(model: Model, variables: Variables, note: Callable[[str], None]) -> 
         path = f"{path.partition('/openai/deployments/')[0].removesuffix('/v1').removesuffix('/openai')}/openai/v1"
     elif model.provider == "ollama":
         path = f"{path.removesuffix('/api/chat').removesuffix('/v1')}/v1"
-    query = dict(parse_qsl(address.query)) | ({"api-version": model.api_version} if model.api_version else {})
+    query = dict(parse_qsl(address.query))
+    if model.api_version:
+        query["api-version"] = model.api_version
     if model.provider == "azure_openai" and re.match(r"\d{4}-", query.get("api-version", "")):
-        note(f"Azure's /openai/v1 takes no dated api-version, so {query.pop('api-version')} was not sent.")
-    base_url = address._replace(path=path, query="").geturl()
-    client = openai_client(base_url, key, is_openai=model.provider == "openai", query=query)
-    return replace(client, token=_entra(model)) if is_entra else client
+        dated_version = query.pop("api-version")
+        note(f"Azure's /openai/v1 takes no dated api-version, so {dated_version} was not sent.")
+    return address._replace(path=path, query="").geturl(), query
 
 
 def _anthropic(model: Model, variables: Variables) -> Client:
     import anthropic
 
     kind = model.auth_provider or "api_key"
-    # The SDK adds /v1 itself.
-    base_url = model.endpoint.rstrip("/").removesuffix("/messages").removesuffix("/v1") if model.endpoint else None
+    base_url = None
+    if model.endpoint:  # The SDK adds /v1 itself.
+        base_url = model.endpoint.rstrip("/").removesuffix("/messages").removesuffix("/v1")
     sdk_class: Any = anthropic.AsyncAnthropic
     options: dict[str, Any]
     if kind == "api_key":
-        options = {"api_key": _needed_key(model, variables, "ANTHROPIC_API_KEY")}
+        options = {"api_key": _required_key(model, variables, "ANTHROPIC_API_KEY")}
     elif kind == "custom":
-        options = {"auth_token": _needed_key(model, variables, "ANTHROPIC_AUTH_TOKEN")}
+        options = {"auth_token": _required_key(model, variables, "ANTHROPIC_AUTH_TOKEN")}
     elif kind == "oauth_token":
-        token = _needed_key(model, variables, "CLAUDE_CODE_OAUTH_TOKEN")
+        token = _required_key(model, variables, "CLAUDE_CODE_OAUTH_TOKEN")
         options = {"auth_token": token, "default_headers": {"anthropic-beta": "oauth-2025-04-20"}}
     elif kind == "bedrock":
         require_extra("cloud", "Bedrock support")
         region = _setting(variables, kind, "AWS_REGION", "AWS_DEFAULT_REGION")
-        sdk_class, options = anthropic.AsyncAnthropicBedrock, {"aws_region": region, "api_key": _key(model, variables)}
+        sdk_class = anthropic.AsyncAnthropicBedrock
+        options = {"aws_region": region, "api_key": _key(model, variables)}
     elif kind == "vertex":
         require_extra("cloud", "Vertex support")
-        sdk_class, base_url = anthropic.AsyncAnthropicVertex, base_url and f"{base_url}/v1"
+        sdk_class = anthropic.AsyncAnthropicVertex
+        if base_url:
+            base_url += "/v1"
         options = {"region": _setting(variables, kind, "CLOUD_ML_REGION"), "access_token": _key(model, variables)}
         projects = ("ANTHROPIC_VERTEX_PROJECT_ID", "GCLOUD_PROJECT", "GOOGLE_CLOUD_PROJECT")
         if any(map(variables.get, projects)) or not variables.get("GOOGLE_APPLICATION_CREDENTIALS"):
@@ -111,23 +133,30 @@ def _anthropic(model: Model, variables: Variables) -> Client:
             _setting(variables, kind, "ANTHROPIC_FOUNDRY_RESOURCE", "ANTHROPIC_FOUNDRY_BASE_URL")
         key = _key(model, variables, "ANTHROPIC_FOUNDRY_API_KEY")
         sdk_class = anthropic.AsyncAnthropicFoundry
-        options = {"api_key": key} if key else {"azure_ad_token_provider": _entra(model)}
+        options = {"api_key": key}
+        if not key:
+            options = {"azure_ad_token_provider": _entra(model)}
     try:
-        sdk = sdk_class(base_url=base_url, http_client=http_client(anthropic), **options, **_OUR_TRIES)
+        sdk = sdk_class(base_url=base_url, http_client=http_client(anthropic), **options, **_NO_SDK_RETRIES)
     except (ValueError, anthropic.AnthropicError) as error:
         raise ConfigError(f"the Anthropic SDK refuses these settings: {error}") from None
     return Client(anthropic, sdk, platform=kind)
 
 
 def _key(model: Model, variables: Variables, name: str = "") -> str | None:
-    key = (model.api_key.get_secret_value() if model.api_key else "").strip() or variables.get(name, "").strip()
+    key = ""
+    if model.api_key:
+        key = model.api_key.get_secret_value().strip()
+    if not key:
+        key = variables.get(name, "").strip()
     if not (key.isascii() and key.isprintable()):
         raise ConfigError("the API key holds a character that no key has, such as a curly quote. Copy it again.")
     return key or None
 
 
-def _needed_key(model: Model, variables: Variables, name: str) -> str:
-    if key := _key(model, variables, name):
+def _required_key(model: Model, variables: Variables, name: str) -> str:
+    key = _key(model, variables, name)
+    if key:
         return key
     otherwise = {
         "openai": " For a server that takes no key, use provider openai_compatible.",
@@ -140,8 +169,9 @@ def _needed_key(model: Model, variables: Variables, name: str) -> str:
 
 
 def _setting(variables: Variables, kind: str, *names: str) -> str:
-    if value := next(filter(None, map(variables.get, names)), None):
-        return value
+    for name in names:
+        if variables.get(name):
+            return variables[name]
     raise ConfigError(f"auth_provider {kind} needs the variable {' or '.join(names)}.")
 
 

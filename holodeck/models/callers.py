@@ -13,8 +13,9 @@ from holodeck.errors import StepError
 from holodeck.models.client import Client
 from holodeck.models.formats.base import given
 from holodeck.models.messages import Reply, Request, UsageTracker, Vectors
-from holodeck.models.negotiation import Negotiator, is_filtered
+from holodeck.models.negotiation import Negotiator
 from holodeck.models.prices import Pricer
+from holodeck.models.refusals import is_filtered
 from holodeck.models.reply_cache import ReplyCache
 from holodeck.models.retries import RetryPolicy, with_retries
 from holodeck.runs.results import TokenUsage
@@ -28,6 +29,8 @@ _BATCH_CHARACTERS = 200_000
 
 @dataclass
 class Server:
+    """An endpoint and account, with the retry policy that all calls to it share."""
+
     address: str
     policy: RetryPolicy
     """Its throttle is passed before the clock starts, so that waiting behind our own calls is not timed."""
@@ -35,12 +38,15 @@ class Server:
     """A local server has none until it has started."""
 
     async def post(self, path: str, body: dict[str, Any], read: Callable[[Any], T]) -> T:
+        """Send one request, with no retry, and return what `read` makes of the reply."""
         assert self.client
         return await self.client.post(path, body, read)
 
 
 @dataclass(frozen=True)
 class ModelCaller:
+    """Calls one model in one role, with retries, pricing and the reply cache."""
+
     name: str
     role: str
     server: Server
@@ -51,9 +57,10 @@ class ModelCaller:
     """Which model this is, for the cache."""
 
     async def call(self, request: Request, tracker: UsageTracker, read: Callable[[Reply], T]) -> T:
+        """Return what `read` makes of the model's reply, and count the call in `tracker`. Raises StepError."""
+
         def counted(reply: Reply) -> Reply:
-            tracker.usages.append(reply.usage)
-            tracker.costs.append(self.pricer(reply.usage) if self.pricer and reply.usage else None)
+            _track(tracker, reply.usage, self.pricer)
             return reply.without_inline_thinking()
 
         async def once() -> tuple[Reply, T]:
@@ -61,9 +68,12 @@ class ModelCaller:
             return reply, read(reply)
 
         tracker.model = self.name
-        key = self.cache.key([self.identity, request], tracker) if self.cache else b""
-        if self.cache and (stored := self.cache.get(key, tracker)):
-            return read(counted(_stored_reply().validate_python(stored)))
+        key = b""
+        if self.cache:
+            key = self.cache.key([self.identity, request], tracker)
+            stored = self.cache.get(key, tracker)
+            if stored:
+                return read(counted(_stored_reply().validate_python(stored)))
         before_ms = tracker.time_ms
         reply, result = await with_retries(self.role, once, self.server.policy, tracker)
         if self.cache:
@@ -80,6 +90,14 @@ class ModelCaller:
             raise
 
 
+def _track(tracker: UsageTracker, usage: TokenUsage | None, pricer: Pricer | None) -> None:
+    cost = None
+    if pricer and usage:
+        cost = pricer(usage)
+    tracker.usages.append(usage)
+    tracker.costs.append(cost)
+
+
 @functools.cache
 def _stored_reply() -> TypeAdapter[Reply]:
     return TypeAdapter(Reply)
@@ -87,6 +105,8 @@ def _stored_reply() -> TypeAdapter[Reply]:
 
 @dataclass(frozen=True)
 class RemoteEmbedder:
+    """An embedding model behind an OpenAI-compatible server."""
+
     name: str
     identity: str
     """Vectors of one identity may be compared, and cached."""
@@ -95,6 +115,7 @@ class RemoteEmbedder:
     pricer: Pricer | None
 
     async def embed(self, texts: Sequence[str], tracker: UsageTracker) -> Vectors:
+        """Return a unit vector for each text, asking in batches."""
         tracker.model = self.name
         rows: list[Any] = []
         while len(rows) < len(texts):
@@ -112,9 +133,16 @@ class RemoteEmbedder:
             if len(rows) != len(texts):
                 raise ValueError("not one vector for each text")
             tokens = (data.get("usage") or {}).get("prompt_tokens")
-            tracker.usages.append(usage := None if tokens is None else TokenUsage.of(tokens, 0))
-            tracker.costs.append(self.pricer(usage) if self.pricer and usage else None)
-            return [np.frombuffer(base64.b64decode(row), "<f4") if isinstance(row, str) else row for row in rows]
+            usage = None
+            if tokens is not None:
+                usage = TokenUsage.of(tokens, 0)
+            _track(tracker, usage, self.pricer)
+            return [decoded(row) for row in rows]
+
+        def decoded(row: Any) -> Any:
+            if isinstance(row, str):
+                return np.frombuffer(base64.b64decode(row), "<f4")
+            return row
 
         body = given(model=self.name, input=texts, dimensions=self.dimensions)
         post = functools.partial(self.server.post, "/embeddings", body, read)
@@ -123,6 +151,8 @@ class RemoteEmbedder:
 
 @dataclass(frozen=True)
 class LocalEmbedder:
+    """An embedding model that runs in this process."""
+
     name: str
     vectors: Callable[[Sequence[str]], Any]
 
@@ -131,11 +161,13 @@ class LocalEmbedder:
         return f"local {self.name}"
 
     async def embed(self, texts: Sequence[str], tracker: UsageTracker) -> Vectors:
+        """Return a unit vector for each text, computed in a thread."""
         tracker.model = self.name
         return unit_rows(await asyncio.wrap_future(in_thread(lambda: self.vectors(texts))))
 
 
 def unit_rows(rows: Any) -> Vectors:
+    """Return the rows as a matrix, each scaled to length 1. Raises StepError if they are not vectors."""
     import numpy as np
 
     try:

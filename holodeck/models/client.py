@@ -23,6 +23,7 @@ _SIGN_IN_ADVICE = {
 
 
 def http_client(library: ModuleType, **options: Any) -> Any:
+    """Build the SDK's HTTP client, with a limit on reply size and no keys sent on across a redirect."""
     return library.DefaultAioHttpClient(event_hooks={"response": [_guard]}, **options)
 
 
@@ -41,6 +42,8 @@ async def _guard(response: Any) -> None:
 
 @dataclass(frozen=True)
 class Client:
+    """A configured SDK client, which sends and receives plain JSON."""
+
     library: ModuleType
     sdk: Any
     headers: dict[str, Any] = field(default_factory=dict, repr=False)
@@ -57,10 +60,13 @@ class Client:
     async def post(
         self, path: str, body: dict[str, Any] | None, read: Callable[[Any], T], headers: dict[str, str] | None = None
     ) -> T:
-        """With no body, it is a GET."""
-        who = f"the model {body['model']}" if body else "the server"  # Bedrock and Vertex take the name out.
+        """Send `body` and return what `read` makes of the JSON reply. With no body, it is a GET."""
+        who = "the server"
+        if body:  # Read now, since Bedrock and Vertex take the name out.
+            who = f"the model {body['model']}"
         try:
-            return _read(read_json(await self._send(path, body, self.headers | (headers or {}))), read)
+            content = await self._send(path, body, self.headers | (headers or {}))
+            return _read(read_json(content), read)
         except StepError as error:
             raise as_mistake(error, who) from None
 
@@ -70,10 +76,13 @@ class Client:
 
         if self.token:
             headers["Authorization"] = f"Bearer {await self.token()}"
-        send = partial(self.sdk.post if body else self.sdk.get, path, cast_to=bytes, options={"headers": headers})
+        send = partial(self.sdk.get, path)
+        if body:
+            send = partial(self.sdk.post, path, body=body)
+        send = partial(send, cast_to=bytes, options={"headers": headers})
         try:
             try:
-                content: bytes = await send(**{"body": body} if body else {})
+                content: bytes = await send()
             except UnicodeEncodeError:  # An earlier reply, or a tool's result, held half a surrogate pair.
                 content = await send(body=Scrubber().scrub(body))
         except self.library.APIStatusError as error:
@@ -81,7 +90,9 @@ class Client:
             raise http_error(error.status_code, response.headers, error_text(error.body), response.text) from None
         # The OpenAI SDK lets aiohttp's own error through when what answers does not speak HTTP.
         except (self.library.APIConnectionError, aiohttp.ClientError) as error:
-            cause = error.__cause__ if isinstance(error, self.library.APIConnectionError) else error
+            cause: BaseException | None = error
+            if isinstance(error, self.library.APIConnectionError):
+                cause = error.__cause__
             if isinstance(cause, StepError):  # Ours, which the Anthropic SDK wraps as it does any other.
                 raise cause from None
             raise unreachable(str(self.sdk.base_url), cause or error) from None
@@ -96,9 +107,11 @@ class Client:
 
 def _read(data: Any, read: Callable[[Any], T]) -> T:
     try:
-        if error := data.get("error"):  # Gateways report an outage with status 200, and so does a failed response.
+        error = data.get("error")
+        if error:  # Gateways report an outage with status 200, and so does a failed response.
             code = error.get("code") if isinstance(error, dict) else None
-            code = 429 if code == "rate_limit_exceeded" else code
+            if code == "rate_limit_exceeded":
+                code = 429
             if isinstance(code, int) and 400 <= code < 600:
                 raise http_error(code, {}, error_text(data), json.dumps(error))
             raise StepError(error_text(data), transient=True)

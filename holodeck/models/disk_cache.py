@@ -12,10 +12,13 @@ from holodeck.runs.sqlite_recovery import discard_if_damaged
 
 
 def key_of(text: str) -> bytes:
+    """Return the cache key for a text."""
     return hashlib.sha256(text.encode(errors="backslashreplace")).digest()
 
 
 class Cache:
+    """A key-value store in a SQLite file in the user's cache folder."""
+
     def __init__(self, name: str) -> None:
         self._path = cache_folder() / f"{name}.sqlite"
 
@@ -35,6 +38,7 @@ class Cache:
         return database
 
     def load(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
+        """Return the stored values of those keys that have one."""
         try:
             return dict(
                 row for key in keys for row in self._database.execute("SELECT * FROM made WHERE key = ?", [key])
@@ -44,6 +48,7 @@ class Cache:
             return {}
 
     def store(self, made: Mapping[bytes, bytes]) -> None:
+        """Save values by key. A failure to write is ignored."""
         try:
             with self._database:
                 self._database.executemany("INSERT OR REPLACE INTO made VALUES (?, ?)", made.items())
@@ -65,18 +70,21 @@ class Cache:
         batch: int,
         at_once: int,
     ) -> list[bytes]:
-        """A value for each text. Each batch is stored as it is made, so an interrupted run loses little.
+        """Return a value for each text, calling `make` in batches for those that are not cached.
 
-        One that quotes a secret is not stored.
+        Each batch is stored as it is made, so an interrupted run loses little. A value with a secret is not stored.
         """
         keys = {text: key_of(f"{kind}\0{text}") for text in texts}
-        known = {} if afresh else self.load(list(keys.values()))
+        known: dict[bytes, bytes] = {}
+        if not afresh:
+            known = self.load(list(keys.values()))
         missing = [text for text, key in keys.items() if key not in known]
         batches = iter([missing[start : start + batch] for start in range(0, len(missing), batch)])
 
         async def work() -> None:
-            for some in batches:
-                made = dict(zip(map(keys.__getitem__, some), await make(some), strict=True))
+            for batch_texts in batches:
+                values = await make(batch_texts)
+                made = {keys[text]: value for text, value in zip(batch_texts, values, strict=True)}
                 known.update(made)
                 self.store({key: value for key, value in made.items() if scrubbed_bytes(value, KNOWN.text) == value})
 

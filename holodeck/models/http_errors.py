@@ -38,7 +38,10 @@ _WAIT_IN_WORDS = re.compile(
 
 
 def http_error(status: int, headers: Mapping[str, str], message: str, body: str = "") -> StepError:
-    """`message` is what the user reads. `body` is all that the server sent, where codes and waits are looked for."""
+    """Build the error for an HTTP status, saying whether and when to retry.
+
+    `message` is what the user reads. `body` is all that the server sent, where codes and waits are looked for.
+    """
     # The statuses, and the header that overrides them, that the OpenAI and Anthropic SDKs retry on.
     advice = headers.get("x-should-retry")
     transient = advice == "true" or (advice != "false" and (status in (408, 409, 429) or status >= 500))
@@ -49,10 +52,11 @@ def http_error(status: int, headers: Mapping[str, str], message: str, body: str 
 
 
 def as_mistake(error: StepError, who: str, *, is_model: bool = True) -> StepError:
-    """The error as a SetupError, if it points to how `who` is set up and not to one request."""
+    """Return the error as a SetupError, if it points to how `who` is set up and not to one request."""
     if isinstance(error, SetupError):
         return error
-    status, message = error.status, str(error)
+    status = error.status
+    message = str(error)
     everything = f"{message} {error.body}"
     credit_advice = f"Check the credit and the spending limits of the account behind {who}."
     if (status == 402 and is_model) or (status in (400, 402, 403, 429) and _NO_CREDIT.search(everything)):
@@ -71,9 +75,11 @@ def as_mistake(error: StepError, who: str, *, is_model: bool = True) -> StepErro
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
+    """Return the seconds that the Retry-After headers ask us to wait, or None."""
     for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
         with suppress(KeyError, ValueError):
-            if not math.isnan(seconds := float(headers[name]) / per_second):
+            seconds = float(headers[name]) / per_second
+            if not math.isnan(seconds):
                 return seconds
     with suppress(KeyError, ValueError, OverflowError):
         return email.utils.parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
@@ -81,7 +87,7 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
 
 
 def wait_in_words(text: str) -> float | None:
-    """Seconds, from words such as "Please retry in 12s" or "try again in 6m0s"."""
+    """Return the seconds to wait, from words such as "Please retry in 12s" or "try again in 6m0s"."""
     found = _WAIT_IN_WORDS.search(text[:_SEARCHED_CHARACTERS].lower())
     if not found:
         return None

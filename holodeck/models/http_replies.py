@@ -17,20 +17,28 @@ _QUOTED_CHARACTERS = 100_000
 
 
 def check_size(size: int) -> None:
+    """Raise StepError if a reply of this many bytes is too large to read."""
     if size > MAX_REPLY_BYTES:
         raise StepError(f"the reply is larger than {MAX_REPLY_BYTES // 1024**2} MB, the most that is read")
 
 
 async def within_limit(parts: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
-    """Counted as it comes and after it is unpacked, since a reply need not end, or be as small as it was sent."""
+    """Yield the parts of a body, and raise StepError once it is too large.
+
+    Counted as it comes and after it is unpacked, since a reply need not end, or be as small as it was sent.
+    """
     size = 0
     async for part in parts:
-        check_size(size := size + len(part))
+        size += len(part)
+        check_size(size)
         yield part
 
 
 def read_json(content: bytes) -> Any:
-    """A server may cut a character in half or leave a control character unescaped, and the answer still stands."""
+    """Parse a reply's body leniently. Raises StepError if it is not JSON, or nests too deeply.
+
+    A server may cut a character in half or leave a control character unescaped, and the answer still stands.
+    """
     text = content.decode("utf-8-sig", errors="replace")
     try:
         data = json.loads(text, strict=False)
@@ -45,6 +53,7 @@ def read_json(content: bytes) -> Any:
 
 
 def unreachable(who: str, cause: BaseException) -> StepError:
+    """Build the error for a server that gave no reply, with advice if the setup is at fault."""
     import aiohttp
 
     error = StepError(f"no reply from {who}: {shortened(str(cause)) or 'the connection was lost'}", transient=True)
@@ -58,25 +67,35 @@ def unreachable(who: str, cause: BaseException) -> StepError:
 
 
 def error_text(body: object) -> str:
+    """Return the readable message in an error's body, whether that is JSON, HTML or plain text."""
     if nests_too_deeply(body):
         return "(a reply that nests too deeply to quote)"
     if isinstance(body, list) and len(body) == 1:  # Google wraps its errors so.
         return error_text(body[0])
     if isinstance(body, dict):
         inner = body.get("message") or body.get("error") or body.get("detail")
-        code = f" ({body['code']})" if isinstance(body.get("code"), str) else ""
-        return error_text(inner) + code if inner else shortened(json.dumps(body))
-    text = _start(str(body or "(an empty reply)"))
+        if not inner:
+            return shortened(json.dumps(body))
+        if isinstance(body.get("code"), str):
+            return f"{error_text(inner)} ({body['code']})"
+        return error_text(inner)
+    text = _truncate(str(body or "(an empty reply)"), _QUOTED_CHARACTERS)
     if text.lstrip().startswith("<"):
         text = re.sub(r"(?is)<(script|style)\b.*?(</\1>|$)|<[^<>]*>", " ", text)
     return shortened(text)
 
 
-def _start(text: str) -> str:
-    return text if len(text) <= _QUOTED_CHARACTERS else f"{text[:_QUOTED_CHARACTERS].rpartition(' ')[0]} …"
+def _truncate(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    whole_words = text[:limit].rpartition(" ")[0]
+    return f"{whole_words} …"
 
 
 def shortened(text: str) -> str:
-    """Cut between words: half of an echoed key could not be scrubbed."""
-    text = " ".join(_start(text).split())
-    return text if len(text) <= 1000 else f"{text[:1000].rpartition(' ')[0]} …"
+    """Collapse whitespace and truncate the text for an error message.
+
+    Cut between words: half of an echoed key could not be redacted.
+    """
+    words = _truncate(text, _QUOTED_CHARACTERS).split()
+    return _truncate(" ".join(words), 1000)

@@ -24,8 +24,10 @@ class SetupError(StepError):
 
     @classmethod
     def of(cls, error: StepError, advice: str) -> Self:
+        """Return a copy of `error` as this class, with advice on how to fix the setup."""
         mistake = cls(str(error), transient=error.transient, retry_after=error.retry_after, status=error.status)
-        mistake.advice, mistake.detail = advice, error.detail
+        mistake.advice = advice
+        mistake.detail = error.detail
         return mistake
 
 
@@ -45,6 +47,8 @@ class SweepError(FatalError):
 
 @dataclass(frozen=True)
 class Image:
+    """An image that is sent to a model."""
+
     media_type: str
     base64: str
 
@@ -55,12 +59,16 @@ class Image:
 
 @dataclass(frozen=True)
 class UserMessage:
+    """What the user says in one turn."""
+
     text: str
     images: Sequence[Image] = ()
 
 
 @dataclass(frozen=True)
 class ToolCall:
+    """A model's request to run a tool."""
+
     id: str
     name: str
     arguments: str
@@ -68,6 +76,8 @@ class ToolCall:
 
 
 class Token(NamedTuple):
+    """One token of a reply."""
+
     text: str
     alternatives: list[tuple[str, float]]
     """The likeliest tokens in its place, with their log-probabilities."""
@@ -75,6 +85,8 @@ class Token(NamedTuple):
 
 @dataclass(frozen=True)
 class Reply:
+    """One reply from a model."""
+
     text: str
     calls: list[ToolCall] = field(default_factory=list)
     usage: TokenUsage | None = None
@@ -90,7 +102,10 @@ class Reply:
     """The tag, such as <think>, if the thinking was written into the text."""
 
     def without_inline_thinking(self) -> "Reply":
-        """`wire` keeps it, since the model gets its own replies back as it wrote them."""
+        """Return the reply with any thinking moved out of its text.
+
+        `wire` keeps it, since the model gets its own replies back as it wrote them.
+        """
         split = split_thinking(self.text)
         if not split.tag:
             return self
@@ -100,6 +115,8 @@ class Reply:
 
 @dataclass(frozen=True)
 class ToolResult:
+    """What a tool call gave, to send back to the model."""
+
     call: ToolCall
     text: str
     is_error: bool = False
@@ -108,6 +125,8 @@ class ToolResult:
 
 @dataclass(frozen=True)
 class ToolSpec:
+    """A tool as it is offered to the model."""
+
     name: str
     description: str
     parameters: dict[str, Any]
@@ -115,7 +134,7 @@ class ToolSpec:
 
 @dataclass(frozen=True)
 class Request:
-    """What is None is not sent."""
+    """One request to a model. What is None is not sent."""
 
     system: str
     history: Sequence[UserMessage | Reply | ToolResult]
@@ -150,14 +169,17 @@ class UsageTracker:
 
     @property
     def usage(self) -> TokenUsage | None:
+        """The tokens of all the calls together."""
         return TokenUsage.total(self.usages)
 
     @property
     def cost(self) -> float | None:
+        """The cost of all the calls in US dollars, or None if it is unknown."""
         return total_cost(self.costs)
 
     @property
     def paid(self) -> list[float | None]:
+        """The cost of each call, with 0 for a reply from the cache."""
         return [0 if index in self.reused else cost for index, cost in enumerate(self.costs)]
 
 
@@ -168,14 +190,19 @@ class Caller(Protocol):
     def name(self) -> str: ...
 
     async def call(self, request: Request, tracker: UsageTracker, read: Callable[[Reply], T]) -> T:
-        """Raises StepError. If `read` raises a transient one, the model is asked again."""
+        """Return what `read` makes of the model's reply, and count the call in `tracker`.
+
+        Raises StepError. If `read` raises a transient one, the model is asked again.
+        """
         ...
 
 
 class Embedder(Protocol):
+    """An embedding model that can be called."""
+
     @property
     def name(self) -> str: ...
 
     async def embed(self, texts: Sequence[str], tracker: UsageTracker) -> Vectors:
-        """A row of length 1 for each text. Raises StepError."""
+        """Return a row of length 1 for each text. Raises StepError."""
         ...

@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Callable, Collection
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from holodeck.errors import StepError
 from holodeck.models import openai_models
@@ -17,56 +17,9 @@ from holodeck.models.formats import chat, responses
 from holodeck.models.formats.base import Refused, Wire
 from holodeck.models.formats.chat import OllamaFoundError
 from holodeck.models.formats.ollama import Ollama
-from holodeck.models.messages import Reply, Request, SetupError, SweepError, ToolResult
+from holodeck.models.messages import Reply, Request, SetupError, SweepError, ToolResult, UserMessage
+from holodeck.models.refusals import EXTRAS, JUDGE_EXTRAS, REFUSAL_WORDING, SETTINGS, is_filtered
 
-
-class _Setting(NamedTuple):
-    words: str
-    """How a refusal names it."""
-    note: str | None = None
-    """What the run says once it is left out. None if no answer changes by that."""
-
-
-# In the order in which they are looked for, since a refusal may name several.
-_SETTINGS = {
-    "max_tokens": _Setting("max_completion_tokens"),
-    "chat": _Setting("v1/responses"),
-    "thinking_budget": _Setting("adaptive", "takes no thinking budget, so it thought adaptively"),
-    "top_p": _Setting("top_p", "does not take top_p, so it was not sent"),
-    "temperature": _Setting("temperature", "does not take temperature, so it was not sent"),
-    "logprobs": _Setting("logprobs", "gives no log-probabilities, so its scores are not weighted by them"),
-    "summary": _Setting("summar(y|ies)", "gives this account no summary of its reasoning"),
-    "encrypted_reasoning": _Setting("encrypted.content"),
-    "max_effort": _Setting("'max'|\"max\"", "does not take effort max, so it was sent xhigh"),
-    "effort": _Setting("effort|support thinking|\\.think\\b", "does not take effort, so it was not sent"),
-    "earlier_reasoning": _Setting(
-        "reasoning|extra_content", "does not take its own reasoning back, so it was not sent"
-    ),
-    "tool_images": _Setting(
-        "image input|`image_url`|image_url is|multimodal|vision|not support image",
-        "takes no images, so those that tools returned were left out",
-    ),
-    "strict": _Setting("strict", "does not enforce the schema strictly, though each answer is still checked"),
-    "schema": _Setting(
-        "response_format|json_schema|text.format|output_config.format|output.format|structured.output|grammar",
-        "has no structured output for this schema, so the schema was put in the prompt",
-    ),
-}
-# Not "invalid" or "must be": a value out of range is the user's mistake, and is reported.
-_REFUSED = re.compile(
-    r"unsupported|(not|n't) (currently )?(be )?(support|allowed|permitted|available|enabled)|deprecated|cannot both|"
-    r"may only be set|unrecognized|unknown (param|field|name|variant)|not a multimodal|only supported|"
-    r"unavailable|disallowed|only \S+ is allowed|is too (large|complex)|must be verified|cannot unmarshal",
-    re.I,
-)
-_OURS = {
-    "summary": "a reasoning summary",
-    "encrypted_reasoning": "encrypted reasoning",
-    "earlier_reasoning": "its earlier reasoning",
-    "strict": "strict mode",
-}
-"""What we add to any request without being asked. `store` and `truncate` keep the user safe, and always go."""
-_OURS_BESIDE_THE_AGENT = _OURS | {"temperature": "temperature", "logprobs": "log-probabilities", "schema": "a schema"}
 _SAMPLING = ("temperature", "top_p")
 _SENT_ANOTHER_WAY = {"max_tokens"}
 
@@ -83,30 +36,30 @@ class Negotiator:
         self._note = note
         self._is_openai = is_openai
         self._swept = set(swept) - _SENT_ANOTHER_WAY
-        self._who = name
-        self._ours = _OURS
+        self._label = name
+        self._extras = EXTRAS
         if role != "model":
-            self._who = f"The {role} model {name}"
-            self._ours = _OURS_BESIDE_THE_AGENT
+            self._label = f"The {role} model {name}"
+            self._extras = JUDGE_EXTRAS
         self._learned = Refused()
         self._noted: set[object] = set()
         self._last_accepted: tuple[Request, Refused] | None = None
-        self._cut_short: dict[int, tuple[Request, StepError]] = {}
-        """By identity, each request whose try without our settings met a transient error, with its first refusal."""
+        self._pending_refusals: dict[int, tuple[Request, StepError]] = {}
+        """By identity, each request whose try without our extras met a transient error, with its first refusal."""
 
     def check(self, request: Request) -> None:
-        """Raises SweepError if what is known already would keep a swept setting from the model."""
-        self._refuse_an_idle_sweep(request, self._refused(request))
+        """Raise SweepError if what is known already would keep a swept setting from the model."""
+        self._check_swept_settings(request, self._refused(request))
 
     async def send(self, client: Client, request: Request) -> Reply:
         """Return the model's reply, asking again without each setting that it refuses. Raises StepError."""
-        _, refusal = self._cut_short.pop(id(request), (None, None))
+        _, refusal = self._pending_refusals.pop(id(request), (None, None))
         while True:
             refused = self._refused(request)
-            self._refuse_an_idle_sweep(request, refused)
+            self._check_swept_settings(request, refused)
             # Under a rate limit, being refused once more would use up the call that the second try needs.
-            if refusal and self._ours_in(request, refused):
-                return await self._send_without_ours(client, request, refused, refusal)
+            if refusal and self._extras_in(request, refused):
+                return await self._send_without_extras(client, request, refused, refusal)
             wire, body = self._prepare(request, refused)
             try:
                 reply = await wire.send(client, body)
@@ -114,7 +67,7 @@ class Negotiator:
                 self._switch_to_ollama()
             except StepError as error:
                 if not self._learn(error, request, refused):
-                    return await self._send_without_ours(client, request, refused, error)
+                    return await self._send_without_extras(client, request, refused, error)
             else:
                 self._last_accepted = request, refused
                 self._note_what_was_left_out(request, refused)
@@ -123,7 +76,7 @@ class Negotiator:
     def _switch_to_ollama(self) -> None:
         if self._wire is chat.WIRE:
             self._wire = Ollama().wire
-            self._note(f"{self._who} is served by Ollama, whose /v1 cuts long prompts, so its own API was used.")
+            self._note(f"{self._label} is served by Ollama, whose /v1 cuts long prompts, so its own API was used.")
 
     def _refused(self, request: Request) -> Refused:
         refused = self._learned
@@ -135,16 +88,18 @@ class Negotiator:
 
     def _note_what_was_left_out(self, request: Request, refused: Refused) -> None:
         for setting in sorted(refused.settings - self._noted):
-            note = _SETTINGS[setting].note
+            note = SETTINGS[setting].note
             if note and self._matters(setting, request, refused):
-                self._note(f"{self._who} {note}.")
+                self._note(f"{self._label} {note}.")
                 self._noted.add(setting)
 
-    def _ours_in(self, request: Request, refused: Refused) -> list[str]:
-        return [name for name in self._ours if name not in refused and self._matters(name, request, refused)]
+    def _extras_in(self, request: Request, refused: Refused) -> list[str]:
+        return [name for name in self._extras if name not in refused and self._matters(name, request, refused)]
 
     def _prepare(self, request: Request, refused: Refused) -> tuple[Wire, dict[str, Any]]:
-        wire = responses.WIRE if "chat" in refused else self._wire
+        wire = self._wire
+        if "chat" in refused:
+            wire = responses.WIRE
         return wire, wire.body(self._name, _without(request, refused), refused)
 
     def _matters(self, setting: str, request: Request, refused: Refused) -> bool:
@@ -152,7 +107,7 @@ class Negotiator:
         taken = replace(refused, settings=refused.settings - {setting})
         return self._prepare(request, taken) != self._prepare(request, refused.also(setting))
 
-    def _refuse_an_idle_sweep(self, request: Request, refused: Refused) -> None:
+    def _check_swept_settings(self, request: Request, refused: Refused) -> None:
         for setting in refused.settings.intersection(self._swept):
             if getattr(request, setting) is not None:
                 problem = StepError(f"{self._name} does not take {setting}, so a sweep of it would repeat one request")
@@ -167,65 +122,57 @@ class Negotiator:
         if limit and request.max_tokens is None and int(limit[2]) < (refused.most_tokens or int(limit[1])):
             self._learned = replace(self._learned, most_tokens=int(limit[2]))
             return True
-        if not _REFUSED.search(message):
+        if not REFUSAL_WORDING.search(message):
             return False
-        for name, setting in _SETTINGS.items():
+        for name, setting in SETTINGS.items():
             if (
                 name not in refused
-                and re.search(setting.words, message, re.I)
+                and re.search(setting.pattern, message, re.I)
                 and self._matters(name, request, refused)
             ):
                 self._learned = self._learned.also(name)
                 return True
         return False
 
-    async def _send_without_ours(self, client: Client, request: Request, refused: Refused, error: StepError) -> Reply:
+    async def _send_without_extras(self, client: Client, request: Request, refused: Refused, error: StepError) -> Reply:
         """The one further try after a refusal in words that we do not know. If it fails too, the first error stands."""
         if error.status not in (400, 422) or isinstance(error, SetupError) or is_filtered(error):
             raise error
-        ours = self._ours_in(request, refused)
-        if not ours:
+        extras = self._extras_in(request, refused)
+        if not extras:
             raise error
-        wire, body = self._prepare(request, refused.also(*ours))
+        wire, body = self._prepare(request, refused.also(*extras))
         try:
             reply = await wire.send(client, body)
         except StepError as second:
             if second.transient:
-                self._cut_short[id(request)] = request, error
+                self._pending_refusals[id(request)] = request, error
             if second.transient or isinstance(second, SetupError):
                 raise
             # The first refusal may have hidden one of a setting that the user chose.
-            if self._learn(second, request, refused.also(*ours)):
+            if self._learn(second, request, refused.also(*extras)):
                 return await self.send(client, request)
             raise error from None
         self._note_what_was_left_out(request, refused)
-        self._remember(ours, error)
+        self._remember(extras, error)
         return reply
 
-    def _remember(self, ours: list[str], error: StepError) -> None:
+    def _remember(self, extras: list[str], error: StepError) -> None:
         """What the model has taken before is not what it refuses, and is sent again with the next request."""
-        suspects = set(ours)
+        suspects = set(extras)
         if self._last_accepted:
-            suspects -= set(self._ours_in(*self._last_accepted))
+            suspects -= set(self._extras_in(*self._last_accepted))
         self._learned = self._learned.also(*suspects)
         kind = frozenset(suspects)
         if kind not in self._noted:
             self._noted |= {kind, *suspects}
-            left_out = ", ".join(self._ours[name] for name in ours if name in (suspects or ours))
+            left_out = ", ".join(self._extras[name] for name in extras if name in (suspects or extras))
             then = "from then on" if suspects else "for that request"
-            self._note(f"{self._who} refused a request ({error}), so these were left out {then}: {left_out}.")
-
-
-# Error codes by which Azure and OpenAI say that their filter stopped the question or the reply.
-_FILTERED = ("(content_filter)", "(bio_policy)", "(misalignment_policy_violation)", "(image_content_policy_violation)")
-
-
-def is_filtered(error: StepError) -> bool:
-    return error.status in (400, None) and str(error).endswith(_FILTERED)
+            self._note(f"{self._label} refused a request ({error}), so these were left out {then}: {left_out}.")
 
 
 def _without(request: Request, refused: Refused) -> Request:
-    """Those settings that every format leaves out in the same way."""
+    """Return the request without those refused settings that every format leaves out in the same way."""
     if not refused.settings:
         return request
     changes: dict[str, Any] = {}
@@ -236,8 +183,15 @@ def _without(request: Request, refused: Refused) -> Request:
         changes["logprobs"] = False
     if "schema" in refused and request.schema is not None:
         changes["schema"] = None
-        if (schema := json.dumps(request.schema)) not in request.system:
+        schema = json.dumps(request.schema)
+        if schema not in request.system:
             changes["system"] = f"{request.system}\n\nReply with JSON alone, fitting this JSON Schema:\n{schema}"
     if "tool_images" in refused:
-        changes["history"] = [replace(m, images=()) if isinstance(m, ToolResult) else m for m in request.history]
+        changes["history"] = [_without_tool_images(message) for message in request.history]
     return replace(request, **changes)
+
+
+def _without_tool_images(message: UserMessage | Reply | ToolResult) -> UserMessage | Reply | ToolResult:
+    if isinstance(message, ToolResult):
+        return replace(message, images=())
+    return message

@@ -15,4 +15,5 @@ def reasons(name: str, effort: str | None) -> bool:
 
 
 def may_reason(name: str) -> bool:
+    """Return False only for a model that is known never to reason."""
     return not _NEVER_REASONS.match(name)

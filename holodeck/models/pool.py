@@ -30,6 +30,8 @@ _OPENAI_PROVIDERS = ("openai", "azure_openai")
 
 
 class ModelPool:
+    """Creates a run's callers and embedders, and shares one client among those of an account."""
+
     def __init__(
         self,
         file: AgentFile,
@@ -38,26 +40,35 @@ class ModelPool:
         note: Callable[[str], None],
         replies: ReplyCache | None,
     ) -> None:
-        self._replies, self._throttles = replies, throttles
+        self._file = file
+        self._settings = settings
+        self._throttles = throttles
+        self._note = note
+        self._replies = replies
         self._ollamas: dict[tuple[str, str], Ollama] = {}
-        self._file, self._settings, self._note = file, settings, note
         self._servers: dict[object, Server] = {}
         self._callers: dict[object, ModelCaller] = {}
         self._local_embedders: dict[str, LocalEmbedder] = {}
 
     def caller(self, model: Model, role: str = "model", swept: Collection[str] = ()) -> ModelCaller:
-        """The role is `model` for the agent's own, and otherwise says what the model is used for."""
+        """Return the caller for a model in a role. Raises ConfigError if its key is missing.
+
+        The role is `model` for the agent's own, and otherwise says what the model is used for.
+        """
         key = (role, _account(model), model.name, repr(model.price))
         if key not in self._callers:
             server = self._server(model)
             wire = self._wire(model, role, server)
             is_openai = model.provider in _OPENAI_PROVIDERS
+            price = None
+            if model is self._file.agent.model:
+                price = self._file.agent.price
             self._callers[key] = ModelCaller(
                 name=model.name,
                 role=role,
                 server=server,
                 negotiator=Negotiator(model.name, role, wire, self._note, is_openai=is_openai, swept=swept),
-                pricer=pricer_for(model, self._file.agent.price if model is self._file.agent.model else None),
+                pricer=pricer_for(model, price),
                 cache=self._replies,
                 identity=[wire.name, model.name, server.address],
             )
@@ -69,7 +80,9 @@ class ModelPool:
         if model.provider == "ollama":
             return self._ollamas.setdefault((server.address, model.name), Ollama()).wire
         # OpenAI's judges speak Chat Completions, where log-probabilities are found on the most models.
-        return responses.WIRE if model.provider in _OPENAI_PROVIDERS and role == "model" else chat.WIRE
+        if model.provider in _OPENAI_PROVIDERS and role == "model":
+            return responses.WIRE
+        return chat.WIRE
 
     def unpriced(self) -> str | None:
         """The name of a model that answers or judges and whose price is unknown."""
@@ -79,18 +92,20 @@ class ModelPool:
     def embedder(
         self, name: str | None = None, dimensions: int | None = None, account: Model | None = None
     ) -> RemoteEmbedder | LocalEmbedder:
-        """Through `embedding_provider`, else the agent's own provider, else the embedded model."""
+        """Return an embedder: of `embedding_provider`, else the agent's own provider, else the embedded model."""
         agent = self._file.agent
-        account = account or agent.embedding_provider or (None if agent.target else agent.model)
+        account = account or agent.embedding_provider
+        if account is None and not agent.target:
+            account = agent.model
         if account is None or account.provider in ("local", "anthropic"):
             return self._local_embedder(name or DEFAULT_EMBEDDINGS["local"], dimensions)
         name = name or DEFAULT_EMBEDDINGS.get(account.provider, _OPENAI_EMBEDDINGS)
         server = self._server(account)
         # Only this family can shorten its vectors; for the others the setting just states their width.
-        dimensions = dimensions if "text-embedding-3" in name else None
-        pricer = pricer_for(
-            account.model_copy(update={"name": name, "price": account.price if account.name == name else None})
-        )
+        if "text-embedding-3" not in name:
+            dimensions = None
+        price = account.price if account.name == name else None
+        pricer = pricer_for(account.model_copy(update={"name": name, "price": price}))
         identity = f"{server.address} {name} {dimensions}"
         return RemoteEmbedder(name, identity, server, dimensions, pricer)
 
@@ -108,8 +123,10 @@ class ModelPool:
             except Exception as error:  # ONNX Runtime's errors share no base class.
                 raise ConfigError(f"could not load the embedding model {name}: {describe(error)}") from None
         embedder = self._local_embedders[name]
-        if dimensions and (width := len(embedder.vectors(["a"])[0])) != dimensions:
-            raise ConfigError(f"{name} gives vectors of {width} numbers, not {dimensions}.")
+        if dimensions:
+            width = len(embedder.vectors(["a"])[0])
+            if width != dimensions:
+                raise ConfigError(f"{name} gives vectors of {width} numbers, not {dimensions}.")
         return embedder
 
     def _server(self, model: Model) -> Server:
@@ -120,7 +137,8 @@ class ModelPool:
             weights = find_weights(model.name, self._file.resolve)
             address = f"{weights} {weights.stat().st_size} {weights.stat().st_mtime_ns}"
             return self._servers.setdefault(weights, Server(address, self._policy(weights, model.name, at_once=1)))
-        if (key := _account(model)) not in self._servers:
+        key = _account(model)
+        if key not in self._servers:
             at_once = self._settings.parallel_test_cases
             if model.provider != "ollama":
                 at_once = max(16, 4 * at_once)  # Room for each case's judges.
@@ -137,12 +155,14 @@ class ModelPool:
 
     @asynccontextmanager
     async def connected(self) -> AsyncIterator[None]:
+        """Start the local servers, and on exit stop them and close every client."""
         async with AsyncExitStack() as stack:
             for key, server in self._servers.items():
                 if isinstance(key, Path):
                     from holodeck.models.local.process import serve
 
-                    server.client = openai_client(*await stack.enter_async_context(serve(key)), use_proxy=False)
+                    base_url, api_key = await stack.enter_async_context(serve(key))
+                    server.client = openai_client(base_url, api_key, use_proxy=False)
                 assert server.client
                 stack.push_async_callback(server.client.sdk.close)
             yield

@@ -21,15 +21,22 @@ _SELLERS = {
 
 
 def pricer_for(model: Model | None, price: Price | None = None) -> Pricer | None:
-    """None when the price is unknown, which is not the same as free."""
-    if price := price or (model.price if model else None):
-        return lambda usage: _at(price, usage)
+    """Return the function that prices a call: at the user's price, else at the listed one.
+
+    None when the price is unknown, which is not the same as free.
+    """
+    if model and not price:
+        price = model.price
+    if price:
+        return lambda usage: _cost_at(price, usage)
     if model is None or model.provider in ("local", "ollama"):
         return None
     import genai_prices  # Its prices ship with it, and nothing is fetched.
 
     seller = _SELLERS.get(model.auth_provider or "") or _SELLERS.get(model.provider)
-    where = {"provider_id": seller} if seller else {"provider_api_url": model.endpoint or ""}
+    where = {"provider_api_url": model.endpoint or ""}
+    if seller:
+        where = {"provider_id": seller}
 
     def listed(fresh: int, read: int, written: int, out: int) -> Any:
         tokens = genai_prices.Usage(
@@ -47,7 +54,8 @@ def pricer_for(model: Model | None, price: Price | None = None) -> Pricer | None
         return lambda usage: float(listed(*_counts(usage)).total_price)
     # It depends on neither the time nor the size of a request. Looking it up each time is a tenth of a call's work.
     fee = empty.total_price
-    rates = [listed(*(int(kind == other) for other in range(4))).total_price - fee for kind in range(4)]
+    one_token_of_each_kind = [(1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1)]
+    rates = [listed(*counts).total_price - fee for counts in one_token_of_each_kind]
     return lambda usage: float(sum(map(operator.mul, rates, _counts(usage)), fee))
 
 
@@ -56,7 +64,7 @@ def _counts(usage: TokenUsage) -> tuple[int, int, int, int]:
     return max(0, usage.prompt_tokens - read - written), read, written, usage.completion_tokens
 
 
-def _at(price: Price, usage: TokenUsage) -> float:
+def _cost_at(price: Price, usage: TokenUsage) -> float:
     cached = usage.cache_read_tokens
     cached_price = price.input if price.cached_input is None else price.cached_input
     spent = (

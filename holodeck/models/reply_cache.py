@@ -11,16 +11,23 @@ from holodeck.redaction.scrubber import Scrubber
 
 
 class ReplyCache:
+    """Models' replies on disk, by request."""
+
     def __init__(self, scrubber: Scrubber) -> None:
-        self._cache, self._scrubber = Cache("replies"), scrubber
+        self._cache = Cache("replies")
+        self._scrubber = scrubber
 
     def key(self, request: object, tracker: UsageTracker) -> bytes:
-        """The repeat is part of it, or every repeat of a case would get one answer."""
+        """Return the cache key for a request.
+
+        The repeat is part of it, or every repeat of a case would get one answer.
+        """
         return key_of(json.dumps([tracker.repeat, request], sort_keys=True, default=vars))
 
     def get(self, key: bytes, tracker: UsageTracker) -> Any:
         """The reply as plain data, or None. The tracker gets the time that it took then, for `max_ms`."""
-        if (stored := self._cache.load([key]).get(key)) is None:
+        stored = self._cache.load([key]).get(key)
+        if stored is None:
             return None
         took_ms, reply = json.loads(stored)
         tracker.time_ms += took_ms
@@ -29,10 +36,11 @@ class ReplyCache:
         return reply
 
     def put(self, key: bytes, reply: object, took_ms: int) -> None:
+        """Save a reply and the time that it took, unless it holds a secret."""
         try:
             data = to_jsonable_python(reply, fallback=str)
         except ValueError:  # Half a surrogate pair.
             return
-        # A scrubbed reply would score differently, and a secret must not be kept.
+        # A redacted reply would score differently, and a secret must not be kept.
         if not self._scrubber.finds_any(data):
             self._cache.store({key: json.dumps([took_ms, data]).encode()})

@@ -30,17 +30,23 @@ def subschemas(schema: Any) -> Iterator[Schema]:
         for keyword in _HOLD_SCHEMAS:
             yield from subschemas(schema.get(keyword))
         for keyword in _HOLD_NAMED_SCHEMAS:
-            if isinstance(named := schema.get(keyword), dict):
+            named = schema.get(keyword)
+            if isinstance(named, dict):
                 yield from subschemas(list(named.values()))
 
 
 def _has_type(schema: Schema, name: str) -> bool:
     types = schema.get("type")
-    return name in types if isinstance(types, list) else types == name
+    if isinstance(types, list):
+        return name in types
+    return types == name
 
 
 def fits_strict_mode(schema: Schema) -> bool:
-    """OpenAI refuses a request whose strict schema goes beyond a subset of JSON Schema."""
+    """Return whether the schema can be sent in OpenAI's strict mode.
+
+    OpenAI refuses a request whose strict schema goes beyond a subset of JSON Schema.
+    """
     return schema.get("type") == "object" and "anyOf" not in schema and all(map(_is_strict, subschemas(schema)))
 
 
@@ -58,11 +64,15 @@ def _is_strict(schema: Schema) -> bool:
 
 
 def for_anthropic(schema: Schema) -> Schema | None:
-    """None where the API's subset would forbid an answer that the schema asks for, such as any key of a map."""
+    """Convert a schema to the subset that Anthropic's API takes.
+
+    None where the API's subset would forbid an answer that the schema asks for, such as any key of a map.
+    """
     import anthropic
 
     schema = copy.deepcopy(schema)
-    if definitions := schema.pop("definitions", None):
+    definitions = schema.pop("definitions", None)
+    if definitions:
         if definitions.keys() & schema.get("$defs", {}).keys():
             return None
         schema["$defs"] = schema.get("$defs", {}) | definitions
@@ -70,7 +80,8 @@ def for_anthropic(schema: Schema) -> Schema | None:
         if not _survives_closing(part):
             return None
         if "$ref" in part:
-            if not (definition := _DEFINITION.fullmatch(part["$ref"])):
+            definition = _DEFINITION.fullmatch(part["$ref"])
+            if not definition:
                 return None
             part["$ref"] = f"#/$defs/{definition[2]}"
     try:  # The SDK moves the keywords that the API refuses into descriptions.
@@ -94,7 +105,10 @@ def _survives_closing(schema: Schema) -> bool:
 
 
 def as_tool_parameters(schema: Schema) -> Schema:
-    """Providers take only a plain object with `properties` at the top, and OpenAI no array without `items`."""
+    """Convert a tool's input schema to a form that every provider takes.
+
+    Providers take only a plain object with `properties` at the top, and OpenAI no array without `items`.
+    """
     schema = copy.deepcopy(schema)
     for part in subschemas(schema):
         if _has_type(part, "array"):
@@ -115,9 +129,11 @@ def _arguments(schema: Any, root: Schema, depth: int) -> tuple[Schema, list[str]
     """The properties of every alternative, and the names that all of them require."""
     if not isinstance(schema, dict) or depth > 4:
         return {}, []
-    properties, required = dict(schema.get("properties") or {}), list(schema.get("required") or ())
+    properties = dict(schema.get("properties") or {})
+    required = list(schema.get("required") or ())
     groups = [[part] for part in schema.get("allOf") or ()] + [schema.get("anyOf"), schema.get("oneOf")]
-    if definition := _DEFINITION.fullmatch(str(schema.get("$ref"))):
+    definition = _DEFINITION.fullmatch(str(schema.get("$ref")))
+    if definition:
         groups.append([root.get(definition[1], {}).get(definition[2])])
     for alternatives in filter(None, groups):
         found = [_arguments(part, root, depth + 1) for part in alternatives]

@@ -20,11 +20,13 @@ _ARN_VERSIONED = re.compile(r"^arn:|-v\d+(:\w+)*$|claude-[a-z]+-4-[0-6]$")
 
 
 def _body(model: str, request: Request, refused: Refused) -> dict[str, Any]:
-    limit, thinking = request.max_tokens or DEFAULT_MAX_TOKENS, None
-    if budget := request.thinking_budget:
-        budget = max(budget, 1024)  # The least that the API takes.
-        is_adaptive = "thinking_budget" in refused
-        thinking = {"type": "adaptive"} if is_adaptive else {"type": "enabled", "budget_tokens": budget}
+    limit = request.max_tokens or DEFAULT_MAX_TOKENS
+    thinking: dict[str, Any] | None = None
+    if request.thinking_budget:
+        budget = max(request.thinking_budget, 1024)  # The least that the API takes.
+        thinking = {"type": "enabled", "budget_tokens": budget}
+        if "thinking_budget" in refused:
+            thinking = {"type": "adaptive"}
         if limit <= budget or not request.max_tokens:  # Thinking counts against the limit, and must leave room.
             limit += budget
     tools = [{"name": t.name, "description": t.description, "input_schema": t.parameters} for t in request.tools]
@@ -65,7 +67,8 @@ def _messages(history: Sequence[UserMessage | Reply | ToolResult]) -> list[dict[
     """The results of one reply's calls must share one message."""
     messages: list[dict[str, Any]] = []
     for item in history:
-        role, blocks = "assistant" if isinstance(item, Reply) else "user", _blocks(item)
+        role = "assistant" if isinstance(item, Reply) else "user"
+        blocks = _blocks(item)
         if messages and messages[-1]["role"] == role:
             messages[-1]["content"] += blocks
         elif blocks:  # An empty reply cannot be sent back.
@@ -75,7 +78,9 @@ def _messages(history: Sequence[UserMessage | Reply | ToolResult]) -> list[dict[
 
 def _blocks(item: UserMessage | Reply | ToolResult) -> list[dict[str, Any]]:
     if isinstance(item, Reply):
-        blocks = [{"type": "text", "text": item.text}] if item.wire is None else item.wire
+        blocks = item.wire
+        if blocks is None:
+            blocks = [{"type": "text", "text": item.text}]
         return [block for block in blocks if block["type"] != "text" or block["text"].strip()]
     if isinstance(item, ToolResult):
         content = _content(item.text, item.images) if item.images else item.text

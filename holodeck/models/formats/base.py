@@ -24,6 +24,7 @@ class Refused:
         return setting in self.settings
 
     def also(self, *settings: str) -> "Refused":
+        """Return a copy in which these settings are refused too."""
         return Refused(self.settings.union(settings), self.most_tokens)
 
 
@@ -39,16 +40,25 @@ class Wire(NamedTuple):
 
 
 def given(**settings: Any) -> dict[str, Any]:
+    """Return the settings that are not None."""
     return {key: value for key, value in settings.items() if value is not None}
 
 
 def arguments_text(arguments: object) -> str:
-    """The formats call for JSON text, but some servers give the object itself, or nothing."""
-    return arguments if arguments and isinstance(arguments, str) else json.dumps(arguments or {})
+    """Return a tool call's arguments as JSON text.
+
+    The formats call for JSON text, but some servers give the object itself, or nothing.
+    """
+    if arguments and isinstance(arguments, str):
+        return arguments
+    return json.dumps(arguments or {})
 
 
 def if_readable(read: Callable[[Any], TokenUsage], usage: Any) -> TokenUsage | None:
-    """Counts that make no sense leave the tokens and cost unknown. The answer stands."""
+    """Return the token usage as `read` parses it, or None.
+
+    Counts that make no sense leave the tokens and cost unknown. The answer stands.
+    """
     with suppress(TypeError, ValueError, AttributeError):
         if usage and all(0 <= count < 10**12 for count in usage.values() if isinstance(count, int | float)):
             return read(usage)
@@ -56,6 +66,7 @@ def if_readable(read: Callable[[Any], TokenUsage], usage: Any) -> TokenUsage | N
 
 
 def read_tokens(logprobs: Any) -> list[Token]:
+    """Parse a reply's log-probabilities."""
     return [
         Token(token["token"], [(other["token"], other["logprob"]) for other in token.get("top_logprobs") or ()])
         for token in logprobs or ()
@@ -63,4 +74,5 @@ def read_tokens(logprobs: Any) -> list[Token]:
 
 
 def schema_format(schema: Schema, refused: Refused) -> dict[str, Any]:
+    """Return OpenAI's description of a structured output, strict where it can be."""
     return {"name": "response", "schema": schema, "strict": "strict" not in refused and fits_strict_mode(schema)}

@@ -61,14 +61,17 @@ def _messages(history: Sequence[UserMessage | Reply | ToolResult], refused: Refu
     for _, group in groupby(history, type):
         items = list(group)
         yield from (_message(item, refused) for item in items)
-        if images := [image for item in items if isinstance(item, ToolResult) for image in item.images]:
+        images = [image for item in items if isinstance(item, ToolResult) for image in item.images]
+        if images:
             yield _message(UserMessage("These are the images that the tools returned.", images), refused)
 
 
 def _message(item: UserMessage | Reply | ToolResult, refused: Refused) -> dict[str, Any]:
     if isinstance(item, UserMessage):
+        if not item.images:
+            return {"role": "user", "content": item.text}
         images = [{"type": "image_url", "image_url": {"url": image.data_url}} for image in item.images]
-        return {"role": "user", "content": [*images, {"type": "text", "text": item.text}] if images else item.text}
+        return {"role": "user", "content": [*images, {"type": "text", "text": item.text}]}
     if isinstance(item, ToolResult):
         return {"role": "tool", "tool_call_id": item.call.id, "content": item.text}
     if not item.wire:
@@ -88,22 +91,36 @@ def _reply(data: Any) -> Reply:
     if reason == "content_filter":
         choice.setdefault("message", {})
     message = choice["message"]
-    content = message.get("content") or message.get("refusal") or ""
-    text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
-    calls, wire_calls = [], []
-    for index, call in enumerate(message.get("tool_calls") or ()):
-        arguments = arguments_text(call["function"].get("arguments"))
-        calls.append(ToolCall(call.get("id") or f"call_{index}", str(call["function"]["name"]), arguments))
-        # Other keys go back as they came: some servers sign their calls.
-        function = {"name": calls[-1].name, "arguments": arguments}
-        wire_calls.append({**call, "id": calls[-1].id, "type": "function", "function": function})
-        wire_calls[-1].pop("index", None)
-    wire = {"role": "assistant", "content": text} | ({"tool_calls": wire_calls} if calls else {})
+    text = message.get("content") or message.get("refusal") or ""
+    if not isinstance(text, str):
+        text = "".join(part.get("text", "") for part in text)
+    calls, wire_calls = _tool_calls(message)
+    wire: dict[str, Any] = {"role": "assistant", "content": text}
+    if calls:
+        wire["tool_calls"] = wire_calls
     wire |= given(**{key: message.get(key) for key in _REASONING_KEYS})
-    stop = "refusal" if message.get("refusal") else _STOPS.get(reason, "done")
+    stop = _STOPS.get(reason, "done")
+    if message.get("refusal"):
+        stop = "refusal"
     tokens = read_tokens((choice.get("logprobs") or {}).get("content"))
     thinking = message.get("reasoning_content") or message.get("reasoning") or ""
     return Reply(text, calls, if_readable(_usage, data.get("usage")), stop, [wire], str(thinking), tokens)
+
+
+def _tool_calls(message: Any) -> tuple[list[ToolCall], list[dict[str, Any]]]:
+    """Return a message's tool calls in our form, and in the form in which they go back to the server."""
+    calls = []
+    wire_calls = []
+    for index, call in enumerate(message.get("tool_calls") or ()):
+        arguments = arguments_text(call["function"].get("arguments"))
+        call_id = call.get("id") or f"call_{index}"
+        name = str(call["function"]["name"])
+        calls.append(ToolCall(call_id, name, arguments))
+        # Other keys go back as they came: some servers sign their calls.
+        wire_call = {**call, "id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}
+        wire_call.pop("index", None)
+        wire_calls.append(wire_call)
+    return calls, wire_calls
 
 
 def _usage(usage: Any) -> TokenUsage:

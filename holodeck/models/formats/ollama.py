@@ -52,7 +52,9 @@ class Ollama:
                 f"the conversation may be longer than the {limits.context:,} tokens that {body['model']} can read, "
                 "and this version of Ollama would cut it without saying so. Upgrade Ollama."
             )
-        expected = most_tokens // _USUAL_BYTES_PER_TOKEN if limits.heeds_truncate else most_tokens
+        expected = most_tokens
+        if limits.heeds_truncate:
+            expected //= _USUAL_BYTES_PER_TOKEN
         self._grow(expected + min(body["options"].get("num_predict", _ROOM_FOR_A_REPLY), _ROOM_FOR_A_REPLY))
         while True:
             context = int(min(self._context, limits.context))
@@ -92,7 +94,9 @@ class Ollama:
 
 
 def _too_long(model: str, limits: _Limits) -> StepError:
-    size = f"the {limits.context:,} tokens" if math.isfinite(limits.context) else "the context"
+    size = "the context"
+    if math.isfinite(limits.context):
+        size = f"the {limits.context:,} tokens"
     return StepError(f"the conversation is longer than {size} that {model} can read. Shorten it, or use another model.")
 
 
@@ -150,13 +154,19 @@ def _body(model: str, request: Request, refused: Refused) -> dict[str, Any]:
         format=request.schema,
         tools=[{"type": "function", "function": asdict(tool)} for tool in request.tools] or None,
     )
-    return body | {"logprobs": True, "top_logprobs": 5} if request.logprobs else body
+    if request.logprobs:
+        body |= {"logprobs": True, "top_logprobs": 5}
+    return body
 
 
 def _message(item: UserMessage | Reply | ToolResult, refused: Refused) -> dict[str, Any]:
     if isinstance(item, Reply):
-        message = item.wire[0] if item.wire else {"role": "assistant", "content": item.text}
-        return given(**message | {"thinking": None}) if "earlier_reasoning" in refused else message
+        message = {"role": "assistant", "content": item.text}
+        if item.wire:
+            message = item.wire[0]
+        if "earlier_reasoning" in refused:
+            return given(**message | {"thinking": None})
+        return message
     images = [image.base64 for image in item.images] or None
     if isinstance(item, ToolResult):
         return given(role="tool", content=item.text, images=images, tool_name=item.call.name, tool_call_id=item.call.id)

@@ -46,12 +46,16 @@ def _items(item: UserMessage | Reply | ToolResult, refused: Refused) -> list[dic
         return [{"role": "user", "content": _content(item.text, item.images)}]
     if isinstance(item, ToolResult):
         return [{"type": "function_call_output", "call_id": item.call.id, "output": _content(item.text, item.images)}]
-    return [{"role": "assistant", "content": item.text}] if item.wire is None else _replayed(item.wire, refused)
+    if item.wire is None:
+        return [{"role": "assistant", "content": item.text}]
+    return _replayed(item.wire, refused)
 
 
 def _content(text: str, images: Sequence[Image]) -> str | list[dict[str, Any]]:
+    if not images:
+        return text
     parts = [{"type": "input_image", "image_url": image.data_url, "detail": "auto"} for image in images]
-    return [*parts, {"type": "input_text", "text": text}] if parts else text
+    return [*parts, {"type": "input_text", "text": text}]
 
 
 def _replayed(output: list[dict[str, Any]], refused: Refused) -> list[dict[str, Any]]:
@@ -76,9 +80,13 @@ def _without_id(item: dict[str, Any]) -> dict[str, Any]:
 
 def _reply(data: Any) -> Reply:
     output = data["output"]
-    status, reason = data.get("status"), (data.get("incomplete_details") or {}).get("reason")
-    is_cut = reason or status == "incomplete"
-    stop: Stop = "content filter" if reason == "content_filter" else "cut off" if is_cut else "done"
+    status = data.get("status")
+    reason = (data.get("incomplete_details") or {}).get("reason")
+    stop: Stop = "done"
+    if reason == "content_filter":
+        stop = "content filter"
+    elif reason or status == "incomplete":
+        stop = "cut off"
     if status in _UNFINISHED or (not output and stop == "done" and status != "completed"):
         raise ValueError("no finished output")
     messages = [item for item in output if item["type"] == "message"]

@@ -28,6 +28,7 @@ _BY_MODEL_TYPE = {"llama": _SMOLLM, "granitemoehybrid": _GRANITE}
 
 
 def supports(fetch: Fetch) -> bool:
+    """Return whether the repository's model is one that can be converted."""
     config = _json(fetch, "config.json")
     family = _BY_MODEL_TYPE.get(config.get("model_type"))
     if not family or config.get("torch_dtype") != "bfloat16" or config.get("rope_scaling"):
@@ -39,6 +40,7 @@ def supports(fetch: Fetch) -> bool:
 
 
 def to_gguf(fetch: Fetch, target: Path) -> None:
+    """Convert the model and write it to `target`, which appears only once it is whole."""
     config = _json(fetch, "config.json")
     family = _BY_MODEL_TYPE[config["model_type"]]
     partial = target.with_suffix(f".{os.getpid()}.part")
@@ -112,7 +114,8 @@ def _describe_tokenizer(writer: gguf.GGUFWriter, config: dict[str, Any], tokeniz
 def _in_llama_layout(tensors: Iterator[tuple[str, Any]], config: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
     for name, tensor in tensors:
-        if count := heads.get(name.split(".")[-2]):
+        count = heads.get(name.split(".")[-2])
+        if count:
             # Transformers keeps each head's rotary halves apart; llama.cpp wants them in pairs.
             yield name, tensor.reshape(count, 2, -1, tensor.shape[1]).swapaxes(1, 2).reshape(tensor.shape)
         elif "shared_mlp.input_linear" in name:

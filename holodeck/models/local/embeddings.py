@@ -18,24 +18,27 @@ _FILES = ("onnx/model.onnx", "tokenizer.json")
 
 
 class LocalEmbeddings:
+    """A loaded embedding model and its tokenizer."""
+
     def __init__(self, name: str, resolve: Callable[[str], Path]) -> None:
         """`name` is a Hugging Face repository, or a folder, with onnx/model.onnx and tokenizer.json."""
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
         from tokenizers import Padding, Tokenizer, Truncation
 
-        network, vocabulary = (
-            resolve(name) / file if resolve(name).is_dir() else fetched_once(f"{name}/{file}", _fetcher(name, file))
-            for file in _FILES
-        )
+        network, vocabulary = (_model_file(name, file, resolve) for file in _FILES)
         tokenizer: Any = Tokenizer.from_file(str(vocabulary))
         # The file's own settings would pad and cut every text at 128 tokens.
-        tokenizer.truncation, tokenizer.padding = Truncation(max_length=WINDOW_TOKENS), Padding()
+        tokenizer.truncation = Truncation(max_length=WINDOW_TOKENS)
+        tokenizer.padding = Padding()
         self._encoder = tokenizer.compile()
         self._session = onnxruntime.InferenceSession(str(network), providers=["CPUExecutionProvider"])
 
     def vectors(self, texts: Sequence[str]) -> Any:
-        """A long text is the sum of its windows, so that its end counts too."""
+        """Return a vector for each text, not scaled to length 1.
+
+        A long text is the sum of its windows, so that its end counts too.
+        """
         windows = [
             (index, text[start : start + _WINDOW_CHARACTERS])
             for index, text in enumerate(texts)
@@ -51,20 +54,21 @@ class LocalEmbeddings:
 
     def _summed(self, texts: list[str]) -> Any:
         rows = self._encoder.encode_batch([text.encode(errors="replace").decode() for text in texts])
-        ids, mask = (
-            np.array([row.ids for row in rows], "int64"),
-            np.array([row.attention_mask for row in rows], "int64"),
-        )
+        ids = np.array([row.ids for row in rows], "int64")
+        mask = np.array([row.attention_mask for row in rows], "int64")
         offered = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
         hidden = self._session.run(None, {taken.name: offered[taken.name] for taken in self._session.get_inputs()})[0]
         return (hidden * mask[..., None]).sum(axis=1)
 
 
-def _fetcher(repo: str, file: str) -> Callable[[Path], Path]:
+def _model_file(repo: str, file: str, resolve: Callable[[str], Path]) -> Path:
+    if resolve(repo).is_dir():
+        return resolve(repo) / file
+
     def fetch(_: Path) -> Path:
         import huggingface_hub
 
         log.info("Downloading %s from %s. This happens once.", file, repo)
         return Path(huggingface_hub.hf_hub_download(repo, file))
 
-    return fetch
+    return fetched_once(f"{repo}/{file}", fetch)

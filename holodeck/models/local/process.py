@@ -18,7 +18,7 @@ from holodeck.usercode.supervisor import OWN_GROUP, supervised
 
 @asynccontextmanager
 async def serve(weights: Path) -> AsyncIterator[tuple[str, str]]:
-    """Yields the server's address and the key that it takes."""
+    """Run a server for the weights, and yield its address and the key that it takes."""
     key = secrets.token_urlsafe()
     # The server watches for our end only once its model has loaded, which can take minutes.
     command = supervised([sys.executable, "-P", "-m", server.__name__])
@@ -27,8 +27,8 @@ async def serve(weights: Path) -> AsyncIterator[tuple[str, str]]:
         subprocess.Popen(
             command,
             bufsize=0,
-            stdin=-1,
-            stdout=-1,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
             stderr=log,
             start_new_session=True,  # Ctrl+C reaches the runner alone, so the cases in flight do not break first.
             creationflags=OWN_GROUP,
@@ -42,9 +42,18 @@ async def serve(weights: Path) -> AsyncIterator[tuple[str, str]]:
             address = line.decode().strip()
             if not address:
                 log.seek(0)
-                lines = log.read().decode(errors="replace").splitlines()
-                reason = next((line for line in lines if " E " in line), lines[-1] if lines else "it crashed")
-                raise ConfigError(f"llama.cpp could not load {weights}: {reason.partition(' E ')[2] or reason}")
+                reason = _failure_reason(log.read().decode(errors="replace").splitlines())
+                raise ConfigError(f"llama.cpp could not load {weights}: {reason}")
             yield f"{address}/v1", key
         finally:
             child.terminate()
+
+
+def _failure_reason(log_lines: list[str]) -> str:
+    """Return the first error in llama.cpp's log, or else its last line."""
+    if not log_lines:
+        return "it crashed"
+    for line in log_lines:
+        if " E " in line:
+            return line.partition(" E ")[2] or line
+    return log_lines[-1]

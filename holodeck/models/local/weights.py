@@ -24,8 +24,12 @@ class DownloadError(ConfigError):
 
 
 def find_weights(name: str, resolve: Callable[[str], Path]) -> Path:
-    """`name` is a file, `owner/repo`, `owner/repo:Q4_K_M` or `owner/repo/file.gguf`."""
-    path, hub = resolve(name), _HUB_NAME.fullmatch(name)
+    """Return the path of a model's GGUF file, downloading it if need be.
+
+    `name` is a file, `owner/repo`, `owner/repo:Q4_K_M` or `owner/repo/file.gguf`.
+    """
+    path = resolve(name)
+    hub = _HUB_NAME.fullmatch(name)
     if path.is_file():
         return path
     if not hub or hub["repo"].endswith(".gguf") or (name.endswith(".gguf") and path.parent.is_dir()):
@@ -34,10 +38,14 @@ def find_weights(name: str, resolve: Callable[[str], Path]) -> Path:
 
 
 def fetched_once(name: str, fetch: Callable[[Path], Path]) -> Path:
-    """A note of where the file is spares every later run a request to the hub. `fetch` gets a path for any output."""
+    """Return the file that `fetch` gave for this name, calling it only the first time.
+
+    A note of where the file is spares every later run a request to the hub. `fetch` gets a path for any output.
+    """
     note = cache_folder() / "models" / f"{re.sub(r'[/:]', '--', name)}.json"
     with suppress(OSError, ValueError):
-        if (known := Path(json.loads(note.read_bytes()))).is_file():
+        known = Path(json.loads(note.read_bytes()))
+        if known.is_file():
             return known
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     try:
@@ -47,7 +55,8 @@ def fetched_once(name: str, fetch: Callable[[Path], Path]) -> Path:
     except ConfigError:
         raise
     except Exception as error:  # The hub's client raises its own errors, its HTTP library's and the system's.
-        reason = str(error).strip().splitlines()[0] if str(error).strip() else type(error).__name__
+        message = str(error).strip() or type(error).__name__
+        reason = message.splitlines()[0]
         raise DownloadError(f"could not download {name} from Hugging Face: {reason}") from error
     return file
 
@@ -61,7 +70,8 @@ def _download(repo: str, choice: str | None, converted: Path) -> Path:
         return Path(huggingface_hub.hf_hub_download(repo, file))
 
     files = huggingface_hub.list_repo_files(repo)
-    if ggufs := sorted(file for file in files if file.endswith(".gguf") and "mmproj" not in file):
+    ggufs = sorted(file for file in files if file.endswith(".gguf") and "mmproj" not in file)
+    if ggufs:
         parts = _choose(ggufs, choice)
         log.info("Downloading %s from %s. This happens once.", parts[0], repo)
         first, *_ = map(fetch, parts)  # llama.cpp finds the others beside it.
@@ -77,7 +87,9 @@ def _download(repo: str, choice: str | None, converted: Path) -> Path:
 
 def _choose(ggufs: list[str], choice: str | None) -> list[str]:
     """The chosen file, with its other parts if it is split."""
-    for wanted in [choice.lower()] if choice else _PREFERRED:
-        if chosen := next((file for file in ggufs if wanted in file.lower()), None):
+    candidates = [choice.lower()] if choice else _PREFERRED
+    for wanted in candidates:
+        chosen = next((file for file in ggufs if wanted in file.lower()), None)
+        if chosen:
             return [file for file in ggufs if _SPLIT_PART.sub("", file) == _SPLIT_PART.sub("", chosen)]
     raise ConfigError(f"no file there matches {choice!r}. Choose from: {', '.join(ggufs)}.")
