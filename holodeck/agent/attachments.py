@@ -30,6 +30,8 @@ MAX_FILE_BYTES = 100 * 1024**2
 
 @dataclass(frozen=True)
 class Attachment:
+    """A file that has been read, as text or as an image."""
+
     declared: CaseFile
     size: int
     text: str | None = None
@@ -37,8 +39,11 @@ class Attachment:
     path: Path | None = None
 
     def record(self) -> dict[str, Any]:
+        """Return what the run file keeps of the file, which is none of its content."""
         declared = self.declared
-        where = {"path": declared.path} if declared.path else {"url": declared.url}
+        where = {"url": declared.url}
+        if declared.path:
+            where = {"path": declared.path}
         return {
             "original": declared.model_dump(),
             "markdown_content": None,
@@ -50,6 +55,7 @@ class Attachment:
 
 
 def with_files(text: str, files: Sequence[Attachment]) -> UserMessage:
+    """Return the user's message with the files' text before it, and their images attached."""
     if not files:
         return UserMessage(text)
     # An address may carry a signature, which is none of the model's business.
@@ -58,10 +64,11 @@ def with_files(text: str, files: Sequence[Attachment]) -> UserMessage:
 
 
 class Attachments:
-    """Each file is converted once, however many cases attach it."""
+    """Reads and converts a run's files, each once, however many cases attach it."""
 
     def __init__(self, file: AgentFile, settings: Settings) -> None:
-        self._file, self._settings = file, settings
+        self._file = file
+        self._settings = settings
         self._texts: dict[str, tuple[int, str]] = {}
         self._downloads: dict[str, asyncio.Future[bytes]] = {}
 
@@ -74,10 +81,13 @@ class Attachments:
             attachment: Attachment = reading.result(self._settings.file_timeout)
         except TimeoutError:
             raise ConfigError(self._too_slow(declared)) from None
-        content = attachment.image.base64 if attachment.image else attachment.text or ""
+        content = attachment.text or ""
+        if attachment.image:
+            content = attachment.image.base64
         return hashlib.sha256(content.encode(errors="replace")).hexdigest()
 
     async def load(self, declared: CaseFile) -> Attachment:
+        """Read or download a file, and convert it. Raises StepError."""
         try:
             if not declared.url:
                 return self._local(declared)
@@ -100,7 +110,8 @@ class Attachments:
 
     def _local(self, declared: CaseFile) -> Attachment:
         path = self._file.resolve(declared.location)
-        if known := self._texts.get(declared.source_key):
+        known = self._texts.get(declared.source_key)
+        if known:
             return Attachment(declared, *known, path=path)
         try:
             content = read_bytes(path, MAX_FILE_BYTES)
@@ -138,7 +149,8 @@ class Attachments:
 
 
 def _image(content: bytes) -> Image:
-    if kind := image_type(content):
+    kind = image_type(content)
+    if kind:
         return Image(f"image/{kind}", base64.b64encode(content).decode())
     raise ConfigError("models take PNG, JPEG, GIF and WebP images. Save it as one of those.")
 
@@ -159,9 +171,14 @@ def _text(declared: CaseFile, content: bytes) -> str:
 
 
 def without_files(message: str, files: Sequence[Attachment]) -> str:
-    """An error that quotes the request, cut off where the quotation of an attached file begins."""
+    """Truncate an error that quotes the request, where the quotation of an attached file begins."""
+    if not files:
+        return message
     contents = [file.image.base64[:64] if file.image else file.text or "" for file in files]
     starts = {" ".join(line.split())[:24] for content in contents for line in content.split("\n")[:5000]}
-    forms = {form for start in starts if len(start) >= 6 for form in (start, json.dumps(start)[1:-1])}
-    places = [at for form in (*forms, *(["File: "] if files else [])) if (at := message.find(form)) >= 0]
-    return f"{message[: min(places)]}… (the rest quotes an attached file)" if places else message
+    markers = {form for start in starts if len(start) >= 6 for form in (start, json.dumps(start)[1:-1])}
+    markers.add("File: ")
+    positions = [position for position in map(message.find, markers) if position >= 0]
+    if not positions:
+        return message
+    return f"{message[: min(positions)]}… (the rest quotes an attached file)"

@@ -28,6 +28,8 @@ class NoTextError(ConfigError):
 
 
 def pdf_text(content: bytes, pages: Pages = None) -> str:
+    """Return the text of a PDF's pages. Raises NoTextError if they hold none."""
+
     def read() -> str:
         import pypdf
 
@@ -35,12 +37,15 @@ def pdf_text(content: bytes, pages: Pages = None) -> str:
         chosen = _chosen(pypdf.PdfReader(io.BytesIO(content)).pages, pages, "page")
         return "\n\n".join(page.extract_text().strip() for _, page in chosen).strip()
 
-    if not (text := _opened("PDF", read)):
+    text = _opened("PDF", read)
+    if not text:
         raise NoTextError("these pages hold no text, as in a scan. Run OCR on the file, or attach them as images.")
     return text
 
 
 def word_text(content: bytes) -> str:
+    """Return a Word document as Markdown, with its headings, lists and tables."""
+
     def text(element: Any) -> str:
         return "".join(part.text if part.tag.endswith("}r") else "\n" for part in element.xpath(_WORD_TEXT)).strip("\n")
 
@@ -50,8 +55,10 @@ def word_text(content: bytes) -> str:
             cells = [""] * min(row.grid_before, _WORD_MOST_COLUMNS)
             for cell in row.xpath("./w:tc | ./w:sdt/w:sdtContent/w:tc"):
                 is_continued = cell.vMerge == "continue" and len(cells) < len(above)
-                cells += [above[len(cells)] if is_continued else text(cell)] * min(cell.grid_span, _WORD_MOST_COLUMNS)
-            yield (above := cells)
+                cell_text = above[len(cells)] if is_continued else text(cell)
+                cells += [cell_text] * min(cell.grid_span, _WORD_MOST_COLUMNS)
+            yield cells
+            above = cells
 
     def blocks() -> Iterator[str]:
         import docx
@@ -61,15 +68,26 @@ def word_text(content: bytes) -> str:
         for block in document.element.body.xpath(_WORD_BLOCKS):
             if block.tag.endswith("}tbl"):
                 yield _table(rows(block))
-            elif (written := text(block)).strip():
-                kind, _, level = styles.get(block.style, "").partition(" ")
-                is_heading = kind == "Title" or (kind == "Heading" and level in tuple("123456789"))
-                yield ("#" * int(level or 1) + " " if is_heading else "- " if kind == "List" else "") + written
+                continue
+            written = text(block)
+            if written.strip():
+                yield _markdown_prefix(styles.get(block.style, "")) + written
 
     return _opened(".docx", lambda: "\n\n".join(blocks()))
 
 
+def _markdown_prefix(word_style: str) -> str:
+    kind, _, level = word_style.partition(" ")
+    if kind == "Title" or (kind == "Heading" and level in tuple("123456789")):
+        return "#" * int(level or 1) + " "
+    if kind == "List":
+        return "- "
+    return ""
+
+
 def slides_text(content: bytes, pages: Pages = None) -> str:
+    """Return a presentation's slides as Markdown, with their tables and speaker notes."""
+
     def shapes_text(shapes: Iterable[Any]) -> Iterator[str]:
         for shape in shapes:
             if hasattr(shape, "shapes"):
@@ -85,20 +103,25 @@ def slides_text(content: bytes, pages: Pages = None) -> str:
         for number, slide in _chosen(list(pptx.Presentation(checked_archive(content)).slides), pages, "slide"):
             yield f"## Slide {number}"
             yield from shapes_text(slide.shapes)
-            if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame) and notes.text.strip():
-                yield f"Notes: {notes.text}"
+            if slide.has_notes_slide:
+                notes = slide.notes_slide.notes_text_frame
+                if notes and notes.text.strip():
+                    yield f"Notes: {notes.text}"
 
     return _opened(".pptx", lambda: "\n\n".join(blocks()))
 
 
 def workbook_text(content: bytes, sheet: str | None = None, area: str | None = None) -> str:
-    tables = {name: _table(rows) for name, rows in read_sheets(content, [sheet] if sheet else None, area).items()}
+    """Return a workbook's sheets, or one sheet or range, as Markdown tables."""
+    sheets = read_sheets(content, [sheet] if sheet else None, area)
+    tables = {name: _table(rows) for name, rows in sheets.items()}
     if area and not any(tables.values()):
         raise ConfigError(f"the range {area} is empty.")
     return "\n\n".join(f"## {name}\n\n{table}" for name, table in tables.items())
 
 
 def csv_text(content: bytes, file: Path, area: str | None = None) -> str:
+    """Return a CSV file, or a range of it, as a Markdown table."""
     rows = csv_rows(plain_text(content), file, lambda _: False, strict=False)
     left, top, right, bottom = cell_range(area)
     return _table(row[(left or 1) - 1 : right] for row in rows[(top or 1) - 1 : bottom])
@@ -122,6 +145,9 @@ def _chosen(items: Sequence[Any], pages: Pages, noun: str) -> list[tuple[int, An
 
 def _table(rows: Iterable[Sequence[str]]) -> str:
     cells = [[" ".join(cell.split()).replace("|", "\\|") for cell in row] for row in rows if any(row)]
-    width = max(map(len, cells), default=0)
-    lines = [*cells[:1], ["---"] * width, *cells[1:]] if cells else []
-    return "\n".join(f"| {' | '.join([*line, *[''] * (width - len(line))])} |" for line in lines)
+    if not cells:
+        return ""
+    width = max(map(len, cells))
+    lines = [cells[0], ["---"] * width, *cells[1:]]
+    padded = (line + [""] * (width - len(line)) for line in lines)
+    return "\n".join(f"| {' | '.join(line)} |" for line in padded)

@@ -8,6 +8,7 @@ from holodeck.models.http_replies import MAX_REPLY_BYTES, check_size
 
 
 def download(url: str, timeout: float, authorization: str | None = None) -> bytes:
+    """Return the content at a URL. Raises StepError. `authorization` is not sent on after a redirect."""
     request = urllib.request.Request(url, headers={"User-Agent": "holodeck"})
     if authorization:
         request.add_unredirected_header("Authorization", authorization)

@@ -31,10 +31,14 @@ UNKNOWN_PRICE = "the model's price is not known. Give it as price: {input: 0.15,
 
 def model_settings(agent: Agent) -> Request:
     """What the agent file sets of each request to its model."""
-    model, runtime = agent.model, agent.runtime or Runtime()
+    model = agent.model
     assert model
-    is_claude = isinstance(runtime, ClaudeRuntime) and model.provider == "anthropic"
-    thinking = getattr(runtime, "extended_thinking", None) if is_claude else None
+    runtime = agent.runtime or Runtime()
+    thinking_budget = None
+    if isinstance(runtime, ClaudeRuntime) and model.provider == "anthropic":
+        thinking = runtime.extended_thinking
+        if thinking and thinking.enabled:
+            thinking_budget = thinking.budget_tokens
     return Request(
         system="",
         history=(),
@@ -42,7 +46,7 @@ def model_settings(agent: Agent) -> Request:
         top_p=model.top_p,
         max_tokens=model.max_tokens,
         effort=runtime.effort,
-        thinking_budget=thinking.budget_tokens if thinking and thinking.enabled else None,
+        thinking_budget=thinking_budget,
     )
 
 
@@ -56,6 +60,8 @@ def swept_settings(agents: Sequence[Agent]) -> frozenset[str]:
 
 
 class ToolLoopFactory:
+    """Sets up our tool loop, for an agent that is a model, a prompt and tools."""
+
     def __init__(
         self,
         file: AgentFile,
@@ -66,7 +72,8 @@ class ToolLoopFactory:
         swept: Collection[str],
     ) -> None:
         assert file.agent.model
-        self._file, self._settings = file, replace(model_settings(file.agent), schema=schema)
+        self._file = file
+        self._settings = replace(model_settings(file.agent), schema=schema)
         self._runtime = file.agent.runtime or Runtime()
         with file.locating_errors("model"):
             self._caller = pool.caller(file.agent.model, swept=swept)
@@ -82,6 +89,7 @@ class ToolLoopFactory:
         self.sources = self._toolbox.sources
 
     async def open(self, stack: AsyncExitStack, *, afresh: bool) -> Responder:
+        """Start the tools and return the tool loop. They stop when `stack` closes."""
         runtime = self._runtime
         tools = await self._toolbox.open(stack, afresh=afresh)
         offered = [tool.spec for tool in tools.values() if not tool.runs_first]
@@ -90,12 +98,15 @@ class ToolLoopFactory:
         max_calls = runtime.max_turns or DEFAULT_MAX_CALLS
         loop = ToolLoop(self._caller, settings, self._file.prompt_for, tools, max_calls, runtime.max_budget_usd)
         # A server's tools are known only now.
-        if problems := list(unclear_names(self._file.agent, loop.known_tools)):
+        problems = list(unclear_names(self._file.agent, loop.known_tools))
+        if problems:
             raise self._file.source.error(*problems)
         return loop
 
 
 class TargetFactory:
+    """Sets up the user's own agent: a Python function or an HTTP service."""
+
     def __init__(
         self,
         file: AgentFile,
@@ -113,28 +124,38 @@ class TargetFactory:
         # A service that answers 429 has done nothing. A function may have called its tools before it met one.
         waits_out_limits = agent.target.http is not None and settings.retries > 0
         self._policy = RetryPolicy(settings.llm_timeout, settings.retries, throttle, waits_out_limits)
-        self._pricer, self._prompt_for = pricer_for(agent.model, agent.price), file.prompt_for
+        self._pricer = pricer_for(agent.model, agent.price)
+        self._prompt_for = file.prompt_for
+        self._target: HttpService | PythonTarget
         with file.locating_errors("target", "python"):
-            target = agent.target
-            self._own = HttpService(target.http, file) if target.http else PythonTarget(target.python or "", file)
-        self.sources, self.has_price = {"target": self._own.source}, self._pricer is not None
+            if agent.target.http:
+                self._target = HttpService(agent.target.http, file)
+            else:
+                self._target = PythonTarget(agent.target.python or "", file)
+        self.sources = {"target": self._target.source}
+        self.has_price = self._pricer is not None
         if replies:  # Its answer may rest on a database, a variable or a service, which no key can cover.
             note("--cache covers only the judges: a target is always asked, since it may have changed unseen.")
-        if agent.instructions and "prompt" not in self._own.takes:
+        self._check_inputs(file, note)
+
+    def _check_inputs(self, file: AgentFile, note: Callable[[str], None]) -> None:
+        """Refuse or note what the agent file gives and the target does not take."""
+        agent = file.agent
+        if agent.instructions and "prompt" not in self._target.takes:
             note("The target does not take `prompt`, so the instructions are versioned but not handed to it.")
         for index, case in enumerate(agent.test_cases or ()):
-            if case.earlier_messages and "history" not in self._own.takes:
+            if case.earlier_messages and "history" not in self._target.takes:
                 problem = (
                     "the target does not take `history`, so it would not get the messages before this case's last."
                 )
                 raise file.source.error(Problem(("test_cases", index, "input"), f"{problem} Add `history` to it."))
-        if any(case.turns for case in agent.test_cases or ()) and not {"history", "conversation_id"} & {
-            *self._own.takes
-        }:
+        has_conversations = any(case.turns for case in agent.test_cases or ())
+        if has_conversations and {"history", "conversation_id"}.isdisjoint(self._target.takes):
             note("The target takes neither `history` nor `conversation_id`, so it sees each turn alone.")
 
     async def open(self, stack: AsyncExitStack, **_: bool) -> Responder:
+        """Connect to the target and return its responder. It disconnects when `stack` closes."""
         from holodeck.agent.targets.base import TargetResponder
 
-        send = await stack.enter_async_context(self._own.connected())
-        return TargetResponder(send, self._prompt_for, self._pricer, self._policy, self._own.takes)
+        send = await stack.enter_async_context(self._target.connected())
+        return TargetResponder(send, self._prompt_for, self._pricer, self._policy, self._target.takes)

@@ -33,6 +33,8 @@ _STOPS = {
 
 @dataclass(frozen=True)
 class ToolLoop:
+    """An agent made of a model, a prompt and tools."""
+
     model: Caller
     settings: Request
     """Everything in a request but its prompt and history."""
@@ -44,13 +46,15 @@ class ToolLoop:
 
     @property
     def known_tools(self) -> KnownTools:
+        """The other names of each tool, by the name that the model is offered."""
         return {name: [tool.long_name] for name, tool in self.tools.items()}
 
-    def start(self, case: Case) -> "_Conversation":
-        return _Conversation(self, self.prompt_for(case), case.earlier_messages or [])
+    def start(self, case: Case) -> "_ToolLoopConversation":
+        """Begin a conversation, with the case's prompt and earlier messages."""
+        return _ToolLoopConversation(self, self.prompt_for(case), case.earlier_messages or [])
 
 
-class _Conversation:
+class _ToolLoopConversation:
     def __init__(self, loop: ToolLoop, prompt: str, earlier: Sequence[ChatMessage]) -> None:
         self._loop = loop
         self._history: list[UserMessage | Reply | ToolResult] = [
@@ -94,8 +98,12 @@ class _Conversation:
 
     async def _run_tool(self, call: ToolCall, answer: Answer, *, is_cut: bool = False) -> ToolResult:
         """A bad call or a tool's exception goes back to the model, which may recover."""
-        started, args, result, problem = time.perf_counter(), {}, None, None
-        output, ran = ToolOutput(""), True
+        started = time.perf_counter()
+        args: dict[str, Any] = {}
+        output = ToolOutput("")
+        result = None
+        problem = None
+        ran = True
         try:
             if is_cut:  # Its arguments may be valid JSON and still lack their end.
                 raise ToolNotRunError(f"the call was cut off at the token limit, and was not run: {call.arguments}")
@@ -108,7 +116,9 @@ class _Conversation:
             result = output.text
             answer.retrieved += output.retrieved
         except (ToolError, StepError) as error:
-            problem = str(error) if len(str(error)) <= MAX_RESULT_CHARACTERS else _TOO_LONG
+            problem = str(error)
+            if len(problem) > MAX_RESULT_CHARACTERS:
+                problem = _TOO_LONG
             ran = not isinstance(error, ToolNotRunError)
             if isinstance(error, StepError):
                 raise

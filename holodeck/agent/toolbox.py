@@ -24,10 +24,16 @@ if TYPE_CHECKING:
 
 
 class Toolbox:
+    """Loads an agent's tools, and offers those that its permissions allow."""
+
     def __init__(self, file: AgentFile, settings: Settings, pool: ModelPool, note: Callable[[str], None]) -> None:
         runtime = file.agent.runtime or OpenAIRuntime()
-        rules = runtime if isinstance(runtime, ClaudeRuntime) else runtime.permissions or Permissions()
-        self._refused = {*(runtime.disallowed_tools or ()), *(rules.disallowed_tools or ())}
+        rules: ClaudeRuntime | Permissions
+        if isinstance(runtime, ClaudeRuntime):
+            rules = runtime
+        else:
+            rules = runtime.permissions or Permissions()
+        self._disallowed = {*(runtime.disallowed_tools or ()), *(rules.disallowed_tools or ())}
         self._allowed = None if rules.allowed_tools is None else set(rules.allowed_tools)
         self._note = note
         self._functions: dict[str, Tool] = {}
@@ -52,37 +58,46 @@ class Toolbox:
                 from holodeck.agent.tools import mcp_server
 
                 with file.locating_errors("tools", index, "command"):
-                    self._servers.append(server := mcp_server.McpServer(config, file))
+                    server = mcp_server.McpServer(config, file)
+                self._servers.append(server)
                 scripts = [path.read_text(encoding="utf-8", errors="replace") for path in server.files]
                 self.sources[config.name] = digest(scripts)
 
     async def open(self, stack: AsyncExitStack, *, afresh: bool) -> dict[str, Tool]:
-        """Start the servers and build the indexes. Raises StepError if one gives out."""
+        """Start the servers, build the indexes, and return the tools by name. Raises StepError if one fails."""
         servers = [server for server in self._servers if self._is_used(server.config)]
         listings = [await stack.enter_async_context(server.running()) for server in servers]
         owned = [(name, OWN_SERVER, tool) for name, tool in self._functions.items()]
         owned += [(name, OWN_SERVER, await search.index(afresh=afresh)) for name, search in self._searches.items()]
         for server, listing in zip(servers, listings, strict=True):
             owned += [(server.config.name, server.config.name, tool) for tool in await listing]
+        return self._offered(owned)
+
+    def _offered(self, owned: list[tuple[str, str, Tool]]) -> dict[str, Tool]:
+        """Give each allowed tool a unique name. Each comes with its name in agent.yaml, and its server's."""
         uses = Counter(tool.spec.name for *_, tool in owned)
         tools: dict[str, Tool] = {}
         known = {name for server in self._servers for name in _server_names(server.config.name)}
         for owner, home, tool in owned:
             # Two servers may both have a `search`. Providers take only these characters, and 64 of them.
             own_name = tool.spec.name
-            name = own_name if uses[own_name] == 1 or owner == own_name else f"{owner}_{own_name}"
+            name = own_name
+            if uses[own_name] > 1 and owner != own_name:
+                name = f"{owner}_{own_name}"
             name = re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64]
-            name = f"{name[:60]}_{len(tools)}" if name in tools else name
+            if name in tools:
+                name = f"{name[:60]}_{len(tools)}"
             long_name = f"mcp__{home}__{own_name}"
-            known |= (names := {name, own_name, owner, long_name, *_server_names(home)})
-            if names.isdisjoint(self._refused) and (self._allowed is None or names & self._allowed):
+            names = {name, own_name, owner, long_name, *_server_names(home)}
+            known |= names
+            if names.isdisjoint(self._disallowed) and (self._allowed is None or names & self._allowed):
                 tools[name] = replace(tool, spec=replace(tool.spec, name=name), long_name=long_name)
         for rule in sorted((self._allowed or set()) - known):
             self._note(f"allowed_tools names {rule!r}, which is no tool of this agent. {suggest(rule, sorted(uses))}")
         return tools
 
     def _is_used(self, config: McpTool) -> bool:
-        return config.load_tools and self._refused.isdisjoint(_server_names(config.name))
+        return config.load_tools and self._disallowed.isdisjoint(_server_names(config.name))
 
 
 def _server_names(server: str) -> set[str]:

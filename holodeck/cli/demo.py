@@ -36,7 +36,8 @@ def demo(recorded: bool, port: int, host: str, no_browser: bool) -> None:
     listener = Listener(host, port)
     if not can_launch(listener):
         sys.exit(exit_codes.EXECUTION)
-    folder, recordings = FOLDER, example_files("recorded")
+    folder = FOLDER
+    recordings = example_files("recorded")
     if recorded and any(run.name not in recordings for run in FOLDER.glob("results/*/*.json")):
         folder = FOLDER / "recorded"  # Apart from the real runs, so that they share no trend.
     write_missing(example_files("demo"), folder)
@@ -45,8 +46,10 @@ def demo(recorded: bool, port: int, host: str, no_browser: bool) -> None:
     if recorded:
         write_missing(recordings, results)
         click.echo("These runs are recorded: HoloDeck made them earlier. `holodeck demo` makes them afresh.")
-    elif (code := _run_prompts(results, file.name)) not in (exit_codes.OK, exit_codes.FAILED):
-        sys.exit(code)
+    else:
+        code = _run_prompts(results, file.name)
+        if code not in (exit_codes.OK, exit_codes.FAILED):
+            sys.exit(code)
     click.echo(f"\nNow edit {folder / 'prompt.md'} and run `holodeck test {folder}`. The dashboard follows.")
     sys.exit(launch([folder], listener, open_browser=not no_browser))
 

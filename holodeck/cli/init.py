@@ -37,15 +37,19 @@ def init(folder: Path, provider: str | None, name: str | None, example: str | No
     if example and (provider or name):
         raise click.UsageError("An example brings its own name and provider. Edit them in its agent.yaml.")
     if example:
-        files, first_step = example_files(example), "Read agent.yaml; its first lines say how to run it."
+        files = example_files(example)
+        first_step = "Read agent.yaml; its first lines say how to run it."
     else:
         files, first_step = _starter(provider or _ask_for_provider(), (name or "").strip() or folder.resolve().name)
-    if taken := [folder / file for file in files if (folder / file).exists()]:
+    taken = [folder / file for file in files if (folder / file).exists()]
+    if taken:
         raise ConfigError(f"{taken[0]} already exists, so nothing was written. Name another folder.")
     files["agent.yaml"] = f"# yaml-language-server: $schema={SCHEMA_FILE}\n{files['agent.yaml']}"
     write_missing(files | {SCHEMA_FILE: schema_text()}, folder)
     _ignore_env_file(folder / ".gitignore")
-    agent = "" if folder == Path() else f" {shlex.quote(str(folder / 'agent.yaml'))}"
+    agent = ""
+    if folder != Path():
+        agent = " " + shlex.quote(str(folder / "agent.yaml"))
     click.echo(f"Wrote {', '.join(str(folder / file) for file in files)}, and a schema for your editor. Next:")
     click.echo(f"  1. {first_step}\n  2. holodeck test{agent}\n  3. holodeck test view{agent}")
 
@@ -72,5 +76,9 @@ def _ignore_env_file(gitignore: Path) -> None:
     """The starter tells the user to put a key in .env."""
     with suppress(OSError), gitignore.open("a+b") as file:
         file.seek(0)
-        if b".env" not in (lines := file.read().splitlines()):
-            file.write(b"\n.env\n" if lines else b".env\n")
+        lines = file.read().splitlines()
+        if b".env" in lines:
+            return
+        if lines:
+            file.write(b"\n")
+        file.write(b".env\n")

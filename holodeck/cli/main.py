@@ -32,7 +32,7 @@ from holodeck.cli.exit_codes import CONFIGURATION, INTERRUPTED
 from holodeck.errors import ConfigError
 
 
-class _Root(click.Group):
+class _RootGroup(click.Group):
     def main(self, *args: Any, **options: Any) -> Any:
         # On Windows, click would expand the `*` of `-k "refund*"` against the folder's files.
         return super().main(*args, **options, windows_expand_args=False)
@@ -45,14 +45,14 @@ class _Root(click.Group):
         try:
             return super().invoke(ctx)
         except ConfigError as error:
-            _report_mistake(error, ctx.meta.get("agent_config", Path()))
+            _report_config_error(error, ctx.meta.get("agent_config", Path()))
             ctx.exit(CONFIGURATION)
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             ctx.exit(INTERRUPTED)
 
 
-def _report_mistake(error: ConfigError, agent_config: Path) -> None:
+def _report_config_error(error: ConfigError, agent_config: Path) -> None:
     """A mistake in the agent file is reported with its variables filled in, so their secrets are gathered first."""
     from holodeck.api.project import project_folder
     from holodeck.cli.output import complain
@@ -80,7 +80,7 @@ class _TestGroup(click.Group):
         self.format_commands(ctx, formatter)
 
 
-@click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(cls=_RootGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__, prog_name="holodeck")
 def main() -> None:
     """Run an LLM agent's test cases, keep every run, and see whether it got better or worse.

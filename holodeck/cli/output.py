@@ -16,29 +16,39 @@ from holodeck.reports.formatting import visible
 
 
 def say(lines: Iterable[str] | str, *, err: bool = False) -> None:
-    """Print. A reader that has gone away, as `head` does, changes no exit code."""
-    if text := lines if isinstance(lines, str) else "\n".join(lines):
-        try:
-            click.echo(without_secrets(text), err=err, color=False if os.environ.get("NO_COLOR") else None)
-        except OSError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), 2 if err else 1)
+    """Print, with secrets redacted. A reader that has gone away, as `head` does, changes no exit code."""
+    text = lines if isinstance(lines, str) else "\n".join(lines)
+    if not text:
+        return
+    color = None  # Click decides, by whether this is a terminal.
+    if os.environ.get("NO_COLOR"):
+        color = False
+    try:
+        click.echo(without_secrets(text), err=err, color=color)
+    except OSError:
+        descriptor = 2 if err else 1
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
 
 
 def say_json(data: Any) -> None:
+    """Print data as strict, indented JSON."""
     say(json.dumps(data, indent=2, allow_nan=False))
 
 
 def complain(error: ConfigError | str) -> None:
-    prefix = "" if isinstance(error, MissingExtraError) else click.style("Error: ", fg="red", bold=True)
-    say(prefix + visible(without_secrets(str(error))).replace("\n", "\n       " if prefix else "\n"), err=True)
+    """Print an error to standard error."""
+    message = visible(without_secrets(str(error)))
+    if not isinstance(error, MissingExtraError):
+        message = click.style("Error: ", fg="red", bold=True) + message.replace("\n", "\n       ")
+    say(message, err=True)
 
 
-class _Terminal(logging.Handler):
+class _TerminalHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         say(self.format(record), err=True)
 
 
-class _File(logging.FileHandler):
+class _FileHandler(logging.FileHandler):
     def handleError(self, record: logging.LogRecord) -> None:  # noqa: ARG002
         """A full disk costs the log file, and no more: the terminal has had each line."""
         logging.getLogger("holodeck").removeHandler(self)
@@ -52,19 +62,29 @@ class _Formatter(logging.Formatter):
         self._is_custom = pattern is not None
 
     def format(self, record: logging.LogRecord) -> str:
-        level = "" if self._is_custom or record.levelno == logging.INFO else f"{record.levelname.capitalize()}: "
-        return level + visible(without_secrets(super().format(record)))
+        text = visible(without_secrets(super().format(record)))
+        if self._is_custom or record.levelno == logging.INFO:
+            return text
+        return f"{record.levelname.capitalize()}: {text}"
 
 
 def set_up_logging(variables: Mapping[str, str], *, verbose: bool = False, quiet: bool = False) -> None:
-    """Only our own logger: a library's debug output may hold whole requests."""
-    named = variables.get("HOLODECK_LOG_LEVEL", "").upper() or "INFO"
+    """Send the log to the terminal, and to HOLODECK_LOG_FILE if that is set.
+
+    Only our own logger: a library's debug output may hold whole requests.
+    """
+    level = variables.get("HOLODECK_LOG_LEVEL", "").upper() or "INFO"
+    if verbose:
+        level = "DEBUG"
+    elif quiet:
+        level = "WARNING"
+    file = variables.get("HOLODECK_LOG_FILE")
     logger = logging.getLogger("holodeck")
     try:
-        logger.setLevel("DEBUG" if verbose else "WARNING" if quiet else named)
-        logger.handlers = [_Terminal()]
-        if file := variables.get("HOLODECK_LOG_FILE"):
-            logger.addHandler(_File(file, encoding="utf-8"))
+        logger.setLevel(level)
+        logger.handlers = [_TerminalHandler()]
+        if file:
+            logger.addHandler(_FileHandler(file, encoding="utf-8"))
         for handler in logger.handlers:
             handler.setFormatter(_Formatter(variables.get("HOLODECK_LOG_FORMAT") or None))
     except (ValueError, OSError) as error:

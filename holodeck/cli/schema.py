@@ -21,6 +21,7 @@ def schema() -> None:
 
 
 def schema_text() -> str:
+    """Return the JSON Schema of agent.yaml, as the text of a file."""
     from holodeck.config.schema.editors import agent_schema
     from holodeck.tiles.block import Dashboard
 

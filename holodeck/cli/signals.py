@@ -9,28 +9,29 @@ from typing import Any
 
 from holodeck.cli import exit_codes
 
-_heard: list[int] = []
+_received: list[int] = []
 
 
 def was_interrupted() -> bool:
-    return bool(_heard)
+    """Return whether an interrupting signal has arrived."""
+    return bool(_received)
 
 
 @contextmanager
 def on_interrupt(action: Callable[[], None]) -> Iterator[None]:
     """Call `action` on Ctrl+C, SIGTERM or a closed terminal, in place of what they usually do."""
 
-    def hear(number: int, _frame: object) -> None:
-        _heard.append(number)
+    def handle(number: int, _frame: object) -> None:
+        _received.append(number)
         action()
 
-    before = _handle_with(hear)
+    before = _handle_with(handle)
     try:
         yield
     finally:
         for number, handler in before.items():
             # Once interrupted, the command is only winding up, and a further request ends it there and then.
-            signal.signal(number, _exit if _heard else handler)
+            signal.signal(number, _exit if _received else handler)
 
 
 @contextmanager
@@ -46,13 +47,15 @@ def interruptible() -> Iterator[None]:
         try:
             yield
         except Exception:
-            if _heard:  # A library that is interrupted while it loads reports an error of its own.
+            if _received:  # A library that is interrupted while it loads reports an error of its own.
                 raise KeyboardInterrupt from None
             raise
 
 
 def reset_in_forked_children() -> None:
-    """A child would inherit our handlers, which stop a run that it does not have, and `terminate()` would not end it.
+    """Give forked children the default signal handlers.
+
+    A child would inherit our handlers, which stop a run that it does not have, and `terminate()` would not end it.
 
     The signals wait while the child is made, or one that came before its handlers were reset would be lost.
     """
@@ -70,7 +73,8 @@ def reset_in_forked_children() -> None:
     def reset() -> None:
         for number in ours:
             if getattr(signal.getsignal(number), "__module__", None) == __name__:
-                signal.signal(number, signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL)
+                default = signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL
+                signal.signal(number, default)
         unblock()
 
     os.register_at_fork(before=block, after_in_parent=unblock, after_in_child=reset)
@@ -81,7 +85,7 @@ def _exit(*_: object) -> None:
 
 
 def _handle_with(handler: Callable[[int, Any], None]) -> dict[int, Any]:
-    """Returns the handlers that were in place. SIGBREAK is Windows' Ctrl+Break."""
+    """Install a handler, and return those that were in place. SIGBREAK is Windows' Ctrl+Break."""
     numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
     # Under nohup, the user has asked that a closed terminal stop nothing.
     numbers = [n for n in numbers if n == signal.SIGINT or signal.getsignal(n) is not signal.SIG_IGN]

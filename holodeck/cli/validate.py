@@ -30,7 +30,9 @@ def validate(agent_config: Path) -> None:
     check_agent(file)
     read_dashboard(file)
     cases = count(len(file.agent.test_cases or ()), "case")
-    prompt = f", prompt {file.prompt.version.version}" if file.agent.instructions else ""
+    prompt = ""
+    if file.agent.instructions:
+        prompt = f", prompt {file.prompt.version.version}"
     lines = [f"{shown(file.source.file)} is valid: {file.agent.name}, {cases}{prompt}."]
     remarks = {
         "How the cases were read:": list(file.notes),
@@ -39,5 +41,7 @@ def validate(agent_config: Path) -> None:
         "`holodeck test` would note:": notes(file.agent),
     }
     for title, items in remarks.items():
-        lines += [title, *(f"  {item}" for item in items)] if items else []
+        if items:
+            lines.append(title)
+            lines += [f"  {item}" for item in items]
     say(map(visible, lines))

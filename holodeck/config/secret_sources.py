@@ -17,12 +17,12 @@ from holodeck.redaction.masker import Masker
 from holodeck.redaction.names import is_ordinary, is_stock_password
 from holodeck.redaction.scrubber import Secret
 
-_SHORTEST_HUNTED = 4
-"""A shorter value, even a referenced one, goes only where a label calls it a secret."""
+_MIN_SECRET_LENGTH = 4
+"""A shorter value, even a referenced one, is redacted only where a label calls it a secret."""
 
 
 def secrets_at_hand(project: Path, arguments: Sequence[str]) -> Masker:
-    """Those that are known without the agent file, which an error in that file may quote."""
+    """Gather the secrets that are known without the agent file, which an error in that file may quote."""
     masker = Masker()
     masker.variables(os.environ)
     masker.arguments(list(arguments))
@@ -32,7 +32,7 @@ def secrets_at_hand(project: Path, arguments: Sequence[str]) -> Masker:
 
 
 def secrets_of(file: AgentFile, forms: AgentForms, arguments: Sequence[str] = ()) -> Masker:
-    """All but those that are written out in the agent file, which masking it finds."""
+    """Gather an agent's secrets, but for those written out in the agent file, which masking it finds."""
     masker = secrets_at_hand(file.folder, arguments)
     servers = [tool for tool in file.agent.tools or () if isinstance(tool, McpTool)]
     _read_variables(masker, [file.resolve(server.env_file) for server in servers if server.env_file])
@@ -50,11 +50,13 @@ def _referenced_words(file: AgentFile, forms: AgentForms) -> set[Secret]:
 
     Not so a word that the agent's files use anyway, in a prompt, a case or a variable's name: that gives nothing away.
     """
-    words = [value for value in forms.withheld.secrets if is_ordinary(value) and len(value) >= _SHORTEST_HUNTED]
+    words = [value for value in forms.withheld.secrets if is_ordinary(value) and len(value) >= _MIN_SECRET_LENGTH]
     if not words:
         return set()
     is_inline = file.agent.instructions and file.agent.instructions.inline
-    public = forms.stored.model_dump_json(exclude_defaults=True) + ("" if is_inline else file.prompt.text)
+    public = forms.stored.model_dump_json(exclude_defaults=True)
+    if not is_inline:
+        public += file.prompt.text
     return {
         Secret(word)
         for word in words

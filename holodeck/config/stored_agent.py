@@ -16,6 +16,8 @@ from holodeck.config.variables import Filled
 
 @dataclass(frozen=True)
 class AgentForms:
+    """An agent in the two forms that hold no secret, with the values that were taken out."""
+
     stored: Agent
     """With `${NAME}` for each value that is not plainly public."""
     hashed: Agent
@@ -24,6 +26,7 @@ class AgentForms:
 
 
 def forms_of(file: AgentFile) -> AgentForms:
+    """Return the agent as a run stores it and as it is hashed."""
     withheld = Withheld()
     return AgentForms(_form(file, withheld, "stored"), _form(file, withheld, "hashed"), withheld)
 
@@ -35,7 +38,10 @@ def _form(file: AgentFile, withheld: Withheld, which: Literal["stored", "hashed"
     def rewrite(text: Filled, loc: Loc, before: object) -> str:
         forms = withheld.forms(text, loc, before)
         is_masked_anyway = loc[-1] == "api_key" and loc[-2:-1] in (("model",), ("embedding_provider",))
-        return text if loc in typed_fields or is_masked_anyway else getattr(forms, which)
+        if loc in typed_fields or is_masked_anyway:
+            return text
+        rewritten_text: str = getattr(forms, which)
+        return rewritten_text
 
     while True:
         try:

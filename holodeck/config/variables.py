@@ -21,11 +21,14 @@ _ESCAPE_OR_VARIABLE = re.compile(rf"(?P<escape>\$\$)(?=\$*\{{)|{VARIABLE.pattern
 
 
 class Reference(NamedTuple):
+    """One use of a variable, with the value that filled it in."""
+
     name: str
     value: str
 
     @property
     def written(self) -> str:
+        """The reference as it is written: `${NAME}`."""
         return f"${{{self.name}}}"
 
 
@@ -45,11 +48,12 @@ def is_pending(value: object, unset: Mapping[str, Place]) -> bool:
 
 
 def user_folder() -> Path:
+    """Return the folder of the user's own settings and `.env`."""
     return Path.home() / ".holodeck"
 
 
 def read_variables(project: Path) -> dict[str, str]:
-    """The process's variables, then those in the `.env` beside the agent, then the user's own."""
+    """Return all variables. The process's win over the `.env` beside the agent, and those over the user's own."""
     variables: dict[str, str] = {}
     for folder in (user_folder(), project):
         if (folder / ".env").is_file():
@@ -58,16 +62,20 @@ def read_variables(project: Path) -> dict[str, str]:
 
 
 def read_env_file(path: Path) -> dict[str, str]:
+    """Parse a `.env` file and expand its variables. Raises ConfigError, with the line, if it is malformed."""
     values: dict[str, str] = {}
-    known, room = ChainMap(own_environ(), values), MAX_ENV_BYTES
+    known = ChainMap(own_environ(), values)
+    room = MAX_ENV_BYTES
     for binding in parse_stream(io.StringIO(read_text(path, MAX_ENV_BYTES))):
         written = binding.original.string
-        place = Place(path, binding.original.line + written[: len(written) - len(written.lstrip())].count("\n"))
+        indent = written[: len(written) - len(written.lstrip())]
+        place = Place(path, binding.original.line + indent.count("\n"))
         if binding.error or "\0" in written or "=" in (binding.key or ""):
             raise ConfigError(f"{place}: write this line as NAME=value in UTF-8, or start it with '#'.")
         if binding.key and binding.value is not None:
             parts = [part.resolve(known) for part in parse_variables(binding.value)]
-            if (room := room - sum(map(len, parts))) < 0:
+            room -= sum(map(len, parts))
+            if room < 0:
                 raise ConfigError(f"{place}: with its variables filled in, this file is larger than 1 MB.")
             values[binding.key] = "".join(parts)
     return values
@@ -84,7 +92,8 @@ def substitute(root: Map | Seq, variables: Mapping[str, str], *, skip: Sequence[
 
     def grow(characters: int, place: Place) -> None:
         nonlocal added
-        if (added := added + characters) > MAX_FILE_BYTES:
+        added += characters
+        if added > MAX_FILE_BYTES:
             raise ConfigError(f"{place}: {TOO_LONG}")
 
     def replaced(text: str, key: object, place: Place) -> str:
@@ -106,7 +115,8 @@ def substitute(root: Map | Seq, variables: Mapping[str, str], *, skip: Sequence[
         position = 0
         for found in _ESCAPE_OR_VARIABLE.finditer(text):
             yield text[position : found.start()]
-            position, name = found.end(), found[2]
+            position = found.end()
+            name = found[2]
             if found["escape"]:
                 yield "$"
             elif name not in variables:
@@ -120,7 +130,8 @@ def substitute(root: Map | Seq, variables: Mapping[str, str], *, skip: Sequence[
 
     def visit(node: Any) -> None:
         before = added
-        for key, value in node.items() if isinstance(node, Map) else enumerate(node):
+        entries = node.items() if isinstance(node, Map) else enumerate(node)
+        for key, value in entries:
             if isinstance(value, str):
                 if "${" in value:
                     node[key] = replaced(value, key, node.places[key])

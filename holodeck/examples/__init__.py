@@ -6,17 +6,18 @@ from holodeck.errors import ConfigError
 
 
 def example_files(name: str) -> dict[str, str]:
-    """Each file's text, by its path within the example."""
+    """Return the text of each file of an example, by its path within the example."""
     folder = Path(__file__).parent / name
     files = sorted(path for path in folder.rglob("*.*") if path.suffix != ".pyc")
     return {path.relative_to(folder).as_posix(): path.read_text(encoding="utf-8") for path in files}
 
 
 def write_missing(files: dict[str, str], folder: Path) -> None:
-    """Files that are there already may hold the user's edits, and stay."""
+    """Write the files into a folder. Those that are there already may hold the user's edits, and stay."""
     try:
         for name, text in files.items():
-            if not (path := folder / name).exists():
+            path = folder / name
+            if not path.exists():
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_text(text, encoding="utf-8")
     except OSError as error:

@@ -1,8 +1,8 @@
 """`--max-cost`: what one command may spend, over all its runs.
 
 An attempt's cost is known only when it ends, so room is set aside for each before it begins: as much for each of its
-turns as the dearest turn so far. A run starts with one attempt, and has at most as many under way as have ended.
-Nothing foretells a turn that is far dearer than any before it, so the limit can be passed by the attempts that are
+turns as the costliest turn so far. A run starts with one attempt, and has at most as many under way as have ended.
+Nothing predicts a turn that costs far more than any before it, so the limit can be passed by the attempts that are
 under way together, and by no others.
 """
 
@@ -11,28 +11,36 @@ from dataclasses import dataclass
 from holodeck.runs.results import TestResult
 
 _MARGIN = 2
-"""How many times the dearest turn so far a turn that is under way may yet come to."""
+"""How many times the costliest turn so far a turn that is under way may yet come to."""
 
 
 @dataclass
 class Budget:
+    """What a command has spent, and whether another attempt fits under its limit."""
+
     limit: float | None = None
     """US dollars, or None for no limit."""
     spent: float = 0
     ended_because: str | None = None
-    _dearest_turn: float = 0
+    _max_turn_cost: float = 0
     _priced: int = 0
     """How many of this run's attempts have shown what one costs."""
     _attempts_under_way: int = 0
     _turns_under_way: int = 0
 
     def begin_run(self) -> None:
-        """The next run of a sweep may use a dearer model, so it starts slowly again."""
+        """Reset the counts for a new run.
+
+        The next run of a sweep may use a costlier model, so it starts slowly again.
+        """
         self._priced = self._attempts_under_way = self._turns_under_way = 0
 
     def has_room(self, turns: int = 1) -> bool:
-        """For one more attempt. Once there is none, and no attempt is under way, the budget has ended."""
-        set_aside = self._dearest_turn * (turns + _MARGIN * self._turns_under_way)
+        """Return whether one more attempt of this many turns fits.
+
+        Once none does, and no attempt is under way, the budget has ended.
+        """
+        set_aside = self._max_turn_cost * (turns + _MARGIN * self._turns_under_way)
         fits = not self.limit or round(self.spent + set_aside, 12) <= self.limit
         if not fits and not self._attempts_under_way:
             self.ended_because = self.ended_because or f"another attempt could pass --max-cost (${self.limit:g})"
@@ -49,9 +57,11 @@ class Budget:
         return True
 
     def finish(self, result: TestResult) -> None:
+        """Count the cost of an attempt that has ended, and release what was set aside for it."""
         if not self.limit:
             return
-        cost, turns = (result.cost or 0) + (result.judge_cost or 0), len(result.steps)
+        cost = (result.cost or 0) + (result.judge_cost or 0)
+        turns = len(result.steps)
         self.spent += cost
         self._attempts_under_way -= 1
         self._turns_under_way -= turns
@@ -59,6 +69,6 @@ class Budget:
             self.ended_because = "a reply reported no usage, so --max-cost cannot be kept"
         if cost and not result.cached and not result.broken_by:
             if not self._priced:  # What an earlier run of a sweep cost no longer counts.
-                self._dearest_turn = 0
+                self._max_turn_cost = 0
             self._priced += 1
-        self._dearest_turn = max(self._dearest_turn, cost / turns)
+        self._max_turn_cost = max(self._max_turn_cost, cost / turns)

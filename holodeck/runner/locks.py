@@ -10,12 +10,12 @@ _locked: WeakSet[BinaryIO] = WeakSet()
 
 
 def lock(file: BinaryIO) -> None:
-    """Held until the file is closed. Raises portalocker.AlreadyLocked rather than wait."""
+    """Lock a file until it is closed. Raises portalocker.AlreadyLocked rather than wait."""
     _locked.add(file)
     portalocker.lock(file, portalocker.LOCK_EX | portalocker.LOCK_NB)
 
 
-def _let_go() -> None:
+def _release_in_child() -> None:
     """A forked child shares each open file, and would keep its lock after we were killed.
 
     Its copy is pointed at nothing, not closed: closing would write out what we had buffered a second time.
@@ -27,4 +27,4 @@ def _let_go() -> None:
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_let_go)
+    os.register_at_fork(after_in_child=_release_in_child)

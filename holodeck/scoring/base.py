@@ -31,6 +31,8 @@ class Sample:
 
 @dataclass(frozen=True)
 class Scored:
+    """An evaluation's score for one answer."""
+
     value: float
     reason: str | None = None
     passed: bool | None = None
@@ -40,6 +42,8 @@ class Scored:
 
 @dataclass(frozen=True)
 class NotApplicable:
+    """The evaluation does not apply to this answer, which neither passes nor fails it."""
+
     reason: str
 
 
@@ -72,5 +76,7 @@ class ScorerResources:
 
 
 def excerpt(text: str, limit: int = 200) -> str:
-    """Quoted, for a reason. Long text is named, not cut: half of a secret could not be scrubbed."""
-    return f'"{text}"' if len(text) <= limit else f"a text of {len(text):,} characters"
+    """Quote a text for a reason. Long text is named, not truncated: half of a secret could not be redacted."""
+    if len(text) > limit:
+        return f"a text of {len(text):,} characters"
+    return f'"{text}"'

@@ -28,7 +28,8 @@ def _load(reference: str, resources: ScorerResources) -> LoadedFunction:
 
 def build(metric: CodeMetric, resources: ScorerResources) -> Scorer:
     """Import the grader, and return the scorer that calls it."""
-    grader, resources.sources[metric.source_key] = _load(metric.grader, resources)
+    grader, source_digest = _load(metric.grader, resources)
+    resources.sources[metric.source_key] = source_digest
 
     async def score(sample: Sample) -> Scored:
         # A copy: what a grader changes must reach neither the next grader nor the run file.
@@ -45,14 +46,23 @@ def build(metric: CodeMetric, resources: ScorerResources) -> Scorer:
 def _scored(returned: Any) -> Scored:
     if type(returned).__name__ in ("bool", "bool_"):  # NumPy's too
         return Scored(float(returned), passed=bool(returned))
-    result = returned if isinstance(returned, GraderResult) else GraderResult(returned)
+    result = returned
+    if not isinstance(result, GraderResult):
+        result = GraderResult(returned)
     if not isinstance(result.score, numbers.Real) or not math.isfinite(result.score):
         raise StepError(f"the grader must return a bool, a finite number or a GraderResult, not {returned!r}")
+    details = _details_as_json(result)
+    passed = None if result.passed is None else bool(result.passed)
+    reason = None if result.reason is None else str(result.reason)
+    return Scored(float(result.score), reason, passed, details)
+
+
+def _details_as_json(result: GraderResult) -> Any:
     if nests_too_deeply(result.details):
         raise StepError(f"the grader's details nest more than {MAX_DEPTH} levels deep")
     try:
-        details = json.loads(json.dumps(dict(result.details), allow_nan=False)) if result.details else None
+        if not result.details:
+            return None
+        return json.loads(json.dumps(dict(result.details), allow_nan=False))
     except (TypeError, ValueError) as error:
         raise StepError(f"the grader's details must be a map that converts to JSON: {error}") from None
-    passed = None if result.passed is None else bool(result.passed)
-    return Scored(float(result.score), None if result.reason is None else str(result.reason), passed, details)

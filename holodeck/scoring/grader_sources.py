@@ -13,7 +13,7 @@ from holodeck.usercode.file_tracking import content_digest, is_users_own
 
 
 def grader_digest(module: str, project: Path, agent_files: Collection[Path]) -> str:
-    """For a grader that is imported already.
+    """Return a digest of the source of a grader that is imported already, and of the user's modules that it uses.
 
     The search does not go through the agent's own files, or each change to the agent would count as one to the check.
     """
@@ -42,18 +42,22 @@ def _with_their_imports(files: Collection[Path], project: Path, grader: Path | N
 
 
 def find_module(name: str) -> Path | None:
-    """A module's file, without importing it or its package."""
-    if loaded := imports.file_of(name):
+    """Return a module's file, without importing it or its package."""
+    loaded = imports.file_of(name)
+    if loaded:
         return loaded
     places: list[str] | None = None
     spec = None
-    for depth, part in enumerate(parts := name.split("."), 1):
+    parts = name.split(".")
+    for depth, part in enumerate(parts, 1):
         package = sys.modules.get(".".join(parts[:depth]))
         spec = getattr(package, "__spec__", None) or PathFinder.find_spec(part, places)
         if spec is None:
             return None
         places = list(spec.submodule_search_locations or ())
-    return Path(spec.origin) if spec and spec.origin else None
+    if spec and spec.origin:
+        return Path(spec.origin)
+    return None
 
 
 def _used_by(file: Path, project: Path) -> Iterator[Path]:
@@ -67,7 +71,7 @@ def _own(*paths: Path) -> Iterator[Path]:
 
 
 def _imported_by(file: Path) -> Iterator[Path]:
-    """By its import statements, those inside functions too."""
+    """Yield the files that its import statements name, those inside functions too."""
     with suppress(SyntaxError, ValueError):  # It is imported late, and says what is wrong with it then.
         for node in ast.walk(ast.parse(file.read_bytes())):
             names: list[str] = []
@@ -81,9 +85,11 @@ def _imported_by(file: Path) -> Iterator[Path]:
 
 
 def _held_by(file: Path) -> Iterator[Path]:
-    """By the modules and functions among its globals, which it may have loaded by name or by path."""
+    """Yield the files of the modules and functions among its globals, which it may have loaded by name or path."""
     for module in list(sys.modules.values()):
-        name = vars(module).get("__file__") if type(module) is ModuleType else None
+        if type(module) is not ModuleType:
+            continue
+        name = vars(module).get("__file__")
         if name and name.endswith(file.name) and Path(name).resolve() == file:
             for value in list(vars(module).values()):
                 if type(value) is FunctionType:

@@ -96,12 +96,12 @@ def file_of(module_name: str) -> Path | None:
 
 
 def source_digest(project: Path, file: Path | None) -> str:
-    """A digest of a Python file and of the project's files that it imports, whatever their line ends."""
+    """Return a digest of a Python file and of the project's files that it imports, whatever their line ends."""
     return hashlib.sha256("\0".join(sorted(sources_in(project, file).values())).encode()).hexdigest()
 
 
 def sources_in(project: Path, file: Path | None) -> dict[Path, str]:
-    """The text of a Python file, and of each that it imports from its own folder or the project's."""
+    """Return the text of a Python file, and of each that it imports from its own folder or the project's."""
     texts: dict[Path, str] = {}
     if not file:
         return texts
@@ -115,7 +115,7 @@ def sources_in(project: Path, file: Path | None) -> dict[Path, str]:
 
 
 def local_imports(file: Path, project: Path) -> Iterator[Path]:
-    """The files beside this one, or in the project's folder, that its import statements name."""
+    """Yield the files beside this one, or in the project's folder, that its import statements name."""
     folder = file.parent
     try:
         tree = ast.parse(file.read_bytes())

@@ -11,13 +11,18 @@ _MOST_FRAMES = 100
 
 
 class Crash(NamedTuple):
+    """Where an exception was raised in the user's code, and its traceback."""
+
     place: str
     """Such as " (app.py:41)", for the innermost frame of the user's own. Empty if there is none."""
     traceback: str | None
 
 
 def crash_of(raised: BaseException, project: Path) -> Crash:
-    """The traceback starts at the user's first frame, and names their files from the agent's folder."""
+    """Locate an exception in the user's code.
+
+    The traceback starts at the user's first frame, and names their files from the agent's folder.
+    """
     try:
         report = traceback.TracebackException.from_exception(raised, limit=-_MOST_FRAMES)
     except Exception:  # An exception's attributes are the user's code too.

@@ -1,7 +1,7 @@
 """Cut documents into the pieces that a search returns."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from holodeck.agent import documents
@@ -12,6 +12,8 @@ from holodeck.config.schema.tools import HierarchicalDocumentTool, VectorstoreTo
 CHARACTERS_PER_TOKEN = 4
 DEFAULT_CHUNK_TOKENS = 512
 
+_FIRST_CLAUSE_DEPTH = 7
+"""Numbered clauses rank below Markdown's six levels of headings."""
 _BREAKS = ("\n\n", "\n", ". ", "。", " ")
 _CLAUSES = (r"\([a-z]{1,2}\)\s", r"\(\d+\)\s", r"\([A-Z]\)\s")
 _NUMBERED = (r"\d+\.?\s+[A-Z]", r"\d+\.\d+\.?\s", r"\d+\.\d+\.\d+\.?\s")
@@ -39,6 +41,8 @@ _DOMAINS = {
 
 @dataclass(frozen=True)
 class Chunk:
+    """A piece of a document, or one record."""
+
     source: str
     text: str
     section: str = ""
@@ -51,10 +55,14 @@ class Chunk:
 
     @property
     def searched(self) -> str:
-        return f"{self.section}\n{self.text}" if self.section else self.text
+        """The text that is indexed, under its headings."""
+        if self.section:
+            return f"{self.section}\n{self.text}"
+        return self.text
 
 
 def document_chunks(file: SourceFile, tool: VectorstoreTool | HierarchicalDocumentTool) -> Iterator[Chunk]:
+    """Yield a document's chunks, cut as the tool is configured."""
     readers = {".pdf": documents.pdf_text, ".docx": documents.word_text}
     text = readers.get(file.suffix, plain_text)(file.content)
     sections = [("", text)]
@@ -72,35 +80,67 @@ def document_chunks(file: SourceFile, tool: VectorstoreTool | HierarchicalDocume
 
 
 def split(text: str, size: int, overlap: int) -> Iterator[str]:
-    """Pieces of at most `size` characters, each ending at the strongest break in its second half."""
+    """Yield pieces of at most `size` characters, each ending at the strongest break in its second half."""
     start = 0
     while start < len(text):
         end = start + size
         if end < len(text):
-            breaks = (at + len(mark) for mark in _BREAKS if (at := text.rfind(mark, start + size // 2, end)) >= 0)
-            end = next(breaks, end)
-        if piece := text[start:end].strip():
+            end = _strongest_break(text, start + size // 2, end)
+        piece = text[start:end].strip()
+        if piece:
             yield piece
         # The overlap starts at a word, and is small enough that the pieces move on.
-        shared = min(overlap, (end - start) // 2) if end < len(text) else 0
-        start = text.find(" ", end - shared, end) + 1 or end - shared
+        shared = 0
+        if end < len(text):
+            shared = min(overlap, (end - start) // 2)
+        start = end - shared
+        space = text.find(" ", start, end)
+        if space >= 0:
+            start = space + 1
+
+
+def _strongest_break(text: str, start: int, end: int) -> int:
+    for mark in _BREAKS:
+        position = text.rfind(mark, start, end)
+        if position >= 0:
+            return position + len(mark)
+    return end
 
 
 def _sections(text: str, tool: HierarchicalDocumentTool) -> Iterator[tuple[str, str]]:
+    """Yield each section's path of headings, and its text."""
     clauses = _DOMAINS.get(tool.document_domain, ())[: tool.max_subsection_depth]
     headings: dict[int, str] = {}
     lines: list[str] = []
     is_code = False
     for line in text.split("\n"):
-        is_code ^= line.lstrip().startswith(("```", "~~~"))
-        marked = None if is_code else re.match(r"(#{1,6})\s+(\S.*)", line)
-        depth = next((7 + n for n, clause in enumerate(clauses) if not is_code and re.match(clause, line.strip())), 0)
-        if depth := len(marked[1]) if marked else depth:
-            is_bare = headings and depth <= max(headings) and not "".join(lines).strip()  # A heading is all it says.
-            yield " > ".join(headings.values()), headings[max(headings)] if is_bare else "\n".join(lines)
-            title = marked[2].strip() if marked else line.strip()[:80]
-            headings = {level: above for level, above in headings.items() if level < depth} | {depth: title}
+        if line.lstrip().startswith(("```", "~~~")):
+            is_code = not is_code
+        heading = None if is_code else _heading(line, clauses)
+        if heading:
+            depth, title = heading
+            body = "\n".join(lines)
+            if headings and depth <= max(headings) and not body.strip():  # A heading is all it says.
+                body = headings[max(headings)]
+            yield " > ".join(headings.values()), body
+            headings = {level: above for level, above in headings.items() if level < depth}
+            headings[depth] = title
             lines = []
-        if not marked:  # A numbered clause is text as well as a heading.
-            lines.append(line)
-    yield " > ".join(headings.values()), "\n".join(lines).strip() or headings.get(max(headings, default=0), "")
+            if depth < _FIRST_CLAUSE_DEPTH:  # Only a numbered clause is text as well as a heading.
+                continue
+        lines.append(line)
+    body = "\n".join(lines).strip()
+    if headings and not body:
+        body = headings[max(headings)]
+    yield " > ".join(headings.values()), body
+
+
+def _heading(line: str, clauses: Sequence[str]) -> tuple[int, str] | None:
+    """Return the depth and title of a Markdown heading or a numbered clause, or None for any other line."""
+    markdown = re.match(r"(#{1,6})\s+(\S.*)", line)
+    if markdown:
+        return len(markdown[1]), markdown[2].strip()
+    for depth, clause in enumerate(clauses, _FIRST_CLAUSE_DEPTH):
+        if re.match(clause, line.strip()):
+            return depth, line.strip()[:80]
+    return None

@@ -12,6 +12,7 @@ Ranking = list[tuple[int, float]]
 
 
 def by_meaning(vectors: Vectors, query: Vectors, most: int) -> Ranking:
+    """Rank unit vectors by their cosine similarity to the query's."""
     cosines = vectors @ query
     return [(int(at), float(np.clip(cosines[at], 0, 1))) for at in np.argsort(-cosines, kind="stable")[:most]]
 
@@ -27,8 +28,10 @@ class KeywordIndex:
         self._database.executemany("INSERT INTO chunks (rowid, text) VALUES (?, ?)", rows)
 
     def search(self, query: str, most: int) -> Ranking:
+        """Rank the texts that hold any word of the query, scored relative to the best."""
         # Quoted, so that nothing in the model's query is read as an operator.
-        if not (terms := [f'"{word}"' for word in dict.fromkeys(_plain(query).split()) if word != '"'][:200]):
+        terms = [f'"{word}"' for word in dict.fromkeys(_plain(query).split()) if word != '"'][:200]
+        if not terms:
             return []
         sql = "SELECT rowid, rank FROM chunks WHERE chunks MATCH ? ORDER BY rank, rowid LIMIT ?"
         rows = self._database.execute(sql, [" OR ".join(terms), most]).fetchall()
@@ -40,7 +43,7 @@ def _plain(text: str) -> str:
 
 
 def fused(rankings: Sequence[tuple[Ranking, float]], k: int) -> Ranking:
-    """Weighted reciprocal rank, scaled so that first place in every ranking is 1."""
+    """Combine rankings by weighted reciprocal rank, scaled so that first place in every ranking is 1."""
     best = sum(weight for _, weight in rankings) / (k + 1) or 1
     scores: dict[int, float] = {}
     for ranking, weight in rankings:

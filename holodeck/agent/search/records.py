@@ -18,7 +18,10 @@ from holodeck.errors import ConfigError
 
 
 def record_chunks(file: SourceFile, tool: VectorstoreTool) -> Iterator[Chunk]:
-    vector_fields = [tool.vector_field] if isinstance(tool.vector_field, str) else tool.vector_field or []
+    """Yield a chunk for each record that has text in a vector field. Raises ConfigError for an unknown field."""
+    vector_fields = tool.vector_field or []
+    if isinstance(tool.vector_field, str):
+        vector_fields = [tool.vector_field]
     shown = [tool.id_field or "", *(tool.meta_fields or ())]
     records = [by_plain_name(record) | record for record in _records(file, tool)]
     if not records:
@@ -27,7 +30,8 @@ def record_chunks(file: SourceFile, tool: VectorstoreTool) -> Iterator[Chunk]:
         if all(_value(record, name) is None for record in records):
             raise ConfigError(f"no record has a field {name!r}. {suggest(name, list(records[0]))}")
     for record in records:
-        parts = [text for name in vector_fields if (text := _value(record, name)) and text.strip()]
+        values = (_value(record, name) for name in vector_fields)
+        parts = [text for text in values if text and text.strip()]
         if parts:
             fields = {name: _value(record, name) or "" for name in shown}
             yield Chunk(file.name, tool.field_separator.join(parts), fields=fields)
@@ -35,12 +39,17 @@ def record_chunks(file: SourceFile, tool: VectorstoreTool) -> Iterator[Chunk]:
 
 def _value(record: dict[str, Any], name: str) -> str | None:
     try:
-        value = record[plain_name(name)] if plain_name(name) in record else value_at(record, name)
+        if plain_name(name) in record:
+            value = record[plain_name(name)]
+        else:
+            value = value_at(record, name)
     except LookupError:
         return None
-    return (
-        "" if value is None else str(value) if isinstance(value, str) else json.dumps(typed(value), ensure_ascii=False)
-    )
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        return str(value)
+    return json.dumps(typed(value), ensure_ascii=False)
 
 
 def _records(file: SourceFile, tool: VectorstoreTool) -> list[dict[str, Any]]:
@@ -51,8 +60,10 @@ def _records(file: SourceFile, tool: VectorstoreTool) -> list[dict[str, Any]]:
             return plain_name(tool.id_field or "") in columns
 
         rows = csv_rows(text, Path(file.name), is_header, tool.delimiter)
+        if not rows:
+            return []
         table = Table(Path(file.name), rows, header_row(rows, is_header) or 1)
-        return [record for _, record in table.records()] if rows else []
+        return [record for _, record in table.records()]
     records: Any
     if file.suffix in (".jsonl", ".ndjson"):
         records = [record for record, _ in json_lines(text, Path(file.name))]

@@ -20,6 +20,8 @@ SUFFIXES = (".txt", ".md", ".markdown", ".pdf", ".csv", ".tsv", ".json", ".jsonl
 
 
 class SourceFile(NamedTuple):
+    """One file of a search tool's source."""
+
     name: str
     """As results show it. It is the same on every machine."""
     content: bytes
@@ -30,6 +32,7 @@ class SourceFile(NamedTuple):
 
 
 def source_files(source: str, file: AgentFile, timeout: float) -> list[SourceFile]:
+    """Read the files at a path or URL, sorted by name. Raises ConfigError."""
     address = urlsplit(source if "://" in source else "")
     try:
         if address.scheme in ("http", "https"):
@@ -37,16 +40,19 @@ def source_files(source: str, file: AgentFile, timeout: float) -> list[SourceFil
             files = [SourceFile(name, download(source, timeout, file.variables.get("HOLODECK_HTTP_AUTH_HEADER")))]
         elif address.scheme in ("s3", "az"):
             require_extra("cloud", "Cloud storage support")
-            files = list((_s3 if address.scheme == "s3" else _azure)(address.netloc, address.path.lstrip("/")))
+            read_bucket = {"s3": _s3, "az": _azure}[address.scheme]
+            files = list(read_bucket(address.netloc, address.path.lstrip("/")))
         else:
-            path = file.resolve(url2pathname(address.netloc + address.path) if address.scheme else source)
-            files = list(_local(path, file.folder, file.own_files()))
+            location = source
+            if address.scheme:
+                location = url2pathname(address.netloc + address.path)
+            files = list(_local(file.resolve(location), file.folder, file.own_files()))
     except ConfigError:
         raise
+    except StepError as error:
+        raise ConfigError(str(error)) from None
     except Exception as error:  # Each cloud's library has its own errors.
-        raise ConfigError(
-            str(error) if isinstance(error, StepError) else f"cannot read it: {describe(error)}"
-        ) from None
+        raise ConfigError(f"cannot read it: {describe(error)}") from None
     if not files:
         raise ConfigError(f"{source} holds no file to search. These are read: {' '.join(SUFFIXES)}.")
     return sorted(files)
@@ -56,7 +62,8 @@ def _local(path: Path, project: Path, own_files: set[Path]) -> Iterator[SourceFi
     if not path.exists():
         raise ConfigError(no_such_file(path))
     own_output = project / "results"  # With `source: .`, the agent would find its earlier answers, and the cases.
-    for found in [path] if path.is_file() else path.rglob("*"):
+    candidates = [path] if path.is_file() else path.rglob("*")
+    for found in candidates:
         is_hidden = any(part.startswith((".", "~$")) for part in found.relative_to(path).parts)
         is_own = found.resolve() in own_files or (
             found.is_relative_to(own_output) and own_output not in (path, *path.parents)
@@ -88,7 +95,8 @@ def _s3(bucket: str, prefix: str) -> Iterator[SourceFile]:
 def _azure(container: str, prefix: str) -> Iterator[SourceFile]:
     from azure.storage.blob import ContainerClient
 
-    if not (connection := os.environ.get("AZURE_STORAGE_CONNECTION_STRING")):
+    connection = os.environ.get("AZURE_STORAGE_CONNECTION_STRING")
+    if not connection:
         raise ConfigError("an az:// source needs the variable AZURE_STORAGE_CONNECTION_STRING.")
     with ContainerClient.from_connection_string(connection, container) as client:
         for key in client.list_blob_names(name_starts_with=prefix):

@@ -39,6 +39,8 @@ _QUERY = {"type": "object", "properties": {"query": {"type": "string"}}, "requir
 
 
 class Search:
+    """A search tool's chunks and indexes."""
+
     def __init__(
         self,
         config: VectorstoreTool | HierarchicalDocumentTool,
@@ -47,19 +49,29 @@ class Search:
         pool: ModelPool,
         note: Callable[[str], None],
     ) -> None:
-        self._config, self._cache = config, Cache("embeddings")
+        self._config = config
+        self._cache = Cache("embeddings")
         self._chunks = _read(config, file, settings, note)
         self.digest = digest([(chunk.source, chunk.searched, chunk.fields) for chunk in self._chunks])
-        self._outline = config if isinstance(config, HierarchicalDocumentTool) else None
-        self._mode = self._outline.search_mode if self._outline else "semantic"
-        dimensions = config.embedding_dimensions if isinstance(config, VectorstoreTool) else None
-        self._embedder = pool.embedder(config.embedding_model, dimensions) if self._mode != "keyword" else None
+        self._hierarchical = None
+        self._mode = "semantic"
+        dimensions = None
+        if isinstance(config, HierarchicalDocumentTool):
+            self._hierarchical = config
+            self._mode = config.search_mode
+        else:
+            dimensions = config.embedding_dimensions
+        self._embedder = None
+        if self._mode != "keyword":
+            self._embedder = pool.embedder(config.embedding_model, dimensions)
         self._annotator = None
-        if self._embedder and self._outline and self._outline.contextual_embeddings:
-            model = self._outline.context_model or file.agent.model
-            self._annotator = model and pool.caller(model, "context note")
+        if self._embedder and self._hierarchical and self._hierarchical.contextual_embeddings:
+            model = self._hierarchical.context_model or file.agent.model
+            if model:
+                self._annotator = pool.caller(model, "context note")
 
     async def index(self, *, afresh: bool) -> Tool:
+        """Build the indexes and return the tool. With `afresh`, nothing is taken from the cache."""
         texts = [chunk.searched for chunk in self._chunks]
         try:
             if self._annotator:
@@ -74,8 +86,9 @@ class Search:
         return Tool(spec, self._search, runs_first=self._config.search_first)
 
     async def _notes(self, afresh: bool) -> list[str]:
-        annotator, outline = self._annotator, self._outline
-        assert annotator and outline
+        annotator = self._annotator
+        config = self._hierarchical
+        assert annotator and config
         # Keyed by the chunk alone, so that an edit elsewhere in the document costs nothing.
         keys = [f"{chunk.source}\0{chunk.searched}" for chunk in self._chunks]
         chunks = dict(zip(keys, self._chunks, strict=True))
@@ -92,14 +105,15 @@ class Search:
             note = reply.text.strip()
             if not note and reply.stop in ("done", "cut off"):
                 raise StepError(f"{annotator.name} wrote an empty context note ({reply.stop})", transient=True)
-            return note[: _CHARACTERS_PER_TOKEN * outline.context_max_tokens].encode(errors="replace")
+            return note[: _CHARACTERS_PER_TOKEN * config.context_max_tokens].encode(errors="replace")
 
-        kind = f"context note {annotator.name} {outline.context_max_tokens}"
-        notes = await self._cache.each(kind, keys, write, afresh=afresh, batch=1, at_once=outline.context_concurrency)
+        kind = f"context note {annotator.name} {config.context_max_tokens}"
+        notes = await self._cache.each(kind, keys, write, afresh=afresh, batch=1, at_once=config.context_concurrency)
         return [note.decode() for note in notes]
 
     async def _embed(self, texts: list[str], afresh: bool) -> Any:
-        embedder, made = self._embedder, 0
+        embedder = self._embedder
+        made = 0
         assert embedder
 
         async def embed(some: list[str]) -> list[bytes]:
@@ -116,31 +130,40 @@ class Search:
         return np.frombuffer(b"".join(rows), np.float32).reshape(len(rows), -1)
 
     async def _search(self, args: dict[str, Any]) -> ToolOutput:
-        if not isinstance(query := args.get("query"), str) or not query.strip():
+        query = args.get("query")
+        if not isinstance(query, str) or not query.strip():
             raise ToolError("give the words to search for as 'query'")
-        config, rankings, tracker = self._config, [], UsageTracker()
-        if self._embedder:
-            (vector,) = await self._embedder.embed([query], tracker)
-            if len(vector) != self._vectors.shape[1]:
-                raise StepError(_RESIZED)
-            rankings.append(ranking.by_meaning(self._vectors, vector, _CANDIDATES))
-        if self._mode != "semantic":
-            rankings.append(self._keywords.search(query, _CANDIDATES))
+        config = self._config
         if isinstance(config, VectorstoreTool):
-            ranked, least, joint = rankings[0], config.min_similarity_score, "\n\n"
+            min_score = config.min_similarity_score or 0
+            separator = "\n\n"
         else:
-            weighted = list(zip(rankings, (config.semantic_weight, config.keyword_weight), strict=False))
-            ranked = ranking.fused(weighted, config.rrf_k) if self._mode == "hybrid" else rankings[0]
-            least, joint = config.min_score, "\n\n---\n\n"
-        hits = [(self._chunks[at], score) for at, score in ranked[: config.top_k] if score >= (least or 0)]
+            min_score = config.min_score or 0
+            separator = "\n\n---\n\n"
+        tracker = UsageTracker()
+        ranked = await self._rank(query, tracker)
+        hits = [(self._chunks[at], score) for at, score in ranked[: config.top_k] if score >= min_score]
         if not hits:
             return ToolOutput("No results found.", waited_ms=tracker.waited_ms)
         entries = [
             f"[{rank}] Score: {score:.2f} | Source: {chunk.source}\n{_shown(chunk)}"
             for rank, (chunk, score) in enumerate(hits, 1)
         ]
-        text = f"Found {len(hits)} result(s):\n\n{joint.join(entries)}"
+        text = f"Found {len(hits)} result(s):\n\n{separator.join(entries)}"
         return ToolOutput(text, [_shown(chunk) for chunk, _ in hits], waited_ms=tracker.waited_ms)
+
+    async def _rank(self, query: str, tracker: UsageTracker) -> ranking.Ranking:
+        if not self._embedder:
+            return self._keywords.search(query, _CANDIDATES)
+        (vector,) = await self._embedder.embed([query], tracker)
+        if len(vector) != self._vectors.shape[1]:
+            raise StepError(_RESIZED)
+        by_meaning = ranking.by_meaning(self._vectors, vector, _CANDIDATES)
+        config = self._hierarchical
+        if not config or self._mode != "hybrid":
+            return by_meaning
+        by_keyword = self._keywords.search(query, _CANDIDATES)
+        return ranking.fused([(by_meaning, config.semantic_weight), (by_keyword, config.keyword_weight)], config.rrf_k)
 
 
 _RESIZED = "the embedding model now gives vectors of another length than the cached ones; run with --force-ingest"

@@ -17,30 +17,32 @@ _TRANSIENT_NAME = re.compile(
     r"(?<!Proxy)Connect(?:ion|or)?(?:Closed|Lost|Reset|OS)?Error$|"
     r"^(?:RemoteProtocolError|NetworkError|ChunkedEncodingError|IncompleteRead|ClientPayloadError|RateLimitError)$"
 )
-_MOST_CAUSES = 10
+_MAX_CAUSES = 10
 
 
 def as_step_error(error: UserCodeError, project: Path) -> StepError:
+    """Convert what a target raised to a StepError, with its HTTP status and whether to retry."""
     crash = crash_of(error.raised, project)
     step_error = StepError(f"the target raised {error}{crash.place}", detail=crash.traceback)
     with suppress(Exception):  # An exception's attributes are the user's code too.
         causes = list(_causes(error.raised))
         step_error.status = next(filter(None, map(_status, causes)), None)
         step_error.retry_after = next(filter(None, map(_wait, causes)), None) or wait_in_words(str(error))
-        step_error.transient = _is_transient(causes, step_error.status) and not any(map(_tells_of_a_tool_call, causes))
+        step_error.transient = _is_transient(causes, step_error.status) and not any(map(_reports_tool_calls, causes))
     return step_error
 
 
 def _causes(raised: BaseException) -> Iterator[BaseException]:
     """A framework wraps the error of its HTTP client, with `raise ... from` or in a group."""
-    for _ in range(_MOST_CAUSES):
+    for _ in range(_MAX_CAUSES):
         yield raised
         if isinstance(raised, BaseExceptionGroup) and len({(type(e), _status(e)) for e in raised.exceptions}) == 1:
             raised = raised.exceptions[0]
-        elif isinstance(reason := raised.__cause__ or getattr(raised, "reason", None), BaseException):
-            raised = reason
-        else:
+            continue
+        reason = raised.__cause__ or getattr(raised, "reason", None)
+        if not isinstance(reason, BaseException):
             return
+        raised = reason
 
 
 def _is_transient(causes: list[BaseException], status: int | None) -> bool:
@@ -61,8 +63,10 @@ def _status(raised: BaseException) -> int | None:
 
 def _wait(raised: BaseException) -> float | None:
     headers = getattr(getattr(raised, "response", raised), "headers", None)
-    return retry_after(headers) if isinstance(headers, Mapping) else None
+    if isinstance(headers, Mapping):
+        return retry_after(headers)
+    return None
 
 
-def _tells_of_a_tool_call(raised: BaseException) -> bool:
+def _reports_tool_calls(raised: BaseException) -> bool:
     return bool(getattr(raised, "tool_calls", None))

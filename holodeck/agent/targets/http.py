@@ -22,16 +22,20 @@ from holodeck.models.http_replies import error_text, read_json, shortened, unrea
 
 
 class HttpService:
+    """An agent behind a URL."""
+
     source = ""
     """No file of the user's is behind it."""
 
     def __init__(self, config: HttpTarget, file: AgentFile) -> None:
-        self._config, self._file = config, file
+        self._config = config
+        self._file = file
         self._body = RequestBody(config, file.source.find(("target", "http", "body")).value)
         self.takes = {plain_name(name) for name in names_in([config.url, config.headers, self._body.template])}
 
     @asynccontextmanager
     async def connected(self) -> AsyncIterator[Callable[[TargetRequest], Awaitable[Any]]]:
+        """Open a session, and yield the function that sends one request to the target."""
         async with aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
             cookie_jar=aiohttp.DummyCookieJar(),  # A session cookie would carry one case into the next.
@@ -41,7 +45,8 @@ class HttpService:
             yield partial(self._send, session)
 
     async def _send(self, session: aiohttp.ClientSession, request: TargetRequest) -> Any:
-        config, message = self._config, with_files(request.input, request.files)
+        config = self._config
+        message = with_files(request.input, request.files)
         if message.images:
             raise StepError("the case has an image, which an HTTP target cannot be sent")
         values = {
@@ -79,20 +84,37 @@ class HttpService:
             raise as_mistake(refusal, "the target", is_model=False)
         if config.response is None:
             return content.decode(response.charset or "utf-8", errors="replace")
-        paths = ResponsePaths(text=config.response) if isinstance(config.response, str) else config.response
+        paths = config.response
+        if isinstance(paths, str):
+            paths = ResponsePaths(text=paths)
         return _parts(read_json(content), paths)
 
 
 def _parts(data: Any, paths: ResponsePaths) -> dict[str, Any]:
-    parts: dict[str, Any] = {"tool_calls": []} if paths.tool_calls else {}
+    """Pick the answer's text, tool calls and other parts out of a JSON reply."""
+    parts: dict[str, Any] = {}
+    if paths.tool_calls:
+        parts["tool_calls"] = []
     for part, path in paths.model_dump(exclude_none=True).items():
         try:
             parts[part] = value_at(data, path)
-        except LookupError:  # A service may leave out what it has none of, but a slip must not read as "none".
-            parent, _, key = path.rpartition(".")
-            with suppress(LookupError):
-                if isinstance(beside := value_at(data, parent), dict) and (meant := nearest(key, beside, cutoff=0.8)):
-                    raise StepError(f"the target's reply has no {path}. Did you mean {meant!r}?") from None
-    if (text := parts.get("text")) is None:
+        except LookupError:  # A service may leave out what it has none of, but a typo must not read as "none".
+            meant = _similar_key(data, path)
+            if meant:
+                raise StepError(f"the target's reply has no {path}. Did you mean {meant!r}?") from None
+    text = parts.get("text")
+    if text is None:
         raise StepError(f"the target's reply has no {paths.text}: {shortened(json.dumps(data, ensure_ascii=False))}")
-    return parts | {"text": text if isinstance(text, str) else json.dumps(text, ensure_ascii=False)}
+    if not isinstance(text, str):
+        parts["text"] = json.dumps(text, ensure_ascii=False)
+    return parts
+
+
+def _similar_key(data: Any, path: str) -> str | None:
+    """Return the key that the last part of a missing path may be a typo of."""
+    parent, _, key = path.rpartition(".")
+    with suppress(LookupError):
+        siblings = value_at(data, parent)
+        if isinstance(siblings, dict):
+            return nearest(key, siblings, cutoff=0.8)
+    return None

@@ -17,12 +17,18 @@ _LOOKS_LIKE_A_FORM = re.compile(r"[\w.%\[\]-]+=(?:[^\s{]|\{\{[^{}]*\}\})*\n?")
 
 
 class RequestBody:
+    """The template of a body, and how values are escaped for its content type."""
+
     def __init__(self, config: HttpTarget, written: object) -> None:
         """`written` is the body in the agent's document, which knows what came from a variable."""
-        self.template = {"input": "{{input}}"} if config.body is None and config.method != "GET" else config.body
+        self.template: Any = config.body
+        if config.body is None and config.method != "GET":
+            self.template = {"input": "{{input}}"}
         stated = {name.lower(): value.lower() for name, value in (config.headers or {}).items()}.get("content-type")
         self._is_untyped_form = not stated and _is_form(_with_variables(written, lambda _: "x"))
-        self._content_type = _FORM if self._is_untyped_form else stated or ""
+        self._content_type = stated or ""
+        if self._is_untyped_form:
+            self._content_type = _FORM
         if isinstance(self.template, str):
             self.template = _with_variables(written, self._escape)
 
@@ -31,10 +37,13 @@ class RequestBody:
             return quote_plus(text, safe="")
         if "xml" in self._content_type:
             return escape(text)
-        return json.dumps(text)[1:-1] if str(self.template).lstrip().startswith(('{"', "{ ", "{\n", "[")) else text
+        looks_like_json = str(self.template).lstrip().startswith(('{"', "{ ", "{\n", "["))
+        if looks_like_json:
+            return json.dumps(text)[1:-1]
+        return text
 
     def payload(self, values: Mapping[str, Any], headers: dict[str, str]) -> dict[str, Any]:
-        """The request's `data` or `json`. A form that has no content type gets one in `headers`."""
+        """Return the request's `data` or `json`. A form that has no content type gets one in `headers`."""
         body = self.template
         if body is None:
             return {}

@@ -16,6 +16,8 @@ class ToolNotRunError(ToolError):
 
 
 class ToolOutput(NamedTuple):
+    """What a tool returned."""
+
     text: str
     retrieved: Sequence[str] = ()
     """What counts as retrieval context, one chunk for each result."""
@@ -26,9 +28,11 @@ class ToolOutput(NamedTuple):
 
 @dataclass(frozen=True)
 class Tool:
+    """A tool that is ready to run."""
+
     spec: ToolSpec
     run: Callable[[dict[str, Any]], Awaitable[ToolOutput]]
-    """Raises ToolError, or StepError when the tool itself gave out."""
+    """Raises ToolError, or StepError when the tool itself failed."""
     long_name: str = ""
     """As in `mcp__server__tool`, which `expected_tools` may use."""
     runs_first: bool = False

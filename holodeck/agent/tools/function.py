@@ -11,6 +11,7 @@ from holodeck.usercode import calls, file_tracking
 
 
 def function_tool(config: FunctionTool, function: Callable[..., Any], timeout: float) -> Tool:
+    """Wrap a function as a tool, with the schema in agent.yaml or else one from its signature."""
     signature = Signature(function, is_declared=config.parameters is not None)
     if config.parameters is None:
         schema = signature.schema()

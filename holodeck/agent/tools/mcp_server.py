@@ -37,15 +37,17 @@ _BAD_CALL_CODES = (-32601, -32602)
 _UNREADABLE = -32700
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _STOP_SECONDS = 10
-_LAST_WORDS_BYTES = 100_000
+_LOG_TAIL_BYTES = 100_000
 
 
 class McpServer:
+    """One MCP server: a child process, or a connection to a URL."""
+
     def __init__(self, config: McpTool, file: AgentFile) -> None:
         self.config = config
         self._stdio = _stdio_parameters(config, file) if config.transport == "stdio" else None
         self._client: mcp.Client | None = None
-        self._ended = "it was stopped"
+        self._end_reason = "it was stopped"
         self._log: IO[bytes] | None = None
         self._status = 0
 
@@ -62,12 +64,12 @@ class McpServer:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator["asyncio.Task[list[Tool]]"]:
-        """Starts the server and yields its tools to come, so that several servers start at once."""
+        """Start the server and yield the task that lists its tools, so that several servers start at once."""
         ready: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         stop = asyncio.Event()
         with scratch_file() as self._log:
             # A task of its own: when a transport fails, the SDK cancels whichever task entered it.
-            keeper = asyncio.create_task(self._keep(ready, stop))
+            connection = asyncio.create_task(self._hold_connection(ready, stop))
             listing = asyncio.create_task(self._list(ready))
             try:
                 yield listing
@@ -75,30 +77,32 @@ class McpServer:
                 stop.set()
                 listing.cancel()
                 if not self._client:
-                    keeper.cancel()
+                    connection.cancel()
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(asyncio.gather(keeper, listing, return_exceptions=True), _STOP_SECONDS)
+                    await asyncio.wait_for(asyncio.gather(connection, listing, return_exceptions=True), _STOP_SECONDS)
 
-    async def _keep(self, ready: "asyncio.Future[None]", stop: asyncio.Event) -> None:
+    async def _hold_connection(self, ready: "asyncio.Future[None]", stop: asyncio.Event) -> None:
         try:
             async with AsyncExitStack() as stack:
                 self._client = await stack.enter_async_context(mcp.Client(await self._transport(stack)))
                 ready.set_result(None)
                 await stop.wait()
         except Exception as error:
-            self._ended = describe(error)
+            self._end_reason = describe(error)
         finally:
             self._client = None
             if not ready.done():
                 ready.set_result(None)
 
     async def _transport(self, stack: AsyncExitStack) -> Any:
-        config, url = self.config, self.config.url or ""
+        config = self.config
+        url = config.url or ""
         if self._stdio:
             command, *args = supervised([self._stdio.command, *self._stdio.args])
-            kept = self._stdio.model_copy(update={"command": command, "args": args})
-            return stdio_client(kept, errlog=self._log)  # type: ignore[arg-type]
-        connect_s, read_s = config.timeout or 30, config.sse_read_timeout or 300
+            parameters = self._stdio.model_copy(update={"command": command, "args": args})
+            return stdio_client(parameters, errlog=self._log)  # type: ignore[arg-type]
+        connect_s = config.timeout or 30
+        read_s = config.sse_read_timeout or 300
         if config.transport == "sse":
             return sse_client(url, config.headers, connect_s, read_s, max_sse_event_size=MAX_REPLY_BYTES)
         http = self._http_client(headers=config.headers, timeout=httpx2.Timeout(connect_s, read=read_s))
@@ -111,22 +115,25 @@ class McpServer:
         )
 
     async def _list(self, ready: "asyncio.Future[None]") -> list[Tool]:
-        listed, cursor = [], None
+        listed = []
+        cursor = None
+        # A server's first start may include installing it, so a short limit for calls does not apply.
+        limit = self.config.timeout or max(self.config.request_timeout, 10)
         try:
-            # A server's first start may include installing it, so a short limit for calls does not apply.
-            async with asyncio.timeout(limit := self.config.timeout or max(self.config.request_timeout, 10)):
+            async with asyncio.timeout(limit):
                 await asyncio.shield(ready)
                 while self._client:
                     page = await self._client.list_tools(cursor=cursor)
                     listed += page.tools
-                    if not (cursor := page.next_cursor):
+                    cursor = page.next_cursor
+                    if not cursor:
                         break
         except TimeoutError:
-            raise self._gave_out(f"did not start within {limit:g} s") from None
+            raise self._failure(f"did not start within {limit:g} s") from None
         except Exception as error:
-            raise self._gave_out(f"did not list its tools: {describe(error)}") from None
+            raise self._failure(f"did not list its tools: {describe(error)}") from None
         if not self._client:
-            raise self._gave_out(f"did not start: {self._ended}")
+            raise self._failure(f"did not start: {self._end_reason}")
         allowed = (self.config.config or {}).get("allowed_tools")
         return [
             Tool(ToolSpec(tool.name, tool.description or tool.name, tool.input_schema), partial(self._call, tool.name))
@@ -136,22 +143,22 @@ class McpServer:
 
     async def _call(self, name: str, args: dict[str, Any]) -> ToolOutput:
         if not self._client:
-            raise self._gave_out(f"is gone: {self._ended}")
+            raise self._failure(f"is gone: {self._end_reason}")
         try:
             async with asyncio.timeout(self.config.request_timeout):
                 # Half a surrogate pair would end the SDK's writer, and with it the server for every attempt.
                 result = await self._client.call_tool(name, Scrubber().scrub(args))
         except (TimeoutError, RequestTimeoutError):
-            raise self._gave_out(f"did not answer within {self.config.request_timeout} s (request_timeout)") from None
+            raise self._failure(f"did not answer within {self.config.request_timeout} s (request_timeout)") from None
         except (ConnectionClosedError, SessionNotFoundError) as error:
-            raise self._gave_out(f"is gone: {error}") from None
+            raise self._failure(f"is gone: {error}") from None
         except MCPError as error:
             # The SDK also reports this way a result that it cannot read and, over HTTP, a 500.
             if error.code in _BAD_CALL_CODES or (self._stdio and error.code != _UNREADABLE):
                 raise ToolError(str(error)) from None
-            raise self._gave_out(f"failed: {error}") from None
+            raise self._failure(f"failed: {error}") from None
         except Exception as error:
-            raise self._gave_out(f"failed: {describe(error)}") from None
+            raise self._failure(f"failed: {describe(error)}") from None
         parts = [_text_of(block) for block in result.content]
         if result.structured_content is not None and not _is_repeated(result.structured_content, parts):
             parts.append(json.dumps(result.structured_content, ensure_ascii=False))
@@ -161,40 +168,53 @@ class McpServer:
         return ToolOutput("\n".join(parts), parts if self.config.is_retrieval else (), images)
 
     def _http_client(self, **options: Any) -> httpx2.AsyncClient:
-        return httpx2.AsyncClient(**options, event_hooks={"response": [self._keep_status]})
+        return httpx2.AsyncClient(**options, event_hooks={"response": [self._record_status]})
 
-    async def _keep_status(self, response: httpx2.Response) -> None:
+    async def _record_status(self, response: httpx2.Response) -> None:
         """The SDK leaves the status out of its error. A server may refuse a GET or DELETE and still work."""
         if response.request.method == "POST":
             self._status = response.status_code
 
-    def _gave_out(self, what: str) -> StepError:
+    def _failure(self, what: str) -> StepError:
         if self._status >= 400:
             what += f" (HTTP {self._status})"
         if self._status in (401, 403):
             what += ". Check the key in its 'headers'"
-        last_words = ""
-        if self._log and not self._log.closed:
-            start = self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - _LAST_WORDS_BYTES))
-            # Whole lines only: half of a key could not be scrubbed.
-            if lines := self._log.read().decode(errors="replace").strip().splitlines()[bool(start) :][-3:]:
-                last_words = f". Its last output: {shortened(' '.join(lines))}"
-        return StepError(f"the MCP server {self.config.name} {what}{last_words}")
+        last_lines = self._last_log_lines()
+        if last_lines:
+            what += f". Its last output: {shortened(' '.join(last_lines))}"
+        return StepError(f"the MCP server {self.config.name} {what}")
+
+    def _last_log_lines(self) -> list[str]:
+        if not self._log or self._log.closed:
+            return []
+        size = self._log.seek(0, os.SEEK_END)
+        start = self._log.seek(max(0, size - _LOG_TAIL_BYTES))
+        lines = self._log.read().decode(errors="replace").strip().splitlines()
+        if start:  # Whole lines only: half of a key could not be redacted.
+            lines = lines[1:]
+        return lines[-3:]
 
 
 def _text_of(block: Any) -> str:
     """What has no text is named, as in [image/png] or [resource_link file:///a.pdf]."""
     content = getattr(block, "resource", block)
-    if (text := getattr(content, "text", None)) is not None:
+    text = getattr(content, "text", None)
+    if text is not None:
         return str(text)
     kind = getattr(content, "mime_type", None) or block.type
-    return f"[{kind} {uri}]" if (uri := getattr(content, "uri", None)) else f"[{kind}]"
+    uri = getattr(content, "uri", None)
+    if uri:
+        return f"[{kind} {uri}]"
+    return f"[{kind}]"
 
 
 def _image_of(block: Any) -> Image | None:
     content = getattr(block, "resource", block)
     data = getattr(content, "data", None) or getattr(content, "blob", None)
-    return Image(content.mime_type, data) if data and content.mime_type in _IMAGE_TYPES else None
+    if data and content.mime_type in _IMAGE_TYPES:
+        return Image(content.mime_type, data)
+    return None
 
 
 def _is_repeated(structured: Any, parts: list[str]) -> bool:
@@ -215,13 +235,19 @@ def _as_json(text: str) -> Any:
 
 def _stdio_parameters(config: McpTool, file: AgentFile) -> mcp.StdioServerParameters:
     def located(word: str) -> str:
-        return os.path.normpath(file.folder / word) if word.startswith(("./", "../")) else word
+        if word.startswith(("./", "../")):
+            return os.path.normpath(file.folder / word)
+        return word
 
-    env = (read_env_file(file.resolve(config.env_file)) if config.env_file else {}) | (config.env or {})
+    env: dict[str, str] = {}
+    if config.env_file:
+        env = read_env_file(file.resolve(config.env_file))
+    env |= config.env or {}
     if config.config:
         env["MCP_CONFIG"] = json.dumps(config.config)
     command = config.command or ""
-    command = str(file.resolve(command)) if "/" in command or os.sep in command else command
+    if "/" in command or os.sep in command:
+        command = str(file.resolve(command))
     if not shutil.which(command, path=env.get("PATH")):
         raise ConfigError(f"there is no program {command!r}. Install it, or give its path; arguments go in 'args'.")
     try:

@@ -22,6 +22,8 @@ _JSON_TYPES = {bool: "boolean", int: "integer", float: "number"}
 
 
 class Signature:
+    """The parameters of a tool's function, which validate and convert a model's arguments."""
+
     def __init__(self, function: Callable[..., Any], *, is_declared: bool) -> None:
         """With `is_declared`, agent.yaml has the schema, and a parameter that has none of its own takes any value."""
         parameters = inspect.signature(function).parameters.values()
@@ -35,31 +37,35 @@ class Signature:
         for parameter in parameters:
             if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
                 continue
-            if annotation := _annotation(parameter, namespace, is_declared):
-                key = f"field_{len(fields)}"
-                self._parameters[key] = parameter
-                default = ... if parameter.default is parameter.empty else parameter.default
-                fields[key] = (Annotated[annotation, Field(alias=parameter.name)], default)
-                if default is None or (default is not ... and not _takes_none(annotation)):
-                    self._null_is_default.add(parameter.name)
+            annotation = _annotation(parameter, namespace, is_declared)
+            if not annotation:
+                continue
+            key = f"field_{len(fields)}"
+            self._parameters[key] = parameter
+            default = ... if parameter.default is parameter.empty else parameter.default
+            fields[key] = (Annotated[annotation, Field(alias=parameter.name)], default)
+            if default is None or (default is not ... and not _takes_none(annotation)):
+                self._null_is_default.add(parameter.name)
         takes_any_name = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
         config = ConfigDict(extra="allow" if takes_any_name else "forbid", coerce_numbers_to_str=True)
         self._model: type[BaseModel] = create_model("Arguments", __config__=config, **fields)
 
     def schema(self) -> dict[str, Any]:
+        """Return the JSON Schema of the arguments."""
         schema = self._model.model_json_schema(schema_generator=_PlainSchema)
         schema.pop("additionalProperties", None)
         return {"type": "object", "properties": {}, "required": []} | schema
 
     def bind(self, args: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
-        """The positional and the keyword arguments. Raises ToolNotRunError, with what the model got wrong."""
+        """Return the positional and the keyword arguments. Raises ToolNotRunError, with what the model got wrong."""
         given = {name: value for name, value in args.items() if value is not None or name not in self._null_is_default}
         try:
             values = self._model.model_validate_json(json.dumps(Scrubber().scrub(given)))  # For half a surrogate pair.
         except ValidationError as error:
             problems = "; ".join(f"{key_path(each['loc'])}: {each['msg']}" for each in error.errors()[:10])
             raise ToolNotRunError(f"the arguments are not valid: {problems}") from None
-        positional, named = [], dict(values.model_extra or {})
+        positional = []
+        named = dict(values.model_extra or {})
         for key, parameter in self._parameters.items():
             if parameter.kind is parameter.POSITIONAL_ONLY:
                 positional.append(getattr(values, key))
@@ -122,7 +128,9 @@ def _for_pydantic(annotation: Any, enclosing: tuple[Any, ...] = ()) -> Any:
     if converted == arguments:
         return annotation
     origin: Any = typing.Union if isinstance(annotation, types.UnionType) else typing.get_origin(annotation)
-    return origin[converted if len(converted) > 1 else converted[0]]
+    if len(converted) == 1:
+        return origin[converted[0]]
+    return origin[converted]
 
 
 class _PlainSchema(GenerateJsonSchema):
@@ -143,11 +151,16 @@ class _PlainSchema(GenerateJsonSchema):
         if schema.get("default", ...) is not None:
             return super().default_schema(schema)
         inner = schema["schema"]
-        return self.generate_inner(inner["schema"] if inner["type"] == "nullable" else inner)
+        if inner["type"] == "nullable":
+            inner = inner["schema"]
+        return self.generate_inner(inner)
 
     def literal_schema(self, schema: Any) -> JsonSchemaValue:
         made = super().literal_schema(schema)
-        return {"enum": [made.pop("const")], **made} if "const" in made else made
+        if "const" not in made:
+            return made
+        value = made.pop("const")
+        return {"enum": [value], **made}
 
     def tuple_schema(self, schema: Any) -> JsonSchemaValue:
         return {"items": {}} | super().tuple_schema(schema)  # OpenAI refuses an array without `items`.
