@@ -88,7 +88,11 @@ class Cache:
                 known.update(made)
                 self.store({key: value for key, value in made.items() if scrubbed_bytes(value, KNOWN.text) == value})
 
-        async with asyncio.TaskGroup() as group:
-            for _ in range(at_once):
-                group.create_task(work())
+        async def run_workers() -> None:
+            async with asyncio.TaskGroup() as group:
+                for _ in range(at_once):
+                    group.create_task(work())
+
+        # In a task of its own: on Python 3.11, a group that fails leaves its task marked as cancelled.
+        await asyncio.create_task(run_workers())
         return [known[keys[text]] for text in texts]
