@@ -10,8 +10,8 @@ import pytest
 import holodeck
 from holodeck.errors import ConfigError
 from holodeck.usercode import imports
-from tests.agent.test_provider_faults import with_little_memory
 from tests.agent.test_targets import target_agent
+from tests.models.test_provider_faults import with_little_memory
 from tests.support.project import HOLODECK, case
 
 DEEDS = """

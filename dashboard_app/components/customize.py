@@ -16,7 +16,7 @@ from holodeck.reports import formatting
 from holodeck.reports.html.tags import Html, copy_button, muted, notice, nowhere, tag, with_code
 from holodeck.reports.html.tile_editor import editable_groups
 from holodeck.reports.html.tiles import TileDrawer
-from holodeck.runs.metadata import moment
+from holodeck.runs.metadata import parse_timestamp
 from holodeck.server.errors import ConflictError
 from holodeck.server.saved_dashboards import drop_dashboard, save_dashboard
 from holodeck.tiles.block import DEFAULT_RUNS, KINDS, MOST_DAYS, MOST_FILTERS, Dashboard, as_yaml, dashboard_of
@@ -55,7 +55,7 @@ def draw_origin(context: PageContext) -> None:
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         if saved:
-            origin = f"Changed on the page by {saved.by}, {formatting.when(moment(saved.at))} UTC."
+            origin = f"Changed on the page by {saved.by}, {formatting.when(parse_timestamp(saved.at))} UTC."
             if saved.is_behind:
                 origin += " The agent's own block has been edited since, and that is not shown here."
             show(tag("p", "hd-chips", muted(origin), _yaml_button(saved.dashboard)))

@@ -39,7 +39,7 @@ def offer_reports(agent: Project, entry: RunEntry) -> None:
     """Draw a download button for each of a run's report formats."""
 
     def content(name: str) -> str:
-        return render(agent.whole_run(entry), name, agent.path(entry))
+        return render(agent.cached_run(entry), name, agent.path(entry))
 
     for name, form in FORMATS.items():
         file = f"{agent.id}-{entry.id}{form.suffix}"
@@ -95,7 +95,7 @@ def show_empty(title: Child, *advice: Child) -> None:
 
 def show_mistake(problem: str | None) -> None:
     """Show the error in the agent file."""
-    show_empty("The agent file has a mistake", "Mend it, and this page follows.")
+    show_empty("The agent file has a mistake", "Fix it, and this page follows.")
     show(notice(problem, kind="error"))
 
 

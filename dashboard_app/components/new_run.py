@@ -14,7 +14,7 @@ from holodeck.errors import ConfigError
 from holodeck.redaction.names import is_secret_name
 from holodeck.reports.html.tags import heading, link, muted, notice, with_code
 from holodeck.reports.html.values import code
-from holodeck.server.auth.roles import needs
+from holodeck.server.auth.roles import role_needed_message
 
 _EXIT_MESSAGES = {
     0: "Every case passed.",
@@ -48,7 +48,7 @@ def draw_new_run(context: PageContext, name: str) -> None:
     if is_admin:
         _draw_launcher(context, file.folder, arguments)
     else:
-        show(muted(with_code(needs("admin", "start it"))))
+        show(muted(with_code(role_needed_message("admin", "start it"))))
 
 
 def _draw_overrides(name: str, preset: Preset, agent_params: Mapping[str, str]) -> list[str]:

@@ -15,7 +15,7 @@ from holodeck.runs.entry import RunEntry
 from holodeck.runs.identity import digest
 from holodeck.runs.reviews import AttemptKey, Review
 from holodeck.server.auth.keys import LONGEST_NAME
-from holodeck.server.auth.roles import needs
+from holodeck.server.auth.roles import role_needed_message
 from holodeck.server.reviews import save_review
 
 _NAME_COOKIE = "holodeck-reviewer"
@@ -40,7 +40,7 @@ def draw_review(
     if not then:
         show(given_reviews(reviews))
     if not context.visitor.may("user"):
-        show(muted(with_code(needs("user", "score"))))
+        show(muted(with_code(role_needed_message("user", "score"))))
         return
     name = reviewer_name(context)
     if context.visitor.is_owner:

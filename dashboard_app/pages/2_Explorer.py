@@ -55,7 +55,7 @@ def draw_explorer(context: PageContext) -> None:
         return
     draw_run_picker(entry, context)
     try:
-        run = context.agent.whole_run(entry)
+        run = context.agent.cached_run(entry)
     except UnreadableRunError as error:
         show_empty("This run cannot be opened", f"{entry.id}.json: {error}.")
         return

@@ -16,7 +16,7 @@ from holodeck.config.problems import Problem
 from holodeck.config.schema.agent import Agent
 from holodeck.config.schema.runtime import ClaudeRuntime, Runtime
 from holodeck.config.settings import Settings
-from holodeck.config.tool_names import unclear_names
+from holodeck.config.tool_names import ambiguous_names
 from holodeck.errors import ConfigError
 from holodeck.models.messages import Request, SweepError
 from holodeck.models.pool import ModelPool
@@ -98,7 +98,7 @@ class ToolLoopFactory:
         max_calls = runtime.max_turns or DEFAULT_MAX_CALLS
         loop = ToolLoop(self._caller, settings, self._file.prompt_for, tools, max_calls, runtime.max_budget_usd)
         # A server's tools are known only now.
-        problems = list(unclear_names(self._file.agent, loop.known_tools))
+        problems = list(ambiguous_names(self._file.agent, loop.known_tools))
         if problems:
             raise self._file.source.error(*problems)
         return loop

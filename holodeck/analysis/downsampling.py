@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 
-def thin(values: Sequence[float], most: int = 300) -> list[int]:
+def downsample(values: Sequence[float], most: int = 300) -> list[int]:
     """Return the positions to draw: both ends, and the lowest and highest value of each stretch."""
     if len(values) <= most:
         return list(range(len(values)))

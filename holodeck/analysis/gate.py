@@ -93,7 +93,7 @@ def drops(comparison: Comparison) -> Iterator[Breach]:
         yield Breach("scored differently", unexplained)
 
 
-def standing(runs: Sequence[RunEntry]) -> list[RunEntry]:
+def without_regressions(runs: Sequence[RunEntry]) -> list[RunEntry]:
     """Return a series without the runs that regressed from the last good one.
 
     Otherwise a rerun would turn a gate green.

@@ -10,7 +10,7 @@ from holodeck.runs.results import Status, TestResult, describe_truth
 FAILURES_FIRST: tuple[Status, ...] = ("failed", "broken", "unchecked", "passed")
 
 
-def natural(text: str) -> list[tuple[int, str]]:
+def natural_key(text: str) -> list[tuple[int, str]]:
     """Return a sort key that orders v2 before v10."""
     return [(len(part), part) if part.isdigit() else (0, part) for part in re.split(r"(\d+)", text.casefold())]
 
@@ -21,8 +21,8 @@ RUN_ORDERS: dict[str, Callable[[RunEntry], Any]] = {
     "total": lambda run: run.tally.total,
     "failed": lambda run: run.tally.failed,
     "broken": lambda run: run.tally.broken,
-    "version": lambda run: natural(run.prompt_version),
-    "model": lambda run: natural(run.model),
+    "version": lambda run: natural_key(run.prompt_version),
+    "model": lambda run: natural_key(run.model),
 }
 
 

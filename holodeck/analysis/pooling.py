@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from holodeck.runs.entry import CaseKey, RunEntry, count_outcomes
 from holodeck.runs.tally import Counts
 
-__all__ = ["Counts", "evidence"]
-
 
 def evidence(runs: Sequence[RunEntry]) -> dict[CaseKey, Counts]:
     """Count each case's outcomes for a statistical test.

@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from holodeck.config.schema.review import Criterion
-from holodeck.runs.entry import Attempt, RunEntry
+from holodeck.runs.entry import AttemptEntry, RunEntry
 from holodeck.runs.reviews import Review, Reviews
 
 Criteria = Mapping[str, Criterion]
@@ -27,12 +27,12 @@ def review_score(reviews: Sequence[Review], name: str, criterion: Criterion) -> 
     return fmean(map(float, given))
 
 
-def waiting(
-    rows: Sequence[tuple[RunEntry, Sequence[Attempt]]],
+def unreviewed_attempts(
+    rows: Sequence[tuple[RunEntry, Sequence[AttemptEntry]]],
     reviews: Reviews,
     criteria: Criteria,
     reviewer: str | None = None,
-) -> Iterator[tuple[RunEntry, Attempt]]:
+) -> Iterator[tuple[RunEntry, AttemptEntry]]:
     """Yield the answers that lack a score on some criterion, newest run first.
 
     With a reviewer, only that person's scores count.
@@ -53,7 +53,7 @@ class Judged(NamedTuple):
     """An attempt that both people and a judge gave a verdict on."""
 
     run: RunEntry
-    attempt: Attempt
+    attempt: AttemptEntry
     people_pass: bool
     judge_passes: bool
 

@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from holodeck.analysis.gate import last_verdicts, standing
-from holodeck.analysis.pooling import Counts
+from holodeck.analysis.gate import last_verdicts, without_regressions
 from holodeck.analysis.series import current, predecessors, trend
 from holodeck.analysis.sides import Side, find_side, run_side
 from holodeck.api.project import Project
 from holodeck.errors import ConfigError
 from holodeck.reports import formatting
 from holodeck.runs.entry import CaseKey, RunEntry
+from holodeck.runs.tally import Counts
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def _previous(run: RunEntry, cases: Set[str], runs: Sequence[RunEntry]) -> Basel
         if not before:
             break
         series = [other for other in before if other.series == before[-1].series] + series
-    kept = standing(series)
+    kept = without_regressions(series)
     return Baseline(run_side(kept[-1]), last_verdicts(kept), series[::-1].index(kept[-1]))
 
 

@@ -20,7 +20,7 @@ _MOST_APPEARANCES = 10
 def attempts_data(agent: Project, run_name: str, outcome: str, search: str, offset: int) -> Data:
     """Return a page of a run's attempts that have this outcome and match the search, failures first."""
     run = named_run(agent, run_name)
-    found = find_attempts(agent.whole_run(run).report.results, None, search)
+    found = find_attempts(agent.cached_run(run).report.results, None, search)
     found = [result for result in found if _has_outcome(result, outcome)]
     end = offset + _PER_PAGE
     return {
@@ -71,7 +71,7 @@ def _has_outcome(result: TestResult, outcome: str) -> bool:
 
 
 def _find_attempt(agent: Project, run: RunEntry, case: str, repeat: int | None) -> TestResult:
-    results = agent.whole_run(run).report.results
+    results = agent.cached_run(run).report.results
     of_case = [result for result in results if result.case_id == case]
     wanted = [result for result in of_case if repeat in (None, result.repeat)]
     if wanted:

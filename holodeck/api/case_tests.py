@@ -14,7 +14,7 @@ from holodeck.api.evaluate import redacting_errors, run_session, run_to_end
 from holodeck.api.options import RunOptions
 from holodeck.api.results import EvalResult, idle_sentence
 from holodeck.api.session import EvaluateSession
-from holodeck.config.document import shown
+from holodeck.config.document import display_path
 from holodeck.config.loader import load_agent
 from holodeck.config.settings import Settings
 from holodeck.errors import ConfigError
@@ -46,7 +46,7 @@ def case_names(agent: Path) -> list[tuple[str, list[str]]]:
         suite = Suite(load_agent(agent), Settings(), Invocation(str(agent)), says_notes=False)
     cases = suite.snapshot.test_cases
     if not cases:
-        raise ConfigError(f"{shown(agent)} has no 'test_cases'.")
+        raise ConfigError(f"{display_path(agent)} has no 'test_cases'.")
     ids = suite.case_ids([str(position) for position in range(len(cases))])
     keywords = [[*case.tags, *filter(None, [case.section])] for case in cases]
     # pytest takes "::" for the end of a name.
@@ -58,7 +58,7 @@ def run_cases(agent: Path, positions: frozenset[int], max_failures: int | None) 
     options = RunOptions(positions=positions, max_failures=max_failures)
     try:
         with redacting_errors(agent.parent):
-            session = EvaluateSession(partial(load_agent, agent), options, shown(agent))
+            session = EvaluateSession(partial(load_agent, agent), options, display_path(agent))
             (result,) = run_to_end(run_session(session))
     except ConfigError as error:
         return CaseOutcomes(cases=dict.fromkeys(positions, CaseOutcome(status="broken", reasons=str(error))))
@@ -93,7 +93,9 @@ def _outcomes(result: EvalResult, positions: Sequence[int]) -> CaseOutcomes:
     problems = [idle_sentence(name, reason) for name, reason in result.verdict.idle_evaluations.items()]
     if result.saved.problem:
         problems.append(f"The run could not be saved in its results folder: {result.saved.problem}.")
-    return CaseOutcomes(cases=cases, run_file=result.path and shown(result.path), problem="\n".join(problems) or None)
+    return CaseOutcomes(
+        cases=cases, run_file=result.path and display_path(result.path), problem="\n".join(problems) or None
+    )
 
 
 def _outcome(attempts: Sequence[TestResult], result: EvalResult) -> CaseOutcome:

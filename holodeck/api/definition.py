@@ -8,7 +8,7 @@ from pathlib import Path
 from holodeck.analysis.reviewing import Criteria
 from holodeck.api.discovery import file_stamp
 from holodeck.api.errors import UnavailableError
-from holodeck.config.document import shown
+from holodeck.config.document import display_path
 from holodeck.config.loader import AgentFile, load_agent
 from holodeck.config.problems import nearest
 from holodeck.config.schema.agent import Agent
@@ -22,7 +22,7 @@ from holodeck.runs.index import History, RunIndex
 from holodeck.runs.store import UnreadableRunError, read_head, run_path
 from holodeck.tiles.block import Dashboard, dashboard_of, read_dashboard
 from holodeck.tiles.names import recorded_names
-from holodeck.tiles.saved import Saved, read_saved
+from holodeck.tiles.saved import SavedDashboard, read_saved
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ class Declared:
 class Definition(Declared):
     """What the agent and its saved dashboard say now. With a mistake in either, the runs can still be seen."""
 
-    saved: Saved | None
+    saved: SavedDashboard | None
     saved_problem: str | None
     revision: str
     """Changes with each save and each edit of the agent's block, so that a save over either can be refused."""
@@ -121,7 +121,7 @@ class DefinitionReader:
             try:
                 saved = read_saved(self._saved_file, own)
             except ConfigError as error:
-                saved_problem = f"{error} Mend or delete {shown(self._saved_file)}."
+                saved_problem = f"{error} Fix or delete {display_path(self._saved_file)}."
         own_version = own.written() if own else None
         saved_version = [saved.at, saved.dashboard.written()] if saved else saved_stamp
         revision = digest([own_version, saved_version])

@@ -15,7 +15,7 @@ from holodeck.api.pending_run import PendingRun
 from holodeck.api.progress import progress_for
 from holodeck.api.results import EvalResult, SweepResult
 from holodeck.api.session import EvaluateSession, Session
-from holodeck.config.secret_sources import secrets_at_hand
+from holodeck.config.secret_sources import ambient_secrets
 from holodeck.errors import ConfigError
 from holodeck.redaction.scrubber import KNOWN
 from holodeck.usercode.calls import CodeRunner, in_thread, running_code
@@ -93,7 +93,7 @@ def redacting_errors(project: Path) -> Iterator[None]:
     try:
         yield
     except ConfigError as error:
-        KNOWN.add(secrets_at_hand(project, ()).found)
+        KNOWN.add(ambient_secrets(project, ()).found)
         error.args = (KNOWN.text(str(error)),)
         raise error.with_traceback(None) from None
 

@@ -64,7 +64,7 @@ def _merged(given: Sequence[Path], project: Path) -> tuple[EvalRun, list[Path]]:
                 others.append(entry)
     agents = dict.fromkeys(entry.agent_name for entry in found)
     history = [run for name in agents for run in RunIndex(results_folder(project, name), name).history().runs]
-    due = shards.due([entry for entry in found if entry not in named], [*others, *history])
+    due = shards.pending_shards([entry for entry in found if entry not in named], [*others, *history])
     chosen = [*named, *due]
     if not chosen:
         raise ConfigError("there is no shard in those folders. Make shards with `holodeck test --shard 1/4`.")

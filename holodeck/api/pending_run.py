@@ -11,7 +11,7 @@ from holodeck.api.options import RunOptions
 from holodeck.api.results import EarlyStop, EvalResult
 from holodeck.api.saving import SavedRun, save_anywhere, write_reports
 from holodeck.api.verdict import GateRules, Status, Verdict, decide, decide_without_cases
-from holodeck.config.document import shown
+from holodeck.config.document import display_path
 from holodeck.errors import ConfigError
 from holodeck.models.messages import FatalError, SweepError
 from holodeck.reports.files import check_writable
@@ -142,4 +142,4 @@ def _mention_killed_run(project: Path, agent_name: str) -> None:
     killed = abandoned_journals(project, agent_name)
     if killed:
         advice = "`holodeck test --resume` finishes it, if the agent has not changed. To drop it, delete %s."
-        log.info(f"An earlier run was killed. {advice}", shown(killed[-1].path))
+        log.info(f"An earlier run was killed. {advice}", display_path(killed[-1].path))

@@ -15,7 +15,7 @@ from holodeck.analysis.series import current
 from holodeck.analysis.sides import Side, find_side, run_side
 from holodeck.api import discovery
 from holodeck.api.errors import NotFoundError
-from holodeck.config.document import shown
+from holodeck.config.document import display_path
 from holodeck.config.loader import AgentFile, load_agent
 from holodeck.config.paths import is_file
 from holodeck.config.problems import suggest
@@ -51,7 +51,7 @@ class State(NamedTuple):
 
         not_replaced = set(current(self.history.runs))  # A facet may hide the run that replaces another.
         runs = [run for run in chosen if run in not_replaced]
-        return Sources(runs, agent.whole_run, self.reviews, self.definition.criteria)
+        return Sources(runs, agent.cached_run, self.reviews, self.definition.criteria)
 
 
 class Insights:
@@ -87,7 +87,7 @@ class Project:
         self.folder = store.project_of_results(results)
         self.index = RunIndex(results, name)
         # The index makes a new entry when a file changes, so a cached run is never stale.
-        self.whole_run = functools.lru_cache(6)(self._read_whole_run)
+        self.cached_run = functools.lru_cache(6)(self._read_whole_run)
         """Like `read_run`, but cached and so not to be changed. Raises UnreadableRunError, which names no path."""
         self._loaded: tuple[AgentFile, str] | None = None
         self._run_files: dict[RunEntry, Path] = {}
@@ -109,7 +109,7 @@ class Project:
         if name is not None:
             return cls._choose(projects, name)
         if len(projects) > 1:
-            folders = ", ".join(shown(project.results) for project in projects)
+            folders = ", ".join(display_path(project.results) for project in projects)
             raise ConfigError(f"there are runs of {len(projects)} agents here. Name the folder of one: {folders}.")
         return projects[0]
 
@@ -142,7 +142,7 @@ class Project:
             if name in (each.agent_name, each.path.name):
                 return cls(each.agent_name, each.path, None)
         known = list(dict.fromkeys([*(each.name for each in projects), *(each.agent_name for each in found)]))
-        raise NotFoundError(f"no agent in {shown(folder)} is named {name!r}. {suggest(name, known)}")
+        raise NotFoundError(f"no agent in {display_path(folder)} is named {name!r}. {suggest(name, known)}")
 
     @property
     def variables(self) -> dict[str, str]:
@@ -206,7 +206,7 @@ class Project:
 
     def attempt(self, run: RunEntry, case: str, preferred: Outcome) -> TestResult:
         """Return one of a case's attempts in a run, with that outcome if there is one."""
-        results = [result for result in self.whole_run(run).report.results if result.case_id == case]
+        results = [result for result in self.cached_run(run).report.results if result.case_id == case]
         if not results:
             raise store.UnreadableRunError("its file has just changed")
         return next((result for result in results if result.outcome == preferred), results[0])
@@ -298,7 +298,7 @@ def open_agents(paths: Sequence[Path]) -> dict[str, Project]:
             other = agents.setdefault(agent.id, agent)
             places = [each.file or each.results for each in (other, agent)]
             if places[0] != places[1]:
-                both = " and ".join(map(shown, places))
+                both = " and ".join(map(display_path, places))
                 raise ConfigError(f"{both} both have the id {agent.id!r}. Rename one agent, or serve them apart.")
     return agents
 

@@ -8,7 +8,7 @@ from holodeck.api.options import RunOptions
 from holodeck.api.pending_run import PendingRun
 from holodeck.api.project import Project
 from holodeck.api.session import AgentLoader, Session
-from holodeck.config.params import given_again
+from holodeck.config.params import reusable_params
 from holodeck.runner.rescore import plan_rescore, variables_for_scoring
 
 
@@ -21,7 +21,7 @@ class RescoreSession(Session):
         entry = project.side(run_name).last
         self._source_file = project.path(entry)
         self._source = project.read_run(entry)
-        params = given_again(self._source.metadata.agent_config.params)
+        params = reusable_params(self._source.metadata.agent_config.params)
         if params:
             file = load(params=params)
         file.require_variables(variables_for_scoring(file))

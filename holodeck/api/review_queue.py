@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence, Set
 
-from holodeck.analysis.reviewing import Agreement, agreement, waiting
+from holodeck.analysis.reviewing import Agreement, agreement, unreviewed_attempts
 from holodeck.api.project import Project, State
-from holodeck.runs.entry import Attempt, RunEntry
+from holodeck.runs.entry import AttemptEntry, RunEntry
 from holodeck.runs.results import TestResult
 from holodeck.runs.reviews import AttemptKey
 from holodeck.runs.store import UnreadableRunError
 from holodeck.tiles.board import View, scopes
 from holodeck.tiles.scope import MOST_RUNS, Row, Scope
 
-Queued = tuple[RunEntry, Attempt]
+Queued = tuple[RunEntry, AttemptEntry]
 
 
 class ReviewQueue:
@@ -36,7 +36,9 @@ class ReviewQueue:
 
     def waiting(self, scope: Scope | None, reviewer: str | None) -> list[Queued]:
         """Return the attempts that lack a score, newest run first. With a reviewer, only their scores count."""
-        return list(waiting(self._rows(scope), self._state.reviews, self._state.definition.criteria, reviewer))
+        return list(
+            unreviewed_attempts(self._rows(scope), self._state.reviews, self._state.definition.criteria, reviewer)
+        )
 
     def _rows(self, scope: Scope | None) -> Sequence[Row]:
         if scope:
@@ -45,7 +47,7 @@ class ReviewQueue:
 
     def result(self, run: RunEntry, key: AttemptKey) -> TestResult:
         """Return the whole of one attempt. Raises UnreadableRunError."""
-        for result in self._agent.whole_run(run).report.results:
+        for result in self._agent.cached_run(run).report.results:
             if (result.case_id, result.repeat) == key:
                 return result
         raise UnreadableRunError("its file has just changed")

@@ -12,7 +12,7 @@ from holodeck.api.options import RunOptions
 from holodeck.api.pending_run import PendingRun
 from holodeck.api.project import Project
 from holodeck.config.loader import AgentFile
-from holodeck.config.params import combinations, given_again
+from holodeck.config.params import combinations, reusable_params
 from holodeck.config.settings import settings_for
 from holodeck.errors import ConfigError
 from holodeck.redaction.scrubber import KNOWN
@@ -133,7 +133,7 @@ class EvaluateSession(Session):
 
     def _rest_of_last_run(self) -> PendingRun:
         unfinished = find_unfinished(self.file.folder, self.file.name, self.project.history().runs)
-        params = given_again(unfinished.run.metadata.agent_config.params)
+        params = reusable_params(unfinished.run.metadata.agent_config.params)
         file = self.file
         if params and params != file.agent.params:
             file = self._load(params=params | self.options.params)

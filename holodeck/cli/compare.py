@@ -26,7 +26,7 @@ def compare(base: str, new: str, agent_config: Path, as_json: bool, form: str | 
       holodeck test compare v2 v3 --format markdown
     """
     from holodeck.api.project import compare_runs
-    from holodeck.cli.output import say, say_json, set_up_logging
+    from holodeck.cli.output import echo, echo_json, set_up_logging
     from holodeck.cli.print_file import print_file
     from holodeck.reports import markdown, terminal
 
@@ -35,8 +35,8 @@ def compare(base: str, new: str, agent_config: Path, as_json: bool, form: str | 
     set_up_logging({})
     report = compare_runs(base, new, path_or_here(agent_config))
     if as_json or form == "json":
-        say_json(report.data())
+        echo_json(report.data())
     elif form == "markdown":
         print_file(markdown.markdown_comparison(report))
     else:
-        say(terminal.comparison_report(report))
+        echo(terminal.comparison_report(report))

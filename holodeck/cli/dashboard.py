@@ -30,7 +30,7 @@ def dashboard(agent_config: Path, runs: int | None, days: int | None, filters: d
     """
     from holodeck.api.project import Project
     from holodeck.api.queries import dashboard_data
-    from holodeck.cli.output import say, say_json, set_up_logging
+    from holodeck.cli.output import echo, echo_json, set_up_logging
     from holodeck.reports.terminal import tile_lines
 
     if runs and days:
@@ -40,6 +40,6 @@ def dashboard(agent_config: Path, runs: int | None, days: int | None, filters: d
     agent.check_dashboard()
     data = dashboard_data(agent, runs, days, filters)
     if as_json:
-        say_json(data)
+        echo_json(data)
     else:
-        say(tile_lines(data))
+        echo(tile_lines(data))

@@ -22,13 +22,13 @@ def export(run: str, agent_config: Path, outputs: tuple[Path, ...], form: str | 
       holodeck test export latest --output run.html --output run.csv
     """
     from holodeck.api.exporting import export_run, render_run
-    from holodeck.cli.output import say, set_up_logging
+    from holodeck.cli.output import echo, set_up_logging
     from holodeck.cli.print_file import print_file
 
     set_up_logging({})
     agent = path_or_here(agent_config)
     if outputs:
         options.check_format(outputs, form)
-        export_run(run, agent, outputs, form, on_written=lambda output: say(f"Wrote {output}"))
+        export_run(run, agent, outputs, form, on_written=lambda output: echo(f"Wrote {output}"))
     else:
         print_file(render_run(run, agent, form or "json"))

@@ -23,7 +23,7 @@ def flaky(agent_config: Path, as_json: bool) -> None:
     """
     from holodeck.analysis.flakiness import flaky_cases, pass_k_of_latest
     from holodeck.api.project import Project
-    from holodeck.cli.output import say, say_json, set_up_logging
+    from holodeck.cli.output import echo, echo_json, set_up_logging
     from holodeck.reports import formatting, terminal
 
     set_up_logging({})
@@ -31,19 +31,19 @@ def flaky(agent_config: Path, as_json: bool) -> None:
     found = list(flaky_cases(runs).values())
     pass_k = pass_k_of_latest(runs)
     if as_json:
-        say_json({"flaky": [asdict(each) for each in found], "pass_k": pass_k})
+        echo_json({"flaky": [asdict(each) for each in found], "pass_k": pass_k})
         return
     rows = [
         [f"  {formatting.one_line(each.case, 80)}", f"{each.passed:,} of {each.attempts:,} passed"] for each in found
     ]
     if rows:
-        say([f"{formatting.count(len(rows), 'flaky case')}:", *terminal.table(rows, right={1})])
+        echo([f"{formatting.count(len(rows), 'flaky case')}:", *terminal.table(rows, right={1})])
     elif len(pass_k) > 1:
-        say("No case is flaky.")
+        echo("No case is flaky.")
     else:
-        say("No flaky case is known, but most have been tried only once. Run `holodeck test --repeat 5`.")
+        echo("No flaky case is known, but most have been tried only once. Run `holodeck test --repeat 5`.")
     if pass_k:
         shown = [
             f"pass^{k} {formatting.percent(rate)}" for k, rate in pass_k.items() if k in (1, 2, 3, 5, 10, len(pass_k))
         ]
-        say(f"Latest configuration: {', '.join(shown)}")
+        echo(f"Latest configuration: {', '.join(shown)}")

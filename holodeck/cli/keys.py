@@ -49,15 +49,15 @@ def add(name: str, role: "Role", agent_configs: tuple[Path, ...], public_url: st
     Example:
       holodeck keys add reviewer --role user
     """
-    from holodeck.cli.output import say, say_json
+    from holodeck.cli.output import echo, echo_json
 
     store = _keys_of(agent_configs)
     key = store.add(name, role)
     link = f"{public_url or _team_url(store)}/?login={key}"
     if as_json:
-        say_json({"key": key, "link": link})
+        echo_json({"key": key, "link": link})
     else:
-        say([f"Link: {link}", f"Key:  {key}", f"Whoever has either acts as {name.strip()}, with the {role} role."])
+        echo([f"Link: {link}", f"Key:  {key}", f"Whoever has either acts as {name.strip()}, with the {role} role."])
 
 
 @keys.command()
@@ -71,15 +71,15 @@ def link(agent_configs: tuple[Path, ...], public_url: str | None, as_json: bool)
     Example:
       holodeck keys link
     """
-    from holodeck.cli.output import say, say_json
+    from holodeck.cli.output import echo, echo_json
 
     store = _keys_of(agent_configs)
     key = store.read().viewer_key
     team_link = f"{public_url or _team_url(store)}/?key={key}"
     if as_json:
-        say_json({"key": key, "link": team_link})
+        echo_json({"key": key, "link": team_link})
     else:
-        say(f"Team link: {team_link}")
+        echo(f"Team link: {team_link}")
 
 
 @keys.command("list")
@@ -92,23 +92,23 @@ def list_keys(agent_configs: tuple[Path, ...], as_json: bool) -> None:
     Example:
       holodeck keys list --json
     """
-    from holodeck.cli.output import say, say_json
+    from holodeck.cli.output import echo, echo_json
     from holodeck.reports import formatting, terminal
 
     file = _keys_of(agent_configs).read()
     shares = [share for share in file.shares if share.is_live]
     if as_json:
         people = [person.model_dump(mode="json", include={"name", "role", "created_at"}) for person in file.people]
-        say_json({"keys": people, "shares": [share.model_dump(mode="json", exclude={"key"}) for share in shares]})
+        echo_json({"keys": people, "shares": [share.model_dump(mode="json", exclude={"key"}) for share in shares]})
         return
     rows = [[person.name, person.role, formatting.when(person.created_at), "never"] for person in file.people]
     for share in shares:
         expires = formatting.when(share.expires_at) if share.expires_at else "never"
         rows.append([share.id, f"one run of {share.agent}", formatting.when(share.created_at), expires])
     if rows:
-        say(terminal.table([["Name", "Role", "Made (UTC)", "Expires"], *rows], right=set()))
+        echo(terminal.table([["Name", "Role", "Made (UTC)", "Expires"], *rows], right=set()))
     else:
-        say("No named keys. `holodeck keys add NAME` makes one.")
+        echo("No named keys. `holodeck keys add NAME` makes one.")
 
 
 @keys.command()
@@ -121,10 +121,10 @@ def revoke(name: str, agent_configs: tuple[Path, ...]) -> None:
     Example:
       holodeck keys revoke reviewer
     """
-    from holodeck.cli.output import say
+    from holodeck.cli.output import echo
 
     _keys_of(agent_configs).revoke(name)
-    say(f"Revoked {name}.")
+    echo(f"Revoked {name}.")
 
 
 @keys.command()
@@ -136,11 +136,11 @@ def rotate(agent_configs: tuple[Path, ...]) -> None:
     Example:
       holodeck keys rotate
     """
-    from holodeck.cli.output import say
+    from holodeck.cli.output import echo
 
     store = _keys_of(agent_configs)
     store.rotate()
-    say(
+    echo(
         [
             f"Team link: {_team_url(store)}/?key={store.read().viewer_key}",
             f"The old team link of {store.project} has ended.",
@@ -151,7 +151,7 @@ def rotate(agent_configs: tuple[Path, ...]) -> None:
 def _keys_of(agent_configs: tuple[Path, ...]) -> "Keys":
     """Return the keys of the dashboard that serves these agents, or those in this folder."""
     from holodeck.api.project import project_folder
-    from holodeck.cli.output import say
+    from holodeck.cli.output import echo
     from holodeck.config.paths import no_such_file
     from holodeck.errors import ConfigError
     from holodeck.server.auth.keys import Keys, common_folder
@@ -165,7 +165,7 @@ def _keys_of(agent_configs: tuple[Path, ...]) -> "Keys":
     if wider and not (store.is_used and store.read().team_url):
         store = wider.pop(0)
     for other in wider:
-        say(f"This agent was also served with others. Those links have the keys of {other.project}.", err=True)
+        echo(f"This agent was also served with others. Those links have the keys of {other.project}.", err=True)
     if not (agent_configs or store.is_used or _has_agents(Path())):
         raise ConfigError("there is no agent file in this folder. Go to the agent's folder, or name it with --agent.")
     return store

@@ -17,7 +17,7 @@ from urllib.parse import urlencode
 
 from holodeck.api.project import Project, open_agents
 from holodeck.cli import exit_codes
-from holodeck.cli.output import complain, say
+from holodeck.cli.output import echo, echo_error
 from holodeck.cli.signals import on_interrupt
 from holodeck.config.extras import require_extra
 from holodeck.reports.formatting import visible
@@ -50,9 +50,9 @@ def can_launch(listener: Listener) -> bool:
         listener.check_port()
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
-            complain(f"Port {listener.port} is already in use. Stop what is using it, or choose another with --port.")
+            echo_error(f"Port {listener.port} is already in use. Stop what is using it, or choose another with --port.")
         else:
-            complain(
+            echo_error(
                 f"cannot listen on {listener.host} port {listener.port}: {error.strerror}. Check --host and --port."
             )
         return False
@@ -90,7 +90,7 @@ def launch(agent_files: Sequence[Path], listener: Listener, *, open_browser: boo
             _open_browser(_link(listener.local_url, agents, login=one_time_login))
 
     if not listener.is_private:
-        say(_NETWORK_WARNING)
+        echo(_NETWORK_WARNING)
     return _serve(agents, listener, variables, on_serving)
 
 
@@ -166,7 +166,7 @@ def _print_links(listener: Listener, links: dict[str, str]) -> None:
     if listener.is_private and not listener.public_url:
         reach = "It only works on this machine, because of --host."
     lines = [f"{title:<11} {link}" for title, link in links.items()]
-    say([*lines, f"Send the team link. {reach} Ctrl+C stops the dashboard."])
+    echo([*lines, f"Send the team link. {reach} Ctrl+C stops the dashboard."])
 
 
 def _open_browser(url: str) -> None:

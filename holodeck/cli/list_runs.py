@@ -22,20 +22,20 @@ def list_runs(agent_config: Path, as_json: bool) -> None:
     """
     from holodeck.analysis.listing import run_data
     from holodeck.api.project import Project
-    from holodeck.cli.output import say, say_json, set_up_logging
-    from holodeck.config.document import shown
+    from holodeck.cli.output import echo, echo_json, set_up_logging
+    from holodeck.config.document import display_path
     from holodeck.reports.terminal import run_list
     from holodeck.runs.store import run_path
 
     project = Project.open(path_or_here(agent_config))
     set_up_logging(project.variables)
     history = project.history()
-    folder = shown(project.results)
+    folder = display_path(project.results)
     for name in history.other_agents:
-        say(f"{folder} also holds runs of an agent named {name!r}, which are left out.", err=True)
+        echo(f"{folder} also holds runs of an agent named {name!r}, which are left out.", err=True)
     if as_json:
-        say_json([run_data(run, str(run_path(Path(folder), run.id))) for run in history.runs])
+        echo_json([run_data(run, str(run_path(Path(folder), run.id))) for run in history.runs])
     elif history.runs:
-        say(run_list(history.runs))
+        echo(run_list(history.runs))
     else:
-        say(f"No runs in {folder} yet. `holodeck test` makes one.")
+        echo(f"No runs in {folder} yet. `holodeck test` makes one.")

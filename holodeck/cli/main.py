@@ -55,12 +55,12 @@ class _RootGroup(click.Group):
 def _report_config_error(error: ConfigError, agent_config: Path) -> None:
     """A mistake in the agent file is reported with its variables filled in, so their secrets are gathered first."""
     from holodeck.api.project import project_folder
-    from holodeck.cli.output import complain
-    from holodeck.config.secret_sources import secrets_at_hand
+    from holodeck.cli.output import echo_error
+    from holodeck.config.secret_sources import ambient_secrets
     from holodeck.redaction.scrubber import KNOWN
 
-    KNOWN.add(secrets_at_hand(project_folder(agent_config), sys.argv[1:]).found)
-    complain(error)
+    KNOWN.add(ambient_secrets(project_folder(agent_config), sys.argv[1:]).found)
+    echo_error(error)
 
 
 class _TestGroup(click.Group):

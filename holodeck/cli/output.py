@@ -15,7 +15,7 @@ from holodeck.errors import ConfigError
 from holodeck.reports.formatting import visible
 
 
-def say(lines: Iterable[str] | str, *, err: bool = False) -> None:
+def echo(lines: Iterable[str] | str, *, err: bool = False) -> None:
     """Print, with secrets redacted. A reader that has gone away, as `head` does, changes no exit code."""
     text = lines if isinstance(lines, str) else "\n".join(lines)
     if not text:
@@ -30,22 +30,22 @@ def say(lines: Iterable[str] | str, *, err: bool = False) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
 
 
-def say_json(data: Any) -> None:
+def echo_json(data: Any) -> None:
     """Print data as strict, indented JSON."""
-    say(json.dumps(data, indent=2, allow_nan=False))
+    echo(json.dumps(data, indent=2, allow_nan=False))
 
 
-def complain(error: ConfigError | str) -> None:
+def echo_error(error: ConfigError | str) -> None:
     """Print an error to standard error."""
     message = visible(without_secrets(str(error)))
     if not isinstance(error, MissingExtraError):
         message = click.style("Error: ", fg="red", bold=True) + message.replace("\n", "\n       ")
-    say(message, err=True)
+    echo(message, err=True)
 
 
 class _TerminalHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        say(self.format(record), err=True)
+        echo(self.format(record), err=True)
 
 
 class _FileHandler(logging.FileHandler):

@@ -3,7 +3,7 @@
 import io
 import sys
 
-from holodeck.cli.output import say
+from holodeck.cli.output import echo
 from holodeck.reports.formatting import visible
 
 
@@ -16,4 +16,4 @@ def print_file(content: str) -> None:
         content = visible(content)
     elif isinstance(sys.__stdout__, io.TextIOWrapper):  # sys.stdout may be a wrapper around it.
         sys.__stdout__.reconfigure(encoding="utf-8", newline="\n")
-    say(content.removesuffix("\n"))
+    echo(content.removesuffix("\n"))

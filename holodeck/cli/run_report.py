@@ -10,8 +10,8 @@ from holodeck.analysis.gate import ACCEPTED
 from holodeck.api.project import Project
 from holodeck.api.results import EvalResult, idle_sentence
 from holodeck.api.saving import SavedRun
-from holodeck.cli.output import complain, say
-from holodeck.config.document import shown
+from holodeck.cli.output import echo, echo_error
+from holodeck.config.document import display_path
 from holodeck.reports import formatting, gates, terminal, verdicts
 from holodeck.runner.plan import Plan
 
@@ -56,18 +56,18 @@ def print_result(result: EvalResult, project: Project, detail: Detail) -> None:
     elif result.path or result.saved.problem:
         _print_run(result, project, detail)
     elif result.stop.mistake:
-        complain(result.stop.mistake)
+        echo_error(result.stop.mistake)
     else:
-        say(f"{stopped_words(result.stop.reason)} before this run had anything to keep.", err=True)
+        echo(f"{stopped_words(result.stop.reason)} before this run had anything to keep.", err=True)
 
 
 def _print_no_cases(result: EvalResult) -> None:
     if result.saved.unwritten:
         log.warning("%s.", "; ".join(result.saved.unwritten))
     if result.run.metadata.subset:
-        say("There is no case to run, so nothing was saved.")
+        echo("There is no case to run, so nothing was saved.")
     else:
-        say("The agent has no 'test_cases', so nothing was saved.")
+        echo("The agent has no 'test_cases', so nothing was saved.")
     _print_gate(result)
 
 
@@ -78,22 +78,22 @@ def _print_run(result: EvalResult, project: Project, detail: Detail) -> None:
     # A mistake that stopped the run is said once, in place of the attempts that it broke.
     listed = [attempt for attempt in attempts if not (mistake and attempt.broken_by_setup)]
     if listed and not detail.quiet and (detail.lists_failures or result.counts.broken):
-        say(["", *terminal.failures(listed, everything=detail.verbose)])
+        echo(["", *terminal.failures(listed, everything=detail.verbose)])
     _print_early_stop(result, has_answers=bool(listed))
-    say(terminal.summary(result.counts, result.run.metadata.wall_time_ms))
+    echo(terminal.summary(result.counts, result.run.metadata.wall_time_ms))
     if not mistake:
-        say(formatting.retry_lines(attempts))
+        echo(formatting.retry_lines(attempts))
     if not detail.quiet:
         _print_change(result, project)
     for name, reason in result.verdict.idle_evaluations.items():
-        complain(idle_sentence(name, reason))
+        echo_error(idle_sentence(name, reason))
     _print_gate(result)
     if saved.problem or saved.unwritten:
         log.warning("%s", _unsaved_notice(saved, project.results))
     if saved.path and not (saved.problem or detail.quiet):
-        say(f"EvalRun persisted: {shown(saved.path)}")
+        echo(f"EvalRun persisted: {display_path(saved.path)}")
     if mistake:
-        complain(mistake)
+        echo_error(mistake)
 
 
 def _print_early_stop(result: EvalResult, *, has_answers: bool) -> None:
@@ -106,9 +106,9 @@ def _print_early_stop(result: EvalResult, *, has_answers: bool) -> None:
         line += ": the run is incomplete."
         if can_resume:
             line += " Finish it with --resume."
-        say(line)
+        echo(line)
     elif can_resume:
-        say("Once the setup is fixed, --resume makes the attempts that it broke again.")
+        echo("Once the setup is fixed, --resume makes the attempts that it broke again.")
 
 
 def _print_change(result: EvalResult, project: Project) -> None:
@@ -119,46 +119,47 @@ def _print_change(result: EvalResult, project: Project) -> None:
     if entry.tally.has_repeats:
         flaky = flaky_cases([entry])
         if flaky:
-            say(f"Flaky in this run: {formatting.names(flaky)}")
+            echo(f"Flaky in this run: {formatting.names(flaky)}")
     _print_baseline(result)
     comparison = result.verdict.comparison or since_previous(entry, history)
     if comparison:
         has_moved = comparison.regressed or comparison.fixed
-        say(terminal.change(comparison, flaky_cases(history) if has_moved else ()))
+        echo(terminal.change(comparison, flaky_cases(history) if has_moved else ()))
 
 
 def _print_baseline(result: EvalResult) -> None:
     baseline = result.rules.baseline
     if not baseline:
         return
-    say(f"Baseline: {formatting.one_line(verdicts.side_name(baseline.side))}")
+    echo(f"Baseline: {formatting.one_line(verdicts.side_name(baseline.side))}")
     if baseline.passed_over:
-        say(
+        echo(
             f"  passed over, as worse than that: {formatting.count(baseline.passed_over, 'later run')}. "
             f"To accept the drop, run once with --label {ACCEPTED} and no --baseline."
         )
     if baseline.stand_ins:
         cases = formatting.names([case for case, _ in baseline.stand_ins])
-        say(f"  broken there, so taken from an earlier run: {cases}")
+        echo(f"  broken there, so taken from an earlier run: {cases}")
 
 
 def _print_gate(result: EvalResult) -> None:
     breaches = result.verdict.breaches
     if breaches:
-        say([f"Gate failed: {gates.breach_sentence(breach, result.rules.fail_under)}." for breach in breaches])
+        echo([f"Gate failed: {gates.breach_sentence(breach, result.rules.fail_under)}." for breach in breaches])
     elif breaches is not None:
-        say(gates.passed_lines(result.verdict.new_failures))
+        echo(gates.passed_lines(result.verdict.new_failures))
 
 
 def _unsaved_notice(saved: SavedRun, folder: Path) -> str:
     """One line for all that could not be written, which ends with where the run is."""
     problems = list(saved.unwritten)
     if saved.problem:
-        problems.insert(0, f"could not save the run in {shown(folder)}: {saved.problem}")
+        problems.insert(0, f"could not save the run in {display_path(folder)}: {saved.problem}")
     if saved.path:
-        where = f"{'The run' if saved.unwritten else 'It'} is kept in {shown(saved.path)}"
+        where = f"{'The run' if saved.unwritten else 'It'} is kept in {display_path(saved.path)}"
     elif saved.journal:
-        where = f"When there is room, `holodeck test --resume` saves it. Its answers are kept in {shown(saved.journal)}"
+        journal = display_path(saved.journal)
+        where = f"When there is room, `holodeck test --resume` saves it. Its answers are kept in {journal}"
     else:
         where = "No other folder could be written either."
     return f"{'; '.join(problems)}. {where}"

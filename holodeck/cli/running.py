@@ -12,7 +12,7 @@ from holodeck.api.results import EvalResult
 from holodeck.api.session import Session
 from holodeck.api.verdict import Status
 from holodeck.cli import exit_codes, gc_tuning
-from holodeck.cli.output import say, set_up_logging
+from holodeck.cli.output import echo, set_up_logging
 from holodeck.cli.redaction import redact_output, redacting_prints
 from holodeck.cli.run_report import Detail, heading, print_result, stopped_words
 from holodeck.cli.shutdown import guard_os_exit
@@ -59,10 +59,10 @@ def run_in_terminal(session: Session, *, lists_failures: bool = True) -> int:
             if not pending:
                 break
             if statuses:
-                say("\n")
+                echo("\n")
             statuses.append(_run_one(pending, session, detail).verdict.status)
     if len(statuses) < session.run_count:
-        say(f"{stopped_words(session.stopped_because)} after {len(statuses)} of the sweep's {session.run_count} runs.")
+        echo(f"{stopped_words(session.stopped_because)} after {len(statuses)} of the sweep's {session.run_count} runs.")
         if session.budget.ended_because or was_interrupted():
             return exit_codes.INTERRUPTED
     return EXIT_CODES[max(statuses)]
@@ -75,7 +75,7 @@ def _run_one(pending: PendingRun, session: Session, detail: Detail) -> EvalResul
         if was_interrupted():
             pending.stop()
         if not is_quiet:
-            say(heading(pending.plan))
+            echo(heading(pending.plan))
         # The bar breaks what is printed into lines, so a secret must go before the bar sees it.
         # Leaving it also puts back the streams that the user's code may have replaced.
         with progress(len(pending.plan.jobs), quiet=is_quiet) as observer, redacting_prints():

@@ -18,10 +18,10 @@ def validate(agent_config: Path) -> None:
     Example:
       holodeck validate agent.yaml
     """
-    from holodeck.cli.output import say
-    from holodeck.compat.unsupported_keys import notes, obstacles
+    from holodeck.cli.output import echo
+    from holodeck.compat.unsupported_keys import blocking_problems, notes
     from holodeck.config.checks import check_agent
-    from holodeck.config.document import shown
+    from holodeck.config.document import display_path
     from holodeck.config.loader import load_agent
     from holodeck.reports.formatting import count, visible
     from holodeck.tiles.block import read_dashboard
@@ -33,15 +33,17 @@ def validate(agent_config: Path) -> None:
     prompt = ""
     if file.agent.instructions:
         prompt = f", prompt {file.prompt.version.version}"
-    lines = [f"{shown(file.source.file)} is valid: {file.agent.name}, {cases}{prompt}."]
+    lines = [f"{display_path(file.source.file)} is valid: {file.agent.name}, {cases}{prompt}."]
     remarks = {
         "How the cases were read:": list(file.notes),
         "`holodeck test` needs these variables, which are not set:": [f"{n} ({at})" for n, at in file.unset.items()],
-        "`holodeck test` would stop at:": [file.source.explain(problem) for problem in obstacles(file.agent)][:20],
+        "`holodeck test` would stop at:": [file.source.explain(problem) for problem in blocking_problems(file.agent)][
+            :20
+        ],
         "`holodeck test` would note:": notes(file.agent),
     }
     for title, items in remarks.items():
         if items:
             lines.append(title)
             lines += [f"  {item}" for item in items]
-    say(map(visible, lines))
+    echo(map(visible, lines))

@@ -9,7 +9,7 @@ from holodeck.config.schema.base import Block
 from holodeck.config.schema.evaluations import STANDARD, StandardMetric
 from holodeck.config.schema.runtime import ClaudeRuntime
 from holodeck.config.schema.tools import McpTool, PromptTool, SearchTool
-from holodeck.config.tool_names import declared_tools, is_glob, means
+from holodeck.config.tool_names import declared_tools, is_glob, matches_tool
 from holodeck.errors import ConfigError
 
 _APPLIED = {"max_turns", "effort", "max_budget_usd", "disallowed_tools", "allowed_tools", "permissions"}
@@ -31,7 +31,7 @@ _FILE_KEYS = {"pages": ("pdf", "powerpoint"), "sheet": ("excel",), "range": ("ex
 _USE_A_TARGET = "Remove it, or test the agent in its own runtime with `target:`."
 
 
-def obstacles(agent: Agent) -> Iterator[Problem]:
+def blocking_problems(agent: Agent) -> Iterator[Problem]:
     """Yield the settings that stop a run, because leaving them out would test another agent."""
     for index, tool in enumerate(agent.tools or ()):
         if isinstance(tool, McpTool) and (tool.transport == "websocket" or (tool.url or "").startswith("ws")):
@@ -121,7 +121,7 @@ def _tool_notes(agent: Agent) -> Iterator[str]:
         if known is None or name in known:
             continue
         with suppress(ConfigError):  # The checks of the agent report it.
-            meant = [tool for tool in known if means(name, tool, known)]
+            meant = [tool for tool in known if matches_tool(name, tool, known)]
             if not meant:
                 advice = suggest(name, list(known))
                 yield f"expected_tools names {name!r}, but the agent has no such tool. {advice}".strip()

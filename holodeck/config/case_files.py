@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from holodeck.config import columns
-from holodeck.config.case_records import Records, is_yaml, placed, read_records
-from holodeck.config.document import Map, Place, Seq, shown
+from holodeck.config.case_records import Records, as_document, is_yaml, read_records
+from holodeck.config.document import Map, Place, Seq, display_path
 from holodeck.config.list_cells import LIST_COLUMNS, chat_in, list_in
 from holodeck.config.schema.case_source import CaseSource
 from holodeck.config.templates import plain_name
@@ -30,7 +30,7 @@ def read_cases(file: Path, source: CaseSource, *, needs_truth: bool) -> CasesRea
     for records in read_records(file, source):
         add_cases(read, records, source.columns or {}, needs_truth=needs_truth)
     if not read.cases and file.suffix.lower() != ".json" and not is_yaml(file):  # Those two can say so, with [].
-        raise ConfigError(f"{shown(file)}: this file holds no cases. If it was exported, export it again.")
+        raise ConfigError(f"{display_path(file)}: this file holds no cases. If it was exported, export it again.")
     return read
 
 
@@ -82,11 +82,11 @@ def _from_cells(row: Map, place: Place) -> Map:
     for column, cell in row.items():
         at = row.places[column]
         if isinstance(cell, str) and cell and column in LIST_COLUMNS:
-            case.put(column, placed(list_in(cell, column, at), at), at)
+            case.put(column, as_document(list_in(cell, column, at), at), at)
         elif isinstance(cell, str) and cell and column == "input":
-            case.put(column, placed(chat_in(cell, at), at), at)
+            case.put(column, as_document(chat_in(cell, at), at), at)
         elif cell != "" or column not in columns.KEYS:
-            case.put(column, placed(cell, at), at)
+            case.put(column, as_document(cell, at), at)
     return case
 
 
@@ -139,5 +139,5 @@ def _with_turns(case: Map) -> Map:
             for turn, truth in zip(made, truths, strict=True):
                 if truth:
                     turn["ground_truth"] = truth
-        case["turns"] = placed(made, case.places["turns"])
+        case["turns"] = as_document(made, case.places["turns"])
     return case

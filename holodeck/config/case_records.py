@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from holodeck.config import columns
-from holodeck.config.document import Map, Place, Seq, Unquoted, read_text, read_yaml, shown
+from holodeck.config.document import Map, Place, Seq, Unquoted, display_path, read_text, read_yaml
 from holodeck.config.extras import MissingExtraError
 from holodeck.config.headers import HeaderFinder, looks_like_a_header
 from holodeck.config.json_files import is_json_lines, json_lines, json_value
@@ -56,18 +56,18 @@ def read_records(file: Path, source: CaseSource) -> list[Records]:
     """Read a case file, as one set of records or one for each sheet."""
     suffix = file.suffix.lower()
     if source.key and suffix != ".json" and not is_yaml(file):
-        raise ConfigError(f"{shown(file)}: 'key' is for JSON and YAML files. Remove it from test_cases_file.")
+        raise ConfigError(f"{display_path(file)}: 'key' is for JSON and YAML files. Remove it from test_cases_file.")
     if source.sheets and suffix not in _WORKBOOKS:
-        raise ConfigError(f"{shown(file)}: 'sheets' is for Excel workbooks. Remove it from test_cases_file.")
+        raise ConfigError(f"{display_path(file)}: 'sheets' is for Excel workbooks. Remove it from test_cases_file.")
     if suffix in _WORKBOOKS:
         return _from_workbook(file, source)
     if suffix in _TABLES:
         return _from_sheets(file, {None: _csv_rows(file, source)}, source)
     items = [(_by_position(record, place), place) for record, place in _documents(file, suffix, source.key)]
-    return [Records(shown(file), items, is_padded=suffix == ".parquet")]
+    return [Records(display_path(file), items, is_padded=suffix == ".parquet")]
 
 
-def placed(value: Any, place: Place, depth: int = 0) -> Any:
+def as_document(value: Any, place: Place, depth: int = 0) -> Any:
     """Convert plain data to a document in which everything stands at one place."""
     if depth > MAX_DEPTH:
         raise ConfigError(f"{place}: {TOO_DEEP}")
@@ -76,13 +76,13 @@ def placed(value: Any, place: Place, depth: int = 0) -> Any:
     if isinstance(value, dict):
         entries = Map()
         for key, item in value.items():
-            entries[key] = placed(item, place, depth + 1)
+            entries[key] = as_document(item, place, depth + 1)
         entries.places = dict.fromkeys(value, place)
         return entries
     if isinstance(value, list):
         items = Seq()
         for item in value:
-            items.add(placed(item, place, depth + 1), place)
+            items.add(as_document(item, place, depth + 1), place)
         return items
     if isinstance(value, bool | int | float):
         return Unquoted(json.dumps(value))
@@ -100,7 +100,7 @@ def _documents(file: Path, suffix: str, key: str | None) -> Iterable[tuple[Any, 
         records = parquet_rows(_naming_errors(file, lambda: read_bytes(file)), file)
     else:
         records = _json_records(read_text(file), file, key)
-    return ((placed(record, place), place) for record, place in records)
+    return ((as_document(record, place), place) for record, place in records)
 
 
 def _json_records(text: str, file: Path, key: str | None) -> Iterable[tuple[Any, Place]]:
@@ -150,7 +150,7 @@ def _by_position(record: Any, place: Place) -> Any:
     """A record that is a list has columns without names."""
     if not isinstance(record, Seq):
         return record
-    return placed({str(position): item for position, item in enumerate(record, 1)}, place)
+    return as_document({str(position): item for position, item in enumerate(record, 1)}, place)
 
 
 def _naming_errors(file: Path, read: Callable[[], Any]) -> Any:
@@ -160,7 +160,7 @@ def _naming_errors(file: Path, read: Callable[[], Any]) -> Any:
     except MissingExtraError:
         raise
     except ConfigError as error:
-        raise ConfigError(f"{shown(file)}: {error}") from None
+        raise ConfigError(f"{display_path(file)}: {error}") from None
 
 
 def _from_workbook(file: Path, source: CaseSource) -> list[Records]:
@@ -168,7 +168,7 @@ def _from_workbook(file: Path, source: CaseSource) -> list[Records]:
     found = _from_sheets(file, _naming_errors(file, lambda: read_sheets(content, source.sheets)), source)
     if not source.sheets:
         for name in hidden_sheets(content):
-            found.append(Records(shown(file), [], note=f"the sheet {name!r} is hidden, and is not read."))
+            found.append(Records(display_path(file), [], note=f"the sheet {name!r} is hidden, and is not read."))
     return found
 
 
@@ -189,7 +189,7 @@ def _from_sheets(file: Path, sheets: dict[str | None, Rows], source: CaseSource)
     found = []
     for name, rows in filled.items():
         sheet = name if len(sheets) > 1 else None
-        where = shown(file)
+        where = display_path(file)
         if sheet:
             where += f", sheet {sheet}"
         header = _header(rows, source, where, can_choose_sheets=len(filled) > 1)

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import regex
 
 from holodeck.config.case_templates import missing_var_advice
-from holodeck.config.document import shown
+from holodeck.config.document import display_path
 from holodeck.config.json_schema import load_schema
 from holodeck.config.loader import AgentFile
 from holodeck.config.params import BAD_NAME, is_param_name, misspelling
@@ -34,7 +34,7 @@ from holodeck.config.schema.model import Model
 from holodeck.config.schema.target import HttpTarget, Target
 from holodeck.config.schema.tools import FunctionTool, HierarchicalDocumentTool, McpTool, SearchTool, VectorstoreTool
 from holodeck.config.templates import PATH, TARGET_NAMES, MissingVarError, by_plain_name, look_up, names_in, plain_name
-from holodeck.config.tool_names import declared_tools, unclear_names
+from holodeck.config.tool_names import ambiguous_names, declared_tools
 from holodeck.config.unread_vars import unread_checks
 from holodeck.config.variables import is_pending
 from holodeck.errors import ConfigError
@@ -78,7 +78,7 @@ class _Checker:
         yield from self._cases()
         yield from self._prompt_template()
         yield from unread_checks(self._file)
-        yield from unclear_names(agent, declared_tools(agent) or {})
+        yield from ambiguous_names(agent, declared_tools(agent) or {})
 
     def _tools(self) -> Iterator[Problem]:
         for index, tool in enumerate(self._agent.tools or ()):
@@ -342,10 +342,10 @@ def _defines(loc: Loc, path: Path, name: str) -> Iterator[Problem]:
         code = path.read_bytes()
         table = symtable.symtable(code, str(path), "exec")  # type: ignore[arg-type]  # bytes keep the file's encoding
     except SyntaxError as error:
-        yield Problem(loc, f"{shown(path)}:{error.lineno} is not valid Python: {error.msg}.")
+        yield Problem(loc, f"{display_path(path)}:{error.lineno} is not valid Python: {error.msg}.")
     except (OSError, ValueError) as error:
-        yield Problem(loc, f"cannot read {shown(path)}: {error}.")
+        yield Problem(loc, f"cannot read {display_path(path)}: {error}.")
     else:
         names = [symbol.get_name() for symbol in table.get_symbols() if symbol.is_assigned() or symbol.is_imported()]
         if name not in names and b"import *" not in code:
-            yield Problem(loc, f"{shown(path)} has no function named {name!r}. {suggest(name, names)}")
+            yield Problem(loc, f"{display_path(path)} has no function named {name!r}. {suggest(name, names)}")

@@ -40,10 +40,10 @@ class Place(NamedTuple):
 
     def __str__(self) -> str:
         if self.within:
-            return f"{shown(self.file)}, {self.within}"
+            return f"{display_path(self.file)}, {self.within}"
         if not self.line:
-            return shown(self.file)
-        return f"{shown(self.file)}:{self.line}"
+            return display_path(self.file)
+        return f"{display_path(self.file)}:{self.line}"
 
 
 class Unquoted(str):
@@ -113,7 +113,7 @@ def path_from(folder: Path, path: Path) -> str:
     return Path(os.path.relpath(path, folder)).as_posix()
 
 
-def shown(path: Path) -> str:
+def display_path(path: Path) -> str:
     """A path as the user would type it from the working folder."""
     if path.is_relative_to(Path.cwd()):
         return str(path.relative_to(Path.cwd()))
@@ -140,7 +140,7 @@ def read_text(path: Path, most: int = MAX_FILE_BYTES) -> str:
     try:
         return plain_text(read_bytes(path, most))
     except ConfigError as error:
-        raise ConfigError(f"{shown(path)}: {error}") from None
+        raise ConfigError(f"{display_path(path)}: {error}") from None
 
 
 def typed(value: Any, parse_float: type[float] = float) -> Any:

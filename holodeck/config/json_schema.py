@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from holodeck.config.document import read_text, shown
+from holodeck.config.document import display_path, read_text
 from holodeck.config.paths import is_file, no_such_file
 from holodeck.errors import ConfigError, StepError
 
@@ -57,7 +57,7 @@ def _read_schema(written: str, resolve: Callable[[str], Path]) -> Any:
         path = resolve(written)
         if not is_file(path):
             raise ConfigError(no_such_file(path))
-        where = shown(path)
+        where = display_path(path)
         text = read_text(path)
     try:
         return parse_json(text)

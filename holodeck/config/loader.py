@@ -10,15 +10,15 @@ from pydantic import ValidationError
 
 from holodeck.config.case_loading import load_case_files, load_given_cases
 from holodeck.config.case_templates import fill_cases
-from holodeck.config.document import Map, Place, Seq, path_from, read_yaml, shown
+from holodeck.config.document import Map, Place, Seq, display_path, path_from, read_yaml
 from holodeck.config.extras import MissingExtraError
-from holodeck.config.json_references import settle_json_references
+from holodeck.config.json_values import resolve_json_values
 from holodeck.config.params import apply_params, refuse_unknown
 from holodeck.config.paths import existing_file, is_file, no_such_file, resolve
 from holodeck.config.problems import Problem, Source, choices_in, problems_in
 from holodeck.config.prompt import Prompt, inline_prompt, no_prompt, read_prompt
 from holodeck.config.python_values import PythonValues
-from holodeck.config.references import Withheld
+from holodeck.config.references import VariableRedactor
 from holodeck.config.schema.agent import Agent
 from holodeck.config.schema.cases import Case
 from holodeck.config.schema.evaluations import CodeMetric
@@ -106,7 +106,7 @@ class AgentFile:
 
     def require_variables(self, only: Collection[str] | None = None) -> None:
         """Raise ConfigError if a variable that the agent uses, or one of those in `only`, is not set."""
-        advice = f"Set it in the environment or in {shown(self.folder / '.env')}."
+        advice = f"Set it in the environment or in {display_path(self.folder / '.env')}."
         lines = [
             f"{place}: ${{{name}}} is {'empty' if name in self.variables else 'not set'}. {advice}"
             for name, place in self.unset.items()
@@ -178,7 +178,7 @@ def load_agent(
     if written_model:
         with suppress(ValidationError):  # It may be whole only with the param.
             agent.keep_written_model(Model.model_validate(written_model))
-    problems = settled(agent, source)
+    problems = complete_cases(agent, source)
     if problems:
         raise source.error(*problems)
     prompt = _load_prompt(agent, source, unset)
@@ -194,9 +194,9 @@ def _use_prompt_file(root: Map, path: Path, prompt_file: Path) -> None:
     root.put("instructions", instructions, Place(path, 1))
 
 
-def settled(agent: Agent, source: Source) -> list[Problem]:
+def complete_cases(agent: Agent, source: Source) -> list[Problem]:
     """Finish the cases, in place, with what only the whole agent can tell."""
-    return [*settle_json_references(agent, source), *fill_cases(agent)]
+    return [*resolve_json_values(agent, source), *fill_cases(agent)]
 
 
 def _validate(source: Source, unset: dict[str, Place]) -> Agent:
@@ -231,5 +231,5 @@ def _load_prompt(agent: Agent, source: Source, unset: dict[str, Place]) -> Promp
     if written is None or is_pending(written, unset):
         loc, text = ("instructions", "inline"), agent.instructions.inline or ""
         filled = source.find(loc).value
-        return inline_prompt(text, Withheld().forms(filled, loc).hashed if isinstance(filled, Filled) else None)
+        return inline_prompt(text, VariableRedactor().forms(filled, loc).hashed if isinstance(filled, Filled) else None)
     return read_prompt(existing_file(source, ("instructions", "file"), written))

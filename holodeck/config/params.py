@@ -93,7 +93,7 @@ def _model_with_defaults(model: Map, declared: Map, variables: Mapping[str, str]
     return copy
 
 
-def given_again(saved: Mapping[str, str] | None) -> dict[str, str]:
+def reusable_params(saved: Mapping[str, str] | None) -> dict[str, str]:
     """A run's params, to load the agent as that run did. Those that were not kept come from the agent file."""
     return {name: value for name, value in (saved or {}).items() if MASK not in value and not VARIABLE.search(value)}
 

@@ -7,7 +7,7 @@ from datetime import date, time
 from pathlib import Path
 from typing import Any
 
-from holodeck.config.document import Place, Unquoted, shown
+from holodeck.config.document import Place, Unquoted, display_path
 from holodeck.config.extras import require_extra
 from holodeck.config.limits import MAX_FILE_BYTES, MAX_VALUES, TOO_MANY_VALUES
 from holodeck.errors import ConfigError, describe
@@ -28,7 +28,7 @@ def parquet_rows(content: bytes, file: Path) -> Iterator[tuple[dict[str, Any], P
             yield {name: _plain(item, name, place) for name, item in row.items() if "__index_level_" not in name}, place
     except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
         raise ConfigError(
-            f"{shown(file)}: this is not a whole Parquet file ({describe(error)}). Export it again."
+            f"{display_path(file)}: this is not a whole Parquet file ({describe(error)}). Export it again."
         ) from None
 
 
@@ -36,8 +36,10 @@ def _rows(parquet: Any, file: Path) -> Iterator[dict[str, Any]]:
     """A small file can stand for a great deal, so its size is checked before and as it is unpacked."""
     groups = [parquet.metadata.row_group(index) for index in range(parquet.num_row_groups)]
     if sum(group.column(index).num_values for group in groups for index in range(group.num_columns)) > MAX_VALUES:
-        raise ConfigError(f"{shown(file)}: {TOO_MANY_VALUES}")
-    too_large = ConfigError(f"{shown(file)}: this file unpacks to over {MAX_FILE_BYTES // 1024**2} MB. Split it.")
+        raise ConfigError(f"{display_path(file)}: {TOO_MANY_VALUES}")
+    too_large = ConfigError(
+        f"{display_path(file)}: this file unpacks to over {MAX_FILE_BYTES // 1024**2} MB. Split it."
+    )
     if sum(group.total_byte_size for group in groups) > MAX_FILE_BYTES:
         raise too_large
     size = 0

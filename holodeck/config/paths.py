@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from holodeck.config.document import shown
+from holodeck.config.document import display_path
 from holodeck.config.problems import Problem, Source, nearest
 from holodeck.config.schema.agent import Loc
 
@@ -36,12 +36,12 @@ def no_such_file(path: Path) -> str:
         with suppress(FileNotFoundError, NotADirectoryError):
             path.stat()
     except (OSError, ValueError) as error:
-        return f"{shown(path)[:100]} cannot be opened: {getattr(error, 'strerror', error)}."
+        return f"{display_path(path)[:100]} cannot be opened: {getattr(error, 'strerror', error)}."
     beside = None
     with suppress(OSError):
         beside = nearest(path.name, (other.name for other in path.parent.iterdir()))
     if beside == path.name:
-        return f"{shown(path)} is not a file."
+        return f"{display_path(path)} is not a file."
     if beside:
-        return f"{shown(path)} does not exist. Did you mean {beside!r}?"
-    return f"{shown(path)} does not exist."
+        return f"{display_path(path)} does not exist. Did you mean {beside!r}?"
+    return f"{display_path(path)} does not exist."

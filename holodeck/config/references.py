@@ -53,7 +53,7 @@ class TextForms(NamedTuple):
 
 
 @dataclass
-class Withheld:
+class VariableRedactor:
     """Gathers what the references in a document hide."""
 
     secrets: set[str] = field(default_factory=set)

@@ -21,7 +21,7 @@ _MIN_SECRET_LENGTH = 4
 """A shorter value, even a referenced one, is redacted only where a label calls it a secret."""
 
 
-def secrets_at_hand(project: Path, arguments: Sequence[str]) -> Masker:
+def ambient_secrets(project: Path, arguments: Sequence[str]) -> Masker:
     """Gather the secrets that are known without the agent file, which an error in that file may quote."""
     masker = Masker()
     masker.variables(os.environ)
@@ -33,7 +33,7 @@ def secrets_at_hand(project: Path, arguments: Sequence[str]) -> Masker:
 
 def secrets_of(file: AgentFile, forms: AgentForms, arguments: Sequence[str] = ()) -> Masker:
     """Gather an agent's secrets, but for those written out in the agent file, which masking it finds."""
-    masker = secrets_at_hand(file.folder, arguments)
+    masker = ambient_secrets(file.folder, arguments)
     servers = [tool for tool in file.agent.tools or () if isinstance(tool, McpTool)]
     _read_variables(masker, [file.resolve(server.env_file) for server in servers if server.env_file])
     for folder in (file.folder, user_folder()):  # Shared settings hold keys that this agent does not take up.

@@ -7,9 +7,9 @@ from typing import Literal
 from pydantic import ValidationError
 
 from holodeck.config.document import Map
-from holodeck.config.loader import AgentFile, settled
+from holodeck.config.loader import AgentFile, complete_cases
 from holodeck.config.problems import Source
-from holodeck.config.references import Withheld, rewritten
+from holodeck.config.references import VariableRedactor, rewritten
 from holodeck.config.schema.agent import Agent, Loc
 from holodeck.config.variables import Filled
 
@@ -22,16 +22,16 @@ class AgentForms:
     """With `${NAME}` for each value that is not plainly public."""
     hashed: Agent
     """With `***` for each secret that came from a variable."""
-    withheld: Withheld
+    withheld: VariableRedactor
 
 
 def forms_of(file: AgentFile) -> AgentForms:
     """Return the agent as a run stores it and as it is hashed."""
-    withheld = Withheld()
+    withheld = VariableRedactor()
     return AgentForms(_form(file, withheld, "stored"), _form(file, withheld, "hashed"), withheld)
 
 
-def _form(file: AgentFile, withheld: Withheld, which: Literal["stored", "hashed"]) -> Agent:
+def _form(file: AgentFile, withheld: VariableRedactor, which: Literal["stored", "hashed"]) -> Agent:
     """A field that takes no reference holds a number, a boolean or one of a few words, and so keeps its value."""
     typed_fields: set[Loc] = set()
 
@@ -64,5 +64,5 @@ def _rebuilt(file: AgentFile, rewrite: Callable[[Filled, Loc, object], str]) -> 
         agent = agent.with_cases_of(file.agent)
     else:
         agent = Agent.model_validate(root)
-        settled(agent, Source(root, file.source.file))
-    return agent.with_model_notes_of(file.agent)
+        complete_cases(agent, Source(root, file.source.file))
+    return agent.with_written_model_of(file.agent)

@@ -11,7 +11,7 @@ from functools import partial
 from itertools import dropwhile, islice
 from pathlib import Path
 
-from holodeck.config.document import Place, shown
+from holodeck.config.document import Place, display_path
 from holodeck.config.limits import MAX_CELL_CHARACTERS, MAX_ROWS, MAX_VALUES
 from holodeck.config.templates import plain_name
 from holodeck.config.workbooks import ErrorCell, RoundedCell
@@ -217,8 +217,8 @@ def first_column_rows(text: str, file: Path) -> Rows:
     for separator in _DELIMITERS:
         if any(separator in line for line in without_prose) or _splits_evenly(lines, separator):
             raise ConfigError(
-                f"{shown(file)}: {separator!r} may separate columns here, or be part of an input. Put double quotes "
-                "around each input that holds it, or add a header."
+                f"{display_path(file)}: {separator!r} may separate columns here, or be part of an input. "
+                f"Put double quotes around each input that holds it, or add a header."
             )
     return split_csv(text, file, lambda _: 1, "\0")
 

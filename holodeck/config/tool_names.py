@@ -28,7 +28,7 @@ def declared_tools(agent: Agent) -> KnownTools | None:
     return {name: [f"mcp__{OWN_SERVER}__{name}"] for name in names}
 
 
-def means(expected: str, called: str, known: KnownTools) -> bool:
+def matches_tool(expected: str, called: str, known: KnownTools) -> bool:
     """Whether a call of the tool `called` can meet the name `expected`. Raises ConfigError as `resolve` does."""
     if is_glob(expected):
         return called == expected or any(fnmatchcase(name, expected) for name in (called, *known.get(called, ())))
@@ -57,7 +57,7 @@ def resolve(name: str, known: KnownTools) -> str:
     return tool
 
 
-def unclear_names(agent: Agent, known: KnownTools) -> Iterator[Problem]:
+def ambiguous_names(agent: Agent, known: KnownTools) -> Iterator[Problem]:
     """Yield a problem for each expected name that `resolve` refuses, at the first place that has it."""
     seen: set[str] = set()
     for loc, question in agent.every_question():

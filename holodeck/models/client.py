@@ -8,8 +8,8 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 from holodeck.errors import StepError, describe
-from holodeck.models.http_errors import as_mistake, http_error
-from holodeck.models.http_replies import error_text, read_json, shortened, unreachable, within_limit
+from holodeck.models.http_errors import as_setup_error, http_error
+from holodeck.models.http_replies import error_text, read_json, truncate_message, unreachable, within_limit
 from holodeck.models.messages import FatalError
 from holodeck.redaction.scrubber import Scrubber
 
@@ -68,7 +68,7 @@ class Client:
             content = await self._send(path, body, self.headers | (headers or {}))
             return _read(read_json(content), read)
         except StepError as error:
-            raise as_mistake(error, who) from None
+            raise as_setup_error(error, who) from None
 
     async def _send(self, path: str, body: dict[str, Any] | None, headers: dict[str, Any]) -> bytes:
         """`post` skips the SDK's conversion of request and reply types, which costs more than the call itself."""
@@ -117,4 +117,4 @@ def _read(data: Any, read: Callable[[Any], T]) -> T:
             raise StepError(error_text(data), transient=True)
         return read(data)
     except (LookupError, TypeError, AttributeError, ValueError):
-        raise StepError(f"the reply holds no answer: {shortened(json.dumps(data))}", transient=True) from None
+        raise StepError(f"the reply holds no answer: {truncate_message(json.dumps(data))}", transient=True) from None

@@ -51,7 +51,7 @@ def http_error(status: int, headers: Mapping[str, str], message: str, body: str 
     return error
 
 
-def as_mistake(error: StepError, who: str, *, is_model: bool = True) -> StepError:
+def as_setup_error(error: StepError, who: str, *, is_model: bool = True) -> StepError:
     """Return the error as a SetupError, if it points to how `who` is set up and not to one request."""
     if isinstance(error, SetupError):
         return error

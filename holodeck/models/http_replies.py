@@ -56,7 +56,9 @@ def unreachable(who: str, cause: BaseException) -> StepError:
     """Build the error for a server that gave no reply, with advice if the setup is at fault."""
     import aiohttp
 
-    error = StepError(f"no reply from {who}: {shortened(str(cause)) or 'the connection was lost'}", transient=True)
+    error = StepError(
+        f"no reply from {who}: {truncate_message(str(cause)) or 'the connection was lost'}", transient=True
+    )
     causes = (cause, cause.__cause__)
     if any(isinstance(each, aiohttp.ClientConnectorCertificateError) for each in causes):
         advice = "If your own authority or proxy signed it, set SSL_CERT_FILE to that authority's PEM file"
@@ -75,14 +77,14 @@ def error_text(body: object) -> str:
     if isinstance(body, dict):
         inner = body.get("message") or body.get("error") or body.get("detail")
         if not inner:
-            return shortened(json.dumps(body))
+            return truncate_message(json.dumps(body))
         if isinstance(body.get("code"), str):
             return f"{error_text(inner)} ({body['code']})"
         return error_text(inner)
     text = _truncate(str(body or "(an empty reply)"), _QUOTED_CHARACTERS)
     if text.lstrip().startswith("<"):
         text = re.sub(r"(?is)<(script|style)\b.*?(</\1>|$)|<[^<>]*>", " ", text)
-    return shortened(text)
+    return truncate_message(text)
 
 
 def _truncate(text: str, limit: int) -> str:
@@ -92,7 +94,7 @@ def _truncate(text: str, limit: int) -> str:
     return f"{whole_words} …"
 
 
-def shortened(text: str) -> str:
+def truncate_message(text: str) -> str:
     """Collapse whitespace and truncate the text for an error message.
 
     Cut between words: half of an echoed key could not be redacted.

@@ -9,7 +9,7 @@ from typing import Any
 import plotly.graph_objects as go
 
 from holodeck.analysis.changes import Change
-from holodeck.analysis.downsampling import thin
+from holodeck.analysis.downsampling import downsample
 from holodeck.analysis.scores import ScoreTrend, pass_interval
 from holodeck.analysis.series import by_series, version_boundaries
 from holodeck.config.prompt import NO_PROMPT
@@ -37,7 +37,7 @@ def pass_rate_figure(runs: Sequence[RunEntry], changes: Sequence[Change] = ()) -
     bands = []
     lines = []
     for (name, members), style in zip(series.items(), _styles(), strict=False):
-        shown = [members[index] for index in thin([run.tally.pass_rate or 0 for run in members])]
+        shown = [members[index] for index in downsample([run.tally.pass_rate or 0 for run in members])]
         rates = [100 * (run.tally.pass_rate or 0) for run in shown]
         intervals = [pass_interval(run.tally) for run in shown]
         lows = [100 * low for low, _ in intervals]
@@ -118,7 +118,7 @@ def score_figure(trends: Sequence[ScoreTrend], runs: Sequence[RunEntry]) -> go.F
 def _score_line(
     name: str, means: Sequence[tuple[RunEntry, float]], most_points: int, style: dict[str, str]
 ) -> dict[str, Any]:
-    shown = [means[index] for index in thin([mean for _, mean in means], most_points)]
+    shown = [means[index] for index in downsample([mean for _, mean in means], most_points)]
     details = [
         f"{label(name)} {formatting.score(mean)}</b> ({formatting.scored_counts(run.tally.scores[name])})"
         for run, mean in shown

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 from holodeck.reports import formatting
 from holodeck.runs.format import EvalRun
-from holodeck.runs.metadata import ReportSummary, moment
+from holodeck.runs.metadata import ReportSummary, parse_timestamp
 from holodeck.runs.results import TestResult, describe_truth
 from holodeck.runs.tally import tally
 
@@ -16,7 +16,7 @@ def junit_report(run: EvalRun) -> str:
     summary = ReportSummary.of(tally(report.results), report.summary.not_run)  # The totals must match the cases below.
     totals = _totals(summary)
     name = _text(report.agent_name)
-    made = f"{moment(report.timestamp):%Y-%m-%dT%H:%M:%S}"
+    made = f"{parse_timestamp(report.timestamp):%Y-%m-%dT%H:%M:%S}"
     root = ElementTree.Element("testsuites", totals)
     suite = ElementTree.SubElement(root, "testsuite", totals, name=name, skipped=str(summary.unchecked), timestamp=made)
     properties = ElementTree.SubElement(suite, "properties")

@@ -13,7 +13,7 @@ from holodeck.config.extras import require_extra
 from holodeck.reports import formatting
 from holodeck.reports.writing import write_file
 from holodeck.runs.format import EvalRun
-from holodeck.runs.metadata import moment
+from holodeck.runs.metadata import parse_timestamp
 from holodeck.runs.results import TestResult, describe_truth
 from holodeck.runs.tally import attempt_scores
 
@@ -178,7 +178,7 @@ def _fixed_columns(run_id: str | None, run: EvalRun) -> dict[str, list[Any]]:
     metadata = run.metadata
     of_run = {
         "run": run_id,
-        "created_at": moment(metadata.created_at or run.report.timestamp),
+        "created_at": parse_timestamp(metadata.created_at or run.report.timestamp),
         "agent": run.report.agent_name,
         "label": metadata.label,
         "prompt_version": metadata.prompt_version.version,

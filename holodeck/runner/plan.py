@@ -10,7 +10,7 @@ from typing import Any
 from holodeck import __version__
 from holodeck.agent.answer import Responder, Unavailable
 from holodeck.agent.factories import UNKNOWN_PRICE, TargetFactory, ToolLoopFactory
-from holodeck.compat.unsupported_keys import notes, obstacles
+from holodeck.compat.unsupported_keys import blocking_problems, notes
 from holodeck.config.checks import check_agent
 from holodeck.config.json_schema import load_schema
 from holodeck.config.loader import AgentFile
@@ -173,7 +173,7 @@ def _check_configuration(file: AgentFile) -> None:
         from holodeck.tiles.block import read_dashboard
 
         read_dashboard(file)
-    problems = list(obstacles(file.agent))
+    problems = list(blocking_problems(file.agent))
     if problems:
         raise file.source.error(*problems)
 

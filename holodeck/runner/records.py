@@ -15,7 +15,7 @@ from holodeck.runs.results import Flag, Output, RecordedMetric, TestResult
 
 log = logging.getLogger(__name__)
 
-GAVE_A_SECRET = Flag(name="secret", kind="robot", message="The agent gave a secret, which is saved as ***.")
+LEAKED_SECRET_FLAG = Flag(name="secret", kind="robot", message="The agent gave a secret, which is saved as ***.")
 
 
 def restore_agent_records(result: TestResult, earlier: TestResult) -> None:
@@ -31,7 +31,7 @@ def add_records(result: TestResult, entries: Sequence[Entry], folder: Path, scru
     given = [*(step.answer or "" for step in result.steps), *calls]
     for text in given:
         if scrub(text).count(MASK) > text.count(MASK):
-            result.flags.append(GAVE_A_SECRET)
+            result.flags.append(LEAKED_SECRET_FLAG)
             break
     for what, name, value, detail, by_grader in entries:
         if what == "metric":

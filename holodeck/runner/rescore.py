@@ -14,7 +14,7 @@ from holodeck.config.schema.cases import Case
 from holodeck.errors import ConfigError
 from holodeck.runner.attempt import Job, PlannedCase
 from holodeck.runner.plan import Plan, carried_over, suite_hash
-from holodeck.runner.records import GAVE_A_SECRET
+from holodeck.runner.records import LEAKED_SECRET_FLAG
 from holodeck.runner.replay import Replay, known_tools_of
 from holodeck.runner.suite import Suite
 from holodeck.runs.entry import RunEntry
@@ -116,7 +116,7 @@ def _select(suite: Suite, source: EvalRun, today: Mapping[str, PlannedCase]) -> 
             selection.slots.append(carried_over(result, case, suite))
         elif result.broken_by == "agent" or any(turn.skipped for turn in result.turns or ()):
             selection.slots.append(carried_over(result, case, suite))  # There is no whole answer to score.
-        elif GAVE_A_SECRET in result.flags:  # A check on the secret, or against it, would now turn out otherwise.
+        elif LEAKED_SECRET_FLAG in result.flags:  # A check on the secret, or against it, would now turn out otherwise.
             selection.redacted += 1
             selection.slots.append(carried_over(result, case, suite))
         else:

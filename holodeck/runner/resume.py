@@ -15,7 +15,7 @@ from holodeck.runner.suite import Suite
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.files import files_folder
 from holodeck.runs.format import EvalRun
-from holodeck.runs.metadata import EvalRunMetadata, moment
+from holodeck.runs.metadata import EvalRunMetadata, parse_timestamp
 from holodeck.runs.store import UnreadableRunError, read_run, results_folder, run_path
 from holodeck.usercode import file_tracking
 
@@ -51,7 +51,7 @@ def find_unfinished(project: Path, agent_name: str, runs: Sequence[RunEntry]) ->
     found = [each for each in found if each.run.metadata.planned]
     if not found:
         raise ConfigError("there is no incomplete run to resume. Leave out --resume to start a new one.")
-    return max(found, key=lambda each: moment(each.run.report.timestamp))
+    return max(found, key=lambda each: parse_timestamp(each.run.report.timestamp))
 
 
 def _read_saved(path: Path) -> Unfinished:

@@ -72,9 +72,10 @@ class Schedule:
         with _following_threads, keeping_working_folder():
             self._task = asyncio.create_task(self._run(observer))
             try:
-                await self._task
+                await asyncio.shield(self._task)
             except asyncio.CancelledError:
-                self.interrupted = True
+                self.stop()
+                await _until_done(self._task)
         took_ms = elapsed_ms(started)
         results = [self._results[index] for index in sorted(self._results)]
         counts = tally(results)
@@ -159,9 +160,8 @@ class Schedule:
     async def _next_job(self) -> tuple[int, Job] | None:
         """Waits until the budget has room for it. None when there is none to begin."""
         budget = self._plan.suite.invocation.budget
-        # The user's async code may have swallowed the cancellation that was meant to end this task.
-        was_cancelled = self._task is not None and self._task.cancelling()
-        while self._pending and not (self.stopped_because or self._is_paused or was_cancelled):
+        # The user's async code may have swallowed the cancellation that an interruption sends.
+        while self._pending and not (self.stopped_because or self._is_paused or self.interrupted):
             _, job = self._pending[0]
             if budget.begin(turns=len(job.case.case.questions)):
                 return self._pending.popleft()
@@ -187,3 +187,12 @@ class Schedule:
             self._failed_cases.add(result.case_id)
             if len(self._failed_cases) >= most:
                 self.stopped_because = self.stopped_because or "enough cases had failed"
+
+
+async def _until_done(task: asyncio.Task[None]) -> None:
+    """A second cancellation must not cost the run either."""
+    while not task.done():
+        with suppress(asyncio.CancelledError):
+            await asyncio.wait([task])
+    if not task.cancelled():
+        task.result()

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pydantic_core
 
 from holodeck.runs.format import EvalRun, RunHead
-from holodeck.runs.metadata import SCORING_VERSION, moment
+from holodeck.runs.metadata import SCORING_VERSION, parse_timestamp
 from holodeck.runs.results import ResultHead, Status
 from holodeck.runs.tally import Counts, Tally, attempt_scores, tally
 from holodeck.runs.thinking import split_thinking
@@ -34,7 +34,7 @@ _LETTERS: dict[Status, str] = {"passed": "p", "failed": "f", "broken": "b", "unc
 _STATUSES = {letter: status for status, letter in _LETTERS.items()}
 
 
-class Attempt(NamedTuple):
+class AttemptEntry(NamedTuple):
     """One attempt as the index holds it. `_attempt_fields` lists the values in this order."""
 
     case: str
@@ -70,7 +70,7 @@ class Attempt(NamedTuple):
         """The case's id and the repeat, which identify it within a run."""
         return self.case, self.repeat
 
-    def broken_tries(self) -> "list[Attempt]":
+    def broken_tries(self) -> "list[AttemptEntry]":
         """Return its earlier tries, each as an attempt of its own."""
         nothing: dict[str, Any] = dict.fromkeys(("model_time_ms", "tokens_in", "tokens_out", "cost", "tool_calls"))
         empty: dict[str, Any] = {"scores": {}, "failed": [], "flags": [], "outputs": [], "tries": [], **nothing}
@@ -174,9 +174,9 @@ class RunEntry:
         return prompt, config
 
     @cached_property
-    def attempts(self) -> list[Attempt]:
+    def attempts(self) -> list[AttemptEntry]:
         """The run's attempts, decoded on first use: most pages need those of only a few runs."""
-        return list(map(Attempt._make, pydantic_core.from_json(self.attempts_json)))
+        return list(map(AttemptEntry._make, pydantic_core.from_json(self.attempts_json)))
 
 
 @lru_cache(maxsize=256)
@@ -205,7 +205,7 @@ def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
     return RunEntry(
         id=run_id,
         agent_name=run.report.agent_name,
-        created_at=moment(metadata.created_at or run.report.timestamp),
+        created_at=parse_timestamp(metadata.created_at or run.report.timestamp),
         prompt_version=metadata.prompt_version.version,
         prompt_hash=metadata.prompt_version.body_hash[:16],
         prompt_tags=metadata.prompt_version.tags,
@@ -235,9 +235,9 @@ def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
     )
 
 
-def attempt_of(result: ResultHead) -> Attempt:
+def attempt_of(result: ResultHead) -> AttemptEntry:
     """Return an attempt as the index holds it."""
-    return Attempt._make(_attempt_fields(result))
+    return AttemptEntry._make(_attempt_fields(result))
 
 
 def _attempt_fields(result: ResultHead) -> tuple[Any, ...]:

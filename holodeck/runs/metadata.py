@@ -17,7 +17,7 @@ _MOST = 10_000_000
 """Of shards, cases or repeats."""
 
 
-def moment(timestamp: str) -> datetime:
+def parse_timestamp(timestamp: str) -> datetime:
     """Parse an ISO 8601 time into UTC, which is also what one without a zone means."""
     parsed = datetime.fromisoformat(timestamp)
     if not 1970 <= parsed.year < 3000:
@@ -33,7 +33,7 @@ def now() -> str:
 
 
 def _readable(timestamp: str) -> str:
-    moment(timestamp)
+    parse_timestamp(timestamp)
     return timestamp
 
 

@@ -15,7 +15,7 @@ from holodeck.redaction.scrubber import Scrubber
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.identity import digest
 from holodeck.runs.invalid_files import MERGE_CONFLICT, why_invalid
-from holodeck.runs.metadata import Timestamp, moment, now
+from holodeck.runs.metadata import Timestamp, now, parse_timestamp
 from holodeck.runs.results import Record, Whole
 from holodeck.runs.store import replace_file, stamps_in
 
@@ -56,7 +56,7 @@ class Reviews:
         """
         if run.id not in self._found:
             own = [review for run_id in (*run.supersedes, run.id) for review in self._by_run.get(run_id, ())]
-            own.sort(key=lambda review: moment(review.saved_at))
+            own.sort(key=lambda review: parse_timestamp(review.saved_at))
             latest = {(review.case, review.repeat, review.reviewer.casefold()): review for review in own}
             found: dict[AttemptKey, list[Review]] = {}
             for review in latest.values():

@@ -7,11 +7,11 @@ from holodeck.errors import ConfigError
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.format import EvalRun
 from holodeck.runs.identity import files_that_differ
-from holodeck.runs.metadata import ReportSummary, Shard, moment, now
+from holodeck.runs.metadata import ReportSummary, Shard, now, parse_timestamp
 from holodeck.runs.tally import tally
 
 
-def due(shards: Sequence[RunEntry], others: Sequence[RunEntry]) -> list[RunEntry]:
+def pending_shards(shards: Sequence[RunEntry], others: Sequence[RunEntry]) -> list[RunEntry]:
     """Return the shards in a folder that no run replaces or, if all have been merged, those of the last merge."""
     replaced = {run_id for run in (*shards, *others) if run.is_shard for run_id in run.supersedes}
     standing = [shard for shard in shards if shard.id not in replaced]
@@ -41,7 +41,7 @@ def merge(runs: Mapping[str, EvalRun]) -> EvalRun:
     columns = [run.metadata.agent_config.test_cases or [] for run in ordered]
     cases = [case for row in zip_longest(*columns) for case in row if case]
     changes = {
-        "created_at": max((run.metadata.created_at or run.report.timestamp for run in ordered), key=moment),
+        "created_at": max((run.metadata.created_at or run.report.timestamp for run in ordered), key=parse_timestamp),
         "rescored_from": None,
         "shard": None,
         "subset": first.shard.of_subset,

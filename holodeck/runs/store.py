@@ -19,7 +19,7 @@ from holodeck.runs.files import copy_files, files_folder
 from holodeck.runs.format import EvalRun, RunHead
 from holodeck.runs.identity import digest
 from holodeck.runs.invalid_files import why_invalid
-from holodeck.runs.metadata import moment
+from holodeck.runs.metadata import parse_timestamp
 from holodeck.runs.results import TestResult
 
 MAX_FILE_BYTES = 2 * 1024**3
@@ -134,7 +134,7 @@ def file_stem(run: EvalRun) -> str:
 
 
 def _stem(timestamp: str) -> str:
-    made = moment(timestamp)
+    made = parse_timestamp(timestamp)
     return f"{made:%Y-%m-%dT%H-%M-%S}.{made.microsecond // 1000:03}Z"
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from holodeck.config.schema.cases import ExpectedTool
-from holodeck.config.tool_names import KnownTools, means
+from holodeck.config.tool_names import KnownTools, matches_tool
 from holodeck.runs.results import ArgMatch, ToolCheck, ToolInvocation, describe_expectation
 from holodeck.scoring.tool_arguments import mismatch
 
@@ -35,7 +35,11 @@ def check_tools(
         return ToolVerdict([ToolCheck(expected="no tool call", met=not calls, reason=reason)], [])
     entries = [ExpectedTool(name=written) if isinstance(written, str) else written for written in expected]
     objections = [
-        {index: _objection(entry, call) for index, call in enumerate(calls) if means(entry.name, call.name, known)}
+        {
+            index: _objection(entry, call)
+            for index, call in enumerate(calls)
+            if matches_tool(entry.name, call.name, known)
+        }
         for entry in entries
     ]
     fitting = [[index for index, objection in each.items() if objection is None] for each in objections]

@@ -15,7 +15,7 @@ from holodeck.api.errors import NotFoundError, RefusalError, UnavailableError
 from holodeck.api.project import Project, agent_named
 from holodeck.config.problems import suggest
 from holodeck.runs.store import UnreadableRunError
-from holodeck.server.auth.keys import USUAL_DAYS, Keys, Share
+from holodeck.server.auth.keys import DEFAULT_DAYS, Keys, Share
 from holodeck.server.auth.roles import Visitor
 from holodeck.server.errors import TooLargeError
 from holodeck.server.query_params import whole_number
@@ -158,7 +158,7 @@ def list_runs(call: Call) -> Any:
 
 def get_run(call: Call) -> Any:
     """Return the whole of a run."""
-    return call.agent.whole_run(queries.named_run(call.agent, call.request.path_params["run"]))
+    return call.agent.cached_run(queries.named_run(call.agent, call.request.path_params["run"]))
 
 
 def get_comparison(call: Call) -> Any:
@@ -178,7 +178,7 @@ def post_share(call: Call) -> Any:
     call.visitor.require("admin", "share a run")
     body = call.json()
     run = body.get("run")
-    days = body.get("days", USUAL_DAYS)
+    days = body.get("days", DEFAULT_DAYS)
     if body.keys() - {"run", "days"} or not isinstance(run, str) or type(days) not in (int, float, type(None)):
         raise RefusalError('send {"run": ID}, and "days": NUMBER, or null for a link that never expires.')
     share = call.keys.share(call.visitor, call.agent.id, queries.named_run(call.agent, run).id, days)

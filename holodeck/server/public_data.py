@@ -12,7 +12,7 @@ from typing import Any
 from holodeck.api.definition import Definition
 from holodeck.api.project import Project
 from holodeck.config.schema.share import Sharing
-from holodeck.runs.entry import BUILT_IN_METRICS, Attempt, RunEntry
+from holodeck.runs.entry import BUILT_IN_METRICS, AttemptEntry, RunEntry
 from holodeck.runs.format import EvalRun, TestReport
 from holodeck.runs.results import Flag, Message, MetricResult, TestResult, TurnResult
 from holodeck.runs.reviews import Reviews
@@ -43,10 +43,10 @@ class _PublicEntry(RunEntry):
             )
 
     @cached_property
-    def attempts(self) -> list[Attempt]:
+    def attempts(self) -> list[AttemptEntry]:
         return [self._stripped(attempt) for attempt in self.whole.attempts]
 
-    def _stripped(self, attempt: Attempt) -> Attempt:
+    def _stripped(self, attempt: AttemptEntry) -> AttemptEntry:
         attempt = attempt._replace(
             message=None,
             flags=[(name, kind, None) for name, kind, _ in attempt.flags],
@@ -86,7 +86,7 @@ class Public:
     def _open_run(self, run: RunEntry) -> EvalRun:
         """Return only questions, answers and verdicts: a tool call, reasoning or error may quote the setup."""
         assert isinstance(run, _PublicEntry)
-        results = [_public_result(result, self._share) for result in self._agent.whole_run(run.whole).report.results]
+        results = [_public_result(result, self._share) for result in self._agent.cached_run(run.whole).report.results]
         return EvalRun.model_construct(report=TestReport.model_construct(results=results))  # type: ignore[call-arg]
 
     def board(self, runs: Sequence[RunEntry], view: View) -> Data:

@@ -9,7 +9,7 @@ from holodeck.api.definition import Definition
 from holodeck.api.errors import UnavailableError
 from holodeck.api.project import Project
 from holodeck.reports import formatting
-from holodeck.runs.metadata import moment
+from holodeck.runs.metadata import parse_timestamp
 from holodeck.server.auth.roles import Visitor
 from holodeck.server.errors import ConflictError, PublicTilesError
 from holodeck.tiles.block import Dashboard, dashboard_of
@@ -48,7 +48,7 @@ def _changing(agent: Project, visitor: Visitor, revision: str | None) -> Iterato
             message = "The dashboard or the agent's block was changed after you opened it."
             saved = definition.saved
             if saved:
-                message += f" {saved.by} saved last, at {formatting.when(moment(saved.at))} UTC."
+                message += f" {saved.by} saved last, at {formatting.when(parse_timestamp(saved.at))} UTC."
             raise ConflictError(message)
         try:
             yield definition

@@ -15,18 +15,18 @@ def truncate(data: dict[str, Any], *, along_time: bool = False) -> dict[str, Any
 
     With `along_time`, a list in time order keeps its end.
     """
-    shortened = data
+    truncated = data
     items = 256
     characters = 16_000
-    while len(json.dumps(shortened, ensure_ascii=False)) > MOST_CHARACTERS and characters > 50:
+    while len(json.dumps(truncated, ensure_ascii=False)) > MOST_CHARACTERS and characters > 50:
         items = max(1, items // 2)
         characters //= 2
-        shortened = _Limits(items, characters, along_time).apply(data)
-        shortened["shortened"] = (
+        truncated = _Limits(items, characters, along_time).apply(data)
+        truncated["shortened"] = (
             f"To fit, lists keep {items} items and texts {characters:,} characters. "
             "A key that ends in _omitted counts what its list lost. Ask for less to see more."
         )
-    return shortened
+    return truncated
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 
 from holodeck.analysis.reviewing import review_score
 from holodeck.config.problems import suggest
-from holodeck.runs.entry import BUILT_IN_METRICS, Attempt, RunEntry
+from holodeck.runs.entry import BUILT_IN_METRICS, AttemptEntry, RunEntry
 from holodeck.tiles.scope import Data, Row, Sources
 
 Of = Annotated[
@@ -72,7 +72,7 @@ def every_score(sources: Sources, rows: Sequence[Row]) -> list[str]:
     return scales or list(dict.fromkeys(name for run, _ in rows for name in run.tally.scores))
 
 
-def has_flag(attempt: Attempt, wanted: str) -> bool:
+def has_flag(attempt: AttemptEntry, wanted: str) -> bool:
     """Return whether an attempt has a flag of this name or kind. An empty name matches any."""
     return any(not wanted or wanted in flag[:2] for flag in attempt.flags)
 
@@ -119,7 +119,7 @@ class Measure:
             unit = next(recorded, BUILT_IN_METRICS.get(self.name, (None, None))[1])
         return {"measure": self.text, "title": self.title, "unit": unit, "better": self.better}
 
-    def values(self, run: RunEntry, attempts: Sequence[Attempt]) -> Values:
+    def values(self, run: RunEntry, attempts: Sequence[AttemptEntry]) -> Values:
         """Return each attempt's value, or None where it has none."""
         kind = self.kind
         name = self.name
@@ -139,7 +139,7 @@ class Measure:
             return self._mean_of_scores(run, attempts)
         return [1] * len(attempts)
 
-    def _metric(self, run: RunEntry, attempts: Sequence[Attempt]) -> Values:
+    def _metric(self, run: RunEntry, attempts: Sequence[AttemptEntry]) -> Values:
         name = self.name
         if name in run.units:  # Recorded. Several values in one attempt become one.
             within = _OF["mean" if self.of in ("median", "p90") else self.of]
@@ -149,7 +149,7 @@ class Measure:
         field, _ = BUILT_IN_METRICS[name]
         return [getattr(attempt, field) for attempt in attempts]
 
-    def _mean_of_scores(self, run: RunEntry, attempts: Sequence[Attempt]) -> Values:
+    def _mean_of_scores(self, run: RunEntry, attempts: Sequence[AttemptEntry]) -> Values:
         columns = [self._score(name, run, attempts) for name in every_score(self.sources, [(run, attempts)])]
         if not columns:
             return [None] * len(attempts)
@@ -158,7 +158,7 @@ class Measure:
         known = ([value for value in row if value is not None] for row in zip(*columns, strict=True))
         return [sum(row) / len(row) if row else None for row in known]
 
-    def _score(self, name: str, run: RunEntry, attempts: Sequence[Attempt]) -> Values:
+    def _score(self, name: str, run: RunEntry, attempts: Sequence[AttemptEntry]) -> Values:
         criterion = self.sources.criteria.get(name)
         if not criterion:
             return [attempt.scores.get(name) for attempt in attempts]
@@ -182,7 +182,7 @@ class Measure:
             return {"value": len(rows) or None, "n": len(values)}
         return {"value": self.combine(values), "n": len(values)}
 
-    def by(self, rows: Sequence[Row], groups: Callable[[Attempt], Sequence[str]]) -> dict[str, list[float]]:
+    def by(self, rows: Sequence[Row], groups: Callable[[AttemptEntry], Sequence[str]]) -> dict[str, list[float]]:
         """Return the attempts' values, under each group that an attempt belongs to."""
         grouped: dict[str, list[float]] = {}
         once_per_run = self.kind == "runs"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from holodeck.analysis.listing import natural
+from holodeck.analysis.listing import natural_key
 from holodeck.config.schema.agent import Agent
 from holodeck.runs.entry import BUILT_IN_METRICS, RunEntry
 from holodeck.tiles.scope import MOST_RUNS
@@ -51,4 +51,4 @@ def recorded_names(agent: Agent, history: Sequence[RunEntry]) -> dict[str, list[
 
 
 def _ordered(names: Iterable[str | None]) -> list[str]:
-    return sorted(filter(None, set(names)), key=natural)
+    return sorted(filter(None, set(names)), key=natural_key)

@@ -7,7 +7,7 @@ from holodeck.config.document import Map, Place, parse_yaml, read_text
 from holodeck.config.problems import Source
 from holodeck.errors import ConfigError
 from holodeck.runs.identity import digest
-from holodeck.runs.metadata import moment, now
+from holodeck.runs.metadata import now, parse_timestamp
 from holodeck.runs.store import replace_file
 from holodeck.tiles.block import Dashboard, as_yaml, dashboard_in
 from holodeck.tiles.tile import Tile
@@ -17,7 +17,7 @@ SCHEMA_VERSION = 1
 
 
 @dataclass(frozen=True)
-class Saved:
+class SavedDashboard:
     """A saved dashboard, with who saved it and when."""
 
     dashboard: Dashboard
@@ -27,7 +27,7 @@ class Saved:
     """Whether the agent's own block has been edited since."""
 
 
-def read_saved(path: Path, own: Dashboard) -> Saved:
+def read_saved(path: Path, own: Dashboard) -> SavedDashboard:
     """Read a saved dashboard, or raise ConfigError. `own` is the agent's own block.
 
     A tile that the agent's block has stopped showing to public visitors since the save is private here too.
@@ -38,7 +38,7 @@ def read_saved(path: Path, own: Dashboard) -> Saved:
     if root["schema_version"] != str(SCHEMA_VERSION):
         raise ConfigError(f"{Place(path, 1)}: a newer HoloDeck saved this. Upgrade to open it.")
     try:
-        at = moment(str(root.get("saved_at"))).isoformat()
+        at = parse_timestamp(str(root.get("saved_at"))).isoformat()
     except ValueError:
         raise ConfigError(f"{Place(path, 1)}: 'saved_at' must be a time, such as {now()}.") from None
     dashboard = dashboard_in(Source(root, path))
@@ -47,7 +47,9 @@ def read_saved(path: Path, own: Dashboard) -> Saved:
     withdrawn = set(at_save[1:]) - set(at_present[1:])
     for _, _, tile in dashboard.placed():
         tile.public &= _identity(tile) not in withdrawn
-    return Saved(dashboard, str(root.get("saved_by") or "someone"), at, is_behind=at_save[:1] != at_present[:1])
+    return SavedDashboard(
+        dashboard, str(root.get("saved_by") or "someone"), at, is_behind=at_save[:1] != at_present[:1]
+    )
 
 
 def write_saved(path: Path, dashboard: Dashboard, by: str, own: Dashboard) -> None:

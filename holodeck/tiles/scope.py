@@ -5,16 +5,16 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from holodeck.analysis.listing import natural
+from holodeck.analysis.listing import natural_key
 from holodeck.analysis.reviewing import Criteria
-from holodeck.runs.entry import Attempt, RunEntry
+from holodeck.runs.entry import AttemptEntry, RunEntry
 from holodeck.runs.format import EvalRun
 from holodeck.runs.reviews import Reviews
 
 MOST_RUNS = 200
 
 Data = dict[str, Any]
-Row = tuple[RunEntry, Sequence[Attempt]]
+Row = tuple[RunEntry, Sequence[AttemptEntry]]
 
 
 @dataclass(frozen=True)
@@ -44,10 +44,10 @@ class Scope:
     """Those before them."""
     any_runs: Sequence[RunEntry]
     """With the subset and incomplete runs of the same time."""
-    keeps: Callable[[Attempt], bool] | None = None
+    keeps: Callable[[AttemptEntry], bool] | None = None
     with_tries: bool = False
 
-    def attempts(self, run: RunEntry) -> Sequence[Attempt]:
+    def attempts(self, run: RunEntry) -> Sequence[AttemptEntry]:
         """Return the attempts of a run that the tile reads."""
         kept = run.attempts
         if self.keeps is not None:
@@ -62,7 +62,7 @@ class Scope:
             runs = self.runs
         return [(run, kept) for run in runs if (kept := self.attempts(run))]
 
-    def newest_first(self) -> Iterator[tuple[RunEntry, Attempt]]:
+    def newest_first(self) -> Iterator[tuple[RunEntry, AttemptEntry]]:
         """Yield the attempts of all its runs, the newest run's first."""
         for run in reversed(self.any_runs):
             for attempt in self.attempts(run):
@@ -94,7 +94,7 @@ def about_run(run: RunEntry) -> Data:
     return {"run": run.id, "time": run.created_at.isoformat(), "prompt_version": run.prompt_version}
 
 
-def about_attempt(run: RunEntry, attempt: Attempt) -> Data:
+def about_attempt(run: RunEntry, attempt: AttemptEntry) -> Data:
     """Return what a tile needs to name an attempt and link to it."""
     return {**about_run(run), "case": attempt.case, "repeat": attempt.repeat, "outcome": attempt.outcome}
 
@@ -102,7 +102,7 @@ def about_attempt(run: RunEntry, attempt: Attempt) -> Data:
 def setting_values(runs: Sequence[RunEntry], name: str) -> list[str]:
     """Return the values that a param or fact has in these runs, in natural order."""
     values = {run.setting(name) for run in runs}
-    return sorted((value for value in values if value is not None), key=natural)
+    return sorted((value for value in values if value is not None), key=natural_key)
 
 
 def runs_with(runs: Sequence[RunEntry], settings: Mapping[str, str]) -> Sequence[RunEntry]:

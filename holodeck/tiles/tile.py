@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from holodeck.config.document import Unquoted, typed
 from holodeck.config.schema.base import Block, Text
-from holodeck.runs.entry import Attempt
+from holodeck.runs.entry import AttemptEntry
 from holodeck.tiles.scope import MOST_RUNS, Data, Scope
 
 OFFERS = "x-names"
@@ -99,7 +99,7 @@ class Tile(Block):
         """Whether the tile reads only some of the cases."""
         return bool(self.test or self.tests or self.section or self.tag)
 
-    def keeps(self, attempt: Attempt) -> bool:
+    def keeps(self, attempt: AttemptEntry) -> bool:
         """Return whether an attempt matches the tile's tests, sections and tags."""
         return (
             (not (self.test or self.tests) or attempt.case == self.test or attempt.case in (self.tests or ()))

@@ -10,8 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import psutil
 import pytest
 
-from tests.agent.test_provider_faults import MANY, assert_stopped_early, refusal
-from tests.agent.test_providers import ANTHROPIC, OPENAI
+from tests.models.test_provider_faults import MANY, assert_stopped_early, refusal
+from tests.models.test_providers import ANTHROPIC, OPENAI
 from tests.support import mcp_server
 from tests.support.project import case, free_port, wait_until
 

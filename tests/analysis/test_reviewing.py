@@ -1,6 +1,6 @@
 import pytest
 
-from holodeck.analysis.reviewing import agreement, review_score, waiting
+from holodeck.analysis.reviewing import agreement, review_score, unreviewed_attempts
 from holodeck.config.schema.review import Criterion
 from holodeck.runs.reviews import Review, Reviews
 from tests.support.histories import result
@@ -91,7 +91,7 @@ def test_an_answer_waits_until_every_criterion_is_scored_and_the_newest_run_come
     )
 
     def queue(reviewer=None):
-        found = waiting(
+        found = unreviewed_attempts(
             [(run, run.attempts) for run in (old, new)], reviews, {"correct": YES_NO, "quality": SCALE}, reviewer
         )
         return [(run is new, int(attempt.case[-1])) for run, attempt in found]

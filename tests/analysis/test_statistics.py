@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from holodeck.analysis.downsampling import thin
+from holodeck.analysis.downsampling import downsample
 from holodeck.analysis.statistics import fisher, holm, mcnemar, pass_k, sign_flip, wilson
 from holodeck.runs.results import ResultHead
 from holodeck.runs.tally import tally
@@ -80,6 +80,6 @@ def test_repeats_count_only_as_far_as_they_are_independent(cases, worth):
 def test_thinning_keeps_the_ends_and_a_single_dip():
     values = [1.0] * 10_000
     values[4321] = 0
-    kept = thin(values)
+    kept = downsample(values)
     assert len(kept) <= 300
     assert {0, 4321, 9999} <= set(kept)

@@ -34,5 +34,5 @@ def test_a_search_of_all_runs_finds_what_the_search_of_each_does(project, outcom
     agent = open_agents([project.write("agent.yaml", AGENT)])["helper"]
     runs = agent.history().runs
     assert [run.prompt_version for run, _ in search_runs(agent, runs, outcome, text)] == versions
-    one_by_one = [run for run in runs[::-1] if find_attempts(agent.whole_run(run).report.results, outcome, text)]
+    one_by_one = [run for run in runs[::-1] if find_attempts(agent.cached_run(run).report.results, outcome, text)]
     assert [run.prompt_version for run in one_by_one] == versions

@@ -23,7 +23,7 @@ from tests.support.project import Done
 
 STEPS = {"open", "write", "writelines", "flush", "fsync", "sendfile", "truncate", "flock", "signal", "poll"}
 STEPS |= {"replace", "rename", "unlink", "mkdir", "rmdir"}
-PRELOADED = ["cli.main", "cli.run_options", "agent.targets.python", "agent.targets.http", "agent.tools.mcp_server"]
+PRELOADED = ["cli.main", "cli.running", "agent.targets.python", "agent.targets.http", "agent.tools.mcp_server"]
 PRELOADED += ["reports.junit", "reports.spreadsheet", "reports.markdown", "reports.html.document", "runner.rescore"]
 
 

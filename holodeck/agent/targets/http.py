@@ -17,8 +17,8 @@ from holodeck.config.problems import nearest
 from holodeck.config.schema.target import HttpTarget, ResponsePaths
 from holodeck.config.templates import by_plain_name, fill_text, names_in, plain_name, value_at
 from holodeck.errors import StepError
-from holodeck.models.http_errors import as_mistake, http_error
-from holodeck.models.http_replies import error_text, read_json, shortened, unreachable, within_limit
+from holodeck.models.http_errors import as_setup_error, http_error
+from holodeck.models.http_replies import error_text, read_json, truncate_message, unreachable, within_limit
 
 
 class HttpService:
@@ -81,7 +81,7 @@ class HttpService:
             with suppress(ValueError, RecursionError):
                 body = json.loads(body)
             refusal = http_error(response.status, response.headers, error_text(body), text)
-            raise as_mistake(refusal, "the target", is_model=False)
+            raise as_setup_error(refusal, "the target", is_model=False)
         if config.response is None:
             return content.decode(response.charset or "utf-8", errors="replace")
         paths = config.response
@@ -104,7 +104,9 @@ def _parts(data: Any, paths: ResponsePaths) -> dict[str, Any]:
                 raise StepError(f"the target's reply has no {path}. Did you mean {meant!r}?") from None
     text = parts.get("text")
     if text is None:
-        raise StepError(f"the target's reply has no {paths.text}: {shortened(json.dumps(data, ensure_ascii=False))}")
+        raise StepError(
+            f"the target's reply has no {paths.text}: {truncate_message(json.dumps(data, ensure_ascii=False))}"
+        )
     if not isinstance(text, str):
         parts["text"] = json.dumps(text, ensure_ascii=False)
     return parts

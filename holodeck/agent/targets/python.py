@@ -13,7 +13,7 @@ from holodeck.agent.targets.exceptions import as_step_error
 from holodeck.config.loader import AgentFile
 from holodeck.config.problems import suggest
 from holodeck.errors import ConfigError, StepError
-from holodeck.models.http_errors import as_mistake
+from holodeck.models.http_errors import as_setup_error
 from holodeck.usercode import calls, file_tracking, modules
 
 _OFFERED = ("prompt", "history", "vars", "files", "conversation_id", "model", "params")
@@ -46,7 +46,7 @@ class PythonTarget:
                 return await calls.call(partial(self._function, message.text, **keywords), then=read_returned)
         except calls.UserCodeError as error:
             raised = as_step_error(error, self._file.folder)
-            raise as_mistake(raised, "the target's model", is_model="model" in str(error).lower()) from None
+            raise as_setup_error(raised, "the target's model", is_model="model" in str(error).lower()) from None
 
     def _keywords(self, request: TargetRequest) -> dict[str, Any]:
         if not self.takes:

@@ -25,7 +25,7 @@ from holodeck.config.schema.tools import McpTool
 from holodeck.config.user_dirs import scratch_file
 from holodeck.config.variables import read_env_file
 from holodeck.errors import ConfigError, StepError, describe
-from holodeck.models.http_replies import MAX_REPLY_BYTES, shortened
+from holodeck.models.http_replies import MAX_REPLY_BYTES, truncate_message
 from holodeck.models.messages import Image, ToolSpec
 from holodeck.redaction.scrubber import Scrubber
 from holodeck.usercode.supervisor import supervised
@@ -182,7 +182,7 @@ class McpServer:
             what += ". Check the key in its 'headers'"
         last_lines = self._last_log_lines()
         if last_lines:
-            what += f". Its last output: {shortened(' '.join(last_lines))}"
+            what += f". Its last output: {truncate_message(' '.join(last_lines))}"
         return StepError(f"the MCP server {self.config.name} {what}")
 
     def _last_log_lines(self) -> list[str]:

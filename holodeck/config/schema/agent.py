@@ -146,7 +146,7 @@ class Agent(Block):
         copy._filled = other._filled
         return copy
 
-    def with_model_notes_of(self, other: "Agent") -> "Agent":
+    def with_written_model_of(self, other: "Agent") -> "Agent":
         """Take over, in place, which model was written and the prices that a param has made void."""
         if other._written_model:
             self._written_model = other._written_model

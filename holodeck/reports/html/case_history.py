@@ -3,12 +3,12 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from holodeck.analysis.case_history import CaseHistory
-from holodeck.analysis.pooling import Counts
 from holodeck.config.prompt import NO_PROMPT
 from holodeck.reports import formatting
 from holodeck.reports.html.comparison import flaky_chip, passes
 from holodeck.reports.html.tags import Child, Html, Linker, heading, link, muted, tab_stop, table, table_row, tag
 from holodeck.runs.entry import RunEntry
+from holodeck.runs.tally import Counts
 
 _MOST_SHOWN = 30
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from urllib.parse import quote
 
-from holodeck.analysis.downsampling import thin
+from holodeck.analysis.downsampling import downsample
 from holodeck.reports import formatting
 from holodeck.reports.html.tags import COLOURS, Child, Html, Linker, link, muted, tab_stop, tag
-from holodeck.runs.metadata import moment
+from holodeck.runs.metadata import parse_timestamp
 from holodeck.tiles.scope import Data
 
 _SHAPES = "●■◆▲▼"
@@ -20,7 +20,7 @@ _MOST_LINKS = 200
 
 
 def _about(point: Data) -> str:
-    return formatting.prompt_and_time(point["prompt_version"], moment(point["time"]))
+    return formatting.prompt_and_time(point["prompt_version"], parse_timestamp(point["time"]))
 
 
 def _colour(index: int) -> str:
@@ -60,8 +60,8 @@ def _plot(marks: Child, y_ends: Sequence[str], x_ends: Sequence[Child], classes:
 
 
 def _time_ends(points: Sequence[Data]) -> list[str]:
-    first = moment(points[0]["time"])
-    last = moment(points[-1]["time"])
+    first = parse_timestamp(points[0]["time"])
+    last = parse_timestamp(points[-1]["time"])
     for form in ("%Y-%m-%d", "%H:%M", "%H:%M:%S"):
         if f"{first:{form}}" != f"{last:{form}}":
             return [f"{first:{form}}", f"{last:{form}} UTC"]
@@ -108,7 +108,7 @@ def _bar_legend(runs: Sequence[Data], looks: dict[str, _BarLook], href: Linker) 
     ]
     when = "Latest"
     if latest is not runs[-1]:
-        when = f"{formatting.when(moment(latest['time']))} UTC"
+        when = f"{formatting.when(parse_timestamp(latest['time']))} UTC"
     return link(href("Explorer", run=latest["run"]), muted(when), keys, classes="hd-legend hd-plain")
 
 
@@ -164,7 +164,7 @@ class _LineChart:
         """A line has every point. Past what a pointer can tell apart, only its dips and peaks are links."""
         for index, (name, points) in enumerate(self.series):
             most = max(_MOST_DOTS, _MOST_LINKS // len(self.series))
-            for position in thin([point["value"] for point in points], most):
+            for position in downsample([point["value"] for point in points], most):
                 is_stop = index == 0 and position == len(points) - 1
                 yield self._dot(index, name, points[position], is_stop=is_stop)
         for level in self.goal.values():

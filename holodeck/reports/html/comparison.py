@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator, Sequence
 
 from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.differences import Spans, word_difference
-from holodeck.analysis.pooling import Counts
 from holodeck.reports import formatting, verdicts
 from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
 from holodeck.reports.html.overview import figure
@@ -25,6 +24,7 @@ from holodeck.reports.html.tags import (
 )
 from holodeck.reports.html.values import LONG_TEXT
 from holodeck.runs.results import TestResult
+from holodeck.runs.tally import Counts
 
 _MOST_DIFF_LINES = 400
 _DIFF_CLASSES = {"+": "hd-added", "-": "hd-removed", "@": "hd-muted"}

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from urllib.parse import quote
 
-from holodeck.analysis.downsampling import thin
+from holodeck.analysis.downsampling import downsample
 from holodeck.analysis.scores import ScoreTrend
 from holodeck.reports import formatting
 from holodeck.reports.html.tags import Child, Html, Linker, column_heads, join, link, muted, table, table_row, tag
@@ -57,7 +57,7 @@ def sparkline(means: Sequence[float], form: Callable[[float], str]) -> Html:
     high = max(1, *means)
     points = " ".join(
         f"{2 + 86 * index / (len(means) - 1):.1f},{26 - 24 * (means[index] - low) / (high - low):.1f}"
-        for index in thin(means, 60)
+        for index in downsample(means, 60)
     )
     svg = (
         '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 90 28">'

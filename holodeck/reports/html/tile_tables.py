@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 from holodeck.reports import formatting, verdicts
 from holodeck.reports.html.tags import Child, Html, Linker, link, scroller, tab_stop, table, tag
-from holodeck.runs.metadata import moment
+from holodeck.runs.metadata import parse_timestamp
 from holodeck.tiles.scope import Data
 
 _MOST_ROWS = 30
@@ -59,7 +59,7 @@ def outcome_grid(data: Data, href: Linker) -> Child:
     if len(rows) > _MOST_ROWS:
         rows = sorted(rows, key=lambda row: set(row["cells"][-shown:]) <= {"passed", None})[:_MOST_ROWS]
     addresses = [href("Explorer", run=run["run"]) for run in runs]
-    run_names = [formatting.prompt_and_time(run["prompt_version"], moment(run["time"])) for run in runs]
+    run_names = [formatting.prompt_and_time(run["prompt_version"], parse_timestamp(run["time"])) for run in runs]
     lines = []
     for row in rows:
         cells = _grid_cells(row["case"], row["cells"][-shown:], addresses, run_names, has_stop=row is rows[0])

@@ -8,7 +8,7 @@ from holodeck.reports import formatting, verdicts
 from holodeck.reports.html.outputs import picture
 from holodeck.reports.html.tags import Child, Html, Linker, badge, chip, link, muted, tag
 from holodeck.reports.html.values import code
-from holodeck.runs.metadata import moment
+from holodeck.runs.metadata import parse_timestamp
 from holodeck.tiles.scope import Data
 
 
@@ -176,7 +176,7 @@ def _address(item: Data, href: Linker) -> str:
 
 
 def _time(item: Data) -> str:
-    return f"{formatting.when(moment(item['time']))} UTC"
+    return f"{formatting.when(parse_timestamp(item['time']))} UTC"
 
 
 def _big(text: str, to: str = "") -> Html:

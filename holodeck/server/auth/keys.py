@@ -22,7 +22,7 @@ from holodeck.server.auth.roles import Role, Visitor
 from holodeck.server.errors import ConflictError
 
 LONGEST_NAME = 80
-USUAL_DAYS = 7
+DEFAULT_DAYS = 7
 MOST_DAYS = 3650
 
 

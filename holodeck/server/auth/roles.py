@@ -41,10 +41,10 @@ class Visitor:
     def require(self, needed: Role, action: str) -> None:
         """Raise ForbiddenError unless the visitor has at least this role."""
         if not self.may(needed):
-            raise ForbiddenError(needs(needed, action))
+            raise ForbiddenError(role_needed_message(needed, action))
 
 
-def needs(role: Role, action: str) -> str:
+def role_needed_message(role: Role, action: str) -> str:
     """Return the message that says which role an action needs, and how to get it."""
     return (
         f"To {action}, you need the local link or a key with the {role} role. "

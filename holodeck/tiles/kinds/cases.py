@@ -5,7 +5,7 @@ from itertools import islice
 from operator import itemgetter
 
 from holodeck.analysis.flakiness import flaky_cases
-from holodeck.analysis.reviewing import waiting
+from holodeck.analysis.reviewing import unreviewed_attempts
 from holodeck.config.schema.base import Text
 from holodeck.tiles.measures import Measure, has_flag
 from holodeck.tiles.scope import Data, Scope, about_attempt, about_run
@@ -185,5 +185,5 @@ class UnreviewedTile(Tile):
         rows = scope.rows()
         if not rows:
             return None
-        queue = list(waiting(rows, scope.sources.reviews, criteria))
+        queue = list(unreviewed_attempts(rows, scope.sources.reviews, criteria))
         return {"count": len(queue), "first": about_attempt(*queue[0]) if queue else None}

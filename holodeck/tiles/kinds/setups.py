@@ -5,15 +5,15 @@ from typing import Literal
 
 from pydantic import Field
 
-from holodeck.analysis.listing import natural
+from holodeck.analysis.listing import natural_key
 from holodeck.analysis.statistics import ALPHA, Moments, paired_test
 from holodeck.config.schema.base import Text
-from holodeck.runs.entry import Attempt
+from holodeck.runs.entry import AttemptEntry
 from holodeck.tiles.measures import Measure, MeasureName
 from holodeck.tiles.scope import Data, Row, Scope, how_to_set
 from holodeck.tiles.tile import Tile, named
 
-_GROUPS: dict[str, Callable[[Attempt], Sequence[str]]] = {
+_GROUPS: dict[str, Callable[[AttemptEntry], Sequence[str]]] = {
     "section": lambda attempt: (attempt.section or "(no section)",),
     "tag": lambda attempt: list(dict.fromkeys(attempt.tags)) or ("(no tag)",),
     "test": lambda attempt: (attempt.case,),
@@ -24,7 +24,7 @@ def _rows_by(scope: Scope, setting: str | None) -> dict[str, list[Row]]:
     return {value: rows for value, part in scope.split(setting).items() if (rows := part.rows())}
 
 
-def _last_runs(rows: Sequence[Row], groups: Callable[[Attempt], Sequence[str]]) -> dict[str, str]:
+def _last_runs(rows: Sequence[Row], groups: Callable[[AttemptEntry], Sequence[str]]) -> dict[str, str]:
     """For each group, the id of the last run that has it."""
     return {group: run.id for run, attempts in rows for attempt in attempts for group in groups(attempt)}
 
@@ -174,7 +174,7 @@ class BreakdownTile(Tile):
         columns = [measure.by(rows, _GROUPS[self.breakdown]) for rows in parts.values()]
         last_runs = [_last_runs(rows, _GROUPS[self.breakdown]) for rows in parts.values()]
         table = []
-        for name in sorted({name for column in columns for name in column}, key=natural):
+        for name in sorted({name for column in columns for name in column}, key=natural_key):
             cells = [
                 {
                     "value": measure.combine(column.get(name, ())),

@@ -10,7 +10,7 @@ from holodeck.config.schema.cases import Case, Question, is_list_of_answers, que
 from holodeck.config.schema.evaluations import StandardMetric
 
 
-def settle_json_references(agent: Agent, source: Source) -> Iterator[Problem]:
+def resolve_json_values(agent: Agent, source: Source) -> Iterator[Problem]:
     """Read each null, list or map as the checks that use it need it, in place, and yield what they cannot use."""
     for loc, metric in agent.every_metric():
         if not isinstance(metric, StandardMetric) or not (metric.response_path or metric.as_json):

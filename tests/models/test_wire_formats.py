@@ -8,9 +8,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from tests.agent.test_provider_faults import cut_off, refusal
-from tests.agent.test_providers import ANTHROPIC, HELLO, OPENAI
-from tests.agent.test_refusals import notes_of
+from tests.models.test_provider_faults import cut_off, refusal
+from tests.models.test_providers import ANTHROPIC, HELLO, OPENAI
+from tests.models.test_refusals import notes_of
 from tests.support.project import case
 
 CALL = "CALL f {}"

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.agent.test_provider_faults import refusal
-from tests.agent.test_providers import ANTHROPIC, HELLO, OPENAI
+from tests.models.test_provider_faults import refusal
+from tests.models.test_providers import ANTHROPIC, HELLO, OPENAI
 from tests.scoring.test_judges import GEVAL, judge_requests
 from tests.support.project import case
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.agent.test_providers import HELLO
+from tests.models.test_providers import HELLO
 from tests.support.project import case
 
 OLLAMA = {"provider": "ollama"}

@@ -8,9 +8,9 @@ import signal
 import pytest
 
 from holodeck.models.http_errors import wait_in_words
-from tests.agent.test_provider_faults import MANY, refusal, times_of
-from tests.agent.test_providers import ANTHROPIC, EVERY_FORMAT, HELLO, OPENAI
 from tests.agent.test_targets import target_agent
+from tests.models.test_provider_faults import MANY, refusal, times_of
+from tests.models.test_providers import ANTHROPIC, EVERY_FORMAT, HELLO, OPENAI
 from tests.support.model_server import ModelServer
 from tests.support.project import case, wait_until
 from tests.support.rate_limit import RateLimit

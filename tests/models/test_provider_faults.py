@@ -8,11 +8,11 @@ from itertools import pairwise
 
 import pytest
 
-from holodeck.models.http_errors import as_mistake, http_error
+from holodeck.models.http_errors import as_setup_error, http_error
 from holodeck.models.http_replies import MAX_REPLY_BYTES, error_text
 from holodeck.models.messages import SetupError
-from tests.agent.test_providers import ANTHROPIC, EVERY_FORMAT, HELLO, OPENAI
 from tests.agent.test_targets import target_agent
+from tests.models.test_providers import ANTHROPIC, EVERY_FORMAT, HELLO, OPENAI
 from tests.support.model_server import ModelServer
 from tests.support.project import case, free_port
 
@@ -213,7 +213,7 @@ def test_a_redirect_is_followed_but_the_key_stays_with_its_own_server(project, m
     ],
 )
 def test_a_mistake_in_the_setup_is_told_from_one_requests_trouble(status, body, advice):
-    error = as_mistake(http_error(status, {}, error_text(body)), "it")
+    error = as_setup_error(http_error(status, {}, error_text(body)), "it")
     assert (error.advice[: len(advice or "")] if isinstance(error, SetupError) else None) == advice
 
 
