@@ -58,10 +58,12 @@ _MODULE_OF = {
 }
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _MODULE_OF:
-        raise AttributeError(f"module 'holodeck' has no attribute {name!r}")
-    return getattr(import_module(f"holodeck.{_MODULE_OF[name]}"), name)
+if not TYPE_CHECKING:  # Or a type checker would accept any name.
+
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module 'holodeck' has no attribute {name!r}")
+        return getattr(import_module(f"holodeck.{_MODULE_OF[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from holodeck.api.case_tests import CaseOutcomes
 
 _SETTING = "holodeck_agents"
-_NAMED_IN_SETTING = pytest.StashKey[set[Path]]()
+_NAMED_IN_SETTING = pytest.StashKey[list[Path]]()
+_COLLECTED = pytest.StashKey[set[Path]]()
+_RUN_FILES = pytest.StashKey[list[str | None]]()
 _AGENT_KEY = re.compile(rb"""(?m)(^|[{,] *)["']?(model|target|instructions|test_cases|test_cases_file)["']? *:""")
 
 
@@ -28,7 +30,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    """Find the agent files that the setting names, and collect them even if they are outside `testpaths`."""
+    """Find the agent files that the setting names."""
     folder = config.inipath.parent if config.inipath else config.rootpath
     files = []
     for pattern in config.getini(_SETTING):
@@ -36,10 +38,21 @@ def pytest_configure(config: pytest.Config) -> None:
         if not found:
             raise pytest.UsageError(f"{_SETTING}: no file matches {pattern!r} in {folder}.")
         files += found
-    config.stash[_NAMED_IN_SETTING] = set(files)
-    if config.args_source is pytest.Config.ArgsSource.TESTPATHS:
-        roots = [Path(config.rootpath, argument) for argument in config.args]
-        config.args += [str(file) for file in files if not any(map(file.is_relative_to, roots))]
+    config.stash[_NAMED_IN_SETTING] = files
+    config.stash[_COLLECTED] = set()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(session: pytest.Session, config: pytest.Config, items: list[pytest.Item]) -> None:
+    """For a bare `pytest`, add the setting's files that are outside `testpaths`, or in a folder that is not entered."""
+    if config.args_source is pytest.Config.ArgsSource.ARGS:
+        return
+    here = config.invocation_params.dir.resolve()
+    ignored = [(here / path).resolve() for path in config.getoption("ignore") or ()]
+    for file in config.stash[_NAMED_IN_SETTING]:
+        is_in_reach = here == config.rootpath.resolve() or file.is_relative_to(here)
+        if is_in_reach and file not in config.stash[_COLLECTED] and not any(map(file.is_relative_to, ignored)):
+            items += session.genitems(AgentFile.from_parent(session, path=file))
 
 
 def _files_matching(pattern: str, folder: Path) -> list[Path]:
@@ -55,12 +68,14 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> AgentFile 
     if file_path.suffix not in (".yaml", ".yml"):
         return None
     is_in_setting = file_path.resolve() in parent.config.stash[_NAMED_IN_SETTING]
-    # Other plugins collect YAML files too. NUL bytes are those of UTF-16.
-    if is_in_setting or (
-        parent.session.isinitpath(file_path) and _AGENT_KEY.search(file_path.read_bytes().replace(b"\0", b""))
-    ):
+    if is_in_setting or (parent.session.isinitpath(file_path) and _looks_like_an_agent(file_path)):
         return AgentFile.from_parent(parent, path=file_path)
     return None
+
+
+def _looks_like_an_agent(file: Path) -> bool:
+    """Other plugins collect YAML files too."""
+    return bool(_AGENT_KEY.search(file.read_bytes().replace(b"\0", b"")))  # NUL bytes are those of UTF-16.
 
 
 class AgentFile(pytest.File):
@@ -72,6 +87,7 @@ class AgentFile(pytest.File):
         """Make a test of each case. This needs no key, and imports none of the agent's code."""
         from holodeck.api.case_tests import case_names
 
+        self.config.stash[_COLLECTED].add(self.path.resolve())
         try:
             names = case_names(self.path)
         except ConfigError as error:
@@ -89,7 +105,7 @@ class AgentFile(pytest.File):
             return self._outcomes
         # pytest makes one collector for each argument that names this file.
         tests = [item for item in self.session.items if isinstance(item, CaseTest) and item.path == self.path]
-        positions = frozenset(test.position for test in tests)
+        positions = tuple(dict.fromkeys(test.position for test in tests))
         max_failures = self.config.getoption("maxfail") or None
         shared_folder = self._folder_of_all_workers()
         if shared_folder:
@@ -129,6 +145,8 @@ class CaseTest(pytest.Item):
 
     def setup(self) -> None:
         """A failure here is what pytest calls an error."""
+        if self.config.getoption("setuponly"):  # As with --setup-plan, no test is to run.
+            return
         outcome = self.file.outcomes().cases[self.position]
         if outcome.status == "broken":
             pytest.fail(outcome.reasons, pytrace=False)
@@ -144,9 +162,6 @@ class CaseTest(pytest.Item):
     def reportinfo(self) -> tuple[Path, int, str]:
         """Name the test in reports."""
         return self.path, 0, self.name
-
-
-_RUN_FILES = pytest.StashKey[list[str | None]]()
 
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, config: pytest.Config) -> None:

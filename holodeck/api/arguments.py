@@ -44,7 +44,7 @@ class AgentKeys(TypedDict, total=False):
     """A JSON Schema, its file, or a Pydantic model."""
     tools: Sequence[Function | Block]
     """A function is a tool with its own name and docstring."""
-    evaluations: Sequence[Function | Block] | Block
+    evaluations: Sequence[Function | Block] | Function | Block
     """The list of metrics, or the block that holds it. A function is a grader."""
     cases: "Iterable[Block] | pandas.DataFrame | AgentPath"
     """The cases, or their file."""
@@ -105,7 +105,7 @@ class Arguments(AgentKeys, Options, total=False):
     """Whether to show progress. By default it is shown only in a notebook."""
 
 
-class Request(NamedTuple):
+class CheckedArguments(NamedTuple):
     """A call's arguments, checked."""
 
     load: AgentLoader
@@ -115,7 +115,7 @@ class Request(NamedTuple):
     shows_progress: bool | None
 
 
-def read_arguments(agent: AgentPath | None, arguments: Mapping[str, Any]) -> Request:
+def read_arguments(agent: AgentPath | None, arguments: Mapping[str, Any]) -> CheckedArguments:
     """Check a call's arguments and sort them into the agent's keys and the options. Raises ConfigError."""
     known = [*Arguments.__annotations__, "sweep"]
     for name in arguments:
@@ -132,7 +132,7 @@ def read_arguments(agent: AgentPath | None, arguments: Mapping[str, Any]) -> Req
     shows_progress = given.get("progress", options.verbose or None)
     if options.quiet:
         shows_progress = False
-    return Request(load, options, os.fspath(agent or ""), path.parent, shows_progress)
+    return CheckedArguments(load, options, os.fspath(agent or ""), path.parent, shows_progress)
 
 
 def _agent_file(agent: AgentPath | None, folder: AgentPath | None) -> Path:

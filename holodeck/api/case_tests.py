@@ -49,12 +49,22 @@ def case_names(agent: Path) -> list[tuple[str, list[str]]]:
         raise ConfigError(f"{display_path(agent)} has no 'test_cases'.")
     ids = suite.case_ids([str(position) for position in range(len(cases))])
     keywords = [[*case.tags, *filter(None, [case.section])] for case in cases]
-    # pytest takes "::" for the end of a name.
-    return [(formatting.visible(name).replace("::", ": :"), words) for name, words in zip(ids, keywords, strict=True)]
+    return list(zip(_test_names(ids), keywords, strict=True))
 
 
-def run_cases(agent: Path, positions: frozenset[int], max_failures: int | None) -> CaseOutcomes:
-    """Run these cases as one run. A mistake in the agent breaks each of them."""
+def _test_names(case_ids: Sequence[str]) -> list[str]:
+    """pytest takes "::" for the end of a name and brackets for its parameters, and `--lf` would lose such a test."""
+    names: dict[str, None] = {}
+    for case_id in case_ids:
+        name = formatting.visible(case_id).replace("::", ": :").replace("[", "(").replace("]", ")")
+        while name in names:
+            name += "_"
+        names[name] = None
+    return list(names)
+
+
+def run_cases(agent: Path, positions: tuple[int, ...], max_failures: int | None) -> CaseOutcomes:
+    """Run these cases as one run, beginning them in this order. A mistake in the agent breaks each of them."""
     options = RunOptions(positions=positions, max_failures=max_failures)
     try:
         with redacting_errors(agent.parent):
@@ -65,7 +75,7 @@ def run_cases(agent: Path, positions: frozenset[int], max_failures: int | None) 
     return _outcomes(result, sorted(positions))
 
 
-def run_cases_once(agent: Path, positions: frozenset[int], max_failures: int | None, folder: Path) -> CaseOutcomes:
+def run_cases_once(agent: Path, positions: tuple[int, ...], max_failures: int | None, folder: Path) -> CaseOutcomes:
     """Do as `run_cases` does, in the first of several processes that share this folder. The others wait for it."""
     name = hashlib.sha256(bytes(agent)).hexdigest()[:16]
     with (folder / f"holodeck-{name}.json").open("a+b") as file:
@@ -91,8 +101,7 @@ def _outcomes(result: EvalResult, positions: Sequence[int]) -> CaseOutcomes:
     ids = result.run.metadata.planned or list(attempts)
     cases = {position: _outcome(attempts.get(case, []), result) for position, case in zip(positions, ids, strict=True)}
     problems = [idle_sentence(name, reason) for name, reason in result.verdict.idle_evaluations.items()]
-    if result.saved.problem:
-        problems.append(f"The run could not be saved in its results folder: {result.saved.problem}.")
+    problems += result.write_problems()
     return CaseOutcomes(
         cases=cases, run_file=result.path and display_path(result.path), problem="\n".join(problems) or None
     )

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 import threading
+import warnings
 from collections.abc import Callable, Coroutine, Generator, Iterator
 from concurrent.futures import Future
 from contextlib import closing, contextmanager, suppress
@@ -19,6 +20,7 @@ from holodeck.config.secret_sources import ambient_secrets
 from holodeck.errors import ConfigError
 from holodeck.redaction.scrubber import KNOWN
 from holodeck.usercode.calls import CodeRunner, in_thread, running_code
+from holodeck.usercode.isolation import blocked_loop
 from holodeck.usercode.shared_context import SharedContext
 from holodeck.usercode.threads import WorkerThreads
 
@@ -80,6 +82,9 @@ async def _evaluate(agent: AgentPath | None, arguments: dict[str, Any]) -> EvalR
     with redacting_errors(request.folder), _fewer_collections:
         session = EvaluateSession(request.load, request.options, request.agent_path)
         results = await run_session(session, shows_progress=request.shows_progress)
+    for result in results:
+        for problem in result.write_problems():
+            warnings.warn(problem, RuntimeWarning, stacklevel=1)
     if session.options.verbose:
         print("\n\n".join(result.explain(everything=True) for result in results))
     if not session.options.sweep:
@@ -142,7 +147,8 @@ async def _execute(pending: PendingRun, runner: CodeRunner, shows_progress: bool
 
 def run_to_end(coroutine: Coroutine[Any, Any, T]) -> T:
     """Run a coroutine from plain code, even where an event loop is running already, as in Jupyter."""
-    if not _has_running_loop():
+    callers_loop = _running_loop()
+    if not callers_loop:
         # With a factory, the thread's current event loop stays as it is.
         with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
             return runner.run(coroutine)
@@ -151,6 +157,7 @@ def run_to_end(coroutine: Coroutine[Any, Any, T]) -> T:
     async def cancellable() -> T:
         task = asyncio.current_task()
         assert task
+        blocked_loop.set(callers_loop)
         cancel.set_result(lambda: task.get_loop().call_soon_threadsafe(task.cancel))
         return await coroutine
 
@@ -166,12 +173,10 @@ def run_to_end(coroutine: Coroutine[Any, Any, T]) -> T:
             raise
 
 
-def _has_running_loop() -> bool:
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        return False
-    return True
+def _running_loop() -> asyncio.AbstractEventLoop | None:
+    with suppress(RuntimeError):
+        return asyncio.get_running_loop()
+    return None
 
 
 def _wait_for(future: Future[T]) -> T:

@@ -70,7 +70,14 @@ def load_runs(agent: str | os.PathLike[str] = ".", *, name: str | None = None) -
 
     A run that a later one replaces, by rescoring, resuming or merging it, is left out, so no attempt counts twice.
     """
-    project = Project.open(Path(agent).expanduser(), name)
+    path = Path(agent).expanduser()
+    if name is None:
+        project, *others = Project.open_all(path)
+        if others:
+            names = ", ".join(repr(each.name) for each in (project, *others))
+            raise ConfigError(f"there are runs of several agents here. Choose one with name=: {names}.")
+    else:
+        project = Project.open(path, name)
     return Runs(project, current(project.history().runs))
 
 

@@ -45,8 +45,8 @@ class RunOptions(BaseModel):
 
     cli_args: tuple[str, ...] = ()
     """Kept in the run file, for people to read."""
-    positions: frozenset[int] | None = None
-    """The places of the cases that pytest has selected."""
+    positions: tuple[int, ...] | None = None
+    """The places of the cases that pytest has selected, in its order."""
     max_failures: PositiveInt | None = None
     """pytest's `-x` and `--maxfail`."""
 

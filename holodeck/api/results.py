@@ -93,10 +93,19 @@ class EvalResult:
 
         return to_pandas([(self.id, self.run)])
 
+    def write_problems(self) -> list[str]:
+        """Return a sentence on each file that could not be written where it belongs."""
+        problems = [f"HoloDeck {problem}." for problem in self.saved.unwritten]
+        if self.saved.problem:
+            where = f"It is in {self.path}." if self.path else "No other folder could be written either."
+            problems.append(f"HoloDeck could not save the run in its results folder: {self.saved.problem}. {where}")
+        return problems
+
     def _headline(self) -> str:
         return f"{self.run.report.agent_name}: {formatting.outcome_counts(self.counts)}"
 
     def _reasons(self) -> Iterator[str]:
+        yield from self.write_problems()
         if self.stop.mistake:
             yield self.stop.mistake
         if self.run.report.summary.not_run:

@@ -68,7 +68,7 @@ def derive_details(results: Sequence[TestResult]) -> None:
             step.tool_checks = _tool_checks(step)
             if isinstance(step, TurnResult) and step.skipped:
                 continue
-            result.conversation.append(Message(role="user", content=step.asked, turn=turn))
+            result.conversation.append(Message(role="user", content=step.question, turn=turn))
             for _, call in zip(step.tool_invocations, calls, strict=False):
                 result.conversation.append(Message(role="tool", tool_call=call, turn=turn))
             if step.answer is not None:

@@ -52,6 +52,12 @@ class Unquoted(str):
     __slots__ = ()
 
 
+class PythonScalar(Unquoted):
+    """A number or a boolean that was given in Python. As a var it keeps its type."""
+
+    __slots__ = ()
+
+
 class WrittenFloat(float):
     """A number that reads as it was typed where it goes into a text: 3.10 is not 3.1 there."""
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -49,6 +49,8 @@ class AgentFile:
     """How the case files were read, where that was not spelled out."""
     functions: Mapping[str, LoadedFunction] = field(default_factory=dict)
     """The targets, tools and graders that were given as Python objects, by the name that stands for each."""
+    function_secrets: Collection[str] = ()
+    """The secrets that those hold."""
 
     @property
     def folder(self) -> Path:
@@ -182,8 +184,10 @@ def load_agent(
     if problems:
         raise source.error(*problems)
     prompt = _load_prompt(agent, source, unset)
-    functions = values.functions if values else {}
-    return AgentFile(agent, prompt, source, variables, unset, tuple(declared or ()), tuple(loaded.notes), functions)
+    file = AgentFile(agent, prompt, source, variables, unset, tuple(declared or ()), tuple(loaded.notes))
+    if values:
+        return replace(file, functions=values.functions, function_secrets=values.secrets)
+    return file
 
 
 def _use_prompt_file(root: Map, path: Path, prompt_file: Path) -> None:

@@ -10,7 +10,7 @@ import numbers
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from datetime import date, time
+from datetime import date, time, timedelta
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
@@ -19,16 +19,17 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
-from holodeck.config.document import Map, Place, Seq, Unquoted
+from holodeck.config.document import Map, Place, PythonScalar, Seq
 from holodeck.config.limits import MAX_DEPTH, MAX_VALUES, TOO_DEEP, TOO_MANY_VALUES
 from holodeck.errors import ConfigError
-from holodeck.redaction.names import is_secret_name
+from holodeck.redaction.names import KNOWN_TOKEN, is_ordinary, is_secret_name
 from holodeck.usercode.fingerprints import function_digest
 from holodeck.usercode.modules import LoadedFunction
 
 _NO_FILE = "python"
 """Stands where a function's file or module would."""
 _LISTS_OF_METRICS = ("metrics", "evaluations", "also")
+_LOOKS_LIKE_A_FILE = re.compile(r"\S+\.(md|txt|prompt|j2|jinja2?)", re.IGNORECASE)
 _FREE_MAPS = ("vars", "args", "turn_config", "ground_truth", "value", "dashboard", "response_format")
 
 
@@ -39,6 +40,8 @@ class PythonValues:
         """Unless they are the whole agent, they replace those keys of the agent file."""
         self.is_whole_agent = is_whole_agent
         self.functions: dict[str, LoadedFunction] = {}
+        self.secrets: set[str] = set()
+        """Those that the functions hold, in a closure, a global, a default or an attribute."""
         self.place = Place(Path("evaluate()"), 0)
         self._keys = _in_block_form(dict(keys))
         self._cases = _records(self._keys.pop("test_cases")) if "test_cases" in self._keys else None
@@ -69,7 +72,7 @@ class PythonValues:
         self._size += 1
         if self._size > MAX_VALUES or depth > MAX_DEPTH:
             raise ConfigError(f"{place}: {TOO_DEEP if depth > MAX_DEPTH else TOO_MANY_VALUES}")
-        if not isinstance(value, dict | list):
+        if not isinstance(value, dict | list) and not callable(value):
             value = _plain(value)
         if key not in _FREE_MAPS:
             value = self._without_functions(value, key, place)
@@ -107,7 +110,7 @@ class PythonValues:
         grader = metric["grader"]
         if id(grader) not in self._references:
             # Two graders may share a name, and each must keep its own whatever cases come and go.
-            loaded = _loaded(grader)
+            loaded = self._loaded(grader)
             module = f"{_NO_FILE}.{loaded.digest[:8]}"
             while f"{module}:{_name_of(grader)}" in self.functions:
                 module += "_"
@@ -139,12 +142,18 @@ class PythonValues:
 
     def _register(self, reference: str, function: Callable[..., Any]) -> str:
         if reference not in self.functions:
-            self.functions[reference] = _loaded(function)
+            self.functions[reference] = self._loaded(function)
         return reference
 
+    def _loaded(self, function: Callable[..., Any]) -> LoadedFunction:
+        return LoadedFunction(function, function_digest(function, self._note_if_secret))
 
-def _loaded(function: Callable[..., Any]) -> LoadedFunction:
-    return LoadedFunction(function, function_digest(function, lambda name, _: is_secret_name(name)))
+    def _note_if_secret(self, name: str, value: str) -> bool:
+        is_named_so = is_secret_name(name) and not is_ordinary(value) and " " not in value.removeprefix("Bearer ")
+        if is_named_so or KNOWN_TOKEN.fullmatch(value):
+            self.secrets.add(value.removeprefix("Bearer "))
+            return True
+        return False
 
 
 def _unwrapped(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -182,6 +191,10 @@ def _in_block_form(keys: dict[str, Any]) -> dict[str, Any]:
     if callable(keys.get("target")) or isinstance(keys.get("target"), str):
         keys["target"] = {"python": keys["target"]}
     if isinstance(keys.get("instructions"), str):
+        if _LOOKS_LIKE_A_FILE.fullmatch(keys["instructions"]):
+            raise ConfigError(
+                f"instructions: a text is the prompt itself. Give a file as Path({keys['instructions']!r})."
+            )
         keys["instructions"] = {"inline": keys["instructions"]}
     elif isinstance(keys.get("instructions"), os.PathLike):
         keys["instructions"] = {"file": keys["instructions"]}
@@ -201,13 +214,24 @@ def _records(cases: Any) -> list[Any]:
     if hasattr(cases, "iterrows"):  # pandas
         if not cases.columns.is_unique:
             raise ConfigError("cases: two columns of the data frame have the same name. Rename one.")
-        return list(cases.to_dict("records"))
+        return list(_with_columns_as_meant(cases).to_dict("records"))
     if isinstance(cases, Mapping) or not isinstance(cases, Iterable):
         raise ConfigError(f"cases: give a list of dicts or a data frame, not a {type(cases).__name__}.")
     records = list(itertools.islice(cases, MAX_VALUES + 1))
     if len(records) > MAX_VALUES:
         raise ConfigError(f"cases: {TOO_MANY_VALUES}")
     return records
+
+
+def _with_columns_as_meant(frame: Any) -> Any:
+    """pandas makes floats of whole numbers beside an empty cell, and widens the 32-bit 0.1 to 0.10000000149."""
+    frame = frame.copy()
+    for name, column in frame.items():
+        if str(column.dtype).lower() == "float32":
+            frame[name] = column.astype(str).replace("<NA>", "nan").astype("float64")
+        if column.dtype.kind == "f" and column.hasnans and (column.dropna() % 1 == 0).all():
+            frame[name] = column.map(int, na_action="ignore").astype("Int64")
+    return frame
 
 
 def as_text(value: Any) -> Any:
@@ -220,7 +244,9 @@ def _plain(value: Any) -> Any:
     """A dict, a list, None, or a scalar as text. What has no such form is returned as it is."""
     if isinstance(value, enum.Enum):
         value = value.value
-    if hasattr(value, "tolist") and not isinstance(value, type):  # NumPy's arrays and scalars
+    if type(value).__name__ == "float32":
+        value = float(str(value))
+    if type(value).__module__ == "numpy":
         value = value.tolist()
     if type(value).__name__ in ("NAType", "NaTType"):
         return None
@@ -230,17 +256,17 @@ def _plain(value: Any) -> Any:
         return str(value)
     if isinstance(value, date | time):
         return value.isoformat()
-    if isinstance(value, os.PathLike | UUID):
+    if isinstance(value, os.PathLike | UUID | timedelta) or type(value).__name__ in ("Period", "Interval"):
         return str(value)
     return _container(value)
 
 
-def _number(value: Any) -> Unquoted | None:
+def _number(value: Any) -> PythonScalar | None:
     if isinstance(value, bool):
-        return Unquoted(json.dumps(value))
-    if isinstance(value, float):  # pandas turns whole numbers into floats, and an empty cell into NaN.
-        return None if math.isnan(value) else Unquoted(repr(value).removesuffix(".0"))
-    return Unquoted(value)
+        return PythonScalar(json.dumps(value))
+    if isinstance(value, float) and math.isnan(value):  # An empty cell of a data frame.
+        return None
+    return PythonScalar(value)
 
 
 def _container(value: Any) -> Any:

@@ -39,6 +39,7 @@ def secrets_of(file: AgentFile, forms: AgentForms, arguments: Sequence[str] = ()
     for folder in (file.folder, user_folder()):  # Shared settings hold keys that this agent does not take up.
         with suppress(OSError):
             _read_shared_files(masker, [path for path in shared_files_in(folder) if path != file.source.file])
+    masker.found.update(file.function_secrets)
     masker.data(file.prompt.text)
     masker.data(file.agent.model_dump(exclude={"test_cases"}))
     masker.found |= forms.withheld.secrets | forms.withheld.in_addresses | _referenced_words(file, forms)

@@ -42,6 +42,8 @@ class Negotiator:
             self._label = f"The {role} model {name}"
             self._extras = JUDGE_EXTRAS
         self._learned = Refused()
+        self._suspects: set[str] = set()
+        """Our own settings that were in a request that was refused in unknown words, and in none that was accepted."""
         self._noted: set[object] = set()
         self._last_accepted: tuple[Request, Refused] | None = None
         self._pending_refusals: dict[int, tuple[Request, StepError]] = {}
@@ -70,6 +72,8 @@ class Negotiator:
                     return await self._send_without_extras(client, request, refused, error)
             else:
                 self._last_accepted = request, refused
+                if self._suspects:  # A request that was under way may show that it was a stray refusal.
+                    self._suspects -= set(self._extras_in(request, refused))
                 self._note_what_was_left_out(request, refused)
                 return reply
 
@@ -79,7 +83,7 @@ class Negotiator:
             self._note(f"{self._label} is served by Ollama, whose /v1 cuts long prompts, so its own API was used.")
 
     def _refused(self, request: Request) -> Refused:
-        refused = self._learned
+        refused = self._learned.also(*self._suspects)
         if request.thinking_budget or (self._is_openai and openai_models.reasons(self._name, request.effort)):
             refused = refused.also(*_SAMPLING)
         if request.schema is not None and "schema" not in refused and not self._wire.takes_schema(request.schema):
@@ -162,13 +166,11 @@ class Negotiator:
         suspects = set(extras)
         if self._last_accepted:
             suspects -= set(self._extras_in(*self._last_accepted))
-        self._learned = self._learned.also(*suspects)
-        kind = frozenset(suspects)
-        if kind not in self._noted:
-            self._noted |= {kind, *suspects}
-            left_out = ", ".join(self._extras[name] for name in extras if name in (suspects or extras))
-            then = "from then on" if suspects else "for that request"
-            self._note(f"{self._label} refused a request ({error}), so these were left out {then}: {left_out}.")
+        self._suspects |= suspects
+        if tuple(extras) not in self._noted:
+            self._noted |= {tuple(extras), *suspects}
+            left_out = ", ".join(self._extras[name] for name in extras)
+            self._note(f"{self._label} refused a request ({error}), and answered it without these: {left_out}.")
 
 
 def _without(request: Request, refused: Refused) -> Request:

@@ -53,7 +53,7 @@ async def with_retries(step: str, work: Callable[[], Awaitable[T]], policy: Retr
             error = _as_step_error(raised, policy)
             wait = _tell_throttle(throttle, ticket, error)
         else:
-            throttle.answered(ticket)
+            throttle.answered()
             recordings.keep_try()
             tracker.time_ms += elapsed_ms(started)
             tracker.waited_ms += round(1000 * (started - began))

@@ -27,19 +27,48 @@ _RAMP_S = 0.25
 _REFUSALS_AT_THE_FRONT = 2
 """A large request needs the limit to refill for it, but one that never fits must not hold up the rest."""
 _PAUSES_AT_THE_CAP = 10
-"""For how many times a pause's length no more calls run at once than have ever been accepted."""
+"""For how many times a pause's length a cap on calls at once is kept to, before more are tried again."""
+_REQUESTS_TO_BLAME_THE_ACCOUNT = 3
 
 
 @dataclass(slots=True)
 class Ticket:
     """One request's place in line, through all its tries."""
 
+    number: int
     place: int
     refusals: int = 0
-    running_at_start: int = 0
-    """How many calls were running once its latest try began, itself included."""
     answers_when_passed: int | None = None
     """How many answers the account had given when this was first sent to the back."""
+
+
+class _CapOnCalls:
+    """Tells a limit on calls at once from one on their rate: it is met again with as many calls under way."""
+
+    def __init__(self) -> None:
+        self.level = 0
+        """How many calls were under way and accepted at the last pause."""
+        self.peak = 0
+        """The most that have been tried at once since then."""
+        self.pause_s = 0.0
+        self._accepted = 0
+        self._until = 0.0
+
+    def note_accepted(self, running: int) -> None:
+        """During a pause, the calls that still run are those that were accepted."""
+        self._accepted = max(self._accepted, running)
+
+    def end_pause(self, running: int) -> None:
+        self.note_accepted(running)
+        # Where far more ran at once in between, the like numbers are chance.
+        if 0 < self._accepted == self.level and self.peak <= 2 * self.level + 2:
+            self._until = time.monotonic() + _PAUSES_AT_THE_CAP * self.pause_s
+        self.level = self._accepted or self.level
+        self._accepted = 0
+        self.peak = 0
+
+    def is_in_force(self) -> bool:
+        return bool(self._until) and time.monotonic() < self._until
 
 
 class Throttle:
@@ -52,11 +81,10 @@ class Throttle:
         self._timeout = timeout
         self._on_pause = on_pause
         self._places = itertools.count()
-        self._waiting: list[tuple[int, asyncio.Future[int]]] = []
+        self._waiting: list[tuple[int, asyncio.Future[None]]] = []
         self._running = 0
         self._allowed = most_at_once
-        self._most_accepted = 0
-        self._capped_until = 0.0
+        self._cap = _CapOnCalls()
         self._paused_until: float | None = None
         self._stated_until = 0.0
         self._timer: asyncio.TimerHandle | None = None
@@ -74,7 +102,8 @@ class Throttle:
 
     def ticket(self) -> Ticket:
         """Return a place at the back of the line."""
-        return Ticket(next(self._places))
+        place = next(self._places)
+        return Ticket(place, place)
 
     async def acquire(self, ticket: Ticket) -> None:
         """Wait until a call may be made. Raises FatalError once the account is known to take none."""
@@ -82,8 +111,7 @@ class Throttle:
         if self._waiting or self._running >= self._limit():
             await self._wait_in_line(ticket)
         else:
-            self._running += 1
-            ticket.running_at_start = self._running
+            self._start_call()
         if self._closed_by:
             self.release()
             raise FatalError.of(self._closed_by, self._closed_by.advice)
@@ -93,15 +121,16 @@ class Throttle:
         self._running -= 1
         self._admit()
 
-    def answered(self, ticket: Ticket) -> None:
+    def answered(self) -> None:
         """Note that a call, which is not yet released, has succeeded."""
         self._answers += 1
-        self._most_accepted = max(self._most_accepted, ticket.running_at_start)
         self._stalled_since = None
         self._refused_in_stall.clear()
         if self._paused_until is None:
             self._allowed = min(self._allowed + 1, self._most_at_once)
-        elif time.monotonic() >= self._stated_until:  # The limit may be on calls at once, and one has just ended.
+            return
+        self._cap.note_accepted(self._running)
+        if time.monotonic() >= self._stated_until:  # The limit may be on calls at once, and one has just ended.
             self._resume()
 
     def refused(self, ticket: Ticket, error: StepError) -> float:
@@ -112,7 +141,7 @@ class Throttle:
         """
         now = time.monotonic()
         self._stalled_since = self._stalled_since or now
-        self._refused_in_stall.add(id(ticket))
+        self._refused_in_stall.add(ticket.number)
         stalled_s = now - self._stalled_since
         stated_s = max(error.retry_after or 0, 0)
         self._give_up_if_hopeless(error, stated_s, stalled_s)
@@ -140,11 +169,9 @@ class Throttle:
             raise FatalError.of(error, f"{stopped} asks for a wait of {stated_s:,.0f} s, and {limit}.")
         if stalled_s <= self._timeout or self._running > 1:
             return
-        if len(self._refused_in_stall) > 1:
+        if len(self._refused_in_stall) >= _REQUESTS_TO_BLAME_THE_ACCOUNT:
             raise FatalError.of(error, f"{stopped} has refused every call for {stalled_s:,.0f} s, and {limit}.")
-        # If the next request is refused for as long, it is the account.
         self._stalled_since = None
-        self._refused_in_stall = {0}
         refusal = StepError(f"{error} (it was refused for {stalled_s:,.0f} s, and {limit})")
         raise SetupError.of(refusal, "The request may be larger than the whole limit.")
 
@@ -165,8 +192,7 @@ class Throttle:
         return min(max(pace_s / 2, stalled_s / 10), _LONGEST_GUESS_S)
 
     def _pause(self, now: float, seconds: float) -> None:
-        if self._running > self._most_accepted > 0:  # The limit may be on calls at once.
-            self._capped_until = now + _PAUSES_AT_THE_CAP * seconds
+        self._cap.pause_s = seconds
         self._paused_until = max(self._paused_until or 0, now + max(seconds, _SHORTEST_PAUSE_S))
         self._set_timer(self._paused_until - now, self._resume)
         self._on_pause(self._paused_until)
@@ -174,13 +200,18 @@ class Throttle:
     def _resume(self) -> None:
         self.stop()
         self._paused_until = None
+        self._cap.end_pause(self._running)
         self._allowed = self._running
-        self._ramp_up()
+        self._ramp_up(steps_so_far=0)
 
-    def _ramp_up(self) -> None:
-        self._allowed = min(self._allowed + 1, self._most_at_once)
-        if self._allowed < self._most_at_once:
-            self._set_timer(_RAMP_S, self._ramp_up)
+    def _ramp_up(self, steps_so_far: int) -> None:
+        """Allow one more call, and soon one more, then two, then four."""
+        step = 2 ** max(0, steps_so_far - 1)
+        self._allowed = min(self._allowed + step, self._most_at_once)
+        if self._cap.is_in_force():
+            self._set_timer(_RAMP_S, lambda: self._ramp_up(0))
+        elif self._allowed < self._most_at_once:
+            self._set_timer(_RAMP_S, lambda: self._ramp_up(steps_so_far + 1))
         self._admit()
 
     def _set_timer(self, seconds: float, then: Callable[[], None]) -> None:
@@ -193,8 +224,8 @@ class Throttle:
             return math.inf
         if self._paused_until is not None:
             return 0
-        if self._capped_until and time.monotonic() < self._capped_until:
-            self._allowed = min(self._allowed, self._most_accepted)
+        if self._cap.is_in_force():
+            self._allowed = min(self._allowed, self._cap.level)
         return self._allowed
 
     async def _wait_in_line(self, ticket: Ticket) -> None:
@@ -202,7 +233,7 @@ class Throttle:
         heapq.heappush(self._waiting, (ticket.place, turn))
         self._admit()
         try:
-            ticket.running_at_start = await turn
+            await turn
         except asyncio.CancelledError:
             if not turn.cancelled():
                 self.release()
@@ -212,8 +243,12 @@ class Throttle:
         while self._waiting and self._running < self._limit():
             _, turn = heapq.heappop(self._waiting)
             if not turn.cancelled():
-                self._running += 1
-                turn.set_result(self._running)
+                self._start_call()
+                turn.set_result(None)
+
+    def _start_call(self) -> None:
+        self._running += 1
+        self._cap.peak = max(self._cap.peak, self._running)
 
 
 class Throttles:

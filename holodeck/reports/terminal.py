@@ -78,7 +78,7 @@ def _step(step: TestResult | TurnResult) -> Iterator[str]:
         if step.skipped:
             return
         label = f"turn {step.turn_index}"
-    yield from _field(label, step.asked)
+    yield from _field(label, step.question)
     truth = describe_truth(step.ground_truth)
     answer = step.answer or "(empty)"
     if truth:

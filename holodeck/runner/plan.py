@@ -44,6 +44,8 @@ class Plan:
     """Where the files of the attempts that were made before are."""
     unrun_must_pass: list[str] = field(default_factory=list)
     """The `must_pass` cases that a rescored run has no answer to."""
+    ranks: dict[str, int] = field(default_factory=dict)
+    """By case id, the order in which attempts begin, if that is not the file's."""
 
     @property
     def jobs(self) -> list[Job]:
@@ -164,7 +166,8 @@ def plan_run(suite: Suite, selection: Selection, repeat: int) -> Plan:
         agent_config=snapshot,
     )
     jobs: list[Job | TestResult] = [Job(case, number) for case in own for number in range(1, repeat + 1)]
-    return Plan(suite, metadata, jobs, factory, [case.id for case in chosen])
+    ranks = {every_case[position].id: rank for rank, position in enumerate(selection.positions or ())}
+    return Plan(suite, metadata, jobs, factory, [case.id for case in chosen], ranks=ranks)
 
 
 def _check_configuration(file: AgentFile) -> None:

@@ -46,7 +46,8 @@ class Schedule:
     def __init__(self, plan: Plan, journal: Journal) -> None:
         self._plan = plan
         self._journal = journal
-        self._pending = deque((index, slot) for index, slot in enumerate(plan.slots) if isinstance(slot, Job))
+        jobs = [(index, slot) for index, slot in enumerate(plan.slots) if isinstance(slot, Job)]
+        self._pending = deque(sorted(jobs, key=lambda pending: plan.ranks.get(pending[1].case.id, 0)))
         self._results = {index: slot for index, slot in enumerate(plan.slots) if isinstance(slot, TestResult)}
         self._one_finished = asyncio.Event()
         self._task: asyncio.Task[None] | None = None

@@ -18,8 +18,8 @@ class Selection:
     sections: Sequence[str] = ()
     among: Collection[str] | None = None
     """Ids of cases."""
-    positions: Collection[int] | None = None
-    """Places in the agent's list of cases."""
+    positions: Sequence[int] | None = None
+    """Places in the agent's list of cases. Attempts begin in this order."""
     limit: int | None = None
     shard: tuple[int, int] | None = None
     """Its number from 1, and how many there are."""

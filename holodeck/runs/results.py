@@ -247,7 +247,7 @@ class TurnResult(TurnHead):
     grader_details: dict[str, Any] | None = None
 
     @property
-    def asked(self) -> str:
+    def question(self) -> str:
         """The user's message in this turn."""
         return self.input
 
@@ -346,7 +346,7 @@ class TestResult(ResultHead):
     timestamp: str = ""
 
     @property
-    def asked(self) -> str:
+    def question(self) -> str:
         """The user's message, when the result stands for its only turn."""
         return self.test_input
 

@@ -59,7 +59,7 @@ _GLOSSED = _before(
     rf"[(\[](?:{_NOUN} )?"
 )
 """As in "Paris (B)" and "The capital is Paris (B)", where the letter follows the answer in words."""
-_STARTS_A_LINE = _before(rf"(?:^|\n)(?:[#-]* )?{_OPENING}")
+_STARTS_A_LINE = _before(rf"(?:^|\n)(?:[#-]* |[✅✔☑👉]\ufe0f? ?)?{_OPENING}")
 _RULES_OUT = r"eliminat\w+|exclud\w+|reject\w*|discard\w*|avoid\w*|(?:rul|cross)\w* (?:out|off)"
 _NEGATED = _before(
     rf"(?:\b(?:not|no|never|neither|nor|cannot|than|except|unlike|(?:{_RULES_OUT})(?!.* the (?:correct )?answer is)|"
@@ -88,7 +88,7 @@ _FAULTED = r"wrong|incorrect(?:ly)?|false|distractor|irrelevant|unrelated|ruled 
 _DISMISSED = _after(
     r"(?:\([^()\n]*\) )?(?:(?:,|and|or|, and) \(?[A-Z]\)? *)*"
     rf"(?:(?:is|are|was|does|do|can|would)(?: not|n't|'t|not)(?! (?:be )?(?:{_FAULTED}))"
-    r"|(?:is|are|was) (?:wrong|incorrect|false))\b"
+    rf"|(?:is|are|was) (?:{_FAULTED}))\b"
     r"|\.?[^.,\n]{0,60}(?: -| but) (?:wrong|incorrect)\b|\? no\b"
 )
 _VERDICT = regex.compile(
@@ -108,6 +108,7 @@ _IN_AN_OPTIONS_TEXT = regex.compile(r"I(?:,| and| or)? (?:II+|IV|only)\b|(?<=\b[
 """As in "B. I and II only" and "B. E. coli"."""
 _STARTS_A_PHRASE = regex.compile(r" (?!(?:is|was|or|and|would|seems|because|since|as|too)\b)[\p{L}\d]")
 """What follows the article A and the pronoun I, and would not follow an option's letter."""
+_FOLLOWS_THE_PRONOUN = regex.compile(r" (?:would|was) (?!(?:be )?(?:also |the )?(?:correct|right|best|answer))")
 
 
 @dataclass(frozen=True)
@@ -253,6 +254,8 @@ def _is_negated(before: str) -> bool:
 
 def _is_a_word(letter: str, before: str, after: str) -> bool:
     """The article is a capital only at the start of a sentence."""
+    if letter == "I" and _FOLLOWS_THE_PRONOUN.match(after):
+        return True
     if letter not in "AaIi" or not _STARTS_A_PHRASE.match(after):
         return False
     return letter != "A" or bool(_STARTS_A_SENTENCE.search(before))

@@ -14,7 +14,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, ClassVar
 
 from holodeck.errors import ConfigError
 from holodeck.usercode.file_tracking import is_users_own
@@ -113,6 +113,8 @@ class _Process:
     lock = threading.Lock()
     environment: _Environment | None = None
     code: ImportedCode | None = None
+    loops: ClassVar[list[asyncio.AbstractEventLoop]] = []
+    """The event loop of each call."""
 
 
 def own_environ() -> dict[str, str]:
@@ -125,6 +127,8 @@ def own_environ() -> dict[str, str]:
 
 
 _current: ContextVar["ProjectScope | None"] = ContextVar("project_scope", default=None)
+blocked_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("blocked_loop", default=None)
+"""The caller's event loop, if that stands still until this call returns."""
 
 
 class ProjectScope:
@@ -146,8 +150,17 @@ class ProjectScope:
     async def __aenter__(self) -> None:
         if _current.get():  # It would wait for the very call that waits for it.
             self.__enter__()
-            return
+        else:
+            await self._wait_for_turn()
+        _Process.loops.append(asyncio.get_running_loop())
+
+    async def _wait_for_turn(self) -> None:
         while not self._try_to_enter():
+            if blocked_loop.get() in _Process.loops:
+                raise ConfigError(
+                    "evaluate() would wait for ever for another project's run on the event loop that it blocks. "
+                    "Use `await holodeck.evaluate_async(...)`."
+                )
             await asyncio.sleep(_POLL_S)
 
     def __exit__(self, *_: object) -> None:
@@ -165,6 +178,7 @@ class ProjectScope:
                 _Process.environment = None
 
     async def __aexit__(self, *_: object) -> None:
+        _Process.loops.remove(asyncio.get_running_loop())
         self.__exit__()
 
     def _try_to_enter(self) -> bool:

@@ -3,11 +3,13 @@
 import asyncio
 import functools
 import json
+import re
 import signal
 import subprocess
 import sys
 import time
 from contextvars import ContextVar
+from unittest import mock
 
 import numpy
 import pandas
@@ -119,6 +121,51 @@ def test_a_data_frame_is_read_as_a_data_file_is(evaluate):
     assert seen == [("7", "7", "passed", ["a"]), ("${HOME}", None, "unchecked", []), ("8", "8", "passed", ["b"])]
 
 
+def test_numbers_and_booleans_keep_their_types(evaluate):
+    seen = []
+    cases = [{"input": "{{price}}", "ground_truth": 2.0, "price": 2.0, "approved": False, "vars": {"n": numpy.int8(3)}}]
+    assert evaluate(cases=cases, evaluations=[{"metric": "equality"}, lambda ctx: not seen.append(ctx.vars)]).passed
+    assert seen == [{"price": 2.0, "approved": False, "n": 3}]
+    frame = pandas.DataFrame({"input": ["0.1"], "ground_truth": numpy.float32(0.1), "took": pandas.Timedelta(1, "s")})
+    assert evaluate(cases=frame).passed
+
+
+def test_what_a_partial_binds_is_kept_from_the_model_and_from_the_run(evaluate, project, model):
+    def look_up(order: int, user: str, api_key: str, **more):
+        raise RuntimeError(f"{user} has the wrong key {api_key}")
+
+    account = {"provider": "openai_compatible", "name": "small", "endpoint": model.url}
+    tool = functools.partial(look_up, user="alice", api_key="tp55-Zq81xx-90aa")
+    cases = [case("own", 'CALL look_up {"order": 7}'), case("other", 'CALL look_up {"order": 7, "user": "bob"}')]
+    result = evaluate(target=None, model=account, instructions="Help.", tools=[tool], cases=cases)
+    assert list(model.requests[0].body["tools"][0]["function"]["parameters"]["properties"]) == ["order"]
+    own, other = (each.tool_invocations[0] for each in result.run.report.results)
+    assert (own.error, other.ran) == ("RuntimeError: alice has the wrong key ***", False)
+    assert "tp55" not in result.path.read_text()
+
+
+def test_mocks_are_functions_too(evaluate):
+    def real(message): ...
+
+    helper = mock.create_autospec(real, return_value="1")
+    targets = [mock.Mock(return_value="1"), mock.MagicMock(return_value="1"), mock.AsyncMock(return_value="1"), helper]
+    for target in [*targets, lambda message: helper(message)]:
+        assert evaluate(target=target, cases=CASES[1:2], evaluations=[mock.Mock(return_value=True)]).passed
+
+
+@pytest.mark.parametrize("make", [re.compile, lambda text: frozenset([text]), lambda text: {"words": [text]}, str])
+def test_a_change_in_a_graders_data_is_a_change_in_the_check(evaluate, make):
+    def suite_hash(key):
+        return evaluate(evaluations=[lambda ctx: key is not None]).run.metadata.suite_hash
+
+    assert suite_hash(make("ship")) == suite_hash(make("ship")) != suite_hash(make("refund"))
+
+
+def test_a_report_that_cannot_be_written_is_a_warning(evaluate, project):
+    with pytest.warns(RuntimeWarning, match="could not write"):
+        evaluate(output=project.write("a file", "") / "report.xml")
+
+
 def test_tools_and_graders_may_be_closures_and_methods(project, model):
     class Orders:
         def __init__(self):
@@ -164,10 +211,13 @@ def test_a_functions_hash_follows_its_code_and_constants_but_not_its_state_or_ke
         metadata = evaluate(target=answer, evaluations=[at_least(length)]).run.metadata
         return metadata.setup_hash, metadata.suite_hash
 
-    answer = target("", "one")
+    answer = target("", "Zq81xx-90aa-1")
     setup, suite = hashes(answer, 1)
-    assert hashes(answer, 1) == hashes(target("", "two"), 1) == (setup, suite)
-    assert [a == b for a, b in zip(hashes(target("!", "one"), 1), (setup, suite), strict=True)] == [False, True]
+    assert hashes(answer, 1) == hashes(target("", "Zq81xx-90aa-2"), 1) == (setup, suite)
+    assert [a == b for a, b in zip(hashes(target("!", "Zq81xx-90aa-1"), 1), (setup, suite), strict=True)] == [
+        False,
+        True,
+    ]
     assert [a == b for a, b in zip(hashes(answer, 2), (setup, suite), strict=True)] == [True, False]
 
 
@@ -186,6 +236,7 @@ def test_a_functions_hash_follows_its_code_and_constants_but_not_its_state_or_ke
         ({"dashboard": {"groups": [{"title": "t", "tiles": [{"stta": "passrate"}]}]}}, "stat"),
         ({"target": lambda: "a"}, "must take the user's message"),
         ({"baseline": "gone.json"}, "gone.json"),
+        ({"instructions": "prompts/system.md"}, "Give a file as Path"),
         ({"prompt": "Be brief."}, "use `instructions`"),
     ],
 )

@@ -144,3 +144,14 @@ def test_a_call_inside_one_that_it_conflicts_with_is_refused_and_does_not_wait(a
 
     result = holodeck.evaluate(name="outer", target=answer, cases=[{"input": "a"}], folder=tmp_path)
     assert "cannot start inside this one" in result.explain()
+
+
+def test_a_plain_call_does_not_wait_for_a_run_on_the_loop_that_it_blocks(agents):
+    async def main():
+        first = asyncio.create_task(holodeck.evaluate_async(agents[0]))
+        await asyncio.sleep(0)
+        with pytest.raises(holodeck.ConfigError, match="evaluate_async"):
+            holodeck.evaluate(agents[1])
+        assert await first
+
+    asyncio.run(main())

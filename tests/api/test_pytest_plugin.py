@@ -55,17 +55,32 @@ def test_x_stops_spending(project, model):
     assert len(model.requests) == 1
 
 
+def test_a_case_that_failed_last_is_found_again_and_begins_first(project, model):
+    project.agent(
+        CASES[0], case("other", "SAY x", "b"), case("refund [EU]", "SAY a", "b"), execution={"parallel_test_cases": 1}
+    )
+    run_pytest(project, "agent.yaml", "-k", "refund")
+    run_pytest(project, "agent.yaml", "--ff", "-x")
+    assert list(project.last_results()) == ["refund [EU]"]
+    run_pytest(project, "agent.yaml")
+    assert "2 failed" in run_pytest(project, "agent.yaml", "--lf").stdout
+
+
 def test_only_a_file_that_is_named_is_run(project, model):
     project.agent(CASES[0])
     project.write("other.yaml", "stages: []")
     project.write("tests/test_own.py", "def test_own(): ...")
-    for args in ([], ["."], ["agent.yaml", "--collect-only"], ["other.yaml"]):
+    for args in ([], ["."], ["agent.yaml", "--collect-only"], ["agent.yaml", "--setup-plan"], ["other.yaml"]):
         run_pytest(project, *args)
     assert (model.requests, project.run_files()) == ([], [])
     for more in ("", "testpaths = tests"):
         project.write("pytest.ini", f"[pytest]\nholodeck_agents = agent*.yaml\n{more}")
         assert "2 passed" in run_pytest(project).stdout
         assert "1 passed" in run_pytest(project, "tests").stdout
+    project.write(".evals/a.yaml", (project.folder / "agent.yaml").read_text())
+    project.write("pytest.ini", "[pytest]\nholodeck_agents = .evals/*.yaml")
+    assert "2 passed" in run_pytest(project).stdout
+    assert "1 passed, 1 deselected" in run_pytest(project, "-k", "good").stdout
     project.write("pytest.ini", "[pytest]\nholodeck_agents = gone.yaml")
     assert "no file matches 'gone.yaml'" in run_pytest(project).stderr
 

@@ -139,9 +139,15 @@ def test_an_account_that_refuses_every_call_stops_the_run_and_resume_loses_no_ca
 def test_a_request_that_never_fits_holds_up_no_other_and_breaks_alone(project, model, at_once):
     too_large = refusal(429, "This request would exceed the rate limit.", {"Retry-After": "0.3"})
     model.gate = lambda body: too_large if "huge" in str(body) else None
-    project.agent(MANY[0], case("huge", "huge", "a"), *MANY[1:], execution={"rate_limit_timeout": 1})
+    project.agent(
+        MANY[0],
+        case("huge", "huge", "a"),
+        case("huge too", "huge", "a"),
+        *MANY[1:],
+        execution={"rate_limit_timeout": 1},
+    )
     assert project.run("test", "-j", at_once).code == 3
-    assert list(project.outcomes().values()) == ["passed", "broken", *["passed"] * 39]
+    assert list(project.outcomes().values()) == ["passed", "broken", "broken", *["passed"] * 39]
 
 
 def test_a_cap_on_calls_at_once_is_not_met_again_and_again(project, model):

@@ -60,7 +60,7 @@ def test_an_unexplained_400_gets_one_more_try_without_what_we_added(project, mod
     project.agent(HELLO, case("next", "b"), metrics=[GEVAL])
     assert project.run("test", "-j", 1).code == 0
     assert [set(request.body) for request in judge_requests(model)[1:]] == [{"model", "messages"}] * 2
-    assert "invalid argument.), so these were left out from then on: strict mode, temperature" in notes_of(project)
+    assert "invalid argument.), and answered it without these: strict mode, temperature" in notes_of(project)
 
 
 def test_a_stray_400_changes_only_its_own_request(project, model):
@@ -68,7 +68,16 @@ def test_a_stray_400_changes_only_its_own_request(project, model):
     project.agent(*(case(name, name) for name in "abc"), metrics=[GEVAL])
     assert project.run("test", "-j", 1).code == 0
     assert ["temperature" in request.body for request in judge_requests(model)] == [True, True, False, True]
-    assert "left out for that request" in notes_of(project)
+    assert "Failed to generate JSON" in notes_of(project)
+
+
+def test_so_it_does_when_it_comes_before_any_answer(project, model):
+    faults = [refusal(400, "Failed to generate JSON.")]
+    model.judge_latency = 0.3
+    model.gate = lambda body: faults.pop() if faults and "impartial" in str(body) else None
+    project.agent(*(case(f"c{n}", str(n)) for n in range(16)), metrics=[GEVAL])
+    assert project.run("test", "-j", 4).code == 0
+    assert all("temperature" in request.body for request in judge_requests(model)[-8:])
 
 
 def test_a_rate_limit_does_not_send_the_refused_form_again(project, model):

@@ -160,8 +160,8 @@ def test_a_judge_without_a_verdict_gives_no_score_and_breaks_the_attempt(project
 
 
 def test_a_missing_mark_or_a_silent_judge_is_an_error(project, model):
-    for numbers in ([], [1, 1], [1, 2, 2], [1, 3]):
-        verdicts = {"verdicts": [{"number": number, "verdict": "yes"} for number in numbers]}
+    for given in ([], [(1, "yes"), (1, "no")], [(1, "yes"), (3, "yes")]):
+        verdicts = {"verdicts": [{"number": number, "verdict": verdict} for number, verdict in given]}
         model.judge = lambda *_, verdicts=verdicts: verdicts
         result = judged(project, {"metric_type": "contextual_precision"}, truth="t", retrieval_context=["a", "b"])
         assert "one verdict for each number from 1 to 2" in result["error"]

@@ -322,6 +322,8 @@ def test_no_wrong_sum_passes_and_each_right_one_does_in_any_wording(score):
         "The possible answers:\n\nA) London is in the UK.\n\nB) Paris is in France.\n\nThe correct answer is **B**.",
         "If the answer is A, then x=3, a contradiction.\n\nSo the answer is B.",
         *("Since London is not in France the answer is B.", "London is not in France so the answer is B."),
+        *("I would choose B.", "The answer is B. I would be happy to explain more.", "✅ **B. Paris**"),
+        "Answer: B\n\nOption A is incorrect, and options C and D are unrelated.",
         *("The capital is: B. Paris", '{"choice": "B"}', "The capital is Paris (option B).", "So option B."),
         "The answer is B. Option A is London, which is not in France.",
         "The answer is B. Option A is London, and option C is Rome.",

@@ -1,5 +1,6 @@
 """A function's parameters as a JSON Schema, and a model's arguments as the values that the function asks for."""
 
+import functools
 import inspect
 import json
 import sys
@@ -27,6 +28,11 @@ class Signature:
     def __init__(self, function: Callable[..., Any], *, is_declared: bool) -> None:
         """With `is_declared`, agent.yaml has the schema, and a parameter that has none of its own takes any value."""
         parameters = inspect.signature(function).parameters.values()
+        self._bound: set[str] = set()
+        """What a partial has fixed, such as a key or a user. The model neither sees nor sets it."""
+        while isinstance(function, functools.partial):
+            self._bound.update(function.keywords)
+            function = function.func
         defined = inspect.unwrap(function)
         namespace = getattr(defined, "__globals__", None) or getattr(type(defined).__call__, "__globals__", {})
         # Fields are numbered, since Pydantic keeps names such as `schema` and `_id` for itself.
@@ -35,7 +41,7 @@ class Signature:
         """Models send null for an argument that they mean to leave out."""
         fields: dict[str, Any] = {}
         for parameter in parameters:
-            if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD) or parameter.name in self._bound:
                 continue
             annotation = _annotation(parameter, namespace, is_declared)
             if not annotation:
@@ -58,6 +64,8 @@ class Signature:
 
     def bind(self, args: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
         """Return the positional and the keyword arguments. Raises ToolNotRunError, with what the model got wrong."""
+        for name in self._bound.intersection(args):
+            raise ToolNotRunError(f"the arguments are not valid: {name}: Extra inputs are not permitted")
         given = {name: value for name, value in args.items() if value is not None or name not in self._null_is_default}
         try:
             values = self._model.model_validate_json(json.dumps(Scrubber().scrub(given)))  # For half a surrogate pair.

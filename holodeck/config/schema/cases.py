@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model_validator
 
-from holodeck.config.document import WrittenFloat, typed
+from holodeck.config.document import PythonScalar, WrittenFloat, typed
 from holodeck.config.schema.base import Block, FreeMap, Tags, Text
 from holodeck.config.schema.chat_input import ChatMessage, is_chat, split_chat
 from holodeck.config.schema.evaluations import Metric
@@ -104,6 +104,12 @@ def question_loc(index: int, case: "Case", turn: int) -> tuple[str | int, ...]:
     return ("test_cases", index)
 
 
+def _as_var(value: Any) -> Any:
+    if isinstance(value, str) and not isinstance(value, PythonScalar):
+        return str(value)
+    return typed(value, WrittenFloat)
+
+
 class _Question(Block):
     ground_truth: Annotated[Text | list[Text] | None, BeforeValidator(as_ground_truth)] = None
     expected_tools: list[Text | ExpectedTool] | None = None
@@ -145,9 +151,7 @@ class Case(_Question):
     @field_validator("vars")
     @classmethod
     def _scalars_stay_as_typed(cls, values: dict[str, Any]) -> dict[str, Any]:
-        return {
-            name: str(value) if isinstance(value, str) else typed(value, WrittenFloat) for name, value in values.items()
-        }
+        return {name: _as_var(value) for name, value in values.items()}
 
     @model_validator(mode="after")
     def _is_one_question_or_turns(self) -> Self:

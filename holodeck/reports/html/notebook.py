@@ -11,7 +11,7 @@ from holodeck.runs.results import TestResult
 from holodeck.runs.tally import Tally
 
 _MOST_ROWS = 10
-_CELL = "text-align: left; vertical-align: top; padding: 3px 10px; max-width: 26em; overflow-wrap: anywhere"
+_CELL = "text-align: left; vertical-align: top; padding: 3px 10px; max-width: 26em; overflow-wrap: break-word"
 _QUIET = "margin: 4px 0; opacity: 0.75"
 
 

@@ -133,10 +133,13 @@ class Judge:
         one = shape(number={"type": "integer"}, **reason, verdict={"type": "string", "enum": list(_CHOICES)})
 
         def read(verdict: dict[str, Any], _: Reply) -> dict[str, Mark]:
-            given = {str(each["number"]): each for each in verdict["verdicts"]}
-            if not given or not given.keys() <= numbered.keys() or len(given) != len(verdict["verdicts"]):
+            given: dict[str, list[Mark]] = {}
+            for each in verdict["verdicts"]:
+                given.setdefault(str(each["number"]), []).append(_mark(numbered.get(str(each["number"]), ""), each))
+            agreed = {number: marks[0] for number, marks in given.items() if len({m.verdict for m in marks}) == 1}
+            if not agreed or not given.keys() <= numbered.keys():
                 raise ValueError(f"it does not have one verdict for each number from 1 to {len(items)}")
-            return {number: _mark(numbered[number], each) for number, each in given.items()}
+            return agreed
 
         request = f"{task} Give one verdict for each of the {len(items)} numbers in `{name}`, in order."
         # The same schema for any number of items: providers compile each new one, and refuse a large one.
