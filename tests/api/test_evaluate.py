@@ -278,7 +278,9 @@ def test_async_code_runs_on_the_callers_loop_and_its_troubles_break_only_its_cas
 
 @pytest.mark.parametrize("is_in_a_loop", [False, True])
 @pytest.mark.parametrize("how", ["raise", "signal"])
-def test_an_interruption_saves_what_is_done_and_resume_finishes_it(evaluate, project, how, is_in_a_loop):
+def test_an_interruption_saves_what_is_done_and_resume_finishes_it(evaluate, project, request, how, is_in_a_loop):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job ignores it.
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     asked = []
 
     def answer(message):

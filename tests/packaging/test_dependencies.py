@@ -18,8 +18,8 @@ EXTRAS = {name: lines for name, lines in PROJECT["optional-dependencies"].items(
 PROVIDERS = {module: set(map(canonicalize_name, names)) for module, names in packages_distributions().items()}
 PROVIDERS["pydantic_core"] = {"pydantic"}  # Its other half, which it pins.
 
-NEEDS_AN_EXTRA = {"holodeck.reports.figures", "holodeck.models.local.convert"}
-"""Only the dashboard draws the figures, and the converter is imported after `require_extra`."""
+NEEDS_AN_EXTRA = {"holodeck.reports.figures", "holodeck.models.local.convert", "holodeck.pytest_plugin"}
+"""Only the dashboard draws the figures, only pytest loads the plugin, and the converter comes after `require_extra`."""
 
 
 def names(lines):
@@ -46,7 +46,12 @@ def imported():
                 modules |= {alias.name for alias in node.names}
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 modules.add(node.module)
-    return {module.partition(".")[0] for module in modules} - {"holodeck", "dashboard_app", *sys.stdlib_module_names}
+    return {module.partition(".")[0] for module in modules} - {
+        "holodeck",
+        "dashboard_app",
+        "pytest",
+        *sys.stdlib_module_names,
+    }
 
 
 def test_what_is_imported_is_declared_and_what_is_declared_is_imported():
