@@ -1,10 +1,13 @@
 """Load agent.yaml. This needs no keys and no network, and imports none of the user's code."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
@@ -17,7 +20,6 @@ from holodeck.config.params import apply_params, refuse_unknown
 from holodeck.config.paths import existing_file, is_file, no_such_file, resolve
 from holodeck.config.problems import Problem, Source, choices_in, problems_in
 from holodeck.config.prompt import Prompt, inline_prompt, no_prompt, read_prompt
-from holodeck.config.python_values import PythonValues
 from holodeck.config.references import VariableRedactor
 from holodeck.config.schema.agent import Agent
 from holodeck.config.schema.cases import Case
@@ -28,7 +30,10 @@ from holodeck.config.shared_files import apply_shared_files
 from holodeck.config.templates import by_plain_name, fill_text
 from holodeck.config.variables import Filled, is_pending, read_variables, substitute
 from holodeck.errors import ConfigError
-from holodeck.usercode.modules import LoadedFunction
+
+if TYPE_CHECKING:  # They bring asyncio, which a command that only reads runs does without.
+    from holodeck.config.python_values import PythonValues
+    from holodeck.usercode.modules import LoadedFunction
 
 _FALSE = ("false", "no", "off", "0", "f", "n")
 

@@ -14,7 +14,7 @@ from holodeck.config.document import Map, Place, Seq, Unquoted, read_text
 from holodeck.config.limits import MAX_ENV_BYTES, MAX_FILE_BYTES, TOO_LONG
 from holodeck.errors import ConfigError
 from holodeck.redaction.names import VARIABLE
-from holodeck.usercode.isolation import own_environ
+from holodeck.usercode.environment import own_environ
 
 _ESCAPE_OR_VARIABLE = re.compile(rf"(?P<escape>\$\$)(?=\$*\{{)|{VARIABLE.pattern}")
 """Before a brace, `$$` is one dollar sign: `$${NAME}` is the text `${NAME}`."""

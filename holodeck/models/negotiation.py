@@ -91,7 +91,8 @@ class Negotiator:
         return refused
 
     def _note_what_was_left_out(self, request: Request, refused: Refused) -> None:
-        for setting in sorted(refused.settings - self._noted):
+        never_set = {name for name in _SAMPLING if getattr(request, name) is None}
+        for setting in sorted(refused.settings - self._noted - never_set):
             note = SETTINGS[setting].note
             if note and self._matters(setting, request, refused):
                 self._note(f"{self._label} {note}.")

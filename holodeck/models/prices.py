@@ -1,5 +1,6 @@
 """What a call costs, in US dollars."""
 
+import math
 import operator
 import warnings
 from collections.abc import Callable
@@ -50,13 +51,21 @@ def pricer_for(model: Model | None, price: Price | None = None) -> Pricer | None
     except LookupError:
         return None
     prices = empty.model.prices
-    if isinstance(prices, list) or any(hasattr(price, "tiers") for price in vars(prices).values()):
+    if isinstance(prices, list):  # It depends on the time.
         return lambda usage: float(listed(*_counts(usage)).total_price)
-    # It depends on neither the time nor the size of a request. Looking it up each time is a tenth of a call's work.
+    tiers = [tier for price in vars(prices).values() for tier in getattr(price, "tiers", ())]
+    first_tier_ends = min((tier.start for tier in tiers), default=math.inf)
     fee = empty.total_price
     one_token_of_each_kind = [(1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1)]
     rates = [listed(*counts).total_price - fee for counts in one_token_of_each_kind]
-    return lambda usage: float(sum(map(operator.mul, rates, _counts(usage)), fee))
+
+    def cost(usage: TokenUsage) -> float:
+        if usage.total_tokens >= first_tier_ends:
+            return float(listed(*_counts(usage)).total_price)
+        # Looking the price up each time would be a tenth of a call's work.
+        return float(sum(map(operator.mul, rates, _counts(usage)), fee))
+
+    return cost
 
 
 def _counts(usage: TokenUsage) -> tuple[int, int, int, int]:

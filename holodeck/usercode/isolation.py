@@ -17,26 +17,10 @@ from types import ModuleType
 from typing import Any, ClassVar
 
 from holodeck.errors import ConfigError
+from holodeck.usercode import environment
 from holodeck.usercode.file_tracking import is_users_own
 
 _POLL_S = 0.01
-
-
-class _Environment:
-    """The variables that the running calls have set."""
-
-    def __init__(self, variables: Mapping[str, str]) -> None:
-        self.variables = dict(variables)
-        self.calls = 0
-        self.before: dict[str, str | None] = {name: os.environ.get(name) for name in variables}
-        os.environ.update(variables)
-
-    def restore(self) -> None:
-        for name, value in self.before.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
 
 
 @dataclass
@@ -111,19 +95,11 @@ class _Process:
     """What the calls that are running hold."""
 
     lock = threading.Lock()
-    environment: _Environment | None = None
+    calls = 0
+    variables: Mapping[str, str] = {}
     code: ImportedCode | None = None
     loops: ClassVar[list[asyncio.AbstractEventLoop]] = []
     """The event loop of each call."""
-
-
-def own_environ() -> dict[str, str]:
-    """Return the process's variables without those that a running call has set for its project."""
-    with _Process.lock:
-        variables: dict[str, str | None] = dict(os.environ)
-        if _Process.environment:
-            variables |= _Process.environment.before
-    return {name: value for name, value in variables.items() if value is not None}
 
 
 _current: ContextVar["ProjectScope | None"] = ContextVar("project_scope", default=None)
@@ -138,7 +114,7 @@ class ProjectScope:
         self, variables: Mapping[str, str], code_folder: Path | None, before_import: Callable[[], None] | None = None
     ) -> None:
         """`code_folder` is the project's folder, or None if the project imports no Python from files."""
-        own = own_environ()
+        own = environment.own_environ()
         self._variables = {name: value for name, value in variables.items() if own.get(name) != value}
         self._folder = code_folder and code_folder.resolve()
         self.before_import = before_import
@@ -171,11 +147,9 @@ class ProjectScope:
                 if not _Process.code.calls:
                     _Process.code.restore()
                     _Process.code = None
-            assert _Process.environment
-            _Process.environment.calls -= 1
-            if not _Process.environment.calls:
-                _Process.environment.restore()
-                _Process.environment = None
+            _Process.calls -= 1
+            if not _Process.calls:
+                environment.restore()
 
     async def __aexit__(self, *_: object) -> None:
         _Process.loops.remove(asyncio.get_running_loop())
@@ -184,12 +158,14 @@ class ProjectScope:
     def _try_to_enter(self) -> bool:
         with _Process.lock:
             # A variable that only one of two projects sets is a conflict too: the other's SDK would read it.
-            if _Process.environment and _Process.environment.variables != self._variables:
+            if _Process.calls and _Process.variables != self._variables:
                 return False
             if self._folder and _Process.code and _Process.code.folder != self._folder:
                 return False
-            _Process.environment = _Process.environment or _Environment(self._variables)
-            _Process.environment.calls += 1
+            if not _Process.calls:
+                _Process.variables = self._variables
+                environment.set_variables(self._variables)
+            _Process.calls += 1
             if self._folder:
                 importlib.invalidate_caches()
                 _Process.code = _Process.code or ImportedCode(self._folder)
@@ -221,10 +197,7 @@ def importing() -> Iterator[None]:
             yield
     finally:
         imported_code().note_imports(sys.modules.keys() - modules)
-        with _Process.lock:
-            assert _Process.environment
-            for name, _ in variables.items() ^ os.environ.items():
-                _Process.environment.before.setdefault(name, variables.get(name))
+        environment.note_changes(variables)
 
 
 @contextmanager
