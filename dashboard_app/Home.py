@@ -111,7 +111,7 @@ def _notices(state: State, chosen: Facets, offered: FacetValues) -> Iterator[Htm
     history = state.history
     for name, meant in state.definition.misspelled_outputs(history).items():
         yield notice(
-            f"share.outputs names “{name}”, which no run has, so strangers still see “{meant}”.", kind="warning"
+            f"share.outputs names “{name}”, which no run has, so the public pages still show “{meant}”.", kind="warning"
         )
     for problem in (*facets.unreadable(), *facets.gone(chosen, offered)):
         yield notice(problem, kind="warning")

@@ -110,7 +110,7 @@ def _draw_bar(context: PageContext, draft: Draft, names: Names) -> None:
         show(notice(message, kind="error"))
         st.button("Replace theirs with mine", on_click=_save, args=(context, draft, their_revision))
     if not context.visitor.may("admin"):
-        show(muted("Strangers see the public tiles, so only an admin can change those, or the range."))
+        show(muted("Public tiles need no key to be seen, so only an admin can change those, or the range."))
 
 
 def _draw_settings(context: PageContext, draft: Draft, names: Names) -> None:

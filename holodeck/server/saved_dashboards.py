@@ -62,7 +62,7 @@ def _guard_public_tiles(visitor: Visitor, definition: Definition, new: Dashboard
     old = definition.dashboard
     if definition.saved_problem or not (old and new) or _public_tiles(old) != _public_tiles(new):
         raise PublicTilesError(
-            "Only an admin can add, edit, move or remove a public tile, or rename its group, since strangers see "
+            "Only an admin can add, edit, move or remove a public tile, or rename its group, since anyone can see "
             "those. A tile with `public: false` is yours to change."
         )
     if old.range != new.range:

@@ -158,4 +158,4 @@ def test_the_commands_of_a_page_run(page, history, forks, tmp_path):
                 here = Project(here.folder / args[0])
             elif program == "holodeck" and args and can_run(args, here.folder):
                 failures += faults(forks, here, args, scripted)
-    assert not failures, "\n".join([*failures, "Mend the page, or let `prepare` make what it takes for granted."])
+    assert not failures, "\n".join([*failures, "Fix the page, or let `prepare` make what it takes for granted."])
