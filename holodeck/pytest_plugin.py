@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -48,11 +49,17 @@ def pytest_collection_modifyitems(session: pytest.Session, config: pytest.Config
     if config.args_source is pytest.Config.ArgsSource.ARGS:
         return
     here = config.invocation_params.dir.resolve()
-    ignored = [(here / path).resolve() for path in config.getoption("ignore") or ()]
     for file in config.stash[_NAMED_IN_SETTING]:
         is_in_reach = here == config.rootpath.resolve() or file.is_relative_to(here)
-        if is_in_reach and file not in config.stash[_COLLECTED] and not any(map(file.is_relative_to, ignored)):
+        if is_in_reach and file not in config.stash[_COLLECTED] and not _is_ignored(file, here, config):
             items += session.genitems(AgentFile.from_parent(session, path=file))
+
+
+def _is_ignored(file: Path, here: Path, config: pytest.Config) -> bool:
+    paths = [(here / path).resolve() for path in config.getoption("ignore") or ()]
+    patterns = [str(here / pattern) for pattern in config.getoption("ignore_glob") or ()]
+    is_matched = any(fnmatch(str(path), pattern) for path in (file, *file.parents) for pattern in patterns)
+    return is_matched or any(map(file.is_relative_to, paths))
 
 
 def _files_matching(pattern: str, folder: Path) -> list[Path]:

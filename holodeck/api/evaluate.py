@@ -25,6 +25,7 @@ from holodeck.usercode.shared_context import SharedContext
 from holodeck.usercode.threads import WorkerThreads
 
 T = TypeVar("T")
+_WAKE_EVERY_S = 0.1
 
 logging.getLogger("holodeck").addHandler(logging.NullHandler())
 
@@ -151,6 +152,7 @@ def run_to_end(coroutine: Coroutine[Any, Any, T]) -> T:
     if not callers_loop:
         # With a factory, the thread's current event loop stays as it is.
         with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+            _keep_waking(runner.get_loop())
             return runner.run(coroutine)
     cancel: Future[Callable[[], object]] = Future()
 
@@ -179,10 +181,15 @@ def _running_loop() -> asyncio.AbstractEventLoop | None:
     return None
 
 
+def _keep_waking(loop: asyncio.AbstractEventLoop) -> None:
+    """A signal that the system hands to a worker thread is handled only once the main thread wakes."""
+    loop.call_later(_WAKE_EVERY_S, _keep_waking, loop)
+
+
 def _wait_for(future: Future[T]) -> T:
     """In short steps, since not every interruption wakes a thread that waits."""
     is_done = threading.Event()
     future.add_done_callback(lambda _: is_done.set())
-    while not is_done.wait(0.1):
+    while not is_done.wait(_WAKE_EVERY_S):
         pass
     return future.result()

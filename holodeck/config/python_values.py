@@ -12,7 +12,6 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date, time, timedelta
 from decimal import Decimal
-from functools import partial
 from pathlib import Path
 from typing import Any
 from uuid import UUID
@@ -25,11 +24,14 @@ from holodeck.errors import ConfigError
 from holodeck.redaction.names import KNOWN_TOKEN, is_ordinary, is_secret_name
 from holodeck.usercode.fingerprints import function_digest
 from holodeck.usercode.modules import LoadedFunction
+from holodeck.usercode.parameters import unwrap_partial
 
 _NO_FILE = "python"
 """Stands where a function's file or module would."""
 _LISTS_OF_METRICS = ("metrics", "evaluations", "also")
 _LOOKS_LIKE_A_FILE = re.compile(r"\S+\.(md|txt|prompt|j2|jinja2?)", re.IGNORECASE)
+_SPECIAL_TOKEN = re.compile(r"<[|/\w]+>|\[/?[A-Z]+\]")
+"""A tokenizer's, as in `stop_token="<|im_end|>"`."""
 _FREE_MAPS = ("vars", "args", "turn_config", "ground_truth", "value", "dashboard", "response_format")
 
 
@@ -130,7 +132,7 @@ class PythonValues:
                 f"{place}: a model picks a tool by its name. Give it as {{'name': ..., 'function': ...}}."
             )
         self._register(f"{_NO_FILE}:{name}", function)
-        description = inspect.getdoc(_unwrapped(function)) or name.replace("_", " ")
+        description = inspect.getdoc(unwrap_partial(function)) or name.replace("_", " ")
         return {
             "name": name,
             "type": "function",
@@ -149,22 +151,20 @@ class PythonValues:
         return LoadedFunction(function, function_digest(function, self._note_if_secret))
 
     def _note_if_secret(self, name: str, value: str) -> bool:
-        is_named_so = is_secret_name(name) and not is_ordinary(value) and " " not in value.removeprefix("Bearer ")
+        is_one_word = " " not in value.removeprefix("Bearer ") and not _SPECIAL_TOKEN.fullmatch(value)
+        is_named_so = is_secret_name(name) and is_one_word and not is_ordinary(value)
         if is_named_so or KNOWN_TOKEN.fullmatch(value):
             self.secrets.add(value.removeprefix("Bearer "))
             return True
         return False
 
 
-def _unwrapped(function: Callable[..., Any]) -> Callable[..., Any]:
-    while isinstance(function, partial):
-        function = function.func
-    return function
-
-
 def _name_of(function: Callable[..., Any]) -> str:
-    function = _unwrapped(function)
-    return re.sub(r"\W", "", getattr(function, "__name__", type(function).__name__))
+    function = unwrap_partial(function)
+    name = getattr(function, "__name__", None)
+    if not isinstance(name, str):
+        name = type(function).__name__
+    return re.sub(r"\W", "", name)
 
 
 def _with_distinct_names(metrics: list[Any]) -> list[Any]:

@@ -7,9 +7,11 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
+from types import FunctionType, MethodType
 from typing import Any, TypeVar
 
 from holodeck.errors import StepError, describe
+from holodeck.usercode.parameters import unwrap_partial
 from holodeck.usercode.threads import BackgroundLoop, WorkerThreads
 
 T = TypeVar("T")
@@ -40,7 +42,7 @@ class CodeRunner:
     async def call(self, function: Callable[[], Any], then: Callable[[Any], T]) -> T:
         """Call the function, await its result if need be, and return what `then` makes of it."""
         try:
-            if inspect.iscoroutinefunction(function):
+            if _is_async(function):
                 return await self._await(function, then)
             returned: T = await self.threads.run(partial(_call_and_read, function, then))
             if inspect.isawaitable(returned):
@@ -57,6 +59,12 @@ class CodeRunner:
             return await self._loop.run(_await_and_read(function, then))
         # A task of its own, so that a context variable that it sets does not reach the next case.
         return await asyncio.create_task(_await_and_read(function, then))
+
+
+def _is_async(function: Callable[..., Any]) -> bool:
+    """Any other callable runs on a thread, and what it returns is awaited. `inspect` misjudges a mock with a spec."""
+    inner = unwrap_partial(function)
+    return type(inner) in (FunctionType, MethodType) and inspect.iscoroutinefunction(inner)
 
 
 def _call_and_read(function: Callable[[], Any], then: Callable[[Any], Any]) -> Any:

@@ -1,6 +1,7 @@
 """`holodeck.evaluate` and its relatives, as a user calls them."""
 
 import asyncio
+import dataclasses
 import functools
 import json
 import re
@@ -9,6 +10,8 @@ import subprocess
 import sys
 import time
 from contextvars import ContextVar
+from datetime import date
+from types import SimpleNamespace
 from unittest import mock
 
 import numpy
@@ -149,6 +152,7 @@ def test_mocks_are_functions_too(evaluate):
 
     helper = mock.create_autospec(real, return_value="1")
     targets = [mock.Mock(return_value="1"), mock.MagicMock(return_value="1"), mock.AsyncMock(return_value="1"), helper]
+    targets += [mock.Mock(spec=real, return_value="1"), mock.Mock(side_effect=lambda message: message)]
     for target in [*targets, lambda message: helper(message)]:
         assert evaluate(target=target, cases=CASES[1:2], evaluations=[mock.Mock(return_value=True)]).passed
 
@@ -159,6 +163,87 @@ def test_a_change_in_a_graders_data_is_a_change_in_the_check(evaluate, make):
         return evaluate(evaluations=[lambda ctx: key is not None]).run.metadata.suite_hash
 
     assert suite_hash(make("ship")) == suite_hash(make("ship")) != suite_hash(make("refund"))
+
+
+@dataclasses.dataclass(frozen=True)
+class Limits:
+    words: int
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (Limits(1), Limits(2)),
+        (date(2026, 1, 1), date(2026, 1, 2)),
+        (min, max),
+        (int, float),
+        ("1", 1),
+        ({"a": {"t": 1}, "b": {}}, {"a": {}, "b": {"t": 1}}),
+        ("<|endoftext|>", "<|im_end|>"),
+    ],
+)
+def test_a_change_in_what_a_partial_binds_is_a_change_in_the_check(evaluate, one, other):
+    def suite_hash(value):
+        grader = functools.partial(lambda ctx, stop_token: True, stop_token=value)
+        return evaluate(evaluations=[grader]).run.metadata.suite_hash
+
+    assert suite_hash(one) == suite_hash(one) != suite_hash(other)
+
+
+def test_a_graders_own_list_hides_no_setting_and_its_state_is_no_change(evaluate):
+    def with_own_list(settings):
+        def grader(ctx):
+            found = []
+            found.append(settings["word"])
+            return bool(found)
+
+        return grader
+
+    sessions = {"all": []}
+
+    def with_state(ctx):
+        found = sessions["all"]
+        found.append(ctx.agent_response)
+        return True
+
+    graders = [with_own_list({"word": "ship"}), with_own_list({"word": "refund"}), with_state, with_state]
+    hashes = [evaluate(evaluations=[grader]).run.metadata.suite_hash for grader in graders]
+    assert hashes[0] != hashes[1]
+    assert hashes[2] == hashes[3]
+
+
+def test_a_key_is_redacted_wherever_the_target_holds_it(evaluate):
+    key = "tp55-Zq81xx-90aa"
+    state = {"api_key": key, "calls": []}
+    settings = SimpleNamespace(client=SimpleNamespace(api_key=key))
+
+    def with_state(message):
+        state["calls"].append(message)
+        return state["api_key"]
+
+    by_position = functools.partial(lambda api_key, message: api_key, key)
+    for target in (with_state, by_position, lambda message: settings.client.api_key):
+        assert "tp55" not in evaluate(target=target).path.read_text()
+
+
+def test_what_a_partial_binds_in_a_target_stays(evaluate):
+    def named(message, prompt="default"):
+        return prompt
+
+    for function in (named, lambda message, **more: more["prompt"]):
+        result = evaluate(target=functools.partial(function, prompt="bound"), instructions="Help.", cases=CASES[:1])
+        assert result.run.report.results[0].agent_response == "bound"
+
+
+def test_a_wrapped_partial_keeps_its_first_argument_from_the_model(evaluate, model):
+    def look_up(user: str, order: int):
+        return f"{user} {order}"
+
+    account = {"provider": "openai_compatible", "name": "small", "endpoint": model.url}
+    tool = functools.update_wrapper(functools.partial(look_up, "alice"), look_up)
+    cases = [case("own", 'CALL look_up {"order": 7}')]
+    result = evaluate(target=None, model=account, instructions="Help.", tools=[tool], cases=cases)
+    assert result.run.report.results[0].tool_invocations[0].result == "alice 7"
 
 
 def test_a_report_that_cannot_be_written_is_a_warning(evaluate, project):

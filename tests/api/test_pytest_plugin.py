@@ -80,6 +80,7 @@ def test_only_a_file_that_is_named_is_run(project, model):
     project.write(".evals/a.yaml", (project.folder / "agent.yaml").read_text())
     project.write("pytest.ini", "[pytest]\nholodeck_agents = .evals/*.yaml")
     assert "2 passed" in run_pytest(project).stdout
+    assert "1 passed" in run_pytest(project, "--ignore-glob", ".evals/*").stdout
     assert "1 passed, 1 deselected" in run_pytest(project, "-k", "good").stdout
     project.write("pytest.ini", "[pytest]\nholodeck_agents = gone.yaml")
     assert "no file matches 'gone.yaml'" in run_pytest(project).stderr

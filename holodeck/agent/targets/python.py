@@ -1,7 +1,6 @@
 """`target: {python: app.py:answer}`."""
 
 import copy
-import inspect
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from functools import partial
@@ -15,6 +14,7 @@ from holodeck.config.problems import suggest
 from holodeck.errors import ConfigError, StepError
 from holodeck.models.http_errors import as_setup_error
 from holodeck.usercode import calls, file_tracking, modules
+from holodeck.usercode.parameters import bound_keywords, open_parameters
 
 _OFFERED = ("prompt", "history", "vars", "files", "conversation_id", "model", "params")
 
@@ -68,14 +68,17 @@ class PythonTarget:
 
 def _taken(function: Callable[..., Awaitable[Any] | Any], name: str) -> dict[str, bool]:
     """The values that it takes, and whether it requires each."""
-    parameters = list(inspect.signature(function).parameters.values())
+    if type(function).__module__ == "unittest.mock":  # It takes anything, and hands it on to its `side_effect`.
+        return {}
+    parameters = open_parameters(function)
     if not parameters or parameters[0].kind in (parameters[0].KEYWORD_ONLY, parameters[0].VAR_KEYWORD):
         raise ConfigError(f"{name} must take the user's message as its first argument.")
     takes: dict[str, bool] = {}
     for parameter in parameters[1:]:
         is_required = parameter.default is parameter.empty
         if parameter.kind is parameter.VAR_KEYWORD:
-            takes = {key: False for key in _OFFERED if key not in ("files", parameters[0].name)} | takes
+            withheld = {"files", parameters[0].name, *bound_keywords(function)}
+            takes = {key: False for key in _OFFERED if key not in withheld} | takes
         elif parameter.name in _OFFERED:
             takes[parameter.name] = is_required
         elif is_required and parameter.kind is not parameter.VAR_POSITIONAL:

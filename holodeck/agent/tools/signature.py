@@ -1,6 +1,5 @@
 """A function's parameters as a JSON Schema, and a model's arguments as the values that the function asks for."""
 
-import functools
 import inspect
 import json
 import sys
@@ -18,6 +17,7 @@ from holodeck.agent.tools.base import ToolNotRunError
 from holodeck.config.problems import key_path
 from holodeck.errors import ConfigError
 from holodeck.redaction.scrubber import Scrubber
+from holodeck.usercode.parameters import bound_keywords, open_parameters, unwrap_partial
 
 _JSON_TYPES = {bool: "boolean", int: "integer", float: "number"}
 
@@ -27,13 +27,10 @@ class Signature:
 
     def __init__(self, function: Callable[..., Any], *, is_declared: bool) -> None:
         """With `is_declared`, agent.yaml has the schema, and a parameter that has none of its own takes any value."""
-        parameters = inspect.signature(function).parameters.values()
-        self._bound: set[str] = set()
+        parameters = open_parameters(function)
+        self._bound = bound_keywords(function)
         """What a partial has fixed, such as a key or a user. The model neither sees nor sets it."""
-        while isinstance(function, functools.partial):
-            self._bound.update(function.keywords)
-            function = function.func
-        defined = inspect.unwrap(function)
+        defined = inspect.unwrap(unwrap_partial(function))
         namespace = getattr(defined, "__globals__", None) or getattr(type(defined).__call__, "__globals__", {})
         # Fields are numbered, since Pydantic keeps names such as `schema` and `_id` for itself.
         self._parameters: dict[str, inspect.Parameter] = {}
@@ -41,7 +38,7 @@ class Signature:
         """Models send null for an argument that they mean to leave out."""
         fields: dict[str, Any] = {}
         for parameter in parameters:
-            if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD) or parameter.name in self._bound:
+            if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
                 continue
             annotation = _annotation(parameter, namespace, is_declared)
             if not annotation:
