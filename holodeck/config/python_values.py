@@ -21,7 +21,7 @@ from pydantic import BaseModel
 from holodeck.config.document import Map, Place, PythonScalar, Seq
 from holodeck.config.limits import MAX_DEPTH, MAX_VALUES, TOO_DEEP, TOO_MANY_VALUES
 from holodeck.errors import ConfigError
-from holodeck.redaction.names import KNOWN_TOKEN, is_ordinary, is_secret_name
+from holodeck.redaction.names import is_secret_in_code
 from holodeck.usercode.fingerprints import function_digest
 from holodeck.usercode.modules import LoadedFunction
 from holodeck.usercode.parameters import unwrap_partial
@@ -30,8 +30,6 @@ _NO_FILE = "python"
 """Stands where a function's file or module would."""
 _LISTS_OF_METRICS = ("metrics", "evaluations", "also")
 _LOOKS_LIKE_A_FILE = re.compile(r"\S+\.(md|txt|prompt|j2|jinja2?)", re.IGNORECASE)
-_SPECIAL_TOKEN = re.compile(r"<[|/\w]+>|\[/?[A-Z]+\]")
-"""A tokenizer's, as in `stop_token="<|im_end|>"`."""
 _FREE_MAPS = ("vars", "args", "turn_config", "ground_truth", "value", "dashboard", "response_format")
 
 
@@ -151,10 +149,9 @@ class PythonValues:
         return LoadedFunction(function, function_digest(function, self._note_if_secret))
 
     def _note_if_secret(self, name: str, value: str) -> bool:
-        is_one_word = " " not in value.removeprefix("Bearer ") and not _SPECIAL_TOKEN.fullmatch(value)
-        is_named_so = is_secret_name(name) and is_one_word and not is_ordinary(value)
-        if is_named_so or KNOWN_TOKEN.fullmatch(value):
-            self.secrets.add(value.removeprefix("Bearer "))
+        value = value.removeprefix("Bearer ")
+        if is_secret_in_code(name, value):
+            self.secrets.add(value)
             return True
         return False
 

@@ -66,6 +66,8 @@ _SHORT_PART = re.compile(r"[A-Za-z]?\d{1,4}[A-Za-z]?|[a-z]{0,4}")
 _PAGE = re.compile(r"https?://[\w.-]+(:\d+)?(?P<path>[\w./-]*)")
 _UUID = re.compile(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _EMAIL = re.compile(r"[\w.+-]{1,64}@[a-z\d-]+(\.[a-z\d-]+)*\.[a-z]{2,}")
+_SPECIAL_TOKEN = re.compile(r"<[|/\w]+>|\[/?[A-Z]+\]")
+"""A tokenizer's, as in `stop_token="<|im_end|>"`."""
 _SHORTEST_TOKEN = 12
 
 
@@ -97,9 +99,27 @@ def is_secret_variable(name: str, value: str) -> bool:
         return words[-2:] == ["primary", "key"] and looks_like_a_token(value)  # Azure's word for an account's key.
     if words[-1] in ("url", "uri", "endpoint", "page") and "secret" not in words and _is_a_plain_page(value):
         return False
-    is_only_a_key = not is_secret_name("_".join(word for word in words if word not in ("key", "keys")))
     is_data = is_ordinary(value) or _is_a_path_or_identifier(value)
-    return not (is_only_a_key and _KINDS_OF_SECRET_KEY.isdisjoint(words) and is_data)
+    return not (_may_name_a_key_of_data(words) and is_data)
+
+
+def is_secret_in_code(name: str, value: str) -> bool:
+    """Return whether a Python variable, attribute or dict entry holds a secret.
+
+    These hold an agent's data too, such as an answer under the question "I lost my password".
+    """
+    if KNOWN_TOKEN.fullmatch(value):
+        return True
+    if " " in name or " " in value or not is_secret_variable(name, value):
+        return False
+    if _may_name_a_key_of_data(_words(name)):
+        return looks_like_a_token(value)
+    return not (is_ordinary(value) or _SPECIAL_TOKEN.fullmatch(value))
+
+
+def _may_name_a_key_of_data(words: list[str]) -> bool:
+    is_only_a_key = not is_secret_name("_".join(word for word in words if word not in ("key", "keys")))
+    return is_only_a_key and _KINDS_OF_SECRET_KEY.isdisjoint(words)
 
 
 def hints_at_a_secret(name: str, value: str) -> bool:

@@ -8,20 +8,20 @@ import inspect
 import itertools
 import numbers
 import re
-from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from datetime import date, time, timedelta
+from datetime import date, datetime, time, timedelta
 from pathlib import PurePath
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from holodeck.usercode import code_objects
 from holodeck.usercode.file_tracking import is_users_own
+from holodeck.usercode.held_texts import TextSearch
 
 _MOST_VALUES = 20_000
+"""Of one variable."""
 _MOST_LEVELS = 50
-_MOST_VALUES_IN_STATE = 2000
 _SCALARS = (bytes, numbers.Number, type(None), enum.Enum, PurePath, date, time, timedelta, range)
 
 NoteIfSecret = Callable[[str, str], bool]
@@ -31,24 +31,30 @@ NoteIfSecret = Callable[[str, str], bool]
 def function_digest(function: Callable[..., Any], note_if_secret: NoteIfSecret) -> str:
     """Return a digest of a function's code, the user's functions that it names, and the data that it uses.
 
-    Left out is what may be state that changes as it runs: a variable that it sets, an object's attributes, and its
-    lists, sets and dicts if it changes any. Those are still searched for secrets.
+    Left out is what may be state that changes as it runs: a variable that it sets, an object's attributes, and all
+    lists, sets and dicts if one of the functions changes any. Those are still searched for secrets.
     """
-    parts = _Fingerprint(note_if_secret).of("", function, 0)
+    fingerprint = _Fingerprint(note_if_secret, has_state=False)
+    parts = list(fingerprint.of("", function, 0))
+    if fingerprint.changes_a_container:
+        parts = list(_Fingerprint(note_if_secret, has_state=True).of("", function, 0))
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()
 
 
 class _Fingerprint:
-    def __init__(self, note_if_secret: NoteIfSecret) -> None:
+    def __init__(self, note_if_secret: NoteIfSecret, *, has_state: bool) -> None:
+        self.changes_a_container = False
         self._note_if_secret = note_if_secret
+        self._has_state = has_state
         self._seen: dict[int, object] = {}
-        self._seen_in_state: dict[int, object] = {}
         self._values = 0
+        self._search = TextSearch()
 
     def of(self, name: str, value: Any, level: int) -> Iterator[str]:
         kind = type(value)  # Not isinstance, which a mock can deceive.
         self._values += 1
-        if self._values > _MOST_VALUES or level > _MOST_LEVELS:
+        is_clock_reading = issubclass(kind, datetime) and value.microsecond
+        if self._values > _MOST_VALUES or level > _MOST_LEVELS or is_clock_reading:
             return
         if issubclass(kind, str):
             if not self._note_if_secret(name, value):
@@ -57,14 +63,24 @@ class _Fingerprint:
             yield f"{level} {name}={value!s}"
         elif kind is re.Pattern:
             yield f"{level} {name}={value.pattern!r} {value.flags}"
+        elif self._has_state and issubclass(kind, list | set | dict):
+            self._note_secrets(name, value)
         elif issubclass(kind, set | frozenset):
             yield from sorted(part for item in value for part in self.of(name, item, level + 1))
         else:
             yield f"{level} {name}:"
             if id(value) not in self._seen:
                 self._seen[id(value)] = value
+                of_part = self._of_variable if kind in (FunctionType, functools.partial) else self.of
                 for key, part in self._parts(name, value):
-                    yield from self.of(key, part, level + 1)
+                    yield from of_part(key, part, level + 1)
+
+    def _of_variable(self, name: str, value: Any, level: int) -> Iterator[str]:
+        """With limits of its own, so that a large variable does not hide the next."""
+        outer = (self._values, self._search)
+        self._values, self._search = 0, TextSearch()
+        yield from self.of(name, value, level)
+        self._values, self._search = outer
 
     def _parts(self, name: str, value: Any) -> Iterator[tuple[str, Any]]:
         kind = type(value)
@@ -87,7 +103,7 @@ class _Fingerprint:
             yield "", value.__qualname__
             yield from (("", method) for method in _own_methods(value))
         elif kind is not ModuleType:
-            self._note_secrets_in_state(name, value)
+            self._note_secrets(name, value)
             yield "", kind
             yield "", inspect.getattr_static(value, "__wrapped__", None)
             yield from _frozen_fields(value)
@@ -99,41 +115,17 @@ class _Fingerprint:
             yield "", getattr(function, "__wrapped__", None)
             return
         yield "", code_objects.code_text(code).encode()
-        keeps_state = code_objects.may_keep_state(code)
+        self.changes_a_container |= code_objects.may_keep_state(code)
         for name, value in _values_used(function):
             if type(value) is ModuleType and _is_own_module(value):
                 used = code_objects.attributes_read(code) & vars(value).keys()
                 yield from ((key, vars(value)[key]) for key in sorted(used))
-            elif keeps_state and issubclass(type(value), list | set | dict):
-                self._note_secrets_in_state(name, value)
             else:
                 yield name, value
 
-    def _note_secrets_in_state(self, name: str, state: object) -> None:
-        """The nearest values come first, since a client may lead to the whole program."""
-        waiting = deque([(name, state)])
-        budget = _MOST_VALUES_IN_STATE
-        while waiting:
-            name, value = waiting.popleft()
-            if type(value) is str:
-                self._note_if_secret(name, value)
-            elif id(value) not in self._seen_in_state:
-                self._seen_in_state[id(value)] = value
-                members = list(itertools.islice(_members(name, value), budget))
-                budget -= len(members)
-                waiting += members
-
-
-def _members(name: str, value: Any) -> Iterator[tuple[str, Any]]:
-    """A container's items or an object's attributes, from a copy, since another thread may be changing them."""
-    kind = type(value)
-    if issubclass(kind, list | tuple | set):
-        yield from ((name, item) for item in tuple(value))
-    elif issubclass(kind, dict):
-        yield from ((key, item) for key, item in dict.copy(value).items() if type(key) is str)
-    elif not issubclass(kind, type | ModuleType):
-        with suppress(AttributeError):
-            yield from dict(object.__getattribute__(value, "__dict__")).items()
+    def _note_secrets(self, name: str, state: object) -> None:
+        for key, text in self._search.texts_in(name, state):
+            self._note_if_secret(key, text)
 
 
 def _frozen_fields(instance: object) -> Iterator[tuple[str, Any]]:

@@ -10,7 +10,7 @@ import subprocess
 import sys
 import time
 from contextvars import ContextVar
-from datetime import date
+from datetime import UTC, date, datetime
 from types import SimpleNamespace
 from unittest import mock
 
@@ -212,10 +212,53 @@ def test_a_graders_own_list_hides_no_setting_and_its_state_is_no_change(evaluate
     assert hashes[2] == hashes[3]
 
 
+def test_a_graders_state_hides_no_regression(evaluate):
+    @dataclasses.dataclass(frozen=True)
+    class Log:
+        lines: list
+
+    def record(lines, ctx):
+        lines.append(ctx.agent_response)
+        return ctx.agent_response == "good"
+
+    log = Log([])
+    lines = []
+    for grader in (lambda ctx: record(log.lines, ctx), lambda ctx: record(lines, ctx), functools.partial(record, [])):
+        before = evaluate(target=lambda message: "good", cases=CASES[:1], evaluations=[grader])
+        after = evaluate(target=lambda message: "bad", cases=CASES[:1], evaluations=[grader])
+        assert holodeck.compare(before, after).regressed == ["c0"]
+
+
+def test_large_data_hides_no_setting_and_the_clock_is_none(evaluate):
+    def suite_hash(word):
+        vectors = [tuple(range(400)) for _ in range(60)]
+        started = datetime.now(UTC).replace(microsecond=next(microseconds))
+        return evaluate(evaluations=[lambda ctx: bool(vectors and started and word)]).run.metadata.suite_hash
+
+    microseconds = iter([1, 2, 3])
+    assert suite_hash("ship") == suite_hash("ship") != suite_hash("refund")
+
+
+@pytest.mark.parametrize(
+    ("name", "answer"),
+    [
+        ("How do I reset my password?", "https://example.com/help/reset"),
+        ("forgot password", "support@example.com"),
+        ("password_reset_url", "https://example.com/reset"),
+        ("key", "ORD-12345"),
+        ("answer_key", "ORD-12345"),
+    ],
+)
+def test_an_agents_data_is_no_secret(evaluate, name, answer):
+    bot = SimpleNamespace(data={name: answer})
+    assert evaluate(target=lambda message: bot.data[name]).run.report.results[0].agent_response == answer
+
+
 def test_a_key_is_redacted_wherever_the_target_holds_it(evaluate):
     key = "tp55-Zq81xx-90aa"
     state = {"api_key": key, "calls": []}
-    settings = SimpleNamespace(client=SimpleNamespace(api_key=key))
+    client = dataclasses.make_dataclass("Client", ["api_key"], slots=True)(key)
+    settings = SimpleNamespace(documents=[[n] for n in range(9000)], client=client)
 
     def with_state(message):
         state["calls"].append(message)
