@@ -2,9 +2,17 @@
 
 const PAUSE_MS = 700;
 const ANSWER_MS = 5000;
+const NO_ANSWER = "The server has not answered, so this may not be saved. Your draft stays in this tab.";
 
 export default function ({ data, parentElement, setTriggerValue }) {
   if (data.name) document.cookie = `${data.cookie}=${encodeURIComponent(data.name)}; path=/; max-age=31536000; samesite=lax`;
+  // The server answers each save and skip with a receipt. A draft stays until one says that it is saved.
+  const isAnswered = data.receipt && data.receipt.id !== window.holodeckReceipt;
+  if (isAnswered) {
+    window.holodeckReceipt = data.receipt.id;
+    clearTimeout(window.holodeckNoAnswer);
+    if (data.receipt.saved) sessionStorage.removeItem(data.receipt.saved);
+  }
   // Streamlit calls this on every rerun, and what is half filled in must stay.
   const isNew = parentElement.shown !== data.html;
   if (isNew) {
@@ -18,6 +26,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
   const radios = [...form.querySelectorAll("input")];
   const note = form.querySelector("textarea");
   const tell = (text) => (form.querySelector("[role=status]").textContent = text);
+  if (isAnswered) tell("");
   const point = (at) => {
     form.at = Math.max(0, Math.min(at, groups.length - 1));
     groups.forEach((group, index) => group.classList.toggle("hd-at", data.keys && index === form.at));
@@ -39,7 +48,8 @@ export default function ({ data, parentElement, setTriggerValue }) {
   const isDeaf = () => Date.now() < form.sentUntil || Date.now() < window.holodeckDroppedAt + PAUSE_MS;
   const send = (action) => {
     const picks = groups.map((group) => group.querySelector(":checked")?.value ?? null);
-    if (action === "save") sessionStorage.removeItem(data.draft);
+    clearTimeout(window.holodeckNoAnswer);
+    window.holodeckNoAnswer = setTimeout(tell, ANSWER_MS, NO_ANSWER);
     setTriggerValue("sent", { action, picks, note: note.value });
     if (data.keys && (action === "skip" || note.value || picks.some(Boolean))) {
       form.sentUntil = Date.now() + ANSWER_MS;
@@ -47,7 +57,11 @@ export default function ({ data, parentElement, setTriggerValue }) {
     }
   };
   form.onsubmit = (event) => (event.preventDefault(), send("save"));
-  form.onclick = (event) => event.target.closest("[data-skip]") && send("skip");
+  form.onclick = (event) => {
+    // The second click of a double click would land on the next attempt.
+    if (event.detail > 1 && event.target.closest("button")) event.preventDefault();
+    else if (event.target.closest("[data-skip]")) send("skip");
+  };
   form.oninput = keepDraft;
   form.onchange = (event) => event.target.type === "radio" && point(groups.indexOf(event.target.closest("fieldset")) + 1);
 

@@ -1,8 +1,9 @@
 """Scoring an attempt, on the Review page and in the Explorer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 from urllib.parse import unquote
+from uuid import uuid4
 
 import streamlit as st
 
@@ -47,16 +48,21 @@ def draw_review(
         st.text_input("Reviewing as", name, max_chars=LONGEST_NAME, key="reviewer-input", on_change=_remember_name)
     else:
         show(muted(f"Reviewing as {name}"))
-    own = next((review for review in reviews if review.reviewer.casefold() == name.casefold()), None)
-    key = f"review-{digest([run.id, attempt, name])}"
+    own = _review_by(name, reviews)
+    key = f"review-{digest([run.id, attempt])}"
+    draft = f"holodeck-draft-{digest([context.agent.id, run.id, attempt])}"
 
     def on_sent() -> None:
-        sent = st.session_state[key].get("sent")
+        sent = st.session_state.get(key, {}).get("sent")
         if not sent:
             return
+        receipt = {"id": uuid4().hex}
+        st.session_state["review-receipt"] = receipt
         try:
             if sent["action"] == "save":
-                _save(context, run, attempt, sent, name, own)
+                _remember_name()  # The click on Save may be what takes a new name out of its field.
+                _save(context, run, attempt, sent, reviews)
+                receipt["saved"] = draft
                 st.toast("Saved")
             if then:
                 then()
@@ -69,7 +75,8 @@ def draw_review(
         data={
             "html": review_form(context.criteria, own, with_keys=bool(then)),
             "keys": bool(then),
-            "draft": f"holodeck-draft-{digest([context.agent.id, run.id, attempt])}",
+            "draft": draft,
+            "receipt": st.session_state.get("review-receipt"),
             "cookie": _NAME_COOKIE,
             "name": st.session_state.get("reviewer"),
         },
@@ -81,12 +88,19 @@ def draw_review(
 
 
 def _remember_name() -> None:
-    st.session_state["reviewer"] = st.session_state["reviewer-input"].strip()
+    if "reviewer-input" in st.session_state:
+        st.session_state["reviewer"] = st.session_state["reviewer-input"].strip()
+
+
+def _review_by(name: str, reviews: Sequence[Review]) -> Review | None:
+    return next((review for review in reviews if review.reviewer.casefold() == name.casefold()), None)
 
 
 def _save(
-    context: PageContext, run: RunEntry, attempt: AttemptKey, sent: dict[str, Any], name: str, own: Review | None
+    context: PageContext, run: RunEntry, attempt: AttemptKey, sent: dict[str, Any], reviews: Sequence[Review]
 ) -> None:
+    name = reviewer_name(context)
+    own = _review_by(name, reviews)
     picked = zip(context.criteria.items(), sent["picks"], strict=False)
     answers = {title: criterion.options[int(pick)] for (title, criterion), pick in picked if pick is not None}
     if not answers and not sent["note"].strip():

@@ -102,6 +102,7 @@ def agreement(runs: Sequence[RunEntry], reviews: Reviews, name: str, criterion: 
             continue
         for attempt in run.attempts:
             score = review_score(given.get(attempt.key, ()), name, criterion)
-            if score is not None and score != middle and attempt.scores.get(criterion.checks or "") is not None:
-                pairs.append(Judged(run, attempt, score > middle, criterion.checks not in attempt.failed))
+            verdict = attempt.verdict_of(criterion.checks or "")
+            if score is not None and score != middle and verdict is not None:
+                pairs.append(Judged(run, attempt, score > middle, verdict))
     return Agreement(pairs)

@@ -55,6 +55,8 @@ class AttemptEntry(NamedTuple):
     has_answer: bool
     failed: list[str]
     """The evaluations that said no."""
+    without_verdict: list[str]
+    """The evaluations that said neither yes nor no, as one with no threshold does."""
     message: str | None
     """The start of why it did not pass."""
     metrics: dict[str, list[float]]
@@ -69,6 +71,14 @@ class AttemptEntry(NamedTuple):
     def key(self) -> tuple[str, int]:
         """The case's id and the repeat, which identify it within a run."""
         return self.case, self.repeat
+
+    def verdict_of(self, evaluation: str) -> bool | None:
+        """Return whether an evaluation passed it, or None if that did not apply, broke or gave only a score."""
+        if evaluation in self.failed:
+            return False
+        if self.scores.get(evaluation) is None or evaluation in self.without_verdict:
+            return None
+        return True
 
     def broken_tries(self) -> "list[AttemptEntry]":
         """Return its earlier tries, each as an attempt of its own."""
@@ -274,6 +284,7 @@ def _attempt_fields(result: ResultHead) -> tuple[Any, ...]:
         result.cached,
         has_answer,
         failed,
+        [metric.metric_name for metric in result.metric_results if metric.passed is None],
         message,
         metrics,
         flags,

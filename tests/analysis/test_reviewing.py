@@ -57,6 +57,14 @@ def test_a_tie_a_broken_judge_and_an_unreviewed_attempt_give_no_pair(judged):
     assert (found.pairs, found.share, found.kappa) == ([], None, None)
 
 
+def test_a_score_without_a_threshold_is_no_verdict(make_run):
+    unjudged = result("0", "passed", {"Tone": 0.1, "bleu": 1})
+    unjudged["metric_results"][0] |= {"threshold": None, "passed": None}
+    run = make_run([unjudged, result("1", "failed", {"Tone": 0.1})])
+    found = agreement([run], Reviews([review(run.id, case, good=False) for case in "01"]), "good", YES_NO)
+    assert ([pair.attempt.case for pair in found.pairs], found.share) == (["1"], 1)
+
+
 def test_the_judges_verdict_is_its_own_not_the_attempts(make_run):
     run = make_run([result("0", "failed", {"Tone": 0.9, "bleu": 0}), result("1", "passed", {"bleu": 1})])
     found = agreement([run], Reviews([review(run.id, case, good=True) for case in "01"]), "good", YES_NO)

@@ -160,6 +160,32 @@ def test_a_review_stays_on_its_attempt_and_keeps_its_draft_and_name(gallery, vis
     assert (saved[1]["reviewer"], saved[1]["answers"], saved[1]["note"]) == ("Zoë", {"quality": 2}, "half done")
 
 
+def test_a_new_name_a_double_click_and_a_stopped_server_lose_no_review(gallery, visit):
+    with gallery.serve() as served:
+        page = visit(served.link("Local").replace("/?", "/Review?"))
+        page.get_by_role("radio", name="2", exact=True).check()
+        page.get_by_role("textbox", name="Reviewing as").fill("New name")
+        page.get_by_role("button", name="Save").dblclick(delay=60)
+        expect(page.locator(".hd-attempt")).to_contain_text("repeat 2")
+        wait_until(lambda: not page.evaluate("Object.keys(sessionStorage).some(key => key.includes('draft'))"))
+
+        skip = page.get_by_role("button", name="Skip")
+        skip.click()
+        expect(page.locator(TITLE)).to_have_text("invoice")
+        skip.dispatch_event("click", {"detail": 2})
+        page.get_by_role("textbox", name="Note").fill("first")
+        page.get_by_role("button", name="Save").click()
+        expect(page.locator(".hd-attempt")).to_contain_text("repeat 2")
+        expect(page.locator("[data-testid=stException]")).to_have_count(0)
+        page.get_by_role("textbox", name="Note").fill("typed with care")
+
+    page.get_by_role("textbox", name="Note").press("Control+Enter")
+    expect(page.get_by_text("this may not be saved")).to_be_visible()
+    assert "typed with care" in page.evaluate("JSON.stringify(sessionStorage)")
+    saved = [(each["reviewer"], each["case"], each["repeat"], each["answers"]) for each in saved_reviews(gallery)]
+    assert saved == [("New name", "refund", 1, {"quality": 2}), ("New name", "invoice", 1, {})]
+
+
 def test_saving_again_keeps_an_answer_that_no_longer_fits(gallery, visit):
     with gallery.serve() as served:
         page = visit(served.link("Local").replace("/?", "/Explorer?case=refund&"))

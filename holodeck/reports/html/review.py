@@ -94,7 +94,10 @@ def agreement_section(name: str, evaluation: str, agreement: Agreement, href: Li
     """Show how far an evaluation agrees with people on the criterion `name`, and where it does not."""
     title = heading(f"Does “{evaluation}” agree with people?", f"its verdict against theirs on “{name}”")
     if not agreement.pairs:
-        hint = muted(f"No attempt has both a verdict on “{name}” and a score from “{evaluation}” yet.")
+        hint = muted(
+            f"No attempt has a verdict both from people on “{name}” and from “{evaluation}” yet. "
+            "A score that had no threshold is no verdict."
+        )
         return [title, tag("p", "", hint)]
     kappa_note = "beyond chance; 1 is perfect"
     if agreement.kappa is None:
