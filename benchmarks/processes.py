@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import socket
 import subprocess
 import tempfile
@@ -103,3 +104,10 @@ def dashboard(
         wait_until(is_open, 300)
         yield server, f"http://127.0.0.1:{port}"
     require("Traceback" not in server.output, f"the dashboard had an error.\n{server.output[-2000:]}")
+
+
+def viewer_link(server: Program, url: str) -> str:
+    """HoloDeck's address with its viewer key, as soon as that is printed."""
+    wait_until(lambda: "Send the team link" in server.read(), 300)
+    key = re.findall(r"[?&]key=(\w+)", server.read())[0]
+    return f"{url}/?key={key}"

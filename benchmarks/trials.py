@@ -18,7 +18,7 @@ from playwright.sync_api import Browser
 
 from benchmarks.harness import MODEL, questions, require, suite, use_fresh_cache
 from benchmarks.installs import Installs
-from benchmarks.processes import Program, dashboard, finish, holodeck
+from benchmarks.processes import Program, dashboard, finish, holodeck, viewer_link
 from benchmarks.visitor import Visitor, visitor
 from tests.support.chromium import chromium
 from tests.support.histories import long_history
@@ -131,8 +131,8 @@ class Trials:
     @functools.cache
     def clicks(self) -> Figures:
         """The 95th percentile of each kind of click."""
-        with chromium() as browser, dashboard(self._history(1000)) as (_, url), visitor(browser) as person:
-            person.open(url)
+        with chromium() as browser, dashboard(self._history(1000)) as (server, url), visitor(browser) as person:
+            person.open(viewer_link(server, url))
             times = _tour([person], 7 * self.repeats)
         return {kind: statistics.quantiles(taken, n=20, method="inclusive")[-1] for kind, taken in times.items()}
 
@@ -149,6 +149,7 @@ class Trials:
         with ModelServer(0.3) as model, chromium() as browser, ExitStack() as stack:
             project = suite(folder, model.url, 30)
             server, url = stack.enter_context(dashboard(folder))
+            url = viewer_link(server, url)
             people = [stack.enter_context(visitor(browser)) for _ in range(10)]
             people[0].open(url)
             _tour(people[:1], 1)  # The pages' imports are no part of a click.
@@ -189,12 +190,13 @@ def _peer_env(**more: object) -> dict[str, str]:
 
 def _first_charts(browser: Browser, folder: Path, all_runs_shown: str, **program: object) -> Figures:
     with visitor(browser) as first, visitor(browser) as second, dashboard(folder, **program) as (server, url):
-        first.open(url)
+        link = url if program else viewer_link(server, url)  # Another program needs no key.
+        first.open(link)
         launch = time.perf_counter() - server.started
         first.page.wait_for_selector(all_runs_shown, state="attached")
         first.page.close()
         started = time.perf_counter()
-        second.open(url)
+        second.open(link)
         again = time.perf_counter() - started
         second.page.wait_for_selector(all_runs_shown, state="attached")
     return {"seconds": launch, "second visitor": again, "megabytes": server.megabytes}
