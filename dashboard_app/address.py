@@ -47,7 +47,7 @@ def href(page: str, /, **changes: str | None) -> str:
 
 def of_agent(agent_id: str) -> Linker:
     """Return a Linker to another agent's pages, where nothing of this view applies."""
-    fresh = dict.fromkeys(name for name in st.query_params if name != "key")
+    fresh = _cleared()
 
     def to(page: str, /, **changes: str | None) -> str:
         return href(page, **{**fresh, "agent": agent_id, **changes})
@@ -58,6 +58,15 @@ def of_agent(agent_id: str) -> Linker:
 def go(**changes: str | list[str] | None) -> None:
     """Change the address in one step, so that Back undoes it in one."""
     st.query_params.from_dict(query(**changes))
+
+
+def go_to_agent(agent_id: str) -> None:
+    """Show this page for another agent, with nothing of the present view."""
+    go(**{**_cleared(), "agent": agent_id})
+
+
+def _cleared() -> dict[str, None]:
+    return dict.fromkeys(name for name in st.query_params if name != "key")
 
 
 def number(name: str) -> int | None:

@@ -7,6 +7,7 @@ import streamlit as st
 
 from dashboard_app import address, loader
 from dashboard_app.components.draw import asset, show
+from dashboard_app.widgets import bind
 from holodeck.api.project import Project
 from holodeck.reports import formatting
 from holodeck.reports.html.tags import copy_button, link, stylesheet, tag
@@ -40,7 +41,5 @@ def draw_frame(agent: Project, agents: Sequence[Project], pages: Sequence[str], 
 def draw_agent_picker(agent: Project, agents: Sequence[Project]) -> None:
     """Draw the choice of agent. It clears the query, since one agent's filters mean nothing for another."""
     names = {each.id: formatting.one_line(each.name) for each in agents}
-    dropped = [name for name in st.query_params if name != "key"]
-    st.selectbox(
-        "Agent", list(names), format_func=names.__getitem__, **address.bind_query("agent", agent.id, str, dropped)
-    )
+    binding = bind("query-agent", agent.id, address.go_to_agent)
+    st.selectbox("Agent", list(names), format_func=names.__getitem__, **binding)

@@ -14,7 +14,7 @@ from holodeck.server.auth.keys import Keys
 from tests.conftest import unavailable
 from tests.support.chromium import TEAM_HOST
 from tests.support.histories import AGENT, results, write_run
-from tests.support.pages import choose, copied, pick, press
+from tests.support.pages import choose, copied, pick, press, query
 from tests.support.project import free_port, wait_until
 from tests.support.web import API, get, send
 
@@ -186,6 +186,21 @@ def test_several_agents_get_an_overview_and_a_picker(project, visit):
         assert get(served, f"{API}/support").status == 404
     project.write("twin/agent.yaml", AGENT.replace("helper", "Sales"))
     assert "both have the id 'sales'" in project.run("test", "view", "sales", "twin").err
+
+
+def test_another_agents_runs_do_not_stay_in_the_address(project, visit):
+    for name in ("sales", "support"):
+        project.write(f"{name}/agent.yaml", AGENT.replace("helper", name))
+    for hour, name in enumerate(("sales", "sales", "support", "support")):
+        write_run(project.folder / name / "results" / name, results("pf"), hour=hour, agent=name)
+    with project.serve("sales/agent.yaml", "support/agent.yaml") as served:
+        page = visit(f"{served.url}/Compare?agent=sales&key={served.key}")
+        expect(page).to_have_url(re.compile("base="))
+        of_sales = query(page)["new"]
+        choose(page, "Agent", "support")
+        expect(page).to_have_url(re.compile("agent=support&base="))
+        assert query(page)["new"] != of_sales
+        expect(page.get_by_role("combobox", name="Base")).to_be_visible()
 
 
 @contextmanager
