@@ -1,5 +1,6 @@
 """Find a value in a text, however a program has escaped it on the way."""
 
+import base64
 import re
 import string
 from functools import cached_property
@@ -28,6 +29,21 @@ class Encodings:
     def pattern(self) -> str:
         """A regular expression that matches every encoding of the value."""
         return "".join(map(_part_pattern, _PART.findall(self.value)))
+
+
+def base64_forms(value: str) -> set[str]:
+    """Return the characters that stand for the value in any base64 text that holds it.
+
+    They depend on its place among groups of three bytes. Those that it shares with its neighbours are left out.
+    """
+    data = value.encode(errors="replace")
+    forms = set()
+    for offset in range(3):
+        start = (offset * 8 + 5) // 6
+        end = (offset + len(data)) * 8 // 6
+        for encode in (base64.standard_b64encode, base64.urlsafe_b64encode):
+            forms.add(encode(bytes(offset) + data).decode()[start:end])
+    return forms
 
 
 def _part_pattern(part: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, TypeVar, cast, get_origin
 
 from pydantic import BaseModel
 
-from holodeck.redaction.encodings import Encodings
+from holodeck.redaction.encodings import Encodings, base64_forms
 from holodeck.redaction.names import KNOWN_TOKEN, MASK, is_ordinary, is_secret_name, looks_like_a_token
 
 T = TypeVar("T")
@@ -89,6 +89,8 @@ class Scrubber:
         # As in postgres://user:password@host, which is an example.
         new = {secret for secret in secrets if secret and secret != "password"} - self._known
         self._known |= new
+        distinctive = [value for value in map(value_of, new) if len(value) >= SHORTEST_ANYWHERE]
+        new |= {Secret(form) for value in distinctive if not is_ordinary(value) for form in base64_forms(value)}
         # Longest first, so that a secret that contains another is redacted whole.
         self._rules = sorted([*self._rules, *map(_Rule, new)], key=lambda rule: (-len(rule.value), rule.value))
         # Replaced, and only now: a thread that still applies the old rules then adds to the old set.

@@ -29,6 +29,7 @@ _QUALIFIER_BEFORE = regex.compile(
     rf"""(?r)(?P<word>
         {_NEGATION} (?:\ (?:be|is|es|equal|equals|to|exactly|quite|even|actually|really|the))* :?
       | \b(?: over | under | above | below | beyond | before | after | within | exceed\w* | almost | nearly | except
+            | (?<!\bthe\ )tops | topped | surpass\w*
             | at\ (?:least|most) | up\ to | upwards\ of | (?:anything|everything)\ but | instead\ of
             | (?:\w+\ )?than (?:\ or\ equal\ to)? | minus | negative | half (?:\ of)? | twice | root\ of
             | a\ (?:min|max)(?:imum)?\ of | (?:min|max)(?:imum|\.)? | (?:shy|short|north|south|in\ excess)\ of

@@ -1,3 +1,6 @@
+import base64
+import re
+
 import pytest
 
 from holodeck.config.schema.agent import Agent
@@ -12,6 +15,15 @@ def test_a_map_of_headers_or_variables_is_masked_whatever_its_names(name):
 
 def test_a_secret_that_holds_another_goes_whole():
     assert Scrubber(["shared-part", "shared-part-and-its-own"]).text("a shared-part-and-its-own b") == "a *** b"
+
+
+def test_a_secret_is_removed_from_base64_wherever_it_stands():
+    secret = "tp55-Zq81>>>???-90aa"
+    for before in ("", "u", "u:", "me:"):
+        for encode in (base64.standard_b64encode, base64.urlsafe_b64encode):
+            scrubbed = Scrubber([secret]).text(encode(f"{before}{secret}!".encode()).decode())
+            assert re.fullmatch(r"[\w=+/-]{0,4}\*\*\*[\w=+/-]{0,5}", scrubbed)
+            assert Scrubber([secret]).text("bWU6b3RoZXItdmFsdWU=") == "bWU6b3RoZXItdmFsdWU="
 
 
 def test_an_ordinary_word_in_a_variable_is_masked_only_inside_its_url():

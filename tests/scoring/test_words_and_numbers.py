@@ -193,6 +193,7 @@ def test_numeric_reads_the_one_number_of_an_answer(score, answer):
             "42 is not right",
             "It is not $42",
         ),
+        *("It tops 42.", "It topped 42.", "It surpasses 42."),
         *("over 42", "more than 42", "at least $42", "up to 42", "x > 42", "≤42", "42+", "42 or more", "nearly 42"),
         *("42 million", "42k", "$42M", "42 thousand", "42万", "42 dozen", "42 and a half", "forty or 42", "minus 42"),
         *(r"\sqrt{42}", r"42\pi", "42²", "42/43", "42-45", "4,2", "42%", "42 percent", "42x", "nicht 42"),
