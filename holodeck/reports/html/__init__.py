@@ -1,1 +1,1 @@
-"""Runs as HTML fragments, styled by style.css."""
+"""Runs as HTML fragments, styled by the files in styles/."""

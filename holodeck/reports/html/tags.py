@@ -11,6 +11,7 @@ from holodeck.reports import formatting
 
 # Mid tones that hold on white and on near-black, after Okabe and Ito's palette for colour-blind readers.
 COLOURS = ("#2f7ed8", "#e08a00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8a7fd6", "#8c8c8c")
+_STYLES = ("base", "summary", "attempts", "comparisons", "tiles", "customize", "reviews", "documents")
 
 
 class Html(str):
@@ -167,4 +168,5 @@ def scroller(content: Html) -> Html:
 @functools.cache
 def stylesheet() -> str:
     """Return the CSS of every page."""
-    return files("holodeck.reports.html").joinpath("style.css").read_text(encoding="utf-8")
+    folder = files("holodeck.reports.html") / "styles"
+    return "\n".join((folder / f"{name}.css").read_text(encoding="utf-8") for name in _STYLES)
