@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
+from holodeck.analysis.scores import percent_digits
 from holodeck.runs.entry import RunEntry
 
 
@@ -26,9 +27,16 @@ class Facets:
             (self.first_day or day) <= day <= (self.last_day or day)
             and (not self.versions or run.prompt_version in self.versions)
             and (not self.models or run.model in self.models)
-            and 100 * run.tally.passed >= self.min_pass * run.tally.checked
+            and self._passes_enough(run)
             and (not self.tags or any(tag in self.tags for tag in run.prompt_tags))
         )
+
+    def _passes_enough(self, run: RunEntry) -> bool:
+        """By the rate as it is shown, so that a run at "67%" is at least 67%. One without a rate meets no minimum."""
+        if not self.min_pass:
+            return True
+        rate = run.tally.pass_rate
+        return rate is not None and round(100 * rate, percent_digits(rate)) >= self.min_pass
 
     def select(self, runs: Sequence[RunEntry]) -> list[RunEntry]:
         """Return the runs that match every filter."""

@@ -44,14 +44,14 @@ class Gate:
     def breaches(
         self, counts: Tally, failed_must_pass: Collection[str], unrun_must_pass: Collection[str] = ()
     ) -> Iterator[Breach]:
-        """Yield each rule that the run breaks."""
+        """Yield each rule that the run breaks. Unlike a pass rate, the floor counts a broken attempt against it."""
         if unrun_must_pass:
             yield Breach("must run", unrun_must_pass)
         if failed_must_pass:
             yield Breach("must pass", failed_must_pass)
         if not counts.checked:
             yield Breach("no checks")
-        elif self.fail_under is not None and round(counts.pass_rate or 0, 12) < self.fail_under:
+        elif self.fail_under is not None and round(counts.passed / counts.checked, 12) < self.fail_under:
             yield Breach("fail under")
         comparison = self.comparison
         if comparison:

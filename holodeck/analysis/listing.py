@@ -17,7 +17,7 @@ def natural_key(text: str) -> list[tuple[int, str]]:
 
 RUN_ORDERS: dict[str, Callable[[RunEntry], Any]] = {
     "time": lambda run: run.created_at,
-    "pass_rate": lambda run: run.tally.pass_rate or 0,
+    "pass_rate": lambda run: run.tally.pass_rate,
     "total": lambda run: run.tally.total,
     "failed": lambda run: run.tally.failed,
     "broken": lambda run: run.tally.broken,
@@ -27,9 +27,12 @@ RUN_ORDERS: dict[str, Callable[[RunEntry], Any]] = {
 
 
 def sort_runs(runs: Sequence[RunEntry], by: str, *, descending: bool) -> list[RunEntry]:
-    """Sort runs by one of RUN_ORDERS. Ties stay newest first."""
+    """Sort runs by one of RUN_ORDERS. Ties stay newest first, and runs without that figure come last."""
     newest_first = runs[::-1]
-    return sorted(newest_first, key=RUN_ORDERS[by], reverse=descending)
+    key = RUN_ORDERS[by]
+    known = [run for run in newest_first if key(run) is not None]
+    unknown = [run for run in newest_first if key(run) is None]
+    return [*sorted(known, key=key, reverse=descending), *unknown]
 
 
 def run_data(run: RunEntry, file: str) -> dict[str, Any]:

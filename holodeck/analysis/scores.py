@@ -49,6 +49,13 @@ def idle_evaluations(counts: Tally) -> list[str]:
     return [name for name, score in counts.scores.items() if not score.n and not score.broke]
 
 
+def percent_digits(share: float) -> int:
+    """Return how many decimals a percentage needs, so as not to read 0% or 100% unless it is exactly that."""
+    if share in (0, 1):
+        return 0
+    return next((digits for digits in range(4) if 0 < round(100 * share, digits) < 100), 4)
+
+
 def pass_interval(counts: Tally) -> Interval:
     """Return Wilson's interval of the pass rate, on as many attempts as are independent."""
     return wilson(counts.pass_rate or 0, counts.effective_n or 1)

@@ -36,7 +36,7 @@ def current(runs: Sequence[RunEntry]) -> list[RunEntry]:
 
 def has_verdicts(run: RunEntry) -> bool:
     """Return whether any attempt in the run passed or failed."""
-    return run.tally.passed + run.tally.failed > 0
+    return run.tally.verdicts > 0
 
 
 @dataclass

@@ -33,7 +33,7 @@ def label(text: str, limit: int = 40) -> str:
 
 def pass_rate_figure(runs: Sequence[RunEntry], changes: Sequence[Change] = ()) -> go.Figure:
     """Plot the pass rate over time, with a line per series, its intervals, and the real changes."""
-    series = by_series([run for run in runs if run.tally.checked])
+    series = by_series([run for run in runs if run.tally.verdicts])
     bands = []
     lines = []
     for (name, members), style in zip(series.items(), _styles(), strict=False):
@@ -43,8 +43,8 @@ def pass_rate_figure(runs: Sequence[RunEntry], changes: Sequence[Change] = ()) -
         lows = [100 * low for low, _ in intervals]
         highs = [100 * high for _, high in intervals]
         details = [
-            f"{formatting.percent(run.tally.pass_rate)}</b> ({run.tally.passed:,} of {run.tally.checked:,})<br>"
-            f"95% interval {formatting.pass_interval(run.tally)}"
+            f"{formatting.percent(run.tally.pass_rate)}</b> ({run.tally.passed:,} of {run.tally.verdicts:,})<br>"
+            f"{formatting.pass_rate_note(run.tally)}"
             for run in shown
         ]
         line = _line(name, shown, rates, details, style)

@@ -46,8 +46,7 @@ def percent(share: float | None) -> str:
     """Format a share as a percentage, which is never 0% or 100% unless it is exactly that."""
     if share is None:
         return NOTHING
-    digits = next((d for d in range(4) if share in (0, 1) or 0 < round(100 * share, d) < 100), 4)
-    return f"{100 * share:.{digits}f}%"
+    return f"{100 * share:.{scores.percent_digits(share)}f}%"
 
 
 def score(value: float | None) -> str:
@@ -198,13 +197,24 @@ def pass_interval(counts: Tally) -> str:
     return f"{percent(low)} to {percent(high)}"
 
 
+def pass_rate(counts: Tally) -> str:
+    """Format the pass rate, with the number of broken attempts that it leaves out."""
+    if counts.broken:
+        return f"{percent(counts.pass_rate)} ({counts.broken:,} broke)"
+    return percent(counts.pass_rate)
+
+
 def pass_rate_note(counts: Tally) -> str:
     """Say what the pass rate covers, and how sure it is."""
     if not counts.checked:
         return "nothing checked any answer"
+    if not counts.verdicts:
+        return f"no verdict: {count(counts.broken, 'attempt')} broke"
     note = f"95% interval {pass_interval(counts)}"
+    if counts.broken:
+        return f"{note} of the {counts.verdicts:,} with a verdict; {counts.broken:,} broke"
     if counts.unchecked:
-        note += f" of the {counts.checked:,} checked"
+        return f"{note} of the {counts.verdicts:,} checked"
     return note
 
 

@@ -116,7 +116,7 @@ def _summary_rows(counts: Tally) -> Iterator[list[str]]:
         yield ["Of those, broken", str(counts.broken)]
     if counts.unchecked:
         yield ["Unchecked", str(counts.unchecked)]
-    yield ["Pass Rate", formatting.percent(counts.pass_rate)]
+    yield ["Pass Rate", formatting.pass_rate(counts)]
     yield ["Cost", formatting.money(counts.cost)]
     yield ["Total Duration", formatting.duration(counts.time_ms)]
 

@@ -71,7 +71,7 @@ class Tally:
     cached: int = 0
     cases: int = 0
     effective_n: float = 0
-    """How many independent attempts these are worth: from one a case, if its repeats always agree, up to all."""
+    """How many independent attempts the verdicts are worth: from one a case, if its repeats always agree, up to all."""
     time_ms: int = 0
     """Whole attempts, with scoring and retries."""
     answer_time_ms: int = 0
@@ -94,14 +94,19 @@ class Tally:
 
     @property
     def pass_rate(self) -> float | None:
-        """The share of the checked attempts that passed, from 0 to 1."""
-        if not self.checked:
+        """The share of the verdicts that are passes, from 0 to 1. An outage says nothing of quality."""
+        if not self.verdicts:
             return None
-        return self.passed / self.checked
+        return self.passed / self.verdicts
+
+    @property
+    def verdicts(self) -> int:
+        """The number of attempts that passed or failed, which are those in the pass rate."""
+        return self.passed + self.failed
 
     @property
     def checked(self) -> int:
-        """The number of attempts that count towards the pass rate."""
+        """The number of attempts that got a verdict, or would have if they had not broken."""
         return self.passed + self.failed + self.broken
 
     @property
@@ -207,12 +212,12 @@ def _add_scores(tallies: dict[str, ScoreTally], results: Sequence[ScoreHead]) ->
 
 def _effective_n(results: Sequence[ResultHead], counts: Tally) -> float:
     if not counts.has_repeats:
-        return counts.checked
-    checked = [result for result in results if result.status != "unchecked"]
-    attempts = Counter(result.case_id for result in checked)
-    if len(attempts) == len(checked) or not 0 < counts.passed < len(checked):
+        return counts.verdicts
+    judged = [result for result in results if result.status in ("passed", "failed")]
+    attempts = Counter(result.case_id for result in judged)
+    if len(attempts) == len(judged) or not 0 < counts.passed < len(judged):
         return len(attempts)
-    rate = counts.passed / len(checked)
-    passes = Counter(result.case_id for result in checked if result.passed)
-    variance = sum((passes[case] - rate * n) ** 2 for case, n in attempts.items()) / len(checked) ** 2
-    return min(len(checked), max(len(attempts), rate * (1 - rate) / (variance or 1e-30)))
+    rate = counts.passed / len(judged)
+    passes = Counter(result.case_id for result in judged if result.passed)
+    variance = sum((passes[case] - rate * n) ** 2 for case, n in attempts.items()) / len(judged) ** 2
+    return min(len(judged), max(len(attempts), rate * (1 - rate) / (variance or 1e-30)))

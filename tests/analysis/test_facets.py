@@ -26,7 +26,7 @@ def test_facets_combine_with_and(make_run, facets, kept):
     runs = [
         make_run("pp", hour=11.9, tags=["b"]),
         make_run("fb", hour=12, version="v2", model="large", tags=["a"]),
-        make_run("pb", hour=35.9, version="v10"),
+        make_run("pfb", hour=35.9, version="v10"),
     ]
     assert facets.select(runs) == [runs[index] for index in kept]
 

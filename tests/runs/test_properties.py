@@ -130,7 +130,9 @@ def test_the_index_gives_the_numbers_that_the_file_gives(cases):
         stored = json.loads(path.read_bytes())["report"]
     outcomes = [result["outcome"] for result in stored["results"]]
     assert [attempt.outcome for attempt in cached.attempts] == outcomes
-    assert math.isclose(cached.tally.pass_rate, outcomes.count("passed") / len(outcomes))
+    verdicts = len(outcomes) - outcomes.count("broken")
+    assert (cached.tally.pass_rate is None) == (verdicts == 0)
+    assert math.isclose((cached.tally.pass_rate or 0) * verdicts, outcomes.count("passed"))
     assert {name: s.mean for name, s in cached.tally.scores.items() if s.n} == stored["summary"]["average_scores"]
 
 

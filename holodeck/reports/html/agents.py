@@ -35,7 +35,7 @@ def agent_card(name: str, runs: Sequence[RunEntry], home: str, href: Linker) -> 
 def _pass_rate(latest: RunEntry, runs: Sequence[RunEntry], href: Linker) -> Html:
     rate = link(href("Explorer", run=latest.id), formatting.percent(latest.tally.pass_rate), classes="hd-plain")
     parts = [tag("p", "hd-big", rate)]
-    rates = [run.tally.pass_rate or 0 for run in trend(runs) if run.series == latest.series and run.tally.checked]
+    rates = [run.tally.pass_rate or 0 for run in trend(runs) if run.series == latest.series and run.tally.verdicts]
     if len(rates) > 1:
         parts.append(sparkline(rates, formatting.percent))
     return tag("div", "hd-row", parts)

@@ -24,7 +24,7 @@ def test_list_gives_disjoint_counts_and_means_with_their_n(project):
     first, second = project.run("test", "list", "--json").json
     assert project.folder / first["file"] == project.run_files()[0]
     assert first["created_at"] < second["created_at"]
-    expected = {"model": "small", "total": 4, "passed": 1, "failed": 1, "broken": 1, "unchecked": 1, "pass_rate": 1 / 3}
+    expected = {"model": "small", "total": 4, "passed": 1, "failed": 1, "broken": 1, "unchecked": 1, "pass_rate": 1 / 2}
     assert first.items() >= {**expected, "scores": {"equality": {"mean": 0.5, "n": 2}}}.items()
     assert project.run("test", "list").out.splitlines()[2].split()[-7:] == [
         "1",
