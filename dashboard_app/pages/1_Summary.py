@@ -51,7 +51,7 @@ def draw_lead(runs: list[RunEntry], context: PageContext) -> None:
     note = "with its 95% interval."
     if latest.prompt_version != NO_PROMPT:
         note += " Dotted lines mark prompt versions."
-    flaky = [case for case in context.insights.flaky if case in cases]
+    flaky = [case for case in context.insights.stability.flaky if case in cases]
     show(
         headline(latest, changes, since, flaky, address.href),
         key_figures(latest, address.href),

@@ -120,14 +120,16 @@ def draw_run_facts(entry: RunEntry, context: PageContext) -> Marks:
         line.append(chip(entry.label))
     show(tag("p", "", line), run_notices(entry, context))
 
+    unstable = context.insights.stability.labels(entry)
+
     def marks(result: TestResult) -> list[str]:
         labels = []
         if entry.tally.has_repeats:
             labels.append(f"repeat {result.repeat}")
         if result.case_id in moved:
             labels.append(moved[result.case_id])
-        if result.case_id in context.insights.flaky:
-            labels.append("flaky")
+        if result.case_id in unstable:
+            labels.append(unstable[result.case_id])
         return labels
 
     return marks

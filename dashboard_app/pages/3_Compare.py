@@ -86,7 +86,7 @@ def draw_cases(context: PageContext, report: ComparisonReport) -> None:
         case, how = cases[position]
     left, right = st.columns([4, 8], gap="medium")
     with left:
-        listing = parts.changed_case_list(page.items, comparison, wanted or case, report.flaky, address.href)
+        listing = parts.changed_case_list(page.items, comparison, wanted or case, report.labels, address.href)
         show(listing, page.links(lambda number: address.href("Compare", cases=str(number))))
     with right, st.container(key="answers"):
         if wanted and position is None:
@@ -141,7 +141,7 @@ def draw_grid(context: PageContext, choices: RunChoices, base: Side, new: Side) 
     page = Page(grid(runs), address.number("rows") or 1, ROWS_PER_PAGE)
     table = muted("Choose a run.")
     if runs:
-        table = case_grid(page.items, runs, context.insights.flaky, address.href)
+        table = case_grid(page.items, runs, context.insights.stability.labels(runs[-1]), address.href)
     show(table, page.links(lambda number: address.href("Compare", rows=str(number))))
 
 

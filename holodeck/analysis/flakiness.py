@@ -1,38 +1,179 @@
-"""Cases whose outcome differs although neither they nor the setup changed."""
+"""Cases whose outcome differs although neither they nor the setup changed: flaky ones, and lasting changes."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean
 
 from holodeck.analysis.series import by_setup, current
-from holodeck.analysis.statistics import pass_k
-from holodeck.runs.entry import CaseKey, RunEntry, count_outcomes
+from holodeck.analysis.statistics import ALPHA, final_streak_test, pass_k, runs_test
+from holodeck.runs.entry import CaseKey, RunEntry, count_outcomes, verdict_sequences
 
 HIGHEST_K = 100
+SHORTEST_STREAK = 3
+"""Fewer verdicts in a row have not lasted, however unlikely they are."""
+_STREAK = re.compile("p+|f+")
+
+
+@dataclass(frozen=True)
+class Flips:
+    """One form of a case, under one setup in which it went both ways."""
+
+    key: CaseKey
+    setup: Sequence[RunEntry]
+    """Every run of that setup, oldest first."""
+    verdicts: str
+    """As `verdict_sequences` gives them."""
+
+    @property
+    def count(self) -> int:
+        """How often the verdict changed from one attempt to the next."""
+        return self.verdicts.count("pf") + self.verdicts.count("fp")
+
+    @property
+    def runs(self) -> list[RunEntry]:
+        """The runs that the verdicts come from, oldest first."""
+        return [run for run in self.setup if run.fresh_verdicts(self.key)]
 
 
 @dataclass
 class Flaky:
-    """A case that both passed and failed under one setup."""
+    """A case that both passed and failed under one setup. Its figures count only the setups in which it did."""
 
     case: str
-    passed: int = 0
-    attempts: int = 0
-    """Both count only the setups under which it went both ways."""
+    setups: list[Flips] = field(default_factory=list)
+
+    @property
+    def passed(self) -> int:
+        """The number of attempts that passed."""
+        return sum(flips.verdicts.count("p") for flips in self.setups)
+
+    @property
+    def attempts(self) -> int:
+        """The number of attempts that passed or failed."""
+        return sum(len(flips.verdicts) for flips in self.setups)
+
+    @property
+    def flips(self) -> int:
+        """How often the verdict changed from one attempt to the next."""
+        return sum(flips.count for flips in self.setups)
+
+    @property
+    def runs(self) -> list[RunEntry]:
+        """The runs whose attempts are counted, oldest first."""
+        runs = {run for flips in self.setups for run in flips.runs}
+        return sorted(runs, key=lambda run: (run.created_at, run.id))
+
+
+@dataclass(frozen=True)
+class LastingChange:
+    """A case whose verdict changed under one setup, and has stayed that way for longer than chance explains."""
+
+    flips: Flips
+    first_run: RunEntry
+    """The run with which the last streak begins."""
+    streak: int
+    """The number of verdicts from that run on."""
+
+    @property
+    def case(self) -> str:
+        """The case's id."""
+        return self.flips.key[0]
+
+    @property
+    def passes_now(self) -> bool:
+        """Whether the streak is one of passes."""
+        return self.flips.verdicts.endswith("p")
+
+    @property
+    def attempts_before(self) -> int:
+        """The number of verdicts before the streak."""
+        return len(self.flips.verdicts) - self.streak
+
+    @property
+    def passed_before(self) -> int:
+        """How many of those were passes."""
+        return self.flips.verdicts[: self.attempts_before].count("p")
+
+    def holds_in(self, run: RunEntry) -> bool:
+        """Return whether a run is part of the streak."""
+        is_later = run.created_at >= self.first_run.created_at
+        return is_later and bool(run.fresh_verdicts(self.flips.key)) and run in self.flips.setup
+
+
+@dataclass(frozen=True)
+class Stability:
+    """The cases that went both ways under one setup."""
+
+    flaky: dict[str, Flaky]
+    """By id, the most evenly split first."""
+    lasting: list[LastingChange]
+    """The newest first."""
+
+    def lasting_in(self, run: RunEntry) -> dict[str, LastingChange]:
+        """Return, by case, the lasting changes that a run is part of."""
+        return {change.case: change for change in self.lasting if change.holds_in(run)}
+
+    def labels(self, run: RunEntry) -> dict[str, str]:
+        """Return, by case, what it is called in a run: "flaky" or "lasting change"."""
+        return dict.fromkeys(self.flaky, "flaky") | dict.fromkeys(self.lasting_in(run), "lasting change")
+
+
+def stability(runs: Sequence[RunEntry]) -> Stability:
+    """Tell the flaky cases from the lasting changes. Broken and cached attempts are no evidence of either."""
+    flaky: dict[str, Flaky] = {}
+    lasting = []
+    for alike in by_setup(current(runs)):
+        outcomes = count_outcomes(alike, cached=False)
+        both_ways = [key for key, counts in outcomes.items() if counts.passed and counts.failed]
+        for key, verdicts in verdict_sequences(alike, both_ways).items():
+            flips = Flips(key, alike, verdicts)
+            change = _lasting_change(flips)
+            if change:
+                lasting.append(change)
+            elif not _follows_commits(key, alike):
+                flaky.setdefault(key[0], Flaky(key[0])).setups.append(flips)
+    ordered = sorted(flaky.values(), key=lambda each: (-min(each.passed, each.attempts - each.passed), each.case))
+    lasting.sort(key=lambda change: change.first_run.created_at, reverse=True)
+    return Stability({each.case: each for each in ordered}, lasting)
 
 
 def flaky_cases(runs: Sequence[RunEntry]) -> dict[str, Flaky]:
-    """Return the flaky cases, the most evenly split first. Broken and cached attempts are no evidence."""
-    found: dict[str, Flaky] = {}
-    for alike in by_setup(current(runs)):
-        for key, counts in count_outcomes(alike, cached=False).items():
-            if counts.passed and counts.failed and not _follows_commits(key, alike):
-                flaky = found.setdefault(key[0], Flaky(key[0]))
-                flaky.passed += counts.passed
-                flaky.attempts += counts.verdicts
-    ordered = sorted(found.values(), key=lambda flaky: (-min(flaky.passed, flaky.attempts - flaky.passed), flaky.case))
-    return {flaky.case: flaky for flaky in ordered}
+    """Return the flaky cases, the most evenly split first."""
+    return stability(runs).flaky
+
+
+def _lasting_change(flips: Flips) -> LastingChange | None:
+    """Repeats within a run have no order, so the streak is cut back to the runs that went only its way."""
+    verdicts = flips.verdicts
+    if not _has_lasted(verdicts, len(verdicts) - len(verdicts.rstrip(verdicts[-1]))):
+        return None
+    passes_now = verdicts.endswith("p")
+    first_run = None
+    streak = 0
+    for run in reversed(flips.setup):
+        of_run = run.fresh_verdicts(flips.key)
+        if any(passed != passes_now for passed in of_run):
+            break
+        if of_run:
+            first_run = run
+            streak += len(of_run)
+    if first_run is None or not _has_lasted(verdicts, streak):
+        return None
+    return LastingChange(flips, first_run, streak)
+
+
+def _has_lasted(verdicts: str, streak: int) -> bool:
+    """Return whether the last streak is too long for chance, or all are, as when a case broke and was fixed."""
+    if min(streak, len(verdicts) - streak) < SHORTEST_STREAK:
+        return False
+    if final_streak_test(streak, verdicts.count(verdicts[-1]), len(verdicts)) < ALPHA:
+        return True
+    if any(len(found[0]) < SHORTEST_STREAK for found in _STREAK.finditer(verdicts)):
+        return False
+    streaks = len(_STREAK.findall(verdicts))
+    return runs_test(streaks, verdicts.count("p"), verdicts.count("f")) < ALPHA
 
 
 def _follows_commits(key: CaseKey, runs: Sequence[RunEntry]) -> bool:

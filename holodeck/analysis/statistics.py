@@ -131,6 +131,22 @@ def fisher(passed_before: int, before: int, passed_now: int, now: int) -> float:
     return sum(count for count in ways if count <= ways[passed_before]) / sum(ways)
 
 
+def final_streak_test(length: int, alike: int, n: int) -> float:
+    """Return how often n shuffled verdicts, of which `alike` are of one kind, end in this many of that kind."""
+    return min(1.0, 2 * math.comb(alike, length) / math.comb(n, length))
+
+
+def runs_test(streaks: int, passed: int, failed: int) -> float:
+    """Return how often shuffled verdicts fall into as few streaks as this. It is Wald and Wolfowitz's exact test."""
+    ways = 0
+    for count in range(2, streaks + 1):
+        fewer = count // 2 - 1
+        more = (count - 1) // 2
+        ways += math.comb(passed - 1, fewer) * math.comb(failed - 1, more)
+        ways += math.comb(passed - 1, more) * math.comb(failed - 1, fewer)
+    return min(1.0, 2 * ways / math.comb(passed + failed, passed))
+
+
 def holm(p_values: Sequence[float]) -> list[float]:
     """Adjust p-values for having made all of these tests, by Holm's method."""
     adjusted = [1.0] * len(p_values)

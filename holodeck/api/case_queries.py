@@ -9,6 +9,7 @@ from holodeck.api.project import Project
 from holodeck.api.queries import named_run
 from holodeck.config.problems import suggest
 from holodeck.reports import formatting
+from holodeck.reports.stability import lasting_data
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.results import Message, MetricResult, TestResult
 from holodeck.tiles.scope import Data, about_run
@@ -40,6 +41,8 @@ def case_data(agent: Project, run_name: str, case: str, repeat: int | None) -> D
     history = agent.history()
     result = _find_attempt(agent, run, case, repeat)
     past = case_history(case, run, history.runs)
+    stability = agent.insights(history).stability
+    lasting = stability.lasting_in(run).get(case)
     began_to_fail = None
     if past.began_to_fail:
         began_to_fail = about_run(past.began_to_fail.run)
@@ -51,7 +54,8 @@ def case_data(agent: Project, run_name: str, case: str, repeat: int | None) -> D
         **about_run(run),
         **_attempt_heading(result),
         "why": formatting.reasons(result),
-        "flaky": case in agent.insights(history).flaky,
+        "flaky": stability.labels(run).get(case) == "flaky",
+        "lasting_change": lasting_data(lasting) if lasting else None,
         "conversation": _conversation(result),
         "ground_truth": _ground_truth(result),
         "retrieved": [chunk for step in result.steps for chunk in step.retrieval_context],

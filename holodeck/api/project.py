@@ -29,7 +29,7 @@ from holodeck.runs.results import Outcome, TestResult
 
 if TYPE_CHECKING:
     from holodeck.analysis.changes import Change
-    from holodeck.analysis.flakiness import Flaky
+    from holodeck.analysis.flakiness import Stability
     from holodeck.api.board_cache import BoardCache
     from holodeck.api.definition import Definition, DefinitionReader
     from holodeck.reports.comparison import ComparisonReport
@@ -68,11 +68,11 @@ class Insights:
         return changes(self.history.runs)
 
     @functools.cached_property
-    def flaky(self) -> dict[str, Flaky]:
-        """The flaky cases, by id."""
-        from holodeck.analysis.flakiness import flaky_cases
+    def stability(self) -> Stability:
+        """The flaky cases and the lasting changes."""
+        from holodeck.analysis.flakiness import stability
 
-        return flaky_cases(self.history.runs)
+        return stability(self.history.runs)
 
 
 class Project:
@@ -344,14 +344,14 @@ def compare_runs(base: str, new: str, agent: Path) -> ComparisonReport:
 
 def _comparison_report(base: Side, new: Side, insights: Insights) -> ComparisonReport:
     from holodeck.analysis.comparison import compare
-    from holodeck.analysis.flakiness import flaky_cases
+    from holodeck.analysis.flakiness import stability
     from holodeck.reports.comparison import ComparisonReport
 
     history = insights.history.runs
     compared = [*base.runs, *new.runs]
     if set(compared).issubset(history):
-        flaky = insights.flaky
+        found = insights.stability
     else:  # A file from elsewhere is evidence of flakiness too.
         by_id = {run.id: run for run in (*history, *compared)}
-        flaky = flaky_cases(list(by_id.values()))
-    return ComparisonReport(compare(base, new), flaky)
+        found = stability(list(by_id.values()))
+    return ComparisonReport(compare(base, new), found)

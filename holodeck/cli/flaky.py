@@ -1,6 +1,5 @@
 """`holodeck test flaky`."""
 
-from dataclasses import asdict
 from pathlib import Path
 
 import click
@@ -15,26 +14,32 @@ from holodeck.cli.agent_paths import path_or_here
 def flaky(agent_config: Path, as_json: bool) -> None:
     """List the cases that both passed and failed while neither they nor the agent changed.
 
+    One that changed its verdict and stayed that way is listed apart, as a lasting change.
+
     Also gives pass^k for the latest configuration: the chance that a case passes k times in a row.
 
     \b
     Example:
       holodeck test --repeat 5 && holodeck test flaky
     """
-    from holodeck.analysis.flakiness import flaky_cases, pass_k_of_latest
+    from holodeck.analysis.flakiness import pass_k_of_latest, stability
     from holodeck.api.project import Project
     from holodeck.cli.output import echo, echo_json, set_up_logging
     from holodeck.reports import formatting, terminal
+    from holodeck.reports.stability import flaky_data, lasting_data, lasting_words
 
     set_up_logging({})
     runs = Project.open(path_or_here(agent_config)).history().runs
-    found = list(flaky_cases(runs).values())
+    found = stability(runs)
     pass_k = pass_k_of_latest(runs)
     if as_json:
-        echo_json({"flaky": [asdict(each) for each in found], "pass_k": pass_k})
+        flaky_cases = [flaky_data(each) for each in found.flaky.values()]
+        lasting_changes = [lasting_data(each) for each in found.lasting]
+        echo_json({"flaky": flaky_cases, "lasting_changes": lasting_changes, "pass_k": pass_k})
         return
     rows = [
-        [f"  {formatting.one_line(each.case, 80)}", f"{each.passed:,} of {each.attempts:,} passed"] for each in found
+        [f"  {formatting.one_line(each.case, 80)}", f"{each.passed:,} of {each.attempts:,} passed"]
+        for each in found.flaky.values()
     ]
     if rows:
         echo([f"{formatting.count(len(rows), 'flaky case')}:", *terminal.table(rows, right={1})])
@@ -42,6 +47,10 @@ def flaky(agent_config: Path, as_json: bool) -> None:
         echo("No case is flaky.")
     else:
         echo("No flaky case is known, but most have been tried only once. Run `holodeck test --repeat 5`.")
+    if found.lasting:
+        echo(f"{formatting.count(len(found.lasting), 'lasting change')}, with no change of setup:")
+    for change in found.lasting:
+        echo(f"  {formatting.one_line(change.case, 80)}: {formatting.one_line(lasting_words(change), 300)}")
     if pass_k:
         shown = [
             f"pass^{k} {formatting.percent(rate)}" for k, rate in pass_k.items() if k in (1, 2, 3, 5, 10, len(pass_k))

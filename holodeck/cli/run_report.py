@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from holodeck.analysis.comparison import since_previous
-from holodeck.analysis.flakiness import flaky_cases
+from holodeck.analysis.flakiness import flaky_cases, stability
 from holodeck.analysis.gate import ACCEPTED
 from holodeck.api.project import Project
 from holodeck.api.results import EvalResult, idle_sentence
@@ -123,8 +123,10 @@ def _print_change(result: EvalResult, project: Project) -> None:
     _print_baseline(result)
     comparison = result.verdict.comparison or since_previous(entry, history)
     if comparison:
-        has_moved = comparison.regressed or comparison.fixed
-        echo(terminal.change(comparison, flaky_cases(history) if has_moved else ()))
+        labels = {}
+        if comparison.moved:
+            labels = stability(history).labels(entry)
+        echo(terminal.change(comparison, labels))
 
 
 def _print_baseline(result: EvalResult) -> None:

@@ -1,16 +1,18 @@
 """All that is shown of a comparison, gathered once for the terminal, Markdown, JSON and the page."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.differences import SetupDifference, setup_difference
+from holodeck.analysis.flakiness import Stability
 from holodeck.analysis.series import by_setup
 from holodeck.analysis.shifts import Shift, Shifts, shifts
 from holodeck.analysis.sides import Side
 from holodeck.reports import formatting, verdicts
+from holodeck.reports.stability import lasting_data
 
 SHIFT_COLUMNS = ("Measure", "Base", "New", "Change", "Cases", "Verdict")
 
@@ -20,7 +22,12 @@ class ComparisonReport:
     """A comparison, with its flaky cases, the change of setup and the shifts in its means."""
 
     comparison: Comparison
-    flaky: Collection[str]
+    stability: Stability
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """By case, whether it is flaky or, on the new side, a lasting change."""
+        return self.stability.labels(self.comparison.new.last)
 
     @cached_property
     def setup(self) -> SetupDifference:
@@ -77,7 +84,8 @@ class ComparisonReport:
             "new": _side(comparison.new, new_rate),
             "regressed": comparison.regressed,
             "fixed": comparison.fixed,
-            "flaky": [case for case, _ in comparison.pairs if case in self.flaky],
+            "flaky": [case for case, _ in comparison.pairs if self.labels.get(case) == "flaky"],
+            "lasting_changes": [lasting_data(each) for each in self.stability.lasting_in(comparison.new.last).values()],
             "not_compared": list(comparison.not_compared),
             "not_compared_because": comparison.not_compared,
             "scores": {

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from itertools import islice
 
@@ -271,6 +271,6 @@ def names(cases: Collection[str], most: int = 10) -> str:
     return listed
 
 
-def mark_flaky(cases: Iterable[str], flaky: Collection[str]) -> list[str]:
-    """Return the cases' names, with "(flaky)" after those that are."""
-    return [f"{case} (flaky)" if case in flaky else case for case in cases]
+def with_labels(cases: Iterable[str], labels: Mapping[str, str]) -> list[str]:
+    """Return the cases' names, each followed by its label if it has one, as in "refund (flaky)"."""
+    return [f"{case} ({labels[case]})" if case in labels else case for case in cases]

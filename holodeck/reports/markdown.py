@@ -49,7 +49,7 @@ def markdown_comparison(report: ComparisonReport) -> str:
     lists |= {f"Not compared, {reason}": cases for reason, cases in verdicts.not_compared(comparison).items()}
     for title, cases in lists.items():
         if cases:
-            names = formatting.names(formatting.mark_flaky(cases, report.flaky), 50)
+            names = formatting.names(formatting.with_labels(cases, report.labels), 50)
             parts.append(f"**{title}:** {text(names)}")
     shift_rows = report.shift_rows()
     if shift_rows:

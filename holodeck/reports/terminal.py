@@ -3,7 +3,7 @@
 import shutil
 import textwrap
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 from typing import Any
 
@@ -144,7 +144,7 @@ def _summary_colour(counts: Tally) -> str:
     return "green"
 
 
-def change(comparison: Comparison, flaky: Collection[str] = (), most: int = 10) -> Iterator[str]:
+def change(comparison: Comparison, labels: Mapping[str, str], most: int = 10) -> Iterator[str]:
     """Yield a comparison's verdict, and up to `most` names in each list of cases that moved."""
     colour = {"regressed": "red", "improved": "green"}.get(comparison.verdict)
     yield from (formatting.one_line(note, 1000) for note in verdicts.scope_notes(comparison))
@@ -153,7 +153,7 @@ def change(comparison: Comparison, flaky: Collection[str] = (), most: int = 10) 
         yield verdicts.difference_sentence(comparison)
     for label, cases in (("regressed", comparison.regressed), ("fixed", comparison.fixed)):
         if cases:
-            yield f"  {label}: {formatting.names(formatting.mark_flaky(cases, flaky), most)}"
+            yield f"  {label}: {formatting.names(formatting.with_labels(cases, labels), most)}"
     for reason, cases in verdicts.not_compared(comparison).items():
         yield f"  not compared, {reason}: {formatting.names(cases, most)}"
 
@@ -164,7 +164,7 @@ def comparison_report(report: ComparisonReport) -> Iterator[str]:
     setup = report.setup
     yield f"Base: {formatting.one_line(verdicts.side_name(comparison.base))}"
     yield f"New:  {formatting.one_line(verdicts.side_name(comparison.new))}\n"
-    yield from change(comparison, report.flaky, most=100)
+    yield from change(comparison, report.labels, most=100)
     rows = [[formatting.one_line(cell) for cell in row] for row in report.shift_rows()]
     if rows:
         head = [style(title, bold=True) for title in SHIFT_COLUMNS]

@@ -1,9 +1,11 @@
 """A run as the index holds it: everything but the texts."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property, lru_cache
+from itertools import groupby
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import pydantic_core
@@ -32,6 +34,7 @@ _MOST_CHARACTERS = 300
 _LETTERS: dict[Status, str] = {"passed": "p", "failed": "f", "broken": "b", "unchecked": "u"}
 """An attempt's outcome is encoded as one of these, in upper case if its reply came from the cache."""
 _STATUSES = {letter: status for status, letter in _LETTERS.items()}
+_ONLY_FRESH_VERDICTS = str.maketrans("", "", "buPFBU")
 
 
 class AttemptEntry(NamedTuple):
@@ -347,3 +350,24 @@ def count_outcomes(runs: Sequence[RunEntry], *, cached: bool) -> dict[CaseKey, C
             counts.broken += column.count("b")
             counts.unchecked += column.count("u")
     return by_case
+
+
+def verdict_sequences(runs: Sequence[RunEntry], keys: Collection[CaseKey]) -> dict[CaseKey, str]:
+    """Return each case's fresh verdicts in order, as a letter each: `p` for a pass and `f` for a failure."""
+    if not keys:
+        return {}
+    parts: dict[CaseKey, list[str]] = {key: [] for key in keys}
+    for roster_json, neighbours in groupby(runs, attrgetter("roster_json")):
+        letters = "".join(run.encoded_outcomes for run in neighbours)
+        width = len(_roster(roster_json))
+        for key, positions in _positions(roster_json).items():
+            if key in parts:
+                columns = [letters[position::width] for position in positions]
+                parts[key].append(_interleave(columns))
+    return {key: "".join(found).translate(_ONLY_FRESH_VERDICTS) for key, found in parts.items()}
+
+
+def _interleave(columns: Sequence[str]) -> str:
+    if len(columns) == 1:
+        return columns[0]
+    return "".join(map("".join, zip(*columns, strict=True)))

@@ -1,11 +1,11 @@
 """Cases across runs: one case's history, and a grid of several."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from holodeck.analysis.case_history import CaseHistory
 from holodeck.config.prompt import NO_PROMPT
 from holodeck.reports import formatting
-from holodeck.reports.html.comparison import flaky_chip, passes
+from holodeck.reports.html.comparison import label_chip, passes
 from holodeck.reports.html.tags import Child, Html, Linker, heading, link, muted, tab_stop, table, table_row, tag
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.tally import Counts
@@ -64,14 +64,14 @@ def _first_failure(history: CaseHistory, case: str, href: Linker) -> Child:
 
 
 def case_grid(
-    rows: Sequence[tuple[str, list[Counts | None]]], runs: Sequence[RunEntry], flaky: Collection[str], href: Linker
+    rows: Sequence[tuple[str, list[Counts | None]]], runs: Sequence[RunEntry], labels: Mapping[str, str], href: Linker
 ) -> Html:
     """Show a row per case and a column per run."""
     has_several_models = len({run.model for run in runs}) > 1
     head = [tag("th", "", "Case", scope="col"), *(_run_head(run, has_several_models) for run in runs)]
     body: list[Html] = []
     for case, counts in rows:
-        name = [formatting.one_line(case, 100), flaky_chip(case, flaky)]
+        name = [formatting.one_line(case, 100), label_chip(case, labels)]
         cells = [
             cell(each, run, href("Explorer", run=run.id, case=case), is_stop=not body)
             for each, run in zip(counts, runs, strict=True)

@@ -1,6 +1,6 @@
 """A comparison: the verdict, the cases that moved, and what was changed."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.differences import Spans, word_difference
@@ -71,7 +71,11 @@ def changed_cases(comparison: Comparison) -> list[tuple[str, str]]:
 
 
 def changed_case_list(
-    cases: Sequence[tuple[str, str]], comparison: Comparison, chosen: str | None, flaky: Collection[str], href: Linker
+    cases: Sequence[tuple[str, str]],
+    comparison: Comparison,
+    chosen: str | None,
+    labels: Mapping[str, str],
+    href: Linker,
 ) -> Html:
     """List some of the `changed_cases` as links, each with its outcome on both sides."""
     pairs = {case: pair for (case, _), pair in comparison.pairs.items()}
@@ -83,7 +87,7 @@ def changed_case_list(
         row = link(
             href("Compare", case=case, cases=None),
             badge(_BADGES.get(how, "unchecked"), how),
-            tag("span", "hd-name", formatting.one_line(case, 120), flaky_chip(case, flaky)),
+            tag("span", "hd-name", formatting.one_line(case, 120), label_chip(case, labels)),
             tag("small", "", counts),
             classes="hd-case",
             aria_current=case == chosen,
@@ -92,10 +96,10 @@ def changed_case_list(
     return tag("nav", "hd-cases", rows, aria_label="Cases")
 
 
-def flaky_chip(case: str, flaky: Collection[str]) -> Child:
-    """Label a case as flaky, if it is."""
-    if case in flaky:
-        return chip("flaky")
+def label_chip(case: str, labels: Mapping[str, str]) -> Child:
+    """Label a case as flaky or as a lasting change, if it is."""
+    if case in labels:
+        return chip(labels[case])
     return None
 
 

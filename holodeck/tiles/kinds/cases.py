@@ -61,24 +61,22 @@ class FlakyTile(Tile):
     def compute(self, scope: Scope) -> Data | None:
         """A flip is a change of verdict from one attempt to the next, under the same setup."""
         found = flaky_cases(scope.any_runs)
-        if not found:
-            return None
-        last: dict[tuple[str, str, str], str] = {}
-        items: dict[str, Data] = {}
-        for run in scope.any_runs:
-            for attempt in scope.attempts(run):
-                if attempt.case in found and attempt.outcome in ("passed", "failed") and not attempt.cached:
-                    key = (run.setup_hash, attempt.case, attempt.case_hash)
-                    item = items.setdefault(attempt.case, {"flips": 0, **vars(found[attempt.case])})
-                    if last.get(key, attempt.outcome) != attempt.outcome:
-                        item["flips"] += 1
-                    last[key] = attempt.outcome
-                    item["run"] = run.id
-        flipped = [item for item in items.values() if item["flips"]]
+        seen = {attempt.case for run in scope.any_runs for attempt in scope.attempts(run)} if found else set()
+        flipped = [flaky for flaky in found.values() if flaky.case in seen]
         if not flipped:
             return None
-        flipped.sort(key=lambda item: (-item["flips"], item["case"]))
-        return {"count": len(flipped), "items": flipped[: self.limit]}
+        flipped.sort(key=lambda flaky: (-flaky.flips, flaky.case))
+        items = [
+            {
+                "flips": flaky.flips,
+                "case": flaky.case,
+                "passed": flaky.passed,
+                "attempts": flaky.attempts,
+                "run": flaky.runs[-1].id,
+            }
+            for flaky in flipped[: self.limit]
+        ]
+        return {"count": len(flipped), "items": items}
 
 
 class FailuresTile(Tile):
