@@ -29,7 +29,8 @@ _LEADING_BLOCK = re.compile(rf"\s*(?P<tag><(?P<name>{_LEADING_NAMES})>)(?P<thoug
 _ELEMENT = re.compile(r"\s*<\w+[ >]")
 _FENCE = re.compile(r"^```", re.MULTILINE)
 _CODE_AT_THE_END = re.compile(r"(?<!\S)`[^`\n]+`\Z")
-_IN_A_SENTENCE = re.compile(r"\w [^ ]+[ .,]")
+_BEFORE_A_NAME = re.compile(r"\b(?:the|an?|no|tags?|tokens?|called|named) \Z", re.IGNORECASE)
+_AFTER_A_NAME = re.compile(r"[.,]|\s(?:tag|token|block|element|marker|section)s?\b", re.IGNORECASE)
 _MAY_HAVE_A_TAG = re.compile("[>▷]|K]")
 _TAG_IN_A_CHECK = re.compile(
     rf"[<\[◁]\\?/?\??(?:{_NAMES}|{_LEADING_NAMES})\\?[>\]▷]|<\\?\|(?:channel|\w+_(?:thought|thinking))", re.IGNORECASE
@@ -96,7 +97,7 @@ def _trimmed(answer: str, thoughts: list[str], tag: str) -> Split:
 
 
 def _tags(text: str) -> list[re.Match[str]]:
-    """Without those that are talked about: in backticks, in a code block, or unclosed in the middle of a sentence."""
+    """Without those that are talked about: in backticks, in a code block, or unclosed and used as a name."""
     found = list(_TAG.finditer(text))
     fences = [fence.start() for fence in _FENCE.finditer(text)]
     last_closing = max((tag.start() for tag in found if tag.lastgroup), default=-1)
@@ -107,11 +108,18 @@ def _tags(text: str) -> list[re.Match[str]]:
         fences_before = bisect(fences, start)
         is_in_a_block = fences_before % 2 == 1 and fences_before < len(fences)
         is_in_backticks = text[start - 1 : start] == "`" == text[end : end + 1] and not _ends_code(text, start)
-        is_named = start > last_closing and _IN_A_SENTENCE.fullmatch(text, max(0, start - 2), end + 1)
+        is_named = start > last_closing and _is_named(text, start, end)
         is_in_prose = is_in_backticks and text[start - 2 : start - 1].isspace()
         if (is_thinking and not is_in_prose) or not (is_in_a_block or is_in_backticks or is_named):
             tags.append(tag)
     return tags
+
+
+def _is_named(text: str, start: int, end: int) -> bool:
+    """As in "Use the <think> tag", and not in "Let me <think> maybe Paris"."""
+    is_in_a_sentence = start > 1 and text[start - 1] == " " and text[start - 2].isalnum()
+    is_a_noun = _BEFORE_A_NAME.search(text, max(0, start - 10), start) or _AFTER_A_NAME.match(text, end)
+    return is_in_a_sentence and bool(is_a_noun)
 
 
 def _ends_code(text: str, position: int) -> bool:

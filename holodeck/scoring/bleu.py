@@ -21,7 +21,11 @@ _SET_APART = (
 
 def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
     """Return the scorer for a `bleu` evaluation."""
-    return text_scorer(metric, lambda answer, reference: Scored(bleu(spaced(answer), spaced(reference))))
+
+    def check(answer: str, reference: str, _question: str) -> Scored:
+        return Scored(bleu(spaced(answer), spaced(reference)))
+
+    return text_scorer(metric, check)
 
 
 def bleu(answer: str, reference: str) -> float:

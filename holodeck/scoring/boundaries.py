@@ -5,10 +5,10 @@ from typing import Literal
 import regex
 
 from holodeck.analysis.tokenization import UNSPACED
-from holodeck.scoring.numbers import NUMBER, SCALE_SIGNS, SCALE_WORDS, UNITS
+from holodeck.scoring.numbers import NUMBER, PERCENT, SCALE_SIGNS, SCALE_WORDS, UNITS
 
-KeptWhole = Literal["words", "numbers", "nothing"]
-"""What a match must keep whole. Keeping words whole keeps numbers whole too."""
+KeptWhole = Literal["percentages", "words", "numbers", "nothing"]
+"""What a match must keep whole. Each of them includes those that come after it."""
 
 _WHOLE_NUMBER = regex.compile(
     rf"{NUMBER.pattern} (?: \ ?(?i:{SCALE_WORDS})\b | [kKM]\b | \ ?[{SCALE_SIGNS}]+ )?"
@@ -60,8 +60,9 @@ def occurs(wanted: str, text: str, keep: KeptWhole) -> bool:
     while start >= 0:
         end = start + len(wanted)
         cuts_a_number = inside_numbers[start] or inside_numbers[end]
-        cuts_a_word = keep == "words" and _cuts_a_word(text, start, end)
-        if not cuts_a_number and not cuts_a_word:
+        cuts_a_word = keep != "numbers" and _cuts_a_word(text, start, end)
+        cuts_a_percentage = keep == "percentages" and wanted[-1:].isdigit() and PERCENT.match(text, end)
+        if not (cuts_a_number or cuts_a_word or cuts_a_percentage):
             return True
         start = text.find(wanted, start + 1)
     return False

@@ -106,6 +106,10 @@ _JOINED = _after(r"(?:[,/&]|or |and )\s*\(?[A-Za-z]\b")
 _STARTS_A_SENTENCE = _before(r"""(?:^|[.!?:)\n-])[\s"']*""")
 _IN_AN_OPTIONS_TEXT = regex.compile(r"I(?:,| and| or)? (?:II+|IV|only)\b|(?<=\b[A-Z][.)] )[A-Z]\. [a-z]{3}")
 """As in "B. I and II only" and "B. E. coli"."""
+_OPTION_WITH_AN_INITIAL = regex.compile(
+    r"""(?:(?<!\S)\(?[A-Za-z\d][.):] +|["']|^ *[-*•] +)[*_]*(\p{Lu}\. ?\p{L}{2,})""", regex.M
+)
+"""As "C. B. subtilis" has, in the question."""
 _STARTS_A_PHRASE = regex.compile(r" (?!(?:is|was|or|and|would|seems|because|since|as|too)\b)[\p{L}\d]")
 """What follows the article A and the pronoun I, and would not follow an option's letter."""
 _FOLLOWS_THE_PRONOUN = regex.compile(r" (?:would|was) (?!(?:be )?(?:also |the )?(?:correct|right|best|answer))")
@@ -133,17 +137,25 @@ class _Mention:
 def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
     """Return the scorer for a `choice` evaluation."""
 
-    def check(answer: str, reference: str) -> Scored:
+    def check(answer: str, reference: str, question: str) -> Scored:
         try:
             expected = chosen_letter(reference, "Z")
         except UnreadableAnswerError:
             raise StepError(f"the reference {excerpt(reference)} is not one letter, such as B") from None
-        actual = chosen_letter(answer, max(expected, _LAST_USUAL_LETTER))
+        actual = chosen_letter(_without_initials(answer, question), max(expected, _LAST_USUAL_LETTER))
         if actual == expected:
             return Scored(1, f"the answer picks {actual}")
         return Scored(0, f"the answer picks {actual}, not {expected}")
 
     return text_scorer(metric, check)
+
+
+def _without_initials(answer: str, question: str) -> str:
+    """The B of "B. subtilis" is no label if that is how the text of one of the question's options begins."""
+    for name in set(_OPTION_WITH_AN_INITIAL.findall(question)):
+        initial, rest = name.split(".")
+        answer = regex.sub(rf"(?i)(?<![^\W_]){initial}\. ?(?={rest.strip()}(?![^\W_]))", "", answer)
+    return answer
 
 
 def chosen_letter(answer: str, last_letter: str) -> str:

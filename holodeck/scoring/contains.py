@@ -5,7 +5,7 @@ import re
 from holodeck.config.schema.evaluations import StandardMetric
 from holodeck.scoring.base import Scored, Scorer, ScorerResources, excerpt
 from holodeck.scoring.boundaries import KeptWhole, occurs
-from holodeck.scoring.numbers import with_plain_numbers
+from holodeck.scoring.numbers import asks_for_a_percentage, with_plain_numbers
 from holodeck.scoring.text import normalise, normalised_reference, text_scorer
 from holodeck.scoring.typography import without_emphasis, without_latex
 
@@ -16,7 +16,6 @@ _EMPHASIS_MARK = re.compile(r"[*`]|(?<![^\W_])_|_(?![^\W_])")
 
 def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
     """Return the scorer for a `contains` evaluation."""
-    keep = _kept_whole(metric)
     with_punctuation = metric.model_copy(update={"strip_punctuation": False})
 
     def holds(answer: str, reference: str, keep: KeptWhole) -> bool:
@@ -25,15 +24,19 @@ def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
         # Without its comma, "Paris,France" would be one word.
         return metric.strip_punctuation and _holds(answer, reference, with_punctuation, keep)
 
-    def check(answer: str, reference: str | list[str]) -> Scored:
+    def check(answer: str, reference: str | list[str], question: str) -> Scored:
+        keep = _kept_whole(metric, question)
         texts = [reference] if isinstance(reference, str) else reference
         found = [text for text in texts if holds(answer, text, keep)]
         missing = [text for text in texts if text not in found]
         if (metric.negate and found) or not missing:
             return Scored(1, f"the answer contains {_listed(found)}")
+        if keep == "percentages" and all(holds(answer, text, "words") for text in missing):
+            advice = "add % to the ground truth, or set match: word"
+            return Scored(0, f"the answer has {_listed(missing)} only as a percentage; to accept that, {advice}")
         partial = [text for text in missing if keep != "nothing" and holds(answer, text, "nothing")]
         if partial == missing:
-            longer = "word or number" if keep == "words" else "number"
+            longer = "number" if keep == "numbers" else "word or number"
             advice = "match: substring would accept that"
             return Scored(0, f"the answer has {_listed(partial)} only as part of a longer {longer}; {advice}")
         return Scored(0, f"the answer does not contain {_listed([text for text in missing if text not in partial])}")
@@ -41,14 +44,16 @@ def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
     return text_scorer(metric, check)
 
 
-def _kept_whole(metric: StandardMetric) -> KeptWhole:
+def _kept_whole(metric: StandardMetric, question: str) -> KeptWhole:
     if metric.match == "word":
         return "words"
     if metric.match == "substring" or metric.negate:
         return "nothing"
-    if metric.value is None:
+    if metric.value is not None:
+        return "numbers"
+    if asks_for_a_percentage(question):
         return "words"
-    return "numbers"
+    return "percentages"
 
 
 def _holds(answer: str, reference: str, metric: StandardMetric, keep: KeptWhole) -> bool:

@@ -13,7 +13,7 @@ def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
     """Return the scorer for an `equality` evaluation."""
     equal = Scored(1, "the answer equals the reference" if metric.negate else None)
 
-    def check_text(answer: str, reference: str) -> Scored:
+    def check_text(answer: str, reference: str, _question: str) -> Scored:
         wanted = normalised_reference(reference, metric).strip()
         if answer == reference:
             return equal
@@ -26,7 +26,7 @@ def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
             return Scored(0, f"the texts differ; the answer gives {excerpt(answer)}")
         return Scored(0, "the texts differ")
 
-    def check_json(answer: str, reference: str) -> Scored:
+    def check_json(answer: str, reference: str, _question: str) -> Scored:
         expected = _expected_json(reference, metric)
         actual = json_answers.read_answer(answer)
         difference = json_answers.difference(_normalised(expected, metric), _normalised(actual, metric))

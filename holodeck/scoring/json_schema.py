@@ -24,7 +24,7 @@ def build(metric: StandardMetric, resources: ScorerResources) -> Scorer:
     def from_truth(truth: str) -> Callable[[str], str | None]:
         return violation_finder(load_schema(truth, resources.resolve, is_a_check=True))
 
-    def check(answer: str, reference: Any) -> Scored:
+    def check(answer: str, reference: Any, _question: str) -> Scored:
         find_violation = fixed or from_truth(reference)
         violation = find_violation(json_text(answer))
         if violation:

@@ -34,7 +34,7 @@ def build(metric: StandardMetric, resources: ScorerResources) -> Scorer:
     if variant:  # Part of the case hash, so that the two variants are never compared as if they were one.
         resources.sources[metric.source_key] = variant
 
-    def check(answer: str, reference: str) -> Scored:
+    def check(answer: str, reference: str, _question: str) -> Scored:
         actual, expected = words_and_signs(answer), words_and_signs(reference)
         if actual == expected:  # NLTK's penalty for fragments hits even a perfect match: one word would get 0.5.
             return Scored(1, variant)

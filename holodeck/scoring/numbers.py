@@ -28,6 +28,12 @@ NUMBER = regex.compile(
 )
 """All that belongs together, whether or not it is one decimal: also 7:15, 1/2, 3-5 and 1.2.3."""
 
+PERCENT = regex.compile(r" ?(?:%|per ?cent\b)", regex.IGNORECASE)
+"""What makes the number before it a percentage."""
+_ASKS_FOR_A_PERCENTAGE = regex.compile(
+    r"\b(?:percentage|(?:what|which|many|much|the|a|in|nearest|whole) (?:per ?cent\b|%))|\((?:in )?%\)",
+    regex.IGNORECASE,
+)
 _GROUPED = regex.compile(r"[1-9]\d{0,2}(?:([,_' ])\d{3}(?:\1\d{3})*|(?:,\d\d)+,\d{3})(?=\.\d+$|$)")
 """Thousands, or India's lakhs. 3,50 and 0,500 are neither."""
 _DECIMAL = regex.compile(r"(?:\d{1,400}(?:\.\d{1,400})?|\.\d{1,400})(?:[eE][-+]?\d{1,3})?")
@@ -35,6 +41,11 @@ _REDUNDANT_ZEROS = regex.compile(r"(?<=^\d+)\.00?$|(?<=^\d\d?:\d\d):00$")
 _CENTS = regex.compile(r"\d+\.\d0")
 _SPACE_BEFORE_PERCENT = regex.compile(r"(?<=\d) (?=%)")
 _CURRENCY_BEFORE = regex.compile(r"(?<=\p{Sc})")
+
+
+def asks_for_a_percentage(question: str) -> bool:
+    """Return whether the question does, so that a ground truth of 25 stands for 25%."""
+    return bool(_ASKS_FOR_A_PERCENTAGE.search(question))
 
 
 def ungrouped(digits: str) -> str:

@@ -8,6 +8,7 @@ from holodeck.config.schema.evaluations import DEFAULT_TOLERANCE, StandardMetric
 from holodeck.errors import StepError
 from holodeck.scoring.base import Scored, Scorer, ScorerResources, UnreadableAnswerError, excerpt
 from holodeck.scoring.extraction import extracted
+from holodeck.scoring.numbers import asks_for_a_percentage
 from holodeck.scoring.stated_numbers import stated_numbers
 from holodeck.scoring.text import text_scorer
 
@@ -26,11 +27,13 @@ class _Amount(NamedTuple):
 def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
     """Return the scorer for a `numeric` evaluation."""
 
-    def check(answer: str, reference: str) -> Scored:
+    def check(answer: str, reference: str, question: str) -> Scored:
         expected = _expected(reference, metric)
         actual = _amount(answer, metric)
         if actual is None:
             return Scored(0, "the answer has no number")
+        if actual.is_percent and asks_for_a_percentage(question):
+            expected = expected._replace(is_percent=True)
         if actual.is_percent != expected.is_percent:
             raise UnreadableAnswerError(
                 f"of {actual} and {expected}, only one is a percentage. accept_percent: true reads 40% as 0.4, and "

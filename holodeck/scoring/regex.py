@@ -12,7 +12,7 @@ def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
     """Return the scorer for a `regex` evaluation."""
     flags = regex.IGNORECASE if metric.case_insensitive else 0
 
-    def check(answer: str, pattern: str) -> Scored:
+    def check(answer: str, pattern: str, _question: str) -> Scored:
         if metric.strip_punctuation:
             answer = without_punctuation(answer)
         if metric.strip_whitespace:

@@ -9,7 +9,7 @@ from holodeck.scoring.text import text_scorer
 def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
     """Return the scorer for a `rouge` evaluation."""
 
-    def check(answer: str, reference: str) -> Scored:
+    def check(answer: str, reference: str, _question: str) -> Scored:
         actual, expected = words(answer), words(reference)
         return Scored(2 * _common_length(actual, expected) / (len(actual) + len(expected) or 1))
 

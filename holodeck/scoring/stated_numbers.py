@@ -6,7 +6,7 @@ from decimal import Decimal
 import regex
 
 from holodeck.scoring import typography
-from holodeck.scoring.numbers import NUMBER, SCALE_SIGNS, SCALE_WORDS, UNITS, value_of
+from holodeck.scoring.numbers import NUMBER, PERCENT, SCALE_SIGNS, SCALE_WORDS, UNITS, value_of
 
 _REACH = 200
 """How many characters on either side of a number can qualify it."""
@@ -14,7 +14,6 @@ _IN_A_NAME = regex.compile(
     r"(?<=[\p{Lu}\p{Ll}]-?|[\p{L}\d]_\{?|[\p{L}}]\^\{?-?)(?<!\b(?:USD|EUR|GBP|Rs)|\\(?:times|cdot|div|pm|approx))"
 )
 """As in CO2, GPT-4, id_7 and cm^2."""
-_PERCENT = regex.compile(r" ?(?:%|per ?cent\b)", regex.IGNORECASE)
 
 _OPENING = (
     r"""(?:[\s(\[{"'\p{Sc}*~]|\\(?:boxed|text\w*|math\w+)|\\|\b(?:USD?|EUR|GBP|about|around|roughly|approximately))*"""
@@ -102,7 +101,7 @@ class StatedNumber:
     @property
     def is_percent(self) -> bool:
         """Whether a percent sign, or the word, follows the number."""
-        return bool(_PERCENT.match(self.match.string, self.match.end()))
+        return bool(PERCENT.match(self.match.string, self.match.end()))
 
     def value(self, *, with_separators: bool) -> Decimal | None:
         """Return the number's value, or None if it is not one decimal."""
@@ -114,7 +113,7 @@ class StatedNumber:
         start, end = self.match.span()
         before = text[max(0, start - _REACH) : start]
         after = text[end : end + _REACH]
-        percent = _PERCENT.match(after)
+        percent = PERCENT.match(after)
         if percent:
             after = " " + after[percent.end() :]
         is_a_time_taken = before.lower().endswith("after ") and _DURATION.match(after)

@@ -14,8 +14,8 @@ from holodeck.scoring import typography
 from holodeck.scoring.base import NO_TRUTH, NotApplicable, Sample, Scored, Scorer, UnreadableAnswerError, excerpt
 from holodeck.scoring.extraction import part_to_check
 
-TextCheck = Callable[[str, Any], Scored]
-"""Takes the answer and one reference. Raises UnreadableAnswerError when the answer does not let it decide."""
+TextCheck = Callable[[str, Any, str], Scored]
+"""Takes the answer, one reference and the question. Raises UnreadableAnswerError when it cannot decide."""
 
 _MOST_REASONS = 3
 
@@ -57,13 +57,14 @@ def answer_for(metric: StandardMetric, sample: Sample, reference: object) -> str
 
 
 def _best(metric: StandardMetric, check: TextCheck, sample: Sample, references: list[Any]) -> Scored:
+    question = sample.seen.turn_input
     if len(references) == 1:
-        return check(answer_for(metric, sample, references[0]), references[0])
+        return check(answer_for(metric, sample, references[0]), references[0], question)
     scores: list[Scored] = []
     unusable: list[StepError] = []
     for reference in references:
         try:
-            scores.append(check(answer_for(metric, sample, reference), reference))
+            scores.append(check(answer_for(metric, sample, reference), reference, question))
         except StepError as error:  # As "forty-two" beside 42 is, for a numeric check.
             unusable.append(error)
     best = max(scores, key=lambda scored: scored.value, default=None)

@@ -65,6 +65,8 @@ def test_a_reply_that_ends_in_its_thinking_passes_no_negated_check(project):
         ('<think type="x">Canberra</think >Sydney', "Sydney"),
         ("<think>Maybe `x`</think>`Sydney`", "`Sydney`"),
         ('<think>Hm.</think>```json\n{"a": 1}\n```', '```json\n{"a": 1}\n```'),
+        ("Let me <think> maybe Paris or", "Let me"),
+        ("Models wrap it in <think> tags.", None),
         ("Use the <thinking> tag. The password is plum.", None),
         ("<reasoning>It is large.</reasoning>\n<answer>Sydney</answer>", None),
         ("Sydney <reasoning>It is large.</reasoning>", None),

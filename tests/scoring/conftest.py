@@ -11,11 +11,11 @@ from holodeck.scoring.evaluate import prepare
 
 @pytest.fixture
 def score(tmp_path):
-    def apply(metric, answer, truth=None, time_ms=10, **options):
+    def apply(metric, answer, truth=None, time_ms=10, question="asked", **options):
         config = TypeAdapter(Metric).validate_python({"metric": metric, **options})
         evaluation = prepare(config, ScorerResources(tmp_path, tmp_path.joinpath, 5, judge=None, embedder=None))
         return asyncio.run(
-            evaluation.apply(Sample(GraderContext("asked", answer, truth, (), None, 0, "case"), time_ms))
+            evaluation.apply(Sample(GraderContext(question, answer, truth, (), None, 0, "case"), time_ms))
         )
 
     return apply

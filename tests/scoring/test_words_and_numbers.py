@@ -59,10 +59,7 @@ def test_contains_fails_a_ground_truth_that_is_only_part_of_a_word_or_number(sco
             ("Paris", a)
             for a in ("Paris.", "**Paris**", "_Paris_", "(Paris)", "Paris’s", "Paris—the capital", "“Paris”")
         ),
-        *(
-            ("18", a)
-            for a in ("$18.", "$18.00", "- 18", "18%", "18kg", "an 18-day trip", "711 or 18", "x=18", "#### 18")
-        ),
+        *(("18", a) for a in ("$18.", "$18.00", "- 18", "18kg", "an 18-day trip", "711 or 18", "x=18", "#### 18")),
         ("-5", "It is −5 °C"),
         *(("90", answer) for answer in (r"\boxed{90}", r"90^\circ", r"90\text{ cm}", r"\sqrt{8100} = 90")),
         (r"3\sqrt{2}", r"$\boxed{3\sqrt{2}}$"),
@@ -116,6 +113,38 @@ def test_contains_passes_a_ground_truth_however_it_is_set(score, truth, answer):
 )
 def test_a_value_is_a_substring_a_negated_check_is_strict_and_match_decides(score, answer, options, passes):
     assert verdict(score, "contains", answer, **options) is passes
+
+
+@pytest.mark.parametrize("metric", ["contains", "numeric"])
+@pytest.mark.parametrize("answer", ["11%", "It is 11 %.", "**11** percent", r"11\%"])
+def test_a_percentage_meets_a_plain_number_only_if_the_question_asks_for_one(score, metric, answer):
+    result = score(metric, answer, "11", question="20% of 55 pupils are ill. How many is that?")
+    assert (result.passed, "percentage" in result.reasoning) == (False, True)
+    assert verdict(score, metric, answer, "11", question="What percent of the pupils are ill?")
+    assert not verdict(score, metric, answer, "12", question="What percent of the pupils are ill?")
+
+
+def test_a_percentage_meets_a_ground_truth_that_is_one_and_a_value_or_match_that_allows_it(score):
+    assert verdict(score, "contains", "It is 11%.", "11%")
+    assert verdict(score, "contains", "11% of 100 is 11.", "11")
+    assert verdict(score, "contains", "11%", "11", match="word")
+    assert verdict(score, "contains", "11%", value="11")
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Which is a rod?\nA. E. coli\nB. S. aureus\nC. B. subtilis",
+        "Which is a rod? (A) E. coli (B) S. aureus (C) *B. subtilis*",
+        "Which is a rod? ['E. coli', 'S. aureus', 'B. subtilis']",
+    ],
+)
+def test_the_initial_in_an_options_text_is_not_its_letter(score, question):
+    for answer in ("B. subtilis", "The answer is *B. subtilis*."):
+        assert not verdict(score, "choice", answer, "B", question=question)
+    assert verdict(score, "choice", "C. B. subtilis", "C", question=question)
+    assert verdict(score, "choice", "B. S. aureus", "B", question=question)
+    assert verdict(score, "choice", "B. nucleus", "B", question="Which?\nA. ribosome\nB. nucleus")
 
 
 def test_a_partial_match_names_the_option_that_would_accept_it(score):
