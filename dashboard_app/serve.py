@@ -10,6 +10,7 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from dashboard_app import loader
+from dashboard_app.errors import show_unexpected_error
 from dashboard_app.Home import main
 from dashboard_app.preloading import Preloading
 from holodeck.server import environment
@@ -53,4 +54,5 @@ app = st.App(
     routes=api_routes(agents, keys, loader.team_url()),
     middleware=[guard, Middleware(Preloading)],
     lifespan=lifespan,
+    on_script_error=show_unexpected_error,
 )

@@ -14,6 +14,12 @@ from holodeck.reports.html.tags import copy_button, link, stylesheet, tag
 from holodeck.server import environment
 
 OVERVIEW = "Overview"
+_SCRIPTS = ("frame.js", "keyboard.js", "connection.js")
+
+
+def load_styles() -> None:
+    """Put the stylesheets on the page."""
+    st.html(f"<style>{stylesheet()}{asset('frame.css')}</style>")
 
 
 def draw_frame(agent: Project, agents: Sequence[Project], pages: Sequence[str], current: str) -> None:
@@ -26,8 +32,8 @@ def draw_frame(agent: Project, agents: Sequence[Project], pages: Sequence[str], 
         agent_id = agent.id
         title = agent.name
         pages = [page for page in pages if page != OVERVIEW or len(agents) > 1]
-    st.html(f"<style>{stylesheet()}{asset('frame.css')}</style>")
-    script = st.components.v2.component("holodeck_frame", js=asset("frame.js") + asset("keyboard.js"))
+    load_styles()
+    script = st.components.v2.component("holodeck_frame", js="".join(map(asset, _SCRIPTS)))
     has_proxy = bool(os.environ.get(environment.PUBLIC_URL))
     script(key="frame", data={"teamUrl": loader.team_url(), "hasProxy": has_proxy, "agent": agent_id})
     tabs = [

@@ -175,7 +175,7 @@ class Project:
         return {name: result["outcome"] for name, result in self.last_results().items()}
 
     @contextmanager
-    def serve(self, *args, command=("test", "view"), port=None, seconds=30, env=None):
+    def serve(self, *args, command=("test", "view"), port=None, seconds=30, env=None, may_raise=False):
         port = port or free_port()
         log = self.folder.parent / f"server-{port}.log"
         with log.open("wb") as output:
@@ -190,4 +190,4 @@ class Project:
             SERVED.pop(port, None)
             process.send_signal(signal.SIGINT)
             process.wait(15)
-        assert "Traceback" not in log.read_text(encoding="utf-8"), log.read_text(encoding="utf-8")
+        assert may_raise or "Traceback" not in log.read_text(encoding="utf-8"), log.read_text(encoding="utf-8")
