@@ -13,7 +13,8 @@ from holodeck.server.query_params import whole_number
 _WITHIN_A_CASE = ("messages", "repeat")
 _WITHIN_A_RUN = ("case", "outcome", "q", "among", "cases", *_WITHIN_A_CASE)
 _DROPS = {
-    "run": _WITHIN_A_RUN,
+    "run": ("counted", *_WITHIN_A_RUN),
+    "counted": ("run", *_WITHIN_A_RUN),
     "base": ("case", "cases"),
     "new": ("case", "cases", "grid", "rows"),
     "case": _WITHIN_A_CASE,

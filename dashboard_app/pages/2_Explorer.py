@@ -1,5 +1,6 @@
 """Which cases, and why?"""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -8,13 +9,15 @@ from itertools import islice
 import streamlit as st
 
 from dashboard_app import address, loader
+from dashboard_app.components.counted import draw_counted_list, read_counted
 from dashboard_app.components.draw import offer_reports, scroll_to_chosen_case, show, show_blocks, show_empty
+from dashboard_app.components.outcome_filter import DROPPED_BY_A_FILTER, draw_outcome_filter
 from dashboard_app.components.reviewing import draw_review
 from dashboard_app.components.sharing import draw_sharing
 from dashboard_app.context import PageContext, current_context, run_labels
 from holodeck.analysis.case_history import case_history
 from holodeck.analysis.comparison import since_previous
-from holodeck.analysis.listing import FAILURES_FIRST, find_attempts
+from holodeck.analysis.listing import find_attempts
 from holodeck.analysis.series import off_trend
 from holodeck.api.search import search_runs
 from holodeck.reports import formatting
@@ -22,6 +25,7 @@ from holodeck.reports.html.attempt import attempt_header, conversation, verdicts
 from holodeck.reports.html.case_history import history_strip
 from holodeck.reports.html.case_list import case_list, matching_runs
 from holodeck.reports.html.comparison import answers_side_by_side
+from holodeck.reports.html.counted import counted_header
 from holodeck.reports.html.outputs import records
 from holodeck.reports.html.overview import compare_href
 from holodeck.reports.html.paging import Page
@@ -33,6 +37,7 @@ from holodeck.runs.format import EvalRun
 from holodeck.runs.identity import digest
 from holodeck.runs.results import TestResult
 from holodeck.runs.store import UnreadableRunError
+from holodeck.tiles.selection import CountedAttempt
 
 CASES_PER_PAGE = 15
 RUNS_PER_SEARCH = 10
@@ -40,7 +45,6 @@ MESSAGES_PER_PAGE = 40
 
 Marks = Callable[[TestResult], list[str]]
 
-_DROPPED_BY_A_FILTER = ("case", "cases", "among")
 _OFF_TREND = {
     "incomplete": "This run was stopped before its last case, so it stays off the trend.",
     "subset": "This run holds only some of the cases, so it stays off the trend.",
@@ -49,6 +53,47 @@ _OFF_TREND = {
 
 
 def draw_explorer(context: PageContext) -> None:
+    """Draw the attempts that a tile's figure counted, if the address names one, or else those of a run."""
+    if st.query_params.get("counted"):
+        draw_counted(context)
+    else:
+        draw_run(context)
+
+
+def draw_counted(context: PageContext) -> None:
+    """Draw a figure's list of attempts, from any number of runs, beside the chosen attempt in full."""
+    counted = read_counted(context)
+    if not counted:
+        return
+    show(counted_header(counted, address.href))
+    left, right = st.columns([5, 8], gap="medium")
+    with left:
+        chosen = draw_counted_list(counted, CASES_PER_PAGE)
+    with right, st.container(key="detail"):
+        if chosen:
+            draw_counted_attempt(chosen, context)
+    scroll_to_chosen_case("detail")
+
+
+def draw_counted_attempt(chosen: CountedAttempt, context: PageContext) -> None:
+    """Draw one of a figure's attempts, under a link to its run."""
+    entry, attempt, _ = chosen
+    try:
+        run = context.agent.cached_run(entry)
+    except UnreadableRunError as error:
+        show_empty("This run cannot be opened", f"{entry.id}.json: {error}.")
+        return
+    result = next((each for each in run.report.results if (each.case_id, each.repeat) == attempt.key), None)
+    if not result:  # Its file has just changed, and the page is about to follow.
+        return
+    to = address.href("Explorer", run=entry.id, case=attempt.case, repeat=str(attempt.repeat))
+    show(tag("p", "", muted("From the run of ", link(to, f"{formatting.when(entry.created_at)} UTC"))))
+    marks = [f"repeat {attempt.repeat}"] if entry.tally.has_repeats else []
+    draw_attempt(result, marks, entry, context)
+    show_blocks(setup(run.metadata), key="setup")
+
+
+def draw_run(context: PageContext) -> None:
     """Draw one run's list of attempts, beside the chosen attempt in full."""
     entry = chosen_run(context)
     if not entry:
@@ -149,14 +194,14 @@ def run_notices(entry: RunEntry, context: PageContext) -> Iterator[Html]:
 
 def draw_cases(context: PageContext, run: EvalRun, entry: RunEntry, marks: Marks) -> TestResult | None:
     """Draw the list of attempts, and return the one that the address names, or else the first in the list."""
-    outcome = draw_outcome_filter(entry)
+    outcome = draw_outcome_filter(Counter(entry.statuses))
     text = st.query_params.get("q", "")
     st.text_input(
         "Search",
         placeholder="Search names, inputs, answers and tool calls",
         icon=":material/search:",
         label_visibility="collapsed",
-        **address.bind_query("q", text, str, _DROPPED_BY_A_FILTER),
+        **address.bind_query("q", text, str, DROPPED_BY_A_FILTER),
     )
     found = find_attempts(run.report.results, outcome, text)
     chosen = named_attempt([*found, *run.report.results])
@@ -177,30 +222,6 @@ def draw_cases(context: PageContext, run: EvalRun, entry: RunEntry, marks: Marks
     if text.strip() and len(context.runs) > 1:
         draw_other_runs(context, outcome, text)
     return chosen
-
-
-def draw_outcome_filter(entry: RunEntry) -> str | None:
-    """Draw the choice of outcome, and return it. None stands for all."""
-    chosen = st.query_params.get("outcome") or "all"
-    if chosen not in ("all", *FAILURES_FIRST):
-        show(notice(f"This link has outcome={chosen}, which is not one. That filter is not applied.", kind="warning"))
-        chosen = "all"
-
-    def as_filter(name: str) -> str | None:
-        if name == "all":
-            return None
-        return name
-
-    st.segmented_control(
-        "Outcome",
-        ["all", *(name for name in FAILURES_FIRST if name != "unchecked" or entry.tally.unchecked or name == chosen)],
-        format_func=lambda name: f"{name.capitalize()} {getattr(entry.tally, name, entry.tally.total):,}",
-        required=True,
-        label_visibility="collapsed",
-        width="stretch",
-        **address.bind_query("outcome", chosen, as_filter, _DROPPED_BY_A_FILTER),
-    )
-    return as_filter(chosen)
 
 
 def named_attempt(results: Sequence[TestResult]) -> TestResult | None:

@@ -31,7 +31,7 @@ def dashboard(agent_config: Path, runs: int | None, days: int | None, filters: d
     from holodeck.api.project import Project
     from holodeck.api.queries import dashboard_data
     from holodeck.cli.output import echo, echo_json, set_up_logging
-    from holodeck.reports.terminal import tile_lines
+    from holodeck.reports.tile_lines import tile_lines
 
     if runs and days:
         raise click.UsageError("Choose one of --runs and --days.")

@@ -5,7 +5,6 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
-from typing import Any
 
 from click import style, unstyle
 
@@ -236,39 +235,3 @@ def _columns(cell: str) -> int:
     from rich.cells import cell_len
 
     return cell_len(unstyle(cell))
-
-
-def tile_lines(board: dict[str, Any]) -> Iterator[str]:
-    """Yield a line for each tile. The whole of its data is in the JSON."""
-    rows = [
-        [formatting.one_line(tile["title"], 50), formatting.one_line(_tile_summary(tile), 110)]
-        for tile in board["tiles"]
-    ]
-    yield from [f"{formatting.count(board['runs'], 'complete run')} in range", *table(rows, right=set())]
-
-
-def _tile_summary(tile: dict[str, Any]) -> str:
-    data = tile["data"]
-    if data is None:
-        return str(tile["message"])
-    unit = data.get("unit")
-    match tile["view"]:
-        case "number":
-            return formatting.amount(data["value"], unit)
-        case "lines":
-            return ", ".join(
-                f"{each['name']} {formatting.amount(each['points'][-1]['value'], unit)}" for each in data["series"]
-            )
-        case "bars" | "run":
-            latest = data["runs"][-1] if "runs" in data else data
-            return ", ".join(f"{count:,} {name}" for name, count in latest["counts"].items())
-        case "table":
-            unit = data["columns"][0]["unit"]
-            return ", ".join(
-                f"{row['name']} {formatting.amount(row['cells'][0]['value'], unit)}" for row in data["rows"]
-            )
-        case "grid":
-            return f"{formatting.count(len(data['rows']), 'case')} in {formatting.count(len(data['runs']), 'run')}"
-    listed = data.get("items") or data.get("points") or data.get("links") or ()
-    named = ", ".join(item.get("name") or item.get("case") or item.get("label", "") for item in listed)
-    return named or str(data.get("value", data.get("markdown", data.get("count"))))

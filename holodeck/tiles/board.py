@@ -36,11 +36,12 @@ def board(dashboard: Dashboard, sources: Sources, view: View) -> Data:
     """Compute every tile of a dashboard, for the range and filters of a view."""
     runs, days = _range(dashboard, view)
     scope_of = scopes(dashboard, sources, view)
+    in_range = len(scope_of(None).runs)
     return {
         "range": {"days": days} if days else {"runs": runs},
         "filters": dict(view.filters),
-        "runs": len(scope_of(None).runs),
-        "tiles": [_computed(tile, group, scope_of(tile)) for _, group, tile in dashboard.placed()],
+        "runs": in_range,
+        "tiles": [_computed(tile, group, scope_of(tile), in_range) for _, group, tile in dashboard.placed()],
     }
 
 
@@ -65,13 +66,12 @@ def scopes(dashboard: Dashboard, sources: Sources, view: View) -> Callable[[Tile
         chosen = set(recent)
         others = runs_with(standing, params)
         any_runs = [run for run in others if run in chosen or after is None or run.created_at > after]
-        return Scope(sources, recent, earlier, any_runs[-2 * MOST_RUNS :])
+        return Scope(sources, recent, earlier, any_runs[-2 * MOST_RUNS :], {**view.filters, **params})
 
     def scope_of(tile: Tile | None) -> Scope:
         if tile is None:
             return in_range({}, runs)
-        keeps = tile.keeps if tile.chooses_cases else None
-        return replace(in_range(tile.params, tile.runs or runs), keeps=keeps, with_tries=not tile.current)
+        return replace(in_range(tile.params, tile.runs or runs), cases=tile.cases, with_tries=not tile.current)
 
     return scope_of
 
@@ -95,7 +95,7 @@ def _data_of(tile: Tile, scope: Scope) -> Data | None:
     return data | {"parts": parts}
 
 
-def _computed(tile: Tile, group: str | None, scope: Scope) -> Data:
+def _computed(tile: Tile, group: str | None, scope: Scope, in_range: int) -> Data:
     message = None
     try:
         data = _data_of(tile, scope)
@@ -108,6 +108,7 @@ def _computed(tile: Tile, group: str | None, scope: Scope) -> Data:
     return {
         "kind": tile.KIND,
         "title": tile.title or tile.default_title(scope),
+        "covers": covers(tile, scope, in_range),
         "group": group,
         "width": tile.width or tile.WIDTH,
         "public": tile.public,
@@ -117,11 +118,30 @@ def _computed(tile: Tile, group: str | None, scope: Scope) -> Data:
     }
 
 
+def covers(tile: Tile, scope: Scope, in_range: int) -> Data:
+    """Return how a tile reads less, or more, than the page that it is on, which has `in_range` runs.
+
+    Where it has attempts, a name that none of them has is left out: the tile does not cover it.
+    """
+    if not tile.READS_RUNS:
+        return {}
+    cases = scope.cases
+    if cases:
+        cases = cases.found_in(attempt for _, attempt in scope.newest_first()) or cases
+    own = {"settings": dict(tile.params), **cases.data(), "tries": scope.with_tries}
+    if len(scope.runs) != in_range:
+        own["runs"] = len(scope.runs)
+    return {name: value for name, value in own.items() if value}
+
+
 def _advice(tile: Tile, scope: Scope) -> str:
     if not scope.runs:
         return "No complete run is in this range."
-    if tile.chooses_cases and not scope.rows():
+    rows = scope.rows()
+    if scope.cases and not rows:
         return "No case in these runs has this tile's test, section or tag."
     if tile.split and not scope.split(tile.split):
         return how_to_set(tile.split)
+    if rows and all(attempt.outcome == "broken" for _, attempts in rows for attempt in attempts):
+        return "Every attempt in these runs broke, so there is nothing to show."
     return tile.advice(scope)

@@ -3,6 +3,7 @@
 import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
@@ -17,7 +18,10 @@ Of = Annotated[
     Field(description="How the attempts' values are combined into one."),
 ]
 Values = list[float | None]
+Reading = tuple[RunEntry, AttemptEntry, float | None]
+"""An attempt, with its value or None."""
 
+_PASSED: dict[str, float] = {"passed": True, "failed": False}
 _TAKES_A_NAME = {
     "passrate": False,
     "score": None,
@@ -77,6 +81,11 @@ def has_flag(attempt: AttemptEntry, wanted: str) -> bool:
     return any(not wanted or wanted in flag[:2] for flag in attempt.flags)
 
 
+def is_lost(attempt: AttemptEntry, value: float | None) -> bool:
+    """Return whether an attempt broke and has no value, and so is left out of a figure."""
+    return value is None and attempt.outcome == "broken"
+
+
 @dataclass(frozen=True)
 class Measure:
     """A measure such as `passrate` or `score.NAME`, and how to compute it."""
@@ -107,6 +116,24 @@ class Measure:
         return titles.get(self.kind) or self.name or self.kind.capitalize()
 
     @property
+    def is_total(self) -> bool:
+        """Whether it grows with the number of attempts."""
+        return self.of == "sum" or self.kind in ("flags", "runs", "attempts")
+
+    @property
+    def counted(self) -> Data:
+        """The fields of a `Selection` that keep the attempts which count towards it."""
+        if self.of == "mean":
+            return {"measures": [self.text]}
+        return {"measures": [self.text], "of": self.of}
+
+    def counts(self, value: float | None) -> bool:
+        """Return whether an attempt with this value is one of those behind the figure."""
+        if self.kind == "flags":
+            return bool(value)
+        return value is not None
+
+    @property
     def _is_unknown_flag(self) -> bool:
         """Zero is news for a built-in kind, or a name that has been raised. For any other it may only be a typo."""
         return self.name not in ("", "finding", "robot") and self.name not in self.sources.flag_names
@@ -124,13 +151,11 @@ class Measure:
         kind = self.kind
         name = self.name
         if kind == "passrate":
-            return [None if attempt.outcome == "unchecked" else attempt.outcome == "passed" for attempt in attempts]
+            return [_PASSED.get(attempt.outcome) for attempt in attempts]
         if kind == "duration":
             return [attempt.time_ms for attempt in attempts]
         if kind == "flags":
-            if self._is_unknown_flag:
-                return [None] * len(attempts)
-            return [bool(attempt.flags) and has_flag(attempt, name) for attempt in attempts]
+            return self._flags(attempts)
         if kind == "metric":
             return self._metric(run, attempts)
         if kind == "score" and name:
@@ -138,6 +163,19 @@ class Measure:
         if kind == "score":
             return self._mean_of_scores(run, attempts)
         return [1] * len(attempts)
+
+    def _flags(self, attempts: Sequence[AttemptEntry]) -> Values:
+        """An attempt that broke may not have come as far as its flag, so only one that it did raise is known."""
+        if self._is_unknown_flag:
+            return [None] * len(attempts)
+        name = self.name
+        values: Values = []
+        for attempt in attempts:
+            if attempt.flags and has_flag(attempt, name):
+                values.append(True)
+            else:
+                values.append(None if attempt.outcome == "broken" else False)
+        return values
 
     def _metric(self, run: RunEntry, attempts: Sequence[AttemptEntry]) -> Values:
         name = self.name
@@ -147,16 +185,24 @@ class Measure:
         if name not in BUILT_IN_METRICS:
             return [None] * len(attempts)
         field, _ = BUILT_IN_METRICS[name]
-        return [getattr(attempt, field) for attempt in attempts]
+        if self.of == "sum" or field == "time_ms":
+            return [getattr(attempt, field) for attempt in attempts]
+        # An agent that broke off made few calls and spent little, which belongs in a total but in no typical value.
+        return [getattr(attempt, field) if attempt.has_answer else None for attempt in attempts]
 
     def _mean_of_scores(self, run: RunEntry, attempts: Sequence[AttemptEntry]) -> Values:
-        columns = [self._score(name, run, attempts) for name in every_score(self.sources, [(run, attempts)])]
+        names = every_score(self.sources, [(run, attempts)])
+        columns = [self._score(name, run, attempts) for name in names]
         if not columns:
             return [None] * len(attempts)
         if len(columns) == 1:
             return columns[0]
         known = ([value for value in row if value is not None] for row in zip(*columns, strict=True))
-        return [sum(row) / len(row) if row else None for row in known]
+        means: Values = [sum(row) / len(row) if row else None for row in known]
+        if run.tally.broken and not self.sources.criteria.keys() & names:
+            # Without the evaluation that broke, the mean of the others is another measure.
+            return [None if None in each.scores.values() else mean for each, mean in zip(attempts, means, strict=True)]
+        return means
 
     def _score(self, name: str, run: RunEntry, attempts: Sequence[AttemptEntry]) -> Values:
         criterion = self.sources.criteria.get(name)
@@ -167,34 +213,41 @@ class Measure:
             return [None] * len(attempts)
         return [review_score(given.get(a.key, ()), name, criterion) if a.has_answer else None for a in attempts]
 
-    def combine(self, values: Sequence[float]) -> float | None:
-        """Return the one value that stands for these, or None if there are none."""
+    def read(self, rows: Sequence[Row]) -> list[Reading]:
+        """Return each attempt of these runs with its value."""
+        readings: list[Reading] = []
+        for run, attempts in rows:
+            readings += zip(repeat(run), attempts, self.values(run, attempts))
+        return readings
+
+    def figure(self, readings: Sequence[Reading]) -> Data:
+        """Return the one value that stands for these, how many attempts gave one, and how many broke instead."""
+        values = [value for _, _, value in readings if value is not None]
+        broken = 0
+        if len(values) < len(readings):
+            broken = sum(is_lost(attempt, value) for _, attempt, value in readings)
+        figure: float | None
         if not values:
-            return None
-        if self.kind in ("flags", "attempts", "runs"):
-            return sum(values)
-        return float(_OF[self.of](values))
+            figure = None
+        elif self.kind == "runs":
+            figure = len({run for run, _, _ in readings})
+        elif self.kind in ("flags", "attempts"):
+            figure = sum(values)
+        else:
+            figure = float(_OF[self.of](values))
+        return {"value": figure, "n": len(values), "broken": broken}
 
     def over(self, rows: Sequence[Row]) -> Data:
-        """Return the value over these runs, with how many attempts gave one."""
-        values = [value for row in rows for value in self.values(*row) if value is not None]
-        if self.kind == "runs":
-            return {"value": len(rows) or None, "n": len(values)}
-        return {"value": self.combine(values), "n": len(values)}
+        """Return the figure of these runs' attempts."""
+        return self.figure(self.read(rows))
 
-    def by(self, rows: Sequence[Row], groups: Callable[[AttemptEntry], Sequence[str]]) -> dict[str, list[float]]:
-        """Return the attempts' values, under each group that an attempt belongs to."""
-        grouped: dict[str, list[float]] = {}
-        once_per_run = self.kind == "runs"
-        for run, attempts in rows:
-            seen = set()
-            for attempt, value in zip(attempts, self.values(run, attempts), strict=True):
-                if value is None:
-                    continue
-                for group in groups(attempt):
-                    if not once_per_run or group not in seen:
-                        grouped.setdefault(group, []).append(value or 0)
-                        seen.add(group)
+    def by(self, rows: Sequence[Row], groups: Callable[[AttemptEntry], Sequence[str]]) -> dict[str, list[Reading]]:
+        """Return the attempts with their values, under each group that an attempt belongs to."""
+        grouped: dict[str, list[Reading]] = {}
+        for reading in self.read(rows):
+            _, attempt, _ = reading
+            for group in groups(attempt):
+                grouped.setdefault(group, []).append(reading)
         return grouped
 
     def advice(self) -> str:
@@ -238,3 +291,13 @@ class Measure:
         if self.name in known:
             return advice
         return f"{advice} {suggest(self.name, known)}".strip()
+
+
+def count_lost(measures: Sequence[Measure], rows: Sequence[Row]) -> int:
+    """Return how many attempts any of these measures leaves out because they broke."""
+    lost = 0
+    for run, attempts in rows:
+        broken = [attempt for attempt in attempts if attempt.outcome == "broken"]
+        columns = [measure.values(run, broken) for measure in measures]
+        lost += sum(None in values for values in zip(*columns, strict=True))
+    return lost

@@ -9,7 +9,9 @@ from holodeck.analysis.listing import natural_key
 from holodeck.analysis.reviewing import Criteria
 from holodeck.runs.entry import AttemptEntry, RunEntry
 from holodeck.runs.format import EvalRun
+from holodeck.runs.identity import digest
 from holodeck.runs.reviews import Reviews
+from holodeck.tiles.case_filter import CaseFilter
 
 MOST_RUNS = 200
 
@@ -44,14 +46,16 @@ class Scope:
     """Those before them."""
     any_runs: Sequence[RunEntry]
     """With the subset and incomplete runs of the same time."""
-    keeps: Callable[[AttemptEntry], bool] | None = None
+    settings: Mapping[str, str] = field(default_factory=dict)
+    """The params and facts by which those runs were chosen."""
+    cases: CaseFilter = field(default_factory=CaseFilter)
     with_tries: bool = False
 
     def attempts(self, run: RunEntry) -> Sequence[AttemptEntry]:
         """Return the attempts of a run that the tile reads."""
         kept = run.attempts
-        if self.keeps is not None:
-            kept = list(filter(self.keeps, kept))
+        if self.cases:
+            kept = list(filter(self.cases.keeps, kept))
         if self.with_tries:
             return [each for attempt in kept for each in (*attempt.broken_tries(), attempt)]
         return kept
@@ -68,6 +72,16 @@ class Scope:
             for attempt in self.attempts(run):
                 yield run, attempt
 
+    def counted(self, runs: Sequence[RunEntry] | None = None, **more: Any) -> Data:
+        """Return the fields of the `Selection` that holds its attempts in these runs, narrowed by `more`."""
+        if runs is None:
+            runs = self.runs
+        fields = {"first": runs[0].id, "last": runs[-1].id}
+        if len(runs) > 1:
+            fields["digest"] = digest_of_runs(runs)
+        narrowing = {"settings": dict(self.settings), **self.cases.data(), "tries": self.with_tries}
+        return fields | {name: value for name, value in narrowing.items() if value} | more
+
     def split(self, name: str | None) -> dict[str, "Scope"]:
         """Return a scope for each value of a param or fact. Without a name, only this one."""
         if name is None:
@@ -77,10 +91,22 @@ class Scope:
     def _narrowed(self, settings: Mapping[str, str]) -> "Scope":
         return replace(
             self,
+            settings={**self.settings, **settings},
             runs=runs_with(self.runs, settings),
             earlier=runs_with(self.earlier, settings),
             any_runs=runs_with(self.any_runs, settings),
         )
+
+
+def digest_of_runs(runs: Sequence[RunEntry]) -> str:
+    """Return a short text that differs for any other list of runs."""
+    return digest([run.id for run in runs])[:8]
+
+
+def in_run(counted: Data, run_id: str) -> Data:
+    """Narrow what `Scope.counted` returned to one of its runs."""
+    kept = {name: value for name, value in counted.items() if name not in ("digest", "settings")}
+    return kept | {"first": run_id, "last": run_id}
 
 
 def how_to_set(setting: str) -> str:

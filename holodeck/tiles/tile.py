@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from holodeck.config.document import Unquoted, typed
 from holodeck.config.schema.base import Block, Text
-from holodeck.runs.entry import AttemptEntry
+from holodeck.tiles.case_filter import CaseFilter
 from holodeck.tiles.scope import MOST_RUNS, Data, Scope
 
 OFFERS = "x-names"
@@ -95,14 +95,8 @@ class Tile(Block):
         return {self.KIND: None, **self.model_dump(exclude_defaults=True)}
 
     @property
-    def chooses_cases(self) -> bool:
-        """Whether the tile reads only some of the cases."""
-        return bool(self.test or self.tests or self.section or self.tag)
-
-    def keeps(self, attempt: AttemptEntry) -> bool:
-        """Return whether an attempt matches the tile's tests, sections and tags."""
-        return (
-            (not (self.test or self.tests) or attempt.case == self.test or attempt.case in (self.tests or ()))
-            and (not self.section or attempt.section in self.section)
-            and (not self.tag or any(tag in self.tag for tag in attempt.tags))
-        )
+    def cases(self) -> CaseFilter:
+        """The cases that the tile reads. It is false if that is all of them."""
+        tests = [self.test] if self.test else []
+        tests += self.tests or ()
+        return CaseFilter(list(dict.fromkeys(tests)), self.section or (), self.tag or ())

@@ -1,13 +1,17 @@
 """Run files and reviews written by hand, and the tiles that a block makes of them."""
 
+import html
 import json
+import re
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pytest
 
 from holodeck.config.loader import load_agent
+from holodeck.reports.html.tiles import TileDrawer
 from holodeck.runs.entry import entry_of
 from holodeck.runs.reviews import Review, Reviews
 from holodeck.runs.store import read_head, read_run
@@ -41,6 +45,14 @@ def attempt(case, outcome="p", *, ms=100, scores=None, metrics=None, flags=(), t
     }
 
 
+def _href(page, /, **changes):
+    return f"{page}?{urlencode({name: value for name, value in changes.items() if value})}"
+
+
+def _text(markup):
+    return " ".join(html.unescape(re.sub("<[^>]*>", " ", markup)).split())
+
+
 @dataclass
 class History:
     folder: Path
@@ -63,8 +75,8 @@ class History:
     def review(self, run, case, reviewer="Ann", **answers):
         self.reviews.append(Review(run=run, case=case, reviewer=reviewer, answers=answers))
 
-    def board(self, block, **view):
-        """As seen an hour after the last run."""
+    def load(self, block="{}"):
+        """The dashboard, and what its tiles read."""
         review = f"review: {self.criteria}\n" if self.criteria else ""
         path = self.folder / "agent.yaml"
         path.write_text(f"{AGENT}dashboard: {block}\n{review}presets: {{Quick: {{repeat: 2}}}}\n", encoding="utf-8")
@@ -75,8 +87,24 @@ class History:
             Reviews(self.reviews),
             file.agent.review or {},
         )
+        return read_dashboard(file), sources
+
+    def board(self, block, **view):
+        """As seen an hour after the last run."""
         now = START + timedelta(days=len(self.runs) - 1, hours=1)
-        return json.loads(json.dumps(board(read_dashboard(file), sources, View(**view, now=now)), allow_nan=False))
+        return json.loads(json.dumps(board(*self.load(block), View(**view, now=now)), allow_nan=False))
+
+    def drawn(self, fields, **view):
+        """A tile's text, and the query of each of its links, by the link's text or else its title."""
+        drawer = TileDrawer(_href, lambda *_: None)
+        markup = drawer.board(self.board(f"{{tiles: [{{{fields}}}]}}", **view))
+        assert "could not be" not in markup
+        links = []
+        for attributes, content in re.findall(r"<a( [^>]*)>(.*?)</a>", markup):
+            values = {name: html.unescape(value) for name, value in re.findall(r'(\w+)="(.*?)"', attributes)}
+            name = _text(content) if len(_text(content)) > 1 else values.get("title", _text(content))
+            links.append((name, dict(parse_qsl(urlsplit(values["href"]).query))))
+        return _text(markup), links
 
     def tile(self, fields, **view):
         (tile,) = self.board(f"{{tiles: [{{{fields}}}]}}", **view)["tiles"]

@@ -125,7 +125,7 @@ def test_current_false_counts_the_tries_that_broke(history):
     assert history.bars("outcome: true") == {"r0": (1, 0, 0)}
     assert history.bars("outcome: true, current: false") == {"r0": (1, 0, 2)}
     for measure, last, every in (
-        ("passrate", 1, 1 / 3),
+        ("passrate", 1, 1),
         ("attempts", 1, 3),
         ("duration", 10, (50 + 90 + 10) / 3),
         ("metric.Load", 1, (7 + 1) / 2),
@@ -173,7 +173,9 @@ def test_partial_runs_feed_no_figure_and_replaced_runs_feed_nothing(history):
     ],
 )
 def test_a_tile_with_no_data_says_what_to_record(reviewed, fields, advice):
-    reviewed.run([reviewed.attempt("a", metrics={"Load": 1}, flags=["vague:finding"]), reviewed.attempt("b", "b")])
+    reviewed.run(
+        [reviewed.attempt("a", metrics={"Load": 1}, flags=["vague:finding"]), reviewed.attempt("b", cached=True)]
+    )
     tile = reviewed.tile(fields)
     assert tile["data"] is None
     assert advice in tile["message"]

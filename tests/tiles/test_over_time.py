@@ -137,7 +137,7 @@ def test_duration_has_the_clock_and_the_slowest_cases(history):
     history.run([a("a", ms=700), a("b", ms=300), a("c", "b", ms=9999)])
     assert history.series("duration: true") == {"Run time": [950, 700 + 300]}
     assert history.series("duration: true, tests: [a, b]") == {"Run time": [100 + 500, 700 + 300]}
-    slowest = [tuple(each.values()) for each in history.data("duration: true")["slowest"]]
+    slowest = [(each["case"], each["value"], each["run"]) for each in history.data("duration: true")["slowest"]]
     assert slowest == [("gone", 900, "r0"), ("a", (100 + 700) / 2, "r1"), ("b", (500 + 300) / 2, "r1"), ("c", 0, "r1")]
     assert len(history.data("duration: true, limit: 2")["slowest"]) == 2
 
@@ -150,7 +150,7 @@ def test_duration_lists_five_cases_unless_told(history):
 @pytest.mark.parametrize(
     ("measure", "now", "before", "better"),
     [
-        ("passrate", 3 / 5, 1 / 3, "higher"),
+        ("passrate", 3 / 4, 1 / 3, "higher"),
         ("score", (1 + 0 + 0.5 + 1) / 4, (1 + 0 + 0.25) / 3, "higher"),
         ("score.Tone", (1 + 0 + 0.5 + 1) / 4, (1 + 0 + 0.25) / 3, "higher"),
         ("metric.Load", (0 + 6) / 2, (10 + 30) / 2, "lower"),
@@ -160,7 +160,7 @@ def test_duration_lists_five_cases_unless_told(history):
         ("flags.robot", 1, 0, "lower"),
         ("duration", (10 + 20 + 30 + 60) / 4, (100 + 200 + 600) / 3, "lower"),
         ("runs", 2, 2, None),
-        ("attempts", 5, 3, None),
+        ("attempts", 4, 3, None),
     ],
 )
 def test_stat_pools_the_range_and_compares_with_as_many_runs_before(history, measure, now, before, better):
@@ -171,9 +171,7 @@ def test_stat_pools_the_range_and_compares_with_as_many_runs_before(history, mea
     history.run([a("a", "p", 9999, 1, 9999, ["x:robot"])])
     history.run([a("a", "p", 100, 1, 10), a("b", "f", 200, 0, flags=["x:finding"])])
     history.run([a("a", "f", 600, 0.25, 30)])
-    history.run(
-        [a("a", "p", 10, 1, 0), a("b", "f", 20, 0), a("c", "p", 30, 0.5, 6, ["x:finding"]), history.attempt("d", "b")]
-    )
+    history.run([a("a", "p", 10, 1, 0), a("b", "f", 20, 0), a("c", "p", 30, 0.5, 6, ["x:finding"])])
     history.run([a("a", "p", 60, 1, flags=["x:robot"])])
     data = history.data(f"stat: {measure}", runs=2)
     assert (data["value"], data["change"], data["better"]) == (approx(now), approx(now - before), better)

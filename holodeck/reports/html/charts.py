@@ -8,9 +8,11 @@ from urllib.parse import quote
 
 from holodeck.analysis.downsampling import downsample
 from holodeck.reports import formatting
+from holodeck.reports.html.figure_links import broken_href, broken_link, counted_href
 from holodeck.reports.html.tags import COLOURS, Child, Html, Linker, link, muted, tab_stop, tag
+from holodeck.reports.tile_words import with_broken
 from holodeck.runs.metadata import parse_timestamp
-from holodeck.tiles.scope import Data
+from holodeck.tiles.scope import Data, in_run
 
 _SHAPES = "●■◆▲▼"
 _DASHES = ("none", "6 3", "2 3", "8 3 2 3")
@@ -89,8 +91,9 @@ def bars(data: Data, href: Linker) -> Child:
         listed = ", ".join(f"{count:,} {name}" for name, count in counts.items())
         about = f"{listed or 'none'}: {_about(run)}"
         stop = tab_stop(run is runs[-1])
-        columns.append(link(href("Explorer", run=run["run"]), parts, title=about, aria_label=about, tabindex=stop))
-    return [_bar_legend(runs, looks, href), _plot(columns, ["0", f"{highest:,}"], _time_ends(runs), "hd-columns")]
+        to = counted_href(in_run(data["counted"], run["run"]), href)
+        columns.append(link(to, parts, title=about, aria_label=about, tabindex=stop))
+    return [_bar_legend(data, looks, href), _plot(columns, ["0", f"{highest:,}"], _time_ends(runs), "hd-columns")]
 
 
 def _bar_looks(names: Sequence[str]) -> dict[str, _BarLook]:
@@ -100,16 +103,22 @@ def _bar_looks(names: Sequence[str]) -> dict[str, _BarLook]:
     return {name: _BarLook("", _colour(index), "■") for index, name in enumerate(names)}
 
 
-def _bar_legend(runs: Sequence[Data], looks: dict[str, _BarLook], href: Linker) -> Html:
+def _bar_legend(data: Data, looks: dict[str, _BarLook], href: Linker) -> Html:
+    runs = data["runs"]
     latest = next(run for run in reversed(runs) if any(run["counts"].values()))
-    keys = [
-        tag("span", "", tag("span", look.classes, look.sign, style=look.style), f" {latest['counts'][name]:,} {name}")
-        for name, look in looks.items()
-    ]
+    counted = in_run(data["counted"], latest["run"])
+    keys = []
+    for name, look in looks.items():
+        if "criterion" in counted:
+            to = counted_href(counted | {"answer": name}, href)
+        else:
+            to = counted_href(counted, href, outcome=name)
+        sign = tag("span", look.classes, look.sign, style=look.style)
+        keys.append(link(to, sign, f" {latest['counts'][name]:,} {name}", classes="hd-plain"))
     when = "Latest"
     if latest is not runs[-1]:
         when = f"{formatting.when(parse_timestamp(latest['time']))} UTC"
-    return link(href("Explorer", run=latest["run"]), muted(when), keys, classes="hd-legend hd-plain")
+    return tag("p", "hd-legend", muted(when), keys)
 
 
 def lines(data: Data, href: Linker) -> Child:
@@ -129,7 +138,9 @@ class _LineChart:
             (each["name"], [point for point in each["points"] if point["value"] is not None]) for each in data["series"]
         ]
         # The series that have no value in their latest run.
-        self.stale = {each["name"] for each in data["series"] if each["points"] and each["points"][-1]["value"] is None}
+        self.stale = {each["name"] for each in data["series"] if each["points"][-1]["value"] is None}
+        self.counted = {each["name"]: each["counted"] for each in data["series"]}
+        self.latest = {each["name"]: each["points"][-1] for each in data["series"]}
         by_run = {point["run"]: point for each in data["series"] for point in each["points"]}
         self.runs = sorted(by_run.values(), key=lambda point: point["time"])
         self.left = {run["run"]: 100 * (index + 0.5) / len(self.runs) for index, run in enumerate(self.runs)}
@@ -167,14 +178,33 @@ class _LineChart:
             for position in downsample([point["value"] for point in points], most):
                 is_stop = index == 0 and position == len(points) - 1
                 yield self._dot(index, name, points[position], is_stop=is_stop)
+        yield from self._outages()
         for level in self.goal.values():
             yield tag("span", "hd-goal", style=f"bottom:{self._bottom(level):.2f}%")
 
+    def _outages(self) -> Iterator[Html]:
+        """Mark above the plot each run that has attempts which broke, and so are in no point."""
+        worst: dict[str, tuple[str, Data]] = {}
+        for each in self.data["series"]:
+            for point in each["points"]:
+                _, known = worst.get(point["run"], ("", {"broken": 0}))
+                if point["broken"] > known["broken"]:
+                    worst[point["run"]] = each["name"], point
+        for run_id, (name, point) in worst.items():
+            about = f"{point['broken']:,} broke: {_about(point)}"
+            to = broken_href(in_run(self.counted[name], run_id), self.href)
+            place = f"left:{self.left[run_id]:.2f}%"
+            yield link(to, "!", classes="hd-outage", style=place, title=about, aria_label=about, tabindex="-1")
+
+    def _address(self, name: str, point: Data) -> str:
+        return counted_href(in_run(self.counted[name], point["run"]), self.href)
+
     def _dot(self, index: int, name: str, point: Data, *, is_stop: bool) -> Html:
-        about = f"{formatting.amount(point['value'], self.unit)}, {name}: {_about(point)}"
+        amount = with_broken(formatting.amount(point["value"], self.unit), point)
+        about = f"{amount}, {name}: {_about(point)}"
         shape = _shape(index) if len(self.runs) <= _MOST_DOTS else ""
         return link(
-            self.href("Explorer", run=point["run"]),
+            self._address(name, point),
             shape,
             classes="hd-dot",
             style=f"left:{self.left[point['run']]:.2f}%;bottom:{self._bottom(point['value']):.2f}%;{_colour(index)}",
@@ -185,7 +215,7 @@ class _LineChart:
 
     def _legend(self) -> Iterator[Html]:
         for index, (name, points) in enumerate(self.series):
-            value = self._latest_value(name, points[-1])
+            value = self._latest_value(name, points)
             is_named_by_title = len(self.series) == 1 and self.data["title"] in (name, "Time per attempt")
             if is_named_by_title:
                 yield value
@@ -194,14 +224,19 @@ class _LineChart:
         for side, level in self.goal.items():
             yield self._goal_key(side, level)
         if "scored" in self.data:
-            yield muted(f"{self.data['scored']:,} of {self.data['attempts']:,} scored")
+            scored = f"{self.data['scored']:,} of {self.data['attempts']:,} scored"
+            yield muted(link(counted_href(self.data["counted"], self.href), scored, classes="hd-plain"))
 
-    def _latest_value(self, name: str, point: Data) -> Html:
-        amount = tag("strong", "", formatting.amount(point["value"], self.unit))
-        value = link(self.href("Explorer", run=point["run"]), amount, classes="hd-plain")
-        if name in self.stale:
-            return tag("span", "", tag("strong", "", "no value"), muted(" (earlier: ", value, ")"))
-        return value
+    def _latest_value(self, name: str, points: Sequence[Data]) -> Html:
+        latest = self.latest[name]
+        parts: list[Child] = [tag("strong", "", "no value")]
+        if points:
+            amount = tag("strong", "", formatting.amount(points[-1]["value"], self.unit))
+            value = link(self._address(name, points[-1]), amount, classes="hd-plain")
+            parts = [value] if points[-1] is latest else [*parts, muted(" (earlier: ", value, ")")]
+        if latest["broken"]:
+            parts += [" ", broken_link(latest, in_run(self.counted[name], latest["run"]), self.href)]
+        return tag("span", "", parts)
 
     def _goal_key(self, side: str, level: float) -> Html:
         text = f"goal: {side} {formatting.amount(level, self.unit)}"
@@ -213,7 +248,7 @@ class _LineChart:
         return tag("span", "hd-failed", f"✗ {text}")
 
     def _slow_case(self, item: Data) -> Html:
-        case = link(self.href("Explorer", run=item["run"], case=item["case"]), formatting.one_line(item["case"], 60))
+        case = link(counted_href(item["counted"], self.href), formatting.one_line(item["case"], 60))
         return tag("li", "", case, muted(formatting.duration(item["value"])))
 
 
@@ -231,10 +266,13 @@ def dots(data: Data, href: Linker) -> Child:
     keys = []
     for index, point in enumerate(points):
         values = " · ".join(formatting.amount(point[axis], data[axis]["unit"]) for axis in "yx")
-        about = f"{point['name']}: {values}"
+        about = with_broken(f"{point['name']}: {values}", point)
         place = f"left:{position(point, 'x')};bottom:{position(point, 'y')};{_colour(index)}"
-        to = href("Explorer", run=point["run"])
+        to = counted_href(point["counted"], href)
         marks.append(link(to, _shape(index), classes="hd-dot hd-large", style=place, title=about, aria_label=about))
-        keys.append(_legend_key(index, point["name"], muted(f" {values}")))
+        figures = muted(" ", link(to, values, classes="hd-plain"), " ", broken_link(point, point["counted"], href))
+        keys.append(_legend_key(index, point["name"], figures))
+    for point in data["lost"]:
+        keys.append(muted(formatting.one_line(point["name"], 40), " ", broken_link(point, point["counted"], href)))
     x_labels = [labels["x"][0], data["x"]["title"], labels["x"][1]]
     return [tag("p", "hd-legend", keys), _plot(marks, labels["y"], x_labels)]

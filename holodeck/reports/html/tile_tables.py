@@ -4,48 +4,66 @@ from collections.abc import Sequence
 from urllib.parse import urlencode
 
 from holodeck.reports import formatting, verdicts
+from holodeck.reports.html.figure_links import broken_link, counted_href, encoded
 from holodeck.reports.html.tags import Child, Html, Linker, link, scroller, tab_stop, table, tag
 from holodeck.runs.metadata import parse_timestamp
-from holodeck.tiles.scope import Data
+from holodeck.tiles.scope import Data, in_run
 
 _MOST_ROWS = 30
 _COLUMNS_PER_WIDTH = 10
+_MOST_COLUMNS_ON_A_PHONE = 2
 
 
 def value_table(data: Data, href: Linker) -> Child:
     """Draw a table of values, with the best of each column marked."""
     has_attempts = "n" in data["rows"][0]
-    titles = [column["title"] for column in data["columns"]]
+    titles = [formatting.one_line(column["title"], 30) for column in data["columns"]]
     if has_attempts:
         titles.append("Attempts")
     head = [tag("th", "", data["heading"], scope="col")]
-    head += [tag("th", "hd-number", formatting.one_line(title, 30), scope="col") for title in titles]
-    rows = [_value_row(row, data["columns"], href, has_attempts=has_attempts) for row in data["rows"][:_MOST_ROWS]]
-    return [table(head, rows), _leader_note(data.get("leader")), _truncation_note(len(data["rows"]), "rows")]
+    head += [tag("th", "hd-number", title, scope="col") for title in titles]
+    rows = [_value_row(row, data["columns"], titles, href) for row in data["rows"][:_MOST_ROWS]]
+    classes = "hd-wide" if len(titles) > _MOST_COLUMNS_ON_A_PHONE else ""
+    return [table(head, rows, classes), _leader_note(data), _truncation_note(len(data["rows"]), "rows")]
 
 
-def _value_row(row: Data, columns: Sequence[Data], href: Linker, *, has_attempts: bool) -> Html:
-    cells = [tag("td", "", formatting.one_line(row["name"], 60))]
-    for cell, column in zip(row["cells"], columns, strict=True):
-        value = formatting.amount(cell["value"], column["unit"])
-        if cell["best"]:
-            value = tag("strong", "hd-passed", "★ ", value, title="The best of these")
-        parts = [value]
-        if not has_attempts or cell["n"] not in (0, row["n"]):
-            parts.append(tag("small", "", f" n={cell['n']:,}"))
-        to = href("Explorer", run=cell.get("run") or row["run"], q=row.get("search"))
-        cells.append(tag("td", "hd-number", link(to, parts, classes="hd-plain")))
-    if has_attempts:
-        cells.append(tag("td", "hd-number", f"{row['n']:,}"))
-    return tag("tr", "", cells)
+def _value_row(row: Data, columns: Sequence[Data], titles: Sequence[str], href: Linker) -> Html:
+    figures = [_value_cell(cell, row, column, href) for cell, column in zip(row["cells"], columns, strict=True)]
+    if "n" in row:
+        figures.append(link(counted_href(row["counted"], href), f"{row['n']:,}", classes="hd-plain"))
+    cells = [tag("td", "hd-number", figure, data_title=title) for figure, title in zip(figures, titles, strict=True)]
+    return tag("tr", "", tag("td", "", formatting.one_line(row["name"], 60)), cells)
 
 
-def _leader_note(leader: Data | None) -> Child:
-    if not leader:
+def _value_cell(cell: Data, row: Data, column: Data, href: Linker) -> Child:
+    counted = row["counted"] | column["counted"]
+    value = formatting.amount(cell["value"], column["unit"])
+    if cell["best"]:
+        value = tag("strong", "hd-passed", "★ ", value, title="The best of these")
+    parts: list[Child] = [value]
+    if cell["n"] not in (0, row.get("n")):
+        parts.append(tag("small", "", f" n={cell['n']:,}"))
+    if cell["n"]:
+        parts = [link(counted_href(counted, href), parts, classes="hd-plain")]
+    if cell["broken"]:
+        parts.append(tag("small", "", broken_link(cell, counted, href)))
+    return parts
+
+
+def _leader_note(data: Data) -> Child:
+    sentences = []
+    if data.get("lost_cases"):
+        sentences.append(f"Ranked without the {formatting.count(data['lost_cases'], 'case')} that broke.")
+    leader = data.get("leader")
+    if leader and not leader["cases"]:
+        sentences.append(f"{leader['name']} and {leader['runner_up']} have no case that can be compared.")
+    elif leader:
+        how = "clearly ahead of" if leader["clearly_ahead"] else "not clearly ahead of"
+        evidence = f"{formatting.count(leader['cases'], 'case')}, {verdicts.p_value(leader['p_value'])}"
+        sentences.append(f"{leader['name']} is {how} {leader['runner_up']} on {leader['on']} ({evidence}).")
+    if not sentences:
         return None
-    how = "clearly ahead of" if leader["clearly_ahead"] else "not clearly ahead of"
-    chance = verdicts.p_value(leader["p_value"])
-    return tag("small", "", f"{leader['name']} is {how} {leader['runner_up']} on {leader['on']} ({chance}).")
+    return tag("small", "", " ".join(sentences))
 
 
 def outcome_grid(data: Data, href: Linker) -> Child:
@@ -58,33 +76,50 @@ def outcome_grid(data: Data, href: Linker) -> Child:
     rows = data["rows"]
     if len(rows) > _MOST_ROWS:
         rows = sorted(rows, key=lambda row: set(row["cells"][-shown:]) <= {"passed", None})[:_MOST_ROWS]
-    addresses = [href("Explorer", run=run["run"]) for run in runs]
-    run_names = [formatting.prompt_and_time(run["prompt_version"], parse_timestamp(run["time"])) for run in runs]
+    columns = [_GridColumn(run, data["counted"], href) for run in runs]
     lines = []
     for row in rows:
-        cells = _grid_cells(row["case"], row["cells"][-shown:], addresses, run_names, has_stop=row is rows[0])
+        cells = _grid_cells(row["case"], row["cells"][-shown:], columns, has_stop=row is rows[0])
         lines.append([tag("span", "", formatting.one_line(row["case"], 40)), tag("span", "", cells)])
-    order = "Runs go across, oldest first."
+    order = "Runs go across, with the newest on the right."
     if len(data["runs"]) > shown:
-        order = f"The last {shown} of {len(data['runs'])} runs, oldest first."
+        order = f"The last {shown} of {len(data['runs'])} runs, with the newest on the right."
     grid = scroller(tag("div", "hd-matrix", lines))
     return [grid, tag("small", "", order), _truncation_note(len(data["rows"]), "cases")]
 
 
+class _GridColumn:
+    """One run of the grid. Its address is built once, since there are many cells."""
+
+    def __init__(self, run: Data, counted: Data, href: Linker) -> None:
+        self.name = formatting.prompt_and_time(run["prompt_version"], parse_timestamp(run["time"]))
+        self._counted = in_run(counted, run["run"]) if run["pooled"] else None
+        self._address = href("Explorer", run=None if run["pooled"] else run["run"])
+
+    def address(self, case: str) -> str:
+        """Return the address of a case's one attempt, or of the list of them where there may be several."""
+        if not self._address:
+            return ""
+        query = {"case": case}
+        if self._counted:
+            query = {"counted": encoded(self._counted | {"group": ["test", case]})}
+        separator = "" if self._address.endswith("?") else "&"
+        return f"{self._address}{separator}{urlencode(query)}"
+
+
 def _grid_cells(
-    case: str, outcomes: Sequence[str | None], addresses: Sequence[str], run_names: Sequence[str], *, has_stop: bool
+    case: str, outcomes: Sequence[str | None], columns: Sequence[_GridColumn], *, has_stop: bool
 ) -> list[Html]:
-    query = urlencode({"case": case})
     latest = max((index for index, outcome in enumerate(outcomes) if outcome), default=None)
     cells = []
-    for index, (outcome, address, run_name) in enumerate(zip(outcomes, addresses, run_names, strict=True)):
+    for index, (outcome, column) in enumerate(zip(outcomes, columns, strict=True)):
         if not outcome:
             cells.append(tag("span", "hd-cell"))
             continue
-        to = f"{address}&{query}" if address else ""
         sign = formatting.SIGNS.get(outcome, "±")
         stop = tab_stop(has_stop and index == latest)
-        cells.append(link(to, sign, classes=f"hd-cell hd-{outcome}", title=f"{outcome}: {run_name}", tabindex=stop))
+        title = f"{outcome}: {column.name}"
+        cells.append(link(column.address(case), sign, classes=f"hd-cell hd-{outcome}", title=title, tabindex=stop))
     return cells
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from holodeck.config.prompt import NO_PROMPT
 from holodeck.reports import formatting, verdicts
+from holodeck.reports.html.figure_links import broken_link, counted_href
 from holodeck.reports.html.outputs import picture
 from holodeck.reports.html.tags import Child, Html, Linker, badge, chip, link, muted, tag
 from holodeck.reports.html.values import code
@@ -13,24 +14,43 @@ from holodeck.tiles.scope import Data
 
 
 def number(data: Data, href: Linker) -> Child:
-    """Draw one large number, and how it changed."""
+    """Draw one large number, what it is made of, and how it changed."""
+    to = counted_href(data["counted"], href)
     counts = f"{formatting.count(data['n'], 'attempt')} in {formatting.count(data['runs'], 'run')}"
+    if data["measure"].startswith("flags"):
+        counts = f"of {counts}"
     return [
-        _big(formatting.amount(data["value"], data["unit"]), _address(data, href)),
-        tag("p", "", _change(data)),
-        tag("small", "", counts),
+        _big(formatting.amount(data["value"], data["unit"]), to),
+        tag("small", "", counts, " ", broken_link(data, data["counted"], href)),
+        tag("p", "", _change(data, href)),
     ]
 
 
-def _change(data: Data) -> Child:
+def _change(data: Data, href: Linker) -> Child:
+    earlier = data["earlier"]
     change = data["change"]
-    if change is None:
+    if not earlier or (change is None and not (data["broken"] or earlier["broken"])):
         return muted("nothing earlier to compare with")
-    earlier = "run"
-    if data["earlier_runs"] != 1:
-        earlier = formatting.count(data["earlier_runs"], "run")
+    before = [link(counted_href(earlier["counted"], href), _earlier_runs(data))]
+    if earlier["broken"]:
+        before += [Html(" "), broken_link(earlier, earlier["counted"], href)]
+    if change is None:
+        return muted("With broken attempts, it cannot be compared with ", before)
     moved = tag("span", f"hd-{_tone(change, data['better'])}", _change_text(change, data["unit"]))
-    return [moved, muted(f" from the {earlier} before")]
+    if data["compared_cases"]:
+        cases = formatting.count(data["compared_cases"], "case")
+        return [moved, muted(f" on {cases}, from ", before)]
+    return [moved, muted(" from ", before)]
+
+
+def _earlier_runs(data: Data) -> str:
+    """Name them so that nobody takes the change of several runs for that of the last."""
+    earlier = formatting.count(data["earlier_runs"], "run")
+    if data["runs"] > 1:
+        return f"the {earlier} before these {data['runs']:,}"
+    if data["earlier_runs"] == 1:
+        return "the run before"
+    return f"the {earlier} before"
 
 
 def _tone(change: float, better: str | None) -> str:
@@ -73,7 +93,10 @@ def queue(data: Data, href: Linker) -> Child:
 
 def case_list(data: Data, href: Linker) -> Child:
     """Draw a list of cases, each with its flips, its value, or why it failed."""
-    return tag("ul", "hd-lines", [_case_line(item, data, href) for item in data["items"]])
+    lines = tag("ul", "hd-lines", [_case_line(item, data, href) for item in data["items"]])
+    if data.get("broken"):
+        return [lines, tag("small", "", broken_link(data, data["counted"], href))]
+    return lines
 
 
 def _case_line(item: Data, data: Data, href: Linker) -> Html:
@@ -121,7 +144,10 @@ def run_summary(data: Data, href: Linker) -> Child:
     labels = [_status_badge(data["status"])]
     if data["subset"]:
         labels.append(chip("subset"))
-    counts = ", ".join(f"{count:,} {outcome}" for outcome, count in data["counts"].items())
+    counts = [
+        link(counted_href(data["counted"], href, outcome=outcome), f"{count:,} {outcome}", classes="hd-plain")
+        for outcome, count in data["counts"].items()
+    ]
     facts = {"label": data["label"], "started by": data["started_by"], **data["params"], **data["facts"]}
     lines = [
         tag("li", "", muted(formatting.one_line(name, 30)), formatting.one_line(value, 60))
@@ -129,7 +155,7 @@ def run_summary(data: Data, href: Linker) -> Child:
         if value
     ]
     return [
-        tag("p", "hd-chips", labels, tag("span", "", counts)),
+        tag("p", "hd-chips", labels, tag("span", "", Html(", ".join(counts)))),
         tag("small", "", link(_address(data, href), _time(data))),
         tag("ul", "hd-lines", lines),
     ]
@@ -172,6 +198,8 @@ def _button(button: Data, href: Linker) -> Html:
 
 
 def _address(item: Data, href: Linker) -> str:
+    if "counted" in item:
+        return counted_href(item["counted"], href)
     return href("Explorer", run=item["run"], case=item.get("case"), repeat=str(item.get("repeat", "")))
 
 

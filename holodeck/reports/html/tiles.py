@@ -9,6 +9,7 @@ from pathlib import Path
 from holodeck.errors import describe
 from holodeck.reports.html import charts, tile_tables, tile_views
 from holodeck.reports.html.tags import Child, Html, Linker, group_heading, join, muted, tag
+from holodeck.reports.tile_words import coverage
 from holodeck.tiles.scope import Data
 
 log = logging.getLogger(__name__)
@@ -54,7 +55,8 @@ class TileDrawer:
             log.warning("the %s tile could not be drawn: %s", tile["kind"], describe(error))
             body = muted("This tile could not be drawn.")
         classes = f"hd-tile hd-span-{tile['width']}"
-        return tag("section", classes, tools, tag("h3", "", tile["title"]), body, data_kind=tile["kind"], **attributes)
+        title = tag("h3", "", tile["title"])
+        return tag("section", classes, tools, title, _coverage(tile), body, data_kind=tile["kind"], **attributes)
 
     def _body(self, tile: Data) -> Iterator[Child]:
         data = tile["data"]
@@ -69,3 +71,10 @@ class TileDrawer:
                 yield tile_views.outputs(part["data"], self.href, self.find_file)
             else:
                 yield _VIEWS[tile["view"]]({**part["data"], **place}, self.href)
+
+
+def _coverage(tile: Data) -> Child:
+    phrases = coverage(tile["covers"])
+    if not phrases:
+        return None
+    return tag("small", "hd-covers", " · ".join(phrases))

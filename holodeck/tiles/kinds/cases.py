@@ -1,13 +1,15 @@
 """Which cases to look at."""
 
 import heapq
+from dataclasses import replace
 from itertools import islice
 from operator import itemgetter
 
 from holodeck.analysis.flakiness import flaky_cases
 from holodeck.analysis.reviewing import unreviewed_attempts
 from holodeck.config.schema.base import Text
-from holodeck.tiles.measures import Measure, has_flag
+from holodeck.tiles.case_filter import CaseFilter
+from holodeck.tiles.measures import Measure, count_lost, has_flag
 from holodeck.tiles.scope import Data, Scope, about_attempt, about_run
 from holodeck.tiles.tile import Limit, On, Tile, named
 
@@ -40,7 +42,8 @@ class MatrixTile(Tile):
                 elif line[column] != attempt.outcome:
                     line[column] = "mixed"
         lines = [{"case": case, "cells": line} for case, line in cells.items()]
-        return {"runs": [about_run(run) for run, _ in rows], "rows": lines}
+        runs = [about_run(run) | {"pooled": run.tally.has_repeats or scope.with_tries} for run, _ in rows]
+        return {"runs": runs, "rows": lines, "counted": scope.counted()}
 
 
 class FlakyTile(Tile):
@@ -56,27 +59,31 @@ class FlakyTile(Tile):
         return "Flaky cases"
 
     def advice(self, scope: Scope) -> str:
-        return "No case went both ways under one setup. --repeat 5 would show those that do."
+        return "No case flips back and forth under one setup. --repeat 5 would show those that do."
 
     def compute(self, scope: Scope) -> Data | None:
         """A flip is a change of verdict from one attempt to the next, under the same setup."""
-        found = flaky_cases(scope.any_runs)
-        seen = {attempt.case for run in scope.any_runs for attempt in scope.attempts(run)} if found else set()
-        flipped = [flaky for flaky in found.values() if flaky.case in seen]
-        if not flipped:
+        found = list(flaky_cases(scope.any_runs).values())
+        if found and scope.cases:
+            cases = {attempt.case for _, attempt in scope.newest_first()}
+            found = [flaky for flaky in found if flaky.case in cases]
+        if not found:
             return None
-        flipped.sort(key=lambda flaky: (-flaky.flips, flaky.case))
+        found.sort(key=lambda flaky: (-flaky.flips, flaky.case))
+        # Without the tile's sections and tags, which a case may not have had in every run in which it flipped.
+        counted = replace(scope, cases=CaseFilter()).counted(scope.any_runs, partial=True, flaky=True)
         items = [
             {
-                "flips": flaky.flips,
                 "case": flaky.case,
+                "flips": flaky.flips,
                 "passed": flaky.passed,
                 "attempts": flaky.attempts,
                 "run": flaky.runs[-1].id,
+                "counted": counted | {"group": ["test", flaky.case]},
             }
-            for flaky in flipped[: self.limit]
+            for flaky in found[: self.limit]
         ]
-        return {"count": len(flipped), "items": items}
+        return {"count": len(found), "items": items}
 
 
 class FailuresTile(Tile):
@@ -159,7 +166,8 @@ class LowestTile(Tile):
         if not worst:
             return None
         items = [{**about_attempt(run, attempt), "value": value} for value, run, attempt in worst]
-        return {**measure.describe(rows), "items": items}
+        broken = count_lost([measure], rows)
+        return {**measure.describe(rows), "items": items, "broken": broken, "counted": scope.counted(**measure.counted)}
 
 
 class UnreviewedTile(Tile):

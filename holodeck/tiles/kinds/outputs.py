@@ -54,7 +54,7 @@ class ValueTile(Tile):
     def compute(self, scope: Scope) -> Data | None:
         # It may have been the same since before the range.
         known = [run for run in reversed([*scope.earlier, *scope.any_runs]) if run.setting(self.value) is not None]
-        if self.chooses_cases:
+        if scope.cases:
             known = [run for run in known if scope.attempts(run)]
         if not known or known[0] not in scope.any_runs:
             return None
@@ -128,6 +128,7 @@ class LatestTile(Tile):
                 return {
                     **about_run(run),
                     "status": worst if run.complete else "incomplete",
+                    "counted": scope.counted([run]),
                     "subset": run.subset,
                     "counts": {outcome: counts[outcome] for outcome in statuses_to_show(bool(counts["unchecked"]))},
                     **{key: getattr(run, key) for key in ("label", "started_by", "params", "facts")},

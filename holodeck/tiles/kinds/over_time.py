@@ -1,13 +1,16 @@
 """Numbers over time."""
 
 from collections import Counter
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Self
 
 from pydantic import Field, model_validator
 
-from holodeck.analysis.reviewing import answers
 from holodeck.config.schema.base import Block, Text
 from holodeck.runs.results import statuses_to_show
+from holodeck.tiles.case_filter import GROUPS
+from holodeck.tiles.choices import answer_name, given_answers
+from holodeck.tiles.contrast import change_despite_outage
 from holodeck.tiles.measures import Measure, MeasureName, Of, every_score
 from holodeck.tiles.scope import Data, Row, Scope, about_run
 from holodeck.tiles.tile import Limit, NameOrTrue, On, Tile, named
@@ -15,7 +18,7 @@ from holodeck.tiles.tile import Limit, NameOrTrue, On, Tile, named
 
 def lines(measures: list[Measure], scope: Scope, split: str | None) -> Data | None:
     """Return a series for each measure and each value of the split, or None if none has a value."""
-    series = []
+    series: list[Data] = []
     for value, part in scope.split(split).items():
         rows = part.rows()
         for measure in measures:
@@ -23,11 +26,15 @@ def lines(measures: list[Measure], scope: Scope, split: str | None) -> Data | No
             name = value
             if len(measures) > 1 or not split:
                 name = " · ".join(filter(None, [measure.title, value]))
-            if any(point["value"] is not None for point in points):
-                series.append({"name": name, "points": points})
-    if not series:
+            if any(point["value"] is not None or _all_broke(point) for point in points):
+                series.append({"name": name, "points": points, "counted": part.counted(**measure.counted)})
+    if all(point["value"] is None for each in series for point in each["points"]):
         return None
     return {**measures[0].describe([(run, ()) for run in scope.runs]), "series": series}
+
+
+def _all_broke(point: Data) -> bool:
+    return bool(point["broken"] == point["attempts"])
 
 
 def _measure_of(kind: str, name: str | bool, scope: Scope) -> Measure:
@@ -60,7 +67,7 @@ class OutcomeTile(Tile):
         bars = [{**about_run(run), "counts": {name: counts[name] for name in names}} for run, counts in counted]
         if not bars:
             return None
-        return {"categories": names, "runs": bars}
+        return {"categories": names, "runs": bars, "counted": scope.counted()}
 
 
 class Goal(Block):
@@ -128,7 +135,11 @@ class ScoreTile(Tile):
         if not data:
             return None
         whole = self._measure(scope)
-        return data | {"scored": whole.over(rows)["n"], "attempts": sum(len(attempts) for _, attempts in rows)}
+        return data | {
+            "scored": whole.over(rows)["n"],
+            "attempts": sum(len(attempts) for _, attempts in rows),
+            "counted": scope.counted(**whole.counted),
+        }
 
 
 class ChoicesTile(Tile):
@@ -151,20 +162,17 @@ class ChoicesTile(Tile):
         criterion = scope.sources.criteria.get(self.choices)
         if not criterion:
             return None
-        names = {option: str(option) for option in criterion.options}
-        if criterion.yes_no:
-            names = {option: "yes" if option else "no" for option in criterion.options}
+        names = [answer_name(criterion, option) for option in criterion.options]
         bars = []
         for run, attempts in scope.rows():
-            given = scope.sources.reviews.of(run)
-            reviews = []
-            if given:
-                reviews = [review for each in attempts if each.has_answer for review in given.get(each.key, ())]
-            counts = Counter(answers(reviews, self.choices, criterion))
-            bars.append({**about_run(run), "counts": {name: counts[option] for option, name in names.items()}})
+            counts: Counter[str] = Counter()
+            if scope.sources.reviews.of(run):
+                for attempt in attempts:
+                    counts.update(given_answers(scope.sources, run, attempt, self.choices))
+            bars.append({**about_run(run), "counts": {name: counts[name] for name in names}})
         if not any(any(bar["counts"].values()) for bar in bars):
             return None
-        return {"categories": list(names.values()), "runs": bars}
+        return {"categories": names, "runs": bars, "counted": scope.counted(criterion=self.choices)}
 
 
 class FlagsTile(Tile):
@@ -210,26 +218,39 @@ class DurationTile(Tile):
 
     def compute(self, scope: Scope) -> Data | None:
         rows = scope.rows()
-        measure = Measure("duration", scope.sources, "sum")
-        points = [{**about_run(row[0]), "value": self._run_time(row, measure)} for row in rows]
+        total = Measure("duration", scope.sources, "sum")
+        points = [self._run_time(row, total, scope) for row in rows]
         if all(point["value"] is None for point in points):
             return None
-        times = measure.by(rows, lambda attempt: (attempt.case,))
-        means = {case: sum(values) / len(values) for case, values in times.items()}
-        slowest = sorted(means, key=lambda case: -means[case])[: self.limit]
-        last_run = {attempt.case: run.id for run, attempts in rows for attempt in attempts}
+        counted = scope.counted(**total.counted) if scope.cases else scope.counted()
         return {
-            **measure.describe(rows),
-            "series": [{"name": "Run time", "points": points}],
-            "slowest": [{"case": case, "value": means[case], "run": last_run[case]} for case in slowest],
+            **total.describe(rows),
+            "series": [{"name": "Run time", "points": points, "counted": counted}],
+            "slowest": self._slowest(rows, scope),
         }
 
-    def _run_time(self, row: Row, total: Measure) -> Any:
+    def _run_time(self, row: Row, total: Measure, scope: Scope) -> Data:
         """Cases overlap, so the clock is the truth for a whole run. For some of its cases there is only their sum."""
-        run, _ = row
-        if run.wall_time_ms and not self.chooses_cases:
-            return run.wall_time_ms
-        return total.over([row])["value"]
+        run, attempts = row
+        point = {**about_run(run), **total.over([row])}
+        if scope.cases:
+            return point
+        is_outage = point["broken"] and not point["n"]  # It ended early, which is not being quick.
+        if run.wall_time_ms and not is_outage:
+            point["value"] = run.wall_time_ms
+        return point | {"broken": sum(attempt.outcome == "broken" for attempt in attempts)}
+
+    def _slowest(self, rows: Sequence[Row], scope: Scope) -> list[Data]:
+        mean = Measure("duration", scope.sources)
+        cases = []
+        for case, readings in mean.by(rows, GROUPS["test"]).items():
+            last_run, _, _ = readings[-1]
+            figure = mean.figure(readings)
+            if figure["n"]:
+                cases.append({"case": case, **figure, "run": last_run.id})
+        cases.sort(key=lambda item: -item["value"])
+        counted = scope.counted(**mean.counted)
+        return [item | {"counted": counted | {"group": ["test", item["case"]]}} for item in cases[: self.limit]]
 
 
 class StatTile(Tile):
@@ -262,12 +283,33 @@ class StatTile(Tile):
         now = measure.over(rows)
         if now["value"] is None:
             return None
-        earlier = scope.rows(scope.earlier[-len(scope.runs) :])
-        is_total = self.of == "sum" or measure.kind in ("flags", "runs", "attempts")
-        change = None
-        if not is_total or len(scope.earlier) >= len(scope.runs):  # A total over fewer runs is no measure of change.
-            before = measure.over(earlier)["value"]
-            if before is not None:
-                change = now["value"] - before
-        counts = {"runs": len(rows), "earlier_runs": len(earlier), "run": rows[-1][0].id}
-        return {**measure.describe(rows), **now, "change": change, **counts}
+        return {
+            **measure.describe(rows),
+            **now,
+            **_change(measure, scope, rows, now),
+            "runs": len(rows),
+            "run": rows[-1][0].id,
+            "counted": scope.counted(**measure.counted),
+        }
+
+
+def _change(measure: Measure, scope: Scope, rows: Sequence[Row], now: Data) -> Data:
+    """Return the change from as many runs before the range.
+
+    Attempts that broke would move a figure just by their absence. So with any, the change is over the
+    `compared_cases` alone.
+    """
+    runs = scope.earlier[-len(scope.runs) :]
+    earlier = scope.rows(runs)
+    data: Data = {"change": None, "earlier_runs": len(earlier), "earlier": None, "compared_cases": None}
+    is_too_short = measure.is_total and len(runs) < len(scope.runs)  # A total over fewer runs is no measure of change.
+    if not earlier or is_too_short:
+        return data
+    before = measure.over(earlier)
+    data["earlier"] = before | {"counted": scope.counted(runs, **measure.counted)}
+    if before["value"] is None:
+        return data
+    if not (now["broken"] or before["broken"]):
+        return data | {"change": now["value"] - before["value"]}
+    change, cases = change_despite_outage(measure, earlier, rows)
+    return data | {"change": change, "compared_cases": cases}

@@ -1,41 +1,44 @@
 """Tiles that set the values of a param, or groups of cases, against each other."""
 
-from collections.abc import Callable, Sequence
-from typing import Literal
+from collections.abc import Sequence
 
 from pydantic import Field
 
+from holodeck.analysis.comparison import verdict
 from holodeck.analysis.listing import natural_key
-from holodeck.analysis.statistics import ALPHA, Moments, paired_test
 from holodeck.config.schema.base import Text
-from holodeck.runs.entry import AttemptEntry
-from holodeck.tiles.measures import Measure, MeasureName
+from holodeck.tiles.case_filter import GROUPS, Grouping
+from holodeck.tiles.contrast import comparable_values, compare_on, lost_cases
+from holodeck.tiles.measures import Measure, MeasureName, Reading, count_lost
 from holodeck.tiles.scope import Data, Row, Scope, how_to_set
 from holodeck.tiles.tile import Tile, named
 
-_GROUPS: dict[str, Callable[[AttemptEntry], Sequence[str]]] = {
-    "section": lambda attempt: (attempt.section or "(no section)",),
-    "tag": lambda attempt: list(dict.fromkeys(attempt.tags)) or ("(no tag)",),
-    "test": lambda attempt: (attempt.case,),
-}
+
+def _parts(scope: Scope, setting: str | None) -> dict[str, tuple[Scope, list[Row]]]:
+    """Return the scope and the attempts of each value of a setting that has any."""
+    parts = {}
+    for value, part in scope.split(setting).items():
+        rows = part.rows()
+        if rows:
+            parts[value] = part, rows
+    return parts
 
 
-def _rows_by(scope: Scope, setting: str | None) -> dict[str, list[Row]]:
-    return {value: rows for value, part in scope.split(setting).items() if (rows := part.rows())}
-
-
-def _last_runs(rows: Sequence[Row], groups: Callable[[AttemptEntry], Sequence[str]]) -> dict[str, str]:
-    """For each group, the id of the last run that has it."""
-    return {group: run.id for run, attempts in rows for attempt in attempts for group in groups(attempt)}
-
-
-def _mark_best(cells: Sequence[Data], better: str | None) -> None:
-    values = [round(cell["value"], 9) for cell in cells if cell["value"] is not None]
-    best = None
-    if better and len(values) > 1:
-        best = max(values) if better == "higher" else min(values)
-    for cell in cells:
-        cell["best"] = cell["value"] is not None and round(cell["value"], 9) == best
+def _rival_cells(measure: Measure, sides: Sequence[Sequence[Reading]]) -> list[Data]:
+    """Return a cell for each side, with the best ones marked."""
+    cells = [measure.figure(side) | {"best": False} for side in sides]
+    if not measure.better:
+        return cells
+    values = [cell["value"] for cell in cells]
+    if any(cell["broken"] for cell in cells):
+        values = comparable_values(measure, sides)
+    rivals = [(cell, round(value, 9)) for cell, value in zip(cells, values, strict=True) if value is not None]
+    if len(rivals) > 1:
+        best_of = max if measure.better == "higher" else min
+        best = best_of(value for _, value in rivals)
+        for cell, value in rivals:
+            cell["best"] = value == best
+    return cells
 
 
 class LeaderboardTile(Tile):
@@ -61,54 +64,61 @@ class LeaderboardTile(Tile):
         return how_to_set(self.leaderboard)
 
     def compute(self, scope: Scope) -> Data | None:
-        groups = _rows_by(scope, self.leaderboard)
-        if not groups:
+        parts = _parts(scope, self.leaderboard)
+        if not parts:
             return None
         measures = [Measure(text, scope.sources) for text in self.columns]
-        table: list[Data] = [
+        readings = [[measure.read(rows) for _, rows in parts.values()] for measure in measures]
+        columns = list(map(_rival_cells, measures, readings))
+        table = [
             {
                 "name": value,
                 "run": rows[-1][0].id,
-                "n": sum(len(a) for _, a in rows),
-                "cells": [m.over(rows) for m in measures],
+                "n": sum(len(attempts) for _, attempts in rows),
+                "cells": [column[index] for column in columns],
+                "counted": part.counted(),
             }
-            for value, rows in groups.items()
+            for index, (value, (part, rows)) in enumerate(parts.items())
         ]
-        for index, measure in enumerate(measures):
-            _mark_best([row["cells"][index] for row in table], measure.better)
         data = {
             "heading": self.leaderboard.removeprefix("info."),
-            "columns": [m.describe(scope.rows()) for m in measures],
+            "columns": [measure.describe(scope.rows()) | {"counted": measure.counted} for measure in measures],
+            "rows": table,
+            "leader": None,
+            "lost_cases": 0,
         }
-        # Ranked by the first column that has a direction and a value.
-        ranked = (
-            i for i, m in enumerate(measures) if m.better and any(row["cells"][i]["value"] is not None for row in table)
-        )
-        at = next(ranked, None)
-        if at is None:
-            return {**data, "rows": table, "leader": None}
-        sign = -1 if measures[at].better == "higher" else 1
-        table.sort(key=lambda row: (row["cells"][at]["value"] is None, sign * (row["cells"][at]["value"] or 0)))
-        rivals = [row["name"] for row in table if row["cells"][at]["value"] is not None][:2]
-        leader = None
-        if len(rivals) == 2:
-            leader = _leader(measures[at], rivals, groups, sign)
-        return {**data, "rows": table, "leader": leader}
+        for measure, sides, cells in zip(measures, readings, columns, strict=True):
+            if measure.better and any(cell["n"] for cell in cells):
+                return data | _ranking(measure, sides, table, parts)
+        return data
 
 
-def _leader(measure: Measure, rivals: list[str], groups: dict[str, list[Row]], sign: int) -> Data:
-    """The first against the second, case by case, by the test of any other comparison."""
-    first, second = (measure.by(groups[name], lambda a: (f"{a.case} {a.case_hash}",)) for name in rivals)
-    pairs = [(Moments.of(second[case]), Moments.of(values)) for case, values in first.items() if case in second]
-    p_value = paired_test(pairs)
-    is_clear = p_value < ALPHA and sign * sum(ours.mean - theirs.mean for theirs, ours in pairs) < 0
-    return {
-        "name": rivals[0],
-        "runner_up": rivals[1],
+def _ranking(
+    measure: Measure, sides: list[list[Reading]], table: list[Data], parts: dict[str, tuple[Scope, list[Row]]]
+) -> Data:
+    """Put the rows in order of a measure, and compare the first with the second."""
+    sign = 1 if measure.better == "higher" else -1
+    values = dict(zip(parts, comparable_values(measure, sides), strict=True))
+    merits = {name: sign * value for name, value in values.items() if value is not None}
+    rows = sorted(table, key=lambda row: (row["name"] not in merits, -merits.get(row["name"], 0)))
+    ranking: Data = {"rows": rows, "lost_cases": len(lost_cases(measure, sides))}
+    if len(merits) < 2:
+        return ranking
+    first = rows[0]["name"]
+    second = rows[1]["name"]
+    _, ours = parts[first]
+    _, theirs = parts[second]
+    comparison = compare_on(measure, theirs, ours)
+    p_value = comparison.p_value
+    ranking["leader"] = {
+        "name": first,
+        "runner_up": second,
         "on": measure.title,
+        "cases": len(comparison.pairs),
         "p_value": p_value,
-        "clearly_ahead": is_clear,
+        "clearly_ahead": verdict(p_value, sign * (comparison.difference or 0)) == "improved",
     }
+    return ranking
 
 
 class ScatterTile(Tile):
@@ -125,7 +135,7 @@ class ScatterTile(Tile):
         return f"{Measure(self.y, scope.sources).title} against {Measure(self.x, scope.sources).title}"
 
     def advice(self, scope: Scope) -> str:
-        if not _rows_by(scope, self.scatter):
+        if not _parts(scope, self.scatter):
             return how_to_set(self.scatter)
         x = Measure(self.x, scope.sources)
         if x.over(scope.rows())["value"] is None:
@@ -135,14 +145,26 @@ class ScatterTile(Tile):
     def compute(self, scope: Scope) -> Data | None:
         x = Measure(self.x, scope.sources)
         y = Measure(self.y, scope.sources)
-        points = [
-            {"name": value, "run": rows[-1][0].id, "x": x.over(rows)["value"], "y": y.over(rows)["value"]}
-            for value, rows in _rows_by(scope, self.scatter).items()
-        ]
-        points = [point for point in points if point["x"] is not None and point["y"] is not None]
+        points = []
+        without_dot = []
+        for value, (part, rows) in _parts(scope, self.scatter).items():
+            across = x.over(rows)
+            upwards = y.over(rows)
+            point = {
+                "name": value,
+                "run": rows[-1][0].id,
+                "x": across["value"],
+                "y": upwards["value"],
+                "broken": count_lost([y, x], rows),
+                "counted": part.counted(measures=[self.y, self.x]),
+            }
+            if across["n"] and upwards["n"]:
+                points.append(point)
+            elif point["broken"]:
+                without_dot.append(point)
         if not points:
             return None
-        return {"x": x.describe(scope.rows()), "y": y.describe(scope.rows()), "points": points}
+        return {"x": x.describe(scope.rows()), "y": y.describe(scope.rows()), "points": points, "lost": without_dot}
 
 
 class BreakdownTile(Tile):
@@ -153,9 +175,7 @@ class BreakdownTile(Tile):
     WIDTH = 2
     SPLITS_ITSELF = True
 
-    breakdown: Literal["section", "tag", "test"] = Field(
-        description="Gives the table a row for each section, tag or case."
-    )
+    breakdown: Grouping = Field(description="Gives the table a row for each section, tag or case.")
     measure: MeasureName = named("measures", "The measure that the table shows.", "passrate")
 
     def default_title(self, scope: Scope) -> str:
@@ -170,26 +190,22 @@ class BreakdownTile(Tile):
 
     def compute(self, scope: Scope) -> Data | None:
         measure = Measure(self.measure, scope.sources)
-        parts = _rows_by(scope, self.split)
-        columns = [measure.by(rows, _GROUPS[self.breakdown]) for rows in parts.values()]
-        last_runs = [_last_runs(rows, _GROUPS[self.breakdown]) for rows in parts.values()]
-        table = []
+        parts = _parts(scope, self.split)
+        columns = [measure.by(rows, GROUPS[self.breakdown]) for _, rows in parts.values()]
+        last_runs = [rows[-1][0] for _, rows in parts.values()]
+        table: list[Data] = []
         for name in sorted({name for column in columns for name in column}, key=natural_key):
-            cells = [
-                {
-                    "value": measure.combine(column.get(name, ())),
-                    "n": len(column.get(name, ())),
-                    "run": last_run.get(name, rows[-1][0].id),
-                }
-                for column, last_run, rows in zip(columns, last_runs, parts.values(), strict=True)
-            ]
-            _mark_best(cells, measure.better)
-            search = f"{self.breakdown}:"
-            if name != f"(no {self.breakdown})":
-                search += name
-            table.append({"name": name, "search": search, "cells": cells})
-        if not table:
+            sides = [column.get(name, []) for column in columns]
+            cells = _rival_cells(measure, sides)
+            for cell, side, last_run in zip(cells, sides, last_runs, strict=True):
+                cell["run"] = side[-1][0].id if side else last_run.id
+            if any(cell["n"] or cell["broken"] for cell in cells):
+                table.append({"name": name, "cells": cells, "counted": {"group": [self.breakdown, name]}})
+        if not any(cell["n"] for row in table for cell in row["cells"]):
             return None
         described = measure.describe(scope.rows())
-        heads = [{**described, "title": value or described["title"]} for value in parts]
+        heads = [
+            {**described, "title": value or described["title"], "counted": part.counted(**measure.counted)}
+            for value, (part, _) in parts.items()
+        ]
         return {"heading": self._heading, "columns": heads, "rows": table}

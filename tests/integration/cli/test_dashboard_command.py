@@ -28,21 +28,22 @@ def four_runs(project):
 
 
 @pytest.mark.parametrize(
-    ("args", "value", "before"),
+    ("args", "value", "change"),
     [
-        ((), (1 + 2 + 3) / 12, 0),
-        (("--runs", 1), 3 / 4, 2 / 4),
-        (("--days", 2), (2 + 3) / 8, (0 + 1) / 8),
-        (("--runs", 1, "--filter", "model=a"), 2 / 4, 0),
+        # With the attempt that broke, a change is case by case, over those that have a verdict on both sides.
+        ((), (1 + 2 + 3) / 11, 2 / 3),
+        (("--runs", 1), 3 / 4, 1 / 3),
+        (("--days", 2), (2 + 3) / 7, (0.5 + 1 + 0.5 + 0) / 4),
+        (("--runs", 1, "--filter", "model=a"), 2 / 3, 2 / 3),
     ],
 )
-def test_the_options_override_the_blocks_range_and_filter_its_runs(four_runs, args, value, before):
+def test_the_options_override_the_blocks_range_and_filter_its_runs(four_runs, args, value, change):
     four_runs.write(
         "agent.yaml", AGENT + "dashboard: {runs: 3, tiles: [{stat: passrate, title: Health}, {shot: true}]}"
     )
     stat, shot = tiles(four_runs, *args)
     assert (stat["kind"], stat["title"], shot["data"]) == ("stat", "Health", None)
-    assert (stat["data"]["value"], stat["data"]["change"]) == pytest.approx((value, value - before))
+    assert (stat["data"]["value"], stat["data"]["change"]) == pytest.approx((value, change))
 
 
 @pytest.mark.parametrize(
@@ -161,3 +162,10 @@ def test_the_gallery_shows_every_kind(project):
     assert draws(shown)
     lines = project.run("test", "dashboard", agent).out.splitlines()
     assert (lines[0], len(lines)) == ("6 complete runs in range", 1 + len(KINDS))
+
+
+def test_a_line_says_what_its_tile_covers_and_how_many_attempts_broke(project):
+    write_run(project.results, results("pfbp"))
+    project.write("agent.yaml", AGENT + "dashboard: {tiles: [{stat: passrate, tests: [case 0, case 1, case 2]}]}")
+    line = " ".join(project.run("test", "dashboard").out.splitlines()[1].split())
+    assert line == "Pass rate (cases case 0, case 1, case 2) 50% (1 broke)"
