@@ -4,19 +4,21 @@ Reasoning models take no temperature, older ones no schema, and each server word
 setting is left out, or sent another way, from then on.
 """
 
+import asyncio
 import json
 import re
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from holodeck.errors import StepError
 from holodeck.models import openai_models
 from holodeck.models.client import Client
-from holodeck.models.formats import chat, responses
+from holodeck.models.cut_prompts import CutPromptCheck, may_cut_prompts
+from holodeck.models.formats import ollama, responses
 from holodeck.models.formats.base import Refused, Wire
 from holodeck.models.formats.chat import OllamaFoundError
-from holodeck.models.formats.ollama import Ollama
 from holodeck.models.messages import Reply, Request, SetupError, SweepError, ToolResult, UserMessage
 from holodeck.models.refusals import EXTRAS, JUDGE_EXTRAS, REFUSAL_WORDING, SETTINGS, is_filtered
 
@@ -41,6 +43,8 @@ class Negotiator:
         if role != "model":
             self._label = f"The {role} model {name}"
             self._extras = JUDGE_EXTRAS
+        self._cut_prompts = CutPromptCheck(name, note)
+        self._is_ollama: asyncio.Task[bool] | None = None
         self._learned = Refused()
         self._suspects: set[str] = set()
         """Our own settings that were in a request that was refused in unknown words, and in none that was accepted."""
@@ -54,7 +58,20 @@ class Negotiator:
         self._check_swept_settings(request, self._refused(request))
 
     async def send(self, client: Client, request: Request) -> Reply:
-        """Return the model's reply, asking again without each setting that it refuses. Raises StepError."""
+        """Return the model's reply to the whole prompt. Raises StepError."""
+        if not may_cut_prompts(client.sdk.base_url.host):
+            return await self._negotiate(client, request)
+        if self._wire is responses.WIRE and ollama.may_be_cut(request):  # Its replies do not name the server.
+            self._is_ollama = self._is_ollama or asyncio.create_task(ollama.is_served_by(client))
+            if await asyncio.shield(self._is_ollama):
+                self._switch_to_ollama()
+        reply = await self._negotiate(client, request)
+        if self._wire.name != "ollama":
+            await self._cut_prompts.verify(request, reply, partial(self._negotiate, client))
+        return reply
+
+    async def _negotiate(self, client: Client, request: Request) -> Reply:
+        """Ask again without each setting that the model refuses."""
         _, refusal = self._pending_refusals.pop(id(request), (None, None))
         while True:
             refused = self._refused(request)
@@ -78,8 +95,8 @@ class Negotiator:
                 return reply
 
     def _switch_to_ollama(self) -> None:
-        if self._wire is chat.WIRE:
-            self._wire = Ollama().wire
+        if self._wire.name != "ollama":
+            self._wire = ollama.Ollama().wire
             self._note(f"{self._label} is served by Ollama, whose /v1 cuts long prompts, so its own API was used.")
 
     def _refused(self, request: Request) -> Refused:
@@ -156,7 +173,7 @@ class Negotiator:
                 raise
             # The first refusal may have hidden one of a setting that the user chose.
             if self._learn(second, request, refused.also(*extras)):
-                return await self.send(client, request)
+                return await self._negotiate(client, request)
             raise error from None
         self._note_what_was_left_out(request, refused)
         self._remember(extras, error)

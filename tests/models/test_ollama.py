@@ -61,3 +61,29 @@ def test_a_server_that_is_not_ollama_is_named_as_that(project, model):
     model.gate = lambda _: {"status": 404, "text": "File Not Found"}
     project.agent(*(HELLO | {"name": name} for name in "abc"), model=OLLAMA)
     assert "use provider openai_compatible" in project.run("test").err
+
+
+def gateway(context):
+    def gate(body):
+        read = min(context, sum(len(message["content"].split()) for message in body["messages"]))
+        choice = {"message": {"role": "assistant", "content": "yes"}, "finish_reason": "stop"}
+        return {"text": json.dumps({"choices": [choice], "usage": {"prompt_tokens": read, "completion_tokens": 1}})}
+
+    return gate
+
+
+def test_a_prompt_that_is_cut_behind_a_gateway_is_never_scored(project, model):
+    model.gate = gateway(4096)
+    sizes = {"fits": 4000, "too long": 4200, "far too long": 9000}
+    project.agent(*(case(name, "a " * size, "yes") for name, size in sizes.items()))
+    project.run("test", "-j", 1)
+    assert project.outcomes() == {"fits": "passed", "too long": "broken", "far too long": "broken"}
+    assert "read only 4,096 tokens" in project.last_results()["too long"]["errors"][0]
+    assert len(model.requests) == 4
+
+
+@pytest.mark.parametrize("prompt", ["a " * 4095, "internationalisation " * 500])
+def test_a_count_that_only_looks_cut_costs_one_call_a_run_and_no_case(project, model, prompt):
+    model.gate = gateway(100_000)
+    project.agent(*(case(name, prompt, "yes") for name in "abc"))
+    assert (project.run("test", "-j", 1).code, len(model.requests)) == (0, 4)

@@ -73,7 +73,7 @@ def ollama(small_model, project):
     if not shutil.which("ollama"):
         unavailable("ollama is not on PATH.")
     origin = f"http://127.0.0.1:{free_port()}"
-    env = os.environ | {"OLLAMA_HOST": origin, "OLLAMA_NO_CLOUD": "1"}
+    env = os.environ | {"OLLAMA_HOST": origin, "OLLAMA_NO_CLOUD": "1", "OLLAMA_CONTEXT_LENGTH": "1024"}
     modelfile = project.write("Modelfile", f'FROM {small_model}\nTEMPLATE """{OLLAMA_TEMPLATE}"""'.encode())
     with serving(["ollama", "serve"], origin, env):
         subprocess.run(["ollama", "create", "small", "-f", modelfile], env=env, check=True, capture_output=True)
@@ -156,9 +156,20 @@ def test_an_agent_that_names_smollm2_still_runs(project, shared_models):
 def test_ollama_calls_tools_and_never_answers_a_cut_prompt(project, ollama):
     assert_it_calls_tools(project, ollama)
     cases = [case("fits", f"{'word ' * 300}{FRANCE['input']}"), case("too long", "word " * 40_000)]
-    for account in (ollama, {"provider": "openai_compatible", "endpoint": f"{ollama['endpoint']}/v1"}):
+    through_v1 = {"endpoint": f"{ollama['endpoint']}/v1", "api_key": "none"}
+    for account in (ollama, {"provider": "openai_compatible", **through_v1}, {"provider": "openai", **through_v1}):
         project.agent(*cases, metrics=None, model={**account, **SETTINGS})
         assert project.run("test", "-j", 1).code == 3
         fits, too_long = project.last_results().values()
         assert fits["token_usage"]["prompt_tokens"] > 300
         assert "longer than the 32,768 tokens that small can read" in too_long["errors"][0]
+
+
+def test_a_prompt_that_ollama_cuts_in_a_format_that_hides_it_is_not_scored(project, ollama):
+    long = {"name": "long", "input": "word " * 1500}
+    talk = {"name": "talk", "turns": [{"input": "word " * 700}, {"input": "more " * 700}]}
+    account = {"provider": "anthropic", "endpoint": ollama["endpoint"], "api_key": "none"}
+    project.agent(FRANCE, long, talk, metrics=CONTAINS, model={**account, **SETTINGS, "max_tokens": 20})
+    project.run("test", "-j", 1)
+    assert project.outcomes() == {"capital": "passed", "long": "broken", "talk": "broken"}
+    assert "the server cut the prompt" in project.last_results()["talk"]["errors"][0]

@@ -15,7 +15,7 @@ from holodeck.models.formats.base import Refused, Wire, arguments_text, given, i
 from holodeck.models.messages import Reply, Request, SetupError, ToolCall, ToolResult, UserMessage
 from holodeck.runs.results import TokenUsage
 
-_ANY_MODELS_CONTEXT = 2048
+_ANY_MODELS_CONTEXT = 1024
 _ROOM_FOR_A_REPLY = 4096
 _LONGEST_REPLY = 16_000
 """A reply that fills the context is asked for again in a larger one, unless it had this many tokens."""
@@ -93,6 +93,16 @@ class Ollama:
             return self._limits
 
 
+def may_be_cut(request: Request) -> bool:
+    """Return whether a prompt could be too long for the smallest context that Ollama has had as its default."""
+    return len(request.system) + sum(len(message.text) for message in request.history) > 2048
+
+
+async def is_served_by(client: Client) -> bool:
+    """Return whether the client's server is Ollama."""
+    return bool(await _if_answered(client, "version", None, _version))
+
+
 def _too_long(model: str, limits: _Limits) -> StepError:
     size = "the context"
     if math.isfinite(limits.context):
@@ -161,8 +171,8 @@ def _body(model: str, request: Request, refused: Refused) -> dict[str, Any]:
 
 def _message(item: UserMessage | Reply | ToolResult, refused: Refused) -> dict[str, Any]:
     if isinstance(item, Reply):
-        message = {"role": "assistant", "content": item.text}
-        if item.wire:
+        message = given(role="assistant", content=item.text, tool_calls=[*map(_tool_call, item.calls)] or None)
+        if item.wire and "type" not in item.wire[0]:  # With that, it came from /v1/responses, before a switch.
             message = item.wire[0]
         if "earlier_reasoning" in refused:
             return given(**message | {"thinking": None})
@@ -171,6 +181,10 @@ def _message(item: UserMessage | Reply | ToolResult, refused: Refused) -> dict[s
     if isinstance(item, ToolResult):
         return given(role="tool", content=item.text, images=images, tool_name=item.call.name, tool_call_id=item.call.id)
     return given(role="user", content=item.text, images=images)
+
+
+def _tool_call(call: ToolCall) -> dict[str, Any]:
+    return {"id": call.id, "function": {"name": call.name, "arguments": json.loads(call.arguments)}}
 
 
 def _reply(data: Any) -> Reply:
