@@ -17,8 +17,8 @@ from holodeck.redaction.masker import Masker
 from holodeck.redaction.names import is_ordinary, is_stock_password
 from holodeck.redaction.scrubber import Secret
 
-_MIN_SECRET_LENGTH = 4
-"""A shorter value, even a referenced one, is redacted only where a label calls it a secret."""
+_DISTINCT_ENOUGH = re.compile(r".{4,}|(?![^\W\d]+$).{3}", re.DOTALL)
+"""A card's three digits are, and a short word is not. That is redacted only where a label calls it a secret."""
 
 
 def ambient_secrets(project: Path, arguments: Sequence[str]) -> Masker:
@@ -51,7 +51,7 @@ def _referenced_words(file: AgentFile, forms: AgentForms) -> set[Secret]:
 
     Not so a word that the agent's files use anyway, in a prompt, a case or a variable's name: that gives nothing away.
     """
-    words = [value for value in forms.withheld.secrets if is_ordinary(value) and len(value) >= _MIN_SECRET_LENGTH]
+    words = [value for value in forms.withheld.secrets if is_ordinary(value) and _DISTINCT_ENOUGH.fullmatch(value)]
     if not words:
         return set()
     is_inline = file.agent.instructions and file.agent.instructions.inline

@@ -5,6 +5,7 @@ import re
 import string
 from functools import cached_property
 
+BASE64_RUN = re.compile(r"[A-Za-z0-9+/_-]{4,}={0,2}")
 _PLAIN = re.compile(r"[A-Za-z0-9]+")
 _PART = re.compile(r"""[A-Za-z0-9]+|\s+|\\*[!-/:-@\[\]-`{-~]|\\+|.""")
 _BACKSLASH = r"(?:\\|%(?:25)?5[cC])"
@@ -44,6 +45,14 @@ def base64_forms(value: str) -> set[str]:
         for encode in (base64.standard_b64encode, base64.urlsafe_b64encode):
             forms.add(encode(bytes(offset) + data).decode()[start:end])
     return forms
+
+
+def decoded_base64(run: str) -> str | None:
+    """Return the text that a run of base64 stands for, in either alphabet, or None if it stands for none."""
+    try:
+        return base64.urlsafe_b64decode(f"{run}==").decode()
+    except ValueError:
+        return None
 
 
 def _part_pattern(part: str) -> str:

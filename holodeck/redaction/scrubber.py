@@ -3,12 +3,12 @@
 import codecs
 import functools
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal, NamedTuple, TypeVar, cast, get_origin
 
 from pydantic import BaseModel
 
-from holodeck.redaction.encodings import Encodings, base64_forms
+from holodeck.redaction.encodings import BASE64_RUN, Encodings, base64_forms, decoded_base64
 from holodeck.redaction.names import KNOWN_TOKEN, MASK, is_ordinary, is_secret_name, looks_like_a_token
 
 T = TypeVar("T")
@@ -16,6 +16,7 @@ T = TypeVar("T")
 SHORTEST_ANYWHERE = 8
 """A shorter value is redacted only where it stands as a word of its own."""
 _SHORTEST_IN_A_NAME = 20
+_SHORTEST_IN_BASE64 = 3
 _LABEL = (
     r"""(?i:(?:pass(?:word|wd|phrase|code)?|pwd?|secret|token|(?<!primary |foreign )key|"""
     r"""pin|cv[vc]|auth(?:orization)?)\\*["']?"""
@@ -67,6 +68,39 @@ class _Rule:
         return self._pattern.sub(rf"\g<1>{MASK}", text)
 
 
+class _Base64Rule:
+    """Redacts base64 that holds a short or ordinary secret, whose few characters could be in any base64 by chance."""
+
+    is_token = False
+
+    def __init__(self, plain: _Rule, form: str) -> None:
+        self.value = self.literal = form
+        self._plain = plain
+
+    def redact(self, text: str) -> str:
+        return BASE64_RUN.sub(self._masked, text)
+
+    def _masked(self, run: re.Match[str]) -> str:
+        decoded = decoded_base64(run[0]) if self.literal in run[0] else None
+        if decoded is None:
+            return run[0]
+        is_a_credential = decoded.rstrip().rpartition(":")[2] == self._plain.value  # Alone, or after a user's name.
+        if is_a_credential or self._plain.redact(decoded) != decoded:
+            return MASK
+        return run[0]
+
+
+def _rules_for(secret: str | Secret) -> Iterator[_Rule | _Base64Rule]:
+    plain = _Rule(secret)
+    yield plain
+    is_distinctive = len(plain.value) >= SHORTEST_ANYWHERE and not is_ordinary(plain.value)
+    for form in base64_forms(plain.value):
+        if is_distinctive:
+            yield _Rule(Secret(form))
+        elif len(plain.value) >= _SHORTEST_IN_BASE64:
+            yield _Base64Rule(plain, form)
+
+
 def value_of(secret: str | Secret) -> str:
     """Return the text of a secret."""
     if isinstance(secret, str):
@@ -79,7 +113,7 @@ class Scrubber:
 
     def __init__(self, secrets: Iterable[str | Secret] = ()) -> None:
         self._known: set[str | Secret] = set()
-        self._rules: list[_Rule] = []
+        self._rules: list[_Rule | _Base64Rule] = []
         self._clean_texts: set[str] = set()
         """Short texts that hold no secret. Results repeat most of theirs, such as `passed` and the input."""
         self.add(secrets)
@@ -89,10 +123,9 @@ class Scrubber:
         # As in postgres://user:password@host, which is an example.
         new = {secret for secret in secrets if secret and secret != "password"} - self._known
         self._known |= new
-        distinctive = [value for value in map(value_of, new) if len(value) >= SHORTEST_ANYWHERE]
-        new |= {Secret(form) for value in distinctive if not is_ordinary(value) for form in base64_forms(value)}
+        rules = [rule for secret in new for rule in _rules_for(secret)]
         # Longest first, so that a secret that contains another is redacted whole.
-        self._rules = sorted([*self._rules, *map(_Rule, new)], key=lambda rule: (-len(rule.value), rule.value))
+        self._rules = sorted([*self._rules, *rules], key=lambda rule: (-len(rule.value), rule.value))
         # Replaced, and only now: a thread that still applies the old rules then adds to the old set.
         self._clean_texts = set()
 

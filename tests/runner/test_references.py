@@ -1,5 +1,6 @@
 """What came from the environment is not stored, and what only shares a word with it is not damaged."""
 
+import base64
 import json
 
 import pytest
@@ -213,3 +214,15 @@ def test_rescoring_leaves_out_a_secret_that_the_older_run_stored(project):
     old.write_text(old.read_text().replace("${FUNCTION_CODE}", env["FUNCTION_CODE"]))
     assert project.run("test", "rescore", "latest", env=env).code == 0
     assert [env["FUNCTION_CODE"] in path.read_text() for path in project.run_files()] == [True, False]
+
+
+def test_a_short_or_ordinary_secret_is_redacted_alone_and_in_base64(project):
+    def encoded(text):
+        return base64.b64encode(text.encode()).decode()
+
+    secret = [encoded(text) for text in ("hunter2", "al:hunter2", "sparrow", "admin:sparrow", '{"pw": "sparrow"}')]
+    ordinary = [encoded("a sparrow flew by"), "7370", "yes"]
+    project.write("app.py", f"def answer(message):\n    return message[:3] + ' ' + {' '.join(secret + ordinary)!r}")
+    project.agent(case("pay", "${CARD_CVV} ${API_TOKEN}"), metrics=(), target=ECHO, model=None)
+    project.run("test", env={"CARD_CVV": "737", "API_TOKEN": "yes", "A_PASSWORD": "hunter2", "DB_PW": "sparrow"})
+    assert project.last_results()["pay"]["agent_response"].split() == ["***"] * 6 + ordinary
