@@ -212,6 +212,7 @@ def _pair_cases(
     else:
         changed = "edited"
         with_thinking = set()
+    regraded = _graded_with_other_data(base, new)
     only_in_new = "added" if base.is_full else "not run"
     only_in_base = "removed" if new.is_full else "not run"
 
@@ -224,6 +225,8 @@ def _pair_cases(
         then = before.get(key)
         if then is None or case in with_thinking:
             reasons.setdefault(case, changed if case in earlier_names else only_in_new)
+        elif case in regraded:
+            reasons.setdefault(case, "edited")
         elif then.verdicts and now.verdicts and case not in compared:
             pairs[key] = then, now
             compared.add(case)
@@ -234,6 +237,17 @@ def _pair_cases(
     for case in earlier_names:
         reasons.setdefault(case, only_in_base)
     return pairs, {case: reason for case, reason in reasons.items() if case not in compared}
+
+
+def _graded_with_other_data(base: Side, new: Side) -> set[str]:
+    """Return the cases that have a code grader, if a file or value that graders use differs between the sides."""
+    before = {item for run in base.runs for item in run.grader_data.items()}
+    after = {item for run in new.runs for item in run.grader_data.items()}
+    shared = dict(before).keys() & dict(after).keys()
+    if not any(name in shared for name, _ in before ^ after):
+        return set()
+    graders = {name for run in new.runs for name, score in run.tally.scores.items() if score.kind == "code"}
+    return {attempt.case for run in new.runs for attempt in run.attempts if not graders.isdisjoint(attempt.scores)}
 
 
 def _shared_series(base: Side, new: Side) -> tuple[Side, Side, list[RunEntry]]:

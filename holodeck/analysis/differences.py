@@ -34,7 +34,9 @@ class SetupDifference:
     files_changed: bool
     """Nothing above differs, yet the setup does: a tool's or target's code, or a searched document."""
     files_read: list[str]
-    """Those that the agent's code read in both runs, and that differ."""
+    """Those that the agent's code read in both runs, and that differ. Values that it held are among them."""
+    grader_data: list[str]
+    """The same for the graders."""
 
 
 def setup_difference(base: RunEntry, new: RunEntry) -> SetupDifference:
@@ -58,6 +60,7 @@ def setup_difference(base: RunEntry, new: RunEntry) -> SetupDifference:
         settings,
         is_unexplained and base.setup_hash != new.setup_hash,
         files_that_differ(new.files_read, base.files_read),
+        files_that_differ(new.grader_data, base.grader_data),
     )
 
 

@@ -48,11 +48,11 @@ class _Setup:
     files: dict[str, str] = field(default_factory=dict)
 
     def admits(self, run: RunEntry) -> bool:
-        return run.setup_hash == self.hash and not files_that_differ(run.files_read, self.files)
+        return run.setup_hash == self.hash and not files_that_differ(run.files_read | run.grader_data, self.files)
 
     def add(self, run: RunEntry) -> None:
         self.runs.append(run)
-        self.files |= run.files_read
+        self.files |= run.files_read | run.grader_data
 
 
 def by_setup(runs: Sequence[RunEntry]) -> list[list[RunEntry]]:

@@ -19,6 +19,7 @@ from holodeck.api.session import EvaluateSession, Session
 from holodeck.config.secret_sources import ambient_secrets
 from holodeck.errors import ConfigError
 from holodeck.redaction.scrubber import KNOWN
+from holodeck.usercode import file_tracking
 from holodeck.usercode.calls import CodeRunner, in_thread, running_code
 from holodeck.usercode.isolation import blocked_loop
 from holodeck.usercode.shared_context import SharedContext
@@ -109,7 +110,7 @@ async def run_session(session: Session, *, shows_progress: bool | None = False) 
     runner = CodeRunner(has_own_loop=False)
     results = []
     async with session.scope():
-        with running_code(runner), closing(session.runs()) as runs:
+        with file_tracking.tracking(for_good=False), running_code(runner), closing(session.runs()) as runs:
             while pending := await _plan_next(runs):
                 results.append(await _execute(pending, runner, shows_progress))
     return results

@@ -48,7 +48,7 @@ def run_in_terminal(session: Session, *, lists_failures: bool = True) -> int:
     redact_output()
     set_up_logging(session.file.variables, verbose=settings.verbose, quiet=settings.quiet)
     guard_os_exit()
-    file_tracking.enable()
+    _until_exit.enter_context(file_tracking.tracking(for_good=True))
     statuses: list[Status] = []
     runner = CodeRunner(has_own_loop=True)
     _until_exit.enter_context(session.scope(gc_tuning.before_users_code))

@@ -55,15 +55,19 @@ class ComparisonReport:
             yield "A side pools several setups. This is the difference between the last run of each."
         if setup.prompt_changed and not setup.prompt_diff:
             yield "The prompt changed, but a run of holodeck-ai 0.7.1 does not keep its text."
+        if setup.grader_data:
+            yield f"Data that the graders use: {formatting.names(setup.grader_data)}."
         if setup.files_read:
-            yield f"Files that the agent reads: {formatting.names(setup.files_read)}."
+            yield f"Data that the agent uses: {formatting.names(setup.files_read)}."
         elif setup.files_changed:
             yield "The code of a tool or the target, a searched document, or a masked setting changed."
         before = self.comparison.base.last.git_commit
         after = self.comparison.new.last.git_commit
         if before and after and before != after:
             yield f"The git commit: {before[:10]} → {after[:10]}."
-        elif not (setup.files_read or setup.files_changed or setup.prompt_changed or setup.settings):
+        elif not (
+            setup.files_read or setup.grader_data or setup.files_changed or setup.prompt_changed or setup.settings
+        ):
             yield "Nothing: the prompt and the configuration are the same."
 
     def data(self) -> dict[str, Any]:
@@ -96,6 +100,7 @@ class ComparisonReport:
             "cost": _optional_means(self.shifts.cost),
             "prompt_diff": "\n".join(self.setup.prompt_diff),
             "files_changed": self.setup.files_read,
+            "grader_data_changed": self.setup.grader_data,
             "config_diff": [change._asdict() for change in self.setup.settings],
         }
 

@@ -46,6 +46,7 @@ class EvaluationSetup:
             file.functions,
         )
         self.sources = resources.sources
+        self.holding_graders = resources.holding_graders
         alike: dict[object, Evaluation] = {}  # Thousands of cases may spell out the same evaluation.
         for loc, metric in file.agent.every_metric():
             model = getattr(metric, "model", None)

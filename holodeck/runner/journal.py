@@ -41,6 +41,7 @@ class SavingMark(BaseModel):
 class FilesRead(BaseModel):
     files_read: dict[str, str]
     """The run's, whenever they change."""
+    grader_files_read: dict[str, str] = {}
 
 
 class Journal:
@@ -147,7 +148,7 @@ def _read(path: Path, results: Path) -> EvalRun | None:
             if line.startswith(b'{"saving"'):
                 savings.append(SavingMark.model_validate_json(line).saving)
             elif line.startswith(b'{"files_read"'):
-                run.metadata.files_read = FilesRead.model_validate_json(line).files_read
+                run.metadata = run.metadata.model_copy(update=dict(FilesRead.model_validate_json(line)))
             else:
                 result = TestResult.model_validate_json(line)
                 finished[result.case_id, result.repeat] = result

@@ -25,7 +25,6 @@ from holodeck.runs.format import SCHEMA_VERSION, EvalRun, TestReport
 from holodeck.runs.metadata import SCORING_VERSION, EvalRunMetadata, ReportSummary, Shard, now, params_of
 from holodeck.runs.results import TestResult
 from holodeck.runs.tally import Tally, tally
-from holodeck.usercode import file_tracking
 
 
 @dataclass
@@ -80,10 +79,6 @@ class Plan:
                 responder = Unavailable(str(error))
             yield responder
 
-    def files_read(self) -> dict[str, str]:
-        """Return the digests of the files that the agent's code has read so far."""
-        return self.metadata.files_read | self.suite.scrubber.scrub(file_tracking.files_read(self.suite.file.folder))
-
     def empty_run(self) -> EvalRun:
         """Return the run as it stands before any attempt."""
         return self.run_of([], tally([]))
@@ -100,9 +95,11 @@ class Plan:
             "planned": self.case_ids if can_resume else None,
             "wall_time_ms": (self.metadata.wall_time_ms or 0) + wall_time_ms,
             "facts": self.metadata.facts | {name: value for result in results for name, value in result.facts.items()},
-            "files_read": self.files_read(),
+            **suite.used_data.files(self.metadata),
             "notes": list(dict.fromkeys([*self.metadata.notes, *suite.notes])),
         }
+        if results:
+            changes |= suite.used_data.settings(self.metadata)
         report = TestReport(
             agent_name=suite.file.agent.name,
             agent_config_path=suite.scrubber.text(suite.invocation.agent_path),

@@ -15,9 +15,8 @@ from holodeck.runner.suite import Suite
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.files import files_folder
 from holodeck.runs.format import EvalRun
-from holodeck.runs.metadata import EvalRunMetadata, parse_timestamp
+from holodeck.runs.metadata import USED_DATA, EvalRunMetadata, parse_timestamp
 from holodeck.runs.store import UnreadableRunError, read_run, results_folder, run_path
-from holodeck.usercode import file_tracking
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,7 @@ def plan_rest(suite: Suite, unfinished: Unfinished) -> Plan:
             if before.cli_args:
                 problem += f" The run began as `holodeck {shlex.join(before.cli_args)}`."
             raise ConfigError(problem)
-    changed = file_tracking.changed_since(before.files_read, suite.file.folder)
+    changed = suite.used_data.changed_since(before)
     if changed:
         raise ConfigError(f"{changed[0]} has changed since the run was stopped. Undo that, or start a new run.")
     done = {(each.case_id, each.repeat): each for each in unfinished.run.report.results if not each.broken_by_setup}
@@ -79,7 +78,7 @@ def plan_rest(suite: Suite, unfinished: Unfinished) -> Plan:
         if isinstance(job, Job) and (job.case.id, job.repeat) in done:
             plan.slots[index] = carried_over(done[job.case.id, job.repeat], job.case, suite)
     plan.recorded_in = unfinished.recorded_in
-    plan.metadata.files_read = before.files_read
+    plan.metadata = plan.metadata.model_copy(update=before.model_dump(include=set(USED_DATA)))
     plan.metadata.supersedes = [*before.supersedes, *filter(None, [unfinished.run_id])]
     plan.metadata.label = plan.metadata.label or before.label
     plan.metadata.wall_time_ms = before.wall_time_ms

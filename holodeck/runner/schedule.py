@@ -155,7 +155,7 @@ class Schedule:
         log.debug("%s: %s in %d ms", result.case_id, result.outcome, result.execution_time_ms)
         self._results[index] = result
         if file_tracking.has_news():
-            self._journal.add(FilesRead(files_read=self._plan.files_read()))
+            self._journal.add(FilesRead(**self._plan.suite.used_data.files(self._plan.metadata)))
         self._lines[index] = self._journal.add(result)
 
     async def _next_job(self) -> tuple[int, Job] | None:

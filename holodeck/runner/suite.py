@@ -20,6 +20,7 @@ from holodeck.redaction.scrubber import KNOWN, Scrubber
 from holodeck.runner.attempt import PlannedCase
 from holodeck.runner.budget import Budget
 from holodeck.runner.evaluation_setup import EvaluationSetup
+from holodeck.runner.used_data import UsedData
 from holodeck.runs import identity
 from holodeck.scoring.revisions import revisions_of
 
@@ -68,6 +69,8 @@ class Suite:
         self.throttles = Throttles(settings.rate_limit_timeout, self.note)
         self.pool = ModelPool(file, settings, self.throttles, self.note, self.replies)
         self.attachments = Attachments(file, settings)
+        self.used_data: UsedData
+        """Set once the cases are planned."""
 
     def learn_variables(self) -> None:
         """Look for secrets again. The user's code may have set some as it was imported, from a vault of its own."""
@@ -91,6 +94,7 @@ class Suite:
         agent = self.file.agent
         evaluations = EvaluationSetup(self.file, self.settings, self.pool, can_be_priced)
         self.learn_variables()
+        self.used_data = UsedData(self.file, evaluations.holding_graders, self.scrubber)
         hashes = identity.case_hashes(self.forms.hashed, evaluations.sources | self._read_attachments())
         snapshots = self.snapshot.test_cases or []
         ids = self.case_ids(hashes)

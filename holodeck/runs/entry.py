@@ -127,6 +127,8 @@ class RunEntry:
     """The cases whose answers still hold the model's thinking, as they did in the first scoring version."""
     git_commit: str | None = None
     files_read: dict[str, str] = field(default_factory=dict, repr=False)
+    """With the values that the agent held."""
+    grader_data: dict[str, str] = field(default_factory=dict, repr=False)
     roster_json: bytes = field(default=b"[]", repr=False)
     setup_json: bytes = field(default=b"[null,{}]", repr=False)
     attempts_json: bytes = field(default=b"[]", repr=False)
@@ -241,7 +243,8 @@ def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
         scoring_version=metadata.scoring_version,
         scored_with_thinking=scored_with_thinking,
         git_commit=metadata.git_commit,
-        files_read=metadata.files_read,
+        files_read=metadata.agent_data,
+        grader_data=metadata.grader_data,
         roster_json=pydantic_core.to_json([(result.case_id, result.case_hash) for result in results]),
         setup_json=pydantic_core.to_json([metadata.prompt_text, config]),
         attempts_json=pydantic_core.to_json([_attempt_fields(result) for result in results]),

@@ -93,6 +93,10 @@ class Shard(Record):
         return f"{self.index}/{self.count}"
 
 
+USED_DATA = ("files_read", "values_held", "grader_files_read", "grader_values_held")
+"""The fields that list digests of what the user's code used."""
+
+
 class EvalRunMetadata(Record):
     """When and how a run was made, with a snapshot of the agent."""
 
@@ -120,6 +124,10 @@ class EvalRunMetadata(Record):
     setup_hash: str = ""
     files_read: dict[str, str] = Field(default_factory=dict)
     """Digests of the files that the agent's own code read, by their paths from the agent's folder."""
+    values_held: dict[str, str] = Field(default_factory=dict)
+    """Digests of the variables and attributes that the agent's functions held unchanged, where Python passed them."""
+    grader_files_read: dict[str, str] = Field(default_factory=dict)
+    grader_values_held: dict[str, str] = Field(default_factory=dict)
     suite_hash: str = ""
     """Of the chosen cases, before sharding."""
     params: dict[str, str] = Field(default_factory=dict)
@@ -136,6 +144,16 @@ class EvalRunMetadata(Record):
     prompt_text: str | None = None
     """What the model got. None for a file prompt in a file of 0.7.1, which did not keep it."""
     agent_config: Agent
+
+    @property
+    def agent_data(self) -> dict[str, str]:
+        """The digests of the files and values that the agent used."""
+        return self.files_read | self.values_held
+
+    @property
+    def grader_data(self) -> dict[str, str]:
+        """The digests of the files and values that the graders used."""
+        return self.grader_files_read | self.grader_values_held
 
 
 def params_of(agent: Agent, prompt: PromptVersion) -> dict[str, str]:

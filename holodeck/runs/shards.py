@@ -1,5 +1,6 @@
 """Join the shards of a suite into one run."""
 
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 
@@ -7,7 +8,7 @@ from holodeck.errors import ConfigError
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.format import EvalRun
 from holodeck.runs.identity import files_that_differ
-from holodeck.runs.metadata import ReportSummary, Shard, now, parse_timestamp
+from holodeck.runs.metadata import USED_DATA, ReportSummary, Shard, now, parse_timestamp
 from holodeck.runs.tally import tally
 
 
@@ -49,7 +50,7 @@ def merge(runs: Mapping[str, EvalRun]) -> EvalRun:
         "wall_time_ms": max(run.metadata.wall_time_ms or 0 for run in ordered),
         "notes": list(dict.fromkeys(note for run in ordered for note in run.metadata.notes)),
         "facts": {name: value for run in ordered for name, value in run.metadata.facts.items()},
-        "files_read": {name: mark for run in ordered for name, mark in run.metadata.files_read.items()},
+        **{field: dict(ChainMap(*(getattr(run.metadata, field) for run in ordered))) for field in USED_DATA},
         "agent_config": first.agent_config.model_copy(update={"test_cases": cases}),
     }
     report = {"timestamp": now(), "results": results, "summary": ReportSummary.of(tally(results))}
@@ -74,13 +75,14 @@ def _checked(runs: Mapping[str, EvalRun]) -> dict[int, str]:
             is_rescored = run.metadata.rescored_from or first.metadata.rescored_from
             advice = " If only some were rescored, rescore the others too." if is_rescored else ""
             raise ConfigError(f"{run_id} and {first_id} differ in {what}, so they are not shards of one run.{advice}")
-        files = files_that_differ(run.metadata.files_read, read)
+        used = run.metadata.agent_data | run.metadata.grader_data
+        files = files_that_differ(used, read)
         if files:
             raise ConfigError(
                 f"{run_id} read another {files[0]} than the other shards did. Run them on one commit or, if the agent "
                 "writes that file itself, keep it in a hidden folder."
             )
-        read |= run.metadata.files_read
+        read |= used
         if shard.index in by_index:
             raise ConfigError(f"{run_id} and {by_index[shard.index]} overlap: both are shard {shard}. Leave one out.")
         by_index[shard.index] = run_id

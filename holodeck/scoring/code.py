@@ -13,16 +13,22 @@ from holodeck.runs.nesting import MAX_DEPTH, nests_too_deeply
 from holodeck.scoring.base import Sample, Scored, Scorer, ScorerResources
 from holodeck.scoring.grader_api import GraderResult
 from holodeck.scoring.grader_sources import grader_digest
-from holodeck.usercode import calls, imports
+from holodeck.usercode import calls, file_tracking, imports
 from holodeck.usercode.modules import LoadedFunction
 from holodeck.usercode.tracebacks import crash_of
 
 
 def _load(reference: str, resources: ScorerResources) -> LoadedFunction:
     if reference in resources.functions:
+        resources.holding_graders[reference] = resources.functions[reference].function
         return resources.functions[reference]
     module, _, name = reference.partition(":")
-    grader = imports.function_in_module(module, name, resources.project)
+    file_tracking.track_around(resources.project)
+    with file_tracking.watched("graders"):
+        grader = imports.function_in_module(module, name, resources.project)
+    file = imports.file_of(module)
+    if file and file.resolve() in resources.agent_files:  # What it read on import counts as the agent's.
+        resources.holding_graders[reference] = grader
     return LoadedFunction(grader, grader_digest(module, resources.project, resources.agent_files))
 
 
@@ -35,7 +41,8 @@ def build(metric: CodeMetric, resources: ScorerResources) -> Scorer:
         # A copy: what a grader changes must reach neither the next grader nor the run file.
         grade = partial(grader, copy.deepcopy(sample.seen))
         try:
-            return await calls.call(grade, then=_scored, timeout=resources.timeout, what="the grader")
+            with file_tracking.watched("graders"):
+                return await calls.call(grade, then=_scored, timeout=resources.timeout, what="the grader")
         except calls.UserCodeError as error:
             crash = crash_of(error.raised, resources.project)
             raise StepError(f"{error}{crash.place}", detail=crash.traceback) from None

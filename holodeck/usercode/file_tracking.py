@@ -1,7 +1,6 @@
-"""The files that the agent's own code reads.
+"""The files that the agent's own code reads, and those that its graders read.
 
-Which those are depends on the cases that run, so they cannot be in the setup's hash. Each run lists them instead. They
-are seen through an audit hook, which cannot be removed, so only the command line turns tracking on.
+Which those are depends on the cases that run, so they cannot be in a hash. Each run lists them instead.
 """
 
 import functools
@@ -10,7 +9,6 @@ import importlib.util
 import os
 import re
 import site
-import sys
 import sysconfig
 import time
 from collections import deque
@@ -18,35 +16,33 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import Literal
+
+from holodeck.usercode import open_hooks
 
 MOST_FILES = 500
 LARGEST_READ = 32 * 2**20
 """A larger file goes by its size."""
-_SECRET_FILE = re.compile(r"(?i)(^|[\W_])(secrets?|credentials?|passwords?|token|key)$")
-"""As `api_key.txt` is named, and `key_facts.md` is not. A new key is no new setup."""
+_SECRET_FILE = re.compile(r"(?i)(^|[\W_])(secrets?|credentials?|passwords?|token|(?<!answer.)(?<!answers.)key)$")
+"""As `api_key.txt` is named, and `answer_key.csv` is not. A new key is no new setup."""
 _NOT_DATA = (".log", ".env", ".pem", ".key", ".lock", ".tmp")
 
-_is_watched = ContextVar("is_watched", default=False)
+_SYSTEM_FOLDERS = ("/dev", "/etc", "/proc", "/run", "/sys", "/usr", "/System", os.environ.get("SYSTEMROOT", "/lib"))
+
+Reader = Literal["agent", "graders"]
 
 
 class _Watch:
-    """One for the process, as modules are: what they read on import serves every run of a sweep."""
+    """The files of one reader. What a module reads on import serves every run of a sweep."""
 
-    def __init__(self) -> None:
-        self.is_enabled = False
-        self.began = 0.0
+    def __init__(self, reader: Reader) -> None:
+        self.reader = reader
+        self.began = time.time()
         self.roots: set[Path] = set()
         self.opened: deque[tuple[str, bool]] = deque()
         self.known: dict[str, bool] = {}
         """Each path that was opened, and whether ever for writing."""
         self.read: dict[Path, str] = {}
-
-    def hear(self, event: str, args: tuple[Any, ...]) -> None:
-        if event == "open" and _is_watched.get() and not isinstance(args[0], int):
-            with suppress(Exception):  # It would be raised in the user's code.
-                writes = bool(args[2] & (os.O_WRONLY | os.O_RDWR))
-                self.opened.append((os.path.abspath(os.fsdecode(args[0])), writes))  # noqa: PTH100
 
     def catch_up(self) -> bool:
         """Look at the files that were opened since the last call, and return whether any of them is news."""
@@ -61,6 +57,8 @@ class _Watch:
         return has_changed
 
     def _note(self, name: str, *, writes: bool) -> bool:
+        if self.reader == "graders" and name.endswith((".py", ".pyc")):  # Those are in the case's hash.
+            return False
         if name.endswith(".pyc"):
             if writes:
                 return False
@@ -74,7 +72,9 @@ class _Watch:
         return False
 
     def _is_data(self, path: Path) -> bool:
-        inside = (path.relative_to(root).parts for root in self.roots if path.is_relative_to(root))
+        inside = [path.relative_to(root).parts for root in self.roots if path.is_relative_to(root)]
+        if self.reader == "graders" and not any(map(path.is_relative_to, _SYSTEM_FOLDERS)):
+            inside.append(path.parts)  # Labels may be kept apart from the project.
         is_in_view = any(not any(part.startswith(".") for part in parts) for parts in inside)
         return is_in_view and path.suffix not in _NOT_DATA and not _SECRET_FILE.search(path.stem)
 
@@ -85,53 +85,54 @@ class _Watch:
         return False
 
 
-_watch = _Watch()
-
-
-def enable() -> None:
-    """Track files from now until the process ends."""
-    _watch.is_enabled = True
-
-
-def watched() -> AbstractContextManager[None]:
-    """Track what is opened within this, which is the agent's own code."""
-    return _watched() if _watch.is_enabled else nullcontext()
+_watches: ContextVar[Mapping[Reader, _Watch]] = ContextVar("file_watches")
 
 
 @contextmanager
-def _watched() -> Iterator[None]:
-    if not _watch.began:  # The hook costs a little, so it waits for the first such code.
-        _watch.began = time.time()
-        sys.addaudithook(_watch.hear)
-    token = _is_watched.set(True)
+def tracking(*, for_good: bool) -> Iterator[None]:
+    """Track files for the runs that are made within this. `for_good` allows a hook that outlasts it."""
+    token = _watches.set({"agent": _Watch("agent"), "graders": _Watch("graders")})
     try:
-        yield
+        with open_hooks.listening(for_good=for_good):
+            yield
     finally:
-        _is_watched.reset(token)
+        _watches.reset(token)
+
+
+def watched(reader: Reader) -> AbstractContextManager[None]:
+    """Track what is opened within this, which is the reader's own code."""
+    watch = _watches.get({}).get(reader)
+    if watch is None:
+        return nullcontext()
+    return open_hooks.Recording(watch.opened)
 
 
 def track_around(*folders: Path) -> None:
     """Files count if they are in the repository or Python project of one of these folders, or else in the folder."""
-    if not _watch.is_enabled:
-        return
     for folder in map(Path.resolve, folders):
         homes = (p for mark in (".git", "pyproject.toml") for p in (folder, *folder.parents) if (p / mark).exists())
-        _watch.roots.add(next(homes, folder))
+        root = next(homes, folder)
+        for watch in _watches.get({}).values():
+            watch.roots.add(root)
 
 
 def has_news() -> bool:
     """Return whether `files_read` has changed since the last look."""
-    return _watch.catch_up()
+    news = [watch.catch_up() for watch in _watches.get({}).values()]
+    return any(news)
 
 
-def files_read(project: Path) -> dict[str, str]:
+def files_read(reader: Reader, project: Path) -> dict[str, str]:
     """Return a digest of each file that was read, by its path from the agent's folder."""
-    _watch.catch_up()
+    watch = _watches.get({}).get(reader)
+    if watch is None:
+        return {}
+    watch.catch_up()
     found: dict[str, str] = {}
-    for path, digest in _watch.read.items():
+    for path, digest in watch.read.items():
         with suppress(ValueError):  # On another drive, or with a name that is not text.
             name = Path(os.path.relpath(path, project.resolve())).as_posix().encode().decode()
-            if _watch.is_untouched(path):
+            if watch.is_untouched(path):
                 found[name] = digest
     return dict(sorted(found.items()))
 

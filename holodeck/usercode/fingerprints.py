@@ -1,171 +1,136 @@
 """Tell when a function that was handed over as an object has changed. It may have no file, as in a notebook."""
 
-import dataclasses
-import enum
-import functools
 import hashlib
-import inspect
-import itertools
-import numbers
+import os
 import re
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from datetime import date, datetime, time, timedelta
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
 from pathlib import PurePath
-from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType
 from typing import Any
 
 from holodeck.usercode import code_objects
-from holodeck.usercode.file_tracking import is_users_own
-from holodeck.usercode.held_texts import TextSearch
+from holodeck.usercode.held_values import Held, Level, PlainData, held_values
 
-_MOST_VALUES = 20_000
-"""Of one variable."""
-_MOST_LEVELS = 50
-_SCALARS = (bytes, numbers.Number, type(None), enum.Enum, PurePath, date, time, timedelta, range)
+_MOST_PATHS = 200
+_OF_THIS_PROCESS = re.compile(
+    r"(?i)(^|_)(pid|port|t0|start|started|start_time|started_at|created|created_at|timestamp"
+    r"|(session|run|trace|request|thread|conversation)_?id)$"
+)
+_CLOCK_READINGS = (1.5e9, 4e9)
+"""What `time.time()` gives in this era."""
 
-NoteIfSecret = Callable[[str, str], bool]
-"""Gets a variable's name and text, and returns whether that is a secret. A new key is no new setup."""
+Functions = Iterable[Callable[..., Any]]
+IsSecret = Callable[[str, str], bool]
+"""Gets a variable's name and text. A new key is no new setup."""
 
 
-def function_digest(function: Callable[..., Any], note_if_secret: NoteIfSecret) -> str:
+def function_digest(function: Callable[..., Any], is_secret: IsSecret) -> str:
     """Return a digest of a function's code, the user's functions that it names, and the data that it uses.
 
     Left out is what may be state that changes as it runs: a variable that it sets, an object's attributes, and all
-    lists, sets and dicts if one of the functions changes any. Those are still searched for secrets.
+    lists, sets and dicts if one of the functions changes any. `value_digests` covers those. Every text that the
+    function holds, at any level, is shown to `is_secret`.
     """
-    fingerprint = _Fingerprint(note_if_secret, has_state=False)
-    parts = list(fingerprint.of("", function, 0))
-    if fingerprint.changes_a_container:
-        parts = list(_Fingerprint(note_if_secret, has_state=True).of("", function, 0))
-    return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()
+    parts: dict[Level, list[bytes]] = {Level.FIXED: [], Level.IN_A_CONTAINER: []}
+    changes_a_container = False
+    for held in held_values(function, Level.INTERNAL):
+        secrets = [text for name, text in _texts(held) if is_secret(name, text)]
+        if held.level not in parts or (secrets and type(held.value) is not PlainData):
+            continue
+        parts[held.level].append(_encoded(held))
+        if type(held.value) is CodeType:
+            changes_a_container |= code_objects.may_keep_state(held.value)
+    if changes_a_container:
+        return _digest(parts[Level.FIXED])
+    return _digest(parts[Level.FIXED] + parts[Level.IN_A_CONTAINER])
 
 
-class _Fingerprint:
-    def __init__(self, note_if_secret: NoteIfSecret, *, has_state: bool) -> None:
-        self.changes_a_container = False
-        self._note_if_secret = note_if_secret
-        self._has_state = has_state
-        self._seen: dict[int, object] = {}
-        self._values = 0
-        self._search = TextSearch()
+def value_digests(agent: Functions, graders: Functions, is_secret: IsSecret) -> tuple[dict[str, str], dict[str, str]]:
+    """Return a digest of each variable and attribute that the agent's functions hold now, and that the graders hold.
 
-    def of(self, name: str, value: Any, level: int) -> Iterator[str]:
-        kind = type(value)  # Not isinstance, which a mock can deceive.
-        self._values += 1
-        is_clock_reading = issubclass(kind, datetime) and value.microsecond
-        if self._values > _MOST_VALUES or level > _MOST_LEVELS or is_clock_reading:
-            return
-        if issubclass(kind, str):
-            if not self._note_if_secret(name, value):
-                yield f"{level} {name}='{value!s}'"
-        elif issubclass(kind, _SCALARS):
-            yield f"{level} {name}={value!s}"
-        elif kind is re.Pattern:
-            yield f"{level} {name}={value.pattern!r} {value.flags}"
-        elif self._has_state and issubclass(kind, list | set | dict):
-            self._note_secrets(name, value)
-        elif issubclass(kind, set | frozenset):
-            yield from sorted(part for item in value for part in self.of(name, item, level + 1))
-        else:
-            yield f"{level} {name}:"
-            if id(value) not in self._seen:
-                self._seen[id(value)] = value
-                of_part = self._of_variable if kind in (FunctionType, functools.partial) else self.of
-                for key, part in self._parts(name, value):
-                    yield from of_part(key, part, level + 1)
+    Those that are the same before and after a run are settings, and the others are state.
+    """
+    of_agent = list(_comparable_values(agent, is_secret))
+    of_graders = list(_comparable_values(graders, is_secret))
+    return _by_path(of_agent), _by_path(_without_the_agents(of_graders, of_agent))
 
-    def _of_variable(self, name: str, value: Any, level: int) -> Iterator[str]:
-        """With limits of its own, so that a large variable does not hide the next."""
-        outer = (self._values, self._search)
-        self._values, self._search = 0, TextSearch()
-        yield from self.of(name, value, level)
-        self._values, self._search = outer
 
-    def _parts(self, name: str, value: Any) -> Iterator[tuple[str, Any]]:
+def _comparable_values(functions: Functions, is_secret: IsSecret) -> Iterator[Held]:
+    for function in functions:
+        for held in held_values(function, Level.IN_AN_ATTRIBUTE):
+            holds_a_secret = issubclass(type(held.value), str) and is_secret(held.name, held.value)
+            if not holds_a_secret and not _differs_by_process(held):
+                yield held
+
+
+def _without_the_agents(of_graders: list[Held], of_agent: list[Held]) -> Iterator[Held]:
+    """A grader may hold the agent, to see what it did. Of what they share, only what the grader names is its own."""
+    if not of_graders:
+        return
+    shared = set(map(_encoded, of_agent))
+    named = set().union(*map(code_objects.attributes_read, _code_in(of_graders) - _code_in(of_agent)))
+    for held in of_graders:
+        is_named = held.level != Level.IN_AN_ATTRIBUTE or not named.isdisjoint(held.path.split(".")[1:])
+        if is_named or _encoded(held) not in shared:
+            yield held
+
+
+def _code_in(values: list[Held]) -> set[CodeType]:
+    return {held.value for held in values if type(held.value) is CodeType}
+
+
+def _by_path(values: Iterable[Held]) -> dict[str, str]:
+    parts: dict[str, list[bytes]] = {}
+    for held in values:
+        is_code = held.level == Level.FIXED and type(held.value) in (CodeType, bytes, type(None))
+        if not is_code:  # The hashes have that.
+            has_room = held.path in parts or len(parts) < _MOST_PATHS
+            parts.setdefault(held.path if has_room else "other values", []).append(_encoded(held))
+    return {path: _digest(encoded)[:16] for path, encoded in parts.items()}
+
+
+def _texts(held: Held) -> Iterator[tuple[str, str]]:
+    """Each text with the name of its variable or key."""
+    waiting = [(held.name, held.value)]
+    if type(held.value) is PlainData:
+        waiting = [(held.name, held.value.container)]
+    while waiting:
+        name, value = waiting.pop()
         kind = type(value)
-        if issubclass(kind, list | tuple):
-            yield from ((name, item) for item in value)
-        elif issubclass(kind, dict):
-            yield from ((key, item) for key, item in value.items() if isinstance(key, str))
-            yield from ((name, entry) for entry in value.items() if not isinstance(entry[0], str))
-        elif kind is functools.partial:
-            yield "", value.func
-            yield from zip(_positional_names(value.func), value.args, strict=False)
-            yield from value.keywords.items()
-        elif kind is MethodType:
-            yield from [("", value.__func__), ("", value.__self__)]
-        elif kind is FunctionType:
-            yield from self._parts_of_function(value)
-        elif kind is BuiltinFunctionType:
-            yield "", value.__qualname__
-        elif issubclass(kind, type):
-            yield "", value.__qualname__
-            yield from (("", method) for method in _own_methods(value))
-        elif kind is not ModuleType:
-            self._note_secrets(name, value)
-            yield "", kind
-            yield "", inspect.getattr_static(value, "__wrapped__", None)
-            yield from _frozen_fields(value)
-
-    def _parts_of_function(self, function: FunctionType) -> Iterator[tuple[str, Any]]:
-        code = function.__code__
-        if not _is_own(code):
-            yield "", code.co_qualname
-            yield "", getattr(function, "__wrapped__", None)
-            return
-        yield "", code_objects.code_text(code).encode()
-        self.changes_a_container |= code_objects.may_keep_state(code)
-        for name, value in _values_used(function):
-            if type(value) is ModuleType and _is_own_module(value):
-                used = code_objects.attributes_read(code) & vars(value).keys()
-                yield from ((key, vars(value)[key]) for key in sorted(used))
-            else:
-                yield name, value
-
-    def _note_secrets(self, name: str, state: object) -> None:
-        for key, text in self._search.texts_in(name, state):
-            self._note_if_secret(key, text)
+        if issubclass(kind, str):
+            yield name, value
+        elif kind is dict:
+            waiting += [(key if type(key) is str else name, item) for key, item in value.copy().items()]
+        elif kind in (list, tuple, set, frozenset):
+            waiting += [(name, item) for item in tuple(value)]
 
 
-def _frozen_fields(instance: object) -> Iterator[tuple[str, Any]]:
-    """A frozen dataclass is a setting, and not state."""
-    kind = type(instance)
-    if dataclasses.is_dataclass(kind) and kind.__dataclass_params__.frozen:  # type: ignore[attr-defined]
-        yield from ((field.name, getattr(instance, field.name, None)) for field in dataclasses.fields(kind))
+def _differs_by_process(held: Held) -> bool:
+    value = held.value
+    kind = type(value)
+    if kind is float and _CLOCK_READINGS[0] < value < _CLOCK_READINGS[1]:
+        return True
+    if issubclass(kind, PurePath | str) and os.path.isabs(value) and " " not in str(value):  # noqa: PTH117
+        return True
+    return bool(_OF_THIS_PROCESS.search(held.name))
 
 
-def _positional_names(function: Callable[..., Any]) -> Iterator[str]:
-    with suppress(TypeError, ValueError):  # Some built-in functions have no signature.
-        yield from inspect.signature(function).parameters
-    yield from itertools.repeat("")
+def _encoded(held: Held) -> bytes:
+    value = held.value
+    kind = type(value)
+    if kind is PlainData:
+        value = value.encoded
+    elif kind is CodeType:
+        value = code_objects.code_text(value)
+    elif kind is re.Pattern:
+        value = (value.pattern, value.flags)
+    elif issubclass(kind, datetime) and value.microsecond:
+        value = "a clock reading"
+    if type(value) is not bytes:
+        value = str(value).encode(errors="replace")
+    return f"{held.name} {kind is str} ".encode(errors="replace") + value
 
 
-def _own_methods(kind: type) -> Iterator[FunctionType]:
-    for base in kind.__mro__:
-        for member in vars(base).values():
-            method = member.__func__ if type(member) in (classmethod, staticmethod) else member
-            if type(method) is FunctionType and _is_own(method.__code__):
-                yield method
-
-
-def _is_own_module(module: ModuleType) -> bool:
-    file = vars(module).get("__file__")
-    return file is not None and is_users_own(file)
-
-
-def _is_own(code: CodeType) -> bool:
-    return is_users_own(code.co_filename) and not code.co_filename.startswith("<frozen")
-
-
-def _values_used(function: FunctionType) -> Iterator[tuple[str, Any]]:
-    code = function.__code__
-    cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
-    for name in code_objects.names_read(code):
-        if name in cells:
-            with suppress(ValueError):  # The variable has no value yet.
-                yield name, cells[name].cell_contents
-        elif name in function.__globals__:
-            yield name, function.__globals__[name]
-    yield from zip(reversed(code.co_varnames[: code.co_argcount]), reversed(function.__defaults__ or ()), strict=False)
-    yield from (function.__kwdefaults__ or {}).items()
+def _digest(parts: Iterable[bytes]) -> str:
+    return hashlib.sha256(b"\0".join(parts)).hexdigest()

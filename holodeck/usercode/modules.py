@@ -33,7 +33,7 @@ def from_module(module: str, name: str, project: Path) -> LoadedFunction:
 
 def _once(load: Callable[..., LoadedFunction], *args: object) -> LoadedFunction:
     loaded: dict[object, LoadedFunction] = isolation.imported_code().loaded
-    with isolation.import_lock, watched():
+    with isolation.import_lock, watched("agent"):
         if args not in loaded:
             loaded[args] = load(*args)
     return loaded[args]

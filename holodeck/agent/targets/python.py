@@ -42,7 +42,7 @@ class PythonTarget:
             raise StepError("the case has an image, which the target can only get through a 'files' parameter")
         keywords = self._keywords(request)
         try:
-            with file_tracking.watched():
+            with file_tracking.watched("agent"):
                 return await calls.call(partial(self._function, message.text, **keywords), then=read_returned)
         except calls.UserCodeError as error:
             raised = as_step_error(error, self._file.folder)

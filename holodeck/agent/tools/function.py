@@ -24,7 +24,7 @@ def function_tool(config: FunctionTool, function: Callable[..., Any], timeout: f
 
     async def run(args: dict[str, Any]) -> ToolOutput:
         try:
-            with file_tracking.watched():
+            with file_tracking.watched("agent"):
                 what = f"the tool {config.name}"
                 return ToolOutput(await calls.call(lambda: call(args), then=str, timeout=timeout, what=what))
         except calls.UserCodeError as error:

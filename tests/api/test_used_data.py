@@ -1,0 +1,157 @@
+"""An edit to what a grader uses is an edit to the check, wherever the grader keeps it. State is no edit."""
+
+import builtins
+import functools
+import io
+import time
+import uuid
+from types import SimpleNamespace
+
+import pandas
+import pytest
+
+import holodeck
+from tests.support.project import case
+
+CASES = [{"name": f"c{n}", "input": str(n)} for n in range(10)]
+
+
+@pytest.fixture
+def evaluate(project):
+    defaults = {"name": "helper", "target": lambda message: message, "cases": CASES, "folder": project.folder}
+    return functools.partial(holodeck.evaluate, **defaults)
+
+
+class Judge:
+    def __init__(self, limit):
+        self.limit = limit
+        self.calls = 0
+        self.session_id = str(uuid.uuid4())
+        self.opened = time.time()
+
+    def __call__(self, ctx):
+        self.calls += 1
+        return int(ctx.agent_response) < self.limit
+
+
+def with_an_attribute(limit, _folder):
+    return Judge(limit)
+
+
+def with_a_method(limit, _folder):
+    return Judge(limit).__call__
+
+
+def with_a_dict_that_also_counts(limit, _folder):
+    state = {"limit": limit, "calls": 0}
+
+    def grade(ctx):
+        state["calls"] += 1
+        return int(ctx.agent_response) < state["limit"]
+
+    return grade
+
+
+def with_the_end_of_a_long_list(limit, _folder):
+    settings = SimpleNamespace(rows=[{"limit": n} for n in [*range(30_000), limit]])
+    return lambda ctx: int(ctx.agent_response) < settings.rows[-1]["limit"]
+
+
+def with_a_data_frame(limit, _folder):
+    table = pandas.DataFrame({"name": ["limit"], "value": [limit]})
+    return lambda ctx: int(ctx.agent_response) < table["value"][0]
+
+
+def with_a_file(limit, folder):
+    file = folder / "answer_key.txt"
+    file.write_text(str(limit))
+    return lambda ctx: int(ctx.agent_response) < int(file.read_text())
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        *(with_an_attribute, with_a_method, with_a_dict_that_also_counts),
+        *(with_the_end_of_a_long_list, with_a_data_frame, with_a_file),
+    ],
+)
+def test_a_stricter_grader_is_no_worse_agent_and_the_same_grader_still_shows_one(evaluate, project, make):
+    first = evaluate(evaluations=[make(10, project.folder)])
+    worse = evaluate(evaluations=[make(10, project.folder)], target=lambda message: "99")
+    stricter = evaluate(evaluations=[make(0, project.folder)])
+
+    assert (first.pass_rate, worse.pass_rate, stricter.pass_rate) == (1, 0, 0)
+    assert holodeck.compare(first, worse).verdict == "regressed"
+    comparison = holodeck.compare(first, stricter)
+    assert (comparison.verdict, comparison.regressed) == ("unclear", [])
+    assert "10 edited" in str(comparison)
+
+
+class Bot:
+    def __init__(self, prefix):
+        self.prefix = prefix
+        self.answers = []
+        self.limit = 10
+
+    def answer(self, message):
+        self.answers.append(message)
+        return self.prefix + message
+
+
+def test_a_grader_that_holds_the_agent_is_edited_only_by_what_it_names(evaluate, project):
+    def run(prefix, limit):
+        bot = Bot(prefix)
+        bot.limit = limit
+        return evaluate(
+            target=bot.answer, evaluations=[lambda ctx: bool(bot.answers) and int(ctx.agent_response) < bot.limit]
+        )
+
+    first = run("", 10)
+    assert holodeck.compare(first, run("9", 10)).verdict == "regressed"
+    assert "Data that the agent uses: self.prefix" in project.run("test", "compare").out
+    assert holodeck.compare(first, run("", 0)).verdict == "unclear"
+
+
+def test_open_is_as_before_after_a_call(evaluate):
+    before = (builtins.open, io.open)
+    evaluate(evaluations=[lambda ctx: True])
+    assert (builtins.open, io.open) == before
+
+
+def test_a_key_is_found_past_any_amount_of_data(evaluate):
+    keys = ["Zq81xKp04LmN7tRw", "Yt55bVc12QpX9hJd"]
+    plain = {f"row{n}": {"text": str(n)} for n in range(6000)} | {"last": {"api_key": keys[0]}}
+    objects = [*(SimpleNamespace(text=str(n)) for n in range(6000)), SimpleNamespace(api_key=keys[1])]
+
+    result = evaluate(target=lambda message: f"{plain['last']['api_key']} {objects[-1].api_key}")
+
+    assert result.run.report.results[0].agent_response == "*** ***"
+
+
+GRADERS = {
+    "as it grades": "def grade(ctx):\n    return int(ctx.agent_response) < int(open('limit.txt').read())\n",
+    "on import": "LIMIT = int(open('limit.txt').read())\ndef grade(ctx):\n    return int(ctx.agent_response) < LIMIT\n",
+}
+
+
+@pytest.mark.parametrize("module", ["graders", "app"])
+@pytest.mark.parametrize("when", GRADERS)
+def test_an_edit_to_a_file_that_a_grader_reads_edits_the_cases_until_a_rescoring(project, module, when):
+    sources = {"app": "def answer(message):\n    return message\n", "graders": ""}
+    sources[module] += GRADERS[when]
+    for name, source in sources.items():
+        (project.folder / f"{name}.py").write_text(source)
+    cases = [case(f"c{n}", str(n)) for n in range(10)]
+    metrics = [{"type": "code", "grader": f"{module}:grade"}]
+    project.agent(*cases, metrics=metrics, target={"python": "app:answer"})
+    for limit in ("10", "0"):
+        (project.folder / "limit.txt").write_text(limit)
+        project.run("test")
+
+    shown = project.run("test", "compare").out
+    assert "Data that the graders use: " in shown
+    assert "10 edited" in shown
+    assert "regressed" not in shown
+
+    project.run("test", "rescore", project.run_files()[0])
+    assert "edited" not in project.run("test", "compare", project.run_files()[2], project.run_files()[1]).out
