@@ -11,6 +11,7 @@ from holodeck.config.problems import suggest
 from holodeck.reports import formatting
 from holodeck.reports.stability import lasting_data
 from holodeck.runs.entry import RunEntry
+from holodeck.runs.reasons import reasons, scores_with_turns
 from holodeck.runs.results import Message, MetricResult, TestResult
 from holodeck.tiles.scope import Data, about_run
 
@@ -29,7 +30,7 @@ def attempts_data(agent: Project, run_name: str, outcome: str, search: str, offs
         "total": len(found),
         "next_offset": end if end < len(found) else None,
         "attempts": [
-            {**_attempt_heading(result), "why": formatting.one_line("; ".join(formatting.reasons(result)), 300) or None}
+            {**_attempt_heading(result), "why": formatting.one_line("; ".join(reasons(result)), 300) or None}
             for result in found[offset:end]
         ],
     }
@@ -53,14 +54,14 @@ def case_data(agent: Project, run_name: str, case: str, repeat: int | None) -> D
     return {
         **about_run(run),
         **_attempt_heading(result),
-        "why": formatting.reasons(result),
+        "why": reasons(result),
         "flaky": stability.labels(run).get(case) == "flaky",
         "lasting_change": lasting_data(lasting) if lasting else None,
         "conversation": _conversation(result),
         "ground_truth": _ground_truth(result),
         "retrieved": [chunk for step in result.steps for chunk in step.retrieval_context],
         "expected_tools": [check.model_dump() for step in result.steps for check in step.tool_checks],
-        "scores": [_score_data(score) for score in result.metric_results],
+        "scores": [_score_data(score) for score in scores_with_turns(result)],
         "flags": [flag.model_dump(include={"name", "kind", "message"}) for flag in result.flags],
         "began_to_fail": began_to_fail,
         "last_pass": last_pass,

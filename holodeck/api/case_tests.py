@@ -20,6 +20,7 @@ from holodeck.config.settings import Settings
 from holodeck.errors import ConfigError
 from holodeck.reports import formatting, terminal
 from holodeck.runner.suite import Invocation, Suite
+from holodeck.runs.reasons import reasons
 from holodeck.runs.results import TestResult
 
 
@@ -113,10 +114,10 @@ def _outcome(attempts: Sequence[TestResult], result: EvalResult) -> CaseOutcome:
         lines = click.unstyle("\n".join(terminal.failures(attempts, everything=True))).strip().splitlines()
         # pytest's short summary shows the first line.
         first = next(attempt for attempt in attempts if not attempt.passed)
-        reasons = [formatting.one_line("; ".join(formatting.reasons(first)), 200), *lines]
+        why = [formatting.one_line("; ".join(reasons(first)), 200), *lines]
         if result.stop.mistake and first.broken_by_setup:
-            reasons.append(result.stop.mistake)
-        return CaseOutcome(status="broken" if "broken" in statuses else "failed", reasons="\n".join(reasons))
+            why.append(result.stop.mistake)
+        return CaseOutcome(status="broken" if "broken" in statuses else "failed", reasons="\n".join(why))
     if len(attempts) < result.run.metadata.repeat:
         if result.stop.mistake:
             return CaseOutcome(status="broken", reasons=f"It was not run. {result.stop.mistake}")

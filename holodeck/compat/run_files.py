@@ -13,7 +13,16 @@ from holodeck.redaction.masker import Masker
 from holodeck.redaction.scrubber import Scrubber, Secret
 from holodeck.runs import identity
 from holodeck.runs.metadata import EvalRunMetadata, params_of
-from holodeck.runs.results import Message, ResultHead, TestResult, ToolCheck, ToolInvocation, TurnResult
+from holodeck.runs.results import (
+    BrokenBy,
+    Message,
+    ResultHead,
+    ScoreHead,
+    TestResult,
+    ToolCheck,
+    ToolInvocation,
+    TurnResult,
+)
 from holodeck.runs.results import describe_expectation as describe
 
 _MISSED_TOOL = re.compile(r"(\[turn \d+\] )?expected ")
@@ -54,7 +63,8 @@ def derive_heads(results: Sequence[ResultHead], metadata: EvalRunMetadata, ended
         result.case_id = case_id
         result.case_hash = case_hash
         _derive_outcome(result)
-        result.errors = [scrubber.text(error) for error in result.errors]
+        for holder in (result, *(result.turns or ())):
+            holder.errors = [scrubber.text(error) for error in holder.errors]
     return scrubber
 
 
@@ -91,6 +101,37 @@ def mark_unchecked(results: Sequence[ResultHead], metadata: EvalRunMetadata) -> 
             metric.metric_name for metric in result.metric_results if metric.can_fail and metric.score is not None
         }
         result.unchecked |= result.passed and result.tools_matched is None and checks <= limits
+
+
+def mark_broken_turns(results: Sequence[TestResult], schema_version: int) -> None:
+    """Set `broken_by` on the turns of files that kept it only for the whole attempt."""
+    for result in results:
+        turns = result.turns or ()
+        if not result.broken_by or any(turn.broken_by for turn in turns):
+            continue
+        for turn in turns:
+            if not turn.skipped:
+                turn.broken_by = _what_broke(turn, schema_version)
+
+
+def _what_broke(turn: TurnResult, schema_version: int) -> BrokenBy | None:
+    if schema_version == 0:
+        has_crashed = not all(map(_MISSED_TOOL.match, turn.errors))
+        has_no_verdict = any(map(_broke_in_0_7_1, turn.metric_results))
+    else:
+        has_crashed = any(error.startswith(("Agent invocation", "File error:")) for error in turn.errors)
+        has_no_verdict = any(error.startswith("Evaluation error:") for error in turn.errors)
+        has_no_verdict |= any(metric.error for metric in turn.metric_results)
+    if has_crashed:
+        return "agent"
+    if has_no_verdict:
+        return "evaluation"
+    return None
+
+
+def _broke_in_0_7_1(metric: ScoreHead) -> bool:
+    """These two err only on an answer that they cannot read, which is the model's doing."""
+    return bool(metric.error) and metric.metric_name not in ("equality", "numeric")
 
 
 def mark_baseline(metadata: EvalRunMetadata) -> None:
@@ -132,8 +173,7 @@ def _derive_outcome(result: ResultHead) -> None:
                 metric.error = metric.error or "the score is not a number"
                 metric.score = None
                 metric.passed = None
-                # These two err only on an answer that they cannot read, which is the model's doing.
-                evaluation_broke |= metric.metric_name not in ("equality", "numeric")
+                evaluation_broke |= _broke_in_0_7_1(metric)
     if any(metric.kind in ("geval", "rag") or metric.metric_name in RUBRICS for metric in result.metric_results):
         result.judge_cost = None
     if result.passed:

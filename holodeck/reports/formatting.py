@@ -9,7 +9,7 @@ from itertools import islice
 from holodeck.analysis import scores
 from holodeck.config.prompt import NO_PROMPT
 from holodeck.runs.entry import RunEntry
-from holodeck.runs.results import MetricResult, ResultHead, TestResult, TurnResult
+from holodeck.runs.results import MetricResult, ResultHead
 from holodeck.runs.tally import ScoreTally, Tally, retries
 
 NOTHING = "–"
@@ -166,29 +166,6 @@ def score_status(metric: MetricResult) -> str:
 def score_note(metric: MetricResult) -> str:
     """Return an evaluation's error, why it did not apply, or its reasoning."""
     return metric.error or metric.not_applicable or metric.reasoning or ""
-
-
-def shortfall(metric: MetricResult) -> str:
-    """Say why an evaluation failed, with enough digits to show that the score is below the threshold."""
-    value = metric.score or 0
-    digits = next((d for d in (2, 3) if round(value, d) < (metric.threshold or math.inf)), 4)
-    line = f"{metric.metric_name} scored {round(value, digits):g}"
-    if metric.threshold is not None and value < metric.threshold:
-        line += f", below {metric.threshold:g}"
-    if metric.reasoning:
-        line += f": {metric.reasoning}"
-    return line
-
-
-def reasons(step: TestResult | TurnResult) -> list[str]:
-    """Say why an attempt, or one of its turns, did not pass: its errors, then its failed evaluations."""
-    lines = list(step.errors)
-    for metric in step.metric_results:
-        if metric.error:
-            lines.append(f"{metric.metric_name} broke: {metric.error}")
-        elif metric.passed is False:
-            lines.append(shortfall(metric))
-    return lines
 
 
 def pass_interval(counts: Tally) -> str:

@@ -6,7 +6,8 @@ from xml.etree import ElementTree
 from holodeck.reports import formatting
 from holodeck.runs.format import EvalRun
 from holodeck.runs.metadata import ReportSummary, parse_timestamp
-from holodeck.runs.results import TestResult, describe_truth
+from holodeck.runs.reasons import in_turn, reasons
+from holodeck.runs.results import Step, TestResult, describe_truth
 from holodeck.runs.tally import tally
 
 
@@ -63,19 +64,21 @@ def _test_case(result: TestResult, suite_name: str, *, has_repeats: bool) -> Ele
 
 
 def _failure(result: TestResult) -> ElementTree.Element:
-    reasons = formatting.reasons(result)
-    texts = {
-        "input": result.test_input,
-        "expected": describe_truth(result.ground_truth),
-        "actual": result.agent_response,
-    }
-    lines = [*reasons, *(f"{label}: {text}" for label, text in texts.items() if text is not None)]
+    why = reasons(result)
+    lines = [*why]
+    for step in result.failing_steps:
+        lines += _exchange(step)
     if result.traceback:
         lines.append(result.traceback)
     kind = "error" if result.outcome == "broken" else "failure"
-    element = ElementTree.Element(kind, message=_text(formatting.one_line("; ".join(reasons), 500)))
+    element = ElementTree.Element(kind, message=_text(formatting.one_line("; ".join(why), 500)))
     element.text = _text("\n".join(lines))
     return element
+
+
+def _exchange(step: Step) -> list[str]:
+    texts = {"input": step.question, "expected": describe_truth(step.ground_truth), "actual": step.answer}
+    return [in_turn(step.turn_number, f"{label}: {text}") for label, text in texts.items() if text is not None]
 
 
 def _text(text: str) -> str:

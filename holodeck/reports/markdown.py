@@ -7,13 +7,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from holodeck.reports import formatting, verdicts
 from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
 from holodeck.runs.format import TestReport
-from holodeck.runs.results import TestResult, TurnResult, describe_truth
+from holodeck.runs.reasons import reasons, scores_with_turns
+from holodeck.runs.results import MetricResult, Step, TestResult, TurnResult, describe_truth
 from holodeck.runs.tally import Tally, tally
 
 # An underscore inside a word is plain text to Markdown, and names are full of them.
 _SPECIAL = re.compile(r"[\\`*\[\]<>|~$&#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+](?=[ -])")
 _MOST_ROWS = 60
 _LONGEST_DIFF = 20_000
+_LONGEST_REASON = 300
 
 
 def text(value: str) -> str:
@@ -122,41 +124,52 @@ def _summary_rows(counts: Tally) -> Iterator[list[str]]:
 
 
 def _case(result: TestResult, has_repeats: bool) -> Iterator[str]:
-    status = f"{formatting.SIGNS[result.status]} {result.status.upper()}"
+    status = _status(result)
     if result.cached:
         status += " (cached)"
     yield f"### Test: {text(formatting.attempt_name(result, has_repeats))}"
-    yield f"**Status:** {status}"
+    yield status
+    for reason in reasons(result):
+        yield f"**Why:** {text(formatting.one_line(reason, _LONGEST_REASON))}"
     yield "**Input:**"
     yield fenced(result.test_input)
     yield f"**Execution Time:** {formatting.duration(result.execution_time_ms)}"
-    sections = {"Processed Files": list(_files(result)), **_sections(result)}
-    for title, blocks in sections.items():
-        if blocks:
-            yield f"#### {title}"
-            yield from blocks
+    sections = {"Processed Files": list(_files(result))}
     if result.turns:
-        yield "#### Turns"
-        for turn in result.turns:
-            yield from _turn(turn)
+        sections["Evaluation Metrics"] = list(_scores(scores_with_turns(result)))
+        sections["Turns"] = [block for turn in result.turns for block in _turn(turn)]
+    else:
+        sections |= _sections(result)
+    yield from _titled(sections, "#### {}")
+
+
+def _status(step: Step) -> str:
+    return f"**Status:** {formatting.SIGNS[step.status]} {step.status.upper()}"
 
 
 def _turn(turn: TurnResult) -> Iterator[str]:
-    yield f"##### Turn {turn.turn_index}"
+    yield f"##### Turn {turn.turn_number}"
+    if turn.status != "unchecked":
+        yield _status(turn)
     yield fenced(turn.input)
     if turn.skipped:
         yield "Not asked, because an earlier turn broke."
-    for title, blocks in _sections(turn).items():
+    else:
+        yield from _titled(_sections(turn), "**{}**")
+
+
+def _titled(sections: dict[str, list[str]], title_form: str) -> Iterator[str]:
+    for title, blocks in sections.items():
         if blocks:
-            yield f"**{title}**"
+            yield title_form.format(title)
             yield from blocks
 
 
-def _sections(step: TestResult | TurnResult) -> dict[str, list[str]]:
+def _sections(step: Step) -> dict[str, list[str]]:
     return {
         "Agent Response": list(_response(step)),
         "Tool Usage": list(_tools(step)),
-        "Evaluation Metrics": list(_scores(step)),
+        "Evaluation Metrics": list(_scores(step.metric_results)),
         "Ground Truth Comparison": list(_ground_truth(step)),
         "Errors": [fenced(error) for error in step.errors],
     }
@@ -170,18 +183,18 @@ def _files(result: TestResult) -> Iterator[str]:
             yield f"- {text(str(place))}"
 
 
-def _response(step: TestResult | TurnResult) -> Iterator[str]:
+def _response(step: Step) -> Iterator[str]:
     if step.answer is not None:
         yield fenced(step.answer)
 
 
-def _ground_truth(step: TestResult | TurnResult) -> Iterator[str]:
+def _ground_truth(step: Step) -> Iterator[str]:
     truth = describe_truth(step.ground_truth)
     if truth:
         yield from ["Expected:", fenced(truth), "Actual:", fenced(step.answer or "")]
 
 
-def _tools(step: TestResult | TurnResult) -> Iterator[str]:
+def _tools(step: Step) -> Iterator[str]:
     if step.tool_invocations:
         calls = [
             [call.name, json.dumps(call.args, ensure_ascii=False), formatting.one_line(call.error or str(call.result))]
@@ -193,8 +206,8 @@ def _tools(step: TestResult | TurnResult) -> Iterator[str]:
         yield table(["Expected", "Status"], checks)
 
 
-def _scores(step: TestResult | TurnResult) -> Iterator[str]:
-    if not step.metric_results:
+def _scores(metrics: Sequence[MetricResult]) -> Iterator[str]:
+    if not metrics:
         return
     yield table(
         ["Metric", "Score", "Threshold", "Status", "Model", "Time"],
@@ -207,9 +220,10 @@ def _scores(step: TestResult | TurnResult) -> Iterator[str]:
                 metric.model_used or formatting.NOTHING,
                 formatting.duration(metric.evaluation_time_ms),
             ]
-            for metric in step.metric_results
+            for metric in metrics
         ),
     )
-    notes = [(metric.metric_name, note) for metric in step.metric_results if (note := formatting.score_note(metric))]
-    if notes:
-        yield "\n".join(f"- **{text(name)}:** {text(note)}" for name, note in notes)
+    notes = [(metric.metric_name, formatting.score_note(metric)) for metric in metrics]
+    lines = [f"- **{text(name)}:** {text(note)}" for name, note in notes if note]
+    if lines:
+        yield "\n".join(lines)

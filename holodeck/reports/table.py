@@ -10,10 +10,10 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from holodeck.config.extras import require_extra
-from holodeck.reports import formatting
 from holodeck.reports.writing import write_file
 from holodeck.runs.format import EvalRun
 from holodeck.runs.metadata import parse_timestamp
+from holodeck.runs.reasons import reasons
 from holodeck.runs.results import TestResult, describe_truth
 from holodeck.runs.tally import attempt_scores
 
@@ -79,7 +79,8 @@ class AttemptRow(NamedTuple):
 
 
 def attempt_row(result: TestResult) -> AttemptRow:
-    """Return the columns that every attempt has."""
+    """Return the columns that every attempt has. A conversation's truth and answer are those of its deciding turn."""
+    step = result.deciding_step
     tokens_in = tokens_out = None
     if result.token_usage:
         tokens_in = result.token_usage.prompt_tokens
@@ -92,9 +93,9 @@ def attempt_row(result: TestResult) -> AttemptRow:
         section=result.section,
         tags=result.tags,
         input=result.test_input,
-        ground_truth=describe_truth(result.ground_truth),
-        answer=result.agent_response,
-        reasons=formatting.reasons(result),
+        ground_truth=describe_truth(step.ground_truth),
+        answer=step.answer,
+        reasons=reasons(result),
         tool_calls=result.tool_calls,
         turns=len(result.steps),
         time_ms=result.time_ms,

@@ -13,7 +13,8 @@ from holodeck.analysis.series import off_trend
 from holodeck.reports import formatting, verdicts
 from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
 from holodeck.runs.entry import RunEntry
-from holodeck.runs.results import TestResult, TurnResult, describe_truth
+from holodeck.runs.reasons import in_turn, reasons, reasons_of_step
+from holodeck.runs.results import Step, TestResult, describe_truth
 from holodeck.runs.tally import Tally
 
 MOST_FAILURES = 20
@@ -54,29 +55,24 @@ def _group_failures(results: Sequence[TestResult]) -> list[list[TestResult]]:
             continue
         key: tuple[str, ...] = (result.case_id, result.outcome)
         if result.broken_by == "agent":
-            key = tuple(result.errors)
+            key = tuple(reasons(result))
         groups.setdefault(key, []).append(result)
     return list(groups.values())
 
 
 def _failure(result: TestResult) -> Iterator[str]:
     if result.broken_by == "agent":
-        for error in result.errors:
-            yield from _field("error", error)
+        for reason in reasons(result):
+            yield from _field("error", reason)
     else:
-        for step in result.steps:
-            if not step.passed:
-                yield from _step(step)
+        for step in result.failing_steps:
+            yield from _step(step)
     for flag in result.flags:
-        yield from _field("note", flag.message or flag.name)
+        yield from _field("note", in_turn(flag.turn_number, flag.message or flag.name))
 
 
-def _step(step: TestResult | TurnResult) -> Iterator[str]:
-    label = "input"
-    if isinstance(step, TurnResult):
-        if step.skipped:
-            return
-        label = f"turn {step.turn_index}"
+def _step(step: Step) -> Iterator[str]:
+    label = f"turn {step.turn_number}" if step.turn_number else "input"
     yield from _field(label, step.question)
     truth = describe_truth(step.ground_truth)
     answer = step.answer or "(empty)"
@@ -84,7 +80,7 @@ def _step(step: TestResult | TurnResult) -> Iterator[str]:
         yield from _side_by_side(truth, answer)
     else:
         yield from _field("actual", answer)
-    for reason in formatting.reasons(step):
+    for reason in reasons_of_step(step):
         yield from _field("why", reason)
 
 

@@ -5,7 +5,7 @@ That shape comes from holodeck-ai 0.7.1. It keeps a single question in the resul
 """
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 from holodeck.agent.answer import Thought
 from holodeck.agent.attachments import Attachment
@@ -13,6 +13,7 @@ from holodeck.config.schema.cases import Case
 from holodeck.runner.turns import Turn
 from holodeck.runs.metadata import now
 from holodeck.runs.results import (
+    BrokenBy,
     Message,
     MetricResult,
     Outcome,
@@ -32,7 +33,7 @@ class _Totals:
         self.passed = True
         self.was_checked = False
         self.is_cached = False
-        self.broken_by: Literal["agent", "evaluation"] | None = None
+        self.broken_by: BrokenBy | None = None
         self.answer_time_ms = 0
         self.model_time_ms = 0
         self.calls: list[ToolInvocation] = []
@@ -129,6 +130,7 @@ def _conversation_fields(turns: Sequence[Turn]) -> dict[str, Any]:
     return {
         "turns": [_stored_turn(turn) for turn in turns],
         "metric_results": _scores_over_turns(turns),
+        # Counted from 0, like `turn_index`, for the programs that read 0.7.1's reports. People see `runs.reasons`.
         "errors": [f"[turn {turn.index}] {error}" for turn in turns for error in turn.errors],
         "flags": [flag.model_copy(update={"turn": turn.index}) for turn in turns for flag in turn.answer.flags],
     }
@@ -163,6 +165,7 @@ def _stored_turn(turn: Turn) -> TurnResult:
         "retrieval_context": turn.retrieval_context,
         "is_context_given": turn.is_context_given,
         "passed": turn.passed,
+        "broken_by": turn.broken_by,
     }
     if turn.tool_verdict:
         changes["tool_checks"] = turn.tool_verdict.checks

@@ -1,13 +1,12 @@
 """An attempt as the runner sees it: a list of turns. A single question is an attempt with one."""
 
 from dataclasses import dataclass, field
-from typing import Literal
 
 from holodeck.agent.answer import Answer
 from holodeck.agent.attachments import Attachment
 from holodeck.config.schema.cases import Question
 from holodeck.models.messages import UsageTracker
-from holodeck.runs.results import MetricResult
+from holodeck.runs.results import BrokenBy, MetricResult
 from holodeck.scoring.expected_tools import ToolVerdict
 
 
@@ -28,7 +27,7 @@ class Turn:
     retrieval_context: list[str] = field(default_factory=list)
     """What this turn retrieved, or what the case gave. Judges also see what earlier turns retrieved."""
     is_context_given: bool = False
-    broken_by: Literal["agent", "evaluation"] | None = None
+    broken_by: BrokenBy | None = None
     was_checked: bool = False
     ends_the_attempt: bool = False
     traceback: str | None = None

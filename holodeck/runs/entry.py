@@ -12,6 +12,7 @@ import pydantic_core
 
 from holodeck.runs.format import EvalRun, RunHead
 from holodeck.runs.metadata import SCORING_VERSION, parse_timestamp
+from holodeck.runs.reasons import reasons
 from holodeck.runs.results import ResultHead, Status
 from holodeck.runs.tally import Counts, Tally, attempt_scores, tally
 from holodeck.runs.thinking import split_thinking
@@ -301,16 +302,10 @@ def _attempt_fields(result: ResultHead) -> tuple[Any, ...]:
 
 def _failures(result: ResultHead) -> tuple[list[str], str | None]:
     """Return the evaluations that said no, and the start of why the attempt did not pass."""
-    failed = []
-    reasons = list(result.errors)
-    if not result.passed:
-        for metric in result.metric_results:
-            if metric.error:
-                reasons.append(f"{metric.metric_name} broke")
-            elif metric.passed is False:
-                failed.append(metric.metric_name)
-                reasons.append(f"{metric.metric_name} scored {round(metric.score or 0, 2):g}")
-    return failed, "; ".join(reasons)[:_MOST_CHARACTERS] or None
+    if result.passed:
+        return [], None
+    failed = [metric.metric_name for metric in result.metric_results if metric.passed is False and not metric.error]
+    return failed, "; ".join(reasons(result, brief=True))[:_MOST_CHARACTERS] or None
 
 
 def _has_thinking(result: ResultHead) -> bool:

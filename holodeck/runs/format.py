@@ -79,11 +79,13 @@ class EvalRun(_Versioned):
         if self.schema_version == 0:
             scrubber = run_files.derive_heads(self.report.results, self.metadata, self.report.timestamp)
             run_files.derive_details(self.report.results)
+            run_files.mark_broken_turns(self.report.results, self.schema_version)
             self.report.summary = ReportSummary.of(tally(self.report.results))
             self.report = scrubber.scrub(self.report)
             self.schema_version = SCHEMA_VERSION
         else:
             _check(self.report.results)
+            run_files.mark_broken_turns(self.report.results, self.schema_version)
             run_files.mark_unchecked(self.report.results, self.metadata)
             run_files.mark_baseline(self.metadata)
         return self

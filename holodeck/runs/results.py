@@ -16,6 +16,7 @@ Outcome = Literal["passed", "failed", "broken"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 Status = Literal[Outcome, "unchecked"]
 """The outcome as it is shown and counted. An attempt that nothing checked is only stored as passed."""
+BrokenBy = Literal["agent", "evaluation"]
 
 # A run file may come from anyone. Within these bounds no sum, square or mean of its numbers overflows.
 LARGEST = 1e100
@@ -183,6 +184,13 @@ class Flag(Record):
     turn: Whole | None = None
     by_grader: bool = False
 
+    @property
+    def turn_number(self) -> int | None:
+        """The turn in which it was raised as people count, from 1. A single question is not numbered."""
+        if self.turn is None:
+            return None
+        return self.turn + 1
+
 
 class RecordedMetric(Record):
     """A number that was recorded with `h.metric`."""
@@ -213,8 +221,15 @@ class Output(OutputHead):
 class TurnHead(Record):
     """The part of a turn that the index reads."""
 
+    turn_index: Whole
     response: str | None = None
     metric_results: list[ScoreHead] = Field(default_factory=list)
+    errors: list[str] = Field(default_factory=list)
+
+    @property
+    def turn_number(self) -> int:
+        """Its place in the conversation as people count, from 1."""
+        return self.turn_index + 1
 
     @property
     def answer(self) -> str | None:
@@ -225,7 +240,6 @@ class TurnHead(Record):
 class TurnResult(TurnHead):
     """One turn of a conversation, with its checks."""
 
-    turn_index: Whole
     input: str
     ground_truth: str | list[str] | None = None
     expected_tools: list[str | ExpectedTool] | None = None
@@ -238,8 +252,8 @@ class TurnResult(TurnHead):
     passed: bool = False
     execution_time_ms: Whole = 0
     token_usage: TokenUsage | None = None
-    errors: list[str] = Field(default_factory=list)
     skipped: bool = False
+    broken_by: BrokenBy | None = Field(None, exclude_if=_is_none)
     cost: Dollars = None
     retrieval_context: list[str] = Field(default_factory=list)
     """What this turn retrieved, or what the case gave. Judges also saw what earlier turns retrieved."""
@@ -250,6 +264,17 @@ class TurnResult(TurnHead):
     def question(self) -> str:
         """The user's message in this turn."""
         return self.input
+
+    @property
+    def status(self) -> Status:
+        """The turn's own outcome. One that was skipped is unchecked."""
+        if self.broken_by:
+            return "broken"
+        if not (self.passed or self.skipped):
+            return "failed"
+        if self.tool_checks or any(score.can_fail and score.passed for score in self.metric_results):
+            return "passed"
+        return "unchecked"
 
 
 class ResultHead(Record):
@@ -262,7 +287,7 @@ class ResultHead(Record):
     """The name, made unique within the run; see `identity.case_ids`."""
     outcome: Outcome = "failed"
     passed: bool
-    broken_by: Literal["agent", "evaluation"] | None = None
+    broken_by: BrokenBy | None = None
     unchecked: bool = False
     """Whether it passed although nothing checked its answer."""
     case_hash: str = ""
@@ -317,7 +342,12 @@ class ResultHead(Record):
         return self.agent_response
 
     @property
-    def steps(self) -> "Sequence[ResultHead | TurnHead]":
+    def turn_number(self) -> None:
+        """A single question is not numbered."""
+        return None
+
+    @property
+    def steps(self) -> "Sequence[StepHead]":
         """The attempt's turns, of which there is at least one. A single question is stored as the result itself."""
         return self.turns or (self,)
 
@@ -351,9 +381,26 @@ class TestResult(ResultHead):
         return self.test_input
 
     @property
-    def steps(self) -> "Sequence[TestResult | TurnResult]":
+    def steps(self) -> "Sequence[Step]":
         """The attempt's turns, in full."""
         return self.turns or (self,)
+
+    @property
+    def failing_steps(self) -> "list[Step]":
+        """The turns that failed or broke."""
+        return [step for step in self.steps if step.status in ("failed", "broken")]
+
+    @property
+    def deciding_step(self) -> "Step":
+        """The turn that stands for the attempt: the first that broke as it did or failed, or else the last."""
+        failing = self.failing_steps
+        alike = [step for step in failing if step.broken_by == self.broken_by]
+        return next(iter(alike or failing), self.steps[-1])
+
+
+StepHead = ResultHead | TurnHead
+Step = TestResult | TurnResult
+"""A turn of an attempt. A single question is stored as the result itself."""
 
 
 def statuses_to_show(has_unchecked: bool) -> list[Status]:

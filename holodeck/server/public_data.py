@@ -14,7 +14,7 @@ from holodeck.api.project import Project
 from holodeck.config.schema.share import Sharing
 from holodeck.runs.entry import BUILT_IN_METRICS, AttemptEntry, RunEntry
 from holodeck.runs.format import EvalRun, TestReport
-from holodeck.runs.results import Flag, Message, MetricResult, TestResult, TurnResult
+from holodeck.runs.results import Flag, Message, MetricResult, Step, TestResult, TurnResult
 from holodeck.runs.reviews import Reviews
 from holodeck.tiles.block import Dashboard, Group
 from holodeck.tiles.board import View, board
@@ -22,6 +22,7 @@ from holodeck.tiles.scope import Data, Sources
 
 _CASE = ("case_id", "repeat", "outcome", "passed", "broken_by", "unchecked", "section", "tags", "cached")
 _QUESTION = ("test_input", "ground_truth", "agent_response")
+_TURN = ("turn_index", "input", "ground_truth", "passed", "skipped", "broken_by")
 _METRICS = ("metrics", "execution_time_ms", "answer_time_ms", "model_time_ms", "token_usage", "cost", "tool_calls")
 _OPEN_PARAMS = ("model", "provider", "prompt_version")
 _SCORE = ("metric_name", "kind", "score", "passed", "can_fail", "scale")
@@ -136,6 +137,13 @@ def _without_empty_columns(table: Data) -> Data | None:
     return table | {"columns": [table["columns"][at] for at in kept], "rows": rows}
 
 
+def _public_scores(step: Step) -> list[MetricResult]:
+    return [
+        MetricResult(**{name: getattr(score, name) for name in _SCORE}, error=score.error and "no verdict")
+        for score in step.metric_results
+    ]
+
+
 def _public_result(result: TestResult, share: Sharing) -> TestResult:
     copied = [*_CASE, *_QUESTION]
     if share.metrics:
@@ -143,7 +151,7 @@ def _public_result(result: TestResult, share: Sharing) -> TestResult:
     turns = None
     if result.turns is not None:
         turns = [
-            TurnResult(turn_index=turn.turn_index, input=turn.input, ground_truth=turn.ground_truth)
+            TurnResult(**{name: getattr(turn, name) for name in _TURN}, metric_results=_public_scores(turn))
             for turn in result.turns
         ]
     return TestResult(
@@ -154,10 +162,7 @@ def _public_result(result: TestResult, share: Sharing) -> TestResult:
             if message.role in ("user", "assistant")
         ],
         turns=turns,
-        metric_results=[
-            MetricResult(**{name: getattr(score, name) for name in _SCORE}, error=score.error and "no verdict")
-            for score in result.metric_results
-        ],
+        metric_results=_public_scores(result),
         flags=[Flag(name=flag.name, kind=flag.kind) for flag in result.flags],
         outputs=[output for output in result.outputs if _shows(share, output.name, output.kind)],
     )

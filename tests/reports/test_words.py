@@ -2,7 +2,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from holodeck.reports import formatting, markdown
-from holodeck.reports.html.values import pretty
+from holodeck.reports.json_layout import pretty
+from holodeck.runs.reasons import shortfall
 from holodeck.runs.results import MetricResult
 
 
@@ -31,7 +32,7 @@ def test_one_of_a_unit_is_singular_where_the_plural_is_plain(value, unit, text):
 @pytest.mark.parametrize(("score", "text"), [(0.2489, "0.25"), (0.4991, "0.499"), (0.4999, "0.4999")])
 def test_a_failed_score_has_two_decimals_or_as_many_as_keep_it_below_the_threshold(score, text):
     metric = MetricResult(metric_name="bleu", kind="standard", score=score, threshold=0.5, passed=False)
-    assert formatting.shortfall(metric) == f"bleu scored {text}, below 0.5"
+    assert shortfall(metric) == f"bleu scored {text}, below 0.5"
 
 
 @pytest.mark.parametrize("text", ["![a](http://x.test/a.png) <img src=x> *b* _c_ `d` a|b &amp; \\", "```\n# x\n````"])

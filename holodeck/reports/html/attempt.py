@@ -1,31 +1,28 @@
 """One attempt in full: what was said and called, and how it was judged."""
 
-import json
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from holodeck.reports import formatting
 from holodeck.reports.html.score_table import score_table
 from holodeck.reports.html.tags import Child, Html, badge, chip, details, heading, muted, notice, tag
-from holodeck.reports.html.values import LARGE_RESULT, LONG_TEXT, Block, Folded, code, pretty, prose, rest_of
-from holodeck.runs.results import Flag, Message, TestResult, ToolCheck, ToolInvocation, TurnResult, describe_truth
+from holodeck.reports.html.values import LARGE_RESULT, LONG_TEXT, Block, Folded, code, prose, value_blocks
+from holodeck.runs.reasons import reasons, scores_with_turns
+from holodeck.runs.results import Flag, Message, Step, TestResult, ToolCheck, ToolInvocation, describe_truth
 
-_SPEAKERS = {"user": "User", "assistant": "Agent"}
+_TITLES = {"user": "User", "assistant": "Agent", "truth": "Ground truth"}
+_REASON_SHOWN = 300
+_HUGE_TEXT = 100_000
 
 
 def attempt_header(result: TestResult, marks: Sequence[str] = ()) -> Iterator[Block]:
     """Show an attempt's outcome, why it did not pass, its flags and its retries. `marks` are extra labels."""
     title = tag("h2", "", formatting.one_line(result.case_id, 300))
     yield tag("header", "hd-attempt", badge(result.status), title, _labels(result, marks))
-    reasons = formatting.reasons(result)
-    if reasons:
-        # An error is shown whole. A score's reason is, further down.
-        shortfalls = [formatting.one_line(text, 110) for text in reasons[len(result.errors) :]]
-        yield notice(map(prose, [*result.errors, *shortfalls]), kind="error")
-    for error in result.errors:
-        yield from rest_of("The whole error", error)
+    why = reasons(result)
+    if why:
+        yield notice([prose(reason, _REASON_SHOWN) for reason in why], kind="error")
     if result.traceback:
-        yield details("Traceback", code(result.traceback[-LONG_TEXT:]), is_open=True)
+        yield details("Traceback", code(result.traceback), is_open=True)
     yield from map(_flag, result.flags)
     if result.unchecked:
         yield notice(
@@ -51,9 +48,11 @@ def _labels(result: TestResult, marks: Sequence[str]) -> Child:
 
 
 def _flag(flag: Flag) -> Html:
-    parts = [tag("strong", "", flag.name), chip(flag.kind), " ", formatting.one_line(flag.message or "", 2000)]
-    if flag.turn is not None:
-        parts.insert(0, f"Turn {flag.turn + 1}: ")
+    parts: list[Child] = [tag("strong", "", flag.name), chip(flag.kind)]
+    if flag.turn_number:
+        parts.insert(0, f"Turn {flag.turn_number}: ")
+    if flag.message:
+        parts.append(prose(flag.message, _REASON_SHOWN))
     return notice(parts, kind="warning")
 
 
@@ -81,22 +80,46 @@ def _message(message: Message, calls: Sequence[ToolInvocation]) -> Iterator[Bloc
         if message.tool_call is not None and 0 <= message.tool_call < len(calls):
             yield from _tool_call(calls[message.tool_call])
     else:
-        parts = [tag("small", "", _SPEAKERS[message.role]), prose(text)]
+        files = None
         if message.files:
-            parts.append(tag("p", "hd-chips", muted("Attached"), map(chip, message.files)))
-        yield tag("div", f"hd-message hd-{message.role}", parts)
-        yield from rest_of("The whole message", text)
+            files = tag("p", "hd-chips", muted("Attached"), map(chip, message.files))
+        yield from _bubble(message.role, text, files)
+
+
+def _bubble(kind: str, text: str, below: Html | None = None) -> Iterator[Block]:
+    """A text of megabytes would slow the page down, so it is set aside until it is asked for."""
+    title = _TITLES[kind]
+    is_huge = len(text) > _HUGE_TEXT
+    shown = f"{text[:LONG_TEXT]} …" if is_huge else text
+    yield tag("div", f"hd-message hd-{kind}", tag("small", "", title), prose(shown), below)
+    if is_huge:
+        yield Folded(f"The whole text ({len(text):,} characters)", text)
 
 
 def _end_of_turn(result: TestResult, index: int, *, with_verdicts: bool) -> Iterator[Block]:
     """A single question's checks are left to `verdicts`, since they are the whole attempt's."""
-    turn = next((turn for turn in result.turns or () if turn.turn_index == index), None)
-    step = turn or result
-    yield from _truth(describe_truth(step.ground_truth))
+    steps = result.steps
+    if not 0 <= index < len(steps):
+        return
+    step = steps[index]
+    truth = describe_truth(step.ground_truth)
+    if truth is not None:
+        yield from _bubble("truth", truth)
     yield from _context(step.retrieval_context)
-    if with_verdicts and turn and (turn.tool_checks or turn.metric_results):
-        verdict = tag("small", "", f"Turn {index + 1} of {len(result.steps)} ", badge(_turn_status(turn)))
-        yield tag("div", "hd-turn", verdict, _tool_checks(turn.tool_checks), score_table(turn.metric_results))
+    if with_verdicts and step.turn_number:
+        yield _turn_verdict(step, len(steps))
+
+
+def _turn_verdict(turn: Step, turns: int) -> Html:
+    label: list[Child] = [f"Turn {turn.turn_number} of {turns}"]
+    if turn.status != "unchecked":
+        label += [" ", badge(turn.status)]
+    has_missed_a_tool = not all(check.met for check in turn.tool_checks)
+    errors = None
+    if turn.errors and (turn.broken_by or not has_missed_a_tool):  # A missed tool's error is among the checks.
+        errors = notice([prose(error, _REASON_SHOWN) for error in turn.errors], kind="error")
+    checks = [_tool_checks(turn.tool_checks), score_table(turn.metric_results)]
+    return tag("div", "hd-turn", tag("small", "", label), errors, checks)
 
 
 def _skipped_turns(result: TestResult) -> Iterator[Block]:
@@ -112,15 +135,7 @@ def verdicts(result: TestResult) -> Iterator[Block]:
         yield _tool_checks(result.tool_checks)
     if result.metric_results:
         yield heading("Scores", "the mean over turns" if result.turns else None)
-        yield score_table(result.metric_results)
-        for metric in result.metric_results:
-            yield from rest_of("The whole reason", formatting.score_note(metric))
-
-
-def _truth(text: str | None) -> Iterator[Block]:
-    if text is not None:
-        yield tag("div", "hd-message hd-truth", tag("small", "", "Ground truth"), prose(text))
-        yield from rest_of("The whole ground truth", text)
+        yield score_table(scores_with_turns(result))
 
 
 def _context(chunks: Sequence[str]) -> Iterator[Block]:
@@ -132,32 +147,15 @@ def _context(chunks: Sequence[str]) -> Iterator[Block]:
         yield details(title, listed, classes="hd-more hd-context", is_open=True)
 
 
-def _turn_status(turn: TurnResult) -> str:
-    if not turn.passed:
-        if any(metric.error for metric in turn.metric_results):
-            return "broken"
-        return "failed"
-    if turn.tool_checks or any(metric.can_fail and metric.passed for metric in turn.metric_results):
-        return "passed"
-    return "unchecked"
-
-
 def _tool_call(call: ToolInvocation) -> Iterator[Block]:
-    values: list[tuple[str, str, Any]] = [("Arguments", "", call.args)]
+    blocks = value_blocks("Arguments", call.args)
     if call.error:
-        values.append(("Error", "hd-tool-error", call.error))
-    else:
-        values.append(("Result", "", call.result))
-    parts = []
-    folded = []
-    for title, classes, value in values:
-        length = len(json.dumps(value))
-        if length > LARGE_RESULT:
-            folded.append(Folded(f"{title} ({formatting.size(length)})", pretty(value)))
-        else:
-            parts.append(tag("div", classes, tag("small", "", title), code(pretty(value))))
-    yield tag("div", "hd-tool", _tool_name(call), tag("div", "hd-tool-parts", parts))
-    yield from folded
+        blocks += value_blocks("Error", call.error, "hd-tool-error")
+    if not call.error or (call.result is not None and str(call.result) != call.error):
+        blocks += value_blocks("Result", call.result)
+    shown = [block for block in blocks if isinstance(block, Html)]
+    yield tag("div", "hd-tool", _tool_name(call), tag("div", "hd-tool-parts", shown))
+    yield from (block for block in blocks if not isinstance(block, Html))
 
 
 def _tool_name(call: ToolInvocation) -> Html:
@@ -176,5 +174,5 @@ def _tool_checks(checks: Sequence[ToolCheck]) -> Html:
 
 def _tool_check(check: ToolCheck) -> Html:
     verdict = badge("passed", "met") if check.met else badge("failed", "missed")
-    reason = muted(formatting.one_line(check.reason or "", 500))
+    reason = muted(check.reason or "")
     return tag("li", "", verdict, tag("span", "", tag("code", "", check.expected), " ", reason))

@@ -6,6 +6,7 @@ from itertools import starmap
 from holodeck.reports import formatting
 from holodeck.reports.html.tags import Child, Html, badge, chip, link, tag
 from holodeck.runs.entry import RunEntry
+from holodeck.runs.reasons import main_reason
 from holodeck.runs.results import MetricResult, TestResult
 
 _MOST_SCORES = 4
@@ -44,9 +45,9 @@ def matching_runs(found: Sequence[tuple[RunEntry, Sequence[TestResult]]], href: 
 
 
 def score_line(result: TestResult) -> Child:
-    """Sum up an attempt's checks on one line, failures first, or give the error that broke it."""
-    if result.broken_by == "agent":
-        return formatting.one_line(next(iter(result.errors), ""), 90)
+    """Sum up an attempt's checks on one line, failures first, or say what broke it or which turn failed."""
+    if result.broken_by == "agent" or (result.turns and not result.passed):
+        return formatting.one_line(main_reason(result), 90)
     metrics = sorted(
         result.metric_results, key=lambda metric: formatting.score_status(metric) not in ("failed", "broken")
     )

@@ -23,6 +23,7 @@ from holodeck.reports.html.tags import (
     with_code,
 )
 from holodeck.reports.html.values import LONG_TEXT
+from holodeck.runs.reasons import reasons
 from holodeck.runs.results import TestResult
 from holodeck.runs.tally import Counts
 
@@ -144,7 +145,7 @@ def _answer(result: TestResult | None, spans: Spans, mark: str) -> Iterator[Chil
     yield tag("p", "", outcome)
     text = [tag(mark, "", part) if differs else part for part, differs in spans if part]
     yield tag("div", "hd-text", text or muted("(no answer)"), dir="auto")
-    for reason in formatting.reasons(result)[:2]:
+    for reason in reasons(result)[:2]:
         yield tag("p", "", tag("small", "", formatting.one_line(reason, 160)))
 
 

@@ -7,6 +7,7 @@ from holodeck.analysis.listing import find_attempts
 from holodeck.reports import formatting
 from holodeck.reports.html.tags import Html, tag
 from holodeck.runs.format import EvalRun
+from holodeck.runs.reasons import reasons
 from holodeck.runs.results import TestResult
 from holodeck.runs.tally import Tally
 
@@ -41,7 +42,7 @@ def _failures(results: Sequence[TestResult]) -> list[Html]:
     rows = [_row("th", ["Case", "Outcome", "Answer", "Why"])]
     for result in results[:_MOST_ROWS]:
         rows.append(
-            _row("td", [result.case_id, result.status, result.answer or "", "; ".join(formatting.reasons(result))])
+            _row("td", [result.case_id, result.status, result.deciding_step.answer or "", "; ".join(reasons(result))])
         )
     parts = [tag("table", "", rows, style="margin: 4px 0")]
     if len(results) > _MOST_ROWS:

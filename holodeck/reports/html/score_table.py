@@ -5,12 +5,12 @@ from typing import Any
 
 from holodeck.reports import formatting
 from holodeck.reports.html.tags import Child, Html, badge, details, muted, table, tag
-from holodeck.reports.html.values import LONG_TEXT, code, pretty, prose
+from holodeck.reports.html.values import code, prose
+from holodeck.reports.json_layout import pretty
 from holodeck.runs.results import MetricResult
 
 _COLUMNS = {"Evaluation": "", "Score": "hd-number", "Threshold": "hd-number", "Verdict": ""}
 _MARKS = {"yes": "passed", "no": "failed"}
-_MOST_VERDICTS = 100
 
 
 def score_table(metrics: Sequence[MetricResult]) -> Html:
@@ -57,24 +57,24 @@ def _judge(metric: MetricResult) -> Html | None:
 def _details(metric: MetricResult, *, is_open: bool) -> Html | None:
     if metric.error_detail:
         title = "Traceback" if metric.kind == "code" else "The judge's reply"
-        return details(title, code(metric.error_detail[-LONG_TEXT:]))
+        return details(title, code(metric.error_detail))
     if not metric.details:
         return None
     verdicts = metric.details.get("verdicts")
     if metric.kind == "rag" and isinstance(verdicts, list):
         if not verdicts:
             return None
-        items = [_verdict(each) for each in verdicts[:_MOST_VERDICTS] if isinstance(each, dict)]
+        items = [_verdict(each) for each in verdicts if isinstance(each, dict)]
         return details(formatting.count(len(verdicts), "verdict"), tag("ul", "hd-checks", items), is_open=is_open)
     steps = metric.details.get("steps")
     if metric.kind == "geval" and isinstance(steps, list):
         return details("Evaluation steps", tag("ol", "", [tag("li", "", str(step)) for step in steps]))
-    return details("Details", code(pretty(metric.details)[:LONG_TEXT]), is_open=is_open)
+    return details("Details", code(pretty(metric.details)), is_open=is_open)
 
 
 def _verdict(mark: dict[str, Any]) -> Html:
     verdict = str(mark.get("verdict"))
-    parts = [formatting.one_line(str(mark.get("text")), 400), " "]
+    parts: list[Child] = [str(mark.get("text")), " "]
     if mark.get("reason"):
-        parts.append(muted(formatting.one_line(str(mark["reason"]), 400)))
+        parts.append(muted(str(mark["reason"])))
     return tag("li", "", badge(_MARKS.get(verdict, "unchecked"), verdict), tag("span", "", parts))

@@ -7,7 +7,8 @@ import yaml
 from holodeck.config.schema.agent import Agent
 from holodeck.reports import formatting
 from holodeck.reports.html.tags import Child, chip, definition, heading, muted, notice, tag
-from holodeck.reports.html.values import Block, Folded, pretty
+from holodeck.reports.html.values import Block, Folded
+from holodeck.reports.json_layout import pretty
 from holodeck.runs.metadata import EvalRunMetadata
 
 

@@ -1,18 +1,20 @@
 """Texts and JSON values in a page, with the long ones set aside until they are asked for."""
 
-import ast
 import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from holodeck.reports.html.tags import Html, muted, tag
+from holodeck.reports import formatting
+from holodeck.reports.html.tags import Html, details, muted, tag
+from holodeck.reports.json_layout import pretty
 
 LARGE_RESULT = 4096
 """A tool's arguments or result over this many bytes of JSON start collapsed."""
 LONG_TEXT = 10_000
-_LARGEST_PARSED = 1_000_000
+_SHORTEST_REST = 100
+_LONGEST_WORD = 40
 
 
 @dataclass(frozen=True)
@@ -40,21 +42,15 @@ class Download:
 Block = Html | Folded | Download
 
 
-def prose(text: str) -> Html:
-    """Show a text, truncated to LONG_TEXT characters."""
+def prose(text: str, shown: int = LONG_TEXT) -> Html:
+    """Show a text. What follows its first `shown` characters expands in place."""
     if not text.strip():
         return tag("div", "hd-text", muted("(empty)"))
-    parts = [text[:LONG_TEXT]]
-    if len(text) > LONG_TEXT:
-        parts.append(muted(f" … {len(text) - LONG_TEXT:,} more characters"))
-    return tag("div", "hd-text", parts, dir="auto")
-
-
-def rest_of(title: str, text: str) -> list[Block]:
-    """Offer the whole of a text, if `prose` truncates it."""
-    if len(text) > LONG_TEXT:
-        return [Folded(title, text)]
-    return []
+    if len(text) <= shown + _SHORTEST_REST:
+        return tag("div", "hd-text", text, dir="auto")
+    end = text.rfind(" ", shown - _LONGEST_WORD, shown) + 1 or shown
+    rest = details(f"… {len(text) - end:,} more characters", text[end:], classes="hd-rest")
+    return tag("div", "hd-text", text[:end], rest, dir="auto")
 
 
 def code(text: str) -> Html:
@@ -63,18 +59,15 @@ def code(text: str) -> Html:
     return tag("pre", "hd-code", text, tabindex="0" if may_scroll else None)
 
 
-def pretty(value: Any) -> str:
-    """Return indented JSON where the value is, or spells, a map or list.
-
-    Function tools' results arrive as Python text.
-    """
-    if isinstance(value, str):
-        if value.lstrip()[:1] not in ("{", "[") or len(value) > _LARGEST_PARSED:
-            return value
-        for parse in (json.loads, ast.literal_eval):
-            try:
-                return json.dumps(parse(value), indent=2, ensure_ascii=False)
-            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                continue
-        return value
-    return json.dumps(value, indent=2, ensure_ascii=False)
+def value_blocks(title: str, value: Any, classes: str = "") -> list[Block]:
+    """Show a tool's arguments, result or error. A text that is laid out for reading has a raw view too."""
+    laid_out = pretty(value)
+    has_raw = isinstance(value, str) and value != laid_out
+    length = len(json.dumps(value))
+    if length > LARGE_RESULT:
+        blocks: list[Block] = [Folded(f"{title} ({formatting.size(length)})", laid_out)]
+        if has_raw:
+            blocks.append(Folded(f"Raw {title.lower()}", value))
+        return blocks
+    raw = details("Raw", code(value), classes="hd-more hd-raw") if has_raw else None
+    return [tag("div", f"hd-value {classes}".strip(), tag("small", "", title), raw, code(laid_out))]
