@@ -4,11 +4,18 @@ import ipaddress
 import os
 import re
 import socket
+import struct
+import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 _EVERY_INTERFACE = ("0.0.0.0", "::")
 _PORTS = {"http": 80, "https": 443}
+# From netdevice(7).
+_SIOCGIFFLAGS = 0x8913
+_SIOCGIFADDR = 0x8915
+_IFF_RUNNING = 0x40
 
 
 @dataclass(frozen=True)
@@ -98,4 +105,22 @@ def _network_address() -> str:
             probe.connect(("198.51.100.1", 9))  # Reserved for documentation.
             return str(probe.getsockname()[0])
     except OSError:
-        return socket.gethostname()
+        return _interface_address() or socket.gethostname()
+
+
+def _interface_address() -> str | None:
+    """Return the address of the first connected interface. A network with no gateway seldom has names either."""
+    if sys.platform != "linux":
+        return None
+    import fcntl
+
+    with suppress(OSError), socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
+        for _, name in socket.if_nameindex():
+            request = struct.pack("40s", os.fsencode(name))
+            with suppress(OSError):  # It has no address.
+                (flags,) = struct.unpack_from("16xH", fcntl.ioctl(probe, _SIOCGIFFLAGS, request))
+                (packed,) = struct.unpack_from("20x4s", fcntl.ioctl(probe, _SIOCGIFADDR, request))
+                address = socket.inet_ntoa(packed)
+                if flags & _IFF_RUNNING and not is_loopback(address):
+                    return address
+    return None

@@ -162,7 +162,7 @@ class Guard:
         # No shared cache may hand a page to someone without the key.
         headers["cache-control"] = headers.get("cache-control", "private").replace("public", "private")
         rules = f"Path={self._public.path}/; Max-Age={_COOKIE_SECONDS}; HttpOnly; SameSite=Lax"
-        if self._public.scheme == "https" and not _is_direct_and_local(visit):
+        if self._public.scheme == "https" and not self._is_direct_and_local(visit):
             rules += "; Secure"
         for name, key in self._keys_to_remember(visit, held).items():
             headers.append("set-cookie", f"{self._cookies[name]}={key}; {rules}")
@@ -177,9 +177,15 @@ class Guard:
         if any(each.visitor.is_owner for each in shown):
             file = self._keys.read()
             keys["viewer"] = file.viewer_key
-            if file.owner_key and _is_direct_and_local(visit):
+            if file.owner_key and self._is_direct_and_local(visit):
                 keys[_OWNER] = file.owner_key
         return keys
+
+    def _is_direct_and_local(self, visit: HTTPConnection) -> bool:
+        """A proxy that adds no header asks for 127.0.0.1 just as a browser does. The local link says localhost."""
+        if self._public.netloc and _host_name(visit) == "127.0.0.1":
+            return False
+        return _looks_local(visit)
 
     def _redirect(self, visit: HTTPConnection, viewer_key: str) -> Response | None:
         """Put a viewer key in the address bar, so that any address can be sent on, and take any other key out."""
@@ -233,8 +239,8 @@ def _refusal(visit: HTTPConnection, error: RefusalError) -> Response:
     return refusal_page(error)
 
 
-def _is_direct_and_local(visit: HTTPConnection) -> bool:
-    """Say whether the browser is on this machine.
+def _looks_local(visit: HTTPConnection) -> bool:
+    """Say whether nothing in the request shows that the browser is on another machine.
 
     A proxy's visitors arrive from loopback too, and so does a page whose name was pointed at 127.0.0.1.
     """
@@ -242,8 +248,11 @@ def _is_direct_and_local(visit: HTTPConnection) -> bool:
         return False
     if visit.scope.get("http_version") == "1.0":  # No browser speaks it, but nginx does unless told otherwise.
         return False
+    return bool(visit.client and is_loopback(visit.client.host)) and _host_name(visit) in _LOCAL_HOSTS
+
+
+def _host_name(visit: HTTPConnection) -> str | None:
     try:
-        host = urlsplit(f"//{visit.headers.get('host', '')}").hostname or ""
+        return urlsplit(f"//{visit.headers.get('host', '')}").hostname
     except ValueError:
-        return False
-    return bool(visit.client and is_loopback(visit.client.host)) and host in _LOCAL_HOSTS
+        return None
