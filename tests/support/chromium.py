@@ -14,8 +14,8 @@ _FLAGS = [
     "--disable-component-update",
     "--disable-quic",
     "--no-proxy-server",
-    f"--host-resolver-rules=MAP {TEAM_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
 ]
+_ONLY_LOOPBACK = f"MAP {TEAM_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"
 
 
 def find_chromium():
@@ -24,8 +24,9 @@ def find_chromium():
 
 
 @contextmanager
-def chromium():
+def chromium(executable=None, host_rules=_ONLY_LOOPBACK):
+    flags = [*_FLAGS, f"--host-resolver-rules={host_rules}"]
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=find_chromium(), args=_FLAGS)
+        browser = playwright.chromium.launch(executable_path=executable or find_chromium(), args=flags)
         yield browser
         browser.close()

@@ -9,6 +9,7 @@ import socket
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -93,6 +94,8 @@ SERVED = {}
 class Project:
     folder: Path
     model_url: str = "http://127.0.0.1:9/v1"
+    launcher: Sequence[str] = ()
+    """What goes before the command, to run it on another host."""
 
     def write(self, name, content):
         path = self.folder / name
@@ -142,7 +145,7 @@ class Project:
 
     def start(self, *args, env=None, **options):
         options = {"cwd": self.folder, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-        command = [HOLODECK, *map(str, args)]
+        command = [*self.launcher, HOLODECK, *map(str, args)]
         return subprocess.Popen(
             command, env=os.environ | (env or {}), stdin=subprocess.DEVNULL, encoding="utf-8", **options
         )
