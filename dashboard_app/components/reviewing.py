@@ -1,6 +1,6 @@
 """Scoring an attempt, on the Review page and in the Explorer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import unquote
 from uuid import uuid4
@@ -8,6 +8,7 @@ from uuid import uuid4
 import streamlit as st
 
 from dashboard_app.components.draw import asset, show
+from dashboard_app.components.review_trail import Trail
 from dashboard_app.context import PageContext
 from holodeck.errors import ConfigError
 from holodeck.reports.html.review import given_reviews, review_form
@@ -30,16 +31,14 @@ def reviewer_name(context: PageContext) -> str:
     return str(st.session_state.get("reviewer") or remembered or context.visitor.name)
 
 
-def draw_review(
-    context: PageContext, run: RunEntry, attempt: AttemptKey, then: Callable[[], None] | None = None
-) -> None:
+def draw_review(context: PageContext, run: RunEntry, attempt: AttemptKey, trail: Trail | None = None) -> None:
     """Draw an attempt's reviews and the form for one's own.
 
-    `then` follows a save or a skip, and makes this a queue: worked by keys, and blind to what others gave.
+    With a `trail` this is a queue: worked by keys, and blind to what others gave.
     """
     reviews = context.state.reviews.of(run).get(attempt, [])
-    if not then:
-        show(given_reviews(reviews))
+    if not trail:
+        show(given_reviews(reviews, context.state.reviews.given_on(run).get(attempt, [])))
     if not context.visitor.may("user"):
         show(muted(with_code(role_needed_message("user", "score"))))
         return
@@ -64,8 +63,10 @@ def draw_review(
                 _save(context, run, attempt, sent, reviews)
                 receipt["saved"] = draft
                 st.toast("Saved")
-            if then:
-                then()
+            if trail and sent["action"] == "previous":
+                trail.go_back()
+            elif trail:
+                trail.move_on()
         except (ConfigError, OSError) as error:
             st.session_state["review-problem"] = f"Not saved. {getattr(error, 'strerror', None) or error}"
 
@@ -73,8 +74,10 @@ def draw_review(
     form(
         key=key,
         data={
-            "html": review_form(context.criteria, own, with_keys=bool(then)),
-            "keys": bool(then),
+            "html": review_form(
+                context.criteria, own, with_keys=bool(trail), has_previous=bool(trail and trail.passed)
+            ),
+            "keys": bool(trail),
             "draft": draft,
             "receipt": st.session_state.get("review-receipt"),
             "cookie": _NAME_COOKIE,
@@ -93,7 +96,7 @@ def _remember_name() -> None:
 
 
 def _review_by(name: str, reviews: Sequence[Review]) -> Review | None:
-    return next((review for review in reviews if review.reviewer.casefold() == name.casefold()), None)
+    return next((review for review in reviews if review.is_by(name)), None)
 
 
 def _save(

@@ -4,14 +4,15 @@ import streamlit as st
 
 from dashboard_app import address
 from dashboard_app.components.draw import show, show_blocks, show_empty, show_mistake
+from dashboard_app.components.review_trail import Trail, trail_of
 from dashboard_app.components.reviewing import draw_review, reviewer_name
 from dashboard_app.components.tile_view import read_view
 from dashboard_app.context import PageContext, current_context
-from holodeck.api.review_queue import ReviewQueue, first_not_skipped
+from holodeck.api.review_queue import Queued, ReviewQueue, Waiting
 from holodeck.reports import formatting
 from holodeck.reports.html.attempt import conversation
 from holodeck.reports.html.review import agreement_section
-from holodeck.reports.html.tags import link, muted, tag
+from holodeck.reports.html.tags import Html, link, muted, tag
 from holodeck.reports.html.values import code
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.identity import digest
@@ -40,52 +41,71 @@ def draw_page(context: PageContext) -> None:
     if scope:
         everything = link(address.href("Review", tile=None, part=None, run=None), "Show all that are waiting")
         show(tag("p", "", muted("Only the attempts that the dashboard's tile counted. "), everything))
+    to_score = []
     if context.all_runs:
-        draw_queue(context, reviews, scope)
-    for name, evaluation, agreement in reviews.agreements():
+        to_score = draw_queue(context, reviews, scope)
+    if not context.visitor.may("user"):
+        to_score = []
+    for name, evaluation, agreement in reviews.agreements(reviewer_name(context), to_score):
         show(agreement_section(name, evaluation, agreement, address.href))
 
 
-def draw_queue(context: PageContext, reviews: ReviewQueue, scope: Scope | None) -> None:
-    """Draw the next attempt that is waiting, beside the form that scores it."""
+def draw_queue(context: PageContext, reviews: ReviewQueue, scope: Scope | None) -> list[Queued]:
+    """Draw the next attempt that is waiting, beside the form that scores it. Returns it with all others that wait."""
     is_mine = st.query_params.get("queue") == "mine"
     binding = address.bind_query("queue", is_mine, lambda on: "mine" if on else None)
     st.toggle("Include attempts that only others have scored", **binding)
-    skipped = st.session_state.setdefault("skipped-attempts", set())
-    reviewer = reviewer_name(context) if is_mine else None
-    queue = reviews.waiting(scope, reviewer)
-    chosen = first_not_skipped(queue, skipped)
-    # The attempt on screen stays, even if someone else scores it or a newer run arrives.
-    held = st.session_state.get("attempt-on-screen")
-    if held:
-        view, run, attempt = held
-        if view == address.query() and run in context.all_runs:
-            chosen = run, attempt
+    waiting = reviews.waiting(scope, reviewer_name(context) if is_mine else None)
+    to_score = [alike[0] for alike in waiting.answers.values()]
+    trail = trail_of(context)
+    chosen = trail.choose(waiting)
     if not chosen:
-        if queue:
-            show_empty(f"You have passed over the {len(queue):,} that are left")
-            st.button("Start again", on_click=skipped.clear)
-        else:
-            show_empty("Nothing is waiting")
-        return
+        draw_end(waiting, trail)
+        return to_score
     run, attempt = chosen
-    st.session_state["attempt-on-screen"] = address.query(), run, attempt
-
-    def move_on() -> None:
-        skipped.add((run.id, attempt.key))
-        st.session_state["attempt-on-screen"] = None
-
     try:
         result = reviews.result(run, attempt.key)
     except UnreadableRunError as error:
         show_empty("This run cannot be opened", f"{run.id}.json: {error}.")
-        return
+        st.button("Skip", on_click=trail.move_on)
+        return to_score
     left, right = st.columns([8, 5], gap="medium")
     with left:
         draw_attempt(run, result, key=digest([run.id, attempt.key]))
     with right, st.container(border=True):
-        show(tag("p", "", tag("strong", "", f"{len(queue):,} waiting")))
-        draw_review(context, run, attempt.key, move_on)
+        show(progress_line(waiting, attempt.answer_hash))
+        draw_review(context, run, attempt.key, trail)
+    return [chosen, *to_score]
+
+
+def draw_end(waiting: Waiting, trail: Trail) -> None:
+    """Say that the queue has run out, and offer the ways back into it."""
+    if waiting.count:
+        show_empty(f"You have passed over the {waiting.count:,} that are left", done_text(waiting))
+    else:
+        show_empty("Nothing is waiting", done_text(waiting))
+    with st.container(horizontal=True):
+        if waiting.count:
+            st.button("Start again", on_click=trail.start_again)
+        if trail.passed:
+            st.button("Previous", on_click=trail.go_back)
+
+
+def done_text(waiting: Waiting) -> str:
+    """Say how many attempts have every score."""
+    return f"{waiting.done:,} of {waiting.total:,} done"
+
+
+def progress_line(waiting: Waiting, answer_hash: str) -> list[Html]:
+    """Say how far the queue has come, and how many attempts a review of this answer settles."""
+    lines = [tag("p", "hd-row", tag("strong", "", f"{waiting.count:,} waiting"), muted(done_text(waiting)))]
+    if len(waiting.answers) < waiting.count:
+        text = f"They hold {formatting.count(len(waiting.answers), 'different answer')}."
+        alike = len(waiting.answers.get(answer_hash, ()))
+        if alike > 1:
+            text += f" This one was given {alike:,} times, and one review counts for all."
+        lines.append(tag("small", "", text))
+    return lines
 
 
 def draw_attempt(run: RunEntry, result: TestResult, key: str) -> None:

@@ -1,6 +1,6 @@
 """People's scores, what is left to score, and how far a judge agrees with them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
@@ -39,7 +39,7 @@ def unreviewed_attempts(
     """
 
     def is_scored(given: Sequence[Review]) -> bool:
-        own = [review for review in given if reviewer is None or review.reviewer.casefold() == reviewer.casefold()]
+        own = [review for review in given if reviewer is None or review.is_by(reviewer)]
         return all(answers(own, name, criterion) for name, criterion in criteria.items())
 
     for run, attempts in reversed(rows):
@@ -63,6 +63,16 @@ class Agreement:
     """How far a judge's verdicts match people's."""
 
     pairs: list[Judged]
+    ties: int = 0
+    """Attempts that are left out because people's mean is exactly on the middle."""
+    unjudged: int = 0
+    """Attempts that are left out because the judge gave no verdict."""
+    hidden: int = 0
+    """Attempts that are left out because the person looking has yet to score them."""
+
+    def pairs_with(self, *, people_pass: bool, judge_passes: bool) -> list[Judged]:
+        """Return the attempts in one cell of the confusion matrix."""
+        return [pair for pair in self.pairs if (pair.people_pass, pair.judge_passes) == (people_pass, judge_passes)]
 
     @property
     def share(self) -> float | None:
@@ -89,20 +99,47 @@ class Agreement:
         return (self.share - chance) / (1 - chance)
 
 
-def agreement(runs: Sequence[RunEntry], reviews: Reviews, name: str, criterion: Criterion) -> Agreement:
+def agreement(
+    runs: Sequence[RunEntry], reviews: Reviews, name: str, criterion: Criterion, hidden: Set[str] = frozenset()
+) -> Agreement:
     """Pair people's verdicts on a criterion with those of the evaluation that it checks.
 
     People pass an attempt when their mean is above the middle of the scale. One exactly on it is no verdict.
+    `hidden` are the hashes of answers to leave out.
     """
     middle = sum(criterion.scale or (0, 1)) / 2
     pairs = []
+    ties = unjudged = left_out = 0
+    for run, attempt, score, verdict in _scored_answers(runs, reviews, name, criterion):
+        if attempt.answer_hash in hidden:
+            left_out += 1
+        elif verdict is None:
+            unjudged += 1
+        elif score == middle:
+            ties += 1
+        else:
+            pairs.append(Judged(run, attempt, score > middle, verdict))
+    return Agreement(pairs, ties, unjudged, left_out)
+
+
+def _scored_answers(
+    runs: Sequence[RunEntry], reviews: Reviews, name: str, criterion: Criterion
+) -> Iterator[tuple[RunEntry, AttemptEntry, float, bool | None]]:
+    """Yield each attempt that people scored, with their mean and the judge's verdict, newest run first.
+
+    An identical answer with the same verdicts is no further evidence, and comes once.
+    """
+    seen = set()
     for run in reversed(runs):
-        given = reviews.of(run)
+        given = reviews.given_on(run)
         if not given:
             continue
         for attempt in run.attempts:
-            score = review_score(given.get(attempt.key, ()), name, criterion)
+            if attempt.key not in given:
+                continue
+            score = review_score(reviews.of(run)[attempt.key], name, criterion)
             verdict = attempt.verdict_of(criterion.checks or "")
-            if score is not None and score != middle and verdict is not None:
-                pairs.append(Judged(run, attempt, score > middle, verdict))
-    return Agreement(pairs)
+            evidence = attempt.answer_hash, score, verdict
+            if score is not None and evidence not in seen:
+                seen.add(evidence)
+                yield run, attempt, score, verdict

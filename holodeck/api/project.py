@@ -257,7 +257,8 @@ class Project:
         state = self._state
         now = time.monotonic()
         if state is None or now - self._state_read_at >= max_age_s:
-            state = self._state = State(self.history(), self.definition(), self.reviews.load())
+            history = self.history()
+            state = self._state = State(history, self.definition(), self.reviews.load(history.runs))
             self._state_read_at = now
         return state
 

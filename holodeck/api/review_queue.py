@@ -1,8 +1,9 @@
 """What the Review page shows: the attempts that wait for a score, and how far judges agree with people."""
 
 from collections.abc import Sequence, Set
+from dataclasses import dataclass
 
-from holodeck.analysis.reviewing import Agreement, agreement, unreviewed_attempts
+from holodeck.analysis.reviewing import Agreement, agreement, answers, unreviewed_attempts
 from holodeck.api.project import Project, State
 from holodeck.runs.entry import AttemptEntry, RunEntry
 from holodeck.runs.results import TestResult
@@ -12,6 +13,30 @@ from holodeck.tiles.board import View, scopes
 from holodeck.tiles.scope import MOST_RUNS, Row, Scope
 
 Queued = tuple[RunEntry, AttemptEntry]
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """The attempts that lack a score."""
+
+    answers: dict[str, list[Queued]]
+    """By the hash of their answer, newest run first. One review settles all that share an answer."""
+    total: int
+    """All the attempts that have an answer, scored or not."""
+
+    @property
+    def count(self) -> int:
+        """The number of attempts that wait."""
+        return sum(map(len, self.answers.values()))
+
+    @property
+    def done(self) -> int:
+        """The number of attempts that have every score."""
+        return self.total - self.count
+
+    def first(self, skipped: Set[str]) -> Queued | None:
+        """Return the first attempt whose answer's hash is not among the skipped."""
+        return next((alike[0] for answer, alike in self.answers.items() if answer not in skipped), None)
 
 
 class ReviewQueue:
@@ -34,11 +59,13 @@ class ReviewQueue:
         scope = scopes(dashboard, self._sources, view)(tile)
         return scope.split(tile.split).get(part, scope)
 
-    def waiting(self, scope: Scope | None, reviewer: str | None) -> list[Queued]:
-        """Return the attempts that lack a score, newest run first. With a reviewer, only their scores count."""
-        return list(
-            unreviewed_attempts(self._rows(scope), self._state.reviews, self._state.definition.criteria, reviewer)
-        )
+    def waiting(self, scope: Scope | None, reviewer: str | None) -> Waiting:
+        """Return the attempts that lack a score. With a reviewer, only their scores count."""
+        rows = self._rows(scope)
+        by_answer: dict[str, list[Queued]] = {}
+        for run, attempt in unreviewed_attempts(rows, self._state.reviews, self._state.definition.criteria, reviewer):
+            by_answer.setdefault(attempt.answer_hash, []).append((run, attempt))
+        return Waiting(by_answer, sum(attempt.has_answer for _, attempts in rows for attempt in attempts))
 
     def _rows(self, scope: Scope | None) -> Sequence[Row]:
         if scope:
@@ -52,15 +79,20 @@ class ReviewQueue:
                 return result
         raise UnreadableRunError("its file has just changed")
 
-    def agreements(self) -> list[tuple[str, str, Agreement]]:
-        """Return each criterion that checks a judge, with that evaluation's name and how far they agree."""
-        return [
-            (name, criterion.checks, agreement(self._sources.runs, self._state.reviews, name, criterion))
-            for name, criterion in self._state.definition.criteria.items()
-            if criterion.checks
-        ]
+    def agreements(self, reviewer: str, to_score: Sequence[Queued]) -> list[tuple[str, str, Agreement]]:
+        """Return each criterion that checks a judge, with that evaluation's name and how far they agree.
 
-
-def first_not_skipped(queue: Sequence[Queued], skipped: Set[tuple[str, AttemptKey]]) -> Queued | None:
-    """Return the first attempt whose run id and key are not among the skipped."""
-    return next(((run, attempt) for run, attempt in queue if (run.id, attempt.key) not in skipped), None)
+        The verdicts on `to_score` would sway the reviewer, so each is left out until they have given their own.
+        """
+        reviews = self._state.reviews
+        found = []
+        for name, criterion in self._state.definition.criteria.items():
+            if not criterion.checks:
+                continue
+            hidden = set()
+            for run, attempt in to_score:
+                own = [review for review in reviews.of(run).get(attempt.key, ()) if review.is_by(reviewer)]
+                if not answers(own, name, criterion):
+                    hidden.add(attempt.answer_hash)
+            found.append((name, criterion.checks, agreement(self._sources.runs, reviews, name, criterion, hidden)))
+        return found

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import pydantic_core
 
 from holodeck.runs.format import EvalRun, RunHead
+from holodeck.runs.identity import digest
 from holodeck.runs.metadata import SCORING_VERSION, parse_timestamp
 from holodeck.runs.reasons import reasons
 from holodeck.runs.results import ResultHead, Status
@@ -70,6 +71,8 @@ class AttemptEntry(NamedTuple):
     """Name and kind."""
     tries: list[tuple[str, int | None, dict[str, list[float]]]]
     """The error, time and metrics of each try that broke and was made again."""
+    answer_hash: str
+    """Equal for attempts at one case in which the agent gave the same replies and made the same tool calls."""
 
     @property
     def key(self) -> tuple[str, int]:
@@ -297,7 +300,14 @@ def _attempt_fields(result: ResultHead) -> tuple[Any, ...]:
         flags,
         outputs,
         tries,
+        _answer_hash(result),
     )
+
+
+def _answer_hash(result: ResultHead) -> str:
+    replies = [step.answer for step in result.steps]
+    calls = [(call.name, call.args) for call in result.tool_invocations]
+    return digest([result.case_id, result.case_hash, replies, result.tool_calls, calls])
 
 
 def _failures(result: ResultHead) -> tuple[list[str], str | None]:

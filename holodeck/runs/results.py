@@ -115,11 +115,16 @@ class MetricResult(ScoreHead):
     """The judge's."""
 
 
-class ToolInvocation(Record):
-    """One call of a tool, with its arguments and result."""
+class ToolInvocationHead(Record):
+    """The part of a tool call that the index reads."""
 
     name: str
     args: dict[str, Any] = Field(default_factory=dict)
+
+
+class ToolInvocation(ToolInvocationHead):
+    """One call of a tool, with its arguments and result."""
+
     result: Any = None
     bytes: Whole = 0
     """The length of `result` as ASCII JSON."""
@@ -319,6 +324,7 @@ class ResultHead(Record):
     judge_cost: Dollars = 0
     turns: list[TurnHead] | None = None
     agent_response: str | None = None
+    tool_invocations: list[ToolInvocationHead] = Field(default_factory=list)
 
     @property
     def status(self) -> Status:
@@ -361,7 +367,7 @@ class TestResult(ResultHead):
     turns: list[TurnResult] | None = None  # type: ignore[assignment]
     earlier_messages: list[ChatMessage] | None = Field(None, exclude_if=_is_none)
     conversation: list[Message] = Field(default_factory=list)
-    tool_invocations: list[ToolInvocation] = Field(default_factory=list)
+    tool_invocations: list[ToolInvocation] = Field(default_factory=list)  # type: ignore[assignment]
     tool_checks: list[ToolCheck] = Field(default_factory=list)
     retrieval_context: list[str] = Field(default_factory=list)
     """What the agent retrieved, or what the case gave in its place."""

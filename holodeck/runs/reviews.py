@@ -4,6 +4,7 @@ import logging
 import os
 import threading
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 from pydantic import Field, ValidationError
@@ -39,30 +40,76 @@ class Review(Record):
     note: str = ""
     saved_at: Timestamp = Field(default_factory=now)
 
+    def is_by(self, name: str) -> bool:
+        """Return whether this person gave it. Names are matched whatever their case."""
+        return self.reviewer.casefold() == name.casefold()
+
+
+ByAttempt = dict[AttemptKey, list[Review]]
+
 
 class Reviews:
     """All of an agent's reviews at one moment."""
 
-    def __init__(self, reviews: Sequence[Review] = ()) -> None:
+    def __init__(self, reviews: Sequence[Review] = (), history: Sequence[RunEntry] = ()) -> None:
+        """A review of an attempt in `history` also holds for every attempt with an identical answer."""
         self._by_run: dict[str, list[Review]] = {}
         for review in reviews:
             self._by_run.setdefault(review.run, []).append(review)
-        self._found: dict[str, dict[AttemptKey, list[Review]]] = {}
+        self._history = history
+        self._given: dict[str, ByAttempt] = {}
+        self._holding: dict[str, ByAttempt] = {}
 
-    def of(self, run: RunEntry) -> dict[AttemptKey, list[Review]]:
-        """Return each person's latest review of each attempt in a run.
+    def given_on(self, run: RunEntry) -> ByAttempt:
+        """Return each person's latest review of each attempt in a run, without those of identical answers.
 
         A run that replaces another holds the same answers, and so has its reviews too.
         """
-        if run.id not in self._found:
-            own = [review for run_id in (*run.supersedes, run.id) for review in self._by_run.get(run_id, ())]
-            own.sort(key=lambda review: parse_timestamp(review.saved_at))
-            latest = {(review.case, review.repeat, review.reviewer.casefold()): review for review in own}
-            found: dict[AttemptKey, list[Review]] = {}
-            for review in latest.values():
-                found.setdefault((review.case, review.repeat), []).append(review)
-            self._found[run.id] = found
-        return self._found[run.id]
+        if run.id not in self._given:
+            found: ByAttempt = {}
+            for run_id in (*run.supersedes, run.id):
+                for review in self._by_run.get(run_id, ()):
+                    found.setdefault((review.case, review.repeat), []).append(review)
+            self._given[run.id] = {key: _latest_of_each(reviews) for key, reviews in found.items()}
+        return self._given[run.id]
+
+    def of(self, run: RunEntry) -> ByAttempt:
+        """Return the reviews that hold for each attempt in a run.
+
+        From each person, that is their review of the attempt itself, or else their latest of an identical answer.
+        """
+        if not self._by_answer:
+            return self.given_on(run)
+        if run.id not in self._holding:
+            found = {
+                attempt.key: self._by_answer[attempt.answer_hash]
+                for attempt in run.attempts
+                if attempt.has_answer and attempt.answer_hash in self._by_answer
+            }
+            for key, own in self.given_on(run).items():
+                found[key] = _last_of_each([*found.get(key, ()), *own])
+            self._holding[run.id] = found
+        return self._holding[run.id]
+
+    @cached_property
+    def _by_answer(self) -> dict[str, list[Review]]:
+        found: dict[str, list[Review]] = {}
+        for run in self._history:
+            given = self.given_on(run)
+            if not given:  # Its attempts need not be decoded.
+                continue
+            for attempt in run.attempts:
+                if attempt.key in given:
+                    found.setdefault(attempt.answer_hash, []).extend(given[attempt.key])
+        return {answer: _latest_of_each(reviews) for answer, reviews in found.items()}
+
+
+def _latest_of_each(reviews: Sequence[Review]) -> list[Review]:
+    return _last_of_each(sorted(reviews, key=lambda review: parse_timestamp(review.saved_at)))
+
+
+def _last_of_each(reviews: Sequence[Review]) -> list[Review]:
+    return list({review.reviewer.casefold(): review for review in reviews}.values())
 
 
 class ReviewStore:
@@ -72,6 +119,7 @@ class ReviewStore:
         self._folder = agent_folder / "reviews"
         self._lock = threading.Lock()
         self._read: dict[tuple[str, str], Review | None] = {}
+        self._history: Sequence[RunEntry] = ()
         self._reviews = Reviews()
 
     def save(self, review: Review) -> None:
@@ -82,13 +130,14 @@ class ReviewStore:
             raise ConfigError("a review may be 1 MB at most. Shorten its note.")
         replace_file(self._folder / f"{name}.json", content)
 
-    def load(self) -> Reviews:
-        """Return the reviews as they are on disk now. While nothing changes, this is the same object."""
+    def load(self, history: Sequence[RunEntry] = ()) -> Reviews:
+        """Return the reviews of a history as they are on disk now. While nothing changes, this is the same object."""
         with self._lock:
             files = list(stamps_in(self._folder).items())
-            if self._read.keys() != set(files):
+            if self._read.keys() != set(files) or history is not self._history:
                 self._read = {file: self._read[file] if file in self._read else self._open(file[0]) for file in files}
-                self._reviews = Reviews([review for review in self._read.values() if review])
+                self._history = history
+                self._reviews = Reviews([review for review in self._read.values() if review], history)
             return self._reviews
 
     def _open(self, name: str) -> Review | None:

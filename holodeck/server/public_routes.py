@@ -38,7 +38,7 @@ class _PublicPages:
     @property
     def public(self) -> Public:
         """The public data as it is now. Raises UnavailableError."""
-        return self._public(self.agent.definition(), self.agent.reviews.load())
+        return self._public(self.agent.definition(), self.agent.reviews.load(self.agent.history().runs))
 
     def section(self) -> Html:
         """Return the agent's part of the status page."""
@@ -65,7 +65,7 @@ class _PublicPages:
         run = public.entry(whole)
         tiles = public.board([run], View(runs=1, counts_partial_runs=True))
         results = public.open_run(run).report.results
-        return SharedRun(run, tiles, results, public.reviews.of(run), public.has_metrics, self.agent.find_file)
+        return SharedRun(run, tiles, results, public.reviews.given_on(run), public.has_metrics, self.agent.find_file)
 
 
 def public_app(agents: Mapping[str, Project], keys: Keys, *, with_status: bool) -> Starlette:

@@ -109,11 +109,11 @@ def test_two_people_review_from_the_keyboard(gallery, visit):
         expect(page.get_by_text("Give a score or a note first.")).to_be_visible()
         page.keyboard.type("4n2/too terse")
         page.keyboard.press("Control+Enter")
-        expect(page.get_by_text("59 waiting")).to_be_visible()
+        expect(page.get_by_text("54 waiting")).to_be_visible()  # All six attempts at that case gave one answer.
         expect(page.get_by_text("people failed it; the judge gave 1.00")).to_be_visible()
         expect(page.locator("form input:checked")).to_have_count(0)
         page.keyboard.press("s")
-        expect(page.locator(TITLE)).to_have_text("invoice")
+        expect(page.locator(TITLE)).to_have_text("charged twice")
 
         page.locator(".hd-lines").get_by_role("link", name="refund").click()
         expect(page.locator(".hd-review")).to_contain_text("too terse")
@@ -149,10 +149,10 @@ def test_a_review_stays_on_its_attempt_and_keeps_its_draft_and_name(gallery, vis
 
         expect(quick.locator("fieldset.hd-at")).to_contain_text("quality")
         quick.keyboard.type("5y1\n" * 4)
-        expect(slow.get_by_text("59 waiting")).to_be_visible()
-        expect(slow.locator(".hd-attempt")).to_contain_text("repeat 1")
+        expect(slow.get_by_text("54 waiting")).to_be_visible()
+        expect(slow.locator(TITLE)).to_have_text("refund")
         slow.get_by_role("button", name="Save").click()
-        expect(slow.locator(".hd-attempt")).to_contain_text("repeat 2")
+        expect(slow.locator(TITLE)).to_have_text("invoice")
 
     saved = saved_reviews(gallery)
     assert [(review["case"], review["repeat"]) for review in saved] == [("refund", 1), ("refund", 1)]
@@ -166,16 +166,16 @@ def test_a_new_name_a_double_click_and_a_stopped_server_lose_no_review(gallery, 
         page.get_by_role("radio", name="2", exact=True).check()
         page.get_by_role("textbox", name="Reviewing as").fill("New name")
         page.get_by_role("button", name="Save").dblclick(delay=60)
-        expect(page.locator(".hd-attempt")).to_contain_text("repeat 2")
+        expect(page.locator(TITLE)).to_have_text("invoice")
         wait_until(lambda: not page.evaluate("Object.keys(sessionStorage).some(key => key.includes('draft'))"))
 
         skip = page.get_by_role("button", name="Skip")
         skip.click()
-        expect(page.locator(TITLE)).to_have_text("invoice")
+        expect(page.locator(TITLE)).to_have_text("charged twice")
         skip.dispatch_event("click", {"detail": 2})
         page.get_by_role("textbox", name="Note").fill("first")
         page.get_by_role("button", name="Save").click()
-        expect(page.locator(".hd-attempt")).to_contain_text("repeat 2")
+        expect(page.locator(TITLE)).to_have_text("price")
         expect(page.locator("[data-testid=stException]")).to_have_count(0)
         page.get_by_role("textbox", name="Note").fill("typed with care")
 
@@ -183,7 +183,7 @@ def test_a_new_name_a_double_click_and_a_stopped_server_lose_no_review(gallery, 
     expect(page.get_by_text("this may not be saved")).to_be_visible()
     assert "typed with care" in page.evaluate("JSON.stringify(sessionStorage)")
     saved = [(each["reviewer"], each["case"], each["repeat"], each["answers"]) for each in saved_reviews(gallery)]
-    assert saved == [("New name", "refund", 1, {"quality": 2}), ("New name", "invoice", 1, {})]
+    assert saved == [("New name", "refund", 1, {"quality": 2}), ("New name", "charged twice", 1, {})]
 
 
 def test_saving_again_keeps_an_answer_that_no_longer_fits(gallery, visit):
