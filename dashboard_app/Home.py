@@ -10,7 +10,7 @@ from st_pages import get_nav_from_toml
 
 from dashboard_app import address, first_paint, loader
 from dashboard_app.components import facets
-from dashboard_app.components.draft import drafts
+from dashboard_app.components.draft import is_form_open
 from dashboard_app.components.draw import show, show_empty
 from dashboard_app.components.frame import OVERVIEW, draw_agent_picker, draw_frame
 from dashboard_app.context import PageContext, current_visitor
@@ -102,8 +102,7 @@ def _watch(agents: Sequence[Project], drawn: object) -> None:
     key = current_visitor().viewer_key
     if key and key != st.query_params.get("key"):  # It has been rotated.
         st.query_params["key"] = key
-    is_typing = any(draft.open for draft in drafts().values())
-    if not is_typing and [agent.state(REFRESH_SECONDS / 2) for agent in agents] != drawn:
+    if not is_form_open() and [agent.state(REFRESH_SECONDS / 2) for agent in agents] != drawn:
         st.rerun()
 
 

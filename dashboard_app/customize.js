@@ -14,7 +14,9 @@ export default function ({ data, parentElement, setStateValue, setTriggerValue }
       title: group.querySelector("input").value,
       tiles: tilesIn(group).map((tile) => ({ id: tile.dataset.id, width: tile.dataset.width ?? null })),
     }));
-    setStateValue("layout", { draft: data.draft, seen: [...holder.seen], groups: layout });
+    const sent = { draft: data.draft, seen: [...holder.seen], groups: layout };
+    sessionStorage.setItem(`${data.storage}-layout`, JSON.stringify(sent)); // See draft_backup.js.
+    setStateValue("layout", sent);
   };
   const redraw = () => {
     const fresh = Object.assign(document.createElement("div"), { innerHTML: data.html });

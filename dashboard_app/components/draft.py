@@ -2,62 +2,78 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import count
 from typing import Any, Self
+from uuid import uuid4
 
 import streamlit as st
 
 from holodeck.tiles.block import Dashboard
+from holodeck.tiles.layout import block_of, groups_of
 
-_numbers = count(1)
+
+def _new_id() -> str:
+    return uuid4().hex
+
+
+@dataclass
+class TileForm:
+    """The form of one tile, while it is open."""
+
+    group: int
+    tile_id: str | None
+    """None for a new tile."""
+    opened_with: dict[str, Any]
+    filled_in: dict[str, Any]
+    id: str = field(default_factory=_new_id)
+
+    @property
+    def key(self) -> str:
+        """What the keys of its widgets start with."""
+        return f"tile-form-{self.id}"
 
 
 @dataclass
 class Draft:
     """One visitor's unsaved changes to a dashboard."""
 
-    revision: str
-    """Of the dashboard that it started from."""
+    base: dict[str, Any]
+    """The block that it started from."""
     settings: dict[str, Any]
     """The range and the filters."""
     tiles: dict[str, dict[str, Any]] = field(default_factory=dict)
     """By an id that lasts through moves."""
     groups: list[tuple[str, list[str]]] = field(default_factory=list)
     """Each one's title and tile ids."""
-    id: int = field(default_factory=lambda: next(_numbers))
+    id: str = field(default_factory=_new_id)
     version: int = 0
     """Changes when the tiles must be drawn again. The browser's own moves leave it as it is."""
     last_edited: str | None = None
-    open: tuple[int, str | None] | None = None
-    """The group and id of the tile whose form is open. A new tile has no id yet."""
+    form: TileForm | None = None
     problem: str | None = None
-    conflict: tuple[str, str] | None = None
-    """Why a save was refused, and the revision that it would have replaced."""
+    clash: tuple[str, str] | None = None
+    """What someone else has changed too, and the revision in which they did."""
 
     @classmethod
-    def of(cls, dashboard: Dashboard, revision: str) -> Self:
+    def of(cls, dashboard: Dashboard) -> Self:
         """Start a draft from a dashboard."""
         block = dashboard.written()
-        draft = cls(revision, {key: block[key] for key in ("runs", "days", "filters") if key in block})
-        for number, group in enumerate(block.get("groups") or [{"tiles": block.get("tiles", [])}]):
-            draft.groups.append((group.get("title", ""), []))
-            for tile in group["tiles"]:
-                draft.put(number, None, tile)
+        draft = cls(block, {key: block[key] for key in ("runs", "days", "filters") if key in block})
+        for number, (title, tiles) in enumerate(groups_of(block)):
+            draft.groups.append((title, []))
+            for tile in tiles:
+                draft.put(number, None, dict(tile))
         draft.version = 0
         draft.last_edited = None
         return draft
 
     def block(self) -> dict[str, Any]:
         """Return the draft as an agent file's `dashboard` block, without its empty groups."""
-        groups = [(title.strip(), [self.tiles[each] for each in ids]) for title, ids in self.groups if ids]
-        if len(groups) > 1 or any(title for title, _ in groups):
-            return self.settings | {"groups": [{"title": title or None, "tiles": tiles} for title, tiles in groups]}
-        return self.settings | {"tiles": [tile for _, tiles in groups for tile in tiles]}
+        return block_of(self.settings, [(title, [self.tiles[each] for each in ids]) for title, ids in self.groups])
 
     def put(self, group: int, tile_id: str | None, tile: dict[str, Any]) -> None:
         """Replace a tile, or with no id add it to the end of a group."""
         if tile_id is None:
-            tile_id = f"tile-{next(_numbers)}"
+            tile_id = _new_id()
             self.groups[group][1].append(tile_id)
         self.tiles[tile_id] = tile
         self.redraw(tile_id)
@@ -87,3 +103,8 @@ def drafts() -> dict[str, Draft]:
     """Return this visitor's drafts, by agent id."""
     found: dict[str, Draft] = st.session_state.setdefault("drafts", {})
     return found
+
+
+def is_form_open() -> bool:
+    """Return whether the visitor is filling in a tile's form."""
+    return any(draft.form for draft in drafts().values())

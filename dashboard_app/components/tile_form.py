@@ -63,6 +63,8 @@ class _Form:
             about["help"] = markdown_text(schema["description"])
         label = "URL" if name == "url" else name.capitalize()
         choices = _choices(shape)
+        if isinstance(value, str) and "${" in value and (choices or shape["type"] != "string"):
+            return st.text_input(label, **_with_initial(value, about)) or None  # No other widget holds a reference.
         if choices:
             return st.selectbox(label, choices, None, placeholder="Not set", **_with_initial(value, about))
         match shape["type"]:
@@ -83,7 +85,7 @@ class _Form:
                 return _name_picker(label, offered, value, about, takes_any=len(forms) > 1)
             case "string":
                 widget = st.text_area if "contentMediaType" in shape else st.text_input
-                return widget(label, value or "", **about) or None
+                return widget(label, **_with_initial(value or "", about)) or None
             case "array" if "$ref" in shape["items"]:
                 return self._rows(self._resolved(shape["items"]), value or [], key)
             case "array":

@@ -8,6 +8,7 @@ import streamlit as st
 
 from dashboard_app import address
 from dashboard_app.components.customize import draft_of, draw_editor, draw_origin, offer_customize
+from dashboard_app.components.draft_backup import restore_backup
 from dashboard_app.components.draw import markdown_text, offer_reports, show, show_mistake
 from dashboard_app.components.new_run import draw_new_run
 from dashboard_app.components.tile_view import read_view
@@ -40,6 +41,7 @@ def draw_dashboard(context: PageContext) -> None:
     if draft:
         draw_editor(context, draft)
         return
+    restore_backup(context)
     view = read_view()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         draw_range(block, view)

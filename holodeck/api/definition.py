@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from holodeck.analysis.reviewing import Criteria
 from holodeck.api.discovery import file_stamp
@@ -20,7 +21,7 @@ from holodeck.runs.entry import RunEntry
 from holodeck.runs.identity import digest
 from holodeck.runs.index import History, RunIndex
 from holodeck.runs.store import UnreadableRunError, read_head, run_path
-from holodeck.tiles.block import Dashboard, dashboard_of, read_dashboard
+from holodeck.tiles.block import Dashboard, dashboard_of, redacted_dashboard
 from holodeck.tiles.names import recorded_names
 from holodeck.tiles.saved import SavedDashboard, read_saved
 
@@ -73,6 +74,13 @@ class Definition(Declared):
         if not self.agent:
             return []
         return list(self.agent.presets or ())
+
+    def check(self, block: Any, *, with_presets: bool = True) -> Dashboard:
+        """Return the dashboard that an edited block gives, or raise BadDashboardError.
+
+        It may use the variables that the agent's own block uses.
+        """
+        return dashboard_of(block, self.presets if with_presets else None, self.own.variables if self.own else None)
 
     def names(self, history: History) -> dict[str, list[str]]:
         """Return the names that a tile's fields can take. They are shared, and so must not be changed."""
@@ -163,7 +171,7 @@ class AgentFileReader:
         shown_parts = {name: scrubber.scrub(getattr(file.agent, name)) for name in ("params", "presets", "review")}
         file = replace(file, agent=file.agent.model_copy(update=shown_parts))
         try:
-            own = scrubber.scrub(read_dashboard(file))
+            own = redacted_dashboard(file, scrubber)
         except ConfigError as error:
             return Declared(file.agent, file, problem=scrubber.text(str(error)), scrubber=scrubber)
         return Declared(file.agent, file, own, scrubber=scrubber)

@@ -70,7 +70,7 @@ def apply_params(source: Source, given: Mapping[str, str], variables: Mapping[st
         model.fill_from(root["model"])
         _override(model, params)
         root["model"] = model
-    return AppliedParams(_as_variables(params), unset, written)
+    return AppliedParams(as_variables(params), unset, written)
 
 
 def _declared(source: Source) -> Map:
@@ -88,7 +88,7 @@ def _declared(source: Source) -> Map:
 def _model_with_defaults(model: Map, declared: Map, variables: Mapping[str, str]) -> Map:
     defaults, _ = _filled(declared, Map(), variables)
     copy = deepcopy(model)
-    substitute(copy, {**variables, **_as_variables(defaults)})
+    substitute(copy, {**variables, **as_variables(defaults)})
     _override(copy, defaults)
     return copy
 
@@ -124,7 +124,7 @@ def _filled(declared: Map, given: Map, variables: Mapping[str, str]) -> tuple[Ma
         if name in given:
             one.put(name, given[name], given.places[name])
         else:
-            unset |= substitute(one, {**variables, **_as_variables(params)})
+            unset |= substitute(one, {**variables, **as_variables(params)})
         params.fill_from(one)
         if sum(map(len, params.values())) > MAX_ENV_BYTES:  # Each may repeat the one above, and so double.
             raise ConfigError(f"{one.places[name]}: with their variables filled in, the params are larger than 1 MB.")
@@ -132,7 +132,8 @@ def _filled(declared: Map, given: Map, variables: Mapping[str, str]) -> tuple[Ma
     return params, unset
 
 
-def _as_variables(params: Map) -> dict[str, str]:
+def as_variables(params: Mapping[str, str]) -> dict[str, str]:
+    """Return each param under the name by which a file refers to it."""
     return {_PREFIX + name: value for name, value in params.items()}
 
 

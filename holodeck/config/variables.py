@@ -3,7 +3,7 @@
 import io
 import re
 from collections import ChainMap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -36,15 +36,22 @@ class Filled(str):
     """A text with variables filled in, which remembers what came from where."""
 
     parts: tuple[str | Reference, ...] = ()
+    written: str = ""
+    """The text before it was filled in."""
 
 
 class _FilledUnquoted(Filled, Unquoted):
     pass
 
 
-def is_pending(value: object, unset: Mapping[str, Place]) -> bool:
+def is_pending(value: object, unset: Collection[str]) -> bool:
     """Whether a value waits for a variable, so that nothing can be said of it yet."""
     return isinstance(value, str) and any(name in unset for name in VARIABLE.findall(value))
+
+
+def names_in(text: str) -> list[str]:
+    """Return the variables that a text refers to, without those that are escaped."""
+    return [found[2] for found in _ESCAPE_OR_VARIABLE.finditer(text) if not found["escape"]]
 
 
 def user_folder() -> Path:
@@ -109,6 +116,7 @@ def substitute(root: Map | Seq, variables: Mapping[str, str], *, skip: Sequence[
         kind = _FilledUnquoted if isinstance(text, Unquoted) else Filled
         filled = kind("".join(part.value if isinstance(part, Reference) else part for part in parts))
         filled.parts = parts
+        filled.written = str(text)
         return filled
 
     def parts_of(text: str, place: Place) -> Iterator[str | Reference]:

@@ -1,9 +1,9 @@
 """Save a dashboard for everyone, or drop the saved one. Only an admin changes what the public pages show."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from holodeck.api.definition import Definition
 from holodeck.api.errors import UnavailableError
@@ -12,10 +12,37 @@ from holodeck.reports import formatting
 from holodeck.runs.metadata import parse_timestamp
 from holodeck.server.auth.roles import Visitor
 from holodeck.server.errors import ConflictError, PublicTilesError
-from holodeck.tiles.block import Dashboard, dashboard_of
+from holodeck.tiles.block import Dashboard
+from holodeck.tiles.layout import tiles_of
+from holodeck.tiles.merging import Side, merge
 from holodeck.tiles.saved import write_saved
 
 _lock = threading.Lock()
+
+
+class Choice(NamedTuple):
+    """Whose version holds where two edits clash."""
+
+    side: Side
+    revision: str
+    """Of the dashboard that the person chose against. A later change is put to them again."""
+
+
+class ClashError(ConflictError):
+    """An edit changes something that has been changed in another way since it began."""
+
+    def __init__(self, clashes: Sequence[str], definition: Definition) -> None:
+        super().__init__(
+            f"Since you began, someone else has also changed {' and '.join(clashes)}. {_origin(definition)}"
+        )
+        self.revision = definition.revision
+
+
+def _origin(definition: Definition) -> str:
+    saved = definition.saved
+    if not saved:
+        return "The dashboard is now the agent file's."
+    return f"{saved.by} saved last, at {formatting.when(parse_timestamp(saved.at))} UTC."
 
 
 def save_dashboard(agent: Project, visitor: Visitor, block: Any, revision: str | None) -> None:
@@ -24,9 +51,29 @@ def save_dashboard(agent: Project, visitor: Visitor, block: Any, revision: str |
     With a `revision`, the save is refused if another has been made since that one.
     """
     with _changing(agent, visitor, revision) as definition:
-        dashboard = dashboard_of(block, definition.presets)
-        _guard_public_tiles(visitor, definition, dashboard)
-        write_saved(agent.saved_file, dashboard, visitor.name, definition.own or Dashboard())
+        _write(agent, visitor, definition, block)
+
+
+def save_edit(agent: Project, visitor: Visitor, base: Any, block: Any, choice: Choice | None = None) -> bool:
+    """Save an edit of the block `base`, together with whatever has changed since. Returns whether anything had.
+
+    Raises ClashError if both changed the same thing, unless `choice` settles that.
+    """
+    with _changing(agent, visitor, None) as definition:
+        theirs = (definition.dashboard or Dashboard()).written()
+        if theirs != base:
+            mine = definition.check(block, with_presets=False).written()
+            block, clashes = merge(base, mine, theirs, choice.side if choice else "mine")
+            if clashes and not (choice and choice.revision == definition.revision):
+                raise ClashError(clashes, definition)
+        _write(agent, visitor, definition, block)
+        return bool(theirs != base)
+
+
+def _write(agent: Project, visitor: Visitor, definition: Definition, block: Any) -> None:
+    dashboard = definition.check(block)
+    _guard_public_tiles(visitor, definition, dashboard)
+    write_saved(agent.saved_file, dashboard, visitor.name, definition.own or Dashboard())
 
 
 def drop_dashboard(agent: Project, visitor: Visitor, revision: str | None) -> None:
@@ -46,10 +93,7 @@ def _changing(agent: Project, visitor: Visitor, revision: str | None) -> Iterato
             raise UnavailableError(definition.problem)
         if revision not in (None, definition.revision):
             message = "The dashboard or the agent's block was changed after you opened it."
-            saved = definition.saved
-            if saved:
-                message += f" {saved.by} saved last, at {formatting.when(parse_timestamp(saved.at))} UTC."
-            raise ConflictError(message)
+            raise ConflictError(f"{message} {_origin(definition)}")
         try:
             yield definition
         except OSError as error:
@@ -70,8 +114,5 @@ def _guard_public_tiles(visitor: Visitor, definition: Definition, new: Dashboard
 
 
 def _public_tiles(dashboard: Dashboard) -> list[tuple[str | None, dict[str, Any]]]:
-    return [
-        (group, tile.written() | {"width": tile.width or tile.WIDTH})
-        for _, group, tile in dashboard.placed()
-        if tile.public
-    ]
+    tiles = zip(dashboard.placed(), tiles_of(dashboard.written()), strict=True)
+    return [(group, {"width": tile.WIDTH} | written) for (_, group, tile), written in tiles if tile.public]

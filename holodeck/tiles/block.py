@@ -1,20 +1,33 @@
 """The `dashboard` block of agent.yaml."""
 
 import importlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self, Union
 
 import yaml
-from pydantic import BeforeValidator, Discriminator, Field, PositiveInt, Tag, ValidationError, model_validator
+from pydantic import (
+    BeforeValidator,
+    Discriminator,
+    Field,
+    PositiveInt,
+    PrivateAttr,
+    Tag,
+    ValidationError,
+    model_validator,
+)
 
 from holodeck.config.document import parse_yaml
 from holodeck.config.loader import AgentFile
+from holodeck.config.params import as_variables
 from holodeck.config.problems import MOST_SHOWN, Problem, Source, key_path, nearest, problems_in, suggest
 from holodeck.config.schema.agent import Loc
 from holodeck.config.schema.base import Block, Text
+from holodeck.config.variables import is_pending, substitute
 from holodeck.errors import ConfigError
+from holodeck.redaction.scrubber import Scrubber
 from holodeck.tiles.kinds import MODULES, notes_and_links
+from holodeck.tiles.references import as_written, shown_values, with_references, without_unset
 from holodeck.tiles.scope import MOST_RUNS
 from holodeck.tiles.tile import Tile
 
@@ -94,6 +107,8 @@ class Dashboard(Block):
     filters: list[Text] = Field(
         default_factory=list, max_length=MOST_FILTERS, description="Params or facts that get a menu on the page."
     )
+    _as_written: Any = PrivateAttr(None)
+    _variables: Mapping[str, str] = PrivateAttr(default_factory=dict)
 
     @model_validator(mode="after")
     def _is_within_limits(self) -> Self:
@@ -125,8 +140,18 @@ class Dashboard(Block):
             return None, self.days
         return self.runs or DEFAULT_RUNS, None
 
+    @property
+    def variables(self) -> Mapping[str, str]:
+        """The variables that an edit of this dashboard may use, each with the value that a page may show."""
+        return self._variables
+
     def written(self) -> dict[str, Any]:
-        """Return the block as the agent file would hold it."""
+        """Return the block as the agent file would hold it, with each `${NAME}` as it was typed."""
+        block: dict[str, Any] = with_references(self.filled(), self._as_written)
+        return block
+
+    def filled(self) -> dict[str, Any]:
+        """Return the block with the values of its variables."""
         block = self.model_dump(exclude_defaults=True, exclude={"tiles", "groups"})
         if self.groups is None:
             return block | {"tiles": [tile.written() for _, _, tile in self.placed()]}
@@ -151,27 +176,40 @@ def as_yaml(data: Any) -> str:
 
 def read_dashboard(file: AgentFile) -> Dashboard:
     """Return an agent file's dashboard, or raise ConfigError."""
-    return dashboard_in(file.source, list(file.agent.presets or ()))
+    dashboard, problems = _checked(file.source, list(file.agent.presets or ()), file.unset)
+    if dashboard is None:
+        raise file.source.error(*problems)
+    return dashboard
 
 
-def dashboard_in(source: Source, presets: Sequence[str] | None = None) -> Dashboard:
-    """Validate the `dashboard` key of a document. Without `presets`, the links to them are not checked."""
-    dashboard, problems = _checked(source, presets)
+def redacted_dashboard(file: AgentFile, scrubber: Scrubber) -> Dashboard:
+    """Return an agent file's dashboard as pages may show and edit it, or raise ConfigError."""
+    dashboard = scrubber.scrub(read_dashboard(file))
+    values = file.variables | as_variables(file.agent.params or {})
+    dashboard._as_written = scrubber.scrub(dashboard._as_written)
+    dashboard._variables = shown_values(file.source.root.get("dashboard"), values, scrubber)
+    return dashboard
+
+
+def dashboard_in(source: Source, variables: Mapping[str, str]) -> Dashboard:
+    """Fill in and validate the `dashboard` key of a document. The links to presets are not checked."""
+    dashboard, problems = _filled_and_checked(source, None, variables)
     if dashboard is None:
         raise source.error(*problems)
     return dashboard
 
 
-def dashboard_of(block: Any, presets: Sequence[str]) -> Dashboard:
-    """Validate a block from a program or the page, or raise BadDashboardError.
+def dashboard_of(block: Any, presets: Sequence[str] | None, variables: Mapping[str, str] | None = None) -> Dashboard:
+    """Validate a block from a program or the page, or raise BadDashboardError. Without `presets`, any name is one.
 
-    It goes through YAML, so that it means just what it would in the agent file.
+    It goes through YAML, so that it means just what it would in the agent file. Only `variables` are filled in: whoever
+    sent the block must not be able to read the server's environment.
     """
     try:
         source = Source(parse_yaml(as_yaml({"dashboard": block}), Path()), Path())
+        dashboard, problems = _filled_and_checked(source, presets, variables or {})
     except ConfigError as error:
         raise BadDashboardError(str(error).partition(": ")[2]) from None
-    dashboard, problems = _checked(source, presets)
     if dashboard is None:
         places = [key_path(source.find(problem.loc).loc[1:]) for problem in problems[:MOST_SHOWN]]
         lines = [f"{at}: {p.message}".removeprefix(": ") for at, p in zip(places, problems, strict=False)]
@@ -179,17 +217,43 @@ def dashboard_of(block: Any, presets: Sequence[str]) -> Dashboard:
     return dashboard
 
 
-def _checked(source: Source, presets: Sequence[str] | None) -> tuple[Dashboard | None, list[Problem]]:
+def _filled_and_checked(
+    source: Source, presets: Sequence[str] | None, variables: Mapping[str, str]
+) -> tuple[Dashboard | None, list[Problem]]:
+    substitute(source.root, variables)
+    dashboard, problems = _checked(source, presets, variables)
+    if dashboard:
+        dashboard._variables = variables
+    return dashboard, problems
+
+
+def _validate(source: Source, unset: Collection[str]) -> Dashboard:
+    """A number or a switch that waits for a variable is left out, so that the rest can be shown."""
+    block = source.root.get("dashboard") or {}
     try:
-        dashboard = Dashboard.model_validate(source.root.get("dashboard") or {})
+        return Dashboard.model_validate(block)
+    except ValidationError as error:
+        found = [source.find(("dashboard", *detail["loc"])) for detail in error.errors()]
+    pending = {each.loc[1:] for each in found if is_pending(each.value, unset)}
+    return Dashboard.model_validate(without_unset(block, pending))
+
+
+def _checked(
+    source: Source, presets: Sequence[str] | None, unset: Collection[str]
+) -> tuple[Dashboard | None, list[Problem]]:
+    try:
+        dashboard = _validate(source, unset)
     except ValidationError as error:
         problems = problems_in(error, Dashboard, source, under=("dashboard",))
         return None, [_at_misspelled_kind(problem, source) for problem in problems]
+    dashboard._as_written = as_written(source.root.get("dashboard"))
     for loc, _, tile in dashboard.placed():
         if not isinstance(tile, notes_and_links.LinksTile):
             continue
         for index, link in enumerate(tile.links):
-            if link.preset and presets is not None and link.preset not in presets:
+            if not link.preset or is_pending(link.preset, unset):
+                continue
+            if presets is not None and link.preset not in presets:
                 advice = suggest(link.preset, presets) or "Declare it under 'presets'."
                 return None, [Problem(("dashboard", *loc, "links", index), f"there is no such preset. {advice}")]
     return dashboard, []

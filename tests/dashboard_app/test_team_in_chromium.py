@@ -113,7 +113,7 @@ def test_a_customized_dashboard_outlives_a_restart_and_can_be_copied_or_dropped(
     assert (team.folder / "agent.yaml").read_bytes() == agent_file
 
 
-def test_a_users_tile_starts_private_and_a_save_over_a_newer_one_keeps_the_edit(team, visit):
+def test_a_users_tile_starts_private_and_is_saved_together_with_a_newer_save(team, visit):
     user, admin = (Keys(team.folder).add(name, role) for name, role in (("Ann", "user"), ("Bo", "admin")))
     board = f"{API}/helper/dashboard"
     with team.serve() as served:
@@ -128,11 +128,8 @@ def test_a_users_tile_starts_private_and_a_save_over_a_newer_one_keeps_the_edit(
         theirs = get(served, f"{board}/block").json["dashboard"] | {"filters": ["model"]}
         assert send(served, "POST", board, theirs, key=admin).status == 200
         press(page, "Save")
-        expect(page.get_by_text(re.compile("Not saved.* Bo saved last"))).to_be_in_viewport()
-        expect(page.locator(".hd-editor [data-kind=matrix]")).to_be_visible()
-        assert get(served, f"{board}/block").json["dashboard"] == theirs
-        press(page, "Replace theirs with mine")
         expect(page.get_by_text("Changed on the page by Ann")).to_be_visible()
+        assert get(served, f"{board}/block").json["dashboard"]["filters"] == ["model"]
 
         reader = visit(page.url)
         expect(reader.locator("[data-kind=matrix]")).to_be_visible()

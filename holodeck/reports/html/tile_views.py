@@ -184,6 +184,8 @@ def buttons(data: Data, href: Linker) -> Child:
 def _button(button: Data, href: Linker) -> Html:
     label = button["label"]
     runs = button.get("runs", [])
+    if "unavailable" in button:
+        return tag("span", "hd-button hd-off", f"{label} ({button['unavailable']})")
     if "url" in button:
         return tag("a", "hd-button", label, " ↗", href=button["url"], target="_blank", rel="noopener noreferrer")
     if "preset" in button:

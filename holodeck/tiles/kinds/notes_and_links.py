@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from holodeck.config.checks import is_web_address
 from holodeck.config.schema.base import Block, Text
+from holodeck.redaction.names import MASK, VARIABLE
 from holodeck.tiles.scope import Data, Scope
 from holodeck.tiles.tile import On, Tile, named
 
@@ -41,9 +42,15 @@ class Link(Block):
     @model_validator(mode="after")
     def _has_one_action(self) -> Self:
         self.exactly_one_of("preset", "compare", "export", "url")
-        if self.url and not is_web_address(self.url):
+        if self.url and not _may_be_a_web_address(self.url):
             raise ValueError("a url must start with https:// or http://")
         return self
+
+
+def _may_be_a_web_address(url: str) -> bool:
+    """Nothing is known of a part that waits for a variable, or that is redacted."""
+    known = VARIABLE.sub(MASK, url)
+    return known.startswith(MASK) or is_web_address(known.replace(MASK, "1"))
 
 
 class LinksTile(Tile):
@@ -60,9 +67,16 @@ class LinksTile(Tile):
         return "Links"
 
     def compute(self, scope: Scope) -> Data | None:
-        return {
-            "links": [{**link.model_dump(exclude_none=True), **_label_and_runs(link, scope)} for link in self.links]
-        }
+        return {"links": [_action(link) | _label_and_runs(link, scope) for link in self.links]}
+
+
+def _action(link: Link) -> Data:
+    """A button whose address is not known has the reason in its place."""
+    if link.url and VARIABLE.search(link.url):
+        return {"unavailable": f"{', '.join(VARIABLE.findall(link.url))} is not set"}
+    if link.url and not is_web_address(link.url):
+        return {"unavailable": "its address is a secret"}
+    return link.model_dump(exclude_none=True)
 
 
 def _label_and_runs(link: Link, scope: Scope) -> Data:
