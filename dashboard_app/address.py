@@ -11,7 +11,7 @@ from holodeck.reports.html.tags import Linker
 from holodeck.server.query_params import whole_number
 
 _WITHIN_A_CASE = ("messages", "repeat")
-_WITHIN_A_RUN = ("case", "outcome", "q", "among", "cases", *_WITHIN_A_CASE)
+_WITHIN_A_RUN = ("case", "outcome", "q", "among", "count", "cases", *_WITHIN_A_CASE)
 _DROPS = {
     "run": ("counted", *_WITHIN_A_RUN),
     "counted": ("run", *_WITHIN_A_RUN),

@@ -10,7 +10,7 @@ from holodeck.analysis.listing import FAILURES_FIRST
 from holodeck.reports.html.tags import notice
 from holodeck.runs.results import Status
 
-DROPPED_BY_A_FILTER = ("case", "cases", "among")
+DROPPED_BY_A_FILTER = ("case", "cases", "among", "count")
 
 
 def draw_outcome_filter(counts: Mapping[Status, int]) -> str | None:

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import islice
 
 import streamlit as st
 
@@ -13,24 +12,25 @@ from dashboard_app.components.counted import draw_counted_list, read_counted
 from dashboard_app.components.draw import offer_reports, scroll_to_chosen_case, show, show_blocks, show_empty
 from dashboard_app.components.outcome_filter import DROPPED_BY_A_FILTER, draw_outcome_filter
 from dashboard_app.components.reviewing import draw_review
+from dashboard_app.components.search_all import draw_search_of_all_runs
 from dashboard_app.components.sharing import draw_sharing
 from dashboard_app.context import PageContext, current_context, run_labels
 from holodeck.analysis.case_history import case_history
 from holodeck.analysis.comparison import since_previous
-from holodeck.analysis.listing import find_attempts
 from holodeck.analysis.series import off_trend
-from holodeck.api.search import search_runs
 from holodeck.reports import formatting
 from holodeck.reports.html.attempt import attempt_header, conversation, verdicts
 from holodeck.reports.html.case_history import history_strip
-from holodeck.reports.html.case_list import case_list, matching_runs
+from holodeck.reports.html.case_list import case_list
 from holodeck.reports.html.comparison import answers_side_by_side
 from holodeck.reports.html.counted import counted_header
 from holodeck.reports.html.outputs import records
 from holodeck.reports.html.overview import compare_href
 from holodeck.reports.html.paging import Page
+from holodeck.reports.html.search_results import snippet_line
 from holodeck.reports.html.setup import setup
 from holodeck.reports.html.tags import Html, chip, heading, join, link, muted, notice, tag
+from holodeck.reports.search import Search
 from holodeck.reports.verdicts import verdict_sentence
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.format import EvalRun
@@ -40,7 +40,6 @@ from holodeck.runs.store import UnreadableRunError
 from holodeck.tiles.selection import CountedAttempt
 
 CASES_PER_PAGE = 15
-RUNS_PER_SEARCH = 10
 MESSAGES_PER_PAGE = 40
 
 Marks = Callable[[TestResult], list[str]]
@@ -181,7 +180,7 @@ def draw_run_facts(entry: RunEntry, context: PageContext) -> Marks:
 
 
 def run_notices(entry: RunEntry, context: PageContext) -> Iterator[Html]:
-    """Say if the run is off the trend, rescored, or left out by the filters."""
+    """Say if the run is off the trend, rescored, left out by the filters, or not the newest."""
     reason = off_trend(context.all_runs).get(entry.id)
     if reason:
         yield notice(_OFF_TREND[reason])
@@ -189,7 +188,26 @@ def run_notices(entry: RunEntry, context: PageContext) -> Iterator[Html]:
         source = link(address.href("Explorer", run=entry.rescored_from), "an earlier run")
         yield notice("These are the answers of ", source, ", scored again.")
     if entry not in context.runs:
-        yield notice("The filters leave this run out. It is shown because the link names it.")
+        latest = None
+        if context.runs:
+            latest = link(address.href("Explorer", run=None), "Open the latest that they admit")
+        yield notice("The filters leave this run out. It is shown because the link names it. ", latest)
+    else:
+        yield newer_runs(entry, context)
+
+
+def newer_runs(entry: RunEntry, context: PageContext) -> Html:
+    """Point to the newest run, if this is not it. The case that is open stays open."""
+    newer = [run for run in context.sources.runs if run.created_at > entry.created_at]
+    if not newer:
+        return Html()
+    newest = newer[-1]
+    case = st.query_params.get("case")
+    if all(name != case for name, _ in newest.roster):
+        case = None
+    name = f"{formatting.when(newest.created_at)} UTC, {formatting.one_line(formatting.setup_name(newest), 80)}"
+    lead = "There is a newer run: " if len(newer) == 1 else f"There are {len(newer):,} newer runs. The newest is "
+    return tag("p", "hd-newer", muted(lead), link(address.href("Explorer", run=newest.id, case=case), name))
 
 
 def draw_cases(context: PageContext, run: EvalRun, entry: RunEntry, marks: Marks) -> TestResult | None:
@@ -198,12 +216,14 @@ def draw_cases(context: PageContext, run: EvalRun, entry: RunEntry, marks: Marks
     text = st.query_params.get("q", "")
     st.text_input(
         "Search",
-        placeholder="Search names, inputs, answers and tool calls",
+        placeholder="Search the text of every attempt",
         icon=":material/search:",
         label_visibility="collapsed",
         **address.bind_query("q", text, str, DROPPED_BY_A_FILTER),
     )
-    found = find_attempts(run.report.results, outcome, text)
+    search = Search(text)
+    reviews = context.state.reviews.of(entry)
+    found = search.find(run.report.results, outcome, reviews)
     chosen = named_attempt([*found, *run.report.results])
     position = next((index for index, result in enumerate(found) if result is chosen), 0)
     page = Page(found, address.number("cases") or position // CASES_PER_PAGE + 1, CASES_PER_PAGE)
@@ -214,13 +234,19 @@ def draw_cases(context: PageContext, run: EvalRun, entry: RunEntry, marks: Marks
         repeat = str(result.repeat) if entry.tally.has_repeats else None
         return address.href("Explorer", case=result.case_id, repeat=repeat, cases=None)
 
+    def snippet(result: TestResult) -> Html:
+        return snippet_line(search.snippet(result, reviews.get((result.case_id, result.repeat), ())))
+
     if found:
+        total = None
+        if search.text:
+            total = muted(f"{len(found):,} of {formatting.count(entry.tally.total, 'attempt')} in this run")
         pager = page.links(lambda number: address.href("Explorer", cases=str(number)))
-        show(case_list(page.items, chosen, marks, href), pager)
+        show(total, case_list(page.items, chosen, marks, href, snippet), pager)
     else:
         show(muted("No case matches."))
-    if text.strip() and len(context.runs) > 1:
-        draw_other_runs(context, outcome, text)
+    if search.text and len(context.runs) > 1:
+        draw_search_of_all_runs(context, outcome, text)
     return chosen
 
 
@@ -229,25 +255,6 @@ def named_attempt(results: Sequence[TestResult]) -> TestResult | None:
     case = st.query_params.get("case")
     repeat = address.number("repeat")
     return next((result for result in results if result.case_id == case and repeat in (None, result.repeat)), None)
-
-
-def draw_other_runs(context: PageContext, outcome: str | None, text: str) -> None:
-    """Offer to search every run, or list those that match."""
-    start = address.number("among")
-    if not start:
-        show(link(address.href("Explorer", among="1"), f"Search all {len(context.runs):,} runs"))
-        return
-    runs = context.runs[: max(0, len(context.runs) - start + 1)]
-    found = list(islice(search_runs(context.agent, runs, outcome, text), RUNS_PER_SEARCH + 1))
-    kept = {"q": text, "outcome": outcome, "among": str(start)}
-    more = None
-    if len(found) > RUNS_PER_SEARCH:
-        among = len(context.runs) - context.runs.index(found.pop()[0])
-        more = link(address.href("Explorer", among=str(among)), "Older runs")
-    listed = muted("No run has a match.")
-    if found:
-        listed = matching_runs(found, lambda run, case: address.href("Explorer", run=run.id, case=case, **kept))
-    show(heading("In all runs", "newest first"), listed, more)
 
 
 def draw_attempt(result: TestResult, marks: list[str], entry: RunEntry, context: PageContext) -> None:

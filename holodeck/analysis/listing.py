@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from holodeck.runs.entry import RunEntry
-from holodeck.runs.results import Status, TestResult, describe_truth
+from holodeck.runs.results import Status, TestResult
 
 FAILURES_FIRST: tuple[Status, ...] = ("failed", "broken", "unchecked", "passed")
 
@@ -62,32 +62,6 @@ def run_data(run: RunEntry, file: str) -> dict[str, Any]:
     }
 
 
-def find_attempts(results: Sequence[TestResult], outcome: str | None, text: str) -> list[TestResult]:
-    """Return the attempts with that outcome that the search finds, failures first and otherwise in file order."""
-    found = [result for result in results if outcome in (None, result.status) and _is_found(result, text.strip())]
-    return sorted(found, key=lambda result: FAILURES_FIRST.index(result.status))
-
-
-def _is_found(result: TestResult, search: str) -> bool:
-    """`section:`, `tag:` and `test:` ask for that exact name, or for none. Any other text may stand anywhere."""
-    field, colon, name = search.partition(":")
-    names = {"section": [result.section or ""], "tag": result.tags or [""], "test": [result.case_id]}
-    if colon and field in names:
-        return name.strip() in map(str.strip, names[field])
-    wanted = search.casefold()
-    return not wanted or any(wanted in text.casefold() for text in _texts(result))
-
-
-def _texts(result: TestResult) -> list[str]:
-    return [
-        result.case_id,
-        result.section or "",
-        *result.tags,
-        *result.errors,
-        *(f"{flag.name} {flag.kind} {flag.message or ''}" for flag in result.flags),
-        *(f"{output.name} {output.text or ''}" for output in result.outputs),
-        *(message.content or "" for message in result.conversation),
-        *(describe_truth(step.ground_truth) or "" for step in result.steps),
-        *(f"{call.name} {call.args} {call.result}" for call in result.tool_invocations),
-        *(metric.error or metric.reasoning or "" for metric in result.metric_results),
-    ]
+def failures_first(results: Sequence[TestResult]) -> list[TestResult]:
+    """Return the attempts with failures first, and otherwise in file order."""
+    return sorted(results, key=lambda result: FAILURES_FIRST.index(result.status))

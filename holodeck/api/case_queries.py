@@ -3,12 +3,13 @@
 from typing import Any
 
 from holodeck.analysis.case_history import Appearance, case_history
-from holodeck.analysis.listing import find_attempts
+from holodeck.analysis.listing import failures_first
 from holodeck.api.errors import NotFoundError
 from holodeck.api.project import Project
 from holodeck.api.queries import named_run
 from holodeck.config.problems import suggest
 from holodeck.reports import formatting
+from holodeck.reports.search import Search
 from holodeck.reports.stability import lasting_data
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.reasons import reasons, scores_with_turns
@@ -22,7 +23,7 @@ _MOST_APPEARANCES = 10
 def attempts_data(agent: Project, run_name: str, outcome: str, search: str, offset: int) -> Data:
     """Return a page of a run's attempts that have this outcome and match the search, failures first."""
     run = named_run(agent, run_name)
-    found = find_attempts(agent.cached_run(run).report.results, None, search)
+    found = Search(search).find(agent.cached_run(run).report.results, None, agent.reviews.load().of(run))
     found = [result for result in found if _has_outcome(result, outcome)]
     end = offset + _PER_PAGE
     return {
@@ -80,7 +81,7 @@ def _find_attempt(agent: Project, run: RunEntry, case: str, repeat: int | None) 
     of_case = [result for result in results if result.case_id == case]
     wanted = [result for result in of_case if repeat in (None, result.repeat)]
     if wanted:
-        return find_attempts(wanted, None, "")[0]  # It puts failures first.
+        return failures_first(wanted)[0]
     if of_case:
         advice = f"It has no repeat {repeat}."
     else:

@@ -1,58 +1,80 @@
 """The Explorer's search, over many runs."""
 
-import re
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
 
-from holodeck.analysis.listing import find_attempts
 from holodeck.api.project import Project
+from holodeck.reports.search import RunMatch, Search
 from holodeck.runs.entry import RunEntry
-from holodeck.runs.results import TestResult
+from holodeck.runs.reviews import Reviews
 from holodeck.runs.store import UnreadableRunError, read_run
 
-_FIELD = re.compile(r"^(section|tag|test):")
-# A tool's arguments and result are searched as Python writes them, and JSON writes these otherwise.
-_NOT_IN_JSON = "none"
+_MOST_COUNTED = 2000
+"""How many attempts are searched past a page of results, only for the total, unless all are asked for."""
 _FOLD_TO_ASCII = "ßẞ\ufb00\ufb01\ufb02\ufb03\ufb04\ufb05\ufb06"
 """A search ignores case, and so finds ß by ss, and the ligatures that PDFs are full of by their letters."""
 
 
-def search_runs(
-    agent: Project, runs: Sequence[RunEntry], outcome: str | None, text: str
-) -> Iterator[tuple[RunEntry, list[TestResult]]]:
-    """Yield each run that has a match, with its matching attempts, the newest first.
+@dataclass(frozen=True)
+class Matches:
+    """What a search found in many runs."""
 
-    A file is parsed only if its bytes hold the search's longest words.
-    """
-    words = _longest_words(text)
-    folds = _folds_for(text)
-    for run in reversed(runs):
+    runs: list[RunMatch]
+    """The newest first."""
+    not_searched: int
+    """The number of older runs that were left out, to answer quickly."""
+
+    @property
+    def attempts(self) -> int:
+        """The number of attempts that match."""
+        return sum(match.attempts for match in self.runs)
+
+
+def search_runs(
+    agent: Project, runs: Sequence[RunEntry], outcome: str | None, text: str, enough: int | None = None
+) -> Matches:
+    """Search the runs, the newest first. With `enough`, stop a little after that many have had a match."""
+    reviews = agent.reviews.load()
+    found: list[RunMatch] = []
+    counted = 0
+    for searched, run in enumerate(reversed(runs)):
+        if counted >= _MOST_COUNTED:
+            return Matches(found, len(runs) - searched)
         if outcome and not getattr(run.tally, outcome):
             continue
         with suppress(OSError, UnreadableRunError):  # It has just changed, and the page is about to follow.
-            path = agent.path(run)
-            content = (path.read_bytes() + run.roster_json).lower()
-            for written, letters in folds.items():
-                content = content.replace(written, letters)
-            if not all(word in content for word in words):
-                continue
-            found = find_attempts(read_run(path).report.results, outcome, text)
-            if found:
-                yield run, found
+            match = _search_run(run, agent.path(run), reviews if reviews.of(run) else None, outcome, text)
+            if enough is not None and len(found) >= enough and match:
+                counted += run.tally.total
+            if match:
+                found.append(match)
+    return Matches(found, 0)
 
 
-def _longest_words(text: str) -> list[bytes]:
-    """Return up to three words of the search that a matching file must hold as they are."""
-    words = re.findall("[a-z0-9]+", _FIELD.sub("", text.strip()).casefold())
-    encoded = [word.encode() for word in words if word not in _NOT_IN_JSON]
-    return sorted(encoded, key=len, reverse=True)[:3]
+@functools.lru_cache(maxsize=4096)
+def _search_run(run: RunEntry, path: Path, reviews: Reviews | None, outcome: str | None, text: str) -> RunMatch | None:
+    """The index makes a new entry when a file changes, so a cached answer is never stale."""
+    search = Search(text)
+    given = reviews.of(run) if reviews else {}
+    if not given and not _may_match(search, path.read_bytes() + run.roster_json):
+        return None
+    results = search.find(read_run(path).report.results, outcome, given)
+    if not results:
+        return None
+    first = results[0]
+    snippet = search.snippet(first, given.get((first.case_id, first.repeat), ()))
+    return RunMatch(run, len(results), first.case_id, first.repeat, snippet)
 
 
-def _folds_for(text: str) -> dict[bytes, bytes]:
-    """Return the signs that this search finds by other letters, as a file may write them, with those letters."""
-    return {
-        written.encode(): sign.casefold().encode()
-        for sign in _FOLD_TO_ASCII
-        if sign.casefold() in text.casefold()
-        for written in (sign, f"\\u{ord(sign):04x}")
-    }
+def _may_match(search: Search, content: bytes) -> bool:
+    """Parsing is slow, so a file's bytes are first searched for single words."""
+    content = content.lower()
+    for sign in _FOLD_TO_ASCII:
+        letters = sign.casefold()
+        if letters in search.text.casefold():
+            for written in (sign, f"\\u{ord(sign):04x}"):
+                content = content.replace(written.encode(), letters.encode())
+    return all(word.encode() in content for word in search.words)

@@ -1,8 +1,8 @@
 import pytest
 
-from holodeck.analysis.listing import find_attempts
 from holodeck.api.project import open_agents
 from holodeck.api.search import search_runs
+from holodeck.reports.search import Search
 from tests.support.histories import AGENT, result, write_run
 
 
@@ -13,7 +13,7 @@ from tests.support.histories import AGENT, result, write_run
         ("failed", "refund", ["v1"]),
         (None, 'a "quoted"\\line', ["v2"]),
         (None, "Café 日本", ["v2"]),
-        (None, "'limit': None", ["v0"]),
+        (None, '"limit": null', ["v0"]),
         (None, "test:b", ["v2"]),
         (None, "refund nowhere", []),
         (None, "strasse", ["v4"]),
@@ -33,6 +33,6 @@ def test_a_search_of_all_runs_finds_what_the_search_of_each_does(project, outcom
         write_run(project.results, [attempt], hour=hour, version=f"v{hour}")
     agent = open_agents([project.write("agent.yaml", AGENT)])["helper"]
     runs = agent.history().runs
-    assert [run.prompt_version for run, _ in search_runs(agent, runs, outcome, text)] == versions
-    one_by_one = [run for run in runs[::-1] if find_attempts(agent.cached_run(run).report.results, outcome, text)]
+    assert [each.run.prompt_version for each in search_runs(agent, runs, outcome, text).runs] == versions
+    one_by_one = [run for run in runs[::-1] if Search(text).find(agent.cached_run(run).report.results, outcome)]
     assert [run.prompt_version for run in one_by_one] == versions

@@ -1,11 +1,9 @@
 """A run's cases, as a list to choose from."""
 
 from collections.abc import Callable, Sequence
-from itertools import starmap
 
 from holodeck.reports import formatting
 from holodeck.reports.html.tags import Child, Html, badge, chip, link, tag
-from holodeck.runs.entry import RunEntry
 from holodeck.runs.reasons import main_reason
 from holodeck.runs.results import MetricResult, TestResult
 
@@ -17,31 +15,22 @@ def case_list(
     chosen: TestResult | None,
     marks: Callable[[TestResult], Sequence[str]],
     href: Callable[[TestResult], str],
+    snippet: Callable[[TestResult], Child],
 ) -> Html:
-    """List attempts as links. `marks` gives labels for an attempt, such as "regressed"."""
+    """List attempts as links. `marks` gives an attempt's labels, such as "regressed", and `snippet` a last line."""
     rows = [
         link(
             href(result),
             badge(result.status),
             tag("span", "hd-name", formatting.one_line(result.case_id, 120), map(chip, marks(result))),
             tag("small", "", score_line(result)),
+            snippet(result),
             classes="hd-case",
             aria_current=result is chosen,
         )
         for result in results
     ]
     return tag("nav", "hd-cases", rows, aria_label="Cases")
-
-
-def matching_runs(found: Sequence[tuple[RunEntry, Sequence[TestResult]]], href: Callable[[RunEntry, str], str]) -> Html:
-    """List the runs in which a search found attempts, with the first of their cases."""
-
-    def row(run: RunEntry, results: Sequence[TestResult]) -> Html:
-        cases = list(dict.fromkeys(result.case_id for result in results))
-        to = link(href(run, cases[0]), formatting.prompt_and_time(run.prompt_version, run.created_at))
-        return tag("li", "", tag("span", "", to, tag("div", "", tag("small", "", formatting.names(cases, 3)))))
-
-    return tag("ul", "hd-lines hd-matches", starmap(row, found))
 
 
 def score_line(result: TestResult) -> Child:

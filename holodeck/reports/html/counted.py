@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from holodeck.reports import formatting
-from holodeck.reports.html.figure_links import broken_link
+from holodeck.reports.html.figure_links import broken_href
 from holodeck.reports.html.tags import Child, Html, Linker, badge, chip, link, muted, notice, tag
 from holodeck.reports.tile_words import coverage
 from holodeck.tiles.selection import Counted, CountedAttempt, Selection
@@ -19,7 +19,7 @@ def counted_header(counted: Counted, href: Linker) -> Iterator[Html]:
     else:
         title = ", ".join(_figures(counted))
         title = f"{title}: {size}" if title else size
-        lost = broken_link({"broken": counted.broken}, selection.model_dump(exclude_defaults=True), href)
+        lost = _left_out(counted, href)
     back = link(href("Dashboard", counted=None), "Back to the tiles")
     about = tag("p", "hd-chips", map(chip, _narrowing(selection)), lost, back)
     yield tag("header", "hd-counted", tag("h2", "", title), about)
@@ -29,6 +29,13 @@ def counted_header(counted: Counted, href: Linker) -> Iterator[Html]:
             "the filters have changed since, or a run was added, replaced or removed.",
             kind="warning",
         )
+
+
+def _left_out(counted: Counted, href: Linker) -> Child:
+    if not counted.broken:
+        return None
+    to = broken_href(counted.selection.model_dump(exclude_defaults=True), href)
+    return link(to, f"! {counted.broken:,} broke, not counted", classes="hd-lost")
 
 
 def _figures(counted: Counted) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from holodeck.analysis.listing import find_attempts
+from holodeck.analysis.listing import failures_first
 from holodeck.reports import formatting
 from holodeck.reports.html.attempt import attempt_header, conversation, verdicts
 from holodeck.reports.html.case_list import score_line
@@ -76,7 +76,7 @@ def html_report(run: EvalRun, find: FindFile) -> str:
         key_figures(entry),
         mean_scores(entry.tally),
         heading("Cases", "failures first"),
-        attempt_list(find_attempts(run.report.results, None, ""), entry.tally.has_repeats, partial(records, find=find)),
+        attempt_list(failures_first(run.report.results), entry.tally.has_repeats, partial(records, find=find)),
         unfolded(setup(run.metadata)),
     )
 

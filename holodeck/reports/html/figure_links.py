@@ -28,4 +28,4 @@ def broken_link(figure: Data, counted: Data, href: Linker) -> Html:
     if not figure["broken"]:
         return Html()
     text = f"! {figure['broken']:,} broke"
-    return link(broken_href(counted, href), text, classes="hd-lost", title="These are not in the figure")
+    return link(broken_href(counted, href), text, classes="hd-lost")

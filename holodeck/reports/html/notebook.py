@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from holodeck.analysis.listing import find_attempts
+from holodeck.analysis.listing import failures_first
 from holodeck.reports import formatting
 from holodeck.reports.html.tags import Html, tag
 from holodeck.runs.format import EvalRun
@@ -27,7 +27,7 @@ def run_summary(run: EvalRun, counts: Tally, *, passed: bool, reasons: Sequence[
         tag("div", "", tag("strong", "", f"{verdict}: {run.report.agent_name}")),
         tag("div", "", " · ".join(figures), style="margin: 4px 0"),
         *(tag("div", "", reason, style="margin: 4px 0") for reason in reasons),
-        *_failures([result for result in find_attempts(run.report.results, None, "") if not result.passed]),
+        *_failures([result for result in failures_first(run.report.results) if not result.passed]),
     ]
     if path:
         parts.append(tag("div", "", f"Saved in {path}", style=_QUIET))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
-from holodeck.analysis.listing import find_attempts
+from holodeck.analysis.listing import failures_first
 from holodeck.reports import formatting
 from holodeck.reports.html.document import attempt_list, document, mean_scores
 from holodeck.reports.html.outputs import records
@@ -66,7 +66,7 @@ class SharedRun:
 
     @cached_property
     def _failures_first(self) -> list[TestResult]:
-        return find_attempts(self.results, None, "")
+        return failures_first(self.results)
 
     def attempt_page(self, position: int, files_at: str) -> str:
         """Return the page of one attempt, by its position in the list, counted from 1."""

@@ -1,0 +1,53 @@
+"""The Explorer's search through all runs."""
+
+import streamlit as st
+
+from dashboard_app import address
+from dashboard_app.components.draw import show
+from dashboard_app.context import PageContext
+from holodeck.api.search import Matches, search_runs
+from holodeck.reports import formatting
+from holodeck.reports.html.search_results import matching_runs
+from holodeck.reports.html.tags import Child, heading, link, muted, tag
+from holodeck.reports.search import RunMatch
+
+RUNS_PER_PAGE = 10
+
+
+def draw_search_of_all_runs(context: PageContext, outcome: str | None, text: str) -> None:
+    """Offer to search every run, or list those that match."""
+    start = address.number("among")
+    if not start:
+        show(link(address.href("Explorer", among="1"), f"Search all {len(context.runs):,} runs"))
+        return
+    counts_all = st.query_params.get("count") == "all"
+    skipped = set(context.runs[max(0, len(context.runs) - start + 1) :])
+    enough = None if counts_all else len(skipped) + RUNS_PER_PAGE + 1
+    with st.spinner("Searching"):
+        matches = search_runs(context.agent, context.runs, outcome, text, enough)
+    if not matches.runs:
+        show(heading("In all runs"), muted("No run has a match."))
+        return
+    found = [match for match in matches.runs if match.run not in skipped]
+    kept = {"q": text, "outcome": outcome, "among": str(start), "count": "all" if counts_all else None}
+
+    def href(match: RunMatch) -> str:
+        repeat = str(match.repeat) if match.run.tally.has_repeats else None
+        return address.href("Explorer", run=match.run.id, case=match.case, repeat=repeat, **kept)
+
+    steps = []
+    if skipped:
+        steps.append(link(address.href("Explorer", among="1"), "Newest runs"))
+    if len(found) > RUNS_PER_PAGE:
+        among = len(context.runs) - context.runs.index(found[RUNS_PER_PAGE].run)
+        steps.append(link(address.href("Explorer", among=str(among)), "Older runs"))
+    listed = matching_runs(found[:RUNS_PER_PAGE], href)
+    show(heading("In all runs", _total(matches)), listed, tag("p", "hd-chips", steps))
+
+
+def _total(matches: Matches) -> Child:
+    total = f"{formatting.count(matches.attempts, 'attempt')} in {formatting.count(len(matches.runs), 'run')}"
+    if not matches.not_searched:
+        return f"{total}, newest first"
+    rest = f"Count in the {formatting.count(matches.not_searched, 'older run')} too"
+    return [f"{total} so far. ", link(address.href("Explorer", count="all"), rest)]
