@@ -13,6 +13,8 @@ from dashboard_app.components import facets
 from dashboard_app.components.draft import is_form_open
 from dashboard_app.components.draw import show, show_empty
 from dashboard_app.components.frame import OVERVIEW, draw_agent_picker, draw_frame
+from dashboard_app.components.launch_sign import are_signs_stale, is_new_run_open
+from dashboard_app.components.new_run import open_new_run
 from dashboard_app.context import PageContext, current_visitor
 from holodeck.analysis.facets import Facets, FacetValues, facet_values
 from holodeck.analysis.series import trend
@@ -83,9 +85,11 @@ def _draw_agent(agent: Project, page: st.Page, agents: Sequence[Project]) -> Non
             show(heading("Filter runs"))
         if history.runs and not is_chart_first:
             facets.draw_facets(chosen, offered, history.runs, page.title)
+    if is_new_run_open() and not is_form_open():  # Streamlit shows one dialog at a time.
+        open_new_run(agent, state.definition)
     with st.container():  # Always there, so that a notice coming or going does not redraw the page below it.
         show(_notices(state, chosen, offered), _active_filters(chosen, len(runs), len(history.runs), page.title))
-    if history.runs or "run" in st.query_params or "preset" in st.query_params:
+    if history.runs or "run" in st.query_params:
         st.session_state["context"] = PageContext(agent, state, runs)
         with st.container(key=f"page-{page.title}"):
             page.run()
@@ -102,7 +106,10 @@ def _watch(agents: Sequence[Project], drawn: object) -> None:
     key = current_visitor().viewer_key
     if key and key != st.query_params.get("key"):  # It has been rotated.
         st.query_params["key"] = key
-    if not is_form_open() and [agent.state(REFRESH_SECONDS / 2) for agent in agents] != drawn:
+    if is_form_open():
+        return
+    states = [agent.state(REFRESH_SECONDS / 2) for agent in agents]
+    if states != drawn or are_signs_stale(list(loader.agents().values())):
         st.rerun()
 
 

@@ -3,7 +3,7 @@
 function follow(url) {
   const isNewPage = new URL(url).pathname !== location.pathname;
   // Streamlit goes blank if a timed fragment's drawing arrives after its page has been left.
-  if (isNewPage && document.querySelector('[data-test-script-state]:not([data-test-script-state="notRunning"]) .st-key-ticking')) {
+  if (isNewPage && document.querySelector('body:has([data-test-script-state]:not([data-test-script-state="notRunning"])) .st-key-ticking')) {
     return void setTimeout(follow, 30, url);
   }
   if (url !== location.href) history.pushState({}, "", url);

@@ -7,6 +7,7 @@ import streamlit as st
 
 from dashboard_app import address, loader
 from dashboard_app.components.draw import asset, show
+from dashboard_app.components.launch_sign import launch_links
 from dashboard_app.widgets import bind
 from holodeck.api.project import Project
 from holodeck.reports import formatting
@@ -37,11 +38,17 @@ def draw_frame(agent: Project, agents: Sequence[Project], pages: Sequence[str], 
     has_proxy = bool(os.environ.get(environment.PUBLIC_URL))
     script(key="frame", data={"teamUrl": loader.team_url(), "hasProxy": has_proxy, "agent": agent_id})
     tabs = [
-        link(address.href(page, preset=None, export=None), page, aria_current="page" if page == current else None)
+        link(
+            address.href(page, new_run=None, preset=None, export=None),
+            page,
+            aria_current="page" if page == current else None,
+        )
         for page in pages
     ]
     navigation = tag("nav", "hd-tabs", tabs, aria_label="Views")
-    show(tag("header", "hd-top", tag("h1", "", title), navigation, copy_button("Copy link")))
+    shown = agent if agent_id else None
+    actions = tag("div", "hd-actions", launch_links(agents, shown, current), copy_button("Copy link"))
+    show(tag("header", "hd-top", tag("h1", "", title), navigation, actions))
 
 
 def draw_agent_picker(agent: Project, agents: Sequence[Project]) -> None:

@@ -10,7 +10,6 @@ from dashboard_app import address
 from dashboard_app.components.customize import draft_of, draw_editor, draw_origin, offer_customize
 from dashboard_app.components.draft_backup import restore_backup
 from dashboard_app.components.draw import markdown_text, offer_reports, show, show_mistake
-from dashboard_app.components.new_run import draw_new_run
 from dashboard_app.components.tile_view import read_view
 from dashboard_app.context import PageContext, current_context
 from holodeck.analysis.series import trend
@@ -27,10 +26,6 @@ RANGES = ("10", "50", "200", "7d", "30d")
 
 def draw_dashboard(context: PageContext) -> None:
     """Draw the tiles with their range and filters, or the editor while there is a draft."""
-    preset = st.query_params.get("preset")
-    if preset and not context.definition.problem:
-        with st.container(border=True):
-            draw_new_run(context, preset)
     block = context.definition.dashboard
     if not block:
         show_mistake(context.definition.problem)

@@ -58,9 +58,11 @@ def _report_config_error(error: ConfigError, agent_config: Path) -> None:
     from holodeck.cli.output import echo_error
     from holodeck.config.secret_sources import ambient_secrets
     from holodeck.redaction.scrubber import KNOWN
+    from holodeck.reports.progress_file import progress_file
 
     KNOWN.add(ambient_secrets(project_folder(agent_config), sys.argv[1:]).found)
     echo_error(error)
+    progress_file().add_problem(str(error))
 
 
 class _TestGroup(click.Group):

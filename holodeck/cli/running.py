@@ -8,7 +8,7 @@ from typing import Any
 
 from holodeck.api.options import RunOptions
 from holodeck.api.pending_run import PendingRun
-from holodeck.api.results import EvalResult
+from holodeck.api.results import EvalResult, idle_sentence
 from holodeck.api.session import Session
 from holodeck.api.verdict import Status
 from holodeck.cli import exit_codes, gc_tuning
@@ -19,6 +19,7 @@ from holodeck.cli.shutdown import guard_os_exit
 from holodeck.cli.signals import on_interrupt, was_interrupted
 from holodeck.config.settings import settings_for
 from holodeck.reports.progress import progress
+from holodeck.reports.progress_file import progress_file
 from holodeck.runner.schedule import Observer
 from holodeck.usercode import file_tracking
 from holodeck.usercode.calls import CodeRunner, running_code
@@ -48,6 +49,7 @@ def run_in_terminal(session: Session, *, lists_failures: bool = True) -> int:
     redact_output()
     set_up_logging(session.file.variables, verbose=settings.verbose, quiet=settings.quiet)
     guard_os_exit()
+    progress_file()  # Before the user's code can see its variable.
     _until_exit.enter_context(file_tracking.tracking(for_good=True))
     statuses: list[Status] = []
     runner = CodeRunner(has_own_loop=True)
@@ -78,11 +80,30 @@ def _run_one(pending: PendingRun, session: Session, detail: Detail) -> EvalResul
             echo(heading(pending.plan))
         # The bar breaks what is printed into lines, so a secret must go before the bar sees it.
         # Leaving it also puts back the streams that the user's code may have replaced.
-        with progress(len(pending.plan.jobs), quiet=is_quiet) as observer, redacting_prints():
+        with (
+            progress(len(pending.plan.jobs), quiet=is_quiet) as observer,
+            progress_file().following(observer, _swept_params(pending, session), session.run_count),
+            redacting_prints(),
+        ):
             result = asyncio.run(_execute(pending, observer))
+        _record_ending(result)
         gc_tuning.keep_what_exists()
         print_result(result, session.project, detail)
     return result
+
+
+def _swept_params(pending: PendingRun, session: Session) -> dict[str, str]:
+    return {name: value for name, value in pending.plan.metadata.params.items() if name in session.options.sweep}
+
+
+def _record_ending(result: EvalResult) -> None:
+    file = progress_file()
+    idle = [idle_sentence(name, reason) for name, reason in result.verdict.idle_evaluations.items()]
+    for problem in (result.stop.mistake, *idle, *result.write_problems()):
+        if problem:
+            file.add_problem(problem)
+    is_in_results = result.path and not result.saved.problem
+    file.end_run(result.id if is_in_results else None)
 
 
 async def _execute(pending: PendingRun, observer: Observer) -> EvalResult:

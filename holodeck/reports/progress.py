@@ -1,56 +1,62 @@
-"""Progress while cases run: a bar on a terminal, an occasional plain line anywhere else, or a file."""
+"""Progress while cases run: a bar on a terminal, and an occasional plain line anywhere else."""
 
-import json
 import math
-import os
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
-from pathlib import Path
-from typing import NamedTuple, Self
+from dataclasses import dataclass
 
 import click
 
 from holodeck.reports import formatting
 from holodeck.runs.results import TestResult
 
-PROGRESS_FILE_VARIABLE = "HOLODECK_PROGRESS_FILE"
-"""Names a file to keep a `ProgressRecord` in, in place of printing. The dashboard sets it for a run that it starts."""
 SECONDS_BETWEEN_LINES = 10
-_SECONDS_BETWEEN_WRITES = 0.5
 _SLOWED_S = 1
 """How long after a pause it is still shown, so that a string of short ones does not flicker."""
 
 
-class ProgressRecord(NamedTuple):
-    """How far a run has come, for another process to read."""
+@dataclass(frozen=True)
+class ProgressState:
+    """How far a run has come, at one moment."""
 
-    done: int = 0
-    total: int = 0
-    text: str = ""
-    """The counts and the outlook, for people."""
+    total: int
+    passed: int = 0
+    failed: int = 0
+    broken: int = 0
+    unchecked: int = 0
+    seconds_left: float | None = None
+    """None until there is a pace to go by."""
+    pause_s: float | None = None
+    """How much longer a rate limit holds calls back. None if none does."""
 
     @property
-    def fraction(self) -> float:
-        """How much is done, from 0 to 1."""
-        return min(1, self.done / max(1, self.total))
+    def done(self) -> int:
+        """The number of attempts that have ended."""
+        return self.passed + self.failed + self.broken + self.unchecked
 
-    @classmethod
-    def read(cls, path: Path) -> Self:
-        """Return the record in a file, or an empty one if none has been written yet."""
-        try:
-            return cls(**json.loads(path.read_bytes()))
-        except (OSError, ValueError):
-            return cls()
+    @property
+    def outcomes(self) -> str:
+        """The count of each outcome, in words."""
+        text = f"{self.passed:,} passed, {self.failed:,} failed, {self.broken:,} broken"
+        if self.unchecked:
+            text += f", {self.unchecked:,} unchecked"
+        return text
 
-    def write(self, path: Path) -> None:
-        """Replace the file in one step, so that a reader never sees a part of it."""
-        draft = path.with_name(f"{path.name}.tmp")
-        draft.write_text(json.dumps(self._asdict()), encoding="utf-8")
-        draft.replace(path)
+    @property
+    def outlook(self) -> str:
+        """What the run waits for or how long it has left, in words. Empty if there is nothing to say."""
+        if self.done >= self.total:
+            return ""
+        if self.pause_s is not None and self.pause_s > 1:
+            return f"waiting {_seconds(self.pause_s)} for a rate limit"
+        if self.pause_s is not None:
+            return "waiting for a rate limit"
+        if self.seconds_left is None:
+            return ""
+        return f"about {_seconds(self.seconds_left)} left"
 
 
 class Progress:
@@ -72,84 +78,64 @@ class Progress:
         """Note that a rate limit holds calls back until this `time.monotonic()`."""
         self._paused_until = max(self._paused_until, until)
 
-    def __str__(self) -> str:
-        outcomes = self._outcomes
-        parts = [f"{outcomes[outcome]:,} {outcome}" for outcome in ("passed", "failed", "broken")]
-        if outcomes["unchecked"]:
-            parts.append(f"{outcomes['unchecked']:,} unchecked")
-        if self.done < self.total:
-            parts += self._outlook()
-        return f"{self.done:,}/{self.total:,}  {', '.join(parts)}"
-
-    def _outlook(self) -> list[str]:
+    def state(self) -> ProgressState:
+        """Return the counts and the outlook as they are now."""
         now = time.monotonic()
-        pause_s = self._paused_until - now
-        if pause_s > 1:
-            return [f"waiting {_seconds(pause_s)} for a rate limit"]
-        if pause_s > -_SLOWED_S:
-            return ["waiting for a rate limit"]
-        if not self.done:
-            return []
-        return [f"about {_seconds((now - self._started) / self.done * (self.total - self.done))} left"]
+        seconds_left = pause_s = None
+        if self.done:
+            seconds_left = (now - self._started) / self.done * (self.total - self.done)
+        if self._paused_until - now > -_SLOWED_S:
+            pause_s = self._paused_until - now
+        return ProgressState(self.total, seconds_left=seconds_left, pause_s=pause_s, **self._outcomes)
+
+    def __str__(self) -> str:
+        state = self.state()
+        line = f"{state.done:,}/{state.total:,}  {state.outcomes}"
+        if state.outlook:
+            line += f", {state.outlook}"
+        return line
 
 
-class _Periodic(Progress):
-    """Reports at most once in an interval, apart from pauses."""
+class _Lines(Progress):
+    """Prints a line at most once in an interval, apart from pauses."""
 
-    def __init__(self, total: int, interval_s: float, report: Callable[[Progress], None]) -> None:
+    def __init__(self, total: int) -> None:
         super().__init__(total)
-        self._interval_s = interval_s
-        self._report = report
-        self._reported_at = time.monotonic()
+        self._printed_at = time.monotonic()
 
     def add(self, result: TestResult) -> None:
         super().add(result)
         if self._is_due():
-            self.report()
+            self._print()
 
     def pause(self, until: float) -> None:
         """The first is reported at once, and so is any that would otherwise leave a long silence."""
         before = self._paused_until
         super().pause(until)
-        is_long = until - max(before, time.monotonic()) >= self._interval_s
+        is_long = until - max(before, time.monotonic()) >= SECONDS_BETWEEN_LINES
         if before == -math.inf or is_long or self._is_due():
-            self.report()
+            self._print()
 
-    def report(self) -> None:
-        """Report now."""
-        self._reported_at = time.monotonic()
+    def _print(self) -> None:
+        self._printed_at = time.monotonic()
         with suppress(OSError):  # A closed terminal or a full disk is no reason to lose the run.
-            self._report(self)
+            click.echo(str(self))
 
     def _is_due(self) -> bool:
-        return time.monotonic() - self._reported_at >= self._interval_s
-
-
-def _print_line(counted: Progress) -> None:
-    click.echo(str(counted))
-
-
-def _write_record(path: Path, counted: Progress) -> None:
-    ProgressRecord(counted.done, counted.total, str(counted)).write(path)
+        return time.monotonic() - self._printed_at >= SECONDS_BETWEEN_LINES
 
 
 @contextmanager
 def progress(total: int, *, quiet: bool) -> Iterator[Progress]:
     """Give a counter for so many attempts, which shows itself in the way that suits where the output goes."""
-    file = os.environ.get(PROGRESS_FILE_VARIABLE)
-    if file:
-        written = _Periodic(total, _SECONDS_BETWEEN_WRITES, partial(_write_record, Path(file)))
-        written.report()
-        yield written
-        written.report()
-    elif quiet:
+    if quiet:
         yield Progress(total)
     elif sys.stdout.isatty():
         counted = Progress(total)
         with _bar(counted):
             yield counted
     else:
-        yield _Periodic(total, SECONDS_BETWEEN_LINES, _print_line)
+        yield _Lines(total)
 
 
 @contextmanager

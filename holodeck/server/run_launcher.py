@@ -7,16 +7,32 @@ import sys
 import tempfile
 import threading
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from pathlib import Path
+from uuid import uuid4
 
 from holodeck.errors import ConfigError
-from holodeck.reports.progress import PROGRESS_FILE_VARIABLE, ProgressRecord
+from holodeck.reports.progress_file import PROGRESS_FILE_VARIABLE, CommandProgress
 from holodeck.server.auth.roles import Visitor
 from holodeck.usercode.supervisor import INTERRUPT, OWN_GROUP
 
 _TAIL_BYTES = 6000
 _OUTPUT_FILE = "output.log"
 _PROGRESS_FILE = "progress.json"
+
+
+@dataclass(frozen=True)
+class Launch:
+    """A command that was started from the dashboard, at one moment."""
+
+    started_by: str
+    started_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    id: str = field(default_factory=lambda: uuid4().hex)
+    progress: CommandProgress = field(default_factory=CommandProgress)
+    is_stopping: bool = False
+    exit_code: int | None = None
+    """None while it is going."""
 
 
 class RunLauncher:
@@ -26,19 +42,12 @@ class RunLauncher:
         self._lock = threading.Lock()
         self._child: subprocess.Popen[bytes] | None = None
         self._scratch: Path | None = None
-        self.arguments: Sequence[str] = ()
+        self._launch: Launch | None = None
 
     @property
     def is_running(self) -> bool:
         """Whether a run was started here and has not ended."""
         return self._child is not None and self._child.poll() is None
-
-    @property
-    def exit_code(self) -> int | None:
-        """The last run's exit code. None before it has ended."""
-        if not self._child:
-            return None
-        return self._child.poll()
 
     def start(self, visitor: Visitor, project: Path, arguments: Sequence[str]) -> None:
         """Start `holodeck` with these arguments, in the project's folder and in the visitor's name."""
@@ -47,7 +56,6 @@ class RunLauncher:
             if self.is_running:
                 raise ConfigError("A run that was started here is still going.")
             self.close()
-            self.arguments = arguments
             scratch = Path(tempfile.mkdtemp(prefix="holodeck-"))
             # The dashboard's own variables hold its login key.
             env = {name: value for name, value in os.environ.items() if not name.startswith("HOLODECK_DASHBOARD_")}
@@ -66,21 +74,28 @@ class RunLauncher:
                     stderr=log,
                     creationflags=OWN_GROUP,
                 )
+            self._launch = Launch(visitor.name)
 
     def stop(self, visitor: Visitor) -> None:
         """Interrupt the run, which then saves what is done."""
         visitor.require("admin", "stop a run")
-        self._interrupt()
+        with self._lock:
+            if self._launch and not self._launch.is_stopping:  # A second interruption would not wait for the save.
+                self._launch = replace(self._launch, is_stopping=True)
+                self._interrupt()
 
     def _interrupt(self) -> None:
         if self._child and self.is_running:
             self._child.send_signal(INTERRUPT)
 
-    def progress(self) -> ProgressRecord:
-        """Return how far the run has come."""
-        if not self._scratch:
-            return ProgressRecord()
-        return ProgressRecord.read(self._scratch / _PROGRESS_FILE)
+    def latest(self) -> Launch | None:
+        """Return the last command that was started here, as it stands now."""
+        with self._lock:
+            if not (self._launch and self._child and self._scratch):
+                return None
+            exit_code = self._child.poll()  # First, so that the progress of one that has ended is its last.
+            progress = CommandProgress.read(self._scratch / _PROGRESS_FILE)
+            return replace(self._launch, progress=progress, exit_code=exit_code)
 
     def output(self) -> str:
         """Return the end of what the run has printed."""

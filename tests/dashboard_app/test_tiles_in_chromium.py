@@ -82,7 +82,7 @@ def test_the_admin_starts_a_preset_and_a_viewer_only_sees_its_command(gallery, v
     with gallery.serve() as served:
         page = visit(served.link("Local"))
         page.get_by_role("link", name="Run Nightly").click()
-        expect(page.get_by_text("holodeck test agent.yaml --preset=Nightly")).to_be_visible()
+        expect(page.get_by_text("holodeck test agent.yaml --preset=Nightly")).to_be_in_viewport()
 
         teammate = visit(page.url.replace("localhost", TEAM_HOST))
         expect(teammate.get_by_text("To start it, you need")).to_be_visible()
@@ -93,6 +93,7 @@ def test_the_admin_starts_a_preset_and_a_viewer_only_sees_its_command(gallery, v
         expect(page.get_by_text("'--label=by hand; $(false)'")).to_be_visible()
         page.get_by_role("button", name="Start").click()
         expect(page.get_by_text("Finished, with failures.")).to_be_visible(timeout=60_000)
+        page.keyboard.press("Escape")
         expect(page.get_by_text("6 complete runs in range.")).to_be_visible()
         expect(tile(page, "latest")).to_contain_text("by hand; $(false)")
 

@@ -34,6 +34,7 @@ def test_no_secret_is_in_a_page_a_reply_a_saved_dashboard_or_the_servers_log(pro
         page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: frames.append(frame)))
         page.goto(f"{served.url}/Dashboard?preset=nightly&login={keys['admin']}")
         page.get_by_role("button", name="Start").wait_for()
+        page.keyboard.press("Escape")
         page.get_by_role("link", name="Explorer", exact=True).click()
         page.get_by_text("Whole configuration").click()
         page.get_by_text("connection_string").wait_for()
