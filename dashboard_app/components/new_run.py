@@ -57,7 +57,7 @@ def _draw_progress(agent: Project) -> None:
         st.rerun()
     title = "Stopping, and saving what is done" if launch.is_stopping else running_text(launch.progress)
     show(
-        tag("p", "", tag("strong", "", title), " ", _origin(launch)),
+        tag("p", "", tag("strong", "", f"{title}."), " ", _origin(launch)),
         run_list(launch.progress, address.of_agent(agent.id), is_going=True),
         muted("It carries on if you close this."),
     )

@@ -47,7 +47,7 @@ class Trail:
 def trail_of(context: PageContext) -> Trail:
     """Return the visitor's trail for this agent, without what another view chose or a run that is gone held."""
     trail: Trail = st.session_state.setdefault(f"review-trail-{context.agent.id}", Trail())
-    view = address.query(key=None)
+    view = address.query(key=None, new_run=None, preset=None)
     if trail.view != view:
         trail.view = view
         trail.ahead = []

@@ -1,5 +1,6 @@
 """A run as the index holds it: everything but the texts."""
 
+import hashlib
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -11,7 +12,6 @@ from typing import Any, NamedTuple
 import pydantic_core
 
 from holodeck.runs.format import EvalRun, RunHead
-from holodeck.runs.identity import digest
 from holodeck.runs.metadata import SCORING_VERSION, parse_timestamp
 from holodeck.runs.reasons import reasons
 from holodeck.runs.results import ResultHead, Status
@@ -307,7 +307,8 @@ def _attempt_fields(result: ResultHead) -> tuple[Any, ...]:
 def _answer_hash(result: ResultHead) -> str:
     replies = [step.answer for step in result.steps]
     calls = [(call.name, call.args) for call in result.tool_invocations]
-    return digest([result.case_id, result.case_hash, replies, result.tool_calls, calls])
+    answer = [result.case_id, result.case_hash, replies, result.tool_calls, calls]
+    return hashlib.sha256(pydantic_core.to_json(answer, serialize_unknown=True)).hexdigest()[:16]
 
 
 def _failures(result: ResultHead) -> tuple[list[str], str | None]:

@@ -10,7 +10,7 @@ from tests.support.pages import pick, press, query
 from tests.support.project import case
 
 APP = """
-import os, pathlib, time
+import pathlib, time
 def answer(text, params):
     print("a line for the log")
     while text == "wait" and not pathlib.Path(params["tone"]).exists():
@@ -37,7 +37,7 @@ def test_a_sweep_is_started_from_any_page_watched_from_all_and_leads_to_its_resu
         expect(dialog).to_contain_text("--preset=Tones")
         press(page, "Start")
         expect(dialog).to_contain_text("Run 1 of 2 is going", timeout=60_000)
-        expect(dialog).to_contain_text("tone=warm 2 of 3 attempts")
+        expect(dialog).to_contain_text("tone=warm: 2 of 3 attempts")
         expect(dialog).to_contain_text("1 passed, 1 failed, 0 broken")
         expect(dialog.get_by_role("progressbar")).to_be_in_viewport()
         expect(dialog).not_to_contain_text("a line for the log")
@@ -51,7 +51,7 @@ def test_a_sweep_is_started_from_any_page_watched_from_all_and_leads_to_its_resu
 
         teammate = visit(page.url.replace("localhost", TEAM_HOST))
         teammate.get_by_role("link", name="Run 2 of 2 is going").click()
-        expect(teammate.get_by_role("dialog")).to_contain_text("tone=cold 2 of 3 attempts")
+        expect(teammate.get_by_role("dialog")).to_contain_text("tone=cold: 2 of 3 attempts")
         expect(teammate.get_by_role("button", name="Stop")).to_have_count(0)
         teammate.get_by_role("link", name="See the results").click()
         expect(teammate.locator(".hd-case")).to_have_count(3)

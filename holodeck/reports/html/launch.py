@@ -49,7 +49,7 @@ def _run(run: RunProgress, href: Linker, *, is_going: bool) -> Html:
     state = run.state
     name = formatting.one_line(", ".join(f"{name}={value}" for name, value in run.swept.items()))
     done = f"{state.done:,} of {formatting.count(state.total, 'attempt')}"
-    head: list[Child] = [tag("span", "", tag("strong", "", name), " ", done)]
+    head: list[Child] = [tag("span", "", tag("strong", "", name), ": " if name else "", done)]
     bar = None
     if is_going:
         head.append(muted(state.outlook))
