@@ -11,7 +11,7 @@ from holodeck.analysis.reviewing import Criteria
 from holodeck.api.definition import Definition
 from holodeck.api.project import Insights, Project, State
 from holodeck.config.user_dirs import user_name
-from holodeck.reports import formatting
+from holodeck.reports.run_names import picker_labels
 from holodeck.runs.entry import RunEntry
 from holodeck.server.auth.roles import Visitor
 from holodeck.tiles.scope import Sources
@@ -73,11 +73,5 @@ def current_context() -> PageContext:
 
 def run_labels(runs: Sequence[RunEntry], *also: RunEntry) -> dict[str, str]:
     """Return a picker's labels by run id: for the latest runs and those in `also`, newest first."""
-    labels: dict[str, str] = {}
-    for run in sorted({*also, *runs[-RUNS_OFFERED:]}, key=lambda run: (run.created_at, run.id), reverse=True):
-        time = formatting.when(run.created_at)
-        label = f"{time} UTC · {formatting.percent(run.tally.pass_rate)} · {formatting.setup_name(run)}"
-        if label in labels.values():
-            label += f" ({run.id})"
-        labels[run.id] = formatting.one_line(label)
-    return labels
+    offered = {*also, *runs[-RUNS_OFFERED:]}
+    return picker_labels(sorted(offered, key=lambda run: (run.created_at, run.id), reverse=True))

@@ -6,10 +6,65 @@ function follow(url) {
   if (isNewPage && document.querySelector('body:has([data-test-script-state]:not([data-test-script-state="notRunning"])) .st-key-ticking')) {
     return void setTimeout(follow, 30, url);
   }
+  stopRestoring();
   if (url !== location.href) history.pushState({}, "", url);
   // Streamlit reads the page and the query from the address when the history changes.
   dispatchEvent(new PopStateEvent("popstate", { state: {} }));
-  if (isNewPage) document.querySelector('[data-testid="stMain"]')?.scrollTo(0, 0);
+  if (isNewPage) mainPane()?.scrollTo(0, 0);
+}
+
+const mainPane = () => document.querySelector('[data-testid="stMain"]');
+
+// The browser restores only the window's scroll position, and here it is a pane that scrolls.
+const scrolling = (window.holodeckScrolling ??= { positions: new Map(), timer: null });
+
+function viewName() {
+  const query = new URLSearchParams(location.search);
+  query.sort();
+  return `${location.pathname}?${query}`;
+}
+
+function rememberScroll(event) {
+  if (event.target === mainPane() && !scrolling.timer) scrolling.positions.set(viewName(), event.target.scrollTop);
+}
+
+// The page comes back piece by piece, so the position is held until it has been still for a moment.
+function restoreScroll(event) {
+  if (!event.isTrusted) return;
+  stopRestoring();
+  const top = scrolling.positions.get(viewName()) ?? 0;
+  const giveUpAt = Date.now() + 10000;
+  let busyAt = Date.now();
+  scrolling.timer = setInterval(() => {
+    const pane = mainPane();
+    const isDrawn = document.querySelector('[data-test-script-state="notRunning"]');
+    if (!isDrawn || Math.abs(pane.scrollTop - top) > 1) busyAt = Date.now();
+    pane?.scrollTo({ top, behavior: "instant" });
+    if (Date.now() > Math.min(busyAt + 1000, giveUpAt)) stopRestoring();
+  }, 50);
+}
+
+function stopRestoring() {
+  clearInterval(scrolling.timer);
+  scrolling.timer = null;
+}
+
+// Streamlit takes a typed date only when the focus moves from its field to something else.
+function commitDate(event) {
+  const widget = event.target.closest?.('[data-testid="stDateInput"]');
+  if (event.key !== "Enter" || !widget || event.target.role !== "spinbutton") return;
+  widget.tabIndex = -1;
+  widget.focus();
+}
+
+function addListeners() {
+  addEventListener("keydown", commitDate, true);
+  addEventListener("scroll", rememberScroll, true);
+  addEventListener("popstate", restoreScroll);
+  for (const type of ["wheel", "touchstart", "pointerdown", "keydown"]) {
+    addEventListener(type, stopRestoring, { capture: true, passive: true });
+  }
+  return true;
 }
 
 // Dialogs and popovers are drawn outside the element on which Streamlit sets light or dark.
@@ -63,6 +118,7 @@ export default function ({ data }) {
     }
   };
   window.holodeckFollow = follow;
+  window.holodeckListens ??= addListeners();
   window.holodeckWatch ??= setInterval(() => (spreadTheme(), leaveIfRevoked()), 500);
   // One listener, however often Streamlit mounts this.
   document.removeEventListener("click", window.holodeckClick);

@@ -1,6 +1,6 @@
 """The five facets: read from the query, and drawn as widgets that write to it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from datetime import date
 from typing import Any
 
@@ -8,8 +8,14 @@ import streamlit as st
 
 from dashboard_app import address
 from holodeck.analysis.facets import Facets, FacetValues
+from holodeck.config.prompt import NO_PROMPT
 from holodeck.reports import formatting
-from holodeck.runs.entry import RunEntry
+from holodeck.reports.run_names import shorten
+
+_EARLIEST = date(1970, 1, 1)
+_LATEST = date(2999, 12, 31)
+_TILE_FILTERS = {"model": ["f.model"], "version": ["f.prompt_version"]}
+"""The Dashboard page's own filters on the same thing. A new choice here replaces them, or the two could cancel out."""
 
 
 def _write_day(day: date | None) -> str | None:
@@ -43,7 +49,7 @@ def _day(name: str) -> date | None:
         day = date.fromisoformat(st.query_params.get(name, ""))
     except ValueError:
         return None
-    if not 1970 <= day.year < 3000:
+    if not _EARLIEST <= day <= _LATEST:
         return None
     return day
 
@@ -73,10 +79,11 @@ def gone(facets: Facets, offered: FacetValues) -> Iterator[str]:
         ("model", facets.models, offered.models),
         ("prompt tag", facets.tags, offered.tags),
     ):
-        yield from (f"This link asks for the {noun} “{v}”, which no run has." for v in chosen if v not in known)
+        missing = [value for value in chosen if value not in (known or [NO_PROMPT])]
+        yield from (f"This link asks for the {noun} “{value}”, which no run has." for value in missing)
 
 
-def draw_facets(facets: Facets, offered: FacetValues, runs: Sequence[RunEntry], page: str) -> None:
+def draw_facets(facets: Facets, offered: FacetValues, page: str) -> None:
     """Draw a widget for each facet."""
     # A run that is only remembered in the address should not outlive the filters under which it was chosen.
     dropped = ["page"]
@@ -88,11 +95,10 @@ def draw_facets(facets: Facets, offered: FacetValues, runs: Sequence[RunEntry], 
         value = getattr(facets, field)
         if isinstance(value, tuple):
             value = list(value)
-        return address.bind_query(name, value, write, dropped)
+        return address.bind_query(name, value, write, [*dropped, *_TILE_FILTERS.get(name, ())])
 
-    days = [runs[0].created_at.date(), runs[-1].created_at.date(), *filter(None, (facets.first_day, facets.last_day))]
     for name, label in (("from", "From (UTC)"), ("to", "To (UTC)")):
-        st.date_input(label, None, min(days), max(days), format="YYYY-MM-DD", **binding(name))
+        st.date_input(label, None, _EARLIEST, _LATEST, format="YYYY-MM-DD", **binding(name))
     for name, label, chosen, known in (
         ("version", "Prompt version", facets.versions, offered.versions),
         ("model", "Model", facets.models, offered.models),
@@ -101,10 +107,13 @@ def draw_facets(facets: Facets, offered: FacetValues, runs: Sequence[RunEntry], 
         # A value that is gone stays chosen: dropping it would show other runs than the link meant.
         options = list(dict.fromkeys([*known, *chosen]))
         placeholder = "All" if options else "No run has one"
+        labels = {option: formatting.visible(option) for option in options}
+        if name == "model":
+            labels = shorten(options, 20)
         st.multiselect(
             label,
             options,
-            format_func=formatting.visible,
+            format_func=labels.__getitem__,
             placeholder=placeholder,
             disabled=not options,
             **binding(name),

@@ -289,7 +289,8 @@ def history_of(result: TestResult, entry: RunEntry, context: PageContext) -> Htm
         with suppress(UnreadableRunError):
             passing = context.agent.attempt(earlier, result.case_id, "passed")
             beside = answers_side_by_side((before, passing), (now, result))
-    return join([history_strip(history, result.case_id, entry, address.href), beside])
+    lasting = context.insights.stability.lasting_in(entry).get(result.case_id)
+    return join([history_strip(history, result.case_id, entry, address.href, lasting), beside])
 
 
 draw_explorer(current_context())

@@ -84,7 +84,7 @@ def draw_filters(block: Dashboard, context: PageContext, picked: Mapping[str, st
 
     A pick that the link holds stays, even if no run has it or the block no longer offers it.
     """
-    offered = filter_values(block, context.all_runs)
+    offered = filter_values(block, context.runs)
     for name in {**offered, **picked}:
         values = list(dict.fromkeys([*offered.get(name, ()), *filter(None, [picked.get(name)])]))
         binding = address.bind_query(f"f.{name}", picked.get(name), lambda value: value)

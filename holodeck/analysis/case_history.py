@@ -19,7 +19,7 @@ class Appearance(NamedTuple):
 
 @dataclass(frozen=True)
 class CaseHistory:
-    """A case's runs, and where it stopped passing."""
+    """A case's runs in one series, and where it stopped passing."""
 
     appearances: list[Appearance]
     """Oldest first."""
@@ -27,6 +27,8 @@ class CaseHistory:
     """The first of the runs without a pass that lead up to the chosen one, if the case passed before them."""
     last_pass: Appearance | None
     """The last one before the chosen run."""
+    pass_elsewhere: Appearance | None = None
+    """The latest pass in another series, for a case that has never passed in this one."""
 
 
 def appearances(case: str, runs: Iterable[RunEntry]) -> list[Appearance]:
@@ -54,21 +56,23 @@ def _locate(case: str, run: RunEntry) -> tuple[list[int], str]:
 
 
 def case_history(case: str, run: RunEntry, runs: Sequence[RunEntry]) -> CaseHistory:
-    """Return a case's history within the run's series or, if it never passed there before, within all runs."""
+    """Return a case's history within the run's series. What another model did is no part of it."""
     standing = set(current(runs))
     every = appearances(case, (other for other in runs if other is run or other in standing))
-    in_series = [each for each in every if each.run.series == run.series]
-    for seen in (in_series, every):
-        now = next(index for index, each in enumerate(seen) if each.run is run)
-        passes = [index for index in range(now) if seen[index].counts.passed]
-        if not passes:
-            continue
-        began_to_fail = None
-        if not seen[now].counts.passed:
-            since_last_pass = seen[passes[-1] + 1 : now + 1]
-            began_to_fail = next((each for each in since_last_pass if each.counts.failed), None)
-        return CaseHistory(seen, began_to_fail, seen[passes[-1]])
-    return CaseHistory(every, None, None)
+    seen = [each for each in every if each.run.series == run.series]
+    now = next(index for index, each in enumerate(seen) if each.run is run)
+    passes = [index for index in range(now) if seen[index].counts.passed]
+    if not passes:
+        elsewhere = None
+        if seen[now].counts.failed and not any(each.counts.passed for each in seen):
+            same_form = [each for each in every if each.case_hash == seen[now].case_hash]
+            elsewhere = next((each for each in reversed(same_form) if each.counts.passed), None)
+        return CaseHistory(seen, None, None, elsewhere)
+    began_to_fail = None
+    if not seen[now].counts.passed:
+        since_last_pass = seen[passes[-1] + 1 : now + 1]
+        began_to_fail = next((each for each in since_last_pass if each.counts.failed), None)
+    return CaseHistory(seen, began_to_fail, seen[passes[-1]])
 
 
 def not_passing(runs: Sequence[RunEntry]) -> set[str]:

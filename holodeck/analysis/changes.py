@@ -29,7 +29,7 @@ class Change:
 
 
 def changes(runs: Sequence[RunEntry]) -> list[Change]:
-    """Test every change of setup within a series, oldest first, and add the latest run's drift if it is real."""
+    """Test every change of setup within a series, oldest first, and add each latest run's drift if it is real."""
     judged = [run for run in trend(runs) if has_verdicts(run)]
     found = []
     earlier: dict[SeriesKey, list[RunEntry]] = {}
@@ -38,11 +38,9 @@ def changes(runs: Sequence[RunEntry]) -> list[Change]:
         if before:
             found.append(Change(compare(setup_side(before), setup_side(stretch))))
         earlier[stretch[0].series] = stretch
-    if not judged:
-        return found
-    latest = earlier[judged[-1].series]
-    if len(latest) > 1:
-        drift = Change(compare(setup_side(latest[:-1]), run_side(latest[-1])), is_drift=True)
-        if drift.is_real:
-            found.append(drift)
+    for latest in earlier.values():
+        if len(latest) > 1:
+            drift = Change(compare(setup_side(latest[:-1]), run_side(latest[-1])), is_drift=True)
+            if drift.is_real:
+                found.append(drift)
     return found

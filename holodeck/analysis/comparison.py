@@ -64,6 +64,21 @@ class Comparison:
         """The regressed and the fixed cases, each with that word."""
         return dict.fromkeys(self.regressed, "regressed") | dict.fromkeys(self.fixed, "fixed")
 
+    @property
+    def broken(self) -> list[str]:
+        """The cases that are not compared because they broke on one side or both."""
+        return [case for case, reason in self.not_compared.items() if reason == "broken"]
+
+    @property
+    def cases(self) -> int:
+        """The number of cases on either side, compared or not."""
+        return len(self.pairs) + len(self.not_compared)
+
+    @property
+    def is_reversed(self) -> bool:
+        """Whether the base was run after the new side."""
+        return self.base.runs[0].created_at > self.new.last.created_at
+
     def _moved(self, sign: int) -> list[str]:
         """Cases whose share of passes moved by more than half."""
         return [case for (case, _), d in zip(self.pairs, self.differences, strict=True) if round(sign * d, 9) > 0.5]
@@ -161,6 +176,13 @@ def verdict(p_value: float, difference: float) -> Verdict:
     if difference < 0:
         return "regressed"
     return "improved"
+
+
+def severity(comparison: Comparison | None) -> tuple[int, float]:
+    """Return a sort key that puts the worst first: real drops, then what is unclear or unknown, then real gains."""
+    if comparison is None:
+        return 1, 0
+    return ("regressed", "unclear", "improved").index(comparison.verdict), comparison.difference or 0
 
 
 def _moments(counts: Counts) -> Moments:

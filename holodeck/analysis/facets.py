@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from holodeck.analysis.scores import percent_digits
+from holodeck.config.prompt import NO_PROMPT
 from holodeck.runs.entry import RunEntry
 
 
@@ -56,8 +57,11 @@ class FacetValues:
 
 def facet_values(runs: Sequence[RunEntry]) -> FacetValues:
     """Return the versions, models and tags that these runs have."""
+    versions = list(dict.fromkeys(run.prompt_version for run in reversed(runs)))
+    if versions == [NO_PROMPT]:
+        versions = []
     return FacetValues(
-        versions=list(dict.fromkeys(run.prompt_version for run in reversed(runs))),
+        versions=versions,
         models=sorted({run.model for run in runs}),
         tags=sorted({tag for run in runs for tag in run.prompt_tags}),
     )

@@ -21,6 +21,7 @@ RUN_ORDERS: dict[str, Callable[[RunEntry], Any]] = {
     "total": lambda run: run.tally.total,
     "failed": lambda run: run.tally.failed,
     "broken": lambda run: run.tally.broken,
+    "cost": lambda run: run.tally.cost,
     "version": lambda run: natural_key(run.prompt_version),
     "model": lambda run: natural_key(run.model),
 }

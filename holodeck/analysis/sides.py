@@ -30,6 +30,11 @@ class Side:
         """Whether each of its runs ran every case."""
         return all(run.is_full for run in self.runs)
 
+    @property
+    def broken(self) -> int:
+        """The number of its attempts that broke."""
+        return sum(run.tally.broken for run in self.runs)
+
 
 def run_side(run: RunEntry) -> Side:
     """Return one run as a side."""

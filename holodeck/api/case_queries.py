@@ -66,6 +66,7 @@ def case_data(agent: Project, run_name: str, case: str, repeat: int | None) -> D
         "flags": [flag.model_dump(include={"name", "kind", "message"}) for flag in result.flags],
         "began_to_fail": began_to_fail,
         "last_pass": last_pass,
+        "pass_elsewhere": _pass_elsewhere(past.pass_elsewhere),
         "history": [_appearance_data(each) for each in past.appearances[::-1][:_MOST_APPEARANCES]],
     }
 
@@ -112,6 +113,12 @@ def _attempt_heading(result: TestResult) -> Data:
 def _appearance_data(seen: Appearance) -> Data:
     counts = seen.counts
     return {**about_run(seen.run), "passed": counts.passed, "failed": counts.failed, "broken": counts.broken}
+
+
+def _pass_elsewhere(seen: Appearance | None) -> Data | None:
+    if seen is None:
+        return None
+    return {**about_run(seen.run), "params": seen.run.params}
 
 
 def _conversation(result: TestResult) -> list[dict[str, Any]]:

@@ -29,6 +29,7 @@ from holodeck.runs.results import Outcome, TestResult
 
 if TYPE_CHECKING:
     from holodeck.analysis.changes import Change
+    from holodeck.analysis.comparison import Comparison
     from holodeck.analysis.flakiness import Stability
     from holodeck.api.board_cache import BoardCache
     from holodeck.api.definition import Definition, DefinitionReader
@@ -59,6 +60,13 @@ class Insights:
 
     def __init__(self, history: History) -> None:
         self.history = history
+        self.since_previous = functools.lru_cache(16)(self._since_previous)
+        """Compare a run with the one that it follows. The few that a page shows are kept."""
+
+    def _since_previous(self, run: RunEntry) -> Comparison | None:
+        from holodeck.analysis.comparison import since_previous
+
+        return since_previous(run, self.history.runs)
 
     @functools.cached_property
     def changes(self) -> list[Change]:

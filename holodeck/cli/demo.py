@@ -51,7 +51,7 @@ def demo(recorded: bool, port: int, host: str, no_browser: bool) -> None:
         if code not in (exit_codes.OK, exit_codes.FAILED):
             sys.exit(code)
     click.echo(f"\nNow edit {folder / 'prompt.md'} and run `holodeck test {folder}`. The dashboard follows.")
-    sys.exit(launch([folder], listener, open_browser=not no_browser))
+    sys.exit(launch([folder], listener, open_browser=not no_browser, page="Summary"))
 
 
 def _run_prompts(results: Path, name: str) -> int:

@@ -59,8 +59,13 @@ def can_launch(listener: Listener) -> bool:
     return True
 
 
-def launch(agent_files: Sequence[Path], listener: Listener, *, open_browser: bool, with_status: bool = False) -> int:
-    """Serve the agents at these paths until the server ends or is interrupted, and return the exit code."""
+def launch(
+    agent_files: Sequence[Path], listener: Listener, *, open_browser: bool, with_status: bool = False, page: str = ""
+) -> int:
+    """Serve the agents at these paths until the server ends or is interrupted, and return the exit code.
+
+    The links lead to `page`, or else to the agents' home page.
+    """
     agents = list(open_agents(agent_files).values())
     if not can_launch(listener):
         return exit_codes.EXECUTION
@@ -78,8 +83,8 @@ def launch(agent_files: Sequence[Path], listener: Listener, *, open_browser: boo
         environment.STATUS_PAGE: "1" if with_status else "",
     }
     links = {
-        "Local link:": _link(listener.local_url, agents, login=login),
-        "Team link:": _link(listener.team_url, agents, key=keys.read().viewer_key),
+        "Local link:": _link(listener.local_url, page, agents, login=login),
+        "Team link:": _link(listener.team_url, page, agents, key=keys.read().viewer_key),
     }
     if with_status:
         links["Status:"] = f"{listener.team_url}/status"
@@ -87,7 +92,7 @@ def launch(agent_files: Sequence[Path], listener: Listener, *, open_browser: boo
     def on_serving() -> None:
         _print_links(listener, links)
         if open_browser:
-            _open_browser(_link(listener.local_url, agents, login=one_time_login))
+            _open_browser(_link(listener.local_url, page, agents, login=one_time_login))
 
     if not listener.is_private:
         echo(_NETWORK_WARNING)
@@ -105,11 +110,11 @@ def _agent_variables(agents: Sequence[Project]) -> dict[str, str]:
     }
 
 
-def _link(base_url: str, agents: Sequence[Project], **query: str) -> str:
+def _link(base_url: str, page: str, agents: Sequence[Project], **query: str) -> str:
     """Return a link to the only agent, or to the overview of several."""
     if len(agents) == 1:
         query = {"agent": agents[0].id, **query}
-    return f"{base_url}/?{urlencode(query)}"
+    return f"{base_url}/{page}?{urlencode(query)}"
 
 
 def _serve(

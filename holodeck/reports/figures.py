@@ -15,6 +15,7 @@ from holodeck.analysis.series import by_series, version_boundaries
 from holodeck.config.prompt import NO_PROMPT
 from holodeck.reports import formatting, verdicts
 from holodeck.reports.html.tags import COLOURS
+from holodeck.reports.run_names import shorten
 from holodeck.runs.entry import RunEntry
 
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "triangle-down", "star")
@@ -24,6 +25,7 @@ _FEW = 40
 """Up to this many points, each has a full marker and its own error bar."""
 _CROWDED = 100
 _MOST_BOUNDARIES = 60
+_LONGEST_NAME = 60
 
 
 def label(text: str, limit: int = 40) -> str:
@@ -34,6 +36,7 @@ def label(text: str, limit: int = 40) -> str:
 def pass_rate_figure(runs: Sequence[RunEntry], changes: Sequence[Change] = ()) -> go.Figure:
     """Plot the pass rate over time, with a line per series, its intervals, and the real changes."""
     series = by_series([run for run in runs if run.tally.verdicts])
+    names = shorten(series, _LONGEST_NAME)
     bands = []
     lines = []
     for (name, members), style in zip(series.items(), _styles(), strict=False):
@@ -47,7 +50,7 @@ def pass_rate_figure(runs: Sequence[RunEntry], changes: Sequence[Change] = ()) -
             f"{formatting.pass_rate_note(run.tally)}"
             for run in shown
         ]
-        line = _line(name, shown, rates, details, style)
+        line = _line(names[name], shown, rates, details, style)
         if len(runs) <= _FEW or len(shown) == 1:
             line["error_y"] = {
                 "array": [high - rate for high, rate in zip(highs, rates, strict=True)],
@@ -57,7 +60,7 @@ def pass_rate_figure(runs: Sequence[RunEntry], changes: Sequence[Change] = ()) -
                 "width": 4,
             }
         else:
-            bands.append(_band(line["x"], lows, highs, style["colour"], name))
+            bands.append(_band(line["x"], lows, highs, style["colour"], names[name]))
         lines.append(line)
     axis = {"range": [-4, 104], "ticksuffix": "%", "tickvals": [0, 25, 50, 75, 100]}
     return _figure([*bands, *lines, *_change_markers(changes)], runs, axis, legend=len(series) > 1 or bool(changes))
@@ -80,7 +83,7 @@ def _change_markers(changes: Sequence[Change]) -> Iterator[dict[str, Any]]:
             "x": [_time(change.first_run.created_at) for change in marked],
             "y": [100 * (change.first_run.tally.pass_rate or 0) for change in marked],
             "customdata": [[c.first_run.id, c.comparison.base.name, c.comparison.new.name] for c in marked],
-            "text": [label(verdicts.change_headline(change), 200) for change in marked],
+            "text": [label(verdicts.change_headline(change, "this run"), 200) for change in marked],
             "hovertemplate": "%{text}<extra></extra>",
             "marker": {"symbol": symbol, "size": 17, "color": colour, "line": {"width": 1, "color": "white"}},
         }
@@ -108,7 +111,8 @@ def score_figure(trends: Sequence[ScoreTrend], runs: Sequence[RunEntry]) -> go.F
             line["marker"]["size"] = min(5, line["marker"]["size"])
             line["line"]["width"] = 1.3
     if len(series) > 1:
-        lines += [_dash_key(name, dash) for name, dash in zip(series, cycle(_DASHES), strict=False)]
+        names = shorten(series, _LONGEST_NAME)
+        lines += [_dash_key(names[name], dash) for name, dash in zip(series, cycle(_DASHES), strict=False)]
     axis = {}
     if all(trend.is_share for trend in trends):
         axis = {"range": [-0.04, 1.04], "dtick": 0.25, "tickformat": ".2f"}

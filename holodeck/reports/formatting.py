@@ -216,13 +216,17 @@ def prompt_on_model(version: str, model: str) -> str:
     return f"prompt {version} on {model}"
 
 
-def setup_name(run: RunEntry) -> str:
-    """Name a run's setup by its prompt version, its model and the user's own params."""
-    setup = prompt_on_model(run.prompt_version, run.model)
+def series_name(run: RunEntry) -> str:
+    """Name a run's series by its model and the user's own params."""
     params = [f"{name}={value}" for name, value in run.params.items() if name not in _BUILT_IN_PARAMS]
     if params:
-        return f"{setup} ({', '.join(params)})"
-    return setup
+        return f"{run.model} ({', '.join(params)})"
+    return run.model
+
+
+def setup_name(run: RunEntry) -> str:
+    """Name a run's setup by its prompt version, its model and the user's own params."""
+    return prompt_on_model(run.prompt_version, series_name(run))
 
 
 def attempts(counts: Tally) -> str:

@@ -41,7 +41,7 @@ def markdown_comparison(report: ComparisonReport) -> str:
     comparison = report.comparison
     sign = verdicts.SIGNS.get(comparison.verdict, "")
     parts = [
-        f"### {sign}{text(comparison.new.last.agent_name)}: {comparison.verdict}",
+        f"### {sign}{text(comparison.new.last.agent_name)}: {verdicts.verdict_title(comparison)}",
         *map(text, verdicts.scope_notes(comparison)),
         f"{text(verdicts.verdict_sentence(comparison))} {text(verdicts.difference_sentence(comparison))}",
         f"- **Base:** {text(verdicts.side_name(comparison.base))}\n"

@@ -7,6 +7,7 @@ from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.series import by_series
 from holodeck.analysis.sides import Side
 from holodeck.analysis.statistics import FEWEST_CASES
+from holodeck.config.prompt import NO_PROMPT
 from holodeck.reports import formatting
 
 SIGNS = {"regressed": "▼ ", "improved": "▲ "}
@@ -35,24 +36,31 @@ def side_name(side: Side) -> str:
     last = side.last
     if side.kind == "run":
         return f"{formatting.setup_name(last)}, run of {formatting.when(last.created_at)} UTC"
-    models = " and ".join(dict.fromkeys(run.model for run in side.runs))
-    return f"prompt {last.prompt_version} on {models}, {formatting.count(len(side.runs), 'run')} pooled"
+    setup = formatting.setup_name(last)
+    if side.kind == "version":
+        models = " and ".join(dict.fromkeys(run.model for run in side.runs))
+        setup = formatting.prompt_on_model(last.prompt_version, models)
+    return f"{setup}, {formatting.count(len(side.runs), 'run')} pooled"
 
 
 def _base_name(comparison: Comparison) -> str:
     base = comparison.base.last
     new = comparison.new.last
     if base.prompt_version != new.prompt_version:
-        if base.model != new.model:
-            return f"prompt {base.prompt_version} on {base.model}"
+        if base.model != new.model or base.prompt_version == NO_PROMPT:
+            return formatting.prompt_on_model(base.prompt_version, base.model)
         return f"prompt {base.prompt_version}"
     if base.model != new.model:
         return base.model
+    if not set(comparison.base.runs).isdisjoint(comparison.new.runs):
+        return "the base"
     if base.prompt_hash != new.prompt_hash:
-        return f"prompt {base.prompt_version} before its text was edited"
+        order = "after" if comparison.is_reversed else "before"
+        return f"prompt {base.prompt_version} {order} its text was edited"
+    order = "later" if comparison.is_reversed else "earlier"
     if len(comparison.base.runs) == 1:
-        return "the earlier run"
-    return "the earlier runs"
+        return f"the {order} run"
+    return f"the {order} runs"
 
 
 def _moved(comparison: Comparison) -> str:
@@ -87,6 +95,8 @@ def _cases_pass(number: int) -> str:
 
 def scope_notes(comparison: Comparison) -> Iterator[str]:
     """Yield what must be known of the sides before the verdict is read."""
+    if comparison.is_reversed:
+        yield "The base was run after the new side, so this comparison goes back in time."
     if comparison.left_out:
         left_out = set(comparison.left_out)
         series = by_series([*comparison.base.runs, *comparison.new.runs, *comparison.left_out])
@@ -109,8 +119,38 @@ def scope_notes(comparison: Comparison) -> Iterator[str]:
 
 
 def verdict_sentence(comparison: Comparison) -> str:
+    """Say what broke, if anything did, and then how the rest compares."""
+    return f"{outage_sentence(comparison)} {quality_sentence(comparison)}".lstrip()
+
+
+def verdict_title(comparison: Comparison) -> str:
+    """Give the verdict in a word, after the number of cases that broke."""
+    if comparison.broken:
+        return f"{formatting.count(len(comparison.broken), 'case')} broke; otherwise {comparison.verdict}"
+    return comparison.verdict
+
+
+def outage_sentence(comparison: Comparison) -> str:
+    """Say how much of a comparison broke. It is empty if that is no whole case, and nothing in the latest run."""
+    broken = len(comparison.broken)
+    if broken:
+        where = ""
+        if not comparison.new.broken:
+            where = " in the base"
+        elif comparison.base.broken:
+            where = " on one side or both"
+        return f"{broken:,} of {formatting.count(comparison.cases, 'case')} broke{where}, and cannot be compared."
+    counts = comparison.new.last.tally
+    if not counts.broken:
+        return ""
+    where = " in the last run" if len(comparison.new.runs) > 1 else ""
+    return f"{counts.broken:,} of {formatting.count(counts.total, 'attempt')} broke{where}."
+
+
+def quality_sentence(comparison: Comparison) -> str:
     """Say whether the agent got better or worse, and whether that is real or noise."""
     base = _base_name(comparison)
+    since = "compared with" if comparison.is_reversed else "since"
     if comparison.regressed_with_edited:
         edited = formatting.count(len(comparison.edited_and_worse), "edited case")
         sentence = f"Worse than {base} if edited cases count: {edited} passed before the edit and failed now"
@@ -123,7 +163,9 @@ def verdict_sentence(comparison: Comparison) -> str:
         if comparison.failing_apart:
             failing = formatting.count(len(comparison.failing_apart), "failing case")
             return f"{failing} cannot be compared with {base}. The rest did not change."
-        return f"No case changed since {base}."
+        if comparison.not_compared:
+            return f"The {formatting.count(len(comparison.pairs), 'compared case')} did not change {since} {base}."
+        return f"No case changed {since} {base}."
     evidence = p_value(comparison.p_value)
     if comparison.verdict != "unclear":
         direction = "Worse" if comparison.verdict == "regressed" else "Better"
@@ -135,8 +177,9 @@ def verdict_sentence(comparison: Comparison) -> str:
             f"The pass rate as a whole did not clearly change ({evidence})."
         )
     if comparison.has_too_few_cases:
-        return f"Since {base}, {_moved(comparison)}, but there are too few cases to tell: it takes {FEWEST_CASES}."
-    return f"No clear change since {base}: {_moved(comparison)}, which could be noise ({evidence})."
+        too_few = f"there are too few cases to tell: it takes {FEWEST_CASES}"
+        return f"{since.capitalize()} {base}, {_moved(comparison)}, but {too_few}."
+    return f"No clear change {since} {base}: {_moved(comparison)}, which could be noise ({evidence})."
 
 
 def difference_sentence(comparison: Comparison) -> str:
@@ -145,14 +188,38 @@ def difference_sentence(comparison: Comparison) -> str:
         return ""
     before, after = comparison.rates
     low, high = comparison.interval
-    cases = formatting.count(len(comparison.pairs), "case")
     sentence = (
-        f"Pass rate {formatting.percent(before)} to {formatting.percent(after)} on {cases}: "
+        f"Pass rate {formatting.percent(before)} to {formatting.percent(after)} on {compared_cases(comparison)}: "
         f"{points(after - before)} points (95% interval {points(low)} to {points(high)})."
     )
     if comparison.has_too_few_cases and not any(comparison.differences):
         sentence += " That is too few to tell."
     return sentence
+
+
+def compared_cases(comparison: Comparison) -> str:
+    """Count the cases that a comparison's rates cover, as in "24 cases" or "20 of 24 cases"."""
+    cases = formatting.count(comparison.cases, "case")
+    if comparison.not_compared:
+        return f"{len(comparison.pairs):,} of {cases}"
+    return cases
+
+
+def coverage_sentence(comparison: Comparison) -> str:
+    """Say why a comparison's rates are not those that its runs show. It is empty if they are."""
+    base = comparison.base
+    new = comparison.new
+    own_rates = (base.last.tally.pass_rate, new.last.tally.pass_rate)
+    is_the_same = list(map(formatting.percent, own_rates)) == list(map(formatting.percent, comparison.rates or ()))
+    if is_the_same and not comparison.not_compared:
+        return ""
+    covered = compared_cases(comparison)
+    if comparison.not_compared:
+        covered = f"the {covered} that can be compared"
+    sentence = f"These rates are means over {covered}"
+    if len(base.runs) + len(new.runs) > 2:
+        sentence += f", in {formatting.count(len(base.runs), 'run')} before and {len(new.runs):,} after"
+    return f"{sentence}. A run's own rate, as in the table, is over all of its verdicts."
 
 
 def not_compared(comparison: Comparison) -> dict[str, list[str]]:
@@ -163,15 +230,17 @@ def not_compared(comparison: Comparison) -> dict[str, list[str]]:
     return grouped
 
 
-def change_headline(change: Change) -> str:
-    """Say how the pass rate moved, and with which change of setup."""
+def change_headline(change: Change, drifted_run: str = "the latest run") -> str:
+    """Say how the pass rate moved, and with which change of setup. With none, `drifted_run` names the run."""
     comparison = change.comparison
     base = comparison.base.last
     new = change.first_run
     if change.is_drift and base.git_commit and new.git_commit not in (None, base.git_commit):
-        cause = f"in the latest run, at git commit {new.git_commit:.10}"
+        cause = f"in {drifted_run}, at git commit {new.git_commit:.10}"
     elif change.is_drift:
-        cause = "in the latest run, though the setup is the same"
+        cause = f"in {drifted_run}, though the setup is the same"
+    elif new.prompt_version == NO_PROMPT != base.prompt_version:
+        cause = "without a prompt"
     elif base.prompt_version != new.prompt_version:
         cause = f"with prompt {new.prompt_version}"
     elif base.prompt_hash != new.prompt_hash:

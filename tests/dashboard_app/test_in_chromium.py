@@ -75,7 +75,7 @@ def test_the_root_forwards_and_the_table_sorts_and_pages_in_the_address(history,
         expect(page.locator(ROWS)).to_have_count(2)
         assert urlsplit(page.url).path == "/Summary"
         again = visit(page.url)
-        expect(again.locator(ROWS)).to_have_text([re.compile("03-10.*12%"), re.compile("03-09.*12%")])
+        expect(again.locator(ROWS)).to_have_text([re.compile("03-10.*14%"), re.compile("03-09.*14%")])
         expect(again.get_by_text("pass rate ≥ 10%")).to_be_visible()
 
 

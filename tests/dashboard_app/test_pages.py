@@ -51,7 +51,7 @@ def test_with_no_results_folder_there_is_an_empty_state(draw):
     ("query", "count", "headline"),
     [
         ({"version": ["v1", "v2"]}, 8, "7 of 8 cases passed with prompt v2 on large"),
-        ({"model": "small", "tag": "odd"}, 4, "1 of 8 cases passed with prompt v3 on small"),
+        ({"model": "small", "tag": "odd"}, 4, "1 of 7 attempts with a verdict passed with prompt v3 on small"),
         ({"from_": "2026-03-02", "to": "2026-03-03"}, 2, "4 of 8 cases passed with prompt v1 on small"),
         ({"min_pass": "80"}, 4, "7 of 8 cases"),
     ],

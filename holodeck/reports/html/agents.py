@@ -1,16 +1,19 @@
 """One agent in the overview of several."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
-from holodeck.analysis.comparison import since_previous
 from holodeck.analysis.series import trend
 from holodeck.analysis.sides import find_side
+from holodeck.analysis.standings import latest_comparisons
 from holodeck.reports import formatting
 from holodeck.reports.html.overview import verdict_with_link
 from holodeck.reports.html.run_table import outcome_bar
 from holodeck.reports.html.score_panels import sparkline
-from holodeck.reports.html.tags import Child, Html, Linker, link, muted, tag, with_code
+from holodeck.reports.html.tags import Html, Linker, link, muted, tag, with_code
 from holodeck.runs.entry import RunEntry
+
+_MOST_SERIES = 3
 
 
 def agent_card(name: str, runs: Sequence[RunEntry], home: str, href: Linker) -> Html:
@@ -27,7 +30,7 @@ def agent_card(name: str, runs: Sequence[RunEntry], home: str, href: Linker) -> 
         title,
         _pass_rate(latest, runs, href),
         tag("p", "", outcome_bar(latest), formatting.outcome_counts(latest.tally)),
-        _last_change(latest, runs, href),
+        _last_changes(runs, href),
         tag("small", "", about, " · ", link(href("Summary"), formatting.count(len(runs), "run"))),
     )
 
@@ -41,8 +44,11 @@ def _pass_rate(latest: RunEntry, runs: Sequence[RunEntry], href: Linker) -> Html
     return tag("div", "hd-row", parts)
 
 
-def _last_change(latest: RunEntry, runs: Sequence[RunEntry], href: Linker) -> Child:
-    since = since_previous(latest, runs)
-    if since is None:
-        return None
-    return tag("p", f"hd-{since.verdict}", verdict_with_link(since, href))
+def _last_changes(runs: Sequence[RunEntry], href: Linker) -> Iterator[Html]:
+    """A line for each series, worst first."""
+    found = latest_comparisons(runs)
+    for name, since in islice(found.items(), _MOST_SERIES):
+        title = tag("strong", "", formatting.one_line(name, 80), ": ") if len(found) > 1 else None
+        yield tag("p", "", title, verdict_with_link(since, href))
+    if len(found) > _MOST_SERIES:
+        yield tag("p", "", link(href("Summary"), f"{len(found) - _MOST_SERIES:,} more series"))

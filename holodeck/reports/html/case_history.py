@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from holodeck.analysis.case_history import CaseHistory
-from holodeck.config.prompt import NO_PROMPT
+from holodeck.analysis.case_history import Appearance, CaseHistory
+from holodeck.analysis.flakiness import LastingChange
 from holodeck.reports import formatting
 from holodeck.reports.html.comparison import label_chip, passes
 from holodeck.reports.html.tags import Child, Html, Linker, heading, link, muted, tab_stop, table, table_row, tag
+from holodeck.reports.run_names import name_parts
+from holodeck.reports.stability import lasting_words
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.tally import Counts
 
@@ -29,21 +31,39 @@ def cell(counts: Counts | None, run: RunEntry, to: str, *, is_stop: bool, is_cur
     )
 
 
-def history_strip(history: CaseHistory, case: str, run: RunEntry, href: Linker) -> Iterator[Child]:
-    """Show a case's outcomes in the runs around `run`, and where it began to fail."""
-    seen = history.appearances
-    if len(seen) < 2:
-        return
+def history_strip(
+    history: CaseHistory, case: str, run: RunEntry, href: Linker, lasting: LastingChange | None = None
+) -> Iterator[Child]:
+    """Show a case's outcomes in the runs of its series around `run`, and where it began to fail."""
+    if len(history.appearances) > 1:
+        yield _strip(history.appearances, case, run, href)
+    yield _first_failure(history, case, href)
+    if lasting:
+        yield tag("p", "", f"This is a lasting change: {lasting_words(lasting)}.")
+    yield _pass_elsewhere(history, case, run, href)
+
+
+def _strip(seen: Sequence[Appearance], case: str, run: RunEntry, href: Linker) -> Iterator[Child]:
     now = next(index for index, each in enumerate(seen) if each.run is run)
     shown = seen[: max(now + _MOST_SHOWN // 4, _MOST_SHOWN)][-_MOST_SHOWN:]
-    yield heading("History", f"{len(shown):,} of {formatting.count(len(seen), 'run')}, oldest first")
+    series = formatting.one_line(formatting.series_name(run), 120)
+    yield heading("History", f"{len(shown):,} of {formatting.count(len(seen), 'run')} on {series}, oldest first")
     cells = []
     for each in shown:
         to = href("Explorer", run=each.run.id, case=case)
         is_current = each.run is run
         cells.append(cell(each.counts, each.run, to, is_stop=is_current, is_current=is_current))
     yield tag("nav", "hd-strip", cells, aria_label="This case in other runs")
-    yield _first_failure(history, case, href)
+
+
+def _pass_elsewhere(history: CaseHistory, case: str, run: RunEntry, href: Linker) -> Child:
+    if history.pass_elsewhere is None:
+        return None
+    other = history.pass_elsewhere.run
+    passing = link(href("Explorer", run=other.id, case=case), formatting.setup_name(other))
+    compared = link(href("Compare", base=other.id, new=run.id, case=case), "Compare the answers")
+    never = f"It has never passed on {formatting.series_name(run)}."
+    return tag("p", "", never, " It passed with ", passing, ". ", compared)
 
 
 def _first_failure(history: CaseHistory, case: str, href: Linker) -> Child:
@@ -67,8 +87,7 @@ def case_grid(
     rows: Sequence[tuple[str, list[Counts | None]]], runs: Sequence[RunEntry], labels: Mapping[str, str], href: Linker
 ) -> Html:
     """Show a row per case and a column per run."""
-    has_several_models = len({run.model for run in runs}) > 1
-    head = [tag("th", "", "Case", scope="col"), *(_run_head(run, has_several_models) for run in runs)]
+    head = [tag("th", "", "Case", scope="col"), *(_run_head(*named) for named in name_parts(runs).items())]
     body: list[Html] = []
     for case, counts in rows:
         name = [formatting.one_line(case, 100), label_chip(case, labels)]
@@ -80,12 +99,7 @@ def case_grid(
     return table(head, body, "hd-grid")
 
 
-def _run_head(run: RunEntry, has_several_models: bool) -> Html:
-    parts = []
-    if run.prompt_version and run.prompt_version != NO_PROMPT:
-        parts.append(run.prompt_version)
-    if run.model and (has_several_models or not parts):
-        parts.append(run.model)
-    name = " · ".join(formatting.one_line(part, 20) for part in parts)
+def _run_head(run: RunEntry, parts: Sequence[str]) -> Html:
+    names = [tag("div", "", part) for part in parts]
     date_and_time = [tag("small", "", part) for part in formatting.when(run.created_at).split()]
-    return tag("th", "", name, date_and_time, scope="col", title=run.model)
+    return tag("th", "", names, date_and_time, scope="col", title=formatting.setup_name(run))

@@ -1,12 +1,12 @@
 """A comparison: the verdict, the cases that moved, and what was changed."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.differences import Spans, word_difference
 from holodeck.reports import formatting, verdicts
 from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
-from holodeck.reports.html.overview import figure
+from holodeck.reports.html.overview import figure, verdict_words
 from holodeck.reports.html.tags import (
     Child,
     Html,
@@ -22,9 +22,9 @@ from holodeck.reports.html.tags import (
     tag,
     with_code,
 )
-from holodeck.reports.html.values import LONG_TEXT
+from holodeck.reports.html.values import LONG_TEXT, prose
 from holodeck.runs.reasons import reasons
-from holodeck.runs.results import TestResult
+from holodeck.runs.results import TestResult, describe_truth
 from holodeck.runs.tally import Counts
 
 _MOST_DIFF_LINES = 400
@@ -34,9 +34,8 @@ _BADGES = {"regressed": "failed", "fixed": "passed", "broken": "broken"}
 
 def verdict_lead(comparison: Comparison) -> Html:
     """Show a comparison's verdict, with its key figures."""
-    sign = verdicts.SIGNS.get(comparison.verdict)
     parts: list[Child] = [tag("p", "", muted(with_code(note))) for note in verdicts.scope_notes(comparison)]
-    parts.append(tag("p", f"hd-headline hd-{comparison.verdict}", sign, verdicts.verdict_sentence(comparison)))
+    parts.append(tag("p", "hd-headline", verdict_words(comparison)))
     return tag("section", "hd-lead", parts, _figures(comparison))
 
 
@@ -45,7 +44,7 @@ def _figures(comparison: Comparison) -> Child:
         return None
     before, after = comparison.rates
     low, high = comparison.interval
-    covered = f"on {formatting.count(len(comparison.pairs), 'case')}"
+    covered = f"on {verdicts.compared_cases(comparison)}"
     if comparison.has_too_few_cases:
         covered += "; too few to tell"
     interval = f"95% interval {verdicts.points(low)} to {verdicts.points(high)}"
@@ -53,8 +52,8 @@ def _figures(comparison: Comparison) -> Child:
     figures = [
         figure("Pass rate", f"{formatting.percent(before)} → {formatting.percent(after)}", covered),
         figure("Change in points", verdicts.points(after - before), interval),
-        figure("▼ Regressed", f"{len(comparison.regressed):,}", "mostly fail now"),
-        figure("▲ Fixed", f"{len(comparison.fixed):,}", "mostly pass now"),
+        figure("▼ Regressed", f"{len(comparison.regressed):,}", "mostly fail in New"),
+        figure("▲ Fixed", f"{len(comparison.fixed):,}", "mostly pass in New"),
         figure("Not compared", f"{len(comparison.not_compared):,}", reasons or "every case counts"),
     ]
     return tag("div", "hd-figures hd-five", figures)
@@ -108,6 +107,8 @@ def passes(counts: Counts) -> str:
     """Say how a case went: in one word, or by how many of its attempts passed."""
     if not counts.verdicts:
         return counts.status
+    if counts.broken:
+        return f"{counts.passed:,} of {counts.verdicts:,} passed, {counts.broken:,} broke"
     if counts.verdicts > 1:
         return f"{counts.passed:,} of {counts.verdicts:,} passed"
     if counts.passed:
@@ -115,17 +116,49 @@ def passes(counts: Counts) -> str:
     return "failed"
 
 
+def case_side_by_side(*sides: tuple[Child, TestResult | None]) -> Iterator[Html]:
+    """Show two attempts at one case, between the question and the ground truth as far as they share those."""
+    results = [result for _, result in sides if result]
+    if not _differ(_question, results):
+        yield tag("div", "hd-message hd-user", tag("small", "", "User"), prose(_question(results[0])))
+    yield answers_side_by_side(*sides)
+    if _truth(results[0]) and not _differ(_truth, results):
+        yield tag("div", "hd-message hd-truth", tag("small", "", "Ground truth"), prose(_truth(results[0])))
+
+
 def answers_side_by_side(*sides: tuple[Child, TestResult | None]) -> Html:
-    """Show two attempts at one case, each under its title, with the words that differ marked."""
+    """Show two attempts at one case, each under its title, with the words that differ marked.
+
+    If the case was edited in between, each has its own question or ground truth.
+    """
+    results = [result for _, result in sides if result]
     texts = [_answer_text(result) for _, result in sides]
     spans: Sequence[Spans] = [[(text, False)] for text in texts]
     if all(result and result.broken_by != "agent" for _, result in sides):
         spans = word_difference(*texts)
-    columns = [
-        tag("div", "hd-side", tag("small", "", title), _answer(result, marked, mark))
-        for (title, result), marked, mark in zip(sides, spans, ("del", "ins"), strict=True)
-    ]
+    columns = []
+    for (title, result), marked, mark in zip(sides, spans, ("del", "ins"), strict=True):
+        parts: list[Child] = [tag("small", "", title)]
+        if result and _differ(_question, results):
+            parts.append(tag("div", "hd-edited", tag("small", "", "User"), prose(_question(result))))
+        parts.append(_answer(result, marked, mark))
+        if result and _differ(_truth, results):
+            parts.append(tag("div", "hd-edited", tag("small", "", "Ground truth"), prose(_truth(result))))
+        columns.append(tag("div", "hd-side", parts))
     return tag("div", "hd-sides", columns)
+
+
+def _differ(text_of: Callable[[TestResult], str], results: Sequence[TestResult]) -> bool:
+    return len(set(map(text_of, results))) > 1
+
+
+def _question(result: TestResult) -> str:
+    return "\n\n".join(step.question for step in result.steps)
+
+
+def _truth(result: TestResult) -> str:
+    truths = [describe_truth(step.ground_truth) for step in result.steps]
+    return "\n\n".join(filter(None, truths))
 
 
 def _answer_text(result: TestResult | None) -> str:

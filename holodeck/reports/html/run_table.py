@@ -1,70 +1,160 @@
 """The table of runs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
 
-from holodeck.reports import formatting
-from holodeck.reports.html.tags import Child, Html, Linker, chip, link, table, tag
+from holodeck.analysis.comparison import Comparison
+from holodeck.config.prompt import NO_PROMPT
+from holodeck.reports import formatting, verdicts
+from holodeck.reports.html.overview import compare_href
+from holodeck.reports.html.tags import Child, Html, Linker, chip, link, muted, table, tag
+from holodeck.reports.run_names import shorten
 from holodeck.runs.entry import RunEntry
 
-_COLUMNS = {
-    "time": ("Time (UTC)", ""),
-    "pass_rate": ("Pass rate", ""),
-    "total": ("Cases", "hd-number"),
-    "failed": ("Failed", "hd-number"),
-    "broken": ("Broken", "hd-number"),
-    "version": ("Prompt version", ""),
-    "model": ("Model", ""),
-}
+_MOST_SCORES = 3
 _ARROWS = {"descending": " ↓", "ascending": " ↑"}
 
 
-def run_table(runs: Sequence[RunEntry], notes: Mapping[str, str], by: str, descending: bool, href: Linker) -> Html:
-    """Show runs in a table whose headers sort it. `notes` says, by id, why a run is off the trend."""
-    orders = {by: "descending" if descending else "ascending"}
-    head = [_column_head(key, orders.get(key), href) for key in _COLUMNS]
-    return table(head, (_row(run, notes.get(run.id), href) for run in runs), "hd-runs")
+class RunRow(NamedTuple):
+    """What the table shows of one run."""
+
+    run: RunEntry
+    since: Comparison | None
+    """With the run that it follows."""
+    note: str | None
+    """Why it is off the trend."""
 
 
-def _column_head(key: str, order: str | None, href: Linker) -> Html:
-    title, classes = _COLUMNS[key]
-    next_sort = f"-{key}"
+class _Column(NamedTuple):
+    title: str
+    cell: Callable[[RunRow, Linker], Child]
+    order: str | None = None
+    """A key of RUN_ORDERS, if its header sorts the table."""
+    classes: str = ""
+
+
+def run_table(rows: Sequence[RunRow], by: str, descending: bool, href: Linker) -> Html:
+    """Show runs in a table whose headers sort it. A column that would be empty is left out."""
+    columns = _columns(rows)
+    orders: dict[str | None, str] = {by: "descending" if descending else "ascending"}
+    head = [_column_head(column, orders.get(column.order), href) for column in columns]
+    body = []
+    for row in rows:
+        cells = [tag("td", column.classes, column.cell(row, href)) for column in columns]
+        body.append(tag("tr", "", cells, data_run=row.run.id))
+    return table(head, body, "hd-runs")
+
+
+def _columns(rows: Sequence[RunRow]) -> list[_Column]:
+    runs = [row.run for row in rows]
+    columns = [_Column("Time (UTC)", _time, "time"), _Column("Pass rate", _pass_rate, "pass_rate", "hd-narrow")]
+    if any(map(_change_in_series, rows)):
+        columns.append(_Column("Change", _change, None, "hd-number hd-kept"))
+    columns += [
+        _Column("Cases", _cases, "total", "hd-number"),
+        _Column("Failed", partial(_outcome_count, "failed"), "failed", "hd-number"),
+        _Column("Broken", partial(_outcome_count, "broken"), "broken", "hd-number"),
+    ]
+    scored = dict.fromkeys(name for run in runs for name, score in run.tally.scores.items() if score.n)
+    names = list(scored)[:_MOST_SCORES]
+    titles = shorten(names, 18)
+    columns += [_Column(titles[name], partial(_score, name), None, "hd-number") for name in names]
+    if any(run.tally.cost is not None for run in runs):
+        columns.append(_Column("Cost", _cost, "cost", "hd-number"))
+    if any(run.prompt_version != NO_PROMPT for run in runs):
+        columns.append(_Column("Prompt", _version, "version", "hd-narrow"))
+    models = shorten({run.model for run in runs})
+    columns.append(_Column("Model", partial(_model, models), "model"))
+    return columns
+
+
+def _column_head(column: _Column, order: str | None, href: Linker) -> Html:
+    if column.order is None:
+        return tag("th", column.classes, column.title, scope="col")
+    next_sort = f"-{column.order}"
     if order == "descending":
-        next_sort = key
-    sorter = link(href("Summary", sort=next_sort, page=None), title, _ARROWS.get(order or ""))
-    return tag("th", classes, sorter, scope="col", aria_sort=order)
+        next_sort = column.order
+    sorter = link(href("Summary", sort=next_sort, page=None), column.title, _ARROWS.get(order or ""))
+    return tag("th", column.classes, sorter, scope="col", aria_sort=order)
 
 
-def _row(run: RunEntry, note: str | None, href: Linker) -> Html:
-    counts = run.tally
+def _opener(row: RunRow, href: Linker, *content: Child, outcome: str | None = None) -> Html:
+    # One stop a row for the keyboard: the time.
+    return link(href("Explorer", run=row.run.id, outcome=outcome), content, classes="hd-plain", tabindex="-1")
 
-    def opener(*content: Child, outcome: str | None = None) -> Html:
-        # One stop a row for the keyboard: the time.
-        return link(href("Explorer", run=run.id, outcome=outcome), content, classes="hd-plain", tabindex="-1")
 
-    def outcome_count(number: int, outcome: str) -> Html:
-        if not number:
-            return opener("0")
-        return opener(f"{number:,}", outcome=outcome)
-
-    time = link(href("Explorer", run=run.id), formatting.when(run.created_at), data_hd_row="")
-    labels = [chip(text) for text in (run.label, note) if text]
+def _time(row: RunRow, href: Linker) -> Child:
+    run = row.run
+    labels = [chip(text) for text in (run.label, row.note) if text]
     if run.rescored_from:
         labels.append(chip("rescored"))
+    return [link(href("Explorer", run=run.id), formatting.when(run.created_at), data_hd_row=""), labels]
+
+
+def _pass_rate(row: RunRow, href: Linker) -> Child:
+    counts = row.run.tally
+    rate = _opener(row, href, outcome_bar(row.run), formatting.percent(counts.pass_rate))
+    if not counts.broken:
+        return rate
+    return [rate, tag("small", "hd-on-phones", f"{counts.broken:,} broke")]
+
+
+def _change_in_series(row: RunRow) -> float | None:
+    if row.since is None or row.since.base.last.series != row.run.series:
+        return None
+    return row.since.difference
+
+
+def _change(row: RunRow, href: Linker) -> Child:
+    """Only a change that is more than noise has a sign and a colour."""
+    difference = _change_in_series(row)
+    if row.since is None or difference is None:
+        return muted(formatting.NOTHING)
+    verdict = row.since.verdict
+    points = tag("span", f"hd-{verdict}", verdicts.SIGNS.get(verdict), verdicts.points(difference))
+    about = f"{verdicts.verdict_sentence(row.since)} {verdicts.difference_sentence(row.since)}"
+    return link(compare_href(row.since, href), points, classes="hd-plain", title=about, tabindex="-1")
+
+
+def _cases(row: RunRow, href: Linker) -> Child:
+    counts = row.run.tally
     cases = f"{counts.cases:,}"
     if counts.has_repeats:
         cases += f" × {counts.total / counts.cases:.3g}"
+    return _opener(row, href, cases)
+
+
+def _outcome_count(outcome: str, row: RunRow, href: Linker) -> Child:
+    number = getattr(row.run.tally, outcome)
+    if not number:
+        return _opener(row, href, "0")
+    return _opener(row, href, f"{number:,}", outcome=outcome)
+
+
+def _score(name: str, row: RunRow, href: Linker) -> Child:
+    score = row.run.tally.scores.get(name)
+    if score is None:
+        return muted(formatting.NOTHING)
+    about = f"{formatting.one_line(name)}: {formatting.scored_counts(score)}"
+    return _opener(row, href, tag("span", "", formatting.score(score.mean), title=about))
+
+
+def _cost(row: RunRow, href: Linker) -> Child:
+    return _opener(row, href, formatting.amount(row.run.tally.cost, "$"))
+
+
+def _version(row: RunRow, href: Linker) -> Child:
+    run = row.run
+    if run.prompt_version == NO_PROMPT:
+        return muted(formatting.NOTHING)
+    return _opener(row, href, formatting.one_line(run.prompt_version, 40), map(chip, run.prompt_tags[:3]))
+
+
+def _model(short_names: dict[str, str], row: RunRow, href: Linker) -> Child:
+    run = row.run
     params = [chip(f"{name}={value}") for name, value in run.series if name not in ("model", "provider")]
-    cells: list[Child] = [
-        [time, labels],
-        opener(outcome_bar(run), formatting.percent(counts.pass_rate)),
-        opener(cases),
-        outcome_count(counts.failed, "failed"),
-        outcome_count(counts.broken, "broken"),
-        opener(formatting.one_line(run.prompt_version, 40), map(chip, run.prompt_tags[:3])),
-        opener(formatting.one_line(run.model, 50), params[:3]),
-    ]
-    classes = [classes for _, classes in _COLUMNS.values()]
-    return tag("tr", "", (tag("td", *pair) for pair in zip(classes, cells, strict=True)), data_run=run.id)
+    return _opener(row, href, tag("span", "", short_names[run.model], title=run.model), params[:3])
 
 
 def outcome_bar(run: RunEntry) -> Html:

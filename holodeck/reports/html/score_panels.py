@@ -10,6 +10,7 @@ from holodeck.reports.html.tags import Child, Html, Linker, column_heads, join, 
 from holodeck.runs.entry import RunEntry
 
 _TITLES = {"standard": "Standard", "rag": "RAG", "geval": "G-Eval", "code": "Code graders"}
+_ALWAYS_SHOWN = ("standard", "rag", "geval")
 
 
 def score_panels(trends: Sequence[ScoreTrend], latest: RunEntry, href: Linker) -> Html:
@@ -17,17 +18,16 @@ def score_panels(trends: Sequence[ScoreTrend], latest: RunEntry, href: Linker) -
     kinds = dict.fromkeys([*_TITLES, *(trend.overall.kind for trend in trends)])
     groups = {kind: [trend for trend in trends if trend.overall.kind == kind] for kind in kinds}
     used = [_panel(kind, group, latest, href) for kind, group in groups.items() if group]
-    unused = [_panel(kind, group, latest, href) for kind, group in groups.items() if not group]
-    parts = [tag("div", "hd-panels", used)]
-    if unused:
-        parts.append(tag("div", "hd-figures", unused))
-    return join(parts)
+    unused = [_empty_panel(kind) for kind in _ALWAYS_SHOWN if not groups[kind]]
+    return join([tag("div", "hd-panels", used), tag("div", "hd-unused", unused) if unused else None])
+
+
+def _empty_panel(kind: str) -> Html:
+    return tag("section", "", tag("h3", "", _TITLES[kind]), muted("none in these runs"), data_kind=kind)
 
 
 def _panel(kind: str, trends: Sequence[ScoreTrend], latest: RunEntry, href: Linker) -> Html:
     title = tag("h3", "", _TITLES.get(kind, kind))
-    if not trends:
-        return tag("section", "hd-panel hd-unused", title, muted("None in these runs."), data_kind=kind)
     head = column_heads("Evaluation", "Latest run", "All runs", "Trend")
     rows = [_row(trend, latest, href) for trend in trends]
     return tag("section", "hd-panel", title, table(head, rows), data_kind=kind)

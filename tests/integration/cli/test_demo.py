@@ -16,9 +16,9 @@ def test_the_demo_really_runs_three_prompts_and_shows_them(project, small_model,
         pass
     with project.serve(command=["demo"], seconds=300) as served:
         page = visit(served.link("Local"))
-        expect(page.locator("[data-kind=leaderboard]")).to_contain_text("v2 is clearly ahead", timeout=30_000)
-        page.get_by_role("link", name="Summary", exact=True).click()
         expect(page.locator(".hd-headline")).to_contain_text("regressed", timeout=30_000)
+        page.get_by_role("link", name="Dashboard", exact=True).click()
+        expect(page.locator("[data-kind=leaderboard]")).to_contain_text("v2 is clearly ahead", timeout=30_000)
     first, second, third = runs = demo_runs(project)
     assert (since_previous(second, runs).verdict, since_previous(third, runs).verdict) == ("improved", "regressed")
     assert all(run.label is None and run.tally.total >= 24 and run.tally.tokens for run in (first, second, third))
@@ -27,7 +27,7 @@ def test_the_demo_really_runs_three_prompts_and_shows_them(project, small_model,
 def test_recorded_runs_are_labelled_and_the_users_edits_stay(project, visit):
     project.write("holodeck-demo/prompt.md", "My own prompt.")
     with project.serve("--recorded", command=["demo"]) as served:
-        expect(visit(f"{served.url}/Summary").locator(".hd-runs tbody tr", has_text="recorded")).to_have_count(
+        expect(visit(served.link("Local")).locator(".hd-runs tbody tr", has_text="recorded")).to_have_count(
             3, timeout=30_000
         )
     assert (project.folder / "holodeck-demo/prompt.md").read_text() == "My own prompt."

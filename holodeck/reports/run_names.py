@@ -1,0 +1,82 @@
+"""Names that tell runs apart where there is little room: in a picker, or at the head of a column."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from holodeck.config.prompt import NO_PROMPT
+from holodeck.reports import formatting
+from holodeck.runs.entry import RunEntry
+
+_LONGEST = 26
+_SEPARATOR = re.compile(r"[-_/: ]")
+_LAST_WORD = re.compile(r"[^-_/: ]*$")
+
+
+def shorten(names: Collection[str], limit: int = _LONGEST) -> dict[str, str]:
+    """Return each name in about `limit` characters, keeping the place at which it parts from the most alike."""
+    ordered = sorted(names)
+    short = {}
+    for index, name in enumerate(ordered):
+        neighbours = ordered[max(index - 1, 0) : index] + ordered[index + 1 : index + 2]
+        shared = max((_common_start(name, other) for other in neighbours), key=len, default="")
+        short[name] = _around(name, shared, limit)
+    if len(set(short.values())) < len(short):
+        return {name: formatting.one_line(name) for name in ordered}
+    return short
+
+
+def _common_start(first: str, second: str) -> str:
+    length = 0
+    for one, other in zip(first, second, strict=False):
+        if one != other:
+            break
+        length += 1
+    return first[:length]
+
+
+def _around(name: str, shared: str, limit: int) -> str:
+    if len(name) <= limit or len(shared) < limit // 2:
+        return formatting.one_line(name, limit)
+    start = max(len(_LAST_WORD.sub("", shared)), len(shared) - limit // 2)
+    word_starts = [found.end() for found in _SEPARATOR.finditer(shared)]
+    start = next((earlier for earlier in word_starts if len(name) - earlier < limit), start)
+    return formatting.one_line(f"…{name[start:]}", limit)
+
+
+def name_parts(runs: Sequence[RunEntry]) -> dict[RunEntry, list[str]]:
+    """Return each run's prompt version, model, label, and those of its params that differ among these runs."""
+    models = shorten({run.model for run in runs})
+    versions = shorten({run.prompt_version for run in runs})
+    params = {name: shorten(values) for name, values in _differing_params(runs).items()}
+    found = {}
+    for run in runs:
+        parts = []
+        if run.prompt_version != NO_PROMPT:
+            parts.append(versions[run.prompt_version])
+        parts.append(models[run.model])
+        parts += [f"{name}={values[run.params[name]]}" for name, values in params.items() if name in run.params]
+        parts.append(formatting.one_line(run.label or "", 40))
+        found[run] = [part for part in parts if part]
+    return found
+
+
+def _differing_params(runs: Sequence[RunEntry]) -> dict[str, set[str]]:
+    """The provider counts only where it alone tells two runs of one model apart."""
+    names = {name for run in runs for name in run.params} - {"model", "prompt_version"}
+    if len({(run.model, run.params.get("provider")) for run in runs}) == len({run.model for run in runs}):
+        names.discard("provider")
+    differing = [name for name in sorted(names) if len({run.params.get(name) for run in runs}) > 1]
+    return {name: {run.params[name] for run in runs if name in run.params} for name in differing}
+
+
+def picker_labels(runs: Sequence[RunEntry]) -> dict[str, str]:
+    """Return a different label for each run, by its id."""
+    labels: dict[str, str] = {}
+    taken = set()
+    for run, parts in name_parts(runs).items():
+        label = " · ".join([f"{formatting.when(run.created_at)} UTC", *parts, formatting.pass_rate(run.tally)])
+        if label in taken:
+            label += f" ({run.id})"
+        taken.add(label)
+        labels[run.id] = formatting.one_line(label, 400)
+    return labels
