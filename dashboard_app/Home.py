@@ -84,7 +84,7 @@ def _draw_agent(agent: Project, page: st.Page, agents: Sequence[Project]) -> Non
         if history.runs:
             show(heading("Filter runs"))
         if history.runs and not is_chart_first:
-            facets.draw_facets(chosen, offered, page.title)
+            facets.draw_facets(chosen, offered, history.runs, page.title)
     if is_new_run_open() and not is_form_open():  # Streamlit shows one dialog at a time.
         open_new_run(agent, state.definition)
     with st.container():  # Always there, so that a notice coming or going does not redraw the page below it.

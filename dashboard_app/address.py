@@ -76,14 +76,18 @@ def number(name: str) -> int | None:
 
 
 def bind_query(
-    name: str, value: Any, write: Callable[[Any], str | list[str] | None], also: Iterable[str] = ()
+    name: str,
+    value: Any,
+    write: Callable[[Any], str | list[str] | None],
+    also: Iterable[str] | Callable[[Any], Iterable[str]] = (),
 ) -> dict[str, Any]:
     """Return the arguments for a widget that shows `value` and writes its own to the query.
 
-    A change also drops the names in `also`.
+    A change also drops the names in `also`, which may be a function of the new value.
     """
 
     def write_to_query(chosen: Any) -> None:
-        go(**{**dict.fromkeys(also), name: write(chosen)})
+        dropped = also(chosen) if callable(also) else also
+        go(**{**dict.fromkeys(dropped), name: write(chosen)})
 
     return bind(f"query-{name}", value, write_to_query, keep_typing=name == "q")

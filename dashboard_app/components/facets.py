@@ -1,6 +1,7 @@
 """The five facets: read from the query, and drawn as widgets that write to it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
@@ -11,6 +12,7 @@ from holodeck.analysis.facets import Facets, FacetValues
 from holodeck.config.prompt import NO_PROMPT
 from holodeck.reports import formatting
 from holodeck.reports.run_names import shorten
+from holodeck.runs.entry import RunEntry
 
 _EARLIEST = date(1970, 1, 1)
 _LATEST = date(2999, 12, 31)
@@ -83,7 +85,14 @@ def gone(facets: Facets, offered: FacetValues) -> Iterator[str]:
         yield from (f"This link asks for the {noun} “{value}”, which no run has." for value in missing)
 
 
-def draw_facets(facets: Facets, offered: FacetValues, page: str) -> None:
+def _excludes_open_run(facets: Facets, runs: Sequence[RunEntry]) -> bool:
+    if "counted" in st.query_params:  # That list follows the filters by itself.
+        return False
+    run_id = st.query_params.get("run")
+    return any(run.id == run_id and not facets.admits(run) for run in runs)
+
+
+def draw_facets(facets: Facets, offered: FacetValues, runs: Sequence[RunEntry], page: str) -> None:
     """Draw a widget for each facet."""
     # A run that is only remembered in the address should not outlive the filters under which it was chosen.
     dropped = ["page"]
@@ -95,7 +104,13 @@ def draw_facets(facets: Facets, offered: FacetValues, page: str) -> None:
         value = getattr(facets, field)
         if isinstance(value, tuple):
             value = list(value)
-        return address.bind_query(name, value, write, [*dropped, *_TILE_FILTERS.get(name, ())])
+
+        def also_dropped(chosen: Any) -> Iterator[str]:
+            yield from (*dropped, *_TILE_FILTERS.get(name, ()))
+            if page == "Explorer" and _excludes_open_run(replace(facets, **{field: chosen}), runs):
+                yield "run"
+
+        return address.bind_query(name, value, write, also_dropped)
 
     for name, label in (("from", "From (UTC)"), ("to", "To (UTC)")):
         st.date_input(label, None, _EARLIEST, _LATEST, format="YYYY-MM-DD", **binding(name))

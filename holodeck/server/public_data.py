@@ -9,16 +9,19 @@ from dataclasses import fields, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
+from holodeck.analysis.changes import changes
+from holodeck.analysis.standings import Standing, standings
 from holodeck.api.definition import Definition
 from holodeck.api.project import Project
 from holodeck.config.schema.share import Sharing
-from holodeck.runs.entry import BUILT_IN_METRICS, AttemptEntry, RunEntry
+from holodeck.runs.entry import BUILT_IN_METRICS, AttemptEntry, RunEntry, SeriesKey
 from holodeck.runs.format import EvalRun, TestReport
 from holodeck.runs.results import Flag, Message, MetricResult, Step, TestResult, TurnResult
 from holodeck.runs.reviews import Reviews
 from holodeck.tiles.block import Dashboard, Group
-from holodeck.tiles.board import View, board
+from holodeck.tiles.board import ALL_BROKE, View, board, scopes
 from holodeck.tiles.scope import Data, Sources
+from holodeck.tiles.tile import Tile
 
 _CASE = ("case_id", "repeat", "outcome", "passed", "broken_by", "unchecked", "section", "tags", "cached")
 _QUESTION = ("test_input", "ground_truth", "agent_response")
@@ -99,8 +102,43 @@ class Public:
         ]
         public = Dashboard.model_construct(groups=groups, runs=self.dashboard.runs, days=self.dashboard.days)
         data = board(public, Sources(runs, self.open_run, self.reviews, self._criteria), view)
-        tiles = [tile | {"data": _public_tile_data(tile["view"], tile["data"])} for tile in data["tiles"]]
-        return data | {"tiles": [tile for tile in tiles if tile["data"]]}
+        shown = []
+        for (_, _, tile), computed in zip(public.placed(), data["tiles"], strict=True):
+            stripped = computed | {"data": _public_tile_data(computed["view"], computed["data"])}
+            if _is_shown(tile, stripped):
+                shown.append(stripped)
+        return data | {"tiles": shown}
+
+    def standings(self, runs: Sequence[RunEntry], view: View) -> list[Standing]:
+        """Return how each series in the range stands, worst first, from runs that `entry` has stripped.
+
+        There are none unless a public tile shows the outcomes of all the cases, which are otherwise private.
+        """
+        tiles = (tile for _, _, tile in self.dashboard.placed() if tile.public and tile.shows_outcomes)
+        if all(tile.cases or tile.params for tile in tiles):
+            return []
+        in_range = scopes(self.dashboard, Sources(runs, self.open_run), view)(None).runs
+        names = _series_names(in_range)
+        return [replace(each, name=names[each.latest.series]) for each in standings(in_range, changes(in_range))]
+
+
+def _is_shown(tile: Tile, computed: Data) -> bool:
+    """An empty tile's title or advice may name what is withheld. But an outage must not make a pass rate vanish."""
+    if computed["data"]:
+        return True
+    return computed["message"] == ALL_BROKE and tile.shows_outcomes and tile.KIND in ("stat", "breakdown")
+
+
+def _series_names(runs: Sequence[RunEntry]) -> dict[SeriesKey, str]:
+    """Name each series by its model. Where that is not enough, a number stands in for the params, which are private."""
+    by_model: dict[str, dict[SeriesKey, None]] = {}
+    for run in runs:
+        by_model.setdefault(run.model, {})[run.series] = None
+    names = {}
+    for model, keys in by_model.items():
+        for number, key in enumerate(keys, 1):
+            names[key] = model if len(keys) == 1 else f"{model}, setup {number}"
+    return names
 
 
 def _public_tile_data(view: str, data: Data | None) -> Data | None:

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 
 from starlette.applications import Starlette
 from starlette.middleware.gzip import GZipMiddleware
@@ -12,7 +13,8 @@ from starlette.routing import Route
 from holodeck.api.board_cache import BoardCache
 from holodeck.api.errors import NotFoundError, RefusalError, UnavailableError
 from holodeck.api.project import Project
-from holodeck.reports.html.public import SharedRun, status_page, status_section
+from holodeck.reports.html.public import SharedRun
+from holodeck.reports.html.status import status_page, status_section, unavailable_section
 from holodeck.reports.html.tags import Html
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.store import UnreadableRunError
@@ -45,12 +47,15 @@ class _PublicPages:
         try:
             public = self.public
         except UnavailableError:
-            return status_section(self.agent.name, None, self.agent.find_file)
+            return unavailable_section(self.agent.name)
         return self._sections.get(public, public.dashboard, self.agent.history().runs, View())
 
     def _draw_section(self, public: Public, runs: Sequence[RunEntry], view: View) -> Html:
-        data = public.board([public.entry(run) for run in runs], view)
-        return status_section(self.agent.name, data, self.agent.find_file)
+        stripped = [public.entry(run) for run in runs]
+        last_run_at = runs[-1].created_at if runs else None
+        standings = public.standings(stripped, view)
+        data = public.board(stripped, view)
+        return status_section(self.agent.name, data, standings, last_run_at, self.agent.find_file)
 
     def shared(self, run_id: str) -> SharedRun:
         """Return a run as its share link shows it."""
@@ -75,7 +80,7 @@ def public_app(agents: Mapping[str, Project], keys: Keys, *, with_status: bool) 
     def status(_: Request) -> Response:
         if not with_status:
             raise NotFoundError("The status page is off. `holodeck test view --status-page` turns it on.")
-        return page_reply(status_page([each.section() for each in pages.values()]))
+        return page_reply(status_page([each.section() for each in pages.values()], datetime.now(UTC)))
 
     def shared(request: Request) -> SharedRun:
         try:

@@ -14,6 +14,8 @@ from holodeck.tiles.tile import Tile
 
 log = logging.getLogger(__name__)
 
+ALL_BROKE = "Every attempt in these runs broke, so there is nothing to show."
+
 
 @dataclass(frozen=True)
 class View:
@@ -88,11 +90,22 @@ def _data_of(tile: Tile, scope: Scope) -> Data | None:
     data = tile.compute(scope)
     if not data or not tile.split or tile.SPLITS_ITSELF:
         return data
-    parts = [{"name": value, "data": tile.compute(part)} for value, part in scope.split(tile.split).items()]
-    parts = [part for part in parts if part["data"]]
+    parts = []
+    broken_parts = []
+    for value, part in scope.split(tile.split).items():
+        of_part = tile.compute(part)
+        if of_part:
+            parts.append({"name": value, "data": of_part})
+        elif _all_broke(part):
+            broken_parts.append(value)
     if not parts:
         return None
-    return data | {"parts": parts}
+    return data | {"parts": parts, "broken_parts": broken_parts}
+
+
+def _all_broke(scope: Scope) -> bool:
+    rows = scope.rows()
+    return bool(rows) and all(attempt.outcome == "broken" for _, attempts in rows for attempt in attempts)
 
 
 def _computed(tile: Tile, group: str | None, scope: Scope, in_range: int) -> Data:
@@ -137,11 +150,10 @@ def covers(tile: Tile, scope: Scope, in_range: int) -> Data:
 def _advice(tile: Tile, scope: Scope) -> str:
     if not scope.runs:
         return "No complete run is in this range."
-    rows = scope.rows()
-    if scope.cases and not rows:
+    if scope.cases and not scope.rows():
         return "No case in these runs has this tile's test, section or tag."
     if tile.split and not scope.split(tile.split):
         return how_to_set(tile.split)
-    if rows and all(attempt.outcome == "broken" for _, attempts in rows for attempt in attempts):
-        return "Every attempt in these runs broke, so there is nothing to show."
+    if _all_broke(scope):
+        return ALL_BROKE
     return tile.advice(scope)

@@ -95,6 +95,11 @@ class Tile(Block):
         return {self.KIND: None, **self.model_dump(exclude_defaults=True)}
 
     @property
+    def shows_outcomes(self) -> bool:
+        """Whether it tells how many of its attempts passed."""
+        return False
+
+    @property
     def cases(self) -> CaseFilter:
         """The cases that the tile reads. It is false if that is all of them."""
         tests = [self.test] if self.test else []

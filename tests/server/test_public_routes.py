@@ -84,7 +84,7 @@ def crawl(served, path):
     reply = get(served, path, Host="devbox.test")
     assert reply.status == 200, path
     links = {
-        html.unescape(link) for link in re.findall(r'(?:href|src)="(?!data:|https://example.org)([^"]*)', reply.text)
+        html.unescape(link) for link in re.findall(r'(?:href|src)="(?!data:|#|https://example.org)([^"]*)', reply.text)
     }
     assert "<script" not in reply.text
     return unquote(f"{reply.headers}{reply.text}") + "".join(crawl(served, urljoin(path, link)) for link in links)

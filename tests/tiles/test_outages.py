@@ -91,3 +91,15 @@ def test_a_model_whose_every_attempt_broke_does_not_vanish(history, tile):
 def test_a_tile_that_is_empty_because_of_an_outage_says_so(history):
     history.run("bb")
     assert "Every attempt in these runs broke" in history.tile("stat: passrate")["message"]
+
+
+@pytest.mark.parametrize(("outcomes", "cell"), [("pbp", "passed+broken"), ("bpf", "mixed+broken"), ("pfp", "mixed")])
+def test_a_repeat_that_broke_does_not_make_a_case_mixed(history, outcomes, cell):
+    history.run([history.attempt("a", outcome, repeat=repeat) for repeat, outcome in enumerate(outcomes, 1)])
+    assert history.data("matrix: true")["rows"][0]["cells"] == [cell]
+
+
+def test_a_part_of_a_split_whose_every_attempt_broke_does_not_vanish(history):
+    history.run("pf")
+    history.run("bb", model="large")
+    assert history.drawn("stat: passrate, split: model")[0].endswith("large ! Every attempt broke.")

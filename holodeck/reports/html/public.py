@@ -1,9 +1,8 @@
-"""The status page and a shared run. They draw all that they are given, and lead nowhere else."""
+"""A shared run. It draws all that it is given, and leads nowhere else."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from pathlib import Path
 
 from holodeck.analysis.listing import failures_first
 from holodeck.reports import formatting
@@ -13,44 +12,14 @@ from holodeck.reports.html.overview import key_figures
 from holodeck.reports.html.paging import Page
 from holodeck.reports.html.review import given_reviews
 from holodeck.reports.html.tags import Child, Html, heading, join, muted, notice, nowhere, tag
-from holodeck.reports.html.tiles import TileDrawer
+from holodeck.reports.html.tiles import FindRunsFile, TileDrawer
 from holodeck.reports.html.values import Block, Download
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.results import TestResult
 from holodeck.runs.reviews import AttemptKey, Review
 from holodeck.tiles.scope import Data
 
-FindRunsFile = Callable[[str, str | None], Path | None]
-
 _ATTEMPTS_PER_PAGE = 30
-_REFRESH_SECONDS = 60
-
-
-def status_page(sections: Sequence[Html]) -> str:
-    """Return the status page, which reloads itself."""
-    return document("Status", sections, refresh_seconds=_REFRESH_SECONDS)
-
-
-def status_section(name: str, board: Data | None, find_file: FindRunsFile) -> Html:
-    """Show one agent's public tiles. None stands for an agent that cannot be shown just now."""
-    if not board:
-        body = tag("p", "", muted("Not available just now."))
-    elif not board["tiles"]:
-        body = tag("p", "", muted("Nothing to show yet."))
-    else:
-        about = tag("p", "", muted(_range_sentence(board), " Times are UTC."))
-        body = join([about, TileDrawer(nowhere, find_file).board(board)])
-    return tag("section", "hd-stack hd-status", tag("h1", "", name), body)
-
-
-def _range_sentence(board: Data) -> str:
-    days = board["range"].get("days")
-    runs = formatting.count(board["runs"], "run")
-    if days:
-        return f"{runs} in the last {formatting.count(days, 'day')}."
-    if board["runs"] == 1:
-        return "The latest run."
-    return f"The last {runs}."
 
 
 @dataclass(frozen=True)
@@ -83,14 +52,17 @@ class SharedRun:
         if run.label:
             about += f" · {run.label}"
         header: list[Child] = [tag("h1", "", run.agent_name), tag("p", "", muted(about))]
+        tiles = None
         if page.number == 1:
             header.extend(self._overview())
+            tiles = self._tiles()
         addresses = {id(result): f"?attempt={at}" for at, result in enumerate(page.items, page.start + 1)}
         more = partial(self._records, files_at)
         return document(
             f"{run.agent_name}: {formatting.outcome_counts(run.tally)}",
             header,
-            heading("Cases", "failures first"),
+            tiles,
+            tag("div", "", heading("Cases", "failures first"), id="cases"),
             attempt_list(page.items, run.tally.has_repeats, more, lambda result: addresses[id(result)]),
             page.links(lambda other: f"?page={other}"),
         )
@@ -99,8 +71,12 @@ class SharedRun:
         if not self.run.is_full:
             yield notice("This run holds only some of the agent's cases.")
         yield key_figures(self.run, with_metrics=self.has_metrics)
-        yield TileDrawer(nowhere, self.find_file).board(self.board)
-        yield mean_scores(self.run.tally)
+
+    def _tiles(self) -> Html:
+        """On a phone they would be several screens long, so there the style sets them below the cases."""
+        jump = tag("p", "hd-jump", tag("a", "", "Go to the cases ↓", href="#cases"))
+        tiles = TileDrawer(nowhere, self.find_file).board(self.board)
+        return tag("div", "hd-stack hd-run-tiles", jump, tiles, mean_scores(self.run.tally))
 
     def _records(self, files_at: str, result: TestResult) -> Iterator[Block]:
         for block in records(result, partial(self.find_file, self.run.id), with_metrics=self.has_metrics):

@@ -116,10 +116,11 @@ def _grid_cells(
         if not outcome:
             cells.append(tag("span", "hd-cell"))
             continue
-        sign = formatting.SIGNS.get(outcome, "±")
+        words = outcome.split("+")
+        sign = "".join(formatting.SIGNS.get(word, "±") for word in words)
         stop = tab_stop(has_stop and index == latest)
-        title = f"{outcome}: {column.name}"
-        cells.append(link(column.address(case), sign, classes=f"hd-cell hd-{outcome}", title=title, tabindex=stop))
+        title = f"{' and '.join(words)}: {column.name}"
+        cells.append(link(column.address(case), sign, classes=f"hd-cell hd-{words[0]}", title=title, tabindex=stop))
     return cells
 
 

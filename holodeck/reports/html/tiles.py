@@ -14,6 +14,9 @@ from holodeck.tiles.scope import Data
 
 log = logging.getLogger(__name__)
 
+FindRunsFile = Callable[[str, str | None], Path | None]
+"""From a run's id and a stored name to where that file is."""
+
 _VIEWS: dict[str, Callable[[Data, Linker], Child]] = {
     "bars": charts.bars,
     "lines": charts.lines,
@@ -36,8 +39,7 @@ class TileDrawer:
     """Draws tiles, with links to the runs and attempts behind them."""
 
     href: Linker
-    find_file: Callable[[str, str | None], Path | None]
-    """From a run's id and a stored name."""
+    find_file: FindRunsFile
 
     def board(self, data: Data) -> Html:
         """Draw every tile, under the heading of its group."""
@@ -71,6 +73,8 @@ class TileDrawer:
                 yield tile_views.outputs(part["data"], self.href, self.find_file)
             else:
                 yield _VIEWS[tile["view"]]({**part["data"], **place}, self.href)
+        for name in data.get("broken_parts", ()):
+            yield [tag("h4", "", name), tag("p", "hd-broken", "! Every attempt broke.")]
 
 
 def _coverage(tile: Data) -> Child:

@@ -23,11 +23,15 @@ class MatrixTile(Tile):
 
     matrix: On
 
+    @property
+    def shows_outcomes(self) -> bool:
+        return True
+
     def default_title(self, scope: Scope) -> str:
         return "Cases by run"
 
     def compute(self, scope: Scope) -> Data | None:
-        """A cell is the outcome, `mixed` where a case's attempts in the run differ, or None where it was not run."""
+        """A cell is the outcome, or None where the case was not run. See `_together` for several attempts."""
         rows = scope.rows()
         if not rows:
             return None
@@ -37,13 +41,24 @@ class MatrixTile(Tile):
                 line = cells.get(attempt.case)
                 if line is None:
                     line = cells[attempt.case] = [None] * len(rows)
-                if line[column] is None:
+                so_far = line[column]
+                if so_far is None:
                     line[column] = attempt.outcome
-                elif line[column] != attempt.outcome:
-                    line[column] = "mixed"
+                elif so_far != attempt.outcome:
+                    line[column] = _together(so_far, attempt.outcome)
         lines = [{"case": case, "cells": line} for case, line in cells.items()]
         runs = [about_run(run) | {"pooled": run.tally.has_repeats or scope.with_tries} for run, _ in rows]
         return {"runs": runs, "rows": lines, "counted": scope.counted()}
+
+
+def _together(cell: str, outcome: str) -> str:
+    """Add an outcome to a cell. Outcomes that differ are `mixed`, but one that broke only adds `+broken`."""
+    words = {*cell.split("+"), outcome}
+    others = words - {"broken"}
+    verdict = others.pop() if len(others) == 1 else "mixed"
+    if "broken" in words:
+        return f"{verdict}+broken"
+    return verdict
 
 
 class FlakyTile(Tile):

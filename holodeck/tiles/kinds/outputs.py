@@ -117,6 +117,10 @@ class LatestTile(Tile):
 
     latest: On
 
+    @property
+    def shows_outcomes(self) -> bool:
+        return True
+
     def default_title(self, scope: Scope) -> str:
         return "Latest run"
 

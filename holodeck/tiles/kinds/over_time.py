@@ -58,6 +58,10 @@ class OutcomeTile(Tile):
 
     outcome: On
 
+    @property
+    def shows_outcomes(self) -> bool:
+        return True
+
     def default_title(self, scope: Scope) -> str:
         return "Outcomes"
 
@@ -270,6 +274,10 @@ class StatTile(Tile):
         if self.of != "mean" and not self.stat.startswith(("metric", "duration", "score")):
             raise ValueError(f"'of' does not apply to {self.stat}")
         return self
+
+    @property
+    def shows_outcomes(self) -> bool:
+        return self.stat == "passrate"
 
     def default_title(self, scope: Scope) -> str:
         return _with_aggregate(Measure(self.stat, scope.sources).title, self.of)

@@ -57,6 +57,10 @@ class LeaderboardTile(Tile):
         max_length=12,
     )
 
+    @property
+    def shows_outcomes(self) -> bool:
+        return "passrate" in self.columns
+
     def default_title(self, scope: Scope) -> str:
         return f"Leaderboard by {self.leaderboard.removeprefix('info.')}"
 
@@ -131,6 +135,10 @@ class ScatterTile(Tile):
     x: MeasureName = named("measures", "The measure across.")
     y: MeasureName = named("measures", "The measure upwards.")
 
+    @property
+    def shows_outcomes(self) -> bool:
+        return "passrate" in (self.x, self.y)
+
     def default_title(self, scope: Scope) -> str:
         return f"{Measure(self.y, scope.sources).title} against {Measure(self.x, scope.sources).title}"
 
@@ -177,6 +185,10 @@ class BreakdownTile(Tile):
 
     breakdown: Grouping = Field(description="Gives the table a row for each section, tag or case.")
     measure: MeasureName = named("measures", "The measure that the table shows.", "passrate")
+
+    @property
+    def shows_outcomes(self) -> bool:
+        return self.measure == "passrate"
 
     def default_title(self, scope: Scope) -> str:
         return f"{Measure(self.measure, scope.sources).title} by {self._heading}"
