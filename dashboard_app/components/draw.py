@@ -118,11 +118,12 @@ def _address_of_point(ids: list[str]) -> str:
 
 
 def scroll_to_chosen_case(key: str) -> None:
-    """Scroll to the container `key` when another case is chosen. On a phone it is below the list, out of sight."""
+    """Scroll to the container `key` when another attempt is chosen. On a phone it is below the list, out of sight."""
     case = st.query_params.get("case")
-    if st.session_state.get("scrolled-to") == (key, case):
+    chosen = key, case, st.query_params.get("run"), st.query_params.get("repeat")
+    if st.session_state.get("scrolled-to") == chosen:
         return
-    st.session_state["scrolled-to"] = (key, case)
+    st.session_state["scrolled-to"] = chosen
     if case:
         from streamlit_extras.scroll_to_element import scroll_to_element
 
