@@ -17,7 +17,7 @@ from dashboard_app.components.launch_sign import are_signs_stale, is_new_run_ope
 from dashboard_app.components.new_run import open_new_run
 from dashboard_app.context import PageContext, current_visitor
 from holodeck.analysis.facets import Facets, FacetValues, facet_values
-from holodeck.analysis.series import trend
+from holodeck.analysis.series import has_verdicts, trend
 from holodeck.api.project import Project, State
 from holodeck.reports import formatting
 from holodeck.reports.html.tags import Html, chip, details, heading, link, muted, notice, tag, with_code
@@ -76,7 +76,7 @@ def _draw_agent(agent: Project, page: st.Page, agents: Sequence[Project]) -> Non
     chosen = facets.read_facets()
     runs = chosen.select(history.runs)
     offered = facet_values(history.runs)
-    is_chart_first = first_paint.is_page_load() and page.title == "Summary" and bool(trend(runs))
+    is_chart_first = first_paint.is_page_load() and page.title == "Summary" and any(map(has_verdicts, trend(runs)))
     st.session_state["chart-first"] = is_chart_first
     with st.sidebar:
         if len(agents) > 1 and not is_chart_first:

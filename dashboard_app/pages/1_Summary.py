@@ -18,6 +18,7 @@ from holodeck.reports.html.paging import Page
 from holodeck.reports.html.run_table import RunRow, run_table
 from holodeck.reports.html.score_panels import score_panels
 from holodeck.reports.html.tags import heading, notice
+from holodeck.reports.run_names import short_models
 from holodeck.runs.entry import RunEntry
 
 RUNS_PER_PAGE = 10
@@ -80,7 +81,7 @@ def draw_runs(context: PageContext, notes: dict[str, str]) -> None:
     rows = [RunRow(run, context.insights.since_previous(run), notes.get(run.id)) for run in page.items]
     show(
         heading("Runs", "Click one to see its cases. A change is in points, since the run before in its series."),
-        run_table(rows, by, descending, address.href),
+        run_table(rows, short_models(context.all_runs), by, descending, address.href),
         page.links(lambda number: address.href("Summary", page=str(number))),
     )
 

@@ -18,6 +18,7 @@ from holodeck.reports.html.case_history import case_grid
 from holodeck.reports.html.paging import Page
 from holodeck.reports.html.tags import Child, heading, link, notice, tag, with_code
 from holodeck.reports.markdown import markdown_comparison
+from holodeck.reports.run_names import short_models
 from holodeck.runs.results import TestResult
 from holodeck.runs.store import UnreadableRunError
 
@@ -163,7 +164,8 @@ def draw_grid(context: PageContext, choices: RunChoices, sides: Sides) -> None:
     )
     page = Page(grid(runs), address.number("rows") or 1, ROWS_PER_PAGE)
     if runs:
-        table = case_grid(page.items, runs, context.insights.stability.labels(runs[-1]), address.href)
+        case_labels = context.insights.stability.labels(*runs)
+        table = case_grid(page.items, runs, case_labels, short_models(context.all_runs), address.href)
         show(table, page.links(lambda number: address.href("Compare", rows=str(number))))
     elif sides.base and sides.new:
         show(link(address.href("Compare", grid=None), "Show the runs around these two"))

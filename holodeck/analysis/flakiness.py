@@ -97,9 +97,9 @@ class LastingChange:
         return self.flips.verdicts[: self.attempts_before].count("p")
 
     def holds_in(self, run: RunEntry) -> bool:
-        """Return whether a run is part of the streak."""
+        """Return whether a run tried the case during the streak, even if it broke there."""
         is_later = run.created_at >= self.first_run.created_at
-        return is_later and bool(run.fresh_verdicts(self.flips.key)) and run in self.flips.setup
+        return is_later and run.has_case(self.flips.key) and run in self.flips.setup
 
 
 @dataclass(frozen=True)
@@ -115,9 +115,10 @@ class Stability:
         """Return, by case, the lasting changes that a run is part of."""
         return {change.case: change for change in self.lasting if change.holds_in(run)}
 
-    def labels(self, run: RunEntry) -> dict[str, str]:
-        """Return, by case, what it is called in a run: "flaky" or "lasting change"."""
-        return dict.fromkeys(self.flaky, "flaky") | dict.fromkeys(self.lasting_in(run), "lasting change")
+    def labels(self, *runs: RunEntry) -> dict[str, str]:
+        """Return, by case, what it is called in these runs: "flaky" or "lasting change"."""
+        lasting = [case for run in runs for case in self.lasting_in(run)]
+        return dict.fromkeys(self.flaky, "flaky") | dict.fromkeys(lasting, "lasting change")
 
 
 def stability(runs: Sequence[RunEntry]) -> Stability:

@@ -1,7 +1,7 @@
 """Names that tell runs apart where there is little room: in a picker, or at the head of a column."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from holodeck.config.prompt import NO_PROMPT
 from holodeck.reports import formatting
@@ -43,9 +43,13 @@ def _around(name: str, shared: str, limit: int) -> str:
     return formatting.one_line(f"…{name[start:]}", limit)
 
 
-def name_parts(runs: Sequence[RunEntry]) -> dict[RunEntry, list[str]]:
+def short_models(runs: Iterable[RunEntry]) -> dict[str, str]:
+    """Return a short name for each model of these runs."""
+    return shorten({run.model for run in runs})
+
+
+def name_parts(runs: Sequence[RunEntry], models: Mapping[str, str]) -> dict[RunEntry, list[str]]:
     """Return each run's prompt version, model, label, and those of its params that differ among these runs."""
-    models = shorten({run.model for run in runs})
     versions = shorten({run.prompt_version for run in runs})
     params = {name: shorten(values) for name, values in _differing_params(runs).items()}
     found = {}
@@ -73,7 +77,7 @@ def picker_labels(runs: Sequence[RunEntry]) -> dict[str, str]:
     """Return a different label for each run, by its id."""
     labels: dict[str, str] = {}
     taken = set()
-    for run, parts in name_parts(runs).items():
+    for run, parts in name_parts(runs, short_models(runs)).items():
         label = " · ".join([f"{formatting.when(run.created_at)} UTC", *parts, formatting.pass_rate(run.tally)])
         if label in taken:
             label += f" ({run.id})"

@@ -163,6 +163,10 @@ class RunEntry:
         letters = [self.encoded_outcomes[position].lower() for position in positions]
         return Counts(letters.count("p"), letters.count("f"), letters.count("b"), letters.count("u"))
 
+    def has_case(self, key: CaseKey) -> bool:
+        """Return whether it has an attempt at this form of a case."""
+        return key in _positions(self.roster_json)
+
     def fresh_verdicts(self, key: CaseKey) -> list[bool]:
         """Return whether each attempt at a case passed, without the cached ones and those that have no verdict."""
         verdicts = []

@@ -33,3 +33,11 @@ def test_a_minimum_goes_by_the_rate_that_is_shown(make_run):
 def test_the_floor_of_a_gate_counts_broken_attempts(make_run):
     breaches = Gate(fail_under=0.9).breaches(make_run("ppbb").tally, ())
     assert [breach.rule for breach in breaches] == ["fail under"]
+
+
+def test_a_run_that_broke_does_not_pass_a_floor_that_its_rate_meets(project):
+    project.steered("ppbb")
+    done = project.run("test", "--fail-under", 0.9)
+    assert (done.code, "Gate passed" in done.out) == (3, False)
+    assert "Pass rate 100% (95% interval 34% to 100% of the 2 with a verdict; 2 broke)" in done.out
+    assert project.last_run()["report"]["summary"]["pass_rate"] == 50

@@ -100,7 +100,7 @@ def test_the_headline_says_why_its_rates_are_not_the_tables(make_run):
 
 
 def test_a_lasting_change_is_not_listed_as_flaky(make_run):
-    shown = words(lead([make_run(letter) for letter in "p" * 13 + "f" * 7]))
+    shown = words(lead([make_run(letter) for letter in "p" * 13 + "f" * 7 + "b"]))
     assert ("Lasting change, now failing case 0" in shown, "Flaky" in shown) == (True, False)
 
 
@@ -139,7 +139,8 @@ def test_the_run_table_has_scores_cost_and_change_but_no_filler(make_run):
     runs = [make_run("p" * 8, version="none"), make_run("f" * 7 + "p", version="none")]
 
     def shown():
-        return words(run_table([RunRow(run, since_previous(run, runs), None) for run in runs], "time", True, nowhere))
+        rows = [RunRow(run, since_previous(run, runs), None) for run in runs]
+        return words(run_table(rows, {"small": "small"}, "time", True, nowhere))
 
     assert shown().startswith("Time (UTC) ↓ Pass rate Change Cases Failed Broken bleu Model")
     assert shown().endswith("12% ▼ -88 8 7 0 0.12 small")

@@ -84,10 +84,14 @@ def _first_failure(history: CaseHistory, case: str, href: Linker) -> Child:
 
 
 def case_grid(
-    rows: Sequence[tuple[str, list[Counts | None]]], runs: Sequence[RunEntry], labels: Mapping[str, str], href: Linker
+    rows: Sequence[tuple[str, list[Counts | None]]],
+    runs: Sequence[RunEntry],
+    labels: Mapping[str, str],
+    models: Mapping[str, str],
+    href: Linker,
 ) -> Html:
-    """Show a row per case and a column per run."""
-    head = [tag("th", "", "Case", scope="col"), *(_run_head(*named) for named in name_parts(runs).items())]
+    """Show a row per case and a column per run. `models` has their short names."""
+    head = [tag("th", "", "Case", scope="col"), *(_run_head(*named) for named in name_parts(runs, models).items())]
     body: list[Html] = []
     for case, counts in rows:
         name = [formatting.one_line(case, 100), label_chip(case, labels)]

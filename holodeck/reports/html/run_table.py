@@ -1,6 +1,6 @@
 """The table of runs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -34,9 +34,12 @@ class _Column(NamedTuple):
     classes: str = ""
 
 
-def run_table(rows: Sequence[RunRow], by: str, descending: bool, href: Linker) -> Html:
-    """Show runs in a table whose headers sort it. A column that would be empty is left out."""
-    columns = _columns(rows)
+def run_table(rows: Sequence[RunRow], models: Mapping[str, str], by: str, descending: bool, href: Linker) -> Html:
+    """Show runs in a table whose headers sort it. A column that would be empty is left out.
+
+    `models` has a short name for each model, which tells it from those on other pages too.
+    """
+    columns = _columns(rows, models)
     orders: dict[str | None, str] = {by: "descending" if descending else "ascending"}
     head = [_column_head(column, orders.get(column.order), href) for column in columns]
     body = []
@@ -46,7 +49,7 @@ def run_table(rows: Sequence[RunRow], by: str, descending: bool, href: Linker) -
     return table(head, body, "hd-runs")
 
 
-def _columns(rows: Sequence[RunRow]) -> list[_Column]:
+def _columns(rows: Sequence[RunRow], models: Mapping[str, str]) -> list[_Column]:
     runs = [row.run for row in rows]
     columns = [_Column("Time (UTC)", _time, "time"), _Column("Pass rate", _pass_rate, "pass_rate", "hd-narrow")]
     if any(map(_change_in_series, rows)):
@@ -64,7 +67,6 @@ def _columns(rows: Sequence[RunRow]) -> list[_Column]:
         columns.append(_Column("Cost", _cost, "cost", "hd-number"))
     if any(run.prompt_version != NO_PROMPT for run in runs):
         columns.append(_Column("Prompt", _version, "version", "hd-narrow"))
-    models = shorten({run.model for run in runs})
     columns.append(_Column("Model", partial(_model, models), "model"))
     return columns
 
@@ -151,7 +153,7 @@ def _version(row: RunRow, href: Linker) -> Child:
     return _opener(row, href, formatting.one_line(run.prompt_version, 40), map(chip, run.prompt_tags[:3]))
 
 
-def _model(short_names: dict[str, str], row: RunRow, href: Linker) -> Child:
+def _model(short_names: Mapping[str, str], row: RunRow, href: Linker) -> Child:
     run = row.run
     params = [chip(f"{name}={value}") for name, value in run.series if name not in ("model", "provider")]
     return _opener(row, href, tag("span", "", short_names[run.model], title=run.model), params[:3])
