@@ -13,7 +13,11 @@ from holodeck.runs.reviews import Review
 Text = tuple[str, str | None]
 """Where on the page a text is, and the text."""
 
-OWN_WORDS = ("scored", "below", "broke", "turn", "it", "failed", "in", "or", "null", "true", "false", "yes", "no")
+OWN_WORDS = (
+    *("scored", "below", "broke", "turn", "it", "failed", "in", "or"),
+    *("null", "true", "false", "yes", "no"),
+    *("was", "not", "called", "the", "is", "number"),  # From reading a run of 0.7.1.
+)
 """The words that these texts may have although the run file does not."""
 
 _SPEAKERS = {"user": "User", "assistant": "Agent", "thinking": "Thinking", "tool": "Tool"}

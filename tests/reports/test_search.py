@@ -110,6 +110,12 @@ def test_no_word_that_the_page_adds_is_lost_on_the_search_of_all_runs(agent):
         assert "MARKcase" in found(agent, word)
 
 
+def test_what_is_added_to_a_run_of_the_earlier_release_is_found_in_all_runs(project):
+    project.copy_compat("bike-workshop", with_runs=True)
+    (agent,) = open_agents([project.folder / "results" / "bike-workshop"]).values()
+    assert search_runs(agent, agent.history().runs, None, "it was not called").runs
+
+
 def test_the_pages_own_headings_match_nothing(agent):
     assert found(agent, "Ground truth") == found(agent, "Arguments") == []
 
