@@ -65,7 +65,18 @@ def derive_heads(results: Sequence[ResultHead], metadata: EvalRunMetadata, ended
         _derive_outcome(result)
         for holder in (result, *(result.turns or ())):
             holder.errors = [scrubber.text(error) for error in holder.errors]
+        if snapshot.secrets or masker.found:
+            _redact_answer(result, scrubber)
     return scrubber
+
+
+def _redact_answer(result: ResultHead, scrubber: Scrubber) -> None:
+    """The index hashes the answer, and must get what it would from the whole file, which is redacted."""
+    result.agent_response = scrubber.scrub(result.agent_response)
+    for turn in result.turns or ():
+        turn.response = scrubber.scrub(turn.response)
+    for call in result.tool_invocations:
+        call.args = scrubber.scrub(call.args)
 
 
 def derive_details(results: Sequence[TestResult]) -> None:

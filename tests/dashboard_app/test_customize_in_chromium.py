@@ -49,7 +49,7 @@ def apply(page, button="Apply"):
 def test_copy_as_yaml_keeps_references_through_the_form_and_a_save(team, visit):
     with team.serve() as served:
         page = visit(served.link("Local"))
-        expect(page.get_by_text("Wiki (WIKI is not set)")).to_be_visible()
+        expect(page.get_by_text("Wiki (no value for WIKI)")).to_be_visible()
         customize(page)
         for kind in ("duration", "links"):
             edit(page, kind, "Title", kind.upper())

@@ -71,7 +71,7 @@ def test_unset_variables_stop_neither_validate_nor_the_tiles(project, agent_file
     assert agent.definition().dashboard.written() == BLOCK
     for _ in ("the agent's", "saved"):
         links, _note, duration, _metric = tiles(agent)
-        assert links["data"]["links"][1] == {"label": "https://a.test/${BOARD}", "unavailable": "BOARD is not set"}
+        assert links["data"]["links"][1] == {"label": "https://a.test/${BOARD}", "unavailable": "no value for BOARD"}
         assert "url" not in links["data"]["links"][0]
         assert not duration["public"]
         save_dashboard(agent, ADMIN, BLOCK, None)
