@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from dashboard_app.widgets import bind
 from holodeck.reports.html.tags import Linker
@@ -16,7 +17,7 @@ _DROPS = {
     "run": ("counted", *_WITHIN_A_RUN),
     "counted": ("run", *_WITHIN_A_RUN),
     "base": ("case", "cases"),
-    "new": ("case", "cases", "grid", "rows"),
+    "new": ("case", "cases", "rows"),
     "case": _WITHIN_A_CASE,
 }
 
@@ -85,9 +86,22 @@ def bind_query(
 
     A change also drops the names in `also`, which may be a function of the new value.
     """
+    key = f"query-{name}"
 
     def write_to_query(chosen: Any) -> None:
+        if _is_fragment_run():
+            st.session_state[key] = value
+            return
         dropped = also(chosen) if callable(also) else also
         go(**{**dict.fromkeys(dropped), name: write(chosen)})
 
-    return bind(f"query-{name}", value, write_to_query, keep_typing=name == "q")
+    return bind(key, value, write_to_query, keep_typing=name == "q")
+
+
+def _is_fragment_run() -> bool:
+    """No such widget is in a fragment, so a change seen in one is nobody's choice.
+
+    A timer sends every widget's value, which is out of date if the server has just set another.
+    """
+    context = get_script_run_ctx()
+    return bool(context and context.fragment_ids_this_run)

@@ -1,14 +1,11 @@
 """Better or worse, real or noise, which cases, and what was changed?"""
 
-from functools import partial
-
 import streamlit as st
 
 from dashboard_app import address
 from dashboard_app.components.draw import scroll_to_chosen_case, show, show_empty
 from dashboard_app.components.facets import read_facets
 from dashboard_app.context import PageContext, current_context, run_labels
-from dashboard_app.widgets import bind
 from holodeck.analysis.case_history import grid
 from holodeck.api.comparing import MOST_GRID_RUNS, Example, RunChoices, Sides, examples_of_change
 from holodeck.reports import formatting, verdicts
@@ -49,13 +46,8 @@ def chosen_sides(choices: RunChoices) -> Sides:
     sides = choices.sides(*named, st.query_params.get("run"))
     if sides.base and sides.new and named != (sides.base.name, sides.new.name):
         # Named in the address, so that the link still shows these when there are newer runs.
-        change_sides(base=sides.base.name, new=sides.new.name, case=st.query_params.get("case"))
+        address.go(base=sides.base.name, new=sides.new.name, case=st.query_params.get("case"))
     return sides
-
-
-def change_sides(**changes: str | None) -> None:
-    """Change the address, but keep the runs that were chosen for the grid."""
-    address.go(grid=st.query_params.get_all("grid"), **changes)
 
 
 def draw_pickers(context: PageContext, versions: list[str], sides: Sides) -> None:
@@ -67,18 +59,13 @@ def draw_pickers(context: PageContext, versions: list[str], sides: Sides) -> Non
         offered = dict(labels)
         if side:
             offered.setdefault(side.name, formatting.one_line(verdicts.side_name(side)))
-        binding = bind(f"query-{name}", side.name if side else None, partial(pick_side, name))
+        binding = address.bind_query(name, side.name if side else None, str)
         with column:
             st.selectbox(
                 name.capitalize(), list(offered), format_func=offered.__getitem__, placeholder="Choose", **binding
             )
             if side and side.last.model not in offered[side.name]:
                 show(tag("small", "", formatting.one_line(verdicts.side_name(side), 300)))
-
-
-def pick_side(name: str, chosen: str | None) -> None:
-    """Put a picker's choice in the address."""
-    change_sides(**{name: chosen})
 
 
 def draw_problem(problem: str) -> None:

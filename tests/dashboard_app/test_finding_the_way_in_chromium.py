@@ -10,6 +10,13 @@ from tests.support.pages import choose, query
 ROWS = ".hd-runs tbody tr"
 COLUMNS = ".hd-grid thead th:not(:first-child)"
 MAIN = "[data-testid=stMain]"
+SLOW_SOCKET = """
+const listen = WebSocket.prototype.addEventListener;
+WebSocket.prototype.addEventListener = function (type, handler) {
+  const slow = (event) => (window.held ? window.held.push(() => handler(event)) : handler(event));
+  listen.call(this, type, type === "message" ? slow : handler);
+};
+"""
 
 
 def run_id(day):
@@ -56,6 +63,7 @@ def test_the_two_model_filters_cannot_cancel_each_other(history, visit):
         page = visit(f"{served.url}/Dashboard?f.model=large")
         choose(page, re.compile("^Model"), "small")
         expect(page.get_by_text("6 of 12 runs")).to_be_visible()
+        expect(page).to_have_url(re.compile("[?&]model=small"))
         assert "f.model" not in query(page)
         page.locator(MAIN).get_by_role("combobox", name="model").click()
         expect(page.get_by_role("option")).to_have_text(["small"])
@@ -97,3 +105,19 @@ def test_long_model_names_show_where_they_differ(project, visit):
         expect(tags).to_contain_text(["Turbo-8B", "Turbo-70B"])
         is_cut = "tag => [tag, ...tag.querySelectorAll('*')].some(each => each.scrollWidth > each.clientWidth + 1)"
         assert not tags.last.evaluate(is_cut)
+
+
+def test_a_filter_holds_although_the_page_looked_for_new_runs_while_its_answer_was_on_the_way(history, visit):
+    history.write("agent.yaml", AGENT + "dashboard: {filters: [model], tiles: [{outcome: true}]}\n")
+    with history.serve() as served:
+        page = visit(f"{served.url}/Dashboard?f.model=large")
+        page.add_init_script(SLOW_SOCKET)
+        page.reload()
+        expect(page.locator(".hd-tile")).to_be_visible()
+        page.evaluate("window.held = []")
+        choose(page, re.compile("^Model"), "small")
+        page.wait_for_timeout(2500)
+        page.evaluate("window.held.splice(0).forEach(deliver => deliver()); window.held = null")
+        expect(page.get_by_text("6 of 12 runs")).to_be_visible()
+        page.wait_for_timeout(2500)
+        assert query(page) == {"model": ["small"], "key": [served.key]}

@@ -11,7 +11,7 @@ from holodeck.runs.tally import Tally
 
 def compare_href(comparison: Comparison, href: Linker, case: str | None = None) -> str:
     """Return the address of a comparison, opened at `case`."""
-    return href("Compare", base=comparison.base.name, new=comparison.new.name, case=case)
+    return href("Compare", base=comparison.base.name, new=comparison.new.name, case=case, grid=None)
 
 
 def verdict_words(comparison: Comparison) -> Child:
