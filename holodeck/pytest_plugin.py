@@ -163,8 +163,12 @@ class CaseTest(pytest.Item):
         outcome = self.file.outcomes().cases[self.position]
         if outcome.status == "failed":
             pytest.fail(outcome.reasons, pytrace=False)
+        if outcome.status == "known failure":
+            pytest.xfail(outcome.reasons)
         if outcome.status != "passed":
             pytest.skip(outcome.reasons)
+        if outcome.reasons:
+            self.warn(pytest.PytestWarning(outcome.reasons))
 
     def reportinfo(self) -> tuple[Path, int, str]:
         """Name the test in reports."""

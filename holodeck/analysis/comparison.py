@@ -20,6 +20,7 @@ from holodeck.analysis.statistics import (
     paired_test,
 )
 from holodeck.runs.entry import CaseKey, RunEntry
+from holodeck.runs.retests import Confirmation, Finding
 from holodeck.runs.tally import Counts
 
 SCORED_DIFFERENTLY = "scored differently"
@@ -43,6 +44,28 @@ class Comparison:
     """A prompt version's runs in series that the other side lacks."""
     no_longer_checked: Sequence[str] = ()
     """Unedited cases that passed in the base, and that nothing checked now."""
+    renamed: Mapping[str, str] = field(default_factory=dict)
+    """By its id now, the id that a case with the same content had in the base."""
+
+    @cached_property
+    def confirmation(self) -> Confirmation | None:
+        """The outcome of retests that were made for these two sides, if any were."""
+        found = self.new.last.confirmation
+        if found and found.baseline_created_at in [run.created_at.isoformat() for run in self.base.runs]:
+            return found
+        return None
+
+    @cached_property
+    def findings(self) -> dict[str, Finding]:
+        """By case, what those retests showed."""
+        if not self.confirmation:
+            return {}
+        return {finding.case_id: finding for finding in self.confirmation.findings}
+
+    @property
+    def confirmed(self) -> list[str]:
+        """The cases that retests have confirmed to have regressed."""
+        return self.confirmation.cases("confirmed") if self.confirmation else []
 
     @cached_property
     def differences(self) -> list[float]:
@@ -205,6 +228,10 @@ def compare(base: Side, new: Side, stand_ins: Mapping[CaseKey, Counts] | None = 
     base, new, left_out = _shared_series(base, new)
     before = {**evidence(base.runs), **(stand_ins or {})}
     after = evidence(new.runs)
+    renamed = _renamed(before, after)
+    if renamed:
+        new_ids = {old: case for case, old in renamed.items()}
+        before = {(new_ids.get(case, case), case_hash): counts for (case, case_hash), counts in before.items()}
     pairs, not_compared = _pair_cases(base, new, before, after)
 
     edited = {case for case, reason in not_compared.items() if reason in ("edited", SCORED_DIFFERENTLY)}
@@ -220,7 +247,20 @@ def compare(base: Side, new: Side, stand_ins: Mapping[CaseKey, Counts] | None = 
             failing[case] = (before_edit.get(case), now)
         if not_compared[case] == "unchecked" and not now.verdicts and key in before and before[key].passed:
             no_longer_checked.append(case)
-    return Comparison(base, new, pairs, not_compared, failing, left_out, no_longer_checked)
+    return Comparison(base, new, pairs, not_compared, failing, left_out, no_longer_checked, renamed)
+
+
+def _renamed(before: Mapping[CaseKey, Counts], after: Mapping[CaseKey, Counts]) -> dict[str, str]:
+    """Pair each case that only the new side has with one of the same content that only the base has."""
+    if before.keys() >= after.keys():
+        return {}
+    earlier_ids = {case for case, _ in before}
+    later_ids = {case for case, _ in after}
+    gone: dict[str, list[str]] = {}
+    for case, case_hash in reversed(list(before)):
+        if case not in later_ids:
+            gone.setdefault(case_hash, []).append(case)
+    return {case: gone[case_hash].pop() for case, case_hash in after if case not in earlier_ids and gone.get(case_hash)}
 
 
 def _pair_cases(

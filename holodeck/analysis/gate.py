@@ -1,37 +1,51 @@
-"""Whether a run fails the build."""
+"""Whether a run fails the build. A case that did not fail in the baseline and fails now does, unless that is noise."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, NamedTuple
 
-from holodeck.analysis.comparison import SCORED_DIFFERENTLY, Comparison, compare
-from holodeck.analysis.pooling import evidence
-from holodeck.analysis.sides import run_side
-from holodeck.runs.entry import CaseKey, RunEntry
-from holodeck.runs.tally import Counts, Tally
+from holodeck.analysis.comparison import SCORED_DIFFERENTLY, Comparison
+from holodeck.analysis.retesting import changed_cases
+from holodeck.runs.tally import Tally
 
-ACCEPTED = "accepted"
-"""The label that makes a run the baseline although it regressed."""
+Rule = Literal[
+    "no cases",
+    "no checks",
+    "must pass",
+    "must run",
+    "fail under",
+    "confirmed",
+    "together",
+    "not retested",
+    "regressed",
+    "case dropped",
+    "new case",
+    "edited",
+    "no verdict",
+    "no longer checked",
+    "scored differently",
+]
+Excuse = Literal["noise", "undecided", "flaky"]
 
 
 class Breach(NamedTuple):
     """A rule of the gate that a run broke, and the cases that did it."""
 
-    rule: Literal[
-        "no cases",
-        "no checks",
-        "must pass",
-        "must run",
-        "fail under",
-        "no longer checked",
-        "scored differently",
-        "regressed",
-        "edited",
-        "case dropped",
-        "no verdict",
-        "too few cases",
-    ]
+    rule: Rule
     cases: Collection[str] = ()
+
+
+def without_known_failures(comparison: Comparison) -> Comparison:
+    """Return a comparison without the cases that are marked `known_failure`, which may fail."""
+    known = set(comparison.new.last.known_failures)
+    if not known:
+        return comparison
+    return replace(
+        comparison,
+        pairs={key: pair for key, pair in comparison.pairs.items() if key[0] not in known},
+        failing_apart={case: pair for case, pair in comparison.failing_apart.items() if case not in known},
+    )
 
 
 @dataclass(frozen=True)
@@ -40,6 +54,8 @@ class Gate:
 
     comparison: Comparison | None = None
     fail_under: float | None = None
+    flaky: Collection[str] = ()
+    """The cases that were known to be flaky in the baseline."""
 
     def breaches(
         self, counts: Tally, failed_must_pass: Collection[str], unrun_must_pass: Collection[str] = ()
@@ -53,71 +69,65 @@ class Gate:
             yield Breach("no checks")
         elif self.fail_under is not None and round(counts.passed / counts.checked, 12) < self.fail_under:
             yield Breach("fail under")
-        comparison = self.comparison
-        if comparison:
-            yield from drops(comparison)
-            reasons = comparison.not_compared
-            unjudged = [case for case in comparison.failing_apart if reasons[case] in ("broken", "unchecked")]
-            if unjudged:
-                yield Breach("no verdict", unjudged)
-            if comparison.has_too_few_cases and counts.failed and not comparison.worse_among(SCORED_DIFFERENTLY):
-                yield Breach("too few cases")
+        yield from self.drops()
 
-    def new_failures(self) -> dict[str, list[str]]:
-        """Return the failing cases that the baseline does not show failing, by how they came about."""
-        found: dict[str, list[str]] = {}
-        comparison = self.comparison
-        if comparison:
-            regressed = set(comparison.regressed)
-            for (case, _), (before, now) in comparison.pairs.items():
-                if case in regressed or (now.failed and not before.failed):
-                    found.setdefault("regressed within noise", []).append(case)
-            for case, (then, _) in comparison.failing_apart.items():
-                if not then or case in comparison.edited_and_worse:
-                    found.setdefault(comparison.not_compared[case], []).append(case)
-        return found
+    def drops(self) -> Iterator[Breach]:
+        """Yield each way in which the run is worse than its baseline."""
+        comparison = self._gated
+        if not comparison:
+            return
+        by_rule: dict[Rule, Collection[str]] = {
+            "confirmed": self._cases_that_are("confirmed"),
+            "not retested": self._cases_that_are("not retested"),
+            "case dropped": comparison.dropped,
+            "new case": self._failing_apart("added", "not run"),
+            "edited": [*comparison.edited_and_worse, *self._failing_apart("edited")],
+            "no verdict": self._failing_apart("broken", "unchecked"),
+            "no longer checked": comparison.no_longer_checked,
+            "scored differently": [*comparison.worse_among(SCORED_DIFFERENTLY), *self._failing_apart(SCORED_DIFFERENTLY)],
+        }
+        yield from (Breach(rule, cases) for rule, cases in by_rule.items() if cases)
+        undecided = self._cases_that_are("undecided")
+        if undecided and not by_rule["confirmed"] and comparison.confirmation and comparison.confirmation.is_drop:
+            yield Breach("together", undecided)
+        if comparison.verdict == "regressed":
+            yield Breach("regressed", comparison.regressed)
 
+    def excused(self) -> dict[Excuse, list[str]]:
+        """Return the newly failing cases that do not fail the gate by themselves, by the reason."""
+        excuses: tuple[Excuse, ...] = ("noise", "undecided", "flaky")
+        return {excuse: self._cases_that_are(excuse) for excuse in excuses if self._cases_that_are(excuse)}
 
-def drops(comparison: Comparison) -> Iterator[Breach]:
-    """Yield each way in which the new side of a comparison is worse."""
-    if comparison.verdict == "regressed":
-        yield Breach("regressed", comparison.regressed)
-    if comparison.regressed_with_edited:
-        yield Breach("edited", comparison.edited_and_worse)
-    if comparison.dropped:
-        yield Breach("case dropped", comparison.dropped)
-    if comparison.no_longer_checked:
-        yield Breach("no longer checked", comparison.no_longer_checked)
-    unexplained = comparison.worse_among(SCORED_DIFFERENTLY)
-    if unexplained:
-        yield Breach("scored differently", unexplained)
+    @cached_property
+    def _gated(self) -> Comparison | None:
+        return self.comparison and without_known_failures(self.comparison)
 
+    @cached_property
+    def _new_failures(self) -> dict[str, str]:
+        """Each with what is known of it. One that also passed in this very run is flaky."""
+        comparison = self._gated
+        if not comparison:
+            return {}
+        findings = comparison.findings
+        passed_too = {case for (case, _), (_, now) in comparison.pairs.items() if now.passed}
+        failed_before = {case for (case, _), (then, _) in comparison.pairs.items() if then.failed}
+        known = {}
+        for case in changed_cases(comparison):
+            finding = findings.get(case)
+            if finding and finding.direction == "regressed" and comparison.confirmation:
+                is_cut_short = finding.conclusion == "undecided" and comparison.confirmation.is_unfinished
+                known[case] = "not retested" if is_cut_short else finding.conclusion
+            elif case in self.flaky or case in passed_too or case in failed_before:
+                known[case] = "flaky"
+            else:
+                known[case] = "not retested"
+        return known
 
-def without_regressions(runs: Sequence[RunEntry]) -> list[RunEntry]:
-    """Return a series without the runs that regressed from the last good one.
+    def _cases_that_are(self, state: str) -> list[str]:
+        return [case for case, known in self._new_failures.items() if known == state]
 
-    Otherwise a rerun would turn a gate green.
-    """
-    start = max((index for index, run in enumerate(runs) if run.label == ACCEPTED), default=0)
-    kept = list(runs[: start + 1])
-    for run in runs[start + 1 :]:
-        if not run.has_same_outcomes(kept[-1]):
-            comparison = compare(run_side(kept[-1]), run_side(run), last_verdicts(kept))
-            if any(drops(comparison)):
-                continue
-        kept.append(run)
-    return kept
-
-
-def last_verdicts(runs: Sequence[RunEntry]) -> dict[CaseKey, Counts]:
-    """Return, for each case without a verdict in the last run, its outcomes in the latest run that judged it."""
-    if not runs[-1].tally.broken and not runs[-1].tally.unchecked:
-        return {}
-    wanted = {key for key, counts in evidence(runs[-1:]).items() if not counts.verdicts}
-    found: dict[CaseKey, Counts] = {}
-    for run in reversed(runs[:-1]):
-        wanted -= found.keys()
-        if not wanted:
-            break
-        found |= {key: counts for key, counts in evidence([run]).items() if key in wanted and counts.verdicts}
-    return found
+    def _failing_apart(self, *reasons: str) -> list[str]:
+        """Those that are not compared for one of these reasons, and had no verdict in the baseline."""
+        assert self._gated
+        why = self._gated.not_compared
+        return [case for case, (then, _) in self._gated.failing_apart.items() if not then and why[case] in reasons]

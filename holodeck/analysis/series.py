@@ -55,6 +55,11 @@ class _Setup:
         self.files |= run.files_read | run.grader_data
 
 
+def has_same_setup(one: RunEntry, other: RunEntry) -> bool:
+    """Return whether nothing that could change an answer or its grading is known to differ between two runs."""
+    return len(by_setup([one, other])) == 1
+
+
 def by_setup(runs: Sequence[RunEntry]) -> list[list[RunEntry]]:
     """Group the runs that had the same setup, whenever they were made."""
     by_hash: dict[str, list[_Setup]] = {}

@@ -84,6 +84,8 @@ class Options(TypedDict, total=False):
     label: str | None
     baseline: AgentPath | EvalResult | None
     """A run file, an earlier result, `previous`, `latest` or a prompt version."""
+    confirm: bool | None
+    """False is `--no-confirm`."""
     fail_under: float | None
     output: AgentPath | Sequence[AgentPath]
     format: ReportFormat | None

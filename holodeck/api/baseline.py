@@ -1,11 +1,12 @@
 """`--baseline`: what a run is gated against. It is settled before any model is called."""
 
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from pathlib import Path
 
-from holodeck.analysis.gate import last_verdicts, without_regressions
-from holodeck.analysis.series import current, predecessors, trend
+from holodeck.analysis.good_runs import ACCEPTED, good_runs, last_verdicts
+from holodeck.analysis.series import by_series, current, has_verdicts, predecessors, trend
 from holodeck.analysis.sides import Side, find_side, run_side
 from holodeck.api.project import Project
 from holodeck.errors import ConfigError
@@ -22,7 +23,9 @@ class Baseline:
     stand_ins: Mapping[CaseKey, Counts] = field(default_factory=dict)
     """Earlier verdicts, for the cases that broke in it."""
     passed_over: int = 0
-    """How many later runs regressed from it."""
+    """How many runs were left out because they are red."""
+    history: Sequence[RunEntry] = ()
+    """The agent's other runs, which show how steady each case is."""
 
 
 class NamedBaseline:
@@ -31,11 +34,8 @@ class NamedBaseline:
     def __init__(self, name: str, project: Project) -> None:
         self._name = name
         self._file = project.file_side(name)
-        self._history: Sequence[RunEntry] = []
-        if self._file:
-            candidates: Sequence[RunEntry] = self._file.runs
-        else:
-            candidates = self._history = project.history().runs
+        self._history = project.history().runs
+        candidates = self._file.runs if self._file else self._history
         self.files: list[Path] = [project.path(run) for run in candidates]
         """Those that it may be read from."""
 
@@ -43,10 +43,13 @@ class NamedBaseline:
         """Return the baseline of a run, which need not have its results yet. `cases` are those that it will have."""
         own = {*run.supersedes, *(i for other in self._history if other.id in run.supersedes for i in other.supersedes)}
         others = [other for other in self._history if other.id not in own]
+        return replace(self._among(others, own, run, cases), history=others)
+
+    def _among(self, others: Sequence[RunEntry], own: Set[str], run: RunEntry, cases: Set[str]) -> Baseline:
         if self._name == "previous" and not self._file:
             return _previous(run, cases, others)
         named_id = self._file.name if self._file else self._name.removesuffix(".json")
-        if named_id in own or (self._history and not others):
+        if named_id in own or (self._history and not others and not self._file):
             raise ConfigError(f"--baseline {self._name} holds the same answers as this run. Name an earlier run.")
         side = self._file or find_side(self._name, others)
         agent = side.last.agent_name
@@ -61,11 +64,22 @@ class NamedBaseline:
                 f"--baseline {self._name} is a shard, a subset or an incomplete run, and did not run "
                 f"{formatting.names(missing)}. Use a run of every case, which `holodeck test merge` makes of shards."
             )
+        if side.kind == "version":
+            kept = {good for runs in by_series(side.runs).values() for good in good_runs(runs)}
+            runs = [each for each in side.runs if each in kept]
+            return Baseline(replace(side, runs=_or_refuse(runs)), passed_over=len(side.runs) - len(runs))
+        if self._name == "latest" and not self._file:
+            series = [other for other in trend(others) if other.series == side.last.series]
+            return _last_good(series or side.runs, others)
         return Baseline(side)
 
 
 def _previous(run: RunEntry, cases: Set[str], runs: Sequence[RunEntry]) -> Baseline:
     """Where there is no full run, as on a machine that only runs one shard, a part with the same cases will do."""
+    now = datetime.now(UTC)
+    if not any(run.created_at < other.created_at <= now for other in runs):
+        # A run that is dated ahead, by another machine's clock, came before this one all the same.
+        run = replace(run, created_at=datetime.max.replace(tzinfo=UTC))
     earlier = predecessors(run, trend(runs)) or predecessors(
         run, [other for other in current(runs) if not _not_covered([other], cases)]
     )
@@ -74,15 +88,28 @@ def _previous(run: RunEntry, cases: Set[str], runs: Sequence[RunEntry]) -> Basel
             "--baseline previous needs an earlier run that judged these cases, and there is none. "
             "Run once without --baseline."
         )
-    series = [other for other in earlier if other.series == earlier[-1].series]
+    return _last_good([other for other in earlier if other.series == earlier[-1].series], runs)
+
+
+def _last_good(series: Sequence[RunEntry], runs: Sequence[RunEntry]) -> Baseline:
     # The first run of another model or param may have failed its gate against the series before it.
     while series[0].had_baseline:
         before = predecessors(series[0], trend(runs))
         if not before:
             break
-        series = [other for other in before if other.series == before[-1].series] + series
-    kept = without_regressions(series)
-    return Baseline(run_side(kept[-1]), last_verdicts(kept), series[::-1].index(kept[-1]))
+        series = [*(other for other in before if other.series == before[-1].series), *series]
+    judged = [run for run in series if has_verdicts(run)] or series
+    kept = _or_refuse(good_runs(judged))
+    return Baseline(run_side(kept[-1]), last_verdicts(kept), list(reversed(judged)).index(kept[-1]))
+
+
+def _or_refuse(good: list[RunEntry]) -> list[RunEntry]:
+    if not good:
+        raise ConfigError(
+            "every run that this baseline could be has failed its gate. Name another baseline, or accept the drop "
+            f"with `holodeck test rescore --label {ACCEPTED}`."
+        )
+    return good
 
 
 def _not_covered(runs: Sequence[RunEntry], cases: Set[str]) -> list[str]:

@@ -18,7 +18,7 @@ from holodeck.config.document import display_path
 from holodeck.config.loader import load_agent
 from holodeck.config.settings import Settings
 from holodeck.errors import ConfigError
-from holodeck.reports import formatting, terminal
+from holodeck.reports import formatting, gates, terminal
 from holodeck.runner.suite import Invocation, Suite
 from holodeck.runs.reasons import reasons
 from holodeck.runs.results import TestResult
@@ -27,7 +27,7 @@ from holodeck.runs.results import TestResult
 class CaseOutcome(BaseModel):
     """How one case went, over all its repeats."""
 
-    status: Literal["passed", "failed", "broken", "unchecked", "not run"]
+    status: Literal["passed", "failed", "broken", "unchecked", "not run", "known failure"]
     reasons: str = ""
 
 
@@ -117,11 +117,17 @@ def _outcome(attempts: Sequence[TestResult], result: EvalResult) -> CaseOutcome:
         why = [formatting.one_line("; ".join(reasons(first)), 200), *lines]
         if result.stop.mistake and first.broken_by_setup:
             why.append(result.stop.mistake)
-        return CaseOutcome(status="broken" if "broken" in statuses else "failed", reasons="\n".join(why))
+        if "broken" in statuses:
+            return CaseOutcome(status="broken", reasons="\n".join(why))
+        if first.known_failure:
+            return CaseOutcome(status="known failure", reasons=why[0])
+        return CaseOutcome(status="failed", reasons="\n".join(why))
     if len(attempts) < result.run.metadata.repeat:
         if result.stop.mistake:
             return CaseOutcome(status="broken", reasons=f"It was not run. {result.stop.mistake}")
         return CaseOutcome(status="not run", reasons=f"not run, because {result.stop.reason}")
     if "unchecked" in statuses:
         return CaseOutcome(status="unchecked", reasons="nothing checked its answer")
+    if attempts[0].known_failure:
+        return CaseOutcome(status="passed", reasons=gates.now_passing_sentence([attempts[0].case_id]))
     return CaseOutcome(status="passed")

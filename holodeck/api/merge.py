@@ -12,12 +12,12 @@ from holodeck.api.pending_run import check_outputs
 from holodeck.api.project import Project, project_folder, read_run_file
 from holodeck.api.results import EvalResult
 from holodeck.api.saving import save_anywhere, write_reports
-from holodeck.api.verdict import GateRules, decide
+from holodeck.api.verdict import GateRules, Status, decide
 from holodeck.errors import ConfigError
 from holodeck.runs import shards
 from holodeck.runs.entry import RunEntry, entry_of
 from holodeck.runs.files import files_folder
-from holodeck.runs.format import EvalRun
+from holodeck.runs.format import EvalRun, tally_of
 from holodeck.runs.index import RunIndex
 from holodeck.runs.store import file_stem, results_folder
 from holodeck.runs.tally import tally
@@ -38,10 +38,13 @@ def merge_shards(places: Sequence[Path], agent: Path, options: RunOptions) -> tu
         run.metadata.had_baseline = True
         cases = {result.case_id for result in run.report.results}
         rules = replace(rules, baseline=baseline.resolve(entry_of("", run), cases))
+    counts = tally_of(run.report)
+    verdict = decide(run, counts, rules)
+    if baseline:
+        run.metadata.passed_gate = verdict.status is Status.PASSED
     saved = save_anywhere(run, folder, [files_folder(path) for path in files])
     saved = replace(saved, unwritten=write_reports(run, options, saved.path))
-    counts = tally(run.report.results)
-    return EvalResult(run, counts, decide(run, saved.run_id, counts, rules), saved, rules), project
+    return EvalResult(run, counts, verdict, saved, rules), project
 
 
 def _merged(given: Sequence[Path], project: Path) -> tuple[EvalRun, list[Path]]:

@@ -34,6 +34,7 @@ class RunOptions(BaseModel):
     force_ingest: bool = False
     label: str | None = None
     baseline: str | None = None
+    confirm: bool | None = None
     fail_under: Annotated[float, Field(ge=0, le=1)] | None = None
     output: tuple[Path, ...] = ()
     format: ReportFormat | None = None
@@ -76,6 +77,7 @@ class RunOptions(BaseModel):
             parallel_test_cases=self.concurrency,
             llm_timeout=self.timeout,
             repeat=self.repeat,
+            confirm=self.confirm,
             quiet=self.quiet,
             verbose=self.verbose,
         )

@@ -9,8 +9,9 @@ from holodeck.api.baseline import NamedBaseline
 from holodeck.api.exporting import refuse_to_overwrite
 from holodeck.api.options import RunOptions
 from holodeck.api.results import EarlyStop, EvalResult
+from holodeck.api.retester import Retester
 from holodeck.api.saving import SavedRun, save_anywhere, write_reports
-from holodeck.api.verdict import GateRules, Status, Verdict, decide, decide_without_cases
+from holodeck.api.verdict import GateRules, Status, Verdict, decide, decide_without_cases, outage_in, with_baseline
 from holodeck.config.document import display_path
 from holodeck.errors import ConfigError
 from holodeck.models.messages import FatalError, SweepError
@@ -20,7 +21,8 @@ from holodeck.runner.plan import Plan
 from holodeck.runner.schedule import Observer, Schedule
 from holodeck.runner.suite import Suite
 from holodeck.runs.entry import entry_of
-from holodeck.runs.format import EvalRun
+from holodeck.runs.format import EvalRun, tally_of
+from holodeck.runs.metadata import ReportSummary
 from holodeck.runs.tally import Tally, tally
 
 log = logging.getLogger(__name__)
@@ -44,6 +46,7 @@ class PendingRun:
         make_plan: Callable[[Suite], Plan],
         options: RunOptions,
         baseline: NamedBaseline | None,
+        retester: Retester | None = None,
         resumed_journal: Path | None = None,
     ) -> None:
         if options.output:
@@ -53,6 +56,7 @@ class PendingRun:
         finally:
             suite.learn_variables()
         self._options = options
+        self._retester = retester
         self._resumed_journal = resumed_journal
         self._rules = GateRules(None, options.fail_under, self.plan.unrun_must_pass)
         if baseline:
@@ -75,6 +79,8 @@ class PendingRun:
         self._is_stopped = True
         if self._schedule:
             self._schedule.stop()
+        if self._retester:
+            self._retester.stop()
 
     async def execute(self, observer: Observer) -> EvalResult:
         """Make the attempts and save the run. If this is cancelled, it still saves what is done, and returns that."""
@@ -101,7 +107,25 @@ class PendingRun:
         except BaseException:
             journal.close()
             raise
+        try:
+            await self._retest(run, counts, journal, observer)
+        except BaseException:
+            journal.close()
+            raise
+        if run.report.retests:
+            counts = tally_of(run.report)
+            run.report.summary = ReportSummary.of(counts, run.report.summary.not_run)
         return self._finish(run, counts, schedule, journal)
+
+    async def _retest(self, run: EvalRun, counts: Tally, journal: Journal, observer: Observer) -> None:
+        """Not after an outage, which has decided the verdict already."""
+        baseline = self._rules.baseline
+        if not (self._retester and baseline) or (self.plan.jobs and outage_in(run, counts)):
+            return
+        await self._retester.confirm(run, with_baseline(run, baseline), baseline.history, journal, observer)
+        confirmation = run.metadata.confirmation
+        if confirmation and confirmation.is_unfinished and self.plan.case_ids:
+            run.metadata.planned = self.plan.case_ids
 
     def _without_cases(self) -> EvalResult:
         """The reports say that nothing ran, or those of an earlier run would be taken for this one's."""
@@ -119,8 +143,14 @@ class PendingRun:
             journal.remove()
             status = Status.EVALUATION_BROKE if mistake else Status.STOPPED
             return EvalResult(run, counts, Verdict(status), SavedRun(None), self._rules, stop)
-        saved = self._save(run, schedule, journal)
-        verdict = decide(run, saved.run_id, counts, self._rules, met_a_mistake=bool(mistake))
+        verdict = decide(run, counts, self._rules, met_a_mistake=bool(mistake))
+        if self._rules.baseline:
+            run.metadata.passed_gate = verdict.status is Status.PASSED
+        if self.plan.is_only_retested and not run.metadata.confirmation:  # No case changed, so nothing was added.
+            journal.remove()
+            saved = SavedRun(None, unwritten=write_reports(run, self._options, None))
+        else:
+            saved = self._save(run, schedule, journal)
         return EvalResult(run, counts, verdict, saved, self._rules, stop)
 
     def _save(self, run: EvalRun, schedule: Schedule, journal: Journal) -> SavedRun:

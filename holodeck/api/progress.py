@@ -23,6 +23,10 @@ class _NotebookBar(Progress):
         if time.monotonic() - self._drawn_at >= _SECONDS_BETWEEN_DRAWS:
             self.draw()
 
+    def add_retest(self) -> None:
+        super().add_retest()
+        self.draw()
+
     def pause(self, until: float) -> None:
         super().pause(until)
         self.draw()

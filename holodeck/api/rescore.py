@@ -7,7 +7,8 @@ from holodeck.api.exporting import refuse_to_overwrite
 from holodeck.api.options import RunOptions
 from holodeck.api.pending_run import PendingRun
 from holodeck.api.project import Project
-from holodeck.api.session import AgentLoader, Session
+from holodeck.api.rebuilding import AgentLoader
+from holodeck.api.session import Session
 from holodeck.config.params import reusable_params
 from holodeck.runner.rescore import plan_rescore, variables_for_scoring
 
@@ -25,7 +26,7 @@ class RescoreSession(Session):
         if params:
             file = load(params=params)
         file.require_variables(variables_for_scoring(file))
-        super().__init__(file, options, agent_path)
+        super().__init__(load, file, options, agent_path)
         refuse_to_overwrite(options.output, [self._source_file])
 
     def runs(self) -> Generator[PendingRun, None, None]:

@@ -12,7 +12,7 @@ import click
 
 from holodeck.api.saving import SavedRun
 from holodeck.api.verdict import GateRules, Status, Verdict
-from holodeck.reports import formatting, gates, terminal
+from holodeck.reports import formatting, gates, retests, terminal
 from holodeck.runs.entry import RunEntry, entry_of
 from holodeck.runs.format import EvalRun
 from holodeck.runs.tally import Tally
@@ -68,6 +68,13 @@ class EvalResult:
         """The name of the run's file, without its extension. Empty if there is no file."""
         return self.saved.run_id
 
+    @property
+    def now_passing(self) -> list[str]:
+        """The cases that are marked `known_failure`, and passed every attempt."""
+        marked = [result for result in self.run.report.results if result.known_failure]
+        not_passing = {result.case_id for result in marked if result.status != "passed"}
+        return list({result.case_id: None for result in marked if result.case_id not in not_passing})
+
     @cached_property
     def entry(self) -> RunEntry:
         """The run as an index holds it."""
@@ -113,6 +120,8 @@ class EvalResult:
             yield f"{formatting.count(self.run.report.summary.not_run, 'attempt')} did not run, because {because}."
         for name, reason in self.verdict.idle_evaluations.items():
             yield idle_sentence(name, reason)
+        if self.run.metadata.confirmation:
+            yield from retests.lines(self.run.metadata.confirmation, most=10)
         for breach in self.verdict.breaches or ():
             yield f"Gate failed: {gates.breach_sentence(breach, self.rules.fail_under)}."
         if self.verdict.status is Status.PASSED and not self.passed:

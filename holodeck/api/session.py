@@ -11,6 +11,8 @@ from holodeck.api.baseline import NamedBaseline
 from holodeck.api.options import RunOptions
 from holodeck.api.pending_run import PendingRun
 from holodeck.api.project import Project
+from holodeck.api.rebuilding import AgentLoader, Rebuilder
+from holodeck.api.retester import Retester
 from holodeck.config.loader import AgentFile
 from holodeck.config.params import combinations, reusable_params
 from holodeck.config.settings import settings_for
@@ -28,12 +30,6 @@ from holodeck.usercode.isolation import ProjectScope
 _LONGEST_SUFFIX = 40
 
 
-class AgentLoader(Protocol):
-    """Loads the agent with these params."""
-
-    def __call__(self, *, params: dict[str, str]) -> AgentFile: ...
-
-
 class Session(ABC):
     """The runs that one command or call asks for. Making it reads the agent's files, and imports none of its code.
 
@@ -42,8 +38,9 @@ class Session(ABC):
 
     run_count = 1
 
-    def __init__(self, file: AgentFile, options: RunOptions, agent_path: str) -> None:
+    def __init__(self, load: AgentLoader, file: AgentFile, options: RunOptions, agent_path: str) -> None:
         """`agent_path` is the agent file as the user named it."""
+        self._load = load
         self.file = file
         self.options = options
         self.project = Project.of(file)
@@ -65,8 +62,20 @@ class Session(ABC):
     def _imports_files(self) -> bool:
         return True
 
-    def _suite(self, file: AgentFile, *, swept: frozenset[str] = frozenset(), says_notes: bool = True) -> Suite:
-        options = self.options
+    def _rebuilder(self, file: AgentFile, params: dict[str, str]) -> Rebuilder:
+        """`params` are those with which the file was loaded."""
+        options = self.options.model_copy(update={"cache": False, "force_ingest": False})
+        return Rebuilder(file, params, self._load, partial(self._suite, says_notes=False, options=options))
+
+    def _suite(
+        self,
+        file: AgentFile,
+        *,
+        swept: frozenset[str] = frozenset(),
+        says_notes: bool = True,
+        options: RunOptions | None = None,
+    ) -> Suite:
+        options = options or self.options
         invocation = Invocation(
             agent_path=self._agent_path,
             cli_args=list(options.cli_args),
@@ -86,12 +95,11 @@ class EvaluateSession(Session):
     def __init__(self, load: AgentLoader, options: RunOptions, agent_path: str) -> None:
         if options.preset:
             options = options.with_preset(load(params=options.params))
-        self._load = load
         self._combinations = combinations(options.params, options.sweep)
         self._files = [load(params=params) for params in self._combinations]
         for file in self._files:
             file.require_variables()
-        super().__init__(self._files[0], options, agent_path)
+        super().__init__(load, self._files[0], options, agent_path)
         self.run_count = len(self._files)
         self._swept = swept_settings([file.agent for file in self._files])
         if not self.file.agent.target:
@@ -106,15 +114,21 @@ class EvaluateSession(Session):
         if self.run_count > 1:
             self._dry_run(make_plan)
         last: PendingRun | None = None
-        for file, suffix in zip(self._files, self._report_suffixes(), strict=True):
+        for file, params, suffix in zip(self._files, self._combinations, self._report_suffixes(), strict=True):
             if last:
                 self.stopped_because = self._reason_to_stop(last, file)
             if self.stopped_because:
                 return
             outputs = [path.parent / f"{path.stem}{suffix}{path.suffix}" for path in self.options.output]
             options = self.options.model_copy(update={"output": outputs})
-            last = PendingRun(self._suite(file, swept=self._swept), make_plan, options, self._baseline)
+            suite = self._suite(file, swept=self._swept)
+            last = PendingRun(suite, make_plan, options, self._baseline, self._retester(suite, params))
             yield last
+
+    def _retester(self, suite: Suite, params: dict[str, str]) -> Retester | None:
+        if not (self._baseline and suite.settings.confirm):
+            return None
+        return Retester(self._rebuilder(suite.file, params))
 
     def _reason_to_stop(self, last: PendingRun, upcoming: AgentFile) -> str | None:
         if not self.budget.has_room():
@@ -138,7 +152,9 @@ class EvaluateSession(Session):
         if params and params != file.agent.params:
             file = self._load(params=params | self.options.params)
         make_plan = partial(plan_rest, unfinished=unfinished)
-        return PendingRun(self._suite(file), make_plan, self.options, self._baseline, unfinished.journal)
+        suite = self._suite(file)
+        retester = self._retester(suite, params | self.options.params)
+        return PendingRun(suite, make_plan, self.options, self._baseline, retester, unfinished.journal)
 
     def _selection(self) -> Selection:
         options = self.options

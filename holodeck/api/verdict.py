@@ -2,10 +2,11 @@
 
 import enum
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from holodeck.analysis.comparison import Comparison, compare
-from holodeck.analysis.gate import Breach, Gate
+from holodeck.analysis.gate import Breach, Excuse, Gate
+from holodeck.analysis.good_runs import flaky_in
 from holodeck.analysis.scores import idle_evaluations
 from holodeck.analysis.sides import run_side
 from holodeck.api.baseline import Baseline
@@ -46,39 +47,57 @@ class Verdict:
     """With the baseline, if there is one."""
     breaches: Sequence[Breach] | None = None
     """None if no gate decided: there was none, or the run was broken or incomplete."""
-    new_failures: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """The cases that a gate lets through although the baseline does not show them failing, by how that came about."""
+    excused: Mapping[Excuse, Sequence[str]] = field(default_factory=dict)
+    """The newly failing cases that a gate lets through, by the reason."""
     idle_evaluations: Mapping[str, str | None] = field(default_factory=dict)
     """Those that applied to no case, each with what it lacked."""
 
 
-def decide(run: EvalRun, run_id: str, counts: Tally, rules: GateRules, *, met_a_mistake: bool = False) -> Verdict:
+def with_baseline(run: EvalRun, baseline: Baseline) -> Comparison:
+    """Compare a run, which need not be saved yet, with its baseline."""
+    return compare(baseline.side, run_side(entry_of("", run)), baseline.stand_ins)
+
+
+def decide(run: EvalRun, counts: Tally, rules: GateRules, *, met_a_mistake: bool = False) -> Verdict:
     """Return the verdict on a run. `met_a_mistake` says that a mistake in the setup is what stopped it."""
+    comparison = rules.baseline and with_baseline(run, rules.baseline)
+    outage = outage_in(run, counts, met_a_mistake=met_a_mistake)
+    if outage:
+        return replace(outage, comparison=comparison)
     results = run.report.results
-    comparison = None
-    if rules.baseline:
-        comparison = compare(rules.baseline.side, run_side(entry_of(run_id, run)), rules.baseline.stand_ins)
-    broken_by = {result.broken_by for result in results}
+    if not rules.baseline and rules.fail_under is None:
+        has_failure = counts.failed and any(each.status == "failed" and not each.known_failure for each in results)
+        return Verdict(Status.FAILED if has_failure else Status.PASSED)
+    flaky = flaky_in(rules.baseline.side.runs, rules.baseline.history) if rules.baseline else set()
+    gate = Gate(comparison, rules.fail_under, flaky)
+    must_pass = dict.fromkeys(each.case_id for each in results if each.must_pass and each.status != "passed")
+    breaches = list(gate.breaches(counts, must_pass, rules.unrun_must_pass))
+    return Verdict(_gate_status(breaches, comparison), comparison, breaches, gate.excused())
+
+
+def outage_in(run: EvalRun, counts: Tally, *, met_a_mistake: bool = False) -> Verdict | None:
+    """Return the verdict on a run that was stopped or had attempts break, which no gate can change."""
+    broken_by = {result.broken_by for result in run.report.results}
     idle = {}
     if "agent" not in broken_by:
         idle = _idle_evaluations(run, counts)
-
     if not (run.metadata.complete or met_a_mistake):
-        status = Status.STOPPED
-    elif "agent" in broken_by:
-        status = Status.AGENT_BROKE
-    elif "evaluation" in broken_by or idle:
-        status = Status.EVALUATION_BROKE
-    elif rules.baseline or rules.fail_under is not None:
-        gate = Gate(comparison, rules.fail_under)
-        must_pass = dict.fromkeys(each.case_id for each in results if each.must_pass and each.status != "passed")
-        breaches = list(gate.breaches(counts, must_pass, rules.unrun_must_pass))
-        return Verdict(Status.FAILED if breaches else Status.PASSED, comparison, breaches, gate.new_failures())
-    elif counts.failed:
-        status = Status.FAILED
-    else:
-        status = Status.PASSED
-    return Verdict(status, comparison, idle_evaluations=idle)
+        return Verdict(Status.STOPPED, idle_evaluations=idle)
+    if "agent" in broken_by:
+        return Verdict(Status.AGENT_BROKE)
+    if "evaluation" in broken_by or idle:
+        return Verdict(Status.EVALUATION_BROKE, idle_evaluations=idle)
+    return None
+
+
+def _gate_status(breaches: Sequence[Breach], comparison: Comparison | None) -> Status:
+    """Retests that were cut short say nothing of the agent, unless something else has failed the gate."""
+    confirmation = comparison and comparison.confirmation
+    if confirmation and confirmation.stopped == "interrupted":
+        return Status.STOPPED
+    if confirmation and [breach.rule for breach in breaches] == ["not retested"] and confirmation.is_unfinished:
+        return Status.STOPPED if confirmation.stopped else Status.AGENT_BROKE
+    return Status.FAILED if breaches else Status.PASSED
 
 
 def decide_without_cases(*, has_gate: bool, agent_has_cases: bool) -> Verdict:

@@ -12,6 +12,7 @@ import click
 from holodeck import __version__
 from holodeck.cli import (
     compare,
+    confirm,
     dashboard,
     demo,
     export,
@@ -113,6 +114,7 @@ for command in (
     dashboard.dashboard,
     export.export,
     merge.merge,
+    confirm.confirm,
     rescore.rescore,
 ):
     test.add_command(command)

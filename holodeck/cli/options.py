@@ -89,13 +89,17 @@ output_options = together(
         help="The report's format, whatever its extension.",
     ),
 )
-gate_options = together(
-    click.option("--baseline", metavar="RUN", help="Fail only on a real regression from this run or prompt version."),
-    click.option(
-        "--fail-under", type=Number(0, 1), metavar="RATE", help="Fail only below this pass rate, such as 0.9."
-    ),
+fail_under_option = click.option(
+    "--fail-under", type=Number(0, 1), metavar="RATE", help="Fail only below this pass rate, such as 0.9."
 )
-execution_options = together(
+gate_options = together(
+    click.option("--baseline", metavar="RUN", help="Fail only on what is worse than in this run or prompt version."),
+    fail_under_option,
+)
+max_cost_option = click.option(
+    "--max-cost", type=Number(0, min_open=True), metavar="DOLLARS", help="Stop once this much is spent in all."
+)
+attempt_options = together(
     click.option(
         "-j",
         "--concurrency",
@@ -112,9 +116,12 @@ execution_options = together(
         metavar="SECONDS",
         help="How long to wait for each reply of a model. [default: 300]",
     ),
-    click.option("--cache", is_flag=True, help="Reuse the replies to requests that were made before."),
     click.option("-q", "--quiet", is_flag=True, default=None, help="Print only the summary."),
     click.option("-v", "--verbose", is_flag=True, default=None, help="Print every failure, and debug logs."),
+)
+execution_options = together(
+    click.option("--cache", is_flag=True, help="Reuse the replies to requests that were made before."),
+    attempt_options,
 )
 
 
@@ -127,6 +134,11 @@ def pairs(_ctx: click.Context, _param: click.Parameter, given: tuple[str, ...]) 
         if names.count(name) > 1:
             raise click.BadParameter(f"{name} is given twice. Give each name once.")
     return {name.strip(): value for name, _, value in parts}
+
+
+param_option = click.option(
+    "--param", "params", multiple=True, callback=pairs, metavar="NAME=VALUE", help="Set a param."
+)
 
 
 def check_format(outputs: tuple[Path, ...], form: str | None) -> None:

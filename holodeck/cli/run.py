@@ -40,7 +40,7 @@ def _sweep(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -
     "--shard", callback=_shard, metavar="I/N", help="Only this share of the cases, for `holodeck test merge`."
 )
 @click.option("--repeat", type=click.IntRange(1, 1000), metavar="N", help="Run each case this many times.")
-@click.option("--param", "params", multiple=True, callback=options.pairs, metavar="NAME=VALUE", help="Set a param.")
+@options.param_option
 @click.option("--sweep", multiple=True, callback=_sweep, metavar="NAME=A,B", help="One run for each value.")
 @click.option("--preset", metavar="NAME", help="Take options from the agent's presets.")
 @click.option("--resume", is_flag=True, help="Finish the last run that was interrupted or killed.")
@@ -49,12 +49,15 @@ def _sweep(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Use this prompt file in place of the agent's instructions.",
 )
-@click.option(
-    "--max-cost", type=options.Number(0, min_open=True), metavar="DOLLARS", help="Stop once this much is spent in all."
-)
+@options.max_cost_option
 @click.option("-f", "--force-ingest", is_flag=True, help="Embed the documents of search tools afresh.")
 @options.label_option
 @options.gate_options
+@click.option(
+    "--confirm/--no-confirm",
+    default=None,
+    help="Retest the cases that newly fail against --baseline, to tell noise from a regression. [default: confirm]",
+)
 @options.output_options
 @options.execution_options
 @bounded_shutdown()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from holodeck.analysis.comparison import since_previous
 from holodeck.analysis.flakiness import flaky_cases, stability
-from holodeck.analysis.gate import ACCEPTED
+from holodeck.analysis.good_runs import ACCEPTED
 from holodeck.api.project import Project
 from holodeck.api.results import EvalResult, idle_sentence
 from holodeck.api.saving import SavedRun
@@ -33,6 +33,8 @@ def heading(plan: Plan) -> str:
     params = [f"{name}={value}" for name, value in (metadata.agent_config.params or {}).items() if name != "model"]
     setup = formatting.one_line(", ".join([f"{plan.suite.file.name}: {tested}", *params]))
     size = formatting.count(len(plan.jobs), _unit(metadata.repeat))
+    if plan.is_only_retested:
+        return f"Confirming {setup}"
     if not plan.agent_factory:
         return f"Rescoring {setup}, {size}"
     if len(plan.jobs) < len(plan.slots):
@@ -55,6 +57,9 @@ def print_result(result: EvalResult, project: Project, detail: Detail) -> None:
         _print_no_cases(result)
     elif result.path or result.saved.problem:
         _print_run(result, project, detail)
+    elif result.verdict.comparison:
+        echo("No case changed, so there is nothing to retest, and nothing was saved.")
+        _print_gate(result)
     elif result.stop.mistake:
         echo_error(result.stop.mistake)
     else:
@@ -85,6 +90,8 @@ def _print_run(result: EvalResult, project: Project, detail: Detail) -> None:
         echo(formatting.retry_lines(attempts))
     if not detail.quiet:
         _print_change(result, project)
+    if result.now_passing:
+        echo(gates.now_passing_sentence(result.now_passing))
     for name, reason in result.verdict.idle_evaluations.items():
         echo_error(idle_sentence(name, reason))
     _print_gate(result)
@@ -127,6 +134,9 @@ def _print_change(result: EvalResult, project: Project) -> None:
         if comparison.moved:
             labels = stability(history).labels(entry)
         echo(terminal.change(comparison, labels))
+        could_be_noise = comparison.moved and comparison.verdict == "unclear" and not comparison.confirmation
+        if could_be_noise and not result.rules.baseline:
+            echo("`holodeck test confirm` retests those cases, to tell whether the change is real.")
 
 
 def _print_baseline(result: EvalResult) -> None:
@@ -149,7 +159,7 @@ def _print_gate(result: EvalResult) -> None:
     if breaches:
         echo([f"Gate failed: {gates.breach_sentence(breach, result.rules.fail_under)}." for breach in breaches])
     elif breaches is not None:
-        echo(gates.passed_lines(result.verdict.new_failures))
+        echo(gates.passed_lines(result.verdict.excused))
 
 
 def _unsaved_notice(saved: SavedRun, folder: Path) -> str:

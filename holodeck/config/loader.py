@@ -26,6 +26,7 @@ from holodeck.config.schema.cases import Case
 from holodeck.config.schema.evaluations import CodeMetric
 from holodeck.config.schema.model import Model
 from holodeck.config.schema.tools import FunctionTool
+from holodeck.config.setups import SetupOverrides, override_model
 from holodeck.config.shared_files import apply_shared_files
 from holodeck.config.templates import by_plain_name, fill_text
 from holodeck.config.variables import Filled, is_pending, read_variables, substitute
@@ -154,10 +155,12 @@ def load_agent(
     prompt_file: Path | None = None,
     params: Mapping[str, str] | None = None,
     values: PythonValues | None = None,
+    overrides: SetupOverrides | None = None,
 ) -> AgentFile:
     """Load and validate an agent. Raises ConfigError.
 
-    `prompt_file` stands in for the agent's own instructions, and `values` for some or all of the file's keys.
+    `prompt_file` stands in for the agent's own instructions, and `values` for some or all of the file's keys. The prompt
+    and model of `overrides` are the agent's alone, and no judge's.
     """
     path = agent_file_in(path)
     root = _read_document(path, values)
@@ -181,6 +184,9 @@ def load_agent(
     if values and values.has_cases:
         loaded.notes.extend(load_given_cases(source, values.cases(), values.place))
     refuse_unknown(unset, of_params)
+    if overrides and overrides.model:
+        written_model = written_model or root["model"]
+        override_model(root, overrides.model, Place(path, 1))
     agent = _validate(source, unset)
     if written_model:
         with suppress(ValidationError):  # It may be whole only with the param.
@@ -188,7 +194,7 @@ def load_agent(
     problems = complete_cases(agent, source)
     if problems:
         raise source.error(*problems)
-    prompt = _load_prompt(agent, source, unset)
+    prompt = (overrides and overrides.prompt) or _load_prompt(agent, source, unset)
     file = AgentFile(agent, prompt, source, variables, unset, tuple(declared or ()), tuple(loaded.notes))
     if values:
         return replace(file, functions=values.functions, function_secrets=values.secrets)

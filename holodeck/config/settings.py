@@ -9,7 +9,7 @@ from holodeck.config.loader import AgentFile
 from holodeck.config.schema.runtime import Execution
 from holodeck.errors import ConfigError
 
-_SWITCHES = ("cache_enabled", "verbose", "quiet")
+_SWITCHES = ("cache_enabled", "verbose", "quiet", "confirm")
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class Settings:
     quiet: bool = False
     parallel_test_cases: int = 8
     repeat: int = 1
+    confirm: bool = True
     retries: int = 2
     rate_limit_timeout: float = 180
 

@@ -11,7 +11,7 @@ from holodeck.analysis.flakiness import Stability
 from holodeck.analysis.series import by_setup
 from holodeck.analysis.shifts import Shift, Shifts, shifts
 from holodeck.analysis.sides import Side
-from holodeck.reports import formatting, verdicts
+from holodeck.reports import formatting, retests, verdicts
 from holodeck.reports.stability import lasting_data
 
 SHIFT_COLUMNS = ("Measure", "Base", "New", "Change", "Cases", "Verdict")
@@ -90,6 +90,9 @@ class ComparisonReport:
             "fixed": comparison.fixed,
             "flaky": [case for case, _ in comparison.pairs if self.labels.get(case) == "flaky"],
             "lasting_changes": [lasting_data(each) for each in self.stability.lasting_in(comparison.new.last).values()],
+            "confirmed": comparison.confirmed,
+            "retests": comparison.confirmation and retests.data(comparison.confirmation),
+            "renamed": dict(comparison.renamed),
             "not_compared": list(comparison.not_compared),
             "not_compared_because": comparison.not_compared,
             "scores": {

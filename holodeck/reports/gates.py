@@ -2,9 +2,15 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from holodeck.analysis.gate import Breach
-from holodeck.analysis.statistics import FEWEST_CASES
+from holodeck.analysis.gate import Breach, Excuse
 from holodeck.reports import formatting
+
+_MARK_IT = "Fix them, or mark each `known_failure: true`"
+_EXCUSES: dict[Excuse, str] = {
+    "noise": "noise, as the retests showed",
+    "undecided": "undecided, since this agent's noise could explain them",
+    "flaky": "known to be flaky",
+}
 
 
 def breach_sentence(breach: Breach, fail_under: float | None) -> str:
@@ -16,30 +22,35 @@ def breach_sentence(breach: Breach, fail_under: float | None) -> str:
         "no checks": "nothing checked any answer. Give an evaluation a threshold, or add one that has a "
         "verdict, such as contains",
         "must run": f"these must pass, but the run has no answer to what they ask today: {cases}. Run `holodeck test`",
-        "no verdict": f"these fail, and have no verdict in the baseline, so may have regressed: {cases}. "
-        "Use a baseline in which they have one",
         "must pass": f"these must pass: {cases}",
         "fail under": f"the pass rate is under {floor}",
+        "confirmed": f"retests confirm that these regressed: {cases}",
+        "together": f"more of these kept failing in their retests than noise explains: {cases}",
+        "not retested": f"these passed in the baseline and fail now, and nothing shows that to be noise: {cases}. "
+        "`holodeck test confirm` retests them",
+        "regressed": "the pass rate regressed from the baseline",
+        "case dropped": f"the repeats of these show a drop: {cases}",
+        "new case": f"these are new, and fail: {cases}. {_MARK_IT}",
+        "edited": f"these fail since they were edited: {cases}. {_MARK_IT}. If only their checks changed, rescore "
+        "the baseline",
+        "no verdict": f"these fail, and have no verdict in the baseline, so may have regressed: {cases}. "
+        "Use a baseline in which they have one",
         "no longer checked": f"these passed in the baseline, and no check applied to them now: {cases}",
         "scored differently": f"these fail, and the baseline was scored by an older HoloDeck, so it cannot tell "
         f"whether the agent changed: {cases}. Rescore the baseline with `holodeck test rescore`",
-        "regressed": "the pass rate regressed from the baseline",
-        "edited": f"the pass rate regressed, counting these, which passed before they were edited: {cases}. "
-        "If they are meant to fail, renew the baseline",
-        "case dropped": f"the repeats of these show a drop: {cases}",
-        "too few cases": f"fewer than {FEWEST_CASES} cases compare with the baseline, so any failure counts",
     }[breach.rule]
 
 
-def passed_lines(new_failures: Mapping[str, Sequence[str]]) -> Iterator[str]:
+def passed_lines(excused: Mapping[Excuse, Sequence[str]]) -> Iterator[str]:
     """Say that the gate passed, and which new failures it let through."""
-    if not new_failures:
+    if not excused:
         yield "Gate passed."
         return
-    count = formatting.count(sum(map(len, new_failures.values())), "failing case")
-    yield f"Gate passed, but lets through {count} that the baseline does not show failing:"
-    yield from (f"  {how}: {formatting.names(cases)}" for how, cases in new_failures.items())
-    advice = "To catch these, give a case `must_pass: true`, or set a floor with --fail-under."
-    if "regressed within noise" in new_failures:
-        advice += " --repeat 5, here and in the baseline, can show one case's drop."
-    yield advice
+    count = formatting.count(sum(map(len, excused.values())), "case")
+    yield f"Gate passed, although {count} newly failed:"
+    yield from (f"  {_EXCUSES[excuse]}: {formatting.names(cases)}" for excuse, cases in excused.items())
+
+
+def now_passing_sentence(cases: Sequence[str]) -> str:
+    """Say that some known failures have started to pass."""
+    return f"These are marked `known_failure`, and pass now, so remove the mark: {formatting.names(cases)}"

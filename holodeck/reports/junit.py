@@ -1,4 +1,4 @@
-"""A run as JUnit XML. A failed attempt is a failure, a broken one an error, and an unchecked one is skipped."""
+"""A run as JUnit XML. A broken attempt is an error, and an unchecked one or a known failure is skipped."""
 
 import re
 from xml.etree import ElementTree
@@ -15,11 +15,13 @@ def junit_report(run: EvalRun) -> str:
     """Return the run as JUnit XML, with a test case per attempt."""
     report = run.report
     summary = ReportSummary.of(tally(report.results), report.summary.not_run)  # The totals must match the cases below.
-    totals = _totals(summary)
+    known_failures = sum(map(_is_a_known_failure, report.results))
+    totals = _totals(summary, known_failures)
     name = _text(report.agent_name)
     made = f"{parse_timestamp(report.timestamp):%Y-%m-%dT%H:%M:%S}"
     root = ElementTree.Element("testsuites", totals)
-    suite = ElementTree.SubElement(root, "testsuite", totals, name=name, skipped=str(summary.unchecked), timestamp=made)
+    skipped = str(summary.unchecked + known_failures)
+    suite = ElementTree.SubElement(root, "testsuite", totals, name=name, skipped=skipped, timestamp=made)
     properties = ElementTree.SubElement(suite, "properties")
     for key, value in run.metadata.params.items():
         ElementTree.SubElement(properties, "property", name=_text(key), value=_text(value))
@@ -32,7 +34,7 @@ def junit_report(run: EvalRun) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
 
 
-def _totals(summary: ReportSummary) -> dict[str, str]:
+def _totals(summary: ReportSummary, known_failures: int) -> dict[str, str]:
     tests = summary.total_tests
     errors = summary.broken
     if summary.not_run:  # One more test case stands for the rest of the run.
@@ -40,7 +42,7 @@ def _totals(summary: ReportSummary) -> dict[str, str]:
         errors += 1
     return {
         "tests": str(tests),
-        "failures": str(summary.failed - summary.broken),
+        "failures": str(summary.failed - summary.broken - known_failures),
         "errors": str(errors),
         "time": f"{summary.total_duration_ms / 1000:.3f}",
     }
@@ -58,9 +60,15 @@ def _test_case(result: TestResult, suite_name: str, *, has_repeats: bool) -> Ele
     )
     if result.status == "unchecked":
         ElementTree.SubElement(case, "skipped", message="nothing checked the answer")
+    elif _is_a_known_failure(result):
+        ElementTree.SubElement(case, "skipped", message=_text(formatting.one_line(f"known failure: {'; '.join(reasons(result))}")))
     elif not result.passed:
         case.append(_failure(result))
     return case
+
+
+def _is_a_known_failure(result: TestResult) -> bool:
+    return result.known_failure and result.status == "failed"
 
 
 def _failure(result: TestResult) -> ElementTree.Element:

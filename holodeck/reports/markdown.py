@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from holodeck.reports import formatting, verdicts
 from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
-from holodeck.runs.format import TestReport
+from holodeck.runs.format import TestReport, tally_of
 from holodeck.runs.reasons import reasons, scores_with_turns
 from holodeck.runs.results import MetricResult, Step, TestResult, TurnResult, describe_truth
 from holodeck.runs.tally import Tally, tally
@@ -83,7 +83,7 @@ def markdown_report(report: TestReport) -> str:
 
 
 def _report(report: TestReport) -> Iterator[str]:
-    counts = tally(report.results)
+    counts = tally_of(report)
     yield f"# Test Report: {text(report.agent_name)}"
     yield (
         f"- **Configuration:** {text(report.agent_config_path)}\n"

@@ -68,6 +68,8 @@ class Progress:
         self._outcomes = Counter[str]()
         self._started = time.monotonic()
         self._paused_until = -math.inf
+        self._retests = 0
+        self._most_retests = 0
 
     def add(self, result: TestResult) -> None:
         """Count a finished attempt."""
@@ -77,6 +79,14 @@ class Progress:
     def pause(self, until: float) -> None:
         """Note that a rate limit holds calls back until this `time.monotonic()`."""
         self._paused_until = max(self._paused_until, until)
+
+    def expect_retests(self, most: int) -> None:
+        """Note that up to this many retests follow."""
+        self._most_retests = most
+
+    def add_retest(self) -> None:
+        """Count a finished retest."""
+        self._retests += 1
 
     def state(self) -> ProgressState:
         """Return the counts and the outlook as they are now."""
@@ -93,6 +103,8 @@ class Progress:
         line = f"{state.done:,}/{state.total:,}  {state.outcomes}"
         if state.outlook:
             line += f", {state.outlook}"
+        if self._most_retests:
+            line += f", {self._retests:,} of at most {self._most_retests:,} retests"
         return line
 
 
@@ -105,6 +117,11 @@ class _Lines(Progress):
 
     def add(self, result: TestResult) -> None:
         super().add(result)
+        if self._is_due():
+            self._print()
+
+    def add_retest(self) -> None:
+        super().add_retest()
         if self._is_due():
             self._print()
 

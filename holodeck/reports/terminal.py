@@ -10,7 +10,7 @@ from click import style, unstyle
 
 from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.series import off_trend
-from holodeck.reports import formatting, verdicts
+from holodeck.reports import formatting, retests, verdicts
 from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.reasons import in_turn, reasons, reasons_of_step
@@ -141,7 +141,7 @@ def _summary_colour(counts: Tally) -> str:
 
 def change(comparison: Comparison, labels: Mapping[str, str], most: int = 10) -> Iterator[str]:
     """Yield a comparison's verdict, and up to `most` names in each list of cases that moved."""
-    colour = {"regressed": "red", "improved": "green"}.get(comparison.verdict)
+    colour = "red" if comparison.confirmed else {"regressed": "red", "improved": "green"}.get(comparison.verdict)
     yield from (formatting.one_line(note, 1000) for note in verdicts.scope_notes(comparison))
     yield style(formatting.one_line(verdicts.verdict_sentence(comparison), 1000), fg=colour, bold=bool(colour))
     if comparison.regressed or comparison.fixed or comparison.difference:
@@ -151,6 +151,10 @@ def change(comparison: Comparison, labels: Mapping[str, str], most: int = 10) ->
             yield f"  {label}: {formatting.names(formatting.with_labels(cases, labels), most)}"
     for reason, cases in verdicts.not_compared(comparison).items():
         yield f"  not compared, {reason}: {formatting.names(cases, most)}"
+    if comparison.renamed:
+        yield f"  renamed, and compared by their content: {formatting.names(comparison.renamed, most)}"
+    if comparison.confirmation:
+        yield from retests.lines(comparison.confirmation, most)
 
 
 def comparison_report(report: ComparisonReport) -> Iterator[str]:

@@ -167,6 +167,12 @@ def quality_sentence(comparison: Comparison) -> str:
             return f"The {formatting.count(len(comparison.pairs), 'compared case')} did not change {since} {base}."
         return f"No case changed {since} {base}."
     evidence = p_value(comparison.p_value)
+    if comparison.confirmed and comparison.verdict != "regressed":
+        overall = "rose" if comparison.verdict == "improved" else "did not clearly change"
+        return (
+            f"Worse than {base} in {formatting.count(len(comparison.confirmed), 'case')}, confirmed by retests. "
+            f"The pass rate as a whole {overall} ({evidence})."
+        )
     if comparison.verdict != "unclear":
         direction = "Worse" if comparison.verdict == "regressed" else "Better"
         return f"{direction} than {base}: {_moved(comparison)}, more than noise explains ({evidence})."

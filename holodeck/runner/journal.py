@@ -25,6 +25,7 @@ from holodeck.runs.files import files_folder
 from holodeck.runs.format import EvalRun
 from holodeck.runs.metadata import Timestamp
 from holodeck.runs.results import TestResult
+from holodeck.runs.retests import Retest
 from holodeck.runs.store import discard_drafts, is_saved, journal_folder, replace_file, results_folder
 
 log = logging.getLogger(__name__)
@@ -149,6 +150,8 @@ def _read(path: Path, results: Path) -> EvalRun | None:
                 savings.append(SavingMark.model_validate_json(line).saving)
             elif line.startswith(b'{"files_read"'):
                 run.metadata = run.metadata.model_copy(update=dict(FilesRead.model_validate_json(line)))
+            elif line.startswith(b'{"setup"'):
+                run.report.retests.append(Retest.model_validate_json(line))
             else:
                 result = TestResult.model_validate_json(line)
                 finished[result.case_id, result.repeat] = result

@@ -24,6 +24,7 @@ from holodeck.runs import identity
 from holodeck.runs.format import SCHEMA_VERSION, EvalRun, TestReport
 from holodeck.runs.metadata import SCORING_VERSION, EvalRunMetadata, ReportSummary, Shard, now, params_of
 from holodeck.runs.results import TestResult
+from holodeck.runs.retests import Retest
 from holodeck.runs.tally import Tally, tally
 
 
@@ -45,6 +46,10 @@ class Plan:
     """The `must_pass` cases that a rescored run has no answer to."""
     ranks: dict[str, int] = field(default_factory=dict)
     """By case id, the order in which attempts begin, if that is not the file's."""
+    retests: list[Retest] = field(default_factory=list)
+    """Those that were made before."""
+    is_only_retested: bool = False
+    """Whether it has a saved run's attempts as they are, for `confirm` to add to."""
 
     @property
     def jobs(self) -> list[Job]:
@@ -63,6 +68,7 @@ class Plan:
     def inherited_files(self) -> list[str]:
         """Return the names of the files that were recorded by attempts made before."""
         earlier = [*self._carried_over, *(job.earlier for job in self.jobs if job.earlier)]
+        earlier += [retest.result for retest in self.retests]
         return [output.file for result in earlier for output in result.outputs if output.file]
 
     @asynccontextmanager
@@ -108,6 +114,7 @@ class Plan:
             environment={"execution_config": suite.scrubber.text(str(asdict(suite.settings)))},
             summary=ReportSummary.of(counts, not_run),
             results=results,
+            retests=list(self.retests),
         )
         return EvalRun(schema_version=SCHEMA_VERSION, report=report, metadata=self.metadata.model_copy(update=changes))
 
@@ -193,8 +200,9 @@ def suite_hash(cases: Iterable[PlannedCase]) -> str:
 
 
 def carried_over(result: TestResult, today: PlannedCase | None, suite: Suite) -> TestResult:
-    """Return an attempt that is not made again, for a new run. Whether it must pass is for today's case to say."""
-    return suite.scrubber.scrub(result).model_copy(update={"must_pass": bool(today and today.case.must_pass)})
+    """Return an attempt that is not made again, for a new run. Whether it must pass, or may fail, is for today's case to say."""
+    marks = {name: bool(today and getattr(today.case, name)) for name in ("must_pass", "known_failure")}
+    return suite.scrubber.scrub(result).model_copy(update=marks)
 
 
 def _git_commit(folder: Path) -> str | None:

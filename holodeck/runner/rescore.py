@@ -81,6 +81,8 @@ def plan_rescore(suite: Suite, source_file: Path, source: EvalRun, runs: Sequenc
         "cli_args": suite.cli_args,
         "holodeck_version": __version__,
         "scoring_version": SCORING_VERSION,
+        "passed_gate": None,
+        "confirmation": None,
         "grader_files_read": {},
         "grader_values_held": {},
         "label": suite.scrubber.scrub(suite.invocation.label) or before.label,

@@ -36,8 +36,8 @@ def find_unfinished(project: Path, agent_name: str, runs: Sequence[RunEntry]) ->
         for path, run in abandoned_journals(project, agent_name)
     ]
     standing = current(runs)
-    # A complete run can be resumed if the setup broke some of its attempts. Only its file shows that.
-    incomplete = [run for run in standing if not run.complete or (run is standing[-1] and run.tally.broken)]
+    # A complete run can be resumed if the setup broke some of its attempts, or its retests were cut short.
+    incomplete = [run for run in standing if not run.complete or (run is standing[-1] and _has_loose_ends(run))]
     if incomplete:
         saved = _read_saved(run_path(results_folder(project, agent_name), incomplete[-1].id))
         # A `--resume` of that run may have been killed before its journal had all that the run holds.
@@ -51,6 +51,10 @@ def find_unfinished(project: Path, agent_name: str, runs: Sequence[RunEntry]) ->
     if not found:
         raise ConfigError("there is no incomplete run to resume. Leave out --resume to start a new one.")
     return max(found, key=lambda each: parse_timestamp(each.run.report.timestamp))
+
+
+def _has_loose_ends(run: RunEntry) -> bool:
+    return bool(run.tally.broken or (run.confirmation and run.confirmation.is_unfinished))
 
 
 def _read_saved(path: Path) -> Unfinished:
@@ -78,6 +82,7 @@ def plan_rest(suite: Suite, unfinished: Unfinished) -> Plan:
         if isinstance(job, Job) and (job.case.id, job.repeat) in done:
             plan.slots[index] = carried_over(done[job.case.id, job.repeat], job.case, suite)
     plan.recorded_in = unfinished.recorded_in
+    plan.retests = unfinished.run.report.retests
     plan.metadata = plan.metadata.model_copy(update=before.model_dump(include=set(USED_DATA)))
     plan.metadata.supersedes = [*before.supersedes, *filter(None, [unfinished.run_id])]
     plan.metadata.label = plan.metadata.label or before.label

@@ -15,6 +15,8 @@ from holodeck.runner.attempt import Job, Mistake, run_attempt
 from holodeck.runner.journal import FilesRead, Journal
 from holodeck.runner.plan import Plan
 from holodeck.runner.records import add_records, restore_agent_records
+from holodeck.runner.recorded_attempt import recorded_attempt
+from holodeck.runner.stoppable import Stoppable
 from holodeck.runs.files import copy_files
 from holodeck.runs.format import EvalRun
 from holodeck.runs.results import TestResult
@@ -27,7 +29,6 @@ log = logging.getLogger(__name__)
 
 MISTAKES_TO_STOP = 3
 _YIELD_EVERY_S = 0.01
-_following_threads = SharedContext(following_threads)
 
 
 class Observer(Protocol):
@@ -38,6 +39,12 @@ class Observer(Protocol):
 
     def pause(self, until: float) -> None:
         """A rate limit holds calls back until this `time.monotonic()`."""
+
+    def expect_retests(self, most: int) -> None:
+        """The run's own attempts are done, and up to this many retests follow."""
+
+    def add_retest(self) -> None:
+        """A retest has finished."""
 
 
 class Schedule:
@@ -50,9 +57,8 @@ class Schedule:
         self._pending = deque(sorted(jobs, key=lambda pending: plan.ranks.get(pending[1].case.id, 0)))
         self._results = {index: slot for index, slot in enumerate(plan.slots) if isinstance(slot, TestResult)}
         self._one_finished = asyncio.Event()
-        self._task: asyncio.Task[None] | None = None
+        self._work = Stoppable()
         self._yielded_at = 0.0
-        self.interrupted = False
         self.stopped_because: str | None = None
         """Why no further attempt is begun. Those under way finish, since they are paid for."""
         self._mistakes: list[Mistake] | None = []
@@ -70,13 +76,7 @@ class Schedule:
         """Return the run and its counts. If this is stopped or cancelled, the run is incomplete."""
         started = time.perf_counter()
         self._plan.suite.throttles.on_pause = observer.pause
-        with _following_threads, keeping_working_folder():
-            self._task = asyncio.create_task(self._run(observer))
-            try:
-                await asyncio.shield(self._task)
-            except asyncio.CancelledError:
-                self.stop()
-                await _until_done(self._task)
+        await self._work.run(self._run(observer))
         took_ms = elapsed_ms(started)
         results = [self._results[index] for index in sorted(self._results)]
         counts = tally(results)
@@ -98,14 +98,10 @@ class Schedule:
 
     def stop(self) -> None:
         """Interrupt the run, from any thread or a signal handler. Asking twice changes nothing."""
-        if self.interrupted:
-            return
-        self.interrupted = True
-        if self._task and not self._task.done():
-            self._task.get_loop().call_soon_threadsafe(self._task.cancel)
+        self._work.stop()
 
     async def _run(self, observer: Observer) -> None:
-        if self.interrupted or not self._pending:
+        if not self._pending:
             return
         workers = min(self._plan.suite.settings.parallel_test_cases, len(self._pending))
         async with self._plan.running() as responder:
@@ -113,7 +109,7 @@ class Schedule:
             while True:
                 async with asyncio.TaskGroup() as group:
                     for _ in range(workers):
-                        group.create_task(self._work(responder, observer))
+                        group.create_task(self._make_attempts(responder, observer))
                 if self._fatal:
                     self.stopped_because = "no further call could succeed"
                 elif self.mistake:
@@ -122,10 +118,10 @@ class Schedule:
                     break
                 self._is_paused = False
 
-    async def _work(self, responder: Responder, observer: Observer) -> None:
+    async def _make_attempts(self, responder: Responder, observer: Observer) -> None:
         while pending := await self._next_job():
             index, job = pending
-            result, mistake = await self._attempt(job, responder)
+            result, mistake = await recorded_attempt(job, responder, self._plan.suite, self._journal.files)
             self._store(index, result)
             self._plan.suite.invocation.budget.finish(result)
             self._one_finished.set()
@@ -138,19 +134,6 @@ class Schedule:
                 await asyncio.sleep(0)
                 self._yielded_at = time.monotonic()
 
-    async def _attempt(self, job: Job, responder: Responder) -> tuple[TestResult, Mistake | None]:
-        suite = self._plan.suite
-        recording = Recording()
-        with recording_into(recording):
-            result, mistake = await run_attempt(job, responder, suite.attachments)
-        if job.earlier:
-            restore_agent_records(result, job.earlier)
-        add_records(result, list(recording.entries), self._journal.files, suite.scrubber.text)
-        if mistake:
-            mistake = mistake._replace(text=suite.scrubber.text(mistake.text))
-        # Redacted only now: the checks must see the answer as it was given.
-        return suite.scrubber.scrub(result), mistake
-
     def _store(self, index: int, result: TestResult) -> None:
         log.debug("%s: %s in %d ms", result.case_id, result.outcome, result.execution_time_ms)
         self._results[index] = result
@@ -162,7 +145,7 @@ class Schedule:
         """Waits until the budget has room for it. None when there is none to begin."""
         budget = self._plan.suite.invocation.budget
         # The user's async code may have swallowed the cancellation that an interruption sends.
-        while self._pending and not (self.stopped_because or self._is_paused or self.interrupted):
+        while self._pending and not (self.stopped_because or self._is_paused or self._work.interrupted):
             _, job = self._pending[0]
             if budget.begin(turns=len(job.case.case.questions)):
                 return self._pending.popleft()
@@ -188,12 +171,3 @@ class Schedule:
             self._failed_cases.add(result.case_id)
             if len(self._failed_cases) >= most:
                 self.stopped_because = self.stopped_because or "enough cases had failed"
-
-
-async def _until_done(task: asyncio.Task[None]) -> None:
-    """A second cancellation must not cost the run either."""
-    while not task.done():
-        with suppress(asyncio.CancelledError):
-            await asyncio.wait([task])
-    if not task.cancelled():
-        task.result()

@@ -90,6 +90,7 @@ def stored_result(case: Case, turns: Sequence[Turn], **known: Any) -> TestResult
         test_name=case.name,
         cached=totals.is_cached,
         must_pass=case.must_pass,
+        known_failure=case.known_failure,
         section=case.section,
         tags=case.tags,
         outcome=totals.outcome,

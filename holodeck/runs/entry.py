@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 
 import pydantic_core
 
-from holodeck.runs.format import EvalRun, RunHead
+from holodeck.runs.format import EvalRun, RunHead, tally_of
 from holodeck.runs.metadata import SCORING_VERSION, parse_timestamp
 from holodeck.runs.reasons import reasons
 from holodeck.runs.results import ResultHead, Status
+from holodeck.runs.retests import Confirmation
 from holodeck.runs.tally import Counts, Tally, attempt_scores, tally
 from holodeck.runs.thinking import split_thinking
 
@@ -126,6 +127,9 @@ class RunEntry:
     """From `encode_outcomes`. Only this module decodes it."""
     is_shard: bool = False
     had_baseline: bool = False
+    passed_gate: bool | None = None
+    confirmation: Confirmation | None = field(default=None, repr=False)
+    known_failures: list[str] = field(default_factory=list, repr=False)
     scoring_version: int = SCORING_VERSION
     scored_with_thinking: list[str] = field(default_factory=list, repr=False)
     """The cases whose answers still hold the model's thinking, as they did in the first scoring version."""
@@ -244,10 +248,13 @@ def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
         supersedes=metadata.supersedes,
         wall_time_ms=metadata.wall_time_ms,
         rescored_from=metadata.rescored_from,
-        tally=tally(results),
+        tally=tally_of(run.report),
         encoded_outcomes=encode_outcomes((result.status, result.cached) for result in results),
         is_shard=metadata.shard is not None,
         had_baseline=metadata.had_baseline,
+        passed_gate=metadata.passed_gate,
+        confirmation=metadata.confirmation,
+        known_failures=list({result.case_id: None for result in results if result.known_failure}),
         scoring_version=metadata.scoring_version,
         scored_with_thinking=scored_with_thinking,
         git_commit=metadata.git_commit,

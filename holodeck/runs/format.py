@@ -8,7 +8,8 @@ from pydantic import Field, model_validator
 from holodeck.compat import run_files
 from holodeck.runs.metadata import EvalRunMetadata, ReportSummary, Timestamp
 from holodeck.runs.results import Record, ResultHead, TestResult
-from holodeck.runs.tally import tally
+from holodeck.runs.retests import Retest, RetestHead
+from holodeck.runs.tally import Tally, tally
 
 __all__ = ["SCHEMA_VERSION", "EvalRun", "EvalRunMetadata", "RunHead", "TestReport"]
 
@@ -22,6 +23,7 @@ class ReportHead(Record):
     agent_name: str
     timestamp: Timestamp
     results: list[ResultHead]
+    retests: list[RetestHead] = Field(default_factory=list)
 
 
 class TestReport(Record):
@@ -36,10 +38,20 @@ class TestReport(Record):
     environment: dict[str, str] = Field(default_factory=dict)
     summary: ReportSummary
     results: list[TestResult]
+    retests: list[Retest] = Field(default_factory=list)
 
 
 class _Versioned(Record):
     schema_version: int = Field(0, ge=0, le=SCHEMA_VERSION)
+
+
+def tally_of(report: ReportHead | TestReport) -> Tally:
+    """Count a run's attempts. Its retests are in the cost and the tokens, and in nothing else."""
+    counts = tally(report.results)
+    if report.retests:
+        spent = tally([*report.results, *(retest.result for retest in report.retests)])
+        counts.cost, counts.judge_cost, counts.tokens = spent.cost, spent.judge_cost, spent.tokens
+    return counts
 
 
 def _check(results: Sequence[ResultHead]) -> None:

@@ -12,7 +12,7 @@ from holodeck.config.schema.agent import Agent
 from holodeck.config.schema.cases import Case, Question
 
 _CHANGES_ANSWERS = {"model", "target", "embedding_provider", "response_format", "tools", "openai", "claude"}
-_NOT_THE_QUESTION = {"name", "section", "tags", "must_pass", "evaluations", "also"}
+_NOT_THE_QUESTION = {"name", "section", "tags", "must_pass", "known_failure", "evaluations", "also"}
 _EXCERPT = 48
 _canonical_json = json.JSONEncoder(sort_keys=True).encode  # `json.dumps` would build an encoder for every call.
 

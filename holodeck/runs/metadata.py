@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field
 from holodeck.config.prompt import PromptVersion
 from holodeck.config.schema.agent import Agent
 from holodeck.runs.results import Dollars, Record, Whole
+from holodeck.runs.retests import Confirmation
 from holodeck.runs.tally import Tally
 
 SCORING_VERSION = 2
@@ -139,6 +140,9 @@ class EvalRunMetadata(Record):
     cli_args: list[str] = Field(default_factory=list)
     had_baseline: bool = False
     """Whether the run was gated against a baseline."""
+    passed_gate: bool | None = None
+    """Whether it passed that gate. None without one, and in runs from before this was kept."""
+    confirmation: Confirmation | None = None
     git_commit: str | None = None
     prompt_version: PromptVersion
     prompt_text: str | None = None

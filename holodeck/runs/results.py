@@ -300,6 +300,7 @@ class ResultHead(Record):
     cached: bool = False
     """Whether a reply of the agent came from the cache."""
     must_pass: bool = False
+    known_failure: bool = False
     section: str | None = None
     tags: list[str] = Field(default_factory=list)
     test_input: str

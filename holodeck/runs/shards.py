@@ -6,10 +6,11 @@ from itertools import zip_longest
 
 from holodeck.errors import ConfigError
 from holodeck.runs.entry import RunEntry
-from holodeck.runs.format import EvalRun
+from holodeck.runs.format import EvalRun, tally_of
 from holodeck.runs.identity import files_that_differ
 from holodeck.runs.metadata import USED_DATA, ReportSummary, Shard, now, parse_timestamp
-from holodeck.runs.tally import tally
+from holodeck.runs.retests import Confirmation
+from holodeck.runs.tally import total_cost
 
 
 def pending_shards(shards: Sequence[RunEntry], others: Sequence[RunEntry]) -> list[RunEntry]:
@@ -45,18 +46,35 @@ def merge(runs: Mapping[str, EvalRun]) -> EvalRun:
         "created_at": max((run.metadata.created_at or run.report.timestamp for run in ordered), key=parse_timestamp),
         "rescored_from": None,
         "shard": None,
+        "had_baseline": False,
+        "passed_gate": None,
+        "confirmation": _joined([run.metadata.confirmation for run in ordered if run.metadata.confirmation]),
         "subset": first.shard.of_subset,
         "supersedes": [*(earlier for run in ordered for earlier in run.metadata.supersedes), *ids],
         "wall_time_ms": max(run.metadata.wall_time_ms or 0 for run in ordered),
         "notes": list(dict.fromkeys(note for run in ordered for note in run.metadata.notes)),
         "facts": {name: value for run in ordered for name, value in run.metadata.facts.items()},
-        **{field: dict(ChainMap(*(getattr(run.metadata, field) for run in ordered))) for field in USED_DATA},
+        **{field: dict(sorted(ChainMap(*(getattr(run.metadata, field) for run in ordered)).items())) for field in USED_DATA},
         "agent_config": first.agent_config.model_copy(update={"test_cases": cases}),
     }
-    report = {"timestamp": now(), "results": results, "summary": ReportSummary.of(tally(results))}
-    return ordered[0].model_copy(
-        update={"metadata": first.model_copy(update=changes), "report": ordered[0].report.model_copy(update=report)}
-    )
+    retests = [retest for run in ordered for retest in run.report.retests]
+    report = ordered[0].report.model_copy(update={"timestamp": now(), "results": results, "retests": retests})
+    report.summary = ReportSummary.of(tally_of(report))
+    return ordered[0].model_copy(update={"metadata": first.model_copy(update=changes), "report": report})
+
+
+def _joined(confirmations: Sequence[Confirmation]) -> Confirmation | None:
+    """What the shards' retests showed, if all were made against one baseline."""
+    if len({each.baseline_created_at for each in confirmations}) != 1:
+        return None
+    changes = {
+        "findings": [finding for each in confirmations for finding in each.findings],
+        "is_drop": any(each.is_drop for each in confirmations),
+        "stopped": next((each.stopped for each in confirmations if each.stopped), None),
+        "attempts": sum(each.attempts for each in confirmations),
+        "cost": total_cost([each.cost for each in confirmations]),
+    }
+    return confirmations[0].model_copy(update=changes)
 
 
 def _checked(runs: Mapping[str, EvalRun]) -> dict[int, str]:

@@ -146,7 +146,8 @@ def save_run(run: EvalRun, folder: Path, recorded_in: Sequence[Path] = (), lines
     stamp = file_stem(run)
     folder.mkdir(parents=True, exist_ok=True)
     target = run_path(folder, stamp)
-    recorded = [output.file for result in run.report.results for output in result.outputs if output.file]
+    attempts = [*run.report.results, *(retest.result for retest in run.report.retests)]
+    recorded = [output.file for result in attempts for output in result.outputs if output.file]
     sources = list(filter(os.path.isdir, recorded_in))  # One that cannot be entered must not cost the run.
     while not _write_new(target, _encoded(run, lines), partial(copy_files, recorded, sources)):
         target = run_path(folder, f"{stamp}-{secrets.token_hex(2)}")

@@ -112,7 +112,7 @@ def test_that_try_keeps_ollama_from_cutting_the_prompt(project, model):
     model.gate = refusing("format", "Something is off.")
     project.agent(HELLO, metrics=[GEVAL], model={"provider": "ollama"})
     assert project.run("test").code == 0
-    assert [request.body["truncate"] for request in model.requests] == [False] * 3
+    assert [request.body["truncate"] for request in model.requests if "messages" in request.body] == [False] * 3
 
 
 @pytest.mark.parametrize(

@@ -139,6 +139,8 @@ class Case(_Question):
     tags: Tags = Field(default_factory=list)
     must_pass: bool = False
     """Fails the build even where a baseline or a lowest pass rate would forgive it."""
+    known_failure: bool = Field(False, exclude_if=lambda is_known: not is_known)
+    """May fail without failing the build."""
     vars: dict[str, Any] = Field(default_factory=dict)
 
     @model_validator(mode="before")
@@ -156,6 +158,8 @@ class Case(_Question):
     @model_validator(mode="after")
     def _is_one_question_or_turns(self) -> Self:
         self.exactly_one_of("input", "turns")
+        if self.must_pass and self.known_failure:
+            raise ValueError("a case cannot be both 'must_pass' and 'known_failure'. Remove one")
         if self.turns:
             for key in ("ground_truth", "expected_tools", "files", "retrieval_context"):
                 if getattr(self, key) is not None:

@@ -81,6 +81,7 @@ Case:
   section: The group that the case is shown in.
   tags: For running or showing some of the cases.
   must_pass: Fails a gate whenever this case fails.
+  known_failure: Lets this case fail without failing the run or a gate. HoloDeck says when it starts to pass.
   vars: Values for {{name}} in the input, the ground truth, checks and an HTTP target. Graders read them too.
 Turn:
   input: The user's message.
@@ -254,6 +255,7 @@ Execution:
   quiet: Prints only the summary.
   parallel_test_cases: Cases at once. 8 by default, or 1 for local and ollama.
   repeat: *repeat
+  confirm: Whether a gate retests the cases that newly fail. True by default. Set it to false if the agent's calls have side effects.
   retries: How often a call is made again after a transient error. 2 by default, and 0 turns retries off.
   rate_limit_timeout: Seconds for which an account may refuse every call with a rate limit before the run stops. 180 by default.
 Runtime:

@@ -22,6 +22,7 @@ class Execution(Block):
     quiet: bool | None = None
     parallel_test_cases: PositiveInt | None = None
     repeat: int | None = Field(None, ge=1, le=1000)
+    confirm: bool | None = None
     retries: int | None = Field(None, ge=0, le=20)
     rate_limit_timeout: Seconds | None = None
 

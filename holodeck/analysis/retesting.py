@@ -1,0 +1,231 @@
+"""Which changed cases to retest next, on which setup, and when the evidence has settled each."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from holodeck.analysis.change_model import Observed, belief
+from holodeck.analysis.comparison import Comparison
+from holodeck.analysis.flakiness import SHORTEST_STREAK
+from holodeck.analysis.series import current, has_same_setup
+from holodeck.runs.entry import CaseKey, RunEntry, verdict_sequences
+from holodeck.runs.results import Status
+from holodeck.runs.retests import Conclusion, Direction, Finding, Setup, Verdicts
+from holodeck.runs.tally import Counts
+
+_FEWEST_ALLOWED = 60
+_SURE = 0.93
+_SURE_TOGETHER = 0.9
+_UNLIKELY = 0.2
+"""These three were set by `python -m benchmarks power`, to keep false alarms under 5%."""
+_FEWEST_FAILURES = 4
+_FEWEST_OLD = 2
+_MOST_OF_A_CASE = 40
+_MOST_BROKEN = 3
+_RUNS_OF_HISTORY = 20
+
+
+class Trial(NamedTuple):
+    """A retest that is still to be made."""
+
+    case: str
+    setup: Setup
+
+
+@dataclass
+class _Suspect:
+    """A case that changed. A fixed one has its verdicts mirrored, so that it looks like one that regressed."""
+
+    case: str
+    direction: Direction
+    before: Verdicts
+    since: Verdicts
+    """Under the new setup, in earlier runs."""
+    now: Verdicts
+    """In the run and its retests."""
+    old: Verdicts = Verdicts()
+    retests: int = 0
+    broken: int = 0
+    old_broken: int = 0
+    conclusion: Conclusion | None = None
+
+    @property
+    def observed(self) -> Observed:
+        return Observed(self.before, self.old, self.since.plus(self.now))
+
+    @property
+    def has_use_for_old(self) -> bool:
+        """Not if the old setup breaks, as a retired model does, or now fails as well."""
+        return self.old_broken < _FEWEST_OLD and (self.old.passed > 0 or self.old.failed < _FEWEST_OLD)
+
+
+def changed_cases(comparison: Comparison, direction: Direction = "regressed") -> list[str]:
+    """Return the compared cases that fail more often than they did or, for `fixed`, less often.
+
+    A case that failed in the baseline only by chance, as its retests showed, is not taken for a known failure.
+    """
+    if direction == "fixed":
+        return [case for (case, _), (then, now) in comparison.pairs.items() if now.share > then.share]
+    by_chance = _failed_by_chance(comparison)
+    return [
+        case
+        for (case, _), (then, now) in comparison.pairs.items()
+        if now.share < then.share or (case in by_chance and not now.passed)
+    ]
+
+
+class Investigation:
+    """Ask for `next_trials`, `add` the outcome of each, and repeat until there are none."""
+
+    def __init__(
+        self, comparison: Comparison, history: Sequence[RunEntry], directions: Collection[Direction] = ("regressed",)
+    ) -> None:
+        self.most_attempts = max(_FEWEST_ALLOWED, 2 * len(dict(comparison.new.last.roster)))
+        self.has_old_setup = False
+        """Whether the baseline's setup can be retested too."""
+        self._is_drop = False
+        self._asked = 0
+        self._suspects: dict[str, _Suspect] = {}
+        self._others: dict[Direction, list[Observed]] = {}
+        changed = {case: direction for direction in directions for case in changed_cases(comparison, direction)}
+        if changed:
+            self._gather(comparison, history, changed)
+
+    @property
+    def cases(self) -> list[str]:
+        """The cases that changed."""
+        return list(self._suspects)
+
+    @property
+    def is_drop(self) -> bool:
+        """Whether the regressed cases together show that something broke."""
+        return self._is_drop and any(each.conclusion != "noise" for each in self._of("regressed"))
+
+    def next_trials(self) -> list[Trial]:
+        """Settle what can be settled, and return the next round of retests, which may be made side by side."""
+        self.settle()
+        trials = [trial for suspect in self._suspects.values() for trial in self._trials_of(suspect)]
+        trials = trials[: self.most_attempts - self._asked]
+        self._asked += len(trials)
+        return trials
+
+    def add(self, trial: Trial, status: Status) -> None:
+        """Count a retest."""
+        suspect = self._suspects[trial.case]
+        verdict = _oriented(Verdicts(int(status == "passed"), int(status == "failed")), suspect.direction)
+        if trial.setup == "old":
+            suspect.old = suspect.old.plus(verdict)
+            suspect.old_broken += not verdict.total
+        else:
+            suspect.now = suspect.now.plus(verdict)
+            suspect.retests += verdict.total
+            suspect.broken += not verdict.total
+
+    def settle(self) -> None:
+        """Conclude on each case for which the evidence so far is enough."""
+        for direction, others in self._others.items():
+            suspects = self._of(direction)
+            chances = belief([*others, *(suspect.observed for suspect in suspects)])
+            if direction == "regressed":
+                has_retests = any(suspect.retests for suspect in suspects)
+                self._is_drop = has_retests and chances.in_any >= _SURE_TOGETHER
+            for suspect in suspects:
+                suspect.conclusion = suspect.conclusion or self._conclusion(suspect, chances.in_each[suspect.observed])
+
+    def findings(self) -> list[Finding]:
+        """Return what is known of each case that changed."""
+        return [
+            Finding(
+                case_id=each.case,
+                direction=each.direction,
+                conclusion=each.conclusion or "undecided",
+                before=_oriented(each.before, each.direction),
+                old=_oriented(each.old, each.direction),
+                new=_oriented(each.observed.new, each.direction),
+                broken=each.broken,
+            )
+            for each in self._suspects.values()
+        ]
+
+    def _of(self, direction: Direction) -> list[_Suspect]:
+        return [suspect for suspect in self._suspects.values() if suspect.direction == direction]
+
+    def _conclusion(self, suspect: _Suspect, chance_it_broke: float) -> Conclusion | None:
+        if suspect.now.passed and chance_it_broke < _UNLIKELY:
+            return "noise"
+        lacks_old = self.has_old_setup and suspect.has_use_for_old and suspect.old.total < _FEWEST_OLD
+        if chance_it_broke >= _SURE and suspect.now.failed >= _FEWEST_FAILURES and not lacks_old:
+            return "confirmed"
+        return None
+
+    def _trials_of(self, suspect: _Suspect) -> Iterator[Trial]:
+        """Most noise is gone after one retest of the new setup, so the old one waits for that. Rounds then grow."""
+        if suspect.conclusion or suspect.broken >= _MOST_BROKEN or suspect.retests >= _MOST_OF_A_CASE:
+            return
+        uses_old = self.has_old_setup and suspect.has_use_for_old and suspect.retests > 0
+        for _ in range(min(max(1, suspect.retests // 3), _MOST_OF_A_CASE - suspect.retests)):
+            yield Trial(suspect.case, "new")
+            if uses_old:
+                yield Trial(suspect.case, "old")
+
+    def _gather(self, comparison: Comparison, history: Sequence[RunEntry], changed: Mapping[str, Direction]) -> None:
+        """A case that could not have changed in a direction says only how its old setup goes."""
+        earlier = _verdicts_in(_runs_before(comparison, history), comparison.pairs)
+        since = _verdicts_in(_runs_since(comparison, history), comparison.pairs)
+        by_chance = _failed_by_chance(comparison)
+        self._others = {direction: [] for direction in changed.values()}
+        for key, (then, now) in comparison.pairs.items():
+            case = key[0]
+            before = by_chance.get(case, _verdicts(then)).plus(earlier.get(key, Verdicts()))
+            for direction, others in self._others.items():
+                seen = [_oriented(each, direction) for each in (before, since.get(key, Verdicts()), _verdicts(now))]
+                if changed.get(case) == direction:
+                    self._suspects[case] = _Suspect(case, direction, *seen)
+                elif _oriented(_verdicts(then), direction).passed:
+                    others.append(Observed(seen[0], new=seen[1].plus(seen[2])))
+                else:
+                    others.append(Observed(seen[0]))
+
+
+def _verdicts(counts: Counts) -> Verdicts:
+    return Verdicts(counts.passed, counts.failed)
+
+
+def _oriented(verdicts: Verdicts, direction: Direction) -> Verdicts:
+    return verdicts.mirrored() if direction == "fixed" else verdicts
+
+
+def _failed_by_chance(comparison: Comparison) -> dict[str, Verdicts]:
+    """With how each went in the baseline and its retests."""
+    confirmation = comparison.base.last.confirmation
+    if not confirmation:
+        return {}
+    noise = confirmation.cases("noise")
+    return {each.case_id: each.new for each in confirmation.findings if each.case_id in noise}
+
+
+def _runs_before(comparison: Comparison, history: Sequence[RunEntry]) -> list[RunEntry]:
+    base = comparison.base.last
+    first = comparison.base.runs[0].created_at
+    return [run for run in current(history) if run.created_at < first and has_same_setup(run, base)]
+
+
+def _runs_since(comparison: Comparison, history: Sequence[RunEntry]) -> list[RunEntry]:
+    """Where the hashes show no change, as behind a URL, nothing says which runs had the new setup."""
+    base = comparison.base.last
+    new = comparison.new.last
+    if has_same_setup(base, new):
+        return []
+    first = comparison.new.runs[0].created_at
+    return [run for run in current(history) if base.created_at < run.created_at < first and has_same_setup(run, new)]
+
+
+def _verdicts_in(runs: Sequence[RunEntry], keys: Collection[CaseKey]) -> dict[CaseKey, Verdicts]:
+    """Without the failures of a case from before it was first made to pass."""
+    found = {}
+    for key, letters in verdict_sequences(runs[-_RUNS_OF_HISTORY:], keys).items():
+        counted = letters
+        if letters.startswith("f" * SHORTEST_STREAK) and letters.endswith("p"):
+            counted = letters.lstrip("f")
+        found[key] = Verdicts(counted.count("p"), counted.count("f"))
+    return found

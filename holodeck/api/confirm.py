@@ -1,0 +1,75 @@
+"""`holodeck test confirm`: retest the cases that changed between two saved runs."""
+
+from collections.abc import Generator
+from dataclasses import replace
+
+from holodeck.analysis.series import with_same_answers
+from holodeck.api.options import RunOptions
+from holodeck.api.pending_run import PendingRun
+from holodeck.api.project import Project
+from holodeck.api.rebuilding import AgentLoader
+from holodeck.api.retester import Retester
+from holodeck.api.session import Session
+from holodeck.config.setups import NotRebuildableError
+from holodeck.errors import ConfigError
+from holodeck.runner.plan import Plan, carried_over
+from holodeck.runner.suite import Suite
+from holodeck.runs.files import files_folder
+
+
+class ConfirmSession(Session):
+    """One new run, which has the answers of the run that is named, with its retests, and takes its place."""
+
+    def __init__(self, load: AgentLoader, base: str, new: str, options: RunOptions, agent_path: str) -> None:
+        file = load(params=options.params)
+        file.require_variables()
+        project = Project.of(file)
+        side = project.side(new)
+        self._entry = side.last
+        self._source_file = project.path(self._entry)
+        self._source = project.read_run(self._entry)
+        if base == "previous":
+            base = project.side(base, side).name
+        super().__init__(load, file, options.model_copy(update={"baseline": base}), agent_path)
+        if self._entry.agent_name != file.name:
+            raise ConfigError(f"{new} is a run of {self._entry.agent_name!r}, not of {file.name!r}.")
+        if not self._entry.complete:
+            raise ConfigError(f"{self._entry.id} is incomplete. Finish it with `holodeck test --resume` first.")
+
+    def runs(self) -> Generator[PendingRun, None, None]:
+        rebuilder = self._rebuilder(self.file, self.options.params)
+        try:
+            plan = rebuilder.plan_setup_of(self._entry)
+            changed = plan.suite.used_data.changed_since(self._source.metadata)
+            if changed:
+                raise NotRebuildableError(f"{changed[0]} has changed since")
+            self._check_cases(plan)
+        except NotRebuildableError as error:
+            raise ConfigError(
+                f"the setup of {self._entry.id} cannot be run again: {error}. Make a new run with --baseline."
+            ) from None
+        retester = Retester(replace(rebuilder, today=plan.suite.file), ("regressed", "fixed"))
+        yield PendingRun(plan.suite, lambda suite: self._carried_over(plan, suite), self.options, self._baseline, retester)
+
+    def _check_cases(self, plan: Plan) -> None:
+        today = {(job.case.id, job.case.hash) for job in plan.jobs}
+        missing = next((case for case, case_hash in self._entry.roster if (case, case_hash) not in today), None)
+        if missing:
+            raise NotRebuildableError(f"the case {missing!r} has been edited or removed since")
+
+    def _carried_over(self, plan: Plan, suite: Suite) -> Plan:
+        source = self._source
+        today = {job.case.id: job.case for job in plan.jobs}
+        changes = {
+            "created_at": source.metadata.created_at or source.report.timestamp,
+            "supersedes": with_same_answers([*source.metadata.supersedes, self._entry.id], self.project.history().runs),
+            "confirmation": None,
+        }
+        return Plan(
+            suite,
+            suite.scrubber.scrub(source.metadata.model_copy(update=changes)),
+            [carried_over(result, today[result.case_id], suite) for result in source.report.results],
+            recorded_in=[files_folder(self._source_file)],
+            retests=source.report.retests,
+            is_only_retested=True,
+        )

@@ -1,0 +1,79 @@
+"""Make an earlier run's setup again, from today's agent file."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from holodeck.config.loader import AgentFile
+from holodeck.config.params import reusable_params
+from holodeck.config.prompt import inline_prompt
+from holodeck.config.setups import SAMPLING, NotRebuildableError, SetupOverrides, check_model_name, check_param
+from holodeck.errors import ConfigError
+from holodeck.runner.plan import Plan, plan_run
+from holodeck.runner.selection import Selection
+from holodeck.runner.suite import Suite
+from holodeck.runs.entry import RunEntry
+
+
+class AgentLoader(Protocol):
+    """Loads the agent with these params."""
+
+    def __call__(self, *, params: dict[str, str], overrides: SetupOverrides | None = None) -> AgentFile: ...
+
+
+@dataclass(frozen=True)
+class Rebuilder:
+    """Plans today's agent under other prompts, models and params."""
+
+    today: AgentFile
+    given_params: dict[str, str]
+    load: AgentLoader
+    make_suite: Callable[[AgentFile], Suite]
+    """One that does not use the reply cache."""
+
+    def plan(self, overrides: SetupOverrides | None = None) -> Plan:
+        """Plan every case once. Raises ConfigError."""
+        file = self.today
+        if overrides:
+            file = self.load(params=dict(overrides.params), overrides=overrides)
+            file.require_variables()
+        return plan_run(self.make_suite(file), Selection(), 1)
+
+    def plan_setup_of(self, run: RunEntry) -> Plan:
+        """Plan every case under exactly the setup that a run had. Raises NotRebuildableError."""
+        overrides = self.overrides_of(run)
+        try:
+            plan = self.plan(overrides)
+        except ConfigError as error:
+            raise NotRebuildableError(f"today's agent file does not load with it: {error}") from None
+        if plan.metadata.setup_hash != run.setup_hash:
+            raise NotRebuildableError("its code, tools or other settings differ from today's")
+        return plan
+
+    def overrides_of(self, run: RunEntry) -> SetupOverrides:
+        """Return the prompt, model and params that a run had. Raises NotRebuildableError if they cannot be trusted."""
+        text, config = run.setup
+        prompt = self.today.prompt
+        if not prompt.version.body_hash.startswith(run.prompt_hash):
+            prompt = inline_prompt(text or "")
+            if text is None or not prompt.version.body_hash.startswith(run.prompt_hash):
+                raise NotRebuildableError("its prompt was redacted, or not kept")
+        return SetupOverrides(prompt, self._model_of(config.get("model") or {}), self._params_of(config.get("params")))
+
+    def _model_of(self, saved: dict[str, object]) -> dict[str, object]:
+        model = self.today.agent.model
+        if not model or not saved:
+            return {}
+        if saved["name"] != model.name:
+            check_model_name(str(saved["name"]), model.provider)
+        return {key: saved.get(key) for key in ("name", *SAMPLING)}
+
+    def _params_of(self, saved: dict[str, str] | None) -> dict[str, str]:
+        """A secret was not saved, and keeps the value that it has today."""
+        todays = self.today.agent.params or {}
+        given = {name: value for name, value in self.given_params.items() if name in (saved or {})}
+        reusable = reusable_params(saved)
+        for name, value in reusable.items():
+            if value != todays.get(name):
+                check_param(name, value, self.today.source.root)
+        return given | reusable

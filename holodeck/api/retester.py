@@ -1,0 +1,172 @@
+"""Retest the cases that changed since a baseline, on both setups where that can be done."""
+
+import asyncio
+import logging
+from collections.abc import Collection, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import replace
+
+from holodeck.analysis.comparison import Comparison
+from holodeck.analysis.gate import without_known_failures
+from holodeck.analysis.retesting import Investigation, Trial
+from holodeck.analysis.series import has_same_setup
+from holodeck.api.rebuilding import Rebuilder
+from holodeck.config.setups import NotRebuildableError
+from holodeck.errors import ConfigError
+from holodeck.reports import retests as wording
+from holodeck.runner.extra_attempts import LiveSetup, Pacer, live
+from holodeck.runner.journal import Journal
+from holodeck.runner.plan import Plan
+from holodeck.runner.schedule import Observer
+from holodeck.runner.stoppable import Stoppable
+from holodeck.runs.entry import RunEntry
+from holodeck.runs.format import EvalRun
+from holodeck.runs.identity import files_that_differ
+from holodeck.runs.results import TestResult
+from holodeck.runs.retests import Confirmation, Direction, Retest, Setup, StopReason
+from holodeck.runs.tally import total_cost
+from holodeck.usercode.calls import in_thread
+
+log = logging.getLogger(__name__)
+
+
+class Retester:
+    """The retests of one run. The rebuilder's agent file has that run's setup."""
+
+    def __init__(self, rebuilder: Rebuilder, directions: Collection[Direction] = ("regressed",)) -> None:
+        self._rebuilder = rebuilder
+        self._directions = directions
+        self._work = Stoppable()
+        self._one_sided_because: str | None = None
+        self._stopped: StopReason | None = None
+
+    def stop(self) -> None:
+        """Interrupt the retests, from any thread or a signal handler. Those that are done are kept."""
+        self._work.stop()
+
+    async def confirm(
+        self, run: EvalRun, comparison: Comparison, history: Sequence[RunEntry], journal: Journal, observer: Observer
+    ) -> None:
+        """Add retests to a run, and what they show. With no case changed, nothing is called and nothing is added."""
+        investigation = Investigation(without_known_failures(comparison), history, self._directions)
+        if not investigation.cases:
+            return
+        await self._work.run(self._retest(run, comparison, investigation, journal, observer))
+        investigation.settle()
+        base = comparison.base.last
+        old_name, new_name = wording.setup_names(base, comparison.new.last)
+        results = [retest.result for retest in run.report.retests]
+        run.metadata.confirmation = Confirmation(
+            baseline=base.id,
+            baseline_created_at=base.created_at.isoformat(),
+            old_name=old_name,
+            new_name=new_name,
+            one_sided_because=self._one_sided_because,
+            findings=investigation.findings(),
+            is_drop=investigation.is_drop,
+            stopped="interrupted" if self._work.interrupted else self._stopped,
+            attempts=len(results),
+            cost=total_cost([_cost_of(result) for result in results if result.broken_by != "agent"]),
+        )
+
+    async def _retest(
+        self, run: EvalRun, comparison: Comparison, investigation: Investigation, journal: Journal, observer: Observer
+    ) -> None:
+        plans = await asyncio.wrap_future(in_thread(lambda: self._plans(comparison, investigation.cases)))
+        investigation.has_old_setup = "old" in plans
+        _count_earlier_retests(run, plans, investigation)
+        trials = investigation.next_trials()
+        if not trials:
+            return
+        log.info("%s", self._announcement(run, investigation))
+        observer.expect_retests(investigation.most_attempts)
+        suite = plans["new"].suite
+        pacer = Pacer(suite.invocation.budget, suite.settings.parallel_test_cases)
+
+        async def make(trial: Trial) -> None:
+            setup = setups[trial.setup]
+            result = await pacer.attempt(setup, trial.case, journal.files)
+            if result is None:
+                self._stopped = "max cost"
+                return
+            retest = Retest(setup=trial.setup, setup_hash=setup.plan.metadata.setup_hash, result=result)
+            run.report.retests.append(retest)
+            journal.add(retest)
+            investigation.add(trial, result.status)
+            observer.add_retest()
+
+        async with AsyncExitStack() as stack:
+            setups = await self._started(plans, stack, observer)
+            investigation.has_old_setup = "old" in setups
+            while trials and not (self._stopped or self._work.interrupted):
+                async with asyncio.TaskGroup() as group:
+                    for trial in trials:
+                        if trial.setup in setups:
+                            group.create_task(make(trial))
+                trials = investigation.next_trials()
+        self._note_a_broken_old_setup(run)
+
+    def _plans(self, comparison: Comparison, cases: Collection[str]) -> dict[Setup, Plan]:
+        plans: dict[Setup, Plan] = {"new": self._rebuilder.plan()}
+        try:
+            old = self._old_plan(comparison.base.last, comparison.new.last)
+            if not _has_the_same_cases(old, plans["new"], cases):
+                raise NotRebuildableError("its cases differ from today's")
+            plans["old"] = old
+        except NotRebuildableError as error:
+            self._one_sided_because = plans["new"].suite.scrubber.text(str(error))
+        return plans
+
+    def _old_plan(self, base: RunEntry, new: RunEntry) -> Plan:
+        target = self._rebuilder.today.agent.target
+        if target and target.http:
+            raise NotRebuildableError("the agent is behind a URL")
+        if has_same_setup(base, new):
+            raise NotRebuildableError("its prompt, model and code are the same as this run's")
+        if files_that_differ(base.files_read, new.files_read):
+            raise NotRebuildableError("the data that the agent uses has changed since")
+        return self._rebuilder.plan_setup_of(base)
+
+    async def _started(
+        self, plans: dict[Setup, Plan], stack: AsyncExitStack, observer: Observer
+    ) -> dict[Setup, LiveSetup]:
+        setups = {}
+        for name, plan in plans.items():
+            plan.suite.throttles.on_pause = observer.pause
+            try:
+                setups[name] = await stack.enter_async_context(live(plan))
+            except ConfigError as error:
+                if name == "new":
+                    raise
+                self._one_sided_because = plan.suite.scrubber.text(f"it did not start: {error}")
+        return setups
+
+    def _note_a_broken_old_setup(self, run: EvalRun) -> None:
+        of_old = [retest.result for retest in run.report.retests if retest.setup == "old"]
+        if of_old and all(result.outcome == "broken" for result in of_old):
+            self._one_sided_because = "every attempt with it broke, as when a model is retired"
+
+    def _announcement(self, run: EvalRun, investigation: Investigation) -> str:
+        changed = set(investigation.cases)
+        costs = [_cost_of(result) for result in run.report.results if result.case_id in changed]
+        dearest = max(filter(None, costs), default=None)
+        return wording.announcement(len(changed), investigation.most_attempts, dearest, self._one_sided_because)
+
+
+def _cost_of(result: TestResult) -> float | None:
+    return total_cost([result.cost, result.judge_cost])
+
+
+def _has_the_same_cases(old: Plan, new: Plan, cases: Collection[str]) -> bool:
+    hashes = [{job.case.id: job.case.hash for job in plan.jobs} for plan in (old, new)]
+    return all(hashes[0].get(case) == hashes[1][case] for case in cases)
+
+
+def _count_earlier_retests(run: EvalRun, plans: dict[Setup, Plan], investigation: Investigation) -> None:
+    """Those of a run that is resumed or confirmed again. Any that broke get another try."""
+    changed = set(investigation.cases)
+    for retest in run.report.retests:
+        plan = plans.get(retest.setup)
+        is_of_these_setups = plan and plan.metadata.setup_hash == retest.setup_hash
+        if is_of_these_setups and retest.result.case_id in changed and retest.result.outcome != "broken":
+            investigation.add(Trial(retest.result.case_id, retest.setup), retest.result.status)

@@ -1,0 +1,81 @@
+"""The part of an earlier run's setup that may be laid over today's agent file.
+
+A run file is untrusted. So this is only ever text for the model, a model's name, numbers and plain params.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from holodeck.config.document import Map, Place, Seq, Unquoted
+from holodeck.config.prompt import Prompt
+from holodeck.config.variables import Filled, Reference
+from holodeck.errors import ConfigError
+from holodeck.redaction.names import is_secret_name
+
+SAMPLING = ("temperature", "top_p", "max_tokens")
+_MODEL_NAME = re.compile(r"(?!.*\.\.)\w[\w.:@/+-]{0,200}")
+_PLAIN_VALUE = re.compile(r"(?!.*\.\.)(?!-\D)[\w .,+'?!-]{0,200}")
+_NAMES_A_PLACE = re.compile(
+    r"(?i)(^|[_-])(url|uri|host|hostname|server|endpoint|address|domain|port|region|bucket|path|file|filename|dir"
+    r"|directory|folder|cmd|command|script|program|module|dsn|db|database|user|username)s?($|[_-])"
+)
+_HARMLESS_PLACES = re.compile(
+    r"params\..*|instructions\.inline|model\.(name|temperature|top_p|max_tokens)|description"
+    r"|(openai|claude)\.(effort|max_turns)|tools\.\d+\.(description|top_k|min_similarity_score)"
+)
+
+
+class NotRebuildableError(ConfigError):
+    """An earlier setup cannot be made again from today's agent file. The message says why."""
+
+
+@dataclass(frozen=True)
+class SetupOverrides:
+    """What takes the place of the agent file's own. No `${NAME}` in it is filled in."""
+
+    prompt: Prompt | None = None
+    model: Mapping[str, object] = field(default_factory=dict)
+    """Its name and sampling settings. None takes a setting away."""
+    params: Mapping[str, str] = field(default_factory=dict)
+
+
+def override_model(root: Map, settings: Mapping[str, object], place: Place) -> None:
+    """Put the settings into the document's model, which a judge may share and so is copied first."""
+    model = Map()
+    model.fill_from(root["model"])
+    for key, value in settings.items():
+        model.pop(key, None)
+        if value is not None:
+            model.put(key, Unquoted(str(value)), place)
+    root["model"] = model
+
+
+def check_model_name(name: str, provider: str) -> None:
+    """Raise NotRebuildableError unless the name of another model is only a name."""
+    if provider == "local" or not _MODEL_NAME.fullmatch(name):
+        raise NotRebuildableError("its model is named by a path or an address")
+
+
+def check_param(name: str, value: str, root: Map) -> None:
+    """Raise NotRebuildableError if another value of this param could reach an address, path, command or credential.
+
+    `root` is today's document. A Python target gets every param, so the name and the value must be plain too.
+    """
+    is_plain = _PLAIN_VALUE.fullmatch(value) or (name == "model" and _MODEL_NAME.fullmatch(value))
+    places = list(_places_fed_by(name, root))
+    is_harmless = all(_HARMLESS_PLACES.fullmatch(place) for place in places)
+    if not is_plain or not is_harmless or is_secret_name(name) or _NAMES_A_PLACE.search(name):
+        raise NotRebuildableError(f"its param {name} may feed an address, a path, a command or a credential")
+    for place in places:
+        if place.startswith("params."):
+            check_param(place.removeprefix("params."), value, root)
+
+
+def _places_fed_by(param: str, node: object, path: str = "") -> Iterator[str]:
+    if isinstance(node, Filled):
+        if any(isinstance(part, Reference) and part.name == f"params.{param}" for part in node.parts):
+            yield path
+    elif isinstance(node, Map | Seq):
+        for key, item in node.items() if isinstance(node, Map) else enumerate(node):
+            yield from _places_fed_by(param, item, f"{path}.{key}".lstrip("."))

@@ -1,0 +1,107 @@
+"""What retests showed, in plain sentences."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from holodeck.reports import formatting
+from holodeck.runs.entry import RunEntry
+from holodeck.runs.retests import Confirmation, Finding, Verdicts
+
+_ORDER = ("confirmed", "undecided", "noise")
+
+
+def setup_names(base: RunEntry, new: RunEntry) -> tuple[str, str]:
+    """Return short names that tell the setups of two runs apart."""
+    if base.prompt_version != new.prompt_version:
+        return base.prompt_version, new.prompt_version
+    if base.model != new.model:
+        return base.model, new.model
+    return "the old setup", "the new setup"
+
+
+def announcement(cases: int, most_attempts: int, dearest: float | None, one_sided_because: str | None) -> str:
+    """Say what is about to be retested, and the most that it may cost. `dearest` is the cost of one attempt."""
+    most = formatting.count(most_attempts, "attempt")
+    if dearest:
+        most += f", or about {formatting.money(dearest * most_attempts)}"
+    where = "the new setup only" if one_sided_because else "both setups"
+    return f"Retesting {formatting.count(cases, 'changed case')} on {where}, with at most {most}."
+
+
+def evidence(finding: Finding, confirmation: Confirmation) -> str:
+    """Give a finding's evidence, as in "failed 6 of 6 with v3, passed 6 of 6 with v2"."""
+    has_regressed = finding.direction == "regressed"
+    new = f"{_share(finding.new, of_passes=not has_regressed)} with {confirmation.new_name}"
+    old = f"{_share(finding.before.plus(finding.old), of_passes=has_regressed)} with {confirmation.old_name}"
+    words = f"{new}, {old}"
+    as_it_was = finding.old.passed if has_regressed else finding.old.failed
+    if finding.old.total > 1 and not as_it_was:
+        words += f", which now {'fails' if has_regressed else 'passes'} too"
+    if finding.broken:
+        words += f"; {formatting.count(finding.broken, 'retest')} broke"
+    return words
+
+
+def _share(verdicts: Verdicts, *, of_passes: bool) -> str:
+    if of_passes:
+        return f"passed {verdicts.passed:,} of {verdicts.total:,}"
+    return f"failed {verdicts.failed:,} of {verdicts.total:,}"
+
+
+def label(finding: Finding) -> str:
+    """Return a finding's conclusion in a word or two."""
+    if finding.conclusion == "confirmed":
+        return "confirmed regression" if finding.direction == "regressed" else "confirmed fix"
+    return finding.conclusion
+
+
+def in_order(confirmation: Confirmation) -> list[Finding]:
+    """Return the findings with the confirmed regressions first and the noise last."""
+    return sorted(confirmation.findings, key=lambda each: (_ORDER.index(each.conclusion), each.direction == "fixed"))
+
+
+def notes(confirmation: Confirmation) -> Iterator[str]:
+    """Yield sentences on how many retests were made, on which setups, and why they ended early."""
+    made = f"Retests: {formatting.count(confirmation.attempts, 'attempt')}"
+    if confirmation.cost:
+        made += f", {formatting.money(confirmation.cost)}"
+    yield f"{made}. They are in no pass rate."
+    if confirmation.one_sided_because:
+        yield f"The baseline's setup was not retested, because {confirmation.one_sided_because.removesuffix('.')}."
+    if confirmation.stopped == "interrupted":
+        yield "The retests were interrupted."
+    elif confirmation.stopped == "max cost":
+        yield "The retests stopped at --max-cost."
+
+
+def lines(confirmation: Confirmation, most: int) -> Iterator[str]:
+    """Yield the notes, and a line for each of the first `most` findings."""
+    yield from (formatting.one_line(note, 1000) for note in notes(confirmation))
+    findings = in_order(confirmation)
+    for finding in findings[:most]:
+        yield f"  {label(finding)}: {formatting.one_line(f'{finding.case_id}: {evidence(finding, confirmation)}', 400)}"
+    if len(findings) > most:
+        yield f"  and {len(findings) - most:,} more"
+
+
+def data(confirmation: Confirmation) -> dict[str, Any]:
+    """Return the outcome of the retests as JSON data."""
+    return {
+        "baseline": confirmation.baseline,
+        "both_setups": not confirmation.one_sided_because,
+        "attempts": confirmation.attempts,
+        "cost": confirmation.cost,
+        "stopped": confirmation.stopped,
+        "cases": [
+            {
+                "case": finding.case_id,
+                "direction": finding.direction,
+                "conclusion": finding.conclusion,
+                "evidence": evidence(finding, confirmation),
+                "old": finding.before.plus(finding.old)._asdict(),
+                "new": finding.new._asdict(),
+                "broken": finding.broken,
+            }
+            for finding in in_order(confirmation)
+        ],
+    }

@@ -1,0 +1,58 @@
+"""Attempts outside a run's plan, which are chosen as earlier ones come in."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from holodeck.agent.answer import Responder
+from holodeck.runner.attempt import Job
+from holodeck.runner.budget import Budget
+from holodeck.runner.plan import Plan
+from holodeck.runner.recorded_attempt import recorded_attempt
+from holodeck.runs.results import TestResult
+
+
+class Pacer:
+    """Keeps extra attempts, under whichever setups, within the concurrency and `--max-cost`."""
+
+    def __init__(self, budget: Budget, concurrency: int) -> None:
+        self._budget = budget
+        self._slots = asyncio.Semaphore(concurrency)
+        self._one_finished = asyncio.Event()
+
+    async def attempt(self, setup: "LiveSetup", case_id: str, files: Path) -> TestResult | None:
+        """Make one attempt, or return None if the budget has no room for it."""
+        job = setup.next_job(case_id)
+        async with self._slots:
+            while not self._budget.begin(turns=len(job.case.case.questions)):
+                if self._budget.ended_because:
+                    return None
+                self._one_finished.clear()
+                await self._one_finished.wait()
+            result, _ = await recorded_attempt(job, setup.responder, setup.plan.suite, files)
+            self._budget.finish(result)
+            self._one_finished.set()
+        return result
+
+
+class LiveSetup:
+    """A setup whose servers are running, and that can answer any of its cases."""
+
+    def __init__(self, plan: Plan, responder: Responder) -> None:
+        self.plan = plan
+        self.responder = responder
+        self._cases = {job.case.id: job.case for job in plan.jobs}
+        self._made = dict.fromkeys(self._cases, 0)
+
+    def next_job(self, case_id: str) -> Job:
+        """Return another attempt at a case, numbered from 1."""
+        self._made[case_id] += 1
+        return Job(self._cases[case_id], self._made[case_id])
+
+
+@asynccontextmanager
+async def live(plan: Plan) -> AsyncIterator[LiveSetup]:
+    """Start a plan's servers for extra attempts."""
+    async with plan.running() as responder:
+        yield LiveSetup(plan, responder)

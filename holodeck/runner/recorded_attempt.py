@@ -1,0 +1,26 @@
+"""One attempt, with what the user's code recorded during it, and without its secrets."""
+
+from pathlib import Path
+
+from holodeck.agent.answer import Responder
+from holodeck.recording import Recording, recording_into
+from holodeck.runner.attempt import Job, Mistake, run_attempt
+from holodeck.runner.records import add_records, restore_agent_records
+from holodeck.runner.suite import Suite
+from holodeck.runs.results import TestResult
+
+
+async def recorded_attempt(
+    job: Job, responder: Responder, suite: Suite, files: Path
+) -> tuple[TestResult, Mistake | None]:
+    """Make an attempt. The files that it records go into the folder `files`."""
+    recording = Recording()
+    with recording_into(recording):
+        result, mistake = await run_attempt(job, responder, suite.attachments)
+    if job.earlier:
+        restore_agent_records(result, job.earlier)
+    add_records(result, list(recording.entries), files, suite.scrubber.text)
+    if mistake:
+        mistake = mistake._replace(text=suite.scrubber.text(mistake.text))
+    # Redacted only now: the checks must see the answer as it was given.
+    return suite.scrubber.scrub(result), mistake

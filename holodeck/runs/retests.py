@@ -1,0 +1,100 @@
+"""Extra attempts at the cases that changed, and what they showed. They count in a run's cost, and in no other figure."""
+
+from typing import ClassVar, Literal, NamedTuple
+
+from pydantic import Field
+
+from holodeck.runs.results import Dollars, Record, ResultHead, TestResult, Whole
+
+Setup = Literal["old", "new"]
+Direction = Literal["regressed", "fixed"]
+Conclusion = Literal["confirmed", "noise", "undecided"]
+StopReason = Literal["interrupted", "max cost"]
+
+
+class Verdicts(NamedTuple):
+    """How many attempts passed and failed."""
+
+    passed: Whole = 0
+    failed: Whole = 0
+
+    @property
+    def total(self) -> int:
+        """The number of attempts."""
+        return self.passed + self.failed
+
+    def plus(self, other: "Verdicts") -> "Verdicts":
+        """Return the sum of both."""
+        return Verdicts(self.passed + other.passed, self.failed + other.failed)
+
+    def mirrored(self) -> "Verdicts":
+        """Return them with passes for failures, which makes a fix look like a break."""
+        return Verdicts(self.failed, self.passed)
+
+
+class RetestHead(Record):
+    """The part of a retest that the index reads."""
+
+    result: ResultHead
+
+
+class Retest(Record):
+    """One extra attempt."""
+
+    setup: Setup
+    """The baseline's, or this run's."""
+    setup_hash: str
+    result: TestResult
+
+
+class Finding(Record):
+    """What the evidence says of one case that changed."""
+
+    IDENTITY_FIELDS: ClassVar = ("case_id",)
+
+    case_id: str
+    direction: Direction
+    conclusion: Conclusion
+    before: Verdicts
+    """Under the old setup, in the baseline and the runs before it."""
+    old: Verdicts
+    """In the retests of the old setup."""
+    new: Verdicts
+    """Under the new setup: in this run, its retests and any earlier run since the baseline."""
+    broken: Whole = 0
+    """Retests of the new setup that broke, and so are no evidence."""
+
+
+class Confirmation(Record):
+    """The outcome of retesting a run against a baseline."""
+
+    baseline: str
+    """The id of the baseline's last run."""
+    baseline_created_at: str
+    """By this it is known, under whatever name it was copied."""
+    old_name: str
+    new_name: str
+    """What tells the two setups apart, such as their prompts' versions."""
+    one_sided_because: str | None = None
+    """Why only the new setup was retested."""
+    findings: list[Finding] = Field(default_factory=list)
+    is_drop: bool = False
+    """Whether the cases together show that something broke, even if none does alone."""
+    stopped: StopReason | None = None
+    attempts: Whole = 0
+    cost: Dollars = None
+
+    def cases(self, conclusion: Conclusion, direction: Direction = "regressed") -> list[str]:
+        """Return the cases that changed in a direction, and came to a conclusion."""
+        return [each.case_id for each in self.findings if (each.conclusion, each.direction) == (conclusion, direction)]
+
+    @property
+    def lost_to_an_outage(self) -> list[str]:
+        """The regressed cases that are undecided because their retests broke."""
+        undecided = self.cases("undecided")
+        return [each.case_id for each in self.findings if each.broken and each.case_id in undecided]
+
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether a regressed case is undecided only because its retests were stopped or broke."""
+        return bool(self.lost_to_an_outage or (self.stopped and self.cases("undecided")))
