@@ -2,32 +2,14 @@
 
 import random
 from collections.abc import Iterator
-from dataclasses import replace
-from datetime import UTC, datetime
 
-import pydantic_core
-
+from benchmarks.gate_power import gate_rows
 from benchmarks.harness import Row
+from benchmarks.simulated_runs import simulated_run
 from holodeck.analysis.comparison import compare
-from holodeck.analysis.sides import Side
-from holodeck.runs.entry import RunEntry, encode_outcomes
-from holodeck.runs.tally import Tally
+from holodeck.analysis.sides import run_side
 
 TRIALS = 2000
-_BLANK = RunEntry(
-    **dict.fromkeys(("id", "agent_name", "prompt_version", "prompt_hash", "model", "setup_hash"), ""),
-    **dict.fromkeys(("label", "wall_time_ms", "rescored_from", "started_by")),
-    facts={},
-    units={},
-    created_at=datetime.now(UTC),
-    prompt_tags=[],
-    params={},
-    complete=True,
-    subset=False,
-    supersedes=[],
-    tally=Tally(),
-    encoded_outcomes="",
-)
 
 
 def measure() -> Iterator[Row]:
@@ -37,6 +19,7 @@ def measure() -> Iterator[Row]:
             what = f"{cases} cases, {before} and {after} attempts a case"
             yield Row(f"{what}: false alarms", _share_called(rng, cases, before, after, 0), "%", 5)
             yield Row(f"{what}: a 20-point drop is caught", _share_called(rng, cases, before, after, 0.2), "%")
+    yield from gate_rows()
 
 
 def _share_called(rng: random.Random, cases: int, before: int, after: int, drop: float) -> float:
@@ -48,13 +31,7 @@ def _share_called(rng: random.Random, cases: int, before: int, after: int, drop:
     for _ in range(TRIALS):
         chances = [rng.betavariate(2, 0.5) for _ in range(cases)]
         lowered = [chance * (1 - drop / 0.8) for chance in chances]
-        verdict = compare(_side(rng, chances, before), _side(rng, lowered, after)).verdict
+        base = simulated_run(rng, chances, before)
+        verdict = compare(run_side(base), run_side(simulated_run(rng, lowered, after))).verdict
         called += verdict == "regressed" if drop else verdict != "unclear"
     return 100 * called / TRIALS
-
-
-def _side(rng: random.Random, chances: list[float], attempts: int) -> Side:
-    roster = [(str(case), "") for case in range(len(chances)) for _ in range(attempts)]
-    passes = [rng.random() < chance for chance in chances for _ in range(attempts)]
-    outcomes = encode_outcomes(("passed" if passed else "failed", False) for passed in passes)
-    return Side("", "run", [replace(_BLANK, encoded_outcomes=outcomes, roster_json=pydantic_core.to_json(roster))])

@@ -42,10 +42,18 @@ jobs:
       - uses: actions/setup-python@v7
         with: {python-version: "3.12"}
       - run: pip install "git+${{ vars.HOLODECK_REPOSITORY }}"
+      # The gate retests the cases that changed, so it needs your agent too.
+      - run: pip install -e .
+        if: ${{ hashFiles('pyproject.toml', 'setup.py') != '' }}
+      - run: pip install -r requirements.txt
+        if: ${{ hashFiles('requirements.txt') != '' }}
       - run: rm -rf results # so that `latest` is the merged run
       - uses: actions/download-artifact@v8
         with: {pattern: shard-*, path: shards}
-      - run: holodeck test merge shards --baseline baseline.json --output report.html --output junit.xml
+      - run: holodeck test merge shards
+      - run: holodeck test confirm baseline.json latest --output report.html --output junit.xml
+        env:
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
       - run: holodeck test compare baseline.json latest --format markdown >> "$GITHUB_STEP_SUMMARY"
         if: ${{ !cancelled() }}
       - uses: actions/upload-artifact@v7

@@ -26,8 +26,6 @@ _BROKEN_CASES = {1: 0.6, 3: 0.25, 10: 0.1, 100: 0.04, 10_000: 0.01}
 """How many cases a change breaks if it breaks any, with the prior of each."""
 _MOST_BROKEN_SHARE = 0.7
 _CHANCES_WHEN_BROKEN = {0.0: 0.8, 0.2: 0.2}
-_CAUSE_IS_ELSEWHERE = 0.1
-"""The prior that what broke a case, such as a provider's change, breaks it under the old setup too."""
 
 
 class Observed(NamedTuple):
@@ -72,16 +70,11 @@ def _log_if_unchanged(case: Observed) -> Array:
     return _log_chance(case.before.plus(case.old).plus(case.new))
 
 
-@functools.lru_cache(4096)
 def _log_if_broken(case: Observed) -> Array:
-    import numpy as np
-
-    by_the_change = _log_chance(case.before.plus(case.old)) + _log_chance_when_broken(case.new)
-    from_elsewhere = _log_chance(case.before) + _log_chance_when_broken(case.old.plus(case.new))
-    either: Array = np.logaddexp(
-        math.log(1 - _CAUSE_IS_ELSEWHERE) + by_the_change, math.log(_CAUSE_IS_ELSEWHERE) + from_elsewhere
-    )
-    return either
+    """What broke a case, such as a provider's change, may break it under the old setup too."""
+    if not case.old.passed:
+        return _log_chance(case.before) + _log_chance_when_broken(case.old.plus(case.new))
+    return _log_chance(case.before.plus(case.old)) + _log_chance_when_broken(case.new)
 
 
 @functools.lru_cache(4096)

@@ -76,6 +76,7 @@ class Gate:
         comparison = self._gated
         if not comparison:
             return
+        scored_differently = [*comparison.worse_among(SCORED_DIFFERENTLY), *self._failing_apart(SCORED_DIFFERENTLY)]
         by_rule: dict[Rule, Collection[str]] = {
             "confirmed": self._cases_that_are("confirmed"),
             "not retested": self._cases_that_are("not retested"),
@@ -84,7 +85,7 @@ class Gate:
             "edited": [*comparison.edited_and_worse, *self._failing_apart("edited")],
             "no verdict": self._failing_apart("broken", "unchecked"),
             "no longer checked": comparison.no_longer_checked,
-            "scored differently": [*comparison.worse_among(SCORED_DIFFERENTLY), *self._failing_apart(SCORED_DIFFERENTLY)],
+            "scored differently": scored_differently,
         }
         yield from (Breach(rule, cases) for rule, cases in by_rule.items() if cases)
         undecided = self._cases_that_are("undecided")
@@ -111,7 +112,7 @@ class Gate:
         findings = comparison.findings
         passed_too = {case for (case, _), (_, now) in comparison.pairs.items() if now.passed}
         failed_before = {case for (case, _), (then, _) in comparison.pairs.items() if then.failed}
-        known = {}
+        known: dict[str, str] = {}
         for case in changed_cases(comparison):
             finding = findings.get(case)
             if finding and finding.direction == "regressed" and comparison.confirmation:

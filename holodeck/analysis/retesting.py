@@ -1,7 +1,7 @@
 """Which changed cases to retest next, on which setup, and when the evidence has settled each."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from holodeck.analysis.change_model import Observed, belief
@@ -20,7 +20,10 @@ _UNLIKELY = 0.2
 """These three were set by `python -m benchmarks power`, to keep false alarms under 5%."""
 _FEWEST_FAILURES = 4
 _FEWEST_OLD = 2
+_ENOUGH_WITHOUT_NOISE = 20
+"""So many failed retests settle it, if no case has been seen to go both ways."""
 _MOST_OF_A_CASE = 40
+"""Or a suite's worth in a larger suite, where more cases could have failed by chance."""
 _MOST_BROKEN = 3
 _RUNS_OF_HISTORY = 20
 
@@ -43,7 +46,7 @@ class _Suspect:
     """Under the new setup, in earlier runs."""
     now: Verdicts
     """In the run and its retests."""
-    old: Verdicts = Verdicts()
+    old: Verdicts = field(default_factory=Verdicts)
     retests: int = 0
     broken: int = 0
     old_broken: int = 0
@@ -77,10 +80,10 @@ def changed_cases(comparison: Comparison, direction: Direction = "regressed") ->
 class Investigation:
     """Ask for `next_trials`, `add` the outcome of each, and repeat until there are none."""
 
-    def __init__(
-        self, comparison: Comparison, history: Sequence[RunEntry], directions: Collection[Direction] = ("regressed",)
-    ) -> None:
-        self.most_attempts = max(_FEWEST_ALLOWED, 2 * len(dict(comparison.new.last.roster)))
+    def __init__(self, comparison: Comparison, history: Sequence[RunEntry], directions: Collection[Direction]) -> None:
+        cases = len(dict(comparison.new.last.roster))
+        self.most_attempts = max(_FEWEST_ALLOWED, 2 * cases)
+        self._most_of_a_case = _MOST_OF_A_CASE if cases <= 2 * _MOST_OF_A_CASE else cases
         self.has_old_setup = False
         """Whether the baseline's setup can be retested too."""
         self._is_drop = False
@@ -104,7 +107,7 @@ class Investigation:
     def next_trials(self) -> list[Trial]:
         """Settle what can be settled, and return the next round of retests, which may be made side by side."""
         self.settle()
-        trials = [trial for suspect in self._suspects.values() for trial in self._trials_of(suspect)]
+        trials = self._trials("regressed") or self._trials("fixed")  # Fixes get the attempts that are left.
         trials = trials[: self.most_attempts - self._asked]
         self._asked += len(trials)
         return trials
@@ -129,8 +132,11 @@ class Investigation:
             if direction == "regressed":
                 has_retests = any(suspect.retests for suspect in suspects)
                 self._is_drop = has_retests and chances.in_any >= _SURE_TOGETHER
+            retests = sum(suspect.retests for suspect in suspects)
+            is_certain = retests >= _ENOUGH_WITHOUT_NOISE and _is_steady(suspects, others)
             for suspect in suspects:
-                suspect.conclusion = suspect.conclusion or self._conclusion(suspect, chances.in_each[suspect.observed])
+                chance = 1 if is_certain else chances.in_each[suspect.observed]
+                suspect.conclusion = suspect.conclusion or self._conclusion(suspect, chance)
 
     def findings(self) -> list[Finding]:
         """Return what is known of each case that changed."""
@@ -150,6 +156,9 @@ class Investigation:
     def _of(self, direction: Direction) -> list[_Suspect]:
         return [suspect for suspect in self._suspects.values() if suspect.direction == direction]
 
+    def _trials(self, direction: Direction) -> list[Trial]:
+        return [trial for suspect in self._of(direction) for trial in self._trials_of(suspect)]
+
     def _conclusion(self, suspect: _Suspect, chance_it_broke: float) -> Conclusion | None:
         if suspect.now.passed and chance_it_broke < _UNLIKELY:
             return "noise"
@@ -160,10 +169,10 @@ class Investigation:
 
     def _trials_of(self, suspect: _Suspect) -> Iterator[Trial]:
         """Most noise is gone after one retest of the new setup, so the old one waits for that. Rounds then grow."""
-        if suspect.conclusion or suspect.broken >= _MOST_BROKEN or suspect.retests >= _MOST_OF_A_CASE:
+        if suspect.conclusion or suspect.broken >= _MOST_BROKEN or suspect.retests >= self._most_of_a_case:
             return
         uses_old = self.has_old_setup and suspect.has_use_for_old and suspect.retests > 0
-        for _ in range(min(max(1, suspect.retests // 3), _MOST_OF_A_CASE - suspect.retests)):
+        for _ in range(min(max(1, suspect.retests // 3), self._most_of_a_case - suspect.retests)):
             yield Trial(suspect.case, "new")
             if uses_old:
                 yield Trial(suspect.case, "old")
@@ -178,13 +187,22 @@ class Investigation:
             case = key[0]
             before = by_chance.get(case, _verdicts(then)).plus(earlier.get(key, Verdicts()))
             for direction, others in self._others.items():
-                seen = [_oriented(each, direction) for each in (before, since.get(key, Verdicts()), _verdicts(now))]
+                was = _oriented(before, direction)
+                meanwhile = _oriented(since.get(key, Verdicts()), direction)
+                is_now = _oriented(_verdicts(now), direction)
                 if changed.get(case) == direction:
-                    self._suspects[case] = _Suspect(case, direction, *seen)
+                    self._suspects[case] = _Suspect(case, direction, was, meanwhile, is_now)
                 elif _oriented(_verdicts(then), direction).passed:
-                    others.append(Observed(seen[0], new=seen[1].plus(seen[2])))
+                    others.append(Observed(was, new=meanwhile.plus(is_now)))
                 else:
-                    others.append(Observed(seen[0]))
+                    others.append(Observed(was))
+
+
+def _is_steady(suspects: Sequence[_Suspect], others: Sequence[Observed]) -> bool:
+    """Whether every case has always gone one way under each setup."""
+    under_one_setup = [case.before.plus(case.new) for case in others]
+    under_one_setup += [verdicts for suspect in suspects for verdicts in suspect.observed]
+    return not any(verdicts.passed and verdicts.failed for verdicts in under_one_setup)
 
 
 def _verdicts(counts: Counts) -> Verdicts:

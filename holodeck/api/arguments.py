@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypedDict
 from pydantic import ValidationError
 
 from holodeck.api.options import ReportFormat, RunOptions
+from holodeck.api.rebuilding import AgentLoader
 from holodeck.api.results import EvalResult
-from holodeck.api.session import AgentLoader
 from holodeck.config.loader import agent_file_in, load_agent
 from holodeck.config.paths import is_file, no_such_file
 from holodeck.config.problems import suggest

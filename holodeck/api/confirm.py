@@ -2,6 +2,7 @@
 
 from collections.abc import Generator
 from dataclasses import replace
+from functools import partial
 
 from holodeck.analysis.series import with_same_answers
 from holodeck.api.options import RunOptions
@@ -48,8 +49,9 @@ class ConfirmSession(Session):
             raise ConfigError(
                 f"the setup of {self._entry.id} cannot be run again: {error}. Make a new run with --baseline."
             ) from None
-        retester = Retester(replace(rebuilder, today=plan.suite.file), ("regressed", "fixed"))
-        yield PendingRun(plan.suite, lambda suite: self._carried_over(plan, suite), self.options, self._baseline, retester)
+        retester = Retester(replace(rebuilder, today=plan.suite.file), ["regressed", "fixed"])
+        make_plan = partial(self._carried_over, plan)
+        yield PendingRun(plan.suite, make_plan, self.options, self._baseline, retester)
 
     def _check_cases(self, plan: Plan) -> None:
         today = {(job.case.id, job.case.hash) for job in plan.jobs}

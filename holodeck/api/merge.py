@@ -20,7 +20,6 @@ from holodeck.runs.files import files_folder
 from holodeck.runs.format import EvalRun, tally_of
 from holodeck.runs.index import RunIndex
 from holodeck.runs.store import file_stem, results_folder
-from holodeck.runs.tally import tally
 
 log = logging.getLogger(__name__)
 

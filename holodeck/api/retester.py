@@ -4,7 +4,6 @@ import asyncio
 import logging
 from collections.abc import Collection, Sequence
 from contextlib import AsyncExitStack
-from dataclasses import replace
 
 from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.gate import without_known_failures
@@ -33,7 +32,7 @@ log = logging.getLogger(__name__)
 class Retester:
     """The retests of one run. The rebuilder's agent file has that run's setup."""
 
-    def __init__(self, rebuilder: Rebuilder, directions: Collection[Direction] = ("regressed",)) -> None:
+    def __init__(self, rebuilder: Rebuilder, directions: Collection[Direction]) -> None:
         self._rebuilder = rebuilder
         self._directions = directions
         self._work = Stoppable()

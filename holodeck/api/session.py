@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator
 from functools import partial
-from typing import Protocol
 
 from holodeck.agent.factories import swept_settings
 from holodeck.analysis.case_history import not_passing
@@ -128,7 +127,7 @@ class EvaluateSession(Session):
     def _retester(self, suite: Suite, params: dict[str, str]) -> Retester | None:
         if not (self._baseline and suite.settings.confirm):
             return None
-        return Retester(self._rebuilder(suite.file, params))
+        return Retester(self._rebuilder(suite.file, params), ["regressed"])
 
     def _reason_to_stop(self, last: PendingRun, upcoming: AgentFile) -> str | None:
         if not self.budget.has_room():

@@ -60,7 +60,7 @@ def with_baseline(run: EvalRun, baseline: Baseline) -> Comparison:
 
 def decide(run: EvalRun, counts: Tally, rules: GateRules, *, met_a_mistake: bool = False) -> Verdict:
     """Return the verdict on a run. `met_a_mistake` says that a mistake in the setup is what stopped it."""
-    comparison = rules.baseline and with_baseline(run, rules.baseline)
+    comparison = with_baseline(run, rules.baseline) if rules.baseline else None
     outage = outage_in(run, counts, met_a_mistake=met_a_mistake)
     if outage:
         return replace(outage, comparison=comparison)

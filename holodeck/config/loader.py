@@ -159,8 +159,8 @@ def load_agent(
 ) -> AgentFile:
     """Load and validate an agent. Raises ConfigError.
 
-    `prompt_file` stands in for the agent's own instructions, and `values` for some or all of the file's keys. The prompt
-    and model of `overrides` are the agent's alone, and no judge's.
+    `prompt_file` stands in for the agent's own instructions, and `values` for some or all of the file's keys.
+    The prompt and model of `overrides` are the agent's alone, and no judge's.
     """
     path = agent_file_in(path)
     root = _read_document(path, values)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from holodeck.config.document import Map, Place, Seq, Unquoted
 from holodeck.config.prompt import Prompt
-from holodeck.config.variables import Filled, Reference
+from holodeck.config.variables import Filled, names_in
 from holodeck.errors import ConfigError
 from holodeck.redaction.names import is_secret_name
 
@@ -74,7 +74,7 @@ def check_param(name: str, value: str, root: Map) -> None:
 
 def _places_fed_by(param: str, node: object, path: str = "") -> Iterator[str]:
     if isinstance(node, Filled):
-        if any(isinstance(part, Reference) and part.name == f"params.{param}" for part in node.parts):
+        if f"params.{param}" in names_in(node.written):
             yield path
     elif isinstance(node, Map | Seq):
         for key, item in node.items() if isinstance(node, Map) else enumerate(node):

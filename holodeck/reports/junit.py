@@ -61,7 +61,8 @@ def _test_case(result: TestResult, suite_name: str, *, has_repeats: bool) -> Ele
     if result.status == "unchecked":
         ElementTree.SubElement(case, "skipped", message="nothing checked the answer")
     elif _is_a_known_failure(result):
-        ElementTree.SubElement(case, "skipped", message=_text(formatting.one_line(f"known failure: {'; '.join(reasons(result))}")))
+        why = formatting.one_line("; ".join(reasons(result)), 500)
+        ElementTree.SubElement(case, "skipped", message=_text(f"known failure: {why}"))
     elif not result.passed:
         case.append(_failure(result))
     return case

@@ -9,7 +9,7 @@ from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
 from holodeck.runs.format import TestReport, tally_of
 from holodeck.runs.reasons import reasons, scores_with_turns
 from holodeck.runs.results import MetricResult, Step, TestResult, TurnResult, describe_truth
-from holodeck.runs.tally import Tally, tally
+from holodeck.runs.tally import Tally
 
 # An underscore inside a word is plain text to Markdown, and names are full of them.
 _SPECIAL = re.compile(r"[\\`*\[\]<>|~$&#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+](?=[ -])")

@@ -200,7 +200,7 @@ def suite_hash(cases: Iterable[PlannedCase]) -> str:
 
 
 def carried_over(result: TestResult, today: PlannedCase | None, suite: Suite) -> TestResult:
-    """Return an attempt that is not made again, for a new run. Whether it must pass, or may fail, is for today's case to say."""
+    """Return an attempt that is not made again, for a new run. Today's case says whether it must pass or may fail."""
     marks = {name: bool(today and getattr(today.case, name)) for name in ("must_pass", "known_failure")}
     return suite.scrubber.scrub(result).model_copy(update=marks)
 

@@ -10,11 +10,9 @@ from typing import Protocol
 from holodeck.agent.answer import Responder
 from holodeck.models.messages import FatalError
 from holodeck.models.retries import elapsed_ms
-from holodeck.recording import Recording, following_threads, recording_into
-from holodeck.runner.attempt import Job, Mistake, run_attempt
+from holodeck.runner.attempt import Job, Mistake
 from holodeck.runner.journal import FilesRead, Journal
 from holodeck.runner.plan import Plan
-from holodeck.runner.records import add_records, restore_agent_records
 from holodeck.runner.recorded_attempt import recorded_attempt
 from holodeck.runner.stoppable import Stoppable
 from holodeck.runs.files import copy_files
@@ -22,8 +20,6 @@ from holodeck.runs.format import EvalRun
 from holodeck.runs.results import TestResult
 from holodeck.runs.tally import Tally, tally
 from holodeck.usercode import file_tracking
-from holodeck.usercode.isolation import keeping_working_folder
-from holodeck.usercode.shared_context import SharedContext
 
 log = logging.getLogger(__name__)
 

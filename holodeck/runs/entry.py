@@ -16,7 +16,7 @@ from holodeck.runs.metadata import SCORING_VERSION, parse_timestamp
 from holodeck.runs.reasons import reasons
 from holodeck.runs.results import ResultHead, Status
 from holodeck.runs.retests import Confirmation
-from holodeck.runs.tally import Counts, Tally, attempt_scores, tally
+from holodeck.runs.tally import Counts, Tally, attempt_scores
 from holodeck.runs.thinking import split_thinking
 
 SeriesKey = tuple[tuple[str, str], ...]

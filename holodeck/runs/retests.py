@@ -1,4 +1,4 @@
-"""Extra attempts at the cases that changed, and what they showed. They count in a run's cost, and in no other figure."""
+"""Extra attempts at the cases that changed, and what they showed. They count only in a run's cost."""
 
 from typing import ClassVar, Literal, NamedTuple
 

@@ -1,6 +1,5 @@
 """Join the shards of a suite into one run."""
 
-from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 
@@ -54,13 +53,17 @@ def merge(runs: Mapping[str, EvalRun]) -> EvalRun:
         "wall_time_ms": max(run.metadata.wall_time_ms or 0 for run in ordered),
         "notes": list(dict.fromkeys(note for run in ordered for note in run.metadata.notes)),
         "facts": {name: value for run in ordered for name, value in run.metadata.facts.items()},
-        **{field: dict(sorted(ChainMap(*(getattr(run.metadata, field) for run in ordered)).items())) for field in USED_DATA},
+        **{field: _used_by_any(ordered, field) for field in USED_DATA},
         "agent_config": first.agent_config.model_copy(update={"test_cases": cases}),
     }
     retests = [retest for run in ordered for retest in run.report.retests]
     report = ordered[0].report.model_copy(update={"timestamp": now(), "results": results, "retests": retests})
     report.summary = ReportSummary.of(tally_of(report))
     return ordered[0].model_copy(update={"metadata": first.model_copy(update=changes), "report": report})
+
+
+def _used_by_any(runs: Sequence[EvalRun], field: str) -> dict[str, str]:
+    return {name: digest for run in runs for name, digest in getattr(run.metadata, field).items()}
 
 
 def _joined(confirmations: Sequence[Confirmation]) -> Confirmation | None:

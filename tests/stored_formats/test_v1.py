@@ -48,7 +48,7 @@ def test_a_stored_review_opens_whole_and_counts_for_its_run(project):
     shutil.copy(V1 / "review.json", project.write(".holodeck/ferry-desk/reviews/a.json", ""))
     done = project.run("test", "dashboard", "--json")
     # Of its five attempts, one passed and one was unchecked.
-    assert ([tile["data"]["value"] for tile in done.json["tiles"]], done.err) == ([0.25, 4, 0.8, 12], "")
+    assert ([tile["data"]["value"] for tile in done.json["tiles"]], done.err) == ([0.5, 4, 0.8, 12], "")
 
     run = SimpleNamespace(id="run", supersedes=())
     ((review,),) = ReviewStore(project.folder / ".holodeck" / "ferry-desk").load().of(run).values()

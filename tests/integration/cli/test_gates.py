@@ -19,9 +19,9 @@ WORKFLOW = Path(__file__).parents[3] / "docs" / "github-workflow.yml"
     ("before", "after", "repeat", "code", "said"),
     [
         ("ppppppff", "ppppppff", 1, 0, "Gate passed"),
-        ("ppppppff", "fpppppff", 1, 0, "does not show failing:\n  regressed within noise: c0\n"),
+        ("ppppppff", "fpppppff", 1, 1, "retests confirm that these regressed: c0"),
         ("ppppppff", "ffffffff", 1, 1, "regressed from the baseline"),
-        ("pppf", "pppf", 1, 1, "fewer than 6 cases"),
+        ("pppf", "pppf", 1, 0, "Gate passed"),
         ("pppppp", "fppppp", 6, 1, "show a drop: c0"),
         ("pppppp", ["ppf", *"ppppp"], 6, 0, "Gate passed"),
         ("ppppppff", "ppppppfb", 1, 3, "broken"),
@@ -122,7 +122,7 @@ def test_the_workflow_passes_actionlint():
     assert subprocess.run([program, WORKFLOW], capture_output=True, text=True).stdout == ""
 
 
-@pytest.mark.parametrize(("outcomes", "code"), [("pppppppf", 0), ("ffffffff", 1)])
+@pytest.mark.parametrize(("outcomes", "code"), [("pppppppf", 0), ("ffffffff", 1), ("fppppppf", 1)])
 def test_the_workflows_commands_gate_and_write_a_summary(project, monkeypatch, outcomes, code):
     monkeypatch.setenv("PATH", f"{Path(HOLODECK).parent}:/usr/bin:/bin")
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(summary := project.folder / "summary.md"))
@@ -142,8 +142,8 @@ def test_the_workflows_commands_gate_and_write_a_summary(project, monkeypatch, o
 
     assert [commands("test", shard) for shard in jobs["test"]["strategy"]["matrix"]["shard"]] == [[0]] * 4
     (project.folder / "results").rename(project.folder / "shards")
-    assert commands("gate") == [code, 0]
-    assert ("regressed" if code else "unclear") in summary.read_text()
+    assert commands("gate") == [0, code, 0]
+    assert ("Worse than" in summary.read_text()) == bool(code)
 
 
 def run_each(project, *patterns):
@@ -295,13 +295,11 @@ def test_edited_cases_that_now_fail_count_towards_a_drop(project):
     gate = ["test", "--baseline", project.run_files()[0]]
     project.steered("p" * 6 + "fff" + "ppp", cases=edited)
     done = project.run(*gate)
-    assert (done.code, "passed before they were edited: c0, c1, c2" in done.out) == (1, True)
+    assert (done.code, "fail since they were edited: c0, c1, c2" in done.out) == (1, True)
     assert "could be noise" not in done.out
     project.steered("p" * 12 + "f", cases=[*edited, case("new", "12", "the answer is yes")])
     done = project.run(*gate)
-    assert (done.code, "No case changed" in done.out) == (0, False)
-    assert "lets through 4 failing cases that the baseline does not show failing:\n  edited: c0, c1, c2\n" in done.out
-    assert "  added: new\nTo catch these, give a case `must_pass: true`, or set a floor with --fail-under" in done.out
+    assert (done.code, "No case changed" in done.out, "these are new, and fail: new" in done.out) == (1, False, True)
 
 
 def test_unchecked_attempts_keep_no_gate_green(project):

@@ -1,0 +1,103 @@
+"""How often the gate is red, and what its retests cost, on 50 cases with one baseline run."""
+
+import random
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from statistics import fmean
+from typing import NamedTuple
+
+from benchmarks.harness import Row
+from benchmarks.simulated_runs import simulated_run
+from holodeck.analysis.comparison import compare
+from holodeck.analysis.gate import Gate
+from holodeck.analysis.retesting import Investigation
+from holodeck.analysis.sides import run_side
+from holodeck.runs.retests import Confirmation
+
+CASES = 50
+TRIALS = 2000
+
+
+def _steady(rng: random.Random) -> float:
+    return float(rng.random() < 0.85)
+
+
+def _few_flaky(rng: random.Random) -> float:
+    return rng.uniform(0.1, 0.9) if rng.random() < 0.1 else _steady(rng)
+
+
+AGENTS: dict[str, Callable[[random.Random], float]] = {
+    "steady": _steady,
+    "few flaky": _few_flaky,
+    "noisy": lambda rng: rng.betavariate(2, 0.5),
+    "very noisy": lambda rng: rng.betavariate(0.6, 0.83),
+}
+
+
+class Scenario(NamedTuple):
+    agent: str
+    broken: int = 0
+    """So many cases with a chance of 0.8 or more get a chance of 0."""
+    factor: float = 1
+    """Every chance is multiplied by this."""
+
+    def __str__(self) -> str:
+        if self.factor != 1:
+            return f"{self.agent}, every chance times {self.factor}"
+        return f"{self.agent}, {self.broken or 'nothing'} broken"
+
+
+LEAST_RED = {
+    Scenario("steady", 1): (99, 99),
+    Scenario("few flaky", 1): (95, 70),
+    Scenario("noisy", 1): (80, None),
+    Scenario("noisy", 3): (90, 75),
+    Scenario("noisy", factor=0.75): (58, 55),
+}
+"""In percent, with both setups and with the new one only."""
+
+
+def gate_rows() -> Iterator[Row]:
+    for scenario in [*map(Scenario, AGENTS), *LEAST_RED]:
+        for has_old_setup, least in zip((True, False), LEAST_RED.get(scenario, (None, None)), strict=True):
+            red, suites = simulate(scenario, TRIALS, has_old_setup=has_old_setup)
+            what = f"Gate, {scenario}, {'both setups' if has_old_setup else 'new side only'}"
+            if scenario in LEAST_RED:
+                yield Row(f"{what}: missed", 100 - red, "%", least and 100 - least)
+            else:
+                yield Row(f"{what}: false alarms", red, "%", 5)
+            yield Row(f"{what}: calls", suites, "suites", 2)
+
+
+def simulate(scenario: Scenario, trials: int, *, has_old_setup: bool) -> tuple[float, float]:
+    """Return the percentage of gates that are red, and the mean number of calls in suites."""
+    rng = random.Random(f"{scenario} {has_old_setup}")
+    outcomes = [_gate_once(rng, scenario, has_old_setup) for _ in range(trials)]
+    return 100 * fmean(is_red for is_red, _ in outcomes), fmean(calls for _, calls in outcomes) / CASES
+
+
+def _gate_once(rng: random.Random, scenario: Scenario, has_old_setup: bool) -> tuple[bool, int]:
+    old = [AGENTS[scenario.agent](rng) for _ in range(CASES)]
+    new = [chance * scenario.factor for chance in old]
+    for case in rng.sample([case for case, chance in enumerate(old) if chance >= 0.8], scenario.broken):
+        new[case] = 0
+    base = simulated_run(rng, old)
+    run = simulated_run(rng, new)
+    investigation = Investigation(compare(run_side(base), run_side(run)), [], ["regressed"])
+    investigation.has_old_setup = has_old_setup
+    calls = CASES
+    while trials := investigation.next_trials():
+        calls += len(trials)
+        for trial in trials:
+            chance = (old if trial.setup == "old" else new)[int(trial.case)]
+            investigation.add(trial, "passed" if rng.random() < chance else "failed")
+    confirmation = Confirmation(
+        baseline="",
+        baseline_created_at=base.created_at.isoformat(),
+        old_name="",
+        new_name="",
+        findings=investigation.findings(),
+        is_drop=investigation.is_drop,
+    )
+    gate = Gate(compare(run_side(base), run_side(replace(run, confirmation=confirmation))))
+    return any(gate.drops()), calls

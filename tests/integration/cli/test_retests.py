@@ -1,0 +1,317 @@
+"""The gate retests the cases that changed, and is red unless the evidence says that a new failure is noise."""
+
+import json
+import signal
+from datetime import UTC, datetime, timedelta
+
+import pytest
+import yaml
+from junitparser import JUnitXml
+
+import holodeck
+from tests.support.project import case, wait_until
+
+AGENT = """
+import json, pathlib, time
+from collections import Counter
+here = pathlib.Path(__file__).parent
+calls = Counter()
+
+def answer(message, prompt, params):
+    with (here / "calls.log").open("a") as log:
+        log.write(json.dumps([message, prompt, params]) + "\\n")
+    calls[message, prompt] += 1
+    pattern = json.loads((here / ".patterns.json").read_text()).get(f"{prompt} {message}", "p")
+    letter = pattern[min(calls[message, prompt], len(pattern)) - 1]
+    if letter == "w":
+        time.sleep(60)
+    if f"break {message}." in prompt or message in params.get("broken", "").split():
+        letter = "f"
+    return {"p": "yes", "f": "no", "b": None}[letter]
+"""
+
+
+class Agent:
+    """A case fails if the prompt says `break cN.`, and otherwise follows a pattern whose last letter repeats."""
+
+    def __init__(self, project):
+        self.project = project
+        project.write("app.py", AGENT)
+
+    def write(self, version="v1", broken=(), size=20, patterns=None, cases=None, text=None, **more):
+        prompt = text or " ".join([version, *(f"break c{n}." for n in broken)])
+        self.project.write("prompt.md", f"---\nversion: {version}\n---\n{prompt}")
+        self.project.write(".patterns.json", json.dumps(patterns or {}))
+        cases = cases or [case(f"c{n}", f"c{n}", "yes") for n in range(size)]
+        agent = {"name": "helper", "target": {"python": "app.py:answer"}, "instructions": {"file": "prompt.md"}}
+        agent |= {"evaluations": {"metrics": [{"metric": "equality"}]}, "test_cases": cases, **more}
+        self.project.write("agent.yaml", yaml.safe_dump(agent))
+        self.project.write("calls.log", "")
+
+    def run(self, *args, **how):
+        self.write(**how)
+        return self.project.run("test", *args)
+
+    def gate(self, *args, baseline="previous", **how):
+        return self.run("--baseline", baseline, *args, **{"version": "v2"} | how)
+
+    @property
+    def calls(self):
+        return [json.loads(line) for line in (self.project.folder / "calls.log").read_text().splitlines()]
+
+    @property
+    def confirmation(self):
+        return self.project.last_run()["metadata"]["confirmation"]
+
+
+@pytest.fixture
+def agent(project):
+    return Agent(project)
+
+
+def test_one_broken_case_is_confirmed_on_both_setups_and_the_retests_are_in_no_figure(agent, project):
+    agent.run()
+    done = agent.gate("--cache", broken=[3])
+
+    assert done.code == 1
+    assert "Retesting 1 changed case on both setups, with at most 60 attempts." in done.err
+    assert "Worse than prompt v1 in 1 case, confirmed by retests." in done.out
+    assert "confirmed regression: c3: failed 4 of 4 with v2, passed 3 of 3 with v1" in done.out
+    assert sorted(prompt for _, prompt, _ in agent.calls[20:]) == ["v1"] * 2 + ["v2 break c3."] * 3
+    report = project.last_run()["report"]
+    assert (len(report["results"]), report["summary"]["pass_rate"], len(report["retests"])) == (20, 95, 5)
+    assert project.run("test", "flaky", "--json").json["pass_k"] == {"1": 0.95}
+    compared = project.run("test", "compare", "--json").json
+    assert (compared["verdict"], compared["confirmed"], compared["retests"]["attempts"]) == ("unclear", ["c3"], 5)
+
+
+def test_with_no_change_there_is_no_extra_call_and_noise_costs_one(agent):
+    agent.run(broken=[0])
+    assert (agent.gate(broken=[0]).code, len(agent.calls), agent.confirmation) == (0, 20, None)
+    done = agent.gate(version="v3", patterns={"v3 c5": "fp"})
+    assert (done.code, len(agent.calls), "noise, as the retests showed: c5" in done.out) == (0, 21, True)
+
+
+def test_a_case_that_failed_by_chance_in_the_baseline_is_still_watched(agent):
+    agent.run()
+    assert agent.gate(patterns={"v2 c5": "fp"}).code == 0
+    assert "confirm that these regressed: c5" in agent.gate(version="v3", broken=[5]).out
+
+
+@pytest.mark.parametrize("changes_code", [False, True])
+@pytest.mark.parametrize(
+    ("size", "before", "after"),
+    [(6, [], range(5)), (100, range(30, 48), range(30)), (50, range(1, 19), [0]), (1, [], [0])],
+)
+def test_a_deterministic_drop_is_red_whatever_was_fixed(agent, project, size, before, after, changes_code):
+    agent.run(size=size, broken=before)
+    if changes_code:
+        project.write("app.py", f"{AGENT}\nchanged = True")
+    done = agent.gate(size=size, broken=after)
+    assert (done.code, "the new setup only" in done.err) == (1, changes_code)
+    assert len(agent.calls) - size <= max(60, 2 * size)
+
+
+@pytest.mark.parametrize("baseline", ["previous", "latest", "v1"])
+def test_a_red_run_never_becomes_the_baseline(agent, project, baseline):
+    agent.run()
+    codes = [agent.gate(baseline=baseline, version="v1", broken=range(n)).code for n in (5, 5, 10)]
+    agent.run(broken=range(2))
+    assert [*codes, agent.gate(baseline=baseline, version="v1", broken=range(2)).code] == [1] * 4
+    project.run("test", "rescore", "--label", "accepted")
+    assert agent.gate(baseline="previous", version="v1", broken=range(2)).code == 0
+
+
+def test_a_good_run_that_is_dated_ahead_is_still_the_baseline(agent, project):
+    agent.run(broken=[0])
+    agent.run()
+    run = project.last_run()
+    run["metadata"]["created_at"] = (datetime.now(UTC) + timedelta(hours=1)).isoformat()
+    project.run_files()[-1].write_text(json.dumps(run))
+    assert agent.gate(broken=[0]).code == 1
+
+
+def test_new_cases_must_pass_and_renamed_ones_are_known_by_their_content(agent):
+    agent.run(size=3, broken=[0])
+    renamed = [case(f"new{n}", f"c{n}", "yes") for n in range(4)]
+    assert agent.gate(cases=renamed, broken=[0]).code == 0
+    assert (
+        "confirm that these regressed: other1"
+        in agent.gate(
+            version="v3", cases=[each | {"name": f"other{n}"} for n, each in enumerate(renamed)], broken=[0, 1]
+        ).out
+    )
+    done = agent.gate(cases=[*renamed, case("added", "c9", "yes")], broken=[0, 9])
+    assert (done.code, "these are new, and fail: added" in done.out) == (1, True)
+
+
+def test_a_known_failure_may_fail_and_is_named_when_it_passes(agent, project):
+    agent.run(size=2)
+    cases = [case(f"c{n}", f"c{n}", "yes", known_failure=n > 0) for n in range(3)]
+    assert (agent.gate("-o", "junit.xml", cases=cases, broken=[1, 2]).code, len(agent.calls)) == (0, 3)
+    (suite,) = JUnitXml.fromfile(str(project.folder / "junit.xml"))
+    assert (suite.failures, suite.skipped) == (0, 2)
+    done = agent.run(cases=cases, broken=[1])
+    assert (done.code, "pass now, so remove the mark: c2\n" in done.out) == (0, True)
+    assert agent.run(cases=[case("c", "c", "yes", known_failure=True, must_pass=True)]).code == 2
+
+
+@pytest.mark.parametrize(("flags", "more"), [(["--no-confirm"], {}), ([], {"execution": {"confirm": False}})])
+def test_without_retests_a_new_failure_is_red_unless_the_case_is_known_to_be_flaky(agent, flags, more):
+    agent.run("--repeat", 2, "-j", 1, patterns={"v1 c1": "fp"})
+    agent.run("--label", "accepted")
+    done = agent.gate(*flags, broken=[1], **more)
+    assert (done.code, "known to be flaky: c1" in done.out) == (0, True)
+    done = agent.gate(*flags, version="v3", broken=[2], **more)
+    assert (done.code, "nothing shows that to be noise: c2" in done.out, len(agent.calls)) == (1, True, 20)
+
+
+def test_an_outage_in_the_retests_is_never_green_and_resume_finishes_them(agent, project):
+    agent.run()
+    done = agent.gate(patterns={"v2 c1": "fb"})
+    assert (done.code, "3 retests broke" in done.out) == (3, True)
+    assert (agent.gate("--resume").code, len(agent.calls)) == (0, 1)
+
+
+def test_where_the_old_setup_only_breaks_the_new_one_is_retested_alone(agent):
+    agent.run()
+    done = agent.gate(broken=[1], patterns={"v1 c1": "b"})
+    assert (done.code, "confirmed regression: c1" in done.out, "a model is retired" in done.out) == (1, True, True)
+
+
+def test_a_case_that_now_fails_on_both_setups_is_red_and_says_so(agent):
+    agent.run()
+    done = agent.gate(broken=[1], patterns={"v1 c1": "f"})
+    assert (done.code, "with v1, which now fails too" in done.out) == (1, True)
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_retests_survive_an_interruption(agent, project, how):
+    agent.run()
+    agent.write("v2", patterns={"v2 c1": "ffw"})
+    process = project.start("test", "--baseline", "previous", "-j", 1)
+    wait_until(lambda: len(agent.calls) == 22)
+    process.send_signal(how)
+    assert project.finish(process).code == (130 if how == signal.SIGINT else -how)
+    done = agent.gate("--resume", patterns={"v2 c1": "f"})
+    assert (done.code, "failed 4 of 4 with v2" in done.out, len(agent.calls)) == (1, True, 4)
+
+
+@pytest.mark.parametrize(
+    ("old", "more", "is_rebuilt"),
+    [
+        ({"broken": "none"}, {}, True),
+        ({"broken": "../x"}, {}, False),
+        ({"broken": "none", "host": "elsewhere"}, {}, False),
+        ({"broken": "none", "kind": "prompt"}, {"instructions": {"file": "${params.kind}.md"}}, False),
+    ],
+)
+def test_only_plain_params_are_taken_from_a_run(agent, project, old, more, is_rebuilt):
+    agent.run(params=old, **more)
+    project.write("other.md", "Other.")
+    today = dict.fromkeys(old, "other") | {"broken": "c1"}
+    done = agent.gate(version="v1", params=today, **more)
+    assert (done.code, any(params["broken"] != "c1" for _, _, params in agent.calls)) == (1, is_rebuilt)
+
+
+def test_an_old_prompt_is_sent_as_it_was_saved_or_not_at_all(agent, project, monkeypatch):
+    monkeypatch.setenv("CITY", "Leeds")
+    agent.run(text="In ${CITY}")
+    agent.gate(broken=[1])
+    assert {prompt for _, prompt, _ in agent.calls} == {"In ${CITY}", "v2 break c1."}
+    monkeypatch.setenv("SHOP_TOKEN", "Zq81xKp04LmN7tRw")
+    agent.run(text="Use Zq81xKp04LmN7tRw")
+    done = agent.gate(broken=[1])
+    assert (done.code, "its prompt was redacted" in done.out, len({call[1] for call in agent.calls})) == (1, True, 1)
+
+
+def test_the_old_model_is_asked_at_todays_address_and_retests_count_in_cost(project, model):
+    def write(name, **settings):
+        cases = [case(f"c{n}", "SAY a", "a", vars={"n": n}) for n in range(3)]
+        project.agent(*cases, model={"name": name, **settings}, price={"input": 1000, "output": 1000})
+
+    def gate(body):
+        choice = {"message": {"content": "a" if body["model"] == "old" else "b"}, "finish_reason": "stop"}
+        return {"text": json.dumps({"choices": [choice], "usage": {"prompt_tokens": 9, "completion_tokens": 1}})}
+
+    model.gate = gate
+    write("old", temperature=0.5)
+    project.run("test")
+    run = project.last_run()
+    run["metadata"]["agent_config"]["model"]["endpoint"] = "http://127.0.0.1:9/elsewhere"
+    project.run_files()[0].write_text(json.dumps(run))
+    write("new")
+
+    done = project.run("test", "--baseline", "previous")
+    assert (done.code, "failed 4 of 4 with new, passed 3 of 3 with old" in done.out) == (1, True)
+    assert "at most 60 attempts, or about $0.60" in done.err
+    assert {(each.body["model"], each.body.get("temperature")) for each in model.requests} == {
+        ("old", 0.5),
+        ("new", None),
+    }
+
+
+def test_retests_stop_at_the_limit_on_cost(project, model):
+    def write(prompt, said):
+        model.gate = lambda _: {"text": json.dumps({"choices": [{"message": {"content": said}}], "usage": usage})}
+        project.agent(case("a", "a", "a"), instructions={"inline": prompt}, price={"input": 1000, "output": 1000})
+
+    usage = {"prompt_tokens": 9, "completion_tokens": 1}
+    write("One.", "a")
+    project.run("test")
+    write("Two.", "b")
+    done = project.run("test", "--baseline", "previous", "--max-cost", 0.035)
+    assert (done.code, "The retests stopped at --max-cost" in done.out) == (130, True)
+    assert project.last_run()["report"]["summary"]["cost"] == pytest.approx(0.03)
+
+
+def test_confirm_retests_regressed_and_fixed_cases_afterwards(agent, project):
+    agent.run(broken=[0])
+    done = agent.run(version="v2", broken=[1], patterns={"v2 break c1. c2": "f"})
+    assert "`holodeck test confirm` retests those cases" in done.out
+    saved = [path.read_bytes() for path in project.run_files()]
+
+    done = agent.run("confirm", version="v3")
+
+    assert done.code == 1
+    found = {each["case_id"]: (each["direction"], each["conclusion"]) for each in agent.confirmation["findings"]}
+    assert found == {"c0": ("fixed", "confirmed"), "c1": ("regressed", "confirmed"), "c2": ("regressed", "noise")}
+    assert [path.read_bytes() for path in project.run_files()[:2]] == saved
+    assert "confirmed fix: c0: passed" in project.run("test", "compare").out
+    project.write("app.py", f"{AGENT}\nchanged = True")
+    done = project.run("test", "confirm")
+    assert (done.code, "cannot be run again" in done.err) == (2, True)
+
+
+def test_confirm_with_no_change_calls_nothing_and_saves_nothing(agent, project):
+    agent.run()
+    agent.run()
+    assert (agent.run("confirm").code, agent.calls, len(project.run_files())) == (0, [], 2)
+
+
+def test_a_merge_keeps_what_the_shards_retests_showed(agent, project):
+    agent.run()
+    baseline = project.write("baseline.json", project.run_files()[0].read_bytes())
+    for flags, code in ((["--baseline", baseline], 0), ([], 1)):
+        for shard in ("1/2", "2/2"):
+            agent.run("--shard", shard, *flags, version="v2", patterns={"v2 c1": "fp"})
+        assert project.run("test", "merge", "results", "--baseline", baseline).code == code
+
+
+def test_evaluate_retests_too(project):
+    def evaluate(prompt, **more):
+        return holodeck.evaluate(
+            name="helper",
+            folder=project.folder,
+            instructions=prompt,
+            target=lambda message, prompt: "no" if message in prompt else "yes",
+            cases=[case(f"c{n}", f"c{n}", "yes") for n in range(8)],
+            evaluations=[{"metric": "equality"}],
+            **more,
+        )
+
+    before = evaluate("Help.")
+    after = evaluate("Help, but not c3.", baseline=before)
+    assert (after.passed, after.pass_rate, "confirmed regression: c3" in after.explain()) == (False, 7 / 8, True)
+    assert {retest.setup for retest in after.run.report.retests} == {"old", "new"}
+    assert evaluate("Help, but not c3.", baseline=before, confirm=False).run.report.retests == []
