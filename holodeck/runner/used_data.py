@@ -19,7 +19,7 @@ class UsedData:
 
     def __init__(self, file: AgentFile, graders: Mapping[str, Callable[..., Any]], scrubber: Scrubber) -> None:
         """Take note of the values as they are before the run."""
-        self._folder = file.folder
+        self._file = file
         self._scrubber = scrubber
         self._agent = [loaded.function for name, loaded in file.functions.items() if name not in graders]
         self._graders = list(graders.values())
@@ -29,10 +29,16 @@ class UsedData:
 
     def files(self, earlier: EvalRunMetadata) -> dict[str, dict[str, str]]:
         """Return the metadata's lists of files, with those that were read so far added to them."""
-        return {
-            "files_read": earlier.files_read | self._files("agent"),
-            "grader_files_read": earlier.grader_files_read | self._files("graders"),
+        of_agent = earlier.files_read | self._files("agent")
+        of_graders = earlier.grader_files_read | self._files("graders")
+        # A grader may read the prompt or the agent's data, and an edit to those is still an edit to the agent.
+        own_files = self._file.own_files() if of_graders else set()
+        only_of_graders = {
+            name: digest
+            for name, digest in of_graders.items()
+            if name not in of_agent and (self._file.folder / name).resolve() not in own_files
         }
+        return {"files_read": of_agent, "grader_files_read": only_of_graders}
 
     def settings(self, earlier: EvalRunMetadata) -> dict[str, dict[str, str]]:
         """Return the metadata's lists of values, with those that are still as they were added to them."""
@@ -44,13 +50,13 @@ class UsedData:
 
     def changed_since(self, earlier: EvalRunMetadata) -> list[str]:
         """Return the files and values that are no longer as they were in an earlier run."""
-        changed = file_tracking.changed_since(earlier.files_read | earlier.grader_files_read, self._folder)
+        changed = file_tracking.changed_since(earlier.files_read | earlier.grader_files_read, self._file.folder)
         for name, values in self._values_before.items():
             changed += files_that_differ(getattr(earlier, name), values)
         return changed
 
     def _files(self, reader: file_tracking.Reader) -> dict[str, str]:
-        return self._scrubber.scrub(file_tracking.files_read(reader, self._folder))
+        return self._scrubber.scrub(file_tracking.files_read(reader, self._file.folder))
 
     def _values(self) -> dict[str, dict[str, str]]:
         of_agent, of_graders = value_digests(self._agent, self._graders, self._is_secret)
