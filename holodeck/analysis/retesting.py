@@ -15,8 +15,9 @@ from holodeck.runs.tally import Counts
 
 _FEWEST_ALLOWED = 60
 _SURE = 0.93
+_SURE_TOGETHER = 0.9
 _UNLIKELY = 0.2
-"""These two were set by `python -m benchmarks power`, to keep false alarms under 5%."""
+"""These three were set by `python -m benchmarks power`, to keep false alarms under 5%."""
 _FEWEST_FAILURES = 4
 _FEWEST_OLD = 2
 _ENOUGH_WITHOUT_NOISE = 20
@@ -130,7 +131,7 @@ class Investigation:
             chances = belief([*others, *(suspect.observed for suspect in suspects)])
             if direction == "regressed":
                 has_retests = any(suspect.retests for suspect in suspects)
-                self._is_drop = has_retests and chances.in_any >= _SURE
+                self._is_drop = has_retests and chances.in_any >= _SURE_TOGETHER
             retests = sum(suspect.retests for suspect in suspects)
             is_certain = retests >= _ENOUGH_WITHOUT_NOISE and _is_steady(suspects, others)
             for suspect in suspects:

@@ -75,8 +75,8 @@ def _redact_answer(result: ResultHead, scrubber: Scrubber) -> None:
     result.agent_response = scrubber.scrub(result.agent_response)
     for turn in result.turns or ():
         turn.response = scrubber.scrub(turn.response)
-    for call in result.tool_invocations:
-        call.args = scrubber.scrub(call.args)
+    result.tool_invocations = scrubber.scrub(result.tool_invocations)
+    result.retrieval_context = scrubber.scrub(result.retrieval_context)
 
 
 def derive_details(results: Sequence[TestResult]) -> None:

@@ -317,8 +317,9 @@ def _attempt_fields(result: ResultHead) -> tuple[Any, ...]:
 
 def _answer_hash(result: ResultHead) -> str:
     replies = [step.answer for step in result.steps]
-    calls = [(call.name, call.args) for call in result.tool_invocations]
-    answer = [result.case_id, result.case_hash, replies, result.tool_calls, calls]
+    calls = [(call.name, call.args, call.result) for call in result.tool_invocations]
+    outputs = [(output.name, output.text, output.file) for output in result.outputs]
+    answer = [result.case_id, result.case_hash, replies, result.tool_calls, calls, result.retrieval_context, outputs]
     return hashlib.sha256(pydantic_core.to_json(answer, serialize_unknown=True)).hexdigest()[:16]
 
 

@@ -120,12 +120,12 @@ class ToolInvocationHead(Record):
 
     name: str
     args: dict[str, Any] = Field(default_factory=dict)
+    result: Any = None
 
 
 class ToolInvocation(ToolInvocationHead):
     """One call of a tool, with its arguments and result."""
 
-    result: Any = None
     bytes: Whole = 0
     """The length of `result` as ASCII JSON."""
     duration_ms: Whole | None = None
@@ -211,14 +211,14 @@ class OutputHead(Record):
 
     name: str
     kind: Literal["text", "file", "shot"]
+    text: str | None = None
+    file: str | None = None
+    """Its name in the run's `.files` folder, which is a digest of its content."""
 
 
 class Output(OutputHead):
     """A text, file or picture that an attempt recorded."""
 
-    text: str | None = None
-    file: str | None = None
-    """Its name in the run's `.files` folder."""
     size: Whole = 0
     by_grader: bool = False
 
@@ -326,6 +326,8 @@ class ResultHead(Record):
     turns: list[TurnHead] | None = None
     agent_response: str | None = None
     tool_invocations: list[ToolInvocationHead] = Field(default_factory=list)
+    retrieval_context: list[str] = Field(default_factory=list)
+    """What the agent retrieved, or what the case gave in its place."""
 
     @property
     def status(self) -> Status:
@@ -370,8 +372,6 @@ class TestResult(ResultHead):
     conversation: list[Message] = Field(default_factory=list)
     tool_invocations: list[ToolInvocation] = Field(default_factory=list)  # type: ignore[assignment]
     tool_checks: list[ToolCheck] = Field(default_factory=list)
-    retrieval_context: list[str] = Field(default_factory=list)
-    """What the agent retrieved, or what the case gave in its place."""
     is_context_given: bool = False
     outputs: list[Output] = Field(default_factory=list)  # type: ignore[assignment]
     facts: dict[str, str] = Field(default_factory=dict)

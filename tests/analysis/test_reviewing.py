@@ -2,6 +2,8 @@ import pytest
 
 from holodeck.analysis.reviewing import agreement, review_score, unreviewed_attempts
 from holodeck.config.schema.review import Criterion
+from holodeck.runs.entry import attempt_of
+from holodeck.runs.results import Output, TestResult, ToolInvocation
 from holodeck.runs.reviews import Review, Reviews
 from tests.support.histories import result
 
@@ -107,3 +109,17 @@ def test_an_answer_waits_until_every_criterion_is_scored_and_the_newest_run_come
     assert queue() == [(True, 1), (False, 0)]
     assert queue("ANN") == [(True, 1), (True, 3), (False, 0)]
     assert queue("Cy") == [(True, 0), (True, 1), (True, 3), (False, 0)]
+
+
+@pytest.mark.parametrize(
+    "differing",
+    [
+        {"tool_invocations": [ToolInvocation(name="get_order", result="lost")]},
+        {"outputs": [Output(name="page", kind="shot", file="other.png")]},
+        {"retrieval_context": ["Refunds take a week."]},
+    ],
+)
+def test_the_same_reply_to_other_evidence_is_another_answer(differing):
+    call = ToolInvocation(name="get_order", result="sent")
+    one = TestResult(test_input="Where is it?", passed=True, agent_response="On its way.", tool_invocations=[call])
+    assert attempt_of(one).answer_hash != attempt_of(one.model_copy(update=differing)).answer_hash
