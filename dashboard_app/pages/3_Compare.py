@@ -7,13 +7,15 @@ from dashboard_app.components.draw import scroll_to_chosen_case, show, show_empt
 from dashboard_app.components.facets import read_facets
 from dashboard_app.context import PageContext, current_context, run_labels
 from holodeck.analysis.case_history import grid
+from holodeck.analysis.comparison import Comparison
 from holodeck.api.comparing import MOST_GRID_RUNS, Example, RunChoices, Sides, examples_of_change
 from holodeck.reports import formatting, verdicts
 from holodeck.reports.comparison import ComparisonReport
 from holodeck.reports.html import comparison as parts
 from holodeck.reports.html.case_history import case_grid
 from holodeck.reports.html.paging import Page
-from holodeck.reports.html.tags import Child, heading, link, notice, tag, with_code
+from holodeck.reports.html.retests import finding_line
+from holodeck.reports.html.tags import Child, heading, link, muted, notice, tag, with_code
 from holodeck.reports.markdown import markdown_comparison
 from holodeck.reports.run_names import short_models
 from holodeck.runs.results import TestResult
@@ -78,7 +80,7 @@ def draw_problem(problem: str) -> None:
 
 def draw_comparison(context: PageContext, report: ComparisonReport) -> None:
     """Draw the verdict, the cases and the differences in the setup."""
-    show(parts.verdict_lead(report.comparison), heading("Cases", "those that moved first"))
+    show(parts.verdict_lead(report, address.href), heading("Cases", "those that moved first"))
     try:
         draw_cases(context, report)
     except UnreadableRunError as error:
@@ -107,14 +109,18 @@ def draw_cases(context: PageContext, report: ComparisonReport) -> None:
             show_empty(f"Neither side has a case “{wanted}”", "Choose one from the list.")
             return
         old, new = examples_of_change(context.agent, comparison, case)
-        draw_answers(case, old, new)
+        draw_answers(comparison, case, old, new)
     scroll_to_chosen_case("answers")
 
 
-def draw_answers(case: str, old: Example | None, new: Example | None) -> None:
-    """Draw a case's input, an answer from each side, and its ground truth."""
+def draw_answers(comparison: Comparison, case: str, old: Example | None, new: Example | None) -> None:
+    """Draw what a case's retests showed, its input, an answer from each side, and its ground truth."""
     title = tag("header", "hd-attempt", tag("h2", "", formatting.one_line(case, 300)))
-    show(title, parts.case_side_by_side(titled("Base", old), titled("New", new)))
+    renamed = None
+    if case in comparison.renamed:
+        renamed = tag("p", "", muted(f"Named “{formatting.one_line(comparison.renamed[case], 300)}” in the base."))
+    finding = finding_line(comparison.confirmation, case)
+    show(title, renamed, finding, parts.case_side_by_side(titled("Base", old), titled("New", new)))
 
 
 def titled(title: str, example: Example | None) -> tuple[Child, TestResult | None]:

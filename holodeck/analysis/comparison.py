@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Literal
 
 from holodeck.analysis.pooling import evidence
-from holodeck.analysis.series import previous
+from holodeck.analysis.series import has_same_setup, previous
 from holodeck.analysis.sides import Side, run_side
 from holodeck.analysis.statistics import (
     ALPHA,
@@ -50,10 +50,25 @@ class Comparison:
     @cached_property
     def confirmation(self) -> Confirmation | None:
         """The outcome of retests that were made for these two sides, if any were."""
-        found = self.new.last.confirmation
-        if found and found.baseline_created_at in [run.created_at.isoformat() for run in self.base.runs]:
-            return found
+        retested = [(run, run.confirmation) for run in reversed(self.new.runs) if run.confirmation]
+        if not retested:
+            return None
+        baselines = {run.created_at.isoformat() for run in self.base.runs}
+        for run, found in retested:
+            if found.baseline_created_at in baselines and has_same_setup(run, self.new.last):
+                return self._still_standing(found, self.new.runs[self.new.runs.index(run) + 1 :])
         return None
+
+    @staticmethod
+    def _still_standing(found: Confirmation, later: Sequence[RunEntry]) -> Confirmation:
+        """Without what was confirmed, and has gone the other way again in a later run of a pooled side."""
+        if not later:
+            return found
+        since = evidence(later).items()
+        undone = {(case, "regressed") for (case, _), counts in since if counts.passed}
+        undone |= {(case, "fixed") for (case, _), counts in since if counts.failed}
+        kept = [f for f in found.findings if f.conclusion != "confirmed" or (f.case_id, f.direction) not in undone]
+        return found.model_copy(update={"findings": kept})
 
     @cached_property
     def findings(self) -> dict[str, Finding]:

@@ -10,6 +10,7 @@ from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.facets import Facets, facet_values
 from holodeck.analysis.pooling import evidence
 from holodeck.analysis.series import trend
+from holodeck.analysis.settled import with_retests
 from holodeck.analysis.sides import Side, find_side, run_side
 from holodeck.api.project import Project
 from holodeck.errors import ConfigError
@@ -68,8 +69,14 @@ class RunChoices:
         """Return the sides of these names, as far as they can be found.
 
         Without names, they are the open or latest run and the one before it. The first run has none before it, and is
-        the base of the one after.
+        the base of the one after. A run that was retested afterwards gives way to its copy with the retests.
         """
+        sides = self._named_sides(base_name, new_name, open_run)
+        if not sides.new:
+            return sides
+        return sides._replace(new=with_retests(sides.new, sides.base, self.runs))
+
+    def _named_sides(self, base_name: str | None, new_name: str | None, open_run: str | None) -> Sides:
         new, problem = self._try_side(new_name or open_run or "latest")
         if base_name:
             base, base_problem = self._try_side(base_name, new)
@@ -118,12 +125,13 @@ class Example(NamedTuple):
 def examples_of_change(agent: Project, comparison: Comparison, case: str) -> tuple[Example | None, Example | None]:
     """Return an attempt from each side that shows which way the case moved, or None for a side that lacks it."""
     compared = next((case_hash for name, case_hash in comparison.pairs if name == case), None)
-    before = _latest_form(comparison.base, case, compared)
+    old_id = comparison.renamed.get(case, case)
+    before = _latest_form(comparison.base, old_id, compared)
     after = _latest_form(comparison.new, case, compared)
-    then = _total(case, before)
+    then = _total(old_id, before)
     now = _total(case, after)
     old_outcome, new_outcome = _telling_outcomes(then, now)
-    return _example(agent, case, before, then, old_outcome), _example(agent, case, after, now, new_outcome)
+    return _example(agent, old_id, before, then, old_outcome), _example(agent, case, after, now, new_outcome)
 
 
 def _latest_form(side: Side, case: str, compared_hash: str | None) -> list[Appearance]:

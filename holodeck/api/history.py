@@ -12,6 +12,7 @@ from holodeck.analysis.sides import Side, run_side
 from holodeck.api.project import Project, compare_runs, project_folder
 from holodeck.api.results import EvalResult
 from holodeck.errors import ConfigError
+from holodeck.reports import retests
 from holodeck.runs.entry import RunEntry, entry_of
 from holodeck.runs.format import EvalRun
 from holodeck.runs.store import file_stem, results_folder
@@ -94,6 +95,12 @@ class ComparisonResult:
         """The change in the pass rate of the cases that both runs have, from -1 to 1."""
         self.regressed: list[str] = list(comparison.regressed)
         self.fixed: list[str] = list(comparison.fixed)
+        self.confirmed: list[str] = list(comparison.confirmed)
+        """The cases that retests confirmed to have regressed, whatever the verdict on the pass rate."""
+        self.findings: dict[str, dict[str, Any]] = {}
+        """By retested case, its `direction`, `conclusion` and `evidence`, and the counts behind them."""
+        if comparison.confirmation:
+            self.findings = {each["case"]: each for each in retests.data(comparison.confirmation)["cases"]}
 
     def to_dict(self) -> dict[str, Any]:
         """Return all that `holodeck test compare --json` prints."""
@@ -107,7 +114,10 @@ class ComparisonResult:
         return click.unstyle("\n".join(terminal.comparison_report(self._report)))
 
     def __repr__(self) -> str:
-        return f"<ComparisonResult {self.verdict}: {len(self.regressed):,} regressed, {len(self.fixed):,} fixed>"
+        regressed = f"{len(self.regressed):,} regressed"
+        if self.confirmed:
+            regressed += f" ({len(self.confirmed):,} confirmed)"
+        return f"<ComparisonResult {self.verdict}: {regressed}, {len(self.fixed):,} fixed>"
 
     def _repr_markdown_(self) -> str:
         from holodeck.reports.markdown import markdown_comparison

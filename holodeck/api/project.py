@@ -229,7 +229,17 @@ class Project:
             new = self.side(new)
         if isinstance(base, str):
             base = self.side(base, new)
-        return _comparison_report(base, new, self.insights(self.history()))
+        arguments = []
+        if self.file:
+            arguments = [self._name_in_a_command(base), self._name_in_a_command(new)]
+            if self.file.name != discovery.AGENT_FILE_NAME:
+                arguments += ["--agent", self.file.name]
+        return _comparison_report(base, new, self.insights(self.history()), arguments)
+
+    def _name_in_a_command(self, side: Side) -> str:
+        if side.last in self._run_files:
+            return display_path(self._run_files[side.last])
+        return side.name
 
     @functools.cached_property
     def reviews(self) -> ReviewStore:
@@ -348,19 +358,23 @@ def compare_runs(base: str, new: str, agent: Path) -> ComparisonReport:
     history = History([], [], [])
     if discovery.is_results_folder(folder):
         history = RunIndex(folder, after.agent_name).history()
-    return _comparison_report(run_side(before), run_side(after), Insights(history))
+    return _comparison_report(run_side(before), run_side(after), Insights(history), [base, new])
 
 
-def _comparison_report(base: Side, new: Side, insights: Insights) -> ComparisonReport:
+def _comparison_report(base: Side, new: Side, insights: Insights, arguments: Sequence[str]) -> ComparisonReport:
     from holodeck.analysis.comparison import compare
     from holodeck.analysis.flakiness import stability
+    from holodeck.analysis.settled import baseline_among, other_confirmation, with_retests
     from holodeck.reports.comparison import ComparisonReport
 
     history = insights.history.runs
+    new = with_retests(new, base, history)
     compared = [*base.runs, *new.runs]
     if set(compared).issubset(history):
         found = insights.stability
     else:  # A file from elsewhere is evidence of flakiness too.
         by_id = {run.id: run for run in (*history, *compared)}
         found = stability(list(by_id.values()))
-    return ComparisonReport(compare(base, new), found)
+    comparison = compare(base, new)
+    other = other_confirmation(comparison)
+    return ComparisonReport(comparison, found, arguments, baseline_among(other, history) if other else None)

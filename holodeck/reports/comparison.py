@@ -1,6 +1,7 @@
 """All that is shown of a comparison, gathered once for the terminal, Markdown, JSON and the page."""
 
-from collections.abc import Callable, Iterator
+import shlex
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,10 +10,12 @@ from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.differences import SetupDifference, setup_difference
 from holodeck.analysis.flakiness import Stability
 from holodeck.analysis.series import by_setup
+from holodeck.analysis.settled import other_confirmation, worth_retesting
 from holodeck.analysis.shifts import Shift, Shifts, shifts
 from holodeck.analysis.sides import Side
 from holodeck.reports import formatting, retests, verdicts
 from holodeck.reports.stability import lasting_data
+from holodeck.runs.entry import RunEntry
 
 SHIFT_COLUMNS = ("Measure", "Base", "New", "Change", "Cases", "Verdict")
 
@@ -23,6 +26,17 @@ class ComparisonReport:
 
     comparison: Comparison
     stability: Stability
+    arguments: Sequence[str] = ()
+    """Those that name the sides and the agent to a command. There are none without an agent file."""
+    other_base: RunEntry | None = None
+    """The run against which the new side was retested, if it is in the history and is not the base."""
+
+    @property
+    def confirm_command(self) -> str | None:
+        """The command that retests these sides, if some change between them could be noise."""
+        if not (self.arguments and worth_retesting(self.comparison)):
+            return None
+        return shlex.join(["holodeck", "test", "confirm", *self.arguments])
 
     @cached_property
     def labels(self) -> dict[str, str]:
@@ -73,6 +87,7 @@ class ComparisonReport:
     def data(self) -> dict[str, Any]:
         """Return the comparison as JSON data."""
         comparison = self.comparison
+        other = other_confirmation(comparison)
         base_rate, new_rate = comparison.rates or (None, None)
         return {
             "verdict": comparison.verdict,
@@ -92,6 +107,8 @@ class ComparisonReport:
             "lasting_changes": [lasting_data(each) for each in self.stability.lasting_in(comparison.new.last).values()],
             "confirmed": comparison.confirmed,
             "retests": comparison.confirmation and retests.data(comparison.confirmation),
+            "retests_against_another_base": other and retests.data(other),
+            "confirm_command": self.confirm_command,
             "renamed": dict(comparison.renamed),
             "not_compared": list(comparison.not_compared),
             "not_compared_because": comparison.not_compared,

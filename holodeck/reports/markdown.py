@@ -4,11 +4,13 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from holodeck.reports import formatting, verdicts
+from holodeck.analysis.settled import other_confirmation, tone
+from holodeck.reports import formatting, retests, verdicts
 from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
 from holodeck.runs.format import TestReport, tally_of
 from holodeck.runs.reasons import reasons, scores_with_turns
 from holodeck.runs.results import MetricResult, Step, TestResult, TurnResult, describe_truth
+from holodeck.runs.retests import Confirmation
 from holodeck.runs.tally import Tally
 
 # An underscore inside a word is plain text to Markdown, and names are full of them.
@@ -39,7 +41,7 @@ def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 def markdown_comparison(report: ComparisonReport) -> str:
     """Return a comparison as Markdown, sized for a comment on a pull request."""
     comparison = report.comparison
-    sign = verdicts.SIGNS.get(comparison.verdict, "")
+    sign = verdicts.SIGNS.get(tone(comparison), "")
     parts = [
         f"### {sign}{text(comparison.new.last.agent_name)}: {verdicts.verdict_title(comparison)}",
         *map(text, verdicts.scope_notes(comparison)),
@@ -53,11 +55,38 @@ def markdown_comparison(report: ComparisonReport) -> str:
         if cases:
             names = formatting.names(formatting.with_labels(cases, report.labels), 50)
             parts.append(f"**{title}:** {text(names)}")
+    if comparison.renamed:
+        renamed = [f"{old} → {case}" for case, old in comparison.renamed.items()]
+        parts.append(f"**Renamed:** {text(formatting.names(renamed, 50))}")
+    parts.extend(_about_retests(report))
     shift_rows = report.shift_rows()
     if shift_rows:
         parts.append(table(SHIFT_COLUMNS, shift_rows[:_MOST_ROWS]))
     parts.extend(_what_changed(report))
     return "\n\n".join(parts) + "\n"
+
+
+def _about_retests(report: ComparisonReport) -> Iterator[str]:
+    if report.comparison.confirmation:
+        yield from _findings(report.comparison.confirmation)
+    other = other_confirmation(report.comparison)
+    if other:
+        yield text(f"{retests.against_another_base(other)} That base is the run {other.baseline}.")
+        yield from _findings(other)
+    command = report.confirm_command
+    if command:
+        yield verdicts.RETEST_ADVICE
+        yield fenced(command, "sh")
+
+
+def _findings(confirmation: Confirmation) -> Iterator[str]:
+    findings = retests.in_order(confirmation)
+    rows = [[each.case_id, retests.label(each), retests.evidence(each, confirmation)] for each in findings[:_MOST_ROWS]]
+    if rows:
+        yield table(["Retested case", "Conclusion", "Evidence"], rows)
+    if len(findings) > _MOST_ROWS:
+        yield f"And {len(findings) - _MOST_ROWS:,} more."
+    yield text(" ".join(retests.notes(confirmation)))
 
 
 def _what_changed(report: ComparisonReport) -> Iterator[str]:

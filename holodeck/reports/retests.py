@@ -1,5 +1,6 @@
 """What retests showed, in plain sentences."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,6 +9,7 @@ from holodeck.runs.entry import RunEntry
 from holodeck.runs.retests import Confirmation, Finding, Verdicts
 
 _ORDER = ("confirmed", "undecided", "noise")
+_PLURALS = {"confirmed regression": "confirmed regressions", "confirmed fix": "confirmed fixes"}
 
 
 def setup_names(base: RunEntry, new: RunEntry) -> tuple[str, str]:
@@ -55,6 +57,32 @@ def label(finding: Finding) -> str:
     return finding.conclusion
 
 
+def finding_of(confirmation: Confirmation | None, case: str) -> Finding | None:
+    """Return what retests showed of a case, if it had any."""
+    if not confirmation:
+        return None
+    return next((finding for finding in confirmation.findings if finding.case_id == case), None)
+
+
+def sentences(confirmation: Confirmation | None) -> dict[str, str]:
+    """Give each retested case's conclusion and evidence, with the confirmed regressions first."""
+    if not confirmation:
+        return {}
+    return {each.case_id: f"{label(each)}: {evidence(each, confirmation)}" for each in in_order(confirmation)}
+
+
+def conclusions(confirmation: Confirmation) -> str:
+    """Count the findings, as in "2 confirmed regressions, 1 noise"."""
+    counted = Counter(map(label, in_order(confirmation)))
+    phrases = [f"{number:,} {name if number == 1 else _PLURALS.get(name, name)}" for name, number in counted.items()]
+    return ", ".join(phrases)
+
+
+def against_another_base(confirmation: Confirmation) -> str:
+    """Say that a comparison's new side was retested, but not against its base."""
+    return f"The new side was retested against another base, with {confirmation.old_name}: {conclusions(confirmation)}."
+
+
 def in_order(confirmation: Confirmation) -> list[Finding]:
     """Return the findings with the confirmed regressions first and the noise last."""
     return sorted(confirmation.findings, key=lambda each: (_ORDER.index(each.conclusion), each.direction == "fixed"))
@@ -92,16 +120,18 @@ def data(confirmation: Confirmation) -> dict[str, Any]:
         "attempts": confirmation.attempts,
         "cost": confirmation.cost,
         "stopped": confirmation.stopped,
-        "cases": [
-            {
-                "case": finding.case_id,
-                "direction": finding.direction,
-                "conclusion": finding.conclusion,
-                "evidence": evidence(finding, confirmation),
-                "old": finding.before.plus(finding.old)._asdict(),
-                "new": finding.new._asdict(),
-                "broken": finding.broken,
-            }
-            for finding in in_order(confirmation)
-        ],
+        "cases": [finding_data(finding, confirmation) for finding in in_order(confirmation)],
+    }
+
+
+def finding_data(finding: Finding, confirmation: Confirmation) -> dict[str, Any]:
+    """Return one case's conclusion and evidence as JSON data."""
+    return {
+        "case": finding.case_id,
+        "direction": finding.direction,
+        "conclusion": finding.conclusion,
+        "evidence": evidence(finding, confirmation),
+        "old": finding.before.plus(finding.old)._asdict(),
+        "new": finding.new._asdict(),
+        "broken": finding.broken,
     }

@@ -1,16 +1,18 @@
 """Comparisons in plain sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 
 from holodeck.analysis.changes import Change
 from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.series import by_series
+from holodeck.analysis.settled import Settled, settled, tone
 from holodeck.analysis.sides import Side
 from holodeck.analysis.statistics import FEWEST_CASES
 from holodeck.config.prompt import NO_PROMPT
 from holodeck.reports import formatting
 
 SIGNS = {"regressed": "▼ ", "improved": "▲ "}
+RETEST_ADVICE = "To tell a real change from noise, retest the cases that changed:"
 
 
 def p_value(p: float) -> str:
@@ -126,8 +128,8 @@ def verdict_sentence(comparison: Comparison) -> str:
 def verdict_title(comparison: Comparison) -> str:
     """Give the verdict in a word, after the number of cases that broke."""
     if comparison.broken:
-        return f"{formatting.count(len(comparison.broken), 'case')} broke; otherwise {comparison.verdict}"
-    return comparison.verdict
+        return f"{formatting.count(len(comparison.broken), 'case')} broke; otherwise {tone(comparison)}"
+    return tone(comparison)
 
 
 def outage_sentence(comparison: Comparison) -> str:
@@ -151,6 +153,9 @@ def quality_sentence(comparison: Comparison) -> str:
     """Say whether the agent got better or worse, and whether that is real or noise."""
     base = _base_name(comparison)
     since = "compared with" if comparison.is_reversed else "since"
+    known = settled(comparison)
+    if known.regressed and comparison.verdict != "regressed":
+        return _settled_sentences(comparison, known)
     if comparison.regressed_with_edited:
         edited = formatting.count(len(comparison.edited_and_worse), "edited case")
         sentence = f"Worse than {base} if edited cases count: {edited} passed before the edit and failed now"
@@ -167,25 +172,60 @@ def quality_sentence(comparison: Comparison) -> str:
             return f"The {formatting.count(len(comparison.pairs), 'compared case')} did not change {since} {base}."
         return f"No case changed {since} {base}."
     evidence = p_value(comparison.p_value)
-    if comparison.confirmed and comparison.verdict != "regressed":
-        overall = "rose" if comparison.verdict == "improved" else "did not clearly change"
-        return (
-            f"Worse than {base} in {formatting.count(len(comparison.confirmed), 'case')}, confirmed by retests. "
-            f"The pass rate as a whole {overall} ({evidence})."
-        )
     if comparison.verdict != "unclear":
         direction = "Worse" if comparison.verdict == "regressed" else "Better"
-        return f"{direction} than {base}: {_moved(comparison)}, more than noise explains ({evidence})."
+        sentence = f"{direction} than {base}: {_moved(comparison)}, more than noise explains ({evidence})."
+        return " ".join([sentence, *_retests_confirm(known.regressed, "regressed"), *_retests_confirm(known.fixed)])
     if comparison.dropped:
         dropped = formatting.count(len(comparison.dropped), "case")
         return (
             f"Worse than {base} in {dropped}, whose repeats show a real drop. "
             f"The pass rate as a whole did not clearly change ({evidence})."
         )
+    if known:
+        return _settled_sentences(comparison, known)
     if comparison.has_too_few_cases:
         too_few = f"there are too few cases to tell: it takes {FEWEST_CASES}"
         return f"{since.capitalize()} {base}, {_moved(comparison)}, but {too_few}."
     return f"No clear change {since} {base}: {_moved(comparison)}, which could be noise ({evidence})."
+
+
+def _settled_sentences(comparison: Comparison, known: Settled) -> str:
+    """Lead with what retests confirmed. Only the cases that they left open could be noise."""
+    base = _base_name(comparison)
+    by_retests = "confirmed by retests"
+    if not (comparison.confirmation or comparison.is_reversed):
+        by_retests += " against another base"
+    if known.regressed:
+        sentences = [f"Worse than {base} in {_cases(known.regressed)}, {by_retests}.", *_retests_confirm(known.fixed)]
+    elif tone(comparison) == "improved":
+        sentences = [f"Better than {base} in {_cases(known.fixed)}, {by_retests}."]
+    else:
+        since = "compared with" if comparison.is_reversed else "since"
+        sentences = [f"No clear change {since} {base}.", *_retests_confirm(known.fixed)]
+    if known.noise:
+        sentences.append(f"The change in {_cases(known.noise)} was noise, as retests showed.")
+    if known.open and comparison.verdict == "unclear":
+        sentences.append(f"{formatting.count(len(known.open), 'other case')} changed, which could be noise.")
+    if known.regressed or known.fixed:
+        sentences.append(overall_sentence(comparison))
+    return " ".join(sentences)
+
+
+def _cases(cases: Sized) -> str:
+    return formatting.count(len(cases), "case")
+
+
+def _retests_confirm(cases: Sized, direction: str = "fixed") -> list[str]:
+    if not cases:
+        return []
+    return [f"Retests confirm {_cases(cases)} as {direction}."]
+
+
+def overall_sentence(comparison: Comparison) -> str:
+    """Say how the pass rate moved, to set beside what single cases did."""
+    moved = {"regressed": "fell", "improved": "rose", "unclear": "did not clearly change"}[comparison.verdict]
+    return f"The pass rate as a whole {moved} ({p_value(comparison.p_value)})."
 
 
 def difference_sentence(comparison: Comparison) -> str:

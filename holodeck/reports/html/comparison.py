@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.differences import Spans, word_difference
-from holodeck.reports import formatting, verdicts
+from holodeck.reports import formatting, retests, verdicts
 from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
 from holodeck.reports.html.overview import figure, verdict_words
+from holodeck.reports.html.retests import about_retests
 from holodeck.reports.html.tags import (
     Child,
     Html,
@@ -14,6 +15,7 @@ from holodeck.reports.html.tags import (
     badge,
     chip,
     column_heads,
+    details,
     heading,
     link,
     muted,
@@ -30,13 +32,15 @@ from holodeck.runs.tally import Counts
 _MOST_DIFF_LINES = 400
 _DIFF_CLASSES = {"+": "hd-added", "-": "hd-removed", "@": "hd-muted"}
 _BADGES = {"regressed": "failed", "fixed": "passed", "broken": "broken"}
+_CERTAINTY = {"confirmed": 0, "undecided": 1, None: 1, "noise": 2}
 
 
-def verdict_lead(comparison: Comparison) -> Html:
-    """Show a comparison's verdict, with its key figures."""
+def verdict_lead(report: ComparisonReport, href: Linker) -> Html:
+    """Show a comparison's verdict, with how it was retested and its key figures."""
+    comparison = report.comparison
     parts: list[Child] = [tag("p", "", muted(with_code(note))) for note in verdicts.scope_notes(comparison)]
     parts.append(tag("p", "hd-headline", verdict_words(comparison)))
-    return tag("section", "hd-lead", parts, _figures(comparison))
+    return tag("section", "hd-lead", parts, about_retests(report, href), _figures(comparison))
 
 
 def _figures(comparison: Comparison) -> Child:
@@ -60,14 +64,15 @@ def _figures(comparison: Comparison) -> Child:
 
 
 def changed_cases(comparison: Comparison) -> list[tuple[str, str]]:
-    """Return every case with a word for how it went, those that moved first."""
+    """Return every case with a word for how it went, those that moved first, and of those the confirmed ones."""
     words = {}
     for (case, _), difference in zip(comparison.pairs, comparison.differences, strict=True):
         words[case] = "moved" if difference else "same"
     words.update(comparison.moved)
     words.update(comparison.not_compared)
     order = ["regressed", "fixed", "moved", *dict.fromkeys(comparison.not_compared.values()), "same"]
-    return sorted(words.items(), key=lambda item: order.index(item[1]))
+    conclusions = {case: finding.conclusion for case, finding in comparison.findings.items()}
+    return sorted(words.items(), key=lambda item: (order.index(item[1]), _CERTAINTY[conclusions.get(item[0])]))
 
 
 def changed_case_list(
@@ -84,9 +89,15 @@ def changed_case_list(
         counts = "not compared"
         if case in pairs:
             counts = " → ".join(map(passes, pairs[case]))
+        finding = comparison.findings.get(case)
+        if finding and comparison.confirmation:
+            counts = f"{retests.label(finding)}: {retests.evidence(finding, comparison.confirmation)}"
+        status = _BADGES.get(how, "unchecked")
+        if finding and finding.conclusion == "noise":
+            status = "unchecked"
         row = link(
             href("Compare", case=case, cases=None),
-            badge(_BADGES.get(how, "unchecked"), how),
+            badge(status, how),
             tag("span", "hd-name", formatting.one_line(case, 120), label_chip(case, labels)),
             tag("small", "", counts),
             classes="hd-case",
@@ -133,9 +144,10 @@ def answers_side_by_side(*sides: tuple[Child, TestResult | None]) -> Html:
     """
     results = [result for _, result in sides if result]
     texts = [_answer_text(result) for _, result in sides]
-    spans: Sequence[Spans] = [[(text, False)] for text in texts]
+    starts = [text[:LONG_TEXT] for text in texts]
+    spans: Sequence[Spans] = [[(start, False)] for start in starts]
     if all(result and result.broken_by != "agent" for _, result in sides):
-        spans = word_difference(*texts)
+        spans = word_difference(*starts)
     columns = []
     for (title, result), marked, mark in zip(sides, spans, ("del", "ins"), strict=True):
         parts: list[Child] = [tag("small", "", title)]
@@ -164,7 +176,7 @@ def _truth(result: TestResult) -> str:
 def _answer_text(result: TestResult | None) -> str:
     if result is None:
         return ""
-    return "\n\n".join(step.answer or "" for step in result.steps)[:LONG_TEXT]
+    return "\n\n".join(step.answer or "" for step in result.steps)
 
 
 def _answer(result: TestResult | None, spans: Spans, mark: str) -> Iterator[Child]:
@@ -177,6 +189,9 @@ def _answer(result: TestResult | None, spans: Spans, mark: str) -> Iterator[Chil
         outcome.append(muted(f" called {calls}"))
     yield tag("p", "", outcome)
     text = [tag(mark, "", part) if differs else part for part, differs in spans if part]
+    rest = _answer_text(result)[LONG_TEXT:]
+    if rest:
+        text.append(details(f"… {len(rest):,} more characters, not compared", rest, classes="hd-rest"))
     yield tag("div", "hd-text", text or muted("(no answer)"), dir="auto")
     for reason in reasons(result)[:2]:
         yield tag("p", "", tag("small", "", formatting.one_line(reason, 160)))

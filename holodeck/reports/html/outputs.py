@@ -8,7 +8,7 @@ from pathlib import Path
 from holodeck.recording import image_type
 from holodeck.reports import formatting
 from holodeck.reports.html.tags import Html, definition, heading, muted, tag
-from holodeck.reports.html.values import LARGE_RESULT, Block, Download, Folded, code
+from holodeck.reports.html.values import LARGE_RESULT, Block, Download, Folded, code, prose
 from holodeck.runs.entry import BUILT_IN_METRICS, attempt_of
 from holodeck.runs.results import Output, TestResult
 
@@ -17,6 +17,7 @@ FindFile = Callable[[str | None], Path | None]
 
 LARGEST_PICTURE = 5 * 1024**2
 _MOST_SHOWN = 50
+_FACT_SHOWN = 200
 
 
 def picture(path: Path | None, name: str) -> Html:
@@ -40,7 +41,7 @@ def records(result: TestResult, find: FindFile, *, with_metrics: bool = True) ->
     if not (pairs or result.outputs):
         return
     yield heading("Recorded")
-    facts = [definition(name, formatting.one_line(value)) for name, value in pairs[:200]]
+    facts = [definition(name, _fact(value)) for name, value in pairs[:200]]
     yield tag("dl", "hd-facts hd-brief", facts)
     for output in result.outputs[:_MOST_SHOWN]:
         if output.kind == "text":
@@ -49,6 +50,12 @@ def records(result: TestResult, find: FindFile, *, with_metrics: bool = True) ->
             yield from _file_output(output, find(output.file))
     if len(result.outputs) > _MOST_SHOWN:
         yield muted(f"{len(result.outputs) - _MOST_SHOWN:,} more are in the run file.")
+
+
+def _fact(value: str) -> str:
+    if len(value) <= _FACT_SHOWN:
+        return formatting.one_line(value, _FACT_SHOWN)
+    return prose(value, _FACT_SHOWN)
 
 
 def _metrics(result: TestResult, *, with_built_in: bool) -> dict[str, str]:

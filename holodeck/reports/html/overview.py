@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from holodeck.analysis.comparison import Comparison
+from holodeck.analysis.settled import tone
 from holodeck.reports import formatting, verdicts
 from holodeck.reports.html.tags import Child, Html, Linker, link, muted, notice, nowhere, tag
 from holodeck.runs.entry import RunEntry
@@ -16,8 +17,8 @@ def compare_href(comparison: Comparison, href: Linker, case: str | None = None) 
 
 def verdict_words(comparison: Comparison) -> Child:
     """Show what broke in a comparison and then its verdict, each with its own sign and colour."""
-    sign = verdicts.SIGNS.get(comparison.verdict)
-    quality = tag("span", f"hd-{comparison.verdict}", sign, verdicts.quality_sentence(comparison))
+    reads_as = tone(comparison)
+    quality = tag("span", f"hd-{reads_as}", verdicts.SIGNS.get(reads_as), verdicts.quality_sentence(comparison))
     outage = verdicts.outage_sentence(comparison)
     if not outage:
         return quality
