@@ -33,7 +33,7 @@ def draw_summary(context: PageContext) -> None:
     notes = off_trend(context.all_runs)
     on_trend = [run for run in context.runs if run.id not in notes]
     # Changes are found in the whole history: a filter on the pass rate must not make or hide one.
-    series = standings(on_trend, context.insights.changes)
+    series = standings(on_trend, context.insights.changes, context.all_runs)
     if on_trend:
         draw_lead(on_trend, series, context)
     else:

@@ -11,6 +11,7 @@ from dashboard_app import address, loader
 from dashboard_app.components.counted import draw_counted_list, read_counted
 from dashboard_app.components.draw import offer_reports, scroll_to_chosen_case, show, show_blocks, show_empty
 from dashboard_app.components.outcome_filter import DROPPED_BY_A_FILTER, draw_outcome_filter
+from dashboard_app.components.retests import draw_retests
 from dashboard_app.components.reviewing import draw_review
 from dashboard_app.components.search_all import draw_search_of_all_runs
 from dashboard_app.components.sharing import draw_sharing
@@ -18,7 +19,8 @@ from dashboard_app.context import PageContext, current_context, run_labels
 from holodeck.analysis.case_history import case_history
 from holodeck.analysis.comparison import since_previous
 from holodeck.analysis.series import off_trend
-from holodeck.reports import formatting
+from holodeck.analysis.settled import retested_copies
+from holodeck.reports import formatting, retests
 from holodeck.reports.html.attempt import attempt_header, conversation, verdicts
 from holodeck.reports.html.case_history import history_strip
 from holodeck.reports.html.case_list import case_list
@@ -27,6 +29,7 @@ from holodeck.reports.html.counted import counted_header
 from holodeck.reports.html.outputs import records
 from holodeck.reports.html.overview import compare_href
 from holodeck.reports.html.paging import Page
+from holodeck.reports.html.retests import finding_line, retest_notes
 from holodeck.reports.html.search_results import snippet_line
 from holodeck.reports.html.setup import setup
 from holodeck.reports.html.tags import Html, chip, heading, join, link, muted, notice, tag
@@ -162,8 +165,10 @@ def draw_run_facts(entry: RunEntry, context: PageContext) -> Marks:
         moved = comparison.moved
     if entry.label:
         line.append(chip(entry.label))
-    show(tag("p", "", line), run_notices(entry, context))
+    show(tag("p", "", line), retest_notes(entry.confirmation), run_notices(entry, context))
 
+    if entry.confirmation:
+        moved |= {finding.case_id: retests.label(finding) for finding in entry.confirmation.findings}
     unstable = context.insights.stability.labels(entry)
 
     def marks(result: TestResult) -> list[str]:
@@ -182,7 +187,11 @@ def draw_run_facts(entry: RunEntry, context: PageContext) -> Marks:
 def run_notices(entry: RunEntry, context: PageContext) -> Iterator[Html]:
     """Say if the run is off the trend, rescored, left out by the filters, or not the newest."""
     reason = off_trend(context.all_runs).get(entry.id)
-    if reason:
+    copies = retested_copies(entry, context.all_runs)
+    if copies:
+        to = address.href("Explorer", run=copies[-1].id, case=st.query_params.get("case"))
+        yield notice("This run was retested afterwards. ", link(to, "Open it with its retests"))
+    elif reason:
         yield notice(_OFF_TREND[reason])
     if entry.rescored_from:
         source = link(address.href("Explorer", run=entry.rescored_from), "an earlier run")
@@ -263,6 +272,7 @@ def draw_attempt(result: TestResult, marks: list[str], entry: RunEntry, context:
     page = Page(result.conversation, address.number("messages") or 1, MESSAGES_PER_PAGE)
     blocks = [
         *attempt_header(result, marks),
+        finding_line(entry.confirmation, result.case_id),
         history_of(result, entry, context),
         heading("Conversation"),
         *conversation(result, page.start, page.items),
@@ -271,6 +281,7 @@ def draw_attempt(result: TestResult, marks: list[str], entry: RunEntry, context:
         *records(result, partial(context.agent.find_file, entry.id)),
     ]
     show_blocks(blocks, key=f"attempt-{key}-{page.number}")
+    draw_retests(context.agent, entry, result.case_id)
     if context.criteria and result.broken_by != "agent":
         show(heading("Reviews"))
         draw_review(context, entry, (result.case_id, result.repeat))

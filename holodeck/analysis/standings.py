@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from holodeck.analysis.changes import Change
 from holodeck.analysis.comparison import Comparison, severity, since_previous
+from holodeck.analysis.confirmed_changes import Confirmed, confirmed_fixes, confirmed_regressions
 from holodeck.analysis.series import by_series, trend
 from holodeck.analysis.sides import find_side
 from holodeck.runs.entry import RunEntry, SeriesKey
@@ -22,6 +23,9 @@ class Standing:
     """Oldest first."""
     is_current: bool
     """Whether it has been run with the newest prompt."""
+    regressions: Sequence[Confirmed] = ()
+    """Those that retests have confirmed, and that have not passed since."""
+    fixes: Sequence[Confirmed] = ()
 
     @property
     def real_change(self) -> Change | None:
@@ -42,8 +46,14 @@ class Standing:
         return counts.broken > 0 and counts.broken >= counts.verdicts
 
 
-def standings(runs: Sequence[RunEntry], changes: Sequence[Change] = ()) -> list[Standing]:
-    """Return how each series of these runs stands, worst first. Those left behind on an older prompt come last."""
+def standings(
+    runs: Sequence[RunEntry], changes: Sequence[Change] = (), history: Sequence[RunEntry] = ()
+) -> list[Standing]:
+    """Return how each series of these runs stands, worst first. Those left behind on an older prompt come last.
+
+    `history` is where to look for retests, of which a filter on `runs` must hide none.
+    """
+    on_trend = trend(history) if any(run.confirmation for run in history) else []
     shown = set(runs)
     changes_of: dict[SeriesKey, list[Change]] = {}
     for change in changes:
@@ -53,7 +63,9 @@ def standings(runs: Sequence[RunEntry], changes: Sequence[Change] = ()) -> list[
     for name, members in by_series(runs).items():
         latest = members[-1]
         is_current = latest.prompt_hash == runs[-1].prompt_hash
-        found.append(Standing(name, latest, changes_of.get(latest.series, ()), is_current))
+        regressions = confirmed_regressions(latest, on_trend, is_current=is_current)
+        fixes = confirmed_fixes(latest, on_trend)
+        found.append(Standing(name, latest, changes_of.get(latest.series, ()), is_current, regressions, fixes))
     found.sort(key=lambda standing: (standing.latest.created_at, standing.latest.id), reverse=True)
     return sorted(found, key=_rank)
 
@@ -69,6 +81,8 @@ def latest_comparisons(runs: Sequence[RunEntry]) -> dict[str, Comparison]:
     return dict(sorted(found.items(), key=lambda item: (not item[1].broken, severity(item[1]))))
 
 
-def _rank(standing: Standing) -> tuple[bool, bool, tuple[int, float]]:
+def _rank(standing: Standing) -> tuple[bool, bool, int, tuple[int, float]]:
     change = standing.real_change
-    return not standing.is_current, not standing.is_outage, severity(change.comparison if change else None)
+    is_left_behind = not (standing.is_current or standing.regressions)
+    worst_change = severity(change.comparison if change else None)
+    return is_left_behind, not standing.is_outage, -len(standing.regressions), worst_change

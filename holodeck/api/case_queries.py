@@ -4,11 +4,11 @@ from typing import Any
 
 from holodeck.analysis.case_history import Appearance, case_history
 from holodeck.analysis.listing import failures_first
+from holodeck.analysis.settled import with_retests
 from holodeck.api.errors import NotFoundError
 from holodeck.api.project import Project
-from holodeck.api.queries import named_run
 from holodeck.config.problems import suggest
-from holodeck.reports import formatting
+from holodeck.reports import formatting, retests
 from holodeck.reports.search import Search
 from holodeck.reports.stability import lasting_data
 from holodeck.runs.entry import RunEntry
@@ -22,24 +22,22 @@ _MOST_APPEARANCES = 10
 
 def attempts_data(agent: Project, run_name: str, outcome: str, search: str, offset: int) -> Data:
     """Return a page of a run's attempts that have this outcome and match the search, failures first."""
-    run = named_run(agent, run_name)
+    run = _with_its_retests(agent, run_name)
     found = Search(search).find(agent.cached_run(run).report.results, None, agent.reviews.load().of(run))
     found = [result for result in found if _has_outcome(result, outcome)]
     end = offset + _PER_PAGE
+    findings = retests.sentences(run.confirmation)
     return {
         **about_run(run),
         "total": len(found),
         "next_offset": end if end < len(found) else None,
-        "attempts": [
-            {**_attempt_heading(result), "why": formatting.one_line("; ".join(reasons(result)), 300) or None}
-            for result in found[offset:end]
-        ],
+        "attempts": [_listed(result, findings.get(result.case_id)) for result in found[offset:end]],
     }
 
 
 def case_data(agent: Project, run_name: str, case: str, repeat: int | None) -> Data:
     """Return one attempt in full, with the case's history and its last answer that passed."""
-    run = named_run(agent, run_name)
+    run = _with_its_retests(agent, run_name)
     history = agent.history()
     result = _find_attempt(agent, run, case, repeat)
     past = case_history(case, run, history.runs)
@@ -56,6 +54,7 @@ def case_data(agent: Project, run_name: str, case: str, repeat: int | None) -> D
         **about_run(run),
         **_attempt_heading(result),
         "why": reasons(result),
+        "retests": _retests_data(agent, run, case),
         "flaky": stability.labels(run).get(case) == "flaky",
         "lasting_change": lasting_data(lasting) if lasting else None,
         "conversation": _conversation(result),
@@ -68,6 +67,32 @@ def case_data(agent: Project, run_name: str, case: str, repeat: int | None) -> D
         "last_pass": last_pass,
         "pass_elsewhere": _pass_elsewhere(past.pass_elsewhere),
         "history": [_appearance_data(each) for each in past.appearances[::-1][:_MOST_APPEARANCES]],
+    }
+
+
+def _with_its_retests(agent: Project, run_name: str) -> RunEntry:
+    return with_retests(agent.stored_side(run_name), None, agent.history().runs).last
+
+
+def _listed(result: TestResult, finding: str | None) -> Data:
+    listed = {**_attempt_heading(result), "why": formatting.one_line("; ".join(reasons(result)), 300) or None}
+    if finding:
+        listed["retests"] = finding
+    return listed
+
+
+def _retests_data(agent: Project, run: RunEntry, case: str) -> Data | None:
+    finding = retests.finding_of(run.confirmation, case)
+    if not (run.confirmation and finding):
+        return None
+    attempts = [
+        {"setup": retest.setup, "outcome": retest.result.status, "answer": retest.result.deciding_step.answer}
+        for _, retest in retests.by_case(agent.cached_run(run)).get(case, ())
+    ]
+    return {
+        "baseline": run.confirmation.baseline,
+        **retests.finding_data(finding, run.confirmation),
+        "attempts": attempts,
     }
 
 
@@ -107,7 +132,10 @@ def _score_data(score: MetricResult) -> Data:
 
 
 def _attempt_heading(result: TestResult) -> Data:
-    return {"case": result.case_id, "repeat": result.repeat, "outcome": result.status}
+    heading: Data = {"case": result.case_id, "repeat": result.repeat, "outcome": result.status}
+    if result.known_failure:
+        heading["known_failure"] = True
+    return heading
 
 
 def _appearance_data(seen: Appearance) -> Data:

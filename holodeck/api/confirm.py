@@ -72,6 +72,6 @@ class ConfirmSession(Session):
             suite.scrubber.scrub(source.metadata.model_copy(update=changes)),
             [carried_over(result, today[result.case_id], suite) for result in source.report.results],
             recorded_in=[files_folder(self._source_file)],
-            retests=source.report.retests,
+            retests=[suite.scrubber.scrub(retest) for retest in source.report.retests],
             is_only_retested=True,
         )

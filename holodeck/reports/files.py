@@ -65,7 +65,7 @@ def render(run: EvalRun, form: str, run_file: Path | None) -> str:
         case "markdown":
             from holodeck.reports.markdown import markdown_report
 
-            return markdown_report(run.report)
+            return markdown_report(run)
         case "parquet":
             raise ConfigError("Parquet is not text, so it cannot be printed. Add --output run.parquet.")
     return run.report.model_dump_json(indent=2) + "\n"

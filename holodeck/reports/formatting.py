@@ -114,11 +114,18 @@ def cost_line(counts: Tally) -> str:
     line = f"Cost {money(counts.cost)}"
     if counts.tokens:
         line += f" for {counts.tokens:,} tokens"
+    if counts.retests and counts.cost:
+        line += f" ({retest_share(counts)})"
     if counts.judge_cost != 0:
         line += f", judges {money(counts.judge_cost)}"
     if counts.cached:
         line += f"; {count(counts.cached, 'answer')} came from the cache"
     return line
+
+
+def retest_share(counts: Tally) -> str:
+    """Say how much of a run's cost was spent on retests."""
+    return f"{money(counts.retest_cost)} of it for {count(counts.retests, 'retest')}"
 
 
 def retry_lines(results: Sequence[ResultHead]) -> list[str]:

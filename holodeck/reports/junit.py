@@ -3,7 +3,7 @@
 import re
 from xml.etree import ElementTree
 
-from holodeck.reports import formatting
+from holodeck.reports import formatting, retests
 from holodeck.runs.format import EvalRun
 from holodeck.runs.metadata import ReportSummary, parse_timestamp
 from holodeck.runs.reasons import in_turn, reasons
@@ -25,8 +25,9 @@ def junit_report(run: EvalRun) -> str:
     properties = ElementTree.SubElement(suite, "properties")
     for key, value in run.metadata.params.items():
         ElementTree.SubElement(properties, "property", name=_text(key), value=_text(value))
+    findings = retests.sentences(run.metadata.confirmation)
     for result in report.results:
-        suite.append(_test_case(result, name, has_repeats=run.metadata.repeat > 1))
+        suite.append(_test_case(result, name, findings.get(result.case_id), has_repeats=run.metadata.repeat > 1))
     if summary.not_run:  # Or a reader of this file would take a stopped run for a green one.
         rest = ElementTree.SubElement(suite, "testcase", name="(the rest of the run)", classname=name)
         ElementTree.SubElement(rest, "error", message=f"the run was stopped with {summary.not_run:,} attempts to go")
@@ -48,7 +49,7 @@ def _totals(summary: ReportSummary, known_failures: int) -> dict[str, str]:
     }
 
 
-def _test_case(result: TestResult, suite_name: str, *, has_repeats: bool) -> ElementTree.Element:
+def _test_case(result: TestResult, suite_name: str, finding: str | None, *, has_repeats: bool) -> ElementTree.Element:
     class_name = suite_name
     if result.section:
         class_name += f".{result.section}"
@@ -64,7 +65,7 @@ def _test_case(result: TestResult, suite_name: str, *, has_repeats: bool) -> Ele
         why = formatting.one_line("; ".join(reasons(result)), 500)
         ElementTree.SubElement(case, "skipped", message=_text(f"known failure: {why}"))
     elif not result.passed:
-        case.append(_failure(result))
+        case.append(_failure(result, finding))
     return case
 
 
@@ -72,9 +73,11 @@ def _is_a_known_failure(result: TestResult) -> bool:
     return result.known_failure and result.status == "failed"
 
 
-def _failure(result: TestResult) -> ElementTree.Element:
+def _failure(result: TestResult, finding: str | None) -> ElementTree.Element:
     why = reasons(result)
     lines = [*why]
+    if finding:
+        lines.append(f"retests: {finding}")
     for step in result.failing_steps:
         lines += _exchange(step)
     if result.traceback:

@@ -1,5 +1,6 @@
 """A run as a Markdown report. What users and models wrote is escaped or fenced, so it stays text."""
 
+import html
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,10 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from holodeck.analysis.settled import other_confirmation, tone
 from holodeck.reports import formatting, retests, verdicts
 from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
-from holodeck.runs.format import TestReport, tally_of
+from holodeck.runs.format import EvalRun, tally_of
 from holodeck.runs.reasons import reasons, scores_with_turns
 from holodeck.runs.results import MetricResult, Step, TestResult, TurnResult, describe_truth
-from holodeck.runs.retests import Confirmation
+from holodeck.runs.retests import Confirmation, Retest
 from holodeck.runs.tally import Tally
 
 # An underscore inside a word is plain text to Markdown, and names are full of them.
@@ -106,12 +107,13 @@ def _what_changed(report: ComparisonReport) -> Iterator[str]:
         yield fenced(diff, "diff")
 
 
-def markdown_report(report: TestReport) -> str:
+def markdown_report(run: EvalRun) -> str:
     """Return a run's report as Markdown."""
-    return "\n\n".join(_report(report)) + "\n"
+    return "\n\n".join(_report(run)) + "\n"
 
 
-def _report(report: TestReport) -> Iterator[str]:
+def _report(run: EvalRun) -> Iterator[str]:
+    report = run.report
     counts = tally_of(report)
     yield f"# Test Report: {text(report.agent_name)}"
     yield (
@@ -132,9 +134,19 @@ def _report(report: TestReport) -> Iterator[str]:
             for name, score in counts.scores.items()
         ]
         yield table(["Metric", "Average Score", "Cases"], rows)
+    if run.metadata.confirmation:
+        yield "### Retests"
+        yield from _findings(run.metadata.confirmation)
     yield "## Test Results"
+    conclusions = retests.sentences(run.metadata.confirmation)
+    retests_of = retests.by_case(run)
+    last_attempts = {result.case_id: result for result in report.results}
     for result in report.results:
-        yield from _case(result, counts.has_repeats)
+        case = result.case_id
+        yield f"### Test: {text(formatting.attempt_name(result, counts.has_repeats))}"
+        yield from _attempt(result)
+        if case in retests_of and result is last_attempts[case]:
+            yield from _retests(retests_of[case], conclusions.get(case))
     yield "## Report Summary"
     yield f"{formatting.outcome_counts(counts)} of {formatting.attempts(counts)}."
 
@@ -148,15 +160,31 @@ def _summary_rows(counts: Tally) -> Iterator[list[str]]:
     if counts.unchecked:
         yield ["Unchecked", str(counts.unchecked)]
     yield ["Pass Rate", formatting.pass_rate(counts)]
-    yield ["Cost", formatting.money(counts.cost)]
+    cost = formatting.money(counts.cost)
+    if counts.retests and counts.cost:
+        cost += f" ({formatting.retest_share(counts)})"
+    yield ["Cost", cost]
     yield ["Total Duration", formatting.duration(counts.time_ms)]
 
 
-def _case(result: TestResult, has_repeats: bool) -> Iterator[str]:
+def _retests(named: Sequence[tuple[str, Retest]], conclusion: str | None) -> Iterator[str]:
+    yield "#### Retests"
+    if conclusion:
+        yield text(conclusion)
+    for name, retest in named:
+        status = retest.result.status
+        title = html.escape(formatting.one_line(f"{formatting.SIGNS[status]} {status}: {name}"))
+        yield f"<details><summary>{title}</summary>"
+        yield from _attempt(retest.result)
+        yield "</details>"
+
+
+def _attempt(result: TestResult) -> Iterator[str]:
     status = _status(result)
+    if result.known_failure:
+        status += " (known failure)"
     if result.cached:
         status += " (cached)"
-    yield f"### Test: {text(formatting.attempt_name(result, has_repeats))}"
     yield status
     for reason in reasons(result):
         yield f"**Why:** {text(formatting.one_line(reason, _LONGEST_REASON))}"

@@ -6,8 +6,11 @@ from typing import Any
 
 from holodeck.reports import formatting
 from holodeck.runs.entry import RunEntry
-from holodeck.runs.retests import Confirmation, Finding, Verdicts
+from holodeck.runs.format import EvalRun
+from holodeck.runs.retests import Confirmation, Finding, Retest, Verdicts
 
+NEW_SETUP = "the new setup"
+_OLD_SETUP = "the old setup"
 _ORDER = ("confirmed", "undecided", "noise")
 _PLURALS = {"confirmed regression": "confirmed regressions", "confirmed fix": "confirmed fixes"}
 
@@ -18,7 +21,7 @@ def setup_names(base: RunEntry, new: RunEntry) -> tuple[str, str]:
         return base.prompt_version, new.prompt_version
     if base.model != new.model:
         return base.model, new.model
-    return "the old setup", "the new setup"
+    return _OLD_SETUP, NEW_SETUP
 
 
 def announcement(cases: int, most_attempts: int, dearest: float | None, one_sided_because: str | None) -> str:
@@ -69,6 +72,23 @@ def sentences(confirmation: Confirmation | None) -> dict[str, str]:
     if not confirmation:
         return {}
     return {each.case_id: f"{label(each)}: {evidence(each, confirmation)}" for each in in_order(confirmation)}
+
+
+def by_case(run: EvalRun) -> dict[str, list[tuple[str, Retest]]]:
+    """Return each case's retests in the order in which they were made, with names such as "retest 2, with v3"."""
+    confirmation = run.metadata.confirmation
+    new_name = confirmation.new_name if confirmation else NEW_SETUP
+    old_hashes = {retest.setup_hash for retest in run.report.retests if retest.setup == "old"}
+    # A run that was confirmed against several bases keeps the retests of each, and the name of only the last.
+    old_names = {each: f"{_OLD_SETUP} {each:.7}" for each in old_hashes}
+    if confirmation and len(old_hashes) == 1 and any(finding.old.total for finding in confirmation.findings):
+        old_names = dict.fromkeys(old_hashes, confirmation.old_name)
+    found: dict[str, list[tuple[str, Retest]]] = {}
+    for retest in run.report.retests:
+        of_case = found.setdefault(retest.result.case_id, [])
+        setup = new_name if retest.setup == "new" else old_names[retest.setup_hash]
+        of_case.append((f"retest {len(of_case) + 1}, with {setup}", retest))
+    return found
 
 
 def conclusions(confirmation: Confirmation) -> str:

@@ -22,6 +22,8 @@ def coverage(covers: Data) -> list[str]:
         phrases.append(last_runs(covers["runs"]))
     if covers.get("tries"):
         phrases.append("with retried calls")
+    if covers.get("retests_left_out"):
+        phrases.append(f"without {formatting.count(covers['retests_left_out'], 'retest')}")
     return phrases
 
 

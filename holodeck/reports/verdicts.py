@@ -1,15 +1,16 @@
 """Comparisons in plain sentences."""
 
-from collections.abc import Iterator, Sized
+from collections.abc import Iterator, Sequence, Sized
 
 from holodeck.analysis.changes import Change
 from holodeck.analysis.comparison import Comparison
+from holodeck.analysis.confirmed_changes import Confirmed
 from holodeck.analysis.series import by_series
 from holodeck.analysis.settled import Settled, settled, tone
 from holodeck.analysis.sides import Side
 from holodeck.analysis.statistics import FEWEST_CASES
 from holodeck.config.prompt import NO_PROMPT
-from holodeck.reports import formatting
+from holodeck.reports import formatting, retests
 
 SIGNS = {"regressed": "▼ ", "improved": "▲ "}
 RETEST_ADVICE = "To tell a real change from noise, retest the cases that changed:"
@@ -274,6 +275,15 @@ def not_compared(comparison: Comparison) -> dict[str, list[str]]:
     for case, reason in comparison.not_compared.items():
         grouped.setdefault(reason, []).append(case)
     return grouped
+
+
+def confirmed_headline(confirmed: Sequence[Confirmed]) -> str:
+    """Say how many cases retests have confirmed to have regressed, or to be fixed, and with which setup."""
+    words = f"{_cases(confirmed)} {confirmed[0].finding.direction}"
+    setups = {each.confirmation.new_name for each in confirmed} - {retests.NEW_SETUP}
+    if len({each.run for each in confirmed}) == len(setups) == 1:
+        words += f" with {formatting.one_line(setups.pop(), 80)}"
+    return f"{words}, confirmed by retests"
 
 
 def change_headline(change: Change, drifted_run: str = "the latest run") -> str:

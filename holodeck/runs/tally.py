@@ -80,6 +80,10 @@ class Tally:
     cost: float | None = None
     """None unless it is known for every attempt that was answered."""
     judge_cost: float | None = 0
+    retests: int = 0
+    """The extra attempts of a whole run. They are in its costs and tokens, and in no other figure."""
+    retest_cost: float | None = None
+    """Their part of `cost`."""
     scores: dict[str, ScoreTally] = field(default_factory=dict)
 
     @property

@@ -14,6 +14,7 @@ from holodeck.api import queries
 from holodeck.api.errors import NotFoundError, RefusalError, UnavailableError
 from holodeck.api.project import Project, agent_named
 from holodeck.config.problems import suggest
+from holodeck.reports import retests
 from holodeck.runs.reasons import reasons
 from holodeck.runs.store import UnreadableRunError
 from holodeck.server.auth.keys import DEFAULT_DAYS, Keys, Share
@@ -158,11 +159,15 @@ def list_runs(call: Call) -> Any:
 
 
 def get_run(call: Call) -> Any:
-    """Return the whole of a run, with why each attempt did not pass."""
+    """Return the whole of a run, with why each attempt did not pass, and what its retests showed."""
     run = call.agent.cached_run(queries.named_run(call.agent, call.request.path_params["run"]))
     data = run.model_dump(mode="json")
     for result, written in zip(run.report.results, data["report"]["results"], strict=True):
         written["reasons"] = reasons(result)
+    for retest, written in zip(run.report.retests, data["report"]["retests"], strict=True):
+        written["result"]["reasons"] = reasons(retest.result)
+    confirmation = run.metadata.confirmation
+    data["retests"] = retests.data(confirmation) if confirmation else None
     return data
 
 

@@ -70,7 +70,7 @@ def mcp_server(agents: Mapping[str, Project]) -> MCPServer:
 
     @tool
     def list_runs(pack: Pack = None, limit: int = 10, offset: int = 0) -> CallToolResult:
-        """Runs, newest first, with their prompt version, model, counts and mean scores."""
+        """Runs, newest first, with their prompt version, model, counts, mean scores and confirmed regressions."""
         with using_agent(pack) as agent:
             return _reply(queries.runs_data(agent, limit, offset))
 
@@ -78,7 +78,8 @@ def mcp_server(agents: Mapping[str, Project]) -> MCPServer:
     def compare_runs(pack: Pack = None, base: RunName = "previous", new: RunName = "latest") -> CallToolResult:
         """Better or worse, real or noise, which cases moved, and what changed in the prompt and configuration.
 
-        A prompt version pools its runs. The verdict 'unclear' does not mean equal.
+        A prompt version pools its runs. The verdict 'unclear' does not mean equal, and is about the pass rate alone:
+        'confirmed' lists the cases that retests have shown to have regressed, and 'retests' has the evidence.
         """
         with using_agent(pack) as agent:
             return _reply(queries.comparison_data(agent, base, new))
@@ -102,7 +103,7 @@ def mcp_server(agents: Mapping[str, Project]) -> MCPServer:
         run: RunName = "latest",
         repeat: Annotated[int | None, Field(description="Which attempt. Without it, one that failed.")] = None,
     ) -> CallToolResult:
-        """One attempt: its conversation, tool calls and scores, its history, and the last answer that passed."""
+        """One attempt: its conversation, tool calls and scores, retests, history and last answer that passed."""
         with using_agent(pack) as agent:
             return _reply(case_queries.case_data(agent, run, case, repeat))
 

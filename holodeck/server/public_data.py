@@ -39,12 +39,15 @@ class _PublicEntry(RunEntry):
         self.whole = whole
         self._share = share
         self.setup_json = self.attempts_json = b""
+        if self.confirmation:
+            self.confirmation = self.confirmation.model_copy(update={"one_sided_because": None, "cost": None})
         if not share.metrics:
             self.units = {}
             self.wall_time_ms = None
             self.tally = replace(
                 self.tally, time_ms=0, answer_time_ms=0, answered=0, tokens=None, cost=None, judge_cost=None
             )
+            self.tally.retest_cost = None
 
     @cached_property
     def attempts(self) -> list[AttemptEntry]:
@@ -119,7 +122,8 @@ class Public:
             return []
         in_range = scopes(self.dashboard, Sources(runs, self.open_run), view)(None).runs
         names = _series_names(in_range)
-        return [replace(each, name=names[each.latest.series]) for each in standings(in_range, changes(in_range))]
+        found = standings(in_range, changes(in_range), runs)
+        return [replace(each, name=names[each.latest.series]) for each in found]
 
 
 def _is_shown(tile: Tile, computed: Data) -> bool:

@@ -144,6 +144,8 @@ def covers(tile: Tile, scope: Scope, in_range: int) -> Data:
     own = {"settings": dict(tile.params), **cases.data(), "tries": scope.with_tries}
     if len(scope.runs) != in_range:
         own["runs"] = len(scope.runs)
+    if tile.sums_spending:
+        own["retests_left_out"] = sum(run.tally.retests for run in scope.runs)
     return {name: value for name, value in own.items() if value}
 
 

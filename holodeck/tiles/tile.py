@@ -100,6 +100,11 @@ class Tile(Block):
         return False
 
     @property
+    def sums_spending(self) -> bool:
+        """Whether it adds up cost or tokens, of which a run's own figure has its retests' too."""
+        return False
+
+    @property
     def cases(self) -> CaseFilter:
         """The cases that the tile reads. It is false if that is all of them."""
         tests = [self.test] if self.test else []

@@ -1,16 +1,17 @@
 """One agent in the overview of several."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
+from holodeck.analysis.comparison import Comparison
+from holodeck.analysis.confirmed_changes import Confirmed
 from holodeck.analysis.series import trend
 from holodeck.analysis.sides import find_side
-from holodeck.analysis.standings import latest_comparisons
+from holodeck.analysis.standings import latest_comparisons, standings
 from holodeck.reports import formatting
-from holodeck.reports.html.overview import verdict_with_link
+from holodeck.reports.html.overview import confirmed_link, verdict_with_link
 from holodeck.reports.html.run_table import outcome_bar
 from holodeck.reports.html.score_panels import sparkline
-from holodeck.reports.html.tags import Html, Linker, link, muted, tag, with_code
+from holodeck.reports.html.tags import Child, Html, Linker, link, muted, tag, with_code
 from holodeck.runs.entry import RunEntry
 
 _MOST_SERIES = 3
@@ -45,10 +46,20 @@ def _pass_rate(latest: RunEntry, runs: Sequence[RunEntry], href: Linker) -> Html
 
 
 def _last_changes(runs: Sequence[RunEntry], href: Linker) -> Iterator[Html]:
-    """A line for each series, worst first."""
-    found = latest_comparisons(runs)
-    for name, since in islice(found.items(), _MOST_SERIES):
-        title = tag("strong", "", formatting.one_line(name, 80), ": ") if len(found) > 1 else None
-        yield tag("p", "", title, verdict_with_link(since, href))
-    if len(found) > _MOST_SERIES:
-        yield tag("p", "", link(href("Summary"), f"{len(found) - _MOST_SERIES:,} more series"))
+    """A line for each series, worst first. A confirmed regression comes before anything else."""
+    regressions = {each.name: each.regressions for each in standings(trend(runs), (), runs) if each.regressions}
+    comparisons = latest_comparisons(runs)
+    names = list(dict.fromkeys([*regressions, *comparisons]))
+    for name in names[:_MOST_SERIES]:
+        title = tag("strong", "", formatting.one_line(name, 80), ": ") if len(names) > 1 else None
+        yield tag("p", "", title, _last_change(regressions.get(name, ()), comparisons.get(name), href))
+    if len(names) > _MOST_SERIES:
+        yield tag("p", "", link(href("Summary"), f"{len(names) - _MOST_SERIES:,} more series"))
+
+
+def _last_change(regressions: Sequence[Confirmed], since: Comparison | None, href: Linker) -> Iterator[Child]:
+    is_said = since and set(since.confirmed) >= {each.finding.case_id for each in regressions}
+    if regressions and not is_said:
+        yield [tag("span", "hd-regressed", confirmed_link(regressions, href), "."), " "]
+    if since:
+        yield verdict_with_link(since, href)

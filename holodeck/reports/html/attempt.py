@@ -10,6 +10,7 @@ from holodeck.runs.reasons import reasons, scores_with_turns
 from holodeck.runs.results import Flag, Message, Step, TestResult, ToolCheck, ToolInvocation, describe_truth
 
 _TITLES = {"user": "User", "assistant": "Agent", "truth": "Ground truth"}
+KNOWN_FAILURE = "known failure"
 _REASON_SHOWN = 300
 _HUGE_TEXT = 100_000
 
@@ -38,6 +39,8 @@ def attempt_header(result: TestResult, marks: Sequence[str] = ()) -> Iterator[Bl
 
 def _labels(result: TestResult, marks: Sequence[str]) -> Child:
     texts: list[str | None] = [*marks]
+    if result.known_failure:
+        texts.append(KNOWN_FAILURE)
     if result.cached:
         texts.append("cached")
     texts += [result.section, *result.tags]

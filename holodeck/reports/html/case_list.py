@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from holodeck.reports import formatting
+from holodeck.reports.html.attempt import KNOWN_FAILURE
 from holodeck.reports.html.tags import Child, Html, badge, chip, link, tag
 from holodeck.runs.reasons import main_reason
 from holodeck.runs.results import MetricResult, TestResult
@@ -22,7 +23,13 @@ def case_list(
         link(
             href(result),
             badge(result.status),
-            tag("span", "hd-name", formatting.one_line(result.case_id, 120), map(chip, marks(result))),
+            tag(
+                "span",
+                "hd-name",
+                formatting.one_line(result.case_id, 120),
+                map(chip, marks(result)),
+                known_chip(result),
+            ),
             tag("small", "", score_line(result)),
             snippet(result),
             classes="hd-case",
@@ -31,6 +38,13 @@ def case_list(
         for result in results
     ]
     return tag("nav", "hd-cases", rows, aria_label="Cases")
+
+
+def known_chip(result: TestResult) -> Child:
+    """Label an attempt at a case that is marked `known_failure`."""
+    if not result.known_failure:
+        return None
+    return chip(KNOWN_FAILURE)
 
 
 def score_line(result: TestResult) -> Child:

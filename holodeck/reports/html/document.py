@@ -1,14 +1,15 @@
 """Whole pages that need no server, script or network."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from holodeck.analysis.listing import failures_first
-from holodeck.reports import formatting
+from holodeck.reports import formatting, retests
 from holodeck.reports.html.attempt import attempt_header, conversation, verdicts
-from holodeck.reports.html.case_list import score_line
+from holodeck.reports.html.case_list import known_chip, score_line
 from holodeck.reports.html.outputs import FindFile, records
 from holodeck.reports.html.overview import key_figures
+from holodeck.reports.html.retests import RETESTS_NOTE, findings_table
 from holodeck.reports.html.setup import setup
 from holodeck.reports.html.tags import (
     Child,
@@ -74,11 +75,43 @@ def html_report(run: EvalRun, find: FindFile) -> str:
         f"{entry.agent_name}: {formatting.outcome_counts(entry.tally)}",
         header,
         key_figures(entry),
+        findings_table(run.metadata.confirmation),
         mean_scores(entry.tally),
         heading("Cases", "failures first"),
-        attempt_list(failures_first(run.report.results), entry.tally.has_repeats, partial(records, find=find)),
+        attempt_list(failures_first(run.report.results), entry.tally.has_repeats, _records_and_retests(run, find)),
         unfolded(setup(run.metadata)),
     )
+
+
+def _records_and_retests(run: EvalRun, find: FindFile) -> Callable[[TestResult], Iterator[Block]]:
+    """A case's retests go with the first of its attempts in the list."""
+    waiting = retests.by_case(run)
+    conclusions = retests.sentences(run.metadata.confirmation)
+
+    def more(result: TestResult) -> Iterator[Block]:
+        yield from records(result, find)
+        named = waiting.pop(result.case_id, None)
+        if not named:
+            return
+        yield heading("Retests", RETESTS_NOTE)
+        yield tag("p", "", conclusions.get(result.case_id))
+        entries = [
+            _expandable(each.result, name, _body(each.result, partial(records, find=find))) for name, each in named
+        ]
+        yield tag("div", "hd-cases", entries)
+
+    return more
+
+
+def _body(result: TestResult, more: Callable[[TestResult], Iterable[Block]]) -> Html:
+    blocks = [*attempt_header(result), *conversation(result, 0, result.conversation), *verdicts(result), *more(result)]
+    return join(unfolded(blocks))
+
+
+def _expandable(result: TestResult, name: str, body: Html, *, is_open: bool = False) -> Html:
+    title = tag("span", "hd-name", name, known_chip(result))
+    line = tag("summary", "hd-case", badge(result.status), title, tag("small", "", score_line(result)))
+    return tag("details", "", line, tag("div", "hd-stack", body), open=is_open)
 
 
 def attempt_list(
@@ -95,19 +128,11 @@ def attempt_list(
     """
 
     def entry(result: TestResult) -> Html:
-        name = tag("span", "hd-name", formatting.attempt_name(result, has_repeats))
-        line = tag("summary", "hd-case", badge(result.status), name, tag("small", "", score_line(result)))
-        blocks = [
-            *attempt_header(result),
-            *conversation(result, 0, result.conversation),
-            *verdicts(result),
-            *more(result),
-        ]
-        body = join(unfolded(blocks))
+        body = _body(result, more)
         if own_page and len(body) > _LONG_ATTEMPT:
             title = f"Open this attempt ({formatting.size(len(body))})"
             body = tag("p", "", tag("a", "", title, href=own_page(result)))
-        return tag("details", "", line, tag("div", "hd-stack", body), open=is_open)
+        return _expandable(result, formatting.attempt_name(result, has_repeats), body, is_open=is_open)
 
     return tag("div", "hd-cases", map(entry, results))
 

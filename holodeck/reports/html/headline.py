@@ -5,11 +5,13 @@ from itertools import islice
 
 from holodeck.analysis.changes import Change
 from holodeck.analysis.comparison import Comparison
+from holodeck.analysis.confirmed_changes import Confirmed
 from holodeck.analysis.flakiness import Stability
+from holodeck.analysis.settled import settled
 from holodeck.analysis.standings import Standing
 from holodeck.config.prompt import NO_PROMPT
-from holodeck.reports import formatting, verdicts
-from holodeck.reports.html.overview import compare_href, verdict_with_link
+from holodeck.reports import formatting, retests, verdicts
+from holodeck.reports.html.overview import compare_href, confirmed_href, confirmed_link, verdict_with_link
 from holodeck.reports.html.tags import Child, Html, Linker, chip, details, link, muted, tag
 from holodeck.runs.entry import RunEntry
 
@@ -41,6 +43,7 @@ def _lead(
     if standing.is_outage:
         yield tag("p", "hd-headline hd-broken", _outage(run, href, name))
         yield tag("p", "hd-change", _latest_run(run, href))
+        yield from _confirmed(standing.regressions, "hd-change hd-regressed", href)
         if change:
             yield tag("p", "", muted("Last real change: ", _change_link(change, run, href)))
         if since and run.tally.verdicts:
@@ -49,19 +52,60 @@ def _lead(
 
     if run.tally.broken:
         yield tag("p", "hd-change hd-broken", _outage(run, href, name))
+    if standing.regressions and not _is_part_of(standing.regressions[0], change):
+        yield from _regressions_lead(standing, name, since, href)
+        return
     if change:
         yield tag("p", f"hd-headline hd-{change.comparison.verdict}", _change_link(change, run, href, name))
         yield tag("p", "", muted(_evidence(change)))
         yield _moved_cases(change.comparison, labels, href)
+        if standing.regressions:
+            yield tag("p", "hd-change hd-regressed", confirmed_link(standing.regressions, href))
         yield tag("p", "hd-change", "Latest run: ", _latest_run(run, href))
     else:
         yield tag("p", "hd-headline", _latest_run(run, href))
+    if not (since and settled(since).fixed):
+        yield from _confirmed(standing.fixes, "hd-change hd-improved", href)
     if since:
         yield tag("p", "hd-change", verdict_with_link(since, href))
         if not change:
             yield _moved_cases(since, labels, href)
-    elif not change:
+    elif not (change or standing.fixes):
         yield tag("p", "hd-change", muted("No real change so far. The next change of setup is tested against this."))
+
+
+def _is_part_of(regression: Confirmed, change: Change | None) -> bool:
+    """Whether the pass rate fell with it, which is then the larger news."""
+    if not change or change.comparison.verdict != "regressed":
+        return False
+    return change.comparison.new.last.created_at >= regression.run.created_at
+
+
+def _regressions_lead(standing: Standing, name: str, since: Comparison | None, href: Linker) -> Iterator[Child]:
+    run = standing.latest
+    yield from _confirmed(standing.regressions, "hd-headline hd-regressed", href, name)
+    yield from _confirmed(standing.fixes, "hd-change hd-improved", href)
+    yield tag("p", "hd-change", "Latest run: ", _latest_run(run, href))
+    if since and since.confirmed:
+        yield tag("p", "", muted(verdicts.overall_sentence(since)), " ", link(compare_href(since, href), "Compare"))
+    elif since:
+        yield tag("p", "", verdict_with_link(since, href))
+    if standing.real_change:
+        yield tag("p", "", muted("Last real change: ", _change_link(standing.real_change, run, href)))
+
+
+def _confirmed(confirmed: Sequence[Confirmed], classes: str, href: Linker, name: str = "") -> Iterator[Child]:
+    """Count the cases, and name them. A single one has its evidence."""
+    if not confirmed:
+        return
+    yield tag("p", classes, confirmed_link(confirmed, href, name))
+    first = confirmed[0]
+    if len(confirmed) == 1:
+        case = link(confirmed_href(first, href), formatting.one_line(first.finding.case_id, 80))
+        yield tag("p", "", case, muted(f": {retests.evidence(first.finding, first.confirmation)}."))
+        return
+    links = {each.finding.case_id: confirmed_href(each, href) for each in confirmed[: _MOST_NAMES + 1]}
+    yield _case_chips(first.finding.direction.capitalize(), links, len(confirmed), {})
 
 
 def _other_series(standings: Sequence[Standing], href: Linker) -> Iterator[Child]:
@@ -80,12 +124,17 @@ def _series_line(standing: Standing, href: Linker) -> Html:
     sentences: list[Child] = []
     if run.tally.broken:
         sentences.append(tag("span", "hd-broken", _outage(run, href)))
-    if change and standing.is_outage:
+    for confirmed, classes in ((standing.regressions, "hd-regressed"), (standing.fixes, "hd-improved")):
+        if confirmed:
+            sentences.append(tag("span", classes, confirmed_link(confirmed, href), "."))
+    if change and (standing.is_outage or standing.regressions):
         sentences.append(muted("Last real change: ", _change_link(change, run, href), "."))
     elif change:
         sentences.append(tag("span", f"hd-{change.comparison.verdict}", _change_link(change, run, href), "."))
     if since and run.tally.verdicts:
-        sentences.append(link(compare_href(since, href), verdicts.quality_sentence(since), classes="hd-plain"))
+        is_said = since.confirmed and standing.regressions
+        words = verdicts.overall_sentence(since) if is_said else verdicts.quality_sentence(since)
+        sentences.append(link(compare_href(since, href), words, classes="hd-plain"))
     if run.tally.verdicts or not run.tally.broken:
         sentences.append(muted("Latest run: ", _latest_run(run, href, names_model=False)))
     title = tag("strong", "", formatting.one_line(standing.name, 120), ":")
@@ -160,6 +209,7 @@ def _unstable_cases(standings: Sequence[Standing], stability: Stability, href: L
 
 def _moved_cases(comparison: Comparison, labels: Mapping[str, str], href: Linker) -> Child:
     rows = []
+    labels = {**labels, **dict.fromkeys(settled(comparison).noise, "noise")}
     for title, cases in (("Regressed", comparison.regressed), ("Fixed", comparison.fixed)):
         links = {case: compare_href(comparison, href, case) for case in cases[: _MOST_NAMES + 1]}
         rows.append(_case_chips(title, links, len(cases), labels))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from holodeck.analysis.comparison import Comparison
+from holodeck.analysis.confirmed_changes import Confirmed
 from holodeck.analysis.settled import tone
 from holodeck.reports import formatting, verdicts
 from holodeck.reports.html.tags import Child, Html, Linker, link, muted, notice, nowhere, tag
@@ -28,6 +29,21 @@ def verdict_words(comparison: Comparison) -> Child:
 def verdict_with_link(comparison: Comparison, href: Linker) -> Child:
     """Show a comparison's verdict, followed by a link to the comparison."""
     return [verdict_words(comparison), " ", link(compare_href(comparison, href), "Compare")]
+
+
+def confirmed_href(confirmed: Confirmed, href: Linker) -> str:
+    """Return the address of a confirmed case: in the comparison with its baseline, if that is in the history."""
+    case = confirmed.finding.case_id
+    if confirmed.base:
+        return href("Compare", base=confirmed.base.id, new=confirmed.run.id, case=case, grid=None)
+    return href("Explorer", run=confirmed.run.id, case=case)
+
+
+def confirmed_link(confirmed: Sequence[Confirmed], href: Linker, name: str = "") -> Html:
+    """Show how many cases were confirmed to have regressed, or to be fixed, as a link to the first."""
+    reads_as = "regressed" if confirmed[0].finding.direction == "regressed" else "improved"
+    words = verdicts.confirmed_headline(confirmed)
+    return link(confirmed_href(confirmed[0], href), verdicts.SIGNS[reads_as], name, words)
 
 
 def scoring_notice(runs: Sequence[RunEntry]) -> Child:
@@ -84,7 +100,8 @@ def _usage_figures(counts: Tally, to: str) -> Iterator[Html]:
         yield figure("Cost", formatting.money(counts.cost), _cost_note(counts), to)
         return
     if counts.tokens:
-        yield figure("Tokens", f"{counts.tokens:,}", "price unknown", to)
+        note = "with retests; price unknown" if counts.retests else "price unknown"
+        yield figure("Tokens", f"{counts.tokens:,}", note, to)
     if counts.judge_cost:
         yield figure("Judges' cost", formatting.money(counts.judge_cost), "the agent's is unknown", to)
 
@@ -96,6 +113,12 @@ def _time_note(counts: Tally) -> str:
 
 
 def _cost_note(counts: Tally) -> str:
+    if counts.retests and counts.cost:
+        return f"{formatting.retest_share(counts)}; {_other_costs(counts)}"
+    return _other_costs(counts)
+
+
+def _other_costs(counts: Tally) -> str:
     if counts.judge_cost is None:
         return "judges' cost unknown"
     if counts.judge_cost:

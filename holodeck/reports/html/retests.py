@@ -5,8 +5,23 @@ from collections.abc import Iterator
 from holodeck.analysis.settled import other_confirmation
 from holodeck.reports import formatting, retests, verdicts
 from holodeck.reports.comparison import ComparisonReport
-from holodeck.reports.html.tags import Child, Html, Linker, badge, link, muted, notice, tag
+from holodeck.reports.html.tags import (
+    Child,
+    Html,
+    Linker,
+    badge,
+    column_heads,
+    heading,
+    link,
+    muted,
+    notice,
+    table,
+    table_row,
+    tag,
+)
 from holodeck.runs.retests import Confirmation, Finding
+
+RETESTS_NOTE = "extra attempts, in no pass rate or score"
 
 
 def finding_badge(finding: Finding) -> Html:
@@ -23,6 +38,17 @@ def finding_line(confirmation: Confirmation | None, case: str) -> Html:
     if not (confirmation and finding):
         return Html()
     return tag("p", "hd-finding", finding_badge(finding), " ", retests.evidence(finding, confirmation))
+
+
+def findings_table(confirmation: Confirmation | None) -> Child:
+    """Show what a run's retests showed of each case."""
+    if not confirmation:
+        return None
+    rows = [
+        table_row([each.case_id, finding_badge(each), retests.evidence(each, confirmation)])
+        for each in retests.in_order(confirmation)
+    ]
+    return [heading("Retests"), table(column_heads("Case", "Conclusion", "Evidence"), rows), retest_notes(confirmation)]
 
 
 def retest_notes(confirmation: Confirmation | None) -> Child:

@@ -91,6 +91,8 @@ def _time(row: RunRow, href: Linker) -> Child:
     labels = [chip(text) for text in (run.label, row.note) if text]
     if run.rescored_from:
         labels.append(chip("rescored"))
+    if run.passed_gate is False:
+        labels.append(tag("span", "hd-chip hd-gate", f"{formatting.SIGNS['failed']} gate failed"))
     return [link(href("Explorer", run=run.id), formatting.when(run.created_at), data_hd_row=""), labels]
 
 
@@ -143,7 +145,9 @@ def _score(name: str, row: RunRow, href: Linker) -> Child:
 
 
 def _cost(row: RunRow, href: Linker) -> Child:
-    return _opener(row, href, formatting.amount(row.run.tally.cost, "$"))
+    counts = row.run.tally
+    about = formatting.retest_share(counts) if counts.retests and counts.cost else None
+    return _opener(row, href, tag("span", "", formatting.amount(counts.cost, "$"), title=about))
 
 
 def _version(row: RunRow, href: Linker) -> Child:

@@ -53,7 +53,7 @@ def _range_sentence(board: Data) -> str:
 
 def _verdicts(standings: Sequence[Standing]) -> Iterator[Html]:
     """The Summary's own sentences are not used, since they may name a param or a commit."""
-    current = [standing for standing in standings if standing.is_current]
+    current = [standing for standing in standings if standing.is_current or standing.regressions]
     for standing in current[:_MOST_SERIES]:
         name = f"{formatting.one_line(standing.name, 80)}: " if len(current) > 1 else ""
         (tone, first), *others = _sentences(standing)
@@ -69,6 +69,9 @@ def _sentences(standing: Standing) -> Iterator[tuple[str, str]]:
     if counts.broken:
         attempts = formatting.count(counts.total, "attempt")
         yield "hd-broken", f"{formatting.SIGNS['broken']} {counts.broken:,} of {attempts} broke in the latest run."
+    if standing.regressions:
+        regressed = formatting.count(len(standing.regressions), "case")
+        yield "hd-regressed", f"{verdicts.SIGNS['regressed']}{regressed} regressed, confirmed by retests."
     change = standing.real_change
     if change and change.comparison.rates and not standing.is_outage:
         verdict = change.comparison.verdict
@@ -84,5 +87,5 @@ def _sentences(standing: Standing) -> Iterator[tuple[str, str]]:
         yield "", f"{counts.passed:,} of {judged} passed in the latest run."
     elif not counts.broken:
         yield "", "Nothing checked the answers of the latest run."
-    if not change and standing.unclear_since and not standing.is_outage:
+    if not change and standing.unclear_since and not (standing.is_outage or standing.regressions):
         yield "hd-muted", "No clear change."

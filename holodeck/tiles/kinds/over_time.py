@@ -15,6 +15,8 @@ from holodeck.tiles.measures import Measure, MeasureName, Of, every_score
 from holodeck.tiles.scope import Data, Row, Scope, about_run
 from holodeck.tiles.tile import Limit, NameOrTrue, On, Tile, named
 
+_SPENDING = ("metric.cost", "metric.tokens in", "metric.tokens out")
+
 
 def lines(measures: list[Measure], scope: Scope, split: str | None) -> Data | None:
     """Return a series for each measure and each value of the split, or None if none has a value."""
@@ -97,6 +99,10 @@ class MetricTile(Tile):
     of: Of = "mean"
     unit: str | None = Field(None, description="Shown after each value, in place of the recorded unit.")
     goal: Goal | None = Field(None, description="A value to stay below or above.")
+
+    @property
+    def sums_spending(self) -> bool:
+        return self.of == "sum" and f"metric.{self.metric}" in _SPENDING
 
     def default_title(self, scope: Scope) -> str:
         return _with_aggregate(self.metric, self.of)
@@ -278,6 +284,10 @@ class StatTile(Tile):
     @property
     def shows_outcomes(self) -> bool:
         return self.stat == "passrate"
+
+    @property
+    def sums_spending(self) -> bool:
+        return self.of == "sum" and self.stat in _SPENDING
 
     def default_title(self, scope: Scope) -> str:
         return _with_aggregate(Measure(self.stat, scope.sources).title, self.of)

@@ -5,9 +5,11 @@ import shlex
 import pytest
 
 import holodeck
-from holodeck.api.comparing import examples_of_change
+from holodeck.analysis.facets import Facets
+from holodeck.api.comparing import RunChoices, examples_of_change
 from holodeck.api.project import Project
 from holodeck.reports.html.comparison import answers_side_by_side
+from holodeck.reports.html.outputs import records
 from tests.integration.cli.test_retests import Agent
 from tests.support.project import case
 
@@ -49,6 +51,8 @@ def test_the_suggested_command_settles_it_and_the_old_id_leads_to_the_result(age
         after = compared(project, baseline, name).to_dict()
         assert after["summary"].startswith("Better than prompt v1 in 1 case, confirmed by retests.")
         assert ("could be noise" in after["summary"], after["confirm_command"]) == (False, None)
+    runs = Project.open(project.folder).history().runs
+    assert RunChoices(runs, Facets()).sides(runs[0].id, new.stem, None).new.last is runs[2]
     backwards = compared(project, "latest", "v1").to_dict()["summary"]
     assert backwards.startswith("Worse than prompt v2 in 1 case, confirmed by retests.")
 
@@ -81,3 +85,5 @@ def test_a_renamed_case_shows_both_answers_and_a_long_one_to_its_end(agent, proj
 
     long = new.result.model_copy(update={"agent_response": "word " * 3000 + "the very end"})
     assert "the very end" in answers_side_by_side(("Base", old.result), ("New", long))
+    with_a_fact = long.model_copy(update={"facts": {"note": long.agent_response}})
+    assert "the very end" in "".join(records(with_a_fact, lambda _: None))
