@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator
 
+from benchmarks.blame_power import blame_rows
 from benchmarks.gate_power import gate_rows
 from benchmarks.harness import Row
 from benchmarks.simulated_runs import simulated_run
@@ -20,6 +21,7 @@ def measure() -> Iterator[Row]:
             yield Row(f"{what}: false alarms", _share_called(rng, cases, before, after, 0), "%", 5)
             yield Row(f"{what}: a 20-point drop is caught", _share_called(rng, cases, before, after, 0.2), "%")
     yield from gate_rows()
+    yield from blame_rows()
 
 
 def _share_called(rng: random.Random, cases: int, before: int, after: int, drop: float) -> float:

@@ -62,6 +62,8 @@ def swept_settings(agents: Sequence[Agent]) -> frozenset[str]:
 class ToolLoopFactory:
     """Sets up our tool loop, for an agent that is a model, a prompt and tools."""
 
+    takes_prompt = True
+
     def __init__(
         self,
         file: AgentFile,
@@ -134,6 +136,7 @@ class TargetFactory:
                 self._target = PythonTarget(agent.target.python or "", file)
         self.sources = {"target": self._target.source}
         self.has_price = self._pricer is not None
+        self.takes_prompt = bool(agent.instructions) and "prompt" in self._target.takes
         if replies:  # Its answer may rest on a database, a variable or a service, which no key can cover.
             note("--cache covers only the judges: a target is always asked, since it may have changed unseen.")
         self._check_inputs(file, note)
@@ -141,7 +144,7 @@ class TargetFactory:
     def _check_inputs(self, file: AgentFile, note: Callable[[str], None]) -> None:
         """Refuse or note what the agent file gives and the target does not take."""
         agent = file.agent
-        if agent.instructions and "prompt" not in self._target.takes:
+        if agent.instructions and not self.takes_prompt:
             note("The target does not take `prompt`, so the instructions are versioned but not handed to it.")
         for index, case in enumerate(agent.test_cases or ()):
             if case.earlier_messages and "history" not in self._target.takes:

@@ -234,7 +234,7 @@ class Project:
             arguments = [self._name_in_a_command(base), self._name_in_a_command(new)]
             if self.file.name != discovery.AGENT_FILE_NAME:
                 arguments += ["--agent", self.file.name]
-        return _comparison_report(base, new, self.insights(self.history()), arguments)
+        return _comparison_report(base, new, self.insights(self.history()), arguments, self.folder)
 
     def _name_in_a_command(self, side: Side) -> str:
         if side.last in self._run_files:
@@ -356,16 +356,21 @@ def compare_runs(base: str, new: str, agent: Path) -> ComparisonReport:
     before = discovery.read_entry(Path(base))
     folder = Path(new).parent.resolve()
     history = History([], [], [])
+    project = project_folder(agent)
     if discovery.is_results_folder(folder):
+        project = store.project_of_results(folder)
         history = RunIndex(folder, after.agent_name).history()
-    return _comparison_report(run_side(before), run_side(after), Insights(history), [base, new])
+    return _comparison_report(run_side(before), run_side(after), Insights(history), [base, new], project)
 
 
-def _comparison_report(base: Side, new: Side, insights: Insights, arguments: Sequence[str]) -> ComparisonReport:
+def _comparison_report(
+    base: Side, new: Side, insights: Insights, arguments: Sequence[str], project: Path
+) -> ComparisonReport:
     from holodeck.analysis.comparison import compare
     from holodeck.analysis.flakiness import stability
     from holodeck.analysis.settled import baseline_among, other_confirmation, with_retests
     from holodeck.reports.comparison import ComparisonReport
+    from holodeck.runs.blame import blame_file, read_blame
 
     history = insights.history.runs
     new = with_retests(new, base, history)
@@ -377,4 +382,6 @@ def _comparison_report(base: Side, new: Side, insights: Insights, arguments: Seq
         found = stability(list(by_id.values()))
     comparison = compare(base, new)
     other = other_confirmation(comparison)
-    return ComparisonReport(comparison, found, arguments, baseline_among(other, history) if other else None)
+    other_base = baseline_among(other, history) if other else None
+    blame = read_blame(blame_file(project, comparison.base.last, comparison.new.last))
+    return ComparisonReport(comparison, found, arguments, other_base, blame)

@@ -13,7 +13,7 @@ from holodeck.api.rebuilding import Rebuilder
 from holodeck.config.setups import NotRebuildableError
 from holodeck.errors import ConfigError
 from holodeck.reports import retests as wording
-from holodeck.runner.extra_attempts import LiveSetup, Pacer, live
+from holodeck.runner.extra_attempts import LiveSetup, Pacer, cost_of, live
 from holodeck.runner.journal import Journal
 from holodeck.runner.plan import Plan
 from holodeck.runner.schedule import Observer
@@ -21,7 +21,6 @@ from holodeck.runner.stoppable import Stoppable
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.format import EvalRun
 from holodeck.runs.identity import files_that_differ
-from holodeck.runs.results import TestResult
 from holodeck.runs.retests import Confirmation, Direction, Retest, Setup, StopReason
 from holodeck.runs.tally import total_cost
 from holodeck.usercode.calls import in_thread
@@ -65,7 +64,7 @@ class Retester:
             is_drop=investigation.is_drop,
             stopped="interrupted" if self._work.interrupted else self._stopped,
             attempts=len(results),
-            cost=total_cost([_cost_of(result) for result in results if result.broken_by != "agent"]),
+            cost=total_cost([cost_of(result) for result in results if result.broken_by != "agent"]),
         )
 
     async def _retest(
@@ -147,13 +146,9 @@ class Retester:
 
     def _announcement(self, run: EvalRun, investigation: Investigation) -> str:
         changed = set(investigation.cases)
-        costs = [_cost_of(result) for result in run.report.results if result.case_id in changed]
+        costs = [cost_of(result) for result in run.report.results if result.case_id in changed]
         dearest = max(filter(None, costs), default=None)
         return wording.announcement(len(changed), investigation.most_attempts, dearest, self._one_sided_because)
-
-
-def _cost_of(result: TestResult) -> float | None:
-    return total_cost([result.cost, result.judge_cost])
 
 
 def _has_the_same_cases(old: Plan, new: Plan, cases: Collection[str]) -> bool:

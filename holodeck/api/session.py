@@ -29,13 +29,11 @@ from holodeck.usercode.isolation import ProjectScope
 _LONGEST_SUFFIX = 40
 
 
-class Session(ABC):
-    """The runs that one command or call asks for. Making it reads the agent's files, and imports none of its code.
+class AgentSession:
+    """One command or call that asks the agent. Making it reads the agent's files, and imports none of its code.
 
-    Use it within its `scope`, and `execute` each of its `runs` before asking for the next.
+    Use it within its `scope`.
     """
-
-    run_count = 1
 
     def __init__(self, load: AgentLoader, file: AgentFile, options: RunOptions, agent_path: str) -> None:
         """`agent_path` is the agent file as the user named it."""
@@ -53,10 +51,6 @@ class Session(ABC):
         """Return the hold on the process that the runs need: tools, graders and the SDKs read the .env too."""
         code_folder = self.file.folder if self._imports_files() else None
         return ProjectScope(self.file.variables, code_folder, before_import)
-
-    @abstractmethod
-    def runs(self) -> Generator[PendingRun, None, None]:
-        """Plan each run in turn. This imports the user's code."""
 
     def _imports_files(self) -> bool:
         return True
@@ -86,6 +80,16 @@ class Session(ABC):
             max_failures=options.max_failures,
         )
         return Suite(file, settings_for(file, options.execution), invocation, says_notes=says_notes)
+
+
+class Session(AgentSession, ABC):
+    """The runs that one command or call asks for. `execute` each of its `runs` before asking for the next."""
+
+    run_count = 1
+
+    @abstractmethod
+    def runs(self) -> Generator[PendingRun, None, None]:
+        """Plan each run in turn. This imports the user's code."""
 
 
 class EvaluateSession(Session):

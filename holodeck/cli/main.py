@@ -11,6 +11,7 @@ import click
 
 from holodeck import __version__
 from holodeck.cli import (
+    blame,
     compare,
     confirm,
     dashboard,
@@ -115,6 +116,7 @@ for command in (
     export.export,
     merge.merge,
     confirm.confirm,
+    blame.blame,
     rescore.rescore,
 ):
     test.add_command(command)

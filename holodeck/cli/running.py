@@ -2,14 +2,14 @@
 
 import asyncio
 import sys
-from collections.abc import Mapping
-from contextlib import ExitStack, closing
-from typing import Any
+from collections.abc import Awaitable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from typing import Any, TypeVar
 
 from holodeck.api.options import RunOptions
 from holodeck.api.pending_run import PendingRun
 from holodeck.api.results import EvalResult, idle_sentence
-from holodeck.api.session import Session
+from holodeck.api.session import AgentSession, Session
 from holodeck.api.verdict import Status
 from holodeck.cli import exit_codes, gc_tuning
 from holodeck.cli.output import echo, set_up_logging
@@ -20,9 +20,10 @@ from holodeck.cli.signals import on_interrupt, was_interrupted
 from holodeck.config.settings import settings_for
 from holodeck.reports.progress import progress
 from holodeck.reports.progress_file import progress_file
-from holodeck.runner.schedule import Observer
 from holodeck.usercode import file_tracking
 from holodeck.usercode.calls import CodeRunner, running_code
+
+T = TypeVar("T")
 
 _until_exit = ExitStack()
 """The user's exit handlers and threads still need their variables and modules after the last run."""
@@ -42,19 +43,27 @@ def run_options(given: Mapping[str, Any]) -> RunOptions:
     return RunOptions(**{renamed.get(name, name): value for name, value in given.items()}, cli_args=tuple(sys.argv[1:]))
 
 
-def run_in_terminal(session: Session, *, lists_failures: bool = True) -> int:
-    """Make and report each run, and return the exit code. This sets the process up for good."""
+@contextmanager
+def ready_for_users_code(session: AgentSession) -> Iterator[None]:
+    """Set the process up, for good, to call the user's code within this."""
     settings = settings_for(session.file, session.options.execution)
-    detail = Detail(quiet=settings.quiet, verbose=settings.verbose, lists_failures=lists_failures)
     redact_output()
     set_up_logging(session.file.variables, verbose=settings.verbose, quiet=settings.quiet)
     guard_os_exit()
     progress_file()  # Before the user's code can see its variable.
     _until_exit.enter_context(file_tracking.tracking(for_good=True))
-    statuses: list[Status] = []
     runner = CodeRunner(has_own_loop=True)
     _until_exit.enter_context(session.scope(gc_tuning.before_users_code))
-    with running_code(runner), closing(session.runs()) as runs:
+    with running_code(runner):
+        yield
+
+
+def run_in_terminal(session: Session, *, lists_failures: bool = True) -> int:
+    """Make and report each run, and return the exit code. This sets the process up for good."""
+    settings = settings_for(session.file, session.options.execution)
+    detail = Detail(quiet=settings.quiet, verbose=settings.verbose, lists_failures=lists_failures)
+    statuses: list[Status] = []
+    with ready_for_users_code(session), closing(session.runs()) as runs:
         while len(statuses) < session.run_count and not (statuses and was_interrupted()):
             with gc_tuning.loading():
                 pending = next(runs, None)
@@ -85,7 +94,7 @@ def _run_one(pending: PendingRun, session: Session, detail: Detail) -> EvalResul
             progress_file().following(observer, _swept_params(pending, session), session.run_count),
             redacting_prints(),
         ):
-            result = asyncio.run(_execute(pending, observer))
+            result = asyncio.run(hearing_signals(pending.execute(observer)))
         _record_ending(result)
         gc_tuning.keep_what_exists()
         print_result(result, session.project, detail)
@@ -106,10 +115,11 @@ def _record_ending(result: EvalResult) -> None:
     file.end_run(result.id if is_in_results else None)
 
 
-async def _execute(pending: PendingRun, observer: Observer) -> EvalResult:
+async def hearing_signals(work: Awaitable[T]) -> T:
+    """Await the work in a loop that never sleeps through Ctrl+C."""
     waking = asyncio.create_task(_stay_awake())
     try:
-        return await pending.execute(observer)
+        return await work
     finally:
         waking.cancel()
 

@@ -172,6 +172,9 @@ def load_agent(
     if prompt_file:
         _use_prompt_file(root, path, prompt_file)
     declared = root.get("params")
+    if overrides and isinstance(declared, Map):
+        for name in overrides.dropped_params:
+            declared.pop(name, None)
     of_params, unset, written_model = apply_params(source, params or {}, variables)
     known = variables | of_params
     takes_templates = str(root.get("templates")).lower() not in _FALSE

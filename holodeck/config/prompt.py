@@ -68,21 +68,35 @@ def read_prompt(file: Path) -> Prompt:
         raise source.error(*problems_in(error, PromptVersion, source)) from None
 
 
+def written_frontmatter(text: str) -> str | None:
+    """Return what stands between the first two '---' lines of a prompt file's text, if it has frontmatter."""
+    split = _frontmatter_and_body(text)
+    return split[0] if split else None
+
+
 def _versioned(text: str, fields: dict[str, Any]) -> Prompt:
     digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()
     return Prompt(text, PromptVersion.model_validate({"version": f"auto-{digest[:8]}", "body_hash": digest, **fields}))
 
 
-def _split(text: str, file: Path) -> tuple[Map, str]:
+def _frontmatter_and_body(text: str) -> tuple[str, str] | None:
     # Only the YAML handler: detection would take a prompt that opens with JSON for metadata.
     handler = YAMLHandler()
     stripped = text.strip()
     if not handler.detect(stripped):
-        return Map(), stripped
+        return None
     try:
         written, body = handler.split(stripped)
     except ValueError:  # One '---' line is a rule, not frontmatter.
-        return Map(), stripped
+        return None
+    return written, body
+
+
+def _split(text: str, file: Path) -> tuple[Map, str]:
+    split = _frontmatter_and_body(text)
+    if not split:
+        return Map(), text.strip()
+    written, body = split
     first_line = text[: text.index(written, text.index("---") + 3)].count("\n") + 1
     head = parse_yaml(written, file, first_line)
     if not isinstance(head, Map | None):

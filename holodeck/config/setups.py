@@ -4,7 +4,7 @@ A run file is untrusted. So this is only ever text for the model, a model's name
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from holodeck.config.document import Map, Place, Seq, Unquoted
@@ -38,6 +38,8 @@ class SetupOverrides:
     model: Mapping[str, object] = field(default_factory=dict)
     """Its name and sampling settings. None takes a setting away."""
     params: Mapping[str, str] = field(default_factory=dict)
+    dropped_params: Collection[str] = ()
+    """Those that the agent file declares, and that the setup did not have."""
 
 
 def override_model(root: Map, settings: Mapping[str, object], place: Place) -> None:
@@ -70,6 +72,11 @@ def check_param(name: str, value: str, root: Map) -> None:
     for place in places:
         if place.startswith("params."):
             check_param(place.removeprefix("params."), value, root)
+
+
+def can_drop_param(name: str, root: Map) -> bool:
+    """Return whether today's agent file can do without a param, which is not named like an address or a secret."""
+    return not (any(_places_fed_by(name, root)) or is_secret_name(name) or _NAMES_A_PLACE.search(name))
 
 
 def _places_fed_by(param: str, node: object, path: str = "") -> Iterator[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from holodeck.analysis.blamable import cases_to_blame, could_be_blamed
 from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.differences import SetupDifference, setup_difference
 from holodeck.analysis.flakiness import Stability
@@ -13,8 +14,10 @@ from holodeck.analysis.series import by_setup
 from holodeck.analysis.settled import other_confirmation, worth_retesting
 from holodeck.analysis.shifts import Shift, Shifts, shifts
 from holodeck.analysis.sides import Side
+from holodeck.reports import blame as blame_words
 from holodeck.reports import formatting, retests, verdicts
 from holodeck.reports.stability import lasting_data
+from holodeck.runs.blame import Blame
 from holodeck.runs.entry import RunEntry
 
 SHIFT_COLUMNS = ("Measure", "Base", "New", "Change", "Cases", "Verdict")
@@ -30,6 +33,17 @@ class ComparisonReport:
     """Those that name the sides and the agent to a command. There are none without an agent file."""
     other_base: RunEntry | None = None
     """The run against which the new side was retested, if it is in the history and is not the base."""
+    blame: Blame | None = None
+    """What `holodeck test blame` found for these sides."""
+
+    @property
+    def blame_command(self) -> str | None:
+        """The command that finds the harmful edits, if it could and has not yet."""
+        blame = self.blame
+        is_done = blame and blame.is_finished and blame.cases.issuperset(cases_to_blame(self.comparison))
+        if is_done or not (self.arguments and could_be_blamed(self.comparison)):
+            return None
+        return shlex.join(["holodeck", "test", "blame", *self.arguments])
 
     @property
     def confirm_command(self) -> str | None:
@@ -109,6 +123,8 @@ class ComparisonReport:
             "retests": comparison.confirmation and retests.data(comparison.confirmation),
             "retests_against_another_base": other and retests.data(other),
             "confirm_command": self.confirm_command,
+            "blame": self.blame and blame_words.data(self.blame),
+            "blame_command": self.blame_command,
             "renamed": dict(comparison.renamed),
             "not_compared": list(comparison.not_compared),
             "not_compared_because": comparison.not_compared,

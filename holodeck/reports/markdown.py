@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from holodeck.analysis.settled import other_confirmation, tone
-from holodeck.reports import formatting, retests, verdicts
+from holodeck.reports import blame, formatting, retests, verdicts
 from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
 from holodeck.runs.format import EvalRun, tally_of
 from holodeck.runs.reasons import reasons, scores_with_turns
@@ -100,11 +100,25 @@ def _what_changed(report: ComparisonReport) -> Iterator[str]:
             for key, *values in setup.settings[:_MOST_ROWS]
         ]
         yield table(["Setting", "Base", "New"], rows)
-    diff = "\n".join(setup.prompt_diff)
+    diff = "\n".join(blame.marked_diff(setup.prompt_diff, report.blame))
     if len(diff) >= _LONGEST_DIFF:
         diff = f"{diff[:_LONGEST_DIFF]}\n…"
     if diff:
         yield fenced(diff, "diff")
+    yield from _about_blame(report)
+
+
+def _about_blame(report: ComparisonReport) -> Iterator[str]:
+    if report.blame:
+        yield text(blame.headline(report.blame))
+        culprits = report.blame.culprits[:_MOST_ROWS]
+        rows = [["; ".join(blame.culprit_words(each)), formatting.names(each.cases)] for each in culprits]
+        if rows:
+            yield table(["Edit", "Breaks"], rows)
+        yield from map(text, blame.notes(report.blame))
+    if report.blame_command:
+        yield blame.ADVICE
+        yield fenced(report.blame_command, "sh")
 
 
 def markdown_report(run: EvalRun) -> str:

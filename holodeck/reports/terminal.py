@@ -10,7 +10,7 @@ from click import style, unstyle
 
 from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.series import off_trend
-from holodeck.reports import formatting, retests, verdicts
+from holodeck.reports import blame, formatting, retests, verdicts
 from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.reasons import in_turn, reasons, reasons_of_step
@@ -173,8 +173,13 @@ def comparison_report(report: ComparisonReport) -> Iterator[str]:
     yield from (f"  {line}" for line in report.setup_notes())
     for key, before, after in setup.settings:
         yield "  " + formatting.one_line(f"{key}: {before or 'not set'} → {after or 'not set'}", 400)
-    for line in setup.prompt_diff:
+    for line in blame.marked_diff(setup.prompt_diff, report.blame):
         yield style(f"  {formatting.visible(line)}", fg={"+": "green", "-": "red"}.get(line[:1]))
+    if report.blame:
+        yield ""
+        yield from blame.lines(report.blame)
+    if report.blame_command:
+        yield f"\n{blame.ADVICE} {formatting.visible(report.blame_command)}"
 
 
 def run_list(runs: Sequence[RunEntry]) -> Iterator[str]:

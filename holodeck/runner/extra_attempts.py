@@ -3,14 +3,24 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from holodeck.agent.answer import Responder
+from holodeck.agent.targets.base import TargetResponder
+from holodeck.agent.tool_loop import ToolLoop
+from holodeck.config.prompt import inline_prompt
 from holodeck.runner.attempt import Job
 from holodeck.runner.budget import Budget
 from holodeck.runner.plan import Plan
 from holodeck.runner.recorded_attempt import recorded_attempt
 from holodeck.runs.results import TestResult
+from holodeck.runs.tally import total_cost
+
+
+def cost_of(result: TestResult) -> float | None:
+    """Return what an attempt cost with its judges, if that is known."""
+    return total_cost([result.cost, result.judge_cost])
 
 
 class Pacer:
@@ -21,9 +31,11 @@ class Pacer:
         self._slots = asyncio.Semaphore(concurrency)
         self._one_finished = asyncio.Event()
 
-    async def attempt(self, setup: "LiveSetup", case_id: str, files: Path) -> TestResult | None:
-        """Make one attempt, or return None if the budget has no room for it."""
-        job = setup.next_job(case_id)
+    async def attempt(
+        self, setup: "LiveSetup", case_id: str, files: Path, prompt: str | None = None
+    ) -> TestResult | None:
+        """Make one attempt, or return None if the budget has no room for it. `prompt` replaces the setup's own."""
+        job = setup.next_job(case_id, prompt)
         async with self._slots:
             while not self._budget.begin(turns=len(job.case.case.questions)):
                 if self._budget.ended_because:
@@ -45,10 +57,21 @@ class LiveSetup:
         self._cases = {job.case.id: job.case for job in plan.jobs}
         self._made = dict.fromkeys(self._cases, 0)
 
-    def next_job(self, case_id: str) -> Job:
+    def next_job(self, case_id: str, prompt: str | None = None) -> Job:
         """Return another attempt at a case, numbered from 1."""
         self._made[case_id] += 1
-        return Job(self._cases[case_id], self._made[case_id])
+        return Job(self._cases[case_id], self._made[case_id], self._responder_with(prompt))
+
+    def has_case(self, case_id: str) -> bool:
+        """Return whether the setup has a case of this id."""
+        return case_id in self._cases
+
+    def _responder_with(self, prompt: str | None) -> Responder:
+        """It shares the setup's model and tools, so nothing is started again."""
+        if prompt is None or not isinstance(self.responder, ToolLoop | TargetResponder):
+            return self.responder
+        file = replace(self.plan.suite.file, prompt=inline_prompt(prompt))
+        return replace(self.responder, prompt_for=file.prompt_for)
 
 
 @asynccontextmanager

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.differences import Spans, word_difference
-from holodeck.reports import formatting, retests, verdicts
+from holodeck.reports import blame, formatting, retests, verdicts
 from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
+from holodeck.reports.html.blame import about_blame, guilt_mark
 from holodeck.reports.html.overview import figure, verdict_words
 from holodeck.reports.html.retests import about_retests
 from holodeck.reports.html.tags import (
@@ -224,6 +225,7 @@ def what_changed(report: ComparisonReport) -> Iterator[Child]:
     setup = report.setup
     yield heading("What changed")
     yield [tag("p", "", muted(note)) for note in report.setup_notes()]
+    yield from about_blame(report)
     if setup.settings:
         rows = [
             table_row([tag("code", "", key), _setting(before), _setting(after)])
@@ -231,7 +233,7 @@ def what_changed(report: ComparisonReport) -> Iterator[Child]:
         ]
         yield table(column_heads("Setting", "Base", "New"), rows)
     if setup.prompt_diff:
-        yield _prompt_diff(setup.prompt_diff)
+        yield _prompt_diff(setup.prompt_diff, blame.marks(setup.prompt_diff, report.blame))
 
 
 def _setting(value: str | None) -> Child:
@@ -240,8 +242,11 @@ def _setting(value: str | None) -> Child:
     return formatting.one_line(value)
 
 
-def _prompt_diff(diff: Sequence[str]) -> Html:
-    lines = [tag("span", _DIFF_CLASSES.get(line[:1], ""), line[:LONG_TEXT] or " ") for line in diff[:_MOST_DIFF_LINES]]
+def _prompt_diff(diff: Sequence[str], marks: Mapping[int, str]) -> Html:
+    lines = [
+        tag("span", _DIFF_CLASSES.get(line[:1], ""), line[:LONG_TEXT] or " ", guilt_mark(marks.get(at)))
+        for at, line in enumerate(diff[:_MOST_DIFF_LINES])
+    ]
     if len(diff) > _MOST_DIFF_LINES:
         lines.append(muted(f"… and {len(diff) - _MOST_DIFF_LINES:,} more lines"))
     return tag("pre", "hd-code hd-diff", lines, aria_label="The prompt's differences", tabindex="0")

@@ -1,0 +1,215 @@
+"""What `holodeck test blame` will do and has found, in plain sentences and as JSON."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from holodeck.reports import formatting
+from holodeck.runs.blame import Blame, Culprit, Edit, Limit, Reason, Stop
+
+ADVICE = "To find the edits that broke the regressed cases:"
+_WIDEST_COLUMN = 76
+_HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
+_REASONS: dict[Reason, str] = {
+    "no edits": "the runs have no edit between them that can be tried",
+    "case changed": "the case has been edited or removed since",
+    "old fails": "the old setup now fails as well",
+    "new passes": "the new setup now passes",
+    "unclear": "the attempts were too noisy to single out any edits",
+    "partly": "undoing the edits that were found is not enough",
+    "broke": "the attempts broke, which is no evidence",
+    "stopped": "the search stopped first",
+}
+_LIMITS: dict[Limit, str] = {
+    "other changes": "The code, tools, data or other settings changed too. Every attempt used today's.",
+    "prompt not taken": "The target does not take the prompt, so its edits were not tried.",
+    "old model gone": "Every attempt with the old model broke, as when one is retired, so the new model was used.",
+}
+_STOPS: dict[Stop, str] = {
+    "interrupted": "The search was interrupted.",
+    "max cost": "The search stopped at --max-cost.",
+    "outage": "The search stopped because its attempts kept breaking.",
+}
+
+
+class Estimate(NamedTuple):
+    """What a search will take."""
+
+    cases: int
+    edits: int
+    usual_calls: int
+    """With a steady agent, and a culprit of one edit for each case."""
+    most_calls: int
+    dearest: float | None
+    """The cost of one attempt."""
+    max_cost: float | None
+
+
+class Repair(NamedTuple):
+    """What came of `--write`."""
+
+    path: Path
+    outcome: Literal["written", "check failed", "no harmful text", "empty", "stopped", "not writable"]
+    cases: Sequence[str] = ()
+    """Those that passed with what was written, or that did not pass the check."""
+    problem: str = ""
+
+
+def announcement(estimate: Estimate) -> str:
+    """Say what is about to be searched, and what that may cost."""
+
+    def attempts(number: int) -> str:
+        counted = formatting.count(number, "attempt")
+        return f"{counted} (about {formatting.money(number * estimate.dearest)})" if estimate.dearest else counted
+
+    edits = formatting.count(estimate.edits, "edit")
+    cases = formatting.count(estimate.cases, "regressed case")
+    words = f"Searching {edits} for {cases}, with at most {attempts(estimate.most_calls)}."
+    words += f" With a steady agent, expect up to {attempts(estimate.usual_calls)}."
+    if estimate.max_cost:
+        words += f" It stops at {formatting.money(estimate.max_cost)}."
+    return words
+
+
+def headline(blame: Blame) -> str:
+    """Sum up, as in "2 of 7 edits explain all 9 regressions."."""
+    total = len(blame.cases)
+    explained = total - len(blame.unexplained)
+    guilty = len(blame.guilty)
+    if not total:
+        return "No case regressed, so there is nothing to explain."
+    regressions = "the regression" if total == 1 else f"the {total:,} regressions"
+    if not guilty:
+        return f"No edit was found to explain {regressions}."
+    if not explained:
+        regressions = f"part of {regressions}"
+    elif explained < total:
+        regressions = f"{explained:,} of {total:,} regressions"
+    elif total > 1:
+        regressions = "both regressions" if total == 2 else f"all {total:,} regressions"
+    return f"{guilty:,} of {formatting.count(blame.edits, 'edit')} explain{'s' * (guilty == 1)} {regressions}."
+
+
+def edit_words(edit: Edit) -> str:
+    """Describe an edit on one line."""
+    old = formatting.one_line(edit.old, 120)
+    new = formatting.one_line(edit.new, 120)
+    if not edit.is_of_prompt:
+        name = formatting.one_line(edit.name or "model", 60)
+        return f"changed {'param ' * (edit.kind == 'param')}{name} from {old or 'not set'} to {new or 'not set'}"
+    if edit.kind == "added":
+        return f'added line {edit.new_line}, "{new}"'
+    if edit.kind == "removed":
+        return f'removed line {edit.old_line}, "{old}"'
+    if edit.kind == "moved":
+        return f'moved line {edit.old_line} to line {edit.new_line}, "{new}"'
+    if edit.old == edit.new:
+        return f'changed the spacing of line {edit.new_line}, "{new}"'
+    return f'replaced line {edit.old_line}, "{old}", with "{new}"'
+
+
+def culprit_words(culprit: Culprit) -> list[str]:
+    """Describe each of a culprit's edits."""
+    first, *others = map(edit_words, culprit.edits)
+    return [first, *(f"together with: {words}" for words in others)]
+
+
+def notes(blame: Blame) -> Iterator[str]:
+    """Yield sentences on the cases that are not explained, and on what the search did not cover."""
+    by_reason: dict[Reason, list[str]] = {}
+    for each in blame.unexplained:
+        by_reason.setdefault(each.reason, []).append(each.case)
+    for reason, cases in by_reason.items():
+        yield f"Not explained, because {_REASONS[reason]}: {formatting.names(cases, 20)}"
+    yield from (_LIMITS[limit] for limit in blame.limits)
+    if blame.stopped:
+        yield _STOPS[blame.stopped]
+
+
+def lines(blame: Blame) -> Iterator[str]:
+    """Yield the headline, each culprit with its cases, and the notes."""
+    yield headline(blame)
+    described = [culprit_words(culprit) for culprit in blame.culprits]
+    width = max((len(words[0]) for words in described if len(words[0]) <= _WIDEST_COLUMN), default=0)
+    for culprit, (first, *others) in zip(blame.culprits, described, strict=True):
+        yield f"  {first.ljust(width)}    {formatting.names(culprit.cases, 20)}"
+        yield from (f"    {words}" for words in others)
+    yield from notes(blame)
+
+
+def usage(blame: Blame) -> str:
+    """Say what the search took."""
+    made = formatting.count(blame.calls, "attempt")
+    if blame.cost:
+        made += f", {formatting.money(blame.cost)}"
+    return f"{made}. They are in no run."
+
+
+def repair_words(repair: Repair, blame: Blame) -> str:
+    """Say that the mended prompt was written, or why it was not."""
+    if repair.outcome != "written":
+        why = {
+            "check failed": f"these do not pass with the harmful edits undone: {formatting.names(repair.cases, 20)}",
+            "no harmful text": "no edit of the prompt was found to be harmful.",
+            "empty": "with the harmful edits undone, the prompt is empty.",
+            "stopped": "the search was stopped before its check had passed.",
+            "not writable": repair.problem,
+        }
+        return f"Nothing was written to {repair.path}: {why[repair.outcome]}"
+    passed = f"The {formatting.count(len(repair.cases), 'regressed case')} passed with it"
+    settings = [edit_words(edit) for edit in blame.guilty if not edit.is_of_prompt]
+    if settings:
+        passed += f" and with this undone too, which you must do yourself: {'; '.join(settings)}"
+    return f"Wrote {repair.path}, with the harmful edits undone. {passed}. The other cases were not run."
+
+
+def data(blame: Blame) -> dict[str, Any]:
+    """Return the outcome as JSON data."""
+    return {
+        "culprits": [{"edits": list(map(_edit_data, each.edits)), "cases": each.cases} for each in blame.culprits],
+        "unexplained": [each.case for each in blame.unexplained],
+        "calls": blame.calls,
+    }
+
+
+def _edit_data(edit: Edit) -> dict[str, str]:
+    """A setting or a param is written as NAME=VALUE, or nothing would say which it is."""
+    prefix = f"{edit.name}=" if edit.name else ""
+    return {"kind": edit.kind, "old": edit.old and prefix + edit.old, "new": edit.new and prefix + edit.new}
+
+
+def marks(diff: Sequence[str], blame: Blame | None) -> dict[int, str]:
+    """Return a few words for each guilty line of a unified diff, by its position there."""
+    guilty: dict[tuple[str, int | None], list[Culprit]] = {}
+    for culprit in blame.culprits if blame else ():
+        for edit in culprit.edits:
+            guilty.setdefault(("-", edit.old_line), []).append(culprit)
+            guilty.setdefault(("+", edit.new_line), []).append(culprit)
+    found = {}
+    numbers = {"-": 0, "+": 0}
+    for position, line in enumerate(diff):
+        hunk = _HUNK.match(line)
+        if hunk:
+            numbers = {"-": int(hunk[1]), "+": int(hunk[2])}
+            continue
+        sign = line[:1]
+        culprits = guilty.get((sign, numbers.get(sign)))
+        if culprits:
+            found[position] = _breaks(culprits)
+        for side in numbers:
+            numbers[side] += sign in (side, " ")
+    return found
+
+
+def _breaks(culprits: Sequence[Culprit]) -> str:
+    cases = formatting.names(dict.fromkeys(case for culprit in culprits for case in culprit.cases))
+    if all(len(culprit.edits) > 1 for culprit in culprits):
+        return f"with another edit, breaks {cases}"
+    return f"breaks {cases}"
+
+
+def marked_diff(diff: Sequence[str], blame: Blame | None) -> list[str]:
+    """Return a unified diff in which each guilty line ends with its cases."""
+    marked = marks(diff, blame)
+    return [f"{line}    ← {marked[at]}" if at in marked else line for at, line in enumerate(diff)]
