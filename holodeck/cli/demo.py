@@ -30,7 +30,7 @@ def demo(recorded: bool, port: int, host: str, no_browser: bool) -> None:
     """
     from holodeck.cli.launch import can_launch, launch
     from holodeck.config.loader import load_agent
-    from holodeck.runs.store import results_folder
+    from holodeck.runs.store import blame_folder, results_folder
     from holodeck.server.addresses import Listener
 
     listener = Listener(host, port)
@@ -45,11 +45,13 @@ def demo(recorded: bool, port: int, host: str, no_browser: bool) -> None:
     results = results_folder(file.folder, file.name)
     if recorded:
         write_missing(recordings, results)
+        write_missing(example_files("recorded-blame"), blame_folder(file.folder, file.name))
         click.echo("These runs are recorded: HoloDeck made them earlier. `holodeck demo` makes them afresh.")
     else:
         code = _run_prompts(results, file.name)
         if code not in (exit_codes.OK, exit_codes.FAILED):
             sys.exit(code)
+        click.echo(f"\nTo find the edits that made v3 worse, run `holodeck test blame v2 v3 --agent {folder}`.")
     click.echo(f"\nNow edit {folder / 'prompt.md'} and run `holodeck test {folder}`. The dashboard follows.")
     sys.exit(launch([folder], listener, open_browser=not no_browser, page="Summary"))
 

@@ -58,9 +58,14 @@ def journal_folder(project: Path, agent_name: str) -> Path:
     return agent_folder(project, agent_name) / "journal"
 
 
+def blame_folder(project: Path, agent_name: str) -> Path:
+    """Return the folder that holds what `holodeck test blame` has found."""
+    return agent_folder(project, agent_name) / "blame"
+
+
 def blame_path(project: Path, agent_name: str, key: object) -> Path:
     """Return the file that holds what `holodeck test blame` found for the two runs that `key` stands for."""
-    return agent_folder(project, agent_name) / "blame" / f"{digest(key)}.json"
+    return blame_folder(project, agent_name) / f"{digest(key)}.json"
 
 
 def project_of_results(results_folder: Path) -> Path:
