@@ -99,12 +99,12 @@ class PromptEdits:
         for block in _aligned(before, after):
             for positions in block:
                 was, now = _texts_at(positions, before, after)
-                pieces.append(_Piece(was, now, None if was == now else self._add(was, now, pair)))
+                pieces.append(_Piece(was, now, None if was == now else self._add(was, now, pair, is_sentence=True)))
         return _Line(old, new, pieces)
 
-    def _add(self, old: str | None, new: str | None, lines: Pair) -> int:
+    def _add(self, old: str | None, new: str | None, lines: Pair, *, is_sentence: bool = False) -> int:
         """Return the position of the edit, which may be the other half of a move."""
-        edit = Edit(kind="replaced", old=(old or "").strip(), new=(new or "").strip())
+        edit = Edit(kind="replaced", old=(old or "").strip(), new=(new or "").strip(), is_sentence=is_sentence)
         if old is not None and lines[0] is not None:
             edit.old_line = lines[0] + 1
         if new is not None and lines[1] is not None:
@@ -127,6 +127,7 @@ class PromptEdits:
             new=first.new or second.new,
             old_line=first.old_line or second.old_line,
             new_line=first.new_line or second.new_line,
+            is_sentence=first.is_sentence or second.is_sentence,
         )
         return position
 

@@ -66,7 +66,7 @@ def announcement(estimate: Estimate) -> str:
     edits = formatting.count(estimate.edits, "edit")
     cases = formatting.count(estimate.cases, "regressed case")
     words = f"Searching {edits} for {cases}, with at most {attempts(estimate.most_calls)}."
-    words += f" With a steady agent, expect up to {attempts(estimate.usual_calls)}."
+    words += f" With a steady agent and one culprit a case, expect up to {attempts(estimate.usual_calls)}."
     if estimate.max_cost:
         words += f" It stops at {formatting.money(estimate.max_cost)}."
     return words
@@ -98,15 +98,16 @@ def edit_words(edit: Edit) -> str:
     if not edit.is_of_prompt:
         name = formatting.one_line(edit.name or "model", 60)
         return f"changed {'param ' * (edit.kind == 'param')}{name} from {old or 'not set'} to {new or 'not set'}"
+    line = "a sentence of line" if edit.is_sentence else "line"
     if edit.kind == "added":
-        return f'added line {edit.new_line}, "{new}"'
+        return f'added {line} {edit.new_line}, "{new}"'
     if edit.kind == "removed":
-        return f'removed line {edit.old_line}, "{old}"'
+        return f'removed {line} {edit.old_line}, "{old}"'
     if edit.kind == "moved":
-        return f'moved line {edit.old_line} to line {edit.new_line}, "{new}"'
+        return f'moved {line} {edit.old_line} to line {edit.new_line}, "{new}"'
     if edit.old == edit.new:
         return f'changed the spacing of line {edit.new_line}, "{new}"'
-    return f'replaced line {edit.old_line}, "{old}", with "{new}"'
+    return f'replaced {line} {edit.old_line}, "{old}", with "{new}"'
 
 
 def culprit_words(culprit: Culprit) -> list[str]:

@@ -31,6 +31,8 @@ class Edit(Record):
     old_line: Whole | None = None
     new_line: Whole | None = None
     """Counted from the prompt's first line, after any frontmatter."""
+    is_sentence: bool = False
+    """Whether it is only a part of its line."""
 
     @property
     def is_of_prompt(self) -> bool:

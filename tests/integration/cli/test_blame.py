@@ -68,7 +68,7 @@ def test_the_edits_are_named_then_marked_in_compare_and_the_prompt_is_mended(reg
     assert (done.code, done.json) == (0, {"culprits": CULPRITS, "unexplained": [], "calls": len(calls(project))})
     assert done.err.startswith("Searching 4 edits for 2 regressed cases, with at most 430 attempts (about $4.30).")
     assert "1/2 cases searched" in done.err
-    assert '2 of 4 edits explain both regressions.\n  removed line 2, "Know dogs."    dogs\n' in done.err
+    assert '2 of 4 edits explain both regressions.\n  removed a sentence of line 2, "Know dogs."    dogs\n' in done.err
     assert sorted(call[:2] for call in calls(project)[-2:]) == [["bees", MENDED], ["dogs", MENDED]]
     written = (project.folder / "prompt.md").read_text()
     assert written == f"---\n# Ask Ann first.\nversion: v2-fixed\ntags: [zoo]\n---\n{MENDED}\n"
