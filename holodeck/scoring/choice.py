@@ -107,9 +107,11 @@ _STARTS_A_SENTENCE = _before(r"""(?:^|[.!?:)\n-])[\s"']*""")
 _IN_AN_OPTIONS_TEXT = regex.compile(r"I(?:,| and| or)? (?:II+|IV|only)\b|(?<=\b[A-Z][.)] )[A-Z]\. [a-z]{3}")
 """As in "B. I and II only" and "B. E. coli"."""
 _OPTION_WITH_AN_INITIAL = regex.compile(
-    r"""(?:(?<!\S)\(?[A-Za-z\d][.):] +|["']|^ *[-*•] +)[*_]*(\p{Lu}\. ?\p{L}{2,})""", regex.M
+    r"""(?:(?<!\S)\(?(?P<label>[A-Za-z\d])[.):] +|["']|^ *[-*•] +)[*_]*"""
+    r"(?P<initial>\p{Lu})(?:\. ?|\p{Ll}+ )(?P<rest>(?:\p{Lu}\. ?)*\p{L}{2,})",
+    regex.MULTILINE,
 )
-"""As "C. B. subtilis" has, in the question."""
+"""As "C. B. subtilis" and "C. Bacillus subtilis" have, in the question."""
 _STARTS_A_PHRASE = regex.compile(r" (?!(?:is|was|or|and|would|seems|because|since|as|too)\b)[\p{L}\d]")
 """What follows the article A and the pronoun I, and would not follow an option's letter."""
 _FOLLOWS_THE_PRONOUN = regex.compile(r" (?:would|was) (?!(?:be )?(?:also |the )?(?:correct|right|best|answer))")
@@ -152,9 +154,11 @@ def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
 
 def _without_initials(answer: str, question: str) -> str:
     """The B of "B. subtilis" is no label if that is how the text of one of the question's options begins."""
-    for name in set(_OPTION_WITH_AN_INITIAL.findall(question)):
-        initial, rest = name.split(".")
-        answer = regex.sub(rf"(?i)(?<![^\W_]){initial}\. ?(?={rest.strip()}(?![^\W_]))", "", answer)
+    for label, initial, rest in set(_OPTION_WITH_AN_INITIAL.findall(question)):
+        following = rf"{regex.escape(rest)}(?![^\W_])"
+        is_also_an_option = regex.search(rf"(?m)(?:^ *|\(){initial}[.):] +{following}", question)
+        if label.upper() != initial and not is_also_an_option:
+            answer = regex.sub(rf"(?i)(?<![^\W_]){initial}\. ?{following}", "name", answer)
     return answer
 
 

@@ -28,12 +28,11 @@ NUMBER = regex.compile(
 )
 """All that belongs together, whether or not it is one decimal: also 7:15, 1/2, 3-5 and 1.2.3."""
 
-PERCENT = regex.compile(r" ?(?:%|per ?cent\b)", regex.IGNORECASE)
+PERCENT = regex.compile(r" ?(?:%|(?:per ?cent|pct)\b)", regex.IGNORECASE)
 """What makes the number before it a percentage."""
-_ASKS_FOR_A_PERCENTAGE = regex.compile(
-    r"\b(?:percentage|(?:what|which|many|much|the|a|in|nearest|whole) (?:per ?cent\b|%))|\((?:in )?%\)",
-    regex.IGNORECASE,
-)
+_OF_A_PERCENTAGE = regex.compile(r"(?i)(?<!\d ?)(?:\bper ?cent|%)|\b(?:rate|probability|chance|likel(?:y|ihood))\b")
+_OF_AN_AMOUNT = regex.compile(r"(?i)\bhow (?:many|much|long|far|old)\b(?! (?:\w+ )?(?:per ?cent|%))")
+_SENTENCE = regex.compile(r"(?:[^.?!\n]|\.\d)+\??")
 _GROUPED = regex.compile(r"[1-9]\d{0,2}(?:([,_' ])\d{3}(?:\1\d{3})*|(?:,\d\d)+,\d{3})(?=\.\d+$|$)")
 """Thousands, or India's lakhs. 3,50 and 0,500 are neither."""
 _DECIMAL = regex.compile(r"(?:\d{1,400}(?:\.\d{1,400})?|\.\d{1,400})(?:[eE][-+]?\d{1,3})?")
@@ -45,7 +44,13 @@ _CURRENCY_BEFORE = regex.compile(r"(?<=\p{Sc})")
 
 def asks_for_a_percentage(question: str) -> bool:
     """Return whether the question does, so that a ground truth of 25 stands for 25%."""
-    return bool(_ASKS_FOR_A_PERCENTAGE.search(question))
+    if not _OF_A_PERCENTAGE.search(question):
+        return False
+    sentences = _SENTENCE.findall(question.strip())
+    asked = next((sentence for sentence in reversed(sentences) if sentence.endswith("?")), sentences[-1])
+    request = question[question.rindex(asked) :]
+    is_for_an_amount = _OF_AN_AMOUNT.search(asked) and not regex.search(r"(?i)\b(?:as a|in) (?:per ?cent|%)", request)
+    return bool(_OF_A_PERCENTAGE.search(request)) and not is_for_an_amount
 
 
 def ungrouped(digits: str) -> str:

@@ -118,9 +118,10 @@ def test_a_value_is_a_substring_a_negated_check_is_strict_and_match_decides(scor
 @pytest.mark.parametrize("metric", ["contains", "numeric"])
 @pytest.mark.parametrize("answer", ["11%", "It is 11 %.", "**11** percent", r"11\%"])
 def test_a_percentage_meets_a_plain_number_only_if_the_question_asks_for_one(score, metric, answer):
-    result = score(metric, answer, "11", question="20% of 55 pupils are ill. How many is that?")
+    result = score(metric, answer, "11", question="The percentage of 55 who are ill is 20. How many is that?")
     assert (result.passed, "percentage" in result.reasoning) == (False, True)
-    assert verdict(score, metric, answer, "11", question="What percent of the pupils are ill?")
+    for question in ("Percent who passed?", "What is the interest rate?", "How many are ill? Answer in percent."):
+        assert verdict(score, metric, answer, "11", question=question)
     assert not verdict(score, metric, answer, "12", question="What percent of the pupils are ill?")
 
 
@@ -136,6 +137,7 @@ def test_a_percentage_meets_a_ground_truth_that_is_one_and_a_value_or_match_that
     [
         "Which is a rod?\nA. E. coli\nB. S. aureus\nC. B. subtilis",
         "Which is a rod? (A) E. coli (B) S. aureus (C) *B. subtilis*",
+        "Which is a rod?\nA. Escherichia coli\nB. Staphylococcus aureus\nC. Bacillus subtilis",
         "Which is a rod? ['E. coli', 'S. aureus', 'B. subtilis']",
     ],
 )
@@ -144,6 +146,9 @@ def test_the_initial_in_an_options_text_is_not_its_letter(score, question):
         assert not verdict(score, "choice", answer, "B", question=question)
     assert verdict(score, "choice", "C. B. subtilis", "C", question=question)
     assert verdict(score, "choice", "B. S. aureus", "B", question=question)
+    assert not verdict(score, "choice", "B. F. Skinner", "B", question="Who?\nA. B. F. Skinner\nB. Ivan Pavlov")
+    assert verdict(score, "choice", "B. subtilis", "B", question="Which?\nA. E. coli\nB. B. subtilis")
+    assert verdict(score, "choice", "B. cat", "B", question="Which?\nA. Big cat\nB. cat")
     assert verdict(score, "choice", "B. nucleus", "B", question="Which?\nA. ribosome\nB. nucleus")
 
 
