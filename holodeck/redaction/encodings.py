@@ -1,8 +1,11 @@
 """Find a value in a text, however a program has escaped it on the way."""
 
 import base64
+import itertools
 import re
 import string
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 
 BASE64_RUN = re.compile(r"[A-Za-z0-9+/_-]{4,}={0,2}")
@@ -47,12 +50,20 @@ def base64_forms(value: str) -> set[str]:
     return forms
 
 
-def decoded_base64(run: str) -> str | None:
-    """Return the text that a run of base64 stands for, in either alphabet, or None if it stands for none."""
-    try:
-        return base64.urlsafe_b64decode(f"{run}==").decode()
-    except ValueError:
-        return None
+def decoded_around(run: str, part: str) -> Iterator[str]:
+    """Yield the texts that the base64 around a part of a run may stand for, in either alphabet.
+
+    The run may hold more than the base64, such as the path of an address or the `n` of an escaped line break.
+    """
+    position = run.find(part)
+    if position < 0:
+        return
+    marks = [mark.start() for mark in re.finditer("[/_-]", run)]
+    starts = [0, 1, 2, *[mark + 1 for mark in marks if mark < position][-2:]]
+    ends = [len(run), *[mark for mark in marks if mark > position][:2]]
+    for start, end in itertools.product(starts, ends):
+        with suppress(ValueError):
+            yield base64.urlsafe_b64decode(f"{run[start:end]}==").decode()
 
 
 def _part_pattern(part: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, TypeVar, cast, get_origin
 
 from pydantic import BaseModel
 
-from holodeck.redaction.encodings import BASE64_RUN, Encodings, base64_forms, decoded_base64
+from holodeck.redaction.encodings import BASE64_RUN, Encodings, base64_forms, decoded_around
 from holodeck.redaction.names import KNOWN_TOKEN, MASK, is_ordinary, is_secret_name, looks_like_a_token
 
 T = TypeVar("T")
@@ -81,12 +81,10 @@ class _Base64Rule:
         return BASE64_RUN.sub(self._masked, text)
 
     def _masked(self, run: re.Match[str]) -> str:
-        decoded = decoded_base64(run[0]) if self.literal in run[0] else None
-        if decoded is None:
-            return run[0]
-        is_a_credential = decoded.rstrip().rpartition(":")[2] == self._plain.value  # Alone, or after a user's name.
-        if is_a_credential or self._plain.redact(decoded) != decoded:
-            return MASK
+        for decoded in decoded_around(run[0], self.literal):
+            is_a_credential = self._plain.value in decoded.rstrip().split(":")  # Alone, or as in user:password.
+            if is_a_credential or self._plain.redact(decoded) != decoded:
+                return MASK
         return run[0]
 
 

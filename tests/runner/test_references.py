@@ -221,8 +221,9 @@ def test_a_short_or_ordinary_secret_is_redacted_alone_and_in_base64(project):
         return base64.b64encode(text.encode()).decode()
 
     secret = [encoded(text) for text in ("hunter2", "al:hunter2", "sparrow", "admin:sparrow", '{"pw": "sparrow"}')]
+    secret += [encoded("hunter2:"), f"api/v1/{encoded('sparrow')}", f"20{encoded('al:hunter2')}"]
     ordinary = [encoded("a sparrow flew by"), "7370", "yes"]
     project.write("app.py", f"def answer(message):\n    return message[:3] + ' ' + {' '.join(secret + ordinary)!r}")
     project.agent(case("pay", "${CARD_CVV} ${API_TOKEN}"), metrics=(), target=ECHO, model=None)
     project.run("test", env={"CARD_CVV": "737", "API_TOKEN": "yes", "A_PASSWORD": "hunter2", "DB_PW": "sparrow"})
-    assert project.last_results()["pay"]["agent_response"].split() == ["***"] * 6 + ordinary
+    assert project.last_results()["pay"]["agent_response"].split() == ["***"] * 9 + ordinary
