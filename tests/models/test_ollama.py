@@ -79,11 +79,24 @@ def test_a_prompt_that_is_cut_behind_a_gateway_is_never_scored(project, model):
     project.run("test", "-j", 1)
     assert project.outcomes() == {"fits": "passed", "too long": "broken", "far too long": "broken"}
     assert "read only 4,096 tokens" in project.last_results()["too long"]["errors"][0]
-    assert len(model.requests) == 4
+    assert len(model.requests) == 5
 
 
 @pytest.mark.parametrize("prompt", ["a " * 4095, "internationalisation " * 500])
 def test_a_count_that_only_looks_cut_costs_one_call_a_run_and_no_case(project, model, prompt):
     model.gate = gateway(100_000)
     project.agent(*(case(name, prompt, "yes") for name in "abc"))
-    assert (project.run("test", "-j", 1).code, len(model.requests)) == (0, 4)
+    assert (project.run("test").code, len(model.requests)) == (0, 4)
+
+
+@pytest.mark.parametrize("server", ["constant", "strict"])
+def test_a_server_with_made_up_counts_or_that_refuses_the_extra_call_has_cut_nothing(project, model, server):
+    def gate(body):
+        if server == "strict" and len(body["messages"][1]["content"]) > len(prompt):
+            return {"status": 400, "text": json.dumps({"error": "the prompt is too long"})}
+        return gateway(500)({"messages": [{"content": prompt}]})
+
+    prompt = "internationalisation " * 500
+    model.gate = gate
+    project.agent(case("a", prompt, "yes"))
+    assert project.run("test").code == 0
