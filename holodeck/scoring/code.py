@@ -5,6 +5,7 @@ import json
 import math
 import numbers
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from holodeck.config.schema.evaluations import CodeMetric
@@ -12,16 +13,19 @@ from holodeck.errors import StepError
 from holodeck.runs.nesting import MAX_DEPTH, nests_too_deeply
 from holodeck.scoring.base import Sample, Scored, Scorer, ScorerResources
 from holodeck.scoring.grader_api import GraderResult
-from holodeck.scoring.grader_sources import grader_digest
+from holodeck.scoring.grader_sources import grader_digest, texts_in
 from holodeck.usercode import calls, file_tracking, imports
+from holodeck.usercode.fingerprints import texts_named
 from holodeck.usercode.modules import LoadedFunction
 from holodeck.usercode.tracebacks import crash_of
 
 
 def _load(reference: str, resources: ScorerResources) -> LoadedFunction:
     if reference in resources.functions:
-        resources.holding_graders[reference] = resources.functions[reference].function
-        return resources.functions[reference]
+        given = resources.functions[reference]
+        resources.holding_graders[reference] = given.function
+        file_tracking.note_named("graders", texts_named(given.function), [resources.project, Path.cwd()])
+        return given
     module, _, name = reference.partition(":")
     file_tracking.track_around(resources.project)
     with file_tracking.watched("graders"):
@@ -29,6 +33,8 @@ def _load(reference: str, resources: ScorerResources) -> LoadedFunction:
     file = imports.file_of(module)
     if file and file.resolve() in resources.agent_files:  # What it read on import counts as the agent's.
         resources.holding_graders[reference] = grader
+    elif file:
+        file_tracking.note_named("graders", texts_in(file), [resources.project, file.parent])
     return LoadedFunction(grader, grader_digest(module, resources.project, resources.agent_files))
 
 

@@ -29,6 +29,14 @@ def grader_digest(module: str, project: Path, agent_files: Collection[Path]) -> 
     return "".join([imports.source_digest(project, file), *sorted(map(content_digest, elsewhere))])
 
 
+def texts_in(file: Path) -> list[str]:
+    """Return the texts that a module's source spells out."""
+    with suppress(OSError, SyntaxError, ValueError):  # It may be compiled.
+        constants = [node.value for node in ast.walk(ast.parse(file.read_bytes())) if isinstance(node, ast.Constant)]
+        return [constant for constant in constants if isinstance(constant, str)]
+    return []
+
+
 def _with_their_imports(files: Collection[Path], project: Path, grader: Path | None) -> set[Path]:
     """By their text alone, since a rescoring does not import them. A grader in the agent's file keeps its imports."""
     found = set(files)

@@ -12,7 +12,7 @@ import site
 import sysconfig
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -23,8 +23,11 @@ from holodeck.usercode import open_hooks
 MOST_FILES = 500
 LARGEST_READ = 32 * 2**20
 """A larger file goes by its size."""
-_SECRET_FILE = re.compile(r"(?i)(^|[\W_])(secrets?|credentials?|passwords?|token|(?<!answer.)(?<!answers.)key)$")
-"""As `api_key.txt` is named, and `answer_key.csv` is not. A new key is no new setup."""
+_SECRET_FILE = re.compile(r"(?i)(^|[\W_])(secrets?|credentials?|passwords?|token|key)$")
+"""As `api_key.txt` is named, and `key_facts.md` is not. A new key is no new setup."""
+_ANSWER_KEY = re.compile(r"(?i)(answer|grading|marking|scoring|solution)s?[\W_]key$")
+_READ_NATIVELY = (".parquet", ".arrow", ".feather", ".db", ".sqlite", ".sqlite3", ".duckdb", ".h5", ".csv")
+"""Libraries may open these from C, where no hook hears it."""
 _NOT_DATA = (".log", ".env", ".pem", ".key", ".lock", ".tmp")
 
 _SYSTEM_FOLDERS = ("/dev", "/etc", "/proc", "/run", "/sys", "/usr", "/System", os.environ.get("SYSTEMROOT", "/lib"))
@@ -76,7 +79,9 @@ class _Watch:
         if self.reader == "graders" and not any(map(path.is_relative_to, _SYSTEM_FOLDERS)):
             inside.append(path.parts)  # Labels may be kept apart from the project.
         is_in_view = any(not any(part.startswith(".") for part in parts) for parts in inside)
-        return is_in_view and path.suffix not in _NOT_DATA and not _SECRET_FILE.search(path.stem)
+        is_a_secret = _SECRET_FILE.search(path.stem) and not _ANSWER_KEY.search(path.stem)
+        is_a_cache = self.reader == "graders" and "cache" in f"{path.parent.name} {path.name}".lower()
+        return is_in_view and path.suffix not in _NOT_DATA and not is_a_secret and not is_a_cache
 
     def is_untouched(self, path: Path) -> bool:
         """A log or a cache changes as the agent runs, whichever process writes it."""
@@ -105,6 +110,14 @@ def watched(reader: Reader) -> AbstractContextManager[None]:
     if watch is None:
         return nullcontext()
     return open_hooks.Recording(watch.opened)
+
+
+def note_named(reader: Reader, texts: Iterable[str], folders: Iterable[Path]) -> None:
+    """Count as read each table or database that one of these texts names, from any of the folders."""
+    watch = _watches.get({}).get(reader)
+    names = {text for text in texts if text.endswith(_READ_NATIVELY)}
+    if watch and names:
+        watch.opened.extend((str(folder / name), False) for folder in folders for name in sorted(names))
 
 
 def track_around(*folders: Path) -> None:

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import time
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from pathlib import PurePath
@@ -13,12 +14,12 @@ from holodeck.usercode import code_objects
 from holodeck.usercode.held_values import Held, Level, PlainData, held_values
 
 _MOST_PATHS = 200
-_OF_THIS_PROCESS = re.compile(
-    r"(?i)(^|_)(pid|port|t0|start|started|start_time|started_at|created|created_at|timestamp"
-    r"|(session|run|trace|request|thread|conversation)_?id)$"
-)
-_CLOCK_READINGS = (1.5e9, 4e9)
-"""What `time.time()` gives in this era."""
+_OF_THIS_PROCESS = re.compile(r"(?i)(^|_)(pid|port|(session|run|trace|request|thread|conversation)_?id)$")
+_RANDOM_ID = re.compile(r"(?i)[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
+_STAMP = re.compile(r"(?<!\d)(20\d\d-?[01]\d-?[0-3]\d[T_ -]?[0-2]\d[:-]?[0-5]\d|[1-3]\d{9}(?!\d))")
+"""A date with a time, or a Unix time, as in the name of a log."""
+_LONGEST_NAME = 120
+_LONGEST_PROCESS_S = 7 * 86_400
 
 Functions = Iterable[Callable[..., Any]]
 IsSecret = Callable[[str, str], bool]
@@ -38,6 +39,8 @@ def function_digest(function: Callable[..., Any], is_secret: IsSecret) -> str:
         secrets = [text for name, text in _texts(held) if is_secret(name, text)]
         if held.level not in parts or (secrets and type(held.value) is not PlainData):
             continue
+        if _differs_by_process(held):
+            continue
         parts[held.level].append(_encoded(held))
         if type(held.value) is CodeType:
             changes_a_container |= code_objects.may_keep_state(held.value)
@@ -54,6 +57,15 @@ def value_digests(agent: Functions, graders: Functions, is_secret: IsSecret) -> 
     of_agent = list(_comparable_values(agent, is_secret))
     of_graders = list(_comparable_values(graders, is_secret))
     return _by_path(of_agent), _by_path(_without_the_agents(of_graders, of_agent))
+
+
+def texts_named(function: Callable[..., Any]) -> Iterator[str]:
+    """Yield the texts and paths that a function holds or that its code spells out."""
+    for held in held_values(function, Level.IN_AN_ATTRIBUTE):
+        if type(held.value) is CodeType:
+            yield from (constant for constant in held.value.co_consts if type(constant) is str)
+        elif issubclass(type(held.value), PurePath | str):
+            yield str(held.value)
 
 
 def _comparable_values(functions: Functions, is_secret: IsSecret) -> Iterator[Held]:
@@ -107,13 +119,31 @@ def _texts(held: Held) -> Iterator[tuple[str, str]]:
 
 
 def _differs_by_process(held: Held) -> bool:
+    """Whether it is a clock reading, or a name that was made up for the occasion."""
     value = held.value
     kind = type(value)
-    if kind is float and _CLOCK_READINGS[0] < value < _CLOCK_READINGS[1]:
-        return True
-    if issubclass(kind, PurePath | str) and os.path.isabs(value) and " " not in str(value):  # noqa: PTH117
-        return True
+    if kind is float and value != round(value, 4):
+        clocks = (time.time(), time.perf_counter(), time.monotonic())
+        return value > 1 and any(0 <= now - value < _LONGEST_PROCESS_S for now in clocks)
+    if issubclass(kind, datetime):
+        return bool(value.microsecond)
+    if issubclass(kind, PurePath | str) and _is_a_name(str(value)):
+        name = _without_folder(str(value))
+        if not name or _RANDOM_ID.fullmatch(name) or _STAMP.search(name):
+            return True
     return bool(_OF_THIS_PROCESS.search(held.name))
+
+
+def _is_a_name(text: str) -> bool:
+    return 0 < len(text) <= _LONGEST_NAME and " " not in text
+
+
+def _without_folder(text: str) -> str:
+    """Where a project is differs by machine. A folder, or a temporary file, has no name that lasts."""
+    if not os.path.isabs(text):  # noqa: PTH117
+        return text
+    path = PurePath(text)
+    return path.name if path.suffix and not path.name.startswith("tmp") else ""
 
 
 def _encoded(held: Held) -> bytes:
@@ -123,10 +153,10 @@ def _encoded(held: Held) -> bytes:
         value = value.encoded
     elif kind is CodeType:
         value = code_objects.code_text(value)
-    elif kind is re.Pattern:
-        value = (value.pattern, value.flags)
-    elif issubclass(kind, datetime) and value.microsecond:
-        value = "a clock reading"
+    elif kind is re.Pattern:  # Its alternatives may come from a set, whose order differs by process.
+        value = (sorted(re.split(r"[|():]", str(value.pattern))), value.flags)
+    elif issubclass(kind, PurePath | str) and _is_a_name(str(value)):
+        value = _without_folder(str(value))
     if type(value) is not bytes:
         value = str(value).encode(errors="replace")
     return f"{held.name} {kind is str} ".encode(errors="replace") + value

@@ -119,13 +119,20 @@ def _items(held: Held) -> Iterator[Held]:
     container = held.value
     is_long = len(container) > _FEW_ITEMS
     if is_long and held.level != Level.INTERNAL:
-        with suppress(ValueError):  # Later versions of the format depend on which objects are shared.
-            yield held.part(held.name, PlainData(container, marshal.dumps(container, 2)))
+        with suppress(ValueError):
+            yield held.part(held.name, _plain(container))
             return
+        with suppress(TypeError, ValueError):  # Records of one class, with nothing but plain data in them.
+            (kind,) = set(map(type, container))
+            if _is_own_class(kind) and not isinstance(container, dict | set | frozenset):
+                yield held.part(held.name, _plain(list(map(vars, container))), Level.IN_AN_ATTRIBUTE)
+                yield held.part(held.name, kind)
+                return
     items = list(dict.items(container) if isinstance(container, dict) else container)
     if held.level == Level.INTERNAL:
         items = items[:_FEW_ITEMS]
-    if isinstance(container, set | frozenset):
+    # A list of words may have been made of a set.
+    if isinstance(container, set | frozenset) or all(type(item) is str for item in items):
         items.sort(key=_sort_key)
     if not isinstance(container, dict):
         yield held.part(held.name, len(items))
@@ -137,6 +144,11 @@ def _items(held: Held) -> Iterator[Held]:
             yield held.part(key, item, extends_path=not is_long)
         else:
             yield held.part(held.name, (key, item))
+
+
+def _plain(container: Any) -> PlainData:
+    """Raises ValueError if it holds any other type. Later versions of the format depend on which objects are shared."""
+    return PlainData(container, marshal.dumps(container, 2))
 
 
 def _sort_key(item: object) -> str:

@@ -3,8 +3,11 @@
 import builtins
 import functools
 import io
+import random
+import sqlite3
 import time
 import uuid
+from contextlib import closing
 from types import SimpleNamespace
 
 import pandas
@@ -28,6 +31,10 @@ class Judge:
         self.calls = 0
         self.session_id = str(uuid.uuid4())
         self.opened = time.time()
+        self.id = uuid.uuid4().hex
+        self.began = time.perf_counter()
+        self.log = f"judge-{time.time_ns() // 10**9}-{id(self)}.txt"
+        self.words = random.sample(["a", "b", "c", "d", "e"], 5)
 
     def __call__(self, ctx):
         self.calls += 1
@@ -62,6 +69,30 @@ def with_a_data_frame(limit, _folder):
     return lambda ctx: int(ctx.agent_response) < table["value"][0]
 
 
+def with_a_database(limit, folder):
+    file = folder / "labels.db"
+    file.unlink(missing_ok=True)
+    with closing(sqlite3.connect(file)) as database:
+        database.execute(f"pragma user_version = {limit}")
+
+    def grade(ctx):
+        with closing(sqlite3.connect(file)) as database:
+            return int(ctx.agent_response) < database.execute("pragma user_version").fetchone()[0]
+
+    return grade
+
+
+def with_another_file(limit, folder):
+    settings = SimpleNamespace(file=folder / f"limit{limit}.txt")
+    settings.file.write_text(str(limit))
+    return lambda ctx: int(ctx.agent_response) < int(settings.file.read_text())
+
+
+def with_many_records(limit, _folder):
+    records = [Bot(str(n)) for n in [*range(1000), limit]]
+    return lambda ctx: int(ctx.agent_response) < int(records[-1].prefix)
+
+
 def with_a_file(limit, folder):
     file = folder / "answer_key.txt"
     file.write_text(str(limit))
@@ -73,6 +104,7 @@ def with_a_file(limit, folder):
     [
         *(with_an_attribute, with_a_method, with_a_dict_that_also_counts),
         *(with_the_end_of_a_long_list, with_a_data_frame, with_a_file),
+        *(with_a_database, with_another_file, with_many_records),
     ],
 )
 def test_a_stricter_grader_is_no_worse_agent_and_the_same_grader_still_shows_one(evaluate, project, make):
