@@ -40,10 +40,14 @@ class Scenario(NamedTuple):
     """So many cases with a chance of 0.8 or more get a chance of 0."""
     factor: float = 1
     """Every chance is multiplied by this."""
+    left: float = 0
+    """The chance that a broken case keeps."""
 
     def __str__(self) -> str:
         if self.factor != 1:
             return f"{self.agent}, every chance times {self.factor}"
+        if self.left:
+            return f"{self.agent}, {self.broken} down to {self.left:.0%}"
         return f"{self.agent}, {self.broken or 'nothing'} broken"
 
 
@@ -53,6 +57,7 @@ LEAST_RED = {
     Scenario("noisy", 1): (80, None),
     Scenario("noisy", 3): (90, 75),
     Scenario("noisy", factor=0.75): (58, 55),
+    Scenario("steady", 1, left=0.25): (None, None),
 }
 """In percent, with both setups and with the new one only."""
 
@@ -80,7 +85,7 @@ def _gate_once(rng: random.Random, scenario: Scenario, has_old_setup: bool) -> t
     old = [AGENTS[scenario.agent](rng) for _ in range(CASES)]
     new = [chance * scenario.factor for chance in old]
     for case in rng.sample([case for case, chance in enumerate(old) if chance >= 0.8], scenario.broken):
-        new[case] = 0
+        new[case] = scenario.left
     base = simulated_run(rng, old)
     run = simulated_run(rng, new)
     investigation = Investigation(compare(run_side(base), run_side(run)), [], ["regressed"])

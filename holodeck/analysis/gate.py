@@ -26,7 +26,7 @@ Rule = Literal[
     "no longer checked",
     "scored differently",
 ]
-Excuse = Literal["noise", "undecided", "flaky"]
+Excuse = Literal["noise", "undecided", "flaky", "known failure"]
 
 
 class Breach(NamedTuple):
@@ -97,7 +97,11 @@ class Gate:
     def excused(self) -> dict[Excuse, list[str]]:
         """Return the newly failing cases that do not fail the gate by themselves, by the reason."""
         excuses: tuple[Excuse, ...] = ("noise", "undecided", "flaky")
-        return {excuse: self._cases_that_are(excuse) for excuse in excuses if self._cases_that_are(excuse)}
+        found = {excuse: self._cases_that_are(excuse) for excuse in excuses}
+        if self.comparison:
+            known = self.comparison.new.last.known_failures
+            found["known failure"] = [case for case in changed_cases(self.comparison) if case in known]
+        return {excuse: cases for excuse, cases in found.items() if cases}
 
     @cached_property
     def _gated(self) -> Comparison | None:
@@ -111,14 +115,15 @@ class Gate:
             return {}
         findings = comparison.findings
         passed_too = {case for (case, _), (_, now) in comparison.pairs.items() if now.passed}
-        failed_before = {case for (case, _), (then, _) in comparison.pairs.items() if then.failed}
+        of_baseline = comparison.base.last.confirmation
+        was_noise = of_baseline.cases("noise") if of_baseline else []
         known: dict[str, str] = {}
         for case in changed_cases(comparison):
             finding = findings.get(case)
             if finding and finding.direction == "regressed" and comparison.confirmation:
                 is_cut_short = finding.conclusion == "undecided" and comparison.confirmation.is_unfinished
                 known[case] = "not retested" if is_cut_short else finding.conclusion
-            elif case in self.flaky or case in passed_too or case in failed_before:
+            elif case in self.flaky or case in passed_too or case in was_noise:
                 known[case] = "flaky"
             else:
                 known[case] = "not retested"

@@ -1,12 +1,14 @@
 """Which runs may be a baseline. If a red one could, running it again would turn the gate green."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from itertools import groupby
 
 from holodeck.analysis.comparison import compare
-from holodeck.analysis.flakiness import flaky_cases
+from holodeck.analysis.flakiness import Flips, flaky_cases
 from holodeck.analysis.gate import Gate
 from holodeck.analysis.pooling import evidence
-from holodeck.analysis.series import has_same_setup
+from holodeck.analysis.series import current, has_same_setup
 from holodeck.analysis.sides import run_side
 from holodeck.runs.entry import CaseKey, RunEntry
 from holodeck.runs.tally import Counts
@@ -17,49 +19,59 @@ ACCEPTED = "accepted"
 
 def good_runs(runs: Sequence[RunEntry]) -> list[RunEntry]:
     """Return the runs that passed their gate, if they had one, and that would pass one against the last good run."""
-    start = max((index for index, run in enumerate(runs) if run.label == ACCEPTED), default=None)
-    kept: list[RunEntry] = []
-    if start is not None:
-        kept = [run for run in runs[:start] if run.passed_gate is not False] + [runs[start]]
-        runs = runs[start + 1 :]
-    flips = _FirstFlips([*kept, *runs])
-    for run in runs:
-        if run.passed_gate is not False and (not kept or _is_no_worse(run, kept, flips)):
+    judged = since_acceptance(runs)
+    kept = [run for run in runs[: len(runs) - len(judged)] if run.passed_gate is not False]
+    if judged and judged[0].label == ACCEPTED:
+        kept.append(judged.pop(0))
+    flaky_since = _flaky_since(runs)
+    for run in judged:
+        if run.passed_gate is not False and (not kept or _is_no_worse(run, kept, flaky_since)):
             kept.append(run)
     return kept
 
 
-class _FirstFlips:
-    """Since which run each flaky case has been known to be so."""
-
-    def __init__(self, runs: Sequence[RunEntry]) -> None:
-        self._since: dict[str, RunEntry] = {}
-        for case, flaky in flaky_cases(runs).items():
-            flips = flaky.setups[0]
-            seen: set[bool] = set()
-            for run in flips.setup:
-                seen.update(run.fresh_verdicts(flips.key))
-                if len(seen) > 1:
-                    self._since[case] = run
-                    break
-
-    def known_at(self, baseline: RunEntry) -> set[str]:
-        return {case for case, run in self._since.items() if run.created_at <= baseline.created_at}
+def since_acceptance(runs: Sequence[RunEntry]) -> list[RunEntry]:
+    """Return the runs from the last accepted one on, or all of them."""
+    return list(runs[max((index for index, run in enumerate(runs) if run.label == ACCEPTED), default=0) :])
 
 
-def _is_no_worse(run: RunEntry, kept: Sequence[RunEntry], flips: _FirstFlips) -> bool:
+def _flaky_since(runs: Sequence[RunEntry]) -> dict[str, datetime]:
+    """Return since when each flaky case has been known to be so."""
+    found = {}
+    for case, flaky in flaky_cases(runs).items():
+        times = [run.created_at for run in map(_run_that_showed, flaky.setups) if run]
+        if times:
+            found[case] = min(times)
+    return found
+
+
+def _run_that_showed(flips: Flips) -> RunEntry | None:
+    """One change between runs may be a fix that no hash shows, and a new label may name a new deployment."""
+    by_label: dict[str | None, list[bool]] = {}
+    for run in flips.setup:
+        of_run = run.fresh_verdicts(flips.key)
+        seen = by_label.setdefault(None if run.label == ACCEPTED else run.label, [])
+        seen += of_run
+        if len(set(of_run)) > 1 or len(list(groupby(seen))) > 2:
+            return run
+    return None
+
+
+def _is_no_worse(run: RunEntry, kept: Sequence[RunEntry], flaky_since: Mapping[str, datetime]) -> bool:
     if run.has_same_outcomes(kept[-1]):
         return True
     comparison = compare(run_side(kept[-1]), run_side(run), last_verdicts(kept))
-    return not any(Gate(comparison, flaky=flips.known_at(kept[-1])).drops())
+    flaky = {case for case, since in flaky_since.items() if since <= kept[-1].created_at}
+    return not any(Gate(comparison, flaky=flaky).drops())
 
 
 def flaky_in(baseline: Sequence[RunEntry], history: Sequence[RunEntry]) -> set[str]:
-    """Return the cases that were flaky under the baseline's setup by the time that it was run."""
+    """Return the cases that were known to be flaky under the baseline's setup by the time that it was run."""
     last = baseline[-1]
-    times = {run.created_at for run in baseline}
-    earlier = [run for run in history if run.created_at < last.created_at and run.created_at not in times]
-    return set(flaky_cases([*(run for run in earlier if has_same_setup(run, last)), *baseline]))
+    own = {run.created_at: run for run in baseline}
+    earlier = {run.created_at: run for run in current(history) if run.created_at < last.created_at}
+    runs = [run for _, run in sorted((earlier | own).items()) if has_same_setup(run, last)]
+    return set(_flaky_since(runs))
 
 
 def last_verdicts(runs: Sequence[RunEntry]) -> dict[CaseKey, Counts]:

@@ -22,8 +22,10 @@ _FEWEST_FAILURES = 4
 _FEWEST_OLD = 2
 _ENOUGH_WITHOUT_NOISE = 20
 """So many failed retests settle it, if no case has been seen to go both ways."""
-_MOST_OF_A_CASE = 40
-"""Or a suite's worth in a larger suite, where more cases could have failed by chance."""
+_SHARE_FOR_ONE_CASE = 0.8
+"""Of all the attempts allowed. A case that fails every one of so many has regressed, however noisy the others are."""
+_FEW_SUSPECTS = 3
+"""With no more than these, it is cheap to ask for a second pass before a case is called noise."""
 _MOST_BROKEN = 3
 _RUNS_OF_HISTORY = 20
 
@@ -43,9 +45,9 @@ class _Suspect:
     direction: Direction
     before: Verdicts
     since: Verdicts
-    """Under the new setup, in earlier runs."""
+    """Under the new setup, up to the last time that it went as it used to. It may have broken after that."""
     now: Verdicts
-    """In the run and its retests."""
+    """From then on, with the run and its retests."""
     old: Verdicts = field(default_factory=Verdicts)
     retests: int = 0
     broken: int = 0
@@ -54,7 +56,7 @@ class _Suspect:
 
     @property
     def observed(self) -> Observed:
-        return Observed(self.before, self.old, self.since.plus(self.now))
+        return Observed(self.before.plus(self.since), self.old, self.now)
 
     @property
     def has_use_for_old(self) -> bool:
@@ -65,15 +67,15 @@ class _Suspect:
 def changed_cases(comparison: Comparison, direction: Direction = "regressed") -> list[str]:
     """Return the compared cases that fail more often than they did or, for `fixed`, less often.
 
-    A case that failed in the baseline only by chance, as its retests showed, is not taken for a known failure.
+    A case that newly failed in the baseline, and that its gate let through, is not taken for a known failure.
     """
     if direction == "fixed":
         return [case for (case, _), (then, now) in comparison.pairs.items() if now.share > then.share]
-    by_chance = _failed_by_chance(comparison)
+    watched = _still_watched(comparison)
     return [
         case
         for (case, _), (then, now) in comparison.pairs.items()
-        if now.share < then.share or (case in by_chance and not now.passed)
+        if now.share < then.share or (case in watched and not now.passed)
     ]
 
 
@@ -83,7 +85,7 @@ class Investigation:
     def __init__(self, comparison: Comparison, history: Sequence[RunEntry], directions: Collection[Direction]) -> None:
         cases = len(dict(comparison.new.last.roster))
         self.most_attempts = max(_FEWEST_ALLOWED, 2 * cases)
-        self._most_of_a_case = _MOST_OF_A_CASE if cases <= 2 * _MOST_OF_A_CASE else cases
+        self._most_of_a_case = round(_SHARE_FOR_ONE_CASE * self.most_attempts)
         self.has_old_setup = False
         """Whether the baseline's setup can be retested too."""
         self._is_drop = False
@@ -147,7 +149,7 @@ class Investigation:
                 conclusion=each.conclusion or "undecided",
                 before=_oriented(each.before, each.direction),
                 old=_oriented(each.old, each.direction),
-                new=_oriented(each.observed.new, each.direction),
+                new=_oriented(each.now, each.direction),
                 broken=each.broken,
             )
             for each in self._suspects.values()
@@ -160,18 +162,22 @@ class Investigation:
         return [trial for suspect in self._of(direction) for trial in self._trials_of(suspect)]
 
     def _conclusion(self, suspect: _Suspect, chance_it_broke: float) -> Conclusion | None:
-        if suspect.now.passed and chance_it_broke < _UNLIKELY:
+        passes_needed = 2 if len(self._suspects) <= _FEW_SUSPECTS else 1
+        if suspect.now.passed >= passes_needed and chance_it_broke < _UNLIKELY:
             return "noise"
+        if suspect.retests >= self._most_of_a_case and not suspect.now.passed:
+            return "confirmed"
         lacks_old = self.has_old_setup and suspect.has_use_for_old and suspect.old.total < _FEWEST_OLD
         if chance_it_broke >= _SURE and suspect.now.failed >= _FEWEST_FAILURES and not lacks_old:
             return "confirmed"
         return None
 
     def _trials_of(self, suspect: _Suspect) -> Iterator[Trial]:
-        """Most noise is gone after one retest of the new setup, so the old one waits for that. Rounds then grow."""
+        """Most noise soon shows on the new setup, so the old one waits for that. Rounds then grow."""
         if suspect.conclusion or suspect.broken >= _MOST_BROKEN or suspect.retests >= self._most_of_a_case:
             return
-        uses_old = self.has_old_setup and suspect.has_use_for_old and suspect.retests > 0
+        keeps_failing = suspect.retests > 0 and suspect.now.failed > 2 * suspect.now.passed
+        uses_old = self.has_old_setup and suspect.has_use_for_old and keeps_failing
         for _ in range(min(max(1, suspect.retests // 3), self._most_of_a_case - suspect.retests)):
             yield Trial(suspect.case, "new")
             if uses_old:
@@ -179,21 +185,25 @@ class Investigation:
 
     def _gather(self, comparison: Comparison, history: Sequence[RunEntry], changed: Mapping[str, Direction]) -> None:
         """A case that could not have changed in a direction says only how its old setup goes."""
-        earlier = _verdicts_in(_runs_before(comparison, history), comparison.pairs)
-        since = _verdicts_in(_runs_since(comparison, history), comparison.pairs)
-        by_chance = _failed_by_chance(comparison)
+        earlier = _letters_in(_runs_before(comparison, history), comparison.pairs)
+        later = _letters_in(_runs_since(comparison, history), comparison.pairs)
+        watched = _still_watched(comparison)
         self._others = {direction: [] for direction in changed.values()}
         for key, (then, now) in comparison.pairs.items():
             case = key[0]
-            before = by_chance.get(case, _verdicts(then)).plus(earlier.get(key, Verdicts()))
+            in_baseline = watched.get(case, _verdicts(then))
+            before = in_baseline.plus(_since_last_fix(earlier.get(key, ""), passes_now=not in_baseline.failed))
+            since = later.get(key, "")
             for direction, others in self._others.items():
                 was = _oriented(before, direction)
-                meanwhile = _oriented(since.get(key, Verdicts()), direction)
                 is_now = _oriented(_verdicts(now), direction)
+                settled = since.rstrip("f" if direction == "regressed" else "p")
                 if changed.get(case) == direction:
+                    is_now = is_now.plus(Verdicts(failed=len(since) - len(settled)))
+                    meanwhile = _oriented(_counted(settled), direction)
                     self._suspects[case] = _Suspect(case, direction, was, meanwhile, is_now)
                 elif _oriented(_verdicts(then), direction).passed:
-                    others.append(Observed(was, new=meanwhile.plus(is_now)))
+                    others.append(Observed(was, new=is_now.plus(_oriented(_counted(since), direction))))
                 else:
                     others.append(Observed(was))
 
@@ -213,19 +223,21 @@ def _oriented(verdicts: Verdicts, direction: Direction) -> Verdicts:
     return verdicts.mirrored() if direction == "fixed" else verdicts
 
 
-def _failed_by_chance(comparison: Comparison) -> dict[str, Verdicts]:
-    """With how each went in the baseline and its retests."""
+def _still_watched(comparison: Comparison) -> dict[str, Verdicts]:
+    """With how each went when it last passed."""
     confirmation = comparison.base.last.confirmation
-    if not confirmation:
-        return {}
-    noise = confirmation.cases("noise")
-    return {each.case_id: each.new for each in confirmation.findings if each.case_id in noise}
+    watched = {}
+    for finding in confirmation.findings if confirmation else ():
+        if finding.direction == "regressed" and finding.conclusion != "confirmed":
+            watched[finding.case_id] = finding.new if finding.new.passed else finding.before
+    return watched
 
 
 def _runs_before(comparison: Comparison, history: Sequence[RunEntry]) -> list[RunEntry]:
     base = comparison.base.last
     first = comparison.base.runs[0].created_at
-    return [run for run in current(history) if run.created_at < first and has_same_setup(run, base)]
+    earlier = [run for run in current(history) if run.created_at < first and run.passed_gate is not False]
+    return [run for run in earlier if has_same_setup(run, base)]
 
 
 def _runs_since(comparison: Comparison, history: Sequence[RunEntry]) -> list[RunEntry]:
@@ -238,12 +250,16 @@ def _runs_since(comparison: Comparison, history: Sequence[RunEntry]) -> list[Run
     return [run for run in current(history) if base.created_at < run.created_at < first and has_same_setup(run, new)]
 
 
-def _verdicts_in(runs: Sequence[RunEntry], keys: Collection[CaseKey]) -> dict[CaseKey, Verdicts]:
-    """Without the failures of a case from before it was first made to pass."""
-    found = {}
-    for key, letters in verdict_sequences(runs[-_RUNS_OF_HISTORY:], keys).items():
-        counted = letters
-        if letters.startswith("f" * SHORTEST_STREAK) and letters.endswith("p"):
-            counted = letters.lstrip("f")
-        found[key] = Verdicts(counted.count("p"), counted.count("f"))
-    return found
+def _letters_in(runs: Sequence[RunEntry], keys: Collection[CaseKey]) -> dict[CaseKey, str]:
+    return verdict_sequences(runs[-_RUNS_OF_HISTORY:], keys)
+
+
+def _since_last_fix(letters: str, *, passes_now: bool) -> Verdicts:
+    """A streak of failures that has ended was a fault, and says nothing of the case's noise."""
+    if passes_now:
+        letters = letters.rpartition("f" * SHORTEST_STREAK)[2]
+    return _counted(letters)
+
+
+def _counted(letters: str) -> Verdicts:
+    return Verdicts(letters.count("p"), letters.count("f"))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from holodeck.analysis.good_runs import ACCEPTED, good_runs, last_verdicts
+from holodeck.analysis.good_runs import ACCEPTED, good_runs, last_verdicts, since_acceptance
 from holodeck.analysis.series import by_series, current, has_verdicts, predecessors, trend
 from holodeck.analysis.sides import Side, find_side, run_side
 from holodeck.api.project import Project
@@ -28,13 +28,35 @@ class Baseline:
     """The agent's other runs, which show how steady each case is."""
 
 
+def in_order_of_arrival(project: Project) -> Sequence[RunEntry]:
+    """Return the agent's runs, with any that another machine's clock has dated ahead placed where its file arrived."""
+    runs = project.history().runs
+    now = datetime.now(UTC)
+    if not runs or runs[-1].created_at <= now:
+        return runs
+
+    def arrival(run: RunEntry) -> datetime:
+        if run.created_at <= now:
+            return run.created_at
+        return datetime.fromtimestamp(project.path(run).stat().st_mtime, UTC)
+
+    return sorted(runs, key=arrival)
+
+
+def named_run(project: Project, name: str) -> RunEntry:
+    """Return the run that a command is to work on. `latest` is the one that arrived last."""
+    if name == "latest":
+        return find_side(name, in_order_of_arrival(project)).last
+    return project.side(name).last
+
+
 class NamedBaseline:
     """A name, and the runs as they were when the command began: one run of a sweep is no baseline for the next."""
 
     def __init__(self, name: str, project: Project) -> None:
         self._name = name
         self._file = project.file_side(name)
-        self._history = project.history().runs
+        self._history = in_order_of_arrival(project)
         candidates = self._file.runs if self._file else self._history
         self.files: list[Path] = [project.path(run) for run in candidates]
         """Those that it may be read from."""
@@ -65,9 +87,10 @@ class NamedBaseline:
                 f"{formatting.names(missing)}. Use a run of every case, which `holodeck test merge` makes of shards."
             )
         if side.kind == "version":
-            kept = {good for runs in by_series(side.runs).values() for good in good_runs(runs)}
+            kept = {good for runs in by_series(side.runs).values() for good in good_runs(since_acceptance(runs))}
             runs = [each for each in side.runs if each in kept]
-            return Baseline(replace(side, runs=_or_refuse(runs)), passed_over=len(side.runs) - len(runs))
+            later = side.runs[side.runs.index(_or_refuse(runs)[0]) :]
+            return Baseline(replace(side, runs=runs), passed_over=len(later) - len(runs))
         if self._name == "latest" and not self._file:
             series = [other for other in trend(others) if other.series == side.last.series]
             return _last_good(series or side.runs, others)
@@ -92,15 +115,25 @@ def _previous(run: RunEntry, cases: Set[str], runs: Sequence[RunEntry]) -> Basel
 
 
 def _last_good(series: Sequence[RunEntry], runs: Sequence[RunEntry]) -> Baseline:
-    # The first run of another model or param may have failed its gate against the series before it.
-    while series[0].had_baseline:
-        before = predecessors(series[0], trend(runs))
+    # The first run of another model or param may be red against the series before it.
+    while True:
+        before = [other for other in predecessors(series[0], trend(runs)) if _follows(series[0], other)]
         if not before:
             break
         series = [*(other for other in before if other.series == before[-1].series), *series]
     judged = [run for run in series if has_verdicts(run)] or series
     kept = _or_refuse(good_runs(judged))
     return Baseline(run_side(kept[-1]), last_verdicts(kept), list(reversed(judged)).index(kept[-1]))
+
+
+def _follows(first: RunEntry, other: RunEntry) -> bool:
+    """A series goes on from another if it was gated, or if the agent file changed, and not the command's params."""
+    if first.had_baseline:
+        return True
+    if first.given_params is None or other.given_params is None:
+        return False
+    differing = {name for name, _ in set(first.series) ^ set(other.series)}
+    return differing.isdisjoint([*first.given_params, *other.given_params])
 
 
 def _or_refuse(good: list[RunEntry]) -> list[RunEntry]:

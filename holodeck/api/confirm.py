@@ -1,10 +1,12 @@
 """`holodeck test confirm`: retest the cases that changed between two saved runs."""
 
+import logging
 from collections.abc import Generator
 from dataclasses import replace
 from functools import partial
 
 from holodeck.analysis.series import with_same_answers
+from holodeck.api.baseline import named_run
 from holodeck.api.options import RunOptions
 from holodeck.api.pending_run import PendingRun
 from holodeck.api.project import Project
@@ -17,6 +19,8 @@ from holodeck.runner.plan import Plan, carried_over
 from holodeck.runner.suite import Suite
 from holodeck.runs.files import files_folder
 
+log = logging.getLogger(__name__)
+
 
 class ConfirmSession(Session):
     """One new run, which has the answers of the run that is named, with its retests, and takes its place."""
@@ -25,12 +29,9 @@ class ConfirmSession(Session):
         file = load(params=options.params)
         file.require_variables()
         project = Project.of(file)
-        side = project.side(new)
-        self._entry = side.last
+        self._entry = named_run(project, new)
         self._source_file = project.path(self._entry)
         self._source = project.read_run(self._entry)
-        if base == "previous":
-            base = project.side(base, side).name
         super().__init__(load, file, options.model_copy(update={"baseline": base}), agent_path)
         if self._entry.agent_name != file.name:
             raise ConfigError(f"{new} is a run of {self._entry.agent_name!r}, not of {file.name!r}.")
@@ -49,7 +50,11 @@ class ConfirmSession(Session):
             raise ConfigError(
                 f"the setup of {self._entry.id} cannot be run again: {error}. Make a new run with --baseline."
             ) from None
-        retester = Retester(replace(rebuilder, today=plan.suite.file), ["regressed", "fixed"])
+        retester = None
+        if plan.suite.settings.confirm:
+            retester = Retester(replace(rebuilder, today=plan.suite.file), ["regressed", "fixed"])
+        else:
+            log.warning("execution.confirm is false, so the agent is not called, and only the gate is applied.")
         make_plan = partial(self._carried_over, plan)
         yield PendingRun(plan.suite, make_plan, self.options, self._baseline, retester)
 

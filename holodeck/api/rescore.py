@@ -3,6 +3,7 @@
 from collections.abc import Generator
 from functools import partial
 
+from holodeck.api.baseline import named_run
 from holodeck.api.exporting import refuse_to_overwrite
 from holodeck.api.options import RunOptions
 from holodeck.api.pending_run import PendingRun
@@ -19,7 +20,7 @@ class RescoreSession(Session):
     def __init__(self, load: AgentLoader, run_name: str, options: RunOptions, agent_path: str) -> None:
         file = load(params={})
         project = Project.of(file)
-        entry = project.side(run_name).last
+        entry = named_run(project, run_name)
         self._source_file = project.path(entry)
         self._source = project.read_run(entry)
         params = reusable_params(self._source.metadata.agent_config.params)

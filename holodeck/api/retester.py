@@ -21,6 +21,7 @@ from holodeck.runner.stoppable import Stoppable
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.format import EvalRun
 from holodeck.runs.identity import files_that_differ
+from holodeck.runs.reasons import reasons
 from holodeck.runs.retests import Confirmation, Direction, Retest, Setup, StopReason
 from holodeck.runs.tally import total_cost
 from holodeck.usercode.calls import in_thread
@@ -63,6 +64,7 @@ class Retester:
             findings=investigation.findings(),
             is_drop=investigation.is_drop,
             stopped="interrupted" if self._work.interrupted else self._stopped,
+            error=_first_error(run.report.retests),
             attempts=len(results),
             cost=total_cost([cost_of(result) for result in results if result.broken_by != "agent"]),
         )
@@ -76,7 +78,7 @@ class Retester:
         trials = investigation.next_trials()
         if not trials:
             return
-        log.info("%s", self._announcement(run, investigation))
+        self._announce(run, comparison.base.last, investigation)
         observer.expect_retests(investigation.most_attempts)
         suite = plans["new"].suite
         pacer = Pacer(suite.invocation.budget, suite.settings.parallel_test_cases)
@@ -121,8 +123,9 @@ class Retester:
             raise NotRebuildableError("the agent is behind a URL")
         if has_same_setup(base, new):
             raise NotRebuildableError("its prompt, model and code are the same as this run's")
-        if files_that_differ(base.files_read, new.files_read):
-            raise NotRebuildableError("the data that the agent uses has changed since")
+        changed = files_that_differ(base.files_read, new.files_read)
+        if changed:
+            raise NotRebuildableError(f"{changed[0]} has changed since")
         return self._rebuilder.plan_setup_of(base)
 
     async def _started(
@@ -144,11 +147,24 @@ class Retester:
         if of_old and all(result.outcome == "broken" for result in of_old):
             self._one_sided_because = "every attempt with it broke, as when a model is retired"
 
-    def _announcement(self, run: EvalRun, investigation: Investigation) -> str:
+    def _announce(self, run: EvalRun, base: RunEntry, investigation: Investigation) -> None:
+        """An attempt is reckoned at what the dearest of these cases cost under either setup."""
         changed = set(investigation.cases)
-        costs = [cost_of(result) for result in run.report.results if result.case_id in changed]
-        dearest = max(filter(None, costs), default=None)
-        return wording.announcement(len(changed), investigation.most_attempts, dearest, self._one_sided_because)
+        results = [result for result in run.report.results if result.case_id in changed]
+        costs = [result.cost for result in results]
+        if investigation.has_old_setup:
+            costs += [attempt.cost for attempt in base.attempts if attempt.case in changed]
+        dearest = max(filter(None, costs), default=0) + max(result.judge_cost or 0 for result in results)
+        most = investigation.most_attempts
+        log.info("%s", wording.announcement(len(changed), most, dearest, self._one_sided_because))
+        others = [f"{name}={value}" for name, value in base.series if run.metadata.params.get(name) != value]
+        if others and investigation.has_old_setup:
+            log.info("The old setup has %s.", ", ".join(others))
+
+
+def _first_error(retests: Sequence[Retest]) -> str | None:
+    broken = [each.result for each in retests if each.setup == "new" and each.result.outcome == "broken"]
+    return "; ".join(reasons(broken[0])) if broken else None
 
 
 def _has_the_same_cases(old: Plan, new: Plan, cases: Collection[str]) -> bool:

@@ -150,6 +150,9 @@ class EvaluateSession(Session):
 
     def _rest_of_last_run(self) -> PendingRun:
         unfinished = find_unfinished(self.file.folder, self.file.name, self.project.history().runs)
+        confirmation = unfinished.run.metadata.confirmation
+        if confirmation and confirmation.is_unfinished and not self._baseline:
+            raise ConfigError("only that run's retests are unfinished. Give --resume the same --baseline as before.")
         params = reusable_params(unfinished.run.metadata.agent_config.params)
         file = self.file
         if params and params != file.agent.params:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from holodeck.analysis.comparison import since_previous
 from holodeck.analysis.flakiness import flaky_cases, stability
-from holodeck.analysis.good_runs import ACCEPTED
 from holodeck.api.project import Project
 from holodeck.api.results import EvalResult, idle_sentence
 from holodeck.api.saving import SavedRun
@@ -58,7 +57,9 @@ def print_result(result: EvalResult, project: Project, detail: Detail) -> None:
     elif result.path or result.saved.problem:
         _print_run(result, project, detail)
     elif result.verdict.comparison:
-        echo("No case changed, so there is nothing to retest, and nothing was saved.")
+        _print_baseline(result)
+        echo(terminal.change(result.verdict.comparison, {}))
+        echo("Nothing was retested, so nothing was saved.")
         _print_gate(result)
     elif result.stop.mistake:
         echo_error(result.stop.mistake)
@@ -133,6 +134,7 @@ def _print_change(result: EvalResult, project: Project) -> None:
         labels = {}
         if comparison.moved:
             labels = stability(history).labels(entry)
+            labels = {case: label for case, label in labels.items() if case not in comparison.confirmed}
         echo(terminal.change(comparison, labels))
         could_be_noise = comparison.moved and comparison.verdict == "unclear" and not comparison.confirmation
         if could_be_noise and not result.rules.baseline:
@@ -145,10 +147,7 @@ def _print_baseline(result: EvalResult) -> None:
         return
     echo(f"Baseline: {formatting.one_line(verdicts.side_name(baseline.side))}")
     if baseline.passed_over:
-        echo(
-            f"  passed over, as worse than that: {formatting.count(baseline.passed_over, 'later run')}. "
-            f"To accept the drop, run once with --label {ACCEPTED} and no --baseline."
-        )
+        echo(f"  passed over, as worse than that: {formatting.count(baseline.passed_over, 'later run')}")
     if baseline.stand_ins:
         cases = formatting.names([case for case, _ in baseline.stand_ins])
         echo(f"  broken there, so taken from an earlier run: {cases}")
@@ -158,6 +157,7 @@ def _print_gate(result: EvalResult) -> None:
     breaches = result.verdict.breaches
     if breaches:
         echo([f"Gate failed: {gates.breach_sentence(breach, result.rules.fail_under)}." for breach in breaches])
+        echo(gates.advice_lines(breaches, result.run.metadata))
     elif breaches is not None:
         echo(gates.passed_lines(result.verdict.excused))
 

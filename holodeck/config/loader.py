@@ -57,6 +57,8 @@ class AgentFile:
     """The targets, tools and graders that were given as Python objects, by the name that stands for each."""
     function_secrets: Collection[str] = ()
     """The secrets that those hold."""
+    given_params: tuple[str, ...] = ()
+    """Those that the command gave."""
 
     @property
     def folder(self) -> Path:
@@ -199,6 +201,7 @@ def load_agent(
         raise source.error(*problems)
     prompt = (overrides and overrides.prompt) or _load_prompt(agent, source, unset)
     file = AgentFile(agent, prompt, source, variables, unset, tuple(declared or ()), tuple(loaded.notes))
+    file = replace(file, given_params=tuple(params or ()))
     if values:
         return replace(file, functions=values.functions, function_secrets=values.secrets)
     return file

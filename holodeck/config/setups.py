@@ -15,10 +15,12 @@ from holodeck.redaction.names import is_secret_name
 
 SAMPLING = ("temperature", "top_p", "max_tokens")
 _MODEL_NAME = re.compile(r"(?!.*\.\.)\w[\w.:@/+-]{0,200}")
-_PLAIN_VALUE = re.compile(r"(?!.*\.\.)(?!-\D)[\w .,+'?!-]{0,200}")
+_NUMBER = re.compile(r"[-v]?\d*\.?\d+")
+_PLAIN_WORDS = re.compile(r"(?i)(?!-|.*\.\S|(prod|production|staging|live|localhost)$)[\w .,+'?!-]{0,200}")
 _NAMES_A_PLACE = re.compile(
-    r"(?i)(^|[_-])(url|uri|host|hostname|server|endpoint|address|domain|port|region|bucket|path|file|filename|dir"
-    r"|directory|folder|cmd|command|script|program|module|dsn|db|database|user|username)s?($|[_-])"
+    r"(^|_)(url|uri|host|hostname|server|endpoint|address|ip|domain|port|region|bucket|path|file|filename|dir"
+    r"|directory|folder|cmd|command|script|program|module|dsn|db|database|user|username|account|tenant|profile"
+    r"|env|environment|stage|dry|dryrun|live|sandbox)s?($|_)"
 )
 _HARMLESS_PLACES = re.compile(
     r"params\..*|instructions\.inline|model\.(name|temperature|top_p|max_tokens)|description"
@@ -64,10 +66,12 @@ def check_param(name: str, value: str, root: Map) -> None:
 
     `root` is today's document. A Python target gets every param, so the name and the value must be plain too.
     """
-    is_plain = _PLAIN_VALUE.fullmatch(value) or (name == "model" and _MODEL_NAME.fullmatch(value))
+    is_a_model = "model" in name.lower() and _MODEL_NAME.fullmatch(value)
+    is_plain = is_a_model or _NUMBER.fullmatch(value) or _PLAIN_WORDS.fullmatch(value)
     places = list(_places_fed_by(name, root))
     is_harmless = all(_HARMLESS_PLACES.fullmatch(place) for place in places)
-    if not is_plain or not is_harmless or is_secret_name(name) or _NAMES_A_PLACE.search(name):
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", name).lower()
+    if not is_plain or not is_harmless or is_secret_name(name) or _NAMES_A_PLACE.search(words):
         raise NotRebuildableError(f"its param {name} may feed an address, a path, a command or a credential")
     for place in places:
         if place.startswith("params."):

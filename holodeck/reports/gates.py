@@ -3,13 +3,16 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from holodeck.analysis.gate import Breach, Excuse
+from holodeck.analysis.good_runs import ACCEPTED
 from holodeck.reports import formatting
+from holodeck.runs.metadata import EvalRunMetadata
 
 _MARK_IT = "Fix them, or mark each `known_failure: true`"
 _EXCUSES: dict[Excuse, str] = {
     "noise": "noise, as the retests showed",
     "undecided": "undecided, since this agent's noise could explain them",
     "flaky": "known to be flaky",
+    "known failure": "marked `known_failure`",
 }
 
 
@@ -26,8 +29,7 @@ def breach_sentence(breach: Breach, fail_under: float | None) -> str:
         "fail under": f"the pass rate is under {floor}",
         "confirmed": f"retests confirm that these regressed: {cases}",
         "together": f"more of these kept failing in their retests than noise explains: {cases}",
-        "not retested": f"these passed in the baseline and fail now, and nothing shows that to be noise: {cases}. "
-        "`holodeck test confirm` retests them",
+        "not retested": f"these passed in the baseline and fail now, and nothing shows that to be noise: {cases}",
         "regressed": "the pass rate regressed from the baseline",
         "case dropped": f"the repeats of these show a drop: {cases}",
         "new case": f"these are new, and fail: {cases}. {_MARK_IT}",
@@ -39,6 +41,19 @@ def breach_sentence(breach: Breach, fail_under: float | None) -> str:
         "scored differently": f"these fail, and the baseline was scored by an older HoloDeck, so it cannot tell "
         f"whether the agent changed: {cases}. Rescore the baseline with `holodeck test rescore`",
     }[breach.rule]
+
+
+def advice_lines(breaches: Sequence[Breach], run: EvalRunMetadata) -> Iterator[str]:
+    """Say how to go on from a gate that a baseline has failed."""
+    execution = run.agent_config.execution
+    if run.confirmation and run.confirmation.is_unfinished:
+        how = "`holodeck test --resume` with the same --baseline" if run.planned else "`holodeck test confirm`"
+        yield f"The retests are unfinished. {how} goes on with them."
+        return
+    if any(breach.rule == "not retested" for breach in breaches) and not (execution and execution.confirm is False):
+        yield "`holodeck test confirm` retests them."
+    if any(breach.rule in ("confirmed", "together", "regressed", "not retested") for breach in breaches):
+        yield f"To accept this drop, run `holodeck test rescore --label {ACCEPTED}`, and renew any baseline file."
 
 
 def passed_lines(excused: Mapping[Excuse, Sequence[str]]) -> Iterator[str]:

@@ -116,6 +116,8 @@ def notes(confirmation: Confirmation) -> Iterator[str]:
     yield f"{made}. They are in no pass rate."
     if confirmation.one_sided_because:
         yield f"The baseline's setup was not retested, because {confirmation.one_sided_because.removesuffix('.')}."
+    if confirmation.error:
+        yield f"A retest broke: {confirmation.error}"
     if confirmation.stopped == "interrupted":
         yield "The retests were interrupted."
     elif confirmation.stopped == "max cost":

@@ -161,6 +161,7 @@ def plan_run(suite: Suite, selection: Selection, repeat: int) -> Plan:
         setup_hash=_setup_hash(suite, schema, factory.sources),
         suite_hash=suite_hash(chosen),
         params=params_of(snapshot, suite.prompt_version),
+        given_params=list(file.given_params),
         scoring_version=SCORING_VERSION,
         holodeck_version=__version__,
         cli_args=suite.cli_args,

@@ -82,12 +82,15 @@ def plan_rescore(suite: Suite, source_file: Path, source: EvalRun, runs: Sequenc
         "holodeck_version": __version__,
         "scoring_version": SCORING_VERSION,
         "passed_gate": None,
-        "confirmation": None,
         "grader_files_read": {},
         "grader_values_held": {},
         "label": suite.scrubber.scrub(suite.invocation.label) or before.label,
         "suite_hash": _suite_hash(before, [case for case in ids if case not in selection.outdated], today),
     }
+    # Retests were scored as the run was, so they stand only while the checks are the same.
+    retests_stand = changes["suite_hash"] == before.suite_hash and not suite.used_data.graders_changed_since(before)
+    if not retests_stand:
+        changes["confirmation"] = None
     # A subset answers only for the cases that were chosen.
     unrun = [case for case in today if case in selection.outdated or (case not in ids and not before.subset)]
     return Plan(
@@ -95,6 +98,7 @@ def plan_rescore(suite: Suite, source_file: Path, source: EvalRun, runs: Sequenc
         suite.scrubber.scrub(before.model_copy(update=changes)),  # An older run may hold secrets.
         selection.slots,
         recorded_in=[files_folder(source_file)],
+        retests=suite.scrubber.scrub(source.report.retests) if retests_stand else [],
         unrun_must_pass=[case for case in unrun if today[case].case.must_pass],
     )
 

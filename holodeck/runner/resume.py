@@ -87,6 +87,7 @@ def plan_rest(suite: Suite, unfinished: Unfinished) -> Plan:
     plan.metadata.supersedes = [*before.supersedes, *filter(None, [unfinished.run_id])]
     plan.metadata.label = plan.metadata.label or before.label
     plan.metadata.wall_time_ms = before.wall_time_ms
+    plan.metadata.given_params = before.given_params
     plan.metadata.notes = before.notes
     return plan
 

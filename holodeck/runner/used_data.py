@@ -50,10 +50,14 @@ class UsedData:
 
     def changed_since(self, earlier: EvalRunMetadata) -> list[str]:
         """Return the files and values that are no longer as they were in an earlier run."""
-        changed = file_tracking.changed_since(earlier.files_read | earlier.grader_files_read, self._file.folder)
-        for name, values in self._values_before.items():
-            changed += files_that_differ(getattr(earlier, name), values)
-        return changed
+        files = file_tracking.changed_since(earlier.files_read, self._file.folder)
+        values = files_that_differ(earlier.values_held, self._values_before["values_held"])
+        return [*files, *values, *self.graders_changed_since(earlier)]
+
+    def graders_changed_since(self, earlier: EvalRunMetadata) -> list[str]:
+        """Return those of them that the graders use."""
+        files = file_tracking.changed_since(earlier.grader_files_read, self._file.folder)
+        return [*files, *files_that_differ(earlier.grader_values_held, self._values_before["grader_values_held"])]
 
     def _files(self, reader: file_tracking.Reader) -> dict[str, str]:
         return self._scrubber.scrub(file_tracking.files_read(reader, self._file.folder))

@@ -127,6 +127,7 @@ class RunEntry:
     """From `encode_outcomes`. Only this module decodes it."""
     is_shard: bool = False
     had_baseline: bool = False
+    given_params: list[str] | None = None
     passed_gate: bool | None = None
     confirmation: Confirmation | None = field(default=None, repr=False)
     known_failures: list[str] = field(default_factory=list, repr=False)
@@ -252,6 +253,7 @@ def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
         encoded_outcomes=encode_outcomes((result.status, result.cached) for result in results),
         is_shard=metadata.shard is not None,
         had_baseline=metadata.had_baseline,
+        given_params=metadata.given_params,
         passed_gate=metadata.passed_gate,
         confirmation=metadata.confirmation,
         known_failures=list({result.case_id: None for result in results if result.known_failure}),

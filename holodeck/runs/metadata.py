@@ -132,6 +132,8 @@ class EvalRunMetadata(Record):
     suite_hash: str = ""
     """Of the chosen cases, before sharding."""
     params: dict[str, str] = Field(default_factory=dict)
+    given_params: list[str] | None = None
+    """The names of those that the command gave, and not the agent file. None in runs from before this was kept."""
     facts: dict[str, str] = Field(default_factory=dict)
     notes: list[str] = Field(default_factory=list)
     """Where the run departed from the configuration, such as a setting that the model refused."""

@@ -60,7 +60,7 @@ class Finding(Record):
     old: Verdicts
     """In the retests of the old setup."""
     new: Verdicts
-    """Under the new setup: in this run, its retests and any earlier run since the baseline."""
+    """Under the new setup: in this run, its retests and the runs just before it that went the same way."""
     broken: Whole = 0
     """Retests of the new setup that broke, and so are no evidence."""
 
@@ -81,6 +81,8 @@ class Confirmation(Record):
     is_drop: bool = False
     """Whether the cases together show that something broke, even if none does alone."""
     stopped: StopReason | None = None
+    error: str | None = None
+    """Why the first retest of the new setup that broke did so."""
     attempts: Whole = 0
     cost: Dollars = None
 

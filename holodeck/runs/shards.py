@@ -74,6 +74,7 @@ def _joined(confirmations: Sequence[Confirmation]) -> Confirmation | None:
         "findings": [finding for each in confirmations for finding in each.findings],
         "is_drop": any(each.is_drop for each in confirmations),
         "stopped": next((each.stopped for each in confirmations if each.stopped), None),
+        "error": next((each.error for each in confirmations if each.error), None),
         "attempts": sum(each.attempts for each in confirmations),
         "cost": total_cost([each.cost for each in confirmations]),
     }

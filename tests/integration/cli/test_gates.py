@@ -314,7 +314,7 @@ def test_unchecked_attempts_keep_no_gate_green(project):
 def test_running_a_regression_again_does_not_make_it_the_baseline(project):
     run_each(project, "pppppppp", "ffffffpp")
     done = project.run("test", "--baseline", "previous")
-    assert (done.code, "1 later run. To accept the drop, run once with --label accepted" in done.out) == (1, True)
+    assert (done.code, "1 later run" in done.out, "rescore --label accepted" in done.out) == (1, True, True)
     project.run("test", "--label", "accepted")
     assert project.run("test", "--baseline", "previous").code == 0
 

@@ -85,11 +85,11 @@ def test_one_broken_case_is_confirmed_on_both_setups_and_the_retests_are_in_no_f
     assert (compared["verdict"], compared["confirmed"], compared["retests"]["attempts"]) == ("unclear", ["c3"], 5)
 
 
-def test_with_no_change_there_is_no_extra_call_and_noise_costs_one(agent):
+def test_with_no_change_there_is_no_extra_call_and_noise_costs_two(agent):
     agent.run(broken=[0])
     assert (agent.gate(broken=[0]).code, len(agent.calls), agent.confirmation) == (0, 20, None)
     done = agent.gate(version="v3", patterns={"v3 c5": "fp"})
-    assert (done.code, len(agent.calls), "noise, as the retests showed: c5" in done.out) == (0, 21, True)
+    assert (done.code, len(agent.calls), "noise, as the retests showed: c5" in done.out) == (0, 22, True)
 
 
 def test_a_case_that_failed_by_chance_in_the_baseline_is_still_watched(agent):
@@ -119,7 +119,7 @@ def test_a_red_run_never_becomes_the_baseline(agent, project, baseline):
     agent.run(broken=range(2))
     assert [*codes, agent.gate(baseline=baseline, version="v1", broken=range(2)).code] == [1] * 4
     project.run("test", "rescore", "--label", "accepted")
-    assert agent.gate(baseline="previous", version="v1", broken=range(2)).code == 0
+    assert agent.gate(baseline=baseline, version="v1", broken=range(2)).code == 0
 
 
 def test_a_good_run_that_is_dated_ahead_is_still_the_baseline(agent, project):
@@ -129,6 +129,9 @@ def test_a_good_run_that_is_dated_ahead_is_still_the_baseline(agent, project):
     run["metadata"]["created_at"] = (datetime.now(UTC) + timedelta(hours=1)).isoformat()
     project.run_files()[-1].write_text(json.dumps(run))
     assert agent.gate(broken=[0]).code == 1
+    assert project.run("test", "confirm").code == 1
+    project.run("test", "rescore", "--label", "accepted")
+    assert agent.gate(broken=[0]).code == 0
 
 
 def test_new_cases_must_pass_and_renamed_ones_are_known_by_their_content(agent):
@@ -169,8 +172,9 @@ def test_without_retests_a_new_failure_is_red_unless_the_case_is_known_to_be_fla
 def test_an_outage_in_the_retests_is_never_green_and_resume_finishes_them(agent, project):
     agent.run()
     done = agent.gate(patterns={"v2 c1": "fb"})
-    assert (done.code, "3 retests broke" in done.out) == (3, True)
-    assert (agent.gate("--resume").code, len(agent.calls)) == (0, 1)
+    assert (done.code, "3 retests broke" in done.out, "A retest broke: " in done.out) == (3, True, True)
+    assert project.run("test", "--resume").code == 2
+    assert (agent.gate("--resume").code, len(agent.calls)) == (0, 2)
 
 
 def test_where_the_old_setup_only_breaks_the_new_one_is_retested_alone(agent):
@@ -202,6 +206,8 @@ def test_retests_survive_an_interruption(agent, project, how):
     [
         ({"broken": "none"}, {}, True),
         ({"broken": "../x"}, {}, False),
+        ({"broken": "none", "apiHost": "there"}, {}, False),
+        ({"broken": "none", "where": "10.0.0.1"}, {}, False),
         ({"broken": "none", "host": "elsewhere"}, {}, False),
         ({"broken": "none", "kind": "prompt"}, {"instructions": {"file": "${params.kind}.md"}}, False),
     ],
@@ -315,3 +321,42 @@ def test_evaluate_retests_too(project):
     assert (after.passed, after.pass_rate, "confirmed regression: c3" in after.explain()) == (False, 7 / 8, True)
     assert {retest.setup for retest in after.run.report.retests} == {"old", "new"}
     assert evaluate("Help, but not c3.", baseline=before, confirm=False).run.report.retests == []
+
+
+def test_earlier_green_runs_of_the_new_setup_excuse_no_break(agent):
+    agent.run()
+    agent.gate(baseline="v1")
+    done = agent.gate(baseline="v1", patterns={"v1 c1": "f", "v2 c1": "f"})
+    assert (done.code, "confirmed regression: c1" in done.out) == (1, True)
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-confirm"]])
+def test_a_fault_that_no_hash_shows_is_red_when_it_comes_back(agent, flags):
+    agent.run("--label", "one", patterns={"v1 c2": "f"})
+    broken = {"v1 c1": "f", "v1 c2": "f"}
+    assert agent.gate(*flags, "--label", "two", version="v1", patterns=broken).code == 1
+    assert agent.gate(*flags, "--label", "three", version="v1").code == 0
+    done = agent.gate(*flags, "--label", "four", version="v1", patterns=broken)
+    assert (done.code, ": c1, c2.\n" in done.out) == (1, True)
+
+
+def test_confirm_takes_no_red_run_for_its_baseline_and_heeds_an_agents_side_effects(agent):
+    agent.run()
+    for _ in range(2):
+        agent.run(version="v2", broken=[1])
+    done = agent.run("confirm", version="v2", broken=[1], execution={"confirm": False})
+    assert (done.code, agent.calls) == (1, [])
+
+
+def test_a_param_that_changed_in_the_file_accepts_no_drop_and_one_that_is_given_has_its_own_baseline(agent):
+    agent.run(params={"broken": "none"})
+    agent.run("--param", "broken=c2", params={"broken": "none"})
+    assert agent.gate("--param", "broken=c2", version="v1", params={"broken": "none"}).code == 0
+    agent.run(params={"broken": "c1"})
+    assert agent.gate(version="v1", params={"broken": "c1"}).code == 1
+
+
+def test_a_rescoring_with_the_same_checks_keeps_the_retests(agent, project):
+    agent.run()
+    agent.gate(patterns={"v2 c5": "fp"})
+    assert project.run("test", "rescore", "--baseline", "previous").code == 0
