@@ -10,6 +10,7 @@ from click import style, unstyle
 
 from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.series import off_trend
+from holodeck.analysis.settled import tone
 from holodeck.reports import blame, formatting, retests, verdicts
 from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
 from holodeck.runs.entry import RunEntry
@@ -141,7 +142,7 @@ def _summary_colour(counts: Tally) -> str:
 
 def change(comparison: Comparison, labels: Mapping[str, str], most: int = 10) -> Iterator[str]:
     """Yield a comparison's verdict, and up to `most` names in each list of cases that moved."""
-    colour = "red" if comparison.confirmed else {"regressed": "red", "improved": "green"}.get(comparison.verdict)
+    colour = {"regressed": "red", "improved": "green"}.get(tone(comparison))
     yield from (formatting.one_line(note, 1000) for note in verdicts.scope_notes(comparison))
     yield style(formatting.one_line(verdicts.verdict_sentence(comparison), 1000), fg=colour, bold=bool(colour))
     if comparison.regressed or comparison.fixed or comparison.difference:
