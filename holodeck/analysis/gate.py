@@ -116,7 +116,7 @@ class Gate:
         findings = comparison.findings
         passed_too = {case for (case, _), (_, now) in comparison.pairs.items() if now.passed}
         of_baseline = comparison.base.last.confirmation
-        was_noise = of_baseline.cases("noise") if of_baseline else []
+        was_noise = [*comparison.base.last.let_through, *(of_baseline.cases("noise") if of_baseline else ())]
         known: dict[str, str] = {}
         for case in changed_cases(comparison):
             finding = findings.get(case)

@@ -51,7 +51,8 @@ def _run_that_showed(flips: Flips) -> RunEntry | None:
     for run in flips.setup:
         of_run = run.fresh_verdicts(flips.key)
         seen = by_label.setdefault(None if run.label == ACCEPTED else run.label, [])
-        seen += of_run
+        if run.passed_gate is not False:  # A red run may have met a real fault.
+            seen += of_run
         if len(set(of_run)) > 1 or len(list(groupby(seen))) > 2:
             return run
     return None

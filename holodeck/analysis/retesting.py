@@ -226,7 +226,7 @@ def _oriented(verdicts: Verdicts, direction: Direction) -> Verdicts:
 def _still_watched(comparison: Comparison) -> dict[str, Verdicts]:
     """With how each went when it last passed."""
     confirmation = comparison.base.last.confirmation
-    watched = {}
+    watched = dict.fromkeys(comparison.base.last.let_through, Verdicts(1, 1))
     for finding in confirmation.findings if confirmation else ():
         if finding.direction == "regressed" and finding.conclusion != "confirmed":
             watched[finding.case_id] = finding.new if finding.new.passed else finding.before

@@ -12,7 +12,7 @@ from holodeck.api.pending_run import check_outputs
 from holodeck.api.project import Project, project_folder, read_run_file
 from holodeck.api.results import EvalResult
 from holodeck.api.saving import save_anywhere, write_reports
-from holodeck.api.verdict import GateRules, Status, decide
+from holodeck.api.verdict import GateRules, decide, record_gate
 from holodeck.errors import ConfigError
 from holodeck.runs import shards
 from holodeck.runs.entry import RunEntry, entry_of
@@ -40,7 +40,7 @@ def merge_shards(places: Sequence[Path], agent: Path, options: RunOptions) -> tu
     counts = tally_of(run.report)
     verdict = decide(run, counts, rules)
     if baseline:
-        run.metadata.passed_gate = verdict.status is Status.PASSED
+        record_gate(run, verdict)
     saved = save_anywhere(run, folder, [files_folder(path) for path in files])
     saved = replace(saved, unwritten=write_reports(run, options, saved.path))
     return EvalResult(run, counts, verdict, saved, rules), project

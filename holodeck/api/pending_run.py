@@ -11,7 +11,16 @@ from holodeck.api.options import RunOptions
 from holodeck.api.results import EarlyStop, EvalResult
 from holodeck.api.retester import Retester
 from holodeck.api.saving import SavedRun, save_anywhere, write_reports
-from holodeck.api.verdict import GateRules, Status, Verdict, decide, decide_without_cases, outage_in, with_baseline
+from holodeck.api.verdict import (
+    GateRules,
+    Status,
+    Verdict,
+    decide,
+    decide_without_cases,
+    outage_in,
+    record_gate,
+    with_baseline,
+)
 from holodeck.config.document import display_path
 from holodeck.errors import ConfigError
 from holodeck.models.messages import FatalError, SweepError
@@ -145,7 +154,7 @@ class PendingRun:
             return EvalResult(run, counts, Verdict(status), SavedRun(None), self._rules, stop)
         verdict = decide(run, counts, self._rules, met_a_mistake=bool(mistake))
         if self._rules.baseline:
-            run.metadata.passed_gate = verdict.status is Status.PASSED
+            record_gate(run, verdict)
         if self.plan.is_only_retested and not run.metadata.confirmation:  # No case changed, so nothing was added.
             journal.remove()
             saved = SavedRun(None, unwritten=write_reports(run, self._options, None))

@@ -75,6 +75,12 @@ def decide(run: EvalRun, counts: Tally, rules: GateRules, *, met_a_mistake: bool
     return Verdict(_gate_status(breaches, comparison), comparison, breaches, gate.excused())
 
 
+def record_gate(run: EvalRun, verdict: Verdict) -> None:
+    """Keep in a run that had a baseline what later gates need to know of its own."""
+    run.metadata.passed_gate = verdict.status is Status.PASSED
+    run.metadata.let_through = list(verdict.excused.get("flaky", ()))
+
+
 def outage_in(run: EvalRun, counts: Tally, *, met_a_mistake: bool = False) -> Verdict | None:
     """Return the verdict on a run that was stopped or had attempts break, which no gate can change."""
     broken_by = {result.broken_by for result in run.report.results}

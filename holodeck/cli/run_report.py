@@ -157,7 +157,7 @@ def _print_gate(result: EvalResult) -> None:
     breaches = result.verdict.breaches
     if breaches:
         echo([f"Gate failed: {gates.breach_sentence(breach, result.rules.fail_under)}." for breach in breaches])
-        echo(gates.advice_lines(breaches, result.run.metadata))
+        echo(gates.advice_lines(breaches, result.run.metadata, result.verdict.comparison))
     elif breaches is not None:
         echo(gates.passed_lines(result.verdict.excused))
 

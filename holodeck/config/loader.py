@@ -58,7 +58,7 @@ class AgentFile:
     function_secrets: Collection[str] = ()
     """The secrets that those hold."""
     given_params: tuple[str, ...] = ()
-    """Those that the command gave."""
+    """Those that the command gave another value than the file does."""
 
     @property
     def folder(self) -> Path:
@@ -177,6 +177,8 @@ def load_agent(
     if overrides and isinstance(declared, Map):
         for name in overrides.dropped_params:
             declared.pop(name, None)
+    defaults = declared if isinstance(declared, Map) else {}
+    given_params = tuple(name for name, value in (params or {}).items() if defaults.get(name) != value)
     of_params, unset, written_model = apply_params(source, params or {}, variables)
     known = variables | of_params
     takes_templates = str(root.get("templates")).lower() not in _FALSE
@@ -201,7 +203,7 @@ def load_agent(
         raise source.error(*problems)
     prompt = (overrides and overrides.prompt) or _load_prompt(agent, source, unset)
     file = AgentFile(agent, prompt, source, variables, unset, tuple(declared or ()), tuple(loaded.notes))
-    file = replace(file, given_params=tuple(params or ()))
+    file = replace(file, given_params=given_params)
     if values:
         return replace(file, functions=values.functions, function_secrets=values.secrets)
     return file

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from holodeck.analysis.blamable import could_be_blamed
+from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.gate import Breach, Excuse
 from holodeck.analysis.good_runs import ACCEPTED
 from holodeck.reports import formatting
@@ -43,7 +45,7 @@ def breach_sentence(breach: Breach, fail_under: float | None) -> str:
     }[breach.rule]
 
 
-def advice_lines(breaches: Sequence[Breach], run: EvalRunMetadata) -> Iterator[str]:
+def advice_lines(breaches: Sequence[Breach], run: EvalRunMetadata, comparison: Comparison | None) -> Iterator[str]:
     """Say how to go on from a gate that a baseline has failed."""
     execution = run.agent_config.execution
     if run.confirmation and run.confirmation.is_unfinished:
@@ -52,8 +54,18 @@ def advice_lines(breaches: Sequence[Breach], run: EvalRunMetadata) -> Iterator[s
         return
     if any(breach.rule == "not retested" for breach in breaches) and not (execution and execution.confirm is False):
         yield "`holodeck test confirm` retests them."
-    if any(breach.rule in ("confirmed", "together", "regressed", "not retested") for breach in breaches):
-        yield f"To accept this drop, run `holodeck test rescore --label {ACCEPTED}`, and renew any baseline file."
+    if comparison and any(breach.rule in ("confirmed", "together", "regressed", "not retested") for breach in breaches):
+        if could_be_blamed(comparison):
+            yield "`holodeck test blame` finds the edits that caused this."
+        yield _how_to_accept(comparison)
+
+
+def _how_to_accept(comparison: Comparison) -> str:
+    accept = f"To accept this drop, run `holodeck test rescore --label {ACCEPTED}`"
+    version = comparison.new.last.prompt_version
+    if comparison.base.kind == "version" and comparison.base.last.prompt_version != version:
+        return f"{accept}, and use --baseline {formatting.one_line(version)} from then on."
+    return f"{accept}. If the baseline is a file or a run's id, put the new run in its place."
 
 
 def passed_lines(excused: Mapping[Excuse, Sequence[str]]) -> Iterator[str]:

@@ -101,7 +101,7 @@ USED_DATA = ("files_read", "values_held", "grader_files_read", "grader_values_he
 class EvalRunMetadata(Record):
     """When and how a run was made, with a snapshot of the agent."""
 
-    IDENTITY_FIELDS: ClassVar = ("planned",)
+    IDENTITY_FIELDS: ClassVar = ("planned", "let_through")
 
     created_at: Timestamp | None = None
     """The run's place in time: when its last answer was given, so a rescoring or a merge keeps that of its source.
@@ -144,6 +144,8 @@ class EvalRunMetadata(Record):
     """Whether the run was gated against a baseline."""
     passed_gate: bool | None = None
     """Whether it passed that gate. None without one, and in runs from before this was kept."""
+    let_through: list[str] = Field(default_factory=list)
+    """The cases that newly failed, and that its gate excused as flaky."""
     confirmation: Confirmation | None = None
     git_commit: str | None = None
     prompt_version: PromptVersion

@@ -15,9 +15,8 @@ from holodeck.usercode.held_values import Held, Level, PlainData, held_values
 
 _MOST_PATHS = 200
 _OF_THIS_PROCESS = re.compile(r"(?i)(^|_)(pid|port|(session|run|trace|request|thread|conversation)_?id)$")
-_RANDOM_ID = re.compile(r"(?i)[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
-_STAMP = re.compile(r"(?<!\d)(20\d\d-?[01]\d-?[0-3]\d[T_ -]?[0-2]\d[:-]?[0-5]\d|[1-3]\d{9}(?!\d))")
-"""A date with a time, or a Unix time, as in the name of a log."""
+_RANDOM_ID = re.compile(r"(?i)[0-9a-f]{8}-?[0-9a-f]{4}-?4[0-9a-f]{3}-?[89ab][0-9a-f]{3}-?[0-9a-f]{12}")
+_UNIX_TIME = re.compile(r"(?<!\d)\d{10}")
 _LONGEST_NAME = 120
 _LONGEST_PROCESS_S = 7 * 86_400
 
@@ -129,9 +128,16 @@ def _differs_by_process(held: Held) -> bool:
         return bool(value.microsecond)
     if issubclass(kind, PurePath | str) and _is_a_name(str(value)):
         name = _without_folder(str(value))
-        if not name or _RANDOM_ID.fullmatch(name) or _STAMP.search(name):
+        if not name or _RANDOM_ID.fullmatch(name) or _is_stamped(name):
             return True
     return bool(_OF_THIS_PROCESS.search(held.name))
+
+
+def _is_stamped(name: str) -> bool:
+    """Whether it holds the time of about now, as the name of a log does."""
+    if any(0 <= time.time() - int(seconds) < _LONGEST_PROCESS_S for seconds in _UNIX_TIME.findall(name)):
+        return True
+    return bool(re.search(time.strftime(r"%Y-?%m-?%d[T_-]?\d\d"), name))
 
 
 def _is_a_name(text: str) -> bool:
@@ -153,8 +159,8 @@ def _encoded(held: Held) -> bytes:
         value = value.encoded
     elif kind is CodeType:
         value = code_objects.code_text(value)
-    elif kind is re.Pattern:  # Its alternatives may come from a set, whose order differs by process.
-        value = (sorted(re.split(r"[|():]", str(value.pattern))), value.flags)
+    elif kind is re.Pattern:
+        value = (value.pattern, value.flags)
     elif issubclass(kind, PurePath | str) and _is_a_name(str(value)):
         value = _without_folder(str(value))
     if type(value) is not bytes:

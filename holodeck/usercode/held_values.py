@@ -131,8 +131,7 @@ def _items(held: Held) -> Iterator[Held]:
     items = list(dict.items(container) if isinstance(container, dict) else container)
     if held.level == Level.INTERNAL:
         items = items[:_FEW_ITEMS]
-    # A list of words may have been made of a set.
-    if isinstance(container, set | frozenset) or all(type(item) is str for item in items):
+    if isinstance(container, set | frozenset):
         items.sort(key=_sort_key)
     if not isinstance(container, dict):
         yield held.part(held.name, len(items))

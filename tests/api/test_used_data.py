@@ -3,7 +3,6 @@
 import builtins
 import functools
 import io
-import random
 import sqlite3
 import time
 import uuid
@@ -33,8 +32,7 @@ class Judge:
         self.opened = time.time()
         self.id = uuid.uuid4().hex
         self.began = time.perf_counter()
-        self.log = f"judge-{time.time_ns() // 10**9}-{id(self)}.txt"
-        self.words = random.sample(["a", "b", "c", "d", "e"], 5)
+        self.log = f"judge-{time.time_ns()}.txt"
 
     def __call__(self, ctx):
         self.calls += 1
@@ -88,6 +86,11 @@ def with_another_file(limit, folder):
     return lambda ctx: int(ctx.agent_response) < int(settings.file.read_text())
 
 
+def with_an_order(limit, _folder):
+    settings = SimpleNamespace(limits=[str(limit), str(10 - limit)])
+    return lambda ctx: int(ctx.agent_response) < int(settings.limits[0])
+
+
 def with_many_records(limit, _folder):
     records = [Bot(str(n)) for n in [*range(1000), limit]]
     return lambda ctx: int(ctx.agent_response) < int(records[-1].prefix)
@@ -104,7 +107,7 @@ def with_a_file(limit, folder):
     [
         *(with_an_attribute, with_a_method, with_a_dict_that_also_counts),
         *(with_the_end_of_a_long_list, with_a_data_frame, with_a_file),
-        *(with_a_database, with_another_file, with_many_records),
+        *(with_a_database, with_another_file, with_an_order, with_many_records),
     ],
 )
 def test_a_stricter_grader_is_no_worse_agent_and_the_same_grader_still_shows_one(evaluate, project, make):

@@ -75,6 +75,7 @@ def test_one_broken_case_is_confirmed_on_both_setups_and_the_retests_are_in_no_f
 
     assert done.code == 1
     assert "Retesting 1 changed case on both setups, with at most 60 attempts." in done.err
+    assert "`holodeck test blame` finds the edits" in done.out
     assert "Worse than prompt v1 in 1 case, confirmed by retests." in done.out
     assert "confirmed regression: c3: failed 4 of 4 with v2, passed 3 of 3 with v1" in done.out
     assert sorted(prompt for _, prompt, _ in agent.calls[20:]) == ["v1"] * 2 + ["v2 break c3."] * 3
@@ -167,6 +168,7 @@ def test_without_retests_a_new_failure_is_red_unless_the_case_is_known_to_be_fla
     assert (done.code, "known to be flaky: c1" in done.out) == (0, True)
     done = agent.gate(*flags, version="v3", broken=[2], **more)
     assert (done.code, "nothing shows that to be noise: c2" in done.out, len(agent.calls)) == (1, True, 20)
+    assert "confirm that these regressed: c1" in agent.gate(broken=[1]).out
 
 
 def test_an_outage_in_the_retests_is_never_green_and_resume_finishes_them(agent, project):
@@ -332,11 +334,11 @@ def test_earlier_green_runs_of_the_new_setup_excuse_no_break(agent):
 
 @pytest.mark.parametrize("flags", [[], ["--no-confirm"]])
 def test_a_fault_that_no_hash_shows_is_red_when_it_comes_back(agent, flags):
-    agent.run("--label", "one", patterns={"v1 c2": "f"})
+    agent.run(patterns={"v1 c2": "f"})
     broken = {"v1 c1": "f", "v1 c2": "f"}
-    assert agent.gate(*flags, "--label", "two", version="v1", patterns=broken).code == 1
-    assert agent.gate(*flags, "--label", "three", version="v1").code == 0
-    done = agent.gate(*flags, "--label", "four", version="v1", patterns=broken)
+    assert agent.gate(*flags, version="v1", patterns=broken).code == 1
+    assert agent.gate(*flags, version="v1").code == 0
+    done = agent.gate(*flags, version="v1", patterns=broken)
     assert (done.code, ": c1, c2.\n" in done.out) == (1, True)
 
 
@@ -349,7 +351,7 @@ def test_confirm_takes_no_red_run_for_its_baseline_and_heeds_an_agents_side_effe
 
 
 def test_a_param_that_changed_in_the_file_accepts_no_drop_and_one_that_is_given_has_its_own_baseline(agent):
-    agent.run(params={"broken": "none"})
+    agent.run("--param", "broken=none", params={"broken": "none"})
     agent.run("--param", "broken=c2", params={"broken": "none"})
     assert agent.gate("--param", "broken=c2", version="v1", params={"broken": "none"}).code == 0
     agent.run(params={"broken": "c1"})
