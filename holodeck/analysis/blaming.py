@@ -8,8 +8,8 @@ one of a case contradicts another; from then on they are weighed by how often th
 import asyncio
 import math
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
-from itertools import accumulate
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Sequence
+from itertools import accumulate, combinations, islice
 from statistics import fmean
 from typing import NamedTuple, TypeVar
 
@@ -35,6 +35,8 @@ _PROOF = 80
 _HINT = 10
 """The odds that are enough to steer the search."""
 _SURE = 0.9
+_MOST_CHOICES = 40
+"""Of the culprits to undo, when they are narrowed down. That is every choice among five."""
 _BETS = ((4, 0, 0), (3.1, 0.4, 0.1), (2.15, 0.8, 0.25), (1.7, 1, 0.3))
 """What a round pays if only the attempt with an edit fails, if both go the same way, and if only the other fails.
 
@@ -50,11 +52,14 @@ class _GaveUpError(Exception):
 class _Rates(NamedTuple):
     """A case's chance of passing without a culprit, and with one."""
 
-    good: float = 1
-    bad: float = 0
+    good: float
+    bad: float
 
     def likelihoods(self, has_passed: bool) -> tuple[float, float]:
         return (self.good, self.bad) if has_passed else (1 - self.good, 1 - self.bad)
+
+
+_STEADY = _Rates(good=1, bad=0)
 
 
 class _Contest:
@@ -145,7 +150,8 @@ class _CaseSearch:
         self.reason: Reason | None = "stopped"
         self._search = search
         self._is_noisy = is_noisy
-        self._rates = _Rates()
+        self._rates: _Rates | None = None
+        """Once those of a noisy case have been measured."""
         self._history: dict[Mixture, list[bool]] = defaultdict(list)
         self._calls_left = search.most_calls
 
@@ -159,7 +165,7 @@ class _CaseSearch:
 
     async def passes_afresh(self, mixture: Mixture) -> bool:
         self._calls_left = MOST_CHECK_CALLS
-        if self._is_noisy and self._rates == _Rates():
+        if self._is_noisy and not self._rates:
             self._estimate_rates(self._search.edits)
         self._history.pop(mixture, None)
         try:
@@ -182,12 +188,31 @@ class _CaseSearch:
             rest -= culprit
             if not rest or not await self._fails(rest):
                 break
+            if await self._are_interchangeable():
+                self.culprits = []
+                raise _GaveUpError("many sets")
         if not self.culprits:
             raise _GaveUpError(self._why_no_difference())
-        if len(self.culprits) > 1:
-            # Another edit may make up for one, as when a fact is removed here and added in other words there.
-            harmful = [culprit for culprit in self.culprits if await self._fails(rest | culprit)]
-            self.culprits = harmful or self.culprits
+        await self._narrow_down()
+
+    async def _are_interchangeable(self) -> bool:
+        """Whether the last two culprits can swap an edit, as when it is the number of edits that does the harm."""
+        latest = self.culprits[-2:]
+        if len(latest) < 2 or min(map(len, latest)) < 2:
+            return False
+        one, other = latest
+        return await self._fails(one - {max(one)} | {max(other)})
+
+    async def _narrow_down(self) -> None:
+        """Keep the fewest culprits whose undoing mends the new setup.
+
+        Edits that each break the old setup may be harmless together, as are the lines of a rename.
+        """
+        for undone in islice(_choices(self.culprits), _MOST_CHOICES):
+            if not await self._fails(self._search.edits.difference(*undone)):
+                self.culprits = undone
+                await self._narrow_down()
+                return
 
     async def _is_broken_by(self, edits: Mixture) -> bool:
         """Whether the case passes with no edit, and fails with these. Of a noisy one, this finds the rates too."""
@@ -236,7 +261,7 @@ class _CaseSearch:
         """A second look, which is enough to steer by."""
         for _ in range(2):
             await self._attempts([suspect, other])
-        if self._is_noisy and self._rates == _Rates():
+        if self._is_noisy and not self._rates:
             return False
         return await self._fails(suspect) and not await self._fails(other)
 
@@ -247,7 +272,8 @@ class _CaseSearch:
         while max(belief) < _SURE:
             distances = [abs(share - 0.5) for share in accumulate(belief[:-1])]
             taken = distances.index(min(distances)) + 1
-            good, bad = self._rates.likelihoods(await self._attempt(needed.union(order[:taken])))
+            has_passed = await self._attempt(needed.union(order[:taken]))
+            good, bad = (self._rates or _STEADY).likelihoods(has_passed)
             belief = _normalised([share * (bad if at < taken else good) for at, share in enumerate(belief)])
         return belief.index(max(belief))
 
@@ -287,7 +313,7 @@ class _CaseSearch:
 
     async def _fails(self, mixture: Mixture) -> bool:
         """Whether a mixture does as one with a culprit would. Earlier attempts with it count."""
-        if self._rates == _Rates():
+        if not self._rates:
             if not self._seen(mixture).total:
                 await self._attempt(mixture)
             return self._seen(mixture).failed > self._seen(mixture).passed
@@ -323,6 +349,14 @@ class _CaseSearch:
     def _note_noise(self) -> None:
         self._is_noisy = True
         self._search.has_met_noise = True
+
+
+def _choices(culprits: Sequence[Mixture]) -> Iterator[list[Mixture]]:
+    """Yield each one, all but each one, each two, all but each two, and so on."""
+    for size in range(1, len(culprits) // 2 + 1):
+        groups = [list(group) for group in islice(combinations(culprits, size), _MOST_CHOICES)]
+        yield from groups
+        yield from ([culprit for culprit in culprits if culprit not in group] for group in groups)
 
 
 def _chance(verdicts: Verdicts) -> float:

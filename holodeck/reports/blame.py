@@ -18,6 +18,8 @@ _REASONS: dict[Reason, str] = {
     "new passes": "the new setup now passes",
     "unclear": "the attempts were too noisy to single out any edits",
     "partly": "undoing the edits that were found is not enough",
+    "many sets": "many different sets of the edits break the case, as when a prompt has grown too long",
+    "old model gone": "the case fails on the new model with no other edit, and the old model never answered",
     "broke": "the attempts broke, which is no evidence",
     "stopped": "the search stopped first",
 }
@@ -195,7 +197,8 @@ def marks(diff: Sequence[str], blame: Blame | None) -> dict[int, str]:
             numbers = {"-": int(hunk[1]), "+": int(hunk[2])}
             continue
         sign = line[:1]
-        culprits = guilty.get((sign, numbers.get(sign)))
+        side = "+" if sign == " " else sign  # A diff may show a line that moved as the one that stayed.
+        culprits = guilty.get((side, numbers.get(side)))
         if culprits:
             found[position] = _breaks(culprits)
         for side in numbers:

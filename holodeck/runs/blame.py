@@ -10,7 +10,18 @@ from holodeck.runs.results import Dollars, Record, Whole
 from holodeck.runs.store import blame_path, replace_file
 
 EditKind = Literal["removed", "added", "replaced", "moved", "model", "setting", "param"]
-Reason = Literal["no edits", "case changed", "old fails", "new passes", "unclear", "partly", "broke", "stopped"]
+Reason = Literal[
+    "no edits",
+    "case changed",
+    "old fails",
+    "new passes",
+    "unclear",
+    "partly",
+    "many sets",
+    "old model gone",
+    "broke",
+    "stopped",
+]
 """Why a case is not explained. With `partly`, it has a culprit and still fails once that is undone."""
 Stop = Literal["interrupted", "max cost", "outage"]
 Limit = Literal["other changes", "prompt not taken", "old model gone"]

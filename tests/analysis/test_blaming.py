@@ -1,6 +1,7 @@
 """The edits between two prompts, and the search for those that break a case."""
 
 import asyncio
+import random
 from statistics import fmean
 
 import pytest
@@ -120,3 +121,39 @@ def test_a_case_that_goes_the_same_way_on_both_setups_is_not_explained(outcome, 
 def test_an_attempt_that_breaks_is_made_again_and_is_no_evidence():
     turns = iter(range(1000))
     assert search(lambda made: None if next(turns) % 3 == 0 else 7 not in made)[:2] == ([{7}], None)
+
+
+@pytest.mark.parametrize(("lines", "culprits"), [(2, 1), (4, 1), (3, 2)])
+def test_the_lines_of_a_rename_are_not_named_although_each_breaks_the_case_without_the_others(lines, culprits):
+    rng = random.Random(0)
+    for _ in range(30):
+        chosen = rng.sample(range(32), lines + culprits)
+        rename, guilty = set(chosen[:lines]), set(chosen[lines:])
+        found = search(lambda made, r=rename, g=guilty: len(r & made) in (0, len(r)) and not g & made)
+        assert found[:2] == ([{edit} for edit in sorted(guilty)], None)
+
+
+def test_no_edit_is_named_when_any_five_break_a_case():
+    culprits, why, calls = search(lambda made: len(made) < 5)
+    assert (culprits, why) == ([], "many sets")
+    assert calls < 130
+
+
+def test_a_line_that_moved_and_changed_is_in_every_mixture_once_and_can_be_mended_where_it_now_stands():
+    rules = "# Rules\nNo dogs.\nNo fires."
+    split = PromptEdits(f"# Prices\nA ticket costs 18 euros.\n{rules}", f"{rules}\n# Prices\nA ticket costs 20 euros.")
+    assert [edit.kind for edit in split.edits] == ["moved", "replaced", "moved"]
+    assert split.text({0, 2}) == f"{rules}\n# Prices\nA ticket costs 18 euros."
+    assert split.text({1}) == f"# Prices\nA ticket costs 20 euros.\n{rules}"
+
+
+def test_a_reworded_line_is_one_edit_beside_an_added_one():
+    assert edits("Reply in English.", "Always reply in French only, please.\nBe brief.") == [
+        ("replaced", "Reply in English.", "Always reply in French only, please."),
+        ("added", "", "Be brief."),
+    ]
+
+
+def test_the_line_that_moved_is_the_edit_and_not_those_that_it_passed():
+    found = edits("First.\nA\nWe open at 9.\nB\n  C\nD", "A\nWe open at 10.\nB\nC\nD\nFirst.")
+    assert [kind for kind, _, _ in found] == ["moved", "replaced", "replaced"]
