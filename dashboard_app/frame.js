@@ -57,7 +57,33 @@ function commitDate(event) {
   widget.focus();
 }
 
+// A page that was opened on the latest runs names them in its address, which is no step for Back to undo.
+function foldPinning() {
+  const push = history.pushState.bind(history);
+  let hasActed = false;
+  for (const type of ["pointerdown", "keydown"]) addEventListener(type, () => (hasActed = true), true);
+  history.pushState = (state, title, url) => {
+    const isFolded = onlyNamesRuns(new URL(url, location.href), hasActed);
+    hasActed = false;
+    if (isFolded) history.replaceState(state, title, url);
+    else push(state, title, url);
+  };
+}
+
+// Someone picks one side at a time, so two that come together are the page's own doing.
+function onlyNamesRuns(next, hasActed) {
+  const present = new URLSearchParams(location.search);
+  const added = ["base", "new", "run"].filter((name) => next.searchParams.has(name) && !present.has(name));
+  if (next.pathname !== location.pathname || added.length < (hasActed ? 2 : 1)) return false;
+  const rest = new URLSearchParams(next.search);
+  for (const name of added) rest.delete(name);
+  rest.sort();
+  present.sort();
+  return String(rest) === String(present);
+}
+
 function addListeners() {
+  foldPinning();
   addEventListener("keydown", commitDate, true);
   addEventListener("scroll", rememberScroll, true);
   addEventListener("popstate", restoreScroll);

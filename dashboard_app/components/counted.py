@@ -1,7 +1,6 @@
 """The Explorer's list of the attempts that one of a tile's figures counted."""
 
 from collections import Counter
-from collections.abc import Sequence
 
 import streamlit as st
 from pydantic import ValidationError
@@ -34,12 +33,8 @@ def read_counted(context: PageContext) -> Counted | None:
 def draw_counted_list(counted: Counted, per_page: int) -> CountedAttempt | None:
     """Draw the list, and return the attempt that the address names, or else the first on the page."""
     outcome = draw_outcome_filter(Counter(each.attempt.outcome for each in counted.attempts))
-    found = counted.listed(outcome)
-    position = _named_position(found)
-    page = Page(found, address.number("cases") or (position or 0) // per_page + 1, per_page)
-    chosen = next(iter(page.items), None)
-    if position is not None:
-        chosen = found[position]
+    page, named = Page.with_chosen(counted.listed(outcome), _is_named, address.number("cases"), per_page)
+    chosen = named or next(iter(page.items), None)
     kept = {"counted": st.query_params["counted"], "outcome": outcome}
 
     def href(each: CountedAttempt) -> str:
@@ -52,7 +47,7 @@ def draw_counted_list(counted: Counted, per_page: int) -> CountedAttempt | None:
     return chosen
 
 
-def _named_position(found: Sequence[CountedAttempt]) -> int | None:
-    run_id = st.query_params.get("run")
-    key = st.query_params.get("case"), address.number("repeat")
-    return next((at for at, each in enumerate(found) if each.run.id == run_id and each.attempt.key == key), None)
+def _is_named(each: CountedAttempt) -> bool:
+    if each.run.id != st.query_params.get("run"):
+        return False
+    return each.attempt.key == (st.query_params.get("case"), address.number("repeat"))

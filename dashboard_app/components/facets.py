@@ -9,6 +9,7 @@ import streamlit as st
 
 from dashboard_app import address
 from holodeck.analysis.facets import Facets, FacetValues
+from holodeck.api.comparing import RunChoices
 from holodeck.config.prompt import NO_PROMPT
 from holodeck.reports import formatting
 from holodeck.reports.run_names import shorten
@@ -85,11 +86,18 @@ def gone(facets: Facets, offered: FacetValues) -> Iterator[str]:
         yield from (f"This link asks for the {noun} “{value}”, which no run has." for value in missing)
 
 
-def _excludes_open_run(facets: Facets, runs: Sequence[RunEntry]) -> bool:
-    if "counted" in st.query_params:  # That list follows the filters by itself.
-        return False
-    run_id = st.query_params.get("run")
-    return any(run.id == run_id and not facets.admits(run) for run in runs)
+def _excluded(facets: Facets, runs: Sequence[RunEntry], page: str) -> list[str]:
+    """Return the names in the query that keep the page on runs which these facets leave out."""
+    if page == "Compare":
+        choices = RunChoices(runs, facets)
+        names = ["base", "new", "run"]
+        if any(choices.is_left_out(st.query_params.get(name)) for name in names):
+            return [*names, "grid"]
+    if page == "Explorer" and "counted" not in st.query_params:  # That list follows the filters by itself.
+        run_id = st.query_params.get("run")
+        if any(run.id == run_id and not facets.admits(run) for run in runs):
+            return ["run"]
+    return []
 
 
 def draw_facets(facets: Facets, offered: FacetValues, runs: Sequence[RunEntry], page: str) -> None:
@@ -107,8 +115,7 @@ def draw_facets(facets: Facets, offered: FacetValues, runs: Sequence[RunEntry], 
 
         def also_dropped(chosen: Any) -> Iterator[str]:
             yield from (*dropped, *_TILE_FILTERS.get(name, ()))
-            if page == "Explorer" and _excludes_open_run(replace(facets, **{field: chosen}), runs):
-                yield "run"
+            yield from _excluded(replace(facets, **{field: chosen}), runs, page)
 
         return address.bind_query(name, value, write, also_dropped)
 

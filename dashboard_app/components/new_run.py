@@ -129,9 +129,14 @@ def _draw_overrides(key: str, preset: Preset, agent_params: Mapping[str, str]) -
     for name, value in {**agent_params, **preset.params}.items():
         if name not in preset.sweep and not is_secret_name(name):
             fields.append((f"param {name}", f"--param={name}", value))
+    # Streamlit forgets a field while it is not drawn, as during a run.
+    changed: dict[str, str] = st.session_state.setdefault(f"{key}-changed", {})
     options = []
     for title, option, value in fields:
-        typed = st.text_input(markdown_text(title), value, key=f"{key}-{title}", width=200)
-        if typed != value:
+        typed = st.text_input(markdown_text(title), changed.get(title, value), key=f"{key}-{title}", width=200)
+        if typed == value:
+            changed.pop(title, None)
+        else:
+            changed[title] = typed
             options.append(f"{option}={typed}")
     return options

@@ -5,7 +5,7 @@ import streamlit as st
 from dashboard_app import address
 from dashboard_app.components.draw import show
 from dashboard_app.context import PageContext
-from holodeck.api.search import Matches, search_runs
+from holodeck.api.search import Matches, search_page
 from holodeck.reports import formatting
 from holodeck.reports.html.search_results import matching_runs
 from holodeck.reports.html.tags import Child, heading, link, muted, tag
@@ -21,14 +21,11 @@ def draw_search_of_all_runs(context: PageContext, outcome: str | None, text: str
         show(link(address.href("Explorer", among="1"), f"Search all {len(context.runs):,} runs"))
         return
     counts_all = st.query_params.get("count") == "all"
-    skipped = set(context.runs[max(0, len(context.runs) - start + 1) :])
-    enough = None if counts_all else len(skipped) + RUNS_PER_PAGE + 1
     with st.spinner("Searching"):
-        matches = search_runs(context.agent, context.runs, outcome, text, enough)
-    if not matches.runs:
+        page = search_page(context.agent, context.runs, outcome, text, start, RUNS_PER_PAGE, counts_all=counts_all)
+    if not page.matches.runs:
         show(heading("In all runs"), muted("No run has a match."))
         return
-    found = [match for match in matches.runs if match.run not in skipped]
     kept = {"q": text, "outcome": outcome, "among": str(start), "count": "all" if counts_all else None}
 
     def href(match: RunMatch) -> str:
@@ -36,13 +33,11 @@ def draw_search_of_all_runs(context: PageContext, outcome: str | None, text: str
         return address.href("Explorer", run=match.run.id, case=match.case, repeat=repeat, **kept)
 
     steps = []
-    if skipped:
+    if start > 1:
         steps.append(link(address.href("Explorer", among="1"), "Newest runs"))
-    if len(found) > RUNS_PER_PAGE:
-        among = len(context.runs) - context.runs.index(found[RUNS_PER_PAGE].run)
-        steps.append(link(address.href("Explorer", among=str(among)), "Older runs"))
-    listed = matching_runs(found[:RUNS_PER_PAGE], href)
-    show(heading("In all runs", _total(matches)), listed, tag("p", "hd-chips", steps))
+    if page.next_start:
+        steps.append(link(address.href("Explorer", among=str(page.next_start)), "Older runs"))
+    show(heading("In all runs", _total(page.matches)), matching_runs(page.runs, href), tag("p", "hd-chips", steps))
 
 
 def _total(matches: Matches) -> Child:

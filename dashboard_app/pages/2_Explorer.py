@@ -17,8 +17,7 @@ from dashboard_app.components.search_all import draw_search_of_all_runs
 from dashboard_app.components.sharing import draw_sharing
 from dashboard_app.context import PageContext, current_context, run_labels
 from holodeck.analysis.case_history import case_history
-from holodeck.analysis.comparison import since_previous
-from holodeck.analysis.series import off_trend
+from holodeck.analysis.series import newer_than
 from holodeck.analysis.settled import retested_copies
 from holodeck.reports import formatting, retests
 from holodeck.reports.html.attempt import attempt_header, conversation, verdicts
@@ -134,8 +133,7 @@ def chosen_run(context: PageContext) -> RunEntry | None:
         show_empty("No run matches these filters", "Loosen one of them, or clear them all.")
         return None
     # Named in the address, so that the link still shows this run when there is a newer one.
-    left_out = off_trend(context.all_runs)
-    entry = next((run for run in reversed(context.runs) if run.id not in left_out), context.runs[-1])
+    entry = (context.insights.on_trend(context.runs) or context.runs)[-1]
     st.query_params["run"] = entry.id
     return entry
 
@@ -157,7 +155,7 @@ def draw_run_picker(entry: RunEntry, context: PageContext) -> None:
 
 def draw_run_facts(entry: RunEntry, context: PageContext) -> Marks:
     """Draw the run's outcomes and its change from the previous run. Return what labels its attempts."""
-    comparison = since_previous(entry, context.all_runs)
+    comparison = context.insights.since_previous(entry)
     line = [tag("strong", "", f"{formatting.outcome_counts(entry.tally)}."), " "]
     moved: dict[str, str] = {}
     if comparison:
@@ -186,7 +184,7 @@ def draw_run_facts(entry: RunEntry, context: PageContext) -> Marks:
 
 def run_notices(entry: RunEntry, context: PageContext) -> Iterator[Html]:
     """Say if the run is off the trend, rescored, left out by the filters, or not the newest."""
-    reason = off_trend(context.all_runs).get(entry.id)
+    reason = context.insights.off_trend.get(entry.id)
     copies = retested_copies(entry, context.all_runs)
     if copies:
         to = address.href("Explorer", run=copies[-1].id, case=st.query_params.get("case"))
@@ -207,7 +205,7 @@ def run_notices(entry: RunEntry, context: PageContext) -> Iterator[Html]:
 
 def newer_runs(entry: RunEntry, context: PageContext) -> Html:
     """Point to the newest run, if this is not it. The case that is open stays open."""
-    newer = [run for run in context.sources.runs if run.created_at > entry.created_at]
+    newer = newer_than(entry, context.sources.runs)
     if not newer:
         return Html()
     newest = newer[-1]
@@ -234,8 +232,7 @@ def draw_cases(context: PageContext, run: EvalRun, entry: RunEntry, marks: Marks
     reviews = context.state.reviews.of(entry)
     found = search.find(run.report.results, outcome, reviews)
     chosen = named_attempt([*found, *run.report.results])
-    position = next((index for index, result in enumerate(found) if result is chosen), 0)
-    page = Page(found, address.number("cases") or position // CASES_PER_PAGE + 1, CASES_PER_PAGE)
+    page, _ = Page.with_chosen(found, lambda result: result is chosen, address.number("cases"), CASES_PER_PAGE)
     if not st.query_params.get("case"):
         chosen = next(iter(page.items), None)
 

@@ -8,6 +8,7 @@ from dashboard_app.components.facets import read_facets
 from dashboard_app.context import PageContext, current_context, run_labels
 from holodeck.analysis.case_history import grid
 from holodeck.analysis.comparison import Comparison
+from holodeck.analysis.sides import Side
 from holodeck.api.comparing import MOST_GRID_RUNS, Example, RunChoices, Sides, examples_of_change
 from holodeck.reports import formatting, verdicts
 from holodeck.reports.comparison import ComparisonReport
@@ -35,6 +36,7 @@ def draw_compare(context: PageContext) -> None:
     sides = chosen_sides(choices)
     draw_pickers(context, choices.versions(), sides)
     if sides.base and sides.new:
+        draw_left_out(choices, {"base": sides.base, "new side": sides.new})
         draw_comparison(context, context.agent.compare(sides.base, sides.new))
     else:
         draw_problem(sides.problem or "")
@@ -70,6 +72,17 @@ def draw_pickers(context: PageContext, versions: list[str], sides: Sides) -> Non
                 show(tag("small", "", formatting.one_line(verdicts.side_name(side), 300)))
 
 
+def draw_left_out(choices: RunChoices, sides: dict[str, Side]) -> None:
+    """Say which of the sides, given by their titles, the filters do not admit."""
+    titles = [title for title, side in sides.items() if choices.is_left_out(side.name)]
+    if not titles:
+        return
+    latest = None
+    if "new side" in titles:
+        latest = link(address.href("Compare", base=None, new=None, run=None), "Compare the latest that they admit")
+    show(notice(f"The filters leave out the {' and the '.join(titles)} of this comparison. ", latest))
+
+
 def draw_problem(problem: str) -> None:
     """Say why a side is missing, and offer a way out."""
     advice = [with_code(problem[:1].upper() + problem[1:]), " "]
@@ -95,17 +108,14 @@ def draw_cases(context: PageContext, report: ComparisonReport) -> None:
     comparison = report.comparison
     cases = parts.changed_cases(comparison)
     wanted = st.query_params.get("case")
-    position = next((index for index, (case, _) in enumerate(cases) if case == wanted), None)
-    page = Page(cases, address.number("cases") or (position or 0) // CASES_PER_PAGE + 1, CASES_PER_PAGE)
-    case, _ = page.items[0]
-    if position is not None:
-        case, _ = cases[position]
+    page, named = Page.with_chosen(cases, lambda each: each[0] == wanted, address.number("cases"), CASES_PER_PAGE)
+    case, _ = named or page.items[0]
     left, right = st.columns([4, 8], gap="medium")
     with left:
         listing = parts.changed_case_list(page.items, comparison, wanted or case, report.labels, address.href)
         show(listing, page.links(lambda number: address.href("Compare", cases=str(number))))
     with right, st.container(key="answers"):
-        if wanted and position is None:
+        if wanted and not named:
             show_empty(f"Neither side has a case “{wanted}”", "Choose one from the list.")
             return
         old, new = examples_of_change(context.agent, comparison, case)

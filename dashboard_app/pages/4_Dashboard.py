@@ -17,8 +17,9 @@ from holodeck.reports import formatting
 from holodeck.reports.html.overview import scoring_notice
 from holodeck.reports.html.tags import heading, link, muted, notice
 from holodeck.reports.html.tiles import TileDrawer
+from holodeck.reports.run_names import shorten
 from holodeck.tiles.block import Dashboard
-from holodeck.tiles.board import View, filter_values
+from holodeck.tiles.board import View, filter_values, unmatched_filters
 from holodeck.tiles.scope import Data
 
 RANGES = ("10", "50", "200", "7d", "30d")
@@ -43,6 +44,7 @@ def draw_dashboard(context: PageContext) -> None:
         draw_filters(block, context, view.filters)
         offer_customize(context, block)
     draw_origin(context)
+    draw_unmatched(context, view)
     data = context.agent.board(context.state, view, context.runs)
     run_id = st.query_params.get("export")
     if run_id:
@@ -92,11 +94,22 @@ def draw_filters(block: Dashboard, context: PageContext, picked: Mapping[str, st
             markdown_text(name.removeprefix("info.")),
             values,
             None,
-            formatting.visible,
+            shorten(values, 20).__getitem__,
             placeholder="All",
-            width=170,
+            width=210,
             **binding,
         )
+
+
+def draw_unmatched(context: PageContext, view: View) -> None:
+    """Say so if this page's filters leave no run, and offer to clear them."""
+    unmatched = unmatched_filters(view, context.runs)
+    if not unmatched:
+        return
+    runs = "No run" if len(context.runs) == len(context.all_runs) else "No run that the sidebar's filters admit"
+    cleared = address.href("Dashboard", **dict.fromkeys(f"f.{name}" for name in view.filters))
+    reason = f"{runs} has {formatting.names(unmatched)}. "
+    show(notice(reason, link(cleared, "Clear this page's filters"), kind="warning"))
 
 
 def draw_export(context: PageContext, run_id: str, data: Data) -> None:

@@ -18,7 +18,6 @@ from holodeck.runs.entry import RunEntry
 from holodeck.runs.identity import digest
 from holodeck.runs.results import TestResult
 from holodeck.runs.store import UnreadableRunError
-from holodeck.tiles.scope import Scope
 
 MOST_MESSAGES = 60
 _EXAMPLE = """review:
@@ -41,41 +40,39 @@ def draw_page(context: PageContext) -> None:
     if scope:
         everything = link(address.href("Review", tile=None, part=None, run=None), "Show all that are waiting")
         show(tag("p", "", muted("Only the attempts that the dashboard's tile counted. "), everything))
-    to_score = []
+    is_mine = st.query_params.get("queue") == "mine"
+    waiting = reviews.waiting(scope, reviewer_name(context) if is_mine else None)
+    shown = None
     if context.all_runs:
-        to_score = draw_queue(context, reviews, scope)
-    if not context.visitor.may("user"):
-        to_score = []
-    for name, evaluation, agreement in reviews.agreements(reviewer_name(context), to_score):
+        binding = address.bind_query("queue", is_mine, lambda on: "mine" if on else None)
+        st.toggle("Include attempts that only others have scored", **binding)
+        shown = draw_queue(context, reviews, waiting)
+    reviewer = reviewer_name(context) if context.visitor.may("user") else None
+    for name, evaluation, agreement in reviews.agreements(reviewer, waiting, shown):
         show(agreement_section(name, evaluation, agreement, address.href))
 
 
-def draw_queue(context: PageContext, reviews: ReviewQueue, scope: Scope | None) -> list[Queued]:
-    """Draw the next attempt that is waiting, beside the form that scores it. Returns it with all others that wait."""
-    is_mine = st.query_params.get("queue") == "mine"
-    binding = address.bind_query("queue", is_mine, lambda on: "mine" if on else None)
-    st.toggle("Include attempts that only others have scored", **binding)
-    waiting = reviews.waiting(scope, reviewer_name(context) if is_mine else None)
-    to_score = [alike[0] for alike in waiting.answers.values()]
+def draw_queue(context: PageContext, reviews: ReviewQueue, waiting: Waiting) -> Queued | None:
+    """Draw the next attempt that is waiting, beside the form that scores it, and return it."""
     trail = trail_of(context)
     chosen = trail.choose(waiting)
     if not chosen:
         draw_end(waiting, trail)
-        return to_score
+        return None
     run, attempt = chosen
     try:
         result = reviews.result(run, attempt.key)
     except UnreadableRunError as error:
         show_empty("This run cannot be opened", f"{run.id}.json: {error}.")
         st.button("Skip", on_click=trail.move_on)
-        return to_score
+        return None
     left, right = st.columns([8, 5], gap="medium")
     with left:
         draw_attempt(run, result, key=digest([run.id, attempt.key]))
     with right, st.container(border=True):
         show(progress_line(waiting, attempt.answer_hash))
         draw_review(context, run, attempt.key, trail)
-    return [chosen, *to_score]
+    return chosen
 
 
 def draw_end(waiting: Waiting, trail: Trail) -> None:

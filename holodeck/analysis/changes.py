@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from holodeck.analysis.comparison import Comparison, compare
+from holodeck.analysis.flakiness import stability
 from holodeck.analysis.series import has_verdicts, stretches, trend
-from holodeck.analysis.sides import run_side, setup_side
+from holodeck.analysis.sides import run_side, setup_side, span_side
 from holodeck.runs.entry import RunEntry, SeriesKey
+
+_MOST_STEPS_TESTED = 5
 
 
 @dataclass(frozen=True)
@@ -15,7 +19,7 @@ class Change:
 
     comparison: Comparison
     is_drift: bool = False
-    """The setup is the same: the latest run differs from the earlier ones."""
+    """The setup is the same: the latest runs differ from the earlier ones."""
 
     @property
     def first_run(self) -> RunEntry:
@@ -39,8 +43,25 @@ def changes(runs: Sequence[RunEntry]) -> list[Change]:
             found.append(Change(compare(setup_side(before), setup_side(stretch))))
         earlier[stretch[0].series] = stretch
     for latest in earlier.values():
-        if len(latest) > 1:
-            drift = Change(compare(setup_side(latest[:-1]), run_side(latest[-1])), is_drift=True)
-            if drift.is_real:
-                found.append(drift)
+        drift = _drift(latest)
+        if drift:
+            found.append(drift)
     return found
+
+
+def _drift(runs: Sequence[RunEntry]) -> Change | None:
+    """Test the last of one setup's runs against the others. A real change is dated to the run with which it came."""
+    if len(runs) == 1:
+        return None
+    whole = compare(setup_side(runs[:-1]), run_side(runs[-1]))
+    if whole.verdict == "unclear":
+        return None
+    found = stability(runs)
+    firsts = {streak.first_run for streak in (*found.lasting, *found.recent)}
+    steps = [0, *(index for index, run in enumerate(runs[:-1]) if run in firsts), len(runs) - 1]
+    for earlier, step in reversed(list(pairwise(steps))[-_MOST_STEPS_TESTED:]):
+        base = span_side(runs[earlier:step]) if earlier else setup_side(runs[:step])
+        comparison = compare(base, span_side(runs[step:]))
+        if comparison.verdict == whole.verdict:
+            return Change(comparison, is_drift=True)
+    return Change(whole, is_drift=True)

@@ -107,6 +107,16 @@ class Comparison:
         """The cases that are not compared because they broke on one side or both."""
         return [case for case, reason in self.not_compared.items() if reason == "broken"]
 
+    @cached_property
+    def broken_pairs(self) -> dict[str, tuple[Counts, Counts]]:
+        """How each of those went on either side."""
+        broken = set(self.broken)
+        if not broken:
+            return {}
+        before = evidence(self.base.runs)
+        after = evidence(self.new.runs)
+        return {key[0]: (before[key], now) for key, now in after.items() if key[0] in broken and key in before}
+
     @property
     def cases(self) -> int:
         """The number of cases on either side, compared or not."""

@@ -6,13 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from holodeck.analysis.series import by_setup, current
-from holodeck.analysis.statistics import ALPHA, final_streak_test, pass_k, runs_test
+from holodeck.analysis.comparison import Comparison, compare
+from holodeck.analysis.series import by_setup, current, has_same_setup
+from holodeck.analysis.sides import span_side
+from holodeck.analysis.statistics import ALPHA, FEWEST_CASES, final_streak_test, pass_k, runs_test
 from holodeck.runs.entry import CaseKey, RunEntry, count_outcomes, verdict_sequences
 
 HIGHEST_K = 100
 SHORTEST_STREAK = 3
 """Fewer verdicts in a row have not lasted, however unlikely they are."""
+_MOST_STEPS_TESTED = 5
 _STREAK = re.compile("p+|f+")
 
 
@@ -67,8 +70,8 @@ class Flaky:
 
 
 @dataclass(frozen=True)
-class LastingChange:
-    """A case whose verdict changed under one setup, and has stayed that way for longer than chance explains."""
+class Streak:
+    """A case whose verdict changed under one setup, and has stayed that way."""
 
     flips: Flips
     first_run: RunEntry
@@ -108,36 +111,69 @@ class Stability:
 
     flaky: dict[str, Flaky]
     """By id, the most evenly split first."""
-    lasting: list[LastingChange]
-    """The newest first."""
+    lasting: list[Streak]
+    """Those that have lasted for longer than chance explains, the newest first."""
+    recent: list[Streak]
+    """Those that are shorter, but are the case's only change and part of a real change in the pass rate."""
 
-    def lasting_in(self, run: RunEntry) -> dict[str, LastingChange]:
+    def lasting_in(self, run: RunEntry) -> dict[str, Streak]:
         """Return, by case, the lasting changes that a run is part of."""
         return {change.case: change for change in self.lasting if change.holds_in(run)}
 
+    def flaky_in(self, *runs: RunEntry) -> dict[str, Flaky]:
+        """Return the cases that are flaky under the setup of any of these runs, each with only those setups."""
+        setups = {flips.setup[-1] for flaky in self.flaky.values() for flips in flaky.setups}
+        runs_of = {last: _alike(last, runs) for last in setups}
+        found = {}
+        for case, flaky in self.flaky.items():
+            kept = [flips for flips in flaky.setups if any(run.has_case(flips.key) for run in runs_of[flips.setup[-1]])]
+            if kept:
+                found[case] = Flaky(case, kept)
+        return found
+
     def labels(self, *runs: RunEntry) -> dict[str, str]:
-        """Return, by case, what it is called in these runs: "flaky" or "lasting change"."""
+        """Return, by case, what it is called in these runs, such as "flaky" or "lasting change"."""
+        labels = dict.fromkeys(self.flaky_in(*runs), "flaky")
+        for streak in self.recent:
+            if any(map(streak.holds_in, runs)):
+                labels[streak.case] = "newly passing" if streak.passes_now else "newly failing"
         lasting = [case for run in runs for case in self.lasting_in(run)]
-        return dict.fromkeys(self.flaky, "flaky") | dict.fromkeys(lasting, "lasting change")
+        return labels | dict.fromkeys(lasting, "lasting change")
+
+    def labels_across(self, comparison: Comparison) -> dict[str, str]:
+        """Return the labels of the new side's last run. A case that is flaky on either side is called so."""
+        flaky = self.flaky_in(*comparison.base.runs, *comparison.new.runs)
+        return dict.fromkeys(flaky, "flaky") | self.labels(comparison.new.last)
+
+
+def _alike(run: RunEntry, others: Sequence[RunEntry]) -> list[RunEntry]:
+    return [other for other in others if other.setup_hash == run.setup_hash and has_same_setup(other, run)]
 
 
 def stability(runs: Sequence[RunEntry]) -> Stability:
     """Tell the flaky cases from the lasting changes. Broken and cached attempts are no evidence of either."""
     flaky: dict[str, Flaky] = {}
     lasting = []
+    recent: list[Streak] = []
     for alike in by_setup(current(runs)):
         outcomes = count_outcomes(alike, cached=False)
         both_ways = [key for key, counts in outcomes.items() if counts.passed and counts.failed]
+        others = []
         for key, verdicts in verdict_sequences(alike, both_ways).items():
             flips = Flips(key, alike, verdicts)
             change = _lasting_change(flips)
             if change:
                 lasting.append(change)
             elif not _follows_commits(key, alike):
-                flaky.setdefault(key[0], Flaky(key[0])).setups.append(flips)
+                others.append(flips)
+        together = _changed_together(others) if len(both_ways) >= FEWEST_CASES else {}
+        recent += together.values()
+        for flips in others:
+            if flips.key not in together:
+                flaky.setdefault(flips.key[0], Flaky(flips.key[0])).setups.append(flips)
     ordered = sorted(flaky.values(), key=lambda each: (-min(each.passed, each.attempts - each.passed), each.case))
     lasting.sort(key=lambda change: change.first_run.created_at, reverse=True)
-    return Stability({each.case: each for each in ordered}, lasting)
+    return Stability({each.case: each for each in ordered}, lasting, recent)
 
 
 def flaky_cases(runs: Sequence[RunEntry]) -> dict[str, Flaky]:
@@ -145,12 +181,19 @@ def flaky_cases(runs: Sequence[RunEntry]) -> dict[str, Flaky]:
     return stability(runs).flaky
 
 
-def _lasting_change(flips: Flips) -> LastingChange | None:
-    """Repeats within a run have no order, so the streak is cut back to the runs that went only its way."""
+def _lasting_change(flips: Flips) -> Streak | None:
     verdicts = flips.verdicts
     if not _has_lasted(verdicts, len(verdicts) - len(verdicts.rstrip(verdicts[-1]))):
         return None
-    passes_now = verdicts.endswith("p")
+    last = _last_streak(flips)
+    if last and _has_lasted(verdicts, last.streak):
+        return last
+    return None
+
+
+def _last_streak(flips: Flips) -> Streak | None:
+    """Repeats within a run have no order, so the streak is cut back to the runs that went only its way."""
+    passes_now = flips.verdicts.endswith("p")
     first_run = None
     streak = 0
     for run in reversed(flips.setup):
@@ -160,9 +203,28 @@ def _lasting_change(flips: Flips) -> LastingChange | None:
         if of_run:
             first_run = run
             streak += len(of_run)
-    if first_run is None or not _has_lasted(verdicts, streak):
+    if first_run is None:
         return None
-    return LastingChange(flips, first_run, streak)
+    return Streak(flips, first_run, streak)
+
+
+def _changed_together(of_setup: Sequence[Flips]) -> dict[CaseKey, Streak]:
+    """Return the cases that changed just once, at a run with which the pass rate really moved the same way."""
+    by_run: dict[RunEntry, list[Streak]] = {}
+    for flips in of_setup:
+        last = _last_streak(flips) if flips.count == 1 else None
+        if last and last.passed_before in (0, last.attempts_before):
+            by_run.setdefault(last.first_run, []).append(last)
+    found = {}
+    largest_first = sorted(by_run, key=lambda run: (len(by_run[run]), run.created_at), reverse=True)
+    for run in largest_first[:_MOST_STEPS_TESTED]:
+        setup = by_run[run][0].flips.setup
+        step = setup.index(run)
+        verdict = compare(span_side(setup[:step]), span_side(setup[step:])).verdict
+        for streak in by_run[run]:
+            if verdict == ("improved" if streak.passes_now else "regressed"):
+                found[streak.flips.key] = streak
+    return found
 
 
 def _has_lasted(verdicts: str, streak: int) -> bool:

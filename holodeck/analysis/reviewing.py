@@ -10,6 +10,9 @@ from holodeck.runs.entry import AttemptEntry, RunEntry
 from holodeck.runs.reviews import Review, Reviews
 
 Criteria = Mapping[str, Criterion]
+InRun = tuple[RunEntry, AttemptEntry]
+_MOST_RUNS_SEARCHED = 200
+"""For an answer that an edited check has judged again."""
 
 
 def answers(reviews: Sequence[Review], name: str, criterion: Criterion) -> list[bool | int | str]:
@@ -32,7 +35,7 @@ def unreviewed_attempts(
     reviews: Reviews,
     criteria: Criteria,
     reviewer: str | None = None,
-) -> Iterator[tuple[RunEntry, AttemptEntry]]:
+) -> Iterator[InRun]:
     """Yield the answers that lack a score on some criterion, newest run first.
 
     With a reviewer, only that person's scores count.
@@ -69,6 +72,8 @@ class Agreement:
     """Attempts that are left out because the judge gave no verdict."""
     hidden: int = 0
     """Attempts that are left out because the person looking has yet to score them."""
+    outdated: int = 0
+    """Attempts that are left out because their case or its checks have been edited since they were judged."""
 
     def pairs_with(self, *, people_pass: bool, judge_passes: bool) -> list[Judged]:
         """Return the attempts in one cell of the confusion matrix."""
@@ -102,7 +107,7 @@ class Agreement:
 def agreement(
     runs: Sequence[RunEntry], reviews: Reviews, name: str, criterion: Criterion, hidden: Set[str] = frozenset()
 ) -> Agreement:
-    """Pair people's verdicts on a criterion with those of the evaluation that it checks.
+    """Pair people's verdicts on a criterion with those of the evaluation that it checks, as that is now.
 
     People pass an attempt when their mean is above the middle of the scale. One exactly on it is no verdict.
     `hidden` are the hashes of answers to leave out.
@@ -110,7 +115,8 @@ def agreement(
     middle = sum(criterion.scale or (0, 1)) / 2
     pairs = []
     ties = unjudged = left_out = 0
-    for run, attempt, score, verdict in _scored_answers(runs, reviews, name, criterion):
+    judged, outdated = _as_judged_now(runs, reviews)
+    for run, attempt, score, verdict in _scored_answers(judged, reviews, name, criterion):
         if attempt.answer_hash in hidden:
             left_out += 1
         elif verdict is None:
@@ -119,27 +125,72 @@ def agreement(
             ties += 1
         else:
             pairs.append(Judged(run, attempt, score > middle, verdict))
-    return Agreement(pairs, ties, unjudged, left_out)
+    return Agreement(pairs, ties, unjudged, left_out, len(list(_scored_answers(outdated, reviews, name, criterion))))
 
 
-def _scored_answers(
-    runs: Sequence[RunEntry], reviews: Reviews, name: str, criterion: Criterion
-) -> Iterator[tuple[RunEntry, AttemptEntry, float, bool | None]]:
-    """Yield each attempt that people scored, with their mean and the judge's verdict, newest run first.
+def _as_judged_now(runs: Sequence[RunEntry], reviews: Reviews) -> tuple[list[InRun], list[InRun]]:
+    """Return the reviewed attempts that today's checks have judged, newest run first, and those that they have not.
 
-    An identical answer with the same verdicts is no further evidence, and comes once.
+    One from before an edit gives way to an identical answer from after it, if there is one.
     """
-    seen = set()
+    forms = _latest_forms(runs)
+    present = []
+    outdated: dict[str, InRun] = {}
     for run in reversed(runs):
         given = reviews.given_on(run)
         if not given:
             continue
+        edited = _edited_since(run, forms, runs[-1])
         for attempt in run.attempts:
-            if attempt.key not in given:
-                continue
-            score = review_score(reviews.of(run)[attempt.key], name, criterion)
-            verdict = attempt.verdict_of(criterion.checks or "")
-            evidence = attempt.answer_hash, score, verdict
-            if score is not None and evidence not in seen:
-                seen.add(evidence)
-                yield run, attempt, score, verdict
+            if attempt.key in given and attempt.case in edited:
+                outdated.setdefault(attempt.answer_hash, (run, attempt))
+            elif attempt.key in given:
+                present.append((run, attempt))
+    for _, attempt in present:
+        outdated.pop(attempt.answer_hash, None)
+    for run in reversed(runs[-_MOST_RUNS_SEARCHED:]):
+        if not outdated:
+            break
+        edited = _edited_since(run, forms, runs[-1])
+        for attempt in run.attempts:
+            if attempt.answer_hash in outdated and attempt.case not in edited:
+                del outdated[attempt.answer_hash]
+                present.append((run, attempt))
+    present.sort(key=lambda each: each[0].created_at, reverse=True)
+    return present, list(outdated.values())
+
+
+def _latest_forms(runs: Sequence[RunEntry]) -> dict[str, str]:
+    """Return each case's hash in the last run that has it."""
+    forms: dict[str, str] = {}
+    for run in {run.roster_key: run for run in reversed(runs)}.values():
+        for case, case_hash in run.roster:
+            forms.setdefault(case, case_hash)
+    return forms
+
+
+def _edited_since(run: RunEntry, forms: Mapping[str, str], latest: RunEntry) -> set[str]:
+    """If each of its cases that still runs was edited, the checks were, and so those that no longer run count too."""
+    edited = {case for case, case_hash in run.roster if forms[case] != case_hash}
+    cases = {case for case, _ in run.roster}
+    still_run = cases.intersection(case for case, _ in latest.roster)
+    if len(still_run) > 1 and still_run <= edited:
+        return cases
+    return edited
+
+
+def _scored_answers(
+    attempts: Sequence[InRun], reviews: Reviews, name: str, criterion: Criterion
+) -> Iterator[tuple[RunEntry, AttemptEntry, float, bool | None]]:
+    """Yield each attempt that people scored, with their mean and the judge's verdict.
+
+    An identical answer with the same verdicts is no further evidence, and comes once.
+    """
+    seen = set()
+    for run, attempt in attempts:
+        score = review_score(reviews.of(run).get(attempt.key, ()), name, criterion)
+        verdict = attempt.verdict_of(criterion.checks or "")
+        evidence = attempt.answer_hash, score, verdict
+        if score is not None and evidence not in seen:
+            seen.add(evidence)
+            yield run, attempt, score, verdict

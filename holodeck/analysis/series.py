@@ -34,6 +34,11 @@ def current(runs: Sequence[RunEntry]) -> list[RunEntry]:
     return [run for run in runs if run.id not in superseded]
 
 
+def newer_than(run: RunEntry, runs: Sequence[RunEntry]) -> list[RunEntry]:
+    """Return those of the runs that were made after this one."""
+    return [other for other in runs if other.created_at > run.created_at]
+
+
 def has_verdicts(run: RunEntry) -> bool:
     """Return whether any attempt in the run passed or failed."""
     return run.tally.verdicts > 0
@@ -85,17 +90,22 @@ def stretches(runs: Sequence[RunEntry]) -> list[list[RunEntry]]:
     return found
 
 
-def by_series(runs: Sequence[RunEntry]) -> dict[str, list[RunEntry]]:
-    """Group runs by the name of their series: the model, and whichever other params tell the series apart."""
+def by_series(runs: Sequence[RunEntry], *, with_params: bool = True) -> dict[str, list[RunEntry]]:
+    """Group runs by the name of their series: the model, and whichever other params tell the series apart.
+
+    Without params, which the public may not see, a number tells them apart.
+    """
     grouped: dict[SeriesKey, list[RunEntry]] = {}
     for run in runs:
         grouped.setdefault(run.series, []).append(run)
 
     def name(key: SeriesKey) -> str:
-        params = dict(key)
-        alike = [dict(other) for other in grouped if dict(other).get("model") == params.get("model")]
+        model = dict(key).get("model", "")
+        alike = [dict(other) for other in grouped if dict(other).get("model", "") == model]
+        if len(alike) > 1 and not with_params:
+            return f"{model}, setup {alike.index(dict(key)) + 1}"
         differing = [f"{k}={v}" for k, v in key if any(other.get(k) != v for other in alike)]
-        return ", ".join([params.get("model", ""), *differing])
+        return ", ".join([model, *differing])
 
     return {name(key): members for key, members in grouped.items()}
 
@@ -110,14 +120,14 @@ def with_same_answers(ids: Sequence[str], runs: Sequence[RunEntry]) -> list[str]
 
 
 def predecessors(run: RunEntry, candidates: Sequence[RunEntry]) -> list[RunEntry]:
-    """Return the earlier candidates of the run's series or, for a series' first, all the earlier ones.
+    """Return the earlier candidates of the run's series or, for a series' first, of its model, or else all.
 
     A run in which no attempt has a verdict is passed over, or an outage would hide the change across it.
     """
     judged = [other for other in candidates if has_verdicts(other) and other.id not in run.supersedes]
     earlier = [other for other in judged if (other.created_at, other.id) < (run.created_at, run.id)]
-    key = run.series
-    return [other for other in earlier if other.series == key] or earlier
+    of_model = [other for other in earlier if other.model == run.model]
+    return [other for other in of_model if other.series == run.series] or of_model or earlier
 
 
 def previous(run: RunEntry, runs: Sequence[RunEntry]) -> RunEntry | None:

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from holodeck.analysis.series import current, previous, stretches, trend
+from holodeck.analysis.series import current, has_same_setup, previous, stretches, trend
 from holodeck.config.problems import suggest
 from holodeck.errors import ConfigError
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.store import run_id_of
+
+_FROM = ",from:"
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,19 @@ def setup_side(runs: Sequence[RunEntry]) -> Side:
     return Side(f"through:{runs[-1].id}", "setup", runs)
 
 
+def span_side(runs: Sequence[RunEntry]) -> Side:
+    """Return runs of one series, with one setup or one prompt version, as a side that is named by both its ends."""
+    if len(runs) == 1:
+        return run_side(runs[0])
+    return Side(f"through:{runs[-1].id}{_FROM}{runs[0].id}", "setup", runs)
+
+
+def _between(first: RunEntry, last: RunEntry, runs: Sequence[RunEntry]) -> list[RunEntry]:
+    alike = [run for run in trend(runs) if run.series == last.series]
+    within = [run for run in alike if first.created_at <= run.created_at <= last.created_at]
+    return [run for run in within if run.prompt_version == last.prompt_version or has_same_setup(run, last)] or [last]
+
+
 def find_side(name: str, runs: Sequence[RunEntry], after: Side | None = None) -> Side:
     """Return the side that a name stands for, or raise ConfigError.
 
@@ -67,8 +82,11 @@ def find_side(name: str, runs: Sequence[RunEntry], after: Side | None = None) ->
     run = by_id.get(run_id_of(name))
     if run:
         return run_side(run)
-    run = by_id.get(name.removeprefix("through:"))
-    if run:
+    last_id, _, first_id = name.removeprefix("through:").partition(_FROM)
+    run = by_id.get(last_id)
+    if run and first_id in by_id:
+        return span_side(_between(by_id[first_id], run, runs))
+    if run and not first_id:
         stretch = next((stretch for stretch in stretches(trend(runs)) if run in stretch), [run])
         return setup_side(stretch[: stretch.index(run) + 1])
     version = name.removeprefix("version:")

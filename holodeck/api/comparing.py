@@ -9,7 +9,7 @@ from holodeck.analysis.case_history import Appearance, appearances
 from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.facets import Facets, facet_values
 from holodeck.analysis.pooling import evidence
-from holodeck.analysis.series import trend
+from holodeck.analysis.series import newer_than, trend
 from holodeck.analysis.settled import with_retests
 from holodeck.analysis.sides import Side, find_side, run_side
 from holodeck.api.project import Project
@@ -65,6 +65,17 @@ class RunChoices:
             raise ConfigError(f"these filters hide every run of prompt {version}. Clear them to compare it.")
         return find_side(side.name, of_version)
 
+    def is_left_out(self, name: str | None) -> bool:
+        """Return whether a name stands for runs of which the facets admit none."""
+        if not name:
+            return False
+        try:
+            side = find_side(name, self.runs)
+        except ConfigError:
+            return False
+        admitted = self._poolable if side.kind == "version" else self._admitted
+        return set(side.runs).isdisjoint(admitted)
+
     def sides(self, base_name: str | None, new_name: str | None, open_run: str | None) -> Sides:
         """Return the sides of these names, as far as they can be found.
 
@@ -84,7 +95,7 @@ class RunChoices:
         if new is None:
             return Sides(None, None, problem)
         base, problem = self._try_side("previous", new)
-        later = [run for run in trend(self._admitted) if run.created_at > new.last.created_at]
+        later = newer_than(new.last, trend(self._admitted))
         if base or not later:
             return Sides(base, new, problem)
         if new_name:

@@ -23,6 +23,7 @@ from holodeck.runs.index import History, RunIndex
 from holodeck.runs.store import UnreadableRunError, read_head, run_path
 from holodeck.tiles.block import Dashboard, dashboard_of, redacted_dashboard
 from holodeck.tiles.names import recorded_names
+from holodeck.tiles.references import as_unset
 from holodeck.tiles.saved import SavedDashboard, read_saved
 
 
@@ -78,9 +79,10 @@ class Definition(Declared):
     def check(self, block: Any, *, with_presets: bool = True) -> Dashboard:
         """Return the dashboard that an edited block gives, or raise BadDashboardError.
 
-        It may use the variables that the agent's own block uses.
+        It may use the variables that the agent's own block uses. Others that the saved one has count as not set.
         """
-        return dashboard_of(block, self.presets if with_presets else None, self.own.variables if self.own else None)
+        variables = self.dashboard.variables if self.dashboard else None
+        return dashboard_of(block, self.presets if with_presets else None, variables)
 
     def names(self, history: History) -> dict[str, list[str]]:
         """Return the names that a tile's fields can take. They are shared, and so must not be changed."""
@@ -199,7 +201,7 @@ class SnapshotReader:
         except UnreadableRunError as error:
             return Declared(problem=f"{path.name}: {error}.")
         try:
-            own = dashboard_of(agent.dashboard or {}, list(agent.presets or ()))
+            own = dashboard_of(agent.dashboard or {}, list(agent.presets or ()), as_unset(agent.dashboard))
         except ConfigError as error:
             return Declared(agent, problem=f"{path.name}, the latest run, has a mistake in 'dashboard': {error}")
         return Declared(agent, own=own)

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from holodeck.analysis.series import current
+from holodeck.analysis.series import current, off_trend
 from holodeck.analysis.sides import Side, find_side, run_side
 from holodeck.api import discovery
 from holodeck.api.errors import NotFoundError
@@ -67,6 +67,15 @@ class Insights:
         from holodeck.analysis.comparison import since_previous
 
         return since_previous(run, self.history.runs)
+
+    @functools.cached_property
+    def off_trend(self) -> dict[str, str]:
+        """By id, why a run is listed but feeds no figure."""
+        return off_trend(self.history.runs)
+
+    def on_trend(self, runs: Sequence[RunEntry]) -> list[RunEntry]:
+        """Return those of these runs that feed figures. The run that replaces one need not be among them."""
+        return [run for run in runs if run.id not in self.off_trend]
 
     @functools.cached_property
     def changes(self) -> list[Change]:

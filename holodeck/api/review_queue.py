@@ -79,20 +79,33 @@ class ReviewQueue:
                 return result
         raise UnreadableRunError("its file has just changed")
 
-    def agreements(self, reviewer: str, to_score: Sequence[Queued]) -> list[tuple[str, str, Agreement]]:
+    def agreements(
+        self, reviewer: str | None, waiting: Waiting, shown: Queued | None
+    ) -> list[tuple[str, str, Agreement]]:
         """Return each criterion that checks a judge, with that evaluation's name and how far they agree.
 
-        The verdicts on `to_score` would sway the reviewer, so each is left out until they have given their own.
+        The verdicts on what waits, or is `shown` for scoring, would sway the reviewer, so each is left out until they
+        have given their own. For someone who may not score, `reviewer` is None and nothing is left out.
         """
+        to_score = [alike[0] for alike in waiting.answers.values()]
+        if shown:
+            to_score.append(shown)
         reviews = self._state.reviews
         found = []
         for name, criterion in self._state.definition.criteria.items():
             if not criterion.checks:
                 continue
             hidden = set()
-            for run, attempt in to_score:
-                own = [review for review in reviews.of(run).get(attempt.key, ()) if review.is_by(reviewer)]
-                if not answers(own, name, criterion):
-                    hidden.add(attempt.answer_hash)
+            if reviewer is not None:
+                hidden = self._not_scored_by(reviewer, to_score, name)
             found.append((name, criterion.checks, agreement(self._sources.runs, reviews, name, criterion, hidden)))
         return found
+
+    def _not_scored_by(self, reviewer: str, attempts: Sequence[Queued], name: str) -> set[str]:
+        """Return the hashes of the answers that lack this person's score on a criterion."""
+        hashes = set()
+        for run, attempt in attempts:
+            own = [review for review in self._state.reviews.of(run).get(attempt.key, ()) if review.is_by(reviewer)]
+            if not answers(own, name, self._state.definition.criteria[name]):
+                hashes.add(attempt.answer_hash)
+        return hashes

@@ -33,6 +33,28 @@ class Matches:
         return sum(match.attempts for match in self.runs)
 
 
+@dataclass(frozen=True)
+class PageOfMatches:
+    """One page of a search through many runs."""
+
+    matches: Matches
+    """All that was found so far, on this page or not."""
+    runs: list[RunMatch]
+    next_start: int | None
+    """Where the next page starts, if there is one."""
+
+
+def search_page(
+    agent: Project, runs: Sequence[RunEntry], outcome: str | None, text: str, start: int, size: int, *, counts_all: bool
+) -> PageOfMatches:
+    """Return the first `size` matching runs from the one at `start`, where the newest run is 1."""
+    places = {run: place for place, run in enumerate(reversed(runs), 1)}
+    matches = search_runs(agent, runs, outcome, text, None if counts_all else start + size)
+    found = [match for match in matches.runs if places[match.run] >= start]
+    next_start = places[found[size].run] if len(found) > size else None
+    return PageOfMatches(matches, found[:size], next_start)
+
+
 def search_runs(
     agent: Project, runs: Sequence[RunEntry], outcome: str | None, text: str, enough: int | None = None
 ) -> Matches:

@@ -34,8 +34,9 @@ def flaky(agent_config: Path, as_json: bool) -> None:
     pass_k = pass_k_of_latest(runs)
     if as_json:
         flaky_cases = [flaky_data(each) for each in found.flaky.values()]
-        lasting_changes = [lasting_data(each) for each in found.lasting]
-        echo_json({"flaky": flaky_cases, "lasting_changes": lasting_changes, "pass_k": pass_k})
+        lasting = [lasting_data(each) for each in found.lasting]
+        recent = [lasting_data(each) for each in found.recent]
+        echo_json({"flaky": flaky_cases, "lasting_changes": lasting, "recent_changes": recent, "pass_k": pass_k})
         return
     rows = [
         [f"  {formatting.one_line(each.case, 80)}", f"{each.passed:,} of {each.attempts:,} passed"]
@@ -47,10 +48,11 @@ def flaky(agent_config: Path, as_json: bool) -> None:
         echo("No case is flaky.")
     else:
         echo("No flaky case is known, but most have been tried only once. Run `holodeck test --repeat 5`.")
-    if found.lasting:
-        echo(f"{formatting.count(len(found.lasting), 'lasting change')}, with no change of setup:")
-    for change in found.lasting:
-        echo(f"  {formatting.one_line(change.case, 80)}: {formatting.one_line(lasting_words(change), 300)}")
+    for noun, streaks in (("lasting change", found.lasting), ("recent change", found.recent)):
+        if streaks:
+            echo(f"{formatting.count(len(streaks), noun)}, with no change of setup:")
+        for change in streaks:
+            echo(f"  {formatting.one_line(change.case, 80)}: {formatting.one_line(lasting_words(change), 300)}")
     if pass_k:
         shown = [
             f"pass^{k} {formatting.percent(rate)}" for k, rate in pass_k.items() if k in (1, 2, 3, 5, 10, len(pass_k))

@@ -133,7 +133,7 @@ def _print_change(result: EvalResult, project: Project) -> None:
     if comparison:
         labels = {}
         if comparison.moved:
-            labels = stability(history).labels(entry)
+            labels = stability(history).labels_across(comparison)
             labels = {case: label for case, label in labels.items() if case not in comparison.confirmed}
         echo(terminal.change(comparison, labels))
         could_be_noise = comparison.moved and comparison.verdict == "unclear" and not comparison.confirmation

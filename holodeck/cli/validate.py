@@ -37,6 +37,7 @@ def validate(agent_config: Path) -> None:
     remarks = {
         "How the cases were read:": list(file.notes),
         "`holodeck test` needs these variables, which are not set:": [f"{n} ({at})" for n, at in file.unset.items()],
+        "Tiles use these variables, which are not set:": [f"{n} ({at})" for n, at in file.unset_in_dashboard.items()],
         "`holodeck test` would stop at:": [file.source.explain(problem) for problem in blocking_problems(file.agent)][
             :20
         ],

@@ -29,7 +29,7 @@ from holodeck.config.schema.tools import FunctionTool
 from holodeck.config.setups import SetupOverrides, override_model
 from holodeck.config.shared_files import apply_shared_files
 from holodeck.config.templates import by_plain_name, fill_text
-from holodeck.config.variables import Filled, is_pending, read_variables, substitute
+from holodeck.config.variables import Filled, is_pending, names_used, read_variables, substitute
 from holodeck.errors import ConfigError
 
 if TYPE_CHECKING:  # They bring asyncio, which a command that only reads runs does without.
@@ -53,6 +53,8 @@ class AgentFile:
     """Those under `params`, without any that only the command line gave."""
     notes: tuple[str, ...] = ()
     """How the case files were read, where that was not spelled out."""
+    unset_in_dashboard: dict[str, Place] = field(default_factory=dict)
+    """Variables that nobody has set and that only the `dashboard` block uses. No run needs them."""
     functions: Mapping[str, LoadedFunction] = field(default_factory=dict)
     """The targets, tools and graders that were given as Python objects, by the name that stands for each."""
     function_secrets: Collection[str] = ()
@@ -191,6 +193,7 @@ def load_agent(
     if values and values.has_cases:
         loaded.notes.extend(load_given_cases(source, values.cases(), values.place))
     refuse_unknown(unset, of_params)
+    optional = _only_in_dashboard(root, unset)
     if overrides and overrides.model:
         written_model = written_model or root["model"]
         override_model(root, overrides.model, Place(path, 1))
@@ -202,11 +205,19 @@ def load_agent(
     if problems:
         raise source.error(*problems)
     prompt = (overrides and overrides.prompt) or _load_prompt(agent, source, unset)
-    file = AgentFile(agent, prompt, source, variables, unset, tuple(declared or ()), tuple(loaded.notes))
-    file = replace(file, given_params=given_params)
+    needed = {name: place for name, place in unset.items() if name not in optional}
+    file = AgentFile(agent, prompt, source, variables, needed, tuple(declared or ()), tuple(loaded.notes))
+    file = replace(file, given_params=given_params, unset_in_dashboard=optional)
     if values:
         return replace(file, functions=values.functions, function_secrets=values.secrets)
     return file
+
+
+def _only_in_dashboard(root: Map, unset: Mapping[str, Place]) -> dict[str, Place]:
+    names = names_used(root.get("dashboard")) & unset.keys()
+    if names:
+        names -= names_used([value for key, value in root.items() if key != "dashboard"])
+    return {name: place for name, place in unset.items() if name in names}
 
 
 def _use_prompt_file(root: Map, path: Path, prompt_file: Path) -> None:

@@ -151,3 +151,20 @@ def substitute(root: Map | Seq, variables: Mapping[str, str], *, skip: Sequence[
 
     visit(root)
     return unset
+
+
+def texts_in(node: Any) -> Iterator[str]:
+    """Yield every text among the values of some data."""
+    if isinstance(node, str):
+        yield node
+    elif isinstance(node, dict):
+        yield from texts_in(list(node.values()))
+    elif isinstance(node, list):
+        for item in node:
+            yield from texts_in(item)
+
+
+def names_used(node: Any) -> set[str]:
+    """Return the variables that some data refers to, or did before they were filled in."""
+    written = (text.written if isinstance(text, Filled) else text for text in texts_in(node))
+    return {name for text in written if "${" in text for name in names_in(text)}

@@ -55,7 +55,7 @@ class ComparisonReport:
     @cached_property
     def labels(self) -> dict[str, str]:
         """By case, whether it is flaky or, on the new side, a lasting change."""
-        return self.stability.labels(self.comparison.new.last)
+        return self.stability.labels_across(self.comparison)
 
     @cached_property
     def setup(self) -> SetupDifference:
@@ -89,11 +89,14 @@ class ComparisonReport:
             yield f"Data that the agent uses: {formatting.names(setup.files_read)}."
         elif setup.files_changed:
             yield "The code of a tool or the target, a searched document, or a masked setting changed."
+        edited = verdicts.not_compared(self.comparison).get("edited")
+        if edited and not setup.grader_data:
+            yield f"Cases that were edited, or whose checks were: {formatting.names(edited)}."
         before = self.comparison.base.last.git_commit
         after = self.comparison.new.last.git_commit
         if before and after and before != after:
             yield f"The git commit: {before[:10]} → {after[:10]}."
-        elif not (
+        elif not edited and not (
             setup.files_read or setup.grader_data or setup.files_changed or setup.prompt_changed or setup.settings
         ):
             yield "Nothing: the prompt and the configuration are the same."
@@ -174,5 +177,5 @@ def _score_row(shift: Shift) -> list[str]:
 def _usage_row(title: str, shift: Shift, format_value: Callable[[float], str]) -> list[str]:
     change = formatting.NOTHING
     if shift.base:
-        change = f"{shift.new / shift.base - 1:+.0%}"
+        change = f"{shift.new / shift.base - 1:+z.0%}"
     return [title, format_value(shift.base), format_value(shift.new), change, f"{shift.cases:,}", ""]

@@ -10,6 +10,7 @@ import plotly.graph_objects as go
 
 from holodeck.analysis.changes import Change
 from holodeck.analysis.downsampling import downsample
+from holodeck.analysis.outages import outage_runs
 from holodeck.analysis.scores import ScoreTrend, pass_interval
 from holodeck.analysis.series import by_series, version_boundaries
 from holodeck.config.prompt import NO_PROMPT
@@ -39,18 +40,21 @@ def pass_rate_figure(runs: Sequence[RunEntry], changes: Sequence[Change] = ()) -
     names = shorten(series, _LONGEST_NAME)
     bands = []
     lines = []
+    outages = []
     for (name, members), style in zip(series.items(), _styles(), strict=False):
-        shown = [members[index] for index in downsample([run.tally.pass_rate or 0 for run in members])]
+        apart = outage_runs(members)
+        outages += _outage_markers(
+            [(run, 100 * (run.tally.pass_rate or 0), _rate_detail(run)) for run in members if run in apart],
+            names[name],
+            style,
+        )
+        whole = [run for run in members if run not in apart]
+        shown = [whole[index] for index in downsample([run.tally.pass_rate or 0 for run in whole])]
         rates = [100 * (run.tally.pass_rate or 0) for run in shown]
         intervals = [pass_interval(run.tally) for run in shown]
         lows = [100 * low for low, _ in intervals]
         highs = [100 * high for _, high in intervals]
-        details = [
-            f"{formatting.percent(run.tally.pass_rate)}</b> ({run.tally.passed:,} of {run.tally.verdicts:,})<br>"
-            f"{formatting.pass_rate_note(run.tally)}"
-            for run in shown
-        ]
-        line = _line(names[name], shown, rates, details, style)
+        line = _line(names[name], shown, rates, list(map(_rate_detail, shown)), style)
         if len(runs) <= _FEW or len(shown) == 1:
             line["error_y"] = {
                 "array": [high - rate for high, rate in zip(highs, rates, strict=True)],
@@ -63,7 +67,35 @@ def pass_rate_figure(runs: Sequence[RunEntry], changes: Sequence[Change] = ()) -
             bands.append(_band(line["x"], lows, highs, style["colour"], names[name]))
         lines.append(line)
     axis = {"range": [-4, 104], "ticksuffix": "%", "tickvals": [0, 25, 50, 75, 100]}
-    return _figure([*bands, *lines, *_change_markers(changes)], runs, axis, legend=len(series) > 1 or bool(changes))
+    traces = [*bands, *lines, *outages, *_change_markers(changes)]
+    return _figure(traces, runs, axis, legend=len(series) > 1 or bool(changes))
+
+
+def _rate_detail(run: RunEntry) -> str:
+    counts = run.tally
+    rate = f"{formatting.percent(counts.pass_rate)}</b> ({counts.passed:,} of {counts.verdicts:,})"
+    return f"{rate}<br>{formatting.pass_rate_note(counts)}"
+
+
+def _outage_markers(
+    points: Sequence[tuple[RunEntry, float, str]], name: str, style: dict[str, str]
+) -> list[dict[str, Any]]:
+    """Runs that an outage may have moved stand apart from their line, hollow and with a "!"."""
+    if not points:
+        return []
+    runs, values, details = zip(*points[-_CROWDED:], strict=True)
+    trace = _line(name, runs, values, details, style)
+    marks = {
+        "mode": "markers+text",
+        "text": formatting.SIGNS["broken"],
+        "textposition": "middle right",
+        "textfont": {"size": 15, "weight": 700},
+        "hovertext": trace["text"],
+        "hovertemplate": "%{hovertext}<br>Off the line, since it lacks the attempts that broke<extra></extra>",
+        "marker": {"color": style["colour"], "symbol": f"{style['symbol']}-open", "size": 9},
+        "showlegend": False,
+    }
+    return [trace | marks]
 
 
 def _change_markers(changes: Sequence[Change]) -> Iterator[dict[str, Any]]:
@@ -96,6 +128,7 @@ def score_figure(trends: Sequence[ScoreTrend], runs: Sequence[RunEntry]) -> go.F
     """
     series = {name: set(members) for name, members in by_series(runs).items()}
     lines: list[dict[str, Any]] = []
+    outages = []
     for trend, style in zip(trends, _styles(), strict=False):
         for members, dash in zip(series.values(), cycle(_DASHES), strict=False):
             means = [(run, mean) for run, mean in zip(trend.runs, trend.means, strict=True) if run in members]
@@ -103,7 +136,11 @@ def score_figure(trends: Sequence[ScoreTrend], runs: Sequence[RunEntry]) -> go.F
                 continue
             if len(series) > 1:
                 style["dash"] = dash
-            line = _score_line(trend.name, means, max(20, 120 // len(series)), style)
+            apart = outage_runs([run for run, _ in means])
+            marked = [(run, mean, _score_detail(trend.name, run, mean)) for run, mean in means if run in apart]
+            outages += _outage_markers(marked, trend.name, style)
+            whole = [(run, mean) for run, mean in means if run not in apart]
+            line = _score_line(trend.name, whole, max(20, 120 // len(series)), style)
             line["showlegend"] = not lines or lines[-1]["legendgroup"] != trend.name
             lines.append(line)
     if sum(len(line["x"]) for line in lines) > _CROWDED:
@@ -116,18 +153,22 @@ def score_figure(trends: Sequence[ScoreTrend], runs: Sequence[RunEntry]) -> go.F
     axis = {}
     if all(trend.is_share for trend in trends):
         axis = {"range": [-0.04, 1.04], "dtick": 0.25, "tickformat": ".2f"}
-    return _figure(lines, runs, axis, legend=True)
+    return _figure([*lines, *outages], runs, axis, legend=True)
 
 
 def _score_line(
     name: str, means: Sequence[tuple[RunEntry, float]], most_points: int, style: dict[str, str]
 ) -> dict[str, Any]:
     shown = [means[index] for index in downsample([mean for _, mean in means], most_points)]
-    details = [
-        f"{label(name)} {formatting.score(mean)}</b> ({formatting.scored_counts(run.tally.scores[name])})"
-        for run, mean in shown
-    ]
+    details = [_score_detail(name, run, mean) for run, mean in shown]
     return _line(name, [run for run, _ in shown], [mean for _, mean in shown], details, style)
+
+
+def _score_detail(name: str, run: RunEntry, mean: float) -> str:
+    detail = f"{label(name)} {formatting.score(mean)}</b> ({formatting.scored_counts(run.tally.scores[name])})"
+    if run.tally.broken:
+        detail += f"<br>{formatting.count(run.tally.broken, 'attempt')} broke"
+    return detail
 
 
 def _dash_key(name: str, dash: str) -> dict[str, Any]:
@@ -142,7 +183,7 @@ def _styles() -> Iterator[dict[str, str]]:
 
 
 def _line(
-    name: str, runs: Sequence[RunEntry], values: list[float], details: list[str], style: dict[str, str]
+    name: str, runs: Sequence[RunEntry], values: Sequence[float], details: Sequence[str], style: dict[str, str]
 ) -> dict[str, Any]:
     is_few = len(runs) <= _FEW
     return {

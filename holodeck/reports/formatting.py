@@ -112,6 +112,8 @@ def _plain_number(value: float) -> str:
 def cost_line(counts: Tally) -> str:
     """Say what the agent and the judges cost, and how many answers came from the cache."""
     line = f"Cost {money(counts.cost)}"
+    if counts.least_cost:
+        line = f"Cost at least {money(counts.least_cost)}"
     if counts.tokens:
         line += f" for {counts.tokens:,} tokens"
     if counts.retests and counts.cost:
@@ -121,6 +123,13 @@ def cost_line(counts: Tally) -> str:
     if counts.cached:
         line += f"; {count(counts.cached, 'answer')} came from the cache"
     return line
+
+
+def run_cost(counts: Tally) -> str:
+    """Format what the agent cost, or the least that it did where some attempts have no price."""
+    if counts.least_cost:
+        return f"≥ {money(counts.least_cost)}"
+    return amount(counts.cost, "$")
 
 
 def retest_share(counts: Tally) -> str:

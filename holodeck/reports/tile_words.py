@@ -17,7 +17,7 @@ def coverage(covers: Data) -> list[str]:
         names = covers.get(field)
         if names:
             label = noun if len(names) == 1 else field.replace("tests", "cases")
-            phrases.append(f"{label} {formatting.names(names, _MOST_NAMES)}")
+            phrases.append(with_noun(label, formatting.names(names, _MOST_NAMES)))
     if covers.get("runs"):
         phrases.append(last_runs(covers["runs"]))
     if covers.get("tries"):
@@ -25,6 +25,13 @@ def coverage(covers: Data) -> list[str]:
     if covers.get("retests_left_out"):
         phrases.append(f"without {formatting.count(covers['retests_left_out'], 'retest')}")
     return phrases
+
+
+def with_noun(noun: str, name: str) -> str:
+    """Put a word such as "case" before a name, unless the name begins with it."""
+    if name.casefold().startswith(f"{noun} "):
+        return name
+    return f"{noun} {name}"
 
 
 def last_runs(count: int) -> str:

@@ -16,7 +16,7 @@ from holodeck.runs.metadata import SCORING_VERSION, parse_timestamp
 from holodeck.runs.reasons import reasons
 from holodeck.runs.results import ResultHead, Status
 from holodeck.runs.retests import Confirmation
-from holodeck.runs.tally import Counts, Tally, attempt_scores
+from holodeck.runs.tally import Counts, Tally, counted_scores
 from holodeck.runs.thinking import split_thinking
 
 SeriesKey = tuple[tuple[str, str], ...]
@@ -73,7 +73,7 @@ class AttemptEntry(NamedTuple):
     tries: list[tuple[str, int | None, dict[str, list[float]]]]
     """The error, time and metrics of each try that broke and was made again."""
     answer_hash: str
-    """Equal for attempts at one case in which the agent gave the same replies and made the same tool calls."""
+    """Equal for attempts at one question, whatever its checks, with the same replies and the same tool calls."""
 
     @property
     def key(self) -> tuple[str, int]:
@@ -297,7 +297,7 @@ def _attempt_fields(result: ResultHead) -> tuple[Any, ...]:
         result.case_hash,
         result.repeat,
         result.status,
-        attempt_scores(result.metric_results),
+        counted_scores(result),
         result.time_ms,
         model_time_ms,
         tokens_in,
@@ -323,7 +323,9 @@ def _answer_hash(result: ResultHead) -> str:
     replies = [step.answer for step in result.steps]
     calls = [(call.name, call.args, call.result) for call in result.tool_invocations]
     outputs = [(output.name, output.text, output.file) for output in result.outputs]
-    answer = [result.case_id, result.case_hash, replies, result.tool_calls, calls, result.retrieval_context, outputs]
+    files = [file.get("metadata") for file in result.processed_files]
+    question = [result.case_id, result.test_input, result.ground_truth, result.earlier_messages, files]
+    answer = [question, replies, result.tool_calls, calls, result.retrieval_context, outputs]
     return hashlib.sha256(pydantic_core.to_json(answer, serialize_unknown=True)).hexdigest()[:16]
 
 

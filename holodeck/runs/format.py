@@ -51,6 +51,7 @@ def tally_of(report: ReportHead | TestReport) -> Tally:
     if report.retests:
         spent = tally([*report.results, *(retest.result for retest in report.retests)])
         counts.cost, counts.judge_cost, counts.tokens = spent.cost, spent.judge_cost, spent.tokens
+        counts.least_cost = spent.least_cost
         counts.retests = len(report.retests)
         counts.retest_cost = sum(retest.result.cost or 0 for retest in report.retests) if spent.cost else spent.cost
     return counts

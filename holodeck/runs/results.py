@@ -328,6 +328,8 @@ class ResultHead(Record):
     tool_invocations: list[ToolInvocationHead] = Field(default_factory=list)
     retrieval_context: list[str] = Field(default_factory=list)
     """What the agent retrieved, or what the case gave in its place."""
+    earlier_messages: list[ChatMessage] | None = Field(None, exclude_if=_is_none)
+    processed_files: list[dict[str, Any]] = Field(default_factory=list)
 
     @property
     def status(self) -> Status:
@@ -368,14 +370,12 @@ class TestResult(ResultHead):
 
     metric_results: list[MetricResult] = Field(default_factory=list)  # type: ignore[assignment]
     turns: list[TurnResult] | None = None  # type: ignore[assignment]
-    earlier_messages: list[ChatMessage] | None = Field(None, exclude_if=_is_none)
     conversation: list[Message] = Field(default_factory=list)
     tool_invocations: list[ToolInvocation] = Field(default_factory=list)  # type: ignore[assignment]
     tool_checks: list[ToolCheck] = Field(default_factory=list)
     is_context_given: bool = False
     outputs: list[Output] = Field(default_factory=list)  # type: ignore[assignment]
     facts: dict[str, str] = Field(default_factory=dict)
-    processed_files: list[dict[str, Any]] = Field(default_factory=list)
     traceback: str | None = Field(None, exclude_if=_is_none)
     """Where a Python target raised, from the user's own frames on."""
     broken_by_setup: Literal[True] | None = Field(None, exclude_if=_is_none)

@@ -79,6 +79,8 @@ class Tally:
     tokens: int | None = None
     cost: float | None = None
     """None unless it is known for every attempt that was answered."""
+    least_cost: float | None = None
+    """Where `cost` is None, the sum of the attempts' costs that are known, if that is above zero."""
     judge_cost: float | None = 0
     retests: int = 0
     """The extra attempts of a whole run. They are in its costs and tokens, and in no other figure."""
@@ -135,6 +137,14 @@ def attempt_scores(results: Sequence[ScoreHead]) -> dict[str, float | None]:
     return scores
 
 
+def counted_scores(result: ResultHead) -> dict[str, float | None]:
+    """Return the scores that go into means. If the agent broke off, those of its first turns would flatter it."""
+    scores = attempt_scores(result.metric_results)
+    if result.broken_by == "agent":
+        return dict.fromkeys(scores)
+    return scores
+
+
 def _mean_scores(results: Sequence[ScoreHead]) -> dict[str, float | None]:
     """The slower path of `attempt_scores`, for evaluations that are repeated, broke or did not apply."""
     scores: dict[str, list[float]] = {}
@@ -184,22 +194,24 @@ def tally(results: Sequence[ResultHead]) -> Tally:
         if time_ms is not None:
             counts.answer_time_ms += time_ms
             counts.answered += 1
-        _add_scores(counts.scores, result.metric_results)
+        _add_scores(counts.scores, result)
     counts.passed = statuses.count("passed")
     counts.failed = statuses.count("failed")
     counts.broken = statuses.count("broken")
     counts.unchecked = statuses.count("unchecked")
     counts.cost = total_cost(costs)
+    if counts.cost is None:
+        counts.least_cost = sum(filter(None, costs)) or None
     counts.judge_cost = total_cost(judge_costs)
     counts.cases = len(set(case_ids))
     counts.effective_n = _effective_n(results, counts)
     return counts
 
 
-def _add_scores(tallies: dict[str, ScoreTally], results: Sequence[ScoreHead]) -> None:
+def _add_scores(tallies: dict[str, ScoreTally], result: ResultHead) -> None:
     """Add the evaluations of one attempt."""
-    scores = attempt_scores(results)
-    kinds = {result.metric_name: result.kind for result in results}
+    scores = counted_scores(result)
+    kinds = {each.metric_name: each.kind for each in result.metric_results}
     for name, kind in kinds.items():
         if name not in tallies:
             tallies[name] = ScoreTally(kind)

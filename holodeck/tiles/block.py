@@ -27,7 +27,7 @@ from holodeck.config.variables import is_pending, substitute
 from holodeck.errors import ConfigError
 from holodeck.redaction.scrubber import Scrubber
 from holodeck.tiles.kinds import MODULES, notes_and_links
-from holodeck.tiles.references import as_written, shown_values, with_references, without_unset
+from holodeck.tiles.references import as_unset, as_written, shown_values, with_references, without_unset
 from holodeck.tiles.scope import MOST_RUNS
 from holodeck.tiles.tile import Tile
 
@@ -176,7 +176,7 @@ def as_yaml(data: Any) -> str:
 
 def read_dashboard(file: AgentFile) -> Dashboard:
     """Return an agent file's dashboard, or raise ConfigError."""
-    dashboard, problems = _checked(file.source, list(file.agent.presets or ()), file.unset)
+    dashboard, problems = _checked(file.source, list(file.agent.presets or ()), file.unset | file.unset_in_dashboard)
     if dashboard is None:
         raise file.source.error(*problems)
     return dashboard
@@ -192,7 +192,11 @@ def redacted_dashboard(file: AgentFile, scrubber: Scrubber) -> Dashboard:
 
 
 def dashboard_in(source: Source, variables: Mapping[str, str]) -> Dashboard:
-    """Fill in and validate the `dashboard` key of a document. The links to presets are not checked."""
+    """Fill in and validate the `dashboard` key of a document. The links to presets are not checked.
+
+    A variable that is not among `variables` counts as not set.
+    """
+    variables = {**as_unset(source.root.get("dashboard")), **variables}
     dashboard, problems = _filled_and_checked(source, None, variables)
     if dashboard is None:
         raise source.error(*problems)

@@ -34,6 +34,13 @@ def filter_values(dashboard: Dashboard, runs: Sequence[RunEntry]) -> dict[str, l
     return {name: setting_values(runs, name) for name in dashboard.filters}
 
 
+def unmatched_filters(view: View, runs: Sequence[RunEntry]) -> list[str]:
+    """Return a view's filters, each as `name=value`, if together they leave none of these runs."""
+    if not runs or runs_with(runs, view.filters):
+        return []
+    return [f"{name.removeprefix('info.')}={value}" for name, value in view.filters.items()]
+
+
 def board(dashboard: Dashboard, sources: Sources, view: View) -> Data:
     """Compute every tile of a dashboard, for the range and filters of a view."""
     runs, days = _range(dashboard, view)

@@ -1,7 +1,7 @@
 """Measures: one number from a set of attempts."""
 
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import repeat
 from typing import Annotated, Literal
@@ -84,6 +84,11 @@ def has_flag(attempt: AttemptEntry, wanted: str) -> bool:
 def is_lost(attempt: AttemptEntry, value: float | None) -> bool:
     """Return whether an attempt broke and has no value, and so is left out of a figure."""
     return value is None and attempt.outcome == "broken"
+
+
+def count_runs(readings: Iterable[tuple[RunEntry, AttemptEntry, object]]) -> int:
+    """Return the number of runs in which an attempt has a value, which are those that a figure is made of."""
+    return len({run for run, _, value in readings if value is not None})
 
 
 @dataclass(frozen=True)
@@ -230,7 +235,7 @@ class Measure:
         if not values:
             figure = None
         elif self.kind == "runs":
-            figure = len({run for run, _, _ in readings})
+            figure = count_runs(readings)
         elif self.kind in ("flags", "attempts"):
             figure = sum(values)
         else:

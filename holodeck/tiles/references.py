@@ -1,10 +1,10 @@
 """`${NAME}` in a `dashboard` block. Tiles show its value, and a block that is saved or copied keeps the reference."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from holodeck.config.schema.agent import Loc
-from holodeck.config.variables import Filled, names_in
+from holodeck.config.variables import Filled, names_in, names_used, texts_in
 from holodeck.redaction.names import MASK
 from holodeck.redaction.scrubber import Scrubber
 
@@ -24,7 +24,7 @@ def as_written(node: Any) -> Any:
 
 def has_reference(node: Any) -> bool:
     """Return whether any text in the data holds a reference, or one that is escaped."""
-    return any("${" in text for text in _texts(node))
+    return any("${" in text for text in texts_in(node))
 
 
 def with_references(filled: Any, written: Any) -> Any:
@@ -46,7 +46,7 @@ def shown_values(block: Any, values: Mapping[str, str], scrubber: Scrubber) -> d
     such as a part of an address, is redacted everywhere.
     """
     shown: dict[str, str] = {}
-    for text in _texts(block):
+    for text in texts_in(block):
         redacted = scrubber.text(text)
         for name in names_in(as_written(text)):
             if name not in values or not isinstance(text, Filled):
@@ -56,6 +56,11 @@ def shown_values(block: Any, values: Mapping[str, str], scrubber: Scrubber) -> d
             else:
                 shown[name] = MASK
     return shown
+
+
+def as_unset(block: Any) -> dict[str, str]:
+    """Return each variable that a block uses, standing for itself as one that is not set does."""
+    return {name: f"${{{name}}}" for name in names_used(block)}
 
 
 def without_unset(node: Any, places: Collection[Loc], at: Loc = ()) -> Any:
@@ -76,13 +81,3 @@ def without_unset(node: Any, places: Collection[Loc], at: Loc = ()) -> Any:
         elif key == "public":
             kept[key] = False
     return kept
-
-
-def _texts(node: Any) -> Iterator[str]:
-    if isinstance(node, str):
-        yield node
-    elif isinstance(node, dict):
-        yield from _texts(list(node.values()))
-    elif isinstance(node, list):
-        for item in node:
-            yield from _texts(item)

@@ -17,7 +17,7 @@ from holodeck.analysis.series import trend
 from holodeck.runs.entry import AttemptEntry, RunEntry
 from holodeck.tiles.case_filter import GROUPS, CaseFilter, Grouping
 from holodeck.tiles.choices import given_answers
-from holodeck.tiles.measures import Measure, MeasureName, Of, is_lost
+from holodeck.tiles.measures import Measure, MeasureName, Of, count_runs, is_lost
 from holodeck.tiles.scope import Data, Row, Scope, Sources, digest_of_runs, runs_with
 
 
@@ -76,7 +76,7 @@ class Counted:
     @property
     def run_count(self) -> int:
         """The number of runs that the attempts are in."""
-        return len({each.run for each in self.attempts})
+        return count_runs(self.attempts)
 
     def listed(self, outcome: str | None) -> list[CountedAttempt]:
         """Return the attempts with this outcome, or all, with failures first."""

@@ -15,4 +15,5 @@ def make_run(tmp_path):
         path = write_run(tmp_path / "runs", cases, **{"hour": next(hours), **options})
         return entry_of(path.stem, read_head(path))
 
+    make.folder = tmp_path / "runs"
     return make

@@ -1,7 +1,15 @@
 """A review holds for every attempt in which the agent said and did the same."""
 
+import json
+
+import pytest
+
 from holodeck.analysis.reviewing import agreement, unreviewed_attempts
 from holodeck.config.schema.review import Criterion
+from holodeck.reports.html.review import agreement_section
+from holodeck.reports.html.tags import join, nowhere
+from holodeck.runs.entry import entry_of
+from holodeck.runs.format import RunHead
 from holodeck.runs.reviews import Review, Reviews
 from tests.support.histories import result
 
@@ -40,3 +48,38 @@ def test_an_answer_counts_once_in_the_agreement_whichever_run_each_person_saw(ma
     assert len(agreement(runs, agreeing, "good", GOOD).pairs) == 1
     split = agreement(runs, Reviews([review(runs[0], True), review(runs[1], False, "Bo")], runs), "good", GOOD)
     assert (split.pairs, split.ties) == ([], 1)
+
+
+def judged(case, score, checks, **more):
+    return result(case, "passed" if score else "failed", {"bleu": score}, **more), checks
+
+
+def run_of(make_run, *attempts):
+    """The hashes stand for each case's checks."""
+    run = make_run([each for each, _ in attempts])
+    document = json.loads((make_run.folder / f"{run.id}.json").read_text()) | {"schema_version": 1}
+    for stored, (each, checks) in zip(document["report"]["results"], attempts, strict=True):
+        outcome = "passed" if each["passed"] else "failed"
+        stored |= {"case_id": each["test_name"], "case_hash": checks, "outcome": outcome}
+    return entry_of(run.id, RunHead.model_validate(document))
+
+
+def test_a_review_outlasts_an_edit_of_the_checks_and_is_held_against_the_present_judge(make_run):
+    old = run_of(make_run, judged("a", 1, "lenient"), judged("b", 1, "lenient"))
+    new = run_of(make_run, judged("a", 0, "strict"), judged("b", 0, "strict", agent_response="Another"))
+    given = [review(old, False), review(old, False).model_copy(update={"case": "b"})]
+    reviews = Reviews(given, [old, new])
+    waiting = unreviewed_attempts([(new, new.attempts)], reviews, {"good": GOOD})
+    assert [attempt.case for _, attempt in waiting] == ["b"]
+    found = agreement([old, new], reviews, "good", GOOD)
+    assert ([pair.run for pair in found.pairs], found.share, found.outdated) == ([new], 1, 1)
+    assert "holodeck test rescore" in join(agreement_section("good", "bleu", found, nowhere))
+
+
+@pytest.mark.parametrize(
+    "context",
+    [{"earlier_messages": [{"role": "user", "content": "Hi"}]}, {"processed_files": [{"metadata": {"path": "b.png"}}]}],
+)
+def test_other_files_or_earlier_messages_make_another_question(make_run, context):
+    plain, other = (run_of(make_run, judged("a", 1, "same", **more)) for more in ({}, context))
+    assert plain.attempts[0].answer_hash != other.attempts[0].answer_hash

@@ -40,7 +40,7 @@ def test_a_narrowed_tile_says_so_and_outcomes_that_are_private_get_no_verdict(pr
     write_run(project.results, results("ppff"))
     narrowed = "{stat: passrate, tests: [case 0, MARK-unknown], params: {model: small}}"
     shown = status(project, f"{{tiles: [{{outcome: true, public: false, tag: MARK-private}}, {narrowed}]}}")
-    assert "Pass rate model=small · case case 0 100%" in shown
+    assert "Pass rate model=small · case 0 100%" in shown
     assert "Last run 2026-03-01 12:00:00 UTC" in shown
     assert "latest run." not in shown.partition("The tiles cover")[0]
     assert "MARK" not in shown
@@ -61,5 +61,5 @@ def test_setups_of_one_model_are_told_apart_without_their_params(project):
 def test_an_outage_does_not_empty_the_page(project):
     write_run(project.results, results("bb"))
     shown = status(project, "{tiles: [{stat: passrate, test: case 0}, {metric: MARK-metric}]}")
-    assert "Pass rate case case 0 Every attempt in these runs broke" in shown
+    assert "Pass rate case 0 Every attempt in these runs broke" in shown
     assert "MARK" not in shown

@@ -11,7 +11,7 @@ def test_a_model_is_not_behind_because_its_attempts_broke(history):
     history.run("p" * 16, model="large")
     data = history.data("leaderboard: model, columns: [passrate]")
     assert (data["leader"]["clearly_ahead"], data["leader"]["p_value"], data["leader"]["cases"]) == (False, 1, 8)
-    assert "small ★ 100% n=8 ! 8 broke" in history.drawn("leaderboard: model, columns: [passrate]")[0]
+    assert "small 100% n=8 ! 8 broke" in history.drawn("leaderboard: model, columns: [passrate]")[0]
 
 
 @pytest.mark.parametrize("tile", ["leaderboard: model, columns: [passrate]", "breakdown: section, split: model"])

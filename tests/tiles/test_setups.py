@@ -33,13 +33,13 @@ def test_leaderboard_ranks_and_has_n(models):
     assert [(row["n"], row["run"]) for row in models.data("leaderboard: model")["rows"]] == [(2, "r1"), (4, "r2")]
 
 
-def test_leaderboard_marks_ties_and_the_lowest_cost(models):
+def test_leaderboard_marks_the_lowest_cost_and_no_tie_of_all(models):
     tile = "leaderboard: model, columns: [attempts, duration, flags.finding, metric.Load]"
     assert models.table(tile) == [
         ("large", 2, (300 + 100) / 2, 0, None),
         ("small", 4, (100 + 100 + 400 + 200) / 4, 1, (0 + 8) / 2),
     ]
-    assert models.table(tile, "best") == [("large", False, True, True, False), ("small", False, True, False, False)]
+    assert models.table(tile, "best") == [("large", False, False, True, False), ("small", False, False, False, False)]
     assert models.table(tile, "n") == [("large", 2, 2, 2, 0), ("small", 4, 4, 4, 2)]
     assert models.data(tile)["leader"]["clearly_ahead"] is False
 
@@ -71,7 +71,7 @@ def test_the_fastest_can_be_clearly_ahead(history):
 def test_a_leader_needs_a_rival_and_cases_in_common(history):
     history.run("pppppppp")
     assert history.data("leaderboard: model")["leader"] is None
-    history.run("........ffffffff", model="large")
+    history.run([history.attempt(f"other {n}", "f", case_hash="other") for n in range(8)], model="large")
     assert history.data("leaderboard: model")["leader"]["clearly_ahead"] is False
 
 

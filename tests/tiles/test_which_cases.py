@@ -60,6 +60,7 @@ def test_failures_are_the_newest_first_with_their_messages(history):
 def test_lists_have_ten_items_unless_told(history):
     history.run("p" * 12)
     history.run("f" * 12)
+    history.run("p" * 12)
     tiles = ("failures: true", "flaky: true", "lowest: metric.time")
     assert [len(history.data(tile)["items"]) for tile in tiles] == [10, 10, 10]
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from holodeck.analysis.case_history import Appearance, CaseHistory
-from holodeck.analysis.flakiness import LastingChange
+from holodeck.analysis.flakiness import Streak
 from holodeck.reports import formatting
 from holodeck.reports.html.comparison import label_chip, passes
 from holodeck.reports.html.tags import Child, Html, Linker, heading, link, muted, tab_stop, table, table_row, tag
@@ -32,7 +32,7 @@ def cell(counts: Counts | None, run: RunEntry, to: str, *, is_stop: bool, is_cur
 
 
 def history_strip(
-    history: CaseHistory, case: str, run: RunEntry, href: Linker, lasting: LastingChange | None = None
+    history: CaseHistory, case: str, run: RunEntry, href: Linker, lasting: Streak | None = None
 ) -> Iterator[Child]:
     """Show a case's outcomes in the runs of its series around `run`, and where it began to fail."""
     if len(history.appearances) > 1:

@@ -10,6 +10,7 @@ from holodeck.analysis.downsampling import downsample
 from holodeck.reports import formatting
 from holodeck.reports.html.figure_links import broken_href, broken_link, counted_href
 from holodeck.reports.html.tags import COLOURS, Child, Html, Linker, link, muted, tab_stop, tag
+from holodeck.reports.run_names import shorten
 from holodeck.reports.tile_words import with_broken
 from holodeck.runs.metadata import parse_timestamp
 from holodeck.tiles.scope import Data, in_run
@@ -19,6 +20,7 @@ _DASHES = ("none", "6 3", "2 3", "8 3 2 3")
 _OUTCOMES = {"yes": "passed", "no": "failed"} | {name: name for name in ("passed", "failed", "broken", "unchecked")}
 _MOST_DOTS = 40
 _MOST_LINKS = 200
+_LONGEST_NAME = 40
 
 
 def _about(point: Data) -> str:
@@ -35,7 +37,7 @@ def _shape(index: int) -> str:
 
 def _legend_key(index: int, name: str, more: Child = None) -> Html:
     symbol = tag("span", "", _shape(index), style=_colour(index))
-    return tag("span", "", symbol, " ", formatting.one_line(name, 40), more)
+    return tag("span", "", symbol, " ", name, more)
 
 
 def _ends(values: Sequence[float], unit: str | None, *, from_zero: bool = True) -> tuple[float, float]:
@@ -137,8 +139,7 @@ class _LineChart:
         self.series = [
             (each["name"], [point for point in each["points"] if point["value"] is not None]) for each in data["series"]
         ]
-        # The series that have no value in their latest run.
-        self.stale = {each["name"] for each in data["series"] if each["points"][-1]["value"] is None}
+        self.names = shorten({each["name"] for each in data["series"]}, _LONGEST_NAME)
         self.counted = {each["name"]: each["counted"] for each in data["series"]}
         self.latest = {each["name"]: each["points"][-1] for each in data["series"]}
         by_run = {point["run"]: point for each in data["series"] for point in each["points"]}
@@ -164,7 +165,8 @@ class _LineChart:
     def _strokes(self) -> Html:
         strokes = []
         for index, (_, points) in enumerate(self.series):
-            path = " ".join(f"{self.left[p['run']]:.2f},{100 - self._bottom(p['value']):.2f}" for p in points)
+            whole = [point for point in points if not point.get("outage")]
+            path = " ".join(f"{self.left[p['run']]:.2f},{100 - self._bottom(p['value']):.2f}" for p in whole)
             look = f'stroke="{COLOURS[index % len(COLOURS)]}" stroke-dasharray="{_DASHES[index % len(_DASHES)]}"'
             strokes.append(f'<polyline points="{path}" {look} stroke-width="1.7" vector-effect="non-scaling-stroke"/>')
         frame = 'xmlns="http://www.w3.org/2000/svg" viewBox="0 -2 100 104" preserveAspectRatio="none" fill="none"'
@@ -203,6 +205,9 @@ class _LineChart:
         amount = with_broken(formatting.amount(point["value"], self.unit), point)
         about = f"{amount}, {name}: {_about(point)}"
         shape = _shape(index) if len(self.runs) <= _MOST_DOTS else ""
+        if point.get("outage"):
+            shape = "○"
+            about += ". It lacks the attempts that broke, so the line passes it by"
         return link(
             self._address(name, point),
             shape,
@@ -220,7 +225,7 @@ class _LineChart:
             if is_named_by_title:
                 yield value
             else:
-                yield _legend_key(index, name, [" ", value])
+                yield _legend_key(index, self.names[name], [" ", value])
         for side, level in self.goal.items():
             yield self._goal_key(side, level)
         if "scored" in self.data:
@@ -240,7 +245,7 @@ class _LineChart:
 
     def _goal_key(self, side: str, level: float) -> Html:
         text = f"goal: {side} {formatting.amount(level, self.unit)}"
-        if self.stale:
+        if any(point["value"] is None or point.get("outage") for point in self.latest.values()):
             return muted(text)
         meets = operator.le if side == "below" else operator.ge
         if all(meets(points[-1]["value"], level) for _, points in self.series):
@@ -262,6 +267,7 @@ def dots(data: Data, href: Linker) -> Child:
         low, high = ends[axis]
         return f"{100 * (point[axis] - low) / (high - low):.2f}%"
 
+    names = shorten({point["name"] for point in (*points, *data["lost"])}, _LONGEST_NAME)
     marks = []
     keys = []
     for index, point in enumerate(points):
@@ -271,8 +277,8 @@ def dots(data: Data, href: Linker) -> Child:
         to = counted_href(point["counted"], href)
         marks.append(link(to, _shape(index), classes="hd-dot hd-large", style=place, title=about, aria_label=about))
         figures = muted(" ", link(to, values, classes="hd-plain"), " ", broken_link(point, point["counted"], href))
-        keys.append(_legend_key(index, point["name"], figures))
+        keys.append(_legend_key(index, names[point["name"]], figures))
     for point in data["lost"]:
-        keys.append(muted(formatting.one_line(point["name"], 40), " ", broken_link(point, point["counted"], href)))
+        keys.append(muted(names[point["name"]], " ", broken_link(point, point["counted"], href)))
     x_labels = [labels["x"][0], data["x"]["title"], labels["x"][1]]
     return [tag("p", "hd-legend", keys), _plot(marks, labels["y"], x_labels)]

@@ -84,7 +84,7 @@ def changed_case_list(
     href: Linker,
 ) -> Html:
     """List some of the `changed_cases` as links, each with its outcome on both sides."""
-    pairs = {case: pair for (case, _), pair in comparison.pairs.items()}
+    pairs = {case: pair for (case, _), pair in comparison.pairs.items()} | comparison.broken_pairs
     rows = []
     for case, how in cases:
         counts = "not compared"

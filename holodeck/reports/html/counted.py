@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from holodeck.reports import formatting
 from holodeck.reports.html.figure_links import broken_href
 from holodeck.reports.html.tags import Child, Html, Linker, badge, chip, link, muted, notice, tag
-from holodeck.reports.tile_words import coverage
+from holodeck.reports.tile_words import coverage, with_noun
 from holodeck.tiles.selection import Counted, CountedAttempt, Selection
 
 
@@ -51,7 +51,7 @@ def _narrowing(selection: Selection) -> Iterator[str]:
     yield from coverage(selection.model_dump())
     if selection.group:
         grouping, name = selection.group
-        yield f"{grouping.replace('test', 'case')} {name}"
+        yield with_noun(grouping.replace("test", "case"), name)
     if selection.flaky:
         yield "only the setups in which it flipped"
     if selection.criterion:

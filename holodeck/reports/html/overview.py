@@ -99,7 +99,9 @@ def _usage_figures(counts: Tally, to: str) -> Iterator[Html]:
     if counts.cost is not None:
         yield figure("Cost", formatting.money(counts.cost), _cost_note(counts), to)
         return
-    if counts.tokens:
+    if counts.least_cost:
+        yield figure("Cost", formatting.run_cost(counts), "some attempts have no price", to)
+    elif counts.tokens:
         note = "with retests; price unknown" if counts.retests else "price unknown"
         yield figure("Tokens", f"{counts.tokens:,}", note, to)
     if counts.judge_cost:

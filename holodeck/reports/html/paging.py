@@ -18,6 +18,16 @@ class Page(Generic[T]):
     wanted: int
     size: int
 
+    @staticmethod
+    def with_chosen(
+        everything: Sequence[T], is_chosen: Callable[[T], bool], wanted: int | None, size: int
+    ) -> "tuple[Page[T], T | None]":
+        """Return the `wanted` page or else that of the first chosen item, and that item if there is one."""
+        for position, item in enumerate(everything):
+            if is_chosen(item):
+                return Page(everything, wanted or position // size + 1, size), item
+        return Page(everything, wanted or 1, size), None
+
     @property
     def last(self) -> int:
         """The last page's number."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from holodeck.analysis.reviewing import Agreement, Criteria, Judged
+from holodeck.config.prompt import NO_PROMPT
 from holodeck.config.schema.review import Criterion
 from holodeck.reports import formatting
 from holodeck.reports.html.overview import figure
@@ -18,6 +19,7 @@ from holodeck.reports.html.tags import (
     muted,
     table,
     tag,
+    with_code,
 )
 from holodeck.reports.html.values import prose
 from holodeck.runs.reviews import Review
@@ -142,11 +144,12 @@ def _left_out(agreement: Agreement) -> Child:
         "on which people were split or gave the middle score": agreement.ties,
         "with no verdict from the judge, which broke, did not apply or had no threshold": agreement.unjudged,
         "in your queue, until you have given your own score": agreement.hidden,
+        "judged before an edit to the case or its checks (`holodeck test rescore` judges again)": agreement.outdated,
     }
     parts = [f"{formatting.count(count, 'attempt')} {reason}" for reason, count in counts.items() if count]
     if not parts:
         return None
-    return tag("p", "", muted(f"Left out: {'; '.join(parts)}."))
+    return tag("p", "", muted(with_code(f"Left out: {'; '.join(parts)}.")))
 
 
 def _confusion_matrix(agreement: Agreement) -> Html:
@@ -162,7 +165,8 @@ def _attempt_list(pairs: Sequence[Judged], evaluation: str, href: Linker) -> Htm
     items = []
     for run, attempt, people_pass, _ in pairs[:_MOST_LISTED]:
         to = href("Explorer", run=run.id, case=attempt.case, repeat=str(attempt.repeat))
-        case = tag("span", "", link(to, formatting.one_line(attempt.case, 80)), chip(run.prompt_version))
+        version = None if run.prompt_version == NO_PROMPT else chip(run.prompt_version)
+        case = tag("span", "", link(to, formatting.one_line(attempt.case, 80)), version)
         score = formatting.score(attempt.scores[evaluation])
         items.append(tag("li", "", case, muted(f"people {_VERDICTS[people_pass]} it; the judge gave {score}")))
     if len(pairs) > _MOST_LISTED:

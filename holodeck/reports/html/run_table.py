@@ -52,7 +52,7 @@ def run_table(rows: Sequence[RunRow], models: Mapping[str, str], by: str, descen
 def _columns(rows: Sequence[RunRow], models: Mapping[str, str]) -> list[_Column]:
     runs = [row.run for row in rows]
     columns = [_Column("Time (UTC)", _time, "time"), _Column("Pass rate", _pass_rate, "pass_rate", "hd-narrow")]
-    if any(map(_change_in_series, rows)):
+    if any(_change_in_series(row) is not None for row in rows):
         columns.append(_Column("Change", _change, None, "hd-number hd-kept"))
     columns += [
         _Column("Cases", _cases, "total", "hd-number"),
@@ -63,7 +63,7 @@ def _columns(rows: Sequence[RunRow], models: Mapping[str, str]) -> list[_Column]
     names = list(scored)[:_MOST_SCORES]
     titles = shorten(names, 18)
     columns += [_Column(titles[name], partial(_score, name), None, "hd-number") for name in names]
-    if any(run.tally.cost is not None for run in runs):
+    if any(run.tally.cost is not None or run.tally.least_cost for run in runs):
         columns.append(_Column("Cost", _cost, "cost", "hd-number"))
     if any(run.prompt_version != NO_PROMPT for run in runs):
         columns.append(_Column("Prompt", _version, "version", "hd-narrow"))
@@ -101,7 +101,7 @@ def _pass_rate(row: RunRow, href: Linker) -> Child:
     rate = _opener(row, href, outcome_bar(row.run), formatting.percent(counts.pass_rate))
     if not counts.broken:
         return rate
-    return [rate, tag("small", "hd-on-phones", f"{counts.broken:,} broke")]
+    return [rate, tag("small", "hd-beneath hd-broken", f"{counts.broken:,} broke")]
 
 
 def _change_in_series(row: RunRow) -> float | None:
@@ -118,7 +118,10 @@ def _change(row: RunRow, href: Linker) -> Child:
     verdict = row.since.verdict
     points = tag("span", f"hd-{verdict}", verdicts.SIGNS.get(verdict), verdicts.points(difference))
     about = f"{verdicts.verdict_sentence(row.since)} {verdicts.difference_sentence(row.since)}"
-    return link(compare_href(row.since, href), points, classes="hd-plain", title=about, tabindex="-1")
+    change = link(compare_href(row.since, href), points, classes="hd-plain", title=about, tabindex="-1")
+    if not row.since.not_compared:
+        return change
+    return [change, tag("small", "hd-beneath", f"on {formatting.count(len(row.since.pairs), 'case')}")]
 
 
 def _cases(row: RunRow, href: Linker) -> Child:
@@ -147,7 +150,7 @@ def _score(name: str, row: RunRow, href: Linker) -> Child:
 def _cost(row: RunRow, href: Linker) -> Child:
     counts = row.run.tally
     about = formatting.retest_share(counts) if counts.retests and counts.cost else None
-    return _opener(row, href, tag("span", "", formatting.amount(counts.cost, "$"), title=about))
+    return _opener(row, href, tag("span", "", formatting.run_cost(counts), title=about))
 
 
 def _version(row: RunRow, href: Linker) -> Child:

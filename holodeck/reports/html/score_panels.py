@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from urllib.parse import quote
 
 from holodeck.analysis.downsampling import downsample
+from holodeck.analysis.outages import outage_runs
 from holodeck.analysis.scores import ScoreTrend
 from holodeck.reports import formatting
 from holodeck.reports.html.tags import Child, Html, Linker, column_heads, join, link, muted, table, table_row, tag
@@ -45,7 +46,9 @@ def _row(trend: ScoreTrend, latest: RunEntry, href: Linker) -> Html:
 
 def _trend(trend: ScoreTrend, latest: RunEntry) -> Html:
     """Of the latest run's series alone."""
-    means = [mean for run, mean in zip(trend.runs, trend.means, strict=True) if run.series == latest.series]
+    of_series = {run: mean for run, mean in zip(trend.runs, trend.means, strict=True) if run.series == latest.series}
+    apart = outage_runs(list(of_series))
+    means = [mean for run, mean in of_series.items() if run not in apart]
     if len(means) < 2:
         return muted(formatting.NOTHING)
     return sparkline(means, formatting.score)

@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 from holodeck.reports import formatting, verdicts
 from holodeck.reports.html.figure_links import broken_link, counted_href, encoded
 from holodeck.reports.html.tags import Child, Html, Linker, link, scroller, tab_stop, table, tag
+from holodeck.reports.run_names import shorten
 from holodeck.runs.metadata import parse_timestamp
 from holodeck.tiles.scope import Data, in_run
 
@@ -16,23 +17,25 @@ _MOST_COLUMNS_ON_A_PHONE = 2
 
 def value_table(data: Data, href: Linker) -> Child:
     """Draw a table of values, with the best of each column marked."""
-    has_attempts = "n" in data["rows"][0]
-    titles = [formatting.one_line(column["title"], 30) for column in data["columns"]]
-    if has_attempts:
+    short = shorten({column["title"] for column in data["columns"]}, 30)
+    titles = [short[column["title"]] for column in data["columns"]]
+    if "n" in data["rows"][0] and all(column["measure"] != "attempts" for column in data["columns"]):
         titles.append("Attempts")
     head = [tag("th", "", data["heading"], scope="col")]
     head += [tag("th", "hd-number", title, scope="col") for title in titles]
-    rows = [_value_row(row, data["columns"], titles, href) for row in data["rows"][:_MOST_ROWS]]
+    shown = data["rows"][:_MOST_ROWS]
+    names = shorten({row["name"] for row in shown}, 60)
+    rows = [_value_row(row, names[row["name"]], data["columns"], titles, href) for row in shown]
     classes = "hd-wide" if len(titles) > _MOST_COLUMNS_ON_A_PHONE else ""
     return [table(head, rows, classes), _leader_note(data), _truncation_note(len(data["rows"]), "rows")]
 
 
-def _value_row(row: Data, columns: Sequence[Data], titles: Sequence[str], href: Linker) -> Html:
+def _value_row(row: Data, name: str, columns: Sequence[Data], titles: Sequence[str], href: Linker) -> Html:
     figures = [_value_cell(cell, row, column, href) for cell, column in zip(row["cells"], columns, strict=True)]
-    if "n" in row:
+    if len(titles) > len(columns):
         figures.append(link(counted_href(row["counted"], href), f"{row['n']:,}", classes="hd-plain"))
     cells = [tag("td", "hd-number", figure, data_title=title) for figure, title in zip(figures, titles, strict=True)]
-    return tag("tr", "", tag("td", "", formatting.one_line(row["name"], 60)), cells)
+    return tag("tr", "", tag("td", "", name), cells)
 
 
 def _value_cell(cell: Data, row: Data, column: Data, href: Linker) -> Child:
@@ -77,10 +80,11 @@ def outcome_grid(data: Data, href: Linker) -> Child:
     if len(rows) > _MOST_ROWS:
         rows = sorted(rows, key=lambda row: set(row["cells"][-shown:]) <= {"passed", None})[:_MOST_ROWS]
     columns = [_GridColumn(run, data["counted"], href) for run in runs]
+    names = shorten({row["case"] for row in rows}, 40)
     lines = []
     for row in rows:
         cells = _grid_cells(row["case"], row["cells"][-shown:], columns, has_stop=row is rows[0])
-        lines.append([tag("span", "", formatting.one_line(row["case"], 40)), tag("span", "", cells)])
+        lines.append([tag("span", "", names[row["case"]]), tag("span", "", cells)])
     order = "Runs go across, with the newest on the right."
     if len(data["runs"]) > shown:
         order = f"The last {shown} of {len(data['runs'])} runs, with the newest on the right."

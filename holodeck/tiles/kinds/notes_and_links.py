@@ -74,8 +74,8 @@ def _action(link: Link) -> Data:
     """A button whose address is not known has the reason in its place."""
     if link.url and VARIABLE.search(link.url):
         return {"unavailable": f"no value for {', '.join(VARIABLE.findall(link.url))}"}
-    if link.url and not is_web_address(link.url):
-        return {"unavailable": "its address is a secret"}
+    if link.url and (MASK in link.url or not is_web_address(link.url)):
+        return {"unavailable": "its address holds a secret"}
     return link.model_dump(exclude_none=True)
 
 

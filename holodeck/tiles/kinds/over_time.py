@@ -6,12 +6,13 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from holodeck.analysis.outages import moved_by_outage
 from holodeck.config.schema.base import Block, Text
 from holodeck.runs.results import statuses_to_show
 from holodeck.tiles.case_filter import GROUPS
 from holodeck.tiles.choices import answer_name, given_answers
 from holodeck.tiles.contrast import change_despite_outage
-from holodeck.tiles.measures import Measure, MeasureName, Of, every_score
+from holodeck.tiles.measures import Measure, MeasureName, Of, count_runs, every_score
 from holodeck.tiles.scope import Data, Row, Scope, about_run
 from holodeck.tiles.tile import Limit, NameOrTrue, On, Tile, named
 
@@ -25,6 +26,7 @@ def lines(measures: list[Measure], scope: Scope, split: str | None) -> Data | No
         rows = part.rows()
         for measure in measures:
             points = [{**about_run(row[0]), **measure.over([row]), "attempts": len(row[1])} for row in rows]
+            _mark_outages(points)
             name = value
             if len(measures) > 1 or not split:
                 name = " · ".join(filter(None, [measure.title, value]))
@@ -33,6 +35,14 @@ def lines(measures: list[Measure], scope: Scope, split: str | None) -> Data | No
     if all(point["value"] is None for each in series for point in each["points"]):
         return None
     return {**measures[0].describe([(run, ()) for run in scope.runs]), "series": series}
+
+
+def _mark_outages(points: Sequence[Data]) -> None:
+    valued = [point for point in points if point["value"] is not None]
+    moved = moved_by_outage([point["broken"] / point["attempts"] for point in valued])
+    for point, is_moved in zip(valued, moved, strict=True):
+        if is_moved:
+            point["outage"] = True
 
 
 def _all_broke(point: Data) -> bool:
@@ -232,6 +242,7 @@ class DurationTile(Tile):
         points = [self._run_time(row, total, scope) for row in rows]
         if all(point["value"] is None for point in points):
             return None
+        _mark_outages(points)
         counted = scope.counted(**total.counted) if scope.cases else scope.counted()
         return {
             **total.describe(rows),
@@ -242,7 +253,7 @@ class DurationTile(Tile):
     def _run_time(self, row: Row, total: Measure, scope: Scope) -> Data:
         """Cases overlap, so the clock is the truth for a whole run. For some of its cases there is only their sum."""
         run, attempts = row
-        point = {**about_run(run), **total.over([row])}
+        point = {**about_run(run), **total.over([row]), "attempts": len(attempts)}
         if scope.cases:
             return point
         is_outage = point["broken"] and not point["n"]  # It ended early, which is not being quick.
@@ -298,14 +309,15 @@ class StatTile(Tile):
     def compute(self, scope: Scope) -> Data | None:
         measure = Measure(self.stat, scope.sources, self.of)
         rows = scope.rows()
-        now = measure.over(rows)
+        readings = measure.read(rows)
+        now = measure.figure(readings)
         if now["value"] is None:
             return None
         return {
             **measure.describe(rows),
             **now,
             **_change(measure, scope, rows, now),
-            "runs": len(rows),
+            "runs": count_runs(readings),
             "run": rows[-1][0].id,
             "counted": scope.counted(**measure.counted),
         }

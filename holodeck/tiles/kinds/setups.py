@@ -25,7 +25,7 @@ def _parts(scope: Scope, setting: str | None) -> dict[str, tuple[Scope, list[Row
 
 
 def _rival_cells(measure: Measure, sides: Sequence[Sequence[Reading]]) -> list[Data]:
-    """Return a cell for each side, with the best ones marked."""
+    """Return a cell for each side, with the best ones marked unless all are equal."""
     cells = [measure.figure(side) | {"best": False} for side in sides]
     if not measure.better:
         return cells
@@ -33,7 +33,7 @@ def _rival_cells(measure: Measure, sides: Sequence[Sequence[Reading]]) -> list[D
     if any(cell["broken"] for cell in cells):
         values = comparable_values(measure, sides)
     rivals = [(cell, round(value, 9)) for cell, value in zip(cells, values, strict=True) if value is not None]
-    if len(rivals) > 1:
+    if len({value for _, value in rivals}) > 1:
         best_of = max if measure.better == "higher" else min
         best = best_of(value for _, value in rivals)
         for cell, value in rivals:
