@@ -7,8 +7,9 @@ from dashboard_app.components.draw import show, show_chart, show_empty
 from dashboard_app.context import PageContext, current_context
 from holodeck.analysis.listing import RUN_ORDERS, sort_runs
 from holodeck.analysis.scores import score_trends
-from holodeck.analysis.series import has_verdicts, off_trend
-from holodeck.analysis.standings import Standing, standings
+from holodeck.analysis.series import has_verdicts
+from holodeck.analysis.standings import Standing
+from holodeck.analysis.summary import Summary
 from holodeck.config.prompt import NO_PROMPT
 from holodeck.reports import formatting
 from holodeck.reports.figures import pass_rate_figure, score_figure
@@ -30,26 +31,21 @@ def draw_summary(context: PageContext) -> None:
         if context.all_runs:
             show_empty("No run matches these filters", "Loosen one of them, or clear them all.")
         return
-    notes = off_trend(context.all_runs)
-    on_trend = [run for run in context.runs if run.id not in notes]
-    # Changes are found in the whole history: a filter on the pass rate must not make or hide one.
-    series = standings(on_trend, context.insights.changes, context.all_runs)
-    if on_trend:
-        draw_lead(on_trend, series, context)
+    summary = context.insights.summary(context.runs)
+    if summary.runs:
+        draw_lead(summary, context)
     else:
         show(notice("None of these runs is a complete run of every case, so there is no trend to draw."))
-    draw_runs(context, notes)
+    draw_runs(context)
     if not st.session_state["chart-first"]:
-        draw_scores(on_trend, series)
+        draw_scores(summary.runs, summary.standings)
 
 
-def draw_lead(runs: list[RunEntry], series: list[Standing], context: PageContext) -> None:
+def draw_lead(summary: Summary, context: PageContext) -> None:
     """Draw the headline, the latest run's figures and the chart of pass rates."""
-    insights = context.insights
+    runs = summary.runs
+    series = summary.standings
     latest = series[0].latest
-    since = insights.since_previous(latest)
-    if since and since.base.last.series == latest.series:  # Only a new series is not among the changes.
-        since = None
     note = "with its 95% interval."
     if latest.prompt_version != NO_PROMPT:
         note += " Dotted lines mark prompt versions."
@@ -57,20 +53,18 @@ def draw_lead(runs: list[RunEntry], series: list[Standing], context: PageContext
     if len(series) > 1:
         whose = heading("Latest run", f"of {formatting.one_line(series[0].name, 120)}")
     show(
-        headline(series, since, insights.stability, address.href),
+        headline(summary, context.insights.stability, address.href),
         whose,
         key_figures(latest, address.href),
         scoring_notice(runs),
     )
     if not any(map(has_verdicts, runs)):
         return
-    shown = set(runs)
-    marked = [change for change in insights.changes if change.is_real and change.first_run in shown]
     show(heading("Pass rate over time", f"{note} Times are UTC."))
-    show_chart(pass_rate_figure(runs, marked), "pass-rate", "Pass rate of each run over time")
+    show_chart(pass_rate_figure(runs, summary.real_changes), "pass-rate", "Pass rate of each run over time")
 
 
-def draw_runs(context: PageContext, notes: dict[str, str]) -> None:
+def draw_runs(context: PageContext) -> None:
     """Draw one page of the table of runs, sorted as the address says."""
     sort = st.query_params.get("sort", "")
     if sort.removeprefix("-") not in RUN_ORDERS:
@@ -78,6 +72,7 @@ def draw_runs(context: PageContext, notes: dict[str, str]) -> None:
     by = sort.removeprefix("-")
     descending = sort.startswith("-")
     page = Page(sort_runs(context.runs, by, descending=descending), address.number("page") or 1, RUNS_PER_PAGE)
+    notes = context.insights.off_trend
     rows = [RunRow(run, context.insights.since_previous(run), notes.get(run.id)) for run in page.items]
     show(
         heading("Runs", "Click one to see its cases. A change is in points, since the run before in its series."),

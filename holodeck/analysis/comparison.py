@@ -7,8 +7,8 @@ from statistics import fmean
 from typing import Literal
 
 from holodeck.analysis.pooling import evidence
-from holodeck.analysis.series import has_same_setup, previous
-from holodeck.analysis.sides import Side, run_side
+from holodeck.analysis.series import by_series, has_same_setup, previous
+from holodeck.analysis.sides import Side, run_side, span_side
 from holodeck.analysis.statistics import (
     ALPHA,
     FEWEST_CASES,
@@ -83,9 +83,39 @@ class Comparison:
         return self.confirmation.cases("confirmed") if self.confirmation else []
 
     @cached_property
+    def series(self) -> "dict[str, Comparison]":
+        """Where two prompt versions share several series, each one's own comparison, by name and worst first."""
+        if not self.base.kind == self.new.kind == "version":
+            return {}
+        after = by_series(self.new.runs)
+        before = by_series(self.base.runs)
+        if len(after) == 1 or {run.series for run in self.base.runs} != {run.series for run in self.new.runs}:
+            return {}
+        parts = {name: compare(span_side(before[name]), span_side(runs)) for name, runs in after.items()}
+        return dict(sorted(parts.items(), key=lambda item: severity(item[1])))
+
+    @property
+    def _samples(self) -> list[tuple[Moments, Moments]]:
+        """Each compared case's passes on both sides. Every series counts the same, however often it was run."""
+        samples = []
+        for key, (then, now) in self.pairs.items():
+            own = [part.pairs[key] for part in self.series.values() if key in part.pairs]
+            if own:
+                samples.append((Moments.of([a.share for a, _ in own]), Moments.of([b.share for _, b in own])))
+            else:
+                samples.append((_moments(then), _moments(now)))
+        return samples
+
+    @cached_property
+    def _shares(self) -> list[tuple[float, float]]:
+        if not self.series:
+            return [(then.share, now.share) for then, now in self.pairs.values()]
+        return [(round(then.mean, 12), round(now.mean, 12)) for then, now in self._samples]
+
+    @cached_property
     def differences(self) -> list[float]:
         """Each compared case's change in its share of passes."""
-        return [now.share - then.share for then, now in self.pairs.values()]
+        return [now - then for then, now in self._shares]
 
     @cached_property
     def regressed(self) -> list[str]:
@@ -136,7 +166,7 @@ class Comparison:
         """The pass rates before and after, on the compared cases, each case counting the same."""
         if not self.pairs:
             return None
-        return fmean(then.share for then, _ in self.pairs.values()), fmean(now.share for _, now in self.pairs.values())
+        return fmean(then for then, _ in self._shares), fmean(now for _, now in self._shares)
 
     @property
     def difference(self) -> float | None:
@@ -148,12 +178,23 @@ class Comparison:
     @cached_property
     def p_value(self) -> float:
         """The chance that noise alone gives a difference this large."""
-        return paired_test([(_moments(then), _moments(now)) for then, now in self.pairs.values()])
+        return paired_test(self._samples)
 
     @property
     def verdict(self) -> Verdict:
         """Whether the new side is better or worse, beyond noise."""
         return verdict(self.p_value, self.difference or 0)
+
+    @property
+    def worst_verdict(self) -> Verdict:
+        """The verdict, unless a series fell. To be `regressed`, its drop must stand out among that many series."""
+        parts = self.series.values()
+        p_values = holm([part.p_value for part in parts])
+        if any(verdict(p, part.difference or 0) == "regressed" for part, p in zip(parts, p_values, strict=True)):
+            return "regressed"
+        if self.verdict == "improved" and any(part.verdict == "regressed" for part in parts):
+            return "unclear"
+        return self.verdict
 
     @property
     def interval(self) -> Interval | None:
@@ -170,7 +211,7 @@ class Comparison:
     @cached_property
     def dropped(self) -> list[str]:
         """Cases whose own repeats show a drop."""
-        if not self.has_repeats or min(self.differences) >= 0:
+        if self.series or not self.has_repeats or min(self.differences) >= 0:
             return []
         moved = zip(self.pairs.values(), self.differences, strict=True)
         p_values = holm([fisher(a.passed, a.verdicts, b.passed, b.verdicts) if d else 1 for (a, b), d in moved])

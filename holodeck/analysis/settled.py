@@ -64,8 +64,10 @@ def _borrowed_findings(comparison: Comparison, moved: dict[str, Direction]) -> d
 def tone(comparison: Comparison) -> Verdict:
     """Return how a comparison reads. A confirmed regression outweighs the pass rate, and a fix only its silence."""
     known = settled(comparison)
-    if known.regressed:
+    if known.regressed or any(settled(part).regressed for part in comparison.series.values()):
         return "regressed"
+    if comparison.series:
+        return comparison.worst_verdict
     may_be_worse = "regressed" in known.open.values() or comparison.regressed_with_edited
     if comparison.verdict == "unclear" and known.fixed and not may_be_worse:
         return "improved"

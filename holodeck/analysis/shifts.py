@@ -43,8 +43,13 @@ class Shifts:
 
 def shifts(comparison: Comparison) -> Shifts:
     """Return how each score, the time and the cost moved, on the compared cases."""
-    base_scores, base_spent = _values(comparison.base.runs, comparison.pairs)
-    new_scores, new_spent = _values(comparison.new.runs, comparison.pairs)
+    parts = comparison.series.values()
+    if parts:
+        base_scores, base_spent = _series_means([_values(part.base.runs, part.pairs) for part in parts])
+        new_scores, new_spent = _series_means([_values(part.new.runs, part.pairs) for part in parts])
+    else:
+        base_scores, base_spent = _values(comparison.base.runs, comparison.pairs)
+        new_scores, new_spent = _values(comparison.new.runs, comparison.pairs)
     paired = {name: _paired(base_scores, new_scores, name) for name in new_scores}
     paired = {name: pairs for name, pairs in paired.items() if pairs}
     p_values = holm([paired_test(pairs) for pairs in paired.values()])
@@ -72,6 +77,17 @@ def _values(runs: Sequence[RunEntry], cases: Collection[CaseKey]) -> tuple[Value
                     if value is not None:
                         spent.setdefault(name, {}).setdefault(key, []).append(value)
     return scores, spent
+
+
+def _series_means(of_series: Sequence[tuple[Values, Values]]) -> tuple[Values, Values]:
+    """Give each series one value for a case, so that the one that ran most often weighs no more."""
+    merged: tuple[Values, Values] = {}, {}
+    for own in of_series:
+        for means, values in zip(merged, own, strict=True):
+            for name, by_case in values.items():
+                for key, numbers in by_case.items():
+                    means.setdefault(name, {}).setdefault(key, []).append(fmean(numbers))
+    return merged
 
 
 def _paired(base: Values, new: Values, name: str) -> list[tuple[Moments, Moments]]:

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from holodeck.analysis.changes import Change
     from holodeck.analysis.comparison import Comparison
     from holodeck.analysis.flakiness import Stability
+    from holodeck.analysis.summary import Summary
     from holodeck.api.board_cache import BoardCache
     from holodeck.api.definition import Definition, DefinitionReader
     from holodeck.reports.comparison import ComparisonReport
@@ -83,6 +84,14 @@ class Insights:
         from holodeck.analysis.changes import changes
 
         return changes(self.history.runs)
+
+    def summary(self, chosen: Sequence[RunEntry] | None = None) -> Summary:
+        """Return how the chosen runs stand, or all of them."""
+        from holodeck.analysis.summary import summarise
+
+        if chosen is None:
+            chosen = self.history.runs
+        return summarise(chosen, self.history.runs, self.changes)
 
     @functools.cached_property
     def stability(self) -> Stability:

@@ -107,7 +107,8 @@ class ComparisonReport:
         other = other_confirmation(comparison)
         base_rate, new_rate = comparison.rates or (None, None)
         return {
-            "verdict": comparison.verdict,
+            "verdict": comparison.worst_verdict,
+            "series": [_series(name, part) for name, part in comparison.series.items()],
             "summary": verdicts.verdict_sentence(comparison),
             "notes": list(verdicts.scope_notes(comparison)),
             "p_value": comparison.p_value,
@@ -142,6 +143,20 @@ class ComparisonReport:
             "grader_data_changed": self.setup.grader_data,
             "config_diff": [change._asdict() for change in self.setup.settings],
         }
+
+
+def _series(name: str, part: Comparison) -> dict[str, Any]:
+    base_rate, new_rate = part.rates or (None, None)
+    return {
+        "name": name,
+        "verdict": part.verdict,
+        "p_value": part.p_value,
+        "difference": part.difference,
+        "base": _side(part.base, base_rate),
+        "new": _side(part.new, new_rate),
+        "regressed": part.regressed,
+        "fixed": part.fixed,
+    }
 
 
 def _side(side: Side, rate: float | None) -> dict[str, Any]:

@@ -51,6 +51,10 @@ def markdown_comparison(report: ComparisonReport) -> str:
         f"- **New:** {text(verdicts.side_name(comparison.new))}",
     ]
     lists = {"Regressed": comparison.regressed, "Fixed": comparison.fixed}
+    if comparison.series:
+        lists = {}
+        for name, part in list(comparison.series.items())[: verdicts.MOST_SERIES]:
+            lists |= {f"Regressed, {text(name)}": part.regressed, f"Fixed, {text(name)}": part.fixed}
     lists |= {f"Not compared, {reason}": cases for reason, cases in verdicts.not_compared(comparison).items()}
     for title, cases in lists.items():
         if cases:

@@ -142,20 +142,29 @@ def _summary_colour(counts: Tally) -> str:
 
 def change(comparison: Comparison, labels: Mapping[str, str], most: int = 10) -> Iterator[str]:
     """Yield a comparison's verdict, and up to `most` names in each list of cases that moved."""
-    colour = {"regressed": "red", "improved": "green"}.get(tone(comparison))
     yield from (formatting.one_line(note, 1000) for note in verdicts.scope_notes(comparison))
-    yield style(formatting.one_line(verdicts.verdict_sentence(comparison), 1000), fg=colour, bold=bool(colour))
-    if comparison.regressed or comparison.fixed or comparison.difference:
+    if comparison.series:
+        for name, part in comparison.series.items():
+            yield from _verdict_and_cases(part, labels, most, f"{name}: ")
         yield verdicts.difference_sentence(comparison)
-    for label, cases in (("regressed", comparison.regressed), ("fixed", comparison.fixed)):
-        if cases:
-            yield f"  {label}: {formatting.names(formatting.with_labels(cases, labels), most)}"
+    else:
+        yield from _verdict_and_cases(comparison, labels, most)
     for reason, cases in verdicts.not_compared(comparison).items():
         yield f"  not compared, {reason}: {formatting.names(cases, most)}"
     if comparison.renamed:
         yield f"  renamed, and compared by their content: {formatting.names(comparison.renamed, most)}"
     if comparison.confirmation:
         yield from retests.lines(comparison.confirmation, most)
+
+
+def _verdict_and_cases(comparison: Comparison, labels: Mapping[str, str], most: int, title: str = "") -> Iterator[str]:
+    colour = {"regressed": "red", "improved": "green"}.get(tone(comparison))
+    yield style(formatting.one_line(title + verdicts.verdict_sentence(comparison), 1000), fg=colour, bold=bool(colour))
+    if comparison.regressed or comparison.fixed or comparison.difference:
+        yield verdicts.difference_sentence(comparison)
+    for label, cases in (("regressed", comparison.regressed), ("fixed", comparison.fixed)):
+        if cases:
+            yield f"  {label}: {formatting.names(formatting.with_labels(cases, labels), most)}"
 
 
 def comparison_report(report: ComparisonReport) -> Iterator[str]:

@@ -12,6 +12,7 @@ from holodeck.analysis.statistics import FEWEST_CASES
 from holodeck.config.prompt import NO_PROMPT
 from holodeck.reports import formatting, retests
 
+MOST_SERIES = 12
 SIGNS = {"regressed": "▼ ", "improved": "▲ "}
 RETEST_ADVICE = "To tell a real change from noise, retest the cases that changed:"
 
@@ -122,8 +123,19 @@ def scope_notes(comparison: Comparison) -> Iterator[str]:
 
 
 def verdict_sentence(comparison: Comparison) -> str:
-    """Say what broke, if anything did, and then how the rest compares."""
+    """Say what broke, if anything did, and then how the rest compares. Several series each have their own words."""
+    if comparison.series:
+        return " ".join(series_sentences(comparison))
     return f"{outage_sentence(comparison)} {quality_sentence(comparison)}".lstrip()
+
+
+def series_sentences(comparison: Comparison) -> list[str]:
+    """Give the verdict on each series that a comparison pools, worst first."""
+    parts = list(comparison.series.items())
+    sentences = [f"{name}: {verdict_sentence(part)}" for name, part in parts[:MOST_SERIES]]
+    if len(parts) > MOST_SERIES:
+        sentences.append(f"{len(parts) - MOST_SERIES:,} more series did no worse.")
+    return sentences
 
 
 def verdict_title(comparison: Comparison) -> str:
@@ -239,6 +251,8 @@ def difference_sentence(comparison: Comparison) -> str:
         f"Pass rate {formatting.percent(before)} to {formatting.percent(after)} on {compared_cases(comparison)}: "
         f"{points(after - before)} points (95% interval {points(low)} to {points(high)})."
     )
+    if comparison.series:
+        sentence += f" That is the mean of {len(comparison.series):,} series."
     if comparison.has_too_few_cases and not any(comparison.differences):
         sentence += " That is too few to tell."
     return sentence
@@ -277,11 +291,11 @@ def not_compared(comparison: Comparison) -> dict[str, list[str]]:
     return grouped
 
 
-def confirmed_headline(confirmed: Sequence[Confirmed]) -> str:
+def confirmed_headline(confirmed: Sequence[Confirmed], *, names_setup: bool = True) -> str:
     """Say how many cases retests have confirmed to have regressed, or to be fixed, and with which setup."""
     words = f"{_cases(confirmed)} {confirmed[0].finding.direction}"
     setups = {each.confirmation.new_name for each in confirmed} - {retests.NEW_SETUP}
-    if len({each.run for each in confirmed}) == len(setups) == 1:
+    if names_setup and len({each.run for each in confirmed}) == len(setups) == 1:
         words += f" with {formatting.one_line(setups.pop(), 80)}"
     return f"{words}, confirmed by retests"
 
@@ -303,6 +317,11 @@ def change_headline(change: Change, drifted_run: str = "the latest run") -> str:
         cause = f"with an edit to prompt {new.prompt_version}"
     else:
         cause = "with a change to the tools or settings"
+    return f"{rate_movement(comparison)} {cause}: {_moved(comparison)}"
+
+
+def rate_movement(comparison: Comparison) -> str:
+    """Say from what to what the pass rate fell or rose."""
     before, after = map(formatting.percent, comparison.rates or (None, None))
     direction = "fell" if comparison.verdict == "regressed" else "rose"
-    return f"Pass rate {direction} from {before} to {after} {cause}: {_moved(comparison)}"
+    return f"Pass rate {direction} from {before} to {after}"

@@ -14,7 +14,7 @@ from holodeck.analysis.standings import Standing, standings
 from holodeck.api.definition import Definition
 from holodeck.api.project import Project
 from holodeck.config.schema.share import Sharing
-from holodeck.runs.entry import BUILT_IN_METRICS, AttemptEntry, RunEntry, SeriesKey
+from holodeck.runs.entry import BUILT_IN_METRICS, AttemptEntry, RunEntry
 from holodeck.runs.format import EvalRun, TestReport
 from holodeck.runs.results import Flag, Message, MetricResult, Step, TestResult, TurnResult
 from holodeck.runs.reviews import Reviews
@@ -121,9 +121,7 @@ class Public:
         if all(tile.cases or tile.params for tile in tiles):
             return []
         in_range = scopes(self.dashboard, Sources(runs, self.open_run), view)(None).runs
-        names = _series_names(in_range)
-        found = standings(in_range, changes(in_range), runs)
-        return [replace(each, name=names[each.latest.series]) for each in found]
+        return standings(in_range, changes(in_range), runs, with_params=False)
 
 
 def _is_shown(tile: Tile, computed: Data) -> bool:
@@ -131,18 +129,6 @@ def _is_shown(tile: Tile, computed: Data) -> bool:
     if computed["data"]:
         return True
     return computed["message"] == ALL_BROKE and tile.shows_outcomes and tile.KIND in ("stat", "breakdown")
-
-
-def _series_names(runs: Sequence[RunEntry]) -> dict[SeriesKey, str]:
-    """Name each series by its model. Where that is not enough, a number stands in for the params, which are private."""
-    by_model: dict[str, dict[SeriesKey, None]] = {}
-    for run in runs:
-        by_model.setdefault(run.model, {})[run.series] = None
-    names = {}
-    for model, keys in by_model.items():
-        for number, key in enumerate(keys, 1):
-            names[key] = model if len(keys) == 1 else f"{model}, setup {number}"
-    return names
 
 
 def _public_tile_data(view: str, data: Data | None) -> Data | None:

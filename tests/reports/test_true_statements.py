@@ -12,7 +12,7 @@ from holodeck.analysis.comparison import compare, since_previous
 from holodeck.analysis.flakiness import stability
 from holodeck.analysis.scores import score_trends
 from holodeck.analysis.sides import run_side
-from holodeck.analysis.standings import standings
+from holodeck.analysis.summary import summarise
 from holodeck.api.comparing import examples_of_change
 from holodeck.api.project import Project
 from holodeck.reports.comparison import ComparisonReport
@@ -38,8 +38,12 @@ def words(markup):
     return " ".join(html.unescape(re.sub("<[^>]*>", " ", join(markup))).split())
 
 
-def lead(runs):
-    return headline(standings(runs, changes(runs)), None, stability(runs), nowhere)
+def lead(runs, history=None):
+    return headline(summarise(runs, history or runs, changes(history or runs)), stability(runs), nowhere)
+
+
+def card(runs):
+    return agent_card("helper", summarise(runs, runs, changes(runs)), "Summary", nowhere)
 
 
 def sentence(base, new):
@@ -54,13 +58,13 @@ def test_each_series_is_named_with_its_own_change_and_the_worst_leads(make_run, 
     shown = words(lead(runs))
     assert shown.startswith("▼ falls: Pass rate fell from 81% to 12% with prompt v2")
     assert "rises: ▲ Pass rate rose from 12% to 81%" in shown
-    assert re.search("falls: ▼ Worse.*rises: ▲ Better", words(agent_card("helper", runs, "Summary", nowhere)))
+    assert re.search("falls: ▼ Pass rate fell.*rises: ▲ Pass rate rose", words(card(runs)))
 
 
 def test_one_series_verdict_is_not_put_under_anothers_run(make_run):
     runs = [make_run("pppp"), make_run("pppf", version="v2"), make_run("ffff", version="v2", model="large")]
-    of_large, _, of_small = words(lead(runs)).partition("small:")
-    assert ("regressed" in of_large, "regressed" in of_small) == (False, True)
+    of_large, _, of_small = words(lead(runs)).rpartition("small:")
+    assert ("prompt v1" in of_large, "Since prompt v1" in of_small) == (False, True)
 
 
 def test_a_drift_is_found_in_a_series_that_did_not_run_last(make_run):
@@ -82,7 +86,7 @@ def test_a_comparison_says_first_how_much_of_it_broke(make_run):
         "11 of 13 cases broke, and cannot be compared. The 2 compared cases did not change since the earlier run."
     )
     assert sentence(outage, after).startswith("11 of 13 cases broke in the base")
-    assert "! 11 of 13 cases broke" in words(agent_card("helper", [whole, outage], "Summary", nowhere))
+    assert "! 11 of 13 attempts broke" in words(card([whole, outage]))
     report = ComparisonReport(since_previous(outage, [whole, outage]), stability([]))
     assert markdown_comparison(report).startswith("### helper: 11 cases broke; otherwise unclear")
     assert passes(Counts(failed=1, broken=2)) == "0 of 1 passed, 2 broke"

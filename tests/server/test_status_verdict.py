@@ -29,8 +29,8 @@ def test_it_leads_with_what_broke_and_the_worst_change_and_says_when(project):
     shown = status(project, "{tiles: [{outcome: true}]}")
     assert re.search(r"Updated \d{4}-\d\d-\d\d \d\d:\d\d UTC", shown)
     assert re.search(
-        r"helper tiny: ! 8 of 8 attempts broke in the latest run\. "
-        r"small: ▼ Pass rate fell from 100% to 12% on 2026-03-01, over 8 cases\. 1 of 8 attempts passed .*"
+        r"helper tiny: ! All 8 attempts broke in the latest run\. "
+        r"small: ▼ Pass rate fell from 100% to 12% on 2026-03-01, over 8 cases\. Latest run: 1 of 8 cases passed.*"
         r"large: ▲ Pass rate rose .* Last run 2026-03-01 17:00:00 UTC",
         shown,
     )
@@ -42,7 +42,7 @@ def test_a_narrowed_tile_says_so_and_outcomes_that_are_private_get_no_verdict(pr
     shown = status(project, f"{{tiles: [{{outcome: true, public: false, tag: MARK-private}}, {narrowed}]}}")
     assert "Pass rate model=small · case 0 100%" in shown
     assert "Last run 2026-03-01 12:00:00 UTC" in shown
-    assert "latest run." not in shown.partition("The tiles cover")[0]
+    assert "Latest run" not in shown.partition("The tiles cover")[0]
     assert "MARK" not in shown
 
 
@@ -53,7 +53,7 @@ def test_setups_of_one_model_are_told_apart_without_their_params(project):
         run["metadata"]["params"] = {"model": "small", "persona": persona}
         path.write_text(json.dumps(run))
     shown = status(project, "{tiles: [{stat: passrate}]}")
-    assert "small, setup 2: 1 of 1 attempt passed" in shown
+    assert "small, setup 2: Latest run: 1 of 1 case passed" in shown
     assert "MARK" not in shown
     assert "persona" not in shown
 

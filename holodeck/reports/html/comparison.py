@@ -7,7 +7,7 @@ from holodeck.analysis.differences import Spans, word_difference
 from holodeck.reports import blame, formatting, retests, verdicts
 from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
 from holodeck.reports.html.blame import about_blame, guilt_mark
-from holodeck.reports.html.overview import figure, verdict_words
+from holodeck.reports.html.overview import figure, verdict_with_link, verdict_words
 from holodeck.reports.html.retests import about_retests
 from holodeck.reports.html.tags import (
     Child,
@@ -26,6 +26,7 @@ from holodeck.reports.html.tags import (
     with_code,
 )
 from holodeck.reports.html.values import LONG_TEXT, prose
+from holodeck.reports.run_names import shorten
 from holodeck.runs.reasons import reasons
 from holodeck.runs.results import TestResult, describe_truth
 from holodeck.runs.tally import Counts
@@ -40,8 +41,21 @@ def verdict_lead(report: ComparisonReport, href: Linker) -> Html:
     """Show a comparison's verdict, with how it was retested and its key figures."""
     comparison = report.comparison
     parts: list[Child] = [tag("p", "", muted(with_code(note))) for note in verdicts.scope_notes(comparison)]
-    parts.append(tag("p", "hd-headline", verdict_words(comparison)))
+    if comparison.series:
+        parts += _series_verdicts(comparison, href)
+    else:
+        parts.append(tag("p", "hd-headline", verdict_words(comparison)))
     return tag("section", "hd-lead", parts, about_retests(report, href), _figures(comparison))
+
+
+def _series_verdicts(comparison: Comparison, href: Linker) -> Iterator[Html]:
+    """The worst is the headline. Each leads to its own comparison."""
+    names = shorten(comparison.series, 60)
+    for position, (name, part) in enumerate(list(comparison.series.items())[: verdicts.MOST_SERIES]):
+        size = "hd-change" if position else "hd-headline"
+        yield tag("p", size, f"{names[name]}: ", verdict_with_link(part, href))
+    note = f"The figures and cases below are means of all {len(comparison.series):,} series, each counting the same."
+    yield tag("p", "", muted(note))
 
 
 def _figures(comparison: Comparison) -> Child:

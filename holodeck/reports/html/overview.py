@@ -39,13 +39,6 @@ def confirmed_href(confirmed: Confirmed, href: Linker) -> str:
     return href("Explorer", run=confirmed.run.id, case=case)
 
 
-def confirmed_link(confirmed: Sequence[Confirmed], href: Linker, name: str = "") -> Html:
-    """Show how many cases were confirmed to have regressed, or to be fixed, as a link to the first."""
-    reads_as = "regressed" if confirmed[0].finding.direction == "regressed" else "improved"
-    words = verdicts.confirmed_headline(confirmed)
-    return link(confirmed_href(confirmed[0], href), verdicts.SIGNS[reads_as], name, words)
-
-
 def scoring_notice(runs: Sequence[RunEntry]) -> Child:
     """Warn if the runs were scored by different versions.
 

@@ -8,8 +8,7 @@ from junitparser import JUnitXml
 
 from holodeck.analysis.changes import changes
 from holodeck.analysis.flakiness import stability
-from holodeck.analysis.series import trend
-from holodeck.analysis.standings import standings
+from holodeck.analysis.summary import summarise
 from holodeck.api.project import Project
 from holodeck.reports.html.agents import agent_card
 from holodeck.reports.html.headline import headline
@@ -29,9 +28,10 @@ def agent(project):
 def lead(project):
     """The Summary's headline, all of its top, and the Overview's card."""
     runs = Project.open(project.folder).history().runs
-    top = headline(standings(trend(runs), changes(runs), runs), None, stability(runs), nowhere)
+    summary = summarise(runs, runs, changes(runs))
+    top = headline(summary, stability(runs), nowhere)
     first = re.search('<p class="hd-headline.*?</p>', top)[0]
-    return [re.sub("<.*?>", "", each) for each in (first, top, agent_card("helper", runs, "Summary", nowhere))]
+    return [re.sub("<.*?>", "", each) for each in (first, top, agent_card("helper", summary, "Summary", nowhere))]
 
 
 def test_a_confirmed_regression_is_the_headline_until_the_case_passes_again(agent, project):
