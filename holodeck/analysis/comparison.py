@@ -128,9 +128,20 @@ class Comparison:
         return self._moved(+1)
 
     @property
+    def regressed_anywhere(self) -> list[str]:
+        """The cases that regressed in some series, which their mean over the series may hide."""
+        return list({case: None for part in self.series.values() or [self] for case in part.regressed})
+
+    @property
+    def fixed_anywhere(self) -> list[str]:
+        """The cases that were fixed in some series."""
+        return list({case: None for part in self.series.values() or [self] for case in part.fixed})
+
+    @property
     def moved(self) -> dict[str, str]:
-        """The regressed and the fixed cases, each with that word."""
-        return dict.fromkeys(self.regressed, "regressed") | dict.fromkeys(self.fixed, "fixed")
+        """The regressed and the fixed cases, each with that word. One that is both, in two series, has regressed."""
+        regressed = dict.fromkeys(self.regressed_anywhere, "regressed")
+        return regressed | {case: "fixed" for case in self.fixed_anywhere if case not in regressed}
 
     @property
     def broken(self) -> list[str]:

@@ -48,7 +48,7 @@ class ComparisonReport:
     @property
     def confirm_command(self) -> str | None:
         """The command that retests these sides, if some change between them could be noise."""
-        if not (self.arguments and worth_retesting(self.comparison)):
+        if self.comparison.series or not (self.arguments and worth_retesting(self.comparison)):
             return None
         return shlex.join(["holodeck", "test", "confirm", *self.arguments])
 
@@ -119,8 +119,8 @@ class ComparisonReport:
             "too_few_cases": comparison.has_too_few_cases,
             "base": _side(comparison.base, base_rate),
             "new": _side(comparison.new, new_rate),
-            "regressed": comparison.regressed,
-            "fixed": comparison.fixed,
+            "regressed": comparison.regressed_anywhere,
+            "fixed": comparison.fixed_anywhere,
             "flaky": [case for case, _ in comparison.pairs if self.labels.get(case) == "flaky"],
             "lasting_changes": [lasting_data(each) for each in self.stability.lasting_in(comparison.new.last).values()],
             "confirmed": comparison.confirmed,

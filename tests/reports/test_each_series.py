@@ -88,7 +88,7 @@ def test_comparing_versions_states_each_series_change_worst_first(project):
     ):
         assert re.search(each, shown)
         assert "No case changed" not in shown
-    assert data["verdict"] == "regressed"
+    assert (data["verdict"], len(data["regressed"]), data["confirm_command"]) == ("regressed", 11, None)
     assert [(part["name"], part["verdict"]) for part in data["series"]] == [("b", "regressed"), ("a", "improved")]
     worst = next(iter(report.comparison.series.values()))
     assert agent.compare(worst.base.name, worst.new.name).comparison.new.runs == worst.new.runs

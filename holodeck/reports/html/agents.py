@@ -59,6 +59,6 @@ def _series_lines(summary: Summary, href: Linker) -> Iterator[Html]:
         else:
             said = statements(standing, "brief")
         title = tag("strong", "", names[standing.name], ":") if len(series) > 1 else None
-        yield tag("p", "", title, in_a_row(said, href))
+        yield tag("p", "hd-standing", title, in_a_row(said, href))
     if len(series) > _MOST_SERIES:
         yield tag("p", "", link(href("Summary"), f"{len(series) - _MOST_SERIES:,} more series"))

@@ -54,7 +54,7 @@ def _series_verdicts(comparison: Comparison, href: Linker) -> Iterator[Html]:
     for position, (name, part) in enumerate(list(comparison.series.items())[: verdicts.MOST_SERIES]):
         size = "hd-change" if position else "hd-headline"
         yield tag("p", size, f"{names[name]}: ", verdict_with_link(part, href))
-    note = f"The figures and cases below are means of all {len(comparison.series):,} series, each counting the same."
+    note = f"The rates and scores below are means of the {len(comparison.series):,} series, each counting the same."
     yield tag("p", "", muted(note))
 
 
@@ -68,11 +68,12 @@ def _figures(comparison: Comparison) -> Child:
         covered += "; too few to tell"
     interval = f"95% interval {verdicts.points(low)} to {verdicts.points(high)}"
     reasons = ", ".join(f"{len(cases):,} {why}" for why, cases in verdicts.not_compared(comparison).items())
+    where = "in some series" if comparison.series else "in New"
     figures = [
         figure("Pass rate", f"{formatting.percent(before)} → {formatting.percent(after)}", covered),
         figure("Change in points", verdicts.points(after - before), interval),
-        figure("▼ Regressed", f"{len(comparison.regressed):,}", "mostly fail in New"),
-        figure("▲ Fixed", f"{len(comparison.fixed):,}", "mostly pass in New"),
+        figure("▼ Regressed", f"{len(comparison.regressed_anywhere):,}", f"mostly fail {where}"),
+        figure("▲ Fixed", f"{len(comparison.fixed_anywhere):,}", f"mostly pass {where}"),
         figure("Not compared", f"{len(comparison.not_compared):,}", reasons or "every case counts"),
     ]
     return tag("div", "hd-figures hd-five", figures)
