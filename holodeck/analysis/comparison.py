@@ -143,6 +143,12 @@ class Comparison:
         regressed = dict.fromkeys(self.regressed_anywhere, "regressed")
         return regressed | {case: "fixed" for case in self.fixed_anywhere if case not in regressed}
 
+    def series_that_moved(self, case: str) -> str | None:
+        """Return the name of the worst series in which a case regressed, or else of one in which it was fixed."""
+        regressed = [name for name, part in self.series.items() if case in part.regressed]
+        fixed = [name for name, part in self.series.items() if case in part.fixed]
+        return next(iter(regressed or fixed), None)
+
     @property
     def broken(self) -> list[str]:
         """The cases that are not compared because they broke on one side or both."""

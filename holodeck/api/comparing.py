@@ -135,6 +135,9 @@ class Example(NamedTuple):
 
 def examples_of_change(agent: Project, comparison: Comparison, case: str) -> tuple[Example | None, Example | None]:
     """Return an attempt from each side that shows which way the case moved, or None for a side that lacks it."""
+    series = comparison.series_that_moved(case)
+    if series is not None:
+        comparison = comparison.series[series]
     compared = next((case_hash for name, case_hash in comparison.pairs if name == case), None)
     old_id = comparison.renamed.get(case, case)
     before = _latest_form(comparison.base, old_id, compared)

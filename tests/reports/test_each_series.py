@@ -5,8 +5,9 @@ import re
 
 import pytest
 
+from holodeck.api.comparing import examples_of_change
 from holodeck.api.project import Project
-from holodeck.reports.html.comparison import verdict_lead
+from holodeck.reports.html.comparison import changed_case_list, changed_cases, verdict_lead
 from holodeck.reports.html.tags import nowhere
 from tests.reports.test_true_statements import card, lead, words
 from tests.server.test_status_verdict import status
@@ -98,3 +99,13 @@ def test_running_one_model_more_often_moves_no_figure(project):
     write_versions(project, ("v1", "a", LOW), ("v1", "b", HIGH), ("v2", "b", HIGH), *[("v2", "a", LOW)] * 6)
     data = project.run("test", "compare", "v1", "v2", "--json").json
     assert (data["verdict"], data["difference"], data["scores"]["bleu"]["difference"]) == ("unclear", 0, 0)
+
+
+def test_a_case_is_shown_by_the_series_in_which_it_regressed(project):
+    write_versions(project, ("v1", "a", "f"), ("v1", "b", "p"), ("v2", "b", "f"), *[("v2", "a", "p")] * 3)
+    agent = Project.open(project.folder)
+    comparison = agent.compare("v1", "v2").comparison
+    examples = examples_of_change(agent, comparison, "case 0")
+    assert [(each.run.model, each.result.outcome) for each in examples] == [("b", "passed"), ("b", "failed")]
+    listed = words(changed_case_list(changed_cases(comparison), comparison, None, {}, nowhere))
+    assert listed.endswith("regressed case 0 b: passed → failed")

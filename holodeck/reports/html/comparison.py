@@ -100,11 +100,16 @@ def changed_case_list(
 ) -> Html:
     """List some of the `changed_cases` as links, each with its outcome on both sides."""
     pairs = {case: pair for (case, _), pair in comparison.pairs.items()} | comparison.broken_pairs
+    names = shorten(comparison.series)
     rows = []
     for case, how in cases:
         counts = "not compared"
         if case in pairs:
             counts = " → ".join(map(passes, pairs[case]))
+        series = comparison.series_that_moved(case)
+        if series is not None:
+            own = next(pair for (name, _), pair in comparison.series[series].pairs.items() if name == case)
+            counts = f"{names[series]}: {' → '.join(map(passes, own))}"
         finding = comparison.findings.get(case)
         if finding and comparison.confirmation:
             counts = f"{retests.label(finding)}: {retests.evidence(finding, comparison.confirmation)}"
