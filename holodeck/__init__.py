@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 __version__ = "1.1.0"
 
 if TYPE_CHECKING:
+    from holodeck.api.blame_result import BlameResult
     from holodeck.api.evaluate import evaluate, evaluate_async
+    from holodeck.api.follow_ups import blame, confirm
     from holodeck.api.history import ComparisonResult, Runs, compare, load_runs
     from holodeck.api.results import EvalResult, SweepResult
     from holodeck.config.prompt import PromptVersion
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Agent",
+    "BlameResult",
     "ComparisonResult",
     "ConfigError",
     "EvalResult",
@@ -29,7 +32,9 @@ __all__ = [
     "Runs",
     "SweepResult",
     "TestReport",
+    "blame",
     "compare",
+    "confirm",
     "evaluate",
     "evaluate_async",
     "h",
@@ -39,6 +44,7 @@ __all__ = [
 # Loaded on first use, so that `holodeck --help` and pytest's start do not pay for pydantic.
 _MODULE_OF = {
     "Agent": "config.schema.agent",
+    "BlameResult": "api.blame_result",
     "ComparisonResult": "api.history",
     "ConfigError": "errors",
     "EvalResult": "api.results",
@@ -50,7 +56,9 @@ _MODULE_OF = {
     "Runs": "api.history",
     "SweepResult": "api.results",
     "TestReport": "runs.format",
+    "blame": "api.follow_ups",
     "compare": "api.history",
+    "confirm": "api.follow_ups",
     "evaluate": "api.evaluate",
     "evaluate_async": "api.evaluate",
     "h": "recording",

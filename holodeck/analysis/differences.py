@@ -39,6 +39,11 @@ class SetupDifference:
     """The same for the graders."""
 
 
+def text_diff(old: str, new: str) -> list[str]:
+    """Return the lines of a unified diff, without its header."""
+    return list(difflib.unified_diff(old.splitlines(), new.splitlines(), lineterm="", n=2))[2:]
+
+
 def setup_difference(base: RunEntry, new: RunEntry) -> SetupDifference:
     """Return what was changed in the prompt, the configuration and the files between two runs."""
     prompt_changed = base.prompt_hash != new.prompt_hash
@@ -46,7 +51,7 @@ def setup_difference(base: RunEntry, new: RunEntry) -> SetupDifference:
     prompt, config = new.setup
     diff = []
     if old_prompt is not None and prompt is not None:
-        diff = list(difflib.unified_diff(old_prompt.splitlines(), prompt.splitlines(), lineterm="", n=2))[2:]
+        diff = text_diff(old_prompt, prompt)
     before, after = dict(_flat(old_config, "")), dict(_flat(config, ""))
     settings = [
         SettingChange(key, before.get(key), after.get(key))

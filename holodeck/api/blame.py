@@ -2,63 +2,27 @@
 
 import logging
 import tempfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Protocol
 
 from holodeck.analysis import blaming
-from holodeck.analysis.blamable import cases_to_blame
+from holodeck.analysis.blamable import broken_cases, cases_to_blame, noisy_cases
 from holodeck.analysis.blaming import Mixture, Search
+from holodeck.api.blame_result import BlameResult
+from holodeck.api.experiments import BlameObserver, Experiments, OldModelError, StoppedError
 from holodeck.api.mended_prompt import MendedPrompt
 from holodeck.api.mixtures import Mixtures
 from holodeck.api.options import RunOptions
 from holodeck.api.rebuilding import AgentLoader
 from holodeck.api.session import AgentSession
-from holodeck.errors import ConfigError
+from holodeck.api.two_runs import TwoRuns
 from holodeck.reports.blame import Estimate, Repair
-from holodeck.runner.extra_attempts import Pacer, cost_of
-from holodeck.runner.plan import Plan
-from holodeck.runner.setup_pool import SetupPool
+from holodeck.runner.extra_attempts import cost_of
 from holodeck.runner.stoppable import Stoppable
-from holodeck.runs.blame import Blame, Culprit, Reason, Stop, Unexplained, blame_file, save_blame
-from holodeck.runs.reasons import reasons
-from holodeck.runs.results import TestResult
-from holodeck.runs.tally import total_cost
+from holodeck.runs.blame import Blame, Culprit, Limit, Reason, Stop, Unexplained, blame_file, save_blame
 
 log = logging.getLogger(__name__)
-
-_BROKEN_IN_AN_OUTAGE = 12
-"""So many attempts in a row with no verdict end the search."""
-
-
-class BlameObserver(Protocol):
-    """Whoever follows a search."""
-
-    def update(self, calls: int, cases_done: int) -> None:
-        """An attempt has finished."""
-
-    def pause(self, until: float) -> None:
-        """A rate limit holds calls back until this `time.monotonic()`."""
-
-
-@dataclass(frozen=True)
-class BlameResult:
-    """What a search found, without secrets."""
-
-    blame: Blame = field(default_factory=Blame)
-    repair: Repair | None = None
-    """What came of `--write`."""
-    last_error: str | None = None
-    """Why the last attempt that broke did so."""
-
-
-class _StoppedError(Exception):
-    def __init__(self, stop: Stop) -> None:
-        self.stop: Stop = stop
-
-
-class _OldModelError(Exception):
-    """Every attempt with the old model has broken."""
 
 
 class BlameSession(AgentSession):
@@ -70,38 +34,52 @@ class BlameSession(AgentSession):
         file = load(params=options.params)
         file.require_variables()
         super().__init__(load, file, options, agent_path)
-        self.report = self.project.compare(base, new)
-        comparison = self.report.comparison
-        self.cases = cases_to_blame(comparison)
-        self._runs = comparison.base.last, comparison.new.last
-        for name, run in zip((base, new), self._runs, strict=True):
-            if run.agent_name != file.name:
-                raise ConfigError(f"{name} is a run of {run.agent_name!r}, not of {file.name!r}.")
+        self.sides = TwoRuns(self.project, base, new)
+        self.cases = cases_to_blame(self.sides.comparison)
         self._mended = None
         if write:
-            version = self.project.cached_run(comparison.new.last).metadata.prompt_version
-            self._mended = MendedPrompt(write, version, file.prompt.version.file_path)
+            self._mended = MendedPrompt(write, self.project.cached_run(self.sides.new).metadata.prompt_version, file)
+
+    def without_a_search(self) -> BlameResult:
+        """Return the outcome when there are no `cases` to explain."""
+        comparison = self.sides.comparison
+        return BlameResult(Blame(broken=broken_cases(comparison)), noisy_cases(comparison))
 
     def plan(self) -> "PendingBlame":
         """Split the difference into edits. This imports the user's code, calls no model, and raises ConfigError."""
-        mixtures = Mixtures(self._rebuilder(self.file, self.options.params), *self._runs)
+        runs = self.sides.base, self.sides.new
+        mixtures = Mixtures(self._rebuilder(self.file, self.options.params), *runs)
+        return PendingBlame(
+            mixtures, self._sorted_cases(mixtures), blame_file(self.project.folder, *runs), self._mended
+        )
+
+    def _sorted_cases(self, mixtures: Mixtures) -> "_Cases":
+        comparison = self.sides.comparison
         today = {(job.case.id, job.case.hash) for job in mixtures.new_plan.jobs}
-        unedited = {case for case, _ in today.intersection(self.report.comparison.pairs)}
-        set_aside: dict[str, Reason] = {case: "case changed" for case in self.cases if case not in unedited}
-        flaky = {case for case, label in self.report.labels.items() if label == "flaky"}
-        cases = _Cases([case for case in self.cases if case in unedited], set_aside, flaky, self._dearest())
-        return PendingBlame(mixtures, cases, blame_file(self.project.folder, *self._runs), self._mended)
+        unedited = {case for case, _ in today.intersection(comparison.pairs)}
+        labels = self.project.compare(comparison.base, comparison.new).labels
+        return _Cases(
+            searched=[case for case in self.cases if case in unedited],
+            edited=[case for case in self.cases if case not in unedited],
+            broken=broken_cases(comparison),
+            noise=noisy_cases(comparison),
+            flaky={case for case, label in labels.items() if label == "flaky"},
+            dearest=self._dearest(),
+        )
 
     def _dearest(self) -> float | None:
         cases = set(self.cases)
-        results = [result for run in self._runs for result in self.project.read_run(run).report.results]
-        return max(filter(None, (cost_of(result) for result in results if result.case_id in cases)), default=None)
+        runs = map(self.project.read_run, (self.sides.base, self.sides.new))
+        costs = [cost_of(result) for run in runs for result in run.report.results if result.case_id in cases]
+        return max(filter(None, costs), default=None)
 
 
 @dataclass(frozen=True)
 class _Cases:
     searched: list[str]
-    set_aside: dict[str, Reason]
+    edited: list[str]
+    broken: list[str]
+    noise: list[str]
     flaky: set[str]
     dearest: float | None
     """The cost of one attempt."""
@@ -115,30 +93,16 @@ class PendingBlame:
         self._cases = cases
         self._file = file
         self._mended = mended
-        self._suite = mixtures.new_plan.suite
         self._work = Stoppable()
-        self._stopped: Stop | None = None
-        self._limits = list(mixtures.limits)
-        self._always_made: Mixture = frozenset()
-        self._search = self._new_search()
-        self._costs: list[float | None] = []
-        self._calls = 0
-        self._broken_in_a_row = 0
-        self._has_any_verdict = False
-        self._last_error: str | None = None
-        self._not_passing: list[str] | None = None
-        self._model_edits = frozenset(at for at, edit in enumerate(mixtures.edits) if edit.changes_the_model)
-        self._broken_with_old_model: int | None = 0 if self._model_edits else None
-        """None once it has answered."""
 
     @property
     def estimate(self) -> Estimate:
         """What the search will take."""
-        edits = len(self._mixtures.edits)
+        edits = self._mixtures.edits
         cases = len(self._cases.searched) if edits else 0
-        usual = blaming.usual_calls(edits) + bool(self._mended)
+        usual = blaming.usual_calls(len(edits)) + bool(self._mended)
         most = blaming.MOST_CALLS + (blaming.MOST_CHECK_CALLS if self._mended else 0)
-        limit = self._suite.invocation.budget.limit
+        limit = self._mixtures.new_plan.suite.invocation.budget.limit
         return Estimate(cases, edits, cases * usual, cases * most, self._cases.dearest, limit)
 
     def stop(self) -> None:
@@ -147,143 +111,121 @@ class PendingBlame:
 
     async def execute(self, observer: BlameObserver) -> BlameResult:
         """Search, store the outcome for Compare, and write the mended prompt if that was asked for."""
-        self._observer = observer
-        self._pacer = Pacer(self._suite.invocation.budget, self._suite.settings.parallel_test_cases)
-        self._pool = SetupPool(self._plan_of)
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            self._recorded = Path(folder, "files")
-            await self._work.run(self._experiment())
-        if self._work.interrupted:
-            self._stopped = "interrupted"
-        blame = self._suite.scrubber.scrub(self._outcome())
+            experiments = Experiments(self._mixtures, observer, Path(folder, "files"))
+            inquiry = _Inquiry(self._mixtures, self._cases, experiments, observer, self._work)
+            await inquiry.run(checks_the_mend=bool(self._mended))
+        blame = self._mixtures.new_plan.suite.scrubber.scrub(inquiry.outcome())
         if blame.culprits or blame.is_finished:
             try:
                 save_blame(blame, self._file)
             except OSError as error:
                 log.warning("The outcome could not be saved for Compare: %s.", error.strerror)
-        return BlameResult(blame, self._repair(), self._last_error)
+        repair = self._repair(self._mended, inquiry) if self._mended else None
+        return BlameResult(blame, self._cases.noise, repair, experiments.last_error)
 
-    def _new_search(self, calls_made: int = 0) -> Search:
-        edits = self._mixtures.every_edit - self._always_made
-        cases = self._cases.searched if edits else []
-        return Search(edits, cases, self._ask, self._cases.flaky, blaming.MOST_CALLS - calls_made)
+    def _repair(self, mended: MendedPrompt, inquiry: "_Inquiry") -> Repair:
+        if inquiry.stopped:
+            return Repair(mended.path, "stopped")
+        if inquiry.not_passing is None:
+            return Repair(mended.path, "no harmful text")
+        if inquiry.not_passing:
+            return Repair(mended.path, "check failed", inquiry.not_passing)
+        new_text = self._mixtures.prompt(self._mixtures.every_edit) or ""
+        repair = mended.write(self._mixtures.prompt(inquiry.harmless) or "", new_text)
+        diff = list(map(self._mixtures.new_plan.suite.scrubber.text, repair.diff))
+        return repair._replace(cases=self._cases.searched, diff=diff)
 
-    def _plan_of(self, settings: Mixture) -> Plan:
-        plan = self._mixtures.plan(settings)
-        plan.suite.throttles.on_pause = self._observer.pause
-        return plan
 
-    async def _experiment(self) -> None:
-        try:
-            await self._find_culprits()
-            if self._mended and self._guilty_of_prompt:
-                self._not_passing = await self._search.not_passing(self._harmless)
-            if self._not_passing and self._broken_in_a_row >= blaming.TRIES_WHEN_BROKEN:
-                self._stopped = "outage"
-        except _StoppedError as error:
-            self._stopped = error.stop
-        finally:
-            await self._pool.close()
+class _Inquiry:
+    """A search as it goes: for the culprits, and then whether the cases pass without them."""
 
-    async def _find_culprits(self) -> None:
-        """If the old model is retired, the other edits are still tried, on the new one."""
-        try:
-            await self._search.run()
-        except _OldModelError:
-            if not self._has_any_verdict:
-                raise _StoppedError("outage") from None
-            self._limits.append("old model gone")
-            self._always_made = self._model_edits
-            self._search = self._new_search(calls_made=self._calls)
-            await self._search.run()
-
-    async def _ask(self, case: str, mixture: Mixture) -> bool | None:
-        if self._work.interrupted:  # The user's async code may have swallowed the cancellation.
-            raise _StoppedError("interrupted")
-        if self._broken_in_a_row >= _BROKEN_IN_AN_OUTAGE:
-            raise _StoppedError("outage")
-        mixture |= self._always_made
-        result = await self._attempt(case, mixture)
-        has_verdict = result is not None and result.status in ("passed", "failed")
-        self._broken_in_a_row = 0 if has_verdict else self._broken_in_a_row + 1
-        self._has_any_verdict |= has_verdict
-        self._observer.update(self._calls, self._search.done)
-        if mixture.isdisjoint(self._model_edits):
-            self._watch_old_model(has_answered=has_verdict)
-        return result.passed if result and has_verdict else None
-
-    async def _attempt(self, case: str, mixture: Mixture) -> TestResult | None:
-        """None if today's agent cannot run with this mixture."""
-        try:
-            async with self._pool.using(self._mixtures.settings_in(mixture)) as setup:
-                if not setup.has_case(case):
-                    raise ConfigError(f"with other params, there is no case {case!r}")
-                result = await self._pacer.attempt(setup, case, self._recorded, self._mixtures.prompt(mixture))
-        except ConfigError as error:
-            self._last_error = self._suite.scrubber.text(str(error))
-            return None
-        if result is None:
-            raise _StoppedError("max cost")
-        self._calls += 1
-        if result.broken_by != "agent":
-            self._costs.append(cost_of(result))
-        if result.broken_by:
-            self._last_error = next(iter(reasons(result)), None)
-        return result
-
-    def _watch_old_model(self, *, has_answered: bool) -> None:
-        if has_answered or self._broken_with_old_model is None:
-            self._broken_with_old_model = None
-            return
-        self._broken_with_old_model += 1
-        if self._broken_with_old_model >= blaming.TRIES_WHEN_BROKEN:
-            raise _OldModelError
+    def __init__(
+        self, mixtures: Mixtures, cases: _Cases, experiments: Experiments, observer: BlameObserver, work: Stoppable
+    ) -> None:
+        self._mixtures = mixtures
+        self._cases = cases
+        self._experiments = experiments
+        self._observer = observer
+        self._work = work
+        self._is_old_model_gone = False
+        self._search = self._new_search()
+        self.stopped: Stop | None = None
+        self.not_passing: list[str] | None = None
+        """The cases that failed the check of the mended prompt, if that was made."""
 
     @property
-    def _harmless(self) -> Mixture:
+    def harmless(self) -> Mixture:
         return self._mixtures.every_edit.difference(*self._search.culprits())
 
-    @property
-    def _guilty_of_prompt(self) -> bool:
-        return any(self._mixtures.edits[at].is_of_prompt for culprit in self._search.culprits() for at in culprit)
+    async def run(self, *, checks_the_mend: bool) -> None:
+        await self._work.run(self._experiment(checks_the_mend=checks_the_mend))
+        if self._work.interrupted:
+            self.stopped = "interrupted"
 
-    def _outcome(self) -> Blame:
+    def outcome(self) -> Blame:
         edits = self._mixtures.edits
-        unexplained = self._search.unexplained()
-        if not self._search.edits:
-            unexplained = dict.fromkeys(self._cases.searched, "no edits")
-        if self._stopped == "outage":
-            unexplained = {case: "broke" if why == "stopped" else why for case, why in unexplained.items()}
+        limits: list[Limit] = ["old model gone"] if self._is_old_model_gone else []
         return Blame(
             edits=len(edits),
             culprits=[
                 Culprit(edits=[edits[at] for at in sorted(culprit)], cases=cases)
                 for culprit, cases in self._search.culprits().items()
             ],
-            unexplained=[
-                Unexplained(case=case, reason=why) for case, why in (unexplained | self._cases.set_aside).items()
-            ],
-            limits=self._limits,
-            calls=self._calls,
-            cost=total_cost(self._costs),
-            stopped=self._stopped,
+            unexplained=[Unexplained(case=case, reason=why) for case, why in self._unexplained().items()],
+            broken=self._cases.broken,
+            limits=[*self._mixtures.limits, *limits],
+            calls=self._experiments.calls,
+            cost=self._experiments.cost,
+            stopped=self.stopped,
         )
 
-    def _repair(self) -> Repair | None:
-        if not self._mended:
-            return None
-        path = self._mended.path
-        if self._stopped:
-            return Repair(path, "stopped")
-        if self._not_passing is None:
-            return Repair(path, "no harmful text")
-        if self._not_passing:
-            return Repair(path, "check failed", self._not_passing)
-        text = self._mixtures.prompt(self._harmless) or ""
-        if not text.strip():
-            return Repair(path, "empty")
+    def _unexplained(self) -> dict[str, Reason]:
+        found = self._search.unexplained()
+        if not self._search.edits:
+            found = dict.fromkeys(self._cases.searched, "no edits")
+        truer: dict[Reason, Reason] = {}
+        if self.stopped == "outage":
+            truer["stopped"] = "broke"
+        if self._is_old_model_gone:
+            truer["old fails"] = "old model gone"
+        edited: dict[str, Reason] = dict.fromkeys(self._cases.edited, "case changed")
+        return {case: truer.get(why, why) for case, why in found.items()} | edited
+
+    def _new_search(self) -> Search:
+        always_made = self._mixtures.model_edits if self._is_old_model_gone else frozenset()
+        edits = self._mixtures.every_edit - always_made
+        cases = self._cases.searched if edits else []
+        most_calls = blaming.MOST_CALLS - self._experiments.calls
+        return Search(edits, cases, partial(self._ask, always_made), self._cases.flaky, most_calls)
+
+    async def _experiment(self, *, checks_the_mend: bool) -> None:
         try:
-            self._mended.write(text)
-        except ConfigError as error:
-            return Repair(path, "not writable", problem=str(error))
-        return Repair(path, "written", self._cases.searched)
+            await self._find_culprits()
+            guilty = self._mixtures.every_edit - self.harmless
+            if checks_the_mend and any(self._mixtures.edits[at].is_of_prompt for at in guilty):
+                self.not_passing = await self._search.not_passing(self.harmless)
+            if self.not_passing and self._experiments.is_breaking:
+                self.stopped = "outage"
+        except StoppedError as error:
+            self.stopped = error.stop
+        finally:
+            await self._experiments.close()
+
+    async def _find_culprits(self) -> None:
+        """If the old model is retired, the other edits are still tried, on the new one."""
+        try:
+            await self._search.run()
+        except OldModelError:
+            if not self._experiments.has_any_verdict:
+                raise StoppedError("outage") from None
+            self._is_old_model_gone = True
+            self._search = self._new_search()
+            await self._search.run()
+
+    async def _ask(self, always_made: Mixture, case: str, mixture: Mixture) -> bool | None:
+        if self._work.interrupted:  # The user's async code may have swallowed the cancellation.
+            raise StoppedError("interrupted")
+        has_passed = await self._experiments.ask(case, mixture | always_made)
+        self._observer.update(self._experiments.calls, self._search.done)
+        return has_passed

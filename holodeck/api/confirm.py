@@ -5,14 +5,12 @@ from collections.abc import Generator
 from dataclasses import replace
 from functools import partial
 
-from holodeck.analysis.series import with_same_answers
-from holodeck.api.baseline import named_run
 from holodeck.api.options import RunOptions
 from holodeck.api.pending_run import PendingRun
-from holodeck.api.project import Project
 from holodeck.api.rebuilding import AgentLoader
 from holodeck.api.retester import Retester
 from holodeck.api.session import Session
+from holodeck.api.two_runs import TwoRuns
 from holodeck.config.setups import NotRebuildableError
 from holodeck.errors import ConfigError
 from holodeck.runner.plan import Plan, carried_over
@@ -28,17 +26,17 @@ class ConfirmSession(Session):
     def __init__(self, load: AgentLoader, base: str, new: str, options: RunOptions, agent_path: str) -> None:
         file = load(params=options.params)
         file.require_variables()
-        project = Project.of(file)
-        self._entry = named_run(project, new)
-        self._source_file = project.path(self._entry)
-        self._source = project.read_run(self._entry)
         super().__init__(load, file, options.model_copy(update={"baseline": base}), agent_path)
-        if self._entry.agent_name != file.name:
-            raise ConfigError(f"{new} is a run of {self._entry.agent_name!r}, not of {file.name!r}.")
+        self._sides = TwoRuns(self.project, base, new)
+        self._entry = self._sides.new
+        self._source_file = self.project.path(self._entry)
+        self._source = self.project.read_run(self._entry)
         if not self._entry.complete:
             raise ConfigError(f"{self._entry.id} is incomplete. Finish it with `holodeck test --resume` first.")
 
     def runs(self) -> Generator[PendingRun, None, None]:
+        for line in self._sides.lines():
+            log.info("%s", line)
         rebuilder = self._rebuilder(self.file, self.options.params)
         try:
             plan = rebuilder.plan_setup_of(self._entry)
@@ -69,7 +67,7 @@ class ConfirmSession(Session):
         today = {job.case.id: job.case for job in plan.jobs}
         changes = {
             "created_at": source.metadata.created_at or source.report.timestamp,
-            "supersedes": with_same_answers([*source.metadata.supersedes, self._entry.id], self.project.history().runs),
+            "supersedes": self._sides.same_answers,
             "confirmation": None,
         }
         return Plan(

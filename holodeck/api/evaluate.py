@@ -5,7 +5,7 @@ import gc
 import logging
 import threading
 import warnings
-from collections.abc import Callable, Coroutine, Generator, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Future
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -111,14 +111,14 @@ async def run_session(session: Session, *, shows_progress: bool | None = False) 
     results = []
     async with session.scope():
         with file_tracking.tracking(for_good=False), running_code(runner), closing(session.runs()) as runs:
-            while pending := await _plan_next(runs):
+            while pending := await on_a_thread(lambda: next(runs, None)):
                 results.append(await _execute(pending, runner, shows_progress))
     return results
 
 
-async def _plan_next(runs: Generator[PendingRun, None, None]) -> PendingRun | None:
-    """On a thread, since it imports code and may download a model."""
-    planning = asyncio.wrap_future(in_thread(lambda: next(runs, None)))
+async def on_a_thread(plan: Callable[[], T]) -> T:
+    """Make a plan without blocking the event loop, since that imports code and may download a model."""
+    planning = asyncio.wrap_future(in_thread(plan))
     try:
         return await asyncio.shield(planning)
     except asyncio.CancelledError:

@@ -1,14 +1,18 @@
 """The edits between two runs' setups, and today's agent with any choice of them made to the older one."""
 
 from dataclasses import replace
+from pathlib import Path
 
+from holodeck.analysis.blamable import kept_prompt
 from holodeck.analysis.blaming import Mixture
 from holodeck.analysis.prompt_edits import PromptEdits
+from holodeck.analysis.quoted_params import QuotedParams
 from holodeck.api.rebuilding import Rebuilder
 from holodeck.config.loader import AgentFile
 from holodeck.config.params import reusable_params
 from holodeck.config.setups import NotRebuildableError, SetupOverrides, can_drop_param
 from holodeck.errors import ConfigError
+from holodeck.runner.budget import UnpricedError
 from holodeck.runner.plan import Plan
 from holodeck.runs.blame import Edit, Limit
 from holodeck.runs.entry import RunEntry
@@ -36,15 +40,18 @@ class Mixtures:
             base.setup_hash,
             new.setup_hash,
         )
-        if not is_rebuilt or files_that_differ(base.files_read, new.files_read):
+        if not is_rebuilt or self._other_files_differ(base, new):
             self.limits.append("other changes")
 
         params = self._param_edits(base, new)
         by_params_alone = [self._with_params_alone(side) for side in (self._old, self._new) if params]
         self._prompt_follows_params = _texts(by_params_alone) == self._prompts
         self._model_follows_params = [key for key in self._new.model if self._follows(key, by_params_alone)]
+        self._quoted = QuotedParams(self._prompts, _texts(by_params_alone))
+        self._todays_prompts: dict[Mixture, str] = {}
         self._prompt_edits = self._split_prompt(base, new)
         self.edits += [*self._model_edits(), *params]
+        self.model_edits = frozenset(at for at, edit in enumerate(self.edits) if edit.changes_the_model)
         self._planned = {self.settings_in(self.every_edit): self.new_plan}
 
     @property
@@ -54,7 +61,16 @@ class Mixtures:
 
     def prompt(self, mixture: Mixture) -> str | None:
         """Return a mixture's prompt, or None if it is that of its plan."""
-        return self._prompt_edits.text(mixture) if self._prompt_edits else None
+        if not self._prompt_edits:
+            return None
+        text = self._prompt_edits.text(mixture)
+        if not self._quoted:
+            return text
+        return self._quoted.filled(text, self._todays_prompt(self.settings_in(mixture)))
+
+    def has_old_model(self, mixture: Mixture) -> bool:
+        """Return whether the runs differ in their model, and a mixture has the old one."""
+        return bool(self.model_edits) and mixture.isdisjoint(self.model_edits)
 
     def settings_in(self, mixture: Mixture) -> Mixture:
         """Return a mixture's edits outside the prompt. Mixtures that have the same can share a plan."""
@@ -63,6 +79,18 @@ class Mixtures:
     def plan(self, settings: Mixture) -> Plan:
         """Return a plan, not started before, of the old setup with these edits. Raises ConfigError."""
         return self._planned.pop(settings, None) or self._rebuilder.plan(self._overrides(settings))
+
+    def _todays_prompt(self, settings: Mixture) -> str:
+        if settings not in self._todays_prompts:
+            self._todays_prompts[settings] = self._with_params_alone(self._overrides(settings)).prompt.text
+        return self._todays_prompts[settings]
+
+    def _other_files_differ(self, base: RunEntry, new: RunEntry) -> bool:
+        """A target may read the prompt's own file, whose change is no other one."""
+        today = self._rebuilder.today
+        prompt_file = Path(today.prompt.version.file_path or today.source.file).resolve()
+        changed = files_that_differ(base.files_read, new.files_read)
+        return any((today.folder / name).resolve() != prompt_file for name in changed)
 
     def _overrides(self, settings: Mixture) -> SetupOverrides:
         model = {key: value for key, value in self._new.model.items() if key not in self._model_follows_params}
@@ -92,6 +120,8 @@ class Mixtures:
     def _plan_of(self, run: RunEntry, overrides: SetupOverrides) -> Plan:
         try:
             return self._rebuilder.plan(overrides)
+        except UnpricedError:
+            raise
         except ConfigError as error:
             raise _cannot_run(run, error) from None
 
@@ -114,10 +144,10 @@ class Mixtures:
         if not (factory and factory.takes_prompt):
             self.limits.append("prompt not taken")
             return None
-        for run, text in zip((base, new), self._prompts, strict=True):
-            if run.setup[0] not in (None, text):  # Today's prompt stood in, and its pieces could spell out a secret.
+        for run in (base, new):
+            if run.setup[0] and not kept_prompt(run):  # Today's stood in, and its pieces could spell out a secret.
                 raise _cannot_run(run, NotRebuildableError("its prompt was redacted"))
-        split = PromptEdits(old_text, new_text)
+        split = PromptEdits(self._quoted.with_new_values(old_text), new_text)
         self.edits += split.edits
         return split
 

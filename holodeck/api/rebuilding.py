@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
+from holodeck.analysis.blamable import kept_prompt
 from holodeck.config.loader import AgentFile
 from holodeck.config.params import reusable_params
-from holodeck.config.prompt import inline_prompt
 from holodeck.config.setups import SAMPLING, NotRebuildableError, SetupOverrides, check_model_name, check_param
 from holodeck.errors import ConfigError
 from holodeck.runner.plan import Plan, plan_run
@@ -52,12 +52,11 @@ class Rebuilder:
 
     def overrides_of(self, run: RunEntry) -> SetupOverrides:
         """Return the prompt, model and params that a run had. Raises NotRebuildableError if they cannot be trusted."""
-        text, config = run.setup
-        prompt = self.today.prompt
-        if not prompt.version.body_hash.startswith(run.prompt_hash):
-            prompt = inline_prompt(text or "")
-            if text is None or not prompt.version.body_hash.startswith(run.prompt_hash):
-                raise NotRebuildableError("its prompt was redacted, or not kept")
+        _, config = run.setup
+        is_todays = self.today.prompt.version.body_hash.startswith(run.prompt_hash)
+        prompt = self.today.prompt if is_todays else kept_prompt(run)
+        if not prompt:
+            raise NotRebuildableError("its prompt was redacted, or not kept")
         return SetupOverrides(prompt, self._model_of(config.get("model") or {}), self._params_of(config.get("params")))
 
     def _model_of(self, saved: dict[str, object]) -> dict[str, object]:

@@ -70,8 +70,7 @@ def check_param(name: str, value: str, root: Map) -> None:
     is_plain = is_a_model or _NUMBER.fullmatch(value) or _PLAIN_WORDS.fullmatch(value)
     places = list(_places_fed_by(name, root))
     is_harmless = all(_HARMLESS_PLACES.fullmatch(place) for place in places)
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", name).lower()
-    if not is_plain or not is_harmless or is_secret_name(name) or _NAMES_A_PLACE.search(words):
+    if not is_plain or not is_harmless or _has_a_risky_name(name):
         raise NotRebuildableError(f"its param {name} may feed an address, a path, a command or a credential")
     for place in places:
         if place.startswith("params."):
@@ -80,7 +79,12 @@ def check_param(name: str, value: str, root: Map) -> None:
 
 def can_drop_param(name: str, root: Map) -> bool:
     """Return whether today's agent file can do without a param, which is not named like an address or a secret."""
-    return not (any(_places_fed_by(name, root)) or is_secret_name(name) or _NAMES_A_PLACE.search(name))
+    return not (any(_places_fed_by(name, root)) or _has_a_risky_name(name))
+
+
+def _has_a_risky_name(param: str) -> bool:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", param).lower()
+    return is_secret_name(param) or bool(_NAMES_A_PLACE.search(words))
 
 
 def _places_fed_by(param: str, node: object, path: str = "") -> Iterator[str]:

@@ -9,6 +9,7 @@ from holodeck.reports import formatting
 from holodeck.runs.blame import Blame, Culprit, Edit, Limit, Reason, Stop
 
 ADVICE = "To find the edits that broke the regressed cases:"
+SIDE_EFFECTS = "`execution.confirm: false` says that this agent's calls have side effects"
 _WIDEST_COLUMN = 76
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
 _REASONS: dict[Reason, str] = {
@@ -39,7 +40,7 @@ class Estimate(NamedTuple):
     """What a search will take."""
 
     cases: int
-    edits: int
+    edits: Sequence[Edit]
     usual_calls: int
     """With a steady agent, and a culprit of one edit for each case."""
     most_calls: int
@@ -56,6 +57,10 @@ class Repair(NamedTuple):
     cases: Sequence[str] = ()
     """Those that passed with what was written, or that did not pass the check."""
     problem: str = ""
+    diff: Sequence[str] = ()
+    """From the new prompt to what was written."""
+    variables: Sequence[str] = ()
+    """Those of an inline prompt, whose values were written."""
 
 
 def announcement(estimate: Estimate) -> str:
@@ -65,22 +70,36 @@ def announcement(estimate: Estimate) -> str:
         counted = formatting.count(number, "attempt")
         return f"{counted} (about {formatting.money(number * estimate.dearest)})" if estimate.dearest else counted
 
-    edits = formatting.count(estimate.edits, "edit")
+    edits = formatting.count(len(estimate.edits), "edit")
     cases = formatting.count(estimate.cases, "regressed case")
     words = f"Searching {edits} for {cases}, with at most {attempts(estimate.most_calls)}."
     words += f" With a steady agent and one culprit a case, expect up to {attempts(estimate.usual_calls)}."
     if estimate.max_cost:
         words += f" It stops at {formatting.money(estimate.max_cost)}."
+    params = [edit for edit in estimate.edits if edit.kind == "param"]
+    if params:
+        words += f"\nSome attempts send the old params: {', '.join(map(_old_param, params))}."
     return words
 
 
+def _old_param(edit: Edit) -> str:
+    return formatting.one_line(f"{edit.name}={edit.old}" if edit.old else f"no {edit.name}", 260)
+
+
 def headline(blame: Blame) -> str:
-    """Sum up, as in "2 of 7 edits explain all 9 regressions."."""
+    """Sum up, beginning with any cases that broke."""
+    if not blame.broken:
+        return _what_is_explained(blame) if blame.cases else "No case regressed, so there is nothing to explain."
+    cases = formatting.count(len(blame.broken), "case")
+    broke = f"{cases} broke in one of the runs, and could not be compared: {formatting.names(blame.broken, 20)}."
+    return f"{broke} {_what_is_explained(blame) if blame.cases else 'No other case regressed.'}"
+
+
+def _what_is_explained(blame: Blame) -> str:
+    """As in "2 of 7 edits explain all 9 regressions."."""
     total = len(blame.cases)
     explained = total - len(blame.unexplained)
     guilty = len(blame.guilty)
-    if not total:
-        return "No case regressed, so there is nothing to explain."
     regressions = "the regression" if total == 1 else f"the {total:,} regressions"
     if not guilty:
         return f"No edit was found to explain {regressions}."
@@ -149,8 +168,17 @@ def usage(blame: Blame) -> str:
     return f"{made}. They are in no run."
 
 
-def repair_words(repair: Repair, blame: Blame) -> str:
-    """Say that the mended prompt was written, or why it was not."""
+def repair_lines(repair: Repair, blame: Blame) -> Iterator[str]:
+    """Say that the mended prompt was written, and how it differs from the new one, or why it was not."""
+    yield _repair_words(repair, blame)
+    yield from map(formatting.visible, repair.diff)
+    if repair.variables:
+        names = ", ".join(f"${{{name}}}" for name in repair.variables)
+        yield f"The file has the values of {names}, since a prompt file fills in none."
+        yield "To keep them as variables, make these changes to the inline prompt instead."
+
+
+def _repair_words(repair: Repair, blame: Blame) -> str:
     if repair.outcome != "written":
         why = {
             "check failed": f"these do not pass with the harmful edits undone: {formatting.names(repair.cases, 20)}",
@@ -160,7 +188,8 @@ def repair_words(repair: Repair, blame: Blame) -> str:
             "not writable": repair.problem,
         }
         return f"Nothing was written to {repair.path}: {why[repair.outcome]}"
-    passed = f"The {formatting.count(len(repair.cases), 'regressed case')} passed with it"
+    cases = "regressed case" if len(repair.cases) == 1 else formatting.count(len(repair.cases), "regressed case")
+    passed = f"The {cases} passed with it"
     settings = [edit_words(edit) for edit in blame.guilty if not edit.is_of_prompt]
     if settings:
         passed += f" and with this undone too, which you must do yourself: {'; '.join(settings)}"
@@ -171,7 +200,7 @@ def data(blame: Blame) -> dict[str, Any]:
     """Return the outcome as JSON data."""
     return {
         "culprits": [{"edits": list(map(_edit_data, each.edits)), "cases": each.cases} for each in blame.culprits],
-        "unexplained": [each.case for each in blame.unexplained],
+        "unexplained": [*(each.case for each in blame.unexplained), *blame.broken],
         "calls": blame.calls,
     }
 

@@ -8,10 +8,15 @@ under way together, and by no others.
 
 from dataclasses import dataclass
 
+from holodeck.errors import ConfigError
 from holodeck.runs.results import TestResult
 
 _MARGIN = 2
 """How many times the costliest turn so far a turn that is under way may yet come to."""
+
+
+class UnpricedError(ConfigError):
+    """`--max-cost` is given, and the price of a model is not known."""
 
 
 @dataclass

@@ -15,9 +15,10 @@ from holodeck.config.checks import check_agent
 from holodeck.config.json_schema import load_schema
 from holodeck.config.loader import AgentFile
 from holodeck.config.user_dirs import user_name
-from holodeck.errors import ConfigError, StepError
+from holodeck.errors import StepError
 from holodeck.redaction.masker import Masker
 from holodeck.runner.attempt import Job, PlannedCase
+from holodeck.runner.budget import UnpricedError
 from holodeck.runner.selection import Selection
 from holodeck.runner.suite import Suite
 from holodeck.runs import identity
@@ -137,7 +138,7 @@ def plan_run(suite: Suite, selection: Selection, repeat: int) -> Plan:
     if suite.invocation.budget.limit is not None:
         unpriced = suite.pool.unpriced() if factory.has_price else agent.model_name
         if unpriced:
-            raise ConfigError(f"--max-cost needs the price of {unpriced}, but {UNKNOWN_PRICE}")
+            raise UnpricedError(f"--max-cost needs the price of {unpriced}, but {UNKNOWN_PRICE}")
     for text in (*file.notes, *notes(agent)):
         suite.note(text)
 

@@ -77,10 +77,14 @@ class Unexplained(Record):
 class Blame(Record):
     """The outcome of a search."""
 
+    IDENTITY_FIELDS: ClassVar = ("broken",)
+
     edits: Whole = 0
     """How many there are between the two setups."""
     culprits: list[Culprit] = Field(default_factory=list)
     unexplained: list[Unexplained] = Field(default_factory=list)
+    broken: list[str] = Field(default_factory=list)
+    """The cases that could not be compared, because they broke in one of the runs."""
     limits: list[Limit] = Field(default_factory=list)
     calls: Whole = 0
     cost: Dollars = None
@@ -109,9 +113,11 @@ def blame_file(project: Path, base: RunEntry, new: RunEntry) -> Path:
 
 
 def save_blame(blame: Blame, path: Path) -> None:
-    """Write an outcome that has been redacted. One that was cut short never replaces a finished one."""
+    """Write an outcome that has been redacted, unless it would replace a finished one or culprits with less."""
     earlier = read_blame(path)
-    if blame.is_finished or not (earlier and earlier.is_finished):
+    is_cut_short = earlier and earlier.is_finished and not blame.is_finished
+    is_emptier = earlier and earlier.culprits and not blame.culprits
+    if not (is_cut_short or is_emptier):
         replace_file(path, blame.model_dump_json(indent=2).encode() + b"\n")
 
 

@@ -35,13 +35,17 @@ CULPRITS = [
 ]
 
 
-def run(project, version, prompt, *args, env=None, **more):
+def write_agent(project, version, prompt, **more):
     project.write("app.py", AGENT)
     project.write("prompt.md", f"---\n# Ask Ann first.\nversion: {version}\ntags: [zoo]\n---\n{prompt}\n")
     agent = {"name": "helper", "target": {"python": "app.py:answer"}, "instructions": {"file": "prompt.md"}}
     agent["test_cases"] = [case(name, name, "yes") for name in ("cats", "dogs", "owls", "bees")]
     agent |= {"evaluations": {"metrics": [{"metric": "equality"}]}, "price": {"input": 1, "output": 1}, **more}
     project.write("agent.yaml", yaml.safe_dump(agent))
+
+
+def run(project, version, prompt, *args, env=None, **more):
+    write_agent(project, version, prompt, **more)
     done = project.run("test", *args, env=env)
     assert done.code in (0, 1), done.err
     project.write("calls.log", "")
@@ -66,7 +70,7 @@ def test_the_edits_are_named_then_marked_in_compare_and_the_prompt_is_mended(reg
     done = project.run("test", "blame", "--json", "--write", "prompt.md")
 
     assert (done.code, done.json) == (0, {"culprits": CULPRITS, "unexplained": [], "calls": len(calls(project))})
-    assert done.err.startswith("Searching 4 edits for 2 regressed cases, with at most 430 attempts (about $4.30).")
+    assert "\nSearching 4 edits for 2 regressed cases, with at most 430 attempts (about $4.30)." in done.err
     assert "1/2 cases searched" in done.err
     assert '2 of 4 edits explain both regressions.\n  removed a sentence of line 2, "Know dogs."    dogs\n' in done.err
     assert sorted(call[:2] for call in calls(project)[-2:]) == [["bees", MENDED], ["dogs", MENDED]]
