@@ -23,6 +23,8 @@ class TwoRuns:
         history = project.history().runs
         self.same_answers = with_same_answers([*self.new.supersedes, self.new.id], history)
         """The ids of the new run in each of its forms, none of which can be its baseline."""
+        if base == "previous" and all(run.id in self.same_answers for run in history):
+            raise ConfigError("there is no earlier run to compare with. Run `holodeck test` again.")
         cases = {case for case, _ in self.new.roster}
         baseline = NamedBaseline(base, project).resolve(replace(self.new, supersedes=self.same_answers), cases)
         retested = with_retests(run_side(self.new), baseline.side, history)

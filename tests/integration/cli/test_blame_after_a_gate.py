@@ -24,6 +24,8 @@ def blame(project, **options):
 
 def test_a_red_run_is_no_base_and_a_good_one_that_is_dated_ahead_is(project):
     run(project, "v1", OLD)
+    with pytest.raises(holodeck.ConfigError, match="no earlier run to compare with"):
+        blame(project)
     (good,) = project.run_files()
     saved = json.loads(good.read_text())
     ahead = datetime.now(UTC) + timedelta(hours=1)
