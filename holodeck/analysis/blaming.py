@@ -34,6 +34,8 @@ _PROOF = 80
 """The e-value that names an edit. It grows as candidates are rejected, so that all of them share one error rate."""
 _HINT = 10
 """The odds that are enough to steer the search."""
+_CONVINCING = 200
+"""The odds that are enough to say whether undoing some culprits mends the new setup."""
 _SURE = 0.9
 _MOST_CHOICES = 40
 """Of the culprits to undo, when they are narrowed down. That is every choice among five."""
@@ -160,6 +162,8 @@ class _CaseSearch:
             await self._explain()
             self.reason = None
         except _GaveUpError as error:
+            if self._is_noisy and error.reason == "unclear":  # They may be harmless beside edits not yet reached.
+                self.culprits = []
             is_partly = self.culprits and error.reason != "broke"
             self.reason = "partly" if is_partly else error.reason
 
@@ -186,7 +190,7 @@ class _CaseSearch:
             self.culprits.append(culprit)
             self._search.known.add(culprit)
             rest -= culprit
-            if not rest or not await self._fails(rest):
+            if not rest or not await self._fails(rest, _CONVINCING):
                 break
             if await self._are_interchangeable():
                 self.culprits = []
@@ -209,7 +213,7 @@ class _CaseSearch:
         Edits that each break the old setup may be harmless together, as are the lines of a rename.
         """
         for undone in islice(_choices(self.culprits), _MOST_CHOICES):
-            if not await self._fails(self._search.edits.difference(*undone)):
+            if not await self._fails(self._search.edits.difference(*undone), _CONVINCING):
                 self.culprits = undone
                 await self._narrow_down()
                 return
@@ -311,7 +315,7 @@ class _CaseSearch:
                 return idle
         return None
 
-    async def _fails(self, mixture: Mixture) -> bool:
+    async def _fails(self, mixture: Mixture, odds: float = 2 * _HINT) -> bool:
         """Whether a mixture does as one with a culprit would. Earlier attempts with it count."""
         if not self._rates:
             if not self._seen(mixture).total:
@@ -321,7 +325,7 @@ class _CaseSearch:
         while True:
             passed, failed = self._seen(mixture)
             log_odds = passed * math.log(bad / good) + failed * math.log((1 - bad) / (1 - good))
-            if abs(log_odds) >= math.log(2 * _HINT) or passed + failed >= MOST_CHECK_CALLS:
+            if abs(log_odds) >= math.log(odds) or passed + failed >= MOST_CHECK_CALLS:
                 return log_odds > 0
             await self._attempt(mixture)
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.blame_power import APART, EITHER, NOISES, NONE, ONE, PAIR, SHARED, Noise, simulate
+from benchmarks.blame_power import APART, EITHER, NOISES, NONE, ONE, PAIR, RENAME, SHARED, Noise, simulate
 from holodeck.analysis.blaming import MOST_CALLS, Search, usual_calls
 from holodeck.analysis.prompt_edits import PromptEdits
 
@@ -157,3 +157,7 @@ def test_a_reworded_line_is_one_edit_beside_an_added_one():
 def test_the_line_that_moved_is_the_edit_and_not_those_that_it_passed():
     found = edits("First.\nA\nWe open at 9.\nB\n  C\nD", "A\nWe open at 10.\nB\nC\nD\nFirst.")
     assert [kind for kind, _, _ in found] == ["moved", "replaced", "replaced"]
+
+
+def test_with_much_noise_the_lines_of_a_rename_are_still_rarely_named():
+    assert fmean(outcome.is_wrong for outcome in simulate(RENAME, NOISES[-1], 150)) <= 0.05
