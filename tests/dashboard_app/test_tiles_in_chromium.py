@@ -110,7 +110,7 @@ def test_two_people_review_from_the_keyboard(gallery, visit):
         expect(page.get_by_text("Give a score or a note first.")).to_be_visible()
         page.keyboard.type("4n2/too terse")
         page.keyboard.press("Control+Enter")
-        expect(page.get_by_text("54 waiting")).to_be_visible()  # All six attempts at that case gave one answer.
+        expect(page.get_by_text("56 waiting")).to_be_visible()  # Four attempts at that case are identical.
         expect(page.get_by_text("people failed it; the judge gave 1.00")).to_be_visible()
         expect(page.locator("form input:checked")).to_have_count(0)
         page.keyboard.press("s")
@@ -150,7 +150,7 @@ def test_a_review_stays_on_its_attempt_and_keeps_its_draft_and_name(gallery, vis
 
         expect(quick.locator("fieldset.hd-at")).to_contain_text("quality")
         quick.keyboard.type("5y1\n" * 4)
-        expect(slow.get_by_text("54 waiting")).to_be_visible()
+        expect(slow.get_by_text("56 waiting")).to_be_visible()
         expect(slow.locator(TITLE)).to_have_text("refund")
         slow.get_by_role("button", name="Save").click()
         expect(slow.locator(TITLE)).to_have_text("invoice")
