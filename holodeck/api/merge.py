@@ -12,7 +12,7 @@ from holodeck.api.pending_run import check_outputs
 from holodeck.api.project import Project, project_folder, read_run_file
 from holodeck.api.results import EvalResult
 from holodeck.api.saving import save_anywhere, write_reports
-from holodeck.api.verdict import GateRules, decide, record_gate
+from holodeck.api.verdict import GateRules, decide, record_gate, with_baseline
 from holodeck.errors import ConfigError
 from holodeck.runs import shards
 from holodeck.runs.entry import RunEntry, entry_of
@@ -38,7 +38,7 @@ def merge_shards(places: Sequence[Path], agent: Path, options: RunOptions) -> tu
         cases = {result.case_id for result in run.report.results}
         rules = replace(rules, baseline=baseline.resolve(entry_of("", run), cases))
     counts = tally_of(run.report)
-    verdict = decide(run, counts, rules)
+    verdict = decide(run, counts, rules, with_baseline(run, rules.baseline))
     if baseline:
         record_gate(run, verdict)
     saved = save_anywhere(run, folder, [files_folder(path) for path in files])

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path
 
+from holodeck.analysis.comparison import Comparison
 from holodeck.api.baseline import NamedBaseline
 from holodeck.api.exporting import refuse_to_overwrite
 from holodeck.api.options import RunOptions
@@ -117,24 +118,30 @@ class PendingRun:
             journal.close()
             raise
         try:
-            await self._retest(run, counts, journal, observer)
+            comparison = await self._compare_and_retest(run, counts, journal, observer)
         except BaseException:
             journal.close()
             raise
         if run.report.retests:
             counts = tally_of(run.report)
             run.report.summary = ReportSummary.of(counts, run.report.summary.not_run)
-        return self._finish(run, counts, schedule, journal)
+        return self._finish(run, counts, comparison, schedule, journal)
 
-    async def _retest(self, run: EvalRun, counts: Tally, journal: Journal, observer: Observer) -> None:
-        """Not after an outage, which has decided the verdict already."""
+    async def _compare_and_retest(
+        self, run: EvalRun, counts: Tally, journal: Journal, observer: Observer
+    ) -> Comparison | None:
+        """There are no retests after an outage, which has decided the verdict already."""
         baseline = self._rules.baseline
-        if not (self._retester and baseline) or (self.plan.jobs and outage_in(run, counts)):
-            return
-        await self._retester.confirm(run, with_baseline(run, baseline), baseline.history, journal, observer)
+        comparison = with_baseline(run, baseline)
+        if not (self._retester and baseline and comparison) or (self.plan.jobs and outage_in(run, counts)):
+            return comparison
+        await self._retester.confirm(run, comparison, baseline.history, journal, observer)
         confirmation = run.metadata.confirmation
-        if confirmation and confirmation.is_unfinished and self.plan.case_ids:
+        if not confirmation:
+            return comparison
+        if confirmation.is_unfinished and self.plan.case_ids:
             run.metadata.planned = self.plan.case_ids
+        return with_baseline(run, baseline)
 
     def _without_cases(self) -> EvalResult:
         """The reports say that nothing ran, or those of an earlier run would be taken for this one's."""
@@ -144,7 +151,9 @@ class PendingRun:
         saved = SavedRun(None, unwritten=write_reports(run, self._options, None))
         return EvalResult(run, tally([]), verdict, saved, self._rules)
 
-    def _finish(self, run: EvalRun, counts: Tally, schedule: Schedule, journal: Journal) -> EvalResult:
+    def _finish(
+        self, run: EvalRun, counts: Tally, comparison: Comparison | None, schedule: Schedule, journal: Journal
+    ) -> EvalResult:
         mistake = schedule.mistake
         stop = EarlyStop(schedule.stopped_because, mistake.text if mistake else None)
         is_half_a_rescoring = run.report.summary.not_run and not self.plan.agent_factory
@@ -152,7 +161,7 @@ class PendingRun:
             journal.remove()
             status = Status.EVALUATION_BROKE if mistake else Status.STOPPED
             return EvalResult(run, counts, Verdict(status), SavedRun(None), self._rules, stop)
-        verdict = decide(run, counts, self._rules, met_a_mistake=bool(mistake))
+        verdict = decide(run, counts, self._rules, comparison, met_a_mistake=bool(mistake))
         if self._rules.baseline:
             record_gate(run, verdict)
         if self.plan.is_only_retested and not run.metadata.confirmation:  # No case changed, so nothing was added.

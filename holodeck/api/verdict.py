@@ -53,14 +53,17 @@ class Verdict:
     """Those that applied to no case, each with what it lacked."""
 
 
-def with_baseline(run: EvalRun, baseline: Baseline) -> Comparison:
-    """Compare a run, which need not be saved yet, with its baseline."""
+def with_baseline(run: EvalRun, baseline: Baseline | None) -> Comparison | None:
+    """Compare a run, which need not be saved yet, with its baseline if it has one."""
+    if not baseline:
+        return None
     return compare(baseline.side, run_side(entry_of("", run)), baseline.stand_ins)
 
 
-def decide(run: EvalRun, counts: Tally, rules: GateRules, *, met_a_mistake: bool = False) -> Verdict:
+def decide(
+    run: EvalRun, counts: Tally, rules: GateRules, comparison: Comparison | None, *, met_a_mistake: bool = False
+) -> Verdict:
     """Return the verdict on a run. `met_a_mistake` says that a mistake in the setup is what stopped it."""
-    comparison = with_baseline(run, rules.baseline) if rules.baseline else None
     outage = outage_in(run, counts, met_a_mistake=met_a_mistake)
     if outage:
         return replace(outage, comparison=comparison)

@@ -59,7 +59,7 @@ def test_copy_as_yaml_keeps_references_through_the_form_and_a_save(team, visit):
         press(page, "Save")
         expect(page.get_by_text("Changed on the page by")).to_be_visible()
         assert yaml.safe_load(copied(page, "Copy as YAML")) == {"dashboard": {"tiles": wanted}}
-        expect(page.get_by_role("link", name="Grafana")).to_have_attribute("href", "https://grafana.test/d/1?token=***")
+        expect(page.locator("[data-kind=links]")).to_contain_text("Grafana (its address holds a secret)")
 
 
 def test_a_users_edit_is_merged_with_an_admins_and_a_clash_is_theirs_to_settle(team, visit):
