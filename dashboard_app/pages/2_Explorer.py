@@ -18,7 +18,7 @@ from dashboard_app.components.sharing import draw_sharing
 from dashboard_app.context import PageContext, current_context, run_labels
 from holodeck.analysis.case_history import case_history
 from holodeck.analysis.series import newer_than
-from holodeck.analysis.settled import retested_copies
+from holodeck.analysis.settled import other_confirmation, retested_copies
 from holodeck.reports import formatting, retests
 from holodeck.reports.html.attempt import attempt_header, conversation, verdicts
 from holodeck.reports.html.case_history import history_strip
@@ -158,6 +158,9 @@ def draw_run_facts(entry: RunEntry, context: PageContext) -> Marks:
     comparison = context.insights.since_previous(entry)
     line = [tag("strong", "", f"{formatting.outcome_counts(entry.tally)}."), " "]
     moved: dict[str, str] = {}
+    other = other_confirmation(comparison) if comparison else entry.confirmation
+    if other:
+        line += [retests.against_its_baseline(other), " "]
     if comparison:
         line += [muted(verdict_sentence(comparison)), " ", link(compare_href(comparison, address.href), "Compare")]
         moved = comparison.moved

@@ -26,6 +26,8 @@ class Baseline:
     """How many runs were left out because they are red."""
     history: Sequence[RunEntry] = ()
     """The agent's other runs, which show how steady each case is."""
+    name: str = "previous"
+    """As the user gave it."""
 
 
 def in_order_of_arrival(project: Project) -> Sequence[RunEntry]:
@@ -65,7 +67,7 @@ class NamedBaseline:
         """Return the baseline of a run, which need not have its results yet. `cases` are those that it will have."""
         own = {*run.supersedes, *(i for other in self._history if other.id in run.supersedes for i in other.supersedes)}
         others = [other for other in self._history if other.id not in own]
-        return replace(self._among(others, own, run, cases), history=others)
+        return replace(self._among(others, own, run, cases), history=others, name=self._name)
 
     def _among(self, others: Sequence[RunEntry], own: Set[str], run: RunEntry, cases: Set[str]) -> Baseline:
         if self._name == "previous" and not self._file:

@@ -134,7 +134,8 @@ def _print_change(result: EvalResult, project: Project) -> None:
         labels = {}
         if comparison.moved:
             labels = stability(history).labels_across(comparison)
-            labels = {case: label for case, label in labels.items() if case not in comparison.confirmed}
+            held_against_it = {case for breach in result.verdict.breaches or () for case in breach.cases}
+            labels = {case: label for case, label in labels.items() if case not in held_against_it}
         echo(terminal.change(comparison, labels))
         could_be_noise = comparison.moved and comparison.verdict == "unclear" and not comparison.confirmation
         if could_be_noise and not result.rules.baseline:
@@ -157,7 +158,9 @@ def _print_gate(result: EvalResult) -> None:
     breaches = result.verdict.breaches
     if breaches:
         echo([f"Gate failed: {gates.breach_sentence(breach, result.rules.fail_under)}." for breach in breaches])
-        echo(gates.advice_lines(breaches, result.run.metadata, result.verdict.comparison))
+        if result.rules.baseline:
+            name = result.rules.baseline.name
+            echo(gates.advice_lines(breaches, result.run.metadata, result.verdict.comparison, name))
     elif breaches is not None:
         echo(gates.passed_lines(result.verdict.excused))
 

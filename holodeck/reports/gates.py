@@ -1,5 +1,6 @@
 """A gate's outcome in plain sentences."""
 
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 
 from holodeck.analysis.blamable import could_be_blamed
@@ -45,18 +46,21 @@ def breach_sentence(breach: Breach, fail_under: float | None) -> str:
     }[breach.rule]
 
 
-def advice_lines(breaches: Sequence[Breach], run: EvalRunMetadata, comparison: Comparison | None) -> Iterator[str]:
-    """Say how to go on from a gate that a baseline has failed."""
+def advice_lines(
+    breaches: Sequence[Breach], run: EvalRunMetadata, comparison: Comparison | None, baseline: str
+) -> Iterator[str]:
+    """Say how to go on from a gate that a baseline has failed. `baseline` is the name that it was given by."""
+    base = "" if baseline == "previous" else f" {shlex.quote(baseline)}"
     execution = run.agent_config.execution
     if run.confirmation and run.confirmation.is_unfinished:
-        how = "`holodeck test --resume` with the same --baseline" if run.planned else "`holodeck test confirm`"
+        how = "`holodeck test --resume` with the same --baseline" if run.planned else f"`holodeck test confirm{base}`"
         yield f"The retests are unfinished. {how} goes on with them."
         return
     if any(breach.rule == "not retested" for breach in breaches) and not (execution and execution.confirm is False):
-        yield "`holodeck test confirm` retests them."
+        yield f"`holodeck test confirm{base}` retests them."
     if comparison and any(breach.rule in ("confirmed", "together", "regressed", "not retested") for breach in breaches):
         if could_be_blamed(comparison):
-            yield "`holodeck test blame` finds the edits that caused this."
+            yield f"`holodeck test blame{base}` finds the edits that caused this."
         yield _how_to_accept(comparison)
 
 

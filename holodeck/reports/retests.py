@@ -103,6 +103,11 @@ def against_another_base(confirmation: Confirmation) -> str:
     return f"The new side was retested against another base, with {confirmation.old_name}: {conclusions(confirmation)}."
 
 
+def against_its_baseline(confirmation: Confirmation) -> str:
+    """Say what a run's retests showed, where the run before it is not their baseline."""
+    return f"Retested against its baseline, with {confirmation.old_name}: {conclusions(confirmation)}."
+
+
 def in_order(confirmation: Confirmation) -> list[Finding]:
     """Return the findings with the confirmed regressions first and the noise last."""
     return sorted(confirmation.findings, key=lambda each: (_ORDER.index(each.conclusion), each.direction == "fixed"))

@@ -45,7 +45,10 @@ def _around(name: str, shared: str, limit: int) -> str:
 
 def short_models(runs: Iterable[RunEntry]) -> dict[str, str]:
     """Return a short name for each model of these runs."""
-    return shorten({run.model for run in runs})
+    models = {run.model for run in runs}
+    if len(models) == 1:  # Alone, a model is told by the end of its name, which has its size.
+        return {model: _around(model, model, _LONGEST) for model in models}
+    return shorten(models)
 
 
 def name_parts(runs: Sequence[RunEntry], models: Mapping[str, str]) -> dict[RunEntry, list[str]]:

@@ -34,3 +34,6 @@ def test_from_the_headline_to_the_evidence_and_to_a_retest_in_full(project, visi
         page.goto(f"{served.url}/Compare")
         page.get_by_role("link", name="Compare with that run").click()
         expect(page.locator(".hd-headline")).to_contain_text("Worse than prompt v1 in 1 case, confirmed by retests.")
+
+        page.goto(f"{served.url}/Explorer")
+        expect(page.get_by_text("Retested against its baseline, with v1:")).to_be_visible()

@@ -3,6 +3,7 @@
 import html
 import re
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -25,7 +26,7 @@ from holodeck.reports.html.run_table import RunRow, run_table
 from holodeck.reports.html.score_panels import score_panels
 from holodeck.reports.html.tags import join, nowhere
 from holodeck.reports.markdown import markdown_comparison
-from holodeck.reports.run_names import picker_labels, shorten
+from holodeck.reports.run_names import picker_labels, short_models, shorten
 from holodeck.reports.verdicts import verdict_sentence
 from holodeck.runs.tally import Counts
 from tests.analysis.conftest import make_run
@@ -170,6 +171,11 @@ def test_a_picker_tells_runs_apart_by_params_and_label(make_run):
         "v1 · small · temperature=0 · nightly · 50%",
         "v1 · small · temperature=1 · 50%",
     ]
+
+
+def test_a_lone_model_keeps_the_end_of_its_name():
+    model = "ibm-granite/granite-4.0-350m"
+    assert short_models([SimpleNamespace(model=model)]) == {model: "…granite/granite-4.0-350m"}
 
 
 def test_shortened_names_stay_different():

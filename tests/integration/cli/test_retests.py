@@ -329,7 +329,11 @@ def test_earlier_green_runs_of_the_new_setup_excuse_no_break(agent):
     agent.run()
     agent.gate(baseline="v1")
     done = agent.gate(baseline="v1", patterns={"v1 c1": "f", "v2 c1": "f"})
-    assert (done.code, "confirmed regression: c1" in done.out) == (1, True)
+    assert (done.code, "confirmed regression: c1" in done.out, "`holodeck test blame v1`" in done.out) == (
+        1,
+        True,
+        True,
+    )
 
 
 @pytest.mark.parametrize("flags", [[], ["--no-confirm"]])
