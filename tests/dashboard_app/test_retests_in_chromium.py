@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from tests.integration.cli.test_retests import AGENT, Agent
@@ -27,7 +29,7 @@ def test_from_the_headline_to_the_evidence_and_to_a_retest_in_full(project, visi
 
         page.locator(".hd-side").last.get_by_role("link").click()
         page.get_by_text("5 retests", exact=True).click()
-        page.get_by_text("retest 3, with v1").click()
+        page.get_by_text(re.compile(r"retest \d, with v1")).first.click()  # They are listed as they finished.
         expect(page.locator("[data-testid=stExpander] .hd-assistant")).to_contain_text("yes")
         expect(page.get_by_role("button", name="Download notes")).to_have_count(2)
 
