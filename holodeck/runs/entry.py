@@ -323,7 +323,7 @@ def _answer_hash(result: ResultHead) -> str:
     replies = [step.answer for step in result.steps]
     calls = [(call.name, call.args, call.result) for call in result.tool_invocations]
     outputs = [(output.name, output.text, output.file) for output in result.outputs]
-    files = [file.get("metadata") for file in result.processed_files]
+    files = result.case_hash if result.processed_files else None  # Only that hash covers their content.
     question = [result.case_id, result.test_input, result.ground_truth, result.earlier_messages, files]
     answer = [question, replies, result.tool_calls, calls, result.retrieval_context, outputs]
     return hashlib.sha256(pydantic_core.to_json(answer, serialize_unknown=True)).hexdigest()[:16]

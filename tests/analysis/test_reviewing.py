@@ -123,3 +123,9 @@ def test_the_same_reply_to_other_evidence_is_another_answer(differing):
     call = ToolInvocation(name="get_order", result="sent")
     one = TestResult(test_input="Where is it?", passed=True, agent_response="On its way.", tool_invocations=[call])
     assert attempt_of(one).answer_hash != attempt_of(one.model_copy(update=differing)).answer_hash
+
+
+def test_the_same_reply_to_an_edited_attachment_is_another_answer():
+    attached = [{"metadata": {"path": "invoice.pdf", "size_bytes": 10}}]
+    one, other = (TestResult(test_input="Sum?", passed=True, processed_files=attached, case_hash=each) for each in "ab")
+    assert attempt_of(one).answer_hash != attempt_of(other).answer_hash
