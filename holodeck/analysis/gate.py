@@ -99,7 +99,7 @@ class Gate:
         excuses: tuple[Excuse, ...] = ("noise", "undecided", "flaky")
         found = {excuse: self._cases_that_are(excuse) for excuse in excuses}
         if self.comparison:
-            known = self.comparison.new.last.known_failures
+            known = set(self.comparison.new.last.known_failures)
             found["known failure"] = [case for case in changed_cases(self.comparison) if case in known]
         return {excuse: cases for excuse, cases in found.items() if cases}
 
@@ -116,12 +116,13 @@ class Gate:
         findings = comparison.findings
         passed_too = {case for (case, _), (_, now) in comparison.pairs.items() if now.passed}
         of_baseline = comparison.base.last.confirmation
-        was_noise = [*comparison.base.last.let_through, *(of_baseline.cases("noise") if of_baseline else ())]
+        was_noise = {*comparison.base.last.let_through, *(of_baseline.cases("noise") if of_baseline else ())}
+        is_unfinished = comparison.confirmation and comparison.confirmation.is_unfinished
         known: dict[str, str] = {}
         for case in changed_cases(comparison):
             finding = findings.get(case)
-            if finding and finding.direction == "regressed" and comparison.confirmation:
-                is_cut_short = finding.conclusion == "undecided" and comparison.confirmation.is_unfinished
+            if finding and finding.direction == "regressed":
+                is_cut_short = finding.conclusion == "undecided" and is_unfinished
                 known[case] = "not retested" if is_cut_short else finding.conclusion
             elif case in self.flaky or case in passed_too or case in was_noise:
                 known[case] = "flaky"
