@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import pydantic_core
 
+from holodeck.config.schema.agent import Agent
 from holodeck.runs.format import EvalRun, RunHead, tally_of
 from holodeck.runs.metadata import SCORING_VERSION, parse_timestamp
 from holodeck.runs.reasons import reasons
@@ -226,6 +227,7 @@ def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
     metadata = run.metadata
     results = run.report.results
     config = metadata.agent_config.model_dump(mode="json", exclude_defaults=True, exclude=_NOT_THE_SETUP)
+    takes_vars = _takes_vars(metadata.agent_config)
     scored_with_thinking = []
     if metadata.scoring_version == 1:
         scored_with_thinking = [result.case_id for result in results if _has_thinking(result)]
@@ -266,7 +268,7 @@ def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
         grader_data=metadata.grader_data,
         roster_json=pydantic_core.to_json([(result.case_id, result.case_hash) for result in results]),
         setup_json=pydantic_core.to_json([metadata.prompt_text, config]),
-        attempts_json=pydantic_core.to_json([_attempt_fields(result) for result in results]),
+        attempts_json=pydantic_core.to_json([_attempt_fields(result, takes_vars=takes_vars) for result in results]),
     )
 
 
@@ -275,7 +277,7 @@ def attempt_of(result: ResultHead) -> AttemptEntry:
     return AttemptEntry._make(_attempt_fields(result))
 
 
-def _attempt_fields(result: ResultHead) -> tuple[Any, ...]:
+def _attempt_fields(result: ResultHead, *, takes_vars: bool = False) -> tuple[Any, ...]:
     """Return the values of an Attempt, in the order of its fields. A plain tuple is quicker to build and to encode."""
     model_time_ms = tokens_in = tokens_out = cost = None
     if not result.cached:
@@ -315,16 +317,22 @@ def _attempt_fields(result: ResultHead) -> tuple[Any, ...]:
         flags,
         outputs,
         tries,
-        _answer_hash(result),
+        _answer_hash(result, takes_vars=takes_vars),
     )
 
 
-def _answer_hash(result: ResultHead) -> str:
+def _takes_vars(agent: Agent) -> bool:
+    """Whether a case's vars can reach the agent other than through its input."""
+    can_reach_it = agent.target or (agent.instructions and agent.instructions.template)
+    return bool(can_reach_it) and any(case.vars for case in agent.test_cases or ())
+
+
+def _answer_hash(result: ResultHead, *, takes_vars: bool) -> str:
     replies = [step.answer for step in result.steps]
     calls = [(call.name, call.args, call.result) for call in result.tool_invocations]
     outputs = [(output.name, output.text, output.file) for output in result.outputs]
-    files = result.case_hash if result.processed_files else None  # Only that hash covers their content.
-    question = [result.case_id, result.test_input, result.ground_truth, result.earlier_messages, files]
+    unseen = result.case_hash if result.processed_files or takes_vars else None  # Only it covers files and vars.
+    question = [result.case_id, result.test_input, result.ground_truth, result.earlier_messages, unseen]
     answer = [question, replies, result.tool_calls, calls, result.retrieval_context, outputs]
     return hashlib.sha256(pydantic_core.to_json(answer, serialize_unknown=True)).hexdigest()[:16]
 

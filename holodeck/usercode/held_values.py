@@ -26,8 +26,8 @@ _CHANGEABLE = (list, set, dict, deque)
 _HOLDERS_OF_SETTINGS = {"SimpleNamespace", "Namespace", "Template"}
 """The other objects of the standard library, such as loggers and locks, hold none."""
 _ARRAY_LIBRARIES = {"numpy", "pandas", "polars"}
-_MOST_INTERNALS = 20_000
-"""A library's client may lead to the whole program."""
+_OF_THE_WHOLE_PROGRAM = {"logging", "asyncio", "threading"}
+"""Their objects lead to everything else in the process."""
 _FEW_ITEMS = 200
 _PART_OF_A_PATH = re.compile(r"[A-Za-z_]{1,30}")
 _LONGEST_PATH = 80
@@ -79,15 +79,13 @@ def held_values(function: Callable[..., Any], deepest: Level) -> Iterator[Held]:
     waiting: list[deque[Held]] = [deque() for _ in Level]
     waiting[Level.FIXED].append(Held("self", "", function, Level.FIXED))
     seen: dict[int, object] = {}
-    internals = 0
     for queue in waiting[: deepest + 1]:
         while queue:
             held = queue.popleft()
             if issubclass(type(held.value), (*_SCALARS, CodeType, PlainData)):  # A mock can deceive isinstance.
                 yield held
-            elif id(held.value) not in seen and internals < _MOST_INTERNALS:
+            elif id(held.value) not in seen:
                 seen[id(held.value)] = held.value
-                internals += held.level == Level.INTERNAL
                 for part in _parts(held):
                     waiting[part.level].append(part)
 
@@ -118,7 +116,7 @@ def _items(held: Held) -> Iterator[Held]:
     """From a copy, since another thread may be changing the container."""
     container = held.value
     is_long = len(container) > _FEW_ITEMS
-    if is_long and held.level != Level.INTERNAL:
+    if is_long:
         with suppress(ValueError):
             yield held.part(held.name, _plain(container))
             return
@@ -129,8 +127,6 @@ def _items(held: Held) -> Iterator[Held]:
                 yield held.part(held.name, kind)
                 return
     items = list(dict.items(container) if isinstance(container, dict) else container)
-    if held.level == Level.INTERNAL:
-        items = items[:_FEW_ITEMS]
     if isinstance(container, set | frozenset):
         items.sort(key=_sort_key)
     if not isinstance(container, dict):
@@ -209,6 +205,8 @@ def _parts_of_object(held: Held) -> Iterator[Held]:
     library = str(kind.__module__).partition(".")[0]
     yield held.part(held.name, kind)
     yield held.part("", inspect.getattr_static(instance, "__wrapped__", None))
+    if library in _OF_THE_WHOLE_PROGRAM:
+        return
     if library in _ARRAY_LIBRARIES and hasattr(kind, "__array__"):
         yield held.part(held.name, _array_content(instance), Level.IN_AN_ATTRIBUTE)
         return

@@ -3,6 +3,7 @@
 import builtins
 import functools
 import io
+import queue
 import sqlite3
 import time
 import uuid
@@ -190,3 +191,19 @@ def test_an_edit_to_a_file_that_a_grader_reads_edits_the_cases_until_a_rescoring
 
     project.run("test", "rescore", project.run_files()[0])
     assert "edited" not in project.run("test", "compare", project.run_files()[2], project.run_files()[1]).out
+
+
+def test_a_key_is_found_however_deep_in_a_librarys_object(evaluate):
+    client = queue.Queue()
+    client.queue.extend([*(SimpleNamespace(n=n) for n in range(25_000)), SimpleNamespace(api_key="Zq81xKp04LmN7tRw")])
+    result = evaluate(target=lambda message: client.queue[-1].api_key)
+    assert result.run.report.results[0].agent_response == "***"
+
+
+def test_the_same_reply_under_another_var_of_the_prompt_is_another_answer_to_review(evaluate):
+    def answer_hash(tier):
+        cases = [{"name": "a", "input": "May I have a refund?", "vars": {"tier": tier}}]
+        result = evaluate(cases=cases, instructions={"inline": "The customer is {{tier}}.", "template": True})
+        return result.entry.attempts[0].answer_hash
+
+    assert answer_hash("gold") == answer_hash("gold") != answer_hash("basic")
