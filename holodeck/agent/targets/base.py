@@ -1,27 +1,19 @@
-"""What the two kinds of target share: the conversation, and the shape of what they return."""
+"""What all kinds of target share: the request for one turn, and the conversation."""
 
-import json
 import uuid
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError, model_validator
-from pydantic_core import to_jsonable_python
-
 from holodeck.agent.answer import Answer
 from holodeck.agent.attachments import Attachment
+from holodeck.agent.targets.returned import Returned, read_returned
 from holodeck.config.schema.cases import Case
 from holodeck.config.tool_names import KnownTools
-from holodeck.errors import StepError
-from holodeck.models.http_replies import check_size
 from holodeck.models.messages import UsageTracker
 from holodeck.models.prices import Pricer
 from holodeck.models.retries import RetryPolicy, with_retries
-from holodeck.redaction.scrubber import Scrubber
-from holodeck.runs.nesting import MAX_DEPTH, nests_too_deeply
-from holodeck.runs.results import TokenUsage, ToolInvocation
 
 
 class TargetRequest(NamedTuple):
@@ -34,65 +26,8 @@ class TargetRequest(NamedTuple):
     conversation_id: str
     vars: Mapping[str, Any]
     files: Sequence[Attachment]
-
-
-class _Call(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
-
-    name: str
-    args: dict[str, Any] = Field(default_factory=dict, validation_alias=AliasChoices("args", "arguments", "input"))
-    result: Any = Field(None, validation_alias=AliasChoices("result", "output"))
-    error: Any = None
-    is_error: bool = Field(False, validation_alias=AliasChoices("is_error", "isError"))
-    """Anthropic's and MCP's ways to say that the result is an error. LangChain's is a `status`."""
-    status: Any = None
-    success: bool = Field(True, validation_alias=AliasChoices("success", "succeeded", "ok"))
-    ran: bool = True
-    duration_ms: float | None = Field(None, ge=0, lt=2**63)
-
-    def invocation(self) -> ToolInvocation:
-        has_failed = self.error or not self.ran or self._is_marked_as_failed()
-        error = str(self.error or self.result or "error") if has_failed else None
-        took = None if self.duration_ms is None else round(self.duration_ms)
-        return ToolInvocation.of(self.name, self.args, self.result, error=error, duration_ms=took, ran=self.ran)
-
-    def _is_marked_as_failed(self) -> bool:
-        is_mcp_error = isinstance(self.result, dict) and self.result.get("isError") is True
-        has_failed_status = str(self.status).lower() in ("error", "failed", "failure")
-        return self.is_error or is_mcp_error or has_failed_status or not self.success
-
-    @model_validator(mode="before")
-    @classmethod
-    def _in_any_usual_form(cls, call: Any) -> Any:
-        """A bare name, or OpenAI's form with the arguments as JSON text."""
-        if isinstance(call, str):
-            return {"name": call}
-        if not isinstance(call, dict):
-            return call
-        call = {key: value for key, value in (call | (call.get("function") or {})).items() if value is not None}
-        texts = {key: call[key] for key in ("args", "arguments") if isinstance(call.get(key), str)}
-        return call | {key: json.loads(text or "{}") for key, text in texts.items()}
-
-
-class _Usage(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
-
-    input_tokens: NonNegativeInt = Field(validation_alias=AliasChoices("input_tokens", "prompt_tokens"))
-    output_tokens: NonNegativeInt = Field(validation_alias=AliasChoices("output_tokens", "completion_tokens"))
-    total_tokens: NonNegativeInt | None = None
-
-    def counted(self) -> TokenUsage:
-        return TokenUsage.of(self.input_tokens, self.output_tokens, total=self.total_tokens)
-
-
-class _Returned(BaseModel):
-    model_config = ConfigDict(extra="forbid", from_attributes=True, allow_inf_nan=False)
-
-    text: str
-    tool_calls: list[_Call] | None = None
-    context: list[Any] | str | None = None
-    usage: _Usage | None = None
-    cost: float | None = Field(None, ge=0)
+    traceparent: str = ""
+    """The W3C trace context for a service or program to report its spans under."""
 
 
 @dataclass(frozen=True)
@@ -138,61 +73,10 @@ class _TargetConversation:
         answer.retrieved = list(returned.context or ())
         self._count(returned, answer.tracker)
 
-    def _count(self, returned: _Returned, tracker: UsageTracker) -> None:
+    def _count(self, returned: Returned, tracker: UsageTracker) -> None:
         usage = returned.usage.counted() if returned.usage else None
         cost = returned.cost
         if cost is None and usage and self._target.pricer:
             cost = self._target.pricer(usage)
         tracker.usages.append(usage)
         tracker.costs.append(cost)
-
-
-def read_returned(returned: Any) -> _Returned:
-    """Return what a target gave as plain data, which holds none of the user's objects. Raises StepError."""
-    if isinstance(returned, str):
-        check_size(len(returned))
-        return _validated({"text": returned})
-    if isinstance(returned, _Returned):
-        return returned
-    read = _validated(returned)
-    for call in read.tool_calls or ():
-        call.args = _plain(call.args)
-        call.result = _plain(call.result)
-        call.error = _plain(call.error)
-    if isinstance(read.context, str):
-        read.context = [read.context]
-    read.context = [_chunk_text(chunk) for chunk in read.context or ()]
-    calls = json.dumps([(call.args, call.result) for call in read.tool_calls or ()])
-    check_size(len(read.text) + len(calls) + sum(map(len, read.context)))
-    return read
-
-
-def _chunk_text(chunk: Any) -> str:
-    if isinstance(chunk, str):
-        return chunk
-    return json.dumps(_plain(chunk), ensure_ascii=False)
-
-
-def _validated(returned: Any) -> _Returned:
-    try:
-        return _Returned.model_validate(returned)
-    except ValidationError as error:
-        first = error.errors()[0]
-        problem = type(returned).__name__
-        if first["loc"]:
-            problem = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
-        raise StepError(
-            f"the target must give text, or a map of text and any of tool_calls, context, usage and cost ({problem})"
-        ) from None
-
-
-def _plain(value: Any) -> Any:
-    if not nests_too_deeply(value):
-        whole = Scrubber().scrub(value)  # Pydantic cannot pass on half a surrogate pair.
-        try:
-            plain = to_jsonable_python(whole, fallback=str, inf_nan_mode="strings", bytes_mode="base64")
-        except ValueError as error:
-            raise StepError(f"a tool call or context that the target gave does not convert to JSON: {error}") from None
-        if not nests_too_deeply(plain):  # The user's own classes nest too.
-            return plain
-    raise StepError(f"a tool call or context that the target gave nests more than {MAX_DEPTH} levels deep")

@@ -7,8 +7,9 @@ from functools import partial
 from typing import Any
 
 from holodeck.agent.attachments import with_files
-from holodeck.agent.targets.base import TargetRequest, read_returned
+from holodeck.agent.targets.base import TargetRequest
 from holodeck.agent.targets.exceptions import as_step_error
+from holodeck.agent.targets.returned import read_returned
 from holodeck.config.loader import AgentFile
 from holodeck.config.problems import suggest
 from holodeck.errors import ConfigError, StepError
