@@ -155,9 +155,7 @@ def _conversation(result: TestResult) -> list[dict[str, Any]]:
     def entry(message: Message) -> dict[str, Any]:
         if message.tool_call is None or message.tool_call not in range(len(calls)):
             return {"role": message.role, "content": message.content}
-        return {
-            "role": "tool",
-            **calls[message.tool_call].model_dump(mode="json", include={"name", "args", "result", "error"}),
-        }
+        shown = {"name", "args", "result", "error", "written_args", "written_result"}
+        return {"role": "tool", **calls[message.tool_call].model_dump(mode="json", include=shown)}
 
     return [entry(message) for message in result.conversation]

@@ -34,14 +34,14 @@ async def within_limit(parts: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
         yield part
 
 
-def read_json(content: bytes) -> Any:
-    """Parse a reply's body leniently. Raises StepError if it is not JSON, or nests too deeply.
+def read_json(content: bytes, **hooks: Any) -> Any:
+    """Parse a body leniently, with `json.loads`'s hooks. Raises StepError if it is not JSON or nests too deeply.
 
     A server may cut a character in half or leave a control character unescaped, and the answer still stands.
     """
     text = content.decode("utf-8-sig", errors="replace")
     try:
-        data = json.loads(text, strict=False)
+        data = json.loads(text, strict=False, **hooks)
     except ValueError:
         problem = f"the reply is not JSON; check the endpoint. It reads: {error_text(text)}"
         raise StepError(problem, transient=True) from None

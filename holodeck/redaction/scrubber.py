@@ -2,6 +2,7 @@
 
 import codecs
 import functools
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal, NamedTuple, TypeVar, cast, get_origin
@@ -169,7 +170,7 @@ class Scrubber:
         fields = model.__dict__
         if model.__pydantic_extra__:
             fields = fields | model.__pydantic_extra__
-        changes = {}
+        changes: dict[str, Any] = {}
         for name, item in fields.items():
             if not item or type(item) in _NUMBER_TYPES or name in fixed:
                 continue
@@ -181,6 +182,10 @@ class Scrubber:
                 changes[name] = scrubbed
         if not changes:
             return model
+        for parsed, written in getattr(model, "WRITTEN_FIELDS", {}).items():
+            # Data shows some secrets that its text does not, such as an ordinary word under a secret's name.
+            if parsed in changes and not _spells(changes.get(written, fields[written]), changes[parsed]):
+                changes[written] = None
         return model.model_copy(update=changes)
 
     def _scrub_entry(self, key: object, value: Any) -> Any:
@@ -190,6 +195,13 @@ class Scrubber:
         if type(value) is int and self.text(str(value)) == MASK:
             return MASK
         return self._scrub(value)
+
+
+def _spells(text: str | None, value: Any) -> bool:
+    try:
+        return text is not None and json.loads(text) == value
+    except ValueError:
+        return False
 
 
 KNOWN = Scrubber()

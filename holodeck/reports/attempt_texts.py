@@ -34,8 +34,8 @@ def attempt_texts(result: TestResult, reviews: Sequence[Review], is_wanted: Call
     yield from (("Earlier message", earlier.content) for earlier in result.earlier_messages or ())
     for call in result.tool_invocations:
         yield "Tool call", call.name
-        yield from _value(f"Arguments of {call.name}", call.args, is_wanted)
-        yield from _value(f"Result of {call.name}", call.result, is_wanted)
+        yield from _value(f"Arguments of {call.name}", call.shown_args, is_wanted)
+        yield from _value(f"Result of {call.name}", call.shown_result, is_wanted)
         yield from _value(f"Error of {call.name}", call.error, is_wanted)
     yield from _checks(result, is_wanted)
     yield from _records(result)

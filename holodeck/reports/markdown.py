@@ -10,7 +10,7 @@ from holodeck.reports import blame, formatting, retests, verdicts
 from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
 from holodeck.runs.format import EvalRun, tally_of
 from holodeck.runs.reasons import reasons, scores_with_turns
-from holodeck.runs.results import MetricResult, Step, TestResult, TurnResult, describe_truth
+from holodeck.runs.results import MetricResult, Step, TestResult, ToolInvocation, TurnResult, describe_truth
 from holodeck.runs.retests import Confirmation, Retest
 from holodeck.runs.tally import Tally
 
@@ -269,13 +269,14 @@ def _ground_truth(step: Step) -> Iterator[str]:
         yield from ["Expected:", fenced(truth), "Actual:", fenced(step.answer or "")]
 
 
+def _call_row(call: ToolInvocation) -> list[str]:
+    arguments = call.written_args or json.dumps(call.args, ensure_ascii=False)
+    return [call.name, arguments, formatting.one_line(call.error or str(call.shown_result))]
+
+
 def _tools(step: Step) -> Iterator[str]:
     if step.tool_invocations:
-        calls = [
-            [call.name, json.dumps(call.args, ensure_ascii=False), formatting.one_line(call.error or str(call.result))]
-            for call in step.tool_invocations
-        ]
-        yield table(["Called", "Arguments", "Result"], calls)
+        yield table(["Called", "Arguments", "Result"], [_call_row(call) for call in step.tool_invocations])
     if step.tool_checks:
         checks = [[check.expected, "✓ met" if check.met else f"✗ {check.reason}"] for check in step.tool_checks]
         yield table(["Expected", "Status"], checks)

@@ -126,12 +126,27 @@ class ToolInvocationHead(Record):
 class ToolInvocation(ToolInvocationHead):
     """One call of a tool, with its arguments and result."""
 
+    WRITTEN_FIELDS: ClassVar = {"args": "written_args", "result": "written_result"}
+
     bytes: Whole = 0
     """The length of `result` as ASCII JSON."""
     duration_ms: Whole | None = None
     error: str | None = None
     ran: bool = Field(True, exclude_if=bool)
     """False for a call that was cut off, named no tool, or had arguments that the tool does not take."""
+    written_args: str | None = Field(None, exclude_if=_is_none)
+    written_result: str | None = Field(None, exclude_if=_is_none)
+    """The JSON as it was written, only where parsing it lost something: the 0 of 19.90, or a repeated key."""
+
+    @property
+    def shown_args(self) -> dict[str, Any] | str:
+        """The arguments for people to read. Checks use `args`."""
+        return self.written_args or self.args
+
+    @property
+    def shown_result(self) -> Any:
+        """The result for people to read. Checks use `result`."""
+        return self.written_result or self.result
 
     @classmethod
     def of(cls, name: str, args: dict[str, Any], result: Any, **more: Any) -> Self:

@@ -16,6 +16,7 @@ from holodeck.config.loader import AgentFile
 from holodeck.config.problems import nearest
 from holodeck.config.schema.target import HttpTarget, ResponsePaths
 from holodeck.config.templates import by_plain_name, fill_text, names_in, plain_name, value_at
+from holodeck.config.written_json import AS_WRITTEN, written_text
 from holodeck.errors import StepError
 from holodeck.models.http_errors import as_setup_error, http_error
 from holodeck.models.http_replies import error_text, read_json, truncate_message, unreachable, within_limit
@@ -87,7 +88,7 @@ class HttpService:
         paths = config.response
         if isinstance(paths, str):
             paths = ResponsePaths(text=paths)
-        return _parts(read_json(content), paths)
+        return _parts(read_json(content, **AS_WRITTEN), paths)
 
 
 def _parts(data: Any, paths: ResponsePaths) -> dict[str, Any]:
@@ -108,7 +109,7 @@ def _parts(data: Any, paths: ResponsePaths) -> dict[str, Any]:
             f"the target's reply has no {paths.text}: {truncate_message(json.dumps(data, ensure_ascii=False))}"
         )
     if not isinstance(text, str):
-        parts["text"] = json.dumps(text, ensure_ascii=False)
+        parts["text"] = written_text(text) or json.dumps(text, ensure_ascii=False)
     return parts
 
 

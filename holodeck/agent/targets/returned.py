@@ -1,11 +1,22 @@
 """What a target returns, read into plain data."""
 
 import json
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError, model_validator
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 from pydantic_core import to_jsonable_python
 
+from holodeck.config.written_json import AS_WRITTEN, written_text
 from holodeck.errors import StepError
 from holodeck.models.http_replies import check_size
 from holodeck.redaction.scrubber import Scrubber
@@ -13,11 +24,20 @@ from holodeck.runs.nesting import MAX_DEPTH, nests_too_deeply
 from holodeck.runs.results import TokenUsage, ToolInvocation
 
 
+def _uncopied(given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    """A copy of a map would forget its repeated keys."""
+    copied = validate(given)
+    return given if isinstance(given, dict) else copied
+
+
+_Arguments = Annotated[dict[str, Any], WrapValidator(_uncopied)]
+
+
 class _Call(BaseModel):
     model_config = ConfigDict(from_attributes=True)
 
     name: str
-    args: dict[str, Any] = Field(default_factory=dict, validation_alias=AliasChoices("args", "arguments", "input"))
+    args: _Arguments = Field(default_factory=dict, validation_alias=AliasChoices("args", "arguments", "input"))
     result: Any = Field(None, validation_alias=AliasChoices("result", "output"))
     error: Any = None
     is_error: bool = Field(False, validation_alias=AliasChoices("is_error", "isError"))
@@ -26,12 +46,28 @@ class _Call(BaseModel):
     success: bool = Field(True, validation_alias=AliasChoices("success", "succeeded", "ok"))
     ran: bool = True
     duration_ms: float | None = Field(None, ge=0, lt=2**63)
+    _written: dict[str, str | None]
+
+    def make_plain(self) -> None:
+        """Replace the user's objects with plain data, and keep the JSON of which that loses something."""
+        given = {"args": self.args, "result": self.result, "error": self.error}
+        for name, value in given.items():
+            setattr(self, name, _plain(value))
+        self._written = {name: written_text(value) for name, value in given.items()}
 
     def invocation(self) -> ToolInvocation:
         has_failed = self.error or not self.ran or self._is_marked_as_failed()
-        error = str(self.error or self.result or "error") if has_failed else None
+        error = self._error_text() if has_failed else None
         took = None if self.duration_ms is None else round(self.duration_ms)
-        return ToolInvocation.of(self.name, self.args, self.result, error=error, duration_ms=took, ran=self.ran)
+        written = {"written_args": self._written["args"], "written_result": self._written["result"]}
+        return ToolInvocation.of(
+            self.name, self.args, self.result, error=error, duration_ms=took, ran=self.ran, **written
+        )
+
+    def _error_text(self) -> str:
+        if self.error:
+            return self._written["error"] or str(self.error)
+        return self._written["result"] or str(self.result or "error")
 
     def _is_marked_as_failed(self) -> bool:
         is_mcp_error = isinstance(self.result, dict) and self.result.get("isError") is True
@@ -48,7 +84,7 @@ class _Call(BaseModel):
             return call
         call = {key: value for key, value in (call | (call.get("function") or {})).items() if value is not None}
         texts = {key: call[key] for key in ("args", "arguments") if isinstance(call.get(key), str)}
-        return call | {key: json.loads(text or "{}") for key, text in texts.items()}
+        return call | {key: json.loads(text or "{}", **AS_WRITTEN) for key, text in texts.items()}
 
 
 class _Usage(BaseModel):
@@ -81,9 +117,7 @@ def read_returned(returned: Any) -> Returned:
         return returned
     read = _validated(returned)
     for call in read.tool_calls or ():
-        call.args = _plain(call.args)
-        call.result = _plain(call.result)
-        call.error = _plain(call.error)
+        call.make_plain()
     if isinstance(read.context, str):
         read.context = [read.context]
     read.context = [_chunk_text(chunk) for chunk in read.context or ()]
@@ -95,7 +129,8 @@ def read_returned(returned: Any) -> Returned:
 def _chunk_text(chunk: Any) -> str:
     if isinstance(chunk, str):
         return chunk
-    return json.dumps(_plain(chunk), ensure_ascii=False)
+    plain = _plain(chunk)
+    return written_text(chunk) or json.dumps(plain, ensure_ascii=False)
 
 
 def _validated(returned: Any) -> Returned:

@@ -151,11 +151,11 @@ def _context(chunks: Sequence[str]) -> Iterator[Block]:
 
 
 def _tool_call(call: ToolInvocation) -> Iterator[Block]:
-    blocks = value_blocks("Arguments", call.args)
+    blocks = value_blocks("Arguments", call.shown_args)
     if call.error:
         blocks += value_blocks("Error", call.error, "hd-tool-error")
-    if not call.error or (call.result is not None and str(call.result) != call.error):
-        blocks += value_blocks("Result", call.result)
+    if not call.error or (call.result is not None and str(call.shown_result) != call.error):
+        blocks += value_blocks("Result", call.shown_result)
     shown = [block for block in blocks if isinstance(block, Html)]
     yield tag("div", "hd-tool", _tool_name(call), tag("div", "hd-tool-parts", shown))
     yield from (block for block in blocks if not isinstance(block, Html))
