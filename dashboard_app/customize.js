@@ -9,6 +9,7 @@ export default function ({ data, parentElement, setStateValue, setTriggerValue }
   const tilesIn = (within) => [...within.querySelectorAll(".hd-tile")];
   const gridOf = (group) => group.querySelector(".hd-tiles");
   const send = () => {
+    clearTimeout(holder.pause); // Sent just after a click on Save, it would make Streamlit drop that click.
     holder.isChanged = true;
     const layout = groups().map((group) => ({
       title: group.querySelector("input").value,

@@ -113,6 +113,24 @@ def test_a_customized_dashboard_outlives_a_restart_and_can_be_copied_or_dropped(
     assert (team.folder / "agent.yaml").read_bytes() == agent_file
 
 
+def test_a_title_that_was_just_typed_sends_nothing_after_the_click_that_follows(team, visit):
+    # Streamlit drops a click whose callback another message interrupts.
+    with team.serve() as served:
+        page = visit(served.link("Local"))
+        customize(page)
+        late = page.get_by_role("textbox", name="Group title").last.evaluate("""async (title) => {
+            title.value = "Renamed";
+            for (const kind of ["input", "change"]) title.dispatchEvent(new Event(kind, { bubbles: true }));
+            const layout = Object.keys(sessionStorage).find((key) => key.endsWith("-layout"));
+            sessionStorage.removeItem(layout);
+            await new Promise((done) => setTimeout(done, 400));
+            return sessionStorage.getItem(layout);
+        }""")
+        assert late is None
+        press(page, "Save")
+        expect(page.get_by_role("heading", name="Renamed")).to_be_visible()
+
+
 def test_a_users_tile_starts_private_and_is_saved_together_with_a_newer_save(team, visit):
     user, admin = (Keys(team.folder).add(name, role) for name, role in (("Ann", "user"), ("Bo", "admin")))
     board = f"{API}/helper/dashboard"
