@@ -11,6 +11,7 @@ from holodeck.errors import StepError
 from holodeck.models.messages import SetupError, UsageTracker
 from holodeck.runs.results import Flag, ToolInvocation
 from holodeck.runs.thinking import split_thinking, tagged
+from holodeck.tracing.spans import TimedSpan
 
 
 class Thought(NamedTuple):
@@ -36,6 +37,9 @@ class Answer:
     """The model's own failure, such as never leaving the tool loop."""
     reports_calls: bool = True
     """False for a target that gave only text, and so may have called anything."""
+    spans: list[TimedSpan] = field(default_factory=list)
+    gaps: list[str] = field(default_factory=list)
+    """Why the spans may lack some of what the agent did."""
 
     @property
     def never_began(self) -> bool:

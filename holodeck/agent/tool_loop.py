@@ -17,7 +17,10 @@ from holodeck.errors import StepError
 from holodeck.models.messages import Caller, Reply, Request, ToolCall, ToolResult, UserMessage
 from holodeck.models.retries import elapsed_ms
 from holodeck.runs.nesting import MAX_DEPTH, nests_too_deeply
-from holodeck.runs.results import Flag, ToolInvocation
+from holodeck.runs.results import Flag, SpanKind, TokenUsage, ToolInvocation
+from holodeck.runs.tally import total_cost
+from holodeck.runs.trace import REPEATED
+from holodeck.tracing.spans import TimedSpan, message
 
 DEFAULT_MAX_CALLS = 20
 MAX_RESULT_CHARACTERS = 20_000_000
@@ -58,13 +61,15 @@ class _ToolLoopConversation:
     def __init__(self, loop: ToolLoop, prompt: str, earlier: Sequence[ChatMessage]) -> None:
         self._loop = loop
         self._history: list[UserMessage | Reply | ToolResult] = [
-            UserMessage(message.content) if message.role == "user" else Reply(message.content)
-            for message in earlier
-            if message.role != "system"
+            UserMessage(said.content) if said.role == "user" else Reply(said.content)
+            for said in earlier
+            if said.role != "system"
         ]
-        prompt = "\n\n".join([prompt, *(message.content for message in earlier if message.role == "system")])
+        prompt = "\n\n".join([prompt, *(said.content for said in earlier if said.role == "system")])
         self._request = replace(loop.settings, system=prompt, history=self._history)
         self._spent = 0.0
+        self._traced = 0
+        """How much of the history earlier spans show."""
 
     async def ask(self, text: str, files: Sequence[Attachment], answer: Answer) -> None:
         loop = self._loop
@@ -74,7 +79,7 @@ class _ToolLoopConversation:
         found = [(await self._run_tool(call, answer)).text for call in first]
         self._history.append(with_files("\n\n".join([*found, text]), files))
         for _ in range(loop.max_calls):
-            reply = await loop.model.call(self._request, answer.tracker, lambda reply: reply)
+            reply = await self._call_model(answer)
             self._history.append(reply)
             if reply.stop != "done":
                 answer.flags.append(Flag(name=reply.stop, kind="robot", message=_STOPS[reply.stop]))
@@ -95,6 +100,36 @@ class _ToolLoopConversation:
         answer.text = ""
         answer.fault = f"the model was still calling tools after {loop.max_calls} replies (max_turns)"
         answer.flags.append(LOOP_LIMIT_FLAG)
+
+    async def _call_model(self, answer: Answer) -> Reply:
+        model = self._loop.model
+        tracker = answer.tracker
+        calls_before = len(tracker.usages)
+        ms_before = tracker.time_ms
+        now = time.time()
+        span = TimedSpan("model", model.name, now, now, input=self._new_messages(), model=model.name)
+        answer.spans.append(span)
+        try:
+            reply = await model.call(self._request, tracker, lambda reply: reply)
+        except StepError as error:
+            span.error = str(error)
+            raise
+        finally:
+            span.end = time.time()
+            span.usage = TokenUsage.total(tracker.usages[calls_before:])
+            span.cost = total_cost(tracker.paid[calls_before:])
+        span.start = max(span.start, span.end - (tracker.time_ms - ms_before) / 1000)  # Without the waits.
+        span.output = [_as_message(reply)]
+        self._traced += 1
+        return reply
+
+    def _new_messages(self) -> list[dict[str, Any]]:
+        """The prompt is left out, since the run has it."""
+        messages = [_as_message(entry) for entry in self._history[self._traced :]]
+        if self._traced:
+            messages.insert(0, {REPEATED: self._traced})
+        self._traced = len(self._history)
+        return messages
 
     async def _run_tool(self, call: ToolCall, answer: Answer, *, is_cut: bool = False) -> ToolResult:
         """A bad call or a tool's exception goes back to the model, which may recover."""
@@ -125,10 +160,25 @@ class _ToolLoopConversation:
         finally:
             took = max(0, elapsed_ms(started) - output.waited_ms)
             answer.tool_time_ms += took
-            answer.events.append(ToolInvocation.of(call.name, args, result, duration_ms=took, error=problem, ran=ran))
+            made = ToolInvocation.of(call.name, args, result, duration_ms=took, error=problem, ran=ran)
+            answer.events.append(made)
+            now = time.time()
+            kind: SpanKind = "retrieval" if output.retrieved else "tool"
+            answer.spans.append(
+                TimedSpan(kind, call.name, now - time.perf_counter() + started, now, error=problem, call=made)
+            )
         if result is None:
             return ToolResult(call, f"Error: {problem}", is_error=True)
         return ToolResult(call, result, images=output.images)
+
+
+def _as_message(entry: UserMessage | Reply | ToolResult) -> dict[str, Any]:
+    if isinstance(entry, UserMessage):
+        return message("user", entry.text)
+    if isinstance(entry, ToolResult):
+        return message("tool", entry.text, tool_call_id=entry.call.id)
+    calls = [{"id": call.id, "name": call.name, "arguments": call.arguments} for call in entry.calls]
+    return message("assistant", entry.text, thinking=entry.thinking, tool_calls=calls)
 
 
 def _arguments(call: ToolCall) -> dict[str, Any]:

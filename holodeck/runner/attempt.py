@@ -21,6 +21,9 @@ from holodeck.scoring.base import Sample
 from holodeck.scoring.evaluate import Evaluation
 from holodeck.scoring.expected_tools import check_tools
 from holodeck.scoring.grader_api import GraderContext
+from holodeck.tracing.spans import TimedSpan
+
+_HAS_FILES = "(left out: it may quote an attached file)"
 
 
 @dataclass(frozen=True)
@@ -126,10 +129,21 @@ def _remove_file_contents(turns: list[Turn], files: list[Attachment]) -> None:
         for tracker in turn.trackers:
             for earlier in tracker.tries:
                 earlier.error = without_files(earlier.error, files)
+        for span in turn.answer.spans:
+            _remove_from_span(span, files)
+
+
+def _remove_from_span(span: TimedSpan, files: list[Attachment]) -> None:
+    """A framework may hand a file on in any form, so only what tools and models made of it stays."""
+    span.error = span.error and without_files(span.error, files)
+    span.input = span.input and _HAS_FILES
+    if span.kind != "model":
+        span.output = span.output and _HAS_FILES
 
 
 async def _ask(turn: Turn, conversation: Conversation, attachments: Attachments) -> None:
     prefix = "File error:"
+    turn.started = time.time()
     try:
         if turn.question.files:
             turn.files = [await attachments.load(declared) for declared in turn.question.files]
@@ -146,6 +160,7 @@ async def _ask(turn: Turn, conversation: Conversation, attachments: Attachments)
             turn.traceback = error.detail
         if isinstance(error, SetupError):
             turn.answer.tracker.mistake = error
+    turn.ended = time.time()
 
 
 async def _score(turns: list[Turn], planned: PlannedCase, known_tools: KnownTools) -> None:

@@ -23,6 +23,8 @@ def restore_agent_records(result: TestResult, earlier: TestResult) -> None:
     result.metrics = [metric for metric in earlier.metrics if not metric.by_grader]
     result.outputs = [output for output in earlier.outputs if not output.by_grader]
     result.facts = dict(earlier.facts)
+    result.trace = earlier.trace
+    result.trace_gaps = earlier.trace_gaps
 
 
 def add_records(result: TestResult, entries: Sequence[Entry], folder: Path, scrub: Callable[[str], str]) -> None:

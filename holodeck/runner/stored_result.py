@@ -10,6 +10,7 @@ from typing import Any
 from holodeck.agent.answer import Thought
 from holodeck.agent.attachments import Attachment
 from holodeck.config.schema.cases import Case
+from holodeck.runner.stored_trace import trace_fields
 from holodeck.runner.turns import Turn
 from holodeck.runs.metadata import now
 from holodeck.runs.results import (
@@ -86,6 +87,8 @@ def stored_result(case: Case, turns: Sequence[Turn], **known: Any) -> TestResult
         fields["processed_files"] = [file.record() for file in totals.files]
     if any(totals.usages):
         fields["token_usage"] = TokenUsage.total(totals.usages)
+    messages = _messages(turns)
+    fields |= trace_fields(turns, messages, totals.calls)
     return TestResult(
         test_name=case.name,
         cached=totals.is_cached,
@@ -101,7 +104,7 @@ def stored_result(case: Case, turns: Sequence[Turn], **known: Any) -> TestResult
         earlier_messages=case.earlier_messages,
         ground_truth=case.ground_truth,
         agent_response=totals.last_asked.answer.text,
-        conversation=_messages(turns),
+        conversation=messages,
         is_context_given=turns[0].is_context_given,
         expected_tools=case.expected_tools,
         tools_matched=_tools_matched(turns),

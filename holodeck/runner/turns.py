@@ -18,6 +18,9 @@ class Turn:
     question: Question
     answer: Answer
     skipped: bool = False
+    started: float = 0
+    ended: float = 0
+    """When the agent was asked and when it had answered, in seconds since the epoch."""
     files: list[Attachment] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     scores: list[MetricResult] = field(default_factory=list)

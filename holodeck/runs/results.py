@@ -17,6 +17,7 @@ OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 Status = Literal[Outcome, "unchecked"]
 """The outcome as it is shown and counted. An attempt that nothing checked is only stored as passed."""
 BrokenBy = Literal["agent", "evaluation"]
+SpanKind = Literal["agent", "model", "tool", "retrieval", "other"]
 
 # A run file may come from anyone. Within these bounds no sum, square or mean of its numbers overflows.
 LARGEST = 1e100
@@ -183,6 +184,37 @@ class Message(Record):
     """The paths or URLs of what was attached. Their content is never kept."""
     tag: str | None = Field(None, exclude_if=_is_none)
     """For role `thinking`: the tag, such as <think>, if the model wrote it into its reply."""
+
+
+class Span(Record):
+    """One node of an attempt's trace. Read them through `runs.trace.trace_of`, which fills in their texts."""
+
+    IDENTITY_FIELDS: ClassVar = ("id", "parent")
+
+    id: str
+    parent: str | None = None
+    """None for the span that holds all of a turn."""
+    kind: SpanKind
+    name: str
+    turn: Whole = 0
+    start_ms: Measured | None = None
+    """From the start of the attempt."""
+    duration_ms: Measured | None = None
+    input: Any = None
+    output: Any = None
+    error: str | None = None
+    model: str | None = Field(None, exclude_if=_is_none)
+    token_usage: TokenUsage | None = Field(None, exclude_if=_is_none)
+    cost: Dollars = Field(None, exclude_if=_is_none)
+    tool_call: Whole | None = Field(None, exclude_if=_is_none)
+    """The position of its call in `tool_invocations`."""
+
+
+class TraceGap(Record):
+    """Why a turn's trace may lack some of what the agent did."""
+
+    turn: Whole = 0
+    message: str
 
 
 class Try(Record):
@@ -391,6 +423,8 @@ class TestResult(ResultHead):
     is_context_given: bool = False
     outputs: list[Output] = Field(default_factory=list)  # type: ignore[assignment]
     facts: dict[str, str] = Field(default_factory=dict)
+    trace: list[Span] = Field(default_factory=list)
+    trace_gaps: list[TraceGap] | None = Field(None, exclude_if=_is_none)
     traceback: str | None = Field(None, exclude_if=_is_none)
     """Where a Python target raised, from the user's own frames on."""
     broken_by_setup: Literal[True] | None = Field(None, exclude_if=_is_none)

@@ -1,0 +1,91 @@
+"""The inputs and outputs of a trace's spans, stored once. `runs.trace` reads them back."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from holodeck.redaction.names import MASK, is_secret_in_code
+from holodeck.runs.results import Message, ToolInvocation
+from holodeck.runs.trace import REPEATED, SAME_AS
+from holodeck.tracing.spans import TimedSpan
+
+LONG_TEXT = 500
+"""A shorter text is repeated, so that the file can be read as it is."""
+MAX_CHARACTERS = 20_000_000
+LEFT_OUT = f"(left out: the trace already holds {MAX_CHARACTERS:,} characters)"
+
+
+class ContentStore:
+    """Knows what an attempt holds so far, and refers to it in place of a copy."""
+
+    def __init__(self, messages: Sequence[Message], calls: Sequence[ToolInvocation]) -> None:
+        self._places: dict[str, str] = {}
+        self._pairs: set[tuple[int, int]] = set()
+        """Each message that has been shown, with the one before it: a second `yes` is a new message."""
+        self._size = 0
+        for position, call in enumerate(calls):
+            self._note(call.result, f"/tool_invocations/{position}/result")
+        for position, message in enumerate(messages):
+            self._note(message.content, f"/conversation/{position}/content")
+
+    def of(self, span: TimedSpan, place: str, tool_call: int | None) -> tuple[Any, Any]:
+        """Return the input and output to store for the span at `place`. `tool_call` is its call's position."""
+        if span.call and tool_call is not None:
+            call = f"/tool_invocations/{tool_call}"
+            return _unless_long(span.call.args, f"{call}/args"), _unless_long(span.call.result, f"{call}/result")
+        if self._size > MAX_CHARACTERS:
+            return span.input and LEFT_OUT, span.output and LEFT_OUT
+        given = span.input
+        if span.kind == "model" and isinstance(given, list):
+            reply = span.output if isinstance(span.output, list) else ()
+            given = self._without_repeats(given, reply)
+        return self._stored(given, f"{place}/input"), self._stored(span.output, f"{place}/output")
+
+    def _note(self, value: object, place: str) -> None:
+        if isinstance(value, str) and len(value) >= LONG_TEXT:
+            self._places.setdefault(value, place)
+
+    def _stored(self, value: Any, place: str) -> Any:
+        if isinstance(value, str):
+            if value in self._places:
+                return {SAME_AS: self._places[value]}
+            self._note(value, place)
+            self._size += len(value)
+            return value
+        self._size += 1
+        if isinstance(value, list):
+            return [self._stored(item, f"{place}/{position}") for position, item in enumerate(value)]
+        if isinstance(value, dict):
+            return {key: self._entry(key, item, place) for key, item in value.items()}
+        return value
+
+    def _entry(self, key: str, value: Any, place: str) -> Any:
+        if isinstance(value, str) and is_secret_in_code(key, value):  # A graph's state may hold its settings.
+            return MASK
+        if key == "messages" and isinstance(value, list):  # And it holds the whole history, at each node.
+            value = self._without_repeats(value)
+        return self._stored(value, f"{place}/{key.replace('~', '~0').replace('/', '~1')}")
+
+    def _without_repeats(self, messages: list[Any], reply: Sequence[Any] = ()) -> list[Any]:
+        """The last message always stays, since it is what the call answers."""
+        kept: list[Any] = []
+        repeats = {REPEATED: 0}
+        before = 0
+        for position, message in enumerate([*messages, *reply], 1):
+            pair = before, hash(repr(message))
+            before = pair[1]
+            if position < len(messages) and pair in self._pairs:
+                if not repeats[REPEATED]:
+                    kept.append(repeats)
+                repeats[REPEATED] += 1
+            elif position <= len(messages):
+                kept.append(message)
+                repeats = {REPEATED: 0}
+            self._pairs.add(pair)
+        return kept
+
+
+def _unless_long(value: Any, place: str) -> Any:
+    if len(json.dumps(value)) < LONG_TEXT:
+        return value
+    return {SAME_AS: place}
