@@ -48,6 +48,8 @@ class Recording:
     is_grading: bool = False
     size: int = 0
     """Bytes of files and characters of text so far."""
+    secrets: set[str] = field(default_factory=set)
+    """Credentials that a server issued to this attempt alone."""
 
 
 _current: ContextVar[Recording | None] = ContextVar("recording", default=None)

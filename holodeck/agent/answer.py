@@ -8,10 +8,16 @@ from holodeck.agent.attachments import Attachment
 from holodeck.config.schema.cases import Case
 from holodeck.config.tool_names import KnownTools
 from holodeck.errors import StepError
-from holodeck.models.messages import SetupError, UsageTracker
+from holodeck.models.messages import SetupError, Stop, UsageTracker
 from holodeck.runs.results import Flag, ToolInvocation
 from holodeck.runs.thinking import split_thinking, tagged
 from holodeck.tracing.spans import TimedSpan
+
+_STOPS = {
+    "cut off": "The reply was cut off at the token limit.",
+    "refusal": "The model refused to answer.",
+    "content filter": "The provider's content filter stopped the reply.",
+}
 
 
 class Thought(NamedTuple):
@@ -32,6 +38,8 @@ class Answer:
     retrieved: list[str] = field(default_factory=list)
     tracker: UsageTracker = field(default_factory=UsageTracker)
     tool_time_ms: int = 0
+    first_token_ms: int | None = None
+    """Until a target's stream brought its first text."""
     flags: list[Flag] = field(default_factory=list)
     fault: str | None = None
     """The model's own failure, such as never leaving the tool loop."""
@@ -70,6 +78,11 @@ class Answer:
             self.events.append(Thought(split.thinking, split.tag))
         self.events.append(split.answer)
         self.text = split.answer
+
+    def note_stop(self, stop: Stop) -> None:
+        """Flag a reply that did not come to its natural end."""
+        if stop != "done":
+            self.flags.append(Flag(name=stop, kind="robot", message=_STOPS[stop]))
 
     @property
     def time_ms(self) -> int:

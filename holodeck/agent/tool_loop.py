@@ -27,11 +27,6 @@ MAX_RESULT_CHARACTERS = 20_000_000
 LOOP_LIMIT_FLAG = Flag(name="loop limit", kind="robot", message="The tool loop hit its limit.")
 
 _TOO_LONG = f"the tool gave more than {MAX_RESULT_CHARACTERS:,} characters, the most that is passed on"
-_STOPS = {
-    "cut off": "The reply was cut off at the token limit.",
-    "refusal": "The model refused to answer.",
-    "content filter": "The provider's content filter stopped the reply.",
-}
 
 
 @dataclass(frozen=True)
@@ -81,8 +76,7 @@ class _ToolLoopConversation:
         for _ in range(loop.max_calls):
             reply = await self._call_model(answer)
             self._history.append(reply)
-            if reply.stop != "done":
-                answer.flags.append(Flag(name=reply.stop, kind="robot", message=_STOPS[reply.stop]))
+            answer.note_stop(reply.stop)
             if reply.thinking or reply.thinking_tag:
                 answer.events.append(Thought(reply.thinking, reply.thinking_tag))
             if reply.text or not reply.calls:

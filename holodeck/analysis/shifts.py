@@ -39,6 +39,7 @@ class Shifts:
     time_ms: Shift | None
     cost: Shift | None
     """For one attempt."""
+    first_token_ms: Shift | None
 
 
 def shifts(comparison: Comparison) -> Shifts:
@@ -61,7 +62,7 @@ def shifts(comparison: Comparison) -> Shifts:
             return None
         return _shift(name, pairs)
 
-    return Shifts(scores, time_ms=spent("time"), cost=spent("cost"))
+    return Shifts(scores, time_ms=spent("time"), cost=spent("cost"), first_token_ms=spent("first token"))
 
 
 def _values(runs: Sequence[RunEntry], cases: Collection[CaseKey]) -> tuple[Values, Values]:
@@ -73,7 +74,8 @@ def _values(runs: Sequence[RunEntry], cases: Collection[CaseKey]) -> tuple[Value
                 for name, score in attempt.scores.items():
                     if score is not None:
                         scores.setdefault(name, {}).setdefault(key, []).append(score)
-                for name, value in (("time", attempt.time_ms), ("cost", attempt.cost)):
+                measured = {"time": attempt.time_ms, "first token": attempt.first_token_ms, "cost": attempt.cost}
+                for name, value in measured.items():
                     if value is not None:
                         spent.setdefault(name, {}).setdefault(key, []).append(value)
     return scores, spent

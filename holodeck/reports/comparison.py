@@ -72,6 +72,8 @@ class ComparisonReport:
         rows = [_score_row(shift) for shift in self.shifts.scores]
         if self.shifts.time_ms:
             rows.append(_usage_row("Time per attempt", self.shifts.time_ms, formatting.duration))
+        if self.shifts.first_token_ms:
+            rows.append(_usage_row("Time to first token", self.shifts.first_token_ms, formatting.duration))
         if self.shifts.cost:
             rows.append(_usage_row("Cost per attempt", self.shifts.cost, formatting.money))
         return rows
@@ -137,6 +139,7 @@ class ComparisonReport:
                 for shift in self.shifts.scores
             },
             "time_ms": _optional_means(self.shifts.time_ms),
+            "first_token_ms": _optional_means(self.shifts.first_token_ms),
             "cost": _optional_means(self.shifts.cost),
             "prompt_diff": "\n".join(self.setup.prompt_diff),
             "files_changed": self.setup.files_read,

@@ -183,6 +183,8 @@ def _summary_rows(counts: Tally) -> Iterator[list[str]]:
         cost += f" ({formatting.retest_share(counts)})"
     yield ["Cost", cost]
     yield ["Total Duration", formatting.duration(counts.time_ms)]
+    if counts.first_token_ms is not None:
+        yield ["Mean Time to First Token", formatting.duration(counts.first_token_ms)]
 
 
 def _retests(named: Sequence[tuple[str, Retest]], conclusion: str | None) -> Iterator[str]:
@@ -209,6 +211,8 @@ def _attempt(result: TestResult) -> Iterator[str]:
     yield "**Input:**"
     yield fenced(result.test_input)
     yield f"**Execution Time:** {formatting.duration(result.execution_time_ms)}"
+    if result.first_token_ms is not None:
+        yield f"**Time to First Token:** {formatting.duration(result.first_token_ms)}"
     sections = {"Processed Files": list(_files(result))}
     if result.turns:
         sections["Evaluation Metrics"] = list(_scores(scores_with_turns(result)))

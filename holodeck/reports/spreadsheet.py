@@ -24,10 +24,12 @@ def csv_report(run: EvalRun) -> str:
     output = io.StringIO()
     output.write("\ufeff")  # The byte-order mark is how Excel knows that the file is UTF-8.
     writer = csv.writer(output)
-    writer.writerow([*_COLUMNS, *(_escape_formula(f"score.{name}") for name in names)])
+    optional = ["first_token_ms"] if any(result.first_token_ms is not None for result in results) else []
+    writer.writerow([*_COLUMNS, *optional, *(_escape_formula(f"score.{name}") for name in names)])
     for result in results:
         scores = attempt_scores(result.metric_results)
-        writer.writerow([*_cells(attempt_row(result)), *map(scores.get, names)])
+        row = attempt_row(result)
+        writer.writerow([*_cells(row), *(getattr(row, name) for name in optional), *map(scores.get, names)])
     return output.getvalue()
 
 

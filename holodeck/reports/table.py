@@ -45,6 +45,7 @@ _FIXED_COLUMNS = {
     "tool_calls": "texts",
     "turns": "integer",
     "time_ms": "integer",
+    "first_token_ms": "integer",
     "tokens_in": "integer",
     "tokens_out": "integer",
     "cost": "number",
@@ -71,6 +72,7 @@ class AttemptRow(NamedTuple):
     tool_calls: list[str]
     turns: int
     time_ms: int | None
+    first_token_ms: int | None
     tokens_in: int | None
     tokens_out: int | None
     cost: float | None
@@ -99,6 +101,7 @@ def attempt_row(result: TestResult) -> AttemptRow:
         tool_calls=result.tool_calls,
         turns=len(result.steps),
         time_ms=result.time_ms,
+        first_token_ms=result.first_token_ms,
         tokens_in=tokens_in,
         tokens_out=tokens_out,
         cost=result.cost,

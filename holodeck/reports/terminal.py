@@ -123,6 +123,8 @@ def summary(counts: Tally, wall_time_ms: int | None) -> Iterator[str]:
     yield f"Pass rate {formatting.percent(counts.pass_rate)} ({formatting.pass_rate_note(counts)})"
     if counts.tokens or counts.cost or counts.least_cost or counts.judge_cost or counts.cached:
         yield formatting.cost_line(counts)
+    if counts.first_token_ms is not None:
+        yield f"First token after {formatting.duration(counts.first_token_ms)} on average"
     if counts.scores:
         rows = [
             [f"  {formatting.one_line(name)}", formatting.score(score.mean), formatting.scored_counts(score)]

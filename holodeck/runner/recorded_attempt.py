@@ -4,6 +4,7 @@ from pathlib import Path
 
 from holodeck.agent.answer import Responder
 from holodeck.recording import Recording, recording_into
+from holodeck.redaction.scrubber import Scrubber
 from holodeck.runner.attempt import Job, Mistake, run_attempt
 from holodeck.runner.records import add_records, restore_agent_records
 from holodeck.runner.suite import Suite
@@ -23,4 +24,6 @@ async def recorded_attempt(
     if mistake:
         mistake = mistake._replace(text=suite.scrubber.text(mistake.text))
     # Redacted only now: the checks must see the answer as it was given.
+    if recording.secrets:
+        result = Scrubber(recording.secrets).scrub(result)
     return suite.scrubber.scrub(result), mistake

@@ -73,6 +73,7 @@ class Replay:
         took_ms = step.execution_time_ms if isinstance(step, TurnResult) else result.answer_time_ms
         took_ms = took_ms or result.execution_time_ms
         answer.tool_time_ms = sum(call.duration_ms or 0 for call in step.tool_invocations)
+        answer.first_token_ms = step.first_token_ms
         tracker = answer.tracker
         tracker.time_ms = max(0, took_ms - answer.tool_time_ms)
         tracker.usages.append(step.token_usage)

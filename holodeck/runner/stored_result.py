@@ -5,6 +5,7 @@ That shape comes from holodeck-ai 0.7.1. It keeps a single question in the resul
 """
 
 from collections.abc import Sequence
+from statistics import fmean
 from typing import Any
 
 from holodeck.agent.answer import Thought
@@ -37,6 +38,7 @@ class _Totals:
         self.broken_by: BrokenBy | None = None
         self.answer_time_ms = 0
         self.model_time_ms = 0
+        self.first_token_times: list[int] = []
         self.calls: list[ToolInvocation] = []
         self.files: list[Attachment] = []
         self.tries: list[Try] = []
@@ -57,6 +59,8 @@ class _Totals:
             self.broken_by = turn.broken_by or self.broken_by
         self.answer_time_ms += turn.answer.time_ms
         self.model_time_ms += tracker.time_ms
+        if turn.answer.first_token_ms is not None:
+            self.first_token_times.append(turn.answer.first_token_ms)
         self.calls += turn.answer.calls
         self.files += turn.files
         self.tries += tracker.tries
@@ -80,6 +84,8 @@ def stored_result(case: Case, turns: Sequence[Turn], **known: Any) -> TestResult
     if totals.broken_by != "agent":
         fields["answer_time_ms"] = totals.answer_time_ms
         fields["model_time_ms"] = totals.model_time_ms
+        if totals.first_token_times:
+            fields["first_token_ms"] = round(fmean(totals.first_token_times))
     if totals.calls:
         fields["tool_invocations"] = totals.calls
         fields["tool_calls"] = [call.name for call in totals.calls]
@@ -161,6 +167,7 @@ def _stored_turn(turn: Turn) -> TurnResult:
         "tool_calls": [call.name for call in answer.calls],
         "tools_matched": _tools_matched([turn]),
         "execution_time_ms": answer.time_ms,
+        "first_token_ms": answer.first_token_ms,
         "token_usage": answer.tracker.usage,
         "cost": total_cost(answer.tracker.paid),
         "errors": turn.errors,

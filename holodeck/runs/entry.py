@@ -27,6 +27,7 @@ CaseKey = tuple[str, str]
 BUILT_IN_METRICS: dict[str, tuple[str, str | None]] = {
     "time": ("time_ms", "ms"),
     "model time": ("model_time_ms", "ms"),
+    "time to first token": ("first_token_ms", "ms"),
     "tokens in": ("tokens_in", None),
     "tokens out": ("tokens_out", None),
     "cost": ("cost", "$"),
@@ -75,6 +76,7 @@ class AttemptEntry(NamedTuple):
     """The error, time and metrics of each try that broke and was made again."""
     answer_hash: str
     """Equal for attempts at one question, whatever its checks, with the same replies and the same tool calls."""
+    first_token_ms: int | None = None
 
     @property
     def key(self) -> tuple[str, int]:
@@ -91,7 +93,7 @@ class AttemptEntry(NamedTuple):
 
     def broken_tries(self) -> "list[AttemptEntry]":
         """Return its earlier tries, each as an attempt of its own."""
-        nothing: dict[str, Any] = dict.fromkeys(("model_time_ms", "tokens_in", "tokens_out", "cost", "tool_calls"))
+        nothing: dict[str, Any] = {field: None for field, _ in BUILT_IN_METRICS.values() if field != "time_ms"}
         empty: dict[str, Any] = {"scores": {}, "failed": [], "flags": [], "outputs": [], "tries": [], **nothing}
         return [
             self._replace(outcome="broken", has_answer=False, message=error, time_ms=took, metrics=metrics, **empty)
@@ -318,6 +320,7 @@ def _attempt_fields(result: ResultHead, *, takes_vars: bool = False) -> tuple[An
         outputs,
         tries,
         _answer_hash(result, takes_vars=takes_vars),
+        result.first_token_ms,
     )
 
 

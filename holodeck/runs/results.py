@@ -303,6 +303,7 @@ class TurnResult(TurnHead):
     metric_results: list[MetricResult] = Field(default_factory=list)  # type: ignore[assignment]
     passed: bool = False
     execution_time_ms: Whole = 0
+    first_token_ms: Whole | None = Field(None, exclude_if=_is_none)
     token_usage: TokenUsage | None = None
     skipped: bool = False
     broken_by: BrokenBy | None = Field(None, exclude_if=_is_none)
@@ -366,6 +367,8 @@ class ResultHead(Record):
     answer_time_ms: Whole | None = None
     """The model and its tools, without tries that broke or the waits between them."""
     model_time_ms: Whole | None = None
+    first_token_ms: Whole | None = Field(None, exclude_if=_is_none)
+    """Until a target's stream brought its first text. For a conversation, the mean over its turns."""
     token_usage: TokenUsage | None = None
     cost: Dollars = None
     """What was paid for the agent's replies, in US dollars. None when the price is unknown."""

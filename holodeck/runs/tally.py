@@ -76,6 +76,8 @@ class Tally:
     """Whole attempts, with scoring and retries."""
     answer_time_ms: int = 0
     answered: int = 0
+    first_token_ms: float | None = None
+    """The mean over the attempts whose answers were streamed."""
     tokens: int | None = None
     cost: float | None = None
     """None unless it is known for every attempt that was answered."""
@@ -178,6 +180,7 @@ def tally(results: Sequence[ResultHead]) -> Tally:
     case_ids = []
     costs = []
     judge_costs = []
+    first_token_times = []
     for result in results:
         statuses.append(result.status)
         case_ids.append(result.case_id)
@@ -194,7 +197,11 @@ def tally(results: Sequence[ResultHead]) -> Tally:
         if time_ms is not None:
             counts.answer_time_ms += time_ms
             counts.answered += 1
+        if result.first_token_ms is not None:
+            first_token_times.append(result.first_token_ms)
         _add_scores(counts.scores, result)
+    if first_token_times:
+        counts.first_token_ms = sum(first_token_times) / len(first_token_times)
     counts.passed = statuses.count("passed")
     counts.failed = statuses.count("failed")
     counts.broken = statuses.count("broken")

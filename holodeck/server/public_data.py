@@ -26,7 +26,8 @@ from holodeck.tiles.tile import Tile
 _CASE = ("case_id", "repeat", "outcome", "passed", "broken_by", "unchecked", "section", "tags", "cached")
 _QUESTION = ("test_input", "ground_truth", "agent_response")
 _TURN = ("turn_index", "input", "ground_truth", "passed", "skipped", "broken_by")
-_METRICS = ("metrics", "execution_time_ms", "answer_time_ms", "model_time_ms", "token_usage", "cost", "tool_calls")
+_TIMES = ("execution_time_ms", "answer_time_ms", "model_time_ms", "first_token_ms")
+_METRICS = ("metrics", *_TIMES, "token_usage", "cost", "tool_calls")
 _OPEN_PARAMS = ("model", "provider", "prompt_version")
 _SCORE = ("metric_name", "kind", "score", "passed", "can_fail", "scale")
 
@@ -47,7 +48,7 @@ class _PublicEntry(RunEntry):
             self.tally = replace(
                 self.tally, time_ms=0, answer_time_ms=0, answered=0, tokens=None, cost=None, judge_cost=None
             )
-            self.tally.retest_cost = self.tally.least_cost = None
+            self.tally.retest_cost = self.tally.least_cost = self.tally.first_token_ms = None
 
     @cached_property
     def attempts(self) -> list[AttemptEntry]:

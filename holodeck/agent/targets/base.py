@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 from holodeck.agent.answer import Answer
 from holodeck.agent.attachments import Attachment
 from holodeck.agent.targets.returned import Returned, read_returned
+from holodeck.agent.targets.session import TargetSession
 from holodeck.config.schema.cases import Case
 from holodeck.config.tool_names import KnownTools
 from holodeck.models.messages import UsageTracker
 from holodeck.models.prices import Pricer
 from holodeck.models.retries import RetryPolicy, with_retries
+from holodeck.recording import Recording, current_recording
 
 
 class TargetRequest(NamedTuple):
@@ -26,13 +28,14 @@ class TargetRequest(NamedTuple):
     conversation_id: str
     vars: Mapping[str, Any]
     files: Sequence[Attachment]
+    session: TargetSession
     traceparent: str = ""
     """The W3C trace context for a service or program to report its spans under."""
 
 
 @dataclass(frozen=True)
 class TargetResponder:
-    """A Python or HTTP target, ready to be asked."""
+    """A target, ready to be asked."""
 
     send: Callable[[TargetRequest], Awaitable[Any]]
     prompt_for: Callable[[Case], str]
@@ -54,29 +57,46 @@ class _TargetConversation:
         self._target = target
         self._vars = case.vars
         self._prompt = target.prompt_for(case)
-        self._policy = target.policy
+        self._policy = target.policy._replace(has_side_effects=self._has_called_tools)
+        self._session = TargetSession((current_recording() or Recording()).secrets)
+        self._has_reported_calls = False
         self._id = ""
         if "conversation_id" in target.takes:
             self._id = str(uuid.uuid4())
         self._history: list[dict[str, str]] = [message.model_dump() for message in case.earlier_messages or ()]
 
+    def _has_called_tools(self) -> bool:
+        """A retry runs the target from its start, and could refund an order a second time."""
+        return self._has_reported_calls or bool(self._session.unfinished_calls)
+
     async def ask(self, text: str, files: Sequence[Attachment], answer: Answer) -> None:
-        request = TargetRequest(text, self._prompt, self._history, self._id, self._vars, files)
-        given = await with_retries("target", partial(self._target.send, request), self._policy, answer.tracker)
-        returned = read_returned(given)
-        if returned.tool_calls:  # A retry runs the target from its start, and could refund an order a second time.
-            self._policy = self._policy._replace(retries=0, waits_out_limits=False)
-            answer.events += [call.invocation() for call in returned.tool_calls]
-        answer.reports_calls = "tool_calls" in returned.model_fields_set
-        answer.say(returned.text)
+        request = TargetRequest(text, self._prompt, self._history, self._id, self._vars, files, self._session)
+        try:
+            given = await with_retries("target", partial(self._target.send, request), self._policy, answer.tracker)
+        finally:
+            answer.events += self._session.unfinished_calls
+        returned = read_returned(given, text)
+        self._session.has_begun = True
+        self._has_reported_calls |= bool(returned.tool_calls)
+        _fill_in(answer, returned)
         self._history += [{"role": "user", "content": text}, {"role": "assistant", "content": answer.text or ""}]
-        answer.retrieved = list(returned.context or ())
         self._count(returned, answer.tracker)
 
     def _count(self, returned: Returned, tracker: UsageTracker) -> None:
-        usage = returned.usage.counted() if returned.usage else None
         cost = returned.cost
-        if cost is None and usage and self._target.pricer:
-            cost = self._target.pricer(usage)
-        tracker.usages.append(usage)
+        if cost is None and returned.usage and self._target.pricer:
+            cost = self._target.pricer(returned.usage)
+        tracker.usages.append(returned.usage)
         tracker.costs.append(cost)
+
+
+def _fill_in(answer: Answer, returned: Returned) -> None:
+    for event in [*returned.events, returned.text]:
+        if isinstance(event, str):
+            answer.say(event)
+        else:
+            answer.events.append(event)
+    answer.note_stop(returned.stop)
+    answer.reports_calls = returned.reports_calls
+    answer.retrieved = returned.context
+    answer.first_token_ms = returned.first_token_ms

@@ -42,9 +42,10 @@ class PythonTarget:
         if message.images:
             raise StepError("the case has an image, which the target can only get through a 'files' parameter")
         keywords = self._keywords(request)
+        read = partial(read_returned, asked=request.input)
         try:
             with file_tracking.watched("agent"):
-                return await calls.call(partial(self._function, message.text, **keywords), then=read_returned)
+                return await calls.call(partial(self._function, message.text, **keywords), then=read)
         except calls.UserCodeError as error:
             raised = as_step_error(error, self._file.folder)
             raise as_setup_error(raised, "the target's model", is_model="model" in str(error).lower()) from None

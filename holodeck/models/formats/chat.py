@@ -19,8 +19,8 @@ from holodeck.models.formats.base import (
 from holodeck.models.messages import Reply, Request, Stop, ToolCall, ToolResult, UserMessage
 from holodeck.runs.results import TokenUsage
 
-_STOPS: dict[str, Stop] = {"length": "cut off", "content_filter": "content filter"}
-_UNFINISHED = ("error", "abort", "insufficient_system_resource", "function_call_filter")
+STOPS: dict[str, Stop] = {"length": "cut off", "content_filter": "content filter"}
+UNFINISHED = ("error", "abort", "insufficient_system_resource", "function_call_filter")
 """Not OpenAI's own, but what gateways, vLLM, DeepSeek and Gemini put on half an answer."""
 _REASONING_KEYS = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
 """Servers that give one of these refuse a tool's result unless it comes back."""
@@ -84,7 +84,7 @@ def _message(item: UserMessage | Reply | ToolResult, refused: Refused) -> dict[s
 def _reply(data: Any) -> Reply:
     choice = data["choices"][0]
     reason = str(choice.get("finish_reason")).partition(":")[0]  # Gemini adds its own, as in "content_filter: SAFETY".
-    if choice.get("error") or reason in _UNFINISHED:
+    if choice.get("error") or reason in UNFINISHED:
         raise ValueError("the server failed in mid-answer")
     if data.get("system_fingerprint") == "fp_ollama":
         raise OllamaFoundError("the server is Ollama, whose /v1 may have cut the prompt")
@@ -99,7 +99,7 @@ def _reply(data: Any) -> Reply:
     if calls:
         wire["tool_calls"] = wire_calls
     wire |= given(**{key: message.get(key) for key in _REASONING_KEYS})
-    stop = _STOPS.get(reason, "done")
+    stop = STOPS.get(reason, "done")
     if message.get("refusal"):
         stop = "refusal"
     tokens = read_tokens((choice.get("logprobs") or {}).get("content"))

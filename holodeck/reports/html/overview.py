@@ -104,6 +104,8 @@ def _usage_figures(counts: Tally, to: str) -> Iterator[Html]:
 def _time_note(counts: Tally) -> str:
     if counts.cached:
         return f"{counts.cached:,} cached left out"
+    if counts.first_token_ms is not None:
+        return f"first token after {formatting.duration(counts.first_token_ms)}"
     return "model and tools"
 
 

@@ -351,6 +351,7 @@ def test_built_in_metrics_and_robot_flags_need_no_code(project):
     }
     tool, down = ({m: getattr(attempts[n], key) for m, (key, _) in BUILT_IN_METRICS.items()} for n in ("tool", "down"))
     assert tool.pop("time") >= tool.pop("model time") >= 0
+    assert tool.pop("time to first token") is None
     # Two replies, each of 20 tokens in and 10 out.
     assert tool == {"tokens in": 40, "tokens out": 20, "cost": pytest.approx(0.08), "tool calls": 1}
     assert (down["time"], down["model time"], down["tokens in"]) == (None, None, None)
