@@ -385,14 +385,24 @@ def _pair_cases(
 
 
 def _graded_with_other_data(base: Side, new: Side) -> set[str]:
-    """Return the cases that have a code grader, if a file or value that graders use differs between the sides."""
+    """Return the cases that have a code grader, if a file or value that graders use differs between the sides.
+
+    Where one side's graders were given the other's answers, the cases' hashes already tell which of them that changed.
+    """
     before = {item for run in base.runs for item in run.grader_data.items()}
     after = {item for run in new.runs for item in run.grader_data.items()}
     shared = dict(before).keys() & dict(after).keys()
     if not any(name in shared for name, _ in before ^ after):
         return set()
+    if _has_regraded(new, base) or _has_regraded(base, new):
+        return set()
     graders = {name for run in new.runs for name, score in run.tally.scores.items() if score.kind == "code"}
     return {attempt.case for run in new.runs for attempt in run.attempts if not graders.isdisjoint(attempt.scores)}
+
+
+def _has_regraded(side: Side, other: Side) -> bool:
+    key = other.last.grading_key
+    return any(key in run.regraded_runs for run in side.runs)
 
 
 def _shared_series(base: Side, new: Side) -> tuple[Side, Side, list[RunEntry]]:

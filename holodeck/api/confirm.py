@@ -58,7 +58,8 @@ class ConfirmSession(Session):
 
     def _check_cases(self, plan: Plan) -> None:
         today = {(job.case.id, job.case.hash) for job in plan.jobs}
-        missing = next((case for case, case_hash in self._entry.roster if (case, case_hash) not in today), None)
+        results = self._source.report.results
+        missing = next((each.case_id for each in results if (each.case_id, each.case_hash) not in today), None)
         if missing:
             raise NotRebuildableError(f"the case {missing!r} has been edited or removed since")
 

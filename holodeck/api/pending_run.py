@@ -9,6 +9,7 @@ from holodeck.analysis.comparison import Comparison
 from holodeck.api.baseline import NamedBaseline
 from holodeck.api.exporting import refuse_to_overwrite
 from holodeck.api.options import RunOptions
+from holodeck.api.regrader import Regrader
 from holodeck.api.results import EarlyStop, EvalResult
 from holodeck.api.retester import Retester
 from holodeck.api.saving import SavedRun, save_anywhere, write_reports
@@ -58,6 +59,8 @@ class PendingRun:
         baseline: NamedBaseline | None,
         retester: Retester | None = None,
         resumed_journal: Path | None = None,
+        *,
+        regrader: Regrader | None = None,
     ) -> None:
         if options.output:
             check_outputs(options, suite.file.own_files(), baseline)
@@ -67,6 +70,7 @@ class PendingRun:
             suite.learn_variables()
         self._options = options
         self._retester = retester
+        self._regrader = regrader
         self._resumed_journal = resumed_journal
         self._rules = GateRules(None, options.fail_under, self.plan.unrun_must_pass)
         if baseline:
@@ -89,6 +93,8 @@ class PendingRun:
         self._is_stopped = True
         if self._schedule:
             self._schedule.stop()
+        if self._regrader:
+            self._regrader.stop()
         if self._retester:
             self._retester.stop()
 
@@ -118,11 +124,13 @@ class PendingRun:
             journal.close()
             raise
         try:
+            if self._regrader and not await self._regrader.settle(run, self.plan, self._rules.baseline):
+                self.stop()
             comparison = await self._compare_and_retest(run, counts, journal, observer)
         except BaseException:
             journal.close()
             raise
-        if run.report.retests:
+        if run.report.retests or self.plan.retests:
             counts = tally_of(run.report)
             run.report.summary = ReportSummary.of(counts, run.report.summary.not_run)
         return self._finish(run, counts, comparison, schedule, journal)

@@ -9,6 +9,7 @@ from holodeck.api.options import RunOptions
 from holodeck.api.pending_run import PendingRun
 from holodeck.api.project import Project
 from holodeck.api.rebuilding import AgentLoader
+from holodeck.api.regrader import Regrader
 from holodeck.api.session import Session
 from holodeck.config.params import reusable_params
 from holodeck.runner.rescore import plan_rescore, variables_for_scoring
@@ -33,4 +34,6 @@ class RescoreSession(Session):
     def runs(self) -> Generator[PendingRun, None, None]:
         history = self.project.history().runs
         make_plan = partial(plan_rescore, source_file=self._source_file, source=self._source, runs=history)
-        yield PendingRun(self._suite(self.file), make_plan, self.options, self._baseline)
+        yield PendingRun(
+            self._suite(self.file), make_plan, self.options, self._baseline, regrader=Regrader(self.project)
+        )

@@ -11,6 +11,7 @@ from holodeck.api.options import RunOptions
 from holodeck.api.pending_run import PendingRun
 from holodeck.api.project import Project
 from holodeck.api.rebuilding import AgentLoader, Rebuilder
+from holodeck.api.regrader import Regrader
 from holodeck.api.retester import Retester
 from holodeck.config.loader import AgentFile
 from holodeck.config.params import combinations, reusable_params
@@ -125,7 +126,8 @@ class EvaluateSession(Session):
             outputs = [path.parent / f"{path.stem}{suffix}{path.suffix}" for path in self.options.output]
             options = self.options.model_copy(update={"output": outputs})
             suite = self._suite(file, swept=self._swept)
-            last = PendingRun(suite, make_plan, options, self._baseline, self._retester(suite, params))
+            retester = self._retester(suite, params)
+            last = PendingRun(suite, make_plan, options, self._baseline, retester, regrader=Regrader(self.project))
             yield last
 
     def _retester(self, suite: Suite, params: dict[str, str]) -> Retester | None:
@@ -160,7 +162,10 @@ class EvaluateSession(Session):
         make_plan = partial(plan_rest, unfinished=unfinished)
         suite = self._suite(file)
         retester = self._retester(suite, params | self.options.params)
-        return PendingRun(suite, make_plan, self.options, self._baseline, retester, unfinished.journal)
+        regrader = Regrader(self.project)
+        return PendingRun(
+            suite, make_plan, self.options, self._baseline, retester, unfinished.journal, regrader=regrader
+        )
 
     def _selection(self) -> Selection:
         options = self.options

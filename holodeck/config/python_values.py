@@ -110,7 +110,7 @@ class PythonValues:
         grader = metric["grader"]
         if id(grader) not in self._references:
             # Two graders may share a name, and each must keep its own whatever cases come and go.
-            loaded = self._loaded(grader)
+            loaded = self._loaded(grader, is_grader=True)
             module = f"{_NO_FILE}.{loaded.digest[:8]}"
             while f"{module}:{_name_of(grader)}" in self.functions:
                 module += "_"
@@ -145,8 +145,8 @@ class PythonValues:
             self.functions[reference] = self._loaded(function)
         return reference
 
-    def _loaded(self, function: Callable[..., Any]) -> LoadedFunction:
-        return LoadedFunction(function, function_digest(function, self._note_if_secret))
+    def _loaded(self, function: Callable[..., Any], *, is_grader: bool = False) -> LoadedFunction:
+        return LoadedFunction(function, function_digest(function, self._note_if_secret, is_grader=is_grader))
 
     def _note_if_secret(self, name: str, value: str) -> bool:
         value = value.removeprefix("Bearer ")

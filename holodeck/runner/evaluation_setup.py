@@ -57,6 +57,7 @@ class EvaluationSetup:
                         raise ConfigError(UNKNOWN_PRICE)
                     alike[key] = prepare(metric, resources)
             self._by_use[id(metric)] = alike[key]
+        self.has_graders = any(evaluation.metric.type == "code" for evaluation in alike.values())
 
     def of(self, metric: Metric) -> Evaluation:
         """Return the evaluation that was set up for this one of the agent's metrics."""

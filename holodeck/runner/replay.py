@@ -15,7 +15,14 @@ from holodeck.runs.results import TestResult, TurnResult
 from holodeck.runs.thinking import split_thinking
 
 
-def known_tools_of(source: EvalRun) -> KnownTools:
+def replays_of(source: EvalRun) -> list["Replay"]:
+    """Return a replay of each of a saved run's attempts."""
+    tools = _known_tools_of(source)
+    reports_calls = not source.metadata.agent_config.target
+    return [Replay(result, tools, reports_calls, source.metadata.scoring_version) for result in source.report.results]
+
+
+def _known_tools_of(source: EvalRun) -> KnownTools:
     """Return the tools that the agent had in a saved run.
 
     A server's tools are known only as far as they were called, and which server a call went to is not kept.

@@ -15,7 +15,7 @@ from holodeck.errors import ConfigError
 from holodeck.runner.attempt import Job, PlannedCase
 from holodeck.runner.plan import Plan, carried_over, suite_hash
 from holodeck.runner.records import LEAKED_SECRET_FLAG
-from holodeck.runner.replay import Replay, known_tools_of
+from holodeck.runner.replay import replays_of
 from holodeck.runner.suite import Suite
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.files import files_folder
@@ -84,6 +84,7 @@ def plan_rescore(suite: Suite, source_file: Path, source: EvalRun, runs: Sequenc
         "passed_gate": None,
         "grader_files_read": {},
         "grader_values_held": {},
+        "regraded_runs": [],
         "label": suite.scrubber.scrub(suite.invocation.label) or before.label,
         "suite_hash": _suite_hash(before, [case for case in ids if case not in selection.outdated], today),
     }
@@ -114,10 +115,9 @@ def _check_source(suite: Suite, source: EvalRun, source_id: str) -> None:
 
 
 def _select(suite: Suite, source: EvalRun, today: Mapping[str, PlannedCase]) -> _Selection:
-    tools = known_tools_of(source)
-    reports_calls = not source.metadata.agent_config.target
     selection = _Selection()
-    for result in source.report.results:
+    for replay in replays_of(source):
+        result = replay.result
         case = today.get(result.case_id)
         if not case or not _asks_the_same(case, result, suite):
             selection.outdated.add(result.case_id)
@@ -129,7 +129,6 @@ def _select(suite: Suite, source: EvalRun, today: Mapping[str, PlannedCase]) -> 
             selection.slots.append(carried_over(result, case, suite))
         else:
             selection.rescored[case.id] = case
-            replay = Replay(result, tools, reports_calls, source.metadata.scoring_version)
             selection.slots.append(Job(case, result.repeat, replay, result))
     return selection
 

@@ -70,7 +70,9 @@ class Suite:
         self.pool = ModelPool(file, settings, self.throttles, self.note, self.replies)
         self.attachments = Attachments(file, settings)
         self.used_data: UsedData
-        """Set once the cases are planned."""
+        """Set once the cases are planned, as the next two are."""
+        self.cases: list[PlannedCase] = []
+        self.has_graders = False
 
     def learn_variables(self) -> None:
         """Look for secrets again. The user's code may have set some as it was imported, from a vault of its own."""
@@ -100,7 +102,8 @@ class Suite:
         ids = self.case_ids(hashes)
         checks_formats = '"format": "' in json.dumps(schema)
         violation = None if schema is None else violation_finder(schema)
-        return [
+        self.has_graders = evaluations.has_graders
+        self.cases = [
             PlannedCase(
                 case,
                 snapshot,
@@ -111,6 +114,7 @@ class Suite:
             )
             for case, snapshot, case_id, case_hash in zip(agent.test_cases or (), snapshots, ids, hashes, strict=True)
         ]
+        return self.cases
 
     def case_ids(self, hashes: list[str]) -> list[str]:
         """Return each case's id. It comes from the case as written, so no word in an environment can change it."""

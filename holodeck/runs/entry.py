@@ -13,6 +13,7 @@ import pydantic_core
 
 from holodeck.config.schema.agent import Agent
 from holodeck.runs.format import EvalRun, RunHead, tally_of
+from holodeck.runs.identity import digest, with_grader_revision
 from holodeck.runs.metadata import SCORING_VERSION, parse_timestamp
 from holodeck.runs.reasons import reasons
 from holodeck.runs.results import ResultHead, Status
@@ -22,7 +23,7 @@ from holodeck.runs.thinking import split_thinking
 
 SeriesKey = tuple[tuple[str, str], ...]
 CaseKey = tuple[str, str]
-"""A case's id and hash."""
+"""A case's id and hash. In an entry, the hash covers the revision of the case's graders."""
 
 BUILT_IN_METRICS: dict[str, tuple[str, str | None]] = {
     "time": ("time_ms", "ms"),
@@ -142,6 +143,9 @@ class RunEntry:
     files_read: dict[str, str] = field(default_factory=dict, repr=False)
     """With the values that the agent held."""
     grader_data: dict[str, str] = field(default_factory=dict, repr=False)
+    grader_revisions: list[int] = field(default_factory=list, repr=False)
+    """Those that any of its cases has, other than 0."""
+    regraded_runs: list[str] = field(default_factory=list, repr=False)
     roster_json: bytes = field(default=b"[]", repr=False)
     setup_json: bytes = field(default=b"[null,{}]", repr=False)
     attempts_json: bytes = field(default=b"[]", repr=False)
@@ -155,6 +159,11 @@ class RunEntry:
     def is_full(self) -> bool:
         """Whether it ran every case that the agent had."""
         return self.complete and not self.subset
+
+    @property
+    def grading_key(self) -> str:
+        """Names its answers and its graders' data, whatever its file is called."""
+        return digest([self.created_at.isoformat(), self.grader_data])
 
     def setting(self, name: str) -> str | None:
         """Return a param, or else a fact. `info.` before the name asks for the fact."""
@@ -230,6 +239,9 @@ def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
     results = run.report.results
     config = metadata.agent_config.model_dump(mode="json", exclude_defaults=True, exclude=_NOT_THE_SETUP)
     takes_vars = _takes_vars(metadata.agent_config)
+    revisions = metadata.grader_revisions
+    hashes = [with_grader_revision(result.case_hash, revisions.get(result.case_hash)) for result in results]
+    hashed = list(zip(results, hashes, strict=True))
     scored_with_thinking = []
     if metadata.scoring_version == 1:
         scored_with_thinking = [result.case_id for result in results if _has_thinking(result)]
@@ -268,18 +280,20 @@ def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
         git_commit=metadata.git_commit,
         files_read=metadata.agent_data,
         grader_data=metadata.grader_data,
-        roster_json=pydantic_core.to_json([(result.case_id, result.case_hash) for result in results]),
+        grader_revisions=sorted(set(revisions.values())),
+        regraded_runs=metadata.regraded_runs,
+        roster_json=pydantic_core.to_json([(result.case_id, case_hash) for result, case_hash in hashed]),
         setup_json=pydantic_core.to_json([metadata.prompt_text, config]),
-        attempts_json=pydantic_core.to_json([_attempt_fields(result, takes_vars=takes_vars) for result in results]),
+        attempts_json=pydantic_core.to_json([_attempt_fields(*each, takes_vars=takes_vars) for each in hashed]),
     )
 
 
 def attempt_of(result: ResultHead) -> AttemptEntry:
     """Return an attempt as the index holds it."""
-    return AttemptEntry._make(_attempt_fields(result))
+    return AttemptEntry._make(_attempt_fields(result, result.case_hash))
 
 
-def _attempt_fields(result: ResultHead, *, takes_vars: bool = False) -> tuple[Any, ...]:
+def _attempt_fields(result: ResultHead, case_hash: str, *, takes_vars: bool = False) -> tuple[Any, ...]:
     """Return the values of an Attempt, in the order of its fields. A plain tuple is quicker to build and to encode."""
     model_time_ms = tokens_in = tokens_out = cost = None
     if not result.cached:
@@ -298,7 +312,7 @@ def _attempt_fields(result: ResultHead, *, takes_vars: bool = False) -> tuple[An
     tries = [(each.error[:_MOST_CHARACTERS], each.duration_ms, each.metrics) for each in result.tries]
     return (
         result.case_id,
-        result.case_hash,
+        case_hash,
         result.repeat,
         result.status,
         counted_scores(result),

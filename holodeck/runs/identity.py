@@ -114,10 +114,18 @@ def revised(case_hash: str, revisions: Sequence[object]) -> str:
     return digest([case_hash, revisions])
 
 
+def with_grader_revision(case_hash: str, revision: int | None) -> str:
+    """Return the hash by which a case is compared, once its graders have been seen to change so many times."""
+    if not revision:
+        return case_hash
+    return digest([case_hash, "graders", revision])
+
+
 def _plain(metric: BaseModel) -> Any:
     written = _without_keys(metric.model_dump(mode="json", exclude_defaults=True))
     # Older snapshots spell out that this was off by default, for every metric. `scoring.revisions` covers it.
     written.pop("accept_thousands_separators", None)
+    written.pop("regrade", None)  # It changes no verdict.
     return written
 
 

@@ -129,6 +129,10 @@ class EvalRunMetadata(Record):
     """Digests of the variables and attributes that the agent's functions held unchanged, where Python passed them."""
     grader_files_read: dict[str, str] = Field(default_factory=dict)
     grader_values_held: dict[str, str] = Field(default_factory=dict)
+    grader_revisions: dict[str, int] = Field(default_factory=dict)
+    """By `case_hash`, a number that rises when the case's graders come to grade a saved answer differently."""
+    regraded_runs: list[str] = Field(default_factory=list)
+    """The `grading_key` of each run whose graders had other data, if `grader_revisions` has all that this changed."""
     suite_hash: str = ""
     """Of the chosen cases, before sharding."""
     params: dict[str, str] = Field(default_factory=dict)

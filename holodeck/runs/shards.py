@@ -54,6 +54,8 @@ def merge(runs: Mapping[str, EvalRun]) -> EvalRun:
         "notes": list(dict.fromkeys(note for run in ordered for note in run.metadata.notes)),
         "facts": {name: value for run in ordered for name, value in run.metadata.facts.items()},
         **{field: _used_by_any(ordered, field) for field in USED_DATA},
+        "grader_revisions": {key: n for run in ordered for key, n in run.metadata.grader_revisions.items()},
+        "regraded_runs": [key for key in first.regraded_runs if all(key in r.metadata.regraded_runs for r in ordered)],
         "agent_config": first.agent_config.model_copy(update={"test_cases": cases}),
     }
     retests = [retest for run in ordered for retest in run.report.retests]

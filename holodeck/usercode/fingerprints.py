@@ -25,16 +25,17 @@ IsSecret = Callable[[str, str], bool]
 """Gets a variable's name and text. A new key is no new setup."""
 
 
-def function_digest(function: Callable[..., Any], is_secret: IsSecret) -> str:
+def function_digest(function: Callable[..., Any], is_secret: IsSecret, *, is_grader: bool = False) -> str:
     """Return a digest of a function's code, the user's functions that it names, and the data that it uses.
 
     Left out is what may be state that changes as it runs: a variable that it sets, an object's attributes, and all
     lists, sets and dicts if one of the functions changes any. `value_digests` covers those. Every text that the
-    function holds, at any level, is shown to `is_secret`.
+    function holds, at any level, is shown to `is_secret`. The order of a grader's texts is left out too: a list that
+    is made of a set has another in each process, and regrading shows whether it matters.
     """
     parts: dict[Level, list[bytes]] = {Level.FIXED: [], Level.IN_A_CONTAINER: []}
     changes_a_container = False
-    for held in held_values(function, Level.INTERNAL):
+    for held in held_values(function, Level.INTERNAL, in_any_order=is_grader):
         secrets = [text for name, text in _texts(held) if is_secret(name, text)]
         if held.level not in parts or (secrets and type(held.value) is not PlainData):
             continue
@@ -54,8 +55,9 @@ def value_digests(agent: Functions, graders: Functions, is_secret: IsSecret) -> 
     Those that are the same before and after a run are settings, and the others are state.
     """
     of_agent = list(_comparable_values(agent, is_secret))
-    of_graders = list(_comparable_values(graders, is_secret))
-    return _by_path(of_agent), _by_path(_without_the_agents(of_graders, of_agent))
+    of_graders = list(_comparable_values(graders, is_secret, in_any_order=True))
+    shared = list(_comparable_values(agent, is_secret, in_any_order=True)) if of_graders else []
+    return _by_path(of_agent), _by_path(_without_the_agents(of_graders, shared))
 
 
 def texts_named(function: Callable[..., Any]) -> Iterator[str]:
@@ -67,9 +69,9 @@ def texts_named(function: Callable[..., Any]) -> Iterator[str]:
             yield str(held.value)
 
 
-def _comparable_values(functions: Functions, is_secret: IsSecret) -> Iterator[Held]:
+def _comparable_values(functions: Functions, is_secret: IsSecret, *, in_any_order: bool = False) -> Iterator[Held]:
     for function in functions:
-        for held in held_values(function, Level.IN_AN_ATTRIBUTE):
+        for held in held_values(function, Level.IN_AN_ATTRIBUTE, in_any_order=in_any_order):
             holds_a_secret = issubclass(type(held.value), str) and is_secret(held.name, held.value)
             if not holds_a_secret and not _differs_by_process(held):
                 yield held

@@ -1,17 +1,22 @@
 """Walk through all that a function holds: its code, the user's functions that it names, and their data."""
 
+import asyncio
 import dataclasses
 import enum
 import functools
+import gc
 import inspect
 import itertools
+import logging
 import marshal
 import numbers
 import re
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from contextvars import Context, ContextVar
 from datetime import date, time, timedelta
 from pathlib import PurePath
 from types import BuiltinFunctionType, CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
@@ -26,8 +31,8 @@ _CHANGEABLE = (list, set, dict, deque)
 _HOLDERS_OF_SETTINGS = {"SimpleNamespace", "Namespace", "Template"}
 """The other objects of the standard library, such as loggers and locks, hold none."""
 _ARRAY_LIBRARIES = {"numpy", "pandas", "polars"}
-_OF_THE_WHOLE_PROGRAM = {"logging", "asyncio", "threading"}
-"""Their objects lead to everything else in the process."""
+_OF_THE_WHOLE_PROGRAM = (logging.Manager, asyncio.AbstractEventLoop)
+"""These lead to everything else in the process."""
 _FEW_ITEMS = 200
 _PART_OF_A_PATH = re.compile(r"[A-Za-z_]{1,30}")
 _LONGEST_PATH = 80
@@ -74,8 +79,11 @@ class PlainData(NamedTuple):
     encoded: bytes
 
 
-def held_values(function: Callable[..., Any], deepest: Level) -> Iterator[Held]:
-    """Yield each scalar, piece of code and `PlainData`, level by level, and within a level the nearest first."""
+def held_values(function: Callable[..., Any], deepest: Level, *, in_any_order: bool = False) -> Iterator[Held]:
+    """Yield each scalar, piece of code and `PlainData`, level by level, and within a level the nearest first.
+
+    `in_any_order` sorts lists of texts and the keys of dicts, which may have been made of a set.
+    """
     waiting: list[deque[Held]] = [deque() for _ in Level]
     waiting[Level.FIXED].append(Held("self", "", function, Level.FIXED))
     seen: dict[int, object] = {}
@@ -86,8 +94,19 @@ def held_values(function: Callable[..., Any], deepest: Level) -> Iterator[Held]:
                 yield held
             elif id(held.value) not in seen:
                 seen[id(held.value)] = held.value
+                if in_any_order:
+                    held = held._replace(value=_sorted(held.value))
                 for part in _parts(held):
                     waiting[part.level].append(part)
+
+
+def _sorted(value: Any) -> Any:
+    kind = type(value)
+    if kind not in (list, tuple, dict) or not set(map(type, value)) <= {str}:
+        return value
+    if kind is dict:
+        return dict(sorted(value.items()))
+    return kind(sorted(value))
 
 
 def _parts(held: Held) -> Iterator[Held]:
@@ -205,8 +224,10 @@ def _parts_of_object(held: Held) -> Iterator[Held]:
     library = str(kind.__module__).partition(".")[0]
     yield held.part(held.name, kind)
     yield held.part("", inspect.getattr_static(instance, "__wrapped__", None))
-    if library in _OF_THE_WHOLE_PROGRAM:
+    if issubclass(kind, _OF_THE_WHOLE_PROGRAM):
         return
+    for name, value in _hidden_values(held):
+        yield held.part(name, value, Level.INTERNAL)
     if library in _ARRAY_LIBRARIES and hasattr(kind, "__array__"):
         yield held.part(held.name, _array_content(instance), Level.IN_AN_ATTRIBUTE)
         return
@@ -221,6 +242,22 @@ def _parts_of_object(held: Held) -> Iterator[Held]:
         elif is_own or (may_hold_settings and not name.startswith("_")):
             level = Level.IN_AN_ATTRIBUTE
         yield scope.part(name, value, level, extends_path=True)
+
+
+def _hidden_values(held: Held) -> Iterator[tuple[str, Any]]:
+    """What objects that are written in C hold, which no attribute shows."""
+    instance = held.value
+    kind = type(instance)
+    if kind is ContextVar:
+        with suppress(LookupError):
+            value = instance.get()
+            yield from ((held.name, value), (instance.name, value))
+    elif issubclass(kind, threading.local):  # Its attributes are those of this thread only.
+        yield from ((held.name, each) for each in gc.get_referents(instance) if type(each) is dict)
+    elif kind is Context:
+        yield from ((variable.name, value) for variable, value in instance.items())
+    elif issubclass(kind, asyncio.Future) and instance.done() and not instance.cancelled():
+        yield held.name, instance._result
 
 
 def _array_content(table: Any) -> object:

@@ -1,10 +1,14 @@
 """An edit to what a grader uses is an edit to the check, wherever the grader keeps it. State is no edit."""
 
+import asyncio
 import builtins
+import contextvars
 import functools
 import io
+import logging.handlers
 import queue
 import sqlite3
+import threading
 import time
 import uuid
 from contextlib import closing
@@ -207,3 +211,46 @@ def test_the_same_reply_under_another_var_of_the_prompt_is_another_answer_to_rev
         return result.entry.attempts[0].answer_hash
 
     assert answer_hash("gold") == answer_hash("gold") != answer_hash("basic")
+
+
+KEY = "Zq81xKp04LmN7tRw"
+
+
+def in_a_thread_local():
+    local = threading.local()
+    local.api_key = KEY
+    return local
+
+
+def in_a_context_variable():
+    variable = contextvars.ContextVar("api_key")
+    variable.set(KEY)
+    return variable
+
+
+def in_a_log_handler():
+    logger = logging.Logger("audit")
+    logger.addHandler(logging.handlers.HTTPHandler("localhost", "/", credentials=("audit", KEY)))
+    return logger
+
+
+def in_a_future():
+    with closing(asyncio.new_event_loop()) as loop:
+        future = loop.create_future()
+        future.set_result({"api_key": KEY})
+    return future
+
+
+def in_a_threads_arguments():
+    return threading.Thread(kwargs={"api_key": KEY})
+
+
+@pytest.mark.parametrize(
+    "make", [in_a_thread_local, in_a_context_variable, in_a_log_handler, in_a_future, in_a_threads_arguments]
+)
+@pytest.mark.parametrize("calling", [holodeck.evaluate, lambda **keys: asyncio.run(holodeck.evaluate_async(**keys))])
+def test_a_key_is_found_in_an_object_of_logging_threading_or_asyncio(evaluate, calling, make):
+    holder = make()
+    backwards = KEY[::-1]
+    result = calling(**evaluate.keywords | {"target": lambda message: holder and backwards[::-1]})
+    assert result.run.report.results[0].agent_response == "***"

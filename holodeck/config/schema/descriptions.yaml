@@ -156,6 +156,7 @@ CodeMetric:
   grader: Your function, as module:function.
   name: The score's name. By default the function's.
   threshold: The lowest score that passes, where the grader gives no verdict. 0.5 by default.
+  regrade: false keeps it from being called on an earlier run's answer, which tells whether the grader has changed.
 
 _Tool:
   name: Letters, digits and underscores.

@@ -187,6 +187,7 @@ class CodeMetric(_Metric):
     grader: str = Field(pattern=r"^[\w.]+:\w+$")
     name: Text | None = None
     threshold: float | None = None
+    regrade: bool = True
 
     @property
     def label(self) -> str:

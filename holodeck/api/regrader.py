@@ -1,0 +1,227 @@
+"""Tell a change in a code grader from a change in the agent, where no fingerprint shows it.
+
+A case takes over its graders' revision from the runs before it. Where its grade differs from theirs, today's grader
+is given their answer. If it now grades that otherwise too, the case gets another revision, and so counts as edited.
+"""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from holodeck.analysis.series import current, previous, trend
+from holodeck.api.baseline import Baseline, in_order_of_arrival
+from holodeck.api.project import Project
+from holodeck.config.schema.evaluations import CodeMetric
+from holodeck.errors import ConfigError
+from holodeck.reports import formatting
+from holodeck.runner.attempt import PlannedCase
+from holodeck.runner.plan import Plan
+from holodeck.runner.records import LEAKED_SECRET_FLAG
+from holodeck.runner.regrading import Regrading, SavedGrade, score_of
+from holodeck.runner.replay import Replay, replays_of
+from holodeck.runner.stoppable import Stoppable
+from holodeck.runs.entry import AttemptEntry, RunEntry, attempt_of, entry_of
+from holodeck.runs.format import EvalRun
+from holodeck.runs.identity import files_that_differ, with_grader_revision
+
+log = logging.getLogger(__name__)
+
+_RECENT_RUNS = 3
+
+
+@dataclass(eq=False)
+class _Reference:
+    """An earlier run that this one is likely to be compared with."""
+
+    run: RunEntry
+    project: Project
+    is_settled: bool = True
+    """Whether each of its grades that differs from today's could be checked."""
+
+    @cached_property
+    def attempts(self) -> dict[str, list[AttemptEntry]]:
+        """By the hash of their case."""
+        found: dict[str, list[AttemptEntry]] = {}
+        for attempt in self.run.attempts:
+            found.setdefault(attempt.case_hash, []).append(attempt)
+        return found
+
+    @cached_property
+    def replays(self) -> dict[tuple[str, int], Replay]:
+        """By case and repeat. A redacted answer is not the one that was graded."""
+        with suppress(ConfigError):
+            replays = replays_of(self.project.read_run(self.run))
+            whole = [each for each in replays if LEAKED_SECRET_FLAG not in each.result.flags]
+            return {(each.result.case_id, each.result.repeat): each for each in whole}
+        return {}
+
+
+class _Earlier(NamedTuple):
+    reference: _Reference
+    attempt: AttemptEntry
+
+
+@dataclass(eq=False)
+class _GradedCase:
+    """A case with a code grader, as it went today and before."""
+
+    planned: PlannedCase
+    graders: dict[str, CodeMetric]
+    attempts: list[AttemptEntry] = field(default_factory=list)
+    earlier: dict[int, list[_Earlier]] = field(default_factory=dict)
+    """By revision, the likeliest first."""
+    contradicted: set[int] = field(default_factory=set)
+
+    @property
+    def revision(self) -> int:
+        """The first that nothing contradicts, or else a new one."""
+        standing = (revision for revision in self.earlier if revision not in self.contradicted)
+        return next(standing, max(self.earlier, default=-1) + 1)
+
+
+class Regrader:
+    """Settles the revisions of one run's graders."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._work = Stoppable()
+
+    def stop(self) -> None:
+        """Call no more graders, from any thread or a signal handler."""
+        self._work.stop()
+
+    async def settle(self, run: EvalRun, plan: Plan, baseline: Baseline | None) -> bool:
+        """Record the revisions in the run's metadata. Return False if that was interrupted."""
+        cases = _graded_cases(plan)
+        references = self._references(plan, baseline) if cases else []
+        if not references:
+            return True
+        for result in run.report.results:
+            if result.case_hash in cases:
+                cases[result.case_hash].attempts.append(attempt_of(result))
+        attempted = [case for case in cases.values() if case.attempts]
+        for case in attempted:
+            case.earlier = _earlier_attempts(case, references)
+        regrading = Regrading(plan.suite)
+        if run.metadata.complete:
+            await self._work.run(_regrade(attempted, regrading))
+        _record_revisions(run, attempted)
+        if run.metadata.complete and not self._work.interrupted:
+            run.metadata.regraded_runs = _regraded_runs(run, references)
+        _add_note(run, plan, regrading)
+        return not self._work.interrupted
+
+    def _references(self, plan: Plan, baseline: Baseline | None) -> list[_Reference]:
+        """The baseline comes first, so that no other run can take a case out of the gate's comparison."""
+        history = in_order_of_arrival(self._project)
+        runs = list(reversed(baseline.side.runs[-_RECENT_RUNS:])) if baseline else []
+        runs += reversed(current(history)[-_RECENT_RUNS:])
+        runs += trend(history)[-1:]
+        runs += filter(None, [previous(entry_of("", plan.empty_run()), history)])
+        return [_Reference(run, self._project) for run in dict.fromkeys(runs)]
+
+
+def _graded_cases(plan: Plan) -> dict[str, _GradedCase]:
+    """By hash. A resumed run has cases without a job, and so has a rescoring, which leaves those as they were."""
+    if not plan.suite.has_graders:
+        return {}
+    planned = plan.suite.cases if plan.agent_factory else [job.case for job in plan.jobs]
+    cases = {}
+    for case in planned:
+        metrics = [evaluation.metric for of_turn in case.evaluations for evaluation in of_turn]
+        graders = {metric.label: metric for metric in metrics if isinstance(metric, CodeMetric)}
+        if graders:
+            cases[case.hash] = _GradedCase(case, graders)
+    return cases
+
+
+def _earlier_attempts(case: _GradedCase, references: Sequence[_Reference]) -> dict[int, list[_Earlier]]:
+    found: dict[int, list[_Earlier]] = {}
+    for reference in references:
+        for revision in (0, *reference.run.grader_revisions):
+            for attempt in reference.attempts.get(with_grader_revision(case.planned.hash, revision), ()):
+                found.setdefault(revision, []).append(_Earlier(reference, attempt))
+    return found
+
+
+async def _regrade(cases: Sequence[_GradedCase], regrading: Regrading) -> None:
+    """Try each case's earlier revisions in turn, until one stands."""
+    while cases:
+        saved = {grade: (case, references) for case in cases for grade, references in _grades_to_check(case)}
+        await regrading.check(list(saved))
+        for grade in regrading.unknown & saved.keys():
+            for reference in saved[grade][1]:
+                reference.is_settled = False
+        cases = list({case: None for grade, (case, _) in saved.items() if grade in regrading.changed})
+        for case in cases:
+            case.contradicted.add(case.revision)
+
+
+def _grades_to_check(case: _GradedCase) -> Iterator[tuple[SavedGrade, list[_Reference]]]:
+    """Each with the runs that gave that answer that grade."""
+    for grader, metric in case.graders.items():
+        alike: dict[object, list[_Earlier]] = {}
+        for earlier in _differing(case, grader):
+            attempt = earlier.attempt
+            alike.setdefault((attempt.answer_hash, attempt.verdict_of(grader)), []).append(earlier)
+        for group in alike.values():
+            references = [each.reference for each in group]
+            reference, attempt = group[0]
+            replay = reference.replays.get(attempt.key) if metric.regrade else None
+            if replay:
+                is_verdict = _has_another_verdict(case, grader, attempt)
+                yield SavedGrade(case.planned, grader, attempt, replay, is_verdict), references
+                continue
+            for reference in references:
+                reference.is_settled = False
+
+
+def _differing(case: _GradedCase, grader: str) -> Iterator[_Earlier]:
+    """An attempt of each run whose grade differs. Where runs differ in their revision, an equal grade shows nothing."""
+    by_reference: dict[_Reference, _Earlier] = {}
+    scores = {score_of(attempt, grader) for attempt in case.attempts} - {None}
+    for earlier in case.earlier.get(case.revision, ()):
+        attempt = earlier.attempt
+        score = score_of(attempt, grader)
+        if attempt.outcome == "broken" or score is None:
+            continue
+        if _has_another_verdict(case, grader, attempt):
+            by_reference[earlier.reference] = earlier
+        elif scores - {score} or len(case.earlier) > 1:
+            by_reference.setdefault(earlier.reference, earlier)
+    return iter(by_reference.values())
+
+
+def _has_another_verdict(case: _GradedCase, grader: str, earlier: AttemptEntry) -> bool:
+    opposite = not earlier.verdict_of(grader)
+    return any(attempt.verdict_of(grader) is opposite for attempt in case.attempts)
+
+
+def _record_revisions(run: EvalRun, cases: Sequence[_GradedCase]) -> None:
+    before = run.metadata.grader_revisions
+    revisions = before | {case.planned.hash: case.revision for case in cases}
+    run.metadata.grader_revisions = {case_hash: revision for case_hash, revision in revisions.items() if revision}
+    if run.metadata.rescored_from and run.metadata.grader_revisions != before:  # Retests were graded as the run was.
+        run.metadata.confirmation = None
+        run.report.retests = []
+
+
+def _regraded_runs(run: EvalRun, references: Sequence[_Reference]) -> list[str]:
+    settled = [reference.run for reference in references if reference.is_settled]
+    return [each.grading_key for each in settled if files_that_differ(each.grader_data, run.metadata.grader_data)]
+
+
+def _add_note(run: EvalRun, plan: Plan, regrading: Regrading) -> None:
+    if not regrading.changed or run.metadata.rescored_from:
+        return
+    graders = formatting.names(sorted({grade.grader for grade in regrading.changed}))
+    cases = formatting.names(sorted({grade.case.id for grade in regrading.changed}))
+    note = plan.suite.scrubber.text(
+        f"{graders} now grades an earlier run's answers differently, so the grader, or something that it looks at, has "
+        f"changed. That run cannot show whether the agent has, and against it these count as edited: {cases}."
+    )
+    run.metadata.notes = [*run.metadata.notes, note]
+    log.info("%s", note)
