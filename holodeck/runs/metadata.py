@@ -11,7 +11,7 @@ from holodeck.runs.results import Dollars, Record, Whole
 from holodeck.runs.retests import Confirmation
 from holodeck.runs.tally import Tally
 
-SCORING_VERSION = 2
+SCORING_VERSION = 3
 """Rises whenever a check comes to give other verdicts; `scoring.revisions` says which."""
 
 _MOST = 10_000_000

@@ -9,7 +9,7 @@ from holodeck.scoring.base import UnreadableAnswerError, excerpt
 from holodeck.scoring.patterns import find_all
 
 
-def part_to_check(metric: StandardMetric, answer: str, reference: object) -> str:
+def part_to_check(metric: StandardMetric, answer: str, reference: object, question: str) -> str:
     """Return the part of the answer that the evaluation looks at.
 
     Raises UnreadableAnswerError when the answer has no such part.
@@ -17,30 +17,33 @@ def part_to_check(metric: StandardMetric, answer: str, reference: object) -> str
     if metric.response_path:
         answer = _at_path(metric, answer, reference)
     if metric.extract:
-        return extracted(metric, answer, reference)
+        return extracted(metric, answer, reference, question)
     return answer
 
 
-def extracted(metric: StandardMetric, text: str, reference: object) -> str:
+def extracted(metric: StandardMetric, text: str, reference: object, question: str) -> str:
     """Return what the evaluation's `extract` takes from a text. Raises UnreadableAnswerError."""
     if isinstance(metric.extract, ExtractPattern):
         return _by_pattern(metric, metric.extract.regex, text)
+    from holodeck.scoring.numbers import may_ask_for_a_percentage
     from holodeck.scoring.stated_numbers import stated_numbers
 
     numbers = stated_numbers(text)
     if not numbers:
         raise UnreadableAnswerError("the answer has no number to extract")
     number = numbers[0] if metric.extract == "first_number" else numbers[-1]
-    qualifier = number.qualifier(in_whole_clause=False)
+    qualifier = number.qualifier(question, in_whole_clause=False)
     if qualifier:
         raise UnreadableAnswerError(
             f"the answer says {excerpt(qualifier)} at {excerpt(number.written)}. "
             "To take the number all the same, set extract: {regex: ...}"
         )
-    keeps_percent = metric.accept_percent or "%" in str(reference)
-    if number.is_percent and keeps_percent:
-        return f"{number.written}%"
-    return number.written
+    if not number.is_percent:
+        return number.written
+    is_implied = may_ask_for_a_percentage(question) and not metric.accept_percent and "%" not in str(reference)
+    if is_implied:
+        return number.written
+    return f"{number.written}%"
 
 
 def _by_pattern(metric: StandardMetric, pattern: str, text: str) -> str:

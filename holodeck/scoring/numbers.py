@@ -32,6 +32,8 @@ PERCENT = regex.compile(r" ?(?:%|(?:per ?cent|pct)\b)", regex.IGNORECASE)
 """What makes the number before it a percentage."""
 _OF_A_PERCENTAGE = regex.compile(r"(?i)(?<!\d ?)(?:\bper ?cent|%)|\b(?:rate|probability|chance|likel(?:y|ihood))\b")
 _OF_AN_AMOUNT = regex.compile(r"(?i)\bhow (?:many|much|long|far|old)\b(?! (?:\w+ )?(?:per ?cent|%))")
+_OF_A_LEVEL = regex.compile(r"(?i)\b(?:scores?|grades?|marks?|charged?|battery|per ?cent\w*)\b")
+_OF_A_COUNT = regex.compile(r"(?i)\bhow (?:many|long)\b|\bnumber of\b|\p{Sc}")
 _SENTENCE = regex.compile(r"(?:[^.?!\n]|\.\d)+\??")
 _GROUPED = regex.compile(r"[1-9]\d{0,2}(?:([,_' ])\d{3}(?:\1\d{3})*|(?:,\d\d)+,\d{3})(?=\.\d+$|$)")
 """Thousands, or India's lakhs. 3,50 and 0,500 are neither."""
@@ -46,11 +48,25 @@ def asks_for_a_percentage(question: str) -> bool:
     """Return whether the question does, so that a ground truth of 25 stands for 25%."""
     if not _OF_A_PERCENTAGE.search(question):
         return False
-    sentences = _SENTENCE.findall(question.strip())
-    asked = next((sentence for sentence in reversed(sentences) if sentence.endswith("?")), sentences[-1])
+    asked = _what_is_asked(question)
     request = question[question.rindex(asked) :]
     is_for_an_amount = _OF_AN_AMOUNT.search(asked) and not regex.search(r"(?i)\b(?:as a|in) (?:per ?cent|%)", request)
     return bool(_OF_A_PERCENTAGE.search(request)) and not is_for_an_amount
+
+
+def may_ask_for_a_percentage(question: str) -> bool:
+    """Return whether the question asks for one, or for a grade or a charge where it gives those as percentages."""
+    if asks_for_a_percentage(question):
+        return True
+    if not PERCENT.search(question):
+        return False
+    asked = _what_is_asked(question)
+    return bool(_OF_A_LEVEL.search(asked)) and not _OF_A_COUNT.search(asked)
+
+
+def _what_is_asked(question: str) -> str:
+    sentences: list[str] = _SENTENCE.findall(question.strip())
+    return next((sentence for sentence in reversed(sentences) if sentence.endswith("?")), sentences[-1])
 
 
 def ungrouped(digits: str) -> str:

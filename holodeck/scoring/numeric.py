@@ -1,6 +1,7 @@
 """numeric: the one number that the answer states is close to the reference."""
 
 import re
+from contextlib import suppress
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -8,8 +9,9 @@ from holodeck.config.schema.evaluations import DEFAULT_TOLERANCE, StandardMetric
 from holodeck.errors import StepError
 from holodeck.scoring.base import Scored, Scorer, ScorerResources, UnreadableAnswerError, excerpt
 from holodeck.scoring.extraction import extracted
-from holodeck.scoring.numbers import asks_for_a_percentage
-from holodeck.scoring.stated_numbers import stated_numbers
+from holodeck.scoring.numbers import asks_for_a_percentage, may_ask_for_a_percentage
+from holodeck.scoring.plain_wording import unplain_words
+from holodeck.scoring.stated_numbers import StatedNumber, stated_numbers
 from holodeck.scoring.text import text_scorer
 
 _HAS_WORKING = re.compile(r"(?<![\\\w])[^\W\d]{2}|[=#\n]")
@@ -26,18 +28,26 @@ class _Amount(NamedTuple):
 
 def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
     """Return the scorer for a `numeric` evaluation."""
+    implies_percent = may_ask_for_a_percentage if metric.extract else asks_for_a_percentage
 
     def check(answer: str, reference: str, question: str) -> Scored:
-        expected = _expected(reference, metric)
-        actual = _amount(answer, metric)
-        if actual is None:
+        expected = _expected(reference, metric, question)
+        number = _only_number(answer, question)
+        if number is None:
             return Scored(0, "the answer has no number")
-        if actual.is_percent and asks_for_a_percentage(question):
+        actual = _amount(number, metric)
+        unplain = unplain_words(number, question)
+        if unplain:
+            raise UnreadableAnswerError(
+                f"with {excerpt(unplain)}, the answer may mean something other than {actual}. To take the number all "
+                "the same, set extract: last_number"
+            )
+        if actual.is_percent and implies_percent(question):
             expected = expected._replace(is_percent=True)
         if actual.is_percent != expected.is_percent:
             raise UnreadableAnswerError(
                 f"of {actual} and {expected}, only one is a percentage. accept_percent: true reads 40% as 0.4, and "
-                "extract: last_number reads it as 40"
+                "extract: {regex: ...} can leave the sign out"
             )
         if abs(actual.value - expected.value) <= _tolerance(expected.value, metric):
             return Scored(1.0, f"{actual} is within the tolerance of {expected}")
@@ -53,25 +63,23 @@ def _tolerance(expected: Decimal, metric: StandardMetric) -> Decimal:
     return max(absolute, Decimal(str(metric.relative_tolerance)) * abs(expected))
 
 
-def _expected(reference: str, metric: StandardMetric) -> _Amount:
+def _expected(reference: str, metric: StandardMetric, question: str) -> _Amount:
     """A reference may be a worked solution, from which `extract` takes the number as it does from the answer."""
-    try:
+    with suppress(UnreadableAnswerError):
         is_worked = metric.extract and len(stated_numbers(reference)) > 1 and _HAS_WORKING.search(reference)
         text = reference
         if is_worked:
-            text = extracted(metric, reference, reference)
-        amount = _amount(text, metric)
-    except UnreadableAnswerError:
-        amount = None
-    if amount is None:
-        raise StepError(
-            f"the reference {excerpt(reference)} is not a number. Write one, or set extract: last_number if it is "
-            "a worked solution"
-        )
-    return amount
+            text = extracted(metric, reference, reference, question)
+        number = _only_number(text, question)
+        if number:
+            return _amount(number, metric)
+    raise StepError(
+        f"the reference {excerpt(reference)} is not a number. Write one, or set extract: last_number if it is "
+        "a worked solution"
+    )
 
 
-def _amount(text: str, metric: StandardMetric) -> _Amount | None:
+def _only_number(text: str, question: str) -> StatedNumber | None:
     """The text's one number, or None if it has none."""
     numbers = stated_numbers(text)
     if not numbers:
@@ -82,10 +90,14 @@ def _amount(text: str, metric: StandardMetric) -> _Amount | None:
             "{regex: ...}"
         )
     number = numbers[0]
-    qualifier = number.qualifier(in_whole_clause=True)
+    qualifier = number.qualifier(question, in_whole_clause=True)
     if qualifier:
         advice = "To take the number all the same, set extract: {regex: ...}"
         raise UnreadableAnswerError(f"the answer says {excerpt(qualifier)} at {excerpt(number.written)}. {advice}")
+    return number
+
+
+def _amount(number: StatedNumber, metric: StandardMetric) -> _Amount:
     value = number.value(with_separators=metric.accept_thousands_separators)
     if value is None:
         raise UnreadableAnswerError(

@@ -10,10 +10,11 @@ from holodeck.config.schema.cases import Case
 from holodeck.config.schema.evaluations import Metric, RagMetric, StandardMetric
 
 _REVISED_IN = {
-    **dict.fromkeys(("equality", "contains", "regex", "numeric", "json_schema", "response_path"), 2),
+    **dict.fromkeys(("equality", "contains", "regex", "json_schema", "response_path"), 2),
     **dict.fromkeys(("faithfulness", "answer_relevancy", "expected_tools", "response_format with formats"), 2),
     **dict.fromkeys(("contextual_relevancy", "contextual_precision", "contextual_recall"), 2),
     "numeric without separators": 2,
+    **dict.fromkeys(("numeric", "first_number", "last_number"), 3),
 }
 
 
@@ -41,6 +42,8 @@ def _parts(metric: Metric) -> list[str]:
     parts = [metric.metric]
     if metric.response_path:
         parts.append("response_path")
+    if isinstance(metric.extract, str):
+        parts.append(metric.extract)
     if metric.metric == "numeric" and not metric.accept_thousands_separators:
         parts.append("numeric without separators")
     return parts

@@ -8,7 +8,7 @@ import regex
 from holodeck.scoring import typography
 from holodeck.scoring.numbers import NUMBER, PERCENT, SCALE_SIGNS, SCALE_WORDS, UNITS, value_of
 
-_REACH = 200
+REACH = 200
 """How many characters on either side of a number can qualify it."""
 _IN_A_NAME = regex.compile(
     r"(?<=[\p{Lu}\p{Ll}]-?|[\p{L}\d]_\{?|[\p{L}}]\^\{?-?)(?<!\b(?:USD|EUR|GBP|Rs)|\\(?:times|cdot|div|pm|approx))"
@@ -29,10 +29,13 @@ _QUALIFIER_BEFORE = regex.compile(
         {_NEGATION} (?:\ (?:be|is|es|equal|equals|to|exactly|quite|even|actually|really|the))* :?
       | \b(?: over | under | above | below | beyond | before | after | within | exceed\w* | almost | nearly | except
             | (?<!\bthe\ )tops | topped | surpass\w*
-            | at\ (?:least|most) | up\ to | upwards\ of | (?:anything|everything)\ but | instead\ of
+            | at\ (?:least|most) | (?<!\b(?:add|sum)\w*\ )up\ to | upwards\ of
+            | (?:anything|everything)\ but | instead\ of
             | (?:\w+\ )?than (?:\ or\ equal\ to)? | minus | negative | half (?:\ of)? | twice | root\ of
             | a\ (?:min|max)(?:imum)?\ of | (?:min|max)(?:imum|\.)? | (?:shy|short|north|south|in\ excess)\ of
-            | as\ (?:many|much|few|little|high|low)\ as | double | triple | a\ (?:third|quarter)\ of
+            | as\ (?:many|much|few|little|high|low)\ as | double | triple | thrice | quadruple
+            | (?:third|quarter|tenth|square|cube|multiple|fraction)s?\ of | (?:far|different|apart)\ from
+            | nowhere\ near | (?:capped|(?:tops|maxes)\ out)\ at | limited\ to | off\ by
             | {_NUMBER_WORD}\ (?:or|to) | sqrt | log | ln | sin | cos
             | between\ \S+\ and | (?:más|menos|plus|moins|mais)\ de | (?:mehr|weniger)\ als | (?:più|meno)\ di
             | более | менее )
@@ -50,6 +53,13 @@ _IN_A_RELATIVE_CLAUSE = regex.compile(
     rf"(?:(?!{_NEGATION})[^.,;:!?\n])* (?:is|was|equals) {_OPENING}\Z"
 )
 """As in "The number who did not pass is 42"."""
+_NEGATED_VERB = regex.compile(
+    r"(?ri)(?P<word>\b(?:not|never|cannot)\b|n't\b)"
+    r"(?: (?:think|believe|say|sure) (?:that )?(?:it|the answer)(?: is|'s| was)"
+    r"|,? (?!(?:is|are|was|were|equals|so|and|but|then)\b)\p{L}+,?){0,4}"
+    rf" {_OPENING}\Z"
+)
+"""As in "She does not have 42". In a worked solution, a negation that is further off is about something else."""
 _CURRENCY_BEFORE = regex.compile(r"(?r)(?:\p{Sc}|USD|EUR|GBP) ?\Z")
 _DURATION = regex.compile(r" (?:second|minute|hour|day|week|month|year)s?\b")
 _RANGE_BEFORE = regex.compile(rf"(?r)(?P<word>\d(?:%| ?(?:{UNITS}))? (?:to|through)) {_OPENING}\Z")
@@ -70,10 +80,13 @@ _QUALIFIER_AFTER = regex.compile(
     rf"""
       {_CLOSING} (?:\\text\w*\{{\ ?)? (?P<word>
         (?i: (?:-|,?\ ?[(\[]?(?:in\ )?) (?:{SCALE_WORDS}) | (?:hundred|thousand|ten|four|fif|six|eigh)ths? | thirds?
-           | squared | cubed | factorial | (?:times|point)\ {_NUMBER_WORD} | {_DENIAL}
-           | (?:\w+\ )?below\ zero | at\ (?:the\ )?(?:very\ )?(?:least|most) | max | (?:min|max)imum | -?ish
+           | squared | cubed | doubled | tripled | halved | tops(?![ ]\w) | factorial
+           | (?:times|point)\ {_NUMBER_WORD} | {_DENIAL}
+           | (?:\w+\ )?below\ zero | (?:\w+\ )?at\ (?:the\ )?(?:very\ )?(?:least|most|best|worst)
+           | max | (?:min|max)imum | -?ish
            | (?:or|and)\ (?:more|less|fewer|so|up|above|below|over|under|higher|lower|greater|a\ (?:half|quarter))
-           | and\ change | plus(?![ ]\S) | \?\ no | [^.\d\n]{{0,60}}but\ (?:that|this)\ is\ (?:wrong|incorrect)
+           | and\ (?:change|counting) | plus(?![ ]\S) | \?\ no
+           | [^.\d\n]{{0,60}}but\ (?:that|this)\ is\ (?:wrong|incorrect)
            | (?:\w+\ )?or\ (?:more|less|fewer|older|younger|longer|later|earlier) | or\ \d+
            | (?:or|to)\ {_NUMBER_WORD} ) \b
         | (?:[kKMB]|\\?pi|π)\b | [{SCALE_SIGNS}‰] | 以[上下] | [<>≤≥]=?\ \w | \\sqrt | √
@@ -107,12 +120,12 @@ class StatedNumber:
         """Return the number's value, or None if it is not one decimal."""
         return value_of(self.match, with_separators=with_separators)
 
-    def qualifier(self, *, in_whole_clause: bool) -> str | None:
-        """The negation, bound or scale word by which the answer claims something other than this number."""
+    def qualifier(self, question: str, *, in_whole_clause: bool) -> str | None:
+        """The negation, bound or scale word by which the answer is known to claim something other than this number."""
         text = self.match.string
         start, end = self.match.span()
-        before = text[max(0, start - _REACH) : start]
-        after = text[end : end + _REACH]
+        before = text[max(0, start - REACH) : start]
+        after = text[end : end + REACH]
         percent = PERCENT.match(after)
         if percent:
             after = " " + after[percent.end() :]
@@ -128,6 +141,8 @@ class StatedNumber:
             found = _RANGE_BEFORE.search(before) or _RANGE_AFTER.match(after)
         if not found and in_whole_clause and not _IN_A_RELATIVE_CLAUSE.search(before):
             found = _NEGATED_CLAUSE.search(before)
+        if not found and not regex.search(_NEGATION, question, regex.IGNORECASE):
+            found = _NEGATED_VERB.search(before)
         return found["word"] if found else None
 
 

@@ -53,7 +53,7 @@ def answer_for(metric: StandardMetric, sample: Sample, reference: object) -> str
     answer = sample.seen.agent_response
     if sample.inline_thinking and names_a_thinking_tag(f"{reference} {metric.extract}"):
         answer = sample.inline_thinking + answer
-    return part_to_check(metric, answer, reference)
+    return part_to_check(metric, answer, reference, sample.seen.turn_input)
 
 
 def _best(metric: StandardMetric, check: TextCheck, sample: Sample, references: list[Any]) -> Scored:

@@ -278,7 +278,7 @@ def test_numeric_fails_what_it_cannot_tell_and_names_extract(score, answer):
         ("16 - 7 = 9, and 9 * 2 = $18.", "18", {"extract": "last_number"}, True),
         ("16 - 7 = 9, and 9 * 2 = $18.", "9", {"extract": "last_number"}, False),
         ("18, since 9 * 2", "18", {"extract": "first_number"}, True),
-        ("3 do not play, so it is 25%", "25", {"extract": "last_number"}, True),
+        ("3 do not play, so it is 25", "25", {"extract": "last_number"}, True),
         ("It is not 41, but 42", "41", {"extract": "first_number"}, False),
         ("So 18.", "She makes 9 * 2 = <<9*2=18>>18 a day.\n#### 18", {"extract": "last_number"}, True),
         ("42 million", "42", {"extract": {"regex": r"(\d+) million"}}, True),
