@@ -57,6 +57,8 @@ class VariableRedactor:
     """Gathers what the references in a document hide."""
 
     secrets: set[str] = field(default_factory=set)
+    by_name: dict[str, str] = field(default_factory=dict)
+    """The variables whose whole value is one of them."""
     in_addresses: set[Secret] = field(default_factory=set)
     """Values that are no secret by their looks, but are redacted where an error quotes the address that holds them."""
 
@@ -78,6 +80,8 @@ class VariableRedactor:
             known = _secrets_in(part, by_field)
             suspected = known | _tokens_in(part, loc)
             self.secrets |= suspected
+            if part.value in suspected:
+                self.by_name[part.name] = part.value
             stored.append(self._stored(part, text, start, loc, has_secrets=bool(suspected)))
             # What only looks like a token may be the id of a model or a flow, and then decides what is tested.
             is_setup = loc[0] != "test_cases" and not _SIGNS_IN.search(part.name)

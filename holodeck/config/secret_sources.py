@@ -1,7 +1,6 @@
 """Gather the secrets that a command could come across."""
 
 import os
-import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -12,13 +11,9 @@ from holodeck.config.schema.tools import McpTool
 from holodeck.config.shared_files import shared_files_in
 from holodeck.config.stored_agent import AgentForms
 from holodeck.config.variables import read_env_file, user_folder
+from holodeck.config.word_secrets import WordSecrets
 from holodeck.errors import ConfigError
 from holodeck.redaction.masker import Masker
-from holodeck.redaction.names import is_ordinary, is_stock_password
-from holodeck.redaction.scrubber import Secret
-
-_DISTINCT_ENOUGH = re.compile(r".{4,}|(?![^\W\d]+$).{3}", re.DOTALL)
-"""A card's three digits are, and a short word is not. That is redacted only where a label calls it a secret."""
 
 
 def ambient_secrets(project: Path, arguments: Sequence[str]) -> Masker:
@@ -42,27 +37,8 @@ def secrets_of(file: AgentFile, forms: AgentForms, arguments: Sequence[str] = ()
     masker.found.update(file.function_secrets)
     masker.data(file.prompt.text)
     masker.data(file.agent.model_dump(exclude={"test_cases"}))
-    masker.found |= forms.withheld.secrets | forms.withheld.in_addresses | _referenced_words(file, forms)
+    masker.found |= forms.withheld.secrets | forms.withheld.in_addresses | WordSecrets(file, forms).everywhere()
     return masker
-
-
-def _referenced_words(file: AgentFile, forms: AgentForms) -> set[Secret]:
-    """A password that the agent is given is redacted even if it is a word.
-
-    Not so a word that the agent's files use anyway, in a prompt, a case or a variable's name: that gives nothing away.
-    """
-    words = [value for value in forms.withheld.secrets if is_ordinary(value) and _DISTINCT_ENOUGH.fullmatch(value)]
-    if not words:
-        return set()
-    is_inline = file.agent.instructions and file.agent.instructions.inline
-    public = forms.stored.model_dump_json(exclude_defaults=True)
-    if not is_inline:
-        public += file.prompt.text
-    return {
-        Secret(word)
-        for word in words
-        if not is_stock_password(word) and not re.search(rf"(?i)(?<![^\W_]){re.escape(word)}(?![^\W_])", public)
-    }
 
 
 def _read_shared_files(masker: Masker, paths: Iterable[Path]) -> None:

@@ -13,9 +13,9 @@ from holodeck.redaction.scrubber import Scrubber
 class ReplyCache:
     """Models' replies on disk, by request."""
 
-    def __init__(self, scrubber: Scrubber) -> None:
+    def __init__(self, *scrubbers: Scrubber) -> None:
         self._cache = Cache("replies")
-        self._scrubber = scrubber
+        self._scrubbers = scrubbers
 
     def key(self, request: object, tracker: UsageTracker) -> bytes:
         """Return the cache key for a request.
@@ -42,5 +42,5 @@ class ReplyCache:
         except ValueError:  # Half a surrogate pair.
             return
         # A redacted reply would score differently, and a secret must not be kept.
-        if not self._scrubber.finds_any(data):
+        if not any(scrubber.finds_any(data) for scrubber in self._scrubbers):
             self._cache.store({key: json.dumps([took_ms, data]).encode()})

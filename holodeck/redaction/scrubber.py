@@ -26,6 +26,11 @@ _LABEL = (
 """What says that the next word is a secret."""
 _WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-Fa-f]{2}))"
 _WORD_END = r"(?![A-Za-z0-9])"
+_LONGEST_PART_OF_A_NUMBER = 3
+_ALONE_START = rf"{_WORD_START}(?<!\d[.,:/-])"
+_ALONE_END = rf"{_WORD_END}(?![.,:/-]\d)"
+"""The 42 of 3.42 or of 19:42 does not stand alone."""
+_FROM_KEY_TO_VALUE = r"""(?:\\*["']? ?[:=]|\\*["'],|>|%3[dD]) ?\[?b?\\*["']?"""
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _NUMBER_TYPES = frozenset({bool, int, float})
 _LONGEST_CACHED_TEXT = 100
@@ -38,6 +43,10 @@ class Secret(NamedTuple):
     value: str
     after: str = ""
     """If given, the value is redacted only where this stands before it."""
+    before: str = ""
+    """If given, only where this follows it."""
+    key: str = ""
+    """If given, only where it is the value of this key, header or parameter."""
 
 
 class _Rule:
@@ -55,10 +64,16 @@ class _Rule:
     def _pattern(self) -> re.Pattern[str]:
         secret = self._secret
         value = self._encodings.pattern
-        if isinstance(secret, Secret) and secret.after:
-            return re.compile(f"({Encodings(secret.after).pattern}){value}{_WORD_END}")
+        if isinstance(secret, Secret) and secret.key:
+            key = "[-_]".join(map(re.escape, re.split("[-_]", secret.key)))
+            return re.compile(f"({_WORD_START}(?i:{key}){_FROM_KEY_TO_VALUE}){value}{_ALONE_END}")
+        if isinstance(secret, Secret) and (secret.after or secret.before):
+            start = Encodings(secret.after).pattern or _WORD_START
+            return re.compile(f"({start}){value}{_WORD_END}(?={Encodings(secret.before).pattern})")
         if isinstance(secret, str) and is_ordinary(secret):
             return re.compile(f"({_LABEL}){value}{_WORD_END}")
+        if len(self.value) <= _LONGEST_PART_OF_A_NUMBER:
+            return re.compile(f"{_ALONE_START}(){value}{_ALONE_END}")
         if len(self.value) < SHORTEST_ANYWHERE or is_ordinary(self.value):
             return re.compile(f"{_WORD_START}(){value}{_WORD_END}")
         return re.compile(f"(){value}")
@@ -92,12 +107,18 @@ class _Base64Rule:
 def _rules_for(secret: str | Secret) -> Iterator[_Rule | _Base64Rule]:
     plain = _Rule(secret)
     yield plain
+    if isinstance(secret, Secret) and (secret.before or secret.key):
+        return
     is_distinctive = len(plain.value) >= SHORTEST_ANYWHERE and not is_ordinary(plain.value)
     for form in base64_forms(plain.value):
         if is_distinctive:
             yield _Rule(Secret(form))
         elif len(plain.value) >= _SHORTEST_IN_BASE64:
             yield _Base64Rule(plain, form)
+
+
+def _plain_key(key: str) -> str:
+    return key.lower().replace("-", "_")
 
 
 def value_of(secret: str | Secret) -> str:
@@ -112,6 +133,7 @@ class Scrubber:
 
     def __init__(self, secrets: Iterable[str | Secret] = ()) -> None:
         self._known: set[str | Secret] = set()
+        self._keyed: set[tuple[str, str]] = set()
         self._rules: list[_Rule | _Base64Rule] = []
         self._clean_texts: set[str] = set()
         """Short texts that hold no secret. Results repeat most of theirs, such as `passed` and the input."""
@@ -122,6 +144,7 @@ class Scrubber:
         # As in postgres://user:password@host, which is an example.
         new = {secret for secret in secrets if secret and secret != "password"} - self._known
         self._known |= new
+        self._keyed |= {(_plain_key(each.key), each.value) for each in new if isinstance(each, Secret) and each.key}
         rules = [rule for secret in new for rule in _rules_for(secret)]
         # Longest first, so that a secret that contains another is redacted whole.
         self._rules = sorted([*self._rules, *rules], key=lambda rule: (-len(rule.value), rule.value))
@@ -191,6 +214,8 @@ class Scrubber:
     def _scrub_entry(self, key: object, value: Any) -> Any:
         """A key is a label too, as in {"password": "postgres"} and {"pin": 4821}."""
         if isinstance(value, str | int) and str(value) in self._known and is_secret_name(str(key)):
+            return MASK
+        if self._keyed and isinstance(value, str | int) and (_plain_key(str(key)), str(value)) in self._keyed:
             return MASK
         if type(value) is int and self.text(str(value)) == MASK:
             return MASK

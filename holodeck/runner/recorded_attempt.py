@@ -20,10 +20,11 @@ async def recorded_attempt(
         result, mistake = await run_attempt(job, responder, suite.attachments)
     if job.earlier:
         restore_agent_records(result, job.earlier)
-    add_records(result, list(recording.entries), files, suite.scrubber.text)
+    scrubber = suite.scrubber_for(job.case)
+    add_records(result, list(recording.entries), files, scrubber.text)
     if mistake:
-        mistake = mistake._replace(text=suite.scrubber.text(mistake.text))
+        mistake = mistake._replace(text=scrubber.text(mistake.text))
     # Redacted only now: the checks must see the answer as it was given.
     if recording.secrets:
         result = Scrubber(recording.secrets).scrub(result)
-    return suite.scrubber.scrub(result), mistake
+    return scrubber.scrub(result), mistake

@@ -13,6 +13,7 @@ from holodeck.config.loader import AgentFile
 from holodeck.config.secret_sources import secrets_of
 from holodeck.config.settings import Settings
 from holodeck.config.stored_agent import forms_of
+from holodeck.config.word_secrets import WordSecrets
 from holodeck.models.pool import ModelPool
 from holodeck.models.reply_cache import ReplyCache
 from holodeck.models.throttle import Throttles
@@ -65,7 +66,10 @@ class Suite:
         self.cli_args = self.scrubber.scrub(cli_args)
         self.prompt_version = self.scrubber.scrub(version)
         self.notes: list[str] = []
-        self.replies = ReplyCache(self.scrubber) if invocation.cache else None
+        self._words = WordSecrets(file, self.forms)
+        self.replies = None
+        if invocation.cache:
+            self.replies = ReplyCache(self.scrubber, Scrubber(self._words.in_any_attempt()))
         self.throttles = Throttles(settings.rate_limit_timeout, self.note)
         self.pool = ModelPool(file, settings, self.throttles, self.note, self.replies)
         self.attachments = Attachments(file, settings)
@@ -82,6 +86,13 @@ class Suite:
             self.scrubber.add(self._masker.found)
             KNOWN.add(self._masker.found)
             self.snapshot = self.scrubber.scrub(self.snapshot)
+
+    def scrubber_for(self, case: PlannedCase) -> Scrubber:
+        """Return the scrubber for an attempt, which may echo a short secret that only its case was given."""
+        own = self._words.in_attempts_at(case.snapshot)
+        if not own:
+            return self.scrubber
+        return Scrubber(self._masker.found | own)
 
     def note(self, text: str) -> None:
         """Say something once, and keep it with the run."""
