@@ -1,4 +1,4 @@
-"""How often the gate is red, and what its retests cost, on 50 cases with one baseline run."""
+"""How often the gate is red, and what its retests cost, on 50 cases."""
 
 import random
 from collections.abc import Callable, Iterator
@@ -42,53 +42,81 @@ class Scenario(NamedTuple):
     """Every chance is multiplied by this."""
     left: float = 0
     """The chance that a broken case keeps."""
+    runs: int = 1
+    """Of the old setup, the last of which is the baseline."""
 
     def __str__(self) -> str:
+        change = f"{self.broken or 'nothing'} broken"
         if self.factor != 1:
-            return f"{self.agent}, every chance times {self.factor}"
-        if self.left:
-            return f"{self.agent}, {self.broken} down to {self.left:.0%}"
-        return f"{self.agent}, {self.broken or 'nothing'} broken"
+            change = f"every chance times {self.factor}"
+        elif self.left:
+            change = f"{self.broken} down to {self.left:.0%}"
+        if self.runs > 1:
+            change += f", after {self.runs} runs"
+        return f"{self.agent}, {change}"
 
 
+class Outcome(NamedTuple):
+    """Of one gate, or the mean of many."""
+
+    red: float
+    """In percent."""
+    suites: float
+    """The calls that were made."""
+    called_noise: float
+    """In percent: whether a case that had been broken was called noise."""
+
+
+UNCHANGED = [Scenario(agent, runs=runs) for runs in (1, 5) for agent in AGENTS]
 LEAST_RED = {
     Scenario("steady", 1): (99, 99),
     Scenario("few flaky", 1): (95, 70),
     Scenario("noisy", 1): (80, None),
     Scenario("noisy", 3): (90, 75),
     Scenario("noisy", factor=0.75): (58, 55),
-    Scenario("steady", 1, left=0.25): (None, None),
+    Scenario("steady", 1, left=0.25): (70, None),
+    Scenario("steady", 1, left=0.5): (40, None),
+    Scenario("steady", 1, left=0.25, runs=5): (70, 70),
+    Scenario("steady", 1, left=0.5, runs=5): (40, None),
+    Scenario("few flaky", 1, left=0.25): (None, None),
 }
-"""In percent, with both setups and with the new one only."""
+"""In percent, with both setups and with the new one only.
+
+A case that is down to 25% fails in 75% of runs, and no gate sees it in the others.
+"""
 
 
 def gate_rows() -> Iterator[Row]:
-    for scenario in [*map(Scenario, AGENTS), *LEAST_RED]:
+    for scenario in [*UNCHANGED, *LEAST_RED]:
         for has_old_setup, least in zip((True, False), LEAST_RED.get(scenario, (None, None)), strict=True):
-            red, suites = simulate(scenario, TRIALS, has_old_setup=has_old_setup)
+            red, suites, called_noise = simulate(scenario, TRIALS, has_old_setup=has_old_setup)
             what = f"Gate, {scenario}, {'both setups' if has_old_setup else 'new side only'}"
             if scenario in LEAST_RED:
                 yield Row(f"{what}: missed", 100 - red, "%", least and 100 - least)
             else:
                 yield Row(f"{what}: false alarms", red, "%", 5)
             yield Row(f"{what}: calls", suites, "suites", 2)
+            if scenario.broken:
+                yield Row(f"{what}: a broken case is called noise", called_noise, "%", 5)
 
 
-def simulate(scenario: Scenario, trials: int, *, has_old_setup: bool) -> tuple[float, float]:
-    """Return the percentage of gates that are red, and the mean number of calls in suites."""
+def simulate(scenario: Scenario, trials: int, *, has_old_setup: bool) -> Outcome:
+    """Return the mean outcome of so many gates."""
     rng = random.Random(f"{scenario} {has_old_setup}")
     outcomes = [_gate_once(rng, scenario, has_old_setup) for _ in range(trials)]
-    return 100 * fmean(is_red for is_red, _ in outcomes), fmean(calls for _, calls in outcomes) / CASES
+    return Outcome(*map(fmean, zip(*outcomes, strict=True)))
 
 
-def _gate_once(rng: random.Random, scenario: Scenario, has_old_setup: bool) -> tuple[bool, int]:
+def _gate_once(rng: random.Random, scenario: Scenario, has_old_setup: bool) -> Outcome:
     old = [AGENTS[scenario.agent](rng) for _ in range(CASES)]
     new = [chance * scenario.factor for chance in old]
-    for case in rng.sample([case for case, chance in enumerate(old) if chance >= 0.8], scenario.broken):
+    broken = rng.sample([case for case, chance in enumerate(old) if chance >= 0.8], scenario.broken)
+    for case in broken:
         new[case] = scenario.left
+    history = [simulated_run(rng, old, days_ago=days) for days in range(scenario.runs - 1, 0, -1)]
     base = simulated_run(rng, old)
     run = simulated_run(rng, new)
-    investigation = Investigation(compare(run_side(base), run_side(run)), [], ["regressed"])
+    investigation = Investigation(compare(run_side(base), run_side(run)), history, ["regressed"])
     investigation.has_old_setup = has_old_setup
     calls = CASES
     while trials := investigation.next_trials():
@@ -105,4 +133,5 @@ def _gate_once(rng: random.Random, scenario: Scenario, has_old_setup: bool) -> t
         is_drop=investigation.is_drop,
     )
     gate = Gate(compare(run_side(base), run_side(replace(run, confirmation=confirmation))))
-    return any(gate.drops()), calls
+    is_called_noise = any(int(case) in broken for case in confirmation.cases("noise"))
+    return Outcome(100 * any(gate.drops()), calls / CASES, 100 * is_called_noise)

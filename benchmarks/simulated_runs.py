@@ -2,7 +2,7 @@
 
 import random
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pydantic_core
 
@@ -25,9 +25,10 @@ _BLANK = RunEntry(
 )
 
 
-def simulated_run(rng: random.Random, chances: list[float], attempts: int = 1) -> RunEntry:
+def simulated_run(rng: random.Random, chances: list[float], attempts: int = 1, days_ago: int = 0) -> RunEntry:
     """Return a run in which each case is named by its position."""
     roster = [(str(case), str(case)) for case in range(len(chances)) for _ in range(attempts)]
     passes = [rng.random() < chance for chance in chances for _ in range(attempts)]
     outcomes = encode_outcomes(("passed" if passed else "failed", False) for passed in passes)
-    return replace(_BLANK, encoded_outcomes=outcomes, roster_json=pydantic_core.to_json(roster))
+    created_at = _BLANK.created_at - timedelta(days_ago)
+    return replace(_BLANK, created_at=created_at, encoded_outcomes=outcomes, roster_json=pydantic_core.to_json(roster))

@@ -8,14 +8,14 @@ from holodeck.runs.entry import RunEntry
 
 
 def cases_to_blame(comparison: Comparison) -> list[str]:
-    """Return the cases that regressed, without those that retests found to be noise."""
+    """Return the cases that regressed, without those that passed again in their retests."""
     worse = {*comparison.regressed, *comparison.dropped, *comparison.confirmed}.difference(noisy_cases(comparison))
     return [case for case, _ in comparison.pairs if case in worse]
 
 
 def noisy_cases(comparison: Comparison) -> list[str]:
-    """Return the cases that retests found to be noise."""
-    return comparison.confirmation.cases("noise") if comparison.confirmation else []
+    """Return the cases that passed again in their retests, and were not confirmed."""
+    return comparison.confirmation.passed_again if comparison.confirmation else []
 
 
 def broken_cases(comparison: Comparison) -> list[str]:

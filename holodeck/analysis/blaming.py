@@ -13,6 +13,7 @@ from itertools import accumulate, combinations, islice
 from statistics import fmean
 from typing import NamedTuple, TypeVar
 
+from holodeck.analysis.availability import TRIES_WHEN_BROKEN
 from holodeck.runs.blame import Reason
 from holodeck.runs.retests import Verdicts
 
@@ -26,7 +27,6 @@ MOST_CALLS = 200
 """For one case."""
 MOST_CHECK_CALLS = 15
 """For one case, to check that it passes with a mixture."""
-TRIES_WHEN_BROKEN = 3
 
 _NO_EDIT: Mixture = frozenset()
 _STEADY_ROUNDS = 3

@@ -25,7 +25,8 @@ _NOTHING_BROKE = 0.6
 _BROKEN_CASES = {1: 0.6, 3: 0.25, 10: 0.1, 100: 0.04, 10_000: 0.01}
 """How many cases a change breaks if it breaks any, with the prior of each."""
 _MOST_BROKEN_SHARE = 0.7
-_CHANCES_WHEN_BROKEN = {0.0: 0.8, 0.2: 0.2}
+_CHANCES_WHEN_BROKEN = {0.0: 0.76, 0.22: 0.14, 0.5: 0.1}
+"""A broken case's chance of passing, with the prior of each."""
 
 
 class Observed(NamedTuple):

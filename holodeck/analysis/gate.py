@@ -88,7 +88,7 @@ class Gate:
             "scored differently": scored_differently,
         }
         yield from (Breach(rule, cases) for rule, cases in by_rule.items() if cases)
-        undecided = self._cases_that_are("undecided")
+        undecided = [case for case in self._cases_that_are("undecided") if not comparison.findings[case].is_set_aside]
         if undecided and not by_rule["confirmed"] and comparison.confirmation and comparison.confirmation.is_drop:
             yield Breach("together", undecided)
         if comparison.verdict == "regressed":
@@ -116,13 +116,13 @@ class Gate:
         findings = comparison.findings
         passed_too = {case for (case, _), (_, now) in comparison.pairs.items() if now.passed}
         of_baseline = comparison.base.last.confirmation
-        was_noise = {*comparison.base.last.let_through, *(of_baseline.cases("noise") if of_baseline else ())}
+        was_noise = {*comparison.base.last.let_through, *(of_baseline.passed_again if of_baseline else ())}
         is_unfinished = comparison.confirmation and comparison.confirmation.is_unfinished
         known: dict[str, str] = {}
         for case in changed_cases(comparison):
             finding = findings.get(case)
             if finding and finding.direction == "regressed":
-                is_cut_short = finding.conclusion == "undecided" and is_unfinished
+                is_cut_short = finding.conclusion == "undecided" and is_unfinished and not finding.is_set_aside
                 known[case] = "not retested" if is_cut_short else finding.conclusion
             elif case in self.flaky or case in passed_too or case in was_noise:
                 known[case] = "flaky"

@@ -1,9 +1,11 @@
 """Which changed cases to retest next, on which setup, and when the evidence has settled each."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from holodeck.analysis.availability import TRIES_WHEN_BROKEN, Availability
 from holodeck.analysis.change_model import Observed, belief
 from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.flakiness import SHORTEST_STREAK
@@ -14,20 +16,28 @@ from holodeck.runs.retests import Conclusion, Direction, Finding, Setup, Verdict
 from holodeck.runs.tally import Counts
 
 _FEWEST_ALLOWED = 60
-_SURE = 0.93
-_SURE_TOGETHER = 0.9
+_SURE = 0.94
+_SURE_TOGETHER = 0.92
+_LIKELY = 0.8
 _UNLIKELY = 0.2
-"""These three were set by `python -m benchmarks power`, to keep false alarms under 5%."""
+"""These four were set by `python -m benchmarks power`, to keep false alarms under 5%."""
 _FEWEST_FAILURES = 4
 _FEWEST_OLD = 2
 _ENOUGH_WITHOUT_NOISE = 20
-"""So many failed retests settle it, if no case has been seen to go both ways."""
+"""So many retests settle it, if no case has been seen to go both ways before."""
+_LUCK = 0.09
+"""A case that is the suite's only flaky one is then confirmed in under 5% of runs, whatever its chance of passing."""
 _SHARE_FOR_ONE_CASE = 0.8
 """Of all the attempts allowed. A case that fails every one of so many has regressed, however noisy the others are."""
-_FEW_SUSPECTS = 3
-"""With no more than these, it is cheap to ask for a second pass before a case is called noise."""
-_MOST_BROKEN = 3
+_FEW_SUSPECTS = 4
+"""With no more than these, it is cheap to go on with a case that has passed again, until its rates can be compared."""
+_MOST_AFTER_A_PASS = 20
+"""Retests of the new setup. More would only measure the case's rate better."""
+_PASSES_OF_A_ONE_OFF = 10
+_LIKE_RATE = 0.5
+"""The old setup fails at a like rate if it does so at least this share as often as the new one."""
 _RUNS_OF_HISTORY = 20
+_ONE_FAULT = re.compile(f"p*f{{{SHORTEST_STREAK},}}(p*)")
 
 
 class Trial(NamedTuple):
@@ -53,6 +63,7 @@ class _Suspect:
     broken: int = 0
     old_broken: int = 0
     conclusion: Conclusion | None = None
+    """Once it needs no more retests."""
 
     @property
     def observed(self) -> Observed:
@@ -61,7 +72,27 @@ class _Suspect:
     @property
     def has_use_for_old(self) -> bool:
         """Not if the old setup breaks, as a retired model does, or now fails as well."""
-        return self.old_broken < _FEWEST_OLD and (self.old.passed > 0 or self.old.failed < _FEWEST_OLD)
+        if self.old_broken >= TRIES_WHEN_BROKEN:
+            return False
+        return self.old.passed > 0 or self.old.failed < _FEWEST_OLD or self.now.passed > 0
+
+    @property
+    def is_a_one_off(self) -> bool:
+        """Whether it failed once, and then passed many times."""
+        return self.now.failed == 1 and self.now.passed >= _PASSES_OF_A_ONE_OFF
+
+    @property
+    def has_turned(self) -> bool:
+        """Whether it went one way under the old setup, and passed there too often to have had its present rate."""
+        if _goes_both_ways(self.observed.before) or _goes_both_ways(self.old):
+            return False
+        if self.old.failed:
+            return not self.now.passed
+        return (self.now.passed / self.now.total) ** (self.observed.before.passed + self.old.passed) <= _LUCK
+
+    def fails_like(self, other: Verdicts) -> bool:
+        """Whether these verdicts of the old setup have failures too, at a like rate."""
+        return other.failed > 0 and other.failed / other.total >= _LIKE_RATE * self.now.failed / self.now.total
 
 
 def changed_cases(comparison: Comparison, direction: Direction = "regressed") -> list[str]:
@@ -88,6 +119,9 @@ class Investigation:
         self._most_of_a_case = round(_SHARE_FOR_ONE_CASE * self.most_attempts)
         self.has_old_setup = False
         """Whether the baseline's setup can be retested too."""
+        self.old_may_be_new = False
+        """Whether the target may answer the old setup's retests with an agent that it built for the new one."""
+        self.old_setup = Availability()
         self._is_drop = False
         self._asked = 0
         self._suspects: dict[str, _Suspect] = {}
@@ -104,7 +138,7 @@ class Investigation:
     @property
     def is_drop(self) -> bool:
         """Whether the regressed cases together show that something broke."""
-        return self._is_drop and any(each.conclusion != "noise" for each in self._of("regressed"))
+        return self._is_drop and any(each.conclusion in (None, "confirmed") for each in self._of("regressed"))
 
     def next_trials(self) -> list[Trial]:
         """Settle what can be settled, and return the next round of retests, which may be made side by side."""
@@ -121,6 +155,7 @@ class Investigation:
         if trial.setup == "old":
             suspect.old = suspect.old.plus(verdict)
             suspect.old_broken += not verdict.total
+            self.old_setup.add(has_verdict=bool(verdict.total))
         else:
             suspect.now = suspect.now.plus(verdict)
             suspect.retests += verdict.total
@@ -151,6 +186,7 @@ class Investigation:
                 old=_oriented(each.old, each.direction),
                 new=_oriented(each.now, each.direction),
                 broken=each.broken,
+                is_set_aside=each.conclusion == "undecided",
             )
             for each in self._suspects.values()
         ]
@@ -162,22 +198,39 @@ class Investigation:
         return [trial for suspect in self._of(direction) for trial in self._trials_of(suspect)]
 
     def _conclusion(self, suspect: _Suspect, chance_it_broke: float) -> Conclusion | None:
-        passes_needed = 2 if len(self._suspects) <= _FEW_SUSPECTS else 1
-        if suspect.now.passed >= passes_needed and chance_it_broke < _UNLIKELY:
-            return "noise"
         if suspect.retests >= self._most_of_a_case and not suspect.now.passed:
             return "confirmed"
-        lacks_old = self.has_old_setup and suspect.has_use_for_old and suspect.old.total < _FEWEST_OLD
+        lacks_old = self._can_use_old(suspect) and suspect.old.total < _FEWEST_OLD
         if chance_it_broke >= _SURE and suspect.now.failed >= _FEWEST_FAILURES and not lacks_old:
             return "confirmed"
+        if suspect.now.passed and chance_it_broke < _UNLIKELY:
+            return self._conclusion_if_unlikely(suspect)
+        if suspect.now.passed and suspect.retests >= _MOST_AFTER_A_PASS and chance_it_broke < _LIKELY:
+            return "undecided"
         return None
+
+    def _conclusion_if_unlikely(self, suspect: _Suspect) -> Conclusion | None:
+        """The noise of other cases is a reason to stop retesting this one, but only its own makes it noise."""
+        has_many = len(self._of(suspect.direction)) > _FEW_SUSPECTS
+        if suspect.now.passed < 2 and not has_many:
+            return None
+        of_old = suspect.before.plus(suspect.old)
+        if suspect.is_a_one_off or suspect.fails_like(suspect.before if self.old_may_be_new else of_old):
+            return "noise"
+        if has_many or suspect.fails_like(of_old) or suspect.retests >= _MOST_AFTER_A_PASS:
+            return "undecided"
+        if suspect.now.failed > 1 and not self._can_use_old(suspect):  # No further retest could make it noise.
+            return "undecided"
+        return None
+
+    def _can_use_old(self, suspect: _Suspect) -> bool:
+        return self.has_old_setup and suspect.has_use_for_old and not self.old_setup.is_retired
 
     def _trials_of(self, suspect: _Suspect) -> Iterator[Trial]:
         """Most noise soon shows on the new setup, so the old one waits for that. Rounds then grow."""
-        if suspect.conclusion or suspect.broken >= _MOST_BROKEN or suspect.retests >= self._most_of_a_case:
+        if suspect.conclusion or suspect.broken >= TRIES_WHEN_BROKEN or suspect.retests >= self._most_of_a_case:
             return
-        keeps_failing = suspect.retests > 0 and suspect.now.failed > 2 * suspect.now.passed
-        uses_old = self.has_old_setup and suspect.has_use_for_old and keeps_failing
+        uses_old = self._can_use_old(suspect) and suspect.retests > 0 and suspect.now.failed > 1
         for _ in range(min(max(1, suspect.retests // 3), self._most_of_a_case - suspect.retests)):
             yield Trial(suspect.case, "new")
             if uses_old:
@@ -209,10 +262,14 @@ class Investigation:
 
 
 def _is_steady(suspects: Sequence[_Suspect], others: Sequence[Observed]) -> bool:
-    """Whether every case has always gone one way under each setup."""
-    under_one_setup = [case.before.plus(case.new) for case in others]
-    under_one_setup += [verdicts for suspect in suspects for verdicts in suspect.observed]
-    return not any(verdicts.passed and verdicts.failed for verdicts in under_one_setup)
+    """Whether every case has always gone one way, until the suspects turned."""
+    if any(_goes_both_ways(case.before.plus(case.new)) for case in others):
+        return False
+    return all(suspect.has_turned for suspect in suspects)
+
+
+def _goes_both_ways(verdicts: Verdicts) -> bool:
+    return bool(verdicts.passed and verdicts.failed)
 
 
 def _verdicts(counts: Counts) -> Verdicts:
@@ -255,9 +312,10 @@ def _letters_in(runs: Sequence[RunEntry], keys: Collection[CaseKey]) -> dict[Cas
 
 
 def _since_last_fix(letters: str, *, passes_now: bool) -> Verdicts:
-    """A streak of failures that has ended was a fault, and says nothing of the case's noise."""
-    if passes_now:
-        letters = letters.rpartition("f" * SHORTEST_STREAK)[2]
+    """If all its failures are one streak that has ended, that was a fault, and says nothing of the case's noise."""
+    fault = _ONE_FAULT.fullmatch(letters)
+    if fault and passes_now:
+        return _counted(fault[1])
     return _counted(letters)
 
 

@@ -18,9 +18,11 @@ class Settled:
     noise: list[str] = field(default_factory=list)
     open: dict[str, Direction] = field(default_factory=dict)
     """Undecided, or never retested."""
+    undecided: list[str] = field(default_factory=list)
+    """Those of the open cases that were retested."""
 
     def __bool__(self) -> bool:
-        return bool(self.regressed or self.fixed or self.noise)
+        return bool(self.regressed or self.fixed or self.noise or self.undecided)
 
 
 def other_confirmation(comparison: Comparison) -> Confirmation | None:
@@ -41,6 +43,7 @@ def settled(comparison: Comparison) -> Settled:
     for case, finding in findings.items():
         if finding.conclusion == "undecided":
             found.open[case] = finding.direction
+            found.undecided.append(case)
         elif finding.conclusion == "noise":
             found.noise.append(case)
         elif moved.get(case, finding.direction) == "regressed":

@@ -16,7 +16,7 @@ class BlameResult:
 
     blame: Blame
     noise: Sequence[str] = ()
-    """The cases that were not searched, because retests found them to be noise."""
+    """The cases that were not searched, because they passed again in their retests."""
     repair: Repair | None = None
     """What came of `--write`."""
     last_error: str | None = None
@@ -44,7 +44,7 @@ class BlameResult:
         """Yield the report."""
         yield from wording.lines(self.blame)
         if self.noise:
-            yield f"Not searched, because retests found them to be noise: {formatting.names(self.noise)}"
+            yield f"Not searched, because they passed again in their retests: {formatting.names(self.noise)}"
         if self.last_error and (self._search_broke or "old model gone" in self.blame.limits):
             yield f"The last error: {formatting.one_line(self.last_error, 400)}"
         if self.blame.calls:

@@ -1,10 +1,10 @@
 """Make attempts on mixtures of two setups, count them, and notice when they keep breaking."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from holodeck.analysis.blaming import TRIES_WHEN_BROKEN, Mixture
+from holodeck.analysis.availability import Availability
+from holodeck.analysis.blaming import Mixture
 from holodeck.api.mixtures import Mixtures
 from holodeck.errors import ConfigError
 from holodeck.runner.extra_attempts import Pacer, cost_of
@@ -40,18 +40,6 @@ class OldModelError(Exception):
     """Every attempt with the old model has broken."""
 
 
-@dataclass
-class _Streak:
-    """How many attempts in a row have broken, and whether any ever had a verdict."""
-
-    broken: int = 0
-    has_answered: bool = False
-
-    def add(self, *, has_verdict: bool) -> None:
-        self.broken = 0 if has_verdict else self.broken + 1
-        self.has_answered |= has_verdict
-
-
 class Experiments:
     """The attempts of one search. `close` stops the servers that they started."""
 
@@ -64,8 +52,8 @@ class Experiments:
         self._pacer = Pacer(suite.invocation.budget, suite.settings.parallel_test_cases)
         self._pool = SetupPool(self._plan_of)
         self._costs: list[float | None] = []
-        self._of_any_model = _Streak()
-        self._of_old_model = _Streak()
+        self._of_any_model = Availability()
+        self._of_old_model = Availability()
         self.calls = 0
         self.last_error: str | None = None
         """Why the last attempt that broke did so."""
@@ -83,7 +71,7 @@ class Experiments:
     @property
     def is_breaking(self) -> bool:
         """Whether the last few attempts all broke."""
-        return self._of_any_model.broken >= TRIES_WHEN_BROKEN
+        return self._of_any_model.is_breaking
 
     async def ask(self, case: str, mixture: Mixture) -> bool | None:
         """Return whether an attempt passed, or None if it has no verdict. Raises StoppedError or OldModelError."""
@@ -94,7 +82,7 @@ class Experiments:
         self._of_any_model.add(has_verdict=has_verdict)
         if self._mixtures.has_old_model(mixture):
             self._of_old_model.add(has_verdict=has_verdict)
-            if not self._of_old_model.has_answered and self._of_old_model.broken >= TRIES_WHEN_BROKEN:
+            if self._of_old_model.is_retired:
                 raise OldModelError
         return result.passed if result and has_verdict else None
 

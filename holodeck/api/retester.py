@@ -13,17 +13,16 @@ from holodeck.api.rebuilding import Rebuilder
 from holodeck.config.setups import NotRebuildableError
 from holodeck.errors import ConfigError
 from holodeck.reports import retests as wording
-from holodeck.runner.extra_attempts import LiveSetup, Pacer, cost_of, live
+from holodeck.runner.extra_attempts import LiveSetup, Pacer, live
 from holodeck.runner.journal import Journal
 from holodeck.runner.plan import Plan
 from holodeck.runner.schedule import Observer
 from holodeck.runner.stoppable import Stoppable
 from holodeck.runs.entry import RunEntry
-from holodeck.runs.format import EvalRun
+from holodeck.runs.format import EvalRun, tally_of_retests
 from holodeck.runs.identity import files_that_differ
 from holodeck.runs.reasons import reasons
 from holodeck.runs.retests import Confirmation, Direction, Retest, Setup, StopReason
-from holodeck.runs.tally import total_cost
 from holodeck.usercode.calls import in_thread
 
 log = logging.getLogger(__name__)
@@ -54,7 +53,7 @@ class Retester:
         investigation.settle()
         base = comparison.base.last
         old_name, new_name = wording.setup_names(base, comparison.new.last)
-        results = [retest.result for retest in run.report.retests]
+        spent = tally_of_retests(run.report.retests)
         run.metadata.confirmation = Confirmation(
             baseline=base.id,
             baseline_created_at=base.created_at.isoformat(),
@@ -65,8 +64,9 @@ class Retester:
             is_drop=investigation.is_drop,
             stopped="interrupted" if self._work.interrupted else self._stopped,
             error=_first_error(run.report.retests),
-            attempts=len(results),
-            cost=total_cost([cost_of(result) for result in results if result.broken_by != "agent"]),
+            attempts=spent.total,
+            cost=spent.cost,
+            judge_cost=spent.judge_cost,
         )
 
     async def _retest(
@@ -104,7 +104,8 @@ class Retester:
                         if trial.setup in setups:
                             group.create_task(make(trial))
                 trials = investigation.next_trials()
-        self._note_a_broken_old_setup(run)
+        if investigation.old_setup.is_retired:
+            self._one_sided_because = "every attempt with it broke, as when a model is retired"
 
     def _plans(self, comparison: Comparison, cases: Collection[str]) -> dict[Setup, Plan]:
         plans: dict[Setup, Plan] = {"new": self._rebuilder.plan()}
@@ -141,11 +142,6 @@ class Retester:
                     raise
                 self._one_sided_because = plan.suite.scrubber.text(f"it did not start: {error}")
         return setups
-
-    def _note_a_broken_old_setup(self, run: EvalRun) -> None:
-        of_old = [retest.result for retest in run.report.retests if retest.setup == "old"]
-        if of_old and all(result.outcome == "broken" for result in of_old):
-            self._one_sided_because = "every attempt with it broke, as when a model is retired"
 
     def _announce(self, run: EvalRun, base: RunEntry, investigation: Investigation) -> None:
         """An attempt is reckoned at what the dearest of these cases cost under either setup."""

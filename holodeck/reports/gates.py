@@ -13,7 +13,7 @@ from holodeck.runs.metadata import EvalRunMetadata
 _MARK_IT = "Fix them, or mark each `known_failure: true`"
 _EXCUSES: dict[Excuse, str] = {
     "noise": "noise, as the retests showed",
-    "undecided": "undecided, since this agent's noise could explain them",
+    "undecided": "undecided and still watched, since the retests could not tell a regression from noise",
     "flaky": "known to be flaky",
     "known failure": "marked `known_failure`",
 }
@@ -73,13 +73,14 @@ def _how_to_accept(comparison: Comparison) -> str:
 
 
 def passed_lines(excused: Mapping[Excuse, Sequence[str]]) -> Iterator[str]:
-    """Say that the gate passed, and which new failures it let through."""
+    """Say that the gate passed, and which new failures it let through. The undecided come last, where they are seen."""
     if not excused:
         yield "Gate passed."
         return
     count = formatting.count(sum(map(len, excused.values())), "case")
     yield f"Gate passed, although {count} newly failed:"
-    yield from (f"  {_EXCUSES[excuse]}: {formatting.names(cases)}" for excuse, cases in excused.items())
+    for excuse in sorted(excused, key=lambda each: each == "undecided"):
+        yield f"  {_EXCUSES[excuse]}: {formatting.names(excused[excuse])}"
 
 
 def now_passing_sentence(cases: Sequence[str]) -> str:

@@ -118,6 +118,8 @@ def notes(confirmation: Confirmation) -> Iterator[str]:
     made = f"Retests: {formatting.count(confirmation.attempts, 'attempt')}"
     if confirmation.cost:
         made += f", {formatting.money(confirmation.cost)}"
+    if confirmation.judge_cost:
+        made += f", judges {formatting.money(confirmation.judge_cost)}"
     yield f"{made}. They are in no pass rate."
     if confirmation.one_sided_because:
         yield f"The baseline's setup was not retested, because {confirmation.one_sided_because.removesuffix('.')}."
@@ -146,6 +148,7 @@ def data(confirmation: Confirmation) -> dict[str, Any]:
         "both_setups": not confirmation.one_sided_because,
         "attempts": confirmation.attempts,
         "cost": confirmation.cost,
+        "judge_cost": confirmation.judge_cost,
         "stopped": confirmation.stopped,
         "cases": [finding_data(finding, confirmation) for finding in in_order(confirmation)],
     }

@@ -218,8 +218,11 @@ def _settled_sentences(comparison: Comparison, known: Settled) -> str:
         sentences = [f"No clear change {since} {base}.", *_retests_confirm(known.fixed)]
     if known.noise:
         sentences.append(f"The change in {_cases(known.noise)} was noise, as retests showed.")
-    if known.open and comparison.verdict == "unclear":
-        sentences.append(f"{formatting.count(len(known.open), 'other case')} changed, which could be noise.")
+    if known.undecided:
+        sentences.append(f"The change in {_cases(known.undecided)} is undecided: retests could not tell it from noise.")
+    not_retested = len(known.open) - len(known.undecided)
+    if not_retested and comparison.verdict == "unclear":
+        sentences.append(f"{formatting.count(not_retested, 'other case')} changed, which could be noise.")
     if known.regressed or known.fixed:
         sentences.append(overall_sentence(comparison))
     return " ".join(sentences)

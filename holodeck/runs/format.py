@@ -53,8 +53,13 @@ def tally_of(report: ReportHead | TestReport) -> Tally:
         counts.cost, counts.judge_cost, counts.tokens = spent.cost, spent.judge_cost, spent.tokens
         counts.least_cost = spent.least_cost
         counts.retests = len(report.retests)
-        counts.retest_cost = sum(retest.result.cost or 0 for retest in report.retests) if spent.cost else spent.cost
+        counts.retest_cost = tally_of_retests(report.retests).cost
     return counts
+
+
+def tally_of_retests(retests: Sequence[RetestHead | Retest]) -> Tally:
+    """Count retests, and what the agent and the judges cost in them."""
+    return tally([retest.result for retest in retests])
 
 
 def _check(results: Sequence[ResultHead]) -> None:

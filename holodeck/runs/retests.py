@@ -63,6 +63,8 @@ class Finding(Record):
     """Under the new setup: in this run, its retests and the runs just before it that went the same way."""
     broken: Whole = 0
     """Retests of the new setup that broke, and so are no evidence."""
+    is_set_aside: bool = False
+    """Whether it is undecided although its retests are done: it passed again, and more would hardly tell."""
 
 
 class Confirmation(Record):
@@ -85,18 +87,26 @@ class Confirmation(Record):
     """Why the first retest of the new setup that broke did so."""
     attempts: Whole = 0
     cost: Dollars = None
+    """The agent's."""
+    judge_cost: Dollars = 0
 
     def cases(self, conclusion: Conclusion, direction: Direction = "regressed") -> list[str]:
         """Return the cases that changed in a direction, and came to a conclusion."""
         return [each.case_id for each in self.findings if (each.conclusion, each.direction) == (conclusion, direction)]
 
     @property
-    def lost_to_an_outage(self) -> list[str]:
-        """The regressed cases that are undecided because their retests broke."""
-        undecided = self.cases("undecided")
-        return [each.case_id for each in self.findings if each.broken and each.case_id in undecided]
+    def passed_again(self) -> list[str]:
+        """The regressed cases that are noise, or were set aside."""
+        let_go = [each for each in self.findings if each.conclusion == "noise" or each.is_set_aside]
+        return [each.case_id for each in let_go if each.direction == "regressed"]
+
+    @property
+    def still_open(self) -> list[Finding]:
+        """Those of the regressed cases that are undecided, and that more retests could settle."""
+        undecided = [each for each in self.findings if (each.conclusion, each.direction) == ("undecided", "regressed")]
+        return [each for each in undecided if not each.is_set_aside]
 
     @property
     def is_unfinished(self) -> bool:
         """Whether a regressed case is undecided only because its retests were stopped or broke."""
-        return bool(self.lost_to_an_outage or (self.stopped and self.cases("undecided")))
+        return any(each.broken or self.stopped for each in self.still_open)

@@ -165,7 +165,7 @@ def test_noise_is_not_searched_and_a_change_of_code_is_not_explained(project):
     project.run("test", "confirm")
     project.write("calls.log", "")
     done = project.run("test", "blame")
-    assert (done.code, "retests found them to be noise: cats" in done.out, calls(project)) == (0, True, [])
+    assert (done.code, "passed again in their retests: cats" in done.out, calls(project)) == (0, True, [])
 
     project.write("app.py", AGENT.replace("is_right = ", "is_right = message != 'owls' and "))
     project.run("test")

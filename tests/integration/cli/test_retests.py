@@ -86,11 +86,11 @@ def test_one_broken_case_is_confirmed_on_both_setups_and_the_retests_are_in_no_f
     assert (compared["verdict"], compared["confirmed"], compared["retests"]["attempts"]) == ("unclear", ["c3"], 5)
 
 
-def test_with_no_change_there_is_no_extra_call_and_noise_costs_two(agent):
+def test_with_no_change_there_is_no_extra_call_and_a_failure_that_never_comes_back_is_noise(agent):
     agent.run(broken=[0])
     assert (agent.gate(broken=[0]).code, len(agent.calls), agent.confirmation) == (0, 20, None)
     done = agent.gate(version="v3", patterns={"v3 c5": "fp"})
-    assert (done.code, len(agent.calls), "noise, as the retests showed: c5" in done.out) == (0, 22, True)
+    assert (done.code, len(agent.calls), "noise, as the retests showed: c5" in done.out) == (0, 30, True)
 
 
 def test_a_case_that_failed_by_chance_in_the_baseline_is_still_watched(agent):
@@ -176,7 +176,17 @@ def test_an_outage_in_the_retests_is_never_green_and_resume_finishes_them(agent,
     done = agent.gate(patterns={"v2 c1": "fb"})
     assert (done.code, "3 retests broke" in done.out, "A retest broke: " in done.out) == (3, True, True)
     assert project.run("test", "--resume").code == 2
-    assert (agent.gate("--resume").code, len(agent.calls)) == (0, 2)
+    assert (agent.gate("--resume").code, len(agent.calls)) == (0, 10)
+
+
+def test_a_case_that_still_passes_at_times_is_undecided_until_the_old_setup_or_its_history_tells(agent):
+    agent.run()
+    patterns = {"v1 c1": "fffp" * 9, "v2 c1": "fffp" * 9}
+    done = agent.gate(version="v1", patterns=patterns)
+    assert (done.code, "The change in 1 case is undecided" in done.out) == (0, True)
+    assert done.out.endswith("could not tell a regression from noise: c1\n")
+    first = agent.project.run_files()[0]
+    assert "confirmed regression: c1" in agent.gate(baseline=first, patterns={"v2 c1": patterns["v2 c1"]}).out
 
 
 def test_where_the_old_setup_only_breaks_the_new_one_is_retested_alone(agent):
