@@ -184,7 +184,7 @@ def test_a_case_that_still_passes_at_times_is_undecided_until_the_old_setup_or_i
     patterns = {"v1 c1": "fffp" * 9, "v2 c1": "fffp" * 9}
     done = agent.gate(version="v1", patterns=patterns)
     assert (done.code, "The change in 1 case is undecided" in done.out) == (0, True)
-    assert done.out.endswith("could not tell a regression from noise: c1\n")
+    assert "could not tell a regression from noise: c1\nEvalRun" in done.out
     first = agent.project.run_files()[0]
     assert "confirmed regression: c1" in agent.gate(baseline=first, patterns={"v2 c1": patterns["v2 c1"]}).out
 
