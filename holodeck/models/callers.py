@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 
 from holodeck.errors import StepError
 from holodeck.models.client import Client
+from holodeck.models.cut_prompts import CutPromptCheck
 from holodeck.models.formats.base import given
 from holodeck.models.messages import Reply, Request, UsageTracker, Vectors
 from holodeck.models.negotiation import Negotiator
@@ -51,6 +52,8 @@ class ModelCaller:
     role: str
     server: Server
     negotiator: Negotiator
+    cut_prompts: CutPromptCheck | None
+    """None for the embedded model, which refuses a prompt that is too long."""
     pricer: Pricer | None
     cache: ReplyCache | None
     identity: object
@@ -76,9 +79,20 @@ class ModelCaller:
                 return read(counted(_stored_reply().validate_python(stored)))
         before_ms = tracker.time_ms
         reply, result = await with_retries(self.role, once, self.server.policy, tracker)
+        assert self.server.client
+        if self.cut_prompts and self.negotiator.may_be_cut(self.server.client):
+            await self.cut_prompts.verify(request, reply, functools.partial(self._check_for_a_cut, tracker))
         if self.cache:
             self.cache.put(key, reply, tracker.time_ms - before_ms)
         return result
+
+    async def _check_for_a_cut(self, tracker: UsageTracker, request: Request) -> Reply:
+        """The call is paid for, but its time and tokens are not the answer's."""
+        own = UsageTracker()
+        reply = await with_retries(self.role, functools.partial(self._reply, request), self.server.policy, own)
+        if self.pricer and reply.usage:
+            tracker.cut_check_cost += self.pricer(reply.usage)
+        return reply
 
     async def _reply(self, request: Request) -> Reply:
         assert self.server.client

@@ -1,20 +1,25 @@
 """Notice a server that cuts a long prompt and answers all the same, as Ollama does behind any gateway."""
 
 import asyncio
+import json
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 from holodeck.errors import StepError
-from holodeck.models.messages import Reply, Request, UserMessage
+from holodeck.models.messages import Reply, Request, SetupError, UserMessage
 
 _REFUSE_LONG_PROMPTS = (".openai.com", ".azure.com", ".anthropic.com", ".googleapis.com", ".amazonaws.com")
+_SMALLEST_CONTEXT = 500
 _FEWEST_TOKENS = 256
-"""A smaller count for a long prompt is more likely made up than true."""
-_SMALLEST_CONTEXT = 1024
-_USUAL_CHARACTERS_PER_TOKEN = 5.0
-"""At most. English has a little over four."""
-_PADDING = "1 2 3 4 5 6 7 8 9 " * 16
-"""Longer than any block to which a server rounds its counts."""
+"""A smaller count for a long prompt is made up, unless whole messages were dropped."""
+_MOST_BYTES_PER_TOKEN = 5
+"""English has a little over four."""
+_IMAGE_BYTES = 4096
+_LEAST_PADDING = 144
+"""Tokens. More than any block to which a server rounds its counts."""
+_ALIKE = 1.25
+"""How far the bytes per token of two prompts may differ, for the length of one to tell of the other's."""
 
 Send = Callable[[Request], Awaitable[Reply]]
 
@@ -24,82 +29,126 @@ def may_cut_prompts(host: str) -> bool:
     return not host.endswith(_REFUSE_LONG_PROMPTS)
 
 
-class CutPromptCheck:
-    """Where a server's count of tokens is suspect, asks once more with a longer opening message.
+class _Size(NamedTuple):
+    bytes: float
+    """What was sent."""
+    tokens: int
+    """What the server says that it read."""
 
-    If that counts the same, the server has not read the opening.
+    def covers(self, other: "_Size") -> bool:
+        """Whether a server that read all of this prompt has read all of the other."""
+        ratio = (other.bytes / other.tokens) / (self.bytes / self.tokens)
+        return other.bytes <= self.bytes and other.tokens <= self.tokens and 1 / _ALIKE < ratio < _ALIKE
+
+
+class CutPromptCheck:
+    """Asks once more, with a longer opening message. If that counts the same, the server has not read the opening.
+
+    The longer prompt settles it for those that are well within its own length, so a run makes few such calls.
     """
 
     def __init__(self, model: str, note: Callable[[str], None]) -> None:
         self._model = model
         self._note = note
-        self._most_characters_per_token = _USUAL_CHARACTERS_PER_TOKEN
-        self._is_no_limit: set[int] = set()
-        self._is_a_limit: set[int] = set()
+        self._read_whole: list[_Size] = []
+        self._cut_at: set[int] = set()
+        self._has_cut = False
+        self._most_tokens = 0
+        self._first_count: int | None = None
         self._has_true_counts: bool | None = None
         self._asking = asyncio.Lock()
 
     async def verify(self, request: Request, reply: Reply, send: Send) -> None:
         """Raise StepError if the reply is to a part of the prompt."""
-        tokens = _prompt_tokens(reply)
-        if not self._is_suspect(request, tokens):
+        size = _Size(_bytes_in(request), _prompt_tokens(reply))
+        if not size.tokens:
+            return
+        self._first_count = self._first_count or size.tokens
+        self._most_tokens = max(self._most_tokens, size.tokens)
+        if not self._is_in_doubt(request, size):
             return
         async with self._asking:  # What one attempt learns spares the others their calls.
-            if not self._is_suspect(request, tokens) or not await self._is_cut(request, tokens, send):
+            if not self._is_in_doubt(request, size) or not await self._is_cut(request, size, send):
                 return
         raise StepError(
-            f"the server cut the prompt: {self._model} read only {tokens:,} tokens of it. Give the server a longer "
-            "context, as OLLAMA_CONTEXT_LENGTH does, or ask Ollama directly with provider ollama."
+            f"the server cut the prompt: {self._model} read only {size.tokens:,} tokens of it. Give the server a "
+            "longer context, as OLLAMA_CONTEXT_LENGTH does, or ask Ollama directly with provider ollama."
         )
 
-    def _is_suspect(self, request: Request, tokens: int) -> bool:
-        if tokens < _FEWEST_TOKENS or self._has_true_counts is False:
+    def _is_in_doubt(self, request: Request, size: _Size) -> bool:
+        is_short = max(size.tokens, size.bytes / _MOST_BYTES_PER_TOKEN) < _SMALLEST_CONTEXT
+        if is_short or self._is_made_up(request, size):
             return False
-        per_token = _characters(request) / tokens
-        fills_a_context = _is_round(tokens) and per_token > 1 and tokens not in self._is_no_limit
-        return fills_a_context or per_token > self._most_characters_per_token
+        # From a server that does cut, only this is proof for a conversation: no token is shorter than a byte.
+        if self._has_cut and len(request.history) > 1:
+            return size.bytes > self._most_tokens
+        return not any(whole.covers(size) for whole in self._read_whole)
 
-    async def _is_cut(self, request: Request, tokens: int, send: Send) -> bool:
-        if tokens in self._is_a_limit:
+    def _is_made_up(self, request: Request, size: _Size) -> bool:
+        """A mock may give one count for every prompt."""
+        if self._has_true_counts is False or size.tokens > 2 * size.bytes:
             return True
-        self._note(f"{self._model} seemed to have cut a long prompt, so an extra call checked that. It is in no cost.")
-        if not await _counts_the_same(_padded(request), tokens, send):
-            self._is_no_limit.add(tokens)
-            self._most_characters_per_token = max(self._most_characters_per_token, 1.1 * _characters(request) / tokens)
+        if size.tokens >= _FEWEST_TOKENS:
             return False
-        if self._has_true_counts is None:  # A mock may give one count for every prompt.
+        replies = [message for message in request.history if isinstance(message, Reply)]
+        return all(reply.usage and size.tokens == self._first_count for reply in replies)
+
+    async def _is_cut(self, request: Request, size: _Size, send: Send) -> bool:
+        if size.tokens in self._cut_at and size.tokens == self._most_tokens:  # The context's own size.
+            return True
+        self._note(f"Extra calls checked that {self._model} reads the whole of a long prompt. They are in the cost.")
+        padding = max(_LEAST_PADDING, size.tokens)
+        tokens = await _count(_padded(request, padding), send)
+        if not _is_the_same(tokens, size.tokens):
+            longest = max(1, tokens / size.tokens / _ALIKE)  # With room for a prompt that has more tokens to a byte.
+            self._read_whole.append(_Size(size.bytes * longest, round(size.tokens * longest)))
+            self._most_tokens = max(self._most_tokens, tokens)
+            self._has_cut |= 0 < tokens < size.tokens + padding / _ALIKE
+            return False
+        if self._has_true_counts is None:
             greeting = Request("Be brief.", [UserMessage("Hello.")], max_tokens=16)
-            self._has_true_counts = not await _counts_the_same(greeting, tokens, send)
-        if _is_round(tokens):
-            self._is_a_limit.add(tokens)
+            self._has_true_counts = not _is_the_same(await _count(greeting, send), size.tokens)
+            # What is left of a conversation may be as short as the greeting.
+            self._has_true_counts |= not _is_the_same(self._most_tokens, size.tokens)
+        if self._has_true_counts:
+            self._cut_at.add(size.tokens)
+            self._has_cut = True
         return self._has_true_counts
 
 
-async def _counts_the_same(request: Request, tokens: int, send: Send) -> bool:
-    """A server that refuses the request has not cut it."""
+async def _count(request: Request, send: Send) -> int:
+    """The tokens that the server reads of a request. 0 if it refuses it, which is not to cut it."""
     try:
-        return abs(_prompt_tokens(await send(request)) - tokens) <= 2
+        return _prompt_tokens(await send(request))
     except StepError as error:
-        if error.transient:
+        if error.transient or isinstance(error, SetupError):
             raise
-        return False
+        return 0
 
 
-def _is_round(tokens: int) -> bool:
-    return tokens > _SMALLEST_CONTEXT // 2 and 1 in (tokens.bit_count(), (tokens + 1).bit_count())
+def _is_the_same(tokens: int, other: int) -> bool:
+    return bool(tokens) and abs(tokens - other) <= 2
 
 
-def _characters(request: Request) -> int:
-    return len(request.system) + sum(len(message.text) for message in request.history)
+def _bytes_in(request: Request) -> int:
+    texts = [request.system, *(json.dumps(vars(tool), default=str) for tool in request.tools)]
+    images = 0
+    for message in request.history:
+        texts.append(message.text)
+        if isinstance(message, Reply):
+            texts += [call.name + call.arguments for call in message.calls]
+        else:
+            images += len(message.images)
+    return sum(len(text.encode(errors="replace")) for text in texts) + _IMAGE_BYTES * images
 
 
 def _prompt_tokens(reply: Reply) -> int:
     return reply.usage.prompt_tokens if reply.usage else 0
 
 
-def _padded(request: Request) -> Request:
+def _padded(request: Request, tokens: int) -> Request:
     """The oldest message is the first to be dropped."""
     history = list(request.history)
     index = next(index for index, message in enumerate(history) if isinstance(message, UserMessage))
-    history[index] = replace(history[index], text=_PADDING + history[index].text)
+    history[index] = replace(history[index], text="the " * tokens + history[index].text)
     return replace(request, history=history, max_tokens=16, thinking_budget=None)

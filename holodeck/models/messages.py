@@ -163,6 +163,8 @@ class UsageTracker:
     repeat: int = 1
     reused: list[int] = field(default_factory=list)
     """The positions in `costs` of replies from the cache. They count as they did then, but are not paid for."""
+    cut_check_cost: float = 0
+    """Of the calls that checked whether the server cut a prompt. It is paid, but no limit on an answer counts it."""
     is_cached: bool = False
     mistake: SetupError | None = None
     """What ended the calls, if every other attempt would meet it too."""
@@ -181,6 +183,13 @@ class UsageTracker:
     def paid(self) -> list[float | None]:
         """The cost of each call, with 0 for a reply from the cache."""
         return [0 if index in self.reused else cost for index, cost in enumerate(self.costs)]
+
+    @property
+    def all_paid(self) -> list[float | None]:
+        """The same, and what the checks for a cut prompt cost."""
+        if self.cut_check_cost:
+            return [*self.paid, self.cut_check_cost]
+        return self.paid
 
 
 class Caller(Protocol):

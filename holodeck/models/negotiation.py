@@ -9,13 +9,12 @@ import json
 import re
 from collections.abc import Callable, Collection
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from holodeck.errors import StepError
 from holodeck.models import openai_models
 from holodeck.models.client import Client
-from holodeck.models.cut_prompts import CutPromptCheck, may_cut_prompts
+from holodeck.models.cut_prompts import may_cut_prompts
 from holodeck.models.formats import ollama, responses
 from holodeck.models.formats.base import Refused, Wire
 from holodeck.models.formats.chat import OllamaFoundError
@@ -43,7 +42,6 @@ class Negotiator:
         if role != "model":
             self._label = f"The {role} model {name}"
             self._extras = JUDGE_EXTRAS
-        self._cut_prompts = CutPromptCheck(name, note)
         self._is_ollama: asyncio.Task[bool] | None = None
         self._learned = Refused()
         self._suspects: set[str] = set()
@@ -57,18 +55,18 @@ class Negotiator:
         """Raise SweepError if what is known already would keep a swept setting from the model."""
         self._check_swept_settings(request, self._refused(request))
 
+    def may_be_cut(self, client: Client) -> bool:
+        """Return whether the server may answer a part of a prompt. Ollama's own API is told not to."""
+        return self._wire.name != "ollama" and may_cut_prompts(client.sdk.base_url.host)
+
     async def send(self, client: Client, request: Request) -> Reply:
-        """Return the model's reply to the whole prompt. Raises StepError."""
-        if not may_cut_prompts(client.sdk.base_url.host):
-            return await self._negotiate(client, request)
-        if self._wire is responses.WIRE and ollama.may_be_cut(request):  # Its replies do not name the server.
+        """Return the model's reply. Raises StepError."""
+        # A reply of the Responses API does not name the server.
+        if self._wire is responses.WIRE and self.may_be_cut(client) and ollama.may_be_cut(request):
             self._is_ollama = self._is_ollama or asyncio.create_task(ollama.is_served_by(client))
             if await asyncio.shield(self._is_ollama):
                 self._switch_to_ollama()
-        reply = await self._negotiate(client, request)
-        if self._wire.name != "ollama":
-            await self._cut_prompts.verify(request, reply, partial(self._negotiate, client))
-        return reply
+        return await self._negotiate(client, request)
 
     async def _negotiate(self, client: Client, request: Request) -> Reply:
         """Ask again without each setting that the model refuses."""

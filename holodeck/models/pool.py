@@ -11,6 +11,7 @@ from holodeck.config.settings import Settings
 from holodeck.errors import ConfigError, describe
 from holodeck.models.accounts import client_for, openai_client
 from holodeck.models.callers import LocalEmbedder, ModelCaller, RemoteEmbedder, Server
+from holodeck.models.cut_prompts import CutPromptCheck
 from holodeck.models.formats import anthropic_messages, chat, responses
 from holodeck.models.formats.base import Wire
 from holodeck.models.formats.ollama import Ollama
@@ -68,6 +69,7 @@ class ModelPool:
                 role=role,
                 server=server,
                 negotiator=Negotiator(model.name, role, wire, self._note, is_openai=is_openai, swept=swept),
+                cut_prompts=None if model.provider == "local" else CutPromptCheck(model.name, self._note),
                 pricer=pricer_for(model, price),
                 cache=self._replies,
                 identity=[wire.name, model.name, server.address],

@@ -84,7 +84,8 @@ class Replay:
         tracker = answer.tracker
         tracker.time_ms = max(0, took_ms - answer.tool_time_ms)
         tracker.usages.append(step.token_usage)
-        tracker.costs.append(step.cost)
+        tracker.cut_check_cost = step.cut_check_cost or 0
+        tracker.costs.append(step.cost and step.cost - tracker.cut_check_cost)
         tracker.is_cached = result.cached
         if self.turn == len(result.steps) - 1:
             tracker.tries = [each for each in result.tries if each.step != "judge"]

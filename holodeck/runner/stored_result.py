@@ -65,10 +65,10 @@ class _Totals:
         self.files += turn.files
         self.tries += tracker.tries
         self.usages += tracker.usages
-        self.costs += tracker.paid
+        self.costs += tracker.all_paid
         for judge in turn.judge_usage:
             self.tries += judge.tries
-            self.judge_costs += judge.paid
+            self.judge_costs += judge.all_paid
 
     @property
     def outcome(self) -> Outcome:
@@ -130,6 +130,7 @@ def _question_fields(turn: Turn) -> dict[str, Any]:
         "metric_results": turn.scores,
         "errors": turn.errors,
         "flags": turn.answer.flags,
+        "cut_check_cost": turn.answer.tracker.cut_check_cost or None,
     }
     if turn.tool_verdict:
         fields["tool_checks"] = turn.tool_verdict.checks
@@ -169,7 +170,8 @@ def _stored_turn(turn: Turn) -> TurnResult:
         "execution_time_ms": answer.time_ms,
         "first_token_ms": answer.first_token_ms,
         "token_usage": answer.tracker.usage,
-        "cost": total_cost(answer.tracker.paid),
+        "cost": total_cost(answer.tracker.all_paid),
+        "cut_check_cost": answer.tracker.cut_check_cost or None,
         "errors": turn.errors,
         "metric_results": turn.scores,
         "grader_details": grader_details or None,

@@ -308,6 +308,8 @@ class TurnResult(TurnHead):
     skipped: bool = False
     broken_by: BrokenBy | None = Field(None, exclude_if=_is_none)
     cost: Dollars = None
+    cut_check_cost: Dollars = Field(None, exclude_if=_is_none)
+    """The part of `cost` that checked whether the server cut the prompt."""
     retrieval_context: list[str] = Field(default_factory=list)
     """What this turn retrieved, or what the case gave. Judges also saw what earlier turns retrieved."""
     is_context_given: bool = False
@@ -372,6 +374,8 @@ class ResultHead(Record):
     token_usage: TokenUsage | None = None
     cost: Dollars = None
     """What was paid for the agent's replies, in US dollars. None when the price is unknown."""
+    cut_check_cost: Dollars = Field(None, exclude_if=_is_none)
+    """The part of `cost` that checked whether the server cut the prompt. A conversation has it in its turns."""
     judge_cost: Dollars = 0
     turns: list[TurnHead] | None = None
     agent_response: str | None = None

@@ -77,7 +77,7 @@ class Evaluation:
         if tracker.model:
             fields["model_used"] = tracker.model
             fields["token_usage"] = tracker.usage
-            fields["cost"] = total_cost(tracker.paid)
+            fields["cost"] = total_cost(tracker.all_paid)
             fields["retry_count"] = len(tracker.tries)
             fields["scale"] = "1-5" if self._lowest else "0-1"
         took_ms = round(1000 * (time.perf_counter() - started))

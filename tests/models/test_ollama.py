@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import holodeck
 from tests.models.test_providers import HELLO
 from tests.support.project import case
 
@@ -65,7 +66,10 @@ def test_a_server_that_is_not_ollama_is_named_as_that(project, model):
 
 def gateway(context):
     def gate(body):
-        read = min(context, sum(len(message["content"].split()) for message in body["messages"]))
+        system, *lengths = [len(message["content"].split()) for message in body["messages"]]
+        while len(lengths) > 1 and system + sum(lengths) > context:
+            del lengths[0]
+        read = min(context, system + sum(lengths))
         choice = {"message": {"role": "assistant", "content": "yes"}, "finish_reason": "stop"}
         return {"text": json.dumps({"choices": [choice], "usage": {"prompt_tokens": read, "completion_tokens": 1}})}
 
@@ -79,7 +83,47 @@ def test_a_prompt_that_is_cut_behind_a_gateway_is_never_scored(project, model):
     project.run("test", "-j", 1)
     assert project.outcomes() == {"fits": "passed", "too long": "broken", "far too long": "broken"}
     assert "read only 4,096 tokens" in project.last_results()["too long"]["errors"][0]
-    assert len(model.requests) == 5
+    assert len(model.requests) == 6
+
+
+@pytest.mark.parametrize("context", [1000, 3000, 6000])
+def test_a_prompt_that_loses_one_word_is_never_scored_whatever_the_context(project, model, context):
+    model.gate = gateway(context)
+    sizes = {"half": context // 2, "fits": context - 10, "too long": context, "fits again": context - 20}
+    project.agent(*(case(name, "the " * size, "yes") for name, size in sizes.items()))
+    holodeck.evaluate(project.folder / "agent.yaml", concurrency=1)
+    assert project.outcomes() == dict.fromkeys(sizes, "passed") | {"too long": "broken"}
+
+
+@pytest.mark.parametrize("sizes", [(100, 1400, 1550), (2990, 20), (2000, 1200)])
+def test_a_conversation_that_loses_its_opening_is_never_scored(project, model, sizes):
+    model.gate = gateway(3000)
+    project.agent({"name": "talk", "turns": [{"input": "the " * size, "ground_truth": "yes"} for size in sizes]})
+    holodeck.evaluate(project.folder / "agent.yaml")
+    turns = project.last_results()["talk"]["turns"]
+    assert [turn["passed"] for turn in turns] == [True] * (len(sizes) - 1) + [False]
+    assert "cut the prompt" in turns[-1]["errors"][0]
+
+
+def test_a_conversation_is_not_vouched_for_by_one_as_long_that_has_fewer_tokens(project, model):
+    model.gate = gateway(3000)
+    turns = [{"input": text, "ground_truth": "yes"} for text in ("Hello " * 100, "the " * 2950)]
+    project.agent(case("sparse", "the " * 1500 + "word " * 1450, "yes"), {"name": "talk", "turns": turns})
+    holodeck.evaluate(project.folder / "agent.yaml", concurrency=1)
+    assert project.outcomes() == {"sparse": "passed", "talk": "broken"}
+
+
+def test_the_checks_for_a_cut_are_few_and_in_the_cost_but_fail_no_limit(project, model):
+    model.gate = gateway(100_000)
+    cases = [case(str(size), "the " * size, "yes") for size in range(1000, 2000, 25)]
+    metrics = [{"metric": "equality"}, {"metric": "max_cost", "value": 2000}]
+    project.agent(*cases, metrics=metrics, price={"input": 1_000_000, "output": 0})
+    holodeck.evaluate(project.folder / "agent.yaml", concurrency=1)
+    billed = sum(len(message["content"].split()) for each in model.requests for message in each.body["messages"])
+    assert len(model.requests) == len(cases) + 2
+    assert sum(result["cost"] for result in project.last_results().values()) == pytest.approx(billed)
+    assert set(project.outcomes().values()) == {"passed"}
+    assert project.run("test", "rescore", "latest").code == 0
 
 
 @pytest.mark.parametrize("prompt", ["a " * 4095, "internationalisation " * 500])
@@ -94,7 +138,7 @@ def test_a_server_with_made_up_counts_or_that_refuses_the_extra_call_has_cut_not
     def gate(body):
         if server == "strict" and len(body["messages"][1]["content"]) > len(prompt):
             return {"status": 400, "text": json.dumps({"error": "the prompt is too long"})}
-        return gateway(500)({"messages": [{"content": prompt}]})
+        return gateway(500)({"messages": [{"content": ""}, {"content": prompt}]})
 
     prompt = "internationalisation " * 500
     model.gate = gate
