@@ -21,6 +21,7 @@ from holodeck.analysis.series import newer_than
 from holodeck.analysis.settled import other_confirmation, retested_copies
 from holodeck.reports import formatting, retests
 from holodeck.reports.html.attempt import attempt_header, conversation, verdicts
+from holodeck.reports.html.blame import cause_lines
 from holodeck.reports.html.case_history import history_strip
 from holodeck.reports.html.case_list import case_list
 from holodeck.reports.html.comparison import answers_side_by_side
@@ -273,6 +274,7 @@ def draw_attempt(result: TestResult, marks: list[str], entry: RunEntry, context:
     blocks = [
         *attempt_header(result, marks),
         finding_line(entry.confirmation, result.case_id),
+        cause_lines(context.agent.blame(entry, context.state.history), result.case_id),
         history_of(result, entry, context),
         heading("Conversation"),
         *conversation(result, page.start, page.items),

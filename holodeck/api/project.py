@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from holodeck.api.board_cache import BoardCache
     from holodeck.api.definition import Definition, DefinitionReader
     from holodeck.reports.comparison import ComparisonReport
+    from holodeck.runs.blame import Blame
     from holodeck.runs.reviews import Reviews, ReviewStore
     from holodeck.tiles.board import View
     from holodeck.tiles.scope import Data, Sources
@@ -253,6 +254,17 @@ class Project:
             if self.file.name != discovery.AGENT_FILE_NAME:
                 arguments += ["--agent", self.file.name]
         return _comparison_report(base, new, self.insights(self.history()), arguments, self.folder)
+
+    def blame(self, run: RunEntry, history: History) -> Blame | None:
+        """Return what `holodeck test blame` found for a run, against its gate's baseline or else the run before it."""
+        from holodeck.analysis.settled import baseline_among
+        from holodeck.runs.blame import blame_file, read_blame
+
+        base = baseline_among(run.confirmation, history.runs) if run.confirmation else None
+        if base is None:
+            comparison = self.insights(history).since_previous(run)
+            base = comparison.base.last if comparison else None
+        return read_blame(blame_file(self.folder, base, run)) if base else None
 
     def _name_in_a_command(self, side: Side) -> str:
         if side.last in self._run_files:

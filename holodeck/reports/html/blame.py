@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from holodeck.reports import blame as wording
 from holodeck.reports import formatting
 from holodeck.reports.comparison import ComparisonReport
-from holodeck.reports.html.tags import Child, Html, column_heads, muted, table, table_row, tag
-from holodeck.runs.blame import Culprit
+from holodeck.reports.html.tags import Child, Html, column_heads, join, muted, table, table_row, tag
+from holodeck.runs.blame import Blame, Culprit
 
 _MOST_CULPRITS = 50
 
@@ -25,6 +25,13 @@ def about_blame(report: ComparisonReport) -> Iterator[Child]:
     command = report.blame_command
     if command:
         yield tag("p", "hd-blame", muted(wording.ADVICE), " ", tag("code", "", command))
+
+
+def cause_lines(blame: Blame | None, case: str) -> Html:
+    """Show the edits that broke a case, if `holodeck test blame` has found them."""
+    culprits = [culprit for culprit in blame.culprits if case in culprit.cases] if blame else []
+    causes = ["; ".join(wording.culprit_words(culprit)) for culprit in culprits[:_MOST_CULPRITS]]
+    return join([tag("p", "hd-cause", tag("strong", "", "Cause, found by blame: "), cause) for cause in causes])
 
 
 def _culprit_row(culprit: Culprit) -> Html:
