@@ -126,7 +126,7 @@ class Regrader:
 
 def _graded_cases(plan: Plan) -> dict[str, _GradedCase]:
     """By hash. A resumed run has cases without a job, and so has a rescoring, which leaves those as they were."""
-    if not plan.suite.has_graders:
+    if not plan.suite.graders:
         return {}
     planned = plan.suite.cases if plan.agent_factory else [job.case for job in plan.jobs]
     cases = {}

@@ -21,7 +21,7 @@ from pydantic import BaseModel
 from holodeck.config.document import Map, Place, PythonScalar, Seq
 from holodeck.config.limits import MAX_DEPTH, MAX_VALUES, TOO_DEEP, TOO_MANY_VALUES
 from holodeck.errors import ConfigError
-from holodeck.redaction.names import is_secret_in_code
+from holodeck.redaction.names import secret_in_code
 from holodeck.usercode.fingerprints import function_digest
 from holodeck.usercode.modules import LoadedFunction
 from holodeck.usercode.parameters import unwrap_partial
@@ -149,11 +149,10 @@ class PythonValues:
         return LoadedFunction(function, function_digest(function, self._note_if_secret, is_grader=is_grader))
 
     def _note_if_secret(self, name: str, value: str) -> bool:
-        value = value.removeprefix("Bearer ")
-        if is_secret_in_code(name, value):
-            self.secrets.add(value)
-            return True
-        return False
+        secret = secret_in_code(name, value)
+        if secret:
+            self.secrets.add(secret)
+        return secret is not None
 
 
 def _name_of(function: Callable[..., Any]) -> str:

@@ -103,6 +103,12 @@ def is_secret_variable(name: str, value: str) -> bool:
     return not (_may_name_a_key_of_data(words) and is_data)
 
 
+def secret_in_code(name: str, value: str) -> str | None:
+    """Return the secret that a Python variable holds, without a header's scheme, or None if it holds none."""
+    value = value.removeprefix("Bearer ")
+    return value if is_secret_in_code(name, value) else None
+
+
 def is_secret_in_code(name: str, value: str) -> bool:
     """Return whether a Python variable, attribute or dict entry holds a secret.
 

@@ -46,6 +46,7 @@ class EvaluationSetup:
             file.functions,
         )
         self.sources = resources.sources
+        self.graders = resources.graders
         self.holding_graders = resources.holding_graders
         alike: dict[object, Evaluation] = {}  # Thousands of cases may spell out the same evaluation.
         for loc, metric in file.agent.every_metric():
@@ -57,7 +58,6 @@ class EvaluationSetup:
                         raise ConfigError(UNKNOWN_PRICE)
                     alike[key] = prepare(metric, resources)
             self._by_use[id(metric)] = alike[key]
-        self.has_graders = any(evaluation.metric.type == "code" for evaluation in alike.values())
 
     def of(self, metric: Metric) -> Evaluation:
         """Return the evaluation that was set up for this one of the agent's metrics."""

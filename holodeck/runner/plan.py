@@ -75,6 +75,7 @@ class Plan:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Responder]:
         """Start the servers, and stop them again whatever happens."""
+        self.suite.learn_secrets()
         async with AsyncExitStack() as stack:
             stack.callback(self.suite.throttles.stop)
             await stack.enter_async_context(self.suite.pool.connected())

@@ -27,14 +27,21 @@ def restore_agent_records(result: TestResult, earlier: TestResult) -> None:
     result.trace_gaps = earlier.trace_gaps
 
 
-def add_records(result: TestResult, entries: Sequence[Entry], folder: Path, scrub: Callable[[str], str]) -> None:
-    """Add the entries to the result, and store its recorded files in the folder."""
+def flag_a_leak(result: TestResult, scrub: Callable[[str], str]) -> None:
+    """Flag an attempt whose answers or tool calls hold a secret."""
+    if LEAKED_SECRET_FLAG in result.flags:
+        return
     calls = [json.dumps(call.args, ensure_ascii=False, default=str) for call in result.tool_invocations]
     given = [*(step.answer or "" for step in result.steps), *calls]
     for text in given:
         if scrub(text).count(MASK) > text.count(MASK):
             result.flags.append(LEAKED_SECRET_FLAG)
             break
+
+
+def add_records(result: TestResult, entries: Sequence[Entry], folder: Path, scrub: Callable[[str], str]) -> None:
+    """Add the entries to the result, and store its recorded files in the folder."""
+    flag_a_leak(result, scrub)
     for what, name, value, detail, by_grader in entries:
         if what == "metric":
             result.metrics.append(RecordedMetric(name=name, value=value, unit=detail, by_grader=by_grader))

@@ -14,6 +14,7 @@ from holodeck.runner.attempt import Job, Mistake
 from holodeck.runner.journal import FilesRead, Journal
 from holodeck.runner.plan import Plan
 from holodeck.runner.recorded_attempt import recorded_attempt
+from holodeck.runner.records import flag_a_leak
 from holodeck.runner.stoppable import Stoppable
 from holodeck.runs.files import copy_files
 from holodeck.runs.format import EvalRun
@@ -74,6 +75,8 @@ class Schedule:
         self._plan.suite.throttles.on_pause = observer.pause
         await self._work.run(self._run(observer))
         took_ms = elapsed_ms(started)
+        if self._plan.suite.learn_secrets():
+            self._redact_again()
         results = [self._results[index] for index in sorted(self._results)]
         counts = tally(results)
         return self._plan.run_of(results, counts, took_ms), counts
@@ -129,6 +132,15 @@ class Schedule:
             if time.monotonic() - self._yielded_at > _YIELD_EVERY_S:
                 await asyncio.sleep(0)
                 self._yielded_at = time.monotonic()
+
+    def _redact_again(self) -> None:
+        """The user's code has fetched a secret while it ran."""
+        scrubber = self._plan.suite.scrubber
+        for index, result in self._results.items():
+            flag_a_leak(result, scrubber.text)
+            redacted = scrubber.scrub(result)
+            self._results[index] = redacted
+            self._lines[index] = redacted.model_dump_json().encode()
 
     def _store(self, index: int, result: TestResult) -> None:
         log.debug("%s: %s in %d ms", result.case_id, result.outcome, result.execution_time_ms)

@@ -4,6 +4,7 @@ import functools
 import json
 import logging
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,9 +22,11 @@ from holodeck.redaction.scrubber import KNOWN, Scrubber
 from holodeck.runner.attempt import PlannedCase
 from holodeck.runner.budget import Budget
 from holodeck.runner.evaluation_setup import EvaluationSetup
+from holodeck.runner.held_secrets import held_secrets
 from holodeck.runner.used_data import UsedData
 from holodeck.runs import identity
 from holodeck.scoring.revisions import revisions_of
+from holodeck.usercode.isolation import loaded_functions
 
 log = logging.getLogger(__name__)
 
@@ -55,6 +58,7 @@ class Suite:
         self.invocation = invocation
         self._says_notes = says_notes
         self.forms = forms_of(file)
+        self._variables_seen = dict(os.environ)
         masker = secrets_of(file, self.forms, invocation.cli_args)
         self._masker = masker
         self._masked = masker.agent(self.forms.stored)
@@ -76,15 +80,11 @@ class Suite:
         self.used_data: UsedData
         """Set once the cases are planned, as the next two are."""
         self.cases: list[PlannedCase] = []
-        self.has_graders = False
+        self.graders: list[Callable[..., Any]] = []
 
     def learn_variables(self) -> None:
         """Look for secrets again. The user's code may have set some as it was imported, from a vault of its own."""
-        known = len(self._masker.found)
-        self._masker.variables(os.environ)
-        if len(self._masker.found) > known:
-            self.scrubber.add(self._masker.found)
-            KNOWN.add(self._masker.found)
+        if self._learn(set()):
             self.snapshot = self.scrubber.scrub(self.snapshot)
 
     def scrubber_for(self, case: PlannedCase) -> Scrubber:
@@ -93,6 +93,32 @@ class Suite:
         if not own:
             return self.scrubber
         return Scrubber(self._masker.found | own)
+
+    def learn_secrets(self) -> bool:
+        """Look for those that the user's code holds by now, or has put in a variable. Return whether any is new.
+
+        A password that a case or the prompt spells out is test data, and is in the snapshot anyway.
+        """
+        given = [loaded.function for loaded in self.file.functions.values()]
+        functions = {id(function): function for function in (*given, *loaded_functions(), *self.graders)}
+        held = held_secrets(functions.values()) - self._masker.found
+        if held:
+            written = self.snapshot.model_dump_json(exclude_defaults=True) + self.file.prompt.text
+            held = {secret for secret in held if json.dumps(secret, ensure_ascii=False)[1:-1] not in written}
+        return self._learn(held)
+
+    def _learn(self, secrets: set[str]) -> bool:
+        known = len(self._masker.found)
+        self._masker.found |= secrets
+        variables = dict(os.environ)
+        if variables != self._variables_seen:
+            self._variables_seen = variables
+            self._masker.variables(variables)
+        if len(self._masker.found) == known:
+            return False
+        self.scrubber.add(self._masker.found)
+        KNOWN.add(self._masker.found)
+        return True
 
     def note(self, text: str) -> None:
         """Say something once, and keep it with the run."""
@@ -113,7 +139,7 @@ class Suite:
         ids = self.case_ids(hashes)
         checks_formats = '"format": "' in json.dumps(schema)
         violation = None if schema is None else violation_finder(schema)
-        self.has_graders = evaluations.has_graders
+        self.graders = evaluations.graders
         self.cases = [
             PlannedCase(
                 case,

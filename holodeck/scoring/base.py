@@ -73,6 +73,7 @@ class ScorerResources:
     """The graders that were handed over as objects, by the name that stands for each."""
     sources: dict[str, str] = field(default_factory=dict)
     """By the evaluation's `source_key`, a digest of anything else that decides its scores."""
+    graders: list[Callable[..., Any]] = field(default_factory=list)
     holding_graders: dict[str, Callable[..., Any]] = field(default_factory=dict)
     """The graders that may hold values which neither their source nor the files that they read show."""
 

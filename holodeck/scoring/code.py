@@ -41,6 +41,7 @@ def _load(reference: str, resources: ScorerResources) -> LoadedFunction:
 def build(metric: CodeMetric, resources: ScorerResources) -> Scorer:
     """Import the grader, and return the scorer that calls it."""
     grader, source_digest = _load(metric.grader, resources)
+    resources.graders.append(grader)
     resources.sources[metric.source_key] = source_digest
 
     async def score(sample: Sample) -> Scored:

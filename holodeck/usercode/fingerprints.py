@@ -69,6 +69,12 @@ def texts_named(function: Callable[..., Any]) -> Iterator[str]:
             yield str(held.value)
 
 
+def texts_held(function: Callable[..., Any]) -> Iterator[tuple[str, str]]:
+    """Yield every text that a function holds outside arrays and tables, with the name of its variable or key."""
+    for held in held_values(function, Level.INTERNAL, with_arrays=False):
+        yield from _texts(held)
+
+
 def _comparable_values(functions: Functions, is_secret: IsSecret, *, in_any_order: bool = False) -> Iterator[Held]:
     for function in functions:
         for held in held_values(function, Level.IN_AN_ATTRIBUTE, in_any_order=in_any_order):

@@ -79,7 +79,9 @@ class PlainData(NamedTuple):
     encoded: bytes
 
 
-def held_values(function: Callable[..., Any], deepest: Level, *, in_any_order: bool = False) -> Iterator[Held]:
+def held_values(
+    function: Callable[..., Any], deepest: Level, *, in_any_order: bool = False, with_arrays: bool = True
+) -> Iterator[Held]:
     """Yield each scalar, piece of code and `PlainData`, level by level, and within a level the nearest first.
 
     `in_any_order` sorts lists of texts and the keys of dicts, which may have been made of a set.
@@ -92,7 +94,7 @@ def held_values(function: Callable[..., Any], deepest: Level, *, in_any_order: b
             held = queue.popleft()
             if issubclass(type(held.value), (*_SCALARS, CodeType, PlainData)):  # A mock can deceive isinstance.
                 yield held
-            elif id(held.value) not in seen:
+            elif id(held.value) not in seen and (with_arrays or not _is_array(type(held.value))):
                 seen[id(held.value)] = held.value
                 if in_any_order:
                     held = held._replace(value=_sorted(held.value))
@@ -228,7 +230,7 @@ def _parts_of_object(held: Held) -> Iterator[Held]:
         return
     for name, value in _hidden_values(held):
         yield held.part(name, value, Level.INTERNAL)
-    if library in _ARRAY_LIBRARIES and hasattr(kind, "__array__"):
+    if _is_array(kind):
         yield held.part(held.name, _array_content(instance), Level.IN_AN_ATTRIBUTE)
         return
     is_own = _is_own_class(kind) or kind.__name__ in _HOLDERS_OF_SETTINGS
@@ -258,6 +260,10 @@ def _hidden_values(held: Held) -> Iterator[tuple[str, Any]]:
         yield from ((variable.name, value) for variable, value in instance.items())
     elif issubclass(kind, asyncio.Future) and instance.done() and not instance.cancelled():
         yield held.name, instance._result
+
+
+def _is_array(kind: type) -> bool:
+    return str(kind.__module__).partition(".")[0] in _ARRAY_LIBRARIES and hasattr(kind, "__array__")
 
 
 def _array_content(table: Any) -> object:

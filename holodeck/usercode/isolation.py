@@ -174,6 +174,13 @@ class ProjectScope:
         return True
 
 
+def loaded_functions() -> list[Callable[..., Any]]:
+    """Return the targets and tools that the current project has imported, if it imports any files."""
+    if not _Process.code:
+        return []
+    return [loaded.function for loaded in list(_Process.code.loaded.values())]
+
+
 def imported_code() -> ImportedCode:
     """Return what the current project has imported so far."""
     assert _Process.code, "the user's files are imported only within a ProjectScope"

@@ -254,3 +254,31 @@ def test_a_key_is_found_in_an_object_of_logging_threading_or_asyncio(evaluate, c
     backwards = KEY[::-1]
     result = calling(**evaluate.keywords | {"target": lambda message: holder and backwards[::-1]})
     assert result.run.report.results[0].agent_response == "***"
+
+
+FETCHING_APP = """
+import os
+from types import SimpleNamespace
+
+API_KEY = "Hd73kQp19XvB4sLm"
+USERS = {"ann": {"password": "Tr0ub4dor-and-3"}}
+client = SimpleNamespace(api_key=None)
+
+def answer(message):
+    if message == "late":
+        client.api_key = "wR7tNmL40pKx18qY"[::-1]
+        os.environ["VAULT_TOKEN"] = "dJh9XpQ21cVb55tA"[::-1]
+        return f"{client.api_key} {os.environ['VAULT_TOKEN']}"
+    return f"{API_KEY} {USERS['ann']['password']}"
+"""
+
+
+def test_a_key_that_a_file_holds_or_fetches_while_it_runs_is_redacted(project):
+    (project.folder / "app.py").write_text(FETCHING_APP)
+    project.agent(
+        case("early", "My password is Tr0ub4dor-and-3"), case("late", "late"), target={"python": "app:answer"}
+    )
+    project.run("test")
+    results = holodeck.EvalRun.model_validate_json(project.run_files()[0].read_bytes()).report.results
+    assert [result.agent_response for result in results] == ["*** Tr0ub4dor-and-3", "*** ***"]
+    assert [flag.name for result in results for flag in result.flags] == ["secret", "secret"]
