@@ -220,8 +220,9 @@ def _add_note(run: EvalRun, plan: Plan, regrading: Regrading) -> None:
     graders = formatting.names(sorted({grade.grader for grade in regrading.changed}))
     cases = formatting.names(sorted({grade.case.id for grade in regrading.changed}))
     note = plan.suite.scrubber.text(
-        f"{graders} now grades an earlier run's answers differently, so the grader, or something that it looks at, has "
-        f"changed. That run cannot show whether the agent has, and against it these count as edited: {cases}."
+        f"{graders} now grades an earlier run's answers differently, so it is random, or it or something that it looks "
+        f"at has changed. That run cannot show whether the agent has, "
+        f"and against it these count as edited: {cases}."
     )
     run.metadata.notes = [*run.metadata.notes, note]
     log.info("%s", note)

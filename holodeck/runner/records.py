@@ -2,13 +2,15 @@
 
 import json
 import logging
+import os
 import tempfile
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from holodeck.recording import Entry
 from holodeck.redaction.names import MASK
-from holodeck.redaction.scrubber import scrubbed_bytes
+from holodeck.redaction.scrubber import Scrubber, scrubbed_bytes
 from holodeck.runner.journal import staging_folders
 from holodeck.runs.files import store_file
 from holodeck.runs.results import Flag, Output, RecordedMetric, TestResult
@@ -27,7 +29,7 @@ def restore_agent_records(result: TestResult, earlier: TestResult) -> None:
     result.trace_gaps = earlier.trace_gaps
 
 
-def flag_a_leak(result: TestResult, scrub: Callable[[str], str]) -> None:
+def _flag_a_leak(result: TestResult, scrub: Callable[[str], str]) -> None:
     """Flag an attempt whose answers or tool calls hold a secret."""
     if LEAKED_SECRET_FLAG in result.flags:
         return
@@ -41,7 +43,7 @@ def flag_a_leak(result: TestResult, scrub: Callable[[str], str]) -> None:
 
 def add_records(result: TestResult, entries: Sequence[Entry], folder: Path, scrub: Callable[[str], str]) -> None:
     """Add the entries to the result, and store its recorded files in the folder."""
-    flag_a_leak(result, scrub)
+    _flag_a_leak(result, scrub)
     for what, name, value, detail, by_grader in entries:
         if what == "metric":
             result.metrics.append(RecordedMetric(name=name, value=value, unit=detail, by_grader=by_grader))
@@ -60,6 +62,22 @@ def add_records(result: TestResult, entries: Sequence[Entry], folder: Path, scru
             except OSError as error:
                 log.warning("could not keep the recorded file %s: %s.", name, error.strerror)
             result.outputs.append(output)
+
+
+def redacted_again(result: TestResult, folder: Path, scrubber: Scrubber) -> TestResult:
+    """Return a result without the secrets that were found since it was made. Its recorded files lose them too."""
+    _flag_a_leak(result, scrubber.text)
+    places = staging_folders(folder)
+    for output in result.outputs:
+        if output.kind != "file" or not output.file:
+            continue
+        for path in filter(os.path.isfile, [place / output.file for place in places]):
+            output.file = None  # If the redacted file cannot be written, none is kept.
+            with suppress(OSError):
+                content = scrubbed_bytes(path.read_bytes(), scrubber.text)
+                output.file = _store(places, content, path.suffix)
+                output.size = len(content)
+    return scrubber.scrub(result)
 
 
 def _store(places: Sequence[Path], content: bytes, ending: str) -> str:

@@ -14,7 +14,7 @@ from holodeck.runner.attempt import Job, Mistake
 from holodeck.runner.journal import FilesRead, Journal
 from holodeck.runner.plan import Plan
 from holodeck.runner.recorded_attempt import recorded_attempt
-from holodeck.runner.records import flag_a_leak
+from holodeck.runner.records import redacted_again
 from holodeck.runner.stoppable import Stoppable
 from holodeck.runs.files import copy_files
 from holodeck.runs.format import EvalRun
@@ -137,8 +137,7 @@ class Schedule:
         """The user's code has fetched a secret while it ran."""
         scrubber = self._plan.suite.scrubber
         for index, result in self._results.items():
-            flag_a_leak(result, scrubber.text)
-            redacted = scrubber.scrub(result)
+            redacted = redacted_again(result, self._journal.files, scrubber)
             self._results[index] = redacted
             self._lines[index] = redacted.model_dump_json().encode()
 

@@ -1,5 +1,6 @@
 """A change in a grader that no fingerprint shows is found by giving it the earlier run's answer."""
 
+import asyncio
 import functools
 import itertools
 import os
@@ -225,3 +226,26 @@ def test_shards_and_a_rescoring_keep_the_revision_of_a_grader_that_asks_a_subpro
 
     project.run("test", "rescore", first)
     assert edited(project.run_files()[-1], merged) == []
+
+
+def test_a_cancellation_while_grading_again_saves_the_run(evaluate, project):
+    async def cancelled_run():
+        answers = []
+        callers = []
+
+        async def grade(ctx):
+            answers.append(ctx.agent_response)
+            if len(answers) == 3:  # After each run's own call.
+                callers[0].cancel()
+                await asyncio.Event().wait()
+            return is_small(ctx)
+
+        keys = evaluate.keywords | {"evaluations": [grade], "cases": CASES[:1]}
+        await holodeck.evaluate_async(**keys)
+        callers.append(asyncio.create_task(holodeck.evaluate_async(**keys | {"target": lambda message: "99"})))
+        with pytest.raises(asyncio.CancelledError):
+            await callers[0]
+        return answers
+
+    assert asyncio.run(cancelled_run()) == ["0", "99", "0"]
+    assert len(project.run_files()) == 2

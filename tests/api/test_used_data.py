@@ -259,6 +259,7 @@ def test_a_key_is_found_in_an_object_of_logging_threading_or_asyncio(evaluate, c
 FETCHING_APP = """
 import os
 from types import SimpleNamespace
+from holodeck import h
 
 API_KEY = "Hd73kQp19XvB4sLm"
 USERS = {"ann": {"password": "Tr0ub4dor-and-3"}}
@@ -268,6 +269,7 @@ def answer(message):
     if message == "late":
         client.api_key = "wR7tNmL40pKx18qY"[::-1]
         os.environ["VAULT_TOKEN"] = "dJh9XpQ21cVb55tA"[::-1]
+        h.file("request.txt", f"key={client.api_key}".encode())
         return f"{client.api_key} {os.environ['VAULT_TOKEN']}"
     return f"{API_KEY} {USERS['ann']['password']}"
 """
@@ -282,3 +284,5 @@ def test_a_key_that_a_file_holds_or_fetches_while_it_runs_is_redacted(project):
     results = holodeck.EvalRun.model_validate_json(project.run_files()[0].read_bytes()).report.results
     assert [result.agent_response for result in results] == ["*** Tr0ub4dor-and-3", "*** ***"]
     assert [flag.name for result in results for flag in result.flags] == ["secret", "secret"]
+    recorded = list(project.folder.glob("results/*/*.files/*"))
+    assert [(file.name, file.read_text()) for file in recorded] == [(results[1].outputs[0].file, "key=***")]

@@ -74,7 +74,7 @@ def _first_failure(history: CaseHistory, case: str, href: Linker) -> Child:
     if began.case_hash == last_pass.case_hash:
         remark = ""
     elif began.run.scoring_version == last_pass.run.scoring_version:
-        remark = " The case itself was edited there."
+        remark = " The case itself, or one of its checks, changed there."
     else:
         remark = " A different version of HoloDeck scored it there."
     time = formatting.when(began.run.created_at)
