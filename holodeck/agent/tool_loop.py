@@ -144,6 +144,10 @@ class _ToolLoopConversation:
                 raise ToolError(_TOO_LONG)
             result = output.text
             answer.retrieved += output.retrieved
+            if output.cost:
+                answer.tracker.usages.append(None)
+                answer.tracker.costs.append(output.cost)
+                self._spent += output.cost
         except (ToolError, StepError) as error:
             problem = str(error)
             if len(problem) > MAX_RESULT_CHARACTERS:

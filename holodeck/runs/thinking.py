@@ -81,14 +81,27 @@ def split_thinking(text: str) -> Split:
 
 def _split_leading(text: str) -> Split:
     """A reply that goes on with another element, such as <answer>, is XML that was asked for, and stays whole."""
-    blocks: list[re.Match[str]] = []
-    end = 0
-    while block := _LEADING_BLOCK.match(text, end):
-        blocks.append(block)
-        end = block.end()
-    if not blocks or _ELEMENT.match(text, end):
+    blocks = _leading_blocks(text)
+    if not blocks or _ELEMENT.match(text, blocks[-1].end()):
         return Split(text)
-    return _trimmed(text[end:], [block["thought"] for block in blocks], blocks[0]["tag"])
+    return _trimmed(text[blocks[-1].end() :], [block["thought"] for block in blocks], blocks[0]["tag"])
+
+
+def after_leading_reasoning(text: str) -> str:
+    """Return XML without the <reasoning> or <thoughts> that it starts with."""
+    blocks = _leading_blocks(text)
+    if not blocks:
+        return text
+    return text[blocks[-1].end() :]
+
+
+def _leading_blocks(text: str) -> list[re.Match[str]]:
+    blocks = []
+    block = _LEADING_BLOCK.match(text)
+    while block:
+        blocks.append(block)
+        block = _LEADING_BLOCK.match(text, block.end())
+    return blocks
 
 
 def _trimmed(answer: str, thoughts: list[str], tag: str) -> Split:

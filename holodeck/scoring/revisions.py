@@ -10,11 +10,11 @@ from holodeck.config.schema.cases import Case
 from holodeck.config.schema.evaluations import Metric, RagMetric, StandardMetric
 
 _REVISED_IN = {
-    **dict.fromkeys(("equality", "contains", "regex", "json_schema", "response_path"), 2),
+    **dict.fromkeys(("equality", "regex", "json_schema", "response_path"), 2),
     **dict.fromkeys(("faithfulness", "answer_relevancy", "expected_tools", "response_format with formats"), 2),
     **dict.fromkeys(("contextual_relevancy", "contextual_precision", "contextual_recall"), 2),
     "numeric without separators": 2,
-    **dict.fromkeys(("numeric", "first_number", "last_number"), 3),
+    **dict.fromkeys(("contains", "numeric", "choice", "first_number", "last_number"), 3),
 }
 
 

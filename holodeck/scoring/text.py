@@ -9,7 +9,7 @@ import regex
 
 from holodeck.config.schema.evaluations import StandardMetric
 from holodeck.errors import StepError
-from holodeck.runs.thinking import names_a_thinking_tag
+from holodeck.runs.thinking import after_leading_reasoning, names_a_thinking_tag
 from holodeck.scoring import typography
 from holodeck.scoring.base import NO_TRUTH, NotApplicable, Sample, Scored, Scorer, UnreadableAnswerError, excerpt
 from holodeck.scoring.extraction import part_to_check
@@ -51,8 +51,11 @@ def references_of(metric: StandardMetric, sample: Sample) -> list[Any]:
 def answer_for(metric: StandardMetric, sample: Sample, reference: object) -> str:
     """What is held against the reference. Only a check on the tags of the thinking gets to see the thinking."""
     answer = sample.seen.agent_response
-    if sample.inline_thinking and names_a_thinking_tag(f"{reference} {metric.extract}"):
-        answer = sample.inline_thinking + answer
+    seeks_the_answer = metric.metric in ("contains", "numeric", "choice") and not metric.negate
+    if names_a_thinking_tag(f"{reference} {metric.extract}"):
+        answer = (sample.inline_thinking or "") + answer
+    elif seeks_the_answer:
+        answer = after_leading_reasoning(answer)
     return part_to_check(metric, answer, reference, sample.seen.turn_input)
 
 

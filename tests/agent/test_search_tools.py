@@ -202,3 +202,18 @@ def test_the_rag_example_runs_on_the_embedded_model_and_embeddings(project, smal
     assert all(result["ground_truth"] in result["retrieval_context"][0] for result in results)
     assert sum(result["passed"] for result in results) >= 5
     assert project.last_run()["report"]["summary"]["metrics_evaluated"]["similarity"] == 6
+
+
+def test_a_querys_embedding_is_in_the_attempts_cost_and_the_run_says_what_indexing_cost(project, model):
+    project.write("docs/a.md", "apples")
+    tool = {"name": "notes", "type": "vectorstore", "description": "d", "source": "docs", "search_first": True}
+    account = {"provider": "openai_compatible", "name": "vectors", "endpoint": project.model_url}
+    project.agent(
+        case("a", "apples"),
+        metrics=None,
+        tools=[tool | {"embedding_model": "vectors"}],
+        embedding_provider=account | {"price": {"input": 1000, "output": 0}},
+        price={"input": 1000, "output": 0},
+    )
+    assert "Indexing docs cost $0.005000" in project.run("test").err
+    assert project.last_results()["a"]["cost"] == pytest.approx(0.025)

@@ -28,6 +28,16 @@ def test_an_answer_may_use_the_words_of_the_question_but_not_its_bounds(score):
     assert not score("numeric", "It is past 42", "42", question="How many walked past?").passed
 
 
+@pytest.mark.parametrize(
+    ("metric", "considered", "given"),
+    [("contains", "Canberra", "Sydney"), ("numeric", "42", "7"), ("choice", "B", "C")],
+)
+def test_what_xml_only_considers_in_its_reasoning_is_not_its_answer(score, metric, considered, given):
+    answer = f"<reasoning>The answer is {considered}.</reasoning>\n<answer>{given}</answer>"
+    assert [score(metric, answer, truth).passed for truth in (considered, given)] == [False, True]
+    assert not score(metric, answer, considered, negate=True).passed
+
+
 def test_a_reference_need_not_be_worded_plainly(score):
     assert score("numeric", "66", "Route 66 westbound").passed
 

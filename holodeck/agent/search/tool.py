@@ -50,6 +50,8 @@ class Search:
         note: Callable[[str], None],
     ) -> None:
         self._config = config
+        self._note = note
+        self._indexing: list[UsageTracker] = []
         self._cache = Cache("embeddings")
         self._chunks = _read(config, file, settings, note)
         self.digest = digest([(chunk.source, chunk.searched, chunk.fields) for chunk in self._chunks])
@@ -80,10 +82,17 @@ class Search:
                 self._vectors = await self._embed(texts, afresh)
         except ExceptionGroup as errors:
             raise StepError(f"could not index {self._config.source}: {describe(errors)}") from None
+        cost = sum(cost or 0 for tracker in self._indexing for cost in tracker.all_paid)
+        if cost:
+            self._note(f"Indexing {self._config.source} cost ${cost:.6f}, besides what the attempts cost.")
         if self._mode != "semantic":
             self._keywords = ranking.KeywordIndex(texts)
         spec = ToolSpec(self._config.offered_name, self._config.description, _QUERY)
         return Tool(spec, self._search, runs_first=self._config.search_first)
+
+    def _tracker(self) -> UsageTracker:
+        self._indexing.append(UsageTracker())
+        return self._indexing[-1]
 
     async def _notes(self, afresh: bool) -> list[str]:
         annotator = self._annotator
@@ -99,7 +108,7 @@ class Search:
             around = chunk.document[start : start + 2 * _SURROUNDING_CHARACTERS]
             data = json.dumps({"file": chunk.source, "document": around, "passage": chunk.searched}, ensure_ascii=False)
             request = Request(_NOTE_PROMPT, [UserMessage(data)], temperature=0, max_tokens=_NOTE_TOKENS)
-            return [await annotator.call(request, UsageTracker(), read)]
+            return [await annotator.call(request, self._tracker(), read)]
 
         def read(reply: Reply) -> bytes:
             note = reply.text.strip()
@@ -121,7 +130,7 @@ class Search:
             if not made:
                 log.info("Indexing %s for %s.", self._config.source, self._config.name)
             made += len(some)
-            return [row.tobytes() for row in await embedder.embed(some, UsageTracker())]
+            return [row.tobytes() for row in await embedder.embed(some, self._tracker())]
 
         rows = await self._cache.each(embedder.identity, texts, embed, afresh=afresh, batch=64, at_once=2)
         log.debug("%s: embedded %d of %d chunks.", self._config.name, made, len(texts))
@@ -144,13 +153,13 @@ class Search:
         ranked = await self._rank(query, tracker)
         hits = [(self._chunks[at], score) for at, score in ranked[: config.top_k] if score >= min_score]
         if not hits:
-            return ToolOutput("No results found.", waited_ms=tracker.waited_ms)
+            return ToolOutput("No results found.", waited_ms=tracker.waited_ms, cost=tracker.cost)
         entries = [
             f"[{rank}] Score: {score:.2f} | Source: {chunk.source}\n{_shown(chunk)}"
             for rank, (chunk, score) in enumerate(hits, 1)
         ]
         text = f"Found {len(hits)} result(s):\n\n{separator.join(entries)}"
-        return ToolOutput(text, [_shown(chunk) for chunk, _ in hits], waited_ms=tracker.waited_ms)
+        return ToolOutput(text, [_shown(chunk) for chunk, _ in hits], waited_ms=tracker.waited_ms, cost=tracker.cost)
 
     async def _rank(self, query: str, tracker: UsageTracker) -> ranking.Ranking:
         if not self._embedder:

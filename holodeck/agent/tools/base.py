@@ -24,6 +24,8 @@ class ToolOutput(NamedTuple):
     images: Sequence[Image] = ()
     waited_ms: int = 0
     """Time spent on a rate limit or on retries, which is not the agent's."""
+    cost: float | None = None
+    """What the tool is known to have spent on a model, in US dollars."""
 
 
 @dataclass(frozen=True)
