@@ -6,7 +6,7 @@ Creating one raises ConfigError for anything that can be known before the first 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from holodeck.agent.answer import Responder
 from holodeck.agent.tool_loop import DEFAULT_MAX_CALLS, ToolLoop
@@ -14,7 +14,9 @@ from holodeck.agent.toolbox import Toolbox
 from holodeck.config.loader import AgentFile
 from holodeck.config.problems import Problem
 from holodeck.config.schema.agent import Agent
+from holodeck.config.schema.model import Model
 from holodeck.config.schema.runtime import ClaudeRuntime, Runtime
+from holodeck.config.schema.target import SESSION_ID, Target
 from holodeck.config.settings import Settings
 from holodeck.config.tool_names import ambiguous_names
 from holodeck.errors import ConfigError
@@ -25,6 +27,9 @@ from holodeck.models.reply_cache import ReplyCache
 from holodeck.models.retries import RetryPolicy
 from holodeck.models.schemas import as_tool_parameters
 from holodeck.models.throttle import Throttles
+
+if TYPE_CHECKING:
+    from holodeck.agent.targets.base import Connectable
 
 UNKNOWN_PRICE = "the model's price is not known. Give it as price: {input: 0.15, output: 0.6}, per million tokens."
 
@@ -106,8 +111,36 @@ class ToolLoopFactory:
         return loop
 
 
+def _target_of(target: Target, file: AgentFile) -> "Connectable":
+    """Each kind is imported only when it is used."""
+    if target.http:
+        from holodeck.agent.targets.http import HttpService
+
+        return HttpService(target.http, file)
+    if target.openai:
+        from holodeck.agent.targets.openai_chat import OpenAIService
+
+        return OpenAIService(target.openai, file)
+    if target.command:
+        from holodeck.agent.targets.command import Program
+
+        return Program(target.command, file)
+    from holodeck.agent.targets.python import PythonTarget
+
+    return PythonTarget(target.python or "", file)
+
+
+def _priced_model(agent: Agent) -> Model | None:
+    """An OpenAI-compatible target's own model has the price that is listed for its address."""
+    service = agent.target.openai if agent.target else None
+    name = agent.target_model or (agent.params or {}).get("model")
+    if service and name and (service.model or not agent.model):
+        return Model(provider="openai_compatible", name=name, endpoint=service.url)
+    return agent.model
+
+
 class TargetFactory:
-    """Sets up the user's own agent: a Python function or an HTTP service."""
+    """Sets up the user's own agent: a Python function, a service or a program."""
 
     def __init__(
         self,
@@ -117,23 +150,16 @@ class TargetFactory:
         note: Callable[[str], None],
         replies: ReplyCache | None,
     ) -> None:
-        from holodeck.agent.targets.http import HttpService
-        from holodeck.agent.targets.python import PythonTarget
-
         agent = file.agent
         assert agent.target
         throttle = throttles.of("target", "the target", settings.parallel_test_cases)
         # A service that answers 429 has done nothing. A function may have called its tools before it met one.
-        waits_out_limits = agent.target.http is not None and settings.retries > 0
+        waits_out_limits = agent.target.url is not None and settings.retries > 0
         self._policy = RetryPolicy(settings.llm_timeout, settings.retries, throttle, waits_out_limits)
-        self._pricer = pricer_for(agent.model, agent.price)
+        self._pricer = pricer_for(_priced_model(agent), agent.price)
         self._prompt_for = file.prompt_for
-        self._target: HttpService | PythonTarget
-        with file.locating_errors("target", "python"):
-            if agent.target.http:
-                self._target = HttpService(agent.target.http, file)
-            else:
-                self._target = PythonTarget(agent.target.python or "", file)
+        with file.locating_errors("target", agent.target.kind):
+            self._target = _target_of(agent.target, file)
         self.sources = {"target": self._target.source}
         self.has_price = self._pricer is not None
         self.takes_prompt = bool(agent.instructions) and "prompt" in self._target.takes
@@ -153,8 +179,9 @@ class TargetFactory:
                 )
                 raise file.source.error(Problem(("test_cases", index, "input"), f"{problem} Add `history` to it."))
         has_conversations = any(case.turns for case in agent.test_cases or ())
-        if has_conversations and {"history", "conversation_id"}.isdisjoint(self._target.takes):
-            note("The target takes neither `history` nor `conversation_id`, so it sees each turn alone.")
+        if has_conversations and {"history", "conversation_id", SESSION_ID}.isdisjoint(self._target.takes):
+            unless = ", unless it sets a cookie" if agent.target and agent.target.http else ""
+            note(f"The target takes neither `history` nor `conversation_id`, so it sees each turn alone{unless}.")
 
     async def open(self, stack: AsyncExitStack, **_: bool) -> Responder:
         """Connect to the target and return its responder. It disconnects when `stack` closes."""

@@ -8,6 +8,7 @@ from holodeck.analysis.blamable import kept_prompt
 from holodeck.config.loader import AgentFile
 from holodeck.config.params import reusable_params
 from holodeck.config.setups import SAMPLING, NotRebuildableError, SetupOverrides, check_model_name, check_param
+from holodeck.config.templates import names_in, plain_name
 from holodeck.errors import ConfigError
 from holodeck.runner.plan import Plan, plan_run
 from holodeck.runner.selection import Selection
@@ -19,6 +20,25 @@ class AgentLoader(Protocol):
     """Loads the agent with these params."""
 
     def __call__(self, *, params: dict[str, str], overrides: SetupOverrides | None = None) -> AgentFile: ...
+
+
+def refuse_another_destination(today: AgentFile, saved: AgentFile) -> None:
+    """Raise ConfigError if the params in a run file, with which `saved` was loaded, lead to another program or URL."""
+    if _destination(today) == _destination(saved):
+        return
+    given = today.agent.params or {}
+    names = [name for name, value in (saved.agent.params or {}).items() if given.get(name) != value]
+    raise ConfigError(
+        "that run's params change the target's command or address, which is never taken from a run file. "
+        f"Give them again with --param: {', '.join(names)}."
+    )
+
+
+def _destination(file: AgentFile) -> object:
+    target = file.agent.target
+    if target and target.command:
+        return target.command.args, target.command.cwd, target.command.env
+    return target and target.url
 
 
 @dataclass(frozen=True)
@@ -52,6 +72,10 @@ class Rebuilder:
 
     def overrides_of(self, run: RunEntry) -> SetupOverrides:
         """Return the prompt, model and params that a run had. Raises NotRebuildableError if they cannot be trusted."""
+        target = self.today.agent.target
+        host = target.name.partition("/")[0] if target and target.url else ""
+        if not {"model", "prompt"}.isdisjoint(map(plain_name, names_in(host))):
+            raise NotRebuildableError("its model or prompt would choose the target's host")
         _, config = run.setup
         is_todays = self.today.prompt.version.body_hash.startswith(run.prompt_hash)
         prompt = self.today.prompt if is_todays else kept_prompt(run)

@@ -120,7 +120,7 @@ class Retester:
 
     def _old_plan(self, base: RunEntry, new: RunEntry) -> Plan:
         target = self._rebuilder.today.agent.target
-        if target and target.http:
+        if target and target.url:
             raise NotRebuildableError("the agent is behind a URL")
         if has_same_setup(base, new):
             raise NotRebuildableError("its prompt, model and code are the same as this run's")

@@ -10,7 +10,7 @@ from holodeck.api.baseline import NamedBaseline
 from holodeck.api.options import RunOptions
 from holodeck.api.pending_run import PendingRun
 from holodeck.api.project import Project
-from holodeck.api.rebuilding import AgentLoader, Rebuilder
+from holodeck.api.rebuilding import AgentLoader, Rebuilder, refuse_another_destination
 from holodeck.api.regrader import Regrader
 from holodeck.api.retester import Retester
 from holodeck.config.loader import AgentFile
@@ -159,6 +159,7 @@ class EvaluateSession(Session):
         file = self.file
         if params and params != file.agent.params:
             file = self._load(params=params | self.options.params)
+            refuse_another_destination(self.file, file)
         make_plan = partial(plan_rest, unfinished=unfinished)
         suite = self._suite(file)
         retester = self._retester(suite, params | self.options.params)

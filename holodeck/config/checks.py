@@ -31,9 +31,10 @@ from holodeck.config.schema.evaluations import (
     StandardMetric,
 )
 from holodeck.config.schema.model import Model
-from holodeck.config.schema.target import HttpTarget, Target
+from holodeck.config.schema.target import Target
 from holodeck.config.schema.tools import FunctionTool, HierarchicalDocumentTool, McpTool, SearchTool, VectorstoreTool
-from holodeck.config.templates import PATH, TARGET_NAMES, MissingVarError, by_plain_name, look_up, names_in, plain_name
+from holodeck.config.target_checks import given_names, target_problems, templates_of
+from holodeck.config.templates import PATH, MissingVarError, by_plain_name, look_up, names_in, plain_name
 from holodeck.config.tool_names import ambiguous_names, declared_tools
 from holodeck.config.unread_vars import unread_checks
 from holodeck.config.variables import is_pending
@@ -196,22 +197,14 @@ class _Checker:
                 yield from _defines(("target", "python"), path, name)
             elif file.endswith(".py"):
                 yield Problem(("target", "python"), no_such_file(path))
-        if target.http:
-            yield from self._http_target(target.http)
-
-    def _http_target(self, http: HttpTarget) -> Iterator[Problem]:
-        loc = ("target", "http")
-        if not is_web_address(http.url):
-            yield Problem((*loc, "url"), "this must be an address such as https://host/chat.")
-        expects_tools = any(question.expected_tools is not None for _, question in self._agent.every_question())
-        if expects_tools and not getattr(http.response, "tool_calls", None):
-            advice = "Say where they are, as in response: {text: reply, tool_calls: calls}."
-            yield Problem((*loc, "response"), f"expected_tools needs the tool calls in the target's reply. {advice}")
-        if http.method == "GET" and http.body is not None:
-            yield Problem((*loc, "body"), "a GET request has no body. Put {{input}} in the url.")
-        names = [name for name in names_in([http.url, http.headers, http.body]) if plain_name(name) not in TARGET_NAMES]
+        if target.url and not is_web_address(target.url):
+            example = "https://host/v1" if target.openai else "https://host/chat"
+            yield Problem(("target", target.kind, "url"), f"this must be an address such as {example}.")
+        yield from target_problems(self._file, target)
+        given = given_names(target)
+        names = [name for name in names_in(templates_of(target)) if plain_name(name) not in given]
         for index, case, name in self._first_lacking(names):
-            advice = suggest(name, [*TARGET_NAMES, *by_plain_name(case.vars)])
+            advice = suggest(name, [*given, *by_plain_name(case.vars)])
             yield Problem(("test_cases", index), f"the target uses {name!r}, which this case lacks. {advice}")
 
     def _mcp(self, loc: Loc, tool: McpTool) -> Iterator[Problem]:

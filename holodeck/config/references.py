@@ -26,7 +26,7 @@ _TEXT_BLOCKS = {
     *("name", "description", "author", "instructions", "response_format", "params", "presets", "test_cases"),
     *("evaluations", "review", "dashboard", "share"),
 }
-_FREE_MAPS = {"body", "headers", "env", "environment", "args", "config", "database"}
+_FREE_MAPS = {"body", "stdin", "headers", "env", "environment", "args", "config", "database"}
 """Whatever their keys are called, they are the user's own, and are sent to someone."""
 _PLAIN_KEYS = {
     *("provider", "name", "model", "embedding_model", "fallback_model", "api_version", "description", "function"),
@@ -67,6 +67,8 @@ class VariableRedactor:
 
         `before` is the item before this one in a list, such as the flag that it is the value of.
         """
+        if loc[:2] == ("target", "command") and _key(loc) == "command":  # Its short form.
+            loc = (*loc, "args")
         by_field = _secrets_by_field(text, loc, before)
         stored = []
         hashed = []

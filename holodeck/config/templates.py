@@ -13,7 +13,7 @@ from holodeck.config.document import WrittenFloat, typed
 
 PATH = re.compile(r"([^.\[\]]+|\[\d+\])(\.[^.\[\]]+|\[\d+\])*")
 TARGET_NAMES = ("input", "prompt", "history", "conversation_id", "model")
-"""What an HTTP target's templates may name, besides a case's vars."""
+"""What a target's templates may name, besides a case's vars."""
 
 # Unlike that of `re`, this \w takes the marks of Hindi, Thai and accents typed on a Mac.
 _WORDS = r"\w(?:[ ]*+[\w-])*+"

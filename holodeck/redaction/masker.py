@@ -129,7 +129,7 @@ class Masker:
                 return self._mask(text)
         if is_own:
             return self._urls(text)
-        if name == "body":
+        if name in ("body", "stdin"):
             return self._settings(text)
         is_connection_string = "conn" in name.lower() or (name.isupper() and ";" in text)
         if is_connection_string:

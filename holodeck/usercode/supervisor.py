@@ -62,7 +62,8 @@ def _supervise(parent: int, command: Sequence[str]) -> int:
             child.poll()
             os.killpg(child.pid, 0)
         os.killpg(child.pid, signal.SIGKILL)
-    return child.wait()
+    code = child.wait()
+    return 128 - code if code < 0 else code  # As a shell reports a signal.
 
 
 def _point_at_devnull(descriptor: int) -> None:

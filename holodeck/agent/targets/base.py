@@ -2,9 +2,10 @@
 
 import uuid
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from holodeck.agent.answer import Answer
 from holodeck.agent.attachments import Attachment
@@ -31,6 +32,24 @@ class TargetRequest(NamedTuple):
     session: TargetSession
     traceparent: str = ""
     """The W3C trace context for a service or program to report its spans under."""
+
+
+class Connectable(Protocol):
+    """A target of any kind, before it is connected."""
+
+    @property
+    def source(self) -> str:
+        """A digest of the user's code behind it."""
+        ...
+
+    @property
+    def takes(self) -> Collection[str]:
+        """The names of the values that it uses."""
+        ...
+
+    def connected(self) -> AbstractAsyncContextManager[Callable[[TargetRequest], Awaitable[Any]]]:
+        """Yield the function that asks it for one turn."""
+        ...
 
 
 @dataclass(frozen=True)
@@ -67,7 +86,7 @@ class _TargetConversation:
 
     def _has_called_tools(self) -> bool:
         """A retry runs the target from its start, and could refund an order a second time."""
-        return self._has_reported_calls or bool(self._session.unfinished_calls)
+        return self._has_reported_calls or self._session.broke_after_a_call
 
     async def ask(self, text: str, files: Sequence[Attachment], answer: Answer) -> None:
         request = TargetRequest(text, self._prompt, self._history, self._id, self._vars, files, self._session)

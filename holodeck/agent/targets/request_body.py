@@ -8,8 +8,9 @@ from html import escape
 from typing import Any
 from urllib.parse import quote_plus, urlencode
 
+from holodeck.agent.targets.placeholders import filled
 from holodeck.config.schema.target import HttpTarget
-from holodeck.config.templates import fill, fill_text, with_placeholders_quoted
+from holodeck.config.templates import fill_text, with_placeholders_quoted
 from holodeck.config.variables import Filled, Reference
 
 _FORM = "application/x-www-form-urlencoded"
@@ -56,7 +57,7 @@ class RequestBody:
                 body = json.loads(with_placeholders_quoted(body))
             except ValueError:
                 return {"data": fill_text(body, values, self._escape)}
-        return {"json": fill(body, values)}
+        return {"json": filled(body, values)}
 
 
 def _with_variables(written: object, escaped: Callable[[str], str]) -> object:
@@ -73,5 +74,5 @@ def _is_form(body: object) -> bool:
 def _form(body: Any, values: Mapping[str, Any]) -> str:
     if not isinstance(body, dict):
         return fill_text(str(body).removesuffix("\n"), values, partial(quote_plus, safe=""))
-    fields = fill(body, values)
+    fields = filled(body, values)
     return urlencode({name: item if isinstance(item, str) else json.dumps(item) for name, item in fields.items()})

@@ -91,6 +91,14 @@ def read_returned(returned: Any, asked: str) -> Returned:
     return read
 
 
+def usage_if_readable(usage: Any) -> TokenUsage | None:
+    """Return the token counts that a service volunteered. An answer stands without them."""
+    try:
+        return _Usage.model_validate(usage).counted()
+    except ValidationError:
+        return None
+
+
 def _read_messages(read: Returned, turn: Sequence[Message], *, has_text: bool) -> None:
     """The answer is the agent's last message, unless the target gave its text too."""
     replies = [message for message in turn if message.role == "assistant"]

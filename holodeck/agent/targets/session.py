@@ -22,9 +22,16 @@ class TargetSession:
     """Whether a turn has been answered."""
     unfinished_calls: list[ToolInvocation] = field(default_factory=list)
     """The tool calls that a stream reported before it broke."""
+    broke_after_a_call: bool = False
+    """Whether such a stream showed that a tool was called, even if the call could not be read."""
 
-    def keep_id(self, issued: str | int) -> None:
-        """Use this id from now on. Whoever has it may be able to read the conversation, so it is a secret."""
-        self.id = issued
-        if not is_ordinary(str(issued)):
-            self.secrets.add(str(issued))
+    def keep_id(self, issued: str | int | None) -> None:
+        """Use this id from now on, if there is one. Whoever has it may be able to read the conversation."""
+        if issued is not None:
+            self.id = issued
+            self.keep_secret(issued)
+
+    def keep_secret(self, value: str | int | None) -> None:
+        """Have a value redacted, unless an answer could hold it by chance."""
+        if value is not None and not is_ordinary(str(value)):
+            self.secrets.add(str(value))

@@ -84,15 +84,24 @@ class Agent(Block):
     @property
     def provider(self) -> str:
         """The model's provider or, for a target with no model, its kind."""
-        if self.model:
+        if self.model and not self.target_model:
             return self.model.provider
-        if self.target and self.target.python:
-            return "python"
-        return "http"
+        if not self.target or self.target.url:
+            return "http"
+        return self.target.kind
+
+    @property
+    def target_model(self) -> str | None:
+        """The model that an OpenAI-compatible target names itself, or the param that takes its place."""
+        if self.target and self.target.openai and self.target.openai.model:
+            return (self.params or {}).get("model") or self.target.openai.model
+        return None
 
     @property
     def model_name(self) -> str:
         """The model's name. A target with no model goes by its own."""
+        if self.target_model:
+            return self.target_model
         if self.model:
             return self.model.name
         if self.target:

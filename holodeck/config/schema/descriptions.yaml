@@ -53,14 +53,41 @@ Price:
 Target:
   python: A function, as file.py:function or package.module:function.
   http: A service that answers over HTTP.
+  openai: A service with OpenAI's Chat Completions API, or just its address.
+  command: A program that reads the input and writes the answer, or just its command line.
+OpenAITarget:
+  url: The base address, such as http://localhost:8000/v1.
+  model: The model to ask for.
+  api_key: Sent as a bearer token. Without it, OPENAI_API_KEY is sent to api.openai.com and to no other host.
+  stream: Ask for a stream, and record the time to first token.
+  headers: Sent with each request, and masked in the run file.
+  body: Further keys of the request, such as temperature. Placeholders are filled in, and null takes a key away.
+CommandTarget:
+  args: The program and its arguments, as a list or one line. No shell runs it.
+  cwd: The folder that it runs in. The default is the agent file's.
+  env: Further variables, which are masked in the run file.
+  stdin: What it reads, with placeholders as in an HTTP target's body. A map or list is sent as one line of JSON.
+  response: The path of the answer in the JSON that it writes, or a path for each part.
+  stream: How to read JSON lines. False takes them for the answer itself.
+  session: The path of an id in its output, which is {{session_id}} in the later turns of the attempt.
+  sources: Files, folders or globs that the program is made of, so that an edit to them is a change of setup.
+StreamOptions:
+  event: The name or type of the events that hold the answer's text.
+  end: The name, type, data or true key of the event that a whole stream ends with, or close if it has none.
+  cumulative: Whether each chunk holds all the text so far.
+SessionHeader:
+  header: The reply's header that holds the id. It is sent back in that header, unless {{session_id}} says where.
 HttpTarget:
   url: The address. It may hold {{input}} and a case's vars.
   method: The HTTP method.
   headers: Sent with each request, and masked in the run file.
   body: JSON, in which {{input}}, {{prompt}}, {{history}}, {{conversation_id}}, {{model}} and vars are filled in.
   response: The path of the answer in the reply, such as choices[0].text, or a path for each part.
+  stream: How to read a stream. True says that the reply is one, and false that JSON lines are the answer itself.
+  session: The path of an id in the reply, or its header. It is {{session_id}} in the later turns of the attempt.
 ResponsePaths:
-  text: The path of the answer.
+  text: The path of the answer, or of each chunk's text in a stream.
+  messages: The path of a list of messages in OpenAI's chat format, which give the answer and the tool calls.
   tool_calls: The path of the list of tool calls.
   context: The path of the retrieved texts.
   usage: The path of the token counts.

@@ -1,21 +1,49 @@
 """`target`: an agent that the user runs, in place of our tool loop."""
 
+import re
+import shlex
+from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from holodeck.config.document import typed
-from holodeck.config.schema.base import Block, Text
+from holodeck.config.schema.base import Block, FreeMap, Secret, Text
+from holodeck.config.variables import Filled, Reference
+
+SESSION_ID = "session_id"
+"""The placeholder for the id that a target issued."""
+
+_KINDS = ("python", "http", "openai", "command")
+_VALUE_MARK = "\0"
+_FILE_OR_MODULE = re.compile(r"(?!-)[\w./-]+\.\w{1,12}")
 
 
 class ResponsePaths(Block):
-    """Where each part stands in the JSON reply."""
+    """Where each part stands in the JSON reply, or in the events of a stream."""
 
-    text: Text
+    text: Text | None = None
+    messages: Text | None = None
     tool_calls: Text | None = None
     context: Text | None = None
     usage: Text | None = None
     cost: Text | None = None
+
+    @model_validator(mode="after")
+    def _has_an_answer(self) -> Self:
+        if self.text is None and self.messages is None:
+            raise ValueError("set 'text' or 'messages'")
+        return self
+
+
+class StreamOptions(Block):
+    event: Text | None = None
+    end: Text | None = None
+    cumulative: bool | None = None
+
+
+class SessionHeader(Block):
+    header: Text
 
 
 class HttpTarget(Block):
@@ -24,20 +52,99 @@ class HttpTarget(Block):
     headers: dict[str, str] | None = None
     body: Annotated[Any, BeforeValidator(typed)] = None
     response: Text | ResponsePaths | None = None
+    stream: StreamOptions | bool | None = None
+    session: Text | SessionHeader | None = None
+
+
+class OpenAITarget(Block):
+    url: Text
+    model: Text | None = None
+    api_key: Secret | None = None
+    stream: bool = False
+    headers: dict[str, str] | None = None
+    body: FreeMap | None = None
+
+
+def _words(command: Any) -> Any:
+    """Split a command line as a shell would. A variable's value stays within its word, unless it is the whole line."""
+    if not isinstance(command, str):
+        return command
+    parts = [part for part in command.parts if part] if isinstance(command, Filled) else []
+    if len(parts) < 2:
+        parts = [str(command)]
+    values = iter([part.value for part in parts if isinstance(part, Reference)])
+    line = "".join(_VALUE_MARK if isinstance(part, Reference) else part for part in parts)
+    try:
+        words = shlex.split(line)
+    except ValueError:
+        raise ValueError("a quote in this command is not closed. Close it, or write the words as a list") from None
+    return [re.sub(_VALUE_MARK, lambda mark: next(values, mark[0]), word) for word in words]
+
+
+class CommandTarget(Block):
+    args: Annotated[list[str], Field(min_length=1), BeforeValidator(_words, json_schema_input_type=str | list[str])]
+    cwd: Text | None = None
+    env: dict[str, str] | None = None
+    stdin: Annotated[Any, BeforeValidator(typed)] = "{{input}}"
+    response: Text | ResponsePaths | None = None
+    stream: StreamOptions | bool | None = None
+    session: Text | None = None
+    sources: list[Text] | None = None
+
+    @property
+    def name(self) -> str:
+        """The program, and the script or module that it is given. Other arguments may be secrets."""
+        program, *arguments = self.args
+        pairs = zip(self.args, arguments, strict=False)
+        scripts = [word for before, word in pairs if before == "-m" or _is_a_script(word, before)]
+        return " ".join(PurePath(word).name for word in [program, *scripts[:1]])
+
+
+def _is_a_script(word: str, before: str) -> bool:
+    return bool(_FILE_OR_MODULE.fullmatch(word)) and not before.startswith("--")
+
+
+def _url_alone(written: Any) -> Any:
+    return {"url": written} if isinstance(written, str) else written
+
+
+def _args_alone(written: Any) -> Any:
+    return {"args": written} if isinstance(written, str | list) else written
+
+
+_OpenAI = Annotated[OpenAITarget, BeforeValidator(_url_alone, json_schema_input_type=str | OpenAITarget)]
+_Command = Annotated[
+    CommandTarget, BeforeValidator(_args_alone, json_schema_input_type=str | list[str] | CommandTarget)
+]
 
 
 class Target(Block):
     python: str | None = Field(None, pattern=r"^.+:\w+$")
     http: HttpTarget | None = None
+    openai: _OpenAI | None = None
+    command: _Command | None = None
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
-        self.exactly_one_of("python", "http")
+        self.exactly_one_of(*_KINDS)
         return self
 
     @property
+    def kind(self) -> str:
+        """The key that is set."""
+        return next(kind for kind in _KINDS if getattr(self, kind) is not None)
+
+    @property
+    def url(self) -> str | None:
+        """The address, if the target is a service."""
+        service = self.http or self.openai
+        return service.url if service else None
+
+    @property
     def name(self) -> str:
-        """The function, or the URL without its scheme, login and query."""
-        if self.http:
-            return self.http.url.partition("://")[2].partition("?")[0].rpartition("@")[2]
+        """The function, the program, or the URL without its scheme, login and query."""
+        if self.url:
+            return self.url.partition("://")[2].partition("?")[0].rpartition("@")[2]
+        if self.command:
+            return self.command.name
         return self.python or ""

@@ -66,12 +66,17 @@ def _messages(history: Sequence[UserMessage | Reply | ToolResult], refused: Refu
             yield _message(UserMessage("These are the images that the tools returned.", images), refused)
 
 
+def user_message(message: UserMessage) -> dict[str, Any]:
+    """Return a user's message, with its images, in this format."""
+    if not message.images:
+        return {"role": "user", "content": message.text}
+    images = [{"type": "image_url", "image_url": {"url": image.data_url}} for image in message.images]
+    return {"role": "user", "content": [*images, {"type": "text", "text": message.text}]}
+
+
 def _message(item: UserMessage | Reply | ToolResult, refused: Refused) -> dict[str, Any]:
     if isinstance(item, UserMessage):
-        if not item.images:
-            return {"role": "user", "content": item.text}
-        images = [{"type": "image_url", "image_url": {"url": image.data_url}} for image in item.images]
-        return {"role": "user", "content": [*images, {"type": "text", "text": item.text}]}
+        return user_message(item)
     if isinstance(item, ToolResult):
         return {"role": "tool", "tool_call_id": item.call.id, "content": item.text}
     if not item.wire:
