@@ -17,6 +17,8 @@ _MOST_PATHS = 200
 _OF_THIS_PROCESS = re.compile(r"(?i)(^|_)(pid|port|(session|run|trace|request|thread|conversation)_?id)$")
 _RANDOM_ID = re.compile(r"(?i)[0-9a-f]{8}-?[0-9a-f]{4}-?4[0-9a-f]{3}-?[89ab][0-9a-f]{3}-?[0-9a-f]{12}")
 _UNIX_TIME = re.compile(r"(?<!\d)\d{10}")
+_NUMBERS = {int, float}
+"""A vector of these holds no text, and is slow to walk."""
 _LONGEST_NAME = 120
 _LONGEST_PROCESS_S = 7 * 86_400
 
@@ -121,7 +123,7 @@ def _texts(held: Held) -> Iterator[tuple[str, str]]:
             yield name, value
         elif kind is dict:
             waiting += [(key if type(key) is str else name, item) for key, item in value.copy().items()]
-        elif kind in (list, tuple, set, frozenset):
+        elif kind in (list, tuple, set, frozenset) and not _NUMBERS.issuperset(map(type, tuple(value))):
             waiting += [(name, item) for item in tuple(value)]
 
 
