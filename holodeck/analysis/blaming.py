@@ -9,7 +9,7 @@ import asyncio
 import math
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Sequence
-from itertools import accumulate, combinations, islice
+from itertools import accumulate, combinations
 from statistics import fmean
 from typing import NamedTuple, TypeVar
 
@@ -37,8 +37,6 @@ _HINT = 10
 _CONVINCING = 200
 """The odds that are enough to say whether undoing some culprits mends the new setup."""
 _SURE = 0.9
-_MOST_CHOICES = 40
-"""Of the culprits to undo, when they are narrowed down. That is every choice among five."""
 _BETS = ((4, 0, 0), (3.1, 0.4, 0.1), (2.15, 0.8, 0.25), (1.7, 1, 0.3))
 """What a round pays if only the attempt with an edit fails, if both go the same way, and if only the other fails.
 
@@ -162,7 +160,7 @@ class _CaseSearch:
             await self._explain()
             self.reason = None
         except _GaveUpError as error:
-            if self._is_noisy and error.reason == "unclear":  # They may be harmless beside edits not yet reached.
+            if error.reason == "out of calls":  # They may be harmless beside edits not yet reached.
                 self.culprits = []
             is_partly = self.culprits and error.reason != "broke"
             self.reason = "partly" if is_partly else error.reason
@@ -212,7 +210,7 @@ class _CaseSearch:
 
         Edits that each break the old setup may be harmless together, as are the lines of a rename.
         """
-        for undone in islice(_choices(self.culprits), _MOST_CHOICES):
+        for undone in _choices(self.culprits):
             if not await self._fails(self._search.edits.difference(*undone), _CONVINCING):
                 self.culprits = undone
                 await self._narrow_down()
@@ -336,7 +334,7 @@ class _CaseSearch:
         """One that breaks is no evidence, and is made again."""
         for _ in range(TRIES_WHEN_BROKEN):
             if not self._calls_left:
-                raise _GaveUpError("unclear")
+                raise _GaveUpError("out of calls")
             self._calls_left -= 1
             has_passed = await self._search.ask(self.name, mixture)
             if has_passed is not None:
@@ -358,7 +356,7 @@ class _CaseSearch:
 def _choices(culprits: Sequence[Mixture]) -> Iterator[list[Mixture]]:
     """Yield each one, all but each one, each two, all but each two, and so on."""
     for size in range(1, len(culprits) // 2 + 1):
-        groups = [list(group) for group in islice(combinations(culprits, size), _MOST_CHOICES)]
+        groups = [list(group) for group in combinations(culprits, size)]
         yield from groups
         yield from ([culprit for culprit in culprits if culprit not in group] for group in groups)
 

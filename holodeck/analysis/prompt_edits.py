@@ -1,6 +1,6 @@
 """Split the difference between two prompts into edits, and write the prompt that has any choice of them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from holodeck.analysis.text_alignment import Pair, aligned, lead_of, reworded_elsewhere, sentences_of, with_space
@@ -72,6 +72,30 @@ class PromptEdits:
         lines = (line.with_edits(applied) for line in self._lines)
         text = "\n".join(line for line in lines if line is not None)
         return text.strip() if self._is_trimmed else text
+
+    def in_place_of(self, edits: Collection[int]) -> set[int]:
+        """Return the edits that added text where these removed some, however unalike the two are."""
+        found: set[int] = set()
+        for gap in map(sorted, self._gaps()):
+            removed = [at for at in gap if self.edits[at].kind == "removed" and self.edits[at].old]
+            added = [at for at in gap if self.edits[at].kind == "added" and self.edits[at].new]
+            if len(removed) == len(added):
+                found.update(now for was, now in zip(removed, added, strict=True) if was in edits)
+            elif any(at in edits for at in removed):
+                found.update(added)
+        return found
+
+    def _gaps(self) -> Iterator[set[int]]:
+        """Yield the edits between each text that both prompts have and the next."""
+        gap: set[int] = set()
+        for line in self._lines:
+            for piece in line.pieces or [_Piece(line.old, line.new, None)]:
+                if piece.old is not None and piece.new is not None:
+                    yield gap
+                    gap = set()
+                elif piece.edit is not None:
+                    gap.add(piece.edit)
+        yield gap
 
     def _block(self, pairs: Sequence[Pair]) -> list[_Line]:
         """A blank line comes and goes with the edit before it in its block, or else with the first."""

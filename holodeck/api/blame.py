@@ -133,8 +133,11 @@ class PendingBlame:
             return Repair(mended.path, "check failed", inquiry.not_passing)
         new_text = self._mixtures.prompt(self._mixtures.every_edit) or ""
         repair = mended.write(self._mixtures.prompt(inquiry.harmless) or "", new_text)
-        diff = list(map(self._mixtures.new_plan.suite.scrubber.text, repair.diff))
-        return repair._replace(cases=self._cases.searched, diff=diff)
+        scrub = self._mixtures.new_plan.suite.scrubber.text
+        diff = list(map(scrub, repair.diff))
+        added = [self._mixtures.edits[at].new for at in sorted(self._mixtures.in_place_of(inquiry.guilty))]
+        displaced = list(map(scrub, added)) if repair.outcome == "written" else []
+        return repair._replace(cases=self._cases.searched, diff=diff, displaced=displaced)
 
 
 class _Inquiry:
@@ -155,8 +158,13 @@ class _Inquiry:
         """The cases that failed the check of the mended prompt, if that was made."""
 
     @property
+    def guilty(self) -> Mixture:
+        return Mixture().union(*self._search.culprits())
+
+    @property
     def harmless(self) -> Mixture:
-        return self._mixtures.every_edit.difference(*self._search.culprits())
+        """No attempt can show whether a text contradicts the one that it replaced, so both edits are undone."""
+        return self._mixtures.every_edit - self.guilty - self._mixtures.in_place_of(self.guilty)
 
     async def run(self, *, checks_the_mend: bool) -> None:
         await self._work.run(self._experiment(checks_the_mend=checks_the_mend))
@@ -187,6 +195,10 @@ class _Inquiry:
         truer: dict[Reason, Reason] = {}
         if self.stopped == "outage":
             truer["stopped"] = "broke"
+        if self._mixtures.new_plan.may_keep_a_setup:
+            truer |= {"old fails": "may keep a setup", "new passes": "may keep a setup"}
+        if {"other provider", "prompt not taken"}.intersection(self._mixtures.limits):
+            truer["old fails"] = "old not rebuilt"
         if self._is_old_model_gone:
             truer["old fails"] = "old model gone"
         edited: dict[str, Reason] = dict.fromkeys(self._cases.edited, "case changed")
@@ -202,8 +214,7 @@ class _Inquiry:
     async def _experiment(self, *, checks_the_mend: bool) -> None:
         try:
             await self._find_culprits()
-            guilty = self._mixtures.every_edit - self.harmless
-            if checks_the_mend and any(self._mixtures.edits[at].is_of_prompt for at in guilty):
+            if checks_the_mend and any(self._mixtures.edits[at].is_of_prompt for at in self.guilty):
                 self.not_passing = await self._search.not_passing(self.harmless)
             if self.not_passing and self._experiments.is_breaking:
                 self.stopped = "outage"

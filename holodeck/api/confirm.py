@@ -14,6 +14,7 @@ from holodeck.api.two_runs import TwoRuns
 from holodeck.config.setups import NotRebuildableError
 from holodeck.errors import ConfigError
 from holodeck.runner.plan import Plan, carried_over
+from holodeck.runner.resume import Unfinished, with_abandoned_retests
 from holodeck.runner.suite import Suite
 from holodeck.runs.files import files_folder
 
@@ -29,7 +30,6 @@ class ConfirmSession(Session):
         super().__init__(load, file, options.model_copy(update={"baseline": base}), agent_path)
         self._sides = TwoRuns(self.project, base, new)
         self._entry = self._sides.new
-        self._source_file = self.project.path(self._entry)
         self._source = self.project.read_run(self._entry)
         if not self._entry.complete:
             raise ConfigError(f"{self._entry.id} is incomplete. Finish it with `holodeck test --resume` first.")
@@ -53,8 +53,11 @@ class ConfirmSession(Session):
             retester = Retester(replace(rebuilder, today=plan.suite.file), ["regressed", "fixed"])
         else:
             log.warning("execution.confirm is false, so the agent is not called, and only the gate is applied.")
-        make_plan = partial(self._carried_over, plan)
-        yield PendingRun(plan.suite, make_plan, self.options, self._baseline, retester)
+        saved = Unfinished(self._source, [files_folder(self.project.path(self._entry))], self._entry.id)
+        if retester:
+            saved = with_abandoned_retests(saved, self.file.folder)
+        make_plan = partial(self._carried_over, plan, saved)
+        yield PendingRun(plan.suite, make_plan, self.options, self._baseline, retester, saved.journal)
 
     def _check_cases(self, plan: Plan) -> None:
         today = {(job.case.id, job.case.hash) for job in plan.jobs}
@@ -63,8 +66,8 @@ class ConfirmSession(Session):
         if missing:
             raise NotRebuildableError(f"the case {missing!r} has been edited or removed since")
 
-    def _carried_over(self, plan: Plan, suite: Suite) -> Plan:
-        source = self._source
+    def _carried_over(self, plan: Plan, saved: Unfinished, suite: Suite) -> Plan:
+        source = saved.run
         today = {job.case.id: job.case for job in plan.jobs}
         changes = {
             "created_at": source.metadata.created_at or source.report.timestamp,
@@ -75,7 +78,7 @@ class ConfirmSession(Session):
             suite,
             suite.scrubber.scrub(source.metadata.model_copy(update=changes)),
             [carried_over(result, today[result.case_id], suite) for result in source.report.results],
-            recorded_in=[files_folder(self._source_file)],
+            recorded_in=saved.recorded_in,
             retests=[suite.scrubber.scrub(retest) for retest in source.report.retests],
             is_only_retested=True,
         )

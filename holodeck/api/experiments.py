@@ -90,15 +90,15 @@ class Experiments:
         """Stop every setup's servers."""
         await self._pool.close()
 
-    def _plan_of(self, settings: Mixture) -> Plan:
-        plan = self._mixtures.plan(settings)
+    def _plan_of(self, setup: Mixture) -> Plan:
+        plan = self._mixtures.plan(setup)
         plan.suite.throttles.on_pause = self._observer.pause
         return plan
 
     async def _attempt(self, case: str, mixture: Mixture) -> TestResult | None:
         """None if today's agent cannot run with this mixture."""
         try:
-            async with self._pool.using(self._mixtures.settings_in(mixture)) as setup:
+            async with self._pool.using(self._mixtures.setup_of(mixture)) as setup:
                 if not setup.has_case(case):
                     raise ConfigError(f"with other params, there is no case {case!r}")
                 result = await self._pacer.attempt(setup, case, self._recorded, self._mixtures.prompt(mixture))

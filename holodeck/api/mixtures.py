@@ -33,6 +33,7 @@ class Mixtures:
         self._old = self._overrides_of(base)
         self._new = self._overrides_of(new)
         if base.params.get("provider") != new.params.get("provider"):  # Only today's account is ever called.
+            self.limits.append("other provider")
             self._old = replace(self._old, model=self._new.model)
         old_plan = self._plan_of(base, self._old)
         self.new_plan = self._plan_of(new, self._new)
@@ -52,7 +53,7 @@ class Mixtures:
         self._prompt_edits = self._split_prompt(base, new)
         self.edits += [*self._model_edits(), *params]
         self.model_edits = frozenset(at for at, edit in enumerate(self.edits) if edit.changes_the_model)
-        self._planned = {self.settings_in(self.every_edit): self.new_plan}
+        self._planned = {self.setup_of(self.every_edit): self.new_plan}
 
     @property
     def every_edit(self) -> Mixture:
@@ -73,12 +74,24 @@ class Mixtures:
         return bool(self.model_edits) and mixture.isdisjoint(self.model_edits)
 
     def settings_in(self, mixture: Mixture) -> Mixture:
-        """Return a mixture's edits outside the prompt. Mixtures that have the same can share a plan."""
+        """Return a mixture's edits outside the prompt."""
         return frozenset(position for position in mixture if not self.edits[position].is_of_prompt)
 
-    def plan(self, settings: Mixture) -> Plan:
-        """Return a plan, not started before, of the old setup with these edits. Raises ConfigError."""
-        return self._planned.pop(settings, None) or self._rebuilder.plan(self._overrides(settings))
+    def setup_of(self, mixture: Mixture) -> Mixture:
+        """Return the edits that need a plan of their own. Only a Python target can hold on to a prompt."""
+        if self._rebuilder.python_target and not self.new_plan.may_keep_a_setup:
+            return mixture
+        return self.settings_in(mixture)
+
+    def plan(self, setup: Mixture) -> Plan:
+        """Return a plan, not started before, for what `setup_of` gave. Raises ConfigError."""
+        return self._planned.pop(setup, None) or self._rebuilder.plan(self._overrides(self.settings_in(setup)))
+
+    def in_place_of(self, undone: Mixture) -> Mixture:
+        """Return the other edits that added text where these removed some."""
+        if not self._prompt_edits:
+            return frozenset()
+        return frozenset(self._prompt_edits.in_place_of(undone)) - undone
 
     def _todays_prompt(self, settings: Mixture) -> str:
         if settings not in self._todays_prompts:

@@ -115,10 +115,7 @@ class PendingRun:
             if schedule.mistake and schedule.mistake.kind is SweepError:
                 raise ConfigError(schedule.mistake.text)
         except ConfigError:  # A server did not start or a sweep is refused, so no case was answered.
-            if self._resumed_journal:
-                journal.close()
-            else:
-                journal.remove()
+            self._leave(journal)
             raise
         except BaseException:
             journal.close()
@@ -134,6 +131,13 @@ class PendingRun:
             counts = tally_of(run.report)
             run.report.summary = ReportSummary.of(counts, run.report.summary.not_run)
         return self._finish(run, counts, comparison, schedule, journal)
+
+    def _leave(self, journal: Journal) -> None:
+        """Nothing was added to it, and what an earlier process wrote there is kept."""
+        if self._resumed_journal:
+            journal.close()
+        else:
+            journal.remove()
 
     async def _compare_and_retest(
         self, run: EvalRun, counts: Tally, journal: Journal, observer: Observer
@@ -173,7 +177,7 @@ class PendingRun:
         if self._rules.baseline:
             record_gate(run, verdict)
         if self.plan.is_only_retested and not run.metadata.confirmation:  # No case changed, so nothing was added.
-            journal.remove()
+            self._leave(journal)
             saved = SavedRun(None, unwritten=write_reports(run, self._options, None))
         else:
             saved = self._save(run, schedule, journal)

@@ -1,7 +1,8 @@
 """Make an earlier run's setup again, from today's agent file."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol
 
 from holodeck.analysis.blamable import kept_prompt
@@ -14,6 +15,7 @@ from holodeck.runner.plan import Plan, plan_run
 from holodeck.runner.selection import Selection
 from holodeck.runner.suite import Suite
 from holodeck.runs.entry import RunEntry
+from holodeck.usercode.fresh_import import on_fresh_import
 
 
 class AgentLoader(Protocol):
@@ -51,12 +53,26 @@ class Rebuilder:
     make_suite: Callable[[AgentFile], Suite]
     """One that does not use the reply cache."""
 
+    @property
+    def python_target(self) -> str | None:
+        """As it is written. It may build its agent only once, so each other setup imports it afresh."""
+        target = self.today.agent.target
+        return target.python if target else None
+
     def plan(self, overrides: SetupOverrides | None = None) -> Plan:
         """Plan every case once. Raises ConfigError."""
-        file = self.today
-        if overrides:
-            file = self.load(params=dict(overrides.params), overrides=overrides)
-            file.require_variables()
+        if not overrides:
+            return self._plan_of(self.today)
+        file = self.load(params=dict(overrides.params), overrides=overrides)
+        file.require_variables()
+        if not self.python_target:
+            return self._plan_of(file)
+        plan = None
+        if self.python_target not in file.functions:
+            plan = on_fresh_import(partial(self._plan_of, file))
+        return plan or replace(self._plan_of(file), may_keep_a_setup=True)
+
+    def _plan_of(self, file: AgentFile) -> Plan:
         return plan_run(self.make_suite(file), Selection(), 1)
 
     def plan_setup_of(self, run: RunEntry) -> Plan:

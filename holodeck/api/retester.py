@@ -10,7 +10,7 @@ from holodeck.analysis.gate import without_known_failures
 from holodeck.analysis.retesting import Investigation, Trial
 from holodeck.analysis.series import has_same_setup
 from holodeck.api.rebuilding import Rebuilder
-from holodeck.config.setups import NotRebuildableError
+from holodeck.config.setups import NotRebuildableError, switches_that_differ
 from holodeck.errors import ConfigError
 from holodeck.reports import retests as wording
 from holodeck.runner.extra_attempts import LiveSetup, Pacer, live
@@ -60,6 +60,7 @@ class Retester:
             old_name=old_name,
             new_name=new_name,
             one_sided_because=self._one_sided_because,
+            old_may_be_new=investigation.old_may_be_new,
             findings=investigation.findings(),
             is_drop=investigation.is_drop,
             stopped="interrupted" if self._work.interrupted else self._stopped,
@@ -74,6 +75,7 @@ class Retester:
     ) -> None:
         plans = await asyncio.wrap_future(in_thread(lambda: self._plans(comparison, investigation.cases)))
         investigation.has_old_setup = "old" in plans
+        investigation.old_may_be_new = "old" in plans and plans["old"].may_keep_a_setup
         _count_earlier_retests(run, plans, investigation)
         trials = investigation.next_trials()
         if not trials:
@@ -127,6 +129,10 @@ class Retester:
         changed = files_that_differ(base.files_read, new.files_read)
         if changed:
             raise NotRebuildableError(f"{changed[0]} has changed since")
+        old_params = self._rebuilder.overrides_of(base).params
+        switches = switches_that_differ(old_params, self._rebuilder.today.agent.params or {})
+        if switches and self._rebuilder.python_target:
+            raise NotRebuildableError(f"its param {switches[0]} is a switch, which may have side effects")
         return self._rebuilder.plan_setup_of(base)
 
     async def _started(

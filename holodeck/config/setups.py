@@ -15,6 +15,7 @@ from holodeck.redaction.names import is_secret_name
 
 SAMPLING = ("temperature", "top_p", "max_tokens")
 _MODEL_NAME = re.compile(r"(?!.*\.\.)\w[\w.:@/+-]{0,200}")
+_SWITCH_VALUES = {"true", "false", "yes", "no", "on", "off", "enabled", "disabled", "0", "1"}
 _NUMBER = re.compile(r"[-v]?\d*\.?\d+")
 _PLAIN_WORDS = re.compile(r"(?i)(?!-|.*\.\S|(prod|production|staging|live|localhost)$)[\w .,+'?!-]{0,200}")
 _NAMES_A_PLACE = re.compile(
@@ -75,6 +76,12 @@ def check_param(name: str, value: str, root: Map) -> None:
     for place in places:
         if place.startswith("params."):
             check_param(place.removeprefix("params."), value, root)
+
+
+def switches_that_differ(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
+    """Return the params that were on or off, and are not so now. In the user's code, one may send mail or money."""
+    differing = [name for name, value in old.items() if value != new.get(name) and name not in SAMPLING]
+    return [name for name in differing if old[name].lower() in _SWITCH_VALUES]
 
 
 def can_drop_param(name: str, root: Map) -> bool:

@@ -17,6 +17,10 @@ _REASONS: dict[Reason, str] = {
     "case changed": "the case has been edited or removed since",
     "old fails": "the old setup now fails as well",
     "new passes": "the new setup now passes",
+    "old not rebuilt": "the case still fails with every edit undone, and not all that changed can be undone",
+    "may keep a setup": "the case now goes the same way with both setups, as it would if the target built its agent "
+    "only once",
+    "out of calls": "the attempts ran out first, as they can with a noisy agent or a rename over many lines",
     "unclear": "the attempts were too noisy to single out any edits",
     "partly": "undoing the edits that were found is not enough",
     "many sets": "many different sets of the edits break the case, as when a prompt has grown too long",
@@ -26,6 +30,7 @@ _REASONS: dict[Reason, str] = {
 }
 _LIMITS: dict[Limit, str] = {
     "other changes": "The code, tools, data or other settings changed too. Every attempt used today's.",
+    "other provider": "The provider changed too. Every attempt used the new model, on today's provider.",
     "prompt not taken": "The target does not take the prompt, so its edits were not tried.",
     "old model gone": "Every attempt with the old model broke, as when one is retired, so the new model was used.",
 }
@@ -61,6 +66,8 @@ class Repair(NamedTuple):
     """From the new prompt to what was written."""
     variables: Sequence[str] = ()
     """Those of an inline prompt, whose values were written."""
+    displaced: Sequence[str] = ()
+    """The added texts that were left out only because they stood in the place of one that was put back."""
 
 
 def announcement(estimate: Estimate) -> str:
@@ -172,6 +179,9 @@ def repair_lines(repair: Repair, blame: Blame) -> Iterator[str]:
     """Say that the mended prompt was written, and how it differs from the new one, or why it was not."""
     yield _repair_words(repair, blame)
     yield from map(formatting.visible, repair.diff)
+    if repair.displaced:
+        texts = ", ".join(f'"{formatting.one_line(text, 120)}"' for text in repair.displaced)
+        yield f"Left out too, since they took the place of text that is back, and could contradict it: {texts}"
     if repair.variables:
         names = ", ".join(f"${{{name}}}" for name in repair.variables)
         yield f"The file has the values of {names}, since a prompt file fills in none."

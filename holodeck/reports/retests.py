@@ -42,6 +42,8 @@ def evidence(finding: Finding, confirmation: Confirmation) -> str:
     as_it_was = finding.old.passed if has_regressed else finding.old.failed
     if finding.old.total > 1 and not as_it_was:
         words += f", which now {'fails' if has_regressed else 'passes'} too"
+    if confirmation.old_may_be_new and finding.old.total > max(as_it_was, 1):
+        words += f", unless the target kept the agent that it built with {confirmation.new_name}"
     if finding.broken:
         words += f"; {formatting.count(finding.broken, 'retest')} broke"
     return words

@@ -119,7 +119,17 @@ class AbandonedJournal(NamedTuple):
 
 
 def abandoned_journals(project: Path, agent_name: str) -> list[AbandonedJournal]:
-    """Return the journals of killed runs that can be finished. What else a killed process left is cleared away."""
+    """Return the journals of killed runs that can be finished."""
+    return [journal for journal in _abandoned(project, agent_name) if journal.run.metadata.planned]
+
+
+def abandoned_retests(project: Path, agent_name: str) -> list[AbandonedJournal]:
+    """Return the journals of each killed `holodeck test confirm`. Their runs have only the retests that it made."""
+    return [journal for journal in _abandoned(project, agent_name) if not journal.run.metadata.planned]
+
+
+def _abandoned(project: Path, agent_name: str) -> list[AbandonedJournal]:
+    """What else a killed process left is cleared away."""
     found = []
     folder = journal_folder(project, agent_name)
     with suppress(OSError):
@@ -142,6 +152,8 @@ def _read(path: Path, results: Path) -> EvalRun | None:
         _remove(path)
         return None
     run = EvalRun.model_validate_json(lines[0])
+    if not run.metadata.planned:
+        run.report.retests = []  # The saved run has those.
     finished = {}
     savings = []
     for line in lines[1:]:
@@ -157,8 +169,8 @@ def _read(path: Path, results: Path) -> EvalRun | None:
                 finished[result.case_id, result.repeat] = result
     for timestamp in savings:
         discard_drafts(results, timestamp)
-    # A rescoring plans no case. It is made again from its source.
-    if not run.metadata.planned or any(is_saved(results, timestamp) for timestamp in savings):
+    # A rescoring plans no case and makes no retest. It is made again from its source.
+    if not (run.metadata.planned or run.report.retests) or any(is_saved(results, timestamp) for timestamp in savings):
         _remove(path)
         return None
     run.report.results = list(finished.values())

@@ -51,6 +51,8 @@ class Plan:
     """Those that were made before."""
     is_only_retested: bool = False
     """Whether it has a saved run's attempts as they are, for `confirm` to add to."""
+    may_keep_a_setup: bool = False
+    """Whether its Python target also serves other setups, and so may answer with an agent built for one of those."""
 
     @property
     def jobs(self) -> list[Job]:

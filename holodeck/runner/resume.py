@@ -8,7 +8,7 @@ from pathlib import Path
 from holodeck.analysis.series import current
 from holodeck.errors import ConfigError
 from holodeck.runner.attempt import Job
-from holodeck.runner.journal import abandoned_journals, staging_folders
+from holodeck.runner.journal import abandoned_journals, abandoned_retests, staging_folders
 from holodeck.runner.plan import Plan, carried_over, plan_run
 from holodeck.runner.selection import Selection
 from holodeck.runner.suite import Suite
@@ -21,7 +21,7 @@ from holodeck.runs.store import UnreadableRunError, read_run, results_folder, ru
 
 @dataclass(frozen=True)
 class Unfinished:
-    """A run that can be resumed. It is either saved, under `run_id`, or only in the `journal` of a killed process."""
+    """A run that can be resumed. It is saved under `run_id`, or in the `journal` of a killed process, or in both."""
 
     run: EvalRun
     recorded_in: list[Path]
@@ -46,11 +46,25 @@ def find_unfinished(project: Path, agent_name: str, runs: Sequence[RunEntry]) ->
             heir.run.report.results[:0] = saved.run.report.results
             heir.recorded_in[:0] = saved.recorded_in
         if not heirs:
-            found.append(saved)
+            found.append(with_abandoned_retests(saved, project))
     found = [each for each in found if each.run.metadata.planned]
+    if not found and abandoned_retests(project, agent_name):
+        raise ConfigError("only a `holodeck test confirm` was killed. Run it again, and it goes on with its retests.")
     if not found:
         raise ConfigError("there is no incomplete run to resume. Leave out --resume to start a new one.")
     return max(found, key=lambda each: parse_timestamp(each.run.report.timestamp))
+
+
+def with_abandoned_retests(saved: Unfinished, project: Path) -> Unfinished:
+    """Return a saved run with the retests that a killed `confirm` made of it, and with the journal that holds them."""
+    for path, killed in abandoned_retests(project, saved.run.report.agent_name):
+        if saved.run_id in killed.metadata.supersedes and killed.metadata.suite_hash == saved.run.metadata.suite_hash:
+            report = saved.run.report.model_copy(
+                update={"retests": [*saved.run.report.retests, *killed.report.retests]}
+            )
+            recorded_in = [*saved.recorded_in, *staging_folders(files_folder(path))]
+            return Unfinished(saved.run.model_copy(update={"report": report}), recorded_in, saved.run_id, path)
+    return saved
 
 
 def _has_loose_ends(run: RunEntry) -> bool:

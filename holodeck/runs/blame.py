@@ -15,7 +15,10 @@ Reason = Literal[
     "case changed",
     "old fails",
     "new passes",
+    "old not rebuilt",
+    "may keep a setup",
     "unclear",
+    "out of calls",
     "partly",
     "many sets",
     "old model gone",
@@ -24,7 +27,7 @@ Reason = Literal[
 ]
 """Why a case is not explained. With `partly`, it has a culprit and still fails once that is undone."""
 Stop = Literal["interrupted", "max cost", "outage"]
-Limit = Literal["other changes", "prompt not taken", "old model gone"]
+Limit = Literal["other changes", "other provider", "prompt not taken", "old model gone"]
 """A difference between the two runs that the experiments did not cover."""
 
 _MOST_BYTES = 20 * 1024**2

@@ -79,6 +79,8 @@ class Confirmation(Record):
     """What tells the two setups apart, such as their prompts' versions."""
     one_sided_because: str | None = None
     """Why only the new setup was retested."""
+    old_may_be_new: bool = False
+    """Whether the target may have answered the old setup's retests with an agent that it built for the new one."""
     findings: list[Finding] = Field(default_factory=list)
     is_drop: bool = False
     """Whether the cases together show that something broke, even if none does alone."""

@@ -52,17 +52,42 @@ class ImportedCode:
 
     def restore(self) -> None:
         """Forget the project's modules, so that the next call reads its own files, as they are by then."""
-        roots = [*self._folders, *(Path(entry).resolve() for entry in sys.path if entry not in self._path_before)]
-        new_packages = [name for name in sys.modules.copy() if "." not in name and name not in self.modules_before]
-        for name in new_packages:
-            location = _own_location(sys.modules.get(name))
-            if location and (name in self._imported or any(map(location.is_relative_to, roots))):
-                _remove_package(name)
+        for name in self._own_packages():
+            _remove_package(name)
         sys.modules.update(self._set_aside)
         sys.path[:] = self._path_before
 
+    def own_files(self) -> list[Path]:
+        """Return the Python files of the project's modules."""
+        packages = set(self._own_packages())
+        modules = [module for name, module in sys.modules.copy().items() if name.partition(".")[0] in packages]
+        return [path for path in map(own_location, modules) if path and path.is_file()]
 
-def _own_location(module: object) -> Path | None:
+    @contextmanager
+    def forgotten(self) -> Iterator[None]:
+        """Have the project's modules imported again within this, and put the present ones back afterwards."""
+        loaded, self.loaded = self.loaded, {}
+        present = {
+            name: module for package in self._own_packages() for name, module in _remove_package(package).items()
+        }
+        try:
+            yield
+        finally:
+            for package in self._own_packages():
+                _remove_package(package)
+            sys.modules.update(present)
+            self.loaded = loaded
+
+    def _own_packages(self) -> Iterator[str]:
+        roots = [*self._folders, *(Path(entry).resolve() for entry in sys.path if entry not in self._path_before)]
+        new_packages = [name for name in sys.modules.copy() if "." not in name and name not in self.modules_before]
+        for name in new_packages:
+            location = own_location(sys.modules.get(name))
+            if location and (name in self._imported or any(map(location.is_relative_to, roots))):
+                yield name
+
+
+def own_location(module: object) -> Path | None:
     """The file of one of the user's own Python modules, or the folder of a package that has none."""
     if type(module) is not ModuleType:  # Reading from a lazy module would load it.
         return None
@@ -79,7 +104,7 @@ def _own_location(module: object) -> Path | None:
 def _hides_a_file(name: str, folder: Path) -> bool:
     if "." in name or name == "__main__":
         return False
-    location = _own_location(sys.modules.get(name))
+    location = own_location(sys.modules.get(name))
     if not location:
         return False
     files = [path.resolve() for path in (folder / f"{name}.py", folder / name / "__init__.py") if path.is_file()]

@@ -133,6 +133,21 @@ def test_the_lines_of_a_rename_are_not_named_although_each_breaks_the_case_witho
         assert found[:2] == ([{edit} for edit in sorted(guilty)], None)
 
 
+@pytest.mark.parametrize(("lines", "culprits"), [(8, 3), (12, 1), (20, 1)])
+def test_a_rename_that_uses_up_the_attempts_gets_no_line_named_and_is_not_called_noise(lines, culprits):
+    rename, guilty = set(range(lines)), set(range(25, 25 + culprits))
+    found = search(lambda made: len(rename & made) in (0, lines) and not guilty & made)
+    assert found[:2] in (([], "out of calls"), ([{edit} for edit in sorted(guilty)], None))
+
+
+def test_undoing_a_removal_undoes_what_was_put_in_its_place():
+    split = PromptEdits(
+        "Reply in English.\nNo dogs.\nA. Be brief. B.", "Always use French only\nNo dogs.\nA. Ramble. B.\nSmile."
+    )
+    assert [edit.kind for edit in split.edits] == ["removed", "added", "removed", "added", "added"]
+    assert [split.in_place_of({at}) for at in range(5)] == [{1}, set(), {3}, set(), set()]
+
+
 def test_no_edit_is_named_when_any_five_break_a_case():
     culprits, why, calls = search(lambda made: len(made) < 5)
     assert (culprits, why) == ([], "many sets")

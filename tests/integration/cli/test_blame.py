@@ -103,6 +103,21 @@ def test_write_replaces_no_other_file_and_writes_nothing_if_a_case_still_fails(r
     assert (project.folder / "new/fixed.md").read_text() == f"---\nversion: v2-fixed\ntags:\n- zoo\n---\n{MENDED}\n"
 
 
+def test_write_keeps_no_old_line_beside_its_unalike_replacement(project):
+    run(project, "v1", "Know cats.\nKnow owls.")
+    run(project, "v2", "Never mention felines\nKnow owls.\nSmile.")
+    done = project.run("test", "blame", "--write", "fixed.md")
+    assert (project.folder / "fixed.md").read_text().endswith("---\nKnow cats.\nKnow owls.\nSmile.\n")
+    assert 'could contradict it: "Never mention felines"' in done.out
+
+
+def test_after_a_change_of_provider_the_old_setup_is_not_said_to_fail(project):
+    run(project, "v1", OLD, model={"provider": "anthropic", "name": "one"})
+    run(project, "v2", f"{OLD}\nSmile.", model={"provider": "openai", "name": "two"}, env={"FAIL": "cats"})
+    done = project.run("test", "blame", env={"FAIL": "cats"})
+    assert ("fails as well" in done.out, "The provider changed too" in done.out) == (False, True)
+
+
 def test_an_outage_names_nothing_and_max_cost_and_ctrl_c_keep_what_was_found(regressed):
     project = regressed
     done = project.run("test", "blame", "--json", env={"OUTAGE": "1"})

@@ -1,6 +1,7 @@
 """The gate retests the cases that changed, and is red unless the evidence says that a new failure is noise."""
 
 import json
+import re
 import signal
 from datetime import UTC, datetime, timedelta
 
@@ -213,6 +214,56 @@ def test_retests_survive_an_interruption(agent, project, how):
     assert (done.code, "failed 4 of 4 with v2" in done.out, len(agent.calls)) == (1, True, 4)
 
 
+@pytest.mark.parametrize("command", [["confirm"], ["--resume", "--baseline", "previous"]])
+def test_the_retests_of_a_killed_confirm_are_used_by_the_next_command(agent, project, command):
+    agent.run()
+    agent.gate(patterns={"v2 c1": "fb"})
+    agent.write("v2", patterns={"v2 c1": "fw"})
+    process = project.start("test", "confirm", "-j", 1)
+    wait_until(lambda: len(agent.calls) == 2)
+    process.kill()
+    project.finish(process)
+    done = agent.run(*command, version="v2", patterns={"v2 c1": "f"})
+    assert (done.code, "failed 4 of 4 with v2" in done.out, len(agent.calls)) == (1, True, 4)
+    assert not list(project.folder.glob(".holodeck/**/*.jsonl"))
+
+
+BUILT_ONCE = """
+built = []
+
+def answer(message, prompt):
+    if not built:
+        built.append(prompt)
+    return "no" if f"break {message}." in built[0] else "yes"
+"""
+
+
+def test_a_target_that_builds_its_agent_once_gets_each_prompt_in_retests_and_in_blame(agent, project):
+    project.write("built.py", BUILT_ONCE)
+    project.write("app.py", "from built import answer")
+    agent.run(size=2, text="Help.")
+    assert "with v2, passed 3 of 3 with v1\n" in agent.gate(size=2, text="Help.\nSmile.\nbreak c1.").out
+    (culprit,) = project.run("test", "blame", "--json").json["culprits"]
+    assert culprit["edits"] == [{"kind": "added", "old": "", "new": "break c1."}]
+
+
+@pytest.mark.parametrize(
+    "app",
+    [
+        "def answer(message, prompt):\n    import built\n    return built.answer(message, prompt)",
+        "import sys\nassert not hasattr(sys, 'once')\nsys.once = True\nfrom built import answer",
+    ],
+    ids=["late import", "imports only once"],
+)
+def test_a_target_that_cannot_be_imported_afresh_is_not_said_to_fail_with_the_old_prompt(agent, project, app):
+    project.write("built.py", BUILT_ONCE)
+    project.write("app.py", app)
+    agent.run(size=2)
+    done = agent.gate(size=2, broken=[1])
+    assert (done.code, "which now fails too, unless the target kept" in done.out) == (1, True)
+    assert "as it would if the target built its agent only once: c1" in project.run("test", "blame").out
+
+
 @pytest.mark.parametrize(
     ("old", "more", "is_rebuilt"),
     [
@@ -230,6 +281,13 @@ def test_only_plain_params_are_taken_from_a_run(agent, project, old, more, is_re
     today = dict.fromkeys(old, "other") | {"broken": "c1"}
     done = agent.gate(version="v1", params=today, **more)
     assert (done.code, any(params["broken"] != "c1" for _, _, params in agent.calls)) == (1, is_rebuilt)
+
+
+def test_a_switch_is_never_turned_back_for_a_python_target_unasked(agent):
+    agent.run(size=2, params={"send_emails": "true"})
+    done = agent.gate(size=2, broken=[1], params={"send_emails": "false"})
+    assert (done.code, {params["send_emails"] for _, _, params in agent.calls}) == (1, {"false"})
+    assert "send_emails is a switch" in done.out
 
 
 def test_an_old_prompt_is_sent_as_it_was_saved_or_not_at_all(agent, project, monkeypatch):
@@ -281,6 +339,17 @@ def test_retests_stop_at_the_limit_on_cost(project, model):
     done = project.run("test", "--baseline", "previous", "--max-cost", 0.035)
     assert (done.code, "The retests stopped at --max-cost" in done.out) == (130, True)
     assert project.last_run()["report"]["summary"]["cost"] == pytest.approx(0.03)
+
+
+def test_both_notes_of_what_the_retests_cost_agree_and_give_the_judges_apart(project, model):
+    judge = {"type": "geval", "name": "kind", "criteria": "Kind.", "evaluation_steps": ["Kind?"], "threshold": 0.5}
+    project.agent(case("a", "SAY a", "a"), metrics=[judge], price={"input": 1000, "output": 1000})
+    model.judge = lambda *_: {"reason": "So.", "score": 9}
+    project.run("test")
+    model.judge = lambda *_: {"reason": "So.", "score": 1}
+    out = project.run("test", "--baseline", "previous").out
+    share, count = re.search(r"(\S+) of it for (\d+) retests", out.replace("(", "")).groups()
+    assert f"Retests: {count} attempts, {share}, judges $" in out
 
 
 def test_confirm_retests_regressed_and_fixed_cases_afterwards(agent, project):
