@@ -194,6 +194,8 @@ def _ai_sdk_4(event: Event, transcript: Transcript) -> None:
 def _ag_ui(event: Event, transcript: Transcript) -> None:
     data = event.data
     match data.get("type"):
+        case "TEXT_MESSAGE_START":
+            transcript.new_paragraph()
         case "TEXT_MESSAGE_CONTENT" | "TEXT_MESSAGE_CHUNK":
             transcript.say(data.get("delta"))
         case "REASONING_MESSAGE_CONTENT" | "REASONING_MESSAGE_CHUNK" | "THINKING_TEXT_MESSAGE_CONTENT":
@@ -207,7 +209,7 @@ def _ag_ui(event: Event, transcript: Transcript) -> None:
 
 
 def _ag_ui_call(data: dict[str, Any], transcript: Transcript) -> None:
-    call_id = data["toolCallId"]
+    call_id = data.get("toolCallId") or transcript.latest_key
     if transcript.id_of(call_id) is None:
         transcript.call(call_id, data["toolCallName"])
     transcript.add_arguments(call_id, data.get("delta"))

@@ -32,6 +32,7 @@ class Transcript:
         self.finish_reason: str | None = None
         self.is_finished = False
         self.has_text = False
+        self.latest_key: object = None
         self._replies = [_Reply()]
         self._calls: dict[object, _Call] = {}
 
@@ -40,6 +41,11 @@ class Transcript:
         if piece:
             self._open_reply().text.append(piece)
             self.has_text = True
+
+    def new_paragraph(self) -> None:
+        """Set what follows apart from the text so far."""
+        if self._replies[-1].text and not self._replies[-1].calls:
+            self.say("\n\n")
 
     def think(self, piece: str | None) -> None:
         """Add a piece of its thinking."""
@@ -53,6 +59,7 @@ class Transcript:
 
     def call(self, key: object, name: str, arguments: Any = None, call_id: str | None = None) -> None:
         """Begin a tool call. `key` is how later events refer to it."""
+        self.latest_key = key
         self._calls[key] = _Call(call_id or str(key), name, arguments)
         self._replies[-1].calls.append(self._calls[key])
 

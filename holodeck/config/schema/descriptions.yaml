@@ -109,7 +109,7 @@ Case:
   tags: For running or showing some of the cases.
   must_pass: Fails a gate whenever this case fails.
   known_failure: Lets this case fail without failing the run or a gate. HoloDeck says when it starts to pass.
-  vars: Values for {{name}} in the input, the ground truth, checks and an HTTP target. Graders read them too.
+  vars: Values for {{name}} in the input, the ground truth, checks and a target. Graders read them too.
 Turn:
   input: The user's message.
   turn_config: Anything that a grader needs for this turn.
