@@ -13,6 +13,7 @@ from holodeck.config.json_schema import parse_json
 from holodeck.config.schema.cases import Case
 from holodeck.config.schema.chat_input import ChatMessage
 from holodeck.config.tool_names import KnownTools
+from holodeck.config.written_json import AS_WRITTEN, written_text
 from holodeck.errors import StepError
 from holodeck.models.messages import Caller, Reply, Request, ToolCall, ToolResult, UserMessage
 from holodeck.models.retries import elapsed_ms
@@ -159,6 +160,8 @@ class _ToolLoopConversation:
             took = max(0, elapsed_ms(started) - output.waited_ms)
             answer.tool_time_ms += took
             made = ToolInvocation.of(call.name, args, result, duration_ms=took, error=problem, ran=ran)
+            if args:
+                made.written_args = written_text(json.loads(call.arguments, **AS_WRITTEN))
             answer.events.append(made)
             now = time.time()
             kind: SpanKind = "retrieval" if output.retrieved else "tool"

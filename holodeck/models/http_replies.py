@@ -34,7 +34,7 @@ async def within_limit(parts: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
         yield part
 
 
-def read_json(content: bytes, **hooks: Any) -> Any:
+def read_json(content: bytes, advice: str = "check the endpoint", **hooks: Any) -> Any:
     """Parse a body leniently, with `json.loads`'s hooks. Raises StepError if it is not JSON or nests too deeply.
 
     A server may cut a character in half or leave a control character unescaped, and the answer still stands.
@@ -43,7 +43,7 @@ def read_json(content: bytes, **hooks: Any) -> Any:
     try:
         data = json.loads(text, strict=False, **hooks)
     except ValueError:
-        problem = f"the reply is not JSON; check the endpoint. It reads: {error_text(text)}"
+        problem = f"the reply is not JSON; {advice}. It reads: {error_text(text)}"
         raise StepError(problem, transient=True) from None
     except RecursionError:
         raise StepError(_TOO_DEEP) from None

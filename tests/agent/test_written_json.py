@@ -48,3 +48,11 @@ def test_json_that_parsing_changes_is_kept_as_written_too(project):
     result = TestResult.model_validate(stored)
     assert Search('"price": 19.90, "k": 1').snippet(result).place == "Result of price"
     assert Search("2.0e0").snippet(result).place == "Arguments of price"
+
+
+def test_a_models_arguments_are_kept_as_written_too(project, model):
+    tool = project.function_tool("pay", "def pay(sum: float): return repr(sum)")
+    project.agent(case("a", 'CALL pay {"sum": 19.90}'), metrics=None, tools=[tool])
+    project.run("test")
+    (call,) = project.last_results()["a"]["tool_invocations"]
+    assert (call["written_args"], call["result"]) == ('{"sum": 19.90}', "19.9")

@@ -32,6 +32,7 @@ class ReplyReader:
     def __init__(self, config: HttpTarget | CommandTarget | None = None) -> None:
         response = config.response if config else None
         self._paths = ResponsePaths(text=response) if isinstance(response, str) else response
+        self._advice = "logs go to standard error" if isinstance(config, CommandTarget) else "check the endpoint"
         self._stream = config.stream if config else None
         self._id_path = config.session if config and isinstance(config.session, str) else None
 
@@ -61,7 +62,7 @@ class ReplyReader:
     def read_whole(self, content: bytes, charset: str, request: TargetRequest) -> Returned:
         """Return the answer in a reply that is no stream. Raises StepError."""
         if self._paths:
-            data = read_json(content, **AS_WRITTEN)
+            data = read_json(content, self._advice, **AS_WRITTEN)
             self._keep_id([data], request)
             return read_returned(parts_of(data, self._paths), request.input)
         if self._id_path:
