@@ -90,6 +90,8 @@ _DISMISSED = _after(
     rf"(?:(?:is|are|was|does|do|can|would)(?: not|n't|'t|not)(?! (?:be )?(?:{_FAULTED}))"
     rf"|(?:is|are|was) (?:{_FAULTED}))\b"
     r"|\.?[^.,\n]{0,60}(?: -| but) (?:wrong|incorrect)\b|\? no\b"
+    r"|(?:ist|est|es|é|è) (?:nicht|falsch|faux|fausse|fals[ao]|incorr\w+|errad[ao]|sbagliat[ao])\b|n'est pas|no es\b"
+    r"|[.?] (?:nein|non|нет)[,.!]|吗"
 )
 _VERDICT = regex.compile(
     rf"\b(?:not|\w+n't|cannot) (?:be )?(?:{_FAULTED})\b"

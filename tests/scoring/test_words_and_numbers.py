@@ -392,6 +392,7 @@ def test_choice_reads_the_letter_that_an_answer_picks(score, answer):
         "Let me check each answer:\n\nA) London\n\nB) Paris",
         *("The incorrect answer is B", "Option B is tempting but wrong.", "Option B can be ruled out."),
         *("The answer is B as well as C.", "Answer: B oder C", "Die Antwort ist nicht (B)."),
+        *("Antwort: B ist falsch", "Réponse : B est fausse", "Antwort: B. Nein, doch nicht.", "答案是B吗？不是"),
         "The answer is B. However, option C is more accurate, so I choose that.",
         "A common mistake is to think the answer is B. Option C is the real one.",
         *(
