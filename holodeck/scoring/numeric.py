@@ -36,7 +36,7 @@ def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
         if number is None:
             return Scored(0, "the answer has no number")
         actual = _amount(number, metric)
-        unplain = unplain_words(number, question)
+        unplain = unplain_words(number, f"{question} {reference}")
         if unplain:
             raise UnreadableAnswerError(
                 f"with {excerpt(unplain)}, the answer may mean something other than {actual}. To take the number all "

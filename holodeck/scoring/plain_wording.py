@@ -91,7 +91,7 @@ _UNSPACED_SEQUEL = regex.compile(
 )
 _LIMIT_IN_THE_SENTENCE = regex.compile(
     r"(?i)\b(?:at (?:a |the )?(?:very )?(?:most|least|best|worst|m(?:ax|in)\w*|outside|latest|earliest)|bound|"
-    r"(?:upper|lower) limit|ceiling|if|unless|suppos\w+|used to be|except|mistaken\w*)\b"
+    r"(?:upper|lower) limit|(?:low|high) end|as a floor|ceiling|if|unless|suppos\w+|used to be|except|mistaken\w*)\b"
 )
 _LIMIT_LATER_IN_THE_SENTENCE = regex.compile(
     r"(?i)\b(?:or|but|maybe|perhaps|possibly|too|tops|max|m(?:ax|in)imum|plus|minus|counting|then some)\b|"

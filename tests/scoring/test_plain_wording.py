@@ -40,6 +40,7 @@ def test_what_xml_only_considers_in_its_reasoning_is_not_its_answer(score, metri
 
 def test_a_reference_need_not_be_worded_plainly(score):
     assert score("numeric", "66", "Route 66 westbound").passed
+    assert score("numeric", "Route 66 westbound", "Route 66 westbound").passed
 
 
 @pytest.mark.parametrize("metric", ["numeric", "equality", "contains"])
