@@ -91,6 +91,6 @@ def _command_problems(loc: Loc, config: CommandTarget, file: AgentFile) -> Itera
     elif "/" in config.args[0]:
         program = folder / os.path.expanduser(config.args[0])  # noqa: PTH111 (never raises)
         if not is_file(program):
-            yield Problem((*loc, "args"), no_such_file(program))
+            yield Problem((*loc, "args", 0), no_such_file(program))
         elif not os.access(program, os.X_OK):
-            yield Problem((*loc, "args"), f"{program.name} is not executable. Run chmod +x, or name its interpreter.")
+            yield Problem((*loc, "args", 0), "this is not executable. Run chmod +x, or name its interpreter.")

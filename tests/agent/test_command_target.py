@@ -94,6 +94,13 @@ def test_a_failure_has_its_exit_code_and_standard_error_and_is_not_retried(proje
     assert "response: t" in stream.errors[0]
 
 
+def test_a_program_that_streams_a_call_and_then_fails_keeps_the_call(project):
+    script = """echo '{"t": "One moment."}'; echo '{"call": "refund"}'; exit 1"""
+    command = {"args": "sh", "response": {"text": "t", "tool_calls": "call"}}
+    (result,) = evaluate(project, command, case("a", script)).report.results
+    assert (result.outcome, result.tool_calls) == ("broken", ["refund"])
+
+
 def test_a_timeout_or_the_programs_exit_ends_all_that_it_started(project):
     project.write("leaves.sh", "sleep 99 &\necho $! > pids; echo done")
     assert evaluate(project, "sh leaves.sh").report.results[0].agent_response == "done"

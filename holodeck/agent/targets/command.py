@@ -13,6 +13,7 @@ from holodeck.agent.targets.process import Finished, run_program
 from holodeck.agent.targets.program_sources import program_digest
 from holodeck.agent.targets.replies import Reply, ReplyReader, replayed
 from holodeck.agent.targets.returned import Returned
+from holodeck.agent.targets.stream_events import Part
 from holodeck.config.loader import AgentFile
 from holodeck.config.schema.target import CommandTarget
 from holodeck.config.templates import as_text, with_placeholders_quoted
@@ -56,11 +57,17 @@ class Program:
         return variables
 
     async def _send(self, request: TargetRequest) -> Returned:
-        finished = await run_program(self._command, self._folder, self.environment(request), self._stdin(request))
-        if finished.code:
-            raise self._failure(finished)
+        output: list[Part] = []
+        stdin = self._stdin(request)
         try:
-            returned = await self._reader.read(Reply(replayed(finished.output)), request)
+            finished = await run_program(self._command, self._folder, self.environment(request), stdin, output)
+            if finished.code:
+                raise self._failure(finished, output)
+        except BaseException:  # A timeout too.
+            await self._reader.note_unfinished(output, request)
+            raise
+        try:
+            returned = await self._reader.read(Reply(replayed(output)), request)
         except StepError as error:
             error.transient = False  # It has run to its end, with whatever that did.
             error.detail = finished.errors or None
@@ -75,8 +82,8 @@ class Program:
         text = as_text(filled(self._template, values))
         return (text.removesuffix("\n") + "\n").encode(errors="replace")
 
-    def _failure(self, finished: Finished) -> StepError:
-        said = finished.errors or b"".join(part.content for part in finished.output).decode(errors="replace")
+    def _failure(self, finished: Finished, output: list[Part]) -> StepError:
+        said = finished.errors or b"".join(part.content for part in output).decode(errors="replace")
         message = f"{self._config.name} exited with code {finished.code}"
         if said.strip():
             message += f": {truncate_message(' '.join(said.strip().splitlines()[-_LINES_QUOTED:]))}"

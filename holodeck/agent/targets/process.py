@@ -21,17 +21,16 @@ _STDERR = 2
 
 
 class Finished(NamedTuple):
-    """How a program ended, and what it wrote."""
+    """How a program ended."""
 
     code: int
-    output: list[Part]
     errors: str
     """The end of its standard error."""
 
 
 class _Listener(asyncio.SubprocessProtocol):
-    def __init__(self) -> None:
-        self.output: list[Part] = []
+    def __init__(self, output: list[Part]) -> None:
+        self._output = output
         self.size = 0
         self.errors = b""
         self.is_over = asyncio.Event()
@@ -51,7 +50,7 @@ class _Listener(asyncio.SubprocessProtocol):
         except StepError:
             self.is_over.set()
         else:
-            self.output.append(Part(elapsed_ms(self._started), data))
+            self._output.append(Part(elapsed_ms(self._started), data))
 
     def pipe_connection_lost(self, fd: int, _exc: Exception | None) -> None:
         self._open_pipes.discard(fd)
@@ -70,9 +69,14 @@ def _tail(content: bytes) -> bytes:
     return b"".join((b"x" + content[-_ERROR_TAIL_BYTES:]).split(None, 1)[1:])
 
 
-async def run_program(command: Sequence[str], folder: Path, variables: Mapping[str, str], stdin: bytes) -> Finished:
-    """Run a program to its end. Cancelling this ends it and all that it started. Raises StepError."""
-    listener = _Listener()
+async def run_program(
+    command: Sequence[str], folder: Path, variables: Mapping[str, str], stdin: bytes, output: list[Part]
+) -> Finished:
+    """Run a program to its end, and add what it writes to `output`. Raises StepError.
+
+    Cancelling this ends it and all that it started.
+    """
+    listener = _Listener(output)
     # In a session of its own, Ctrl+C reaches it only through us.
     options = {"cwd": folder, "env": variables, "start_new_session": True}
     starting = asyncio.ensure_future(
@@ -93,7 +97,7 @@ async def run_program(command: Sequence[str], folder: Path, variables: Mapping[s
         raise StepError(f"the target's program could not be started: {error}") from None
     finally:
         await asyncio.shield(_stop(starting, listener))
-    return Finished(transport.get_returncode() or 0, listener.output, listener.errors.decode(errors="replace"))
+    return Finished(transport.get_returncode() or 0, listener.errors.decode(errors="replace"))
 
 
 async def _stop(starting: "asyncio.Future[tuple[asyncio.SubprocessTransport, _Listener]]", listener: _Listener) -> None:

@@ -34,6 +34,7 @@ class ReplyReader:
         self._paths = ResponsePaths(text=response) if isinstance(response, str) else response
         self._advice = "logs go to standard error" if isinstance(config, CommandTarget) else "check the endpoint"
         self._stream = config.stream if config else None
+        self._options = self._stream if isinstance(self._stream, StreamOptions) else StreamOptions()
         self._id_path = config.session if config and isinstance(config.session, str) else None
 
     async def read(self, reply: Reply, request: TargetRequest) -> Returned:
@@ -41,7 +42,13 @@ class ReplyReader:
         framing = declared_framing(reply.content_type)
         if framing == "events" or (framing and self._stream is not False):
             return await self._read_stream(reply, framing, request)
-        parts = [part async for part in reply.parts]
+        parts = []
+        try:
+            async for part in reply.parts:
+                parts.append(part)
+        except BaseException:  # A timeout too.
+            await self.note_unfinished(parts, request)
+            raise
         content = b"".join(part.content for part in parts)
         framing = self._framing_of(content)
         if framing:
@@ -71,19 +78,30 @@ class ReplyReader:
         return read_returned(content.decode(charset, errors="replace"), request.input)
 
     async def _read_stream(self, reply: Reply, framing: Framing, request: TargetRequest) -> Returned:
-        options = self._stream if isinstance(self._stream, StreamOptions) else StreamOptions()
-        stream = Stream(framing, self._paths, options)
+        stream = Stream(framing, self._paths, self._options)
         try:
             await stream.receive(events_in(reply.parts, framing))
             returned = stream.returned(request.input, is_framed=reply.is_framed)
         except BaseException:  # A timeout too.
-            session = request.session
-            session.unfinished_calls = stream.calls_so_far(request.input)
-            session.broke_after_a_call = bool(session.unfinished_calls) or any(map(is_about_a_tool, stream.events))
-            session.keep_secret(self._id_in([event.value for event in stream.events]))
+            self._note_broken(stream, request)
             raise
         self._keep_id([event.value for event in stream.events], request)
         return returned
+
+    async def note_unfinished(self, parts: Sequence[Part], request: TargetRequest) -> None:
+        """Keep the tool calls in a reply that broke off, if it is a stream."""
+        framing = self._framing_of(b"".join(part.content for part in parts))
+        if framing:
+            stream = Stream(framing, self._paths, self._options)
+            with suppress(StepError):
+                await stream.receive(events_in(replayed(parts), framing))
+            self._note_broken(stream, request)
+
+    def _note_broken(self, stream: Stream, request: TargetRequest) -> None:
+        session = request.session
+        session.unfinished_calls = stream.calls_so_far(request.input)
+        session.broke_after_a_call = bool(session.unfinished_calls) or any(map(is_about_a_tool, stream.events))
+        session.keep_secret(self._id_in([event.value for event in stream.events]))
 
     def _keep_id(self, documents: Sequence[Any], request: TargetRequest) -> None:
         request.session.keep_id(self._id_in(documents))

@@ -7,6 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+import httpx2
+
 from holodeck.config.written_json import AS_WRITTEN
 from holodeck.errors import StepError
 from holodeck.models.http_replies import read_json
@@ -92,8 +94,6 @@ def events_in(parts: AsyncIterator[Part], framing: Framing) -> AsyncIterator[Eve
 
 
 async def _server_sent_events(parts: AsyncIterator[Part]) -> AsyncIterator[Event]:
-    import httpx2
-
     latest = Part(0, b"\n")
     is_terminated = True
 
