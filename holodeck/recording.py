@@ -18,8 +18,12 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar, overload
 
+from holodeck.manual_spans import ManualSpan
+from holodeck.raw_spans import SpanLog
+
+F = TypeVar("F", bound=Callable[..., Any])
 log = logging.getLogger(__name__)
 
 MAX_FILE_BYTES = 50 * 1024**2
@@ -50,6 +54,8 @@ class Recording:
     """Bytes of files and characters of text so far."""
     secrets: set[str] = field(default_factory=set)
     """Credentials that a server issued to this attempt alone."""
+    spans: SpanLog | None = None
+    """Set while a target answers."""
 
 
 _current: ContextVar[Recording | None] = ContextVar("recording", default=None)
@@ -58,6 +64,12 @@ _current: ContextVar[Recording | None] = ContextVar("recording", default=None)
 def current_recording() -> Recording | None:
     """Return the recording of the attempt that the calling code runs for."""
     return _current.get()
+
+
+def current_span_log() -> SpanLog | None:
+    """Return the log of the turn that the calling code is answering."""
+    recording = _current.get()
+    return recording.spans if recording else None
 
 
 class recording_into:  # A class, since it is entered twice for each attempt and a generator costs thrice as much.
@@ -178,6 +190,18 @@ class Recorder:
             return str(value), None
 
         _add("info", fact, read)
+
+    @overload
+    def span(self, name: F, /) -> F: ...
+
+    @overload
+    def span(self, name: str | None = None, kind: str = "other", input: object = None) -> ManualSpan: ...
+
+    def span(self, name: Any = None, kind: str = "other", input: object = None) -> Any:
+        """A step of the trace, as a decorator or in `with`. `kind`: agent, model, tool, retrieval or other."""
+        if callable(name):
+            return ManualSpan(current_span_log, None, kind, None)(name)
+        return ManualSpan(current_span_log, name, kind, input)
 
 
 def _add(what: Any, name: str, read: Callable[[], tuple[Any, str | None] | None]) -> None:

@@ -48,6 +48,8 @@ class Answer:
     spans: list[TimedSpan] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
     """Why the spans may lack some of what the agent did."""
+    has_unknown_calls: bool = False
+    """Whether those gaps may hide tool calls, which the target did not report either."""
 
     @property
     def never_began(self) -> bool:

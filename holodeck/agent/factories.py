@@ -6,6 +6,7 @@ Creating one raises ConfigError for anything that can be known before the first 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from holodeck.agent.answer import Responder
@@ -22,7 +23,7 @@ from holodeck.config.tool_names import ambiguous_names
 from holodeck.errors import ConfigError
 from holodeck.models.messages import Request, SweepError
 from holodeck.models.pool import ModelPool
-from holodeck.models.prices import pricer_for
+from holodeck.models.prices import pricer_for, traced_cost
 from holodeck.models.reply_cache import ReplyCache
 from holodeck.models.retries import RetryPolicy
 from holodeck.models.schemas import as_tool_parameters
@@ -157,6 +158,8 @@ class TargetFactory:
         waits_out_limits = agent.target.url is not None and settings.retries > 0
         self._policy = RetryPolicy(settings.llm_timeout, settings.retries, throttle, waits_out_limits)
         self._pricer = pricer_for(_priced_model(agent), agent.price)
+        self._span_pricer = partial(traced_cost, _priced_model(agent), agent.price)
+        self._note = note
         self._prompt_for = file.prompt_for
         with file.locating_errors("target", agent.target.kind):
             self._target = _target_of(agent.target, file)
@@ -186,6 +189,11 @@ class TargetFactory:
     async def open(self, stack: AsyncExitStack, **_: bool) -> Responder:
         """Connect to the target and return its responder. It disconnects when `stack` closes."""
         from holodeck.agent.targets.base import TargetResponder
+        from holodeck.agent.targets.python import PythonTarget
 
         send = await stack.enter_async_context(self._target.connected())
-        return TargetResponder(send, self._prompt_for, self._pricer, self._policy, self._target.takes)
+        capture = None
+        if isinstance(self._target, PythonTarget):
+            capture = await stack.enter_async_context(self._target.captured(self._note))
+        takes = self._target.takes
+        return TargetResponder(send, self._prompt_for, self._pricer, self._policy, takes, capture, self._span_pricer)

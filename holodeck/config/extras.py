@@ -36,7 +36,7 @@ def require_extra(extra: str, feature: str) -> None:
             f"{feature} not installed. Install the optional extra:\n"
             f"  uv add 'holodeck-ai[{extra}]'   # or: pip install 'holodeck-ai[{extra}]'\n"
             f"The package of that name on PyPI is another project. For this installation, run:\n"
-            f"  {_install_command(extra)}"
+            f"  {install_command(extra)}"
         )
 
 
@@ -44,7 +44,7 @@ def _is_missing(module: str) -> bool:
     return importlib.util.find_spec(module) is None
 
 
-def _install_command(extra: str) -> str:
+def install_command(extra: str) -> str:
     """The command that adds an extra to this copy, and does not swap it for another.
 
     The installed version meets the requirement, so only its dependencies are fetched. That works however the copy was

@@ -1,7 +1,9 @@
 """What a call costs, in US dollars."""
 
+import functools
 import math
 import operator
+import re
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -32,18 +34,35 @@ def pricer_for(model: Model | None, price: Price | None = None) -> Pricer | None
         return lambda usage: _cost_at(price, usage)
     if model is None or model.provider in ("local", "ollama"):
         return None
-    import genai_prices  # Its prices ship with it, and nothing is fetched.
-
     seller = _SELLERS.get(model.auth_provider or "") or _SELLERS.get(model.provider)
-    where = {"provider_api_url": model.endpoint or ""}
     if seller:
-        where = {"provider_id": seller}
+        return _listed_pricer(model.name, provider_id=seller)
+    return _listed_pricer(model.name, provider_api_url=model.endpoint or "")
+
+
+def traced_cost(
+    own: Model | None, price: Price | None, provider: str | None, name: str | None, usage: TokenUsage
+) -> float | None:
+    """Return what a traced call cost, at its own model's price. `own` and `price` are those of the agent file."""
+    pricer = None
+    if own and (name is None or re.fullmatch(rf"{re.escape(own.name)}(-[\d-]{{4,}})?", name)):  # A reply adds a date.
+        pricer = pricer_for(own, price)
+    elif name:
+        pricer = _listed_pricer(name, provider_id=provider)
+    if not (pricer or own):
+        pricer = pricer_for(None, price)
+    return pricer(usage) if pricer else None
+
+
+@functools.lru_cache(256)
+def _listed_pricer(name: str, **where: Any) -> Pricer | None:
+    import genai_prices  # Its prices ship with it, and nothing is fetched.
 
     def listed(fresh: int, read: int, written: int, out: int) -> Any:
         tokens = genai_prices.Usage(
             input_tokens=fresh + read + written, output_tokens=out, cache_read_tokens=read, cache_write_tokens=written
         )
-        return genai_prices.calc_price(tokens, model.name.removeprefix("models/"), **where)  # type: ignore[call-overload]
+        return genai_prices.calc_price(tokens, name.removeprefix("models/"), **where)
 
     try:
         with warnings.catch_warnings(action="ignore"):

@@ -20,7 +20,7 @@ from holodeck.runs.results import TestResult
 from holodeck.scoring.base import Sample
 from holodeck.scoring.evaluate import Evaluation
 from holodeck.scoring.expected_tools import check_tools
-from holodeck.scoring.grader_api import GraderContext
+from holodeck.scoring.grader_api import GraderContext, UnknownCalls
 from holodeck.tracing.spans import TimedSpan
 
 _HAS_FILES = "(left out: it may quote an attached file)"
@@ -207,7 +207,7 @@ def _samples(turns: list[Turn], case: Case, context: list[str], count: int) -> l
         turn_input=turn.question.input or "",
         agent_response=answer.text or "",
         ground_truth=turn.question.ground_truth,
-        tool_invocations=tuple(answer.calls),
+        tool_invocations=UnknownCalls(answer.gaps[0]) if answer.has_unknown_calls else tuple(answer.calls),
         retrieval_context=tuple(context) or None,
         turn_index=turn.index,
         test_case_name=case.name,
@@ -257,9 +257,18 @@ def _check_response_format(turn: Turn, planned: PlannedCase) -> None:
 
 def _check_tools(turn: Turn, known_tools: KnownTools) -> None:
     expected = turn.question.expected_tools
-    # Of a target that does not report its calls, nothing shows that it made none.
-    if expected is None or not (expected or turn.answer.reports_calls):
+    answer = turn.answer
+    if expected is None:
+        return
+    if answer.has_unknown_calls:  # The calls that were seen can meet an entry, but cannot show that none was made.
+        verdict = check_tools(expected, [call for call in answer.calls if not call.unconfirmed], known_tools)
+        is_settled = not verdict.errors if expected else bool(verdict.errors)
+        if not is_settled:
+            raise StepError(f"expected_tools cannot be checked: {answer.gaps[0]}.")
+    elif expected or answer.reports_calls:
+        verdict = check_tools(expected, answer.calls, known_tools)
+    else:  # Of a target that does not report its calls, nothing shows that it made none.
         return
     turn.was_checked = True
-    turn.tool_verdict = check_tools(expected, turn.answer.calls, known_tools)
-    turn.errors += turn.tool_verdict.errors
+    turn.tool_verdict = verdict
+    turn.errors += verdict.errors

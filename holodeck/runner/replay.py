@@ -13,6 +13,7 @@ from holodeck.config.tool_names import KnownTools, declared_tools
 from holodeck.runs.format import EvalRun
 from holodeck.runs.results import TestResult, TurnResult
 from holodeck.runs.thinking import split_thinking
+from holodeck.tracing.turn_trace import TRACED_KINDS
 
 
 def replays_of(source: EvalRun) -> list["Replay"]:
@@ -72,6 +73,12 @@ class Replay:
         answer.text = split_thinking(step.answer or "").answer
         was_checked = step.tool_checks and self.scoring_version > 1  # Older runs checked a target that gave only text.
         answer.reports_calls = self.reports_calls or bool(was_checked or step.tool_invocations)
+        gaps = [gap for gap in result.trace_gaps or () if gap.turn == self.turn]
+        answer.gaps = [gap.message for gap in gaps]
+        answer.has_unknown_calls = any(gap.hides_calls for gap in gaps)
+        answer.reports_calls |= any(
+            span.turn == self.turn and span.parent and span.kind in TRACED_KINDS for span in result.trace
+        )
         answer.retrieved = [] if step.is_context_given else step.retrieval_context
 
     def _restore_metrics(self, answer: Answer) -> None:

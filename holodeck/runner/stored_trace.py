@@ -43,7 +43,10 @@ def trace_fields(turns: Sequence[Turn], messages: Sequence[Message], calls: Sequ
                 tool_call=position,
             )
             trace.append(stored)
-        gaps += [TraceGap(turn=turn.index, message=gap) for gap in turn.answer.gaps]
+        gaps += [
+            TraceGap(turn=turn.index, message=gap, hides_calls=turn.answer.has_unknown_calls)
+            for gap in turn.answer.gaps
+        ]
     if gaps:
         return {"trace": trace, "trace_gaps": gaps}
     return {"trace": trace}

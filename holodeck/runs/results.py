@@ -4,6 +4,7 @@ Each `...Head` holds the fields that the index reads. Reading only those makes i
 """
 
 import json
+import operator
 from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
@@ -135,6 +136,8 @@ class ToolInvocation(ToolInvocationHead):
     error: str | None = None
     ran: bool = Field(True, exclude_if=bool)
     """False for a call that was cut off, named no tool, or had arguments that the tool does not take."""
+    unconfirmed: bool = Field(False, exclude_if=operator.not_)
+    """True for a call that a traced model asked for, where nothing shows whether it ran."""
     written_args: str | None = Field(None, exclude_if=_is_none)
     written_result: str | None = Field(None, exclude_if=_is_none)
     """The JSON as it was written, only where parsing it lost something: the 0 of 19.90, or a repeated key."""
@@ -215,6 +218,8 @@ class TraceGap(Record):
 
     turn: Whole = 0
     message: str
+    hides_calls: bool = False
+    """Whether the turn's tool calls are unknown because of it."""
 
 
 class Try(Record):

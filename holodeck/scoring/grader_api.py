@@ -1,7 +1,9 @@
 """What a code grader gets, and what it may return."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn, Self
+
+from holodeck.errors import StepError
 
 if TYPE_CHECKING:
     from holodeck.runs.results import ToolInvocation
@@ -34,3 +36,23 @@ class GraderResult:
     reason: str | None = None
     details: dict[str, Any] | None = None
     """Must convert to JSON."""
+
+
+class UnknownCalls(tuple[Any, ...]):
+    """Stands for tool calls that a trace may have missed. A grader that reads them is broken, and no other is."""
+
+    _reason: str
+
+    def __new__(cls, reason: str) -> Self:
+        unknown = super().__new__(cls)
+        unknown._reason = reason
+        return unknown
+
+    def __deepcopy__(self, _memo: object) -> Self:
+        return self
+
+    def _refuse(self, *_: object) -> NoReturn:
+        raise StepError(f"the tool calls are not known: {self._reason}.")
+
+    __iter__ = __len__ = __getitem__ = __contains__ = __eq__ = __ne__ = _refuse
+    __hash__ = object.__hash__

@@ -50,6 +50,8 @@ def imported():
         "holodeck",
         "dashboard_app",
         "pytest",
+        "agents",  # These two only once the user's agent has imported them.
+        "pydantic_ai",
         *sys.stdlib_module_names,
     }
 
@@ -63,10 +65,10 @@ def test_what_is_imported_is_declared_and_what_is_declared_is_imported():
         "fqdn",
         "rfc3339-validator",
         "rfc3986-validator",
-    }  # For st-pages and jsonschema.
+    } | {name for name in declared if name.startswith("openinference")}  # For st-pages and jsonschema, or by name.
 
 
-@pytest.mark.parametrize("extra", EXTRAS)
+@pytest.mark.parametrize("extra", extras.MODULES)
 def test_the_hint_looks_for_all_that_its_extra_brings_and_for_nothing_else(extra):
     sought = [PROVIDERS.get(module, {module}) for module in extras.MODULES[extra] if "." not in module]
     assert all(providers & (brought_by(EXTRAS[extra]) | names(EXTRAS[extra])) for providers in sought)

@@ -11,12 +11,16 @@ from holodeck.agent.answer import Answer
 from holodeck.agent.attachments import Attachment
 from holodeck.agent.targets.returned import Returned, read_returned
 from holodeck.agent.targets.session import TargetSession
+from holodeck.agent.targets.traced_turn import SpanPricer, add_trace
 from holodeck.config.schema.cases import Case
 from holodeck.config.tool_names import KnownTools
 from holodeck.models.messages import UsageTracker
 from holodeck.models.prices import Pricer
 from holodeck.models.retries import RetryPolicy, with_retries
+from holodeck.raw_spans import SpanLog
 from holodeck.recording import Recording, current_recording
+from holodeck.tracing.capture import Capture
+from holodeck.tracing.turn_trace import read_trace
 
 
 class TargetRequest(NamedTuple):
@@ -62,6 +66,8 @@ class TargetResponder:
     policy: RetryPolicy
     takes: Collection[str]
     """The names of the values that it uses."""
+    capture: Capture | None
+    span_pricer: SpanPricer
 
     @property
     def known_tools(self) -> KnownTools:
@@ -79,6 +85,7 @@ class _TargetConversation:
         self._policy = target.policy._replace(has_side_effects=self._has_called_tools)
         self._session = TargetSession((current_recording() or Recording()).secrets)
         self._has_reported_calls = False
+        self._log = SpanLog()
         self._id = ""
         if "conversation_id" in target.takes:
             self._id = str(uuid.uuid4())
@@ -86,20 +93,42 @@ class _TargetConversation:
 
     def _has_called_tools(self) -> bool:
         """A retry runs the target from its start, and could refund an order a second time."""
-        return self._has_reported_calls or self._session.broke_after_a_call
+        return self._has_reported_calls or self._session.broke_after_a_call or bool(read_trace(self._log).calls)
 
     async def ask(self, text: str, files: Sequence[Attachment], answer: Answer) -> None:
+        capture = self._target.capture
         request = TargetRequest(text, self._prompt, self._history, self._id, self._vars, files, self._session)
+        self._log = SpanLog(room=self._log.room - len(self._log.readers))
+        returned = None
         try:
-            given = await with_retries("target", partial(self._target.send, request), self._policy, answer.tracker)
+            given = await with_retries("target", partial(self._send, request), self._policy, answer.tracker)
+            returned = read_returned(given, text)
+            self._session.has_begun = True
+            _fill_in(answer, returned)
+            self._history += [{"role": "user", "content": text}, {"role": "assistant", "content": answer.text or ""}]
+            self._count(returned, answer.tracker)
         finally:
-            answer.events += self._session.unfinished_calls
-        returned = read_returned(given, text)
-        self._session.has_begun = True
-        self._has_reported_calls |= bool(returned.tool_calls)
-        _fill_in(answer, returned)
-        self._history += [{"role": "user", "content": text}, {"role": "assistant", "content": answer.text or ""}]
-        self._count(returned, answer.tracker)
+            if not returned:
+                answer.events += self._session.unfinished_calls
+                answer.reports_calls = False
+            if capture:
+                await self._add_trace(capture, answer, returned)
+        self._has_reported_calls |= bool(answer.calls)
+
+    def _send(self, request: TargetRequest) -> Awaitable[Any]:
+        traceparent = self._target.capture and self._target.capture.begin_try(self._log)
+        if traceparent:
+            request = request._replace(traceparent=traceparent)
+        return self._target.send(request)
+
+    async def _add_trace(self, capture: Capture, answer: Answer, returned: Returned | None) -> None:
+        await capture.end_turn(self._log)
+        if self._log.readers or self._log.gaps:
+            add_trace(answer, read_trace(self._log), returned, self._target.span_pricer)
+        unseen = returned and not (answer.reports_calls or answer.gaps) and capture.why_unseen()
+        if unseen:
+            answer.gaps = [unseen]
+            answer.has_unknown_calls = True
 
     def _count(self, returned: Returned, tracker: UsageTracker) -> None:
         cost = returned.cost

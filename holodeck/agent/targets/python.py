@@ -1,8 +1,8 @@
 """`target: {python: app.py:answer}`."""
 
 import copy
-from collections.abc import Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, nullcontext
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -14,6 +14,7 @@ from holodeck.config.loader import AgentFile
 from holodeck.config.problems import suggest
 from holodeck.errors import ConfigError, StepError
 from holodeck.models.http_errors import as_setup_error
+from holodeck.tracing.capture import Capture, in_process
 from holodeck.usercode import calls, file_tracking, modules
 from holodeck.usercode.parameters import bound_keywords, open_parameters
 
@@ -36,6 +37,12 @@ class PythonTarget:
 
     def connected(self) -> AbstractAsyncContextManager[Callable[[TargetRequest], Awaitable[Any]]]:
         return nullcontext(self._send)
+
+    @asynccontextmanager
+    async def captured(self, note: Callable[[str], None]) -> AsyncIterator[Capture]:
+        """Switch on the tracing of the function's frameworks, and yield what brings in their spans."""
+        with in_process(self._function, note) as capture:
+            yield capture
 
     async def _send(self, request: TargetRequest) -> Any:
         message = with_files(request.input, () if "files" in self.takes else request.files)

@@ -1,0 +1,43 @@
+"""What a target's trace adds to its answer. What the target returns itself wins."""
+
+from collections.abc import Callable
+
+from holodeck.agent.answer import Answer
+from holodeck.agent.targets.returned import Returned
+from holodeck.runs.results import TokenUsage
+from holodeck.runs.tally import total_cost
+from holodeck.tracing.turn_trace import TurnTrace
+
+SpanPricer = Callable[[str | None, str | None, TokenUsage], float | None]
+"""From a call's provider, model and tokens to its cost, if that is known."""
+
+
+def add_trace(answer: Answer, trace: TurnTrace, returned: Returned | None, price: SpanPricer) -> None:
+    """Fill in what the trace shows and the target did not say. `returned` is None if it broke."""
+    answer.spans = list(trace.spans)
+    answer.gaps = trace.gaps if trace.is_cut_short else []
+    if not (answer.calls or answer.reports_calls):
+        answer.events[:0] = trace.calls
+        answer.reports_calls = trace.shows_calls
+        answer.gaps = trace.gaps
+        answer.has_unknown_calls = bool(trace.gaps)
+    answer.retrieved = answer.retrieved or trace.retrieved
+    calls = [span for span in trace.model_calls if span.usage or not span.error]
+    for span in calls:
+        span.cost = price(span.provider, span.model, span.usage) if span.usage else None
+    if not calls:
+        return
+    usage = TokenUsage.total([span.usage for span in calls])
+    cost = None if trace.is_cut_short else total_cost([span.cost for span in calls])
+    tracker = answer.tracker
+    if returned and returned.usage:
+        is_the_same = usage and usage.total_tokens == returned.usage.total_tokens
+        usage = returned.usage
+        if cost is None or not is_the_same:
+            cost = tracker.costs[-1]
+    if returned and returned.cost is not None:
+        cost = returned.cost
+    tracker.usages = [usage]
+    tracker.costs = [cost]
+    answer.tool_time_ms = max(0, tracker.time_ms - trace.model_time_ms)  # All that is not a model's.
+    tracker.time_ms -= answer.tool_time_ms

@@ -1,0 +1,65 @@
+"""Spans as an agent emits them, from OpenTelemetry or from `h.span`. `tracing` makes a trace of them."""
+
+import sys
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+MAX_SPANS = 10_000
+MANUAL = "holodeck"
+"""The scope of a span from `h.span`."""
+
+manual_parent: ContextVar[str | None] = ContextVar("manual_parent", default=None)
+"""The id of the `h.span` that the calling code is within."""
+
+
+@dataclass(slots=True)
+class RawSpan:
+    """A span, with its attributes in the GenAI conventions or those of OpenInference."""
+
+    id: str
+    parents: tuple[str | None, ...]
+    """The spans that it began within. Its parent is the one that began last."""
+    name: str
+    scope: str
+    """The library that made it."""
+    start: float
+    end: float | None = None
+    """Seconds since the epoch. None while it is under way."""
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+    error: str | None = None
+
+
+@dataclass(slots=True)
+class SpanLog:
+    """The spans of one turn."""
+
+    readers: list[Callable[[], RawSpan]] = field(default_factory=list)
+    """Each gives a span as it is now, so that one which never ends is kept too."""
+    room: int = MAX_SPANS
+    gaps: list[str] = field(default_factory=list)
+    """Why spans may be missing."""
+
+    def add(self, read: Callable[[], RawSpan]) -> None:
+        """Keep a span, if there is room."""
+        if len(self.readers) < self.room:
+            self.readers.append(read)
+        elif _TOO_MANY not in self.gaps:
+            self.gaps.append(_TOO_MANY)
+
+
+_TOO_MANY = f"the attempt made more than {MAX_SPANS:,} spans, and the later ones were not kept"
+
+
+def span_id(number: int) -> str:
+    """Return an OpenTelemetry span's id as it is written."""
+    return f"{number:016x}"
+
+
+def current_parents() -> tuple[str | None, ...]:
+    """Return the `h.span` and the OpenTelemetry span that the calling code is within."""
+    trace = sys.modules.get("opentelemetry.trace")
+    if not trace:
+        return (manual_parent.get(),)
+    return manual_parent.get(), span_id(trace.get_current_span().get_span_context().span_id)

@@ -1,0 +1,131 @@
+"""Where a target's spans come from: this process, or another one."""
+
+import functools
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from types import FunctionType, MethodType, ModuleType
+from typing import Any, Protocol
+
+from holodeck.config.extras import install_command
+from holodeck.errors import describe
+from holodeck.raw_spans import SpanLog
+from holodeck.recording import current_recording
+from holodeck.tracing import frameworks
+from holodeck.usercode.file_tracking import is_users_own
+from holodeck.usercode.parameters import unwrap_partial
+
+_TRACED = {
+    "pydantic_ai": "pydantic_ai",
+    "langgraph": "langchain_core",
+    "langchain": "langchain_core",
+    "langchain_core": "langchain_core",
+    "langchain_openai": "langchain_core",
+    "langchain_anthropic": "langchain_core",
+    "agents": "agents",
+    "openai": "openai",
+    "anthropic": "anthropic",
+}
+"""The libraries that we switch on, each with the module through which we do."""
+_OTHERS = ("crewai", "llama_index", "smolagents", "dspy", "autogen_agentchat", "strands", "agno", "litellm", "haystack")
+
+
+class Capture(Protocol):
+    """Brings the spans of a target's turn into its log."""
+
+    def begin_try(self, log: SpanLog) -> str:
+        """Called as the target is about to be asked. Returns the `traceparent` to send, if any."""
+        ...
+
+    async def end_turn(self, log: SpanLog) -> None:
+        """Wait for spans that are still on their way, and add to the log's gaps if some did not come."""
+        ...
+
+    def why_unseen(self) -> str | None:
+        """Return what to do about a turn with no spans, or None if the target is not expected to make any."""
+        ...
+
+
+@contextmanager
+def in_process(function: Callable[..., Any], note: Callable[[str], None]) -> Iterator[Capture]:
+    """Switch on tracing for a Python target, and yield its capture."""
+    with frameworks.switched_on:
+        capture = _InProcess(function)
+        if isinstance(capture.problem(), ImportError):
+            note(f"To see the agent's model and tool calls, install the tracing extra: {install_command('tracing')}")
+        yield capture
+
+
+class _InProcess:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = unwrap_partial(function)
+
+    def begin_try(self, log: SpanLog) -> str:
+        recording = current_recording()
+        assert recording
+        recording.spans = log
+        return ""
+
+    async def end_turn(self, log: SpanLog) -> None:
+        """Every span is in the log as soon as it starts."""
+
+    def why_unseen(self) -> str | None:
+        if not self._library:
+            return None
+        problem = self.problem()
+        advice = 'If this turn needs no model, put @h.span(kind="agent") on the target'
+        if self._library in _OTHERS:
+            advice = "Switch on its OpenTelemetry instrumentation in your code"
+        elif isinstance(problem, ImportError):
+            advice = "Install HoloDeck's `tracing` extra"
+        elif problem:
+            advice = f"Its tracing did not start ({describe(problem)})"
+        return f"the agent uses {self._library}, but none of its calls was traced. {advice}"
+
+    def problem(self) -> Exception | None:
+        """Return why the tracing of the agent's framework could not be switched on, if it could not."""
+        return frameworks.problems.get(_TRACED.get(self._library or "", ""))
+
+    @functools.cached_property
+    def _library(self) -> str | None:
+        """Being imported is not enough, since a judge or another test may have done that."""
+        used = _packages_used(self._function)
+        if not frameworks.is_agents_sdk():
+            used.discard("agents")
+        return next((name for name in (*_OTHERS, *_TRACED) if name in used and name in sys.modules), None)
+
+
+def _packages_used(function: Callable[..., Any]) -> set[str]:
+    """What the function names or holds, what its module has imported, and the same for the user's other modules."""
+    packages: set[str] = set()
+    pending: list[Any] = [function]
+    if type(function) is MethodType:
+        function = function.__func__
+        pending.append(pending[0].__self__)
+    if type(function) is FunctionType:
+        packages.update(function.__code__.co_names)
+        for cell in function.__closure__ or ():
+            with suppress(ValueError):  # A variable that has no value yet.
+                pending.append(cell.cell_contents)
+    visited: set[str] = set()
+    while pending:
+        name = _module_name(pending.pop())
+        if name in visited:
+            continue
+        visited.add(name)
+        packages.add(name.partition(".")[0])
+        namespace = getattr(sys.modules.get(name), "__dict__", {})
+        file = namespace.get("__file__")
+        if name == "__main__" or (file and is_users_own(file)):
+            pending += namespace.values()
+    return packages
+
+
+def _module_name(value: Any) -> str:
+    """Without asking an object for an attribute, which would run the user's code."""
+    kind = type(value)
+    if issubclass(kind, ModuleType):
+        return str(vars(value).get("__name__"))
+    if issubclass(kind, type | FunctionType | MethodType):
+        return str(value.__module__)
+    return str(kind.__module__)

@@ -1,0 +1,187 @@
+"""What a span's attributes mean, in the GenAI conventions and in OpenInference."""
+
+import json
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from holodeck.config.json_schema import violation_finder
+from holodeck.raw_spans import MANUAL, RawSpan
+from holodeck.runs.results import SpanKind, TokenUsage
+from holodeck.tracing.messages import Message, messages_of, parsed, unflattened
+from holodeck.tracing.spans import TimedSpan
+
+UNFINISHED = "It had not finished when the turn ended."
+
+_NAMES_OF_KINDS: dict[SpanKind, tuple[str, ...]] = {
+    "agent": ("invoke_agent", "invoke_workflow", "AGENT"),
+    "model": ("chat", "text_completion", "generate_content", "embeddings", "LLM", "EMBEDDING"),
+    "tool": ("execute_tool", "TOOL"),
+    "retrieval": ("RETRIEVER",),
+}
+_KINDS = {name: kind for kind, names in _NAMES_OF_KINDS.items() for name in (kind, *names)}
+_KIND = ("holodeck.kind", "openinference.span.kind", "gen_ai.operation.name")
+_MODEL = ("gen_ai.response.model", "llm.model_name", "embedding.model_name", "gen_ai.request.model")
+_PROVIDER = ("gen_ai.provider.name", "llm.provider", "gen_ai.system", "llm.system")
+_INPUT = ("gen_ai.tool.call.arguments", "gen_ai.retrieval.query.text", "input.value", "gen_ai.input.messages")
+_OUTPUT = ("gen_ai.tool.call.result", "output.value", "gen_ai.output.messages", "final_result")
+_TOKENS = (
+    ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
+    ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"),
+    ("gen_ai.usage.cache_read.input_tokens", "llm.token_count.prompt_details.cache_read"),
+    (
+        "gen_ai.usage.cache_creation.input_tokens",
+        "gen_ai.usage.cache_write.input_tokens",
+        "llm.token_count.prompt_details.cache_write",
+    ),
+)
+_HIDDEN = "__REDACTED__"
+"""What OpenInference writes when it is told to hide content."""
+_LANGCHAIN = "openinference.instrumentation.langchain"
+AGENTS_SDK = "openinference.instrumentation.openai_agents"
+REFUSED = "holodeck.tool.refused"
+"""Our mark on the span of a guardrail that stopped the tool call which it is within."""
+
+
+@dataclass(slots=True, eq=False)
+class ReadSpan(TimedSpan):
+    """A span from the agent, with what is needed to join it to the others."""
+
+    scope: str = ""
+    provider: str | None = None
+    call_id: str | None = None
+    ran: bool = True
+    """False for a tool call whose arguments the framework refused."""
+    sent: list[Message] = field(default_factory=list)
+    replies: list[Message] = field(default_factory=list)
+    """A model's input and output, if they were recorded as messages."""
+
+
+def read_span(raw: RawSpan, now: float) -> ReadSpan:
+    """Return what a span says. One that is still under way ends `now`."""
+    attributes = raw.attributes
+    kind = _KINDS.get(str(_first(attributes, _KIND)), "other")
+    span = ReadSpan(kind, raw.name, raw.start, raw.end or now, error=raw.error, scope=raw.scope)
+    if raw.end is None:
+        span.error = UNFINISHED
+    span.input = _first(attributes, _INPUT)
+    span.output = _first(attributes, _OUTPUT)
+    if kind == "model":
+        _read_model_call(span, attributes)
+    elif kind == "tool":
+        _read_tool_call(span, attributes)
+    elif raw.scope != MANUAL:
+        span.input = parsed(span.input)
+        span.output = parsed(span.output)
+    if kind == "retrieval":
+        span.output = _documents(attributes, span.output)
+    if kind == "agent":
+        span.name = str(attributes.get("gen_ai.agent.name", raw.name))
+    return span
+
+
+def learn_from_child(parent: ReadSpan, child: RawSpan) -> None:
+    """Correct a span by what only one within it shows."""
+    if child.attributes.get(REFUSED):
+        parent.ran = False
+        parent.error = parent.error or str(parent.output)
+    elif child.scope == _LANGCHAIN and parent.kind == "other":  # LangGraph calls its graphs chains, like their nodes.
+        is_node = f'"langgraph_node": "{child.name}"' in str(child.attributes.get("metadata"))
+        if is_node and child.name != parent.name:
+            parent.kind = "agent"
+
+
+def _first(attributes: Mapping[str, Any], names: tuple[str, ...]) -> Any:
+    for name in names:
+        value = attributes.get(name)
+        if value is not None and value != _HIDDEN:
+            return value
+    return None
+
+
+def _read_model_call(span: ReadSpan, attributes: Mapping[str, Any]) -> None:
+    model = _first(attributes, _MODEL)
+    provider = _first(attributes, _PROVIDER)
+    span.model = str(model) if model else None
+    span.provider = str(provider) if provider else None
+    counts = [_count(_first(attributes, names)) for names in _TOKENS]
+    if any(count is not None for count in counts):
+        span.usage = TokenUsage.of(*counts, total=_count(attributes.get("llm.token_count.total")))
+    if span.scope == MANUAL:
+        return
+    sent = messages_of(attributes, "input")
+    replies = messages_of(attributes, "output")
+    # Told to leave content out, pydantic-ai still writes the roles, and the tools' names with no arguments.
+    if any("content" in message for message in (*sent, *replies)):
+        span.sent = sent
+        span.replies = replies
+    # The raw request and reply hold the tools' schemas, pictures and vectors.
+    span.input = span.sent or None
+    span.output = span.replies or None
+    if "embed" in str(_first(attributes, _KIND)).lower():
+        span.replies = [{"role": "embedding"}]
+
+
+def _count(value: object) -> int | None:
+    if isinstance(value, int | float) and 0 <= value < 2**63:
+        return int(value)
+    return None
+
+
+def _read_tool_call(span: ReadSpan, attributes: Mapping[str, Any]) -> None:
+    name = _first(attributes, ("gen_ai.tool.name", "tool.name"))
+    call_id = _first(attributes, ("gen_ai.tool.call.id", "tool.id"))
+    if span.scope == AGENTS_SDK and not name and span.name.startswith("handoff"):
+        span.kind = "other"  # The call is the model's `transfer_to_...`, which has no span.
+    span.name = str(name or span.name).removeprefix("execute_tool ")
+    span.call_id = str(call_id) if call_id else None
+    span.ran = attributes.get("pydantic_ai.tool.failure_stage") != "validation"
+    if span.scope == _LANGCHAIN:
+        _unwrap_tool_message(span)
+    elif span.scope == AGENTS_SDK:
+        _read_refusal(span, attributes)
+
+
+def _read_refusal(span: ReadSpan, attributes: Mapping[str, Any]) -> None:
+    """The Agents SDK makes a span whether or not the function runs, and tells only the model what went wrong."""
+    schema = parsed(attributes.get("tool.parameters"))
+    if "manually rejected" in (span.error or ""):
+        span.ran = False
+    elif span.error and isinstance(schema, dict) and isinstance(span.input, str):
+        with suppress(Exception):  # A service may send any schema.
+            span.ran = not violation_finder(schema)(span.input or "{}")
+    if span.output and (span.error or not span.ran):
+        span.error = str(span.output)
+
+
+def _unwrap_tool_message(span: ReadSpan) -> None:
+    # LangChain names the model that checks a tool's arguments after the tool.
+    span.ran = not re.match(rf"ValidationError: \d+ validation errors? for {re.escape(span.name)}\n", span.error or "")
+    written = parsed(span.output)
+    if isinstance(written, dict) and written.get("type") == "tool" and isinstance(written.get("data"), dict):
+        reply = written["data"]
+        span.output = reply.get("content")
+        span.call_id = reply.get("tool_call_id")
+        if reply.get("status") == "error":
+            span.error = span.error or str(span.output)
+
+
+def _documents(attributes: Mapping[str, Any], output: Any) -> list[str]:
+    found = parsed(attributes.get("gen_ai.retrieval.documents")) or output
+    flattened = [each.get("document.content") for each in unflattened(attributes, "retrieval.documents.")]
+    documents = flattened or found or []
+    if isinstance(documents, dict) and "documents" in documents:
+        documents = documents["documents"]
+    if not isinstance(documents, list):
+        documents = [documents]
+    return [_document_text(document) for document in documents if document is not None]
+
+
+def _document_text(document: Any) -> str:
+    if isinstance(document, dict):
+        document = _first(document, ("content", "page_content", "text")) or document
+    if isinstance(document, str):
+        return document
+    return json.dumps(document, ensure_ascii=False)

@@ -1,0 +1,157 @@
+"""The tool calls in a turn's spans. A plain loop has no tool spans, so its calls are read from its messages."""
+
+import json
+from collections import defaultdict, deque
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from holodeck.config.written_json import AS_WRITTEN, written_text
+from holodeck.raw_spans import MANUAL
+from holodeck.runs.results import ToolInvocation
+from holodeck.tracing.conventions import AGENTS_SDK, ReadSpan
+from holodeck.tracing.messages import parsed
+
+NO_RESULT = "The model asked for this call, and no result of it was seen."
+
+_TRACE_EVERY_TOOL = ("pydantic-ai", AGENTS_SDK)
+"""Under these, a call that has no span was not run."""
+
+
+@dataclass(slots=True, eq=False)
+class _Request:
+    """A call that a model asked for."""
+
+    id: str
+    name: str
+    arguments: str
+    asked_in: ReadSpan
+    answered_in: ReadSpan | None = None
+    result: Any = None
+    has_span: bool = False
+
+
+def add_tool_calls(spans: list[ReadSpan], gaps: list[str]) -> None:
+    """Give each tool span its call, and add a span for each call that only messages show."""
+    requests = _requests([span for span in spans if span.kind == "model"])
+    tools = [span for span in spans if span.kind == "tool"]
+    for span, request in _paired(tools, requests):
+        arguments = _arguments(span, request)
+        if span.input is None and not request and span.scope != MANUAL:
+            gaps.append(f"the arguments of {span.name} were not recorded. Have the agent's tracing include content")
+        if _was_held_for_approval(span, request):
+            span.ran = False
+            span.error = "It was held for approval."
+        elif request and span.input is None and span.output is None:
+            span.output = request.result
+        span.call = _invocation(span, arguments)
+        span.input = span.call.args
+    for request in requests:
+        if not request.has_span:
+            spans += _span_from_messages(request, gaps)
+    spans.sort(key=lambda span: span.start)
+
+
+def _requests(model_calls: Sequence[ReadSpan]) -> list[_Request]:
+    requests: list[_Request] = []
+    unanswered: dict[str, deque[_Request]] = defaultdict(deque)
+    for span in model_calls:
+        for result in _latest_results(span):
+            waiting = unanswered[result.get("tool_call_id", "")]
+            if waiting:
+                request = waiting.popleft()
+                request.answered_in = span
+                request.result = result.get("content", "")
+        for reply in span.replies:
+            for call in reply.get("tool_calls", ()):
+                requests.append(_Request(call["id"], call["name"], call["arguments"], span))
+                unanswered[call["id"]].append(requests[-1])
+    return requests
+
+
+def _latest_results(span: ReadSpan) -> Iterable[dict[str, Any]]:
+    """Only those after the last request for tools, since some servers give every call the same id."""
+    results: list[dict[str, Any]] = []
+    for message in reversed(span.sent):
+        if "tool_calls" in message and results:
+            break
+        if message["role"] == "tool" or "tool_call_id" in message:
+            results.append(message)
+    return results[::-1]
+
+
+def _paired(tools: Sequence[ReadSpan], requests: Sequence[_Request]) -> Iterable[tuple[ReadSpan, _Request | None]]:
+    by_name: dict[str, list[_Request]] = defaultdict(list)
+    upcoming = deque(requests)
+    for span in tools:
+        while upcoming and upcoming[0].asked_in.start <= span.start:
+            by_name[upcoming[0].name].append(upcoming.popleft())
+        waiting = by_name[span.name]
+        waiting[:] = [each for each in waiting if not each.answered_in or each.answered_in.start >= span.start]
+        request = max(waiting, key=lambda each: _likeness(each, span), default=None)
+        if request:
+            waiting.remove(request)
+            request.has_span = True
+        yield span, request
+
+
+def _was_held_for_approval(span: ReadSpan, request: _Request | None) -> bool:
+    """Such a span has no output, as has that of a function which returned None and told the model so."""
+    if span.scope != AGENTS_SDK or span.input is None or span.output is not None or span.error:
+        return False
+    return request is not None and request.result not in ("", "None")
+
+
+def _likeness(request: _Request, span: ReadSpan) -> tuple[bool, bool]:
+    return request.id == span.call_id, parsed(request.arguments) == parsed(span.input)
+
+
+def _arguments(span: ReadSpan, request: _Request | None) -> dict[str, Any]:
+    """What the tool was given, which code may have changed from what the model asked."""
+    given = parsed(span.input, **AS_WRITTEN)
+    asked = parsed(request.arguments, **AS_WRITTEN) if request else None
+    if not isinstance(asked, dict):
+        asked = {}
+    if given is None:
+        return asked
+    if len(asked) == 1:  # LangChain records a lone argument without its name.
+        [(name, value)] = asked.items()
+        if value in (span.input, given) or str(value) == span.input:
+            return asked
+        if not isinstance(given, dict):
+            return {name: given}
+    if isinstance(given, dict):
+        return given
+    return {"input": given} if given else {}
+
+
+def _invocation(span: ReadSpan, arguments: dict[str, Any], **more: Any) -> ToolInvocation:
+    took = round(1000 * (span.end - span.start)) if span.is_timed else None
+    plain = json.loads(json.dumps(arguments))  # Without the types that remember how it was written.
+    more |= {"duration_ms": took, "written_args": written_text(arguments)}
+    return ToolInvocation.of(span.name, plain, span.output, error=span.error, ran=span.ran, **more)
+
+
+def _span_from_messages(request: _Request, gaps: list[str]) -> list[ReadSpan]:
+    asked_in = request.asked_in
+    is_framework = asked_in.scope in _TRACE_EVERY_TOOL
+    if is_framework and not request.answered_in:  # Such as the tool through which it gives a structured answer.
+        return []
+    span = ReadSpan("tool", request.name, asked_in.end, asked_in.end, asked_in.parent, is_timed=False)
+    span.output = request.result
+    arguments = parsed(request.arguments.strip() or "{}", **AS_WRITTEN)
+    is_handoff = str(request.result).startswith('{"assistant":')
+    if not request.answered_in:
+        span.error = NO_RESULT
+        gaps.append(
+            f"the model asked for {request.name}, and nothing shows whether it ran. "
+            'Put @h.span(kind="tool") on that function'
+        )
+    elif not isinstance(arguments, dict) or (is_framework and not is_handoff):
+        span.error = str(request.result)
+        span.ran = False
+    if not isinstance(arguments, dict):
+        arguments = {}
+    span.call = _invocation(span, arguments, unconfirmed=not request.answered_in)
+    span.input = span.call.args
+    return [span]

@@ -1,0 +1,45 @@
+import json
+
+import openai
+from billing import refund
+
+client = openai.OpenAI()
+async_client = openai.AsyncOpenAI()
+REQUEST = {"model": "gpt-4o", "tools": [{"type": "function", "function": {"name": "refund"}}]}
+
+
+def whole(messages):
+    return client.chat.completions.create(messages=messages, **REQUEST).choices[0].message
+
+
+def streamed(messages):
+    chunks = client.chat.completions.create(
+        messages=messages, stream=True, stream_options={"include_usage": True}, **REQUEST
+    )
+    first, *_ = chunks
+    return first.choices[0].delta
+
+
+def run_tools(reply, messages):
+    messages.append(reply.model_dump(include={"role", "content", "tool_calls"}))
+    for call in reply.tool_calls or ():
+        result = refund(**json.loads(call.function.arguments))
+        messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
+    return bool(reply.tool_calls)
+
+
+async def answer_async(messages):
+    while True:
+        reply = (await async_client.chat.completions.create(messages=messages, **REQUEST)).choices[0].message
+        if not run_tools(reply, messages):
+            return reply.content
+
+
+def answer(message):
+    messages = [{"role": "user", "content": message}]
+    if "async" in message:
+        return answer_async(messages)
+    while True:
+        reply = streamed(messages) if "stream" in message else whole(messages)
+        if not run_tools(reply, messages):
+            return reply.content

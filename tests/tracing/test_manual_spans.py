@@ -1,0 +1,176 @@
+"""`h.span`, and what a trace keeps."""
+
+import asyncio
+import json
+import sys
+import time
+
+import pytest
+
+import holodeck
+from holodeck import h
+from holodeck.raw_spans import MAX_SPANS
+from holodeck.runs.trace import trace_of
+
+
+def attempt(folder, target, case=None, **options):
+    cases = [case or {"input": "Refund A1"}]
+    return holodeck.evaluate(name="desk", folder=folder, target=target, cases=cases, **options).run.report.results[0]
+
+
+@h.span(kind="tool")
+def refund(order, amount=5, **more):
+    return {"refunded": amount}
+
+
+@h.span("search", kind="retrieval")
+async def search(query):
+    return ["Refunds take 5 days.", {"content": "Keep the receipt."}]
+
+
+def ask_model(name, messages, reply="Done."):
+    with h.span("chat", kind="model", input=messages) as span:
+        span.model, span.input_tokens, span.output_tokens = name, 1000, 100
+        span.output = [{"role": "assistant", "content": reply}]
+    return span.output[0]
+
+
+def test_hand_written_code_gives_calls_context_and_a_cost_for_each_model(tmp_path):
+    @h.span
+    async def answer(message):
+        await search(message)
+        with h.span("billing", kind="agent"):
+            ask_model("gpt-4o", [])
+            await asyncio.to_thread(refund, "A1", note="late")
+        return ask_model("gpt-4o-mini", [])["content"]
+
+    expected = [{"name": "refund", "args": {"order": "A1", "note": "late"}}]
+    result = attempt(tmp_path, answer, {"input": "Refund A1", "expected_tools": expected})
+    assert result.outcome == "passed"
+    assert [(span.parent, span.kind, span.name) for span in result.trace] == [
+        (None, "agent", "Turn 1"),
+        ("1", "other", "answer"),
+        ("2", "retrieval", "search"),
+        ("2", "agent", "billing"),
+        ("4", "model", "chat"),
+        ("4", "tool", "refund"),
+        ("2", "model", "chat"),
+    ]
+    assert result.retrieval_context == ["Refunds take 5 days.", "Keep the receipt."]
+    assert result.tool_invocations[0].result == {"refunded": 5}
+    assert [span.cost for span in result.trace if span.model] == pytest.approx([0.0035, 0.00021])
+    assert result.cost == pytest.approx(0.00371)
+
+
+def test_outside_a_run_a_span_does_nothing():
+    with h.span("x", kind="no such kind") as span:
+        span.output = refund("A1")
+    assert span.output == {"refunded": 5}
+
+
+def test_what_the_target_returns_wins(tmp_path):
+    def answer(message):
+        ask_model("gpt-4o", [])
+        refund("A1")
+        return {"text": "Done.", "tool_calls": ["notify"], "cost": 1.5}
+
+    result = attempt(tmp_path, answer)
+    assert (result.tool_calls, result.cost, result.token_usage.total_tokens) == (["notify"], 1.5, 1100)
+    assert (result.trace[2].name, result.trace[2].input) == ("refund", {"order": "A1"})
+
+
+@pytest.mark.parametrize("trouble", ["lost connection", "timeout"])
+def test_an_agent_that_refunded_and_then_broke_keeps_its_trace_and_is_not_run_again(tmp_path, trouble):
+    runs = []
+
+    async def answer(message):
+        runs.append(refund("A1"))
+        with h.span("notify"):
+            if trouble == "timeout":
+                await asyncio.sleep(60)
+            raise ConnectionError("lost")
+
+    result = attempt(tmp_path, answer, timeout=0.3 if trouble == "timeout" else 60)
+    assert (len(runs), result.outcome, result.tool_calls) == (1, "broken", ["refund"])
+    assert [bool(span.error) for span in result.trace] == [True, False, True]
+
+
+def test_a_history_that_is_sent_again_at_each_call_is_stored_once(tmp_path):
+    def looping(calls):
+        def answer(message):
+            history = []
+            for number in range(calls):
+                history.append({"role": "user", "content": f"{number} " + "word " * 50})
+                history.append(ask_model("gpt-4o", [{"role": "system", "content": f"It is {time.time()}"}, *history]))
+            return "Done."
+
+        return attempt(tmp_path, answer)
+
+    short, long = looping(40), looping(160)
+    assert len(long.model_dump_json()) < 4.3 * len(short.model_dump_json())
+    assert long.trace[-1].input[-2:] == [{"$repeated": 317}, {"role": "user", "content": "159 " + "word " * 50}]
+
+
+def test_a_long_text_is_stored_once_and_read_back_in_each_place(tmp_path):
+    page = "policy " * 1000
+
+    def answer(message):
+        found = h.span("read", kind="tool")(lambda: page)()
+        return ask_model("gpt-4o", [{"role": "tool", "content": found}])["content"]
+
+    result = attempt(tmp_path, answer)
+    assert result.model_dump_json().count(page) == 1
+    _, tool, model = trace_of(result)
+    assert tool.output == model.input[0]["content"] == page
+
+
+def test_secrets_and_attached_files_stay_out_of_a_trace(tmp_path, monkeypatch):
+    monkeypatch.setenv("BILLING_API_KEY", "Zq81xKp04LmN7tRw")
+    (tmp_path / "letter.txt").write_text("A confidential letter.")
+
+    def answer(message):
+        with h.span("sign in", input={"password": "from-a-vault-81", "header": "Zq81xKp04LmN7tRw"}):
+            return ask_model("gpt-4o", [{"role": "user", "content": message}])["content"]
+
+    plain = attempt(tmp_path, answer)
+    assert plain.trace[1].input == {"password": "***", "header": "***"}
+    with_file = attempt(tmp_path, answer, {"input": "Read it", "files": [{"path": "letter.txt", "type": "text"}]})
+    assert with_file.outcome == "passed" and "confidential" not in with_file.model_dump_json()
+
+
+def test_past_the_limit_of_spans_the_trace_says_so_and_an_unseen_call_is_no_failure(tmp_path):
+    def answer(message):
+        ask_model("gpt-4o", [])
+        for _ in range(MAX_SPANS):
+            with h.span("step"):
+                pass
+        return json.dumps(refund("A1"))
+
+    result = attempt(tmp_path, answer, {"input": "Refund A1", "expected_tools": ["refund"]})
+    assert (result.outcome, result.cost, len(result.trace)) == ("broken", None, MAX_SPANS + 1)
+    assert "more than 10,000 spans" in result.trace_gaps[0].message
+
+
+def test_a_run_leaves_the_libraries_as_they_were(tmp_path):
+    import openai
+    from opentelemetry import trace
+    from opentelemetry.sdk.trace import Span
+
+    def state():
+        return (
+            list(sys.meta_path),
+            vars(Span)["start"],
+            vars(trace.ProxyTracer)["_tracer"],
+            type(trace.get_tracer_provider()),
+        )
+
+    def answer(message):
+        with trace.get_tracer("mine").start_as_current_span(
+            "lookup", attributes={"gen_ai.operation.name": "execute_tool"}
+        ):
+            return type(vars(openai.OpenAI).get("request")).__name__
+
+    before = state()
+    result = attempt(tmp_path, answer)
+    assert (result.agent_response, result.tool_calls) == ("FunctionWrapper", ["lookup"])
+    assert state() == before and "Wrapper" not in type(vars(openai.OpenAI).get("request")).__name__
