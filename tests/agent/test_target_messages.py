@@ -84,4 +84,5 @@ def test_messages_that_cannot_be_read_are_not_scored(tmp_path, messages, problem
 
 def test_a_frameworks_result_keeps_its_text_whatever_its_messages_are(tmp_path):
     result = attempt(tmp_path, lambda _: SimpleNamespace(text="Hi", messages=[object()]), input="q", expected_tools=[])
-    assert (result.agent_response, result.status) == ("Hi", "unchecked")
+    assert result.agent_response == "Hi"
+    assert "expected_tools cannot be checked" in result.errors[0]  # This module imports openai, and nothing was traced.
