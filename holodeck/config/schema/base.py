@@ -17,7 +17,7 @@ class Block(BaseModel):
         """Raise ValueError unless exactly one of these fields is set."""
         given = [key for key in keys if getattr(self, key) is not None]
         if len(given) != 1:
-            raise ValueError(f"set exactly one of {' and '.join(map(repr, keys))}")
+            raise ValueError(f"set exactly one of {', '.join(map(repr, keys[:-1]))} and {keys[-1]!r}")
 
 
 def _not_blank(text: str) -> str:
