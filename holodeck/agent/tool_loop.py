@@ -17,6 +17,8 @@ from holodeck.config.written_json import AS_WRITTEN, written_text
 from holodeck.errors import StepError
 from holodeck.models.messages import Caller, Reply, Request, ToolCall, ToolResult, UserMessage
 from holodeck.models.retries import elapsed_ms
+from holodeck.raw_spans import MAX_SPANS, SpanLog
+from holodeck.recording import Recording, current_recording
 from holodeck.runs.nesting import MAX_DEPTH, nests_too_deeply
 from holodeck.runs.results import Flag, SpanKind, TokenUsage, ToolInvocation
 from holodeck.runs.tally import total_cost
@@ -64,6 +66,7 @@ class _ToolLoopConversation:
         prompt = "\n\n".join([prompt, *(said.content for said in earlier if said.role == "system")])
         self._request = replace(loop.settings, system=prompt, history=self._history)
         self._spent = 0.0
+        self._room = MAX_SPANS
         self._traced = 0
         """How much of the history earlier spans show."""
 
@@ -134,6 +137,8 @@ class _ToolLoopConversation:
         result = None
         problem = None
         ran = True
+        recording = current_recording() or Recording()
+        log = recording.spans = SpanLog(room=self._room)
         try:
             if is_cut:  # Its arguments may be valid JSON and still lack their end.
                 raise ToolNotRunError(f"the call was cut off at the token limit, and was not run: {call.arguments}")
@@ -163,14 +168,28 @@ class _ToolLoopConversation:
             if args:
                 made.written_args = written_text(json.loads(call.arguments, **AS_WRITTEN))
             answer.events.append(made)
+            recording.spans = None
             now = time.time()
             kind: SpanKind = "retrieval" if output.retrieved else "tool"
-            answer.spans.append(
-                TimedSpan(kind, call.name, now - time.perf_counter() + started, now, error=problem, call=made)
-            )
+            span = TimedSpan(kind, call.name, now - time.perf_counter() + started, now, error=problem, call=made)
+            answer.spans += [span, *_within(span, log)]
+            answer.gaps = answer.gaps or log.gaps
+            self._room -= len(log.readers)
         if result is None:
             return ToolResult(call, f"Error: {problem}", is_error=True)
         return ToolResult(call, result, images=output.images)
+
+
+def _within(call: TimedSpan, log: SpanLog) -> Sequence[TimedSpan]:
+    """The spans that a function tool made with `h.span`."""
+    if not log.readers:
+        return ()
+    from holodeck.tracing.turn_trace import read_trace
+
+    spans = read_trace(log).spans
+    for span in spans:
+        span.parent = span.parent or call
+    return spans
 
 
 def _as_message(entry: UserMessage | Reply | ToolResult) -> dict[str, Any]:

@@ -80,5 +80,6 @@ class ConfirmSession(Session):
             [carried_over(result, today[result.case_id], suite) for result in source.report.results],
             recorded_in=saved.recorded_in,
             retests=[suite.scrubber.scrub(retest) for retest in source.report.retests],
+            interrupted=suite.scrubber.scrub(source.report.interrupted),
             is_only_retested=True,
         )

@@ -16,6 +16,7 @@ from holodeck.examples.model_names import STARTER_MODELS
 
 PROVIDERS = tuple(STARTER_MODELS)
 """Those of `ProviderName`, which `--help` must not wait to import."""
+EXAMPLES = ("rag", "pydantic-ai", "langgraph", "openai-agents", "gallery")
 SCHEMA_FILE = ".holodeck/agent.schema.json"
 """In a hidden folder, so that a search tool with `source: .` leaves it out."""
 
@@ -24,9 +25,7 @@ SCHEMA_FILE = ".holodeck/agent.schema.json"
 @click.argument("folder", default=".", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--provider", type=click.Choice(PROVIDERS), help="Where the model runs. [default: ask, or else local]")
 @click.option("--name", help="The agent's name. [default: the folder's]")
-@click.option(
-    "--example", type=click.Choice(["rag", "pydantic-ai", "gallery"]), help="Copy a whole example, not the starter."
-)
+@click.option("--example", type=click.Choice(EXAMPLES), help="Copy a whole example, not the starter.")
 def init(folder: Path, provider: str | None, name: str | None, example: str | None) -> None:
     """Write a starter agent into FOLDER [default: here].
 

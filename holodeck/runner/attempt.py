@@ -61,8 +61,16 @@ class Mistake(NamedTuple):
     """What happened, and what to do."""
 
 
+class InterruptedAttempt(asyncio.CancelledError):
+    """The cancellation of an attempt, with what the agent had done by then."""
+
+    def __init__(self, result: TestResult) -> None:
+        super().__init__()
+        self.result = result
+
+
 async def run_attempt(job: Job, agent: Responder, attachments: Attachments) -> tuple[TestResult, Mistake | None]:
-    """Make one attempt. Whatever goes wrong is in its result, and is not raised."""
+    """Make one attempt. Whatever goes wrong is in its result, and only a cancellation is raised."""
     planned = job.case
     responder = job.responder or agent
     started = time.perf_counter()
@@ -70,18 +78,27 @@ async def run_attempt(job: Job, agent: Responder, attachments: Attachments) -> t
     recording = current_recording() or Recording()
     turns: list[Turn] = []
     has_ended = False
-    for index, question in enumerate(planned.case.questions):
-        turn = Turn(index, question, Answer(tracker=UsageTracker(repeat=job.repeat)), skipped=has_ended)
-        turns.append(turn)
-        if turn.skipped:
-            continue
-        recording.is_grading = False
-        await _ask(turn, conversation, attachments)
-        recording.is_grading = True
-        if not turn.broken_by:
-            await _score(turns, planned, responder.known_tools)
-        has_ended = turn.ends_the_attempt
+    try:
+        for index, question in enumerate(planned.case.questions):
+            turn = Turn(index, question, Answer(tracker=UsageTracker(repeat=job.repeat)), skipped=has_ended)
+            turns.append(turn)
+            if turn.skipped:
+                continue
+            recording.is_grading = False
+            await _ask(turn, conversation, attachments)
+            recording.is_grading = True
+            if not turn.broken_by:
+                await _score(turns, planned, responder.known_tools)
+            has_ended = turn.ends_the_attempt
+    except asyncio.CancelledError:
+        turn.broken_by = "evaluation" if recording.is_grading else "agent"
+        turn.errors.append("The run was interrupted.")
+        raise InterruptedAttempt(_result_of(job, turns, started)[0]) from None
+    return _result_of(job, turns, started)
 
+
+def _result_of(job: Job, turns: list[Turn], started: float) -> tuple[TestResult, Mistake | None]:
+    planned = job.case
     files = [file for turn in turns for file in turn.files]
     if files:
         _remove_file_contents(turns, files)
@@ -110,7 +127,7 @@ def _mistake_in(turns: list[Turn], files: list[Attachment]) -> Mistake | None:
 
 def _use_snapshot(turns: list[Turn], snapshot: Case) -> None:
     """A result repeats its case as the snapshot has it, with `${NAME}` where a secret was filled in."""
-    for turn, question in zip(turns, snapshot.questions, strict=True):
+    for turn, question in zip(turns, snapshot.questions, strict=False):
         turn.question = question
         if turn.files:
             declared = zip(turn.files, question.files or (), strict=False)
@@ -160,7 +177,8 @@ async def _ask(turn: Turn, conversation: Conversation, attachments: Attachments)
             turn.traceback = error.detail
         if isinstance(error, SetupError):
             turn.answer.tracker.mistake = error
-    turn.ended = time.time()
+    finally:
+        turn.ended = time.time()
 
 
 async def _score(turns: list[Turn], planned: PlannedCase, known_tools: KnownTools) -> None:

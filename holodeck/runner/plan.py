@@ -49,6 +49,7 @@ class Plan:
     """By case id, the order in which attempts begin, if that is not the file's."""
     retests: list[Retest] = field(default_factory=list)
     """Those that were made before."""
+    interrupted: list[TestResult] = field(default_factory=list)
     is_only_retested: bool = False
     """Whether it has a saved run's attempts as they are, for `confirm` to add to."""
     may_keep_a_setup: bool = False
@@ -119,6 +120,7 @@ class Plan:
             summary=ReportSummary.of(counts, not_run),
             results=results,
             retests=list(self.retests),
+            interrupted=list(self.interrupted),
         )
         return EvalRun(schema_version=SCHEMA_VERSION, report=report, metadata=self.metadata.model_copy(update=changes))
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from holodeck.agent.answer import Responder
 from holodeck.recording import Recording, recording_into
 from holodeck.redaction.scrubber import Scrubber
-from holodeck.runner.attempt import Job, Mistake, run_attempt
+from holodeck.runner.attempt import InterruptedAttempt, Job, Mistake, run_attempt
 from holodeck.runner.records import add_records, restore_agent_records
 from holodeck.runner.suite import Suite
 from holodeck.runs.results import TestResult
@@ -16,15 +16,23 @@ async def recorded_attempt(
 ) -> tuple[TestResult, Mistake | None]:
     """Make an attempt. The files that it records go into the folder `files`."""
     recording = Recording()
-    with recording_into(recording):
-        result, mistake = await run_attempt(job, responder, suite.attachments)
+    try:
+        with recording_into(recording):
+            result, mistake = await run_attempt(job, responder, suite.attachments)
+    except InterruptedAttempt as interrupted:
+        interrupted.result = _redacted(interrupted.result, recording, suite.scrubber_for(job.case))
+        raise
     if job.earlier:
         restore_agent_records(result, job.earlier)
     scrubber = suite.scrubber_for(job.case)
     add_records(result, list(recording.entries), files, scrubber.text)
     if mistake:
         mistake = mistake._replace(text=scrubber.text(mistake.text))
-    # Redacted only now: the checks must see the answer as it was given.
+    return _redacted(result, recording, scrubber), mistake
+
+
+def _redacted(result: TestResult, recording: Recording, scrubber: Scrubber) -> TestResult:
+    """Only once it is scored: the checks must see the answer as it was given."""
     if recording.secrets:
         result = Scrubber(recording.secrets).scrub(result)
-    return scrubber.scrub(result), mistake
+    return scrubber.scrub(result)

@@ -100,6 +100,7 @@ def plan_rescore(suite: Suite, source_file: Path, source: EvalRun, runs: Sequenc
         selection.slots,
         recorded_in=[files_folder(source_file)],
         retests=suite.scrubber.scrub(source.report.retests) if retests_stand else [],
+        interrupted=suite.scrubber.scrub(source.report.interrupted),
         unrun_must_pass=[case for case in unrun if today[case].case.must_pass],
     )
 

@@ -97,6 +97,7 @@ def plan_rest(suite: Suite, unfinished: Unfinished) -> Plan:
             plan.slots[index] = carried_over(done[job.case.id, job.repeat], job.case, suite)
     plan.recorded_in = unfinished.recorded_in
     plan.retests = [suite.scrubber.scrub(retest) for retest in unfinished.run.report.retests]
+    plan.interrupted = suite.scrubber.scrub(unfinished.run.report.interrupted)
     plan.metadata = plan.metadata.model_copy(update=before.model_dump(include=set(USED_DATA)))
     plan.metadata.supersedes = [*before.supersedes, *filter(None, [unfinished.run_id])]
     plan.metadata.label = plan.metadata.label or before.label

@@ -10,7 +10,7 @@ from typing import Protocol
 from holodeck.agent.answer import Responder
 from holodeck.models.messages import FatalError
 from holodeck.models.retries import elapsed_ms
-from holodeck.runner.attempt import Job, Mistake
+from holodeck.runner.attempt import InterruptedAttempt, Job, Mistake
 from holodeck.runner.journal import FilesRead, Journal
 from holodeck.runner.plan import Plan
 from holodeck.runner.recorded_attempt import recorded_attempt
@@ -120,7 +120,12 @@ class Schedule:
     async def _make_attempts(self, responder: Responder, observer: Observer) -> None:
         while pending := await self._next_job():
             index, job = pending
-            result, mistake = await recorded_attempt(job, responder, self._plan.suite, self._journal.files)
+            try:
+                result, mistake = await recorded_attempt(job, responder, self._plan.suite, self._journal.files)
+            except InterruptedAttempt as interrupted:
+                if not job.earlier and len(interrupted.result.trace) > 1:
+                    self._plan.interrupted.append(interrupted.result)
+                raise
             self._store(index, result)
             self._plan.suite.invocation.budget.finish(result)
             self._one_finished.set()

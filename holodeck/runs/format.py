@@ -1,5 +1,6 @@
 """The run file. It is only data: opening one imports no user code and reads no environment."""
 
+import operator
 from collections.abc import Sequence
 from typing import Self
 
@@ -39,6 +40,8 @@ class TestReport(Record):
     summary: ReportSummary
     results: list[TestResult]
     retests: list[Retest] = Field(default_factory=list)
+    interrupted: list[TestResult] = Field(default_factory=list, exclude_if=operator.not_)
+    """Attempts that an interruption cut short. They show what the agent had done, and are in no figure."""
 
 
 class _Versioned(Record):

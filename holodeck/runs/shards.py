@@ -59,7 +59,9 @@ def merge(runs: Mapping[str, EvalRun]) -> EvalRun:
         "agent_config": first.agent_config.model_copy(update={"test_cases": cases}),
     }
     retests = [retest for run in ordered for retest in run.report.retests]
-    report = ordered[0].report.model_copy(update={"timestamp": now(), "results": results, "retests": retests})
+    interrupted = [result for run in ordered for result in run.report.interrupted]
+    attempts = {"results": results, "retests": retests, "interrupted": interrupted}
+    report = ordered[0].report.model_copy(update={"timestamp": now(), **attempts})
     report.summary = ReportSummary.of(tally_of(report))
     return ordered[0].model_copy(update={"metadata": first.model_copy(update=changes), "report": report})
 

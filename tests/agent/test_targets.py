@@ -142,8 +142,9 @@ def test_a_template_that_names_a_missing_var_is_found_by_validate(project):
     assert (done.code, "Did you mean 'input'?" in done.err) == (2, True)
 
 
-def test_the_pydantic_ai_example_runs_as_shipped(project, model):
-    project.run("init", "--example", "pydantic-ai")
+@pytest.mark.parametrize("example", ["pydantic-ai", "langgraph", "openai-agents"])
+def test_a_frameworks_example_runs_as_shipped(project, model, example):
+    project.run("init", "--example", example)
     path = project.folder / "agent.yaml"
     steered = path.read_text().replace("Where is parcel A17?", """'CALL track {"parcel": "A17"}'""")
     path.write_text(steered.replace("Where is it?", """'CALL track {"parcel": "B42"}'"""))

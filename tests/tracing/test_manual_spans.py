@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import signal
 import sys
 import time
 
@@ -11,6 +12,7 @@ import holodeck
 from holodeck import h
 from holodeck.raw_spans import MAX_SPANS
 from holodeck.runs.trace import trace_of
+from tests.support.project import case, wait_until
 
 
 def attempt(folder, target, case=None, **options):
@@ -174,3 +176,50 @@ def test_a_run_leaves_the_libraries_as_they_were(tmp_path):
     result = attempt(tmp_path, answer)
     assert (result.agent_response, result.tool_calls) == ("FunctionWrapper", ["lookup"])
     assert state() == before and "Wrapper" not in type(vars(openai.OpenAI).get("request")).__name__
+
+
+def test_our_own_loop_has_the_same_trace_with_a_tools_spans_within_its_call(tmp_path, model):
+    def track(parcel: str) -> str:
+        """Where a parcel is."""
+        with h.span("database"):
+            return "Leeds"
+
+    served = {"provider": "openai_compatible", "name": "small", "endpoint": model.url}
+    options = {"model": served, "instructions": {"inline": "Help."}, "tools": [track], "folder": tmp_path}
+    run = holodeck.evaluate(name="desk", cases=[{"input": 'CALL track {"parcel": "A1"}'}], **options).run
+    _, first, tool, inner, second = run.report.results[0].trace
+    assert (first.kind, first.token_usage.total_tokens, first.output[0]["tool_calls"][0]["name"]) == (
+        "model",
+        30,
+        "track",
+    )
+    assert (tool.input, tool.output, inner.name, inner.parent) == ({"parcel": "A1"}, "Leeds", "database", tool.id)
+    assert second.input == [{"$repeated": 2}, {"role": "tool", "content": "Leeds", "tool_call_id": "call_1"}]
+
+
+def test_an_interrupted_attempt_keeps_its_trace_apart_from_the_results(project):
+    source = """
+        import os, pathlib, time
+        from holodeck import h
+
+        def answer(message):
+            h.span("refund", kind="tool")(lambda key: "done")(os.environ["BILLING_API_KEY"])
+            if not pathlib.Path(".refunded").exists():
+                pathlib.Path(".refunded").touch()
+                while True:
+                    time.sleep(0.01)
+            return message
+    """
+    project.write("app.py", source)
+    project.agent(case("a", "yes", "yes"), target={"python": "app.py:answer"})
+    env = {"BILLING_API_KEY": "Zq81xKp04LmN7tRw"}
+    process = project.start("test", env=env)
+    wait_until((project.folder / ".refunded").exists)
+    process.send_signal(signal.SIGINT)
+    assert project.finish(process).code == 130
+    assert project.last_run()["report"]["results"] == []
+    assert project.run("test", "--resume", env=env).code == 0
+    report = project.last_run()["report"]
+    assert (report["summary"]["total_tests"], report["summary"]["passed"]) == (1, 1)
+    [interrupted] = report["interrupted"]
+    assert (interrupted["trace"][1]["name"], interrupted["trace"][1]["input"]) == ("refund", {"key": "***"})

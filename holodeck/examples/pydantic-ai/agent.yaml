@@ -1,10 +1,11 @@
-# Tests an agent that is written with pydantic-ai. It needs: pip install "pydantic-ai-slim[openai]"
+# Tests an agent that is written with pydantic-ai.
+# It needs HoloDeck's `tracing` extra, and: pip install "pydantic-ai-slim[openai]"
 name: Parcel desk
 
 target:
   python: app.py:answer
 
-# With a target, this is handed to it by name and gives the price. app.py reads OPENAI_API_KEY and OPENAI_BASE_URL.
+# With a target, this is handed to it by name. app.py reads OPENAI_API_KEY and OPENAI_BASE_URL.
 model:
   provider: openai
   name: gpt-6-luna
