@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from holodeck.examples.model_names import STARTER_MODELS
-from tests.support.project import Project, case
+from tests.support.project import WITHOUT_PLUGINS, Project, case
 
 REPEATS = 5
 MODEL = STARTER_MODELS["openai"]
@@ -69,4 +69,5 @@ def suite(folder: Path, url: str, cases: int) -> Project:
 
 
 def use_fresh_cache(folder: Path) -> None:
+    os.environ.update(WITHOUT_PLUGINS)
     os.environ["XDG_CACHE_HOME"], os.environ["XDG_STATE_HOME"] = str(folder / "cache"), str(folder / "state")

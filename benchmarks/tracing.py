@@ -70,7 +70,9 @@ def _added_ms(folder: Path, agent: Callable[[str], str], spans: int) -> float:
     cases = [{"input": f"Where is parcel {n}?"} for n in range(CASES)]
 
     def run() -> None:
-        result = holodeck.evaluate(name="traced", folder=folder, target=lambda text: agent(text), cases=cases, concurrency=1)
+        result = holodeck.evaluate(
+            name="traced", folder=folder, target=lambda text: agent(text), cases=cases, concurrency=1
+        )
         require(len(result.run.report.results[0].trace) == spans + 1, "spans are missing")
 
     alone = seconds(lambda: [agent(each["input"]) for each in cases], 3)

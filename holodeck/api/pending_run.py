@@ -169,7 +169,9 @@ class PendingRun:
         mistake = schedule.mistake
         stop = EarlyStop(schedule.stopped_because, mistake.text if mistake else None)
         is_half_a_rescoring = run.report.summary.not_run and not self.plan.agent_factory
-        if not run.report.results or is_half_a_rescoring:  # The latter would replace a whole run.
+        if (
+            not (run.report.results or run.report.interrupted) or is_half_a_rescoring
+        ):  # The latter would replace a whole run.
             journal.remove()
             status = Status.EVALUATION_BROKE if mistake else Status.STOPPED
             return EvalResult(run, counts, Verdict(status), SavedRun(None), self._rules, stop)

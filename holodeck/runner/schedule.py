@@ -123,8 +123,7 @@ class Schedule:
             try:
                 result, mistake = await recorded_attempt(job, responder, self._plan.suite, self._journal.files)
             except InterruptedAttempt as interrupted:
-                if not job.earlier and len(interrupted.result.trace) > 1:
-                    self._plan.interrupted.append(interrupted.result)
+                self._keep_interrupted(interrupted.result)
                 raise
             self._store(index, result)
             self._plan.suite.invocation.budget.finish(result)
@@ -145,6 +144,12 @@ class Schedule:
             redacted = redacted_again(result, self._journal.files, scrubber)
             self._results[index] = redacted
             self._lines[index] = redacted.model_dump_json().encode()
+        self._plan.interrupted = scrubber.scrub(self._plan.interrupted)
+
+    def _keep_interrupted(self, result: TestResult) -> None:
+        has_done_something = result.tool_invocations or result.token_usage
+        if has_done_something and self._plan.agent_factory:  # A rescoring only replays.
+            self._plan.interrupted.append(result)
 
     def _store(self, index: int, result: TestResult) -> None:
         log.debug("%s: %s in %d ms", result.case_id, result.outcome, result.execution_time_ms)

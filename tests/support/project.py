@@ -20,6 +20,10 @@ from urllib.parse import parse_qs, urlsplit
 
 import yaml
 
+WITHOUT_PLUGINS = {
+    "PYDANTIC_DISABLE_PLUGINS": "logfire-plugin",
+    "PYTEST_ADDOPTS": "-p no:logfire -p no:pytest_logfire -p no:langsmith_plugin",
+}
 HOLODECK = shutil.which("holodeck", path=Path(sys.executable).parent)
 COMPAT = Path(__file__).parent.parent / "compat"
 

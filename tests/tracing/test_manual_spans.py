@@ -213,11 +213,12 @@ def test_an_interrupted_attempt_keeps_its_trace_apart_from_the_results(project):
     project.write("app.py", source)
     project.agent(case("a", "yes", "yes"), target={"python": "app.py:answer"})
     env = {"BILLING_API_KEY": "Zq81xKp04LmN7tRw"}
-    process = project.start("test", env=env)
+    process = project.start("test", "-o", "report.html", env=env)
     wait_until((project.folder / ".refunded").exists)
     process.send_signal(signal.SIGINT)
     assert project.finish(process).code == 130
     assert project.last_run()["report"]["results"] == []
+    assert project.run("test", "list").code == 0
     assert project.run("test", "--resume", env=env).code == 0
     report = project.last_run()["report"]
     assert (report["summary"]["total_tests"], report["summary"]["passed"]) == (1, 1)
