@@ -11,7 +11,7 @@ from dashboard_app.widgets import bind
 from holodeck.reports.html.tags import Linker
 from holodeck.server.query_params import whole_number
 
-_WITHIN_A_CASE = ("messages", "repeat")
+_WITHIN_A_CASE = ("messages", "repeat", "turn", "call", "span", "within", "spans")
 _WITHIN_A_RUN = ("case", "outcome", "q", "among", "count", "cases", *_WITHIN_A_CASE)
 _DROPS = {
     "run": ("counted", *_WITHIN_A_RUN),
@@ -25,9 +25,9 @@ _DROPS = {
 def query(**changes: str | list[str] | None) -> dict[str, list[str]]:
     """Return the current query with these changes.
 
-    What describes a place in one run does not carry over to another.
+    What describes a place in one run does not carry over to another, and a large text that is open closes.
     """
-    values = {name: st.query_params.get_all(name) for name in st.query_params}
+    values = {name: st.query_params.get_all(name) for name in st.query_params if name != "text"}
     dropped = [name for changed in changes for name in _DROPS.get(changed, ())]
     for name, value in (dict.fromkeys(dropped) | changes).items():
         values[name] = _as_list(value)

@@ -13,6 +13,12 @@ function follow(url) {
   if (isNewPage) mainPane()?.scrollTo(0, 0);
 }
 
+function openText(key) {
+  const url = new URL(location.href);
+  url.searchParams.set("text", key);
+  follow(url.href);
+}
+
 const mainPane = () => document.querySelector('[data-testid="stMain"]');
 
 // The browser restores only the window's scroll position, and here it is a pane that scrolls.
@@ -136,12 +142,14 @@ export default function ({ data }) {
     spreadTheme();
     const button = event.target.closest("[data-hd-copy]");
     if (button) return copy(decodeURIComponent(button.dataset.hdCopy) || teamLink(data), button);
+    const fold = event.target.closest("[data-hd-text]");
+    if (fold) return openText(fold.dataset.hdText);
     const link = event.target.closest("a") ?? event.target.closest("tr")?.querySelector("[data-hd-row]");
     const wantsNewTab = event.metaKey || event.ctrlKey || event.shiftKey || event.altKey;
-    if (link?.hasAttribute("data-hd-link") && !wantsNewTab) {
-      event.preventDefault();
-      follow(link.href);
-    }
+    if (!link?.matches("[data-hd-link], [data-hd-to]") || wantsNewTab) return;
+    event.preventDefault();
+    if (link.hasAttribute("data-hd-link")) follow(link.href);
+    revealNow(link.dataset.hdTo);
   };
   window.holodeckFollow = follow;
   window.holodeckListens ??= addListeners();

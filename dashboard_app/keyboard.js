@@ -1,6 +1,6 @@
 // The keyboard: a way past the sidebar, arrow keys among links, and a focus that outlives a redraw.
 
-const GROUPS = ".hd-cases, .hd-strip, .hd-plot, .hd-matrix, .hd-table, .hd-tabs";
+const GROUPS = ".hd-cases, .hd-strip, .hd-plot, .hd-matrix, .hd-table, .hd-tabs, .hd-views, .hd-stops";
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 const focusPage = () => document.querySelector(".hd-tabs [aria-current]")?.focus();

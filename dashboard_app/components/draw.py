@@ -13,7 +13,8 @@ from holodeck.api.project import Project
 from holodeck.reports import formatting
 from holodeck.reports.files import FORMATS, render
 from holodeck.reports.html.tags import Child, Html, join, muted, notice, tag
-from holodeck.reports.html.values import Block, Download, Folded, code
+from holodeck.reports.html.values import Block, Download, Folded, code, laid_out
+from holodeck.reports.json_layout import pretty
 from holodeck.runs.entry import RunEntry
 
 _MOST_CHARACTERS = 300_000
@@ -82,10 +83,23 @@ def _show_folded(block: Folded, key: str) -> None:
     if not expander.open:
         return
     with expander:
-        show(code(block.text[:_MOST_CHARACTERS]))
-        if len(block.text) > _MOST_CHARACTERS:
-            show(muted(f"The first {_MOST_CHARACTERS:,} of {len(block.text):,} characters."))
-            st.download_button("Download all of it", lambda: block.text, "text.txt", key=f"{key}-download")
+        _show_start(block.text, block.text, key)
+
+
+def show_large_value(value: Any, key: str) -> None:
+    """Put a text or JSON data on the page. Of one that would slow the page down, the rest is a download."""
+    text = pretty(value)
+    if len(text) <= _MOST_CHARACTERS:
+        show(tag("div", "hd-value", tag("small", "", f"{len(text):,} characters"), laid_out(value)))
+    else:
+        _show_start(text, value if isinstance(value, str) else text, key)
+
+
+def _show_start(text: str, whole: str, key: str) -> None:
+    show(code(text[:_MOST_CHARACTERS]))
+    if len(text) > _MOST_CHARACTERS:
+        show(muted(f"The first {_MOST_CHARACTERS:,} of {len(text):,} characters."))
+        st.download_button("Download all of it", lambda: whole, "text.txt", key=f"{key}-download")
 
 
 def show_empty(title: Child, *advice: Child) -> None:
@@ -117,14 +131,17 @@ def _address_of_point(ids: list[str]) -> str:
     return address.href("Explorer", run=ids[0])
 
 
-def scroll_to_chosen_case(key: str) -> None:
-    """Scroll to the container `key` when another attempt is chosen. On a phone it is below the list, out of sight."""
+def scroll_to_chosen_case(key: str, *, is_placed: bool = False) -> None:
+    """Scroll to the container `key` when another attempt is chosen. On a phone it is below the list, out of sight.
+
+    `is_placed` says that something within it is being brought into view instead.
+    """
     case = st.query_params.get("case")
     chosen = key, case, st.query_params.get("run"), st.query_params.get("repeat")
     if st.session_state.get("scrolled-to") == chosen:
         return
     st.session_state["scrolled-to"] = chosen
-    if case:
+    if case and not is_placed:
         from streamlit_extras.scroll_to_element import scroll_to_element
 
         scroll_to_element(key, alignment="start")

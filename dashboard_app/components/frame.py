@@ -15,7 +15,7 @@ from holodeck.reports.html.tags import copy_button, link, stylesheet, tag
 from holodeck.server import environment
 
 OVERVIEW = "Overview"
-_SCRIPTS = ("frame.js", "keyboard.js", "connection.js")
+_SCRIPTS = ("frame.js", "reveal.js", "keyboard.js", "connection.js")
 
 
 def load_styles() -> None:

@@ -5,12 +5,15 @@ from functools import partial
 import streamlit as st
 
 from dashboard_app.components.draw import markdown_text, show, show_blocks
+from dashboard_app.components.readers import PageReader
 from holodeck.api.project import Project
 from holodeck.reports import formatting, retests
-from holodeck.reports.html.attempt import attempt_header, conversation, verdicts
+from holodeck.reports.html.attempt import attempt_header, verdicts
+from holodeck.reports.html.conversation import Conversation
 from holodeck.reports.html.outputs import records
 from holodeck.reports.html.retests import RETESTS_NOTE
 from holodeck.reports.html.tags import heading
+from holodeck.reports.html.waterfall import whole_trace
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.identity import digest
 
@@ -31,11 +34,14 @@ def draw_retests(agent: Project, entry: RunEntry, case: str) -> None:
         one = every.expander(label, key=f"{key}-{number}", on_change="rerun")
         if not one.open:
             continue
+        reader = PageReader(f"{key}-{number}", shows_trace=True)
         blocks = [
             *attempt_header(result, [name]),
-            *conversation(result, 0, result.conversation),
+            Conversation(result, reader).whole(),
             *verdicts(result),
+            whole_trace(result, reader),
             *records(result, partial(agent.find_file, entry.id)),
         ]
         with one:
             show_blocks(blocks, key=f"{key}-{number}")
+        reader.open_wanted_text()

@@ -8,9 +8,11 @@ from functools import partial
 import streamlit as st
 
 from dashboard_app import address, loader
+from dashboard_app.components.attempt_views import Target, bring_into_view, draw_views
 from dashboard_app.components.counted import draw_counted_list, read_counted
-from dashboard_app.components.draw import offer_reports, scroll_to_chosen_case, show, show_blocks, show_empty
+from dashboard_app.components.draw import offer_reports, show, show_blocks, show_empty
 from dashboard_app.components.outcome_filter import DROPPED_BY_A_FILTER, draw_outcome_filter
+from dashboard_app.components.readers import ExplorerReader
 from dashboard_app.components.retests import draw_retests
 from dashboard_app.components.reviewing import draw_review
 from dashboard_app.components.search_all import draw_search_of_all_runs
@@ -20,8 +22,7 @@ from holodeck.analysis.case_history import case_history
 from holodeck.analysis.series import newer_than
 from holodeck.analysis.settled import other_confirmation, retested_copies
 from holodeck.reports import formatting, retests
-from holodeck.reports.html.attempt import attempt_header, conversation, verdicts
-from holodeck.reports.html.blame import cause_lines
+from holodeck.reports.html.attempt import attempt_header, verdicts
 from holodeck.reports.html.case_history import history_strip
 from holodeck.reports.html.case_list import case_list
 from holodeck.reports.html.comparison import answers_side_by_side
@@ -32,7 +33,7 @@ from holodeck.reports.html.paging import Page
 from holodeck.reports.html.retests import finding_line, retest_notes
 from holodeck.reports.html.search_results import snippet_line
 from holodeck.reports.html.setup import setup
-from holodeck.reports.html.tags import Html, chip, heading, join, link, muted, notice, tag
+from holodeck.reports.html.tags import Html, chip, details, heading, join, link, muted, notice, tag
 from holodeck.reports.search import Search
 from holodeck.reports.verdicts import verdict_sentence
 from holodeck.runs.entry import RunEntry
@@ -43,7 +44,6 @@ from holodeck.runs.store import UnreadableRunError
 from holodeck.tiles.selection import CountedAttempt
 
 CASES_PER_PAGE = 15
-MESSAGES_PER_PAGE = 40
 
 Marks = Callable[[TestResult], list[str]]
 
@@ -72,27 +72,27 @@ def draw_counted(context: PageContext) -> None:
     with left:
         chosen = draw_counted_list(counted, CASES_PER_PAGE)
     with right, st.container(key="detail"):
-        if chosen:
-            draw_counted_attempt(chosen, context)
-    scroll_to_chosen_case("detail")
+        target = draw_counted_attempt(chosen, context) if chosen else None
+    bring_into_view(target)
 
 
-def draw_counted_attempt(chosen: CountedAttempt, context: PageContext) -> None:
+def draw_counted_attempt(chosen: CountedAttempt, context: PageContext) -> Target | None:
     """Draw one of a figure's attempts, under a link to its run."""
     entry, attempt, _ = chosen
     try:
         run = context.agent.cached_run(entry)
     except UnreadableRunError as error:
         show_empty("This run cannot be opened", f"{entry.id}.json: {error}.")
-        return
+        return None
     result = next((each for each in run.report.results if (each.case_id, each.repeat) == attempt.key), None)
     if not result:  # Its file has just changed, and the page is about to follow.
-        return
+        return None
     to = address.href("Explorer", run=entry.id, case=attempt.case, repeat=str(attempt.repeat))
     show(tag("p", "", muted("From the run of ", link(to, f"{formatting.when(entry.created_at)} UTC"))))
     marks = [f"repeat {attempt.repeat}"] if entry.tally.has_repeats else []
-    draw_attempt(result, marks, entry, context)
+    target = draw_attempt(result, marks, entry, context)
     show_blocks(setup(run.metadata), key="setup")
+    return target
 
 
 def draw_run(context: PageContext) -> None:
@@ -110,13 +110,14 @@ def draw_run(context: PageContext) -> None:
     left, right = st.columns([5, 8], gap="medium")
     with left:
         result = draw_cases(context, run, entry, marks)
+    target = None
     with right, st.container(key="detail"):
         if result:
-            draw_attempt(result, marks(result), entry, context)
+            target = draw_attempt(result, marks(result), entry, context)
             show_blocks(setup(run.metadata), key="setup")
         elif case := st.query_params.get("case"):
             show_empty(f"This run has no case “{case}”", "Choose one from the list.")
-    scroll_to_chosen_case("detail")
+    bring_into_view(target)
 
 
 def chosen_run(context: PageContext) -> RunEntry | None:
@@ -230,7 +231,7 @@ def draw_cases(context: PageContext, run: EvalRun, entry: RunEntry, marks: Marks
         placeholder="Search the text of every attempt",
         icon=":material/search:",
         label_visibility="collapsed",
-        **address.bind_query("q", text, str, DROPPED_BY_A_FILTER),
+        **address.bind_query("q", text, str, (*DROPPED_BY_A_FILTER, "view")),
     )
     search = Search(text)
     reviews = context.state.reviews.of(entry)
@@ -241,8 +242,7 @@ def draw_cases(context: PageContext, run: EvalRun, entry: RunEntry, marks: Marks
         chosen = next(iter(page.items), None)
 
     def href(result: TestResult) -> str:
-        repeat = str(result.repeat) if entry.tally.has_repeats else None
-        return address.href("Explorer", case=result.case_id, repeat=repeat, cases=None)
+        return address.href("Explorer", **attempt_address(result, entry), cases=None)
 
     def snippet(result: TestResult) -> Html:
         return snippet_line(search.snippet(result, reviews.get((result.case_id, result.repeat), ())))
@@ -267,26 +267,29 @@ def named_attempt(results: Sequence[TestResult]) -> TestResult | None:
     return next((result for result in results if result.case_id == case and repeat in (None, result.repeat)), None)
 
 
-def draw_attempt(result: TestResult, marks: list[str], entry: RunEntry, context: PageContext) -> None:
-    """Draw an attempt's history, conversation, scores, records and reviews."""
+def draw_attempt(result: TestResult, marks: list[str], entry: RunEntry, context: PageContext) -> Target | None:
+    """Draw an attempt's history, conversation or trace, scores, records and reviews. Return what is to be in view."""
     key = digest([entry.id, result.case_id, result.repeat])
-    page = Page(result.conversation, address.number("messages") or 1, MESSAGES_PER_PAGE)
-    blocks = [
-        *attempt_header(result, marks),
-        finding_line(entry.confirmation, result.case_id),
-        cause_lines(context.agent.blame(entry, context.state.history), result.case_id),
-        history_of(result, entry, context),
-        heading("Conversation"),
-        *conversation(result, page.start, page.items),
-        page.links(lambda number: address.href("Explorer", messages=str(number))),
-        *verdicts(result),
-        *records(result, partial(context.agent.find_file, entry.id)),
-    ]
-    show_blocks(blocks, key=f"attempt-{key}-{page.number}")
+    reader = ExplorerReader(key, attempt_address(result, entry))
+    above = [*attempt_header(result, marks), finding_line(entry.confirmation, result.case_id)]
+    show_blocks([*above, history_of(result, entry, context)], key=f"header-{key}")
+    target = draw_views(result, reader)
+    below = [*verdicts(result), *records(result, partial(context.agent.find_file, entry.id))]
+    show_blocks(below, key=f"attempt-{key}")
     draw_retests(context.agent, entry, result.case_id)
     if context.criteria and result.broken_by != "agent":
         show(heading("Reviews"))
         draw_review(context, entry, (result.case_id, result.repeat))
+    reader.open_wanted_text()
+    return target
+
+
+def attempt_address(result: TestResult, entry: RunEntry) -> dict[str, str | None]:
+    """Return the values by which an address names an attempt, in the list that is shown."""
+    if st.query_params.get("counted"):
+        kept = {name: st.query_params.get(name) for name in ("counted", "outcome")}
+        return {"run": entry.id, "case": result.case_id, "repeat": str(result.repeat), **kept}
+    return {"case": result.case_id, "repeat": str(result.repeat) if entry.tally.has_repeats else None}
 
 
 def history_of(result: TestResult, entry: RunEntry, context: PageContext) -> Html:
@@ -302,6 +305,8 @@ def history_of(result: TestResult, entry: RunEntry, context: PageContext) -> Htm
         with suppress(UnreadableRunError):
             passing = context.agent.attempt(earlier, result.case_id, "passed")
             beside = answers_side_by_side((before, passing), (now, result))
+    if beside and len(result.steps) > 1:  # All the answers of two conversations would push the failure far down.
+        beside = details("These answers beside the last that passed", beside)
     lasting = context.insights.stability.lasting_in(entry).get(result.case_id)
     return join([history_strip(history, result.case_id, entry, address.href, lasting), beside])
 

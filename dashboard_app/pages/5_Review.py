@@ -3,14 +3,15 @@
 import streamlit as st
 
 from dashboard_app import address
-from dashboard_app.components.draw import show, show_blocks, show_empty, show_mistake
+from dashboard_app.components.draw import show, show_empty, show_mistake
+from dashboard_app.components.readers import PageReader
 from dashboard_app.components.review_trail import Trail, trail_of
 from dashboard_app.components.reviewing import draw_review, reviewer_name
 from dashboard_app.components.tile_view import read_view
 from dashboard_app.context import PageContext, current_context
 from holodeck.api.review_queue import Queued, ReviewQueue, Waiting
 from holodeck.reports import formatting
-from holodeck.reports.html.attempt import conversation
+from holodeck.reports.html.conversation import Conversation
 from holodeck.reports.html.review import agreement_section
 from holodeck.reports.html.tags import Html, link, muted, tag
 from holodeck.reports.html.values import code
@@ -115,11 +116,13 @@ def draw_attempt(run: RunEntry, result: TestResult, key: str) -> None:
     )
     name = tag("h2", "", formatting.one_line(result.case_id, 300))
     title = tag("header", "hd-attempt", name, tag("p", "", muted(f"{about} · ", scores)))
-    chat = conversation(result, 0, result.conversation[:MOST_MESSAGES], with_verdicts=False)
+    reader = PageReader(key)
+    chat = Conversation(result, reader, with_verdicts=False).stretch(0, MOST_MESSAGES)
     more = muted()
     if len(result.conversation) > MOST_MESSAGES:
         more = muted("The rest is in the Explorer.")
-    show_blocks([title, *chat, more], key=key)
+    show(title, chat, more)
+    reader.open_wanted_text()
 
 
 draw_page(current_context())

@@ -1,12 +1,15 @@
 """A run's attempts as plain data, with only what it takes to see why one failed."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from holodeck.analysis.case_history import Appearance, case_history
 from holodeck.analysis.listing import failures_first
 from holodeck.analysis.settled import with_retests
+from holodeck.analysis.span_tree import SpanTree
 from holodeck.api.errors import NotFoundError
 from holodeck.api.project import Project
+from holodeck.api.trace_queries import outline_data, spans_data, trace_summary
 from holodeck.config.problems import suggest
 from holodeck.reports import formatting, retests
 from holodeck.reports.search import Search
@@ -58,6 +61,7 @@ def case_data(agent: Project, run_name: str, case: str, repeat: int | None) -> D
         "flaky": stability.labels(run).get(case) == "flaky",
         "lasting_change": lasting_data(lasting) if lasting else None,
         "conversation": _conversation(result),
+        "trace": trace_summary(result, SpanTree(result)),
         "ground_truth": _ground_truth(result),
         "retrieved": [chunk for step in result.steps for chunk in step.retrieval_context],
         "expected_tools": [check.model_dump() for step in result.steps for check in step.tool_checks],
@@ -68,6 +72,22 @@ def case_data(agent: Project, run_name: str, case: str, repeat: int | None) -> D
         "pass_elsewhere": _pass_elsewhere(past.pass_elsewhere),
         "history": [_appearance_data(each) for each in past.appearances[::-1][:_MOST_APPEARANCES]],
     }
+
+
+def trace_data(
+    agent: Project, run_name: str, case: str, repeat: int | None, within: str | None, offset: int, *, with_minor: bool
+) -> Data:
+    """Return a page of the outline of one attempt's trace."""
+    run = _with_its_retests(agent, run_name)
+    result = _find_attempt(agent, run, case, repeat)
+    return {**about_run(run), **_attempt_heading(result), **outline_data(result, within, offset, with_minor=with_minor)}
+
+
+def chosen_spans_data(agent: Project, run_name: str, case: str, repeat: int | None, ids: Sequence[str]) -> Data:
+    """Return some spans of one attempt's trace in full."""
+    run = _with_its_retests(agent, run_name)
+    result = _find_attempt(agent, run, case, repeat)
+    return {**about_run(run), **_attempt_heading(result), **spans_data(result, ids)}
 
 
 def _with_its_retests(agent: Project, run_name: str) -> RunEntry:
@@ -150,12 +170,11 @@ def _pass_elsewhere(seen: Appearance | None) -> Data | None:
 
 
 def _conversation(result: TestResult) -> list[dict[str, Any]]:
-    calls = result.tool_invocations
-
     def entry(message: Message) -> dict[str, Any]:
-        if message.tool_call is None or message.tool_call not in range(len(calls)):
+        call = result.call_at(message.tool_call)
+        if call is None:
             return {"role": message.role, "content": message.content}
         shown = {"name", "args", "result", "error", "written_args", "written_result"}
-        return {"role": "tool", **calls[message.tool_call].model_dump(mode="json", include=shown)}
+        return {"role": "tool", **call.model_dump(mode="json", include=shown)}
 
     return [entry(message) for message in result.conversation]

@@ -7,7 +7,7 @@ from holodeck.reports import formatting
 from holodeck.reports.html.review import answer_text
 from holodeck.reports.json_layout import pretty
 from holodeck.runs.reasons import in_turn, reasons, scores_with_turns
-from holodeck.runs.results import MetricResult, TestResult, describe_truth
+from holodeck.runs.results import MetricResult, TestResult, ToolInvocation, describe_truth
 from holodeck.runs.reviews import Review
 
 Text = tuple[str, str | None]
@@ -24,7 +24,7 @@ _SPEAKERS = {"user": "User", "assistant": "Agent", "thinking": "Thinking", "tool
 
 
 def attempt_texts(result: TestResult, reviews: Sequence[Review], is_wanted: Callable[[str], bool]) -> Iterator[Text]:
-    """Yield every text that an attempt's page shows, apart from its headings, times and counts.
+    """Yield every text that an attempt's page shows, apart from its trace, headings, times and counts.
 
     Laying out JSON is slow, so it is done only for a value of which `is_wanted` accepts the plain form.
     """
@@ -33,10 +33,8 @@ def attempt_texts(result: TestResult, reviews: Sequence[Review], is_wanted: Call
         yield from (("Attached", name) for name in message.files)
     yield from (("Earlier message", earlier.content) for earlier in result.earlier_messages or ())
     for call in result.tool_invocations:
-        yield "Tool call", call.name
-        yield from _value(f"Arguments of {call.name}", call.shown_args, is_wanted)
-        yield from _value(f"Result of {call.name}", call.shown_result, is_wanted)
-        yield from _value(f"Error of {call.name}", call.error, is_wanted)
+        yield from call_texts(call, is_wanted)
+    yield from (("Trace", gap.message) for gap in result.trace_gaps or ())
     yield from _checks(result, is_wanted)
     yield from _records(result)
     for review in reviews:
@@ -47,6 +45,14 @@ def attempt_texts(result: TestResult, reviews: Sequence[Review], is_wanted: Call
     yield "Case", result.case_id
     yield "Section", result.section
     yield from (("Tag", name) for name in result.tags)
+
+
+def call_texts(call: ToolInvocation, is_wanted: Callable[[str], bool]) -> Iterator[Text]:
+    """Yield the texts of one tool call."""
+    yield "Tool call", call.name
+    yield from _value(f"Arguments of {call.name}", call.shown_args, is_wanted)
+    yield from _value(f"Result of {call.name}", call.shown_result, is_wanted)
+    yield from _value(f"Error of {call.name}", call.error, is_wanted)
 
 
 def _checks(result: TestResult, is_wanted: Callable[[str], bool]) -> Iterator[Text]:

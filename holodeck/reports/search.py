@@ -2,13 +2,13 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
 from holodeck.analysis.listing import failures_first
 from holodeck.reports import formatting
-from holodeck.reports.attempt_texts import OWN_WORDS, attempt_texts
+from holodeck.reports.attempt_texts import OWN_WORDS, Text, attempt_texts, call_texts
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.results import TestResult
 from holodeck.runs.reviews import AttemptKey, Review
@@ -58,6 +58,11 @@ class Search:
         self.words = [word for word in words if not _may_be_the_pages_own(word)][:3]
         """Up to three words that the run file of any match must hold, once that is in lower case."""
 
+    @property
+    def is_for_text(self) -> bool:
+        """Whether it looks for a text, and not for a name or for everything."""
+        return bool(self.text) and not self._field
+
     def find(
         self,
         results: Sequence[TestResult],
@@ -79,22 +84,32 @@ class Search:
             return self._wanted in map(str.strip, names[self._field])
         if not self.text:
             return True
-        return self._first_hit(result, reviews) is not None
+        return self._first_hit(attempt_texts(result, reviews, self._has_words)) is not None
 
     def snippet(self, result: TestResult, reviews: Sequence[Review] = ()) -> Snippet | None:
         """Return the first place in an attempt that has the text. A search by name has none."""
-        if self._field or not self.text:
+        if not self.is_for_text:
             return None
-        hit = self._first_hit(result, reviews)
+        hit = self._first_hit(attempt_texts(result, reviews, self._has_words))
         if not hit:
             return None
         place, text, span = hit
         return _snippet(place, text, *_unfolded(text, span))
 
-    def _first_hit(self, result: TestResult, reviews: Sequence[Review]) -> tuple[str, str, tuple[int, int]] | None:
+    def first_message(self, result: TestResult) -> int | None:
+        """Return the position in the conversation of the first message or tool call that has the text."""
+        if not self.is_for_text:
+            return None
+        for position, message in enumerate(result.conversation):
+            call = result.call_at(message.tool_call)
+            if self._first_hit(call_texts(call, self._has_words) if call else [(message.role, message.content)]):
+                return position
+        return None
+
+    def _first_hit(self, texts: Iterable[Text]) -> tuple[str, str, tuple[int, int]] | None:
         """Return the place, its text, and where the match is in that text once it is case-folded."""
         has_escapes = "\\" in self.text  # A page spells control characters out, which no other search can tell.
-        for place, text in attempt_texts(result, reviews, self._has_words):
+        for place, text in texts:
             if not text:
                 continue
             if has_escapes:

@@ -453,6 +453,12 @@ class TestResult(ResultHead):
         """The attempt's turns, in full."""
         return self.turns or (self,)
 
+    def call_at(self, position: int | None) -> ToolInvocation | None:
+        """Return the tool call that a message or span refers to, if it refers to one that is there."""
+        if position is not None and 0 <= position < len(self.tool_invocations):
+            return self.tool_invocations[position]
+        return None
+
     @property
     def failing_steps(self) -> "list[Step]":
         """The turns that failed or broke."""
@@ -464,6 +470,11 @@ class TestResult(ResultHead):
         failing = self.failing_steps
         alike = [step for step in failing if step.broken_by == self.broken_by]
         return next(iter(alike or failing), self.steps[-1])
+
+    @property
+    def deciding_turn(self) -> int:
+        """That turn's index, as messages and spans have it."""
+        return (self.deciding_step.turn_number or 1) - 1
 
 
 StepHead = ResultHead | TurnHead

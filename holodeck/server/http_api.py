@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from holodeck.api import queries
+from holodeck.api import case_queries, queries
 from holodeck.api.errors import NotFoundError, RefusalError, UnavailableError
 from holodeck.api.project import Project, agent_named
 from holodeck.config.problems import suggest
@@ -171,6 +171,27 @@ def get_run(call: Call) -> Any:
     return data
 
 
+def get_trace(call: Call) -> Any:
+    """Return a page of the outline of an attempt's trace."""
+    call.allow_only("case", "repeat", "within", "minor", "offset")
+    within = call.request.query_params.get("within")
+    offset = call.number("offset") or 0
+    return case_queries.trace_data(call.agent, *_attempt(call), within, offset, with_minor=bool(call.number("minor")))
+
+
+def get_spans(call: Call) -> Any:
+    """Return some spans of an attempt's trace in full."""
+    call.allow_only("case", "repeat", "id")
+    return case_queries.chosen_spans_data(call.agent, *_attempt(call), call.request.query_params.getlist("id"))
+
+
+def _attempt(call: Call) -> tuple[str, str, int | None]:
+    case = call.request.query_params.get("case")
+    if not case:
+        raise RefusalError("name the case, as case=NAME.")
+    return call.request.path_params["run"], case, call.number("repeat")
+
+
 def get_comparison(call: Call) -> Any:
     """Compare two runs or prompt versions."""
     call.allow_only("base", "new")
@@ -213,6 +234,8 @@ ROUTES: dict[str, dict[str, Callable[[Call], Any]]] = {
     "/api/v1/packs/{id}/dashboard/names": {"GET": get_names},
     "/api/v1/packs/{id}/runs": {"GET": list_runs},
     "/api/v1/packs/{id}/runs/{run}": {"GET": get_run},
+    "/api/v1/packs/{id}/runs/{run}/trace": {"GET": get_trace},
+    "/api/v1/packs/{id}/runs/{run}/spans": {"GET": get_spans},
     "/api/v1/packs/{id}/compare": {"GET": get_comparison},
     "/api/v1/packs/{id}/shares": {"GET": list_shares, "POST": post_share},
     "/api/v1/packs/{id}/shares/{share}": {"DELETE": delete_share},

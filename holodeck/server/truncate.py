@@ -7,7 +7,7 @@ from typing import Any
 MOST_CHARACTERS = 40_000
 _NEWEST_LAST = ("points", "runs", "cells")
 """Lists along time, whose end matters most. A grid's runs and cells are truncated alike, and so still line up."""
-_NEVER_TRUNCATED = ("tiles", "columns", "interval", "categories")
+_NEVER_TRUNCATED = ("tiles", "columns", "interval", "categories", "outline", "spans")
 
 
 def truncate(data: dict[str, Any], *, along_time: bool = False) -> dict[str, Any]:

@@ -137,9 +137,13 @@ def test_a_large_result_is_sent_only_when_it_is_opened(project, visit):
     with project.serve() as served:
         page = visit(f"{served.url}/Explorer", viewport={"width": 390, "height": 800})
         expect(page.locator(".hd-tool").first).to_contain_text('"few"')
-        assert '"many"' not in page.content()
+        assert page.content().count('"many"') < 20
+        page.locator(".hd-tool > summary").last.click()
         page.get_by_text("Result (7.0 KB)").click()
-        expect(page.get_by_text('"many"')).to_be_visible()
+        expect(page.get_by_role("dialog").locator("pre")).to_contain_text('"many", ' * 899)
+        page.keyboard.press("Escape")
+        expect(page).not_to_have_url(re.compile("text="))
+        expect(page.locator(".hd-tool").last).to_have_attribute("open", "")
         assert page.evaluate(
             "(main => main.scrollWidth <= main.clientWidth)(document.querySelector('[data-testid=stMain]'))"
         )

@@ -56,23 +56,36 @@ def reads_on(part, end):
     expect(rest).to_contain_text(end, use_inner_text=True)
 
 
+def opens_on(part, title, text):
+    """A large text opens in place in the export, and in a dialog in the Explorer."""
+    part.get_by_text(title).click()
+    page = part.page
+    opened = page.locator("[role=dialog] .hd-value, details[open] > .hd-value")
+    if title.startswith("Result"):
+        opened.get_by_text("Raw", exact=True).click()
+    expect(opened.locator("pre:visible", has_text=text)).to_be_visible()
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+
+
 def test_results_are_shown_as_returned_and_long_texts_to_their_end(open_case):
     talk = open_case("talk")
-    shown = talk.locator(".hd-tool", has_text="quote").locator(".hd-value", has_text="Result").locator("pre:visible")
+    quote = talk.locator(".hd-tool", has_text="quote")
+    quote.locator("summary").first.click()
+    shown = quote.locator(".hd-value", has_text="Result").locator("pre:visible")
     assert shown.inner_text() == LAID_OUT
-    talk.get_by_text("Raw", exact=True).click()
+    quote.get_by_text("Raw", exact=True).click()
     assert shown.inner_text() == RETURNED
-    talk.get_by_text("Raw result").click()
-    expect(talk.get_by_text('{"price": 19.90, "notes": "xxx')).to_be_visible()
 
     reads_on(talk.locator(".hd-turn"), "The end of the reason.")
     reads_on(talk.locator(".hd-notice-error"), "The end of the reason.")
     reads_on(talk.locator(".hd-assistant"), "The end of the answer.")
     reads_on(talk.locator(".hd-notice-warning"), "The end of the flag.")
-    talk.get_by_text("Retrieval context").click()
-    expect(talk.get_by_text("The end of the context.")).to_be_visible()
+    talk.locator(".hd-tool > summary").last.click()
+    opens_on(talk.locator(".hd-chat"), "Result (4.9 KB)", '{"price": 19.90, "notes": "xxx')
+    opens_on(talk.locator(".hd-chat"), "Retrieval context", "The end of the context.")
 
     reads_on(open_case("crash").locator(".hd-notice-error"), "The end of the error.")
-    huge = open_case("huge")
-    huge.get_by_text("The whole text (120,027 characters)").click()
-    expect(huge.get_by_text("The end of the huge answer.")).to_be_visible()
+    opens_on(
+        open_case("huge").locator(".hd-chat"), "The whole text (120,027 characters)", "The end of the huge answer."
+    )

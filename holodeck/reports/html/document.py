@@ -5,10 +5,12 @@ from functools import partial
 
 from holodeck.analysis.listing import failures_first
 from holodeck.reports import formatting, retests
-from holodeck.reports.html.attempt import attempt_header, conversation, verdicts
+from holodeck.reports.html.attempt import attempt_header, verdicts
 from holodeck.reports.html.case_list import known_chip, score_line
+from holodeck.reports.html.conversation import Conversation
 from holodeck.reports.html.outputs import FindFile, records
 from holodeck.reports.html.overview import key_figures
+from holodeck.reports.html.reader import Reader
 from holodeck.reports.html.retests import RETESTS_NOTE, findings_table
 from holodeck.reports.html.setup import setup
 from holodeck.reports.html.tags import (
@@ -27,8 +29,10 @@ from holodeck.reports.html.tags import (
     tag,
 )
 from holodeck.reports.html.values import Block, Download, Folded, code
+from holodeck.reports.html.waterfall import whole_trace
 from holodeck.runs.entry import entry_of
 from holodeck.runs.format import EvalRun
+from holodeck.runs.identity import digest
 from holodeck.runs.results import TestResult
 from holodeck.runs.tally import Tally
 
@@ -71,6 +75,7 @@ def html_report(run: EvalRun, find: FindFile) -> str:
     if run.report.summary.not_run:
         left = formatting.count(run.report.summary.not_run, "attempt")
         header.append(notice(f"This run was stopped with {left} to go.", kind="warning"))
+    results = failures_first(run.report.results)
     return document(
         f"{entry.agent_name}: {formatting.outcome_counts(entry.tally)}",
         header,
@@ -78,7 +83,7 @@ def html_report(run: EvalRun, find: FindFile) -> str:
         findings_table(run.metadata.confirmation),
         mean_scores(entry.tally),
         heading("Cases", "failures first"),
-        attempt_list(failures_first(run.report.results), entry.tally.has_repeats, _records_and_retests(run, find)),
+        attempt_list(results, entry.tally.has_repeats, _records_and_retests(run, find), with_traces=True),
         unfolded(setup(run.metadata)),
     )
 
@@ -95,17 +100,21 @@ def _records_and_retests(run: EvalRun, find: FindFile) -> Callable[[TestResult],
             return
         yield heading("Retests", RETESTS_NOTE)
         yield tag("p", "", conclusions.get(result.case_id))
-        entries = [
-            _expandable(each.result, name, _body(each.result, partial(records, find=find))) for name, each in named
-        ]
+        entries = []
+        for name, retest in named:
+            body = _body(retest.result, name, partial(records, find=find), with_trace=True)
+            entries.append(_expandable(retest.result, name, body))
         yield tag("div", "hd-cases", entries)
 
     return more
 
 
-def _body(result: TestResult, more: Callable[[TestResult], Iterable[Block]]) -> Html:
-    blocks = [*attempt_header(result), *conversation(result, 0, result.conversation), *verdicts(result), *more(result)]
-    return join(unfolded(blocks))
+def _body(result: TestResult, name: str, more: Callable[[TestResult], Iterable[Block]], *, with_trace: bool) -> Html:
+    reader = Reader(digest([result.case_id, name]), shows_trace=with_trace)
+    blocks = [*attempt_header(result), Conversation(result, reader).whole(), *verdicts(result)]
+    if with_trace:
+        blocks.append(whole_trace(result, reader))
+    return join(unfolded([*blocks, *more(result)]))
 
 
 def _expandable(result: TestResult, name: str, body: Html, *, is_open: bool = False) -> Html:
@@ -121,6 +130,7 @@ def attempt_list(
     own_page: Callable[[TestResult], str] | None = None,
     *,
     is_open: bool = False,
+    with_traces: bool = False,
 ) -> Html:
     """List attempts that expand in place. `more` gives the blocks that end each one.
 
@@ -128,11 +138,12 @@ def attempt_list(
     """
 
     def entry(result: TestResult) -> Html:
-        body = _body(result, more)
+        name = formatting.attempt_name(result, has_repeats)
+        body = _body(result, name, more, with_trace=with_traces)
         if own_page and len(body) > _LONG_ATTEMPT:
             title = f"Open this attempt ({formatting.size(len(body))})"
             body = tag("p", "", tag("a", "", title, href=own_page(result)))
-        return _expandable(result, formatting.attempt_name(result, has_repeats), body, is_open=is_open)
+        return _expandable(result, name, body, is_open=is_open)
 
     return tag("div", "hd-cases", map(entry, results))
 

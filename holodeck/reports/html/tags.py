@@ -11,7 +11,18 @@ from holodeck.reports import formatting
 
 # Mid tones that hold on white and on near-black, after Okabe and Ito's palette for colour-blind readers.
 COLOURS = ("#2f7ed8", "#e08a00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8a7fd6", "#8c8c8c")
-_STYLES = ("base", "summary", "attempts", "comparisons", "tiles", "customize", "reviews", "launch", "documents")
+_STYLES = (
+    "base",
+    "summary",
+    "attempts",
+    "traces",
+    "comparisons",
+    "tiles",
+    "customize",
+    "reviews",
+    "launch",
+    "documents",
+)
 
 
 class Html(str):

@@ -1,13 +1,11 @@
 """Texts and JSON values in a page, with the long ones set aside until they are asked for."""
 
-import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from holodeck.reports import formatting
-from holodeck.reports.html.tags import Html, details, muted, tag
+from holodeck.reports.html.tags import Html, details, join, muted, tag
 from holodeck.reports.json_layout import pretty
 
 LARGE_RESULT = 4096
@@ -59,15 +57,10 @@ def code(text: str) -> Html:
     return tag("pre", "hd-code", text, tabindex="0" if may_scroll else None)
 
 
-def value_blocks(title: str, value: Any, classes: str = "") -> list[Block]:
-    """Show a tool's arguments, result or error. A text that is laid out for reading has a raw view too."""
-    laid_out = pretty(value)
-    has_raw = isinstance(value, str) and value != laid_out
-    length = len(json.dumps(value))
-    if length > LARGE_RESULT:
-        blocks: list[Block] = [Folded(f"{title} ({formatting.size(length)})", laid_out)]
-        if has_raw:
-            blocks.append(Folded(f"Raw {title.lower()}", value))
-        return blocks
-    raw = details("Raw", code(value), classes="hd-more hd-raw") if has_raw else None
-    return [tag("div", f"hd-value {classes}".strip(), tag("small", "", title), raw, code(laid_out))]
+def laid_out(value: Any) -> Html:
+    """Show a text or JSON data. A text that is laid out for reading has a raw view too."""
+    text = pretty(value)
+    raw = None
+    if isinstance(value, str) and value != text:
+        raw = details("Raw", code(value), classes="hd-more hd-raw")
+    return join([raw, code(text)])
