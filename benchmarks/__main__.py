@@ -12,12 +12,12 @@ from typing import Any
 import click
 import platformdirs
 
-from benchmarks import command, dashboard, library, peers, power, rate_limits, tiles, tracing, wide
+from benchmarks import command, dashboard, library, peers, power, rate_limits, tiles, tracing, waterfall, wide
 from benchmarks.harness import Row, use_fresh_cache
 from benchmarks.installs import Installs
 from benchmarks.trials import Trials
 
-LIMITS = {"command": command, "dashboard": dashboard, "tiles": tiles, "tracing": tracing}
+LIMITS = {"command": command, "dashboard": dashboard, "tiles": tiles, "tracing": tracing, "waterfall": waterfall}
 
 _folder_option = click.option(
     "--folder",

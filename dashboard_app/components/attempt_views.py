@@ -7,7 +7,7 @@ import streamlit as st
 from dashboard_app import address
 from dashboard_app.components.draw import scroll_to_chosen_case, show
 from dashboard_app.components.readers import ExplorerReader
-from holodeck.analysis.span_tree import Node, Row, SpanTree
+from holodeck.analysis.span_tree import Node, SpanTree
 from holodeck.reports import formatting
 from holodeck.reports.html.conversation import Conversation
 from holodeck.reports.html.paging import Page
@@ -111,7 +111,9 @@ def _call_at(position: int, result: TestResult, reader: ExplorerReader) -> Targe
 def _trace(result: TestResult, reader: ExplorerReader) -> tuple[list[Html], Target | None]:
     tree = SpanTree(result)
     named, within = (tree.nodes.get(st.query_params.get(name, "")) for name in ("span", "within"))
-    within, outline = _outline_with(named, within, tree)
+    if named:
+        within = tree.branch_with(named, within, ROWS_PER_PAGE)
+    outline = tree.outline(within, ROWS_PER_PAGE)
     wanted = named or failing_span(result, tree)
     page, _ = Page.with_chosen(outline, lambda row: row.node is wanted, address.number("spans"), ROWS_PER_PAGE)
 
@@ -124,14 +126,6 @@ def _trace(result: TestResult, reader: ExplorerReader) -> tuple[list[Html], Targ
     if wanted and any(row.node is wanted for row in page.items):
         return [gone, waterfall], Target(reader.anchor("span", wanted.span.id), wanted is named)
     return [gone, waterfall], Target(reader.anchor("trace", "top"))
-
-
-def _outline_with(named: Node | None, within: Node | None, tree: SpanTree) -> tuple[Node | None, list[Row]]:
-    """Go into the span around the named one, if that has no line otherwise."""
-    outline = tree.outline(within, ROWS_PER_PAGE)
-    if not named or any(row.node is named for row in outline):
-        return within, outline
-    return named.parent, tree.outline(named.parent, ROWS_PER_PAGE)
 
 
 def _gone(*parts: str) -> Html:

@@ -164,6 +164,19 @@ class SpanTree:
                 waiting += node.children[::-1]
         return rows
 
+    def branch_with(self, node: Node, preferred: Node | None, size: int) -> Node | None:
+        """Return the largest branch whose outline has a line for the node, within `preferred` if the node is in that.
+
+        None stands for the whole trace.
+        """
+        around = set(node.ancestors)
+        within = preferred if preferred is node or preferred in around else None
+        while True:
+            cut = [row.node for row in self.outline(within, size) if row.is_cut and row.node in around]
+            if not cut:
+                return within
+            within = cut[0]
+
 
 def _is_plumbing(node: Node, turn_ms: float | None) -> bool:
     span = node.span

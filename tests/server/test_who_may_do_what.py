@@ -43,12 +43,15 @@ ROUTES = {
     ("GET", f"{PACK}/dashboard/names"): VIEWER,
     ("GET", f"{PACK}/runs"): VIEWER,
     ("GET", f"{PACK}/runs/{{run}}"): VIEWER,
+    ("GET", f"{PACK}/runs/{{run}}/trace"): VIEWER,
+    ("GET", f"{PACK}/runs/{{run}}/spans"): VIEWER,
     ("GET", f"{PACK}/compare"): VIEWER,
     ("GET", f"{PACK}/shares"): ADMIN,
     ("POST", f"{PACK}/shares"): ADMIN,
     ("DELETE", f"{PACK}/shares/{{share}}"): ADMIN,
 }
 BODIES = {f"{PACK}/dashboard": {"tiles": [{"outcome": True}]}, f"{PACK}/shares": {"run": "latest"}}
+QUERIES = {f"{PACK}/runs/{{run}}/trace": "?case=a", f"{PACK}/runs/{{run}}/spans": "?case=a&id=1"}
 REVIEW = Review(run="r", case="c", reviewer="anyone", answers={})
 LAUNCHER = RunLauncher()
 # What the pages call, by the function that checks the role.
@@ -67,7 +70,7 @@ def test_each_route_answers_only_those_that_the_table_names(project, keys):
     project.write("app.py", RECORDER)
     project.write(
         "agent.yaml",
-        "name: helper\ntarget: {python: app.py:answer}\ntest_cases: [{input: a}]\ndashboard: {tiles: [outcome: true]}",
+        "name: helper\ntarget: {python: app.py:answer}\ntest_cases: [{name: a, input: a}]\ndashboard: {tiles: [outcome: true]}",
     )
     write_run(project.results, results("pf"))
     assert project.run("test").code == 0
@@ -87,6 +90,7 @@ def test_each_route_answers_only_those_that_the_table_names(project, keys):
             for who in EVERYONE:
                 key = keys[who]
                 url = path.format(**places, key=key) + (f"?key={key}" if key and "/api/" not in path else "")
+                url += QUERIES.get(path, "")
                 headers = {"Host": "devbox.test", "Cookie": cookies.get(who, "")} | (SOCKET if "stream" in path else {})
                 status = send(
                     served, method, url, BODIES.get(path) if method == "POST" else None, key=key, **headers

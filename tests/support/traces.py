@@ -5,7 +5,10 @@ import random
 
 from tests.support.histories import result, write_run
 
-PROMPT = "You are a help desk's agent. Check the order before you refund it, and never refund twice. " * 20
+PROMPT = (
+    "You are a help desk's agent. Check the order before you refund it, and never refund twice. " * 20
+    + "The end of the prompt."
+)
 PRICES = {"small": 1e-6, "large": 1e-5}
 """Dollars a token."""
 _WORDS = ["the", "parcel", "was", "sent", "refund", "within", "days", "of", "order", "account", "label", "we"]
