@@ -21,8 +21,9 @@ _PROMPTS = ("earlier/v1.md", "earlier/v2.md", "prompt.md")
 def demo(recorded: bool, port: int, host: str, no_browser: bool) -> None:
     """See HoloDeck at work, with no key.
 
-    Copies an example agent into ./holodeck-demo, runs three versions of its prompt on a small local model, and
-    opens the dashboard. The first time, it downloads the model (705 MB).
+    Copies an agent with four tools into ./holodeck-demo, and runs three versions of its prompt on a small local model.
+    The third breaks some tool calls, so the demo retests those cases, finds the edit that broke them, and opens the
+    dashboard on one of them. The first time, it downloads the model (705 MB).
 
     \b
     Example:
@@ -51,9 +52,8 @@ def demo(recorded: bool, port: int, host: str, no_browser: bool) -> None:
         code = _run_prompts(results, file.name)
         if code not in (exit_codes.OK, exit_codes.FAILED):
             sys.exit(code)
-        click.echo(f"\nTo find the edits that made v3 worse, run `holodeck test blame v2 v3 --agent {folder}`.")
     click.echo(f"\nNow edit {folder / 'prompt.md'} and run `holodeck test {folder}`. The dashboard follows.")
-    sys.exit(launch([folder], listener, open_browser=not no_browser, page="Summary"))
+    sys.exit(launch([folder], listener, open_browser=not no_browser, page="Explorer"))
 
 
 def _run_prompts(results: Path, name: str) -> int:
@@ -78,14 +78,29 @@ def _run_prompts(results: Path, name: str) -> int:
     for recording in example_files("recorded"):  # Real runs take their place.
         (results / recording).unlink(missing_ok=True)
     done = {run.prompt_hash for run in trend(RunIndex(results, name).history().runs) if not run.tally.broken}
-    for file, prompt in zip(files, _PROMPTS, strict=True):
+    baselines = (None, None, files[1].prompt.version.version)
+    for file, prompt, baseline in zip(files, _PROMPTS, baselines, strict=True):
         if file.prompt.version.body_hash[:16] in done:
             click.echo(f"Prompt {file.prompt.version.version} has been run before.")
             continue
         click.echo()
         load = partial(load_agent, FOLDER, prompt_file=FOLDER / prompt)
-        session = EvaluateSession(load, run_options({"repeat": 1}), str(FOLDER / "agent.yaml"))
+        session = EvaluateSession(load, run_options({"repeat": 1, "baseline": baseline}), str(FOLDER / "agent.yaml"))
         code = run_in_terminal(session, lists_failures=False)
         if code > exit_codes.FAILED:
             return code
+        if baseline and code == exit_codes.FAILED:
+            return _blame(baseline)
     return exit_codes.OK
+
+
+def _blame(baseline: str) -> int:
+    from holodeck.api.blame import BlameSession
+    from holodeck.cli.blaming import blame_in_terminal
+    from holodeck.cli.running import run_options
+    from holodeck.config.loader import load_agent
+
+    click.echo(f"\nFinding the edit that did it, as `holodeck test blame {baseline} --agent {FOLDER}` does.")
+    load = partial(load_agent, FOLDER)
+    session = BlameSession(load, baseline, "latest", run_options({}), str(FOLDER / "agent.yaml"), None)
+    return blame_in_terminal(session, as_json=False, is_agreed=False)

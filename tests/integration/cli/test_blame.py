@@ -249,10 +249,3 @@ def test_a_service_that_takes_the_prompt_is_searched_and_one_that_does_not_is_no
         model.requests.clear()
         assert expected in project.run("test", "blame").out
         assert bool(model.requests) == bool(system)
-
-
-def test_the_recorded_demo_has_its_guilty_lines_marked(project):
-    with project.serve("--recorded", command=["demo"]):
-        compared = project.run("test", "compare", "--agent", "holodeck-demo").out
-    assert "-There are 34 penguins.    ← breaks penguins" in compared
-    assert "9 of 10 edits explain all 9 regressions." in compared

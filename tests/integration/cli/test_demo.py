@@ -1,41 +1,77 @@
+import json
+import re
+
+import yaml
 from playwright.sync_api import expect
 
-from holodeck.analysis.comparison import since_previous
+from holodeck.config.loader import load_agent
+from holodeck.examples import example_files
 from holodeck.runs.index import RunIndex
 from tests.support.project import free_port
 
-NAME = "Fernhill Zoo help desk"
+NAME = "Fernhill Zoo ticket desk"
+CAUSE = 'replaced line 3, "Dates must be in YYYY-MM-DD format'
 
 
 def demo_runs(project):
-    return RunIndex(project.folder / "holodeck-demo/results/fernhill-zoo-help-desk", NAME).history().runs
+    return RunIndex(project.folder / "holodeck-demo/results/fernhill-zoo-ticket-desk", NAME).history().runs
 
 
-def test_the_demo_really_runs_three_prompts_and_shows_them(project, small_model, visit):
-    with project.serve("--recorded", command=["demo"]):
-        pass
+def expect_a_broken_call_and_its_cause(page):
+    expect(page.locator(".hd-cause")).to_contain_text(CAUSE, timeout=30_000)
+    expect(page.locator(".hd-finding")).to_contain_text("confirmed regression")
+    expect(page.get_by_text("cannot read the date").locator("visible=true").first).to_be_visible()
+
+
+def test_the_demo_really_runs_three_prompts_and_opens_on_the_edit_that_broke_a_call(project, small_model, visit):
+    # One case and one edit keep this short. With each prompt, the model is far from making any other call.
+    files = example_files("demo")
+    edited = re.sub("Dates .*", re.search("Dates .*", files["prompt.md"])[0], files["earlier/v2.md"])
+    project.write("holodeck-demo/prompt.md", edited.replace("version: v2", "version: v3"))
+    agent = yaml.safe_load(files["agent.yaml"])
+    agent["test_cases"] = [case for case in agent["test_cases"] if case["name"] == "summer holiday"]
+    del agent["presets"], agent["dashboard"]
+    project.write("holodeck-demo/agent.yaml", yaml.safe_dump(agent))
+    for name, text in example_files("recorded").items():
+        project.write(f"holodeck-demo/results/fernhill-zoo-ticket-desk/{name}", text.encode())
     with project.serve(command=["demo"], seconds=300) as served:
-        page = visit(served.link("Local"))
-        expect(page.locator(".hd-headline")).to_contain_text("regressed", timeout=30_000)
-        page.get_by_role("link", name="Dashboard", exact=True).click()
-        expect(page.locator("[data-kind=leaderboard]")).to_contain_text("v2 is clearly ahead", timeout=30_000)
-    first, second, third = runs = demo_runs(project)
-    assert (since_previous(second, runs).verdict, since_previous(third, runs).verdict) == ("improved", "regressed")
-    assert all(run.label is None and run.tally.total >= 24 and run.tally.tokens for run in (first, second, third))
+        expect_a_broken_call_and_its_cause(visit(served.link("Local")))
+    runs = demo_runs(project)
+    assert [run.tally.passed for run in runs] == [0, 1, 0]
+    assert all(run.label is None and run.tally.tokens for run in runs)
 
 
-def test_recorded_runs_are_labelled_and_the_users_edits_stay(project, visit):
+def test_the_recorded_demo_opens_on_the_same_and_the_users_edits_stay(project, visit):
     project.write("holodeck-demo/prompt.md", "My own prompt.")
     with project.serve("--recorded", command=["demo"]) as served:
-        expect(visit(served.link("Local")).locator(".hd-runs tbody tr", has_text="recorded")).to_have_count(
-            3, timeout=30_000
-        )
+        page = visit(served.link("Local"))
+        expect_a_broken_call_and_its_cause(page)
+        page.get_by_role("link", name="Summary", exact=True).click()
+        expect(page.locator(".hd-runs tbody tr", has_text="recorded")).to_have_count(3, timeout=30_000)
+        page.get_by_role("link", name="Dashboard", exact=True).click()
+        expect(page.locator("[data-kind=leaderboard]")).to_contain_text("v2 is clearly ahead", timeout=30_000)
     assert (project.folder / "holodeck-demo/prompt.md").read_text() == "My own prompt."
+    compared = project.run("test", "compare", "--agent", "holodeck-demo").out
+    assert "like June 9.    ← breaks move a booking" in compared
+    assert "1 of 4 edits explains all 6 regressions." in compared
+
+
+def test_the_recordings_are_of_todays_demo_and_name_no_machine(project):
+    for name, text in example_files("demo").items():
+        project.write(f"holodeck-demo/{name}", text)
+    cases = [case["name"] for case in yaml.safe_load(example_files("demo")["agent.yaml"])["test_cases"]]
+    runs = [json.loads(text) for text in example_files("recorded").values()]
+    for run, prompt in zip(runs, ("earlier/v1.md", "earlier/v2.md", "prompt.md"), strict=True):
+        today = load_agent(project.folder / "holodeck-demo", prompt_file=project.folder / "holodeck-demo" / prompt)
+        version = run["metadata"]["prompt_version"]
+        assert version["body_hash"] == today.prompt.version.body_hash
+        assert [result["test_name"] for result in run["report"]["results"]] == cases
+        assert (version["file_path"], run["metadata"]["started_by"]) == (f"holodeck-demo/{prompt}", "holodeck")
 
 
 def test_a_failed_download_says_why_and_points_to_the_recording(project, own_home):
-    nowhere = {"HF_ENDPOINT": f"http://127.0.0.1:{free_port()}", "HF_HOME": str(own_home / "hub")}
-    done = project.run("demo", "--no-browser", "--port", free_port(), env=nowhere)
+    no_hub = {"HF_ENDPOINT": project.model_url, "HF_HOME": str(own_home / "hub")}
+    done = project.run("demo", "--no-browser", "--port", free_port(), env=no_hub)
     assert done.code == 2
     assert "could not download" in done.err
     assert "holodeck demo --recorded" in done.err
