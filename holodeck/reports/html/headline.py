@@ -49,12 +49,20 @@ def _lead(
         label = chip(standing.latest.label) if statement.kind == "latest" and standing.latest.label else None
         words = statement_words(shown, href, name if is_named else "")
         yield tag("p", f"{size} {tone_class(statement)}".strip(), words, label)
-        yield from _grounds(statement, standing, stability, href, is_only_change=leading.kind == "latest")
+        if not (statement.kind == "regressions" and _change_names_the_regressions(standing, said)):
+            yield from _grounds(statement, standing, stability, href, is_only_change=leading.kind == "latest")
     if all(each.kind in ("latest", "outage") for each in said) and not standing.is_outage:
         text = "No real change so far. The next change of setup is tested against this."
         if standing.has_later_runs:
             text = "No real change in these runs. The filters hide later ones."
         yield tag("p", "hd-change", muted(text))
+
+
+def _change_names_the_regressions(standing: Standing, said: Sequence[Statement]) -> bool:
+    """Whether a row of the confirmed cases would only repeat the row under the real change."""
+    confirmed = {each.finding.case_id for each in standing.regressions}
+    changes = [each.about for each in said if each.kind == "change" and isinstance(each.about, Comparison)]
+    return len(confirmed) > 1 and any(set(change.regressed) == confirmed for change in changes)
 
 
 def _grounds(

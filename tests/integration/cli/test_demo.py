@@ -48,6 +48,7 @@ def test_the_recorded_demo_opens_on_the_same_and_the_users_edits_stay(project, v
         expect_a_broken_call_and_its_cause(page)
         page.get_by_role("link", name="Summary", exact=True).click()
         expect(page.locator(".hd-runs tbody tr", has_text="recorded")).to_have_count(3, timeout=30_000)
+        expect(page.locator("[data-cases=regressed]")).to_have_count(1)
         page.get_by_role("link", name="Dashboard", exact=True).click()
         expect(page.locator("[data-kind=leaderboard]")).to_contain_text("v2 is clearly ahead", timeout=30_000)
     assert (project.folder / "holodeck-demo/prompt.md").read_text() == "My own prompt."
