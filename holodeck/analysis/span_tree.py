@@ -14,6 +14,7 @@ _SHORT_TRACE = 12
 """No span of so short a trace is minor."""
 _MINOR_SHARE = 0.05
 """Of its turn's time."""
+_MINOR_MS = 20
 _SMALL_BRANCH = 20
 
 
@@ -183,7 +184,7 @@ def _is_plumbing(node: Node, turn_ms: float | None) -> bool:
     if span.kind != "other" or node.is_cause or not node.parent or node.major_children > 1:
         return False
     own_ms = (span.duration_ms or 0) - sum(child.span.duration_ms or 0 for child in node.children)
-    return own_ms <= _MINOR_SHARE * (turn_ms or 0)
+    return own_ms <= max(_MINOR_MS, _MINOR_SHARE * (turn_ms or 0))
 
 
 def total_usage(usages: Iterable[Usage]) -> Usage:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from holodeck.analysis.span_tree import Node, Row, SpanTree, Usage
 from holodeck.api.errors import NotFoundError, RefusalError
 from holodeck.reports import formatting
-from holodeck.reports.span_texts import Repeats, content_of, gap_lines, gist, preview
+from holodeck.reports.span_texts import Repeats, content_of, gap_lines, gist, preview, span_title
 from holodeck.runs.results import TestResult
 from holodeck.tiles.scope import Data
 
@@ -73,7 +73,7 @@ def _node(tree: SpanTree, span_id: str) -> Node:
 
 def _heading(node: Node) -> Data:
     span = node.span
-    return {"id": span.id, "turn": span.turn + 1, "kind": span.kind, "name": formatting.one_line(span.name, 60)}
+    return {"id": span.id, "turn": span.turn + 1, "kind": span.kind, "name": span_title(span)}
 
 
 def _usage_data(usage: Usage) -> Data:

@@ -60,6 +60,12 @@ def content_of(span: Span, result: TestResult) -> tuple[Any, Any]:
     return span.input, span.output
 
 
+def span_title(span: Span, limit: int = 60) -> str:
+    """Name a span on one line. A model call goes by its model, since frameworks name them all alike."""
+    name = span.model if span.kind == "model" and span.model else span.name
+    return formatting.one_line(name, limit)
+
+
 def gist(span: Span, result: TestResult, limit: int = 120) -> str:
     """Say in a line what a span was asked, or for a model what it replied."""
     given, returned = content_of(span, result)

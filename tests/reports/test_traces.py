@@ -148,6 +148,13 @@ def test_a_gap_is_said_once_with_its_turns():
     assert gap_lines(result)[0] in words(exported(result))
 
 
+def test_a_model_call_goes_by_its_model():
+    traced = Traced("a").turn("Hello.")
+    traced.spans[-1]["name"] = "ChatOpenAI"
+    assert outline(attempt(traced))["outline"][-1]["name"] == "small"
+    assert "model small answer to Hello." in words(exported(attempt(traced)))
+
+
 def test_plain_arguments_come_before_lists():
     assert main_arguments({"seats": [1, {"row": None}], "id": "Z7", "paid": True}) == (
         'id=Z7, paid=true, seats=[1, {"row": null}]'

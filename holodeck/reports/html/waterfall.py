@@ -8,7 +8,7 @@ from holodeck.reports import formatting
 from holodeck.reports.html.reader import Reader
 from holodeck.reports.html.span_content import SpanContent, usage_cost
 from holodeck.reports.html.tags import Child, Html, chip, details, join, link, muted, table, tag
-from holodeck.reports.span_texts import gist, preview
+from holodeck.reports.span_texts import gist, preview, span_title
 from holodeck.runs.results import TestResult
 
 ROWS_PER_PAGE = 150
@@ -108,7 +108,7 @@ class Waterfall:
             yield tag("p", "hd-trace-note", muted("This run has no timings. These spans come from its conversation."))
 
     def _to(self, node: Node) -> Html:
-        return self._reader.link("span", node.span.id, formatting.one_line(node.span.name, 60))
+        return self._reader.link("span", node.span.id, span_title(node.span))
 
     def _crumbs(self, within: Node | None) -> Child:
         if not (within and self._zoom):
@@ -117,8 +117,8 @@ class Waterfall:
         steps: list[Child] = [link(self._zoom(None), "Whole trace")]
         if len(around) > _MOST_CRUMBS:
             steps.append("…")
-        steps += [link(self._zoom(node), formatting.one_line(node.span.name, 30)) for node in around[-_MOST_CRUMBS:]]
-        here = tag("strong", "", formatting.one_line(within.span.name, 60))
+        steps += [link(self._zoom(node), span_title(node.span, 30)) for node in around[-_MOST_CRUMBS:]]
+        here = tag("strong", "", span_title(within.span))
         trail = [[step, muted(" › ")] for step in steps]
         return tag("nav", "hd-trace-note", trail, here, aria_label="Spans around this one")
 
@@ -156,7 +156,7 @@ class Waterfall:
         line = tag("summary", "", self._label(row, is_deep=is_deep), self._bar(node), _node_figures(node))
         parts = [tag("details", "", line, self._content.of(node, zoom), open=node is self._failing)]
         if inside:
-            about = f"Collapse {formatting.one_line(node.span.name, 60)}"
+            about = f"Collapse {span_title(node.span)}"
             box = tag("input", "hd-collapse", type="checkbox", checked=node in self._collapsed, aria_label=about)
             parts = [box, *parts, tag("div", "hd-inside", inside)]
         return tag("div", "hd-node hd-minor" if row.is_minor else "hd-node", parts)
@@ -166,7 +166,7 @@ class Waterfall:
         parts: list[Child] = [tag("span", f"hd-kind hd-kind-{span.kind}", span.kind)]
         if is_deep:
             parts.append(chip(f"level {node.depth + 1:,}"))
-        parts.append(tag("span", "hd-span-name", formatting.one_line(span.name, 80)))
+        parts.append(tag("span", "hd-span-name", span_title(span, 80)))
         if row.is_cut and self._zoom:
             parts.append(link(self._zoom(node), f"{node.size - 1:,} inside", classes="hd-cut"))
         if node.is_cause:
