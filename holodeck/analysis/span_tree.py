@@ -196,18 +196,21 @@ def total_usage(usages: Iterable[Usage]) -> Usage:
 
 
 def shares_of_time(rows: Sequence[Row]) -> dict[Node, tuple[float, float]]:
-    """Return where each timed span starts and how long it lasts, as shares of the outermost span around it."""
-    top = rows[0].node.depth if rows else 0
+    """Return where each timed span starts within its outermost span, and how long it lasts.
+
+    Both are shares of the longest outermost span, so that all bars have one scale.
+    """
+    top = rows[0].node.depth
+    longest = max(node.span.duration_ms or 0 for node, _ in rows if node.depth == top)
     shares = {}
-    origin = length = 0.0
+    origin = 0.0
     for node, _ in rows:
         start, duration = node.span.start_ms, node.span.duration_ms
         if node.depth == top:
             origin = start or 0
-            length = duration or 0
-        if start is not None and duration is not None and length > 0:
-            offset = _between((start - origin) / length, 1)
-            shares[node] = offset, _between(duration / length, 1 - offset)
+        if start is not None and duration is not None and longest > 0:
+            offset = _between((start - origin) / longest, 1)
+            shares[node] = offset, _between(duration / longest, 1 - offset)
     return shares
 
 

@@ -155,6 +155,16 @@ def test_a_model_call_goes_by_its_model():
     assert "model small answer to Hello." in words(exported(attempt(traced)))
 
 
+def test_bars_start_within_their_turn_and_share_one_scale():
+    times = [(None, 0, 100), ("1", 50, 50), (None, 500, 200), ("3", 550, 900)]
+    trace = [
+        {"id": str(number), "parent": parent, "kind": "agent", "name": "a", "start_ms": start, "duration_ms": took}
+        for number, (parent, start, took) in enumerate(times, 1)
+    ]
+    bars = re.findall(r"left:(\d+).00%;width:(\d+)", exported(attempt(Traced("a").turn("Hello."), trace=trace)))
+    assert bars == [("0", "50"), ("25", "25"), ("0", "100"), ("25", "75")]
+
+
 def test_plain_arguments_come_before_lists():
     assert main_arguments({"seats": [1, {"row": None}], "id": "Z7", "paid": True}) == (
         'id=Z7, paid=true, seats=[1, {"row": null}]'
