@@ -1,17 +1,18 @@
 """Tell a change in a code grader from a change in the agent, where no fingerprint shows it.
 
 A case takes over its graders' revision from the runs before it. Where its grade differs from theirs, today's grader
-is given their answer. If it now grades that otherwise too, the case gets another revision, and so counts as edited.
+is given their answer. If it now grades that otherwise too, it has changed, or it looks at something that the agent left
+behind, such as a database. Only where the agent is ruled out does the case get another revision, and count as edited.
 """
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from holodeck.analysis.series import current, previous, trend
+from holodeck.analysis.series import current, has_same_setup, previous, trend
 from holodeck.api.baseline import Baseline, in_order_of_arrival
 from holodeck.api.project import Project
 from holodeck.config.schema.evaluations import CodeMetric
@@ -30,6 +31,14 @@ from holodeck.runs.identity import files_that_differ, with_grader_revision
 log = logging.getLogger(__name__)
 
 _RECENT_RUNS = 3
+_EDITED = (
+    "{graders} now grades an earlier run's answers differently, so it or something that it looks at has changed. "
+    "That run cannot show whether the agent has, and against it these count as edited: {cases}."
+)
+_IN_DOUBT = (
+    "{graders} now grades an earlier run's answers differently, as it would if it looks at what the agent left behind. "
+    "So the difference counts as the agent's in: {cases}. If the grader has changed instead, rescore that run."
+)
 
 
 @dataclass(eq=False)
@@ -73,13 +82,50 @@ class _GradedCase:
     attempts: list[AttemptEntry] = field(default_factory=list)
     earlier: dict[int, list[_Earlier]] = field(default_factory=dict)
     """By revision, the likeliest first."""
-    contradicted: set[int] = field(default_factory=set)
+    contradicted: dict[int, list[_Earlier]] = field(default_factory=dict)
+    """By revision, the attempts whose answers now get another grade."""
 
     @property
-    def revision(self) -> int:
-        """The first that nothing contradicts, or else a new one."""
-        standing = (revision for revision in self.earlier if revision not in self.contradicted)
-        return next(standing, max(self.earlier, default=-1) + 1)
+    def standing(self) -> int | None:
+        """The first revision that nothing contradicts."""
+        return next((revision for revision in self.earlier if revision not in self.contradicted), None)
+
+
+class _Today:
+    """The run whose revisions are being settled."""
+
+    def __init__(self, run: EvalRun) -> None:
+        self._run = run
+
+    @cached_property
+    def _entry(self) -> RunEntry:
+        return entry_of("", self._run)
+
+    def revision_of(self, case: _GradedCase) -> int:
+        """Return the one that stands, or else one that the agent may have contradicted, or else a new one."""
+        if case.standing is not None:
+            return case.standing
+        for revision, attempts in case.contradicted.items():
+            has_other_data = all(self.has_other_data(each.reference.run) for each in attempts)
+            if not has_other_data and not any(self._agent_did_the_same(case, each) for each in attempts):
+                return revision
+        return max(case.earlier, default=-1) + 1
+
+    def has_other_data(self, run: RunEntry) -> bool:
+        """Return whether a file or value that graders use differs from that run's."""
+        return bool(files_that_differ(run.grader_data, self._run.metadata.grader_data))
+
+    def _agent_did_the_same(self, case: _GradedCase, earlier: _Earlier) -> bool:
+        run = earlier.reference.run
+        if run.created_at == self._entry.created_at:  # This is a rescoring of it.
+            return True
+        target = self._run.metadata.agent_config.target
+        can_change_unseen = target and not target.python
+        if can_change_unseen or not has_same_setup(run, self._entry):
+            return False
+        if not target and not any(attempt.tool_calls for attempt in (earlier.attempt, *case.attempts)):
+            return True
+        return all(attempt.answer_hash == earlier.attempt.answer_hash for attempt in case.attempts)
 
 
 class Regrader:
@@ -108,10 +154,17 @@ class Regrader:
         regrading = Regrading(plan.suite)
         if run.metadata.complete:
             await self._work.run(_regrade(attempted, regrading))
-        _record_revisions(run, attempted)
+        today = _Today(run)
+        revisions = {case.planned.hash: today.revision_of(case) for case in attempted}
+        _record_revisions(run, revisions)
         if run.metadata.complete and not self._work.interrupted:
-            run.metadata.regraded_runs = _regraded_runs(run, references)
-        _add_note(run, plan, regrading)
+            settled = [reference.run for reference in references if reference.is_settled]
+            run.metadata.regraded_runs = [each.grading_key for each in settled if today.has_other_data(each)]
+        if not run.metadata.rescored_from:
+            in_doubt = {case.planned.hash for case in attempted if revisions[case.planned.hash] in case.contradicted}
+            edited = [grade for grade in regrading.changed if grade.case.hash not in in_doubt]
+            _add_note(run, plan, edited, _EDITED)
+            _add_note(run, plan, regrading.changed.difference(edited), _IN_DOUBT)
         return not self._work.interrupted
 
     def _references(self, plan: Plan, baseline: Baseline | None) -> list[_Reference]:
@@ -150,40 +203,44 @@ def _earlier_attempts(case: _GradedCase, references: Sequence[_Reference]) -> di
 async def _regrade(cases: Sequence[_GradedCase], regrading: Regrading) -> None:
     """Try each case's earlier revisions in turn, until one stands."""
     while cases:
-        saved = {grade: (case, references) for case in cases for grade, references in _grades_to_check(case)}
-        await regrading.check(list(saved))
-        for grade in regrading.unknown & saved.keys():
-            for reference in saved[grade][1]:
-                reference.is_settled = False
-        cases = list({case: None for grade, (case, _) in saved.items() if grade in regrading.changed})
+        saved = {}
         for case in cases:
-            case.contradicted.add(case.revision)
+            revision = case.standing
+            if revision is not None:
+                saved |= {grade: (case, revision, group) for grade, group in _grades_to_check(case, revision)}
+        await regrading.check(list(saved))
+        for grade, (case, revision, group) in saved.items():
+            if grade in regrading.changed:
+                case.contradicted.setdefault(revision, []).extend(group)
+            elif grade in regrading.unknown:
+                for each in group:
+                    each.reference.is_settled = False
+        cases = list({case: None for case, revision, _ in saved.values() if revision in case.contradicted})
 
 
-def _grades_to_check(case: _GradedCase) -> Iterator[tuple[SavedGrade, list[_Reference]]]:
-    """Each with the runs that gave that answer that grade."""
+def _grades_to_check(case: _GradedCase, revision: int) -> Iterator[tuple[SavedGrade, list[_Earlier]]]:
+    """Each with the attempts that had that answer and grade."""
     for grader, metric in case.graders.items():
         alike: dict[object, list[_Earlier]] = {}
-        for earlier in _differing(case, grader):
+        for earlier in _differing(case, revision, grader):
             attempt = earlier.attempt
             alike.setdefault((attempt.answer_hash, attempt.verdict_of(grader)), []).append(earlier)
         for group in alike.values():
-            references = [each.reference for each in group]
             reference, attempt = group[0]
             replay = reference.replays.get(attempt.key) if metric.regrade else None
             if replay:
                 is_verdict = _has_another_verdict(case, grader, attempt)
-                yield SavedGrade(case.planned, grader, attempt, replay, is_verdict), references
+                yield SavedGrade(case.planned, grader, attempt, replay, is_verdict), group
                 continue
-            for reference in references:
-                reference.is_settled = False
+            for each in group:
+                each.reference.is_settled = False
 
 
-def _differing(case: _GradedCase, grader: str) -> Iterator[_Earlier]:
+def _differing(case: _GradedCase, revision: int, grader: str) -> Iterator[_Earlier]:
     """An attempt of each run whose grade differs. Where runs differ in their revision, an equal grade shows nothing."""
     by_reference: dict[_Reference, _Earlier] = {}
     scores = {score_of(attempt, grader) for attempt in case.attempts} - {None}
-    for earlier in case.earlier.get(case.revision, ()):
+    for earlier in case.earlier[revision]:
         attempt = earlier.attempt
         score = score_of(attempt, grader)
         if attempt.outcome == "broken" or score is None:
@@ -200,29 +257,20 @@ def _has_another_verdict(case: _GradedCase, grader: str, earlier: AttemptEntry) 
     return any(attempt.verdict_of(grader) is opposite for attempt in case.attempts)
 
 
-def _record_revisions(run: EvalRun, cases: Sequence[_GradedCase]) -> None:
+def _record_revisions(run: EvalRun, settled: dict[str, int]) -> None:
     before = run.metadata.grader_revisions
-    revisions = before | {case.planned.hash: case.revision for case in cases}
+    revisions = before | settled
     run.metadata.grader_revisions = {case_hash: revision for case_hash, revision in revisions.items() if revision}
     if run.metadata.rescored_from and run.metadata.grader_revisions != before:  # Retests were graded as the run was.
         run.metadata.confirmation = None
         run.report.retests = []
 
 
-def _regraded_runs(run: EvalRun, references: Sequence[_Reference]) -> list[str]:
-    settled = [reference.run for reference in references if reference.is_settled]
-    return [each.grading_key for each in settled if files_that_differ(each.grader_data, run.metadata.grader_data)]
-
-
-def _add_note(run: EvalRun, plan: Plan, regrading: Regrading) -> None:
-    if not regrading.changed or run.metadata.rescored_from:
+def _add_note(run: EvalRun, plan: Plan, grades: Collection[SavedGrade], wording: str) -> None:
+    if not grades:
         return
-    graders = formatting.names(sorted({grade.grader for grade in regrading.changed}))
-    cases = formatting.names(sorted({grade.case.id for grade in regrading.changed}))
-    note = plan.suite.scrubber.text(
-        f"{graders} now grades an earlier run's answers differently, so it is random, or it or something that it looks "
-        f"at has changed. That run cannot show whether the agent has, "
-        f"and against it these count as edited: {cases}."
-    )
+    graders = formatting.names(sorted({grade.grader for grade in grades}))
+    cases = formatting.names(sorted({grade.case.id for grade in grades}))
+    note = plan.suite.scrubber.text(wording.format(graders=graders, cases=cases))
     run.metadata.notes = [*run.metadata.notes, note]
     log.info("%s", note)

@@ -17,7 +17,8 @@ from holodeck.scoring.grader_api import GraderContext
 
 _CALLS_TO_CONFIRM = 8
 """So many further calls, over all the answers, must repeat a new grade. A grader may be random."""
-_ROUNDS_IF_RANDOM = 20
+_BATCH = 4
+"""Answers are graded so many at a time, so that a random grader is found out after a few calls."""
 _SCORES_SAMPLED = 3
 _OF_THE_ANSWER = {"agent_response", "tool_invocations", "retrieval_context", "thinking", "__dict__", "__reduce_ex__"}
 
@@ -46,6 +47,10 @@ class SavedGrade:
         return score_of(attempt, self.grader)
 
 
+class _RandomGraderError(Exception):
+    """It gave one answer two grades, so it can show nothing."""
+
+
 class _WatchedContext(GraderContext):
     """Notes whether the grader looks at what the agent said or did."""
 
@@ -68,31 +73,35 @@ class Regrading:
         self.changed: set[SavedGrade] = set()
         """Those that today's grader steadily contradicts."""
         self.unknown: set[SavedGrade] = set()
-        """Those on which it broke, or that it graded by something other than the answer."""
+        """Those of a random grader, and those on which one broke or went by something other than the answer."""
 
     async def check(self, saved: Sequence[SavedGrade]) -> None:
         """Add to `changed` and `unknown`. Scores may differ on every case, so a few stand for all until one changes."""
         for grader in dict.fromkeys(each.grader for each in saved):
             verdicts = [each for each in saved if each.grader == grader and each.is_verdict]
             scores = [each for each in saved if each.grader == grader and not each.is_verdict]
-            changed = await self._contradicted(verdicts + scores[:_SCORES_SAMPLED])
-            if changed:
-                changed += await self._contradicted(scores[_SCORES_SAMPLED:])
-            self.changed.update(changed)
+            try:
+                changed = await self._contradicted(verdicts + scores[:_SCORES_SAMPLED])
+                if changed:
+                    changed += await self._contradicted(scores[_SCORES_SAMPLED:])
+                self.changed.update(changed)
+            except _RandomGraderError:
+                self.unknown.update(verdicts, scores)
 
     async def _contradicted(self, saved: Sequence[SavedGrade]) -> list[SavedGrade]:
-        first = await self._grades(saved)
-        suspects = [each for each, grade in first.items() if grade != each.grade_in(each.attempt)]
-        calls = 0
-        is_random = False
-        for _ in range(_ROUNDS_IF_RANDOM):
-            if not suspects or (calls >= _CALLS_TO_CONFIRM and not is_random):
-                break
-            calls += len(suspects)
-            again = await self._grades(suspects)
-            suspects = [each for each, grade in again.items() if grade == first[each]]
-            is_random |= len(suspects) < len(again)
-        return suspects
+        changed: list[SavedGrade] = []
+        repeats = 0
+        for start in range(0, len(saved), _BATCH):
+            first = await self._grades(saved[start : start + _BATCH])
+            suspects = {each: grade for each, grade in first.items() if grade != each.grade_in(each.attempt)}
+            while suspects and repeats < _CALLS_TO_CONFIRM:
+                repeats += len(suspects)
+                again = await self._grades(list(suspects))
+                if not again.items() <= suspects.items():
+                    raise _RandomGraderError
+                suspects = again
+            changed += suspects
+        return changed
 
     async def _grades(self, saved: Sequence[SavedGrade]) -> dict[SavedGrade, float]:
         grades = {}

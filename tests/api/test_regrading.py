@@ -86,8 +86,8 @@ def with_a_database(limit, folder):
 def test_an_unseen_edit_neither_blames_nor_credits_the_agent(evaluate, project, make):
     first = evaluate(evaluations=[make(10, project.folder)])
     worse = evaluate(evaluations=[make(10, project.folder)], target=lambda message: "99")
-    stricter = evaluate(evaluations=[make(0, project.folder)], target=lambda message: f"0{message}")
-    again = evaluate(evaluations=[make(0, project.folder)])
+    stricter = evaluate(evaluations=[make(0, project.folder)])
+    again = evaluate(evaluations=[make(0, project.folder)], target=lambda message: f"0{message}")
     undone = evaluate(evaluations=[make(10, project.folder)])
 
     assert [each.pass_rate for each in (first, worse, stricter, again, undone)] == [1, 0, 0, 0, 1]
@@ -111,12 +111,12 @@ def test_a_case_that_fails_under_a_changed_grader_is_red_at_every_gate(evaluate)
     assert edited(first, undone) == []
 
 
-def test_the_agent_and_the_grader_may_change_at_once(evaluate):
+def test_where_the_agent_has_changed_too_the_run_says_that_it_may_be_the_grader(evaluate):
     first = evaluate()
     os.environ[LIMIT] = "9"
     both = evaluate(target=lambda message: message.replace("3", "99"))
-    assert holodeck.compare(first, both).regressed == ["c3"]
-    assert edited(first, both) == ["c9"]
+    assert holodeck.compare(first, both).regressed == ["c3", "c9"]
+    assert "the agent's in: c9. If the grader has changed instead, rescore" in both.run.metadata.notes[-1]
 
 
 def test_a_change_in_scores_alone_is_found(evaluate):
@@ -161,6 +161,52 @@ def test_a_grader_that_looks_at_what_the_agent_left_behind_still_shows_a_worse_a
         return evaluate(target=answer, evaluations=[lambda ctx: ctx.turn_input in refunded])
 
     assert holodeck.compare(run(True), run(False)).verdict == "regressed"
+
+
+@pytest.mark.parametrize("cause", ["edit", "chance"])
+def test_a_grader_that_reads_the_answer_and_a_database_shows_a_worse_agent(evaluate, project, cause):
+    refunds = project.folder / "refunds"
+    refunds.mkdir()
+    os.environ[LIMIT] = "10"
+
+    def answer(message):
+        if not is_small_order(message):
+            return "Done, I think."
+        (refunds / message).touch()
+        return "Done."
+
+    def is_small_order(message):
+        return int(message) < int(os.environ[LIMIT])
+
+    def grade(ctx):
+        return "Done" in ctx.agent_response and (refunds / ctx.turn_input).exists()
+
+    first = evaluate(target=answer, evaluations=[grade])
+    for file in refunds.iterdir():
+        file.unlink()
+    os.environ[LIMIT] = "0"
+    target = {"edit": lambda message: "Done.", "chance": answer}[cause]
+    worse = evaluate(target=target, evaluations=[grade], baseline=first)
+    assert (holodeck.compare(first, worse).verdict, edited(first, worse), worse.passed) == ("regressed", [], False)
+    assert worse.run.report.retests
+
+
+def test_a_random_grader_is_called_only_a_few_more_times(evaluate):
+    def run(seed):
+        chance = random.Random(seed)
+
+        def grade(ctx):
+            calls.append(ctx.agent_response)
+            return chance.random() < 0.7
+
+        calls.clear()
+        return evaluate(evaluations=[grade], cases=cases, concurrency=1)
+
+    calls = []
+    cases = [{"input": str(n)} for n in range(100)]
+    first = run(1)
+    assert edited(first, run(2)) == []
+    assert len(calls) < 120
 
 
 def test_a_random_grader_is_not_a_changed_one(evaluate):
