@@ -203,7 +203,7 @@ def _earlier_attempts(case: _GradedCase, references: Sequence[_Reference]) -> di
 async def _regrade(cases: Sequence[_GradedCase], regrading: Regrading) -> None:
     """Try each case's earlier revisions in turn, until one stands."""
     while cases:
-        saved = {}
+        saved: dict[SavedGrade, tuple[_GradedCase, int, list[_Earlier]]] = {}
         for case in cases:
             revision = case.standing
             if revision is not None:

@@ -86,10 +86,12 @@ class ModelCaller:
             self.cache.put(key, reply, tracker.time_ms - before_ms)
         return result
 
-    async def _check_for_a_cut(self, tracker: UsageTracker, request: Request) -> Reply:
+    async def _check_for_a_cut(self, tracker: UsageTracker, request: Request, *, retries: bool = True) -> Reply:
         """The call is paid for, but its time and tokens are not the answer's."""
-        own = UsageTracker()
-        reply = await with_retries(self.role, functools.partial(self._reply, request), self.server.policy, own)
+        policy = self.server.policy
+        if not retries:
+            policy = policy._replace(retries=0, waits_out_limits=False)
+        reply = await with_retries(self.role, functools.partial(self._reply, request), policy, UsageTracker())
         if self.pricer and reply.usage:
             tracker.cut_check_cost += self.pricer(reply.usage)
         return reply

@@ -2,14 +2,18 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable
+import math
+from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from holodeck.errors import StepError
-from holodeck.models.messages import Reply, Request, SetupError, UserMessage
+from holodeck.models.messages import FatalError, Reply, Request, SetupError, UserMessage
 
-_REFUSE_LONG_PROMPTS = (".openai.com", ".azure.com", ".anthropic.com", ".googleapis.com", ".amazonaws.com")
+_REFUSE_LONG_PROMPTS = (
+    *(".openai.com", ".azure.com", ".anthropic.com", ".googleapis.com", ".amazonaws.com"),
+    *(".deepseek.com", ".groq.com", ".mistral.ai", ".x.ai"),
+)
 _SMALLEST_CONTEXT = 500
 _FEWEST_TOKENS = 256
 """A smaller count for a long prompt is made up, unless whole messages were dropped."""
@@ -21,7 +25,12 @@ _LEAST_PADDING = 144
 _ALIKE = 1.25
 """How far the bytes per token of two prompts may differ, for the length of one to tell of the other's."""
 
-Send = Callable[[Request], Awaitable[Reply]]
+
+class Send(Protocol):
+    """Makes an extra call."""
+
+    async def __call__(self, request: Request, *, retries: bool = True) -> Reply:
+        """Raises StepError."""
 
 
 def may_cut_prompts(host: str) -> bool:
@@ -54,8 +63,10 @@ class CutPromptCheck:
         self._cut_at: set[int] = set()
         self._has_cut = False
         self._most_tokens = 0
+        self._too_long_to_double = math.inf
         self._first_count: int | None = None
         self._has_true_counts: bool | None = None
+        self._small_counts_are_made_up = False
         self._asking = asyncio.Lock()
 
     async def verify(self, request: Request, reply: Reply, send: Send) -> None:
@@ -63,6 +74,8 @@ class CutPromptCheck:
         size = _Size(_bytes_in(request), _prompt_tokens(reply))
         if not size.tokens:
             return
+        if size.tokens < _FEWEST_TOKENS and _is_long(_bytes_in(replace(request, history=request.history[-1:]))):
+            self._small_counts_are_made_up = True  # No server drops the last message.
         self._first_count = self._first_count or size.tokens
         self._most_tokens = max(self._most_tokens, size.tokens)
         if not self._is_in_doubt(request, size):
@@ -76,7 +89,7 @@ class CutPromptCheck:
         )
 
     def _is_in_doubt(self, request: Request, size: _Size) -> bool:
-        is_short = max(size.tokens, size.bytes / _MOST_BYTES_PER_TOKEN) < _SMALLEST_CONTEXT
+        is_short = size.tokens < _SMALLEST_CONTEXT and not _is_long(size.bytes)
         if is_short or self._is_made_up(request, size):
             return False
         # From a server that does cut, only this is proof for a conversation: no token is shorter than a byte.
@@ -90,6 +103,8 @@ class CutPromptCheck:
             return True
         if size.tokens >= _FEWEST_TOKENS:
             return False
+        if self._small_counts_are_made_up:
+            return True
         replies = [message for message in request.history if isinstance(message, Reply)]
         return all(reply.usage and size.tokens == self._first_count for reply in replies)
 
@@ -97,8 +112,7 @@ class CutPromptCheck:
         if size.tokens in self._cut_at and size.tokens == self._most_tokens:  # The context's own size.
             return True
         self._note(f"Extra calls checked that {self._model} reads the whole of a long prompt. They are in the cost.")
-        padding = max(_LEAST_PADDING, size.tokens)
-        tokens = await _count(_padded(request, padding), send)
+        padding, tokens = await self._count_padded(request, size, send)
         if not _is_the_same(tokens, size.tokens):
             longest = max(1, tokens / size.tokens / _ALIKE)  # With room for a prompt that has more tokens to a byte.
             self._read_whole.append(_Size(size.bytes * longest, round(size.tokens * longest)))
@@ -115,6 +129,17 @@ class CutPromptCheck:
             self._has_cut = True
         return self._has_true_counts
 
+    async def _count_padded(self, request: Request, size: _Size, send: Send) -> tuple[int, int]:
+        """Return the padding and the count. Twice the length vouches for most, but may pass some limit."""
+        if _LEAST_PADDING < size.tokens < self._too_long_to_double:
+            try:
+                return size.tokens, _prompt_tokens(await send(_padded(request, size.tokens), retries=False))
+            except FatalError:
+                raise
+            except StepError:
+                self._too_long_to_double = size.tokens
+        return _LEAST_PADDING, await _count(_padded(request, _LEAST_PADDING), send)
+
 
 async def _count(request: Request, send: Send) -> int:
     """The tokens that the server reads of a request. 0 if it refuses it, which is not to cut it."""
@@ -124,6 +149,10 @@ async def _count(request: Request, send: Send) -> int:
         if error.transient or isinstance(error, SetupError):
             raise
         return 0
+
+
+def _is_long(size_in_bytes: float) -> bool:
+    return size_in_bytes / _MOST_BYTES_PER_TOKEN >= _SMALLEST_CONTEXT
 
 
 def _is_the_same(tokens: int, other: int) -> bool:

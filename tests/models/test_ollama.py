@@ -144,3 +144,28 @@ def test_a_server_with_made_up_counts_or_that_refuses_the_extra_call_has_cut_not
     model.gate = gate
     project.agent(case("a", prompt, "yes"))
     assert project.run("test").code == 0
+
+
+@pytest.mark.parametrize("status", [400, 429, 500])
+def test_a_server_that_cannot_take_a_prompt_twice_as_long_is_checked_with_a_little_more(project, model, status):
+    def gate(body):
+        if len(body["messages"][1]["content"].split()) > 1500:
+            return {"status": status, "text": json.dumps({"error": "too many tokens"})}
+        return gateway(1200)(body)
+
+    model.gate = gate
+    project.agent(case("fits", "the " * 1000, "yes"), case("cut", "the " * 1300, "yes"))
+    holodeck.evaluate(project.folder / "agent.yaml", concurrency=1)
+    assert project.outcomes() == {"fits": "passed", "cut": "broken"}
+    assert "cut the prompt" in project.last_results()["cut"]["errors"][0]
+
+
+def test_a_mock_with_a_small_count_for_each_turn_gets_no_extra_call(project, model):
+    def gate(body):
+        return gateway(30 * len(body["messages"]))({"messages": [{"content": "the " * 1000}, {"content": ""}]})
+
+    model.gate = gate
+    turns = [{"input": text, "ground_truth": "yes"} for text in ("the " * 1000, "And?", "Sure?")]
+    project.agent({"name": "talk", "turns": turns})
+    assert holodeck.evaluate(project.folder / "agent.yaml").passed
+    assert len(model.requests) == 3
