@@ -51,7 +51,7 @@ class ManualSpan:
             return
         if self._kind not in KINDS:
             raise ValueError(f"h.span's kind is one of {', '.join(KINDS)}, not {self._kind!r}")
-        self._attributes = {"holodeck.kind": self._kind, "input.value": _snapshot(self._input)}
+        self._attributes = {"holodeck.kind": self._kind, "input.value": snapshot(self._input)}
         name = str(self._name or self._kind)
         raw = RawSpan(uuid.uuid4().hex, current_parents(), name, MANUAL, time.time(), None, self._attributes)
         self._raw = raw
@@ -64,7 +64,7 @@ class ManualSpan:
         if error and not isinstance(error, GeneratorExit):
             self._raw.error = describe(error)
         self._attributes |= {
-            "output.value": _snapshot(self.output),
+            "output.value": snapshot(self.output),
             "llm.model_name": self.model,
             "llm.token_count.prompt": self.input_tokens,
             "llm.token_count.completion": self.output_tokens,
@@ -121,8 +121,8 @@ def _arguments(function: Callable[..., Any], args: tuple[Any, ...], named: dict[
     return arguments
 
 
-def _snapshot(value: Any) -> Any:
-    """A copy as plain data, since a history goes on growing. No iterator is used up, and an object is only named."""
+def snapshot(value: Any) -> Any:
+    """Return a copy as plain data, since a history grows. No iterator is used up, and an object is only named."""
     from pydantic_core import to_jsonable_python
 
     with suppress(Exception):  # Tracing must not break the code that it traces.

@@ -1,6 +1,7 @@
 """The inputs and outputs of a trace's spans, stored once. `runs.trace` reads them back."""
 
 import json
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,9 @@ LONG_TEXT = 500
 """A shorter text is repeated, so that the file can be read as it is."""
 MAX_CHARACTERS = 20_000_000
 LEFT_OUT = f"(left out: the trace already holds {MAX_CHARACTERS:,} characters)"
+ENCODED = "(left out: a picture or a file)"
+
+_BASE64 = re.compile(r"data:[\w/.+-]+;base64,[A-Za-z0-9+/=]+|(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{400,}=*")
 
 
 class ContentStore:
@@ -35,11 +39,12 @@ class ContentStore:
             return _unless_long(span.call.args, f"{call}/args"), _unless_long(span.call.result, f"{call}/result")
         if self._size > MAX_CHARACTERS:
             return span.input and LEFT_OUT, span.output and LEFT_OUT
-        given = span.input
+        given, returned = span.input, span.output
         if span.kind == "model" and isinstance(given, list):
-            reply = span.output if isinstance(span.output, list) else ()
-            given = self._without_repeats(given, reply)
-        return self._stored(given, f"{place}/input"), self._stored(span.output, f"{place}/output")
+            given = self._without_repeats(given, returned if isinstance(returned, list) else ())
+        elif span.kind in ("agent", "other"):
+            given, returned = self._without_histories(given), self._without_histories(returned)
+        return self._stored(given, f"{place}/input"), self._stored(returned, f"{place}/output")
 
     def _note(self, value: object, place: str) -> None:
         if isinstance(value, str) and len(value) >= LONG_TEXT:
@@ -49,9 +54,10 @@ class ContentStore:
         if isinstance(value, str):
             if value in self._places:
                 return {SAME_AS: self._places[value]}
+            text = _BASE64.sub(_unless_encoded, value)
             self._note(value, place)
-            self._size += len(value)
-            return value
+            self._size += len(text)
+            return text
         self._size += 1
         if isinstance(value, list):
             return [self._stored(item, f"{place}/{position}") for position, item in enumerate(value)]
@@ -62,9 +68,15 @@ class ContentStore:
     def _entry(self, key: str, value: Any, place: str) -> Any:
         if isinstance(value, str) and is_secret_in_code(key, value):  # A graph's state may hold its settings.
             return MASK
-        if key == "messages" and isinstance(value, list):  # And it holds the whole history, at each node.
-            value = self._without_repeats(value)
         return self._stored(value, f"{place}/{key.replace('~', '~0').replace('/', '~1')}")
+
+    def _without_histories(self, state: Any) -> Any:
+        """A graph's state holds the whole history at each node, under any name."""
+        if isinstance(state, dict):
+            return {key: self._without_histories(value) for key, value in state.items()}
+        if isinstance(state, list) and len(repr(state)) >= LONG_TEXT:
+            return [self._without_histories(item) for item in self._without_repeats(state)]
+        return state
 
     def _without_repeats(self, messages: list[Any], reply: Sequence[Any] = ()) -> list[Any]:
         """The last message always stays, since it is what the call answers."""
@@ -83,6 +95,12 @@ class ContentStore:
                 repeats = {REPEATED: 0}
             self._pairs.add(pair)
         return kept
+
+
+def _unless_encoded(found: re.Match[str]) -> str:
+    """A long run of letters in one case is text, such as a gene."""
+    text = found[0]
+    return text if text in (text.lower(), text.upper()) else ENCODED
 
 
 def _unless_long(value: Any, place: str) -> Any:

@@ -41,8 +41,16 @@ _HIDDEN = "__REDACTED__"
 """What OpenInference writes when it is told to hide content."""
 _LANGCHAIN = "openinference.instrumentation.langchain"
 AGENTS_SDK = "openinference.instrumentation.openai_agents"
-REFUSED = "holodeck.tool.refused"
-"""Our mark on the span of a guardrail that stopped the tool call which it is within."""
+AGENTS_SDK_TOOLS = "holodeck.agents_sdk"
+NOT_RUN = "holodeck.tool.not_run"
+"""Our mark on a tool call that was refused, or held for approval."""
+TRACES_EVERY_TOOL = "holodeck.traces_every_tool"
+"""Our mark on a model call whose requests are not run without a span."""
+_MARKS_OF_NOT_RUN = {
+    NOT_RUN: True,
+    "pydantic_ai.tool.failure_stage": "validation",
+    "pydantic_ai.tool.deferral.name": "ApprovalRequired",
+}
 
 
 @dataclass(slots=True, eq=False)
@@ -53,7 +61,9 @@ class ReadSpan(TimedSpan):
     provider: str | None = None
     call_id: str | None = None
     ran: bool = True
-    """False for a tool call whose arguments the framework refused."""
+    """False for a tool call that the framework refused, or held for approval."""
+    traces_every_tool: bool = False
+    """True for a model call under a framework that runs no tool without a span."""
     sent: list[Message] = field(default_factory=list)
     replies: list[Message] = field(default_factory=list)
     """A model's input and output, if they were recorded as messages."""
@@ -84,10 +94,7 @@ def read_span(raw: RawSpan, now: float) -> ReadSpan:
 
 def learn_from_child(parent: ReadSpan, child: RawSpan) -> None:
     """Correct a span by what only one within it shows."""
-    if child.attributes.get(REFUSED):
-        parent.ran = False
-        parent.error = parent.error or str(parent.output)
-    elif child.scope == _LANGCHAIN and parent.kind == "other":  # LangGraph calls its graphs chains, like their nodes.
+    if child.scope == _LANGCHAIN and parent.kind == "other":  # LangGraph calls its graphs chains, like their nodes.
         is_node = f'"langgraph_node": "{child.name}"' in str(child.attributes.get("metadata"))
         if is_node and child.name != parent.name:
             parent.kind = "agent"
@@ -106,6 +113,7 @@ def _read_model_call(span: ReadSpan, attributes: Mapping[str, Any]) -> None:
     provider = _first(attributes, _PROVIDER)
     span.model = str(model) if model else None
     span.provider = str(provider) if provider else None
+    span.traces_every_tool = span.scope in ("pydantic-ai", AGENTS_SDK) or bool(attributes.get(TRACES_EVERY_TOOL))
     counts = [_count(_first(attributes, names)) for names in _TOKENS]
     if any(count is not None for count in counts):
         span.usage = TokenUsage.of(*counts, total=_count(attributes.get("llm.token_count.total")))
@@ -137,11 +145,12 @@ def _read_tool_call(span: ReadSpan, attributes: Mapping[str, Any]) -> None:
         span.kind = "other"  # The call is the model's `transfer_to_...`, which has no span.
     span.name = str(name or span.name).removeprefix("execute_tool ")
     span.call_id = str(call_id) if call_id else None
-    span.ran = attributes.get("pydantic_ai.tool.failure_stage") != "validation"
     if span.scope == _LANGCHAIN:
         _unwrap_tool_message(span)
-    elif span.scope == AGENTS_SDK:
+    elif span.scope in (AGENTS_SDK, AGENTS_SDK_TOOLS):
         _read_refusal(span, attributes)
+    if any(attributes.get(name) == value for name, value in _MARKS_OF_NOT_RUN.items()):
+        span.ran = False
 
 
 def _read_refusal(span: ReadSpan, attributes: Mapping[str, Any]) -> None:

@@ -11,11 +11,17 @@ def without_duplicates(spans: Sequence[ReadSpan]) -> list[ReadSpan]:
     """Return the spans, which are in order of their start, with each duplicate merged into its original."""
     originals: dict[TimedSpan | None, ReadSpan] = {}
     for outer, inner in _nested_model_calls(spans):
-        if len(inner) == 1:
-            originals[inner[0]] = outer
+        answered = [span for span in inner if span.usage or not span.error] or inner[-1:]
+        if len(answered) == 1:
+            originals[answered[0]] = outer
+            for span in inner:
+                if span is not answered[0]:  # A try that failed.
+                    span.kind = "other"
         else:  # It stands for several calls, and its tokens are their sum.
             outer.kind = "other"
             outer.usage = outer.model = None
+            for span in inner:
+                span.traces_every_tool |= outer.traces_every_tool
     originals |= _side_by_side([span for span in spans if span not in originals])
     for span in reversed(spans):
         if span in originals:
@@ -73,3 +79,13 @@ def _complete(original: ReadSpan, duplicate: ReadSpan) -> None:
     for name in ("input", "output", "usage", "model", "provider", "sent", "replies"):
         if not getattr(original, name):
             setattr(original, name, getattr(duplicate, name))
+    original.traces_every_tool |= duplicate.traces_every_tool
+    if _count_requests(duplicate) > _count_requests(original):  # LangChain leaves out the provider's own tools.
+        original.output = original.replies = duplicate.replies
+    if original.kind == "tool":
+        original.ran &= duplicate.ran
+        original.error = original.error or duplicate.error
+
+
+def _count_requests(span: ReadSpan) -> int:
+    return sum(len(reply.get("tool_calls", ())) for reply in span.replies)

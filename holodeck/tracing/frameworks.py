@@ -9,8 +9,7 @@ from functools import partial
 from typing import Any
 
 from holodeck.errors import describe
-from holodeck.tracing import otel
-from holodeck.tracing.conventions import REFUSED
+from holodeck.tracing import agents_sdk, langchain, otel
 from holodeck.tracing.patches import on_import, replaced
 from holodeck.usercode.shared_context import SharedContext
 
@@ -50,43 +49,15 @@ def _pydantic_ai() -> Iterator[None]:
         yield
 
 
-@contextmanager
-def _no_upload_to_openai() -> Iterator[None]:
-    """The Agents SDK sends every trace to OpenAI through this one processor. The user's own go on working."""
-    uploader = importlib.import_module("agents.tracing.processors").default_processor()
-    with replaced(uploader, "on_trace_start", _ignore), replaced(uploader, "on_span_end", _ignore):
-        yield
-
-
-def _marking_refused_calls() -> AbstractContextManager[None]:
-    """The span of a call that a guardrail stops is otherwise like that of one which ran."""
-    from agents import ToolInputGuardrail
-    from opentelemetry.trace import get_current_span
-
-    run = ToolInputGuardrail.run
-
-    async def run_and_mark(guardrail: Any, data: Any) -> Any:
-        verdict = await run(guardrail, data)
-        if verdict.behavior["type"] != "allow":
-            get_current_span().set_attribute(REFUSED, True)
-        return verdict
-
-    return replaced(ToolInputGuardrail, "run", run_and_mark)
-
-
-def _ignore(_item: object) -> None:
-    pass
-
-
 _SWITCHES: dict[str, list[Callable[[], AbstractContextManager[None]]]] = {
     "opentelemetry.trace": [otel.standing_in_for_the_global_provider],
     "opentelemetry.sdk.trace": [otel.watching_spans],
     "pydantic_ai": [_pydantic_ai],
-    "langchain_core": [partial(_openinference, "langchain", "LangChainInstrumentor")],
+    "langchain_core": [partial(_openinference, "langchain", "LangChainInstrumentor"), langchain.describing_steps],
     "agents": [
-        _no_upload_to_openai,
+        agents_sdk.no_upload_to_openai,
         partial(_openinference, "openai_agents", "OpenAIAgentsInstrumentor", exclusive_processor=False),
-        _marking_refused_calls,
+        agents_sdk.tracing_tools,
     ],
     "openai": [partial(_openinference, "openai", "OpenAIInstrumentor")],
     # Its SDK traces itself, but with content only by a variable that would send it to the user's exporters too.

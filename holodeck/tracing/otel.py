@@ -11,6 +11,7 @@ from typing import Any
 
 from holodeck.raw_spans import RawSpan, current_parents, span_id
 from holodeck.recording import current_span_log
+from holodeck.tracing.conventions import NOT_RUN
 from holodeck.tracing.patches import replaced
 
 _NANOSECONDS = 1e9
@@ -69,14 +70,21 @@ def _own_tracer(scope: str) -> Any:
     return own_provider().get_tracer(scope)
 
 
+def annotate(span: Any, attributes: dict[str, Any]) -> None:
+    """Give a span attributes that only we read, since it may be on its way to the user's exporter."""
+    span.holodeck_attributes = attributes
+
+
 def _as_raw(span: Any, began_within: tuple[str | None, ...]) -> RawSpan:
     parents = (*began_within, span.parent and span_id(span.parent.span_id))
     scope = span.instrumentation_scope.name if span.instrumentation_scope else ""
     end = span.end_time and span.end_time / _NANOSECONDS
     raw = RawSpan(span_id(span.context.span_id), parents, span.name, scope, span.start_time / _NANOSECONDS, end)
-    raw.attributes = span.attributes.copy()
-    if span.status.status_code.name == "ERROR":
-        raised = [event.attributes for event in span.events if event.name == "exception"]
+    raw.attributes = span.attributes.copy() | getattr(span, "holodeck_attributes", {})
+    raised = [event.attributes for event in span.events if event.name == "exception"]
+    if any(str(each.get("exception.type")).endswith(".GraphInterrupt") for each in raised):
+        raw.attributes |= {NOT_RUN: True}  # LangGraph runs it from its start when it is resumed.
+    elif span.status.status_code.name == "ERROR":
         raw.error = error_text(raised, span.status.description, raw.attributes)
     return raw
 

@@ -1,6 +1,7 @@
 """The tool calls in a turn's spans. A plain loop has no tool spans, so its calls are read from its messages."""
 
 import json
+import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -13,9 +14,16 @@ from holodeck.tracing.conventions import AGENTS_SDK, ReadSpan
 from holodeck.tracing.messages import parsed
 
 NO_RESULT = "The model asked for this call, and no result of it was seen."
+_NOT_RUN = "It was refused, or held for approval."
 
-_TRACE_EVERY_TOOL = ("pydantic-ai", AGENTS_SDK)
-"""Under these, a call that has no span was not run."""
+_RUN_BY_THE_PROVIDER = re.compile(r"(ws|fs|ci|ig|mcp)_[0-9a-f]{10,}|(srv|mcp)toolu_\w+")
+"""The ids of the calls that OpenAI and Anthropic run themselves, such as a web search."""
+_REFUSAL = re.compile(
+    r"Error: \S+ is not a valid tool, try one of"
+    r"|Error: Tool '\S+' not found$"
+    r"|ValueError\(.Invalid arguments for function "
+)
+"""What LangGraph's ToolNode and Anthropic's tool runner tell the model, which is all that shows it."""
 
 
 @dataclass(slots=True, eq=False)
@@ -41,9 +49,12 @@ def add_tool_calls(spans: list[ReadSpan], gaps: list[str]) -> None:
             gaps.append(f"the arguments of {span.name} were not recorded. Have the agent's tracing include content")
         if _was_held_for_approval(span, request):
             span.ran = False
-            span.error = "It was held for approval."
         elif request and span.input is None and span.output is None:
             span.output = request.result
+        if span.error and _is_refusal(span.output or (request and request.result)):
+            span.ran = False
+        if not span.ran:
+            span.error = span.error or str(span.output or _NOT_RUN)
         span.call = _invocation(span, arguments)
         span.input = span.call.args
     for request in requests:
@@ -102,6 +113,10 @@ def _was_held_for_approval(span: ReadSpan, request: _Request | None) -> bool:
     return request is not None and request.result not in ("", "None")
 
 
+def _is_refusal(result: object) -> bool:
+    return isinstance(result, str) and bool(_REFUSAL.match(result))
+
+
 def _likeness(request: _Request, span: ReadSpan) -> tuple[bool, bool]:
     return request.id == span.call_id, parsed(request.arguments) == parsed(span.input)
 
@@ -134,24 +149,26 @@ def _invocation(span: ReadSpan, arguments: dict[str, Any], **more: Any) -> ToolI
 
 def _span_from_messages(request: _Request, gaps: list[str]) -> list[ReadSpan]:
     asked_in = request.asked_in
-    is_framework = asked_in.scope in _TRACE_EVERY_TOOL
-    if is_framework and not request.answered_in:  # Such as the tool through which it gives a structured answer.
-        return []
     span = ReadSpan("tool", request.name, asked_in.end, asked_in.end, asked_in.parent, is_timed=False)
     span.output = request.result
     arguments = parsed(request.arguments.strip() or "{}", **AS_WRITTEN)
     is_handoff = str(request.result).startswith('{"assistant":')
-    if not request.answered_in:
+    lacks_its_span = asked_in.traces_every_tool and not is_handoff
+    if _RUN_BY_THE_PROVIDER.fullmatch(request.id):
+        span.name = request.name.removesuffix("_call")
+    elif not request.answered_in:
+        if lacks_its_span:  # Such as the tool through which a model gives a structured answer.
+            return []
         span.error = NO_RESULT
         gaps.append(
             f"the model asked for {request.name}, and nothing shows whether it ran. "
             'Put @h.span(kind="tool") on that function'
         )
-    elif not isinstance(arguments, dict) or (is_framework and not is_handoff):
+    elif lacks_its_span or not isinstance(arguments, dict) or _is_refusal(request.result):
         span.error = str(request.result)
         span.ran = False
     if not isinstance(arguments, dict):
         arguments = {}
-    span.call = _invocation(span, arguments, unconfirmed=not request.answered_in)
+    span.call = _invocation(span, arguments, unconfirmed=span.error == NO_RESULT)
     span.input = span.call.args
     return [span]

@@ -56,10 +56,11 @@ WITH_A_SUB_AGENT = [
     "triage > gpt-4o-mini",
 ]
 REFUSED = {"name": "refused", "input": "Refund x on B3", "expected_tools": ["refund"]}
+HELD = refund_case("careful", 5, "B4")
 
 
 def test_pydantic_ai(project, desk):
-    results, right = run_desk(project, desk, "pydantic_ai", "whole", "stream", more=[REFUSED])
+    results, right = run_desk(project, desk, "pydantic_ai", "whole", "stream", more=[REFUSED, HELD])
     for result in right:
         check_sub_agent(result)
         assert outline(result) == WITH_A_SUB_AGENT
@@ -67,11 +68,23 @@ def test_pydantic_ai(project, desk):
     assert (crashed["outcome"], crashed["tool_calls"]) == ("broken", ["ask_billing", "refund"])
     assert crashed["tool_invocations"][1]["error"] == "ValueError: the ledger is locked"
     assert crashed["cost"] == pytest.approx(MINI + FULL)
+    assert "it was called, but did not run" in results["careful"]["errors"][0]
     assert results["refused"]["errors"] == ["expected refund: it was called, but did not run"]
 
 
 def test_langgraph(project, desk):
-    results, right = run_desk(project, desk, "langgraph", "whole", "stream", "async", more=[REFUSED])
+    stopped = [refund_case(name, 5, "B4") for name in ("rejected", "paused", "missing")]
+    structured = refund_case("structured", 5, "B5") | {"expected_tools": []}
+    direct = {
+        "name": "direct",
+        "input": "direct",
+        "expected_tools": [{"name": "call_an_agent", "args": {"order": "A1"}}],
+    }
+    more = [REFUSED, *stopped, structured, direct]
+    results, right = run_desk(project, desk, "langgraph", "whole", "stream", "async", more=more)
+    for case in stopped:
+        assert "it was called, but did not run" in str(results[case["name"]]["errors"]), case
+    assert results["structured"]["outcome"] == results["direct"]["outcome"] == "passed"
     for result in right:
         check_sub_agent(result)
         assert outline(result) == WITH_A_SUB_AGENT
@@ -80,8 +93,11 @@ def test_langgraph(project, desk):
 
 
 def test_the_agents_sdk_with_agents_as_tools_and_handoffs(project, desk):
-    stopped = [REFUSED, refund_case("careful", 5, "B4"), refund_case("guarded", 5, "VIP")]
-    results, right = run_desk(project, desk, "agents_sdk", "whole", "stream", "handoff", more=stopped)
+    stopped = [REFUSED, HELD, refund_case("guarded", 5, "VIP"), refund_case("untraced", 5, "VIP")]
+    more = [*stopped, refund_case("approved", 5, "B5")]
+    results, right = run_desk(project, desk, "agents_sdk", "whole", "stream", "handoff", more=more)
+    assert results["approved"]["outcome"] == "passed"
+    assert [call.get("ran", True) for call in results["approved"]["tool_invocations"]] == [False, True]
     for result in right[:8]:
         check_sub_agent(result)
         assert [line.replace("Agent workflow > ", "") for line in outline(result)] == WITH_A_SUB_AGENT

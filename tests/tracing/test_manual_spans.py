@@ -1,6 +1,7 @@
 """`h.span`, and what a trace keeps."""
 
 import asyncio
+import base64
 import json
 import signal
 import sys
@@ -111,6 +112,23 @@ def test_a_history_that_is_sent_again_at_each_call_is_stored_once(tmp_path):
     short, long = looping(40), looping(160)
     assert len(long.model_dump_json()) < 4.3 * len(short.model_dump_json())
     assert long.trace[-1].input[-2:] == [{"$repeated": 317}, {"role": "user", "content": "159 " + "word " * 50}]
+
+
+def test_a_state_keeps_no_picture_and_its_history_once_under_any_name(tmp_path):
+    picture = base64.b64encode(bytes(range(256)) * 4).decode()
+    gene = "ACGT" * 200
+
+    def answer(message):
+        state = {"screen": f"data:image/png;base64,{picture[:80]}", "file": picture, "gene": gene, "steps": []}
+        for number in range(50):
+            state["steps"].append({"note": f"step {number}, " * 20})
+            with h.span("node", input=state):
+                pass
+        return "Done."
+
+    stored = attempt(tmp_path, answer).model_dump_json()
+    assert picture[:80] not in stored and gene in stored
+    assert stored.count("step 10, " * 20) <= 2
 
 
 def test_a_long_text_is_stored_once_and_read_back_in_each_place(tmp_path):

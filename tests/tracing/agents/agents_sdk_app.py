@@ -1,6 +1,7 @@
 from agents import (
     Agent,
     ModelSettings,
+    RunConfig,
     Runner,
     ToolGuardrailFunctionOutput,
     function_tool,
@@ -30,6 +31,13 @@ careful = billing.clone(tools=[function_tool(refund, needs_approval=True)])
 
 async def answer(message):
     agent = {"handoff": front_desk, "careful": careful}.get(message[:7], triage)
+    if "untraced" in message:
+        return (await Runner.run(billing, message, run_config=RunConfig(tracing_disabled=True))).final_output
+    if "approved" in message:
+        held = await Runner.run(careful, message)
+        state = held.to_state()
+        state.approve(held.interruptions[0])
+        return (await Runner.run(careful, state)).final_output
     if "stream" in message:
         run = Runner.run_streamed(agent, message)
         async for _ in run.stream_events():
