@@ -23,6 +23,7 @@ from holodeck.analysis.series import newer_than
 from holodeck.analysis.settled import other_confirmation, retested_copies
 from holodeck.reports import formatting, retests
 from holodeck.reports.html.attempt import attempt_header, verdicts
+from holodeck.reports.html.blame import cause_lines
 from holodeck.reports.html.case_history import history_strip
 from holodeck.reports.html.case_list import case_list
 from holodeck.reports.html.comparison import answers_side_by_side
@@ -271,8 +272,13 @@ def draw_attempt(result: TestResult, marks: list[str], entry: RunEntry, context:
     """Draw an attempt's history, conversation or trace, scores, records and reviews. Return what is to be in view."""
     key = digest([entry.id, result.case_id, result.repeat])
     reader = ExplorerReader(key, attempt_address(result, entry))
-    above = [*attempt_header(result, marks), finding_line(entry.confirmation, result.case_id)]
-    show_blocks([*above, history_of(result, entry, context)], key=f"header-{key}")
+    above = [
+        *attempt_header(result, marks),
+        finding_line(entry.confirmation, result.case_id),
+        cause_lines(context.agent.blame(entry, context.state.history), result.case_id),
+        history_of(result, entry, context),
+    ]
+    show_blocks(above, key=f"header-{key}")
     target = draw_views(result, reader)
     below = [*verdicts(result), *records(result, partial(context.agent.find_file, entry.id))]
     show_blocks(below, key=f"attempt-{key}")

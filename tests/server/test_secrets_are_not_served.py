@@ -1,3 +1,5 @@
+from urllib.parse import urlencode
+
 import yaml
 
 from holodeck.server import http_api
@@ -22,7 +24,12 @@ def test_no_secret_is_in_a_page_a_reply_a_saved_dashboard_or_the_servers_log(pro
             for path, methods in http_api.ROUTES.items()
             if "GET" in methods
         ]
-        paths = [path + "?base=latest" * path.endswith("compare") for path in paths]
+        queries = {
+            "compare": ["?base=latest"],
+            "trace": [f"?{urlencode({'case': case})}" for case in cases],
+            "spans": [f"?{urlencode({'case': case, 'id': 1})}" for case in cases],
+        }
+        paths = [path + query for path in paths for query in queries.get(path.rpartition("/")[2], [""])]
         replies = [
             get(served, path, key=keys["admin"]) for path in (*paths, "/status", "/share/" + share.rpartition("/")[2])
         ]
