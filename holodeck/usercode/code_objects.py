@@ -35,14 +35,18 @@ def attributes_read(code: CodeType) -> set[str]:
 @functools.lru_cache(1024)
 def names_read(code: CodeType) -> list[str]:
     """Return the globals and closure variables that it reads and never sets."""
-    read: dict[str, None] = {}
-    written = set()
-    for instruction in _instructions(code):
-        if instruction.opname in ("LOAD_GLOBAL", "LOAD_DEREF"):
-            read[instruction.argval] = None
-        elif instruction.opname in ("STORE_GLOBAL", "STORE_DEREF"):
-            written.add(instruction.argval)
-    return [name for name in read if name not in written]
+    read = _names(code, "LOAD_GLOBAL", "LOAD_DEREF")
+    return [name for name in read if name not in names_set(code)]
+
+
+@functools.lru_cache(1024)
+def names_set(code: CodeType) -> list[str]:
+    """Return the globals and closure variables that it sets."""
+    return _names(code, "STORE_GLOBAL", "STORE_DEREF")
+
+
+def _names(code: CodeType, *operations: str) -> list[str]:
+    return list(dict.fromkeys(each.argval for each in _instructions(code) if each.opname in operations))
 
 
 def may_keep_state(code: CodeType) -> bool:

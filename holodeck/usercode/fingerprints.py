@@ -73,7 +73,7 @@ def texts_named(function: Callable[..., Any]) -> Iterator[str]:
 
 def texts_held(function: Callable[..., Any]) -> Iterator[tuple[str, str]]:
     """Yield every text that a function holds outside arrays and tables, with the name of its variable or key."""
-    for held in held_values(function, Level.INTERNAL, with_arrays=False):
+    for held in held_values(function, Level.REBOUND, with_arrays=False):
         yield from _texts(held)
 
 

@@ -46,6 +46,8 @@ class Level(enum.IntEnum):
     IN_AN_ATTRIBUTE = 2
     INTERNAL = 3
     """Within the workings of a library's object."""
+    REBOUND = 4
+    """In a variable that the code itself sets, as it does for a client that it makes on its first call."""
 
 
 class Held(NamedTuple):
@@ -189,17 +191,23 @@ def _parts_of_function(held: Held) -> Iterator[Held]:
             yield from (scope.part(key, vars(value)[key], extends_path=True) for key in used)
         else:
             yield scope.part(name, value, extends_path=True)
+    for name, value in _variables(function, code_objects.names_set(code)):
+        yield scope.part(name, value, Level.REBOUND)
 
 
-def _variables_used(function: FunctionType) -> Iterator[tuple[str, Any]]:
-    code = function.__code__
-    cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
-    for name in code_objects.names_read(code):
+def _variables(function: FunctionType, names: list[str]) -> Iterator[tuple[str, Any]]:
+    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+    for name in names:
         if name in cells:
             with suppress(ValueError):  # The variable has no value yet.
                 yield name, cells[name].cell_contents
         elif name in function.__globals__:
             yield name, function.__globals__[name]
+
+
+def _variables_used(function: FunctionType) -> Iterator[tuple[str, Any]]:
+    code = function.__code__
+    yield from _variables(function, code_objects.names_read(code))
     yield from zip(reversed(code.co_varnames[: code.co_argcount]), reversed(function.__defaults__ or ()), strict=False)
     yield from (function.__kwdefaults__ or {}).items()
 
