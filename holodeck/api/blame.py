@@ -14,7 +14,7 @@ from holodeck.api.experiments import BlameObserver, Experiments, OldModelError, 
 from holodeck.api.mended_prompt import MendedPrompt
 from holodeck.api.mixtures import Mixtures
 from holodeck.api.options import RunOptions
-from holodeck.api.rebuilding import AgentLoader
+from holodeck.api.rebuilding import AgentLoader, announce_imports
 from holodeck.api.session import AgentSession
 from holodeck.api.two_runs import TwoRuns
 from holodeck.reports.blame import Estimate, Repair
@@ -48,6 +48,7 @@ class BlameSession(AgentSession):
     def plan(self) -> "PendingBlame":
         """Split the difference into edits. This imports the user's code, calls no model, and raises ConfigError."""
         runs = self.sides.base, self.sides.new
+        announce_imports(self.file, "each mixture of the setups")
         mixtures = Mixtures(self._rebuilder(self.file, self.options.params), *runs)
         return PendingBlame(
             mixtures, self._sorted_cases(mixtures), blame_file(self.project.folder, *runs), self._mended

@@ -39,7 +39,7 @@ class ConfirmSession(Session):
             log.info("%s", line)
         rebuilder = self._rebuilder(self.file, self.options.params)
         try:
-            plan = rebuilder.plan_setup_of(self._entry)
+            plan = rebuilder.plan_setup_of(self._entry, is_first=True)
             changed = plan.suite.used_data.changed_since(self._source.metadata)
             if changed:
                 raise NotRebuildableError(f"{changed[0]} has changed since")

@@ -50,7 +50,7 @@ class Experiments:
         self._recorded = recorded
         suite = mixtures.new_plan.suite
         self._pacer = Pacer(suite.invocation.budget, suite.settings.parallel_test_cases)
-        self._pool = SetupPool(self._plan_of)
+        self._pool = SetupPool(self._plan_of, self._pacer.turns)
         self._costs: list[float | None] = []
         self._of_any_model = Availability()
         self._of_old_model = Availability()

@@ -1,5 +1,6 @@
 """Make an earlier run's setup again, from today's agent file."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,11 +18,25 @@ from holodeck.runner.suite import Suite
 from holodeck.runs.entry import RunEntry
 from holodeck.usercode.fresh_import import on_fresh_import
 
+log = logging.getLogger(__name__)
+
 
 class AgentLoader(Protocol):
     """Loads the agent with these params."""
 
     def __call__(self, *, params: dict[str, str], overrides: SetupOverrides | None = None) -> AgentFile: ...
+
+
+def imports_its_target(file: AgentFile) -> bool:
+    """Return whether the target is Python in a file or a module, and not a function that the caller handed over."""
+    target = file.agent.target
+    return bool(target and target.python and target.python not in file.functions)
+
+
+def announce_imports(file: AgentFile, for_what: str) -> None:
+    """Say beforehand that what the target's modules do on import will be done again, if it will."""
+    if imports_its_target(file):
+        log.info("The target's code is imported again for %s, so what it does on import is repeated.", for_what)
 
 
 def refuse_another_destination(today: AgentFile, saved: AgentFile) -> None:
@@ -59,27 +74,30 @@ class Rebuilder:
         target = self.today.agent.target
         return target.python if target else None
 
-    def plan(self, overrides: SetupOverrides | None = None) -> Plan:
-        """Plan every case once. Raises ConfigError."""
+    def plan(self, overrides: SetupOverrides | None = None, *, is_first: bool = False) -> Plan:
+        """Plan every case once. The command's first setup needs no import of its own. Raises ConfigError."""
         if not overrides:
             return self._plan_of(self.today)
         file = self.load(params=dict(overrides.params), overrides=overrides)
         file.require_variables()
-        if not self.python_target:
+        if is_first or not self.python_target:
             return self._plan_of(file)
-        plan = None
-        if self.python_target not in file.functions:
-            plan = on_fresh_import(partial(self._plan_of, file))
-        return plan or replace(self._plan_of(file), may_keep_a_setup=True)
+        fresh = None
+        if imports_its_target(file):
+            fresh = on_fresh_import(partial(self._plan_of, file))
+        if not fresh:
+            return replace(self._plan_of(file), may_keep_a_setup=True)
+        plan, modules = fresh
+        return replace(plan, own_import=modules)
 
     def _plan_of(self, file: AgentFile) -> Plan:
         return plan_run(self.make_suite(file), Selection(), 1)
 
-    def plan_setup_of(self, run: RunEntry) -> Plan:
+    def plan_setup_of(self, run: RunEntry, *, is_first: bool = False) -> Plan:
         """Plan every case under exactly the setup that a run had. Raises NotRebuildableError."""
         overrides = self.overrides_of(run)
         try:
-            plan = self.plan(overrides)
+            plan = self.plan(overrides, is_first=is_first)
         except ConfigError as error:
             raise NotRebuildableError(f"today's agent file does not load with it: {error}") from None
         if plan.metadata.setup_hash != run.setup_hash:

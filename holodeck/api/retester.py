@@ -9,7 +9,7 @@ from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.gate import without_known_failures
 from holodeck.analysis.retesting import Investigation, Trial
 from holodeck.analysis.series import has_same_setup
-from holodeck.api.rebuilding import Rebuilder
+from holodeck.api.rebuilding import Rebuilder, announce_imports
 from holodeck.config.setups import NotRebuildableError, switches_that_differ
 from holodeck.errors import ConfigError
 from holodeck.reports import retests as wording
@@ -133,6 +133,7 @@ class Retester:
         switches = switches_that_differ(old_params, self._rebuilder.today.agent.params or {})
         if switches and self._rebuilder.python_target:
             raise NotRebuildableError(f"its param {switches[0]} is a switch, which may have side effects")
+        announce_imports(self._rebuilder.today, "the old setup")
         return self._rebuilder.plan_setup_of(base)
 
     async def _started(

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 
 from holodeck.agent.factories import swept_settings
@@ -10,7 +11,13 @@ from holodeck.api.baseline import NamedBaseline
 from holodeck.api.options import RunOptions
 from holodeck.api.pending_run import PendingRun
 from holodeck.api.project import Project
-from holodeck.api.rebuilding import AgentLoader, Rebuilder, refuse_another_destination
+from holodeck.api.rebuilding import (
+    AgentLoader,
+    Rebuilder,
+    announce_imports,
+    imports_its_target,
+    refuse_another_destination,
+)
 from holodeck.api.regrader import Regrader
 from holodeck.api.retester import Retester
 from holodeck.config.loader import AgentFile
@@ -25,7 +32,8 @@ from holodeck.runner.resume import find_unfinished, plan_rest
 from holodeck.runner.selection import Selection
 from holodeck.runner.suite import Invocation, Suite
 from holodeck.runs.store import slugify
-from holodeck.usercode.isolation import ProjectScope
+from holodeck.usercode.fresh_import import on_fresh_import
+from holodeck.usercode.isolation import ProjectScope, imported_code
 
 _LONGEST_SUFFIX = 40
 
@@ -117,6 +125,7 @@ class EvaluateSession(Session):
         make_plan = partial(_plan, selection=self._selection())
         if self.run_count > 1:
             self._dry_run(make_plan)
+            announce_imports(self.file, "each later run")
         last: PendingRun | None = None
         for file, params, suffix in zip(self._files, self._combinations, self._report_suffixes(), strict=True):
             if last:
@@ -125,10 +134,17 @@ class EvaluateSession(Session):
                 return
             outputs = [path.parent / f"{path.stem}{suffix}{path.suffix}" for path in self.options.output]
             options = self.options.model_copy(update={"output": outputs})
-            suite = self._suite(file, swept=self._swept)
-            retester = self._retester(suite, params)
-            last = PendingRun(suite, make_plan, options, self._baseline, retester, regrader=Regrader(self.project))
-            yield last
+            make_run = partial(self._pending_run, file, params, make_plan, options)
+            last, modules = _on_its_own_import(make_run, file) if last else (make_run(), nullcontext())
+            with modules:
+                yield last
+
+    def _pending_run(
+        self, file: AgentFile, params: dict[str, str], make_plan: Callable[[Suite], Plan], options: RunOptions
+    ) -> PendingRun:
+        suite = self._suite(file, swept=self._swept)
+        retester = self._retester(suite, params)
+        return PendingRun(suite, make_plan, options, self._baseline, retester, regrader=Regrader(self.project))
 
     def _retester(self, suite: Suite, params: dict[str, str]) -> Retester | None:
         if not (self._baseline and suite.settings.confirm):
@@ -203,6 +219,23 @@ class EvaluateSession(Session):
         if len(set(suffixes)) < len(suffixes):
             return [f"-{number}{suffix}" for number, suffix in enumerate(suffixes, 1)]
         return suffixes
+
+
+def _on_its_own_import(
+    make_run: Callable[[], PendingRun], file: AgentFile
+) -> tuple[PendingRun, AbstractContextManager[None]]:
+    """Return a later run of a sweep, and what puts its modules in place. A Python target may build its agent once."""
+    fresh = on_fresh_import(make_run) if imports_its_target(file) else None
+    if fresh:
+        run, modules = fresh
+        return run, imported_code().using(modules)
+    run = make_run()
+    if file.agent.target and file.agent.target.python:
+        run.plan.suite.note(
+            "The target cannot be imported afresh. If it builds its agent only once, this run's answers come from "
+            "the agent of the sweep's first run."
+        )
+    return run, nullcontext()
 
 
 def _plan(suite: Suite, selection: Selection) -> Plan:

@@ -16,6 +16,7 @@ from holodeck.runner.plan import Plan
 from holodeck.runner.recorded_attempt import recorded_attempt
 from holodeck.runs.results import TestResult
 from holodeck.runs.tally import total_cost
+from holodeck.usercode.fresh_import import ImportTurns
 
 
 def cost_of(result: TestResult) -> float | None:
@@ -30,19 +31,20 @@ class Pacer:
         self._budget = budget
         self._slots = asyncio.Semaphore(concurrency)
         self._one_finished = asyncio.Event()
+        self.turns = ImportTurns()
 
     async def attempt(
         self, setup: "LiveSetup", case_id: str, files: Path, prompt: str | None = None
     ) -> TestResult | None:
         """Make one attempt, or return None if the budget has no room for it. `prompt` replaces the setup's own."""
         job = setup.next_job(case_id, prompt)
-        async with self._slots:
+        async with self.turns.of(setup.plan.own_import), self._slots:
             while not self._budget.begin(turns=len(job.case.case.questions)):
                 if self._budget.ended_because:
                     return None
                 self._one_finished.clear()
                 await self._one_finished.wait()
-            result, _ = await recorded_attempt(job, setup.responder, setup.plan.suite, files)
+            result, _ = await recorded_attempt(job, setup.responder, setup.plan.suite, files, learns_secrets=True)
             self._budget.finish(result)
             self._one_finished.set()
         return result

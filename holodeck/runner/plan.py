@@ -27,6 +27,7 @@ from holodeck.runs.metadata import SCORING_VERSION, EvalRunMetadata, ReportSumma
 from holodeck.runs.results import TestResult
 from holodeck.runs.retests import Retest
 from holodeck.runs.tally import Tally, tally
+from holodeck.usercode.isolation import ModuleSet
 
 
 @dataclass
@@ -52,6 +53,8 @@ class Plan:
     interrupted: list[TestResult] = field(default_factory=list)
     is_only_retested: bool = False
     """Whether it has a saved run's attempts as they are, for `confirm` to add to."""
+    own_import: ModuleSet | None = None
+    """The modules of its Python target, if that was imported afresh for it."""
     may_keep_a_setup: bool = False
     """Whether its Python target also serves other setups, and so may answer with an agent built for one of those."""
 

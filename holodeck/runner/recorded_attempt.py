@@ -12,9 +12,12 @@ from holodeck.runs.results import TestResult
 
 
 async def recorded_attempt(
-    job: Job, responder: Responder, suite: Suite, files: Path
+    job: Job, responder: Responder, suite: Suite, files: Path, *, learns_secrets: bool = False
 ) -> tuple[TestResult, Mistake | None]:
-    """Make an attempt. The files that it records go into the folder `files`."""
+    """Make an attempt. The files that it records go into the folder `files`.
+
+    `learns_secrets` is for one that is not redacted again later, and may have fetched a key.
+    """
     recording = Recording()
     try:
         with recording_into(recording):
@@ -22,6 +25,8 @@ async def recorded_attempt(
     except InterruptedAttempt as interrupted:
         interrupted.result = _redacted(interrupted.result, recording, suite.scrubber_for(job.case))
         raise
+    if learns_secrets:
+        suite.learn_secrets()
     if job.earlier:
         restore_agent_records(result, job.earlier)
     scrubber = suite.scrubber_for(job.case)

@@ -23,6 +23,14 @@ from holodeck.usercode.file_tracking import is_users_own
 _POLL_S = 0.01
 
 
+@dataclass(eq=False)
+class ModuleSet:
+    """One import of a project's code, while it is out of `sys.modules`."""
+
+    modules: dict[str, ModuleType] = field(default_factory=dict)
+    loaded: dict[object, Any] = field(default_factory=dict)
+
+
 @dataclass
 class ImportedCode:
     """The modules that one project has imported from files."""
@@ -52,39 +60,40 @@ class ImportedCode:
 
     def restore(self) -> None:
         """Forget the project's modules, so that the next call reads its own files, as they are by then."""
-        for name in self._own_packages():
-            _remove_package(name)
+        roots = [*self._folders, *(Path(entry).resolve() for entry in sys.path if entry not in self._path_before)]
+        for name, location in self._own_packages().items():
+            if name in self._imported or any(map(location.is_relative_to, roots)):
+                _remove_package(name)
         sys.modules.update(self._set_aside)
         sys.path[:] = self._path_before
 
     def own_files(self) -> list[Path]:
         """Return the Python files of the project's modules."""
-        packages = set(self._own_packages())
+        packages = self._own_packages()
         modules = [module for name, module in sys.modules.copy().items() if name.partition(".")[0] in packages]
         return [path for path in map(own_location, modules) if path and path.is_file()]
 
     @contextmanager
-    def forgotten(self) -> Iterator[None]:
-        """Have the project's modules imported again within this, and put the present ones back afterwards."""
-        loaded, self.loaded = self.loaded, {}
-        present = {
-            name: module for package in self._own_packages() for name, module in _remove_package(package).items()
-        }
+    def using(self, other: ModuleSet) -> Iterator[None]:
+        """Put other modules in the place of the project's within this. Those that are imported meanwhile join them."""
+        self._exchange(other)
         try:
             yield
         finally:
-            for package in self._own_packages():
-                _remove_package(package)
-            sys.modules.update(present)
-            self.loaded = loaded
+            self._exchange(other)
 
-    def _own_packages(self) -> Iterator[str]:
-        roots = [*self._folders, *(Path(entry).resolve() for entry in sys.path if entry not in self._path_before)]
+    def _exchange(self, other: ModuleSet) -> None:
+        present: dict[str, ModuleType] = {}
+        for package in self._own_packages():
+            present |= _remove_package(package)
+        sys.modules.update(other.modules)
+        other.modules = present
+        other.loaded, self.loaded = self.loaded, other.loaded
+
+    def _own_packages(self) -> dict[str, Path]:
         new_packages = [name for name in sys.modules.copy() if "." not in name and name not in self.modules_before]
-        for name in new_packages:
-            location = own_location(sys.modules.get(name))
-            if location and (name in self._imported or any(map(location.is_relative_to, roots))):
-                yield name
+        locations = {name: own_location(sys.modules.get(name)) for name in new_packages}
+        return {name: location for name, location in locations.items() if location}
 
 
 def own_location(module: object) -> Path | None:

@@ -3,6 +3,7 @@
 import json
 import re
 import signal
+import sys
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -247,17 +248,50 @@ def test_a_target_that_builds_its_agent_once_gets_each_prompt_in_retests_and_in_
     assert culprit["edits"] == [{"kind": "added", "old": "", "new": "break c1."}]
 
 
-@pytest.mark.parametrize(
-    "app",
-    [
-        "def answer(message, prompt):\n    import built\n    return built.answer(message, prompt)",
-        "import sys\nassert not hasattr(sys, 'once')\nsys.once = True\nfrom built import answer",
-    ],
-    ids=["late import", "imports only once"],
-)
-def test_a_target_that_cannot_be_imported_afresh_is_not_said_to_fail_with_the_old_prompt(agent, project, app):
+FINDS_MODULES_BY_NAME = """
+import importlib, pickle, secrets
+api_token = None
+with open("imports.log", "a") as log:
+    log.write("imported\\n")
+
+class Memory:
+    pass
+
+def answer(message, prompt):
+    global api_token
+    api_token = api_token or "tk9Zq" + secrets.token_hex(12)
+    assert isinstance(pickle.loads(pickle.dumps(Memory())), Memory)
+    return {"text": importlib.import_module("built").answer(message, prompt), "context": [api_token]}
+"""
+
+
+def test_each_setup_has_its_own_modules_while_it_answers_and_each_import_is_announced(agent, project):
     project.write("built.py", BUILT_ONCE)
-    project.write("app.py", app)
+    project.write("app.py", FINDS_MODULES_BY_NAME)
+    agent.run(size=2, text="Help.")
+    done = agent.gate(size=2, text="Help.\nSmile.\nbreak c1.")
+    assert ("with v2, passed 3 of 3 with v1\n" in done.out, "imported again for the old" in done.err) == (True, True)
+    imports = (project.folder / "imports.log").read_text().split()
+    assert (len(imports), "tk9Zq" in json.dumps(project.last_run())) == (3, False)
+    done = project.run("test", "blame", "--json")
+    assert ([each["cases"] for each in done.json["culprits"]], "imported again" in done.err) == ([["c1"]], True)
+
+
+def test_each_run_of_a_sweep_builds_its_own_agent_or_says_that_it_may_not_have(agent, project):
+    def sweep(**more):
+        results = holodeck.evaluate(project.folder, sweep={"skip": ["c0", "c9"]}, **more)
+        return [result.pass_rate for result in results], " ".join(results[1].run.metadata.notes)
+
+    project.write("built.py", BUILT_ONCE)
+    project.write("app.py", "def answer(message, prompt):\n    import built\n    return built.answer(message, prompt)")
+    agent.write(size=2, params={"skip": "c0"}, instructions={"inline": "break ${params.skip}."})
+    assert (sweep(), {"app", "built"} & sys.modules.keys()) == (([0.5, 1], ""), set())
+    assert "cannot be imported afresh" in sweep(target=lambda message, prompt: "yes")[1]
+
+
+def test_a_target_that_cannot_be_imported_afresh_is_not_said_to_fail_with_the_old_prompt(agent, project):
+    project.write("built.py", BUILT_ONCE)
+    project.write("app.py", "import sys\nassert not hasattr(sys, 'once')\nsys.once = True\nfrom built import answer")
     agent.run(size=2)
     done = agent.gate(size=2, broken=[1])
     assert (done.code, "which now fails too, unless the target kept" in done.out) == (1, True)
