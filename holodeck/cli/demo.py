@@ -22,8 +22,8 @@ def demo(recorded: bool, port: int, host: str, no_browser: bool) -> None:
     """See HoloDeck at work, with no key.
 
     Copies an agent with four tools into ./holodeck-demo, and runs three versions of its prompt on a small local model.
-    The third breaks some tool calls, so the demo retests those cases, finds the edit that broke them, and opens the
-    dashboard on one of them. The first time, it downloads the model (705 MB).
+    The third breaks some tool calls, so the demo retests those cases and opens the dashboard on the trace of one.
+    The first time, it downloads the model (705 MB).
 
     \b
     Example:
@@ -52,8 +52,10 @@ def demo(recorded: bool, port: int, host: str, no_browser: bool) -> None:
         code = _run_prompts(results, file.name)
         if code not in (exit_codes.OK, exit_codes.FAILED):
             sys.exit(code)
+        click.echo(f"\nTo find the edit that made v3 worse, run `holodeck test blame v2 v3 --agent {folder}`.")
+        click.echo("The Explorer then names it above each case that it broke.")
     click.echo(f"\nNow edit {folder / 'prompt.md'} and run `holodeck test {folder}`. The dashboard follows.")
-    sys.exit(launch([folder], listener, open_browser=not no_browser, page="Explorer"))
+    sys.exit(launch([folder], listener, open_browser=not no_browser, page="Explorer", query={"view": "trace"}))
 
 
 def _run_prompts(results: Path, name: str) -> int:
@@ -89,18 +91,4 @@ def _run_prompts(results: Path, name: str) -> int:
         code = run_in_terminal(session, lists_failures=False)
         if code > exit_codes.FAILED:
             return code
-        if baseline and code == exit_codes.FAILED:
-            return _blame(baseline)
     return exit_codes.OK
-
-
-def _blame(baseline: str) -> int:
-    from holodeck.api.blame import BlameSession
-    from holodeck.cli.blaming import blame_in_terminal
-    from holodeck.cli.running import run_options
-    from holodeck.config.loader import load_agent
-
-    click.echo(f"\nFinding the edit that did it, as `holodeck test blame {baseline} --agent {FOLDER}` does.")
-    load = partial(load_agent, FOLDER)
-    session = BlameSession(load, baseline, "latest", run_options({}), str(FOLDER / "agent.yaml"), None)
-    return blame_in_terminal(session, as_json=False, is_agreed=False)

@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 import webbrowser
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import urlencode
@@ -60,11 +60,17 @@ def can_launch(listener: Listener) -> bool:
 
 
 def launch(
-    agent_files: Sequence[Path], listener: Listener, *, open_browser: bool, with_status: bool = False, page: str = ""
+    agent_files: Sequence[Path],
+    listener: Listener,
+    *,
+    open_browser: bool,
+    with_status: bool = False,
+    page: str = "",
+    query: Mapping[str, str] | None = None,
 ) -> int:
     """Serve the agents at these paths until the server ends or is interrupted, and return the exit code.
 
-    The links lead to `page`, or else to the agents' home page.
+    The links lead to `page`, with `query` in its address, or else to the agents' home page.
     """
     agents = list(open_agents(agent_files).values())
     if not can_launch(listener):
@@ -82,9 +88,10 @@ def launch(
         environment.PUBLIC_URL: listener.public_url or "",
         environment.STATUS_PAGE: "1" if with_status else "",
     }
+    query = query or {}
     links = {
-        "Local link:": _link(listener.local_url, page, agents, login=login),
-        "Team link:": _link(listener.team_url, page, agents, key=keys.read().viewer_key),
+        "Local link:": _link(listener.local_url, page, agents, **query, login=login),
+        "Team link:": _link(listener.team_url, page, agents, **query, key=keys.read().viewer_key),
     }
     if with_status:
         links["Status:"] = f"{listener.team_url}/status"
@@ -92,7 +99,7 @@ def launch(
     def on_serving() -> None:
         _print_links(listener, links)
         if open_browser:
-            _open_browser(_link(listener.local_url, page, agents, login=one_time_login))
+            _open_browser(_link(listener.local_url, page, agents, **query, login=one_time_login))
 
     if not listener.is_private:
         echo(_NETWORK_WARNING)

@@ -1,5 +1,4 @@
 import json
-import re
 
 import yaml
 from playwright.sync_api import expect
@@ -10,42 +9,39 @@ from holodeck.runs.index import RunIndex
 from tests.support.project import free_port
 
 NAME = "Fernhill Zoo ticket desk"
-CAUSE = 'replaced line 3, "Dates must be in YYYY-MM-DD format'
 
 
 def demo_runs(project):
     return RunIndex(project.folder / "holodeck-demo/results/fernhill-zoo-ticket-desk", NAME).history().runs
 
 
-def expect_a_broken_call_and_its_cause(page):
-    expect(page.locator(".hd-cause")).to_contain_text(CAUSE, timeout=30_000)
-    expect(page.locator(".hd-finding")).to_contain_text("confirmed regression")
-    expect(page.get_by_text("cannot read the date").locator("visible=true").first).to_be_visible()
+def expect_the_trace_of_a_broken_call(page):
+    expect(page.locator(".hd-finding")).to_contain_text("confirmed regression", timeout=30_000)
+    expect(page.locator(".hd-views [aria-current]")).to_contain_text("Trace")
+    expect(page.get_by_text("cannot read the date").first).to_be_in_viewport()
 
 
-def test_the_demo_really_runs_three_prompts_and_opens_on_the_edit_that_broke_a_call(project, small_model, visit):
-    # One case and one edit keep this short. With each prompt, the model is far from making any other call.
-    files = example_files("demo")
-    edited = re.sub("Dates .*", re.search("Dates .*", files["prompt.md"])[0], files["earlier/v2.md"])
-    project.write("holodeck-demo/prompt.md", edited.replace("version: v2", "version: v3"))
-    agent = yaml.safe_load(files["agent.yaml"])
+def test_the_demo_really_runs_three_prompts_and_opens_on_a_broken_call(project, small_model, visit):
+    # One case keeps this short. With each prompt, the model is far from making any other call.
+    agent = yaml.safe_load(example_files("demo")["agent.yaml"])
     agent["test_cases"] = [case for case in agent["test_cases"] if case["name"] == "summer holiday"]
     del agent["presets"], agent["dashboard"]
     project.write("holodeck-demo/agent.yaml", yaml.safe_dump(agent))
     for name, text in example_files("recorded").items():
         project.write(f"holodeck-demo/results/fernhill-zoo-ticket-desk/{name}", text.encode())
     with project.serve(command=["demo"], seconds=300) as served:
-        expect_a_broken_call_and_its_cause(visit(served.link("Local")))
+        expect_the_trace_of_a_broken_call(visit(served.link("Local")))
     runs = demo_runs(project)
     assert [run.tally.passed for run in runs] == [0, 1, 0]
     assert all(run.label is None and run.tally.tokens for run in runs)
 
 
-def test_the_recorded_demo_opens_on_the_same_and_the_users_edits_stay(project, visit):
+def test_the_recorded_demo_names_the_edit_too_and_the_users_edits_stay(project, visit):
     project.write("holodeck-demo/prompt.md", "My own prompt.")
     with project.serve("--recorded", command=["demo"]) as served:
         page = visit(served.link("Local"))
-        expect_a_broken_call_and_its_cause(page)
+        expect_the_trace_of_a_broken_call(page)
+        expect(page.locator(".hd-cause")).to_contain_text('replaced line 3, "Dates must be in YYYY-MM-DD format')
         page.get_by_role("link", name="Summary", exact=True).click()
         expect(page.locator(".hd-runs tbody tr", has_text="recorded")).to_have_count(3, timeout=30_000)
         expect(page.locator("[data-cases=regressed]")).to_have_count(1)
