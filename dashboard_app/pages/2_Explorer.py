@@ -11,9 +11,9 @@ from dashboard_app import address, loader
 from dashboard_app.components.attempt_views import Target, bring_into_view, draw_views
 from dashboard_app.components.counted import draw_counted_list, read_counted
 from dashboard_app.components.draw import offer_reports, show, show_blocks, show_empty
+from dashboard_app.components.extra_attempts import draw_interrupted, draw_retests
 from dashboard_app.components.outcome_filter import DROPPED_BY_A_FILTER, draw_outcome_filter
 from dashboard_app.components.readers import ExplorerReader
-from dashboard_app.components.retests import draw_retests
 from dashboard_app.components.reviewing import draw_review
 from dashboard_app.components.search_all import draw_search_of_all_runs
 from dashboard_app.components.sharing import draw_sharing
@@ -108,6 +108,7 @@ def draw_run(context: PageContext) -> None:
         show_empty("This run cannot be opened", f"{entry.id}.json: {error}.")
         return
     marks = draw_run_facts(entry, context)
+    draw_interrupted(context.agent, entry)
     left, right = st.columns([5, 8], gap="medium")
     with left:
         result = draw_cases(context, run, entry, marks)

@@ -85,7 +85,7 @@ def _print_run(result: EvalResult, project: Project, detail: Detail) -> None:
     listed = [attempt for attempt in attempts if not (mistake and attempt.broken_by_setup)]
     if listed and not detail.quiet and (detail.lists_failures or result.counts.broken):
         echo(["", *terminal.failures(listed, everything=detail.verbose)])
-    _print_early_stop(result, has_answers=bool(listed))
+    _print_early_stop(result, has_answers=bool(listed or result.run.report.interrupted))
     echo(terminal.summary(result.counts, result.run.metadata.wall_time_ms))
     if not mistake:
         echo(formatting.retry_lines(attempts))

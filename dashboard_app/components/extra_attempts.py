@@ -1,5 +1,6 @@
-"""A case's retests in the Explorer."""
+"""The attempts in the Explorer that are in no pass rate: retests, and those that an interruption cut short."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import streamlit as st
@@ -16,20 +17,35 @@ from holodeck.reports.html.tags import heading
 from holodeck.reports.html.waterfall import whole_trace
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.identity import digest
+from holodeck.runs.results import TestResult
 
 
 def draw_retests(agent: Project, entry: RunEntry, case: str) -> None:
-    """Draw a case's retests, if it has any. Each is sent to the browser only once it is opened."""
+    """Draw a case's retests, if it has any."""
     named = retests.by_case(agent.cached_run(entry)).get(case)
     if not named:
         return
-    key = f"retests-{digest([entry.id, case])}"
     show(heading("Retests", RETESTS_NOTE))
-    every = st.expander(formatting.count(len(named), "retest"), key=key, on_change="rerun")
+    results = [(name, retest.result) for name, retest in named]
+    _draw_folded(agent, entry, formatting.count(len(named), "retest"), results, f"retests-{digest([entry.id, case])}")
+
+
+def draw_interrupted(agent: Project, entry: RunEntry) -> None:
+    """Draw the attempts that were under way when the run was interrupted, if it kept any."""
+    results = [(result.case_id, result) for result in agent.cached_run(entry).report.interrupted]
+    if results:
+        title = f"{formatting.count(len(results), 'interrupted attempt')}, in no figure"
+        _draw_folded(agent, entry, title, results, f"interrupted-{digest(entry.id)}")
+
+
+def _draw_folded(
+    agent: Project, entry: RunEntry, title: str, results: Sequence[tuple[str, TestResult]], key: str
+) -> None:
+    """Each is sent to the browser only once it is opened."""
+    every = st.expander(title, key=key, on_change="rerun")
     if not every.open:
         return
-    for number, (name, retest) in enumerate(named):
-        result = retest.result
+    for number, (name, result) in enumerate(results):
         label = markdown_text(f"{formatting.SIGNS[result.status]} {result.status} · {name}")
         one = every.expander(label, key=f"{key}-{number}", on_change="rerun")
         if not one.open:
