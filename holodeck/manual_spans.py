@@ -1,9 +1,11 @@
 """`h.span`, which traces code that no framework does."""
 
+import dataclasses
 import functools
 import inspect
 import time
 import uuid
+from collections import deque
 from collections.abc import AsyncIterator, Callable, Generator, Iterator
 from contextlib import suppress
 from typing import Any, Self, TypeVar, cast
@@ -14,6 +16,9 @@ from holodeck.raw_spans import MANUAL, RawSpan, SpanLog, current_parents, manual
 F = TypeVar("F", bound=Callable[..., Any])
 
 KINDS = ("agent", "model", "tool", "retrieval", "other")
+_DEEPEST = 30
+_MOST_BITS = 10_000
+"""Python refuses to write a much longer number."""
 
 
 class ManualSpan:
@@ -72,10 +77,12 @@ class ManualSpan:
 
     def __call__(self, function: F) -> F:
         """Trace each call of the function, with its arguments and what it returns."""
+        inner = function.func if isinstance(function, functools.partial) else function
+        name = self._name or getattr(inner, "__name__", type(inner).__name__)
 
         def span_for(args: tuple[Any, ...], named: dict[str, Any]) -> ManualSpan:
             given = _arguments(function, args, named) if self._find_log() else None
-            return ManualSpan(self._find_log, self._name or function.__name__, self._kind, given)
+            return ManualSpan(self._find_log, name, self._kind, given)
 
         def plain(*args: Any, **named: Any) -> Any:
             with span_for(args, named) as span:
@@ -123,21 +130,32 @@ def _arguments(function: Callable[..., Any], args: tuple[Any, ...], named: dict[
 
 def snapshot(value: Any) -> Any:
     """Return a copy as plain data, since a history grows. No iterator is used up, and an object is only named."""
-    from pydantic_core import to_jsonable_python
-
     with suppress(Exception):  # Tracing must not break the code that it traces.
-        return to_jsonable_python(_without_iterators(value), fallback=_named, inf_nan_mode="strings")
+        return _plain(value, ())
     return _named(value)
 
 
-def _without_iterators(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_iterators(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_without_iterators(item) for item in value]
-    if isinstance(value, Iterator | bytes):
+def _plain(value: Any, within: tuple[int, ...]) -> Any:
+    """Pydantic is given only single values, since it would use up an iterator that it found in any other."""
+    from pydantic import BaseModel
+    from pydantic_core import to_jsonable_python
+
+    if isinstance(value, Iterator | bytes | bytearray) or id(value) in within or len(within) > _DEEPEST:
         return _named(value)
-    return value
+    if isinstance(value, int) and value.bit_length() > _MOST_BITS:
+        return _named(value)
+    within = (*within, id(value))
+    if isinstance(value, BaseModel):
+        return _plain(value.model_dump(warnings=False), within)
+    if dataclasses.is_dataclass(type(value)):
+        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.repr}
+    if isinstance(value, dict):
+        return {str(_plain(key, within)): _plain(item, within) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset | deque):
+        return [_plain(item, within) for item in value]
+    if type(value) is str:
+        return value
+    return to_jsonable_python(value, fallback=_named, inf_nan_mode="strings")
 
 
 def _named(value: object) -> str:

@@ -31,7 +31,7 @@ class RawSpan:
     error: str | None = None
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class SpanLog:
     """The spans of one turn."""
 
@@ -40,15 +40,25 @@ class SpanLog:
     room: int = MAX_SPANS
     gaps: list[str] = field(default_factory=list)
     """Why spans may be missing."""
+    question: str = ""
+    is_mixed: bool = False
+    """Whether it holds another turn's spans too."""
+    forward: Callable[[Callable[[], RawSpan]], None] | None = None
+    """Takes the spans in its place, once its turn is over."""
 
     def add(self, read: Callable[[], RawSpan]) -> None:
         """Keep a span, if there is room."""
-        if len(self.readers) < self.room:
+        forward = self.forward
+        if forward:
+            forward(read)
+        elif len(self.readers) < self.room:
             self.readers.append(read)
         elif _TOO_MANY not in self.gaps:
             self.gaps.append(_TOO_MANY)
 
 
+unowned = SpanLog(room=0)
+"""For code that runs for no attempt. It has a `forward` while a target answers."""
 _TOO_MANY = f"the attempt made more than {MAX_SPANS:,} spans, and the later ones were not kept"
 
 

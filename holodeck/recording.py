@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar, overload
 
 from holodeck.manual_spans import ManualSpan
-from holodeck.raw_spans import SpanLog
+from holodeck.raw_spans import SpanLog, unowned
 
 F = TypeVar("F", bound=Callable[..., Any])
 log = logging.getLogger(__name__)
@@ -69,7 +69,9 @@ def current_recording() -> Recording | None:
 def current_span_log() -> SpanLog | None:
     """Return the log of the turn that the calling code is answering."""
     recording = _current.get()
-    return recording.spans if recording else None
+    if recording:
+        return recording.spans
+    return unowned if unowned.forward else None
 
 
 class recording_into:  # A class, since it is entered twice for each attempt and a generator costs thrice as much.

@@ -1,6 +1,5 @@
 """Where a target's spans come from: this process, or another one."""
 
-import functools
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -11,7 +10,7 @@ from holodeck.config.extras import install_command
 from holodeck.errors import describe
 from holodeck.raw_spans import SpanLog
 from holodeck.recording import current_recording
-from holodeck.tracing import frameworks
+from holodeck.tracing import frameworks, strays
 from holodeck.usercode.file_tracking import is_users_own
 from holodeck.usercode.parameters import unwrap_partial
 
@@ -50,30 +49,33 @@ class Capture(Protocol):
 def in_process(function: Callable[..., Any], note: Callable[[str], None]) -> Iterator[Capture]:
     """Switch on tracing for a Python target, and yield its capture."""
     with frameworks.switched_on:
-        capture = _InProcess(function)
-        if isinstance(capture.problem(), ImportError):
-            note(f"To see the agent's model and tool calls, install the tracing extra: {install_command('tracing')}")
-        yield capture
+        yield _InProcess(function, note)
 
 
 class _InProcess:
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], note: Callable[[str], None]) -> None:
         self._function = unwrap_partial(function)
+        self._library: str | None = None
+        self._modules_then = 0
+        self._note = note
+        self._look_for_library()
 
     def begin_try(self, log: SpanLog) -> str:
         recording = current_recording()
         assert recording
         recording.spans = log
+        strays.begin_turn(log)
         return ""
 
     async def end_turn(self, log: SpanLog) -> None:
-        """Every span is in the log as soon as it starts."""
+        strays.end_turn(log)
 
     def why_unseen(self) -> str | None:
+        self._look_for_library()
         if not self._library:
             return None
-        problem = self.problem()
-        advice = 'If this turn needs no model, put @h.span(kind="agent") on the target'
+        problem = self._problem()
+        advice = f'{strays.ADVICE}. If this turn needs no model, put @h.span(kind="agent") on the target'
         if self._library in _OTHERS:
             advice = "Switch on its OpenTelemetry instrumentation in your code"
         elif isinstance(problem, ImportError):
@@ -82,12 +84,21 @@ class _InProcess:
             advice = f"Its tracing did not start ({describe(problem)})"
         return f"the agent uses {self._library}, but none of its calls was traced. {advice}"
 
-    def problem(self) -> Exception | None:
+    def _problem(self) -> Exception | None:
         """Return why the tracing of the agent's framework could not be switched on, if it could not."""
         return frameworks.problems.get(_TRACED.get(self._library or "", ""))
 
-    @functools.cached_property
-    def _library(self) -> str | None:
+    def _look_for_library(self) -> None:
+        """The agent may import its framework only when it is called."""
+        if self._library or self._modules_then == len(sys.modules):
+            return
+        self._modules_then = len(sys.modules)
+        self._library = self._find_library()
+        if isinstance(self._problem(), ImportError):
+            command = install_command("tracing")
+            self._note(f"To see the agent's model and tool calls, install the tracing extra: {command}")
+
+    def _find_library(self) -> str | None:
         """Being imported is not enough, since a judge or another test may have done that."""
         used = _packages_used(self._function)
         if not frameworks.is_agents_sdk():
@@ -103,7 +114,7 @@ def _packages_used(function: Callable[..., Any]) -> set[str]:
         function = function.__func__
         pending.append(pending[0].__self__)
     if type(function) is FunctionType:
-        packages.update(function.__code__.co_names)
+        pending += _modules_named(function)
         for cell in function.__closure__ or ():
             with suppress(ValueError):  # A variable that has no value yet.
                 pending.append(cell.cell_contents)
@@ -117,8 +128,15 @@ def _packages_used(function: Callable[..., Any]) -> set[str]:
         namespace = getattr(sys.modules.get(name), "__dict__", {})
         file = namespace.get("__file__")
         if name == "__main__" or (file and is_users_own(file)):
-            pending += namespace.values()
+            values = list(namespace.values())
+            own_functions = [each for each in values if type(each) is FunctionType and each.__module__ == name]
+            pending += values + [module for each in own_functions for module in _modules_named(each)]
     return packages
+
+
+def _modules_named(function: FunctionType) -> list[ModuleType]:
+    """Such as those that it imports when it is called."""
+    return [sys.modules[name] for name in function.__code__.co_names if sys.modules.get(name)]
 
 
 def _module_name(value: Any) -> str:

@@ -40,6 +40,8 @@ _TOKENS = (
 _HIDDEN = "__REDACTED__"
 """What OpenInference writes when it is told to hide content."""
 _LANGCHAIN = "openinference.instrumentation.langchain"
+_FROM_LANGCHAINS_CACHE = re.compile(r'"total_cost": 0[,}]')
+"""Such a reply still has the tokens of the call that first gave it."""
 AGENTS_SDK = "openinference.instrumentation.openai_agents"
 AGENTS_SDK_TOOLS = "holodeck.agents_sdk"
 NOT_RUN = "holodeck.tool.not_run"
@@ -117,6 +119,8 @@ def _read_model_call(span: ReadSpan, attributes: Mapping[str, Any]) -> None:
     counts = [_count(_first(attributes, names)) for names in _TOKENS]
     if any(count is not None for count in counts):
         span.usage = TokenUsage.of(*counts, total=_count(attributes.get("llm.token_count.total")))
+    if span.scope == _LANGCHAIN and _FROM_LANGCHAINS_CACHE.search(str(span.output)):
+        span.usage = TokenUsage()
     if span.scope == MANUAL:
         return
     sent = messages_of(attributes, "input")
@@ -185,7 +189,14 @@ def _documents(attributes: Mapping[str, Any], output: Any) -> list[str]:
         documents = documents["documents"]
     if not isinstance(documents, list):
         documents = [documents]
-    return [_document_text(document) for document in documents if document is not None]
+    return [_document_text(document) for document in documents if _has_content(document)]
+
+
+def _has_content(document: Any) -> bool:
+    """The GenAI conventions ask only for a document's id and score."""
+    if isinstance(document, dict):
+        return not document.keys() <= {"id", "score"}
+    return document is not None
 
 
 def _document_text(document: Any) -> str:

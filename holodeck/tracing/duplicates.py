@@ -38,7 +38,7 @@ def _nested_model_calls(spans: Sequence[ReadSpan]) -> Iterator[tuple[ReadSpan, l
         outer = enclosing.get(span.parent)
         if span.kind == "model":
             enclosing[span] = span
-            if outer:
+            if outer and span.start <= outer.end:  # A stream may leave its span as the current one.
                 within[outer].append(span)
         elif span.kind == "other":  # A call that a tool makes is its own, even while a reply is being streamed.
             enclosing[span] = outer
@@ -51,7 +51,7 @@ def _side_by_side(spans: Sequence[ReadSpan]) -> dict[TimedSpan | None, ReadSpan]
     under_way: list[ReadSpan] = []
     taken: set[tuple[ReadSpan, str]] = set()
     for span in spans:
-        if span.kind not in ("model", "tool"):
+        if span.kind not in ("model", "tool", "retrieval"):
             continue
         under_way = [other for other in under_way if other.end >= span.start]
         alike = [other for other in under_way if (other, span.scope) not in taken and _is_same_call(other, span)]
@@ -69,6 +69,8 @@ def _is_same_call(first: ReadSpan, second: ReadSpan) -> bool:
         return False
     if first.kind == "tool":
         return first.name == second.name
+    if first.kind == "retrieval":
+        return bool(first.input == second.input)
     if first.usage and second.usage:
         return first.usage.completion_tokens == second.usage.completion_tokens
     shorter, longer = sorted([first.model or "", second.model or ""], key=len)

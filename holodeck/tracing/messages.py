@@ -32,7 +32,7 @@ def messages_of(attributes: Mapping[str, Any], side: str) -> list[Message]:
     instructions = parsed(attributes.get("gen_ai.system_instructions"))
     if instructions and side == "input":
         written = [{"role": "system", "parts": instructions}, *written]
-    return [each for entry in _maps(written) for each in _genai_messages(entry)]
+    return [each for entry in maps_in(written) for each in _genai_messages(entry)]
 
 
 def unflattened(attributes: Mapping[str, Any], prefix: str) -> list[dict[str, Any]]:
@@ -78,7 +78,7 @@ def _genai_messages(entry: dict[str, Any]) -> Iterator[Message]:
     parts = entry.get("parts", entry.get("content"))
     if isinstance(parts, str):
         texts.append(parts)
-    for part in _maps(parts):
+    for part in maps_in(parts):
         kind = part.get("type")
         if kind == "tool_call_response":
             yield message("tool", part.get("response", part.get("result")), tool_call_id=str(part.get("id") or ""))
@@ -100,7 +100,8 @@ def _call(call_id: object, name: object, arguments: object) -> dict[str, Any]:
     return {"id": str(call_id or ""), "name": str(name), "arguments": arguments}
 
 
-def _maps(value: Any) -> list[dict[str, Any]]:
+def maps_in(value: Any) -> list[dict[str, Any]]:
+    """Return the maps in what should be a list of them."""
     if not isinstance(value, list):
         return []
     return [item for item in value if isinstance(item, dict)]

@@ -11,7 +11,7 @@ from holodeck.config.written_json import AS_WRITTEN, written_text
 from holodeck.raw_spans import MANUAL
 from holodeck.runs.results import ToolInvocation
 from holodeck.tracing.conventions import AGENTS_SDK, ReadSpan
-from holodeck.tracing.messages import parsed
+from holodeck.tracing.messages import maps_in, parsed
 
 NO_RESULT = "The model asked for this call, and no result of it was seen."
 _NOT_RUN = "It was refused, or held for approval."
@@ -57,9 +57,11 @@ def add_tool_calls(spans: list[ReadSpan], gaps: list[str]) -> None:
             span.error = span.error or str(span.output or _NOT_RUN)
         span.call = _invocation(span, arguments)
         span.input = span.call.args
+    handed_over = _handed_to_the_caller(spans)
     for request in requests:
         if not request.has_span:
-            spans += _span_from_messages(request, gaps)
+            needs_span = request.asked_in.traces_every_tool and request.id not in handed_over
+            spans += _span_from_messages(request, gaps, needs_span=needs_span)
     spans.sort(key=lambda span: span.start)
 
 
@@ -147,13 +149,22 @@ def _invocation(span: ReadSpan, arguments: dict[str, Any], **more: Any) -> ToolI
     return ToolInvocation.of(span.name, plain, span.output, error=span.error, ran=span.ran, **more)
 
 
-def _span_from_messages(request: _Request, gaps: list[str]) -> list[ReadSpan]:
+def _handed_to_the_caller(spans: Iterable[ReadSpan]) -> set[str]:
+    """The ids of pydantic-ai's external calls, which the code around the agent runs."""
+    ids: set[str] = set()
+    for span in spans:
+        if span.kind == "agent" and isinstance(span.output, dict):
+            ids.update(str(call.get("tool_call_id")) for call in maps_in(span.output.get("calls")))
+    return ids
+
+
+def _span_from_messages(request: _Request, gaps: list[str], *, needs_span: bool) -> list[ReadSpan]:
     asked_in = request.asked_in
     span = ReadSpan("tool", request.name, asked_in.end, asked_in.end, asked_in.parent, is_timed=False)
     span.output = request.result
     arguments = parsed(request.arguments.strip() or "{}", **AS_WRITTEN)
     is_handoff = str(request.result).startswith('{"assistant":')
-    lacks_its_span = asked_in.traces_every_tool and not is_handoff
+    lacks_its_span = needs_span and not is_handoff
     if _RUN_BY_THE_PROVIDER.fullmatch(request.id):
         span.name = request.name.removesuffix("_call")
     elif not request.answered_in:

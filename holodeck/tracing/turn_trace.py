@@ -67,6 +67,9 @@ def read_trace(log: SpanLog) -> TurnTrace:
     add_tool_calls(spans, gaps)
     if _hides_its_calls(spans):
         gaps.append(_NO_CONTENT)
+    for span in spans:
+        if log.is_mixed and span.call:
+            span.call.unconfirmed = True
     return TurnTrace(spans, list(dict.fromkeys(gaps)), bool(log.gaps))
 
 

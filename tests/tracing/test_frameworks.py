@@ -80,11 +80,12 @@ def test_langgraph(project, desk):
         "input": "direct",
         "expected_tools": [{"name": "call_an_agent", "args": {"order": "A1"}}],
     }
-    more = [REFUSED, *stopped, structured, direct]
+    more = [REFUSED, *stopped, structured, direct, refund_case("cached", 5, "B6")]
     results, right = run_desk(project, desk, "langgraph", "whole", "stream", "async", more=more)
     for case in stopped:
         assert "it was called, but did not run" in str(results[case["name"]]["errors"]), case
     assert results["structured"]["outcome"] == results["direct"]["outcome"] == "passed"
+    assert results["cached"]["cost"] == pytest.approx(FULL)
     for result in right:
         check_sub_agent(result)
         assert outline(result) == WITH_A_SUB_AGENT

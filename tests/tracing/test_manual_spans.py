@@ -2,11 +2,16 @@
 
 import asyncio
 import base64
+import dataclasses
+import functools
 import json
+import math
 import signal
 import sys
 import time
+from collections.abc import Iterable
 
+import pydantic
 import pytest
 
 import holodeck
@@ -129,6 +134,28 @@ def test_a_state_keeps_no_picture_and_its_history_once_under_any_name(tmp_path):
     stored = attempt(tmp_path, answer).model_dump_json()
     assert picture[:80] not in stored and gene in stored
     assert stored.count("step 10, " * 20) <= 2
+
+
+def test_a_span_uses_up_no_iterator_and_takes_any_value(tmp_path):
+    @dataclasses.dataclass
+    class Page:
+        rows: Iterable[int]
+        key: str = dataclasses.field(default="kept to itself", repr=False)
+
+    class Table(pydantic.BaseModel):
+        rows: Iterable[int]
+
+    def answer(message):
+        odd = {(1, 2): 10**5000, "text": "\ud800", "number": math.nan}
+        odd["itself"] = odd
+        echo = h.span(kind="tool")(functools.partial(lambda *values: values))
+        page, table, _ = echo(Page(iter([1, 2])), Table(rows=iter([3])), odd)
+        return str([*page.rows, *table.rows])
+
+    result = attempt(tmp_path, answer)
+    assert (result.outcome, result.agent_response) == ("passed", "[1, 2, 3]")
+    page, _, odd = result.tool_invocations[0].result
+    assert (page, odd["itself"]) == ({"rows": "<list_iterator>"}, "<dict>")
 
 
 def test_a_long_text_is_stored_once_and_read_back_in_each_place(tmp_path):

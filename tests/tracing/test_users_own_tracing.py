@@ -97,7 +97,15 @@ def test_an_agent_that_imports_and_traces_itself_late_is_traced_once_and_uploads
 
 
 def test_without_the_extra_a_check_of_unseen_calls_is_broken_and_says_what_to_install(project, desk):
-    project.write("app.py", "import sys\nsys.modules['openinference'] = None\nfrom openai_app import answer")
+    source = """
+        import sys
+        sys.modules["openinference"] = None
+
+        def answer(message):
+            import openai_app
+            return openai_app.answer(message)
+    """
+    project.write("app.py", source)
     project.write(
         "graders.py", "def quiet(seen):\n    return not seen.tool_invocations\ndef said(seen):\n    return True"
     )

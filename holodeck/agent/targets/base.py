@@ -98,7 +98,7 @@ class _TargetConversation:
     async def ask(self, text: str, files: Sequence[Attachment], answer: Answer) -> None:
         capture = self._target.capture
         request = TargetRequest(text, self._prompt, self._history, self._id, self._vars, files, self._session)
-        self._log = SpanLog(room=self._log.room - len(self._log.readers))
+        self._log = SpanLog(room=self._log.room - len(self._log.readers), question=text)
         returned = None
         try:
             given = await with_retries("target", partial(self._send, request), self._policy, answer.tracker)

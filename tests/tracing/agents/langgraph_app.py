@@ -2,6 +2,7 @@ import pydantic
 from billing import refund
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langchain_core.caches import InMemoryCache
 from langchain_core.tools import tool
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
@@ -61,7 +62,14 @@ def structured(state):
     model.with_structured_output(schema, method="function_calling").invoke(state["messages"])
 
 
+def cached(state):
+    caching = ChatOpenAI(model="gpt-4o", cache=InMemoryCache())
+    for _ in range(2):
+        caching.invoke(state["messages"])
+
+
 STYLES = {
+    "cached": cached,
     "rejected": rejected,
     "structured": structured,
     "paused": lambda state: by_hand(refund_if_approved).invoke(state, thread),

@@ -1,4 +1,4 @@
-"""What the messages alone show of a tool call."""
+"""What is read from spans in their rarer shapes."""
 
 import json
 
@@ -40,8 +40,28 @@ def test_a_call_that_anthropics_runner_has_no_tool_for_did_not_run():
     assert not trace_of(chat(1, replied=asks("1", "refund")), chat(2, sent=[result])).calls[0].ran
 
 
+def test_a_call_that_pydantic_ai_hands_to_its_caller_ran_once_it_has_a_result():
+    handed = {"gen_ai.operation.name": "invoke_agent", "final_result": '{"calls": [{"tool_call_id": "1"}]}'}
+    result = {"type": "tool_call_response", "id": "1", "response": "refunded"}
+    asking = chat(1, replied=asks("1", "refund"), scope="pydantic-ai")
+    [call] = trace_of(RawSpan("0", (), "run", "pydantic-ai", 0, 2, handed), asking, chat(3, sent=[result])).calls
+    assert (call.ran, call.error, call.result) == (True, None, "refunded")
+
+
+def test_a_call_is_not_within_one_that_has_ended():
+    assert len(trace_of(chat(1), chat(2, parent="1")).model_calls) == 2
+
+
+def test_a_retriever_that_two_libraries_trace_gives_its_documents_once():
+    asked = {"gen_ai.operation.name": "retrieval", "input.value": "refunds"}
+    only_ids = RawSpan("1", (), "find", "one", 1, 4, asked | {"gen_ai.retrieval.documents": '[{"id": "a"}]'})
+    whole = [RawSpan(scope, (), "find", scope, 2, 3, asked | {"output.value": '["In 5 days."]'}) for scope in "ab"]
+    assert trace_of(only_ids, *whole).retrieved == ["In 5 days."]
+
+
 def test_a_frameworks_call_with_a_failed_try_within_it_is_still_one_call():
     answer = asks("1", "final_result")
     outer = chat(1, replied=answer, scope="pydantic-ai")
+    outer.end = 4
     trace = trace_of(outer, chat(2, parent="1", error="Streaming is required"), chat(3, replied=answer, parent="1"))
     assert (len(trace.model_calls), trace.calls, trace.gaps) == (1, [], [])
