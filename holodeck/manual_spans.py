@@ -70,7 +70,7 @@ class ManualSpan:
             self._raw.error = describe(error)
         self._attributes |= {
             "output.value": snapshot(self.output),
-            "llm.model_name": self.model,
+            "llm.model_name": snapshot(self.model),
             "llm.token_count.prompt": self.input_tokens,
             "llm.token_count.completion": self.output_tokens,
         }
