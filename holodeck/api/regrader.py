@@ -32,12 +32,14 @@ log = logging.getLogger(__name__)
 
 _RECENT_RUNS = 3
 _EDITED = (
-    "{graders} now grades an earlier run's answers differently, so it or something that it looks at has changed. "
-    "That run cannot show whether the agent has, and against it these count as edited: {cases}."
+    "{graders} now grades an earlier run's answers differently, so it is random, or it or something that it looks at "
+    "has changed. That run cannot show whether the agent has, and against it these count as edited: "
+    "{cases}."
 )
 _IN_DOUBT = (
-    "{graders} now grades an earlier run's answers differently, as it would if it looks at what the agent left behind. "
-    "So the difference counts as the agent's in: {cases}. If the grader has changed instead, rescore that run."
+    "{graders} now grades an earlier run's answers differently, as it would if it is random or looks at what the "
+    "agent left behind. So the difference counts as the agent's in: {cases}. "
+    "If the grader has changed instead, rescore that run."
 )
 
 
@@ -123,8 +125,6 @@ class _Today:
         can_change_unseen = target and not target.python
         if can_change_unseen or not has_same_setup(run, self._entry):
             return False
-        if not target and not any(attempt.tool_calls for attempt in (earlier.attempt, *case.attempts)):
-            return True
         return all(attempt.answer_hash == earlier.attempt.answer_hash for attempt in case.attempts)
 
 
@@ -228,9 +228,10 @@ def _grades_to_check(case: _GradedCase, revision: int) -> Iterator[tuple[SavedGr
         for group in alike.values():
             reference, attempt = group[0]
             replay = reference.replays.get(attempt.key) if metric.regrade else None
-            if replay:
+            if replay and not _has_varied(case.earlier[revision], grader, attempt):
                 is_verdict = _has_another_verdict(case, grader, attempt)
-                yield SavedGrade(case.planned, grader, attempt, replay, is_verdict), group
+                twins = [each for each in case.attempts if each.answer_hash == attempt.answer_hash]
+                yield SavedGrade(case.planned, grader, attempt, replay, is_verdict, twins), group
                 continue
             for each in group:
                 each.reference.is_settled = False
@@ -250,6 +251,12 @@ def _differing(case: _GradedCase, revision: int, grader: str) -> Iterator[_Earli
         elif scores - {score} or len(case.earlier) > 1:
             by_reference.setdefault(earlier.reference, earlier)
     return iter(by_reference.values())
+
+
+def _has_varied(earlier: Sequence[_Earlier], grader: str, attempt: AttemptEntry) -> bool:
+    """Whether this answer has had both verdicts already, so that neither would show a change."""
+    verdicts = {each.attempt.verdict_of(grader) for each in earlier if each.attempt.answer_hash == attempt.answer_hash}
+    return verdicts >= {True, False}
 
 
 def _has_another_verdict(case: _GradedCase, grader: str, earlier: AttemptEntry) -> bool:

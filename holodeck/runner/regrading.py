@@ -39,6 +39,8 @@ class SavedGrade:
     replay: Replay
     is_verdict: bool
     """Whether the verdicts differ, and not only the scores."""
+    twins: Sequence[AttemptEntry]
+    """Today's attempts that gave the same answer."""
 
     def grade_in(self, attempt: AttemptEntry) -> float | None:
         """Return the verdict or the score that the grader gave an attempt."""
@@ -93,6 +95,8 @@ class Regrading:
         repeats = 0
         for start in range(0, len(saved), _BATCH):
             first = await self._grades(saved[start : start + _BATCH])
+            if any(each.grade_in(twin) not in (grade, None) for each, grade in first.items() for twin in each.twins):
+                raise _RandomGraderError
             suspects = {each: grade for each, grade in first.items() if grade != each.grade_in(each.attempt)}
             while suspects and repeats < _CALLS_TO_CONFIRM:
                 repeats += len(suspects)

@@ -221,6 +221,19 @@ def test_a_random_grader_is_not_a_changed_one(evaluate):
     assert holodeck.compare(first, unlucky).regressed == ["c0"]
 
 
+@pytest.mark.parametrize("slips", [[{0}, {1}], [set(), {0}, set()]])
+def test_a_grader_that_seldom_slips_is_not_a_changed_one(evaluate, slips):
+    def run(failing):
+        calls = itertools.count()
+
+        def grade(ctx):
+            return bool(ctx.agent_response) and next(calls) not in failing
+
+        return evaluate(evaluations=[grade], concurrency=1)
+
+    assert [run(failing).run.metadata.grader_revisions for failing in slips] == [{}] * len(slips)
+
+
 def test_a_redacted_answer_is_not_graded_again(evaluate, monkeypatch):
     monkeypatch.setenv("SHOP_API_KEY", "Zq81xKp04LmN7tRw")
     checks = [lambda ctx: os.environ["SHOP_API_KEY"] not in ctx.agent_response]
