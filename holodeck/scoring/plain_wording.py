@@ -19,7 +19,10 @@ def _stem(word: str) -> str:
     return regex.sub(r"(?<=(\w))\1$|(?<=...)(?:ie|[eiy])$", "", regex.sub(r"(?<=...)(?:ing|ed|(?<!s)s)$", "", word))
 
 
-_COPULAS = _set("is are was were be been am 's 're 'm est sont ist sind lautet beträgt es son é è sono são это равно")
+_COPULAS = _set("""
+    is are was were be been am 's 're 'm est sont ist sind lautet beträgt es son é è sono são это равно составляет
+    är er zijn wynosi adalah là هو है हैं
+""")  # fmt: skip
 _VERBS_OF_GIVING = _set("give gave given cost take took taken owe pay paid charge save earn lend lent leave left send")
 _VERBS = _COPULAS | _VERBS_OF_GIVING | _set("""
     has have had 've do does did done get got make made need require want use uses used spend spent buy bought sell sold
@@ -33,7 +36,8 @@ _VERBS = _COPULAS | _VERBS_OF_GIVING | _set("""
     work study practice practise play sleep slept wait live complete finish solve answer choose chose afford borrow
     donate raise deposit withdraw withdrew refund invest share cut wash wear wore arrive occur happen attend belong
     think believe born open
-    hat haben tiene tienen hay
+    hat haben gibt kostet ergibt macht tiene tienen hay cuesta quedan fait coûte reste há tem custa costa ha
+    получается всего
 """)  # fmt: skip
 _VERBS_OF_CHANGE = _set("""
     increase decrease rise rose risen fall fell fallen drop grow grew grown reduce change raise lower come came amount
@@ -50,10 +54,11 @@ _AMOUNTS = _set("""
     average mean median probability chance population increase decrease remainder consists consist
 """)  # fmt: skip
 _LABELS = _set("number page room gate line row floor level chapter section step day year age size version worth aged")
-_ASIDES = _set("""
+_CURRENCIES = _set("usd eur gbp cad aud nzd chf jpy cny inr brl mxn sek nok dkk pln")
+_ASIDES = _CURRENCIES | _set("""
     a an the about around roughly approximately exactly precisely only just still also now then currently actually
     probably simply indeed definitely clearly therefore thus so hence altogether another additional extra all and
-    usd us eur gbp rs environ etwa aproximadamente
+    us rs r environ etwa aproximadamente insgesamt
 """)  # fmt: skip
 """Words before a number that change nothing."""
 _SUBJECTS = _set("i you he she it we they")
@@ -64,16 +69,18 @@ _RELATIONS = _set("""
     twice double triple square multiple factor fraction part rest most least and or nor but by
 """)  # fmt: skip
 """Never the verb or the noun of a number, even if the question has them."""
-_NOUNS = _set("""
+_NOUNS = _CURRENCIES | _set("""
     people children men women feet teeth mice geese sheep fish deer cattle staff personnel aircraft dice yen yuan cent
     us euro m l c f k g cc sq rpm bpm kcal cal ml mb gb celsius fahrenheit kelvin second minute hour day week month year
+    n j kj pa kpa atm bar mol ω ma mv kv mw hp psi gal yd fl light
 """)  # fmt: skip
 _SEQUELS = _set("""
     in per each every a an for on of with from at into during after when because since as so which that who by
     left remaining total overall altogether together combined apiece more fewer extra additional back off away ago now
     today yesterday tomorrow daily weekly monthly yearly annually hourly this last next exactly here there again
     old long tall wide high deep thick worth later earlier older younger longer shorter taller late early outside apart
-    available before including will would can should must
+    available before including will would can should must please according due pending present missing matching
+    enrolled registered confirmed listed scheduled dans insgesamt
 """)  # fmt: skip
 """What may come after a number, or after the name of what it counts."""
 _VERDICTS = _set("correct right final left remaining it what how")
@@ -98,6 +105,19 @@ _LIMIT_LATER_IN_THE_SENTENCE = regex.compile(
     r"\b(?:hundred|thousand|[mb]illion)s?\b|"
     r"\b(?:is|was)(?: not|n't)|\bnot\W*$"
 )
+_COURTESY = regex.compile(
+    r"(?i)(?:- )?\b(?:let me know|feel free)\b[^.!?\n]*|"
+    r"(?<=[.!?\n]\s*)if\b[^.!?\n]*\b(?:please|contact|let (?:me|us) know)\b"
+)
+"""An offer of more help, whose "if" or "wrong" says nothing of the number."""
+_IDIOM = regex.compile(r"(?i)(?<=\b(?:es|est|é)) de(?=\W*R?\W*$)|\ben total\b|(?<=\blight)-(?=year)")
+"""The parts of "es de 42", "42 en total" and "light-years" that would be misread as words of their own."""
+_BOUND = regex.compile(r"(?i)\b(?:cap|limit|max(?:imum)?|min(?:imum)?)(?= (?:is|was|would be|will be)\b|:)")
+_ASKS_FOR_AN_AMOUNT = regex.compile(r"\bhow (?:many|much)\b")
+_ASKS_FOR_A_BOUND = regex.compile(
+    r"\b(?:caps?|lim\w*|max\w*|min|minim\w+|most|\w+est|least|peak|can|could|may|must|need\w*|allow\w*|requir\w+)\b"
+)
+_GROUP = regex.compile(r"(?i)\W*(pair|couple|triple|trio)s\b")
 _RETRACTION = regex.compile(
     r"(?i)\b(?:wrong|incorrect|false|mistake|kidding|joking|scratch that|no,? wait|wait,? no)\b"
 )
@@ -111,12 +131,19 @@ def unplain_words(number: StatedNumber, question: str) -> str | None:
     if percent:
         end = percent.end()
     before = _SENTENCE_END.split(_MARKUP.sub(" ", text[max(0, start - REACH) : start]))[-1]
+    before = _IDIOM.sub(" ", before)
     rest = _MARKUP.sub(" ", text[end : end + REACH])
+    rest = _IDIOM.sub(" ", _COURTESY.sub(" ", rest))
     after = _SENTENCE_END.split(rest)[0]
     question = question.lower()
     doubts = _LIMIT_IN_THE_SENTENCE.findall(f"{before} {after}") + _RETRACTION.findall(f"{before} {rest}")
     doubts = [doubt for doubt in doubts if not regex.search(rf"\b{regex.escape(doubt.lower())}\b", question)]
     doubts += _LIMIT_LATER_IN_THE_SENTENCE.findall(after)
+    if _ASKS_FOR_AN_AMOUNT.search(question) and not _ASKS_FOR_A_BOUND.search(question):
+        doubts += _BOUND.findall(before)
+    group = _GROUP.match(after)
+    if group and group[1].lower() not in question:  # 42 pairs are 84 socks.
+        doubts.append(group[0].strip())
     if doubts:
         return str(doubts[0])
     asked = {word for word in _WORD.findall(question) if len(word) > 2} - _RELATIONS - _OBJECTS
@@ -151,7 +178,7 @@ def _is_plain_lead(words: list[str], asked: set[str]) -> bool:
         return True
     *earlier, last = [word.lower() for word in words]
     verbs = _VERB_STEMS | {_stem(word) for word in asked if len(word) > 3}
-    if last in ("in", "for", "with", "after"):
+    if last in ("in", "for", "with", "after") or [*earlier[-1:], last] == ["il", "y"]:
         return True
     if last == "of":
         return bool(earlier) and (earlier[-1] in _AMOUNTS or earlier[-1] in asked)

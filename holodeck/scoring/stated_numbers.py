@@ -19,7 +19,10 @@ _OPENING = (
     r"""(?:[\s(\[{"'\p{Sc}*~]|\\(?:boxed|text\w*|math\w+)|\\|\b(?:USD?|EUR|GBP|about|around|roughly|approximately))*"""
 )
 _CLOSING = r"""[ )\]}"'\p{Sc}*]*"""
-_NEGATION = r"(?:\b(?:not|no|never|cannot|neither|nor|nicht|pas|não|non|не)\b|n't\b|不[是等于]*)"
+_NEGATION = (
+    r"(?:\b(?:not|no|never|cannot|neither|nor|nicht|pas|não|non|не|nie|niet|inte|ikke|tidak|bukan|không|ليس)\b|"
+    r"n't\b|不[是等于]*)"
+)
 _NUMBER_WORD = (
     r"(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|"
     r"twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety)"

@@ -26,6 +26,9 @@ def test_an_answer_may_use_the_words_of_the_question_but_not_its_bounds(score):
     assert score("numeric", answer, "42", extract="last_number").passed
     assert score("numeric", answer, "42", question="How much driftwood did she whittle?").passed
     assert not score("numeric", "It is past 42", "42", question="How many walked past?").passed
+    assert not score("numeric", "The cap is 42.", "42", question="How many bags did I bring?").passed
+    assert score("numeric", "The cap is 42.", "42", question="How many bags can I bring?").passed
+    assert score("numeric", "42 pairs", "42", question="How many pairs of socks has she?").passed
 
 
 @pytest.mark.parametrize(
