@@ -48,7 +48,8 @@ class WordSecrets:
         echoes = set(self._echoes(self._setup))
         of_cases = (echo for case in cases for echo in self._echoes(case.model_dump(exclude_defaults=True)))
         echoes.update(itertools.islice(dict.fromkeys(of_cases), _MOST_ECHOES_OF_CASES))
-        alone = {Secret(word) for word in self._words if _DISTINCT_ENOUGH.fullmatch(word) and _says_something(word)}
+        words = self._words - self._small_numbers_of_cases()
+        alone = {Secret(word) for word in words if _DISTINCT_ENOUGH.fullmatch(word) and _says_something(word)}
         return _absent_from(public, alone | echoes)
 
     def in_attempts_at(self, case: Case) -> set[Secret]:
@@ -66,6 +67,11 @@ class WordSecrets:
     def in_any_attempt(self) -> set[Secret]:
         """Return what a cache may not hold, since it cannot tell which attempt a text came from."""
         return {Secret(word) for word in self._by_name.values() if _says_something(word)}
+
+    def _small_numbers_of_cases(self) -> set[str]:
+        """In an attempt that was never sent a card's three digits, they are a price or part of an order's id."""
+        in_the_setup = {self._by_name.get(name) for name in VARIABLE.findall(self._public)}
+        return {word for word in self._by_name.values() if word.isdigit() and len(word) <= 3} - in_the_setup
 
     @cached_property
     def _setup(self) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from tests.runner.test_references import ECHO, REPORTS, everything_written
 from tests.support.file_server import serving
 from tests.support.project import case
 
-ORDINARY = "Step 1: the owl is true to 42 of its 3.42 friends, says admin."
+ORDINARY = "Step 1: the owl is true to 42 of its 3.42 friends, says admin of flight BA-737."
 
 
 def run_with(project, monkeypatch, **variables):
@@ -20,7 +20,7 @@ def run_with(project, monkeypatch, **variables):
     return project.last_results()
 
 
-@pytest.mark.parametrize("value", ["owl", "42", "x7", "the", "1", "true", "admin"])
+@pytest.mark.parametrize("value", ["owl", "42", "737", "x7", "the", "1", "true", "admin"])
 def test_a_short_secret_in_an_input_goes_from_its_echo_and_from_no_other_answer(project, monkeypatch, value):
     project.write("app.py", f"def answer(message): return {ORDINARY!r} if message == 'Talk.' else 'Got ' + message")
     cases = case("login", "Log me in with ${DOOR_PW} please", "${DOOR_PW}"), case("talk", "Talk.", "friends")
