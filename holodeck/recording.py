@@ -8,6 +8,7 @@ import io
 import json
 import logging
 import math
+import mmap
 import numbers
 import os
 import re
@@ -46,6 +47,30 @@ class Entry(NamedTuple):
     by_grader: bool
 
 
+class LostRecords:
+    """Whether, in one run, `h` was called where no attempt could keep the record."""
+
+    def __init__(self) -> None:
+        self._process = os.getpid()
+        self._after_the_end = False
+        self._in_a_child = mmap.mmap(-1, 1)  # A forked child shares this byte with its parent.
+
+    def count(self, attempt: "Recording") -> bool:
+        """Return whether a record that is made now for this attempt is lost, and remember it if so."""
+        if os.getpid() != self._process:
+            self._in_a_child[0] = 1
+            return True
+        self._after_the_end |= attempt.has_ended
+        return attempt.has_ended
+
+    def notes(self) -> Iterator[str]:
+        """Yield what the run should say of them."""
+        if self._after_the_end:
+            yield "What h recorded after its attempt had ended is left out. Wait for that work before you return."
+        if self._in_a_child[0]:
+            yield "What h recorded in a child process is left out. Return the value, and record it in the parent."
+
+
 @dataclass
 class Recording:
     entries: list[Entry] = field(default_factory=list)
@@ -56,6 +81,10 @@ class Recording:
     """Credentials that a server issued to this attempt alone."""
     spans: SpanLog | None = None
     """Set while a target answers."""
+    attempt: "Recording | None" = None
+    """If this is the recording of one try, that of its attempt."""
+    lost: LostRecords | None = None
+    has_ended: bool = False
 
 
 _current: ContextVar[Recording | None] = ContextVar("recording", default=None)
@@ -210,6 +239,9 @@ def _add(what: Any, name: str, read: Callable[[], tuple[Any, str | None] | None]
     """Outside an attempt nothing is read or checked, so nothing can be raised."""
     recording = current_recording()
     if not recording:
+        return
+    attempt = recording.attempt or recording
+    if attempt.lost and attempt.lost.count(attempt):
         return
     if not str(name).strip():
         raise ValueError(f"h.{what} needs a name")

@@ -4,7 +4,7 @@ import asyncio
 import base64
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,7 +66,8 @@ def with_files(text: str, files: Sequence[Attachment]) -> UserMessage:
 class Attachments:
     """Reads and converts a run's files, each once, however many cases attach it."""
 
-    def __init__(self, file: AgentFile, settings: Settings) -> None:
+    def __init__(self, file: AgentFile, settings: Settings, note: Callable[[str], None]) -> None:
+        self._note = note
         self._file = file
         self._settings = settings
         self._texts: dict[str, tuple[int, str]] = {}
@@ -140,7 +141,7 @@ class Attachments:
             if declared.type == "image":
                 return Attachment(declared, len(content), image=_image(content), path=path)
             if declared.source_key not in self._texts:
-                self._texts[declared.source_key] = len(content), _text(declared, content) or "(empty)"
+                self._texts[declared.source_key] = len(content), _text(declared, content, self._note) or "(empty)"
         except MissingExtraError:
             raise
         except ConfigError as error:
@@ -155,10 +156,11 @@ def _image(content: bytes) -> Image:
     raise ConfigError("models take PNG, JPEG, GIF and WebP images. Save it as one of those.")
 
 
-def _text(declared: CaseFile, content: bytes) -> str:
+def _text(declared: CaseFile, content: bytes, note: Callable[[str], None]) -> str:
     match declared.type:
         case "pdf":
-            return documents.pdf_text(content, declared.pages)
+            name = declared.location.partition("?")[0]
+            return documents.pdf_text(content, declared.pages, lambda text: note(f"{name}: {text}"))
         case "word":
             return documents.word_text(content)
         case "powerpoint":

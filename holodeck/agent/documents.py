@@ -27,20 +27,31 @@ class NoTextError(ConfigError):
     """A document that is only pictures."""
 
 
-def pdf_text(content: bytes, pages: Pages = None) -> str:
-    """Return the text of a PDF's pages. Raises NoTextError if they hold none."""
+def pdf_text(content: bytes, pages: Pages, note: Callable[[str], None]) -> str:
+    """Return the text of a PDF's pages, and note those that are only pictures. Raises NoTextError if none has text."""
+    scanned = []
 
-    def read() -> str:
+    def texts() -> Iterator[str]:
         import pypdf
 
         logging.getLogger("pypdf").setLevel(logging.ERROR)  # It warns of every flaw that it works around.
-        chosen = _chosen(pypdf.PdfReader(io.BytesIO(content)).pages, pages, "page")
-        return "\n\n".join(page.extract_text().strip() for _, page in chosen).strip()
+        for number, page in _chosen(pypdf.PdfReader(io.BytesIO(content)).pages, pages, "page"):
+            text = page.extract_text().strip()
+            if not text and _has_a_picture(page):
+                scanned.append(str(number))
+            yield text
 
-    text = _opened("PDF", read)
+    text = _opened("PDF", lambda: "\n\n".join(texts()).strip())
     if not text:
         raise NoTextError("these pages hold no text, as in a scan. Run OCR on the file, or attach them as images.")
+    if scanned:
+        note(f"these pages hold only pictures, as in a scan, and are left out: {', '.join(scanned)}.")
     return text
+
+
+def _has_a_picture(page: Any) -> bool:
+    drawing = page.get_contents()
+    return drawing is not None and any(operator in (b"Do", b"INLINE IMAGE") for _, operator in drawing.operations)
 
 
 def word_text(content: bytes) -> str:

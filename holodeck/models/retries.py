@@ -117,7 +117,7 @@ class _Recordings:
         self._before = len(self._entries)
 
     def begin_try(self) -> Recording | None:
-        self._own = Recording(self._entries)
+        self._own = Recording(self._entries, attempt=self._attempt)
         return self._own if self._is_target else self._attempt
 
     def keep_try(self) -> None:

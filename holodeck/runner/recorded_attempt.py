@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from holodeck.agent.answer import Responder
-from holodeck.recording import Recording, recording_into
-from holodeck.redaction.scrubber import Scrubber
+from holodeck.recording import Entry, Recording, recording_into
+from holodeck.redaction.scrubber import Scrubber, scrubbed_bytes
 from holodeck.runner.attempt import InterruptedAttempt, Job, Mistake, run_attempt
 from holodeck.runner.records import add_records, restore_agent_records
 from holodeck.runner.suite import Suite
@@ -18,22 +18,35 @@ async def recorded_attempt(
 
     `learns_secrets` is for one that is not redacted again later, and may have fetched a key.
     """
-    recording = Recording()
+    recording = Recording(lost=suite.lost_records)
     try:
         with recording_into(recording):
             result, mistake = await run_attempt(job, responder, suite.attachments)
     except InterruptedAttempt as interrupted:
         interrupted.result = _redacted(interrupted.result, recording, suite.scrubber_for(job.case))
         raise
+    finally:
+        recording.has_ended = True
     if learns_secrets:
         suite.learn_secrets()
     if job.earlier:
         restore_agent_records(result, job.earlier)
     scrubber = suite.scrubber_for(job.case)
-    add_records(result, list(recording.entries), files, scrubber.text)
+    add_records(result, _entries(recording), files, scrubber.text)
     if mistake:
         mistake = mistake._replace(text=scrubber.text(mistake.text))
     return _redacted(result, recording, scrubber), mistake
+
+
+def _entries(recording: Recording) -> list[Entry]:
+    """With the attempt's own secrets taken out of its files, which are stored apart from its result."""
+    entries = list(recording.entries)
+    if recording.secrets:
+        scrub = Scrubber(recording.secrets).text
+        for index, entry in enumerate(entries):
+            if entry.what == "file":
+                entries[index] = entry._replace(value=scrubbed_bytes(entry.value, scrub))
+    return entries
 
 
 def _redacted(result: TestResult, recording: Recording, scrubber: Scrubber) -> TestResult:

@@ -75,6 +75,8 @@ class Schedule:
         self._plan.suite.throttles.on_pause = observer.pause
         await self._work.run(self._run(observer))
         took_ms = elapsed_ms(started)
+        for note in self._plan.suite.lost_records.notes():
+            self._plan.suite.note(note)
         if self._plan.suite.learn_secrets():
             self._redact_again()
         results = [self._results[index] for index in sorted(self._results)]

@@ -18,6 +18,7 @@ from holodeck.config.word_secrets import WordSecrets
 from holodeck.models.pool import ModelPool
 from holodeck.models.reply_cache import ReplyCache
 from holodeck.models.throttle import Throttles
+from holodeck.recording import LostRecords
 from holodeck.redaction.scrubber import KNOWN, Scrubber
 from holodeck.runner.attempt import PlannedCase
 from holodeck.runner.budget import Budget
@@ -76,7 +77,8 @@ class Suite:
             self.replies = ReplyCache(self.scrubber, Scrubber(self._words.in_any_attempt()))
         self.throttles = Throttles(settings.rate_limit_timeout, self.note)
         self.pool = ModelPool(file, settings, self.throttles, self.note, self.replies)
-        self.attachments = Attachments(file, settings)
+        self.attachments = Attachments(file, settings, self.note)
+        self.lost_records = LostRecords()
         self.used_data: UsedData
         """Set once the cases are planned, as the next two are."""
         self.cases: list[PlannedCase] = []

@@ -1,8 +1,12 @@
+import io
+
 import docx
 import pptx
+import pypdf
 import pytest
 from PIL import Image
 
+import holodeck
 from tests.support.documents import pdf, saved, workbook
 from tests.support.file_server import serving
 from tests.support.project import case
@@ -52,6 +56,17 @@ def test_files_reach_the_model_as_text_but_never_the_run_file(project, model):
         assert "WANTED" not in written.read_text()
         assert "/9j/" not in written.read_text()
     assert project.last_results()["c0"]["processed_files"][0]["original"]["pages"] == [2]
+
+
+def test_the_scanned_pages_among_others_are_named_and_a_blank_one_is_not(project):
+    scan = io.BytesIO()
+    Image.new("RGB", (2, 2)).save(scan, "PDF")
+    mixed = pypdf.PdfWriter(io.BytesIO(pdf("Terms", "")))
+    mixed.append(scan)
+    mixed.write(project.folder / "f.pdf")
+    project.agent(case("a", "SAY ok", "ok", files=[{"type": "pdf", "path": "f.pdf"}]))
+    notes = holodeck.evaluate(project.folder / "agent.yaml").run.metadata.notes
+    assert "f.pdf: these pages hold only pictures, as in a scan, and are left out: 3." in notes
 
 
 def test_editing_an_attached_file_edits_the_case(project):

@@ -81,3 +81,25 @@ def test_an_id_may_come_in_a_stream_and_one_that_never_came_breaks_the_next_turn
         issued, lost = evaluate(tmp_path, http, talk("a", "issue", "next"), talk("b", "none", "lost"))
     assert sorted(bodies, key=str) == [{"q": "issue"}, {"q": "next", "id": 7}, {"q": "none"}]
     assert (issued.outcome, lost.outcome, "had no id" in lost.errors[0]) == ("passed", "broken", True)
+
+
+def test_an_id_is_redacted_from_a_recorded_file(tmp_path):
+    thread = str(uuid.uuid4())
+
+    def grade(ctx):
+        holodeck.h.file("answer.txt", ctx.agent_response.encode())
+        return True
+
+    with serving(lambda _: (200, {}, json.dumps({"a": f"Began {thread}", "thread": thread}))) as (url, _):
+        target = {
+            "http": {
+                "url": url,
+                "body": {"q": "{{input}}", "id": "{{session_id}}"},
+                "response": "a",
+                "session": "thread",
+            }
+        }
+        result = holodeck.evaluate(
+            name="a", folder=tmp_path, target=target, cases=[{"input": "Hi"}], evaluations=[grade]
+        )
+    assert [file.read_text() for file in result.path.with_suffix(".files").iterdir()] == ["Began ***"]

@@ -1,7 +1,7 @@
 """Cut documents into the pieces that a search returns."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from holodeck.agent import documents
@@ -61,10 +61,16 @@ class Chunk:
         return self.text
 
 
-def document_chunks(file: SourceFile, tool: VectorstoreTool | HierarchicalDocumentTool) -> Iterator[Chunk]:
+def document_chunks(
+    file: SourceFile, tool: VectorstoreTool | HierarchicalDocumentTool, note: Callable[[str], None]
+) -> Iterator[Chunk]:
     """Yield a document's chunks, cut as the tool is configured."""
-    readers = {".pdf": documents.pdf_text, ".docx": documents.word_text}
-    text = readers.get(file.suffix, plain_text)(file.content)
+    if file.suffix == ".pdf":
+        text = documents.pdf_text(file.content, None, lambda problem: note(f"{file.name}: {problem}"))
+    elif file.suffix == ".docx":
+        text = documents.word_text(file.content)
+    else:
+        text = plain_text(file.content)
     sections = [("", text)]
     if isinstance(tool, VectorstoreTool):
         tokens = tool.chunk_size or DEFAULT_CHUNK_TOKENS

@@ -191,7 +191,7 @@ def _read(
             if isinstance(config, VectorstoreTool) and config.vector_field:
                 chunks += record_chunks(source, config)
             else:
-                chunks += document_chunks(source, config)
+                chunks += document_chunks(source, config, note)
         except NoTextError:
             note(f"{source.name} holds no text, as in a scan, so it is not searched.")
         except MissingExtraError:
