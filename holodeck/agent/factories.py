@@ -160,11 +160,13 @@ class TargetFactory:
         self._pricer = pricer_for(_priced_model(agent), agent.price)
         self._span_pricer = partial(traced_cost, _priced_model(agent), agent.price)
         self._note = note
+        self._agent = agent
+        self._trace_timeout = settings.trace_timeout
         self._prompt_for = file.prompt_for
         with file.locating_errors("target", agent.target.kind):
             self._target = _target_of(agent.target, file)
         self.sources = {"target": self._target.source}
-        self.has_price = self._pricer is not None
+        self.has_price = self._pricer is not None or agent.target.is_listened_to
         self.takes_prompt = bool(agent.instructions) and "prompt" in self._target.takes
         if replies:  # Its answer may rest on a database, a variable or a service, which no key can cover.
             note("--cache covers only the judges: a target is always asked, since it may have changed unseen.")
@@ -190,10 +192,12 @@ class TargetFactory:
         """Connect to the target and return its responder. It disconnects when `stack` closes."""
         from holodeck.agent.targets.base import TargetResponder
         from holodeck.agent.targets.python import PythonTarget
+        from holodeck.agent.targets.remote_capture import remote_capture
 
         send = await stack.enter_async_context(self._target.connected())
-        capture = None
         if isinstance(self._target, PythonTarget):
             capture = await stack.enter_async_context(self._target.captured(self._note))
+        else:
+            capture = stack.enter_context(remote_capture(self._agent, self._trace_timeout, self._note))
         takes = self._target.takes
         return TargetResponder(send, self._prompt_for, self._pricer, self._policy, takes, capture, self._span_pricer)

@@ -29,6 +29,7 @@ class Settings:
     confirm: bool = True
     retries: int = 2
     rate_limit_timeout: float = 180
+    trace_timeout: float = 15
 
 
 def settings_for(file: AgentFile, flags: Execution) -> Settings:

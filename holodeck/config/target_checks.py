@@ -8,7 +8,7 @@ from holodeck.config.loader import AgentFile
 from holodeck.config.paths import is_file, no_such_file
 from holodeck.config.problems import Problem
 from holodeck.config.schema.agent import Agent, Loc
-from holodeck.config.schema.target import SESSION_ID, CommandTarget, HttpTarget, OpenAITarget, Target
+from holodeck.config.schema.target import SESSION_ID, CommandTarget, HttpTarget, OpenAITarget, Target, may_report_calls
 from holodeck.config.templates import TARGET_NAMES, names_in, plain_name
 
 _SHELL_SYNTAX = frozenset({"|", "||", "&&", ";", "&", "<", ">", ">>", "2>", "2>&1", "2>/dev/null", ">/dev/null"})
@@ -52,14 +52,12 @@ def target_problems(file: AgentFile, target: Target) -> Iterator[Problem]:
 
 def _reply_problems(loc: Loc, config: HttpTarget | CommandTarget, agent: Agent) -> Iterator[Problem]:
     paths = config.response
-    has_a_path = getattr(paths, "tool_calls", None) or getattr(paths, "messages", None)
-    may_be_a_known_stream = config.stream and not paths
-    expects_tools = any(question.expected_tools is not None for _, question in agent.every_question())
-    if expects_tools and not has_a_path and not may_be_a_known_stream:
+    if agent.expects_tools and not may_report_calls(config) and not (agent.target and agent.target.is_listened_to):
         yield Problem(
             (*loc, "response"),
             "expected_tools needs the tool calls in the target's reply. Say where they are, as in "
-            "response: {text: reply, tool_calls: calls}, or set stream: true for a stream in a well-known format.",
+            "response: {text: reply, tool_calls: calls}, set stream: true for a stream in a well-known format, "
+            "or set otlp: true under target to take them from its OpenTelemetry spans.",
         )
     if not isinstance(config.stream, bool | None) and not paths:
         for key in ("event", "cumulative"):

@@ -29,7 +29,7 @@ class RetryPolicy(NamedTuple):
     throttle: Throttle
     waits_out_limits: bool = True
     """False where a 429 may have come halfway through the work, and so counts as one of the retries."""
-    has_side_effects: Callable[[], bool] = lambda: False
+    has_side_effects: Callable[[], Awaitable[bool]] | None = None
     """Asked after a try broke. Work that is known to have had any is not done again."""
 
 
@@ -64,7 +64,7 @@ async def with_retries(step: str, work: Callable[[], Awaitable[T]], policy: Retr
             throttle.release()
 
         broken = Try(step=step, error=str(error), duration_ms=elapsed_ms(started))
-        if policy.has_side_effects():
+        if policy.has_side_effects and await policy.has_side_effects():
             raise error
         if error.is_rate_limit and policy.waits_out_limits:
             if ticket.refusals == 1:

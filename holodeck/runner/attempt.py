@@ -110,7 +110,7 @@ def _result_of(job: Job, turns: list[Turn], started: float) -> tuple[TestResult,
         case_id=planned.id,
         case_hash=planned.hash,
         repeat=job.repeat,
-        execution_time_ms=elapsed_ms(started),
+        execution_time_ms=elapsed_ms(started + sum(turn.answer.seconds_after_reply for turn in turns)),
         broken_by_setup=mistake and True,
     )
     return result, mistake
@@ -178,7 +178,7 @@ async def _ask(turn: Turn, conversation: Conversation, attachments: Attachments)
         if isinstance(error, SetupError):
             turn.answer.tracker.mistake = error
     finally:
-        turn.ended = time.time()
+        turn.ended = time.time() - turn.answer.seconds_after_reply
 
 
 async def _score(turns: list[Turn], planned: PlannedCase, known_tools: KnownTools) -> None:

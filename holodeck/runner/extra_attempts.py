@@ -16,6 +16,7 @@ from holodeck.runner.plan import Plan
 from holodeck.runner.recorded_attempt import recorded_attempt
 from holodeck.runs.results import TestResult
 from holodeck.runs.tally import total_cost
+from holodeck.tracing.slots import Slot, Slots
 from holodeck.usercode.fresh_import import ImportTurns
 
 
@@ -29,7 +30,7 @@ class Pacer:
 
     def __init__(self, budget: Budget, concurrency: int) -> None:
         self._budget = budget
-        self._slots = asyncio.Semaphore(concurrency)
+        self._slots = Slots(concurrency)
         self._one_finished = asyncio.Event()
         self.turns = ImportTurns()
 
@@ -38,7 +39,7 @@ class Pacer:
     ) -> TestResult | None:
         """Make one attempt, or return None if the budget has no room for it. `prompt` replaces the setup's own."""
         job = setup.next_job(case_id, prompt)
-        async with self.turns.of(setup.plan.own_import), self._slots:
+        async with self.turns.of(setup.plan.own_import), Slot(self._slots, may_be_lent=setup.plan.lends_slots):
             while not self._budget.begin(turns=len(job.case.case.questions)):
                 if self._budget.ended_because:
                     return None

@@ -4,6 +4,7 @@ import subprocess
 from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -62,6 +63,19 @@ class Plan:
     def jobs(self) -> list[Job]:
         """The attempts that are still to be made."""
         return [slot for slot in self.slots if isinstance(slot, Job)]
+
+    @cached_property
+    def lends_slots(self) -> bool:
+        """Whether the next attempt may begin while one waits for its spans."""
+        suite = self.suite
+        target = suite.file.agent.target
+        if not (target and target.otlp and self.agent_factory):
+            return False
+        if suite.invocation.max_failures or suite.invocation.budget.limit:  # Far more would be asked before they stop.
+            return False
+        # One at a time, a grader or a later turn may count on the state that its attempt has left in the service.
+        is_stateless = not suite.graders and all(len(job.case.case.questions) == 1 for job in self.jobs)
+        return is_stateless or suite.settings.parallel_test_cases > 1
 
     @property
     def _carried_over(self) -> list[TestResult]:

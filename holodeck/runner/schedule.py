@@ -20,6 +20,7 @@ from holodeck.runs.files import copy_files
 from holodeck.runs.format import EvalRun
 from holodeck.runs.results import TestResult
 from holodeck.runs.tally import Tally, tally
+from holodeck.tracing.slots import MAX_WAITING, Slot, Slots
 from holodeck.usercode import file_tracking
 
 log = logging.getLogger(__name__)
@@ -54,6 +55,7 @@ class Schedule:
         self._pending = deque(sorted(jobs, key=lambda pending: plan.ranks.get(pending[1].case.id, 0)))
         self._results = {index: slot for index, slot in enumerate(plan.slots) if isinstance(slot, TestResult)}
         self._one_finished = asyncio.Event()
+        self._slots = Slots(plan.suite.settings.parallel_test_cases)
         self._work = Stoppable()
         self._yielded_at = 0.0
         self.stopped_because: str | None = None
@@ -104,7 +106,8 @@ class Schedule:
     async def _run(self, observer: Observer) -> None:
         if not self._pending:
             return
-        workers = min(self._plan.suite.settings.parallel_test_cases, len(self._pending))
+        waiting = MAX_WAITING if self._plan.lends_slots else 0
+        workers = min(self._plan.suite.settings.parallel_test_cases + waiting, len(self._pending))
         async with self._plan.running() as responder:
             # Refusals come faster than answers. If an attempt under way gets through after all, the run goes on.
             while True:
@@ -120,24 +123,30 @@ class Schedule:
                 self._is_paused = False
 
     async def _make_attempts(self, responder: Responder, observer: Observer) -> None:
-        while pending := await self._next_job():
-            index, job = pending
-            try:
-                result, mistake = await recorded_attempt(job, responder, self._plan.suite, self._journal.files)
-            except InterruptedAttempt as interrupted:
-                self._keep_interrupted(interrupted.result)
-                raise
-            self._store(index, result)
-            self._plan.suite.invocation.budget.finish(result)
-            self._one_finished.set()
-            self._count_mistake(mistake)
-            self._count_failure(result)
-            with suppress(OSError):  # A closed terminal is no reason to lose the run.
-                observer.add(result)
+        while True:
+            async with Slot(self._slots, may_be_lent=self._plan.lends_slots):
+                pending = await self._next_job()
+                if not pending:
+                    return
+                await self._make_attempt(*pending, responder, observer)
             # Cached attempts never wait, and would keep Ctrl+C from being heard.
             if time.monotonic() - self._yielded_at > _YIELD_EVERY_S:
                 await asyncio.sleep(0)
                 self._yielded_at = time.monotonic()
+
+    async def _make_attempt(self, index: int, job: Job, responder: Responder, observer: Observer) -> None:
+        try:
+            result, mistake = await recorded_attempt(job, responder, self._plan.suite, self._journal.files)
+        except InterruptedAttempt as interrupted:
+            self._keep_interrupted(interrupted.result)
+            raise
+        self._store(index, result)
+        self._plan.suite.invocation.budget.finish(result)
+        self._one_finished.set()
+        self._count_mistake(mistake)
+        self._count_failure(result)
+        with suppress(OSError):  # A closed terminal is no reason to lose the run.
+            observer.add(result)
 
     def _redact_again(self) -> None:
         """The user's code has fetched a secret while it ran."""

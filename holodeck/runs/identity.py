@@ -12,6 +12,7 @@ from holodeck.config.schema.agent import Agent
 from holodeck.config.schema.cases import Case, Question
 
 _CHANGES_ANSWERS = {"model", "target", "embedding_provider", "response_format", "tools", "openai", "claude"}
+_ONLY_OBSERVES = {"target": {"otlp"}}
 _NOT_THE_QUESTION = {"name", "section", "tags", "must_pass", "known_failure", "evaluations", "also"}
 _EXCERPT = 48
 _canonical_json = json.JSONEncoder(sort_keys=True).encode  # `json.dumps` would build an encoder for every call.
@@ -27,7 +28,8 @@ def digest(value: Any) -> str:
 
 def setup_hash(snapshot: Agent, body_hash: str, params: Mapping[str, str], sources: Sources) -> str:
     """Return a hash of everything that can change an answer. The version's label cannot, so it is left out."""
-    setup = _without_keys(snapshot.model_dump(mode="json", include=_CHANGES_ANSWERS, exclude_defaults=True))
+    written = snapshot.model_dump(mode="json", include=_CHANGES_ANSWERS, exclude=_ONLY_OBSERVES, exclude_defaults=True)
+    setup = _without_keys(written)
     return digest([setup, body_hash, {**params, "prompt_version": None}, dict(sources)])
 
 

@@ -1,10 +1,11 @@
 """Where a target's spans come from: this process, or another one."""
 
+import secrets
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from types import FunctionType, MethodType, ModuleType
-from typing import Any, Protocol
+from typing import Any, NamedTuple
 
 from holodeck.config.extras import install_command
 from holodeck.errors import describe
@@ -29,20 +30,51 @@ _TRACED = {
 _OTHERS = ("crewai", "llama_index", "smolagents", "dspy", "autogen_agentchat", "strands", "agno", "litellm", "haystack")
 
 
-class Capture(Protocol):
-    """Brings the spans of a target's turn into its log."""
+class TraceContext(NamedTuple):
+    """What tells another process where its spans belong."""
 
-    def begin_try(self, log: SpanLog) -> str:
-        """Called as the target is about to be asked. Returns the `traceparent` to send, if any."""
-        ...
+    traceparent: str = ""
+    variables: Mapping[str, str] = {}
+    """For a program."""
+
+
+class Capture:
+    """Brings the spans of a target's turn into its log. This one brings none."""
+
+    def begin_try(self, _log: SpanLog, /) -> TraceContext:
+        """Called as the target is about to be asked. Returns what to send along."""
+        return TraceContext()
+
+    def end_try(self, log: SpanLog, *, was_taken_up: bool) -> None:
+        """Called once it has answered or failed. A request that never reached the agent was not taken up."""
+
+    async def collect(self, log: SpanLog) -> None:
+        """Wait for the spans of the tries so far."""
 
     async def end_turn(self, log: SpanLog) -> None:
         """Wait for spans that are still on their way, and add to the log's gaps if some did not come."""
-        ...
 
-    def why_unseen(self) -> str | None:
-        """Return what to do about a turn with no spans, or None if the target is not expected to make any."""
-        ...
+    def why_unseen(self, _log: SpanLog, /) -> str | None:
+        """Return what to do about a turn with no span of the agent, or None if it is not expected to make any."""
+        return None
+
+
+class TraceparentOnly(Capture):
+    """For a target whose spans, if it makes any, go elsewhere."""
+
+    def __init__(self, why_unseen: str | None = None) -> None:
+        self._why_unseen = why_unseen
+
+    def begin_try(self, _log: SpanLog) -> TraceContext:
+        return TraceContext(traceparent(secrets.token_hex(16), secrets.token_hex(8)))
+
+    def why_unseen(self, _log: SpanLog) -> str | None:
+        return self._why_unseen
+
+
+def traceparent(trace_id: str, span_id: str) -> str:
+    """Return the W3C header. Without the flag `01`, the other side would record nothing."""
+    return f"00-{trace_id}-{span_id}-01"
 
 
 @contextmanager
@@ -52,7 +84,9 @@ def in_process(function: Callable[..., Any], note: Callable[[str], None]) -> Ite
         yield _InProcess(function, note)
 
 
-class _InProcess:
+class _InProcess(Capture):
+    """Every span is in the log as soon as it starts."""
+
     def __init__(self, function: Callable[..., Any], note: Callable[[str], None]) -> None:
         self._function = unwrap_partial(function)
         self._library: str | None = None
@@ -60,17 +94,17 @@ class _InProcess:
         self._note = note
         self._look_for_library()
 
-    def begin_try(self, log: SpanLog) -> str:
+    def begin_try(self, log: SpanLog) -> TraceContext:
         recording = current_recording()
         assert recording
         recording.spans = log
         strays.begin_turn(log)
-        return ""
+        return TraceContext()
 
     async def end_turn(self, log: SpanLog) -> None:
         strays.end_turn(log)
 
-    def why_unseen(self) -> str | None:
+    def why_unseen(self, _log: SpanLog) -> str | None:
         self._look_for_library()
         if not self._library:
             return None

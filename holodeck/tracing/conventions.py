@@ -71,10 +71,15 @@ class ReadSpan(TimedSpan):
     """A model's input and output, if they were recorded as messages."""
 
 
+def kind_of(attributes: Mapping[str, Any]) -> SpanKind:
+    """Return the kind that a span's attributes state."""
+    return _KINDS.get(str(_first(attributes, _KIND)), "other")
+
+
 def read_span(raw: RawSpan, now: float) -> ReadSpan:
     """Return what a span says. One that is still under way ends `now`."""
     attributes = raw.attributes
-    kind = _KINDS.get(str(_first(attributes, _KIND)), "other")
+    kind = kind_of(attributes)
     span = ReadSpan(kind, raw.name, raw.start, raw.end or now, error=raw.error, scope=raw.scope)
     if raw.end is None:
         span.error = UNFINISHED

@@ -14,7 +14,7 @@ from holodeck.recording import current_span_log
 from holodeck.tracing.conventions import NOT_RUN
 from holodeck.tracing.patches import replaced
 
-_NANOSECONDS = 1e9
+NANOSECONDS = 1e9
 
 
 def has_sdk() -> bool:
@@ -78,19 +78,23 @@ def annotate(span: Any, attributes: dict[str, Any]) -> None:
 def _as_raw(span: Any, began_within: tuple[str | None, ...]) -> RawSpan:
     parents = (*began_within, span.parent and span_id(span.parent.span_id))
     scope = span.instrumentation_scope.name if span.instrumentation_scope else ""
-    end = span.end_time and span.end_time / _NANOSECONDS
-    raw = RawSpan(span_id(span.context.span_id), parents, span.name, scope, span.start_time / _NANOSECONDS, end)
+    end = span.end_time and span.end_time / NANOSECONDS
+    raw = RawSpan(span_id(span.context.span_id), parents, span.name, scope, span.start_time / NANOSECONDS, end)
     raw.attributes = span.attributes.copy() | getattr(span, "holodeck_attributes", {})
     raised = [event.attributes for event in span.events if event.name == "exception"]
-    if any(str(each.get("exception.type")).endswith(".GraphInterrupt") for each in raised):
-        raw.attributes |= {NOT_RUN: True}  # LangGraph runs it from its start when it is resumed.
-    elif span.status.status_code.name == "ERROR":
-        raw.error = error_text(raised, span.status.description, raw.attributes)
+    note_outcome(raw, raised, span.status.description, has_failed=span.status.status_code.name == "ERROR")
     return raw
 
 
-def error_text(raised: list[Any], status: str | None, attributes: Any) -> str:
-    """Return why a span failed, from the attributes of its `exception` events, or else from its status."""
+def note_outcome(raw: RawSpan, raised: list[Any], status: str | None, *, has_failed: bool) -> None:
+    """Say how a span ended, from the attributes of its `exception` events and from its status."""
+    if any(str(each.get("exception.type")).endswith(".GraphInterrupt") for each in raised):
+        raw.attributes = {**raw.attributes, NOT_RUN: True}  # LangGraph runs it from its start when it is resumed.
+    elif has_failed:
+        raw.error = _error_text(raised, status, raw.attributes)
+
+
+def _error_text(raised: list[Any], status: str | None, attributes: Any) -> str:
     if not raised:
         return str(status or attributes.get("error.type") or "error")
     kind = str(raised[-1].get("exception.type", "error")).rpartition(".")[2]

@@ -1,5 +1,6 @@
 """What all kinds of target share: the request for one turn, and the conversation."""
 
+import time
 import uuid
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -14,12 +15,13 @@ from holodeck.agent.targets.session import TargetSession
 from holodeck.agent.targets.traced_turn import SpanPricer, add_trace
 from holodeck.config.schema.cases import Case
 from holodeck.config.tool_names import KnownTools
-from holodeck.models.messages import UsageTracker
+from holodeck.errors import StepError
+from holodeck.models.messages import SetupError, UsageTracker
 from holodeck.models.prices import Pricer
 from holodeck.models.retries import RetryPolicy, with_retries
 from holodeck.raw_spans import SpanLog
 from holodeck.recording import Recording, current_recording
-from holodeck.tracing.capture import Capture
+from holodeck.tracing.capture import Capture, TraceContext
 from holodeck.tracing.turn_trace import read_trace
 
 
@@ -34,8 +36,7 @@ class TargetRequest(NamedTuple):
     vars: Mapping[str, Any]
     files: Sequence[Attachment]
     session: TargetSession
-    traceparent: str = ""
-    """The W3C trace context for a service or program to report its spans under."""
+    trace: TraceContext = TraceContext()
 
 
 class Connectable(Protocol):
@@ -66,7 +67,7 @@ class TargetResponder:
     policy: RetryPolicy
     takes: Collection[str]
     """The names of the values that it uses."""
-    capture: Capture | None
+    capture: Capture
     span_pricer: SpanPricer
 
     @property
@@ -91,14 +92,17 @@ class _TargetConversation:
             self._id = str(uuid.uuid4())
         self._history: list[dict[str, str]] = [message.model_dump() for message in case.earlier_messages or ()]
 
-    def _has_called_tools(self) -> bool:
+    async def _has_called_tools(self) -> bool:
         """A retry runs the target from its start, and could refund an order a second time."""
-        return self._has_reported_calls or self._session.broke_after_a_call or bool(read_trace(self._log).calls)
+        if self._has_reported_calls or self._session.broke_after_a_call:
+            return True
+        await self._target.capture.collect(self._log)
+        return bool(read_trace(self._log).calls)
 
     async def ask(self, text: str, files: Sequence[Attachment], answer: Answer) -> None:
-        capture = self._target.capture
         request = TargetRequest(text, self._prompt, self._history, self._id, self._vars, files, self._session)
         self._log = SpanLog(room=self._log.room - len(self._log.readers), question=text)
+        self._try_ended = 0.0
         returned = None
         try:
             given = await with_retries("target", partial(self._send, request), self._policy, answer.tracker)
@@ -111,21 +115,31 @@ class _TargetConversation:
             if not returned:
                 answer.events += self._session.unfinished_calls
                 answer.reports_calls = False
-            if capture:
-                await self._add_trace(capture, answer, returned)
+            await self._add_trace(answer, returned)
         self._has_reported_calls |= bool(answer.calls)
 
-    def _send(self, request: TargetRequest) -> Awaitable[Any]:
-        traceparent = self._target.capture and self._target.capture.begin_try(self._log)
-        if traceparent:
-            request = request._replace(traceparent=traceparent)
-        return self._target.send(request)
+    async def _send(self, request: TargetRequest) -> Any:
+        capture = self._target.capture
+        was_taken_up = True
+        try:
+            return await self._target.send(request._replace(trace=capture.begin_try(self._log)))
+        except StepError as error:
+            was_taken_up = not (error.is_rate_limit or isinstance(error, SetupError))
+            raise
+        finally:
+            capture.end_try(self._log, was_taken_up=was_taken_up)
+            self._try_ended = time.time()
 
-    async def _add_trace(self, capture: Capture, answer: Answer, returned: Returned | None) -> None:
-        await capture.end_turn(self._log)
-        if self._log.readers or self._log.gaps:
-            add_trace(answer, read_trace(self._log), returned, self._target.span_pricer)
-        unseen = returned and not (answer.reports_calls or answer.gaps) and capture.why_unseen()
+    async def _add_trace(self, answer: Answer, returned: Returned | None) -> None:
+        capture = self._target.capture
+        try:
+            await capture.end_turn(self._log)
+        finally:
+            if self._try_ended:
+                answer.seconds_after_reply = time.time() - self._try_ended
+            if self._log.readers or self._log.gaps:
+                add_trace(answer, read_trace(self._log), returned, self._target.span_pricer)
+        unseen = returned and not (answer.reports_calls or answer.gaps) and capture.why_unseen(self._log)
         if unseen:
             answer.gaps = [unseen]
             answer.has_unknown_calls = True

@@ -19,6 +19,7 @@ from holodeck.config.schema.target import CommandTarget
 from holodeck.config.templates import as_text, with_placeholders_quoted
 from holodeck.errors import ConfigError, StepError
 from holodeck.models.http_replies import truncate_message
+from holodeck.tracing.otlp.variables import without_upload
 
 _LINES_QUOTED = 3
 
@@ -52,9 +53,9 @@ class Program:
     def environment(self, request: TargetRequest) -> dict[str, str]:
         """Return the variables that the program is started with. Ours include those of the project's `.env`."""
         variables = {**os.environ, "PWD": str(self._folder), **(self._config.env or {})}
-        if request.traceparent:
-            variables["TRACEPARENT"] = request.traceparent
-        return variables
+        if request.trace.traceparent:
+            variables["TRACEPARENT"] = request.trace.traceparent
+        return variables | without_upload(variables) | dict(request.trace.variables)
 
     async def _send(self, request: TargetRequest) -> Returned:
         output: list[Part] = []

@@ -79,9 +79,9 @@ class Service(ABC):
         session = request.session
         method, url, headers, payload = self.build(request)
         add_cookies(headers, url, session)
-        if request.traceparent:
+        if request.trace.traceparent:
             headers = {name: value for name, value in headers.items() if name.lower() != "traceparent"}
-            headers["traceparent"] = request.traceparent
+            headers["traceparent"] = request.trace.traceparent
         started = time.perf_counter()
         # A redirect would take the headers, and their keys, to another address.
         async with client.request(method, url, headers=headers, allow_redirects=False, **payload) as response:

@@ -192,6 +192,11 @@ class Agent(Block):
             return []
         return self.evaluations.metrics
 
+    @property
+    def expects_tools(self) -> bool:
+        """Whether any question has `expected_tools`."""
+        return any(question.expected_tools is not None for _, question in self.every_question())
+
     def every_question(self) -> Iterator[tuple[Loc, Question]]:
         """Yield each case and each turn, with its place."""
         for index, case in enumerate(self.test_cases or ()):

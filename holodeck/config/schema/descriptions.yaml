@@ -55,6 +55,7 @@ Target:
   http: A service that answers over HTTP.
   openai: A service with OpenAI's Chat Completions API, or just its address.
   command: A program that reads the input and writes the answer, or just its command line.
+  otlp: Receive a service's OpenTelemetry spans on this port of localhost, or with true on 4318. A command's are received without it, unless it is false.
 OpenAITarget:
   url: The base address, such as http://localhost:8000/v1.
   model: The model to ask for.
@@ -286,6 +287,7 @@ Execution:
   confirm: Whether a gate retests the cases that newly fail. True by default. Set it to false if the agent's calls have side effects.
   retries: How often a call is made again after a transient error. 2 by default, and 0 turns retries off.
   rate_limit_timeout: Seconds for which an account may refuse every call with a rate limit before the run stops. 180 by default.
+  trace_timeout: Seconds to wait for a service's spans after its answer. 15 by default.
 Runtime:
   max_turns: The most replies to one message. Past it the case fails. 20 by default.
   effort: How hard a reasoning model thinks.

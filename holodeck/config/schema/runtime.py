@@ -25,6 +25,7 @@ class Execution(Block):
     confirm: bool | None = None
     retries: int | None = Field(None, ge=0, le=20)
     rate_limit_timeout: Seconds | None = None
+    trace_timeout: Seconds | None = None
 
 
 class Runtime(Block):

@@ -2,10 +2,11 @@
 
 import re
 import shlex
+from contextlib import suppress
 from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, ValidatorFunctionWrapHandler, WrapValidator, model_validator
 
 from holodeck.config.document import typed
 from holodeck.config.schema.base import Block, FreeMap, Secret, Text
@@ -14,6 +15,7 @@ from holodeck.config.variables import Filled, Reference
 SESSION_ID = "session_id"
 """The placeholder for the id that a target issued."""
 
+_OTLP_PORT = 4318
 _KINDS = ("python", "http", "openai", "command")
 _VALUE_MARK = "\0"
 _FILE_OR_MODULE = re.compile(r"(?!-)[\w./-]+\.\w{1,12}")
@@ -100,6 +102,13 @@ class CommandTarget(Block):
         return " ".join(PurePath(word).name for word in [program, *scripts[:1]])
 
 
+def may_report_calls(config: HttpTarget | CommandTarget) -> bool:
+    """Return whether a reply has a path to its tool calls, or may be a stream in a well-known format."""
+    paths = config.response
+    has_a_path = isinstance(paths, ResponsePaths) and (paths.tool_calls or paths.messages)
+    return bool(has_a_path or (config.stream and not paths))
+
+
 def _is_a_script(word: str, before: str) -> bool:
     return bool(_FILE_OR_MODULE.fullmatch(word)) and not before.startswith("--")
 
@@ -118,16 +127,37 @@ _Command = Annotated[
 ]
 
 
+def _switch_or_port(written: Any, read: ValidatorFunctionWrapHandler) -> Any:
+    with suppress(ValueError):
+        value = read(written)
+        if type(value) is not int or 0 < value < 2**16:
+            return value
+    raise ValueError("this must be true, false or a port from 1 to 65535")
+
+
 class Target(Block):
     python: str | None = Field(None, pattern=r"^.+:\w+$")
     http: HttpTarget | None = None
     openai: _OpenAI | None = None
     command: _Command | None = None
+    otlp: Annotated[bool | int | None, WrapValidator(_switch_or_port)] = None
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
         self.exactly_one_of(*_KINDS)
+        if self.python and self.otlp is not None:
+            raise ValueError("a Python target is traced in HoloDeck's own process. Remove 'otlp'")
         return self
+
+    @property
+    def is_listened_to(self) -> bool:
+        """Whether its spans are received over OTLP."""
+        return bool(self.command) if self.otlp is None else bool(self.otlp)
+
+    @property
+    def otlp_port(self) -> int:
+        """Where its spans are received, if `otlp` is on."""
+        return _OTLP_PORT if self.otlp is True else self.otlp or 0
 
     @property
     def kind(self) -> str:

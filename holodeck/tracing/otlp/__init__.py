@@ -1,0 +1,1 @@
+"""Spans from another process, over OTLP/HTTP."""

@@ -1,0 +1,258 @@
+"""A run waits for a service's spans, without holding up its other cases, and says when some are missing."""
+
+import asyncio
+import json
+import signal
+import socket
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import yaml
+
+import holodeck
+from holodeck.errors import ConfigError
+from holodeck.tracing.otlp.remote_trace import RemoteTrace
+from holodeck.tracing.slots import Slot, Slots, lending_the_slot
+from tests.support.otlp import attributes, refund_spans, reporting_service, span
+from tests.support.project import wait_until
+
+PATIENT = {"trace_timeout": 100}
+
+
+@pytest.fixture
+def service(project, monkeypatch):
+    monkeypatch.chdir(project.folder)
+    with reporting_service() as service:
+        yield service
+
+
+def cases(*names, expected=("refund",)):
+    return [{"name": str(name), "input": str(name), "expected_tools": list(expected)} for name in names]
+
+
+def evaluate(target, test_cases, execution=PATIENT, **options):
+    result = holodeck.evaluate(name="helper", target=target, test_cases=test_cases, execution=execution, **options)
+    run = json.loads(result.path.read_bytes())
+    return run, {result["case_id"]: result for result in run["report"]["results"]}
+
+
+def export_when_asked(service, count):
+    """One batch for all, as from an exporter with a long delay."""
+    wait_until(lambda: len(service.asked) == count)
+    service.export([each for _, parent in service.asked for each in refund_spans(parent)])
+
+
+@pytest.mark.parametrize("concurrency", [1, 3])
+def test_cases_go_on_while_others_wait_for_their_spans(service, concurrency):
+    room = threading.Semaphore(concurrency)
+
+    def handle(text, parent):
+        if not room.acquire(blocking=False):
+            return 400
+        time.sleep(0.002)
+        room.release()
+        return 200
+
+    service.handle = handle
+    with ThreadPoolExecutor() as pool:
+        pool.submit(export_when_asked, service, 40)
+        _, results = evaluate(service.target, cases(*range(40)), concurrency=concurrency)
+    assert [result["outcome"] for result in results.values()] == ["passed"] * 40
+
+
+def test_one_at_a_time_a_grader_runs_before_the_next_case_is_asked(service):
+    seen = []
+
+    def grade(context):
+        seen.append(len(service.asked))
+        return True
+
+    service.handle = lambda _, parent: threading.Timer(0.05, service.export, [refund_spans(parent)]).start()
+    evaluate(service.target, cases(*range(3)), evaluations=[grade], concurrency=1)
+    assert seen == [1, 2, 3]
+
+
+def test_a_limit_on_cost_is_not_overrun_by_waiting_attempts(service):
+    def handle(text, parent):
+        spans = refund_spans(parent)
+        usage = {"gen_ai.request.model": "gpt-4o", "gen_ai.usage.input_tokens": {"intValue": 400_000}}
+        spans.append(span(spans[1], "chat", "chat", usage))
+        threading.Timer(0.05, service.export, [spans]).start()
+
+    service.handle = handle
+    assert len(evaluate(service.target, cases(*range(9)), max_cost=2.5)[1]) == 2
+
+
+def test_missing_spans_break_a_check_and_the_wait_is_in_no_time(service):
+    def handle(text, parent):
+        tool, agent = refund_spans(parent)
+        spans = {
+            "no root": [tool],
+            "no middle": [agent, span(tool, "step")],
+            "only the server": [span(parent, "POST /")],
+            "lost attributes": [agent | {"droppedAttributesCount": 3}],
+            "silent": [],
+        }
+        service.export(spans[text])
+
+    service.handle = handle
+    advice = {
+        "no root": "OTEL_BSP_SCHEDULE_DELAY",
+        "no middle": "OTEL_BSP_SCHEDULE_DELAY",
+        "only the server": "its framework's OpenTelemetry tracing",
+        "lost attributes": "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT",
+        "silent": f"export OTLP over HTTP to http://127.0.0.1:{service.otlp_port}",
+    }
+    run, results = evaluate(service.target, cases(*advice, expected=["notify"]), {"trace_timeout": 0.3})
+    for name, result in results.items():
+        assert result["outcome"] == "broken" and advice[name] in result["errors"][0]
+    assert results["no root"]["tool_calls"] == ["refund"]
+    silent = results["silent"]
+    longest = max(silent["execution_time_ms"], silent["answer_time_ms"], silent["trace"][0]["duration_ms"])
+    assert longest <= run["metadata"]["wall_time_ms"] - 295
+
+
+def test_a_service_that_never_reports_is_not_waited_for_at_every_turn(service, monkeypatch):
+    waited_for = set()
+    changed = RemoteTrace.changed
+
+    async def note_and_wait(trace, seconds):
+        waited_for.add(trace)
+        await changed(trace, seconds)
+
+    monkeypatch.setattr(RemoteTrace, "changed", note_and_wait)
+    options = {"evaluations": [lambda context: True], "concurrency": 1}
+    _, results = evaluate(service.target, cases(*range(6)), {"trace_timeout": 0.05}, **options)
+    assert len(waited_for) <= 3
+    assert all("no span came" in result["errors"][0] for result in results.values())
+
+
+def test_a_call_that_langgraph_holds_for_approval_did_not_run(service):
+    def handle(text, parent):
+        tool, agent = refund_spans(parent)
+        held = {"name": "exception", "attributes": attributes({"exception.type": "langgraph.errors.GraphInterrupt"})}
+        service.export([tool | {"events": [held]}, agent])
+
+    service.handle = handle
+    assert "did not run" in evaluate(service.target, cases("a"))[1]["a"]["errors"][0]
+
+
+def test_a_service_behind_the_target_is_waited_for_and_each_clock_is_set_right(service):
+    def handle(text, parent):
+        front = time.time() - 3600
+        agent = span(parent, "front", "invoke_agent", start=front)
+        request = span(agent, "POST", values={"http.request.method": "POST"}, start=front + 0.002, kind=3)
+        lookup = span(agent, "lookup", "execute_tool", start=front + 0.001)
+        service.export([lookup, request, agent], "front")
+        threading.Timer(0.1, service.export, [refund_spans(request, start=time.time() + 86400), "back"]).start()
+
+    service.handle = handle
+    run, results = evaluate(service.target, cases("a"))
+    assert (results["a"]["outcome"], results["a"]["tool_calls"]) == ("passed", ["lookup", "refund"])
+    assert all(span["start_ms"] <= run["metadata"]["wall_time_ms"] for span in results["a"]["trace"])
+
+
+def test_a_try_whose_late_spans_show_a_tool_call_is_not_made_again(service):
+    def handle(text, parent):
+        is_first = [asked for asked, _ in service.asked].count(text) == 1
+        spans = refund_spans(parent)
+        if text == "harmless" and is_first:
+            del spans[0]
+        threading.Timer(0.05, service.export, [spans]).start()
+        return 503 if is_first else 200
+
+    service.handle = handle
+    _, results = evaluate(service.target, cases("refunded", "harmless"))
+    assert len({parent["traceId"] for _, parent in service.asked}) == len(service.asked) == 3
+    assert (results["refunded"]["outcome"], results["refunded"]["tool_calls"]) == ("broken", ["refund"])
+    assert results["harmless"]["outcome"] == "passed"
+    assert [span["name"] for span in results["harmless"]["trace"]].count("desk") == 2
+
+
+def test_calls_at_once_share_the_port_and_a_port_in_use_is_an_error(service):
+    with ThreadPoolExecutor() as pool:
+        runs = [pool.submit(evaluate, service.target, cases(name)) for name in "ab"]
+        export_when_asked(service, 2)
+    assert [run.result()[1][name]["outcome"] for run, name in zip(runs, "ab", strict=True)] == ["passed"] * 2
+    with socket.create_server(("127.0.0.1", service.otlp_port)), pytest.raises(ConfigError, match="is in use"):
+        evaluate(service.target, cases("a"))
+    assert len(service.asked) == 2
+
+
+def test_without_otlp_a_service_gets_a_traceparent_and_is_the_same_setup(service):
+    unchecked = [{"input": "a", "ground_truth": "settled", "evaluations": [{"metric": "equality"}]}]
+    plain, _ = evaluate({"http": service.target["http"]}, unchecked)
+    service.handle = lambda _, parent: service.export(refund_spans(parent))
+    traced, _ = evaluate(service.target, unchecked)
+    assert len(service.asked) == 2 and plain["report"]["summary"]["passed"] == 1
+    assert plain["metadata"]["setup_hash"] == traced["metadata"]["setup_hash"]
+
+
+def test_a_program_keeps_the_endpoint_that_the_user_set(service):
+    script = "import os; print(os.environ['OTEL_EXPORTER_OTLP_ENDPOINT'] == 'own', 'TRACEPARENT' in os.environ)"
+    command = {"args": [sys.executable, "-c", script], "env": {"OTEL_EXPORTER_OTLP_ENDPOINT": "own"}}
+    result = evaluate({"command": command}, cases("a"))[1]["a"]
+    assert (result["agent_response"], result["outcome"]) == ("True True", "broken")
+    assert "where OTEL_EXPORTER_OTLP_ENDPOINT says" in result["errors"][0]
+    result = evaluate({"command": "cat"}, cases("a", expected=()))[1]["a"]
+    assert result["outcome"] == "broken" and "the program sent no span" in result["errors"][0]
+
+
+def test_ctrl_c_does_not_wait_and_keeps_the_spans_so_far(project, service):
+    exported = []
+    service.handle = lambda _, parent: exported.append(service.export(refund_spans(parent)[:1]))
+    agent = {"name": "helper", "target": service.target, "test_cases": cases("a"), "execution": {"trace_timeout": 900}}
+    project.write("agent.yaml", yaml.safe_dump(agent))
+    process = project.start("test")
+    wait_until(lambda: exported)
+    process.send_signal(signal.SIGINT)
+    project.finish(process)
+    (interrupted,) = project.last_run()["report"]["interrupted"]
+    assert interrupted["tool_calls"] == ["refund"]
+    assert "interrupted" in interrupted["trace_gaps"][0]["message"]
+
+
+def test_an_attempt_that_comes_back_is_not_kept_behind_all_the_new_ones():
+    order = []
+
+    async def attempt(slots, number):
+        async with Slot(slots, may_be_lent=not number):
+            async with lending_the_slot():
+                await asyncio.sleep(0)
+            order.append(number)
+
+    async def attempts():
+        slots = Slots(1)
+        await asyncio.gather(*(attempt(slots, number) for number in range(10)))
+
+    asyncio.run(attempts())
+    assert order.index(0) <= 2
+
+
+def test_otlp_is_a_switch_or_a_port_of_a_service_or_program(service):
+    for wrong in ("grpc", 70_000):
+        with pytest.raises(ConfigError, match="true, false or a port"):
+            evaluate(service.target | {"otlp": wrong}, cases("a"))
+    with pytest.raises(ConfigError, match="Remove 'otlp'"):
+        evaluate({"python": "app:answer", "otlp": True}, cases("a"))
+    with pytest.raises(ConfigError, match="expected_tools needs the tool calls"):
+        evaluate({"command": "cat", "otlp": False}, cases("a"))
+
+
+def test_retests_go_on_while_others_wait_for_their_spans(service):
+    service.handle = lambda _, parent: service.export(refund_spans(parent))
+    evaluate(service.target, cases(*range(4)))
+    held = []
+
+    def handle(text, parent):
+        held.append(span(parent, "desk", "invoke_agent"))
+        if len(service.asked) != 9:  # The first retest's span is sent only with that of the second.
+            service.export(held)
+            held.clear()
+
+    service.handle = handle
+    run, _ = evaluate(service.target, cases(*range(4)), concurrency=1, baseline="previous")
+    assert {retest["result"]["outcome"] for retest in run["report"]["retests"]} == {"failed"}
