@@ -52,7 +52,7 @@ def _draw_folded(
             continue
         reader = PageReader(f"{key}-{number}", shows_trace=True)
         blocks = [
-            *attempt_header(result, [name]),
+            *attempt_header(result, [name] if name != result.case_id else []),
             Conversation(result, reader).whole(),
             *verdicts(result),
             whole_trace(result, reader),
