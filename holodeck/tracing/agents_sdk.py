@@ -1,6 +1,7 @@
 """What the OpenAI Agents SDK needs beyond its instrumentor."""
 
 import importlib
+import inspect
 import time
 import uuid
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from holodeck.recording import current_span_log
 from holodeck.tracing.conventions import AGENTS_SDK_TOOLS, NOT_RUN
 from holodeck.tracing.patches import replaced
 
+_WITH_METADATA = "_invoke_function_tool_with_metadata"
 _call: ContextVar[dict[str, Any]] = ContextVar("agents_sdk_call")
 """The attributes of the tool call that is under way."""
 
@@ -44,12 +46,16 @@ def tracing_tools() -> Iterator[None]:
 
 def _tracing_calls(executor: Any) -> AbstractContextManager[None]:
     handle = executor._run_single_tool
+    signature = inspect.signature(handle)
+    if not {"func_tool", "tool_call"} <= signature.parameters.keys():
+        raise TypeError("this version of the Agents SDK runs its tools in a way that HoloDeck does not know")
 
     async def handle_and_trace(*args: Any, **named: Any) -> Any:
         log = current_span_log()
-        if not log or not {"func_tool", "tool_call"} <= named.keys():
+        if not log:
             return await handle(*args, **named)
-        tool, call = named["func_tool"], named["tool_call"]
+        given = signature.bind(*args, **named).arguments
+        tool, call = given["func_tool"], given["tool_call"]
         attributes = {
             "holodeck.kind": "tool",
             "tool.id": call.call_id,
@@ -75,15 +81,17 @@ def _tracing_calls(executor: Any) -> AbstractContextManager[None]:
 
 
 def _noting_invocations(execution: Any) -> AbstractContextManager[None]:
-    invoke = execution._invoke_function_tool_with_metadata
+    has_metadata = hasattr(execution, _WITH_METADATA)  # Older versions return the tool's output alone.
+    name = _WITH_METADATA if has_metadata else "invoke_function_tool"
+    invoke = getattr(execution, name)
 
     async def invoke_and_note(*args: Any, **named: Any) -> Any:
         attributes = _call.get({})
         attributes[NOT_RUN] = False
         result = await invoke(*args, **named)
-        attributes["output.value"] = snapshot(result.output)
-        if result.is_sdk_generated_error:
+        attributes["output.value"] = snapshot(result.output if has_metadata else result)
+        if has_metadata and result.is_sdk_generated_error:
             attributes["error.type"] = "error"
         return result
 
-    return replaced(execution, "_invoke_function_tool_with_metadata", invoke_and_note)
+    return replaced(execution, name, invoke_and_note)
