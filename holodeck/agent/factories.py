@@ -166,7 +166,8 @@ class TargetFactory:
         with file.locating_errors("target", agent.target.kind):
             self._target = _target_of(agent.target, file)
         self.sources = {"target": self._target.source}
-        self.has_price = self._pricer is not None or agent.target.is_listened_to
+        is_traced = agent.target.is_listened_to or getattr(self._target, "is_traced", False)
+        self.has_price = self._pricer is not None or is_traced
         self.takes_prompt = bool(agent.instructions) and "prompt" in self._target.takes
         if replies:  # Its answer may rest on a database, a variable or a service, which no key can cover.
             note("--cache covers only the judges: a target is always asked, since it may have changed unseen.")

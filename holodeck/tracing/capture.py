@@ -88,7 +88,7 @@ class _InProcess(Capture):
     """Every span is in the log as soon as it starts."""
 
     def __init__(self, function: Callable[..., Any], note: Callable[[str], None]) -> None:
-        self._function = unwrap_partial(function)
+        self._function = function
         self._library: str | None = None
         self._modules_then = 0
         self._note = note
@@ -127,17 +127,18 @@ class _InProcess(Capture):
         if self._library or self._modules_then == len(sys.modules):
             return
         self._modules_then = len(sys.modules)
-        self._library = self._find_library()
+        self._library = framework_of(self._function)
         if isinstance(self._problem(), ImportError):
             command = install_command("tracing")
             self._note(f"To see the agent's model and tool calls, install the tracing extra: {command}")
 
-    def _find_library(self) -> str | None:
-        """Being imported is not enough, since a judge or another test may have done that."""
-        used = _packages_used(self._function)
-        if not frameworks.is_agents_sdk():
-            used.discard("agents")
-        return next((name for name in (*_OTHERS, *_TRACED) if name in used and name in sys.modules), None)
+
+def framework_of(function: Callable[..., Any]) -> str | None:
+    """Return the library that a target uses. Being imported is not enough, since a judge may have done that."""
+    used = _packages_used(unwrap_partial(function))
+    if not frameworks.is_agents_sdk():
+        used.discard("agents")
+    return next((name for name in (*_OTHERS, *_TRACED) if name in used and name in sys.modules), None)
 
 
 def _packages_used(function: Callable[..., Any]) -> set[str]:

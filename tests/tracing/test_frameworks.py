@@ -12,12 +12,12 @@ def refund_case(name, amount, order, expected=None):
     return {"name": name, "input": f"{name}. Refund {amount} on {order}", "expected_tools": [expected]}
 
 
-def run_desk(project, desk, app, *styles, more=()):
+def run_desk(project, desk, app, *styles, more=(), options=()):
     cases = [refund_case(f"{style} {n}", 20 + n, f"A{n}") for style in styles for n in range(4)]
     cases += [refund_case("too much", 999, "B1", expected=5), refund_case("raises", 13, "B2"), *more]
     agent = {"name": "helper", "target": {"python": f"{app}_app.py:answer"}, "test_cases": cases}
     project.write("agent.yaml", yaml.safe_dump(agent))
-    done = project.run("test", "-j", "8", env=desk.env)
+    done = project.run("test", "-j", "8", *options, env=desk.env)
     results = project.last_results()
     assert not [path for path in desk.paths if "traces" in path]
     assert "amount" in results["too much"]["errors"][0] and "999" in results["too much"]["errors"][0], done.out
@@ -116,7 +116,7 @@ def test_the_agents_sdk_with_agents_as_tools_and_handoffs(project, desk):
     ("app", "name", "price"), [("openai", "gpt-4o", FULL), ("anthropic", "claude-haiku-4-5", HAIKU)]
 )
 def test_a_plain_loop_has_its_calls_read_from_its_messages(project, desk, app, name, price):
-    results, right = run_desk(project, desk, app, "whole", "stream", "async")
+    results, right = run_desk(project, desk, app, "whole", "stream", "async", options=["--max-cost", "1"])
     for result in right:
         assert result["outcome"] == "passed", result["errors"]
         assert outline(result) == [name, "refund", name]

@@ -14,7 +14,7 @@ from holodeck.config.loader import AgentFile
 from holodeck.config.problems import suggest
 from holodeck.errors import ConfigError, StepError
 from holodeck.models.http_errors import as_setup_error
-from holodeck.tracing.capture import Capture, in_process
+from holodeck.tracing.capture import Capture, framework_of, in_process
 from holodeck.usercode import calls, file_tracking, modules
 from holodeck.usercode.parameters import bound_keywords, open_parameters
 
@@ -34,6 +34,11 @@ class PythonTarget:
             self._function, self.source = modules.from_module(where, name, file.folder)
         self._file = file
         self.takes = _taken(self._function, name)
+
+    @property
+    def is_traced(self) -> bool:
+        """Whether it uses a framework whose spans name the model of each call."""
+        return framework_of(self._function) is not None
 
     def connected(self) -> AbstractAsyncContextManager[Callable[[TargetRequest], Awaitable[Any]]]:
         return nullcontext(self._send)
