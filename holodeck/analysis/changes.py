@@ -1,5 +1,6 @@
 """Where a history really changed. Testing every pair of neighbouring runs would cry wolf."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -8,6 +9,7 @@ from holodeck.analysis.comparison import Comparison, compare
 from holodeck.analysis.flakiness import stability
 from holodeck.analysis.series import has_verdicts, stretches, trend
 from holodeck.analysis.sides import run_side, setup_side, span_side
+from holodeck.analysis.statistics import FEWEST_CASES
 from holodeck.runs.entry import RunEntry, SeriesKey
 
 _MOST_STEPS_TESTED = 5
@@ -57,7 +59,9 @@ def _drift(runs: Sequence[RunEntry]) -> Change | None:
     if whole.verdict == "unclear":
         return None
     found = stability(runs)
-    firsts = {streak.first_run for streak in (*found.lasting, *found.recent)}
+    turned = Counter(streak.first_run for streak in found.recent)
+    firsts = {streak.first_run for streak in found.lasting}
+    firsts |= {run for run, cases in turned.items() if cases >= FEWEST_CASES}
     steps = [0, *(index for index, run in enumerate(runs[:-1]) if run in firsts), len(runs) - 1]
     for earlier, step in reversed(list(pairwise(steps))[-_MOST_STEPS_TESTED:]):
         base = span_side(runs[earlier:step]) if earlier else setup_side(runs[:step])

@@ -6,16 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from holodeck.analysis.comparison import Comparison, compare
+from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.series import by_setup, current, has_same_setup
-from holodeck.analysis.sides import span_side
-from holodeck.analysis.statistics import ALPHA, FEWEST_CASES, final_streak_test, pass_k, runs_test
+from holodeck.analysis.statistics import ALPHA, final_streak_test, pass_k, runs_test
 from holodeck.runs.entry import CaseKey, RunEntry, count_outcomes, verdict_sequences
 
 HIGHEST_K = 100
 SHORTEST_STREAK = 3
 """Fewer verdicts in a row have not lasted, however unlikely they are."""
-_MOST_STEPS_TESTED = 5
 _STREAK = re.compile("p+|f+")
 
 
@@ -114,7 +112,7 @@ class Stability:
     lasting: list[Streak]
     """Those that have lasted for longer than chance explains, the newest first."""
     recent: list[Streak]
-    """Those that are shorter, but are the case's only change and part of a real change in the pass rate."""
+    """Those that are shorter, but are the case's only change."""
 
     def lasting_in(self, run: RunEntry) -> dict[str, Streak]:
         """Return, by case, the lasting changes that a run is part of."""
@@ -158,19 +156,19 @@ def stability(runs: Sequence[RunEntry]) -> Stability:
     for alike in by_setup(current(runs)):
         outcomes = count_outcomes(alike, cached=False)
         both_ways = [key for key, counts in outcomes.items() if counts.passed and counts.failed]
-        others = []
         for key, verdicts in verdict_sequences(alike, both_ways).items():
             flips = Flips(key, alike, verdicts)
             change = _lasting_change(flips)
             if change:
                 lasting.append(change)
-            elif not _follows_commits(key, alike):
-                others.append(flips)
-        together = _changed_together(others) if len(both_ways) >= FEWEST_CASES else {}
-        recent += together.values()
-        for flips in others:
-            if flips.key not in together:
-                flaky.setdefault(flips.key[0], Flaky(flips.key[0])).setups.append(flips)
+                continue
+            if _follows_commits(key, alike):
+                continue
+            change = _only_change(flips)
+            if change:
+                recent.append(change)
+            else:
+                flaky.setdefault(key[0], Flaky(key[0])).setups.append(flips)
     ordered = sorted(flaky.values(), key=lambda each: (-min(each.passed, each.attempts - each.passed), each.case))
     lasting.sort(key=lambda change: change.first_run.created_at, reverse=True)
     return Stability({each.case: each for each in ordered}, lasting, recent)
@@ -208,23 +206,12 @@ def _last_streak(flips: Flips) -> Streak | None:
     return Streak(flips, first_run, streak)
 
 
-def _changed_together(of_setup: Sequence[Flips]) -> dict[CaseKey, Streak]:
-    """Return the cases that changed just once, at a run with which the pass rate really moved the same way."""
-    by_run: dict[RunEntry, list[Streak]] = {}
-    for flips in of_setup:
-        last = _last_streak(flips) if flips.count == 1 else None
-        if last and last.passed_before in (0, last.attempts_before):
-            by_run.setdefault(last.first_run, []).append(last)
-    found = {}
-    largest_first = sorted(by_run, key=lambda run: (len(by_run[run]), run.created_at), reverse=True)
-    for run in largest_first[:_MOST_STEPS_TESTED]:
-        setup = by_run[run][0].flips.setup
-        step = setup.index(run)
-        verdict = compare(span_side(setup[:step]), span_side(setup[step:])).verdict
-        for streak in by_run[run]:
-            if verdict == ("improved" if streak.passes_now else "regressed"):
-                found[streak.flips.key] = streak
-    return found
+def _only_change(flips: Flips) -> Streak | None:
+    """One turn between two runs is no flakiness: a service or a variable that no hash sees may have broken it."""
+    last = _last_streak(flips) if flips.count == 1 else None
+    if last and last.passed_before in (0, last.attempts_before):
+        return last
+    return None
 
 
 def _has_lasted(verdicts: str, streak: int) -> bool:

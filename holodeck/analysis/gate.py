@@ -56,6 +56,8 @@ class Gate:
     fail_under: float | None = None
     flaky: Collection[str] = ()
     """The cases that were known to be flaky in the baseline."""
+    failing_steadily: Collection[str] = ()
+    """Those for which having been flaky is no excuse any more."""
 
     def breaches(
         self, counts: Tally, failed_must_pass: Collection[str], unrun_must_pass: Collection[str] = ()
@@ -124,6 +126,8 @@ class Gate:
             if finding and finding.direction == "regressed":
                 is_cut_short = finding.conclusion == "undecided" and is_unfinished and not finding.is_set_aside
                 known[case] = "not retested" if is_cut_short else finding.conclusion
+            elif case in self.failing_steadily:
+                known[case] = "not retested"
             elif case in self.flaky or case in passed_too or case in was_noise:
                 known[case] = "flaky"
             else:

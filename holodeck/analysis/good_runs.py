@@ -4,17 +4,19 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from itertools import groupby
 
-from holodeck.analysis.comparison import compare
+from holodeck.analysis.comparison import Comparison, compare
 from holodeck.analysis.flakiness import Flips, flaky_cases
 from holodeck.analysis.gate import Gate
 from holodeck.analysis.pooling import evidence
 from holodeck.analysis.series import current, has_same_setup
 from holodeck.analysis.sides import run_side
-from holodeck.runs.entry import CaseKey, RunEntry
+from holodeck.runs.entry import CaseKey, RunEntry, verdict_sequences
 from holodeck.runs.tally import Counts
 
 ACCEPTED = "accepted"
 """The label that makes a run the baseline although it is red."""
+_TOO_LONG_FOR_FLAKY = "f" * 5
+_RUNS_OF_HISTORY = 20
 
 
 def good_runs(runs: Sequence[RunEntry]) -> list[RunEntry]:
@@ -73,6 +75,14 @@ def flaky_in(baseline: Sequence[RunEntry], history: Sequence[RunEntry]) -> set[s
     earlier = {run.created_at: run for run in current(history) if run.created_at < last.created_at}
     runs = [run for _, run in sorted((earlier | own).items()) if has_same_setup(run, last)]
     return set(_flaky_since(runs))
+
+
+def failing_steadily(comparison: Comparison, history: Sequence[RunEntry]) -> set[str]:
+    """Return the cases that have failed too many times in a row to be let through as flaky."""
+    new = comparison.new.runs
+    earlier = [run for run in current(history) if run.created_at < new[0].created_at and run.series == new[0].series]
+    sequences = verdict_sequences([*earlier[-_RUNS_OF_HISTORY:], *new], comparison.pairs)
+    return {case for (case, _), verdicts in sequences.items() if verdicts.endswith(_TOO_LONG_FOR_FLAKY)}
 
 
 def last_verdicts(runs: Sequence[RunEntry]) -> dict[CaseKey, Counts]:

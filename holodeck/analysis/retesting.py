@@ -168,7 +168,7 @@ class Investigation:
             chances = belief([*others, *(suspect.observed for suspect in suspects)])
             if direction == "regressed":
                 has_retests = any(suspect.retests for suspect in suspects)
-                self._is_drop = has_retests and chances.in_any >= _SURE_TOGETHER
+                self._is_drop = (has_retests and chances.in_any >= _SURE_TOGETHER) or self._only_fail(suspects)
             retests = sum(suspect.retests for suspect in suspects)
             is_certain = retests >= _ENOUGH_WITHOUT_NOISE and _is_steady(suspects, others)
             for suspect in suspects:
@@ -193,6 +193,11 @@ class Investigation:
 
     def _of(self, direction: Direction) -> list[_Suspect]:
         return [suspect for suspect in self._suspects.values() if suspect.direction == direction]
+
+    def _only_fail(self, suspects: Sequence[_Suspect]) -> bool:
+        """Cases that share the attempts are held to what one would be, whatever their history."""
+        has_enough = sum(suspect.retests for suspect in suspects) >= self._most_of_a_case
+        return has_enough and not any(suspect.now.passed for suspect in suspects)
 
     def _trials(self, direction: Direction) -> list[Trial]:
         return [trial for suspect in self._of(direction) for trial in self._trials_of(suspect)]

@@ -9,7 +9,14 @@ from typing import Protocol
 from holodeck.analysis.blamable import kept_prompt
 from holodeck.config.loader import AgentFile
 from holodeck.config.params import reusable_params
-from holodeck.config.setups import SAMPLING, NotRebuildableError, SetupOverrides, check_model_name, check_param
+from holodeck.config.setups import (
+    SAMPLING,
+    NotRebuildableError,
+    SetupOverrides,
+    check_model_name,
+    check_param,
+    switches_that_differ,
+)
 from holodeck.config.templates import names_in, plain_name
 from holodeck.errors import ConfigError
 from holodeck.runner.plan import Plan, plan_run
@@ -116,6 +123,15 @@ class Rebuilder:
         if not prompt:
             raise NotRebuildableError("its prompt was redacted, or not kept")
         return SetupOverrides(prompt, self._model_of(config.get("model") or {}), self._params_of(config.get("params")))
+
+    def switches_of(self, run: RunEntry) -> list[str]:
+        """Return the params with which a run's setup might act where today's does not. Raises NotRebuildableError."""
+        if not self.python_target:  # The agent file shows all that a param feeds.
+            return []
+        _, config = run.setup
+        todays = self.today.agent.params or {}
+        secrets_too = {name: todays[name] for name in config.get("params") or {} if name in todays}
+        return switches_that_differ({**secrets_too, **self.overrides_of(run).params}, todays)
 
     def _model_of(self, saved: dict[str, object]) -> dict[str, object]:
         model = self.today.agent.model

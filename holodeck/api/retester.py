@@ -10,7 +10,7 @@ from holodeck.analysis.gate import without_known_failures
 from holodeck.analysis.retesting import Investigation, Trial
 from holodeck.analysis.series import has_same_setup
 from holodeck.api.rebuilding import Rebuilder, announce_imports
-from holodeck.config.setups import NotRebuildableError, switches_that_differ
+from holodeck.config.setups import NotRebuildableError
 from holodeck.errors import ConfigError
 from holodeck.reports import retests as wording
 from holodeck.runner.extra_attempts import LiveSetup, Pacer, live
@@ -129,9 +129,8 @@ class Retester:
         changed = files_that_differ(base.files_read, new.files_read)
         if changed:
             raise NotRebuildableError(f"{changed[0]} has changed since")
-        old_params = self._rebuilder.overrides_of(base).params
-        switches = switches_that_differ(old_params, self._rebuilder.today.agent.params or {})
-        if switches and self._rebuilder.python_target:
+        switches = self._rebuilder.switches_of(base)
+        if switches:
             raise NotRebuildableError(f"its param {switches[0]} is a switch, which may have side effects")
         announce_imports(self._rebuilder.today, "the old setup")
         return self._rebuilder.plan_setup_of(base)

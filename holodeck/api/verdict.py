@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from holodeck.analysis.comparison import Comparison, compare
 from holodeck.analysis.gate import Breach, Excuse, Gate
-from holodeck.analysis.good_runs import flaky_in
+from holodeck.analysis.good_runs import failing_steadily, flaky_in
 from holodeck.analysis.retesting import changed_cases
 from holodeck.analysis.scores import idle_evaluations
 from holodeck.analysis.sides import run_side
@@ -72,10 +72,11 @@ def decide(
     if not rules.baseline and rules.fail_under is None:
         has_failure = counts.failed and any(each.status == "failed" and not each.known_failure for each in results)
         return Verdict(Status.FAILED if has_failure else Status.PASSED)
-    flaky: set[str] = set()
+    gate = Gate(comparison, rules.fail_under)
     if rules.baseline and comparison and changed_cases(comparison):
-        flaky = flaky_in(rules.baseline.side.runs, rules.baseline.history)
-    gate = Gate(comparison, rules.fail_under, flaky)
+        history = rules.baseline.history
+        flaky = flaky_in(rules.baseline.side.runs, history)
+        gate = replace(gate, flaky=flaky, failing_steadily=failing_steadily(comparison, history))
     must_pass = dict.fromkeys(each.case_id for each in results if each.must_pass and each.status != "passed")
     breaches = list(gate.breaches(counts, must_pass, rules.unrun_must_pass))
     return Verdict(_gate_status(breaches, comparison), comparison, breaches, gate.excused())

@@ -15,7 +15,12 @@ from holodeck.redaction.names import is_secret_name
 
 SAMPLING = ("temperature", "top_p", "max_tokens")
 _MODEL_NAME = re.compile(r"(?!.*\.\.)\w[\w.:@/+-]{0,200}")
-_SWITCH_VALUES = {"true", "false", "yes", "no", "on", "off", "enabled", "disabled", "0", "1"}
+_ON_OR_OFF = {"true", "false", "yes", "no", "on", "off", "enabled", "disabled", "always", "never"}
+_ACTS_OR_HOLDS_BACK = re.compile(
+    r"(^|_)(send|deliver|notify|publish|post|write|commit|apply|execute|submit|delete|charge|pay|real|live|prod"
+    r"|production|dry|dryrun|mock|mocked|fake|stub|test|sandbox|simulate|simulated|draft|preview|read_?only|noop"
+    r"|offline)s?($|_)"
+)
 _NUMBER = re.compile(r"[-v]?\d*\.?\d+")
 _PLAIN_WORDS = re.compile(r"(?i)(?!-|.*\.\S|(prod|production|staging|live|localhost)$)[\w .,+'?!-]{0,200}")
 _NAMES_A_PLACE = re.compile(
@@ -79,9 +84,17 @@ def check_param(name: str, value: str, root: Map) -> None:
 
 
 def switches_that_differ(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
-    """Return the params that were on or off, and are not so now. In the user's code, one may send mail or money."""
-    differing = [name for name, value in old.items() if value != new.get(name) and name not in SAMPLING]
-    return [name for name in differing if old[name].lower() in _SWITCH_VALUES]
+    """Return the params whose old value, or lack of one, could have the user's code act, as by sending mail."""
+    differing = [name for name in {**old, **new} if old.get(name) != new.get(name)]
+    ordinary = [name for name in differing if name not in SAMPLING and "model" not in name.lower()]
+    return [name for name in ordinary if _is_a_switch(name, [side[name] for side in (old, new) if name in side])]
+
+
+def _is_a_switch(name: str, values: list[str]) -> bool:
+    """A number that has only become 0 or 1 is more likely a count."""
+    if values[0] in ("0", "1") or not _ON_OR_OFF.isdisjoint(map(str.lower, values)):
+        return True
+    return any(_ACTS_OR_HOLDS_BACK.search(_snake_case(text)) for text in (name, *values))
 
 
 def can_drop_param(name: str, root: Map) -> bool:
@@ -90,8 +103,11 @@ def can_drop_param(name: str, root: Map) -> bool:
 
 
 def _has_a_risky_name(param: str) -> bool:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", param).lower()
-    return is_secret_name(param) or bool(_NAMES_A_PLACE.search(words))
+    return is_secret_name(param) or bool(_NAMES_A_PLACE.search(_snake_case(param)))
+
+
+def _snake_case(text: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[- ]", "_", text).lower()
 
 
 def _places_fed_by(param: str, node: object, path: str = "") -> Iterator[str]:

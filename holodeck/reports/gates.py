@@ -32,7 +32,7 @@ def breach_sentence(breach: Breach, fail_under: float | None) -> str:
         "fail under": f"the pass rate is under {floor}",
         "confirmed": f"retests confirm that these regressed: {cases}",
         "together": f"more of these kept failing in their retests than noise explains: {cases}",
-        "not retested": f"these passed in the baseline and fail now, and nothing shows that to be noise: {cases}",
+        "not retested": f"these used to pass and fail now, and nothing shows that to be noise: {cases}",
         "regressed": "the pass rate regressed from the baseline",
         "case dropped": f"the repeats of these show a drop: {cases}",
         "new case": f"these are new, and fail: {cases}. {_MARK_IT}",

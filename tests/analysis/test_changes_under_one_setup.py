@@ -10,14 +10,15 @@ from tests.support.histories import AGENT, results, write_run
 FALL = ["p" * 12] * 13 + ["f" + "p" * 11] * 7 + ["f" * 9 + "ppp"]
 
 
-def test_cases_that_fall_together_are_newly_failing_and_one_that_falls_alone_is_not(make_run):
+def test_cases_that_fall_together_or_alone_are_newly_failing_until_they_turn_back(make_run):
     runs = [make_run(outcomes) for outcomes in FALL]
     found = stability(runs)
     assert not found.flaky
     assert found.labels(runs[-1]) == {"case 0": "lasting change"} | {f"case {n}": "newly failing" for n in range(1, 9)}
     assert found.labels(runs[0]) == {}
     alone = make_run("p" * 11 + "f")
-    assert list(stability([*runs[:13], alone]).flaky) == ["case 11"]
+    assert stability([runs[0], alone]).labels(alone) == {"case 11": "newly failing"}
+    assert list(stability([runs[0], alone, make_run("p" * 12)]).flaky) == ["case 11"]
 
 
 def test_the_flaky_command_lists_them_apart(project):

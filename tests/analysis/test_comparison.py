@@ -81,4 +81,5 @@ def test_one_lucky_run_is_no_gain_over_its_own_past(make_run):
 
 def test_a_flip_that_follows_a_change_or_an_outage_is_not_flaky(make_run):
     runs = [make_run("ppp"), make_run("fpb"), make_run("pfp", version="v2"), make_run("ffp", model="large")]
-    assert [(each.case, each.passed, each.attempts) for each in flaky_cases(runs).values()] == [("case 0", 1, 2)]
+    runs.append(make_run("ppp"))
+    assert [(each.case, each.passed, each.attempts) for each in flaky_cases(runs).values()] == [("case 0", 2, 3)]

@@ -39,7 +39,7 @@ def test_without_runs_only_notes_and_links_have_data(reviewed):
 @pytest.mark.parametrize("kind", [kind for kind in EVERY_KIND if kind not in WORDS])
 def test_every_kind_heeds_the_fields_that_choose_runs_and_cases(reviewed, kind):
     outputs = [{"name": "Plan", "kind": "text", "text": "Go."}, {"name": "Home", "kind": "shot"}]
-    for outcome in "pf":
+    for outcome in "fpf" if kind == "flaky" else "pf":
         reviewed.run([reviewed.attempt("a", outcome, metrics={"Load": 1}, outputs=outputs, tries=[(1, {})])])
     reviewed.review("r0", "a", quality=2, mistake="slip")
     tile = f"{kind}: {EVERY_KIND[kind]}"

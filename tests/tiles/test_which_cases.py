@@ -22,11 +22,10 @@ def test_flaky_ranks_by_flips_then_by_name(history):
     assert history.items("flaky: true", "case", "flips", "passed", "attempts") == [
         ("c1", 3, 2, 4),  # p f p f
         ("c2", 2, 1, 3),  # f p b f
-        ("c0", 1, 2, 4),  # p p f f
     ]
     assert history.items("flaky: true, limit: 1", "case") == [("c1",)]
-    assert history.items("flaky: true, runs: 2", "case", "flips") == [("c1", 1)]
-    assert history.items("flaky: true, test: c0", "case") == [("c0",)]
+    assert history.items("flaky: true, runs: 3", "case", "flips") == [("c1", 2)]
+    assert history.items("flaky: true, test: c2", "case") == [("c2",)]
 
 
 def test_flaky_counts_repeats_but_not_another_setup_an_edit_or_the_cache(history):

@@ -53,10 +53,10 @@ def test_repeats_show_flaky_cases_and_pass_k(project):
 
 
 def test_separate_runs_show_flaky_cases_too(project):
-    for outcomes in ("pp", "pf"):
+    for outcomes in ("pp", "pf", "pp"):
         project.steered(outcomes, execution={"repeat": 2})
         project.run("test")
-    assert "c1  2 of 4 passed" in project.run("test", "flaky").out
+    assert "c1  4 of 6 passed" in project.run("test", "flaky").out
 
 
 def test_prompt_versions_are_compared_on_the_series_that_both_have(project):

@@ -4,6 +4,7 @@ import json
 import re
 import signal
 import sys
+import threading
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -11,6 +12,7 @@ import yaml
 from junitparser import JUnitXml
 
 import holodeck
+from holodeck.config.setups import switches_that_differ
 from tests.support.project import case, wait_until
 
 AGENT = """
@@ -322,6 +324,42 @@ def test_a_switch_is_never_turned_back_for_a_python_target_unasked(agent):
     done = agent.gate(size=2, broken=[1], params={"send_emails": "false"})
     assert (done.code, {params["send_emails"] for _, _, params in agent.calls}) == (1, {"false"})
     assert "send_emails is a switch" in done.out
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_a_switch"),
+    [
+        ({"mode": "send"}, {"mode": "log"}, True),
+        ({"mode": "full"}, {"mode": "dry-run"}, True),
+        ({}, {"mode": "mock"}, True),
+        ({"sendTo": "everyone"}, {"sendTo": "nobody"}, True),
+        ({"mail": "all"}, {"mail": "off"}, True),
+        ({"tone": "warm", "mode": "send"}, {"tone": "brief", "mode": "send"}, False),
+        ({"top_k": "3", "model": "o1-preview"}, {"top_k": "1", "model": "o3"}, False),
+    ],
+)
+def test_a_word_that_acts_or_holds_back_is_a_switch_too(old, new, is_a_switch):
+    assert bool(switches_that_differ(old, new)) == is_a_switch
+
+
+def test_an_earlier_outage_that_no_hash_shows_does_not_excuse_the_next(tmp_path):
+    def evaluate(name, *, is_down, **more):
+        service.is_down = is_down
+        cases = [case(f"c{n}", f"c{n}", "yes") for n in range(12)]
+        evaluations = [{"metric": "equality"}]
+        return holodeck.evaluate(name=name, folder=tmp_path, target=ask, cases=cases, evaluations=evaluations, **more)
+
+    def ask(message):
+        return "no" if service.is_down and message in ("c0", "c1", "c2") else "yes"
+
+    service = threading.Event()  # No hash looks into it.
+    for name, history in (("once", "ffp"), ("back", "pfp")):
+        for letter in history:
+            evaluate(name, is_down=letter == "f")
+    assert not evaluate("once", is_down=True, baseline="previous", confirm=False).passed
+    assert not evaluate("once", is_down=True, baseline="previous").passed
+    gates = [evaluate("back", is_down=True, baseline="previous", confirm=False) for _ in range(6)]
+    assert [gate.passed for gate in gates] == [True] * 4 + [False] * 2
 
 
 def test_an_old_prompt_is_sent_as_it_was_saved_or_not_at_all(agent, project, monkeypatch):
