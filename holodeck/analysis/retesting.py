@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from holodeck.analysis.availability import TRIES_WHEN_BROKEN, Availability
@@ -36,6 +36,7 @@ _MOST_AFTER_A_PASS = 20
 _PASSES_OF_A_ONE_OFF = 10
 _LIKE_RATE = 0.5
 """The old setup fails at a like rate if it does so at least this share as often as the new one."""
+_PASSES_OF_A_TAKEOVER = 5
 _RUNS_OF_HISTORY = 20
 _ONE_FAULT = re.compile(f"p*f{{{SHORTEST_STREAK},}}(p*)")
 
@@ -125,6 +126,7 @@ class Investigation:
         self._is_drop = False
         self._asked = 0
         self._suspects: dict[str, _Suspect] = {}
+        self._before_old: list[_Suspect] = []
         self._others: dict[Direction, list[Observed]] = {}
         changed = {case: direction for direction in directions for case in changed_cases(comparison, direction)}
         if changed:
@@ -140,6 +142,19 @@ class Investigation:
         """Whether the regressed cases together show that something broke."""
         return self._is_drop and any(each.conclusion in (None, "confirmed") for each in self._of("regressed"))
 
+    @property
+    def seems_taken_over(self) -> bool:
+        """Whether the cases that only failed until the old setup first answered have only passed since."""
+        pairs = [(each.now, self._suspects[each.case].now) for each in self._before_old if not each.now.passed]
+        has_failed_since = any(now.failed > then.failed for then, now in pairs)
+        return not has_failed_since and sum(now.passed for _, now in pairs) >= _PASSES_OF_A_TAKEOVER
+
+    def go_on_without_old(self) -> None:
+        """Forget every retest from the old setup's first on, and ask for no more of those."""
+        self._suspects = {each.case: each for each in self._before_old}
+        self._before_old = []
+        self.has_old_setup = False
+
     def next_trials(self) -> list[Trial]:
         """Settle what can be settled, and return the next round of retests, which may be made side by side."""
         self.settle()
@@ -153,6 +168,7 @@ class Investigation:
         suspect = self._suspects[trial.case]
         verdict = _oriented(Verdicts(int(status == "passed"), int(status == "failed")), suspect.direction)
         if trial.setup == "old":
+            self._before_old = self._before_old or [replace(each) for each in self._suspects.values()]
             suspect.old = suspect.old.plus(verdict)
             suspect.old_broken += not verdict.total
             self.old_setup.add(has_verdict=bool(verdict.total))

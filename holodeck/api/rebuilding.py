@@ -89,6 +89,10 @@ class Rebuilder:
         file.require_variables()
         if is_first or not self.python_target:
             return self._plan_of(file)
+        return self.plan_afresh(file)
+
+    def plan_afresh(self, file: AgentFile) -> Plan:
+        """Plan every case once, on another import of the Python target if it can have one. Raises ConfigError."""
         fresh = None
         if imports_its_target(file):
             fresh = on_fresh_import(partial(self._plan_of, file))

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Collection, Sequence
 from contextlib import AsyncExitStack
+from itertools import dropwhile
 
 from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.gate import without_known_failures
@@ -105,9 +106,25 @@ class Retester:
                     for trial in trials:
                         if trial.setup in setups:
                             group.create_task(make(trial))
+                if "old" in plans and plans["old"].own_import and investigation.seems_taken_over:
+                    setups = await self._started(await self._without_old(run, investigation), stack, observer)
                 trials = investigation.next_trials()
         if investigation.old_setup.is_retired:
             self._one_sided_because = "every attempt with it broke, as when a model is retired"
+
+    async def _without_old(self, run: EvalRun, investigation: Investigation) -> dict[Setup, Plan]:
+        """Two imports still share what they set in a library or a variable, so the old one may answer for both."""
+        investigation.go_on_without_old()
+        for retest in dropwhile(lambda each: each.setup == "new", run.report.retests):
+            if retest.setup == "new":
+                retest.setup_hash = ""  # No later command counts it either.
+        self._one_sided_because = (
+            "the new setup went the old one's way once that had run, as if they shared a library's settings. "
+            "Those retests are no evidence"
+        )
+        announce_imports(self._rebuilder.today, "the new setup")
+        plan = await asyncio.wrap_future(in_thread(lambda: self._rebuilder.plan_afresh(self._rebuilder.today)))
+        return {"new": plan}
 
     def _plans(self, comparison: Comparison, cases: Collection[str]) -> dict[Setup, Plan]:
         plans: dict[Setup, Plan] = {"new": self._rebuilder.plan()}

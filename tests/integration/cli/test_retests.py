@@ -279,6 +279,27 @@ def test_each_setup_has_its_own_modules_while_it_answers_and_each_import_is_anno
     assert ([each["cases"] for each in done.json["culprits"]], "imported again" in done.err) == ([["c1"]], True)
 
 
+CONFIGURES_A_LIBRARY = """
+import string
+is_configured = False
+
+def answer(message, prompt):
+    global is_configured
+    if not is_configured:
+        string.agent_prompt = prompt
+        is_configured = True
+    return "no" if f"break {message}." in string.agent_prompt else "yes"
+"""
+
+
+def test_an_old_setup_that_takes_over_through_a_library_excuses_nothing(agent, project):
+    project.write("app.py", CONFIGURES_A_LIBRARY)
+    agent.run(size=2)
+    done = agent.gate(size=2, broken=[1])
+    assert (done.code, "confirmed regression: c1" in done.out, "no evidence" in done.out) == (1, True, True)
+    assert project.run("test", "confirm").code == 1
+
+
 def test_each_run_of_a_sweep_builds_its_own_agent_or_says_that_it_may_not_have(agent, project):
     def sweep(**more):
         results = holodeck.evaluate(project.folder, sweep={"skip": ["c0", "c9"]}, **more)
