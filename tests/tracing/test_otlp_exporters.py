@@ -60,6 +60,24 @@ def test_a_node_program_reports_in_json_with_no_setup(project, desk):
     assert "ended before it had sent all its spans" in results["unfinished"]["errors"][0]
 
 
+def test_the_spans_of_a_program_do_not_go_to_its_proxy(project, desk):
+    source = """
+        from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+        from opentelemetry.sdk.trace import TracerProvider
+        from opentelemetry.sdk.trace.export import BatchSpanProcessor
+
+        provider = TracerProvider()
+        provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
+        provider.get_tracer("desk").start_span("refund", attributes={"gen_ai.operation.name": "execute_tool"}).end()
+        print("settled")
+    """
+    project.write("main.py", source)
+    proxy = {"http_proxy": desk.env["ANTHROPIC_BASE_URL"], "no_proxy": "intranet"}
+    command = {"args": [sys.executable, "main.py"], "env": proxy}
+    _, results = run(project, {"command": command}, [{"name": "a", "input": "a", "expected_tools": ["refund"]}])
+    assert results["a"]["outcome"] == "passed"
+
+
 def test_a_program_with_the_agents_sdk_keeps_its_own_processors_and_uploads_nothing(project, desk):
     source = """
         import asyncio, os, sys

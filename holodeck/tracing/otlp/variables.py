@@ -25,7 +25,17 @@ def own_exporter(variables: Mapping[str, str]) -> str | None:
 def exporting_to(endpoint: str, variables: Mapping[str, str]) -> dict[str, str]:
     """Return what to add to a program's variables for its spans to come to this endpoint soon."""
     added = {name: value for name, value in _DEFAULTS.items() if not variables.get(name)}
-    return added | dict(zip(_ENDPOINTS, (f"{endpoint}/v1/traces", endpoint), strict=True))
+    added |= dict(zip(_ENDPOINTS, (f"{endpoint}/v1/traces", endpoint), strict=True))
+    return added | _past_the_proxy(variables)
+
+
+def _past_the_proxy(variables: Mapping[str, str]) -> dict[str, str]:
+    """An exporter would send the spans to a proxy, whose loopback is not ours."""
+    has_a_proxy = any(value and name.lower() in ("http_proxy", "all_proxy") for name, value in variables.items())
+    direct = variables.get("no_proxy") or variables.get("NO_PROXY")
+    if not has_a_proxy or direct == "*":
+        return {}
+    return dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(filter(None, (direct, "127.0.0.1"))))
 
 
 def without_upload(variables: Mapping[str, str]) -> dict[str, str]:
