@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from holodeck.raw_spans import MANUAL, RawSpan, SpanLog
 from holodeck.runs.results import ToolInvocation
-from holodeck.tracing.conventions import ReadSpan, learn_from_child, read_span
+from holodeck.tracing.conventions import UNFINISHED, ReadSpan, learn_from_child, read_span
 from holodeck.tracing.duplicates import without_duplicates
 from holodeck.tracing.spans import TimedSpan
 from holodeck.tracing.tool_calls import add_tool_calls
@@ -15,8 +15,9 @@ TRACED_KINDS = ("agent", "model", "tool")
 """A span of one of these shows that the agent itself is traced, and not only the web server around it."""
 _NO_CONTENT = (
     "its model calls were traced without their messages, and it has no tool spans. "
-    "Have the agent's tracing include content"
+    "Have the agent's tracing include content, and read each stream to its end"
 )
+_NO_END = "a model call had not finished when the turn ended, so the tools that it asked for are unknown"
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,7 @@ def read_trace(log: SpanLog) -> TurnTrace:
     spans = without_duplicates(_linked(read() for read in list(log.readers)))
     gaps = list(log.gaps)
     add_tool_calls(spans, gaps)
-    if _hides_its_calls(spans):
-        gaps.append(_NO_CONTENT)
+    gaps += _unseen_replies(spans)
     for span in spans:
         if log.is_mixed and span.call:
             span.call.unconfirmed = True
@@ -100,7 +100,13 @@ def _break_loops(spans: Iterable[ReadSpan]) -> None:
             link = link.parent
 
 
-def _hides_its_calls(spans: Sequence[ReadSpan]) -> bool:
+def _unseen_replies(spans: Sequence[ReadSpan]) -> list[str]:
+    """Return the gaps of a plain loop, whose calls only its model's replies show."""
     if any(span.kind in ("agent", "tool") for span in spans):
-        return False
-    return any(span.kind == "model" and not (span.replies or span.error or span.scope == MANUAL) for span in spans)
+        return []
+    unseen = [span for span in spans if span.kind == "model" and not span.replies and span.scope != MANUAL]
+    if any(span.error == UNFINISHED for span in unseen):
+        return [_NO_END]
+    if any(not span.error for span in unseen):
+        return [_NO_CONTENT]
+    return []

@@ -13,6 +13,7 @@ from collections.abc import Iterable
 
 import pydantic
 import pytest
+from opentelemetry import trace
 
 import holodeck
 from holodeck import h
@@ -156,6 +157,16 @@ def test_a_span_uses_up_no_iterator_and_takes_any_value(tmp_path):
     assert (result.outcome, result.agent_response) == ("passed", "[1, 2, 3]")
     page, _, odd = result.tool_invocations[0].result
     assert (page, odd["itself"]) == ({"rows": "<list_iterator>"}, "<dict>")
+
+
+def test_a_stream_that_is_left_open_leaves_the_calls_and_the_cost_unknown(tmp_path):
+    def answer(message):
+        ask_model("gpt-4o", [])
+        trace.get_tracer("a library").start_span("chat", attributes={"gen_ai.operation.name": "chat"})
+        return "Done."
+
+    result = attempt(tmp_path, answer, {"input": "Refund A1", "expected_tools": []})
+    assert (result.outcome, result.cost) == ("broken", None)
 
 
 def test_a_long_text_is_stored_once_and_read_back_in_each_place(tmp_path):

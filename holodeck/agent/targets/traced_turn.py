@@ -6,6 +6,7 @@ from holodeck.agent.answer import Answer
 from holodeck.agent.targets.returned import Returned
 from holodeck.runs.results import TokenUsage
 from holodeck.runs.tally import total_cost
+from holodeck.tracing.conventions import UNFINISHED
 from holodeck.tracing.turn_trace import TurnTrace
 
 SpanPricer = Callable[[str | None, str | None, TokenUsage], float | None]
@@ -22,7 +23,9 @@ def add_trace(answer: Answer, trace: TurnTrace, returned: Returned | None, price
         answer.gaps = trace.gaps
         answer.has_unknown_calls = bool(trace.gaps)
     answer.retrieved = answer.retrieved or trace.retrieved
-    calls = [span for span in trace.model_calls if span.usage or not span.error]
+    # A stream that the agent left open was paid for, unlike a call that failed.
+    paid_for = (None, UNFINISHED) if returned else (None,)
+    calls = [span for span in trace.model_calls if span.usage or span.error in paid_for]
     for span in calls:
         span.cost = price(span.provider, span.model, span.usage) if span.usage else None
     if not calls:
