@@ -169,6 +169,18 @@ def test_a_stream_that_broke_is_retried_unless_it_had_called_a_tool(tmp_path):
         (events({"t": "Sorry é"}, '{"t": oops}'), {"response": "t"}, "is not JSON"),
         (lines({"t": "Sorry é", "done": False}), {"response": "t"}, "it was not done"),
         (events("Sorry é", ("error", "boom")), {"response": "$"}, "an error: boom"),
+        (events(*PIECES, ("done", "")), {"response": "$"}, "response: delta.text"),
+        (events({"thread": "t1"}, "Sor", "ry é"), {"response": "$"}, "are JSON objects"),
+        (Streamed('data: {"t": "Sor"}\ndata: {"t": "ry"}\n'), {"response": "$"}, "are JSON objects"),
+        (events('"Sor"', '"ry é"', "END"), {"response": "$"}, "is not JSON: END"),
+        (events("Sorry é\nbut no", "[DONE]"), {"response": "$"}, "in no event: but no"),
+        (Streamed('data: {"t": "Sorry é"}\n\n{"error": "boom"}\n'), {"response": "t"}, "in no event"),
+        (Streamed('data: {"t": "Sorry é"}\n\nda'), {"response": "t"}, "in the middle of an event"),
+        (events({"t": ""}, *[{"t": [{"text": "Sor"}]}] * 2), {"response": "t"}, "response: t[0].text"),
+        (Streamed("\ufeff" + events(*PIECES).text, "text/plain"), {}, "response: delta.text"),
+        (Streamed("data: Sor\nid: 1\n\ndata: ry\nid: 2\n\n", "text/plain"), {}, "response: $"),
+        (Streamed(": ping\n\n"), {}, "has no events"),
+        (Streamed("Sorry é", ending="closed"), {}, "end: close"),
     ],
 )
 def test_a_stream_that_cannot_be_read_for_certain_is_refused_with_what_to_write(tmp_path, reply, http, advice):
@@ -190,6 +202,28 @@ def test_a_path_reads_each_chunk_of_any_other_stream(tmp_path):
     assert {result.outcome for result in attempts(tmp_path, plain, response="$").values()} == {"passed"}
     (text,) = attempts(tmp_path, {"a": Streamed("Sorry é", "text/plain")}).values()
     assert (text.outcome, text.first_token_ms is None) == ("passed", False)
+
+
+def test_a_word_of_the_answer_does_not_end_a_stream(tmp_path):
+    words = ["Well ", "done", ",", " done", " and ", "close", " close"]
+    replies = {
+        "named": events(*words, ("done", "")),
+        "bare": events(*words, "done"),
+        "strings": events(*(f'"{word}"' for word in words), {"done": True}),
+    }
+    results = [*attempts(tmp_path, replies, response="$", stream={"end": "done"}).values()]
+    results += attempts(tmp_path, {"a": events(*words)}, response="$", stream={"end": "close"}).values()
+    assert [result.agent_response for result in results] == ["".join(words)] * 4
+
+
+def test_text_or_json_lines_are_read_under_the_content_type_of_events(tmp_path):
+    replies = {
+        "lines": lines(*PIECES, content_type="text/event-stream"),
+        "carriage returns": Streamed(events(*PIECES).text.replace("\n", "")),
+    }
+    results = [*attempts(tmp_path, replies, response="delta.text").values()]
+    results += attempts(tmp_path, {"a": Streamed("Sorry é")}).values()
+    assert [(result.outcome, result.first_token_ms is None) for result in results] == [("passed", False)] * 3
 
 
 def test_options_choose_the_events_and_the_end_and_other_parts_are_gathered(tmp_path):

@@ -7,8 +7,15 @@ from typing import Any, NamedTuple
 from holodeck.agent.targets.base import TargetRequest
 from holodeck.agent.targets.paths import found_at, parts_of
 from holodeck.agent.targets.returned import Returned, read_returned
-from holodeck.agent.targets.stream_events import Framing, Part, apparent_framing, declared_framing, events_in
-from holodeck.agent.targets.streams import Stream, is_about_a_tool
+from holodeck.agent.targets.stream_events import (
+    Framing,
+    Part,
+    apparent_framing,
+    declared_framing,
+    events_in,
+    framing_of_events,
+)
+from holodeck.agent.targets.streams import Stream, is_about_a_tool, refuse_unsure_end
 from holodeck.config.schema.target import CommandTarget, HttpTarget, ResponsePaths, StreamOptions
 from holodeck.config.written_json import AS_WRITTEN
 from holodeck.errors import StepError
@@ -40,9 +47,12 @@ class ReplyReader:
     async def read(self, reply: Reply, request: TargetRequest) -> Returned:
         """Return the answer, and keep any session id that comes with it. Raises StepError."""
         framing = declared_framing(reply.content_type)
+        claims_events = framing == "events"
+        parts: list[Part] = []
+        if claims_events:
+            framing = await framing_of_events(reply.parts, parts)
         if framing == "events" or (framing and self._stream is not False):
-            return await self._read_stream(reply, framing, request)
-        parts = []
+            return await self._read_stream(reply._replace(parts=replayed(parts, reply.parts)), framing, request)
         try:
             async for part in reply.parts:
                 parts.append(part)
@@ -53,8 +63,11 @@ class ReplyReader:
         framing = self._framing_of(content)
         if framing:
             return await self._read_stream(reply._replace(parts=replayed(parts)), framing, request)
+        if claims_events:
+            refuse_unsure_end(self._options, is_framed=reply.is_framed)
         returned = self.read_whole(content, reply.charset, request)
-        if parts and reply.is_chunked and reply.content_type == "text/plain" and not self._paths:
+        is_text_as_it_comes = claims_events or (reply.is_chunked and reply.content_type == "text/plain")
+        if parts and is_text_as_it_comes and not self._paths:
             returned.first_token_ms = parts[0].ms
         return returned
 
@@ -113,7 +126,10 @@ class ReplyReader:
         return next((value for value in issued if isinstance(value, str | int) and value != ""), None)
 
 
-async def replayed(parts: Sequence[Part]) -> AsyncIterator[Part]:
-    """Yield parts that have already arrived."""
+async def replayed(parts: Sequence[Part], rest: AsyncIterator[Part] | None = None) -> AsyncIterator[Part]:
+    """Yield parts that have already arrived, and then any that are still to come."""
     for part in parts:
         yield part
+    if rest:
+        async for part in rest:
+            yield part

@@ -2,21 +2,26 @@
 
 import json
 import re
+from codecs import BOM_UTF8
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-import httpx2
-
 from holodeck.config.written_json import AS_WRITTEN
 from holodeck.errors import StepError
-from holodeck.models.http_replies import read_json
+from holodeck.models.http_replies import read_json, truncate_message
 
 Framing = Literal["events", "lines"]
 
 _JSON_LINES_TYPE = re.compile(r"ndjson|jsonl|json-seq|stream\+json")
-_EVENT_FIELDS = re.compile(rb"\s*+(?:(?:event|id|retry|):[^\n]*+\s++)*+data:(?: ?\{|[^\n]*+\n(?:\r?\n|data:))")
+_FIELDS = ("data", "event", "id", "retry", "")
+"""A comment's name is empty."""
+_A_FIELD = re.compile(rf"[\r\n](?:{'|'.join(_FIELDS)}):".encode())
+_LONGEST_FIELD = len("\nevent:")
+_EVENT_FIELDS = re.compile(
+    rb"\s*+(?:(?:event|id|retry|):[^\n]*+\s++)*+data:(?: ?\{|[^\n]*+\n(?:\r?\n|data:|event:|id:))"
+)
 _PREFIXED_LINES = re.compile(rb'f:\{"messageId"|[03]:".*"\n|[289]:[\[{]["{]')
 """The data stream of Vercel's AI SDK before version 5."""
 _PREFIX = re.compile(r"([0-9a-z]):(?=[\"\[{])")
@@ -61,6 +66,10 @@ class Event:
         given = (self.label, self.data.get("type"), self.data.get("event"))
         return tuple(dict.fromkeys(name for name in given if name and isinstance(name, str))) or ("message",)
 
+    def is_marked(self, name: str) -> bool:
+        """Return whether it has this name, or a key of this name that is true."""
+        return name in self.names or self.data.get(name) is True
+
 
 def declared_framing(content_type: str) -> Framing | None:
     """Return the kind of stream that a content type stands for."""
@@ -73,6 +82,7 @@ def declared_framing(content_type: str) -> Framing | None:
 
 def apparent_framing(content: bytes) -> Framing | None:
     """Return the kind of stream that a reply is by its looks. Many are sent as plain text or as JSON."""
+    content = content.removeprefix(BOM_UTF8)
     if _EVENT_FIELDS.match(content):
         return "events"
     if _PREFIXED_LINES.match(content):
@@ -86,54 +96,92 @@ def apparent_framing(content: bytes) -> Framing | None:
     return None
 
 
+async def framing_of_events(parts: AsyncIterator[Part], seen: list[Part]) -> Framing | None:
+    """Return what a reply is that calls itself server-sent events. Many are JSON lines or plain text.
+
+    The parts that it takes to tell are added to `seen`.
+    """
+    tail = b"\n"
+    has_begun = False
+    async for part in parts:
+        seen.append(part)
+        tail = (tail[-_LONGEST_FIELD:] + part.content).replace(BOM_UTF8, b"")
+        if not has_begun and tail.lstrip().startswith(b"{"):
+            return "lines"
+        if _A_FIELD.search(tail):
+            return "events"
+        has_begun = has_begun or bool(tail.strip())
+    return None if has_begun else "events"
+
+
 def events_in(parts: AsyncIterator[Part], framing: Framing) -> AsyncIterator[Event]:
-    """Yield each event as soon as it is whole."""
+    """Yield each event as soon as it is whole. Raises StepError."""
     if framing == "events":
         return _server_sent_events(parts)
-    return _lines(parts)
+    return (_json_line(line) async for line in _lines(parts) if line.text.strip())
+
+
+class _Line(NamedTuple):
+    ms: int
+    text: str
+    is_terminated: bool
 
 
 async def _server_sent_events(parts: AsyncIterator[Part]) -> AsyncIterator[Event]:
-    latest = Part(0, b"\n")
-    is_terminated = True
+    """A browser skips a line that is no field. Here it is refused, since it may be an error or part of the answer."""
+    data: list[str] = []
+    label = ""
+    line = _Line(0, "", is_terminated=True)
+    async for line in _lines(parts):
+        name, _, value = line.text.partition(":")
+        value = value.removeprefix(" ")
+        if not line.text:
+            if label or data not in ([], [""]):
+                yield Event(line.ms, "\n".join(data), label, is_terminated=True)
+            data, label = [], ""
+        elif name == "data":
+            data.append(value)
+        elif name == "event":
+            label = "" if value == "message" else value
+        elif name.strip() not in _FIELDS:
+            raise _stray(line)
+    if label or any(data):  # Many servers leave out the last blank line.
+        yield Event(line.ms, "\n".join(data), label, line.is_terminated)
 
-    async def contents() -> AsyncIterator[bytes]:
-        nonlocal latest, is_terminated
-        async for latest in parts:
-            yield latest.content
-        is_terminated = latest.content.endswith((b"\n", b"\r"))
-        yield b"\n\n"  # Many servers leave out the last blank line.
 
-    response = httpx2.Response(
-        200,
-        headers={"content-type": "text/event-stream; charset=utf-8-sig"},
-        content=contents(),
-        request=httpx2.Request("GET", "/"),
+def _stray(line: _Line) -> StepError:
+    if not line.is_terminated and any(field.startswith(line.text) for field in _FIELDS):
+        return cut_off("in the middle of an event")
+    return StepError(
+        f"a line of the target's stream is in no event: {truncate_message(line.text)}. "
+        'Each line of a chunk\'s text must begin with "data: "'
     )
-    async for sent in httpx2.EventSource(response, max_event_size=None):
-        label = "" if sent.event == "message" else sent.event
-        if sent.data or label:
-            yield Event(latest.ms, sent.data, label, is_terminated)
 
 
-async def _lines(parts: AsyncIterator[Part]) -> AsyncIterator[Event]:
+def cut_off(where: str) -> StepError:
+    """Return the error for a stream that did not come to its end."""
+    return StepError(f"the target's stream was cut off {where}", transient=True)
+
+
+async def _lines(parts: AsyncIterator[Part]) -> AsyncIterator[_Line]:
     pending = bytearray()
     ms = 0
+    follows_a_return = False
     async for ms, content in parts:
-        *ended, rest = content.split(b"\n")
-        for end in ended:
-            pending += end
-            if pending.strip():
-                yield _line(ms, pending, is_terminated=True)
-            pending.clear()
-        pending += rest
-    if pending.strip():
-        yield _line(ms, pending, is_terminated=False)
+        rest = content.removeprefix(b"\n") if follows_a_return else content
+        follows_a_return = content.endswith(b"\r")
+        for piece in rest.splitlines(keepends=True):
+            pending += piece
+            if piece.endswith((b"\n", b"\r")):
+                yield _Line(ms, pending.decode("utf-8-sig", "replace").rstrip("\r\n"), is_terminated=True)
+                pending.clear()
+    if pending:
+        yield _Line(ms, pending.decode("utf-8-sig", "replace"), is_terminated=False)
 
 
-def _line(ms: int, content: bytearray, *, is_terminated: bool) -> Event:
-    text = content.decode("utf-8-sig", errors="replace").strip()
+def _json_line(line: _Line) -> Event:
+    text = line.text.strip()
     prefix = _PREFIX.match(text)
     if prefix:
-        return Event(ms, text[prefix.end() :], prefix[1], is_terminated)
-    return Event(ms, text, "", is_terminated)
+        return Event(line.ms, text[prefix.end() :], prefix[1], line.is_terminated)
+    return Event(line.ms, text, "", line.is_terminated)

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from holodeck.agent.targets.paths import WHOLE, answer_text, found_at, refuse_typo
-from holodeck.agent.targets.stream_events import Event
+from holodeck.agent.targets.stream_events import Event, apparent_framing
 from holodeck.agent.targets.transcript import joined
 from holodeck.config.schema.target import ResponsePaths, StreamOptions
 from holodeck.errors import StepError
@@ -58,7 +58,7 @@ def _values_at(events: Sequence[Event], path: str) -> list[Any]:
 
 def _text(events: Sequence[Event], path: str, options: StreamOptions) -> dict[str, Any]:
     chosen = [event for event in events if options.event is None or options.event in event.names]
-    found = _whole_data(chosen) if path == WHOLE else _data_at(chosen, path)
+    found = _whole_data(chosen, options) if path == WHOLE else _data_at(chosen, path)
     if not found:
         among = f" named {options.event}" if options.event else ""
         raise undecoded(events, f"no event{among} of the target's stream has {path}")
@@ -77,20 +77,36 @@ def _text(events: Sequence[Event], path: str, options: StreamOptions) -> dict[st
     return {"text": joined(texts[-1:] if options.cumulative else texts), "first_token_ms": first.ms}
 
 
-def _whole_data(events: Sequence[Event]) -> list[tuple[Event, str]]:
-    if all(event.data for event in events):  # JSON objects would be scored as wire text.
-        return []
-    if all(isinstance(event.value, str) for event in events if event.text):
-        return [(event, event.value or "") for event in events]
-    return [(event, event.text) for event in events]
+def _whole_data(events: Sequence[Event], options: StreamOptions) -> list[tuple[Event, str]]:
+    texts = [event for event in events if event.text and not (options.end and event.is_marked(options.end))]
+    if options.event is None:
+        _refuse_several_kinds(texts, WHOLE)
+    objects = [event for event in texts if event.data or apparent_framing(event.text.encode()) == "lines"]
+    if objects:
+        unless = "unless one is its last, as in stream: {end: done}"
+        raise undecoded(objects, f"events of the target's stream are JSON objects, which $ does not read ({unless})")
+    quoted = [event for event in texts if isinstance(event.value, str)]
+    if 2 * len(quoted) > len(texts):
+        refuse_unreadable(texts)
+        return [(event, event.value) for event in quoted]
+    return [(event, event.text) for event in texts]
 
 
 def _data_at(events: Sequence[Event], path: str) -> list[tuple[Event, str]]:
     values = [(event, found_at(event.value, path)) for event in events]
     found = [(event, value) for event, value in values if value is not None]
     if len(found) > 1:  # Objects that were joined would be wire text too.
+        nested = [(event, value) for event, value in found if isinstance(value, dict | list)]
         found = [(event, value) for event, value in found if not isinstance(value, dict | list)]
+        kinds = {event.names for event, _ in found}
+        with_text = [event for event, value in nested if event.names in kinds and _has_text(value)]
+        if with_text:
+            raise undecoded(with_text, f"some chunks of the target's stream have their text further inside {path}")
     return [(event, answer_text(value)) for event, value in found]
+
+
+def _has_text(value: Any) -> bool:
+    return any(text and path.endswith(_USUAL_KEYS) for path, text in _texts_in(value, ""))
 
 
 def refuse_unreadable(events: Sequence[Event]) -> None:

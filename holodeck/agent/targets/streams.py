@@ -6,7 +6,7 @@ from typing import Any
 
 from holodeck.agent.targets.paths import WHOLE
 from holodeck.agent.targets.returned import Returned, read_returned, usage_if_readable
-from holodeck.agent.targets.stream_events import Event, Framing
+from holodeck.agent.targets.stream_events import Event, Framing, cut_off
 from holodeck.agent.targets.stream_formats import StreamFormat, format_of
 from holodeck.agent.targets.stream_paths import items_at, last_at, refuse_unreadable, stream_parts, undecoded
 from holodeck.agent.targets.transcript import Transcript
@@ -35,16 +35,22 @@ class Stream:
 
     async def receive(self, events: AsyncIterator[Event]) -> None:
         """Take events up to the last. A server may keep the connection open after it. Raises StepError."""
-        end = self._options.end
+        end = None if self._options.end == _CLOSE else self._options.end
+        is_plain_text = self._paths is not None and self._paths.text == WHOLE
+        may_be_in_the_answer = is_plain_text and end is not None and end.isalpha()
+        last_data = (_DONE,) if may_be_in_the_answer else (_DONE, end)
         async for event in events:
             _refuse_error(event)
-            if event.text.strip() in (_DONE, end):
-                self._has_met_its_end = end in (None, _CLOSE, event.text.strip())
-                return
+            if event.text.strip() in last_data:
+                self._has_met_its_end = end in (None, event.text.strip())
+                break
             self.events.append(event)
-            if end and _is_marked(event, end):
+            if end and event.is_marked(end):
                 self._has_met_its_end = True
                 return
+        if may_be_in_the_answer and self.events and self.events[-1].text == end:
+            self.events.pop()
+            self._has_met_its_end = True
 
     def returned(self, asked: str, *, is_framed: bool) -> Returned:
         """Return the answer. `is_framed` says that a lost connection would have been told from the reply's end."""
@@ -103,39 +109,37 @@ class Stream:
         if self.events and not self._has_met_its_end:
             last = self.events[-1]
             if not last.is_terminated and last.value is None:
-                raise _cut_off("in the middle of an event")
+                raise cut_off("in the middle of an event")
 
     def _refuse_unfinished(self, known: StreamFormat | None, transcript: Transcript, *, is_framed: bool) -> None:
         end = self._options.end
         if self._has_met_its_end or end == _CLOSE:
             return
         if end:
-            raise _cut_off(f"before {end}")
+            raise cut_off(f"before {end}")
         if known and not transcript.is_finished:
-            raise _cut_off(f"before the event that ends {known.name} format")
+            raise cut_off(f"before the event that ends {known.name} format")
         if known or not self.events:
             return
         last = self.events[-1]
         if last.data.get("done") is False:
-            raise _cut_off("while its last event said that it was not done")
-        if not is_framed and not any(_is_marked(last, name) for name in _USUAL_ENDS):
-            raise SetupError(
-                "the target's stream ended only as its connection closed, so it may have been cut off. Name its last "
-                "event, as in stream: {end: done}, or accept any end with stream: {end: close}"
-            )
+            raise cut_off("while its last event said that it was not done")
+        if not any(last.is_marked(name) for name in _USUAL_ENDS):
+            refuse_unsure_end(self._options, is_framed=is_framed)
+
+
+def refuse_unsure_end(options: StreamOptions, *, is_framed: bool) -> None:
+    """Raise StepError for a stream with no last event, if it cannot be told from one that lost its connection."""
+    if not is_framed and options.end != _CLOSE:
+        raise SetupError(
+            "the target's stream ended only as its connection closed, so it may have been cut off. Name its last "
+            "event, as in stream: {end: done}, or accept any end with stream: {end: close}"
+        )
 
 
 def is_about_a_tool(event: Event) -> bool:
     """Return whether an event is named like a tool's call or result."""
     return any("tool" in name.lower() for name in event.names)
-
-
-def _is_marked(event: Event, name: str) -> bool:
-    return name in event.names or event.data.get(name) is True
-
-
-def _cut_off(where: str) -> StepError:
-    return StepError(f"the target's stream was cut off {where}", transient=True)
 
 
 def _refuse_error(event: Event) -> None:
