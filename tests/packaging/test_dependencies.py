@@ -65,7 +65,7 @@ def test_what_is_imported_is_declared_and_what_is_declared_is_imported():
         "fqdn",
         "rfc3339-validator",
         "rfc3986-validator",
-    } | {name for name in declared if name.startswith("openinference")}  # For st-pages and jsonschema, or by name.
+    }  # For st-pages and jsonschema.
 
 
 @pytest.mark.parametrize("extra", extras.MODULES)
