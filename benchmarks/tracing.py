@@ -82,7 +82,8 @@ def _added_ms(folder: Path, agent: Callable[[str], str], spans: int) -> float:
 def _imports_of_opentelemetry(folder: Path) -> int:
     project = Project(folder)
     project.agent(case("a", "a", "a"), execution={"retries": 0})
-    done = project.run("test", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    # Logfire, if it is installed, has pydantic import OpenTelemetry.
+    done = project.run("test", env={"PYTHONPROFILEIMPORTTIME": "1", "PYDANTIC_DISABLE_PLUGINS": "logfire-plugin"})
     require(project.run_files(), "no run was saved")
     return done.err.count("opentelemetry") + done.err.count("openinference")
 

@@ -78,17 +78,18 @@ def traceparent(trace_id: str, span_id: str) -> str:
 
 
 @contextmanager
-def in_process(function: Callable[..., Any], note: Callable[[str], None]) -> Iterator[Capture]:
+def in_process(function: Callable[..., Any], home: str, note: Callable[[str], None]) -> Iterator[Capture]:
     """Switch on tracing for a Python target, and yield its capture."""
     with frameworks.switched_on:
-        yield _InProcess(function, note)
+        yield _InProcess(function, home, note)
 
 
 class _InProcess(Capture):
     """Every span is in the log as soon as it starts."""
 
-    def __init__(self, function: Callable[..., Any], note: Callable[[str], None]) -> None:
+    def __init__(self, function: Callable[..., Any], home: str, note: Callable[[str], None]) -> None:
         self._function = function
+        self._home = home
         self._library: str | None = None
         self._modules_then = 0
         self._note = note
@@ -127,24 +128,37 @@ class _InProcess(Capture):
         if self._library or self._modules_then == len(sys.modules):
             return
         self._modules_then = len(sys.modules)
-        self._library = framework_of(self._function)
+        self._library = framework_of(self._function, self._home)
         if isinstance(self._problem(), ImportError):
             command = install_command("tracing")
             self._note(f"To see the agent's model and tool calls, install the tracing extra: {command}")
 
 
-def framework_of(function: Callable[..., Any]) -> str | None:
-    """Return the library that a target uses. Being imported is not enough, since a judge may have done that."""
-    used = _packages_used(unwrap_partial(function))
+def framework_of(function: Callable[..., Any], home: str) -> str | None:
+    """Return the library that a target uses. `home` is the path or name of the module that it was taken from.
+
+    Being imported is not enough, since a judge or another test may have done that.
+    """
+    used = _packages_used(unwrap_partial(function), _modules_at(home))
     if not frameworks.is_agents_sdk():
         used.discard("agents")
     return next((name for name in (*_OTHERS, *_TRACED) if name in used and name in sys.modules), None)
 
 
-def _packages_used(function: Callable[..., Any]) -> set[str]:
+def _modules_at(home: str) -> list[ModuleType]:
+    if not home:
+        return []
+    return [
+        module
+        for name, module in list(sys.modules.items())
+        if type(module) is ModuleType and home in (name, vars(module).get("__file__"))
+    ]
+
+
+def _packages_used(function: Callable[..., Any], modules: list[ModuleType]) -> set[str]:
     """What the function names or holds, what its module has imported, and the same for the user's other modules."""
     packages: set[str] = set()
-    pending: list[Any] = [function]
+    pending: list[Any] = [function, *modules]
     if type(function) is MethodType:
         function = function.__func__
         pending.append(pending[0].__self__)

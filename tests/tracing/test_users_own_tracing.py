@@ -100,11 +100,15 @@ def test_without_the_extra_a_check_of_unseen_calls_is_broken_and_says_what_to_in
     source = """
         import sys
         sys.modules["openinference"] = None
+        import routing
 
-        def answer(message):
+        def refunds(message):
             import openai_app
             return openai_app.answer(message)
+
+        answer = routing.router({"refunds": refunds})
     """
+    project.write("routing.py", "def router(routes):\n    return lambda message: routes['refunds'](message)")
     project.write("app.py", source)
     project.write(
         "graders.py", "def quiet(seen):\n    return not seen.tool_invocations\ndef said(seen):\n    return True"

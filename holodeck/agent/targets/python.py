@@ -26,19 +26,23 @@ class PythonTarget:
 
     def __init__(self, written: str, file: AgentFile) -> None:
         where, _, name = written.rpartition(":")
+        self._home = ""
+        """The file or module that is named, which a factory's function does not lead back to."""
         if written in file.functions:
             self._function, self.source = file.functions[written]
         elif file.resolve(where).is_file():
             self._function, self.source = modules.from_file(file.resolve(where), name, file.folder)
+            self._home = str(file.resolve(where).resolve())
         else:
             self._function, self.source = modules.from_module(where, name, file.folder)
+            self._home = where
         self._file = file
         self.takes = _taken(self._function, name)
 
     @property
     def is_traced(self) -> bool:
         """Whether it uses a framework whose spans name the model of each call."""
-        return framework_of(self._function) is not None
+        return framework_of(self._function, self._home) is not None
 
     def connected(self) -> AbstractAsyncContextManager[Callable[[TargetRequest], Awaitable[Any]]]:
         return nullcontext(self._send)
@@ -46,7 +50,7 @@ class PythonTarget:
     @asynccontextmanager
     async def captured(self, note: Callable[[str], None]) -> AsyncIterator[Capture]:
         """Switch on the tracing of the function's frameworks, and yield what brings in their spans."""
-        with in_process(self._function, note) as capture:
+        with in_process(self._function, self._home, note) as capture:
             yield capture
 
     async def _send(self, request: TargetRequest) -> Any:
