@@ -15,7 +15,7 @@ from holodeck.api.arguments import AgentPath, Arguments, Sweep, read_arguments
 from holodeck.api.pending_run import PendingRun
 from holodeck.api.progress import progress_for
 from holodeck.api.results import EvalResult, SweepResult
-from holodeck.api.session import EvaluateSession, Session
+from holodeck.api.session import MAY_KEEP_ITS_AGENT, EvaluateSession, Session
 from holodeck.config.secret_sources import ambient_secrets
 from holodeck.errors import ConfigError
 from holodeck.redaction.scrubber import KNOWN
@@ -91,7 +91,14 @@ async def _evaluate(agent: AgentPath | None, arguments: dict[str, Any]) -> EvalR
         print("\n\n".join(result.explain(everything=True) for result in results))
     if not session.options.sweep:
         return results[0]
+    if any(MAY_KEEP_ITS_AGENT in result.run.metadata.notes for result in results) and _answer_alike(results):
+        warnings.warn(f"Every run gave the same answers. {MAY_KEEP_ITS_AGENT}", RuntimeWarning, stacklevel=1)
     return SweepResult(results, session.stopped_because)
+
+
+def _answer_alike(results: list[EvalResult]) -> bool:
+    answers = [[each.agent_response for each in result.run.report.results] for result in results]
+    return all(others == answers[0] for others in answers)
 
 
 @contextmanager

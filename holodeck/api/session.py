@@ -36,6 +36,9 @@ from holodeck.usercode.fresh_import import on_fresh_import
 from holodeck.usercode.isolation import ProjectScope, imported_code
 
 _LONGEST_SUFFIX = 40
+MAY_KEEP_ITS_AGENT = (
+    "The target cannot be imported afresh. If it builds its agent only once, the sweep's first agent answers every run."
+)
 
 
 class AgentSession:
@@ -231,10 +234,7 @@ def _on_its_own_import(
         return run, imported_code().using(modules)
     run = make_run()
     if file.agent.target and file.agent.target.python:
-        run.plan.suite.note(
-            "The target cannot be imported afresh. If it builds its agent only once, this run's answers come from "
-            "the agent of the sweep's first run."
-        )
+        run.plan.suite.note(MAY_KEEP_ITS_AGENT)
     return run, nullcontext()
 
 

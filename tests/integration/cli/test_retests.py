@@ -309,7 +309,8 @@ def test_each_run_of_a_sweep_builds_its_own_agent_or_says_that_it_may_not_have(a
     project.write("app.py", "def answer(message, prompt):\n    import built\n    return built.answer(message, prompt)")
     agent.write(size=2, params={"skip": "c0"}, instructions={"inline": "break ${params.skip}."})
     assert (sweep(), {"app", "built"} & sys.modules.keys()) == (([0.5, 1], ""), set())
-    assert "cannot be imported afresh" in sweep(target=lambda message, prompt: "yes")[1]
+    with pytest.warns(RuntimeWarning, match="Every run gave the same answers"):
+        assert "cannot be imported afresh" in sweep(target=lambda message, prompt: "yes")[1]
 
 
 def test_a_target_that_cannot_be_imported_afresh_is_not_said_to_fail_with_the_old_prompt(agent, project):
