@@ -41,7 +41,7 @@ class Answer:
     first_token_ms: int | None = None
     """Until a target's stream brought its first text."""
     seconds_after_reply: float = 0
-    """Spent on waiting for a target's spans, which is no part of its time."""
+    """Spent on waiting for a target's spans and pricing them, which is no part of its time."""
     flags: list[Flag] = field(default_factory=list)
     fault: str | None = None
     """The model's own failure, such as never leaving the tool loop."""

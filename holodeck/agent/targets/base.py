@@ -135,10 +135,10 @@ class _TargetConversation:
         try:
             await capture.end_turn(self._log)
         finally:
-            if self._try_ended:
-                answer.seconds_after_reply = time.time() - self._try_ended
             if self._log.readers or self._log.gaps:
                 add_trace(answer, read_trace(self._log), returned, self._target.span_pricer)
+            if self._try_ended:
+                answer.seconds_after_reply = time.time() - self._try_ended
         unseen = returned and not (answer.reports_calls or answer.gaps) and capture.why_unseen(self._log)
         if unseen:
             answer.gaps = [unseen]
