@@ -13,6 +13,8 @@ function openAround(target) {
 function mark(target) {
   for (const each of document.querySelectorAll(".hd-wanted")) each.classList.remove("hd-wanted");
   target.classList.add("hd-wanted");
+  // The link that led here may be gone, and Tab would then start again from the top of the page.
+  if (document.activeElement === document.body) target.previousElementSibling?.focus({ preventScroll: true });
 }
 
 // It moves the page no further than it must, unless the target is to be at the top.

@@ -41,6 +41,7 @@ def test_a_case_opens_at_its_failure_and_each_turn_call_and_span_has_a_link(proj
         turn(page, 2).locator(".hd-tool[open]").get_by_role("link", name="Show in the trace").click()
         span = page.locator(".hd-node .hd-wanted")
         expect(span.get_by_text("a needle")).to_be_in_viewport()
+        expect(page.locator(".hd-node summary:focus + .hd-wanted")).to_be_attached()
         page.reload()
         expect(span.get_by_text("a needle")).to_be_in_viewport()
         expect(page.locator(".hd-span-name:visible", has_text="RunnableSequence")).to_have_count(0)

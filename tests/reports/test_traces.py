@@ -126,6 +126,29 @@ def test_an_odd_span_is_shown_as_text(odd):
     assert outline(attempt(traced))["span_count"] == len(traced.spans)
 
 
+def test_the_export_leaves_out_a_trace_that_only_repeats_the_chat():
+    def shows_trace(sent):
+        result = attempt(Traced("a").turn("Hello."))
+        turn, call = result.trace[0], next(span for span in result.trace if span.kind == "model")
+        turn.input, turn.output, call.parent = "Hello.", "Hi.", turn.id
+        call.input, call.output = [{"role": "user", "content": sent}], [{"role": "assistant", "content": "Hi."}]
+        result.trace = [turn, call]
+        return "hd-whole-trace" in exported(result)
+
+    assert (shows_trace("Hello."), shows_trace("Retrieved: nothing. Hello.")) == (False, True)
+
+
+def test_a_long_traceback_or_expectation_is_folded_so_that_the_reason_is_in_view():
+    def shown(size):
+        check = {"expected": f"refund(note={'x' * size})", "met": False, "reason": "amount was 9"}
+        return exported(attempt(Traced("a").turn("Hello."), traceback="frame " * size, tool_checks=[check]))
+
+    short, long = shown(10), shown(500)
+    assert [bool(re.search("open[^>]*><summary>Traceback", page)) for page in (short, long)] == [True, False]
+    assert "missed refund(note=xxxxxxxxxx) amount was 9" in words(short)
+    assert "missed amount was 9 refund(note=" in words(long)
+
+
 def test_the_export_has_each_long_text_once_and_every_link_leads_somewhere():
     page = exported(attempt(Traced("a").turn("One.").turn("Two.", error="It timed out.")))
     assert page.count("The end of the prompt.") == 1

@@ -12,6 +12,10 @@ from holodeck.runs.results import Flag, TestResult, ToolCheck
 
 KNOWN_FAILURE = "known failure"
 REASON_SHOWN = 300
+_LONG_EXPECTATION = 160
+"""A longer one is folded below its reason, which it would bury."""
+_SHORT_TRACEBACK = 1000
+"""In characters. A framework's longer one would push the conversation off the screen."""
 
 
 def attempt_header(result: TestResult, marks: Sequence[str] = ()) -> Iterator[Block]:
@@ -22,7 +26,7 @@ def attempt_header(result: TestResult, marks: Sequence[str] = ()) -> Iterator[Bl
     if why:
         yield notice([prose(reason, REASON_SHOWN) for reason in why], kind="error")
     if result.traceback:
-        yield details("Traceback", code(result.traceback), is_open=True)
+        yield details("Traceback", code(result.traceback), is_open=len(result.traceback) <= _SHORT_TRACEBACK)
     for gap in gap_lines(result):
         yield notice(prose(gap, REASON_SHOWN), kind="warning")
     yield from map(_flag, result.flags)
@@ -79,5 +83,8 @@ def tool_checks(checks: Sequence[ToolCheck]) -> Html:
 
 def _tool_check(check: ToolCheck) -> Html:
     verdict = badge("passed", "met") if check.met else badge("failed", "missed")
-    reason = muted(check.reason or "")
-    return tag("li", "", verdict, tag("span", "", tag("code", "", check.expected), " ", reason))
+    expected = tag("code", "", check.expected)
+    if check.reason and len(check.expected) > _LONG_EXPECTATION:
+        parts = [prose(check.reason, REASON_SHOWN), details(formatting.one_line(check.expected, 60), expected)]
+        return tag("li", "", verdict, tag("div", "", parts))
+    return tag("li", "", verdict, tag("span", "", expected, " ", muted(check.reason or "")))

@@ -10,6 +10,7 @@ from holodeck.reports.html.span_content import SpanContent, usage_cost
 from holodeck.reports.html.tags import Child, Html, chip, details, join, link, muted, table, tag
 from holodeck.reports.span_texts import gist, preview, span_title
 from holodeck.runs.results import TestResult
+from holodeck.runs.trace import trace_of
 
 ROWS_PER_PAGE = 150
 _DEEPEST_INDENT = 10
@@ -24,12 +25,26 @@ Zoom = Callable[[Node | None], str]
 
 
 def whole_trace(result: TestResult, reader: Reader) -> Html:
-    """Show every span, under a line that opens. There is nothing to show where a trace has only its turns."""
-    tree = SpanTree(result)
-    if len(tree.nodes) == len(tree.roots):
+    """Show every span, under a line that opens. A trace that says no more than the chat is left out."""
+    if _only_repeats_the_chat(result):
         return Html()
+    tree = SpanTree(result)
     content = Waterfall(result, tree, reader).whole()
     return details(f"Trace ({formatting.count(len(tree.nodes), 'span')})", content, classes="hd-more hd-whole-trace")
+
+
+def _only_repeats_the_chat(result: TestResult) -> bool:
+    """It has only its turns, or one model call that was sent the question and gave the answer."""
+    spans = trace_of(result)
+    inner = [span for span in spans if span.parent is not None]
+    if not inner:
+        return True
+    if len(spans) != 2 or inner[0].kind != "model" or inner[0].error:
+        return False
+    turn, call = spans
+    asked = [{"role": "user", "content": turn.input}]
+    answered = [{"role": "assistant", "content": turn.output}]
+    return (call.input, call.output) == (asked, answered)
 
 
 def failing_span(result: TestResult, tree: SpanTree) -> Node | None:
@@ -83,7 +98,7 @@ class Waterfall:
         )
 
     def _models(self) -> Child:
-        usages = sorted(self._tree.by_model.items(), key=lambda pair: -pair[1].known_cost)
+        usages = self._tree.by_cost()
         if not usages:
             return None
         listed = usages[:_MOST_MODELS]
