@@ -180,6 +180,7 @@ def test_a_stream_that_broke_is_retried_unless_it_had_called_a_tool(tmp_path):
         (Streamed("\ufeff" + events(*PIECES).text, "text/plain"), {}, "response: delta.text"),
         (Streamed("data: Sor\nid: 1\n\ndata: ry\nid: 2\n\n", "text/plain"), {}, "response: $"),
         (Streamed(": ping\n\n"), {}, "has no events"),
+        (lines("Sor", 'ry "é"', content_type="text/plain"), {}, "response: $"),
         (Streamed("Sorry é", ending="closed"), {}, "end: close"),
     ],
 )

@@ -60,7 +60,7 @@ class ReplyReader:
             await self.note_unfinished(parts, request)
             raise
         content = b"".join(part.content for part in parts)
-        framing = self._framing_of(content)
+        framing = self._framing_of(content, came_in_pieces=claims_events or reply.is_chunked)
         if framing:
             return await self._read_stream(reply._replace(parts=replayed(parts)), framing, request)
         if claims_events:
@@ -71,10 +71,10 @@ class ReplyReader:
             returned.first_token_ms = parts[0].ms
         return returned
 
-    def _framing_of(self, content: bytes) -> Framing | None:
+    def _framing_of(self, content: bytes, *, came_in_pieces: bool = False) -> Framing | None:
         if self._stream is False:
             return None
-        framing = apparent_framing(content)
+        framing = apparent_framing(content, came_in_pieces=came_in_pieces or bool(self._stream))
         if not framing and self._stream and content.lstrip().startswith(b"{"):  # It may have stopped after one line.
             return "lines"
         return framing

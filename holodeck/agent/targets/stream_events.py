@@ -26,6 +26,7 @@ _PREFIXED_LINES = re.compile(rb'f:\{"messageId"|[03]:".*"\n|[289]:[\[{]["{]')
 """The data stream of Vercel's AI SDK before version 5."""
 _PREFIX = re.compile(r"([0-9a-z]):(?=[\"\[{])")
 _TWO_OBJECTS = re.compile(rb"\}\s*+\{")
+_QUOTED_LINES = re.compile(rb'(?:"(?:[^"\\\n]|\\.)*+"\r?\n){2,}+')
 _DECODER = json.JSONDecoder(strict=False, parse_int=str)
 
 
@@ -80,12 +81,15 @@ def declared_framing(content_type: str) -> Framing | None:
     return None
 
 
-def apparent_framing(content: bytes) -> Framing | None:
-    """Return the kind of stream that a reply is by its looks. Many are sent as plain text or as JSON."""
+def apparent_framing(content: bytes, *, came_in_pieces: bool = False) -> Framing | None:
+    """Return the kind of stream that a reply is by its looks. Many are sent as plain text or as JSON.
+
+    Lines that are each a JSON string could be a list of quotations, so they count only if the reply `came_in_pieces`.
+    """
     content = content.removeprefix(BOM_UTF8)
     if _EVENT_FIELDS.match(content):
         return "events"
-    if _PREFIXED_LINES.match(content):
+    if _PREFIXED_LINES.match(content) or (came_in_pieces and _QUOTED_LINES.fullmatch(content)):
         return "lines"
     if content.lstrip().startswith(b"{") and _TWO_OBJECTS.search(content):
         text = content.decode(errors="replace").lstrip()
