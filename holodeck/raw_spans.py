@@ -1,10 +1,11 @@
 """Spans as an agent emits them, from OpenTelemetry or from `h.span`. `tracing` makes a trace of them."""
 
 import sys
+import threading
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 MAX_SPANS = 10_000
 MANUAL = "holodeck"
@@ -12,6 +13,8 @@ MANUAL = "holodeck"
 
 manual_parent: ContextVar[str | None] = ContextVar("manual_parent", default=None)
 """The id of the `h.span` that the calling code is within."""
+started_thread: ContextVar[threading.Thread | None] = ContextVar("started_thread", default=None)
+"""Set in the context that a thread has from the attempt that started it, and so not in one that came with a job."""
 
 
 @dataclass(slots=True)
@@ -43,6 +46,10 @@ class SpanLog:
     question: str = ""
     is_mixed: bool = False
     """Whether it holds another turn's spans too."""
+    is_unwatched: bool = False
+    """Whether the Agents SDK may have stopped a call without our seeing it."""
+    watch: Callable[[Callable[[], RawSpan]], None] | None = None
+    """Is told of each span that is kept, by the thread or task that makes it."""
     forward: Callable[[Callable[[], RawSpan]], None] | None = None
     """Takes the spans in its place, once its turn is over."""
 
@@ -53,8 +60,19 @@ class SpanLog:
             forward(read)
         elif len(self.readers) < self.room:
             self.readers.append(read)
+            watch = self.watch
+            if watch:
+                watch(read)
         elif _TOO_MANY not in self.gaps:
             self.gaps.append(_TOO_MANY)
+
+
+class LateSpans(NamedTuple):
+    """The watch for calls that another process reports after their turn was checked."""
+
+    until: float
+    """Until when they are likely to come, in seconds since the epoch."""
+    have_come: Callable[[], bool]
 
 
 unowned = SpanLog(room=0)

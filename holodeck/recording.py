@@ -22,7 +22,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar, overload
 
 from holodeck.manual_spans import ManualSpan
-from holodeck.raw_spans import SpanLog, unowned
+from holodeck.raw_spans import LateSpans, SpanLog, started_thread, unowned
 
 F = TypeVar("F", bound=Callable[..., Any])
 log = logging.getLogger(__name__)
@@ -81,6 +81,8 @@ class Recording:
     """Credentials that a server issued to this attempt alone."""
     spans: SpanLog | None = None
     """Set while a target answers."""
+    late_spans: list[LateSpans] = field(default_factory=list)
+    """For each turn, if the target reports over OTLP."""
     attempt: "Recording | None" = None
     """If this is the recording of one try, that of its attempt."""
     lost: LostRecords | None = None
@@ -138,6 +140,7 @@ def _recording_start(start: Callable[[Any], None]) -> Callable[[Any], None]:
 
             def run_once() -> None:
                 vars(thread).pop("run", None)  # Or the thread would hold itself, and so outlive its use.
+                started_thread.set(thread)
                 _within(recording, run)
 
             thread.run = run_once

@@ -12,6 +12,7 @@ from holodeck.agent.tool_loop import ToolLoop
 from holodeck.config.prompt import inline_prompt
 from holodeck.runner.attempt import Job
 from holodeck.runner.budget import Budget
+from holodeck.runner.late_spans import break_if_late, wait_for_late_spans
 from holodeck.runner.plan import Plan
 from holodeck.runner.recorded_attempt import recorded_attempt
 from holodeck.runs.results import TestResult
@@ -45,9 +46,12 @@ class Pacer:
                     return None
                 self._one_finished.clear()
                 await self._one_finished.wait()
-            result, _ = await recorded_attempt(job, setup.responder, setup.plan.suite, files, learns_secrets=True)
+            suite = setup.plan.suite
+            result, _, watches = await recorded_attempt(job, setup.responder, suite, files, learns_secrets=True)
             self._budget.finish(result)
             self._one_finished.set()
+        await wait_for_late_spans(watches)
+        break_if_late(result, watches)
         return result
 
 

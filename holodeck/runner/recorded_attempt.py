@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from holodeck.agent.answer import Responder
+from holodeck.raw_spans import LateSpans
 from holodeck.recording import Entry, Recording, recording_into
 from holodeck.redaction.scrubber import Scrubber, scrubbed_bytes
 from holodeck.runner.attempt import InterruptedAttempt, Job, Mistake, run_attempt
@@ -13,7 +14,7 @@ from holodeck.runs.results import TestResult
 
 async def recorded_attempt(
     job: Job, responder: Responder, suite: Suite, files: Path, *, learns_secrets: bool = False
-) -> tuple[TestResult, Mistake | None]:
+) -> tuple[TestResult, Mistake | None, list[LateSpans]]:
     """Make an attempt. The files that it records go into the folder `files`.
 
     `learns_secrets` is for one that is not redacted again later, and may have fetched a key.
@@ -35,7 +36,7 @@ async def recorded_attempt(
     add_records(result, _entries(recording), files, scrubber.text)
     if mistake:
         mistake = mistake._replace(text=scrubber.text(mistake.text))
-    return _redacted(result, recording, scrubber), mistake
+    return _redacted(result, recording, scrubber), mistake, recording.late_spans
 
 
 def _entries(recording: Recording) -> list[Entry]:

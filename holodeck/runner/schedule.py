@@ -10,8 +10,10 @@ from typing import Protocol
 from holodeck.agent.answer import Responder
 from holodeck.models.messages import FatalError
 from holodeck.models.retries import elapsed_ms
+from holodeck.raw_spans import LateSpans
 from holodeck.runner.attempt import InterruptedAttempt, Job, Mistake
 from holodeck.runner.journal import FilesRead, Journal
+from holodeck.runner.late_spans import break_if_late, wait_for_late_spans
 from holodeck.runner.plan import Plan
 from holodeck.runner.recorded_attempt import recorded_attempt
 from holodeck.runner.records import redacted_again
@@ -64,6 +66,7 @@ class Schedule:
         """What the attempts so far have met in the setup. None once one has met nothing of the kind."""
         self._fatal: Mistake | None = None
         self._is_paused = False
+        self._watches: dict[int, list[LateSpans]] = {}
         self._failed_cases: set[str] = set()
         plan.suite.invocation.budget.begin_run()
         with suppress(OSError):
@@ -77,6 +80,9 @@ class Schedule:
         self._plan.suite.throttles.on_pause = observer.pause
         await self._work.run(self._run(observer))
         took_ms = elapsed_ms(started)
+        for index, watches in self._watches.items():
+            if break_if_late(self._results[index], watches):
+                self._store(index, self._results[index])
         for note in self._plan.suite.lost_records.notes():
             self._plan.suite.note(note)
         if self._plan.suite.learn_secrets():
@@ -121,6 +127,14 @@ class Schedule:
                 if self.mistake or not self._is_paused:
                     break
                 self._is_paused = False
+            await self._listen_on()
+
+    async def _listen_on(self) -> None:
+        try:
+            await wait_for_late_spans(watch for watches in self._watches.values() for watch in watches)
+        except asyncio.CancelledError:
+            self._plan.suite.note("The run was interrupted while it listened for late spans, so calls may be missing.")
+            raise
 
     async def _make_attempts(self, responder: Responder, observer: Observer) -> None:
         while True:
@@ -136,11 +150,13 @@ class Schedule:
 
     async def _make_attempt(self, index: int, job: Job, responder: Responder, observer: Observer) -> None:
         try:
-            result, mistake = await recorded_attempt(job, responder, self._plan.suite, self._journal.files)
+            result, mistake, watches = await recorded_attempt(job, responder, self._plan.suite, self._journal.files)
         except InterruptedAttempt as interrupted:
             self._keep_interrupted(interrupted.result)
             raise
         self._store(index, result)
+        if watches:
+            self._watches[index] = watches
         self._plan.suite.invocation.budget.finish(result)
         self._one_finished.set()
         self._count_mistake(mistake)

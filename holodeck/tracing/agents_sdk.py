@@ -15,6 +15,7 @@ from holodeck.raw_spans import RawSpan, current_parents
 from holodeck.recording import current_span_log
 from holodeck.tracing.conventions import AGENTS_SDK_TOOLS, NOT_RUN
 from holodeck.tracing.patches import replaced
+from holodeck.tracing.stopped_calls import UNWATCHED
 
 _WITH_METADATA = "_invoke_function_tool_with_metadata"
 _call: ContextVar[dict[str, Any]] = ContextVar("agents_sdk_call")
@@ -48,7 +49,7 @@ def _tracing_calls(executor: Any) -> AbstractContextManager[None]:
     handle = executor._run_single_tool
     signature = inspect.signature(handle)
     if not {"func_tool", "tool_call"} <= signature.parameters.keys():
-        raise TypeError("this version of the Agents SDK runs its tools in a way that HoloDeck does not know")
+        raise TypeError(UNWATCHED)
 
     async def handle_and_trace(*args: Any, **named: Any) -> Any:
         log = current_span_log()

@@ -103,6 +103,7 @@ class _InProcess(Capture):
         return TraceContext()
 
     async def end_turn(self, log: SpanLog) -> None:
+        log.is_unwatched = "agents" in frameworks.problems
         strays.end_turn(log)
 
     def why_unseen(self, _log: SpanLog) -> str | None:

@@ -42,7 +42,10 @@ _HIDDEN = "__REDACTED__"
 _LANGCHAIN = "openinference.instrumentation.langchain"
 _FROM_LANGCHAINS_CACHE = re.compile(r'"total_cost": 0[,}]')
 """Such a reply still has the tokens of the call that first gave it."""
+_OF_CREATE_AGENT = '"ls_integration": "langchain_create_agent"'
+"""A graph that is built by hand may run its tools as plain functions, which have no spans."""
 AGENTS_SDK = "openinference.instrumentation.openai_agents"
+_AGENTS_SDK_INSTRUMENTORS = (AGENTS_SDK, "opentelemetry.instrumentation.genai.openai_agents")
 AGENTS_SDK_TOOLS = "holodeck.agents_sdk"
 NOT_RUN = "holodeck.tool.not_run"
 """Our mark on a tool call that was refused, or held for approval."""
@@ -64,8 +67,10 @@ class ReadSpan(TimedSpan):
     call_id: str | None = None
     ran: bool = True
     """False for a tool call that the framework refused, or held for approval."""
+    is_conclusive: bool = True
+    """False for a tool span that looks the same whether or not the call ran."""
     traces_every_tool: bool = False
-    """True for a model call under a framework that runs no tool without a span."""
+    """True for a model call, or the step around it, under a framework that runs no tool without a span."""
     sent: list[Message] = field(default_factory=list)
     replies: list[Message] = field(default_factory=list)
     """A model's input and output, if they were recorded as messages."""
@@ -90,6 +95,7 @@ def read_span(raw: RawSpan, now: float) -> ReadSpan:
     elif kind == "tool":
         _read_tool_call(span, attributes)
     elif raw.scope != MANUAL:
+        span.traces_every_tool = raw.name == "model" and _OF_CREATE_AGENT in str(attributes.get("metadata"))
         span.input = parsed(span.input)
         span.output = parsed(span.output)
     if kind == "retrieval":
@@ -154,6 +160,7 @@ def _read_tool_call(span: ReadSpan, attributes: Mapping[str, Any]) -> None:
         span.kind = "other"  # The call is the model's `transfer_to_...`, which has no span.
     span.name = str(name or span.name).removeprefix("execute_tool ")
     span.call_id = str(call_id) if call_id else None
+    span.is_conclusive = span.scope not in _AGENTS_SDK_INSTRUMENTORS
     if span.scope == _LANGCHAIN:
         _unwrap_tool_message(span)
     elif span.scope in (AGENTS_SDK, AGENTS_SDK_TOOLS):

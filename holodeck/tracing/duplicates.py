@@ -86,6 +86,7 @@ def _complete(original: ReadSpan, duplicate: ReadSpan) -> None:
         original.output = original.replies = duplicate.replies
     if original.kind == "tool":
         original.ran &= duplicate.ran
+        original.is_conclusive |= duplicate.is_conclusive
         original.error = original.error or duplicate.error
 
 

@@ -27,23 +27,17 @@ def describing_steps() -> AbstractContextManager[None]:
         start(tracer, run)
         if current_span_log() and run.run_type in _KINDS:
             with suppress(Exception):  # Tracing must not break the code that it traces.
-                otel.annotate(tracer.get_span(run.id), _attributes(run, tracer.run_map.get(str(run.parent_run_id))))
+                otel.annotate(tracer.get_span(run.id), _attributes(run))
 
     return replaced(OpenInferenceTracer, "_start_trace", start_and_describe)
 
 
-def _attributes(run: Any, parent: Any) -> dict[str, Any]:
+def _attributes(run: Any) -> dict[str, Any]:
     kind = _KINDS[run.run_type]
     attributes: dict[str, Any] = {"holodeck.kind": kind}
     if kind == "tool":
         arguments = {name: snapshot(value) for name, value in run.inputs.items()}
         attributes["gen_ai.tool.call.arguments"] = json.dumps(arguments, ensure_ascii=False)
     elif kind == "model":
-        is_structured_answer = "ls_structured_output_format" in (run.extra.get("options") or {})
-        attributes[TRACES_EVERY_TOOL] = is_structured_answer or _is_model_node_of_create_agent(parent)
+        attributes[TRACES_EVERY_TOOL] = "ls_structured_output_format" in (run.extra.get("options") or {})
     return attributes
-
-
-def _is_model_node_of_create_agent(run: Any) -> bool:
-    """A graph that is built by hand may run its tools as plain functions, which have no spans."""
-    return bool(run) and run.name == "model" and run.metadata.get("ls_integration") == "langchain_create_agent"

@@ -10,10 +10,12 @@ from typing import Any
 from holodeck.config.written_json import AS_WRITTEN, written_text
 from holodeck.raw_spans import MANUAL
 from holodeck.runs.results import ToolInvocation
-from holodeck.tracing.conventions import AGENTS_SDK, ReadSpan
+from holodeck.tracing.conventions import ReadSpan
 from holodeck.tracing.messages import maps_in, parsed
+from holodeck.tracing.stopped_calls import MAY_BE_HELD, UNWATCHED, Doubts, unconfirmed_gap
 
 NO_RESULT = "The model asked for this call, and no result of it was seen."
+NO_OUTPUT = "It has no result, and may have been held for approval."
 _NOT_RUN = "It was refused, or held for approval."
 
 _RUN_BY_THE_PROVIDER = re.compile(r"(ws|fs|ci|ig|mcp)_[0-9a-f]{10,}|(srv|mcp)toolu_\w+")
@@ -39,29 +41,33 @@ class _Request:
     has_span: bool = False
 
 
-def add_tool_calls(spans: list[ReadSpan], gaps: list[str]) -> None:
+def add_tool_calls(spans: list[ReadSpan], gaps: list[str], *, is_unwatched: bool) -> None:
     """Give each tool span its call, and add a span for each call that only messages show."""
+    doubts = Doubts(spans, is_unwatched=is_unwatched)
     requests = _requests([span for span in spans if span.kind == "model"])
     tools = [span for span in spans if span.kind == "tool"]
     for span, request in _paired(tools, requests):
         arguments = _arguments(span, request)
         if span.input is None and not request and span.scope != MANUAL:
             gaps.append(f"the arguments of {span.name} were not recorded. Have the agent's tracing include content")
-        if _was_held_for_approval(span, request):
-            span.ran = False
+        doubt = doubts.about(span, request and request.result)
+        if doubt:
+            gaps.append(unconfirmed_gap(span.name, doubt))
+        if doubt == MAY_BE_HELD:
+            span.error = NO_OUTPUT
         elif request and span.input is None and span.output is None:
             span.output = request.result
         if span.error and _is_refusal(span.output or (request and request.result)):
             span.ran = False
         if not span.ran:
             span.error = span.error or str(span.output or _NOT_RUN)
-        span.call = _invocation(span, arguments)
+        span.call = _invocation(span, arguments, unconfirmed=bool(doubt))
         span.input = span.call.args
     handed_over = _handed_to_the_caller(spans)
     for request in requests:
         if not request.has_span:
             needs_span = request.asked_in.traces_every_tool and request.id not in handed_over
-            spans += _span_from_messages(request, gaps, needs_span=needs_span)
+            spans += _span_from_messages(request, gaps, needs_span=needs_span, is_unwatched=is_unwatched)
     spans.sort(key=lambda span: span.start)
 
 
@@ -108,13 +114,6 @@ def _paired(tools: Sequence[ReadSpan], requests: Sequence[_Request]) -> Iterable
         yield span, request
 
 
-def _was_held_for_approval(span: ReadSpan, request: _Request | None) -> bool:
-    """Such a span has no output, as has that of a function which returned None and told the model so."""
-    if span.scope != AGENTS_SDK or span.input is None or span.output is not None or span.error:
-        return False
-    return request is not None and request.result not in ("", "None")
-
-
 def _is_refusal(result: object) -> bool:
     return isinstance(result, str) and bool(_REFUSAL.match(result))
 
@@ -158,19 +157,21 @@ def _handed_to_the_caller(spans: Iterable[ReadSpan]) -> set[str]:
     return ids
 
 
-def _span_from_messages(request: _Request, gaps: list[str], *, needs_span: bool) -> list[ReadSpan]:
+def _span_from_messages(request: _Request, gaps: list[str], *, needs_span: bool, is_unwatched: bool) -> list[ReadSpan]:
     asked_in = request.asked_in
     span = ReadSpan("tool", request.name, asked_in.end, asked_in.end, asked_in.parent, is_timed=False)
     span.output = request.result
     arguments = parsed(request.arguments.strip() or "{}", **AS_WRITTEN)
     is_handoff = str(request.result).startswith('{"assistant":')
     lacks_its_span = needs_span and not is_handoff
+    unconfirmed = False
     if _RUN_BY_THE_PROVIDER.fullmatch(request.id):
         span.name = request.name.removesuffix("_call")
     elif not request.answered_in:
         if lacks_its_span:  # Such as the tool through which a model gives a structured answer.
             return []
         span.error = NO_RESULT
+        unconfirmed = True
         gaps.append(
             f"the model asked for {request.name}, and nothing shows whether it ran. "
             'Put @h.span(kind="tool") on that function'
@@ -178,8 +179,11 @@ def _span_from_messages(request: _Request, gaps: list[str], *, needs_span: bool)
     elif lacks_its_span or not isinstance(arguments, dict) or _is_refusal(request.result):
         span.error = str(request.result)
         span.ran = False
+    elif is_unwatched and not is_handoff:
+        unconfirmed = True
+        gaps.append(unconfirmed_gap(span.name, UNWATCHED))
     if not isinstance(arguments, dict):
         arguments = {}
-    span.call = _invocation(span, arguments, unconfirmed=span.error == NO_RESULT)
+    span.call = _invocation(span, arguments, unconfirmed=unconfirmed)
     span.input = span.call.args
     return [span]

@@ -9,7 +9,7 @@ from holodeck.runs.results import ToolInvocation
 from holodeck.tracing.conventions import UNFINISHED, ReadSpan, learn_from_child, read_span
 from holodeck.tracing.duplicates import without_duplicates
 from holodeck.tracing.spans import TimedSpan
-from holodeck.tracing.tool_calls import add_tool_calls
+from holodeck.tracing.tool_calls import NO_OUTPUT, add_tool_calls
 
 TRACED_KINDS = ("agent", "model", "tool")
 """A span of one of these shows that the agent itself is traced, and not only the web server around it."""
@@ -65,12 +65,13 @@ def read_trace(log: SpanLog) -> TurnTrace:
     """Return the trace of the spans so far."""
     spans = without_duplicates(_linked(read() for read in list(log.readers)))
     gaps = list(log.gaps)
-    add_tool_calls(spans, gaps)
+    add_tool_calls(spans, gaps, is_unwatched=log.is_unwatched)
     gaps += _unseen_replies(spans)
     for span in spans:
         if log.is_mixed and span.call:
             span.call.unconfirmed = True
-    return TurnTrace(spans, list(dict.fromkeys(gaps)), bool(log.gaps))
+    is_cut_short = bool(log.gaps) or any(span.error == NO_OUTPUT for span in spans)
+    return TurnTrace(spans, list(dict.fromkeys(gaps)), is_cut_short)
 
 
 def _linked(raw_spans: Iterable[RawSpan]) -> list[ReadSpan]:
@@ -84,6 +85,7 @@ def _linked(raw_spans: Iterable[RawSpan]) -> list[ReadSpan]:
         spans[raw.id].parent = parent
         if parent:
             learn_from_child(parent, raw)
+            spans[raw.id].traces_every_tool |= parent.kind == "other" and parent.traces_every_tool
     _break_loops(spans.values())
     return list(spans.values())
 

@@ -82,7 +82,6 @@ def test_a_program_with_the_agents_sdk_keeps_its_own_processors_and_uploads_noth
     source = """
         import asyncio, os, sys
         from agents.tracing.processors import default_exporter, default_processor
-        from agents_sdk_app import answer
         from openinference.instrumentation.openai_agents import OpenAIAgentsInstrumentor
         from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
         from opentelemetry.sdk.trace import TracerProvider
@@ -93,12 +92,19 @@ def test_a_program_with_the_agents_sdk_keeps_its_own_processors_and_uploads_noth
         provider = TracerProvider()
         provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
         OpenAIAgentsInstrumentor().instrument(tracer_provider=provider, exclusive_processor=False)
+        import billing
+        as_tool = {"gen_ai.operation.name": "execute_tool"}
+        traced = provider.get_tracer("app").start_as_current_span("refund", attributes=as_tool)
+        billing.refund = traced(billing.refund)
+        from agents_sdk_app import answer
         print(asyncio.run(answer(input())))
         default_processor().force_flush()
     """
     project.write("main.py", source)
     project.write("own/sitecustomize.py", "import sys\nsys.customized = True")
     command = {"args": [sys.executable, "main.py"], "env": {"PYTHONPATH": "own"}}
-    _, results = run(project, {"command": command}, [refund_case("right", 5, "A1")], env=desk.env)
+    cases = [refund_case("right", 5, "A1"), refund_case("guarded", 5, "VIP")]
+    _, results = run(project, {"command": command}, cases, env=desk.env)
     check_sub_agent(results["right"])
+    assert results["guarded"]["outcome"] == "broken" and "guardrail" in results["guarded"]["errors"][0]
     assert not [path for path in desk.paths if "traces" in path]

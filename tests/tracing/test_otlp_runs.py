@@ -2,21 +2,24 @@
 
 import asyncio
 import json
+import math
 import signal
 import socket
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 import yaml
 
 import holodeck
 from holodeck.errors import ConfigError
+from holodeck.runner import late_spans
 from holodeck.tracing.otlp.remote_trace import RemoteTrace
 from holodeck.tracing.slots import Slot, Slots, lending_the_slot
-from tests.support.otlp import attributes, refund_spans, reporting_service, span
+from tests.support.otlp import attributes, batch, post, refund_spans, reporting_service, span
 from tests.support.project import wait_until
 
 PATIENT = {"trace_timeout": 100}
@@ -25,6 +28,7 @@ PATIENT = {"trace_timeout": 100}
 @pytest.fixture
 def service(project, monkeypatch):
     monkeypatch.chdir(project.folder)
+    monkeypatch.setattr(late_spans, "time", SimpleNamespace(time=lambda: math.inf))  # No run listens on at its end.
     with reporting_service() as service:
         yield service
 
@@ -89,10 +93,15 @@ def test_a_limit_on_cost_is_not_overrun_by_waiting_attempts(service):
 def test_missing_spans_break_a_check_and_the_wait_is_in_no_time(service):
     def handle(text, parent):
         tool, agent = refund_spans(parent)
+        server = span(parent, "POST /")
+        sent = json.dumps([{"role": "tool", "parts": [{"type": "tool_call_response", "id": "1", "response": "done"}]}])
+        said = json.dumps([{"role": "assistant", "parts": "Done."}])
+        last = span(server, "chat", "chat", {"gen_ai.input.messages": sent, "gen_ai.output.messages": said})
         spans = {
+            "dropped": [last, server],
             "no root": [tool],
             "no middle": [agent, span(tool, "step")],
-            "only the server": [span(parent, "POST /")],
+            "only the server": [server],
             "lost attributes": [agent | {"droppedAttributesCount": 3}],
             "silent": [],
         }
@@ -100,6 +109,7 @@ def test_missing_spans_break_a_check_and_the_wait_is_in_no_time(service):
 
     service.handle = handle
     advice = {
+        "dropped": "OTEL_BSP_MAX_QUEUE_SIZE",
         "no root": "OTEL_BSP_SCHEDULE_DELAY",
         "no middle": "OTEL_BSP_SCHEDULE_DELAY",
         "only the server": "its framework's OpenTelemetry tracing",
@@ -153,6 +163,67 @@ def test_a_service_behind_the_target_is_waited_for_and_each_clock_is_set_right(s
     run, results = evaluate(service.target, cases("a"))
     assert (results["a"]["outcome"], results["a"]["tool_calls"]) == ("passed", ["lookup", "refund"])
     assert all(span["start_ms"] <= run["metadata"]["wall_time_ms"] for span in results["a"]["trace"])
+
+
+def test_calls_that_are_reported_after_their_turn_was_checked_break_its_attempt(service, monkeypatch):
+    late = []
+    usage = {"gen_ai.request.model": "gpt-4o", "gen_ai.usage.input_tokens": {"intValue": 1000}}
+
+    def handle(text, parent):
+        agent = span(parent, "front", "invoke_agent", seconds=1)
+        chat = span(agent, "chat", "chat", usage)
+        service.export([chat, agent])
+        more = {
+            "refund": span(agent, "refund", "execute_tool"),
+            "model": span(agent, "chat", "chat", usage),
+            "title": span(agent, "chat", "chat", usage, start=time.time() + 60),
+            "database": span(agent, "SELECT"),
+            "sent again": chat,
+        }
+        late.append(more[text])
+
+    def as_the_run_listens_on():
+        post(service.otlp_port, batch(late))
+        return math.inf
+
+    service.handle = handle
+    monkeypatch.setattr(late_spans, "time", SimpleNamespace(time=as_the_run_listens_on))
+    talk = {"name": "talk", "turns": [{"input": text, "expected_tools": []} for text in ("database", "refund")]}
+    run, results = evaluate(service.target, [*cases("refund", "model", "title", "sent again", expected=()), talk])
+    assert [result["outcome"] for result in results.values()] == ["broken", "broken", "passed", "passed", "broken"]
+    assert run["report"]["summary"]["passed"] == 2
+    assert "reported after the turn" in results["refund"]["errors"][0]
+    assert results["model"]["cost"] is None and results["title"]["cost"]
+    assert [turn["passed"] for turn in results["talk"]["turns"]] == [True, False]
+
+
+def test_a_run_that_is_interrupted_while_it_listens_on_says_so(service, monkeypatch):
+    def interrupt():
+        asyncio.current_task().cancel()
+        return 0
+
+    service.handle = lambda _, parent: service.export(refund_spans(parent))
+    monkeypatch.setattr(late_spans, "time", SimpleNamespace(time=interrupt))
+    assert "late spans" in evaluate(service.target, cases("a"))[0]["metadata"]["notes"][-1]
+
+
+def test_once_a_call_has_come_late_the_turns_that_follow_wait_for_theirs(service, monkeypatch):
+    late = []
+
+    def handle(text, parent):
+        tool, agent = refund_spans(parent)
+        post(service.otlp_port, batch([*late, agent]))
+        late.append(tool)
+
+    async def report_and_end_the_wait(trace, seconds):
+        service.export(late[-1:])
+        trace.ended = 0
+
+    service.handle = handle
+    monkeypatch.setattr(RemoteTrace, "changed", report_and_end_the_wait)
+    options = {"evaluations": [lambda context: True], "concurrency": 1}
+    _, results = evaluate(service.target, cases("first", "second"), **options)
+    assert [result["outcome"] for result in results.values()] == ["broken", "passed"]
 
 
 def test_a_try_whose_late_spans_show_a_tool_call_is_not_made_again(service):

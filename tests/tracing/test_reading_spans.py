@@ -5,6 +5,7 @@ import json
 import pytest
 
 from holodeck.raw_spans import RawSpan, SpanLog
+from holodeck.tracing.conventions import AGENTS_SDK
 from holodeck.tracing.turn_trace import read_trace
 
 
@@ -65,3 +66,47 @@ def test_a_frameworks_call_with_a_failed_try_within_it_is_still_one_call():
     outer.end = 4
     trace = trace_of(outer, chat(2, parent="1", error="Streaming is required"), chat(3, replied=answer, parent="1"))
     assert (len(trace.model_calls), trace.calls, trace.gaps) == (1, [], [])
+
+
+def sdk_call(*within, scope=AGENTS_SDK, output="Ask a person."):
+    values = {"openinference.span.kind": "TOOL", "input.value": "{}", "output.value": output}
+    inner = [RawSpan(name, ("0",), name, scope, 2 + at, 3 + at) for at, name in enumerate(within)]
+    return [RawSpan("0", (), "refund", scope, 1, 9, values), *inner]
+
+
+OFFICIAL = "opentelemetry.instrumentation.genai.openai_agents"
+OWN_SPAN = RawSpan("own", ("0",), "refund", "app", 5, 6, {"gen_ai.operation.name": "execute_tool"})
+
+
+@pytest.mark.parametrize(
+    ("spans", "unconfirmed"),
+    [
+        (sdk_call(), False),
+        (sdk_call("Tool input (no VIPs)"), True),
+        (sdk_call("Tool input (no VIPs)", "POST /refunds"), False),
+        ([*sdk_call("Tool input (no VIPs)"), OWN_SPAN], False),
+        (sdk_call(output=None), True),
+        (sdk_call(scope=OFFICIAL), True),
+        ([*sdk_call(scope=OFFICIAL), OWN_SPAN], False),
+    ],
+)
+def test_a_call_of_the_agents_sdk_that_may_have_been_stopped_is_unconfirmed(spans, unconfirmed):
+    trace = trace_of(*spans)
+    assert [call.unconfirmed for call in trace.calls] == [unconfirmed] == [bool(trace.gaps)]
+
+
+def test_a_run_that_may_have_been_resumed_untraced_has_no_cost():
+    assert trace_of(*sdk_call(output=None)).is_cut_short
+
+
+def test_where_the_agents_sdk_cannot_be_watched_no_call_is_taken_to_have_run():
+    result = {"type": "tool_call_response", "id": "1", "response": "Ask a person."}
+    for spans in (sdk_call(), [chat(1, replied=asks("1", "refund")), chat(2, sent=[result])]):
+        trace = read_trace(SpanLog([lambda span=span: span for span in spans], is_unwatched=True))
+        assert trace.calls[0].unconfirmed and trace.gaps
+
+
+def test_a_call_that_langchains_agent_answered_without_a_span_did_not_run():
+    node = RawSpan("0", (), "model", "any", 0, 2, {"metadata": '{"ls_integration": "langchain_create_agent"}'})
+    result = {"type": "tool_call_response", "id": "1", "response": "A person rejected it."}
+    assert not trace_of(node, chat(1, replied=asks("1", "refund"), parent="0"), chat(3, sent=[result])).calls[0].ran

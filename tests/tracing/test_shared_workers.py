@@ -1,5 +1,6 @@
 """A worker that serves several attempts cannot make one pass on calls that were unseen, or that were another's."""
 
+import asyncio
 import contextvars
 import functools
 import json
@@ -91,3 +92,58 @@ def test_another_attempts_call_meets_no_expectation(tmp_path, worker):
     first, _ = results_of(tmp_path, answer, cases, concurrency=2)
     assert first.outcome == "broken"
     assert "another attempt's calls" in first.errors[0]
+
+
+@pytest.mark.parametrize("sends_context", [False, True])
+@pytest.mark.parametrize("first_to_end", [0, 1])
+def test_repeats_of_one_question_are_not_mixed_up_unnoticed(tmp_path, worker, first_to_end, sends_context):
+    numbers = iter(range(2))
+    started, served, ended = threading.Event(), threading.Event(), threading.Event()
+
+    @h.span(kind="agent")
+    def answer(message):
+        number = next(numbers)
+        if number == 0:
+            worker.thread.start()
+            started.set()
+        else:
+            assert started.wait(60)
+            job = functools.partial(serve, message)
+            worker.do(functools.partial(contextvars.copy_context().run, job) if sends_context else job)
+            served.set()
+        assert (served if number == first_to_end else ended).wait(60)
+        return str(number)
+
+    def grade(context):
+        ended.set()
+        return True
+
+    cases = [{"name": name, "input": "Refund A1", "expected_tools": []} for name in "ab"]
+    done = holodeck.evaluate(
+        name="desk", folder=tmp_path, target=answer, cases=cases, evaluations=[grade], concurrency=2
+    )
+    outcomes = {result.answer: result.outcome for result in done.run.report.results}
+    assert outcomes == ({"0": "passed", "1": "failed"} if sends_context else {"0": "broken", "1": "broken"})
+
+
+def test_a_task_that_serves_the_repeats_makes_none_pass_on_anothers_call(tmp_path):
+    shared = {}
+
+    async def work():
+        await shared["queued"].wait()
+        serve("Refund A1")
+        shared["served"].set()
+        await asyncio.Event().wait()
+
+    async def answer(message):
+        if shared:
+            shared["queued"].set()
+        else:
+            shared.update(queued=asyncio.Event(), served=asyncio.Event())
+            shared["worker"] = asyncio.create_task(work())
+        await shared["served"].wait()
+        return "Done."
+
+    cases = [{"input": "Refund A1", "expected_tools": ["refund"]}]
+    done = holodeck.evaluate(name="desk", folder=tmp_path, target=answer, cases=cases, repeat=2, concurrency=2)
+    assert "passed" not in [result.outcome for result in done.run.report.results]

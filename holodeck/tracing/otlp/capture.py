@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
-from holodeck.raw_spans import RawSpan, SpanLog
+from holodeck.raw_spans import LateSpans, RawSpan, SpanLog
+from holodeck.recording import current_recording
 from holodeck.tracing.capture import Capture, TraceContext
 from holodeck.tracing.otlp.receiver import Receiver, receiving
 from holodeck.tracing.otlp.remote_trace import RemoteTrace
@@ -20,6 +21,10 @@ _SILENT_TURNS = 3
 _NOT_THE_AGENT = "no span of the target's model or tool calls came. Switch on its framework's OpenTelemetry tracing"
 _NOT_FLUSHED = "the program ended before it had sent all its spans. Have it shut its tracer provider down as it exits"
 _LOST_ATTRIBUTES = "the agent's tracing dropped some of a span's attributes. Raise its OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT"
+_DROPPED = (
+    "its model was sent the result of a call that no span shows. "
+    "If its exporter drops spans, raise its OTEL_BSP_MAX_QUEUE_SIZE"
+)
 _INTERRUPTED = "the run was interrupted before all the target's spans had come"
 
 
@@ -40,7 +45,12 @@ class Listening(NamedTuple):
 def over_otlp(listening: Listening, note: Callable[[str], None]) -> Iterator[Capture]:
     """Listen for a target's spans, and yield its capture. Raises ConfigError if the port is in use."""
     with receiving(listening.port) as receiver:
-        yield _OverOtlp(receiver, listening, note)
+        capture = _OverOtlp(receiver, listening, note)
+        try:
+            yield capture
+        finally:
+            for trace in capture.issued:
+                receiver.inbox.forget(trace)
 
 
 class _OverOtlp(Capture):
@@ -51,11 +61,13 @@ class _OverOtlp(Capture):
         self._note = note
         self._tries: dict[SpanLog, list[RemoteTrace]] = {}
         self._silent_turns = 0
+        self.issued: list[RemoteTrace] = []
 
     def begin_try(self, log: SpanLog) -> TraceContext:
         inbox = self._receiver.inbox
         trace = RemoteTrace(inbox.new_id())
         inbox.expect(trace)
+        self.issued.append(trace)
         self._tries.setdefault(log, []).append(trace)
         if not self._listening.variables:
             return TraceContext(trace.traceparent)
@@ -69,26 +81,33 @@ class _OverOtlp(Capture):
     async def collect(self, log: SpanLog) -> None:
         traces = self._tries.get(log, [])
         try:
-            if not _is_being_cancelled() and any(self._time_left(trace) > 0 for trace in traces):
-                async with lending_the_slot():
-                    for trace in traces:
-                        await self._wait_for(trace)
+            await self._wait_for(traces)
         finally:
-            log.readers.clear()
-            for trace in traces:
-                for raw in trace.raw_spans():
-                    log.add(partial(_itself, raw))
+            _fill(log, traces)
 
     async def end_turn(self, log: SpanLog) -> None:
+        traces = self._tries.pop(log, [])
         try:
-            await self.collect(log)
+            await self._wait_for(traces)
         finally:
-            traces = self._tries.pop(log, [])
             for trace in traces:
-                self._receiver.inbox.forget(trace)
+                trace.close()
+            _fill(log, traces)
+            for trace in traces:
                 log.gaps += self._gaps(trace)
         if traces and traces[-1].is_awaited and traces[-1].is_empty and not _is_being_cancelled():
             self._note_silence(log)
+        recording = current_recording()
+        if recording:
+            seeming_whole = traces if log.readers and not log.gaps else []
+            recording.late_spans.append(self._watch(seeming_whole))
+        for trace in traces:
+            trace.drop_spans()
+
+    def _watch(self, traces: list[RemoteTrace]) -> LateSpans:
+        ended = max((trace.ended for trace in traces), default=0)
+        until = ended + min(self._timeout, _USUAL_DELAY_S)
+        return LateSpans(until, lambda: any(trace.has_late_spans for trace in traces))
 
     def why_unseen(self, log: SpanLog) -> str | None:
         if not self._listening.expects_spans:
@@ -118,11 +137,15 @@ class _OverOtlp(Capture):
             f"{self._receiver.url} within {self._timeout:g} s of its answer (execution.trace_timeout)"
         )
 
-    async def _wait_for(self, trace: RemoteTrace) -> None:
-        seconds = self._time_left(trace)
-        while seconds > 0:
-            await trace.changed(seconds)
-            seconds = self._time_left(trace)
+    async def _wait_for(self, traces: list[RemoteTrace]) -> None:
+        if _is_being_cancelled() or not any(self._time_left(trace) > 0 for trace in traces):
+            return
+        async with lending_the_slot():
+            for trace in traces:
+                seconds = self._time_left(trace)
+                while seconds > 0:
+                    await trace.changed(seconds)
+                    seconds = self._time_left(trace)
 
     def _time_left(self, trace: RemoteTrace) -> float:
         never_reports = self._silent_turns >= _SILENT_TURNS and not self._receiver.inbox.has_heard
@@ -131,7 +154,7 @@ class _OverOtlp(Capture):
         waited = max(0, time.time() - trace.ended)
         if not trace.is_whole():
             return self._timeout - waited
-        if trace.may_go_on_elsewhere():
+        if self._receiver.inbox.has_late_spans or trace.may_go_on_elsewhere():
             return min(self._timeout, _USUAL_DELAY_S) - waited
         return 0
 
@@ -139,7 +162,9 @@ class _OverOtlp(Capture):
         if trace.is_cut_short or trace.is_empty:
             return list(trace.gaps)
         if trace.is_whole():
-            return [_LOST_ATTRIBUTES] if trace.lost_attributes else []
+            if trace.lost_attributes:
+                return [_LOST_ATTRIBUTES]
+            return [_DROPPED] if trace.lacks_a_model_call() else []
         if _is_being_cancelled():
             return [_INTERRUPTED]
         if not self._timeout:
@@ -153,6 +178,13 @@ class _OverOtlp(Capture):
 def _is_being_cancelled() -> bool:
     task = asyncio.current_task()
     return bool(task and task.cancelling())
+
+
+def _fill(log: SpanLog, traces: list[RemoteTrace]) -> None:
+    log.readers.clear()
+    for trace in traces:
+        for raw in trace.raw_spans():
+            log.add(partial(_itself, raw))
 
 
 def _itself(raw: RawSpan) -> RawSpan:

@@ -25,6 +25,8 @@ class Inbox:
         self._decoding = threading.Lock()
         """A decoded request takes many times the memory of its body."""
         self.last_refusal: str | None = None
+        self.has_late_spans = False
+        """Whether a call has been reported after its turn was checked."""
         self.has_heard = False
         """Whether a span of any of our traces has come, in time or not."""
 
@@ -57,10 +59,9 @@ class Inbox:
         for trace_id, own in by_trace.items():
             self.has_heard |= trace_id.startswith(self._mark)
             trace = self._traces.get(trace_id)
-            if trace:
-                trace.add(own, size=len(content) * len(own) // len(spans))
-            else:
+            if not (trace and trace.add(own, size=len(content) * len(own) // len(spans))):
                 rejected += len(own)
+                self.has_late_spans |= bool(trace and trace.has_late_spans)
         return rejected
 
     def note_refusal(self, refusal: RefusedError, addressed_to: str) -> None:
@@ -69,15 +70,15 @@ class Inbox:
             return
         self._refused_at.append(time.monotonic())
         self.last_refusal = str(refusal)
-        traces = self._traces.copy()
+        traces = [trace for trace in self._traces.copy().values() if not trace.is_closed]
         if addressed_to:
-            lost = [trace for trace in traces.values() if trace.id == addressed_to]
+            lost = [trace for trace in traces if trace.id == addressed_to]
         elif not _mentions(refusal.content, self._mark):
             lost = []
         elif refusal.status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:  # The part that was not read may be of any.
-            lost = list(traces.values())
+            lost = traces
         else:
-            lost = [trace for trace in traces.values() if _mentions(refusal.content, trace.id)]
+            lost = [trace for trace in traces if _mentions(refusal.content, trace.id)]
         for trace in lost:
             trace.lose(f"a batch of its spans was refused, since {refusal}")
 

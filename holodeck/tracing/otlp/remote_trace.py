@@ -1,6 +1,7 @@
 """The spans that another process has reported for one try, and whether more are to come."""
 
 import asyncio
+import math
 import secrets
 import threading
 import time
@@ -9,7 +10,7 @@ from contextlib import suppress
 
 from holodeck.raw_spans import MAX_SPANS, RawSpan
 from holodeck.tracing.capture import traceparent
-from holodeck.tracing.conventions import kind_of
+from holodeck.tracing.conventions import kind_of, read_span
 from holodeck.tracing.otlp.clocks import on_our_clock
 from holodeck.tracing.otlp.decoding import WireSpan
 from holodeck.tracing.turn_trace import TRACED_KINDS
@@ -34,24 +35,52 @@ class RemoteTrace:
         """Why spans are lost, so that waiting would not make it whole."""
         self.lost_attributes = False
         self._spans: dict[str, WireSpan] = {}
+        self.has_late_spans = False
+        """Whether a call that was part of the try was reported after `close`."""
+        self._known: set[str] | None = None
+        """Once it is closed, the ids of the spans that it had."""
+        self._replied_at: dict[str, float] = {}
+        """When the target's own span ended, on the clock of its sender."""
         self._size = 0
         self._lock = threading.Lock()
         self._loop = asyncio.get_running_loop()
         self._changed = asyncio.Event()
 
-    def add(self, spans: Sequence[WireSpan], size: int) -> None:
-        """Keep spans that took this many bytes. One that is sent again counts once."""
-        self._size += size
-        if self._size > MAX_BYTES:
-            self.lose(_TOO_LARGE)
-            return
-        if any(span.lost_attributes for span in spans):
-            self.lost_attributes = True
+    def add(self, spans: Sequence[WireSpan], size: int) -> bool:
+        """Keep spans that took this many bytes, or return False if it is closed. One that is sent again counts once."""
         with self._lock:
+            if self._known is not None:
+                self.has_late_spans |= any(self._is_missed(span) for span in spans if span.raw.id not in self._known)
+                return False
+            self._size += size
+            if self._size > MAX_BYTES:
+                self.lose(_TOO_LARGE)
+                return True
+            self.lost_attributes |= any(span.lost_attributes for span in spans)
             for span in spans:
                 if len(self._spans) <= MAX_SPANS:  # With one too many, the log says so.
                     self._spans[span.raw.id] = span
         self._wake()
+        return True
+
+    def close(self) -> None:
+        """Keep no further span, and only note whether one that matters comes."""
+        with self._lock:
+            self._known = set(self._spans)
+            roots = [span for span in self._spans.values() if span.parent in (None, self._span_id)]
+            self._replied_at = {span.sender: span.raw.end or 0 for span in roots}
+
+    def drop_spans(self) -> None:
+        """Free the spans of a closed trace."""
+        with self._lock:
+            self._spans = {}
+
+    def _is_missed(self, span: WireSpan) -> bool:
+        """Many an agent has a model write a title or a memory after it has replied, which is no part of the turn."""
+        read = read_span(span.raw, self.ended)
+        if read.kind == "model" and not any("tool_calls" in reply for reply in read.replies):
+            return span.raw.start < self._replied_at.get(span.sender, math.inf)
+        return read.kind in ("model", "tool", "retrieval")
 
     def lose(self, why: str) -> None:
         """Note that spans were sent and are not kept."""
@@ -64,6 +93,11 @@ class RemoteTrace:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._changed.wait(), seconds)
         self._changed.clear()
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether its turn is over."""
+        return self._known is not None
 
     @property
     def is_empty(self) -> bool:
@@ -91,6 +125,16 @@ class RemoteTrace:
         parents = {span.parent for span in spans}
         unanswered = [span for span in spans if span.is_request and span.raw.id not in parents]
         return any("model" not in (kinds[span.raw.id], kinds.get(span.parent or "")) for span in unanswered)
+
+    def lacks_a_model_call(self) -> bool:
+        """Return whether a plain loop sent its model the result of a call that no reply here asked for."""
+        raws = [span.raw for span in self._snapshot()]
+        if any(kind_of(raw.attributes) in ("agent", "tool") for raw in raws):  # It may resume an earlier turn's call.
+            return False
+        spans = [read_span(raw, self.ended) for raw in raws]
+        asked = {call["id"] for span in spans for reply in span.replies for call in reply.get("tool_calls", ())}
+        answered = {span.sent[-1].get("tool_call_id") for span in spans if span.sent}
+        return bool(answered - asked - {None})
 
     def raw_spans(self) -> list[RawSpan]:
         """Return the spans so far, with their times on our clock."""
