@@ -29,16 +29,23 @@ class RetryPolicy(NamedTuple):
     throttle: Throttle
     waits_out_limits: bool = True
     """False where a 429 may have come halfway through the work, and so counts as one of the retries."""
-    has_side_effects: Callable[[], Awaitable[bool]] | None = None
-    """Asked after a try broke. Work that is known to have had any is not done again."""
 
 
 def elapsed_ms(started: float) -> int:
     return round(1000 * (time.perf_counter() - started))
 
 
-async def with_retries(step: str, work: Callable[[], Awaitable[T]], policy: RetryPolicy, tracker: UsageTracker) -> T:
-    """Do the work, again if need be. The tracker gets the time of the try that counts, and a record of the others."""
+async def with_retries(
+    step: str,
+    work: Callable[[], Awaitable[T]],
+    policy: RetryPolicy,
+    tracker: UsageTracker,
+    had_side_effects: Callable[[], Awaitable[bool]] | None = None,
+) -> T:
+    """Do the work, again if need be. The tracker gets the time of the try that counts, and a record of the others.
+
+    `had_side_effects` is asked after a try broke. Work that is known to have had any is not done again.
+    """
     throttle = policy.throttle
     ticket = throttle.ticket()
     recordings = _Recordings(is_target=step == "target")
@@ -64,7 +71,7 @@ async def with_retries(step: str, work: Callable[[], Awaitable[T]], policy: Retr
             throttle.release()
 
         broken = Try(step=step, error=str(error), duration_ms=elapsed_ms(started))
-        if policy.has_side_effects and await policy.has_side_effects():
+        if had_side_effects and await had_side_effects():
             raise error
         if error.is_rate_limit and policy.waits_out_limits:
             if ticket.refusals == 1:

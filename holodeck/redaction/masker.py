@@ -161,7 +161,7 @@ class Masker:
         One of any name may hold a credential, or further settings that do.
         """
         for name, value in variables.items():
-            if not isinstance(value, str):
+            if not isinstance(value, str) or value in ("0", "1"):  # A switch, such as AUTO_PIN=0.
                 continue
             if is_secret_variable(name, value) or _SCHEME.fullmatch(value):
                 self._mask(value)

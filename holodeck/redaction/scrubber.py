@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal, NamedTuple, TypeVar, cast, get_origin
 
 from pydantic import BaseModel
+from pydantic_core import PydanticSerializationError
 
 from holodeck.redaction.encodings import BASE64_RUN, Encodings, base64_forms, decoded_around
 from holodeck.redaction.names import KNOWN_TOKEN, MASK, is_ordinary, is_secret_name, looks_like_a_token
@@ -175,7 +176,17 @@ class Scrubber:
 
     def scrub(self, value: T) -> T:
         """Return a copy with every text in it scrubbed. A model in which nothing changes may be shared."""
+        if getattr(type(value), "IS_WRITTEN_WHOLE", False) and self._is_plainly_clean(cast(BaseModel, value)):
+            return value
         return cast(T, self._scrub(value))
+
+    def _is_plainly_clean(self, model: BaseModel) -> bool:
+        """Searching its JSON is several times quicker than visiting its fields, and nearly all are clean."""
+        try:
+            written = model.__pydantic_serializer__.to_json(model, warnings="error").decode()
+        except PydanticSerializationError:  # It holds half a surrogate pair, or something that is not JSON.
+            return False
+        return not any(rule.literal in written for rule in self._rules)
 
     def _scrub(self, value: Any, only_tokens: bool = False) -> Any:
         if isinstance(value, str):

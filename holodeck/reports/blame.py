@@ -21,7 +21,8 @@ _REASONS: dict[Reason, str] = {
     "may keep a setup": "the case now goes the same way with both setups, as it would if the target built its agent "
     "only once",
     "out of calls": "the attempts ran out first, as they can with a noisy agent or a rename over many lines",
-    "unclear": "the attempts were too noisy to single out any edits",
+    "unclear": "the attempts single out no edits: the agent is too noisy, or keeps an earlier setup in a library or "
+    "a variable",
     "partly": "undoing the edits that were found is not enough",
     "many sets": "many different sets of the edits break the case, as when a prompt has grown too long",
     "old model gone": "the case fails on the new model with no other edit, and the old model never answered",

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import deque
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Protocol
 
 from holodeck.agent.answer import Responder
@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 
 MISTAKES_TO_STOP = 3
 _YIELD_EVERY_S = 0.01
+_ALWAYS_FREE = nullcontext()
 
 
 class Observer(Protocol):
@@ -66,6 +67,7 @@ class Schedule:
         """What the attempts so far have met in the setup. None once one has met nothing of the kind."""
         self._fatal: Mistake | None = None
         self._is_paused = False
+        self._has_looked_for_keys = False
         self._watches: dict[int, list[LateSpans]] = {}
         self._failed_cases: set[str] = set()
         plan.suite.invocation.budget.begin_run()
@@ -85,8 +87,7 @@ class Schedule:
                 self._store(index, self._results[index])
         for note in self._plan.suite.lost_records.notes():
             self._plan.suite.note(note)
-        if self._plan.suite.learn_secrets():
-            self._redact_again()
+        self._redact_new_secrets()
         results = [self._results[index] for index in sorted(self._results)]
         counts = tally(results)
         return self._plan.run_of(results, counts, took_ms), counts
@@ -138,7 +139,8 @@ class Schedule:
 
     async def _make_attempts(self, responder: Responder, observer: Observer) -> None:
         while True:
-            async with Slot(self._slots, may_be_lent=self._plan.lends_slots):
+            # Unless slots are lent, there are only as many workers as slots.
+            async with Slot(self._slots, may_be_lent=True) if self._plan.lends_slots else _ALWAYS_FREE:
                 pending = await self._next_job()
                 if not pending:
                     return
@@ -154,7 +156,11 @@ class Schedule:
         except InterruptedAttempt as interrupted:
             self._keep_interrupted(interrupted.result)
             raise
-        self._store(index, result)
+        self._results[index] = result
+        if not self._has_looked_for_keys:  # One that is fetched on first use must not reach the journal.
+            self._has_looked_for_keys = True
+            self._redact_new_secrets()
+        self._store(index, self._results[index])
         if watches:
             self._watches[index] = watches
         self._plan.suite.invocation.budget.finish(result)
@@ -164,8 +170,10 @@ class Schedule:
         with suppress(OSError):  # A closed terminal is no reason to lose the run.
             observer.add(result)
 
-    def _redact_again(self) -> None:
-        """The user's code has fetched a secret while it ran."""
+    def _redact_new_secrets(self) -> None:
+        """The user's code may have fetched some while it ran."""
+        if not self._plan.suite.learn_secrets():
+            return
         scrubber = self._plan.suite.scrubber
         for index, result in self._results.items():
             redacted = redacted_again(result, self._journal.files, scrubber)

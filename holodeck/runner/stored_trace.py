@@ -21,11 +21,13 @@ def trace_fields(turns: Sequence[Turn], messages: Sequence[Message], calls: Sequ
         if turn.skipped:
             break
         root = _whole_turn(turn)
-        for span in (root, *_parents_first(turn.answer.spans), *_returned_calls(turn)):
-            place = f"/trace/{len(trace)}"
+        spans = [root]
+        if turn.answer.spans or calls:
+            spans += [*_parents_first(turn.answer.spans), *_returned_calls(turn)]
+        for span in spans:
             ids[span] = str(len(trace) + 1)
             position = positions.get(id(span.call))
-            given, returned = content.of(span, place, position)
+            given, returned = content.of(span, f"/trace/{len(trace)}", position)
             stored = Span(
                 id=ids[span],
                 parent=None if span is root else ids[span.parent or root],

@@ -16,6 +16,7 @@ MAX_CHARACTERS = 20_000_000
 LEFT_OUT = f"(left out: the trace already holds {MAX_CHARACTERS:,} characters)"
 ENCODED = "(left out: a picture or a file)"
 
+_SHORTEST_ENCODED = 100
 _BASE64 = re.compile(r"data:[\w/.+-]+;base64,[A-Za-z0-9+/=]+|(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{400,}=*")
 
 
@@ -37,6 +38,8 @@ class ContentStore:
         if span.call and tool_call is not None:
             call = f"/tool_invocations/{tool_call}"
             return _unless_long(span.call.args, f"{call}/args"), _unless_long(span.call.result, f"{call}/result")
+        if _is_short(span.input) and _is_short(span.output):
+            return span.input, span.output
         if self._size > MAX_CHARACTERS:
             return span.input and LEFT_OUT, span.output and LEFT_OUT
         given, returned = span.input, span.output
@@ -95,6 +98,10 @@ class ContentStore:
                 repeats = {REPEATED: 0}
             self._pairs.add(pair)
         return kept
+
+
+def _is_short(value: object) -> bool:
+    return value is None or (type(value) is str and len(value) < _SHORTEST_ENCODED)
 
 
 def _unless_encoded(found: re.Match[str]) -> str:

@@ -3,6 +3,7 @@
 Each `...Head` holds the fields that the index reads. Reading only those makes indexing several times faster.
 """
 
+import functools
 import json
 import operator
 from collections.abc import Sequence
@@ -29,9 +30,8 @@ Dollars = Annotated[float | None, AfterValidator(lambda cost: cost if cost is No
 Measured = Annotated[float, Field(allow_inf_nan=False), AfterValidator(lambda n: max(-LARGEST, min(n, LARGEST)))]
 
 
-def _is_none(value: object) -> bool:
-    """For a field that few records have, and the others need not spell out."""
-    return value is None
+_is_none = functools.partial(operator.is_, None)
+"""For a field that few records have, and the others need not spell out. A Python function would slow each save."""
 
 
 def _token_count(count: int | None) -> int:
@@ -426,6 +426,8 @@ class TestResult(ResultHead):
     """One attempt: one case, one repeat, in one run."""
 
     __test__ = False  # Not a pytest class, whatever its name.
+    IS_WRITTEN_WHOLE: ClassVar = True
+    """Its JSON has every text that it holds, which lets the scrubber take a short cut."""
 
     metric_results: list[MetricResult] = Field(default_factory=list)  # type: ignore[assignment]
     turns: list[TurnResult] | None = None  # type: ignore[assignment]

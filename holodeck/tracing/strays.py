@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
-from holodeck.raw_spans import RawSpan, SpanLog, started_thread, unowned
+from holodeck.raw_spans import MAX_SPANS, RawSpan, SpanLog, started_thread, unowned
 from holodeck.tracing.conventions import kind_of
 from holodeck.tracing.turn_trace import TurnTrace, read_trace
 
@@ -37,8 +37,8 @@ class _Unseen(NamedTuple):
 class _Meanwhile:
     """What happened elsewhere during a turn."""
 
-    unowned: SpanLog = field(default_factory=SpanLog)
-    late: SpanLog = field(default_factory=SpanLog)
+    unowned: list[Callable[[], RawSpan]] = field(default_factory=list)
+    late: list[Callable[[], RawSpan]] = field(default_factory=list)
     """Spans for turns that were over."""
     unseen: list[_Unseen] = field(default_factory=list)
     began: float = field(default_factory=time.time)
@@ -82,8 +82,9 @@ def end_turn(log: SpanLog) -> None:
 
 def _note_unseen(log: SpanLog, meanwhile: _Meanwhile, others: dict[SpanLog, _Meanwhile]) -> None:
     """This turn has no calls of its own, so they may be in one that is still under way."""
-    for theirs in others.values():
-        theirs.unseen.append(_Unseen(log.question, meanwhile.began, time.time()))
+    for other, theirs in others.items():
+        if other.readers:
+            theirs.unseen.append(_Unseen(log.question, meanwhile.began, time.time()))
     if not log.readers or not log.question:  # With no span at all, it says so already.
         return
     for other, theirs in others.items():
@@ -112,7 +113,7 @@ def _holds_anothers_job(log: SpanLog, meanwhile: _Meanwhile, others: dict[SpanLo
 
 
 def _shows_no_work(log: SpanLog) -> bool:
-    return not any(_is_work(read()) for read in list(log.readers))
+    return not log.readers or not any(_is_work(read()) for read in list(log.readers))
 
 
 def _is_work(raw: RawSpan) -> bool:
@@ -142,21 +143,23 @@ def _goes_on(worker: _Worker) -> bool:
 
 def _add_unowned(read: Callable[[], RawSpan]) -> None:
     for meanwhile in list(_turns.values()):
-        meanwhile.unowned.add(read)
+        if len(meanwhile.unowned) < MAX_SPANS:
+            meanwhile.unowned.append(read)
 
 
 def _add_late(read: Callable[[], RawSpan]) -> None:
     for meanwhile in list(_turns.values()):
-        meanwhile.late.add(read)
+        if len(meanwhile.late) < MAX_SPANS:
+            meanwhile.late.append(read)
 
 
 def _may_have_lost_calls(meanwhile: _Meanwhile) -> bool:
     """A late model call alone is no sign of it, since many an agent writes a title or a memory after it has replied."""
-    if meanwhile.unowned.readers:
-        trace = read_trace(meanwhile.unowned)
+    if meanwhile.unowned:
+        trace = read_trace(SpanLog(meanwhile.unowned))
         if trace.calls or trace.model_calls:
             return True
-    return bool(meanwhile.late.readers and read_trace(meanwhile.late).calls)
+    return bool(meanwhile.late and read_trace(SpanLog(meanwhile.late)).calls)
 
 
 def _answers_any(trace: TurnTrace, questions: set[str], own: str | None) -> bool:

@@ -286,3 +286,22 @@ def test_a_key_that_a_file_holds_or_fetches_while_it_runs_is_redacted(project):
     assert [flag.name for result in results for flag in result.flags] == ["secret", "secret"]
     recorded = list(project.folder.glob("results/*/*.files/*"))
     assert [(file.name, file.read_text()) for file in recorded] == [(results[1].outputs[0].file, "key=***")]
+
+
+def test_a_key_that_is_fetched_on_first_use_never_reaches_the_journal(project):
+    source = """
+        from pathlib import Path
+
+        settings = {}
+
+        def answer(message):
+            settings["api_key"] = "".join(reversed("wRt7NmL40pKx18qZ"))
+            if message == "echo":
+                return settings["api_key"]
+            journal = "".join(path.read_text() for path in Path(".holodeck").rglob("*.jsonl"))
+            return f"{'agent_response' in journal} {settings['api_key'] in journal}"
+    """
+    project.write("app.py", source)
+    project.agent(case("a", "echo"), case("b", "look"), target={"python": "app.py:answer"}, metrics=())
+    project.run("test", "-j", "1")
+    assert [result["agent_response"] for result in project.last_results().values()] == ["***", "True False"]

@@ -83,7 +83,6 @@ class _TargetConversation:
         self._target = target
         self._vars = case.vars
         self._prompt = target.prompt_for(case)
-        self._policy = target.policy._replace(has_side_effects=self._has_called_tools)
         self._session = TargetSession((current_recording() or Recording()).secrets)
         self._has_reported_calls = False
         self._log = SpanLog()
@@ -105,7 +104,8 @@ class _TargetConversation:
         self._try_ended = 0.0
         returned = None
         try:
-            given = await with_retries("target", partial(self._send, request), self._policy, answer.tracker)
+            send = partial(self._send, request)
+            given = await with_retries("target", send, self._target.policy, answer.tracker, self._has_called_tools)
             returned = read_returned(given, text)
             self._session.has_begun = True
             _fill_in(answer, returned)

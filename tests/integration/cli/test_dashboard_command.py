@@ -139,7 +139,7 @@ dashboard:
     ("block", "kinds", "empty"),
     [
         (GROUPED, ["leaderboard", "scatter", "breakdown", "lowest", "unreviewed", "failures"], ["failures"]),
-        (FLAT, ["duration", "matrix", "flaky", "failures"], []),
+        (FLAT, ["duration", "matrix", "flaky", "failures"], ["flaky"]),
     ],
     ids=["groups", "tiles"],
 )
