@@ -158,7 +158,7 @@ def test_a_tools_result_and_a_graders_details_have_limits(project):
     cases = [case(name, f"CALL do {json.dumps({'code': code})}", "a") for name, code in asked.items()]
     graded = {"evaluations": [{"grader": "do_tool:grade"}]}
     cases += [case(str(n), f"SAY GraderResult(1, details=nested({n}))", **graded) for n in (64, 65)]
-    project.agent(*cases, metrics=[{"metric": "contains"}], tools=[tool])
+    project.agent(*cases, metrics=[{"metric": "contains", "match": "substring"}], tools=[tool])
     assert project.finish(project.start("test", preexec_fn=with_little_memory), timeout=60).code == 4
     results = project.last_results()
     assert len(results["fits"]["tool_invocations"][0]["result"]) == 20_000_000
