@@ -10,7 +10,7 @@ from typing import Any
 from holodeck.config.json_schema import violation_finder
 from holodeck.raw_spans import MANUAL, RawSpan
 from holodeck.runs.results import SpanKind, TokenUsage
-from holodeck.tracing.messages import Message, messages_of, parsed, unflattened
+from holodeck.tracing.messages import Message, mark_errors, messages_of, parsed, unflattened
 from holodeck.tracing.spans import TimedSpan
 
 UNFINISHED = "It had not finished when the turn ended."
@@ -135,6 +135,7 @@ def _read_model_call(span: ReadSpan, attributes: Mapping[str, Any]) -> None:
     if span.scope == MANUAL:
         return
     sent = messages_of(attributes, "input")
+    mark_errors(sent, attributes.get("input.value"))
     replies = messages_of(attributes, "output")
     # Told to leave content out, pydantic-ai still writes the roles, and the tools' names with no arguments.
     if any("content" in message for message in (*sent, *replies)):

@@ -1,6 +1,7 @@
 """A model's messages, from the GenAI conventions or OpenInference, in the one shape that a trace has."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
@@ -9,6 +10,9 @@ from holodeck.runs.nesting import nests_too_deeply
 from holodeck.tracing.spans import message
 
 Message = dict[str, Any]
+
+TOOL_ERROR = re.compile(r"Error:|An error occurred while running the tool")
+"""OpenAI's format has no mark for a tool's error, and this is how LangChain, the Agents SDK and most loops word one."""
 
 _DEEPEST = 40
 """With the run file's own levels around it, deeper data could not be read back. It stays text."""
@@ -33,6 +37,25 @@ def messages_of(attributes: Mapping[str, Any], side: str) -> list[Message]:
     if instructions and side == "input":
         written = [{"role": "system", "parts": instructions}, *written]
     return [each for entry in maps_in(written) for each in _genai_messages(entry)]
+
+
+def mark_errors(messages: list[Message], request: object) -> None:
+    """Mark the results that Anthropic's or LangChain's raw request calls errors. OpenInference's messages do not."""
+    if not isinstance(request, str) or not ('"is_error": true' in request or '"status": "error"' in request):
+        return
+    failed = []
+    pending = [parsed(request)]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, list):
+            pending += value
+        elif isinstance(value, dict):
+            pending += value.values()
+            if value.get("is_error") is True or value.get("status") == "error":
+                failed.append(value.get("tool_use_id") or value.get("tool_call_id"))
+    for each in messages:
+        if "tool_call_id" in each and each["tool_call_id"] in failed:
+            each["is_error"] = True
 
 
 def unflattened(attributes: Mapping[str, Any], prefix: str) -> list[dict[str, Any]]:

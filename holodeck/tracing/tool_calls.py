@@ -11,7 +11,7 @@ from holodeck.config.written_json import AS_WRITTEN, written_text
 from holodeck.raw_spans import MANUAL
 from holodeck.runs.results import ToolInvocation
 from holodeck.tracing.conventions import ReadSpan
-from holodeck.tracing.messages import maps_in, parsed
+from holodeck.tracing.messages import TOOL_ERROR, maps_in, parsed
 from holodeck.tracing.stopped_calls import MAY_BE_HELD, UNWATCHED, Doubts, unconfirmed_gap
 
 NO_RESULT = "The model asked for this call, and no result of it was seen."
@@ -38,6 +38,7 @@ class _Request:
     asked_in: ReadSpan
     answered_in: ReadSpan | None = None
     result: Any = None
+    has_failed: bool = False
     has_span: bool = False
 
 
@@ -81,6 +82,7 @@ def _requests(model_calls: Sequence[ReadSpan]) -> list[_Request]:
                 request = waiting.popleft()
                 request.answered_in = span
                 request.result = result.get("content", "")
+                request.has_failed = "is_error" in result or bool(TOOL_ERROR.match(str(request.result)))
         for reply in span.replies:
             for call in reply.get("tool_calls", ()):
                 requests.append(_Request(call["id"], call["name"], call["arguments"], span))
@@ -182,6 +184,8 @@ def _span_from_messages(request: _Request, gaps: list[str], *, needs_span: bool,
     elif is_unwatched and not is_handoff:
         unconfirmed = True
         gaps.append(unconfirmed_gap(span.name, UNWATCHED))
+    if request.has_failed:
+        span.error = str(request.result or "error")
     if not isinstance(arguments, dict):
         arguments = {}
     span.call = _invocation(span, arguments, unconfirmed=unconfirmed)

@@ -280,3 +280,40 @@ def test_an_interrupted_attempt_keeps_its_trace_apart_from_the_results(project):
     assert (report["summary"]["total_tests"], report["summary"]["passed"]) == (1, 1)
     [interrupted] = report["interrupted"]
     assert (interrupted["trace"][1]["name"], interrupted["trace"][1]["input"]) == ("refund", {"key": "***"})
+
+
+@pytest.mark.parametrize(
+    ("content", "request_text", "outcome"),
+    [
+        ("Refunded.", "{}", "passed"),
+        ("Error: the ledger is locked", "{}", "failed"),
+        (
+            "The ledger is locked.",
+            json.dumps({"messages": [{"content": [{"tool_use_id": "c", "is_error": True}]}]}),
+            "failed",
+        ),
+        (
+            "The ledger is locked.",
+            json.dumps({"messages": [[{"kwargs": {"tool_call_id": "c", "status": "error"}}]]}),
+            "failed",
+        ),
+    ],
+)
+def test_a_plain_loops_call_has_not_succeeded_if_its_result_is_an_error(tmp_path, content, request_text, outcome):
+    from opentelemetry import trace
+
+    call = "llm.output_messages.0.message.tool_calls.0.tool_call"
+    asks = {"llm.input_messages.0.message.content": "Refund A1", f"{call}.id": "c", f"{call}.function.name": "refund"}
+    result = {"role": "tool", "tool_call_id": "c", "content": content}
+    answers = {f"llm.input_messages.0.message.{key}": value for key, value in result.items()}
+    answers |= {"llm.output_messages.0.message.content": "Done.", "input.value": request_text}
+
+    def answer(message):
+        for attributes in (asks, answers):
+            trace.get_tracer("loop").start_span(
+                "chat", attributes={"openinference.span.kind": "LLM", **attributes}
+            ).end()
+        return "Done."
+
+    expected = [{"name": "refund", "succeeded": True}]
+    assert attempt(tmp_path, answer, {"input": "Refund A1", "expected_tools": expected}).outcome == outcome

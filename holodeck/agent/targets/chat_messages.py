@@ -1,7 +1,6 @@
 """Messages in OpenAI's chat format: what the agent said, thought and called in the last turn."""
 
 import json
-import re
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from typing import Any, Literal, Self
@@ -12,10 +11,9 @@ from holodeck.agent.answer import Thought
 from holodeck.agent.targets.reported_calls import ReportedCall
 from holodeck.config.written_json import AS_WRITTEN
 from holodeck.runs.results import ToolInvocation
+from holodeck.tracing.messages import TOOL_ERROR
 
 _LANGCHAIN_ROLES = {"human": "user", "ai": "assistant"}
-_TOOL_ERROR = re.compile(r"Error:|An error occurred while running the tool")
-"""The format has no mark for a tool's error, and this is how LangChain, the Agents SDK and most loops word one."""
 
 
 class _Call(BaseModel):
@@ -35,7 +33,7 @@ class _Call(BaseModel):
         if answer:
             call.result = answer.result
             call.status = answer.status
-            call.is_error = bool(answer.is_error or _TOOL_ERROR.match(answer.text))
+            call.is_error = bool(answer.is_error or TOOL_ERROR.match(answer.text))
         return call.invocation()
 
 
