@@ -215,7 +215,8 @@ def _model_row(name: str, usage: Usage) -> Html:
 def _node_figures(node: Node) -> list[Html]:
     usage = node.usage
     time = "" if node.span.duration_ms is None else formatting.duration(node.span.duration_ms)
-    return _figures(time, f"{usage.tokens:,}" if usage.tokens else "", usage_cost(usage) if usage.calls else "")
+    has_a_price = usage.calls > usage.unpriced  # The table of models says once that it is unknown.
+    return _figures(time, f"{usage.tokens:,}" if usage.tokens else "", usage_cost(usage) if has_a_price else "")
 
 
 def _figures(time: str, tokens: str, cost: str) -> list[Html]:
