@@ -97,6 +97,8 @@ def _character_pattern(character: str) -> str:
         f"{_ESCAPE}(?:x{code:02x}|U{code:08x})",
         f"&#0*{code};|&#x0*{code:x};",
     ]
+    if 0xD800 <= code <= 0xDFFF:  # A variable's byte that is not UTF-8, which may have been replaced on the way.
+        escaped.append("\ufffd")
     if character in _ENTITIES:
         escaped.append(f"&{_ENTITIES[character]};")
     return f"(?:(?i:{'|'.join(escaped)})|{re.escape(character)})"

@@ -119,3 +119,7 @@ def test_ordinary_variables_cost_an_answer_no_word(name, value):
     masker = Masker()
     masker.variables({name: value})
     assert Scrubber(masker.found).text(value) == value
+
+
+def test_a_secret_with_a_byte_that_is_not_utf8_goes_after_that_byte_was_replaced():
+    assert Scrubber(["Mn8Rt5\udcffPp2"]).text("a Mn8Rt5\ufffdPp2") == "a ***"
