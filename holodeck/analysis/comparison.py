@@ -25,6 +25,8 @@ from holodeck.runs.tally import Counts
 
 SCORED_DIFFERENTLY = "scored differently"
 """Why a case is not compared when one of its checks has changed in HoloDeck between the two sides."""
+NOT_TRACED = "not traced"
+"""Why it is not when its checks may look at tool calls, which HoloDeck could not yet see on one side."""
 
 Verdict = Literal["regressed", "improved", "unclear"]
 
@@ -37,7 +39,7 @@ class Comparison:
     new: Side
     pairs: dict[CaseKey, tuple[Counts, Counts]]
     not_compared: dict[str, str]
-    """Case to reason: added, removed, not run, edited, scored differently, broken or unchecked."""
+    """Case to reason: added, removed, not run, edited, scored differently, not traced, broken or unchecked."""
     failing_apart: dict[str, tuple[Counts | None, Counts]] = field(default_factory=dict)
     """Of those, the ones that fail now, each with how it went in the base before it was edited."""
     left_out: Sequence[RunEntry] = ()
@@ -358,6 +360,7 @@ def _pair_cases(
         changed = "edited"
         with_thinking = set()
     regraded = _graded_with_other_data(base, new)
+    untraced = _untraced(base, new) | _untraced(new, base)
     only_in_new = "added" if base.is_full else "not run"
     only_in_base = "removed" if new.is_full else "not run"
 
@@ -368,7 +371,9 @@ def _pair_cases(
     for key, now in after.items():  # A case that was edited within a side is compared in its newest shared form.
         case = key[0]
         then = before.get(key)
-        if then is None or case in with_thinking:
+        if case in untraced and case in earlier_names:
+            reasons.setdefault(case, NOT_TRACED)
+        elif then is None or case in with_thinking:
             reasons.setdefault(case, changed if case in earlier_names else only_in_new)
         elif case in regraded:
             reasons.setdefault(case, "edited")
@@ -382,6 +387,13 @@ def _pair_cases(
     for case in earlier_names:
         reasons.setdefault(case, only_in_base)
     return pairs, {case: reason for case, reason in reasons.items() if case not in compared}
+
+
+def _untraced(side: Side, other: Side) -> set[str]:
+    """Return the cases that one side checked with no sight of the tool calls that the other shows."""
+    if any(run.has_tool_calls for run in side.runs) or not any(run.has_tool_calls for run in other.runs):
+        return set()
+    return {case for run in side.runs for case in run.untraced_cases}
 
 
 def _graded_with_other_data(base: Side, new: Side) -> set[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
@@ -148,12 +148,23 @@ def _alike(run: RunEntry, others: Sequence[RunEntry]) -> list[RunEntry]:
     return [other for other in others if other.setup_hash == run.setup_hash and has_same_setup(other, run)]
 
 
+def _comparable_runs(runs: Sequence[RunEntry]) -> Iterator[list[RunEntry]]:
+    """Yield the runs of each setup. Those from before HoloDeck could see its tool calls stand apart."""
+    for alike in by_setup(runs):
+        untraced = [run for run in alike if run.untraced_cases]
+        if untraced and any(run.has_tool_calls for run in alike):
+            yield untraced
+            yield [run for run in alike if not run.untraced_cases]
+        else:
+            yield alike
+
+
 def stability(runs: Sequence[RunEntry]) -> Stability:
     """Tell the flaky cases from the lasting changes. Broken and cached attempts are no evidence of either."""
     flaky: dict[str, Flaky] = {}
     lasting = []
     recent: list[Streak] = []
-    for alike in by_setup(current(runs)):
+    for alike in _comparable_runs(current(runs)):
         outcomes = count_outcomes(alike, cached=False)
         both_ways = [key for key, counts in outcomes.items() if counts.passed and counts.failed]
         for key, verdicts in verdict_sequences(alike, both_ways).items():
@@ -249,7 +260,7 @@ def pass_k_of_latest(runs: Sequence[RunEntry]) -> dict[int, float]:
     runs = current(runs)
     if not runs:
         return {}
-    alike = next(setup for setup in by_setup(runs) if setup[-1] is runs[-1])
+    alike = next(setup for setup in _comparable_runs(runs) if setup[-1] is runs[-1])
     last_full = max((index for index, run in enumerate(alike) if run.is_full), default=0)
     # Today's cases: those of the last full run, as any later run edited them.
     hashes = {case: case_hash for run in alike[last_full:] for case, case_hash in run.roster}

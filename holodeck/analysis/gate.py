@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from holodeck.analysis.comparison import SCORED_DIFFERENTLY, Comparison
+from holodeck.analysis.comparison import NOT_TRACED, SCORED_DIFFERENTLY, Comparison
 from holodeck.analysis.retesting import changed_cases
 from holodeck.runs.tally import Tally
 
@@ -85,7 +85,7 @@ class Gate:
             "case dropped": comparison.dropped,
             "new case": self._failing_apart("added", "not run"),
             "edited": [*comparison.edited_and_worse, *self._failing_apart("edited")],
-            "no verdict": self._failing_apart("broken", "unchecked"),
+            "no verdict": self._failing_apart("broken", "unchecked", NOT_TRACED),
             "no longer checked": comparison.no_longer_checked,
             "scored differently": scored_differently,
         }

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence, Sized
 
 from holodeck.analysis.changes import Change
-from holodeck.analysis.comparison import Comparison
+from holodeck.analysis.comparison import NOT_TRACED, Comparison
 from holodeck.analysis.confirmed_changes import Confirmed
 from holodeck.analysis.series import by_series
 from holodeck.analysis.settled import Settled, settled, tone
@@ -115,6 +115,11 @@ def scope_notes(comparison: Comparison) -> Iterator[str]:
         yield (
             "An older HoloDeck scored one side, and some checks have changed since. "
             f"To compare those cases, {advice}. For a baseline file, give its path."
+        )
+    if NOT_TRACED in comparison.not_compared.values():
+        yield (
+            "An older HoloDeck made one side, and could not see the agent's tool calls. "
+            "To compare the cases that may check them, run that side again."
         )
     for side in (comparison.base, comparison.new):
         texts = len({run.prompt_hash for run in side.runs})

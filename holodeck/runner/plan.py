@@ -186,6 +186,7 @@ def plan_run(suite: Suite, selection: Selection, repeat: int) -> Plan:
         params=params_of(snapshot, suite.prompt_version),
         given_params=list(file.given_params),
         scoring_version=SCORING_VERSION,
+        could_trace=True,
         holodeck_version=__version__,
         cli_args=suite.cli_args,
         git_commit=_git_commit(file.folder),

@@ -139,6 +139,9 @@ class RunEntry:
     scoring_version: int = SCORING_VERSION
     scored_with_thinking: list[str] = field(default_factory=list, repr=False)
     """The cases whose answers still hold the model's thinking, as they did in the first scoring version."""
+    has_tool_calls: bool = False
+    untraced_cases: list[str] = field(default_factory=list, repr=False)
+    """If its target gave no tool calls and could not yet be traced, the cases whose checks may look at them."""
     git_commit: str | None = None
     files_read: dict[str, str] = field(default_factory=dict, repr=False)
     """With the values that the agent held."""
@@ -247,6 +250,10 @@ def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
         scored_with_thinking = [result.case_id for result in results if _has_thinking(result)]
         for metric in config.get("evaluations", {}).get("metrics", ()):
             metric.pop("accept_thousands_separators", None)  # The default of that time, which nobody had set.
+    has_tool_calls = any(result.tool_calls for result in results)
+    untraced_cases = []
+    if metadata.agent_config.target and not (metadata.could_trace or has_tool_calls):
+        untraced_cases = [result.case_id for result in results if _may_check_calls(result)]
     return RunEntry(
         id=run_id,
         agent_name=run.report.agent_name,
@@ -277,6 +284,8 @@ def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
         known_failures=list({result.case_id: None for result in results if result.known_failure}),
         scoring_version=metadata.scoring_version,
         scored_with_thinking=scored_with_thinking,
+        has_tool_calls=has_tool_calls,
+        untraced_cases=untraced_cases,
         git_commit=metadata.git_commit,
         files_read=metadata.agent_data,
         grader_data=metadata.grader_data,
@@ -286,6 +295,11 @@ def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
         setup_json=pydantic_core.to_json([metadata.prompt_text, config]),
         attempts_json=pydantic_core.to_json([_attempt_fields(*each, takes_vars=takes_vars) for each in hashed]),
     )
+
+
+def _may_check_calls(result: ResultHead) -> bool:
+    expects_tools = result.expected_tools is not None or result.tools_matched is not None
+    return expects_tools or any(score.kind == "code" for score in result.metric_results)
 
 
 def attempt_of(result: ResultHead) -> AttemptEntry:

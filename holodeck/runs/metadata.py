@@ -143,6 +143,8 @@ class EvalRunMetadata(Record):
     """Where the run departed from the configuration, such as a setting that the model refused."""
     holodeck_version: str = ""
     scoring_version: int = Field(1, ge=1, le=_MOST)
+    could_trace: bool = False
+    """Whether the HoloDeck that asked the agent could trace a target. A rescoring does not change it."""
     cli_args: list[str] = Field(default_factory=list)
     had_baseline: bool = False
     """Whether the run was gated against a baseline."""
