@@ -122,7 +122,7 @@ class _Today:
         if run.created_at == self._entry.created_at:  # This is a rescoring of it.
             return True
         target = self._run.metadata.agent_config.target
-        can_change_unseen = target and not target.python
+        can_change_unseen = target and target.url
         if can_change_unseen or not has_same_setup(run, self._entry):
             return False
         return all(attempt.answer_hash == earlier.attempt.answer_hash for attempt in case.attempts)

@@ -73,6 +73,10 @@ class CutPromptCheck:
         """Raise StepError if the reply is to a part of the prompt."""
         size = _Size(_bytes_in(request), _prompt_tokens(reply))
         if not size.tokens:
+            if _is_long(size.bytes):
+                self._note(
+                    f"{self._model} reports no token counts, so nothing shows that it read all of a long prompt."
+                )
             return
         if size.tokens < _FEWEST_TOKENS and _is_long(_bytes_in(replace(request, history=request.history[-1:]))):
             self._small_counts_are_made_up = True  # No server drops the last message.

@@ -23,6 +23,10 @@ from holodeck.scoring.expected_tools import check_tools
 from holodeck.scoring.grader_api import GraderContext, UnknownCalls
 from holodeck.tracing.spans import TimedSpan
 
+_CALLS_NOT_REPORTED = (
+    "expected_tools: [] cannot be checked, since nothing shows that the target made no call. "
+    "Have it report its `tool_calls`, even when there are none, or trace it."
+)
 _HAS_FILES = "(left out: it may quote an attached file)"
 
 
@@ -285,8 +289,8 @@ def _check_tools(turn: Turn, known_tools: KnownTools) -> None:
             raise StepError(f"expected_tools cannot be checked: {answer.gaps[0]}.")
     elif expected or answer.reports_calls:
         verdict = check_tools(expected, answer.calls, known_tools)
-    else:  # Of a target that does not report its calls, nothing shows that it made none.
-        return
+    else:
+        raise StepError(_CALLS_NOT_REPORTED)
     turn.was_checked = True
     turn.tool_verdict = verdict
     turn.errors += verdict.errors

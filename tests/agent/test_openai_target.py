@@ -64,7 +64,8 @@ def test_calls_count_when_it_reports_them_and_half_a_reply_is_not_scored(tmp_pat
     with serving(lambda request: replies[json.loads(request.body)["messages"][-1]["content"]]) as (origin, _):
         results = evaluate(tmp_path, origin, *cases).report.results
         offered = evaluate(tmp_path, {"url": origin, "body": {"tools": [{}]}}, cases[1]).report.results
-    assert [result.status for result in results] == ["passed", "unchecked", "unchecked", "broken", "broken"]
+    assert [result.status for result in results] == ["passed", "broken", "broken", "broken", "broken"]
+    assert "cannot be checked" in results[1].errors[0]
     assert (results[2].flags[0].name, "no such route" in results[4].errors[0]) == ("cut off", True)
     assert offered[0].status == "passed"
 

@@ -169,3 +169,11 @@ def test_a_mock_with_a_small_count_for_each_turn_gets_no_extra_call(project, mod
     project.agent({"name": "talk", "turns": turns})
     assert holodeck.evaluate(project.folder / "agent.yaml").passed
     assert len(model.requests) == 3
+
+
+def test_a_server_with_no_token_counts_is_said_to_be_unchecked_for_a_long_prompt(project, model):
+    question = "word " * 600
+    model.scripts[question] = [lambda reply: reply.pop("usage")]
+    project.agent({"input": question}, metrics=None)
+    project.run("test")
+    assert "small reports no token counts" in str(project.last_run()["metadata"]["notes"])

@@ -57,9 +57,9 @@ def test_a_stored_run_that_only_had_limits_opens_as_unchecked(project):
 def test_no_tool_call_is_checked_only_where_the_target_reports_its_calls(project):
     project.write("app.py", "def answer(message): return {'text': 'a', 'tool_calls': []} if message == 'map' else 'a'")
     cases = [case(name, name, expected_tools=[]) for name in ("map", "text")]
-    project.agent(*cases, metrics=None, target={"python": "app.py:answer"})
+    project.agent(*cases, metrics=[{"metric": "contains", "value": "a"}], target={"python": "app.py:answer"})
     for command in (["test"], ["test", "rescore"]):
         project.run(*command)
-        assert [result["unchecked"] for result in project.last_results().values()] == [False, True]
+        assert project.outcomes() == {"map": "passed", "text": "broken"}
     project.agent(*cases, metrics=None, target={"http": {"url": "http://127.0.0.1:9", "response": "text"}})
     assert "expected_tools needs the tool calls" in project.run("validate").err
