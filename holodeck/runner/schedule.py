@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 
 MISTAKES_TO_STOP = 3
 _YIELD_EVERY_S = 0.01
+_SHARE_OF_TIME_FOR_KEYS = 0.01
 _ALWAYS_FREE = nullcontext()
 
 
@@ -67,7 +68,7 @@ class Schedule:
         """What the attempts so far have met in the setup. None once one has met nothing of the kind."""
         self._fatal: Mistake | None = None
         self._is_paused = False
-        self._has_looked_for_keys = False
+        self._next_look_for_keys = 0.0
         self._watches: dict[int, list[LateSpans]] = {}
         self._failed_cases: set[str] = set()
         plan.suite.invocation.budget.begin_run()
@@ -157,9 +158,7 @@ class Schedule:
             self._keep_interrupted(interrupted.result)
             raise
         self._results[index] = result
-        if not self._has_looked_for_keys:  # One that is fetched on first use must not reach the journal.
-            self._has_looked_for_keys = True
-            self._redact_new_secrets()
+        self._look_for_keys()
         self._store(index, self._results[index])
         if watches:
             self._watches[index] = watches
@@ -169,6 +168,13 @@ class Schedule:
         self._count_failure(result)
         with suppress(OSError):  # A closed terminal is no reason to lose the run.
             observer.add(result)
+
+    def _look_for_keys(self) -> None:
+        """One that the user's code has just fetched must not reach the journal."""
+        started = time.perf_counter()
+        if started >= self._next_look_for_keys:
+            self._redact_new_secrets()
+            self._next_look_for_keys = started + (time.perf_counter() - started) / _SHARE_OF_TIME_FOR_KEYS
 
     def _redact_new_secrets(self) -> None:
         """The user's code may have fetched some while it ran."""
