@@ -19,7 +19,7 @@ from holodeck.redaction.masker import Masker
 def ambient_secrets(project: Path, arguments: Sequence[str]) -> Masker:
     """Gather the secrets that are known without the agent file, which an error in that file may quote."""
     masker = Masker()
-    masker.variables(os.environ)
+    masker.environment(os.environ)
     masker.arguments(list(arguments))
     # A value that the environment overrides is a secret all the same.
     _read_variables(masker, [user_folder() / ".env", project / ".env"])

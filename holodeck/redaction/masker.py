@@ -155,13 +155,17 @@ class Masker:
             return pair[1] + pair[2] + self._mask(pair[3])
         return self._settings(argument)
 
+    def environment(self, variables: Mapping[str, str]) -> None:
+        """Find the secrets in a process's variables, which also hold other programs' switches, such as AUTO_PIN=0."""
+        self.variables({name: value for name, value in variables.items() if value not in ("0", "1")})
+
     def variables(self, variables: Mapping[str, str]) -> None:
         """Find the secrets in variables or headers.
 
         One of any name may hold a credential, or further settings that do.
         """
         for name, value in variables.items():
-            if not isinstance(value, str) or value in ("0", "1"):  # A switch, such as AUTO_PIN=0.
+            if not isinstance(value, str):
                 continue
             if is_secret_variable(name, value) or _SCHEME.fullmatch(value):
                 self._mask(value)

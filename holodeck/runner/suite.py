@@ -115,7 +115,7 @@ class Suite:
         variables = dict(os.environ)
         if variables != self._variables_seen:
             self._variables_seen = variables
-            self._masker.variables(variables)
+            self._masker.environment(variables)
         if len(self._masker.found) == known:
             return False
         self.scrubber.add(self._masker.found)
