@@ -46,6 +46,8 @@ class AgentKeys(TypedDict, total=False):
     """A function is a tool with its own name and docstring."""
     evaluations: Sequence[Function | Block] | Function | Block
     """The list of metrics, or the block that holds it. A function is a grader."""
+    forbidden_tools: Sequence[str | Function | Block]
+    max_tool_calls: int
     cases: "Iterable[Block] | pandas.DataFrame | AgentPath"
     """The cases, or their file."""
     test_cases: "Iterable[Block] | pandas.DataFrame"

@@ -11,7 +11,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from holodeck.config.schema.cases import ExpectedTool
+from holodeck.config.schema.cases import ExpectedTool, ToolPattern
 from holodeck.config.schema.chat_input import ChatMessage
 
 Outcome = Literal["passed", "failed", "broken"]
@@ -115,6 +115,8 @@ class MetricResult(ScoreHead):
     model_used: str | None = None
     token_usage: TokenUsage | None = None
     """The judge's."""
+    whole_conversation: bool = Field(False, exclude_if=operator.not_)
+    """True if it ran once, at the end. It is stored with the turn in which it failed, or else with the last."""
 
 
 class ToolInvocationHead(Record):
@@ -158,12 +160,33 @@ class ToolInvocation(ToolInvocationHead):
         return cls(name=name, args=args, result=result, bytes=len(json.dumps(result)), **more)
 
 
+class WrongArgument(Record):
+    """An argument of a call that is not what an entry of `expected_tools` asks for."""
+
+    argument: str
+    expected: Any = None
+    """A value, or a matcher such as `{"one_of": [1, 2]}`."""
+    actual: Any = None
+    was_passed: bool = True
+
+
+ToolProblem = Literal["missing_tool", "wrong_argument", "forbidden_tool", "tool_order", "max_tool_calls"]
+
+
 class ToolCheck(Record):
-    """One entry of `expected_tools`, and how it went."""
+    """One check of the tool calls, such as an entry of `expected_tools`, and how it went."""
 
     expected: str
     met: bool
     reason: str | None = None
+    problem: ToolProblem | None = Field(None, exclude_if=_is_none)
+    """Why it was not met. Older runs do not say."""
+    tool: str | None = Field(None, exclude_if=_is_none)
+    tool_call: Whole | None = Field(None, exclude_if=_is_none)
+    """The position in the attempt's `tool_invocations` of the call at fault, or of the one closest to the entry."""
+    wrong_arguments: list[WrongArgument] = Field(default_factory=list, exclude_if=operator.not_)
+    whole_conversation: bool = Field(False, exclude_if=operator.not_)
+    """True if it covers every turn. It is stored with the turn of its `tool_call`, or else with the last."""
 
 
 class ArgMatch(Record):
@@ -319,6 +342,8 @@ class TurnResult(TurnHead):
     """What this turn retrieved, or what the case gave. Judges also saw what earlier turns retrieved."""
     is_context_given: bool = False
     grader_details: dict[str, Any] | None = None
+    reports_calls: bool | None = Field(None, exclude_if=_is_none)
+    """True where it is known that no tool was called. A target that gives only text may have called anything."""
 
     @property
     def question(self) -> str:
@@ -434,6 +459,8 @@ class TestResult(ResultHead):
     conversation: list[Message] = Field(default_factory=list)
     tool_invocations: list[ToolInvocation] = Field(default_factory=list)  # type: ignore[assignment]
     tool_checks: list[ToolCheck] = Field(default_factory=list)
+    reports_calls: bool | None = Field(None, exclude_if=_is_none)
+    """As a turn has it, for a single question."""
     is_context_given: bool = False
     outputs: list[Output] = Field(default_factory=list)  # type: ignore[assignment]
     facts: dict[str, str] = Field(default_factory=dict)
@@ -491,13 +518,13 @@ def statuses_to_show(has_unchecked: bool) -> list[Status]:
     return [*OUTCOMES]
 
 
-def describe_expectation(expected: str | ExpectedTool) -> str:
-    """Return an entry of `expected_tools` as text, such as `refund(id=7) 2 times`."""
+def describe_expectation(expected: str | ToolPattern) -> str:
+    """Return an entry of `expected_tools` or `forbidden_tools` as text, such as `refund(id=7) 2 times`."""
     if isinstance(expected, str):
         return expected
     args = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in (expected.args or {}).items())
     text = f"{expected.name}({args})"
-    if expected.count > 1:
+    if isinstance(expected, ExpectedTool) and expected.count > 1:
         text += f" {expected.count} times"
     if expected.succeeded:
         text += " with no error"

@@ -8,7 +8,7 @@ from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from holodeck.config.schema.base import Block, FreeMap, Text
 from holodeck.config.schema.case_source import CaseSource
-from holodeck.config.schema.cases import Case, Question
+from holodeck.config.schema.cases import CallLimit, Case, ForbiddenTools, Question
 from holodeck.config.schema.deployment import Deployment
 from holodeck.config.schema.evaluations import Evaluations, Metric
 from holodeck.config.schema.model import Model, Price
@@ -22,6 +22,8 @@ from holodeck.config.schema.tools import Tool
 
 Loc = tuple[str | int, ...]
 """The keys and list positions that lead to a value."""
+CHECK_KEYS = ("evaluations", "forbidden_tools", "max_tool_calls")
+"""The keys whose checks apply to every case."""
 
 
 class Instructions(Block):
@@ -47,6 +49,8 @@ class Agent(Block):
     response_format: FreeMap | Text | None = None
     tools: Annotated[list[Tool], Field(max_length=50)] | None = None
     evaluations: Evaluations | None = None
+    forbidden_tools: ForbiddenTools = None
+    max_tool_calls: CallLimit = None
     test_cases: list[Case] | None = None
     test_cases_file: Text | CaseSource | None = Field(None, exclude=True)
     """The loader reads this file into `test_cases`."""
@@ -150,8 +154,8 @@ class Agent(Block):
         self._filled.setdefault(id(template), {})[id(case)] = filled
 
     def with_cases_of(self, other: "Agent") -> "Agent":
-        """A copy that shares the other's cases and evaluations."""
-        copy = self.model_copy(update={"test_cases": other.test_cases, "evaluations": other.evaluations})
+        """A copy that shares the other's cases and checks."""
+        copy = self.model_copy(update={key: getattr(other, key) for key in ("test_cases", *CHECK_KEYS)})
         copy._filled = other._filled
         return copy
 
@@ -185,6 +189,11 @@ class Agent(Block):
             metrics = metrics + question.also
         return [metric for metric in metrics if metric.enabled]
 
+    def conversation_metrics_for(self, case: Case) -> list[Metric]:
+        """Return the evaluations that take `conversation`. A turn's own list does not replace those of its case."""
+        metrics = (metric for question in (case, *(case.turns or ())) for metric in self.metrics_for(case, question))
+        return list({id(metric): metric for metric in metrics if metric.reads_conversation}.values())
+
     @property
     def shared_metrics(self) -> list[Metric]:
         """The agent's own evaluations, which apply to each case that has none."""
@@ -194,8 +203,10 @@ class Agent(Block):
 
     @property
     def expects_tools(self) -> bool:
-        """Whether any question has `expected_tools`."""
-        return any(question.expected_tools is not None for _, question in self.every_question())
+        """Whether any case has a check on the agent's tool calls."""
+        if self.forbidden_tools or self.max_tool_calls is not None:
+            return True
+        return any(question.checks_tools for _, question in self.every_question())
 
     def every_question(self) -> Iterator[tuple[Loc, Question]]:
         """Yield each case and each turn, with its place."""

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model_validator
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from holodeck.config.document import PythonScalar, WrittenFloat, typed
 from holodeck.config.schema.base import Block, FreeMap, Tags, Text
@@ -13,20 +13,23 @@ from holodeck.config.schema.evaluations import Metric
 
 FileType = Literal["image", "pdf", "text", "excel", "word", "powerpoint", "csv"]
 
+ToolOrder = Literal["any", "in_order", "exact"]
+
 MATCHER_KINDS = ("fuzzy", "regex")
 
 
 def matcher_kind(matcher: Any) -> str | None:
-    """Return 'fuzzy' or 'regex' for an argument's matcher, or None for a plain value."""
+    """Return 'fuzzy', 'regex' or 'one_of' for an argument's matcher, or None for a plain value."""
     if not isinstance(matcher, dict):
         return None
+    if len(matcher) == 1 and isinstance(matcher.get("one_of"), list):
+        return "one_of"
     return next((kind for kind in MATCHER_KINDS if kind in matcher), None)
 
 
-class ExpectedTool(Block):
+class ToolPattern(Block):
     name: Text
     args: dict[str, Any] | None = Field(None, exclude_if=lambda args: args is None)
-    count: PositiveInt = Field(1, exclude_if=lambda count: count == 1)
     succeeded: bool | None = Field(None, exclude_if=lambda succeeded: succeeded is None)
     """None takes any call that ran, with or without an error."""
 
@@ -38,10 +41,20 @@ class ExpectedTool(Block):
         return {name: _matcher(name, matcher) for name, matcher in args.items()}
 
 
+class ExpectedTool(ToolPattern):
+    count: PositiveInt = Field(1, exclude_if=lambda count: count == 1)
+
+
+ForbiddenTools = Annotated[list[Text | ToolPattern] | None, Field(exclude_if=lambda entries: not entries)]
+CallLimit = Annotated[NonNegativeInt | None, Field(exclude_if=lambda limit: limit is None)]
+
+
 def _matcher(name: str, matcher: Any) -> Any:
     kind = matcher_kind(matcher)
     if not kind:
         return typed(matcher)
+    if kind == "one_of":
+        return {kind: [_matcher(name, option) for option in matcher[kind]]}
     if len(matcher) > 1 or isinstance(matcher[kind], dict | list | None):
         raise ValueError(f"the matcher for {name!r} takes one key, 'fuzzy' or 'regex', with text as its value")
     return {kind: str(matcher[kind])}
@@ -114,12 +127,20 @@ class _Question(Block):
     ground_truth: Annotated[Text | list[Text] | None, BeforeValidator(as_ground_truth)] = None
     expected_tools: list[Text | ExpectedTool] | None = None
     """None expects nothing; an empty list expects that no tool is called."""
+    tool_order: ToolOrder = Field("any", exclude_if=lambda order: order == "any")
+    forbidden_tools: ForbiddenTools = None
+    max_tool_calls: CallLimit = None
     files: Annotated[list[CaseFile], Field(max_length=10)] | None = None
     retrieval_context: list[str] | None = None
     evaluations: list[Metric] | None = None
     """Replaces the agent's evaluations."""
     also: list[Metric] | None = None
     """Adds to whichever evaluations apply."""
+
+    @property
+    def checks_tools(self) -> bool:
+        """Whether it has a check of its own on the agent's tool calls."""
+        return self.expected_tools is not None or bool(self.forbidden_tools) or self.max_tool_calls is not None
 
 
 class Turn(_Question):
@@ -161,7 +182,7 @@ class Case(_Question):
         if self.must_pass and self.known_failure:
             raise ValueError("a case cannot be both 'must_pass' and 'known_failure'. Remove one")
         if self.turns:
-            for key in ("ground_truth", "expected_tools", "files", "retrieval_context"):
+            for key in ("ground_truth", "files", "retrieval_context"):
                 if getattr(self, key) is not None:
                     raise ValueError(f"a case with 'turns' cannot set {key!r}; move it into a turn")
         return self

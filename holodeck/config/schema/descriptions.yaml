@@ -12,6 +12,8 @@ Agent:
   response_format: A JSON Schema, or the path of one. An answer that breaks it fails its case.
   tools: What the model may call.
   evaluations: What scores each answer.
+  forbidden_tools: Tools that no case may call, as names or globs. A call that meets expected_tools is allowed.
+  max_tool_calls: The most tool calls that one attempt may make.
   test_cases: The cases. Not with test_cases_file.
   test_cases_file: A YAML, JSON, JSON Lines, Parquet, CSV or Excel file of cases, a glob, or a map that says how to read one.
   templates: false leaves {{name}} and ${NAME} in the cases as text.
@@ -96,7 +98,12 @@ ResponsePaths:
 
 _Question:
   ground_truth: The reference answer, or a list of which any one is right.
-  expected_tools: Tools that must be called. An empty list means that none may be.
+  expected_tools: >-
+    Tools that must be called. An empty list means that none may be. On a case, it covers the whole conversation.
+  tool_order: >-
+    in_order demands the expected calls in the order written, and exact also allows no other call. any demands no order.
+  forbidden_tools: Tools that must not be called here, besides the agent's. A call that meets expected_tools is allowed.
+  max_tool_calls: The most tool calls that may be made here. On a case, it replaces the agent's limit.
   files: Files to attach.
   retrieval_context: Chunks for the judges, in place of what tools retrieved.
   evaluations: Replaces the agent's evaluations here.
@@ -117,11 +124,12 @@ Turn:
 ChatMessage:
   role: Who said it. A system message is added to the prompt.
   content: What was said.
-ExpectedTool:
+ToolPattern:
   name: The tool's name, or a glob such as get_*.
-  args: "What its arguments must be: a value, {fuzzy: text} or {regex: pattern}."
-  count: The fewest calls that must match.
-  succeeded: true demands a call that ended without an error, and false one that ended with one.
+  args: "What its arguments must be: a value, {fuzzy: text}, {regex: pattern} or {one_of: [values]}."
+  succeeded: true matches only a call that ended without an error, and false only one that ended with one.
+ExpectedTool:
+  count: The fewest calls that must match. It is also how many calls to a forbidden tool this entry allows.
 CaseFile:
   type: How the file is read.
   path: A file, from the agent's folder. Not with url.
@@ -144,7 +152,7 @@ StandardMetric:
   metric: Which check or score.
   name: Tells two uses of one metric apart.
   threshold: &threshold The lowest score that passes.
-  value: What the answer is held against, in place of the ground truth. For max_ms and max_cost, the limit.
+  value: What the answer is held against, in place of the ground truth. For the max_ checks, the limit.
   negate: Passes when the check says no.
   response_path: Checks this part of a JSON answer, such as items[0].name.
   extract: "Checks this part of the answer: last_number, first_number or {regex: pattern}."
@@ -169,7 +177,7 @@ GEvalMetric:
   name: The score's name.
   criteria: What the judge looks for.
   evaluation_steps: The judge's steps. Without them, it writes its own from the criteria.
-  evaluation_params: What the judge is shown.
+  evaluation_params: What the judge is shown. With conversation, it judges once, when the conversation has ended.
   strict_mode: Asks for 0 or 1 only.
   threshold: *threshold
   model: &judge The judge, in place of evaluations.model.

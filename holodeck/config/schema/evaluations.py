@@ -45,6 +45,7 @@ STANDARD = {
     "json_schema": Standard(_PATH),
     "max_ms": Standard(limit_in="milliseconds as 'value', such as value: 2000"),
     "max_cost": Standard(limit_in="US dollars as 'value', such as value: 0.01"),
+    "max_tool_calls": Standard(limit_in="calls as 'value', such as value: 5"),
     "similarity": Standard((*_PATH, "model"), is_graded=True),
     "bleu": Standard(_PATH, is_graded=True),
     "rouge": Standard(_PATH, is_graded=True),
@@ -61,7 +62,9 @@ else:
 RagName = Literal[
     "faithfulness", "answer_relevancy", "contextual_relevancy", "contextual_precision", "contextual_recall"
 ]
-JudgeInput = Literal["input", "actual_output", "expected_output", "context", "retrieval_context"]
+JudgeInput = Literal[
+    "input", "actual_output", "expected_output", "context", "retrieval_context", "conversation", "tool_calls"
+]
 
 
 class _Metric(Block):
@@ -72,6 +75,11 @@ class _Metric(Block):
     def needs_judge(self) -> bool:
         """Whether a model gives the score."""
         return isinstance(self, GEvalMetric | RagMetric) or getattr(self, "metric", None) in RUBRICS
+
+    @property
+    def reads_conversation(self) -> bool:
+        """Whether it judges the whole conversation, and so runs once, at the end."""
+        return isinstance(self, GEvalMetric) and "conversation" in self.evaluation_params
 
     @property
     def source_key(self) -> str:
