@@ -179,12 +179,12 @@ class TargetFactory:
         if agent.instructions and not self.takes_prompt:
             note("The target does not take `prompt`, so the instructions are versioned but not handed to it.")
         for index, case in enumerate(agent.test_cases or ()):
-            if case.earlier_messages and "history" not in self._target.takes:
+            if case.history and "history" not in self._target.takes:
                 problem = (
                     "the target does not take `history`, so it would not get the messages before this case's last."
                 )
-                raise file.source.error(Problem(("test_cases", index, "input"), f"{problem} Add `history` to it."))
-        has_conversations = any(case.turns for case in agent.test_cases or ())
+                raise file.source.error(Problem(("test_cases", index, "history"), f"{problem} Add `history` to it."))
+        has_conversations = any(case.turns or case.user for case in agent.test_cases or ())
         if has_conversations and {"history", "conversation_id", SESSION_ID}.isdisjoint(self._target.takes):
             unless = ", unless it sets a cookie" if agent.target and agent.target.http else ""
             note(f"The target takes neither `history` nor `conversation_id`, so it sees each turn alone{unless}.")

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from holodeck.agent.attachments import Attachment, with_files
 from holodeck.agent.tools.base import Tool, ToolError, ToolNotRunError, ToolOutput
 from holodeck.config.json_schema import parse_json
 from holodeck.config.schema.cases import Case
-from holodeck.config.schema.chat_input import ChatMessage
+from holodeck.config.schema.history import ChatMessage, call_id
 from holodeck.config.tool_names import KnownTools
 from holodeck.config.written_json import AS_WRITTEN, written_text
 from holodeck.errors import StepError
@@ -52,17 +52,13 @@ class ToolLoop:
 
     def start(self, case: Case) -> "_ToolLoopConversation":
         """Begin a conversation, with the case's prompt and earlier messages."""
-        return _ToolLoopConversation(self, self.prompt_for(case), case.earlier_messages or [])
+        return _ToolLoopConversation(self, self.prompt_for(case), case.history or [])
 
 
 class _ToolLoopConversation:
     def __init__(self, loop: ToolLoop, prompt: str, earlier: Sequence[ChatMessage]) -> None:
         self._loop = loop
-        self._history: list[UserMessage | Reply | ToolResult] = [
-            UserMessage(said.content) if said.role == "user" else Reply(said.content)
-            for said in earlier
-            if said.role != "system"
-        ]
+        self._history: list[UserMessage | Reply | ToolResult] = list(_entries_of(earlier))
         prompt = "\n\n".join([prompt, *(said.content for said in earlier if said.role == "system")])
         self._request = replace(loop.settings, system=prompt, history=self._history)
         self._spent = 0.0
@@ -178,6 +174,17 @@ class _ToolLoopConversation:
         if result is None:
             return ToolResult(call, f"Error: {problem}", is_error=True)
         return ToolResult(call, result, images=output.images)
+
+
+def _entries_of(history: Sequence[ChatMessage]) -> Iterator[UserMessage | Reply | ToolResult]:
+    for position, said in enumerate(history):
+        if said.role == "user":
+            yield UserMessage(said.content)
+        elif said.role == "assistant":
+            past = said.tool_calls or []
+            calls = [ToolCall(call_id(position, n), call.name, json.dumps(call.args)) for n, call in enumerate(past)]
+            yield Reply(said.content, calls=calls)
+            yield from (ToolResult(call, given.result_text) for call, given in zip(calls, past, strict=True))
 
 
 def _within(call: TimedSpan, log: SpanLog) -> Sequence[TimedSpan]:

@@ -48,6 +48,9 @@ class AgentKeys(TypedDict, total=False):
     """The list of metrics, or the block that holds it. A function is a grader."""
     forbidden_tools: Sequence[str | Function | Block]
     max_tool_calls: int
+    mocks: Mapping[str, Function | Block]
+    """By the name of a tool. A function is called in its place."""
+    fixture: Function | str
     cases: "Iterable[Block] | pandas.DataFrame | AgentPath"
     """The cases, or their file."""
     test_cases: "Iterable[Block] | pandas.DataFrame"

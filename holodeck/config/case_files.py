@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from holodeck.config import columns
 from holodeck.config.case_records import Records, as_document, is_yaml, read_records
 from holodeck.config.document import Map, Place, Seq, display_path
-from holodeck.config.list_cells import LIST_COLUMNS, chat_in, list_in
+from holodeck.config.list_cells import LIST_COLUMNS, chat_in, is_simulated_user, list_in
 from holodeck.config.schema.case_source import CaseSource
 from holodeck.config.templates import plain_name
 from holodeck.errors import ConfigError
@@ -39,7 +39,8 @@ def add_cases(read: CasesRead, records: Records, mapping: columns.Columns, *, ne
     if records.note:
         read.notes.append(f"{records.where}: {records.note}")
     if records.maps:
-        usual = columns.usual_columns(records.names, mapping, records.where, needs_truth=needs_truth)
+        has_user = _has_user(records)
+        usual = columns.usual_columns(records.names, mapping, records.where, needs_truth=needs_truth, has_user=has_user)
         read.notes.extend(
             f"{records.where}: the column {name!r} is read as the {key}, and stays a var too."
             for key, name in usual.items()
@@ -49,8 +50,13 @@ def add_cases(read: CasesRead, records: Records, mapping: columns.Columns, *, ne
         read.cases.add(case, place)
 
 
+def _has_user(records: Records) -> bool:
+    return "user" in records.names and any(is_simulated_user(record.get("user")) for record in records.maps)
+
+
 def _with_input(mapping: columns.Columns, records: Records) -> columns.Columns:
-    if records.maps and {"input", "turns"}.isdisjoint(map(plain_name, [*mapping, *records.names])):
+    names = set(map(plain_name, [*mapping, *records.names]))
+    if records.maps and names.isdisjoint(("input", "turns")) and "user" not in mapping and not _has_user(records):
         advice = f"Its columns are: {columns.listed(records.names)}. {columns.example(records.names, mapping)}."
         raise ConfigError(f"{records.where}: 'columns' does not say which is the input. {advice}")
     return mapping
@@ -76,14 +82,15 @@ def _cases(records: Records, mapping: columns.Columns) -> Iterator[tuple[object,
 
 
 def _from_cells(row: Map, place: Place) -> Map:
-    if not row.get("input") and not row.get("turns"):
+    has_user = is_simulated_user(row.get("user"))
+    if not (row.get("input") or row.get("turns") or has_user):
         raise ConfigError(f"{row.places.get('input', place)}: this cell is empty. Fill it in, or remove the row.")
     case = Map()
     for column, cell in row.items():
         at = row.places[column]
-        if isinstance(cell, str) and cell and column in LIST_COLUMNS:
+        if isinstance(cell, str) and cell and (column in LIST_COLUMNS or (column == "user" and has_user)):
             case.put(column, as_document(list_in(cell, column, at), at), at)
-        elif isinstance(cell, str) and cell and column == "input":
+        elif isinstance(cell, str) and cell and column in ("input", "history"):
             case.put(column, as_document(chat_in(cell, at), at), at)
         elif cell != "" or column not in columns.KEYS:
             case.put(column, as_document(cell, at), at)
@@ -113,7 +120,11 @@ def _without_nulls(value: Any, within: str) -> Any:
     for key, item in value.items():
         if item is None:
             continue
-        is_data = within == "vars" or key == "ground_truth" or (key == "value" and value.get("json") == "true")
+        is_data = (
+            within == "vars"
+            or key in ("ground_truth", "returns", "result")
+            or (key == "value" and value.get("json") == "true")
+        )
         if not is_data:
             item = _without_nulls(item, key)
         entries.put(key, item, value.places[key])
@@ -122,7 +133,8 @@ def _without_nulls(value: Any, within: str) -> Any:
 
 def _without_blanks(case: Map) -> Map:
     """Null and empty text are what an empty cell becomes when a table is exported."""
-    blanks = [key for key, value in case.items() if value in (None, "") and (key != "input" or case.get("turns"))]
+    needs_input = not (case.get("turns") or case.get("user"))
+    blanks = [key for key, value in case.items() if value in (None, "") and not (key == "input" and needs_input)]
     for key in blanks:
         del case[key]
     return case

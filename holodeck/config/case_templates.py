@@ -64,7 +64,7 @@ def fill_cases(agent: Agent) -> Iterator[Problem]:
 
 def _may_hold_placeholders(case: Case) -> bool:
     """A quick test that spares most cases the work of filling. It must cover all that `_CaseFiller` fills."""
-    if case.turns or case.earlier_messages or case.expected_tools or case.evaluations or case.also:
+    if case.turns or case.history or case.expected_tools or case.evaluations or case.also:
         return True
     return "{{" in str(case.input) or "{{" in str(case.ground_truth)
 
@@ -164,7 +164,7 @@ class _CaseFiller:
         if question.input and "{{" in question.input:
             question.input = self._not_blank(self._message(question.input))
         if question is self._case:
-            for message in self._case.earlier_messages or ():
+            for message in self._case.history or ():
                 message.content = self._message(message.content)
         self.loc = (*loc, "ground_truth")
         if question.ground_truth and "{{" in str(question.ground_truth):

@@ -25,7 +25,9 @@ from holodeck.config.templates import (
 from holodeck.errors import ConfigError
 
 KEYS = tuple(Case.model_fields)
-_KEY_SET = frozenset(KEYS)
+_COMMON_WORDS = ("user", "history", "mocks", "fixture")
+"""Keys that are like the names of columns in many data sets."""
+_PLAIN_KEYS = frozenset(KEYS) - {"user", "history"}
 USUAL_NAMES = {
     "input": (
         *("question", "prompt", "user_input", "query", "user_query", "problem", "instruction", "inputs"),
@@ -41,6 +43,7 @@ _OF_OTHER_TOOLS = re.compile(r"assert(s|ions?)?|__expected\w*|expected_tool(_cal
 _OWN_CHECKS = ("ground_truth", "expected_tools", "evaluations", "also", "must_pass", "known_failure")
 _BY_LETTERS = {name.replace("_", ""): name for name in (*KEYS, *USUAL_NAMES["input"], *USUAL_NAMES["ground_truth"])}
 _CONTEXT_NAMES = ("retrieved_contexts", "retrieval_contexts")
+_FUNCTION = re.compile(r"\S+\.py:\w+")
 _MOST_LISTED = 300
 MAPPING_ADVICE = "Say which is which, as in test_cases_file:"
 
@@ -95,7 +98,9 @@ def listed(found: Sequence[str]) -> str:
     return ", ".join(filter(None, found))[:_MOST_LISTED]
 
 
-def usual_columns(found: Sequence[str], mapping: Columns, where: str, *, needs_truth: bool) -> dict[str, str]:
+def usual_columns(
+    found: Sequence[str], mapping: Columns, where: str, *, needs_truth: bool, has_user: bool
+) -> dict[str, str]:
     """The columns that plainly are the input and the ground truth under other names.
 
     Beside a mapping or a column named `input`, one such as `expected` is only a var, unless the agent's checks need a
@@ -104,7 +109,7 @@ def usual_columns(found: Sequence[str], mapping: Columns, where: str, *, needs_t
     used = set(map(plain_name, sources_of(mapping)))
     left = [name for name in found if plain_name(name) not in used]
     present = set(map(plain_name, [*mapping, *left]))
-    has_input = bool(mapping) or not present.isdisjoint(("input", "turns"))
+    has_input = bool(mapping) or not present.isdisjoint(("input", "turns")) or has_user
     wanted = []
     if not has_input:
         wanted.append("input")
@@ -217,7 +222,7 @@ def _has(record: Map, source: str) -> bool:
 
 def with_vars(written: Map) -> Map:
     """Return the case with its unknown keys moved into `vars`. Raises ConfigError for a likely typo."""
-    if _KEY_SET.issuperset(written):
+    if _PLAIN_KEYS.issuperset(written):
         return written
     case = Map()
     own = Map()
@@ -225,7 +230,9 @@ def with_vars(written: Map) -> Map:
     for key, value in written.items():
         place = written.places[key]
         name = plain_name(key)
-        if name in KEYS and name not in case:
+        if _is_plain_data(name, value):
+            own.put(key, value, place)
+        elif name in KEYS and name not in case:
             case.put(name, value, place)
         elif name in KEYS:
             raise ConfigError(f"{place}: {name!r} is set twice. Keep one.")
@@ -238,6 +245,13 @@ def with_vars(written: Map) -> Map:
         own.fill_from(given)
         case.put("vars", own, next(iter(own.places.values())))
     return case
+
+
+def _is_plain_data(name: str, value: Any) -> bool:
+    """Whether a column such as `user` or `story` holds a name or prose, and so is no key of ours or typo for one."""
+    if not isinstance(value, str) or not value or name in ("mocks", "fixture"):
+        return False
+    return (misspelling_of(name) or name) in _COMMON_WORDS and not _FUNCTION.fullmatch(value)
 
 
 @functools.cache

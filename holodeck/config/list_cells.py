@@ -11,13 +11,14 @@ from typing import Any
 
 from holodeck.config.document import Place, parse_yaml
 from holodeck.config.json_files import json_value
-from holodeck.config.schema.chat_input import is_chat
+from holodeck.config.schema.history import is_chat
 from holodeck.errors import ConfigError
 
 LIST_COLUMNS = (
     *("expected_tools", "tags", "retrieval_context", "files", "evaluations", "also", "turns", "vars"),
-    "earlier_messages",
+    "mocks",
 )
+_MAP_COLUMNS = ("vars", "user", "mocks")
 _FILE_TYPES = {
     "pdf": "pdf",
     "csv": "csv",
@@ -26,13 +27,14 @@ _FILE_TYPES = {
     "pptx": "powerpoint",
     **dict.fromkeys(("png", "jpg", "jpeg", "gif", "webp"), "image"),
 }
+_USER_START = re.compile(r"""\{\s*["']?(goal|persona|model|python|max_turns)\b""")
 _CHAT_START = re.compile(r"""\[\s*\{\s*["'](role|content|from)["']""")
 _NUMPY_TEXT = re.compile(r"""np\.str_\(('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")\)""")
 _NUMPY_ONLY = re.compile(r"""['"}]\s+\.\.\.\s+['"{]|\barray\(\[""")
 
 
 def list_in(cell: str, column: str, place: Place) -> Any:
-    """Parse a cell of one of the LIST_COLUMNS. Under `vars` it gives a map."""
+    """Parse a cell of one of the LIST_COLUMNS. Under `vars`, `user` and `mocks` it gives a map."""
     if cell.startswith("[np.str_("):
         cell = _NUMPY_TEXT.sub(r"\1", cell)
     if _NUMPY_ONLY.search(cell) and cell.startswith(("[", "{")) and _as_json(cell, place) is None:
@@ -43,7 +45,7 @@ def list_in(cell: str, column: str, place: Place) -> Any:
         value = _as_literal(cell, place)
         if value is None:
             value = _as_yaml(cell, place)
-        if isinstance(value, dict) and column != "vars":
+        if isinstance(value, dict) and column not in _MAP_COLUMNS:
             return [value]
         return value
     items = [item.strip() for item in re.split(r"[;,\n]", cell) if item.strip()]
@@ -71,6 +73,11 @@ def chat_in(cell: str, place: Place) -> Any:
         if is_chat(messages):
             return messages
     return cell
+
+
+def is_simulated_user(value: Any) -> bool:
+    """Return whether a column named `user` holds a simulated user, and not a name or an id."""
+    return isinstance(value, dict) or (isinstance(value, str) and bool(_USER_START.match(value)))
 
 
 def _attachment(location: str) -> dict[str, str]:

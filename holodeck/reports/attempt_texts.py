@@ -31,7 +31,7 @@ def attempt_texts(result: TestResult, reviews: Sequence[Review], is_wanted: Call
     for message in result.conversation:
         yield _SPEAKERS[message.role], message.content
         yield from (("Attached", name) for name in message.files)
-    yield from (("Earlier message", earlier.content) for earlier in result.earlier_messages or ())
+    yield from (("Earlier message", earlier.shown_text) for earlier in result.history or ())
     for call in result.tool_invocations:
         yield from call_texts(call, is_wanted)
     yield from (("Trace", gap.message) for gap in result.trace_gaps or ())

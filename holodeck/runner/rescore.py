@@ -179,4 +179,4 @@ def _asks_the_same(case: PlannedCase, result: TestResult, suite: Suite) -> bool:
     had = [original.get("path") or original.get("url") for original in originals]
     is_same_shape = len(case.case.questions) == len(result.steps) and had in ([], files)
     inputs = case.snapshot.full_input, suite.scrubber.text(case.case.full_input)  # Older runs have *** for a reference.
-    return is_same_shape and result.test_input in inputs and case.snapshot.earlier_messages == result.earlier_messages
+    return is_same_shape and result.test_input in inputs and case.snapshot.history == result.history

@@ -107,7 +107,7 @@ def stored_result(case: Case, turns: Sequence[Turn], **known: Any) -> TestResult
         broken_by=totals.broken_by,
         unchecked=totals.passed and not totals.was_checked,
         test_input=case.full_input,
-        earlier_messages=case.earlier_messages,
+        history=case.history,
         ground_truth=case.ground_truth,
         agent_response=totals.last_asked.answer.text,
         conversation=messages,

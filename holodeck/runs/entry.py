@@ -363,7 +363,7 @@ def _answer_hash(result: ResultHead, *, takes_vars: bool) -> str:
     calls = [(call.name, call.args, call.result) for call in result.tool_invocations]
     outputs = [(output.name, output.text, output.file) for output in result.outputs]
     unseen = result.case_hash if result.processed_files or takes_vars else None  # Only it covers files and vars.
-    question = [result.case_id, result.test_input, result.ground_truth, result.earlier_messages, unseen]
+    question = [result.case_id, result.test_input, result.ground_truth, result.history, unseen]
     answer = [question, replies, result.tool_calls, calls, result.retrieval_context, outputs]
     return hashlib.sha256(pydantic_core.to_json(answer, serialize_unknown=True)).hexdigest()[:16]
 

@@ -12,13 +12,15 @@ from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from holodeck.config.schema.cases import ExpectedTool, ToolPattern
-from holodeck.config.schema.chat_input import ChatMessage
+from holodeck.config.schema.history import ChatMessage
 
 Outcome = Literal["passed", "failed", "broken"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 Status = Literal[Outcome, "unchecked"]
 """The outcome as it is shown and counted. An attempt that nothing checked is only stored as passed."""
 BrokenBy = Literal["agent", "evaluation"]
+EndReason = Literal["goal met", "gave up", "user ended", "max turns", "broken"]
+"""Why a conversation with a simulated user ended. The first two are the user's own view, and no verdict."""
 SpanKind = Literal["agent", "model", "tool", "retrieval", "other"]
 
 # A run file may come from anyone. Within these bounds no sum, square or mean of its numbers overflows.
@@ -32,6 +34,7 @@ Measured = Annotated[float, Field(allow_inf_nan=False), AfterValidator(lambda n:
 
 _is_none = functools.partial(operator.is_, None)
 """For a field that few records have, and the others need not spell out. A Python function would slow each save."""
+_is_zero = functools.partial(operator.eq, 0)
 
 
 def _token_count(count: int | None) -> int:
@@ -140,6 +143,8 @@ class ToolInvocation(ToolInvocationHead):
     """False for a call that was cut off, named no tool, or had arguments that the tool does not take."""
     unconfirmed: bool = Field(False, exclude_if=operator.not_)
     """True for a call that a traced model asked for, where nothing shows whether it ran."""
+    mocked: bool = Field(False, exclude_if=operator.not_)
+    """True for a call that a mock answered, so that the real tool did not run."""
     written_args: str | None = Field(None, exclude_if=_is_none)
     written_result: str | None = Field(None, exclude_if=_is_none)
     """The JSON as it was written, only where parsing it lost something: the 0 of 19.90, or a repeated key."""
@@ -407,12 +412,16 @@ class ResultHead(Record):
     cut_check_cost: Dollars = Field(None, exclude_if=_is_none)
     """The part of `cost` that checked whether the server cut the prompt. A conversation has it in its turns."""
     judge_cost: Dollars = 0
+    user_cost: Dollars = Field(0, exclude_if=_is_zero)
+    """What was paid for a simulated user's messages."""
+    end_reason: EndReason | None = Field(None, exclude_if=_is_none)
+    """Only an attempt with a simulated user has one."""
     turns: list[TurnHead] | None = None
     agent_response: str | None = None
     tool_invocations: list[ToolInvocationHead] = Field(default_factory=list)
     retrieval_context: list[str] = Field(default_factory=list)
     """What the agent retrieved, or what the case gave in its place."""
-    earlier_messages: list[ChatMessage] | None = Field(None, exclude_if=_is_none)
+    history: list[ChatMessage] | None = Field(None, exclude_if=_is_none)
     processed_files: list[dict[str, Any]] = Field(default_factory=list)
 
     @property

@@ -78,8 +78,8 @@ def test_a_review_outlasts_an_edit_of_the_checks_and_is_held_against_the_present
 
 @pytest.mark.parametrize(
     "context",
-    [{"earlier_messages": [{"role": "user", "content": "Hi"}]}, {"processed_files": [{"metadata": {"path": "b.png"}}]}],
+    [{"history": [{"role": "user", "content": "Hi"}]}, {"processed_files": [{"metadata": {"path": "b.png"}}]}],
 )
-def test_other_files_or_earlier_messages_make_another_question(make_run, context):
+def test_other_files_or_history_make_another_question(make_run, context):
     plain, other = (run_of(make_run, judged("a", 1, "same", **more)) for more in ({}, context))
     assert plain.attempts[0].answer_hash != other.attempts[0].answer_hash

@@ -140,7 +140,7 @@ def test_a_list_cell_reads_as_pandas_and_numpy_write_it(project, column, cell):
         ("a.json", '{"examples": [{"input": "a"}]}', {}, r"key: examples"),
         ("a.json", pandas.DataFrame({"input": ["a"]}).to_json(), {}, r'orient="records"'),
         ("a.jsonl", '{"input": "a", "ground_truth": {"text": ["b"]}}', {}, r"needs a text or a list of texts"),
-        ("a.jsonl", '{"input": [{"role": "tool", "content": "a"}]}', {}, r"each message needs a role"),
+        ("a.jsonl", '{"input": [{"role": "tool", "content": "a"}]}', {}, r"must answer one of"),
         ("a.parquet", b"PAR1", {}, r"not a whole Parquet file"),
         ("a.parquet", parquet(input=["a"], image=[b"x"]), {}, r"row 1: the column 'image' holds bytes"),
         ("a.csv", "input,tags\na,['x' 'y' ... 'z']", {}, r"may have left items out"),

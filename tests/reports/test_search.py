@@ -49,7 +49,7 @@ RICH = {
     "tool_invocations": [CALL, FAILED_CALL],
     "section": "MARKsection",
     "tags": ["MARKtag"],
-    "earlier_messages": [{"role": "user", "content": "MARKearlier"}],
+    "history": [{"role": "user", "content": "MARKearlier"}],
     "traceback": "MARKtraceback",
     "tries": [{"step": "agent", "error": "MARKretry", "duration_ms": 1}],
     "flags": [{"name": "MARKflag", "kind": "finding", "message": "MARKmessage"}],

@@ -14,6 +14,7 @@ from holodeck.agent.targets.returned import Returned, read_returned
 from holodeck.agent.targets.session import TargetSession
 from holodeck.agent.targets.traced_turn import SpanPricer, add_trace
 from holodeck.config.schema.cases import Case
+from holodeck.config.schema.history import as_openai_messages
 from holodeck.config.tool_names import KnownTools
 from holodeck.errors import StepError
 from holodeck.models.messages import SetupError, UsageTracker
@@ -30,8 +31,8 @@ class TargetRequest(NamedTuple):
 
     input: str
     prompt: str
-    history: list[dict[str, str]]
-    """Earlier turns, as {role, content}."""
+    history: list[dict[str, Any]]
+    """The case's history and the earlier turns, in OpenAI's chat format."""
     conversation_id: str
     vars: Mapping[str, Any]
     files: Sequence[Attachment]
@@ -89,7 +90,7 @@ class _TargetConversation:
         self._id = ""
         if "conversation_id" in target.takes:
             self._id = str(uuid.uuid4())
-        self._history: list[dict[str, str]] = [message.model_dump() for message in case.earlier_messages or ()]
+        self._history = as_openai_messages(case.history or ())
 
     async def _has_called_tools(self) -> bool:
         """A retry runs the target from its start, and could refund an order a second time."""

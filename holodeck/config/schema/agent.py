@@ -6,17 +6,19 @@ from typing import Annotated, Self
 
 from pydantic import Field, PrivateAttr, field_validator, model_validator
 
-from holodeck.config.schema.base import Block, FreeMap, Text
+from holodeck.config.schema.base import Block, FreeMap, FunctionReference, Text
 from holodeck.config.schema.case_source import CaseSource
 from holodeck.config.schema.cases import CallLimit, Case, ForbiddenTools, Question
 from holodeck.config.schema.deployment import Deployment
 from holodeck.config.schema.evaluations import Evaluations, Metric
+from holodeck.config.schema.mocks import Mock
 from holodeck.config.schema.model import Model, Price
 from holodeck.config.schema.observability import Observability
 from holodeck.config.schema.presets import Preset
 from holodeck.config.schema.review import Criterion
 from holodeck.config.schema.runtime import ClaudeRuntime, Execution, OpenAIRuntime
 from holodeck.config.schema.share import Sharing
+from holodeck.config.schema.simulated_user import SimulatedUser
 from holodeck.config.schema.target import Target
 from holodeck.config.schema.tools import Tool
 
@@ -51,6 +53,9 @@ class Agent(Block):
     evaluations: Evaluations | None = None
     forbidden_tools: ForbiddenTools = None
     max_tool_calls: CallLimit = None
+    mocks: dict[Text, Mock] | None = Field(None, exclude=True)
+    fixture: FunctionReference | None = Field(None, exclude=True)
+    """These two are handed down to each case."""
     test_cases: list[Case] | None = None
     test_cases_file: Text | CaseSource | None = Field(None, exclude=True)
     """The loader reads this file into `test_cases`."""
@@ -83,6 +88,14 @@ class Agent(Block):
         for key in ("model", "instructions"):
             if self.target is None and getattr(self, key) is None:
                 raise ValueError(f"{key!r} is missing")
+        return self
+
+    @model_validator(mode="after")
+    def _hands_down_mocks_and_fixture(self) -> Self:
+        if self.mocks or self.fixture:
+            for case in self.test_cases or ():
+                case.mocks = {**(self.mocks or {}), **(case.mocks or {})} or None
+                case.fixture = case.fixture or self.fixture
         return self
 
     @property
@@ -142,9 +155,16 @@ class Agent(Block):
 
     def judge_of(self, metric: Metric) -> Model | None:
         """The evaluation's own model, else the default judge, else the agent's."""
-        own: Model | None = getattr(metric, "model", None)
-        if own:
-            return own
+        return getattr(metric, "model", None) or self._default_judge
+
+    def model_of_user(self, user: SimulatedUser) -> Model | None:
+        """The model that plays a simulated user: its own, else the judges'. A Python user has none."""
+        if user.python:
+            return None
+        return user.model or self._default_judge
+
+    @property
+    def _default_judge(self) -> Model | None:
         if self.evaluations and self.evaluations.model:
             return self.evaluations.model
         return self.written_model

@@ -39,3 +39,15 @@ Secret = Annotated[SecretStr, PlainSerializer(lambda _: MASK, return_type=str, w
 FreeMap = Annotated[dict[str, Any], BeforeValidator(typed)]
 """A map whose keys and values are the user's own."""
 Proportion = Annotated[float, Field(ge=0, le=1)]
+FreeValue = Annotated[Any, BeforeValidator(typed)]
+"""Any JSON data."""
+
+
+def _names_a_function(text: str) -> str:
+    file, _, name = text.rpartition(":")
+    if not (file and name.isidentifier()):
+        raise ValueError("name a function, as in file.py:function")
+    return text
+
+
+FunctionReference = Annotated[str, AfterValidator(_names_a_function)]

@@ -7,9 +7,12 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from holodeck.config.document import PythonScalar, WrittenFloat, typed
-from holodeck.config.schema.base import Block, FreeMap, Tags, Text
-from holodeck.config.schema.chat_input import ChatMessage, is_chat, split_chat
+from holodeck.config.schema.base import Block, FreeMap, FunctionReference, Tags, Text
+from holodeck.config.schema.chat_input import split_chat
 from holodeck.config.schema.evaluations import Metric
+from holodeck.config.schema.history import History, is_chat
+from holodeck.config.schema.mocks import Mock
+from holodeck.config.schema.simulated_user import SimulatedUser
 
 FileType = Literal["image", "pdf", "text", "excel", "word", "powerpoint", "csv"]
 
@@ -153,9 +156,12 @@ class Case(_Question):
 
     name: Text | None = None
     input: Text | None = None
-    earlier_messages: list[ChatMessage] | None = Field(None, exclude_if=lambda messages: not messages)
+    history: History | None = Field(None, exclude_if=lambda messages: not messages)
     """Given to the agent as what was said before the case begins."""
     turns: Annotated[list[Turn], Field(min_length=1)] | None = None
+    user: SimulatedUser | None = Field(None, exclude_if=lambda user: user is None)
+    mocks: dict[Text, Mock] | None = Field(None, exclude_if=lambda mocks: not mocks)
+    fixture: FunctionReference | None = Field(None, exclude_if=lambda fixture: fixture is None)
     section: Text | None = None
     tags: Tags = Field(default_factory=list)
     must_pass: bool = False
@@ -178,7 +184,10 @@ class Case(_Question):
 
     @model_validator(mode="after")
     def _is_one_question_or_turns(self) -> Self:
-        self.exactly_one_of("input", "turns")
+        if not self.user:
+            self.exactly_one_of("input", "turns")
+        elif self.turns:
+            raise ValueError("a case cannot have both 'user' and 'turns'. For a fixed start, use 'history' and 'input'")
         if self.must_pass and self.known_failure:
             raise ValueError("a case cannot be both 'must_pass' and 'known_failure'. Remove one")
         if self.turns:
@@ -193,8 +202,15 @@ class Case(_Question):
         return self.turns or (self,)
 
     @property
+    def most_turns(self) -> int:
+        """How many turns an attempt can take."""
+        return self.user.max_turns if self.user else len(self.questions)
+
+    @property
     def full_input(self) -> str:
-        """The input or, for a conversation, those of all its turns."""
+        """The input or, for a conversation, those of all its turns. A user who speaks first goes by their goal."""
+        if self.user:
+            return self.input or self.user.title
         return self.input or "\n---\n".join(turn.input for turn in self.turns or ())
 
 

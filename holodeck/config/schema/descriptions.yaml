@@ -14,6 +14,8 @@ Agent:
   evaluations: What scores each answer.
   forbidden_tools: Tools that no case may call, as names or globs. A call that meets expected_tools is allowed.
   max_tool_calls: The most tool calls that one attempt may make.
+  mocks: Mocks for every case, by the name of a tool. A case may add its own, or replace one.
+  fixture: The fixture of every case that has none of its own, as file.py:function.
   test_cases: The cases. Not with test_cases_file.
   test_cases_file: A YAML, JSON, JSON Lines, Parquet, CSV or Excel file of cases, a glob, or a map that says how to read one.
   templates: false leaves {{name}} and ${NAME} in the cases as text.
@@ -111,7 +113,10 @@ _Question:
 Case:
   name: Identifies the case from run to run.
   input: The user's message, or a list of chat messages that ends with it. Not with turns.
-  earlier_messages: What was said before the case begins. The agent is given it as history.
+  history: The messages and tool calls before the case begins. The agent is given them, and nothing checks them.
+  user: A simulated user, who writes the turns. They speak first unless the case has an input.
+  mocks: What tools give in place of running, by the name of the tool.
+  fixture: A generator, as file.py:function, that sets up each attempt, yields its state and tears it down.
   turns: A conversation. The case passes when every turn does.
   section: The group that the case is shown in.
   tags: For running or showing some of the cases.
@@ -124,6 +129,27 @@ Turn:
 ChatMessage:
   role: Who said it. A system message is added to the prompt.
   content: What was said.
+  tool_calls: The calls that the assistant made in this message. OpenAI's format, with tool messages, works too.
+PastCall:
+  name: The tool's name.
+  args: Its arguments.
+  result: What it returned.
+SimulatedUser:
+  goal: What the user wants, and how they go about it. Not with python.
+  persona: Who the user is, and how they write.
+  model: The model that plays the user. By default the judges'.
+  python: A function, as file.py:function, that gets the conversation and returns the next message or None.
+  max_turns: The conversation is stopped and flagged if the user is not done after this many turns.
+MockResult:
+  returns: The value that the call returns.
+  raises: The message of the error that the call raises.
+_MockResults:
+  sequence: A result for each call, in order. One call more breaks the attempt.
+MockEntry:
+  args: The arguments that this entry is for, as in expected_tools. Without them, it takes any call.
+Mock:
+  by_args: Results by argument. The first entry that matches is used, and a call that matches none breaks the attempt.
+  python: A function, as file.py:function, that is called with the tool's arguments.
 ToolPattern:
   name: The tool's name, or a glob such as get_*.
   args: "What its arguments must be: a value, {fuzzy: text}, {regex: pattern} or {one_of: [values]}."

@@ -48,8 +48,8 @@ class Conversation:
         """Show the messages from `start` up to `stop`, under the outline of all turns."""
         result = self._result
         parts: list[Child] = [self._outline()]
-        if result.earlier_messages and not start:
-            given = [f"{message.role.capitalize()}: {message.content}" for message in result.earlier_messages]
+        if result.history and not start:
+            given = [f"{message.role.capitalize()}: {message.shown_text}" for message in result.history]
             title = f"{formatting.count(len(given), 'earlier message')}, given by the case"
             parts.append(self._aside(title, "\n\n".join(given)))
         following = result.conversation[stop : stop + 1]
