@@ -67,12 +67,12 @@ def _failure(result: TestResult) -> Iterator[str]:
             yield from _field("error", reason)
     else:
         for step in result.failing_steps:
-            yield from _step(step)
+            yield from _step(result, step)
     for flag in result.flags:
         yield from _field("note", in_turn(flag.turn_number, flag.message or flag.name))
 
 
-def _step(step: Step) -> Iterator[str]:
+def _step(result: TestResult, step: Step) -> Iterator[str]:
     label = f"turn {step.turn_number}" if step.turn_number else "input"
     yield from _field(label, step.question)
     truth = describe_truth(step.ground_truth)
@@ -81,7 +81,7 @@ def _step(step: Step) -> Iterator[str]:
         yield from _side_by_side(truth, answer)
     else:
         yield from _field("actual", answer)
-    for reason in reasons_of_step(step):
+    for reason in reasons_of_step(result, step):
         yield from _field("why", reason)
 
 

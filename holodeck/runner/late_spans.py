@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Sequence
 
 from holodeck.raw_spans import LateSpans
+from holodeck.runs.failures import record_failures
 from holodeck.runs.results import TestResult, TraceGap
 
 _GAP = (
@@ -37,4 +38,6 @@ def break_if_late(result: TestResult, watches: Sequence[LateSpans]) -> bool:
             step.cost = None
         result.outcome = "broken"
         result.unchecked = False
+    if late:
+        record_failures(result)
     return bool(late)

@@ -12,6 +12,7 @@ from holodeck.recording import Entry
 from holodeck.redaction.names import MASK
 from holodeck.redaction.scrubber import Scrubber, scrubbed_bytes
 from holodeck.runner.journal import staging_folders
+from holodeck.runs.failures import record_failures
 from holodeck.runs.files import store_file
 from holodeck.runs.results import Flag, Output, RecordedMetric, TestResult
 
@@ -27,6 +28,7 @@ def restore_agent_records(result: TestResult, earlier: TestResult) -> None:
     result.facts = dict(earlier.facts)
     result.trace = earlier.trace
     result.trace_gaps = earlier.trace_gaps
+    record_failures(result)  # Their spans are those of this trace.
 
 
 def _flag_a_leak(result: TestResult, scrub: Callable[[str], str]) -> None:

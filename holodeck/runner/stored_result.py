@@ -13,6 +13,7 @@ from holodeck.agent.attachments import Attachment
 from holodeck.config.schema.cases import Case
 from holodeck.runner.stored_trace import trace_fields
 from holodeck.runner.turns import Turn
+from holodeck.runs.failures import record_failures
 from holodeck.runs.metadata import now
 from holodeck.runs.results import (
     BrokenBy,
@@ -95,7 +96,7 @@ def stored_result(case: Case, turns: Sequence[Turn], **known: Any) -> TestResult
         fields["token_usage"] = TokenUsage.total(totals.usages)
     messages = _messages(turns)
     fields |= trace_fields(turns, messages, totals.calls)
-    return TestResult(
+    result = TestResult(
         test_name=case.name,
         cached=totals.is_cached,
         must_pass=case.must_pass,
@@ -122,6 +123,9 @@ def stored_result(case: Case, turns: Sequence[Turn], **known: Any) -> TestResult
         **fields,
         **known,
     )
+    if not result.passed:
+        record_failures(result, [failure for turn in turns for failure in turn.failures])
+    return result
 
 
 def _question_fields(turn: Turn) -> dict[str, Any]:

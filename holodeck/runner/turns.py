@@ -6,7 +6,7 @@ from holodeck.agent.answer import Answer
 from holodeck.agent.attachments import Attachment
 from holodeck.config.schema.cases import Question
 from holodeck.models.messages import UsageTracker
-from holodeck.runs.results import BrokenBy, MetricResult
+from holodeck.runs.results import BrokenBy, Failure, MetricResult
 from holodeck.scoring.expected_tools import ToolVerdict
 
 
@@ -23,6 +23,8 @@ class Turn:
     """When the agent was asked and when it had answered, in seconds since the epoch."""
     files: list[Attachment] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+    """The typed form of `errors`. Add to both with `fail`."""
     scores: list[MetricResult] = field(default_factory=list)
     judge_usage: list[UsageTracker] = field(default_factory=list)
     """One for each score."""
@@ -34,6 +36,13 @@ class Turn:
     was_checked: bool = False
     ends_the_attempt: bool = False
     traceback: str | None = None
+
+    def fail(self, *failures: Failure) -> None:
+        """Record what was found wrong in this turn. Its number and its span are filled in here and on saving."""
+        for failure in failures:
+            self.failures.append(failure.model_copy(update={"turn": self.index}))
+            if failure.message not in self.errors:
+                self.errors.append(failure.message)
 
     @property
     def passed(self) -> bool:

@@ -7,6 +7,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from holodeck.compat import run_files
+from holodeck.runs.failures import record_failures
 from holodeck.runs.metadata import EvalRunMetadata, ReportSummary, Timestamp
 from holodeck.runs.results import Record, ResultHead, TestResult
 from holodeck.runs.retests import Retest, RetestHead
@@ -74,6 +75,12 @@ def _check(results: Sequence[ResultHead]) -> None:
             raise ValueError(f"in result {index}, 'passed' and 'outcome' disagree")
 
 
+def _derive_failures(results: Sequence[TestResult]) -> None:
+    for result in results:
+        if not (result.passed or result.failures):
+            record_failures(result)
+
+
 class RunHead(_Versioned):
     """The part of a run that the index reads."""
 
@@ -103,6 +110,7 @@ class EvalRun(_Versioned):
             scrubber = run_files.derive_heads(self.report.results, self.metadata, self.report.timestamp)
             run_files.derive_details(self.report.results)
             run_files.mark_broken_turns(self.report.results, self.schema_version)
+            _derive_failures(self.report.results)
             self.report.summary = ReportSummary.of(tally(self.report.results))
             self.report = scrubber.scrub(self.report)
             self.schema_version = SCHEMA_VERSION
@@ -110,5 +118,6 @@ class EvalRun(_Versioned):
             _check(self.report.results)
             run_files.mark_broken_turns(self.report.results, self.schema_version)
             run_files.mark_unchecked(self.report.results, self.metadata)
+            _derive_failures([*self.report.results, *(retest.result for retest in self.report.retests)])
             run_files.mark_baseline(self.metadata)
         return self

@@ -1,36 +1,34 @@
-"""Why an attempt did not pass, turn by turn. Every interface takes its words from here.
+"""Why an attempt did not pass, in words. Every interface takes them from here, and they are made from its failures."""
 
-A conversation's own `errors` and scores only sum up its turns: the errors count them from 0, and a mean may lie above
-the threshold that one turn missed.
-"""
+from collections.abc import Iterable
 
-import math
-
-from holodeck.runs.results import MetricResult, ResultHead, ScoreHead, StepHead, TestResult
+from holodeck.runs.failures import failures_of
+from holodeck.runs.results import Failure, MetricResult, ResultHead, StepHead, TestResult
 
 
 def reasons(result: ResultHead, *, brief: bool = False) -> list[str]:
     """Say why an attempt did not pass. In a conversation, each reason starts with its turn.
 
-    `brief` leaves out thresholds and what evaluations said, which the index does not read.
+    `brief` leaves out thresholds and what evaluations said.
     """
-    found = [
-        in_turn(step.turn_number, reason) for step in result.steps for reason in reasons_of_step(step, brief=brief)
-    ]
-    return found or reasons_of_step(result, brief=brief)
+    return reasons_for(failures_of(result), brief=brief)
 
 
-def reasons_of_step(step: StepHead, *, brief: bool = False) -> list[str]:
-    """Say why one turn did not pass: its errors, then its evaluations that broke or failed."""
-    describe = _brief_reason if brief else _full_reason
-    scores = [score for score in step.metric_results if score.error or score.passed is False]
-    return [*step.errors, *map(describe, scores)]
+def reasons_for(failures: Iterable[Failure], *, brief: bool = False) -> list[str]:
+    """Put failures into words. Those that share a message are said once."""
+    texts = (in_turn(each.turn_number, _brief(each) if brief else each.message) for each in failures)
+    return list(dict.fromkeys(texts))
+
+
+def reasons_of_step(result: ResultHead, step: StepHead) -> list[str]:
+    """Say why one of an attempt's turns did not pass, without the turn's number."""
+    return list({each.message: None for each in failures_of(result) if each.turn_number == step.turn_number})
 
 
 def main_reason(result: TestResult) -> str:
     """Return the first reason of the turn that decided the outcome, or nothing if there is none."""
     step = result.deciding_step
-    of_step = [in_turn(step.turn_number, reason) for reason in reasons_of_step(step)]
+    of_step = [in_turn(step.turn_number, reason) for reason in reasons_of_step(result, step)]
     return next(iter(of_step or reasons(result)), "")
 
 
@@ -57,25 +55,9 @@ def scores_with_turns(result: TestResult) -> list[MetricResult]:
     return scores
 
 
-def shortfall(score: ScoreHead) -> str:
-    """Say why an evaluation failed, with enough digits to show that the score is below the threshold."""
-    value = score.score or 0
-    digits = next((d for d in (2, 3) if round(value, d) < (score.threshold or math.inf)), 4)
-    line = f"{score.metric_name} scored {round(value, digits):g}"
-    if score.threshold is not None and value < score.threshold:
-        line += f", below {score.threshold:g}"
-    if isinstance(score, MetricResult) and score.reasoning:
-        line += f": {score.reasoning}"
-    return line
-
-
-def _full_reason(score: ScoreHead) -> str:
-    if score.error:
-        return f"{score.metric_name} broke: {score.error}"
-    return shortfall(score)
-
-
-def _brief_reason(score: ScoreHead) -> str:
-    if score.error:
-        return f"{score.metric_name} broke"
-    return f"{score.metric_name} scored {round(score.score or 0, 2):g}"
+def _brief(failure: Failure) -> str:
+    if failure.score is not None:
+        return f"{failure.check} scored {round(failure.score, 2):g}"
+    if failure.broken and failure.message.startswith(f"{failure.check} broke"):
+        return f"{failure.check} broke"
+    return failure.message

@@ -21,6 +21,9 @@ Status = Literal[Outcome, "unchecked"]
 BrokenBy = Literal["agent", "evaluation"]
 EndReason = Literal["goal met", "gave up", "user ended", "max turns", "broken"]
 """Why a conversation with a simulated user ended. The first two are the user's own view, and no verdict."""
+FailureKind = Literal[
+    "missing_tool", "wrong_argument", "forbidden_tool", "tool_order", "check", "crash", "limit", "provider"
+]
 SpanKind = Literal["agent", "model", "tool", "retrieval", "other"]
 
 # A run file may come from anyone. Within these bounds no sum, square or mean of its numbers overflows.
@@ -128,6 +131,7 @@ class ToolInvocationHead(Record):
     name: str
     args: dict[str, Any] = Field(default_factory=dict)
     result: Any = None
+    error: str | None = None
 
 
 class ToolInvocation(ToolInvocationHead):
@@ -138,7 +142,6 @@ class ToolInvocation(ToolInvocationHead):
     bytes: Whole = 0
     """The length of `result` as ASCII JSON."""
     duration_ms: Whole | None = None
-    error: str | None = None
     ran: bool = Field(True, exclude_if=bool)
     """False for a call that was cut off, named no tool, or had arguments that the tool does not take."""
     unconfirmed: bool = Field(False, exclude_if=operator.not_)
@@ -277,6 +280,40 @@ class Flag(Record):
         return self.turn + 1
 
 
+class Failure(Record):
+    """One reason why an attempt did not pass. Read them through `runs.failures.failures_of`."""
+
+    kind: FailureKind
+    message: str
+    """The reason in full. A call with two wrong arguments has two failures, which may share their message."""
+    check: str | None = None
+    """The evaluation that found it, or the key of agent.yaml, such as `expected_tools` or `max_turns`."""
+    tool: str | None = None
+    argument: str | None = None
+    turn: Whole | None = None
+    """From 0. None for a single question, and for what concerns a whole conversation."""
+    span: str | None = None
+    """The id of the span to look at: the call concerned, the step that broke, or else the turn."""
+    tool_call: Whole | None = Field(None, exclude_if=_is_none)
+    """The position of the call concerned in the attempt's `tool_invocations`."""
+    broken: bool = Field(False, exclude_if=operator.not_)
+    """Whether it left the attempt without a verdict."""
+    score: float | None = Field(None, exclude_if=_is_none)
+    threshold: float | None = Field(None, exclude_if=_is_none)
+    error_type: str | None = Field(None, exclude_if=_is_none)
+    place: str | None = Field(None, exclude_if=_is_none)
+    """Where the user's code raised `error_type`, such as `app.py:41`."""
+    status: Whole | None = Field(None, exclude_if=_is_none)
+    """The HTTP status that a provider answered."""
+
+    @property
+    def turn_number(self) -> int | None:
+        """Its turn as people count, from 1."""
+        if self.turn is None:
+            return None
+        return self.turn + 1
+
+
 class RecordedMetric(Record):
     """A number that was recorded with `h.metric`."""
 
@@ -308,6 +345,10 @@ class TurnHead(Record):
 
     turn_index: Whole
     response: str | None = None
+    expected_tools: list[str | ExpectedTool] | None = None
+    tool_calls: list[str] = Field(default_factory=list)
+    tools_matched: bool | None = None
+    broken_by: BrokenBy | None = Field(None, exclude_if=_is_none)
     metric_results: list[ScoreHead] = Field(default_factory=list)
     errors: list[str] = Field(default_factory=list)
 
@@ -327,10 +368,7 @@ class TurnResult(TurnHead):
 
     input: str
     ground_truth: str | list[str] | None = None
-    expected_tools: list[str | ExpectedTool] | None = None
-    tool_calls: list[str] = Field(default_factory=list)
     tool_invocations: list[ToolInvocation] = Field(default_factory=list)
-    tools_matched: bool | None = None
     tool_checks: list[ToolCheck] = Field(default_factory=list)
     arg_match_details: list[ArgMatch] | None = None
     metric_results: list[MetricResult] = Field(default_factory=list)  # type: ignore[assignment]
@@ -339,7 +377,6 @@ class TurnResult(TurnHead):
     first_token_ms: Whole | None = Field(None, exclude_if=_is_none)
     token_usage: TokenUsage | None = None
     skipped: bool = False
-    broken_by: BrokenBy | None = Field(None, exclude_if=_is_none)
     cost: Dollars = None
     cut_check_cost: Dollars = Field(None, exclude_if=_is_none)
     """The part of `cost` that checked whether the server cut the prompt."""
@@ -394,6 +431,7 @@ class ResultHead(Record):
     tools_matched: bool | None = None
     tool_calls: list[str] = Field(default_factory=list)
     errors: list[str] = Field(default_factory=list)
+    failures: list[Failure] = Field(default_factory=list, exclude_if=operator.not_)
     flags: list[Flag] = Field(default_factory=list)
     metrics: list[RecordedMetric] = Field(default_factory=list)
     outputs: list[OutputHead] = Field(default_factory=list)

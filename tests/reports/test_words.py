@@ -3,7 +3,7 @@ from markdown_it import MarkdownIt
 
 from holodeck.reports import formatting, markdown
 from holodeck.reports.json_layout import pretty
-from holodeck.runs.reasons import shortfall
+from holodeck.runs.failures import shortfall
 from holodeck.runs.results import MetricResult
 
 
