@@ -35,7 +35,10 @@ def unavailable(reason):
 def own_home(tmp_path, monkeypatch):
     """No test reads the user's keys or settings, or writes to their folders."""
     for name in list(os.environ):
-        if re.match(r"(AZURE_|OPENAI_|ANTHROPIC_|GEMINI_|AWS_REGION|HOLODECK_(?!CHROMIUM|LLAMA)|NO_COLOR)", name):
+        if re.match(
+            r"(AZURE_|OPENAI_|ANTHROPIC_|GEMINI_|AWS_REGION|HOLODECK_(?!CHROMIUM|LLAMA)|GITHUB_|GITLAB_|CI_|NO_COLOR)",
+            name,
+        ):
             monkeypatch.delenv(name)
     (home := tmp_path / "home").mkdir()
     monkeypatch.setenv("COLUMNS", "160")

@@ -1,6 +1,5 @@
 """Everything that is settled before the first model call: which attempts to make, and what the run will say."""
 
-import subprocess
 from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import asdict, dataclass, field
@@ -20,6 +19,7 @@ from holodeck.errors import StepError
 from holodeck.redaction.masker import Masker
 from holodeck.runner.attempt import Job, PlannedCase
 from holodeck.runner.budget import UnpricedError
+from holodeck.runner.checkout import describe_checkout
 from holodeck.runner.selection import Selection
 from holodeck.runner.suite import Suite
 from holodeck.runs import identity
@@ -189,10 +189,10 @@ def plan_run(suite: Suite, selection: Selection, repeat: int) -> Plan:
         could_trace=True,
         holodeck_version=__version__,
         cli_args=suite.cli_args,
-        git_commit=_git_commit(file.folder),
         prompt_version=suite.prompt_version,
         prompt_text=(snapshot.instructions and snapshot.instructions.inline) or scrub(file.prompt.text),
         agent_config=snapshot,
+        **describe_checkout(file.folder, agent.name, suite.scrubber),
     )
     jobs: list[Job | TestResult] = [Job(case, number) for case in own for number in range(1, repeat + 1)]
     ranks = {every_case[position].id: rank for rank, position in enumerate(selection.positions or ())}
@@ -228,13 +228,3 @@ def carried_over(result: TestResult, today: PlannedCase | None, suite: Suite) ->
     """Return an attempt that is not made again, for a new run. Today's case says whether it must pass or may fail."""
     marks = {name: bool(today and getattr(today.case, name)) for name in ("must_pass", "known_failure")}
     return suite.scrubber.scrub(result).model_copy(update=marks)
-
-
-def _git_commit(folder: Path) -> str | None:
-    try:
-        git = subprocess.run(["git", "rev-parse", "HEAD"], cwd=folder, capture_output=True, timeout=5)
-    except (OSError, subprocess.TimeoutExpired):
-        return None
-    if git.returncode:
-        return None
-    return git.stdout.decode(errors="replace").strip()

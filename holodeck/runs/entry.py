@@ -143,6 +143,14 @@ class RunEntry:
     untraced_cases: list[str] = field(default_factory=list, repr=False)
     """If its target gave no tool calls and could not yet be traced, the cases whose checks may look at them."""
     git_commit: str | None = None
+    git_branch: str | None = None
+    git_default_branch: str | None = None
+    git_dirty: bool | None = None
+    git_ancestors: str = field(default="", repr=False)
+    git_merge_base: str | None = None
+    git_forked_at: datetime | None = None
+    pull_request: int | None = None
+    ci_url: str | None = None
     files_read: dict[str, str] = field(default_factory=dict, repr=False)
     """With the values that the agent held."""
     grader_data: dict[str, str] = field(default_factory=dict, repr=False)
@@ -287,6 +295,14 @@ def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
         has_tool_calls=has_tool_calls,
         untraced_cases=untraced_cases,
         git_commit=metadata.git_commit,
+        git_branch=metadata.git_branch,
+        git_default_branch=metadata.git_default_branch,
+        git_dirty=metadata.git_dirty,
+        git_ancestors=metadata.git_ancestors,
+        git_merge_base=metadata.git_merge_base,
+        git_forked_at=parse_timestamp(metadata.git_forked_at) if metadata.git_forked_at else None,
+        pull_request=metadata.pull_request,
+        ci_url=metadata.ci_url,
         files_read=metadata.agent_data,
         grader_data=metadata.grader_data,
         grader_revisions=sorted(set(revisions.values())),

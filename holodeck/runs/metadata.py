@@ -14,6 +14,9 @@ from holodeck.runs.tally import Tally
 SCORING_VERSION = 3
 """Rises whenever a check comes to give other verdicts; `scoring.revisions` says which."""
 
+SHORT_COMMIT = 10
+"""How many digits of each commit `git_ancestors` keeps."""
+
 _MOST = 10_000_000
 """Of shards, cases or repeats."""
 
@@ -101,7 +104,15 @@ USED_DATA = ("files_read", "values_held", "grader_files_read", "grader_values_he
 class EvalRunMetadata(Record):
     """When and how a run was made, with a snapshot of the agent."""
 
-    IDENTITY_FIELDS: ClassVar = ("planned", "let_through")
+    IDENTITY_FIELDS: ClassVar = (
+        "planned",
+        "let_through",
+        "git_branch",
+        "git_default_branch",
+        "git_ancestors",
+        "git_merge_base",
+        "git_forked_at",
+    )
 
     created_at: Timestamp | None = None
     """The run's place in time: when its last answer was given, so a rescoring or a merge keeps that of its source.
@@ -154,6 +165,19 @@ class EvalRunMetadata(Record):
     """The cases that newly failed, and that its gate excused as flaky."""
     confirmation: Confirmation | None = None
     git_commit: str | None = None
+    git_branch: str | None = None
+    """`owner:branch` for a fork's pull request. In CI, also `tags/NAME`, `merge-queue/N` or `commits/SHA`."""
+    git_default_branch: str | None = None
+    git_dirty: bool | None = None
+    """Whether tracked files had uncommitted changes."""
+    git_ancestors: str = ""
+    """The latest commits that the checkout held, and the last before it left the default branch. Newest first."""
+    git_merge_base: str | None = None
+    """The commit at which it left the default branch. None on that branch, and if the clone was too shallow to tell."""
+    git_forked_at: Timestamp | None = None
+    """The time of that commit."""
+    pull_request: Whole | None = None
+    ci_url: str | None = None
     prompt_version: PromptVersion
     prompt_text: str | None = None
     """What the model got. None for a file prompt in a file of 0.7.1, which did not keep it."""
