@@ -31,7 +31,7 @@ def restore_agent_records(result: TestResult, earlier: TestResult) -> None:
     record_failures(result)  # Their spans are those of this trace.
 
 
-def _flag_a_leak(result: TestResult, scrub: Callable[[str], str]) -> None:
+def flag_a_leak(result: TestResult, scrub: Callable[[str], str]) -> None:
     """Flag an attempt whose answers or tool calls hold a secret."""
     if LEAKED_SECRET_FLAG in result.flags:
         return
@@ -45,7 +45,7 @@ def _flag_a_leak(result: TestResult, scrub: Callable[[str], str]) -> None:
 
 def add_records(result: TestResult, entries: Sequence[Entry], folder: Path, scrub: Callable[[str], str]) -> None:
     """Add the entries to the result, and store its recorded files in the folder."""
-    _flag_a_leak(result, scrub)
+    flag_a_leak(result, scrub)
     for what, name, value, detail, by_grader in entries:
         if what == "metric":
             result.metrics.append(RecordedMetric(name=name, value=value, unit=detail, by_grader=by_grader))
@@ -68,7 +68,7 @@ def add_records(result: TestResult, entries: Sequence[Entry], folder: Path, scru
 
 def redacted_again(result: TestResult, folder: Path, scrubber: Scrubber) -> TestResult:
     """Return a result without the secrets that were found since it was made. Its recorded files lose them too."""
-    _flag_a_leak(result, scrubber.text)
+    flag_a_leak(result, scrubber.text)
     places = staging_folders(folder)
     for output in result.outputs:
         if output.kind != "file" or not output.file:

@@ -97,6 +97,22 @@ class Shard(Record):
         return f"{self.index}/{self.count}"
 
 
+class ImportSource(Record):
+    """The file that a run was imported from."""
+
+    IDENTITY_FIELDS: ClassVar = ("format", "digest", "part")
+
+    format: str
+    file: str
+    """Its name, without its folder."""
+    digest: str
+    """Of its content."""
+    part: str = ""
+    """Tells the run from the others that the file gave."""
+    left_out: list[str] = Field(default_factory=list)
+    """What the file holds and the run does not."""
+
+
 USED_DATA = ("files_read", "values_held", "grader_files_read", "grader_values_held")
 """The fields that list digests of what the user's code used."""
 
@@ -129,6 +145,8 @@ class EvalRunMetadata(Record):
     supersedes: list[str] = Field(default_factory=list)
     """The ids of runs that this one replaces."""
     rescored_from: str | None = None
+    imported: ImportSource | None = Field(None, exclude_if=lambda source: source is None)
+    """Set if HoloDeck did not ask the agent itself. A rescoring keeps it."""
     repeat: int = Field(1, ge=1, le=_MOST)
     shard: Shard | None = None
     planned: list[str] | None = None
