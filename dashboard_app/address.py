@@ -18,6 +18,7 @@ _DROPS = {
     "counted": ("run", *_WITHIN_A_RUN),
     "base": ("case", "cases"),
     "new": ("case", "cases", "rows"),
+    "moved": ("case", "cases"),
     "case": _WITHIN_A_CASE,
 }
 

@@ -7,6 +7,8 @@ import streamlit as st
 
 from dashboard_app.components.draw import markdown_text, show, show_blocks
 from dashboard_app.components.readers import PageReader
+from dashboard_app.components.went_wrong import beside_a_pass
+from holodeck.api.counterparts import passing_counterpart
 from holodeck.api.project import Project
 from holodeck.reports import formatting, retests
 from holodeck.reports.html.attempt import attempt_header, verdicts
@@ -53,6 +55,7 @@ def _draw_folded(
         reader = PageReader(f"{key}-{number}", shows_trace=True)
         blocks = [
             *attempt_header(result, [name] if name != result.case_id else []),
+            beside_a_pass(result, entry, passing_counterpart(agent, entry, result)),
             Conversation(result, reader).whole(),
             *verdicts(result),
             whole_trace(result, reader),

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 
 import streamlit as st
@@ -17,16 +16,17 @@ from dashboard_app.components.readers import ExplorerReader
 from dashboard_app.components.reviewing import draw_review
 from dashboard_app.components.search_all import draw_search_of_all_runs
 from dashboard_app.components.sharing import draw_sharing
+from dashboard_app.components.went_wrong import beside_a_pass
 from dashboard_app.context import PageContext, current_context, run_labels
 from holodeck.analysis.case_history import case_history
 from holodeck.analysis.series import newer_than
 from holodeck.analysis.settled import other_confirmation, retested_copies
+from holodeck.api.counterparts import passing_counterpart
 from holodeck.reports import formatting, retests
 from holodeck.reports.html.attempt import attempt_header, verdicts
 from holodeck.reports.html.blame import cause_lines
 from holodeck.reports.html.case_history import history_strip
 from holodeck.reports.html.case_list import case_list
-from holodeck.reports.html.comparison import answers_side_by_side
 from holodeck.reports.html.counted import counted_header
 from holodeck.reports.html.outputs import records
 from holodeck.reports.html.overview import compare_href
@@ -34,7 +34,7 @@ from holodeck.reports.html.paging import Page
 from holodeck.reports.html.retests import finding_line, retest_notes
 from holodeck.reports.html.search_results import snippet_line
 from holodeck.reports.html.setup import setup
-from holodeck.reports.html.tags import Html, chip, details, heading, join, link, muted, notice, tag
+from holodeck.reports.html.tags import Html, chip, heading, join, link, muted, notice, tag
 from holodeck.reports.search import Search
 from holodeck.reports.verdicts import verdict_sentence
 from holodeck.runs.entry import RunEntry
@@ -300,20 +300,9 @@ def attempt_address(result: TestResult, entry: RunEntry) -> dict[str, str | None
 
 
 def history_of(result: TestResult, entry: RunEntry, context: PageContext) -> Html:
-    """Show the case in other runs, and a failed answer beside the last one that passed."""
+    """Show the case in other runs, and a failed attempt beside one that passed."""
     history = case_history(result.case_id, entry, context.all_runs)
-    beside = None
-    if history.last_pass and result.outcome == "failed":
-        earlier = history.last_pass.run
-        before, now = (
-            [title, tag("div", "", formatting.prompt_and_time(run.prompt_version, run.created_at))]
-            for title, run in (("Last passing answer: ", earlier), ("This answer: ", entry))
-        )
-        with suppress(UnreadableRunError):
-            passing = context.agent.attempt(earlier, result.case_id, "passed")
-            beside = answers_side_by_side((before, passing), (now, result))
-    if beside and len(result.steps) > 1:  # All the answers of two conversations would push the failure far down.
-        beside = details("These answers beside the last that passed", beside)
+    beside = beside_a_pass(result, entry, passing_counterpart(context.agent, entry, result, history))
     lasting = context.insights.stability.lasting_in(entry).get(result.case_id)
     return join([history_strip(history, result.case_id, entry, address.href, lasting), beside])
 

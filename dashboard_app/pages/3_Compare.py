@@ -5,6 +5,7 @@ import streamlit as st
 from dashboard_app import address
 from dashboard_app.components.draw import scroll_to_chosen_case, show, show_empty
 from dashboard_app.components.facets import read_facets
+from dashboard_app.components.outcome_filter import draw_filter
 from dashboard_app.context import PageContext, current_context, run_labels
 from holodeck.analysis.case_history import grid
 from holodeck.analysis.comparison import Comparison
@@ -16,7 +17,7 @@ from holodeck.reports.html import comparison as parts
 from holodeck.reports.html.case_history import case_grid
 from holodeck.reports.html.paging import Page
 from holodeck.reports.html.retests import finding_line
-from holodeck.reports.html.tags import Child, heading, link, muted, notice, tag, with_code
+from holodeck.reports.html.tags import Child, Html, heading, link, muted, notice, tag, with_code
 from holodeck.reports.markdown import markdown_comparison
 from holodeck.reports.run_names import short_models
 from holodeck.runs.results import TestResult
@@ -24,6 +25,7 @@ from holodeck.runs.store import UnreadableRunError
 
 CASES_PER_PAGE = 10
 ROWS_PER_PAGE = 25
+OPPOSITES = {"regressed": "fixed", "fixed": "regressed"}
 NO_RUNS = "none"
 """Stands in the address for a grid that was cleared, since without `grid` it shows the usual runs."""
 
@@ -58,7 +60,11 @@ def draw_pickers(context: PageContext, versions: list[str], sides: Sides) -> Non
     """Draw the choice of each side: a run, or a prompt version's pooled runs."""
     labels = {f"version:{version}": f"Prompt {formatting.one_line(version)}, its runs pooled" for version in versions}
     labels |= run_labels(context.runs, *(side.last for side in (sides.base, sides.new) if side))
-    for column, name, side in zip(st.columns(2), ("base", "new"), (sides.base, sides.new), strict=True):
+    left, middle, right = st.container(key="sides").columns([12, 2, 12])
+    if sides.base and sides.new:
+        with middle:
+            show(swap_link(sides.base, sides.new))
+    for column, name, side in zip((left, right), ("base", "new"), (sides.base, sides.new), strict=True):
         # An option keeps its label once chosen: the browser sends back the label, and Streamlit looks that up.
         offered = dict(labels)
         if side:
@@ -70,6 +76,13 @@ def draw_pickers(context: PageContext, versions: list[str], sides: Sides) -> Non
             )
             if side and side.last.model not in offered[side.name]:
                 show(tag("small", "", formatting.one_line(verdicts.side_name(side), 300)))
+
+
+def swap_link(base: Side, new: Side) -> Html:
+    """Link to the same comparison the other way round. The case that is open stays open, and in the list."""
+    moved = OPPOSITES.get(st.query_params.get("moved", ""))
+    to = address.href("Compare", base=new.name, new=base.name, moved=moved, case=st.query_params.get("case"))
+    return link(to, tag("span", "", "⇄ ", aria_hidden="true"), "Swap", classes="hd-button hd-swap")
 
 
 def draw_left_out(choices: RunChoices, sides: dict[str, Side]) -> None:
@@ -92,35 +105,53 @@ def draw_problem(problem: str) -> None:
 
 
 def draw_comparison(context: PageContext, report: ComparisonReport) -> None:
-    """Draw the verdict, the cases and the differences in the setup."""
-    show(parts.verdict_lead(report, address.href), heading("Cases", "those that moved first"))
+    """Draw the verdict, the differences in the setup and in the causes of failure, and the cases."""
+    changes = [tag("section", "hd-stack", parts.what_changed(report))]
+    show(
+        parts.verdict_lead(report, address.href),
+        tag("div", "hd-changes", changes),
+        heading("Cases", "those that moved first"),
+    )
     try:
         draw_cases(context, report)
     except UnreadableRunError as error:
         show_empty("A run cannot be opened", f"The reason: {error}.")
         return
-    show(parts.what_changed(report), parts.shift_table(report))
+    show(parts.shift_table(report))
     st.download_button("Download as Markdown", lambda: markdown_comparison(report), "comparison.md", on_click="ignore")
 
 
 def draw_cases(context: PageContext, report: ComparisonReport) -> None:
     """Draw the list of cases, beside the two answers to the chosen one."""
     comparison = report.comparison
-    cases = parts.changed_cases(comparison)
+    left, right = st.columns([4, 8], gap="medium")
+    with left:
+        only = draw_moved_filter(comparison)
+    cases = parts.changed_cases(comparison, only)
+    if not cases:
+        with left:
+            show(muted(f"No case {'was fixed' if only == 'fixed' else 'regressed'}."))
+        return
     wanted = st.query_params.get("case")
     page, named = Page.with_chosen(cases, lambda each: each[0] == wanted, address.number("cases"), CASES_PER_PAGE)
     case, _ = named or page.items[0]
-    left, right = st.columns([4, 8], gap="medium")
     with left:
         listing = parts.changed_case_list(page.items, comparison, wanted or case, report.labels, address.href)
         show(listing, page.links(lambda number: address.href("Compare", cases=str(number))))
     with right, st.container(key="answers"):
         if wanted and not named:
-            show_empty(f"Neither side has a case “{wanted}”", "Choose one from the list.")
+            lacks = f"The {only} cases do not include" if only else "Neither side has a case"
+            show_empty(f"{lacks} “{wanted}”", "Choose one from the list.")
             return
         old, new = examples_of_change(context.agent, comparison, case)
         draw_answers(comparison, case, old, new)
     scroll_to_chosen_case("answers")
+
+
+def draw_moved_filter(comparison: Comparison) -> str | None:
+    """Draw the choice of the regressed or the fixed cases, and return it. None stands for all."""
+    counts = {name: len(parts.changed_cases(comparison, name)) for name in OPPOSITES}
+    return draw_filter("moved", "Change", len(parts.changed_cases(comparison)), counts)
 
 
 def draw_answers(comparison: Comparison, case: str, old: Example | None, new: Example | None) -> None:

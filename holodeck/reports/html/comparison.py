@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.differences import Spans, word_difference
+from holodeck.analysis.divergence import Divergence, diverge
 from holodeck.reports import blame, formatting, retests, verdicts
 from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
 from holodeck.reports.html.blame import about_blame, guilt_mark
+from holodeck.reports.html.divergence import StepTable
 from holodeck.reports.html.overview import figure, verdict_with_link, verdict_words
 from holodeck.reports.html.retests import about_retests
 from holodeck.reports.html.tags import (
@@ -45,7 +47,7 @@ def verdict_lead(report: ComparisonReport, href: Linker) -> Html:
         parts += _series_verdicts(comparison, href)
     else:
         parts.append(tag("p", "hd-headline", verdict_words(comparison)))
-    return tag("section", "hd-lead", parts, about_retests(report, href), _figures(comparison))
+    return tag("section", "hd-lead", parts, about_retests(report, href), _figures(comparison, href))
 
 
 def _series_verdicts(comparison: Comparison, href: Linker) -> Iterator[Html]:
@@ -58,7 +60,7 @@ def _series_verdicts(comparison: Comparison, href: Linker) -> Iterator[Html]:
     yield tag("p", "", muted(note))
 
 
-def _figures(comparison: Comparison) -> Child:
+def _figures(comparison: Comparison, href: Linker) -> Child:
     if not (comparison.rates and comparison.interval):
         return None
     before, after = comparison.rates
@@ -69,23 +71,32 @@ def _figures(comparison: Comparison) -> Child:
     interval = f"95% interval {verdicts.points(low)} to {verdicts.points(high)}"
     reasons = ", ".join(f"{len(cases):,} {why}" for why, cases in verdicts.not_compared(comparison).items())
     where = "in some series" if comparison.series else "in New"
+
+    def to(moved: str) -> str | None:
+        return href("Compare", moved=moved) if moved in comparison.moved.values() else None
+
     figures = [
         figure("Pass rate", f"{formatting.percent(before)} → {formatting.percent(after)}", covered),
         figure("Change in points", verdicts.points(after - before), interval),
-        figure("▼ Regressed", f"{len(comparison.regressed_anywhere):,}", f"mostly fail {where}"),
-        figure("▲ Fixed", f"{len(comparison.fixed_anywhere):,}", f"mostly pass {where}"),
+        figure("▼ Regressed", f"{len(comparison.regressed_anywhere):,}", f"mostly fail {where}", to("regressed")),
+        figure("▲ Fixed", f"{len(comparison.fixed_anywhere):,}", f"mostly pass {where}", to("fixed")),
         figure("Not compared", f"{len(comparison.not_compared):,}", reasons or "every case counts"),
     ]
     return tag("div", "hd-figures hd-five", figures)
 
 
-def changed_cases(comparison: Comparison) -> list[tuple[str, str]]:
-    """Return every case with a word for how it went, those that moved first, and of those the confirmed ones."""
+def changed_cases(comparison: Comparison, only: str | None = None) -> list[tuple[str, str]]:
+    """Return every case with a word for how it went, those that moved first, and of those the confirmed ones.
+
+    `only` is `regressed` or `fixed`, for just those cases.
+    """
     words = {}
     for (case, _), difference in zip(comparison.pairs, comparison.differences, strict=True):
         words[case] = "moved" if difference else "same"
     words.update(comparison.moved)
     words.update(comparison.not_compared)
+    if only:
+        words = dict.fromkeys(comparison.fixed_anywhere if only == "fixed" else comparison.regressed_anywhere, only)
     order = ["regressed", "fixed", "moved", *dict.fromkeys(comparison.not_compared.values()), "same"]
     conclusions = {case: finding.conclusion for case, finding in comparison.findings.items()}
     return sorted(words.items(), key=lambda item: (order.index(item[1]), _CERTAINTY[conclusions.get(item[0])]))
@@ -149,13 +160,37 @@ def passes(counts: Counts) -> str:
 
 
 def case_side_by_side(*sides: tuple[Child, TestResult | None]) -> Iterator[Html]:
-    """Show two attempts at one case, between the question and the ground truth as far as they share those."""
+    """Show two attempts at one case, between the question and the ground truth as far as they share those.
+
+    If only one of them passed, and there are tool calls, their steps are aligned instead.
+    """
     results = [result for _, result in sides if result]
+    if [result.status == "passed" for result in results] in ([True, False], [False, True]):
+        failing_first = results[1].status == "passed"
+        passing, failing = (1, 0) if failing_first else (0, 1)
+        divergence = diverge(results[passing], results[failing])
+        if divergence and results[failing].status != "unchecked" and results[failing].broken_by != "evaluation":
+            yield from steps_side_by_side(divergence, sides[passing][0], sides[failing][0], failing_first=failing_first)
+            return
     if not _differ(_question, results):
         yield tag("div", "hd-message hd-user", tag("small", "", "User"), prose(_question(results[0])))
     yield answers_side_by_side(*sides)
     if _truth(results[0]) and not _differ(_truth, results):
         yield tag("div", "hd-message hd-truth", tag("small", "", "Ground truth"), prose(_truth(results[0])))
+
+
+def steps_side_by_side(
+    divergence: Divergence, passing_title: Child, failing_title: Child, *, failing_first: bool = False
+) -> Iterator[Html]:
+    """Show two attempts' aligned steps, and their answers, which start folded if the steps tell what went wrong."""
+    yield StepTable(divergence, failing_first=failing_first).whole(passing_title, failing_title)
+    sides = [(None, divergence.passing), (None, divergence.failing)]
+    if divergence.passing.case_hash != divergence.failing.case_hash:
+        yield tag("p", "", muted("The case, or one of its checks, was edited between these two attempts."))
+    if failing_first:
+        sides.reverse()
+    is_open = not divergence.is_explained and len(divergence.failing.steps) == 1
+    yield details("The answers, word by word", answers_side_by_side(*sides), is_open=is_open)
 
 
 def answers_side_by_side(*sides: tuple[Child, TestResult | None]) -> Html:
@@ -245,15 +280,15 @@ def what_changed(report: ComparisonReport) -> Iterator[Child]:
     setup = report.setup
     yield heading("What changed")
     yield [tag("p", "", muted(note)) for note in report.setup_notes()]
-    yield from about_blame(report)
+    if setup.prompt_diff:
+        yield _prompt_diff(setup.prompt_diff, blame.marks(setup.prompt_diff, report.blame))
     if setup.settings:
         rows = [
             table_row([tag("code", "", key), _setting(before), _setting(after)])
             for key, before, after in setup.settings[:200]
         ]
         yield table(column_heads("Setting", "Base", "New"), rows)
-    if setup.prompt_diff:
-        yield _prompt_diff(setup.prompt_diff, blame.marks(setup.prompt_diff, report.blame))
+    yield from about_blame(report)
 
 
 def _setting(value: str | None) -> Child:

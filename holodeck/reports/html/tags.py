@@ -17,6 +17,7 @@ _STYLES = (
     "attempts",
     "traces",
     "comparisons",
+    "failures",
     "tiles",
     "customize",
     "reviews",
