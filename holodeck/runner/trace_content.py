@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from holodeck.redaction.names import MASK, is_secret_in_code
+from holodeck.runner.growing_texts import GrowingTexts
 from holodeck.runs.results import Message, ToolInvocation
 from holodeck.runs.trace import REPEATED, SAME_AS
 from holodeck.tracing.spans import TimedSpan
@@ -28,6 +29,7 @@ class ContentStore:
         self._pairs: set[tuple[int, int]] = set()
         """Each message that has been shown, with the one before it: a second `yes` is a new message."""
         self._size = 0
+        self._growing = GrowingTexts()
         for position, call in enumerate(calls):
             self._note(call.result, f"/tool_invocations/{position}/result")
         for position, message in enumerate(messages):
@@ -57,7 +59,8 @@ class ContentStore:
         if isinstance(value, str):
             if value in self._places:
                 return {SAME_AS: self._places[value]}
-            text = _BASE64.sub(_unless_encoded, value)
+            text = self._growing.shortened(value) if len(value) >= LONG_TEXT else value
+            text = _BASE64.sub(_unless_encoded, text)
             self._note(value, place)
             self._size += len(text)
             return text

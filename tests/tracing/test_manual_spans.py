@@ -137,6 +137,25 @@ def test_a_state_keeps_no_picture_and_its_history_once_under_any_name(tmp_path):
     assert stored.count("step 10, " * 20) <= 2
 
 
+@pytest.mark.parametrize("grows", ["{notes} {note}", "{note}\n{notes}"])
+def test_a_state_that_is_one_growing_text_is_stored_once(tmp_path, grows):
+    def looping(steps):
+        def answer(message):
+            notes = ""
+            for number in range(steps):
+                with h.span("node", input={"notes": notes}) as span:
+                    ask_model("gpt-4o", [{"role": "user", "content": f"Step {number}. Notes: {notes} What next?"}])
+                    notes = grows.format(notes=notes, note=f"finding {number}, " * 20)
+                    span.output = {"notes": notes}
+            return "Done."
+
+        return attempt(tmp_path, answer).model_dump_json()
+
+    short, long = looping(40), looping(160)
+    assert len(long) < 4.3 * len(short)
+    assert all(f"finding {number}, " * 20 in long for number in range(160))
+
+
 def test_a_span_uses_up_no_iterator_and_takes_any_value(tmp_path):
     @dataclasses.dataclass
     class Page:
