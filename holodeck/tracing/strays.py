@@ -9,11 +9,13 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
 from holodeck.raw_spans import MAX_SPANS, RawSpan, SpanLog, started_thread, unowned
+from holodeck.recording import current_span_log
 from holodeck.tracing.conventions import kind_of
 from holodeck.tracing.turn_trace import TurnTrace, read_trace
 
@@ -21,6 +23,8 @@ ADVICE = "Have a shared worker run each job in its sender's context, with contex
 _MISSING = f"a thread or task that belongs to no running attempt made calls during this turn. {ADVICE}"
 _MIXED = f"its trace may hold another attempt's calls. {ADVICE}"
 _ELSEWHERE = f"its calls may be in another attempt's trace. {ADVICE}"
+
+_MOST_QUEUES = 20
 
 _Worker = threading.Thread | asyncio.Task[Any]
 
@@ -46,11 +50,21 @@ class _Meanwhile:
     """The turn's own spans, by the thread or task that it started and that made them."""
     may_be_elsewhere: bool = False
     """Whether a worker made calls for a turn that has ended, while this one had none."""
+    sent_to: set[object] = field(default_factory=set)
+    """The queues that it has put something on."""
+    senders: set[_Worker] = field(default_factory=set)
+    """The threads and tasks that did so."""
+    for_others: list[Callable[[], RawSpan]] = field(default_factory=list)
+    """Its spans by a worker that takes its jobs from a queue which another turn has sent to."""
+    by_others: list[Callable[[], RawSpan]] = field(default_factory=list)
+    """Other turns' spans by a worker that takes its jobs from a queue which this turn has sent to."""
 
 
 _turns: dict[SpanLog, _Meanwhile] = {}
 """Those that are under way, in any run of this process."""
 _lock = threading.Lock()
+_served: ContextVar[tuple[object, ...]] = ContextVar("served_queues", default=())
+"""The queues that the calling code takes its jobs from. A job that brings its sender's context does not see them."""
 
 
 def begin_turn(log: SpanLog) -> None:
@@ -73,11 +87,30 @@ def end_turn(log: SpanLog) -> None:
         return
     if _may_have_lost_calls(meanwhile):
         log.gaps.append(_MISSING)
-    if _shows_no_work(log):
+    if _has_work(meanwhile.by_others):
+        log.gaps.append(_ELSEWHERE)
+    if not _has_work(log.readers):
         _note_unseen(log, meanwhile, others)
-    elif _holds_anothers_job(log, meanwhile, others):
+    elif _has_work(meanwhile.for_others) or _holds_anothers_job(log, meanwhile, others):
         log.gaps.insert(0, _MIXED)
         log.is_mixed = True
+
+
+def note_put(queue: object) -> None:
+    """Note that the calling turn sends a job. What is put back where it was taken, as in a pool, is none."""
+    meanwhile = _turns.get(current_span_log() or unowned)
+    if meanwhile and queue not in _served.get():
+        meanwhile.sent_to.add(queue)
+        meanwhile.senders.add(_current_task() or threading.current_thread())
+
+
+def note_get(queue: object) -> None:
+    """Note that the calling code takes a job. Code that has sent one before only waits for the reply."""
+    meanwhile = _turns.get(current_span_log() or unowned)
+    if not meanwhile or queue in _served.get():
+        return
+    if (_current_task() or threading.current_thread()) not in meanwhile.senders:
+        _served.set((*_served.get()[-_MOST_QUEUES:], queue))
 
 
 def _note_unseen(log: SpanLog, meanwhile: _Meanwhile, others: dict[SpanLog, _Meanwhile]) -> None:
@@ -97,7 +130,7 @@ def _note_unseen(log: SpanLog, meanwhile: _Meanwhile, others: dict[SpanLog, _Mea
 
 def _holds_anothers_job(log: SpanLog, meanwhile: _Meanwhile, others: dict[SpanLog, _Meanwhile]) -> bool:
     """A turn with no calls of its own is a sign if its question is here, or if a worker made calls here meanwhile."""
-    waiting = [other for other in others if _shows_no_work(other)]
+    waiting = [other for other in others if not _has_work(other.readers)]
     unseen = meanwhile.unseen + [_Unseen(other.question, others[other].began, time.time()) for other in waiting]
     if not unseen:
         return False
@@ -112,8 +145,8 @@ def _holds_anothers_job(log: SpanLog, meanwhile: _Meanwhile, others: dict[SpanLo
     return bool(questions) and _answers_any(read_trace(log), questions, log.question)
 
 
-def _shows_no_work(log: SpanLog) -> bool:
-    return not log.readers or not any(_is_work(read()) for read in list(log.readers))
+def _has_work(readers: list[Callable[[], RawSpan]]) -> bool:
+    return bool(readers) and any(_is_work(read()) for read in list(readers))
 
 
 def _is_work(raw: RawSpan) -> bool:
@@ -124,11 +157,21 @@ def _note_workers(meanwhile: _Meanwhile, read: Callable[[], RawSpan]) -> None:
     thread = threading.current_thread()
     if started_thread.get() is thread:
         meanwhile.by_workers.setdefault(thread, []).append(read)
+    elif task := _current_task():
+        meanwhile.by_workers.setdefault(task, []).append(read)
+    served = _served.get()
+    if not served:
         return
+    for theirs in list(_turns.values()):
+        if theirs is not meanwhile and not theirs.sent_to.isdisjoint(served):
+            meanwhile.for_others.append(read)
+            theirs.by_others.append(read)
+
+
+def _current_task() -> asyncio.Task[Any] | None:
     with suppress(RuntimeError):  # No event loop runs here.
-        task = asyncio.current_task()
-        if task:
-            meanwhile.by_workers.setdefault(task, []).append(read)
+        return asyncio.current_task()
+    return None
 
 
 def _of_lasting_workers(meanwhile: _Meanwhile) -> list[Callable[[], RawSpan]]:

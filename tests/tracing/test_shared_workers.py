@@ -147,3 +147,55 @@ def test_a_task_that_serves_the_repeats_makes_none_pass_on_anothers_call(tmp_pat
     cases = [{"input": "Refund A1", "expected_tools": ["refund"]}]
     done = holodeck.evaluate(name="desk", folder=tmp_path, target=answer, cases=cases, repeat=2, concurrency=2)
     assert "passed" not in [result.outcome for result in done.run.report.results]
+
+
+@pytest.mark.parametrize("sends_context", [False, True])
+@pytest.mark.parametrize("kind", ["thread", "task"])
+def test_a_shared_worker_is_noticed_although_every_turn_has_calls_of_its_own(tmp_path, worker, kind, sends_context):
+    started, served = threading.Event(), threading.Event()
+    jobs = asyncio.Queue()
+    tasks = []
+
+    async def work():
+        (await asyncio.wait_for(jobs.get(), 60))()
+
+    async def answer(message):
+        with h.span("lookup", kind="tool"):
+            pass
+        if message == "Hello":
+            tasks.append(asyncio.create_task(work())) if kind == "task" else worker.thread.start()
+            started.set()
+            await asyncio.to_thread(served.wait, 60)
+            return "Done."
+        await asyncio.to_thread(started.wait, 60)
+        job = h.span("refund", kind="tool")(lambda: None)
+        if sends_context:
+            job = functools.partial(contextvars.copy_context().run, job)
+        if kind == "task":
+            await jobs.put(job)
+            await tasks[0]
+        else:
+            worker.do(job)
+        served.set()
+        return "Done."
+
+    cases = [{"input": "Hello", "expected_tools": ["refund"]}, {"input": "Refund A1", "expected_tools": ["refund"]}]
+    outcomes = [result.outcome for result in results_of(tmp_path, answer, cases, concurrency=2)]
+    assert outcomes == (["failed", "passed"] if sends_context else ["broken", "broken"])
+
+
+def test_a_queue_that_is_a_pool_of_clients_is_no_shared_worker(tmp_path):
+    clients = queue.Queue()
+    clients.put("the one client")
+    together = threading.Barrier(2, timeout=60)
+
+    def answer(message):
+        together.wait()
+        client = clients.get()
+        serve(message)
+        clients.put(client)
+        together.wait()
+        return "Done."
+
+    cases = [{"input": f"Refund {order}", "expected_tools": ["refund"]} for order in "AB"]
+    assert [result.outcome for result in results_of(tmp_path, answer, cases, concurrency=2)] == ["passed"] * 2
