@@ -34,6 +34,15 @@ class RawSpan:
     error: str | None = None
 
 
+class FunctionCall(NamedTuple):
+    """The function behind a tool was entered."""
+
+    tool: str
+    time: float
+    arguments: Mapping[str, Any]
+    """Those that are texts, numbers or booleans."""
+
+
 @dataclass(slots=True, eq=False)
 class SpanLog:
     """The spans of one turn."""
@@ -48,6 +57,11 @@ class SpanLog:
     """Whether it holds another turn's spans too."""
     is_unwatched: bool = False
     """Whether the Agents SDK may have stopped a call without our seeing it."""
+    is_remote: bool = False
+    """Whether its spans were sent by another process, which may have dropped some."""
+    watched_tools: set[str] = field(default_factory=set)
+    """The tools that cannot have run without an entry in `function_calls`."""
+    function_calls: list[FunctionCall] = field(default_factory=list)
     watch: Callable[[Callable[[], RawSpan]], None] | None = None
     """Is told of each span that is kept, by the thread or task that makes it."""
     forward: Callable[[Callable[[], RawSpan]], None] | None = None

@@ -9,8 +9,9 @@ from functools import partial
 from typing import Any
 
 from holodeck.errors import describe
-from holodeck.tracing import agents_sdk, langchain, otel
+from holodeck.tracing import agents_sdk, langchain, otel, tool_functions
 from holodeck.tracing.patches import on_import, replaced
+from holodeck.tracing.queues import watching_queues
 from holodeck.usercode.shared_context import SharedContext
 
 log = logging.getLogger(__name__)
@@ -59,9 +60,12 @@ _SWITCHES: dict[str, list[Callable[[], AbstractContextManager[None]]]] = {
         partial(_openinference, "openai_agents", "OpenAIAgentsInstrumentor", exclusive_processor=False),
         agents_sdk.tracing_tools,
     ],
-    "openai": [partial(_openinference, "openai", "OpenAIInstrumentor")],
+    "openai": [partial(_openinference, "openai", "OpenAIInstrumentor"), partial(tool_functions.watching, "openai")],
     # Its SDK traces itself, but with content only by a variable that would send it to the user's exporters too.
-    "anthropic": [partial(_openinference, "anthropic", "AnthropicInstrumentor")],
+    "anthropic": [
+        partial(_openinference, "anthropic", "AnthropicInstrumentor"),
+        partial(tool_functions.watching, "anthropic"),
+    ],
 }
 
 
@@ -85,7 +89,7 @@ def _switched_on() -> Iterator[None]:
                 problems[module] = error
 
         stack.callback(problems.clear)
-        with on_import(_SWITCHES, switch_on):
+        with watching_queues(), on_import(_SWITCHES, switch_on):
             yield
 
 

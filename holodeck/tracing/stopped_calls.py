@@ -4,10 +4,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from holodeck.tracing.conventions import AGENTS_SDK, ReadSpan
+from holodeck.tracing.refusals import reads_like_a_refusal
 from holodeck.tracing.spans import TimedSpan
 
 MAY_BE_HELD = "it has no result, as when it waits for approval, and the Agents SDK does not trace a run that is resumed"
 UNWATCHED = "this version of the Agents SDK runs its tools in a way that HoloDeck does not know"
+NO_SPAN = "its model was sent a result, but the call has no span, which the exporter may have dropped"
+NOT_ENTERED = "its model was sent a result, but its function was not entered during this attempt"
+WORDED_AS_REFUSED = "the result that its model was sent reads like a refusal"
 _GUARDED = "its span does not say whether its guardrail stopped it"
 _NO_GUARDRAILS = "its instrumentor, unlike OpenInference's, does not show whether a guardrail stopped it"
 _INPUT_GUARDRAIL = "Tool input ("
@@ -36,6 +40,8 @@ class Doubts:
         within = self._within[span]
         if within and within[-1].name.startswith(_INPUT_GUARDRAIL):  # A later span would be of the function's work.
             return _GUARDED
+        if not within and reads_like_a_refusal(span.output):  # An older SDK gives a guardrail no span.
+            return WORDED_AS_REFUSED
         return None
 
 

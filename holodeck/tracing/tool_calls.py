@@ -5,14 +5,24 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from holodeck.config.written_json import AS_WRITTEN, written_text
-from holodeck.raw_spans import MANUAL
+from holodeck.raw_spans import MANUAL, FunctionCall, SpanLog
 from holodeck.runs.results import ToolInvocation
 from holodeck.tracing.conventions import ReadSpan
 from holodeck.tracing.messages import TOOL_ERROR, maps_in, parsed
-from holodeck.tracing.stopped_calls import MAY_BE_HELD, UNWATCHED, Doubts, unconfirmed_gap
+from holodeck.tracing.refusals import is_frameworks_refusal, reads_like_a_refusal
+from holodeck.tracing.stopped_calls import (
+    MAY_BE_HELD,
+    NO_SPAN,
+    NOT_ENTERED,
+    UNWATCHED,
+    WORDED_AS_REFUSED,
+    Doubts,
+    unconfirmed_gap,
+)
 
 NO_RESULT = "The model asked for this call, and no result of it was seen."
 NO_OUTPUT = "It has no result, and may have been held for approval."
@@ -20,12 +30,6 @@ _NOT_RUN = "It was refused, or held for approval."
 
 _RUN_BY_THE_PROVIDER = re.compile(r"(ws|fs|ci|ig|mcp)_[0-9a-f]{10,}|(srv|mcp)toolu_\w+")
 """The ids of the calls that OpenAI and Anthropic run themselves, such as a web search."""
-_REFUSAL = re.compile(
-    r"Error: \S+ is not a valid tool, try one of"
-    r"|Error: Tool '\S+' not found$"
-    r"|ValueError\(.Invalid arguments for function "
-)
-"""What LangGraph's ToolNode and Anthropic's tool runner tell the model, which is all that shows it."""
 
 
 @dataclass(slots=True, eq=False)
@@ -40,11 +44,13 @@ class _Request:
     result: Any = None
     has_failed: bool = False
     has_span: bool = False
+    was_entered: bool = False
+    """Whether the function behind the tool is known to have been entered for it."""
 
 
-def add_tool_calls(spans: list[ReadSpan], gaps: list[str], *, is_unwatched: bool) -> None:
+def add_tool_calls(spans: list[ReadSpan], gaps: list[str], log: SpanLog) -> None:
     """Give each tool span its call, and add a span for each call that only messages show."""
-    doubts = Doubts(spans, is_unwatched=is_unwatched)
+    doubts = Doubts(spans, is_unwatched=log.is_unwatched)
     requests = _requests([span for span in spans if span.kind == "model"])
     tools = [span for span in spans if span.kind == "tool"]
     for span, request in _paired(tools, requests):
@@ -58,17 +64,18 @@ def add_tool_calls(spans: list[ReadSpan], gaps: list[str], *, is_unwatched: bool
             span.error = NO_OUTPUT
         elif request and span.input is None and span.output is None:
             span.output = request.result
-        if span.error and _is_refusal(span.output or (request and request.result)):
+        if span.error and is_frameworks_refusal(span.output or (request and request.result)):
             span.ran = False
         if not span.ran:
             span.error = span.error or str(span.output or _NOT_RUN)
         span.call = _invocation(span, arguments, unconfirmed=bool(doubt))
         span.input = span.call.args
+    _note_entries(requests, list(log.function_calls))
     handed_over = _handed_to_the_caller(spans)
     for request in requests:
         if not request.has_span:
             needs_span = request.asked_in.traces_every_tool and request.id not in handed_over
-            spans += _span_from_messages(request, gaps, needs_span=needs_span, is_unwatched=is_unwatched)
+            spans += _span_from_messages(request, gaps, log, needs_span=needs_span)
     spans.sort(key=lambda span: span.start)
 
 
@@ -116,8 +123,26 @@ def _paired(tools: Sequence[ReadSpan], requests: Sequence[_Request]) -> Iterable
         yield span, request
 
 
-def _is_refusal(result: object) -> bool:
-    return isinstance(result, str) and bool(_REFUSAL.match(result))
+def _note_entries(requests: Sequence[_Request], calls: Iterable[FunctionCall]) -> None:
+    """Give each entry of a tool's function to the request, of those then open, whose arguments it had."""
+    upcoming = deque(requests)
+    waiting: list[_Request] = []
+    for call in calls:
+        while upcoming and upcoming[0].asked_in.start <= call.time:
+            waiting.append(upcoming.popleft())
+        waiting = [each for each in waiting if not each.answered_in or each.answered_in.start >= call.time]
+        alike = [each for each in waiting if each.name == call.tool]
+        if alike:
+            max(alike, key=partial(_fit, call)).was_entered = True
+
+
+def _fit(call: FunctionCall, request: _Request) -> tuple[int, bool, bool]:
+    asked = parsed(request.arguments)
+    if not isinstance(asked, dict):
+        asked = {}
+    by_name = sum(call.arguments.get(name) == value for name, value in asked.items())
+    by_value = sum(value in call.arguments.values() for value in asked.values())
+    return by_name + by_value, not request.was_entered, not reads_like_a_refusal(request.result)
 
 
 def _likeness(request: _Request, span: ReadSpan) -> tuple[bool, bool]:
@@ -159,7 +184,7 @@ def _handed_to_the_caller(spans: Iterable[ReadSpan]) -> set[str]:
     return ids
 
 
-def _span_from_messages(request: _Request, gaps: list[str], *, needs_span: bool, is_unwatched: bool) -> list[ReadSpan]:
+def _span_from_messages(request: _Request, gaps: list[str], log: SpanLog, *, needs_span: bool) -> list[ReadSpan]:
     asked_in = request.asked_in
     span = ReadSpan("tool", request.name, asked_in.end, asked_in.end, asked_in.parent, is_timed=False)
     span.output = request.result
@@ -178,12 +203,14 @@ def _span_from_messages(request: _Request, gaps: list[str], *, needs_span: bool,
             f"the model asked for {request.name}, and nothing shows whether it ran. "
             'Put @h.span(kind="tool") on that function'
         )
-    elif lacks_its_span or not isinstance(arguments, dict) or _is_refusal(request.result):
+    elif not isinstance(arguments, dict) or _was_refused(request, log, lacks_its_span=lacks_its_span):
         span.error = str(request.result)
         span.ran = False
-    elif is_unwatched and not is_handoff:
-        unconfirmed = True
-        gaps.append(unconfirmed_gap(span.name, UNWATCHED))
+    elif not is_handoff:
+        doubt = _doubt(request, log, lacks_its_span=lacks_its_span)
+        if doubt:
+            unconfirmed = True
+            gaps.append(unconfirmed_gap(span.name, doubt))
     if request.has_failed:
         span.error = str(request.result or "error")
     if not isinstance(arguments, dict):
@@ -191,3 +218,26 @@ def _span_from_messages(request: _Request, gaps: list[str], *, needs_span: bool,
     span.call = _invocation(span, arguments, unconfirmed=unconfirmed)
     span.input = span.call.args
     return [span]
+
+
+def _was_refused(request: _Request, log: SpanLog, *, lacks_its_span: bool) -> bool:
+    """A missing span or entry may have other causes, and so may the wording. Both together do not."""
+    if is_frameworks_refusal(request.result) or (lacks_its_span and not log.is_remote):
+        return True
+    left_no_sign = lacks_its_span or (request.name in log.watched_tools and not request.was_entered)
+    return left_no_sign and reads_like_a_refusal(request.result)
+
+
+def _doubt(request: _Request, log: SpanLog, *, lacks_its_span: bool) -> str | None:
+    """Return why a call that has a result and no span may not have run."""
+    if lacks_its_span:
+        return NO_SPAN
+    if request.was_entered:
+        return None
+    if log.is_unwatched:
+        return UNWATCHED
+    if request.name in log.watched_tools:
+        return NOT_ENTERED
+    if reads_like_a_refusal(request.result):
+        return WORDED_AS_REFUSED
+    return None

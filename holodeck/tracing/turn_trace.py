@@ -65,7 +65,7 @@ def read_trace(log: SpanLog) -> TurnTrace:
     """Return the trace of the spans so far."""
     spans = without_duplicates(_linked(read() for read in list(log.readers)))
     gaps = list(log.gaps)
-    add_tool_calls(spans, gaps, is_unwatched=log.is_unwatched)
+    add_tool_calls(spans, gaps, log)
     gaps += _unseen_replies(spans)
     for span in spans:
         if log.is_mixed and span.call:

@@ -17,6 +17,7 @@ import yaml
 import holodeck
 from holodeck.errors import ConfigError
 from holodeck.runner import late_spans
+from holodeck.tracing.conventions import TRACES_EVERY_TOOL
 from holodeck.tracing.otlp.remote_trace import RemoteTrace
 from holodeck.tracing.slots import Slot, Slots, lending_the_slot
 from tests.support.otlp import attributes, batch, post, refund_spans, reporting_service, span
@@ -97,8 +98,17 @@ def test_missing_spans_break_a_check_and_the_wait_is_in_no_time(service):
         sent = json.dumps([{"role": "tool", "parts": [{"type": "tool_call_response", "id": "1", "response": "done"}]}])
         said = json.dumps([{"role": "assistant", "parts": "Done."}])
         last = span(server, "chat", "chat", {"gen_ai.input.messages": sent, "gen_ai.output.messages": said})
+        call = {"role": "assistant", "parts": [{"type": "tool_call", "id": text, "name": "notify"}]}
+        result = {"role": "tool", "parts": [{"type": "tool_call_response", "id": text, "response": "sent"}]}
+        later = {"gen_ai.input.messages": json.dumps([call, result]), "gen_ai.output.messages": said}
+        asking = {"gen_ai.input.messages": said, "gen_ai.output.messages": json.dumps([call])}
+        asking[TRACES_EVERY_TOOL] = "yes"
+        counted = {"gen_ai.aggregated_usage.input_tokens": {"intValue": 1000}}
         spans = {
             "dropped": [last, server],
+            "dropped under an agent": [span(agent, "chat", "chat", later), agent],
+            "dropped tokens": [span(parent, "desk", "invoke_agent", counted)],
+            "dropped tool": [span(agent, "chat", "chat", asking), span(agent, "chat", "chat", later), agent],
             "no root": [tool],
             "no middle": [agent, span(tool, "step")],
             "only the server": [server],
@@ -110,6 +120,9 @@ def test_missing_spans_break_a_check_and_the_wait_is_in_no_time(service):
     service.handle = handle
     advice = {
         "dropped": "OTEL_BSP_MAX_QUEUE_SIZE",
+        "dropped under an agent": "OTEL_BSP_MAX_QUEUE_SIZE",
+        "dropped tokens": "OTEL_BSP_MAX_QUEUE_SIZE",
+        "dropped tool": "the exporter may have dropped",
         "no root": "OTEL_BSP_SCHEDULE_DELAY",
         "no middle": "OTEL_BSP_SCHEDULE_DELAY",
         "only the server": "its framework's OpenTelemetry tracing",

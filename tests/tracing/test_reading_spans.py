@@ -86,6 +86,7 @@ OWN_SPAN = RawSpan("own", ("0",), "refund", "app", 5, 6, {"gen_ai.operation.name
         (sdk_call("Tool input (no VIPs)", "POST /refunds"), False),
         ([*sdk_call("Tool input (no VIPs)"), OWN_SPAN], False),
         (sdk_call(output=None), True),
+        (sdk_call(output="Blocked by policy."), True),
         (sdk_call(scope=OFFICIAL), True),
         ([*sdk_call(scope=OFFICIAL), OWN_SPAN], False),
     ],

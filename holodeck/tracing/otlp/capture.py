@@ -10,6 +10,8 @@ from typing import NamedTuple
 from holodeck.raw_spans import LateSpans, RawSpan, SpanLog
 from holodeck.recording import current_recording
 from holodeck.tracing.capture import Capture, TraceContext
+from holodeck.tracing.conventions import kind_of, read_span
+from holodeck.tracing.otlp.dropped_spans import ids_asked_for, lacks_a_call, lacks_tokens
 from holodeck.tracing.otlp.receiver import Receiver, receiving
 from holodeck.tracing.otlp.remote_trace import RemoteTrace
 from holodeck.tracing.slots import lending_the_slot
@@ -22,7 +24,7 @@ _NOT_THE_AGENT = "no span of the target's model or tool calls came. Switch on it
 _NOT_FLUSHED = "the program ended before it had sent all its spans. Have it shut its tracer provider down as it exits"
 _LOST_ATTRIBUTES = "the agent's tracing dropped some of a span's attributes. Raise its OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT"
 _DROPPED = (
-    "its model was sent the result of a call that no span shows. "
+    "its messages or token counts show a call that has no span. "
     "If its exporter drops spans, raise its OTEL_BSP_MAX_QUEUE_SIZE"
 )
 _INTERRUPTED = "the run was interrupted before all the target's spans had come"
@@ -61,9 +63,12 @@ class _OverOtlp(Capture):
         self._note = note
         self._tries: dict[SpanLog, list[RemoteTrace]] = {}
         self._silent_turns = 0
+        self._call_ids: set[str] = set()
+        """Of the calls that models have asked for so far."""
         self.issued: list[RemoteTrace] = []
 
     def begin_try(self, log: SpanLog) -> TraceContext:
+        log.is_remote = True
         inbox = self._receiver.inbox
         trace = RemoteTrace(inbox.new_id())
         inbox.expect(trace)
@@ -164,7 +169,7 @@ class _OverOtlp(Capture):
         if trace.is_whole():
             if trace.lost_attributes:
                 return [_LOST_ATTRIBUTES]
-            return [_DROPPED] if trace.lacks_a_model_call() else []
+            return [_DROPPED] if self._has_dropped_spans(trace) else []
         if _is_being_cancelled():
             return [_INTERRUPTED]
         if not self._timeout:
@@ -173,6 +178,15 @@ class _OverOtlp(Capture):
             f"some of the target's spans did not come within {self._timeout:g} s. Lower its OTEL_BSP_SCHEDULE_DELAY "
             "or raise execution.trace_timeout, and have every traced service on the way export to HoloDeck"
         ]
+
+    def _has_dropped_spans(self, trace: RemoteTrace) -> bool:
+        raws = trace.raw_spans()
+        calls = [read_span(raw, trace.ended) for raw in raws if kind_of(raw.attributes) in ("model", "tool")]
+        asked = ids_asked_for(calls)
+        self._call_ids |= asked
+        # A plain loop resumes nothing, and some servers give every call the same id.
+        may_resume = any(kind_of(raw.attributes) in ("agent", "tool") for raw in raws)
+        return lacks_a_call(calls, self._call_ids if may_resume else asked) or lacks_tokens(raws, calls)
 
 
 def _is_being_cancelled() -> bool:

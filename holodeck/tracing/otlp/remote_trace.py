@@ -126,16 +126,6 @@ class RemoteTrace:
         unanswered = [span for span in spans if span.is_request and span.raw.id not in parents]
         return any("model" not in (kinds[span.raw.id], kinds.get(span.parent or "")) for span in unanswered)
 
-    def lacks_a_model_call(self) -> bool:
-        """Return whether a plain loop sent its model the result of a call that no reply here asked for."""
-        raws = [span.raw for span in self._snapshot()]
-        if any(kind_of(raw.attributes) in ("agent", "tool") for raw in raws):  # It may resume an earlier turn's call.
-            return False
-        spans = [read_span(raw, self.ended) for raw in raws]
-        asked = {call["id"] for span in spans for reply in span.replies for call in reply.get("tool_calls", ())}
-        answered = {span.sent[-1].get("tool_call_id") for span in spans if span.sent}
-        return bool(answered - asked - {None})
-
     def raw_spans(self) -> list[RawSpan]:
         """Return the spans so far, with their times on our clock."""
         return on_our_clock(self._snapshot(), self.began, self.ended)
