@@ -9,6 +9,7 @@ from statistics import fmean
 from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.series import by_setup, current, has_same_setup
 from holodeck.analysis.statistics import ALPHA, final_streak_test, pass_k, runs_test
+from holodeck.analysis.untraced import untraced
 from holodeck.runs.entry import CaseKey, RunEntry, count_outcomes, verdict_sequences
 
 HIGHEST_K = 100
@@ -151,10 +152,10 @@ def _alike(run: RunEntry, others: Sequence[RunEntry]) -> list[RunEntry]:
 def _comparable_runs(runs: Sequence[RunEntry]) -> Iterator[list[RunEntry]]:
     """Yield the runs of each setup. Those from before HoloDeck could see its tool calls stand apart."""
     for alike in by_setup(runs):
-        untraced = [run for run in alike if run.untraced_cases]
-        if untraced and any(run.has_tool_calls for run in alike):
-            yield untraced
-            yield [run for run in alike if not run.untraced_cases]
+        older = untraced(alike)
+        if older:
+            yield list(older)
+            yield [run for run in alike if run not in older]
         else:
             yield alike
 

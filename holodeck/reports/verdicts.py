@@ -118,7 +118,7 @@ def scope_notes(comparison: Comparison) -> Iterator[str]:
         )
     if NOT_TRACED in comparison.not_compared.values():
         yield (
-            "An older HoloDeck made one side, and could not see the agent's tool calls. "
+            "An older HoloDeck made one side, and could not see the agent's tool calls or what it retrieved. "
             "To compare the cases that may check them, run that side again."
         )
     for side in (comparison.base, comparison.new):

@@ -16,7 +16,7 @@ from holodeck.runs.format import EvalRun, RunHead, tally_of
 from holodeck.runs.identity import digest, with_grader_revision
 from holodeck.runs.metadata import SCORING_VERSION, parse_timestamp
 from holodeck.runs.reasons import reasons
-from holodeck.runs.results import ResultHead, Status
+from holodeck.runs.results import ResultHead, ScoreHead, Status
 from holodeck.runs.retests import Confirmation
 from holodeck.runs.tally import Counts, Tally, counted_scores
 from holodeck.runs.thinking import split_thinking
@@ -139,7 +139,11 @@ class RunEntry:
     scoring_version: int = SCORING_VERSION
     scored_with_thinking: list[str] = field(default_factory=list, repr=False)
     """The cases whose answers still hold the model's thinking, as they did in the first scoring version."""
+    could_trace: bool = True
+    """False if it has a target, and its answers are from before HoloDeck traced one."""
     has_tool_calls: bool = False
+    turns_with_context: dict[str, int] = field(default_factory=dict, repr=False)
+    """By case, how many turns had retrieved context. Unless it `could_trace`, of the cases that may check that."""
     untraced_cases: list[str] = field(default_factory=list, repr=False)
     """If its target gave no tool calls and could not yet be traced, the cases whose checks may look at them."""
     git_commit: str | None = None
@@ -292,7 +296,11 @@ def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
         known_failures=list({result.case_id: None for result in results if result.known_failure}),
         scoring_version=metadata.scoring_version,
         scored_with_thinking=scored_with_thinking,
+        could_trace=metadata.could_trace or not metadata.agent_config.target,
         has_tool_calls=has_tool_calls,
+        turns_with_context=_turns_with_context(results, could_trace=metadata.could_trace)
+        if metadata.agent_config.target
+        else {},
         untraced_cases=untraced_cases,
         git_commit=metadata.git_commit,
         git_branch=metadata.git_branch,
@@ -313,8 +321,23 @@ def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
     )
 
 
+def _turns_with_context(results: Sequence[ResultHead], *, could_trace: bool) -> dict[str, int]:
+    counts: dict[str, int] = {}
+    for result in results:
+        turns = sum(bool(step.retrieval_context) for step in result.steps)
+        scores = (score for step in result.steps for score in step.metric_results)
+        if (could_trace and turns) or (not could_trace and any(map(_may_read_context, scores))):
+            counts[result.case_id] = max(turns, counts.get(result.case_id, 0))
+    return counts
+
+
+def _may_read_context(score: ScoreHead) -> bool:
+    """A judge that needs context and has none gives no score."""
+    return score.kind in ("rag", "code") or (score.score is None and not score.error)
+
+
 def _may_check_calls(result: ResultHead) -> bool:
-    expects_tools = result.expected_tools is not None or result.tools_matched is not None
+    expects_tools = any(each.expected_tools is not None for each in (result, *result.steps))
     return expects_tools or any(score.kind == "code" for score in result.metric_results)
 
 

@@ -351,6 +351,8 @@ class TurnHead(Record):
     broken_by: BrokenBy | None = Field(None, exclude_if=_is_none)
     metric_results: list[ScoreHead] = Field(default_factory=list)
     errors: list[str] = Field(default_factory=list)
+    retrieval_context: list[str] = Field(default_factory=list)
+    """What this turn retrieved, or what the case gave. Judges also saw what earlier turns retrieved."""
 
     @property
     def turn_number(self) -> int:
@@ -380,8 +382,6 @@ class TurnResult(TurnHead):
     cost: Dollars = None
     cut_check_cost: Dollars = Field(None, exclude_if=_is_none)
     """The part of `cost` that checked whether the server cut the prompt."""
-    retrieval_context: list[str] = Field(default_factory=list)
-    """What this turn retrieved, or what the case gave. Judges also saw what earlier turns retrieved."""
     is_context_given: bool = False
     grader_details: dict[str, Any] | None = None
     reports_calls: bool | None = Field(None, exclude_if=_is_none)

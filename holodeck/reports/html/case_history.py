@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from holodeck.analysis.case_history import Appearance, CaseHistory
 from holodeck.analysis.flakiness import Streak
+from holodeck.analysis.untraced import untraced
 from holodeck.reports import formatting
 from holodeck.reports.html.comparison import label_chip, passes
 from holodeck.reports.html.tags import Child, Html, Linker, heading, link, muted, tab_stop, table, table_row, tag
@@ -71,7 +72,9 @@ def _first_failure(history: CaseHistory, case: str, href: Linker) -> Child:
     last_pass = history.last_pass
     if not (began and last_pass):
         return None
-    if began.case_hash == last_pass.case_hash:
+    if case in untraced([last_pass.run, began.run]).get(last_pass.run, ()):
+        remark = " Before that, HoloDeck could not see the agent's tool calls or what it retrieved."
+    elif began.case_hash == last_pass.case_hash:
         remark = ""
     elif began.run.scoring_version == last_pass.run.scoring_version:
         remark = " The case itself, or one of its checks, changed there."

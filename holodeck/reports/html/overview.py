@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.confirmed_changes import Confirmed
 from holodeck.analysis.settled import tone
+from holodeck.analysis.untraced import untraced
 from holodeck.reports import formatting, verdicts
 from holodeck.reports.html.tags import Child, Html, Linker, link, muted, notice, nowhere, tag
 from holodeck.runs.entry import RunEntry
@@ -40,10 +41,25 @@ def confirmed_href(confirmed: Confirmed, href: Linker) -> str:
 
 
 def scoring_notice(runs: Sequence[RunEntry]) -> Child:
-    """Warn if the runs were scored by different versions.
+    """Warn if the runs were scored by different versions, or if only the later ones were traced.
 
     A line through them would show a change that the agent did not make.
     """
+    notices = [each for each in (_rescoring_notice(runs), _tracing_notice(runs)) if each]
+    return notices or None
+
+
+def _tracing_notice(runs: Sequence[RunEntry]) -> Child:
+    older = list(untraced(runs))
+    if not older:
+        return None
+    return notice(
+        f"An older HoloDeck made the runs up to {formatting.when(older[-1].created_at)} UTC, and could not see the "
+        "agent's tool calls or what it retrieved. A step in a chart after that may not be the agent's doing."
+    )
+
+
+def _rescoring_notice(runs: Sequence[RunEntry]) -> Child:
     newest = max((run.scoring_version for run in runs), default=0)
     older = [run for run in runs if run.scoring_version < newest]
     if not older:
