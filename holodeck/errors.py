@@ -5,6 +5,10 @@ class ConfigError(Exception):
     """Something the user must fix before a command can work. The message says what, where and how."""
 
 
+class StoreError(ConfigError):
+    """The team's store is down, refuses, or holds a damaged file. The message says which, and what to do."""
+
+
 class StepError(Exception):
     """A provider, tool server, judge or grader failed, so there is no verdict."""
 

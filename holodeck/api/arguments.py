@@ -60,6 +60,7 @@ class AgentKeys(TypedDict, total=False):
     review: Block
     dashboard: Block
     share: Block
+    store: AgentPath
     execution: Block
     openai: Block
     claude: Block

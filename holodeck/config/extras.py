@@ -11,7 +11,7 @@ MODULES = {
     "local": ("xllamacpp", "gguf", "huggingface_hub", "onnxruntime", "tokenizers"),
     "documents": ("pypdf", "openpyxl", "docx", "pptx", "pyarrow"),
     "dataframe": ("pandas", "pyarrow"),
-    "cloud": ("boto3", "azure", "azure.identity", "azure.storage", "azure.storage.blob", "google", "google.auth"),
+    "cloud": ("boto3", "azure", "azure.identity", "google", "google.auth", "obstore"),
 }
 """What each extra brings. A parent comes before its child, since looking for the child imports it."""
 

@@ -30,7 +30,7 @@ Stop = Literal["interrupted", "max cost", "outage"]
 Limit = Literal["other changes", "other provider", "prompt not taken", "old model gone"]
 """A difference between the two runs that the experiments did not cover."""
 
-_MOST_BYTES = 20 * 1024**2
+MAX_BLAME_BYTES = 20 * 1024**2
 
 
 class Edit(Record):
@@ -127,7 +127,7 @@ def save_blame(blame: Blame, path: Path) -> None:
 def read_blame(path: Path) -> Blame | None:
     """Return the outcome in a file, or None if there is none that can be read. The file may come from anyone."""
     try:
-        if not path.is_file() or path.stat().st_size > _MOST_BYTES:
+        if not path.is_file() or path.stat().st_size > MAX_BLAME_BYTES:
             return None
         return Blame.model_validate_json(path.read_bytes())
     except (OSError, ValidationError):

@@ -17,10 +17,15 @@ def files_folder(run_file: Path) -> Path:
     return run_file.with_suffix(".files")
 
 
+def is_stored_name(name: str) -> bool:
+    """Return whether a recorded file can have this name, which then cannot lead out of its folder."""
+    return bool(_STORED_NAME.fullmatch(name))
+
+
 def store_file(folder: Path, content: bytes, ending: str) -> str:
     """Write content under the name of its hash, and return that name. An unusual file extension is dropped."""
     name = hashlib.sha256(content).hexdigest()[:32]
-    if _STORED_NAME.fullmatch(name + ending.lower()):
+    if is_stored_name(name + ending.lower()):
         name += ending.lower()
     folder.mkdir(parents=True, exist_ok=True)
     (folder / name).write_bytes(content)
@@ -32,7 +37,7 @@ def recorded_file(folder: Path, name: str | None) -> Path | None:
 
     A run file may come from anyone, so it can name only a plain file in its own folder.
     """
-    if not name or not _STORED_NAME.fullmatch(name):
+    if not name or not is_stored_name(name):
         return None
     path = folder / name
     if folder.is_symlink() or path.is_symlink():

@@ -40,6 +40,11 @@ class Review(Record):
     note: str = ""
     saved_at: Timestamp = Field(default_factory=now)
 
+    @property
+    def name(self) -> str:
+        """Stands for its reviewer and its attempt, and so is the same for each of their versions."""
+        return digest([self.run, self.case, self.repeat, self.reviewer.casefold()])
+
     def is_by(self, name: str) -> bool:
         """Return whether this person gave it. Names are matched whatever their case."""
         return self.reviewer.casefold() == name.casefold()
@@ -124,11 +129,19 @@ class ReviewStore:
 
     def save(self, review: Review) -> None:
         """Write a review, in place of the same person's earlier one of that attempt."""
-        name = digest([review.run, review.case, review.repeat, review.reviewer.casefold()])
         content = Scrubber().scrub(review).model_dump_json(indent=2).encode() + b"\n"
         if len(content) > MAX_REVIEW_BYTES:
             raise ConfigError("a review may be 1 MB at most. Shorten its note.")
-        replace_file(self._folder / f"{name}.json", content)
+        replace_file(self.path(review), content)
+
+    def path(self, review: Review) -> Path:
+        """Return the file that a review is saved in."""
+        return self._folder / f"{review.name}.json"
+
+    def files(self) -> dict[Path, Review]:
+        """Return each review that can be read, by its file."""
+        self.load(self._history)
+        return {self._folder / name: review for (name, _), review in self._read.items() if review}
 
     def load(self, history: Sequence[RunEntry] = ()) -> Reviews:
         """Return the reviews of a history as they are on disk now. While nothing changes, this is the same object."""

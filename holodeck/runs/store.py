@@ -156,12 +156,17 @@ def save_run(run: EvalRun, folder: Path, recorded_in: Sequence[Path] = (), lines
     stamp = file_stem(run)
     folder.mkdir(parents=True, exist_ok=True)
     target = run_path(folder, stamp)
-    attempts = [*run.report.results, *(retest.result for retest in run.report.retests)]
-    recorded = [output.file for result in attempts for output in result.outputs if output.file]
+    recorded = recorded_names(run)
     sources = list(filter(os.path.isdir, recorded_in))  # One that cannot be entered must not cost the run.
     while not _write_new(target, _encoded(run, lines), partial(copy_files, recorded, sources)):
         target = run_path(folder, f"{stamp}-{secrets.token_hex(2)}")
     return target
+
+
+def recorded_names(run: EvalRun) -> list[str]:
+    """Return the name of each file that a run recorded, once."""
+    attempts = [*run.report.results, *(retest.result for retest in run.report.retests)]
+    return list({output.file: None for result in attempts for output in result.outputs if output.file})
 
 
 def _encoded(run: EvalRun, lines: Sequence[bytes]) -> Iterator[bytes]:
@@ -244,15 +249,25 @@ def read_head(path: Path) -> RunHead:
     return _read(path, RunHead)
 
 
+def parse_run(content: bytes) -> EvalRun:
+    """Read a whole run from a file's content, or raise UnreadableRunError."""
+    return _parse(content, EvalRun)
+
+
 def _read(path: Path, model: type[Run]) -> Run:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise UnreadableRunError(f"it is larger than {MAX_FILE_BYTES // 1024**3} GB")
-        content = path.read_bytes().removeprefix(codecs.BOM_UTF8)
-        # A key that a later release added to the snapshot is no reason to lose the run.
-        return model.model_validate_json(content, extra="ignore")
+        return _parse(path.read_bytes(), model)
     except OSError as error:
         raise UnreadableRunError(f"it cannot be read: {error.strerror}") from error
+
+
+def _parse(content: bytes, model: type[Run]) -> Run:
+    content = content.removeprefix(codecs.BOM_UTF8)
+    try:
+        # A key that a later release added to the snapshot is no reason to lose the run.
+        return model.model_validate_json(content, extra="ignore")
     except ValidationError as error:
         raise UnreadableRunError(_why_not_a_run(error, content)) from None
 

@@ -140,18 +140,19 @@ def test_a_users_own_store_is_never_touched_and_the_run_says_so(project):
 
 
 def test_a_source_may_be_on_the_web_or_in_cloud_storage(project):
+    date = "Thu, 01 Jan 2026 00:00:00 GMT"
+
     def reply(request):
         if "list-type" in request.path:
-            keys = "".join(f"<Contents><Key>{key}</Key></Contents>" for key in ("docs/a.md", "docs-old/b.md"))
+            assert "prefix=docs%2F" in request.path  # Or it would match docs-old too.
+            about = "<Size>6</Size><LastModified>2026-01-01T00:00:00Z</LastModified>"
+            keys = f"<Contents><Key>docs/a.md</Key>{about}</Contents>"
             return f"<ListBucketResult><IsTruncated>false</IsTruncated>{keys}</ListBucketResult>"
         if "comp=list" in request.path:
-            blobs = "<Blobs><Blob><Name>docs/a.md</Name><Properties/></Blob></Blobs><NextMarker/>"
+            about = f"<Last-Modified>{date}</Last-Modified><Content-Length>6</Content-Length><Content-Type/>"
+            blobs = f"<Blobs><Blob><Name>docs/a.md</Name><Properties>{about}</Properties></Blob></Blobs>"
             return 200, {"Content-Type": "application/xml"}, f"<EnumerationResults>{blobs}</EnumerationResults>"
-        return (
-            206 if request.headers["x-ms-range"] else 200,
-            {"Content-Range": "bytes 0-5/6", "x-ms-blob-type": "BlockBlob"},
-            "apples",
-        )
+        return 200, {"ETag": "1", "Last-Modified": date}, "apples"
 
     with serving(reply) as (origin, requests):
         variables = {

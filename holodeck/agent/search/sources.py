@@ -1,8 +1,8 @@
-"""The files behind a search tool's `source`: on disk, on the web, or in S3 or Azure storage."""
+"""The files behind a search tool's `source`: on disk, on the web, or in a cloud's bucket."""
 
-import os
 import unicodedata
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -10,11 +10,12 @@ from urllib.request import url2pathname
 
 from holodeck.agent.download import download
 from holodeck.config.document import path_from
-from holodeck.config.extras import require_extra
-from holodeck.config.limits import read_bytes
+from holodeck.config.limits import MAX_FILE_BYTES, read_bytes
 from holodeck.config.loader import AgentFile
 from holodeck.config.paths import no_such_file
-from holodeck.errors import ConfigError, StepError, describe
+from holodeck.errors import ConfigError, StepError, StoreError, describe
+from holodeck.remote.address import CLOUDS, Address
+from holodeck.remote.bucket import Bucket, DamagedError, in_parallel
 
 SUFFIXES = (".txt", ".md", ".markdown", ".pdf", ".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".docx")
 
@@ -38,20 +39,18 @@ def source_files(source: str, file: AgentFile, timeout: float) -> list[SourceFil
         if address.scheme in ("http", "https"):
             name = unquote(address.path).rpartition("/")[2] or address.hostname or "page"
             files = [SourceFile(name, download(source, timeout, file.variables.get("HOLODECK_HTTP_AUTH_HEADER")))]
-        elif address.scheme in ("s3", "az"):
-            require_extra("cloud", "Cloud storage support")
-            read_bucket = {"s3": _s3, "az": _azure}[address.scheme]
-            files = list(read_bucket(address.netloc, address.path.lstrip("/")))
+        elif address.scheme in CLOUDS:
+            files = list(_in_bucket(Address(address.scheme, address.netloc, address.path.strip("/"), file.variables)))
         else:
             location = source
             if address.scheme:
                 location = url2pathname(address.netloc + address.path)
             files = list(_local(file.resolve(location), file.folder, file.own_files()))
+    except (StoreError, StepError) as error:
+        raise ConfigError(str(error)) from None
     except ConfigError:
         raise
-    except StepError as error:
-        raise ConfigError(str(error)) from None
-    except Exception as error:  # Each cloud's library has its own errors.
+    except Exception as error:
         raise ConfigError(f"cannot read it: {describe(error)}") from None
     if not files:
         raise ConfigError(f"{source} holds no file to search. These are read: {' '.join(SUFFIXES)}.")
@@ -77,28 +76,18 @@ def _local(path: Path, project: Path, own_files: set[Path]) -> Iterator[SourceFi
                 raise ConfigError(f"{name}: {error}") from None
 
 
-def _is_wanted(key: str, prefix: str) -> bool:
-    is_inside = not prefix or key.startswith(f"{prefix.rstrip('/')}/")
-    return key == prefix or (is_inside and key.lower().endswith(SUFFIXES))
+def _in_bucket(address: Address) -> Iterator[SourceFile]:
+    """The address is that of one object, or else of a folder."""
+    bucket = Bucket(replace(address, prefix=""))
+    keys = [each.key for each in bucket.objects(address.prefix) if each.key.lower().endswith(SUFFIXES)]
+    keys = keys or list(filter(None, [address.prefix]))
+    for key, content in zip(keys, in_parallel(lambda key: _read_object(bucket, key), keys), strict=True):
+        if content is not None:
+            yield SourceFile(key, content)
 
 
-def _s3(bucket: str, prefix: str) -> Iterator[SourceFile]:
-    import boto3
-
-    client = boto3.client("s3")
-    for page in client.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix):
-        for key in (entry["Key"] for entry in page.get("Contents", ())):
-            if _is_wanted(key, prefix) and not key.endswith("/"):
-                yield SourceFile(key, client.get_object(Bucket=bucket, Key=key)["Body"].read())
-
-
-def _azure(container: str, prefix: str) -> Iterator[SourceFile]:
-    from azure.storage.blob import ContainerClient
-
-    connection = os.environ.get("AZURE_STORAGE_CONNECTION_STRING")
-    if not connection:
-        raise ConfigError("an az:// source needs the variable AZURE_STORAGE_CONNECTION_STRING.")
-    with ContainerClient.from_connection_string(connection, container) as client:
-        for key in client.list_blob_names(name_starts_with=prefix):
-            if _is_wanted(key, prefix):
-                yield SourceFile(key, client.download_blob(key).readall())
+def _read_object(bucket: Bucket, key: str) -> bytes | None:
+    try:
+        return bucket.read(key, MAX_FILE_BYTES)
+    except DamagedError:
+        raise ConfigError(f"{key} is larger than {MAX_FILE_BYTES // 1024**2:,} MB.") from None

@@ -66,6 +66,8 @@ class Agent(Block):
     dashboard: FreeMap | None = None
     """`tiles.block` has its schema."""
     share: Sharing | None = None
+    store: Text | None = Field(None, exclude=True)
+    """Where runs are copied to says nothing of a run, so no snapshot or hash has it."""
     execution: Execution | None = None
     openai: OpenAIRuntime | None = None
     claude: ClaudeRuntime | None = None

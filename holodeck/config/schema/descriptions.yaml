@@ -24,6 +24,7 @@ Agent:
   review: The criteria that people score, by name.
   dashboard: The tiles of the Dashboard page.
   share: What stays off the status page and out of share links.
+  store: Where the team's runs are shared, as s3://bucket/path, gs://, az:// or a folder. HOLODECK_STORE overrides it.
   execution: Timeouts, concurrency and repeats.
   openai: Tunes the tool loop, for every provider but anthropic and ollama.
   claude: Tunes the tool loop, for anthropic and ollama.

@@ -1,0 +1,143 @@
+"""The index entries of the store's runs, so that a baseline is chosen among all of them without reading one.
+
+Like the local index it is only a cache: a run that it lacks is read in full, and the listing says which runs exist.
+It is kept in packs, at `<agent>/catalog/<countdown>.<layout>.<runs>.<checksum>.gz`, which list newest first. A pack
+names the older packs that complete it. Each push adds one, into which it folds those that are no larger, so a reader
+of n runs needs about log n packs. Two pushes at once each miss the other's run, and the next push adds it.
+"""
+
+import gzip
+import re
+import time
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any
+
+from pydantic import BaseModel, NonNegativeInt, ValidationError
+
+from holodeck.remote.bucket import Bucket, DamagedError, in_parallel
+from holodeck.remote.local_runs import checksum
+from holodeck.runs import index
+from holodeck.runs.entry import AttemptEntry, RunEntry
+
+_PACK_NAME = re.compile(r"\d{13}\.(?P<layout>\d+)\.(?P<runs>\d{1,9})\.(?P<checksum>[0-9a-f]{32})\.gz")
+_END_OF_TIME_MS = 10**13 - 1
+_MOST_PACKS = 200
+_MOST_RUNS_IN_A_PACK = 8192
+_MOST_PACK_BYTES = 512 * 1024**2
+_NOT_IN_THE_HEAD = {"roster_json", "setup_json", "attempts_json", "read_whole"}
+
+
+@dataclass(eq=False)
+class CatalogEntry(RunEntry):
+    """An entry without its attempts, which are most of its size. The run is fetched if they are asked for."""
+
+    read_whole: Any = field(default=None, repr=False)
+    """A function that returns the run's whole entry."""
+
+    @classmethod
+    def of(cls, entry: RunEntry) -> "CatalogEntry":
+        """Return an entry as the catalog keeps it."""
+        values: dict[str, Any] = {each.name: getattr(entry, each.name) for each in fields(RunEntry)}
+        values["attempts_json"] = b"[]"
+        return cls(**values)
+
+    def correct(self, whole: RunEntry) -> bool:
+        """Take every value from the entry that the run's own file gives, and return whether any differed."""
+        claimed = CatalogEntry.of(self)
+        vars(self).clear()
+        vars(self).update(vars(whole), read_whole=lambda: whole)
+        return vars(claimed) != vars(CatalogEntry.of(whole))
+
+    @cached_property
+    def attempts(self) -> list[AttemptEntry]:
+        whole: RunEntry = self.read_whole()
+        return whole.attempts
+
+
+class _Row(BaseModel, defer_build=True):
+    checksum: str
+    roster: NonNegativeInt
+    setup: NonNegativeInt
+    """Positions in the pack's `texts`, since most runs share these with others."""
+    head: CatalogEntry
+
+
+class _Pack(BaseModel, defer_build=True):
+    older: list[str]
+    texts: list[bytes]
+    rows: list[_Row]
+
+
+class Catalog:
+    """The entries that the store's packs hold now."""
+
+    def __init__(self, bucket: Bucket, root: str) -> None:
+        self._bucket = bucket
+        self._folder = f"{root}/catalog"
+        self._packs: dict[str, dict[str, CatalogEntry]] = {}
+        """By name, oldest first."""
+
+    def latest_names(self) -> list[str]:
+        """Return the names of the newest packs, with one request. They change whenever runs are pushed."""
+        return [each.key.rpartition("/")[2] for each in self._bucket.objects(self._folder, only_first=True)]
+
+    def load(self) -> dict[str, CatalogEntry]:
+        """Return the entries by their runs' checksums. A pack that is damaged or gone is left out."""
+        names = filter(None, map(_PACK_NAME.fullmatch, self.latest_names()))
+        usable = [name for name in names if int(name["layout"]) == index._LAYOUT]
+        self._packs = {}
+        if usable:
+            fullest = max(usable[:_MOST_PACKS], key=lambda name: int(name["runs"]))[0]
+            older, entries = self._read(fullest)
+            read = in_parallel(self._read, older)
+            self._packs = {name: found for name, (_, found) in zip(older, read, strict=True) if found}
+            if entries:
+                self._packs[fullest] = entries
+        return {key: entry for pack in self._packs.values() for key, entry in pack.items()}
+
+    def _read(self, name: str) -> tuple[list[str], dict[str, CatalogEntry]]:
+        parts = _PACK_NAME.fullmatch(name)
+        try:
+            content = parts and self._bucket.read(f"{self._folder}/{name}", _MOST_PACK_BYTES)
+            if not (parts and content and checksum(content) == parts["checksum"]):
+                return [], {}
+            unzip = zlib.decompressobj(wbits=zlib.MAX_WBITS | 16)
+            pack = _Pack.model_validate_json(unzip.decompress(content, _MOST_PACK_BYTES))
+            for row in pack.rows:
+                row.head.roster_json = pack.texts[row.roster]
+                row.head.setup_json = pack.texts[row.setup]
+        except (DamagedError, zlib.error, ValidationError, IndexError):
+            return [], {}
+        return pack.older[:_MOST_PACKS], {row.checksum: row.head for row in pack.rows}
+
+    def add(self, entries: Mapping[str, RunEntry]) -> None:
+        """Add entries, by their runs' checksums, to those that were loaded."""
+        new = [(key, CatalogEntry.of(entry)) for key, entry in entries.items()]
+        for start in range(0, len(new), _MOST_RUNS_IN_A_PACK):
+            self._add_pack(dict(new[start : start + _MOST_RUNS_IN_A_PACK]))
+
+    def _add_pack(self, entries: dict[str, CatalogEntry]) -> None:
+        for name, last in reversed(list(self._packs.items())):
+            if len(last) > len(entries) or len(last) + len(entries) > _MOST_RUNS_IN_A_PACK:
+                break
+            entries = self._packs.pop(name) | entries
+        texts: dict[bytes, int] = {}
+
+        def place(text: bytes) -> int:
+            return texts.setdefault(text, len(texts))
+
+        rows = [
+            _Row(checksum=key, roster=place(entry.roster_json), setup=place(entry.setup_json), head=entry)
+            for key, entry in entries.items()
+        ]
+        pack = _Pack(older=list(self._packs), texts=list(texts), rows=rows)
+        encoded = pack.model_dump_json(exclude={"rows": {"__all__": {"head": _NOT_IN_THE_HEAD}}})
+        content = gzip.compress(encoded.encode(), 6, mtime=0)
+        countdown = _END_OF_TIME_MS - time.time_ns() // 10**6
+        runs = len(entries) + sum(map(len, self._packs.values()))
+        name = f"{countdown:013}.{index._LAYOUT}.{runs}.{checksum(content)}.gz"
+        self._bucket.create(f"{self._folder}/{name}", content)
+        self._packs[name] = entries
