@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from holodeck.api.evaluate import evaluate, evaluate_async
     from holodeck.api.follow_ups import blame, confirm
     from holodeck.api.history import ComparisonResult, Runs, compare, load_runs
+    from holodeck.api.importing import ImportedRun, import_runs
     from holodeck.api.results import EvalResult, SweepResult
     from holodeck.config.prompt import PromptVersion
     from holodeck.config.schema.agent import Agent
@@ -28,6 +29,7 @@ __all__ = [
     "EvalRunMetadata",
     "GraderContext",
     "GraderResult",
+    "ImportedRun",
     "PromptVersion",
     "Runs",
     "SweepResult",
@@ -38,6 +40,7 @@ __all__ = [
     "evaluate",
     "evaluate_async",
     "h",
+    "import_runs",
     "load_runs",
 ]
 
@@ -52,6 +55,7 @@ _MODULE_OF = {
     "EvalRunMetadata": "runs.format",
     "GraderContext": "scoring.grader_api",
     "GraderResult": "scoring.grader_api",
+    "ImportedRun": "api.importing",
     "PromptVersion": "config.prompt",
     "Runs": "api.history",
     "SweepResult": "api.results",
@@ -62,6 +66,7 @@ _MODULE_OF = {
     "evaluate": "api.evaluate",
     "evaluate_async": "api.evaluate",
     "h": "recording",
+    "import_runs": "api.importing",
     "load_runs": "api.history",
 }
 

@@ -19,6 +19,7 @@ from holodeck.cli import (
     export,
     flaky,
     gc_tuning,
+    import_runs,
     init,
     keys,
     list_runs,
@@ -120,5 +121,5 @@ for command in (
     rescore.rescore,
 ):
     test.add_command(command)
-for command in (validate.validate, init.init, schema.schema, demo.demo, keys.keys, mcp.mcp):
+for command in (validate.validate, init.init, schema.schema, demo.demo, import_runs.import_runs, keys.keys, mcp.mcp):
     main.add_command(command)

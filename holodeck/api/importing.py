@@ -1,0 +1,117 @@
+"""`holodeck import`: other tools' logs and results, as runs."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from holodeck.api.discovery import has_agent_file
+from holodeck.config.document import display_path
+from holodeck.config.loader import load_agent
+from holodeck.config.secret_sources import ambient_secrets, secrets_of
+from holodeck.config.stored_agent import forms_of
+from holodeck.errors import ConfigError
+from holodeck.importers.building import RunBuilder, setup_hash_of
+from holodeck.importers.formats import file_digest, runs_in
+from holodeck.importers.source import SourceRun
+from holodeck.redaction.scrubber import KNOWN
+from holodeck.runs import store
+from holodeck.runs.index import RunIndex
+from holodeck.runs.metadata import ImportSource
+from holodeck.runs.tally import Tally, tally
+
+DEFAULT_NAME = "imported"
+
+
+@dataclass(frozen=True)
+class ImportedRun:
+    """A run that an import made, or that an earlier import of the same file had made."""
+
+    source: Path
+    format: str
+    agent_name: str
+    path: Path
+    """The run's file."""
+    tally: Tally
+    left_out: Sequence[str]
+    """What the source holds and the run does not, each with how often. Only a new run lists it."""
+    is_new: bool
+
+    @property
+    def run_id(self) -> str:
+        """The name of the run's file, without its extension."""
+        return self.path.stem
+
+
+class Importer:
+    """Imports files into one project, a run at a time."""
+
+    def __init__(
+        self, project: Path, name: str | None, label: str | None, on_attempt: Callable[[], None] = lambda: None
+    ) -> None:
+        """`project` is an agent file or a folder. An agent file gives the name, if there is none, and its secrets."""
+        if name is not None and not name.strip():
+            raise ConfigError("the agent's name must not be blank.")
+        self.folder = project
+        if project.is_dir() and not has_agent_file(project):
+            masker = ambient_secrets(project, [])
+        else:
+            file = load_agent(project)
+            forms = forms_of(file)
+            masker = secrets_of(file, forms)
+            masker.agent(forms.stored)
+            self.folder = file.folder
+            name = name or file.name
+        KNOWN.add(masker.found)
+        self._name = name
+        self._label = label
+        self._builder = RunBuilder(masker.found, on_attempt)
+        self._indexes: dict[str, RunIndex] = {}
+
+    def runs_of(self, path: Path) -> Iterator[ImportedRun]:
+        """Import a file, and yield each of its runs once that is saved. Raises ConfigError."""
+        digest = file_digest(path)
+        for source in runs_in(path):
+            name = self._name or self._builder.clean((source.agent_name or "").strip()) or DEFAULT_NAME
+            file_name = self._builder.clean(path.name)
+            origin = ImportSource(format=source.format, file=file_name, digest=digest, part=source.part)
+            yield self._known(path, name, origin) or self._save(path, name, origin, source)
+
+    def _known(self, path: Path, name: str, origin: ImportSource) -> ImportedRun | None:
+        folder = store.results_folder(self.folder, name)
+        if name not in self._indexes:
+            self._indexes[name] = RunIndex(folder, name)
+        for run in self._indexes[name].history().runs:
+            if run.setup_hash == setup_hash_of(origin):
+                file = store.run_path(folder, run.id)
+                return ImportedRun(path, origin.format, name, file, run.tally, (), is_new=False)
+        return None
+
+    def _save(self, path: Path, name: str, origin: ImportSource, source: SourceRun) -> ImportedRun:
+        run = self._builder.run_of(source, name, origin, self._label)
+        folder = store.results_folder(self.folder, name)
+        try:
+            file = store.save_run(run, folder)
+        except OSError as error:
+            raise ConfigError(f"could not write to {display_path(folder)}: {error.strerror}.") from None
+        if file.stat().st_size > store.MAX_FILE_BYTES:
+            file.unlink()
+            raise ConfigError(f"{display_path(path)}: its run would be too large to open. Split the file.")
+        assert run.metadata.imported
+        left_out = run.metadata.imported.left_out
+        return ImportedRun(path, origin.format, name, file, tally(run.report.results), left_out, is_new=True)
+
+
+def import_runs(
+    *files: str | os.PathLike[str],
+    name: str | None = None,
+    project: str | os.PathLike[str] = ".",
+    label: str | None = None,
+) -> list[ImportedRun]:
+    """Import chat logs, OTLP JSON, Inspect AI logs or promptfoo results, as `holodeck import` does.
+
+    `project` is the agent file or the folder beside which `results/` is kept, and `name` names the agent.
+    A file that was imported before is not imported again. Raises ConfigError at the first file that cannot be read.
+    """
+    importer = Importer(Path(project), name, label)
+    return [run for file in files for run in importer.runs_of(Path(file))]

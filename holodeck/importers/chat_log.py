@@ -1,0 +1,105 @@
+"""Chat logs: a record for each conversation, with its `messages` in OpenAI's or Anthropic's form."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from pydantic import AliasChoices, AliasPath, Field
+
+from holodeck.config.schema.base import Tags
+from holodeck.importers.fields import Amount, Loose, Moment, error_text, iso, note_keys, reading, unread_keys
+from holodeck.importers.json_values import Located
+from holodeck.importers.source import SCORE_KIND, SourceAttempt, SourceRun
+from holodeck.importers.transcripts import text_of, transcript_of
+from holodeck.runs.results import MetricResult, TokenUsage
+
+FORMAT = "chat log"
+VERDICT = "imported verdict"
+
+
+class _Usage(Loose):
+    prompt_tokens: int | None = None
+    input_tokens: int | None = None
+    completion_tokens: int | None = Field(None, validation_alias=AliasChoices("completion_tokens", "output_tokens"))
+    total_tokens: int | None = None
+    cached: int | None = Field(
+        None,
+        validation_alias=AliasChoices(
+            AliasPath("prompt_tokens_details", "cached_tokens"), AliasPath("input_tokens_details", "cached_tokens")
+        ),
+    )
+    cache_read_input_tokens: int | None = None
+    cache_creation_input_tokens: int | None = None
+
+    def counted(self) -> TokenUsage | None:
+        """Anthropic's `input_tokens` leaves out the cached ones."""
+        read, written = self.cache_read_input_tokens or 0, self.cache_creation_input_tokens or 0
+        prompt = self.prompt_tokens or (self.input_tokens or 0) + read + written
+        if not (prompt or self.completion_tokens):
+            return None
+        return TokenUsage.of(prompt, self.completion_tokens, self.cached or read, written, total=self.total_tokens)
+
+
+class _Record(Loose):
+    messages: list[Any]
+    system: Any = None
+    name: str | None = None
+    repeat: int | None = Field(None, ge=0, le=1_000_000)
+    passed: bool | None = None
+    error: Any = None
+    ground_truth: str | list[str] | None = None
+    section: str | None = None
+    tags: Tags = Field(default_factory=list)
+    model: str | None = None
+    usage: _Usage | None = None
+    cost: Amount | None = None
+    duration_ms: Amount | None = Field(None, validation_alias=AliasChoices("duration_ms", "latency_ms"))
+    timestamp: Moment | None = Field(None, validation_alias=AliasChoices("timestamp", "created_at", "created"))
+
+
+def is_chat_log(first: Any) -> bool:
+    """Return whether the first value of a file is a conversation."""
+    if isinstance(first, list):
+        return bool(first) and is_message(first[0])
+    return isinstance(first, dict) and "messages" in first
+
+
+def is_message(value: Any) -> bool:
+    """Return whether a value is a single message, and not a conversation."""
+    return isinstance(value, dict) and "role" in value and "messages" not in value
+
+
+def read_chat_log(records: Iterable[Located]) -> SourceRun:
+    """Return the run of a file's records, which are read as its attempts are asked for."""
+    left_out = Counter[str]()
+    return SourceRun(FORMAT, (_attempt(value, place, left_out) for value, place in records), left_out)
+
+
+def _attempt(value: Any, place: str, left_out: Counter[str]) -> SourceAttempt:
+    with reading(place):
+        if not isinstance(value, dict | list):
+            raise ValueError("a conversation must be an object with 'messages'")
+        record = _Record.model_validate({"messages": value} if isinstance(value, list) else value)
+        transcript = transcript_of(record.messages, left_out)
+        transcript.system = "\n\n".join(filter(None, [text_of(record.system, left_out), transcript.system]))
+    note_keys(left_out, unread_keys(record))
+    attempt = SourceAttempt(
+        place,
+        transcript,
+        name=(record.name or "").strip() or None,
+        repeat=record.repeat,
+        passed=record.passed,
+        error=error_text(record.error),
+        ground_truth=record.ground_truth or None,
+        section=record.section or None,
+        tags=record.tags,
+        model=record.model,
+        usage=record.usage.counted() if record.usage else None,
+        cost=record.cost,
+        time_ms=None if record.duration_ms is None else round(record.duration_ms),
+        timestamp=iso(record.timestamp),
+    )
+    if record.passed is not None and not attempt.error:
+        score = float(record.passed)
+        attempt.scores = [MetricResult(metric_name=VERDICT, kind=SCORE_KIND, score=score, passed=record.passed)]
+    return attempt

@@ -1,0 +1,59 @@
+"""Tells a file's format by its content, and hands it to that format's reader."""
+
+import hashlib
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+from holodeck.config.document import display_path
+from holodeck.config.paths import is_file, no_such_file
+from holodeck.errors import ConfigError
+from holodeck.importers import chat_log
+from holodeck.importers.json_values import Located, values_in
+from holodeck.importers.source import SourceRun
+
+MAX_FILE_BYTES = 500 * 1024**2
+"""A run holds each tool call twice, and must stay within what a run file may hold."""
+
+_KNOWN = "chat logs with 'messages', OTLP JSON, Inspect AI's logs and promptfoo's results JSON"
+
+
+def file_digest(path: Path) -> str:
+    """Return a hash of a file's content. Raises ConfigError if it is not there or is too large."""
+    if not is_file(path):
+        raise ConfigError(no_such_file(path))
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise ConfigError(
+                f"{display_path(path)}: this file is larger than {MAX_FILE_BYTES // 1024**2} MB. Split it."
+            )
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+    except OSError as error:
+        raise ConfigError(f"{display_path(path)}: this file cannot be read: {error.strerror}.") from None
+
+
+def runs_in(path: Path) -> Iterator[SourceRun]:
+    """Yield the runs of a file. Each is to be read before the next is asked for. Raises ConfigError."""
+    name = display_path(path)
+    values = _values(path, name)
+    first = next(values, None)
+    if first is None:
+        raise ConfigError(f"{name}: this file holds an empty list.")
+    every = chain([first], values)
+    if chat_log.is_chat_log(first.value):
+        yield chat_log.read_chat_log(every)
+    elif chat_log.is_message(first.value):
+        yield chat_log.read_chat_log([Located([each.value for each in every], name)])
+    else:
+        raise ConfigError(f"{name}: this is in no format that can be imported. Those are {_KNOWN}.")
+
+
+def _values(path: Path, name: str) -> Iterator[Located]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            yield from values_in(file, name)
+    except UnicodeDecodeError:
+        raise ConfigError(
+            f"{name}: this is not UTF-8 text. Unpack it if it is compressed, or save it as UTF-8."
+        ) from None

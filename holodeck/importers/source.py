@@ -1,0 +1,82 @@
+"""What a reader makes of a file, whatever its format."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from holodeck.agent.answer import Answer
+from holodeck.config.schema.history import ChatMessage
+from holodeck.runs.results import MetricResult, TokenUsage
+
+SCORE_KIND = "imported"
+"""The kind of a score that the source gave."""
+
+
+@dataclass(slots=True)
+class Exchange:
+    """A user's message, and what the agent did to answer it."""
+
+    question: str
+    answer: Answer = field(default_factory=Answer)
+    started: float = 0
+    ended: float = 0
+    """Seconds since the epoch, or 0 where the source has no times for single turns."""
+
+
+@dataclass(slots=True)
+class Transcript:
+    """A conversation, split into its turns."""
+
+    exchanges: list[Exchange] = field(default_factory=list)
+    system: str = ""
+    opening: list[ChatMessage] = field(default_factory=list)
+    """What the agent said before the user spoke."""
+    last_word: str | None = None
+    """A closing message of the user's, to which no reply was recorded."""
+
+
+@dataclass(slots=True)
+class SourceAttempt:
+    """One conversation, sample or row. What is None, the source does not say."""
+
+    place: str
+    """Where it stands in the file, for error messages."""
+    transcript: Transcript
+    name: str | None = None
+    repeat: int | None = None
+    identity: Any = None
+    """JSON data that differs between two forms of a case with one name, such as its question and checks."""
+    passed: bool | None = None
+    error: str | None = None
+    """What ended it before it had an answer."""
+    scores: list[MetricResult] = field(default_factory=list)
+    ground_truth: str | list[str] | None = None
+    section: str | None = None
+    tags: list[str] = field(default_factory=list)
+    model: str | None = None
+    usage: TokenUsage | None = None
+    cost: float | None = None
+    time_ms: int | None = None
+    cached: bool = False
+    timestamp: str | None = None
+
+
+@dataclass
+class SourceRun:
+    """What becomes one run. Its attempts may be read only as they are asked for."""
+
+    format: str
+    attempts: Iterable[SourceAttempt]
+    left_out: Counter[str]
+    """What is not carried over, and how often. It is complete once the attempts have been read."""
+    part: str = ""
+    """Tells it from the other runs of its file."""
+    agent_name: str | None = None
+    model: str | None = None
+    params: dict[str, str] = field(default_factory=dict)
+    prompt: str | None = None
+    """Without one, the system message that all its conversations share."""
+    timestamp: str | None = None
+    wall_time_ms: int | None = None
+    complete: bool = True

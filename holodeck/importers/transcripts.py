@@ -1,0 +1,162 @@
+"""From chat messages, in OpenAI's or Anthropic's form, to the turns of a conversation."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from pydantic import ValidationError
+
+from holodeck.agent.answer import Answer
+from holodeck.agent.targets.chat_messages import Message, events_of
+from holodeck.config.schema.history import ChatMessage
+from holodeck.importers.source import Exchange, Transcript
+
+_ERROR = re.compile(r"\s*Error(?![\w-])")
+_ROLES = {"function": "tool", "developer": "system", "human": "user", "ai": "assistant"}
+_TEXT_PARTS = ("text", "input_text", "output_text", "refusal")
+_CALL_PARTS = ("tool_use", "server_tool_use", "mcp_tool_use")
+_THINKING_PARTS = ("thinking", "reasoning")
+
+
+def transcript_of(written: Sequence[Any], left_out: Counter[str]) -> Transcript:
+    """Return the turns of a list of messages. Raises ValueError or StepError for one that cannot be read."""
+    transcript = Transcript()
+    systems: list[str] = []
+    turns: list[tuple[list[str], list[Message]]] = []
+    for message in _messages(written, left_out):
+        if message.role == "system" and not turns:
+            systems.append(message.text)
+        elif message.role == "system":
+            left_out["system messages within a conversation"] += 1
+        elif message.role == "user":
+            if not turns or turns[-1][1]:  # Messages that follow each other are answered together.
+                turns.append(([], []))
+            turns[-1][0].append(message.text)
+        else:
+            if not turns:
+                turns.append(([], []))
+            turns[-1][1].append(message)
+    if not turns:
+        raise ValueError("it has no message of the user's or the assistant's")
+    transcript.system = "\n\n".join(systems)
+    asked, replies = turns[0]
+    if len(turns) > 1 and not asked and not any(reply.tool_calls for reply in replies):
+        transcript.opening = [ChatMessage(role="assistant", content=reply.text) for reply in turns.pop(0)[1]]
+    if len(turns) > 1 and not turns[-1][1]:
+        transcript.last_word = "\n\n".join(turns.pop()[0])
+    transcript.exchanges = [Exchange("\n\n".join(asked), _answer(replies, left_out)) for asked, replies in turns]
+    return transcript
+
+
+def _answer(replies: Sequence[Message], left_out: Counter[str]) -> Answer:
+    answer = Answer()
+    for event in events_of(replies):
+        if isinstance(event, str):
+            answer.say(event)
+        else:
+            answer.events.append(event)
+    results = sum(reply.role == "tool" for reply in replies)
+    if results > len(answer.calls):
+        left_out["tool results without a call in their turn"] += results - len(answer.calls)
+    return answer
+
+
+def _messages(written: Sequence[Any], left_out: Counter[str]) -> Iterator[Message]:
+    for number, entry in enumerate(written, 1):
+        if not isinstance(entry, dict):
+            raise ValueError(f"message {number} must be an object with a role and content")
+        try:
+            for fields in _in_openais_form(entry, left_out):
+                message = Message.model_validate(fields)
+                if message.role == "tool" and message.is_error is None and _ERROR.match(message.text):
+                    message.is_error = True
+                yield message
+        except ValidationError as error:
+            first = error.errors(include_input=False)[0]
+            where = ".".join(map(str, first["loc"]))
+            raise ValueError(f"message {number} cannot be read: {where} {first['msg']}".replace(":  ", ": ")) from None
+
+
+def _in_openais_form(entry: dict[str, Any], left_out: Counter[str]) -> Iterator[dict[str, Any]]:
+    """Also takes the items of OpenAI's Responses API, and its older `function_call`."""
+    kind = entry.get("type")
+    if kind == "function_call":
+        yield {"role": "assistant", "tool_calls": [entry | {"id": entry.get("call_id")}]}
+    elif kind == "function_call_output":
+        yield _tool_result(entry.get("call_id"), entry.get("output"), None, left_out)
+    elif kind == "reasoning":
+        yield {"role": "assistant", "content": None, "thinking": text_of(entry.get("summary"), Counter())}
+    else:
+        role = str(entry.get("role") or kind).lower()
+        fields = entry | {"role": _ROLES.get(role, role)}
+        if entry.get("function_call"):
+            fields["tool_calls"] = [entry["function_call"]]
+        yield from _split(fields, left_out)
+
+
+def _split(fields: dict[str, Any], left_out: Counter[str]) -> Iterator[dict[str, Any]]:
+    """Anthropic writes tool calls and their results as parts of a message's content."""
+    content = fields.get("content")
+    if fields["role"] == "tool":
+        yield fields | _tool_result(fields.get("tool_call_id"), content, fields.get("is_error"), left_out)
+        return
+    if not isinstance(content, list):
+        if content is None and "parts" in fields:
+            raise ValueError("messages with 'parts' are not in OpenAI's or Anthropic's form")
+        yield fields | {"content": content if content is None else text_of(content, left_out)}
+        return
+    said: list[Any] = []
+    for part in content:
+        kind = str(part.get("type")) if isinstance(part, dict) else "text"
+        if kind in _THINKING_PARTS:
+            yield {"role": "assistant", "content": None, "thinking": part.get(kind)}
+        elif kind in _CALL_PARTS:
+            if not fields.get("tool_calls"):  # LangChain lists Anthropic's calls in both places.
+                call = {"id": part.get("id"), "name": part.get("name"), "args": part.get("input")}
+                yield {"role": "assistant", "content": text_of(said, left_out), "tool_calls": [call]}
+                said = []
+        elif kind.endswith("tool_result"):
+            yield _tool_result(part.get("tool_use_id"), part.get("content"), part.get("is_error"), left_out)
+        elif "tool" in kind or "function" in kind:
+            raise ValueError(f"a part of type {kind!r} is not in OpenAI's or Anthropic's form")
+        elif kind == "redacted_thinking":
+            left_out["encrypted thinking"] += 1
+        else:
+            said.append(part)
+    if said or fields.get("tool_calls") or not content:
+        yield fields | {"content": text_of(said, left_out)}
+
+
+def _tool_result(call_id: Any, content: Any, is_error: Any, left_out: Counter[str]) -> dict[str, Any]:
+    if isinstance(content, list) and any(map(_is_a_part, content)):
+        content = text_of(content, left_out)
+    return {"role": "tool", "tool_call_id": call_id, "content": content, "is_error": is_error}
+
+
+def _is_a_part(item: Any) -> bool:
+    """A tool's own list may have objects with a `type` too."""
+    if not isinstance(item, dict):
+        return False
+    if item.get("type") in _TEXT_PARTS:
+        return "text" in item
+    is_media = item.get("type") in ("image", "image_url", "input_image", "document")
+    return is_media and not {"source", "image", "image_url", "document"}.isdisjoint(item)
+
+
+def text_of(content: Any, left_out: Counter[str]) -> str:
+    """Return the text of a message's content. A picture or a file leaves only its kind, such as `[image]`."""
+    if content is None or isinstance(content, str):
+        return content or ""
+    texts = []
+    for part in content if isinstance(content, list) else [content]:
+        if isinstance(part, dict) and (part.get("type") in _TEXT_PARTS or isinstance(part.get("text"), str)):
+            texts.append(str(part.get("text") or part.get("refusal") or ""))
+        elif isinstance(part, dict) and "type" in part:
+            left_out["pictures, sound and files"] += 1
+            texts.append(f"[{part['type']}]")
+        elif isinstance(part, dict | list):
+            raise ValueError("a message's content must be text, or a list of parts that each have a type")
+        else:
+            texts.append(str(part))
+    return "\n".join(texts)
