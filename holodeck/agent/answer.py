@@ -1,6 +1,6 @@
 """What the runner asks of an agent, ours or the user's own, and what it gets back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
@@ -9,7 +9,7 @@ from holodeck.config.schema.cases import Case
 from holodeck.config.tool_names import KnownTools
 from holodeck.errors import StepError
 from holodeck.models.messages import SetupError, Stop, UsageTracker
-from holodeck.runs.results import Flag, ToolInvocation
+from holodeck.runs.results import Flag, Span, ToolInvocation
 from holodeck.runs.thinking import split_thinking, tagged
 from holodeck.tracing.spans import TimedSpan
 
@@ -52,6 +52,8 @@ class Answer:
     """Why the spans may lack some of what the agent did."""
     has_unknown_calls: bool = False
     """Whether those gaps may hide tool calls, which the target did not report either."""
+    saved_trace: Callable[[], list[Span]] | None = None
+    """For an answer that is replayed: gives the trace of its attempt, in place of `spans`."""
 
     @property
     def never_began(self) -> bool:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from holodeck.agent.answer import Responder
 from holodeck.agent.tool_loop import DEFAULT_MAX_CALLS, ToolLoop
 from holodeck.agent.toolbox import Toolbox
+from holodeck.config.conversation_checks import name_problems
 from holodeck.config.loader import AgentFile
 from holodeck.config.problems import Problem
 from holodeck.config.schema.agent import Agent
@@ -19,7 +20,6 @@ from holodeck.config.schema.model import Model
 from holodeck.config.schema.runtime import ClaudeRuntime, Runtime
 from holodeck.config.schema.target import SESSION_ID, Target
 from holodeck.config.settings import Settings
-from holodeck.config.tool_names import ambiguous_names
 from holodeck.errors import ConfigError
 from holodeck.models.messages import Request, SweepError
 from holodeck.models.pool import ModelPool
@@ -106,7 +106,7 @@ class ToolLoopFactory:
         max_calls = runtime.max_turns or DEFAULT_MAX_CALLS
         loop = ToolLoop(self._caller, settings, self._file.prompt_for, tools, max_calls, runtime.max_budget_usd)
         # A server's tools are known only now.
-        problems = list(ambiguous_names(self._file.agent, loop.known_tools))
+        problems = list(name_problems(self._file.agent, loop.known_tools))
         if problems:
             raise self._file.source.error(*problems)
         return loop

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
+from holodeck.config.forbidden_names import forbidden_entries, forbids
 from holodeck.config.problems import Problem, suggest
 from holodeck.config.schema.agent import Agent
 from holodeck.config.schema.base import Block
@@ -102,6 +103,7 @@ def notes(agent: Agent) -> list[str]:
         if isinstance(metric, StandardMetric) and (metric.threshold or 0) > highest:
             said.append(f"{metric.label} scores at most {highest}, so no answer can reach its threshold.")
     said += _tool_notes(agent)
+    said += _forbidden_tool_notes(agent)
     return list(dict.fromkeys([*said, *judge_notes(agent)]))
 
 
@@ -127,6 +129,16 @@ def _tool_notes(agent: Agent) -> Iterator[str]:
                 yield f"expected_tools names {name!r}, but the agent has no such tool. {advice}".strip()
             elif not is_glob(name) and name not in known[meant[0]]:
                 yield f"expected_tools names {name!r}, which is read as the tool {meant[0]}."
+
+
+def _forbidden_tool_notes(agent: Agent) -> Iterator[str]:
+    """Each name in `forbidden_tools` that is no tool of the agent's. One that looks like a typo is an error."""
+    known = declared_tools(agent)
+    names = (entry if isinstance(entry, str) else entry.name for _, entry in forbidden_entries(agent))
+    for name in dict.fromkeys(names):
+        with suppress(ConfigError):  # The checks of the agent report it.
+            if known is not None and not any(forbids(name, tool, known) for tool in known):
+                yield f"forbidden_tools names {name!r}, but the agent has no such tool."
 
 
 def _changed(block: Block | None) -> list[str]:

@@ -11,7 +11,7 @@ from holodeck.config.document import typed
 from holodeck.config.limits import MAX_FILE_BYTES, TOO_LONG
 from holodeck.config.problems import Problem, suggest
 from holodeck.config.schema.agent import Agent, Loc
-from holodeck.config.schema.cases import Case, ExpectedTool, Question, as_ground_truth, matcher_kind, question_loc
+from holodeck.config.schema.cases import Case, Question, ToolPattern, as_ground_truth, matcher_kind, question_loc
 from holodeck.config.schema.evaluations import ExtractPattern, GEvalMetric, Metric, StandardMetric
 from holodeck.config.templates import (
     MissingVarError,
@@ -64,7 +64,7 @@ def fill_cases(agent: Agent) -> Iterator[Problem]:
 
 def _may_hold_placeholders(case: Case) -> bool:
     """A quick test that spares most cases the work of filling. It must cover all that `_CaseFiller` fills."""
-    if case.turns or case.history or case.expected_tools or case.evaluations or case.also:
+    if case.turns or case.history or case.checks_tools or case.evaluations or case.also:
         return True
     return "{{" in str(case.input) or "{{" in str(case.ground_truth)
 
@@ -146,13 +146,23 @@ class _CaseFiller:
             loc = question_loc(self._index, self._case, turn)
             has_own = question.evaluations or question.also or self._case.evaluations or self._case.also
             if shared_templates or has_own:
-                self._fill_metrics(question, shared_templates, loc)
+                self._fill_metrics(self._agent.written_metrics_for(self._case, question), shared_templates, loc)
             if self._agent.templates:
                 self.is_in_the_case = True
                 self._fill_question(question, loc)
+        if self._case.turns:
+            self._fill_whole_conversation(shared_templates)
 
-    def _fill_metrics(self, question: Question, shared_templates: list[Metric], loc: Loc) -> None:
-        for metric in self._agent.written_metrics_for(self._case, question):
+    def _fill_whole_conversation(self, shared_templates: list[Metric]) -> None:
+        loc = ("test_cases", self._index)
+        metrics = self._agent.written_metrics_for(self._case, self._case)
+        self._fill_metrics([metric for metric in metrics if metric.reads_conversation], shared_templates, loc)
+        if self._agent.templates:
+            self.is_in_the_case = True
+            self._fill_tool_checks(self._case, loc)
+
+    def _fill_metrics(self, metrics: list[Metric], shared_templates: list[Metric], loc: Loc) -> None:
+        for metric in metrics:
             is_shared = any(metric is each for each in shared_templates)
             if is_shared or (self._agent.templates and _is_template(metric)):
                 self.loc = loc
@@ -169,12 +179,15 @@ class _CaseFiller:
         self.loc = (*loc, "ground_truth")
         if question.ground_truth and "{{" in str(question.ground_truth):
             question.ground_truth = self._ground_truth(question)
-        if question.expected_tools:
-            self._fill_expected_tools(question.expected_tools, loc)
+        self._fill_tool_checks(question, loc)
 
-    def _fill_expected_tools(self, entries: list[str | ExpectedTool], loc: Loc) -> None:
+    def _fill_tool_checks(self, question: Question, loc: Loc) -> None:
+        for key in ("expected_tools", "forbidden_tools"):
+            self._fill_tools(getattr(question, key) or [], (*loc, key))
+
+    def _fill_tools(self, entries: list[str | ToolPattern], loc: Loc) -> None:
         for position, entry in enumerate(entries):
-            self.loc = (*loc, "expected_tools", position)
+            self.loc = (*loc, position)
             if isinstance(entry, str):
                 entries[position] = self._text(entry)
                 continue
@@ -251,6 +264,8 @@ class _CaseFiller:
         if not sole_name(matcher):  # Alone, an empty var expects an empty argument.
             self._refuse_if_unfilled(matcher)
         kind = matcher_kind(matcher)
+        if kind == "one_of":
+            return {kind: [self._matcher(choice) for choice in matcher[kind]]}
         if kind:
             quote = regex.escape if kind == "regex" else str
             return {kind: fill_text(matcher[kind], self._values, self._budget.counting(quote))}

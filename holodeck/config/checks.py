@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 import regex
 
 from holodeck.config.case_templates import missing_var_advice
+from holodeck.config.conversation_checks import conversation_problems, every_matcher, name_problems
 from holodeck.config.document import display_path
 from holodeck.config.json_schema import load_schema
 from holodeck.config.loader import AgentFile
@@ -21,7 +22,7 @@ from holodeck.config.params import BAD_NAME, is_param_name, misspelling
 from holodeck.config.paths import is_file, no_such_file
 from holodeck.config.problems import Problem, suggest
 from holodeck.config.schema.agent import Loc
-from holodeck.config.schema.cases import Case, CaseFile, ExpectedTool, Question, matcher_kind, question_loc
+from holodeck.config.schema.cases import Case, CaseFile, Question, matcher_kind, question_loc
 from holodeck.config.schema.evaluations import (
     GRADED_BY_DEGREE,
     STANDARD,
@@ -35,7 +36,7 @@ from holodeck.config.schema.target import Target
 from holodeck.config.schema.tools import FunctionTool, HierarchicalDocumentTool, McpTool, SearchTool, VectorstoreTool
 from holodeck.config.target_checks import given_names, target_problems, templates_of
 from holodeck.config.templates import PATH, MissingVarError, by_plain_name, look_up, names_in, plain_name
-from holodeck.config.tool_names import ambiguous_names, declared_tools
+from holodeck.config.tool_names import declared_tools
 from holodeck.config.unread_vars import unread_checks
 from holodeck.config.variables import is_pending
 from holodeck.errors import ConfigError
@@ -79,7 +80,14 @@ class _Checker:
         yield from self._cases()
         yield from self._prompt_template()
         yield from unread_checks(self._file)
-        yield from ambiguous_names(agent, declared_tools(agent) or {})
+        yield from self._tool_checks()
+
+    def _tool_checks(self) -> Iterator[Problem]:
+        yield from name_problems(self._agent, declared_tools(self._agent) or {})
+        yield from conversation_problems(self._agent)
+        for loc, matcher in every_matcher(self._agent):
+            if matcher_kind(matcher) == "regex":
+                yield from _pattern(loc, matcher["regex"])
 
     def _tools(self) -> Iterator[Problem]:
         for index, tool in enumerate(self._agent.tools or ()):
@@ -253,7 +261,8 @@ class _Checker:
         at_value = (*loc, "value")
         limit_in = STANDARD[name].limit_in
         if limit_in:
-            if not _is_positive(value) or metric.threshold is not None:
+            is_limit = str(value).removesuffix(".0").isdecimal() if name == "max_tool_calls" else _is_positive(value)
+            if not is_limit or metric.threshold is not None:
                 yield Problem(at_value, f"{name} takes its limit in {limit_in}.")
         elif metric.needs_judge and value is not None:
             yield Problem(loc, f"{name} judges the whole answer, and takes no 'value'.")
@@ -272,17 +281,12 @@ class _Checker:
         has_truths_to_check = any(_has_truth_syntax(metric) for _, metric in self._metrics)
         for index, case in enumerate(self._agent.test_cases or ()):
             for turn, question in enumerate(case.questions):
-                if question.files or question.expected_tools or has_truths_to_check:
+                if question.files or has_truths_to_check:
                     yield from self._question(question_loc(index, case, turn), case, question)
 
     def _question(self, loc: Loc, case: Case, question: Question) -> Iterator[Problem]:
         for position, attached in enumerate(question.files or ()):
             yield from self._attachment((*loc, "files", position), attached)
-        for position, expected in enumerate(question.expected_tools or ()):
-            if isinstance(expected, ExpectedTool) and expected.args:
-                for name, matcher in expected.args.items():
-                    if matcher_kind(matcher) == "regex":
-                        yield from _pattern((*loc, "expected_tools", position, "args", name), matcher["regex"])
         truths = question.ground_truth or []
         if isinstance(truths, str):
             truths = [truths]

@@ -40,7 +40,10 @@ USUAL_NAMES = {
     ),
 }
 _OF_OTHER_TOOLS = re.compile(r"assert(s|ions?)?|__expected\w*|expected_tool(_calls?|s_?called)?|tools_expected")
-_OWN_CHECKS = ("ground_truth", "expected_tools", "evaluations", "also", "must_pass", "known_failure")
+_OWN_CHECKS = (
+    *("ground_truth", "expected_tools", "evaluations", "also", "must_pass", "known_failure"),
+    *("forbidden_tools", "tool_order", "max_tool_calls"),
+)
 _BY_LETTERS = {name.replace("_", ""): name for name in (*KEYS, *USUAL_NAMES["input"], *USUAL_NAMES["ground_truth"])}
 _CONTEXT_NAMES = ("retrieved_contexts", "retrieval_contexts")
 _FUNCTION = re.compile(r"\S+\.py:\w+")

@@ -15,7 +15,17 @@ from holodeck.config.schema.history import is_chat
 from holodeck.errors import ConfigError
 
 LIST_COLUMNS = (
-    *("expected_tools", "tags", "retrieval_context", "files", "evaluations", "also", "turns", "vars"),
+    *(
+        "expected_tools",
+        "forbidden_tools",
+        "tags",
+        "retrieval_context",
+        "files",
+        "evaluations",
+        "also",
+        "turns",
+        "vars",
+    ),
     "mocks",
 )
 _MAP_COLUMNS = ("vars", "user", "mocks")

@@ -98,7 +98,7 @@ class PythonValues:
             return [self._tool(item, place) for item in value]
         if key == "python" and callable(value):
             return self._register(f"{_NO_FILE}:{_name_of(value)}", value)
-        if key == "expected_tools" and callable(value):
+        if key in ("expected_tools", "forbidden_tools") and callable(value):
             return _name_of(value)
         return value
 

@@ -55,7 +55,8 @@ def _reply_problems(loc: Loc, config: HttpTarget | CommandTarget, agent: Agent) 
     if agent.expects_tools and not may_report_calls(config) and not (agent.target and agent.target.is_listened_to):
         yield Problem(
             (*loc, "response"),
-            "expected_tools needs the tool calls in the target's reply. Say where they are, as in "
+            "expected_tools needs the tool calls in the target's reply, as forbidden_tools and max_tool_calls do. "
+            "Say where they are, as in "
             "response: {text: reply, tool_calls: calls}, set stream: true for a stream in a well-known format, "
             "or set otlp: true under target to take them from its OpenTelemetry spans.",
         )

@@ -43,7 +43,7 @@ def resolve(name: str, known: KnownTools) -> str:
     if name in known or is_glob(name):
         return name
     fitting = [tool for tool, long_names in known.items() if name in long_names]
-    fitting = fitting or [tool for tool in known if _words(name) in _words(tool)]
+    fitting = fitting or [tool for tool in known if words_of(name) in words_of(tool)]
     if len(fitting) > 1:
         raise ConfigError(
             f"{name!r} fits several tools: {', '.join(fitting)}. Name one in full or, if any will do, write '*{name}*'."
@@ -51,7 +51,7 @@ def resolve(name: str, known: KnownTools) -> str:
     if not fitting:
         return name
     tool = fitting[0]
-    is_at_an_end = _words(tool).startswith(_words(name)) or _words(tool).endswith(_words(name))
+    is_at_an_end = words_of(tool).startswith(words_of(name)) or words_of(tool).endswith(words_of(name))
     if not is_at_an_end and name not in known[tool]:  # check_refund_policy is no way to refund.
         raise ConfigError(f"no tool is named {name!r}. If you mean {tool!r}, write it in full.")
     return tool
@@ -73,6 +73,6 @@ def ambiguous_names(agent: Agent, known: KnownTools) -> Iterator[Problem]:
                     yield Problem((*loc, "expected_tools", index), str(error))
 
 
-def _words(name: str) -> str:
-    """Each between spaces, so that `lock` is no part of `unlock_door`."""
+def words_of(name: str) -> str:
+    """Return a name's words, each between spaces, so that `lock` is no part of `unlock_door`."""
     return f" {' '.join(_WORD.findall(name)).lower()} "

@@ -11,7 +11,7 @@ from holodeck.config.schema.cases import Case
 from holodeck.config.templates import names_in, plain_name
 
 _SOUNDS_LIKE_A_CHECK = re.compile(
-    r"(must|should)_?(not_?)?(contain|include|match|mention|call)s?|not_contains?|forbidden_(tools|words|phrases)|"
+    r"(must|should)_?(not_?)?(contain|include|match|mention|call)s?|not_contains?|forbidden_(words|phrases)|"
     r"checks|graders?|metrics"
 )
 """A user's own grader may well read one of these."""

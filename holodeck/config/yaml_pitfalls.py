@@ -28,6 +28,7 @@ _SETTINGS = {
     *("file", "path", "source", "function", "grader", "python", "test_cases_file", "endpoint", "url", "api_version"),
     *("model", "embedding_model", "auth_provider", "response_path", "response", "match", "extract", "expected_tools"),
     *("also", "evaluations", "metrics", "section", "tags", "tools", "files", "turns", "test_cases"),
+    *("forbidden_tools", "tool_order"),
 }
 """Keys whose values are no prose, so that what follows a `#` is a comment even with no space after it."""
 

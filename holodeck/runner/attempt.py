@@ -9,11 +9,12 @@ from typing import NamedTuple
 from holodeck.agent.answer import Answer, Conversation, Responder
 from holodeck.agent.attachments import Attachment, Attachments, without_files
 from holodeck.config.schema.cases import Case
+from holodeck.config.tool_rules import NO_RULES, ToolRules
 from holodeck.errors import StepError, describe
 from holodeck.models.messages import FatalError, SetupError, UsageTracker
 from holodeck.models.retries import elapsed_ms
 from holodeck.recording import Recording, current_recording
-from holodeck.runner.checking import check_turn
+from holodeck.runner.checking import check_conversation, check_turn
 from holodeck.runner.stored_result import stored_result
 from holodeck.runner.turns import Turn
 from holodeck.runs.results import TestResult
@@ -33,9 +34,11 @@ class PlannedCase:
     id: str
     hash: str
     evaluations: list[list[Evaluation]]
-    """For each question."""
+    """For each question. The last one's include those that judge the whole conversation."""
     schema_violation: Callable[[str], str | None] | None
     """Checks an answer against `response_format`."""
+    tool_rules: ToolRules = NO_RULES
+    """For the calls of all turns together."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,7 @@ async def run_attempt(job: Job, agent: Responder, attachments: Attachments) -> t
             if not turn.broken_by:
                 await check_turn(turns, planned, responder.known_tools)
             has_ended = turn.ends_the_attempt
+        await check_conversation(turns, planned, responder.known_tools)
     except asyncio.CancelledError:
         turn.broken_by = "evaluation" if recording.is_grading else "agent"
         turn.errors.append("The run was interrupted.")

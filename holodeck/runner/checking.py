@@ -1,107 +1,76 @@
-"""Checking what the agent said and did in an attempt."""
+"""Checking what the agent said and did: after each turn, and once more when the conversation has ended.
+
+What is found at the end is recorded with the turn that it concerns, or else with the last.
+"""
 
 import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from holodeck.config.schema.cases import Case
+from holodeck.config.schema.evaluations import StandardMetric
 from holodeck.config.tool_names import KnownTools
 from holodeck.errors import StepError
 from holodeck.models.messages import UsageTracker
+from holodeck.runner.call_checking import check_calls_of_attempt, check_calls_of_turn, note_forbidden_calls
+from holodeck.runner.samples import note_context, replies_in, sample_of, with_reply
 from holodeck.runner.turns import Turn
+from holodeck.runs.results import MetricResult
 from holodeck.scoring.base import Sample
-from holodeck.scoring.expected_tools import check_tools
-from holodeck.scoring.grader_api import GraderContext, UnknownCalls
+from holodeck.scoring.evaluate import Evaluation
 
 if TYPE_CHECKING:
     from holodeck.runner.attempt import PlannedCase
 
-_CALLS_NOT_REPORTED = (
-    "expected_tools: [] cannot be checked, since nothing shows that the target made no call. "
-    "Have it report its `tool_calls`, even when there are none, or trace it."
-)
+_Scored = tuple[Turn, MetricResult]
+"""A score, and the turn with which it is stored."""
 
 
 async def check_turn(turns: list[Turn], planned: "PlannedCase", known_tools: KnownTools) -> None:
-    """Score the last turn. The earlier ones lend it what they retrieved and attached."""
+    """Check the last turn. The earlier ones lend it what they retrieved and attached."""
     turn = turns[-1]
+    case = planned.case
     if turn.answer.fault:
         turn.errors.append(turn.answer.fault)
     elif turn.answer.never_began:  # Or it would pass every negated check.
         turn.errors.append("the reply ended before its answer began")
     try:
         _check_response_format(turn, planned)
-        _check_tools(turn, known_tools)
+        if case.turns:
+            check_calls_of_turn(turns, known_tools)
     except StepError as error:
-        turn.broken_by = "evaluation"
-        turn.errors.append(f"Evaluation error: {error}")
-
-    context = _note_context(turns)
+        _break(turn, error)
+    note_context(turns)
+    if case.user:
+        return
     evaluations = planned.evaluations[turn.index]
-    samples = _samples(turns, planned.case, context, len(evaluations))
-    turn.judge_usage = [sample.tracker for sample in samples]
-    pairs = zip(evaluations, samples, strict=True)
-    if any(evaluation.needs_judge for evaluation in evaluations):
-        turn.scores = await asyncio.gather(*(evaluation.apply(sample) for evaluation, sample in pairs))
-    else:  # Tasks would cost more than they save.
-        turn.scores = [await evaluation.apply(sample) for evaluation, sample in pairs]
-    for evaluation, score in zip(evaluations, turn.scores, strict=True):
-        turn.was_checked |= evaluation.checks_the_answer and score.score is not None
-        if score.error:
-            turn.broken_by = "evaluation"
-            turn.ends_the_attempt |= evaluation.metric.fail_on_error
+    if case.turns:
+        evaluations = [evaluation for evaluation in evaluations if not evaluation.metric.reads_conversation]
+    await _evaluate(evaluations, turns, case, is_whole=False)
 
 
-def _samples(turns: list[Turn], case: Case, context: list[str], count: int) -> list[Sample]:
-    """The last turn as evaluations see it, with a tracker for the calls of each."""
-    turn = turns[-1]
-    answer = turn.answer
-    thoughts = answer.thoughts
-    thinking = ""
-    inline_thinking = ""
-    if thoughts:
-        thinking = "\n\n".join(thought.text for thought in thoughts)
-        inline_thinking = answer.inline_thinking
-    seen = GraderContext(
-        turn_input=turn.question.input or "",
-        agent_response=answer.text or "",
-        ground_truth=turn.question.ground_truth,
-        tool_invocations=UnknownCalls(answer.gaps[0]) if answer.has_unknown_calls else tuple(answer.calls),
-        retrieval_context=tuple(context) or None,
-        turn_index=turn.index,
-        test_case_name=case.name,
-        turn_config=vars(turn.question).get("turn_config") or {},
-        vars=case.vars,
-        thinking=thinking or None,
-    )
-    files = [file.text for each in turns for file in each.files if file.text]
-    shared = seen, answer.time_ms, answer.tracker.cost, files, inline_thinking, turn.retrieval_context
-    return [Sample(*shared, UsageTracker(repeat=answer.tracker.repeat)) for _ in range(count)]
+async def check_conversation(turns: list[Turn], planned: "PlannedCase", known_tools: KnownTools) -> None:
+    """Make the checks that cover all turns. Call it once, also for a single question or after a turn broke."""
+    case = planned.case
+    asked = [turn for turn in turns if not turn.skipped]
+    if not asked:
+        return
+    if len(asked) < len(turns) or any(turn.broken_by == "agent" or (case.user and turn.broken_by) for turn in turns):
+        note_forbidden_calls(asked, case, planned.tool_rules, known_tools)
+        return
+    try:
+        check_calls_of_attempt(turns, case, planned.tool_rules, known_tools)
+    except StepError as error:
+        _break(turns[-1], error)
+    if case.user or case.turns:
+        evaluations = [each for each in planned.evaluations[-1] if case.user or each.metric.reads_conversation]
+        await _evaluate(evaluations, turns, case, is_whole=True)
 
 
-def _note_context(turns: list[Turn]) -> list[str]:
-    """Set the retrieval context to store with the last turn, and return all that its judges see."""
-    turn = turns[-1]
-    given = [chunk for chunk in turn.question.retrieval_context or () if chunk.strip()]
-    if given:
-        turn.is_context_given = True
-        turn.retrieval_context = given
-        return given
-    retrieved = _retrieved(turns)
-    if retrieved:
-        turn.retrieval_context = _not_yet_stored(turns)
-    return retrieved
-
-
-def _retrieved(turns: list[Turn]) -> list[str]:
-    return list({chunk: None for turn in turns for chunk in turn.answer.retrieved if chunk.strip()})
-
-
-def _not_yet_stored(turns: list[Turn]) -> list[str]:
-    """What the last turn retrieved, and what those just before it did if they stored the case's context instead."""
-    first = len(turns) - 1
-    while first and turns[first - 1].is_context_given:
-        first -= 1
-    return _retrieved(turns[first:])
+def _break(turn: Turn, error: StepError) -> None:
+    turn.broken_by = "evaluation"
+    turn.errors.append(f"Evaluation error: {error}")
 
 
 def _check_response_format(turn: Turn, planned: "PlannedCase") -> None:
@@ -113,20 +82,59 @@ def _check_response_format(turn: Turn, planned: "PlannedCase") -> None:
         turn.errors.append(f"the answer breaks response_format: {violation}")
 
 
-def _check_tools(turn: Turn, known_tools: KnownTools) -> None:
-    expected = turn.question.expected_tools
-    answer = turn.answer
-    if expected is None:
+async def _evaluate(evaluations: Sequence[Evaluation], turns: list[Turn], case: Case, *, is_whole: bool) -> None:
+    if not evaluations:
         return
-    if answer.has_unknown_calls:  # The calls that were seen can meet an entry, but cannot show that none was made.
-        verdict = check_tools(expected, [call for call in answer.calls if not call.unconfirmed], known_tools)
-        is_settled = not verdict.errors if expected else bool(verdict.errors)
-        if not is_settled:
-            raise StepError(f"expected_tools cannot be checked: {answer.gaps[0]}.")
-    elif expected or answer.reports_calls:
-        verdict = check_tools(expected, answer.calls, known_tools)
+    last = turns[-1]
+    shared = sample_of(turns, case, is_whole=is_whole)
+
+    async def score(evaluation: Evaluation) -> _Scored:
+        sample = replace(shared, tracker=UsageTracker(repeat=last.answer.tracker.repeat))
+        last.judge_usage.append(sample.tracker)
+        if is_whole:
+            return await _score_whole(evaluation, sample, turns)
+        return last, await evaluation.apply(sample)
+
+    if any(evaluation.needs_judge for evaluation in evaluations):
+        scores = await asyncio.gather(*map(score, evaluations))
+    else:  # Tasks would cost more than they save.
+        scores = [await score(evaluation) for evaluation in evaluations]
+    for evaluation, (turn, result) in zip(evaluations, scores, strict=True):
+        turn.scores.append(result)
+        turn.was_checked |= evaluation.checks_the_answer and result.score is not None
+        if result.error:
+            last.broken_by = "evaluation"
+            last.ends_the_attempt |= evaluation.metric.fail_on_error
+
+
+async def _score_whole(evaluation: Evaluation, sample: Sample, turns: list[Turn]) -> _Scored:
+    metric = evaluation.metric
+    turn = turns[-1]
+    if isinstance(metric, StandardMetric) and metric.negate:
+        turn, result = await _score_each_reply(evaluation, metric, sample, turns)
     else:
-        raise StepError(_CALLS_NOT_REPORTED)
-    turn.was_checked = True
-    turn.tool_verdict = verdict
-    turn.errors += verdict.errors
+        result = await evaluation.apply(sample)
+    if metric.reads_conversation and result.passed is False and "turn" in (result.details or {}):
+        turn = turns[(result.details or {})["turn"] - 1]
+    result.whole_conversation = True
+    return turn, result
+
+
+async def _score_each_reply(
+    evaluation: Evaluation, metric: StandardMetric, sample: Sample, turns: list[Turn]
+) -> _Scored:
+    """Return the first reply's score that fails, or else the last one's.
+
+    What the agent says between tool calls counts too, unless the check needs an answer of a certain form.
+    """
+    reads_any_text = metric.metric in ("contains", "regex", "equality")
+    reads_any_text &= not (metric.response_path or metric.extract or metric.as_json)
+    for turn in turns:
+        replies = replies_in(turn) if reads_any_text else []
+        for reply in replies or [turn.answer.text or ""]:
+            result = await evaluation.apply(with_reply(sample, turn, reply))
+            if result.passed is False:
+                return turn, result
+            if result.error:
+                return turns[-1], result
+    return turns[-1], result

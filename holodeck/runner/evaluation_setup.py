@@ -4,6 +4,7 @@ from pathlib import Path
 
 from holodeck.agent.factories import UNKNOWN_PRICE
 from holodeck.config.loader import AgentFile
+from holodeck.config.schema.cases import Case
 from holodeck.config.schema.evaluations import Metric, StandardMetric
 from holodeck.config.settings import Settings
 from holodeck.errors import ConfigError
@@ -59,9 +60,13 @@ class EvaluationSetup:
                     alike[key] = prepare(metric, resources)
             self._by_use[id(metric)] = alike[key]
 
-    def of(self, metric: Metric) -> Evaluation:
-        """Return the evaluation that was set up for this one of the agent's metrics."""
-        return self._by_use[id(metric)]
+    def of_case(self, case: Case) -> list[list[Evaluation]]:
+        """Return the evaluations of each of a case's questions. Those of the whole conversation go with the last."""
+        metrics = [self._agent.metrics_for(case, question) for question in case.questions]
+        if case.turns:
+            metrics = [[metric for metric in of_turn if not metric.reads_conversation] for of_turn in metrics]
+            metrics[-1] += self._agent.conversation_metrics_for(case)
+        return [[self._by_use[id(metric)] for metric in of_question] for of_question in metrics]
 
     def _judge(self, metric: Metric) -> Judge:
         model = self._agent.judge_of(metric)

@@ -20,7 +20,16 @@ _CALLS_TO_CONFIRM = 8
 _BATCH = 4
 """Answers are graded so many at a time, so that a random grader is found out after a few calls."""
 _SCORES_SAMPLED = 3
-_OF_THE_ANSWER = {"agent_response", "tool_invocations", "retrieval_context", "thinking", "__dict__", "__reduce_ex__"}
+_OF_THE_ANSWER = {
+    "agent_response",
+    "tool_invocations",
+    "retrieval_context",
+    "thinking",
+    "conversation",
+    "trace",
+    "__dict__",
+    "__reduce_ex__",
+}
 
 
 def score_of(attempt: AttemptEntry, grader: str) -> float | None:

@@ -13,6 +13,7 @@ from holodeck.config.tool_names import KnownTools, declared_tools
 from holodeck.runs.format import EvalRun
 from holodeck.runs.results import TestResult, TurnResult
 from holodeck.runs.thinking import split_thinking
+from holodeck.runs.trace import trace_of
 from holodeck.tracing.turn_trace import TRACED_KINDS
 
 
@@ -71,14 +72,16 @@ class Replay:
             else:
                 answer.say(message.content or "")  # Older runs left the thinking in it.
         answer.text = split_thinking(step.answer or "").answer
-        was_checked = step.tool_checks and self.scoring_version > 1  # Older runs checked a target that gave only text.
-        answer.reports_calls = self.reports_calls or bool(was_checked or step.tool_invocations)
+        # A run from before `reports_calls` shows it by a met `expected_tools: []`, which the first version met anyway.
+        was_checked = step.expected_tools == [] and step.tools_matched and self.scoring_version > 1
+        answer.reports_calls = self.reports_calls or bool(step.reports_calls or was_checked or step.tool_invocations)
         gaps = [gap for gap in result.trace_gaps or () if gap.turn == self.turn]
         answer.gaps = [gap.message for gap in gaps]
         answer.has_unknown_calls = any(gap.hides_calls for gap in gaps)
         answer.reports_calls |= any(
             span.turn == self.turn and span.parent and span.kind in TRACED_KINDS for span in result.trace
         )
+        answer.saved_trace = lambda: trace_of(result)
         answer.retrieved = [] if step.is_context_given else step.retrieval_context
 
     def _restore_metrics(self, answer: Answer) -> None:

@@ -10,6 +10,7 @@ from holodeck.analysis.series import with_same_answers
 from holodeck.compat.unsupported_keys import judge_notes
 from holodeck.config.checks import check_agent
 from holodeck.config.loader import AgentFile
+from holodeck.config.schema.agent import CHECK_KEYS
 from holodeck.config.schema.cases import Case
 from holodeck.errors import ConfigError
 from holodeck.runner.attempt import Job, PlannedCase
@@ -33,7 +34,7 @@ def variables_for_scoring(file: AgentFile) -> set[str]:
     if not file.unset:
         return set()
     metrics = [metric for _, metric in file.agent.every_metric()]
-    keys = ["name", "evaluations", "test_cases"]
+    keys = ["name", *CHECK_KEYS, "test_cases"]
     if any(getattr(metric, "metric", None) == "similarity" for metric in metrics):
         keys.append("embedding_provider" if file.agent.embedding_provider else "model")
     if any(metric.needs_judge and file.agent.judge_of(metric) is file.agent.written_model for metric in metrics):
@@ -72,12 +73,13 @@ def plan_rescore(suite: Suite, source_file: Path, source: EvalRun, runs: Sequenc
     cases = _case_snapshots(list(ids), config.test_cases or (), selection.rescored)
     # A shard cannot stand in for the run that it was merged into.
     rivals = [run for run in runs if run.is_shard or not before.shard]
+    checks = {key: getattr(suite.snapshot, key) for key in CHECK_KEYS}
     changes = {
         "created_at": before.created_at or source.report.timestamp,
         "rescored_from": source_id,
         # An earlier rescoring holds the same answers, which must count once.
         "supersedes": with_same_answers([*before.supersedes, source_id], rivals),
-        "agent_config": config.model_copy(update={"evaluations": suite.snapshot.evaluations, "test_cases": cases}),
+        "agent_config": config.model_copy(update={**checks, "test_cases": cases}),
         "cli_args": suite.cli_args,
         "holodeck_version": __version__,
         "scoring_version": SCORING_VERSION,

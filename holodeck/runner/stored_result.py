@@ -135,6 +135,7 @@ def _question_fields(turn: Turn) -> dict[str, Any]:
         "errors": turn.errors,
         "flags": turn.answer.flags,
         "cut_check_cost": turn.answer.tracker.cut_check_cost or None,
+        "reports_calls": _reports_no_call(turn),
     }
     if turn.tool_verdict:
         fields["tool_checks"] = turn.tool_verdict.checks
@@ -183,11 +184,17 @@ def _stored_turn(turn: Turn) -> TurnResult:
         "is_context_given": turn.is_context_given,
         "passed": turn.passed,
         "broken_by": turn.broken_by,
+        "reports_calls": _reports_no_call(turn),
     }
     if turn.tool_verdict:
         changes["tool_checks"] = turn.tool_verdict.checks
         changes["arg_match_details"] = turn.tool_verdict.arg_matches or None
     return stored.model_copy(update=changes)
+
+
+def _reports_no_call(turn: Turn) -> bool | None:
+    """Calls speak for themselves, so it is stored only where there are none."""
+    return (turn.answer.reports_calls and not turn.answer.calls) or None
 
 
 def _tools_matched(turns: Sequence[Turn]) -> bool | None:
@@ -226,6 +233,8 @@ def _scores_over_turns(turns: Sequence[Turn]) -> list[MetricResult]:
 
 def _mean_score(name: str, scores: list[MetricResult]) -> MetricResult:
     """The mean of the turns that an evaluation scored. It passes only if none of them failed."""
+    if len(scores) == 1 and scores[0].whole_conversation:
+        return scores[0]
     mean = attempt_scores(scores).get(name)
     error = next((score.error for score in scores if score.error), None)
     changes = dict.fromkeys(("passed", "not_applicable", "reasoning", "details", "error_detail")) | {

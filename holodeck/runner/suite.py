@@ -14,6 +14,7 @@ from holodeck.config.loader import AgentFile
 from holodeck.config.secret_sources import secrets_of
 from holodeck.config.settings import Settings
 from holodeck.config.stored_agent import forms_of
+from holodeck.config.tool_rules import rules_for
 from holodeck.config.word_secrets import WordSecrets
 from holodeck.models.pool import ModelPool
 from holodeck.models.reply_cache import ReplyCache
@@ -148,8 +149,9 @@ class Suite:
                 snapshot,
                 case_id,
                 identity.revised(case_hash, revisions_of(agent, case, checks_formats=checks_formats)),
-                [[evaluations.of(metric) for metric in agent.metrics_for(case, asked)] for asked in case.questions],
+                evaluations.of_case(case),
                 violation,
+                rules_for(agent, case),
             )
             for case, snapshot, case_id, case_hash in zip(agent.test_cases or (), snapshots, ids, hashes, strict=True)
         ]

@@ -83,9 +83,17 @@ def _of_tool_checks(error: str, step: StepHead) -> list[Failure]:
     """Return the failures of the checks of tool calls that this error reports."""
     if not isinstance(step, TestResult | TurnResult):
         return []
-    unmet = [check for check in step.tool_checks if check.problem and check.reason and check.reason in error]
-    reported = [check for check in unmet if f"{check.expected}: " in error] or unmet
-    return [failure for check in reported for failure in _of_tool_check(check, error)]
+    unmet = [check for check in step.tool_checks if check.problem]
+    reported = [check for check in unmet if error == f"expected {check.expected}: {check.reason}"]
+    return [failure for check in reported for failure in _of_tool_check(_cause_of(check, unmet), error)]
+
+
+def _cause_of(check: ToolCheck, unmet: Sequence[ToolCheck]) -> ToolCheck:
+    """An expected call that went wrong is not excused from `forbidden_tools`. That is one mistake, and not two."""
+    if check.problem != "forbidden_tool":
+        return check
+    of_entries = (each for each in unmet if each.problem in ("wrong_argument", "missing_tool"))
+    return next((each for each in of_entries if each.tool_call == check.tool_call), check)
 
 
 def _of_tool_check(check: ToolCheck, message: str) -> list[Failure]:

@@ -7,13 +7,17 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 
 from holodeck.config.schema.agent import Agent
 from holodeck.config.schema.cases import Case, Question
+from holodeck.config.tool_rules import NO_RULES, ToolRules, rules_for
 
 _CHANGES_ANSWERS = {"model", "target", "embedding_provider", "response_format", "tools", "openai", "claude"}
 _ONLY_OBSERVES = {"target": {"otlp"}}
 _NOT_THE_QUESTION = {"name", "section", "tags", "must_pass", "known_failure", "evaluations", "also"}
+_NOT_THE_QUESTION_OF_A_CASE = _NOT_THE_QUESTION | {"forbidden_tools", "max_tool_calls"}
+"""These two are hashed together with the agent's."""
 _EXCERPT = 48
 _canonical_json = json.JSONEncoder(sort_keys=True).encode  # `json.dumps` would build an encoder for every call.
 
@@ -58,8 +62,9 @@ def case_hashes(snapshot: Agent, sources: Sources) -> list[str]:
         return checks[id(metric)]
 
     def hashed_parts(case: Case, question: Question) -> list[Any]:
+        left_out = _NOT_THE_QUESTION_OF_A_CASE if question is case else _NOT_THE_QUESTION
         written = question.__pydantic_serializer__.to_python(
-            question, mode="json", exclude_defaults=True, exclude=_NOT_THE_QUESTION
+            question, mode="json", exclude_defaults=True, exclude=left_out
         )
         parts = [written, sorted(map(check_digest, snapshot.metrics_for(case, question)))]
         if question.files:
@@ -68,8 +73,26 @@ def case_hashes(snapshot: Agent, sources: Sources) -> list[str]:
             parts.append(case.vars)
         return parts
 
-    cases = snapshot.test_cases or ()
-    return [digest([hashed_parts(case, question) for question in case.questions]) for case in cases]
+    def whole_case_parts(case: Case) -> list[Any]:
+        """Those that a case lacks are left out, so that it keeps the hash which it had before they existed."""
+        parts: list[Any] = []
+        rules = rules_for(snapshot, case)
+        if rules != NO_RULES and (case.turns or rules.forbidden_tools or rules.max_tool_calls is not None):
+            parts.append(_plain_rules(rules))
+        if case.turns:
+            parts += sorted(map(check_digest, snapshot.conversation_metrics_for(case)))
+        return parts
+
+    return [
+        digest([hashed_parts(case, question) for question in case.questions] + whole_case_parts(case))
+        for case in snapshot.test_cases or ()
+    ]
+
+
+def _plain_rules(rules: ToolRules) -> dict[str, Any]:
+    """The order of the forbidden tools changes no verdict."""
+    plain: dict[str, Any] = to_jsonable_python(rules._asdict())
+    return plain | {"forbidden_tools": sorted(set(map(_canonical_json, plain["forbidden_tools"])))}
 
 
 def case_ids(cases: Sequence[tuple[str | None, str, str]]) -> list[str]:

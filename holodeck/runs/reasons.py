@@ -40,7 +40,10 @@ def in_turn(number: int | None, text: str) -> str:
 
 
 def scores_with_turns(result: TestResult) -> list[MetricResult]:
-    """Return an attempt's scores. A mean over turns has, as its reasoning, the turns in which it failed."""
+    """Return an attempt's scores. A mean over turns has, as its reasoning, the turns in which it failed.
+
+    A score for the whole conversation keeps its own, after that turn.
+    """
     failed_in: dict[str, list[str]] = {}
     for turn in result.turns or ():
         for score in turn.metric_results:
@@ -49,7 +52,9 @@ def scores_with_turns(result: TestResult) -> list[MetricResult]:
     scores = []
     for score in result.metric_results:
         turns = failed_in.get(score.metric_name)
-        if turns:
+        if turns and score.whole_conversation:
+            score = score.model_copy(update={"reasoning": f"It failed in {turns[0]}. {score.reasoning or ''}".strip()})
+        elif turns:
             score = score.model_copy(update={"reasoning": f"It failed in {', '.join(turns)}."})
         scores.append(score)
     return scores

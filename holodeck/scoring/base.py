@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from holodeck.config.schema.evaluations import Metric, StandardMetric
+from holodeck.errors import StepError
 from holodeck.models.messages import Embedder, UsageTracker
+from holodeck.runs.results import ToolInvocation
 from holodeck.scoring.grader_api import GraderContext
 from holodeck.scoring.judges.judge import Judge
 from holodeck.usercode.modules import LoadedFunction
@@ -27,6 +29,19 @@ class Sample:
     """The part of the retrieval context that is stored with this turn. The rest is from earlier turns."""
     tracker: UsageTracker = field(default_factory=UsageTracker)
     """Where this evaluation's own calls are counted."""
+    conversation: Sequence[dict[str, Any]] = ()
+    """What was said so far, as a judge is shown it: each message with its `turn`."""
+    call_turns: Sequence[int] = ()
+    """The turn of each of `seen.tool_invocations`, from 1."""
+    doubt_about_calls: str | None = None
+    """Why there may have been other calls than those."""
+
+    @property
+    def every_call(self) -> Sequence[ToolInvocation]:
+        """The tool calls. Raises StepError if there may have been others."""
+        if self.doubt_about_calls:
+            raise StepError(f"the tool calls are not known: {self.doubt_about_calls}.")
+        return self.seen.tool_invocations
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,22 @@
 """What a code grader gets, and what it may return."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from holodeck.errors import StepError
 
 if TYPE_CHECKING:
-    from holodeck.runs.results import ToolInvocation
+    from holodeck.runs.results import Span, ToolInvocation
 
 
 @dataclass(frozen=True)
 class GraderContext:
-    """One turn, as a code grader sees it: the input, the answer, and what the agent did."""
+    """One turn, as a code grader sees it: the input, the answer, and what the agent did.
+
+    With a simulated user it is the last turn, and `tool_invocations` are those of the whole conversation.
+    """
 
     turn_input: str
     agent_response: str
@@ -24,6 +29,10 @@ class GraderContext:
     turn_config: dict[str, Any] = field(default_factory=dict)
     vars: dict[str, Any] = field(default_factory=dict)
     thinking: str | None = None
+    conversation: list[dict[str, str]] = field(default_factory=list)
+    """What the user and the agent have said so far, each message with its `role` and `content`."""
+    trace: "Sequence[Span]" = ()
+    """The spans of the attempt so far, each after its parent."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +45,29 @@ class GraderResult:
     reason: str | None = None
     details: dict[str, Any] | None = None
     """Must convert to JSON."""
+
+
+class LazyTrace(Sequence["Span"]):
+    """Builds a trace when it is first read, since few graders read one."""
+
+    def __init__(self, build: "Callable[[], list[Span]]") -> None:
+        self._build = build
+
+    @cached_property
+    def _spans(self) -> "list[Span]":
+        return self._build()
+
+    def __deepcopy__(self, _memo: object) -> "LazyTrace":
+        return LazyTrace(self._build)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._spans[index]
+
+    def __len__(self) -> int:
+        return len(self._spans)
+
+    def __repr__(self) -> str:
+        return repr(self._spans)
 
 
 class UnknownCalls(tuple[Any, ...]):

@@ -9,7 +9,7 @@ def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
     limit = float(str(metric.value))
 
     async def score(sample: Sample) -> Scored:
-        made = len(sample.seen.tool_invocations)
+        made = len(sample.every_call)
         return Scored(float(made <= limit), f"the number of tool calls was {made}; the limit is {limit:g}")
 
     return score

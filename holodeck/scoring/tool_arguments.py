@@ -5,24 +5,33 @@ from decimal import Decimal
 from typing import Any
 
 from holodeck.config.schema.cases import matcher_kind
+from holodeck.runs.results import WrongArgument
 
 _FLOAT_NOISE = Decimal("1e-15")
 
 
-def mismatch(matchers: dict[str, Any], args: dict[str, Any]) -> str | None:
-    """The first argument that does not match, in words."""
-    for name, matcher in matchers.items():
-        if name not in args:
-            return f"{name} was not passed"
-        if not _matches(matcher, args[name]):
-            return f"{name} was {json.dumps(args[name], ensure_ascii=False)}"
-    return None
+def wrong_arguments(matchers: dict[str, Any], args: dict[str, Any]) -> list[WrongArgument]:
+    """Return each argument that is missing or does not match."""
+    return [
+        WrongArgument(argument=name, expected=matcher, actual=args.get(name), was_passed=name in args)
+        for name, matcher in matchers.items()
+        if name not in args or not _matches(matcher, args[name])
+    ]
+
+
+def describe_argument(wrong: WrongArgument) -> str:
+    """Say what a wrong argument was."""
+    if not wrong.was_passed:
+        return f"{wrong.argument} was not passed"
+    return f"{wrong.argument} was {json.dumps(wrong.actual, ensure_ascii=False)}"
 
 
 def _matches(matcher: Any, value: Any) -> bool:
     kind = matcher_kind(matcher)
     if kind is None:
         return _equal(matcher, value)
+    if kind == "one_of":
+        return any(_matches(option, value) for option in matcher[kind])
     texts = [value]
     if not isinstance(value, str):  # Users write it as JSON does, or as Python does.
         texts = [json.dumps(value, ensure_ascii=False), str(value)]

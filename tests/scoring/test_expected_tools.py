@@ -2,13 +2,13 @@ import pytest
 
 from holodeck.config.schema.cases import ExpectedTool
 from holodeck.runs.results import ToolInvocation
-from holodeck.scoring.expected_tools import check_tools
+from holodeck.scoring.expected_tools import Matching
 from tests.support.project import case
 
 
 def met(expected, *calls, offered=()):
     invocations = [ToolInvocation(name=name, args=args) for name, args in calls]
-    return not check_tools(expected, invocations, dict.fromkeys(offered, ())).errors
+    return not Matching(expected, dict(enumerate(invocations)), dict.fromkeys(offered, ())).verdict().errors
 
 
 @pytest.mark.parametrize(

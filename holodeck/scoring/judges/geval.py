@@ -9,6 +9,7 @@ from typing import Any
 from holodeck.config.schema.evaluations import GEvalMetric
 from holodeck.errors import StepError
 from holodeck.models.messages import Reply, Token
+from holodeck.runs.results import ToolInvocation
 from holodeck.scoring.base import NO_CONTEXT, NO_TRUTH, NotApplicable, Sample, Scored, Scorer, ScorerResources
 from holodeck.scoring.judges.judge import TEXT, rating, shape
 
@@ -18,6 +19,8 @@ _MEANINGS = {
     "expected_output": "a reference answer",
     "context": "the files that the user attached",
     "retrieval_context": "the passages that were retrieved",
+    "conversation": "all that the user and the assistant said, in order, each message with the number of its turn",
+    "tool_calls": "the tools that the assistant called, in order, each with its turn, arguments and result or error",
 }
 _LACKS = {
     "expected_output": NO_TRUTH,
@@ -25,6 +28,7 @@ _LACKS = {
     "retrieval_context": NO_CONTEXT,
 }
 _LEAST_PROBABILITY = 0.01
+_WHICH_TURN = "Give as `turn` the number of the first turn that falls short of the criteria, or 0 if none does."
 
 
 def build(metric: GEvalMetric, resources: ScorerResources) -> Scorer:
@@ -41,23 +45,29 @@ def build(metric: GEvalMetric, resources: ScorerResources) -> Scorer:
     else:
         highest = 10
         scale = "Score with a whole number from 0 (the criteria are not met at all) to 10 (they are fully met)."
+    asked_turn = {}
+    if metric.reads_conversation:
+        scale += f" {_WHICH_TURN}"
+        asked_turn = {"turn": {"type": "integer"}}
 
-    def read(verdict: dict[str, Any], reply: Reply) -> tuple[float, float, str]:
+    def read(verdict: dict[str, Any], reply: Reply) -> tuple[float, float, str, str]:
         given = rating(verdict, 0, highest)
         reason = str(verdict.get("reason") or "")
-        if metric.strict_mode:
-            return given, given, reason
-        return given, weighted(given, reply.tokens), reason
+        value = given if metric.strict_mode else weighted(given, reply.tokens)
+        return given, value, reason, str(verdict.get("turn"))
 
     async def score(sample: Sample) -> Scored | NotApplicable:
         seen = sample.seen
-        material = {
+        material: dict[str, Any] = {
             "input": seen.turn_input,
             "actual_output": seen.agent_response,
             "expected_output": _reference(seen.ground_truth),
             "context": sample.files or None,
             "retrieval_context": seen.retrieval_context,
+            "conversation": sample.conversation,
         }
+        if "tool_calls" in metric.evaluation_params:
+            material["tool_calls"] = list(map(_shown_call, sample.every_call, sample.call_turns))
         for name in metric.evaluation_params:
             if material[name] is None:
                 return _LACKS[name]
@@ -69,13 +79,23 @@ def build(metric: GEvalMetric, resources: ScorerResources) -> Scorer:
         listed = "\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1))
         task = f"In the material, {fields}.\n\nCriteria: {metric.criteria}\n\nSteps:\n{listed}\n\n{scale} Reason first."
         data: dict[str, Any] = {name: material[name] for name in metric.evaluation_params}
-        schema = shape(reason=TEXT, score={"type": "integer"})
-        given, value, reason = await judge.ask(
+        schema = shape(reason=TEXT, **asked_turn, score={"type": "integer"})
+        given, value, reason, turn = await judge.ask(
             task, data, schema, read, sample.tracker, logprobs=not metric.strict_mode
         )
-        return Scored(value / highest, reason, details={"steps": steps, "rating": given})
+        details: dict[str, Any] = {"steps": steps, "rating": given}
+        if metric.reads_conversation and turn in map(str, range(1, seen.turn_index + 2)):
+            details["turn"] = int(turn)
+        return Scored(value / highest, reason, details=details)
 
     return score
+
+
+def _shown_call(call: ToolInvocation, turn: int) -> dict[str, Any]:
+    shown = {"turn": turn, "name": call.name, "arguments": call.args}
+    if call.error is not None:
+        return shown | {"error": call.error}
+    return shown | {"result": call.result}
 
 
 def _reference(truth: str | list[str] | None) -> Any:
