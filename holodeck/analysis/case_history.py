@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from holodeck.analysis.branches import lineage
 from holodeck.analysis.series import current
 from holodeck.runs.entry import RunEntry, count_outcomes
 from holodeck.runs.tally import Counts
@@ -56,9 +57,9 @@ def _locate(case: str, run: RunEntry) -> tuple[list[int], str]:
 
 
 def case_history(case: str, run: RunEntry, runs: Sequence[RunEntry]) -> CaseHistory:
-    """Return a case's history within the run's series. What another model did is no part of it."""
+    """Return a case's history within the run's series. What another model or branch did is no part of it."""
     standing = set(current(runs))
-    every = appearances(case, (other for other in runs if other is run or other in standing))
+    every = appearances(case, (other for other in lineage(run, runs) if other is run or other in standing))
     seen = [each for each in every if each.run.series == run.series]
     now = next(index for index, each in enumerate(seen) if each.run is run)
     passes = [index for index in range(now) if seen[index].counts.passed]

@@ -6,8 +6,9 @@ from functools import cached_property
 from statistics import fmean
 from typing import Literal
 
+from holodeck.analysis.branches import on_default_branch
 from holodeck.analysis.pooling import evidence
-from holodeck.analysis.series import by_series, has_same_setup, previous
+from holodeck.analysis.series import at_merge_base, by_series, full_runs, has_same_setup, previous
 from holodeck.analysis.sides import Side, run_side, span_side
 from holodeck.analysis.statistics import (
     ALPHA,
@@ -173,7 +174,10 @@ class Comparison:
 
     @property
     def is_reversed(self) -> bool:
-        """Whether the base was run after the new side."""
+        """Whether the base was run after the new side. Between two branches, the time of a run says nothing."""
+        branches = {self.base.last.git_branch, self.new.last.git_branch} - {None}
+        if len(branches) > 1:
+            return False
         return self.base.runs[0].created_at > self.new.last.created_at
 
     def _moved(self, sign: int) -> list[str]:
@@ -303,6 +307,14 @@ def since_previous(run: RunEntry, runs: Sequence[RunEntry]) -> Comparison | None
     if base is None:
         return None
     return compare(run_side(base), run_side(run))
+
+
+def since_fork(run: RunEntry, runs: Sequence[RunEntry]) -> Comparison | None:
+    """Compare another branch's run with the default branch where it forked, if that has a run."""
+    earlier = at_merge_base(run, on_default_branch(full_runs(runs)))
+    if not earlier:
+        return None
+    return compare(run_side(earlier[-1]), run_side(run))
 
 
 def compare(base: Side, new: Side, stand_ins: Mapping[CaseKey, Counts] | None = None) -> Comparison:

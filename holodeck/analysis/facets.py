@@ -1,4 +1,4 @@
-"""The five filters that choose which runs a page reads."""
+"""The filters that choose which runs a page reads."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,6 +20,7 @@ class Facets:
     min_pass: int = 0
     """Percent."""
     tags: tuple[str, ...] = ()
+    branches: tuple[str, ...] = ()
 
     def admits(self, run: RunEntry) -> bool:
         """Return whether a run matches every filter."""
@@ -28,6 +29,7 @@ class Facets:
             (self.first_day or day) <= day <= (self.last_day or day)
             and (not self.versions or run.prompt_version in self.versions)
             and (not self.models or run.model in self.models)
+            and (not self.branches or run.git_branch in self.branches)
             and self._passes_enough(run)
             and (not self.tags or any(tag in self.tags for tag in run.prompt_tags))
         )
@@ -48,15 +50,16 @@ class Facets:
 
 @dataclass(frozen=True)
 class FacetValues:
-    """What the runs offer to choose from. Versions are newest first."""
+    """What the runs offer to choose from. Versions and branches are newest first."""
 
     versions: list[str]
     models: list[str]
     tags: list[str]
+    branches: list[str]
 
 
 def facet_values(runs: Sequence[RunEntry]) -> FacetValues:
-    """Return the versions, models and tags that these runs have."""
+    """Return the versions, models, tags and branches that these runs have."""
     versions = list(dict.fromkeys(run.prompt_version for run in reversed(runs)))
     if versions == [NO_PROMPT]:
         versions = []
@@ -64,4 +67,5 @@ def facet_values(runs: Sequence[RunEntry]) -> FacetValues:
         versions=versions,
         models=sorted({run.model for run in runs}),
         tags=sorted({tag for run in runs for tag in run.prompt_tags}),
+        branches=list(dict.fromkeys(run.git_branch for run in reversed(runs) if run.git_branch)),
     )

@@ -4,13 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from holodeck.analysis.branches import lineage, main_line, up_to_merge_base
 from holodeck.runs.entry import RunEntry, SeriesKey
 from holodeck.runs.identity import files_that_differ
+
+OTHER_BRANCH = "branch"
+"""Why a full run is off the trend."""
 
 
 def off_trend(runs: Sequence[RunEntry]) -> dict[str, str]:
     """Return, by id, why a run is listed but feeds no figure."""
     superseded = {run_id for run in runs for run_id in run.supersedes}
+    line = set(main_line(runs))
     reasons = {}
     for run in runs:
         if run.id in superseded:
@@ -19,13 +24,20 @@ def off_trend(runs: Sequence[RunEntry]) -> dict[str, str]:
             reasons[run.id] = "incomplete"
         elif run.subset:
             reasons[run.id] = "subset"
+        elif run not in line:
+            reasons[run.id] = OTHER_BRANCH
     return reasons
 
 
 def trend(runs: Sequence[RunEntry]) -> list[RunEntry]:
-    """Return the runs that feed figures: those that ran every case and that no later run replaces."""
+    """Return the runs that feed figures: the default branch's full runs."""
     left_out = off_trend(runs)
     return [run for run in runs if run.id not in left_out]
+
+
+def full_runs(runs: Sequence[RunEntry]) -> list[RunEntry]:
+    """Return the runs, of any branch, that ran every case and that no later run replaces."""
+    return [run for run in current(runs) if run.is_full]
 
 
 def current(runs: Sequence[RunEntry]) -> list[RunEntry]:
@@ -124,15 +136,31 @@ def predecessors(run: RunEntry, candidates: Sequence[RunEntry]) -> list[RunEntry
 
     A run in which no attempt has a verdict is passed over, or an outage would hide the change across it.
     """
-    judged = [other for other in candidates if has_verdicts(other) and other.id not in run.supersedes]
-    earlier = [other for other in judged if (other.created_at, other.id) < (run.created_at, run.id)]
-    of_model = [other for other in earlier if other.model == run.model]
-    return [other for other in of_model if other.series == run.series] or of_model or earlier
+    earlier = [other for other in candidates if (other.created_at, other.id) < (run.created_at, run.id)]
+    return _most_alike(run, _judged(run, earlier))
+
+
+def at_merge_base(run: RunEntry, candidates: Sequence[RunEntry]) -> list[RunEntry]:
+    """Return another branch's runs up to its merge base with this run, nearest last, or all if none is known to be.
+
+    They are chosen as `predecessors` are, but may have ended after the run did.
+    """
+    judged = _judged(run, candidates)
+    return _most_alike(run, up_to_merge_base(run, judged) or judged)
+
+
+def _judged(run: RunEntry, candidates: Sequence[RunEntry]) -> list[RunEntry]:
+    return [other for other in candidates if has_verdicts(other) and other.id not in run.supersedes]
+
+
+def _most_alike(run: RunEntry, candidates: list[RunEntry]) -> list[RunEntry]:
+    of_model = [other for other in candidates if other.model == run.model]
+    return [other for other in of_model if other.series == run.series] or of_model or candidates
 
 
 def previous(run: RunEntry, runs: Sequence[RunEntry]) -> RunEntry | None:
-    """Return the last full run that this one follows."""
-    return next(reversed(predecessors(run, trend(runs))), None)
+    """Return the last full run that this one follows, on its own branch or on the default one before its fork."""
+    return next(reversed(predecessors(run, lineage(run, full_runs(runs)))), None)
 
 
 def version_boundaries(runs: Sequence[RunEntry]) -> list[tuple[RunEntry, str]]:

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from holodeck.analysis.branches import lineage
 from holodeck.analysis.good_runs import ACCEPTED, good_runs, last_verdicts, since_acceptance
-from holodeck.analysis.series import by_series, current, has_verdicts, predecessors, trend
-from holodeck.analysis.sides import Side, find_side, run_side
+from holodeck.analysis.series import at_merge_base, by_series, current, full_runs, has_verdicts, predecessors
+from holodeck.analysis.sides import BRANCH, Side, find_side, run_side, runs_of_branch
+from holodeck.api.checked_out import latest_here
 from holodeck.api.project import Project
 from holodeck.errors import ConfigError
 from holodeck.reports import formatting
@@ -25,7 +27,7 @@ class Baseline:
     passed_over: int = 0
     """How many runs were left out because they are red."""
     history: Sequence[RunEntry] = ()
-    """The agent's other runs, which show how steady each case is."""
+    """The other runs in the gated run's lineage, which show how steady each case is."""
     name: str = "previous"
     """As the user gave it."""
 
@@ -48,7 +50,7 @@ def in_order_of_arrival(project: Project) -> Sequence[RunEntry]:
 def named_run(project: Project, name: str) -> RunEntry:
     """Return the run that a command is to work on. `latest` is the one that arrived last."""
     if name == "latest":
-        return find_side(name, in_order_of_arrival(project)).last
+        return latest_here(project.folder, in_order_of_arrival(project)).last
     return project.side(name).last
 
 
@@ -67,15 +69,18 @@ class NamedBaseline:
         """Return the baseline of a run, which need not have its results yet. `cases` are those that it will have."""
         own = {*run.supersedes, *(i for other in self._history if other.id in run.supersedes for i in other.supersedes)}
         others = [other for other in self._history if other.id not in own]
-        return replace(self._among(others, own, run, cases), history=others, name=self._name)
+        return replace(self._among(others, own, run, cases), history=lineage(run, others), name=self._name)
 
     def _among(self, others: Sequence[RunEntry], own: Set[str], run: RunEntry, cases: Set[str]) -> Baseline:
+        line = lineage(run, others)
         if self._name == "previous" and not self._file:
-            return _previous(run, cases, others)
+            return _previous(run, cases, line)
+        if self._name.startswith(BRANCH) and not self._file:
+            return _of_branch(self._name.removeprefix(BRANCH), run, others)
         named_id = self._file.name if self._file else self._name.removesuffix(".json")
         if named_id in own or (self._history and not others and not self._file):
             raise ConfigError(f"--baseline {self._name} holds the same answers as this run. Name an earlier run.")
-        side = self._file or find_side(self._name, others)
+        side = self._file or _named_side(self._name, line, others)
         agent = side.last.agent_name
         if agent != run.agent_name:
             raise ConfigError(
@@ -94,9 +99,33 @@ class NamedBaseline:
             later = side.runs[side.runs.index(_or_refuse(runs)[0]) :]
             return Baseline(replace(side, runs=runs), passed_over=len(later) - len(runs))
         if self._name == "latest" and not self._file:
-            series = [other for other in trend(others) if other.series == side.last.series]
-            return _last_good(series or side.runs, others)
+            series = [other for other in full_runs(line) if other.series == side.last.series]
+            return _last_good(series or side.runs, line)
         return Baseline(side)
+
+
+def _named_side(name: str, line: Sequence[RunEntry], runs: Sequence[RunEntry]) -> Side:
+    """`latest` and a prompt version stand for runs of the gated run's own line. An id may be any branch's."""
+    if name == "latest":
+        if not line:
+            raise ConfigError("--baseline latest needs a run of this branch or of the default one, and there is none.")
+        return run_side((full_runs(line) or current(line) or line)[-1])
+    side = find_side(name, runs)
+    own = [run for run in full_runs(line) if run.prompt_version == side.last.prompt_version]
+    if side.kind == "version" and own:
+        return replace(side, runs=own)
+    return side
+
+
+def _of_branch(name: str, run: RunEntry, runs: Sequence[RunEntry]) -> Baseline:
+    """Another branch counts as it is, even if red: its failures are not this run's doing."""
+    candidates = runs_of_branch(name, runs)
+    if name == run.git_branch:
+        return _previous(run, set(), lineage(run, candidates))
+    earlier = at_merge_base(run, candidates)
+    if not earlier:
+        raise ConfigError(f"no run of the branch {name!r} has a verdict. Run `holodeck test` on it again.")
+    return Baseline(run_side(earlier[-1]), last_verdicts(earlier))
 
 
 def _previous(run: RunEntry, cases: Set[str], runs: Sequence[RunEntry]) -> Baseline:
@@ -105,7 +134,7 @@ def _previous(run: RunEntry, cases: Set[str], runs: Sequence[RunEntry]) -> Basel
     if not any(run.created_at < other.created_at <= now for other in runs):
         # A run that is dated ahead, by another machine's clock, came before this one all the same.
         run = replace(run, created_at=datetime.max.replace(tzinfo=UTC))
-    earlier = predecessors(run, trend(runs)) or predecessors(
+    earlier = predecessors(run, full_runs(runs)) or predecessors(
         run, [other for other in current(runs) if not _not_covered([other], cases)]
     )
     if not earlier:
@@ -119,7 +148,7 @@ def _previous(run: RunEntry, cases: Set[str], runs: Sequence[RunEntry]) -> Basel
 def _last_good(series: Sequence[RunEntry], runs: Sequence[RunEntry]) -> Baseline:
     # The first run of another model or param may be red against the series before it.
     while True:
-        before = [other for other in predecessors(series[0], trend(runs)) if _follows(series[0], other)]
+        before = [other for other in predecessors(series[0], full_runs(runs)) if _follows(series[0], other)]
         if not before:
             break
         series = [*(other for other in before if other.series == before[-1].series), *series]

@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
+from holodeck.analysis.branches import lineage, main_line
 from holodeck.analysis.series import current, off_trend
 from holodeck.analysis.sides import Side, find_side, run_side
 from holodeck.api import discovery
@@ -28,6 +29,7 @@ from holodeck.runs.index import History, RunIndex
 from holodeck.runs.results import Outcome, TestResult
 
 if TYPE_CHECKING:
+    from holodeck.analysis.branch_standings import BranchStanding
     from holodeck.analysis.changes import Change
     from holodeck.analysis.comparison import Comparison
     from holodeck.analysis.flakiness import Stability
@@ -60,20 +62,38 @@ class State(NamedTuple):
 class Insights:
     """What holds for a whole history, worked out once for all who ask."""
 
-    def __init__(self, history: History) -> None:
+    def __init__(self, history: History, branches: Sequence[str] = ()) -> None:
+        """With `branches`, the trend is drawn from those alone."""
         self.history = history
+        self._runs = [run for run in history.runs if not branches or run.git_branch in branches]
+        self.of_branches = functools.lru_cache(8)(functools.partial(Insights, history))
         self.since_previous = functools.lru_cache(16)(self._since_previous)
-        """Compare a run with the one that it follows. The few that a page shows are kept."""
+        """Compare a run with the one that it follows or, off the trend's branch, with its fork. A few are kept."""
 
     def _since_previous(self, run: RunEntry) -> Comparison | None:
-        from holodeck.analysis.comparison import since_previous
+        from holodeck.analysis.comparison import since_fork, since_previous
 
-        return since_previous(run, self.history.runs)
+        at_fork = None
+        if run.git_branch not in (None, run.git_default_branch) and run not in self.line:
+            at_fork = since_fork(run, self.history.runs)
+        return at_fork or since_previous(run, self.history.runs)
+
+    @functools.cached_property
+    def line(self) -> set[RunEntry]:
+        """The runs of the branch that the trend follows, full or not."""
+        return set(main_line(self._runs))
+
+    @functools.cached_property
+    def branches(self) -> list[BranchStanding]:
+        """How the branches with recent runs stand against the default one."""
+        from holodeck.analysis.branch_standings import branch_standings
+
+        return branch_standings(self.history.runs)
 
     @functools.cached_property
     def off_trend(self) -> dict[str, str]:
         """By id, why a run is listed but feeds no figure."""
-        return off_trend(self.history.runs)
+        return off_trend(self._runs)
 
     def on_trend(self, runs: Sequence[RunEntry]) -> list[RunEntry]:
         """Return those of these runs that feed figures. The run that replaces one need not be among them."""
@@ -84,22 +104,22 @@ class Insights:
         """The points at which the setup changed."""
         from holodeck.analysis.changes import changes
 
-        return changes(self.history.runs)
+        return changes(self._runs)
 
     def summary(self, chosen: Sequence[RunEntry] | None = None) -> Summary:
         """Return how the chosen runs stand, or all of them."""
         from holodeck.analysis.summary import summarise
 
         if chosen is None:
-            chosen = self.history.runs
-        return summarise(chosen, self.history.runs, self.changes)
+            chosen = self._runs
+        return summarise(chosen, self._runs, self.changes)
 
     @functools.cached_property
     def stability(self) -> Stability:
         """The flaky cases and the lasting changes."""
         from holodeck.analysis.flakiness import stability
 
-        return stability(self.history.runs)
+        return stability(main_line(self._runs))
 
 
 class Project:
@@ -112,6 +132,8 @@ class Project:
         self.results = results
         self.file = file
         self.folder = store.project_of_results(results)
+        self.follows_checkout = False
+        """Whether `stored_side` means the checked-out branch by `latest`, as `side` does, and not the default one."""
         self.index = RunIndex(results, name)
         # The index makes a new entry when a file changes, so a cached run is never stale.
         self.cached_run = functools.lru_cache(6)(self._read_whole_run)
@@ -197,14 +219,30 @@ class Project:
         raise NotFoundError(f"{self.id} has no run {run_id!r}.")
 
     def side(self, name: str, after: Side | None = None) -> Side:
-        """Return the runs that a name stands for: a file, an id, `latest`, `previous` or a prompt version.
+        """Return the runs that a name stands for: a file, an id, `latest`, `previous`, a version or a branch.
 
         It opens any path, so a name that came over HTTP or MCP goes to `stored_side`.
         """
-        return self.file_side(name) or self.stored_side(name, after)
+        return self.file_side(name) or self._side_here(name, after)
+
+    def _side_here(self, name: str, after: Side | None) -> Side:
+        """`latest` is the checked-out branch's, and `previous` the run before that."""
+        runs = self.history().runs
+        if name in ("latest", "previous") and any(run.git_branch for run in runs):
+            from holodeck.api.checked_out import latest_here
+
+            if name == "latest":
+                return latest_here(self.folder, runs)
+            after = after or latest_here(self.folder, runs)
+        return self._side_among_all(name, after)
 
     def stored_side(self, name: str, after: Side | None = None) -> Side:
         """Return the runs of the history that a name stands for. The name is never taken as a path."""
+        if self.follows_checkout:
+            return self._side_here(name, after)
+        return self._side_among_all(name, after)
+
+    def _side_among_all(self, name: str, after: Side | None) -> Side:
         try:
             return find_side(name, self.history().runs, after)
         except ConfigError as error:
@@ -405,10 +443,10 @@ def _comparison_report(
     history = insights.history.runs
     new = with_retests(new, base, history)
     compared = [*base.runs, *new.runs]
-    if set(compared).issubset(history):
+    if insights.line.issuperset(compared):
         found = insights.stability
-    else:  # A file from elsewhere is evidence of flakiness too.
-        by_id = {run.id: run for run in (*history, *compared)}
+    else:  # A file from elsewhere is evidence of flakiness too, and so is the new side's own branch.
+        by_id = {run.id: run for run in (*lineage(new.last, history), *compared)}
         found = stability(list(by_id.values()))
     comparison = compare(base, new)
     other = other_confirmation(comparison)

@@ -12,7 +12,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from holodeck.analysis.series import current, has_same_setup, previous, trend
+from holodeck.analysis.branches import lineage
+from holodeck.analysis.series import current, full_runs, has_same_setup, previous
 from holodeck.api.baseline import Baseline, in_order_of_arrival
 from holodeck.api.project import Project
 from holodeck.config.schema.evaluations import CodeMetric
@@ -169,11 +170,12 @@ class Regrader:
 
     def _references(self, plan: Plan, baseline: Baseline | None) -> list[_Reference]:
         """The baseline comes first, so that no other run can take a case out of the gate's comparison."""
-        history = in_order_of_arrival(self._project)
+        run = entry_of("", plan.empty_run())
+        history = lineage(run, in_order_of_arrival(self._project))
         runs = list(reversed(baseline.side.runs[-_RECENT_RUNS:])) if baseline else []
         runs += reversed(current(history)[-_RECENT_RUNS:])
-        runs += trend(history)[-1:]
-        runs += filter(None, [previous(entry_of("", plan.empty_run()), history)])
+        runs += full_runs(history)[-1:]
+        runs += filter(None, [previous(run, history)])
         return [_Reference(run, self._project) for run in dict.fromkeys(runs)]
 
 

@@ -8,6 +8,7 @@ from functools import partial
 from holodeck.agent.factories import swept_settings
 from holodeck.analysis.case_history import not_passing
 from holodeck.api.baseline import NamedBaseline
+from holodeck.api.checked_out import own_runs
 from holodeck.api.options import RunOptions
 from holodeck.api.pending_run import PendingRun
 from holodeck.api.project import Project
@@ -170,7 +171,9 @@ class EvaluateSession(Session):
             PendingRun(self._suite(file, swept=self._swept, says_notes=False), make_plan, self.options, self._baseline)
 
     def _rest_of_last_run(self) -> PendingRun:
-        unfinished = find_unfinished(self.file.folder, self.file.name, self.project.history().runs)
+        unfinished = find_unfinished(
+            self.file.folder, self.file.name, own_runs(self.file.folder, self.project.history().runs)
+        )
         confirmation = unfinished.run.metadata.confirmation
         if confirmation and confirmation.is_unfinished and not self._baseline:
             raise ConfigError("only that run's retests are unfinished. Give --resume the same --baseline as before.")
@@ -194,7 +197,7 @@ class EvaluateSession(Session):
             history = self.project.history().runs
             if not history:
                 raise ConfigError("--failed needs an earlier run, and there is none.")
-            among = not_passing(history)
+            among = not_passing(own_runs(self.file.folder, history))
         return Selection(
             patterns=options.patterns,
             tags=options.tags,

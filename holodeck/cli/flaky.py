@@ -23,13 +23,15 @@ def flaky(agent_config: Path, as_json: bool) -> None:
       holodeck test --repeat 5 && holodeck test flaky
     """
     from holodeck.analysis.flakiness import pass_k_of_latest, stability
+    from holodeck.api.checked_out import own_runs
     from holodeck.api.project import Project
     from holodeck.cli.output import echo, echo_json, set_up_logging
     from holodeck.reports import formatting, terminal
     from holodeck.reports.stability import flaky_data, lasting_data, lasting_words
 
     set_up_logging({})
-    runs = Project.open(path_or_here(agent_config)).history().runs
+    project = Project.open(path_or_here(agent_config))
+    runs = own_runs(project.folder, project.history().runs)
     found = stability(runs)
     pass_k = pass_k_of_latest(runs)
     if as_json:

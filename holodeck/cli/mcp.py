@@ -26,4 +26,6 @@ def mcp(agent_config: tuple[Path, ...]) -> None:
 
     set_up_logging({})
     agents = open_agents([path_or_here(path) for path in agent_config])
+    for agent in agents.values():
+        agent.follows_checkout = True
     mcp_server(agents).run()

@@ -4,7 +4,8 @@ import logging
 from pathlib import Path
 from typing import NamedTuple
 
-from holodeck.analysis.comparison import since_previous
+from holodeck.analysis.branches import lineage
+from holodeck.analysis.comparison import since_fork, since_previous
 from holodeck.analysis.flakiness import flaky_cases, stability
 from holodeck.api.project import Project
 from holodeck.api.results import EvalResult, idle_sentence
@@ -123,13 +124,14 @@ def _print_change(result: EvalResult, project: Project) -> None:
     entry = result.entry
     if not result.saved.problem:
         project.index.remember(entry)
-    history = project.history().runs
+    history = lineage(entry, project.history().runs)
     if entry.tally.has_repeats:
         flaky = flaky_cases([entry])
         if flaky:
             echo(f"Flaky in this run: {formatting.names(flaky)}")
     _print_baseline(result)
-    comparison = result.verdict.comparison or since_previous(entry, history)
+    at_fork = since_fork(entry, history) if entry.pull_request else None
+    comparison = result.verdict.comparison or at_fork or since_previous(entry, history)
     if comparison:
         labels = {}
         if comparison.moved:

@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from holodeck.redaction.scrubber import Scrubber
 from holodeck.runner.ci_job import CiJob, ci_job
@@ -18,14 +18,28 @@ _OWN_COMMITS = 20
 _COMMITS_BEFORE_FORK = 100
 
 
-def describe_checkout(folder: Path, agent_name: str, scrubber: Scrubber) -> dict[str, Any]:
-    """Return the fields of a run's metadata that say which code it tests."""
+class Checkout(NamedTuple):
+    """The commit and branch of a folder, and the CI job that checked them out."""
+
+    head: str | None
+    branch: str | None
+    job: CiJob
+
+
+def checked_out(folder: Path) -> Checkout:
+    """Return what is checked out in a folder, which need not be in a repository."""
     head, ref = [*(_git(folder, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD") or "").split(), None, None][:2]
     attached_to = ref.removeprefix("refs/heads/") if ref and ref != "HEAD" else None
     job = ci_job(os.environ, head, attached_to)
     branch = os.environ.get("HOLODECK_BRANCH") or job.branch or attached_to
     if branch is None and head and job.url is not None:  # It may be anyone's change, and so stays off the trend.
         branch = f"commits/{head[:SHORT_COMMIT]}"
+    return Checkout(head, branch, job)
+
+
+def describe_checkout(folder: Path, agent_name: str, scrubber: Scrubber) -> dict[str, Any]:
+    """Return the fields of a run's metadata that say which code it tests."""
+    head, branch, job = checked_out(folder)
     refs = _branch_refs(folder) if head else {}
     default = os.environ.get("HOLODECK_DEFAULT_BRANCH") or job.default_branch or _default_branch(refs)
     fields: dict[str, Any] = {

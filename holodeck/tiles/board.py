@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
+from holodeck.analysis.branches import main_line
 from holodeck.analysis.series import current, trend
 from holodeck.errors import describe
 from holodeck.runs.entry import RunEntry
@@ -57,7 +58,7 @@ def board(dashboard: Dashboard, sources: Sources, view: View) -> Data:
 def scopes(dashboard: Dashboard, sources: Sources, view: View) -> Callable[[Tile | None], Scope]:
     """Return a function from a tile to what it reads, or from None to what the whole page reads."""
     runs, days = _range(dashboard, view)
-    standing = runs_with(current(sources.runs), view.filters)
+    standing = runs_with(main_line(current(sources.runs)), view.filters)
     full = standing
     if not view.counts_partial_runs:
         full = runs_with(trend(sources.runs), view.filters)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from holodeck.analysis.branches import main_line
 from holodeck.analysis.flakiness import flaky_cases
 from holodeck.analysis.listing import FAILURES_FIRST
 from holodeck.analysis.series import trend
@@ -111,7 +112,7 @@ def _runs(selection: Selection, sources: Sources, history: Sequence[RunEntry]) -
     between = history[positions[selection.first] : positions[selection.last] + 1]
     if len(between) == 1:
         return between
-    admitted = set(sources.runs if selection.partial else trend(sources.runs))
+    admitted = set(main_line(sources.runs) if selection.partial else trend(sources.runs))
     return runs_with([run for run in between if run in admitted], selection.settings)
 
 

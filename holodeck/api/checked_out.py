@@ -1,0 +1,34 @@
+"""The runs of the branch that is checked out. A command means those by `latest`, and not a teammate's newer one."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from holodeck.analysis.branches import main_line
+from holodeck.analysis.sides import Side, find_side
+from holodeck.errors import ConfigError
+from holodeck.runner.checkout import checked_out
+from holodeck.runs.entry import RunEntry
+
+
+def own_runs(folder: Path, runs: Sequence[RunEntry]) -> list[RunEntry]:
+    """Return the runs of the checked-out branch or, if it has none, the default branch's."""
+    if not any(run.git_branch for run in runs):
+        return list(runs)
+    here = checked_out(folder)
+    own = [run for run in runs if run.git_branch == here.branch]
+    if here.job.pull_request is not None:
+        own = [run for run in own if run.pull_request in (None, here.job.pull_request)]
+    line = main_line(runs)
+    if not own or own[-1] in line:
+        return line
+    return own
+
+
+def latest_here(folder: Path, runs: Sequence[RunEntry]) -> Side:
+    """Return the latest run of the checked-out branch. In CI, no other branch's may stand in for a pull request's."""
+    latest = find_side("latest", own_runs(folder, runs))
+    if latest.last.git_branch:
+        here = checked_out(folder)
+        if here.job.pull_request is not None and latest.last.git_branch != here.branch:
+            raise ConfigError(f"this pull request's branch, {here.branch}, has no run yet. `holodeck test` makes one.")
+    return latest
