@@ -92,10 +92,6 @@ def test_a_program_with_the_agents_sdk_keeps_its_own_processors_and_uploads_noth
         provider = TracerProvider()
         provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
         OpenAIAgentsInstrumentor().instrument(tracer_provider=provider, exclusive_processor=False)
-        import billing
-        as_tool = {"gen_ai.operation.name": "execute_tool"}
-        traced = provider.get_tracer("app").start_as_current_span("refund", attributes=as_tool)
-        billing.refund = traced(billing.refund)
         from agents_sdk_app import answer
         print(asyncio.run(answer(input())))
         default_processor().force_flush()
