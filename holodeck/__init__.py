@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from holodeck.config.prompt import PromptVersion
     from holodeck.config.schema.agent import Agent
     from holodeck.errors import ConfigError
+    from holodeck.mocking import mockable
     from holodeck.recording import h
     from holodeck.runs.format import EvalRun, EvalRunMetadata, TestReport
     from holodeck.scoring.grader_api import GraderContext, GraderResult
@@ -42,6 +43,7 @@ __all__ = [
     "h",
     "import_runs",
     "load_runs",
+    "mockable",
 ]
 
 # Loaded on first use, so that `holodeck --help` and pytest's start do not pay for pydantic.
@@ -68,6 +70,7 @@ _MODULE_OF = {
     "h": "recording",
     "import_runs": "api.importing",
     "load_runs": "api.history",
+    "mockable": "mocking",
 }
 
 

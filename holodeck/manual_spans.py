@@ -81,7 +81,7 @@ class ManualSpan:
         name = self._name or getattr(inner, "__name__", type(inner).__name__)
 
         def span_for(args: tuple[Any, ...], named: dict[str, Any]) -> ManualSpan:
-            given = _arguments(function, args, named) if self._find_log() else None
+            given = arguments_of(function, args, named) if self._find_log() else None
             return ManualSpan(self._find_log, name, self._kind, given)
 
         def plain(*args: Any, **named: Any) -> Any:
@@ -113,14 +113,19 @@ class ManualSpan:
         return cast(F, functools.wraps(function)(wrapper))
 
 
-def _arguments(function: Callable[..., Any], args: tuple[Any, ...], named: dict[str, Any]) -> dict[str, Any]:
+def arguments_of(
+    function: Callable[..., Any], args: tuple[Any, ...], named: dict[str, Any], *, with_defaults: bool = False
+) -> dict[str, Any]:
+    """Return a call's arguments by name, without a method's `self`."""
     try:
         signature = inspect.signature(function)
-        bound = signature.bind(*args, **named).arguments
+        bound = signature.bind(*args, **named)
     except (TypeError, ValueError):  # The call itself will say what is wrong.
         return named
+    if with_defaults:
+        bound.apply_defaults()
     arguments: dict[str, Any] = {}
-    for name, value in bound.items():
+    for name, value in bound.arguments.items():
         if signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD:
             arguments |= value
         elif name not in ("self", "cls"):

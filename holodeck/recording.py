@@ -21,6 +21,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar, overload
 
+from holodeck.attempt_scope import AttemptScope
 from holodeck.manual_spans import ManualSpan
 from holodeck.raw_spans import LateSpans, SpanLog, started_thread, unowned
 
@@ -87,6 +88,8 @@ class Recording:
     """If this is the recording of one try, that of its attempt."""
     lost: LostRecords | None = None
     has_ended: bool = False
+    scope: AttemptScope | None = None
+    """Set if the attempt has mocks or a fixture, or runs beside those that have mocks."""
 
 
 _current: ContextVar[Recording | None] = ContextVar("recording", default=None)
@@ -95,6 +98,18 @@ _current: ContextVar[Recording | None] = ContextVar("recording", default=None)
 def current_recording() -> Recording | None:
     """Return the recording of the attempt that the calling code runs for."""
     return _current.get()
+
+
+def current_attempt() -> Recording | None:
+    """Return the recording of the whole attempt, also within one of its tries."""
+    recording = _current.get()
+    return recording and (recording.attempt or recording)
+
+
+def current_scope() -> AttemptScope:
+    """Return the mocks and the state of the attempt that the calling code runs for. They may be empty."""
+    attempt = current_attempt()
+    return (attempt and attempt.scope) or AttemptScope()
 
 
 def current_span_log() -> SpanLog | None:

@@ -9,6 +9,7 @@ from typing import Any
 from holodeck.agent.answer import Answer, Thought
 from holodeck.agent.attachments import Attachment, with_files
 from holodeck.agent.tools.base import Tool, ToolError, ToolNotRunError, ToolOutput
+from holodeck.agent.tools.mocked import mock_of, run_mocked
 from holodeck.config.json_schema import parse_json
 from holodeck.config.schema.cases import Case
 from holodeck.config.schema.history import ChatMessage, call_id
@@ -44,6 +45,7 @@ class ToolLoop:
     max_calls: int = DEFAULT_MAX_CALLS
     budget: float | None = None
     """US dollars for one conversation."""
+    mock_timeout: float | None = None
 
     @property
     def known_tools(self) -> KnownTools:
@@ -133,6 +135,7 @@ class _ToolLoopConversation:
         result = None
         problem = None
         ran = True
+        mock = None
         recording = current_recording() or Recording()
         log = recording.spans = SpanLog(room=self._room)
         try:
@@ -141,7 +144,12 @@ class _ToolLoopConversation:
             args = _arguments(call)
             if call.name not in self._loop.tools:
                 raise ToolNotRunError(f"there is no tool named {call.name!r}; there are: {', '.join(self._loop.tools)}")
-            output = await self._loop.tools[call.name].run(args)
+            tool = self._loop.tools[call.name]
+            mock = mock_of(tool)
+            if mock:
+                output = await run_mocked(tool, mock, args, self._loop.mock_timeout)
+            else:
+                output = await tool.run(args)
             if len(output.text) > MAX_RESULT_CHARACTERS:
                 raise ToolError(_TOO_LONG)
             result = output.text
@@ -161,6 +169,7 @@ class _ToolLoopConversation:
             took = max(0, elapsed_ms(started) - output.waited_ms)
             answer.tool_time_ms += took
             made = ToolInvocation.of(call.name, args, result, duration_ms=took, error=problem, ran=ran)
+            made.mocked = ran and mock is not None
             if args:
                 made.written_args = written_text(json.loads(call.arguments, **AS_WRITTEN))
             answer.events.append(made)

@@ -41,12 +41,15 @@ class Toolbox:
         self._servers: list[McpServer] = []
         self.sources: dict[str, str] = {}
         """By tool, a digest of the files that decide what it returns."""
+        has_fixtures = file.agent.has_fixtures
         for index, config in enumerate(file.agent.tools or ()):
             if isinstance(config, FunctionTool):
                 with file.locating_errors("tools", index, "file"):
                     given = file.functions.get(f"{config.file}:{config.function}")
                     loaded = given or modules.from_file(file.resolve(config.file), config.function, file.folder)
-                    self._functions[config.name] = function_tool(config, loaded.function, settings.tool_timeout)
+                    self._functions[config.name] = function_tool(
+                        config, loaded.function, settings.tool_timeout, has_fixtures=has_fixtures
+                    )
                 self.sources[config.name] = loaded.digest
             elif isinstance(config, VectorstoreTool | HierarchicalDocumentTool):
                 from holodeck.agent.search import tool as search

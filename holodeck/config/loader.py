@@ -21,7 +21,7 @@ from holodeck.config.paths import existing_file, is_file, no_such_file, resolve
 from holodeck.config.problems import Problem, Source, choices_in, problems_in
 from holodeck.config.prompt import Prompt, inline_prompt, no_prompt, read_prompt
 from holodeck.config.references import VariableRedactor
-from holodeck.config.schema.agent import Agent
+from holodeck.config.schema.agent import Agent, Loc
 from holodeck.config.schema.cases import Case
 from holodeck.config.schema.evaluations import CodeMetric
 from holodeck.config.schema.model import Model
@@ -85,7 +85,16 @@ class AgentFile:
     def imports_files(self) -> bool:
         """Return whether a run imports any Python by name."""
         graders = {metric.grader for _, metric in self.agent.every_metric() if isinstance(metric, CodeMetric)}
-        return bool(self.agent_code() or graders.difference(self.functions))
+        references = graders.union(reference for _, reference in self.agent.case_functions())
+        return bool(self.agent_code() or references.difference(self.functions))
+
+    def mocked_names(self) -> dict[str, Loc]:
+        """Return each name that a case mocks, with the first place that has it."""
+        places: dict[str, Loc] = {}
+        for index, case in enumerate(self.agent.test_cases or ()):
+            for name in case.mocks or ():
+                places.setdefault(name, self.agent.place_of_mock(index, name))
+        return places
 
     def own_files(self) -> set[Path]:
         """Return the agent file, and those of its prompt and its cases."""

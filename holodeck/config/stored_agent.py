@@ -59,7 +59,8 @@ def _rebuilt(file: AgentFile, rewrite: Callable[[Filled, Loc, object], str]) -> 
     if root is original:
         return file.agent
     cases = ("test_cases", "evaluations")
-    if all(root.get(key) is original.get(key) for key in cases):  # Thousands of them need not be read again.
+    of_cases = (*cases, "mocks", "fixture")
+    if all(root.get(key) is original.get(key) for key in of_cases):  # Thousands of them need not be read again.
         agent = Agent.model_validate({key: value for key, value in root.items() if key not in cases})
         agent = agent.with_cases_of(file.agent)
     else:

@@ -26,6 +26,8 @@ DEFAULT_EMBEDDINGS = {
     "ollama": "nomic-embed-text:latest",
     "gemini": "gemini-embedding-001",
 }
+SIMULATED_USER = "simulated user"
+"""The role of a model that plays the user."""
 _OPENAI_EMBEDDINGS = "text-embedding-3-small"
 _OPENAI_PROVIDERS = ("openai", "azure_openai")
 
@@ -87,8 +89,8 @@ class ModelPool:
         return chat.WIRE
 
     def unpriced(self) -> str | None:
-        """The name of a model that answers or judges and whose price is unknown."""
-        spenders = (caller for caller in self._callers.values() if caller.role in ("model", "judge"))
+        """The name of a model that answers, judges or plays the user, and whose price is unknown."""
+        spenders = (caller for caller in self._callers.values() if caller.role in ("model", "judge", SIMULATED_USER))
         return next((caller.name for caller in spenders if not caller.pricer), None)
 
     def embedder(

@@ -61,19 +61,18 @@ class Budget:
         self._turns_under_way += turns
         return True
 
-    def finish(self, result: TestResult) -> None:
-        """Count the cost of an attempt that has ended, and release what was set aside for it."""
+    def finish(self, result: TestResult, turns: int) -> None:
+        """Count the cost of an attempt that has ended, and release the `turns` that were set aside for it."""
         if not self.limit:
             return
-        cost = (result.cost or 0) + (result.judge_cost or 0)
-        turns = len(result.steps)
+        cost = (result.cost or 0) + (result.judge_cost or 0) + (result.user_cost or 0)
         self.spent += cost
         self._attempts_under_way -= 1
         self._turns_under_way -= turns
-        if result.judge_cost is None or (result.cost is None and result.broken_by != "agent"):
+        if None in (result.judge_cost, result.user_cost) or (result.cost is None and result.broken_by != "agent"):
             self.ended_because = "a reply reported no usage, so --max-cost cannot be kept"
         if cost and not result.cached and not result.broken_by:
             if not self._priced:  # What an earlier run of a sweep cost no longer counts.
                 self._max_turn_cost = 0
             self._priced += 1
-        self._max_turn_cost = max(self._max_turn_cost, cost / turns)
+        self._max_turn_cost = max(self._max_turn_cost, cost / len(result.steps))

@@ -22,8 +22,8 @@ from holodeck.usercode.fresh_import import ImportTurns
 
 
 def cost_of(result: TestResult) -> float | None:
-    """Return what an attempt cost with its judges, if that is known."""
-    return total_cost([result.cost, result.judge_cost])
+    """Return what an attempt cost with its judges and its simulated user, if that is known."""
+    return total_cost([result.cost, result.judge_cost, result.user_cost])
 
 
 class Pacer:
@@ -41,14 +41,14 @@ class Pacer:
         """Make one attempt, or return None if the budget has no room for it. `prompt` replaces the setup's own."""
         job = setup.next_job(case_id, prompt)
         async with self.turns.of(setup.plan.own_import), Slot(self._slots, may_be_lent=setup.plan.lends_slots):
-            while not self._budget.begin(turns=len(job.case.case.questions)):
+            while not self._budget.begin(turns=job.case.case.most_turns):
                 if self._budget.ended_because:
                     return None
                 self._one_finished.clear()
                 await self._one_finished.wait()
             suite = setup.plan.suite
             result, _, watches = await recorded_attempt(job, setup.responder, suite, files, learns_secrets=True)
-            self._budget.finish(result)
+            self._budget.finish(result, job.case.case.most_turns)
             self._one_finished.set()
         await wait_for_late_spans(watches)
         break_if_late(result, watches)

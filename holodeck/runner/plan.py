@@ -74,7 +74,8 @@ class Plan:
         if suite.invocation.max_failures or suite.invocation.budget.limit:  # Far more would be asked before they stop.
             return False
         # One at a time, a grader or a later turn may count on the state that its attempt has left in the service.
-        is_stateless = not suite.graders and all(len(job.case.case.questions) == 1 for job in self.jobs)
+        cases = [job.case.case for job in self.jobs]
+        is_stateless = not suite.graders and all(case.most_turns == 1 and not case.fixture for case in cases)
         return is_stateless or suite.settings.parallel_test_cases > 1
 
     @property

@@ -162,7 +162,7 @@ class Schedule:
         self._store(index, self._results[index])
         if watches:
             self._watches[index] = watches
-        self._plan.suite.invocation.budget.finish(result)
+        self._plan.suite.invocation.budget.finish(result, job.case.case.most_turns)
         self._one_finished.set()
         self._count_mistake(mistake)
         self._count_failure(result)
@@ -205,7 +205,7 @@ class Schedule:
         # The user's async code may have swallowed the cancellation that an interruption sends.
         while self._pending and not (self.stopped_because or self._is_paused or self._work.interrupted):
             _, job = self._pending[0]
-            if budget.begin(turns=len(job.case.case.questions)):
+            if budget.begin(turns=job.case.case.most_turns):
                 return self._pending.popleft()
             self.stopped_because = budget.ended_because
             if not self.stopped_because:

@@ -5,6 +5,7 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
 
+from holodeck.errors import StepError
 from holodeck.recording import following_threads
 from holodeck.usercode.isolation import keeping_working_folder
 from holodeck.usercode.shared_context import SharedContext
@@ -48,3 +49,14 @@ async def _until_done(task: asyncio.Task[None]) -> None:
             await asyncio.wait([task])
     if not task.cancelled():
         task.result()
+
+
+async def despite_cancellation(work: Coroutine[Any, Any, None]) -> None:
+    """Do the work to its end, and only then pass on a cancellation that came meanwhile."""
+    task = asyncio.create_task(work)
+    try:
+        await asyncio.shield(task)
+    except asyncio.CancelledError:
+        with suppress(StepError):
+            await _until_done(task)
+        raise

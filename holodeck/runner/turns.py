@@ -6,7 +6,7 @@ from holodeck.agent.answer import Answer
 from holodeck.agent.attachments import Attachment
 from holodeck.config.schema.cases import Question
 from holodeck.models.messages import UsageTracker
-from holodeck.runs.results import BrokenBy, Failure, MetricResult
+from holodeck.runs.results import BrokenBy, EndReason, Failure, MetricResult
 from holodeck.scoring.expected_tools import ToolVerdict
 
 
@@ -28,6 +28,10 @@ class Turn:
     scores: list[MetricResult] = field(default_factory=list)
     judge_usage: list[UsageTracker] = field(default_factory=list)
     """One for each score."""
+    user_usage: list[UsageTracker] = field(default_factory=list)
+    """For a simulated user's message and, in the last turn, for their decision to end."""
+    end_reason: EndReason | None = None
+    """Set on the last turn with a simulated user."""
     tool_verdict: ToolVerdict | None = None
     retrieval_context: list[str] = field(default_factory=list)
     """What this turn retrieved, or what the case gave. Judges also see what earlier turns retrieved."""
@@ -53,5 +57,5 @@ class Turn:
 
     @property
     def trackers(self) -> list[UsageTracker]:
-        """The agent's, then its judges'."""
-        return [self.answer.tracker, *self.judge_usage]
+        """The agent's, then its judges' and its simulated user's."""
+        return [self.answer.tracker, *self.judge_usage, *self.user_usage]

@@ -10,6 +10,7 @@ from typing import Any
 
 from holodeck.config.schema.evaluations import CodeMetric
 from holodeck.errors import StepError
+from holodeck.recording import current_scope
 from holodeck.runs.nesting import MAX_DEPTH, nests_too_deeply
 from holodeck.scoring.base import Sample, Scored, Scorer, ScorerResources
 from holodeck.scoring.grader_api import GraderResult
@@ -17,6 +18,7 @@ from holodeck.scoring.grader_sources import grader_digest, texts_in
 from holodeck.usercode import calls, file_tracking, imports
 from holodeck.usercode.fingerprints import texts_named
 from holodeck.usercode.modules import LoadedFunction
+from holodeck.usercode.parameters import keywords_for, unfilled_parameter
 from holodeck.usercode.tracebacks import crash_of
 
 
@@ -43,10 +45,14 @@ def build(metric: CodeMetric, resources: ScorerResources) -> Scorer:
     grader, source_digest = _load(metric.grader, resources)
     resources.graders.append(grader)
     resources.sources[metric.source_key] = source_digest
+    names_state = bool(keywords_for(grader, {}, 1, state=None))
+    needs_state = unfilled_parameter(grader, (), after=1) == "state"
 
     async def score(sample: Sample) -> Scored:
         # A copy: what a grader changes must reach neither the next grader nor the run file.
         grade = partial(grader, copy.deepcopy(sample.seen))
+        if names_state and (needs_state or current_scope().has_fixture):
+            grade = partial(grade, state=current_scope().state_for_grader())
         try:
             with file_tracking.watched("graders"):
                 return await calls.call(grade, then=_scored, timeout=resources.timeout, what="the grader")

@@ -18,7 +18,7 @@ def grader_digest(module: str, project: Path, agent_files: Collection[Path]) -> 
     The search does not go through the agent's own files, or each change to the agent would count as one to the check.
     """
     file = imports.file_of(module)
-    agent_files = _with_their_imports(agent_files, project, file)
+    agent_files = with_their_imports(agent_files, project, file)
     beside = imports.sources_in(project, file)
     elsewhere: set[Path] = set()
     pending = [path for path in beside if path not in agent_files or (file and path == file.resolve())]
@@ -37,8 +37,11 @@ def texts_in(file: Path) -> list[str]:
     return []
 
 
-def _with_their_imports(files: Collection[Path], project: Path, grader: Path | None) -> set[Path]:
-    """By their text alone, since a rescoring does not import them. A grader in the agent's file keeps its imports."""
+def with_their_imports(files: Collection[Path], project: Path, grader: Path | None) -> set[Path]:
+    """Return the files with the user's modules that they import. A grader in the agent's file keeps its imports.
+
+    They are found by their text alone, since a rescoring does not import them.
+    """
     found = set(files)
     pending = [path for path in files if path.is_file() and not (grader and path == grader.resolve())]
     while pending:

@@ -27,6 +27,8 @@ class TimedSpan:
     """A tool span's arguments and result."""
     is_timed: bool = True
     """False for a call that is known only from what the target or the model said of it."""
+    is_mocked: bool = False
+    """Whether a mock answered in place of a function that is no tool. A tool's `call` says so itself."""
 
 
 def message(role: str, content: object = None, **more: object) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Call the user's own Python, with a time limit, so that what it raises breaks only its own attempt."""
 
 import asyncio
+import copy
 import inspect
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
@@ -12,7 +13,7 @@ from typing import Any, TypeVar
 
 from holodeck.errors import StepError, describe
 from holodeck.usercode.parameters import unwrap_partial
-from holodeck.usercode.threads import BackgroundLoop, WorkerThreads
+from holodeck.usercode.threads import BackgroundLoop, LentThread, WorkerThreads
 
 T = TypeVar("T")
 
@@ -114,6 +115,25 @@ def running_code(runner: CodeRunner) -> Iterator[None]:
     finally:
         _current.reset(token)
         runner.threads.close()
+
+
+@contextmanager
+def on_one_thread() -> Iterator[None]:
+    """Within this, every plain function runs on the same thread, as an SQLite connection needs."""
+    runner = copy.copy(_current.get())
+    with runner.threads.lending_one() as runner.threads:
+        token = _current.set(runner)
+        try:
+            yield
+        finally:
+            _current.reset(token)
+
+
+async def wait_for_stopped_call() -> None:
+    """Within `on_one_thread`, let a call that timed out or was interrupted leave that thread."""
+    threads = _current.get().threads
+    if isinstance(threads, LentThread):
+        await threads.wait_until_idle()
 
 
 async def call(

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from holodeck.errors import ConfigError
 from holodeck.usercode import imports, isolation
-from holodeck.usercode.file_tracking import content_digest, is_users_own, track_around, watched
+from holodeck.usercode.file_tracking import Reader, content_digest, is_users_own, track_around, watched
 
 
 class LoadedFunction(NamedTuple):
@@ -21,19 +21,19 @@ class LoadedFunction(NamedTuple):
     """Of its file, and of the user's own modules that it imports."""
 
 
-def from_file(file: Path, name: str, project: Path) -> LoadedFunction:
+def from_file(file: Path, name: str, project: Path, reader: Reader = "agent") -> LoadedFunction:
     """Load a function from a Python file. A file in a package is imported as a part of it."""
-    return _once(_from_file, file.resolve(), name, project)
+    return _once(reader, _from_file, file.resolve(), name, project)
 
 
-def from_module(module: str, name: str, project: Path) -> LoadedFunction:
+def from_module(module: str, name: str, project: Path, reader: Reader = "agent") -> LoadedFunction:
     """Load a function from a module that is in the project's folder or installed."""
-    return _once(_from_module, module, name, project)
+    return _once(reader, _from_module, module, name, project)
 
 
-def _once(load: Callable[..., LoadedFunction], *args: object) -> LoadedFunction:
+def _once(reader: Reader, load: Callable[..., LoadedFunction], *args: object) -> LoadedFunction:
     loaded: dict[object, LoadedFunction] = isolation.imported_code().loaded
-    with isolation.import_lock, watched("agent"):
+    with isolation.import_lock, watched(reader):
         if args not in loaded:
             loaded[args] = load(*args)
     return loaded[args]

@@ -6,9 +6,9 @@ import ctypes
 import math
 import threading
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from queue import SimpleQueue
 from typing import Any, NamedTuple, TypeVar
@@ -17,6 +17,7 @@ T = TypeVar("T")
 
 _BLOCKED_BY_THIS_CALL_S = 0.1
 _BLOCKED_BY_ANOTHER_CALL_S = 10
+_STOPPED_CALL_S = 2
 
 
 class _Worker(NamedTuple):
@@ -76,14 +77,29 @@ class WorkerThreads:
 
     def close(self) -> None:
         """End the idle threads now, and each busy one when its call returns."""
-        with self._lock:
-            self._is_closed = True
-            idle = self._idle.copy()
-            self._idle.clear()
+        idle = self.hand_over()
         for worker in idle:
             worker.jobs.put(None)
         for worker in idle:
             worker.thread.join()
+
+    @contextmanager
+    def lending_one(self) -> Iterator["LentThread"]:
+        """Set a thread aside for some calls that must all run on the same one."""
+        lent = LentThread(self._take_worker())
+        try:
+            yield lent
+        finally:
+            for worker in lent.hand_over():
+                self._give_back(worker)
+
+    def hand_over(self) -> list[_Worker]:
+        """Return the idle threads, and end each busy one when its call returns."""
+        with self._lock:
+            self._is_closed = True
+            idle = self._idle.copy()
+            self._idle.clear()
+        return idle
 
     def _take_worker(self) -> _Worker:
         with self._lock:
@@ -100,6 +116,29 @@ class WorkerThreads:
                 worker.jobs.put(None)
             else:
                 self._idle.append(worker)
+
+
+class LentThread(WorkerThreads):
+    """Runs calls one after another on one thread. Another is used only while a call that was stopped holds it."""
+
+    def __init__(self, worker: _Worker) -> None:
+        super().__init__()
+        self._worker = worker
+        self._idle.append(worker)
+        self._one_at_a_time = asyncio.Lock()
+
+    async def run(self, function: Callable[[], T]) -> T:
+        """Await the function on the thread, after the calls that came before it."""
+        async with self._one_at_a_time:
+            with self._lock:
+                self._idle.sort(key=lambda worker: worker is self._worker)
+            return await super().run(function)
+
+    async def wait_until_idle(self) -> None:
+        """Give a call that was stopped a moment to leave the thread."""
+        give_up_at = time.monotonic() + _STOPPED_CALL_S
+        while self._worker not in self._idle and time.monotonic() < give_up_at:
+            await asyncio.sleep(0.01)
 
 
 def _work(jobs: SimpleQueue[Callable[[], None] | None]) -> None:

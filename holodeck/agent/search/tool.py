@@ -88,7 +88,7 @@ class Search:
         if self._mode != "semantic":
             self._keywords = ranking.KeywordIndex(texts)
         spec = ToolSpec(self._config.offered_name, self._config.description, _QUERY)
-        return Tool(spec, self._search, runs_first=self._config.search_first)
+        return Tool(spec, self._search, runs_first=self._config.search_first, is_retrieval=True)
 
     def _tracker(self) -> UsageTracker:
         self._indexing.append(UsageTracker())

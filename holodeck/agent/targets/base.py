@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Protocol
 
 from holodeck.agent.answer import Answer
 from holodeck.agent.attachments import Attachment
+from holodeck.agent.targets.mocked_calls import add_mocked_calls
 from holodeck.agent.targets.returned import Returned, read_returned
 from holodeck.agent.targets.session import TargetSession
 from holodeck.agent.targets.traced_turn import SpanPricer, add_trace
@@ -21,7 +22,7 @@ from holodeck.models.messages import SetupError, UsageTracker
 from holodeck.models.prices import Pricer
 from holodeck.models.retries import RetryPolicy, with_retries
 from holodeck.raw_spans import SpanLog
-from holodeck.recording import Recording, current_recording
+from holodeck.recording import Recording, current_recording, current_scope
 from holodeck.tracing.capture import Capture, TraceContext
 from holodeck.tracing.turn_trace import read_trace
 
@@ -85,6 +86,7 @@ class _TargetConversation:
         self._vars = case.vars
         self._prompt = target.prompt_for(case)
         self._session = TargetSession((current_recording() or Recording()).secrets)
+        self._scope = current_scope()
         self._has_reported_calls = False
         self._log = SpanLog()
         self._id = ""
@@ -94,7 +96,7 @@ class _TargetConversation:
 
     async def _has_called_tools(self) -> bool:
         """A retry runs the target from its start, and could refund an order a second time."""
-        if self._has_reported_calls or self._session.broke_after_a_call:
+        if self._has_reported_calls or self._session.broke_after_a_call or self._scope.mocked_calls:
             return True
         await self._target.capture.collect(self._log)
         return bool(read_trace(self._log).calls)
@@ -104,6 +106,7 @@ class _TargetConversation:
         self._log = SpanLog(room=self._log.room - len(self._log.readers), question=text)
         self._try_ended = 0.0
         returned = None
+        mocked_before = len(self._scope.mocked_calls)
         try:
             send = partial(self._send, request)
             given = await with_retries("target", send, self._target.policy, answer.tracker, self._has_called_tools)
@@ -117,6 +120,8 @@ class _TargetConversation:
                 answer.events += self._session.unfinished_calls
                 answer.reports_calls = False
             await self._add_trace(answer, returned)
+            if self._scope.mocks:
+                add_mocked_calls(answer, self._scope.mocked_calls[mocked_before:], self._scope)
         self._has_reported_calls |= bool(answer.calls)
 
     async def _send(self, request: TargetRequest) -> Any:

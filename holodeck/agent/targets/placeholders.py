@@ -10,7 +10,9 @@ from holodeck.config.schema.target import SESSION_ID, SessionHeader
 from holodeck.config.target_checks import templates_of
 from holodeck.config.templates import by_plain_name, fill, names_in, plain_name, sole_name
 from holodeck.errors import StepError
+from holodeck.manual_spans import snapshot
 from holodeck.models.messages import SetupError
+from holodeck.recording import current_scope
 
 
 def names_used(agent: Agent) -> set[str]:
@@ -39,6 +41,8 @@ def values_for(request: TargetRequest, text: str, agent: Agent, session: str | S
     own = by_plain_name(request.vars)
     # A data set's column `prompt` is its input, and must not take the place of the instructions.
     values |= {name: value for name, value in own.items() if name != "input" and value != request.input}
+    if current_scope().has_fixture:
+        values["state"] = snapshot(current_scope().state)
     if session:
         if request.session.has_begun and request.session.id is None:
             place = session if isinstance(session, str) else f"header {session.header}"

@@ -14,11 +14,12 @@ from holodeck.config.loader import AgentFile
 from holodeck.config.problems import suggest
 from holodeck.errors import ConfigError, StepError
 from holodeck.models.http_errors import as_setup_error
+from holodeck.recording import current_scope
 from holodeck.tracing.capture import Capture, framework_of, in_process
 from holodeck.usercode import calls, file_tracking, modules
 from holodeck.usercode.parameters import bound_keywords, open_parameters
 
-_OFFERED = ("prompt", "history", "vars", "files", "conversation_id", "model", "params")
+_OFFERED = ("prompt", "history", "vars", "files", "conversation_id", "model", "params", "state")
 
 
 class PythonTarget:
@@ -38,6 +39,8 @@ class PythonTarget:
             self._home = where
         self._file = file
         self.takes = _taken(self._function, name)
+        if self.takes.get("state") and not all(case.fixture for case in file.agent.test_cases or ()):
+            raise ConfigError(f"{name} takes `state`, so every case needs a 'fixture'. Add one, or give it a default.")
 
     @property
     def is_traced(self) -> bool:
@@ -79,6 +82,7 @@ class PythonTarget:
             "conversation_id": request.conversation_id,
             "model": agent.model.name if agent.model else params.get("model"),
             "params": params,
+            "state": current_scope().state,
         }
         # What the agent file does not set leaves the function's own default in place.
         return {name: values[name] for name, required in self.takes.items() if required or values[name] is not None}
@@ -95,7 +99,7 @@ def _taken(function: Callable[..., Awaitable[Any] | Any], name: str) -> dict[str
     for parameter in parameters[1:]:
         is_required = parameter.default is parameter.empty
         if parameter.kind is parameter.VAR_KEYWORD:
-            withheld = {"files", parameters[0].name, *bound_keywords(function)}
+            withheld = {"files", "state", parameters[0].name, *bound_keywords(function)}
             takes = {key: False for key in _OFFERED if key not in withheld} | takes
         elif parameter.name in _OFFERED:
             takes[parameter.name] = is_required

@@ -1,8 +1,9 @@
 """What the tool loop needs of a tool."""
 
+import json
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from holodeck.models.messages import Image, ToolSpec
 
@@ -28,6 +29,12 @@ class ToolOutput(NamedTuple):
     """What the tool is known to have spent on a model, in US dollars."""
 
 
+def _as_json(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
 @dataclass(frozen=True)
 class Tool:
     """A tool that is ready to run."""
@@ -39,3 +46,10 @@ class Tool:
     """As in `mcp__server__tool`, which `expected_tools` may use."""
     runs_first: bool = False
     """Called with each user message as its query, and not offered to the model."""
+    validate: Callable[[dict[str, Any]], Awaitable[dict[str, Any]]] | None = None
+    """For a mock: returns the arguments as the tool would get them, or raises ToolError as it would."""
+    as_text: Callable[[Any], str] = _as_json
+    """For a mock: how the tool gives a value to the model."""
+    is_retrieval: bool = False
+    state_parameter: Literal["required", "optional"] | None = None
+    """Whether it takes a fixture's state."""

@@ -136,7 +136,11 @@ class McpServer:
             raise self._failure(f"did not start: {self._end_reason}")
         allowed = (self.config.config or {}).get("allowed_tools")
         return [
-            Tool(ToolSpec(tool.name, tool.description or tool.name, tool.input_schema), partial(self._call, tool.name))
+            Tool(
+                ToolSpec(tool.name, tool.description or tool.name, tool.input_schema),
+                partial(self._call, tool.name),
+                is_retrieval=self.config.is_retrieval,
+            )
             for tool in listed
             if allowed is None or tool.name in allowed
         ]

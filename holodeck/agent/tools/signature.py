@@ -5,7 +5,7 @@ import json
 import sys
 import types
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Annotated, Any
 
 import typing_extensions
@@ -25,10 +25,13 @@ _JSON_TYPES = {bool: "boolean", int: "integer", float: "number"}
 class Signature:
     """The parameters of a tool's function, which validate and convert a model's arguments."""
 
-    def __init__(self, function: Callable[..., Any], *, is_declared: bool) -> None:
-        """With `is_declared`, agent.yaml has the schema, and a parameter that has none of its own takes any value."""
-        parameters = open_parameters(function)
-        self._bound = bound_keywords(function)
+    def __init__(self, function: Callable[..., Any], *, is_declared: bool, withheld: Collection[str] = ()) -> None:
+        """With `is_declared`, agent.yaml has the schema, and a parameter that has none of its own takes any value.
+
+        The `withheld` parameters are HoloDeck's to fill.
+        """
+        parameters = [parameter for parameter in open_parameters(function) if parameter.name not in withheld]
+        self._bound = bound_keywords(function).union(withheld)
         """What a partial has fixed, such as a key or a user. The model neither sees nor sets it."""
         defined = inspect.unwrap(unwrap_partial(function))
         namespace = getattr(defined, "__globals__", None) or getattr(type(defined).__call__, "__globals__", {})
@@ -77,6 +80,13 @@ class Signature:
             elif key in values.model_fields_set or isinstance(parameter.default, FieldInfo):
                 named[parameter.name] = getattr(values, key)
         return positional, named
+
+    def by_name(self, args: dict[str, Any]) -> dict[str, Any]:
+        """Return every argument as the function would have it, with its default if the model left it out."""
+        positional, named = self.bind(args)
+        parameters = self._parameters.values()
+        defaults = {each.name: each.default for each in parameters if each.default is not each.empty}
+        return defaults | dict(zip((each.name for each in parameters), positional, strict=False)) | named
 
 
 def _annotation(parameter: inspect.Parameter, namespace: dict[str, Any], is_declared: bool) -> Any:

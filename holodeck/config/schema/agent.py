@@ -230,6 +230,29 @@ class Agent(Block):
             return True
         return any(question.checks_tools for _, question in self.every_question())
 
+    @property
+    def has_fixtures(self) -> bool:
+        """Whether any case has a fixture."""
+        return any(case.fixture for case in self.test_cases or ())
+
+    def case_functions(self) -> Iterator[tuple[Loc, str]]:
+        """Yield the reference of each case's fixture, Python user and Python mocks, after its place."""
+        for index, case in enumerate(self.test_cases or ()):
+            if case.fixture:
+                yield ("fixture",) if case.fixture == self.fixture else ("test_cases", index, "fixture"), case.fixture
+            if case.user and case.user.python:
+                yield ("test_cases", index, "user", "python"), case.user.python
+            for name, mock in (case.mocks or {}).items():
+                if mock.python:
+                    yield (*self.place_of_mock(index, name), "python"), mock.python
+
+    def place_of_mock(self, index: int, name: str) -> Loc:
+        """Return where the mock that the case at this position has for a tool is written."""
+        case = (self.test_cases or [])[index]
+        if self.mocks and case.mocks and self.mocks.get(name) is case.mocks[name]:
+            return ("mocks", name)
+        return ("test_cases", index, "mocks", name)
+
     def every_question(self) -> Iterator[tuple[Loc, Question]]:
         """Yield each case and each turn, with its place."""
         for index, case in enumerate(self.test_cases or ()):

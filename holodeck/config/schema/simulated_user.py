@@ -26,4 +26,4 @@ class SimulatedUser(Block):
     @property
     def title(self) -> str:
         """What stands for the user where a case is listed by its input."""
-        return self.goal or self.python or ""
+        return self.goal or f"user: {str(self.python).rpartition(':')[2]}"
