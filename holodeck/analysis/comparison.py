@@ -20,6 +20,7 @@ from holodeck.analysis.statistics import (
     paired_interval,
     paired_test,
 )
+from holodeck.analysis.untraced import traced_evidence
 from holodeck.runs.entry import CaseKey, RunEntry
 from holodeck.runs.retests import Confirmation, Finding
 from holodeck.runs.tally import Counts
@@ -27,7 +28,7 @@ from holodeck.runs.tally import Counts
 SCORED_DIFFERENTLY = "scored differently"
 """Why a case is not compared when one of its checks has changed in HoloDeck between the two sides."""
 NOT_TRACED = "not traced"
-"""Why it is not when its checks may look at tool calls, which HoloDeck could not yet see on one side."""
+"""Why it is not when its checks may look at tool calls or retrievals, which HoloDeck could not yet see on one side."""
 
 Verdict = Literal["regressed", "improved", "unclear"]
 
@@ -323,13 +324,14 @@ def compare(base: Side, new: Side, stand_ins: Mapping[CaseKey, Counts] | None = 
     `stand_ins` take the place of the base's own outcomes for those cases.
     """
     base, new, left_out = _shared_series(base, new)
-    before = {**evidence(base.runs), **(stand_ins or {})}
-    after = evidence(new.runs)
+    before, untraced_before = traced_evidence(base.runs, beside=new.runs)
+    before |= stand_ins or {}
+    after, untraced_after = traced_evidence(new.runs, beside=base.runs)
     renamed = _renamed(before, after)
     if renamed:
         new_ids = {old: case for case, old in renamed.items()}
         before = {(new_ids.get(case, case), case_hash): counts for (case, case_hash), counts in before.items()}
-    pairs, not_compared = _pair_cases(base, new, before, after)
+    pairs, not_compared = _pair_cases(base, new, before, after, untraced_before | untraced_after)
 
     edited = {case for case, reason in not_compared.items() if reason in ("edited", SCORED_DIFFERENTLY)}
     # Newest forms come first, so they are written last.
@@ -361,7 +363,7 @@ def _renamed(before: Mapping[CaseKey, Counts], after: Mapping[CaseKey, Counts]) 
 
 
 def _pair_cases(
-    base: Side, new: Side, before: Mapping[CaseKey, Counts], after: Mapping[CaseKey, Counts]
+    base: Side, new: Side, before: Mapping[CaseKey, Counts], after: Mapping[CaseKey, Counts], untraced: set[str]
 ) -> tuple[dict[CaseKey, tuple[Counts, Counts]], dict[str, str]]:
     """Return the cases that can be compared, and the reason for each one that cannot."""
     runs = [*base.runs, *new.runs]
@@ -372,7 +374,6 @@ def _pair_cases(
         changed = "edited"
         with_thinking = set()
     regraded = _graded_with_other_data(base, new)
-    untraced = _untraced(base, new) | _untraced(new, base)
     only_in_new = "added" if base.is_full else "not run"
     only_in_base = "removed" if new.is_full else "not run"
 
@@ -399,13 +400,6 @@ def _pair_cases(
     for case in earlier_names:
         reasons.setdefault(case, only_in_base)
     return pairs, {case: reason for case, reason in reasons.items() if case not in compared}
-
-
-def _untraced(side: Side, other: Side) -> set[str]:
-    """Return the cases that one side checked with no sight of the tool calls that the other shows."""
-    if any(run.has_tool_calls for run in side.runs) or not any(run.has_tool_calls for run in other.runs):
-        return set()
-    return {case for run in side.runs for case in run.untraced_cases}
 
 
 def _graded_with_other_data(base: Side, new: Side) -> set[str]:
