@@ -13,7 +13,7 @@ from holodeck.attempt_scope import AttemptScope, MockedToolError
 from holodeck.config.schema.mocks import Mock, MockEntry, MockResult
 from holodeck.errors import StepError
 from holodeck.manual_spans import snapshot
-from holodeck.scoring.tool_arguments import mismatch
+from holodeck.scoring.tool_arguments import wrong_arguments
 from holodeck.usercode import file_tracking
 from holodeck.usercode.parameters import keywords_for, open_parameters, unfilled_parameter
 
@@ -53,7 +53,7 @@ class AttemptMocks:
             return mock
         given = snapshot(args)
         try:
-            entry = next((entry for entry in mock.by_args if not mismatch(entry.args or {}, given)), None)
+            entry = next((entry for entry in mock.by_args if not wrong_arguments(entry.args or {}, given)), None)
         except StepError as error:
             raise self._scope.mock_error(f"the mock of {name} cannot match its arguments: {error}") from None
         if entry is None:

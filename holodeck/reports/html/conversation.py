@@ -180,7 +180,7 @@ def _other_checks(turn: Step) -> Child:
     scores = [score for score in turn.metric_results if not _is_against(score)]
     named = [f"{score.metric_name} {formatting.score(score.score)}" for score in scores]
     if met:
-        named.insert(0, f"{formatting.count(len(met), 'expected tool')} met")
+        named.insert(0, f"{formatting.count(len(met), 'tool check')} met")
     if not named:
         return None
     return details(formatting.names(named, 4), tool_checks(met), score_table(scores), classes="hd-more hd-passes")
