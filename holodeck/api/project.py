@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from holodeck.analysis.branches import lineage, main_line
-from holodeck.analysis.series import current, off_trend
+from holodeck.analysis.series import current, off_trend, previous
 from holodeck.analysis.sides import Side, find_side, run_side
 from holodeck.api import discovery
 from holodeck.api.errors import NotFoundError
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from holodeck.analysis.branch_standings import BranchStanding
     from holodeck.analysis.changes import Change
     from holodeck.analysis.comparison import Comparison
+    from holodeck.analysis.diagnosis import Diagnosis
     from holodeck.analysis.flakiness import Stability
     from holodeck.analysis.summary import Summary
     from holodeck.api.board_cache import BoardCache
@@ -138,6 +139,7 @@ class Project:
         # The index makes a new entry when a file changes, so a cached run is never stale.
         self.cached_run = functools.lru_cache(6)(self._read_whole_run)
         """Like `read_run`, but cached and so not to be changed. Raises UnreadableRunError, which names no path."""
+        self._diagnosis = functools.lru_cache(8)(self._diagnose)
         self._loaded: tuple[AgentFile, str] | None = None
         self._run_files: dict[RunEntry, Path] = {}
         self._insights = Insights(History([], [], []))
@@ -293,15 +295,39 @@ class Project:
                 arguments += ["--agent", self.file.name]
         return _comparison_report(base, new, self.insights(self.history()), arguments, self.folder)
 
+    def why(self, run: RunEntry, base: Side | None = None, state: State | None = None) -> Diagnosis:
+        """Return a run's failures by cause, its patterns, and how the causes changed since `base`.
+
+        Without a base, that is the baseline of the run's gate, or else the run before it. A page passes its `state`.
+        """
+        history = state.history if state else self.history()
+        reviews = state.reviews if state else self.reviews.load(history.runs)
+        if base is not None:
+            return self._diagnose(run, history, reviews, base)
+        return self._diagnosis(run, history, reviews)
+
+    def _diagnose(self, run: RunEntry, history: History, reviews: Reviews, base: Side | None = None) -> Diagnosis:
+        from holodeck.analysis.comparison import compare
+        from holodeck.analysis.diagnosis import Diagnosis
+
+        if base is None:
+            baseline = self._baseline_of(run, history)
+            base = run_side(baseline) if baseline else None
+        comparison = compare(base, run_side(run)) if base else None
+        return Diagnosis(run, comparison, reviews.causes_of(run))
+
+    @staticmethod
+    def _baseline_of(run: RunEntry, history: History) -> RunEntry | None:
+        from holodeck.analysis.settled import baseline_among
+
+        of_gate = baseline_among(run.confirmation, history.runs) if run.confirmation else None
+        return of_gate or previous(run, history.runs)
+
     def blame(self, run: RunEntry, history: History) -> Blame | None:
         """Return what `holodeck test blame` found for a run, against its gate's baseline or else the run before it."""
-        from holodeck.analysis.settled import baseline_among
         from holodeck.runs.blame import blame_file, read_blame
 
-        base = baseline_among(run.confirmation, history.runs) if run.confirmation else None
-        if base is None:
-            comparison = self.insights(history).since_previous(run)
-            base = comparison.base.last if comparison else None
+        base = self._baseline_of(run, history)
         return read_blame(blame_file(self.folder, base, run)) if base else None
 
     def _name_in_a_command(self, side: Side) -> str:

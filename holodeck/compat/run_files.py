@@ -72,9 +72,13 @@ def derive_heads(results: Sequence[ResultHead], metadata: EvalRunMetadata, ended
 
 def _redact_answer(result: ResultHead, scrubber: Scrubber) -> None:
     """The index hashes the answer, and must get what it would from the whole file, which is redacted."""
+    result.test_input = scrubber.text(result.test_input)
     result.agent_response = scrubber.scrub(result.agent_response)
     for turn in result.turns or ():
+        turn.input = scrubber.text(turn.input)
         turn.response = scrubber.scrub(turn.response)
+    for holder in (result, *(result.turns or ())):
+        holder.metric_results = scrubber.scrub(holder.metric_results)
     result.tool_invocations = scrubber.scrub(result.tool_invocations)
     result.retrieval_context = scrubber.scrub(result.retrieval_context)
 

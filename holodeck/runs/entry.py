@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import pydantic_core
 
 from holodeck.config.schema.agent import Agent
+from holodeck.runs.causes import NO_CAUSES, Causes, decode_causes, encode_causes
 from holodeck.runs.format import EvalRun, RunHead, tally_of
 from holodeck.runs.identity import digest, with_grader_revision
 from holodeck.runs.metadata import SCORING_VERSION, parse_timestamp
@@ -164,6 +165,7 @@ class RunEntry:
     roster_json: bytes = field(default=b"[]", repr=False)
     setup_json: bytes = field(default=b"[null,{}]", repr=False)
     attempts_json: bytes = field(default=b"[]", repr=False)
+    causes_json: bytes = field(default=NO_CAUSES, repr=False)
 
     @cached_property
     def series(self) -> SeriesKey:
@@ -233,6 +235,11 @@ class RunEntry:
     def attempts(self) -> list[AttemptEntry]:
         """The run's attempts, decoded on first use: most pages need those of only a few runs."""
         return list(map(AttemptEntry._make, pydantic_core.from_json(self.attempts_json)))
+
+    @cached_property
+    def causes(self) -> Causes:
+        """The run's failures by cause, and the tools that its attempts called. They too are decoded on first use."""
+        return decode_causes(self.causes_json)
 
 
 @lru_cache(maxsize=256)
@@ -318,6 +325,7 @@ def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
         roster_json=pydantic_core.to_json([(result.case_id, case_hash) for result, case_hash in hashed]),
         setup_json=pydantic_core.to_json([metadata.prompt_text, config]),
         attempts_json=pydantic_core.to_json([_attempt_fields(*each, takes_vars=takes_vars) for each in hashed]),
+        causes_json=encode_causes(results, is_target=metadata.agent_config.target is not None),
     )
 
 

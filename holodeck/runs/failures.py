@@ -10,7 +10,6 @@ from holodeck.compat.error_texts import failures_in_text, unreported_misses
 from holodeck.runs.results import (
     Failure,
     FailureKind,
-    MetricResult,
     ResultHead,
     ScoreHead,
     Span,
@@ -144,7 +143,7 @@ def shortfall(score: ScoreHead) -> str:
     line = f"{score.metric_name} scored {round(value, digits):g}"
     if score.threshold is not None and value < score.threshold:
         line += f", below {score.threshold:g}"
-    if isinstance(score, MetricResult) and score.reasoning:
+    if score.reasoning:
         line += f": {score.reasoning}"
     return line
 

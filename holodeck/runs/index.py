@@ -26,9 +26,9 @@ from holodeck.runs.store import UnreadableRunError, read_head, run_id_of, run_pa
 
 log = logging.getLogger(__name__)
 
-_LAYOUT = 28
+_LAYOUT = 29
 """Raise this when RunEntry, Attempt or what they are derived from changes."""
-_BLOBS = ("roster_json", "setup_json", "attempts_json")
+_BLOBS = ("roster_json", "setup_json", "attempts_json", "causes_json")
 _MOST_FILES_WITHOUT_LOCK = 20
 _BATCH = 500
 _LONGEST_WAIT_S = 30
@@ -150,13 +150,14 @@ class RunIndex:
             stale = [name for name in known if name not in present]
             names = [name for name, stamp in wanted.items() if known.get(name) == stamp]
             rows = "SELECT * FROM runs WHERE name IN (SELECT value FROM json_each(?))"
-            for name, stamp, head, roster, setup, attempts in database.execute(rows, [json.dumps(names)]):
+            for name, stamp, head, roster, setup, attempts, causes in database.execute(rows, [json.dumps(names)]):
                 if stamp == wanted[name]:
                     entry = found[name] = _entry_type().validate_json(head)
                     # Most runs have these in common with others, and can share one copy.
                     entry.roster_json = shared.setdefault(roster, roster)
                     entry.setup_json = shared.setdefault(setup, setup)
                     entry.attempts_json = attempts
+                    entry.causes_json = shared.setdefault(causes, causes)
         return found, stale
 
     def _store(self, fresh: dict[str, RunEntry | Skipped], stamps: dict[str, str], stale: list[str]) -> bool:
@@ -171,7 +172,7 @@ class RunIndex:
         with self._connection() as database:
             with database:
                 database.executemany("DELETE FROM runs WHERE name = ?", [(name,) for name in stale])
-                database.executemany("INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?)", rows)
+                database.executemany("INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
             return self._database.exists()
         return False
 
@@ -205,7 +206,7 @@ def _open(path: Path | str) -> sqlite3.Connection:
     database = sqlite3.connect(path, timeout=2)
     try:
         database.execute(
-            "CREATE TABLE IF NOT EXISTS runs (name TEXT PRIMARY KEY, stamp, head, roster, setup, attempts)"
+            "CREATE TABLE IF NOT EXISTS runs (name TEXT PRIMARY KEY, stamp, head, roster, setup, attempts, causes)"
         )
     except sqlite3.Error:
         database.close()

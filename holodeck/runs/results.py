@@ -104,6 +104,7 @@ class ScoreHead(Record):
     can_fail: bool = True
     """False for a score with no threshold to fall below."""
     error: str | None = None
+    reasoning: str | None = None
 
 
 class MetricResult(ScoreHead):
@@ -112,7 +113,6 @@ class MetricResult(ScoreHead):
     error_detail: str | None = Field(None, exclude_if=_is_none)
     """A grader's traceback, or the reply of a judge that gave no verdict."""
     not_applicable: str | None = None
-    reasoning: str | None = None
     cost: Dollars = None
     details: dict[str, Any] | None = None
     scale: str | None = "0-1"
@@ -344,6 +344,7 @@ class TurnHead(Record):
     """The part of a turn that the index reads."""
 
     turn_index: Whole
+    input: str
     response: str | None = None
     expected_tools: list[str | ExpectedTool] | None = None
     tool_calls: list[str] = Field(default_factory=list)
@@ -368,7 +369,6 @@ class TurnHead(Record):
 class TurnResult(TurnHead):
     """One turn of a conversation, with its checks."""
 
-    input: str
     ground_truth: str | list[str] | None = None
     tool_invocations: list[ToolInvocation] = Field(default_factory=list)
     tool_checks: list[ToolCheck] = Field(default_factory=list)

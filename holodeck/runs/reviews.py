@@ -3,6 +3,7 @@
 import logging
 import os
 import threading
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -38,12 +39,17 @@ class Review(Record):
     reviewer: str
     answers: dict[str, bool | Whole | str]
     note: str = ""
+    causes: list[str] | None = Field(None, exclude_if=lambda causes: causes is None)
+    """Why the attempt went wrong, in the reviewer's words. They are saved as a review apart, which has no answers."""
     saved_at: Timestamp = Field(default_factory=now)
 
     @property
     def name(self) -> str:
         """Stands for its reviewer and its attempt, and so is the same for each of their versions."""
-        return digest([self.run, self.case, self.repeat, self.reviewer.casefold()])
+        parts = [self.run, self.case, self.repeat, self.reviewer.casefold()]
+        if self.causes is not None:
+            parts.append("causes")
+        return digest(parts)
 
     def is_by(self, name: str) -> bool:
         """Return whether this person gave it. Names are matched whatever their case."""
@@ -53,8 +59,8 @@ class Review(Record):
 ByAttempt = dict[AttemptKey, list[Review]]
 
 
-class Reviews:
-    """All of an agent's reviews at one moment."""
+class _Lookup:
+    """Finds what people said of each attempt."""
 
     def __init__(self, reviews: Sequence[Review] = (), history: Sequence[RunEntry] = ()) -> None:
         """A review of an attempt in `history` also holds for every attempt with an identical answer."""
@@ -107,6 +113,36 @@ class Reviews:
                 if attempt.key in given:
                     found.setdefault(attempt.answer_hash, []).extend(given[attempt.key])
         return {answer: _latest_of_each(reviews) for answer, reviews in found.items()}
+
+
+class Reviews(_Lookup):
+    """All of an agent's reviews at one moment."""
+
+    def __init__(self, reviews: Sequence[Review] = (), history: Sequence[RunEntry] = ()) -> None:
+        super().__init__([review for review in reviews if review.causes is None], history)
+        self._tags = [review for review in reviews if review.causes is not None]
+        self._tagged = _Lookup(self._tags, history)
+
+    def causes_of(self, run: RunEntry, reviewer: str | None = None) -> dict[AttemptKey, list[str]]:
+        """Return the causes with which everybody, or one reviewer, tagged each attempt in a run."""
+        if not self._tags:
+            return {}
+        spelling = {cause.casefold(): cause for cause in self.causes_used}
+        found = {}
+        for key, given in self._tagged.of(run).items():
+            tags = [each for each in given if not reviewer or each.is_by(reviewer)]
+            causes = {spelling[cause.casefold()]: None for each in tags for cause in each.causes or ()}
+            if causes:
+                found[key] = list(causes)
+        return found
+
+    @cached_property
+    def causes_used(self) -> list[str]:
+        """The causes given so far, the most used first. Each is spelled as it was first, whatever its case later."""
+        in_order = sorted(self._tags, key=lambda tags: parse_timestamp(tags.saved_at))
+        causes = [cause for tags in in_order for cause in tags.causes or ()]
+        spelling = {cause.casefold(): cause for cause in reversed(causes)}
+        return [spelling[folded] for folded, _ in Counter(cause.casefold() for cause in causes).most_common()]
 
 
 def _latest_of_each(reviews: Sequence[Review]) -> list[Review]:

@@ -14,6 +14,7 @@ from holodeck.analysis.standings import Standing, standings
 from holodeck.api.definition import Definition
 from holodeck.api.project import Project
 from holodeck.config.schema.share import Sharing
+from holodeck.runs.causes import NO_CAUSES
 from holodeck.runs.entry import BUILT_IN_METRICS, AttemptEntry, RunEntry
 from holodeck.runs.format import EvalRun, TestReport
 from holodeck.runs.results import Flag, Message, MetricResult, Step, TestResult, TurnResult
@@ -40,6 +41,7 @@ class _PublicEntry(RunEntry):
         self.whole = whole
         self._share = share
         self.setup_json = self.attempts_json = b""
+        self.causes_json = NO_CAUSES
         if self.confirmation:
             self.confirmation = self.confirmation.model_copy(update={"one_sided_because": None, "cost": None})
         if not share.metrics:

@@ -1,8 +1,15 @@
-"""Save a review for a visitor."""
+"""Save a review, or the causes of an attempt, for a visitor."""
 
+from collections.abc import Sequence
+
+from holodeck.api.errors import NotFoundError, RefusalError
 from holodeck.api.project import Project
-from holodeck.runs.reviews import Review
+from holodeck.runs.entry import RunEntry
+from holodeck.runs.reviews import AttemptKey, Review
 from holodeck.server.auth.roles import Visitor
+
+MOST_CAUSES = 10
+LONGEST_CAUSE = 100
 
 
 def save_review(agent: Project, visitor: Visitor, review: Review) -> None:
@@ -11,3 +18,19 @@ def save_review(agent: Project, visitor: Visitor, review: Review) -> None:
     if not visitor.is_owner:
         review = review.model_copy(update={"reviewer": visitor.name})
     agent.reviews.save(review)
+
+
+def tag_attempt(
+    agent: Project, visitor: Visitor, run: RunEntry, attempt: AttemptKey, causes: Sequence[str], reviewer: str
+) -> None:
+    """Set the causes that one person gives an attempt, in place of their earlier ones. No cause removes them."""
+    visitor.require("user", "tag an attempt")
+    case, repeat = attempt
+    if not any(each.key == attempt for each in run.attempts):
+        raise NotFoundError(f"the run {run.id} has no attempt {repeat} at a case named {case!r}.")
+    tidy = (" ".join(cause.split()) for cause in causes)
+    distinct = list({cause.casefold(): cause for cause in tidy if cause}.values())
+    if len(distinct) > MOST_CAUSES or any(len(cause) > LONGEST_CAUSE for cause in distinct):
+        raise RefusalError(f"an attempt takes up to {MOST_CAUSES} causes, of {LONGEST_CAUSE} characters each.")
+    review = Review(run=run.id, case=case, repeat=repeat, reviewer=reviewer, answers={}, causes=distinct)
+    save_review(agent, visitor, review)
