@@ -90,7 +90,7 @@ def _draw_agent(agent: Project, page: st.Page, agents: Sequence[Project]) -> Non
     with st.container():  # Always there, so that a notice coming or going does not redraw the page below it.
         show(_notices(state, chosen, offered), _active_filters(chosen, len(runs), len(history.runs), page.title))
     if history.runs or "run" in st.query_params:
-        st.session_state["context"] = PageContext(agent, state, runs)
+        st.session_state["context"] = PageContext(agent, state, runs, chosen.branches)
         with st.container(key=f"page-{page.title}"):
             page.run()
     if not history.runs:
@@ -148,6 +148,7 @@ def _filter_labels(chosen: Facets) -> Iterator[str]:
         yield f"to {chosen.last_day}"
     yield from (f"prompt {version}" for version in chosen.versions)
     yield from chosen.models
+    yield from (f"branch {name}" for name in chosen.branches)
     yield from (f"tag {name}" for name in chosen.tags)
     if chosen.min_pass:
         yield f"pass rate ≥ {chosen.min_pass}%"

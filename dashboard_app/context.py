@@ -27,6 +27,8 @@ class PageContext:
     state: State
     runs: list[RunEntry]
     """Those that the facets admit, oldest first."""
+    branches: tuple[str, ...] = ()
+    """Those that the facet names. The trend is then theirs."""
 
     @property
     def all_runs(self) -> list[RunEntry]:
@@ -39,7 +41,14 @@ class PageContext:
 
     @property
     def insights(self) -> Insights:
-        return self.agent.insights(self.state.history)
+        insights = self.agent.insights(self.state.history)
+        return insights.of_branches(self.branches) if self.branches else insights
+
+    @cached_property
+    def runs_of_line(self) -> list[RunEntry]:
+        """The admitted runs of the branch that the trend follows."""
+        line = self.insights.line
+        return [run for run in self.runs if run in line]
 
     @property
     def criteria(self) -> Criteria:
@@ -48,7 +57,7 @@ class PageContext:
     @cached_property
     def sources(self) -> Sources:
         """What the tiles read."""
-        return self.state.sources(self.agent, self.runs)
+        return self.state.sources(self.agent, self.runs_of_line)
 
     @property
     def visitor(self) -> Visitor:

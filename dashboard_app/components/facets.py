@@ -1,4 +1,4 @@
-"""The five facets: read from the query, and drawn as widgets that write to it."""
+"""The facets: read from the query, and drawn as widgets that write to it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -34,6 +34,7 @@ WRITERS: dict[str, tuple[str, Callable[[Any], str | list[str] | None]]] = {
     "model": ("models", list),
     "min_pass": ("min_pass", lambda percent: str(percent or "")),
     "tag": ("tags", list),
+    "branch": ("branches", list),
 }
 """By its name in the query: each facet's field, and how its value is written."""
 
@@ -44,7 +45,9 @@ def read_facets() -> Facets:
     def every(name: str) -> tuple[str, ...]:
         return tuple(dict.fromkeys(filter(None, st.query_params.get_all(name))))
 
-    return Facets(_day("from"), _day("to"), every("version"), every("model"), _percent() or 0, every("tag"))
+    return Facets(
+        _day("from"), _day("to"), every("version"), every("model"), _percent() or 0, every("tag"), every("branch")
+    )
 
 
 def _day(name: str) -> date | None:
@@ -81,6 +84,7 @@ def gone(facets: Facets, offered: FacetValues) -> Iterator[str]:
         ("prompt version", facets.versions, offered.versions),
         ("model", facets.models, offered.models),
         ("prompt tag", facets.tags, offered.tags),
+        ("branch", facets.branches, offered.branches),
     ):
         missing = [value for value in chosen if value not in (known or [NO_PROMPT])]
         yield from (f"This link asks for the {noun} “{value}”, which no run has." for value in missing)
@@ -103,7 +107,7 @@ def _excluded(facets: Facets, runs: Sequence[RunEntry], page: str) -> list[str]:
 def draw_facets(facets: Facets, offered: FacetValues, runs: Sequence[RunEntry], page: str) -> None:
     """Draw a widget for each facet."""
     # A run that is only remembered in the address should not outlive the filters under which it was chosen.
-    dropped = ["page"]
+    dropped = ["page", "branches"]
     if page not in ("Explorer", "Compare"):
         dropped += ["run", "base", "new"]
 
@@ -122,12 +126,15 @@ def draw_facets(facets: Facets, offered: FacetValues, runs: Sequence[RunEntry], 
     for name, label in (("from", "From (UTC)"), ("to", "To (UTC)")):
         st.date_input(label, None, _EARLIEST, _LATEST, format="YYYY-MM-DD", **binding(name))
     for name, label, chosen, known in (
+        ("branch", "Branch", facets.branches, offered.branches),
         ("version", "Prompt version", facets.versions, offered.versions),
         ("model", "Model", facets.models, offered.models),
         ("tag", "Prompt tag", facets.tags, offered.tags),
     ):
         # A value that is gone stays chosen: dropping it would show other runs than the link meant.
         options = list(dict.fromkeys([*known, *chosen]))
+        if name == "branch" and not options:
+            continue
         placeholder = "All" if options else "No run has one"
         labels = {option: formatting.visible(option) for option in options}
         if name == "model":

@@ -3,11 +3,12 @@
 import streamlit as st
 
 from dashboard_app import address
+from dashboard_app.components.branches import draw_branches
 from dashboard_app.components.draw import show, show_chart, show_empty
 from dashboard_app.context import PageContext, current_context
 from holodeck.analysis.listing import RUN_ORDERS, sort_runs
 from holodeck.analysis.scores import score_trends
-from holodeck.analysis.series import has_verdicts
+from holodeck.analysis.series import OTHER_BRANCH, has_verdicts
 from holodeck.analysis.standings import Standing
 from holodeck.analysis.summary import Summary
 from holodeck.config.prompt import NO_PROMPT
@@ -34,8 +35,11 @@ def draw_summary(context: PageContext) -> None:
     summary = context.insights.summary(context.runs)
     if summary.runs:
         draw_lead(summary, context)
+    elif summary.of_other_branches:
+        show(notice("These runs are all of other branches than the trend's. Choose a branch to see its own trend."))
     else:
         show(notice("None of these runs is a complete run of every case, so there is no trend to draw."))
+    draw_branches(context)
     draw_runs(context)
     if not st.session_state["chart-first"]:
         draw_scores(summary.runs, summary.standings)
@@ -47,6 +51,8 @@ def draw_lead(summary: Summary, context: PageContext) -> None:
     series = summary.standings
     latest = series[0].latest
     note = "with its 95% interval."
+    if runs[-1].git_branch:
+        note = f"on {formatting.one_line(runs[-1].git_branch, 60)}, {note}"
     if latest.prompt_version != NO_PROMPT:
         note += " Dotted lines mark prompt versions."
     whose = None
@@ -61,7 +67,11 @@ def draw_lead(summary: Summary, context: PageContext) -> None:
     if not any(map(has_verdicts, runs)):
         return
     show(heading("Pass rate over time", f"{note} Times are UTC."))
-    show_chart(pass_rate_figure(runs, summary.real_changes), "pass-rate", "Pass rate of each run over time")
+    show_chart(
+        pass_rate_figure(runs, summary.real_changes, summary.of_other_branches),
+        "pass-rate",
+        "Pass rate of each run over time",
+    )
 
 
 def draw_runs(context: PageContext) -> None:
@@ -74,8 +84,11 @@ def draw_runs(context: PageContext) -> None:
     page = Page(sort_runs(context.runs, by, descending=descending), address.number("page") or 1, RUNS_PER_PAGE)
     notes = context.insights.off_trend
     rows = [RunRow(run, context.insights.since_previous(run), notes.get(run.id)) for run in page.items]
+    about = "Click one to see its cases. A change is in points, since the run before in its series"
+    if any(row.note == OTHER_BRANCH for row in rows):
+        about += ", or since its branch forked"
     show(
-        heading("Runs", "Click one to see its cases. A change is in points, since the run before in its series."),
+        heading("Runs", f"{about}."),
         run_table(rows, short_models(context.all_runs), by, descending, address.href),
         page.links(lambda number: address.href("Summary", page=str(number))),
     )

@@ -45,7 +45,7 @@ def draw_dashboard(context: PageContext) -> None:
         offer_customize(context, block)
     draw_origin(context)
     draw_unmatched(context, view)
-    data = context.agent.board(context.state, view, context.runs)
+    data = context.agent.board(context.state, view, context.runs_of_line)
     run_id = st.query_params.get("export")
     if run_id:
         with st.container(border=True):
@@ -53,7 +53,7 @@ def draw_dashboard(context: PageContext) -> None:
     drawer = TileDrawer(partial(address.href, preset=None, export=None, tile=None, part=None), context.agent.find_file)
     show(
         muted(f"{formatting.count(data['runs'], 'complete run')} in range."),
-        scoring_notice(trend(context.runs)),
+        scoring_notice(trend(context.runs_of_line)),
         drawer.board(data),
     )
 
@@ -103,7 +103,7 @@ def draw_filters(block: Dashboard, context: PageContext, picked: Mapping[str, st
 
 def draw_unmatched(context: PageContext, view: View) -> None:
     """Say so if this page's filters leave no run, and offer to clear them."""
-    unmatched = unmatched_filters(view, context.runs)
+    unmatched = unmatched_filters(view, context.runs_of_line)
     if not unmatched:
         return
     runs = "No run" if len(context.runs) == len(context.all_runs) else "No run that the sidebar's filters admit"

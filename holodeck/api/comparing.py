@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
+from holodeck.analysis.branches import is_on_a_side_branch, lineage, main_line
 from holodeck.analysis.case_history import Appearance, appearances
-from holodeck.analysis.comparison import Comparison
+from holodeck.analysis.comparison import Comparison, since_fork
 from holodeck.analysis.facets import Facets, facet_values
 from holodeck.analysis.pooling import evidence
-from holodeck.analysis.series import newer_than, trend
+from holodeck.analysis.series import full_runs, newer_than, trend
 from holodeck.analysis.settled import with_retests
 from holodeck.analysis.sides import Side, find_side, run_side
 from holodeck.api.project import Project
@@ -94,6 +95,10 @@ class RunChoices:
             return Sides(base, new, problem or base_problem)
         if new is None:
             return Sides(None, None, problem)
+        if new.last not in main_line(Facets(branches=self.facets.branches).select(self.runs)):
+            at_fork = since_fork(new.last, self.runs) if is_on_a_side_branch(new.last, self.runs) else None
+            if at_fork:
+                return Sides(at_fork.base, new, None)
         base, problem = self._try_side("previous", new)
         later = newer_than(new.last, trend(self._admitted))
         if base or not later:
@@ -119,7 +124,7 @@ class RunChoices:
         runs = [by_id[run_id] for run_id in wanted if run_id in by_id]
         if run_ids is None and sides.base and sides.new:
             new = sides.new.last
-            earlier = [run for run in trend(self._admitted) if run.created_at < new.created_at]
+            earlier = [run for run in lineage(new, full_runs(self._admitted)) if run.created_at < new.created_at]
             runs = list(dict.fromkeys([sides.base.last, new, *reversed(earlier)]))[:MOST_GRID_RUNS]
         runs.sort(key=lambda run: run.created_at)
         return runs, [run_id for run_id in wanted if run_id not in by_id]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from holodeck.analysis.branches import up_to_merge_base
+from holodeck.analysis.series import OTHER_BRANCH
 from holodeck.reports import formatting
 from holodeck.runs.entry import RunEntry
 
@@ -15,6 +16,15 @@ def branch_name(run: RunEntry) -> str:
     if run.pull_request is None:
         return name
     return f"{name} #{run.pull_request}"
+
+
+def off_trend_labels(run: RunEntry, reason: str | None) -> list[str]:
+    """Return the labels that say why a run is off the trend: its branch, if that is another, and any other reason."""
+    if reason == OTHER_BRANCH:
+        return [branch_name(run)]
+    if reason and run.git_branch not in (None, run.git_default_branch):
+        return [branch_name(run), reason]
+    return [reason] if reason else []
 
 
 def on_branch(run: RunEntry) -> str:

@@ -15,6 +15,7 @@ from holodeck.analysis.scores import ScoreTrend, pass_interval
 from holodeck.analysis.series import by_series, version_boundaries
 from holodeck.config.prompt import NO_PROMPT
 from holodeck.reports import formatting, verdicts
+from holodeck.reports.branches import branch_name
 from holodeck.reports.html.tags import COLOURS
 from holodeck.reports.run_names import shorten
 from holodeck.runs.entry import RunEntry
@@ -22,6 +23,7 @@ from holodeck.runs.entry import RunEntry
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "triangle-down", "star")
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
 _GREY = "rgba(128,134,146,0.55)"
+_SOLID_GREY = "#808692"
 _FEW = 40
 """Up to this many points, each has a full marker and its own error bar."""
 _CROWDED = 100
@@ -34,8 +36,10 @@ def label(text: str, limit: int = 40) -> str:
     return html.escape(formatting.one_line(text, limit), quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
 
 
-def pass_rate_figure(runs: Sequence[RunEntry], changes: Sequence[Change] = ()) -> go.Figure:
-    """Plot the pass rate over time, with a line per series, its intervals, and the real changes."""
+def pass_rate_figure(
+    runs: Sequence[RunEntry], changes: Sequence[Change] = (), of_other_branches: Sequence[RunEntry] = ()
+) -> go.Figure:
+    """Plot the pass rate over time, with a line per series, its intervals, the real changes, and other branches."""
     series = by_series([run for run in runs if run.tally.verdicts])
     names = shorten(series, _LONGEST_NAME)
     bands = []
@@ -67,8 +71,22 @@ def pass_rate_figure(runs: Sequence[RunEntry], changes: Sequence[Change] = ()) -
             bands.append(_band(line["x"], lows, highs, style["colour"], names[name]))
         lines.append(line)
     axis = {"range": [-4, 104], "ticksuffix": "%", "tickvals": [0, 25, 50, 75, 100]}
-    traces = [*bands, *lines, *outages, *_change_markers(changes)]
-    return _figure(traces, runs, axis, legend=len(series) > 1 or bool(changes))
+    off_line = [run for run in of_other_branches if run.tally.verdicts][-_CROWDED:]
+    traces = [*bands, *lines, *outages, *_branch_markers(off_line), *_change_markers(changes)]
+    return _figure(traces, runs, axis, legend=len(series) > 1 or bool(changes or off_line), off_line=off_line)
+
+
+def _branch_markers(runs: Sequence[RunEntry]) -> list[dict[str, Any]]:
+    """Other branches' runs are grey, hollow and joined to nothing."""
+    if not runs:
+        return []
+    rates = [100 * (run.tally.pass_rate or 0) for run in runs]
+    details = [f"{label(branch_name(run), 70)}: {_rate_detail(run)}" for run in runs]
+    trace = _line(
+        "Other branches", runs, rates, details, {"colour": _SOLID_GREY, "symbol": "diamond-open", "dash": "solid"}
+    )
+    marker = trace["marker"] | {"size": 9 if len(runs) <= _FEW else 6, "line": {"width": 1.5}}
+    return [trace | {"mode": "markers", "marker": marker}]
 
 
 def _rate_detail(run: RunEntry) -> str:
@@ -219,8 +237,15 @@ def _band(times: list[str], lows: list[float], highs: list[float], colour: str, 
     }
 
 
-def _figure(traces: list[dict[str, Any]], runs: Sequence[RunEntry], y_axis: dict[str, Any], legend: bool) -> go.Figure:
-    first, last = runs[0].created_at, runs[-1].created_at
+def _figure(
+    traces: list[dict[str, Any]],
+    runs: Sequence[RunEntry],
+    y_axis: dict[str, Any],
+    legend: bool,
+    off_line: Sequence[RunEntry] = (),
+) -> go.Figure:
+    ends = [run.created_at for run in (runs[0], runs[-1], *off_line)]
+    first, last = min(ends), max(ends)
     margin = (last - first) * 0.04 or timedelta(minutes=30)
     shapes, annotations = _boundaries(runs, last - first + 2 * margin)
     time_formats = [

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from holodeck.config.prompt import NO_PROMPT
 from holodeck.reports import formatting
+from holodeck.reports.branches import branch_name
 from holodeck.runs.entry import RunEntry
 
 _LONGEST = 26
@@ -52,12 +53,13 @@ def short_models(runs: Iterable[RunEntry]) -> dict[str, str]:
 
 
 def name_parts(runs: Sequence[RunEntry], models: Mapping[str, str]) -> dict[RunEntry, list[str]]:
-    """Return each run's prompt version, model, label, and those of its params that differ among these runs."""
+    """Return each run's prompt version, model, label, and its branch and params where these runs differ."""
     versions = shorten({run.prompt_version for run in runs})
     params = {name: shorten(values) for name, values in _differing_params(runs).items()}
+    has_branches = len({run.git_branch for run in runs} - {None}) > 1
     found = {}
     for run in runs:
-        parts = []
+        parts = [branch_name(run)] if has_branches else []
         if run.prompt_version != NO_PROMPT:
             parts.append(versions[run.prompt_version])
         parts.append(models[run.model])

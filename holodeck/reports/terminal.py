@@ -12,6 +12,7 @@ from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.series import off_trend
 from holodeck.analysis.settled import tone
 from holodeck.reports import blame, formatting, retests, verdicts
+from holodeck.reports.branches import off_trend_labels
 from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.reasons import in_turn, reasons, reasons_of_step
@@ -223,7 +224,7 @@ def _run_row(run: RunEntry, note: str | None) -> list[str]:
         formatting.one_line(run.model, 40),
         *(f"{number:,}" for number in (counts.cases, counts.passed, counts.failed, counts.broken)),
         formatting.percent(counts.pass_rate),
-        formatting.one_line(", ".join(filter(None, [run.label, note])), 40),
+        formatting.one_line(", ".join(filter(None, [run.label, *off_trend_labels(run, note)])), 40),
     ]
 
 

@@ -11,6 +11,7 @@ from holodeck.analysis.sides import Side
 from holodeck.analysis.statistics import FEWEST_CASES
 from holodeck.config.prompt import NO_PROMPT
 from holodeck.reports import formatting, retests
+from holodeck.reports.branches import merge_base_notes, on_branch
 
 MOST_SERIES = 12
 SIGNS = {"regressed": "▼ ", "improved": "▲ "}
@@ -39,7 +40,7 @@ def side_name(side: Side) -> str:
     """Name one side of a comparison: a run, or the pooled runs of a prompt version."""
     last = side.last
     if side.kind == "run":
-        return f"{formatting.setup_name(last)}, run of {formatting.when(last.created_at)} UTC"
+        return f"{formatting.setup_name(last)}, run of {formatting.when(last.created_at)} UTC{on_branch(last)}"
     setup = formatting.setup_name(last)
     if side.kind == "version":
         models = " and ".join(dict.fromkeys(run.model for run in side.runs))
@@ -50,6 +51,9 @@ def side_name(side: Side) -> str:
 def _base_name(comparison: Comparison) -> str:
     base = comparison.base.last
     new = comparison.new.last
+    if base.git_branch and new.git_branch not in (None, base.git_branch):
+        branch = formatting.one_line(base.git_branch, 60)
+        return branch if base.model == new.model else f"{base.model} on {branch}"
     if base.prompt_version != new.prompt_version:
         if base.model != new.model or base.prompt_version == NO_PROMPT:
             return formatting.prompt_on_model(base.prompt_version, base.model)
@@ -101,6 +105,7 @@ def scope_notes(comparison: Comparison) -> Iterator[str]:
     """Yield what must be known of the sides before the verdict is read."""
     if comparison.is_reversed:
         yield "The base was run after the new side, so this comparison goes back in time."
+    yield from merge_base_notes(comparison.base.last, comparison.new.last)
     if comparison.left_out:
         left_out = set(comparison.left_out)
         series = by_series([*comparison.base.runs, *comparison.new.runs, *comparison.left_out])

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from holodeck.analysis.comparison import Comparison
 from holodeck.config.prompt import NO_PROMPT
 from holodeck.reports import formatting, verdicts
+from holodeck.reports.branches import off_trend_labels
 from holodeck.reports.html.overview import compare_href
 from holodeck.reports.html.tags import Child, Html, Linker, chip, link, muted, table, tag
 from holodeck.reports.run_names import shorten
@@ -88,7 +89,7 @@ def _opener(row: RunRow, href: Linker, *content: Child, outcome: str | None = No
 
 def _time(row: RunRow, href: Linker) -> Child:
     run = row.run
-    labels = [chip(text) for text in (run.label, row.note) if text]
+    labels = [chip(text) for text in (run.label, *off_trend_labels(run, row.note)) if text]
     if run.rescored_from:
         labels.append(chip("rescored"))
     if run.passed_gate is False:

@@ -6,7 +6,7 @@ import yaml
 
 from holodeck.config.schema.agent import Agent
 from holodeck.reports import formatting
-from holodeck.reports.html.tags import Child, chip, definition, heading, muted, notice, tag
+from holodeck.reports.html.tags import Child, chip, definition, heading, muted, notice, outside_link, tag
 from holodeck.reports.html.values import Block, Folded
 from holodeck.reports.json_layout import pretty
 from holodeck.runs.metadata import EvalRunMetadata
@@ -54,7 +54,13 @@ def _run_facts(metadata: EvalRunMetadata) -> Iterator[tuple[str, Child]]:
     yield "Prompt description", prompt.description
     yield "Started by", metadata.started_by
     if metadata.git_commit:
-        yield "Git commit", metadata.git_commit[:10]
+        yield "Git commit", [metadata.git_commit[:10], chip("uncommitted changes") if metadata.git_dirty else None]
+    if metadata.git_branch:
+        yield "Branch", formatting.one_line(metadata.git_branch)
+    if metadata.pull_request is not None:
+        yield "Pull request", f"#{metadata.pull_request}"
+    if metadata.ci_url:
+        yield "CI job", outside_link(metadata.ci_url, formatting.one_line(metadata.ci_url, 80))
     yield from (metadata.agent_config.params or {}).items()
     for name, fact in metadata.facts.items():
         yield name, formatting.one_line(fact)

@@ -88,6 +88,13 @@ def link(href: str, *children: Child, classes: str = "", **attributes: Attribute
     return tag("a", classes, *children, href=href, data_hd_link="", **attributes)
 
 
+def outside_link(url: str, text: str) -> Html:
+    """Link to another site, in a new tab. The address may come from anyone's run file, and so must be a web address."""
+    if not url.startswith(("https://", "http://")):
+        return join(text)
+    return tag("a", "", text, href=url, target="_blank", rel="noopener noreferrer")
+
+
 def tab_stop(is_stop: bool) -> str | None:
     """Return a `tabindex`. A chart or grid of links has one stop for Tab, and the arrow keys reach the rest."""
     if is_stop:
