@@ -8,7 +8,7 @@ from holodeck.config.tool_rules import NO_RULES, ToolRules, own_rules
 from holodeck.runner.samples import seen_calls
 from holodeck.runner.turns import Turn
 from holodeck.runs.results import ToolCheck
-from holodeck.scoring.expected_tools import Matching, ToolVerdict, error_of
+from holodeck.scoring.expected_tools import Matching, ToolVerdict
 from holodeck.scoring.forbidden_tools import check_forbidden
 from holodeck.scoring.tool_checks import check_calls
 
@@ -16,8 +16,8 @@ from holodeck.scoring.tool_checks import check_calls
 def check_calls_of_turn(turns: Sequence[Turn], known: KnownTools) -> None:
     """Check the last scripted turn against its own rules. Raises StepError if that cannot be done."""
     turn = turns[-1]
-    rules = own_rules(turn.question)
-    if rules != NO_RULES:
+    if turn.question.checks_tools:
+        rules = own_rules(turn.question)
         _record(turn, check_calls(rules, seen_calls(turns, turn.index), known))
         turn.was_checked |= rules.checks_behaviour
 
@@ -26,7 +26,8 @@ def check_calls_of_attempt(turns: Sequence[Turn], case: Case, rules: ToolRules, 
     """Check all calls against the rules of the case. Raises StepError if that cannot be done."""
     if rules == NO_RULES:
         return
-    verdict = check_calls(rules, seen_calls(turns), known, _matchings_of_turns(turns, case, known))
+    of_turns = _matchings_of_turns(turns, case, known) if rules.forbidden_tools else []
+    verdict = check_calls(rules, seen_calls(turns), known, of_turns)
     if case.turns or case.user:
         _record_each(turns, verdict.checks)
     else:
@@ -57,6 +58,8 @@ def _record_each(turns: Sequence[Turn], checks: Sequence[ToolCheck], *, is_conve
     by_turn: dict[int, ToolVerdict] = {}
     for check in checks:
         check.whole_conversation = is_conversation
+        if is_conversation and check.reason and check.tool_call is None:
+            check.reason = f"in the whole conversation, {check.reason}"
         turn = turns[-1] if check.tool_call is None else turn_of_call[check.tool_call]
         by_turn.setdefault(turn.index, ToolVerdict()).checks.append(check)
     for index, verdict in by_turn.items():
@@ -66,4 +69,4 @@ def _record_each(turns: Sequence[Turn], checks: Sequence[ToolCheck], *, is_conve
 def _record(turn: Turn, verdict: ToolVerdict) -> None:
     before = turn.tool_verdict or ToolVerdict()
     turn.tool_verdict = ToolVerdict(before.checks + verdict.checks, before.arg_matches + verdict.arg_matches)
-    turn.errors += [error_of(check) for check in verdict.checks if not check.met]
+    turn.errors += verdict.errors

@@ -5,16 +5,17 @@ What is found at the end is recorded with the turn that it concerns, or else wit
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from holodeck.config.schema.cases import Case
 from holodeck.config.schema.evaluations import StandardMetric
 from holodeck.config.tool_names import KnownTools
-from holodeck.errors import StepError
+from holodeck.errors import ConfigError, StepError
 from holodeck.models.messages import UsageTracker
 from holodeck.runner.call_checking import check_calls_of_attempt, check_calls_of_turn, note_forbidden_calls
-from holodeck.runner.samples import note_context, replies_in, sample_of, with_reply
+from holodeck.runner.samples import note_context, replies_in, sample_of, with_reply, with_transcript
 from holodeck.runner.turns import Turn
 from holodeck.runs.results import MetricResult
 from holodeck.scoring.base import Sample
@@ -23,6 +24,8 @@ from holodeck.scoring.evaluate import Evaluation
 if TYPE_CHECKING:
     from holodeck.runner.attempt import PlannedCase
 
+_NO_VERDICT = (StepError, ConfigError)
+"""In a rescoring, a name may turn out to fit several of the tools that the saved run called."""
 _Scored = tuple[Turn, MetricResult]
 """A score, and the turn with which it is stored."""
 
@@ -39,7 +42,7 @@ async def check_turn(turns: list[Turn], planned: "PlannedCase", known_tools: Kno
         _check_response_format(turn, planned)
         if case.turns:
             check_calls_of_turn(turns, known_tools)
-    except StepError as error:
+    except _NO_VERDICT as error:
         _break(turn, error)
     note_context(turns)
     if case.user:
@@ -57,18 +60,19 @@ async def check_conversation(turns: list[Turn], planned: "PlannedCase", known_to
     if not asked:
         return
     if len(asked) < len(turns) or any(turn.broken_by == "agent" or (case.user and turn.broken_by) for turn in turns):
-        note_forbidden_calls(asked, case, planned.tool_rules, known_tools)
+        with suppress(*_NO_VERDICT):
+            note_forbidden_calls(asked, case, planned.tool_rules, known_tools)
         return
     try:
         check_calls_of_attempt(turns, case, planned.tool_rules, known_tools)
-    except StepError as error:
+    except _NO_VERDICT as error:
         _break(turns[-1], error)
     if case.user or case.turns:
         evaluations = [each for each in planned.evaluations[-1] if case.user or each.metric.reads_conversation]
         await _evaluate(evaluations, turns, case, is_whole=True)
 
 
-def _break(turn: Turn, error: StepError) -> None:
+def _break(turn: Turn, error: Exception) -> None:
     turn.broken_by = "evaluation"
     turn.errors.append(f"Evaluation error: {error}")
 
@@ -86,19 +90,21 @@ async def _evaluate(evaluations: Sequence[Evaluation], turns: list[Turn], case: 
     if not evaluations:
         return
     last = turns[-1]
-    shared = sample_of(turns, case, is_whole=is_whole)
+    first = sample_of(turns, case, is_whole=is_whole)
+    if any(evaluation.needs_transcript for evaluation in evaluations):
+        first = with_transcript(first, turns, case, is_whole=is_whole)
+    samples = [first, *(replace(first, tracker=UsageTracker(repeat=first.tracker.repeat)) for _ in evaluations[1:])]
+    last.judge_usage += [sample.tracker for sample in samples]
 
-    async def score(evaluation: Evaluation) -> _Scored:
-        sample = replace(shared, tracker=UsageTracker(repeat=last.answer.tracker.repeat))
-        last.judge_usage.append(sample.tracker)
+    async def score(evaluation: Evaluation, sample: Sample) -> _Scored:
         if is_whole:
             return await _score_whole(evaluation, sample, turns)
         return last, await evaluation.apply(sample)
 
     if any(evaluation.needs_judge for evaluation in evaluations):
-        scores = await asyncio.gather(*map(score, evaluations))
+        scores = await asyncio.gather(*map(score, evaluations, samples))
     else:  # Tasks would cost more than they save.
-        scores = [await score(evaluation) for evaluation in evaluations]
+        scores = [await each for each in map(score, evaluations, samples)]
     for evaluation, (turn, result) in zip(evaluations, scores, strict=True):
         turn.scores.append(result)
         turn.was_checked |= evaluation.checks_the_answer and result.score is not None

@@ -7,13 +7,14 @@ from typing import Any
 
 from holodeck.config.schema.cases import Case, Question
 from holodeck.errors import StepError
+from holodeck.models.messages import UsageTracker
 from holodeck.runner.stored_result import stored_result
 from holodeck.runner.turns import Turn
 from holodeck.runs.results import Span
 from holodeck.runs.tally import total_cost
 from holodeck.runs.trace import trace_of
 from holodeck.scoring.base import Sample
-from holodeck.scoring.grader_api import GraderContext, LazyTrace, UnknownCalls
+from holodeck.scoring.grader_api import GraderContext, LazyTrace, Messages, UnknownCalls
 from holodeck.scoring.tool_checks import SeenCalls
 
 
@@ -27,40 +28,49 @@ def seen_calls(turns: Sequence[Turn], first: int = 0) -> SeenCalls:
     return SeenCalls(certain, gap, all(answer.reports_calls for answer in answers))
 
 
-def sample_of(turns: Sequence[Turn], case: Case, *, is_whole: bool = False) -> Sample:
-    """Return the last turn as evaluations see it. With `is_whole`, its calls, time and cost are those of all turns."""
+def sample_of(turns: Sequence[Turn], case: Case, *, is_whole: bool) -> Sample:
+    """Return the last turn as evaluations see it. With `is_whole`, its time and cost are those of all turns."""
     turn = turns[-1]
     answer = turn.answer
-    covered = turns if is_whole else turns[-1:]
-    calls = seen_calls(covered)
-    said = _said(turns, case)
-    thoughts = answer.thoughts
-    so_far = tuple(turns)
+    thinking = ""
+    inline_thinking = ""
+    if thoughts := answer.thoughts:
+        thinking = "\n\n".join(thought.text for thought in thoughts)
+        inline_thinking = answer.inline_thinking
     seen = GraderContext(
         turn_input=turn.question.input or "",
         agent_response=answer.text or "",
         ground_truth=turn.question.ground_truth or case.ground_truth,
-        tool_invocations=UnknownCalls(calls.gap) if calls.gap else tuple(calls.calls.values()),
+        tool_invocations=(),
         retrieval_context=tuple(_context(turns, case)) or None,
         turn_index=turn.index,
         test_case_name=case.name,
         turn_config=vars(turn.question).get("turn_config") or {},
         vars=case.vars,
-        thinking="\n\n".join(thought.text for thought in thoughts) or None,
-        conversation=[{"role": message["role"], "content": message["content"]} for message in said],
+        thinking=thinking or None,
+    )
+    files = [file.text for each in turns for file in each.files if file.text]
+    time_ms, cost, own_context = answer.time_ms, answer.tracker.cost, turn.retrieval_context
+    if is_whole:
+        time_ms = sum(each.answer.time_ms for each in turns)
+        cost = total_cost([each.answer.tracker.cost for each in turns])
+    return Sample(seen, time_ms, cost, files, inline_thinking, own_context, UsageTracker(repeat=answer.tracker.repeat))
+
+
+def with_transcript(sample: Sample, turns: Sequence[Turn], case: Case, *, is_whole: bool) -> Sample:
+    """Add the conversation, the trace and the tool calls, which are the last turn's unless `is_whole`."""
+    so_far = tuple(turns)
+    covered = so_far if is_whole else so_far[-1:]
+    calls = seen_calls(covered)
+    said = _said(so_far, case)
+    seen = replace(
+        sample.seen,
+        tool_invocations=UnknownCalls(calls.gap) if calls.gap else tuple(calls.calls.values()),
+        conversation=Messages({"role": message["role"], "content": message["content"]} for message in said),
         trace=LazyTrace(lambda: _trace(so_far, case)),
     )
-    return Sample(
-        seen,
-        answer_time_ms=sum(each.answer.time_ms for each in covered),
-        cost=total_cost([each.answer.tracker.cost for each in turns]) if is_whole else answer.tracker.cost,
-        files=[file.text for each in turns for file in each.files if file.text],
-        inline_thinking=answer.inline_thinking if thoughts else "",
-        own_context=_retrieved(turns) if is_whole and not turn.is_context_given else turn.retrieval_context,
-        conversation=said,
-        call_turns=[each.index + 1 for each in covered for _ in each.answer.calls],
-        doubt_about_calls=calls.doubt,
-    )
+    call_turns = [turn.index + 1 for turn in covered for _ in turn.answer.calls]
+    return replace(sample, seen=seen, conversation=said, call_turns=call_turns, doubt_about_calls=calls.doubt)
 
 
 def with_reply(sample: Sample, turn: Turn, reply: str) -> Sample:

@@ -56,6 +56,11 @@ class Evaluation:
         return self.metric.needs_judge
 
     @cached_property
+    def needs_transcript(self) -> bool:
+        """Whether it may read the conversation, the trace or the tool calls."""
+        return self.metric.type in ("code", "geval") or getattr(self.metric, "metric", None) == "max_tool_calls"
+
+    @cached_property
     def _description(self) -> dict[str, Any]:
         fields = {"metric_name": self.metric.label, "kind": self.metric.type, "threshold": self.metric.threshold}
         if self.metric.type == "geval":

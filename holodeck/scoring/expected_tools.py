@@ -23,12 +23,7 @@ class ToolVerdict:
     @property
     def errors(self) -> list[str]:
         """A message for each check that was not met."""
-        return [error_of(check) for check in self.checks if not check.met]
-
-
-def error_of(check: ToolCheck) -> str:
-    """Return the message for a check that was not met."""
-    return f"expected {check.expected}: {check.reason}"
+        return [f"expected {check.expected}: {check.reason}" for check in self.checks if not check.met]
 
 
 class Objection(NamedTuple):

@@ -40,13 +40,13 @@ def check_forbidden(
     return checks or [ToolCheck(expected=f"no {other}call to {listed}", met=True)]
 
 
-def likely_typos(forbidden: Sequence[str | ToolPattern], calls: Calls) -> Iterator[str]:
-    """Yield a message for each name that fits no call and nearly fits one. Only the agent knows what tools it has."""
+def likely_typos(forbidden: Sequence[str | ToolPattern], calls: Calls, known: KnownTools) -> Iterator[str]:
+    """Yield a message for each name that fits no tool that is known or was called, and nearly fits a call."""
     called = dict.fromkeys(call.name for call in calls.values())
     for entry in forbidden:
         name = entry if isinstance(entry, str) else entry.name
         meant = next((tool for tool in called if looks_misspelled(name, tool)), None)
-        if meant and not any(forbids(name, tool, {}) for tool in called):
+        if meant and not any(forbids(name, tool, known) for tool in (*called, *known)):
             yield (
                 f"forbidden_tools names {name!r}, and the agent called {meant!r}. Correct the name or, if those are "
                 f"two tools, write it as '[{name[0]}]{name[1:]}'."

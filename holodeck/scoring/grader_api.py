@@ -47,6 +47,13 @@ class GraderResult:
     """Must convert to JSON."""
 
 
+class Messages(list[dict[str, str]]):
+    """A list of messages that is quick to copy, as it is for each grader in each turn."""
+
+    def __deepcopy__(self, _memo: object) -> list[dict[str, str]]:
+        return [message.copy() for message in self]
+
+
 class LazyTrace(Sequence["Span"]):
     """Builds a trace when it is first read, since few graders read one."""
 

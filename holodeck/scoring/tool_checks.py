@@ -50,8 +50,8 @@ def check_calls(rules: ToolRules, seen: SeenCalls, known: KnownTools, of_turns: 
         verdict.checks.append(_check_limit(rules.max_tool_calls, seen.calls))
     if seen.doubt:
         verdict = _despite_doubt(verdict, rules, seen)
-    if not known and not verdict.errors:
-        for typo in likely_typos(rules.forbidden_tools, seen.calls):
+    if rules.forbidden_tools and not verdict.errors:
+        for typo in likely_typos(rules.forbidden_tools, seen.calls, known):
             raise StepError(typo)
     return verdict
 

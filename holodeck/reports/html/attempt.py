@@ -14,6 +14,11 @@ KNOWN_FAILURE = "known failure"
 REASON_SHOWN = 300
 _LONG_EXPECTATION = 160
 """A longer one is folded below its reason, which it would bury."""
+_UNMET: dict[str | None, str] = {
+    "forbidden_tool": "forbidden",
+    "tool_order": "out of order",
+    "max_tool_calls": "too many",
+}
 _SHORT_TRACEBACK = 1000
 """In characters. A framework's longer one would push the conversation off the screen."""
 
@@ -67,22 +72,23 @@ def _flag(flag: Flag) -> Html:
 def verdicts(result: TestResult) -> Iterator[Block]:
     """Show the whole attempt's tool checks and scores."""
     if result.tool_checks:
-        yield heading("Expected tools")
+        yield heading("Tool checks")
         yield tool_checks(result.tool_checks)
     if result.metric_results:
-        yield heading("Scores", "the mean over turns" if result.turns else None)
+        has_means = result.turns and not all(score.whole_conversation for score in result.metric_results)
+        yield heading("Scores", "the mean over turns" if has_means else None)
         yield score_table(scores_with_turns(result))
 
 
 def tool_checks(checks: Sequence[ToolCheck]) -> Html:
-    """Show which of the expected tools were called."""
+    """Show which checks of the tool calls were met."""
     if not checks:
         return Html()
     return tag("ul", "hd-checks", map(_tool_check, checks))
 
 
 def _tool_check(check: ToolCheck) -> Html:
-    verdict = badge("passed", "met") if check.met else badge("failed", "missed")
+    verdict = badge("passed", "met") if check.met else badge("failed", _UNMET.get(check.problem, "missed"))
     expected = tag("code", "", check.expected)
     if check.reason and len(check.expected) > _LONG_EXPECTATION:
         parts = [prose(check.reason, REASON_SHOWN), details(formatting.one_line(check.expected, 60), expected)]
