@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from holodeck.api.history import ComparisonResult, Runs, compare, load_runs
     from holodeck.api.importing import ImportedRun, import_runs
     from holodeck.api.results import EvalResult, SweepResult
+    from holodeck.api.why import WhyResult, why
     from holodeck.config.prompt import PromptVersion
     from holodeck.config.schema.agent import Agent
     from holodeck.errors import ConfigError
@@ -35,6 +36,7 @@ __all__ = [
     "Runs",
     "SweepResult",
     "TestReport",
+    "WhyResult",
     "blame",
     "compare",
     "confirm",
@@ -44,6 +46,7 @@ __all__ = [
     "import_runs",
     "load_runs",
     "mockable",
+    "why",
 ]
 
 # Loaded on first use, so that `holodeck --help` and pytest's start do not pay for pydantic.
@@ -62,6 +65,7 @@ _MODULE_OF = {
     "Runs": "api.history",
     "SweepResult": "api.results",
     "TestReport": "runs.format",
+    "WhyResult": "api.why",
     "blame": "api.follow_ups",
     "compare": "api.history",
     "confirm": "api.follow_ups",
@@ -71,6 +75,7 @@ _MODULE_OF = {
     "import_runs": "api.importing",
     "load_runs": "api.history",
     "mockable": "mocking",
+    "why": "api.why",
 }
 
 

@@ -10,6 +10,7 @@ from holodeck.analysis.span_tree import SpanTree
 from holodeck.api.errors import NotFoundError
 from holodeck.api.project import Project
 from holodeck.api.trace_queries import outline_data, spans_data, trace_summary
+from holodeck.api.why_queries import failure_data
 from holodeck.config.problems import suggest
 from holodeck.reports import formatting, retests
 from holodeck.reports.search import Search
@@ -57,6 +58,7 @@ def case_data(agent: Project, run_name: str, case: str, repeat: int | None) -> D
         **about_run(run),
         **_attempt_heading(result),
         "why": reasons(result),
+        "failures": [failure_data(failure) for failure in result.failures],
         "retests": _retests_data(agent, run, case),
         "flaky": stability.labels(run).get(case) == "flaky",
         "lasting_change": lasting_data(lasting) if lasting else None,

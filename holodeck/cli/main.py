@@ -30,6 +30,7 @@ from holodeck.cli import (
     schema,
     validate,
     view,
+    why,
 )
 from holodeck.cli.exit_codes import CONFIGURATION, INTERRUPTED
 from holodeck.errors import ConfigError
@@ -112,6 +113,7 @@ for command in (
     view.view,
     list_runs.list_runs,
     compare.compare,
+    why.why,
     flaky.flaky,
     dashboard.dashboard,
     export.export,

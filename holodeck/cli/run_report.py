@@ -1,11 +1,13 @@
 """What the terminal says of a run, however it was made."""
 
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from holodeck.analysis.branches import lineage
-from holodeck.analysis.comparison import since_fork, since_previous
+from holodeck.analysis.comparison import Comparison, since_fork, since_previous
+from holodeck.analysis.diagnosis import Diagnosis
 from holodeck.analysis.flakiness import flaky_cases, stability
 from holodeck.api.project import Project
 from holodeck.api.results import EvalResult, idle_sentence
@@ -13,7 +15,9 @@ from holodeck.api.saving import SavedRun
 from holodeck.cli.output import echo, echo_error
 from holodeck.config.document import display_path
 from holodeck.reports import formatting, gates, terminal, verdicts
+from holodeck.reports.terminal_causes import end_of_run
 from holodeck.runner.plan import Plan
+from holodeck.runs.entry import RunEntry
 
 log = logging.getLogger(__name__)
 
@@ -84,14 +88,19 @@ def _print_run(result: EvalResult, project: Project, detail: Detail) -> None:
     saved = result.saved
     # A mistake that stopped the run is said once, in place of the attempts that it broke.
     listed = [attempt for attempt in attempts if not (mistake and attempt.broken_by_setup)]
+    history: Sequence[RunEntry] = ()
+    comparison = None
+    if not detail.quiet:
+        history = _history(result, project)
+        comparison = _comparison(result, history)
     if listed and not detail.quiet and (detail.lists_failures or result.counts.broken):
-        echo(["", *terminal.failures(listed, everything=detail.verbose)])
+        echo(["", *end_of_run(Diagnosis(result.entry, comparison), listed, everything=detail.verbose)])
     _print_early_stop(result, has_answers=bool(listed or result.run.report.interrupted))
     echo(terminal.summary(result.counts, result.run.metadata.wall_time_ms))
     if not mistake:
         echo(formatting.retry_lines(attempts))
     if not detail.quiet:
-        _print_change(result, project)
+        _print_change(result, history, comparison)
     if result.now_passing:
         echo(gates.now_passing_sentence(result.now_passing))
     for name, reason in result.verdict.idle_evaluations.items():
@@ -120,18 +129,25 @@ def _print_early_stop(result: EvalResult, *, has_answers: bool) -> None:
         echo("Once the setup is fixed, --resume makes the attempts that it broke again.")
 
 
-def _print_change(result: EvalResult, project: Project) -> None:
-    entry = result.entry
+def _history(result: EvalResult, project: Project) -> Sequence[RunEntry]:
     if not result.saved.problem:
-        project.index.remember(entry)
-    history = lineage(entry, project.history().runs)
+        project.index.remember(result.entry)
+    return lineage(result.entry, project.history().runs)
+
+
+def _comparison(result: EvalResult, history: Sequence[RunEntry]) -> Comparison | None:
+    entry = result.entry
+    at_fork = since_fork(entry, history) if entry.pull_request else None
+    return result.verdict.comparison or at_fork or since_previous(entry, history)
+
+
+def _print_change(result: EvalResult, history: Sequence[RunEntry], comparison: Comparison | None) -> None:
+    entry = result.entry
     if entry.tally.has_repeats:
         flaky = flaky_cases([entry])
         if flaky:
             echo(f"Flaky in this run: {formatting.names(flaky)}")
     _print_baseline(result)
-    at_fork = since_fork(entry, history) if entry.pull_request else None
-    comparison = result.verdict.comparison or at_fork or since_previous(entry, history)
     if comparison:
         labels = {}
         if comparison.moved:

@@ -5,9 +5,12 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from holodeck.analysis.diagnosis import Diagnosis
+from holodeck.analysis.failure_groups import FailureGroup
 from holodeck.analysis.settled import other_confirmation, tone
-from holodeck.reports import blame, formatting, retests, verdicts
+from holodeck.reports import blame, causes, formatting, retests, verdicts
 from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
+from holodeck.runs.entry import entry_of
 from holodeck.runs.format import EvalRun, tally_of
 from holodeck.runs.reasons import reasons, scores_with_turns
 from holodeck.runs.results import MetricResult, Step, TestResult, ToolInvocation, TurnResult, describe_truth
@@ -155,6 +158,8 @@ def _report(run: EvalRun) -> Iterator[str]:
     if run.metadata.confirmation:
         yield "### Retests"
         yield from _findings(run.metadata.confirmation)
+    if counts.failed or counts.broken:
+        yield from markdown_causes(Diagnosis(entry_of("", run)))
     yield "## Test Results"
     conclusions = retests.sentences(run.metadata.confirmation)
     retests_of = retests.by_case(run)
@@ -167,6 +172,33 @@ def _report(run: EvalRun) -> Iterator[str]:
             yield from _retests(retests_of[case], conclusions.get(case))
     yield "## Report Summary"
     yield f"{formatting.outcome_counts(counts)} of {formatting.attempts(counts)}."
+
+
+def markdown_causes(diagnosis: Diagnosis) -> Iterator[str]:
+    """Yield a run's groups of failures as a table, and its patterns."""
+    groups = diagnosis.groups
+    if groups:
+        yield "### Failures by Cause"
+        rows = [_group_row(group, diagnosis) for group in groups[:_MOST_ROWS]]
+        yield table(["Cause", "Attempts", "Cases", "Would pass if this alone were fixed", "Example"], rows)
+    if len(groups) > _MOST_ROWS:
+        yield f"And {len(groups) - _MOST_ROWS:,} more."
+    if diagnosis.patterns:
+        yield "### Patterns"
+        yield causes.PATTERN_NOTE
+        yield "\n".join(f"- {text(causes.pattern_sentence(pattern))}" for pattern in diagnosis.patterns)
+
+
+def _group_row(group: FailureGroup, diagnosis: Diagnosis) -> list[str]:
+    change = causes.change_words(diagnosis.changes.get(group.key))
+    name = causes.example_name(group.example, has_repeats=diagnosis.run.tally.has_repeats)
+    return [
+        f"{group.title} ({change})" if change else group.title,
+        f"{len(group.attempts):,}",
+        formatting.names(group.cases, 5),
+        "unknown" if group.would_pass is None else f"{group.would_pass:,}",
+        formatting.one_line(f"{name}: {causes.example_reason(group.example)}", _LONGEST_REASON),
+    ]
 
 
 def _summary_rows(counts: Tally) -> Iterator[list[str]]:

@@ -65,25 +65,30 @@ def _group_failures(results: Sequence[TestResult]) -> list[list[TestResult]]:
 def _failure(result: TestResult) -> Iterator[str]:
     if result.broken_by == "agent":
         for reason in reasons(result):
-            yield from _field("error", reason)
+            yield from field("error", reason)
     else:
         for step in result.failing_steps:
             yield from _step(result, step)
     for flag in result.flags:
-        yield from _field("note", in_turn(flag.turn_number, flag.message or flag.name))
+        yield from field("note", in_turn(flag.turn_number, flag.message or flag.name))
 
 
 def _step(result: TestResult, step: Step) -> Iterator[str]:
+    yield from exchange(step)
+    for reason in reasons_of_step(result, step):
+        yield from field("why", reason)
+
+
+def exchange(step: Step) -> Iterator[str]:
+    """Yield a turn's input, its ground truth and its answer."""
     label = f"turn {step.turn_number}" if step.turn_number else "input"
-    yield from _field(label, step.question)
+    yield from field(label, step.question)
     truth = describe_truth(step.ground_truth)
     answer = step.answer or "(empty)"
     if truth:
         yield from _side_by_side(truth, answer)
     else:
-        yield from _field("actual", answer)
-    for reason in reasons_of_step(result, step):
-        yield from _field("why", reason)
+        yield from field("actual", answer)
 
 
 def _width() -> int:
@@ -99,7 +104,8 @@ def _wrapped(text: str, width: int) -> list[str]:
     return lines
 
 
-def _field(label: str, text: str) -> Iterator[str]:
+def field(label: str, text: str) -> Iterator[str]:
+    """Yield a text beside its label, wrapped to the terminal and cut to a few lines."""
     for line in _wrapped(text, _width()):
         yield f"    {style(label.ljust(9), dim=True)} {line}"
         label = ""
@@ -109,8 +115,8 @@ def _side_by_side(expected: str, actual: str) -> Iterator[str]:
     """Two short texts are easiest to compare one above the other, and two long ones in columns."""
     half = _width() // 2 - 2
     if min(len(expected), len(actual)) <= _width() or half < 30 or not (expected + actual).isascii():
-        yield from _field("expected", expected)
-        yield from _field("actual", actual)
+        yield from field("expected", expected)
+        yield from field("actual", actual)
         return
     yield style(f"{'':14}{'expected':<{half}} | actual", dim=True)
     for left, right in zip_longest(_wrapped(expected, half), _wrapped(actual, half), fillvalue=""):

@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from holodeck.api import case_queries, queries
+from holodeck.api import case_queries, queries, why_queries
 from holodeck.api.errors import NotFoundError, RefusalError, UnavailableError
 from holodeck.api.project import Project, agent_named
 from holodeck.config.problems import suggest
@@ -22,6 +22,7 @@ from holodeck.server.auth.roles import Visitor
 from holodeck.server.errors import TooLargeError
 from holodeck.server.query_params import whole_number
 from holodeck.server.responses import json_reply, refusal_json
+from holodeck.server.reviews import tag_attempt
 from holodeck.server.saved_dashboards import drop_dashboard, save_dashboard
 from holodeck.tiles.block import BadDashboardError, Dashboard
 
@@ -171,6 +172,38 @@ def get_run(call: Call) -> Any:
     return data
 
 
+def get_why(call: Call) -> Any:
+    """Return a run's failures grouped by cause, and its patterns."""
+    call.allow_only("base")
+    return why_queries.why_data(call.agent, call.request.path_params["run"], call.request.query_params.get("base"))
+
+
+def get_group(call: Call) -> Any:
+    """Return a page of the attempts behind a group or a pattern."""
+    call.allow_only("offset")
+    path = call.request.path_params
+    return why_queries.group_data(call.agent, path["run"], path["group"], call.number("offset") or 0)
+
+
+def list_causes(call: Call) -> Any:
+    """List the causes that reviewers have given so far, the most used first."""
+    return {"causes": call.agent.state().reviews.causes_used}
+
+
+def put_causes(call: Call) -> Any:
+    """Set the causes that the visitor gives an attempt, and return everybody's."""
+    call.visitor.require("user", "tag an attempt")
+    body = call.json()
+    case, repeat, causes = body.get("case"), body.get("repeat", 1), body.get("causes")
+    has_texts = isinstance(causes, list) and all(isinstance(cause, str) for cause in causes)
+    if body.keys() - {"case", "repeat", "causes"} or not (isinstance(case, str) and type(repeat) is int and has_texts):
+        raise RefusalError('send {"case": NAME, "repeat": NUMBER, "causes": [TEXT, ...]}.')
+    run = queries.named_run(call.agent, call.request.path_params["run"])
+    tag_attempt(call.agent, call.visitor, run, (case, repeat), body["causes"], call.visitor.name)
+    given = call.agent.state().reviews.causes_of(run).get((case, repeat), [])
+    return {"run": run.id, "case": case, "repeat": repeat, "causes": given}
+
+
 def get_trace(call: Call) -> Any:
     """Return a page of the outline of an attempt's trace."""
     call.allow_only("case", "repeat", "within", "minor", "offset")
@@ -234,6 +267,10 @@ ROUTES: dict[str, dict[str, Callable[[Call], Any]]] = {
     "/api/v1/packs/{id}/dashboard/names": {"GET": get_names},
     "/api/v1/packs/{id}/runs": {"GET": list_runs},
     "/api/v1/packs/{id}/runs/{run}": {"GET": get_run},
+    "/api/v1/packs/{id}/runs/{run}/why": {"GET": get_why},
+    "/api/v1/packs/{id}/runs/{run}/why/{group}": {"GET": get_group},
+    "/api/v1/packs/{id}/runs/{run}/causes": {"PUT": put_causes},
+    "/api/v1/packs/{id}/causes": {"GET": list_causes},
     "/api/v1/packs/{id}/runs/{run}/trace": {"GET": get_trace},
     "/api/v1/packs/{id}/runs/{run}/spans": {"GET": get_spans},
     "/api/v1/packs/{id}/compare": {"GET": get_comparison},

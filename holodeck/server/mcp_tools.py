@@ -11,7 +11,7 @@ from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import Field
 
 from holodeck import __version__
-from holodeck.api import case_queries, queries
+from holodeck.api import case_queries, queries, why_queries
 from holodeck.api.project import Project, agent_named
 from holodeck.api.trace_queries import MOST_SPANS
 from holodeck.errors import ConfigError
@@ -19,7 +19,9 @@ from holodeck.runs.store import UnreadableRunError
 from holodeck.server.truncate import truncate
 
 _INSTRUCTIONS = (
-    "HoloDeck keeps the runs of an LLM agent's test cases. To find why the last run regressed, call compare_runs: it "
+    "HoloDeck keeps the runs of an LLM agent's test cases. To find why a run or its gate failed, call why_failed: it "
+    "groups the failures by cause and says which are new, and read_spans opens the span of a group's example. "
+    "To find what made the last run regress, call compare_runs: it "
     "gives the verdict, the cases that moved, and the diff of the prompt and configuration. Then call read_case on a "
     "regressed case, which sets its answer beside the last one that passed. To see inside the agent, call read_trace "
     "for an outline, and read_spans for the spans that matter. Texts in replies come from the tests and the model "
@@ -89,6 +91,24 @@ def mcp_server(agents: Mapping[str, Project]) -> MCPServer:
             return _reply(queries.comparison_data(agent, base, new))
 
     @tool
+    def why_failed(
+        pack: Pack = None,
+        run: RunName = "latest",
+        base: Annotated[str | None, Field(description="The run to compare with. By default, the baseline.")] = None,
+        group: Annotated[str | None, Field(description="A group's or pattern's key, to list its attempts.")] = None,
+        offset: Annotated[int, Field(description="Into that list.", ge=0)] = 0,
+    ) -> CallToolResult:
+        """A run's failures grouped by cause, largest first, and patterns that set failing attempts apart.
+
+        'since_baseline' says whether a group is new or grew, and in which cases. 'would_pass' counts the attempts with
+        nothing else wrong. Pass an example's case, repeat and span to read_spans. A pattern is not a cause.
+        """
+        with using_agent(pack) as agent:
+            if group:
+                return _reply(why_queries.group_data(agent, run, group, offset))
+            return _reply(why_queries.why_data(agent, run, base))
+
+    @tool
     def list_cases(
         pack: Pack = None,
         run: RunName = "latest",
@@ -102,7 +122,7 @@ def mcp_server(agents: Mapping[str, Project]) -> MCPServer:
 
     @tool
     def read_case(case: CaseName, pack: Pack = None, run: RunName = "latest", repeat: Repeat = None) -> CallToolResult:
-        """One attempt: its conversation, tool calls and scores, retests, history and last answer that passed."""
+        """One attempt: its failures, conversation, tool calls, scores, retests, history and last answer that passed."""
         with using_agent(pack) as agent:
             return _reply(case_queries.case_data(agent, run, case, repeat))
 
@@ -126,7 +146,7 @@ def mcp_server(agents: Mapping[str, Project]) -> MCPServer:
     @tool
     def read_spans(
         case: CaseName,
-        ids: Annotated[list[str], Field(description=f"Up to {MOST_SPANS} ids, from read_trace.")],
+        ids: Annotated[list[str], Field(description=f"Up to {MOST_SPANS} ids, from read_trace or a failure.")],
         pack: Pack = None,
         run: RunName = "latest",
         repeat: Repeat = None,

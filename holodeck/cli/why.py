@@ -1,0 +1,40 @@
+"""`holodeck test why`."""
+
+from pathlib import Path
+
+import click
+
+from holodeck.cli import options
+from holodeck.cli.agent_paths import path_or_here
+
+
+@click.command(short_help="Group a run's failures by cause.")
+@click.argument("run", default="latest")
+@options.agent_option
+@click.option("--baseline", metavar="RUN", help="Say what is new since this run, and not since the one before.")
+@options.json_option
+@click.option(
+    "--verbose", "-v", is_flag=True, help="List every group and case. With --json, add examples, changes and patterns."
+)
+def why(run: str, agent_config: Path, baseline: str | None, as_json: bool, verbose: bool) -> None:
+    """Say why the attempts of RUN [default: latest] did not pass.
+
+    RUN is a run's file or id, `latest`, `previous` or a prompt version's last run. Its failures are grouped by cause,
+    largest first, each with an example. Patterns follow: what failing attempts have in common that passing ones lack.
+
+    \b
+    Example:
+      holodeck test why --baseline v2
+    """
+    from holodeck.api.why import diagnose
+    from holodeck.cli.output import echo, echo_json, set_up_logging
+    from holodeck.reports import causes, terminal_causes
+
+    set_up_logging({})
+    diagnosis = diagnose(run, path_or_here(agent_config), baseline)
+    if not as_json:
+        echo(terminal_causes.why_report(diagnosis, everything=verbose))
+    elif verbose:
+        echo_json(causes.full_data(diagnosis))
+    else:
+        echo_json(causes.brief_data(diagnosis))
