@@ -43,6 +43,7 @@ class _Built:
     system: str
     repeat: int | None
     model: str | None
+    title: str
 
 
 class RunBuilder:
@@ -55,11 +56,10 @@ class RunBuilder:
 
     def clean(self, value: Any) -> Any:
         """Return JSON data without its secrets."""
-        return self._scrubber_for(value).scrub(value)
+        return self._scrubber_with(secrets_in(value)).scrub(value)
 
-    def _scrubber_for(self, data: Any) -> Scrubber:
+    def _scrubber_with(self, found: Set[str | Secret]) -> Scrubber:
         """One for all would grow with each conversation that has a token of its own."""
-        found = secrets_in(data)
         return Scrubber(self._secrets | found) if found else self._scrubber
 
     def run_of(self, source: SourceRun, agent_name: str, origin: ImportSource, label: str | None) -> EvalRun:
@@ -71,14 +71,16 @@ class RunBuilder:
                 system = attempt.transcript.system
                 if system not in systems:
                     systems[system] = self.clean(system), secrets_in(system)
-                result = self._redacted(attempt, source, systems[system][1])
-            built.append(_Built(result, attempt.place, systems[system][0], attempt.repeat, attempt.model))
+                built.append(self._built(attempt, source, *systems[system]))
             self._on_attempt()
         if not built:
             raise ConfigError(f"{origin.file}: it holds no conversation.")
         results = _in_cases(built)
         prompt = self.clean(source.prompt) or _shared_system(built)
         for each in built:
+            if not source.shows_calls:
+                for step in each.result.steps:
+                    step.reports_calls = None
             if each.system and each.system != prompt:
                 given = ChatMessage(role="system", content=each.system)
                 each.result.history = [given, *(each.result.history or ())]
@@ -89,7 +91,7 @@ class RunBuilder:
         metadata = _metadata(agent_name, prompt, params, results, origin)
         metadata.created_at = source.timestamp or max(result.timestamp for result in results) or made
         metadata.wall_time_ms = source.wall_time_ms
-        metadata.complete = source.complete
+        metadata.subset = source.is_partial
         metadata.label = self.clean(label)
         metadata.started_by = self.clean(user_name())
         summary = ReportSummary.of(tally(results))
@@ -98,15 +100,18 @@ class RunBuilder:
         )
         return EvalRun(schema_version=SCHEMA_VERSION, report=report, metadata=metadata)
 
-    def _redacted(self, attempt: SourceAttempt, source: SourceRun, of_prompt: Set[str | Secret]) -> TestResult:
+    def _built(self, attempt: SourceAttempt, source: SourceRun, system: str, of_system: Set[str | Secret]) -> _Built:
         result = _result_of(attempt)
-        found = secrets_in(result.model_dump(exclude={"turns"}, exclude_none=True)) | of_prompt
-        scrubber = Scrubber(self._secrets | found) if found else self._scrubber
+        texts = [result.model_dump(exclude={"turns"}, exclude_none=True), attempt.identity]
+        scrubber = self._scrubber_with(secrets_in(texts) | of_system)
         flag_a_leak(result, scrubber.text)
         result = scrubber.scrub(result)
-        asked = [result.test_input, result.ground_truth] if result.test_name is None else None
-        result.case_hash = identity.digest([source.format, result.test_name, asked, scrubber.scrub(attempt.identity)])
-        return result
+        title = scrubber.text(attempt.title or result.test_input)
+        if result.test_name:
+            title = ""  # Two forms of a named case are told apart by their hashes.
+        asked = scrubber.scrub(attempt.identity) or [title, result.ground_truth]
+        result.case_hash = identity.digest([source.format, result.test_name, asked])
+        return _Built(result, attempt.place, scrubber.text(system), attempt.repeat, attempt.model, title)
 
 
 def setup_hash_of(origin: ImportSource) -> str:
@@ -162,6 +167,7 @@ def _set_metrics(result: TestResult, attempt: SourceAttempt) -> None:
     result.cost = attempt.cost
     for turn in result.turns or ():
         turn.cost = None
+    result.facts = dict(attempt.facts)
     if attempt.model:
         result.facts["model"] = attempt.model
     result.execution_time_ms = attempt.time_ms or 0
@@ -176,8 +182,7 @@ def _in_cases(built: Sequence[_Built]) -> list[TestResult]:
     cases: dict[str, list[_Built]] = defaultdict(list)
     for each in built:
         cases[each.result.case_hash].append(each)
-    firsts = [attempts[0].result for attempts in cases.values()]
-    ids = identity.case_ids([(first.test_name, first.test_input, first.case_hash) for first in firsts])
+    ids = identity.case_ids([(first.result.test_name, first.title, key) for key, (first, *_) in cases.items()])
     shift = int(any(each.repeat == 0 for each in built))  # The source counts from 0.
     results = []
     for case_id, attempts in zip(ids, cases.values(), strict=True):

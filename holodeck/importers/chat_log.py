@@ -1,7 +1,7 @@
 """Chat logs: a record for each conversation, with its `messages` in OpenAI's or Anthropic's form."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pydantic import AliasChoices, AliasPath, Field
@@ -71,8 +71,23 @@ def is_message(value: Any) -> bool:
 
 def read_chat_log(records: Iterable[Located]) -> SourceRun:
     """Return the run of a file's records, which are read as its attempts are asked for."""
-    left_out = Counter[str]()
-    return SourceRun(FORMAT, (_attempt(value, place, left_out) for value, place in records), left_out)
+    run = SourceRun(FORMAT, (), Counter(), shows_calls=False)
+
+    def attempts() -> Iterator[SourceAttempt]:
+        for value, place in records:
+            attempt = _attempt(value, place, run.left_out)
+            run.shows_calls = run.shows_calls or _records_tools(value, attempt)
+            yield attempt
+
+    run.attempts = attempts()
+    return run
+
+
+def _records_tools(value: Any, attempt: SourceAttempt) -> bool:
+    """Many logs keep only what the user saw, and those cannot show that no tool was called."""
+    record = value if isinstance(value, dict) else {"messages": value}
+    has_a_place = "tools" in record or any("tool_calls" in message for message in record["messages"])
+    return has_a_place or any(exchange.answer.calls for exchange in attempt.transcript.exchanges)
 
 
 def _attempt(value: Any, place: str, left_out: Counter[str]) -> SourceAttempt:

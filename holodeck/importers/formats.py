@@ -1,5 +1,6 @@
 """Tells a file's format by its content, and hands it to that format's reader."""
 
+import codecs
 import hashlib
 from collections.abc import Iterator
 from itertools import chain
@@ -8,13 +9,16 @@ from pathlib import Path
 from holodeck.config.document import display_path
 from holodeck.config.paths import is_file, no_such_file
 from holodeck.errors import ConfigError
-from holodeck.importers import chat_log
+from holodeck.importers import chat_log, inspect_ai, otlp, promptfoo
 from holodeck.importers.json_values import Located, values_in
 from holodeck.importers.source import SourceRun
 
 MAX_FILE_BYTES = 500 * 1024**2
 """A run holds each tool call twice, and must stay within what a run file may hold."""
 
+_ZIP = b"PK\x03\x04"
+_UTF_16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+"""What Windows PowerShell writes."""
 _KNOWN = "chat logs with 'messages', OTLP JSON, Inspect AI's logs and promptfoo's results JSON"
 
 
@@ -36,12 +40,25 @@ def file_digest(path: Path) -> str:
 def runs_in(path: Path) -> Iterator[SourceRun]:
     """Yield the runs of a file. Each is to be read before the next is asked for. Raises ConfigError."""
     name = display_path(path)
-    values = _values(path, name)
+    with path.open("rb") as file:
+        start = file.read(len(_ZIP))
+    if start == _ZIP:
+        yield from inspect_ai.read_archive(path, name)
+        return
+    values = _values(path, name, "utf-16" if start.startswith(_UTF_16) else "utf-8-sig")
     first = next(values, None)
     if first is None:
         raise ConfigError(f"{name}: this file holds an empty list.")
     every = chain([first], values)
-    if chat_log.is_chat_log(first.value):
+    if otlp.is_otlp(first.value):
+        yield otlp.read_otlp(every, name)
+    elif inspect_ai.is_inspect_log(first.value):
+        yield inspect_ai.read_json_log(_only(first, values, name))
+    elif promptfoo.is_results(first.value):
+        yield from promptfoo.read_results(_only(first, values, name))
+    elif promptfoo.is_row(first.value):
+        yield from promptfoo.read_rows(every)
+    elif chat_log.is_chat_log(first.value):
         yield chat_log.read_chat_log(every)
     elif chat_log.is_message(first.value):
         yield chat_log.read_chat_log([Located([each.value for each in every], name)])
@@ -49,9 +66,16 @@ def runs_in(path: Path) -> Iterator[SourceRun]:
         raise ConfigError(f"{name}: this is in no format that can be imported. Those are {_KNOWN}.")
 
 
-def _values(path: Path, name: str) -> Iterator[Located]:
+def _only(first: Located, rest: Iterator[Located], name: str) -> Located:
+    second = next(rest, None)
+    if second:
+        raise ConfigError(f"{second.place}: something follows the end of the results. Give each its own file.")
+    return Located(first.value, name)
+
+
+def _values(path: Path, name: str, encoding: str) -> Iterator[Located]:
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with path.open(encoding=encoding) as file:
             yield from values_in(file, name)
     except UnicodeDecodeError:
         raise ConfigError(

@@ -31,7 +31,7 @@ class Transcript:
     exchanges: list[Exchange] = field(default_factory=list)
     system: str = ""
     opening: list[ChatMessage] = field(default_factory=list)
-    """What the agent said before the user spoke."""
+    """What was said before the first turn: a greeting, or examples that the agent was given."""
     last_word: str | None = None
     """A closing message of the user's, to which no reply was recorded."""
 
@@ -44,6 +44,8 @@ class SourceAttempt:
     """Where it stands in the file, for error messages."""
     transcript: Transcript
     name: str | None = None
+    title: str | None = None
+    """What it goes by without a name, if that is not its input."""
     repeat: int | None = None
     identity: Any = None
     """JSON data that differs between two forms of a case with one name, such as its question and checks."""
@@ -60,6 +62,7 @@ class SourceAttempt:
     time_ms: int | None = None
     cached: bool = False
     timestamp: str | None = None
+    facts: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -79,4 +82,7 @@ class SourceRun:
     """Without one, the system message that all its conversations share."""
     timestamp: str | None = None
     wall_time_ms: int | None = None
-    complete: bool = True
+    is_partial: bool = False
+    """Whether the source stopped before its last case."""
+    shows_calls: bool = True
+    """Whether a conversation without tool calls is known to have made none. Settled once the attempts are read."""

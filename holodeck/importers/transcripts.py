@@ -11,6 +11,7 @@ from holodeck.agent.answer import Answer
 from holodeck.agent.targets.chat_messages import Message, events_of
 from holodeck.config.schema.history import ChatMessage
 from holodeck.importers.source import Exchange, Transcript
+from holodeck.runs.as_history import as_history
 
 _ERROR = re.compile(r"\s*Error(?![\w-])")
 _ROLES = {"function": "tool", "developer": "system", "human": "user", "ai": "assistant"}
@@ -47,6 +48,14 @@ def transcript_of(written: Sequence[Any], left_out: Counter[str]) -> Transcript:
         transcript.last_word = "\n\n".join(turns.pop()[0])
     transcript.exchanges = [Exchange("\n\n".join(asked), _answer(replies, left_out)) for asked, replies in turns]
     return transcript
+
+
+def freeze_turns(transcript: Transcript, count: int) -> None:
+    """Make up to this many of the first turns given history, which no check reads. The last one stays a turn."""
+    count = min(count, len(transcript.exchanges) - 1)
+    for exchange in transcript.exchanges[:count]:
+        transcript.opening += as_history(exchange.question, exchange.answer.events)
+    del transcript.exchanges[:count]
 
 
 def _answer(replies: Sequence[Message], left_out: Counter[str]) -> Answer:

@@ -19,6 +19,7 @@ MAX_DEPTH = 20
 _CLIENT = (3, "SPAN_KIND_CLIENT")
 _ERROR = (2, "STATUS_CODE_ERROR")
 _REQUEST_ATTRIBUTES = ("http.request.method", "http.method", "rpc.system", "rpc.system.name")
+_MALFORMED = (ValueError, TypeError, AttributeError, KeyError, OverflowError, RecursionError)
 _HEX = re.compile(r"[0-9a-f]*")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -38,6 +39,7 @@ class WireSpan:
     is_request: bool
     """Whether it is a call to another service, which may report spans of its own."""
     lost_attributes: bool
+    service: str = ""
 
     @property
     def parent(self) -> str | None:
@@ -51,8 +53,21 @@ def decode(content: bytes, media_type: str) -> list[WireSpan]:
         if media_type == JSON:
             return list(_spans(json.loads(content.decode(errors="replace")), _hex_id))
         return list(_spans(_from_protobuf(content), _base64_id))
-    except (ValueError, TypeError, AttributeError, KeyError, OverflowError, RecursionError):
+    except _MALFORMED:
         raise MalformedError(f"it is not an OTLP export request in {media_type}, or nests too deeply") from None
+
+
+def decode_saved(request: Any) -> list[WireSpan]:
+    """Return the spans of a request that was saved as JSON. Raises MalformedError."""
+    try:
+        return list(_spans(request, _saved_id))
+    except _MALFORMED:
+        raise MalformedError("it is not an OTLP export request, or nests too deeply") from None
+
+
+def _saved_id(written: str) -> str:
+    """Protobuf's own JSON has ids in base64, where OTLP's has them in hex."""
+    return _base64_id(written) if written.endswith("=") else _hex_id(written)
 
 
 def _from_protobuf(content: bytes) -> dict[str, Any]:
@@ -79,14 +94,16 @@ def _base64_id(written: str) -> str:
 
 def _spans(request: Any, read_id: Callable[[str], str]) -> Iterator[WireSpan]:
     for of_resource in request.get("resourceSpans") or ():
-        sender = repr(_attributes(of_resource.get("resource") or {}))
+        resource = _attributes(of_resource.get("resource") or {})
+        sender = repr(resource)
+        service = _text(resource.get("service.name"))
         for of_scope in of_resource.get("scopeSpans") or ():
             scope = _text((of_scope.get("scope") or {}).get("name"))
             for span in of_scope.get("spans") or ():
                 raw = _raw_span(span, scope, read_id)
                 is_request = span.get("kind") in _CLIENT and any(name in raw.attributes for name in _REQUEST_ATTRIBUTES)
                 lost_attributes = bool(int(span.get("droppedAttributesCount") or 0))
-                yield WireSpan(raw, read_id(span["traceId"]), sender, is_request, lost_attributes)
+                yield WireSpan(raw, read_id(span["traceId"]), sender, is_request, lost_attributes, service)
 
 
 def _raw_span(span: Any, scope: str, read_id: Callable[[str], str]) -> RawSpan:
