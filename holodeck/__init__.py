@@ -12,12 +12,14 @@ if TYPE_CHECKING:
     from holodeck.api.history import ComparisonResult, Runs, compare, load_runs
     from holodeck.api.importing import ImportedRun, import_runs
     from holodeck.api.results import EvalResult, SweepResult
+    from holodeck.api.transfers import pull, push
     from holodeck.api.why import WhyResult, why
     from holodeck.config.prompt import PromptVersion
     from holodeck.config.schema.agent import Agent
-    from holodeck.errors import ConfigError
+    from holodeck.errors import ConfigError, StoreError
     from holodeck.mocking import mockable
     from holodeck.recording import h
+    from holodeck.remote.team_store import Transfer
     from holodeck.runs.format import EvalRun, EvalRunMetadata, TestReport
     from holodeck.scoring.grader_api import GraderContext, GraderResult
 
@@ -34,8 +36,10 @@ __all__ = [
     "ImportedRun",
     "PromptVersion",
     "Runs",
+    "StoreError",
     "SweepResult",
     "TestReport",
+    "Transfer",
     "WhyResult",
     "blame",
     "compare",
@@ -46,6 +50,8 @@ __all__ = [
     "import_runs",
     "load_runs",
     "mockable",
+    "pull",
+    "push",
     "why",
 ]
 
@@ -63,9 +69,11 @@ _MODULE_OF = {
     "ImportedRun": "api.importing",
     "PromptVersion": "config.prompt",
     "Runs": "api.history",
+    "StoreError": "errors",
     "SweepResult": "api.results",
     "TestReport": "runs.format",
     "WhyResult": "api.why",
+    "Transfer": "remote.team_store",
     "blame": "api.follow_ups",
     "compare": "api.history",
     "confirm": "api.follow_ups",
@@ -74,6 +82,8 @@ _MODULE_OF = {
     "h": "recording",
     "import_runs": "api.importing",
     "load_runs": "api.history",
+    "pull": "api.transfers",
+    "push": "api.transfers",
     "mockable": "mocking",
     "why": "api.why",
 }

@@ -95,6 +95,8 @@ class Options(TypedDict, total=False):
     fail_under: float | None
     output: AgentPath | Sequence[AgentPath]
     format: ReportFormat | None
+    push: bool
+    """Afterwards, do what `holodeck.push` does. If that fails, StoreError is raised, and the run is still saved."""
     concurrency: int | None
     timeout: float | None
     cache: bool

@@ -11,6 +11,7 @@ from holodeck.analysis.series import at_merge_base, by_series, current, full_run
 from holodeck.analysis.sides import BRANCH, Side, find_side, run_side, runs_of_branch
 from holodeck.api.checked_out import latest_here
 from holodeck.api.project import Project
+from holodeck.api.shared_history import with_store
 from holodeck.errors import ConfigError
 from holodeck.reports import formatting
 from holodeck.runs.entry import CaseKey, RunEntry
@@ -60,7 +61,8 @@ class NamedBaseline:
     def __init__(self, name: str, project: Project) -> None:
         self._name = name
         self._file = project.file_side(name)
-        self._history = in_order_of_arrival(project)
+        self._project = project if self._file else with_store(project)
+        self._history = in_order_of_arrival(self._project)
         candidates = self._file.runs if self._file else self._history
         self.files: list[Path] = [project.path(run) for run in candidates]
         """Those that it may be read from."""
@@ -69,7 +71,10 @@ class NamedBaseline:
         """Return the baseline of a run, which need not have its results yet. `cases` are those that it will have."""
         own = {*run.supersedes, *(i for other in self._history if other.id in run.supersedes for i in other.supersedes)}
         others = [other for other in self._history if other.id not in own]
-        return replace(self._among(others, own, run, cases), history=lineage(run, others), name=self._name)
+        baseline = self._among(others, own, run, cases)
+        while self._project.fetch(baseline.side.runs):
+            baseline = self._among(others, own, run, cases)
+        return replace(baseline, history=lineage(run, others), name=self._name)
 
     def _among(self, others: Sequence[RunEntry], own: Set[str], run: RunEntry, cases: Set[str]) -> Baseline:
         line = lineage(run, others)

@@ -16,6 +16,7 @@ from holodeck.api.pending_run import PendingRun
 from holodeck.api.progress import progress_for
 from holodeck.api.results import EvalResult, SweepResult
 from holodeck.api.session import MAY_KEEP_ITS_AGENT, EvaluateSession, Session
+from holodeck.api.transfers import push_project, require_whole, required_store
 from holodeck.config.secret_sources import ambient_secrets
 from holodeck.errors import ConfigError
 from holodeck.redaction.scrubber import KNOWN
@@ -83,7 +84,10 @@ async def _evaluate(agent: AgentPath | None, arguments: dict[str, Any]) -> EvalR
     request = read_arguments(agent, arguments)
     with redacting_errors(request.folder), _fewer_collections:
         session = EvaluateSession(request.load, request.options, request.agent_path)
+        address = required_store(session.project) if session.options.push else None
         results = await run_session(session, shows_progress=request.shows_progress)
+        if address:
+            require_whole(await on_a_thread(lambda: push_project(session.project, address)))
     for result in results:
         for problem in result.write_problems():
             warnings.warn(problem, RuntimeWarning, stacklevel=1)

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any, overload
 
 from holodeck.analysis.series import current
 from holodeck.analysis.sides import Side, run_side
+from holodeck.api.discovery import names_run_file
 from holodeck.api.project import Project, compare_runs, project_folder
 from holodeck.api.results import EvalResult
+from holodeck.api.shared_history import with_store
 from holodeck.errors import ConfigError
 from holodeck.reports import retests
 from holodeck.runs.entry import RunEntry, entry_of
@@ -143,6 +145,8 @@ def compare(
         return ComparisonResult(compare_runs(base, new, Path(agent)))
     name = next(side.last.agent_name for side in (base, new) if isinstance(side, Side))
     project = Project(name, results_folder(project_folder(Path(agent)), name), None)
+    if any(isinstance(side, str) and not names_run_file(side) for side in (base, new)):
+        project = with_store(project)
     return ComparisonResult(project.compare(base, new))
 
 

@@ -12,7 +12,9 @@ from holodeck.api.pending_run import check_outputs
 from holodeck.api.project import Project, project_folder, read_run_file
 from holodeck.api.results import EvalResult
 from holodeck.api.saving import save_anywhere, write_reports
+from holodeck.api.stored_shards import with_stored_shards
 from holodeck.api.verdict import GateRules, decide, record_gate, with_baseline
+from holodeck.config.paths import is_file
 from holodeck.errors import ConfigError
 from holodeck.runs import shards
 from holodeck.runs.entry import RunEntry, entry_of
@@ -25,12 +27,16 @@ log = logging.getLogger(__name__)
 
 
 def merge_shards(places: Sequence[Path], agent: Path, options: RunOptions) -> tuple[EvalResult, Project]:
-    """Join the shards in these files and folders, and save the run in the project of `agent`, which need not exist."""
+    """Join the shards in these files and folders, and save the run in the project of `agent`, which need not exist.
+
+    A place that is not there is the id of a run in the store. No places stand for the shards of the present commit.
+    """
     folder = project_folder(agent)
-    run, files = _merged(places, folder)
+    places, shared = with_stored_shards(places, agent)
+    run, files = _merged(places, folder, shared.history().runs if shared else [])
     name = run.report.agent_name
     project = Project(name, results_folder(folder, name), None)
-    baseline = NamedBaseline(options.baseline, project) if options.baseline else None
+    baseline = NamedBaseline(options.baseline, shared or _with_its_file(project, agent)) if options.baseline else None
     check_outputs(options, [*places, *files, agent], baseline)
     rules = GateRules(fail_under=options.fail_under)
     if baseline:
@@ -46,7 +52,15 @@ def merge_shards(places: Sequence[Path], agent: Path, options: RunOptions) -> tu
     return EvalResult(run, counts, verdict, saved, rules), project
 
 
-def _merged(given: Sequence[Path], project: Path) -> tuple[EvalRun, list[Path]]:
+def _with_its_file(project: Project, agent: Path) -> Project:
+    """The agent file names the store that a baseline is looked for in."""
+    if not is_file(agent):
+        return project
+    opened = Project.open(agent)
+    return opened if opened.name == project.name else project
+
+
+def _merged(given: Sequence[Path], project: Path, shared: Sequence[RunEntry]) -> tuple[EvalRun, list[Path]]:
     """The run, and the files that it was made of. A file that is named is always taken; a folder's may not be."""
     found: dict[RunEntry, tuple[Path, EvalRun]] = {}
     named: list[RunEntry] = []
@@ -66,6 +80,7 @@ def _merged(given: Sequence[Path], project: Path) -> tuple[EvalRun, list[Path]]:
                 others.append(entry)
     agents = dict.fromkeys(entry.agent_name for entry in found)
     history = [run for name in agents for run in RunIndex(results_folder(project, name), name).history().runs]
+    history += shared
     due = shards.pending_shards([entry for entry in found if entry not in named], [*others, *history])
     chosen = [*named, *due]
     if not chosen:

@@ -38,6 +38,7 @@ class RunOptions(BaseModel):
     fail_under: Annotated[float, Field(ge=0, le=1)] | None = None
     output: tuple[Path, ...] = ()
     format: ReportFormat | None = None
+    push: bool = False
     concurrency: Annotated[int, Field(ge=1, le=1000)] | None = None
     timeout: Annotated[float, Field(gt=0, le=86_400)] | None = None
     cache: bool = False

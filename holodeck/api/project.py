@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import functools
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
@@ -201,6 +201,18 @@ class Project:
         if not self._loaded:
             return {}
         return self._loaded[0].variables
+
+    @property
+    def agent_file(self) -> AgentFile | None:
+        """The agent as it was loaded, if it was."""
+        return self._loaded[0] if self._loaded else None
+
+    def fetch(self, runs: Iterable[RunEntry]) -> bool:  # noqa: ARG002
+        """Make sure that these runs' files are here. Only a `SharedProject` has any to fetch.
+
+        Return True if an entry turned out to be wrong, and has been corrected.
+        """
+        return False
 
     def history(self) -> History:
         """Return the runs as they are now. While nothing changes, this is the same object."""
@@ -445,7 +457,9 @@ def read_run_file(path: Path) -> EvalRun:
 def compare_runs(base: str, new: str, agent: Path) -> ComparisonReport:
     """Compare two runs by name. The agent is opened only if a name is not a path."""
     if not (discovery.names_run_file(base) and discovery.names_run_file(new)):
-        return Project.open(agent).compare(base, new)
+        from holodeck.api.shared_history import with_store
+
+        return with_store(Project.open(agent)).compare(base, new)
     after = discovery.read_entry(Path(new))
     before = discovery.read_entry(Path(base))
     folder = Path(new).parent.resolve()

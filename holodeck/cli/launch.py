@@ -16,8 +16,10 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from holodeck.api.project import Project, open_agents
+from holodeck.api.shared_history import store_of
+from holodeck.api.transfers import Follower
 from holodeck.cli import exit_codes
-from holodeck.cli.output import echo, echo_error
+from holodeck.cli.output import echo, echo_error, set_up_logging
 from holodeck.cli.signals import on_interrupt
 from holodeck.config.extras import require_extra
 from holodeck.reports.formatting import visible
@@ -75,6 +77,7 @@ def launch(
     agents = list(open_agents(agent_files).values())
     if not can_launch(listener):
         return exit_codes.EXECUTION
+    _follow_stores(agents)
     folders = [agent.folder for agent in agents]
     keys = Keys(common_folder(folders))
     keys.remember_launch(listener.team_url, folders)
@@ -104,6 +107,16 @@ def launch(
     if not listener.is_private:
         echo(_NETWORK_WARNING)
     return _serve(agents, listener, variables, on_serving)
+
+
+def _follow_stores(agents: Sequence[Project]) -> None:
+    """In this process, so that no page ever waits for a store. The pages see only new files in the results folder."""
+    for agent in agents:
+        address = store_of(agent)
+        if address:
+            set_up_logging(agent.variables)
+            echo(f"Following the store {address}.")
+            threading.Thread(target=Follower(agent, address).follow, daemon=True).start()
 
 
 def _agent_variables(agents: Sequence[Project]) -> dict[str, str]:

@@ -28,12 +28,13 @@ from holodeck.cli import (
     rescore,
     run,
     schema,
+    transfers,
     validate,
     view,
     why,
 )
-from holodeck.cli.exit_codes import CONFIGURATION, INTERRUPTED
-from holodeck.errors import ConfigError
+from holodeck.cli.exit_codes import CONFIGURATION, EXECUTION, INTERRUPTED
+from holodeck.errors import ConfigError, StoreError
 
 
 class _RootGroup(click.Group):
@@ -50,7 +51,7 @@ class _RootGroup(click.Group):
             return super().invoke(ctx)
         except ConfigError as error:
             _report_config_error(error, ctx.meta.get("agent_config", Path()))
-            ctx.exit(CONFIGURATION)
+            ctx.exit(EXECUTION if isinstance(error, StoreError) else CONFIGURATION)
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             ctx.exit(INTERRUPTED)
@@ -121,6 +122,8 @@ for command in (
     confirm.confirm,
     blame.blame,
     rescore.rescore,
+    transfers.push,
+    transfers.pull,
 ):
     test.add_command(command)
 for command in (validate.validate, init.init, schema.schema, demo.demo, import_runs.import_runs, keys.keys, mcp.mcp):

@@ -96,6 +96,7 @@ gate_options = together(
     click.option("--baseline", metavar="RUN", help="Fail only on what is worse than in this run or prompt version."),
     fail_under_option,
 )
+push_option = click.option("--push", is_flag=True, help="Afterwards, do what `holodeck test push` does.")
 max_cost_option = click.option(
     "--max-cost", type=Number(0, min_open=True), metavar="DOLLARS", help="Stop once this much is spent in all."
 )

@@ -11,6 +11,7 @@ import click
 from holodeck.cli import gc_tuning, options
 from holodeck.cli.shutdown import bounded_shutdown
 from holodeck.cli.signals import interruptible
+from holodeck.cli.transfers import push_after
 
 
 def _shard(_ctx: click.Context, _param: click.Parameter, text: str | None) -> tuple[int, int] | None:
@@ -59,14 +60,15 @@ def _sweep(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -
     help="Retest the cases that newly fail against --baseline, to tell noise from a regression. [default: confirm]",
 )
 @options.output_options
+@options.push_option
 @options.execution_options
 @bounded_shutdown()
 @interruptible()
 def run(agent_config: Path, **given: Any) -> None:
     """Run an agent's test cases and save the run in results/.
 
-    Exit codes: 0 all passed, 1 a case or the gate failed, 2 bad configuration, 3 the agent broke, 4 an evaluation
-    broke, 130 stopped early.
+    Exit codes: 0 all passed, 1 a case or the gate failed, 2 bad configuration, 3 the agent or the store broke,
+    4 an evaluation broke, 130 stopped early.
 
     \b
     Example:
@@ -79,4 +81,6 @@ def run(agent_config: Path, **given: Any) -> None:
 
         load = partial(load_agent, agent_config, prompt_file=given["prompt"])
         session = EvaluateSession(load, run_options(given), str(agent_config))
-    sys.exit(run_in_terminal(session))
+    if not session.options.push:
+        sys.exit(run_in_terminal(session))
+    sys.exit(push_after(partial(run_in_terminal, session), session.project))

@@ -1,0 +1,137 @@
+"""`holodeck.push` and `holodeck.pull`, and following a store for the dashboard."""
+
+from __future__ import annotations
+
+import logging
+import os
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from holodeck.api import discovery
+from holodeck.api.project import Project
+from holodeck.api.shared_history import open_store, store_of
+from holodeck.config.extras import require_extra
+from holodeck.errors import ConfigError, StoreError
+from holodeck.remote.address import VARIABLE, Address
+from holodeck.runs.store import results_folder
+
+if TYPE_CHECKING:
+    from holodeck.remote.team_store import TeamStore, Transfer
+
+log = logging.getLogger(__name__)
+
+POLL_EVERY_S = 5
+_PULL_EVERY_S = 60
+_MOST_PROBLEMS = 5
+
+
+def push(agent: str | os.PathLike[str] = ".", *, name: str | None = None) -> Transfer:
+    """Upload the runs, reviews and blame results that the agent's store lacks, and return what was copied.
+
+    `agent` and `name` are those of `load_runs`. Raises StoreError unless everything is then in the store.
+    """
+    return require_whole(push_project(Project.open(Path(agent).expanduser(), name)))
+
+
+def pull(agent: str | os.PathLike[str] = ".", *, name: str | None = None) -> Transfer:
+    """Download what the agent's store has and this machine lacks, and return what was copied.
+
+    `agent` and `name` are those of `load_runs`. A damaged file raises StoreError, once all the others are copied.
+    """
+    return require_whole(pull_project(_to_pull_into(Path(agent).expanduser(), name)))
+
+
+def _to_pull_into(path: Path, name: str | None) -> Project:
+    """An agent that is defined in Python has no file, and on a new machine no run either."""
+    if (
+        name
+        and discovery.is_folder(path)
+        and not discovery.has_agent_file(path)
+        and not discovery.find_run_folders(path)
+    ):
+        return Project(name, results_folder(path.absolute(), name), None)
+    return Project.open(path, name)
+
+
+def required_store(project: Project) -> Address:
+    """Return the project's store. Raises ConfigError if it has none, or if the library for it is not installed."""
+    address = store_of(project)
+    if address is None:
+        raise ConfigError(
+            f"this agent has no store. Add a line such as `store: s3://bucket/holodeck` to its file, or set {VARIABLE}."
+        )
+    require_extra("cloud", "Cloud storage support")
+    return address
+
+
+def push_project(project: Project, address: Address | None = None) -> Transfer:
+    """Push all that the project's store lacks. `address` is that store, if it has been looked up already."""
+    try:
+        return open_store(project, address or required_store(project), may_create=True).push()
+    except StoreError as error:
+        raise StoreError(f"{error} Your runs are safe here, and `holodeck test push` finishes the push.") from None
+
+
+def pull_project(project: Project) -> Transfer:
+    """Pull all that this machine lacks."""
+    return open_store(project, required_store(project)).pull()
+
+
+def require_whole(transfer: Transfer) -> Transfer:
+    """Return a transfer, or raise StoreError if it left files behind."""
+    if not transfer.problems:
+        return transfer
+    lines = transfer.problems[:_MOST_PROBLEMS]
+    if len(transfer.problems) > _MOST_PROBLEMS:
+        lines.append(f"There are {len(transfer.problems) - _MOST_PROBLEMS:,} more such files.")
+    raise StoreError("\n".join(lines))
+
+
+class Follower:
+    """Keeps a results folder up with its store. It only ever pulls, and says each problem once."""
+
+    def __init__(self, project: Project, address: Address) -> None:
+        self._project = project
+        self._address = address
+        self._store: TeamStore | None = None
+        self._pushes: list[str] | None = None
+        """As they were before the last pull that finished."""
+        self._pulled_at = 0.0
+        self._said: set[str] = set()
+        self._is_down = False
+
+    def follow(self) -> None:
+        """Never return."""
+        while True:
+            if self.step():
+                time.sleep(POLL_EVERY_S)
+
+    def step(self) -> bool:
+        """Pull for a few seconds, if there may be something new. Return False if there is more to pull at once."""
+        try:
+            is_finished = self._pull()
+        except ConfigError as error:
+            if not self._is_down:
+                log.warning("%s Until it works, the dashboard shows the runs on this machine.", error)
+            self._is_down = True
+            self._store = None  # Its credentials may have run out.
+            return True
+        if self._is_down:
+            log.warning("The store %s works again.", self._address)
+        self._is_down = False
+        return is_finished
+
+    def _pull(self) -> bool:
+        store = self._store = self._store or open_store(self._project, self._address)
+        pushes = store.latest_pushes()
+        # A review, or the run of a push that was killed, shows only in the whole listing.
+        if pushes == self._pushes and time.monotonic() < self._pulled_at + _PULL_EVERY_S:
+            return True
+        transfer = store.pull(POLL_EVERY_S)  # So that a new run never waits behind thousands of old ones.
+        for problem in sorted(set(transfer.problems) - self._said)[:_MOST_PROBLEMS]:
+            log.warning("%s", problem)
+        self._said.update(transfer.problems)
+        self._pushes = pushes if transfer.is_finished else None
+        self._pulled_at = time.monotonic()
+        return transfer.is_finished

@@ -1,0 +1,95 @@
+"""`holodeck test push` and `holodeck test pull`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from holodeck.cli import exit_codes
+from holodeck.cli.agent_paths import path_or_here
+from holodeck.cli.options import agent_argument
+from holodeck.cli.signals import was_interrupted
+from holodeck.errors import StoreError
+
+if TYPE_CHECKING:
+    from holodeck.api.project import Project
+    from holodeck.remote.team_store import Transfer
+
+
+@click.command(short_help="Upload the runs and reviews that the team's store lacks.")
+@agent_argument
+def push(agent_config: Path) -> None:
+    """Upload the runs, recorded files, reviews and blame results that the store lacks.
+
+    The store is the agent's `store`, or HOLODECK_STORE. Nothing in it is overwritten or deleted.
+
+    Exit codes: 2 bad configuration, 3 something could not be pushed.
+
+    \b
+    Example:
+      holodeck test push agent.yaml
+    """
+    from holodeck.api.transfers import push_project
+
+    _report(push_project(_open(agent_config)), "Pushed", "to")
+
+
+@click.command(short_help="Download the runs and reviews that this machine lacks.")
+@agent_argument
+def pull(agent_config: Path) -> None:
+    """Download the runs, recorded files, reviews and blame results that this machine lacks.
+
+    The store is the agent's `store`, or HOLODECK_STORE.
+
+    Exit codes: 2 bad configuration, 3 something could not be pulled.
+
+    \b
+    Example:
+      holodeck test pull agent.yaml
+    """
+    from holodeck.api.transfers import pull_project
+
+    _report(pull_project(_open(agent_config)), "Pulled", "from")
+
+
+def push_after(work: Callable[[], int], project: Project) -> int:
+    """Do a command's work and then push, and return the exit code. The work's own failure outranks the push's."""
+    from holodeck.api.transfers import push_project, required_store
+    from holodeck.cli.output import echo_error
+
+    address = required_store(project)
+    code = work()
+    if was_interrupted():
+        return code
+    try:
+        _report(push_project(project, address), "Pushed", "to")
+    except StoreError as error:
+        echo_error(error)
+        return code or exit_codes.EXECUTION
+    return code
+
+
+def _open(agent_config: Path) -> Project:
+    from holodeck.api.project import Project
+    from holodeck.cli.output import set_up_logging
+
+    project = Project.open(path_or_here(agent_config))
+    set_up_logging(project.variables)
+    return project
+
+
+def _report(transfer: Transfer, verb: str, direction: str) -> None:
+    from holodeck.api.transfers import require_whole
+    from holodeck.cli.output import echo
+    from holodeck.reports import formatting
+
+    counts = {"run": len(transfer.runs), "review": transfer.reviews, "blame result": transfer.blame_results}
+    copied = [formatting.count(number, noun) for noun, number in counts.items() if number]
+    if copied:
+        echo(f"{verb} {', '.join(copied)} {direction} {transfer.store}.")
+    elif not transfer.problems:
+        echo(f"Nothing new to {verb.lower().removesuffix('ed')} {direction} {transfer.store}.")
+    require_whole(transfer)
