@@ -71,7 +71,7 @@ def _despite_doubt(verdict: ToolVerdict, rules: ToolRules, seen: SeenCalls) -> T
     if certain:
         return ToolVerdict(certain)
     undecided = rules.needing_every_call
-    if seen.gap and verdict.errors and not undecided:
+    if seen.gap and (verdict.errors or rules.expected_tools == []):
         undecided = ["expected_tools"]
     if not undecided:
         return verdict
