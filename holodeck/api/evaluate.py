@@ -87,7 +87,7 @@ async def _evaluate(agent: AgentPath | None, arguments: dict[str, Any]) -> EvalR
         address = required_store(session.project) if session.options.push else None
         results = await run_session(session, shows_progress=request.shows_progress)
         if address:
-            require_whole(await on_a_thread(lambda: push_project(session.project, address)))
+            require_whole(await asyncio.to_thread(push_project, session.project, address))
     for result in results:
         for problem in result.write_problems():
             warnings.warn(problem, RuntimeWarning, stacklevel=1)
