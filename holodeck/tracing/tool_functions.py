@@ -181,4 +181,6 @@ def _takes(function: FunctionType, parameters: set[str]) -> bool:
     """Return whether it looks like the tool, and not like another function that happens to have its name."""
     code = function.__code__
     own = set(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount])
+    if not parameters:
+        return own <= {"self", "cls"}
     return parameters <= own or bool(code.co_flags & inspect.CO_VARKEYWORDS or own & {"args", "arguments", "params"})

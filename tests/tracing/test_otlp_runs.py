@@ -104,10 +104,11 @@ def test_missing_spans_break_a_check_and_the_wait_is_in_no_time(service):
         asking = {"gen_ai.input.messages": said, "gen_ai.output.messages": json.dumps([call])}
         asking[TRACES_EVERY_TOOL] = "yes"
         counted = {"gen_ai.aggregated_usage.input_tokens": {"intValue": 1000}}
+        one_of_two = span(parent, "chat", "chat", {"gen_ai.usage.input_tokens": {"intValue": 1000}})
         spans = {
             "dropped": [last, server],
             "dropped under an agent": [span(agent, "chat", "chat", later), agent],
-            "dropped tokens": [span(parent, "desk", "invoke_agent", counted)],
+            "dropped tokens": [*(span(parent, name, "invoke_agent", counted) for name in "ab"), one_of_two],
             "dropped tool": [span(agent, "chat", "chat", asking), span(agent, "chat", "chat", later), agent],
             "no root": [tool],
             "no middle": [agent, span(tool, "step")],

@@ -45,7 +45,7 @@ def _results_since_the_question(span: ReadSpan) -> Iterator[tuple[str, str]]:
 
 
 def lacks_tokens(raws: Sequence[RawSpan], spans: Sequence[ReadSpan]) -> bool:
-    """Return whether an agent's span counts more tokens than all the model calls have."""
+    """Return whether the agents' spans count more tokens than the model calls have."""
     seen = sum(span.usage.prompt_tokens for span in spans if span.usage)
     counted = [raw.attributes.get(_TOKENS_OF_A_RUN) for raw in raws]
-    return any(isinstance(count, int) and count > seen for count in counted)
+    return sum(count for count in counted if isinstance(count, int)) > seen
