@@ -21,7 +21,7 @@ from typing import Any, TypeVar, cast, overload
 from holodeck.attempt_scope import AttemptScope, MockedCall, MockError
 from holodeck.errors import describe
 from holodeck.manual_spans import arguments_of, snapshot
-from holodeck.recording import current_attempt
+from holodeck.recording import current_attempt, current_span_log
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -127,6 +127,9 @@ def _mocking_scope(name: str, function: Callable[..., Any], *, was_imported_by_a
 def _recorded(scope: AttemptScope, name: str, args: dict[str, Any]) -> Iterator[MockedCall]:
     call = MockedCall(name, snapshot(args), time.time(), time.time())
     scope.mocked_calls.append(call)
+    log = current_span_log()
+    if log:
+        log.note_function_call(name, args)
     try:
         yield call
     except Exception as error:

@@ -2,12 +2,14 @@
 
 import sys
 import threading
+import time
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 MAX_SPANS = 10_000
+_MOST_ARGUMENTS = 200
 MANUAL = "holodeck"
 """The scope of a span from `h.span`."""
 
@@ -79,6 +81,18 @@ class SpanLog:
                 watch(read)
         elif _TOO_MANY not in self.gaps:
             self.gaps.append(_TOO_MANY)
+
+    def note_function_call(self, tool: str, arguments: Mapping[str, Any]) -> None:
+        """Note that a tool's function, or its mock, is being entered."""
+        if len(self.function_calls) >= self.room:
+            self.watched_tools.discard(tool)
+            return
+        given = dict(arguments)
+        for value in arguments.values():
+            if type(value) is dict and len(value) <= _MOST_ARGUMENTS:  # Such as `**kwargs`.
+                given |= value
+        plain = {name: value for name, value in given.items() if type(value) in (str, int, float, bool)}
+        self.function_calls.append(FunctionCall(tool, time.time(), plain))
 
 
 class LateSpans(NamedTuple):

@@ -3,13 +3,12 @@
 import importlib
 import inspect
 import sys
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from types import FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from holodeck.raw_spans import FunctionCall, SpanLog
+from holodeck.raw_spans import SpanLog
 from holodeck.recording import current_span_log
 from holodeck.tracing.patches import replaced
 from holodeck.usercode.entry_hooks import EntryHooks
@@ -19,8 +18,7 @@ _TRACE_THEIR_TOOLS = ("pydantic_ai.", "agents.models.")
 _WRAPPED = ("__wrapped__", "func", "coroutine")
 """Where a decorator keeps its function. The last two are LangChain's and Anthropic's."""
 _MOST_WRAPPERS = 10
-_MOST_ITEMS = 200
-"""A larger map is data, and is not searched for the objects that hold tools."""
+_MOST_SCOPES = 200
 
 
 @contextmanager
@@ -45,17 +43,8 @@ def watching(sdk: str) -> Iterator[None]:
 
 def _note_entry(tool: str, arguments: Mapping[str, Any]) -> None:
     log = current_span_log()
-    if not log:
-        return
-    if len(log.function_calls) >= log.room:
-        log.watched_tools.discard(tool)
-        return
-    given = dict(arguments)
-    for value in arguments.values():
-        if type(value) is dict and len(value) <= _MOST_ITEMS:  # Such as `**kwargs`.
-            given |= value
-    plain = {name: value for name, value in given.items() if type(value) in (str, int, float, bool)}
-    log.function_calls.append(FunctionCall(tool, time.time(), plain))
+    if log:
+        log.note_function_call(tool, arguments)
 
 
 _hooks = EntryHooks(_note_entry)
@@ -105,7 +94,7 @@ def _within_reach(frames: list[FrameType]) -> tuple[list[Mapping[str, Any]], lis
     tables: dict[int, dict[Any, Any]] = {}
     seen = {id(frame.f_globals) for frame in frames}
     for scope in scopes:  # It grows meanwhile.
-        if len(scopes) > _MOST_ITEMS:
+        if len(scopes) > _MOST_SCOPES:
             break
         for name, value in list(scope.items()):
             if type(value) is dict and name != "__builtins__":

@@ -112,6 +112,33 @@ def test_a_call_counts_as_run_only_if_its_function_was_entered(project, desk):
     assert "its function was not entered" in results["put_off"]["errors"][0]
 
 
+def test_a_call_that_a_mock_answered_ran_whatever_it_said(project, desk):
+    project.write("loop.py", LOOP)
+    source = """
+        import holodeck
+        from loop import loop
+
+        @holodeck.mockable
+        def refund(order, amount): return "done"
+
+        def answer(message): return loop(message, refund)
+    """
+    project.write("app.py", source)
+    case = {
+        "name": "a",
+        "input": "Refund 5 on A1",
+        "expected_tools": ["refund"],
+        "mocks": {"refund": {"returns": "denied"}},
+    }
+    project.write(
+        "agent.yaml", yaml.safe_dump({"name": "helper", "target": {"python": "app.py:answer"}, "test_cases": [case]})
+    )
+    done = project.run("test", env=desk.env)
+    result = project.last_results()["a"]
+    assert result["outcome"] == "passed" and "trace_gaps" not in result, done.out
+    assert result["tool_invocations"][0]["mocked"]
+
+
 @pytest.mark.parametrize("entries", [1, 2])
 def test_of_two_calls_the_one_whose_arguments_the_function_had_ran(entries):
     asked = [{"type": "tool_call", "id": order, "name": "refund", "arguments": {"order": order}} for order in "AB"]
