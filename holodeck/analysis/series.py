@@ -7,6 +7,7 @@ from itertools import pairwise
 from holodeck.analysis.branches import lineage, main_line, up_to_merge_base
 from holodeck.runs.entry import RunEntry, SeriesKey
 from holodeck.runs.identity import files_that_differ
+from holodeck.runs.imported import is_imported
 
 OTHER_BRANCH = "branch"
 """Why a full run is off the trend."""
@@ -150,7 +151,9 @@ def at_merge_base(run: RunEntry, candidates: Sequence[RunEntry]) -> list[RunEntr
 
 
 def _judged(run: RunEntry, candidates: Sequence[RunEntry]) -> list[RunEntry]:
-    return [other for other in candidates if has_verdicts(other) and other.id not in run.supersedes]
+    """Imported runs follow only each other."""
+    alike = [other for other in candidates if is_imported(other) == is_imported(run)]
+    return [other for other in alike if has_verdicts(other) and other.id not in run.supersedes]
 
 
 def _most_alike(run: RunEntry, candidates: list[RunEntry]) -> list[RunEntry]:

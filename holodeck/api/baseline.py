@@ -15,6 +15,7 @@ from holodeck.api.shared_history import with_store
 from holodeck.errors import ConfigError
 from holodeck.reports import formatting
 from holodeck.runs.entry import CaseKey, RunEntry
+from holodeck.runs.imported import without_imported
 from holodeck.runs.tally import Counts
 
 
@@ -77,11 +78,12 @@ class NamedBaseline:
         return replace(baseline, history=lineage(run, others), name=self._name)
 
     def _among(self, others: Sequence[RunEntry], own: Set[str], run: RunEntry, cases: Set[str]) -> Baseline:
-        line = lineage(run, others)
+        made_here = without_imported(others)  # An imported run is a baseline only where it is named.
+        line = lineage(run, made_here)
         if self._name == "previous" and not self._file:
             return _previous(run, cases, line)
         if self._name.startswith(BRANCH) and not self._file:
-            return _of_branch(self._name.removeprefix(BRANCH), run, others)
+            return _of_branch(self._name.removeprefix(BRANCH), run, made_here)
         named_id = self._file.name if self._file else self._name.removesuffix(".json")
         if named_id in own or (self._history and not others and not self._file):
             raise ConfigError(f"--baseline {self._name} holds the same answers as this run. Name an earlier run.")
@@ -113,7 +115,10 @@ def _named_side(name: str, line: Sequence[RunEntry], runs: Sequence[RunEntry]) -
     """`latest` and a prompt version stand for runs of the gated run's own line. An id may be any branch's."""
     if name == "latest":
         if not line:
-            raise ConfigError("--baseline latest needs a run of this branch or of the default one, and there is none.")
+            raise ConfigError(
+                "--baseline latest needs a run that `holodeck test` made on this branch or on the default one, "
+                "and there is none."
+            )
         return run_side((full_runs(line) or current(line) or line)[-1])
     side = find_side(name, runs)
     own = [run for run in full_runs(line) if run.prompt_version == side.last.prompt_version]

@@ -139,7 +139,7 @@ def _result_of(attempt: SourceAttempt) -> TestResult:
         tags=attempt.tags,
         **asked,
     )
-    result = stored_result(case, turns)
+    result = stored_result(case, turns, imported=True)
     if transcript.last_word is not None:
         result.conversation.append(Message(role="user", content=transcript.last_word, turn=len(turns) - 1))
     _set_verdict(result, attempt)
@@ -209,7 +209,8 @@ def _by_repeat(case_id: str, attempts: Sequence[_Built], shift: int) -> dict[int
 
 
 def _shared_system(built: Sequence[_Built]) -> str:
-    systems = {each.system for each in built}
+    """An attempt that broke may have left no record of it."""
+    systems = {each.system for each in built if each.system or not each.result.broken_by}
     return systems.pop() if len(systems) == 1 else ""
 
 

@@ -1,6 +1,7 @@
 """Inspect AI's logs, as `.eval` archives or as JSON."""
 
 import math
+import re
 import sys
 import zlib
 from collections import Counter
@@ -33,7 +34,7 @@ MAX_RATIO = 1000
 """Of an archive's content to its size. Real logs stay under a hundred."""
 
 _PIECE = 4096
-"""`zipfile` unpacks all that it has read at once, and Zstandard can make a gigabyte of 32 KB."""
+"""Some versions of `zipfile` unpack all that they have read at once, and Zstandard can make a gigabyte of 32 KB."""
 _PACKINGS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_ZSTANDARD)
 _VERDICTS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
@@ -132,8 +133,13 @@ def read_archive(path: Path, name: str) -> Iterator[SourceRun]:
         header = next((part for part in ("header.json", "_journal/start.json") if part in parts), None)
         if not header:
             raise ConfigError(f"{name}: this archive is not a log of Inspect AI's. Unpack it, and import its files.")
-        samples = (archive.read(part) for part in parts if part.startswith("samples/") and part.endswith(".json"))
-        yield _run(archive.read(header), samples)
+        samples = [part for part in parts if part.startswith("samples/") and part.endswith(".json")]
+        yield _run(archive.read(header), map(archive.read, sorted(samples, key=_with_numbers_padded)))
+
+
+def _with_numbers_padded(part: str) -> str:
+    """Samples are stored as they finish, and sample 2 belongs before sample 10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), part)
 
 
 class _Archive:

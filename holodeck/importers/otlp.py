@@ -84,9 +84,10 @@ def _attempt(key: tuple[str, str], traces: Sequence[_Spans], name: str, left_out
     left_out["the attributes and events of spans, but for content, models, tokens and errors"] += count
     known = {span.raw.id for trace in traces for span in trace}
     with reading(place):
-        turns = [_read(spans, known) for spans in _turns(traces)]
+        split = _turns(traces)
+        turns = [_read(spans, known) for spans in split]
         transcript = _opening(turns[0])
-        transcript.exchanges = list(map(_exchange, turns))
+        transcript.exchanges = list(map(_exchange, turns, split))
     models = Counter(span.model for turn in turns for span in turn.model_calls if span.model)
     return SourceAttempt(
         place,
@@ -165,7 +166,7 @@ def _opening(turn: TurnTrace) -> Transcript:
     return Transcript()
 
 
-def _exchange(turn: TurnTrace) -> Exchange:
+def _exchange(turn: TurnTrace, spans: _Spans) -> Exchange:
     started = min(span.start for span in turn.spans)
     ended = max(span.end for span in turn.spans)
     answer = Answer(reports_calls=False)
@@ -185,8 +186,15 @@ def _exchange(turn: TurnTrace) -> Exchange:
     reply = _first_text([*replied, *(span.output for span in roots)])
     if reply:
         answer.say(reply)
-    question = _first_text([*asked, *(span.input for span in roots)])
+    question = _first_text([*asked, *(span.input for span in roots), *_asked_in_history(spans)])
     return Exchange(question or NOT_RECORDED, answer, started, ended)
+
+
+def _asked_in_history(spans: _Spans) -> Iterator[Any]:
+    """When its first model call fails, pydantic-ai has the user's message only on the agent's span."""
+    for span in spans:
+        written = {"gen_ai.input.messages": span.raw.attributes.get("pydantic_ai.all_messages")}
+        yield from (each.get("content") for each in messages_of(written, "input")[::-1] if each["role"] == "user")
 
 
 def _is_within_the_agent(span: ReadSpan) -> bool:

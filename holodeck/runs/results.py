@@ -421,6 +421,8 @@ class ResultHead(Record):
     repeat: Whole = 1
     cached: bool = False
     """Whether a reply of the agent came from the cache."""
+    imported: bool = Field(False, exclude_if=operator.not_)
+    """Whether it came from another tool's file, which may not say how long it took."""
     must_pass: bool = False
     known_failure: bool = False
     section: str | None = None
@@ -474,7 +476,7 @@ class ResultHead(Record):
         """How long the agent took, if it did answer now."""
         if self.broken_by == "agent" or self.cached:
             return None
-        if self.answer_time_ms is None:  # 0.7.1 kept only the whole attempt's time.
+        if self.answer_time_ms is None and not self.imported:  # 0.7.1 kept only the whole attempt's time.
             return self.execution_time_ms
         return self.answer_time_ms
 
