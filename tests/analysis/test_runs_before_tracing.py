@@ -20,6 +20,13 @@ def answer(message):
 """
 
 
+def run_as_an_older_release(project):
+    project.run("test")
+    older = project.last_run()
+    del older["metadata"]["could_trace"]
+    project.run_files()[0].write_text(json.dumps(older))
+
+
 def test_calls_that_an_older_release_could_not_see_are_no_change_in_the_agent(project):
     project.write("app.py", APP)
     project.write("graders.py", "def idle(ctx): return not ctx.tool_invocations")
@@ -29,10 +36,7 @@ def test_calls_that_an_older_release_could_not_see_are_no_change_in_the_agent(pr
         {"name": "text", "input": "c", "evaluations": [{"metric": "equality", "value": "done"}]},
         target={"python": "app.py:answer"},
     )
-    project.run("test")
-    older = project.last_run()
-    del older["metadata"]["could_trace"]
-    project.run_files()[0].write_text(json.dumps(older))
+    run_as_an_older_release(project)
     project.run("test", "rescore")
 
     project.write(".env", "IS_TRACED=yes")
@@ -70,10 +74,7 @@ def test_judges_conversations_pooled_runs_and_charts_take_tracing_for_no_change(
         {"name": "graded", "input": "d", "evaluations": [{"grader": "graders:idle"}]},
         target={"python": "app.py:answer"},
     )
-    project.run("test")
-    older = project.last_run()
-    del older["metadata"]["could_trace"]
-    project.run_files()[0].write_text(json.dumps(older))
+    run_as_an_older_release(project)
     project.write(".env", "IS_TRACED=yes")
     project.run("test")
     project.run("test")
