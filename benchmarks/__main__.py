@@ -12,7 +12,7 @@ from typing import Any
 import click
 import platformdirs
 
-from benchmarks import command, dashboard, library, peers, power, rate_limits, tiles, tracing, waterfall, wide
+from benchmarks import command, dashboard, library, peers, power, rate_limits, store, tiles, tracing, waterfall, wide
 from benchmarks.harness import Row, use_fresh_cache
 from benchmarks.installs import Installs
 from benchmarks.trials import Trials
@@ -115,6 +115,13 @@ def against_rate_limits(folder: Path, alone: bool) -> None:
     """Time runs against limits on requests and on tokens, beside promptfoo."""
     with _scratch() as scratch:
         _print_table(rate_limits.Line.HEAD, rate_limits.measure(scratch, None if alone else Installs(folder)))
+
+
+@main.command("store")
+def with_a_store() -> None:
+    """Time a baseline, a pull and a first view, with 10,000 runs in a bucket."""
+    with _scratch() as scratch:
+        _print_table(Row.HEAD, store.measure(scratch))
 
 
 @main.command("power")

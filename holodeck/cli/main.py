@@ -77,7 +77,12 @@ class _TestGroup(click.Group):
         if not args or args[0] not in (*self.commands, *ctx.help_option_names):
             for word in args[:2]:
                 close = difflib.get_close_matches(word, self.commands, n=1, cutoff=0.75)
-                if close and not Path(word).exists() and (word == args[0] or args[0] in ("-q", "-v")):
+                if (
+                    close
+                    and word != "--push"
+                    and not Path(word).exists()
+                    and (word == args[0] or args[0] in ("-q", "-v"))
+                ):
                     raise click.UsageError(f"Did you mean `holodeck test {close[0]}`? The command comes first.", ctx)
             args = ["run", *args]
         return super().parse_args(ctx, args)

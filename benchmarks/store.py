@@ -1,0 +1,132 @@
+"""A team's store of 10,000 runs on SeaweedFS, behind a proxy that adds 30 ms to each request."""
+
+import copy
+import json
+import os
+import random
+import resource
+import shutil
+import subprocess
+import time
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pydantic_core
+
+import holodeck
+from benchmarks.harness import Row, require, use_fresh_cache
+from tests.support.chromium import chromium
+from tests.support.project import Project, wait_until
+from tests.support.s3 import Proxy, credentials, find_weed, seaweedfs
+
+RUNS = 10_000
+CASES = 20
+DELAY_S = 0.03
+REPEATS = 3
+
+
+def _git(project: Project, *arguments: str) -> None:
+    identity = ["-c", "user.name=CI", "-c", "user.email=ci@example.com"]
+    subprocess.run(["git", *identity, *arguments], cwd=project.folder, check=True, capture_output=True)
+
+
+def write_history(project: Project) -> None:
+    """A year of runs. One in four is main's, and the rest are pull requests'. Two cases flip at random."""
+    project.steered("p" * CASES)
+    _git(project, "init", "--initial-branch=main")
+    _git(project, "add", ".")
+    _git(project, "commit", "--message=Add the agent")
+    passing = json.loads(holodeck.evaluate(project.folder).path.read_bytes())
+    project.steered("f" * CASES)
+    failing = json.loads(holodeck.evaluate(project.folder).path.read_bytes())["report"]["results"]
+    project.steered("p" * CASES)
+    shutil.rmtree(project.results)
+    project.results.mkdir()
+    rng = random.Random(0)
+    start = datetime.now(UTC) - timedelta(days=366)
+    on_main: list[str] = []
+    for number in range(RUNS):
+        made = start + number * timedelta(days=365) / RUNS
+        commit = rng.randbytes(20).hex()
+        report = passing["report"] | {"timestamp": made.isoformat(), "results": copy.copy(passing["report"]["results"])}
+        for flaky in range(2):
+            if rng.random() < 0.2:
+                report["results"][flaky] = failing[flaky]
+        place = {"git_commit": commit, "git_dirty": False, "ci_url": f"https://ci.example.com/{number}"}
+        place["git_ancestors"] = " ".join(each[:10] for each in [commit, *on_main[:-101:-1]])
+        if number % 4:
+            place |= {"git_branch": f"change-{number // 4}", "pull_request": number // 4 + 1}
+            place["git_merge_base"] = on_main[-1]
+        else:
+            on_main.append(commit)
+        run = {"report": report, "metadata": passing["metadata"] | place | {"created_at": made.isoformat()}}
+        name = f"{made:%Y-%m-%dT%H-%M-%S}.{made.microsecond // 1000:03}Z.json"
+        (project.results / name).write_bytes(pydantic_core.to_json(run, indent=2))
+
+
+def _fresh_machine(origin: Project, folder: Path) -> Project:
+    use_fresh_cache(folder / "home")
+    subprocess.run(["git", "clone", "--quiet", origin.folder, folder / "clone"], check=True)
+    return Project(folder / "clone")
+
+
+def _cpu_of_children() -> float:
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
+
+
+def _timed(work: str, target: float, proxy: Proxy, machines: Iterator[Project], *arguments: str) -> Iterator[Row]:
+    """The whole command, as the median of the machines."""
+    trials = []
+    for machine in machines:
+        proxy.requests.clear()
+        started, cpu = time.perf_counter(), _cpu_of_children()
+        done = machine.run("test", *arguments)
+        trials.append((time.perf_counter() - started, _cpu_of_children() - cpu, len(proxy.requests)))
+        require(done.code == 0, done.out + done.err)
+    wall, cpu, requests = sorted(trials)[len(trials) // 2]
+    yield Row(work, wall, "s", target)
+    yield Row("Its CPU time", cpu, "s")
+    yield Row("Its requests", requests, "requests")
+
+
+def _first_view(origin: Project, teammate: Project) -> Iterator[Row]:
+    with chromium() as browser:
+        page = browser.new_page(viewport={"width": 1440, "height": 1000})
+        page.set_default_timeout(120_000)
+        started = time.perf_counter()
+        with teammate.serve() as served:
+            page.goto(served.link("Local"), wait_until="commit")
+            page.wait_for_selector(".js-plotly-plot .scatterlayer .point")
+            shown = time.perf_counter() - started
+            require((teammate.results / origin.run_files()[-1].name).exists(), "the newest run was not pulled first")
+            yield Row("A teammate's first `view`, from the command until the newest runs are drawn", shown, "s", 5)
+            newest = holodeck.evaluate(origin.folder, push=True).path.name
+            pushed = time.perf_counter()
+            wait_until((teammate.results / newest).exists, 120)
+            yield Row("A run that is pushed meanwhile, until `view` has it", time.perf_counter() - pushed, "s", 13)
+
+
+def measure(scratch: Path) -> Iterator[Row]:
+    require(find_weed(), "SeaweedFS's `weed` is not on PATH")
+    origin = Project(scratch / "origin")
+    write_history(origin)
+    with seaweedfs(scratch / "s3") as server, Proxy(server, DELAY_S) as proxy:
+        os.environ.update(credentials(server.url), HOLODECK_STORE=server.new_store())
+        require(len(holodeck.push(origin.folder).runs) == RUNS, "the runs were not pushed")
+        os.environ.update(credentials(proxy.url))
+        yield from _timed("A pull with nothing new", 2, proxy, iter([origin] * REPEATS), "pull")
+        for name in ("branch:main", "previous"):
+
+            def jobs(name: str = name) -> Iterator[Project]:
+                for repeat in range(REPEATS):
+                    job = _fresh_machine(origin, scratch / f"{name.replace(':', '-')}-{repeat}")
+                    if name == "branch:main":
+                        _git(job, "switch", "--create", "change")
+                    yield job
+                    require(len(job.run_files()) == 2, "more was fetched than the baseline")
+
+            work = f"A fresh CI machine's whole `holodeck test --baseline {name}`, with an instant agent"
+            yield from _timed(work, 3, proxy, jobs(), "--baseline", name)
+        yield from _first_view(origin, _fresh_machine(origin, scratch / "teammate"))
