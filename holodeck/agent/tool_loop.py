@@ -85,7 +85,8 @@ class _ToolLoopConversation:
                 answer.events.append(reply.text)
             self._spent += answer.tracker.costs[-1] or 0
             if loop.budget and self._spent > loop.budget:
-                raise StepError(f"the conversation has cost ${self._spent:.4g}, over max_budget_usd (${loop.budget:g})")
+                problem = f"the conversation has cost ${self._spent:.4g}, over max_budget_usd (${loop.budget:g})"
+                raise StepError(problem, limit="max_budget_usd")
             if not reply.calls:
                 answer.text = reply.text
                 return

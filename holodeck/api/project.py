@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from holodeck.analysis.branches import lineage, main_line
-from holodeck.analysis.series import current, off_trend, previous
+from holodeck.analysis.series import current, off_trend
 from holodeck.analysis.sides import Side, find_side, run_side
 from holodeck.api import discovery
 from holodeck.api.errors import NotFoundError
@@ -322,24 +322,24 @@ class Project:
         from holodeck.analysis.comparison import compare
         from holodeck.analysis.diagnosis import Diagnosis
 
-        if base is None:
-            baseline = self._baseline_of(run, history)
-            base = run_side(baseline) if baseline else None
-        comparison = compare(base, run_side(run)) if base else None
+        comparison = compare(base, run_side(run)) if base else self._since_baseline(run, history)
         return Diagnosis(run, comparison, reviews.causes_of(run))
 
-    @staticmethod
-    def _baseline_of(run: RunEntry, history: History) -> RunEntry | None:
+    def _since_baseline(self, run: RunEntry, history: History) -> Comparison | None:
+        from holodeck.analysis.comparison import compare
         from holodeck.analysis.settled import baseline_among
 
         of_gate = baseline_among(run.confirmation, history.runs) if run.confirmation else None
-        return of_gate or previous(run, history.runs)
+        if of_gate:
+            return compare(run_side(of_gate), run_side(run))
+        return self.insights(history).since_previous(run)
 
     def blame(self, run: RunEntry, history: History) -> Blame | None:
         """Return what `holodeck test blame` found for a run, against its gate's baseline or else the run before it."""
         from holodeck.runs.blame import blame_file, read_blame
 
-        base = self._baseline_of(run, history)
+        comparison = self._since_baseline(run, history)
+        base = comparison.base.last if comparison else None
         return read_blame(blame_file(self.folder, base, run)) if base else None
 
     def _name_in_a_command(self, side: Side) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from holodeck.config.schema.cases import ExpectedTool
+from holodeck.errors import OUTAGE_STATUSES
 from holodeck.runs.results import Failure, StepHead, describe_expectation
 
 _BROKE_THE_AGENT = ("Agent invocation", "File error:")
@@ -14,8 +15,9 @@ _NO_CALL_EXPECTED = "expected no tool call: the model called "
 _EXPECTED = re.compile(r"expected (?P<tool>[^\s(:]+)(?:\(.*?\)[^:]{0,40})?: (?P<reason>.*)", re.S)
 _WRONG_ARGUMENT = re.compile(r"(?:missing )?arg '(?P<quoted>[^']+)'|(?!it was |each |only )(?P<bare>.{1,200}?) was ")
 _STATUS = re.compile(r"(?:HTTP|Error code:) ([45]\d\d)\b")
-_RAISED = re.compile(r"the target raised (?P<error_type>\w+)")
-_PLACE = re.compile(r" \(([^()\n]{1,300}:\d+)\)$")
+_RAISED = re.compile(r"(?:the target raised |^(?=\w+(?:Error|Exception)\b))(?P<error_type>\w+)")
+_PLACE = re.compile(r" \(([^()\n]+:\d+)\)$")
+_LONGEST_PLACE = 300
 _NO_REPLY = re.compile(r"Agent invocation (timeout|error: no reply from)")
 _LIMITS = {"(max_turns)": "max_turns", "over max_budget_usd": "max_budget_usd"}
 
@@ -34,6 +36,18 @@ def unreported_misses(step: StepHead, turn: int | None) -> Iterator[Failure]:
         if isinstance(entry, str) and not any(entry in name for name in step.tool_calls):
             message = f"expected {entry}: it was not called"
             yield Failure(kind="missing_tool", message=message, check="expected_tools", tool=entry, turn=turn)
+
+
+def details_of(error: str) -> dict[str, Any]:
+    """Return the `error_type`, `place` and `status` that an error's text gives."""
+    fields: dict[str, Any] = {}
+    if raised := _RAISED.search(error):
+        place = _PLACE.search(error[-_LONGEST_PLACE:])
+        fields = {"error_type": raised["error_type"], "place": place and place[1]}
+    status = _STATUS.search(error)
+    if status and (not raised or int(status[1]) in OUTAGE_STATUSES):
+        fields["status"] = int(status[1])
+    return fields
 
 
 def _fields_of(error: str, step: StepHead) -> list[dict[str, Any]]:
@@ -55,15 +69,9 @@ def _fields_of(error: str, step: StepHead) -> list[dict[str, Any]]:
 
 
 def _of_break(error: str) -> dict[str, Any]:
-    fields: dict[str, Any] = {"kind": "crash"}
-    if status := _STATUS.search(error):
-        fields |= {"kind": "provider", "status": int(status[1])}
-    elif _NO_REPLY.match(error):
-        fields["kind"] = "provider"
-    if raised := _RAISED.search(error):
-        place = _PLACE.search(error)
-        fields |= {"error_type": raised["error_type"], "place": place and place[1]}
-    return fields
+    fields = details_of(error)
+    is_provider = fields.get("status") or _NO_REPLY.match(error)
+    return {"kind": "provider" if is_provider else "crash", **fields}
 
 
 def _of_expectation(error: str, step: StepHead) -> list[dict[str, Any]]:

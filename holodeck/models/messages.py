@@ -28,6 +28,8 @@ class SetupError(StepError):
         mistake = cls(str(error), transient=error.transient, retry_after=error.retry_after, status=error.status)
         mistake.advice = advice
         mistake.detail = error.detail
+        mistake.error_type = error.error_type
+        mistake.place = error.place
         return mistake
 
 

@@ -69,6 +69,9 @@ def _failure(result: TestResult) -> Iterator[str]:
     else:
         for step in result.failing_steps:
             yield from _step(result, step)
+        if result.turns:
+            for reason in reasons_of_step(result, result):
+                yield from field("why", reason)
     for flag in result.flags:
         yield from field("note", in_turn(flag.turn_number, flag.message or flag.name))
 

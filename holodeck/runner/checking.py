@@ -17,7 +17,7 @@ from holodeck.models.messages import UsageTracker
 from holodeck.runner.call_checking import check_calls_of_attempt, check_calls_of_turn, note_forbidden_calls
 from holodeck.runner.samples import note_context, replies_in, sample_of, with_reply, with_transcript
 from holodeck.runner.turns import Turn
-from holodeck.runs.results import MetricResult
+from holodeck.runs.results import Failure, MetricResult
 from holodeck.scoring.base import Sample
 from holodeck.scoring.evaluate import Evaluation
 
@@ -35,9 +35,9 @@ async def check_turn(turns: list[Turn], planned: "PlannedCase", known_tools: Kno
     turn = turns[-1]
     case = planned.case
     if turn.answer.fault:
-        turn.errors.append(turn.answer.fault)
+        turn.fail(Failure(kind="limit", message=turn.answer.fault, check="max_turns"))
     elif turn.answer.never_began:  # Or it would pass every negated check.
-        turn.errors.append("the reply ended before its answer began")
+        turn.fail(Failure(kind="limit", message="the reply ended before its answer began", check="max_tokens"))
     try:
         _check_response_format(turn, planned)
         if case.turns:
@@ -74,7 +74,7 @@ async def check_conversation(turns: list[Turn], planned: "PlannedCase", known_to
 
 def _break(turn: Turn, error: Exception) -> None:
     turn.broken_by = "evaluation"
-    turn.errors.append(f"Evaluation error: {error}")
+    turn.fail(Failure(kind="check", message=f"Evaluation error: {error}", broken=True))
 
 
 def _check_response_format(turn: Turn, planned: "PlannedCase") -> None:
@@ -83,7 +83,8 @@ def _check_response_format(turn: Turn, planned: "PlannedCase") -> None:
     turn.was_checked = True
     violation = planned.schema_violation(turn.answer.text or "")
     if violation:
-        turn.errors.append(f"the answer breaks response_format: {violation}")
+        message = f"the answer breaks response_format: {violation}"
+        turn.fail(Failure(kind="check", message=message, check="response_format"))
 
 
 async def _evaluate(evaluations: Sequence[Evaluation], turns: list[Turn], case: Case, *, is_whole: bool) -> None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import pydantic_core
 
+from holodeck.errors import OUTAGE_STATUSES
 from holodeck.runs.error_shapes import MASK, shape_of
 from holodeck.runs.failures import failures_of
 from holodeck.runs.identity import digest
@@ -18,7 +19,6 @@ _LONGEST_MESSAGE = 400
 _LONGEST_INPUT = 200
 _WORDS_OF_A_CRASH = 2
 """Crashes of one type at one place are told apart by so many words, since the rest often quotes the case."""
-_OUTAGE_STATUSES = (408, 429, *range(500, 600))
 _LINE_NUMBER = re.compile(r":\d+$")
 _UNEXPLAINED = Failure(kind="check", message="The run does not say why it did not pass.")
 _FIXED_TITLES = {
@@ -29,6 +29,7 @@ _FIXED_TITLES = {
     "response_format": "The answer broke response_format",
     "tool_order": "Tools were called in the wrong order",
 }
+_PARTS = {"user": "The simulated user", "fixture": "The fixture", "mocks": "A mock"}
 
 
 class Example(NamedTuple):
@@ -38,7 +39,7 @@ class Example(NamedTuple):
     repeat: int
     message: str
     input: str | None = None
-    """The start of the user's message in that turn."""
+    """The start of the user's message in that turn, or else in the first."""
     turn: int | None = None
     """From 1."""
 
@@ -141,7 +142,7 @@ def _identity(failure: Failure, result: ResultHead) -> _Identity:
         return _Identity(kind, False, tool=failure.tool, argument=failure.argument)
     if failure.score is not None or (failure.check in _FIXED_TITLES and kind != "crash"):
         return _Identity(kind, failure.broken, failure.check)
-    if failure.status in _OUTAGE_STATUSES:
+    if failure.status in OUTAGE_STATUSES:
         return _Identity(kind, failure.broken, failure.check, words=str(failure.status))
     words = shape_of(failure)
     if failure.place:
@@ -183,7 +184,8 @@ def _cause(identity: _Identity, members: list[_Member], results: Sequence[Result
 
 
 def _example(failure: Failure, result: ResultHead) -> Example:
-    question = next((turn.input for turn in result.turns or () if turn.turn_index == failure.turn), result.test_input)
+    inputs = {turn.turn_index: turn.input for turn in result.turns or ()}
+    question = inputs.get(failure.turn or 0, result.test_input)
     message = failure.message[:_LONGEST_MESSAGE]
     return Example(result.case_id, result.repeat, message, question[:_LONGEST_INPUT], failure.turn_number)
 
@@ -204,7 +206,7 @@ def _title(identity: _Identity, failures: Sequence[Failure], *, is_target: bool)
         return _FIXED_TITLES[identity.check]
     title = _title_of_error(failures, is_target=is_target)
     if first.check and first.broken:
-        return f"{first.check} gave no verdict: {title}"
+        return f"{_PARTS.get(first.check, first.check)} broke: {title}"
     return title
 
 
@@ -223,7 +225,7 @@ def _title_of_error(failures: Sequence[Failure], *, is_target: bool) -> str:
     if first.status:
         is_the_target = is_target and not (first.error_type or first.check)
         title = f"The {'target' if is_the_target else 'provider'} answered {first.status}"
-        if first.status in _OUTAGE_STATUSES:
+        if first.status in OUTAGE_STATUSES:
             return title
     elif first.error_type:
         title = " at ".join(filter(None, [first.error_type, first.place]))

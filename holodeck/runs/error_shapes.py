@@ -7,7 +7,7 @@ from holodeck.runs.results import Failure
 
 MASK = "…"
 _LONGEST = 300
-_PREFIX = re.compile(r"(?:Agent invocation(?: error:)?|Evaluation error:) ?(?:the target raised )?")
+_PREFIX = re.compile(r"^(?:Agent invocation(?: error:)?|(?:Evaluation|Simulated user|Fixture|Mock) error:) ")
 _STATUS = re.compile(r"^HTTP [45]\d\d: ")
 _WORD = re.compile(r"\w(?:[\w.:/@+=-]*\w)?")
 _IS_AN_ID = re.compile(r"\d|@|^[a-z]+[_-][A-Za-z]*[a-z][A-Z]|^[a-f]{8,}$")
@@ -24,7 +24,7 @@ def shape_of(failure: Failure) -> str:
         text = text.removesuffix(f" ({failure.place})")
     text = _PREFIX.sub("", text[: 2 * _LONGEST].removeprefix(f"{failure.check} broke: "), count=1)
     if failure.error_type:
-        text = text.removeprefix(failure.error_type).removeprefix(": ")
+        text = text.removeprefix("the target raised ").removeprefix(failure.error_type).removeprefix(": ")
     if failure.status:
         text = _STATUS.sub("", text)
     return _masked(text)

@@ -6,7 +6,7 @@ A check that knows why it failed says so with `Turn.fail`. Scores and tool check
 import math
 from collections.abc import Iterable, Iterator, Sequence
 
-from holodeck.compat.error_texts import failures_in_text, unreported_misses
+from holodeck.compat.error_texts import details_of, failures_in_text, unreported_misses
 from holodeck.runs.results import (
     Failure,
     FailureKind,
@@ -74,17 +74,17 @@ def _collect(result: ResultHead, known: Sequence[Failure]) -> list[Failure]:
 def _of_errors(step: StepHead, typed: _ByMessage, turn: int | None) -> Iterator[Failure]:
     for error in dict.fromkeys(step.errors):
         known = [failure for failure in typed.get(error, ()) if turn is None or failure.turn in (turn, None)]
-        for failure in known or _of_tool_checks(error, step) or failures_in_text(error, step, turn):
-            yield failure.model_copy(update={"turn": turn})
+        known = [failure.model_copy(update={"turn": turn}) for failure in known]
+        yield from _of_tool_checks(error, step, turn) or known or failures_in_text(error, step, turn)
 
 
-def _of_tool_checks(error: str, step: StepHead) -> list[Failure]:
+def _of_tool_checks(error: str, step: StepHead, turn: int | None) -> list[Failure]:
     """Return the failures of the checks of tool calls that this error reports."""
     if not isinstance(step, TestResult | TurnResult):
         return []
     unmet = [check for check in step.tool_checks if check.problem]
     reported = [check for check in unmet if error == f"expected {check.expected}: {check.reason}"]
-    return [failure for check in reported for failure in _of_tool_check(_cause_of(check, unmet), error)]
+    return [failure for check in reported for failure in _of_tool_check(_cause_of(check, unmet), error, turn)]
 
 
 def _cause_of(check: ToolCheck, unmet: Sequence[ToolCheck]) -> ToolCheck:
@@ -95,10 +95,12 @@ def _cause_of(check: ToolCheck, unmet: Sequence[ToolCheck]) -> ToolCheck:
     return next((each for each in of_entries if each.tool_call == check.tool_call), check)
 
 
-def _of_tool_check(check: ToolCheck, message: str) -> list[Failure]:
+def _of_tool_check(check: ToolCheck, message: str, turn: int | None) -> list[Failure]:
     assert check.problem
     kind, key = _TOOL_PROBLEMS[check.problem]
-    failure = Failure(kind=kind, message=message, check=key, tool=check.tool, tool_call=check.tool_call)
+    if check.whole_conversation and check.tool_call is None:  # It is only stored with the last turn.
+        turn = None
+    failure = Failure(kind=kind, message=message, check=key, tool=check.tool, turn=turn, tool_call=check.tool_call)
     return [failure.model_copy(update={"argument": each.argument}) for each in check.wrong_arguments] or [failure]
 
 
@@ -116,7 +118,9 @@ def _of_scores(scores: Iterable[ScoreHead], turn: int | None) -> Iterator[Failur
         name = score.metric_name
         if score.error:
             message = f"{name} broke: {score.error}"
-            yield Failure(kind=_kind_of_break(score), message=message, check=name, turn=turn, broken=True)
+            details = details_of(score.error)
+            kind = "provider" if "status" in details else _kind_of_break(score)
+            yield Failure(kind=kind, message=message, check=name, turn=turn, broken=True, **details)
         elif score.passed is False:
             yield Failure(
                 kind="check",

@@ -21,7 +21,10 @@ def reasons_for(failures: Iterable[Failure], *, brief: bool = False) -> list[str
 
 
 def reasons_of_step(result: ResultHead, step: StepHead) -> list[str]:
-    """Say why one of an attempt's turns did not pass, without the turn's number."""
+    """Say why one of an attempt's turns did not pass, without the turn's number.
+
+    Given a conversation itself as the step, it says what concerns none of its turns alone.
+    """
     return list({each.message: None for each in failures_of(result) if each.turn_number == step.turn_number})
 
 

@@ -173,16 +173,14 @@ def get_run(call: Call) -> Any:
 
 
 def get_why(call: Call) -> Any:
-    """Return a run's failures grouped by cause, and its patterns."""
-    call.allow_only("base")
-    return why_queries.why_data(call.agent, call.request.path_params["run"], call.request.query_params.get("base"))
-
-
-def get_group(call: Call) -> Any:
-    """Return a page of the attempts behind a group or a pattern."""
-    call.allow_only("offset")
-    path = call.request.path_params
-    return why_queries.group_data(call.agent, path["run"], path["group"], call.number("offset") or 0)
+    """Return a run's failures grouped by cause and its patterns, or a page of the attempts behind one of them."""
+    run = call.request.path_params["run"]
+    query = call.request.query_params
+    if "group" in query:
+        call.allow_only("group", "offset")
+        return why_queries.group_data(call.agent, run, query["group"], call.number("offset") or 0)
+    call.allow_only("base", "group")
+    return why_queries.why_data(call.agent, run, query.get("base"))
 
 
 def list_causes(call: Call) -> Any:
@@ -190,7 +188,7 @@ def list_causes(call: Call) -> Any:
     return {"causes": call.agent.state().reviews.causes_used}
 
 
-def put_causes(call: Call) -> Any:
+def post_causes(call: Call) -> Any:
     """Set the causes that the visitor gives an attempt, and return everybody's."""
     call.visitor.require("user", "tag an attempt")
     body = call.json()
@@ -268,8 +266,7 @@ ROUTES: dict[str, dict[str, Callable[[Call], Any]]] = {
     "/api/v1/packs/{id}/runs": {"GET": list_runs},
     "/api/v1/packs/{id}/runs/{run}": {"GET": get_run},
     "/api/v1/packs/{id}/runs/{run}/why": {"GET": get_why},
-    "/api/v1/packs/{id}/runs/{run}/why/{group}": {"GET": get_group},
-    "/api/v1/packs/{id}/runs/{run}/causes": {"PUT": put_causes},
+    "/api/v1/packs/{id}/runs/{run}/causes": {"POST": post_causes},
     "/api/v1/packs/{id}/causes": {"GET": list_causes},
     "/api/v1/packs/{id}/runs/{run}/trace": {"GET": get_trace},
     "/api/v1/packs/{id}/runs/{run}/spans": {"GET": get_spans},

@@ -24,7 +24,6 @@ def tag_attempt(
     agent: Project, visitor: Visitor, run: RunEntry, attempt: AttemptKey, causes: Sequence[str], reviewer: str
 ) -> None:
     """Set the causes that one person gives an attempt, in place of their earlier ones. No cause removes them."""
-    visitor.require("user", "tag an attempt")
     case, repeat = attempt
     if not any(each.key == attempt for each in run.attempts):
         raise NotFoundError(f"the run {run.id} has no attempt {repeat} at a case named {case!r}.")

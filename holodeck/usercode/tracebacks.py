@@ -13,9 +13,14 @@ _MOST_FRAMES = 100
 class Crash(NamedTuple):
     """Where an exception was raised in the user's code, and its traceback."""
 
-    place: str
-    """Such as " (app.py:41)", for the innermost frame of the user's own. Empty if there is none."""
+    location: str | None
+    """Such as `app.py:41`, for the innermost frame of the user's own."""
     traceback: str | None
+
+    @property
+    def place(self) -> str:
+        """The location in brackets, to end a message with. Empty if there is none."""
+        return f" ({self.location})" if self.location else ""
 
 
 def crash_of(raised: BaseException, project: Path) -> Crash:
@@ -26,10 +31,10 @@ def crash_of(raised: BaseException, project: Path) -> Crash:
     try:
         report = traceback.TracebackException.from_exception(raised, limit=-_MOST_FRAMES)
     except Exception:  # An exception's attributes are the user's code too.
-        return Crash("", None)
+        return Crash(None, None)
     own = [index for index, frame in enumerate(report.stack) if _is_own(frame)]
     if not own:
-        return Crash("", None)
+        return Crash(None, None)
     del report.stack[: own[0]]
     cause = report
     while cause.exceptions:  # A task group's frames say less than those of the task that raised.
@@ -37,7 +42,7 @@ def crash_of(raised: BaseException, project: Path) -> Crash:
     innermost = [frame for frame in (*report.stack, *cause.stack) if _is_own(frame)][-1]
     folder = f"{project.resolve()}{os.sep}"
     text = "".join(report.format()).replace(f'File "{folder}', 'File "')
-    return Crash(f" ({innermost.filename.removeprefix(folder)}:{innermost.lineno})", text.rstrip())
+    return Crash(f"{innermost.filename.removeprefix(folder)}:{innermost.lineno}", text.rstrip())
 
 
 def _is_own(frame: traceback.FrameSummary) -> bool:

@@ -60,7 +60,7 @@ def test_expected_tools_and_their_order_cover_every_turn(run):
     twice = [{"name": "lookup", "count": 2}, "refund"]
     table = [
         (talk("refund", "lookup", expected_tools=both), "passed"),
-        (talk("lookup", "nothing", expected_tools=both), [("missing_tool", "refund", 2)]),
+        (talk("lookup", "nothing", expected_tools=both), [("missing_tool", "refund", None)]),
         (talk("nothing", "lookup", "nothing", expected_tools=[]), [("forbidden_tool", "lookup", 2)]),
         (talk("lookup, think", "refund", expected_tools=both, tool_order="in_order"), "passed"),
         (talk("refund", "lookup", expected_tools=both, tool_order="in_order"), [("tool_order", "refund", 1)]),
@@ -68,13 +68,13 @@ def test_expected_tools_and_their_order_cover_every_turn(run):
         (talk("lookup, lookup", "refund", expected_tools=twice, tool_order="exact"), "passed"),
         (talk("lookup, think", "refund", expected_tools=both, tool_order="exact"), [("tool_order", "think", 1)]),
         (talk("lookup", "refund, refund", expected_tools=both, tool_order="exact"), [("tool_order", "refund", 2)]),
-        (talk("lookup", expected_tools=both, tool_order="exact"), [("missing_tool", "refund", 1)]),
+        (talk("lookup", expected_tools=both, tool_order="exact"), [("missing_tool", "refund", None)]),
         ({"input": "refund, lookup", "expected_tools": both, "tool_order": "exact"}, [("tool_order", "refund", None)]),
         (talk("refund 8", expected_tools=[entry("refund", {"one_of": [7, 8]})]), "passed"),
         (talk("refund 81", expected_tools=[entry("refund", {"one_of": [7, {"regex": "8."}]})]), "passed"),
         (talk("refund 8", expected_tools=[entry("refund", {"one_of": [7, "{{n}}"]})], vars={"n": "8"}), "passed"),
         (talk("refund 9", expected_tools=[entry("refund", {"one_of": [7, 8]})]), [("wrong_argument", "refund", 1)]),
-        (talk("refund 7", expected_tools=[entry("refund", 7), entry("refund", 8)]), [("missing_tool", "refund", 1)]),
+        (talk("refund 7", expected_tools=[entry("refund", 7), entry("refund", 8)]), [("missing_tool", "refund", None)]),
     ]
     check_table(run, table)
 

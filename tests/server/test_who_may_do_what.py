@@ -45,12 +45,16 @@ ROUTES = {
     ("GET", f"{PACK}/runs/{{run}}"): VIEWER,
     ("GET", f"{PACK}/runs/{{run}}/trace"): VIEWER,
     ("GET", f"{PACK}/runs/{{run}}/spans"): VIEWER,
+    ("GET", f"{PACK}/runs/{{run}}/why"): VIEWER,
+    ("POST", f"{PACK}/runs/{{run}}/causes"): USER,
+    ("GET", f"{PACK}/causes"): VIEWER,
     ("GET", f"{PACK}/compare"): VIEWER,
     ("GET", f"{PACK}/shares"): ADMIN,
     ("POST", f"{PACK}/shares"): ADMIN,
     ("DELETE", f"{PACK}/shares/{{share}}"): ADMIN,
 }
 BODIES = {f"{PACK}/dashboard": {"tiles": [{"outcome": True}]}, f"{PACK}/shares": {"run": "latest"}}
+BODIES[f"{PACK}/runs/{{run}}/causes"] = {"case": "a", "causes": ["rude"]}
 QUERIES = {f"{PACK}/runs/{{run}}/trace": "?case=a", f"{PACK}/runs/{{run}}/spans": "?case=a&id=1"}
 REVIEW = Review(run="r", case="c", reviewer="anyone", answers={})
 LAUNCHER = RunLauncher()

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from holodeck.errors import StepError
+from holodeck.errors import OUTAGE_STATUSES, StepError, first_of_group
 from holodeck.models.http_errors import retry_after, wait_in_words
 from holodeck.usercode.calls import UserCodeError
 from holodeck.usercode.tracebacks import crash_of
@@ -24,6 +24,8 @@ def as_step_error(error: UserCodeError, project: Path) -> StepError:
     """Convert what a target raised to a StepError, with its HTTP status and whether to retry."""
     crash = crash_of(error.raised, project)
     step_error = StepError(f"the target raised {error}{crash.place}", detail=crash.traceback)
+    step_error.error_type = type(first_of_group(error.raised)).__name__
+    step_error.place = crash.location
     with suppress(Exception):  # An exception's attributes are the user's code too.
         causes = list(_causes(error.raised))
         step_error.status = next(filter(None, map(_status, causes)), None)
@@ -47,7 +49,7 @@ def _causes(raised: BaseException) -> Iterator[BaseException]:
 
 def _is_transient(causes: list[BaseException], status: int | None) -> bool:
     if status:
-        return status in (408, 429) or status >= 500
+        return status in OUTAGE_STATUSES
     return any(_TRANSIENT_NAME.search(kind.__name__) for cause in causes for kind in type(cause).__mro__)
 
 
