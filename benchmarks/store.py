@@ -6,7 +6,6 @@ import os
 import random
 import resource
 import shutil
-import subprocess
 import time
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -17,6 +16,7 @@ import pydantic_core
 import holodeck
 from benchmarks.harness import Row, require, use_fresh_cache
 from tests.support.chromium import chromium
+from tests.support.git import git
 from tests.support.project import Project, wait_until
 from tests.support.s3 import Proxy, credentials, find_weed, seaweedfs
 
@@ -26,17 +26,12 @@ DELAY_S = 0.03
 REPEATS = 3
 
 
-def _git(project: Project, *arguments: str) -> None:
-    identity = ["-c", "user.name=CI", "-c", "user.email=ci@example.com"]
-    subprocess.run(["git", *identity, *arguments], cwd=project.folder, check=True, capture_output=True)
-
-
 def write_history(project: Project) -> None:
     """A year of runs. One in four is main's, and the rest are pull requests'. Two cases flip at random."""
     project.steered("p" * CASES)
-    _git(project, "init", "--initial-branch=main")
-    _git(project, "add", ".")
-    _git(project, "commit", "--message=Add the agent")
+    git(project.folder, "init", "--initial-branch=main")
+    git(project.folder, "add", ".")
+    git(project.folder, "commit", "--message=Add the agent")
     passing = json.loads(holodeck.evaluate(project.folder).path.read_bytes())
     project.steered("f" * CASES)
     failing = json.loads(holodeck.evaluate(project.folder).path.read_bytes())["report"]["results"]
@@ -67,7 +62,7 @@ def write_history(project: Project) -> None:
 
 def _fresh_machine(origin: Project, folder: Path) -> Project:
     use_fresh_cache(folder / "home")
-    subprocess.run(["git", "clone", "--quiet", origin.folder, folder / "clone"], check=True)
+    git(origin.folder, "clone", ".", folder / "clone")
     return Project(folder / "clone")
 
 
@@ -123,7 +118,7 @@ def measure(scratch: Path) -> Iterator[Row]:
                 for repeat in range(REPEATS):
                     job = _fresh_machine(origin, scratch / f"{name.replace(':', '-')}-{repeat}")
                     if name == "branch:main":
-                        _git(job, "switch", "--create", "change")
+                        git(job.folder, "switch", "--create", "change")
                     yield job
                     require(len(job.run_files()) == 2, "more was fetched than the baseline")
 

@@ -15,6 +15,7 @@ from dashboard_app.components.draw import show, show_empty
 from dashboard_app.components.frame import OVERVIEW, draw_agent_picker, draw_frame
 from dashboard_app.components.launch_sign import are_signs_stale, is_new_run_open
 from dashboard_app.components.new_run import open_new_run
+from dashboard_app.components.store_notice import is_store_notice_stale, store_notice
 from dashboard_app.context import PageContext, current_visitor
 from holodeck.analysis.facets import Facets, FacetValues, facet_values
 from holodeck.analysis.series import has_verdicts, trend
@@ -88,7 +89,8 @@ def _draw_agent(agent: Project, page: st.Page, agents: Sequence[Project]) -> Non
     if is_new_run_open() and not is_form_open():  # Streamlit shows one dialog at a time.
         open_new_run(agent, state.definition)
     with st.container():  # Always there, so that a notice coming or going does not redraw the page below it.
-        show(_notices(state, chosen, offered), _active_filters(chosen, len(runs), len(history.runs), page.title))
+        notices = [*store_notice(agent), *_notices(state, chosen, offered)]
+        show(notices, _active_filters(chosen, len(runs), len(history.runs), page.title))
     if history.runs or "run" in st.query_params:
         st.session_state["context"] = PageContext(agent, state, runs, chosen.branches)
         with st.container(key=f"page-{page.title}"):
@@ -109,7 +111,7 @@ def _watch(agents: Sequence[Project], drawn: object) -> None:
     if is_form_open():
         return
     states = [agent.state(REFRESH_SECONDS / 2) for agent in agents]
-    if states != drawn or are_signs_stale(list(loader.agents().values())):
+    if states != drawn or is_store_notice_stale(agents) or are_signs_stale(list(loader.agents().values())):
         st.rerun()
 
 

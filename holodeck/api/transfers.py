@@ -1,10 +1,8 @@
-"""`holodeck.push` and `holodeck.pull`, and following a store for the dashboard."""
+"""`holodeck.push` and `holodeck.pull`, and the commands of those names."""
 
 from __future__ import annotations
 
-import logging
 import os
-import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,12 +15,8 @@ from holodeck.remote.address import VARIABLE, Address
 from holodeck.runs.store import results_folder
 
 if TYPE_CHECKING:
-    from holodeck.remote.team_store import TeamStore, Transfer
+    from holodeck.remote.team_store import Transfer
 
-log = logging.getLogger(__name__)
-
-POLL_EVERY_S = 5
-_PULL_EVERY_S = 60
 _MOST_PROBLEMS = 5
 
 
@@ -86,52 +80,3 @@ def require_whole(transfer: Transfer) -> Transfer:
     if len(transfer.problems) > _MOST_PROBLEMS:
         lines.append(f"There are {len(transfer.problems) - _MOST_PROBLEMS:,} more such files.")
     raise StoreError("\n".join(lines))
-
-
-class Follower:
-    """Keeps a results folder up with its store. It only ever pulls, and says each problem once."""
-
-    def __init__(self, project: Project, address: Address) -> None:
-        self._project = project
-        self._address = address
-        self._store: TeamStore | None = None
-        self._pushes: list[str] | None = None
-        """As they were before the last pull that finished."""
-        self._pulled_at = 0.0
-        self._said: set[str] = set()
-        self._is_down = False
-
-    def follow(self) -> None:
-        """Never return."""
-        while True:
-            if self.step():
-                time.sleep(POLL_EVERY_S)
-
-    def step(self) -> bool:
-        """Pull for a few seconds, if there may be something new. Return False if there is more to pull at once."""
-        try:
-            is_finished = self._pull()
-        except ConfigError as error:
-            if not self._is_down:
-                log.warning("%s Until it works, the dashboard shows the runs on this machine.", error)
-            self._is_down = True
-            self._store = None  # Its credentials may have run out.
-            return True
-        if self._is_down:
-            log.warning("The store %s works again.", self._address)
-        self._is_down = False
-        return is_finished
-
-    def _pull(self) -> bool:
-        store = self._store = self._store or open_store(self._project, self._address)
-        pushes = store.latest_pushes()
-        # A review, or the run of a push that was killed, shows only in the whole listing.
-        if pushes == self._pushes and time.monotonic() < self._pulled_at + _PULL_EVERY_S:
-            return True
-        transfer = store.pull(POLL_EVERY_S)  # So that a new run never waits behind thousands of old ones.
-        for problem in sorted(set(transfer.problems) - self._said)[:_MOST_PROBLEMS]:
-            log.warning("%s", problem)
-        self._said.update(transfer.problems)
-        self._pushes = pushes if transfer.is_finished else None
-        self._pulled_at = time.monotonic()
-        return transfer.is_finished

@@ -15,9 +15,10 @@ from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import urlencode
 
+from holodeck.api.follower import Follower
 from holodeck.api.project import Project, open_agents
 from holodeck.api.shared_history import store_of
-from holodeck.api.transfers import Follower
+from holodeck.api.store_status import write_status
 from holodeck.cli import exit_codes
 from holodeck.cli.output import echo, echo_error, set_up_logging
 from holodeck.cli.signals import on_interrupt
@@ -113,6 +114,7 @@ def _follow_stores(agents: Sequence[Project]) -> None:
     """In this process, so that no page ever waits for a store. The pages see only new files in the results folder."""
     for agent in agents:
         address = store_of(agent)
+        write_status(agent, "loading" if address else None)
         if address:
             set_up_logging(agent.variables)
             echo(f"Following the store {address}.")

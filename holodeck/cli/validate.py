@@ -23,12 +23,16 @@ def validate(agent_config: Path) -> None:
     from holodeck.config.checks import check_agent
     from holodeck.config.document import display_path
     from holodeck.config.loader import load_agent
+    from holodeck.config.variables import is_pending
+    from holodeck.remote.address import find_store
     from holodeck.reports.formatting import count, visible
     from holodeck.tiles.block import read_dashboard
 
     file = load_agent(agent_config)
     check_agent(file)
     read_dashboard(file)
+    if not is_pending(file.agent.store, file.unset):
+        find_store(file, file.folder)
     cases = count(len(file.agent.test_cases or ()), "case")
     prompt = ""
     if file.agent.instructions:

@@ -87,7 +87,7 @@ class Catalog:
     def load(self) -> dict[str, CatalogEntry]:
         """Return the entries by their runs' checksums. A pack that is damaged or gone is left out."""
         names = filter(None, map(_PACK_NAME.fullmatch, self.latest_names()))
-        usable = [name for name in names if int(name["layout"]) == index._LAYOUT]
+        usable = [name for name in names if int(name["layout"]) == index.LAYOUT]
         self._packs = {}
         if usable:
             fullest = max(usable[:_MOST_PACKS], key=lambda name: int(name["runs"]))[0]
@@ -138,6 +138,6 @@ class Catalog:
         content = gzip.compress(encoded.encode(), 6, mtime=0)
         countdown = _END_OF_TIME_MS - time.time_ns() // 10**6
         runs = len(entries) + sum(map(len, self._packs.values()))
-        name = f"{countdown:013}.{index._LAYOUT}.{runs}.{checksum(content)}.gz"
+        name = f"{countdown:013}.{index.LAYOUT}.{runs}.{checksum(content)}.gz"
         self._bucket.create(f"{self._folder}/{name}", content)
         self._packs[name] = entries

@@ -26,7 +26,7 @@ from holodeck.runs.store import UnreadableRunError, read_head, run_id_of, run_pa
 
 log = logging.getLogger(__name__)
 
-_LAYOUT = 29
+LAYOUT = 29
 """Raise this when RunEntry, Attempt or what they are derived from changes."""
 _BLOBS = ("roster_json", "setup_json", "attempts_json", "causes_json")
 _MOST_FILES_WITHOUT_LOCK = 20
@@ -63,7 +63,7 @@ class RunIndex:
     def __init__(self, folder: Path, agent_name: str) -> None:
         self.folder = folder
         self._agent_name = agent_name
-        self._database = cache_folder() / "index" / f"{folder_id(folder)}-{__version__}-{_LAYOUT}.sqlite"
+        self._database = cache_folder() / "index" / f"{folder_id(folder)}-{__version__}-{LAYOUT}.sqlite"
         self._lock = threading.Lock()
         self._stamps: dict[str, str] | None = None
         self._entries: dict[str, RunEntry | Skipped] = {}

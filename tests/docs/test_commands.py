@@ -113,7 +113,7 @@ def prepare(project, page, lines, forks):
             agent = (project.folder / "agent.yaml").read_text(encoding="utf-8")
             project.write(word, agent.replace("my-agent", Path(word).parent.name))
             project.write(Path(word).with_name("prompt.md"), "Help.")
-        elif option == "merge" and not (project.folder / word).exists():
+        elif option == "merge" and not word.startswith("-") and not (project.folder / word).exists():
             for shard in ("1/2", "2/2"):
                 forks.run(project, "test", "--shard", shard)
                 project.write(Path(word, f"{shard[0]}.json"), project.run_files()[-1].read_bytes())
@@ -150,6 +150,9 @@ def test_the_commands_of_a_page_run(page, history, forks, tmp_path):
     scripts = [list(commands(block.text)) for block in blocks(*SHELLS, pages=[page])]
     prepare(top, page, [words for script in scripts for words in script if words[0] == "holodeck"], forks)
     scripted = {"OPENAI_BASE_URL": history.model_url, "OPENAI_API_KEY": "a-key-for-the-scripted-model"}
+    if any({"push", "--push", "pull"} & set(words) for script in scripts for words in script):
+        (tmp_path / "store").mkdir()
+        scripted["HOLODECK_STORE"] = str(tmp_path / "store")
     failures = []
     for script in scripts:
         here = top

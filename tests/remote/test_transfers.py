@@ -8,9 +8,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import holodeck
+from holodeck.api.follower import Follower
 from holodeck.api.project import Project
 from holodeck.api.shared_history import store_of
-from holodeck.api.transfers import Follower
+from holodeck.api.store_status import read_status
 from holodeck.remote.local_runs import checksum
 from holodeck.runs import store
 from holodeck.runs.blame import Blame, Culprit, Edit, blame_file, save_blame
@@ -272,8 +273,10 @@ def test_a_follower_outlives_an_outage_and_says_so_once(clone, folder_store, cap
     for _ in range(3):
         follower.step()
     assert caplog.text.count("there is no such folder") == 1
+    assert read_status(project) == "down"
     for hour in (5, 1):
         write_run(ana.results, results("pp"), hour=hour)
         holodeck.push(ana.folder)
-        follower.step()
+        assert (follower.step(seconds=0), read_status(project)) == (False, "loading")
+        assert (follower.step(), read_status(project)) == (True, None)
     assert (len(ben.run_files()), len(list(folder_store.glob("helper/runs/*/*")))) == (3, 2)
