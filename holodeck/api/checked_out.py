@@ -25,10 +25,13 @@ def own_runs(folder: Path, runs: Sequence[RunEntry]) -> list[RunEntry]:
 
 
 def latest_here(folder: Path, runs: Sequence[RunEntry]) -> Side:
-    """Return the latest run of the checked-out branch. In CI, no other branch's may stand in for a pull request's."""
+    """Return the latest run of the checked-out branch. In a pull request's job, it must be of that very commit."""
     latest = find_side("latest", own_runs(folder, runs))
-    if latest.last.git_branch:
-        here = checked_out(folder)
-        if here.job.pull_request is not None and latest.last.git_branch != here.branch:
-            raise ConfigError(f"this pull request's branch, {here.branch}, has no run yet. `holodeck test` makes one.")
+    run = latest.last
+    if not run.git_branch:
+        return latest
+    here = checked_out(folder)
+    is_of_an_earlier_job = bool(run.ci_url) and run.git_commit != here.head
+    if here.job.pull_request is not None and (run.git_branch != here.branch or is_of_an_earlier_job):
+        raise ConfigError(f"this commit of {here.branch} has no run yet. `holodeck test` makes one.")
     return latest

@@ -456,19 +456,28 @@ def read_run_file(path: Path) -> EvalRun:
 
 def compare_runs(base: str, new: str, agent: Path) -> ComparisonReport:
     """Compare two runs by name. The agent is opened only if a name is not a path."""
+    return open_comparison(base, new, agent)[1]
+
+
+def open_comparison(base: str, new: str, agent: Path) -> tuple[Project, ComparisonReport]:
+    """Do as `compare_runs` does, and also return a project that can open the runs."""
     if not (discovery.names_run_file(base) and discovery.names_run_file(new)):
         from holodeck.api.shared_history import with_store
 
-        return with_store(Project.open(agent)).compare(base, new)
+        opened = with_store(Project.open(agent))
+        return opened, opened.compare(base, new)
     after = discovery.read_entry(Path(new))
     before = discovery.read_entry(Path(base))
     folder = Path(new).parent.resolve()
     history = History([], [], [])
     project = project_folder(agent)
+    opened = Project(after.agent_name, store.results_folder(project, after.agent_name), None)
     if discovery.is_results_folder(folder):
         project = store.project_of_results(folder)
-        history = RunIndex(folder, after.agent_name).history()
-    return _comparison_report(run_side(before), run_side(after), Insights(history), [base, new], project)
+        opened = Project(after.agent_name, folder, None)
+        history = opened.history()
+    opened._run_files |= {before: Path(base), after: Path(new)}
+    return opened, _comparison_report(run_side(before), run_side(after), Insights(history), [base, new], project)
 
 
 def _comparison_report(

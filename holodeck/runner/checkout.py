@@ -56,6 +56,17 @@ def describe_checkout(folder: Path, agent_name: str, scrubber: Scrubber) -> dict
     return fields
 
 
+def repository_root(folder: Path) -> Path | None:
+    """Return the top folder of the repository that a folder is in, if it is in one."""
+    top = _git(folder, "rev-parse", "--show-toplevel")
+    return Path(top).resolve() if top else None
+
+
+def default_branch(folder: Path) -> str | None:
+    """Return the default branch of a folder's repository, as far as git knows it."""
+    return _default_branch(_branch_refs(folder))
+
+
 def _branch_refs(folder: Path) -> dict[str, str]:
     """Return the local and remote branches, each with the one that it points to, if it does."""
     listed = _git(folder, "for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes") or ""
