@@ -9,7 +9,11 @@ from holodeck.redaction.names import KNOWN_TOKEN, is_secret_in_code, is_secret_n
 from holodeck.redaction.scrubber import Secret
 
 _HINT = re.compile(r"key|token|secret|pass|pwd|auth|bearer|cookie|credential|jwt")
-_PAIR = re.compile(r"""(?<![\w.-])([A-Za-z][\w.-]{1,60}+)\\*+["']? ?[:=] ?\\*+["']?(?=([^\s"'\\,;&{}\[\]]{4,4000}))""")
+_PAIR = re.compile(
+    r"""(?<![\w.-])(?P<name>[A-Za-z][\w.-]{1,60}+)\\*+["']?(?P<link> is:? | ?[:=] ?)\\*+(?P<quote>["'`]?)"""
+    r"""(?=(?P<value>[^\s"'`\\,;&{}\[\]]{4,4000}))"""
+)
+_NO_WORD = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[^ ]{6,}")
 _SCHEME = re.compile(r"(?i)\b(?:bearer|basic) +([\w.~+/=-]{12,})")
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY-----((?:[\w+/=\s]|\\n)++)")
 _PASSWORD = re.compile(r"(?i)(passw(or)?d|pwd|passphrase)$")
@@ -42,8 +46,10 @@ def _texts(data: Any) -> Iterator[tuple[str, str]]:
 
 
 def _search(masker: Masker, text: str) -> None:
-    for name, value in _PAIR.findall(text):
-        _note_pair(masker, name, value.rstrip(".)"))
+    for name, link, quote, value in _PAIR.findall(text):
+        is_prose = "is" in link or not (quote or "=" in link)  # As in "To reset your password: open Settings."
+        if not is_prose or _NO_WORD.fullmatch(value):
+            _note_pair(masker, name, value if quote else value.rstrip(".)"))
     masker.found.update(_after_a_scheme(text))
     for body in _PRIVATE_KEY.findall(text):
         masker.found.update(line for line in body.replace("\\n", " ").split() if len(line) >= 16)
