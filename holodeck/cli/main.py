@@ -11,6 +11,7 @@ import click
 
 from holodeck import __version__
 from holodeck.cli import (
+    add_case,
     blame,
     compare,
     confirm,
@@ -127,6 +128,7 @@ for command in (
     confirm.confirm,
     blame.blame,
     rescore.rescore,
+    add_case.add_case,
     transfers.push,
     transfers.pull,
 ):

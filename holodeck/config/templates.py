@@ -155,6 +155,11 @@ def unreadable_advice(placeholder: str) -> str:
     )
 
 
+def escaped(text: str) -> str:
+    """Return a template that gives this text, whatever braces it has."""
+    return regex.sub(_IN_BRACES, r"{{\g<0>}}", text)
+
+
 def unescaped(template: str) -> str:
     """Undo the doubling of braces, and leave placeholders as they stand."""
     if "{{{{" not in template:

@@ -54,6 +54,11 @@ def names_in(text: str) -> list[str]:
     return [found[2] for found in _ESCAPE_OR_VARIABLE.finditer(text) if not found["escape"]]
 
 
+def escaped(text: str) -> str:
+    """Return what to write in YAML for this text, so that no variable is filled into it."""
+    return re.sub(r"(?<!\$)\$++(?=\{)", r"\g<0>\g<0>", text)
+
+
 def user_folder() -> Path:
     """Return the folder of the user's own settings and `.env`."""
     return Path.home() / ".holodeck"

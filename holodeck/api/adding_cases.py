@@ -1,0 +1,193 @@
+"""`holodeck test add-case`: make a case of one turn of a saved attempt, and add it to a case file."""
+
+import codecs
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from holodeck.analysis.case_drafts import CaseDraft, draft_case
+from holodeck.api import discovery
+from holodeck.api.baseline import named_run
+from holodeck.api.project import Project, read_run_file
+from holodeck.config.case_files import read_cases
+from holodeck.config.case_records import is_yaml
+from holodeck.config.case_writing import case_yaml, with_case, without_variables
+from holodeck.config.checks import check_agent
+from holodeck.config.document import display_path, read_yaml
+from holodeck.config.limits import read_bytes
+from holodeck.config.loader import AgentFile, load_agent
+from holodeck.config.paths import is_file
+from holodeck.config.problems import suggest
+from holodeck.config.schema.case_source import CaseSource
+from holodeck.config.schema.cases import Case
+from holodeck.config.tool_names import declared_tools
+from holodeck.errors import ConfigError
+from holodeck.runs.format import EvalRun
+from holodeck.runs.results import TestResult
+from holodeck.runs.store import replace_file
+
+_JSON = (".json", ".jsonl", ".ndjson")
+_NAME_A_FILE = "Name a YAML, JSON or JSON Lines file with --to, or print the case with --to -."
+
+
+@dataclass(frozen=True)
+class CaseChoice:
+    """Which turn of which attempt is to become a case."""
+
+    run: str
+    case: str
+    repeat: int | None = None
+    turn: int | None = None
+    name: str | None = None
+    with_mocks: bool = True
+
+
+def draft_yaml(draft: CaseDraft, *, has_templates: bool = True) -> str:
+    """Return a drafted case as it is to stand in a YAML list of cases."""
+    return case_yaml(without_variables(draft.case) if has_templates else draft.case)
+
+
+class CaseAdder:
+    """Drafts a case for the agent at a path, which may be a folder that holds only runs."""
+
+    def __init__(self, agent: Path, choice: CaseChoice) -> None:
+        has_no_file = discovery.is_folder(agent) and not discovery.has_agent_file(agent)
+        self._file = None if has_no_file else load_agent(agent)
+        self._has_templates = not self._file or self._file.agent.templates
+        run = _read_run(choice.run, agent)
+        self.result = _attempt_in(run, choice.case, choice.repeat)
+        mockable = _mockable(self._file) if choice.with_mocks else ()
+        self.draft = draft_case(
+            run, self.result, choice.turn, name=choice.name, mockable=mockable, has_templates=self._has_templates
+        )
+
+    def as_yaml(self) -> str:
+        """Return the case as an item of a YAML list."""
+        return draft_yaml(self.draft, has_templates=self._has_templates)
+
+    def add(self, path: Path | None) -> Path:
+        """Append the case to this file, or else to the agent's cases, and return the file. Raises ConfigError."""
+        path = path or self._own_case_file()
+        if not (is_yaml(path) or path.suffix.lower() in _JSON):
+            raise ConfigError(f"a case with history and mocks cannot be added to {display_path(path)}. {_NAME_A_FILE}")
+        before = _content_of(path)
+        name = self.draft.case["name"]
+        if name in self._names(path if before else None):
+            raise ConfigError(f"there is a case named {name!r} already. Choose another name with --name.")
+        case = self.draft.case
+        if is_yaml(path) and self._has_templates:
+            case = without_variables(case)
+        mark = codecs.BOM_UTF8 if before and before.startswith(codecs.BOM_UTF8) else b""
+        try:
+            text = (before or b"").removeprefix(mark).decode()
+        except UnicodeDecodeError:
+            raise ConfigError(f"{display_path(path)}: this file is not UTF-8 text. Save it again as UTF-8.") from None
+        was_valid = self._file is not None and not _problem_of(self._file)
+        _write(path, mark + with_case(text, path, case).encode())
+        try:
+            self._check(path, was_valid=was_valid)
+        except ConfigError as error:
+            _write(path, before)
+            raise ConfigError(f"the case was not added, since it could not run:\n{error}{self._advice()}") from None
+        return path
+
+    def _own_case_file(self) -> Path:
+        if not self._file:
+            raise ConfigError(f"there is no agent.yaml here to add the case to. {_NAME_A_FILE}")
+        written = read_yaml(self._file.source.file).get("test_cases_file")
+        if not written:
+            return self._file.source.file
+        if isinstance(written, str) and is_file(self._file.resolve(written)):
+            return self._file.resolve(written)
+        raise ConfigError(f"test_cases_file is not simply the path of one file. {_NAME_A_FILE}")
+
+    def _names(self, path: Path | None) -> list[object]:
+        """Of the agent's cases, and of those in the file."""
+        names: list[object] = [case.name for case in self._file.agent.test_cases or ()] if self._file else []
+        if path and not (self._file and path.resolve() in self._file.own_files()):
+            with suppress(ConfigError):  # It may be empty.
+                names += _names_in(path)
+        return names
+
+    def _check(self, path: Path, *, was_valid: bool) -> None:
+        name = self.draft.case["name"]
+        file = self._file and load_agent(self._file.source.file)
+        if file and path.resolve() in file.own_files():
+            if was_valid:
+                check_agent(file)
+            if not any(file.agent.metrics_for(case, case) or case.checks_tools for case in _named(file, name)):
+                self.draft.notes.append("Nothing checks its answer yet. Give it `evaluations` or `expected_tools`.")
+        elif name not in _names_in(path):
+            raise ConfigError(f"it cannot be read back from {display_path(path)}.")
+        else:
+            self.draft.notes.append(f"To run it, have `test_cases_file` in the agent file name {display_path(path)}.")
+
+    def _advice(self) -> str:
+        target = self._file and self._file.agent.target
+        if target and not target.python and "mocks" in self.draft.case:
+            return "\nTo add it all the same, with the real tools, use --no-mocks."
+        return "\nTo edit it by hand, print it with --to -."
+
+
+def _named(file: AgentFile, name: str) -> list[Case]:
+    return [case for case in file.agent.test_cases or () if case.name == name]
+
+
+def _names_in(path: Path) -> list[object]:
+    cases = read_cases(path, CaseSource(path=str(path)), needs_truth=False).cases
+    return [case.get("name") for case in cases if isinstance(case, dict)]
+
+
+def _problem_of(file: AgentFile) -> ConfigError | None:
+    try:
+        check_agent(file)
+    except ConfigError as error:
+        return error
+    return None
+
+
+def _mockable(file: AgentFile | None) -> Collection[str] | None:
+    """A tool that our loop does not have today cannot be called, and a mock of it would be an error."""
+    if not file or file.agent.target:
+        return None
+    return declared_tools(file.agent)
+
+
+def _read_run(name: str, agent: Path) -> EvalRun:
+    if discovery.names_run_file(name):
+        return read_run_file(Path(name))
+    project = Project.open(agent)
+    return project.read_run(named_run(project, name))
+
+
+def _attempt_in(run: EvalRun, case: str, repeat: int | None) -> TestResult:
+    """Without a repeat, it is the first attempt that failed, or else the first."""
+    attempts = [result for result in run.report.results if result.case_id == case]
+    if not attempts:
+        known = list(dict.fromkeys(result.case_id for result in run.report.results))
+        raise ConfigError(f"that run has no case {case!r}. {suggest(case, known)}")
+    if repeat is None:
+        return next((result for result in attempts if result.outcome == "failed"), attempts[0])
+    for result in attempts:
+        if result.repeat == repeat:
+            return result
+    raise ConfigError(f"{case!r} has no repeat {repeat}. It has {', '.join(str(each.repeat) for each in attempts)}.")
+
+
+def _content_of(path: Path) -> bytes | None:
+    try:
+        return read_bytes(path) if path.exists() else None
+    except ConfigError as error:
+        raise ConfigError(f"{display_path(path)}: {error}") from None
+
+
+def _write(path: Path, content: bytes | None) -> None:
+    """None removes the file. A link is followed, and stays one."""
+    try:
+        if content is None:
+            path.unlink()
+        else:
+            replace_file(path.resolve(), content)
+    except OSError as error:
+        raise ConfigError(f"could not write {display_path(path)}: {error.strerror}.") from None
