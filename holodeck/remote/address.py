@@ -1,5 +1,6 @@
 """Where an agent's store is."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -67,6 +68,8 @@ def parse_address(written: str, folder: Path, variables: Mapping[str, str]) -> A
         )
     if "@" in written or ":" in url.netloc or url.query or url.fragment:
         raise ValueError("write only the bucket and a path. Credentials and endpoints go in the cloud's own variables.")
+    if not re.fullmatch(r"[A-Za-z0-9_.$-]+", url.netloc):
+        raise ValueError("a bucket's name has only letters, digits, dots, hyphens and underscores.")
     parts = [part for part in url.path.split("/") if part]
     if not {".", ".."}.isdisjoint(parts):
         raise ValueError("the path in a bucket cannot have '.' or '..' in it.")

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import closing, contextmanager
 from datetime import datetime, timedelta
 from functools import cached_property, partial
+from operator import call
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -82,22 +84,25 @@ class Bucket:
 
     def objects(self, folder: str, *, only_first: bool = False) -> list[Listed]:
         """Return the objects in a folder at any depth, by key. With `only_first`, one request's worth."""
-        found: list[Listed] = []
-        with self._explaining():
+
+        def request() -> list[Listed]:
+            found: list[Listed] = []
             for page in self._client.list(folder or None, chunk_size=_PAGE):
                 found += [Listed(each["path"], each["size"], each["last_modified"]) for each in page]
                 if only_first and self.address.scheme != "file":  # A folder's files come in no order.
                     break
-        return sorted(found)[: _PAGE if only_first else None]
+            return sorted(found)[: _PAGE if only_first else None]
+
+        return self._make(request)
 
     def subfolders(self, folder: str) -> list[str]:
         """Return the folders directly inside one."""
-        with self._explaining():
-            return list(self._client.list_with_delimiter(folder)["common_prefixes"])
+        return self._make(lambda: list(self._client.list_with_delimiter(folder)["common_prefixes"]))
 
     def read(self, key: str, most_bytes: int) -> bytes | None:
         """Return an object's content, or None if it is not there. Raises DamagedError if it is too large."""
-        with self._explaining():
+
+        def request() -> bytes | None:
             try:
                 response = self._client.get(key)
             except FileNotFoundError:
@@ -106,17 +111,29 @@ class Bucket:
                 raise self.damaged(key, f"it is larger than {most_bytes / 1024**2:,.0f} MB")
             return bytes(response.bytes())
 
+        return self._make(request)
+
     def create(self, key: str, content: bytes) -> bool:
         """Write an object, whole or not at all. Return False, and change nothing, if the key is taken."""
         from obstore.exceptions import AlreadyExistsError
 
-        with self._explaining():
+        def request() -> bool:
             client = self._client if len(content) <= _QUICK_UPLOAD_BYTES else self._patient_client
             try:
                 client.put(key, content, mode="create")
             except AlreadyExistsError:
                 return False
-        return True
+            return True
+
+        return self._make(request)
+
+    def _make(self, request: Callable[[], T]) -> T:
+        """The main thread must stay out of obstore, where it would not hear Ctrl+C."""
+        with self._explaining():
+            if threading.current_thread() is not threading.main_thread():
+                return request()
+            (answer,) = in_parallel(call, [request])
+            return answer
 
     def damaged(self, key: str, reason: str) -> DamagedError:
         """Return the error for an object that cannot be used."""
@@ -129,13 +146,13 @@ class Bucket:
     def _explaining(self) -> Iterator[None]:
         try:
             yield
-        except StoreError:
+        except (StoreError, KeyboardInterrupt, SystemExit):
             raise
-        except Exception as error:  # Each cloud's library has its own errors.
+        except BaseException as error:  # Each cloud's library has its own errors, and obstore's panic is no Exception.
             raise StoreError(f"cannot use the store {self.address}: {_reason(error)}.") from None
 
 
-def _reason(error: Exception) -> str:
+def _reason(error: BaseException) -> str:
     """obstore's own text runs to many lines, and quotes the request's address, which may hold a signature."""
     text, _, detail = str(error).partition("\n\nDebug source:")
     code = re.search(r"<Code>(\w+)</Code>", text)
@@ -145,6 +162,8 @@ def _reason(error: Exception) -> str:
         return f"it refused the credentials ({answer}). Check that they are current, and may list, read and write there"
     if status and status[1] == "404":
         return f"there is no such bucket ({answer}). Create it first"
+    if "DefaultAzureCredential" in text:
+        return "there are no Azure credentials that work. Run `az login`, or set AZURE_STORAGE_CONNECTION_STRING"
     if "redirect" in text or answer == "AuthorizationHeaderMalformed":
         return "the bucket is in another region. Set AWS_REGION to the bucket's"
     if status:

@@ -4,7 +4,9 @@ obstore reads only the process's variables, and no profile or login. So the sett
 variables, and whatever is not a plain key comes from the cloud's own library.
 """
 
-from collections.abc import Mapping
+import logging
+import re
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from holodeck.errors import ConfigError
@@ -16,37 +18,39 @@ _GOOGLE_SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
 
 def s3_settings(bucket: str, variables: Mapping[str, str]) -> Settings:
     """Return the keys in the variables, or else what boto3 finds: a profile, SSO, an OIDC token or a role."""
-    settings = _given(
-        access_key_id=variables.get("AWS_ACCESS_KEY_ID"),
-        secret_access_key=variables.get("AWS_SECRET_ACCESS_KEY"),
-        session_token=variables.get("AWS_SESSION_TOKEN"),
-        region=variables.get("AWS_REGION") or variables.get("AWS_DEFAULT_REGION"),
-        endpoint=variables.get("AWS_ENDPOINT_URL_S3") or variables.get("AWS_ENDPOINT_URL"),
-    )
-    has_keys = "access_key_id" in settings
-    profile = variables.get("AWS_PROFILE") or None
-    if has_keys and not profile and settings.keys() & {"region", "endpoint"}:
-        return settings  # Importing boto3 would take longer than most transfers.
+    key = _first(variables, "AWS_ACCESS_KEY_ID")
+    secret = _first(variables, "AWS_SECRET_ACCESS_KEY")
+    token = _first(variables, "AWS_SESSION_TOKEN")
+    profile = _first(variables, "AWS_PROFILE")
+    region = _first(variables, "AWS_REGION", "AWS_DEFAULT_REGION")
+    endpoint = _endpoint(variables, "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
+    if key and secret and not profile and (region or endpoint):  # Importing boto3 takes longer than most transfers.
+        keys = {"access_key_id": key, "secret_access_key": secret, "token": token, "expires_at": None}
+        return _s3(keys.copy, region, endpoint)
 
     import boto3
     from obstore.auth.boto3 import Boto3CredentialProvider
 
-    session = boto3.Session(
-        aws_access_key_id=settings.pop("access_key_id", None),
-        aws_secret_access_key=settings.pop("secret_access_key", None),
-        aws_session_token=settings.pop("session_token", None),
-        region_name=settings.get("region"),
-        profile_name=profile,
-    )
+    session = boto3.Session(key, secret, token, region_name=region, profile_name=profile)
     if not session.get_credentials():
         raise ConfigError("there are no AWS credentials. Set AWS_PROFILE, or AWS_ACCESS_KEY_ID and its secret.")
-    client = session.client("s3", endpoint_url=settings.get("endpoint"))
-    settings["credential_provider"] = Boto3CredentialProvider(session)
-    if not client.meta.endpoint_url.endswith(".amazonaws.com"):
-        settings["endpoint"] = client.meta.endpoint_url
-    elif not session.region_name:
-        settings["region"] = _region_of(bucket, client)
-    return settings
+    client = session.client("s3", endpoint_url=endpoint)
+    region = session.region_name
+    if not client.meta.endpoint_url.endswith("amazonaws.com"):
+        endpoint = client.meta.endpoint_url
+    elif not region:
+        region = _region_of(bucket, client)
+    return _s3(Boto3CredentialProvider(session), region, endpoint)
+
+
+def _s3(credentials: Callable[[], object], region: str | None, endpoint: str | None) -> Settings:
+    """Each is spelled out, or obstore would take a variable that CI has left empty for its value."""
+    region = region or "us-east-1"
+    if not re.fullmatch(r"[\w-]+", region):
+        raise ConfigError("AWS_REGION is not the name of a region, such as eu-west-1.")
+    domain = "amazonaws.com.cn" if region.startswith("cn-") else "amazonaws.com"
+    endpoint = endpoint or f"https://s3.{region}.{domain}"
+    return {"credential_provider": credentials, "region": region, "endpoint": endpoint, "aws_endpoint_url_s3": endpoint}
 
 
 def _region_of(bucket: str, client: Any) -> str:
@@ -69,7 +73,8 @@ def gcs_settings(_bucket: str, variables: Mapping[str, str]) -> Settings:
     else:
         credentials, _ = google.auth.default(_GOOGLE_SCOPES)
     return _given(
-        credential_provider=GoogleCredentialProvider(credentials), base_url=variables.get("STORAGE_EMULATOR_HOST")
+        credential_provider=GoogleCredentialProvider(credentials),
+        base_url=_endpoint(variables, "STORAGE_EMULATOR_HOST"),
     )
 
 
@@ -80,7 +85,7 @@ def azure_settings(_container: str, variables: Mapping[str, str]) -> Settings:
     if connection.get("usedevelopmentstorage") == "true":
         return {"use_emulator": True}
     account = connection.get("accountname") or _azure(variables, "ACCOUNT_NAME", "ACCOUNT")
-    endpoint = connection.get("blobendpoint") or _azure(variables, "ENDPOINT")
+    endpoint = connection.get("blobendpoint") or _endpoint(variables, "AZURE_STORAGE_ENDPOINT")
     if not (account or endpoint):
         raise ConfigError("az:// needs the variable AZURE_STORAGE_ACCOUNT_NAME or AZURE_STORAGE_CONNECTION_STRING.")
     if not endpoint:
@@ -97,11 +102,23 @@ def azure_settings(_container: str, variables: Mapping[str, str]) -> Settings:
 
     from obstore.auth.azure import AzureCredentialProvider
 
+    logging.getLogger("azure.identity").addHandler(logging.NullHandler())  # It would print each login that it tried.
     return settings | {"credential_provider": AzureCredentialProvider()}
 
 
 def _azure(variables: Mapping[str, str], *names: str) -> str | None:
-    return next(filter(None, (variables.get(f"AZURE_STORAGE_{name}") for name in names)), None)
+    return _first(variables, *(f"AZURE_STORAGE_{name}" for name in names))
+
+
+def _first(variables: Mapping[str, str], *names: str) -> str | None:
+    return next(filter(None, (variables.get(name, "").strip() for name in names)), None)
+
+
+def _endpoint(variables: Mapping[str, str], *names: str) -> str | None:
+    endpoint = _first(variables, *names)
+    if endpoint and not re.fullmatch(r"https?://[!-~]+", endpoint):
+        raise ConfigError(f"{' or '.join(names)} must be an address that starts with https:// or http://.")
+    return endpoint
 
 
 def _given(**settings: object) -> Settings:

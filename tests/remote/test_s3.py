@@ -68,6 +68,9 @@ def test_a_server_that_is_down_and_a_missing_bucket_are_told_apart(clone, bucket
     monkeypatch.setenv("HOLODECK_STORE", "s3://no-such-bucket/x")
     with pytest.raises(holodeck.StoreError, match="no such bucket"):
         holodeck.pull(clone("ana").folder)
+    monkeypatch.setenv("AWS_ENDPOINT_URL", "127.0.0.1:9")
+    with pytest.raises(holodeck.StoreError, match="starts with https://"):
+        holodeck.pull(clone("ana").folder)
     monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
     with pytest.raises(holodeck.StoreError, match="cannot be reached"):
         holodeck.evaluate(clone("ben").folder, push=True)
@@ -101,6 +104,8 @@ def test_credentials_come_from_where_aws_usually_finds_them(clone, bucket, s3, m
     reply = f"<Response><AssumeRoleWithWebIdentityResult>{granted}</AssumeRoleWithWebIdentityResult></Response>"
     with serving(lambda _: reply) as (sts, asked):
         if source == ".env":
+            for name in ("AWS_ENDPOINT_URL_S3", "AWS_SESSION_TOKEN", "AWS_REGION"):  # As CI leaves a missing secret.
+                monkeypatch.setenv(name, "")
             ana.write(".env", f"AWS_ACCESS_KEY_ID={KEY}\nAWS_SECRET_ACCESS_KEY={SECRET}\nAWS_ENDPOINT_URL={s3.url}")
         elif source == "profile":
             profile = f"aws_access_key_id={KEY}\naws_secret_access_key={SECRET}\nendpoint_url={s3.url}"

@@ -23,7 +23,7 @@ def serving(reply):
             self.end_headers()
             self.wfile.write(body)
 
-        do_POST = do_GET
+        do_POST = do_PUT = do_HEAD = do_GET
 
         def log_message(self, *_):
             pass
