@@ -12,12 +12,32 @@ from typing import Any
 import click
 import platformdirs
 
-from benchmarks import command, dashboard, library, peers, power, rate_limits, store, tiles, tracing, waterfall, wide
+from benchmarks import (
+    command,
+    dashboard,
+    library,
+    peers,
+    power,
+    rate_limits,
+    store,
+    tiles,
+    tracing,
+    waterfall,
+    why,
+    wide,
+)
 from benchmarks.harness import Row, use_fresh_cache
 from benchmarks.installs import Installs
 from benchmarks.trials import Trials
 
-LIMITS = {"command": command, "dashboard": dashboard, "tiles": tiles, "tracing": tracing, "waterfall": waterfall}
+LIMITS = {
+    "command": command,
+    "dashboard": dashboard,
+    "tiles": tiles,
+    "tracing": tracing,
+    "waterfall": waterfall,
+    "why": why,
+}
 
 _folder_option = click.option(
     "--folder",

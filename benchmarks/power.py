@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from benchmarks.blame_power import blame_rows
 from benchmarks.gate_power import gate_rows
 from benchmarks.harness import Row
+from benchmarks.pattern_power import pattern_rows
 from benchmarks.simulated_runs import simulated_run
 from holodeck.analysis.comparison import compare
 from holodeck.analysis.sides import run_side
@@ -22,6 +23,7 @@ def measure() -> Iterator[Row]:
             yield Row(f"{what}: a 20-point drop is caught", _share_called(rng, cases, before, after, 0.2), "%")
     yield from gate_rows()
     yield from blame_rows()
+    yield from pattern_rows()
 
 
 def _share_called(rng: random.Random, cases: int, before: int, after: int, drop: float) -> float:

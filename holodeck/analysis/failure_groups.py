@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from holodeck.runs.causes import Cause, Example, key_for
+from holodeck.runs.causes import Cause, key_for
 from holodeck.runs.entry import RunEntry
+from holodeck.runs.examples import Example
 from holodeck.runs.results import FailureKind
 from holodeck.runs.reviews import AttemptKey
 

@@ -70,21 +70,21 @@ def _residuals(blocks: Sequence[_Floats]) -> list[_Floats]:
 
 def _with_shuffles(block: _Floats, count: int, random: np.random.Generator) -> _Floats:
     """Return a row for each attempt, with its own value and then that in each shuffle."""
-    shuffled = np.empty((count + 1, *block.shape), np.float32)
-    shuffled[0] = block
-    for each in shuffled[1:]:
-        each[:] = block[random.permutation(len(block))]
+    orders = np.tile(np.arange(len(block), dtype=np.int32), (count + 1, 1))
+    random.permuted(orders[1:], axis=1, out=orders[1:])
+    shuffled = block.astype(np.float32)[orders]
     if block.shape[1] > 1:
         random.permuted(shuffled[1:], axis=2, out=shuffled[1:])
     return np.ascontiguousarray(shuffled.reshape(count + 1, -1).T)
 
 
 def _normal_scores(sums: _Floats, like: _Floats) -> _Floats:
-    """Put every trait's sums on one scale. Wilson and Hilferty's cube root keeps a rare trait's long tail in check."""
+    """Put every trait's sums on one scale. Wilson and Hilferty's cube root evens out the tails of a rare trait."""
     mean = like.mean(axis=1, keepdims=True)
     spread = like.std(axis=1, keepdims=True)
     spread[spread < _TIE] = np.inf
     z = (sums - mean) / spread
-    skew = np.maximum((((like - mean) / spread) ** 3).mean(axis=1, keepdims=True), _TIE)
+    skew = (((like - mean) / spread) ** 3).mean(axis=1, keepdims=True)
+    skew[np.abs(skew) < _TIE] = _TIE
     scores: _Floats = 6 / skew * (np.cbrt(1 + skew * z / 2) - 1) + skew / 6
     return scores

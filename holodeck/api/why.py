@@ -6,6 +6,8 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from holodeck.analysis.series import current, newer_than
+from holodeck.analysis.sides import run_side
 from holodeck.api import discovery
 from holodeck.api.project import Project, project_folder
 from holodeck.errors import ConfigError
@@ -52,19 +54,22 @@ class WhyResult:
 
 
 def why(
-    run: EvalResult | EvalRun | str | os.PathLike[str] = "latest",
+    run: EvalResult | EvalRun | str | os.PathLike[str] | None = None,
     *,
     baseline: str | os.PathLike[str] | None = None,
     agent: str | os.PathLike[str] = ".",
 ) -> WhyResult:
     """Group a run's failures by cause. It is a result, a run, a run file, `latest`, `previous` or a prompt version.
 
-    Those names are looked up in `agent`. Changes are given since `baseline`, or else since the run before.
+    Those names are looked up in `agent`, and so is the run made last, which is the default.
+    Changes are given since `baseline`, or else since the run before.
     """
     from holodeck.api.results import EvalResult
 
     folder = Path(agent).expanduser()
     base = None if baseline is None else os.fspath(baseline)
+    if run is None:
+        return WhyResult(diagnose(None, folder, base))
     if isinstance(run, EvalResult):
         run = run.path or run.run
     if isinstance(run, EvalRun):
@@ -75,8 +80,11 @@ def why(
     return WhyResult(diagnose(os.fspath(run), folder, base))
 
 
-def diagnose(name: str, agent: Path, baseline: str | None = None) -> Diagnosis:
+def diagnose(name: str | None, agent: Path, baseline: str | None = None) -> Diagnosis:
     """Return the causes of a run, given by name or path. The agent is opened only if the name is not a path."""
+    if name is None:
+        project = Project.open(agent)
+        return _diagnose(project, last_made(project, project.side("latest").last), baseline)
     if not discovery.names_run_file(name):
         project = Project.open(agent)
         return _diagnose(project, project.side(name).last, baseline)
@@ -87,13 +95,17 @@ def diagnose(name: str, agent: Path, baseline: str | None = None) -> Diagnosis:
     return _diagnose(_project_of(entry, agent), entry, baseline)
 
 
+def last_made(project: Project, latest: RunEntry) -> RunEntry:
+    """Return the newest run on the branch of `latest`. Unlike that, it may be interrupted or have only some cases."""
+    later = newer_than(latest, current(project.history().runs))
+    return next((run for run in reversed(later) if run.git_branch == latest.git_branch), latest)
+
+
 def _project_of(run: RunEntry, agent: Path) -> Project:
     return Project(run.agent_name, results_folder(project_folder(agent), run.agent_name), None)
 
 
 def _diagnose(project: Project, run: RunEntry, baseline: str | None) -> Diagnosis:
-    from holodeck.analysis.sides import run_side
-
     if baseline is None:
         return project.why(run)
     return project.why(run, project.side(baseline, run_side(run)))

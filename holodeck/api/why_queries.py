@@ -2,8 +2,10 @@
 
 from holodeck.analysis.diagnosis import Diagnosis
 from holodeck.analysis.failure_groups import FailureGroup
+from holodeck.analysis.sides import run_side
 from holodeck.api.errors import NotFoundError
 from holodeck.api.project import Project
+from holodeck.api.why import last_made
 from holodeck.reports import causes
 from holodeck.runs.causes import failure_behind
 from holodeck.runs.results import Failure, TestResult
@@ -13,7 +15,7 @@ from holodeck.tiles.scope import Data, about_run
 _PER_PAGE = 50
 
 
-def why_data(agent: Project, run_name: str, base_name: str | None) -> Data:
+def why_data(agent: Project, run_name: str | None, base_name: str | None) -> Data:
     """Return a run's groups and patterns. Each example has the span to look at."""
     diagnosis = _diagnosis(agent, run_name, base_name)
     data = causes.full_data(diagnosis)
@@ -25,7 +27,7 @@ def why_data(agent: Project, run_name: str, base_name: str | None) -> Data:
     return {**about_run(diagnosis.run), "summary": causes.headline(diagnosis), **data}
 
 
-def group_data(agent: Project, run_name: str, key: str, offset: int) -> Data:
+def group_data(agent: Project, run_name: str | None, key: str, offset: int) -> Data:
     """Return a page of the attempts behind a group or a pattern."""
     diagnosis = _diagnosis(agent, run_name, None)
     found = diagnosis.find(key)
@@ -53,8 +55,10 @@ def failure_data(failure: Failure) -> Data:
     return failure.model_copy(update={"turn": failure.turn_number}).model_dump(exclude_none=True)
 
 
-def _diagnosis(agent: Project, run_name: str, base_name: str | None) -> Diagnosis:
-    side = agent.stored_side(run_name)
+def _diagnosis(agent: Project, run_name: str | None, base_name: str | None) -> Diagnosis:
+    side = agent.stored_side(run_name or "latest")
+    if not run_name:
+        side = run_side(last_made(agent, side.last))
     return agent.why(side.last, agent.stored_side(base_name, side) if base_name else None)
 
 

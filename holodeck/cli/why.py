@@ -9,15 +9,15 @@ from holodeck.cli.agent_paths import path_or_here
 
 
 @click.command(short_help="Group a run's failures by cause.")
-@click.argument("run", default="latest")
+@click.argument("run", required=False)
 @options.agent_option
 @click.option("--baseline", metavar="RUN", help="Say what is new since this run, and not since the one before.")
 @options.json_option
 @click.option(
     "--verbose", "-v", is_flag=True, help="List every group and case. With --json, add examples, changes and patterns."
 )
-def why(run: str, agent_config: Path, baseline: str | None, as_json: bool, verbose: bool) -> None:
-    """Say why the attempts of RUN [default: latest] did not pass.
+def why(run: str | None, agent_config: Path, baseline: str | None, as_json: bool, verbose: bool) -> None:
+    """Say why the attempts of RUN did not pass [default: the run made last].
 
     RUN is a run's file or id, `latest`, `previous` or a prompt version's last run. Its failures are grouped by cause,
     largest first, each with an example. Patterns follow: what failing attempts have in common that passing ones lack.

@@ -7,7 +7,7 @@ from holodeck.analysis.diagnosis import Diagnosis
 from holodeck.analysis.failure_groups import FailureGroup
 from holodeck.analysis.patterns import Pattern
 from holodeck.reports import formatting
-from holodeck.runs.causes import Example
+from holodeck.runs.examples import Example
 from holodeck.runs.reasons import in_turn
 
 Data = dict[str, Any]
@@ -41,7 +41,8 @@ def outlook(group: FailureGroup) -> str:
         return "tagged by reviewers"
     if group.would_pass is None:
         return "broken, so there is no verdict"
-    return f"{group.would_pass or 'none'} would pass if this alone were fixed"
+    how_many = f"{group.would_pass:,}" if group.would_pass else "none"
+    return f"{how_many} would pass if this alone were fixed"
 
 
 def change_words(change: CauseChange | None) -> str:
@@ -65,7 +66,9 @@ def example_name(example: Example, *, has_repeats: bool) -> str:
 
 
 def example_reason(example: Example) -> str:
-    """Return an example's message, after its turn."""
+    """Return what went wrong in an example, after its turn."""
+    if example.actual is not None:
+        return in_turn(example.turn, f"expected {example.expected}, got {example.actual}")
     return in_turn(example.turn, example.message)
 
 

@@ -6,6 +6,8 @@ from datetime import datetime, timedelta
 from itertools import cycle
 from typing import Any
 
+# Plotly uses NumPy if it finds it among the modules, even while another thread is only halfway through importing it.
+import numpy  # noqa: F401
 import plotly.graph_objects as go
 
 from holodeck.analysis.changes import Change

@@ -13,7 +13,7 @@ MOST_GROUPS = 15
 TOP_GROUPS = 5
 MOST_CASES_IN_FULL = 5
 """Up to so many cases that did not pass, the end of a run shows each of them."""
-_LONGEST_INPUT = 200
+_BROKEN_GROUPS = 3
 
 
 def why_report(diagnosis: Diagnosis, *, everything: bool) -> Iterator[str]:
@@ -24,14 +24,14 @@ def why_report(diagnosis: Diagnosis, *, everything: bool) -> Iterator[str]:
     if diagnosis.comparison:
         yield f"Compared with {formatting.one_line(verdicts.side_name(diagnosis.comparison.base))}"
     groups = diagnosis.groups
-    shown = groups if everything else groups[:MOST_GROUPS]
+    shown = groups if everything else _largest(groups, MOST_GROUPS)
     for rank, group in enumerate(shown, 1):
         yield ""
         yield from _heading(rank, group, diagnosis)
         yield from _cases(group, everything=everything)
         yield from _example(group, diagnosis)
     if len(groups) > len(shown):
-        yield f"\n... and {formatting.count(len(groups) - len(shown), 'smaller group')}. See them all with --verbose."
+        yield f"\n... and {formatting.count(len(groups) - len(shown), 'more group')}. See them all with --verbose."
     gone = [change.title for change in diagnosis.changes.values() if change.trend == "gone"]
     if gone:
         yield ""
@@ -53,7 +53,7 @@ def end_of_run(diagnosis: Diagnosis, results: Sequence[TestResult], *, everythin
     if is_in_full:
         yield from terminal.failures(results, everything=True)
     yield style("Failures by cause", bold=True)
-    shown = groups if everything else groups[:TOP_GROUPS]
+    shown = groups if everything else _largest(groups, TOP_GROUPS)
     for rank, group in enumerate(shown, 1):
         yield from _heading(rank, group, diagnosis)
         if not is_in_full:
@@ -61,10 +61,16 @@ def end_of_run(diagnosis: Diagnosis, results: Sequence[TestResult], *, everythin
             yield from _example(group, diagnosis, not_passed.get((group.example.case, group.example.repeat)))
             yield ""
     if len(groups) > len(shown):
-        yield f"... and {formatting.count(len(groups) - len(shown), 'smaller group')}."
+        yield f"... and {formatting.count(len(groups) - len(shown), 'more group')}."
     if not is_in_full or len(groups) > len(shown):
         yield "`holodeck test why` lists every group, and --verbose shows every failure."
     yield ""
+
+
+def _largest(groups: Sequence[FailureGroup], most: int) -> list[FailureGroup]:
+    """Return the first groups, and the first few that broke, however small: an outage is never hidden."""
+    broken = [group for group in groups if group.broken][:_BROKEN_GROUPS]
+    return [group for rank, group in enumerate(groups) if rank < most or group in broken]
 
 
 def _heading(rank: int, group: FailureGroup, diagnosis: Diagnosis) -> Iterator[str]:
@@ -90,5 +96,9 @@ def _example(group: FailureGroup, diagnosis: Diagnosis, result: TestResult | Non
         yield from terminal.exchange(steps[0])
     elif example.input:
         label = f"turn {example.turn}" if example.turn else "input"
-        yield from terminal.field(label, formatting.one_line(example.input, _LONGEST_INPUT))
-    yield from terminal.field("why", example.message)
+        yield from terminal.field(label, formatting.one_line(example.input))
+    if example.expected is None or example.actual is None:
+        yield from terminal.field("why", example.message)
+    else:
+        yield from terminal.field("expected", example.expected)
+        yield from terminal.field("actual", example.actual)

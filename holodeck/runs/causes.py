@@ -9,14 +9,13 @@ import pydantic_core
 
 from holodeck.errors import OUTAGE_STATUSES
 from holodeck.runs.error_shapes import MASK, shape_of
+from holodeck.runs.examples import Example, example_of
 from holodeck.runs.failures import failures_of
 from holodeck.runs.identity import digest
 from holodeck.runs.results import Failure, FailureKind, ResultHead
 
 NO_CAUSES = b"[[],{},{}]"
 _LONGEST_TITLE = 160
-_LONGEST_MESSAGE = 400
-_LONGEST_INPUT = 200
 _WORDS_OF_A_CRASH = 2
 """Crashes of one type at one place are told apart by so many words, since the rest often quotes the case."""
 _LINE_NUMBER = re.compile(r":\d+$")
@@ -30,18 +29,6 @@ _FIXED_TITLES = {
     "tool_order": "Tools were called in the wrong order",
 }
 _PARTS = {"user": "The simulated user", "fixture": "The fixture", "mocks": "A mock"}
-
-
-class Example(NamedTuple):
-    """One attempt that shows a cause."""
-
-    case: str
-    repeat: int
-    message: str
-    input: str | None = None
-    """The start of the user's message in that turn, or else in the first."""
-    turn: int | None = None
-    """From 1."""
 
 
 class Cause(NamedTuple):
@@ -179,15 +166,8 @@ def _cause(identity: _Identity, members: list[_Member], results: Sequence[Result
         broken=identity.broken,
         positions=[member.position for member in members],
         alone=sum(member.is_alone for member in members),
-        example=_example(shown.failure, results[shown.position]),
+        example=example_of(shown.failure, results[shown.position]),
     )
-
-
-def _example(failure: Failure, result: ResultHead) -> Example:
-    inputs = {turn.turn_index: turn.input for turn in result.turns or ()}
-    question = inputs.get(failure.turn or 0, result.test_input)
-    message = failure.message[:_LONGEST_MESSAGE]
-    return Example(result.case_id, result.repeat, message, question[:_LONGEST_INPUT], failure.turn_number)
 
 
 def _title(identity: _Identity, failures: Sequence[Failure], *, is_target: bool) -> str:

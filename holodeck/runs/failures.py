@@ -101,7 +101,8 @@ def _of_tool_check(check: ToolCheck, message: str, turn: int | None) -> list[Fai
     if check.whole_conversation and check.tool_call is None:  # It is only stored with the last turn.
         turn = None
     failure = Failure(kind=kind, message=message, check=key, tool=check.tool, turn=turn, tool_call=check.tool_call)
-    return [failure.model_copy(update={"argument": each.argument}) for each in check.wrong_arguments] or [failure]
+    wrong = [{"argument": each.argument, "expected": each.expected} for each in check.wrong_arguments]
+    return [failure.model_copy(update=fields) for fields in wrong] or [failure]
 
 
 def _of_whole_conversation(result: ResultHead, typed: _ByMessage) -> Iterator[Failure]:

@@ -296,6 +296,8 @@ class Failure(Record):
     """The id of the span to look at: the call concerned, the step that broke, or else the turn."""
     tool_call: Whole | None = Field(None, exclude_if=_is_none)
     """The position of the call concerned in the attempt's `tool_invocations`."""
+    expected: Any = Field(None, exclude_if=_is_none)
+    """What a wrong `argument` of that call should have been."""
     broken: bool = Field(False, exclude_if=operator.not_)
     """Whether it left the attempt without a verdict."""
     score: float | None = Field(None, exclude_if=_is_none)

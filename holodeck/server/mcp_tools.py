@@ -93,7 +93,7 @@ def mcp_server(agents: Mapping[str, Project]) -> MCPServer:
     @tool
     def why_failed(
         pack: Pack = None,
-        run: RunName = "latest",
+        run: Annotated[str | None, Field(description="As in other tools. By default, the run made last.")] = None,
         base: Annotated[str | None, Field(description="The run to compare with. By default, the baseline.")] = None,
         group: Annotated[str | None, Field(description="A group's or pattern's key, to list its attempts.")] = None,
         offset: Annotated[int, Field(description="Into that list.", ge=0)] = 0,
@@ -101,7 +101,8 @@ def mcp_server(agents: Mapping[str, Project]) -> MCPServer:
         """A run's failures grouped by cause, largest first, and patterns that set failing attempts apart.
 
         'since_baseline' says whether a group is new or grew, and in which cases. 'would_pass' counts the attempts with
-        nothing else wrong. Pass an example's case, repeat and span to read_spans. A pattern is not a cause.
+        nothing else wrong. Pass the run, and an example's case, repeat and span, to read_spans.
+        A pattern is not a cause.
         """
         with using_agent(pack) as agent:
             if group:
