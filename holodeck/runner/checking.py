@@ -121,8 +121,11 @@ async def _score_whole(evaluation: Evaluation, sample: Sample, turns: list[Turn]
         turn, result = await _score_each_reply(evaluation, metric, sample, turns)
     else:
         result = await evaluation.apply(sample)
-    if metric.reads_conversation and result.passed is False and "turn" in (result.details or {}):
-        turn = turns[(result.details or {})["turn"] - 1]
+    if metric.reads_conversation and result.details:
+        if result.passed:
+            del result.details["turn"]
+        elif result.details["turn"]:
+            turn = turns[result.details["turn"] - 1]
     result.whole_conversation = True
     return turn, result
 

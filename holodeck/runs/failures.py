@@ -10,6 +10,7 @@ from holodeck.compat.error_texts import details_of, failures_in_text, unreported
 from holodeck.runs.results import (
     Failure,
     FailureKind,
+    MetricResult,
     ResultHead,
     ScoreHead,
     Span,
@@ -127,10 +128,17 @@ def _of_scores(scores: Iterable[ScoreHead], turn: int | None) -> Iterator[Failur
                 kind="check",
                 message=shortfall(score),
                 check=name,
-                turn=turn,
+                turn=None if names_no_turn(score) else turn,
                 score=score.score or 0,
                 threshold=score.threshold,
             )
+
+
+def names_no_turn(score: ScoreHead) -> bool:
+    """Return whether a judge of the conversation did not say where it fell short. The last turn is not to blame."""
+    if not (isinstance(score, MetricResult) and score.whole_conversation and score.kind == "geval"):
+        return False
+    return ("turn", None) in (score.details or {}).items()
 
 
 def _kind_of_break(score: ScoreHead) -> FailureKind:

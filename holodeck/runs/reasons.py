@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from holodeck.runs.failures import failures_of
+from holodeck.runs.failures import failures_of, names_no_turn
 from holodeck.runs.results import Failure, MetricResult, ResultHead, StepHead, TestResult
 
 
@@ -50,7 +50,7 @@ def scores_with_turns(result: TestResult) -> list[MetricResult]:
     failed_in: dict[str, list[str]] = {}
     for turn in result.turns or ():
         for score in turn.metric_results:
-            if score.passed is False:
+            if score.passed is False and not names_no_turn(score):
                 failed_in.setdefault(score.metric_name, []).append(f"turn {turn.turn_number}")
     scores = []
     for score in result.metric_results:

@@ -247,6 +247,13 @@ def test_a_judge_of_the_conversation_is_asked_once_and_names_the_turn(run, model
     assert (result.metric_results[1].score, result.metric_results[1].reasoning) == (0.1, "It was rude.")
 
 
+@pytest.mark.parametrize("named", [{}, {"turn": 0}, {"turn": 3}, {"turn": "the first"}])
+def test_no_turn_is_blamed_if_the_judge_names_none_that_exists(run, model, named):
+    model.judge = lambda *_: {"reason": "It was rude.", "score": 1, **named}
+    (result,) = run(talk("a", "b"), evaluations=judged_by(model, "conversation"))
+    assert summary(result) == [("check", None, None)]
+
+
 def test_a_judge_of_tool_calls_sees_each_turns_own_and_breaks_if_they_are_unseen(run, model):
     shown = []
     model.judge = lambda material, _: shown.append(material["tool_calls"]) or {"reason": "Fine.", "score": 9}

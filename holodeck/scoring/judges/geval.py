@@ -28,7 +28,10 @@ _LACKS = {
     "retrieval_context": NO_CONTEXT,
 }
 _LEAST_PROBABILITY = 0.01
-_WHICH_TURN = "Give as `turn` the number of the first turn that falls short of the criteria, or 0 if none does."
+_WHICH_TURN = (
+    "Give as `turn` the number of the turn in which the assistant first fell short of the criteria. "
+    "If it never did, or only left something undone, give the number of the last turn."
+)
 
 
 def build(metric: GEvalMetric, resources: ScorerResources) -> Scorer:
@@ -84,8 +87,8 @@ def build(metric: GEvalMetric, resources: ScorerResources) -> Scorer:
             task, data, schema, read, sample.tracker, logprobs=not metric.strict_mode
         )
         details: dict[str, Any] = {"steps": steps, "rating": given}
-        if metric.reads_conversation and turn in map(str, range(1, seen.turn_index + 2)):
-            details["turn"] = int(turn)
+        if metric.reads_conversation:
+            details["turn"] = int(turn) if turn in map(str, range(1, seen.turn_index + 2)) else None
         return Scored(value / highest, reason, details=details)
 
     return score
