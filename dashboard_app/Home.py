@@ -10,6 +10,7 @@ from st_pages import get_nav_from_toml
 
 from dashboard_app import address, first_paint, loader
 from dashboard_app.components import facets
+from dashboard_app.components.branches import branch_notice
 from dashboard_app.components.draft import is_form_open
 from dashboard_app.components.draw import show, show_empty
 from dashboard_app.components.frame import OVERVIEW, draw_agent_picker, draw_frame
@@ -88,11 +89,14 @@ def _draw_agent(agent: Project, page: st.Page, agents: Sequence[Project]) -> Non
             facets.draw_facets(chosen, offered, history.runs, page.title)
     if is_new_run_open() and not is_form_open():  # Streamlit shows one dialog at a time.
         open_new_run(agent, state.definition)
+    context = PageContext(agent, state, runs, chosen.branches)
     with st.container():  # Always there, so that a notice coming or going does not redraw the page below it.
         notices = [*store_notice(agent), *_notices(state, chosen, offered)]
+        if page.title in ("Summary", "Dashboard"):
+            notices.append(branch_notice(context, page.title))
         show(notices, _active_filters(chosen, len(runs), len(history.runs), page.title))
     if history.runs or "run" in st.query_params:
-        st.session_state["context"] = PageContext(agent, state, runs, chosen.branches)
+        st.session_state["context"] = context
         with st.container(key=f"page-{page.title}"):
             page.run()
     if not history.runs:

@@ -1,13 +1,25 @@
-"""The branches with recent runs, on the Summary."""
+"""The branches with recent runs, and the way to the branch of the newest one."""
 
 from dashboard_app import address
 from dashboard_app.components.draw import show
 from dashboard_app.context import PageContext
+from holodeck.reports.branches import branch_name
 from holodeck.reports.html.branches import branch_list
 from holodeck.reports.html.paging import Page
-from holodeck.reports.html.tags import heading
+from holodeck.reports.html.tags import Html, heading, link, notice
 
 BRANCHES_PER_PAGE = 5
+
+
+def branch_notice(context: PageContext, page: str) -> Html:
+    """Point to the newest run's branch if the page follows another, unless CI made that run."""
+    if not context.runs or context.branches:
+        return Html()
+    newest = context.runs[-1]
+    if newest in context.insights.line or newest.ci_url or not newest.git_branch:
+        return Html()
+    its_own = link(address.href(page, branch=newest.git_branch, page=None), "Show that branch")
+    return notice(f"The newest run is of {branch_name(newest)}, which is not the default branch. ", its_own)
 
 
 def draw_branches(context: PageContext) -> None:

@@ -122,7 +122,7 @@ class ComparisonResult:
         return f"<ComparisonResult {self.verdict}: {regressed}, {len(self.fixed):,} fixed>"
 
     def _repr_markdown_(self) -> str:
-        from holodeck.reports.markdown import markdown_comparison
+        from holodeck.reports.markdown_comparison import markdown_comparison
 
         return markdown_comparison(self._report)
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from holodeck.cli import options
 from holodeck.cli.agent_paths import path_or_here
@@ -16,27 +17,37 @@ from holodeck.cli.agent_paths import path_or_here
 @click.option(
     "--format", "form", type=click.Choice(["text", "markdown", "json"]), help="markdown suits a pull request."
 )
-def compare(base: str, new: str, agent_config: Path, as_json: bool, form: str | None) -> None:
+@options.public_url_option
+def compare(base: str, new: str, agent_config: Path, as_json: bool, form: str | None, public_url: str | None) -> None:
     """Compare BASE [default: previous] with NEW [default: latest].
 
-    Each is a run file, `latest`, `previous`, or a prompt version, whose runs are pooled by case.
+    Each is a run file, `latest`, `previous`, a prompt version, whose runs are pooled by case, or `branch:NAME`.
+    As BASE, a branch is its last full run at or before the point where NEW forked from it.
+
+    With --public-url, the Markdown links into the dashboard.
 
     \b
-    Example:
-      holodeck test compare v2 v3 --format markdown
+    Examples:
+      holodeck test compare v2 v3
+      holodeck test compare branch:main latest --format markdown
     """
     from holodeck.api.project import compare_runs
     from holodeck.cli.output import echo, echo_json, set_up_logging
     from holodeck.cli.print_file import print_file
-    from holodeck.reports import markdown, terminal
+    from holodeck.reports import terminal
 
     if as_json and form not in (None, "json"):
         raise click.UsageError("Choose one of --json and --format.")
     set_up_logging({})
+    if form == "markdown":
+        from holodeck.api.pull_request import compare_as_markdown
+
+        print_file(compare_as_markdown(base, new, path_or_here(agent_config), public_url))
+        return
+    if public_url and click.get_current_context().get_parameter_source("public_url") == ParameterSource.COMMANDLINE:
+        raise click.UsageError("--public-url is for the links of --format markdown.")
     report = compare_runs(base, new, path_or_here(agent_config))
     if as_json or form == "json":
         echo_json(report.data())
-    elif form == "markdown":
-        print_file(markdown.markdown_comparison(report))
     else:
         echo(terminal.comparison_report(report))

@@ -26,15 +26,22 @@ SCHEMA_FILE = ".holodeck/agent.schema.json"
 @click.option("--provider", type=click.Choice(PROVIDERS), help="Where the model runs. [default: ask, or else local]")
 @click.option("--name", help="The agent's name. [default: the folder's]")
 @click.option("--example", type=click.Choice(EXAMPLES), help="Copy a whole example, not the starter.")
-def init(folder: Path, provider: str | None, name: str | None, example: str | None) -> None:
+@click.option("--ci", type=click.Choice(["github", "gitlab"]), help="Also write a workflow that gates pull requests.")
+def init(folder: Path, provider: str | None, name: str | None, example: str | None, ci: str | None) -> None:
     """Write a starter agent into FOLDER [default: here].
 
+    With --ci, a FOLDER that already has an agent.yaml gets only the workflow.
+
     \b
-    Example:
+    Examples:
       holodeck init support-bot --provider openai
+      holodeck init --ci github
     """
     if example and (provider or name):
         raise click.UsageError("An example brings its own name and provider. Edit them in its agent.yaml.")
+    if ci and not (provider or name or example) and (folder / "agent.yaml").is_file():
+        _write_workflow(*_workflow(ci, folder, _read_agent(folder / "agent.yaml")))
+        return
     if example:
         files = example_files(example)
         first_step = "Read agent.yaml; its first lines say how to run it."
@@ -43,6 +50,7 @@ def init(folder: Path, provider: str | None, name: str | None, example: str | No
     taken = [folder / file for file in files if (folder / file).exists()]
     if taken:
         raise ConfigError(f"{taken[0]} already exists, so nothing was written. Name another folder.")
+    workflow = _workflow(ci, folder, files["agent.yaml"]) if ci else None
     files["agent.yaml"] = f"# yaml-language-server: $schema={SCHEMA_FILE}\n{files['agent.yaml']}"
     write_missing(files | {SCHEMA_FILE: schema_text()}, folder)
     _ignore_env_file(folder / ".gitignore")
@@ -51,6 +59,30 @@ def init(folder: Path, provider: str | None, name: str | None, example: str | No
         agent = " " + shlex.quote(str(folder / "agent.yaml"))
     click.echo(f"Wrote {', '.join(str(folder / file) for file in files)}, and a schema for your editor. Next:")
     click.echo(f"  1. {first_step}\n  2. holodeck test{agent}\n  3. holodeck test view{agent}")
+    if workflow:
+        _write_workflow(*workflow)
+
+
+def _read_agent(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise ConfigError(f"cannot read {path}: {error.strerror}.") from None
+
+
+def _workflow(system: str, folder: Path, agent_text: str) -> tuple[Path, dict[str, str], list[str]]:
+    from holodeck.cli.ci_setup import ci_files
+
+    return ci_files(system, folder, agent_text)
+
+
+def _write_workflow(root: Path, files: dict[str, str], steps: list[str]) -> None:
+    from holodeck.config.document import display_path
+
+    write_missing(files, root)
+    click.echo(f"Wrote {' and '.join(display_path(root / file) for file in files)}. To set up CI:")
+    for number, step in enumerate(steps, 1):
+        click.echo(f"  {number}. {step}")
 
 
 def _ask_for_provider() -> str:

@@ -41,7 +41,12 @@ def _public_url(_ctx: click.Context, _param: click.Parameter, written: str | Non
 
 
 public_url_option = click.option(
-    "--public-url", metavar="URL", callback=_public_url, help="The address at which a reverse proxy serves it."
+    "--public-url",
+    metavar="URL",
+    envvar="HOLODECK_PUBLIC_URL",
+    show_envvar=True,
+    callback=_public_url,
+    help="The address at which teammates open the dashboard, as through a reverse proxy.",
 )
 agents_argument = click.argument(
     "agent_config", nargs=-1, type=ANY_PATH, callback=lambda _ctx, _param, paths: paths or (Path("agent.yaml"),)
@@ -93,7 +98,9 @@ fail_under_option = click.option(
     "--fail-under", type=Number(0, 1), metavar="RATE", help="Fail only below this pass rate, such as 0.9."
 )
 gate_options = together(
-    click.option("--baseline", metavar="RUN", help="Fail only on what is worse than in this run or prompt version."),
+    click.option(
+        "--baseline", metavar="RUN", help="Fail only on what is worse than in this run, prompt version or branch:NAME."
+    ),
     fail_under_option,
 )
 push_option = click.option("--push", is_flag=True, help="Afterwards, do what `holodeck test push` does.")

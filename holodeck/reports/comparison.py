@@ -167,6 +167,7 @@ def _side(side: Side, rate: float | None) -> dict[str, Any]:
         "runs": [run.id for run in side.runs],
         "prompt_version": side.last.prompt_version,
         "git_commit": side.last.git_commit,
+        "git_branch": side.last.git_branch,
         "pass_rate": rate,
     }
 

@@ -7,9 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from holodeck.analysis.diagnosis import Diagnosis
 from holodeck.analysis.failure_groups import FailureGroup
-from holodeck.analysis.settled import other_confirmation, tone
-from holodeck.reports import blame, causes, formatting, retests, verdicts
-from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
+from holodeck.reports import causes, formatting, retests
+from holodeck.reports.comparison import ComparisonReport
 from holodeck.runs.entry import entry_of
 from holodeck.runs.format import EvalRun, tally_of
 from holodeck.runs.reasons import reasons, scores_with_turns
@@ -18,15 +17,17 @@ from holodeck.runs.retests import Confirmation, Retest
 from holodeck.runs.tally import Tally
 
 # An underscore inside a word is plain text to Markdown, and names are full of them.
-_SPECIAL = re.compile(r"[\\`*\[\]<>|~$&#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+](?=[ -])")
+_SPECIAL = re.compile(r"[\\`*\[\]<>|~$&#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+](?=[ -])|^/")
+# GitHub finds mentions and references after it has dropped the backslashes. Only a zero-width space stops them.
+_REFERENCE = re.compile(r"@(?=\S)|#(?=\d)|\bGH-(?=\d)|(?<!\w)[!%^](?=\d)", re.IGNORECASE)
 _MOST_ROWS = 60
-_LONGEST_DIFF = 20_000
 _LONGEST_REASON = 300
 
 
 def text(value: str) -> str:
     """Escape a value as one line of plain text."""
     escaped = _SPECIAL.sub(r"\\\g<0>", " ".join(formatting.visible(value).split()))
+    escaped = _REFERENCE.sub(r"\g<0>&#8203;", escaped)
     return re.sub(r"^(\d+)(?=[.)] )", r"\1\\", escaped)  # Or it would open a numbered list.
 
 
@@ -42,90 +43,18 @@ def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def markdown_comparison(report: ComparisonReport) -> str:
-    """Return a comparison as Markdown, sized for a comment on a pull request."""
-    comparison = report.comparison
-    sign = verdicts.SIGNS.get(tone(comparison), "")
-    parts = [
-        f"### {sign}{text(comparison.new.last.agent_name)}: {verdicts.verdict_title(comparison)}",
-        *map(text, verdicts.scope_notes(comparison)),
-        f"{text(verdicts.verdict_sentence(comparison))} {text(verdicts.difference_sentence(comparison))}",
-        f"- **Base:** {text(verdicts.side_name(comparison.base))}\n"
-        f"- **New:** {text(verdicts.side_name(comparison.new))}",
-    ]
-    lists = {"Regressed": comparison.regressed, "Fixed": comparison.fixed}
-    if comparison.series:
-        lists = {}
-        for name, part in list(comparison.series.items())[: verdicts.MOST_SERIES]:
-            lists |= {f"Regressed, {text(name)}": part.regressed, f"Fixed, {text(name)}": part.fixed}
-    lists |= {f"Not compared, {reason}": cases for reason, cases in verdicts.not_compared(comparison).items()}
-    for title, cases in lists.items():
-        if cases:
-            names = formatting.names(formatting.with_labels(cases, report.labels), 50)
-            parts.append(f"**{title}:** {text(names)}")
-    if comparison.renamed:
-        renamed = [f"{old} → {case}" for case, old in comparison.renamed.items()]
-        parts.append(f"**Renamed:** {text(formatting.names(renamed, 50))}")
-    parts.extend(_about_retests(report))
-    shift_rows = report.shift_rows()
-    if shift_rows:
-        parts.append(table(SHIFT_COLUMNS, shift_rows[:_MOST_ROWS]))
-    parts.extend(_what_changed(report))
-    return "\n\n".join(parts) + "\n"
-
-
-def _about_retests(report: ComparisonReport) -> Iterator[str]:
-    if report.comparison.confirmation:
-        yield from _findings(report.comparison.confirmation)
-    other = other_confirmation(report.comparison)
-    if other:
-        yield text(f"{retests.against_another_base(other)} That base is the run {other.baseline}.")
-        yield from _findings(other)
-    command = report.confirm_command
-    if command:
-        yield verdicts.RETEST_ADVICE
-        yield fenced(command, "sh")
-
-
-def _findings(confirmation: Confirmation) -> Iterator[str]:
+def markdown_findings(confirmation: Confirmation, most: int = _MOST_ROWS) -> Iterator[str]:
+    """Yield what retests showed, for up to `most` cases."""
     findings = retests.in_order(confirmation)
-    rows = [[each.case_id, retests.label(each), retests.evidence(each, confirmation)] for each in findings[:_MOST_ROWS]]
+    rows = [
+        [formatting.one_line(each.case_id), retests.label(each), retests.evidence(each, confirmation)]
+        for each in findings[:most]
+    ]
     if rows:
         yield table(["Retested case", "Conclusion", "Evidence"], rows)
-    if len(findings) > _MOST_ROWS:
-        yield f"And {len(findings) - _MOST_ROWS:,} more."
+    if len(findings) > most:
+        yield f"And {len(findings) - most:,} more."
     yield text(" ".join(retests.notes(confirmation)))
-
-
-def _what_changed(report: ComparisonReport) -> Iterator[str]:
-    setup = report.setup
-    yield "#### What changed"
-    yield from map(text, report.setup_notes())
-    if setup.settings:
-        rows = [
-            [key, *(formatting.one_line(value or "not set") for value in values)]
-            for key, *values in setup.settings[:_MOST_ROWS]
-        ]
-        yield table(["Setting", "Base", "New"], rows)
-    diff = "\n".join(blame.marked_diff(setup.prompt_diff, report.blame))
-    if len(diff) >= _LONGEST_DIFF:
-        diff = f"{diff[:_LONGEST_DIFF]}\n…"
-    if diff:
-        yield fenced(diff, "diff")
-    yield from _about_blame(report)
-
-
-def _about_blame(report: ComparisonReport) -> Iterator[str]:
-    if report.blame:
-        yield text(blame.headline(report.blame))
-        culprits = report.blame.culprits[:_MOST_ROWS]
-        rows = [["; ".join(blame.culprit_words(each)), formatting.names(each.cases)] for each in culprits]
-        if rows:
-            yield table(["Edit", "Breaks"], rows)
-        yield from map(text, blame.notes(report.blame))
-    if report.blame_command:
-        yield blame.ADVICE
-        yield fenced(report.blame_command, "sh")
 
 
 def markdown_report(run: EvalRun) -> str:
@@ -157,7 +86,7 @@ def _report(run: EvalRun) -> Iterator[str]:
         yield table(["Metric", "Average Score", "Cases"], rows)
     if run.metadata.confirmation:
         yield "### Retests"
-        yield from _findings(run.metadata.confirmation)
+        yield from markdown_findings(run.metadata.confirmation)
     if counts.failed or counts.broken:
         yield from markdown_causes(Diagnosis(entry_of("", run)))
     yield "## Test Results"
@@ -339,3 +268,10 @@ def _scores(metrics: Sequence[MetricResult]) -> Iterator[str]:
     lines = [f"- **{text(name)}:** {text(note)}" for name, note in notes if note]
     if lines:
         yield "\n".join(lines)
+
+
+def markdown_comparison(report: ComparisonReport) -> str:
+    """Return a comparison as Markdown, for the Compare page."""
+    from holodeck.reports import markdown_comparison as module
+
+    return module.markdown_comparison(report)

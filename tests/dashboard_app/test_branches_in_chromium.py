@@ -27,3 +27,8 @@ def test_each_branch_is_shown_against_main_and_has_a_trend_of_its_own(project, v
         page.get_by_role("link", name="Worse than main").click()
         expect(page.get_by_text("9 cases regressed").first).to_be_visible()
         assert (query(page)["base"], query(page)["new"]) == ([made["fork"]], [made["short"]])
+
+        branch_run(project.results, "p" * 12 + "f" * 12, 6, "mine", "fba")
+        page.goto(f"{served.url}/Summary")
+        page.get_by_role("link", name="Show that branch").click()
+        expect(page.locator(".hd-lead").first).to_contain_text("12 of 24")

@@ -104,6 +104,9 @@ def prepare(project, page, lines, forks):
         settings.setdefault("presets", {}).setdefault(name, {"repeat": 2})
     given["--tag"] += [tag for preset in settings.get("presets", {}).values() for tag in preset.get("tags", ())]
     write_agent(project, names=["easy", *given["-k"]], tags=given["--tag"], sections=given["--section"], **settings)
+    if any("branch:main" in words for words in lines):
+        for _ in range(2):
+            forks.run(project, "test", env={"HOLODECK_BRANCH": "main", "HOLODECK_DEFAULT_BRANCH": "main"})
     for option, word in steps:
         if (
             word.endswith("agent.yaml")

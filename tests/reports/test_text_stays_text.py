@@ -88,7 +88,7 @@ def texts_in(document):
         assert token.type != "html_block"
         assert {child.type for child in token.children or ()} <= {"text", "strong_open", "strong_close"}, token.content
         seen.append("".join(child.content for child in token.children) if token.children else token.content)
-    return seen
+    return [each.replace("\u200b", "") for each in seen]  # It keeps GitHub from making a mention.
 
 
 def test_markdown_shows_each_text_as_typed(made):

@@ -25,7 +25,7 @@ from holodeck.reports.html.overview import key_figures
 from holodeck.reports.html.run_table import RunRow, run_table
 from holodeck.reports.html.score_panels import score_panels
 from holodeck.reports.html.tags import join, nowhere
-from holodeck.reports.markdown import markdown_comparison
+from holodeck.reports.markdown_comparison import markdown_comparison
 from holodeck.reports.run_names import picker_labels, short_models, shorten
 from holodeck.reports.verdicts import verdict_sentence
 from holodeck.runs.tally import Counts
