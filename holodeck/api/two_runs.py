@@ -8,6 +8,7 @@ from holodeck.analysis.settled import with_retests
 from holodeck.analysis.sides import run_side
 from holodeck.api.baseline import NamedBaseline, named_run
 from holodeck.api.project import Project
+from holodeck.api.shared_history import with_store
 from holodeck.errors import ConfigError
 from holodeck.reports import formatting
 from holodeck.runs.entry import RunEntry
@@ -20,6 +21,8 @@ class TwoRuns:
         self.new = named_run(project, new)
         if self.new.agent_name != project.name:
             raise ConfigError(f"{new} is a run of {self.new.agent_name!r}, not of {project.name!r}.")
+        if not project.file_side(base):
+            project = with_store(project)
         history = project.history().runs
         self.same_answers = with_same_answers([*self.new.supersedes, self.new.id], history)
         """The ids of the new run in each of its forms, none of which can be its baseline."""

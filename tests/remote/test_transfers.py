@@ -280,3 +280,10 @@ def test_a_follower_outlives_an_outage_and_says_so_once(clone, folder_store, cap
         assert (follower.step(seconds=0), read_status(project)) == (False, "loading")
         assert (follower.step(), read_status(project)) == (True, None)
     assert (len(ben.run_files()), len(list(folder_store.glob("helper/runs/*/*")))) == (3, 2)
+
+
+def test_retests_find_their_baseline_in_the_store(clone):
+    holodeck.evaluate(clone("ana").folder, push=True)
+    ben = clone("ben", "pppf")
+    holodeck.evaluate(ben.folder)
+    assert holodeck.confirm(agent=ben.folder).verdict.comparison.confirmed == ["c3"]
