@@ -38,8 +38,8 @@ class AttemptScope:
     mocks: Mapping[str, Callable[[dict[str, Any]], Any]] = field(default_factory=dict)
     """By name, a function from a call's arguments to its result, which may have to be awaited."""
     mocked_calls: list[MockedCall] = field(default_factory=list)
-    faults: list[str] = field(default_factory=list)
-    """Why the attempt is broken, even if the user's code has caught the error."""
+    faults: list[tuple[str, str]] = field(default_factory=list)
+    """The key at fault and why the attempt is broken, even if the user's code has caught the error."""
     has_fixture: bool = False
     is_replay: bool = False
     """Whether saved answers are scored again, for which no fixture runs."""
@@ -49,13 +49,13 @@ class AttemptScope:
 
     def mock_error(self, problem: str) -> MockError:
         """Break the attempt, and return the error to raise in place of the call."""
-        self.faults.append(f"Mock error: {problem}")
+        self.faults.append(("mocks", problem))
         return MockError(problem)
 
     def state_for_grader(self) -> Any:
         """Return the fixture's state. Raises StepError in a replay, where it is gone."""
         if self.has_fixture and self.is_replay:
-            self.faults.append(f"Fixture error: {_NOT_KEPT}")
+            self.faults.append(("fixture", _NOT_KEPT))
             raise StepError(_NOT_KEPT)
         self.was_state_graded = self.has_fixture
         return self.state

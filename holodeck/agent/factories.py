@@ -10,6 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from holodeck.agent.answer import Responder
+from holodeck.agent.mock_checks import check_mocks, check_tool_scenarios
 from holodeck.agent.tool_loop import DEFAULT_MAX_CALLS, ToolLoop
 from holodeck.agent.toolbox import Toolbox
 from holodeck.config.conversation_checks import name_problems
@@ -81,6 +82,7 @@ class ToolLoopFactory:
     ) -> None:
         assert file.agent.model
         self._file = file
+        self._tool_timeout = settings.tool_timeout
         self._settings = replace(model_settings(file.agent), schema=schema)
         self._runtime = file.agent.runtime or Runtime()
         with file.locating_errors("model"):
@@ -104,11 +106,13 @@ class ToolLoopFactory:
         specs = [replace(spec, parameters=as_tool_parameters(spec.parameters)) for spec in offered]
         settings = replace(self._settings, tools=specs)
         max_calls = runtime.max_turns or DEFAULT_MAX_CALLS
-        loop = ToolLoop(self._caller, settings, self._file.prompt_for, tools, max_calls, runtime.max_budget_usd)
+        limits = max_calls, runtime.max_budget_usd, self._tool_timeout
+        loop = ToolLoop(self._caller, settings, self._file.prompt_for, tools, *limits)
         # A server's tools are known only now.
         problems = list(name_problems(self._file.agent, loop.known_tools))
         if problems:
             raise self._file.source.error(*problems)
+        check_tool_scenarios(self._file, tools)
         return loop
 
 
@@ -172,6 +176,7 @@ class TargetFactory:
         if replies:  # Its answer may rest on a database, a variable or a service, which no key can cover.
             note("--cache covers only the judges: a target is always asked, since it may have changed unseen.")
         self._check_inputs(file, note)
+        check_mocks(file)
 
     def _check_inputs(self, file: AgentFile, note: Callable[[str], None]) -> None:
         """Refuse or note what the agent file gives and the target does not take."""

@@ -69,6 +69,7 @@ class Retester:
             attempts=spent.total,
             cost=spent.cost,
             judge_cost=spent.judge_cost,
+            user_cost=spent.user_cost,
         )
 
     async def _retest(
@@ -173,7 +174,8 @@ class Retester:
         costs = [result.cost for result in results]
         if investigation.has_old_setup:
             costs += [attempt.cost for attempt in base.attempts if attempt.case in changed]
-        dearest = max(filter(None, costs), default=0) + max(result.judge_cost or 0 for result in results)
+        of_others = max((result.judge_cost or 0) + (result.user_cost or 0) for result in results)
+        dearest = max(filter(None, costs), default=0) + of_others
         most = investigation.most_attempts
         log.info("%s", wording.announcement(len(changed), most, dearest, self._one_sided_because))
         others = [f"{name}={value}" for name, value in base.series if run.metadata.params.get(name) != value]

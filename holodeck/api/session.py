@@ -25,6 +25,7 @@ from holodeck.config.loader import AgentFile
 from holodeck.config.params import combinations, reusable_params
 from holodeck.config.settings import settings_for
 from holodeck.errors import ConfigError
+from holodeck.mocking import guard_variables
 from holodeck.redaction.scrubber import KNOWN
 from holodeck.runner.budget import Budget
 from holodeck.runner.journal import resume_lock
@@ -63,7 +64,8 @@ class AgentSession:
     def scope(self, before_import: Callable[[], None] | None = None) -> ProjectScope:
         """Return the hold on the process that the runs need: tools, graders and the SDKs read the .env too."""
         code_folder = self.file.folder if self._imports_files() else None
-        return ProjectScope(self.file.variables, code_folder, before_import)
+        variables = self.file.variables | guard_variables(self.file.mocked_names())
+        return ProjectScope(variables, code_folder, before_import)
 
     def _imports_files(self) -> bool:
         return True

@@ -13,6 +13,7 @@ from holodeck.config.problems import Problem, suggest
 from holodeck.config.schema.agent import Agent, Loc
 from holodeck.config.schema.cases import Case, Question, ToolPattern, as_ground_truth, matcher_kind, question_loc
 from holodeck.config.schema.evaluations import ExtractPattern, GEvalMetric, Metric, StandardMetric
+from holodeck.config.schema.mocks import Mock
 from holodeck.config.templates import (
     MissingVarError,
     as_data,
@@ -65,6 +66,8 @@ def fill_cases(agent: Agent) -> Iterator[Problem]:
 def _may_hold_placeholders(case: Case) -> bool:
     """A quick test that spares most cases the work of filling. It must cover all that `_CaseFiller` fills."""
     if case.turns or case.history or case.checks_tools or case.evaluations or case.also:
+        return True
+    if case.user or case.mocks:
         return True
     return "{{" in str(case.input) or "{{" in str(case.ground_truth)
 
@@ -152,6 +155,46 @@ class _CaseFiller:
                 self._fill_question(question, loc)
         if self._case.turns:
             self._fill_whole_conversation(shared_templates)
+        if self._agent.templates:
+            self.is_in_the_case = True
+            self._fill_scenario(("test_cases", self._index))
+
+    def _fill_scenario(self, loc: Loc) -> None:
+        case = self._case
+        self.loc = (*loc, "history")
+        for message in case.history or ():
+            message.content = self._message(message.content)
+        self.loc = (*loc, "user")
+        if case.user:
+            case.user.goal = case.user.goal and self._not_blank(self._message(case.user.goal))
+            case.user.persona = case.user.persona and self._message(case.user.persona)
+        for name, mock in (case.mocks or {}).items():
+            if case.mocks and "{{" in mock.model_dump_json():
+                self.loc = self._agent.place_of_mock(self._index, name)
+                case.mocks[name] = self._filled_mock(mock)
+
+    def _filled_mock(self, template: Mock) -> Mock:
+        """A copy, since the agent's own mocks are shared by every case."""
+        mock = template.model_copy(deep=True)
+        for result in mock.results():
+            result.returns = self._data(result.returns)
+            result.raises = result.raises and self._message(result.raises)
+        for entry in mock.by_args or ():
+            if entry.args and self._values:
+                entry.args = {name: self._matcher(matcher) for name, matcher in entry.args.items()}
+        return mock
+
+    def _data(self, template: Any) -> Any:
+        """A placeholder that stands alone gives its var as data, so that a number stays one."""
+        if isinstance(template, dict):
+            return {key: self._data(item) for key, item in template.items()}
+        if isinstance(template, list):
+            return [self._data(item) for item in template]
+        if not isinstance(template, str):
+            return template
+        if self._values and sole_name(template):
+            return typed(as_data(fill(template, self._values, self._budget.counting())))
+        return self._message(template)
 
     def _fill_whole_conversation(self, shared_templates: list[Metric]) -> None:
         loc = ("test_cases", self._index)
@@ -173,9 +216,6 @@ class _CaseFiller:
         self.loc = (*loc, "input")
         if question.input and "{{" in question.input:
             question.input = self._not_blank(self._message(question.input))
-        if question is self._case:
-            for message in self._case.history or ():
-                message.content = self._message(message.content)
         self.loc = (*loc, "ground_truth")
         if question.ground_truth and "{{" in str(question.ground_truth):
             question.ground_truth = self._ground_truth(question)

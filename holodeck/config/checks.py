@@ -21,6 +21,7 @@ from holodeck.config.loader import AgentFile
 from holodeck.config.params import BAD_NAME, is_param_name, misspelling
 from holodeck.config.paths import is_file, no_such_file
 from holodeck.config.problems import Problem, suggest
+from holodeck.config.scenario_checks import scenario_problems
 from holodeck.config.schema.agent import Loc
 from holodeck.config.schema.cases import Case, CaseFile, Question, matcher_kind, question_loc
 from holodeck.config.schema.evaluations import (
@@ -80,6 +81,7 @@ class _Checker:
         yield from self._cases()
         yield from self._prompt_template()
         yield from unread_checks(self._file)
+        yield from scenario_problems(self._file)
         yield from self._tool_checks()
 
     def _tool_checks(self) -> Iterator[Problem]:
@@ -210,7 +212,13 @@ class _Checker:
             yield Problem(("target", target.kind, "url"), f"this must be an address such as {example}.")
         yield from target_problems(self._file, target)
         given = given_names(target)
-        names = [name for name in names_in(templates_of(target)) if plain_name(name) not in given]
+        if all(case.fixture for case in self._agent.test_cases or ()):
+            given.append("state")
+        names = [
+            name
+            for name in names_in(templates_of(target))
+            if plain_name(name) not in given and not _is_in_state(name, given)
+        ]
         for index, case, name in self._first_lacking(names):
             advice = suggest(name, [*given, *by_plain_name(case.vars)])
             yield Problem(("test_cases", index), f"the target uses {name!r}, which this case lacks. {advice}")
@@ -280,6 +288,8 @@ class _Checker:
     def _cases(self) -> Iterator[Problem]:
         has_truths_to_check = any(_has_truth_syntax(metric) for _, metric in self._metrics)
         for index, case in enumerate(self._agent.test_cases or ()):
+            if case.user:
+                yield from self._model(("test_cases", index, "user", "model"), case.user.model)
             for turn, question in enumerate(case.questions):
                 if question.files or has_truths_to_check:
                     yield from self._question(question_loc(index, case, turn), case, question)
@@ -302,6 +312,10 @@ class _Checker:
             yield from self._schema(loc, truth, is_a_check=True)
         elif metric.metric == "choice" and truth.strip().isdecimal():
             yield Problem(loc, f"choice needs a letter, not {truth}. For numbered options, use metric: numeric.")
+
+
+def _is_in_state(placeholder: str, given: list[str]) -> bool:
+    return "state" in given and placeholder.startswith(("state.", "state["))
 
 
 def _has_truth_syntax(metric: Metric) -> TypeGuard[StandardMetric]:

@@ -30,7 +30,17 @@ _NO_FILE = "python"
 """Stands where a function's file or module would."""
 _LISTS_OF_METRICS = ("metrics", "evaluations", "also")
 _LOOKS_LIKE_A_FILE = re.compile(r"\S+\.(md|txt|prompt|j2|jinja2?)", re.IGNORECASE)
-_FREE_MAPS = ("vars", "args", "turn_config", "ground_truth", "value", "dashboard", "response_format")
+_FREE_MAPS = (
+    "vars",
+    "args",
+    "turn_config",
+    "ground_truth",
+    "value",
+    "dashboard",
+    "response_format",
+    "returns",
+    "result",
+)
 
 
 class PythonValues:
@@ -96,8 +106,14 @@ class PythonValues:
             return _with_distinct_names([self._metric(item) for item in value])
         if key == "tools" and isinstance(value, list):
             return [self._tool(item, place) for item in value]
-        if key == "python" and callable(value):
-            return self._register(f"{_NO_FILE}:{_name_of(value)}", value)
+        if key == "target" and isinstance(value, dict) and callable(value.get("python")):
+            return value | {"python": self._register(f"{_NO_FILE}:{_name_of(value['python'])}", value["python"])}
+        if key == "mocks" and isinstance(value, dict):
+            return {name: self._with_python(mock) for name, mock in value.items()}
+        if key == "user":
+            return self._with_python(value)
+        if key == "fixture" and callable(value):
+            return self._reference(value)
         if key in ("expected_tools", "forbidden_tools") and callable(value):
             return _name_of(value)
         return value
@@ -107,16 +123,26 @@ class PythonValues:
             metric = {"grader": metric}
         if not isinstance(metric, Mapping) or not callable(metric.get("grader")):
             return metric
-        grader = metric["grader"]
-        if id(grader) not in self._references:
-            # Two graders may share a name, and each must keep its own whatever cases come and go.
-            loaded = self._loaded(grader, is_grader=True)
+        return {**metric, "grader": self._reference(metric["grader"])}
+
+    def _with_python(self, block: Any) -> Any:
+        """A simulated user or a mock. A function alone stands for `{"python": function}`."""
+        if callable(block):
+            block = {"python": block}
+        if not isinstance(block, Mapping) or not callable(block.get("python")):
+            return block
+        return {**block, "python": self._reference(block["python"])}
+
+    def _reference(self, function: Callable[..., Any]) -> str:
+        """Two functions of the cases may share a name, and each must keep its own whatever cases come and go."""
+        if id(function) not in self._references:
+            loaded = self._loaded(function, is_grader=True)
             module = f"{_NO_FILE}.{loaded.digest[:8]}"
-            while f"{module}:{_name_of(grader)}" in self.functions:
+            while f"{module}:{_name_of(function)}" in self.functions:
                 module += "_"
-            self._references[id(grader)] = f"{module}:{_name_of(grader)}"
-            self.functions[self._references[id(grader)]] = loaded
-        return {**metric, "grader": self._references[id(grader)]}
+            self._references[id(function)] = f"{module}:{_name_of(function)}"
+            self.functions[self._references[id(function)]] = loaded
+        return self._references[id(function)]
 
     def _tool(self, tool: Any, place: Place) -> Any:
         if callable(tool):

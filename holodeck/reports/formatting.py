@@ -120,6 +120,8 @@ def cost_line(counts: Tally) -> str:
         line += f" ({retest_share(counts)})"
     if counts.judge_cost != 0:
         line += f", judges {money(counts.judge_cost)}"
+    if counts.user_cost != 0:
+        line += f", simulated user {money(counts.user_cost)}"
     if counts.cached:
         line += f"; {count(counts.cached, 'answer')} came from the cache"
     return line

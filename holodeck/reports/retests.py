@@ -122,6 +122,8 @@ def notes(confirmation: Confirmation) -> Iterator[str]:
         made += f", {formatting.money(confirmation.cost)}"
     if confirmation.judge_cost:
         made += f", judges {formatting.money(confirmation.judge_cost)}"
+    if confirmation.user_cost:
+        made += f", simulated user {formatting.money(confirmation.user_cost)}"
     yield f"{made}. They are in no pass rate."
     if confirmation.one_sided_because:
         yield f"The baseline's setup was not retested, because {confirmation.one_sided_because.removesuffix('.')}."
@@ -151,6 +153,7 @@ def data(confirmation: Confirmation) -> dict[str, Any]:
         "attempts": confirmation.attempts,
         "cost": confirmation.cost,
         "judge_cost": confirmation.judge_cost,
+        "user_cost": confirmation.user_cost,
         "stopped": confirmation.stopped,
         "cases": [finding_data(finding, confirmation) for finding in in_order(confirmation)],
     }

@@ -50,6 +50,7 @@ _FIXED_COLUMNS = {
     "tokens_out": "integer",
     "cost": "number",
     "judge_cost": "number",
+    "user_cost": "number",
     "cached": "boolean",
 }
 _PREFIXES = ("score.", "param.", "metric.")
@@ -77,6 +78,7 @@ class AttemptRow(NamedTuple):
     tokens_out: int | None
     cost: float | None
     judge_cost: float | None
+    user_cost: float | None
     cached: bool
 
 
@@ -106,6 +108,7 @@ def attempt_row(result: TestResult) -> AttemptRow:
         tokens_out=tokens_out,
         cost=result.cost,
         judge_cost=result.judge_cost,
+        user_cost=result.user_cost,
         cached=result.cached,
     )
 

@@ -131,7 +131,7 @@ def summary(counts: Tally, wall_time_ms: int | None) -> Iterator[str]:
     outcomes = style(formatting.outcome_counts(counts), fg=_summary_colour(counts), bold=True)
     yield f"{outcomes} of {formatting.attempts(counts)} in {formatting.duration(wall_time_ms)}"
     yield f"Pass rate {formatting.percent(counts.pass_rate)} ({formatting.pass_rate_note(counts)})"
-    if counts.tokens or counts.cost or counts.least_cost or counts.judge_cost or counts.cached:
+    if counts.tokens or counts.cost or counts.least_cost or counts.judge_cost or counts.user_cost or counts.cached:
         yield formatting.cost_line(counts)
     if counts.first_token_ms is not None:
         yield f"First token after {formatting.duration(counts.first_token_ms)} on average"

@@ -6,15 +6,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from holodeck.agent.answer import Answer, Conversation, Responder
+from holodeck.agent.answer import Responder
 from holodeck.agent.attachments import Attachment, Attachments, without_files
 from holodeck.config.schema.cases import Case
 from holodeck.config.tool_rules import NO_RULES, ToolRules
-from holodeck.errors import StepError, describe
-from holodeck.models.messages import FatalError, SetupError, UsageTracker
+from holodeck.models.messages import FatalError, SetupError
 from holodeck.models.retries import elapsed_ms
-from holodeck.recording import Recording, current_recording
-from holodeck.runner.checking import check_conversation, check_turn
+from holodeck.recording import current_scope
+from holodeck.runner.driving import Driver
+from holodeck.runner.mocks import mock_turns
+from holodeck.runner.scenarios import Scenario
 from holodeck.runner.stored_result import stored_result
 from holodeck.runner.turns import Turn
 from holodeck.runs.results import TestResult
@@ -39,6 +40,9 @@ class PlannedCase:
     """Checks an answer against `response_format`."""
     tool_rules: ToolRules = NO_RULES
     """For the calls of all turns together."""
+    scenario: Scenario | None = None
+    scenario_hash: str | None = None
+    """Of its user, mocks and fixture, if it has any. Unlike its checks, those shape the answers."""
 
 
 @dataclass(frozen=True)
@@ -71,31 +75,26 @@ class InterruptedAttempt(asyncio.CancelledError):
 
 async def run_attempt(job: Job, agent: Responder, attachments: Attachments) -> tuple[TestResult, Mistake | None]:
     """Make one attempt. Whatever goes wrong is in its result, and only a cancellation is raised."""
-    planned = job.case
-    responder = job.responder or agent
+    scenario = job.case.scenario
+    if scenario and scenario.mocked_functions is not None:
+        async with mock_turns.of(scenario.mocked_functions):
+            return await _attempt(job, agent, attachments)
+    return await _attempt(job, agent, attachments)
+
+
+async def _attempt(job: Job, agent: Responder, attachments: Attachments) -> tuple[TestResult, Mistake | None]:
     started = time.perf_counter()
-    conversation = responder.start(planned.case)
-    recording = current_recording() or Recording()
-    turns: list[Turn] = []
-    has_ended = False
+    driver = Driver(job.case, job.repeat, job.responder or agent, attachments)
     try:
-        for index, question in enumerate(planned.case.questions):
-            turn = Turn(index, question, Answer(tracker=UsageTracker(repeat=job.repeat)), skipped=has_ended)
-            turns.append(turn)
-            if turn.skipped:
-                continue
-            recording.is_grading = False
-            await _ask(turn, conversation, attachments)
-            recording.is_grading = True
-            if not turn.broken_by:
-                await check_turn(turns, planned, responder.known_tools)
-            has_ended = turn.ends_the_attempt
-        await check_conversation(turns, planned, responder.known_tools)
+        await driver.run()
     except asyncio.CancelledError:
-        turn.broken_by = "evaluation" if recording.is_grading else "agent"
+        if not driver.turns:
+            raise
+        turn = driver.turns[-1]
+        turn.broken_by = "evaluation" if driver.recording.is_grading else "agent"
         turn.errors.append("The run was interrupted.")
-        raise InterruptedAttempt(_result_of(job, turns, started)[0]) from None
-    return _result_of(job, turns, started)
+        raise InterruptedAttempt(_result_of(job, driver.turns, started)[0]) from None
+    return _result_of(job, driver.turns, started)
 
 
 def _result_of(job: Job, turns: list[Turn], started: float) -> tuple[TestResult, Mistake | None]:
@@ -113,6 +112,8 @@ def _result_of(job: Job, turns: list[Turn], started: float) -> tuple[TestResult,
         repeat=job.repeat,
         execution_time_ms=elapsed_ms(started + sum(turn.answer.seconds_after_reply for turn in turns)),
         broken_by_setup=mistake and True,
+        scenario_hash=planned.scenario_hash,
+        graded_state=(planned.scenario and current_scope().was_state_graded) or None,
     )
     return result, mistake
 
@@ -128,7 +129,11 @@ def _mistake_in(turns: list[Turn], files: list[Attachment]) -> Mistake | None:
 
 def _use_snapshot(turns: list[Turn], snapshot: Case) -> None:
     """A result repeats its case as the snapshot has it, with `${NAME}` where a secret was filled in."""
-    for turn, question in zip(turns, snapshot.questions, strict=False):
+    questions = snapshot.questions
+    if snapshot.user:  # Only the first message can be the case's own.
+        first = turns[0].question
+        questions = [first.model_copy(update={"input": snapshot.input or first.input, "files": snapshot.files})]
+    for turn, question in zip(turns, questions, strict=False):
         turn.question = question
         if turn.files:
             declared = zip(turn.files, question.files or (), strict=False)
@@ -157,26 +162,3 @@ def _remove_from_span(span: TimedSpan, files: list[Attachment]) -> None:
     span.input = span.input and _HAS_FILES
     if span.kind != "model":
         span.output = span.output and _HAS_FILES
-
-
-async def _ask(turn: Turn, conversation: Conversation, attachments: Attachments) -> None:
-    prefix = "File error:"
-    turn.started = time.time()
-    try:
-        if turn.question.files:
-            turn.files = [await attachments.load(declared) for declared in turn.question.files]
-        prefix = "Agent invocation error:"
-        await conversation.ask(turn.question.input or "", turn.files, turn.answer)
-    except Exception as error:  # One attempt's trouble must not end the run.
-        reason = describe(error)
-        if reason.startswith("timeout"):  # As 0.7.1 words it.
-            prefix = "Agent invocation"
-        turn.errors.append(f"{prefix} {reason}")
-        turn.broken_by = "agent"
-        turn.ends_the_attempt = True  # Later turns would be answered without this one in the history.
-        if isinstance(error, StepError):
-            turn.traceback = error.detail
-        if isinstance(error, SetupError):
-            turn.answer.tracker.mistake = error
-    finally:
-        turn.ended = time.time() - turn.answer.seconds_after_reply

@@ -4,8 +4,10 @@ from pathlib import Path
 
 from holodeck.agent.factories import UNKNOWN_PRICE
 from holodeck.config.loader import AgentFile
+from holodeck.config.schema.agent import Agent
 from holodeck.config.schema.cases import Case
 from holodeck.config.schema.evaluations import Metric, StandardMetric
+from holodeck.config.schema.model import Model
 from holodeck.config.settings import Settings
 from holodeck.errors import ConfigError
 from holodeck.models.messages import Embedder
@@ -19,14 +21,24 @@ _LOCAL_JUDGE_TOKENS = 2048
 """A small model may never close its JSON."""
 
 
-def _agent_files(file: AgentFile) -> set[Path]:
-    """From the configuration alone, since a rescoring does not import them."""
+def agent_files(file: AgentFile) -> set[Path]:
+    """Return the files of the target and the tools, from the configuration alone: a rescoring does not import them."""
     paths = set()
     for written in file.agent_code():
         path = file.resolve(written) if written.endswith(".py") else find_module(written)
         if path:
             paths.add(path.resolve())
     return paths
+
+
+def reply_limit(model: Model, agent: Agent) -> int | None:
+    """Return the most tokens that a judge or a simulated user may write."""
+    limit = model.max_tokens
+    if model is agent.written_model:  # That limit is for the agent's answers, and would cut a verdict short.
+        limit = None
+    if not limit and model.provider == "local":
+        return _LOCAL_JUDGE_TOKENS
+    return limit
 
 
 class EvaluationSetup:
@@ -43,7 +55,7 @@ class EvaluationSetup:
             settings.tool_timeout,
             self._judge,
             self._embedder,
-            _agent_files(file),
+            agent_files(file),
             file.functions,
         )
         self.sources = resources.sources
@@ -71,11 +83,7 @@ class EvaluationSetup:
     def _judge(self, metric: Metric) -> Judge:
         model = self._agent.judge_of(metric)
         assert model
-        limit = model.max_tokens
-        if model is self._agent.written_model:  # That limit is for the agent's answers, and would cut a verdict short.
-            limit = None
-        if not limit and model.provider == "local":
-            limit = _LOCAL_JUDGE_TOKENS
+        limit = reply_limit(model, self._agent)
         caller = self._pool.caller(model, "judge")
         return self._judges.setdefault((id(caller), limit), Judge(caller, limit))
 

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 from holodeck.agent.answer import Answer, Thought
 from holodeck.agent.attachments import Attachment
+from holodeck.agent.simulated_user import Move
 from holodeck.agent.tool_loop import LOOP_LIMIT_FLAG
 from holodeck.compat.run_files import with_ran
 from holodeck.config.schema.cases import Case
 from holodeck.config.schema.tools import OWN_SERVER
 from holodeck.config.tool_names import KnownTools, declared_tools
+from holodeck.models.messages import UsageTracker
 from holodeck.runs.format import EvalRun
 from holodeck.runs.results import TestResult, TurnResult
 from holodeck.runs.thinking import split_thinking
@@ -37,6 +39,21 @@ def _known_tools_of(source: EvalRun) -> KnownTools:
     own = [tool.offered_name for tool in config.tools or () if tool.type != "mcp"]
     called = [call.name for result in source.report.results for call in result.tool_invocations if call.ran]
     return {name: [f"mcp__{home}__{name}" for home in homes] for name in (*own, *called)}
+
+
+@dataclass(frozen=True)
+class ReplayedUser:
+    """Says again what the simulated user of a saved attempt said."""
+
+    replay: "Replay"
+
+    async def next_move(self, _seen: object, tracker: UsageTracker, _state: object, /, **_: bool) -> Move:
+        """Return the message of the turn that is replayed next, or end as the user did."""
+        result = self.replay.result
+        if self.replay.turn < len(result.steps):
+            return Move(result.steps[self.replay.turn].question)
+        tracker.costs.append(result.user_cost)
+        return Move(end_reason=result.end_reason or "user ended")
 
 
 @dataclass

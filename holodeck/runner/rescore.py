@@ -34,7 +34,7 @@ def variables_for_scoring(file: AgentFile) -> set[str]:
     if not file.unset:
         return set()
     metrics = [metric for _, metric in file.agent.every_metric()]
-    keys = ["name", *CHECK_KEYS, "test_cases"]
+    keys = ["name", *CHECK_KEYS, "test_cases", "mocks", "fixture"]
     if any(getattr(metric, "metric", None) == "similarity" for metric in metrics):
         keys.append("embedding_provider" if file.agent.embedding_provider else "model")
     if any(metric.needs_judge and file.agent.judge_of(metric) is file.agent.written_model for metric in metrics):
@@ -53,6 +53,8 @@ class _Selection:
     """The ids of the cases that are gone, or ask something else today."""
     redacted: int = 0
     """How many answers were saved without a secret that they held."""
+    of_state: int = 0
+    """How many were graded by a fixture's state."""
 
 
 def plan_rescore(suite: Suite, source_file: Path, source: EvalRun, runs: Sequence[RunEntry]) -> Plan:
@@ -66,7 +68,7 @@ def plan_rescore(suite: Suite, source_file: Path, source: EvalRun, runs: Sequenc
     today = {case.id: case for case in suite.planned_cases(schema, can_be_priced=True)}
     selection = _select(suite, source, today)
     if not selection.rescored:
-        why = "its cases broke, gave away a secret, or ask something else today"
+        why = "its cases broke, gave away a secret, were graded by a fixture's state, or ask something else today"
         raise ConfigError(f"no answer of that run can be rescored: {why}.")
     _add_notes(suite, selection)
     ids = dict.fromkeys(result.case_id for result in source.report.results)
@@ -130,16 +132,28 @@ def _select(suite: Suite, source: EvalRun, today: Mapping[str, PlannedCase]) -> 
         elif LEAKED_SECRET_FLAG in result.flags:  # A check on the secret, or against it, would now turn out otherwise.
             selection.redacted += 1
             selection.slots.append(carried_over(result, case, suite))
+        elif result.graded_state and _has_a_grader(case):
+            selection.of_state += 1
+            selection.slots.append(carried_over(result, case, suite))
         else:
             selection.rescored[case.id] = case
             selection.slots.append(Job(case, result.repeat, replay, result))
     return selection
 
 
+def _has_a_grader(case: PlannedCase) -> bool:
+    return any(evaluation.metric.type == "code" for of_turn in case.evaluations for evaluation in of_turn)
+
+
 def _add_notes(suite: Suite, selection: _Selection) -> None:
     if selection.redacted:
         suite.note(
             f"{selection.redacted:,} of the answers were saved without a secret that they held, "
+            "and keep their old scores."
+        )
+    if selection.of_state:
+        suite.note(
+            f"{selection.of_state:,} of the answers were graded by a fixture's state, which a run does not keep, "
             "and keep their old scores."
         )
     if selection.outdated:
@@ -179,6 +193,7 @@ def _asks_the_same(case: PlannedCase, result: TestResult, suite: Suite) -> bool:
     files = [file.location for question in case.snapshot.questions for file in question.files or ()]
     originals = [file.get("original") or {} for file in result.processed_files]
     had = [original.get("path") or original.get("url") for original in originals]
-    is_same_shape = len(case.case.questions) == len(result.steps) and had in ([], files)
+    has_its_turns = bool(case.case.user) or len(case.case.questions) == len(result.steps)
+    is_same_shape = has_its_turns and had in ([], files) and case.scenario_hash == result.scenario_hash
     inputs = case.snapshot.full_input, suite.scrubber.text(case.case.full_input)  # Older runs have *** for a reference.
     return is_same_shape and result.test_input in inputs and case.snapshot.history == result.history

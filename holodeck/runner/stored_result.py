@@ -46,6 +46,7 @@ class _Totals:
         self.usages: list[TokenUsage | None] = []
         self.costs: list[float | None] = []
         self.judge_costs: list[float | None] = [0]
+        self.user_costs: list[float | None] = [0]
         for turn in turns:
             self.passed &= turn.passed
             if not turn.skipped:
@@ -67,6 +68,9 @@ class _Totals:
         self.tries += tracker.tries
         self.usages += tracker.usages
         self.costs += tracker.all_paid
+        for user in turn.user_usage:
+            self.tries += user.tries
+            self.user_costs += user.all_paid
         for judge in turn.judge_usage:
             self.tries += judge.tries
             self.judge_costs += judge.all_paid
@@ -81,12 +85,15 @@ class _Totals:
 def stored_result(case: Case, turns: Sequence[Turn], **known: Any) -> TestResult:
     """Return the result of an attempt at this case. `known` are the fields that its turns do not tell."""
     totals = _Totals(turns)
-    fields = _conversation_fields(turns) if case.turns else _question_fields(turns[0])
+    fields = _conversation_fields(turns) if case.turns or case.user else _question_fields(turns[0])
     if totals.broken_by != "agent":
         fields["answer_time_ms"] = totals.answer_time_ms
         fields["model_time_ms"] = totals.model_time_ms
         if totals.first_token_times:
             fields["first_token_ms"] = round(fmean(totals.first_token_times))
+    if case.user:
+        fields["user_cost"] = total_cost(totals.user_costs)
+        fields["end_reason"] = turns[-1].end_reason
     if totals.calls:
         fields["tool_invocations"] = totals.calls
         fields["tool_calls"] = [call.name for call in totals.calls]

@@ -43,6 +43,7 @@ def trace_fields(turns: Sequence[Turn], messages: Sequence[Message], calls: Sequ
                 token_usage=span.usage,
                 cost=span.cost,
                 tool_call=position,
+                mocked=span.call.mocked if span.call else span.is_mocked,
             )
             trace.append(stored)
         gaps += [

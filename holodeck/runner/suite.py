@@ -25,6 +25,7 @@ from holodeck.runner.attempt import PlannedCase
 from holodeck.runner.budget import Budget
 from holodeck.runner.evaluation_setup import EvaluationSetup
 from holodeck.runner.held_secrets import held_secrets
+from holodeck.runner.scenarios import ScenarioSetup
 from holodeck.runner.used_data import UsedData
 from holodeck.runs import identity
 from holodeck.scoring.revisions import revisions_of
@@ -135,9 +136,12 @@ class Suite:
         """Return every case, ready to run. This imports the graders and reads the attached files."""
         agent = self.file.agent
         evaluations = EvaluationSetup(self.file, self.settings, self.pool, can_be_priced)
+        scenarios = ScenarioSetup(self.file, self.settings, self.pool)
         self.learn_variables()
-        self.used_data = UsedData(self.file, evaluations.holding_graders, self.scrubber)
-        hashes = identity.case_hashes(self.forms.hashed, evaluations.sources | self._read_attachments())
+        self.used_data = UsedData(self.file, evaluations.holding_graders | scenarios.given, self.scrubber)
+        hashed = self.forms.hashed
+        hashes = identity.case_hashes(hashed, evaluations.sources | scenarios.sources | self._read_attachments())
+        scenario_hashes = [identity.scenario_hash(hashed, case, scenarios.sources) for case in hashed.test_cases or ()]
         snapshots = self.snapshot.test_cases or []
         ids = self.case_ids(hashes)
         checks_formats = '"format": "' in json.dumps(schema)
@@ -146,14 +150,16 @@ class Suite:
         self.cases = [
             PlannedCase(
                 case,
-                snapshot,
-                case_id,
-                identity.revised(case_hash, revisions_of(agent, case, checks_formats=checks_formats)),
+                snapshots[index],
+                ids[index],
+                identity.revised(hashes[index], revisions_of(agent, case, checks_formats=checks_formats)),
                 evaluations.of_case(case),
                 violation,
                 rules_for(agent, case),
+                scenarios.of(index, case),
+                scenario_hashes[index],
             )
-            for case, snapshot, case_id, case_hash in zip(agent.test_cases or (), snapshots, ids, hashes, strict=True)
+            for index, case in enumerate(agent.test_cases or ())
         ]
         return self.cases
 

@@ -56,6 +56,7 @@ def tally_of(report: ReportHead | TestReport) -> Tally:
         spent = tally([*report.results, *(retest.result for retest in report.retests)])
         counts.cost, counts.judge_cost, counts.tokens = spent.cost, spent.judge_cost, spent.tokens
         counts.least_cost = spent.least_cost
+        counts.user_cost = spent.user_cost
         counts.retests = len(report.retests)
         counts.retest_cost = tally_of_retests(report.retests).cost
     return counts

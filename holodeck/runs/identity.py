@@ -16,8 +16,8 @@ from holodeck.config.tool_rules import NO_RULES, ToolRules, rules_for
 _CHANGES_ANSWERS = {"model", "target", "embedding_provider", "response_format", "tools", "openai", "claude"}
 _ONLY_OBSERVES = {"target": {"otlp"}}
 _NOT_THE_QUESTION = {"name", "section", "tags", "must_pass", "known_failure", "evaluations", "also"}
-_NOT_THE_QUESTION_OF_A_CASE = _NOT_THE_QUESTION | {"forbidden_tools", "max_tool_calls"}
-"""These two are hashed together with the agent's."""
+_NOT_THE_QUESTION_OF_A_CASE = _NOT_THE_QUESTION | {"forbidden_tools", "max_tool_calls", "user", "mocks", "fixture"}
+"""These are hashed together with what the agent adds to them."""
 _EXCERPT = 48
 _canonical_json = json.JSONEncoder(sort_keys=True).encode  # `json.dumps` would build an encoder for every call.
 
@@ -81,12 +81,31 @@ def case_hashes(snapshot: Agent, sources: Sources) -> list[str]:
             parts.append(_plain_rules(rules))
         if case.turns:
             parts += sorted(map(check_digest, snapshot.conversation_metrics_for(case)))
+            parts += [message.model_dump(mode="json") for message in case.history or ()]
+        scenario = scenario_hash(snapshot, case, sources)
+        if scenario:
+            parts.append(scenario)
         return parts
 
     return [
         digest([hashed_parts(case, question) for question in case.questions] + whole_case_parts(case))
         for case in snapshot.test_cases or ()
     ]
+
+
+def scenario_hash(snapshot: Agent, case: Case, sources: Sources) -> str | None:
+    """Return a hash of a case's simulated user, mocks and fixture, with their code. None if it has none of them."""
+    if not (case.user or case.mocks or case.fixture):
+        return None
+    mocks = case.mocks or {}
+    written = {name: mock.model_dump(mode="json", exclude_defaults=True) for name, mock in mocks.items()}
+    references = [case.fixture, *(mocks[name].python for name in sorted(mocks))]
+    user = None
+    if case.user:
+        model = snapshot.model_of_user(case.user)
+        user = [_plain(case.user), model and [model.provider, model.name]]
+        references.append(case.user.python)
+    return digest([user, written, case.fixture, [sources.get(reference) for reference in references if reference]])
 
 
 def _plain_rules(rules: ToolRules) -> dict[str, Any]:

@@ -62,6 +62,7 @@ class ReportSummary(Record):
     """The sum over attempts, which is more than the wall time when they overlap."""
     cost: Dollars = None
     judge_cost: Dollars = 0
+    user_cost: Dollars = Field(0, exclude_if=lambda cost: cost == 0)
     metrics_evaluated: dict[str, int] = Field(default_factory=dict)
     average_scores: dict[str, float] = Field(default_factory=dict)
 
@@ -79,6 +80,7 @@ class ReportSummary(Record):
             total_duration_ms=counts.time_ms,
             cost=counts.cost,
             judge_cost=counts.judge_cost,
+            user_cost=counts.user_cost,
             metrics_evaluated={name: score.n for name, score in counts.scores.items()},
             average_scores={name: score.mean for name, score in counts.scores.items() if score.mean is not None},
         )

@@ -242,6 +242,8 @@ class Span(Record):
     cost: Dollars = Field(None, exclude_if=_is_none)
     tool_call: Whole | None = Field(None, exclude_if=_is_none)
     """The position of its call in `tool_invocations`."""
+    mocked: bool = Field(False, exclude_if=operator.not_)
+    """Whether a mock answered in its place."""
 
 
 class TraceGap(Record):
@@ -521,6 +523,10 @@ class TestResult(ResultHead):
     """Where a Python target raised, from the user's own frames on."""
     broken_by_setup: Literal[True] | None = Field(None, exclude_if=_is_none)
     """Set if it met a wrong key, an account without credit or the like. `--resume` then makes it again."""
+    scenario_hash: str | None = Field(None, exclude_if=_is_none)
+    """Of the case's `user`, `mocks` and `fixture`. With others, the case would get other answers."""
+    graded_state: Literal[True] | None = Field(None, exclude_if=_is_none)
+    """Set if a grader read a fixture's state, which a rescoring does not have."""
     timestamp: str = ""
 
     @property

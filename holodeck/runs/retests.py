@@ -91,6 +91,7 @@ class Confirmation(Record):
     cost: Dollars = None
     """The agent's."""
     judge_cost: Dollars = 0
+    user_cost: Dollars = Field(0, exclude_if=lambda cost: cost == 0)
 
     def cases(self, conclusion: Conclusion, direction: Direction = "regressed") -> list[str]:
         """Return the cases that changed in a direction, and came to a conclusion."""

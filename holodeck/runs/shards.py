@@ -82,6 +82,7 @@ def _joined(confirmations: Sequence[Confirmation]) -> Confirmation | None:
         "attempts": sum(each.attempts for each in confirmations),
         "cost": total_cost([each.cost for each in confirmations]),
         "judge_cost": total_cost([each.judge_cost for each in confirmations]),
+        "user_cost": total_cost([each.user_cost for each in confirmations]),
     }
     return confirmations[0].model_copy(update=changes)
 

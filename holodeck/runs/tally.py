@@ -84,6 +84,8 @@ class Tally:
     least_cost: float | None = None
     """Where `cost` is None, the sum of the attempts' costs that are known, if that is above zero."""
     judge_cost: float | None = 0
+    user_cost: float | None = 0
+    """What simulated users cost."""
     retests: int = 0
     """The extra attempts of a whole run. They are in its costs and tokens, and in no other figure."""
     retest_cost: float | None = None
@@ -180,11 +182,13 @@ def tally(results: Sequence[ResultHead]) -> Tally:
     case_ids = []
     costs = []
     judge_costs = []
+    user_costs: list[float | None] = [0]
     first_token_times = []
     for result in results:
         statuses.append(result.status)
         case_ids.append(result.case_id)
         judge_costs.append(result.judge_cost)
+        user_costs.append(result.user_cost)
         usage = result.token_usage
         if usage or result.broken_by != "agent":
             costs.append(result.cost)
@@ -210,6 +214,7 @@ def tally(results: Sequence[ResultHead]) -> Tally:
     if counts.cost is None:
         counts.least_cost = sum(filter(None, costs)) or None
     counts.judge_cost = total_cost(judge_costs)
+    counts.user_cost = total_cost(user_costs)
     counts.cases = len(set(case_ids))
     counts.effective_n = _effective_n(results, counts)
     return counts

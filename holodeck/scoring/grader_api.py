@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from holodeck.errors import StepError
+from holodeck.recording import current_scope
 
 if TYPE_CHECKING:
     from holodeck.runs.results import Span, ToolInvocation
@@ -33,6 +34,11 @@ class GraderContext:
     """What the user and the agent have said so far, each message with its `role` and `content`."""
     trace: "Sequence[Span]" = ()
     """The spans of the attempt so far, each after its parent."""
+
+    @property
+    def state(self) -> Any:
+        """What the case's fixture yielded for this attempt, or None if it has no fixture. It is not a copy."""
+        return current_scope().state_for_grader()
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ class _PublicEntry(RunEntry):
             self.tally = replace(
                 self.tally, time_ms=0, answer_time_ms=0, answered=0, tokens=None, cost=None, judge_cost=None
             )
-            self.tally.retest_cost = self.tally.least_cost = self.tally.first_token_ms = None
+            self.tally.user_cost = self.tally.retest_cost = self.tally.least_cost = self.tally.first_token_ms = None
 
     @cached_property
     def attempts(self) -> list[AttemptEntry]:

@@ -115,6 +115,8 @@ def _usage_figures(counts: Tally, to: str) -> Iterator[Html]:
         yield figure("Tokens", f"{counts.tokens:,}", note, to)
     if counts.judge_cost:
         yield figure("Judges' cost", formatting.money(counts.judge_cost), "the agent's is unknown", to)
+    if counts.user_cost:
+        yield figure("Simulated user's cost", formatting.money(counts.user_cost), "the agent's is unknown", to)
 
 
 def _time_note(counts: Tally) -> str:
@@ -132,10 +134,17 @@ def _cost_note(counts: Tally) -> str:
 
 
 def _other_costs(counts: Tally) -> str:
+    parts = []
     if counts.judge_cost is None:
-        return "judges' cost unknown"
-    if counts.judge_cost:
-        return f"and {formatting.money(counts.judge_cost)} for judges"
+        parts.append("judges' cost unknown")
+    elif counts.judge_cost:
+        parts.append(f"and {formatting.money(counts.judge_cost)} for judges")
+    if counts.user_cost is None:
+        parts.append("simulated user's cost unknown")
+    elif counts.user_cost:
+        parts.append(f"and {formatting.money(counts.user_cost)} for the simulated user")
+    if parts:
+        return ", ".join(parts)
     if counts.tokens:
         return f"{counts.tokens:,} tokens"
     return "no tokens counted"
