@@ -136,6 +136,7 @@ def test_a_call_that_a_mock_answered_ran_whatever_it_said(project, desk):
     done = project.run("test", env=desk.env)
     result = project.last_results()["a"]
     assert result["outcome"] == "passed" and "trace_gaps" not in result, done.out
+    assert result["tool_invocations"][0]["mocked"]
 
 
 @pytest.mark.parametrize("entries", [1, 2])
