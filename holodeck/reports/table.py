@@ -32,6 +32,8 @@ _FIXED_COLUMNS = {
     "prompt_version": "text",
     "model": "text",
     "git_commit": "text",
+    "git_branch": "text",
+    "pull_request": "integer",
     "case": "text",
     "repeat": "integer",
     "outcome": "text",
@@ -191,6 +193,8 @@ def _fixed_columns(run_id: str | None, run: EvalRun) -> dict[str, list[Any]]:
         "prompt_version": metadata.prompt_version.version,
         "model": metadata.params.get("model"),
         "git_commit": metadata.git_commit,
+        "git_branch": metadata.git_branch,
+        "pull_request": metadata.pull_request,
     }
     rows = [attempt_row(result) for result in run.report.results]
     columns: dict[str, list[Any]] = {name: [value] * len(rows) for name, value in of_run.items()}
