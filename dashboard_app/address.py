@@ -12,12 +12,13 @@ from holodeck.reports.html.tags import Linker
 from holodeck.server.query_params import whole_number
 
 _WITHIN_A_CASE = ("messages", "repeat", "turn", "call", "span", "within", "spans")
-_WITHIN_A_RUN = ("case", "outcome", "q", "among", "count", "cases", *_WITHIN_A_CASE)
+_WITHIN_A_RUN = ("case", "cause", "outcome", "q", "among", "count", "cases", *_WITHIN_A_CASE)
 _DROPS = {
     "run": ("counted", *_WITHIN_A_RUN),
     "counted": ("run", *_WITHIN_A_RUN),
     "base": ("case", "cases"),
     "new": ("case", "cases", "rows"),
+    "cause": ("case", "outcome", "q", "among", "count", "cases", *_WITHIN_A_CASE),
     "moved": ("case", "cases"),
     "case": _WITHIN_A_CASE,
 }

@@ -34,8 +34,11 @@ class Target(NamedTuple):
     is_named: bool = False
 
 
-def draw_views(result: TestResult, reader: ExplorerReader) -> Target | None:
-    """Draw the view that the address names, under a tab for each."""
+def draw_views(result: TestResult, reader: ExplorerReader, *, opens_at_failure: bool) -> Target | None:
+    """Draw the view that the address names, under a tab for each.
+
+    With `opens_at_failure`, a conversation in which the address names no place is scrolled to the turn that failed.
+    """
     is_trace = st.query_params.get("view") == "trace" or "span" in st.query_params
     spans = formatting.count(len(result.trace or trace_of(result)), "span")
     tabs = [
@@ -43,6 +46,9 @@ def draw_views(result: TestResult, reader: ExplorerReader) -> Target | None:
         link(reader.href(view="trace"), tag("span", "", "Trace ", muted(spans)), aria_current=is_trace),
     ]
     content, target = _trace(result, reader) if is_trace else _conversation(result, reader)
+    names_a_place = any(name in st.query_params for name in ("turn", "call", "messages", "q"))
+    if not (opens_at_failure or is_trace or names_a_place):
+        target = None
     show(tag("nav", "hd-views", tabs, aria_label="Views of this attempt"), content)
     return target
 

@@ -54,8 +54,8 @@ def _draw_folded(
             continue
         reader = PageReader(f"{key}-{number}", shows_trace=True)
         blocks = [
-            *attempt_header(result, [name] if name != result.case_id else []),
-            beside_a_pass(result, entry, passing_counterpart(agent, entry, result)),
+            *attempt_header(result, [name] if name != result.case_id else [], reader),
+            beside_a_pass(result, entry, passing_counterpart(agent, entry, result), is_folded=True),
             Conversation(result, reader).whole(),
             *verdicts(result),
             whole_trace(result, reader),

@@ -4,6 +4,7 @@ import streamlit as st
 
 from dashboard_app import address
 from dashboard_app.components.branches import draw_branches
+from dashboard_app.components.causes import draw_causes
 from dashboard_app.components.draw import show, show_chart, show_empty
 from dashboard_app.context import PageContext, current_context
 from holodeck.analysis.listing import RUN_ORDERS, sort_runs
@@ -46,7 +47,7 @@ def draw_summary(context: PageContext) -> None:
 
 
 def draw_lead(summary: Summary, context: PageContext) -> None:
-    """Draw the headline, the latest run's figures and the chart of pass rates."""
+    """Draw the headline, the latest run's figures and causes of failure, and the chart of pass rates."""
     runs = summary.runs
     series = summary.standings
     latest = series[0].latest
@@ -64,6 +65,7 @@ def draw_lead(summary: Summary, context: PageContext) -> None:
         key_figures(latest, address.href),
         scoring_notice(runs),
     )
+    draw_causes(context, latest)
     if not any(map(has_verdicts, runs)):
         return
     show(heading("Pass rate over time", f"{note} Times are UTC."))

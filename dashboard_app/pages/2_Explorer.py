@@ -8,6 +8,8 @@ import streamlit as st
 
 from dashboard_app import address, loader
 from dashboard_app.components.attempt_views import Target, bring_into_view, draw_views
+from dashboard_app.components.cause_tags import draw_cause_tags
+from dashboard_app.components.causes import draw_cause_filter, draw_grouped, draw_grouping
 from dashboard_app.components.counted import draw_counted_list, read_counted
 from dashboard_app.components.draw import offer_reports, show, show_blocks, show_empty
 from dashboard_app.components.extra_attempts import draw_interrupted, draw_retests
@@ -21,12 +23,13 @@ from dashboard_app.context import PageContext, current_context, run_labels
 from holodeck.analysis.case_history import case_history
 from holodeck.analysis.series import newer_than
 from holodeck.analysis.settled import other_confirmation, retested_copies
+from holodeck.analysis.wrong_calls import wrong_calls
 from holodeck.api.counterparts import passing_counterpart
 from holodeck.reports import formatting, retests
 from holodeck.reports.html.attempt import attempt_header, verdicts
 from holodeck.reports.html.blame import cause_lines
 from holodeck.reports.html.case_history import history_strip
-from holodeck.reports.html.case_list import case_list
+from holodeck.reports.html.case_list import case_list, case_row
 from holodeck.reports.html.counted import counted_header
 from holodeck.reports.html.outputs import records
 from holodeck.reports.html.overview import compare_href
@@ -227,7 +230,13 @@ def newer_runs(entry: RunEntry, context: PageContext) -> Html:
 
 def draw_cases(context: PageContext, run: EvalRun, entry: RunEntry, marks: Marks) -> TestResult | None:
     """Draw the list of attempts, and return the one that the address names, or else the first in the list."""
-    outcome = draw_outcome_filter(Counter(entry.statuses))
+    diagnosis = context.agent.why(entry, state=context.state)
+    cause = draw_cause_filter(diagnosis)
+    results = run.report.results
+    if cause:
+        members = set(cause.attempts)
+        results = [result for result in results if (result.case_id, result.repeat) in members]
+    outcome = draw_outcome_filter(Counter(result.status for result in results))
     text = st.query_params.get("q", "")
     st.text_input(
         "Search",
@@ -238,28 +247,40 @@ def draw_cases(context: PageContext, run: EvalRun, entry: RunEntry, marks: Marks
     )
     search = Search(text)
     reviews = context.state.reviews.of(entry)
-    found = search.find(run.report.results, outcome, reviews)
+    found = search.find(results, outcome, reviews)
     chosen = named_attempt([*found, *run.report.results])
-    page, _ = Page.with_chosen(found, lambda result: result is chosen, address.number("cases"), CASES_PER_PAGE)
-    if not st.query_params.get("case"):
-        chosen = next(iter(page.items), None)
+    is_grouped = not cause and draw_grouping(diagnosis)
 
-    def href(result: TestResult) -> str:
-        return address.href("Explorer", **attempt_address(result, entry), cases=None)
+    def row(result: TestResult, is_current: bool) -> Html:
+        key = (result.case_id, result.repeat)
+        page = st.query_params.get("cases") if is_grouped else None
+        to = address.href("Explorer", **attempt_address(result, entry), cases=page)
+        why = "" if is_grouped else diagnosis.words_for(key, cause.key if cause else None) or None
+        snippet = snippet_line(search.snippet(result, reviews.get(key, ())))
+        return case_row(result, to, marks(result), why, snippet, is_current=is_current)
 
-    def snippet(result: TestResult) -> Html:
-        return snippet_line(search.snippet(result, reviews.get((result.case_id, result.repeat), ())))
-
-    if found:
-        total = None
-        if search.text:
-            total = muted(f"{len(found):,} of {formatting.count(entry.tally.total, 'attempt')} in this run")
-        pager = page.links(lambda number: address.href("Explorer", cases=str(number)))
-        show(total, case_list(page.items, chosen, marks, href, snippet), pager)
-    else:
-        show(muted("No case matches."))
+    if found and search.text:
+        scope = "with this cause" if cause else "in this run"
+        show(muted(f"{len(found):,} of {formatting.count(len(results), 'attempt')} {scope}"))
+    draw_list = partial(draw_grouped, diagnosis) if is_grouped else draw_flat_list
+    chosen = draw_list(found, chosen, row)
     if search.text and len(context.runs) > 1:
         draw_search_of_all_runs(context, outcome, text)
+    return chosen
+
+
+def draw_flat_list(
+    results: Sequence[TestResult], chosen: TestResult | None, row: Callable[[TestResult, bool], Html]
+) -> TestResult | None:
+    """Draw a page of attempts. Return the chosen one, or with none named the first on the page."""
+    page, _ = Page.with_chosen(results, lambda result: result is chosen, address.number("cases"), CASES_PER_PAGE)
+    if not st.query_params.get("case"):
+        chosen = next(iter(page.items), None)
+    if results:
+        pager = page.links(lambda number: address.href("Explorer", cases=str(number)))
+        show(case_list(row(result, result is chosen) for result in page.items), pager)
+    else:
+        show(muted("No case matches."))
     return chosen
 
 
@@ -274,20 +295,32 @@ def draw_attempt(result: TestResult, marks: list[str], entry: RunEntry, context:
     """Draw an attempt's history, conversation or trace, scores, records and reviews. Return what is to be in view."""
     key = digest([entry.id, result.case_id, result.repeat])
     reader = ExplorerReader(key, attempt_address(result, entry))
+    attempt = (result.case_id, result.repeat)
+    history = case_history(result.case_id, entry, context.all_runs)
+    passing = passing_counterpart(context.agent, entry, result, history)
+    has_wrong_call = bool(wrong_calls(result))
+    lasting = context.insights.stability.lasting_in(entry).get(result.case_id)
+    tags = context.state.reviews.causes_of(entry).get(attempt, [])
     above = [
-        *attempt_header(result, marks),
+        *attempt_header(result, [*marks, *(f"cause: {each}" for each in tags)], reader),
         finding_line(entry.confirmation, result.case_id),
         cause_lines(context.agent.blame(entry, context.state.history), result.case_id),
-        history_of(result, entry, context),
+        join(history_strip(history, result.case_id, entry, address.href, lasting)),
+        beside_a_pass(result, entry, passing, is_folded=has_wrong_call),
     ]
     show_blocks(above, key=f"header-{key}")
-    target = draw_views(result, reader)
+    if not result.passed:
+        draw_cause_tags(context, entry, attempt)
+    is_explained_above = has_wrong_call or bool(passing and passing.divergence)
+    target = draw_views(result, reader, opens_at_failure=not is_explained_above)
     below = [*verdicts(result), *records(result, partial(context.agent.find_file, entry.id))]
     show_blocks(below, key=f"attempt-{key}")
     draw_retests(context.agent, entry, result.case_id)
+    if result.passed:
+        draw_cause_tags(context, entry, attempt)
     if context.criteria and result.broken_by != "agent":
         show(heading("Reviews"))
-        draw_review(context, entry, (result.case_id, result.repeat))
+        draw_review(context, entry, attempt)
     reader.open_wanted_text()
     return target
 
@@ -298,14 +331,6 @@ def attempt_address(result: TestResult, entry: RunEntry) -> dict[str, str | None
         kept = {name: st.query_params.get(name) for name in ("counted", "outcome")}
         return {"run": entry.id, "case": result.case_id, "repeat": str(result.repeat), **kept}
     return {"case": result.case_id, "repeat": str(result.repeat) if entry.tally.has_repeats else None}
-
-
-def history_of(result: TestResult, entry: RunEntry, context: PageContext) -> Html:
-    """Show the case in other runs, and a failed attempt beside one that passed."""
-    history = case_history(result.case_id, entry, context.all_runs)
-    beside = beside_a_pass(result, entry, passing_counterpart(context.agent, entry, result, history))
-    lasting = context.insights.stability.lasting_in(entry).get(result.case_id)
-    return join([history_strip(history, result.case_id, entry, address.href, lasting), beside])
 
 
 draw_explorer(current_context())

@@ -1,5 +1,7 @@
 """Better or worse, real or noise, which cases, and what was changed?"""
 
+from functools import partial
+
 import streamlit as st
 
 from dashboard_app import address
@@ -8,6 +10,7 @@ from dashboard_app.components.facets import read_facets
 from dashboard_app.components.outcome_filter import draw_filter
 from dashboard_app.context import PageContext, current_context, run_labels
 from holodeck.analysis.case_history import grid
+from holodeck.analysis.cause_changes import CauseChange, cause_changes
 from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.sides import Side
 from holodeck.api.comparing import MOST_GRID_RUNS, Example, RunChoices, Sides, examples_of_change
@@ -15,6 +18,7 @@ from holodeck.reports import formatting, verdicts
 from holodeck.reports.comparison import ComparisonReport
 from holodeck.reports.html import comparison as parts
 from holodeck.reports.html.case_history import case_grid
+from holodeck.reports.html.causes import changed_causes
 from holodeck.reports.html.paging import Page
 from holodeck.reports.html.retests import finding_line
 from holodeck.reports.html.tags import Child, Html, heading, link, muted, notice, tag, with_code
@@ -107,6 +111,9 @@ def draw_problem(problem: str) -> None:
 def draw_comparison(context: PageContext, report: ComparisonReport) -> None:
     """Draw the verdict, the differences in the setup and in the causes of failure, and the cases."""
     changes = [tag("section", "hd-stack", parts.what_changed(report))]
+    causes = changed_causes(cause_changes(report.comparison), partial(cause_href, report.comparison))
+    if causes:
+        changes.append(tag("section", "hd-stack", causes))
     show(
         parts.verdict_lead(report, address.href),
         tag("div", "hd-changes", changes),
@@ -119,6 +126,13 @@ def draw_comparison(context: PageContext, report: ComparisonReport) -> None:
         return
     show(parts.shift_table(report))
     st.download_button("Download as Markdown", lambda: markdown_comparison(report), "comparison.md", on_click="ignore")
+
+
+def cause_href(comparison: Comparison, change: CauseChange) -> str:
+    """Return the address of a cause's attempts, in the newest of the compared runs that has it."""
+    runs = [*comparison.base.runs, *comparison.new.runs]
+    having = (run for run in reversed(runs) if any(cause.key == change.key for cause in run.causes.causes))
+    return address.href("Explorer", run=next(having, runs[-1]).id, cause=change.key)
 
 
 def draw_cases(context: PageContext, report: ComparisonReport) -> None:

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from dashboard_app import address
+from dashboard_app.components.cause_tags import draw_cause_tags
 from dashboard_app.components.draw import show, show_empty, show_mistake
 from dashboard_app.components.readers import PageReader
 from dashboard_app.components.review_trail import Trail, trail_of
@@ -73,6 +74,7 @@ def draw_queue(context: PageContext, reviews: ReviewQueue, waiting: Waiting) -> 
     with right, st.container(border=True):
         show(progress_line(waiting, attempt.answer_hash))
         draw_review(context, run, attempt.key, trail)
+        draw_cause_tags(context, run, attempt.key)
     return chosen
 
 

@@ -8,6 +8,7 @@ from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.failure_groups import FailureGroup, failure_groups
 from holodeck.analysis.patterns import Pattern, find_patterns
 from holodeck.runs.entry import RunEntry
+from holodeck.runs.results import TestResult
 from holodeck.runs.reviews import AttemptKey
 
 
@@ -51,12 +52,26 @@ class Diagnosis:
         """Return the groups that an attempt is in, largest first."""
         return self._by_attempt.get(attempt, [])
 
-    def words_for(self, attempt: AttemptKey) -> str:
-        """Say in a few words why an attempt did not pass. Empty if it passed, and nobody tagged it."""
-        groups = sorted(self.groups_of(attempt), key=lambda group: (not group.broken, group.kind != "tag"))
+    def words_for(self, attempt: AttemptKey, first: str | None = None) -> str:
+        """Say in a few words why an attempt did not pass. Empty if it passed, and nobody tagged it.
+
+        `first` is the key of the group to name, if the attempt is in it.
+        """
+        groups = sorted(
+            self.groups_of(attempt), key=lambda group: (group.key != first, not group.broken, group.kind != "tag")
+        )
         if len(groups) > 1:
             return f"{groups[0].title}, and {len(groups) - 1} more"
         return groups[0].title if groups else ""
+
+    def grouped(self, results: Sequence[TestResult]) -> list[tuple[FailureGroup, list[TestResult]]]:
+        """Sort some of the run's attempts into their groups, the one with most of them first."""
+        members: dict[str, list[TestResult]] = {}
+        for result in results:
+            for group in self.groups_of((result.case_id, result.repeat)):
+                members.setdefault(group.key, []).append(result)
+        found = [(group, members[group.key]) for group in self.groups if group.key in members]
+        return sorted(found, key=lambda each: -len(each[1]))
 
     @cached_property
     def _by_attempt(self) -> dict[AttemptKey, list[FailureGroup]]:

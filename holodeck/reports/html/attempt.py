@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
+from holodeck.analysis.wrong_calls import wrong_calls
 from holodeck.reports import formatting
+from holodeck.reports.html.reader import Reader
 from holodeck.reports.html.score_table import score_table
 from holodeck.reports.html.tags import Child, Html, badge, chip, details, heading, muted, notice, tag
 from holodeck.reports.html.values import Block, code, prose
+from holodeck.reports.html.wrong_calls import wrong_call
 from holodeck.reports.span_texts import gap_lines
-from holodeck.runs.reasons import reasons, scores_with_turns
+from holodeck.runs.failures import failures_of
+from holodeck.runs.reasons import reasons_for, scores_with_turns
 from holodeck.runs.results import Flag, TestResult, ToolCheck
 
 KNOWN_FAILURE = "known failure"
@@ -19,17 +23,16 @@ _UNMET: dict[str | None, str] = {
     "tool_order": "out of order",
     "max_tool_calls": "too many",
 }
+_MOST_WRONG_CALLS = 3
 _SHORT_TRACEBACK = 1000
 """In characters. A framework's longer one would push the conversation off the screen."""
 
 
-def attempt_header(result: TestResult, marks: Sequence[str] = ()) -> Iterator[Block]:
+def attempt_header(result: TestResult, marks: Sequence[str] = (), reader: Reader | None = None) -> Iterator[Block]:
     """Show an attempt's outcome, why it did not pass, and its gaps, flags and retries. `marks` are extra labels."""
     title = tag("h2", "", formatting.one_line(result.case_id, 300))
     yield tag("header", "hd-attempt", badge(result.status), title, _labels(result, marks))
-    why = reasons(result)
-    if why:
-        yield notice([prose(reason, REASON_SHOWN) for reason in why], kind="error")
+    yield from _why(result, reader)
     if result.traceback:
         yield details("Traceback", code(result.traceback), is_open=len(result.traceback) <= _SHORT_TRACEBACK)
     for gap in gap_lines(result):
@@ -45,6 +48,33 @@ def attempt_header(result: TestResult, marks: Sequence[str] = ()) -> Iterator[Bl
             tag("li", "", f"{t.step}, after {formatting.duration(t.duration_ms)}: {t.error}") for t in result.tries
         ]
         yield details(f"Tried again {formatting.count(len(earlier), 'time')}", tag("ul", "", earlier))
+
+
+def _why(result: TestResult, reader: Reader | None) -> Iterator[Html]:
+    """A call with a wrong argument is shown beside what was expected, and any other reason as text."""
+    calls = wrong_calls(result)
+    shown = {call.check.tool_call for call in calls}
+    others = [
+        failure
+        for failure in failures_of(result)
+        if not (failure.kind in ("wrong_argument", "forbidden_tool") and failure.tool_call in shown)
+    ]
+    if others:
+        texts = [_with_short_expectation(reason, result) for reason in reasons_for(others)]
+        yield notice([prose(text, REASON_SHOWN) for text in texts], kind="error")
+    boxes = [wrong_call(call, reader) for call in calls]
+    yield from boxes[:_MOST_WRONG_CALLS]
+    if boxes[_MOST_WRONG_CALLS:]:
+        title = formatting.count(len(boxes) - _MOST_WRONG_CALLS, "more wrong call")
+        yield details(title, tag("div", "hd-stack", boxes[_MOST_WRONG_CALLS:]))
+
+
+def _with_short_expectation(reason: str, result: TestResult) -> str:
+    """The whole of it is among the expected tools."""
+    for check in (check for step in result.steps for check in step.tool_checks if not check.met):
+        if len(check.expected) > _LONG_EXPECTATION:
+            reason = reason.replace(check.expected, f"{formatting.one_line(check.expected, 60)})")
+    return reason
 
 
 def _labels(result: TestResult, marks: Sequence[str]) -> Child:

@@ -1,43 +1,58 @@
 """A run's cases, as a list to choose from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from holodeck.analysis.failure_groups import FailureGroup
 from holodeck.reports import formatting
 from holodeck.reports.html.attempt import KNOWN_FAILURE
+from holodeck.reports.html.causes import cause_title
 from holodeck.reports.html.tags import Child, Html, badge, chip, link, tag
 from holodeck.runs.reasons import main_reason
 from holodeck.runs.results import MetricResult, TestResult
 
 _MOST_SCORES = 4
+_SHOWN_OF_A_GROUP = 3
 
 
-def case_list(
-    results: Sequence[TestResult],
-    chosen: TestResult | None,
-    marks: Callable[[TestResult], Sequence[str]],
-    href: Callable[[TestResult], str],
-    snippet: Callable[[TestResult], Child],
+def case_row(
+    result: TestResult, to: str, marks: Sequence[str], why: str | None, last_line: Child, *, is_current: bool
 ) -> Html:
-    """List attempts as links. `marks` gives an attempt's labels, such as "regressed", and `snippet` a last line."""
-    rows = [
-        link(
-            href(result),
-            badge(result.status),
-            tag(
-                "span",
-                "hd-name",
-                formatting.one_line(result.case_id, 120),
-                map(chip, marks(result)),
-                known_chip(result),
-            ),
-            tag("small", "", score_line(result)),
-            snippet(result),
-            classes="hd-case",
-            aria_current=result is chosen,
-        )
-        for result in results
-    ]
+    """Show an attempt as a link. `marks` are labels, such as "regressed", and `why` replaces its scores."""
+    name = tag("span", "hd-name", formatting.one_line(result.case_id, 120), map(chip, marks), known_chip(result))
+    lines = [badge(result.status), name, about_attempt(result, why), last_line]
+    return link(to, lines, classes="hd-case", aria_current=is_current)
+
+
+def about_attempt(result: TestResult, why: str | None) -> Iterator[Html]:
+    """Show why an attempt did not pass, or else its scores, and the start of its input."""
+    if why is None:
+        yield tag("small", "", score_line(result))
+    elif why:
+        yield tag("small", "hd-why", formatting.one_line(why, 140))
+    question = formatting.one_line(result.steps[0].question, 120)
+    if question and question != formatting.one_line(result.case_id, 120):
+        yield tag("small", "hd-input", tag("q", "", question))
+
+
+def case_list(rows: Iterable[Child]) -> Html:
+    """List the rows of attempts."""
     return tag("nav", "hd-cases", rows, aria_label="Cases")
+
+
+def grouped_case_list(
+    groups: Iterable[tuple[FailureGroup, Sequence[TestResult]]],
+    row: Callable[[TestResult], Html],
+    href: Callable[[str], str],
+) -> Html:
+    """List the first attempts of each group, under a link to all of them. `href` takes the group's key."""
+    rows: list[Child] = []
+    for group, members in groups:
+        count = formatting.count(len(members), "attempt")
+        if len(members) > _SHOWN_OF_A_GROUP:
+            count = f"{_SHOWN_OF_A_GROUP} of {count}. Show them all"
+        rows.append(link(href(group.key), cause_title(group), tag("small", "", count), classes="hd-group"))
+        rows += map(row, members[:_SHOWN_OF_A_GROUP])
+    return case_list(rows)
 
 
 def known_chip(result: TestResult) -> Child:

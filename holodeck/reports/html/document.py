@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
+from holodeck.analysis.diagnosis import Diagnosis
 from holodeck.analysis.listing import failures_first
 from holodeck.reports import formatting, retests
 from holodeck.reports.html.attempt import attempt_header, verdicts
-from holodeck.reports.html.case_list import known_chip, score_line
+from holodeck.reports.html.case_list import about_attempt, known_chip
+from holodeck.reports.html.causes import Found, causes
 from holodeck.reports.html.conversation import Conversation
 from holodeck.reports.html.outputs import FindFile, records
 from holodeck.reports.html.overview import key_figures
@@ -34,9 +36,11 @@ from holodeck.runs.entry import entry_of
 from holodeck.runs.format import EvalRun
 from holodeck.runs.identity import digest
 from holodeck.runs.results import TestResult
+from holodeck.runs.reviews import AttemptKey
 from holodeck.runs.tally import Tally
 
 _LONG_ATTEMPT = 20_000
+_MOST_LINKS = 100
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 
@@ -76,16 +80,34 @@ def html_report(run: EvalRun, find: FindFile) -> str:
         left = formatting.count(run.report.summary.not_run, "attempt")
         header.append(notice(f"This run was stopped with {left} to go.", kind="warning"))
     results = failures_first(run.report.results)
+    diagnosis = Diagnosis(entry)
     return document(
         f"{entry.agent_name}: {formatting.outcome_counts(entry.tally)}",
         header,
         key_figures(entry),
+        causes(diagnosis, partial(_cause_row, has_repeats=entry.tally.has_repeats), "Open one for its attempts."),
         findings_table(run.metadata.confirmation),
         mean_scores(entry.tally),
         heading("Cases", "failures first"),
-        attempt_list(results, entry.tally.has_repeats, _records_and_retests(run, find), with_traces=True),
+        attempt_list(
+            results, entry.tally.has_repeats, _records_and_retests(run, find), with_traces=True, why=diagnosis
+        ),
         unfolded(setup(run.metadata)),
     )
+
+
+def _cause_row(found: Found, classes: str, cells: Child, *, has_repeats: bool) -> Html:
+    """It opens on links to its attempts."""
+    links = []
+    for case, repeat in found.attempts[:_MOST_LINKS]:
+        name = formatting.one_line(case, 80) + (f", repeat {repeat}" if has_repeats else "")
+        links.append(tag("a", "", name, href=f"#{_anchor((case, repeat))}"))
+    more = muted(f"and {len(found.attempts) - _MOST_LINKS:,} more") if found.attempts[_MOST_LINKS:] else None
+    return tag("details", "", tag("summary", classes, cells), tag("p", "hd-chips hd-members", links, more))
+
+
+def _anchor(attempt: AttemptKey) -> str:
+    return f"attempt-{digest(attempt)}"
 
 
 def _records_and_retests(run: EvalRun, find: FindFile) -> Callable[[TestResult], Iterator[Block]]:
@@ -111,16 +133,20 @@ def _records_and_retests(run: EvalRun, find: FindFile) -> Callable[[TestResult],
 
 def _body(result: TestResult, name: str, more: Callable[[TestResult], Iterable[Block]], *, with_trace: bool) -> Html:
     reader = Reader(digest([result.case_id, name]), shows_trace=with_trace)
-    blocks = [*attempt_header(result), Conversation(result, reader).whole(), *verdicts(result)]
+    blocks = [*attempt_header(result, reader=reader), Conversation(result, reader).whole(), *verdicts(result)]
     if with_trace:
         blocks.append(whole_trace(result, reader))
     return join(unfolded([*blocks, *more(result)]))
 
 
-def _expandable(result: TestResult, name: str, body: Html, *, is_open: bool = False) -> Html:
+def _expandable(
+    result: TestResult, name: str, body: Html, *, is_open: bool = False, why: Diagnosis | None = None
+) -> Html:
+    key = (result.case_id, result.repeat)
+    words = why.words_for(key) if why else None
     title = tag("span", "hd-name", name, known_chip(result))
-    line = tag("summary", "hd-case", badge(result.status), title, tag("small", "", score_line(result)))
-    return tag("details", "", line, tag("div", "hd-stack", body), open=is_open)
+    line = tag("summary", "hd-case", badge(result.status), title, about_attempt(result, words or None))
+    return tag("details", "", line, tag("div", "hd-stack", body, id=_anchor(key) if why else None), open=is_open)
 
 
 def attempt_list(
@@ -131,10 +157,12 @@ def attempt_list(
     *,
     is_open: bool = False,
     with_traces: bool = False,
+    why: Diagnosis | None = None,
 ) -> Html:
     """List attempts that expand in place. `more` gives the blocks that end each one.
 
-    With `own_page`, which gives the address of an attempt's own page, a long one is only a link to that.
+    With `own_page`, which gives the address of an attempt's own page, a long one is only a link to that. With `why`,
+    each one's line gives its cause.
     """
 
     def entry(result: TestResult) -> Html:
@@ -143,7 +171,7 @@ def attempt_list(
         if own_page and len(body) > _LONG_ATTEMPT:
             title = f"Open this attempt ({formatting.size(len(body))})"
             body = tag("p", "", tag("a", "", title, href=own_page(result)))
-        return _expandable(result, name, body, is_open=is_open)
+        return _expandable(result, name, body, is_open=is_open, why=why)
 
     return tag("div", "hd-cases", map(entry, results))
 

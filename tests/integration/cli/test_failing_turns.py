@@ -101,7 +101,8 @@ def test_the_terminal_and_each_report_give_the_failing_turn(project, talked):
     assert f"**Why:** {JUDGED}" in markdown
 
     page = words(report(path, "html"))
-    assert page.count(JUDGED) == 2  # In the list of cases, and in the banner.
+    assert JUDGED in page
+    assert "judged Helpfulness was below 0.7" in page
     assert "0.75 0.70 ✗ failed It failed in turn 3." in page
     assert "Turn 3 of 4 ! broken Agent invocation error: HTTP 400: scripted failure" in page
     assert not [text for text in (talked.out, markdown, page) if "[turn" in text or "scored 0.75" in text]
