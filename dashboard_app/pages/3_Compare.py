@@ -14,6 +14,7 @@ from holodeck.analysis.cause_changes import CauseChange, cause_changes
 from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.sides import Side
 from holodeck.api.comparing import MOST_GRID_RUNS, Example, RunChoices, Sides, examples_of_change
+from holodeck.api.pull_request import with_answers
 from holodeck.reports import formatting, verdicts
 from holodeck.reports.comparison import ComparisonReport
 from holodeck.reports.html import comparison as parts
@@ -22,7 +23,6 @@ from holodeck.reports.html.causes import changed_causes
 from holodeck.reports.html.paging import Page
 from holodeck.reports.html.retests import finding_line
 from holodeck.reports.html.tags import Child, Html, heading, link, muted, notice, tag, with_code
-from holodeck.reports.markdown import markdown_comparison
 from holodeck.reports.run_names import short_models
 from holodeck.runs.results import TestResult
 from holodeck.runs.store import UnreadableRunError
@@ -125,7 +125,9 @@ def draw_comparison(context: PageContext, report: ComparisonReport) -> None:
         show_empty("A run cannot be opened", f"The reason: {error}.")
         return
     show(parts.shift_table(report))
-    st.download_button("Download as Markdown", lambda: markdown_comparison(report), "comparison.md", on_click="ignore")
+    st.download_button(
+        "Download as Markdown", lambda: with_answers(context.agent, report), "comparison.md", on_click="ignore"
+    )
 
 
 def cause_href(comparison: Comparison, change: CauseChange) -> str:

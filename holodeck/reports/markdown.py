@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from holodeck.analysis.diagnosis import Diagnosis
 from holodeck.analysis.failure_groups import FailureGroup
 from holodeck.reports import causes, formatting, retests
-from holodeck.reports.comparison import ComparisonReport
 from holodeck.runs.entry import entry_of
 from holodeck.runs.format import EvalRun, tally_of
 from holodeck.runs.reasons import reasons, scores_with_turns
@@ -268,10 +267,3 @@ def _scores(metrics: Sequence[MetricResult]) -> Iterator[str]:
     lines = [f"- **{text(name)}:** {text(note)}" for name, note in notes if note]
     if lines:
         yield "\n".join(lines)
-
-
-def markdown_comparison(report: ComparisonReport) -> str:
-    """Return a comparison as Markdown, for the Compare page."""
-    from holodeck.reports import markdown_comparison as module
-
-    return module.markdown_comparison(report)

@@ -9,7 +9,11 @@ def test_each_branch_is_shown_against_main_and_has_a_trend_of_its_own(project, v
     project.write("agent.yaml", AGENT)
     made = team_history(project.results)
     branch_run(project.results, "p" * 24, 5, "<b>odd</b>", "9", ci_url="javascript:alert(1)")
-    with project.serve() as served:
+    with project.serve("--status-page") as served:
+        status = visit(f"{served.url}/status", anonymous=True).locator("body")
+        expect(status).to_contain_text("23 of 24")
+        expect(status).not_to_contain_text("62%")
+
         page = visit(f"{served.url}/Summary")
         expect(page.locator(".hd-lead").first).to_contain_text("23 of 24")
         odd, short, tone = (page.locator(".hd-branches > li").nth(index) for index in range(3))
