@@ -262,6 +262,45 @@ def test_a_judge_of_tool_calls_sees_each_turns_own_and_breaks_if_they_are_unseen
     assert [[call["name"] for call in calls] for calls in shown] == [["a"], ["b", "c"]]
 
 
+def chatty(message):
+    call = {"id": "1", "type": "function", "function": {"name": message, "arguments": "{}"}}
+    return {
+        "messages": [
+            {"role": "assistant", "content": f"Let me {message}.", "tool_calls": [call]},
+            {"role": "tool", "tool_call_id": "1", "content": "ok"},
+            {"role": "assistant", "content": f"The {message} is done."},
+        ]
+    }
+
+
+def customer(conversation):
+    return {0: "lookup", 1: "refund", 2: "goodbye"}.get(sum(each["role"] == "user" for each in conversation))
+
+
+def test_with_a_simulated_user_checks_run_once_and_a_negated_one_reads_every_reply(run):
+    seen = []
+
+    def grader(ctx):
+        seen.append(([call.name for call in ctx.tool_invocations], len(ctx.conversation), ctx.trace[-1].turn))
+        return True
+
+    def checked_by(evaluation):
+        return {"user": {"python": customer}, "evaluations": [evaluation]}
+
+    table = [
+        (checked_by(grader), "passed"),
+        (checked_by({"metric": "contains", "value": "goodbye is done"}), "passed"),
+        (checked_by({"metric": "contains", "value": "refund"}), [("check", None, 3)]),
+        (checked_by({"metric": "contains", "value": "refund is done", "negate": True}), [("check", None, 2)]),
+        (checked_by({"metric": "regex", "value": "Let me look", "negate": True}), [("check", None, 1)]),
+        (checked_by({"metric": "contains", "value": "sorry", "negate": True}), "passed"),
+        (checked_by({"metric": "max_tool_calls", "value": 2}), [("check", None, 3)]),
+    ]
+    results = check_table(run, table, target=chatty)
+    assert seen == [(["lookup", "refund", "goodbye"], 9, 2)]
+    assert {sum(len(turn.metric_results) for turn in result.turns) for result in results} == {1}
+
+
 GRADER = """
 from holodeck import GraderResult
 
