@@ -7,9 +7,11 @@ import streamlit as st
 from dashboard_app.components.draw import show
 from holodeck.analysis.case_drafts import draft_case
 from holodeck.api.adding_cases import draft_yaml
+from holodeck.api.project import Project
 from holodeck.errors import ConfigError
 from holodeck.reports import formatting
 from holodeck.reports.html.tags import muted, notice, tag
+from holodeck.runs.entry import RunEntry
 from holodeck.runs.format import EvalRun
 from holodeck.runs.results import TestResult
 
@@ -17,9 +19,9 @@ _LINES_WITHOUT_SCROLLING = 16
 _HEIGHT = 360
 
 
-def draw_save_as_case(run_id: str, run: EvalRun, result: TestResult) -> None:
+def draw_save_as_case(project: Project, entry: RunEntry, result: TestResult) -> None:
     """Draw a closed section that, once opened, offers the case of a turn."""
-    key = f"save as case {run_id} {result.case_id} {result.repeat}"
+    key = f"save as case {entry.id} {result.case_id} {result.repeat}"
     section = st.expander("Save as case", key=key, on_change="rerun")
     if not section.open:
         return
@@ -36,7 +38,7 @@ def draw_save_as_case(run_id: str, run: EvalRun, result: TestResult) -> None:
                 format_func=lambda number: f"Turn {number}: {formatting.one_line(questions[number], 80)}",
                 key=f"{key} turn",
             )
-        _draw_case(run_id, run, result, turn)
+        _draw_case(entry.id, project.cached_run(entry), result, turn)
 
 
 def _draw_case(run_id: str, run: EvalRun, result: TestResult, turn: int) -> None:

@@ -16,6 +16,7 @@ from dashboard_app.components.extra_attempts import draw_interrupted, draw_retes
 from dashboard_app.components.outcome_filter import DROPPED_BY_A_FILTER, draw_outcome_filter
 from dashboard_app.components.readers import ExplorerReader
 from dashboard_app.components.reviewing import draw_review
+from dashboard_app.components.save_as_case import draw_save_as_case
 from dashboard_app.components.search_all import draw_search_of_all_runs
 from dashboard_app.components.sharing import draw_sharing
 from dashboard_app.components.went_wrong import beside_a_pass
@@ -316,6 +317,7 @@ def draw_attempt(result: TestResult, marks: list[str], entry: RunEntry, context:
     below = [*verdicts(result), *records(result, partial(context.agent.find_file, entry.id))]
     show_blocks(below, key=f"attempt-{key}")
     draw_retests(context.agent, entry, result.case_id)
+    draw_save_as_case(context.agent, entry, result)
     if result.passed:
         draw_cause_tags(context, entry, attempt)
     if context.criteria and result.broken_by != "agent":

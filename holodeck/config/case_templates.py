@@ -41,7 +41,7 @@ def fill_cases(agent: Agent) -> Iterator[Problem]:
     An evaluation is shared, so each case gets a filled copy of it.
     """
     budget = _SizeBudget()
-    shared = [metric for metric in agent.shared_metrics if _is_template(metric)]
+    shared = [metric for metric in agent.shared_metrics if is_template(metric)]
     for index, case in enumerate(agent.test_cases or ()):
         if not shared and not _may_hold_placeholders(case):
             continue
@@ -99,7 +99,8 @@ def template_texts(metric: Metric) -> list[Any]:
     return []
 
 
-def _is_template(metric: Metric) -> bool:
+def is_template(metric: Metric) -> bool:
+    """Return whether an evaluation, as written, has braces that a case may have to fill."""
     return any(part and "{{" in str(part) for part in template_texts(metric))
 
 
@@ -207,7 +208,7 @@ class _CaseFiller:
     def _fill_metrics(self, metrics: list[Metric], shared_templates: list[Metric], loc: Loc) -> None:
         for metric in metrics:
             is_shared = any(metric is each for each in shared_templates)
-            if is_shared or (self._agent.templates and _is_template(metric)):
+            if is_shared or (self._agent.templates and is_template(metric)):
                 self.loc = loc
                 self.is_in_the_case = not is_shared
                 self._agent.keep_filled(self._case, metric, self._filled_metric(metric))

@@ -9,8 +9,9 @@ from pydantic import AliasChoices, AliasPath, Field
 from holodeck.config.schema.base import Tags
 from holodeck.importers.fields import Amount, Loose, Moment, error_text, iso, note_keys, reading, unread_keys
 from holodeck.importers.json_values import Located
-from holodeck.importers.source import SCORE_KIND, SourceAttempt, SourceRun
+from holodeck.importers.source import SourceAttempt, SourceRun
 from holodeck.importers.transcripts import text_of, transcript_of
+from holodeck.runs.imported import IMPORTED
 from holodeck.runs.results import MetricResult, TokenUsage
 
 FORMAT = "chat log"
@@ -116,5 +117,5 @@ def _attempt(value: Any, place: str, left_out: Counter[str]) -> SourceAttempt:
     )
     if record.passed is not None and not attempt.error:
         score = float(record.passed)
-        attempt.scores = [MetricResult(metric_name=VERDICT, kind=SCORE_KIND, score=score, passed=record.passed)]
+        attempt.scores = [MetricResult(metric_name=VERDICT, kind=IMPORTED, score=score, passed=record.passed)]
     return attempt

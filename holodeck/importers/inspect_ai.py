@@ -16,8 +16,9 @@ from holodeck.config.limits import MAX_FILE_BYTES
 from holodeck.errors import ConfigError
 from holodeck.importers.fields import Amount, Loose, Moment, error_text, iso, note_keys, reading
 from holodeck.importers.json_values import Located, whole_value
-from holodeck.importers.source import SCORE_KIND, SourceAttempt, SourceRun, Transcript
+from holodeck.importers.source import SourceAttempt, SourceRun, Transcript
 from holodeck.importers.transcripts import freeze_turns, transcript_of
+from holodeck.runs.imported import IMPORTED
 from holodeck.runs.results import MetricResult, TokenUsage
 from holodeck.runs.tally import total_cost
 
@@ -206,7 +207,7 @@ def _attempt(located: Located, spec: _Spec, left_out: Counter[str]) -> SourceAtt
     events = sample.solver_events()
     error = error_text(sample.error)
     if error and not sample.scores and len(events) < len(sample.events):  # The agent had finished.
-        scores, error = [MetricResult(metric_name="scorer", kind=SCORE_KIND, error=error)], None
+        scores, error = [MetricResult(metric_name="scorer", kind=IMPORTED, error=error)], None
     calls = sum(len(exchange.answer.calls) for exchange in transcript.exchanges)
     if sum(event.event == "tool" for event in events) > calls:
         transcript.exchanges[-1].answer.gaps = [_NOT_IN_MESSAGES]
@@ -290,7 +291,7 @@ def _scores(name: str, given: _Score, spec: _Spec, left_out: Counter[str]) -> It
             continue
         yield MetricResult(
             metric_name=label,
-            kind=SCORE_KIND,
+            kind=IMPORTED,
             score=number,
             passed=number == 1 if is_verdict else None,
             can_fail=is_verdict,

@@ -100,5 +100,6 @@ class _Text:
 
     def _invalid(self, problem: str, line: int) -> ConfigError:
         return ConfigError(
-            f"{self._name}:{line}: invalid JSON: {problem}. If the file was cut short, remove its unfinished part."
+            f"{self._name}:{line}: invalid JSON: {problem}. JSON takes no comments, code fences or trailing commas. "
+            "If the file was cut short, remove its unfinished part."
         )

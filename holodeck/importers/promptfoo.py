@@ -10,8 +10,9 @@ from pydantic import AliasPath, Field
 from holodeck.importers.chat_log import is_message
 from holodeck.importers.fields import Amount, Loose, Moment, error_text, iso, note_keys, reading
 from holodeck.importers.json_values import Located
-from holodeck.importers.source import SCORE_KIND, Exchange, SourceAttempt, SourceRun, Transcript
+from holodeck.importers.source import Exchange, SourceAttempt, SourceRun, Transcript
 from holodeck.importers.transcripts import freeze_turns, transcript_of
+from holodeck.runs.imported import IMPORTED
 from holodeck.runs.results import MetricResult, TokenUsage
 from holodeck.tracing.messages import maps_in, parsed
 
@@ -176,7 +177,7 @@ def _scores(grade: _Grade, *, has_passed: bool) -> list[MetricResult]:
 
 def _score(grade: _Grade, *, is_excused: bool) -> MetricResult:
     assertion = grade.assertion or _Assertion()
-    score = MetricResult(metric_name=assertion.metric or assertion.type, kind=SCORE_KIND)
+    score = MetricResult(metric_name=assertion.metric or assertion.type, kind=IMPORTED)
     if grade.has_broken and not is_excused:
         score.error = grade.reason or "its grader failed"
         return score

@@ -9,9 +9,6 @@ from holodeck.agent.answer import Answer
 from holodeck.config.schema.history import ChatMessage
 from holodeck.runs.results import MetricResult, TokenUsage
 
-SCORE_KIND = "imported"
-"""The kind of a score that the source gave."""
-
 
 @dataclass(slots=True)
 class Exchange:

@@ -78,7 +78,11 @@ class EvaluationSetup:
         if case.turns:
             metrics = [[metric for metric in of_turn if not metric.reads_conversation] for of_turn in metrics]
             metrics[-1] += self._agent.conversation_metrics_for(case)
-        return [[self._by_use[id(metric)] for metric in of_question] for of_question in metrics]
+        return [list(map(self.of, of_question)) for of_question in metrics]
+
+    def of(self, metric: Metric) -> Evaluation:
+        """Return the evaluation for one of the agent's metrics, as it is written or as a case has filled it."""
+        return self._by_use[id(metric)]
 
     def _judge(self, metric: Metric) -> Judge:
         model = self._agent.judge_of(metric)

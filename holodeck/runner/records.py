@@ -14,11 +14,16 @@ from holodeck.redaction.scrubber import Scrubber, scrubbed_bytes
 from holodeck.runner.journal import staging_folders
 from holodeck.runs.failures import record_failures
 from holodeck.runs.files import store_file
+from holodeck.runs.imported import IMPORTED
 from holodeck.runs.results import Flag, Output, RecordedMetric, TestResult
 
 log = logging.getLogger(__name__)
 
 LEAKED_SECRET_FLAG = Flag(name="secret", kind="robot", message="The agent gave a secret, which is saved as ***.")
+_AS_IMPORTED = (
+    *("imported", "test_input", "conversation", "history", "agent_response", "end_reason", "timestamp"),
+    *("execution_time_ms", "answer_time_ms", "model_time_ms", "token_usage", "cost"),
+)
 
 
 def restore_agent_records(result: TestResult, earlier: TestResult) -> None:
@@ -28,7 +33,23 @@ def restore_agent_records(result: TestResult, earlier: TestResult) -> None:
     result.facts = dict(earlier.facts)
     result.trace = earlier.trace
     result.trace_gaps = earlier.trace_gaps
+    if earlier.imported:
+        _restore_import(result, earlier)
     record_failures(result)  # Their spans are those of this trace.
+
+
+def _restore_import(result: TestResult, earlier: TestResult) -> None:
+    """What its source did not say stays unknown. The source's scores stay too, but no longer decide."""
+    for name in _AS_IMPORTED:
+        setattr(result, name, getattr(earlier, name))
+    for turn, before in zip(result.turns or (), earlier.turns or (), strict=False):
+        turn.cost, turn.execution_time_ms = before.cost, before.execution_time_ms
+    for score in earlier.metric_results:
+        if score.kind == IMPORTED and not score.error:
+            name = score.metric_name if score.metric_name.startswith(IMPORTED) else f"{IMPORTED} {score.metric_name}"
+            result.metric_results.append(
+                score.model_copy(update={"metric_name": name, "passed": None, "can_fail": False})
+            )
 
 
 def flag_a_leak(result: TestResult, scrub: Callable[[str], str]) -> None:

@@ -106,13 +106,18 @@ class Replay:
         step = result.steps[self.turn]
         took_ms = step.execution_time_ms if isinstance(step, TurnResult) else result.answer_time_ms
         took_ms = took_ms or result.execution_time_ms
+        cost = step.cost
+        if result.imported and result.turns:  # Its source may have only the totals, which then go with the last turn.
+            is_last = step is result.turns[-1]
+            cost = result.cost if is_last else 0
+            took_ms = step.execution_time_ms if result.trace or not is_last else result.execution_time_ms
         answer.tool_time_ms = sum(call.duration_ms or 0 for call in step.tool_invocations)
         answer.first_token_ms = step.first_token_ms
         tracker = answer.tracker
         tracker.time_ms = max(0, took_ms - answer.tool_time_ms)
         tracker.usages.append(step.token_usage)
         tracker.cut_check_cost = step.cut_check_cost or 0
-        tracker.costs.append(step.cost and step.cost - tracker.cut_check_cost)
+        tracker.costs.append(cost and cost - tracker.cut_check_cost)
         tracker.is_cached = result.cached
         if self.turn == len(result.steps) - 1:
             tracker.tries = [each for each in result.tries if each.step != "judge"]

@@ -14,6 +14,7 @@ from holodeck.config.schema.agent import CHECK_KEYS
 from holodeck.config.schema.cases import Case
 from holodeck.errors import ConfigError
 from holodeck.runner.attempt import Job, PlannedCase
+from holodeck.runner.imported_cases import ImportedCases
 from holodeck.runner.plan import Plan, carried_over, suite_hash
 from holodeck.runner.records import LEAKED_SECRET_FLAG
 from holodeck.runner.replay import replays_of
@@ -66,10 +67,7 @@ def plan_rescore(suite: Suite, source_file: Path, source: EvalRun, runs: Sequenc
     config = before.agent_config
     schema = config.response_format if isinstance(config.response_format, dict) else None
     today = {case.id: case for case in suite.planned_cases(schema, can_be_priced=True)}
-    selection = _select(suite, source, today)
-    if not selection.rescored:
-        why = "its cases broke, gave away a secret, were graded by a fixture's state, or ask something else today"
-        raise ConfigError(f"no answer of that run can be rescored: {why}.")
+    selection = _select_imported(suite, source, today) if before.imported else _select(suite, source, today)
     _add_notes(suite, selection)
     ids = dict.fromkeys(result.case_id for result in source.report.results)
     cases = _case_snapshots(list(ids), config.test_cases or (), selection.rescored)
@@ -81,7 +79,7 @@ def plan_rescore(suite: Suite, source_file: Path, source: EvalRun, runs: Sequenc
         "rescored_from": source_id,
         # An earlier rescoring holds the same answers, which must count once.
         "supersedes": with_same_answers([*before.supersedes, source_id], rivals),
-        "agent_config": config.model_copy(update={**checks, "test_cases": cases}),
+        "agent_config": config.model_copy(update={**checks, "name": suite.file.agent.name, "test_cases": cases}),
         "cli_args": suite.cli_args,
         "holodeck_version": __version__,
         "scoring_version": SCORING_VERSION,
@@ -96,8 +94,9 @@ def plan_rescore(suite: Suite, source_file: Path, source: EvalRun, runs: Sequenc
     retests_stand = changes["suite_hash"] == before.suite_hash and not suite.used_data.graders_changed_since(before)
     if not retests_stand:
         changes["confirmation"] = None
-    # A subset answers only for the cases that were chosen.
-    unrun = [case for case in today if case in selection.outdated or (case not in ids and not before.subset)]
+    # A subset answers only for the cases that were chosen, and an import for those that it has.
+    is_subset = before.subset or before.imported
+    unrun = [case for case in today if case in selection.outdated or (case not in ids and not is_subset)]
     return Plan(
         suite,
         suite.scrubber.scrub(before.model_copy(update=changes)),  # An older run may hold secrets.
@@ -110,7 +109,8 @@ def plan_rescore(suite: Suite, source_file: Path, source: EvalRun, runs: Sequenc
 
 
 def _check_source(suite: Suite, source: EvalRun, source_id: str) -> None:
-    if source.report.agent_name != suite.file.agent.name:
+    """A run may have been imported before its agent had a file, and so under another name."""
+    if source.report.agent_name != suite.file.agent.name and not source.metadata.imported:
         raise ConfigError(f"that is a run of {source.report.agent_name!r}, not of {suite.file.agent.name!r}.")
     if not source.metadata.complete:
         raise ConfigError(
@@ -138,7 +138,16 @@ def _select(suite: Suite, source: EvalRun, today: Mapping[str, PlannedCase]) -> 
         else:
             selection.rescored[case.id] = case
             selection.slots.append(Job(case, result.repeat, replay, result))
+    if not selection.rescored:
+        why = "its cases broke, gave away a secret, were graded by a fixture's state, or ask something else today"
+        raise ConfigError(f"no answer of that run can be rescored: {why}.")
     return selection
+
+
+def _select_imported(suite: Suite, source: EvalRun, today: Mapping[str, PlannedCase]) -> _Selection:
+    slots = ImportedCases(suite, today).slots_of(source)
+    scored = {slot.case.id for slot in slots if isinstance(slot, Job)}
+    return _Selection(slots, {case_id: case for case_id, case in today.items() if case_id in scored})
 
 
 def _has_a_grader(case: PlannedCase) -> bool:

@@ -82,7 +82,8 @@ class Suite:
         self.attachments = Attachments(file, settings, self.note)
         self.lost_records = LostRecords()
         self.used_data: UsedData
-        """Set once the cases are planned, as the next two are."""
+        """Set once the cases are planned, as the next three are."""
+        self.evaluations: EvaluationSetup
         self.cases: list[PlannedCase] = []
         self.graders: list[Callable[..., Any]] = []
 
@@ -146,6 +147,7 @@ class Suite:
         ids = self.case_ids(hashes)
         checks_formats = '"format": "' in json.dumps(schema)
         violation = None if schema is None else violation_finder(schema)
+        self.evaluations = evaluations
         self.graders = evaluations.graders
         self.cases = [
             PlannedCase(

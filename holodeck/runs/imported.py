@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from holodeck.runs.entry import RunEntry
 
 IMPORTED = "imported"
-"""An imported run's `provider` param. No other run can have it, so imported runs form series of their own."""
+"""An imported run's `provider` param, which no other run can have, and the kind of its source's scores."""
 
 
 def is_imported(run: RunEntry) -> bool:
