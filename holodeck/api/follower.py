@@ -57,7 +57,7 @@ class Follower:
             self._store = None  # Its credentials may have run out.
             return True
         if self._is_down:
-            log.warning("The store %s works again.", self._address)
+            log.info("The store %s works again.", self._address)
         self._is_down = False
         return is_finished
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from holodeck.analysis.series import with_same_answers
 from holodeck.api.baseline import NamedBaseline
+from holodeck.api.discovery import names_run_file
 from holodeck.api.options import RunOptions
 from holodeck.api.pending_run import check_outputs
 from holodeck.api.project import Project, project_folder, read_run_file
@@ -36,7 +37,7 @@ def merge_shards(places: Sequence[Path], agent: Path, options: RunOptions) -> tu
     run, files = _merged(places, folder, shared.history().runs if shared else [])
     name = run.report.agent_name
     project = Project(name, results_folder(folder, name), None)
-    baseline = NamedBaseline(options.baseline, shared or _with_its_file(project, agent)) if options.baseline else None
+    baseline = _baseline(options.baseline, shared or project, agent) if options.baseline else None
     check_outputs(options, [*places, *files, agent], baseline)
     rules = GateRules(fail_under=options.fail_under)
     if baseline:
@@ -52,12 +53,13 @@ def merge_shards(places: Sequence[Path], agent: Path, options: RunOptions) -> tu
     return EvalResult(run, counts, verdict, saved, rules), project
 
 
-def _with_its_file(project: Project, agent: Path) -> Project:
-    """The agent file names the store that a baseline is looked for in."""
-    if not is_file(agent):
-        return project
-    opened = Project.open(agent)
-    return opened if opened.name == project.name else project
+def _baseline(name: str, project: Project, agent: Path) -> NamedBaseline:
+    """The agent file is opened only to learn the store in which a name is to be looked up."""
+    if is_file(agent) and not (project.file or names_run_file(name)):
+        opened = Project.open(agent)
+        if opened.name == project.name:
+            project = opened
+    return NamedBaseline(name, project)
 
 
 def _merged(given: Sequence[Path], project: Path, shared: Sequence[RunEntry]) -> tuple[EvalRun, list[Path]]:

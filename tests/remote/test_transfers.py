@@ -255,11 +255,12 @@ def test_a_baseline_from_the_store_is_the_one_that_a_full_pull_gives(clone, fold
 
 
 def test_shards_meet_in_the_store_and_a_retried_one_counts_once(clone):
+    holodeck.evaluate(clone("earlier").folder, push=True)
     for number, (shard, patterns) in enumerate([("1/2", "pppp"), ("2/2", "ffff"), ("2/2", "pppf")]):
         last = holodeck.evaluate(clone(f"job-{number}", patterns).folder, shard=shard, push=True)
     merging = clone("merge")
-    done = merging.run("test", "merge", "--push")
-    assert (done.code, "Pushed 1 run" in done.out) == (0, True), done.err
+    done = merging.run("test", "merge", "--baseline", "previous", "--push")
+    assert (done.code, "Pushed 1 run" in done.out) == (1, True), done.err
     assert list(merging.outcomes().values()) == ["passed", "passed", "passed", "failed"]
     alone = clone("alone").run("test", "merge", last.id)
     assert (alone.code, "missing shard 1/2" in alone.err) == (2, True)
