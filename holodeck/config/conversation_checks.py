@@ -42,7 +42,7 @@ def _judges_without_truth(agent: Agent) -> Iterator[Problem]:
 
 
 def every_matcher(agent: Agent) -> Iterator[tuple[Loc, Any]]:
-    """Yield what each expected or forbidden argument is held against, and each choice of a `one_of`, with its place."""
+    """Yield what each expected, forbidden or mocked argument is held against, and each choice of a `one_of`."""
     entries = list(forbidden_entries(agent))
     for loc, question in agent.every_question():
         if question.expected_tools:
@@ -51,6 +51,16 @@ def every_matcher(agent: Agent) -> Iterator[tuple[Loc, Any]]:
         if isinstance(entry, ToolPattern):
             for name, matcher in (entry.args or {}).items():
                 yield from _with_choices((*loc, "args", name), matcher)
+    yield from _matchers_of_mocks(agent)
+
+
+def _matchers_of_mocks(agent: Agent) -> Iterator[tuple[Loc, Any]]:
+    for index, case in enumerate(agent.test_cases or ()):
+        for tool, mock in (case.mocks or {}).items():
+            for position, entry in enumerate(mock.by_args or ()):
+                loc = (*agent.place_of_mock(index, tool), "by_args", position, "args")
+                for name, matcher in (entry.args or {}).items():
+                    yield from _with_choices((*loc, name), matcher)
 
 
 def _with_choices(loc: Loc, matcher: Any) -> Iterator[tuple[Loc, Any]]:

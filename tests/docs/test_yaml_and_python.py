@@ -36,7 +36,7 @@ def stand_ins(fragment, params):
         if not isinstance(value, str) or "://" in value:
             continue
         value = re.sub(r"\$\{params\.(\w+)}", lambda found: str(params[found[1]]), value).replace("*", "a")
-        if key in ("python", "grader") and ":" in value:
+        if key in ("python", "grader", "fixture") and ":" in value:
             module, _, function = value.partition(":")
             yield f"{module.removesuffix('.py').replace('.', '/')}.py", f"def {function}(message): ...\n"
         elif key == "file" and "function" in parent:

@@ -8,10 +8,9 @@ from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from holodeck.config.schema.base import Block, FreeMap, FunctionReference, Text
 from holodeck.config.schema.case_source import CaseSource
-from holodeck.config.schema.cases import CallLimit, Case, ForbiddenTools, Question
+from holodeck.config.schema.cases import CallLimit, Case, ForbiddenTools, Mocks, Question
 from holodeck.config.schema.deployment import Deployment
 from holodeck.config.schema.evaluations import Evaluations, Metric
-from holodeck.config.schema.mocks import Mock
 from holodeck.config.schema.model import Model, Price
 from holodeck.config.schema.observability import Observability
 from holodeck.config.schema.presets import Preset
@@ -53,7 +52,7 @@ class Agent(Block):
     evaluations: Evaluations | None = None
     forbidden_tools: ForbiddenTools = None
     max_tool_calls: CallLimit = None
-    mocks: dict[Text, Mock] | None = Field(None, exclude=True)
+    mocks: Mocks | None = Field(None, exclude=True)
     fixture: FunctionReference | None = Field(None, exclude=True)
     """These two are handed down to each case."""
     test_cases: list[Case] | None = None

@@ -4,7 +4,15 @@ import json
 from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from holodeck.config.document import PythonScalar, WrittenFloat, typed
 from holodeck.config.schema.base import Block, FreeMap, FunctionReference, Tags, Text
@@ -61,6 +69,16 @@ def _matcher(name: str, matcher: Any) -> Any:
     if len(matcher) > 1 or isinstance(matcher[kind], dict | list | None):
         raise ValueError(f"the matcher for {name!r} takes one key, 'fuzzy' or 'regex', with text as its value")
     return {kind: str(matcher[kind])}
+
+
+def _read_matchers_of_mocks(mocks: dict[str, Mock]) -> dict[str, Mock]:
+    for mock in mocks.values():
+        for entry in mock.by_args or ():
+            entry.args = entry.args and {name: _matcher(name, matcher) for name, matcher in entry.args.items()}
+    return mocks
+
+
+Mocks = Annotated[dict[Text, Mock], AfterValidator(_read_matchers_of_mocks)]
 
 
 class CaseFile(Block):
@@ -160,7 +178,7 @@ class Case(_Question):
     """Given to the agent as what was said before the case begins."""
     turns: Annotated[list[Turn], Field(min_length=1)] | None = None
     user: SimulatedUser | None = Field(None, exclude_if=lambda user: user is None)
-    mocks: dict[Text, Mock] | None = Field(None, exclude_if=lambda mocks: not mocks)
+    mocks: Mocks | None = Field(None, exclude_if=lambda mocks: not mocks)
     fixture: FunctionReference | None = Field(None, exclude_if=lambda fixture: fixture is None)
     section: Text | None = None
     tags: Tags = Field(default_factory=list)

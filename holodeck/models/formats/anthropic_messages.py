@@ -81,6 +81,10 @@ def _blocks(item: UserMessage | Reply | ToolResult) -> list[dict[str, Any]]:
         blocks = item.wire
         if blocks is None:
             blocks = [{"type": "text", "text": item.text}]
+            for call in item.calls:
+                blocks.append(
+                    {"type": "tool_use", "id": call.id, "name": call.name, "input": json.loads(call.arguments)}
+                )
         return [block for block in blocks if block["type"] != "text" or block["text"].strip()]
     if isinstance(item, ToolResult):
         content = _content(item.text, item.images) if item.images else item.text

@@ -80,10 +80,20 @@ def _message(item: UserMessage | Reply | ToolResult, refused: Refused) -> dict[s
     if isinstance(item, ToolResult):
         return {"role": "tool", "tool_call_id": item.call.id, "content": item.text}
     if not item.wire:
-        return {"role": "assistant", "content": item.text}
+        return _given_reply(item)
     if "earlier_reasoning" in refused:
         return {key: value for key, value in item.wire[0].items() if key not in _REASONING_KEYS}
     return item.wire[0]
+
+
+def _given_reply(reply: Reply) -> dict[str, Any]:
+    if not reply.calls:
+        return {"role": "assistant", "content": reply.text}
+    calls = [
+        {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+        for call in reply.calls
+    ]
+    return {"role": "assistant", "content": reply.text or None, "tool_calls": calls}
 
 
 def _reply(data: Any) -> Reply:

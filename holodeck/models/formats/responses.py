@@ -47,7 +47,13 @@ def _items(item: UserMessage | Reply | ToolResult, refused: Refused) -> list[dic
     if isinstance(item, ToolResult):
         return [{"type": "function_call_output", "call_id": item.call.id, "output": _content(item.text, item.images)}]
     if item.wire is None:
-        return [{"role": "assistant", "content": item.text}]
+        calls = [
+            {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
+            for call in item.calls
+        ]
+        if calls and not item.text:
+            return calls
+        return [{"role": "assistant", "content": item.text}, *calls]
     return _replayed(item.wire, refused)
 
 

@@ -16,6 +16,12 @@ from holodeck.runs.trace import trace_of
 
 _TITLES = {"user": "User", "assistant": "Agent", "truth": "Ground truth"}
 _HUGE_TEXT = 100_000
+_ENDINGS: dict[str | None, str] = {
+    "goal met": "The simulated user ended the conversation, and took the goal as met.",
+    "gave up": "The simulated user gave up.",
+    "user ended": "The simulated user ended the conversation.",
+    "max turns": "The conversation was stopped at max_turns, before the simulated user was done.",
+}
 
 
 class Conversation:
@@ -59,6 +65,8 @@ class Conversation:
         skipped = sum(turn.skipped for turn in result.turns or ())
         if skipped and not following:
             parts.append(notice(f"{formatting.count(skipped, 'later turn')} went unasked."))
+        if result.end_reason in _ENDINGS and not following:
+            parts.append(notice(_ENDINGS[result.end_reason]))
         return tag("section", "hd-chat", parts, aria_label="Conversation")
 
     def _outline(self) -> Child:

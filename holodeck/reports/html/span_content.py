@@ -104,6 +104,8 @@ def _are_few_calls(calls: Any) -> bool:
 def _facts(node: Node) -> Iterator[str]:
     span, usage = node.span, node.usage
     yield f"{span.kind} {formatting.one_line(span.name, 300)}"
+    if span.mocked:
+        yield "mocked"
     if span.model and span.model != span.name:
         yield formatting.one_line(span.model)
     if span.start_ms is not None:

@@ -32,6 +32,8 @@ def _line(call: ToolInvocation) -> Html:
     name: list[Child] = [tag("strong", "", call.name)]
     if not call.ran:
         name.append(tag("small", "", " not run"))
+    elif call.mocked:
+        name.append(tag("small", "", " mocked"))
     elif call.unconfirmed:
         name.append(tag("small", "", " asked for, not seen to run"))
     outcome = ""

@@ -182,6 +182,8 @@ class Waterfall:
         if is_deep:
             parts.append(chip(f"level {node.depth + 1:,}"))
         parts.append(tag("span", "hd-span-name", span_title(span, 80)))
+        if span.mocked:
+            parts.append(chip("mocked"))
         if row.is_cut and self._zoom:
             parts.append(link(self._zoom(node), f"{node.size - 1:,} inside", classes="hd-cut"))
         if node.is_cause:

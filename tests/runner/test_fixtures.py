@@ -1,0 +1,122 @@
+"""A fixture's set-up, state and teardown."""
+
+import asyncio
+import signal
+import subprocess
+import sys
+import threading
+
+import holodeck
+from tests.support.project import case, wait_until
+
+HASTY = {"timeout": 2, "execution": {"retries": 0}}
+SHOP = """
+import sqlite3
+def database(vars):
+    connection = sqlite3.connect(":memory:")
+    connection.execute("create table refunds (id)")
+    yield connection
+    connection.close()
+    with open("torn-down.log", "a") as log:
+        log.write("x")
+def refund(order: str, state):
+    state.execute("insert into refunds values (?)", [order])
+    return "done"
+"""
+GRADERS = """
+def rows(state): return state.execute("select * from refunds").fetchall()
+def by_parameter(ctx, state): return rows(state) == [(ctx.test_case_name,)]
+def by_context(ctx): return len(rows(ctx.state)) == 1
+"""
+
+
+def test_each_attempt_has_a_database_of_its_own_for_its_tools_and_graders(project, model):
+    project.write("shop.py", SHOP)
+    project.write("graders.py", GRADERS)
+    cases = [case(name, f'SLEEP 0.05 CALL refund {{"order": "{name}"}}') for name in "abcd"]
+    tool = {"name": "refund", "type": "function", "description": "d", "file": "shop.py", "function": "refund"}
+    graders = [{"grader": "graders:by_parameter"}, {"grader": "graders:by_context"}]
+    project.agent(*cases, tools=[tool], fixture="shop.py:database", metrics=graders)
+    done = project.run("test", "--repeat", 2, "-j", 4)
+    assert (done.code, (project.folder / "torn-down.log").read_text()) == (0, "x" * 8), done
+    assert list(model.requests[0].body["tools"][0]["function"]["parameters"]["properties"]) == ["order"]
+    assert "graded by a fixture's state" in project.run("test", "rescore", "latest").err
+
+    def hash_after(old, new):
+        project.write("shop.py", SHOP.replace(old, new))
+        return holodeck.evaluate(project.folder / "agent.yaml").run.report.results[0].case_hash
+
+    before = project.last_results()["a"]["case_hash"]
+    assert hash_after('"done"', '"refunded"') == before != hash_after("(id)", "(number)")
+    plugin = subprocess.run([sys.executable, "-m", "pytest", "agent.yaml"], cwd=project.folder, capture_output=True)
+    assert b"4 passed" in plugin.stdout
+
+
+def test_teardown_runs_whatever_happens_and_a_fixtures_failure_is_broken(project, monkeypatch):
+    monkeypatch.chdir(project.folder)
+    ended = []
+
+    def plain(vars):
+        yield [vars["id"]]
+        ended.append(vars["id"])
+
+    async def with_a_task_group(vars):
+        async with asyncio.TaskGroup():
+            task = asyncio.current_task()
+            yield [vars["id"]]
+            assert asyncio.current_task() is task
+        ended.append(vars["id"])
+
+    def bad_set_up():
+        yield 1 / 0
+
+    def bad_teardown():
+        yield ["ok"]
+        raise OSError
+
+    def twice():
+        yield ["ok"]
+        yield ["ok"]
+
+    def answer(message, state):
+        while message == "hangs":
+            threading.Event().wait(0.01)
+        return {"ok": "ok", "async": "ok"}[state[0]]
+
+    fixtures = {"ok": plain, "crashes": plain, "hangs": plain, "async": with_a_task_group}
+    failing = {"bad set-up": bad_set_up, "bad teardown": bad_teardown, "twice": twice}
+    cases = [case(name, name, "ok", fixture=each, id=name) for name, each in (fixtures | failing).items()]
+    run = holodeck.evaluate(name="a", target=answer, cases=cases, evaluations=[{"metric": "equality"}], **HASTY).run
+    assert sorted(ended) == sorted(fixtures)
+    assert [result.case_id for result in run.report.results if result.outcome != "broken"] == ["ok", "async"]
+    assert [result.failures[0].check for result in run.report.results[-3:]] == ["fixture"] * 3
+
+
+def test_concurrent_attempts_are_not_given_one_object(project, monkeypatch):
+    monkeypatch.chdir(project.folder)
+    shared = {}
+    refused = threading.Event()
+
+    def fixture():
+        yield shared
+        refused.set()
+
+    def answer(message, state):
+        return str(refused.wait(30))
+
+    run = holodeck.evaluate(
+        name="a", target=answer, fixture=fixture, cases=[case("a", "a"), case("b", "b")], concurrency=2
+    ).run
+    assert sorted(result.outcome for result in run.report.results) == ["broken", "passed"]
+
+
+def test_teardown_runs_after_an_interruption(project):
+    project.write("shop.py", SHOP)
+    project.write(
+        "app.py", "import time\ndef answer(message):\n    open('asked', 'w')\n    while True: time.sleep(0.01)"
+    )
+    project.agent(case("a", "a", "a"), target={"python": "app.py:answer"}, fixture="shop.py:database")
+    process = project.start("test")
+    wait_until((project.folder / "asked").exists)
+    process.send_signal(signal.SIGINT)
+    assert (project.finish(process).code, (project.folder / "torn-down.log").read_text()) == (130, "x")
