@@ -11,6 +11,7 @@ from holodeck.errors import StepError, describe
 from holodeck.mocking import StrayCalls
 from holodeck.models.messages import SetupError, UsageTracker
 from holodeck.recording import Recording, current_recording
+from holodeck.runner.agent_errors import failure_of
 from holodeck.runner.checking import check_conversation, check_turn
 from holodeck.runner.fixtures import Fixture
 from holodeck.runner.replay import Replay, ReplayedUser
@@ -206,7 +207,7 @@ async def _ask(turn: Turn, conversation: Conversation, attachments: Attachments)
         reason = describe(error)
         if reason.startswith("timeout"):  # As 0.7.1 words it.
             prefix = "Agent invocation"
-        turn.errors.append(f"{prefix} {reason}")
+        turn.fail(failure_of(error, f"{prefix} {reason}"))
         turn.broken_by = "agent"
         turn.ends_the_attempt = True  # Later turns would be answered without this one in the history.
         if isinstance(error, StepError):

@@ -193,8 +193,9 @@ def _title(identity: _Identity, failures: Sequence[Failure], *, is_target: bool)
 def _title_of_score(failures: Sequence[Failure]) -> str:
     first = failures[0]
     threshold = first.threshold
-    is_below = all(each.threshold == threshold and (each.score or 0) < (threshold or 0) for each in failures)
-    if is_below and threshold != 1:
+    if threshold is None or threshold == 1:
+        return f"{first.check} failed"
+    if all(each.threshold == threshold and (each.score or 0) < threshold for each in failures):
         return f"{first.check} was below {threshold:g}"
     return f"{first.check} failed"
 

@@ -30,7 +30,7 @@ def target(message):
     if kind == "value":
         raise ValueError(text)
     if kind == "overloaded":
-        raise OverloadedError(f"Error code: 529 - {text}")
+        raise OverloadedError(text)
     calls = [{"name": name, "args": args, "error": args.get("error")} for name, args in orders.get("calls", ())]
     return {"text": orders.get("say", "yes"), "tool_calls": calls}
 
@@ -140,7 +140,7 @@ def test_errors_that_differ_only_in_ids_and_numbers_have_one_shape(one, other, i
 
 
 def test_a_run_file_without_failures_gives_the_same_groups(run):
-    made = run(*MIXED[:5], raising("a", "key", "sku"), raising("g", "overloaded", "req_1"))
+    made = run(*MIXED[:5], raising("a", "key", "sku"), raising("g", "overloaded", "Error code: 529"))
     before = [(group.key, group.title, group.attempts) for group in holodeck.why(made).groups]
     document = json.loads(made.path.read_bytes())
     for attempt in document["report"]["results"]:
