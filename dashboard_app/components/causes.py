@@ -8,6 +8,7 @@ from dashboard_app import address
 from dashboard_app.components.draw import show
 from dashboard_app.context import PageContext
 from holodeck.analysis.diagnosis import Diagnosis
+from holodeck.api.counterparts import departures_of
 from holodeck.reports import formatting, verdicts
 from holodeck.reports.html.case_list import grouped_case_list
 from holodeck.reports.html.causes import Found, cause_title, causes, extent, linked_row
@@ -29,16 +30,19 @@ def draw_causes(context: PageContext, run: RunEntry) -> None:
         base = link(
             compare_href(comparison, address.href), formatting.one_line(verdicts.side_name(comparison.base), 80)
         )
-        note += [" ▲ is since ", base, "."]
-    show(causes(diagnosis, linked_row(lambda key: address.href("Explorer", run=run.id, cause=key)), note))
+        note += [" Changes are since ", base, "."]
+    row = linked_row(lambda key: address.href("Explorer", run=run.id, cause=key))
+    show(causes(diagnosis, departures_of(context.agent, run), row, note))
 
 
-def draw_cause_filter(diagnosis: Diagnosis) -> Found | None:
+def draw_cause_filter(context: PageContext, diagnosis: Diagnosis) -> Found | None:
     """Say which group or pattern the address narrows the list to, and return it."""
     key = st.query_params.get("cause")
     if not key:
         return None
-    found = diagnosis.find(key)
+    found: Found | None = diagnosis.find(key)
+    if found is None:
+        found = next((each for each in departures_of(context.agent, diagnosis.run) if each.key == key), None)
     clear = link(address.href("Explorer", cause=None), "Show all")
     if found is None:
         show(notice("This run does not have the link's cause. That filter is not applied. ", clear, kind="warning"))

@@ -13,6 +13,9 @@ from holodeck.runs.json_text import json_in
 from holodeck.runs.nesting import nests_too_deeply
 from holodeck.runs.results import TestResult, ToolInvocation
 
+_MOST_CANDIDATES = 8
+"""How many passing attempts are aligned, to find the one most like a failing one."""
+
 StepKind = Literal["same", "tool", "arguments", "result", "error", "missing", "extra", "order", "stopped"]
 """`missing` is a call that only the passing attempt made, and `stopped` is the error that ended the failing one."""
 Checked = Collection[tuple[str, str | None]]
@@ -53,6 +56,13 @@ class AlignedStep:
     def tools(self) -> list[str]:
         """The names of its one or two tools."""
         return list(dict.fromkeys(side.call.name for side in (self.passing, self.failing) if side))
+
+    @property
+    def arguments(self) -> list[str]:
+        """The names of the arguments that differ."""
+        if self.kind != "arguments":
+            return []
+        return list(dict.fromkeys(str(each.path[0]) for each in self.differences))
 
 
 @dataclass(frozen=True)
@@ -103,7 +113,7 @@ def diverge(passing: TestResult, failing: TestResult) -> Divergence | None:
 
 def closest_divergence(passing: Sequence[TestResult], failing: TestResult) -> Divergence | None:
     """Align a failing attempt with the passing one that is most like it."""
-    found = filter(None, (diverge(each, failing) for each in passing))
+    found = filter(None, (diverge(each, failing) for each in passing[:_MOST_CANDIDATES]))
     return min(found, key=lambda divergence: divergence.distance, default=None)
 
 

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from holodeck.analysis.call_pairing import is_lookup, pair_calls
+from holodeck.analysis.departures import departures
 from holodeck.analysis.divergence import closest_divergence, diverge
 from holodeck.analysis.value_differences import value_differences
 from holodeck.reports.html.comparison import case_side_by_side
@@ -132,6 +133,16 @@ def test_every_call_is_in_exactly_one_pair_and_the_right_side_keeps_its_order():
 )
 def test_only_the_values_that_differ_are_marked(left, right, expected):
     assert marks(marked_values(left, right, value_differences(left, right))) == expected
+
+
+def test_failed_repeats_are_grouped_by_their_first_difference_from_a_passing_one():
+    results = [attempt([GET, REFUND], passed=True, case_id=case) for case in "ab"]
+    failing = [("a", [GET, MORE]), ("a", [GET]), ("a", [REFUND]), ("b", [THINK, MORE]), ("never passed", [MORE])]
+    results += [attempt(calls, case_id=case, repeat=repeat) for repeat, (case, calls) in enumerate(failing, 2)]
+    assert [(each.title, each.attempts) for each in departures(results)] == [
+        ("refund was called with a different amount", [("a", 2), ("b", 5)]),
+        ("A call of refund is missing", [("a", 3)]),
+    ]
 
 
 def test_a_fixed_case_keeps_the_base_on_the_left():

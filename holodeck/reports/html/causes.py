@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from holodeck.analysis.cause_changes import CauseChange
+from holodeck.analysis.departures import Departure
 from holodeck.analysis.diagnosis import Diagnosis
 from holodeck.analysis.failure_groups import FailureGroup
 from holodeck.analysis.patterns import Pattern
@@ -15,7 +16,7 @@ _FIRST_PATTERNS = 3
 _MOST_CAUSES = 50
 _TRENDS = {"new": "▲ new", "grew": "▲ grew", "shrank": "▼ shrank", "gone": "▼ gone"}
 
-Found = FailureGroup | Pattern
+Found = FailureGroup | Pattern | Departure
 Row = Callable[[Found, str, Child], Html]
 """Wraps the cells of a group or pattern, with their class, in whatever leads to its attempts."""
 
@@ -41,8 +42,8 @@ def linked_row(href: Callable[[str], str]) -> Row:
     return lambda found, classes, cells: link(href(found.key), cells, classes=classes)
 
 
-def causes(diagnosis: Diagnosis, row: Row, note: Child = None) -> Child:
-    """Show a run's largest groups with the others folded below them, and then its patterns."""
+def causes(diagnosis: Diagnosis, departures: Sequence[Departure], row: Row, note: Child) -> Child:
+    """Show a run's largest groups with the others folded below them, and then its patterns and departures."""
     groups = diagnosis.groups
     if not groups:
         return None
@@ -64,7 +65,8 @@ def causes(diagnosis: Diagnosis, row: Row, note: Child = None) -> Child:
     if len(rows) > _FIRST_CAUSES:
         rest = details(_rest_title(diagnosis), rows[_FIRST_CAUSES:])
     first = rows[:_FIRST_CAUSES]
-    listed = tag("section", "hd-causes", head, first, rest, _patterns(diagnosis.patterns, row), aria_label="Causes")
+    clues = [_patterns(diagnosis.patterns, row), _departures(departures, row)]
+    listed = tag("section", "hd-causes", head, first, rest, clues, aria_label="Causes")
     return [heading("Why attempts did not pass", note), listed]
 
 
@@ -84,13 +86,17 @@ def _cells(group: FailureGroup, largest: int, change: CauseChange | None) -> Ite
     if change and change.trend in ("new", "grew"):
         labels.append(_trend(change, with_counts=change.trend == "grew"))
     yield tag("span", "", cause_title(group), labels)
-    fill = tag("i", "hd-broken" if group.broken else "hd-failed", style=f"width: {len(group.attempts) / largest:.0%}")
-    yield tag("span", "hd-count", tag("span", "hd-share", fill), _number(len(group.attempts), "attempt"))
-    yield tag("span", "hd-count", _number(len(group.cases), "case"))
+    yield from _sizes(group, largest, "hd-broken" if group.broken else "hd-failed")
     would_pass = None
     if group.would_pass is not None:
         would_pass = [f"{group.would_pass:,}", tag("span", "hd-unit", " would pass if fixed")]
     yield tag("span", "hd-count", would_pass)
+
+
+def _sizes(found: Found, largest: int, tone: str) -> Iterator[Html]:
+    fill = tag("i", tone, style=f"width: {len(found.attempts) / largest:.0%}")
+    yield tag("span", "hd-count", tag("span", "hd-share", fill), _number(len(found.attempts), "attempt"))
+    yield tag("span", "hd-count", _number(len(found.cases), "case"))
 
 
 def _number(number: int, noun: str) -> Html:
@@ -118,11 +124,29 @@ def _patterns(patterns: Sequence[Pattern], row: Row) -> Child:
     for pattern in patterns:
         against = muted(f", against {pattern.others_failed:,} of the other {pattern.others:,}")
         rows.append(row(pattern, "hd-pattern-row", tag("span", "", cause_title(pattern), against)))
-    rest = None
-    if len(rows) > _FIRST_PATTERNS:
-        rest = details(formatting.count(len(rows) - _FIRST_PATTERNS, "more pattern"), rows[_FIRST_PATTERNS:])
     note = tag("p", "hd-cause-head", "Patterns, which go with failing and may not be its cause")
-    return [note, rows[:_FIRST_PATTERNS], rest]
+    return [note, _first_few(rows, _FIRST_PATTERNS, "more pattern")]
+
+
+def _departures(departures: Sequence[Departure], row: Row) -> Child:
+    if not departures:
+        return None
+    largest = len(departures[0].attempts)
+    rows = [
+        row(each, "hd-cause-row", [tag("span", "", cause_title(each)), _sizes(each, largest, "hd-muted")])
+        for each in departures[:_MOST_CAUSES]
+    ]
+    covered = formatting.count(len({attempt for each in departures for attempt in each.attempts}), "failed attempt")
+    note = tag(
+        "p", "hd-cause-head", f"The first difference from a passing repeat, for the {covered} where one is found"
+    )
+    return [note, _first_few(rows, _FIRST_CAUSES, "more difference")]
+
+
+def _first_few(rows: Sequence[Html], shown: int, noun: str) -> Child:
+    if len(rows) <= shown:
+        return rows
+    return [rows[:shown], details(formatting.count(len(rows) - shown, noun), rows[shown:])]
 
 
 def changed_causes(changes: Sequence[CauseChange], href: Callable[[CauseChange], str]) -> Child:
@@ -143,7 +167,5 @@ def changed_causes(changes: Sequence[CauseChange], href: Callable[[CauseChange],
         )
         for change in moved[:_MOST_CAUSES]
     ]
-    rest = None
-    if len(moved) > _FIRST_CAUSES:
-        rest = details(formatting.count(len(moved) - _FIRST_CAUSES, "more change"), rows[_FIRST_CAUSES:])
-    return [title, tag("section", "hd-causes", rows[:_FIRST_CAUSES], rest, aria_label="Causes that changed")]
+    listed = _first_few(rows, _FIRST_CAUSES, "more change")
+    return [title, tag("section", "hd-causes", listed, aria_label="Causes that changed")]

@@ -45,8 +45,7 @@ def _sentence(step: AlignedStep) -> Child:
         case "tool":
             return [names[1], " was called instead of ", names[0], "."]
         case "arguments":
-            arguments = dict.fromkeys(str(each.path[0]) for each in step.differences)
-            listed = tag("code", "", formatting.one_line(formatting.names(arguments, 3), 120))
+            listed = tag("code", "", formatting.one_line(formatting.names(step.arguments, 3), 120))
             return [names[0], " was called with a different ", listed, "."]
         case "result":
             return [names[0], " gave a different result."]
@@ -120,7 +119,7 @@ class StepTable:
             yield self._row(_asked(passing, divergence.passing), _asked(failing, divergence.failing), "hd-asked")
         if passing and failing and step.kind == "arguments":
             yield self._marked(passing.call.args, failing.call.args, step)
-            yield same_arguments(failing.call.args, (each.path[0] for each in step.differences))
+            yield same_arguments(failing.call.args, step.arguments)
         elif passing and failing and step.kind == "result" and not passing.call.error:
             yield self._marked(result_data(passing.call), result_data(failing.call), step)
             yield tag("p", "hd-others", f"Arguments: {main_arguments(failing.call.shown_args, 300) or 'none'}")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
+from holodeck.analysis.departures import departures, may_have_departures
 from holodeck.analysis.diagnosis import Diagnosis
 from holodeck.analysis.listing import failures_first
 from holodeck.reports import formatting, retests
@@ -81,11 +82,14 @@ def html_report(run: EvalRun, find: FindFile) -> str:
         header.append(notice(f"This run was stopped with {left} to go.", kind="warning"))
     results = failures_first(run.report.results)
     diagnosis = Diagnosis(entry)
+    departed = departures(run.report.results) if may_have_departures(entry) else []
     return document(
         f"{entry.agent_name}: {formatting.outcome_counts(entry.tally)}",
         header,
         key_figures(entry),
-        causes(diagnosis, partial(_cause_row, has_repeats=entry.tally.has_repeats), "Open one for its attempts."),
+        causes(
+            diagnosis, departed, partial(_cause_row, has_repeats=entry.tally.has_repeats), "Open one for its attempts."
+        ),
         findings_table(run.metadata.confirmation),
         mean_scores(entry.tally),
         heading("Cases", "failures first"),

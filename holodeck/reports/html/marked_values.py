@@ -128,4 +128,5 @@ class _Marks:
 
 
 def _separated(parts: Iterable[Child]) -> list[Child]:
-    return [[", " if position else None, part] for position, part in enumerate(parts)]
+    """A line breaks between the parts before it breaks within one."""
+    return [[", " if position else None, tag("span", "hd-whole", part)] for position, part in enumerate(parts)]

@@ -1,0 +1,76 @@
+"""A run's failing attempts, grouped by where each first differs from a passing repeat of its case.
+
+It says something of a run whose checks give only a verdict, such as an imported one.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from holodeck.analysis.divergence import AlignedStep, closest_divergence
+from holodeck.runs.causes import key_for
+from holodeck.runs.entry import RunEntry
+from holodeck.runs.results import TestResult
+from holodeck.runs.reviews import AttemptKey
+
+MOST_ATTEMPTS = 2000
+"""A larger run is not aligned as a whole, since a page would wait for it."""
+
+
+@dataclass(frozen=True)
+class Departure:
+    """The failing attempts whose first difference in substance is the same."""
+
+    key: str
+    title: str
+    tool: str
+    argument: str | None
+    attempts: list[AttemptKey] = field(default_factory=list)
+
+    @property
+    def cases(self) -> list[str]:
+        """The names of its attempts' cases."""
+        return list(dict.fromkeys(case for case, _ in self.attempts))
+
+
+def may_have_departures(run: RunEntry) -> bool:
+    """Whether a run has repeats with tool calls, and failures of which none names a tool."""
+    if not (run.tally.has_repeats and run.tally.total <= MOST_ATTEMPTS):
+        return False
+    causes = run.causes.causes
+    return bool(run.causes.called and causes) and not any(cause.tool for cause in causes)
+
+
+def departures(results: Sequence[TestResult]) -> list[Departure]:
+    """Return the groups, largest first. An attempt with several differing arguments is in a group for each."""
+    passing: dict[str, list[TestResult]] = {}
+    for result in results:
+        if result.status == "passed":
+            passing.setdefault(result.case_id, []).append(result)
+    found: dict[str, Departure] = {}
+    for result in results:
+        if result.outcome != "failed":
+            continue
+        divergence = closest_divergence(passing.get(result.case_id, []), result)
+        if divergence and divergence.first and divergence.is_explained:
+            for title, argument in _titles(divergence.first):
+                new = Departure(key_for("departure", title), title, divergence.first.tools[0], argument)
+                found.setdefault(title, new).attempts.append((result.case_id, result.repeat))
+    return sorted(found.values(), key=lambda each: (-len(each.attempts), -len(each.cases), each.title))
+
+
+def _titles(step: AlignedStep) -> Iterator[tuple[str, str | None]]:
+    """Yield the title of each group that a step belongs in, with the argument concerned."""
+    tool = step.tools[0]
+    if step.kind == "arguments":
+        for argument in step.arguments:
+            yield f"{tool} was called with a different {argument}", argument
+        return
+    titles = {
+        "tool": f"{step.tools[-1]} was called instead of {tool}",
+        "missing": f"A call of {tool} is missing",
+        "extra": f"There is an extra call of {tool}",
+        "result": f"{tool} gave a different result",
+        "error": f"{tool} ended in an error",
+        "order": f"{tool} was called earlier",
+    }
+    yield titles[step.kind], None
