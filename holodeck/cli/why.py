@@ -31,10 +31,20 @@ def why(run: str | None, agent_config: Path, baseline: str | None, as_json: bool
     from holodeck.reports import causes, terminal_causes
 
     set_up_logging({})
-    diagnosis = diagnose(run, path_or_here(agent_config), baseline)
+    if run and _names_an_agent(Path(run)):  # As in `holodeck test agent.yaml`.
+        diagnosis = diagnose(None, Path(run), baseline)
+    else:
+        diagnosis = diagnose(run, path_or_here(agent_config), baseline)
     if not as_json:
         echo(terminal_causes.why_report(diagnosis, everything=verbose))
     elif verbose:
         echo_json(causes.full_data(diagnosis))
     else:
         echo_json(causes.brief_data(diagnosis))
+
+
+def _names_an_agent(path: Path) -> bool:
+    """A folder's bare name is not taken for one, since a prompt version may be called the same."""
+    from holodeck.api.discovery import is_folder
+
+    return path.suffix in (".yaml", ".yml") or (len(path.parts) > 1 and is_folder(path))

@@ -21,7 +21,7 @@ def test_a_red_run_leads_to_its_causes_and_to_the_failing_span(project):
     assert " 1. equality failed\n    13 attempts in 13 cases; 12 would pass if this alone were fixed" in ran.out
     assert "actual    no 0" in ran.out and "no 1" not in ran.out and ran.out.count("\n") < 50
 
-    groups = project.run("test", "why", "--json").json["groups"]
+    groups = project.run("test", "why", "agent.yaml", "--json").json["groups"]
     assert groups[1] == {
         "kind": "wrong_argument",
         "title": "refund was called with the wrong order",
