@@ -44,7 +44,7 @@ class Driver:
             return
         self.recording.scope = scenario.new_scope(is_replay=isinstance(responder, Replay))
         if isinstance(responder, Replay):
-            self._user = scenario.user and ReplayedUser(responder)
+            self._user = ReplayedUser(responder) if planned.case.user else None
         else:
             self._user = scenario.user
             self._fixture = scenario.new_fixture()

@@ -66,7 +66,7 @@ def plan_rescore(suite: Suite, source_file: Path, source: EvalRun, runs: Sequenc
     before = source.metadata
     config = before.agent_config
     schema = config.response_format if isinstance(config.response_format, dict) else None
-    today = {case.id: case for case in suite.planned_cases(schema, can_be_priced=True)}
+    today = {case.id: case for case in suite.planned_cases(schema, can_be_priced=True, is_replay=True)}
     selection = _select_imported(suite, source, today) if before.imported else _select(suite, source, today)
     _add_notes(suite, selection)
     ids = dict.fromkeys(result.case_id for result in source.report.results)

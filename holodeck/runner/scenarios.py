@@ -56,7 +56,8 @@ class Scenario:
 class ScenarioSetup:
     """Imports the cases' functions and sets up their users' models. It raises ConfigError for one that cannot work."""
 
-    def __init__(self, file: AgentFile, settings: Settings, pool: ModelPool) -> None:
+    def __init__(self, file: AgentFile, settings: Settings, pool: ModelPool | None) -> None:
+        """Without a pool, no user's model is set up. A rescoring replays what the users said, and needs no key."""
         self._file = file
         self._timeout = settings.tool_timeout
         self._pool = pool
@@ -91,6 +92,8 @@ class ScenarioSetup:
         if user.python:
             self._check_parameters(user.python, ["vars", "state"], first="the conversation")
             return PythonUser(self._functions[user.python], values, self._timeout, self._file.folder)
+        if not self._pool:
+            return None
         agent = self._file.agent
         model = agent.model_of_user(user)
         assert model

@@ -133,11 +133,13 @@ class Suite:
             if self._says_notes:
                 log.info("%s", text)
 
-    def planned_cases(self, schema: dict[str, Any] | None, *, can_be_priced: bool) -> list[PlannedCase]:
+    def planned_cases(
+        self, schema: dict[str, Any] | None, *, can_be_priced: bool, is_replay: bool = False
+    ) -> list[PlannedCase]:
         """Return every case, ready to run. This imports the graders and reads the attached files."""
         agent = self.file.agent
         evaluations = EvaluationSetup(self.file, self.settings, self.pool, can_be_priced)
-        scenarios = ScenarioSetup(self.file, self.settings, self.pool)
+        scenarios = ScenarioSetup(self.file, self.settings, None if is_replay else self.pool)
         self.learn_variables()
         self.used_data = UsedData(self.file, evaluations.holding_graders | scenarios.given, self.scrubber)
         hashed = self.forms.hashed

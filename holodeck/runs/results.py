@@ -580,7 +580,7 @@ def describe_expectation(expected: str | ToolPattern) -> str:
     if isinstance(expected, str):
         return expected
     args = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in (expected.args or {}).items())
-    text = f"{expected.name}({args})"
+    text = f"{expected.name}({args})" if args or isinstance(expected, ExpectedTool) else expected.name
     if isinstance(expected, ExpectedTool) and expected.count > 1:
         text += f" {expected.count} times"
     if expected.succeeded:

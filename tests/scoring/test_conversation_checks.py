@@ -1,5 +1,6 @@
 """Checks of a whole conversation, through `evaluate()` with a target that does what each message says."""
 
+import json
 import random
 from itertools import combinations
 
@@ -7,6 +8,7 @@ import pytest
 
 import holodeck
 from holodeck.errors import ConfigError
+from tests.support.model_server import Said, write_chat
 
 
 def target(message):
@@ -299,6 +301,25 @@ def test_with_a_simulated_user_checks_run_once_and_a_negated_one_reads_every_rep
     results = check_table(run, table, target=chatty)
     assert seen == [(["lookup", "refund", "goodbye"], 9, 2)]
     assert {sum(len(turn.metric_results) for turn in result.turns) for result in results} == {1}
+
+
+def test_rescoring_a_simulated_conversation_needs_no_key_for_the_user(project, model):
+    reply = write_chat(Said('{"status": "gave up", "message": ""}'), {"model": "a"})
+    model.gate = lambda _: {"text": json.dumps(reply), "content_type": "application/json"}
+    project.write("app.py", APP)
+    user = {
+        "goal": "Get a refund.",
+        "max_turns": 1,
+        "model": {"provider": "openai", "name": "a", "endpoint": model.url},
+    }
+    agent = {"target": {"python": "app.py:answer"}, "metrics": None}
+    project.agent({"name": "a", "input": "refund", "user": user, "expected_tools": ["refund"]}, **agent)
+    project.run("test", env={"OPENAI_API_KEY": "sk-made-up-for-this-test"})
+    assert project.outcomes() == {"a": "passed"}
+    asked = len(model.requests)
+    project.agent({"name": "a", "input": "refund", "user": user}, forbidden_tools=["refund"], **agent)
+    assert project.run("test", "rescore").code == 1
+    assert (project.outcomes(), len(model.requests)) == ({"a": "failed"}, asked)
 
 
 GRADER = """
