@@ -121,6 +121,7 @@ def _check_source(suite: Suite, source: EvalRun, source_id: str) -> None:
 
 def _select(suite: Suite, source: EvalRun, today: Mapping[str, PlannedCase]) -> _Selection:
     selection = _Selection()
+    has_current_scores = False  # Those can be carried into a run with a new label, as when a drop is accepted.
     for replay in replays_of(source):
         result = replay.result
         case = today.get(result.case_id)
@@ -134,11 +135,12 @@ def _select(suite: Suite, source: EvalRun, today: Mapping[str, PlannedCase]) -> 
             selection.slots.append(carried_over(result, case, suite))
         elif result.graded_state and _has_a_grader(case):
             selection.of_state += 1
+            has_current_scores |= result.case_hash == case.hash
             selection.slots.append(carried_over(result, case, suite))
         else:
             selection.rescored[case.id] = case
             selection.slots.append(Job(case, result.repeat, replay, result))
-    if not selection.rescored:
+    if not (selection.rescored or has_current_scores):
         why = "its cases broke, gave away a secret, were graded by a fixture's state, or ask something else today"
         raise ConfigError(f"no answer of that run can be rescored: {why}.")
     return selection

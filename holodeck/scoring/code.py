@@ -4,6 +4,7 @@ import copy
 import json
 import math
 import numbers
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -45,8 +46,10 @@ def build(metric: CodeMetric, resources: ScorerResources) -> Scorer:
     grader, source_digest = _load(metric.grader, resources)
     resources.graders.append(grader)
     resources.sources[metric.source_key] = source_digest
-    names_state = bool(keywords_for(grader, {}, 1, state=None))
-    needs_state = unfilled_parameter(grader, (), after=1) == "state"
+    names_state = needs_state = False
+    with suppress(ValueError, TypeError):  # A compiled function may have no signature.
+        names_state = bool(keywords_for(grader, {}, 1, state=None))
+        needs_state = unfilled_parameter(grader, (), after=1) == "state"
 
     async def score(sample: Sample) -> Scored:
         # A copy: what a grader changes must reach neither the next grader nor the run file.

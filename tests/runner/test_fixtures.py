@@ -40,7 +40,8 @@ def test_each_attempt_has_a_database_of_its_own_for_its_tools_and_graders(projec
     done = project.run("test", "--repeat", 2, "-j", 4)
     assert (done.code, (project.folder / "torn-down.log").read_text()) == (0, "x" * 8), done
     assert list(model.requests[0].body["tools"][0]["function"]["parameters"]["properties"]) == ["order"]
-    assert "graded by a fixture's state" in project.run("test", "rescore", "latest").err
+    kept = project.run("test", "rescore", "latest", "--label", "accepted")
+    assert (kept.code, "8 of the answers were graded by a fixture's state" in kept.err) == (0, True), kept
 
     def hash_after(old, new):
         project.write("shop.py", SHOP.replace(old, new))
@@ -50,6 +51,16 @@ def test_each_attempt_has_a_database_of_its_own_for_its_tools_and_graders(projec
     assert hash_after('"done"', '"refunded"') == before != hash_after("(id)", "(number)")
     plugin = subprocess.run([sys.executable, "-m", "pytest", "agent.yaml"], cwd=project.folder, capture_output=True)
     assert b"4 passed" in plugin.stdout
+
+
+def test_a_new_grader_that_reads_the_state_cannot_pass_a_saved_answer(project):
+    project.write("shop.py", SHOP)
+    project.write("graders.py", "def lenient(ctx):\n    try: return bool(ctx.state)\n    except Exception: return True")
+    project.agent(case("a", "hi", "hi"), fixture="shop.py:database")
+    assert project.run("test").code == 0
+    project.agent(case("a", "hi", "hi"), fixture="shop.py:database", metrics=[{"grader": "graders:lenient"}])
+    project.run("test", "rescore", "latest")
+    assert (project.outcomes(), (project.folder / "torn-down.log").read_text()) == ({"a": "broken"}, "x")
 
 
 def test_teardown_runs_whatever_happens_and_a_fixtures_failure_is_broken(project, monkeypatch):
