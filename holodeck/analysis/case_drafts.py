@@ -58,7 +58,7 @@ def draft_case(
         "history": [_written(message, literal(message.content)) for message in history],
         "input": literal(step.question),
         "mocks": _mocks(step.tool_invocations, result.tool_invocations, mockable),
-        "ground_truth": step.ground_truth,
+        "ground_truth": step.ground_truth or (number == turns and result.ground_truth),
     }
     case = {key: value for key, value in case.items() if value}
     if step.expected_tools is not None:

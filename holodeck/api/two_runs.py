@@ -12,6 +12,7 @@ from holodeck.api.shared_history import with_store
 from holodeck.errors import ConfigError
 from holodeck.reports import formatting
 from holodeck.runs.entry import RunEntry
+from holodeck.runs.imported import is_imported
 
 
 class TwoRuns:
@@ -21,6 +22,11 @@ class TwoRuns:
         self.new = named_run(project, new)
         if self.new.agent_name != project.name:
             raise ConfigError(f"{new} is a run of {self.new.agent_name!r}, not of {project.name!r}.")
+        if is_imported(self.new):
+            raise ConfigError(
+                f"{self.new.id} was imported, so its agent cannot be asked again. "
+                "Name a run that `holodeck test` made, or use `holodeck test compare`."
+            )
         if not project.file_side(base):
             project = with_store(project)
         history = project.history().runs

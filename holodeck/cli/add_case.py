@@ -35,7 +35,7 @@ def add_case(agent_config: Path, path: Path | None, no_mocks: bool, **choice: An
 
     \b
     Example:
-      holodeck test add-case latest "refund request" --turn 3
+      holodeck test add-case run.json "late refund" --turn 2
     """
     from holodeck.api.adding_cases import CaseAdder, CaseChoice
     from holodeck.cli.output import echo, set_up_logging

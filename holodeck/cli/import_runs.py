@@ -1,5 +1,6 @@
 """`holodeck import`."""
 
+import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -74,7 +75,8 @@ def import_runs(files: tuple[Path, ...], name: str | None, label: str | None, ag
             echo_error(error)
             has_failed = True
     if last_new:
-        echo(f"\nTo read the conversations: {_view_command(last_new)}")
+        echo(f"\nTo read the conversations: holodeck test view {_quoted(last_new.path.parent)}")
+        echo(f"To score them with the checks in agent.yaml: holodeck test rescore {_quoted(last_new.path)}")
     if has_failed:
         sys.exit(exit_codes.CONFIGURATION)
 
@@ -98,9 +100,7 @@ def _lines(run: "ImportedRun") -> list[str]:
     return list(map(visible, lines))
 
 
-def _view_command(run: "ImportedRun") -> str:
-    import shlex
-
+def _quoted(path: Path) -> str:
     from holodeck.config.document import display_path
 
-    return f"holodeck test view {shlex.quote(display_path(run.path.parent))}"
+    return shlex.quote(display_path(path))

@@ -66,7 +66,7 @@ def _from_conversation(result: TestResult) -> list[Span]:
     turn: Span | None = None
     for message in result.conversation:
         place: dict[str, Any] = {"id": str(len(spans) + 1), "turn": message.turn}
-        if turn is None or message.role == "user":
+        if turn is None or message.turn != turn.turn:  # A user's closing message begins no turn.
             turn = Span(kind="agent", name=turn_name(message.turn), input=message.content, **place)
             spans.append(turn)
         elif message.role == "assistant":

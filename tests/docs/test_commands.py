@@ -22,6 +22,7 @@ from tests.support.model_server import ModelServer
 from tests.support.project import Project, case
 
 SHELLS = ("sh", "bash", "shell", "console")
+CHAT_LOG = blocks("jsonl", pages=[ROOT / "docs" / "importing.md"])[0].text.encode()
 VERSIONS = ("v1", "v2", "v3")
 
 
@@ -120,6 +121,11 @@ def prepare(project, page, lines, forks):
             for shard in ("1/2", "2/2"):
                 forks.run(project, "test", "--shard", shard)
                 project.write(Path(word, f"{shard[0]}.json"), project.run_files()[-1].read_bytes())
+        elif option == "import" and word.endswith(".jsonl"):
+            project.write(word, CHAT_LOG)
+        elif option == "add-case" and word.endswith(".json"):
+            forks.run(project, "import", project.write("log.jsonl", CHAT_LOG), "--name", "logged")
+            next(project.folder.glob("results/logged/*.json")).rename(project.folder / word)
         elif option == "--prompt":
             project.write(word, "Another prompt.")
         elif word.endswith(".json") and option not in ("-o", "--output") and not word.startswith("results/"):

@@ -11,6 +11,7 @@ from holodeck.api.project import Project
 from holodeck.errors import ConfigError
 from holodeck.importers import json_values
 from holodeck.runs.tally import tally
+from holodeck.runs.trace import trace_of
 from tests.importers.conftest import calls, lines, said, says, user
 from tests.support.project import case
 
@@ -55,6 +56,7 @@ def test_every_form_gives_the_same_conversation(imported, record):
     assert said(result) == TURNS
     [call] = result.turns[1].tool_invocations
     assert (call.args, call.error) == ({"id": "A1"}, "Error: too old")
+    assert [span.name for span in trace_of(result)] == ["Turn 1", "Turn 2", "refund"]
     assert result.status == "unchecked"
     assert run.metadata.prompt_text == "Help."
     assert (result.time_ms, result.cost, result.token_usage) == (None, None, None)

@@ -54,6 +54,7 @@ def test_a_conversation_gets_its_cases_checks_or_else_the_agents(project, forks,
     first = after["report"]["results"][0]
     scores = {score["metric_name"]: (score["score"], score["passed"]) for score in first["metric_results"]}
     assert (scores["imported verdict"], scores["max_ms"]) == ((0, None), (None, None))
+    assert "was imported" in forks.run(project, "test", "confirm").err
     assert not model.requests
 
     forks.run(project, "test", "rescore")
