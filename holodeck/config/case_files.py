@@ -92,7 +92,7 @@ def _from_cells(row: Map, place: Place) -> Map:
             case.put(column, as_document(list_in(cell, column, at), at), at)
         elif isinstance(cell, str) and cell and column in ("input", "history"):
             case.put(column, as_document(chat_in(cell, at), at), at)
-        elif cell != "" or column not in columns.KEYS:
+        elif cell != "" or column not in columns.KEYS or column in columns.COMMON_WORDS:
             case.put(column, as_document(cell, at), at)
     return case
 

@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from holodeck.config.document import Map, Place
+from holodeck.config.list_cells import is_simulated_user
 from holodeck.config.problems import suggest
 from holodeck.config.schema.cases import Case
+from holodeck.config.schema.history import is_chat
 from holodeck.config.templates import (
     MissingVarError,
     by_plain_name,
@@ -25,9 +27,9 @@ from holodeck.config.templates import (
 from holodeck.errors import ConfigError
 
 KEYS = tuple(Case.model_fields)
-_COMMON_WORDS = ("user", "history", "mocks", "fixture")
+COMMON_WORDS = ("user", "history", "mocks", "fixture")
 """Keys that are like the names of columns in many data sets."""
-_PLAIN_KEYS = frozenset(KEYS) - {"user", "history"}
+_PLAIN_KEYS = frozenset(KEYS) - {"user", "history", "fixture"}
 USUAL_NAMES = {
     "input": (
         *("question", "prompt", "user_input", "query", "user_query", "problem", "instruction", "inputs"),
@@ -46,7 +48,7 @@ _OWN_CHECKS = (
 )
 _BY_LETTERS = {name.replace("_", ""): name for name in (*KEYS, *USUAL_NAMES["input"], *USUAL_NAMES["ground_truth"])}
 _CONTEXT_NAMES = ("retrieved_contexts", "retrieval_contexts")
-_FUNCTION = re.compile(r"\S+\.py:\w+")
+_CODE = re.compile(r"\S+\.py\b.*|[\w.]+:[^\W\d]\w*")
 _MOST_LISTED = 300
 MAPPING_ADVICE = "Say which is which, as in test_cases_file:"
 
@@ -234,7 +236,7 @@ def with_vars(written: Map) -> Map:
         place = written.places[key]
         name = plain_name(key)
         if _is_plain_data(name, value):
-            own.put(key, value, place)
+            own.put(key, "" if value is None else value, place)
         elif name in KEYS and name not in case:
             case.put(name, value, place)
         elif name in KEYS:
@@ -251,10 +253,17 @@ def with_vars(written: Map) -> Map:
 
 
 def _is_plain_data(name: str, value: Any) -> bool:
-    """Whether a column such as `user` or `story` holds a name or prose, and so is no key of ours or typo for one."""
-    if not isinstance(value, str) or not value or name in ("mocks", "fixture"):
+    """Whether a column such as `user` or `story` holds the file's data, and so is no key of ours or typo for one."""
+    key = misspelling_of(name) or name
+    if key not in COMMON_WORDS or name == "mocks":  # Taken for a var, a mock would let the real tool run.
         return False
-    return (misspelling_of(name) or name) in _COMMON_WORDS and not _FUNCTION.fullmatch(value)
+    if key == "history":
+        return not (is_chat(value) and "role" in value[0])
+    if key == "mocks":
+        return not isinstance(value, dict)
+    if key == "user":
+        return not (is_simulated_user(value) or (isinstance(value, str) and ".py:" in value))
+    return not (isinstance(value, str) and _CODE.fullmatch(value))
 
 
 @functools.cache

@@ -1,6 +1,7 @@
 """A table's cell that holds a list: as JSON, as Python or NumPy print it, as YAML, or as names with commas."""
 
 import ast
+import difflib
 import io
 import json
 import re
@@ -86,8 +87,10 @@ def chat_in(cell: str, place: Place) -> Any:
 
 
 def is_simulated_user(value: Any) -> bool:
-    """Return whether a column named `user` holds a simulated user, and not a name or an id."""
-    return isinstance(value, dict) or (isinstance(value, str) and bool(_USER_START.match(value)))
+    """Return whether a column named `user` holds a simulated user, and not a name, an id or a profile."""
+    if isinstance(value, dict):
+        return any(difflib.get_close_matches(key, ("goal", "python", "max_turns"), cutoff=0.75) for key in value)
+    return isinstance(value, str) and bool(_USER_START.match(value))
 
 
 def _attachment(location: str) -> dict[str, str]:

@@ -5,6 +5,7 @@ import json
 import pytest
 
 import holodeck
+from holodeck.config.loader import load_agent
 from tests.support.model_server import Said, write_chat
 
 PRICE = {"input": 1000, "output": 1000}
@@ -163,6 +164,12 @@ def test_a_table_may_hold_a_simulated_user_and_a_users_name_stays_a_var(project,
     project.agent(metrics=(), test_cases_file="cases.csv")
     project.run("test")
     assert [each["test_input"] for each in project.last_results().values()] == ["Hi ann", "Ask x"]
+
+
+def test_columns_that_only_share_a_name_with_our_keys_stay_vars(project):
+    own = {"user": {"id": "u1"}, "history": ["a"], "fixture": "Leeds v York", "users": ["b"], "story": "c"}
+    project.write("cases.json", json.dumps([{"input": "hi", **own}]))
+    assert load_agent(project.agent(test_cases_file="cases.json")).agent.test_cases[0].vars == own
 
 
 def test_one_conversation_on_the_embedded_model(project, small_model):
