@@ -157,4 +157,5 @@ export default function ({ data }) {
   // One listener, however often Streamlit mounts this.
   document.removeEventListener("click", window.holodeckClick);
   document.addEventListener("click", (window.holodeckClick = onClick));
+  document.body.dataset.hdListens = "";
 }
