@@ -10,10 +10,11 @@ from holodeck.config.user_dirs import cache_folder
 from holodeck.examples.model_names import STARTER_MODELS
 from tests.support.chromium import chromium, find_chromium
 from tests.support.model_server import ModelServer
-from tests.support.project import SERVED, WITHOUT_PLUGINS, Project
+from tests.support.project import SERVED, WITHOUT_PLUGINS, Project, warm_start
 
 # Logfire and LangSmith are installed for the tracing tests. Their plugins would slow every command that is started.
 os.environ.update(WITHOUT_PLUGINS)
+warm_start()  # With the variables as they are before any test changes them.
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

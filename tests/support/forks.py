@@ -6,20 +6,18 @@ the narrow ones, such as between creating a file and filling it, are as likely a
 """
 
 import ctypes
-import gc
-import importlib
 import json
 import os
 import signal
 import subprocess
 import sys
-import tempfile
 import threading
 import traceback
 from dataclasses import dataclass
 from pathlib import Path
 
 from tests.support.project import Done
+from tests.support.warm_start import become_the_command, preload
 
 STEPS = {"open", "write", "writelines", "flush", "fsync", "sendfile", "truncate", "flock", "signal", "poll"}
 STEPS |= {"replace", "rename", "unlink", "mkdir", "rmdir"}
@@ -74,16 +72,7 @@ class Forks:
 
 
 def _serve():
-    from pydantic import BaseModel
-
-    for name in ("openai", *(f"holodeck.{name}" for name in PRELOADED)):
-        importlib.import_module(name)
-    models = [BaseModel]
-    for model in models:
-        models += model.__subclasses__()
-        if model.__module__.startswith("holodeck."):
-            model.model_rebuild()
-    gc.freeze()
+    preload(["openai", *(f"holodeck.{name}" for name in PRELOADED)])
     for line in sys.stdin:
         if "wait" in (order := json.loads(line)):
             reply = os.waitstatus_to_exitcode(os.waitpid(order["wait"], 0)[1])
@@ -104,15 +93,8 @@ def _be_the_command(cwd, args, env, log, moment, signals, unprivileged):
 
     from holodeck.cli.main import main
 
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    for descriptor, name in ((1, "out"), (2, "err")):
-        os.dup2(os.open(f"{log}.{name}", os.O_WRONLY | os.O_CREAT), descriptor)
+    become_the_command(["holodeck", *args], cwd, env, f"{log}.out", f"{log}.err")
     faulthandler.dump_traceback_later(90, exit=True)
-    os.chdir(cwd)
-    os.environ.clear()
-    os.environ.update(env)
-    tempfile.tempdir = None
-    sys.argv = ["holodeck", *args]
     if unprivileged and os.geteuid() == 0:  # Linux's capset, version 3, with no capability at all.
         assert ctypes.CDLL(None).capset((ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()) == 0
     steps, is_over = 0, threading.Event()

@@ -12,13 +12,15 @@ import time
 from collections.abc import Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from http.client import HTTPConnection
 from pathlib import Path
 from textwrap import dedent
 from urllib.parse import parse_qs, urlsplit
 
 import yaml
+
+from tests.support.warm_start import WarmStart
 
 WITHOUT_PLUGINS = {
     "PYDANTIC_DISABLE_PLUGINS": "logfire-plugin",
@@ -62,6 +64,16 @@ class Done:
     @property
     def json(self):
         return json.loads(self.out)
+
+
+def checked(done):
+    assert "Traceback" not in f"{done.out}{done.err}", f"{done.out}{done.err}"
+    return done
+
+
+@cache
+def warm_start():
+    return WarmStart(HOLODECK)
 
 
 @dataclass
@@ -159,11 +171,14 @@ class Project:
             out, err = process.communicate(timeout=timeout)
         finally:
             process.kill()
-        assert "Traceback" not in f"{out}{err}", f"{out}{err}"
-        return Done(process.returncode, out, err)
+        return checked(Done(process.returncode, out, err))
 
-    def run(self, *args, **options):
-        return self.finish(self.start(*args, **options))
+    def run(self, *args, env=None, **options):
+        if not (options or self.launcher):
+            ended = warm_start().run(args, self.folder, os.environ | (env or {}))
+            if ended:
+                return checked(Done(*ended))
+        return self.finish(self.start(*args, env=env, **options))
 
     @property
     def results(self):
