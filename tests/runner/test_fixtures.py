@@ -30,7 +30,8 @@ def by_context(ctx): return len(rows(ctx.state)) == 1
 """
 
 
-def test_each_attempt_has_a_database_of_its_own_for_its_tools_and_graders(project, model):
+def test_each_attempt_has_a_database_of_its_own_for_its_tools_and_graders(project, model, monkeypatch):
+    monkeypatch.chdir(project.folder)
     project.write("shop.py", SHOP)
     project.write("graders.py", GRADERS)
     cases = [case(name, f'SLEEP 0.05 CALL refund {{"order": "{name}"}}') for name in "abcd"]
