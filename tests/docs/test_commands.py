@@ -21,19 +21,21 @@ from tests.support.manual import PAGES, ROOT, blocks, data, spans
 from tests.support.model_server import ModelServer
 from tests.support.project import Project, case
 
-SHELLS = ("sh", "bash", "shell", "console")
+SHELLS = ("sh", "bash", "shell")
 CHAT_LOG = blocks("jsonl", pages=[ROOT / "docs" / "importing.md"])[0].text.encode()
 VERSIONS = ("v1", "v2", "v3")
 
 
-def commands(script):
+def commands(script, having=r"\b(holodeck|cd) "):
     """Each simple command's words, without the variables before it or the redirections after it."""
     for line in script.replace("\\\n", " ").splitlines():
-        if not re.search(r"\b(holodeck|cd) ", line):
+        if not re.search(having, line):
             continue
         lexer = shlex.shlex(re.sub(r"\$\{\{.*?}}", "1", line), posix=True, punctuation_chars=True)
         lexer.whitespace_split = True
-        for _, words in groupby(lexer, key=lambda word: bool(word) and not word.strip("&|;()")):
+        for is_operator, words in groupby(lexer, key=lambda word: bool(word) and not word.strip("&|;()")):
+            if is_operator:
+                continue
             words = dropwhile(lambda word: re.fullmatch(r"\w+=.*|\$|uv|run|run:|-", word), words)
             if words := list(takewhile(lambda word: not word.startswith((">", "<")), words)):
                 yield [Path(words[0]).name, *words[1:]]
@@ -65,7 +67,7 @@ def test_every_command_has_only_options_that_exist(page, parse):
     scripts = [page.read_text(encoding="utf-8")]
     mentions = []
     if page.suffix == ".md":
-        scripts = [block.text for block in blocks(*SHELLS, "yaml", "yml", pages=[page])]
+        scripts = [block.text for block in blocks(*SHELLS, "console", "yaml", "yml", pages=[page])]
         mentions = [span.content for span in spans(page) if span.type == "code_inline"]
     wrong = [(args, error) for script in scripts for args in arguments(script) if (error := parse(args))]
     # In a sentence, a command may lack an argument or have a placeholder for it.

@@ -12,7 +12,7 @@ from holodeck.server.auth.keys import Keys
 from tests.conftest import unavailable
 from tests.support.chromium import chromium, find_chromium
 from tests.support.histories import AGENT, results, write_run
-from tests.support.manual import ROOT, blocks
+from tests.support.manual import ROOT, blocks, example
 from tests.support.network import SERVER_ADDRESS, TEAMMATE_ADDRESS, program, two_hosts
 from tests.support.pages import TITLE, copied, press
 from tests.support.project import wait_until
@@ -21,7 +21,7 @@ expect.set_options(timeout=20_000)
 
 SHARING = [ROOT / "docs" / "sharing.md"]
 (PROXY_COMMAND,) = [block.text for block in blocks("sh", pages=SHARING) if "--public-url" in block.text]
-(LOCATION,) = [block.text for block in blocks("nginx", pages=SHARING)]
+LOCATION = example("sharing.md", "proxy_pass").text
 PROXY_OPTIONS = PROXY_COMMAND.removeprefix("holodeck test view").split()
 PUBLIC_URL = PROXY_OPTIONS[PROXY_OPTIONS.index("--public-url") + 1]
 PUBLIC_HOST = urlsplit(PUBLIC_URL).hostname
