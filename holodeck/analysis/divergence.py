@@ -11,7 +11,7 @@ from holodeck.analysis.incidental import Incidentals, is_wording
 from holodeck.analysis.value_differences import ValueDifference, value_differences
 from holodeck.runs.json_text import json_in
 from holodeck.runs.nesting import nests_too_deeply
-from holodeck.runs.results import TestResult, ToolInvocation
+from holodeck.runs.results import CUT_SHORT, TestResult, ToolInvocation
 
 _MOST_CANDIDATES = 8
 """How many passing attempts are aligned, to find the one most like a failing one."""
@@ -106,7 +106,7 @@ def diverge(passing: TestResult, failing: TestResult) -> Divergence | None:
         theirs = None if on_right is None else right[on_right]
         steps.append(_step(ours, theirs, checked, incidentals))
     steps = _with_order(_without_overcome_errors(steps), checked)
-    if failing.broken_by == "agent":
+    if failing.broken_by in CUT_SHORT:
         steps = _with_stop(steps)
     return Divergence(passing, failing, _with_source(steps))
 

@@ -12,7 +12,7 @@ from holodeck.runner.plan import Plan
 from holodeck.runner.setup_pool import SetupPool
 from holodeck.runs.blame import Stop
 from holodeck.runs.reasons import reasons
-from holodeck.runs.results import TestResult
+from holodeck.runs.results import CUT_SHORT, TestResult
 from holodeck.runs.tally import total_cost
 
 _BROKEN_IN_AN_OUTAGE = 12
@@ -108,7 +108,7 @@ class Experiments:
         if result is None:
             raise StoppedError("max cost")
         self.calls += 1
-        if result.broken_by != "agent":
+        if result.broken_by not in CUT_SHORT:
             self._costs.append(cost_of(result))
         if result.broken_by:
             self.last_error = next(iter(reasons(result)), None)

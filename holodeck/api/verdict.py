@@ -13,6 +13,7 @@ from holodeck.analysis.sides import run_side
 from holodeck.api.baseline import Baseline
 from holodeck.runs.entry import entry_of
 from holodeck.runs.format import EvalRun
+from holodeck.runs.results import CUT_SHORT
 from holodeck.runs.tally import Tally
 
 
@@ -23,7 +24,7 @@ class Status(enum.IntEnum):
     FAILED = enum.auto()
     """A case failed or, with a gate, the gate did."""
     EVALUATION_BROKE = enum.auto()
-    """Or an evaluation applied to no case."""
+    """Or a simulated user, a mock or a fixture did, or an evaluation applied to no case."""
     AGENT_BROKE = enum.auto()
     STOPPED = enum.auto()
     """By an interruption or a limit on cost."""
@@ -92,13 +93,13 @@ def outage_in(run: EvalRun, counts: Tally, *, met_a_mistake: bool = False) -> Ve
     """Return the verdict on a run that was stopped or had attempts break, which no gate can change."""
     broken_by = {result.broken_by for result in run.report.results}
     idle = {}
-    if "agent" not in broken_by:
+    if CUT_SHORT.isdisjoint(broken_by):
         idle = _idle_evaluations(run, counts)
     if not (run.metadata.complete or met_a_mistake):
         return Verdict(Status.STOPPED, idle_evaluations=idle)
     if "agent" in broken_by:
         return Verdict(Status.AGENT_BROKE)
-    if "evaluation" in broken_by or idle:
+    if any(broken_by) or idle:
         return Verdict(Status.EVALUATION_BROKE, idle_evaluations=idle)
     return None
 

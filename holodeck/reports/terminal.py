@@ -16,7 +16,7 @@ from holodeck.reports.branches import off_trend_labels
 from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.reasons import in_turn, reasons, reasons_of_step
-from holodeck.runs.results import Step, TestResult, describe_truth
+from holodeck.runs.results import CUT_SHORT, Step, TestResult, describe_truth
 from holodeck.runs.tally import Tally
 
 MOST_FAILURES = 20
@@ -56,14 +56,14 @@ def _group_failures(results: Sequence[TestResult]) -> list[list[TestResult]]:
         if result.passed:
             continue
         key: tuple[str, ...] = (result.case_id, result.outcome)
-        if result.broken_by == "agent":
+        if result.broken_by in CUT_SHORT:
             key = tuple(reasons(result))
         groups.setdefault(key, []).append(result)
     return list(groups.values())
 
 
 def _failure(result: TestResult) -> Iterator[str]:
-    if result.broken_by == "agent":
+    if result.broken_by in CUT_SHORT:
         for reason in reasons(result):
             yield from field("error", reason)
     else:

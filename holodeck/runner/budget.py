@@ -9,7 +9,7 @@ under way together, and by no others.
 from dataclasses import dataclass
 
 from holodeck.errors import ConfigError
-from holodeck.runs.results import TestResult
+from holodeck.runs.results import CUT_SHORT, TestResult
 
 _MARGIN = 2
 """How many times the costliest turn so far a turn that is under way may yet come to."""
@@ -69,7 +69,7 @@ class Budget:
         self.spent += cost
         self._attempts_under_way -= 1
         self._turns_under_way -= turns
-        if None in (result.judge_cost, result.user_cost) or (result.cost is None and result.broken_by != "agent"):
+        if None in (result.judge_cost, result.user_cost) or (result.cost is None and result.broken_by not in CUT_SHORT):
             self.ended_because = "a reply reported no usage, so --max-cost cannot be kept"
         if cost and not result.cached and not result.broken_by:
             if not self._priced:  # What an earlier run of a sweep cost no longer counts.

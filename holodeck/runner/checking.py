@@ -17,8 +17,8 @@ from holodeck.models.messages import UsageTracker
 from holodeck.runner.call_checking import check_calls_of_attempt, check_calls_of_turn, note_forbidden_calls
 from holodeck.runner.samples import note_context, replies_in, sample_of, with_reply, with_transcript
 from holodeck.runner.turns import Turn
-from holodeck.runs.results import Failure, MetricResult
-from holodeck.scoring.base import Sample
+from holodeck.runs.results import CUT_SHORT, Failure, MetricResult
+from holodeck.scoring.base import Sample, excerpt
 from holodeck.scoring.evaluate import Evaluation
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ async def check_conversation(turns: list[Turn], planned: "PlannedCase", known_to
     asked = [turn for turn in turns if not turn.skipped]
     if not asked:
         return
-    if len(asked) < len(turns) or any(turn.broken_by == "agent" or (case.user and turn.broken_by) for turn in turns):
+    if len(asked) < len(turns) or any(turn.broken_by in CUT_SHORT or (case.user and turn.broken_by) for turn in turns):
         with suppress(*_NO_VERDICT):
             note_forbidden_calls(asked, case, planned.tool_rules, known_tools)
         return
@@ -100,6 +100,8 @@ async def _evaluate(evaluations: Sequence[Evaluation], turns: list[Turn], case: 
     async def score(evaluation: Evaluation, sample: Sample) -> _Scored:
         if is_whole:
             return await _score_whole(evaluation, sample, turns)
+        if _is_negated(evaluation):
+            return await _score_each_reply(evaluation, sample, [last])
         return last, await evaluation.apply(sample)
 
     if any(evaluation.needs_judge for evaluation in evaluations):
@@ -117,8 +119,8 @@ async def _evaluate(evaluations: Sequence[Evaluation], turns: list[Turn], case: 
 async def _score_whole(evaluation: Evaluation, sample: Sample, turns: list[Turn]) -> _Scored:
     metric = evaluation.metric
     turn = turns[-1]
-    if isinstance(metric, StandardMetric) and metric.negate:
-        turn, result = await _score_each_reply(evaluation, metric, sample, turns)
+    if _is_negated(evaluation):
+        turn, result = await _score_each_reply(evaluation, sample, turns)
     else:
         result = await evaluation.apply(sample)
     if metric.reads_conversation and result.details:
@@ -130,21 +132,32 @@ async def _score_whole(evaluation: Evaluation, sample: Sample, turns: list[Turn]
     return turn, result
 
 
-async def _score_each_reply(
-    evaluation: Evaluation, metric: StandardMetric, sample: Sample, turns: list[Turn]
-) -> _Scored:
-    """Return the first reply's score that fails, or else the last one's.
+def _is_negated(evaluation: Evaluation) -> bool:
+    return isinstance(evaluation.metric, StandardMetric) and evaluation.metric.negate
 
-    What the agent says between tool calls counts too, unless the check needs an answer of a certain form.
-    """
-    reads_any_text = metric.metric in ("contains", "regex", "equality")
-    reads_any_text &= not (metric.response_path or metric.extract or metric.as_json)
+
+async def _score_each_reply(evaluation: Evaluation, sample: Sample, turns: list[Turn]) -> _Scored:
+    """Return the first score that fails, or else that of the last answer."""
     for turn in turns:
-        replies = replies_in(turn) if reads_any_text else []
-        for reply in replies or [turn.answer.text or ""]:
+        answer = turn.answer.text or ""
+        for reply in [answer, *_earlier_replies(evaluation, turn)]:
             result = await evaluation.apply(with_reply(sample, turn, reply))
-            if result.passed is False:
-                return turn, result
             if result.error:
                 return turns[-1], result
-    return turns[-1], result
+            if result.passed is False:
+                if reply != answer:
+                    result.reasoning = f"in an earlier reply, {excerpt(reply)}: {result.reasoning}"
+                return turn, result
+            if reply == answer:
+                of_answer = result
+    return turns[-1], of_answer
+
+
+def _earlier_replies(evaluation: Evaluation, turn: Turn) -> list[str]:
+    """Return what the agent said between its tool calls, unless the check needs an answer of a certain form."""
+    metric = evaluation.metric
+    assert isinstance(metric, StandardMetric)
+    reads_any_text = metric.metric in ("contains", "regex", "equality")
+    if not reads_any_text or metric.response_path or metric.extract or metric.as_json:
+        return []
+    return [reply for reply in replies_in(turn) if reply.strip() and reply != turn.answer.text]

@@ -1,7 +1,7 @@
 """The turn loop: hold one attempt's conversation, scripted or with a simulated user, within its fixture."""
 
 import time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from holodeck.agent.answer import Answer, Conversation, Responder
 from holodeck.agent.attachments import Attachments
@@ -16,7 +16,7 @@ from holodeck.runner.checking import check_conversation, check_turn
 from holodeck.runner.fixtures import Fixture
 from holodeck.runner.replay import Replay, ReplayedUser
 from holodeck.runner.turns import Turn
-from holodeck.runs.results import BrokenBy, EndReason, Failure, FailureKind, Flag
+from holodeck.runs.results import CUT_SHORT, BrokenBy, EndReason, Failure, FailureKind, Flag
 from holodeck.usercode import calls
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ class Driver:
             self.recording.scope.state = await fixture.set_up()
         except StepError as error:
             self._add_unasked_turns()
-            _break(self.turns[0], "agent", "fixture", f"Fixture error: {error}", error)
+            _break(self.turns[0], "fixture", f"Fixture error: {error}", error)
             return False
         return True
 
@@ -77,7 +77,7 @@ class Driver:
             await fixture.tear_down()
         except StepError as error:
             if self.turns:
-                _break(self._last_asked, "evaluation", "fixture", f"Fixture error: {error}", error)
+                _break(self._last_asked, "fixture", f"Fixture error: {error}", error)
 
     def _add_unasked_turns(self) -> None:
         """A result needs a turn, also when the agent was never asked."""
@@ -102,7 +102,7 @@ class Driver:
         self.recording.is_grading = True
         await check_conversation(self.turns, self._planned, self._responder.known_tools)
         if self.recording.scope:
-            self._note_faults(self._last_asked, "evaluation")
+            self._note_faults(self._last_asked)
 
     async def _follow_script(self, conversation: Conversation) -> None:
         has_ended = False
@@ -139,7 +139,7 @@ class Driver:
             if isinstance(error, SetupError):
                 usage.mistake = error
             kind: FailureKind = "provider" if usage.model else "crash"
-            _break(self.turns[-1], "agent", "user", f"Simulated user error: {error}", error, kind)
+            _break(self.turns[-1], "user", f"Simulated user error: {error}", error, kind)
             return Move(end_reason="broken")
 
     def _end(self, reason: EndReason, usage: UsageTracker) -> EndReason:
@@ -163,12 +163,12 @@ class Driver:
         self.recording.is_grading = False
         await _ask(turn, conversation, self._attachments)
         if self.recording.scope:
-            self._note_faults(turn, "agent")
+            self._note_faults(turn)
         self.recording.is_grading = True
         if not turn.broken_by:
             await check_turn(self.turns, self._planned, self._responder.known_tools)
 
-    def _note_faults(self, turn: Turn, broken_by: BrokenBy) -> None:
+    def _note_faults(self, turn: Turn) -> None:
         """A framework hands a tool's error to its model and goes on, so a mock's trouble may show nowhere else."""
         scope = self.recording.scope
         assert scope
@@ -180,16 +180,20 @@ class Driver:
         scope.faults.clear()
         for key, problem in faults:
             turn.errors = [error for error in turn.errors if problem not in error]  # It is said once, as what it is.
-            _break(turn, broken_by, key, f"{_SOURCES[key]} error: {problem}")
+            if not turn.errors:  # The agent only raised what the mock did.
+                turn.broken_by = None
+            _break(turn, cast(BrokenBy, key), f"{_SOURCES[key]} error: {problem}")
+            if scope.is_replay:  # The saved answer is whole, and it is a grader that asked for too much.
+                turn.broken_by = "evaluation"
 
 
 def _break(
-    turn: Turn, broken_by: BrokenBy, key: str, message: str, error: StepError | None = None, kind: FailureKind = "crash"
+    turn: Turn, key: BrokenBy, message: str, error: StepError | None = None, kind: FailureKind = "crash"
 ) -> None:
-    """`key` is that of agent.yaml at fault. `broken_by` is "agent" if the conversation was cut short."""
+    """`key` is that of agent.yaml at fault."""
     turn.fail(Failure(kind=kind, message=message, check=key, broken=True, status=error and error.status))
-    if turn.broken_by != "agent":
-        turn.broken_by = broken_by
+    if turn.broken_by not in CUT_SHORT:
+        turn.broken_by = key
     turn.ends_the_attempt = True
     if error and not turn.traceback:
         turn.traceback = error.detail

@@ -23,7 +23,7 @@ from holodeck.runner.scenarios import Scenario
 from holodeck.runner.suite import Suite
 from holodeck.runs import identity
 from holodeck.runs.format import EvalRun
-from holodeck.runs.results import TestResult
+from holodeck.runs.results import CUT_SHORT, TestResult
 from holodeck.scoring.base import NotApplicable, Sample
 from holodeck.scoring.evaluate import Evaluation
 from holodeck.scoring.revisions import revisions_of
@@ -70,7 +70,7 @@ class ImportedCases:
     def _slot(self, replay: Replay, is_as_written: bool) -> Job | TestResult:
         result = replay.result
         named = self._today.get(result.case_id) or self._today.get(result.test_name or "")
-        if result.broken_by == "agent" or all(message.role == "user" for message in result.conversation):
+        if result.broken_by in CUT_SHORT or all(message.role == "user" for message in result.conversation):
             reason = _NO_ANSWER
         elif LEAKED_SECRET_FLAG in result.flags:
             reason = _REDACTED

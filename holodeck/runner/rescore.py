@@ -24,7 +24,7 @@ from holodeck.runs.files import files_folder
 from holodeck.runs.format import EvalRun
 from holodeck.runs.identity import digest
 from holodeck.runs.metadata import SCORING_VERSION, EvalRunMetadata
-from holodeck.runs.results import TestResult
+from holodeck.runs.results import CUT_SHORT, TestResult
 
 
 def variables_for_scoring(file: AgentFile) -> set[str]:
@@ -128,7 +128,7 @@ def _select(suite: Suite, source: EvalRun, today: Mapping[str, PlannedCase]) -> 
         if not case or not _asks_the_same(case, result, suite):
             selection.outdated.add(result.case_id)
             selection.slots.append(carried_over(result, case, suite))
-        elif result.broken_by == "agent" or any(turn.skipped for turn in result.turns or ()):
+        elif result.broken_by in CUT_SHORT or any(turn.skipped for turn in result.turns or ()):
             selection.slots.append(carried_over(result, case, suite))  # There is no whole answer to score.
         elif LEAKED_SECRET_FLAG in result.flags:  # A check on the secret, or against it, would now turn out otherwise.
             selection.redacted += 1

@@ -16,6 +16,7 @@ from holodeck.runner.turns import Turn
 from holodeck.runs.failures import record_failures
 from holodeck.runs.metadata import now
 from holodeck.runs.results import (
+    CUT_SHORT,
     BrokenBy,
     Message,
     MetricResult,
@@ -57,7 +58,7 @@ class _Totals:
         tracker = turn.answer.tracker
         self.was_checked |= turn.was_checked
         self.is_cached |= tracker.is_cached
-        if self.broken_by != "agent":  # The agent's trouble comes first, as it does in the exit code.
+        if self.broken_by not in CUT_SHORT:  # That comes before an evaluation's trouble in another turn.
             self.broken_by = turn.broken_by or self.broken_by
         self.answer_time_ms += turn.answer.time_ms
         self.model_time_ms += tracker.time_ms
@@ -86,7 +87,7 @@ def stored_result(case: Case, turns: Sequence[Turn], **known: Any) -> TestResult
     """Return the result of an attempt at this case. `known` are the fields that its turns do not tell."""
     totals = _Totals(turns)
     fields = _conversation_fields(turns) if case.turns or case.user else _question_fields(turns[0])
-    if totals.broken_by != "agent":
+    if totals.broken_by not in CUT_SHORT:
         fields["answer_time_ms"] = totals.answer_time_ms
         fields["model_time_ms"] = totals.model_time_ms
         if totals.first_token_times:

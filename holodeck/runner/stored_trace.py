@@ -58,7 +58,7 @@ def trace_fields(turns: Sequence[Turn], messages: Sequence[Message], calls: Sequ
 def _whole_turn(turn: Turn) -> TimedSpan:
     root = TimedSpan("agent", turn_name(turn.index), turn.started, turn.ended, None, turn.question.input)
     root.output = turn.answer.text
-    if turn.broken_by == "agent":
+    if turn.broken_by in ("agent", "mocks"):
         root.error = turn.errors[0]
     return root
 

@@ -17,7 +17,7 @@ from holodeck.runs.format import EvalRun, RunHead, tally_of
 from holodeck.runs.identity import digest, with_grader_revision
 from holodeck.runs.metadata import SCORING_VERSION, parse_timestamp
 from holodeck.runs.reasons import reasons
-from holodeck.runs.results import ResultHead, ScoreHead, Status
+from holodeck.runs.results import CUT_SHORT, ResultHead, ScoreHead, Status
 from holodeck.runs.retests import Confirmation
 from holodeck.runs.tally import Counts, Tally, counted_scores
 from holodeck.runs.thinking import split_thinking
@@ -367,7 +367,7 @@ def _attempt_fields(result: ResultHead, case_hash: str, *, takes_vars: bool = Fa
     for metric in result.metrics:
         metrics.setdefault(metric.name, []).append(metric.value)
     failed, message = _failures(result)
-    has_answer = result.broken_by != "agent"
+    has_answer = result.broken_by not in CUT_SHORT
     flags = [(flag.name, flag.kind, flag.message and flag.message[:_MOST_CHARACTERS]) for flag in result.flags]
     outputs = [(output.name, output.kind) for output in result.outputs]
     tries = [(each.error[:_MOST_CHARACTERS], each.duration_ms, each.metrics) for each in result.tries]

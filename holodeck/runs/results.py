@@ -18,7 +18,9 @@ Outcome = Literal["passed", "failed", "broken"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 Status = Literal[Outcome, "unchecked"]
 """The outcome as it is shown and counted. An attempt that nothing checked is only stored as passed."""
-BrokenBy = Literal["agent", "evaluation"]
+BrokenBy = Literal["agent", "user", "mocks", "fixture", "evaluation"]
+CUT_SHORT = frozenset[BrokenBy]({"agent", "user", "mocks", "fixture"})
+"""When one of these breaks, the attempt has no whole answer that could be scored or timed."""
 EndReason = Literal["goal met", "gave up", "user ended", "max turns", "broken"]
 """Why a conversation with a simulated user ended. The first two are the user's own view, and no verdict."""
 FailureKind = Literal[
@@ -478,7 +480,7 @@ class ResultHead(Record):
     @property
     def time_ms(self) -> int | None:
         """How long the agent took, if it did answer now."""
-        if self.broken_by == "agent" or self.cached:
+        if self.broken_by in CUT_SHORT or self.cached:
             return None
         if self.answer_time_ms is None and not self.imported:  # 0.7.1 kept only the whole attempt's time.
             return self.execution_time_ms

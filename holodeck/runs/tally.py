@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from holodeck.runs.results import LARGEST, ResultHead, ScoreHead
+from holodeck.runs.results import CUT_SHORT, LARGEST, ResultHead, ScoreHead
 
 
 @dataclass(slots=True)
@@ -144,7 +144,7 @@ def attempt_scores(results: Sequence[ScoreHead]) -> dict[str, float | None]:
 def counted_scores(result: ResultHead) -> dict[str, float | None]:
     """Return the scores that go into means. If the agent broke off, those of its first turns would flatter it."""
     scores = attempt_scores(result.metric_results)
-    if result.broken_by == "agent":
+    if result.broken_by in CUT_SHORT:
         return dict.fromkeys(scores)
     return scores
 
@@ -190,7 +190,7 @@ def tally(results: Sequence[ResultHead]) -> Tally:
         judge_costs.append(result.judge_cost)
         user_costs.append(result.user_cost)
         usage = result.token_usage
-        if usage or result.broken_by != "agent":
+        if usage or result.broken_by not in CUT_SHORT:
             costs.append(result.cost)
         if result.cached:
             counts.cached += 1

@@ -102,6 +102,14 @@ def test_teardown_runs_whatever_happens_and_a_fixtures_failure_is_broken(project
     assert sorted(ended) == sorted(fixtures)
     assert [result.case_id for result in run.report.results if result.outcome != "broken"] == ["ok", "async"]
     assert [result.failures[0].check for result in run.report.results[-3:]] == ["fixture"] * 3
+    assert [result.broken_by for result in run.report.results[1:]] == ["agent", "agent", None, *["fixture"] * 3]
+
+
+def test_rescoring_does_not_pass_an_attempt_whose_teardown_failed(project):
+    project.write("shop.py", "def audited():\n    yield []\n    raise AssertionError('money is missing')")
+    project.agent(case("a", "hi", "hi", fixture="shop.py:audited"), case("b", "hi", "hi"))
+    assert [project.run("test").code, project.run("test", "rescore", "latest").code] == [4, 4]
+    assert project.outcomes() == {"a": "broken", "b": "passed"}
 
 
 def test_concurrent_attempts_are_not_given_one_object(project, monkeypatch):

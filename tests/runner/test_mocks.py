@@ -122,6 +122,7 @@ def test_a_targets_mockable_functions():
     results = made(answer, cases)
     assert [results[name].agent_response for name in ("both", "one")] == ["5 x", "None real"]
     assert [each.outcome for each in results.values()] == ["passed", "passed", "broken", "broken"]
+    assert [results[name].broken_by for name in ("caught", "unreached")] == ["mocks", "mocks"]
     assert [(call.name, call.mocked) for call in results["one"].tool_invocations] == [("refund", True)]
     assert (refund("A2"), paid) == ("paid", ["A2"])
 

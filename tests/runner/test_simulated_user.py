@@ -101,6 +101,7 @@ def test_an_outage_of_the_users_model_is_broken_and_resumed(project, model):
     project.run("test")
     broken = project.last_results()["a"]
     assert (broken["outcome"], broken["end_reason"], broken["failures"][0]["check"]) == ("broken", "broken", "user")
+    assert broken["broken_by"] == "user"
     play_user(model, "Hi", then="goal met")
     assert project.run("test", "--resume").code == 0
     assert project.last_results()["a"]["end_reason"] == "goal met"

@@ -8,6 +8,8 @@ import pytest
 
 import holodeck
 from holodeck.errors import ConfigError
+from holodeck.reports.html.conversation import Conversation
+from holodeck.reports.html.reader import Reader
 from tests.support.model_server import Said, write_chat
 
 
@@ -301,6 +303,28 @@ def test_with_a_simulated_user_checks_run_once_and_a_negated_one_reads_every_rep
     results = check_table(run, table, target=chatty)
     assert seen == [(["lookup", "refund", "goodbye"], 9, 2)]
     assert {sum(len(turn.metric_results) for turn in result.turns) for result in results} == {1}
+
+
+def test_a_negated_check_reads_what_is_said_between_calls_in_any_kind_of_case(run):
+    def never(text, **more):
+        return [{"metric": "contains", "value": text, "negate": True, **more}]
+
+    table = [
+        ({"input": "refund", "evaluations": never("Let me")}, [("check", None, None)]),
+        ({"input": "refund", "evaluations": never("sorry")}, "passed"),
+        ({"input": "refund", "evaluations": never("Let me", extract={"regex": "The (.*)"})}, "passed"),
+        (talk("lookup", "refund", "goodbye", evaluations=never("me refund")), [("check", None, 2)]),
+    ]
+    first, *_ = check_table(run, table, target=chatty)
+    assert first.metric_results[0].reasoning.startswith('in an earlier reply, "Let me refund."')
+
+
+def test_the_page_blames_no_turn_for_a_call_that_was_never_made(run):
+    never, wrong = run(talk("a", "b", expected_tools=["c"]), talk("a", "b", forbidden_tools=["b"]))
+    page = str(Conversation(never, Reader("a")).whole())
+    assert "hd-failing" not in page
+    assert "it was not called" in page.partition("The conversation as a whole")[2]
+    assert "Go to turn 2, failed" in str(Conversation(wrong, Reader("a")).whole())
 
 
 def test_rescoring_a_simulated_conversation_needs_no_key_for_the_user(project, model):

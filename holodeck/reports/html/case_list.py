@@ -8,7 +8,7 @@ from holodeck.reports.html.attempt import KNOWN_FAILURE
 from holodeck.reports.html.causes import cause_title
 from holodeck.reports.html.tags import Child, Html, badge, chip, link, tag
 from holodeck.runs.reasons import main_reason
-from holodeck.runs.results import MetricResult, TestResult
+from holodeck.runs.results import CUT_SHORT, MetricResult, TestResult
 
 _MOST_SCORES = 4
 _SHOWN_OF_A_GROUP = 3
@@ -64,7 +64,7 @@ def known_chip(result: TestResult) -> Child:
 
 def score_line(result: TestResult) -> Child:
     """Sum up an attempt's checks on one line, failures first, or say what broke it or which turn failed."""
-    if result.broken_by == "agent" or (result.turns and not result.passed):
+    if result.broken_by in CUT_SHORT or (result.turns and not result.passed):
         return formatting.one_line(main_reason(result), 90)
     metrics = sorted(
         result.metric_results, key=lambda metric: formatting.score_status(metric) not in ("failed", "broken")

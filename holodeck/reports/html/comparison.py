@@ -30,7 +30,7 @@ from holodeck.reports.html.tags import (
 from holodeck.reports.html.values import LONG_TEXT, prose
 from holodeck.reports.run_names import shorten
 from holodeck.runs.reasons import reasons
-from holodeck.runs.results import TestResult, describe_truth
+from holodeck.runs.results import CUT_SHORT, TestResult, describe_truth
 from holodeck.runs.tally import Counts
 
 _MOST_DIFF_LINES = 400
@@ -202,7 +202,7 @@ def answers_side_by_side(*sides: tuple[Child, TestResult | None]) -> Html:
     texts = [_answer_text(result) for _, result in sides]
     starts = [text[:LONG_TEXT] for text in texts]
     spans: Sequence[Spans] = [[(start, False)] for start in starts]
-    if all(result and result.broken_by != "agent" for _, result in sides):
+    if all(result and result.broken_by not in CUT_SHORT for _, result in sides):
         spans = word_difference(*starts)
     columns = []
     for (title, result), marked, mark in zip(sides, spans, ("del", "ins"), strict=True):

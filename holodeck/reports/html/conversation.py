@@ -11,7 +11,8 @@ from holodeck.reports.html.score_table import score_table
 from holodeck.reports.html.tags import Child, Html, badge, chip, details, muted, notice, tag
 from holodeck.reports.html.tool_call import tool_call
 from holodeck.reports.html.values import LARGE_RESULT, LONG_TEXT, code, prose
-from holodeck.runs.results import Message, MetricResult, Step, TestResult, describe_truth
+from holodeck.runs.failures import failures_of
+from holodeck.runs.results import Message, MetricResult, Status, Step, TestResult, describe_truth
 from holodeck.runs.trace import trace_of
 
 _TITLES = {"user": "User", "assistant": "Agent", "truth": "Ground truth"}
@@ -33,9 +34,19 @@ class Conversation:
         self._result = result
         self._reader = reader
         self._with_verdicts = with_verdicts
-        has_failed = with_verdicts and bool(result.failing_steps)
+        self._blamed = {failure.turn_number for failure in failures_of(result)}
+        has_failed = with_verdicts and any(map(self._is_at_fault, result.steps))
         self._folds = has_failed and not opens_all and len(result.steps) > 1
         self._failed_call = self._first_failed_call() if has_failed else None
+
+    def _status(self, step: Step) -> Status:
+        """A call that was never made is stored with the last turn, but is no fault of that turn."""
+        if step.status == "failed" and step.turn_number not in self._blamed:
+            return "unchecked"
+        return step.status
+
+    def _is_at_fault(self, step: Step) -> bool:
+        return self._status(step) in ("failed", "broken")
 
     def _first_failed_call(self) -> int | None:
         """Of the turn that decided the outcome."""
@@ -67,7 +78,14 @@ class Conversation:
             parts.append(notice(f"{formatting.count(skipped, 'later turn')} went unasked."))
         if result.end_reason in _ENDINGS and not following:
             parts.append(notice(_ENDINGS[result.end_reason]))
+        if self._with_verdicts and not following:
+            parts += self._failures_of_no_turn()
         return tag("section", "hd-chat", parts, aria_label="Conversation")
+
+    def _failures_of_no_turn(self) -> Iterator[Child]:
+        for step in self._result.failing_steps:
+            if not self._is_at_fault(step):
+                yield tag("div", "hd-stack", muted("The conversation as a whole"), _failures(step))
 
     def _outline(self) -> Child:
         asked = [turn for turn in self._result.turns or () if not turn.skipped]
@@ -77,10 +95,10 @@ class Conversation:
             self._reader.link(
                 "turn",
                 turn.turn_number,
-                f"{turn.turn_number} {formatting.SIGNS[turn.status]}",
-                classes=f"hd-stop hd-{turn.status}",
+                f"{turn.turn_number} {formatting.SIGNS[self._status(turn)]}",
+                classes=f"hd-stop hd-{self._status(turn)}",
                 title=formatting.one_line(turn.question, 120),
-                aria_label=f"Go to turn {turn.turn_number}, {turn.status}",
+                aria_label=f"Go to turn {turn.turn_number}, {self._status(turn)}",
             )
             for turn in asked
         ]
@@ -95,13 +113,13 @@ class Conversation:
         if not 0 <= index < len(steps):
             return said
         step = steps[index]
-        is_failing = self._with_verdicts and step.status in ("failed", "broken")
+        is_failing = self._with_verdicts and self._is_at_fault(step)
         if has_end:
             said += self._givens(step, is_open=is_failing or not step.turn_number or not self._with_verdicts)
         if not step.turn_number:  # A single question's checks are the whole attempt's.
             return said
         if self._with_verdicts:
-            said = [_failures(step), *said, _other_checks(step) if has_end else None]
+            said = [_failures(step) if is_failing else None, *said, _other_checks(step) if has_end else None]
         content = tag("div", "hd-said", said, id=self._reader.anchor("turn", index + 1))
         classes = "hd-turn hd-failing" if is_failing else "hd-turn"
         line = self._turn_line(step, messages, is_failing=is_failing)
@@ -109,8 +127,8 @@ class Conversation:
 
     def _turn_line(self, turn: Step, messages: Sequence[Message], *, is_failing: bool) -> Html:
         label: list[Child] = [f"Turn {turn.turn_number} of {len(self._result.steps)}"]
-        if self._with_verdicts and turn.status != "unchecked":
-            label += [" ", badge(turn.status)]
+        if self._with_verdicts and self._status(turn) != "unchecked":
+            label += [" ", badge(self._status(turn))]
         if is_failing:
             return tag("summary", "", tag("small", "", label))
         calls = list(filter(None, (self._result.call_at(message.tool_call) for message in messages)))
