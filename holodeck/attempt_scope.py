@@ -3,9 +3,13 @@
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from holodeck.errors import StepError
+
+OTHER_TOOLS = "*"
+"""The name of the mock for each tool that has none of its own."""
 
 _NOT_KEPT = "a run does not keep a fixture's state, so a grader that reads it cannot score a saved answer"
 
@@ -37,6 +41,8 @@ class AttemptScope:
 
     mocks: Mapping[str, Callable[[dict[str, Any]], Any]] = field(default_factory=dict)
     """By name, a function from a call's arguments to its result, which may have to be awaited."""
+    mock_of_others: Callable[[str, dict[str, Any]], Any] | None = None
+    """The same for any other tool, which also takes the tool's name."""
     mocked_calls: list[MockedCall] = field(default_factory=list)
     faults: list[tuple[str, str]] = field(default_factory=list)
     """The key at fault and why the attempt is broken, even if the user's code has caught the error."""
@@ -46,6 +52,12 @@ class AttemptScope:
     state: Any = None
     was_state_graded: bool = False
     process: int = field(default_factory=os.getpid)
+
+    def mock_of(self, name: str) -> Callable[[dict[str, Any]], Any] | None:
+        """Return what answers the calls to a tool, or None if the tool itself does."""
+        if name not in self.mocks and self.mock_of_others:
+            return partial(self.mock_of_others, name)
+        return self.mocks.get(name)
 
     def mock_error(self, problem: str) -> MockError:
         """Break the attempt, and return the error to raise in place of the call."""

@@ -18,7 +18,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast, overload
 
-from holodeck.attempt_scope import AttemptScope, MockedCall, MockError
+from holodeck.attempt_scope import OTHER_TOOLS, AttemptScope, MockedCall, MockError
 from holodeck.errors import describe
 from holodeck.manual_spans import arguments_of, snapshot
 from holodeck.recording import current_attempt, current_span_log
@@ -68,7 +68,7 @@ def _wrapper_of(function: Callable[..., Any], name: str) -> Callable[..., Any]:
         if not scope:
             return function(*args, **named)
         with _recorded(scope, name, arguments_of(function, args, named)) as call:
-            call.result = scope.mocks[name](arguments_of(function, args, named, with_defaults=True))
+            call.result = _answer(scope, name, arguments_of(function, args, named, with_defaults=True))
             if inspect.iscoroutine(call.result):
                 call.result.close()
                 raise scope.mock_error(f"{name} is not async, so its mock cannot be. Remove `async` from the mock")
@@ -79,7 +79,7 @@ def _wrapper_of(function: Callable[..., Any], name: str) -> Callable[..., Any]:
         if not scope:
             return await function(*args, **named)
         with _recorded(scope, name, arguments_of(function, args, named)) as call:
-            call.result = scope.mocks[name](arguments_of(function, args, named, with_defaults=True))
+            call.result = _answer(scope, name, arguments_of(function, args, named, with_defaults=True))
             if inspect.isawaitable(call.result):
                 call.result = await call.result
             return call.result
@@ -111,7 +111,7 @@ def _mocking_scope(name: str, function: Callable[..., Any], *, was_imported_by_a
     attempt = current_attempt()
     scope = attempt and attempt.scope
     if attempt and scope and scope.process == os.getpid():
-        if name in scope.mocks:
+        if scope.mock_of(name):
             if attempt.has_ended:
                 raise _refusal(name)
             return scope
@@ -121,6 +121,12 @@ def _mocking_scope(name: str, function: Callable[..., Any], *, was_imported_by_a
     if is_left_over or _is_guarded(name):
         raise _refusal(name)
     return None
+
+
+def _answer(scope: AttemptScope, name: str, args: dict[str, Any]) -> Any:
+    mock = scope.mock_of(name)
+    assert mock
+    return mock(args)
 
 
 @contextmanager
@@ -172,7 +178,7 @@ def _guard() -> dict[str, Any] | None:
 
 def _is_guarded(name: str) -> bool:
     guard = _guard()
-    return guard is not None and name in guard["tools"]
+    return guard is not None and (name in guard["tools"] or OTHER_TOOLS in guard["tools"])
 
 
 def _refusal(name: str) -> MockError:

@@ -5,7 +5,7 @@ import shlex
 import streamlit as st
 
 from dashboard_app.components.draw import show
-from holodeck.analysis.case_drafts import draft_case
+from holodeck.analysis.case_drafts import draft_case, questions_in
 from holodeck.api.adding_cases import draft_yaml
 from holodeck.api.project import Project
 from holodeck.errors import ConfigError
@@ -26,9 +26,7 @@ def draw_save_as_case(project: Project, entry: RunEntry, result: TestResult) -> 
     if not section.open:
         return
     with section:
-        questions = {
-            step.turn_number or 1: step.question for step in result.steps if not getattr(step, "skipped", False)
-        }
+        questions = dict(enumerate(questions_in(result), 1))
         turn = result.deciding_turn + 1
         if len(questions) > 1:
             turn = st.selectbox(
@@ -53,6 +51,6 @@ def _draw_case(run_id: str, run: EvalRun, result: TestResult, turn: int) -> None
     show(tag("p", "", muted(advice)), [notice(note, kind="warning") for note in draft.notes])
     is_long = text.count("\n") > _LINES_WITHOUT_SCROLLING
     st.code(text, "yaml", height=_HEIGHT if is_long else "content", wrap_lines=True)
-    show(tag("p", "", muted("Or append it to the agent's cases from a terminal:")))
+    show(tag("p", "", muted("Or append it from a terminal, which also copies the case's checks and attachments:")))
     command = ["holodeck", "test", "add-case", run_id, result.case_id, "--repeat", result.repeat, "--turn", turn]
     st.code(shlex.join(map(str, command)), "bash", wrap_lines=True)

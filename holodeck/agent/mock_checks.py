@@ -8,11 +8,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from holodeck.agent.tools.base import Tool
+from holodeck.attempt_scope import OTHER_TOOLS
 from holodeck.config.loader import AgentFile
 from holodeck.config.problems import Problem, suggest
 from holodeck.mocking import mockable_functions
 from holodeck.usercode import imports
 from holodeck.usercode.file_tracking import is_users_own
+
+_NONE_IS_MOCKABLE = (
+    "the target has no mockable function, so its real tools would run. Put @holodeck.mockable directly above the "
+    "`def` of each."
+)
 
 
 class _Use(NamedTuple):
@@ -32,6 +38,11 @@ def check_mocks(file: AgentFile, tools: Collection[str] = ()) -> None:
     known = {name for name, _ in mockable_functions()} | {use.name for use in uses}
     misplaced = {use.name: use.place for use in uses if not use.is_innermost}
     problems = []
+    of_others = mocked.pop(OTHER_TOOLS, None)
+    if of_others and file.agent.target:
+        mocked = dict.fromkeys(misplaced, of_others) | mocked
+        if not known:
+            problems.append(Problem(of_others, _NONE_IS_MOCKABLE))
     for name, loc in mocked.items():
         if name in misplaced:
             advice = "Move it directly above the `def`, or the other decorator keeps the real function"
@@ -48,7 +59,7 @@ def check_tool_scenarios(file: AgentFile, tools: Mapping[str, Tool]) -> None:
     needing = [tool for tool in tools.values() if tool.state_parameter == "required"]
     for index, case in enumerate(file.agent.test_cases or ()):
         for tool in needing:
-            if not case.fixture and {tool.spec.name, tool.long_name}.isdisjoint(case.mocks or ()):
+            if not case.fixture and {tool.spec.name, tool.long_name, OTHER_TOOLS}.isdisjoint(case.mocks or ()):
                 problem = f"the tool {tool.spec.name} takes `state`, but this case has no 'fixture'. Give it one"
                 raise file.source.error(Problem(("test_cases", index), f"{problem}, or give `state` a default."))
 

@@ -3,10 +3,11 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from holodeck.attempt_scope import OTHER_TOOLS
 from holodeck.config import templates
 from holodeck.config.schema.cases import matcher_kind
 from holodeck.config.schema.history import ChatMessage
@@ -15,6 +16,8 @@ from holodeck.redaction.names import MASK
 from holodeck.runs.as_history import as_history
 from holodeck.runs.format import EvalRun
 from holodeck.runs.results import TestResult, ToolInvocation
+
+NO_FILES = "A run does not keep attached files. Add them to the case under `files`."
 
 _ERROR_PREFIX = re.compile(r"\AError: (?=\S)")
 """Our loop puts it before an error's text itself."""
@@ -41,14 +44,14 @@ def draft_case(
 ) -> CaseDraft:
     """Return the case for a turn, by default the one that failed or else the last. Raises ConfigError.
 
-    `mockable` are the tools that may be mocked, if not all. `has_templates` is the agent's key `templates`.
+    `mockable` are the tools that may be mocked, if not all. With none, it has no mocks.
+    `has_templates` is the agent's key `templates`.
     """
-    turns = sum(not getattr(step, "skipped", False) for step in result.steps)
+    questions = questions_in(result)
     number = result.deciding_turn + 1 if turn is None else turn
-    if not 1 <= number <= turns:
-        raise ConfigError(f"{result.case_id!r} has no turn {number}. Its turns go from 1 to {turns}.")
-    step = result.steps[number - 1]
-    if not step.question.strip():
+    if not 1 <= number <= len(questions):
+        raise ConfigError(f"{result.case_id!r} has no turn {number}. Its turns go from 1 to {len(questions)}.")
+    if not questions[number - 1].strip():
         raise ConfigError(f"turn {number} of {result.case_id!r} has no message of the user's to ask again.")
     literal = templates.escaped if has_templates else str
     history = [*(result.history or ()), *_turns_before(result, number - 1)]
@@ -56,14 +59,34 @@ def draft_case(
         "name": name or f"{result.case_id}, turn {number}",
         "vars": _vars_of(run, result),
         "history": [_written(message, literal(message.content)) for message in history],
-        "input": literal(step.question),
-        "mocks": _mocks(step.tool_invocations, result.tool_invocations, mockable),
-        "ground_truth": step.ground_truth or (number == turns and result.ground_truth),
+        "input": literal(questions[number - 1]),
     }
+    step = result.steps[number - 1] if number <= len(result.steps) else None
+    if mockable is None or mockable:
+        case["mocks"] = _mocks(step.tool_invocations if step else [], result.tool_invocations, mockable, literal)
+        case["mocks"] |= _mocks_of_others(run, case["mocks"], mockable)
+    if step:
+        truth = step.ground_truth or (step is result.steps[-1] and result.ground_truth)
+        case["ground_truth"] = _with_texts(truth, literal)
     case = {key: value for key, value in case.items() if value}
-    if step.expected_tools is not None:
+    if step and step.expected_tools is not None:
         case["expected_tools"] = [each if isinstance(each, str) else each.model_dump() for each in step.expected_tools]
     return CaseDraft(case, number, list(_notes(case, result, number)))
+
+
+def questions_in(result: TestResult) -> list[str]:
+    """Return the user's message of each turn. An imported conversation may end with one that got no reply."""
+    questions = [step.question for step in result.steps if not getattr(step, "skipped", False)]
+    asked = [message.content or "" for message in result.conversation if message.role == "user"]
+    return questions + asked[len(questions) :]
+
+
+def _with_texts(data: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(data, dict):
+        return {key: _with_texts(value, change) for key, value in data.items()}
+    if isinstance(data, list):
+        return [_with_texts(value, change) for value in data]
+    return change(data) if isinstance(data, str) else data
 
 
 def _turns_before(result: TestResult, index: int) -> Iterator[ChatMessage]:
@@ -90,7 +113,10 @@ def _vars_of(run: EvalRun, result: TestResult) -> dict[str, Any]:
 
 
 def _mocks(
-    of_turn: Sequence[ToolInvocation], of_attempt: Sequence[ToolInvocation], mockable: Collection[str] | None
+    of_turn: Sequence[ToolInvocation],
+    of_attempt: Sequence[ToolInvocation],
+    mockable: Collection[str] | None,
+    literal: Callable[[str], str],
 ) -> dict[str, Any]:
     """A changed agent may call a tool that it then called in another turn, and the real one might move money."""
     own = _by_tool(of_turn)
@@ -102,11 +128,20 @@ def _mocks(
         for call in calls:
             by_args[json.dumps(call.args, sort_keys=True)].append(call)
         if name in own and len(by_args) == 1:
-            mocks[name] = _results(calls)
+            mocks[name] = _results(calls, literal)
         else:  # An entry takes any call that has its arguments, so those with more of them come first.
             alike = sorted(by_args.values(), key=lambda same: -len(same[0].args))
-            mocks[name] = {"by_args": [{"args": _exactly(same[0].args), **_results(same)} for same in alike]}
+            mocks[name] = {"by_args": [{"args": _exactly(same[0].args), **_results(same, literal)} for same in alike]}
     return mocks
+
+
+def _mocks_of_others(run: EvalRun, mocked: Collection[str], mockable: Collection[str] | None) -> dict[str, Any]:
+    """No other tool may run. A target's are named where they are known, so that one that is not mockable is refused."""
+    names = []
+    if mockable is None and (run.metadata.imported or run.metadata.agent_config.target):
+        called = _by_tool([call for result in run.report.results for call in result.tool_invocations])
+        names = [name for name in called if name not in mocked]
+    return {name: {"blocked": True} for name in (*names, OTHER_TOOLS)}
 
 
 def _by_tool(calls: Sequence[ToolInvocation]) -> dict[str, list[ToolInvocation]]:
@@ -122,10 +157,11 @@ def _exactly(args: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in args.items() if not matcher_kind(value)}
 
 
-def _results(calls: Sequence[ToolInvocation]) -> dict[str, Any]:
-    results = [
+def _results(calls: Sequence[ToolInvocation], literal: Callable[[str], str]) -> dict[str, Any]:
+    recorded = [
         {"raises": _ERROR_PREFIX.sub("", call.error)} if call.error else {"returns": call.result} for call in calls
     ]
+    results: list[dict[str, Any]] = _with_texts(recorded, literal)
     if all(result == results[0] for result in results):
         return results[0]
     return {"sequence": results}
@@ -133,8 +169,8 @@ def _results(calls: Sequence[ToolInvocation]) -> dict[str, Any]:
 
 def _notes(case: dict[str, Any], result: TestResult, number: int) -> Iterator[str]:
     if any(message.files for message in result.conversation if message.turn < number):
-        yield "A run does not keep attached files. Add them to the case under `files`."
+        yield NO_FILES
     if MASK in json.dumps(case):
         yield f"The case holds {MASK}, which may stand for a secret that was redacted."
     if any(gap.hides_calls for gap in result.trace_gaps or ()):
-        yield "The run may lack some of the agent's tool calls, and those have no mock."
+        yield "The run may lack some of the agent's tool calls, and their results are not in the mocks."

@@ -6,15 +6,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from holodeck.analysis.case_drafts import CaseDraft, draft_case
+from holodeck.agent.mock_checks import check_mocks
+from holodeck.analysis.case_drafts import NO_FILES, CaseDraft, draft_case
 from holodeck.api import discovery
 from holodeck.api.baseline import named_run
 from holodeck.api.project import Project, read_run_file
+from holodeck.config.case_copying import copied_keys
 from holodeck.config.case_files import read_cases
 from holodeck.config.case_records import is_yaml
-from holodeck.config.case_writing import case_yaml, with_case, without_variables
+from holodeck.config.case_writing import case_yaml, has_variables, with_case, without_variables
 from holodeck.config.checks import check_agent
 from holodeck.config.document import display_path, read_yaml
+from holodeck.config.imported_cases import with_imported_cases
 from holodeck.config.limits import read_bytes
 from holodeck.config.loader import AgentFile, load_agent
 from holodeck.config.paths import is_file
@@ -61,6 +64,22 @@ class CaseAdder:
         self.draft = draft_case(
             run, self.result, choice.turn, name=choice.name, mockable=mockable, has_templates=self._has_templates
         )
+        if self._file:
+            _leave_to_shared_mocks(self.draft, self._file)
+            self._copy_from(with_imported_cases(self._file) if run.metadata.imported else self._file)
+
+    def _copy_from(self, file: AgentFile) -> None:
+        """Take over what the agent file has for the attempt's case."""
+        position = _position_of(self.result, file)
+        if position is None:
+            return
+        draft = self.draft
+        copied, left_out = copied_keys(file, position, draft.turn, len(self.result.steps))
+        draft.case |= copied
+        if "files" in copied and NO_FILES in draft.notes:
+            draft.notes.remove(NO_FILES)
+        if left_out:
+            draft.notes.append(f"Not copied, since they check the whole conversation: {', '.join(left_out)}.")
 
     def as_yaml(self) -> str:
         """Return the case as an item of a YAML list."""
@@ -78,6 +97,8 @@ class CaseAdder:
         case = self.draft.case
         if is_yaml(path) and self._has_templates:
             case = without_variables(case)
+        elif has_variables(case):
+            raise ConfigError("the case's checks use ${NAME}, which only a YAML file fills in. Name one with --to.")
         mark = codecs.BOM_UTF8 if before and before.startswith(codecs.BOM_UTF8) else b""
         try:
             text = (before or b"").removeprefix(mark).decode()
@@ -115,7 +136,7 @@ class CaseAdder:
         file = self._file and load_agent(self._file.source.file)
         if file and path.resolve() in file.own_files():
             if was_valid:
-                check_agent(file)
+                _check_before_a_run(file)
             if not any(file.agent.metrics_for(case, case) or case.checks_tools for case in _named(file, name)):
                 self.draft.notes.append("Nothing checks its answer yet. Give it `evaluations` or `expected_tools`.")
         elif name not in _names_in(path):
@@ -125,9 +146,33 @@ class CaseAdder:
 
     def _advice(self) -> str:
         target = self._file and self._file.agent.target
-        if target and not target.python and "mocks" in self.draft.case:
-            return "\nTo add it all the same, with the real tools, use --no-mocks."
+        if target and "mocks" in self.draft.case:
+            return "\nIf the real tools are safe to run, or the agent has none, add the case with --no-mocks."
         return "\nTo edit it by hand, print it with --to -."
+
+
+def _leave_to_shared_mocks(draft: CaseDraft, file: AgentFile) -> None:
+    """A tool that the agent file mocks for every case need not be blocked."""
+    mocks = draft.case.get("mocks", {})
+    for name in file.agent.mocks or ():
+        if "blocked" in mocks.get(name, ()):
+            del mocks[name]
+
+
+def _position_of(result: TestResult, file: AgentFile) -> int | None:
+    """Cases that share a name, or have none, are told apart by what they ask."""
+    cases = list(enumerate(file.agent.test_cases or ()))
+    named = [(position, case) for position, case in cases if case.name == result.test_name]
+    if len(named) > 1 or not result.test_name:
+        named = [(position, case) for position, case in named if case.full_input == result.test_input]
+    return named[0][0] if len(named) == 1 else None
+
+
+def _check_before_a_run(file: AgentFile) -> None:
+    """One case whose mock cannot take effect would stop the whole suite."""
+    check_agent(file)
+    if file.agent.target:
+        check_mocks(file)
 
 
 def _named(file: AgentFile, name: str) -> list[Case]:
@@ -141,7 +186,7 @@ def _names_in(path: Path) -> list[object]:
 
 def _problem_of(file: AgentFile) -> ConfigError | None:
     try:
-        check_agent(file)
+        _check_before_a_run(file)
     except ConfigError as error:
         return error
     return None
@@ -149,9 +194,7 @@ def _problem_of(file: AgentFile) -> ConfigError | None:
 
 def _mockable(file: AgentFile | None) -> Collection[str] | None:
     """A tool that our loop does not have today cannot be called, and a mock of it would be an error."""
-    if not file or file.agent.target:
-        return None
-    return declared_tools(file.agent)
+    return declared_tools(file.agent) if file else None
 
 
 def _read_run(name: str, agent: Path) -> EvalRun:

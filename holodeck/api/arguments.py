@@ -55,6 +55,7 @@ class AgentKeys(TypedDict, total=False):
     """The cases, or their file."""
     test_cases: "Iterable[Block] | pandas.DataFrame"
     test_cases_file: AgentPath | Block
+    imported_cases: Sequence[Block]
     templates: bool
     presets: Block
     review: Block

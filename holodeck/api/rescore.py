@@ -11,6 +11,7 @@ from holodeck.api.project import Project
 from holodeck.api.rebuilding import AgentLoader
 from holodeck.api.regrader import Regrader
 from holodeck.api.session import Session
+from holodeck.config.imported_cases import with_imported_cases
 from holodeck.config.params import reusable_params
 from holodeck.runner.rescore import plan_rescore, variables_for_scoring
 
@@ -27,6 +28,8 @@ class RescoreSession(Session):
         params = reusable_params(self._source.metadata.agent_config.params)
         if params:
             file = load(params=params)
+        if self._source.metadata.imported:
+            file = with_imported_cases(file)
         file.require_variables(variables_for_scoring(file))
         super().__init__(load, file, options, agent_path)
         refuse_to_overwrite(options.output, [self._source_file])

@@ -30,8 +30,9 @@ from holodeck.cli.agent_paths import path_or_here
 def add_case(agent_config: Path, path: Path | None, no_mocks: bool, **choice: Any) -> None:
     """Add a case that asks one turn of CASE in RUN again.
 
-    The turns before it become the case's history, and the recorded tool results become its mocks. RUN is a run's
-    file, its id or `latest`. What the case file holds already stays as it is written.
+    The turns before it become the case's history, the recorded tool results become its mocks, and all other tools
+    are blocked. Checks and attachments are copied from CASE in the agent file. RUN is a run's file, its id or
+    `latest`. The rest of the case file is not changed.
 
     \b
     Example:

@@ -47,7 +47,18 @@ def without_variables(value: Any) -> Any:
         return {key: without_variables(item) for key, item in value.items()}
     if isinstance(value, list):
         return list(map(without_variables, value))
+    if isinstance(value, variables.Filled):  # From the user's own file, where it is a reference.
+        return value.written
     return variables.escaped(value) if isinstance(value, str) else value
+
+
+def has_variables(value: Any) -> bool:
+    """Return whether any text in the data was filled in from a variable."""
+    if isinstance(value, dict):
+        return any(map(has_variables, value.values()))
+    if isinstance(value, list):
+        return any(map(has_variables, value))
+    return isinstance(value, variables.Filled) and bool(variables.names_in(value.written))
 
 
 def case_yaml(case: dict[str, Any]) -> str:

@@ -206,7 +206,7 @@ def load_agent(
     if overrides and overrides.model:
         written_model = written_model or root["model"]
         override_model(root, overrides.model, Place(path, 1))
-    agent = _validate(source, unset)
+    agent = validated_agent(source, unset)
     if written_model:
         with suppress(ValidationError):  # It may be whole only with the param.
             agent.keep_written_model(Model.model_validate(written_model))
@@ -242,7 +242,8 @@ def complete_cases(agent: Agent, source: Source) -> list[Problem]:
     return [*resolve_json_values(agent, source), *fill_cases(agent)]
 
 
-def _validate(source: Source, unset: dict[str, Place]) -> Agent:
+def validated_agent(source: Source, unset: dict[str, Place]) -> Agent:
+    """Return the agent of a document in which these variables are unset. Raises ConfigError."""
     while True:
         try:
             return Agent.model_validate(source.root)

@@ -24,7 +24,7 @@ from holodeck.redaction.scrubber import Secret
 
 _TEXT_BLOCKS = {
     *("name", "description", "author", "instructions", "response_format", "params", "presets", "test_cases"),
-    *("evaluations", "forbidden_tools", "review", "dashboard", "share"),
+    *("imported_cases", "evaluations", "forbidden_tools", "review", "dashboard", "share"),
 }
 _FREE_MAPS = {"body", "stdin", "headers", "env", "environment", "args", "config", "database"}
 """Whatever their keys are called, they are the user's own, and are sent to someone."""

@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
 
-from holodeck.attempt_scope import AttemptScope, MockedToolError
+from holodeck.attempt_scope import OTHER_TOOLS, AttemptScope, MockedToolError
 from holodeck.config.schema.mocks import Mock, MockEntry, MockResult
 from holodeck.errors import StepError
 from holodeck.manual_spans import snapshot
@@ -40,7 +40,11 @@ class AttemptMocks:
 
     def answer(self, name: str, args: dict[str, Any]) -> Any:
         """Return the result of a call, or raise what the mock does. Raises MockError if it has no answer."""
-        mock = self._mocks[name]
+        mock = self._mocks[name if name in self._mocks else OTHER_TOOLS]
+        if mock.blocked:
+            raise self._scope.mock_error(
+                f"the agent called {name}, which this case blocks, so the tool did not run. Give it a mock of its own"
+            )
         if mock.python:
             return self._call(name, self._functions[mock.python], args)
         result = self._next_result(name, self._entry_for(name, mock, args))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from holodeck.agent.simulated_user import ModelUser, PythonUser, User
-from holodeck.attempt_scope import AttemptScope
+from holodeck.attempt_scope import OTHER_TOOLS, AttemptScope
 from holodeck.config.loader import AgentFile
 from holodeck.config.schema.cases import Case
 from holodeck.config.settings import Settings
@@ -43,6 +43,8 @@ class Scenario:
         scope = AttemptScope(has_fixture=self.case.fixture is not None, is_replay=is_replay)
         mocks = AttemptMocks(self.case.mocks or {}, self.functions, self.values, scope)
         scope.mocks = {name: partial(mocks.answer, name) for name in self.case.mocks or ()}
+        if OTHER_TOOLS in scope.mocks:
+            scope.mock_of_others = mocks.answer
         return scope
 
     def new_fixture(self) -> Fixture | None:
@@ -137,4 +139,4 @@ def _mocked_functions(file: AgentFile) -> set[str]:
     names = set(file.mocked_names())
     if file.agent.target:
         return names
-    return names.intersection(name for name, _ in mockable_functions())
+    return names.intersection([OTHER_TOOLS, *(name for name, _ in mockable_functions())])

@@ -93,6 +93,95 @@ def test_a_run_of_our_own_gives_its_failing_turn_with_what_was_expected(project,
     assert printed == expected | {"vars": {"word": "a"}}
 
 
+def test_a_tool_that_the_recording_never_called_does_not_run(project, forks):
+    tools = [project.function_tool(name, REAL_TOOL.format(name)) for name in ("get_order", "refund")]
+    project.agent(tools=tools, metrics=[{"metric": "contains", "value": "x"}])
+    project.write("log.jsonl", lines({"name": "chat", "messages": [user('CALL refund {"id": "1"}'), says("No.")]}))
+    forks.run(project, "import", "log.jsonl")
+    assert forks.run(project, "test", "add-case", "latest", "chat").code == 0
+    forks.run(project, "test")
+    result = project.last_results()["chat, turn 1"]
+    assert (result["outcome"], "called refund, which this case blocks" in result["errors"][0]) == ("broken", True)
+    assert not (project.folder / "the real tool ran").exists()
+
+
+TARGET = """
+import pathlib
+import holodeck
+
+{0}
+def get_order(id):
+    pathlib.Path("the real tool ran").touch()
+
+{1}
+def refund(id):
+    pathlib.Path("the real tool ran").touch()
+
+def answer(message, history):
+    if message == "Refund it.":
+        return refund("007")
+    return f"{{len(history)}} {{get_order('007')}}"
+"""
+MOCKABLE = "@holodeck.mockable"
+
+
+def test_an_added_case_runs_against_a_python_target_without_its_real_tools(project, forks):
+    literal = "{{{{a}}}} {{b}}"
+    asking = [user("Hi"), says("Hello"), user("How old?"), *calls("get_order", {"id": "007"}, literal), says("Old.")]
+    project.write("log.jsonl", lines({"name": "chat", "messages": [*asking, user("Refund it.")]}))
+    project.agent(model=None, target={"python": "app.py:answer"}, metrics=[{"metric": "contains", "value": "2 "}])
+    project.write("app.py", TARGET.format(MOCKABLE, MOCKABLE))
+    forks.run(project, "import", "log.jsonl")
+    for turn in "23":
+        assert forks.run(project, "test", "add-case", "latest", "chat", "--turn", turn).code == 0
+    forks.run(project, "test")
+    recorded, unanswered = project.last_results().values()
+    assert (recorded["outcome"], recorded["agent_response"]) == ("passed", f"2 {literal}")
+    assert (unanswered["outcome"], "called refund, which" in unanswered["errors"][0]) == ("broken", True)
+    assert not (project.folder / "the real tool ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("target", "other", "message"),
+    [
+        ({"command": "cat"}, [], "cannot reach the tools of a service"),
+        ({"python": "plain.py:answer"}, [], "has no mockable function, so"),
+        ({"python": "app.py:answer"}, calls("refund", {}, "ok"), "no mockable function named 'refund'"),
+    ],
+)
+def test_a_case_is_refused_if_a_real_tool_could_run(project, forks, target, other, message):
+    project.write("plain.py", TARGET.format("", ""))
+    project.write("app.py", TARGET.format(MOCKABLE, ""))
+    project.agent(model=None, target=target)
+    before = (project.folder / "agent.yaml").read_bytes()
+    chat = {"name": "chat", "messages": [user("Hi"), says("Hello")]}
+    project.write("log.jsonl", lines(chat, {"messages": [user("Pay"), *other, says("Done")]}))
+    forks.run(project, "import", "log.jsonl")
+    done = forks.run(project, "test", "add-case", "latest", "chat")
+    assert (done.code, message in done.err, "--no-mocks" in done.err) == (2, True, True), done.err
+    assert (project.folder / "agent.yaml").read_bytes() == before
+
+
+def test_checks_and_attachments_are_copied_as_they_are_written(project, forks):
+    project.write("note.txt", "A note.")
+    files = [{"type": "text", "path": "note.txt"}]
+    each_turn = {"metric": "contains", "value": "${SHOP_API_KEY}", "negate": True}
+    own = {"metric": "contains", "value": "1.50", "threshold": 1}
+    turns = [{"input": "SAY a", "files": files}, {"input": "SAY b", "also": [own], "max_tool_calls": 0}]
+    project.agent({"name": "talk", "turns": turns, "evaluations": [each_turn], "expected_tools": [], "tags": ["x"]})
+    env = {"SHOP_API_KEY": "never-to-be-written-1"}
+    forks.run(project, "test", env=env)
+    run = project.run_files()[0]
+    assert "only a YAML file" in forks.run(project, "test", "add-case", run, "talk", "--to", "c.jsonl", env=env).err
+    done = forks.run(project, "test", "add-case", run, "talk", env=env)
+    assert done.err == "Not copied, since they check the whole conversation: expected_tools.\n"
+    added = yaml.safe_load((project.folder / "agent.yaml").read_bytes())["test_cases"][-1]
+    copied = {key: added[key] for key in ("evaluations", "also", "files", "tags", "max_tool_calls")}
+    assert copied == {"evaluations": [each_turn], "also": [own], "files": files, "tags": ["x"], "max_tool_calls": 0}
+    forks.run(project, "test", "-k", "turn 2", env=env)
+    assert project.last_results()["talk, turn 2"]["outcome"] == "failed"
+
+
 def test_mocks_tell_calls_apart_by_their_arguments_and_order(imported):
     messages = [user("One"), *calls("pay", {"sum": 5}, "Error: no funds"), says("No."), user("Two")]
     messages += [*calls("find", {}, "all"), *calls("find", {"id": 1}, "one")]
@@ -102,6 +191,7 @@ def test_mocks_tell_calls_apart_by_their_arguments_and_order(imported):
         "find": {"by_args": [{"args": {"id": 1}, "returns": "one"}, {"args": {}, "returns": "all"}]},
         "poll": {"sequence": [{"returns": "busy"}, {"returns": "done"}]},
         "pay": {"by_args": [{"args": {"sum": 5}, "raises": "no funds"}]},
+        "*": {"blocked": True},
     }
 
 

@@ -99,3 +99,14 @@ def test_other_tools_runs_are_scored_by_their_own_ground_truths_and_traces(proje
     assert [(each["kind"], each["tool"], each["turn"]) for each in chat["failures"]] == [
         ("forbidden_tool", "get_order", 0)
     ]
+
+
+def test_a_conversation_gets_its_own_checks_without_a_case_that_asks_it(project, forks):
+    entries = [{"name": name, "expected_tools": ["refund"]} for name in ("paid", "unpaid")]
+    project.agent(case("paid", "SAY a", "a"), imported_cases=entries, metrics=None, forbidden_tools=["refund"])
+    project.write("log.jsonl", lines(chat("paid", *calls("refund", {}, "ok")), chat("unpaid")))
+    forks.run(project, "import", "log.jsonl")
+    forks.run(project, "test", "rescore")
+    assert statuses(project) == [("paid", "passed"), ("unpaid", "failed")]
+    forks.run(project, "test")
+    assert list(project.last_results()) == ["paid"]

@@ -19,7 +19,7 @@ def add_mocked_calls(answer: Answer, mocked: Sequence[MockedCall], scope: Attemp
     unseen = Counter(call.name for call in mocked)
     # A call with an error may have been stopped before the function, as for invalid arguments.
     for call in sorted(answer.calls, key=lambda call: call.error is not None):
-        if call.name not in scope.mocks or not call.ran:
+        if not (scope.mock_of(call.name) and call.ran):
             continue
         if unseen[call.name]:
             call.mocked = True

@@ -13,9 +13,12 @@ Mock = Callable[[dict[str, Any]], Any]
 
 
 def mock_of(tool: Tool) -> Mock | None:
-    """Return the present attempt's mock of a tool, if it has one."""
-    mocks = current_scope().mocks
-    return mocks.get(tool.spec.name) or mocks.get(tool.long_name)
+    """Return the present attempt's mock of a tool, if it has one. A search only reads, so it must be named."""
+    scope = current_scope()
+    own = scope.mocks.get(tool.spec.name) or scope.mocks.get(tool.long_name)
+    if own or tool.is_retrieval:
+        return own
+    return scope.mock_of(tool.spec.name)
 
 
 async def run_mocked(tool: Tool, mock: Mock, args: dict[str, Any], timeout: float | None) -> ToolOutput:

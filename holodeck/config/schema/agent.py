@@ -8,7 +8,7 @@ from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from holodeck.config.schema.base import Block, FreeMap, FunctionReference, Text
 from holodeck.config.schema.case_source import CaseSource
-from holodeck.config.schema.cases import CallLimit, Case, ForbiddenTools, Mocks, Question
+from holodeck.config.schema.cases import CallLimit, Case, ForbiddenTools, ImportedCase, Mocks, Question
 from holodeck.config.schema.deployment import Deployment
 from holodeck.config.schema.evaluations import Evaluations, Metric
 from holodeck.config.schema.model import Model, Price
@@ -58,6 +58,8 @@ class Agent(Block):
     test_cases: list[Case] | None = None
     test_cases_file: Text | CaseSource | None = Field(None, exclude=True)
     """The loader reads this file into `test_cases`."""
+    imported_cases: list[ImportedCase] | None = Field(None, exclude=True)
+    """To rescore an imported run, `config.imported_cases` adds these to `test_cases`."""
     templates: bool = True
     params: dict[str, str] | None = None
     presets: dict[str, Preset] | None = None
@@ -83,6 +85,14 @@ class Agent(Block):
             if count > 1:
                 raise ValueError(f"{count} tools are named {name!r}; give each its own name")
         return tools
+
+    @field_validator("imported_cases")
+    @classmethod
+    def _each_has_its_own_name(cls, cases: list[ImportedCase] | None) -> list[ImportedCase] | None:
+        for name, count in Counter(case.name for case in cases or ()).items():
+            if count > 1:
+                raise ValueError(f"{count} entries are named {name!r}; put their checks into one")
+        return cases
 
     @model_validator(mode="after")
     def _is_ours_or_a_target(self) -> Self:

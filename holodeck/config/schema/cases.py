@@ -232,4 +232,17 @@ class Case(_Question):
         return self.input or "\n---\n".join(turn.input for turn in self.turns or ())
 
 
+class ImportedCase(Block):
+    """It asks nothing, since an imported conversation has its own messages."""
+
+    name: Text
+    ground_truth: Annotated[Text | list[Text] | None, BeforeValidator(as_ground_truth)] = None
+    expected_tools: list[Text | ExpectedTool] | None = None
+    tool_order: ToolOrder = "any"
+    forbidden_tools: ForbiddenTools = None
+    max_tool_calls: CallLimit = None
+    evaluations: list[Metric] | None = None
+    also: list[Metric] | None = None
+
+
 Question = Turn | Case

@@ -18,6 +18,7 @@ Agent:
   fixture: The fixture of every case that has none of its own, as file.py:function.
   test_cases: The cases. Not with test_cases_file.
   test_cases_file: A YAML, JSON, JSON Lines, Parquet, CSV or Excel file of cases, a glob, or a map that says how to read one.
+  imported_cases: Checks for imported conversations, by their names. Only `holodeck test rescore` applies them.
   templates: false leaves {{name}} and ${NAME} in the cases as text.
   params: Settings with their defaults. Use one as ${params.NAME}, and change it with --param.
   presets: Named sets of options, for --preset.
@@ -116,7 +117,7 @@ Case:
   input: The user's message, or a list of chat messages that ends with it. Not with turns.
   history: The messages and tool calls before the case begins. The agent is given them, and nothing checks them.
   user: A simulated user, who writes the turns. They speak first unless the case has an input.
-  mocks: What tools give in place of running, by the name of the tool.
+  mocks: What tools give in place of running, by the name of the tool. "*" stands for all tools that are not named.
   fixture: A generator, as file.py:function, that sets up each attempt, yields its state and tears it down.
   turns: A conversation. The case passes when every turn does.
   section: The group that the case is shown in.
@@ -141,6 +142,15 @@ SimulatedUser:
   model: The model that plays the user. By default the judges'.
   python: A function, as file.py:function, that gets the conversation and returns the next message or None.
   max_turns: The conversation is stopped and flagged if the user is not done after this many turns.
+ImportedCase:
+  name: The name of the imported conversations that these checks are for.
+  ground_truth: The reference answer, or a list of which any one is right.
+  expected_tools: Tools that must be called in the conversation. An empty list means that none may be.
+  tool_order: The order in which the expected tools must be called, as in a case.
+  forbidden_tools: Adds to the agent's forbidden tools.
+  max_tool_calls: The most tool calls that the conversation may have.
+  evaluations: Replaces the agent's evaluations here.
+  also: Adds to the evaluations that apply here.
 MockResult:
   returns: The value that the call returns.
   raises: The message of the error that the call raises.
@@ -151,6 +161,7 @@ MockEntry:
 Mock:
   by_args: Results by argument. The first entry that matches is used, and a call that matches none breaks the attempt.
   python: A function, as file.py:function, that is called with the tool's arguments.
+  blocked: true gives no result, so that a call breaks the attempt.
 ToolPattern:
   name: The tool's name, or a glob such as get_*.
   args: "What its arguments must be: a value, {fuzzy: text}, {regex: pattern} or {one_of: [values]}."

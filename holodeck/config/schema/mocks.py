@@ -1,10 +1,11 @@
 """`mocks`: what a tool gives in one attempt, in place of running."""
 
 from collections.abc import Iterator
-from typing import Annotated, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
+from holodeck.config.document import typed
 from holodeck.config.schema.base import Block, FreeMap, FreeValue, FunctionReference, Text
 
 
@@ -35,6 +36,12 @@ class MockEntry(_MockResults):
 class Mock(_MockResults):
     by_args: Annotated[list[MockEntry], Field(min_length=1)] | None = None
     python: FunctionReference | None = None
+    blocked: Literal[True] | None = Field(None, exclude_if=lambda blocked: blocked is None)
+
+    @field_validator("blocked", mode="before")
+    @classmethod
+    def _reads_a_boolean(cls, written: Any) -> Any:
+        return typed(written)
 
     def results(self) -> Iterator[MockResult]:
         """Yield each part of the mock that may have a value to return."""
