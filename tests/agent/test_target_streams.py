@@ -242,6 +242,53 @@ def test_options_choose_the_events_and_the_end_and_other_parts_are_gathered(tmp_
     assert result.token_usage.total_tokens == 10
 
 
+def test_a_call_that_a_stream_refused_or_holds_for_approval_did_not_run(tmp_path):
+    asked = [typed("start"), typed("tool-input-available", input={}, **REFUND)]
+    held = [*asked, typed("tool-approval-request", toolCallId="c", approvalId="a")]
+    ag_ui = KNOWN["ag-ui"][:-1]
+    streams = {
+        "held": [*held, typed("finish")],
+        "denied": [*held, typed("tool-output-denied", toolCallId="c"), typed("finish")],
+        "invalid": [typed("start-step"), typed("tool-input-error", errorText="No id.", **REFUND), typed("finish")],
+        "interrupted": [*ag_ui, typed("RUN_FINISHED", outcome=typed("interrupt"))],
+        "approved": [*held, typed("tool-output-available", output=1, **REFUND), typed("finish")],
+        "finished": [*ag_ui, typed("RUN_FINISHED", outcome=typed("success"))],
+    }
+    results = attempts(tmp_path, {name: events(*data) for name, data in streams.items()})
+    assert [name for name in streams if results[name].tool_invocations[0].ran] == ["approved", "finished"]
+
+
+def test_each_reply_of_an_agents_stream_has_its_own_calls_and_tokens_and_must_end(tmp_path):
+    def chat_reply(tool):
+        call = {"index": 0, "id": "call_0", "function": {"name": tool, "arguments": '{"id": 7}'}}
+        return [chunk(tool_calls=[call]), chunk("tool_calls"), KNOWN["chat"][-1]]
+
+    twice = {name: events(*KNOWN[name] * 2) for name in ("responses", "anthropic")}
+    twice |= {"chat": events(*chat_reply("find"), *chat_reply("refund")), "ollama": lines(*OLLAMA * 2)}
+    cut = {f"cut {name}": events(*(KNOWN[name] * 2)[:-1]) for name in ("responses", "ai sdk", "ag-ui")}
+    cut["cut ollama"] = lines(*(OLLAMA * 2)[:-1])
+    results = attempts(tmp_path, twice | cut)
+    assert [results[name].token_usage.total_tokens for name in twice] == [20] * 4
+    assert [call.name for call in results["chat"].tool_invocations] == ["find", "refund"]
+    assert [name for name in cut if "cut off" not in str(results[name].errors)] == []
+
+
+def test_running_totals_of_one_reply_are_not_added_up(tmp_path):
+    chunks = [chunk("stop", content=text) | {"id": "one", "usage": USAGE} for text in ("Sor", "ry é")]
+    assert attempts(tmp_path, {"a": events(*chunks)})["a"].token_usage.total_tokens == 10
+
+
+def test_a_returned_message_that_is_a_frameworks_refusal_is_a_call_that_did_not_run(tmp_path):
+    refusal = chunk(role="tool", tool_call_id="0", content="Error: refund is not a valid tool, try one of [find].")
+    stream = events(called("{}", name="refund"), refusal, chunk("stop", content="Sorry é"))
+    assert not attempts(tmp_path, {"a": stream})["a"].tool_invocations[0].ran
+
+
+def test_a_chunk_whose_text_is_no_string_is_refused_with_the_chunk(tmp_path):
+    results = attempts(tmp_path, {"parts": events(chunk(content=[typed("text", text="Sorry é")]), chunk("stop"))})
+    assert "is not in OpenAI's chat format" in results["parts"].errors[0]
+
+
 def test_json_lines_may_be_the_answer_itself(tmp_path):
     reply = lines({"a": 1}, {"a": 2}, content_type="text/plain")
     assert attempts(tmp_path, {"a": reply}, stream=False)["a"].agent_response == reply.text

@@ -12,6 +12,7 @@ from holodeck.agent.targets.reported_calls import ReportedCall
 from holodeck.config.written_json import AS_WRITTEN
 from holodeck.runs.results import ToolInvocation
 from holodeck.tracing.messages import TOOL_ERROR
+from holodeck.tracing.refusals import is_frameworks_refusal
 
 _LANGCHAIN_ROLES = {"human": "user", "ai": "assistant"}
 
@@ -33,6 +34,7 @@ class _Call(BaseModel):
         if answer:
             call.result = answer.result
             call.status = answer.status
+            call.ran = answer.ran and not is_frameworks_refusal(answer.text)
             call.is_error = bool(answer.is_error or TOOL_ERROR.match(answer.text))
         return call.invocation()
 
@@ -61,6 +63,7 @@ class Message(BaseModel):
     tool_call_id: str | None = None
     status: Any = None
     is_error: bool | None = None
+    ran: bool = True
     finish_reason: str | None = None
 
     @field_validator("role", mode="before")

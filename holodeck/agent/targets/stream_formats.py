@@ -42,7 +42,6 @@ def _is_chat_chunk(event: Event) -> bool:
 
 
 def _chat(event: Event, transcript: Transcript) -> None:
-    transcript.usage = event.data.get("usage") or transcript.usage
     for choice in event.data.get("choices") or ():
         if choice.get("index"):
             continue
@@ -50,14 +49,15 @@ def _chat(event: Event, transcript: Transcript) -> None:
         if delta.get("role") == "tool":
             transcript.result(delta.get("tool_call_id") or "", delta.get("content"))
             continue
+        if delta.get("content") or delta.get("tool_calls"):
+            transcript.begin_reply(event.data.get("id"))
         transcript.think(delta.get("reasoning_content") or delta.get("reasoning"))
         transcript.say(delta.get("content") or delta.get("refusal"))
         for call in delta.get("tool_calls") or ():
             _chat_call(call, transcript)
         if choice.get("finish_reason"):
             _finish(transcript, choice["finish_reason"])
-        elif delta.get("content") or delta.get("tool_calls"):  # An agent streams one reply after another.
-            transcript.is_finished = False
+    transcript.usage = event.data.get("usage") or transcript.usage
 
 
 def _chat_call(call: dict[str, Any], transcript: Transcript) -> None:
@@ -73,6 +73,8 @@ def _chat_call(call: dict[str, Any], transcript: Transcript) -> None:
 def _responses(event: Event, transcript: Transcript) -> None:
     data = event.data
     match data.get("type"):
+        case "response.created":
+            transcript.begin_reply()
         case "response.output_text.delta" | "response.refusal.delta":
             transcript.say(data["delta"])
         case "response.reasoning_text.delta" | "response.reasoning_summary_text.delta":
@@ -99,7 +101,7 @@ def _anthropic(event: Event, transcript: Transcript) -> None:
     data = event.data
     match data.get("type"):
         case "message_start":
-            transcript.is_finished = False
+            transcript.begin_reply()
             _anthropic_usage(data["message"].get("usage"), transcript)
         case "content_block_start":
             _anthropic_block(data["index"], data["content_block"], transcript)
@@ -141,6 +143,8 @@ def _is_ollamas(event: Event) -> bool:
 def _ollama(event: Event, transcript: Transcript) -> None:
     data = event.data
     message = data.get("message") or {}
+    if _is_ollamas(event):
+        transcript.begin_reply()
     transcript.think(message.get("thinking") or data.get("thinking"))
     transcript.say(message.get("content") or data.get("response"))
     for call in message.get("tool_calls") or ():
@@ -154,6 +158,8 @@ def _ollama(event: Event, transcript: Transcript) -> None:
 def _ai_sdk(event: Event, transcript: Transcript) -> None:
     data = event.data
     match data.get("type"):
+        case "start":
+            transcript.begin_reply()
         case "text-delta":
             transcript.say(data["delta"])
         case "reasoning-delta":
@@ -162,11 +168,15 @@ def _ai_sdk(event: Event, transcript: Transcript) -> None:
             transcript.call(data["toolCallId"], data["toolName"], data.get("input"))
         case "tool-input-error":
             transcript.call(data["toolCallId"], data["toolName"], data.get("input"))
-            transcript.result(data["toolCallId"], data.get("errorText"), is_error=True)
+            transcript.result(data["toolCallId"], data.get("errorText"), ran=False)
+        case "tool-approval-request":
+            transcript.hold(data["toolCallId"])
+        case "tool-output-denied":
+            transcript.result(data["toolCallId"], "denied", ran=False)
         case "tool-output-available" if not data.get("preliminary"):
             transcript.result(data["toolCallId"], data.get("output"))
-        case "tool-output-error" | "tool-output-denied":
-            transcript.result(data["toolCallId"], data.get("errorText", "denied"), is_error=True)
+        case "tool-output-error":
+            transcript.result(data["toolCallId"], data.get("errorText"), is_error=True)
         case "finish":
             _finish(transcript, data.get("finishReason"))
 
@@ -194,6 +204,8 @@ def _ai_sdk_4(event: Event, transcript: Transcript) -> None:
 def _ag_ui(event: Event, transcript: Transcript) -> None:
     data = event.data
     match data.get("type"):
+        case "RUN_STARTED":
+            transcript.begin_reply()
         case "TEXT_MESSAGE_START":
             transcript.new_paragraph()
         case "TEXT_MESSAGE_CONTENT" | "TEXT_MESSAGE_CHUNK":
@@ -205,7 +217,16 @@ def _ag_ui(event: Event, transcript: Transcript) -> None:
         case "TOOL_CALL_RESULT":
             transcript.result(data["toolCallId"], data.get("content"))
         case "RUN_FINISHED":
+            if _is_interrupt(data.get("outcome")):
+                transcript.hold_all()
             _finish(transcript)
+
+
+def _is_interrupt(outcome: Any) -> bool:
+    """A draft of the protocol has the bare word."""
+    if isinstance(outcome, dict):
+        outcome = outcome.get("type")
+    return bool(outcome == "interrupt")
 
 
 def _ag_ui_call(data: dict[str, Any], transcript: Transcript) -> None:

@@ -15,7 +15,7 @@ from holodeck.errors import StepError
 from holodeck.models.http_errors import as_setup_error, http_error
 from holodeck.models.http_replies import error_text
 from holodeck.models.messages import SetupError
-from holodeck.runs.results import ToolInvocation
+from holodeck.runs.results import TokenUsage, ToolInvocation
 
 _DONE = "[DONE]"
 _CLOSE = "close"
@@ -70,7 +70,7 @@ class Stream:
         returned = read_returned({"messages": transcript.messages(), "first_token_ms": first_token_ms}, asked)
         if not returned.text and not returned.events and returned.stop == "done":
             raise undecoded(self.events, f"the target's stream has no text where {known.name} format has it")
-        returned.usage = usage_if_readable(transcript.usage)
+        returned.usage = _total_usage(transcript)
         returned.reports_calls = known.reports_every_call or bool(returned.tool_calls)
         return returned
 
@@ -126,6 +126,12 @@ class Stream:
             raise cut_off("while its last event said that it was not done")
         if not any(last.is_marked(name) for name in _USUAL_ENDS):
             refuse_unsure_end(self._options, is_framed=is_framed)
+
+
+def _total_usage(transcript: Transcript) -> TokenUsage | None:
+    """A service that counts only once gives the total of all its replies."""
+    given = [usage for usage in (*transcript.earlier_usages, transcript.usage) if usage]
+    return TokenUsage.total([usage_if_readable(usage) for usage in given])
 
 
 def refuse_unsure_end(options: StreamOptions, *, is_framed: bool) -> None:
