@@ -157,6 +157,8 @@ def test_a_frameworks_example_runs_as_shipped(project, model, example):
     )
     assert result["cost"] > 0
     assert "You help customers" in str(model.requests[0].body)
+    replies = [item for request in model.requests for item in request.body["input"] if item.get("role") == "assistant"]
+    assert replies and all(item.get("type") == "message" for item in replies), "llama.cpp refuses a reply with no type"
 
 
 def test_a_body_written_as_json_text_is_filled_as_data_and_a_slip_in_a_path_is_no_pass(project):

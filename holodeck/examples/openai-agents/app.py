@@ -13,5 +13,6 @@ def track(parcel: str) -> str:
 
 async def answer(message: str, prompt: str, model: str, history: list[dict[str, str]]) -> str:
     agent = Agent("parcel desk", instructions=prompt, model=model, tools=[track])
-    run = await Runner.run(agent, [*history, {"role": "user", "content": message}])
+    messages = [*history, {"role": "user", "content": message}]
+    run = await Runner.run(agent, [{"type": "message", **each} for each in messages])  # llama.cpp needs the type.
     return run.final_output
