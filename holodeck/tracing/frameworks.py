@@ -53,6 +53,7 @@ def _pydantic_ai() -> Iterator[None]:
 _SWITCHES: dict[str, list[Callable[[], AbstractContextManager[None]]]] = {
     "opentelemetry.trace": [otel.standing_in_for_the_global_provider],
     "opentelemetry.sdk.trace": [otel.watching_spans],
+    "concurrent.futures.process": [tool_functions.watching_process_pools],
     "pydantic_ai": [_pydantic_ai],
     "langchain_core": [partial(_openinference, "langchain", "LangChainInstrumentor"), langchain.describing_steps],
     "agents": [

@@ -48,6 +48,6 @@ class Doubts:
 def unconfirmed_gap(name: str, doubt: str) -> str:
     """Return what an attempt says of such a call."""
     return (
-        f"nothing shows whether {name} ran: {doubt}. Have that function make a tool span of its own, "
+        f"nothing shows whether {name} ran: {doubt}. Have the code that runs the tool make a tool span of its own, "
         'with OpenTelemetry or, in process, with @h.span(kind="tool")'
     )

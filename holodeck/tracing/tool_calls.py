@@ -27,6 +27,8 @@ from holodeck.tracing.stopped_calls import (
 NO_RESULT = "The model asked for this call, and no result of it was seen."
 NO_OUTPUT = "It has no result, and may have been held for approval."
 _NOT_RUN = "It was refused, or held for approval."
+_UNEXPLAINED = "tool_error"
+"""All that a span of Anthropic's tool runner says of an exception."""
 
 _RUN_BY_THE_PROVIDER = re.compile(r"(ws|fs|ci|ig|mcp)_[0-9a-f]{10,}|(srv|mcp)toolu_\w+")
 """The ids of the calls that OpenAI and Anthropic run themselves, such as a web search."""
@@ -64,6 +66,8 @@ def add_tool_calls(spans: list[ReadSpan], gaps: list[str], log: SpanLog) -> None
             span.error = NO_OUTPUT
         elif request and span.input is None and span.output is None:
             span.output = request.result
+        if span.error == _UNEXPLAINED and span.output:
+            span.error = str(span.output)
         if span.error and is_frameworks_refusal(span.output or (request and request.result)):
             span.ran = False
         if not span.ran:
@@ -224,8 +228,9 @@ def _was_refused(request: _Request, log: SpanLog, *, lacks_its_span: bool) -> bo
     """A missing span or entry may have other causes, and so may the wording. Both together do not."""
     if is_frameworks_refusal(request.result) or (lacks_its_span and not log.is_remote):
         return True
-    left_no_sign = lacks_its_span or (request.name in log.watched_tools and not request.was_entered)
-    return left_no_sign and reads_like_a_refusal(request.result)
+    if request.name in log.watched_tools and not request.was_entered:
+        return request.has_failed or reads_like_a_refusal(request.result)
+    return lacks_its_span and reads_like_a_refusal(request.result)
 
 
 def _doubt(request: _Request, log: SpanLog, *, lacks_its_span: bool) -> str | None:

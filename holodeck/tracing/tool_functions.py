@@ -5,9 +5,11 @@ import inspect
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from types import FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
+from holodeck.manual_spans import arguments_of
 from holodeck.raw_spans import SpanLog
 from holodeck.recording import current_span_log
 from holodeck.tracing.patches import replaced
@@ -41,13 +43,37 @@ def watching(sdk: str) -> Iterator[None]:
         _hooks.remove_all()
 
 
-def _note_entry(tool: str, arguments: Mapping[str, Any]) -> None:
+@contextmanager
+def watching_process_pools() -> Iterator[None]:
+    """Within this, a watched function counts as entered when it is handed to a pool, whose processes cannot report."""
+    executor = importlib.import_module("concurrent.futures.process").ProcessPoolExecutor
+    submit = executor.submit
+
+    def submit_and_note(pool: Any, job: Any, /, *args: Any, **named: Any) -> Any:
+        future = submit(pool, job, *args, **named)
+        with suppress(Exception):  # Tracing must not break the code that it traces.
+            _note_job(partial(job, *args, **named))
+        return future
+
+    with replaced(executor, "submit", submit_and_note):
+        yield
+
+
+def _note_job(job: "partial[Any]") -> None:
+    function = _innermost(job.func)
+    tool = function and _hooks.label_of(function)
+    if tool:
+        note_entry(tool, arguments_of(job.func, job.args, job.keywords))
+
+
+def note_entry(tool: str, arguments: Mapping[str, Any]) -> None:
+    """Called by the first statement of each watched function."""
     log = current_span_log()
     if log:
         log.note_function_call(tool, arguments)
 
 
-_hooks = EntryHooks(_note_entry)
+_hooks = EntryHooks(note_entry)
 
 
 def _offered(body: Mapping[str, Any]) -> dict[str, set[str]]:

@@ -1,12 +1,12 @@
 """Have a function of the user's report that it was entered, whoever holds it and whichever thread calls it.
 
 A wrapper would miss the references that exist already, and a profiler would slow all other code. So the function is
-compiled again with one more statement, and is given its own code back afterwards.
+compiled again with one more statement, and is given its own code back afterwards. The statement holds no object of
+ours and does nothing where HoloDeck is not loaded, so the function can still be pickled and run elsewhere.
 """
 
 import ast
 import contextvars
-import sys
 import threading
 import tokenize
 import warnings
@@ -14,23 +14,23 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from types import CodeType, FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 Listener = Callable[[str, Mapping[str, Any]], None]
-"""Is given a hook's label and the function's arguments."""
+"""A function at the top level of its module. It is given a hook's label and the hooked function's arguments."""
 
-_PLACEHOLDER = "holodeck's entry hook"
+_Definition = ast.FunctionDef | ast.AsyncFunctionDef
+_STATEMENT = """
+if {module!r} in __import__("sys").modules:
+    __import__("sys").modules[{module!r}].{listener}({label!r}, __import__("sys")._getframe().f_locals)
+"""
+_STUBS = ("pass", "...", "raise NotImplementedError")
 
 
-class _Hook:
-    """A constant of the new code."""
-
-    def __init__(self, label: str, listener: Listener) -> None:
-        self.label = label
-        self._listener = listener
-
-    def holodeck_entered(self) -> None:
-        self._listener(self.label, sys._getframe(1).f_locals)
+class _Hook(NamedTuple):
+    label: str
+    original: CodeType
+    reporting: CodeType
 
 
 class EntryHooks:
@@ -38,56 +38,78 @@ class EntryHooks:
 
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
-        self._originals: weakref.WeakKeyDictionary[FunctionType, CodeType] = weakref.WeakKeyDictionary()
-        self._compiled: dict[tuple[str, CodeType], CodeType | None] = {}
+        self._hooks: weakref.WeakKeyDictionary[FunctionType, _Hook] = weakref.WeakKeyDictionary()
+        self._compiled: dict[tuple[str, CodeType, str], CodeType | None] = {}
         self._lock = threading.Lock()
 
     def add(self, function: FunctionType, label: str) -> bool:
-        """Return whether the function now reports under this label. It needs its source, and can have only one."""
+        """Return whether the function reports under this label. It needs its source and a body, and has one label."""
         with self._lock:
+            if self.label_of(function):
+                return self.label_of(function) == label
             code = function.__code__
-            if function in self._originals:
-                return any(isinstance(each, _Hook) and each.label == label for each in code.co_consts)
-            key = code.co_filename, code
+            key = code.co_filename, code, label
             if key not in self._compiled:
+                listener = self._listener
+                statement = _STATEMENT.format(module=listener.__module__, listener=listener.__name__, label=label)
                 # In a context of its own, or the source would count as data that the agent has read.
-                self._compiled[key] = contextvars.Context().run(_with_placeholder, code)
-            compiled = self._compiled[key]
-            if not compiled:
+                self._compiled[key] = contextvars.Context().run(_beginning_with, statement, code)
+            reporting = self._compiled[key]
+            if not reporting:
                 return False
-            hook = _Hook(label, self._listener)
-            constants = tuple(hook if each == _PLACEHOLDER else each for each in compiled.co_consts)
-            self._originals[function] = code
-            function.__code__ = compiled.replace(co_consts=constants)
+            self._hooks[function] = _Hook(label, code, reporting)
+            function.__code__ = reporting
             return True
+
+    def label_of(self, function: FunctionType) -> str | None:
+        """Return the label that a function reports under. A reloader may have replaced its code since."""
+        hook = self._hooks.get(function)
+        if hook and function.__code__ is hook.reporting:
+            return hook.label
+        return None
 
     def remove_all(self) -> None:
         """Give each function its own code back."""
         with self._lock:
-            for function, code in list(self._originals.items()):
-                function.__code__ = code
-            self._originals.clear()
+            for function, hook in list(self._hooks.items()):
+                if self.label_of(function):
+                    function.__code__ = hook.original
+            self._hooks.clear()
+            self._compiled.clear()
 
 
-def _with_placeholder(code: CodeType) -> CodeType | None:
-    """None if the file does not compile to this very code, as when it has been edited since."""
+def _beginning_with(statement: str, code: CodeType) -> CodeType | None:
+    """None for a stub, and if the file does not compile to this very code, as when it has been edited since."""
     with suppress(OSError, SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
         with tokenize.open(code.co_filename) as file:
             tree = ast.parse(file.read())
-        if code.co_name == "<lambda>" or _compiled_like(code, tree) != code:
+        definition = _definition_of(code, tree)
+        if not definition or _compiled_like(code, tree) != code:
             return None
-        for node in ast.walk(tree):
-            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == code.co_name:
-                _insert_call(node)
-        return _compiled_like(code, ast.fix_missing_locations(tree))
+        start = 0 if ast.get_docstring(definition) is None else 1
+        if all(ast.unparse(each).partition("(")[0] in _STUBS for each in definition.body[start:]):
+            return None
+        definition.body.insert(start, _on_line(statement, definition.body[start].lineno))
+        return _compiled_like(code, tree)
     return None
 
 
-def _insert_call(function: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
-    method = ast.Attribute(ast.Constant(_PLACEHOLDER), _Hook.holodeck_entered.__name__, ast.Load())
-    statement = ast.copy_location(ast.Expr(ast.Call(method, [], [])), function.body[0])
-    has_docstring = ast.get_docstring(function) is not None
-    function.body.insert(int(has_docstring), statement)
+def _definition_of(code: CodeType, tree: ast.Module) -> _Definition | None:
+    for node in ast.walk(tree):
+        if isinstance(node, _Definition) and node.name == code.co_name:
+            first = node.decorator_list[0] if node.decorator_list else node
+            if first.lineno == code.co_firstlineno:
+                return node
+    return None
+
+
+def _on_line(statement: str, line: int) -> ast.stmt:
+    """All of it stands on a line that runs anyway, so that coverage and debuggers see no other."""
+    [parsed] = ast.parse(statement).body
+    place = ast.Pass(lineno=line, end_lineno=line, col_offset=0, end_col_offset=0)
+    for node in ast.walk(parsed):
+        ast.copy_location(node, place)
+    return parsed
 
 
 def _compiled_like(code: CodeType, tree: ast.Module) -> CodeType | None:

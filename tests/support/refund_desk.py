@@ -13,7 +13,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 def _decide(body):
-    amount, order = re.findall(r"Refund (\w+) on (\w+)", json.dumps(body["messages"]))[-1]
+    asked = re.findall(r"Refund (\w+) on (\w+)", json.dumps(body["messages"]))
+    if not asked:  # Anthropic's tool runner leaves the history on the server, and sends only the results.
+        return "It is settled.", None
+    amount, order = asked[-1]
     arguments = {
         "transfer_to_billing": {},
         "ask_billing": {"input": f"Refund {amount} on {order}"},

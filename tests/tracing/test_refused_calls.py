@@ -4,8 +4,8 @@ import pytest
 import yaml
 
 from holodeck.raw_spans import FunctionCall, SpanLog
+from holodeck.tracing.refusals import reads_like_a_refusal
 from holodeck.tracing.turn_trace import read_trace
-from holodeck.usercode.entry_hooks import EntryHooks
 from tests.tracing.test_reading_spans import chat
 
 LOOP = """
@@ -29,7 +29,7 @@ def loop(message, run):
 
 STYLES = """
 import functools
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from loop import loop
 
 def needs_approval(function):
@@ -76,6 +76,23 @@ def namesake(message):
     def refund(request): return "a page"
     return loop(message, lambda **_: "done")
 
+def only_a_schema(message):
+    def refund(order, amount):
+        "The server runs it."
+        raise NotImplementedError("on the server")
+    return loop(message, lambda **_: "done")
+
+def pay(order, amount): return "done"
+
+def in_another_process(message):
+    tools = {"refund": pay}
+    with ProcessPoolExecutor(1) as pool:
+        return loop(message, lambda **arguments: pool.submit(functools.partial(pay, **arguments)).result())
+
+def bad_arguments(message):
+    def refund(order, amount): return "done"
+    return loop(message, lambda **_: "Error: amount is too large")
+
 def no_function(message):
     return loop(message, lambda **_: '{"claim": "rejected"}')
 
@@ -94,6 +111,9 @@ OUTCOMES = {
     "method": "broken",
     "cached": "passed",
     "namesake": "passed",
+    "only_a_schema": "passed",
+    "in_another_process": "passed",
+    "bad_arguments": "failed",
     "no_function": "passed",
     "no_function_denied": "broken",
 }
@@ -148,18 +168,57 @@ def test_of_two_calls_the_one_whose_arguments_the_function_had_ran(entries):
     assert [call.unconfirmed for call in read_trace(log).calls] == [True, False]
 
 
-def test_a_watched_function_works_as_before_and_gets_its_own_code_back(tmp_path):
-    file = tmp_path / "tools.py"
-    file.write_text('def refund(order, *, amount=5):\n    "Pay back."\n    yield order, amount\n\ndef edited(): pass')
-    namespace = {}
-    exec(compile(file.read_text(), file, "exec"), namespace)
-    refund = namespace["refund"]
-    code = refund.__code__
-    file.write_text(file.read_text().replace("pass", "return 1"))
-    entered = []
-    hooks = EntryHooks(lambda label, arguments: entered.append((label, dict(arguments))))
-    assert hooks.add(refund, "refund") and not hooks.add(namespace["edited"], "edited")
-    assert list(refund("A1")) == [("A1", 5)]
-    assert entered == [("refund", {"order": "A1", "amount": 5})]
-    hooks.remove_all()
-    assert refund.__code__ is code
+@pytest.mark.parametrize(
+    ("result", "is_refusal"),
+    [
+        ("Skipped by the user.", True),
+        ("The user said no.", True),
+        ("Cancelled by user", True),
+        ("Awaiting human approval.", True),
+        ("Permission denied", True),
+        ('{"approved": false}', True),
+        ("The tool refund is disabled.", True),
+        ("refund() missing 1 required positional argument: 'amount'", True),
+        ("Order A1 was cancelled by the user on 3 May.", False),
+        ('{"claim": 7, "approved": false}', False),
+        ("Claim 7 is awaiting approval.", False),
+    ],
+)
+def test_the_usual_words_of_a_refusal(result, is_refusal):
+    assert reads_like_a_refusal(result) == is_refusal
+
+
+RUNNER = """
+import logging
+import anthropic
+
+logging.getLogger("anthropic").setLevel(logging.CRITICAL)
+
+@anthropic.beta_tool
+def refund(order: str, amount: int) -> str:
+    "Refund an order."
+    if amount == 13:
+        raise ValueError("the ledger is locked")
+    return "denied"
+
+def answer(message):
+    request = {"model": "claude-haiku-4-5", "max_tokens": 100, "messages": [{"role": "user", "content": message}]}
+    runner = anthropic.Anthropic().beta.messages.tool_runner(tools=[refund], stream="stream" in message, **request)
+    return runner.until_done().content[0].text
+"""
+
+
+def test_anthropics_tool_runner_shows_which_calls_ran(project, desk):
+    project.write("app.py", RUNNER)
+    inputs = ["Refund 5 on A1", "Refund 5 on A1 stream", "Refund 13 on A1", "Refund five on A1"]
+    cases = [{"name": text, "input": text, "expected_tools": ["refund"]} for text in inputs]
+    agent = {"name": "helper", "target": {"python": "app.py:answer"}, "test_cases": cases}
+    project.write("agent.yaml", yaml.safe_dump(agent))
+    project.run("test", env=desk.env)
+    results = [project.last_results()[text] for text in inputs]
+    calls = [call for result in results for call in result["tool_invocations"]]
+    assert [call.get("ran", True) for call in calls] == [True, True, True, False]
+    assert [bool(call.get("error")) for call in calls] == [False, False, True, True]
+    assert "the ledger is locked" in calls[2]["error"]
+    assert [result["token_usage"]["total_tokens"] for result in results] == [2200] * 4
+    assert not any("trace_gaps" in result for result in results)
