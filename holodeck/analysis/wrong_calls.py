@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from holodeck.analysis.value_differences import ValueDifference, value_differences
-from holodeck.config.schema.cases import matcher_kind
+from holodeck.config.matchers import has_matcher
 from holodeck.runs.results import TestResult, ToolCheck, WrongArgument
 
 
@@ -36,7 +36,7 @@ def _differences(wrong: WrongArgument) -> Iterator[ValueDifference]:
         yield ValueDifference(path, None, wrong.expected)
         return
     inside = value_differences({wrong.argument: wrong.expected}, {wrong.argument: wrong.actual})
-    if inside and not matcher_kind(wrong.expected):
+    if inside and not has_matcher(wrong.expected):
         yield from inside
     else:  # Redaction can make two values that differed look the same.
         yield ValueDifference(path, path, wrong.expected, wrong.actual)

@@ -9,9 +9,10 @@ import regex
 
 from holodeck.config.document import typed
 from holodeck.config.limits import MAX_FILE_BYTES, TOO_LONG
+from holodeck.config.matchers import has_matcher, kind_of
 from holodeck.config.problems import Problem, suggest
 from holodeck.config.schema.agent import Agent, Loc
-from holodeck.config.schema.cases import Case, Question, ToolPattern, as_ground_truth, matcher_kind, question_loc
+from holodeck.config.schema.cases import Case, Question, ToolPattern, as_ground_truth, question_loc
 from holodeck.config.schema.evaluations import ExtractPattern, GEvalMetric, Metric, StandardMetric
 from holodeck.config.schema.mocks import Mock
 from holodeck.config.templates import (
@@ -304,12 +305,18 @@ class _CaseFiller:
     def _matcher(self, matcher: Any) -> Any:
         if not sole_name(matcher):  # Alone, an empty var expects an empty argument.
             self._refuse_if_unfilled(matcher)
-        kind = matcher_kind(matcher)
+        kind = kind_of(matcher)
         if kind == "one_of":
             return {kind: [self._matcher(choice) for choice in matcher[kind]]}
-        if kind:
+        if kind in ("fuzzy", "regex"):
             quote = regex.escape if kind == "regex" else str
-            return {kind: fill_text(matcher[kind], self._values, self._budget.counting(quote))}
+            return {kind: fill_text(str(matcher[kind]), self._values, self._budget.counting(quote))}
+        if kind == "includes":
+            return {kind: {key: self._matcher(inside) for key, inside in matcher[kind].items()}}
+        if has_matcher(matcher):
+            if isinstance(matcher, list):
+                return [self._matcher(inside) for inside in matcher]
+            return {key: self._matcher(inside) for key, inside in matcher.items()}
         if not names_in(matcher) and "{{{{" not in str(matcher):
             return matcher
         filled = fill(matcher, self._values, self._budget.counting())

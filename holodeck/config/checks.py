@@ -89,7 +89,7 @@ class _Checker:
         yield from conversation_problems(self._agent)
         for loc, matcher in every_matcher(self._agent):
             if matcher_kind(matcher) == "regex":
-                yield from _pattern(loc, matcher["regex"])
+                yield from _pattern(loc, str(matcher["regex"]))
 
     def _tools(self) -> Iterator[Problem]:
         for index, tool in enumerate(self._agent.tools or ()):

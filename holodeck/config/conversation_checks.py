@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from holodeck.config.forbidden_names import forbidden_entries, misspelled_names
+from holodeck.config.matchers import matchers_in
 from holodeck.config.problems import Problem
 from holodeck.config.schema.agent import Agent, Loc
 from holodeck.config.schema.cases import ToolPattern, matcher_kind
@@ -42,7 +43,7 @@ def _judges_without_truth(agent: Agent) -> Iterator[Problem]:
 
 
 def every_matcher(agent: Agent) -> Iterator[tuple[Loc, Any]]:
-    """Yield what each expected, forbidden or mocked argument is held against, and each choice of a `one_of`."""
+    """Yield what each expected, forbidden or mocked argument is held against, and each choice or matcher in it."""
     entries = list(forbidden_entries(agent))
     for loc, question in agent.every_question():
         if question.expected_tools:
@@ -68,3 +69,5 @@ def _with_choices(loc: Loc, matcher: Any) -> Iterator[tuple[Loc, Any]]:
     if matcher_kind(matcher) == "one_of":
         for index, choice in enumerate(matcher["one_of"]):
             yield from _with_choices((*loc, "one_of", index), choice)
+    else:
+        yield from ((path, inside) for path, inside in matchers_in(matcher, loc) if inside is not matcher)

@@ -4,7 +4,7 @@ import json
 from decimal import Decimal
 from typing import Any
 
-from holodeck.config.schema.cases import matcher_kind
+from holodeck.config.matchers import kind_of
 from holodeck.runs.results import WrongArgument
 
 _FLOAT_NOISE = Decimal("1e-15")
@@ -27,28 +27,37 @@ def describe_argument(wrong: WrongArgument) -> str:
 
 
 def _matches(matcher: Any, value: Any) -> bool:
-    kind = matcher_kind(matcher)
+    kind = kind_of(matcher)
     if kind is None:
-        return _equal(matcher, value)
+        return _has_same_parts(matcher, value)
+    if matcher == value:  # A tool may take a map that only looks like a matcher.
+        return True
+    operand = matcher[kind]
     if kind == "one_of":
-        return any(_matches(option, value) for option in matcher[kind])
+        return any(_matches(option, value) for option in operand)
+    if kind == "includes":
+        return isinstance(value, dict) and _has_keys(operand, value)
     texts = [value]
     if not isinstance(value, str):  # Users write it as JSON does, or as Python does.
         texts = [json.dumps(value, ensure_ascii=False), str(value)]
     if kind == "fuzzy":
-        return any(_roughly_equal(matcher["fuzzy"], text) for text in texts)
+        return any(_roughly_equal(str(operand), text) for text in texts)
     from holodeck.scoring.patterns import fullmatch
 
-    return any(fullmatch(matcher["regex"], text) for text in texts)
+    return any(fullmatch(str(operand), text) for text in texts)
 
 
-def _equal(expected: Any, actual: Any) -> bool:
-    """Python's ==, except that true is not 1."""
+def _has_same_parts(expected: Any, actual: Any) -> bool:
+    """Python's ==, except that true is not 1, and that a part may be a matcher."""
     if isinstance(expected, list) and isinstance(actual, list):
-        return len(expected) == len(actual) and all(map(_equal, expected, actual))
+        return len(expected) == len(actual) and all(map(_matches, expected, actual))
     if isinstance(expected, dict) and isinstance(actual, dict):
-        return expected.keys() == actual.keys() and all(_equal(expected[key], actual[key]) for key in expected)
+        return expected.keys() == actual.keys() and _has_keys(expected, actual)
     return isinstance(expected, bool) == isinstance(actual, bool) and bool(expected == actual)
+
+
+def _has_keys(expected: dict[str, Any], actual: dict[str, Any]) -> bool:
+    return all(key in actual and _matches(matcher, actual[key]) for key, matcher in expected.items())
 
 
 def _roughly_equal(expected: str, actual: str) -> bool:

@@ -319,6 +319,33 @@ def test_a_negated_check_reads_what_is_said_between_calls_in_any_kind_of_case(ru
     assert first.metric_results[0].reasoning.startswith('in an earlier reply, "Let me refund."')
 
 
+def test_a_matcher_works_at_any_depth_and_includes_allows_other_keys(run):
+    def books(_message):
+        args = {"legs": [{"flight": "H.1", "seat": 7}], "query": {"filter": {"regex": "a+"}}}
+        return {"text": "Done.", "tool_calls": [{"name": "book", "args": args}]}
+
+    def case(key, **args):
+        return {"input": "hi", "vars": {"flight": "H.1", "any": "..."}, key: [{"name": "book", "args": args}]}
+
+    wrong = [("wrong_argument", "book", None)]
+    table = [
+        (case("expected_tools", legs=[{"flight": "H.1"}]), wrong),
+        (case("expected_tools", legs=[{"includes": {"flight": "{{flight}}"}}]), "passed"),
+        (case("expected_tools", legs=[{"includes": {"flight": "H.1", "meal": None}}]), wrong),
+        (case("expected_tools", legs=[{"includes": {"flight": {"regex": "{{any}}"}}}]), wrong),
+        (case("expected_tools", legs=[{"flight": {"regex": "H.*"}, "seat": {"fuzzy": 7.0}}]), "passed"),
+        (case("expected_tools", legs={"includes": {}}), wrong),
+        (case("expected_tools", query={"filter": {"regex": "a+"}}), "passed"),
+        (
+            case("forbidden_tools", legs=[{"flight": "H.1", "seat": {"one_of": [7, 8]}}]),
+            [("forbidden_tool", "book", None)],
+        ),
+    ]
+    check_table(run, table, target=books)
+    with pytest.raises(ConfigError, match=r"legs\[0]\.flight"):
+        run(case("forbidden_tools", legs=[{"flight": {"regex": "("}}]), target=books)
+
+
 def test_the_page_blames_no_turn_for_a_call_that_was_never_made(run):
     never, wrong = run(talk("a", "b", expected_tools=["c"]), talk("a", "b", forbidden_tools=["b"]))
     page = str(Conversation(never, Reader("a")).whole())
