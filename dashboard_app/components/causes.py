@@ -7,11 +7,11 @@ import streamlit as st
 from dashboard_app import address
 from dashboard_app.components.draw import show
 from dashboard_app.context import PageContext
-from holodeck.analysis.diagnosis import Diagnosis
-from holodeck.api.counterparts import departures_of
+from holodeck.analysis.diagnosis import Diagnosis, Found
 from holodeck.reports import formatting, verdicts
+from holodeck.reports.causes import size
 from holodeck.reports.html.case_list import grouped_case_list
-from holodeck.reports.html.causes import Found, cause_title, causes, extent, linked_row
+from holodeck.reports.html.causes import cause_title, causes, linked_row
 from holodeck.reports.html.overview import compare_href
 from holodeck.reports.html.paging import Page
 from holodeck.reports.html.tags import Child, Html, link, muted, notice, tag
@@ -32,22 +32,20 @@ def draw_causes(context: PageContext, run: RunEntry) -> None:
         )
         note += [" Changes are since ", base, "."]
     row = linked_row(lambda key: address.href("Explorer", run=run.id, cause=key))
-    show(causes(diagnosis, departures_of(context.agent, run), row, note))
+    show(causes(diagnosis, row, note))
 
 
-def draw_cause_filter(context: PageContext, diagnosis: Diagnosis) -> Found | None:
+def draw_cause_filter(diagnosis: Diagnosis) -> Found | None:
     """Say which group or pattern the address narrows the list to, and return it."""
     key = st.query_params.get("cause")
     if not key:
         return None
-    found: Found | None = diagnosis.find(key)
-    if found is None:
-        found = next((each for each in departures_of(context.agent, diagnosis.run) if each.key == key), None)
+    found = diagnosis.find(key)
     clear = link(address.href("Explorer", cause=None), "Show all")
     if found is None:
         show(notice("This run does not have the link's cause. That filter is not applied. ", clear, kind="warning"))
         return None
-    about = tag("p", "hd-row", tag("small", "", extent(found)), tag("small", "", clear))
+    about = tag("p", "hd-row", tag("small", "", size(found)), tag("small", "", clear))
     show(tag("div", "hd-notice hd-filtered", tag("p", "", cause_title(found)), about))
     return found
 

@@ -40,7 +40,7 @@ def offer_reports(agent: Project, entry: RunEntry) -> None:
     """Draw a download button for each of a run's report formats."""
 
     def content(name: str) -> str:
-        return render(agent.cached_run(entry), name, agent.path(entry))
+        return render(agent.cached_run(entry), name, agent.path(entry), lambda: agent.why(entry))
 
     for name, form in FORMATS.items():
         file = f"{agent.id}-{entry.id}{form.suffix}"

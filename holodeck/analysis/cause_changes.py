@@ -52,8 +52,10 @@ def cause_changes(comparison: Comparison) -> list[CauseChange]:
     base = _counted(comparison.base, {old: case for case, old in comparison.renamed.items()})
     new = _counted(comparison.new, {})
     _follow_moved_crashes(base, new)
-    judged = set(comparison.pairs)
+    # A gate pairs a case that broke in the base with an earlier verdict, whose causes are not known here.
+    judged = {key for key in comparison.pairs if key in base.verdicts}
     broken = {key for key in new.attempts if key in base.attempts and comparison.not_compared.get(key[0]) == "broken"}
+    broken.update(key for key in comparison.pairs if key in base.attempts)
     # A cause that leaves no verdict can meet any attempt, and any other only one that has a verdict.
     scopes = {
         True: (_Scope(base.attempts, judged | broken), _Scope(new.attempts, judged | broken)),

@@ -5,12 +5,18 @@ It says something of a run whose checks give only a verdict, such as an imported
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-from holodeck.analysis.divergence import AlignedStep, closest_divergence
 from holodeck.runs.causes import key_for
 from holodeck.runs.entry import RunEntry
-from holodeck.runs.results import TestResult
+from holodeck.runs.examples import Example, example_of
+from holodeck.runs.failures import span_of
+from holodeck.runs.results import Failure, TestResult
 from holodeck.runs.reviews import AttemptKey
+from holodeck.runs.trace import trace_of
+
+if TYPE_CHECKING:
+    from holodeck.analysis.divergence import AlignedStep
 
 MOST_ATTEMPTS = 2000
 """A larger run is not aligned as a whole, since a page would wait for it."""
@@ -24,6 +30,10 @@ class Departure:
     title: str
     tool: str
     argument: str | None
+    example: Example
+    """Its `expected` value is the one that the passing repeat gave."""
+    span: str | None
+    """The span to look at in the example."""
     attempts: list[AttemptKey] = field(default_factory=list)
 
     @property
@@ -42,6 +52,8 @@ def may_have_departures(run: RunEntry) -> bool:
 
 def departures(results: Sequence[TestResult]) -> list[Departure]:
     """Return the groups, largest first. An attempt with several differing arguments is in a group for each."""
+    from holodeck.analysis.divergence import closest_divergence
+
     passing: dict[str, list[TestResult]] = {}
     for result in results:
         if result.status == "passed":
@@ -53,12 +65,28 @@ def departures(results: Sequence[TestResult]) -> list[Departure]:
         divergence = closest_divergence(passing.get(result.case_id, []), result)
         if divergence and divergence.first and divergence.is_explained:
             for title, argument in _titles(divergence.first):
-                new = Departure(key_for("departure", title), title, divergence.first.tools[0], argument)
-                found.setdefault(title, new).attempts.append((result.case_id, result.repeat))
+                if title not in found:
+                    found[title] = _departure(title, argument, divergence.first, result)
+                found[title].attempts.append((result.case_id, result.repeat))
     return sorted(found.values(), key=lambda each: (-len(each.attempts), -len(each.cases), each.title))
 
 
-def _titles(step: AlignedStep) -> Iterator[tuple[str, str | None]]:
+def _departure(title: str, argument: str | None, step: "AlignedStep", failing: TestResult) -> Departure:
+    """Begin a group, with this attempt as its example."""
+    failure = Failure(kind="check", message=title, argument=argument)
+    if step.failing:
+        failure.tool_call = step.failing.position
+        failure.turn = step.failing.turn if failing.turns else None
+    if step.passing and argument:
+        failure.expected = step.passing.call.args.get(argument)
+    example = example_of(failure, failing)
+    if step.passing and argument and argument not in step.passing.call.args:
+        example = example._replace(expected="(not passed)")
+    span = span_of(failure, failing.trace or trace_of(failing))
+    return Departure(key_for("departure", title), title, step.tools[0], argument, example, span)
+
+
+def _titles(step: "AlignedStep") -> Iterator[tuple[str, str | None]]:
     """Yield the title of each group that a step belongs in, with the argument concerned."""
     tool = step.tools[0]
     if step.kind == "arguments":

@@ -1,15 +1,22 @@
 """Why a run's attempts did not pass: its groups, its patterns, and what changed since its baseline."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from itertools import zip_longest
+from typing import TypeVar
 
 from holodeck.analysis.cause_changes import CauseChange, cause_changes
 from holodeck.analysis.comparison import Comparison
+from holodeck.analysis.departures import Departure, may_have_departures
 from holodeck.analysis.failure_groups import FailureGroup, failure_groups
 from holodeck.analysis.patterns import Pattern, find_patterns
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.results import TestResult
 from holodeck.runs.reviews import AttemptKey
+
+Found = FailureGroup | Pattern | Departure
+"""Anything that has a `key`, a `title` and its `attempts`."""
+_Group = TypeVar("_Group", FailureGroup, Departure)
 
 
 class Diagnosis:
@@ -20,11 +27,16 @@ class Diagnosis:
         run: RunEntry,
         comparison: Comparison | None = None,
         tags: Mapping[AttemptKey, Sequence[str]] | None = None,
+        find_departures: Callable[[], list[Departure]] = list,
     ) -> None:
-        """`comparison` is that of the run with its baseline, and `tags` are the causes that reviewers gave."""
+        """`comparison` is that of the run with its baseline, and `tags` are the causes that reviewers gave.
+
+        `find_departures` needs the whole run, so it is called only for a run that may have some.
+        """
         self.run = run
         self.comparison = comparison
         self._tags = tags
+        self._find_departures = find_departures
 
     @cached_property
     def groups(self) -> list[FailureGroup]:
@@ -37,16 +49,24 @@ class Diagnosis:
         return find_patterns(self.run)
 
     @cached_property
+    def departures(self) -> list[Departure]:
+        """Where failing attempts first differ from passing repeats, if no failure of the run names a tool."""
+        if not may_have_departures(self.run):
+            return []
+        return self._find_departures()
+
+    @cached_property
     def changes(self) -> dict[str, CauseChange]:
         """By key, how each cause changed since the baseline. One that only added or edited cases have is absent."""
         if self.comparison is None:
             return {}
         return {change.key: change for change in cause_changes(self.comparison)}
 
-    def find(self, key: str) -> FailureGroup | Pattern | None:
-        """Return the group or pattern that a link names, if this run has it. Its `attempts` are the filter."""
+    def find(self, key: str) -> Found | None:
+        """Return the group, departure or pattern that a link names, if this run has it."""
         group = next((group for group in self.groups if group.key == key), None)
-        return group or next((pattern for pattern in self.patterns if pattern.key == key), None)
+        found = group or next((departure for departure in self.departures if departure.key == key), None)
+        return found or next((pattern for pattern in self.patterns if pattern.key == key), None)
 
     def groups_of(self, attempt: AttemptKey) -> list[FailureGroup]:
         """Return the groups that an attempt is in, largest first."""
@@ -57,26 +77,47 @@ class Diagnosis:
 
         `first` is the key of the group to name, if the attempt is in it.
         """
-        groups = sorted(
-            self.groups_of(attempt), key=lambda group: (group.key != first, not group.broken, group.kind != "tag")
-        )
-        if len(groups) > 1:
-            return f"{groups[0].title}, and {len(groups) - 1} more"
-        return groups[0].title if groups else ""
+        groups = sorted(self.groups_of(attempt), key=lambda group: (not group.broken, group.kind != "tag"))
+        reasons: list[Found] = [*groups]
+        departed = self._departures_by_attempt.get(attempt)
+        if departed and len(self.run.causes.causes) == 1:  # Every row would name that one cause.
+            reasons = [*(group for group in groups if group.kind == "tag"), *departed]
+        reasons.sort(key=lambda reason: reason.key != first)
+        if len(reasons) > 1:
+            return f"{reasons[0].title}, and {len(reasons) - 1} more"
+        return reasons[0].title if reasons else ""
 
-    def grouped(self, results: Sequence[TestResult]) -> list[tuple[FailureGroup, list[TestResult]]]:
-        """Sort some of the run's attempts into their groups, the one with most of them first."""
-        members: dict[str, list[TestResult]] = {}
-        for result in results:
-            for group in self.groups_of((result.case_id, result.repeat)):
-                members.setdefault(group.key, []).append(result)
-        found = [(group, members[group.key]) for group in self.groups if group.key in members]
-        return sorted(found, key=lambda each: -len(each[1]))
+    def grouped(self, results: Sequence[TestResult]) -> list[tuple[Found, list[TestResult]]]:
+        """Sort some of the run's attempts into their groups, the one with most of them first. Departures follow."""
+        listed = {(result.case_id, result.repeat): result for result in results}
+        return [*_members(self.groups, listed), *_members(self.departures, listed)]
 
     @cached_property
     def _by_attempt(self) -> dict[AttemptKey, list[FailureGroup]]:
-        found: dict[AttemptKey, list[FailureGroup]] = {}
-        for group in self.groups:
-            for attempt in group.attempts:
-                found.setdefault(attempt, []).append(group)
-        return found
+        return _by_attempt(self.groups)
+
+    @cached_property
+    def _departures_by_attempt(self) -> dict[AttemptKey, list[Departure]]:
+        return _by_attempt(self.departures)
+
+
+def _by_attempt(groups: Sequence[_Group]) -> dict[AttemptKey, list[_Group]]:
+    found: dict[AttemptKey, list[_Group]] = {}
+    for group in groups:
+        for attempt in group.attempts:
+            found.setdefault(attempt, []).append(group)
+    return found
+
+
+def _members(groups: Sequence[Found], listed: Mapping[AttemptKey, TestResult]) -> list[tuple[Found, list[TestResult]]]:
+    """Within a group, each case's first attempt comes before any second, so that the first few are of several cases."""
+    found = []
+    for group in groups:
+        by_case: dict[str, list[TestResult]] = {}
+        for attempt in group.attempts:
+            if attempt in listed:
+                by_case.setdefault(attempt[0], []).append(listed[attempt])
+        members = [result for row in zip_longest(*by_case.values()) for result in row if result]
+        if members:
+            found.append((group, members))
+    return sorted(found, key=lambda each: -len(each[1]))

@@ -1,12 +1,10 @@
 """Find a passing attempt at the same case, to set a failing one beside."""
 
-import functools
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from holodeck.analysis.case_history import CaseHistory
-from holodeck.analysis.departures import Departure, departures, may_have_departures
 from holodeck.analysis.divergence import Divergence, closest_divergence
 from holodeck.api.project import Project
 from holodeck.reports import retests
@@ -40,21 +38,6 @@ def passing_counterpart(
             if candidates:
                 return _closest(candidates, failing)
     return None
-
-
-def departures_of(agent: Project, run: RunEntry) -> list[Departure]:
-    """Return where a run's failing attempts first differ from passing repeats, if no failure of it names a tool."""
-    if not may_have_departures(run):
-        return []
-    try:
-        return _cached_departures(agent, run)
-    except UnreadableRunError:
-        return []
-
-
-@functools.lru_cache(8)
-def _cached_departures(agent: Project, run: RunEntry) -> list[Departure]:
-    return departures(agent.cached_run(run).report.results)
 
 
 def _candidates(agent: Project, run: RunEntry, case: str, history: CaseHistory | None) -> Iterator[list[Counterpart]]:

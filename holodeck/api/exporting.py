@@ -2,12 +2,19 @@
 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from holodeck.api import discovery
 from holodeck.api.project import Project, read_run_file
 from holodeck.errors import ConfigError
 from holodeck.reports.files import check_writable, render, write_report
+from holodeck.runs.entry import entry_of
+from holodeck.runs.format import EvalRun
+
+if TYPE_CHECKING:
+    from holodeck.analysis.diagnosis import Diagnosis
 
 
 def refuse_to_overwrite(outputs: Sequence[Path], inputs: Collection[Path]) -> None:
@@ -30,9 +37,10 @@ def export_run(
     for output in outputs:
         check_writable(output, form)
     run = read_run_file(run_file)
+    why = cache(partial(_why, run, run_file, agent))
     for output in outputs:
         try:
-            write_report(run, output, form, run_file)
+            write_report(run, output, form, run_file, why)
         except OSError as error:
             raise ConfigError(f"could not write {output}: {error.strerror}.") from None
         if on_written:
@@ -42,7 +50,15 @@ def export_run(
 def render_run(name: str, agent: Path, form: str) -> str:
     """Return a run as the text of a report. Raises ConfigError for Parquet, which is binary."""
     run_file, _ = _find_files(name, agent)
-    return render(read_run_file(run_file), form, run_file)
+    run = read_run_file(run_file)
+    return render(run, form, run_file, partial(_why, run, run_file, agent))
+
+
+def _why(run: EvalRun, run_file: Path, agent: Path) -> "Diagnosis":
+    from holodeck.api.why import project_of_file
+
+    project = project_of_file(run_file, run.report.agent_name, agent)
+    return project.why_of(entry_of(run_file.stem, run), run.report.results)
 
 
 def _find_files(name: str, agent: Path) -> tuple[Path, Path]:

@@ -49,7 +49,7 @@ def merge_shards(places: Sequence[Path], agent: Path, options: RunOptions) -> tu
     if baseline:
         record_gate(run, verdict)
     saved = save_anywhere(run, folder, [files_folder(path) for path in files])
-    saved = replace(saved, unwritten=write_reports(run, options, saved.path))
+    saved = replace(saved, unwritten=write_reports(run, options, folder, saved.path, verdict.comparison))
     return EvalResult(run, counts, verdict, saved, rules), project
 
 

@@ -160,7 +160,7 @@ class PendingRun:
         run = self.plan.empty_run()
         has_cases = bool(self.plan.suite.file.agent.test_cases)
         verdict = decide_without_cases(has_gate=self._options.has_gate, agent_has_cases=has_cases)
-        saved = SavedRun(None, unwritten=write_reports(run, self._options, None))
+        saved = self._with_reports(SavedRun(None), run, None)
         return EvalResult(run, tally([]), verdict, saved, self._rules)
 
     def _finish(
@@ -180,10 +180,14 @@ class PendingRun:
             record_gate(run, verdict)
         if self.plan.is_only_retested and not run.metadata.confirmation:  # No case changed, so nothing was added.
             self._leave(journal)
-            saved = SavedRun(None, unwritten=write_reports(run, self._options, None))
+            saved = SavedRun(None)
         else:
             saved = self._save(run, schedule, journal)
-        return EvalResult(run, counts, verdict, saved, self._rules, stop)
+        return EvalResult(run, counts, verdict, self._with_reports(saved, run, comparison), self._rules, stop)
+
+    def _with_reports(self, saved: SavedRun, run: EvalRun, comparison: Comparison | None) -> SavedRun:
+        unwritten = write_reports(run, self._options, self.plan.suite.file.folder, saved.path, comparison)
+        return replace(saved, unwritten=unwritten)
 
     def _save(self, run: EvalRun, schedule: Schedule, journal: Journal) -> SavedRun:
         can_be_resumed = journal.is_open and self.plan.agent_factory is not None
@@ -197,7 +201,7 @@ class PendingRun:
             journal.close()
             if can_be_resumed:
                 saved = replace(saved, journal=journal.path)
-        return replace(saved, unwritten=write_reports(run, self._options, saved.path))
+        return saved
 
 
 def _mention_killed_run(project: Path, agent_name: str) -> None:

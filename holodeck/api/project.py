@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from holodeck.analysis.branch_standings import BranchStanding
     from holodeck.analysis.changes import Change
     from holodeck.analysis.comparison import Comparison
+    from holodeck.analysis.departures import Departure
     from holodeck.analysis.diagnosis import Diagnosis
     from holodeck.analysis.flakiness import Stability
     from holodeck.analysis.summary import Summary
@@ -140,6 +141,7 @@ class Project:
         self.cached_run = functools.lru_cache(6)(self._read_whole_run)
         """Like `read_run`, but cached and so not to be changed. Raises UnreadableRunError, which names no path."""
         self._diagnosis = functools.lru_cache(8)(self._diagnose)
+        self._departures = functools.lru_cache(8)(self._find_departures)
         self._loaded: tuple[AgentFile, str] | None = None
         self._run_files: dict[RunEntry, Path] = {}
         self._insights = Insights(History([], [], []))
@@ -269,8 +271,12 @@ class Project:
         if not (discovery.names_run_file(name) or is_unknown_file):
             return None
         entry = discovery.read_entry(path)
-        self._run_files[entry] = path
+        self.keep_file(entry, path)
         return run_side(entry)
+
+    def keep_file(self, run: RunEntry, path: Path) -> None:
+        """Remember the file of a run that is not from the history, so that the whole of it can be read."""
+        self._run_files[run] = path
 
     def path(self, run: RunEntry) -> Path:
         """Return the file of a run from the history or from `file_side`."""
@@ -310,7 +316,8 @@ class Project:
     def why(self, run: RunEntry, base: Side | None = None, state: State | None = None) -> Diagnosis:
         """Return a run's failures by cause, its patterns, and how the causes changed since `base`.
 
-        Without a base, that is the baseline of the run's gate, or else the run before it. A page passes its `state`.
+        Without a base, that is the baseline of the run's gate, or else the fork of its branch or the run before it.
+        A page passes its `state`.
         """
         history = state.history if state else self.history()
         reviews = state.reviews if state else self.reviews.load(history.runs)
@@ -323,15 +330,35 @@ class Project:
         from holodeck.analysis.diagnosis import Diagnosis
 
         comparison = compare(base, run_side(run)) if base else self._since_baseline(run, history)
-        return Diagnosis(run, comparison, reviews.causes_of(run))
+        return Diagnosis(run, comparison, reviews.causes_of(run), functools.partial(self._departures, run))
+
+    def why_of(self, run: RunEntry, results: Sequence[TestResult], comparison: Comparison | None = None) -> Diagnosis:
+        """Do as `why` does for a run that is read already, and need not be saved here. `comparison` is its gate's."""
+        from holodeck.analysis.departures import departures
+        from holodeck.analysis.diagnosis import Diagnosis
+
+        history = self.history()
+        comparison = comparison or self._since_baseline(run, history)
+        tags = self.reviews.load(history.runs).causes_of(run)
+        return Diagnosis(run, comparison, tags, functools.partial(departures, results))
+
+    def _find_departures(self, run: RunEntry) -> list[Departure]:
+        from holodeck.analysis.departures import departures
+
+        try:
+            return departures(self.cached_run(run).report.results)
+        except store.UnreadableRunError:  # Its file has just been changed or deleted.
+            return []
 
     def _since_baseline(self, run: RunEntry, history: History) -> Comparison | None:
         from holodeck.analysis.comparison import compare
-        from holodeck.analysis.settled import baseline_among
+        from holodeck.analysis.gate_baseline import gate_baseline
 
-        of_gate = baseline_among(run.confirmation, history.runs) if run.confirmation else None
+        # A run that was read from its path has an entry of its own, which `Insights` would not know.
+        run = next((each for each in history.runs if (each.id, each.created_at) == (run.id, run.created_at)), run)
+        of_gate = gate_baseline(run, history.runs)
         if of_gate:
-            return compare(run_side(of_gate), run_side(run))
+            return compare(of_gate, run_side(run))
         return self.insights(history).since_previous(run)
 
     def blame(self, run: RunEntry, history: History) -> Blame | None:

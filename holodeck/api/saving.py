@@ -4,14 +4,22 @@ import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from holodeck.analysis.comparison import Comparison
 from holodeck.api.options import RunOptions
+from holodeck.api.project import Project
 from holodeck.config.paths import is_file
 from holodeck.config.user_dirs import state_folder
 from holodeck.reports.files import write_report
+from holodeck.runs.entry import entry_of
 from holodeck.runs.format import EvalRun
 from holodeck.runs.store import results_folder, save_run
+
+if TYPE_CHECKING:
+    from holodeck.analysis.diagnosis import Diagnosis
 
 
 @dataclass(frozen=True)
@@ -52,13 +60,27 @@ def save_anywhere(
     return SavedRun(None, problem)
 
 
-def write_reports(run: EvalRun, options: RunOptions, run_file: Path | None) -> list[str]:
-    """Write each report that the options ask for, and return a sentence on each that could not be written."""
+def write_reports(
+    run: EvalRun, options: RunOptions, folder: Path, run_file: Path | None, comparison: Comparison | None = None
+) -> list[str]:
+    """Write each report that the options ask for, and return a sentence on each that could not be written.
+
+    `folder` is the project's, and `comparison` that of the run's gate.
+    """
+    why = cache(partial(_why, run, folder, run_file, comparison))
     unwritten = []
     for path in options.output:
         try:
-            write_report(run, path, options.format, run_file)
+            write_report(run, path, options.format, run_file, why)
         except OSError as error:
             stale = ", which is not of this run" if is_file(path) else ""
             unwritten.append(f"could not write {path}{stale}: {error.strerror}")
     return unwritten
+
+
+def _why(run: EvalRun, folder: Path, run_file: Path | None, comparison: Comparison | None) -> "Diagnosis":
+    entry = entry_of(run_file.stem if run_file else "", run)
+    project = Project(entry.agent_name, results_folder(folder, entry.agent_name), None)
+    if run_file and run_file.parent == project.results:
+        project.index.remember(entry)
+    return project.why_of(entry, run.report.results, comparison)

@@ -86,6 +86,8 @@ def decide(
 def record_gate(run: EvalRun, verdict: Verdict) -> None:
     """Keep in a run that had a baseline what later gates need to know of its own."""
     run.metadata.passed_gate = verdict.status is Status.PASSED
+    if verdict.comparison:
+        run.metadata.baseline_runs = [each.created_at.isoformat() for each in verdict.comparison.base.runs]
     run.metadata.let_through = list(verdict.excused.get("flaky", ()))
 
 

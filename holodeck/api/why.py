@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from holodeck.analysis.comparison import compare
 from holodeck.analysis.series import current, newer_than
 from holodeck.analysis.sides import run_side
 from holodeck.api import discovery
@@ -30,6 +31,8 @@ class WhyResult:
         """Largest first. Each has its `kind`, `title`, `tool`, `argument`, `attempts`, `cases` and `would_pass`."""
         self.patterns = diagnosis.patterns
         """What failing attempts have in common that passing ones lack."""
+        self.differences = diagnosis.departures
+        """If no failure names a tool: the failed attempts, by their first difference from a passing repeat."""
         self.changes = diagnosis.changes
         """By a group's `key`, how it changed since the baseline."""
 
@@ -62,7 +65,7 @@ def why(
     """Group a run's failures by cause. It is a result, a run, a run file, `latest`, `previous` or a prompt version.
 
     Those names are looked up in `agent`, and so is the run made last, which is the default.
-    Changes are given since `baseline`, or else since the run before.
+    Changes are given since `baseline`, or else since the baseline of its gate or the run before.
     """
     from holodeck.api.results import EvalResult
 
@@ -73,8 +76,12 @@ def why(
     if isinstance(run, EvalResult):
         run = run.path or run.run
     if isinstance(run, EvalRun):
-        entry = entry_of(file_stem(run), run)
-        return WhyResult(_diagnose(_project_of(entry, folder), entry, base))
+        project = _project_of(run.report.agent_name, folder)
+        side = run_side(entry_of(file_stem(run), run))
+        comparison = None
+        if base is not None:
+            comparison = compare(project.side(base, side), side)
+        return WhyResult(project.why_of(side.last, run.report.results, comparison))
     if not isinstance(run, str | os.PathLike):
         raise ConfigError(f"why() takes a result, a run, a path or a name, not {type(run).__name__}.")
     return WhyResult(diagnose(os.fspath(run), folder, base))
@@ -89,10 +96,17 @@ def diagnose(name: str | None, agent: Path, baseline: str | None = None) -> Diag
         project = Project.open(agent)
         return _diagnose(project, project.side(name).last, baseline)
     entry = discovery.read_entry(Path(name))
-    folder = Path(name).parent.resolve()
+    project = project_of_file(Path(name), entry.agent_name, agent)
+    project.keep_file(entry, Path(name))
+    return _diagnose(project, entry, baseline)
+
+
+def project_of_file(run_file: Path, agent_name: str, agent: Path) -> Project:
+    """Return the project whose results folder holds a run file, or else the one at `agent`."""
+    folder = run_file.parent.resolve()
     if discovery.is_results_folder(folder):
-        return _diagnose(Project(entry.agent_name, folder, None), entry, baseline)
-    return _diagnose(_project_of(entry, agent), entry, baseline)
+        return Project(agent_name, folder, None)
+    return _project_of(agent_name, agent)
 
 
 def last_made(project: Project, latest: RunEntry) -> RunEntry:
@@ -101,8 +115,8 @@ def last_made(project: Project, latest: RunEntry) -> RunEntry:
     return next((run for run in reversed(later) if run.git_branch == latest.git_branch), latest)
 
 
-def _project_of(run: RunEntry, agent: Path) -> Project:
-    return Project(run.agent_name, results_folder(project_folder(agent), run.agent_name), None)
+def _project_of(agent_name: str, agent: Path) -> Project:
+    return Project(agent_name, results_folder(project_folder(agent), agent_name), None)
 
 
 def _diagnose(project: Project, run: RunEntry, baseline: str | None) -> Diagnosis:

@@ -24,6 +24,8 @@ def why_data(agent: Project, run_name: str | None, base_name: str | None) -> Dat
         result = results.get((group.example.case, group.example.repeat))
         failure = failure_behind(group.key, result) if result else None
         written["example"]["span"] = failure and failure.span
+    for departure, written in zip(diagnosis.departures, data["differences"], strict=True):
+        written["example"]["span"] = departure.span
     return {**about_run(diagnosis.run), "summary": causes.headline(diagnosis), **data}
 
 

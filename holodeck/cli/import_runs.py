@@ -76,6 +76,8 @@ def import_runs(files: tuple[Path, ...], name: str | None, label: str | None, ag
             has_failed = True
     if last_new:
         echo(f"\nTo read the conversations: holodeck test view {_quoted(last_new.path.parent)}")
+        if last_new.tally.failed:
+            echo(f"To see what the failures have in common: holodeck test why {_quoted(last_new.path)}")
         echo(f"To score them with the checks in agent.yaml: holodeck test rescore {_quoted(last_new.path)}")
     if has_failed:
         sys.exit(exit_codes.CONFIGURATION)

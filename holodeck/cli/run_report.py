@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from holodeck.analysis.branches import lineage
 from holodeck.analysis.comparison import Comparison, since_fork, since_previous
-from holodeck.analysis.diagnosis import Diagnosis
 from holodeck.analysis.flakiness import flaky_cases, stability
 from holodeck.api.project import Project
 from holodeck.api.results import EvalResult, idle_sentence
@@ -94,7 +93,8 @@ def _print_run(result: EvalResult, project: Project, detail: Detail) -> None:
         history = _history(result, project)
         comparison = _comparison(result, history)
     if listed and not detail.quiet and (detail.lists_failures or result.counts.broken):
-        echo(["", *end_of_run(Diagnosis(result.entry, comparison), listed, everything=detail.verbose)])
+        diagnosis = project.why_of(result.entry, attempts, result.verdict.comparison)
+        echo(["", *end_of_run(diagnosis, listed, everything=detail.verbose)])
     _print_early_stop(result, has_answers=bool(listed or result.run.report.interrupted))
     echo(terminal.summary(result.counts, result.run.metadata.wall_time_ms))
     if not mistake:

@@ -3,11 +3,13 @@
 from typing import Any
 
 from holodeck.analysis.cause_changes import CauseChange
-from holodeck.analysis.diagnosis import Diagnosis
+from holodeck.analysis.departures import Departure
+from holodeck.analysis.diagnosis import Diagnosis, Found
 from holodeck.analysis.failure_groups import FailureGroup
 from holodeck.analysis.patterns import Pattern
-from holodeck.reports import formatting
+from holodeck.reports import formatting, verdicts
 from holodeck.runs.examples import Example
+from holodeck.runs.imported import is_imported
 from holodeck.runs.reasons import in_turn
 
 Data = dict[str, Any]
@@ -30,9 +32,37 @@ def headline(diagnosis: Diagnosis) -> str:
     return "No attempt failed"
 
 
-def size(group: FailureGroup) -> str:
+def size(group: Found) -> str:
     """Return a group's attempts and cases, such as "8 attempts in 3 cases"."""
     return f"{formatting.count(len(group.attempts), 'attempt')} in {formatting.count(len(group.cases), 'case')}"
+
+
+def departures_note(diagnosis: Diagnosis) -> str:
+    """Say what the departures are, and how many of the failed attempts they cover."""
+    covered = len({attempt for each in diagnosis.departures for attempt in each.attempts})
+    failed = formatting.count(diagnosis.run.tally.failed, "failed attempt")
+    return f"The first difference from a passing repeat of the same case, found for {covered:,} of {failed}"
+
+
+def next_step(diagnosis: Diagnosis) -> str | None:
+    """Say how to get causes for an imported run that has only its source's verdicts. Backticks mark code."""
+    run = diagnosis.run
+    verdicts_only = sum(not cause.broken for cause in run.causes.causes) == 1
+    if not (is_imported(run) and verdicts_only) or run.rescored_from:
+        return None
+    checks = "`expected_tools` and `forbidden_tools`" if run.has_tool_calls else "`evaluations`"
+    return (
+        f"An imported verdict does not say what went wrong. To get a cause for each failure, add {checks} "
+        "to agent.yaml and run `holodeck test rescore latest`. You can also tag causes in the Explorer as you read."
+    )
+
+
+def baseline_note(diagnosis: Diagnosis) -> str | None:
+    """Name the run since which causes are marked as new, grown or shrunk, if any of them is."""
+    has_marks = any(change_words(diagnosis.changes.get(group.key)) for group in diagnosis.groups)
+    if not (diagnosis.comparison and has_marks):
+        return None
+    return f"Changes are since {formatting.one_line(verdicts.side_name(diagnosis.comparison.base))}."
 
 
 def outlook(group: FailureGroup) -> str:
@@ -84,7 +114,7 @@ def brief_data(diagnosis: Diagnosis) -> Data:
 
 
 def full_data(diagnosis: Diagnosis) -> Data:
-    """Return the groups with their examples and changes, the causes that are gone, and the patterns."""
+    """Return the groups with their examples and changes, the causes that are gone, the patterns and departures."""
     comparison = diagnosis.comparison
     changes = diagnosis.changes
     gone = [change for change in changes.values() if change.trend == "gone"]
@@ -94,6 +124,8 @@ def full_data(diagnosis: Diagnosis) -> Data:
         "groups": [group_data(group, changes.get(group.key)) for group in diagnosis.groups],
         "gone": [{"key": each.key, "kind": each.kind, "title": each.title, "before": each.before} for each in gone],
         "patterns": [pattern_data(pattern) for pattern in diagnosis.patterns],
+        "differences": [_departure_data(departure) for departure in diagnosis.departures],
+        "next_step": next_step(diagnosis),
     }
 
 
@@ -118,6 +150,11 @@ def pattern_data(pattern: Pattern) -> Data:
     """Return one pattern, but for the list of its attempts."""
     names = ("key", "kind", "name", "title", "failed", "cases", "others", "others_failed", "p_value")
     return {name: getattr(pattern, name) for name in names} | {"attempts": len(pattern.attempts)}
+
+
+def _departure_data(departure: Departure) -> Data:
+    fields = {name: getattr(departure, name) for name in ("key", "title", "tool", "argument", "cases")}
+    return fields | {"attempts": len(departure.attempts), "example": departure.example._asdict()}
 
 
 def _brief_group(group: FailureGroup) -> Data:

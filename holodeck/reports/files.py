@@ -1,12 +1,19 @@
 """A run as a file in one of the report formats."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from holodeck.errors import ConfigError
 from holodeck.reports.writing import write_file
 from holodeck.runs.files import files_folder, recorded_file
 from holodeck.runs.format import EvalRun
+
+if TYPE_CHECKING:
+    from holodeck.analysis.diagnosis import Diagnosis
+
+Why = Callable[[], "Diagnosis"]
+"""Gives a run's causes of failure. That takes its history and reviews, so only the formats that show them call it."""
 
 
 class Format(NamedTuple):
@@ -47,13 +54,15 @@ def check_writable(path: Path, form: str | None) -> None:
         require_parquet()
 
 
-def render(run: EvalRun, form: str, run_file: Path | None) -> str:
+def render(run: EvalRun, form: str, run_file: Path | None, why: Why) -> str:
     """Return the report in a text format. `run_file` leads to the images that the run recorded."""
     match form:
         case "html":
             from holodeck.reports.html.document import html_report
 
-            return html_report(run, lambda name: recorded_file(files_folder(run_file), name) if run_file else None)
+            return html_report(
+                run, why(), lambda name: recorded_file(files_folder(run_file), name) if run_file else None
+            )
         case "csv":
             from holodeck.reports.spreadsheet import csv_report
 
@@ -65,13 +74,13 @@ def render(run: EvalRun, form: str, run_file: Path | None) -> str:
         case "markdown":
             from holodeck.reports.markdown import markdown_report
 
-            return markdown_report(run)
+            return markdown_report(run, why())
         case "parquet":
             raise ConfigError("Parquet is not text, so it cannot be printed. Add --output run.parquet.")
     return run.report.model_dump_json(indent=2) + "\n"
 
 
-def write_report(run: EvalRun, path: Path, form: str | None, run_file: Path | None) -> None:
+def write_report(run: EvalRun, path: Path, form: str | None, run_file: Path | None, why: Why) -> None:
     """Write the report atomically, in the format that `format_of` chooses."""
     form = format_of(path, form)
     if form == "parquet":
@@ -80,4 +89,4 @@ def write_report(run: EvalRun, path: Path, form: str | None, run_file: Path | No
         run_id = run_file.stem if run_file else None
         write_parquet([(run_id, run)], path)
     else:
-        write_file(path, render(run, form, run_file).encode())
+        write_file(path, render(run, form, run_file, why).encode())

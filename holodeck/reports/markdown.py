@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from holodeck.analysis.diagnosis import Diagnosis
 from holodeck.analysis.failure_groups import FailureGroup
 from holodeck.reports import causes, formatting, retests
-from holodeck.runs.entry import entry_of
 from holodeck.runs.format import EvalRun, tally_of
 from holodeck.runs.reasons import reasons, scores_with_turns
 from holodeck.runs.results import MetricResult, Step, TestResult, ToolInvocation, TurnResult, describe_truth
@@ -56,12 +55,12 @@ def markdown_findings(confirmation: Confirmation, most: int = _MOST_ROWS) -> Ite
     yield text(" ".join(retests.notes(confirmation)))
 
 
-def markdown_report(run: EvalRun) -> str:
+def markdown_report(run: EvalRun, diagnosis: Diagnosis) -> str:
     """Return a run's report as Markdown."""
-    return "\n\n".join(_report(run)) + "\n"
+    return "\n\n".join(_report(run, diagnosis)) + "\n"
 
 
-def _report(run: EvalRun) -> Iterator[str]:
+def _report(run: EvalRun, diagnosis: Diagnosis) -> Iterator[str]:
     report = run.report
     counts = tally_of(report)
     yield f"# Test Report: {text(report.agent_name)}"
@@ -86,8 +85,7 @@ def _report(run: EvalRun) -> Iterator[str]:
     if run.metadata.confirmation:
         yield "### Retests"
         yield from markdown_findings(run.metadata.confirmation)
-    if counts.failed or counts.broken:
-        yield from markdown_causes(Diagnosis(entry_of("", run)))
+    yield from markdown_causes(diagnosis)
     yield "## Test Results"
     conclusions = retests.sentences(run.metadata.confirmation)
     retests_of = retests.by_case(run)
@@ -103,18 +101,34 @@ def _report(run: EvalRun) -> Iterator[str]:
 
 
 def markdown_causes(diagnosis: Diagnosis) -> Iterator[str]:
-    """Yield a run's groups of failures as a table, and its patterns."""
+    """Yield a run's groups of failures as a table, and then its first differences and patterns."""
     groups = diagnosis.groups
     if groups:
         yield "### Failures by Cause"
+        since = causes.baseline_note(diagnosis)
+        if since:
+            yield text(since)
         rows = [_group_row(group, diagnosis) for group in groups[:_MOST_ROWS]]
         yield table(["Cause", "Attempts", "Cases", "Would pass if this alone were fixed", "Example"], rows)
     if len(groups) > _MOST_ROWS:
         yield f"And {len(groups) - _MOST_ROWS:,} more."
+    if diagnosis.departures:
+        yield "### First Differences"
+        yield f"{causes.departures_note(diagnosis)}."
+        rows = [
+            [each.title, f"{len(each.attempts):,}", formatting.names(each.cases, 5)]
+            for each in diagnosis.departures[:_MOST_ROWS]
+        ]
+        yield table(["Difference", "Attempts", "Cases"], rows)
+    if len(diagnosis.departures) > _MOST_ROWS:
+        yield f"And {len(diagnosis.departures) - _MOST_ROWS:,} more."
     if diagnosis.patterns:
         yield "### Patterns"
         yield causes.PATTERN_NOTE
         yield "\n".join(f"- {text(causes.pattern_sentence(pattern))}" for pattern in diagnosis.patterns)
+    advice = causes.next_step(diagnosis)
+    if advice:
+        yield advice
 
 
 def _group_row(group: FailureGroup, diagnosis: Diagnosis) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from click import style
 
-from holodeck.analysis.diagnosis import Diagnosis
+from holodeck.analysis.diagnosis import Diagnosis, Found
 from holodeck.analysis.failure_groups import FailureGroup
 from holodeck.reports import causes, formatting, terminal, verdicts
 from holodeck.runs.results import TestResult
@@ -36,11 +36,34 @@ def why_report(diagnosis: Diagnosis, *, everything: bool) -> Iterator[str]:
     if gone:
         yield ""
         yield from terminal.field("gone", formatting.names(gone, TOP_GROUPS))
+    yield from _departures(diagnosis, everything=everything)
     if diagnosis.patterns:
         yield f"\n{style('Patterns', bold=True)}\n{causes.PATTERN_NOTE}"
         yield from (f"  {formatting.one_line(causes.pattern_sentence(each), 400)}" for each in diagnosis.patterns)
     elif run.tally.failed and run.tally.passed:
         yield "\nNo tool, flag, section or tag sets the failing attempts apart by more than chance could."
+    advice = causes.next_step(diagnosis)
+    if advice:
+        yield f"\n{advice}"
+
+
+def _departures(diagnosis: Diagnosis, *, everything: bool) -> Iterator[str]:
+    found = diagnosis.departures
+    if not found:
+        return
+    yield f"\n{style('First differences', bold=True)}\n{causes.departures_note(diagnosis)}."
+    shown = found if everything else found[:TOP_GROUPS]
+    for rank, departure in enumerate(shown, 1):
+        example = departure.example
+        yield f"\n{rank:>2}. {style(formatting.one_line(departure.title), bold=True)}"
+        yield f"    {causes.size(departure)}"
+        yield from _cases(departure, everything=everything)
+        yield from terminal.field("example", causes.example_name(example, has_repeats=True))
+        if example.expected is not None and example.actual is not None:
+            yield from terminal.field("passing", example.expected)
+            yield from terminal.field("failing", example.actual)
+    if len(found) > len(shown):
+        yield f"\n... and {formatting.count(len(found) - len(shown), 'more difference')}. See them all with --verbose."
 
 
 def end_of_run(diagnosis: Diagnosis, results: Sequence[TestResult], *, everything: bool) -> Iterator[str]:
@@ -53,6 +76,9 @@ def end_of_run(diagnosis: Diagnosis, results: Sequence[TestResult], *, everythin
     if is_in_full:
         yield from terminal.failures(results, everything=True)
     yield style("Failures by cause", bold=True)
+    since = causes.baseline_note(diagnosis)
+    if since:
+        yield since
     shown = groups if everything else _largest(groups, TOP_GROUPS)
     for rank, group in enumerate(shown, 1):
         yield from _heading(rank, group, diagnosis)
@@ -80,7 +106,7 @@ def _heading(rank: int, group: FailureGroup, diagnosis: Diagnosis) -> Iterator[s
     yield f"    {causes.size(group)}; {causes.outlook(group)}"
 
 
-def _cases(group: FailureGroup, *, everything: bool) -> Iterable[str]:
+def _cases(group: Found, *, everything: bool) -> Iterable[str]:
     cases = group.cases
     if everything:
         return [f"    {style('cases'.ljust(9), dim=True)} {formatting.names(cases, len(cases))}"]

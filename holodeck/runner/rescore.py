@@ -84,6 +84,7 @@ def plan_rescore(suite: Suite, source_file: Path, source: EvalRun, runs: Sequenc
         "holodeck_version": __version__,
         "scoring_version": SCORING_VERSION,
         "passed_gate": None,
+        "baseline_runs": [],
         "grader_files_read": {},
         "grader_values_held": {},
         "regraded_runs": [],

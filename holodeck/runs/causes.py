@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pydantic_core
 
 from holodeck.errors import OUTAGE_STATUSES
-from holodeck.runs.error_shapes import MASK, shape_of
+from holodeck.runs.error_shapes import MASK, shape_of, without_given_ids
 from holodeck.runs.examples import Example, example_of
 from holodeck.runs.failures import failures_of
 from holodeck.runs.identity import digest
@@ -131,7 +131,7 @@ def _identity(failure: Failure, result: ResultHead) -> _Identity:
         return _Identity(kind, failure.broken, failure.check)
     if failure.status in OUTAGE_STATUSES:
         return _Identity(kind, failure.broken, failure.check, words=str(failure.status))
-    words = shape_of(failure)
+    words = shape_of(without_given_ids(failure, result))
     if failure.place:
         words = " ".join([failure.error_type or "", *words.split()[:_WORDS_OF_A_CRASH]])
     elif failure.error_type or failure.status:
@@ -151,7 +151,10 @@ def _how_missing(failure: Failure, result: ResultHead) -> str:
 
 def _cause(identity: _Identity, members: list[_Member], results: Sequence[ResultHead], *, is_target: bool) -> Cause:
     shown = next((member for member in members if member.is_alone), members[0])
-    title = _title(identity, [member.failure for member in members], is_target=is_target)
+    failures = [member.failure for member in members]
+    if identity.words and not identity.tool:
+        failures = [without_given_ids(member.failure, results[member.position]) for member in members]
+    title = _title(identity, failures, is_target=is_target)
     if len(title) > _LONGEST_TITLE:
         title = f"{title[: _LONGEST_TITLE - 1]}…"
     without_line = identity._replace(place=identity.place and _LINE_NUMBER.sub("", identity.place))

@@ -134,6 +134,7 @@ class RunEntry:
     had_baseline: bool = False
     given_params: list[str] | None = None
     passed_gate: bool | None = None
+    baseline_runs: list[str] = field(default_factory=list, repr=False)
     let_through: list[str] = field(default_factory=list, repr=False)
     confirmation: Confirmation | None = field(default=None, repr=False)
     known_failures: list[str] = field(default_factory=list, repr=False)
@@ -298,6 +299,7 @@ def entry_of(run_id: str, run: RunHead | EvalRun) -> RunEntry:
         had_baseline=metadata.had_baseline,
         given_params=metadata.given_params,
         passed_gate=metadata.passed_gate,
+        baseline_runs=metadata.baseline_runs,
         let_through=metadata.let_through,
         confirmation=metadata.confirmation,
         known_failures=list({result.case_id: None for result in results if result.known_failure}),

@@ -54,7 +54,7 @@ def record_failures(result: TestResult, known: Iterable[Failure] = ()) -> None:
     result.failures = _collect(result, [*known, *result.failures])
     spans = result.trace or trace_of(result)
     for failure in result.failures:
-        failure.span = _span_of(failure, spans)
+        failure.span = span_of(failure, spans)
 
 
 def _collect(result: ResultHead, known: Sequence[Failure]) -> list[Failure]:
@@ -120,7 +120,9 @@ def _of_scores(scores: Iterable[ScoreHead], turn: int | None) -> Iterator[Failur
         name = score.metric_name
         if score.error:
             message = f"{name} broke: {score.error}"
-            details = details_of(score.error)
+            details = (
+                score.error_origin.model_dump(exclude_none=True) if score.error_origin else details_of(score.error)
+            )
             kind = "provider" if "status" in details else _kind_of_break(score)
             yield Failure(kind=kind, message=message, check=name, turn=turn, broken=True, **details)
         elif score.passed is False:
@@ -161,7 +163,7 @@ def shortfall(score: ScoreHead) -> str:
     return line
 
 
-def _span_of(failure: Failure, spans: Sequence[Span]) -> str | None:
+def span_of(failure: Failure, spans: Sequence[Span]) -> str | None:
     """Return the span of the call concerned, or the one in which the agent broke, or else that of the whole turn."""
     if failure.tool_call is not None:
         for span in spans:

@@ -26,7 +26,7 @@ from holodeck.runs.store import UnreadableRunError, read_head, run_id_of, run_pa
 
 log = logging.getLogger(__name__)
 
-LAYOUT = 29
+LAYOUT = 30
 """Raise this when RunEntry, Attempt or what they are derived from changes."""
 _BLOBS = ("roster_json", "setup_json", "attempts_json", "causes_json")
 _MOST_FILES_WITHOUT_LOCK = 20

@@ -124,6 +124,7 @@ class EvalRunMetadata(Record):
 
     IDENTITY_FIELDS: ClassVar = (
         "planned",
+        "baseline_runs",
         "let_through",
         "git_branch",
         "git_default_branch",
@@ -181,6 +182,8 @@ class EvalRunMetadata(Record):
     """Whether the run was gated against a baseline."""
     passed_gate: bool | None = None
     """Whether it passed that gate. None without one, and in runs from before this was kept."""
+    baseline_runs: list[str] = Field(default_factory=list)
+    """The `created_at` of each run in that baseline, by which it is known under whatever name it was copied."""
     let_through: list[str] = Field(default_factory=list)
     """The cases that newly failed, and that its gate excused as flaky."""
     confirmation: Confirmation | None = None

@@ -94,6 +94,14 @@ class TokenUsage(Record):
         return cls(**{key: sum(getattr(usage, key) for usage in known) for key in cls.model_fields})
 
 
+class ErrorOrigin(Record):
+    """Where an evaluation's error came from. Each field means what it does in a `Failure`."""
+
+    error_type: str | None = None
+    place: str | None = None
+    status: Whole | None = None
+
+
 class ScoreHead(Record):
     """The part of an evaluation's result that the index reads."""
 
@@ -106,6 +114,8 @@ class ScoreHead(Record):
     can_fail: bool = True
     """False for a score with no threshold to fall below."""
     error: str | None = None
+    error_origin: ErrorOrigin | None = Field(None, exclude_if=_is_none)
+    """None in older and imported runs, which have only the text."""
     reasoning: str | None = None
 
 

@@ -47,6 +47,7 @@ def merge(runs: Mapping[str, EvalRun]) -> EvalRun:
         "shard": None,
         "had_baseline": False,
         "passed_gate": None,
+        "baseline_runs": [],
         "confirmation": _joined([run.metadata.confirmation for run in ordered if run.metadata.confirmation]),
         "subset": first.shard.of_subset,
         "supersedes": [*(earlier for run in ordered for earlier in run.metadata.supersedes), *ids],

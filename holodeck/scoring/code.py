@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from holodeck.config.schema.evaluations import CodeMetric
-from holodeck.errors import StepError
+from holodeck.errors import StepError, first_of_group
 from holodeck.recording import current_scope
 from holodeck.runs.nesting import MAX_DEPTH, nests_too_deeply
 from holodeck.scoring.base import Sample, Scored, Scorer, ScorerResources
@@ -61,7 +61,10 @@ def build(metric: CodeMetric, resources: ScorerResources) -> Scorer:
                 return await calls.call(grade, then=_scored, timeout=resources.timeout, what="the grader")
         except calls.UserCodeError as error:
             crash = crash_of(error.raised, resources.project)
-            raise StepError(f"{error}{crash.place}", detail=crash.traceback) from None
+            broke = StepError(f"{error}{crash.place}", detail=crash.traceback)
+            broke.error_type = type(first_of_group(error.raised)).__name__
+            broke.place = crash.location
+            raise broke from None
 
     return score
 

@@ -7,9 +7,9 @@ from importlib import import_module
 from typing import Any
 
 from holodeck.config.schema.evaluations import GRADED_BY_DEGREE, LIMITS, RUBRICS, Metric, StandardMetric
-from holodeck.errors import StepError, describe
+from holodeck.errors import StepError, describe, first_of_group
 from holodeck.models.messages import SetupError
-from holodeck.runs.results import MetricResult
+from holodeck.runs.results import ErrorOrigin, MetricResult
 from holodeck.runs.tally import total_cost
 from holodeck.scoring.base import NotApplicable, Sample, Scored, Scorer, ScorerResources
 
@@ -73,7 +73,7 @@ class Evaluation:
         try:
             fields = self._verdict(await self.scorer(sample))
         except Exception as error:  # Whatever failed, the answer was paid for and the other scores stand.
-            fields = {"error": describe(error)}
+            fields = {"error": describe(error), "error_origin": _origin_of(error)}
             if isinstance(error, StepError):
                 fields["error_detail"] = error.detail
             if isinstance(error, SetupError):
@@ -95,6 +95,13 @@ class Evaluation:
         if passed is None:  # Rounded, so that 0.1 + 0.7 reaches a threshold of 0.8.
             passed = round(scored.value, 12) >= self.pass_mark
         return {"score": float(scored.value), "reasoning": scored.reason, "details": scored.details, "passed": passed}
+
+
+def _origin_of(raised: Exception) -> ErrorOrigin:
+    error = first_of_group(raised)
+    if isinstance(error, StepError):
+        return ErrorOrigin(error_type=error.error_type, place=error.place, status=error.status)
+    return ErrorOrigin(error_type=type(error).__name__)
 
 
 def prepare(metric: Metric, resources: ScorerResources) -> Evaluation:

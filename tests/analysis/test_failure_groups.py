@@ -7,11 +7,13 @@ import pytest
 
 import holodeck
 from holodeck.analysis.diagnosis import Diagnosis
+from holodeck.api import why_queries
+from holodeck.api.exporting import render_run
 from holodeck.api.project import Project
-from holodeck.reports.markdown import markdown_report
 from holodeck.reports.terminal_causes import end_of_run
 from holodeck.runs.error_shapes import shape_of
 from holodeck.runs.results import Failure
+from holodeck.runs.trace import trace_of
 from holodeck.server.auth.roles import Visitor
 from holodeck.server.reviews import tag_attempt
 from tests.support.histories import result, write_run
@@ -126,6 +128,7 @@ def test_crashes_are_grouped_by_their_place_and_outages_by_their_status(run):
         ("order 17 took 3.5 s", "order 2048 took 12 s", True),
         ("no run 0b9c1e2a-77aa-4c0e-9d1f-aabbccddeeff", "no run 11111111-2222-4333-8444-555555555555", True),
         ("see req_AbCdEf", "see req_9zYx", True),
+        ("no user_id=ann", "no user_id=bo", True),
         ("no customer 'ann'", "no customer 'bo'", True),
         ("ids [1, 2, 3] are gone", "ids [4] are gone", True),
         ("balance is -5", "balance is $1,200.50", True),
@@ -253,6 +256,92 @@ def test_reviewers_causes_form_groups_and_are_no_scores(run, tmp_path):
     assert (reviews.causes_used, reviews.of(entry)) == (["Ignored the policy"], {})
 
 
-def test_the_markdown_report_has_the_groups_as_text(run):
-    report = markdown_report(run(case("a", ["<b>|x"]), case("b", ["<b>|x"])).run)
-    assert r"| \<b\>\|x was never called | 2 | a, b | 2 | a: expected" in report
+def test_reports_have_the_groups_as_text_with_their_marks_and_tags(run, tmp_path):
+    replies = {"calls": [["<b>|x", {}]]}
+
+    def steered(_message):
+        return target(json.dumps(replies))
+
+    cases = case("a", ["<b>|x"]), case("b", ["<b>|x"])
+    run(*cases, target=steered)
+    replies.clear()
+    made = run(*cases, target=steered, output=[tmp_path / "report.md"])
+    row = r"| \<b\>\|x was never called (new) | 2 | a, b | 2 | a: expected"
+    assert row in (tmp_path / "report.md").read_text(encoding="utf-8")
+
+    project = Project.open(tmp_path)
+    tag_attempt(project, Visitor("user", "Ann"), project.run(made.id), ("a", 1), ["gave up"], "Ann")
+    markdown, page = (render_run(str(made.path), tmp_path, form) for form in ("markdown", "html"))
+    assert row in markdown and "| gave up | 1 | a |" in markdown and "Changes are since" in markdown
+    assert "▲ new" in page and "gave up" in page and "Changes are since" in page
+
+
+def test_a_gated_run_is_explained_against_its_gates_baseline_ever_after(run, tmp_path):
+    replies = {}
+
+    def steered(_message):
+        return target(json.dumps(replies))
+
+    good = run(case("a"), target=steered)
+    replies["say"] = "no"
+    run(case("a"), target=steered)
+    gated = run(case("a"), target=steered, baseline=good.id, confirm=False)
+    for found in (holodeck.why(gated), holodeck.why(gated.run, agent=tmp_path), holodeck.why(agent=tmp_path)):
+        assert found.to_dict()["baseline"] == good.id and "equality failed  (new)" in str(found)
+    ungated = run(case("a"), target=steered)
+    assert holodeck.why(ungated).to_dict()["baseline"] == gated.id
+
+
+def test_an_id_of_capital_letters_is_known_by_being_in_the_input(run):
+    def lookup(message):
+        raise LookupError({"reset": "got ECONNRESET", "refused": "got ECONNREFUSED"}.get(message, f"{message} is gone"))
+
+    cases = [{"name": name, "input": name, "ground_truth": "yes"} for name in ("ZFAXYQ", "M05KNL", "reset", "refused")]
+    groups = holodeck.why(run(*cases, target=lookup)).groups
+    assert sorted(group.cases for group in groups) == [["ZFAXYQ", "M05KNL"], ["refused"], ["reset"]]
+
+
+class Mismatch(Exception):
+    pass
+
+
+def test_a_graders_crash_is_typed_whatever_its_message_says(run):
+    def strict(ctx):
+        raise Mismatch(f"wanted HTTP 503 for {len(ctx.agent_response)}")
+
+    made = run(case("a"), evaluations=[strict])
+    (failure,) = made.run.report.results[0].failures
+    assert (failure.kind, failure.error_type, failure.status) == ("crash", "Mismatch", None)
+    assert "test_failure_groups.py:" in failure.place
+
+
+def logged(name, passed, amount):
+    call = {"id": "1", "function": {"name": "refund", "arguments": json.dumps({"amount": amount})}}
+    messages = [{"role": "user", "content": "Refund me."}, {"role": "assistant", "tool_calls": [call]}]
+    messages += [{"role": "tool", "tool_call_id": "1", "content": "ok"}, {"role": "assistant", "content": "Done."}]
+    return json.dumps({"name": name, "passed": passed, "messages": messages})
+
+
+def test_every_interface_says_where_imported_failures_differ_and_what_to_do_next(tmp_path):
+    lines = [logged("a", True, 5), logged("a", False, 50), logged("a", False, 7)]
+    lines += [logged("b", True, 1), logged("b", False, 2), logged("never", False, 3)]
+    (tmp_path / "log.jsonl").write_text("\n".join(lines))
+    (made,) = holodeck.import_runs(tmp_path / "log.jsonl", folder=tmp_path)
+    title = "refund was called with a different amount"
+
+    found = holodeck.why(made.path)
+    assert [(each.title, each.attempts) for each in found.differences] == [(title, [("a", 2), ("a", 3), ("b", 2)])]
+    assert "passing   5\n    failing   50" in str(found)
+    for said in (str(found), *(render_run("latest", tmp_path, form) for form in ("markdown", "html"))):
+        assert "with a different" in said and "3 of 4 failed attempts" in said and "holodeck test rescore" in said
+
+    project = Project.open(tmp_path)
+    (written,) = why_queries.why_data(project, None, None)["differences"]
+    assert why_queries.group_data(project, None, written["key"], 0)["total"] == written["attempts"] == 3
+    results = project.cached_run(project.run(made.run_id)).report.results
+    assert next(span.name for span in trace_of(results[1]) if span.id == written["example"]["span"]) == "refund"
+
+    diagnosis = project.why(project.run(made.run_id))
+    assert [diagnosis.words_for(key) for key in (("a", 2), ("never", 1))] == [title, "imported verdict failed"]
+    cases_shown = ["".join(each.case_id[0] for each in members) for _, members in diagnosis.grouped(results)]
+    assert cases_shown == ["abna", "aba"]

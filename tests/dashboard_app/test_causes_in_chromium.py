@@ -62,7 +62,8 @@ def test_a_cause_leads_to_its_attempts_and_to_the_value_that_was_wrong(project, 
         page.get_by_role("link", name="Show all").click()
         expect(names).to_have_count(4)
         page.get_by_text("Group by cause").click()
-        expect(page.locator(".hd-group")).to_have_text([re.compile("wrong legs2 att"), re.compile("rushed2 att")])
+        groups = page.locator(".hd-cause-group")
+        expect(groups).to_have_text([re.compile("wrong legs2 att"), re.compile("rushed2 att")])
         assert query(page)["group"] == ["cause"]
 
         page.get_by_role("navigation", name="Views").get_by_role("link", name="Compare").click()

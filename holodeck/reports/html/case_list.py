@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from holodeck.analysis.failure_groups import FailureGroup
+from holodeck.analysis.departures import Departure
+from holodeck.analysis.diagnosis import Found
 from holodeck.reports import formatting
 from holodeck.reports.html.attempt import KNOWN_FAILURE
 from holodeck.reports.html.causes import cause_title
@@ -40,7 +41,7 @@ def case_list(rows: Iterable[Child]) -> Html:
 
 
 def grouped_case_list(
-    groups: Iterable[tuple[FailureGroup, Sequence[TestResult]]],
+    groups: Iterable[tuple[Found, Sequence[TestResult]]],
     row: Callable[[TestResult], Html],
     href: Callable[[str], str],
 ) -> Html:
@@ -50,7 +51,9 @@ def grouped_case_list(
         count = formatting.count(len(members), "attempt")
         if len(members) > _SHOWN_OF_A_GROUP:
             count = f"{_SHOWN_OF_A_GROUP} of {count}. Show them all"
-        rows.append(link(href(group.key), cause_title(group), tag("small", "", count), classes="hd-group"))
+        if isinstance(group, Departure):
+            count = f"First difference from a pass. {count}"
+        rows.append(link(href(group.key), cause_title(group), tag("small", "", count), classes="hd-cause-group"))
         rows += map(row, members[:_SHOWN_OF_A_GROUP])
     return case_list(rows)
 

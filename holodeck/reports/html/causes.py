@@ -4,19 +4,18 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from holodeck.analysis.cause_changes import CauseChange
-from holodeck.analysis.departures import Departure
-from holodeck.analysis.diagnosis import Diagnosis
+from holodeck.analysis.diagnosis import Diagnosis, Found
 from holodeck.analysis.failure_groups import FailureGroup
 from holodeck.analysis.patterns import Pattern
 from holodeck.reports import formatting
-from holodeck.reports.html.tags import Child, Html, chip, details, heading, link, muted, tag
+from holodeck.reports.causes import departures_note, next_step
+from holodeck.reports.html.tags import Child, Html, chip, details, heading, link, muted, tag, with_code
 
 _FIRST_CAUSES = 5
 _FIRST_PATTERNS = 3
 _MOST_CAUSES = 50
 _TRENDS = {"new": "▲ new", "grew": "▲ grew", "shrank": "▼ shrank", "gone": "▼ gone"}
 
-Found = FailureGroup | Pattern | Departure
 Row = Callable[[Found, str, Child], Html]
 """Wraps the cells of a group or pattern, with their class, in whatever leads to its attempts."""
 
@@ -32,17 +31,12 @@ def cause_title(found: Found) -> Child:
     return [tag("code", "", part) if at % 2 else part for at, part in enumerate(parts)]
 
 
-def extent(found: Found) -> str:
-    """Say how many attempts and cases a group or pattern has."""
-    return f"{formatting.count(len(found.attempts), 'attempt')} in {formatting.count(len(found.cases), 'case')}"
-
-
 def linked_row(href: Callable[[str], str]) -> Row:
     """Make each row a link to the address that `href` gives for its key."""
     return lambda found, classes, cells: link(href(found.key), cells, classes=classes)
 
 
-def causes(diagnosis: Diagnosis, departures: Sequence[Departure], row: Row, note: Child) -> Child:
+def causes(diagnosis: Diagnosis, row: Row, note: Child) -> Child:
     """Show a run's largest groups with the others folded below them, and then its patterns and departures."""
     groups = diagnosis.groups
     if not groups:
@@ -65,9 +59,11 @@ def causes(diagnosis: Diagnosis, departures: Sequence[Departure], row: Row, note
     if len(rows) > _FIRST_CAUSES:
         rest = details(_rest_title(diagnosis), rows[_FIRST_CAUSES:])
     first = rows[:_FIRST_CAUSES]
-    clues = [_patterns(diagnosis.patterns, row), _departures(departures, row)]
+    clues = [_patterns(diagnosis.patterns, row), _departures(diagnosis, row)]
     listed = tag("section", "hd-causes", head, first, rest, clues, aria_label="Causes")
-    return [heading("Why attempts did not pass", note), listed]
+    advice = next_step(diagnosis)
+    below = tag("p", "", muted(with_code(advice))) if advice else None
+    return [heading("Why attempts did not pass", note), listed, below]
 
 
 def _rest_title(diagnosis: Diagnosis) -> str:
@@ -128,7 +124,8 @@ def _patterns(patterns: Sequence[Pattern], row: Row) -> Child:
     return [note, _first_few(rows, _FIRST_PATTERNS, "more pattern")]
 
 
-def _departures(departures: Sequence[Departure], row: Row) -> Child:
+def _departures(diagnosis: Diagnosis, row: Row) -> Child:
+    departures = diagnosis.departures
     if not departures:
         return None
     largest = len(departures[0].attempts)
@@ -136,10 +133,7 @@ def _departures(departures: Sequence[Departure], row: Row) -> Child:
         row(each, "hd-cause-row", [tag("span", "", cause_title(each)), _sizes(each, largest, "hd-muted")])
         for each in departures[:_MOST_CAUSES]
     ]
-    covered = formatting.count(len({attempt for each in departures for attempt in each.attempts}), "failed attempt")
-    note = tag(
-        "p", "hd-cause-head", f"The first difference from a passing repeat, for the {covered} where one is found"
-    )
+    note = tag("p", "hd-cause-head", departures_note(diagnosis))
     return [note, _first_few(rows, _FIRST_CAUSES, "more difference")]
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from holodeck.analysis.departures import departures, may_have_departures
-from holodeck.analysis.diagnosis import Diagnosis
+from holodeck.analysis.diagnosis import Diagnosis, Found
 from holodeck.analysis.listing import failures_first
 from holodeck.reports import formatting, retests
+from holodeck.reports.causes import baseline_note
 from holodeck.reports.html.attempt import attempt_header, verdicts
 from holodeck.reports.html.case_list import about_attempt, known_chip
-from holodeck.reports.html.causes import Found, causes
+from holodeck.reports.html.causes import causes
 from holodeck.reports.html.conversation import Conversation
 from holodeck.reports.html.outputs import FindFile, records
 from holodeck.reports.html.overview import key_figures
@@ -33,7 +33,6 @@ from holodeck.reports.html.tags import (
 )
 from holodeck.reports.html.values import Block, Download, Folded, code
 from holodeck.reports.html.waterfall import whole_trace
-from holodeck.runs.entry import entry_of
 from holodeck.runs.format import EvalRun
 from holodeck.runs.identity import digest
 from holodeck.runs.results import TestResult
@@ -70,9 +69,9 @@ def unfolded(blocks: Iterable[Block]) -> list[Html]:
     return fragments
 
 
-def html_report(run: EvalRun, find: FindFile) -> str:
+def html_report(run: EvalRun, diagnosis: Diagnosis, find: FindFile) -> str:
     """Return a run as one self-contained page."""
-    entry = entry_of("", run)
+    entry = diagnosis.run
     about = f"{formatting.setup_name(entry)} · {formatting.when(entry.created_at)} UTC"
     if entry.label:
         about += f" · {entry.label}"
@@ -81,15 +80,12 @@ def html_report(run: EvalRun, find: FindFile) -> str:
         left = formatting.count(run.report.summary.not_run, "attempt")
         header.append(notice(f"This run was stopped with {left} to go.", kind="warning"))
     results = failures_first(run.report.results)
-    diagnosis = Diagnosis(entry)
-    departed = departures(run.report.results) if may_have_departures(entry) else []
+    note = " ".join(filter(None, ["Open one for its attempts.", baseline_note(diagnosis)]))
     return document(
         f"{entry.agent_name}: {formatting.outcome_counts(entry.tally)}",
         header,
         key_figures(entry),
-        causes(
-            diagnosis, departed, partial(_cause_row, has_repeats=entry.tally.has_repeats), "Open one for its attempts."
-        ),
+        causes(diagnosis, partial(_cause_row, has_repeats=entry.tally.has_repeats), note),
         findings_table(run.metadata.confirmation),
         mean_scores(entry.tally),
         heading("Cases", "failures first"),
