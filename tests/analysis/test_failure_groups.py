@@ -326,7 +326,7 @@ def test_every_interface_says_where_imported_failures_differ_and_what_to_do_next
     lines = [logged("a", True, 5), logged("a", False, 50), logged("a", False, 7)]
     lines += [logged("b", True, 1), logged("b", False, 2), logged("never", False, 3)]
     (tmp_path / "log.jsonl").write_text("\n".join(lines))
-    (made,) = holodeck.import_runs(tmp_path / "log.jsonl", folder=tmp_path)
+    (made,) = holodeck.import_runs(tmp_path / "log.jsonl", project=tmp_path)
     title = "refund was called with a different amount"
 
     found = holodeck.why(made.path)

@@ -11,7 +11,8 @@ import pytest
 import yaml
 
 from holodeck import examples
-from holodeck.reports.files import FORMATS, render
+from holodeck.api.exporting import render_run
+from holodeck.reports.files import FORMATS
 from holodeck.runs.files import copy_files, files_folder
 from holodeck.runs.store import UnreadableRunError, read_run
 from holodeck.runs.tally import tally
@@ -86,7 +87,7 @@ def test_a_damaged_run_is_refused_or_can_be_exported_in_every_format(tmp_path, d
         except UnreadableRunError:
             continue
         opened += 1
-        made = {form: render(run, form, path) for form in FORMATS}
+        made = {form: render_run(str(path), path.parent, form) for form in FORMATS}
         assert len(ElementTree.fromstring(made["junit"]).findall(".//testcase")) >= len(run.report.results), fault
         assert not acts_on_a_terminal(made["markdown"]), fault
     assert 50 < opened < 250
@@ -134,7 +135,7 @@ def test_a_run_can_name_no_file_outside_its_own_folder(project, way):
     folder.symlink_to(private.parent) if way == "linked folder" else folder.mkdir()
     if way in ("own", "linked file"):
         (folder / name).symlink_to(private) if way == "linked file" else (folder / name).hardlink_to(private)
-    is_shown = base64.b64encode(private.read_bytes()).decode() in render(read_run(run), "html", run)
+    is_shown = base64.b64encode(private.read_bytes()).decode() in render_run(str(run), run.parent, "html")
     copy_files([name], [folder], project.folder / "copied")
     assert is_shown == (project.folder / "copied").exists() == (way == "own")
 

@@ -10,8 +10,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from holodeck.api.exporting import render_run
 from holodeck.reports import terminal
-from holodeck.reports.files import render
 from holodeck.reports.html.case_list import score_line
 from holodeck.runs.entry import attempt_of
 from holodeck.runs.store import read_head, read_run
@@ -63,7 +63,7 @@ def words(markup):
 
 
 def report(path, name):
-    return render(read_run(path), name, path)
+    return render_run(str(path), path.parent, name)
 
 
 def csv_rows(path):
