@@ -1,11 +1,10 @@
-"""From a model's configuration to a client of its SDK. A missing key is found here, before any call."""
+"""From a model's configuration to a client for its server. A missing key is found here, before any call."""
 
 import asyncio
 import logging
 import os
 import re
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -13,7 +12,7 @@ from holodeck.config.checks import is_web_address
 from holodeck.config.extras import require_extra
 from holodeck.config.schema.model import Model
 from holodeck.errors import ConfigError, StepError, describe
-from holodeck.models.client import Client, http_client
+from holodeck.models.client import Client
 from holodeck.models.messages import FatalError
 from holodeck.usercode.calls import in_thread
 
@@ -24,52 +23,38 @@ _ENTRA_SCOPES = {
     "azure_openai": "https://cognitiveservices.azure.com/.default",
     "anthropic": "https://ai.azure.com/.default",
 }
-# Retries and timeouts are ours, the same for every provider.
-_NO_SDK_RETRIES: dict[str, Any] = {"max_retries": 0, "timeout": None}
 
 
 def client_for(model: Model, variables: Variables, note: Callable[[str], None]) -> Client:
-    """Build the SDK client for a model. Raises ConfigError if a key or setting is missing."""
+    """Build the client for a model. Raises ConfigError if a key or setting is missing."""
     if model.provider == "anthropic":
         return _anthropic(model, variables)
     return _openai(model, variables, note)
 
 
-def openai_client(
-    base_url: str, key: str | None, *, is_openai: bool = False, use_proxy: bool = True, query: Variables | None = None
-) -> Client:
-    """Build a client for any server that speaks OpenAI's API."""
-    import openai
-
-    headers: dict[str, Any] = {}
-    if not is_openai:  # The SDK takes these from the environment, and they are no other server's business.
-        custom = [line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")]
-        headers = dict.fromkeys(["OpenAI-Organization", "OpenAI-Project", *filter(None, custom)], openai.omit)
-    if key:
-        headers["Authorization"] = f"Bearer {key}"
-    else:
-        headers = {"Authorization": openai.omit, **headers}
-    sdk = openai.AsyncOpenAI(
-        base_url=base_url,
-        api_key=key or "unused",  # With none, the SDK would fall back on OPENAI_API_KEY.
-        default_query=query,
-        http_client=http_client(openai, trust_env=use_proxy),
-        **_NO_SDK_RETRIES,
-    )
-    return Client(openai, sdk, headers)
-
-
 def _openai(model: Model, variables: Variables, note: Callable[[str], None]) -> Client:
+    from holodeck.models.openai_client import OpenAIClient
+
     key_variable = _KEY_VARIABLES.get(model.provider)
     is_entra = model.auth_provider == "entra"
     key = _key(model, variables)
     if key_variable and not is_entra:
         key = _required_key(model, variables, key_variable)
     base_url, query = _openai_address(model, variables, note)
-    client = openai_client(base_url, key, is_openai=model.provider == "openai", query=query)
-    if is_entra:
-        return replace(client, token=_entra(model))
-    return client
+    headers = _openai_headers() if model.provider == "openai" else {}  # They are no other server's business.
+    token = _entra(model) if is_entra else None
+    return OpenAIClient(base_url, key, headers=headers, query=query, token=token)
+
+
+def _openai_headers() -> dict[str, str]:
+    """Return the headers that OpenAI's own SDK takes from the environment."""
+    named = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
+    headers = {header: os.environ[variable] for header, variable in named.items() if variable in os.environ}
+    for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n"):
+        name, colon, value = line.partition(":")
+        if colon:
+            headers[name.strip()] = value.strip()
+    return headers
 
 
 def _openai_address(model: Model, variables: Variables, note: Callable[[str], None]) -> tuple[str, Variables]:
@@ -100,6 +85,8 @@ def _openai_address(model: Model, variables: Variables, note: Callable[[str], No
 
 def _anthropic(model: Model, variables: Variables) -> Client:
     import anthropic
+
+    from holodeck.models.anthropic_client import AnthropicClient
 
     kind = model.auth_provider or "api_key"
     base_url = None
@@ -137,10 +124,9 @@ def _anthropic(model: Model, variables: Variables) -> Client:
         if not key:
             options = {"azure_ad_token_provider": _entra(model)}
     try:
-        sdk = sdk_class(base_url=base_url, http_client=http_client(anthropic), **options, **_NO_SDK_RETRIES)
+        return AnthropicClient(sdk_class, kind, base_url=base_url, **options)
     except (ValueError, anthropic.AnthropicError) as error:
         raise ConfigError(f"the Anthropic SDK refuses these settings: {error}") from None
-    return Client(anthropic, sdk, platform=kind)
 
 
 def _key(model: Model, variables: Variables, name: str = "") -> str | None:

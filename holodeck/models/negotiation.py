@@ -57,7 +57,7 @@ class Negotiator:
 
     def may_be_cut(self, client: Client) -> bool:
         """Return whether the server may answer a part of a prompt. Ollama's own API is told not to."""
-        return self._wire.name != "ollama" and may_cut_prompts(client.sdk.base_url.host)
+        return self._wire.name != "ollama" and may_cut_prompts(client.host)
 
     async def send(self, client: Client, request: Request) -> Reply:
         """Return the model's reply. Raises StepError."""

@@ -9,7 +9,7 @@ from holodeck.config.loader import AgentFile
 from holodeck.config.schema.model import Model
 from holodeck.config.settings import Settings
 from holodeck.errors import ConfigError, describe
-from holodeck.models.accounts import client_for, openai_client
+from holodeck.models.accounts import client_for
 from holodeck.models.callers import LocalEmbedder, ModelCaller, RemoteEmbedder, Server
 from holodeck.models.cut_prompts import CutPromptCheck
 from holodeck.models.formats import anthropic_messages, chat, responses
@@ -149,8 +149,8 @@ class ModelPool:
             elif self._file.agent.provider != "ollama":
                 at_once = 1
             client = client_for(model, self._file.variables, self._note)
-            policy = self._policy(client.account, client.sdk.base_url.host, at_once)
-            self._servers[key] = Server(str(client.sdk.base_url), policy, client)
+            policy = self._policy(client.account, client.host, at_once)
+            self._servers[key] = Server(str(client.base_url), policy, client)
         return self._servers[key]
 
     def _policy(self, account: object, name: str, at_once: int) -> RetryPolicy:
@@ -164,11 +164,12 @@ class ModelPool:
             for key, server in self._servers.items():
                 if isinstance(key, Path):
                     from holodeck.models.local.process import serve
+                    from holodeck.models.openai_client import OpenAIClient
 
                     base_url, api_key = await stack.enter_async_context(serve(key))
-                    server.client = openai_client(base_url, api_key, use_proxy=False)
+                    server.client = OpenAIClient(base_url, api_key, use_proxy=False)
                 assert server.client
-                stack.push_async_callback(server.client.sdk.close)
+                stack.push_async_callback(server.client.close)
             yield
 
 

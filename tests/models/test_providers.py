@@ -15,11 +15,14 @@ from openai.types.responses import Response
 from openai.types.responses.response_create_params import ResponseCreateParamsNonStreaming
 from PIL import Image
 from pydantic import TypeAdapter
+from yarl import URL
 
 from holodeck.config.schema.model import Model
 from holodeck.models.prices import pricer_for
+from holodeck.models.proxies import proxy_for
 from holodeck.runs.results import TokenUsage
 from tests.support import model_server
+from tests.support.model_server import ModelServer
 from tests.support.project import case
 
 HELLO = case("hello", "SAY hi", "hi")
@@ -120,6 +123,63 @@ def test_openais_credentials_never_go_to_another_server(project, model):
     assert project.run("test", env=variables).code == 0
     assert "private" not in str(model.requests[0].headers)
     assert "authorization" not in model.requests[0].headers
+
+
+def test_openai_gets_the_headers_that_its_sdk_would_send(project, model):
+    project.agent(HELLO, model={"provider": "openai", "api_key": "the-key"})
+    custom = "X-Gateway: a:b\nno header\nauthorization: other"
+    variables = {"OPENAI_ORG_ID": "org", "OPENAI_PROJECT_ID": "project", "OPENAI_CUSTOM_HEADERS": custom}
+    assert project.run("test", env=variables).code == 0
+    expected = {"openai-organization": "org", "openai-project": "project", "x-gateway": "a:b"}
+    assert model.requests[0].headers.items() >= (expected | {"authorization": "Bearer the-key"}).items()
+
+
+def test_a_password_in_the_endpoint_takes_the_place_of_the_key(project, model):
+    project.agent(HELLO, model={"endpoint": model.url.replace("//", "//me:word@"), "api_key": "the-key"})
+    assert project.run("test").code == 0
+    assert model.requests[0].headers["authorization"] == "Basic bWU6d29yZA=="
+
+
+def test_the_key_does_not_follow_a_redirect_to_another_server(project, model):
+    with ModelServer() as other:
+        moved = ["/moved/chat/completions", f"{other.url}/chat/completions"]
+        model.faults = [{"status": 307, "headers": {"Location": place}} for place in moved]
+        project.agent(HELLO, model={"api_key": "the-key"})
+        assert project.run("test").code == 0
+    assert ["authorization" in each.headers for each in model.requests + other.requests] == [True, True, False]
+
+
+def test_a_model_is_reached_through_the_proxy(project, model):
+    with ModelServer() as proxy:
+        project.agent(HELLO)
+        variables = {"http_proxy": proxy.origin.replace("//", "//me:word@"), "no_proxy": "intranet"}
+        assert project.run("test", env=variables).code == 0
+    (request,) = proxy.requests
+    assert (request.headers["proxy-authorization"], model.requests) == ("Basic bWU6d29yZA==", [])
+
+
+@pytest.mark.parametrize(
+    ("address", "no_proxy", "is_direct"),
+    [
+        ("https://api.corp.test/v1", "", False),
+        ("https://api.corp.test/v1", "other, *", True),
+        ("https://api.corp.test/v1", "CORP.test", True),
+        ("https://api.corp.test/v1", ".corp.test", True),
+        ("https://api.corp.test/v1", "*.corp.test", True),
+        ("https://corp.test/v1", ".corp.test", False),
+        ("https://mycorp.test/v1", "corp.test,[,a:b", False),
+        ("https://corp.test/v1", "http://corp.test", False),
+        ("http://corp.test:8000/v1", "corp.test:8000", True),
+        ("http://corp.test:8000/v1", "corp.test:9000", False),
+        ("http://10.1.2.3:8000/v1", "10.0.0.0/8", True),
+        ("http://10.1.2.3:8000/v1", "10.1.2.3:8000", True),
+        ("http://11.1.2.3:8000/v1", "10.0.0.0/8,::1", False),
+        ("http://[::1]:8000/v1", "::1", True),
+    ],
+)
+def test_no_proxy_names_the_addresses_that_are_reached_directly(monkeypatch, address, no_proxy, is_direct):
+    monkeypatch.setattr("os.environ", {"ALL_PROXY": "proxy.test:3128", "NO_PROXY": no_proxy})
+    assert proxy_for(URL(address)) == (None if is_direct else "http://proxy.test:3128")
 
 
 def test_a_missing_key_is_found_before_any_call(project, model):

@@ -110,14 +110,15 @@ def _too_long(model: str, limits: _Limits) -> StepError:
     return StepError(f"the conversation is longer than {size} that {model} can read. Shorten it, or use another model.")
 
 
-def _address(client: Client, name: str) -> str:
-    return str(client.sdk.base_url.join(f"../api/{name}"))
+def _path(name: str) -> str:
+    """Ollama's own API stands beside the /v1 that the client points to."""
+    return f"../api/{name}"
 
 
 async def _if_answered(client: Client, name: str, body: dict[str, Any] | None, read: Callable[[Any], Any]) -> Any:
     """A proxy in front of the server may pass on only its chat."""
     with suppress(StepError):
-        return await client.post(_address(client, name), body, read)
+        return await client.post(_path(name), body, read)
     return None
 
 
@@ -141,7 +142,7 @@ def _most_prompt_tokens(body: dict[str, Any]) -> int:
 async def _chat(client: Client, body: dict[str, Any], context: int) -> Reply:
     sized = body | {"options": body["options"] | {"num_ctx": context}}
     try:
-        return await client.post(_address(client, "chat"), sized, _reply)
+        return await client.post(_path("chat"), sized, _reply)
     except SetupError as error:
         if error.status == 404 and body["model"] not in str(error):
             error.advice = (
