@@ -138,10 +138,11 @@ def against_rate_limits(folder: Path, alone: bool) -> None:
 
 
 @main.command("store")
-def with_a_store() -> None:
-    """Time a baseline, a pull and a first view, with 10,000 runs in a bucket."""
+@click.option("--runs", type=click.IntRange(10), default=store.RUNS, show_default=True)
+def with_a_store(runs: int) -> None:
+    """Time a baseline, a pull and a first view, with this many runs in a bucket."""
     with _scratch() as scratch:
-        _print_table(Row.HEAD, store.measure(scratch))
+        _print_table(Row.HEAD, store.measure(scratch, runs))
 
 
 @main.command("power")

@@ -26,7 +26,7 @@ DELAY_S = 0.03
 REPEATS = 3
 
 
-def write_history(project: Project) -> None:
+def write_history(project: Project, runs: int) -> None:
     """A year of runs. One in four is main's, and the rest are pull requests'. Two cases flip at random."""
     project.steered("p" * CASES)
     git(project.folder, "init", "--initial-branch=main")
@@ -41,8 +41,8 @@ def write_history(project: Project) -> None:
     rng = random.Random(0)
     start = datetime.now(UTC) - timedelta(days=366)
     on_main: list[str] = []
-    for number in range(RUNS):
-        made = start + number * timedelta(days=365) / RUNS
+    for number in range(runs):
+        made = start + number * timedelta(days=365) / runs
         commit = rng.randbytes(20).hex()
         report = passing["report"] | {"timestamp": made.isoformat(), "results": copy.copy(passing["report"]["results"])}
         for flaky in range(2):
@@ -77,7 +77,7 @@ def _timed(work: str, target: float, proxy: Proxy, machines: Iterator[Project], 
     for machine in machines:
         proxy.requests.clear()
         started, cpu = time.perf_counter(), _cpu_of_children()
-        done = machine.run("test", *arguments)
+        done = machine.finish(machine.start("test", *arguments))  # `run` would leave out the time of its imports.
         trials.append((time.perf_counter() - started, _cpu_of_children() - cpu, len(proxy.requests)))
         require(done.code == 0, done.out + done.err)
     wall, cpu, requests = sorted(trials)[len(trials) // 2]
@@ -103,13 +103,13 @@ def _first_view(origin: Project, teammate: Project) -> Iterator[Row]:
             yield Row("A run that is pushed meanwhile, until `view` has it", time.perf_counter() - pushed, "s", 13)
 
 
-def measure(scratch: Path) -> Iterator[Row]:
+def measure(scratch: Path, runs: int) -> Iterator[Row]:
     require(find_weed(), "SeaweedFS's `weed` is not on PATH")
     origin = Project(scratch / "origin")
-    write_history(origin)
+    write_history(origin, runs)
     with seaweedfs(scratch / "s3") as server, Proxy(server, DELAY_S) as proxy:
         os.environ.update(credentials(server.url), HOLODECK_STORE=server.new_store())
-        require(len(holodeck.push(origin.folder).runs) == RUNS, "the runs were not pushed")
+        require(len(holodeck.push(origin.folder).runs) == runs, "the runs were not pushed")
         os.environ.update(credentials(proxy.url))
         yield from _timed("A pull with nothing new", 2, proxy, iter([origin] * REPEATS), "pull")
         for name in ("branch:main", "previous"):
