@@ -6,6 +6,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import pydantic_core
+
 from holodeck.config.schema.agent import Agent
 from holodeck.config.schema.cases import ExpectedTool
 from holodeck.config.schema.evaluations import GRADED_BY_DEGREE, LIMITS, RUBRICS
@@ -68,6 +70,17 @@ def derive_heads(results: Sequence[ResultHead], metadata: EvalRunMetadata, ended
         if snapshot.secrets or masker.found:
             _redact_answer(result, scrubber)
     return scrubber
+
+
+def holds_secrets(content: bytes) -> bool:
+    """Return whether a valid run file is one of 0.7.1 with secrets, which are redacted only as it is read."""
+    document = pydantic_core.from_json(content)
+    if document.get("schema_version"):
+        return False
+    metadata = EvalRunMetadata.model_validate(document["metadata"], extra="ignore")
+    masker = Masker()
+    masker.arguments(metadata.cli_args)
+    return bool(masker.found or _masked(metadata.agent_config.model_dump_json()).secrets)
 
 
 def _redact_answer(result: ResultHead, scrubber: Scrubber) -> None:

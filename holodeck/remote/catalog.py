@@ -11,6 +11,7 @@ import re
 import time
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
@@ -26,7 +27,10 @@ _PACK_NAME = re.compile(r"\d{13}\.(?P<layout>\d+)\.(?P<runs>\d{1,9})\.(?P<checks
 _END_OF_TIME_MS = 10**13 - 1
 _MOST_PACKS = 200
 _MOST_RUNS_IN_A_PACK = 8192
-_MOST_PACK_BYTES = 512 * 1024**2
+_MOST_PACK_BYTES = 128 * 1024**2
+_MOST_UNPACKED_BYTES = 512 * 1024**2
+"""Of all the packs together."""
+_MOST_TRIES = 3
 _NOT_IN_THE_HEAD = {"roster_json", "setup_json", "attempts_json", "read_whole"}
 
 
@@ -79,6 +83,7 @@ class Catalog:
         self._folder = f"{root}/catalog"
         self._packs: dict[str, dict[str, CatalogEntry]] = {}
         """By name, oldest first."""
+        self._room = _MOST_UNPACKED_BYTES
 
     def latest_names(self) -> list[str]:
         """Return the names of the newest packs, with one request. They change whenever runs are pushed."""
@@ -89,27 +94,38 @@ class Catalog:
         names = filter(None, map(_PACK_NAME.fullmatch, self.latest_names()))
         usable = [name for name in names if int(name["layout"]) == index.LAYOUT]
         self._packs = {}
-        if usable:
-            fullest = max(usable[:_MOST_PACKS], key=lambda name: int(name["runs"]))[0]
-            older, entries = self._read(fullest)
-            read = in_parallel(self._read, older)
-            self._packs = {name: found for name, (_, found) in zip(older, read, strict=True) if found}
+        self._room = _MOST_UNPACKED_BYTES
+        fullest_first = sorted(usable[:_MOST_PACKS], key=lambda name: -int(name["runs"]))
+        for fullest in fullest_first[:_MOST_TRIES]:
+            older, entries = self._unpack(self._download(fullest[0]))
             if entries:
-                self._packs[fullest] = entries
+                read = map(self._unpack, in_parallel(self._download, older))
+                self._packs = {name: found for name, (_, found) in zip(older, read, strict=True) if found}
+                self._packs[fullest[0]] = entries
+                break
         return {key: entry for pack in self._packs.values() for key, entry in pack.items()}
 
-    def _read(self, name: str) -> tuple[list[str], dict[str, CatalogEntry]]:
+    def _download(self, name: str) -> bytes:
+        """Return a pack's content, which is empty if it is damaged or gone."""
         parts = _PACK_NAME.fullmatch(name)
-        try:
+        with suppress(DamagedError):
             content = parts and self._bucket.read(f"{self._folder}/{name}", _MOST_PACK_BYTES)
-            if not (parts and content and checksum(content) == parts["checksum"]):
-                return [], {}
-            unzip = zlib.decompressobj(wbits=zlib.MAX_WBITS | 16)
-            pack = _Pack.model_validate_json(unzip.decompress(content, _MOST_PACK_BYTES))
+            if parts and content and checksum(content) == parts["checksum"]:
+                return content
+        return b""
+
+    def _unpack(self, content: bytes) -> tuple[list[str], dict[str, CatalogEntry]]:
+        """Return the names of a pack's older packs, and its entries. A small file can unpack to any size."""
+        if not self._room:
+            return [], {}
+        try:
+            unpacked = zlib.decompressobj(wbits=zlib.MAX_WBITS | 16).decompress(content, self._room)
+            self._room -= len(unpacked)
+            pack = _Pack.model_validate_json(unpacked)
             for row in pack.rows:
                 row.head.roster_json = pack.texts[row.roster]
                 row.head.setup_json = pack.texts[row.setup]
-        except (DamagedError, zlib.error, ValidationError, IndexError):
+        except (zlib.error, ValidationError, IndexError):
             return [], {}
         return pack.older[:_MOST_PACKS], {row.checksum: row.head for row in pack.rows}
 

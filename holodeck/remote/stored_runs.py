@@ -12,6 +12,7 @@ import re
 from operator import attrgetter
 from typing import NamedTuple
 
+from holodeck.compat.run_files import holds_secrets
 from holodeck.errors import StoreError
 from holodeck.recording import MAX_FILE_BYTES as MAX_RECORDED_BYTES
 from holodeck.remote.bucket import Bucket, in_parallel
@@ -117,11 +118,17 @@ class StoredRuns:
         mine = run_checksum.encode()
         return self.bucket.create(key, mine) or self.bucket.read(key, 1024**2) == mine
 
-    def upload(self, run_id: str) -> StoredRun:
-        """Copy a run whose id is claimed to the store, after its recorded files. Raises UnreadableRunError."""
+    def upload(self, run_id: str) -> StoredRun | None:
+        """Copy a run whose id is claimed to the store, after its recorded files. Raises UnreadableRunError.
+
+        Return None, and copy nothing, if its file holds secrets.
+        """
         path = self.local.path(run_id)
         content = content_of(path)
-        for name in store.recorded_names(store.parse_run(content)):
+        run = store.parse_run(content)
+        if holds_secrets(content):
+            return None
+        for name in store.recorded_names(run):
             file = recorded_file(files_folder(path), name)
             recorded = file.read_bytes() if file else b""
             if name.startswith(checksum(recorded)):

@@ -39,6 +39,8 @@ class Transfer:
     blame_results: int = 0
     renamed: dict[str, str] = field(default_factory=dict)
     """The new id of each run on this machine whose old one belongs to another run in the store."""
+    withheld: list[str] = field(default_factory=list)
+    """The ids of the runs that were not pushed because their files hold secrets."""
     problems: list[str] = field(default_factory=list, repr=False)
     """Each file that could not be copied, and why."""
     is_finished: bool = field(default=True, repr=False)
@@ -64,8 +66,11 @@ class TeamStore:
         done = Transfer(str(self.address))
         try:
             stored = self._runs.listing()
-            for uploaded in in_parallel(self._upload, self._claimed(stored, done), self._local_size):
-                if isinstance(uploaded, str):
+            claimed = self._claimed(stored, done)
+            for run_id, uploaded in zip(claimed, in_parallel(self._upload, claimed, self._local_size), strict=True):
+                if uploaded is None:
+                    done.withheld.append(run_id)
+                elif isinstance(uploaded, str):
                     done.problems.append(uploaded)
                 else:
                     stored[uploaded.checksum] = uploaded
@@ -75,6 +80,13 @@ class TeamStore:
             self._complete_catalog(stored)
         except OSError as error:
             raise StoreError(f"cannot push {error.filename}: {error.strerror}.") from None
+        if done.withheld:
+            log.warning(
+                "Not pushed: %s of the runs here, because holodeck-ai 0.7.1 saved secrets in their files. "
+                "To share one, save a redacted copy, as with `holodeck test rescore %s`.",
+                len(done.withheld),
+                done.withheld[-1],
+            )
         return done
 
     def _local_size(self, run_id: str) -> int:
@@ -115,7 +127,7 @@ class TeamStore:
         done.renamed[run_id] = new_id
         log.warning("Run %s is now %s, since the store has another of that name or cannot take it.", run_id, new_id)
 
-    def _upload(self, run_id: str) -> StoredRun | str:
+    def _upload(self, run_id: str) -> StoredRun | str | None:
         try:
             return self._runs.upload(run_id)
         except UnreadableRunError as error:

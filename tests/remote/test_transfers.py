@@ -12,8 +12,10 @@ from holodeck.api.follower import Follower
 from holodeck.api.project import Project
 from holodeck.api.shared_history import store_of
 from holodeck.api.store_status import read_status
+from holodeck.remote.bucket import Bucket
+from holodeck.remote.catalog import Catalog
 from holodeck.remote.local_runs import checksum
-from holodeck.runs import store
+from holodeck.runs import index, store
 from holodeck.runs.blame import Blame, Culprit, Edit, blame_file, save_blame
 from holodeck.runs.reviews import Review
 from tests.support.histories import results, write_run
@@ -252,6 +254,32 @@ def test_a_baseline_from_the_store_is_the_one_that_a_full_pull_gives(clone, fold
         chosen = gate(fresh, name)
         assert chosen == gate(full, name)
         assert catalog == "wrong" or [path.stem for path in fresh.run_files()] == chosen[1]
+
+
+@pytest.mark.parametrize("content", [b"no gzip", gzip.compress(b" " * 10**6)], ids=["damaged", "too large"])
+def test_a_pack_that_claims_every_run_does_not_change_the_baseline(clone, folder_store, monkeypatch, content):
+    monkeypatch.setattr("holodeck.remote.catalog._MOST_UNPACKED_BYTES", 10**5)
+    pushed = holodeck.evaluate(clone("ana").folder, push=True)
+    planted(folder_store / "helper/catalog", f"{'0' * 13}.{index.LAYOUT}.999999999.{{}}.gz", content)
+    entries = Catalog(Bucket(store_of(Project.open(pushed.path.parents[2]))), "helper").load()
+    assert len(entries) == (content == b"no gzip")
+    gated = holodeck.evaluate(clone("ben", "pppf").folder, baseline="previous", confirm=False)
+    assert (gated.passed, gated.verdict.comparison.base.name) == (False, pushed.id)
+
+
+def test_a_run_file_of_0_7_1_that_holds_a_secret_is_not_pushed(clone, folder_store, caplog):
+    ana = clone("ana")
+    clean, in_snapshot = (write_run(ana.results, results("p"), hour=hour) for hour in (0, 1))
+    document = json.loads(in_snapshot.read_text())
+    document["metadata"]["agent_config"]["model"]["endpoint"] = "https://me:made-up-9f8e7d6c@models.example/v1"
+    in_snapshot.write_text(json.dumps(document))
+    in_arguments = write_run(ana.results, results("p"), hour=2, cli_args=["test", "--api-key=made-up-9f8e7d6c"])
+    done = holodeck.push(ana.folder)
+    assert (len(done.runs), len(done.withheld)) == (1, 2)
+    assert done.runs[0].startswith(clean.stem[:13])
+    assert done.withheld[-1].startswith(in_arguments.stem[:13])
+    assert "Not pushed: 2 of the runs" in caplog.text
+    assert not any(b"9f8e7d6c" in content for content in tree(folder_store).values())
 
 
 def test_shards_meet_in_the_store_and_a_retried_one_counts_once(clone):
