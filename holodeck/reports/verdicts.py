@@ -149,10 +149,24 @@ def series_sentences(comparison: Comparison) -> list[str]:
 
 
 def verdict_title(comparison: Comparison) -> str:
-    """Give the verdict in a word, after the number of cases that broke."""
-    if comparison.broken:
-        return f"{formatting.count(len(comparison.broken), 'case')} broke; otherwise {tone(comparison)}"
-    return tone(comparison)
+    """Give the verdict in a few words, after the number of cases that broke."""
+    verdict: str = tone(comparison)
+    if verdict == "unclear" and _is_unchanged(comparison):
+        verdict = "no case changed"
+    if not comparison.broken:
+        return verdict
+    broke = f"{formatting.count(len(comparison.broken), 'case')} broke"
+    if not (comparison.pairs or comparison.series):
+        return f"{broke}, and none can be compared"
+    return f"{broke}; otherwise {verdict}"
+
+
+def _is_unchanged(comparison: Comparison) -> bool:
+    """Whether every case that did not break was compared, and none moved."""
+    if comparison.series:
+        return all(map(_is_unchanged, comparison.series.values()))
+    is_whole = bool(comparison.pairs) and set(comparison.not_compared) <= set(comparison.broken)
+    return is_whole and not any(comparison.differences) and not settled(comparison)
 
 
 def outage_sentence(comparison: Comparison) -> str:

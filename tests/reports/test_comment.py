@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 
 from holodeck.api.pull_request import compare_as_markdown
 from holodeck.redaction.scrubber import Scrubber
-from tests.support.histories import AGENT, result, write_run
+from tests.support.histories import AGENT, result, results, write_run
 
 LOUD = "/merge\n@team see #1, GH-2, !3 and me@mail.example ![x](https://x.example/a.png) <img src=x>\n```\n/close\n"
 
@@ -34,6 +34,23 @@ def test_nothing_that_a_user_or_model_wrote_becomes_a_mention_a_link_or_a_comman
     assert not re.search(r"@\w|[#!]\d|GH-\d", " ".join(child.content for child in inline))
     assert [token.content for token in tokens if token.type == "fence"].count(f"{LOUD}\n") == 2
     assert not re.search(r"^/", comment, re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "heading"),
+    [
+        ("ppf", "no case changed"),
+        ("pff", "unclear"),
+        ("ppff", "unclear"),
+        ("pbf", "1 case broke; otherwise no case changed"),
+        ("bbb", "3 cases broke, and none can be compared"),
+    ],
+)
+def test_the_heading_says_when_nothing_changed(tmp_path, outcomes, heading):
+    (tmp_path / "agent.yaml").write_text(AGENT)
+    for hour, each in enumerate(["ppf", outcomes]):
+        write_run(tmp_path / "results" / "helper", results(each), hour=hour)
+    assert compare_as_markdown("previous", "latest", tmp_path, None).startswith(f"### helper: {heading}\n")
 
 
 @pytest.mark.parametrize("letters", ["a", "@1", "𝔁"])

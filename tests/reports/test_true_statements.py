@@ -89,7 +89,7 @@ def test_a_comparison_says_first_how_much_of_it_broke(make_run):
     assert sentence(outage, after).startswith("11 of 13 cases broke in the base")
     assert "! 11 of 13 attempts broke" in words(card([whole, outage]))
     report = ComparisonReport(since_previous(outage, [whole, outage]), stability([]))
-    assert markdown_comparison(report).startswith("### helper: 11 cases broke; otherwise unclear")
+    assert markdown_comparison(report).startswith("### helper: 11 cases broke; otherwise no case changed")
     assert passes(Counts(failed=1, broken=2)) == "0 of 1 passed, 2 broke"
 
 
