@@ -3,6 +3,7 @@
 from dashboard_app import address
 from dashboard_app.components.draw import show
 from dashboard_app.context import PageContext
+from holodeck.analysis.series import EXPERIMENT
 from holodeck.reports.branches import branch_name
 from holodeck.reports.html.branches import branch_list
 from holodeck.reports.html.paging import Page
@@ -12,10 +13,13 @@ BRANCHES_PER_PAGE = 5
 
 
 def branch_notice(context: PageContext, page: str) -> Html:
-    """Point to the newest run's branch if the page follows another, unless CI made that run."""
+    """Point to the newest run's branch if the page follows another, or to an experiment. CI's runs get no notice."""
     if not context.runs or context.branches:
         return Html()
     newest = context.runs[-1]
+    if context.insights.off_trend.get(newest.id) == EXPERIMENT:
+        compared = link(address.href("Compare", base=None, new=newest.id), "Compare it")
+        return notice("The newest run is of uncommitted changes or of no branch, so it is off the trend. ", compared)
     if newest in context.insights.line or newest.ci_url or not newest.git_branch:
         return Html()
     its_own = link(address.href(page, branch=newest.git_branch, page=None), "Show that branch")

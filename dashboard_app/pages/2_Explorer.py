@@ -54,6 +54,7 @@ Marks = Callable[[TestResult], list[str]]
 
 _OFF_TREND = {
     "branch": "This run is of another branch, so it is off the trend. It is compared with where that branch forked.",
+    "experiment": "This run was made outside CI, with uncommitted changes or on no branch, so it stays off the trend.",
     "incomplete": "This run was stopped before its last case, so it stays off the trend.",
     "subset": "This run holds only some of the cases, so it stays off the trend.",
     "superseded": "A later run replaces this one, so it stays off the trend.",

@@ -45,11 +45,45 @@ def _is_default(run: RunEntry, defaults: set[str | None]) -> bool:
     return run.git_branch == run.git_default_branch
 
 
+def is_experiment(run: RunEntry) -> bool:
+    """Return whether a run was made outside CI, with uncommitted changes or on a detached HEAD."""
+    is_detached = run.git_branch is None and run.git_dirty is not None
+    return not run.ci_url and (bool(run.git_dirty) or is_detached)
+
+
+def experiments_beside_ci(runs: Sequence[RunEntry]) -> set[RunEntry]:
+    """Return a branch's experiments since its first full run in CI. Before that, they may be all the history it has."""
+    first = min((run.created_at for run in runs if run.ci_url and run.is_full), default=None)
+    if first is None:
+        return set()
+    return {run for run in runs if run.created_at > first and is_experiment(run)}
+
+
+def without_foreign_experiments(run: RunEntry, candidates: Sequence[RunEntry]) -> list[RunEntry]:
+    """Return those of one branch's runs that a run may be compared with, unless the user names another."""
+    beside_ci = experiments_beside_ci(candidates)
+
+    def is_usable(other: RunEntry) -> bool:
+        is_own = not run.ci_url and other.started_by == run.started_by
+        if other in beside_ci:
+            return is_own and is_experiment(run) and other.git_branch == run.git_branch
+        # Changes on top of an earlier commit may have been committed since.
+        return is_own or other.git_commit not in (run.git_commit, run.git_merge_base)
+
+    return [other for other in candidates if other is run or not is_experiment(other) or is_usable(other)]
+
+
 def main_line(runs: Sequence[RunEntry]) -> list[RunEntry]:
     """Return the runs that a trend is drawn from: the default branch's, and those with no branch.
 
-    Until the default branch has a full run, the branch that was last worked on stands in for it.
+    Once CI runs the default branch, experiments on it are left out.
     """
+    left_out = experiments_beside_ci(on_default_branch(runs))
+    return [run for run in _followed_branch(runs) if run not in left_out]
+
+
+def _followed_branch(runs: Sequence[RunEntry]) -> list[RunEntry]:
+    """Until the default branch has a full run, the branch that was last worked on stands in for it."""
     trunk = on_default_branch(runs)
     if len(trunk) == len(runs) or any(run.git_branch and run.is_full for run in trunk):
         return trunk
@@ -95,11 +129,19 @@ def is_on_a_side_branch(run: RunEntry, runs: Sequence[RunEntry]) -> bool:
 def lineage(run: RunEntry, runs: Sequence[RunEntry]) -> list[RunEntry]:
     """Return the runs that one may follow or be pooled with: the default branch's up to its fork, and then its own."""
     if run.git_branch is None:
-        return main_line(runs)
-    trunk = on_default_branch(runs)
+        return without_foreign_experiments(run, _followed_branch(runs))
+    trunk = without_foreign_experiments(run, on_default_branch(runs))
     if not is_on_a_side_branch(run, runs):
         return trunk
-    return [*(up_to_merge_base(run, trunk) or trunk), *on_same_branch(run, runs)]
+    own = [other for other in on_same_branch(run, runs) if _is_the_same_work(run, other)]
+    return [*(up_to_merge_base(run, trunk) or trunk), *without_foreign_experiments(run, own)]
+
+
+def _is_the_same_work(run: RunEntry, other: RunEntry) -> bool:
+    """Without a pull request's number, only the fork tells a branch from an earlier one that had its name."""
+    if run.pull_request is not None and run.pull_request == other.pull_request:
+        return True
+    return None in (run.git_merge_base, other.git_merge_base) or run.git_merge_base == other.git_merge_base
 
 
 def up_to_merge_base(run: RunEntry, candidates: Sequence[Run]) -> list[Run]:

@@ -4,12 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from holodeck.analysis.branches import lineage, main_line, up_to_merge_base
+from holodeck.analysis.branches import (
+    experiments_beside_ci,
+    lineage,
+    main_line,
+    on_default_branch,
+    up_to_merge_base,
+    without_foreign_experiments,
+)
 from holodeck.runs.entry import RunEntry, SeriesKey
 from holodeck.runs.identity import files_that_differ
 from holodeck.runs.imported import is_imported
 
 OTHER_BRANCH = "branch"
+EXPERIMENT = "experiment"
 """Why a full run is off the trend."""
 
 
@@ -17,6 +25,7 @@ def off_trend(runs: Sequence[RunEntry]) -> dict[str, str]:
     """Return, by id, why a run is listed but feeds no figure."""
     superseded = {run_id for run in runs for run_id in run.supersedes}
     line = set(main_line(runs))
+    experiments = experiments_beside_ci(on_default_branch(runs))
     reasons = {}
     for run in runs:
         if run.id in superseded:
@@ -25,6 +34,8 @@ def off_trend(runs: Sequence[RunEntry]) -> dict[str, str]:
             reasons[run.id] = "incomplete"
         elif run.subset:
             reasons[run.id] = "subset"
+        elif run in experiments:
+            reasons[run.id] = EXPERIMENT
         elif run not in line:
             reasons[run.id] = OTHER_BRANCH
     return reasons
@@ -146,7 +157,7 @@ def at_merge_base(run: RunEntry, candidates: Sequence[RunEntry]) -> list[RunEntr
 
     They are chosen as `predecessors` are, but may have ended after the run did.
     """
-    judged = _judged(run, candidates)
+    judged = _judged(run, without_foreign_experiments(run, candidates))
     return _most_alike(run, up_to_merge_base(run, judged) or judged)
 
 

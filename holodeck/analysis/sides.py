@@ -89,11 +89,19 @@ def runs_of_branch(name: str, runs: Sequence[RunEntry]) -> list[RunEntry]:
 def _branch_side(name: str, runs: Sequence[RunEntry], after: Side | None) -> Side:
     own = runs_of_branch(name, runs)
     if after is None:
-        return run_side(own[-1])
+        return run_side(main_line(own)[-1])
     earlier = at_merge_base(after.last, [run for run in own if run not in after.runs])
     if not earlier:
-        raise ConfigError(f"the branch {name!r} has no other full run with a verdict. Run `holodeck test` on it.")
+        raise no_base_on(name)
     return run_side(earlier[-1])
+
+
+def no_base_on(branch: str) -> ConfigError:
+    """Return the error for a branch that has full runs, of which none can be a base."""
+    return ConfigError(
+        f"the branch {branch!r} has no other full run with a verdict, apart from any with uncommitted changes. "
+        "Run `holodeck test` on a clean checkout of it."
+    )
 
 
 def find_side(name: str, runs: Sequence[RunEntry], after: Side | None = None) -> Side:

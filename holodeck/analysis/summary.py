@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from holodeck.analysis.changes import Change
 from holodeck.analysis.comparison import Comparison, since_previous
-from holodeck.analysis.series import OTHER_BRANCH, off_trend, previous
+from holodeck.analysis.series import EXPERIMENT, OTHER_BRANCH, off_trend, previous
 from holodeck.analysis.standings import Standing, standings
 from holodeck.runs.entry import RunEntry
 
@@ -23,7 +23,7 @@ class Summary:
     since_other_series: Comparison | None
     """Where the leading series has run just once, its comparison with the run that it follows."""
     of_other_branches: Sequence[RunEntry] = ()
-    """The chosen full runs that are off the trend for their branch."""
+    """The chosen full runs that are off the trend for their branch, or as experiments."""
 
 
 def summarise(chosen: Sequence[RunEntry], history: Sequence[RunEntry], changes: Sequence[Change]) -> Summary:
@@ -39,5 +39,5 @@ def summarise(chosen: Sequence[RunEntry], history: Sequence[RunEntry], changes: 
         before = previous(latest, history)
         if before and before.series != latest.series:
             since = since_previous(latest, history)
-    apart = [run for run in chosen if left_out.get(run.id) == OTHER_BRANCH]
+    apart = [run for run in chosen if left_out.get(run.id) in (OTHER_BRANCH, EXPERIMENT)]
     return Summary(history, runs, found, real_changes, since, apart)

@@ -8,7 +8,7 @@ from pathlib import Path
 from holodeck.analysis.branches import lineage
 from holodeck.analysis.good_runs import ACCEPTED, good_runs, last_verdicts, since_acceptance
 from holodeck.analysis.series import at_merge_base, by_series, current, full_runs, has_verdicts, predecessors
-from holodeck.analysis.sides import BRANCH, Side, find_side, run_side, runs_of_branch
+from holodeck.analysis.sides import BRANCH, Side, find_side, no_base_on, run_side, runs_of_branch
 from holodeck.api.checked_out import latest_here
 from holodeck.api.project import Project
 from holodeck.api.shared_history import with_store
@@ -134,7 +134,7 @@ def _of_branch(name: str, run: RunEntry, runs: Sequence[RunEntry]) -> Baseline:
         return _previous(run, set(), lineage(run, candidates))
     earlier = at_merge_base(run, candidates)
     if not earlier:
-        raise ConfigError(f"no run of the branch {name!r} has a verdict. Run `holodeck test` on it again.")
+        raise no_base_on(name)
     return Baseline(run_side(earlier[-1]), last_verdicts(earlier))
 
 

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from holodeck.analysis.branches import main_line
+from holodeck.analysis.branches import experiments_beside_ci, main_line, on_default_branch
+from holodeck.analysis.series import full_runs
 from holodeck.analysis.sides import Side, find_side
+from holodeck.config.user_dirs import user_name
 from holodeck.errors import ConfigError
 from holodeck.runner.checkout import checked_out
 from holodeck.runs.entry import RunEntry
@@ -15,7 +17,11 @@ def own_runs(folder: Path, runs: Sequence[RunEntry]) -> list[RunEntry]:
     if not any(run.git_branch for run in runs):
         return list(runs)
     here = checked_out(folder)
-    own = [run for run in runs if run.git_branch == here.branch]
+    foreign = experiments_beside_ci(on_default_branch(runs))
+    if not here.job.url:
+        me = user_name()
+        foreign = {run for run in foreign if run.started_by != me}
+    own = [run for run in runs if run.git_branch == here.branch and run not in foreign]
     if here.job.pull_request is not None:
         own = [run for run in own if run.pull_request in (None, here.job.pull_request)]
     line = main_line(runs)
@@ -26,7 +32,8 @@ def own_runs(folder: Path, runs: Sequence[RunEntry]) -> list[RunEntry]:
 
 def latest_here(folder: Path, runs: Sequence[RunEntry]) -> Side:
     """Return the latest run of the checked-out branch. In a pull request's job, it must be of that very commit."""
-    latest = find_side("latest", own_runs(folder, runs))
+    own = own_runs(folder, runs)
+    latest = find_side("latest", full_runs(own)[-1:] or own)
     run = latest.last
     if not run.git_branch:
         return latest

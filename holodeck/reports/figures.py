@@ -79,14 +79,14 @@ def pass_rate_figure(
 
 
 def _branch_markers(runs: Sequence[RunEntry]) -> list[dict[str, Any]]:
-    """Other branches' runs are grey, hollow and joined to nothing."""
+    """Other branches' runs and experiments are grey, hollow and joined to nothing."""
     if not runs:
         return []
     rates = [100 * (run.tally.pass_rate or 0) for run in runs]
     details = [f"{label(branch_name(run), 70)}: {_rate_detail(run)}" for run in runs]
-    trace = _line(
-        "Other branches", runs, rates, details, {"colour": _SOLID_GREY, "symbol": "diamond-open", "dash": "solid"}
-    )
+    has_experiments = any(run.git_branch in (None, run.git_default_branch) for run in runs)
+    name = "Off the trend" if has_experiments else "Other branches"
+    trace = _line(name, runs, rates, details, {"colour": _SOLID_GREY, "symbol": "diamond-open", "dash": "solid"})
     marker = trace["marker"] | {"size": 9 if len(runs) <= _FEW else 6, "line": {"width": 1.5}}
     return [trace | {"mode": "markers", "marker": marker}]
 

@@ -1,5 +1,6 @@
 """Where in a git history a run is made. It is recorded, since whoever reads the run may have no such history."""
 
+import logging
 import os
 import re
 import subprocess
@@ -13,7 +14,11 @@ from holodeck.runner.ci_job import CiJob, ci_job
 from holodeck.runs.metadata import SHORT_COMMIT
 from holodeck.runs.store import agent_folder, results_folder
 
+log = logging.getLogger(__name__)
+
+_NO_BRANCH = "commits/"
 _USUAL_DEFAULTS = ("main", "master", "trunk")
+_PLACES = ("refs/heads", "refs/remotes/origin", "refs/remotes/upstream")
 _OWN_COMMITS = 20
 _COMMITS_BEFORE_FORK = 100
 
@@ -32,14 +37,18 @@ def checked_out(folder: Path) -> Checkout:
     attached_to = ref.removeprefix("refs/heads/") if ref and ref != "HEAD" else None
     job = ci_job(os.environ, head, attached_to)
     branch = os.environ.get("HOLODECK_BRANCH") or job.branch or attached_to
+    if branch is None and head and not job.names_branches:
+        branch = _branch_at_head(folder)
     if branch is None and head and job.url is not None:  # It may be anyone's change, and so stays off the trend.
-        branch = f"commits/{head[:SHORT_COMMIT]}"
+        branch = f"{_NO_BRANCH}{head[:SHORT_COMMIT]}"
     return Checkout(head, branch, job)
 
 
 def describe_checkout(folder: Path, agent_name: str, scrubber: Scrubber) -> dict[str, Any]:
     """Return the fields of a run's metadata that say which code it tests."""
     head, branch, job = checked_out(folder)
+    if branch and branch.startswith(_NO_BRANCH) and not job.names_branches:
+        log.warning("This CI job's checkout is on no branch, so its run stays off the trend. Set HOLODECK_BRANCH.")
     refs = _branch_refs(folder) if head else {}
     default = os.environ.get("HOLODECK_DEFAULT_BRANCH") or job.default_branch or _default_branch(refs)
     fields: dict[str, Any] = {
@@ -67,9 +76,19 @@ def default_branch(folder: Path) -> str | None:
     return _default_branch(_branch_refs(folder))
 
 
-def _branch_refs(folder: Path) -> dict[str, str]:
+def _branch_at_head(folder: Path) -> str | None:
+    """Return the default branch if it ends at the commit that is checked out, or else the only branch that does."""
+    tips = [ref for ref, target in _branch_refs(folder, "--points-at=HEAD").items() if not target]
+    names = {ref.removeprefix(f"{place}/") for ref in tips for place in _PLACES if ref.startswith(f"{place}/")}
+    default = os.environ.get("HOLODECK_DEFAULT_BRANCH") or default_branch(folder)
+    if default in names:
+        return default
+    return names.pop() if len(names) == 1 else None
+
+
+def _branch_refs(folder: Path, *options: str) -> dict[str, str]:
     """Return the local and remote branches, each with the one that it points to, if it does."""
-    listed = _git(folder, "for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes") or ""
+    listed = _git(folder, "for-each-ref", *options, "--format=%(refname) %(symref)", *_PLACES) or ""
     return {line.partition(" ")[0]: line.partition(" ")[2] for line in listed.splitlines()}
 
 
@@ -81,8 +100,7 @@ def _default_branch(refs: dict[str, str]) -> str | None:
 
 
 def _refs_of(branch: str | None, refs: dict[str, str]) -> list[str]:
-    places = ("refs/heads", "refs/remotes/origin", "refs/remotes/upstream")
-    return [f"{place}/{branch}" for place in places if f"{place}/{branch}" in refs]
+    return [f"{place}/{branch}" for place in _PLACES if f"{place}/{branch}" in refs]
 
 
 def _is_dirty(folder: Path, agent_name: str) -> bool | None:

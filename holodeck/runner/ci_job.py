@@ -1,4 +1,4 @@
-"""What GitHub Actions and GitLab CI say about the commit that a job has checked out."""
+"""What a CI system's variables say about the commit that a job has checked out."""
 
 import json
 import re
@@ -8,19 +8,24 @@ from pathlib import Path
 from typing import Any
 
 _MERGE_QUEUE = re.compile(r"gh-readonly-queue/.+/pr-(\d{1,9})-\w+")
+_SET_IN_OTHER_SYSTEMS = ("CI", "JENKINS_URL", "TF_BUILD", "TEAMCITY_VERSION")
+_URLS_IN_OTHER_SYSTEMS = ("BUILD_URL", "CIRCLE_BUILD_URL", "BUILDKITE_BUILD_URL")
 
 
 @dataclass(frozen=True)
 class CiJob:
-    """One job. Outside CI, every field is None."""
+    """One job. Outside CI, its `url` is None."""
 
     url: str | None = None
+    """Empty if the system gives none."""
     branch: str | None = None
     """None if the job has checked out something other than what started it."""
     pull_request: int | None = None
     default_branch: str | None = None
     base_commit: str | None = None
     """The commit of the target branch that a pull request's checkout builds on."""
+    names_branches: bool = True
+    """False for a system whose variables for the branch are not read."""
 
 
 def ci_job(variables: Mapping[str, str], head: str | None, attached_to: str | None) -> CiJob:
@@ -29,6 +34,8 @@ def ci_job(variables: Mapping[str, str], head: str | None, attached_to: str | No
         return _github_job(variables, head, attached_to)
     if variables.get("GITLAB_CI") == "true":
         return _gitlab_job(variables, head, attached_to)
+    if any(variables.get(name, "").lower() not in ("", "0", "false") for name in _SET_IN_OTHER_SYSTEMS):
+        return CiJob(next(filter(None, map(variables.get, _URLS_IN_OTHER_SYSTEMS)), ""), names_branches=False)
     return CiJob()
 
 

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from holodeck.analysis.case_history import case_history
-from holodeck.analysis.series import previous, trend
+from holodeck.analysis.series import off_trend, previous, trend
 from holodeck.api import queries
 from holodeck.api.baseline import NamedBaseline, named_run
 from holodeck.api.project import Project
@@ -109,6 +109,50 @@ def test_someone_who_only_works_on_one_branch_has_a_trend(agent):
     own = [branch_run(agent.results, "pf", hour, "mine", "ba") for hour in (1, 2)]
     branch_run(agent.results, "ff", 3, "theirs", "ca", pull_request=3, ci_url="https://ci.example/1")
     assert ids(trend(agent.history().runs)) == [before_the_upgrade, *own]
+
+
+def test_once_ci_runs_main_an_experiment_on_it_is_off_the_trend_and_only_its_authors_baseline(agent, monkeypatch):
+    made = team_history(agent.results)
+    anas = [
+        branch_run(agent.results, "p" * 24, hour, "main", "cba", git_dirty=True, started_by="ana") for hour in (5, 6)
+    ]
+    detached = branch_run(agent.results, "p" * 24, 7, None, "a", git_dirty=False, started_by="cy")
+    bens = branch_run(agent.results, "p" * 24, 8, "main", "cba", git_dirty=True, started_by="ben")
+    runs = agent.history().runs
+    assert trend(runs)[-1].id == agent.side("branch:main").name == made["later"]
+    assert {off_trend(runs)[run_id] for run_id in (*anas, detached, bens)} == {"experiment"}
+    assert [previous(agent.run(run_id), runs).id for run_id in (anas[1], bens)] == [anas[0], made["later"]]
+    monkeypatch.setenv("HOLODECK_BRANCH", "main")
+    for user, latest in [("ana", anas[1]), ("dee", made["later"])]:
+        monkeypatch.setenv("HOLODECK_USER", user)
+        assert agent.side("latest").name == latest
+
+    job = {"ci_url": "https://ci.example/2", "started_by": "ben"}
+    shallow = branch_run(agent.results, "p" * 24, 9, "shallow", "9", **job)
+    assert baseline_of(agent, shallow, "branch:main").side.name == made["later"]
+    on_main = branch_run(agent.results, "p" * 24, 10, "main", "fcba", git_dirty=True, **job)
+    assert trend(agent.history().runs)[-1].id == on_main  # A job may change tracked files as it builds.
+    assert baseline_of(agent, on_main, "previous").side.name == made["fork"]
+
+
+@pytest.mark.parametrize("name", ["previous", "branch:main"])
+def test_without_ci_on_main_experiments_are_the_trend_but_no_baseline_for_others(agent, name):
+    experiment = branch_run(agent.results, "ff", 0, "main", "ba", git_dirty=True, started_by="ana")
+    fork = {"git_merge_base": "b" * 40}
+    own = branch_run(agent.results, "pf", 1, "mine", "cba", started_by="ana", **fork)
+    theirs = branch_run(agent.results, "pf", 2, "theirs", "dba", started_by="ana", ci_url="https://ci.example", **fork)
+    assert ids(trend(agent.history().runs)) == [experiment]
+    assert baseline_of(agent, own, name).side.name == experiment
+    with pytest.raises(ConfigError, match=r"uncommitted changes|needs an earlier run"):
+        baseline_of(agent, theirs, name)
+
+
+def test_a_branch_does_not_follow_an_earlier_one_of_its_name_that_forked_elsewhere(agent):
+    made = team_history(agent.results)
+    branch_run(agent.results, "p" * 24, 5, "fix", "1a", git_merge_base="a" * 40, pull_request=9)
+    first, second = (branch_run(agent.results, "p" * 24, at, "fix", "2cba", git_merge_base="c" * 40) for at in (6, 7))
+    runs = agent.history().runs
+    assert [previous(agent.run(run_id), runs).id for run_id in (first, second)] == [made["later"], first]
 
 
 def test_a_command_means_the_checked_out_branch_by_latest(agent, monkeypatch):

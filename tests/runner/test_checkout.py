@@ -46,7 +46,8 @@ def on_github(monkeypatch, home, event_name, sha, event=None, **variables):
         monkeypatch.setenv(f"GITHUB_{name}", value)
 
 
-def test_a_clone_records_its_branch_and_where_it_forked(origin, tmp_path):
+def test_a_clone_records_its_branch_and_where_it_forked(origin, tmp_path, monkeypatch):
+    monkeypatch.delenv("CI", raising=False)
     clone = tmp_path / "clone"
     git(tmp_path, "clone", origin.folder, clone)
     git(clone, "remote", "set-url", "origin", "https://someone:hunter2secret@example.com/desk.git")
@@ -68,6 +69,18 @@ def test_a_clone_records_its_branch_and_where_it_forked(origin, tmp_path):
     assert described(clone / "below").git_dirty is True
     git(clone, "checkout", "--detach")
     assert described(clone).git_branch is None
+
+
+def test_a_detached_checkout_on_another_ci_system_is_main_only_at_mains_commit(origin, tmp_path, monkeypatch, caplog):
+    monkeypatch.setenv("JENKINS_URL", "https://ci.example/")
+    monkeypatch.setenv("BUILD_URL", "https://ci.example/job/3")
+    git(tmp_path, "clone", origin.folder, "clone")
+    for at, expected in [(origin.tip, "main"), (origin.head, "shorter"), (origin.fork, f"commits/{origin.fork[:10]}")]:
+        assert not caplog.text
+        git(tmp_path / "clone", "checkout", "--detach", at)
+        found = described(tmp_path / "clone")
+        assert (found.git_branch, found.ci_url) == (expected, "https://ci.example/job/3")
+    assert "Set HOLODECK_BRANCH" in caplog.text
 
 
 def test_without_a_repository_only_the_variable_names_a_branch(tmp_path, monkeypatch):
