@@ -52,6 +52,8 @@ class Answer:
     """Why the spans may lack some of what the agent did."""
     has_unknown_calls: bool = False
     """Whether those gaps may hide tool calls, which the target did not report either."""
+    closing_message: str | None = None
+    """In an imported conversation, what the user said after this answer, with no reply to it."""
     saved_trace: Callable[[], list[Span]] | None = None
     """For an answer that is replayed: gives the trace of its attempt, in place of `spans`."""
 

@@ -1,10 +1,11 @@
 """`holodeck import`: other tools' logs and results, as runs."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from holodeck.analysis.series import with_same_answers
 from holodeck.api.discovery import has_agent_file
 from holodeck.config.document import display_path
 from holodeck.config.loader import load_agent
@@ -13,9 +14,12 @@ from holodeck.config.stored_agent import forms_of
 from holodeck.errors import ConfigError
 from holodeck.importers.building import RunBuilder, setup_hash_of
 from holodeck.importers.formats import file_digest, runs_in
+from holodeck.importers.growth import Prefix, ends_with, prefixes_of
 from holodeck.importers.source import SourceRun
 from holodeck.redaction.scrubber import KNOWN
 from holodeck.runs import store
+from holodeck.runs.entry import RunEntry
+from holodeck.runs.imported import is_imported
 from holodeck.runs.index import RunIndex
 from holodeck.runs.metadata import ImportSource
 from holodeck.runs.tally import Tally, tally
@@ -75,20 +79,42 @@ class Importer:
             name = self._name or self._builder.clean((source.agent_name or "").strip()) or DEFAULT_NAME
             file_name = self._builder.clean(path.name)
             origin = ImportSource(format=source.format, file=file_name, digest=digest, part=source.part)
-            yield self._known(path, name, origin) or self._save(path, name, origin, source)
+            yield self._import(path, name, origin, source)
 
-    def _known(self, path: Path, name: str, origin: ImportSource) -> ImportedRun | None:
-        folder = store.results_folder(self.folder, name)
+    def _import(self, path: Path, name: str, origin: ImportSource, source: SourceRun) -> ImportedRun:
+        """No conversation may count twice, so of a log that has grown only the new part is read where that can be."""
+        history = self._history(name)
+        imported = {run.setup_hash: run for run in reversed(history) if is_imported(run)}
+        same = imported.get(setup_hash_of(origin.digest, origin.part))
+        if same:
+            return self._known(path, name, origin, same)
+        earlier = _earlier_imports(path, origin.part, imported)
+        if not earlier:
+            return self._save(path, name, origin, source)
+        prefix, last = earlier[-1]
+        if ends_with(path, prefix):
+            return self._known(path, name, origin, last)
+        if not source.has_separate_records:  # A later line may belong to a conversation that began earlier.
+            return self._save(path, name, origin, source, with_same_answers([run.id for _, run in earlier], history))
+        rest = next(runs_in(path, after=prefix))
+        rest.left_out["lines that were imported before"] = prefix.lines
+        rest.shows_calls = any(run.has_tool_calls for _, run in earlier)
+        return self._save(path, name, origin, rest)
+
+    def _history(self, name: str) -> Sequence[RunEntry]:
         if name not in self._indexes:
-            self._indexes[name] = RunIndex(folder, name)
-        for run in self._indexes[name].history().runs:
-            if run.setup_hash == setup_hash_of(origin):
-                file = store.run_path(folder, run.id)
-                return ImportedRun(path, origin.format, name, file, run.tally, (), is_new=False)
-        return None
+            self._indexes[name] = RunIndex(store.results_folder(self.folder, name), name)
+        return self._indexes[name].history().runs
 
-    def _save(self, path: Path, name: str, origin: ImportSource, source: SourceRun) -> ImportedRun:
+    def _known(self, path: Path, name: str, origin: ImportSource, run: RunEntry) -> ImportedRun:
+        file = store.run_path(store.results_folder(self.folder, name), run.id)
+        return ImportedRun(path, origin.format, name, file, run.tally, (), is_new=False)
+
+    def _save(
+        self, path: Path, name: str, origin: ImportSource, source: SourceRun, replaced: Sequence[str] = ()
+    ) -> ImportedRun:
         run = self._builder.run_of(source, name, origin, self._label)
+        run.metadata.supersedes = list(replaced)
         folder = store.results_folder(self.folder, name)
         try:
             file = store.save_run(run, folder)
@@ -100,6 +126,14 @@ class Importer:
         assert run.metadata.imported
         left_out = run.metadata.imported.left_out
         return ImportedRun(path, origin.format, name, file, tally(run.report.results), left_out, is_new=True)
+
+
+def _earlier_imports(path: Path, part: str, imported: Mapping[str, RunEntry]) -> list[tuple[Prefix, RunEntry]]:
+    """Return the runs that were made of the file when it was shorter, the shortest first."""
+    if not imported:
+        return []
+    found = ((prefix, imported.get(setup_hash_of(prefix.digest, part))) for prefix in prefixes_of(path))
+    return [(prefix, run) for prefix, run in found if run]
 
 
 def import_runs(

@@ -26,7 +26,7 @@ from holodeck.runs.failures import record_failures
 from holodeck.runs.format import SCHEMA_VERSION, EvalRun, TestReport
 from holodeck.runs.imported import IMPORTED
 from holodeck.runs.metadata import SCORING_VERSION, EvalRunMetadata, ImportSource, ReportSummary, now
-from holodeck.runs.results import Message, TestResult
+from holodeck.runs.results import TestResult
 from holodeck.runs.tally import tally
 
 UNKNOWN = "unknown"
@@ -114,13 +114,15 @@ class RunBuilder:
         return _Built(result, attempt.place, scrubber.text(system), attempt.repeat, attempt.model, title)
 
 
-def setup_hash_of(origin: ImportSource) -> str:
+def setup_hash_of(digest: str, part: str) -> str:
     """Return the hash that only runs from this part of this file have: another file's agent may have differed."""
-    return identity.digest([origin.digest, origin.part])
+    return identity.digest([digest, part])
 
 
 def _result_of(attempt: SourceAttempt) -> TestResult:
     transcript = attempt.transcript
+    if attempt.error:
+        transcript.open_last_turn()
     turns = [
         Turn(index, Question.model_construct(input=each.question), each.answer, started=each.started, ended=each.ended)
         for index, each in enumerate(transcript.exchanges)
@@ -139,9 +141,8 @@ def _result_of(attempt: SourceAttempt) -> TestResult:
         tags=attempt.tags,
         **asked,
     )
-    result = stored_result(case, turns, imported=True)
-    if transcript.last_word is not None:
-        result.conversation.append(Message(role="user", content=transcript.last_word, turn=len(turns) - 1))
+    needs_trace = any(each.started or each.answer.gaps for each in transcript.exchanges)
+    result = stored_result(case, turns, with_trace=needs_trace, imported=True)
     _set_verdict(result, attempt)
     _set_metrics(result, attempt)
     record_failures(result)
@@ -167,6 +168,7 @@ def _set_metrics(result: TestResult, attempt: SourceAttempt) -> None:
     result.cost = attempt.cost
     for turn in result.turns or ():
         turn.cost = None
+        turn.model_fields_set.clear()  # Nothing reads it, and it takes more memory than most turns' texts.
     result.facts = dict(attempt.facts)
     if attempt.model:
         result.facts["model"] = attempt.model
@@ -240,7 +242,7 @@ def _metadata(
     return EvalRunMetadata(
         imported=origin,
         repeat=max(result.repeat for result in results),
-        setup_hash=setup_hash_of(origin),
+        setup_hash=setup_hash_of(origin.digest, origin.part),
         suite_hash=identity.digest(list({result.case_id: result.case_hash for result in results}.items())),
         params=params | {"prompt_version": prompt.version.version},
         given_params=[],

@@ -2,6 +2,7 @@
 
 import codecs
 import hashlib
+import io
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -10,6 +11,7 @@ from holodeck.config.document import display_path
 from holodeck.config.paths import is_file, no_such_file
 from holodeck.errors import ConfigError
 from holodeck.importers import chat_log, inspect_ai, otlp, promptfoo
+from holodeck.importers.growth import DIGEST_LENGTH, Prefix
 from holodeck.importers.json_values import Located, values_in
 from holodeck.importers.source import SourceRun
 
@@ -32,20 +34,23 @@ def file_digest(path: Path) -> str:
                 f"{display_path(path)}: this file is larger than {MAX_FILE_BYTES // 1024**2} MB. Split it."
             )
         with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+            return hashlib.file_digest(file, "sha256").hexdigest()[:DIGEST_LENGTH]
     except OSError as error:
         raise ConfigError(f"{display_path(path)}: this file cannot be read: {error.strerror}.") from None
 
 
-def runs_in(path: Path) -> Iterator[SourceRun]:
-    """Yield the runs of a file. Each is to be read before the next is asked for. Raises ConfigError."""
+def runs_in(path: Path, after: Prefix | None = None) -> Iterator[SourceRun]:
+    """Yield the runs of a file, or of what follows a prefix. Raises ConfigError.
+
+    Each is to be read before the next is asked for.
+    """
     name = display_path(path)
     with path.open("rb") as file:
         start = file.read(len(_ZIP))
     if start == _ZIP:
         yield from inspect_ai.read_archive(path, name)
         return
-    values = _values(path, name, "utf-16" if start.startswith(_UTF_16) else "utf-8-sig")
+    values = _values(path, name, "utf-16" if start.startswith(_UTF_16) else "utf-8-sig", after)
     first = next(values, None)
     if first is None:
         raise ConfigError(f"{name}: this file holds an empty list.")
@@ -59,7 +64,9 @@ def runs_in(path: Path) -> Iterator[SourceRun]:
     elif promptfoo.is_row(first.value):
         yield from promptfoo.read_rows(every)
     elif chat_log.is_chat_log(first.value):
-        yield chat_log.read_chat_log(every)
+        run = chat_log.read_chat_log(every)
+        run.has_separate_records = True
+        yield run
     elif chat_log.is_message(first.value):
         yield chat_log.read_chat_log([Located([each.value for each in every], name)])
     else:
@@ -73,10 +80,12 @@ def _only(first: Located, rest: Iterator[Located], name: str) -> Located:
     return Located(first.value, name)
 
 
-def _values(path: Path, name: str, encoding: str) -> Iterator[Located]:
+def _values(path: Path, name: str, encoding: str, after: Prefix | None) -> Iterator[Located]:
     try:
-        with path.open(encoding=encoding) as file:
-            yield from values_in(file, name)
+        with path.open("rb") as content, io.TextIOWrapper(content, encoding) as file:
+            skipped = after or Prefix("", 0, 0)
+            content.seek(skipped.size)
+            yield from values_in(file, name, skipped.lines + 1)
     except UnicodeDecodeError:
         raise ConfigError(
             f"{name}: this is not UTF-8 text. Unpack it if it is compressed, or save it as UTF-8."

@@ -246,8 +246,8 @@ def _transcript(sample: _Sample, left_out: Counter[str]) -> Transcript:
     given = [{"role": "user", "content": sample.input}] if isinstance(sample.input, str) else sample.input
     written = [_in_openais_form(message, sample.attachments) for message in sample.messages or given]
     transcript = transcript_of(written, left_out)
-    examples = [message for message in written if message.get("source") == "input" and message["role"] == "assistant"]
-    freeze_turns(transcript, len(examples))
+    sources = [(message.get("source"), message.get("role")) for message in sample.messages or given]
+    freeze_turns(transcript, sources.count(("input", "assistant")))
     answer = transcript.exchanges[-1].answer
     if sample.completion and sample.completion != answer.text:  # As when a tool submits the answer.
         answer.say(sample.completion)
@@ -258,7 +258,7 @@ def _in_openais_form(message: dict[str, Any], attachments: dict[str, str]) -> di
     content = message.get("content")
     if isinstance(content, str) and content.startswith(_ATTACHMENT):
         content = attachments.get(content.removeprefix(_ATTACHMENT), content)
-    fields = message | {"role": message.get("role"), "content": content}
+    fields = {"role": message.get("role"), "content": content, "tool_call_id": message.get("tool_call_id")}
     if fields["role"] == "tool":
         error = error_text(message.get("error"))
         fields |= {"content": error or content, "is_error": bool(error)}

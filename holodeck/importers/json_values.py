@@ -23,9 +23,9 @@ class Located(NamedTuple):
     place: str
 
 
-def values_in(file: TextIO, name: str) -> Iterator[Located]:
+def values_in(file: TextIO, name: str, first_line: int = 1) -> Iterator[Located]:
     """Yield each line of JSON Lines, each item of a JSON list, or the one value of any other JSON file."""
-    lines = ((number, line) for number, line in enumerate(file, 1) if not _SPACE.fullmatch(line))
+    lines = ((number, line) for number, line in enumerate(file, first_line) if not _SPACE.fullmatch(line))
     number, first = next(lines, (0, ""))
     if not first:
         raise ConfigError(f"{name}: this file is empty.")

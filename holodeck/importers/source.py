@@ -29,8 +29,13 @@ class Transcript:
     system: str = ""
     opening: list[ChatMessage] = field(default_factory=list)
     """What was said before the first turn: a greeting, or examples that the agent was given."""
-    last_word: str | None = None
-    """A closing message of the user's, to which no reply was recorded."""
+
+    def open_last_turn(self) -> None:
+        """Make a turn of a closing message, when the agent is known to have failed to answer it."""
+        answer = self.exchanges[-1].answer
+        if answer.closing_message is not None:
+            self.exchanges.append(Exchange(answer.closing_message))
+            answer.closing_message = None
 
 
 @dataclass(slots=True)
@@ -81,5 +86,7 @@ class SourceRun:
     wall_time_ms: int | None = None
     is_partial: bool = False
     """Whether the source stopped before its last case."""
+    has_separate_records: bool = False
+    """Whether each record is a whole attempt, so that those which were added to the file can be read alone."""
     shows_calls: bool = True
     """Whether a conversation without tool calls is known to have made none. Settled once the attempts are read."""

@@ -1,8 +1,10 @@
 """From chat messages, in OpenAI's or Anthropic's form, to the turns of a conversation."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from pydantic import ValidationError
@@ -10,6 +12,8 @@ from pydantic import ValidationError
 from holodeck.agent.answer import Answer
 from holodeck.agent.targets.chat_messages import Message, events_of
 from holodeck.config.schema.history import ChatMessage
+from holodeck.importers import responses_items
+from holodeck.importers.fields import note_keys
 from holodeck.importers.source import Exchange, Transcript
 from holodeck.runs.as_history import as_history
 
@@ -18,6 +22,11 @@ _ROLES = {"function": "tool", "developer": "system", "human": "user", "ai": "ass
 _TEXT_PARTS = ("text", "input_text", "output_text", "refusal")
 _CALL_PARTS = ("tool_use", "server_tool_use", "mcp_tool_use")
 _THINKING_PARTS = ("thinking", "reasoning")
+_MESSAGE_KEYS = {
+    *("role", "type", "id", "content", "refusal", "reasoning", "reasoning_content", "thinking", "status", "is_error"),
+    *("tool_calls", "tool_call_id", "function_call"),
+}
+_ABOUT_CALLS = re.compile(r"(?i)(?<!invalid_)tool.?(call|use|invocation)s?$|^function.?calls?$|^parts$")
 
 
 def transcript_of(written: Sequence[Any], left_out: Counter[str]) -> Transcript:
@@ -25,6 +34,7 @@ def transcript_of(written: Sequence[Any], left_out: Counter[str]) -> Transcript:
     transcript = Transcript()
     systems: list[str] = []
     turns: list[tuple[list[str], list[Message]]] = []
+    open_calls = _OpenCalls()
     for message in _messages(written, left_out):
         if message.role == "system" and not turns:
             systems.append(message.text)
@@ -34,20 +44,48 @@ def transcript_of(written: Sequence[Any], left_out: Counter[str]) -> Transcript:
             if not turns or turns[-1][1]:  # Messages that follow each other are answered together.
                 turns.append(([], []))
             turns[-1][0].append(message.text)
+        elif message.role == "tool":
+            if not open_calls.answer(message):
+                left_out["tool results that answer no call"] += 1
         else:
             if not turns:
                 turns.append(([], []))
             turns[-1][1].append(message)
+            open_calls.add(message, turns[-1][1])
     if not turns:
         raise ValueError("it has no message of the user's or the assistant's")
     transcript.system = "\n\n".join(systems)
     asked, replies = turns[0]
     if len(turns) > 1 and not asked and not any(reply.tool_calls for reply in replies):
         transcript.opening = [ChatMessage(role="assistant", content=reply.text) for reply in turns.pop(0)[1]]
+    closing_message = None
     if len(turns) > 1 and not turns[-1][1]:
-        transcript.last_word = "\n\n".join(turns.pop()[0])
-    transcript.exchanges = [Exchange("\n\n".join(asked), _answer(replies, left_out)) for asked, replies in turns]
+        closing_message = "\n\n".join(turns.pop()[0])
+    transcript.exchanges = [Exchange("\n\n".join(asked), _answer(replies)) for asked, replies in turns]
+    transcript.exchanges[-1].answer.closing_message = closing_message
     return transcript
+
+
+class _OpenCalls:
+    """Takes each result to the turn of its call, since the user may have written again before it came."""
+
+    def __init__(self) -> None:
+        self._turns: dict[str | None, list[list[Message]]] = {}
+        """By id, the replies of the turn that each unanswered call is in."""
+
+    def add(self, message: Message, replies: list[Message]) -> None:
+        for call in message.tool_calls or ():
+            self._turns.setdefault(call.id, []).append(replies)
+
+    def answer(self, result: Message) -> bool:
+        """Return False if no call waits for this result. Without an id, it answers one of the latest turn."""
+        call_id = result.tool_call_id or next(reversed(self._turns), None)
+        if call_id not in self._turns:
+            return False
+        self._turns[call_id].pop().append(result)
+        if not self._turns[call_id]:
+            del self._turns[call_id]
+        return True
 
 
 def freeze_turns(transcript: Transcript, count: int) -> None:
@@ -58,16 +96,13 @@ def freeze_turns(transcript: Transcript, count: int) -> None:
     del transcript.exchanges[:count]
 
 
-def _answer(replies: Sequence[Message], left_out: Counter[str]) -> Answer:
+def _answer(replies: Sequence[Message]) -> Answer:
     answer = Answer()
     for event in events_of(replies):
         if isinstance(event, str):
             answer.say(event)
         else:
             answer.events.append(event)
-    results = sum(reply.role == "tool" for reply in replies)
-    if results > len(answer.calls):
-        left_out["tool results without a call in their turn"] += results - len(answer.calls)
     return answer
 
 
@@ -78,7 +113,7 @@ def _messages(written: Sequence[Any], left_out: Counter[str]) -> Iterator[Messag
         try:
             for fields in _in_openais_form(entry, left_out):
                 message = Message.model_validate(fields)
-                if message.role == "tool" and message.is_error is None and _ERROR.match(message.text):
+                if message.role == "tool" and message.is_error is None and _is_an_error(message.result):
                     message.is_error = True
                 yield message
         except ValidationError as error:
@@ -87,12 +122,29 @@ def _messages(written: Sequence[Any], left_out: Counter[str]) -> Iterator[Messag
             raise ValueError(f"message {number} cannot be read: {where} {first['msg']}".replace(":  ", ": ")) from None
 
 
+def _is_an_error(result: Any) -> bool:
+    """OpenAI's form has no mark for one, so loops write `Error: ...` or `{"error": ...}`."""
+    if isinstance(result, str) and result.lstrip().startswith("{") and "error" in result:
+        with suppress(ValueError, RecursionError):
+            result = json.loads(result)
+    if isinstance(result, dict):
+        kind = str(result.get("type"))
+        return bool(result.get("error")) or result.get("status") == "error" or kind.endswith("_tool_result_error")
+    return isinstance(result, str) and bool(_ERROR.match(result))
+
+
 def _in_openais_form(entry: dict[str, Any], left_out: Counter[str]) -> Iterator[dict[str, Any]]:
     """Also takes the items of OpenAI's Responses API, and its older `function_call`."""
-    kind = entry.get("type")
-    if kind == "function_call":
-        yield {"role": "assistant", "tool_calls": [entry | {"id": entry.get("call_id")}]}
-    elif kind == "function_call_output":
+    kind = str(entry.get("type"))
+    if responses_items.is_call(kind):
+        call = responses_items.call_of(entry)
+        yield {"role": "assistant", "tool_calls": [call]}
+        result = responses_items.own_result(entry)
+        if result:
+            yield _tool_result(call["id"], *result, left_out)
+    elif kind == "mcp_list_tools":
+        left_out["lists of an MCP server's tools"] += 1
+    elif responses_items.is_result(kind):
         yield _tool_result(entry.get("call_id"), entry.get("output"), None, left_out)
     elif kind == "reasoning":
         yield {"role": "assistant", "content": None, "thinking": text_of(entry.get("summary"), Counter())}
@@ -101,7 +153,21 @@ def _in_openais_form(entry: dict[str, Any], left_out: Counter[str]) -> Iterator[
         fields = entry | {"role": _ROLES.get(role, role)}
         if entry.get("function_call"):
             fields["tool_calls"] = [entry["function_call"]]
+        _note_unread_keys(fields, left_out)
         yield from _split(fields, left_out)
+
+
+def _note_unread_keys(fields: dict[str, Any], left_out: Counter[str]) -> None:
+    """A tool call that is written in another form must not read as no call. Raises ValueError."""
+    unread = [key for key, value in fields.items() if value and key not in _MESSAGE_KEYS]
+    if fields["role"] == "tool":
+        unread = [key for key in unread if key != "name"]  # Its call has it.
+    elif fields["role"] == "assistant" and not fields.get("tool_calls"):
+        nested = fields.get("additional_kwargs")  # LangChain's place for what the provider sent.
+        keys = [*unread, *(key for key, value in nested.items() if value)] if isinstance(nested, dict) else unread
+        for key in filter(_ABOUT_CALLS.search, keys):
+            raise ValueError(f"a message has {key!r}, which is not in OpenAI's or Anthropic's form")
+    note_keys(left_out, unread, "messages[].")
 
 
 def _split(fields: dict[str, Any], left_out: Counter[str]) -> Iterator[dict[str, Any]]:
@@ -122,7 +188,8 @@ def _split(fields: dict[str, Any], left_out: Counter[str]) -> Iterator[dict[str,
             yield {"role": "assistant", "content": None, "thinking": part.get(kind)}
         elif kind in _CALL_PARTS:
             if not fields.get("tool_calls"):  # LangChain lists Anthropic's calls in both places.
-                call = {"id": part.get("id"), "name": part.get("name"), "args": part.get("input")}
+                args = part.get("input", part.get("arguments"))  # The second is Inspect AI's.
+                call = {"id": part.get("id"), "name": part.get("name"), "args": args}
                 yield {"role": "assistant", "content": text_of(said, left_out), "tool_calls": [call]}
                 said = []
         elif kind.endswith("tool_result"):
@@ -158,7 +225,8 @@ def text_of(content: Any, left_out: Counter[str]) -> str:
     if content is None or isinstance(content, str):
         return content or ""
     texts = []
-    for part in content if isinstance(content, list) else [content]:
+    parts = content if isinstance(content, list) else [content]
+    for part in parts:
         if isinstance(part, dict) and (part.get("type") in _TEXT_PARTS or isinstance(part.get("text"), str)):
             texts.append(str(part.get("text") or part.get("refusal") or ""))
         elif isinstance(part, dict) and "type" in part:
@@ -168,4 +236,5 @@ def text_of(content: Any, left_out: Counter[str]) -> str:
             raise ValueError("a message's content must be text, or a list of parts that each have a type")
         else:
             texts.append(str(part))
-    return "\n".join(texts)
+    is_split_by_citations = any(isinstance(part, dict) and part.get("citations") for part in parts)
+    return "".join(texts) if is_split_by_citations else "\n".join(texts)

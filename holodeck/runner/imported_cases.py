@@ -4,7 +4,7 @@ A conversation is checked as one with a simulated user is: once, at its end.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -17,7 +17,7 @@ from holodeck.config.tool_rules import NO_RULES, rules_for
 from holodeck.errors import ConfigError
 from holodeck.runner.attempt import Job, PlannedCase
 from holodeck.runner.plan import carried_over
-from holodeck.runner.records import LEAKED_SECRET_FLAG
+from holodeck.runner.records import has_leaked
 from holodeck.runner.replay import Replay, ReplayedUser, replays_of
 from holodeck.runner.scenarios import Scenario
 from holodeck.runner.suite import Suite
@@ -30,9 +30,10 @@ from holodeck.scoring.revisions import revisions_of
 
 _ANY_USER = "imported:user"
 _NO_ANSWER = "{:,} of the attempts broke or have no reply, and stay as they were."
-_REDACTED = "{:,} of the attempts were saved without a secret that they held, and stay as they were."
+_REDACTED = "{:,} of the attempts were saved without a secret that they held, so no evaluation can pass them."
 _NO_CHECK = "No check applies to {:,} of the attempts, which stay as they were."
 _OTHER_TURNS = "{:,} of the attempts have other turns than their case, so the checks of its single turns were not made."
+_UNUSED = "{:,} of the imported_cases, such as {!r}, name no conversation of this run."
 _NO_VARS = "{:,} of the attempts have no vars for an evaluation with placeholders, which was not applied to them."
 
 
@@ -50,15 +51,29 @@ class ImportedCases:
         attempts: dict[str, list[TestResult]] = defaultdict(list)
         for result in source.report.results:
             attempts[result.case_id].append(result)
+        self._check_names({result.test_name for result in source.report.results})
         as_written = {case for case, results in attempts.items() if self._was_asked_as_written(case, results)}
         slots = [self._slot(replay, replay.result.case_id in as_written) for replay in replays_of(source)]
         notes = [text.format(count) for text, count in self._notes.items()]
         if not any(isinstance(slot, Job) for slot in slots):
-            advice = "Add checks under `evaluations` or `forbidden_tools`, or to cases with the conversations' names."
+            advice = "Add checks under `evaluations` or `forbidden_tools`, or by name under `imported_cases`."
             raise ConfigError(" ".join(["no attempt of that run can be rescored.", *notes, advice]))
         for note in notes:
             self._suite.note(note)
         return slots
+
+    def _check_names(self, imported: Set[str | None]) -> None:
+        """A conversation must not lose its own checks to a slip in a name. Raises ConfigError."""
+        agent = self._suite.file.agent
+        for name, count in Counter(case.name for case in agent.test_cases or ()).items():
+            if name and count > 1 and name in imported:
+                raise ConfigError(
+                    f"{count} cases are named {name!r}, so it is not clear which checks that conversation gets. "
+                    "Rename them, or put its checks under `imported_cases`."
+                )
+        unused = [entry.name for entry in agent.imported_cases or () if entry.name not in imported]
+        if unused:
+            self._suite.note(_UNUSED.format(len(unused), unused[0]))
 
     def _was_asked_as_written(self, case_id: str, results: Sequence[TestResult]) -> bool:
         planned = self._today.get(case_id)
@@ -72,11 +87,11 @@ class ImportedCases:
         named = self._today.get(result.case_id) or self._today.get(result.test_name or "")
         if result.broken_by in CUT_SHORT or all(message.role == "user" for message in result.conversation):
             reason = _NO_ANSWER
-        elif LEAKED_SECRET_FLAG in result.flags:
-            reason = _REDACTED
         else:
             planned = _as_written(named, result) if named and is_as_written else self._fitted(named, replay)
             if _has_checks(planned):
+                if has_leaked(result) and any(planned.evaluations):
+                    self._notes[_REDACTED] += 1
                 return Job(_without_unknown_limits(planned, result), result.repeat, replay, result)
             reason = _NO_CHECK
         self._notes[reason] += 1

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from holodeck.config.tool_names import matches_tool
 from holodeck.recording import Entry
 from holodeck.redaction.names import MASK
 from holodeck.redaction.scrubber import Scrubber, scrubbed_bytes
@@ -20,6 +21,12 @@ from holodeck.runs.results import Flag, Output, RecordedMetric, TestResult
 log = logging.getLogger(__name__)
 
 LEAKED_SECRET_FLAG = Flag(name="secret", kind="robot", message="The agent gave a secret, which is saved as ***.")
+_NO_RESULT_FLAG = Flag(
+    name="no result",
+    kind="robot",
+    message="The log has no result for a call, so it cannot show that it succeeded.",
+    by_grader=True,
+)
 _AS_IMPORTED = (
     *("imported", "test_input", "conversation", "history", "agent_response", "end_reason", "timestamp"),
     *("execution_time_ms", "answer_time_ms", "model_time_ms", "token_usage", "cost"),
@@ -44,6 +51,7 @@ def _restore_import(result: TestResult, earlier: TestResult) -> None:
         setattr(result, name, getattr(earlier, name))
     for turn, before in zip(result.turns or (), earlier.turns or (), strict=False):
         turn.cost, turn.execution_time_ms = before.cost, before.execution_time_ms
+    _withhold_a_doubtful_pass(result)
     for score in earlier.metric_results:
         if score.kind == IMPORTED and not score.error:
             name = score.metric_name if score.metric_name.startswith(IMPORTED) else f"{IMPORTED} {score.metric_name}"
@@ -52,9 +60,26 @@ def _restore_import(result: TestResult, earlier: TestResult) -> None:
             )
 
 
+def _withhold_a_doubtful_pass(result: TestResult) -> None:
+    """A failure stands, but what the run does not hold cannot show that a check was met."""
+    if has_leaked(result) and result.metric_results:
+        result.unchecked = result.passed
+    expected = [entry for each in (result, *result.steps) for entry in each.expected_tools or ()]
+    must_succeed = [entry.name for entry in expected if not isinstance(entry, str) and entry.succeeded]
+    unanswered = [call.name for call in result.tool_invocations if call.result is None and not call.error]
+    if result.passed and any(matches_tool(name, called, {}) for name in must_succeed for called in unanswered):
+        result.unchecked = True
+        result.flags.append(_NO_RESULT_FLAG)
+
+
+def has_leaked(result: TestResult) -> bool:
+    """Return whether an attempt is flagged for a secret. Once it is rescored, the flag may name a turn."""
+    return any(flag.model_copy(update={"turn": None}) == LEAKED_SECRET_FLAG for flag in result.flags)
+
+
 def flag_a_leak(result: TestResult, scrub: Callable[[str], str]) -> None:
     """Flag an attempt whose answers or tool calls hold a secret."""
-    if LEAKED_SECRET_FLAG in result.flags:
+    if has_leaked(result):
         return
     calls = [json.dumps(call.args, ensure_ascii=False, default=str) for call in result.tool_invocations]
     given = [*(step.answer or "" for step in result.steps), *calls]

@@ -88,6 +88,9 @@ class Replay:
                 answer.events.append(Thought(message.content or "", message.tag))
             else:
                 answer.say(message.content or "")  # Older runs left the thinking in it.
+        if result.imported and self.turn == len(result.steps) - 1:
+            asked = [message.content for message in result.conversation if message.role == "user"]
+            answer.closing_message = next(iter(asked[len(result.steps) :]), None)
         answer.text = split_thinking(step.answer or "").answer
         # A run from before `reports_calls` shows it by a met `expected_tools: []`, which the first version met anyway.
         was_checked = step.expected_tools == [] and step.tools_matched and self.scoring_version > 1

@@ -94,6 +94,8 @@ def _said(turns: Sequence[Turn], case: Case) -> list[dict[str, Any]]:
     for turn in turns:
         said.append({"turn": turn.index + 1, "role": "user", "content": turn.question.input or ""})
         said += ({"turn": turn.index + 1, "role": "assistant", "content": reply} for reply in replies_in(turn))
+        if turn.answer.closing_message is not None:
+            said.append({"turn": turn.index + 1, "role": "user", "content": turn.answer.closing_message})
     return said
 
 

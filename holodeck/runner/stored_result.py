@@ -83,7 +83,7 @@ class _Totals:
         return "passed" if self.passed else "failed"
 
 
-def stored_result(case: Case, turns: Sequence[Turn], **known: Any) -> TestResult:
+def stored_result(case: Case, turns: Sequence[Turn], *, with_trace: bool = True, **known: Any) -> TestResult:
     """Return the result of an attempt at this case. `known` are the fields that its turns do not tell."""
     totals = _Totals(turns)
     fields = _conversation_fields(turns) if case.turns or case.user else _question_fields(turns[0])
@@ -103,7 +103,8 @@ def stored_result(case: Case, turns: Sequence[Turn], **known: Any) -> TestResult
     if any(totals.usages):
         fields["token_usage"] = TokenUsage.total(totals.usages)
     messages = _messages(turns)
-    fields |= trace_fields(turns, messages, totals.calls)
+    if with_trace:
+        fields |= trace_fields(turns, messages, totals.calls)
     result = TestResult(
         test_name=case.name,
         cached=totals.is_cached,
@@ -228,6 +229,8 @@ def _messages(turns: Sequence[Turn]) -> list[Message]:
             else:
                 messages.append(Message(role="tool", tool_call=calls, turn=turn.index))
                 calls += 1
+        if turn.answer.closing_message is not None:
+            messages.append(Message(role="user", content=turn.answer.closing_message, turn=turn.index))
     return messages
 
 

@@ -12,7 +12,7 @@ from holodeck.errors import ConfigError
 from holodeck.importers import json_values
 from holodeck.runs.tally import tally
 from holodeck.runs.trace import trace_of
-from tests.importers.conftest import calls, lines, said, says, user
+from tests.importers.conftest import FILES, calls, lines, said, says, user
 from tests.support.project import case
 
 REFUND = [
@@ -239,3 +239,92 @@ def test_an_imported_run_is_never_a_gates_baseline(project, forks):
         baseline = NamedBaseline(name, Project.open(project.folder))
         new = replace(Project.open(project.folder).run(own), id="new", created_at=datetime.now(UTC))
         assert [run.id for run in baseline.resolve(new, {"a"}).side.runs] == [own]
+
+
+ASKS = [user("Hi"), says("Hello"), user("Refund me.")]
+OUTPUT = [{"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "No."}]}]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"messages": ASKS, "response": "No.", "passed": "", "cost": ""},
+        {"messages": ASKS, "choices": [{"index": 0, "message": says("No.")}]},
+        {"messages": ASKS, "response": {"choices": [{"message": says("No.")}]}},
+        {"messages": ASKS, "response": says([{"type": "text", "text": "No."}]) | {"type": "message", "model": "m"}},
+        {"input": ASKS, "output": OUTPUT, "instructions": "Help."},
+    ],
+)
+def test_a_reply_that_stands_beside_the_messages_is_the_answer(imported, record):
+    [run] = imported(record)
+    assert (run.report.results[0].agent_response, run.metadata.imported.left_out) == ("No.", [])
+
+
+@pytest.mark.parametrize(
+    ("passed", "status"), [("false", "failed"), (0, "failed"), (None, "unchecked"), (1.0, "passed")]
+)
+def test_a_verdict_may_be_spelled_in_other_ways(imported, passed, status):
+    [run] = imported({"messages": HELLO, "passed": passed})
+    assert run.report.results[0].status == status
+
+
+def test_each_call_gets_its_own_result_and_errors_are_recognised(imported):
+    call, result = calls("late", {}, "Error: no")
+    messages = [user("One"), call, user("Well?"), result, *calls("json", {}, '{"error": "no"}')]
+    messages += [*calls("fine", {}, '{"error": null}'), {"role": "tool", "tool_call_id": "9", "content": "lost"}]
+    messages += [
+        {"type": "web_search_call", "id": "w", "status": "completed", "action": {"query": "x"}},
+        {"type": "mcp_call", "id": "m", "name": "pay", "arguments": '{"sum": 1}', "error": "no"},
+        {"type": "custom_tool_call", "call_id": "c", "name": "sql", "input": "DROP"},
+        {"type": "custom_tool_call_output", "call_id": "c", "output": "done"},
+        says([{"type": "text", "text": "It is "}, {"type": "text", "text": "late", "citations": [{}]}]) | {"name": "b"},
+    ]
+    [run] = imported({"messages": messages})
+    [attempt] = run.report.results
+    assert [(call.name, call.args, bool(call.error)) for call in attempt.tool_invocations] == [
+        ("late", {}, True),
+        ("json", {}, True),
+        ("fine", {}, False),
+        ("web_search", {"action": {"query": "x"}}, False),
+        ("pay", {"sum": 1}, True),
+        ("sql", {"input": "DROP"}, False),
+    ]
+    assert attempt.agent_response == "It is late"
+    assert run.metadata.imported.left_out == ["tool results that answer no call (1)", "the key messages[].name (1)"]
+
+
+@pytest.mark.parametrize("more", [{"toolInvocations": [{}]}, {"additional_kwargs": {"tool_calls": [{}]}}])
+def test_calls_in_another_form_do_not_read_as_no_calls(imported, more):
+    with pytest.raises(ConfigError, match="not in OpenAI's or Anthropic's form"):
+        imported({"tools": [], "messages": [user("Hi"), says("Done") | more]})
+
+
+def test_an_error_belongs_to_the_message_that_got_no_reply(imported):
+    [run] = imported({"messages": ASKS, "error": "HTTP 500"})
+    assert [(turn.input, turn.broken_by) for turn in run.report.results[0].turns] == [
+        ("Hi", None),
+        ("Refund me.", "agent"),
+    ]
+
+
+def test_only_the_new_part_of_a_log_that_has_grown_is_imported(project, imported):
+    first, second, third = ({"name": name, "messages": HELLO} for name in "abc")
+    imported(lines(first | {"messages": REFUND}).strip())
+    content = lines(first | {"messages": REFUND}, second)
+    imported(content)
+    imported(content + b"\n")
+    with pytest.raises(ConfigError, match=r"log\.jsonl:3: invalid JSON"):
+        imported(content + b"{")
+    [last] = imported(content + lines(third))
+    assert last.metadata.imported.left_out == ["lines that were imported before (2)"]
+    assert last.report.results[0].reports_calls
+    runs = Project.open(project.folder).history().runs
+    assert [attempt.case for run in runs for attempt in run.attempts] == ["a", "b", "c"]
+
+
+def test_traces_that_have_grown_replace_their_earlier_import(project, imported):
+    earlier, later = ((FILES / f"otlp-{name}.jsonl").read_bytes() for name in ("pydantic-ai", "langgraph"))
+    imported(earlier, name="a")
+    [first] = project.run_files()
+    [run] = imported(earlier + later, name="a")
+    assert run.metadata.supersedes == [first.stem]

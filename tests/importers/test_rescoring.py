@@ -110,3 +110,29 @@ def test_a_conversation_gets_its_own_checks_without_a_case_that_asks_it(project,
     assert statuses(project) == [("paid", "passed"), ("unpaid", "failed")]
     forks.run(project, "test")
     assert list(project.last_results()) == ["paid"]
+
+
+def test_a_judge_reads_the_whole_conversation_with_its_closing_message(project, forks, model):
+    judge = {"name": "content", "criteria": "The user left content.", "evaluation_params": ["conversation"]}
+    project.agent(metrics=[judge])
+    project.write("log.jsonl", lines(chat("a"), {"messages": [user("Hi"), says("No."), user("I am leaving!")]}))
+    forks.run(project, "import", "log.jsonl")
+    forks.run(project, "test", "rescore")
+    sent = [json.dumps(request.body) for request in model.requests]
+    assert [sum(closing in body for body in sent) for closing in ("Bye", "I am leaving!")] == [1, 1]
+    assert [status for _, status in statuses(project)] == ["passed", "passed"]
+
+
+def test_what_the_run_does_not_hold_can_fail_a_conversation_but_not_pass_it(project, forks):
+    login = calls("login", {"password": "hunter2x"}, "ok")
+    unanswered, _ = calls("pay", {}, "")
+    log = [chat("pays", *login, *calls("refund", {}, "ok"), passed=True), chat("logs in", *login)]
+    project.write("log.jsonl", lines(*log, chat("no result", unanswered)))
+    entries = [{"name": name, "expected_tools": [{"name": "pay", "succeeded": True}]} for name in ("no result", "typo")]
+    project.agent(metrics=[NO_PROMISE], forbidden_tools=["refund"], imported_cases=entries)
+    forks.run(project, "import", "log.jsonl")
+    assert "such as 'typo', name no conversation" in forks.run(project, "test", "rescore").err
+    assert statuses(project) == [("pays", "failed"), ("logs in", "unchecked"), ("no result", "unchecked")]
+
+    project.agent(case("pays", "One", "a"), case("pays", "Two", "b"))
+    assert "2 cases are named 'pays'" in forks.run(project, "test", "rescore").err
