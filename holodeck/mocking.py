@@ -61,7 +61,10 @@ def mockable(function: Any = None, /, *, name: str | None = None) -> Any:
 
 def _wrapper_of(function: Callable[..., Any], name: str) -> Callable[..., Any]:
     """It is of the function's own kind, since frameworks look at that to decide how to call a tool."""
-    find_scope = functools.partial(_mocking_scope, name, function, was_imported_by_a_test=_is_guarded(name))
+    was_imported_by_a_test = _is_guarded(name)
+
+    def find_scope() -> AttemptScope | None:
+        return _mocking_scope(name, function, was_imported_by_a_test=was_imported_by_a_test)
 
     def plain(*args: Any, **named: Any) -> Any:
         scope = find_scope()
@@ -164,6 +167,13 @@ def guard_variables(names: Collection[str]) -> dict[str, str]:
     if not names:
         return {}
     return {_GUARD: json.dumps({"tools": sorted(names), "log": str(Path(_log_folder().name, "refused"))})}
+
+
+def inherited_guard() -> dict[str, str]:
+    """Return those of the run that is under way."""
+    if _GUARD not in os.environ:
+        return {}
+    return {_GUARD: os.environ[_GUARD]}
 
 
 @functools.cache

@@ -1,11 +1,13 @@
 """Whether each of a run's mocks can take effect. The real tool might move money, so this is known before any call."""
 
 import ast
+import gc
 import inspect
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from types import FrameType
+from typing import Any, NamedTuple
 
 from holodeck.agent.tools.base import Tool
 from holodeck.attempt_scope import OTHER_TOOLS
@@ -49,8 +51,31 @@ def check_mocks(file: AgentFile, tools: Collection[str] = ()) -> None:
             problems.append(Problem(loc, f"@mockable stands above another decorator ({misplaced[name]}). {advice}."))
         elif name not in known:
             problems.append(Problem(loc, _unknown(name, sorted({*tools, *known}), file)))
+    for name in _reachable_undecorated(mocked, includes_all=bool(of_others)):
+        problem = f"{name} can also be called without its @mockable, and the real one would then run"
+        advice = "Write @holodeck.mockable directly above the `def`, in place of calling mockable() on the function"
+        problems.append(Problem(mocked.get(name) or of_others or (), f"{problem}. {advice}."))
     if problems:
         raise file.source.error(*problems)
+
+
+def _reachable_undecorated(mocked: Collection[str], *, includes_all: bool) -> list[str]:
+    """Return the names of the mocked functions that something besides their wrapper holds, such as a table of tools."""
+    wrappers = [(name, wrapper) for name, wrapper in mockable_functions() if includes_all or name in mocked]
+    if not wrappers or not _held_elsewhere(wrappers):
+        return []
+    gc.collect()  # What holds one may be garbage.
+    return _held_elsewhere(wrappers)
+
+
+def _held_elsewhere(wrappers: list[tuple[str, Any]]) -> list[str]:
+    originals = tuple(wrapper.__wrapped__ for _, wrapper in wrappers)
+    own = {id(part) for _, wrapper in wrappers for part in (vars(wrapper), *wrapper.__closure__)} | {id(originals)}
+    holders = [each for each in gc.get_referrers(*originals) if id(each) not in own]
+    held = {id(each) for holder in holders if not isinstance(holder, FrameType) for each in gc.get_referents(holder)}
+    # A bound method is made anew whenever its object is asked for it.
+    names = [name for name, each in wrappers if id(each.__wrapped__) in held or inspect.ismethod(each.__wrapped__)]
+    return list(dict.fromkeys(names))
 
 
 def check_tool_scenarios(file: AgentFile, tools: Mapping[str, Tool]) -> None:

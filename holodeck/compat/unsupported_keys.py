@@ -102,6 +102,7 @@ def notes(agent: Agent) -> list[str]:
         highest = 5 if metric.needs_judge else 1
         if isinstance(metric, StandardMetric) and (metric.threshold or 0) > highest:
             said.append(f"{metric.label} scores at most {highest}, so no answer can reach its threshold.")
+    said += _user_notes(agent)
     said += _tool_notes(agent)
     said += _forbidden_tool_notes(agent)
     return list(dict.fromkeys([*said, *judge_notes(agent)]))
@@ -113,6 +114,15 @@ def judge_notes(agent: Agent) -> Iterator[str]:
     own = agent.written_model
     if own and any(judge is own for judge in judges):
         yield f"No judge is named, so the agent's own model, {own.name}, judges. Set evaluations.model."
+
+
+def _user_notes(agent: Agent) -> Iterator[str]:
+    own = agent.written_model
+    if own and any(case.user and agent.model_of_user(case.user) is own for case in agent.test_cases or ()):
+        yield (
+            f"The agent's own model, {own.name}, plays the simulated user, so editing it changes those cases. "
+            "Set user.model or evaluations.model."
+        )
 
 
 def _tool_notes(agent: Agent) -> Iterator[str]:

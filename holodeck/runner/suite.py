@@ -32,6 +32,7 @@ from holodeck.scoring.revisions import revisions_of
 from holodeck.usercode.isolation import loaded_functions
 
 log = logging.getLogger(__name__)
+_FEW_MOCK_SETS = 2
 
 
 @dataclass(frozen=True)
@@ -165,7 +166,17 @@ class Suite:
             )
             for index, case in enumerate(agent.test_cases or ())
         ]
+        if not is_replay:
+            self._note_mock_sets()
         return self.cases
+
+    def _note_mock_sets(self) -> None:
+        sets = {case.scenario.mocked_functions for case in self.cases if case.scenario}
+        if len(sets) > _FEW_MOCK_SETS and self.settings.parallel_test_cases > 1:
+            self.note(
+                f"The cases mock {len(sets):,} different sets of functions, and only those with the same set run at "
+                "the same time. To run faster, name each of those functions under a top-level `mocks`."
+            )
 
     def case_ids(self, hashes: list[str]) -> list[str]:
         """Return each case's id. It comes from the case as written, so no word in an environment can change it."""

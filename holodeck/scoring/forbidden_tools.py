@@ -51,6 +51,17 @@ def likely_typos(forbidden: Sequence[str | ToolPattern], calls: Calls, known: Kn
                 f"forbidden_tools names {name!r}, and the agent called {meant!r}. Correct the name or, if those are "
                 f"two tools, write it as '[{name[0]}]{name[1:]}'."
             )
+        if isinstance(entry, ToolPattern):
+            yield from _misspelled_arguments(entry, calls, known)
+
+
+def _misspelled_arguments(entry: ToolPattern, calls: Calls, known: KnownTools) -> Iterator[str]:
+    """An entry with such an argument would apply to no call."""
+    passed = {name: None for call in calls.values() if forbids(entry.name, call.name, known) for name in call.args}
+    for written in entry.args or ():
+        meant = next((name for name in passed if looks_misspelled(written, name)), None)
+        if meant and written not in passed and meant not in (entry.args or ()):
+            yield f"forbidden_tools names the argument {written!r}, and {entry.name} was given {meant!r}. Correct it."
 
 
 def _applies(entry: str | ToolPattern, call: ToolInvocation, known: KnownTools) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 import queue
+import subprocess
 import threading
 from concurrent.futures import Future
 
@@ -82,6 +83,9 @@ def keep(function): return function
 @keep
 def above(): ...
 def bare(): ...
+def kept(): ...
+TOOLS = {"kept": kept}
+kept = holodeck.mockable(kept)
 def answer(message): open("asked", "w")
 """
 
@@ -90,6 +94,7 @@ def answer(message): open("asked", "w")
     ("target", "name", "message"),
     [
         ({"python": "app.py:answer"}, "bare", "no mockable function named 'bare'"),
+        ({"python": "app.py:answer"}, "kept", "can also be called without its @mockable"),
         ({"python": "app.py:answer"}, "above", "Move it directly above"),
         ({"http": {"url": "http://127.0.0.1:9/", "body": {"q": "{{input}}"}}}, "bare", "cannot reach the tools"),
         (None, "pya", "no tool named 'pya'"),
@@ -155,6 +160,15 @@ def test_a_shared_worker_never_runs_the_real_function_for_a_case_that_mocks_it(s
     assert "belongs to no running attempt" in results["mocked"].errors[0]
 
 
+def test_a_run_says_when_its_mocks_keep_attempts_apart_and_leaves_subprocess_as_it_was():
+    start = subprocess.Popen.__init__
+    sets = [{"refund": {}}, {"get_order": {}}, {"refund": {}, "get_order": {}}]
+    cases = [case(str(number), "hi", mocks=mocks) for number, mocks in enumerate(sets)]
+    run = holodeck.evaluate(name="helper", target=lambda message: message, cases=cases, concurrency=2).run
+    assert any("3 different sets of functions" in note for note in run.metadata.notes)
+    assert subprocess.Popen.__init__ is start
+
+
 def test_a_child_process_does_not_run_the_real_function(project):
     source = """
         import multiprocessing, subprocess, sys, holodeck
@@ -168,12 +182,13 @@ def test_a_child_process_does_not_run_the_real_function(project):
                 (child := multiprocessing.get_context("fork").Process(target=quietly)).start()
                 child.join()
             else:
-                subprocess.run([sys.executable, "-c", "import app; app.quietly()"])
+                env = {} if message == "own environment" else None
+                subprocess.run([sys.executable, "-c", "import app; app.quietly()"], env=env)
             return "done"
     """
     project.write("app.py", source)
-    cases = [case(how, how, "done") for how in ("fork", "spawn")]
+    cases = [case(how, how, "done") for how in ("fork", "spawn", "own environment")]
     project.agent(*cases, target={"python": "app.py:answer"}, mocks={"pay": {"returns": 1}})
     project.run("test", "-j", 1)
-    assert project.outcomes() == {"fork": "broken", "spawn": "broken"}
+    assert project.outcomes() == {"fork": "broken", "spawn": "broken", "own environment": "broken"}
     assert not (project.folder / "paid").exists()

@@ -68,6 +68,7 @@ def test_a_refund_outside_the_policy_with_the_cache_a_rescoring_and_a_changed_us
     assert (done.code, first["end_reason"], len(first["turns"])) == (0, "gave up", 2), done
     assert (first["cost"], first["user_cost"]) == pytest.approx((0.12, 0.09))
     assert "simulated user $0.09" in done.out
+    assert "small, plays the simulated user" in done.err
     assert [call.get("mocked") for call in first["tool_invocations"]] == [True, None]
     assert [span["name"] for span in first["trace"] if span.get("mocked")] == ["get_order"]
     assert [message["role"] for message in shown[-1]] == ["user", "assistant"] * 2
@@ -93,6 +94,13 @@ def test_the_users_cost_counts_against_max_cost(project, model):
     project.agent(*cases, metrics=(), model={"price": PRICE}, target={"python": "app.py:answer"})
     project.run("test", "--max-cost", "0.13")
     assert project.last_run()["report"]["summary"]["user_cost"] == pytest.approx(0.12)
+
+
+def test_a_sweep_over_models_keeps_the_user_and_the_case(project, model):
+    play_user(model, "Hi")
+    project.agent({"name": "a", "user": {"goal": "Greet."}}, metrics=[{"metric": "contains", "value": "Hi"}])
+    assert "No case changed since small" in project.run("test", "--sweep", "model=small,big").out
+    assert {each.body["model"] for each in model.requests if "You play a person" in str(each.body)} == {"small"}
 
 
 def test_an_outage_of_the_users_model_is_broken_and_resumed(project, model):

@@ -165,6 +165,13 @@ def test_a_forbidden_name_that_nearly_fits_a_targets_call_breaks_the_attempt(run
     assert "'[r]efunds'" in check_table(run, table)[1].errors[0]
 
 
+def test_a_forbidden_argument_that_nearly_fits_one_of_the_call_breaks_the_attempt(run):
+    def forbidding(**args):
+        return {"input": "refund 7", "forbidden_tools": [{"name": "refund", "args": args}]}
+
+    check_table(run, [(forbidding(Note="hi"), "broken"), (forbidding(force=True), "passed")])
+
+
 def test_an_unmet_entry_stores_its_closest_call_and_each_wrong_argument(run):
     wanted = {"name": "refund", "args": {"id": 7, "note": "bye", "card": "visa"}}
     (result,) = run(talk("lookup, refund 1", "refund 7", "nothing", expected_tools=[wanted]))

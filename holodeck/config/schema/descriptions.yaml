@@ -164,7 +164,7 @@ Mock:
   blocked: true gives no result, so that a call breaks the attempt.
 ToolPattern:
   name: The tool's name, or a glob such as get_*.
-  args: "What its arguments must be: a value, {fuzzy: text}, {regex: pattern} or {one_of: [values]}."
+  args: "What its arguments must be: a value, {fuzzy: text}, {regex: pattern}, {one_of: [values]} or {includes: map}, at any depth."
   succeeded: true matches only a call that ended without an error, and false only one that ended with one.
 ExpectedTool:
   count: The fewest calls that must match. It is also how many calls to a forbidden tool this entry allows.
