@@ -85,13 +85,13 @@ class Matching:
         """Pair unmet entries with calls that no entry took, the nearest pairs first."""
         taken = {at for each in self.assigned for at in each}
         pairs = [
-            (not self.calls[at].ran, len(against.wrong_arguments), self.calls[at].error is not None, index, at)
+            (_distance(self.entries[index], self.calls[at], against), index, at)
             for index in self.unmet
             for at, against in self.objections[index].items()
             if against and at not in taken
         ]
         closest: dict[int, int] = {}
-        for *_, index, at in sorted(pairs):
+        for _, index, at in sorted(pairs):
             if index not in closest and at not in taken:
                 closest[index] = at
                 taken.add(at)
@@ -121,6 +121,13 @@ class Matching:
         if self.calls:
             return f"it was not called; the model called {self._names_called()}"
         return "it was not called"
+
+
+def _distance(entry: ExpectedTool, call: ToolInvocation, against: Objection) -> tuple[int, ...]:
+    """If the call had to succeed, a wrong one that took effect is nearer than a wrong one that the tool refused."""
+    has_error = call.error is not None
+    is_refused_try = bool(entry.succeeded and has_error and against.wrong_arguments)
+    return not call.ran, is_refused_try, len(against.wrong_arguments), has_error
 
 
 def objection(entry: ToolPattern, call: ToolInvocation) -> Objection | None:

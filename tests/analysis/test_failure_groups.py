@@ -82,6 +82,15 @@ def test_each_cause_is_a_group_that_says_how_many_would_pass_without_it(run):
     ]
 
 
+def test_a_wrong_call_that_took_effect_is_the_cause_and_not_a_refused_try_before_it(run):
+    calls = [["refund", {"id": 8, "card": "visa", "error": "no such order"}], ["refund", {"id": 9, "card": "amex"}]]
+    made = run(case("a", REFUND, calls=calls), forbidden_tools=[{"name": "refund", "succeeded": True}])
+    assert {(group.kind, group.argument) for group in holodeck.why(made).groups} == {
+        ("wrong_argument", "id"),
+        ("wrong_argument", "card"),
+    }
+
+
 def test_groups_match_a_count_made_from_what_the_target_was_told(run):
     chance = random.Random(0)
     cases, expected = [], {}

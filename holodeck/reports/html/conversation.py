@@ -41,7 +41,7 @@ class Conversation:
 
     def _status(self, step: Step) -> Status:
         """A call that was never made is stored with the last turn, but is no fault of that turn."""
-        if step.status == "failed" and step.turn_number not in self._blamed:
+        if step.status == "failed" and None in self._blamed and step.turn_number not in self._blamed:
             return "unchecked"
         return step.status
 
