@@ -52,8 +52,9 @@ def next_step(diagnosis: Diagnosis) -> str | None:
         return None
     checks = "`expected_tools` and `forbidden_tools`" if run.has_tool_calls else "`evaluations`"
     return (
-        f"An imported verdict does not say what went wrong. To get a cause for each failure, add {checks} "
-        "to agent.yaml and run `holodeck test rescore latest`. You can also tag causes in the Explorer as you read."
+        f"An imported verdict does not say what went wrong. To get a cause for each failure, add {checks} under "
+        "`imported_cases` in agent.yaml and run `holodeck test rescore latest`. You can also tag causes by hand in the "
+        "Explorer."
     )
 
 

@@ -10,6 +10,7 @@ from holodeck.analysis.diagnosis import Diagnosis
 from holodeck.api import why_queries
 from holodeck.api.exporting import render_run
 from holodeck.api.project import Project
+from holodeck.errors import ConfigError
 from holodeck.reports.terminal_causes import end_of_run
 from holodeck.runs.error_shapes import shape_of
 from holodeck.runs.results import Failure
@@ -354,3 +355,10 @@ def test_every_interface_says_where_imported_failures_differ_and_what_to_do_next
     assert [diagnosis.words_for(key) for key in (("a", 2), ("never", 1))] == [title, "imported verdict failed"]
     cases_shown = ["".join(each.case_id[0] for each in members) for _, members in diagnosis.grouped(results)]
     assert cases_shown == ["abna", "aba"]
+
+    checks = "name: imported\nimported_cases: [{name: never, expected_tools: [notify]}]\n"
+    (tmp_path / "agent.yaml").write_text(checks)
+    with pytest.raises(ConfigError, match="If you have only logs") as refused:
+        Project.open(tmp_path)
+    (tmp_path / "agent.yaml").write_text(checks + str(refused.value).split("`")[1])
+    Project.open(tmp_path)

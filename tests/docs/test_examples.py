@@ -37,7 +37,7 @@ NOT_RUN = {
     ("dashboard.md", "streamlit run"): "It needs the demo's model. Only its syntax is checked.",
     ("tracing.md", "opentelemetry-instrument"): "It starts the reader's own service. Only its syntax is checked.",
 }
-PENDING = ("blame.md", "ci.md", "comparing.md", "why.md")
+PENDING = ("blame.md", "ci.md", "comparing.md")
 
 
 @cache

@@ -25,6 +25,9 @@ Loc = tuple[str | int, ...]
 """The keys and list positions that lead to a value."""
 CHECK_KEYS = ("evaluations", "forbidden_tools", "max_tool_calls")
 """The keys whose checks apply to every case."""
+_NO_AGENT_TO_CALL = (
+    ". If you have only logs, add `target: {command: unused}` in its place. Rescoring never calls the target"
+)
 
 
 class Instructions(Block):
@@ -98,7 +101,8 @@ class Agent(Block):
     def _is_ours_or_a_target(self) -> Self:
         for key in ("model", "instructions"):
             if self.target is None and getattr(self, key) is None:
-                raise ValueError(f"{key!r} is missing")
+                advice = _NO_AGENT_TO_CALL if self.imported_cases else ""
+                raise ValueError(f"{key!r} is missing{advice}")
         return self
 
     @model_validator(mode="after")
