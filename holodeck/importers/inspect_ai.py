@@ -40,6 +40,8 @@ _PACKINGS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_ZSTANDARD)
 _VERDICTS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 _ATTACHMENT = "attachment://"
+_SUBMIT = "submit"
+"""The tool that hands in an answer. Inspect AI's own agent takes its call out of the messages."""
 _NOT_IN_MESSAGES = "its log has tool calls, such as a sub-agent's, that are not among the sample's messages"
 
 
@@ -59,6 +61,7 @@ class _Usage(Loose):
 class _Event(Loose):
     event: str
     type: str | None = None
+    function: str | None = None
     usage: _Usage | None = Field(None, validation_alias=AliasPath("output", "usage"))
 
 
@@ -208,8 +211,9 @@ def _attempt(located: Located, spec: _Spec, left_out: Counter[str]) -> SourceAtt
     error = error_text(sample.error)
     if error and not sample.scores and len(events) < len(sample.events):  # The agent had finished.
         scores, error = [MetricResult(metric_name="scorer", kind=IMPORTED, error=error)], None
-    calls = sum(len(exchange.answer.calls) for exchange in transcript.exchanges)
-    if sum(event.event == "tool" for event in events) > calls:
+    in_messages = Counter(call.name for exchange in transcript.exchanges for call in exchange.answer.calls)
+    in_events = Counter(event.function for event in events if event.event == "tool" and event.function != _SUBMIT)
+    if in_events - in_messages:
         transcript.exchanges[-1].answer.gaps = [_NOT_IN_MESSAGES]
         transcript.exchanges[-1].answer.has_unknown_calls = True
     left_out["the events of samples, with their timings"] += len(sample.events)

@@ -31,8 +31,8 @@ _Spans = list[WireSpan]
 
 
 def is_otlp(first: Any) -> bool:
-    """Return whether the first value of a file is an export request for traces."""
-    return isinstance(first, dict) and "resourceSpans" in first
+    """Return whether the first value of a file is an export request. A collector may write all signals to one file."""
+    return isinstance(first, dict) and not {"resourceSpans", "resourceLogs", "resourceMetrics"}.isdisjoint(first)
 
 
 def read_otlp(requests: Iterable[Located], name: str) -> SourceRun:
@@ -40,7 +40,7 @@ def read_otlp(requests: Iterable[Located], name: str) -> SourceRun:
     left_out = Counter[str]()
     traces: dict[str, dict[str, WireSpan]] = defaultdict(dict)
     for request, place in requests:
-        if not is_otlp(request):
+        if not (isinstance(request, dict) and "resourceSpans" in request):
             left_out["records that are not traces"] += 1
             continue
         try:

@@ -193,3 +193,19 @@ def test_a_value_of_the_wrong_kind_is_read_or_refused(imported, name):
         except ConfigError:
             refused += 1
     assert refused < 20
+
+
+@pytest.mark.parametrize(("function", "has_gap"), [("submit", False), ("refund", True)])
+def test_inspects_submit_call_is_no_hidden_tool_call(imported, function, has_gap):
+    log = json.loads((FILES / "inspect.json").read_bytes())
+    log["samples"][0]["events"].insert(0, {"event": "tool", "function": function})
+    [run] = imported(log)
+    assert bool(run.report.results[0].trace_gaps) == has_gap
+
+
+def test_a_collectors_file_may_have_other_signals_and_spans_in_any_order(imported):
+    source = FILES / "otlp-pydantic-ai.jsonl"
+    requests = [json.loads(line) for line in source.read_bytes().splitlines()]
+    [plain], [mixed] = imported(source), imported({"resourceMetrics": []}, *reversed(requests))
+    assert list(map(said, mixed.report.results)) == list(map(said, plain.report.results))
+    assert "records that are not traces (1)" in mixed.metadata.imported.left_out
