@@ -1,7 +1,7 @@
 """`holodeck import`: other tools' logs and results, as runs."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,8 +13,7 @@ from holodeck.config.secret_sources import ambient_secrets, secrets_of
 from holodeck.config.stored_agent import forms_of
 from holodeck.errors import ConfigError
 from holodeck.importers.building import RunBuilder, setup_hash_of
-from holodeck.importers.formats import file_digest, runs_in
-from holodeck.importers.growth import Prefix, ends_with, prefixes_of
+from holodeck.importers.formats import digests_of, runs_in
 from holodeck.importers.source import SourceRun
 from holodeck.redaction.scrubber import KNOWN
 from holodeck.runs import store
@@ -40,6 +39,8 @@ class ImportedRun:
     left_out: Sequence[str]
     """What the source holds and the run does not, each with how often. Only a new run lists it."""
     is_new: bool
+    replaces: Sequence[str] = ()
+    """The ids of the runs that were made of the same file before it grew."""
 
     @property
     def run_id(self) -> str:
@@ -74,31 +75,32 @@ class Importer:
 
     def runs_of(self, path: Path) -> Iterator[ImportedRun]:
         """Import a file, and yield each of its runs once that is saved. Raises ConfigError."""
-        digest = file_digest(path)
-        for source in runs_in(path):
+        digests = digests_of(path)
+        for source in runs_in(path, 0, len(digests)):
             name = self._name or self._builder.clean((source.agent_name or "").strip()) or DEFAULT_NAME
             file_name = self._builder.clean(path.name)
-            origin = ImportSource(format=source.format, file=file_name, digest=digest, part=source.part)
-            yield self._import(path, name, origin, source)
+            origin = ImportSource(format=source.format, file=file_name, digest=digests[-1], part=source.part)
+            yield self._import(path, name, origin, source, digests)
 
-    def _import(self, path: Path, name: str, origin: ImportSource, source: SourceRun) -> ImportedRun:
+    def _import(
+        self, path: Path, name: str, origin: ImportSource, source: SourceRun, digests: Sequence[str]
+    ) -> ImportedRun:
         """No conversation may count twice, so of a log that has grown only the new part is read where that can be."""
         history = self._history(name)
         imported = {run.setup_hash: run for run in reversed(history) if is_imported(run)}
-        same = imported.get(setup_hash_of(origin.digest, origin.part))
-        if same:
-            return self._known(path, name, origin, same)
-        earlier = _earlier_imports(path, origin.part, imported)
+        hashes = (setup_hash_of(digest, origin.part) for digest in digests)
+        earlier = {count: imported[each] for count, each in enumerate(hashes, 1) if each in imported}
         if not earlier:
             return self._save(path, name, origin, source)
-        prefix, last = earlier[-1]
-        if ends_with(path, prefix):
-            return self._known(path, name, origin, last)
-        if not source.has_separate_records:  # A later line may belong to a conversation that began earlier.
-            return self._save(path, name, origin, source, with_same_answers([run.id for _, run in earlier], history))
-        rest = next(runs_in(path, after=prefix))
-        rest.left_out["lines that were imported before"] = prefix.lines
-        rest.shows_calls = any(run.has_tool_calls for _, run in earlier)
+        known = max(earlier)
+        if known == len(digests):
+            return self._known(path, name, origin, earlier[known])
+        if not source.has_separate_records:  # A later record may belong to a conversation that began earlier.
+            replaced = with_same_answers([run.id for run in earlier.values()], history)
+            return self._save(path, name, origin, source, replaced)
+        rest = next(runs_in(path, known, len(digests)))
+        rest.left_out["conversations that were imported before"] = known
+        rest.shows_calls = any(run.has_tool_calls for run in earlier.values())
         return self._save(path, name, origin, rest)
 
     def _history(self, name: str) -> Sequence[RunEntry]:
@@ -125,15 +127,8 @@ class Importer:
             raise ConfigError(f"{display_path(path)}: its run would be too large to open. Split the file.")
         assert run.metadata.imported
         left_out = run.metadata.imported.left_out
-        return ImportedRun(path, origin.format, name, file, tally(run.report.results), left_out, is_new=True)
-
-
-def _earlier_imports(path: Path, part: str, imported: Mapping[str, RunEntry]) -> list[tuple[Prefix, RunEntry]]:
-    """Return the runs that were made of the file when it was shorter, the shortest first."""
-    if not imported:
-        return []
-    found = ((prefix, imported.get(setup_hash_of(prefix.digest, part))) for prefix in prefixes_of(path))
-    return [(prefix, run) for prefix, run in found if run]
+        counts = tally(run.report.results)
+        return ImportedRun(path, origin.format, name, file, counts, left_out, is_new=True, replaces=replaced)
 
 
 def import_runs(

@@ -97,6 +97,8 @@ def _lines(run: "ImportedRun") -> list[str]:
         f"Imported {source} ({run.format}) as {saved}",
         f"  {count(counts.total, 'attempt')} at {count(counts.cases, 'case')}: {said}",
     ]
+    if run.replaces:
+        lines.append(f"  The file has grown, so this run replaces {', '.join(run.replaces)}")
     if run.left_out:
         lines.append(f"  Not carried over: {', '.join(run.left_out)}")
     return list(map(visible, lines))

@@ -123,7 +123,7 @@ def read_chat_log(records: Iterable[Located]) -> SourceRun:
     run = SourceRun(FORMAT, (), Counter(), shows_calls=False)
 
     def attempts() -> Iterator[SourceAttempt]:
-        for value, place in records:
+        for value, place, _ in records:
             attempt = _attempt(value, place, run.left_out)
             run.shows_calls = run.shows_calls or _records_tools(value, attempt)
             yield attempt

@@ -2,58 +2,66 @@
 
 import codecs
 import hashlib
-import io
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from holodeck.config.document import display_path
 from holodeck.config.paths import is_file, no_such_file
 from holodeck.errors import ConfigError
 from holodeck.importers import chat_log, inspect_ai, otlp, promptfoo
-from holodeck.importers.growth import DIGEST_LENGTH, Prefix
 from holodeck.importers.json_values import Located, values_in
 from holodeck.importers.source import SourceRun
 
 MAX_FILE_BYTES = 500 * 1024**2
 """A run holds each tool call twice, and must stay within what a run file may hold."""
 
+_DIGEST_LENGTH = 32
 _ZIP = b"PK\x03\x04"
 _UTF_16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 """What Windows PowerShell writes."""
 _KNOWN = "chat logs with 'messages', OTLP JSON, Inspect AI's logs and promptfoo's results JSON"
 
 
-def file_digest(path: Path) -> str:
-    """Return a hash of a file's content. Raises ConfigError if it is not there or is too large."""
-    if not is_file(path):
-        raise ConfigError(no_such_file(path))
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise ConfigError(
-                f"{display_path(path)}: this file is larger than {MAX_FILE_BYTES // 1024**2} MB. Split it."
-            )
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()[:DIGEST_LENGTH]
-    except OSError as error:
-        raise ConfigError(f"{display_path(path)}: this file cannot be read: {error.strerror}.") from None
+def digests_of(path: Path) -> list[str]:
+    """Return the hash that the file had, or would have had, after each of its records. Raises ConfigError.
 
-
-def runs_in(path: Path, after: Prefix | None = None) -> Iterator[SourceRun]:
-    """Yield the runs of a file, or of what follows a prefix. Raises ConfigError.
-
-    Each is to be read before the next is asked for.
+    The last stands for the whole file, and the others tell that it has grown since an earlier import.
     """
     name = display_path(path)
-    with path.open("rb") as file:
-        start = file.read(len(_ZIP))
-    if start == _ZIP:
+    if not is_file(path):
+        raise ConfigError(no_such_file(path))
+    hashed = hashlib.sha256()
+    digests = []
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise ConfigError(f"{name}: this file is larger than {MAX_FILE_BYTES // 1024**2} MB. Split it.")
+        if _start_of(path) == _ZIP:
+            with path.open("rb") as file:
+                return [hashlib.file_digest(file, "sha256").hexdigest()[:_DIGEST_LENGTH]]
+        for record in _values(path, name):
+            hashed.update(record.text.encode())
+            digests.append(hashed.hexdigest()[:_DIGEST_LENGTH])
+    except OSError as error:
+        raise ConfigError(f"{name}: this file cannot be read: {error.strerror}.") from None
+    if not digests:
+        raise ConfigError(f"{name}: this file holds an empty list.")
+    return digests
+
+
+def runs_in(path: Path, start: int, stop: int) -> Iterator[SourceRun]:
+    """Yield the runs of a file's records from `start` up to `stop`. Raises ConfigError.
+
+    Each run is to be read before the next is asked for. A log may grow meanwhile, which is why it needs a `stop`.
+    """
+    name = display_path(path)
+    if _start_of(path) == _ZIP:
         yield from inspect_ai.read_archive(path, name)
         return
-    values = _values(path, name, "utf-16" if start.startswith(_UTF_16) else "utf-8-sig", after)
+    values = islice(_values(path, name), start, stop)
     first = next(values, None)
     if first is None:
-        raise ConfigError(f"{name}: this file holds an empty list.")
+        raise ConfigError(f"{name}: this file was emptied while it was being imported. Import it again.")
     every = chain([first], values)
     if otlp.is_otlp(first.value):
         yield otlp.read_otlp(every, name)
@@ -80,12 +88,16 @@ def _only(first: Located, rest: Iterator[Located], name: str) -> Located:
     return Located(first.value, name)
 
 
-def _values(path: Path, name: str, encoding: str, after: Prefix | None) -> Iterator[Located]:
+def _start_of(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(len(_ZIP))
+
+
+def _values(path: Path, name: str) -> Iterator[Located]:
+    encoding = "utf-16" if _start_of(path).startswith(_UTF_16) else "utf-8-sig"
     try:
-        with path.open("rb") as content, io.TextIOWrapper(content, encoding) as file:
-            skipped = after or Prefix("", 0, 0)
-            content.seek(skipped.size)
-            yield from values_in(file, name, skipped.lines + 1)
+        with path.open(encoding=encoding) as file:
+            yield from values_in(file, name)
     except UnicodeDecodeError:
         raise ConfigError(
             f"{name}: this is not UTF-8 text. Unpack it if it is compressed, or save it as UTF-8."

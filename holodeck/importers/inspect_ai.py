@@ -61,7 +61,7 @@ class _Usage(Loose):
 class _Event(Loose):
     event: str
     type: str | None = None
-    function: str | None = None
+    function: str = ""
     usage: _Usage | None = Field(None, validation_alias=AliasPath("output", "usage"))
 
 

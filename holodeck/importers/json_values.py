@@ -21,11 +21,13 @@ class Located(NamedTuple):
 
     value: Any
     place: str
+    text: str = ""
+    """As the file has it."""
 
 
-def values_in(file: TextIO, name: str, first_line: int = 1) -> Iterator[Located]:
+def values_in(file: TextIO, name: str) -> Iterator[Located]:
     """Yield each line of JSON Lines, each item of a JSON list, or the one value of any other JSON file."""
-    lines = ((number, line) for number, line in enumerate(file, first_line) if not _SPACE.fullmatch(line))
+    lines = ((number, line) for number, line in enumerate(file, 1) if not _SPACE.fullmatch(line))
     number, first = next(lines, (0, ""))
     if not first:
         raise ConfigError(f"{name}: this file is empty.")
@@ -95,8 +97,9 @@ class _Text:
             raise self._invalid(f"{error.msg.removesuffix(' at')} at character {error.colno}", line) from None
         except RecursionError:
             raise ConfigError(f"{place}: its values nest too deeply.") from None
+        text = self._text[self._at : end]
         self._move_to(end)
-        return Located(value, place)
+        return Located(value, place, text)
 
     def _invalid(self, problem: str, line: int) -> ConfigError:
         return ConfigError(

@@ -39,7 +39,7 @@ def read_otlp(requests: Iterable[Located], name: str) -> SourceRun:
     """Return the run of a file's export requests. The spans of one trace may be in any of them."""
     left_out = Counter[str]()
     traces: dict[str, dict[str, WireSpan]] = defaultdict(dict)
-    for request, place in requests:
+    for request, place, _ in requests:
         if not (isinstance(request, dict) and "resourceSpans" in request):
             left_out["records that are not traces"] += 1
             continue

@@ -110,7 +110,7 @@ def read_results(located: Located) -> Iterator[SourceRun]:
 def read_rows(rows: Iterable[Located]) -> Iterator[SourceRun]:
     """Yield a run for each prompt and provider, whose pair a `promptIdx` stands for."""
     columns: dict[int, list[tuple[_Row, str]]] = defaultdict(list)
-    for value, place in rows:
+    for value, place, _ in rows:
         with reading(place):
             row = _Row.model_validate(value)
         columns[row.prompt_index].append((row, place))

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 import holodeck
+from holodeck.analysis.series import current
 from holodeck.api.baseline import NamedBaseline
 from holodeck.api.project import Project
 from holodeck.errors import ConfigError
@@ -316,15 +317,22 @@ def test_only_the_new_part_of_a_log_that_has_grown_is_imported(project, imported
     with pytest.raises(ConfigError, match=r"log\.jsonl:3: invalid JSON"):
         imported(content + b"{")
     [last] = imported(content + lines(third))
-    assert last.metadata.imported.left_out == ["lines that were imported before (2)"]
+    assert last.metadata.imported.left_out == ["conversations that were imported before (2)"]
     assert last.report.results[0].reports_calls
     runs = Project.open(project.folder).history().runs
     assert [attempt.case for run in runs for attempt in run.attempts] == ["a", "b", "c"]
 
 
-def test_traces_that_have_grown_replace_their_earlier_import(project, imported):
+def test_a_list_that_was_saved_again_with_more_items_has_grown_too(imported):
+    imported(json.dumps(RECORDS[:1]).encode())
+    [run] = imported(json.dumps(RECORDS).encode("utf-16"))
+    assert [result.case_id for result in run.report.results] == ["é"]
+
+
+def test_traces_that_have_grown_replace_their_earlier_import(project, imported, forks):
     earlier, later = ((FILES / f"otlp-{name}.jsonl").read_bytes() for name in ("pydantic-ai", "langgraph"))
     imported(earlier, name="a")
     [first] = project.run_files()
-    [run] = imported(earlier + later, name="a")
-    assert run.metadata.supersedes == [first.stem]
+    project.write("log.jsonl", earlier + later)
+    assert f"this run replaces {first.stem}" in forks.run(project, "import", "log.jsonl", "--name", "a").out
+    assert [len(run.supersedes) for run in current(Project.open(project.folder).history().runs)] == [1]
