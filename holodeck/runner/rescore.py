@@ -18,6 +18,7 @@ from holodeck.runner.imported_cases import ImportedCases
 from holodeck.runner.plan import Plan, carried_over, suite_hash
 from holodeck.runner.records import LEAKED_SECRET_FLAG
 from holodeck.runner.replay import replays_of
+from holodeck.runner.saved_grades import SavedGrades
 from holodeck.runner.suite import Suite
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.files import files_folder
@@ -55,7 +56,9 @@ class _Selection:
     redacted: int = 0
     """How many answers were saved without a secret that they held."""
     of_state: int = 0
-    """How many were graded by a fixture's state."""
+    """How many were graded by a fixture's state, and keep all their scores."""
+    with_saved_grades: int = 0
+    """How many were graded by it too, and keep only their graders' scores."""
 
 
 def plan_rescore(suite: Suite, source_file: Path, source: EvalRun, runs: Sequence[RunEntry]) -> Plan:
@@ -123,6 +126,7 @@ def _check_source(suite: Suite, source: EvalRun, source_id: str) -> None:
 def _select(suite: Suite, source: EvalRun, today: Mapping[str, PlannedCase]) -> _Selection:
     selection = _Selection()
     has_current_scores = False  # Those can be carried into a run with a new label, as when a drop is accepted.
+    grades = SavedGrades(suite, source.metadata) if any(each.graded_state for each in source.report.results) else None
     for replay in replays_of(source):
         result = replay.result
         case = today.get(result.case_id)
@@ -134,10 +138,16 @@ def _select(suite: Suite, source: EvalRun, today: Mapping[str, PlannedCase]) -> 
         elif LEAKED_SECRET_FLAG in result.flags:  # A check on the secret, or against it, would now turn out otherwise.
             selection.redacted += 1
             selection.slots.append(carried_over(result, case, suite))
-        elif result.graded_state and _has_a_grader(case):
-            selection.of_state += 1
-            has_current_scores |= result.case_hash == case.hash
-            selection.slots.append(carried_over(result, case, suite))
+        elif grades and result.graded_state and _has_a_grader(case):
+            with_saved_grades = grades.standing_in(case, result)
+            if with_saved_grades:
+                selection.with_saved_grades += 1
+                selection.rescored[case.id] = case
+                selection.slots.append(Job(with_saved_grades, result.repeat, replay, result))
+            else:
+                selection.of_state += 1
+                has_current_scores |= result.case_hash == case.hash
+                selection.slots.append(carried_over(result, case, suite))
         else:
             selection.rescored[case.id] = case
             selection.slots.append(Job(case, result.repeat, replay, result))
@@ -167,6 +177,11 @@ def _add_notes(suite: Suite, selection: _Selection) -> None:
         suite.note(
             f"{selection.of_state:,} of the answers were graded by a fixture's state, which a run does not keep, "
             "and keep their old scores."
+        )
+    if selection.with_saved_grades:
+        suite.note(
+            f"{selection.with_saved_grades:,} of the answers were graded by a fixture's state, which a run does not "
+            "keep. Their graders are unchanged, so those scores stand, and the other checks were made again."
         )
     if selection.outdated:
         count = len(selection.outdated)

@@ -83,7 +83,8 @@ class Suite:
         self.attachments = Attachments(file, settings, self.note)
         self.lost_records = LostRecords()
         self.used_data: UsedData
-        """Set once the cases are planned, as the next three are."""
+        """Set once the cases are planned, as the next four are."""
+        self.sources: identity.Sources = {}
         self.evaluations: EvaluationSetup
         self.cases: list[PlannedCase] = []
         self.graders: list[Callable[..., Any]] = []
@@ -144,7 +145,8 @@ class Suite:
         self.learn_variables()
         self.used_data = UsedData(self.file, evaluations.holding_graders | scenarios.given, self.scrubber)
         hashed = self.forms.hashed
-        hashes = identity.case_hashes(hashed, evaluations.sources | scenarios.sources | self._read_attachments())
+        self.sources = evaluations.sources | scenarios.sources | self._read_attachments()
+        hashes = identity.case_hashes(hashed, self.sources)
         scenario_hashes = [identity.scenario_hash(hashed, case, scenarios.sources) for case in hashed.test_cases or ()]
         snapshots = self.snapshot.test_cases or []
         ids = self.case_ids(hashes)

@@ -54,7 +54,9 @@ def build(metric: CodeMetric, resources: ScorerResources) -> Scorer:
     async def score(sample: Sample) -> Scored:
         # A copy: what a grader changes must reach neither the next grader nor the run file.
         grade = partial(grader, copy.deepcopy(sample.seen))
-        if names_state and (needs_state or current_scope().has_fixture):
+        if needs_state and not current_scope().has_fixture:
+            raise StepError("the grader takes `state`, but the case has no 'fixture'. Add one, or give it a default")
+        if names_state and current_scope().has_fixture:
             grade = partial(grade, state=current_scope().state_for_grader())
         try:
             with file_tracking.watched("graders"):

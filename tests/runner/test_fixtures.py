@@ -54,6 +54,37 @@ def test_each_attempt_has_a_database_of_its_own_for_its_tools_and_graders(projec
     assert b"4 passed" in plugin.stdout
 
 
+def test_rescoring_keeps_the_score_of_an_unchanged_grader_of_the_state_and_makes_the_other_checks(project):
+    project.write("shop.py", SHOP)
+    project.write("graders.py", GRADERS)
+    tool = {"name": "refund", "type": "function", "description": "d", "file": "shop.py", "function": "refund"}
+    agent = {"tools": [tool], "fixture": "shop.py:database", "metrics": [{"grader": "graders:by_context"}]}
+    cases = [case("paid", 'CALL refund {"order": "a"}'), case("unpaid", "hi")]
+    project.agent(*cases, **agent)
+    project.run("test")
+
+    def rescored(**more):
+        project.agent(*cases, **agent, **more)
+        done = project.run("test", "rescore", "latest")
+        return done.code, {name: each["metric_results"][0]["passed"] for name, each in project.last_results().items()}
+
+    assert rescored(forbidden_tools=["refund"]) == (1, {"paid": True, "unpaid": False})
+    assert project.outcomes() == {"paid": "failed", "unpaid": "failed"}
+    rescored()
+    assert project.outcomes() == {"paid": "passed", "unpaid": "failed"}
+    project.write("graders.py", GRADERS.replace("== 1", "== 0"))
+    assert rescored()[0] == 2
+
+
+def test_a_grader_that_needs_a_state_is_broken_without_a_fixture(tmp_path):
+    def nothing_written(ctx, state):
+        return not state
+
+    keys = {"cases": [case("a", "a")], "evaluations": [nothing_written], "folder": tmp_path}
+    [result] = holodeck.evaluate(name="a", target=lambda message: message, **keys).run.report.results
+    assert (result.outcome, "has no 'fixture'" in result.metric_results[0].error) == ("broken", True)
+
+
 def test_a_new_grader_that_reads_the_state_cannot_pass_a_saved_answer(project):
     project.write("shop.py", SHOP)
     project.write("graders.py", "def lenient(ctx):\n    try: return bool(ctx.state)\n    except Exception: return True")
