@@ -24,7 +24,7 @@ from holodeck.runs.results import TestResult
 
 def draw_retests(agent: Project, entry: RunEntry, case: str) -> None:
     """Draw a case's retests, if it has any."""
-    named = retests.by_case(agent.cached_run(entry)).get(case)
+    named = retests.by_case(agent.excerpts(entry).outline()).get(case)
     if not named:
         return
     show(heading("Retests", RETESTS_NOTE))
@@ -34,7 +34,7 @@ def draw_retests(agent: Project, entry: RunEntry, case: str) -> None:
 
 def draw_interrupted(agent: Project, entry: RunEntry) -> None:
     """Draw the attempts that were under way when the run was interrupted, if it kept any."""
-    results = [(result.case_id, result) for result in agent.cached_run(entry).report.interrupted]
+    results = [(result.case_id, result) for result in agent.excerpts(entry).outline().report.interrupted]
     if results:
         title = f"{formatting.count(len(results), 'interrupted attempt')}, in no figure"
         _draw_folded(agent, entry, title, results, f"interrupted-{digest(entry.id)}")

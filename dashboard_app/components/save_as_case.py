@@ -36,7 +36,7 @@ def draw_save_as_case(project: Project, entry: RunEntry, result: TestResult) -> 
                 format_func=lambda number: f"Turn {number}: {formatting.one_line(questions[number], 80)}",
                 key=f"{key} turn",
             )
-        _draw_case(entry.id, project.cached_run(entry), result, turn)
+        _draw_case(entry.id, project.excerpts(entry).run_of(result.case_id), result, turn)
 
 
 def _draw_case(run_id: str, run: EvalRun, result: TestResult, turn: int) -> None:

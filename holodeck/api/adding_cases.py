@@ -28,7 +28,7 @@ from holodeck.config.tool_names import declared_tools
 from holodeck.errors import ConfigError
 from holodeck.runs.format import EvalRun
 from holodeck.runs.results import TestResult
-from holodeck.runs.store import replace_file
+from holodeck.runs.store import UnreadableRunError, replace_file
 
 _JSON = (".json", ".jsonl", ".ndjson")
 _NAME_A_FILE = "Name a YAML, JSON or JSON Lines file with --to, or print the case with --to -."
@@ -58,7 +58,7 @@ class CaseAdder:
         has_no_file = discovery.is_folder(agent) and not discovery.has_agent_file(agent)
         self._file = None if has_no_file else load_agent(agent)
         self._has_templates = not self._file or self._file.agent.templates
-        run = _read_run(choice.run, agent)
+        run = _read_run(choice, agent, self._file)
         self.result = _attempt_in(run, choice.case, choice.repeat)
         mockable = _mockable(self._file) if choice.with_mocks else ()
         self.draft = draft_case(
@@ -197,11 +197,17 @@ def _mockable(file: AgentFile | None) -> Collection[str] | None:
     return declared_tools(file.agent) if file else None
 
 
-def _read_run(name: str, agent: Path) -> EvalRun:
-    if discovery.names_run_file(name):
-        return read_run_file(Path(name))
-    project = Project.open(agent)
-    return project.read_run(named_run(project, name))
+def _read_run(choice: CaseChoice, agent: Path, file: AgentFile | None) -> EvalRun:
+    """Return the run, perhaps without its other cases' attempts."""
+    if discovery.names_run_file(choice.run):
+        return read_run_file(Path(choice.run))
+    project = Project.of(file) if file else Project.open(agent)
+    entry = named_run(project, choice.run)
+    with suppress(UnreadableRunError):
+        run = project.excerpts(entry).run_of(choice.case)
+        if run.report.results:
+            return run
+    return project.read_run(entry)  # To say why it cannot be read, or which cases it has.
 
 
 def _attempt_in(run: EvalRun, case: str, repeat: int | None) -> TestResult:

@@ -7,6 +7,7 @@ from holodeck.analysis.case_history import Appearance, case_history
 from holodeck.analysis.listing import failures_first
 from holodeck.analysis.settled import with_retests
 from holodeck.analysis.span_tree import SpanTree
+from holodeck.api.attempt_lists import find_attempts
 from holodeck.api.errors import NotFoundError
 from holodeck.api.project import Project
 from holodeck.api.trace_queries import outline_data, spans_data, trace_summary
@@ -17,7 +18,7 @@ from holodeck.reports.search import Search
 from holodeck.reports.stability import lasting_data
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.reasons import reasons, scores_with_turns
-from holodeck.runs.results import Message, MetricResult, TestResult
+from holodeck.runs.results import Message, MetricResult, Status, TestResult
 from holodeck.tiles.scope import Data, about_run
 
 _PER_PAGE = 50
@@ -27,15 +28,16 @@ _MOST_APPEARANCES = 10
 def attempts_data(agent: Project, run_name: str, outcome: str, search: str, offset: int) -> Data:
     """Return a page of a run's attempts that have this outcome and match the search, failures first."""
     run = _with_its_retests(agent, run_name)
-    found = Search(search).find(agent.cached_run(run).report.results, None, agent.reviews.load().of(run))
-    found = [result for result in found if _has_outcome(result, outcome)]
+    found = find_attempts(agent, run, Search(search), agent.reviews.load().of(run))
+    found = [attempt for attempt in found if _has_outcome(attempt.outcome, outcome)]
     end = offset + _PER_PAGE
+    results = agent.excerpts(run).results(attempt.key for attempt in found[offset:end])
     findings = retests.sentences(run.confirmation)
     return {
         **about_run(run),
         "total": len(found),
         "next_offset": end if end < len(found) else None,
-        "attempts": [_listed(result, findings.get(result.case_id)) for result in found[offset:end]],
+        "attempts": [_listed(result, findings.get(result.case_id)) for result in results],
     }
 
 
@@ -109,7 +111,7 @@ def _retests_data(agent: Project, run: RunEntry, case: str) -> Data | None:
         return None
     attempts = [
         {"setup": retest.setup, "outcome": retest.result.status, "answer": retest.result.deciding_step.answer}
-        for _, retest in retests.by_case(agent.cached_run(run)).get(case, ())
+        for _, retest in retests.by_case(agent.excerpts(run).outline()).get(case, ())
     ]
     return {
         "baseline": run.confirmation.baseline,
@@ -118,22 +120,21 @@ def _retests_data(agent: Project, run: RunEntry, case: str) -> Data | None:
     }
 
 
-def _has_outcome(result: TestResult, outcome: str) -> bool:
+def _has_outcome(status: Status, outcome: str) -> bool:
     if outcome == "not passed":
-        return not result.passed
-    return outcome in ("all", result.status)
+        return status in ("failed", "broken")
+    return outcome in ("all", status)
 
 
 def _find_attempt(agent: Project, run: RunEntry, case: str, repeat: int | None) -> TestResult:
-    results = agent.cached_run(run).report.results
-    of_case = [result for result in results if result.case_id == case]
+    of_case = agent.excerpts(run).results_of(case)
     wanted = [result for result in of_case if repeat in (None, result.repeat)]
     if wanted:
         return failures_first(wanted)[0]
     if of_case:
         advice = f"It has no repeat {repeat}."
     else:
-        names = list(dict.fromkeys(result.case_id for result in results))
+        names = list(dict.fromkeys(name for name, _ in run.roster))
         advice = suggest(case, names)
     raise NotFoundError(f"the run {run.id} has no such attempt. {advice}")
 

@@ -42,7 +42,7 @@ def passing_counterpart(
 
 def _candidates(agent: Project, run: RunEntry, case: str, history: CaseHistory | None) -> Iterator[list[Counterpart]]:
     yield _passes(agent, run, case)
-    named = retests.by_case(agent.cached_run(run)).get(case, ())
+    named = retests.by_case(agent.excerpts(run).outline()).get(case, ())
     yield [Counterpart(run, retest.result, name) for name, retest in named if retest.result.status == "passed"]
     if history:
         nearest = history.last_pass or next((each for each in history.appearances if each.counts.passed), None)
@@ -51,8 +51,7 @@ def _candidates(agent: Project, run: RunEntry, case: str, history: CaseHistory |
 
 
 def _passes(agent: Project, run: RunEntry, case: str) -> list[Counterpart]:
-    results = agent.cached_run(run).report.results
-    return [Counterpart(run, result) for result in results if result.case_id == case and result.status == "passed"]
+    return [Counterpart(run, result) for result in agent.excerpts(run).results_of(case) if result.status == "passed"]
 
 
 def _closest(candidates: list[Counterpart], failing: TestResult) -> Counterpart:

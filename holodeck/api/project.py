@@ -23,6 +23,7 @@ from holodeck.config.problems import suggest
 from holodeck.errors import ConfigError
 from holodeck.runs import store
 from holodeck.runs.entry import RunEntry
+from holodeck.runs.excerpts import Excerpts
 from holodeck.runs.files import files_folder, recorded_file
 from holodeck.runs.format import EvalRun
 from holodeck.runs.index import History, RunIndex
@@ -140,6 +141,8 @@ class Project:
         # The index makes a new entry when a file changes, so a cached run is never stale.
         self.cached_run = functools.lru_cache(6)(self._read_whole_run)
         """Like `read_run`, but cached and so not to be changed. Raises UnreadableRunError, which names no path."""
+        self.excerpts = functools.lru_cache(6)(self._open_excerpts)
+        """Return what reads a few of a run's attempts, which in a large run is much quicker than `cached_run`."""
         self._diagnosis = functools.lru_cache(8)(self._diagnose)
         self._departures = functools.lru_cache(8)(self._find_departures)
         self._loaded: tuple[AgentFile, str] | None = None
@@ -289,9 +292,12 @@ class Project:
     def _read_whole_run(self, run: RunEntry) -> EvalRun:
         return store.read_run(self.path(run))
 
+    def _open_excerpts(self, run: RunEntry) -> Excerpts:
+        return Excerpts(run, self.path(run), functools.partial(self.cached_run, run))
+
     def attempt(self, run: RunEntry, case: str, preferred: Outcome) -> TestResult:
         """Return one of a case's attempts in a run, with that outcome if there is one."""
-        results = [result for result in self.cached_run(run).report.results if result.case_id == case]
+        results = self.excerpts(run).results_of(case)
         if not results:
             raise store.UnreadableRunError("its file has just changed")
         return next((result for result in results if result.outcome == preferred), results[0])

@@ -8,7 +8,6 @@ from holodeck.api.project import Project, State
 from holodeck.runs.entry import AttemptEntry, RunEntry
 from holodeck.runs.results import TestResult
 from holodeck.runs.reviews import AttemptKey
-from holodeck.runs.store import UnreadableRunError
 from holodeck.tiles.board import View, scopes
 from holodeck.tiles.scope import MOST_RUNS, Row, Scope
 
@@ -74,10 +73,7 @@ class ReviewQueue:
 
     def result(self, run: RunEntry, key: AttemptKey) -> TestResult:
         """Return the whole of one attempt. Raises UnreadableRunError."""
-        for result in self._agent.cached_run(run).report.results:
-            if (result.case_id, result.repeat) == key:
-                return result
-        raise UnreadableRunError("its file has just changed")
+        return self._agent.excerpts(run).result(key)
 
     def agreements(
         self, reviewer: str | None, waiting: Waiting, shown: Queued | None

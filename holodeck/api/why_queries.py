@@ -8,8 +8,7 @@ from holodeck.api.project import Project
 from holodeck.api.why import last_made
 from holodeck.reports import causes
 from holodeck.runs.causes import failure_behind
-from holodeck.runs.results import Failure, TestResult
-from holodeck.runs.reviews import AttemptKey
+from holodeck.runs.results import Failure
 from holodeck.tiles.scope import Data, about_run
 
 _PER_PAGE = 50
@@ -19,10 +18,10 @@ def why_data(agent: Project, run_name: str | None, base_name: str | None) -> Dat
     """Return a run's groups and patterns. Each example has the span to look at."""
     diagnosis = _diagnosis(agent, run_name, base_name)
     data = causes.full_data(diagnosis)
-    results = _results(agent, diagnosis) if diagnosis.groups else {}
-    for group, written in zip(diagnosis.groups, data["groups"], strict=True):
-        result = results.get((group.example.case, group.example.repeat))
-        failure = failure_behind(group.key, result) if result else None
+    keys = [(group.example.case, group.example.repeat) for group in diagnosis.groups]
+    examples = agent.excerpts(diagnosis.run).results(keys) if keys else []
+    for group, example, written in zip(diagnosis.groups, examples, data["groups"], strict=True):
+        failure = failure_behind(group.key, example)
         written["example"]["span"] = failure and failure.span
     for departure, written in zip(diagnosis.departures, data["differences"], strict=True):
         written["example"]["span"] = departure.span
@@ -35,10 +34,9 @@ def group_data(agent: Project, run_name: str | None, key: str, offset: int) -> D
     found = diagnosis.find(key)
     if found is None:
         raise NotFoundError(f"the run {diagnosis.run.id} has no group or pattern with the key {key!r}.")
-    results = _results(agent, diagnosis)
     end = offset + _PER_PAGE
     listed = []
-    for result in filter(None, map(results.get, found.attempts[offset:end])):
+    for result in agent.excerpts(diagnosis.run).results(found.attempts[offset:end]):
         failure = failure_behind(key, result) if isinstance(found, FailureGroup) else None
         heading = {"case": result.case_id, "repeat": result.repeat, "outcome": result.status}
         listed.append({**heading, "failure": failure_data(failure) if failure else None})
@@ -62,7 +60,3 @@ def _diagnosis(agent: Project, run_name: str | None, base_name: str | None) -> D
     if not run_name:
         side = run_side(last_made(agent, side.last))
     return agent.why(side.last, agent.stored_side(base_name, side) if base_name else None)
-
-
-def _results(agent: Project, diagnosis: Diagnosis) -> dict[AttemptKey, TestResult]:
-    return {(result.case_id, result.repeat): result for result in agent.cached_run(diagnosis.run).report.results}

@@ -7,7 +7,7 @@ import secrets
 import shutil
 import sys
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -19,11 +19,10 @@ from holodeck.runs.files import copy_files, files_folder
 from holodeck.runs.format import EvalRun, RunHead
 from holodeck.runs.identity import digest
 from holodeck.runs.invalid_files import why_invalid
+from holodeck.runs.layout import encoded
 from holodeck.runs.metadata import parse_timestamp
-from holodeck.runs.results import TestResult
 
 MAX_FILE_BYTES = 2 * 1024**3
-_MOST_INDENTED = 2000
 _LONGEST_SLUG_BYTES = 240
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)[0-9¹²³]")
 
@@ -158,7 +157,7 @@ def save_run(run: EvalRun, folder: Path, recorded_in: Sequence[Path] = (), lines
     target = run_path(folder, stamp)
     recorded = recorded_names(run)
     sources = list(filter(os.path.isdir, recorded_in))  # One that cannot be entered must not cost the run.
-    while not _write_new(target, _encoded(run, lines), partial(copy_files, recorded, sources)):
+    while not _write_new(target, encoded(run, lines), partial(copy_files, recorded, sources)):
         target = run_path(folder, f"{stamp}-{secrets.token_hex(2)}")
     return target
 
@@ -167,25 +166,6 @@ def recorded_names(run: EvalRun) -> list[str]:
     """Return the name of each file that a run recorded, once."""
     attempts = [*run.report.results, *(retest.result for retest in run.report.retests)]
     return list({output.file: None for result in attempts for output in result.outputs if output.file})
-
-
-def _encoded(run: EvalRun, lines: Sequence[bytes]) -> Iterator[bytes]:
-    """Indented, for people. A large run has a line for each result, which halves the file and the time to save it."""
-    results = run.report.results
-    if len(results) <= _MOST_INDENTED:
-        yield EvalRun.__pydantic_serializer__.to_json(run, indent=2) + b"\n"
-        return
-    rest = EvalRun.__pydantic_serializer__.to_json(
-        run.model_copy(update={"report": run.report.model_copy(update={"results": []})})
-    )
-    # The first match is the key: inside a text its quotes would be escaped, and no list comes before it.
-    before, key, after = rest.partition(b'"results":[')
-    yield before + key
-    separator = b"\n"
-    for line in lines or map(TestResult.__pydantic_serializer__.to_json, results):
-        yield separator + line
-        separator = b",\n"
-    yield b"\n" + after + b"\n"
 
 
 def _write_new(target: Path, content: Iterable[bytes], add_files: Callable[[Path], None]) -> bool:

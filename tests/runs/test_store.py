@@ -45,4 +45,4 @@ def test_a_large_run_is_saved_with_a_line_for_each_result_and_reads_back_equal(t
     run.report.results = [run.report.results[-1].model_copy(update={"repeat": n + 1}) for n in range(2001)]
     path = save_run(run, tmp_path)
     assert read_run(path) == run
-    assert len(path.read_bytes().splitlines()) == 2003
+    assert len(path.read_bytes().splitlines()) == 2006
