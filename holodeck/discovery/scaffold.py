@@ -38,7 +38,7 @@ def scaffold(candidate: Candidate, project: Sources, folder: Path, name: str) ->
             if adapter.missing:
                 steps.append(f"In {ADAPTER_FILE}, set {' and '.join(adapter.missing)}, which your agent needs.")
     block = indent(yaml.safe_dump(target, sort_keys=False, allow_unicode=True), "  ").rstrip()
-    agent = Template(example_files("existing")["agent.yaml"]).safe_substitute(name=name, target=block)
+    agent = Template(example_files("existing")["agent.yaml.in"]).safe_substitute(name=name, target=block)
     return {"agent.yaml": agent, **files}, steps
 
 
