@@ -35,7 +35,7 @@ def draw_causes(context: PageContext, run: RunEntry) -> None:
     show(causes(diagnosis, row, note))
 
 
-def draw_cause_filter(_context: PageContext, diagnosis: Diagnosis) -> Found | None:
+def draw_cause_filter(diagnosis: Diagnosis) -> Found | None:
     """Say which group or pattern the address narrows the list to, and return it."""
     key = st.query_params.get("cause")
     if not key:

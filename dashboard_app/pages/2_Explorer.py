@@ -233,7 +233,7 @@ def newer_runs(entry: RunEntry, context: PageContext) -> Html:
 def draw_cases(context: PageContext, run: EvalRun, entry: RunEntry, marks: Marks) -> TestResult | None:
     """Draw the list of attempts, and return the one that the address names, or else the first in the list."""
     diagnosis = context.agent.why(entry, state=context.state)
-    cause = draw_cause_filter(context, diagnosis)
+    cause = draw_cause_filter(diagnosis)
     results = run.report.results
     if cause:
         members = set(cause.attempts)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from holodeck.runs.causes import key_for
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.examples import Example, example_of
-from holodeck.runs.failures import span_of
+from holodeck.runs.failures import failures_of, span_of
 from holodeck.runs.results import Failure, TestResult
 from holodeck.runs.reviews import AttemptKey
 from holodeck.runs.trace import trace_of
@@ -43,11 +43,13 @@ class Departure:
 
 
 def may_have_departures(run: RunEntry) -> bool:
-    """Whether a run has repeats with tool calls, and failures of which none names a tool."""
+    """Whether a run has repeats with tool calls, and most of the attempts that failed have no failure about a tool."""
     if not (run.tally.has_repeats and run.tally.total <= MOST_ATTEMPTS):
         return False
     causes = run.causes.causes
-    return bool(run.causes.called and causes) and not any(cause.tool for cause in causes)
+    failed = {position for cause in causes if not cause.broken for position in cause.positions}
+    explained = {position for cause in causes if cause.tool for position in cause.positions}
+    return bool(run.causes.called) and 2 * len(failed - explained) > len(failed)
 
 
 def departures(results: Sequence[TestResult]) -> list[Departure]:
@@ -60,7 +62,7 @@ def departures(results: Sequence[TestResult]) -> list[Departure]:
             passing.setdefault(result.case_id, []).append(result)
     found: dict[str, Departure] = {}
     for result in results:
-        if result.outcome != "failed":
+        if result.outcome != "failed" or any(failure.tool for failure in failures_of(result)):
             continue
         divergence = closest_divergence(passing.get(result.case_id, []), result)
         if divergence and divergence.first and divergence.is_explained:

@@ -32,7 +32,7 @@ class WhyResult:
         self.patterns = diagnosis.patterns
         """What failing attempts have in common that passing ones lack."""
         self.differences = diagnosis.departures
-        """If no failure names a tool: the failed attempts, by their first difference from a passing repeat."""
+        """If few failures name a tool: the failed attempts, by their first difference from a passing repeat."""
         self.changes = diagnosis.changes
         """By a group's `key`, how it changed since the baseline."""
 

@@ -14,6 +14,7 @@ TOP_GROUPS = 5
 MOST_CASES_IN_FULL = 5
 """Up to so many cases that did not pass, the end of a run shows each of them."""
 _BROKEN_GROUPS = 3
+_WORSE_GROUPS = 3
 
 
 def why_report(diagnosis: Diagnosis, *, everything: bool) -> Iterator[str]:
@@ -24,7 +25,7 @@ def why_report(diagnosis: Diagnosis, *, everything: bool) -> Iterator[str]:
     if diagnosis.comparison:
         yield f"Compared with {formatting.one_line(verdicts.side_name(diagnosis.comparison.base))}"
     groups = diagnosis.groups
-    shown = groups if everything else _largest(groups, MOST_GROUPS)
+    shown = groups if everything else _worth_showing(groups, MOST_GROUPS, diagnosis)
     for rank, group in enumerate(shown, 1):
         yield ""
         yield from _heading(rank, group, diagnosis)
@@ -79,7 +80,7 @@ def end_of_run(diagnosis: Diagnosis, results: Sequence[TestResult], *, everythin
     since = causes.baseline_note(diagnosis)
     if since:
         yield since
-    shown = groups if everything else _largest(groups, TOP_GROUPS)
+    shown = groups if everything else _worth_showing(groups, TOP_GROUPS, diagnosis)
     for rank, group in enumerate(shown, 1):
         yield from _heading(rank, group, diagnosis)
         if not is_in_full:
@@ -93,10 +94,13 @@ def end_of_run(diagnosis: Diagnosis, results: Sequence[TestResult], *, everythin
     yield ""
 
 
-def _largest(groups: Sequence[FailureGroup], most: int) -> list[FailureGroup]:
-    """Return the first groups, and the first few that broke, however small: an outage is never hidden."""
-    broken = [group for group in groups if group.broken][:_BROKEN_GROUPS]
-    return [group for rank, group in enumerate(groups) if rank < most or group in broken]
+def _worth_showing(groups: Sequence[FailureGroup], most: int, diagnosis: Diagnosis) -> list[FailureGroup]:
+    """Return the first groups, and a few smaller ones: an outage is never hidden, nor what turned a gate red."""
+    broken = [group.key for group in groups if group.broken][:_BROKEN_GROUPS]
+    smaller = {group.key for group in groups[most:]}
+    worse = [key for key, change in diagnosis.changes.items() if key in smaller and change.trend in ("new", "grew")]
+    kept = {*broken, *worse[:_WORSE_GROUPS]}
+    return [group for rank, group in enumerate(groups) if rank < most or group.key in kept]
 
 
 def _heading(rank: int, group: FailureGroup, diagnosis: Diagnosis) -> Iterator[str]:

@@ -244,6 +244,21 @@ def test_the_end_of_a_run_shows_what_broke_however_many_groups_are_larger(run):
     assert "2 more groups" in said
 
 
+def test_the_end_of_a_run_shows_a_new_cause_however_many_old_ones_are_larger(run, tmp_path):
+    replies = {"calls": [["refund", {}]]}
+
+    def steered(_message):
+        return target(json.dumps(replies))
+
+    cases = [*(case(f"{tool} {n}", [tool]) for tool in "abcdefg" for n in range(2)), case("refunds", ["refund"])]
+    run(*cases, target=steered)
+    replies.clear()
+    made = run(*cases, target=steered)
+    results = made.run.report.results
+    said = "\n".join(end_of_run(Project.open(tmp_path).why_of(made.entry, results), results, everything=False))
+    assert "refund was never called" in said and "(new)" in said and "2 more groups" in said
+
+
 def test_reviewers_causes_form_groups_and_are_no_scores(run, tmp_path):
     run(*MIXED[:4])
     project = Project.open(tmp_path)
@@ -332,33 +347,36 @@ def logged(name, passed, amount):
     return json.dumps({"name": name, "passed": passed, "messages": messages})
 
 
-def test_every_interface_says_where_imported_failures_differ_and_what_to_do_next(tmp_path):
+def test_every_interface_says_where_imported_failures_differ_and_what_to_do_next(project):
+    folder = project.folder
     lines = [logged("a", True, 5), logged("a", False, 50), logged("a", False, 7)]
     lines += [logged("b", True, 1), logged("b", False, 2), logged("never", False, 3)]
-    (tmp_path / "log.jsonl").write_text("\n".join(lines))
-    (made,) = holodeck.import_runs(tmp_path / "log.jsonl", project=tmp_path)
+    (folder / "log.jsonl").write_text("\n".join(lines))
+    (made,) = holodeck.import_runs(folder / "log.jsonl", project=folder)
     title = "refund was called with a different amount"
 
     found = holodeck.why(made.path)
     assert [(each.title, each.attempts) for each in found.differences] == [(title, [("a", 2), ("a", 3), ("b", 2)])]
     assert "passing   5\n    failing   50" in str(found)
-    for said in (str(found), *(render_run("latest", tmp_path, form) for form in ("markdown", "html"))):
+    for said in (str(found), *(render_run("latest", folder, form) for form in ("markdown", "html"))):
         assert "with a different" in said and "3 of 4 failed attempts" in said and "holodeck test rescore" in said
 
-    project = Project.open(tmp_path)
-    (written,) = why_queries.why_data(project, None, None)["differences"]
-    assert why_queries.group_data(project, None, written["key"], 0)["total"] == written["attempts"] == 3
-    results = project.cached_run(project.run(made.run_id)).report.results
+    opened = Project.open(folder)
+    (written,) = why_queries.why_data(opened, None, None)["differences"]
+    assert why_queries.group_data(opened, None, written["key"], 0)["total"] == written["attempts"] == 3
+    results = opened.cached_run(opened.run(made.run_id)).report.results
     assert next(span.name for span in trace_of(results[1]) if span.id == written["example"]["span"]) == "refund"
 
-    diagnosis = project.why(project.run(made.run_id))
+    diagnosis = opened.why(opened.run(made.run_id))
     assert [diagnosis.words_for(key) for key in (("a", 2), ("never", 1))] == [title, "imported verdict failed"]
     cases_shown = ["".join(each.case_id[0] for each in members) for _, members in diagnosis.grouped(results)]
     assert cases_shown == ["abna", "aba"]
 
     checks = "name: imported\nimported_cases: [{name: never, expected_tools: [notify]}]\n"
-    (tmp_path / "agent.yaml").write_text(checks)
+    (folder / "agent.yaml").write_text(checks)
     with pytest.raises(ConfigError, match="If you have only logs") as refused:
-        Project.open(tmp_path)
-    (tmp_path / "agent.yaml").write_text(checks + str(refused.value).split("`")[1])
-    Project.open(tmp_path)
+        Project.open(folder)
+    (folder / "agent.yaml").write_text(checks + str(refused.value).split("`")[1])
+    assert project.run("test", "rescore", "latest").code == 1
+    rescored = holodeck.why(agent=folder)
+    assert "notify was never called" in str(rescored) and rescored.differences[0].title == title
