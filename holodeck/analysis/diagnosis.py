@@ -50,7 +50,7 @@ class Diagnosis:
 
     @cached_property
     def departures(self) -> list[Departure]:
-        """Where failing attempts first differ from passing repeats, if no failure of the run names a tool."""
+        """Where failing attempts first differ from passing repeats, if few failures of the run name a tool."""
         if not may_have_departures(self.run):
             return []
         return self._find_departures()
@@ -80,7 +80,7 @@ class Diagnosis:
         groups = sorted(self.groups_of(attempt), key=lambda group: (not group.broken, group.kind != "tag"))
         reasons: list[Found] = [*groups]
         departed = self._departures_by_attempt.get(attempt)
-        if departed and len(self.run.causes.causes) == 1:  # Every row would name that one cause.
+        if departed and self._has_one_bare_verdict:  # Every row would name that one cause.
             reasons = [*(group for group in groups if group.kind == "tag"), *departed]
         reasons.sort(key=lambda reason: reason.key != first)
         if len(reasons) > 1:
@@ -91,6 +91,10 @@ class Diagnosis:
         """Sort some of the run's attempts into their groups, the one with most of them first. Departures follow."""
         listed = {(result.case_id, result.repeat): result for result in results}
         return [*_members(self.groups, listed), *_members(self.departures, listed)]
+
+    @cached_property
+    def _has_one_bare_verdict(self) -> bool:
+        return sum(not (cause.tool or cause.broken) for cause in self.run.causes.causes) == 1
 
     @cached_property
     def _by_attempt(self) -> dict[AttemptKey, list[FailureGroup]]:

@@ -122,6 +122,7 @@ def full_data(diagnosis: Diagnosis) -> Data:
     return {
         "run": diagnosis.run.id,
         "baseline": comparison.base.name if comparison else None,
+        "regressed": list(comparison.regressed) if comparison else [],
         "groups": [group_data(group, changes.get(group.key)) for group in diagnosis.groups],
         "gone": [{"key": each.key, "kind": each.kind, "title": each.title, "before": each.before} for each in gone],
         "patterns": [pattern_data(pattern) for pattern in diagnosis.patterns],

@@ -102,6 +102,7 @@ def mcp_server(agents: Mapping[str, Project]) -> MCPServer:
 
         'since_baseline' says whether a group is new or grew, and in which cases. 'would_pass' counts the attempts with
         nothing else wrong. Pass the run, and an example's case, repeat and span, to read_spans.
+        'regressed' names the cases that newly fail, which turn a gate red. read_case gives the spans of their failures.
         A pattern is not a cause. If few failures name a tool, 'differences' groups the failed attempts by the first
         tool call in which each differs from a passing repeat.
         """

@@ -313,6 +313,7 @@ def test_a_gated_run_is_explained_against_its_gates_baseline_ever_after(run, tmp
     gated = run(case("a"), target=steered, baseline=good.id, confirm=False)
     for found in (holodeck.why(gated), holodeck.why(gated.run, agent=tmp_path), holodeck.why(agent=tmp_path)):
         assert found.to_dict()["baseline"] == good.id and "equality failed  (new)" in str(found)
+        assert found.to_dict()["regressed"] == ["a"]
     ungated = run(case("a"), target=steered)
     assert holodeck.why(ungated).to_dict()["baseline"] == gated.id
 
