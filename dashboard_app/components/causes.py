@@ -16,7 +16,7 @@ from holodeck.reports.html.overview import compare_href
 from holodeck.reports.html.paging import Page
 from holodeck.reports.html.tags import Child, Html, link, muted, notice, tag
 from holodeck.runs.entry import RunEntry
-from holodeck.runs.results import TestResult
+from holodeck.runs.reviews import AttemptKey
 
 GROUPS_PER_PAGE = 5
 
@@ -62,12 +62,12 @@ def draw_grouping(diagnosis: Diagnosis) -> bool:
 
 def draw_grouped(
     diagnosis: Diagnosis,
-    results: Sequence[TestResult],
-    chosen: TestResult | None,
-    row: Callable[[TestResult, bool], Html],
-) -> TestResult | None:
+    attempts: Sequence[AttemptKey],
+    chosen: AttemptKey | None,
+    row: Callable[[AttemptKey, bool], Html],
+) -> AttemptKey | None:
     """Draw the first few attempts of each group. Return the chosen attempt, or with none named the first shown."""
-    page = Page(diagnosis.grouped(results), address.number("cases") or 1, GROUPS_PER_PAGE)
+    page = Page(diagnosis.grouped(attempts), address.number("cases") or 1, GROUPS_PER_PAGE)
     if not page.items:
         show(muted("No attempt with a cause matches."))
         return chosen
@@ -77,7 +77,7 @@ def draw_grouped(
     kept = {name: st.query_params.get(name) for name in ("outcome", "q")}
     listing = grouped_case_list(
         page.items,
-        lambda result: row(result, result is chosen),
+        lambda attempt: row(attempt, attempt == chosen),
         lambda key: address.href("Explorer", cause=key, **kept),
     )
     show(listing, page.links(lambda number: address.href("Explorer", cases=str(number))))

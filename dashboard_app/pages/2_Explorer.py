@@ -25,6 +25,7 @@ from holodeck.analysis.case_history import case_history
 from holodeck.analysis.series import newer_than
 from holodeck.analysis.settled import other_confirmation, retested_copies
 from holodeck.analysis.wrong_calls import wrong_calls
+from holodeck.api.attempt_lists import find_attempts
 from holodeck.api.counterparts import passing_counterpart
 from holodeck.reports import formatting, retests
 from holodeck.reports.html.attempt import attempt_header, verdicts
@@ -42,9 +43,9 @@ from holodeck.reports.html.tags import Html, chip, heading, join, link, muted, n
 from holodeck.reports.search import Search
 from holodeck.reports.verdicts import verdict_sentence
 from holodeck.runs.entry import RunEntry
-from holodeck.runs.format import EvalRun
 from holodeck.runs.identity import digest
 from holodeck.runs.results import TestResult
+from holodeck.runs.reviews import AttemptKey
 from holodeck.runs.store import UnreadableRunError
 from holodeck.tiles.selection import CountedAttempt
 
@@ -86,43 +87,52 @@ def draw_counted(context: PageContext) -> None:
 def draw_counted_attempt(chosen: CountedAttempt, context: PageContext) -> Target | None:
     """Draw one of a figure's attempts, under a link to its run."""
     entry, attempt, _ = chosen
+    excerpts = context.agent.excerpts(entry)
     try:
-        run = context.agent.cached_run(entry)
+        result = excerpts.result(attempt.key)
+        metadata = excerpts.outline().metadata
     except UnreadableRunError as error:
-        show_empty("This run cannot be opened", f"{entry.id}.json: {error}.")
-        return None
-    result = next((each for each in run.report.results if (each.case_id, each.repeat) == attempt.key), None)
-    if not result:  # Its file has just changed, and the page is about to follow.
+        show_unreadable(entry, error)
         return None
     to = address.href("Explorer", run=entry.id, case=attempt.case, repeat=str(attempt.repeat))
     show(tag("p", "", muted("From the run of ", link(to, f"{formatting.when(entry.created_at)} UTC"))))
     marks = [f"repeat {attempt.repeat}"] if entry.tally.has_repeats else []
     target = draw_attempt(result, marks, entry, context)
-    show_blocks(setup(run.metadata), key="setup")
+    show_blocks(setup(metadata), key="setup")
     return target
 
 
+def show_unreadable(entry: RunEntry, error: UnreadableRunError) -> None:
+    show_empty("This run cannot be opened", f"{entry.id}.json: {error}.")
+
+
 def draw_run(context: PageContext) -> None:
-    """Draw one run's list of attempts, beside the chosen attempt in full."""
+    """Draw the run that the address names, under the choice of run."""
     entry = chosen_run(context)
     if not entry:
         return
     draw_run_picker(entry, context)
     try:
-        run = context.agent.cached_run(entry)
+        draw_attempts(entry, context)
     except UnreadableRunError as error:
-        show_empty("This run cannot be opened", f"{entry.id}.json: {error}.")
-        return
+        show_unreadable(entry, error)
+
+
+def draw_attempts(entry: RunEntry, context: PageContext) -> None:
+    """Draw a run's list of attempts, beside the chosen attempt in full. Raises UnreadableRunError."""
+    excerpts = context.agent.excerpts(entry)
+    metadata = excerpts.outline().metadata
     marks = draw_run_facts(entry, context)
     draw_interrupted(context.agent, entry)
     left, right = st.columns([5, 8], gap="medium")
     with left:
-        result = draw_cases(context, run, entry, marks)
+        chosen = draw_cases(context, entry, marks)
     target = None
     with right, st.container(key="detail"):
-        if result:
+        if chosen:
+            result = excerpts.result(chosen)
             target = draw_attempt(result, marks(result), entry, context)
-            show_blocks(setup(run.metadata), key="setup")
+            show_blocks(setup(metadata), key="setup")
         elif case := st.query_params.get("case"):
             show_empty(f"This run has no case “{case}”", "Choose one from the list.")
     bring_into_view(target)
@@ -230,15 +240,13 @@ def newer_runs(entry: RunEntry, context: PageContext) -> Html:
     return tag("p", "hd-newer", muted(lead), link(address.href("Explorer", run=newest.id, case=case), name))
 
 
-def draw_cases(context: PageContext, run: EvalRun, entry: RunEntry, marks: Marks) -> TestResult | None:
+def draw_cases(context: PageContext, entry: RunEntry, marks: Marks) -> AttemptKey | None:
     """Draw the list of attempts, and return the one that the address names, or else the first in the list."""
     diagnosis = context.agent.why(entry, state=context.state)
     cause = draw_cause_filter(diagnosis)
-    results = run.report.results
-    if cause:
-        members = set(cause.attempts)
-        results = [result for result in results if (result.case_id, result.repeat) in members]
-    outcome = draw_outcome_filter(Counter(result.status for result in results))
+    outcomes = {attempt.key: attempt.outcome for attempt in entry.attempts}
+    listed = {key: outcomes[key] for key in cause.attempts} if cause else outcomes
+    outcome = draw_outcome_filter(Counter(listed.values()))
     text = st.query_params.get("q", "")
     st.text_input(
         "Search",
@@ -249,12 +257,13 @@ def draw_cases(context: PageContext, run: EvalRun, entry: RunEntry, marks: Marks
     )
     search = Search(text)
     reviews = context.state.reviews.of(entry)
-    found = search.find(results, outcome, reviews)
-    chosen = named_attempt([*found, *run.report.results])
+    matches = (attempt.key for attempt in find_attempts(context.agent, entry, search, reviews))
+    found = [key for key in matches if key in listed and outcome in (None, listed[key])]
+    chosen = named_attempt([*found, *outcomes])
     is_grouped = not cause and draw_grouping(diagnosis)
 
-    def row(result: TestResult, is_current: bool) -> Html:
-        key = (result.case_id, result.repeat)
+    def row(key: AttemptKey, is_current: bool) -> Html:
+        result = context.agent.excerpts(entry).result(key)
         page = st.query_params.get("cases") if is_grouped else None
         to = address.href("Explorer", **attempt_address(result, entry), cases=page)
         why = "" if is_grouped else diagnosis.words_for(key, cause.key if cause else None) or None
@@ -263,7 +272,7 @@ def draw_cases(context: PageContext, run: EvalRun, entry: RunEntry, marks: Marks
 
     if found and search.text:
         scope = "with this cause" if cause else "in this run"
-        show(muted(f"{len(found):,} of {formatting.count(len(results), 'attempt')} {scope}"))
+        show(muted(f"{len(found):,} of {formatting.count(len(listed), 'attempt')} {scope}"))
     draw_list = partial(draw_grouped, diagnosis) if is_grouped else draw_flat_list
     chosen = draw_list(found, chosen, row)
     if search.text and len(context.runs) > 1:
@@ -272,25 +281,25 @@ def draw_cases(context: PageContext, run: EvalRun, entry: RunEntry, marks: Marks
 
 
 def draw_flat_list(
-    results: Sequence[TestResult], chosen: TestResult | None, row: Callable[[TestResult, bool], Html]
-) -> TestResult | None:
+    attempts: Sequence[AttemptKey], chosen: AttemptKey | None, row: Callable[[AttemptKey, bool], Html]
+) -> AttemptKey | None:
     """Draw a page of attempts. Return the chosen one, or with none named the first on the page."""
-    page, _ = Page.with_chosen(results, lambda result: result is chosen, address.number("cases"), CASES_PER_PAGE)
+    page, _ = Page.with_chosen(attempts, lambda key: key == chosen, address.number("cases"), CASES_PER_PAGE)
     if not st.query_params.get("case"):
         chosen = next(iter(page.items), None)
-    if results:
+    if attempts:
         pager = page.links(lambda number: address.href("Explorer", cases=str(number)))
-        show(case_list(row(result, result is chosen) for result in page.items), pager)
+        show(case_list(row(key, key == chosen) for key in page.items), pager)
     else:
         show(muted("No case matches."))
     return chosen
 
 
-def named_attempt(results: Sequence[TestResult]) -> TestResult | None:
+def named_attempt(attempts: Sequence[AttemptKey]) -> AttemptKey | None:
     """Return the first attempt with the case and repeat that the address names."""
     case = st.query_params.get("case")
     repeat = address.number("repeat")
-    return next((result for result in results if result.case_id == case and repeat in (None, result.repeat)), None)
+    return next(((name, number) for name, number in attempts if name == case and repeat in (None, number)), None)
 
 
 def draw_attempt(result: TestResult, marks: list[str], entry: RunEntry, context: PageContext) -> Target | None:

@@ -11,7 +11,6 @@ from holodeck.analysis.departures import Departure, may_have_departures
 from holodeck.analysis.failure_groups import FailureGroup, failure_groups
 from holodeck.analysis.patterns import Pattern, find_patterns
 from holodeck.runs.entry import RunEntry
-from holodeck.runs.results import TestResult
 from holodeck.runs.reviews import AttemptKey
 
 Found = FailureGroup | Pattern | Departure
@@ -87,9 +86,9 @@ class Diagnosis:
             return f"{reasons[0].title}, and {len(reasons) - 1} more"
         return reasons[0].title if reasons else ""
 
-    def grouped(self, results: Sequence[TestResult]) -> list[tuple[Found, list[TestResult]]]:
+    def grouped(self, attempts: Sequence[AttemptKey]) -> list[tuple[Found, list[AttemptKey]]]:
         """Sort some of the run's attempts into their groups, the one with most of them first. Departures follow."""
-        listed = {(result.case_id, result.repeat): result for result in results}
+        listed = set(attempts)
         return [*_members(self.groups, listed), *_members(self.departures, listed)]
 
     @cached_property
@@ -113,15 +112,15 @@ def _by_attempt(groups: Sequence[_Group]) -> dict[AttemptKey, list[_Group]]:
     return found
 
 
-def _members(groups: Sequence[Found], listed: Mapping[AttemptKey, TestResult]) -> list[tuple[Found, list[TestResult]]]:
+def _members(groups: Sequence[Found], listed: set[AttemptKey]) -> list[tuple[Found, list[AttemptKey]]]:
     """Within a group, each case's first attempt comes before any second, so that the first few are of several cases."""
     found = []
     for group in groups:
-        by_case: dict[str, list[TestResult]] = {}
+        by_case: dict[str, list[AttemptKey]] = {}
         for attempt in group.attempts:
             if attempt in listed:
-                by_case.setdefault(attempt[0], []).append(listed[attempt])
-        members = [result for row in zip_longest(*by_case.values()) for result in row if result]
+                by_case.setdefault(attempt[0], []).append(attempt)
+        members = [attempt for row in zip_longest(*by_case.values()) for attempt in row if attempt]
         if members:
             found.append((group, members))
     return sorted(found, key=lambda each: -len(each[1]))

@@ -26,7 +26,7 @@ class Excerpts:
         self._entry = entry
         self._path = path
         self._read_whole = read_whole
-        self._excerpt = functools.lru_cache(8)(self._read_excerpt)
+        self._excerpt = functools.lru_cache(64)(self._read_excerpt)
 
     def outline(self) -> EvalRun:
         """Return the run without its results, for its metadata and retests. Its agent may lack the cases."""

@@ -370,7 +370,8 @@ def test_every_interface_says_where_imported_failures_differ_and_what_to_do_next
 
     diagnosis = opened.why(opened.run(made.run_id))
     assert [diagnosis.words_for(key) for key in (("a", 2), ("never", 1))] == [title, "imported verdict failed"]
-    cases_shown = ["".join(each.case_id[0] for each in members) for _, members in diagnosis.grouped(results)]
+    grouped = diagnosis.grouped([(result.case_id, result.repeat) for result in results])
+    cases_shown = ["".join(case[0] for case, _ in members) for _, members in grouped]
     assert cases_shown == ["abna", "aba"]
 
     checks = "name: imported\nimported_cases: [{name: never, expected_tools: [notify]}]\n"

@@ -9,6 +9,7 @@ import streamlit as st
 from streamlit.testing.v1 import AppTest
 
 import dashboard_app
+import holodeck
 from dashboard_app import loader
 from tests.support.histories import results, write_run
 
@@ -150,3 +151,13 @@ def test_a_search_goes_on_through_all_runs_ten_at_a_time(draw, history):
     ]
     assert days == [[f"{day:02}" for day in range(12, 2, -1)], ["02", "01"]]
     assert ("Older runs" in first, "Older runs" in rest) == (True, False)
+
+
+def test_a_case_of_a_large_run_opens_without_the_rest_being_read(draw, project, monkeypatch):
+    monkeypatch.chdir(project.folder)
+    cases = [{"name": f"c{n}", "input": "yes" if n % 50 else "no"} for n in range(200)]
+    checks = [{"metric": "contains", "value": "yes"}]
+    holodeck.evaluate(name="helper", target=lambda text: f"{text} {'.' * 3000}", cases=cases, evaluations=checks)
+    monkeypatch.setattr("holodeck.runs.store.read_run", lambda path: 1 / 0)
+    assert re.search("c150 .* c1 .* of 200 .* c50 .* Configuration", draw("Explorer", case="c50").shown)
+    assert "3 of 4 attempts" in draw("Explorer", group="cause").shown

@@ -10,6 +10,7 @@ from holodeck.reports.html.causes import cause_title
 from holodeck.reports.html.tags import Child, Html, badge, chip, link, tag
 from holodeck.runs.reasons import main_reason
 from holodeck.runs.results import CUT_SHORT, MetricResult, TestResult
+from holodeck.runs.reviews import AttemptKey
 
 _MOST_SCORES = 4
 _SHOWN_OF_A_GROUP = 3
@@ -41,8 +42,8 @@ def case_list(rows: Iterable[Child]) -> Html:
 
 
 def grouped_case_list(
-    groups: Iterable[tuple[Found, Sequence[TestResult]]],
-    row: Callable[[TestResult], Html],
+    groups: Iterable[tuple[Found, Sequence[AttemptKey]]],
+    row: Callable[[AttemptKey], Html],
     href: Callable[[str], str],
 ) -> Html:
     """List the first attempts of each group, under a link to all of them. `href` takes the group's key."""
