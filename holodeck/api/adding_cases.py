@@ -1,5 +1,6 @@
 """`holodeck test add-case`: make a case of one turn of a saved attempt, and add it to a case file."""
 
+import ast
 import codecs
 from collections.abc import Collection
 from contextlib import suppress
@@ -169,10 +170,25 @@ def _position_of(result: TestResult, file: AgentFile) -> int | None:
 
 
 def _check_before_a_run(file: AgentFile) -> None:
-    """One case whose mock cannot take effect would stop the whole suite."""
+    """One case that the target cannot take would stop the whole suite."""
     check_agent(file)
     if file.agent.target:
         check_mocks(file)
+        _check_history(file)
+
+
+def _check_history(file: AgentFile) -> None:
+    """It reads the target's source, since adding a case runs none of the user's code."""
+    target = file.agent.target
+    if not (target and target.python and any(case.history for case in file.agent.test_cases or ())):
+        return
+    where, _, name = target.python.rpartition(":")
+    path = file.resolve(where)
+    for node in ast.parse(path.read_bytes()).body if is_file(path) else ():
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == name and not node.decorator_list:
+            taken = {parameter.arg for parameter in (*node.args.args, *node.args.kwonlyargs)}
+            if "history" not in taken and not node.args.kwarg:
+                raise ConfigError(f"{name} does not take `history`, so it would not get the earlier turns. Add it.")
 
 
 def _named(file: AgentFile, name: str) -> list[Case]:

@@ -17,12 +17,12 @@ import pytest
 from click.testing import CliRunner
 
 from holodeck.cli.main import main
-from tests.support.manual import PAGES, ROOT, blocks, data, spans
+from tests.support.manual import PAGES, ROOT, blocks, data, example, spans
 from tests.support.model_server import ModelServer
 from tests.support.project import Project, case
 
 SHELLS = ("sh", "bash", "shell")
-CHAT_LOG = blocks("jsonl", pages=[ROOT / "docs" / "importing.md"])[0].text.encode()
+CHAT_LOG = example("importing.md", "tool_call_id").text.encode()
 VERSIONS = ("v1", "v2", "v3")
 
 

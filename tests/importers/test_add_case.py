@@ -120,6 +120,8 @@ def refund(id):
 def answer(message, history):
     if message == "Refund it.":
         return refund("007")
+    if message == "Wire it.":
+        return {{"text": "2 wired", "tool_calls": ["wire"]}}
     return f"{{len(history)}} {{get_order('007')}}"
 """
 MOCKABLE = "@holodeck.mockable"
@@ -141,6 +143,14 @@ def test_an_added_case_runs_against_a_python_target_without_its_real_tools(proje
     assert not (project.folder / "the real tool ran").exists()
 
 
+def test_a_reported_call_that_no_mock_could_block_breaks_the_attempt(project, forks):
+    project.write("app.py", TARGET.format(MOCKABLE, MOCKABLE))
+    blocking = case("wire", "Wire it.", "2 wired", mocks={"*": {"blocked": True}})
+    project.agent(blocking, model=None, target={"python": "app.py:answer"})
+    forks.run(project, "test")
+    assert "called wire without reaching its mock" in project.last_results()["wire"]["errors"][0]
+
+
 @pytest.mark.parametrize(
     ("target", "other", "message"),
     [
@@ -160,6 +170,15 @@ def test_a_case_is_refused_if_a_real_tool_could_run(project, forks, target, othe
     done = forks.run(project, "test", "add-case", "latest", "chat")
     assert (done.code, message in done.err, "--no-mocks" in done.err) == (2, True, True), done.err
     assert (project.folder / "agent.yaml").read_bytes() == before
+
+
+def test_a_later_turn_is_refused_if_the_target_takes_no_history(project, forks):
+    project.write("app.py", "def answer(message):\n    return message")
+    project.agent(model=None, target={"python": "app.py:answer"})
+    project.write("log.jsonl", lines({"name": "chat", "messages": CHAT}))
+    forks.run(project, "import", "log.jsonl")
+    done = forks.run(project, "test", "add-case", "latest", "chat", "--no-mocks")
+    assert (done.code, "answer does not take `history`" in done.err) == (2, True)
 
 
 def test_checks_and_attachments_are_copied_as_they_are_written(project, forks):
