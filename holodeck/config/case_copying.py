@@ -27,6 +27,8 @@ def copied_keys(file: AgentFile, position: int, turn: int, turns: int) -> tuple[
     copied = {key: written.get(key) for key in _OF_ANY_TURN}
     copied |= {key: (written if turns == 1 else {}).get(key) for key in _OF_ONE_TURN}
     copied |= {key: of_turn[key] for key in _OF_ONE_TURN if key in of_turn}
+    if turn == turns:
+        copied["ground_truth"] = written.get("ground_truth")
     copied["files"] = [attached for each in (written, *earlier) for attached in each.get("files") or ()]
     left_out = [key for key in _OF_ONE_TURN if turns > 1 and written.get(key) is not None]
 

@@ -195,7 +195,7 @@ def load_agent(
     takes_templates = str(root.get("templates")).lower() not in _FALSE
     skipped = [root.get("params")]
     if not takes_templates:
-        skipped.append(root.get("test_cases"))
+        skipped += [root.get("test_cases"), root.get("imported_cases")]
     unset = substitute(root, known, skip=skipped) | unset
     loaded = load_case_files(source, known if takes_templates else None, unset)
     unset |= loaded.unset

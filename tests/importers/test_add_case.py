@@ -268,3 +268,13 @@ def test_any_result_of_a_tool_reads_back_as_it_was(value):
     written = parse_yaml(case_yaml(without_variables({"returns": value})), Path("cases.yaml"))
     assert not substitute(written, {"HOME": "leaked"})
     assert typed(written) == [{"returns": value}]
+
+
+def test_the_checks_of_an_imported_case_are_copied_without_a_variables_value(project, forks):
+    entry = {"name": "chat", "ground_truth": "${SHOP_NAME}"}
+    project.agent(imported_cases=[entry], templates=False)
+    project.write("log.jsonl", lines({"name": "chat", "messages": CHAT}))
+    env = {"SHOP_NAME": "Acme"}
+    forks.run(project, "import", "log.jsonl", env=env)
+    [printed] = yaml.safe_load(forks.run(project, "test", "add-case", "latest", "chat", "--to", "-", env=env).out)
+    assert printed["ground_truth"] == "${SHOP_NAME}"
