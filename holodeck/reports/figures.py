@@ -3,7 +3,7 @@
 import html
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
-from itertools import cycle
+from itertools import cycle, groupby
 from typing import Any
 
 # Plotly uses NumPy if it finds it among the modules, even while another thread is only halfway through importing it.
@@ -15,6 +15,7 @@ from holodeck.analysis.downsampling import downsample
 from holodeck.analysis.outages import outage_runs
 from holodeck.analysis.scores import ScoreTrend, pass_interval
 from holodeck.analysis.series import by_series, version_boundaries
+from holodeck.analysis.untraced import untraced
 from holodeck.config.prompt import NO_PROMPT
 from holodeck.reports import formatting, verdicts
 from holodeck.reports.branches import branch_name
@@ -55,27 +56,37 @@ def pass_rate_figure(
             style,
         )
         whole = [run for run in members if run not in apart]
-        shown = [whole[index] for index in downsample([run.tally.pass_rate or 0 for run in whole])]
-        rates = [100 * (run.tally.pass_rate or 0) for run in shown]
-        intervals = [pass_interval(run.tally) for run in shown]
-        lows = [100 * low for low, _ in intervals]
-        highs = [100 * high for _, high in intervals]
-        line = _line(names[name], shown, rates, list(map(_rate_detail, shown)), style)
-        if len(runs) <= _FEW or len(shown) == 1:
-            line["error_y"] = {
-                "array": [high - rate for high, rate in zip(highs, rates, strict=True)],
-                "arrayminus": [rate - low for low, rate in zip(lows, rates, strict=True)],
-                "color": _faded(style["colour"], 0.45),
-                "thickness": 1.5,
-                "width": 4,
-            }
-        else:
-            bands.append(_band(line["x"], lows, highs, style["colour"], names[name]))
-        lines.append(line)
+        for position, part in enumerate(_split_where_tracing_began(whole)):
+            shown = [part[index] for index in downsample([run.tally.pass_rate or 0 for run in part])]
+            rates = [100 * (run.tally.pass_rate or 0) for run in shown]
+            intervals = [pass_interval(run.tally) for run in shown]
+            lows = [100 * low for low, _ in intervals]
+            highs = [100 * high for _, high in intervals]
+            line = _line(names[name], shown, rates, list(map(_rate_detail, shown)), style)
+            if position:
+                line["showlegend"] = False
+            if len(runs) <= _FEW or len(shown) == 1:
+                line["error_y"] = {
+                    "array": [high - rate for high, rate in zip(highs, rates, strict=True)],
+                    "arrayminus": [rate - low for low, rate in zip(lows, rates, strict=True)],
+                    "color": _faded(style["colour"], 0.45),
+                    "thickness": 1.5,
+                    "width": 4,
+                }
+            else:
+                bands.append(_band(line["x"], lows, highs, style["colour"], names[name]))
+            lines.append(line)
     axis = {"range": [-4, 104], "ticksuffix": "%", "tickvals": [0, 25, 50, 75, 100]}
     off_line = [run for run in of_other_branches if run.tally.verdicts][-_CROWDED:]
     traces = [*bands, *lines, *outages, *_branch_markers(off_line), *_change_markers(changes)]
     return _figure(traces, runs, axis, legend=len(series) > 1 or bool(changes or off_line), off_line=off_line)
+
+
+def _split_where_tracing_began(runs: list[RunEntry]) -> list[list[RunEntry]]:
+    """A line across that point would show a change that the agent did not make."""
+    if not untraced(runs):
+        return [runs]
+    return [list(part) for _, part in groupby(runs, key=lambda run: run.could_trace)]
 
 
 def _branch_markers(runs: Sequence[RunEntry]) -> list[dict[str, Any]]:

@@ -4,6 +4,7 @@ import json
 
 from holodeck.analysis.comparison import NOT_TRACED, compare
 from holodeck.analysis.sides import run_side, span_side
+from holodeck.reports.figures import pass_rate_figure
 from holodeck.reports.html.overview import scoring_notice
 from holodeck.runs.entry import entry_of
 from holodeck.runs.format import EvalRun
@@ -46,6 +47,15 @@ def test_calls_that_an_older_release_could_not_see_are_no_change_in_the_agent(pr
     assert "could not see the agent's tool calls" in done.out
     assert "have no verdict in the baseline, so may have regressed: graded." in done.out
     assert project.run("test", "flaky", "--json").json["recent_changes"] == []
+
+
+def test_the_pass_rate_has_no_line_from_an_untraced_run_to_a_traced_one(project):
+    project.write("app.py", APP)
+    project.agent({"input": "a", "expected_tools": ["refund"]}, target={"python": "app.py:answer"})
+    run_as_an_older_release(project)
+    project.run("test", env={"IS_TRACED": "yes"})
+    runs = [entry_of(path.stem, EvalRun.model_validate_json(path.read_bytes())) for path in project.run_files()]
+    assert [line.y for line in pass_rate_figure(runs).data] == [(0,), (100,)]
 
 
 RAG_APP = """
