@@ -60,8 +60,8 @@ def watching_process_pools() -> Iterator[None]:
 
 
 def _note_job(job: "partial[Any]") -> None:
-    function = _innermost(job.func)
-    tool = function and _hooks.label_of(function)
+    """Only the function itself counts, since a decorator or a dispatcher may refuse the call."""
+    tool = _hooks.label_of(job.func) if type(job.func) is FunctionType else None
     if tool:
         note_entry(tool, arguments_of(job.func, job.args, job.keywords))
 

@@ -89,6 +89,14 @@ def in_another_process(message):
     with ProcessPoolExecutor(1) as pool:
         return loop(message, lambda **arguments: pool.submit(functools.partial(pay, **arguments)).result())
 
+@needs_approval
+def pay_if_approved(order, amount): return "done"
+
+def denied_in_another_process(message):
+    tools = {"refund": pay_if_approved}
+    with ProcessPoolExecutor(1) as pool:
+        return loop(message, lambda **arguments: pool.submit(pay_if_approved, **arguments).result())
+
 def bad_arguments(message):
     def refund(order, amount): return "done"
     return loop(message, lambda **_: "Error: amount is too large")
@@ -113,6 +121,7 @@ OUTCOMES = {
     "namesake": "passed",
     "only_a_schema": "passed",
     "in_another_process": "passed",
+    "denied_in_another_process": "failed",
     "bad_arguments": "failed",
     "no_function": "passed",
     "no_function_denied": "broken",
