@@ -19,7 +19,7 @@ def branch_notice(context: PageContext, page: str) -> Html:
     newest = context.runs[-1]
     if context.insights.off_trend.get(newest.id) == EXPERIMENT:
         compared = link(address.href("Compare", base=None, new=newest.id), "Compare it")
-        return notice("The newest run is of uncommitted changes or of no branch, so it is off the trend. ", compared)
+        return notice("The newest run has uncommitted changes or no branch, so it is off the trend. ", compared)
     if newest in context.insights.line or newest.ci_url or not newest.git_branch:
         return Html()
     its_own = link(address.href(page, branch=newest.git_branch, page=None), "Show that branch")

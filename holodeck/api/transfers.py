@@ -33,11 +33,11 @@ def pull(agent: str | os.PathLike[str] = ".", *, name: str | None = None) -> Tra
 
     `agent` and `name` are those of `load_runs`. A damaged file raises StoreError, once all the others are copied.
     """
-    return require_whole(pull_project(_to_pull_into(Path(agent).expanduser(), name)))
+    return require_whole(pull_project(open_for_transfer(Path(agent).expanduser(), name)))
 
 
-def _to_pull_into(path: Path, name: str | None) -> Project:
-    """An agent that is defined in Python has no file, and on a new machine no run either."""
+def open_for_transfer(path: Path, name: str | None) -> Project:
+    """Open an agent. One that is defined in Python or imported has no file, and on a new machine no run either."""
     if (
         name
         and discovery.is_folder(path)

@@ -18,10 +18,13 @@ if TYPE_CHECKING:
     from holodeck.api.project import Project
     from holodeck.remote.team_store import Transfer
 
+_name_option = click.option("--name", help="The agent's name, for one that has no agent file.")
+
 
 @click.command(short_help="Upload the runs and reviews that the team's store lacks.")
 @agent_argument
-def push(agent_config: Path) -> None:
+@_name_option
+def push(agent_config: Path, name: str | None) -> None:
     """Upload the runs, recorded files, reviews and blame results that the store lacks.
 
     The store is the agent's `store`, or HOLODECK_STORE. Nothing in it is overwritten or deleted.
@@ -34,12 +37,13 @@ def push(agent_config: Path) -> None:
     """
     from holodeck.api.transfers import push_project
 
-    _report(push_project(_open(agent_config)), "Pushed", "to")
+    _report(push_project(_open(agent_config, name)), "Pushed", "to")
 
 
 @click.command(short_help="Download the runs and reviews that this machine lacks.")
 @agent_argument
-def pull(agent_config: Path) -> None:
+@_name_option
+def pull(agent_config: Path, name: str | None) -> None:
     """Download the runs, recorded files, reviews and blame results that this machine lacks.
 
     The store is the agent's `store`, or HOLODECK_STORE.
@@ -52,7 +56,7 @@ def pull(agent_config: Path) -> None:
     """
     from holodeck.api.transfers import pull_project
 
-    _report(pull_project(_open(agent_config)), "Pulled", "from")
+    _report(pull_project(_open(agent_config, name)), "Pulled", "from")
 
 
 def push_after(work: Callable[[], int], project: Project) -> int:
@@ -72,11 +76,11 @@ def push_after(work: Callable[[], int], project: Project) -> int:
     return code
 
 
-def _open(agent_config: Path) -> Project:
-    from holodeck.api.project import Project
+def _open(agent_config: Path, name: str | None) -> Project:
+    from holodeck.api.transfers import open_for_transfer
     from holodeck.cli.output import set_up_logging
 
-    project = Project.open(path_or_here(agent_config))
+    project = open_for_transfer(path_or_here(agent_config), name)
     set_up_logging(project.variables)
     return project
 

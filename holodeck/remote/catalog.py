@@ -16,12 +16,12 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
-from pydantic import BaseModel, NonNegativeInt, ValidationError
+from pydantic import BaseModel, NonNegativeInt, TypeAdapter
 
 from holodeck.remote.bucket import Bucket, DamagedError, in_parallel
 from holodeck.remote.local_runs import checksum
 from holodeck.runs import index
-from holodeck.runs.entry import AttemptEntry, RunEntry
+from holodeck.runs.entry import AttemptEntry, CaseKey, RunEntry
 
 _PACK_NAME = re.compile(r"\d{13}\.(?P<layout>\d+)\.(?P<runs>\d{1,9})\.(?P<checksum>[0-9a-f]{32})\.gz")
 _END_OF_TIME_MS = 10**13 - 1
@@ -32,6 +32,8 @@ _MOST_UNPACKED_BYTES = 512 * 1024**2
 """Of all the packs together."""
 _MOST_TRIES = 3
 _NOT_IN_THE_HEAD = {"roster_json", "setup_json", "attempts_json", "read_whole"}
+_ROSTER = TypeAdapter(list[CaseKey])
+_SETUP = TypeAdapter(tuple[str | None, dict[str, Any]])
 
 
 @dataclass(eq=False)
@@ -73,6 +75,21 @@ class _Pack(BaseModel, defer_build=True):
     older: list[str]
     texts: list[bytes]
     rows: list[_Row]
+
+    def complete_heads(self) -> None:
+        """Give each entry its texts. Raises ValueError or IndexError if one is not as a run's file would give it."""
+        sizes = {at: len(_ROSTER.validate_json(self.texts[at])) for at in {row.roster for row in self.rows}}
+        for at in {row.setup for row in self.rows}:
+            _SETUP.validate_json(self.texts[at])
+        for row in self.rows:
+            head = row.head
+            head.roster_json = self.texts[row.roster]
+            head.setup_json = self.texts[row.setup]
+            outcomes = head.encoded_outcomes.lower()
+            if len(outcomes) != sizes[row.roster] or not re.fullmatch("[pfbu]+", outcomes):
+                raise ValueError("its outcomes are not those of its attempts")
+            if any(moment and moment.tzinfo is None for moment in (head.created_at, head.git_forked_at)):
+                raise ValueError("a time has no zone")
 
 
 class Catalog:
@@ -122,10 +139,8 @@ class Catalog:
             unpacked = zlib.decompressobj(wbits=zlib.MAX_WBITS | 16).decompress(content, self._room)
             self._room -= len(unpacked)
             pack = _Pack.model_validate_json(unpacked)
-            for row in pack.rows:
-                row.head.roster_json = pack.texts[row.roster]
-                row.head.setup_json = pack.texts[row.setup]
-        except (zlib.error, ValidationError, IndexError):
+            pack.complete_heads()
+        except (zlib.error, ValueError, IndexError):
             return [], {}
         return pack.older[:_MOST_PACKS], {row.checksum: row.head for row in pack.rows}
 

@@ -19,6 +19,7 @@ from holodeck.reports import formatting, retests, verdicts
 from holodeck.reports.stability import lasting_data
 from holodeck.runs.blame import Blame
 from holodeck.runs.entry import RunEntry
+from holodeck.runs.imported import is_imported
 
 SHIFT_COLUMNS = ("Measure", "Base", "New", "Change", "Cases", "Verdict")
 
@@ -89,6 +90,8 @@ class ComparisonReport:
             yield f"Data that the graders use: {formatting.names(setup.grader_data)}."
         if setup.files_read:
             yield f"Data that the agent uses: {formatting.names(setup.files_read)}."
+        elif setup.files_changed and is_imported(self.comparison.new.last):
+            yield "An imported run does not record the agent's code, so what else changed is not known."
         elif setup.files_changed:
             yield "The code of a tool or the target, a searched document, or a masked setting changed."
         edited = verdicts.not_compared(self.comparison).get("edited")

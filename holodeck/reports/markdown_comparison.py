@@ -6,6 +6,7 @@ from typing import NamedTuple
 from holodeck.analysis.comparison import Comparison
 from holodeck.analysis.diagnosis import Diagnosis
 from holodeck.analysis.settled import other_confirmation, settled, tone
+from holodeck.redaction.scrubber import KNOWN
 from holodeck.reports import blame, causes, formatting, retests, verdicts
 from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
 from holodeck.reports.html.tags import Linker, nowhere
@@ -65,8 +66,13 @@ def _failing_apart(comparison: Comparison) -> list[str]:
     return [case for case in comparison.failing_apart if case not in comparison.new.last.known_failures]
 
 
+def _shortened(value: str, most: int) -> str:
+    """An older run may hold a secret, which could not be found once it was cut or escaped."""
+    return formatting.one_line(KNOWN.text(value), most)
+
+
 def _line(value: str) -> str:
-    return text(formatting.one_line(value, _LONGEST_LINE))
+    return text(_shortened(value, _LONGEST_LINE))
 
 
 def _link(words: str, address: str) -> str:
@@ -100,7 +106,7 @@ class _Writer:
 
     def _table(self, head: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
         shown = rows[: self._room.rows]
-        return table(head, [[formatting.one_line(cell, _LONGEST_CELL) for cell in row] for row in shown])
+        return table(head, [[_shortened(cell, _LONGEST_CELL) for cell in row] for row in shown])
 
     def _verdict(self) -> Iterator[str]:
         comparison = self._comparison
@@ -225,7 +231,7 @@ class _Writer:
             yield f"And {len(setup.settings) - self._room.rows:,} more."
         diff = "\n".join(blame.marked_diff(setup.prompt_diff, self._report.blame))
         if diff:
-            yield fenced(_cut(diff, self._room.diff), "diff")
+            yield fenced(_cut(KNOWN.text(diff), self._room.diff), "diff")
 
     def _blame(self) -> Iterator[str]:
         found = self._report.blame

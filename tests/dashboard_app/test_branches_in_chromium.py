@@ -36,3 +36,10 @@ def test_each_branch_is_shown_against_main_and_has_a_trend_of_its_own(project, v
         page.goto(f"{served.url}/Summary")
         page.get_by_role("link", name="Show that branch").click()
         expect(page.locator(".hd-lead").first).to_contain_text("12 of 24")
+
+        experiment = branch_run(project.results, "f" * 24, 7, "main", "cba", git_dirty=True)
+        page.goto(f"{served.url}/Summary")
+        expect(page.locator(".hd-lead").first).to_contain_text("23 of 24")
+        page.get_by_role("link", name="Compare it").click()
+        expect(page.get_by_text("23 cases regressed").first).to_be_visible()
+        assert query(page)["new"] == [experiment]

@@ -267,6 +267,35 @@ def test_a_pack_that_claims_every_run_does_not_change_the_baseline(clone, folder
     assert (gated.passed, gated.verdict.comparison.base.name) == (False, pushed.id)
 
 
+@pytest.mark.parametrize("change", [{"created_at": "2026-01-01T00:00:00"}, {"encoded_outcomes": "p"}, {"texts": "[1]"}])
+def test_a_pack_that_no_run_could_give_is_left_out(clone, folder_store, change):
+    ana = clone("ana")
+    holodeck.evaluate(ana.folder, push=True)
+    (path,) = folder_store.glob("helper/catalog/*")
+    pack = json.loads(gzip.decompress(path.read_bytes()))
+    if "texts" in change:
+        pack["texts"] = [change["texts"]] * 2
+    else:
+        pack["rows"][0]["head"] |= change
+    path.unlink()
+    planted(path.parent, path.name[:-35] + "{}.gz", gzip.compress(json.dumps(pack).encode()))
+    assert Catalog(Bucket(store_of(Project.open(ana.folder))), "helper").load() == {}
+
+
+def test_imported_runs_are_pulled_by_name_into_an_empty_folder(project, tmp_path):
+    turns = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+    project.folder.mkdir(exist_ok=True)
+    for passed in (True, False):
+        log = project.write("log.jsonl", json.dumps({"name": "hi", "passed": passed, "messages": turns}))
+        project.run("import", log, "--name", "logged")
+    assert "Pushed 2 runs" in project.run("test", "push").out
+    (tmp_path / "empty").mkdir()
+    assert "Pulled 2 runs" in project.run("test", "pull", tmp_path / "empty", "--name", "logged").out
+    assert tree(tmp_path / "empty" / "results") == tree(project.folder / "results")
+    compared = project.run("test", "compare", "previous", "latest", "--format", "markdown").out
+    assert "An imported run does not record the agent's code" in compared
+
+
 def test_a_run_file_of_0_7_1_that_holds_a_secret_is_not_pushed(clone, folder_store, caplog):
     ana = clone("ana")
     clean, in_snapshot = (write_run(ana.results, results("p"), hour=hour) for hour in (0, 1))

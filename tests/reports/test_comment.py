@@ -1,5 +1,6 @@
 """The Markdown comparison, as a comment on a pull request."""
 
+import json
 import re
 
 import pytest
@@ -7,7 +8,9 @@ from markdown_it import MarkdownIt
 
 from holodeck.api.pull_request import compare_as_markdown
 from holodeck.redaction.scrubber import Scrubber
+from tests.support.git import team_history
 from tests.support.histories import AGENT, result, results, write_run
+from tests.support.manual import assert_shows, example
 
 LOUD = "/merge\n@team see #1, GH-2, !3 and me@mail.example ![x](https://x.example/a.png) <img src=x>\n```\n/close\n"
 
@@ -22,6 +25,17 @@ def compared(folder, names, answer, public_url=None, *, as_files=False):
     if as_files:
         sides = [path.rename(folder / name) for path, name in zip(sides, ["base.json", "new.json"], strict=True)]
     return compare_as_markdown(*(str(path) if as_files else path.stem for path in sides), folder, public_url)
+
+
+def test_the_manual_shows_a_branchs_real_comparison(project):
+    project.write("agent.yaml", AGENT)
+    team_history(project.results)
+    command = ["test", "compare", "branch:main", "branch:short"]
+    shown = example("branches.md", "Worse than main").text
+    assert_shows(f"...{shown}...", project.run(*command).out)
+    comment = project.run(*command, "--format", "markdown").out
+    shown = example("pull-requests.md", "Worse than main").text
+    assert_shows(f"{shown}...", comment)
 
 
 def test_nothing_that_a_user_or_model_wrote_becomes_a_mention_a_link_or_a_command(tmp_path):
@@ -61,6 +75,20 @@ def test_it_fits_in_a_comment_however_much_regressed(tmp_path, letters):
     assert "200 cases regressed" in comment
     assert "#### Before and after" in comment
     assert "#### What changed" in comment
+
+
+def test_a_secret_in_an_older_runs_settings_is_redacted_before_it_is_escaped(tmp_path, monkeypatch):
+    secret = "made_up*secret-9f8e7d6c5b4a"
+    monkeypatch.setattr("holodeck.reports.markdown_comparison.KNOWN", Scrubber([secret]))
+    (tmp_path / "agent.yaml").write_text(AGENT)
+    for hour, prompt in enumerate(["Help.", "x " * 9985 + secret]):
+        path = write_run(tmp_path / "results" / "helper", results("p"), hour=hour, version=f"v{hour}")
+        document = json.loads(path.read_text())
+        document["metadata"]["agent_config"] |= {"instructions": {"inline": prompt}, "description": secret * hour}
+        path.write_text(json.dumps(document))
+    comment = compare_as_markdown("previous", "latest", tmp_path, None)
+    assert "| description |" in comment
+    assert "made" not in comment
 
 
 def test_runs_from_elsewhere_have_their_answers_without_secrets_and_no_links(tmp_path, monkeypatch):
