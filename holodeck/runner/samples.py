@@ -65,7 +65,7 @@ def with_transcript(sample: Sample, turns: Sequence[Turn], case: Case, *, is_who
     said = _said(so_far, case)
     seen = replace(
         sample.seen,
-        tool_invocations=UnknownCalls(calls.gap) if calls.gap else tuple(calls.calls.values()),
+        tool_invocations=UnknownCalls(calls.doubt) if calls.doubt else tuple(calls.calls.values()),
         conversation=Messages({"role": message["role"], "content": message["content"]} for message in said),
         trace=LazyTrace(lambda: _trace(so_far, case)),
     )

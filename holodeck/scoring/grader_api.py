@@ -84,7 +84,7 @@ class LazyTrace(Sequence["Span"]):
 
 
 class UnknownCalls(tuple[Any, ...]):
-    """Stands for tool calls that a trace may have missed. A grader that reads them is broken, and no other is."""
+    """Stands for tool calls that may not all be known. A grader that reads them is broken, and no other is."""
 
     _reason: str
 

@@ -157,6 +157,14 @@ def test_what_an_unseen_call_could_fail_is_broken_unless_a_seen_one_fails_it(run
     assert "forbidden_tools cannot be checked" in results[0].errors[0]
 
 
+def test_a_grader_of_the_calls_is_broken_if_the_target_gave_only_text(run):
+    def made_no_call(ctx):
+        return not ctx.tool_invocations
+
+    table = [({"input": "only text"}, "broken"), ({"input": "nothing"}, "passed")]
+    check_table(run, table, evaluations=[made_no_call])
+
+
 def test_a_forbidden_name_that_nearly_fits_a_targets_call_breaks_the_attempt(run):
     typos = {"refnud": "refund", "refunds": "refund", "cancle_*": "cancel_trip", "cancel_*": "cancelTrip"}
     others = {"set_user": "get_user", "unlock_door": "lock_door", "pay_v1": "pay_v2", "[r]efunds": "refund"}
