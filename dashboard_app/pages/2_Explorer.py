@@ -44,7 +44,7 @@ from holodeck.reports.search import Search
 from holodeck.reports.verdicts import verdict_sentence
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.identity import digest
-from holodeck.runs.results import TestResult
+from holodeck.runs.results import CUT_SHORT, TestResult
 from holodeck.runs.reviews import AttemptKey
 from holodeck.runs.store import UnreadableRunError
 from holodeck.tiles.selection import CountedAttempt
@@ -330,7 +330,7 @@ def draw_attempt(result: TestResult, marks: list[str], entry: RunEntry, context:
     draw_save_as_case(context.agent, entry, result)
     if result.passed:
         draw_cause_tags(context, entry, attempt)
-    if context.criteria and result.broken_by != "agent":
+    if context.criteria and result.broken_by not in CUT_SHORT:
         show(heading("Reviews"))
         draw_review(context, entry, attempt)
     reader.open_wanted_text()

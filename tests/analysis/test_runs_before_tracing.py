@@ -17,7 +17,8 @@ def answer(message):
     if os.environ.get("IS_TRACED"):
         with h.span("refund", kind="tool"):
             pass
-    return "done"
+        return "done"
+    return {"text": "done", "tool_calls": []}
 """
 
 
@@ -68,7 +69,8 @@ def answer(message):
             span.output = ["In 5 days."]
         with h.span("refund", kind="tool"):
             pass
-    return "done"
+        return "done"
+    return {"text": "done", "tool_calls": []}
 """
 
 
