@@ -300,6 +300,21 @@ def test_ctrl_c_does_not_wait_and_keeps_the_spans_so_far(project, service):
     assert "interrupted" in interrupted["trace_gaps"][0]["message"]
 
 
+def test_an_interruption_that_comes_together_with_spans_is_not_lost():
+    async def is_cancelled(steps_later):
+        trace = RemoteTrace("id")
+        waiting = asyncio.create_task(trace.changed(900))
+        await asyncio.sleep(0)
+        trace.add([], 0)
+        for _ in range(steps_later):
+            await asyncio.sleep(0)
+        was_waiting = waiting.cancel()
+        await asyncio.wait([waiting])
+        return waiting.cancelled() or not was_waiting
+
+    assert all(asyncio.run(is_cancelled(steps)) for steps in range(5))
+
+
 def test_an_attempt_that_comes_back_is_not_kept_behind_all_the_new_ones():
     order = []
 

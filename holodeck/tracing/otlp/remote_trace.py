@@ -91,7 +91,8 @@ class RemoteTrace:
     async def changed(self, seconds: float) -> None:
         """Wait for spans or a loss, but no longer than this."""
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._changed.wait(), seconds)
+            async with asyncio.timeout(seconds):  # In Python 3.11, `wait_for` can swallow a Ctrl+C.
+                await self._changed.wait()
         self._changed.clear()
 
     @property
