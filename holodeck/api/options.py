@@ -55,7 +55,9 @@ class RunOptions(BaseModel):
     @model_validator(mode="after")
     def _agree(self) -> Self:
         if self.format and len(self.output) != 1:
-            raise ConfigError("--format names the format of one --output. With several, their extensions decide.")
+            raise ConfigError(
+                "--format needs exactly one --output. With several, each file's extension sets its format."
+            )
         choices = self.patterns, self.tags, self.sections, self.limit, self.shard, self.failed, self.repeat, self.sweep
         if self.resume and any(choices):
             raise ConfigError("--resume takes its cases and repeats from the run that it finishes.")

@@ -9,14 +9,12 @@ from holodeck.cli import options
 from holodeck.cli.agent_paths import path_or_here
 
 
-@click.command("add-case", short_help="Make a test case of one turn of a saved conversation.")
+@click.command("add-case")
 @click.argument("run")
 @click.argument("case")
+@click.option("--turn", type=click.IntRange(min=1), help="The turn to test.  [default: the failing one, or the last]")
 @click.option(
-    "--turn", type=click.IntRange(min=1), help="The turn to ask again.  [default: the failing one, or the last]"
-)
-@click.option(
-    "--repeat", type=click.IntRange(min=1), help="The case's attempt.  [default: the first that failed, or 1]"
+    "--repeat", type=click.IntRange(min=1), help="Which repeat of CASE to use.  [default: the first that failed, or 1]"
 )
 @click.option("--name", help="The new case's name.  [default: CASE and the turn]")
 @click.option(
@@ -28,15 +26,15 @@ from holodeck.cli.agent_paths import path_or_here
 @click.option("--no-mocks", is_flag=True, help="Leave out the mocks, so that the real tools run.")
 @options.agent_option
 def add_case(agent_config: Path, path: Path | None, no_mocks: bool, **choice: Any) -> None:
-    """Add a case that asks one turn of CASE in RUN again.
-
-    The turns before it become the case's history, the recorded tool results become its mocks, and all other tools
-    are blocked. Checks and attachments are copied from CASE in the agent file. RUN is a run's file, its id or
-    `latest`. The rest of the case file is not changed.
+    """Create a test case from one turn of a saved conversation.
 
     \b
     Example:
       holodeck test add-case run.json "late refund" --turn 2
+
+    RUN is a run file, a run id or `latest`, and CASE is a case in that run. The earlier turns become the new case's
+    history, the recorded tool results become its mocks, and all other tools are blocked. Checks and attachments are
+    copied from CASE in the agent file.
     """
     from holodeck.api.adding_cases import CaseAdder, CaseChoice
     from holodeck.cli.output import echo, set_up_logging

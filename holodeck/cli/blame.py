@@ -12,7 +12,7 @@ from holodeck.cli.shutdown import bounded_shutdown
 from holodeck.cli.signals import interruptible
 
 
-@click.command(short_help="Find the edits that broke the regressed cases.")
+@click.command()
 @click.argument("base", default="previous")
 @click.argument("new", default="latest")
 @options.agent_option
@@ -24,20 +24,21 @@ from holodeck.cli.signals import interruptible
     metavar="PATH",
     help="Save NEW's prompt with the harmful edits undone, if the regressed cases pass with it.",
 )
-@click.option("--yes", is_flag=True, help="Do not ask first, although the agent has `execution.confirm: false`.")
+@click.option("--yes", is_flag=True, help="Call the agent without asking, even with `execution.confirm: false`.")
 @options.json_option
 @options.attempt_options
 @bounded_shutdown()
 @interruptible()
 def blame(base: str, new: str, agent_config: Path, write: Path | None, yes: bool, as_json: bool, **given: Any) -> None:
-    """Find which edits from BASE [default: previous] to NEW [default: latest] broke which cases.
-
-    It splits the difference into lines or sentences of the prompt, the model, its settings and the params, and reruns
-    the regressed cases on mixtures of the two setups. No run is added to the history.
+    """Find the edits that made cases regress.
 
     \b
     Example:
       holodeck test blame v2 v3 --write fixed.md
+
+    Splits the difference between BASE [default: previous] and NEW [default: latest] into edits: lines or sentences of
+    the prompt, the model, its settings and the params. It then reruns the regressed cases with only some of the edits
+    applied. This calls the agent, but adds no run to the history.
     """
     from holodeck.api.blame import BlameSession
     from holodeck.cli.blaming import blame_in_terminal

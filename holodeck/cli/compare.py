@@ -9,27 +9,28 @@ from holodeck.cli import options
 from holodeck.cli.agent_paths import path_or_here
 
 
-@click.command(short_help="Say whether a change is real, and which cases moved.")
+@click.command()
 @click.argument("base", default="previous")
 @click.argument("new", default="latest")
 @options.agent_option
 @options.json_option
 @click.option(
-    "--format", "form", type=click.Choice(["text", "markdown", "json"]), help="markdown suits a pull request."
+    "--format", "form", type=click.Choice(["text", "markdown", "json"]), help="Use markdown for a pull request."
 )
 @options.public_url_option
 def compare(base: str, new: str, agent_config: Path, as_json: bool, form: str | None, public_url: str | None) -> None:
-    """Compare BASE [default: previous] with NEW [default: latest].
-
-    Each is a run file, `latest`, `previous`, a prompt version, whose runs are pooled by case, or `branch:NAME`.
-    As BASE, a branch is its last full run at or before the point where NEW forked from it.
-
-    With --public-url, the Markdown links into the dashboard.
+    """Compare two runs: is the change real, and which cases changed?
 
     \b
     Examples:
       holodeck test compare v2 v3
       holodeck test compare branch:main latest --format markdown
+
+    BASE [default: previous] and NEW [default: latest] are each a run file, `latest`, `previous`, a prompt version or
+    `branch:NAME`. The runs of a prompt version are pooled by case. A branch as BASE means its last full run at or
+    before the commit where NEW forked from it.
+
+    With --public-url, the Markdown links into the dashboard.
     """
     from holodeck.api.project import compare_runs
     from holodeck.cli.output import echo, echo_json, set_up_logging

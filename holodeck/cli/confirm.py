@@ -12,7 +12,7 @@ from holodeck.cli.shutdown import bounded_shutdown
 from holodeck.cli.signals import interruptible
 
 
-@click.command(short_help="Retest the cases that changed between two runs.")
+@click.command()
 @click.argument("base", default="previous")
 @click.argument("new", default="latest")
 @options.agent_option
@@ -24,14 +24,15 @@ from holodeck.cli.signals import interruptible
 @bounded_shutdown()
 @interruptible()
 def confirm(base: str, new: str, agent_config: Path, **given: Any) -> None:
-    """Retest the cases that regressed or were fixed between BASE [default: previous] and NEW [default: latest].
-
-    Each ends as confirmed, noise or undecided. The result is saved as a run that takes NEW's place, and the exit code
-    is that of `holodeck test --baseline BASE`.
+    """Retest the cases that changed between two runs.
 
     \b
     Example:
       holodeck test confirm baseline.json latest
+
+    Each case that regressed or was fixed between BASE [default: previous] and NEW [default: latest] is reported as
+    confirmed, noise or undecided. The result is saved as a run that replaces NEW, and the exit code is that of
+    `holodeck test --baseline BASE`.
     """
     from holodeck.api.confirm import ConfirmSession
     from holodeck.cli.running import run_in_terminal, run_options

@@ -8,7 +8,7 @@ from holodeck.cli import options
 from holodeck.cli.agent_paths import path_or_here
 
 
-@click.command(short_help="Print the data of an agent's tiles.")
+@click.command()
 @options.agent_argument
 @click.option("--runs", type=click.IntRange(1, 200), help="Read the latest N runs.", metavar="N")
 @click.option("--days", type=click.IntRange(1, 3650), help="Read the runs of the last N days.", metavar="N")
@@ -18,11 +18,11 @@ from holodeck.cli.agent_paths import path_or_here
     multiple=True,
     callback=options.pairs,
     metavar="NAME=VALUE",
-    help="Only runs with this param or fact.",
+    help="Only runs with this param or h.info value.",
 )
 @options.json_option
 def dashboard(agent_config: Path, runs: int | None, days: int | None, filters: dict[str, str], as_json: bool) -> None:
-    """Print what the Dashboard page shows, a tile at a time.
+    """Print the data of each tile on the Dashboard page.
 
     \b
     Example:

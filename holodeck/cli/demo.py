@@ -16,18 +16,18 @@ _PROMPTS = ("earlier/v1.md", "earlier/v2.md", "prompt.md")
 
 
 @click.command()
-@click.option("--recorded", is_flag=True, help="Open runs that were made earlier. Needs no model and no download.")
+@click.option("--recorded", is_flag=True, help="Open prerecorded runs. Needs no model and no download.")
 @server_options
 def demo(recorded: bool, port: int, host: str, no_browser: bool) -> None:
-    """See HoloDeck at work, with no key.
-
-    Copies an agent with four tools into ./holodeck-demo, and runs three versions of its prompt on a small local model.
-    The third breaks some tool calls, so the demo retests those cases and opens the dashboard on the trace of one.
-    The first time, it downloads the model (705 MB).
+    """Try HoloDeck on an example agent, without an API key.
 
     \b
     Example:
       holodeck demo --port 8600
+
+    Copies an agent with four tools into ./holodeck-demo, and runs three versions of its prompt on a small local model.
+    The third breaks some tool calls, so the demo retests those cases and opens the dashboard on the trace of one.
+    The first time, it downloads the model (705 MB).
     """
     from holodeck.cli.launch import can_launch, launch
     from holodeck.config.loader import load_agent
@@ -47,14 +47,14 @@ def demo(recorded: bool, port: int, host: str, no_browser: bool) -> None:
     if recorded:
         write_missing(recordings, results)
         write_missing(example_files("recorded-blame"), blame_folder(file.folder, file.name))
-        click.echo("These runs are recorded: HoloDeck made them earlier. `holodeck demo` makes them afresh.")
+        click.echo("These runs are prerecorded. Run `holodeck demo` to make them on this machine.")
     else:
         code = _run_prompts(results, file.name)
         if code not in (exit_codes.OK, exit_codes.FAILED):
             sys.exit(code)
         click.echo(f"\nTo find the edit that made v3 worse, run `holodeck test blame v2 v3 --agent {folder}`.")
         click.echo("The Explorer then names it above each case that it broke.")
-    click.echo(f"\nNow edit {folder / 'prompt.md'} and run `holodeck test {folder}`. The dashboard follows.")
+    click.echo(f"\nNow edit {folder / 'prompt.md'} and run `holodeck test {folder}`. The dashboard updates itself.")
     sys.exit(launch([folder], listener, open_browser=not no_browser, page="Explorer", query={"view": "trace"}))
 
 

@@ -8,18 +8,19 @@ from holodeck.cli import options
 from holodeck.cli.agent_paths import path_or_here
 
 
-@click.command(short_help="Write a saved run as HTML, CSV, JUnit, Markdown, JSON or Parquet.")
+@click.command()
 @click.argument("run", default="latest")
 @options.agent_option
 @options.output_options
 def export(run: str, agent_config: Path, outputs: tuple[Path, ...], form: str | None) -> None:
-    """Write the reports of RUN [default: latest]: a run file, `latest`, `previous` or a prompt version's last run.
-
-    Without --output, the report is printed.
+    """Export a run as HTML, CSV, JUnit, Markdown, JSON or Parquet.
 
     \b
     Example:
       holodeck test export latest --output run.html --output run.csv
+
+    RUN [default: latest] is a run file, `latest`, `previous`, or a prompt version, which means its last run. Without
+    --output, the report is printed.
     """
     from holodeck.api.exporting import export_run, render_run
     from holodeck.cli.output import echo, set_up_logging

@@ -8,19 +8,20 @@ from holodeck.cli import options
 from holodeck.cli.agent_paths import path_or_here
 
 
-@click.command(short_help="List the cases that go both ways under one setup.")
+@click.command()
 @options.agent_argument
 @options.json_option
 def flaky(agent_config: Path, as_json: bool) -> None:
-    """List the cases that both passed and failed while neither they nor the agent changed.
-
-    One that changed its verdict and stayed that way is listed apart, as a lasting change.
-
-    Also gives pass^k for the latest configuration: the chance that a case passes k times in a row.
+    """List the flaky cases.
 
     \b
     Example:
       holodeck test --repeat 5 && holodeck test flaky
+
+    A case is flaky if it both passed and failed while neither it nor the agent changed. A case whose result changed
+    once and then stayed the same is listed separately, as a lasting change.
+
+    Also prints pass^k for the latest configuration: the chance that a case passes k times in a row.
     """
     from holodeck.analysis.flakiness import pass_k_of_latest, stability
     from holodeck.api.checked_out import own_runs

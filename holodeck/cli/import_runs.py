@@ -37,22 +37,23 @@ class _Progress:
         self._count = 0
 
 
-@click.command("import", short_help="Make runs of chat logs, traces and other tools' results.")
+@click.command("import")
 @click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--name", help="The agent's name.  [default: the agent file's, else the source's, else `imported`]")
 @click.option("--label", help="A label for the new runs.")
 @options.agent_option
 def import_runs(files: tuple[Path, ...], name: str | None, label: str | None, agent_config: Path) -> None:
-    """Make runs in results/ of FILES: chat logs, OTLP JSON, Inspect AI logs or promptfoo results.
-
-    No agent file is needed. Secrets are redacted, and a file that was imported before is not imported again.
-
-    Exits with 2 if a file cannot be imported, after it has imported the others.
+    """Import chat logs, traces or other tools' results as runs.
 
     \b
     Examples:
       holodeck import conversations.jsonl --name support
       holodeck import logs/*.eval
+
+    FILES may be chat logs, OTLP JSON, Inspect AI logs or promptfoo results. The runs are saved in results/, and no
+    agent file is needed. Secrets are redacted, and a file that was imported before is skipped.
+
+    Exits with 2 if a file cannot be imported, after it has imported the others.
     """
     from holodeck.api.importing import Importer
     from holodeck.cli.output import echo, echo_error, set_up_logging

@@ -30,25 +30,25 @@ SCHEMA_FILE = ".holodeck/agent.schema.json"
 @click.command()
 @click.argument("folder", default=".", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--agent", metavar="FILE:NAME", help="The function, class or framework agent of yours to test.")
-@click.option("--provider", type=click.Choice(PROVIDERS), help="Write a starter agent whose model runs here.")
+@click.option("--provider", type=click.Choice(PROVIDERS), help="Write a starter agent that uses this provider.")
 @click.option("--name", help="The agent's name. [default: the folder's]")
-@click.option("--example", type=click.Choice(EXAMPLES), help="Copy a whole example, not the starter.")
+@click.option("--example", type=click.Choice(EXAMPLES), help="Copy a complete example instead of the starter.")
 @click.option("--ci", type=click.Choice(["github", "gitlab"]), help="Also write a workflow that gates pull requests.")
 def init(
     folder: Path, agent: str | None, provider: str | None, name: str | None, example: str | None, ci: str | None
 ) -> None:
-    """Set up tests for the agent in FOLDER [default: here].
-
-    Reads the Python source in FOLDER, without running it, to find a function or class that answers a message, a
-    pydantic-ai agent, a LangGraph graph, an OpenAI Agents SDK agent or a FastAPI route. If there is none, it writes a
-    starter agent, whose provider it asks for, or else `local`. No file is overwritten.
-
-    With --ci, a FOLDER that already has an agent.yaml gets only the workflow.
+    """Set up tests for your agent, or create a starter agent.
 
     \b
     Examples:
       holodeck init support-bot --provider openai
       holodeck init --ci github
+
+    Reads the Python source in FOLDER [default: the current folder], without running it, to find a function or class
+    that answers a message, a pydantic-ai agent, a LangGraph graph, an OpenAI Agents SDK agent or a FastAPI route. If
+    there is none, it asks for a provider [default: local] and writes a starter agent. No file is overwritten.
+
+    With --ci, a FOLDER that already has an agent.yaml gets only the workflow.
     """
     if example and (provider or name):
         raise click.UsageError("An example brings its own name and provider. Edit them in its agent.yaml.")

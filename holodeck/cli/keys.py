@@ -16,13 +16,13 @@ _agents_option = click.option(
     "agent_configs",
     multiple=True,
     type=options.ANY_PATH,
-    help="The agent files that the dashboard serves, if they are not in this folder. May be given several times.",
+    help="The agent files that these keys are for, if they are not in this folder. May be given several times.",
 )
 
 
-@click.group(short_help="Give people and programs keys to the dashboard.")
+@click.group()
 def keys() -> None:
-    """Give people and programs their own keys to this folder's dashboard. A change holds at once.
+    """Manage the dashboard's access keys. Changes apply immediately.
 
     \b
     Example:
@@ -43,7 +43,7 @@ def keys() -> None:
 @options.public_url_option
 @options.json_option
 def add(name: str, role: "Role", agent_configs: tuple[Path, ...], public_url: str | None, as_json: bool) -> None:
-    """Make a key, and print it with its link. It is shown only this once.
+    """Create a key and print it with its link. It is shown only once.
 
     \b
     Example:
@@ -57,7 +57,13 @@ def add(name: str, role: "Role", agent_configs: tuple[Path, ...], public_url: st
     if as_json:
         echo_json({"key": key, "link": link})
     else:
-        echo([f"Link: {link}", f"Key:  {key}", f"Whoever has either acts as {name.strip()}, with the {role} role."])
+        echo(
+            [
+                f"Link: {link}",
+                f"Key:  {key}",
+                f"Anyone with the key or the link acts as {name.strip()}, with the {role} role.",
+            ]
+        )
 
 
 @keys.command()
@@ -65,7 +71,7 @@ def add(name: str, role: "Role", agent_configs: tuple[Path, ...], public_url: st
 @options.public_url_option
 @options.json_option
 def link(agent_configs: tuple[Path, ...], public_url: str | None, as_json: bool) -> None:
-    """Print the team link again. Anyone who has it can read.
+    """Print the team link again. Anyone who has it gets read access.
 
     \b
     Example:
@@ -115,11 +121,13 @@ def list_keys(agent_configs: tuple[Path, ...], as_json: bool) -> None:
 @click.argument("name")
 @_agents_option
 def revoke(name: str, agent_configs: tuple[Path, ...]) -> None:
-    """End a named key, with its open pages and the links copied from them; or a share link, by its id.
+    """Revoke a key by its name, or a share link by its id.
 
     \b
     Example:
       holodeck keys revoke reviewer
+
+    Pages that are open with the key are closed, and links copied from them stop working.
     """
     from holodeck.cli.output import echo
 
@@ -130,7 +138,7 @@ def revoke(name: str, agent_configs: tuple[Path, ...]) -> None:
 @keys.command()
 @_agents_option
 def rotate(agent_configs: tuple[Path, ...]) -> None:
-    """Replace the team link's key. Named keys and share links go on working.
+    """Replace the team link's key. Named keys and share links keep working.
 
     \b
     Example:
@@ -143,7 +151,7 @@ def rotate(agent_configs: tuple[Path, ...]) -> None:
     echo(
         [
             f"Team link: {_team_url(store)}/?key={store.read().viewer_key}",
-            f"The old team link of {store.project} has ended.",
+            f"The old team link of {store.project} no longer works.",
         ]
     )
 
@@ -165,7 +173,7 @@ def _keys_of(agent_configs: tuple[Path, ...]) -> "Keys":
     if wider and not (store.is_used and store.read().team_url):
         store = wider.pop(0)
     for other in wider:
-        echo(f"This agent was also served with others. Those links have the keys of {other.project}.", err=True)
+        echo(f"This agent was also served together with others. Those links use the keys of {other.project}.", err=True)
     if not (agent_configs or store.is_used or _has_agents(Path())):
         raise ConfigError("there is no agent file in this folder. Go to the agent's folder, or name it with --agent.")
     return store

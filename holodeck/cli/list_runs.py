@@ -14,11 +14,11 @@ from holodeck.cli.options import agent_argument, json_option
 def list_runs(agent_config: Path, as_json: bool) -> None:
     """List an agent's runs, oldest first.
 
-    AGENT_CONFIG is an agent file, or a folder of runs.
-
     \b
     Example:
       holodeck test list agent.yaml --json
+
+    AGENT_CONFIG is an agent file, or a folder of runs.
     """
     from holodeck.analysis.listing import run_data
     from holodeck.api.project import Project

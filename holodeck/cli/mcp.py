@@ -8,17 +8,17 @@ from holodeck.cli.agent_paths import path_or_here
 from holodeck.cli.options import agents_argument
 
 
-@click.command(short_help="Serve the runs to a coding assistant, over MCP.")
+@click.command()
 @agents_argument
 def mcp(agent_config: tuple[Path, ...]) -> None:
-    """Serve read-only MCP tools on stdio, for the agent in each AGENT_CONFIG [default: agent.yaml].
-
-    They give the dashboard's numbers, list and compare runs, and read a failing case.
-    AGENT_CONFIG may also be a folder of runs.
+    """Serve the runs to a coding assistant over MCP.
 
     \b
     Example:
       holodeck mcp support/agent.yaml
+
+    The tools are read-only and use stdio. They list and compare runs, explain failures and return the dashboard's
+    numbers. Each AGENT_CONFIG [default: agent.yaml] is an agent file or a folder of runs.
     """
     from holodeck.api.project import open_agents
     from holodeck.cli.output import set_up_logging

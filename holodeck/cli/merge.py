@@ -11,7 +11,7 @@ from holodeck.cli.signals import interruptible
 from holodeck.cli.transfers import push_after
 
 
-@click.command(short_help="Join the shards of a suite into one run.")
+@click.command()
 @click.argument("shards", nargs=-1, type=click.Path(path_type=Path))
 @options.agent_option
 @options.gate_options
@@ -19,17 +19,17 @@ from holodeck.cli.transfers import push_after
 @options.push_option
 @interruptible()
 def merge(shards: tuple[Path, ...], agent_config: Path, **given: Any) -> None:
-    """Join SHARDS, which are run files or folders of them, into one run in results/ beside the agent file.
-
-    With a store, a shard may also be named by its id. With no SHARDS, they are those of the commit that is checked
-    out, from the store and from results/.
-
-    Exits 0 once they are merged. With --baseline or --fail-under, it exits as `holodeck test` would have.
+    """Merge the shards of a suite into one run.
 
     \b
     Examples:
       holodeck test merge --baseline previous --push
       holodeck test merge shards/ --baseline baseline.json --output junit.xml
+
+    SHARDS are run files, folders of them or, with a store, run ids. By default they are the shards of the current
+    commit, from the store and from results/. The merged run is saved in results/ beside the agent file.
+
+    Exits 0 once they are merged. With --baseline or --fail-under, it exits as `holodeck test` would have.
     """
     from holodeck.api.merge import merge_shards
     from holodeck.api.project import Project

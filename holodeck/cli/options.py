@@ -46,7 +46,7 @@ public_url_option = click.option(
     envvar="HOLODECK_PUBLIC_URL",
     show_envvar=True,
     callback=_public_url,
-    help="The address at which teammates open the dashboard, as through a reverse proxy.",
+    help="The address that teammates use for the dashboard, such as that of a reverse proxy.",
 )
 agents_argument = click.argument(
     "agent_config", nargs=-1, type=ANY_PATH, callback=lambda _ctx, _param, paths: paths or (Path("agent.yaml"),)
@@ -69,8 +69,8 @@ agent_option = click.option(
     help="The agent file.",
     callback=_note_agent,
 )
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
-label_option = click.option("--label", help="A few words to show beside this run.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+label_option = click.option("--label", help="A short label for this run.")
 server_options = together(
     click.option(
         "--port", default=DEFAULT_PORT, show_default=True, type=click.IntRange(1, 65535), help="Port to listen on."
@@ -85,13 +85,13 @@ output_options = together(
         "outputs",
         multiple=True,
         type=ANY_PATH,
-        help="Write a report: .md, .html, .csv, .xml (JUnit), .parquet or else JSON. May be given several times.",
+        help="Write a report: .md, .html, .csv, .xml (JUnit), .parquet or .json. May be given several times.",
     ),
     click.option(
         "--format",
         "form",
         type=click.Choice(["json", "markdown", "html", "csv", "junit", "parquet"], case_sensitive=False),
-        help="The report's format, whatever its extension.",
+        help="The report's format. [default: from the extension, or else json]",
     ),
 )
 fail_under_option = click.option(
@@ -99,13 +99,16 @@ fail_under_option = click.option(
 )
 gate_options = together(
     click.option(
-        "--baseline", metavar="RUN", help="Fail only on what is worse than in this run, prompt version or branch:NAME."
+        "--baseline", metavar="RUN", help="Fail only on regressions from this run, prompt version or branch:NAME."
     ),
     fail_under_option,
 )
-push_option = click.option("--push", is_flag=True, help="Afterwards, do what `holodeck test push` does.")
+push_option = click.option("--push", is_flag=True, help="Run `holodeck test push` afterwards.")
 max_cost_option = click.option(
-    "--max-cost", type=Number(0, min_open=True), metavar="DOLLARS", help="Stop once this much is spent in all."
+    "--max-cost",
+    type=Number(0, min_open=True),
+    metavar="DOLLARS",
+    help="Stop before the total cost exceeds this amount.",
 )
 attempt_options = together(
     click.option(
@@ -128,7 +131,7 @@ attempt_options = together(
     click.option("-v", "--verbose", is_flag=True, default=None, help="Print every failure, and debug logs."),
 )
 execution_options = together(
-    click.option("--cache", is_flag=True, help="Reuse the replies to requests that were made before."),
+    click.option("--cache", is_flag=True, help="Reuse cached model replies for identical requests."),
     attempt_options,
 )
 
@@ -145,10 +148,12 @@ def pairs(_ctx: click.Context, _param: click.Parameter, given: tuple[str, ...]) 
 
 
 param_option = click.option(
-    "--param", "params", multiple=True, callback=pairs, metavar="NAME=VALUE", help="Set a param."
+    "--param", "params", multiple=True, callback=pairs, metavar="NAME=VALUE", help="Override one of the agent's params."
 )
 
 
 def check_format(outputs: tuple[Path, ...], form: str | None) -> None:
     if form and len(outputs) != 1:
-        raise click.UsageError("--format names the format of one --output. With several, their extensions decide.")
+        raise click.UsageError(
+            "--format needs exactly one --output. With several, each file's extension sets its format."
+        )

@@ -12,7 +12,7 @@ from holodeck.cli.shutdown import bounded_shutdown
 from holodeck.cli.signals import interruptible
 
 
-@click.command(short_help="Apply today's evaluations to a run's saved answers.")
+@click.command()
 @click.argument("run", default="latest")
 @options.agent_option
 @options.label_option
@@ -22,13 +22,14 @@ from holodeck.cli.signals import interruptible
 @bounded_shutdown()
 @interruptible()
 def rescore(run: str, agent_config: Path, **given: Any) -> None:
-    """Apply today's evaluations and ground truths to the answers of RUN [default: latest].
-
-    The agent is not called. The result is a new run that takes RUN's place in time and in every figure.
+    """Score a run's saved answers again, without calling the agent.
 
     \b
     Example:
       holodeck test rescore latest
+
+    Applies the current evaluations and ground truths to RUN [default: latest]. The result is saved as a new run that
+    replaces RUN in the history and in all statistics.
     """
     from holodeck.api.rescore import RescoreSession
     from holodeck.cli.running import run_in_terminal, run_options

@@ -31,15 +31,13 @@ def _sweep(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -
 @click.command(short_help="Run the cases and save the run. This is the default.")
 @options.agent_argument
 @click.option(
-    "-k", "patterns", multiple=True, metavar="PATTERN", help="Only cases whose name holds this; * is a wildcard."
+    "-k", "patterns", multiple=True, metavar="PATTERN", help="Only cases whose name contains this; * is a wildcard."
 )
 @click.option("--tag", "tags", multiple=True, help="Only cases with this tag.")
 @click.option("--section", "sections", multiple=True, help="Only cases in this section.")
 @click.option("--failed", is_flag=True, help="Only cases that did not pass last time.")
 @click.option("-n", "--limit", type=click.IntRange(1), metavar="N", help="Only the first N cases.")
-@click.option(
-    "--shard", callback=_shard, metavar="I/N", help="Only this share of the cases, for `holodeck test merge`."
-)
+@click.option("--shard", callback=_shard, metavar="I/N", help="Run shard I of N, for `holodeck test merge`.")
 @click.option("--repeat", type=click.IntRange(1, 1000), metavar="N", help="Run each case this many times.")
 @options.param_option
 @click.option("--sweep", multiple=True, callback=_sweep, metavar="NAME=A,B", help="One run for each value.")
@@ -51,7 +49,7 @@ def _sweep(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -
     help="Use this prompt file in place of the agent's instructions.",
 )
 @options.max_cost_option
-@click.option("-f", "--force-ingest", is_flag=True, help="Embed the documents of search tools afresh.")
+@click.option("-f", "--force-ingest", is_flag=True, help="Rebuild the embeddings of search tools.")
 @options.label_option
 @options.gate_options
 @click.option(
@@ -67,12 +65,12 @@ def _sweep(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -
 def run(agent_config: Path, **given: Any) -> None:
     """Run an agent's test cases and save the run in results/.
 
-    Exit codes: 0 all passed, 1 a case or the gate failed, 2 bad configuration, 3 the agent or the store broke,
-    4 an evaluation broke, 130 stopped early.
-
     \b
     Example:
       holodeck test agent.yaml --repeat 3 --baseline previous --output junit.xml
+
+    Exit codes: 0 all passed, 1 a case or the gate failed, 2 bad configuration, 3 an error in the agent or the store,
+    4 an error in an evaluation, 130 stopped early.
     """
     with gc_tuning.loading():
         from holodeck.api.session import EvaluateSession

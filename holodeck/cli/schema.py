@@ -5,15 +5,15 @@ import json
 import click
 
 
-@click.command(short_help="Print the JSON Schema of agent.yaml.")
+@click.command()
 def schema() -> None:
-    """Print the JSON Schema of agent.yaml, with which an editor completes, explains and checks its keys.
-
-    `holodeck init` saves it for you. Save it again after an upgrade.
+    """Print the JSON Schema of agent.yaml.
 
     \b
     Example:
       holodeck schema > .holodeck/agent.schema.json
+
+    Editors use it to complete and check keys. `holodeck init` saves it for you. Save it again after an upgrade.
     """
     from holodeck.cli.print_file import print_file
 

@@ -18,41 +18,43 @@ if TYPE_CHECKING:
     from holodeck.api.project import Project
     from holodeck.remote.team_store import Transfer
 
-_name_option = click.option("--name", help="The agent's name, for one that has no agent file.")
+_name_option = click.option("--name", help="The agent's name, if it has no agent file.")
 
 
-@click.command(short_help="Upload the runs and reviews that the team's store lacks.")
+@click.command()
 @agent_argument
 @_name_option
 def push(agent_config: Path, name: str | None) -> None:
-    """Upload the runs, recorded files, reviews and blame results that the store lacks.
-
-    The store is the agent's `store`, or HOLODECK_STORE. Nothing in it is overwritten or deleted.
-
-    Exit codes: 2 bad configuration, 3 something could not be pushed.
+    """Upload new runs and reviews to the team's store.
 
     \b
     Example:
       holodeck test push agent.yaml
+
+    Recorded files and blame results are included. Set the store with `store` in the agent file, or with
+    HOLODECK_STORE. Nothing in it is overwritten or deleted.
+
+    Exit codes: 2 bad configuration, 3 something could not be pushed.
     """
     from holodeck.api.transfers import push_project
 
     _report(push_project(_open(agent_config, name)), "Pushed", "to")
 
 
-@click.command(short_help="Download the runs and reviews that this machine lacks.")
+@click.command()
 @agent_argument
 @_name_option
 def pull(agent_config: Path, name: str | None) -> None:
-    """Download the runs, recorded files, reviews and blame results that this machine lacks.
-
-    The store is the agent's `store`, or HOLODECK_STORE.
-
-    Exit codes: 2 bad configuration, 3 something could not be pulled.
+    """Download new runs and reviews from the team's store.
 
     \b
     Example:
       holodeck test pull agent.yaml
+
+    Recorded files and blame results are included. Set the store with `store` in the agent file, or with
+    HOLODECK_STORE.
+
+    Exit codes: 2 bad configuration, 3 something could not be pulled.
     """
     from holodeck.api.transfers import pull_project
 

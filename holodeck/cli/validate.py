@@ -12,11 +12,11 @@ from holodeck.cli.options import agent_argument
 def validate(agent_config: Path) -> None:
     """Check an agent's files without running it.
 
-    Needs no keys and no network, and imports none of the agent's code.
-
     \b
     Example:
       holodeck validate agent.yaml
+
+    Needs no keys and no network, and imports none of the agent's code.
     """
     from holodeck.cli.output import echo
     from holodeck.compat.unsupported_keys import blocking_problems, notes

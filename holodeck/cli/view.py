@@ -9,7 +9,7 @@ from holodeck.cli.agent_paths import path_or_here
 from holodeck.cli.options import agents_argument, public_url_option, server_options
 
 
-@click.command(short_help="Open the dashboard on the runs of one or more agents.")
+@click.command()
 @agents_argument
 @server_options
 @public_url_option
@@ -17,18 +17,18 @@ from holodeck.cli.options import agents_argument, public_url_option, server_opti
 def view(
     agent_config: tuple[Path, ...], port: int, host: str, no_browser: bool, public_url: str | None, status_page: bool
 ) -> None:
-    """Open the dashboard on the runs of the agent in each AGENT_CONFIG [default: agent.yaml].
-
-    AGENT_CONFIG may also be a folder of runs, with no agent file.
-
-    Needs the optional `dashboard` extra. Prints a link for you and a link to send to your team.
-
-    Exit codes: 2 bad configuration or no extra, 3 the port is in use, 130 stopped with Ctrl+C.
+    """Open the dashboard on the runs of one or more agents.
 
     \b
     Examples:
       holodeck test view agent.yaml --port 8600
       holodeck test view support/agent.yaml sales/agent.yaml --status-page
+
+    Each AGENT_CONFIG [default: agent.yaml] is an agent file or a folder of runs.
+
+    Needs the optional `dashboard` extra. Prints a link for you and a link to send to your team.
+
+    Exit codes: 2 bad configuration or no extra, 3 the port is in use, 130 stopped with Ctrl+C.
     """
     from holodeck.cli.launch import launch
     from holodeck.server.addresses import Listener

@@ -8,23 +8,24 @@ from holodeck.cli import options
 from holodeck.cli.agent_paths import path_or_here
 
 
-@click.command(short_help="Group a run's failures by cause.")
+@click.command()
 @click.argument("run", required=False)
 @options.agent_option
-@click.option("--baseline", metavar="RUN", help="Say what is new since this run, and not since the one before.")
+@click.option("--baseline", metavar="RUN", help="The run to compare with. [default: the one before RUN]")
 @options.json_option
 @click.option(
     "--verbose", "-v", is_flag=True, help="List every group and case. With --json, add examples, changes and patterns."
 )
 def why(run: str | None, agent_config: Path, baseline: str | None, as_json: bool, verbose: bool) -> None:
-    """Say why the attempts of RUN did not pass [default: the run made last].
-
-    RUN is a run's file or id, `latest`, `previous` or a prompt version's last run. Its failures are grouped by cause,
-    largest first, each with an example. Patterns follow: what failing attempts have in common that passing ones lack.
+    """Group a run's failures by cause.
 
     \b
     Example:
       holodeck test why --baseline v2
+
+    RUN [default: the most recent run] is a run file, a run id, `latest`, `previous` or a prompt version. The largest
+    group comes first, and each has an example. The report ends with patterns: what the failing attempts have in common
+    that the passing ones do not.
     """
     from holodeck.api.why import diagnose
     from holodeck.cli.output import echo, echo_json, set_up_logging

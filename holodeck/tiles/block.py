@@ -96,16 +96,18 @@ class Group(Block):
 class Dashboard(Block):
     """An agent's tiles, with their range and filters."""
 
-    tiles: list[AnyTile] | None = Field(None, description="The tiles, in page order. Not with groups.")
+    tiles: list[AnyTile] | None = Field(None, description="The tiles, in page order. Use either this or groups.")
     groups: Annotated[list[Group], Field(max_length=20)] | None = Field(None, description="Tiles under headings.")
     runs: int | None = Field(
         None, ge=1, le=MOST_RUNS, description=f"The range, as a count of the newest runs. {DEFAULT_RUNS} by default."
     )
     days: Annotated[PositiveInt, Field(le=MOST_DAYS)] | None = Field(
-        None, description="The range, in days. Not with runs."
+        None, description="The range, in days. Use either this or runs."
     )
     filters: list[Text] = Field(
-        default_factory=list, max_length=MOST_FILTERS, description="Params or facts that get a menu on the page."
+        default_factory=list,
+        max_length=MOST_FILTERS,
+        description="The params or h.info values to offer as filters on the page.",
     )
     _as_written: Any = PrivateAttr(None)
     _variables: Mapping[str, str] = PrivateAttr(default_factory=dict)

@@ -43,7 +43,7 @@ def _as_list(value: Any) -> Any:
 
 On = Annotated[bool, AfterValidator(_switched_on)]
 NameOrTrue = Annotated[Text | On, BeforeValidator(_name_or_true)]
-Limit = Annotated[int, Field(ge=1, le=100, description="The most rows to list.")]
+Limit = Annotated[int, Field(ge=1, le=100, description="The maximum number of rows.")]
 Names = Annotated[list[Text], BeforeValidator(_as_list)]
 
 
@@ -64,18 +64,18 @@ class Tile(Block):
 
     title: Text | None = Field(None, description="Replaces the generated heading.")
     width: int | None = Field(None, ge=1, le=4, description="How many of the grid's four columns it takes.")
-    test: Text | None = named("tests", "Keeps the case with this name.", None)
-    tests: Names | None = named("tests", "Keeps the cases with these names.", None)
-    section: Names | None = named("sections", "Keeps the cases in any of these sections.", None)
-    tag: Names | None = named("tags", "Keeps the cases with any of these tags.", None)
-    params: dict[str, str] = named("values", "Keeps the runs that have all of these params or facts.", {})
+    test: Text | None = named("tests", "Shows only the case with this name.", None)
+    tests: Names | None = named("tests", "Shows only the cases with these names.", None)
+    section: Names | None = named("sections", "Shows only the cases in any of these sections.", None)
+    tag: Names | None = named("tags", "Shows only the cases with any of these tags.", None)
+    params: dict[str, str] = named("values", "Shows only the runs with all of these params or h.info values.", {})
     split: Text | None = named(
         "settings", "Gives each value of this param its own line, column or copy of the tile.", None
     )
     runs: int | None = Field(
-        None, ge=1, le=MOST_RUNS, description="The tile's own range, in runs, whatever is picked on the page."
+        None, ge=1, le=MOST_RUNS, description="The number of runs to show, overriding the page's range."
     )
-    current: bool = Field(True, description="With false, each try that broke counts as one more broken attempt.")
+    current: bool = Field(True, description="false also counts each retried error as a broken attempt.")
     public: bool = Field(True, description="false keeps the tile off the status page and out of share links.")
 
     @abstractmethod

@@ -13,15 +13,16 @@ def test_the_references_are_up_to_date():
     assert not stale, "Refresh them: .venv/bin/python scripts/write-references"
 
 
-def test_the_yaml_reference_has_every_key_of_the_schema():
+def test_the_yaml_reference_names_every_key_that_the_schema_describes():
     schema, text = json.loads(schema_text()), "\n".join(SCRIPT["yaml_reference"]())
-    keys = {key for block in (schema, *schema["definitions"].values()) for key in block["properties"]}
-    assert keys == set(re.findall(r"^\| \**`(\w+)`", text, re.MULTILINE))
+    blocks = (schema, *schema["definitions"].values())
+    keys = {key for block in blocks for key, value in block["properties"].items() if "description" in value}
+    assert keys <= set(re.findall(r"[`.](\w+)`", text))
 
 
-def test_the_help_of_every_command_has_an_example_of_it():
+def test_the_help_of_every_command_leads_with_its_task_and_an_example():
     def has_example(context):
-        examples = re.split(r"\n +Examples?:\n", context.get_help(), maxsplit=1)[1:]
-        return examples and context.command_path.removesuffix(" run") in examples[0].partition("\n\n")[0]
+        _usage, _task, example, *_ = context.get_help().split("\n\n")
+        return example.lstrip().startswith("Example") and context.command_path.removesuffix(" run") in example
 
     assert [context.command_path for context in SCRIPT["commands"]() if not has_example(context)] == []

@@ -36,13 +36,13 @@ def _outputs(scope: Scope, kinds: tuple[str, ...], name: str | bool) -> Iterator
 
 
 class ValueTile(Tile):
-    """The newest value of a param or fact, and since when it has held."""
+    """The newest value of a param or fact, and when it last changed."""
 
     KIND = "value"
     VIEW = "word"
 
     value: Text = named(
-        "settings", "Shows the newest value of this param, or of info.NAME for a fact, and since when it has held."
+        "settings", "Shows the newest value of this param, or of info.NAME for a fact, and when it last changed."
     )
 
     def default_title(self, scope: Scope) -> str:
@@ -70,7 +70,7 @@ class ShotTile(Tile):
     VIEW = "outputs"
 
     shot: NameOrTrue = named("shots", "Shows the newest h.shot of this name. true takes any.")
-    compare: Literal["previous"] | None = Field(None, description="Sets an earlier run's picture beside it.")
+    compare: Literal["previous"] | None = Field(None, description="Shows an earlier run's image beside it.")
 
     def default_title(self, scope: Scope) -> str:
         if isinstance(self.shot, str):

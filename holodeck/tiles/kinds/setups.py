@@ -132,8 +132,8 @@ class ScatterTile(Tile):
     VIEW = "dots"
 
     scatter: Text = named("settings", "Draws a dot for each value of this param or fact.")
-    x: MeasureName = named("measures", "The measure across.")
-    y: MeasureName = named("measures", "The measure upwards.")
+    x: MeasureName = named("measures", "The measure on the x axis.")
+    y: MeasureName = named("measures", "The measure on the y axis.")
 
     @property
     def shows_outcomes(self) -> bool:
