@@ -32,7 +32,7 @@ def _summary(tile: Data) -> str:
         case "number":
             return _figure(data, unit)
         case "lines":
-            return ", ".join(f"{each['name']} {_figure(each['points'][-1], unit)}" for each in data["series"])
+            return _newest_points(tile["title"], data["series"], unit)
         case "bars" | "run":
             latest = data["runs"][-1] if "runs" in data else data
             return ", ".join(f"{count:,} {name}" for name, count in latest["counts"].items())
@@ -44,6 +44,14 @@ def _summary(tile: Data) -> str:
     listed = data.get("items") or data.get("points") or data.get("links") or ()
     named = ", ".join(item.get("name") or item.get("case") or item.get("label", "") for item in listed)
     return named or str(data.get("value", data.get("markdown", data.get("count"))))
+
+
+def _newest_points(title: str, series: list[Data], unit: str | None) -> str:
+    figures = {each["name"]: _figure(each["points"][-1], unit) for each in series}
+    subject = title.partition(",")[0]
+    if list(figures) == [subject]:
+        return figures[subject]
+    return ", ".join(f"{name} {figure}" for name, figure in figures.items())
 
 
 def _figure(figure: Data, unit: str | None) -> str:

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.manual import example
+from tests.support.manual import assert_shows, example
 from tests.support.project import case
 from tests.support.sessions import Session
 
@@ -13,9 +13,10 @@ def test_the_pytest_command_runs_the_cases_that_it_selects(project):
     assert (done.code, "1 passed, 1 deselected" in done.out) == (0, True)
 
 
-def test_curl_reads_the_api_with_a_new_key(project):
+def test_the_dashboard_prints_its_links_and_curl_reads_its_api(project):
     project.agent(case("a", "SAY yes", "yes"), name="my-agent")
     project.run("test")
-    with project.serve("--host", "127.0.0.1") as served:
+    with project.serve() as served:
+        assert_shows(example("sharing.md", "Team link:").text, served.log.read_text(encoding="utf-8"))
         done = Session(project).run(example("api.md", "curl -H").text.replace("8501", str(served.port)))
-    assert json.loads(done.out)["tiles"]
+    assert done.json == json.loads(example("api.md", '"passed": 1').text)
