@@ -106,7 +106,8 @@ def test_every_python_example_runs(project, block, forks, monkeypatch, capsys):
     named = block.file and rf"\b{Path(block.file).stem}(\.py)?:\w|file: {block.file}"
     if users := [other for other in blocks("yaml", pages=[block.page]) if named and re.search(named, other.text)]:
         write_agent(project, block, as_fragments(users[0])[0])
-        done = forks.run(project, "test")
+        scripted = {"OPENAI_BASE_URL": project.model_url, "OPENAI_API_KEY": "a-key-for-the-scripted-model"}
+        done = forks.run(project, "test", env=scripted)
         assert done.code in (0, 1), done.out + done.err
         assert "broken" not in project.outcomes().values()
         return
