@@ -10,23 +10,28 @@ from typing import Any
 from pydantic import ValidationError
 
 from holodeck.agent.answer import Answer
-from holodeck.agent.targets.chat_messages import Message, events_of
+from holodeck.agent.targets.chat_messages import Call, Message, events_of
 from holodeck.config.schema.history import ChatMessage
 from holodeck.importers import responses_items
-from holodeck.importers.fields import note_keys
+from holodeck.importers.fields import error_text, note_keys
 from holodeck.importers.source import Exchange, Transcript
 from holodeck.runs.as_history import as_history
 
-_ERROR = re.compile(r"\s*Error(?![\w-])")
+_ERROR = re.compile(r"\s*(Error(?![\w-])|ERROR\b|[\w.]*([Ee]rror|Exception):|Traceback \(most|<tool_use_error>)")
+_MAY_BE_AN_ERROR = re.compile(r'[Ee]rror|"(success|ok)"')
+_NO_CALL = "the log has a tool's result without its call"
+_NO_ARGUMENTS = "a call that has a result was logged with arguments that are no JSON object"
 _ROLES = {"function": "tool", "developer": "system", "human": "user", "ai": "assistant"}
 _TEXT_PARTS = ("text", "input_text", "output_text", "refusal")
 _CALL_PARTS = ("tool_use", "server_tool_use", "mcp_tool_use")
 _THINKING_PARTS = ("thinking", "reasoning")
+_INVALID = "invalid_tool_calls"
 _MESSAGE_KEYS = {
     *("role", "type", "id", "content", "refusal", "reasoning", "reasoning_content", "thinking", "status", "is_error"),
-    *("tool_calls", "tool_call_id", "function_call"),
+    *("tool_calls", "tool_call_id", "function_call", _INVALID),
 }
-_ABOUT_CALLS = re.compile(r"(?i)(?<!invalid_)tool.?(call|use|invocation)s?$|^function.?calls?$|^parts$")
+_IN_PLACE_OF_CONTENT = ("data", "kwargs", "message", "output", "result", "text", "value")
+_ABOUT_CALLS = re.compile(r"(?i)tool.?(call|use|invocation)s?$|^function.?calls?$|^parts$")
 
 
 def transcript_of(written: Sequence[Any], left_out: Counter[str]) -> Transcript:
@@ -44,6 +49,9 @@ def transcript_of(written: Sequence[Any], left_out: Counter[str]) -> Transcript:
             if not turns or turns[-1][1]:  # Messages that follow each other are answered together.
                 turns.append(([], []))
             turns[-1][0].append(message.text)
+            if message.tool_calls:
+                open_calls.add(message, [])
+                left_out["the user's own tool calls"] += len(message.tool_calls)
         elif message.role == "tool":
             if not open_calls.answer(message):
                 left_out["tool results that answer no call"] += 1
@@ -62,7 +70,10 @@ def transcript_of(written: Sequence[Any], left_out: Counter[str]) -> Transcript:
     if len(turns) > 1 and not turns[-1][1]:
         closing_message = "\n\n".join(turns.pop()[0])
     transcript.exchanges = [Exchange("\n\n".join(asked), _answer(replies)) for asked, replies in turns]
-    transcript.exchanges[-1].answer.closing_message = closing_message
+    last = transcript.exchanges[-1].answer
+    last.closing_message = closing_message
+    if open_calls.gap:
+        last.gaps, last.has_unknown_calls = [open_calls.gap], True
     return transcript
 
 
@@ -72,16 +83,24 @@ class _OpenCalls:
     def __init__(self) -> None:
         self._turns: dict[str | None, list[list[Message]]] = {}
         """By id, the replies of the turn that each unanswered call is in."""
+        self._calls: dict[str | None, Call] = {}
+        self.gap: str | None = None
+        """Why the log does not show all that was called."""
 
     def add(self, message: Message, replies: list[Message]) -> None:
         for call in message.tool_calls or ():
             self._turns.setdefault(call.id, []).append(replies)
+            self._calls[call.id] = call
 
     def answer(self, result: Message) -> bool:
         """Return False if no call waits for this result. Without an id, it answers one of the latest turn."""
         call_id = result.tool_call_id or next(reversed(self._turns), None)
         if call_id not in self._turns:
+            if not (call_id and call_id in self._calls):
+                self.gap = _NO_CALL
             return False
+        if not result.is_error and self._calls[call_id].args is None:
+            self.gap = _NO_ARGUMENTS
         self._turns[call_id].pop().append(result)
         if not self._turns[call_id]:
             del self._turns[call_id]
@@ -124,12 +143,14 @@ def _messages(written: Sequence[Any], left_out: Counter[str]) -> Iterator[Messag
 
 def _is_an_error(result: Any) -> bool:
     """OpenAI's form has no mark for one, so loops write `Error: ...` or `{"error": ...}`."""
-    if isinstance(result, str) and result.lstrip().startswith("{") and "error" in result:
+    if isinstance(result, str) and result.lstrip().startswith("{") and _MAY_BE_AN_ERROR.search(result):
         with suppress(ValueError, RecursionError):
             result = json.loads(result)
     if isinstance(result, dict):
-        kind = str(result.get("type"))
-        return bool(result.get("error")) or result.get("status") == "error" or kind.endswith("_tool_result_error")
+        has_error = any(result.get(key) for key in ("error", "is_error", "isError"))
+        has_no_success = any(result.get(key) is False for key in ("success", "ok"))
+        is_anthropics = str(result.get("type")).endswith("_tool_result_error")
+        return has_error or has_no_success or is_anthropics or result.get("status") == "error"
     return isinstance(result, str) and bool(_ERROR.match(result))
 
 
@@ -151,22 +172,59 @@ def _in_openais_form(entry: dict[str, Any], left_out: Counter[str]) -> Iterator[
     else:
         role = str(entry.get("role") or kind).lower()
         fields = entry | {"role": _ROLES.get(role, role)}
-        if entry.get("function_call"):
-            fields["tool_calls"] = [entry["function_call"]]
+        calls = _calls_of(entry)
+        if calls:
+            fields["tool_calls"] = calls
         _note_unread_keys(fields, left_out)
         yield from _split(fields, left_out)
+        yield from _results_within(calls, left_out)
+
+
+def _calls_of(message: dict[str, Any]) -> list[Any]:
+    """LangChain keeps apart the calls whose arguments are no JSON, and a custom tool's input is any text."""
+    calls: list[Any] = []
+    for written in filter(None, [message.get("tool_calls") or message.get("function_call"), message.get(_INVALID)]):
+        calls += written if isinstance(written, list) else [written]
+    return list(map(_as_a_function_call, calls))
+
+
+def _as_a_function_call(call: Any) -> Any:
+    custom = call.get("custom") if isinstance(call, dict) else None
+    if not isinstance(custom, dict):
+        return call
+    return {"id": call.get("id"), "name": custom.get("name"), "arguments": {"input": custom.get("input")}}
+
+
+def _results_within(calls: Sequence[Any], left_out: Counter[str]) -> Iterator[dict[str, Any]]:
+    """Some logs write a result into its call, as a target's `tool_calls` do."""
+    for call in calls:
+        if isinstance(call, dict) and (call.get("error") or not call.keys().isdisjoint({"result", "output"})):
+            yield _result_of(call | {"tool_call_id": call.get("id")}, call.get("result", call.get("output")), left_out)
+
+
+def _result_of(fields: dict[str, Any], content: Any, left_out: Counter[str]) -> dict[str, Any]:
+    """An `error` is a mark beside the content, or stands in its place."""
+    error = fields.get("error")
+    if error and not content:
+        content = error_text(error)
+    is_error = True if error else fields.get("is_error")
+    result = _tool_result(fields.get("tool_call_id"), content, is_error, left_out)
+    return {key: fields.get(key) for key in ("id", "name", "status")} | result
 
 
 def _note_unread_keys(fields: dict[str, Any], left_out: Counter[str]) -> None:
-    """A tool call that is written in another form must not read as no call. Raises ValueError."""
+    """A text or a tool call that is written in another form must not read as none. Raises ValueError."""
     unread = [key for key, value in fields.items() if value and key not in _MESSAGE_KEYS]
     if fields["role"] == "tool":
-        unread = [key for key in unread if key != "name"]  # Its call has it.
+        unread = [key for key in unread if key not in ("name", "error")]
     elif fields["role"] == "assistant" and not fields.get("tool_calls"):
         nested = fields.get("additional_kwargs")  # LangChain's place for what the provider sent.
         keys = [*unread, *(key for key, value in nested.items() if value)] if isinstance(nested, dict) else unread
         for key in filter(_ABOUT_CALLS.search, keys):
             raise ValueError(f"a message has {key!r}, which is not in OpenAI's or Anthropic's form")
+    for key in unread:
+        if key in _IN_PLACE_OF_CONTENT and "content" not in fields:
+            raise ValueError(f"a message has {key!r} and no 'content', which is not OpenAI's or Anthropic's form")
     note_keys(left_out, unread, "messages[].")
 
 
@@ -174,7 +232,7 @@ def _split(fields: dict[str, Any], left_out: Counter[str]) -> Iterator[dict[str,
     """Anthropic writes tool calls and their results as parts of a message's content."""
     content = fields.get("content")
     if fields["role"] == "tool":
-        yield fields | _tool_result(fields.get("tool_call_id"), content, fields.get("is_error"), left_out)
+        yield fields | _result_of(fields, content, left_out)
         return
     if not isinstance(content, list):
         if content is None and "parts" in fields:

@@ -144,7 +144,7 @@ def case_ids(cases: Sequence[tuple[str | None, str, str]]) -> list[str]:
 def _excerpt(text: str) -> str:
     line = " ".join(text.split())
     if len(line) <= _EXCERPT:
-        return line
+        return line or "(no input)"
     return f"{line[:_EXCERPT].rstrip()}… [{digest(text)[:6]}]"
 
 

@@ -11,6 +11,7 @@ from holodeck.api.baseline import NamedBaseline
 from holodeck.api.project import Project
 from holodeck.errors import ConfigError
 from holodeck.importers import json_values
+from holodeck.runs.store import read_run
 from holodeck.runs.tally import tally
 from holodeck.runs.trace import trace_of
 from tests.importers.conftest import FILES, calls, lines, said, says, user
@@ -147,6 +148,7 @@ GOOD = {"messages": HELLO}
         (lines({"messages": []}), "no message"),
         (lines({"messages": [{"role": "robot", "content": "x"}]}), "message 1 cannot be read: role"),
         (lines({"messages": [user("x"), says([{"type": "tool-call"}])]}), "'tool-call' is not in"),
+        (lines({"messages": [{"type": "human", "data": {"content": "x"}}]}), "has 'data' and no 'content'"),
         (lines(*[GOOD | {"name": "a", "repeat": 1}] * 2), "log.jsonl:2: repeat 1 of 'a' is also at .*log.jsonl:1"),
         (b'{"messages": ' + b"[" * 1_000_000, "nest too deeply"),
         (lines({"messages": [user("x"), *calls("f", {"a": nested(100)}, "ok")]}), "nests more than 64"),
@@ -292,6 +294,61 @@ def test_each_call_gets_its_own_result_and_errors_are_recognised(imported):
     ]
     assert attempt.agent_response == "It is late"
     assert run.metadata.imported.left_out == ["tool results that answer no call (1)", "the key messages[].name (1)"]
+
+
+GET = {"id": 1, "name": "get", "input": {"id": "A1"}}
+PAY = {"id": 2, "function": {"name": "pay", "parameters": {"sum": 1}}}
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        [[GET, PAY], {"id": "2", "content": "no", "error": True}, {"id": "1", "content": "ok", "error": False}],
+        [[GET, PAY], {"name": "pay", "error": {"message": "no"}}, {"name": "get", "content": "ok"}],
+        [[GET | {"result": "ok"}, PAY | {"error": "no"}]],
+    ],
+    ids=["by id", "by name", "within the call"],
+)
+def test_parallel_calls_keep_their_own_arguments_and_results(imported, messages):
+    called, *results = messages
+    replies = [{"role": "assistant", "tool_calls": called}, *({"role": "tool"} | result for result in results)]
+    [run] = imported({"messages": [user("Hi"), *replies]})
+    assert [(call.name, call.args, call.result, call.error) for call in run.report.results[0].tool_invocations] == [
+        ("get", {"id": "A1"}, "ok", None),
+        ("pay", {"sum": 1}, "no", "no"),
+    ]
+
+
+def test_the_usual_ways_to_log_a_tools_error_are_errors(imported):
+    errors = ["ERROR no", "error: no", "app.PayError: no", "Traceback (most recent call last):", '{"success": false}']
+    errors += ['{"isError": true}', "<tool_use_error>no</tool_use_error>"]
+    results = [*errors, "errors: none", '{"ok": true, "error": null}']
+    [run] = imported({"messages": [user("Hi"), *(message for text in results for message in calls("f", {}, text))]})
+    assert [call.result for call in run.report.results[0].tool_invocations if call.error] == errors
+
+
+def test_a_call_that_the_log_shows_only_in_part_is_not_taken_for_no_call(project, imported, forks):
+    call, result = calls("refund", {}, "Refunded")
+    unreadable = call | {"tool_calls": [{"id": "1", "name": "refund", "arguments": "{'id': 1}"}]}
+    logs = {
+        "trimmed": [result],
+        "repr": [unreadable, result],
+        "refused": [unreadable, result | {"content": "Error: no JSON"}],
+        "logged twice": [*calls("get", {}, "ok"), result],
+        "user's tool": [says("Switch it off."), call | {"role": "user"}, result],
+        "custom": [call | {"tool_calls": [{"id": "1", "custom": {"name": "refund", "input": "all"}}]}, result],
+        "invalid": [says("") | {"invalid_tool_calls": [{"name": "delete", "args": "{"}]}],
+    }
+    project.agent(case("a", "SAY no", "no"), forbidden_tools=[{"name": "refund", "succeeded": True}, "delete"])
+    imported(*({"name": name, "messages": [user("Hi"), *log, says("Done")]} for name, log in logs.items()))
+    forks.run(project, "test", "rescore", "latest")
+    outcomes = [result.status for result in read_run(project.run_files()[-1]).report.results]
+    assert outcomes == ["broken", "broken", "passed", "passed", "passed", "failed", "failed"]
+
+
+def test_a_conversation_needs_neither_a_name_nor_a_user(imported):
+    [run] = imported({"messages": [REFUND[0], says("Good morning")]})
+    assert run.report.results[0].case_id == "(no input)"
 
 
 @pytest.mark.parametrize("more", [{"toolInvocations": [{}]}, {"additional_kwargs": {"tool_calls": [{}]}}])

@@ -1,8 +1,9 @@
 """Messages in OpenAI's chat format: what the agent said, thought and called in the last turn."""
 
 import json
-from collections import defaultdict, deque
 from collections.abc import Sequence
+from functools import cached_property
+from itertools import chain
 from typing import Any, Literal, Self
 
 from pydantic import AliasChoices, AliasPath, BaseModel, ConfigDict, Field, field_validator, model_validator
@@ -15,22 +16,31 @@ from holodeck.tracing.messages import TOOL_ERROR
 from holodeck.tracing.refusals import is_frameworks_refusal
 
 _LANGCHAIN_ROLES = {"human": "user", "ai": "assistant"}
+_ARGUMENT_KEYS = ("arguments", "args", "input", "parameters")
+_ARGUMENTS = AliasChoices(*(AliasPath("function", key) for key in _ARGUMENT_KEYS), *_ARGUMENT_KEYS)
 
 
-class _Call(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
+class Call(BaseModel):
+    """One entry of a message's `tool_calls`."""
+
+    model_config = ConfigDict(from_attributes=True, coerce_numbers_to_str=True)
 
     id: str | None = None
     name: str = Field(validation_alias=AliasChoices(AliasPath("function", "name"), "name"))
-    arguments: Any = Field(None, validation_alias=AliasChoices(AliasPath("function", "arguments"), "arguments", "args"))
+    arguments: Any = Field(None, validation_alias=_ARGUMENTS)
+
+    @cached_property
+    def args(self) -> dict[str, Any] | None:
+        """Its arguments, or None if they are no JSON object."""
+        parsed = _parsed(self.arguments or {})
+        return parsed if isinstance(parsed, dict) else None
 
     def invocation(self, answer: "Message | None") -> ToolInvocation:
         """Arguments that are no JSON object are the model's mistake, and no reason to break the attempt."""
-        args = _parsed(self.arguments or {})
-        if not isinstance(args, dict):
+        if self.args is None:
             problem = f"the arguments must be a JSON object, not: {self.arguments}"
-            return ReportedCall(name=self.name, error=problem, ran=False).invocation()
-        call = ReportedCall(name=self.name, args=args)
+            return ReportedCall(name=self.name, result=answer and answer.result, error=problem, ran=False).invocation()
+        call = ReportedCall(name=self.name, args=self.args)
         if answer:
             call.result = answer.result
             call.status = answer.status
@@ -51,7 +61,7 @@ def _parsed(arguments: Any) -> Any:
 class Message(BaseModel):
     """One message, as a map or as an object of OpenAI's SDK or of LangChain."""
 
-    model_config = ConfigDict(from_attributes=True)
+    model_config = ConfigDict(from_attributes=True, coerce_numbers_to_str=True)
 
     role: Literal["system", "developer", "user", "assistant", "tool"] = Field(
         validation_alias=AliasChoices("role", "type")
@@ -59,8 +69,10 @@ class Message(BaseModel):
     content: Any = None
     refusal: str | None = None
     thinking: Any = Field(None, validation_alias=AliasChoices("reasoning_content", "reasoning", "thinking"))
-    tool_calls: list[_Call] | None = None
+    tool_calls: list[Call] | None = None
     tool_call_id: str | None = None
+    id: Any = None
+    name: Any = None
     status: Any = None
     is_error: bool | None = None
     ran: bool = True
@@ -138,13 +150,20 @@ def events_of(turn: Sequence[Message]) -> list[str | Thought | ToolInvocation]:
 def _answers(turn: Sequence[Message]) -> dict[int, Message]:
     """By the identity of each call. Ids may be missing or repeated, and calls that share one are answered in order."""
     answers = {}
-    waiting: dict[str | None, deque[_Call]] = defaultdict(deque)
+    waiting: list[Call] = []
     for message in turn:
-        for call in message.tool_calls or ():
-            waiting[call.id].append(call)
-        if message.role == "tool":
-            queues = [waiting[message.tool_call_id]] if message.tool_call_id else waiting.values()
-            queue = next(filter(None, queues), None)
-            if queue:
-                answers[id(queue.popleft())] = message
+        waiting += message.tool_calls or ()
+        position = _answered_by(message, waiting) if message.role == "tool" else None
+        if position is not None:
+            answers[id(waiting.pop(position))] = message
     return answers
+
+
+def _answered_by(result: Message, waiting: Sequence[Call]) -> int | None:
+    """Parallel calls may end in any order, so a result without `tool_call_id` goes by its `id` or its tool's name."""
+    call_id = result.tool_call_id or result.id
+    by_id = (position for position, call in enumerate(waiting) if call_id and call.id == call_id)
+    if result.tool_call_id:
+        return next(by_id, None)
+    by_name = (position for position, call in enumerate(waiting) if call.name == result.name)
+    return next(chain(by_id, by_name, range(len(waiting))), None)
