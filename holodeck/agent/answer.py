@@ -1,6 +1,7 @@
 """What the runner asks of an agent, ours or the user's own, and what it gets back."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
@@ -68,6 +69,28 @@ class Answer:
     def calls(self) -> list[ToolInvocation]:
         """The tool calls among the events."""
         return [event for event in self.events if isinstance(event, ToolInvocation)]
+
+    @property
+    def unlisted_calls(self) -> list[TimedSpan]:
+        """The spans of tool calls that are not among the events."""
+        listed = set(map(id, self.calls))
+        return [span for span in self.spans if span.call and id(span.call) not in listed]
+
+    def list_calls(self, spans: Collection[TimedSpan]) -> None:
+        """Put the calls of these spans among the events, each after the call that started before it."""
+        if not spans:
+            return
+        new = set(spans)
+        listed = set(map(id, self.calls))
+        following: dict[int | None, list[ToolInvocation]] = defaultdict(list)
+        previous = None
+        for span in sorted(self.spans, key=lambda span: span.start):
+            if span.call and span in new:
+                following[previous].append(span.call)
+            elif id(span.call) in listed:
+                previous = id(span.call)
+        later = [each for event in self.events for each in [event, *following[id(event)]]]
+        self.events = [*following[None], *later]
 
     @property
     def thoughts(self) -> list[Thought]:

@@ -16,9 +16,14 @@ _NAMESPACE = re.compile(r".*(__|[./:])")
 _SHORTEST_TYPO = 4
 
 
+def without_prefix(tool: str) -> str:
+    """Return a tool's name without that of its server, as `refund` for `mcp__shop__refund`."""
+    return _NAMESPACE.sub("", tool)
+
+
 def forbids(name: str, called: str, known: KnownTools) -> bool:
     """Return whether a forbidden name covers the tool `called`, in any letter case and under any server's prefix."""
-    forms = (called, _NAMESPACE.sub("", called))
+    forms = (called, without_prefix(called))
     return matches_tool(name, called, known) or any(fnmatchcase(form.lower(), name.lower()) for form in forms)
 
 
@@ -28,7 +33,7 @@ def looks_misspelled(name: str, tool: str) -> bool:
     if is_glob(stem):
         return False
     written = words_of(stem).split()
-    meant = words_of(_NAMESPACE.sub("", tool)).split()
+    meant = words_of(without_prefix(tool)).split()
     if stem != name:
         meant = meant[: len(written)]
     one, other = "".join(written), "".join(meant)

@@ -16,6 +16,7 @@ from holodeck.runner.checking import check_conversation, check_turn
 from holodeck.runner.fixtures import Fixture
 from holodeck.runner.replay import Replay, ReplayedUser
 from holodeck.runner.turns import Turn
+from holodeck.runner.unlisted_calls import count_named_calls
 from holodeck.runs.results import CUT_SHORT, BrokenBy, EndReason, Failure, FailureKind, Flag
 from holodeck.usercode import calls
 
@@ -162,6 +163,8 @@ class Driver:
     async def _take(self, turn: Turn, conversation: Conversation) -> None:
         self.recording.is_grading = False
         await _ask(turn, conversation, self._attachments)
+        if not self._responder.known_tools:  # In our own loop, what a tool does inside is no call.
+            count_named_calls(turn, self._planned.case, self._planned.tool_rules)
         if self.recording.scope:
             self._note_faults(turn)
         self.recording.is_grading = True

@@ -64,12 +64,10 @@ def _whole_turn(turn: Turn) -> TimedSpan:
 
 
 def _returned_calls(turn: Turn) -> list[TimedSpan]:
-    """The calls that a target returned, unless its own spans show its calls."""
-    if any(span.call for span in turn.answer.spans):
-        return []
-    return [
-        TimedSpan("tool", call.name, 0, 0, error=call.error, call=call, is_timed=False) for call in turn.answer.calls
-    ]
+    """The calls that a target returned, and that have no span of their own."""
+    traced = {id(span.call) for span in turn.answer.spans}
+    calls = [call for call in turn.answer.calls if id(call) not in traced]
+    return [TimedSpan("tool", call.name, 0, 0, error=call.error, call=call, is_timed=False) for call in calls]
 
 
 def _duration(span: TimedSpan) -> float | None:

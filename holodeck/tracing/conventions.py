@@ -177,9 +177,19 @@ def _read_refusal(span: ReadSpan, attributes: Mapping[str, Any]) -> None:
         span.ran = False
     elif span.error and isinstance(schema, dict) and isinstance(span.input, str):
         with suppress(Exception):  # A service may send any schema.
-            span.ran = not violation_finder(schema)(span.input or "{}")
+            span.ran = not violation_finder(_as_the_function_takes_it(schema))(span.input or "{}")
     if span.output and (span.error or not span.ran):
         span.error = str(span.output)
+
+
+def _as_the_function_takes_it(schema: dict[str, Any]) -> dict[str, Any]:
+    """A strict schema requires even the parameters that have defaults, and leaves out a default of None."""
+    optional = [
+        name
+        for name, parameter in schema.get("properties", {}).items()
+        if "default" in parameter or {"type": "null"} in parameter.get("anyOf", ())
+    ]
+    return schema | {"required": [name for name in schema.get("required", ()) if name not in optional]}
 
 
 def _unwrap_tool_message(span: ReadSpan) -> None:

@@ -132,6 +132,26 @@ def test_a_targets_mockable_functions():
     assert (refund("A2"), paid) == ("paid", ["A2"])
 
 
+def test_a_mocked_function_that_no_model_asked_for_is_a_call_if_a_check_names_it():
+    @holodeck.h.span(kind="agent")
+    def answer(message):
+        if message == "itself":
+            return refund("A1")
+        with holodeck.h.span("refund_order", kind="tool"):
+            return refund("A1")
+
+    cases = [
+        case("forbidden", "itself", forbidden_tools=["re*"]),
+        case(
+            "expected", "itself", forbidden_tools=["re*"], expected_tools=[{"name": "refund", "args": {"order": "A1"}}]
+        ),
+        case("not named", "itself", expected_tools=[]),
+        case("a tool's work", "in a tool", forbidden_tools=["re*"], expected_tools=["refund_order"]),
+    ]
+    results = made(answer, cases, mocks={"refund": {"returns": "done"}})
+    assert [each.outcome for each in results.values()] == ["failed", "passed", "passed", "passed"]
+
+
 @pytest.mark.parametrize("started_by", ["the program", "an attempt"])
 def test_a_shared_worker_never_runs_the_real_function_for_a_case_that_mocks_it(started_by):
     jobs = queue.Queue()

@@ -81,7 +81,7 @@ def test_langgraph(project, desk):
         "expected_tools": [{"name": "call_an_agent", "args": {"order": "A1"}}],
     }
     more = [REFUSED, *stopped, structured, direct, refund_case("cached", 5, "B6")]
-    results, right = run_desk(project, desk, "langgraph", "whole", "stream", "async", more=more)
+    results, right = run_desk(project, desk, "langgraph", "whole", "stream", "async", "messages", more=more)
     for case in stopped:
         assert "it was called, but did not run" in str(results[case["name"]]["errors"]), case
     assert results["structured"]["outcome"] == results["direct"]["outcome"] == "passed"

@@ -88,6 +88,22 @@ def test_what_the_target_returns_wins(tmp_path):
     assert (result.trace[2].name, result.trace[2].input) == ("refund", {"order": "A1"})
 
 
+@pytest.mark.parametrize(
+    ("returned", "rules", "outcome"),
+    [
+        ([], {"forbidden_tools": ["refund"]}, "failed"),
+        (["shop.refund"], {"forbidden_tools": ["refund"], "expected_tools": ["shop.refund"]}, "passed"),
+    ],
+)
+def test_a_traced_call_that_a_check_names_counts_once_whatever_the_target_returns(tmp_path, returned, rules, outcome):
+    def answer(message):
+        refund("A1")
+        return {"text": "Done.", "tool_calls": returned}
+
+    result = attempt(tmp_path, answer, {"input": "Refund A1", **rules})
+    assert (result.outcome, [span.tool_call for span in result.trace]) == (outcome, [None, 0])
+
+
 @pytest.mark.parametrize("trouble", ["lost connection", "timeout"])
 def test_an_agent_that_refunded_and_then_broke_keeps_its_trace_and_is_not_run_again(tmp_path, trouble):
     runs = []

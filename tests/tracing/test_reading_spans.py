@@ -111,3 +111,11 @@ def test_a_call_that_langchains_agent_answered_without_a_span_did_not_run():
     node = RawSpan("0", (), "model", "any", 0, 2, {"metadata": '{"ls_integration": "langchain_create_agent"}'})
     result = {"type": "tool_call_response", "id": "1", "response": "A person rejected it."}
     assert not trace_of(node, chat(1, replied=asks("1", "refund"), parent="0"), chat(3, sent=[result])).calls[0].ran
+
+
+@pytest.mark.parametrize(("arguments", "ran"), [('{"order": "A1"}', True), ('{"amount": 5}', False)])
+def test_a_call_that_raised_ran_even_if_it_left_out_what_only_a_strict_schema_requires(arguments, ran):
+    properties = {"order": {}, "amount": {"default": 5}, "note": {"anyOf": [{"type": "string"}, {"type": "null"}]}}
+    schema = json.dumps({"properties": properties, "required": [*properties]})
+    attributes = {"holodeck.kind": "tool", "tool.parameters": schema, "input.value": arguments}
+    assert trace_of(RawSpan("1", (), "refund", AGENTS_SDK, 1, 2, attributes, "error")).calls[0].ran is ran

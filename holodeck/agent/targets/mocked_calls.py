@@ -17,8 +17,9 @@ def add_mocked_calls(answer: Answer, mocked: Sequence[MockedCall], scope: Attemp
         _add_as_calls(answer, mocked)
         return
     unseen = Counter(call.name for call in mocked)
+    calls = [*answer.calls, *(span.call for span in answer.unlisted_calls if span.call)]
     # A call with an error may have been stopped before the function, as for invalid arguments.
-    for call in sorted(answer.calls, key=lambda call: call.error is not None):
+    for call in sorted(calls, key=lambda call: call.error is not None):
         if not (scope.mock_of(call.name) and call.ran):
             continue
         if unseen[call.name]:
@@ -30,7 +31,7 @@ def add_mocked_calls(answer: Answer, mocked: Sequence[MockedCall], scope: Attemp
                 f"the target called {call.name} without reaching its mock, so the real tool may have run. "
                 "Put @holodeck.mockable on the function that the agent calls"
             )
-    for each in reversed(mocked):
+    for each in sorted(mocked, key=lambda each: (not each.error, -each.start)):  # A tool may have tried it again.
         if unseen[each.name]:  # A function that a tool calls, and no tool itself.
             unseen[each.name] -= 1
             answer.spans.append(_span(each))

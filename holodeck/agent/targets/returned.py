@@ -27,6 +27,8 @@ class Returned:
     """What it said, thought and called before its answer, in order."""
     reports_calls: bool = False
     """Whether no calls among the events means that it made none."""
+    has_own_list: bool = False
+    """Whether it gave `tool_calls`. Messages, in contrast, lack the calls of sub-agents."""
     context: list[str] = field(default_factory=list)
     usage: TokenUsage | None = None
     cost: float | None = None
@@ -82,7 +84,8 @@ def read_returned(returned: Any, asked: str) -> Returned:
     if given.tool_calls:
         said = [event for event in read.events if not isinstance(event, ToolInvocation)]
         read.events = [*said, *(call.invocation() for call in given.tool_calls)]
-    read.reports_calls = given.messages is not None or "tool_calls" in given.model_fields_set
+    read.has_own_list = "tool_calls" in given.model_fields_set
+    read.reports_calls = given.messages is not None or read.has_own_list
     if given.usage:
         read.usage = given.usage.counted()
     if given.first_token_ms is not None:

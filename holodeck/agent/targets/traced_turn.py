@@ -1,10 +1,12 @@
 """What a target's trace adds to its answer. What the target returns itself wins."""
 
+from collections import defaultdict
 from collections.abc import Callable
 
 from holodeck.agent.answer import Answer
 from holodeck.agent.targets.returned import Returned
-from holodeck.runs.results import TokenUsage
+from holodeck.config.forbidden_names import without_prefix
+from holodeck.runs.results import TokenUsage, ToolInvocation
 from holodeck.runs.tally import total_cost
 from holodeck.tracing.conventions import UNFINISHED
 from holodeck.tracing.turn_trace import TurnTrace
@@ -22,6 +24,8 @@ def add_trace(answer: Answer, trace: TurnTrace, returned: Returned | None, price
         answer.reports_calls = trace.shows_calls
         answer.gaps = trace.gaps
         answer.has_unknown_calls = bool(trace.gaps)
+    else:
+        _join_calls(answer, has_own_list=bool(returned and returned.has_own_list))
     answer.retrieved = answer.retrieved or trace.retrieved
     # A stream that the agent left open was paid for, unlike a call that failed.
     paid_for = (None, UNFINISHED) if returned else (None,)
@@ -44,3 +48,24 @@ def add_trace(answer: Answer, trace: TurnTrace, returned: Returned | None, price
     tracker.costs = [cost]
     answer.tool_time_ms = max(0, tracker.time_ms - trace.model_time_ms)  # All that is not a model's.
     tracker.time_ms -= answer.tool_time_ms
+
+
+def _join_calls(answer: Answer, *, has_own_list: bool) -> None:
+    """Give each reported call its span. Messages and streams are completed with the calls that only the trace has."""
+    reported: dict[str, list[ToolInvocation]] = defaultdict(list)
+    for call in answer.calls:
+        reported[without_prefix(call.name)].append(call)
+    for needs_same_arguments in (True, False):
+        for span in answer.unlisted_calls:
+            traced = span.call
+            assert traced
+            alike = reported[without_prefix(span.name)]
+            call = next((call for call in alike if call.args == traced.args or not needs_same_arguments), None)
+            if call:
+                alike.remove(call)
+                span.call = call
+                if not has_own_list:
+                    call.ran &= traced.ran
+                    call.duration_ms = traced.duration_ms
+    if not has_own_list:
+        answer.list_calls([span for span in answer.unlisted_calls if span.call and not span.call.unconfirmed])

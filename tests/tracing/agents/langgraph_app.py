@@ -86,6 +86,8 @@ def answer(message):
         return "Done."
     if "async" in message:
         return answer_async(state)
+    if "messages" in message:
+        return triage.invoke(state)
     if "stream" in message:
         return [chunk.content for chunk, _ in triage.stream(state, stream_mode="messages") if chunk.content][-1]
     return triage.invoke(state)["messages"][-1].content

@@ -1,0 +1,63 @@
+"""Calls that a turn's trace shows, but that are not among its tool calls. They count if a check names them.
+
+A target may leave a call out of the `tool_calls` that it returns, and its own code may call a mocked function that no
+model asked for.
+"""
+
+from collections.abc import Sequence
+
+from holodeck.agent.answer import Answer
+from holodeck.config.forbidden_names import forbids
+from holodeck.config.schema.cases import Case
+from holodeck.config.tool_rules import ToolRules, own_rules
+from holodeck.runner.turns import Turn
+from holodeck.runs.results import ToolInvocation
+from holodeck.tracing.spans import TimedSpan
+
+_UNCONFIRMED = "its model asked for {name}, which the target did not report, and nothing shows whether it ran"
+_NOT_SAVED = "the saved trace has a call to {name}, which is not among the saved tool calls. Run the case again"
+
+
+def count_named_calls(turn: Turn, case: Case, rules: ToolRules) -> None:
+    """Add to a turn's calls those that `expected_tools` or `forbidden_tools` would otherwise miss."""
+    answer = turn.answer
+    names = [
+        entry if isinstance(entry, str) else entry.name
+        for each in [rules, *map(own_rules, case.turns or ())]
+        for entry in [*(each.expected_tools or ()), *each.forbidden_tools]
+    ]
+    if not names:
+        return
+    if answer.saved_trace:
+        for saved in answer.saved_trace():
+            is_unlisted = saved.turn == turn.index and saved.tool_call is None
+            if is_unlisted and (saved.kind == "tool" or saved.mocked) and _fits_only_it(saved.name, names, answer):
+                _doubt(answer, _NOT_SAVED.format(name=saved.name))
+        return
+    unlisted = [*answer.unlisted_calls, *(span for span in answer.spans if span.is_mocked)]
+    named = [span for span in unlisted if _is_missed(span, names, answer)]
+    for span in named:
+        if not span.call:
+            span.kind = "tool"
+            span.call = ToolInvocation.of(span.name, span.input, span.output, error=span.error, mocked=True)
+        if span.call.unconfirmed:
+            _doubt(answer, _UNCONFIRMED.format(name=span.name))
+    answer.list_calls(named)
+
+
+def _is_missed(span: TimedSpan, names: Sequence[str], answer: Answer) -> bool:
+    """A mocked function may only be how a tool does its work, as with `cancel_in_db` under `cancel_order`."""
+    if span.kind == "tool":
+        return any(forbids(name, span.name, {}) for name in names)
+    is_done_again = span.name in names and not span.error
+    return is_done_again or _fits_only_it(span.name, names, answer)
+
+
+def _fits_only_it(called: str, names: Sequence[str], answer: Answer) -> bool:
+    fitting = [name for name in names if forbids(name, called, {})]
+    return any(not any(forbids(name, call.name, {}) for call in answer.calls) for name in fitting)
+
+
+def _doubt(answer: Answer, gap: str) -> None:
+    answer.gaps = [*answer.gaps, gap]
+    answer.has_unknown_calls = True
