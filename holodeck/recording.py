@@ -67,9 +67,9 @@ class LostRecords:
     def notes(self) -> Iterator[str]:
         """Yield what the run should say of them."""
         if self._after_the_end:
-            yield "What h recorded after its attempt had ended is left out. Wait for that work before you return."
+            yield "Values recorded with h after the attempt ended were dropped. Wait for that work before returning."
         if self._in_a_child[0]:
-            yield "What h recorded in a child process is left out. Return the value, and record it in the parent."
+            yield "Values recorded with h in a child process were dropped. Return them, and record them in the parent."
 
 
 @dataclass
@@ -298,7 +298,9 @@ def _content(what: str, name: str, source: Any) -> bytes:
 
 def _within_limit(name: str, content: Any) -> Any:
     if len(content) > MAX_FILE_BYTES:
-        raise ValueError(f"{name!r} is larger than {MAX_FILE_BYTES // 1024**2} MB, the most that h records")
+        raise ValueError(
+            f"{name!r} is larger than {MAX_FILE_BYTES // 1024**2} MB, which is the limit for a recorded file"
+        )
     return content
 
 

@@ -109,7 +109,11 @@ def _draw_bar(context: PageContext, draft: Draft, names: Names) -> None:
         show(notice(with_code(draft.problem), kind="error"))
     if draft.clash:
         message, revision = draft.clash
-        show(notice(f"Not saved yet. {message} Choose which holds there. All other changes are kept.", kind="warning"))
+        show(
+            notice(
+                f"Not saved yet. {message} Choose which version to keep. All other changes are kept.", kind="warning"
+            )
+        )
         with st.container(horizontal=True):
             st.button("Save with mine", on_click=_save, args=(context, draft, Choice("mine", revision)))
             st.button("Save with theirs", on_click=_save, args=(context, draft, Choice("theirs", revision)))

@@ -109,7 +109,7 @@ def show_empty(title: Child, *advice: Child) -> None:
 
 def show_mistake(problem: str | None) -> None:
     """Show the error in the agent file."""
-    show_empty("The agent file has a mistake", "Fix it, and this page follows.")
+    show_empty("The agent file has a mistake", "This page updates when you fix it.")
     show(notice(problem, kind="error"))
 
 

@@ -59,7 +59,7 @@ def _draw_progress(agent: Project) -> None:
     show(
         tag("p", "", tag("strong", "", f"{title}."), " ", _origin(launch)),
         run_list(launch.progress, address.of_agent(agent.id), is_going=True),
-        muted("It carries on if you close this."),
+        muted("The run continues if you close this."),
     )
     visitor = current_visitor()
     if visitor.may("admin") and st.button("Stop", disabled=launch.is_stopping):
@@ -75,7 +75,7 @@ def _outcome(agent: Project, launch: Launch, exit_code: int) -> Child:
     if current_visitor().may("admin"):
         parts += [tag("div", "hd-text", with_code(problem)) for problem in launch.progress.problems]
         if has_crashed(launch.progress, exit_code):
-            parts.append(details("What it printed last", code(loader.launcher(agent).output())))
+            parts.append(details("Latest output", code(loader.launcher(agent).output())))
     return [parts, run_list(launch.progress, address.of_agent(agent.id), is_going=False), _origin(launch)]
 
 

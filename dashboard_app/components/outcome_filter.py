@@ -26,7 +26,7 @@ def draw_filter(parameter: str, title: str, total: int, counts: Mapping[str, int
     """Draw a choice among all and some parts of a list, which the address keeps, and return it. None stands for all."""
     chosen = st.query_params.get(parameter) or "all"
     if chosen not in ("all", *counts):
-        problem = f"This link has {parameter}={chosen}, which is not one. That filter is not applied."
+        problem = f"This link has {parameter}={chosen}, which is not a valid value. That filter is not applied."
         show(notice(problem, kind="warning"))
         chosen = "all"
     labels = {"all": f"All {total:,}"} | {name: f"{name.capitalize()} {count:,}" for name, count in counts.items()}

@@ -27,7 +27,7 @@ def draw_sharing(context: PageContext, run: RunEntry) -> None:
     agent = context.agent.id
     about = (
         "Anyone with the link sees this run's public tiles, cases, answers, recorded outputs and reviews, "
-        "less what the agent's share block withholds. It opens nothing else."
+        "except what the agent's share block hides. The link gives access to nothing else."
     )
     show(tag("p", "", muted(about)))
     lifetime = st.segmented_control("Lasts", list(_LIFETIMES), default="7 days", required=True)

@@ -220,7 +220,7 @@ def run_notices(entry: RunEntry, context: PageContext) -> Iterator[Html]:
     if entry not in context.runs:
         latest = None
         if context.runs:
-            latest = link(address.href("Explorer", run=None), "Open the latest that they admit")
+            latest = link(address.href("Explorer", run=None), "Open the latest matching run")
         yield notice("The filters leave this run out. It is shown because the link names it. ", latest)
     else:
         yield newer_runs(entry, context)

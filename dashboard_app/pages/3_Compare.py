@@ -96,7 +96,7 @@ def draw_left_out(choices: RunChoices, sides: dict[str, Side]) -> None:
         return
     latest = None
     if "new side" in titles:
-        latest = link(address.href("Compare", base=None, new=None, run=None), "Compare the latest that they admit")
+        latest = link(address.href("Compare", base=None, new=None, run=None), "Compare the latest matching runs")
     show(notice(f"The filters leave out the {' and the '.join(titles)} of this comparison. ", latest))
 
 
@@ -117,7 +117,7 @@ def draw_comparison(context: PageContext, report: ComparisonReport) -> None:
     show(
         parts.verdict_lead(report, address.href),
         tag("div", "hd-changes", changes),
-        heading("Cases", "those that moved first"),
+        heading("Cases", "changed cases first"),
     )
     try:
         draw_cases(context, report)

@@ -63,7 +63,11 @@ def draw_range(block: Dashboard, view: View) -> None:
     own = f"{block.days}d" if block.days else str(block.range[0])
     chosen = st.query_params.get("range") or own
     if chosen != own and not (view.runs or view.days):
-        show(notice(f"This link has range={chosen}, which is not one. The usual range is shown.", kind="warning"))
+        show(
+            notice(
+                f"This link has range={chosen}, which is not a valid range. The default range is shown.", kind="warning"
+            )
+        )
         chosen = own
     ranges = sorted({*RANGES, own, chosen}, key=lambda text: (text.endswith("d"), int(text.rstrip("d"))))
 
@@ -106,7 +110,7 @@ def draw_unmatched(context: PageContext, view: View) -> None:
     unmatched = unmatched_filters(view, context.runs_of_line)
     if not unmatched:
         return
-    runs = "No run" if len(context.runs) == len(context.all_runs) else "No run that the sidebar's filters admit"
+    runs = "No run" if len(context.runs) == len(context.all_runs) else "No run that matches the sidebar's filters"
     cleared = address.href("Dashboard", **dict.fromkeys(f"f.{name}" for name in view.filters))
     reason = f"{runs} has {formatting.names(unmatched)}. "
     show(notice(reason, link(cleared, "Clear this page's filters"), kind="warning"))

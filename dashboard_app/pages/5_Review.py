@@ -35,7 +35,7 @@ def draw_page(context: PageContext) -> None:
         return
     if not context.criteria:
         advice = tag("p", "", muted("Declare criteria in the agent file, such as:"))
-        show(tag("section", "hd-empty", tag("h2", "", "There is nothing to score by yet"), advice, code(_EXAMPLE)))
+        show(tag("section", "hd-empty", tag("h2", "", "There are no review criteria yet"), advice, code(_EXAMPLE)))
         return
     reviews = ReviewQueue(context.agent, context.state, context.runs)
     scope = reviews.tile_scope(address.number("tile"), st.query_params.get("part", ""), read_view())
@@ -81,7 +81,7 @@ def draw_queue(context: PageContext, reviews: ReviewQueue, waiting: Waiting) -> 
 def draw_end(waiting: Waiting, trail: Trail) -> None:
     """Say that the queue has run out, and offer the ways back into it."""
     if waiting.count:
-        show_empty(f"You have passed over the {waiting.count:,} that are left", done_text(waiting))
+        show_empty(f"You have skipped the {waiting.count:,} that are left", done_text(waiting))
     else:
         show_empty("Nothing is waiting", done_text(waiting))
     with st.container(horizontal=True):

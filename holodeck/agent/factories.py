@@ -174,7 +174,7 @@ class TargetFactory:
         self.has_price = self._pricer is not None or is_traced
         self.takes_prompt = bool(agent.instructions) and "prompt" in self._target.takes
         if replies:  # Its answer may rest on a database, a variable or a service, which no key can cover.
-            note("--cache covers only the judges: a target is always asked, since it may have changed unseen.")
+            note("--cache applies only to the judges. A target is always called, since it may have changed.")
         self._check_inputs(file, note)
         check_mocks(file)
 
@@ -182,7 +182,7 @@ class TargetFactory:
         """Refuse or note what the agent file gives and the target does not take."""
         agent = file.agent
         if agent.instructions and not self.takes_prompt:
-            note("The target does not take `prompt`, so the instructions are versioned but not handed to it.")
+            note("The target does not take `prompt`, so the instructions are versioned but not passed to it.")
         for index, case in enumerate(agent.test_cases or ()):
             if case.history and "history" not in self._target.takes:
                 problem = (

@@ -48,7 +48,7 @@ def check_mocks(file: AgentFile, tools: Collection[str] = ()) -> None:
     for name, loc in mocked.items():
         if name in misplaced:
             advice = "Move it directly above the `def`, or the other decorator keeps the real function"
-            problems.append(Problem(loc, f"@mockable stands above another decorator ({misplaced[name]}). {advice}."))
+            problems.append(Problem(loc, f"@mockable is above another decorator ({misplaced[name]}). {advice}."))
         elif name not in known:
             problems.append(Problem(loc, _unknown(name, sorted({*tools, *known}), file)))
     for name in _reachable_undecorated(mocked, includes_all=bool(of_others)):

@@ -96,7 +96,7 @@ class Toolbox:
             if names.isdisjoint(self._disallowed) and (self._allowed is None or names & self._allowed):
                 tools[name] = replace(tool, spec=replace(tool.spec, name=name), long_name=long_name)
         for rule in sorted((self._allowed or set()) - known):
-            self._note(f"allowed_tools names {rule!r}, which is no tool of this agent. {suggest(rule, sorted(uses))}")
+            self._note(f"allowed_tools names {rule!r}, but this agent has no such tool. {suggest(rule, sorted(uses))}")
         return tools
 
     def _is_used(self, config: McpTool) -> bool:

@@ -122,7 +122,9 @@ class CaseAdder:
             return self._file.source.file
         if isinstance(written, str) and is_file(self._file.resolve(written)):
             return self._file.resolve(written)
-        raise ConfigError(f"test_cases_file is not simply the path of one file. {_NAME_A_FILE}")
+        raise ConfigError(
+            f"test_cases_file is a glob or a map, so it is not clear where to add the case. {_NAME_A_FILE}"
+        )
 
     def _names(self, path: Path | None) -> list[object]:
         """Of the agent's cases, and of those in the file."""
@@ -143,7 +145,7 @@ class CaseAdder:
         elif name not in _names_in(path):
             raise ConfigError(f"it cannot be read back from {display_path(path)}.")
         else:
-            self.draft.notes.append(f"To run it, have `test_cases_file` in the agent file name {display_path(path)}.")
+            self.draft.notes.append(f"To run it, set `test_cases_file` in the agent file to {display_path(path)}.")
 
     def _advice(self) -> str:
         target = self._file and self._file.agent.target

@@ -149,7 +149,7 @@ def _previous(run: RunEntry, cases: Set[str], runs: Sequence[RunEntry]) -> Basel
     )
     if not earlier:
         raise ConfigError(
-            "--baseline previous needs an earlier run that judged these cases, and there is none. "
+            "--baseline previous needs an earlier run with results for these cases, and there is none. "
             "Run once without --baseline."
         )
     return _last_good([other for other in earlier if other.series == earlier[-1].series], runs)
@@ -180,7 +180,7 @@ def _follows(first: RunEntry, other: RunEntry) -> bool:
 def _or_refuse(good: list[RunEntry]) -> list[RunEntry]:
     if not good:
         raise ConfigError(
-            "every run that this baseline could be has failed its gate. Name another baseline, or accept the drop "
+            "every run that matches this baseline failed its gate. Name another baseline, or accept the drop "
             f"with `holodeck test rescore --label {ACCEPTED}`."
         )
     return good

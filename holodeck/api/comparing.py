@@ -104,7 +104,7 @@ class RunChoices:
         if base or not later:
             return Sides(base, new, problem)
         if new_name:
-            return Sides(None, new, "no complete run comes before the new side. Choose a base.")
+            return Sides(None, new, "there is no complete run before the new one. Choose a base run.")
         following = next((run for run in later if run.series == new.last.series), later[0])
         return Sides(new, run_side(following), None)
 

@@ -62,7 +62,7 @@ def blame(
         if not session.cases:
             return session.without_a_search()
         if not (yes or settings_for(session.file, session.options.execution).confirm):
-            raise ConfigError(f"{SIDE_EFFECTS}. To make these attempts all the same, give yes=True.")
+            raise ConfigError(f"{SIDE_EFFECTS}. To call it anyway, pass yes=True.")
         result = run_to_end(_search(session))
     if result.blame.stopped == "interrupted":
         raise KeyboardInterrupt

@@ -95,7 +95,7 @@ def _merged(given: Sequence[Path], project: Path, shared: Sequence[RunEntry]) ->
     own = merged.metadata.supersedes
     merged.metadata.supersedes = with_same_answers(own, history)
     if len(merged.metadata.supersedes) > len(set(own)):
-        log.info("These shards were merged or rescored before. This run replaces what was made of them.")
+        log.info("These shards were merged or rescored before. This run replaces the earlier result.")
     return merged, [found[entry][0] for entry in chosen]
 
 

@@ -60,9 +60,11 @@ class RunOptions(BaseModel):
             )
         choices = self.patterns, self.tags, self.sections, self.limit, self.shard, self.failed, self.repeat, self.sweep
         if self.resume and any(choices):
-            raise ConfigError("--resume takes its cases and repeats from the run that it finishes.")
+            raise ConfigError(
+                "--resume takes its cases and repeats from the run that it finishes, so leave out those options."
+            )
         if self.shard and self.shard[0] > self.shard[1]:
-            raise ConfigError("a shard is its number and how many there are, as in (2, 4).")
+            raise ConfigError("give a shard as (index, count), such as (2, 4).")
         for name in self.sweep:
             if name in self.params:
                 raise ConfigError(f"{name} is given to both --param and --sweep. Keep one.")

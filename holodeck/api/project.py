@@ -457,7 +457,7 @@ def open_agents(paths: Sequence[Path]) -> dict[str, Project]:
             places = [each.file or each.results for each in (other, agent)]
             if places[0] != places[1]:
                 both = " and ".join(map(display_path, places))
-                raise ConfigError(f"{both} both have the id {agent.id!r}. Rename one agent, or serve them apart.")
+                raise ConfigError(f"{both} both have the id {agent.id!r}. Rename one agent, or serve them separately.")
     return agents
 
 

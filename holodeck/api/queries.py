@@ -32,7 +32,7 @@ def agent_data(agent: Project) -> Data:
 def dashboard_data(agent: Project, runs: int | None, days: int | None, filters: Mapping[str, str]) -> Data:
     """Return the data of each tile, over the last so many runs or days."""
     if runs is not None and days is not None:
-        raise RefusalError("choose one of runs and days.")
+        raise RefusalError("give either runs or days, not both.")
     _check_range("runs", runs, 1, MOST_RUNS)
     _check_range("days", days, 1, MOST_DAYS)
     state = agent.state()

@@ -39,7 +39,7 @@ from holodeck.usercode.isolation import ProjectScope, imported_code
 
 _LONGEST_SUFFIX = 40
 MAY_KEEP_ITS_AGENT = (
-    "The target cannot be imported afresh. If it builds its agent only once, the sweep's first agent answers every run."
+    "The target cannot be imported again. If it builds its agent only once, the sweep's first agent answers every run."
 )
 
 

@@ -64,7 +64,7 @@ def push_project(project: Project, address: Address | None = None) -> Transfer:
     try:
         return open_store(project, address or required_store(project), may_create=True).push()
     except StoreError as error:
-        raise StoreError(f"{error} Your runs are safe here, and `holodeck test push` finishes the push.") from None
+        raise StoreError(f"{error} Your runs are saved locally. Run `holodeck test push` to try again.") from None
 
 
 def pull_project(project: Project) -> Transfer:

@@ -55,7 +55,7 @@ def _announce(pending: PendingBlame, settings: Settings, *, is_agreed: bool) -> 
     if settings.confirm or is_agreed:
         return
     if not (sys.stdin and sys.stdin.isatty()):
-        raise ConfigError(f"{wording.SIDE_EFFECTS}. To make these attempts all the same, add --yes.")
+        raise ConfigError(f"{wording.SIDE_EFFECTS}. To call it anyway, add --yes.")
     try:
         click.confirm(f"{wording.SIDE_EFFECTS}. Go on?", abort=True, err=True)
     except click.Abort:

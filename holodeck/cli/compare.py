@@ -38,7 +38,7 @@ def compare(base: str, new: str, agent_config: Path, as_json: bool, form: str | 
     from holodeck.reports import terminal
 
     if as_json and form not in (None, "json"):
-        raise click.UsageError("Choose one of --json and --format.")
+        raise click.UsageError("Use either --json or --format, not both.")
     set_up_logging({})
     if form == "markdown":
         from holodeck.api.pull_request import compare_as_markdown
@@ -46,7 +46,7 @@ def compare(base: str, new: str, agent_config: Path, as_json: bool, form: str | 
         print_file(compare_as_markdown(base, new, path_or_here(agent_config), public_url))
         return
     if public_url and click.get_current_context().get_parameter_source("public_url") == ParameterSource.COMMANDLINE:
-        raise click.UsageError("--public-url is for the links of --format markdown.")
+        raise click.UsageError("--public-url applies only to --format markdown.")
     report = compare_runs(base, new, path_or_here(agent_config))
     if as_json or form == "json":
         echo_json(report.data())

@@ -34,7 +34,7 @@ def dashboard(agent_config: Path, runs: int | None, days: int | None, filters: d
     from holodeck.reports.tile_lines import tile_lines
 
     if runs and days:
-        raise click.UsageError("Choose one of --runs and --days.")
+        raise click.UsageError("Use either --runs or --days, not both.")
     set_up_logging({})
     agent = Project.open(path_or_here(agent_config))
     agent.check_dashboard()

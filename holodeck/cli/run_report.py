@@ -68,7 +68,7 @@ def print_result(result: EvalResult, project: Project, detail: Detail) -> None:
     elif result.stop.mistake:
         echo_error(result.stop.mistake)
     else:
-        echo(f"{stopped_words(result.stop.reason)} before this run had anything to keep.", err=True)
+        echo(f"{stopped_words(result.stop.reason)} before there were any results to save.", err=True)
 
 
 def _print_no_cases(result: EvalResult) -> None:
@@ -126,7 +126,7 @@ def _print_early_stop(result: EvalResult, *, has_answers: bool) -> None:
             line += " Finish it with --resume."
         echo(line)
     elif can_resume:
-        echo("Once the setup is fixed, --resume makes the attempts that it broke again.")
+        echo("Fix the setup, then use --resume to rerun the broken attempts.")
 
 
 def _history(result: EvalResult, project: Project) -> Sequence[RunEntry]:
@@ -166,7 +166,7 @@ def _print_baseline(result: EvalResult) -> None:
         return
     echo(f"Baseline: {formatting.one_line(verdicts.side_name(baseline.side))}")
     if baseline.passed_over:
-        echo(f"  passed over, as worse than that: {formatting.count(baseline.passed_over, 'later run')}")
+        echo(f"  skipped as worse than this baseline: {formatting.count(baseline.passed_over, 'later run')}")
     if baseline.stand_ins:
         cases = formatting.names([case for case, _ in baseline.stand_ins])
         echo(f"  broken there, so taken from an earlier run: {cases}")
@@ -192,7 +192,7 @@ def _unsaved_notice(saved: SavedRun, folder: Path) -> str:
         where = f"{'The run' if saved.unwritten else 'It'} is kept in {display_path(saved.path)}"
     elif saved.journal:
         journal = display_path(saved.journal)
-        where = f"When there is room, `holodeck test --resume` saves it. Its answers are kept in {journal}"
+        where = f"Once the folder can be written, `holodeck test --resume` saves it. Its answers are kept in {journal}"
     else:
         where = "No other folder could be written either."
     return f"{'; '.join(problems)}. {where}"

@@ -42,7 +42,7 @@ def add_cases(read: CasesRead, records: Records, mapping: columns.Columns, *, ne
         has_user = _has_user(records)
         usual = columns.usual_columns(records.names, mapping, records.where, needs_truth=needs_truth, has_user=has_user)
         read.notes.extend(
-            f"{records.where}: the column {name!r} is read as the {key}, and stays a var too."
+            f"{records.where}: the column {name!r} is used as the {key}, and is also available as a var."
             for key, name in usual.items()
         )
         mapping = {**mapping, **usual}

@@ -118,7 +118,7 @@ def _list_in(content: Any, file: Path, key: str | None) -> Any:
         except LookupError:
             cases = None
     if not isinstance(cases, list):
-        problem = "this file must hold a list of cases, bare or under 'test_cases'"
+        problem = "this file must hold a list of cases, at the top level or under 'test_cases'"
         if key:
             problem = f"there is no list at {key!r}"
         raise ConfigError(f"{Place(file, 1)}: {problem}.{_where_the_lists_are(content)}")

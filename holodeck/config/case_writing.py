@@ -136,7 +136,9 @@ def _line_after(text: str, position: int) -> int:
 
 
 def _no_list(file: Path) -> ConfigError:
-    return ConfigError(f"{display_path(file)}: its list of cases is not one that can be added to. Name another file.")
+    return ConfigError(
+        f"{display_path(file)}: a case cannot be appended to its list as it is written. Name another file."
+    )
 
 
 class _CaseList:

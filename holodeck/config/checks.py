@@ -71,7 +71,9 @@ class _Checker:
             yield from self._model(("evaluations", "model"), agent.evaluations.model)
         yield from self._model(("embedding_provider",), agent.embedding_provider)
         if agent.embedding_provider and agent.embedding_provider.provider == "anthropic":
-            yield Problem(("embedding_provider", "provider"), "anthropic has no embeddings. Use local, or another.")
+            yield Problem(
+                ("embedding_provider", "provider"), "anthropic has no embeddings. Use local or another provider."
+            )
         if agent.response_format is not None:
             yield from self._schema(("response_format",), agent.response_format)
         yield from self._tools()
@@ -232,7 +234,7 @@ class _Checker:
     def _search(self, loc: Loc, tool: SearchTool) -> Iterator[Problem]:
         scheme, is_uri, _ = tool.source.partition("://")
         if is_uri and scheme not in ("file", "http", "https", "s3", "az"):
-            yield Problem((*loc, "source"), "a source is a path, or a file, http, https, s3 or az address.")
+            yield Problem((*loc, "source"), "a source must be a path, or a file, http, https, s3, gs or az URL.")
         elif not is_uri:
             path = self._file.resolve(tool.source)
             if not os.path.exists(path):  # noqa: PTH110 (never raises)

@@ -22,13 +22,15 @@ def conversation_problems(agent: Agent) -> Iterator[Problem]:
     yield from _judges_without_truth(agent)
     for loc, question in agent.every_question():
         if question.tool_order != "any" and question.expected_tools is None:
-            yield Problem((*loc, "tool_order"), "this orders 'expected_tools', so write those beside it.")
+            yield Problem((*loc, "tool_order"), "this sets the order of 'expected_tools', so add that key beside it.")
     for index, entry in enumerate(agent.forbidden_tools or ()):
         if "{{" in str(entry):
             yield Problem(("forbidden_tools", index), "no vars are filled in here. Move this entry into the cases.")
     for loc, matcher in every_matcher(agent):
         if isinstance(matcher, dict) and "one_of" in matcher and not (matcher_kind(matcher) and matcher["one_of"]):
-            yield Problem(loc, "one_of stands alone and takes a list of values, as in {one_of: [economy, business]}.")
+            yield Problem(
+                loc, "one_of must be the only key, and takes a list of values, as in {one_of: [economy, business]}."
+            )
 
 
 def _judges_without_truth(agent: Agent) -> Iterator[Problem]:

@@ -288,7 +288,7 @@ class _Builder:
         if whole:
             raise self._error(
                 event,
-                f"YAML takes all from the '#' on for a comment, and would read only {str(value or '')!r}. Put quotes "
+                f"YAML treats the '#' as a comment, and would read only {str(value or '')!r}. Put quotes "
                 f"around the text, as in {json.dumps(whole, ensure_ascii=False)}. If it is a comment, put a space "
                 "on both sides of the '#', and quotes around the text before it.",
             )
@@ -318,7 +318,7 @@ class _Builder:
     def _alias(self, event: Any, depth: int) -> Any:
         anchored = self._anchors.get(event.anchor)
         if not anchored:
-            raise self._error(event, f"no anchor &{event.anchor} comes before. Quote text that starts with '*'.")
+            raise self._error(event, f"no anchor &{event.anchor} is defined above. Quote text that starts with '*'.")
         self._size += anchored.size
         self._characters += anchored.characters
         self._deepest = max(self._deepest, depth + anchored.depth)

@@ -28,7 +28,7 @@ def require_extra(extra: str, feature: str) -> None:
     needed = [module for module in MODULES[extra] if module != "onnxruntime" or feature == _EMBEDDINGS]
     if feature == _EMBEDDINGS and not _LOCAL_BRINGS_ONNX and _is_missing("onnxruntime"):
         raise MissingExtraError(
-            f"{feature} need onnxruntime, which the extra `local` brings only up to Python 3.14.\n"
+            f"{feature} need onnxruntime, which the extra `local` installs only up to Python 3.14.\n"
             "Install HoloDeck under Python 3.14, or set 'embedding_provider' to a service."
         )
     if any(map(_is_missing, needed)):

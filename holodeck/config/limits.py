@@ -29,7 +29,7 @@ def read_bytes(path: Path, most: int = MAX_FILE_BYTES) -> bytes:
     """
     try:
         if path.stat().st_size > most:
-            raise ConfigError(f"this file is larger than {most // 1024**2} MB, the most that is read.")
+            raise ConfigError(f"this file is larger than {most // 1024**2} MB, which is the limit.")
         return path.read_bytes()
     except OSError as error:
         raise ConfigError(f"this file cannot be read: {error.strerror}.") from None
@@ -41,7 +41,7 @@ def checked_archive(content: bytes) -> io.BytesIO:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         for part in archive.infolist():
             if part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # The others unpack all at once.
-                raise zipfile.BadZipFile("it is not packed as Office packs its files")
+                raise zipfile.BadZipFile("it uses a compression method that Office does not")
             part.file_size = left + 1024**3  # The stated size may be false, and zipfile would stop counting there.
             with archive.open(part) as packed:
                 while piece := packed.read(1024**2):

@@ -14,7 +14,7 @@ from holodeck.errors import ConfigError
 from holodeck.redaction.names import MASK, VARIABLE
 
 MOST_COMBINATIONS = 200
-BAD_NAME = "a param's name is letters, digits, '_' and '-', and is neither provider nor prompt_version."
+BAD_NAME = "a param's name may use only letters, digits, '_' and '-', and cannot be provider or prompt_version."
 _OVERRIDES = {"model": "name", "temperature": "temperature"}
 _PREFIX = "params."
 
@@ -81,7 +81,7 @@ def _declared(source: Source) -> Map:
         raise source.error(Problem(("params",), "write each param with its default, as in {tone: brief}."))
     for name, value in declared.items():
         if not isinstance(value, str):
-            raise source.error(Problem(("params", name), "a param's default is one text or number."))
+            raise source.error(Problem(("params", name), "a param's default must be a single string or number."))
     return declared
 
 

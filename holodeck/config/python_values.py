@@ -215,7 +215,7 @@ def _in_block_form(keys: dict[str, Any]) -> dict[str, Any]:
     if isinstance(keys.get("instructions"), str):
         if _LOOKS_LIKE_A_FILE.fullmatch(keys["instructions"]):
             raise ConfigError(
-                f"instructions: a text is the prompt itself. Give a file as Path({keys['instructions']!r})."
+                f"instructions: a string is used as the prompt itself. Give a file as Path({keys['instructions']!r})."
             )
         keys["instructions"] = {"inline": keys["instructions"]}
     elif isinstance(keys.get("instructions"), os.PathLike):

@@ -59,7 +59,7 @@ def refuse_if_ineffective(schema: dict[str, Any], *, every_keyword: bool) -> Non
             meant = nearest(key, _KEYWORDS, cutoff=0.85)
             if meant:
                 raise ConfigError(
-                    f"{key!r} is no keyword of JSON Schema, so nothing checks it. Did you mean {meant!r}?"
+                    f"{key!r} is not a JSON Schema keyword, so nothing checks it. Did you mean {meant!r}?"
                 )
 
 

@@ -81,9 +81,12 @@ def _command_problems(loc: Loc, config: CommandTarget, file: AgentFile) -> Itera
         advice = "Put it under 'stdin', as in stdin: {question: \"{{input}}\"}."
         yield Problem((*loc, "args"), f"a program gets its input as data, so no placeholder is filled here. {advice}")
     for word in sorted(_SHELL_SYNTAX.intersection(config.args)):
-        yield Problem((*loc, "args"), f"no shell runs this, so {word} would be an argument. Put the line in a script.")
+        yield Problem(
+            (*loc, "args"),
+            f"the command is not run through a shell, so {word} would be an argument. Put the line in a script.",
+        )
     if "=" in config.args[0]:
-        yield Problem((*loc, "args"), "no shell runs this. Put variables under 'env'.")
+        yield Problem((*loc, "args"), "the command is not run through a shell. Put variables under 'env'.")
     folder = file.resolve(config.cwd or ".")
     if not os.path.isdir(folder):  # noqa: PTH112 (never raises)
         yield Problem((*loc, "cwd"), "there is no such folder.")

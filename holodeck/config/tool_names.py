@@ -46,7 +46,7 @@ def resolve(name: str, known: KnownTools) -> str:
     fitting = fitting or [tool for tool in known if words_of(name) in words_of(tool)]
     if len(fitting) > 1:
         raise ConfigError(
-            f"{name!r} fits several tools: {', '.join(fitting)}. Name one in full or, if any will do, write '*{name}*'."
+            f"{name!r} matches several tools: {', '.join(fitting)}. Name one in full, or write '*{name}*' for any."
         )
     if not fitting:
         return name

@@ -43,12 +43,12 @@ def _is_read(name: str, case: Case, index: int, file: AgentFile) -> bool:
 
 def _advice(name: str) -> str:
     if plain_name(name) in KEYS:
-        fix = "Move it out of 'vars', to stand beside 'input'"
+        fix = "Move it out of 'vars' and put it beside 'input'"
     elif "tool" in name:
         fix = "Write the tools that must be called under 'expected_tools'"
     else:
         fix = "Write a right answer under 'ground_truth', and other checks under 'also'"
     return (
-        f"{name!r} reads as a check, but here it is only a var, and nothing would check it. {fix}. If it is only "
+        f"{name!r} looks like a check, but here it is only a var, and nothing would check it. {fix}. If it is only "
         f"data, give it another name, as in test_cases_file: {{path: FILE, columns: {{notes: {name}}}}}."
     )

@@ -136,7 +136,7 @@ def read_archive(path: Path, name: str) -> Iterator[SourceRun]:
         parts = dict.fromkeys(opened.namelist())  # A sample that was retried is there twice, and the last counts.
         header = next((part for part in ("header.json", "_journal/start.json") if part in parts), None)
         if not header:
-            raise ConfigError(f"{name}: this archive is not a log of Inspect AI's. Unpack it, and import its files.")
+            raise ConfigError(f"{name}: this archive is not an Inspect AI log. Unpack it, and import its files.")
         samples = [part for part in parts if part.startswith("samples/") and part.endswith(".json")]
         yield _run(archive.read(header), map(archive.read, sorted(samples, key=_with_numbers_padded)))
 
@@ -157,14 +157,16 @@ class _Archive:
     def read(self, part: str) -> Located:
         place = f"{self._name}, {part}"
         if self._opened.getinfo(part).compress_type not in _PACKINGS:
-            raise ConfigError(f"{place}: this is not packed as Inspect AI packs its logs.")
+            raise ConfigError(f"{place}: this uses a compression method that Inspect AI does not.")
         content = bytearray()
         try:
             with self._opened.open(part) as packed:
                 while piece := packed.read(_PIECE):
                     content += piece
                     if len(content) > min(self._left, MAX_FILE_BYTES):
-                        raise ConfigError(f"{place}: this unpacks to far more than a log holds, and is not read.")
+                        raise ConfigError(
+                            f"{place}: this unpacks to far more than a real log would, so it was not read."
+                        )
         except (zipfile.BadZipFile, ZstdError, zlib.error, EOFError, RuntimeError, ValueError, OSError):
             raise ConfigError(f"{place}: this part of the archive is damaged.") from None
         self._left -= len(content)

@@ -136,7 +136,7 @@ def _key(model: Model, variables: Variables, name: str = "") -> str | None:
     if not key:
         key = variables.get(name, "").strip()
     if not (key.isascii() and key.isprintable()):
-        raise ConfigError("the API key holds a character that no key has, such as a curly quote. Copy it again.")
+        raise ConfigError("the API key contains an invalid character, such as a curly quote. Copy it again.")
     return key or None
 
 

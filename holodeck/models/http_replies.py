@@ -19,7 +19,7 @@ _QUOTED_CHARACTERS = 100_000
 def check_size(size: int) -> None:
     """Raise StepError if a reply of this many bytes is too large to read."""
     if size > MAX_REPLY_BYTES:
-        raise StepError(f"the reply is larger than {MAX_REPLY_BYTES // 1024**2} MB, the most that is read")
+        raise StepError(f"the reply is larger than {MAX_REPLY_BYTES // 1024**2} MB, which is the limit")
 
 
 async def within_limit(parts: AsyncIterable[bytes]) -> AsyncIterator[bytes]:

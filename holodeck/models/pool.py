@@ -119,7 +119,9 @@ class ModelPool:
             from holodeck.models.local.embeddings import LocalEmbeddings
 
             if "/" not in name and not self._file.resolve(name).is_dir():
-                raise ConfigError(f"{name} is not a Hugging Face model. Set 'embedding_provider' to whoever serves it.")
+                raise ConfigError(
+                    f"{name} is not a Hugging Face model. Set 'embedding_provider' to the provider that serves it."
+                )
             try:
                 self._local_embedders[name] = LocalEmbedder(name, LocalEmbeddings(name, self._file.resolve).vectors)
             except ConfigError:

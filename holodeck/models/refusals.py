@@ -19,7 +19,7 @@ class Setting(NamedTuple):
 SETTINGS = {
     "max_tokens": Setting("max_completion_tokens"),
     "chat": Setting("v1/responses"),
-    "thinking_budget": Setting("adaptive", "takes no thinking budget, so it thought adaptively"),
+    "thinking_budget": Setting("adaptive", "does not take a thinking budget, so adaptive thinking was used"),
     "top_p": Setting("top_p", "does not take top_p, so it was not sent"),
     "temperature": Setting("temperature", "does not take temperature, so it was not sent"),
     "logprobs": Setting("logprobs", "gives no log-probabilities, so its scores are not weighted by them"),
@@ -27,7 +27,9 @@ SETTINGS = {
     "encrypted_reasoning": Setting("encrypted.content"),
     "max_effort": Setting("'max'|\"max\"", "does not take effort max, so it was sent xhigh"),
     "effort": Setting("effort|support thinking|\\.think\\b", "does not take effort, so it was not sent"),
-    "earlier_reasoning": Setting("reasoning|extra_content", "does not take its own reasoning back, so it was not sent"),
+    "earlier_reasoning": Setting(
+        "reasoning|extra_content", "does not accept its earlier reasoning as input, so that was not sent"
+    ),
     "tool_images": Setting(
         "image input|`image_url`|image_url is|multimodal|vision|not support image",
         "takes no images, so those that tools returned were left out",

@@ -264,7 +264,9 @@ class Throttles:
         """Return an account's throttle. `name` is how messages speak of it."""
 
         def on_pause(until: float) -> None:
-            self._note(f"The run met a rate limit of {name}, and slowed down. The waiting is not in the agent's time.")
+            self._note(
+                f"The run hit a rate limit of {name}, and slowed down. The waiting does not count as the agent's time."
+            )
             self.on_pause(until)
 
         if account not in self._by_account:

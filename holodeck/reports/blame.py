@@ -13,20 +13,19 @@ SIDE_EFFECTS = "`execution.confirm: false` says that this agent's calls have sid
 _WIDEST_COLUMN = 76
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
 _REASONS: dict[Reason, str] = {
-    "no edits": "the runs have no edit between them that can be tried",
+    "no edits": "the runs differ in nothing that blame can undo",
     "case changed": "the case has been edited or removed since",
     "old fails": "the old setup now fails as well",
     "new passes": "the new setup now passes",
     "old not rebuilt": "the case still fails with every edit undone, and not all that changed can be undone",
-    "may keep a setup": "the case now goes the same way with both setups, as it would if the target built its agent "
+    "may keep a setup": "the case now has the same result with both setups, as it would if the target built its agent "
     "only once",
-    "out of calls": "the attempts ran out first, as they can with a noisy agent or a rename over many lines",
-    "unclear": "the attempts single out no edits: the agent is too noisy, or keeps an earlier setup in a library or "
-    "a variable",
+    "out of calls": "the attempt limit was reached, as it can be with a noisy agent or a rename over many lines",
+    "unclear": "no edit stands out: the agent is too noisy, or keeps an earlier setup in a library or a variable",
     "partly": "undoing the edits that were found is not enough",
     "many sets": "many different sets of the edits break the case, as when a prompt has grown too long",
     "old model gone": "the case fails on the new model with no other edit, and the old model never answered",
-    "broke": "the attempts broke, which is no evidence",
+    "broke": "the attempts ended in errors, so they show nothing",
     "stopped": "the search stopped first",
 }
 _LIMITS: dict[Limit, str] = {
@@ -81,7 +80,7 @@ def announcement(estimate: Estimate) -> str:
     edits = formatting.count(len(estimate.edits), "edit")
     cases = formatting.count(estimate.cases, "regressed case")
     words = f"Searching {edits} for {cases}, with at most {attempts(estimate.most_calls)}."
-    words += f" With a steady agent and one culprit a case, expect up to {attempts(estimate.usual_calls)}."
+    words += f" With a deterministic agent and one cause per case, expect up to {attempts(estimate.usual_calls)}."
     if estimate.max_cost:
         words += f" It stops at {formatting.money(estimate.max_cost)}."
     params = [edit for edit in estimate.edits if edit.kind == "param"]
@@ -173,7 +172,7 @@ def usage(blame: Blame) -> str:
     made = formatting.count(blame.calls, "attempt")
     if blame.cost:
         made += f", {formatting.money(blame.cost)}"
-    return f"{made}. They are in no run."
+    return f"{made}. They are not saved as a run."
 
 
 def repair_lines(repair: Repair, blame: Blame) -> Iterator[str]:
@@ -182,10 +181,10 @@ def repair_lines(repair: Repair, blame: Blame) -> Iterator[str]:
     yield from map(formatting.visible, repair.diff)
     if repair.displaced:
         texts = ", ".join(f'"{formatting.one_line(text, 120)}"' for text in repair.displaced)
-        yield f"Left out too, since they took the place of text that is back, and could contradict it: {texts}"
+        yield f"Also removed, because they replaced text that is now restored and could contradict it: {texts}"
     if repair.variables:
         names = ", ".join(f"${{{name}}}" for name in repair.variables)
-        yield f"The file has the values of {names}, since a prompt file fills in none."
+        yield f"The file contains the values of {names}, since variables are not expanded in a prompt file."
         yield "To keep them as variables, make these changes to the inline prompt instead."
 
 

@@ -14,7 +14,7 @@ from holodeck.runs.reasons import in_turn
 
 Data = dict[str, Any]
 
-PATTERN_NOTE = "A pattern is not a cause. These stand out after allowing for all that was tried."
+PATTERN_NOTE = "A pattern is a correlation, not a cause. These remain significant after correcting for multiple tests."
 
 
 def headline(diagnosis: Diagnosis) -> str:

@@ -93,10 +93,10 @@ class ComparisonReport:
         elif setup.files_changed and is_imported(self.comparison.new.last):
             yield "An imported run does not record the agent's code, so what else changed is not known."
         elif setup.files_changed:
-            yield "The code of a tool or the target, a searched document, or a masked setting changed."
+            yield "The code of a tool or the target, a searched document, or a redacted setting changed."
         edited = verdicts.not_compared(self.comparison).get("edited")
         if edited and not setup.grader_data:
-            yield f"Cases that were edited, or whose checks were: {formatting.names(edited)}."
+            yield f"Cases with an edited input or check: {formatting.names(edited)}."
         before = self.comparison.base.last.git_commit
         after = self.comparison.new.last.git_commit
         if before and after and before != after:

@@ -122,7 +122,7 @@ def _outage_markers(
         "textposition": "middle right",
         "textfont": {"size": 15, "weight": 700},
         "hovertext": trace["text"],
-        "hovertemplate": "%{hovertext}<br>Off the line, since it lacks the attempts that broke<extra></extra>",
+        "hovertemplate": "%{hovertext}<br>Not on the trend line, because some attempts broke<extra></extra>",
         "marker": {"color": style["colour"], "symbol": f"{style['symbol']}-open", "size": 9},
         "showlegend": False,
     }

@@ -27,7 +27,7 @@ def breach_sentence(breach: Breach, fail_under: float | None) -> str:
         "no cases": "the agent has no 'test_cases', so nothing was tested",
         "no checks": "nothing checked any answer. Give an evaluation a threshold, or add one that has a "
         "verdict, such as contains",
-        "must run": f"these must pass, but the run has no answer to what they ask today: {cases}. Run `holodeck test`",
+        "must run": f"these must pass, but the run has no answer to their current input: {cases}. Run `holodeck test`",
         "must pass": f"these must pass: {cases}",
         "fail under": f"the pass rate is under {floor}",
         "confirmed": f"retests confirm that these regressed: {cases}",
@@ -54,7 +54,7 @@ def advice_lines(
     execution = run.agent_config.execution
     if run.confirmation and run.confirmation.is_unfinished:
         how = "`holodeck test --resume` with the same --baseline" if run.planned else f"`holodeck test confirm{base}`"
-        yield f"The retests are unfinished. {how} goes on with them."
+        yield f"The retests are unfinished. {how} continues them."
         return
     if any(breach.rule == "not retested" for breach in breaches) and not (execution and execution.confirm is False):
         yield f"`holodeck test confirm{base}` retests them."

@@ -124,7 +124,7 @@ def notes(confirmation: Confirmation) -> Iterator[str]:
         made += f", judges {formatting.money(confirmation.judge_cost)}"
     if confirmation.user_cost:
         made += f", simulated user {formatting.money(confirmation.user_cost)}"
-    yield f"{made}. They are in no pass rate."
+    yield f"{made}. They do not count in any pass rate."
     if confirmation.one_sided_because:
         yield f"The baseline's setup was not retested, because {confirmation.one_sided_because.removesuffix('.')}."
     if confirmation.error:

@@ -307,7 +307,7 @@ def coverage_sentence(comparison: Comparison) -> str:
     sentence = f"These rates are means over {covered}"
     if len(base.runs) + len(new.runs) > 2:
         sentence += f", in {formatting.count(len(base.runs), 'run')} before and {len(new.runs):,} after"
-    return f"{sentence}. A run's own rate, as in the table, is over all of its verdicts."
+    return f"{sentence}. The rate of each run in the table covers all of its passed and failed attempts."
 
 
 def not_compared(comparison: Comparison) -> dict[str, list[str]]:

@@ -48,7 +48,7 @@ class Budget:
         set_aside = self._max_turn_cost * (turns + _MARGIN * self._turns_under_way)
         fits = not self.limit or round(self.spent + set_aside, 12) <= self.limit
         if not fits and not self._attempts_under_way:
-            self.ended_because = self.ended_because or f"another attempt could pass --max-cost (${self.limit:g})"
+            self.ended_because = self.ended_because or f"another attempt could exceed --max-cost (${self.limit:g})"
         return fits and not self.ended_because
 
     def begin(self, turns: int) -> bool:
@@ -70,7 +70,7 @@ class Budget:
         self._attempts_under_way -= 1
         self._turns_under_way -= turns
         if None in (result.judge_cost, result.user_cost) or (result.cost is None and result.broken_by not in CUT_SHORT):
-            self.ended_because = "a reply reported no usage, so --max-cost cannot be kept"
+            self.ended_because = "a reply reported no usage, so --max-cost cannot be enforced"
         if cost and not result.cached and not result.broken_by:
             if not self._priced:  # What an earlier run of a sweep cost no longer counts.
                 self._max_turn_cost = 0

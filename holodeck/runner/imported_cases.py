@@ -30,9 +30,9 @@ from holodeck.scoring.revisions import revisions_of
 
 _ANY_USER = "imported:user"
 _NO_ANSWER = "{:,} of the attempts broke or have no reply, and stay as they were."
-_REDACTED = "{:,} of the attempts were saved without a secret that they held, so no evaluation can pass them."
+_REDACTED = "{:,} of the attempts had a secret redacted, so no evaluation can pass them."
 _NO_CHECK = "No check applies to {:,} of the attempts, which stay as they were."
-_OTHER_TURNS = "{:,} of the attempts have other turns than their case, so the checks of its single turns were not made."
+_OTHER_TURNS = "{:,} of the attempts have different turns from their case, so its per-turn checks were skipped."
 _UNUSED = "{:,} of the imported_cases, such as {!r}, name no conversation of this run."
 _NO_VARS = "{:,} of the attempts have no vars for an evaluation with placeholders, which was not applied to them."
 

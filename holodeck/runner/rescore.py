@@ -152,7 +152,7 @@ def _select(suite: Suite, source: EvalRun, today: Mapping[str, PlannedCase]) -> 
             selection.rescored[case.id] = case
             selection.slots.append(Job(case, result.repeat, replay, result))
     if not (selection.rescored or has_current_scores):
-        why = "its cases broke, gave away a secret, were graded by a fixture's state, or ask something else today"
+        why = "its cases broke, had a secret redacted, were graded by a fixture's state, or now have a different input"
         raise ConfigError(f"no answer of that run can be rescored: {why}.")
     return selection
 
@@ -169,10 +169,7 @@ def _has_a_grader(case: PlannedCase) -> bool:
 
 def _add_notes(suite: Suite, selection: _Selection) -> None:
     if selection.redacted:
-        suite.note(
-            f"{selection.redacted:,} of the answers were saved without a secret that they held, "
-            "and keep their old scores."
-        )
+        suite.note(f"{selection.redacted:,} of the answers had a secret redacted, and keep their old scores.")
     if selection.of_state:
         suite.note(
             f"{selection.of_state:,} of the answers were graded by a fixture's state, which a run does not keep, "
@@ -185,7 +182,7 @@ def _add_notes(suite: Suite, selection: _Selection) -> None:
         )
     if selection.outdated:
         count = len(selection.outdated)
-        suite.note(f"{count:,} of the cases are gone or ask something else today, and keep their old scores.")
+        suite.note(f"{count:,} of the cases were removed or now have a different input, and keep their old scores.")
     for text in judge_notes(suite.file.agent):
         suite.note(text)
 

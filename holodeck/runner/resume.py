@@ -49,7 +49,9 @@ def find_unfinished(project: Path, agent_name: str, runs: Sequence[RunEntry]) ->
             found.append(with_abandoned_retests(saved, project))
     found = [each for each in found if each.run.metadata.planned]
     if not found and abandoned_retests(project, agent_name):
-        raise ConfigError("only a `holodeck test confirm` was killed. Run it again, and it goes on with its retests.")
+        raise ConfigError(
+            "the command that was killed was `holodeck test confirm`. Run it again to continue its retests."
+        )
     if not found:
         raise ConfigError("there is no incomplete run to resume. Leave out --resume to start a new one.")
     return max(found, key=lambda each: parse_timestamp(each.run.report.timestamp))

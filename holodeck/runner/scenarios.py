@@ -110,7 +110,9 @@ class ScenarioSetup:
             raise ConfigError(f"{name} must take {first} as its first argument.")
         missing = unfilled_parameter(function, offered, after=1 if first else 0)
         if missing:
-            raise ConfigError(f"nothing is given for {name}'s {missing!r}. It may take: {', '.join(offered)}.")
+            raise ConfigError(
+                f"HoloDeck has no value for {name}'s parameter {missing!r}. It may take: {', '.join(offered)}."
+            )
 
     def _load(self, reference: str) -> None:
         file = self._file

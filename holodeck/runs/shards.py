@@ -108,7 +108,7 @@ def _checked(runs: Mapping[str, EvalRun]) -> dict[int, str]:
         files = files_that_differ(used, read)
         if files:
             raise ConfigError(
-                f"{run_id} read another {files[0]} than the other shards did. Run them on one commit or, if the agent "
+                f"{run_id} read a different {files[0]} from the other shards. Run them on one commit or, if the agent "
                 "writes that file itself, keep it in a hidden folder."
             )
         read |= used

@@ -310,7 +310,7 @@ async def _read_body(request: Request) -> bytes:
         async for chunk in request.stream():
             body += chunk
             if len(body) > MOST_BODY_BYTES:
-                raise TooLargeError(f"a body may have {MOST_BODY_BYTES // 1024} KB.")
+                raise TooLargeError(f"a request body may be at most {MOST_BODY_BYTES // 1024} KB.")
     except ClientDisconnect:
         raise RefusalError("the body was cut off.") from None
     return bytes(body)

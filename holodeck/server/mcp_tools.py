@@ -59,8 +59,8 @@ def mcp_server(agents: Mapping[str, Project]) -> MCPServer:
     @tool
     def pack_dashboard(
         pack: Pack = None,
-        runs: Annotated[int | None, Field(description="Read the latest so many runs, up to 200.")] = None,
-        days: Annotated[int | None, Field(description="Or the runs of the last so many days.")] = None,
+        runs: Annotated[int | None, Field(description="How many of the latest runs to read, up to 200.")] = None,
+        days: Annotated[int | None, Field(description="How many days of runs to read, instead of `runs`.")] = None,
         filter: Annotated[dict[str, str] | None, Field(description="Only runs with these params or facts.")] = None,
         tile: Annotated[int | None, Field(description="Only this tile, counted from 1.", ge=1)] = None,
     ) -> CallToolResult:
@@ -136,7 +136,7 @@ def mcp_server(agents: Mapping[str, Project]) -> MCPServer:
         run: RunName = "latest",
         repeat: Repeat = None,
         within: Annotated[str | None, Field(description="Only this span and those inside it.")] = None,
-        minor: Annotated[bool, Field(description="Also list a framework's plumbing.")] = False,
+        minor: Annotated[bool, Field(description="Also list a framework's internal spans.")] = False,
         offset: Annotated[int, Field(ge=0)] = 0,
     ) -> CallToolResult:
         """The outline of an attempt's trace: a line for each agent, model and tool call, with time, tokens and cost.

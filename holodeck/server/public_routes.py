@@ -25,7 +25,7 @@ from holodeck.server.responses import page_reply, refusal_page
 from holodeck.tiles.board import View
 
 _GONE = "This link has expired or been revoked, or only a part of it was copied."
-_NOT_NOW = "Its owner has to fix a file first. Try again later."
+_NOT_NOW = "The agent's configuration has an error. Try again later, or tell the person who sent this link."
 
 
 class _PublicPages:

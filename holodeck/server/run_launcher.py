@@ -54,7 +54,7 @@ class RunLauncher:
         visitor.require("admin", "start a run")
         with self._lock:
             if self.is_running:
-                raise ConfigError("A run that was started here is still going.")
+                raise ConfigError("A run that was started here is still in progress.")
             self.close()
             scratch = Path(tempfile.mkdtemp(prefix="holodeck-"))
             # The dashboard's own variables hold its login key.

@@ -41,7 +41,7 @@ class ClashError(ConflictError):
 def _origin(definition: Definition) -> str:
     saved = definition.saved
     if not saved:
-        return "The dashboard is now the agent file's."
+        return "The dashboard was reset to the one in the agent file."
     return f"{saved.by} saved last, at {formatting.when(parse_timestamp(saved.at))} UTC."
 
 

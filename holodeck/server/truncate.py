@@ -23,8 +23,8 @@ def truncate(data: dict[str, Any], *, along_time: bool = False) -> dict[str, Any
         characters //= 2
         truncated = _Limits(items, characters, along_time).apply(data)
         truncated["shortened"] = (
-            f"To fit, lists keep {items} items and texts {characters:,} characters. "
-            "A key that ends in _omitted counts what its list lost. Ask for less to see more."
+            f"This reply was shortened to {items} items per list and {characters:,} characters per text. "
+            "A key that ends in _omitted counts the items left out. Narrow the request to see them."
         )
     return truncated
 

@@ -125,7 +125,7 @@ def _computed(tile: Tile, group: str | None, scope: Scope, in_range: int) -> Dat
     except Exception as error:  # One tile must not take the page down.
         log.warning("the %s tile failed: %s", tile.KIND, describe(error))
         data = None
-        message = f"This tile could not be worked out: {describe(error)}"
+        message = f"This tile could not be computed: {describe(error)}"
     return {
         "kind": tile.KIND,
         "title": tile.title or tile.default_title(scope),

@@ -146,7 +146,7 @@ def test_an_edit_of_the_program_is_a_changed_setup_and_its_log_is_not(project):
 @pytest.mark.parametrize(
     ("target", "advice"),
     [
-        ({"command": "cat | tee log"}, "no shell runs this"),
+        ({"command": "cat | tee log"}, "not run through a shell"),
         ({"command": "DEBUG=1 cat"}, "under 'env'"),
         ({"command": "echo {{input}}"}, "under 'stdin'"),
         ({"command": "cat 'a"}, "not closed"),

@@ -84,7 +84,7 @@ def test_what_a_target_is_not_given_is_noted(project):
     project.write("app.py", "def answer(message): return message")
     target_agent(project, {"python": "app.py:answer"}, TALK, metrics=None, instructions={"inline": "Hi"})
     err = project.run("test").err
-    assert "not handed to it" in err
+    assert "not passed to it" in err
     assert "each turn alone" in err
 
 

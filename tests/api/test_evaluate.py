@@ -354,7 +354,7 @@ def test_a_functions_hash_follows_its_code_and_constants_but_not_its_state_or_ke
     [
         ({"repat": 2}, "no argument 'repat'. Did you mean 'repeat'"),
         ({"repeat": 0}, "repeat: Input should be greater"),
-        ({"shard": "5/4"}, "a shard is its number"),
+        ({"shard": "5/4"}, "give a shard as"),
         ({"sweep": {"a": "x,y"}}, "sweep: Input should be a valid list"),
         ({"cases": [{"input": "a", "tags": {"a": 1}}]}, r"cases\[0\]: tags: this must be a list"),
         ({"cases": [{"frage": "a"}]}, "Name them 'input'"),

@@ -65,7 +65,7 @@ def test_a_data_set_loads_without_conversion(project, name, content, source):
 
 def test_a_usual_column_stays_a_var_and_validate_says_so(project):
     assert read(project, "a.csv", "question,answer\nQ?,A") == [Q | {"vars": {"question": "Q?", "answer": "A"}}]
-    assert "a.csv: the column 'answer' is read as the ground_truth, and stays a var" in project.run("validate").out
+    assert "a.csv: the column 'answer' is used as the ground_truth, and is also" in project.run("validate").out
 
 
 def test_beside_input_a_usual_name_is_only_a_var_unless_a_check_needs_a_ground_truth(project):
@@ -146,10 +146,10 @@ def test_a_list_cell_reads_as_pandas_and_numpy_write_it(project, column, cell):
         ("a.csv", "input,tags\na,['x' 'y' ... 'z']", {}, r"may have left items out"),
         ("a.xlsx", workbook(A=[["input"], ["a"]], B=[["frage"], ["b"]]), {}, r"sheet B: no row is a header.*'sheets'"),
         ("a.xlsx", workbook(A=[["input"], ["a"]]), {"sheets": ["B"]}, r"no sheet 'B'"),
-        ("a.csv", "input,__expected\na,contains: b", {}, r"column __expected: '__expected' reads as a check"),
-        ("a.yaml", "- {input: a, assert: [{type: equals}]}", {}, r"a.yaml:1: .*'assert' reads as a check"),
+        ("a.csv", "input,__expected\na,contains: b", {}, r"column __expected: '__expected' looks like a check"),
+        ("a.yaml", "- {input: a, assert: [{type: equals}]}", {}, r"a.yaml:1: .*'assert' looks like a check"),
         ("a.yaml", "- {input: a, vars: {expected_tools: [f]}}", {}, r"Move it out of 'vars'"),
-        ("a.yaml", "- {input: a, must_contain: b}", {}, r"'must_contain' reads as a check"),
+        ("a.yaml", "- {input: a, must_contain: b}", {}, r"'must_contain' looks like a check"),
         ("a.yaml", "evaluations: []\ntest_cases: [{input: a}]", {}, r"nothing reads 'evaluations' here"),
         ("a.csv", "text,label\nIs it red?,question\nIt is.,statement", {}, r"no row is a header"),
         ("a.jsonl", '{"question": "a"}\n{}', {}, r"a.jsonl:2: this case has no 'question'"),
@@ -174,7 +174,7 @@ def test_a_list_cell_reads_as_pandas_and_numpy_write_it(project, column, cell):
         ("a.csv", "Capital?,Paris\nHi", FIRST_COLUMN, r"',' may separate columns"),
         ("a.csv", "q,answer,label\na,b,c", {"columns": {"input": "q"}}, r"columns are: q, answer, label\..*{input: q,"),
         ("a.yaml", "- {input: a, ground_truth: [1,200, twelve]}", {}, r"would split 1,200"),
-        ("a.yaml", "- {input: a, vars: {expectedTools: [f]}}", {}, r"reads as a check"),
+        ("a.yaml", "- {input: a, vars: {expectedTools: [f]}}", {}, r"looks like a check"),
         ("a.jsonl", '{"input": {"question": "a"}}', {}, r"input: input.question"),
         ("a.yaml", "- {input: Hello, world}", {}, r"put quotes around text with a comma"),
     ],

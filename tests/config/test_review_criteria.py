@@ -24,7 +24,7 @@ def test_each_kind_of_criterion_loads(project):
         ("{yes_no: false}", "set exactly one of"),
         ("{scale: [1, 5], yes_no: true}", "set exactly one of"),
         ("{yesno: true}", "Did you mean 'yes_no'?"),
-        ("{scale: [5, 1]}", "a scale goes upwards"),
+        ("{scale: [5, 1]}", "must go from low to high"),
         ("{scale: [0, 11]}", "at most 11 steps"),
         ("{scale: [5]}", "such as [1, 5]"),
         ("{scale: [1, 2, 3]}", "such as [1, 5]"),

@@ -23,7 +23,7 @@ def test_new_run_keeps_its_fields_after_a_start_that_failed(project, visit):
             page.keyboard.press("Enter")
             expect(dialog).to_contain_text(f"={text}")
         press(page, "Start")
-        expect(dialog).to_contain_text("Stopped at a mistake in the setup.", timeout=60_000)
+        expect(dialog).to_contain_text("Stopped by a configuration error.", timeout=60_000)
         expect(dialog).to_contain_text("--label=careful --param=tone=warm")
         expect(dialog.get_by_label("label", exact=True)).to_have_value("careful")
 
@@ -66,7 +66,7 @@ def test_the_dashboards_filter_shows_where_names_differ_and_says_when_it_leaves_
     two_models(project)
     with project.serve() as served:
         page = visit(f"{served.url}/Dashboard?model={ALPHA}&f.model={BETA}")
-        expect(page.locator(MAIN)).to_contain_text("No run that the sidebar's filters admit has model=")
+        expect(page.locator(MAIN)).to_contain_text("No run that matches the sidebar's filters has model=")
         page.locator(MAIN).get_by_role("combobox", name="model").click()
         expect(page.get_by_role("option").first).to_have_text(re.compile("^….*alpha$"))
         chip = page.locator("[data-testid=stSidebar] [data-tag]").get_by_text(re.compile("alpha"))

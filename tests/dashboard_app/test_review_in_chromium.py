@@ -92,7 +92,7 @@ def test_an_answer_is_queued_once_and_previous_goes_back_to_change_it(project, r
         expect(page.locator(".hd-confusion tbody td")).to_have_text(["0", "0", "1", "0"])
         expect_attempt(page, "case 1")
         press(page, "Skip")
-        expect(page.get_by_text("You have passed over the 3 that are left")).to_be_visible()
+        expect(page.get_by_text("You have skipped the 3 that are left")).to_be_visible()
 
         newest = write_run(project.results, results("pf"), hour=5)
         expect(page.get_by_text("4 of 8 done")).to_be_visible()

@@ -92,8 +92,8 @@ def test_a_damaged_archive_is_refused(imported):
     for content, message in [
         (whole[:-100], "damaged"),
         (whole[:middle] + b"x" * 50 + whole[middle + 50 :], "damaged"),
-        (archive({"a.txt": "x"}, zipfile.ZIP_STORED), "not a log of Inspect"),
-        (archive({"header.json": "{}"}, zipfile.ZIP_BZIP2), "not packed as"),
+        (archive({"a.txt": "x"}, zipfile.ZIP_STORED), "not an Inspect AI log"),
+        (archive({"header.json": "{}"}, zipfile.ZIP_BZIP2), "compression method"),
     ]:
         with pytest.raises(ConfigError, match=message):
             imported(content)

@@ -81,7 +81,7 @@ def test_the_checks_of_single_turns_need_the_same_turns(project, forks):
     forks.run(project, "import", "log.jsonl")
     done = forks.run(project, "test", "rescore")
     assert statuses(project) == [("same", "failed"), ("other", "unchecked")]
-    assert "1 of the attempts have other turns than their case" in done.err
+    assert "1 of the attempts have different turns from their case" in done.err
 
 
 def test_other_tools_runs_are_scored_by_their_own_ground_truths_and_traces(project, forks):

@@ -35,7 +35,7 @@ def test_no_case_is_lost_to_a_rate_limit(project, model, account, limit):
     assert (done.code, len(project.last_results())) == (0, len(MANY))
     assert 0 < limit.refusals < 3 * len(MANY)
     assert "for a rate limit" in done.out
-    assert "met a rate limit of 127.0.0.1" in project.last_run()["metadata"]["notes"][0]
+    assert "hit a rate limit of 127.0.0.1" in project.last_run()["metadata"]["notes"][0]
 
 
 def test_a_refusal_is_waited_out_any_number_of_times_and_is_not_the_agents_time(project, model):

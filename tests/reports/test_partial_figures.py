@@ -66,7 +66,7 @@ def test_a_comparison_names_the_edited_cases_and_the_side_that_broke(make_run):
     runs = [make_run([result("a"), result("b", "broken")]), make_run([result("a", test_input="New"), result("b")])]
     comparison = since_previous(runs[1], runs)
     notes = list(ComparisonReport(comparison, stability([])).setup_notes())
-    assert notes == ["Cases that were edited, or whose checks were: a."]
+    assert notes == ["Cases with an edited input or check: a."]
     assert "broken → passed" in words(changed_case_list(changed_cases(comparison), comparison, None, {}, nowhere))
 
 

@@ -131,7 +131,7 @@ def test_a_killed_rescoring_leaves_no_run_to_resume(forks, tmp_path):
 def test_twenty_runs_at_once_give_twenty_files(forks, tmp_path):
     project = new_project(tmp_path)
     started = [forks.start(project, "test", "--cache", "--label", number, "-o", "report.json") for number in range(20)]
-    note = "--cache covers only the judges: a target is always asked, since it may have changed unseen.\n"
+    note = "--cache applies only to the judges. A target is always called, since it may have changed.\n"
     assert [(done.code, done.err) for done in map(forks.finish, started)] == [(0, note)] * 20
     assert sorted(int(read_run(path).metadata.label) for path in project.run_files()) == list(range(20))
     assert len(forks.run(project, "test", "list", "--json").json) == 20

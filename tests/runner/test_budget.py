@@ -11,7 +11,7 @@ def test_max_cost_holds_for_a_whole_sweep(project, model, forks, limit, replies,
     project.agent(*CASES, price=PRICE)
     done = forks.run(project, "test", "--sweep", "temperature=0,1,2", "--max-cost", limit, "-j", 1)
     assert (done.code, len(model.requests)) == (130, replies)
-    assert f"another attempt could pass --max-cost (${limit}), after 2 of the sweep's 3 runs" in done.out
+    assert f"another attempt could exceed --max-cost (${limit}), after 2 of the sweep's 3 runs" in done.out
     assert [run["complete"] for run in forks.run(project, "test", "list", "--json").json] == complete
 
 

@@ -22,7 +22,7 @@ def test_a_record_after_its_attempt_has_ended_is_noted(tmp_path):
         contexts[0].run(h.metric, "steps", 1)
         return message
 
-    assert ["after its attempt had ended" in note for note in notes(tmp_path, answer)] == [True]
+    assert ["after the attempt ended" in note for note in notes(tmp_path, answer)] == [True]
     assert notes(tmp_path, lambda message: h.metric("steps", 1) or message) == []
 
 

@@ -83,7 +83,7 @@ def test_a_refund_outside_the_policy_with_the_cache_a_rescoring_and_a_changed_us
 
     other = {"provider": "openai_compatible", "name": "other", "endpoint": project.model_url}
     project.agent(asked | {"user": asked["user"] | {"model": other}}, **agent)
-    assert "ask something else today" in project.run("test", "rescore", "latest").err
+    assert "now have a different input" in project.run("test", "rescore", "latest").err
     assert "needs the price of other" in project.run("test", "--max-cost", "1").err
 
 

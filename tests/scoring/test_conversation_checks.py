@@ -203,7 +203,7 @@ def refund(order: int):
         ({"forbidden_tools": ["refnud"]}, "Did you mean 'refund'?"),
         ({"forbidden_tools": ["refund, cancel_*"]}, "List each by itself"),
         ({"forbidden_tools": ["cancel_.*"]}, "List each by itself"),
-        ({"tool_order": "exact"}, "this orders 'expected_tools'"),
+        ({"tool_order": "exact"}, "this sets the order of 'expected_tools'"),
         ({"expected_tools": [entry("refund", {"one_of": []})]}, "takes a list of values"),
         ({"expected_tools": [entry("refund", {"one_of": "a"})]}, "takes a list of values"),
         ({"forbidden_tools": [entry("refund", {"one_of": [{"regex": "("}]})]}, "not a valid regular expression"),

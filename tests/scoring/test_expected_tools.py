@@ -74,7 +74,7 @@ def test_a_name_matches_exactly_by_glob_or_as_the_short_name_of_one_known_tool(e
 @pytest.mark.parametrize(
     ("tools", "message"),
     [
-        (["issue_refund", "check_refund_policy"], "'refund' fits several tools: issue_refund, check_refund_policy"),
+        (["issue_refund", "check_refund_policy"], "'refund' matches several tools: issue_refund, check_refund_policy"),
         (["check_refund_policy"], "no tool is named 'refund'. If you mean 'check_refund_policy'"),
     ],
 )

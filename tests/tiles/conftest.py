@@ -108,7 +108,7 @@ class History:
 
     def tile(self, fields, **view):
         (tile,) = self.board(f"{{tiles: [{{{fields}}}]}}", **view)["tiles"]
-        assert "could not be worked out" not in (tile["message"] or "")
+        assert "could not be computed" not in (tile["message"] or "")
         return tile
 
     def data(self, fields, **view):

@@ -183,7 +183,7 @@ def test_a_tile_with_no_data_says_what_to_record(reviewed, fields, advice):
 
 def test_unreviewed_asks_for_criteria(history):
     history.run("p")
-    assert "Declare criteria under 'review'" in history.tile("unreviewed: true")["message"]
+    assert "Declare them under 'review'" in history.tile("unreviewed: true")["message"]
 
 
 def test_one_failing_tile_leaves_the_others(history):
@@ -191,7 +191,7 @@ def test_one_failing_tile_leaves_the_others(history):
     (history.folder / "r0.json").unlink()
     output, stat = history.board("{tiles: [{output: Plan}, {stat: passrate}]}")["tiles"]
     assert output["data"] is None
-    assert "could not be worked out" in output["message"]
+    assert "could not be computed" in output["message"]
     assert stat["data"]["value"] == 1
 
 

@@ -53,7 +53,7 @@ def source_files(source: str, file: AgentFile, timeout: float) -> list[SourceFil
     except Exception as error:
         raise ConfigError(f"cannot read it: {describe(error)}") from None
     if not files:
-        raise ConfigError(f"{source} holds no file to search. These are read: {' '.join(SUFFIXES)}.")
+        raise ConfigError(f"{source} has no file to search. The supported types are: {' '.join(SUFFIXES)}.")
     return sorted(files)
 
 

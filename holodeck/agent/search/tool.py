@@ -175,7 +175,7 @@ class Search:
         return ranking.fused([(by_meaning, config.semantic_weight), (by_keyword, config.keyword_weight)], config.rrf_k)
 
 
-_RESIZED = "the embedding model now gives vectors of another length than the cached ones; run with --force-ingest"
+_RESIZED = "the embedding model now returns vectors of a different length from the cached ones; run with --force-ingest"
 
 
 def _shown(chunk: Chunk) -> str:

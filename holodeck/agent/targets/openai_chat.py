@@ -103,7 +103,7 @@ class _CompletionReader(ReplyReader):
         data = read_json(content, **AS_WRITTEN)
         message = found_at(data, "choices[0].message")
         if not isinstance(message, dict) or found_at(data, "error") or found_at(data, "choices[0].error"):
-            raise StepError(f"the target's reply is no chat completion: {error_text(data or json.dumps(data))}")
+            raise StepError(f"the target's reply is not a chat completion: {error_text(data or json.dumps(data))}")
         reason = checked_finish_reason(found_at(data, "choices[0].finish_reason"))
         said = {"content": None, **message, "role": "assistant", "finish_reason": reason}
         returned = read_returned([said], request.input)

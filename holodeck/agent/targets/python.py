@@ -104,5 +104,7 @@ def _taken(function: Callable[..., Awaitable[Any] | Any], name: str) -> dict[str
         elif parameter.name in _OFFERED:
             takes[parameter.name] = is_required
         elif is_required and parameter.kind is not parameter.VAR_POSITIONAL:
-            raise ConfigError(f"nothing is given for {name}'s {parameter.name!r}. {suggest(parameter.name, _OFFERED)}")
+            raise ConfigError(
+                f"HoloDeck has no value for {name}'s parameter {parameter.name!r}. {suggest(parameter.name, _OFFERED)}"
+            )
     return takes

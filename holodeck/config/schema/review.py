@@ -30,7 +30,7 @@ class Criterion(Block):
         if sum(map(bool, (self.scale, self.yes_no, self.choices))) != 1:
             raise ValueError("set exactly one of scale: [1, 5], yes_no: true and choices: [...]")
         if self.scale and not 0 < self.scale[1] - self.scale[0] <= 10:
-            raise ValueError("a scale goes upwards and has at most 11 steps")
+            raise ValueError("a scale must go from low to high, in at most 11 steps")
         if self.choices and len(set(self.choices)) < len(self.choices):
             raise ValueError("a choice is listed twice")
         if self.choices and self.checks:

@@ -40,7 +40,7 @@ def attempt_header(result: TestResult, marks: Sequence[str] = (), reader: Reader
     yield from map(_flag, result.flags)
     if result.unchecked:
         yield notice(
-            "Nothing checked this answer, so it is in no pass rate. "
+            "Nothing checked this answer, so it does not count in the pass rate. "
             "Give the case a check that applies to it, a threshold for its score, or expected tools."
         )
     if result.tries:

@@ -120,7 +120,7 @@ def _patterns(patterns: Sequence[Pattern], row: Row) -> Child:
     for pattern in patterns:
         against = muted(f", against {pattern.others_failed:,} of the other {pattern.others:,}")
         rows.append(row(pattern, "hd-pattern-row", tag("span", "", cause_title(pattern), against)))
-    note = tag("p", "hd-cause-head", "Patterns, which go with failing and may not be its cause")
+    note = tag("p", "hd-cause-head", "Patterns that correlate with failure, but may not cause it")
     return [note, _first_few(rows, _FIRST_PATTERNS, "more pattern")]
 
 

@@ -207,7 +207,7 @@ class _LineChart:
         shape = _shape(index) if len(self.runs) <= _MOST_DOTS else ""
         if point.get("outage"):
             shape = "○"
-            about += ". It lacks the attempts that broke, so the line passes it by"
+            about += ". Some attempts broke, so it is not on the trend line"
         return link(
             self._address(name, point),
             shape,

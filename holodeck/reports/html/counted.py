@@ -25,7 +25,7 @@ def counted_header(counted: Counted, href: Linker) -> Iterator[Html]:
     yield tag("header", "hd-counted", tag("h2", "", title), about)
     if counted.has_changed:
         yield notice(
-            "These are not quite the runs that the figure was made of: "
+            "These runs differ from the ones that the figure counted: "
             "the filters have changed since, or a run was added, replaced or removed.",
             kind="warning",
         )

@@ -7,10 +7,10 @@ from holodeck.reports.progress_file import CommandProgress, RunProgress
 _ENDINGS = {
     0: ("Finished, with no failure.", "info"),
     1: ("Finished, with failures.", "warning"),
-    2: ("Stopped at a mistake in the setup.", "error"),
+    2: ("Stopped by a configuration error.", "error"),
     3: ("Finished, but the agent broke on some attempts.", "error"),
     4: ("Finished, but an evaluation gave no verdict.", "error"),
-    130: ("Stopped early. What was done is kept.", "warning"),
+    130: ("Stopped early. The finished attempts were saved.", "warning"),
 }
 
 
@@ -22,8 +22,8 @@ def has_crashed(progress: CommandProgress, exit_code: int) -> bool:
 def running_text(progress: CommandProgress) -> str:
     """Say that a run is going, and in a sweep which one."""
     if progress.run_count == 1:
-        return "A run is going"
-    return f"Run {len(progress.runs)} of {progress.run_count} is going"
+        return "A run is in progress"
+    return f"Run {len(progress.runs)} of {progress.run_count} is in progress"
 
 
 def ending(progress: CommandProgress, exit_code: int) -> Html:

@@ -21,7 +21,7 @@ from holodeck.reports.html.tags import (
 )
 from holodeck.runs.retests import Confirmation, Finding
 
-RETESTS_NOTE = "extra attempts, in no pass rate or score"
+RETESTS_NOTE = "extra attempts, not counted in any pass rate or score"
 
 
 def finding_badge(finding: Finding) -> Html:

@@ -116,10 +116,10 @@ def _review(review: Review, *, is_own: bool) -> Html:
 
 def agreement_section(name: str, evaluation: str, agreement: Agreement, href: Linker) -> Child:
     """Show how far an evaluation agrees with people on the criterion `name`, and where it does not."""
-    title = heading(f"Does “{evaluation}” agree with people?", f"its verdict against theirs on “{name}”")
+    title = heading(f"Does “{evaluation}” agree with people?", f"its verdict compared with reviewers' on “{name}”")
     left_out = _left_out(agreement)
     if not agreement.pairs:
-        hint = f"No attempt with a verdict both from people on “{name}” and from “{evaluation}” is counted yet."
+        hint = f"No attempt has both a review of “{name}” and a verdict from “{evaluation}” yet."
         return [title, tag("p", "", muted(hint)), left_out]
     kappa_note = "beyond chance; 1 is perfect"
     if agreement.kappa is None:

@@ -35,7 +35,7 @@ def _line(call: ToolInvocation) -> Html:
     elif call.mocked:
         name.append(tag("small", "", " mocked"))
     elif call.unconfirmed:
-        name.append(tag("small", "", " asked for, not seen to run"))
+        name.append(tag("small", "", " requested, with no sign that it ran"))
     outcome = ""
     if call.error:
         outcome = f"{formatting.SIGNS['failed']} {preview(call.error)}"

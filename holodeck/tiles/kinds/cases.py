@@ -74,7 +74,7 @@ class FlakyTile(Tile):
         return "Flaky cases"
 
     def advice(self, scope: Scope) -> str:
-        return "No case flips back and forth under one setup. --repeat 5 would show those that do."
+        return "No flaky case was found. Run with --repeat 5 to look for them."
 
     def compute(self, scope: Scope) -> Data | None:
         """A flip is a change of verdict from one attempt to the next, under the same setup."""
@@ -197,7 +197,7 @@ class UnreviewedTile(Tile):
         return "Waiting for review"
 
     def advice(self, scope: Scope) -> str:
-        return "There is nothing to score by. Declare criteria under 'review' in the agent file."
+        return "There are no review criteria. Declare them under 'review' in the agent file."
 
     def compute(self, scope: Scope) -> Data | None:
         criteria = scope.sources.criteria

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 _MAX_CONNECTIONS = 32
 _PATH = re.compile(r"(?:/(?P<trace>[0-9a-f]{32}))?/+v1/(?P<signal>traces|metrics|logs)/?(\?.*)?")
-_NOT_EXPECTED = "HoloDeck takes only the spans of its test cases that are under way."
+_NOT_EXPECTED = "HoloDeck accepts only the spans of test cases that are running."
 
 
 class Receiver:

@@ -59,7 +59,7 @@ def test_a_quoted_param_is_one_edit_beside_those_of_the_prompt_and_is_announced(
     assert done.json["culprits"] == [CULPRITS[1], param]
     assert "Searching 3 edits" in done.err
     assert done.err.index("Some attempts send the old params: pet=dogs.") < done.err.index("noise on standard")
-    assert "has the values of ${params.pet}" in done.err
+    assert "contains the values of ${params.pet}" in done.err
 
 
 def test_write_keeps_the_files_form_shows_its_changes_and_a_later_miss_keeps_the_marks(project):

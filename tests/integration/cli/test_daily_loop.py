@@ -172,7 +172,7 @@ def test_the_cache_never_answers_for_a_target(project):
     for outcome, code in (("p", 0), ("f", 1)):
         project.steered(outcome)
         done = project.run("test", "--cache")
-        assert (done.code, "a target is always asked" in done.err) == (code, True)
+        assert (done.code, "A target is always called" in done.err) == (code, True)
 
 
 def test_max_cost_stops_the_run_and_needs_a_price(project, model):
@@ -182,7 +182,7 @@ def test_max_cost_stops_the_run_and_needs_a_price(project, model):
     project.agent(*cases, price=PRICE)
     done = project.run("test", "--max-cost", 0.07, "-j", 1, "--fail-under", 0, "-o", "r.xml")
     assert (done.code, len(model.requests), project.last_run()["metadata"]["complete"]) == (130, 2, False)
-    assert "could pass --max-cost" in done.out
+    assert "could exceed --max-cost" in done.out
     assert 'errors="1"' in (project.folder / "r.xml").read_text()
     assert (project.run("test", "--resume").code, len(model.requests)) == (0, 6)
 

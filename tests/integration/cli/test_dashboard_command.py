@@ -50,7 +50,7 @@ def test_the_options_override_the_blocks_range_and_filter_its_runs(four_runs, ar
     ("args", "problem"),
     [
         (("--runs", 201), "1<=x<=200"),
-        (("--runs", 1, "--days", 1), "one of --runs and --days"),
+        (("--runs", 1, "--days", 1), "either --runs or --days"),
         (("--filter", "model"), "NAME=VALUE"),
         (("--filter", "modle=a"), "Did you mean 'model'?"),
     ],

@@ -266,7 +266,7 @@ def test_must_pass_is_read_from_todays_cases(project):
     assert project.run("test", "rescore", "--fail-under", 0).code == 0
     project.agent(case("a", "SAY a", "a"), case("b", "SAY c", "c", must_pass=True), case("n", "n", "n", must_pass=True))
     done = project.run("test", "rescore", "--fail-under", 0)
-    assert (done.code, "no answer to what they ask today: b, n" in done.out) == (1, True)
+    assert (done.code, "no answer to their current input: b, n" in done.out) == (1, True)
 
 
 def test_with_nothing_to_run_the_reports_are_fresh_and_an_empty_suite_fails_the_gate(project):

@@ -165,10 +165,14 @@ def test_a_mistake_in_the_options_is_found_before_any_model_is_called(project, m
         ("", {"modle": "b"}, "Did you mean 'model'?"),
         ("", {"model": ""}, "--param model: this must not be blank"),
         ("", {"temperature": "9"}, "--param temperature: this must be less than or equal to 2"),
-        ("", {"provider": "anthropic"}, "--param provider: a param's name is"),
-        ("params: {a b: 1}", {}, "agent.yaml:4: params.a b: a param's name is"),
+        ("", {"provider": "anthropic"}, "--param provider: a param's name may"),
+        ("params: {a b: 1}", {}, "agent.yaml:4: params.a b: a param's name may"),
         ("params: [tone]", {}, "agent.yaml:4: params: write each param with its default"),
-        ("params: {tone: [a, b]}", {}, "agent.yaml:4: params.tone: a param's default is one text or number"),
+        (
+            "params: {tone: [a, b]}",
+            {},
+            "agent.yaml:4: params.tone: a param's default must be a single string or number",
+        ),
         ("params: {a: '${params.b}', b: 1}", {}, "A param can use only those above it"),
         ("author: ${params.tone}", {}, "agent.yaml:4: ${params.tone} has no value. Give it a default"),
         ("params: {tone: a}\nauthor: ${params.ton}", {}, "agent.yaml:5: ${params.ton} has no value. Did you mean"),
@@ -177,7 +181,7 @@ def test_a_mistake_in_the_options_is_found_before_any_model_is_called(project, m
         ("presets: {N: {repeat: 0}}", {}, "presets.N.repeat: this must be greater than or equal to 1"),
         ("presets: {N: {sweep: {modle: [a]}}}", {}, "agent.yaml:4: presets.N.sweep.modle: there is no param"),
         ("presets: {N: {sweep: {model: []}}}", {}, "presets.N.sweep.model: a sweep needs at least one value"),
-        ("presets: {N: {params: {provider: x}}}", {}, "presets.N.params.provider: a param's name is"),
+        ("presets: {N: {params: {provider: x}}}", {}, "presets.N.params.provider: a param's name may"),
     ],
 )
 def test_a_mistake_in_params_or_presets_says_where_it_is(project, text, given, message):

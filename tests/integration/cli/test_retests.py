@@ -310,7 +310,7 @@ def test_each_run_of_a_sweep_builds_its_own_agent_or_says_that_it_may_not_have(a
     agent.write(size=2, params={"skip": "c0"}, instructions={"inline": "break ${params.skip}."})
     assert (sweep(), {"app", "built"} & sys.modules.keys()) == (([0.5, 1], ""), set())
     with pytest.warns(RuntimeWarning, match="Every run gave the same answers"):
-        assert "cannot be imported afresh" in sweep(target=lambda message, prompt: "yes")[1]
+        assert "cannot be imported again" in sweep(target=lambda message, prompt: "yes")[1]
 
 
 def test_a_target_that_cannot_be_imported_afresh_is_not_said_to_fail_with_the_old_prompt(agent, project):

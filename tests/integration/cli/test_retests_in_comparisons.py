@@ -33,7 +33,7 @@ def test_each_case_has_its_conclusion_and_only_the_open_ones_could_be_noise(agen
     assert markdown.startswith("### ▼ helper: regressed")
     assert f"| c3 | confirmed regression | {result.findings['c3']['evidence']} |" in markdown
     assert "The change in 1 case was noise, as retests showed. 1 other case changed, which could be noise." in markdown
-    assert "They are in no pass rate." in markdown
+    assert "They do not count in any pass rate." in markdown
 
 
 def test_the_suggested_command_settles_it_and_the_old_id_leads_to_the_result(agent, project):
