@@ -35,7 +35,7 @@ _PROOF = 80
 _HINT = 10
 """The odds that are enough to steer the search."""
 _CONVINCING = 200
-"""The odds that are enough to say whether undoing some culprits mends the new setup."""
+"""The odds that are enough to say whether undoing some culprits fixes the new setup."""
 _SURE = 0.9
 _BETS = ((4, 0, 0), (3.1, 0.4, 0.1), (2.15, 0.8, 0.25), (1.7, 1, 0.3))
 """What a round pays if only the attempt with an edit fails, if both go the same way, and if only the other fails.
@@ -206,7 +206,7 @@ class _CaseSearch:
         return await self._fails(one - {max(one)} | {max(other)})
 
     async def _narrow_down(self) -> None:
-        """Keep the fewest culprits whose undoing mends the new setup.
+        """Keep the fewest culprits whose undoing fixes the new setup.
 
         Edits that each break the old setup may be harmless together, as are the lines of a rename.
         """
@@ -304,7 +304,7 @@ class _CaseSearch:
             for contest, has_passed in zip(contests.values(), without, strict=True):
                 contest.add(with_all, has_passed)
             is_clear_cut &= all(without) and not with_all and not self._is_noisy
-            # If undoing the candidate mends the new setup too, that stands for further rounds.
+            # If undoing the candidate fixes the new setup too, that stands for further rounds.
             if is_clear_cut and rounds == steady_rounds and not await self._fails(among - candidate):
                 return None
             contests = {edit: contest for edit, contest in contests.items() if contest.evidence < proof}

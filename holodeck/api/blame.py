@@ -11,7 +11,7 @@ from holodeck.analysis.blamable import broken_cases, cases_to_blame, noisy_cases
 from holodeck.analysis.blaming import Mixture, Search
 from holodeck.api.blame_result import BlameResult
 from holodeck.api.experiments import BlameObserver, Experiments, OldModelError, StoppedError
-from holodeck.api.mended_prompt import MendedPrompt
+from holodeck.api.fixed_prompt import FixedPrompt
 from holodeck.api.mixtures import Mixtures
 from holodeck.api.options import RunOptions
 from holodeck.api.rebuilding import AgentLoader, announce_imports
@@ -36,9 +36,9 @@ class BlameSession(AgentSession):
         super().__init__(load, file, options, agent_path)
         self.sides = TwoRuns(self.project, base, new)
         self.cases = cases_to_blame(self.sides.comparison)
-        self._mended = None
+        self._fixed = None
         if write:
-            self._mended = MendedPrompt(write, self.project.cached_run(self.sides.new).metadata.prompt_version, file)
+            self._fixed = FixedPrompt(write, self.project.cached_run(self.sides.new).metadata.prompt_version, file)
 
     def without_a_search(self) -> BlameResult:
         """Return the outcome when there are no `cases` to explain."""
@@ -51,7 +51,7 @@ class BlameSession(AgentSession):
         announce_imports(self.file, "each mixture of the setups")
         mixtures = Mixtures(self._rebuilder(self.file, self.options.params), *runs)
         return PendingBlame(
-            mixtures, self._sorted_cases(mixtures), blame_file(self.project.folder, *runs), self._mended
+            mixtures, self._sorted_cases(mixtures), blame_file(self.project.folder, *runs), self._fixed
         )
 
     def _sorted_cases(self, mixtures: Mixtures) -> "_Cases":
@@ -89,11 +89,11 @@ class _Cases:
 class PendingBlame:
     """A search that is planned."""
 
-    def __init__(self, mixtures: Mixtures, cases: _Cases, file: Path, mended: MendedPrompt | None) -> None:
+    def __init__(self, mixtures: Mixtures, cases: _Cases, file: Path, fixed: FixedPrompt | None) -> None:
         self._mixtures = mixtures
         self._cases = cases
         self._file = file
-        self._mended = mended
+        self._fixed = fixed
         self._work = Stoppable()
 
     @property
@@ -101,8 +101,8 @@ class PendingBlame:
         """What the search will take."""
         edits = self._mixtures.edits
         cases = len(self._cases.searched) if edits else 0
-        usual = blaming.usual_calls(len(edits)) + bool(self._mended)
-        most = blaming.MOST_CALLS + (blaming.MOST_CHECK_CALLS if self._mended else 0)
+        usual = blaming.usual_calls(len(edits)) + bool(self._fixed)
+        most = blaming.MOST_CALLS + (blaming.MOST_CHECK_CALLS if self._fixed else 0)
         limit = self._mixtures.new_plan.suite.invocation.budget.limit
         return Estimate(cases, edits, cases * usual, cases * most, self._cases.dearest, limit)
 
@@ -111,29 +111,29 @@ class PendingBlame:
         self._work.stop()
 
     async def execute(self, observer: BlameObserver) -> BlameResult:
-        """Search, store the outcome for Compare, and write the mended prompt if that was asked for."""
+        """Search, store the outcome for Compare, and write the fixed prompt if that was asked for."""
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             experiments = Experiments(self._mixtures, observer, Path(folder, "files"))
             inquiry = _Inquiry(self._mixtures, self._cases, experiments, observer, self._work)
-            await inquiry.run(checks_the_mend=bool(self._mended))
+            await inquiry.run(checks_fix=bool(self._fixed))
         blame = self._mixtures.new_plan.suite.scrubber.scrub(inquiry.outcome())
         if blame.culprits or blame.is_finished:
             try:
                 save_blame(blame, self._file)
             except OSError as error:
                 log.warning("The outcome could not be saved for Compare: %s.", error.strerror)
-        repair = self._repair(self._mended, inquiry) if self._mended else None
+        repair = self._repair(self._fixed, inquiry) if self._fixed else None
         return BlameResult(blame, self._cases.noise, repair, experiments.last_error)
 
-    def _repair(self, mended: MendedPrompt, inquiry: "_Inquiry") -> Repair:
+    def _repair(self, fixed: FixedPrompt, inquiry: "_Inquiry") -> Repair:
         if inquiry.stopped:
-            return Repair(mended.path, "stopped")
+            return Repair(fixed.path, "stopped")
         if inquiry.not_passing is None:
-            return Repair(mended.path, "no harmful text")
+            return Repair(fixed.path, "no harmful text")
         if inquiry.not_passing:
-            return Repair(mended.path, "check failed", inquiry.not_passing)
+            return Repair(fixed.path, "check failed", inquiry.not_passing)
         new_text = self._mixtures.prompt(self._mixtures.every_edit) or ""
-        repair = mended.write(self._mixtures.prompt(inquiry.harmless) or "", new_text)
+        repair = fixed.write(self._mixtures.prompt(inquiry.harmless) or "", new_text)
         scrub = self._mixtures.new_plan.suite.scrubber.text
         diff = list(map(scrub, repair.diff))
         added = [self._mixtures.edits[at].new for at in sorted(self._mixtures.in_place_of(inquiry.guilty))]
@@ -156,7 +156,7 @@ class _Inquiry:
         self._search = self._new_search()
         self.stopped: Stop | None = None
         self.not_passing: list[str] | None = None
-        """The cases that failed the check of the mended prompt, if that was made."""
+        """The cases that failed the check of the fixed prompt, if that was made."""
 
     @property
     def guilty(self) -> Mixture:
@@ -167,8 +167,8 @@ class _Inquiry:
         """No attempt can show whether a text contradicts the one that it replaced, so both edits are undone."""
         return self._mixtures.every_edit - self.guilty - self._mixtures.in_place_of(self.guilty)
 
-    async def run(self, *, checks_the_mend: bool) -> None:
-        await self._work.run(self._experiment(checks_the_mend=checks_the_mend))
+    async def run(self, *, checks_fix: bool) -> None:
+        await self._work.run(self._experiment(checks_fix=checks_fix))
         if self._work.interrupted:
             self.stopped = "interrupted"
 
@@ -212,10 +212,10 @@ class _Inquiry:
         most_calls = blaming.MOST_CALLS - self._experiments.calls
         return Search(edits, cases, partial(self._ask, always_made), self._cases.flaky, most_calls)
 
-    async def _experiment(self, *, checks_the_mend: bool) -> None:
+    async def _experiment(self, *, checks_fix: bool) -> None:
         try:
             await self._find_culprits()
-            if checks_the_mend and any(self._mixtures.edits[at].is_of_prompt for at in self.guilty):
+            if checks_fix and any(self._mixtures.edits[at].is_of_prompt for at in self.guilty):
                 self.not_passing = await self._search.not_passing(self.harmless)
             if self.not_passing and self._experiments.is_breaking:
                 self.stopped = "outage"

@@ -176,7 +176,7 @@ def usage(blame: Blame) -> str:
 
 
 def repair_lines(repair: Repair, blame: Blame) -> Iterator[str]:
-    """Say that the mended prompt was written, and how it differs from the new one, or why it was not."""
+    """Say that the fixed prompt was written, and how it differs from the new one, or why it was not."""
     yield _repair_words(repair, blame)
     yield from map(formatting.visible, repair.diff)
     if repair.displaced:

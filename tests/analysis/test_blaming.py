@@ -154,7 +154,7 @@ def test_no_edit_is_named_when_any_five_break_a_case():
     assert calls < 130
 
 
-def test_a_line_that_moved_and_changed_is_in_every_mixture_once_and_can_be_mended_where_it_now_stands():
+def test_a_line_that_moved_and_changed_is_in_every_mixture_once_and_can_be_fixed_where_it_now_stands():
     rules = "# Rules\nNo dogs.\nNo fires."
     split = PromptEdits(f"# Prices\nA ticket costs 18 euros.\n{rules}", f"{rules}\n# Prices\nA ticket costs 20 euros.")
     assert [edit.kind for edit in split.edits] == ["moved", "replaced", "moved"]

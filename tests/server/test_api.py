@@ -149,7 +149,7 @@ def test_a_run_leaves_a_range_in_days_as_the_clock_passes_it(project):
     assert [agent.board(agent.state(), View(now=now))["runs"] for now in times] == [2, 2, 1, 1, 0, 2]
 
 
-def test_a_mistake_that_is_mended_in_another_file_goes_away(project):
+def test_a_mistake_that_is_fixed_in_another_file_goes_away(project):
     agent = open_agents([project.write("agent.yaml", AGENT)])["helper"]
     project.write("agent.yaml", AGENT + "test_cases_file: more.csv")
     assert agent.definition() is agent.definition()

@@ -28,7 +28,7 @@ def answer(message, prompt, params):
 """
 OLD = "Be brief.\nKnow cats. Know dogs.\nKnow owls.\n\nKnow bees.\nThanks."
 NEW = "Be very brief.\nKnow cats.\nKnow owls.\n\nThanks.\nSmile."
-MENDED = "Be very brief.\nKnow cats. Know dogs.\nKnow owls.\n\nKnow bees.\nThanks.\nSmile."
+FIXED = "Be very brief.\nKnow cats. Know dogs.\nKnow owls.\n\nKnow bees.\nThanks.\nSmile."
 CULPRITS = [
     {"edits": [{"kind": "removed", "old": "Know dogs.", "new": ""}], "cases": ["dogs"]},
     {"edits": [{"kind": "removed", "old": "Know bees.", "new": ""}], "cases": ["bees"]},
@@ -62,7 +62,7 @@ def regressed(project):
     return project
 
 
-def test_the_edits_are_named_then_marked_in_compare_and_the_prompt_is_mended(regressed):
+def test_the_edits_are_named_then_marked_in_compare_and_the_prompt_is_fixed(regressed):
     project = regressed
     runs = project.run_files()
     assert "holodeck test blame version:v1 version:v2" in project.run("test", "compare", "v1", "v2").out
@@ -73,9 +73,9 @@ def test_the_edits_are_named_then_marked_in_compare_and_the_prompt_is_mended(reg
     assert "\nSearching 4 edits for 2 regressed cases, with at most 430 attempts (about $4.30)." in done.err
     assert "1/2 cases searched" in done.err
     assert '2 of 4 edits explain both regressions.\n  removed a sentence of line 2, "Know dogs."    dogs\n' in done.err
-    assert sorted(call[:2] for call in calls(project)[-2:]) == [["bees", MENDED], ["dogs", MENDED]]
+    assert sorted(call[:2] for call in calls(project)[-2:]) == [["bees", FIXED], ["dogs", FIXED]]
     written = (project.folder / "prompt.md").read_text()
-    assert written == f"---\n# Ask Ann first.\nversion: v2-fixed\ntags: [zoo]\n---\n{MENDED}\n"
+    assert written == f"---\n# Ask Ann first.\nversion: v2-fixed\ntags: [zoo]\n---\n{FIXED}\n"
     assert project.run_files() == runs
     for form in ("text", "markdown"):
         compared = project.run("test", "compare", "--format", form).out
@@ -100,7 +100,7 @@ def test_write_replaces_no_other_file_and_writes_nothing_if_a_case_still_fails(r
     assert (done.code, (project.folder / "new").exists()) == (1, False)
 
     assert project.run("test", "blame", "--write", "new/fixed.md").code == 0
-    assert (project.folder / "new/fixed.md").read_text() == f"---\nversion: v2-fixed\ntags:\n- zoo\n---\n{MENDED}\n"
+    assert (project.folder / "new/fixed.md").read_text() == f"---\nversion: v2-fixed\ntags:\n- zoo\n---\n{FIXED}\n"
 
 
 def test_write_keeps_no_old_line_beside_its_unalike_replacement(project):

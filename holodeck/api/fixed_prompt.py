@@ -21,8 +21,8 @@ from holodeck.runs.store import replace_file
 _VERSION_LINE = re.compile(r"""^["']?version["']? *:.*?(?P<comment>[ \t]+#[^"'\n]*|)$""", re.MULTILINE)
 
 
-class MendedPrompt:
-    """Where the mended prompt goes. Making one raises ConfigError if writing there would fail or lose something.
+class FixedPrompt:
+    """Where the fixed prompt goes. Making one raises ConfigError if writing there would fail or lose something.
 
     The only file that it replaces is one with the new run's prompt, whose text that run keeps.
     """
@@ -39,7 +39,7 @@ class MendedPrompt:
         self._check_folder()
 
     def write(self, text: str, new_text: str) -> Repair:
-        """Save the mended text under a version of its own, so that its runs are not pooled with the new prompt's."""
+        """Save the fixed text under a version of its own, so that its runs are not pooled with the new prompt's."""
         if not text.strip():
             return Repair(self.path, "empty")
         try:
