@@ -15,7 +15,7 @@ from holodeck.runner.suite import Suite
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.files import files_folder
 from holodeck.runs.format import EvalRun
-from holodeck.runs.metadata import USED_DATA, EvalRunMetadata, parse_timestamp
+from holodeck.runs.metadata import SCORING_VERSION, USED_DATA, EvalRunMetadata, parse_timestamp
 from holodeck.runs.store import UnreadableRunError, read_run, results_folder, run_path
 
 
@@ -81,12 +81,17 @@ def _read_saved(path: Path) -> Unfinished:
 
 
 def plan_rest(suite: Suite, unfinished: Unfinished) -> Plan:
-    """Plan the attempts that a run lacks. Raises ConfigError if the agent or its cases have changed since."""
+    """Plan the attempts that a run lacks. Raises ConfigError if the agent, its cases or the scoring has changed."""
     before = unfinished.run.metadata
+    if before.scoring_version != SCORING_VERSION:
+        raise ConfigError(
+            f"HoloDeck {before.holodeck_version} started that run, and this version scores answers differently. "
+            "Finish it with that version, or leave out --resume to start a new run."
+        )
     plan = plan_run(suite, _selection_of(before), before.repeat)
-    for what, name in (("its prompt, model or tools have", "setup_hash"), ("its cases have", "suite_hash")):
+    for what, name in (("the agent's prompt, model or tools", "setup_hash"), ("the cases", "suite_hash")):
         if getattr(plan.metadata, name) != getattr(before, name):
-            problem = f"the agent has changed since the run was stopped: {what}. Undo that, or start a new run."
+            problem = f"{what} have changed since the run was stopped. Undo that, or start a new run."
             if before.cli_args:
                 problem += f" The run began as `holodeck {shlex.join(before.cli_args)}`."
             raise ConfigError(problem)

@@ -49,3 +49,12 @@ def test_an_older_run_with_thinking_in_an_earlier_turn_is_not_compared(project):
     run["report"]["results"][0]["turns"][0]["response"] = "<think>No.</think>yes"
     project.run_files()[0].write_text(json.dumps(run))
     assert "scored differently" in project.run("test").out
+
+
+def test_a_run_that_an_older_version_began_is_not_resumed_and_the_error_does_not_blame_the_agent(project):
+    shutil.copytree(LENIENT, project.folder, dirs_exist_ok=True)
+    run = json.loads((LENIENT / "run.json").read_bytes())
+    run["metadata"] |= {"complete": False, "planned": [each["case_id"] for each in run["report"]["results"]]}
+    project.write("results/helper/1.0.json", json.dumps(run))
+    done = project.run("test", "--resume")
+    assert (done.code, "HoloDeck 1.0.0 started that run" in done.err) == (2, True)
