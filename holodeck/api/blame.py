@@ -50,9 +50,7 @@ class BlameSession(AgentSession):
         runs = self.sides.base, self.sides.new
         announce_imports(self.file, "each mixture of the setups")
         mixtures = Mixtures(self._rebuilder(self.file, self.options.params), *runs)
-        return PendingBlame(
-            mixtures, self._sorted_cases(mixtures), blame_file(self.project.folder, *runs), self._fixed
-        )
+        return PendingBlame(mixtures, self._sorted_cases(mixtures), blame_file(self.project.folder, *runs), self._fixed)
 
     def _sorted_cases(self, mixtures: Mixtures) -> "_Cases":
         comparison = self.sides.comparison

@@ -88,7 +88,7 @@ def test_a_server_gets_its_own_variables_and_none_of_ours(project):
 
 
 @pytest.mark.parametrize(("call", "error"), [("die", "out of memory"), ("hang", "did not answer within 2 s")])
-def test_a_server_that_gives_out_breaks_only_the_attempts_that_needed_it(project, call, error):
+def test_a_server_that_dies_or_hangs_breaks_only_the_attempts_that_needed_it(project, call, error):
     tools = [
         stdio("bad", request_timeout=2, config={"allowed_tools": [call]}),
         stdio("good", config={"allowed_tools": ["lookup"]}),

@@ -38,8 +38,8 @@ def test_the_owner_filters_and_a_teammate_opens_that_address(history, visit):
         assert copied(teammate) == teammate.url
         assert copied(owner) == owner.url.replace(served.url, served.link("Team").partition("/?")[0])
 
-        stranger = visit(f"http://{TEAM_HOST}:8600/Summary")
-        expect(stranger.get_by_text("This dashboard needs a link with a key")).to_be_visible()
+        outsider = visit(f"http://{TEAM_HOST}:8600/Summary")
+        expect(outsider.get_by_text("This dashboard needs a link with a key")).to_be_visible()
 
 
 def test_a_deep_link_survives_a_cold_server_a_page_switch_and_back(history, visit):

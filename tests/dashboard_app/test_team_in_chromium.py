@@ -168,13 +168,13 @@ def test_the_admin_shares_a_run_and_revokes_the_link(team, visit):
         expect(page.get_by_text(re.compile("Ends 20"))).to_be_visible()
         link = copied(page, "Copy")
         assert link.startswith(served.link("Team").partition("/?")[0])
-        stranger = visit(f"http://{TEAM_HOST}:{served.port}/share/{link.rpartition('/')[2]}")
-        stranger.locator("summary", has_text="case 0").click()
-        expect(stranger.get_by_text("answer to case 0")).to_be_visible()
-        assert kinds(stranger) == ["outcome", "stat", "latest"]
+        outsider = visit(f"http://{TEAM_HOST}:{served.port}/share/{link.rpartition('/')[2]}")
+        outsider.locator("summary", has_text="case 0").click()
+        expect(outsider.get_by_text("answer to case 0")).to_be_visible()
+        assert kinds(outsider) == ["outcome", "stat", "latest"]
         press(page, "Revoke")
         expect(page.get_by_text(re.compile("Ends 20"))).to_have_count(0)
-        assert stranger.reload().status == 404
+        assert outsider.reload().status == 404
         rotated = team.run("keys", "rotate").out.split("key=")[1].split()[0]
         expect(page).to_have_url(re.compile(f"key={rotated}"))
 

@@ -1,4 +1,4 @@
-"""Through the real command: a provider that gives out, in each wire format."""
+"""Through the real command: a provider that fails, in each wire format."""
 
 import gzip
 import json

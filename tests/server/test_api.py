@@ -90,7 +90,7 @@ def test_each_error_is_json_with_a_code_and_changes_nothing(project, served, key
     assert not (project.folder / ".holodeck").exists()
 
 
-def test_a_user_changes_private_tiles_and_only_an_admin_what_strangers_see(project, served, keys):
+def test_a_user_changes_private_tiles_and_only_an_admin_the_public_ones(project, served, keys):
     def save(role, block):
         reply = send(served, "POST" if block else "DELETE", BOARD, block, key=keys[role])
         return reply.json.get("error", "saved")
@@ -102,7 +102,7 @@ def test_a_user_changes_private_tiles_and_only_an_admin_what_strangers_see(proje
         {"tiles": PUBLIC[::-1]},
         {"tiles": [PUBLIC[0] | {"public": False}, PUBLIC[1]]},
         {"tiles": [PUBLIC[0] | {"runs": 200}, PUBLIC[1]]},
-        {"groups": [{"title": "Words for strangers", "tiles": PUBLIC}]},
+        {"groups": [{"title": "Public words", "tiles": PUBLIC}]},
         {"tiles": PUBLIC, "runs": 6},
         {"tiles": PUBLIC, "days": 5},
     ):

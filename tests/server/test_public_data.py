@@ -4,7 +4,7 @@ from holodeck.server.public_data import Public
 from tests.support.histories import AGENT, result, write_run
 
 
-def test_a_stranger_gets_the_question_and_the_answer_but_nothing_that_may_quote_the_setup(project, tmp_path):
+def test_a_public_visitor_gets_the_question_and_the_answer_but_nothing_that_may_quote_the_setup(project, tmp_path):
     call = {"name": "lookup", "args": {"query": "MARK-arguments"}, "result": "MARK-result"}
     written = result("a", "broken", {"Tone": None, "bleu": 1}, tool_invocations=[call])
     run = read_run(write_run(tmp_path / "draft", [written]))

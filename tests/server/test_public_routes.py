@@ -80,7 +80,7 @@ def describe(project, **more):
 
 
 def crawl(served, path):
-    """Every byte that a page and its links give a stranger."""
+    """Every byte that a page and its links give a visitor who has no key."""
     reply = get(served, path, Host="devbox.test")
     assert reply.status == 200, path
     links = {
@@ -95,7 +95,7 @@ def share(served, keys, **body):
     return made["id"], "/share/" + made["link"].rpartition("/")[2]
 
 
-def test_what_is_withheld_is_in_no_byte_that_a_stranger_can_fetch(project, keys):
+def test_what_is_withheld_is_in_no_byte_that_a_public_visitor_can_fetch(project, keys):
     project.write("app.py", APP)
     describe(project)
     earlier = results("p")

@@ -20,7 +20,7 @@ from holodeck.server.run_launcher import RunLauncher
 from tests.support.histories import AGENT, results, write_run
 from tests.support.web import SOCKET, cookie_of, get, send
 
-EVERYONE = ("stranger", "share holder", "revoked", "viewer", "user", "admin")
+EVERYONE = ("no key", "share holder", "revoked", "viewer", "user", "admin")
 ANYONE, HOLDER, VIEWER, USER, ADMIN = EVERYONE, ("share holder",), EVERYONE[3:], EVERYONE[4:], EVERYONE[5:]
 PACK = "/api/v1/packs/{id}"
 ROUTES = {
@@ -80,7 +80,7 @@ def test_each_route_answers_only_those_that_the_table_names(project, keys):
     assert project.run("test").code == 0
     run, store = project.run_files()[-1], Keys(project.folder)
     held, other = (store.share(Visitor("admin"), "helper", run.stem, None) for _ in range(2))
-    keys |= {"stranger": None, "share holder": held.key, "revoked": store.add("gone", "admin")}
+    keys |= {"no key": None, "share holder": held.key, "revoked": store.add("gone", "admin")}
     places = {
         "id": "helper",
         "run": run.stem,

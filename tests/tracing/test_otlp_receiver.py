@@ -18,7 +18,7 @@ from tests.support.otlp import JSON, batch, post, refund_spans, span
 
 PROTOBUF = {"content-type": "application/x-protobuf"}
 GZIP = JSON | {"content-encoding": "gzip"}
-STRANGER = {"traceId": "1" * 32, "spanId": "2" * 16}
+UNKNOWN_PARENT = {"traceId": "1" * 32, "spanId": "2" * 16}
 
 
 @pytest.fixture
@@ -46,7 +46,7 @@ def in_protobuf(*trace_ids):
 
 
 def test_only_the_spans_of_an_id_that_was_issued_are_taken(listening):
-    status, reply = post(listening.port, batch(refund_spans(STRANGER)))
+    status, reply = post(listening.port, batch(refund_spans(UNKNOWN_PARENT)))
     assert (status, json.loads(reply)["partialSuccess"]["rejectedSpans"]) == (200, "2")
     _, reply = post(listening.port, batch(refund_spans(listening.parent)), path=f"/{'1' * 32}/v1/traces")
     assert b"rejectedSpans" in reply and listening.trace.is_empty
