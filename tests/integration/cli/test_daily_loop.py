@@ -80,7 +80,7 @@ def test_resume_calls_the_model_only_for_what_is_missing(project, model, number)
     for change in ({"instructions": {"inline": "Other."}}, {"metrics": [{"metric": "contains"}]}):
         project.agent(*cases, tools=[tool], **change)
         done = project.run("test", "--resume")
-        assert (done.code, "the agent has changed" in done.err) == (2, True)
+        assert (done.code, "changed since the run was stopped" in done.err) == (2, True)
     project.agent(*cases, tools=[tool])
     assert project.run("test", "--resume").code == 0
     assert asked(model) == ["CALL wait {}"] * 2 + ["x"] * 2
