@@ -37,7 +37,6 @@ NOT_RUN = {
     ("dashboard.md", "streamlit run"): "It needs the demo's model. Only its syntax is checked.",
     ("tracing.md", "opentelemetry-instrument"): "It starts the reader's own service. Only its syntax is checked.",
 }
-PENDING = ("blame.md", "ci.md", "comparing.md")
 
 
 @cache
@@ -79,8 +78,6 @@ def problem(block):
         return unknown and f"nothing runs {unknown[0]}"
     if block.language in PARSERS:
         PARSERS[block.language](block.text)
-        return None
-    if block.language == "text" and block.page.name in PENDING:
         return None
     if block.language in ("yaml", "yml", "python", "py") or is_session(block):
         return None
