@@ -152,4 +152,4 @@ class Unavailable:
         return self
 
     async def ask(self, *_: Any, **__: Any) -> None:
-        raise SetupError.of(StepError(self.reason), "Every attempt is offered every tool, so none can go without it.")
+        raise SetupError.of(StepError(self.reason), "Every case gets every tool, so none can run until this is fixed.")

@@ -81,4 +81,4 @@ def _check_name(name: str, known: KnownTools) -> None:
         return
     close = [tool for tool in known if looks_misspelled(name, tool)] or difflib.get_close_matches(name, known, 1, 0.8)
     if close:
-        raise ConfigError(f"{name!r} fits none of the agent's tools, so it forbids nothing. Did you mean {close[0]!r}?")
+        raise ConfigError(f"{name!r} matches no tool of the agent, so it forbids nothing. Did you mean {close[0]!r}?")

@@ -78,7 +78,7 @@ def runs_in(path: Path, start: int, stop: int) -> Iterator[SourceRun]:
     elif chat_log.is_message(first.value):
         yield chat_log.read_chat_log([Located([each.value for each in every], name)])
     else:
-        raise ConfigError(f"{name}: this is in no format that can be imported. Those are {_KNOWN}.")
+        raise ConfigError(f"{name}: this format cannot be imported. The supported formats are {_KNOWN}.")
 
 
 def _only(first: Located, rest: Iterator[Located], name: str) -> Located:

@@ -168,7 +168,7 @@ class ProjectScope:
         while not self._try_to_enter():
             if blocked_loop.get() in _Process.loops:
                 raise ConfigError(
-                    "evaluate() would wait for ever for another project's run on the event loop that it blocks. "
+                    "evaluate() would wait forever for another project's run on the event loop that it blocks. "
                     "Use `await holodeck.evaluate_async(...)`."
                 )
             await asyncio.sleep(_POLL_S)

@@ -72,7 +72,7 @@ def test_messages_may_be_a_bare_list_of_an_sdks_objects(tmp_path):
     ("messages", "problem"),
     [
         ([says("assistant", "an earlier answer"), says("user", "q")], "no assistant message after the user's"),
-        ([says("assistant", [{"type": "tool_use", "name": "pay"}])], "must stand under tool_calls"),
+        ([says("assistant", [{"type": "tool_use", "name": "pay"}])], "must be under tool_calls"),
         ([{"role": "assistant", "parts": []}], "neither content nor tool_calls"),
         ([{"type": "function_call", "name": "pay"}], "messages.0."),
     ],

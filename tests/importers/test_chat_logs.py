@@ -141,7 +141,7 @@ GOOD = {"messages": HELLO}
         (b"", "is empty"),
         (b"[]", "empty list"),
         (b"\x1f\x8b\x08\xff", "not UTF-8"),
-        (b'{"hello": 1}', "no format that can be imported"),
+        (b'{"hello": 1}', "this format cannot be imported"),
         (lines(GOOD, GOOD)[:-9], r"log.jsonl:2: invalid JSON"),
         (lines(GOOD, {"name": "x"}), "log.jsonl:2: messages cannot be read: it is missing"),
         (lines(GOOD | {"passed": "mostly"}), "passed cannot be read"),

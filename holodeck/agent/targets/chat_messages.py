@@ -93,7 +93,7 @@ class Message(BaseModel):
         if not isinstance(self.content, str | list | None):
             raise ValueError("its content must be text or a list of parts")
         if not self.tool_calls and any("tool" in str(_field(part, "type")) for part in self._parts):
-            raise ValueError("its tool calls must stand under tool_calls, as in OpenAI's chat format")
+            raise ValueError("its tool calls must be under tool_calls, as in OpenAI's chat format")
         return self
 
     @property
