@@ -10,14 +10,25 @@ from urllib.request import getproxies
 
 from yarl import URL
 
+from holodeck.config.checks import is_web_address
+from holodeck.errors import ConfigError
+
 
 def proxy_for(address: URL) -> str | None:
-    """Return the proxy's URL, or None if the address is reached directly."""
+    """Return the proxy's URL, or None if the address is reached directly. Raises ConfigError."""
     proxies = getproxies()
-    proxy = proxies.get(address.scheme) or proxies.get("all")
+    kind = address.scheme if proxies.get(address.scheme) else "all"
+    proxy = proxies.get(kind)
     if not proxy or any(_covers(entry.strip(), address) for entry in proxies.get("no", "").split(",")):
         return None
-    return proxy if "://" in proxy else f"http://{proxy}"
+    if "://" not in proxy:
+        proxy = f"http://{proxy}"
+    if not is_web_address(proxy):  # aiohttp would speak HTTP to a SOCKS proxy.
+        raise ConfigError(
+            f"{kind.upper()}_PROXY must be an HTTP proxy, such as http://host:3128. "
+            f"To reach {address.host} directly, add it to NO_PROXY."
+        )
+    return proxy
 
 
 def _covers(entry: str, address: URL) -> bool:

@@ -18,6 +18,7 @@ from pydantic import TypeAdapter
 from yarl import URL
 
 from holodeck.config.schema.model import Model
+from holodeck.errors import ConfigError
 from holodeck.models.prices import pricer_for
 from holodeck.models.proxies import proxy_for
 from holodeck.runs.results import TokenUsage
@@ -180,6 +181,13 @@ def test_a_model_is_reached_through_the_proxy(project, model):
 def test_no_proxy_names_the_addresses_that_are_reached_directly(monkeypatch, address, no_proxy, is_direct):
     monkeypatch.setattr("os.environ", {"ALL_PROXY": "proxy.test:3128", "NO_PROXY": no_proxy})
     assert proxy_for(URL(address)) == (None if is_direct else "http://proxy.test:3128")
+
+
+@pytest.mark.parametrize("proxy", ["socks5://proxy.test:1080", "me:word@proxy.test:port"])
+def test_a_proxy_that_cannot_be_used_is_refused(monkeypatch, proxy):
+    monkeypatch.setattr("os.environ", {"ALL_PROXY": proxy})
+    with pytest.raises(ConfigError, match="ALL_PROXY must be an HTTP proxy"):
+        proxy_for(URL("https://corp.test/v1"))
 
 
 def test_a_missing_key_is_found_before_any_call(project, model):
