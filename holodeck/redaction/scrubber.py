@@ -14,6 +14,7 @@ from holodeck.redaction.encodings import BASE64_RUN, Encodings, base64_forms, de
 from holodeck.redaction.names import KNOWN_TOKEN, MASK, is_ordinary, is_secret_name, looks_like_a_token
 
 T = TypeVar("T")
+Model = TypeVar("Model", bound=BaseModel)
 
 SHORTEST_ANYWHERE = 8
 """A shorter value is redacted only where it stands as a word of its own."""
@@ -176,17 +177,30 @@ class Scrubber:
 
     def scrub(self, value: T) -> T:
         """Return a copy with every text in it scrubbed. A model in which nothing changes may be shared."""
-        if getattr(type(value), "IS_WRITTEN_WHOLE", False) and self._is_plainly_clean(cast(BaseModel, value)):
+        if isinstance(value, BaseModel) and self._json_if_plainly_clean(value):
             return value
         return cast(T, self._scrub(value))
 
-    def _is_plainly_clean(self, model: BaseModel) -> bool:
+    def scrub_with_json(self, model: Model) -> tuple[Model, bytes]:
+        """Return the scrubbed model and its JSON, which a clean model needs to have written only once."""
+        written = self._json_if_plainly_clean(model)
+        if written:
+            return model, written
+        scrubbed = cast(Model, self._scrub_model(model))
+        return scrubbed, scrubbed.__pydantic_serializer__.to_json(scrubbed)
+
+    def _json_if_plainly_clean(self, model: BaseModel) -> bytes | None:
         """Searching its JSON is several times quicker than visiting its fields, and nearly all are clean."""
+        if not getattr(type(model), "IS_WRITTEN_WHOLE", False):
+            return None
         try:
-            written = model.__pydantic_serializer__.to_json(model, warnings="error").decode()
+            written = model.__pydantic_serializer__.to_json(model, warnings="error")
         except PydanticSerializationError:  # It holds half a surrogate pair, or something that is not JSON.
-            return False
-        return not any(rule.literal in written for rule in self._rules)
+            return None
+        text = written.decode()
+        if any(rule.literal in text for rule in self._rules):
+            return None
+        return written
 
     def _scrub(self, value: Any, only_tokens: bool = False) -> Any:
         if isinstance(value, str):

@@ -47,7 +47,7 @@ class Pacer:
                 self._one_finished.clear()
                 await self._one_finished.wait()
             suite = setup.plan.suite
-            result, _, watches = await recorded_attempt(job, setup.responder, suite, files, learns_secrets=True)
+            result, _, _, watches = await recorded_attempt(job, setup.responder, suite, files, learns_secrets=True)
             self._budget.finish(result, job.case.case.most_turns)
             self._one_finished.set()
         await wait_for_late_spans(watches)

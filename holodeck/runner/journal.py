@@ -84,6 +84,11 @@ class Journal:
     def add(self, record: BaseModel) -> bytes:
         """Append a record, and return it as JSON."""
         line = record.__pydantic_serializer__.to_json(record)
+        self.add_line(line)
+        return line
+
+    def add_line(self, line: bytes) -> None:
+        """Append a record that is JSON already."""
         if self._file:
             try:
                 self._file.write(line + b"\n")
@@ -91,7 +96,6 @@ class Journal:
             except OSError as error:
                 log.debug("The journal stops here: %s", error)
                 self.close()
-        return line
 
     def close(self) -> None:
         """Stop writing, and leave the file for `--resume`."""

@@ -1,6 +1,7 @@
 """One attempt, with what the user's code recorded during it, and without its secrets."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from holodeck.agent.answer import Responder
 from holodeck.raw_spans import LateSpans
@@ -12,9 +13,17 @@ from holodeck.runner.suite import Suite
 from holodeck.runs.results import TestResult
 
 
+class RecordedAttempt(NamedTuple):
+    result: TestResult
+    line: bytes
+    """The result as JSON."""
+    mistake: Mistake | None
+    late_spans: list[LateSpans]
+
+
 async def recorded_attempt(
     job: Job, responder: Responder, suite: Suite, files: Path, *, learns_secrets: bool = False
-) -> tuple[TestResult, Mistake | None, list[LateSpans]]:
+) -> RecordedAttempt:
     """Make an attempt. The files that it records go into the folder `files`.
 
     `learns_secrets` is for one that is not redacted again later, and may have fetched a key.
@@ -24,7 +33,7 @@ async def recorded_attempt(
         with recording_into(recording):
             result, mistake = await run_attempt(job, responder, suite.attachments)
     except InterruptedAttempt as interrupted:
-        interrupted.result = _redacted(interrupted.result, recording, suite.scrubber_for(job.case))
+        interrupted.result, _ = _redacted(interrupted.result, recording, suite.scrubber_for(job.case))
         raise
     finally:
         recording.has_ended = True
@@ -36,7 +45,8 @@ async def recorded_attempt(
     add_records(result, _entries(recording), files, scrubber.text)
     if mistake:
         mistake = mistake._replace(text=scrubber.text(mistake.text))
-    return _redacted(result, recording, scrubber), mistake, recording.late_spans
+    result, line = _redacted(result, recording, scrubber)
+    return RecordedAttempt(result, line, mistake, recording.late_spans)
 
 
 def _entries(recording: Recording) -> list[Entry]:
@@ -50,8 +60,8 @@ def _entries(recording: Recording) -> list[Entry]:
     return entries
 
 
-def _redacted(result: TestResult, recording: Recording, scrubber: Scrubber) -> TestResult:
+def _redacted(result: TestResult, recording: Recording, scrubber: Scrubber) -> tuple[TestResult, bytes]:
     """Only once it is scored: the checks must see the answer as it was given."""
     if recording.secrets:
         result = Scrubber(recording.secrets).scrub(result)
-    return scrubber.scrub(result)
+    return scrubber.scrub_with_json(result)

@@ -85,7 +85,8 @@ class Schedule:
         took_ms = elapsed_ms(started)
         for index, watches in self._watches.items():
             if break_if_late(self._results[index], watches):
-                self._store(index, self._results[index])
+                self._lines[index] = self._results[index].model_dump_json().encode()
+                self._add_to_journal(index)
         for note in self._plan.suite.lost_records.notes():
             self._plan.suite.note(note)
         self._redact_new_secrets()
@@ -153,13 +154,16 @@ class Schedule:
 
     async def _make_attempt(self, index: int, job: Job, responder: Responder, observer: Observer) -> None:
         try:
-            result, mistake, watches = await recorded_attempt(job, responder, self._plan.suite, self._journal.files)
+            result, line, mistake, watches = await recorded_attempt(
+                job, responder, self._plan.suite, self._journal.files
+            )
         except InterruptedAttempt as interrupted:
             self._keep_interrupted(interrupted.result)
             raise
         self._results[index] = result
+        self._lines[index] = line
         self._look_for_keys()
-        self._store(index, self._results[index])
+        self._add_to_journal(index)
         if watches:
             self._watches[index] = watches
         self._plan.suite.invocation.budget.finish(result, job.case.case.most_turns)
@@ -192,12 +196,12 @@ class Schedule:
         if has_done_something and self._plan.agent_factory:  # A rescoring only replays.
             self._plan.interrupted.append(result)
 
-    def _store(self, index: int, result: TestResult) -> None:
+    def _add_to_journal(self, index: int) -> None:
+        result = self._results[index]
         log.debug("%s: %s in %d ms", result.case_id, result.outcome, result.execution_time_ms)
-        self._results[index] = result
         if file_tracking.has_news():
             self._journal.add(FilesRead(**self._plan.suite.used_data.files(self._plan.metadata)))
-        self._lines[index] = self._journal.add(result)
+        self._journal.add_line(self._lines[index])
 
     async def _next_job(self) -> tuple[int, Job] | None:
         """Waits until the budget has room for it. None when there is none to begin."""

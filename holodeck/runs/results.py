@@ -86,11 +86,13 @@ class TokenUsage(Record):
         )
 
     @classmethod
-    def total(cls, usages: "list[TokenUsage | None]") -> Self | None:
+    def total(cls, usages: "list[TokenUsage | None]") -> "TokenUsage | None":
         """Return the sum of the usages, or None when no call reported one."""
         known = [usage for usage in usages if usage]
         if not known:
             return None
+        if len(known) == 1:
+            return known[0]
         return cls(**{key: sum(getattr(usage, key) for usage in known) for key in cls.model_fields})
 
 
