@@ -74,6 +74,8 @@ def derive_heads(results: Sequence[ResultHead], metadata: EvalRunMetadata, ended
 
 def holds_secrets(content: bytes) -> bool:
     """Return whether a valid run file is one of 0.7.1 with secrets, which are redacted only as it is read."""
+    if re.match(rb'\{\s*"schema_version":\s*[1-9]', content):  # So begins each file of ours, which need not be parsed.
+        return False
     document = pydantic_core.from_json(content)
     if document.get("schema_version"):
         return False

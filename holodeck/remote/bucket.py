@@ -27,7 +27,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _AT_ONCE = 32
-_MOST_BYTES_AT_ONCE = 256 * 1024**2
+_MOST_BYTES_AT_ONCE = 64 * 1024**2
+"""A run that is being checked takes about six times its size in memory."""
 _PAGE = 1000
 _QUICK_UPLOAD_BYTES = 1024**2
 _PATIENCE = timedelta(seconds=30)
