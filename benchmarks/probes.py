@@ -1,8 +1,9 @@
-"""One piece of work, asked for through one interface: the command, a page, the HTTP API or MCP."""
+"""One piece of work, asked for through one interface: the command, Python, a page, the HTTP API or MCP."""
 
 import json
 import os
 import statistics
+import sys
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -17,7 +18,7 @@ from anyio.from_thread import start_blocking_portal
 from playwright.sync_api import Browser
 
 from benchmarks.harness import require
-from benchmarks.processes import dashboard, holodeck
+from benchmarks.processes import dashboard, finish, holodeck
 from benchmarks.visitor import CHART, Visitor, visitor
 from tests.support.project import HOLODECK, Project
 
@@ -93,6 +94,19 @@ def cli(arguments: str, code: int = 0) -> Probe:
         return Cost(holodeck(*arguments.split(), folder=site.project.folder, code=code).seconds)
 
     return Probe("command", f"`{arguments}`", take)
+
+
+def python(call: str) -> Probe:
+    """A function of `holodeck`, in a new process. Importing the function is not timed."""
+    name = call.partition("(")[0]
+    script = (
+        f"from holodeck import {name}; import time; at = time.perf_counter(); {call}; print(time.perf_counter() - at)"
+    )
+
+    def take(site: Site) -> Cost:
+        return Cost(float(finish([sys.executable, "-c", script], site.project.folder).output.split()[-1]))
+
+    return Probe("Python", f"`{call}`", take)
 
 
 def merge() -> Probe:

@@ -48,6 +48,35 @@ def cases(project: Project, size: int) -> None:
     _own_agent(project, size, [])
 
 
+def conversations(project: Project, size: int) -> None:
+    """Logs of two days, with four attempts at each case. On the second, a third of them call a wrong tool and fail."""
+    rng = random.Random(0)
+
+    def turn(tool: str) -> list[dict]:
+        call = {"id": "1", "function": {"name": tool, "arguments": json.dumps({"id": rng.randrange(100)})}}
+        return [
+            {"role": "user", "content": _words(rng, 20)},
+            {"role": "assistant", "tool_calls": [call]},
+            {"role": "tool", "tool_call_id": "1", "content": _words(rng, 100)},
+            {"role": "assistant", "content": f"Yes. {_words(rng, 40)}"},
+        ]
+
+    def log(day: int, number: int) -> str:
+        passed = day == 1 or number % 3 > 0
+        tools = [*["look"] * rng.randrange(2, 8), "refund" if passed else f"tool_{rng.randrange(20)}"]
+        messages = [message for tool in tools for message in turn(tool)]
+        when = f"2026-01-0{day}T00:00:00Z"
+        return json.dumps({"name": f"case {number // 4}", "passed": passed, "messages": messages, "timestamp": when})
+
+    for day in (1, 2):
+        project.write(f"day{day}.jsonl", "\n".join(log(day, number) for number in range(size)))
+    project.agent(metrics=[_SAYS_YES], store="store")
+    project.write(
+        "teammate/agent.yaml", project.folder.joinpath("agent.yaml").read_text().replace("store: ", "store: ../")
+    )
+    project.folder.joinpath("store").mkdir()
+
+
 def evaluations(project: Project, size: int) -> None:
     judge = {"criteria": "It helps."}
     kinds = [judge, *_TEXT_SCORES, {"metric": "regex", "value": r"w\d+"}]

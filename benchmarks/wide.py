@@ -8,7 +8,21 @@ from pathlib import Path
 
 from benchmarks import shapes
 from benchmarks.harness import amount
-from benchmarks.probes import Cost, Probe, Site, cli, click, first_page, http, merge, page, shared_run, tool, warm_http
+from benchmarks.probes import (
+    Cost,
+    Probe,
+    Site,
+    cli,
+    click,
+    first_page,
+    http,
+    merge,
+    page,
+    python,
+    shared_run,
+    tool,
+    warm_http,
+)
 from tests.support.chromium import chromium
 from tests.support.model_server import ModelServer
 from tests.support.project import Project
@@ -58,8 +72,28 @@ SHAPES = {
             _SEARCH,
             *_ONE_RUN,
             cli("test rescore", code=1),
+            cli("test --prompt v2.md --baseline v1 --no-confirm", code=1),
             *(cli(f"test --shard {n}/2") for n in (1, 2)),
             merge(),
+        ],
+    ),
+    "conversations": Shape(
+        "imported conversations",
+        100,
+        shapes.conversations,
+        [
+            cli("import day1.jsonl"),
+            python("import_runs('day2.jsonl')"),
+            cli("test why"),
+            cli("test compare"),
+            python("why()"),
+            python("compare()"),
+            *(http(path) for path in ("runs/latest/trace?case=case+0", "runs/latest/why", "compare")),
+            *(tool(name, case="case 0") for name in ("read_case", "read_trace")),
+            *(tool(name) for name in ("why_failed", "compare_runs")),
+            cli("test rescore", code=1),
+            cli("test push"),
+            python("pull('teammate')"),
         ],
     ),
     "runs": Shape(
