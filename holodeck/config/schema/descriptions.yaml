@@ -324,8 +324,8 @@ Execution:
   llm_timeout: Seconds for one reply of a model or a target. 300 by default.
   tool_timeout: Seconds for one call of a function tool or grader. 60 by default.
   download_timeout: Seconds to wait on a download. 30 by default.
-  cache_enabled: Whether downloaded attachments are cached.
-  cache_dir: The folder for cached attachments.
+  cache_enabled: Whether downloaded attachments are cached. True by default.
+  cache_dir: The folder for cached attachments. .holodeck/cache by default.
   verbose: Prints every failure, and debug logs.
   quiet: Prints only the summary.
   parallel_test_cases: How many cases run concurrently. 8 by default, or 1 for local and ollama.
