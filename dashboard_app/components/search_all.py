@@ -44,5 +44,5 @@ def _total(matches: Matches) -> Child:
     total = f"{formatting.count(matches.attempts, 'attempt')} in {formatting.count(len(matches.runs), 'run')}"
     if not matches.not_searched:
         return f"{total}, newest first"
-    rest = f"Count in the {formatting.count(matches.not_searched, 'older run')} too"
+    rest = f"Also search the {formatting.count(matches.not_searched, 'older run')}"
     return [f"{total} so far. ", link(address.href("Explorer", count="all"), rest)]

@@ -120,7 +120,9 @@ class Rebuilder:
         target = self.today.agent.target
         host = target.name.partition("/")[0] if target and target.url else ""
         if not {"model", "prompt"}.isdisjoint(map(plain_name, names_in(host))):
-            raise NotRebuildableError("its model or prompt would choose the target's host")
+            raise NotRebuildableError(
+                "its model or prompt is used in the target's host name, which is never taken from a run file"
+            )
         _, config = run.setup
         is_todays = self.today.prompt.version.body_hash.startswith(run.prompt_hash)
         prompt = self.today.prompt if is_todays else kept_prompt(run)

@@ -33,13 +33,12 @@ log = logging.getLogger(__name__)
 
 _RECENT_RUNS = 3
 _EDITED = (
-    "{graders} now grades an earlier run's answers differently, so it is random, or it or something that it looks at "
-    "has changed. That run cannot show whether the agent has, and against it these count as edited: "
-    "{cases}."
+    "{graders} now grades an earlier run's answers differently. Either it is random, or its code or data has "
+    "changed. These cases count as edited, and are not compared with that run: {cases}."
 )
 _IN_DOUBT = (
-    "{graders} now grades an earlier run's answers differently, as it would if it is random or looks at what the "
-    "agent left behind. So the difference counts as the agent's in: {cases}. "
+    "{graders} now grades an earlier run's answers differently, as it would if it is random or reads state that the "
+    "agent changed. The difference is attributed to the agent in these cases: {cases}. "
     "If the grader has changed instead, rescore that run."
 )
 

@@ -120,8 +120,8 @@ class Retester:
             if retest.setup == "new":
                 retest.setup_hash = ""  # No later command counts it either.
         self._one_sided_because = (
-            "the new setup went the old one's way once that had run, as if they shared a library's settings. "
-            "Those retests are no evidence"
+            "the new setup behaved like the old one after that had run, as if they shared a library's settings. "
+            "Those retests were not counted"
         )
         announce_imports(self._rebuilder.today, "the new setup")
         plan = await asyncio.wrap_future(in_thread(lambda: self._rebuilder.plan_afresh(self._rebuilder.today)))

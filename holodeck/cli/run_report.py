@@ -169,7 +169,7 @@ def _print_baseline(result: EvalResult) -> None:
         echo(f"  skipped as worse than this baseline: {formatting.count(baseline.passed_over, 'later run')}")
     if baseline.stand_ins:
         cases = formatting.names([case for case, _ in baseline.stand_ins])
-        echo(f"  broken there, so taken from an earlier run: {cases}")
+        echo(f"  broken in the baseline, so taken from an earlier run: {cases}")
 
 
 def _print_gate(result: EvalResult) -> None:

@@ -36,7 +36,7 @@ def extracted(metric: StandardMetric, text: str, reference: object, question: st
     if qualifier:
         raise UnreadableAnswerError(
             f"the answer says {excerpt(qualifier)} at {excerpt(number.written)}. "
-            "To take the number all the same, set extract: {regex: ...}"
+            "To use the number anyway, set extract: {regex: ...}"
         )
     if not number.is_percent:
         return number.written

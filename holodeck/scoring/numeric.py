@@ -92,7 +92,7 @@ def _only_number(text: str, question: str) -> StatedNumber | None:
     number = numbers[0]
     qualifier = number.qualifier(question, in_whole_clause=True)
     if qualifier:
-        advice = "To take the number all the same, set extract: {regex: ...}"
+        advice = "To use the number anyway, set extract: {regex: ...}"
         raise UnreadableAnswerError(f"the answer says {excerpt(qualifier)} at {excerpt(number.written)}. {advice}")
     return number
 

@@ -42,7 +42,7 @@ def _first_difference(steps: list[int], matching: Matching) -> _Fault | None:
             return at, f"{call.name} was called after the last expected call"
         objections = matching.objections[steps[number]]
         if at not in objections:
-            return at, f"{call.name} was called where {matching.entries[steps[number]].name} was due"
+            return at, f"{call.name} was called where {matching.entries[steps[number]].name} was expected"
         if against := objections[at]:
-            return at, f"call {at + 1}, to {call.name}, was not the one that was due: {against.reason}"
+            return at, f"call {at + 1}, to {call.name}, was not the expected one: {against.reason}"
     return None

@@ -122,7 +122,7 @@ def test_where_the_agent_has_changed_too_the_run_says_that_it_may_be_the_grader(
     os.environ[LIMIT] = "9"
     both = evaluate(target=lambda message: message.replace("3", "99"))
     assert holodeck.compare(first, both).regressed == ["c3", "c9"]
-    assert "the agent's in: c9. If the grader has changed instead, rescore" in both.run.metadata.notes[-1]
+    assert "the agent in these cases: c9. If the grader has changed instead, rescore" in both.run.metadata.notes[-1]
 
 
 def test_a_change_in_scores_alone_is_found(evaluate):

@@ -296,7 +296,7 @@ def test_an_old_setup_that_takes_over_through_a_library_excuses_nothing(agent, p
     project.write("app.py", CONFIGURES_A_LIBRARY)
     agent.run(size=2)
     done = agent.gate(size=2, broken=[1])
-    assert (done.code, "confirmed regression: c1" in done.out, "no evidence" in done.out) == (1, True, True)
+    assert (done.code, "confirmed regression: c1" in done.out, "were not counted" in done.out) == (1, True, True)
     assert project.run("test", "confirm").code == 1
 
 
