@@ -25,11 +25,12 @@ from holodeck.config.paths import is_file
 from holodeck.config.problems import suggest
 from holodeck.config.schema.case_source import CaseSource
 from holodeck.config.schema.cases import Case
-from holodeck.config.tool_names import declared_tools
+from holodeck.config.tool_names import declared_tools, matches_tool
 from holodeck.errors import ConfigError
 from holodeck.runs.format import EvalRun
 from holodeck.runs.results import TestResult
 from holodeck.runs.store import UnreadableRunError, replace_file
+from holodeck.scoring.due_calls import due_calls
 
 _JSON = (".json", ".jsonl", ".ndjson")
 _NAME_A_FILE = "Name a YAML, JSON or JSON Lines file with --to, or print the case with --to -."
@@ -75,12 +76,19 @@ class CaseAdder:
         if position is None:
             return
         draft = self.draft
-        copied, left_out = copied_keys(file, position, draft.turn, len(self.result.steps))
+        expected = (file.agent.test_cases or [])[position].expected_tools or ()
+        due = due_calls(expected, self.result, draft.turn, declared_tools(file.agent) or {})
+        copied, left_out = copied_keys(file, position, draft.turn, len(self.result.steps), due.counts)
         draft.case |= copied
         if "files" in copied and NO_FILES in draft.notes:
             draft.notes.remove(NO_FILES)
         if left_out:
             draft.notes.append(f"Not copied, since they check the whole conversation: {', '.join(left_out)}.")
+        if due.unplaced:
+            draft.notes.append(f"Add {', '.join(due.unplaced)} to `expected_tools` if this turn should call it.")
+        blocked = _blocked_but_expected(draft, file)
+        if blocked:
+            draft.notes.append(f"The run has no result of {', '.join(blocked)}. Mock it, or a call breaks the attempt.")
 
     def as_yaml(self) -> str:
         """Return the case as an item of a YAML list."""
@@ -160,6 +168,16 @@ def _leave_to_shared_mocks(draft: CaseDraft, file: AgentFile) -> None:
     for name in file.agent.mocks or ():
         if "blocked" in mocks.get(name, ()):
             del mocks[name]
+
+
+def _blocked_but_expected(draft: CaseDraft, file: AgentFile) -> list[str]:
+    mocks = draft.case.get("mocks")
+    if not mocks:
+        return []
+    answered = [*(file.agent.mocks or ()), *(name for name, mock in mocks.items() if "blocked" not in mock)]
+    known = declared_tools(file.agent) or {}
+    names = (entry if isinstance(entry, str) else entry["name"] for entry in draft.case.get("expected_tools", ()))
+    return [name for name in dict.fromkeys(names) if not any(matches_tool(name, tool, known) for tool in answered)]
 
 
 def _position_of(result: TestResult, file: AgentFile) -> int | None:

@@ -4,7 +4,7 @@ They come from the agent file and never from a run, which may be anyone's, since
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from holodeck.config.document import Unquoted, typed
@@ -15,9 +15,12 @@ _OF_ANY_TURN = ("vars", "fixture", "section", "tags")
 _OF_ONE_TURN = ("expected_tools", "tool_order", "max_tool_calls", "retrieval_context")
 
 
-def copied_keys(file: AgentFile, position: int, turn: int, turns: int) -> tuple[dict[str, Any], list[str]]:
+def copied_keys(
+    file: AgentFile, position: int, turn: int, turns: int, due: Mapping[int, int]
+) -> tuple[dict[str, Any], list[str]]:
     """Return the keys for a case that asks one turn, counted from 1, of the case at this position.
 
+    `due` has the number of calls that each of the conversation's `expected_tools` needs in that turn.
     Also return the keys that were left out because they check the whole conversation.
     """
     case = (file.agent.test_cases or [])[position]
@@ -31,6 +34,11 @@ def copied_keys(file: AgentFile, position: int, turn: int, turns: int) -> tuple[
         copied["ground_truth"] = written.get("ground_truth")
     copied["files"] = [attached for each in (written, *earlier) for attached in each.get("files") or ()]
     left_out = [key for key in _OF_ONE_TURN if turns > 1 and written.get(key) is not None]
+    if "expected_tools" in left_out and "expected_tools" not in of_turn:
+        left_out.remove("expected_tools")
+        entries = written["expected_tools"]
+        needed = [_with_count(entries[index], count) for index, count in due.items()]
+        copied["expected_tools"] = (needed or None) if entries else []
 
     forbidden = written.get("forbidden_tools") or []
     if forbidden and "expected_tools" in left_out:  # Those allow calls to forbidden tools.
@@ -49,6 +57,10 @@ def copied_keys(file: AgentFile, position: int, turn: int, turns: int) -> tuple[
     copied["also"] = [*of_this_turn("also", case.also), *(of_turn.get("also") or ())]
     given = {key: value for key, value in copied.items() if value or (key == "expected_tools" and value == [])}
     return _as_data(given), left_out
+
+
+def _with_count(entry: Any, count: int) -> Any:
+    return entry | {"count": count} if isinstance(entry, dict) and "count" in entry else entry
 
 
 def _as_data(written: Any) -> Any:

@@ -187,18 +187,45 @@ def test_checks_and_attachments_are_copied_as_they_are_written(project, forks):
     each_turn = {"metric": "contains", "value": "${SHOP_API_KEY}", "negate": True}
     own = {"metric": "contains", "value": "1.50", "threshold": 1}
     turns = [{"input": "SAY a", "files": files}, {"input": "SAY b", "also": [own], "max_tool_calls": 0}]
-    project.agent({"name": "talk", "turns": turns, "evaluations": [each_turn], "expected_tools": [], "tags": ["x"]})
+    project.agent({"name": "talk", "turns": turns, "evaluations": [each_turn], "max_tool_calls": 3, "tags": ["x"]})
     env = {"SHOP_API_KEY": "never-to-be-written-1"}
     forks.run(project, "test", env=env)
     run = project.run_files()[0]
     assert "only a YAML file" in forks.run(project, "test", "add-case", run, "talk", "--to", "c.jsonl", env=env).err
     done = forks.run(project, "test", "add-case", run, "talk", env=env)
-    assert done.err == "Not copied, since they check the whole conversation: expected_tools.\n"
+    assert done.err == "Not copied, since they check the whole conversation: max_tool_calls.\n"
     added = yaml.safe_load((project.folder / "agent.yaml").read_bytes())["test_cases"][-1]
     copied = {key: added[key] for key in ("evaluations", "also", "files", "tags", "max_tool_calls")}
     assert copied == {"evaluations": [each_turn], "also": [own], "files": files, "tags": ["x"], "max_tool_calls": 0}
     forks.run(project, "test", "-k", "turn 2", env=env)
     assert project.last_results()["talk, turn 2"]["outcome"] == "failed"
+
+
+def test_the_case_expects_the_conversations_calls_that_were_due_in_its_turn(project, forks):
+    tools = [project.function_tool(name, REAL_TOOL.format(name)) for name in ("get_order", "refund", "notify")]
+    refund = {"name": "refund", "args": {"id": "A1"}}
+    checks = {"name": "chat", "expected_tools": [{"name": "get_order", "count": 2}, refund, "notify"]}
+    project.agent(tools=tools, metrics=None, forbidden_tools=["refund"], imported_cases=[checks])
+    looks = calls("get_order", {"id": "A1"}, "ok")
+    messages = [
+        user("One"),
+        *looks,
+        user("Two"),
+        *looks,
+        *calls("refund", {"id": "B2"}, "ok"),
+        user("Bye"),
+        says("Bye"),
+    ]
+    project.write("log.jsonl", lines({"name": "chat", "messages": messages}))
+    forks.run(project, "import", "log.jsonl")
+    forks.run(project, "test", "rescore", "latest")
+    looked = {"name": "get_order", "count": 1}
+    for turn, expected, note in [
+        ([], [looked, refund, "notify"], "The run has no result of notify"),
+        (["--turn", "1"], [looked], "Add notify to `expected_tools` if"),
+    ]:
+        done = forks.run(project, "test", "add-case", "latest", "chat", "--to", "-", *turn)
+        assert (yaml.safe_load(done.out)[0]["expected_tools"], note in done.err) == (expected, True)
 
 
 def test_mocks_tell_calls_apart_by_their_arguments_and_order(imported):
