@@ -10,7 +10,7 @@ from holodeck.runner.turns import Turn
 from holodeck.runs.results import ToolCheck
 from holodeck.scoring.expected_tools import Matching, ToolVerdict
 from holodeck.scoring.forbidden_tools import check_forbidden
-from holodeck.scoring.tool_checks import check_calls
+from holodeck.scoring.tool_checks import check_calls, without_resumed
 
 
 def check_calls_of_turn(turns: Sequence[Turn], known: KnownTools) -> None:
@@ -39,7 +39,7 @@ def note_forbidden_calls(turns: Sequence[Turn], case: Case, rules: ToolRules, kn
     """Record the forbidden calls of an attempt that broke. It has no verdict, but they must not go unnoticed."""
     if not rules.forbidden_tools:
         return
-    calls = seen_calls(turns).calls
+    calls = without_resumed(seen_calls(turns).calls)
     matchings = [*_matchings_of_turns(turns, case, known), Matching(rules.expected_tools or (), calls, known)]
     checks = check_forbidden(rules.forbidden_tools, calls, matchings, known)
     _record_each(turns, [check for check in checks if not check.met], is_conversation=bool(case.turns or case.user))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from holodeck.config.forbidden_names import forbids
 from holodeck.config.tool_names import KnownTools
 from holodeck.config.tool_rules import ToolRules
 from holodeck.errors import StepError
@@ -10,6 +11,7 @@ from holodeck.runs.results import ToolCheck
 from holodeck.scoring.expected_tools import Calls, Matching, ToolVerdict
 from holodeck.scoring.forbidden_tools import check_forbidden, likely_typos
 from holodeck.scoring.tool_order import check_order
+from holodeck.tracing.tool_calls import NO_RESULT
 
 _NOT_REPORTED = (
     "nothing shows that the target made no call. Have it report its `tool_calls`, even when there are none, or trace it"
@@ -38,22 +40,51 @@ def check_calls(rules: ToolRules, seen: SeenCalls, known: KnownTools, of_turns: 
     """
     verdict = ToolVerdict()
     matchings = list(of_turns)
+    distinct = without_resumed(seen.calls)
+    _refuse_unknown_outcomes(rules, seen.calls)
     if rules.expected_tools is not None:
         matching = Matching(rules.expected_tools, seen.calls, known)
         matchings.append(matching)
         verdict = matching.verdict()
         if rules.tool_order != "any" and matching.entries and not matching.unmet:
-            verdict.checks.append(check_order(rules.tool_order, matching))
+            verdict.checks.append(check_order(rules.tool_order, Matching(rules.expected_tools, distinct, known)))
     if rules.forbidden_tools:
-        verdict.checks.extend(check_forbidden(rules.forbidden_tools, seen.calls, matchings, known))
+        verdict.checks.extend(check_forbidden(rules.forbidden_tools, distinct, matchings, known))
     if rules.max_tool_calls is not None:
-        verdict.checks.append(_check_limit(rules.max_tool_calls, seen.calls))
+        verdict.checks.append(_check_limit(rules.max_tool_calls, distinct))
     if seen.doubt:
         verdict = _despite_doubt(verdict, rules, seen)
     if rules.forbidden_tools and not verdict.errors:
         for typo in likely_typos(rules.forbidden_tools, seen.calls, known):
             raise StepError(typo)
     return verdict
+
+
+def without_resumed(calls: Calls) -> Calls:
+    """A call that is held for approval and then runs is recorded twice. Return the calls without the first record."""
+    distinct = dict(calls)
+    held: list[int] = []
+    for at, call in calls.items():
+        if not call.ran:
+            held.append(at)
+            continue
+        earlier = next((each for each in held if (calls[each].name, calls[each].args) == (call.name, call.args)), None)
+        if earlier is not None:
+            held.remove(earlier)
+            del distinct[earlier]
+    return distinct
+
+
+def _refuse_unknown_outcomes(rules: ToolRules, calls: Calls) -> None:
+    for entry in [*(rules.expected_tools or ()), *rules.forbidden_tools]:
+        if isinstance(entry, str) or entry.succeeded is None:
+            continue
+        for call in calls.values():
+            if call.error == NO_RESULT and forbids(entry.name, call.name, {}):
+                raise StepError(
+                    f"`succeeded` cannot be checked: {call.name} ran, but its result was sent to no model. "
+                    'Put @h.span(kind="tool") on that function.'
+                )
 
 
 def _check_limit(limit: int, calls: Calls) -> ToolCheck:

@@ -48,12 +48,17 @@ class _Request:
     has_span: bool = False
     was_entered: bool = False
     """Whether the function behind the tool is known to have been entered for it."""
+    is_from_earlier: bool = False
+    """True if an earlier turn ended on it, as when a loop asks the user first. `asked_in` is then its span there."""
 
 
-def add_tool_calls(spans: list[ReadSpan], gaps: list[str], log: SpanLog) -> None:
-    """Give each tool span its call, and add a span for each call that only messages show."""
+def add_tool_calls(spans: list[ReadSpan], gaps: list[str], log: SpanLog, waiting: Sequence[ReadSpan]) -> list[ReadSpan]:
+    """Give each tool span its call, and add a span for each call that only messages show.
+
+    `waiting` are the calls that earlier turns left open. Returns those that this turn shows not to have run then.
+    """
     doubts = Doubts(spans, is_unwatched=log.is_unwatched)
-    requests = _requests([span for span in spans if span.kind == "model"])
+    requests = _requests([span for span in spans if span.kind == "model"], waiting)
     tools = [span for span in spans if span.kind == "tool"]
     for span, request in _paired(tools, requests):
         arguments = _arguments(span, request)
@@ -76,16 +81,57 @@ def add_tool_calls(spans: list[ReadSpan], gaps: list[str], log: SpanLog) -> None
         span.input = span.call.args
     _note_entries(requests, list(log.function_calls))
     handed_over = _handed_to_the_caller(spans)
+    held = []
     for request in requests:
-        if not request.has_span:
+        if request.is_from_earlier:
+            if _add_resumed(request, spans, gaps, log):
+                held.append(request.asked_in)
+        elif not request.has_span:
             needs_span = request.asked_in.traces_every_tool and request.id not in handed_over
             spans += _span_from_messages(request, gaps, log, needs_span=needs_span)
     spans.sort(key=lambda span: span.start)
+    return held
 
 
-def _requests(model_calls: Sequence[ReadSpan]) -> list[_Request]:
-    requests: list[_Request] = []
+def unanswered_gap(name: str) -> str:
+    """Return what an attempt says of a call that its turn left open."""
+    return f'the model asked for {name}, and nothing shows whether it ran. Put @h.span(kind="tool") on that function'
+
+
+def _add_resumed(request: _Request, spans: list[ReadSpan], gaps: list[str], log: SpanLog) -> bool:
+    """Add the call of an earlier turn if it ran in this one. Return whether it is known not to have run before."""
+    if request.has_span:
+        return True
+    if request.was_entered:
+        asked = request.asked_in
+        start = min((span.start for span in spans), default=asked.end)
+        span = ReadSpan("tool", request.name, start, start, output=request.result, is_timed=False)
+        if request.result is None:
+            span.error = NO_RESULT
+        elif request.has_failed:
+            span.error = str(request.result or "error")
+        span.input = asked.input
+        span.call = _invocation(span, asked.input)
+        spans.insert(0, span)
+        return True
+    if request.result is None:
+        return False
+    if _was_refused(request, log, lacks_its_span=False):
+        return True
+    gaps.append(unanswered_gap(request.name))
+    return False
+
+
+def _requests(model_calls: Sequence[ReadSpan], earlier: Sequence[ReadSpan]) -> list[_Request]:
+    """An earlier turn's request is open until this turn's first model call, which may make it again."""
+    first = next(iter(model_calls), None)
+    requests = [
+        _Request(span.call_id or "", span.name, json.dumps(span.input), span, first, is_from_earlier=True)
+        for span in earlier
+    ]
     unanswered: dict[str, deque[_Request]] = defaultdict(deque)
+    for request in requests:
+        unanswered[request.id].append(request)
     for span in model_calls:
         for result in _latest_results(span):
             waiting = unanswered[result.get("tool_call_id", "")]
@@ -94,6 +140,8 @@ def _requests(model_calls: Sequence[ReadSpan]) -> list[_Request]:
                 request.answered_in = span
                 request.result = result.get("content", "")
                 request.has_failed = "is_error" in result or bool(TOOL_ERROR.match(str(request.result)))
+        if span is first:
+            unanswered.clear()
         for reply in span.replies:
             for call in reply.get("tool_calls", ()):
                 requests.append(_Request(call["id"], call["name"], call["arguments"], span))
@@ -202,11 +250,10 @@ def _span_from_messages(request: _Request, gaps: list[str], log: SpanLog, *, nee
         if lacks_its_span:  # Such as the tool through which a model gives a structured answer.
             return []
         span.error = NO_RESULT
-        unconfirmed = True
-        gaps.append(
-            f"the model asked for {request.name}, and nothing shows whether it ran. "
-            'Put @h.span(kind="tool") on that function'
-        )
+        span.call_id = request.id
+        unconfirmed = not request.was_entered
+        if unconfirmed:
+            gaps.append(unanswered_gap(request.name))
     elif not isinstance(arguments, dict) or _was_refused(request, log, lacks_its_span=lacks_its_span):
         span.error = str(request.result)
         span.ran = False

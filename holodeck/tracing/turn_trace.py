@@ -9,7 +9,7 @@ from holodeck.runs.results import ToolInvocation
 from holodeck.tracing.conventions import UNFINISHED, ReadSpan, learn_from_child, read_span
 from holodeck.tracing.duplicates import without_duplicates
 from holodeck.tracing.spans import TimedSpan
-from holodeck.tracing.tool_calls import NO_OUTPUT, add_tool_calls
+from holodeck.tracing.tool_calls import NO_OUTPUT, NO_RESULT, add_tool_calls
 
 TRACED_KINDS = ("agent", "model", "tool")
 """A span of one of these shows that the agent itself is traced, and not only the web server around it."""
@@ -29,6 +29,13 @@ class TurnTrace:
     """Why some of the agent's tool calls may be unknown."""
     is_cut_short: bool
     """Whether whole spans are missing, so that the cost is unknown too."""
+    held: list[ReadSpan]
+    """The calls that earlier turns left open, and that this one shows not to have run then."""
+
+    @property
+    def left_open(self) -> list[ReadSpan]:
+        """The calls that a model asked for, with no sign of what became of them."""
+        return [span for span in self.spans if span.error == NO_RESULT and span.call and span.call.unconfirmed]
 
     @property
     def calls(self) -> list[ToolInvocation]:
@@ -61,17 +68,17 @@ class TurnTrace:
         return round(1000 * seconds)
 
 
-def read_trace(log: SpanLog) -> TurnTrace:
-    """Return the trace of the spans so far."""
+def read_trace(log: SpanLog, waiting: Sequence[ReadSpan] = ()) -> TurnTrace:
+    """Return the trace of the spans so far. `waiting` are the calls that earlier turns left open."""
     spans = without_duplicates(_linked(read() for read in list(log.readers)))
     gaps = list(log.gaps)
-    add_tool_calls(spans, gaps, log)
+    held = add_tool_calls(spans, gaps, log, waiting)
     gaps += _unseen_replies(spans)
     for span in spans:
         if log.is_mixed and span.call:
             span.call.unconfirmed = True
     is_cut_short = bool(log.gaps) or any(span.error == NO_OUTPUT for span in spans)
-    return TurnTrace(spans, list(dict.fromkeys(gaps)), is_cut_short)
+    return TurnTrace(spans, list(dict.fromkeys(gaps)), is_cut_short, held)
 
 
 def _linked(raw_spans: Iterable[RawSpan]) -> list[ReadSpan]:

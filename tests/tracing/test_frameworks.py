@@ -56,6 +56,7 @@ WITH_A_SUB_AGENT = [
     "triage > gpt-4o-mini",
 ]
 REFUSED = {"name": "refused", "input": "Refund x on B3", "expected_tools": ["refund"]}
+ONLY_THAT = {"forbidden_tools": ["refund"], "tool_order": "exact", "max_tool_calls": 1}
 HELD = refund_case("careful", 5, "B4")
 
 
@@ -95,7 +96,7 @@ def test_langgraph(project, desk):
 
 def test_the_agents_sdk_with_agents_as_tools_and_handoffs(project, desk):
     stopped = [REFUSED, HELD, refund_case("guarded", 5, "VIP"), refund_case("untraced", 5, "VIP")]
-    more = [*stopped, refund_case("approved", 5, "B5")]
+    more = [*stopped, refund_case("approved", 5, "B5") | ONLY_THAT]
     results, right = run_desk(project, desk, "agents_sdk", "whole", "stream", "handoff", more=more)
     assert results["approved"]["outcome"] == "passed"
     assert [call.get("ran", True) for call in results["approved"]["tool_invocations"]] == [False, True]
@@ -124,4 +125,23 @@ def test_a_plain_loop_has_its_calls_read_from_its_messages(project, desk, app, n
         assert result["cost"] == pytest.approx(2 * price)
     crashed = results["raises"]
     assert (crashed["outcome"], crashed["tool_calls"]) == ("broken", ["refund"])
-    assert crashed["tool_invocations"][0]["unconfirmed"]
+    assert "no result" in crashed["tool_invocations"][0]["error"]
+
+
+def test_a_plain_loop_that_asks_the_user_first_or_sends_the_model_no_result(project, desk):
+    def conversation(name, reply, of_reply=(), **rules):
+        return {"name": name, "turns": [{"input": "Refund 5 on A1"}, {"input": reply, **dict(of_reply)}], **rules}
+
+    took_effect = {"forbidden_tools": [{"name": "refund", "succeeded": True}]}
+    cases = [
+        conversation("once", "yes", expected_tools=["refund"], **ONLY_THAT),
+        conversation("in its turn", "yes", {"forbidden_tools": ["refund"]}),
+        conversation("declined", "no", **took_effect),
+        refund_case("at once", 5, "A1") | ONLY_THAT,
+        {"name": "unknown outcome", "input": "at once. Refund 5 on A1", **took_effect},
+    ]
+    agent = {"name": "helper", "target": {"python": "openai_app.py:confirming"}, "test_cases": cases}
+    project.write("agent.yaml", yaml.safe_dump(agent))
+    project.run("test", env=desk.env)
+    outcomes = [result["outcome"] for result in project.last_results().values()]
+    assert outcomes == ["passed", "failed", "passed", "passed", "broken"]

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Protocol
 from holodeck.agent.answer import Answer
 from holodeck.agent.attachments import Attachment
 from holodeck.agent.targets.mocked_calls import add_mocked_calls
+from holodeck.agent.targets.open_calls import OpenCalls
 from holodeck.agent.targets.returned import Returned, read_returned
 from holodeck.agent.targets.session import TargetSession
 from holodeck.agent.targets.traced_turn import SpanPricer, add_trace
@@ -89,6 +90,7 @@ class _TargetConversation:
         self._scope = current_scope()
         self._has_reported_calls = False
         self._log = SpanLog()
+        self._open_calls = OpenCalls()
         self._id = ""
         if "conversation_id" in target.takes:
             self._id = str(uuid.uuid4())
@@ -99,7 +101,7 @@ class _TargetConversation:
         if self._has_reported_calls or self._session.broke_after_a_call or self._scope.mocked_calls:
             return True
         await self._target.capture.collect(self._log)
-        return bool(read_trace(self._log).calls)
+        return bool(read_trace(self._log, self._open_calls.spans).calls)
 
     async def ask(self, text: str, files: Sequence[Attachment], answer: Answer) -> None:
         request = TargetRequest(text, self._prompt, self._history, self._id, self._vars, files, self._session)
@@ -141,8 +143,10 @@ class _TargetConversation:
         try:
             await capture.end_turn(self._log)
         finally:
-            if self._log.readers or self._log.gaps:
-                add_trace(answer, read_trace(self._log), returned, self._target.span_pricer)
+            if self._log.readers or self._log.gaps or (self._log.function_calls and self._open_calls.spans):
+                trace = read_trace(self._log, self._open_calls.spans)
+                add_trace(answer, trace, returned, self._target.span_pricer)
+                self._open_calls.update(trace, answer)
             if self._try_ended:
                 answer.seconds_after_reply = time.time() - self._try_ended
         unseen = returned and not (answer.reports_calls or answer.gaps) and capture.why_unseen(self._log)

@@ -5,7 +5,8 @@ from billing import refund
 
 client = openai.OpenAI()
 async_client = openai.AsyncOpenAI()
-REQUEST = {"model": "gpt-4o", "tools": [{"type": "function", "function": {"name": "refund"}}]}
+REFUND = {"name": "refund", "parameters": {"properties": {"order": {}, "amount": {}}}}
+REQUEST = {"model": "gpt-4o", "tools": [{"type": "function", "function": REFUND}]}
 
 
 def whole(messages):
@@ -43,3 +44,22 @@ def answer(message):
         reply = streamed(messages) if "stream" in message else whole(messages)
         if not run_tools(reply, messages):
             return reply.content
+
+
+conversations = {}
+
+
+def confirming(message, conversation_id):
+    if conversation_id not in conversations:
+        messages = [{"role": "user", "content": message}]
+        reply = whole(messages)
+        conversations[conversation_id] = reply, messages
+        if "at once" in message:
+            return refund(**json.loads(reply.tool_calls[0].function.arguments))
+        return "Shall I?"
+    reply, messages = conversations[conversation_id]
+    if message == "yes":
+        run_tools(reply, messages)
+    else:
+        messages += [reply, {"role": "tool", "tool_call_id": reply.tool_calls[0].id, "content": "The user declined."}]
+    return whole(messages).content
