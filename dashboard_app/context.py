@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import streamlit as st
 
@@ -10,8 +11,8 @@ from dashboard_app import loader
 from holodeck.analysis.reviewing import Criteria
 from holodeck.api.definition import Definition
 from holodeck.api.project import Insights, Project, State
-from holodeck.config.user_dirs import user_name
 from holodeck.reports.run_names import picker_labels
+from holodeck.runner.checkout import user_name
 from holodeck.runs.entry import RunEntry
 from holodeck.server.auth.roles import Visitor
 from holodeck.tiles.scope import Sources
@@ -71,7 +72,7 @@ def current_visitor() -> Visitor:
     """
     if loader.is_guarded():
         return Visitor.of(st.context.headers)
-    return Visitor("admin", user_name(), is_owner=True)
+    return Visitor("admin", user_name(Path()), is_owner=True)
 
 
 def current_context() -> PageContext:

@@ -51,24 +51,38 @@ def is_experiment(run: RunEntry) -> bool:
     return not run.ci_url and (bool(run.git_dirty) or is_detached)
 
 
-def experiments_beside_ci(runs: Sequence[RunEntry]) -> set[RunEntry]:
-    """Return a branch's experiments since its first full run in CI. Before that, they may be all the history it has."""
-    first = min((run.created_at for run in runs if run.ci_url and run.is_full), default=None)
-    if first is None:
+def experiments_off_trend(runs: Sequence[RunEntry]) -> set[RunEntry]:
+    """Return those of a branch's experiments that are no part of its history.
+
+    Until it is shared, the experiments of whoever tried last are kept, since they may be all the history it has.
+    """
+    experiments = [run for run in runs if is_experiment(run)]
+    if not experiments:
         return set()
-    return {run for run in runs if run.created_at > first and is_experiment(run)}
+    since = _shared_since(runs)
+    early = [run for run in experiments if since is None or run.created_at <= since]
+    author = next((run.started_by for run in reversed(early) if run.is_full), None)
+    return set(experiments).difference(run for run in early if author is None or run.started_by == author)
+
+
+def _shared_since(runs: Sequence[RunEntry]) -> datetime | None:
+    """Return when CI first ran a branch in full or, if several people run it, when one first did on a clean tree."""
+    full = [run for run in runs if run.is_full]
+    is_team = len({run.started_by for run in full if run.git_dirty is not None and not run.ci_url}) > 1
+    clean = [run for run in full if is_team and run.git_dirty is False and not is_experiment(run)]
+    return min((run.created_at for run in (*clean, *(run for run in full if run.ci_url))), default=None)
 
 
 def without_foreign_experiments(run: RunEntry, candidates: Sequence[RunEntry]) -> list[RunEntry]:
     """Return those of one branch's runs that a run may be compared with, unless the user names another."""
-    beside_ci = experiments_beside_ci(candidates)
+    since = _shared_since(candidates)
 
     def is_usable(other: RunEntry) -> bool:
-        is_own = not run.ci_url and other.started_by == run.started_by
-        if other in beside_ci:
-            return is_own and is_experiment(run) and other.git_branch == run.git_branch
-        # Changes on top of an earlier commit may have been committed since.
-        return is_own or other.git_commit not in (run.git_commit, run.git_merge_base)
+        if run.ci_url or other.started_by != run.started_by:
+            return False
+        if since is None or other.created_at <= since:
+            return True
+        return is_experiment(run) and other.git_branch == run.git_branch
 
     return [other for other in candidates if other is run or not is_experiment(other) or is_usable(other)]
 
@@ -76,9 +90,9 @@ def without_foreign_experiments(run: RunEntry, candidates: Sequence[RunEntry]) -
 def main_line(runs: Sequence[RunEntry]) -> list[RunEntry]:
     """Return the runs that a trend is drawn from: the default branch's, and those with no branch.
 
-    Once CI runs the default branch, experiments on it are left out.
+    Once CI or several people run the default branch, experiments on it are left out.
     """
-    left_out = experiments_beside_ci(on_default_branch(runs))
+    left_out = experiments_off_trend(on_default_branch(runs))
     return [run for run in _followed_branch(runs) if run not in left_out]
 
 

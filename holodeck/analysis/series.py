@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from holodeck.analysis.branches import (
-    experiments_beside_ci,
+    experiments_off_trend,
     lineage,
     main_line,
     on_default_branch,
@@ -25,7 +25,7 @@ def off_trend(runs: Sequence[RunEntry]) -> dict[str, str]:
     """Return, by id, why a run is listed but feeds no figure."""
     superseded = {run_id for run in runs for run_id in run.supersedes}
     line = set(main_line(runs))
-    experiments = experiments_beside_ci(on_default_branch(runs))
+    experiments = experiments_off_trend(on_default_branch(runs))
     reasons = {}
     for run in runs:
         if run.id in superseded:

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from holodeck.analysis.branches import experiments_beside_ci, main_line, on_default_branch
+from holodeck.analysis.branches import is_experiment, main_line
 from holodeck.analysis.series import full_runs
 from holodeck.analysis.sides import Side, find_side
-from holodeck.config.user_dirs import user_name
 from holodeck.errors import ConfigError
-from holodeck.runner.checkout import checked_out
+from holodeck.runner.checkout import checked_out, user_name
 from holodeck.runs.entry import RunEntry
 
 
@@ -17,16 +16,14 @@ def own_runs(folder: Path, runs: Sequence[RunEntry]) -> list[RunEntry]:
     if not any(run.git_branch for run in runs):
         return list(runs)
     here = checked_out(folder)
-    foreign = experiments_beside_ci(on_default_branch(runs))
-    if not here.job.url:
-        me = user_name()
-        foreign = {run for run in foreign if run.started_by != me}
+    me = None if here.job.url else user_name(folder)
+    foreign = {run for run in runs if is_experiment(run) and run.started_by != me}
     own = [run for run in runs if run.git_branch == here.branch and run not in foreign]
     if here.job.pull_request is not None:
         own = [run for run in own if run.pull_request in (None, here.job.pull_request)]
     line = main_line(runs)
     if not own or own[-1] in line:
-        return line
+        return [run for run in line if run not in foreign] or line
     return own
 
 

@@ -1,6 +1,5 @@
-"""Where HoloDeck keeps things outside the user's project, and who the user is."""
+"""Where HoloDeck keeps things outside the user's project."""
 
-import getpass
 import hashlib
 import os
 import tempfile
@@ -31,11 +30,3 @@ def scratch_file() -> IO[bytes]:
 def folder_id(folder: Path) -> str:
     """Return a short, stable id for a folder's path."""
     return hashlib.sha256(bytes(folder.resolve())).hexdigest()[:16]
-
-
-def user_name() -> str:
-    """Who is at this terminal, or who set off the CI job."""
-    try:
-        return os.environ.get("HOLODECK_USER") or os.environ.get("GITHUB_ACTOR") or getpass.getuser()
-    except (OSError, KeyError, ImportError):  # A container's user may have no name, nor a Windows service's.
-        return "unknown"

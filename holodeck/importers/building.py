@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from holodeck import __version__
@@ -12,12 +13,12 @@ from holodeck.config.schema.cases import Case
 from holodeck.config.schema.cases import Turn as Question
 from holodeck.config.schema.history import ChatMessage
 from holodeck.config.schema.target import Target
-from holodeck.config.user_dirs import user_name
 from holodeck.errors import ConfigError
 from holodeck.importers.fields import reading
 from holodeck.importers.source import SourceAttempt, SourceRun
 from holodeck.redaction.in_logs import secrets_in
 from holodeck.redaction.scrubber import Scrubber, Secret
+from holodeck.runner.checkout import user_name
 from holodeck.runner.records import flag_a_leak
 from holodeck.runner.stored_result import stored_result
 from holodeck.runner.turns import Turn
@@ -93,7 +94,7 @@ class RunBuilder:
         metadata.wall_time_ms = source.wall_time_ms
         metadata.subset = source.is_partial
         metadata.label = self.clean(label)
-        metadata.started_by = self.clean(user_name())
+        metadata.started_by = self.clean(user_name(Path()))
         summary = ReportSummary.of(tally(results))
         report = TestReport(
             agent_name=agent_name, timestamp=made, holodeck_version=__version__, summary=summary, results=results

@@ -6,9 +6,10 @@ Nothing in the store is overwritten, so each version is an object of its own:
     <agent>/blame/<name>.<milliseconds>.<checksum>.json
 
 A review's name stands for one person and one attempt. So people never meet in a file, and of one person's versions
-the latest holds, as it does on one machine.
+the latest holds, as it does on one machine. A pull replaces only a review that the store has a copy of.
 """
 
+import logging
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -27,6 +28,8 @@ from holodeck.runs import store
 from holodeck.runs.blame import MAX_BLAME_BYTES, Blame, read_blame, save_blame
 from holodeck.runs.metadata import parse_timestamp
 from holodeck.runs.reviews import MAX_REVIEW_BYTES, Review
+
+log = logging.getLogger(__name__)
 
 _VERSION_KEY = re.compile(r"[^/]+/[^/]+/([0-9a-f]{16})\.(\d{13})\.([0-9a-f]{32})\.json")
 _CLOCK_SKEW_MS = 60_000
@@ -56,6 +59,8 @@ class Annotations(ABC):
         self._bucket = runs.bucket
         self._local = runs.local
         self._folder = f"{runs.root}/{self.FOLDER}"
+        self._stored: dict[tuple[str, str], Version] = {}
+        """The versions of the listing that is being pulled, by name and checksum."""
 
     @abstractmethod
     def _own(self) -> list[Version]:
@@ -90,8 +95,8 @@ class Annotations(ABC):
         """Take the versions that are newer than this machine's. Return how many files changed, and what was damaged."""
         if not listing:
             return 0, []
-        stored = {(version.name, version.checksum): version for version in listing}
-        own = {each.name: stored.get((each.name, each.checksum), each) for each in sorted(self._own())}
+        self._stored = {(version.name, version.checksum): version for version in listing}
+        own = {each.name: self._stored.get((each.name, each.checksum), each) for each in sorted(self._own())}
         newer: dict[str, list[Version]] = {}
         for version in listing:
             if version.name not in own or version > own[version.name]:
@@ -129,6 +134,10 @@ class SharedReviews(Annotations):
     FOLDER = "reviews"
     MOST_BYTES = MAX_REVIEW_BYTES
 
+    def __init__(self, runs: StoredRuns) -> None:
+        super().__init__(runs)
+        self._kept: set[str] = set()
+
     def _own(self) -> list[Version]:
         return [
             Version(_ms(parse_timestamp(review.saved_at)), checksum(content_of(path)), review.name, str(path))
@@ -139,8 +148,21 @@ class SharedReviews(Annotations):
         review = Review.model_validate_json(content)
         if review.name != name:
             raise ValueError("it would take the place of another person's review")
-        store.replace_file(self._local.reviews.path(review), content)
+        path = self._local.reviews.path(review)
+        if path.exists() and (name, checksum(content_of(path))) not in self._stored:
+            self._mention_kept(path)
+            return False
+        store.replace_file(path, content)
         return True
+
+    def _mention_kept(self, path: Path) -> None:
+        if path.name not in self._kept:
+            log.warning(
+                "Kept the review %s, which has not been pushed. The store has a later one by the same reviewer: "
+                "push and then pull to take it.",
+                path,
+            )
+        self._kept.add(path.name)
 
 
 class SharedBlame(Annotations):

@@ -1,6 +1,8 @@
 """The index entries of the store's runs, so that a baseline is chosen among all of them without reading one.
 
-Like the local index it is only a cache: a run that it lacks is read in full, and the listing says which runs exist.
+Like the local index it is only a cache. The listing says which runs exist, and each run's key holds a checksum of its
+entry, made from the file. A run whose entry is missing or does not match is read in full.
+
 It is kept in packs, at `<agent>/catalog/<countdown>.<layout>.<runs>.<checksum>.gz`, which list newest first. A pack
 names the older packs that complete it. Each push adds one, into which it folds those that are no larger, so a reader
 of n runs needs about log n packs. Two pushes at once each miss the other's run, and the next push adds it.
@@ -21,7 +23,7 @@ from pydantic import BaseModel, NonNegativeInt, TypeAdapter
 from holodeck.remote.bucket import Bucket, DamagedError, in_parallel
 from holodeck.remote.local_runs import checksum
 from holodeck.runs import index
-from holodeck.runs.entry import AttemptEntry, CaseKey, RunEntry
+from holodeck.runs.entry import AttemptEntry, RunEntry
 
 _PACK_NAME = re.compile(r"\d{13}\.(?P<layout>\d+)\.(?P<runs>\d{1,9})\.(?P<checksum>[0-9a-f]{32})\.gz")
 _END_OF_TIME_MS = 10**13 - 1
@@ -32,7 +34,6 @@ _MOST_UNPACKED_BYTES = 512 * 1024**2
 """Of all the packs together."""
 _MOST_TRIES = 3
 _NOT_IN_THE_HEAD = {"roster_json", "setup_json", "attempts_json", "read_whole"}
-_ROSTER = TypeAdapter(list[CaseKey])
 _SETUP = TypeAdapter(tuple[str | None, dict[str, Any]])
 
 
@@ -77,19 +78,12 @@ class _Pack(BaseModel, defer_build=True):
     rows: list[_Row]
 
     def complete_heads(self) -> None:
-        """Give each entry its texts. Raises ValueError or IndexError if one is not as a run's file would give it."""
-        sizes = {at: len(_ROSTER.validate_json(self.texts[at])) for at in {row.roster for row in self.rows}}
+        """Give each entry its texts. Raises ValueError or IndexError if a setup is not as a run's file gives it."""
         for at in {row.setup for row in self.rows}:
             _SETUP.validate_json(self.texts[at])
         for row in self.rows:
-            head = row.head
-            head.roster_json = self.texts[row.roster]
-            head.setup_json = self.texts[row.setup]
-            outcomes = head.encoded_outcomes.lower()
-            if len(outcomes) != sizes[row.roster] or not re.fullmatch("[pfbu]+", outcomes):
-                raise ValueError("its outcomes are not those of its attempts")
-            if any(moment and moment.tzinfo is None for moment in (head.created_at, head.git_forked_at)):
-                raise ValueError("a time has no zone")
+            row.head.roster_json = self.texts[row.roster]
+            row.head.setup_json = self.texts[row.setup]
 
 
 class Catalog:

@@ -1,8 +1,8 @@
 """An agent's runs in the store.
 
-    <agent>/runs/<month>/<id>.<checksum>.json   the run's file. It is written last, so a listed run is whole
-    <agent>/files/<name>                        a recorded file, which is named for its content
-    <agent>/names/<id>                          the checksum of the run that was first to take this id
+    <agent>/runs/<month>/<id>.<checksum>.<entry's checksum>.json   the run's file, written last: a listed run is whole
+    <agent>/files/<name>   a recorded file, which is named for its content
+    <agent>/names/<id>     the checksum of the run that was first to take this id
 
 A listing so tells which runs differ without reading one, and the months can be listed side by side.
 """
@@ -16,8 +16,10 @@ from holodeck.compat.run_files import holds_secrets
 from holodeck.errors import StoreError
 from holodeck.recording import MAX_FILE_BYTES as MAX_RECORDED_BYTES
 from holodeck.remote.bucket import Bucket, in_parallel
+from holodeck.remote.entry_checksum import entry_checksum
 from holodeck.remote.local_runs import LocalRuns, checksum, content_of
 from holodeck.runs import store
+from holodeck.runs.entry import RunEntry, entry_of
 from holodeck.runs.files import files_folder, is_stored_name, recorded_file
 from holodeck.runs.format import EvalRun
 
@@ -26,7 +28,7 @@ log = logging.getLogger(__name__)
 _LONGEST_ID = 100
 _ID = rf"[A-Za-z0-9_][A-Za-z0-9_.+-]{{0,{_LONGEST_ID + 20}}}"
 """A name that every store and every file system takes as it is, and that cannot lead out of a folder."""
-_RUN_KEY = re.compile(rf"[^/]+/runs/[^/]+/({_ID})\.([0-9a-f]{{32}})\.json")
+_RUN_KEY = re.compile(rf"[^/]+/runs/[^/]+/({_ID})\.([0-9a-f]{{32}})\.([0-9a-f]{{32}})\.json")
 _MONTH = re.compile(r"\d{4}-\d\d")
 
 
@@ -35,8 +37,13 @@ class StoredRun(NamedTuple):
 
     id: str
     checksum: str
+    entry_checksum: str
     key: str
     size: int
+
+    def is_described_by(self, entry: RunEntry) -> bool:
+        """Return whether an entry is the one that the run's file gave when it was pushed."""
+        return entry_checksum(entry) == self.entry_checksum
 
 
 def second_id(run_id: str, run_checksum: str) -> str:
@@ -66,7 +73,7 @@ class StoredRuns:
             elif found[2] not in runs:
                 run_id = second_id(found[1], found[2]) if found[1] in ids else found[1]
                 ids.add(run_id)
-                runs[found[2]] = StoredRun(run_id, found[2], listed.key, listed.size)
+                runs[found[2]] = StoredRun(run_id, found[2], found[3], listed.key, listed.size)
         return {run.checksum: run for run in sorted(runs.values())}
 
     def _mention_stray(self, key: str) -> None:
@@ -135,8 +142,12 @@ class StoredRuns:
                 self.bucket.create(f"{self.root}/files/{name}", recorded)
             else:
                 log.warning("Run %s is pushed without its file %s, which is missing or changed.", run_id, ascii(name))
+        return self.create(run_id, content, entry_of(run_id, run))
+
+    def create(self, run_id: str, content: bytes, entry: RunEntry) -> StoredRun:
+        """Write a run's file, under the key that its content and its entry give."""
         month = _MONTH.match(run_id)
-        run_checksum = checksum(content)
-        key = f"{self.root}/runs/{month[0] if month else 'named'}/{run_id}.{run_checksum}.json"
+        of_run, of_entry = checksum(content), entry_checksum(entry)
+        key = f"{self.root}/runs/{month[0] if month else 'named'}/{run_id}.{of_run}.{of_entry}.json"
         self.bucket.create(key, content)
-        return StoredRun(run_id, run_checksum, key, len(content))
+        return StoredRun(run_id, of_run, of_entry, key, len(content))

@@ -47,6 +47,12 @@ class Transfer:
     """False if its time ran out first."""
 
 
+def _verified(entries: Mapping[str, CatalogEntry], runs: Iterable[StoredRun]) -> dict[str, CatalogEntry]:
+    """Return, by checksum, the catalog's entries for these runs, without any that is wrong."""
+    listed = (run for run in runs if run.checksum in entries)
+    return {run.checksum: entries[run.checksum] for run in listed if run.is_described_by(entries[run.checksum])}
+
+
 class TeamStore:
     """One agent's part of a store, beside its results folder. Every failure is a StoreError."""
 
@@ -134,8 +140,8 @@ class TeamStore:
             return f"{self._local.path(run_id)} was not pushed: {error}."
 
     def _complete_catalog(self, stored: Mapping[str, StoredRun]) -> None:
-        """This also adds the runs of a push that was killed, or that raced another."""
-        known = self._catalog.load()
+        """This also adds the runs of a push that was killed or that raced another, and replaces wrong entries."""
+        known = _verified(self._catalog.load(), stored.values())
         checksums = self._local.checksums()
         own = {checksums.get(run.id): run for run in self._local.index.history().runs}
 
@@ -196,8 +202,9 @@ class TeamStore:
         If one is damaged this raises, since nothing can tell whether it is the run that the caller looks for.
         """
         work: list[Any] = [self._runs.listing, self._catalog.load]
-        stored, known = in_parallel(call, work)
+        stored, listed = in_parallel(call, work)
         missing = self._missing(stored, Transfer(str(self.address)))
+        known = _verified(listed, missing)
         for run in missing:
             entry = known.get(run.checksum)
             if entry:

@@ -1,5 +1,7 @@
-"""Where in a git history a run is made. It is recorded, since whoever reads the run may have no such history."""
+"""Where in a git history a run is made, and by whom. It is recorded, since its reader may have no such history."""
 
+import functools
+import getpass
 import logging
 import os
 import re
@@ -11,6 +13,7 @@ from typing import Any, NamedTuple
 
 from holodeck.redaction.scrubber import Scrubber
 from holodeck.runner.ci_job import CiJob, ci_job
+from holodeck.runs.identity import digest
 from holodeck.runs.metadata import SHORT_COMMIT
 from holodeck.runs.store import agent_folder, results_folder
 
@@ -63,6 +66,30 @@ def describe_checkout(folder: Path, agent_name: str, scrubber: Scrubber) -> dict
     if head and branch:
         fields |= _history(folder, job, [] if branch == default else _refs_of(default, refs))
     return fields
+
+
+def user_name(folder: Path) -> str:
+    """Return who works in a folder, or who set off the CI job."""
+    return os.environ.get("HOLODECK_USER") or os.environ.get("GITHUB_ACTOR") or _local_user(folder.absolute())
+
+
+@functools.cache
+def _local_user(folder: Path) -> str:
+    """Many people log in as `root` or `ubuntu`. The folder's inode tells them apart, and outlasts a container."""
+    name = _git(folder, "config", "user.name")
+    if name:
+        return name
+    is_in_ci = ci_job(os.environ, None, None).url is not None
+    if is_in_ci or not folder.is_dir():  # Each job has a new folder.
+        return _login_name()
+    return f"{_login_name()}-{digest([folder.stat().st_ino])[:6]}"
+
+
+def _login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (OSError, KeyError, ImportError):  # A container's user may have no name, nor a Windows service's.
+        return "unknown"
 
 
 def repository_root(folder: Path) -> Path | None:

@@ -14,12 +14,11 @@ from holodeck.compat.unsupported_keys import blocking_problems, notes
 from holodeck.config.checks import check_agent
 from holodeck.config.json_schema import load_schema
 from holodeck.config.loader import AgentFile
-from holodeck.config.user_dirs import user_name
 from holodeck.errors import StepError
 from holodeck.redaction.masker import Masker
 from holodeck.runner.attempt import Job, PlannedCase
 from holodeck.runner.budget import UnpricedError
-from holodeck.runner.checkout import describe_checkout
+from holodeck.runner.checkout import describe_checkout, user_name
 from holodeck.runner.selection import Selection
 from holodeck.runner.suite import Suite
 from holodeck.runs import identity
@@ -178,7 +177,7 @@ def plan_run(suite: Suite, selection: Selection, repeat: int) -> Plan:
     )
     metadata = EvalRunMetadata(
         label=scrub(suite.invocation.label),
-        started_by=scrub(user_name()),
+        started_by=scrub(user_name(file.folder)),
         subset=len(own) < len(every_case),
         repeat=repeat,
         shard=shard,

@@ -147,6 +147,33 @@ def test_without_ci_on_main_experiments_are_the_trend_but_no_baseline_for_others
         baseline_of(agent, theirs, name)
 
 
+def test_without_ci_experiments_are_the_trend_of_one_person_but_not_of_a_team(agent, monkeypatch):
+    def run(hour, commits, user, *, dirty=True):
+        return branch_run(agent.results, "pp", hour, "main", commits, git_dirty=dirty, started_by=user)
+
+    def followed(run_id):
+        return baseline_of(agent, run_id, "previous").side.name
+
+    alone = [run(0, "a", "ana"), run(1, "a", "ana", dirty=False), run(2, "a", "ana"), run(3, "a", "ana")]
+    assert ids(trend(agent.history().runs)) == alone
+    assert followed(alone[3]) == alone[2]
+    first = run(4, "ba", "ben")
+    assert followed(first) == alone[1]
+    again = run(5, "ba", "ben")
+    assert followed(again) == first
+    assert ids(trend(agent.history().runs)) == alone[:2]
+    monkeypatch.setenv("HOLODECK_BRANCH", "main")
+    for user, latest in [("ana", alone[3]), ("ben", again), ("cy", alone[1])]:
+        monkeypatch.setenv("HOLODECK_USER", user)
+        assert agent.side("latest").name == latest
+
+
+def test_two_peoples_experiments_are_never_joined_in_a_trend(agent):
+    for hour, user in enumerate(["ana", "ben", "ana", "ben"]):
+        branch_run(agent.results, "pp", hour, "main", "a", git_dirty=True, started_by=user)
+    assert [run.started_by for run in trend(agent.history().runs)] == ["ben", "ben"]
+
+
 def test_a_branch_does_not_follow_an_earlier_one_of_its_name_that_forked_elsewhere(agent):
     made = team_history(agent.results)
     branch_run(agent.results, "p" * 24, 5, "fix", "1a", git_merge_base="a" * 40, pull_request=9)

@@ -14,10 +14,14 @@ from holodeck.api.shared_history import store_of
 from holodeck.api.store_status import read_status
 from holodeck.remote.bucket import Bucket
 from holodeck.remote.catalog import Catalog
-from holodeck.remote.local_runs import checksum
+from holodeck.remote.entry_checksum import entry_checksum
+from holodeck.remote.local_runs import LocalRuns, checksum
+from holodeck.remote.stored_runs import StoredRuns
 from holodeck.runs import index, store
 from holodeck.runs.blame import Blame, Culprit, Edit, blame_file, save_blame
+from holodeck.runs.entry import entry_of
 from holodeck.runs.reviews import Review
+from tests.stored_formats.test_v1 import V1
 from tests.support.histories import results, write_run
 
 pytestmark = pytest.mark.usefixtures("folder_store")
@@ -119,6 +123,23 @@ def test_everyones_reviews_merge_and_each_persons_latest_holds(clone, folder_sto
     assert before.items() < tree(folder_store).items()
 
 
+@pytest.mark.parametrize("is_readable", [True, False])
+def test_a_pull_keeps_a_review_until_it_is_pushed(clone, folder_store, caplog, is_readable):
+    desk, laptop = clone("desk"), clone("laptop")
+    review(laptop, "r", "Ana", True, note="Written on the train")
+    (path,) = laptop.folder.glob(".holodeck/helper/reviews/*")
+    if not is_readable:
+        path.write_text(f"<<<<<<< HEAD\n{path.read_text()}")
+    review(desk, "r", "Ana", False, saved_at=(datetime.now(UTC) + timedelta(seconds=1)).isoformat())
+    holodeck.push(desk.folder)
+    assert holodeck.pull(laptop.folder).reviews == 0
+    assert "on the train" in path.read_text() and "has not been pushed" in caplog.text
+    if is_readable:
+        sync(laptop)
+        assert reviews(laptop) == [("r", "Ana", False)]
+        assert any(b"on the train" in content for content in tree(folder_store).values())
+
+
 def test_a_review_from_a_wrong_clock_does_not_undo_later_ones(clone):
     ana, ben = clone("ana"), clone("ben")
     review(ana, "r", "Ana", True, saved_at=(datetime.now(UTC) + timedelta(days=9)).isoformat())
@@ -192,7 +213,7 @@ def test_a_damaged_run_is_named_and_no_gate_passes_but_the_rest_is_pulled(clone,
         stored.write_bytes(stored.read_bytes()[:-50])
     elif damage == "no run":
         stored.unlink()
-        stored = planted(stored.parent, f"{last.id}.{{}}.json", b"[" * 5000)
+        stored = planted(stored.parent, f"{last.id}.{{0}}.{{0}}.json", b"[" * 5000)
     elif damage == "too large":
         monkeypatch.setattr(store, "MAX_FILE_BYTES", good.path.stat().st_size + 10)
     else:
@@ -210,7 +231,7 @@ def test_nothing_in_a_store_decides_where_a_file_is_written(clone, folder_store,
     climbing = [{"name": "x", "kind": "file", "file": "../../../agent.yaml"}]
     content = write_run(tmp_path / "made", [{**results("p")[0], "outputs": climbing}]).read_bytes()
     for name in ("..", ".hidden", "..\\..\\up", "C:x", "%2e%2e%2fup", "fine"):
-        planted(folder_store / "helper/runs/named", f"{name}.{{}}.json", content + b" " * len(name))
+        planted(folder_store / "helper/runs/named", f"{name}.{{0}}.{{0}}.json", content + b" " * len(name))
     planted(folder_store / "helper", "agent.yaml", b"name: other")
     review(ana, "r", "Ana", True)
     (own,) = ana.folder.glob(".holodeck/helper/reviews/*")
@@ -267,19 +288,42 @@ def test_a_pack_that_claims_every_run_does_not_change_the_baseline(clone, folder
     assert (gated.passed, gated.verdict.comparison.base.name) == (False, pushed.id)
 
 
-@pytest.mark.parametrize("change", [{"created_at": "2026-01-01T00:00:00"}, {"encoded_outcomes": "p"}, {"texts": "[1]"}])
-def test_a_pack_that_no_run_could_give_is_left_out(clone, folder_store, change):
-    ana = clone("ana")
-    holodeck.evaluate(ana.folder, push=True)
+@pytest.mark.parametrize(
+    ("position", "change"),
+    [
+        (-1, {"subset": True}),
+        (-1, {"passed_gate": False}),
+        (-1, {"git_branch": "other", "git_default_branch": "main"}),
+        (-1, {"agent_name": "other"}),
+        (-1, {"created_at": "2020-01-01T00:00:00Z"}),
+        (-1, {"encoded_outcomes": "fffp"}),
+        (-1, {"created_at": "2026-01-01T00:00:00"}),
+        (-1, {"encoded_outcomes": "p"}),
+        (0, {"supersedes": ["LAST"]}),
+    ],
+)
+def test_a_wrong_entry_cannot_hide_the_baseline_and_the_next_push_replaces_it(clone, folder_store, position, change):
+    ana = clone("ana", "pppf")
+    holodeck.evaluate(ana.folder)
+    ana.steered("pppp", version="v2")
+    last = holodeck.evaluate(ana.folder, push=True)
     (path,) = folder_store.glob("helper/catalog/*")
     pack = json.loads(gzip.decompress(path.read_bytes()))
-    if "texts" in change:
-        pack["texts"] = [change["texts"]] * 2
-    else:
-        pack["rows"][0]["head"] |= change
+    pack["rows"][position]["head"] |= change
     path.unlink()
-    planted(path.parent, path.name[:-35] + "{}.gz", gzip.compress(json.dumps(pack).encode()))
-    assert Catalog(Bucket(store_of(Project.open(ana.folder))), "helper").load() == {}
+    planted(path.parent, path.name[:-35] + "{}.gz", gzip.compress(json.dumps(pack).replace("LAST", last.id).encode()))
+    ben = clone("ben", "pppf")
+    gated = holodeck.evaluate(ben.folder, baseline="previous", confirm=False)
+    assert (gated.passed, gated.verdict.comparison.base.name) == (False, last.id)
+    holodeck.push(ana.folder)
+    runs = StoredRuns(Bucket(store_of(Project.open(ana.folder))), LocalRuns(Project.open(ana.folder).index, "helper"))
+    entries = Catalog(runs.bucket, "helper").load()
+    assert [run.is_described_by(entries[run.checksum]) for run in runs.listing().values()] == [True, True]
+
+
+def test_the_checksum_of_an_entry_stays_as_it_is_in_the_keys_of_stored_runs():
+    """If a new field of RunEntry changes it, and no baseline is chosen by that field, leave the field out of it."""
+    assert entry_checksum(entry_of("any", store.read_run(V1 / "run.json"))) == "a4c75000dde6da29d8341968c93fc997"
 
 
 def test_imported_runs_are_pulled_by_name_into_an_empty_folder(project, tmp_path):

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from holodeck.redaction.scrubber import Scrubber
-from holodeck.runner.checkout import describe_checkout
+from holodeck.runner.checkout import describe_checkout, user_name
 from tests.support.git import commit, git
 
 
@@ -149,3 +149,16 @@ def test_gitlab(origin, tmp_path, monkeypatch):
     )
     assert (found.git_branch, found.pull_request, found.git_merge_base) == ("guest:main", 4, origin.fork)
     assert (found.git_default_branch, found.ci_url) == ("main", "https://gitlab.example/jobs/3")
+
+
+def test_people_with_one_login_name_are_told_apart(tmp_path, monkeypatch):
+    monkeypatch.delenv("CI", raising=False)
+    monkeypatch.setenv("LOGNAME", "ubuntu")
+    folders = [tmp_path / name for name in ("named", "one", "other")]
+    for folder in folders:
+        git(tmp_path, "init", folder)
+    git(folders[0], "config", "user.name", "Ana Lee")
+    named, one, other = map(user_name, folders)
+    assert (named, one[:7], other[:7]) == ("Ana Lee", "ubuntu-", "ubuntu-")
+    assert one != other
+    assert user_name(folders[1].rename(tmp_path / "moved")) == one

@@ -15,7 +15,8 @@ import portalocker
 from pydantic import AwareDatetime, Field, ValidationError
 
 from holodeck.api.errors import NotFoundError, RefusalError, UnavailableError
-from holodeck.config.user_dirs import folder_id, state_folder, user_name
+from holodeck.config.user_dirs import folder_id, state_folder
+from holodeck.runner.checkout import user_name
 from holodeck.runs.results import Record
 from holodeck.runs.store import open_private, replace_file, stamp_of
 from holodeck.server.auth.roles import Role, Visitor
@@ -145,7 +146,7 @@ class Keys:
         """Return who holds this key, or None if it is not valid."""
         file = self.read()
         if any(known and _is_same(key, known) for known in (self._login, file.owner_key)):
-            return Visitor("admin", user_name(), is_owner=True, viewer_key=file.viewer_key)
+            return Visitor("admin", user_name(self.project), is_owner=True, viewer_key=file.viewer_key)
         if _is_same(key, file.viewer_key):
             return Visitor(viewer_key=key)
         hashed = _sha256(key)
