@@ -61,7 +61,7 @@ def _run_that_showed(flips: Flips) -> RunEntry | None:
 
 
 def _is_no_worse(run: RunEntry, kept: Sequence[RunEntry], flaky_since: Mapping[str, datetime]) -> bool:
-    if run.has_same_outcomes(kept[-1]):
+    if run.differs_only_by_passes(kept[-1]):
         return True
     comparison = compare(run_side(kept[-1]), run_side(run), last_verdicts(kept))
     flaky = {case for case, since in flaky_since.items() if since <= kept[-1].created_at}

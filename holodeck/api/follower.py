@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import time
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from holodeck.api.project import Project
@@ -19,6 +20,7 @@ log = logging.getLogger(__name__)
 
 _POLL_EVERY_S = 5
 _PULL_EVERY_S = 60
+_FIRST_RUNS = 32
 _FIRST_PULL_S = 0.25
 _MOST_PROBLEMS = 5
 
@@ -38,11 +40,19 @@ class Follower:
 
     def follow(self) -> None:
         """Never return."""
-        self.step(_FIRST_PULL_S)  # The first page is drawn from the newest runs, and need not index thousands.
+        self.begin()
         while True:
             time.sleep(_POLL_EVERY_S)
             while not self.step():
                 pass
+
+    def begin(self) -> None:
+        """Pull the runs for the first page. On a new machine the rest can wait, so as not to slow the server's start."""
+        with suppress(ConfigError):  # A step says what is wrong.
+            self._store = open_store(self._project, self._address)
+            if self._store.pull_newest(_FIRST_RUNS) == _FIRST_RUNS:
+                return
+        self.step(_FIRST_PULL_S)
 
     def step(self, seconds: float = _POLL_EVERY_S) -> bool:
         """Pull for a few seconds, if there may be something new. Return False if there is more to pull at once."""

@@ -61,9 +61,12 @@ class StoredRuns:
         self.root = store.slugify(local.agent_name)
         self._strays: set[str] = set()
 
-    def listing(self) -> dict[str, StoredRun]:
+    def listing(self, *, last_months: int | None = None) -> dict[str, StoredRun]:
         """Return the runs by checksum, oldest first. No two have the same id."""
-        months = in_parallel(self.bucket.objects, self.bucket.subfolders(f"{self.root}/runs"))
+        folders = self.bucket.subfolders(f"{self.root}/runs")
+        if last_months:
+            folders = sorted(each for each in folders if _MONTH.match(each.rpartition("/")[2]))[-last_months:]
+        months = in_parallel(self.bucket.objects, folders)
         runs: dict[str, StoredRun] = {}
         ids = set()
         for listed in sorted((each for month in months for each in month), key=attrgetter("modified", "key")):

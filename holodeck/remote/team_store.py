@@ -180,6 +180,13 @@ class TeamStore:
         done.problems = [*of_runs, *of_reviews, *of_blame]
         return done
 
+    def pull_newest(self, most: int) -> int:
+        """Download what is missing of the newest few runs, without listing the whole store. Return how many."""
+        newest = list(self._runs.listing(last_months=2).values())[-most:]
+        own = self._local.checksums()
+        missing = [run for run in newest if run.id not in own and run.checksum not in own.values()]
+        return len(list(filter(None, in_parallel(self._download, reversed(missing), _size))))
+
     def _missing(self, stored: Mapping[str, StoredRun], done: Transfer) -> list[StoredRun]:
         own = set(self._make_way(stored, done).values())
         return [run for run in stored.values() if run.checksum not in own]

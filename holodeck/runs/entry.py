@@ -216,6 +216,13 @@ class RunEntry:
         """Return whether the other run made the same attempts, and each went the same way."""
         return self.encoded_outcomes == other.encoded_outcomes and self.roster_json == other.roster_json
 
+    def differs_only_by_passes(self, earlier: "RunEntry") -> bool:
+        """Return whether an earlier run made the same attempts, and each now either passed or went the same way."""
+        if self.roster_json != earlier.roster_json:
+            return False
+        pairs = zip(earlier.encoded_outcomes, self.encoded_outcomes, strict=True)
+        return self.encoded_outcomes == earlier.encoded_outcomes or all(now in (then, "p") for then, now in pairs)
+
     @property
     def roster_key(self) -> Hashable:
         """A value that is equal for runs with the same roster, and quick to compare."""

@@ -384,6 +384,19 @@ def test_a_follower_outlives_an_outage_and_says_so_once(clone, folder_store, cap
     assert (len(ben.run_files()), len(list(folder_store.glob("helper/runs/*/*")))) == (3, 2)
 
 
+def test_a_new_follower_begins_with_the_newest_runs(clone, monkeypatch):
+    monkeypatch.setattr("holodeck.api.follower._FIRST_RUNS", 2)
+    ana, ben = clone("ana"), clone("ben")
+    names = [write_run(ana.results, results("pp"), hour=24 * day).name for day in (0, 70, 71, 140)]
+    holodeck.push(ana.folder)
+    project = Project.open(ben.folder)
+    follower = Follower(project, store_of(project))
+    follower.begin()
+    assert [path.name for path in ben.run_files()] == names[2:]
+    follower.step()
+    assert [path.name for path in ben.run_files()] == names
+
+
 def test_retests_find_their_baseline_in_the_store(clone):
     holodeck.evaluate(clone("ana").folder, push=True)
     ben = clone("ben", "pppf")
