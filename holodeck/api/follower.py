@@ -47,7 +47,7 @@ class Follower:
                 pass
 
     def begin(self) -> None:
-        """Pull the runs for the first page. On a new machine the rest can wait, so as not to slow the server's start."""
+        """Pull the runs for the first page. On a new machine the rest wait, or they would slow the server."""
         with suppress(ConfigError):  # A step says what is wrong.
             self._store = open_store(self._project, self._address)
             if self._store.pull_newest(_FIRST_RUNS) == _FIRST_RUNS:
