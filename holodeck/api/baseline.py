@@ -64,9 +64,11 @@ class NamedBaseline:
         self._file = project.file_side(name)
         self._project = project if self._file else with_store(project)
         self._history = in_order_of_arrival(self._project)
-        candidates = self._file.runs if self._file else self._history
-        self.files: list[Path] = [project.path(run) for run in candidates]
+
+    @property
+    def files(self) -> list[Path]:
         """Those that it may be read from."""
+        return [self._project.path(run) for run in (self._file.runs if self._file else self._history)]
 
     def resolve(self, run: RunEntry, cases: Set[str]) -> Baseline:
         """Return the baseline of a run, which need not have its results yet. `cases` are those that it will have."""
@@ -149,8 +151,8 @@ def _previous(run: RunEntry, cases: Set[str], runs: Sequence[RunEntry]) -> Basel
     )
     if not earlier:
         raise ConfigError(
-            "--baseline previous needs an earlier run with results for these cases, and there is none. "
-            "Run once without --baseline."
+            "the baseline needs an earlier run with results for these cases, and there is none. "
+            "Someone else's run with uncommitted changes does not count. Run once without --baseline."
         )
     return _last_good([other for other in earlier if other.series == earlier[-1].series], runs)
 

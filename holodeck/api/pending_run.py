@@ -42,7 +42,7 @@ log = logging.getLogger(__name__)
 def check_outputs(options: RunOptions, inputs: Collection[Path], baseline: NamedBaseline | None) -> None:
     """Raise ConfigError if a report could not be written, or would overwrite a file that is read."""
     refuse_to_overwrite(options.output, inputs)
-    if baseline:
+    if baseline and options.output:
         refuse_to_overwrite(options.output, baseline.files)
     for path in options.output:
         check_writable(path, options.format)

@@ -96,6 +96,8 @@ def _report(transfer: Transfer, verb: str, direction: str) -> None:
     copied = [formatting.count(number, noun) for noun, number in counts.items() if number]
     if copied:
         echo(f"{verb} {', '.join(copied)} {direction} {transfer.store}.")
+    elif transfer.is_store_empty:
+        echo(f"{transfer.store} has no runs of this agent. Check the address, or push one first.")
     elif not transfer.problems:
         echo(f"Nothing new to {verb.lower().removesuffix('ed')} {direction} {transfer.store}.")
     require_whole(transfer)

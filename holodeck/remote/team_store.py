@@ -45,6 +45,8 @@ class Transfer:
     """Each file that could not be copied, and why."""
     is_finished: bool = field(default=True, repr=False)
     """False if its time ran out first."""
+    is_store_empty: bool = field(default=False, repr=False)
+    """True if a pull found no run of the agent, as it does at a misspelled address."""
 
 
 def _verified(entries: Mapping[str, CatalogEntry], runs: Iterable[StoredRun]) -> dict[str, CatalogEntry]:
@@ -164,7 +166,9 @@ class TeamStore:
         done = Transfer(str(self.address))
         # Before the runs, so that the run of each review is in their listing.
         reviews, blame = in_parallel(call, [self._reviews.listing, self._blame.listing])
-        missing = self._missing(self._runs.listing(), done)
+        stored = self._runs.listing()
+        done.is_store_empty = not stored
+        missing = self._missing(stored, done)
         end = time.monotonic() + seconds
         wanted = [run for run in reversed(missing) if run.key not in self._damaged]
         begun = takewhile(lambda _: time.monotonic() < end, wanted)

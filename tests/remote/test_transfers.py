@@ -334,6 +334,7 @@ def test_imported_runs_are_pulled_by_name_into_an_empty_folder(project, tmp_path
         project.run("import", log, "--name", "logged")
     assert "Pushed 2 runs" in project.run("test", "push").out
     (tmp_path / "empty").mkdir()
+    assert "has no runs of this agent" in project.run("test", "pull", tmp_path / "empty", "--name", "loged").out
     assert "Pulled 2 runs" in project.run("test", "pull", tmp_path / "empty", "--name", "logged").out
     assert tree(tmp_path / "empty" / "results") == tree(project.folder / "results")
     compared = project.run("test", "compare", "previous", "latest", "--format", "markdown").out
