@@ -39,8 +39,8 @@ def build(metric: StandardMetric, _: ScorerResources) -> Scorer:
         unplain = unplain_words(number, f"{question} {reference}")
         if unplain:
             raise UnreadableAnswerError(
-                f"with {excerpt(unplain)}, the answer may mean something other than {actual}. To take the number all "
-                "the same, set extract: last_number"
+                f"with {excerpt(unplain)}, the answer may mean something other than {actual}. To use the number "
+                "anyway, set extract: last_number"
             )
         if actual.is_percent and implies_percent(question):
             expected = expected._replace(is_percent=True)
