@@ -81,7 +81,9 @@ class StoredRuns:
 
     def _mention_stray(self, key: str) -> None:
         if not self._strays:
-            log.warning("Ignored %s in the store, and any like it: only `holodeck test push` adds runs.", ascii(key))
+            log.warning(
+                "Ignored %s and any similar files in the store: only `holodeck test push` adds runs.", ascii(key)
+            )
         self._strays.add(key)
 
     def read(self, stored: StoredRun) -> tuple[bytes, EvalRun]:

@@ -114,7 +114,7 @@ class TeamStore:
             for (run_id, found), is_ours in zip(new.items(), claims, strict=True):
                 if not is_ours:
                     self._rename(run_id, found, stored, done)
-        raise StoreError(f"the store {self.address} gives every id to another run. Check its names/ folder.")
+        raise StoreError(f"the store {self.address} has no free id for this run. Check its names/ folder.")
 
     def _make_way(self, stored: Mapping[str, StoredRun], done: Transfer) -> dict[str, str]:
         """Rename each run here whose id is another's in the store, and return the checksums by id."""
@@ -133,7 +133,7 @@ class TeamStore:
         except OSError as error:
             raise StoreError(f"cannot rename {self._local.path(run_id)}: {error.strerror or error}.") from None
         done.renamed[run_id] = new_id
-        log.warning("Run %s is now %s, since the store has another of that name or cannot take it.", run_id, new_id)
+        log.warning("Run %s is now %s, because its old name is taken or not valid in the store.", run_id, new_id)
 
     def _upload(self, run_id: str) -> StoredRun | str | None:
         try:

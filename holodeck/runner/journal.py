@@ -62,7 +62,7 @@ class Journal:
         except (OSError, portalocker.LockException) as error:
             if taken_over:
                 self.close()
-                raise ConfigError("another `holodeck test` has taken up that run meanwhile.") from None
+                raise ConfigError("another `holodeck test` has resumed that run in the meantime.") from None
             log.debug("The journal cannot be written or locked: %s", error)
 
     def _begin(self) -> None:
@@ -94,7 +94,7 @@ class Journal:
                 self._file.write(line + b"\n")
                 self._file.flush()
             except OSError as error:
-                log.debug("The journal stops here: %s", error)
+                log.debug("The journal can no longer be written: %s", error)
                 self.close()
 
     def close(self) -> None:
@@ -192,7 +192,7 @@ def resume_lock(project: Path, agent_name: str) -> Iterator[None]:
         except portalocker.AlreadyLocked:
             raise ConfigError("another `holodeck test --resume` is finishing this agent's run. Wait for it.") from None
         except (OSError, portalocker.LockException) as error:
-            log.debug("--resume goes on without a lock: %s", error)
+            log.debug("--resume continues without a lock: %s", error)
         yield
 
 

@@ -126,7 +126,7 @@ class Schedule:
                 if self._fatal:
                     self.stopped_because = "no further call could succeed"
                 elif self.mistake:
-                    self.stopped_because = "the first attempts all met a mistake in the setup"
+                    self.stopped_because = "the first attempts all hit a configuration error"
                 if self.mistake or not self._is_paused:
                     break
                 self._is_paused = False

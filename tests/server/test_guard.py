@@ -110,7 +110,7 @@ def test_damaged_keys_shut_everyone_out(project, served):
     (state_folder(project.folder) / "keys.json").write_text("{")
     refused = get(served, f"/?key={served.key}", anonymous=True)
     assert (refused.status, str(state_folder(project.folder)) in refused.text) == (503, False)
-    assert "Deleting it ends every link" in project.run("keys", "list").err
+    assert "Deleting it revokes every link" in project.run("keys", "list").err
 
 
 def test_the_login_key_leaves_the_address_at_once(served):

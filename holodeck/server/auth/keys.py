@@ -161,7 +161,7 @@ class Keys:
         """Make a named key and return it. It is kept nowhere."""
         name = name.strip()
         if not name or len(name) > LONGEST_NAME or not name.isprintable():
-            raise RefusalError(f"a name is 1 to {LONGEST_NAME} printable characters.")
+            raise RefusalError(f"a name must have 1 to {LONGEST_NAME} printable characters.")
         with self._changing() as file:
             if any(person.name.casefold() == name.casefold() for person in file.people):
                 raise ConflictError(f"{name!r} has a key already. Revoke it first, or choose another name.")
@@ -204,7 +204,7 @@ class Keys:
         """Make a share link for a run. Without `days`, it never expires."""
         visitor.require("admin", "share a run")
         if days is not None and not 0 < days <= MOST_DAYS:
-            raise RefusalError(f"a link lasts more than 0 and at most {MOST_DAYS:,} days, or for good.")
+            raise RefusalError(f"a link must last more than 0 and at most {MOST_DAYS:,} days, or never expire.")
         expires_at = datetime.now(UTC) + timedelta(days=days) if days else None
         share = Share(agent=agent, run=run, created_by=visitor.name, expires_at=expires_at)
         with self._changing() as file:
@@ -243,7 +243,7 @@ class Keys:
             yield
         except ValidationError:
             raise UnavailableError(
-                f"{self._path} is damaged, or a newer HoloDeck wrote it. Deleting it ends every link and key."
+                f"{self._path} is damaged, or a newer HoloDeck wrote it. Deleting it revokes every link and key."
             ) from None
         except (OSError, portalocker.LockException) as error:
             raise UnavailableError(
