@@ -55,6 +55,13 @@ class Diagnosis:
         return self._find_departures()
 
     @cached_property
+    def never_passed(self) -> list[str]:
+        """The cases that failed and have no passing repeat to be aligned with."""
+        attempts = self.run.attempts
+        passed = {attempt.case for attempt in attempts if attempt.outcome == "passed"}
+        return list({each.case: None for each in attempts if each.outcome == "failed" and each.case not in passed})
+
+    @cached_property
     def changes(self) -> dict[str, CauseChange]:
         """By key, how each cause changed since the baseline. One that only added or edited cases have is absent."""
         if self.comparison is None:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from holodeck.analysis.series import with_same_answers
@@ -14,7 +15,8 @@ from holodeck.config.stored_agent import forms_of
 from holodeck.errors import ConfigError
 from holodeck.importers.building import RunBuilder, setup_hash_of
 from holodeck.importers.formats import digests_of, runs_in
-from holodeck.importers.source import SourceRun
+from holodeck.importers.overlap import NothingNewError, imported_before
+from holodeck.importers.source import IMPORTED_BEFORE, SourceRun
 from holodeck.redaction.scrubber import KNOWN
 from holodeck.runs import store
 from holodeck.runs.entry import RunEntry
@@ -99,7 +101,7 @@ class Importer:
             replaced = with_same_answers([run.id for run in earlier.values()], history)
             return self._save(path, name, origin, source, replaced)
         rest = next(runs_in(path, known, len(digests)))
-        rest.left_out["conversations that were imported before"] = known
+        rest.left_out[IMPORTED_BEFORE] = known
         rest.shows_calls = any(run.has_tool_calls for run in earlier.values())
         return self._save(path, name, origin, rest)
 
@@ -115,9 +117,16 @@ class Importer:
     def _save(
         self, path: Path, name: str, origin: ImportSource, source: SourceRun, replaced: Sequence[str] = ()
     ) -> ImportedRun:
-        run = self._builder.run_of(source, name, origin, self._label)
-        run.metadata.supersedes = list(replaced)
         folder = store.results_folder(self.folder, name)
+        others = [run for run in self._history(name) if source.is_traffic and _is_another_import(run, replaced)]
+        known = partial(
+            imported_before, earlier=others, read=lambda run: store.read_run(store.run_path(folder, run.id))
+        )
+        try:
+            run = self._builder.run_of(source, name, origin, self._label, known)
+        except NothingNewError as nothing_new:
+            return self._known(path, name, origin, nothing_new.run)
+        run.metadata.supersedes = list(replaced)
         try:
             file = store.save_run(run, folder)
         except OSError as error:
@@ -129,6 +138,10 @@ class Importer:
         left_out = run.metadata.imported.left_out
         counts = tally(run.report.results)
         return ImportedRun(path, origin.format, name, file, counts, left_out, is_new=True, replaces=replaced)
+
+
+def _is_another_import(run: RunEntry, replaced: Sequence[str]) -> bool:
+    return is_imported(run) and not run.rescored_from and run.id not in replaced
 
 
 def import_runs(

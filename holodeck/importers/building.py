@@ -15,7 +15,7 @@ from holodeck.config.schema.history import ChatMessage
 from holodeck.config.schema.target import Target
 from holodeck.errors import ConfigError
 from holodeck.importers.fields import reading
-from holodeck.importers.source import SourceAttempt, SourceRun
+from holodeck.importers.source import IMPORTED_BEFORE, SourceAttempt, SourceRun
 from holodeck.redaction.in_logs import secrets_in
 from holodeck.redaction.scrubber import Scrubber, Secret
 from holodeck.runner.checkout import user_name
@@ -63,8 +63,15 @@ class RunBuilder:
         """One for all would grow with each conversation that has a token of its own."""
         return Scrubber(self._secrets | found) if found else self._scrubber
 
-    def run_of(self, source: SourceRun, agent_name: str, origin: ImportSource, label: str | None) -> EvalRun:
-        """Read the source's attempts, and return its run. Raises ConfigError."""
+    def run_of(
+        self,
+        source: SourceRun,
+        agent_name: str,
+        origin: ImportSource,
+        label: str | None,
+        find_known: Callable[[list[TestResult]], Set[int]],
+    ) -> EvalRun:
+        """Read the source's attempts, and return a run of those that `find_known` does not name. Raises ConfigError."""
         built = []
         systems: dict[str, tuple[str, set[str | Secret]]] = {}
         for attempt in source.attempts:
@@ -76,6 +83,10 @@ class RunBuilder:
             self._on_attempt()
         if not built:
             raise ConfigError(f"{origin.file}: it holds no conversation.")
+        known = find_known([each.result for each in built])
+        if known:
+            source.left_out[IMPORTED_BEFORE] += len(known)
+            built = [each for position, each in enumerate(built) if position not in known]
         results = _in_cases(built)
         prompt = self.clean(source.prompt) or _shared_system(built)
         for each in built:

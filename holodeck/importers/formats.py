@@ -73,7 +73,8 @@ def runs_in(path: Path, start: int, stop: int) -> Iterator[SourceRun]:
         yield from promptfoo.read_rows(every)
     elif chat_log.is_chat_log(first.value):
         run = chat_log.read_chat_log(every)
-        run.has_separate_records = True
+        has_repeats = isinstance(first.value, dict) and first.value.get("repeat") is not None
+        run.has_separate_records = run.is_traffic = not has_repeats  # A case's repeats belong in one run.
         yield run
     elif chat_log.is_message(first.value):
         yield chat_log.read_chat_log([Located([each.value for each in every], name)])

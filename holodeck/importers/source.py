@@ -9,6 +9,8 @@ from holodeck.agent.answer import Answer
 from holodeck.config.schema.history import ChatMessage
 from holodeck.runs.results import MetricResult, TokenUsage
 
+IMPORTED_BEFORE = "conversations that were imported before"
+
 
 @dataclass(slots=True)
 class Exchange:
@@ -88,5 +90,7 @@ class SourceRun:
     """Whether the source stopped before its last case."""
     has_separate_records: bool = False
     """Whether each record is a whole attempt, so that those which were added to the file can be read alone."""
+    is_traffic: bool = False
+    """Whether it is an export of a log, which another may overlap, and not the results of one evaluation."""
     shows_calls: bool = True
     """Whether a conversation without tool calls is known to have made none. Settled once the attempts are read."""

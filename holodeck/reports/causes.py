@@ -41,7 +41,11 @@ def departures_note(diagnosis: Diagnosis) -> str:
     """Say what the departures are, and how many of the failed attempts they cover."""
     covered = len({attempt for each in diagnosis.departures for attempt in each.attempts})
     failed = formatting.count(diagnosis.run.tally.failed, "failed attempt")
-    return f"The first difference from a passing repeat of the same case, found for {covered:,} of {failed}"
+    note = f"The first difference from a passing repeat of the same case, found for {covered:,} of {failed}"
+    stuck = diagnosis.never_passed
+    if not stuck:
+        return note
+    return f"{note}. {formatting.count(len(stuck), 'case')} never passed: {formatting.names(stuck)}"
 
 
 def next_step(diagnosis: Diagnosis) -> str | None:

@@ -114,7 +114,7 @@ def markdown_causes(diagnosis: Diagnosis) -> Iterator[str]:
         yield f"And {len(groups) - _MOST_ROWS:,} more."
     if diagnosis.departures:
         yield "### First Differences"
-        yield f"{causes.departures_note(diagnosis)}."
+        yield f"{text(causes.departures_note(diagnosis))}."
         rows = [
             [each.title, f"{len(each.attempts):,}", formatting.names(each.cases, 5)]
             for each in diagnosis.departures[:_MOST_ROWS]

@@ -360,7 +360,8 @@ def test_every_interface_says_where_imported_failures_differ_and_what_to_do_next
     assert [(each.title, each.attempts) for each in found.differences] == [(title, [("a", 2), ("a", 3), ("b", 2)])]
     assert "passing   5\n    failing   50" in str(found)
     for said in (str(found), *(render_run("latest", folder, form) for form in ("markdown", "html"))):
-        assert "with a different" in said and "3 of 4 failed attempts" in said and "holodeck test rescore" in said
+        assert "with a different" in said and "holodeck test rescore" in said
+        assert "3 of 4 failed attempts. 1 case never passed: never" in said
 
     opened = Project.open(folder)
     (written,) = why_queries.why_data(opened, None, None)["differences"]

@@ -380,6 +380,24 @@ def test_only_the_new_part_of_a_log_that_has_grown_is_imported(project, imported
     assert [attempt.case for run in runs for attempt in run.attempts] == ["a", "b", "c"]
 
 
+def test_a_sample_of_an_evaluations_results_is_replaced_by_the_whole(imported):
+    records = [{"name": "a", "repeat": repeat, "messages": HELLO} for repeat in (1, 2)]
+    imported(records[0])
+    [run] = imported(*records)
+    assert (len(run.report.results), len(run.metadata.supersedes)) == (2, 1)
+
+
+def test_exports_that_overlap_give_each_conversation_once(project, imported):
+    def window(*times):
+        [run] = imported(*({"timestamp": f"2025-03-01{time}", "messages": REFUND} for time in times))
+        return [result.timestamp[11:13] for result in run.report.results], run.metadata.imported.left_out
+
+    assert window("T09:00", "T10:00", "") == (["09", "10", "00"], [])
+    assert window("T11:00", "T10:00", "") == (["11", "00"], ["conversations that were imported before (1)"])
+    window("T09:00", "T11:00")
+    assert len(project.run_files()) == 2
+
+
 def test_a_list_that_was_saved_again_with_more_items_has_grown_too(imported):
     imported(json.dumps(RECORDS[:1]).encode())
     [run] = imported(json.dumps(RECORDS).encode("utf-16"))
