@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_json
+
 from holodeck import __version__
 from holodeck.config.prompt import inline_prompt, no_prompt
 from holodeck.config.schema.agent import Agent
@@ -18,6 +20,7 @@ from holodeck.importers.fields import reading
 from holodeck.importers.source import IMPORTED_BEFORE, SourceAttempt, SourceRun
 from holodeck.redaction.in_logs import secrets_in
 from holodeck.redaction.scrubber import Scrubber, Secret
+from holodeck.redaction.token_index import TokenIndex
 from holodeck.runner.checkout import user_name
 from holodeck.runner.records import flag_a_leak
 from holodeck.runner.stored_result import stored_result
@@ -73,16 +76,20 @@ class RunBuilder:
     ) -> EvalRun:
         """Read the source's attempts, and return a run of those that `find_known` does not name. Raises ConfigError."""
         built = []
+        tokens = TokenIndex()
         systems: dict[str, tuple[str, set[str | Secret]]] = {}
         for attempt in source.attempts:
             with reading(attempt.place):
                 system = attempt.transcript.system
                 if system not in systems:
                     systems[system] = self.clean(system), secrets_in(system)
-                built.append(self._built(attempt, source, *systems[system]))
+                built.append(self._built(attempt, source, tokens, *systems[system]))
             self._on_attempt()
         if not built:
             raise ConfigError(f"{origin.file}: it holds no conversation.")
+        if tokens:
+            for each in built:
+                _redact_echoes(each, tokens)
         known = find_known([each.result for each in built])
         if known:
             source.left_out[IMPORTED_BEFORE] += len(known)
@@ -112,10 +119,14 @@ class RunBuilder:
         )
         return EvalRun(schema_version=SCHEMA_VERSION, report=report, metadata=metadata)
 
-    def _built(self, attempt: SourceAttempt, source: SourceRun, system: str, of_system: Set[str | Secret]) -> _Built:
+    def _built(
+        self, attempt: SourceAttempt, source: SourceRun, tokens: TokenIndex, system: str, of_system: Set[str | Secret]
+    ) -> _Built:
         result = _result_of(attempt)
         texts = [result.model_dump(exclude={"turns"}, exclude_none=True), attempt.identity]
-        scrubber = self._scrubber_with(secrets_in(texts) | of_system)
+        found = secrets_in(texts) | of_system
+        tokens.add(found)
+        scrubber = self._scrubber_with(found)
         flag_a_leak(result, scrubber.text)
         result = scrubber.scrub(result)
         title = scrubber.text(attempt.title or result.test_input)
@@ -124,6 +135,16 @@ class RunBuilder:
         asked = scrubber.scrub(attempt.identity) or [title, result.ground_truth]
         result.case_hash = identity.digest([source.format, result.test_name, asked])
         return _Built(result, attempt.place, scrubber.text(system), attempt.repeat, attempt.model, title)
+
+
+def _redact_echoes(built: _Built, tokens: TokenIndex) -> None:
+    """One conversation may repeat, with no label, a token that another reveals."""
+    echoed = tokens.found_in(to_json([built.result, built.title, built.system]).decode())
+    if echoed:
+        scrubber = Scrubber(echoed)
+        flag_a_leak(built.result, scrubber.text)
+        built.result = scrubber.scrub(built.result)
+        built.title, built.system = scrubber.text(built.title), scrubber.text(built.system)
 
 
 def setup_hash_of(digest: str, part: str) -> str:

@@ -180,12 +180,13 @@ def test_secrets_are_redacted_and_ordinary_words_are_not(project, imported, monk
         *calls("login", {"password": "hunter2", "headers": {"X": "Bearer 7c1d9e4f2a8b6c3d"}}, result),
         says("You are in with x9Yk2Lm4Qp7Rs1Tv and k3y4Prompt8Only2. The key word is name."),
     ]
-    [run] = imported({"messages": messages, token: 1})
+    echo = [user("Why was\nx9Yk2Lm4Qp7Rs1Tv refused?"), says("It needs k3y4Prompt8Only2.")]
+    [run] = imported({"messages": echo}, {"messages": messages, token: 1})
     written = project.run_files()[0].read_text(encoding="utf-8")
     secrets = [token[:14], "from-the-env", "x9Yk2Lm4", "s3cr3tpass", "hunter2", "7c1d9e4f", "k3y4Prompt", "Summer20"]
     assert [secret for secret in secrets if secret in written] == []
-    assert run.report.results[0].agent_response == "You are in with *** and ***. The key word is name."
-    assert run.report.results[0].test_input.endswith("I lost my password: help!")
+    assert run.report.results[1].agent_response == "You are in with *** and ***. The key word is name."
+    assert run.report.results[1].test_input.endswith("I lost my password: help!")
 
 
 def test_memory_does_not_grow_with_the_number_of_files(project):

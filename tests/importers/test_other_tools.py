@@ -206,6 +206,6 @@ def test_inspects_submit_call_is_no_hidden_tool_call(imported, function, has_gap
 def test_a_collectors_file_may_have_other_signals_and_spans_in_any_order(imported):
     source = FILES / "otlp-pydantic-ai.jsonl"
     requests = [json.loads(line) for line in source.read_bytes().splitlines()]
-    [plain], [mixed] = imported(source), imported({"resourceMetrics": []}, *reversed(requests))
+    [plain], [mixed] = imported(source), imported({"resourceMetrics": []}, *reversed(requests), name="other")
     assert list(map(said, mixed.report.results)) == list(map(said, plain.report.results))
     assert "records that are not traces (1)" in mixed.metadata.imported.left_out
