@@ -8,7 +8,7 @@ from typing import cast
 import streamlit as st
 from st_pages import get_nav_from_toml
 
-from dashboard_app import address, first_paint, loader
+from dashboard_app import address, loader
 from dashboard_app.components import facets
 from dashboard_app.components.branches import branch_notice
 from dashboard_app.components.draft import is_form_open
@@ -19,7 +19,6 @@ from dashboard_app.components.new_run import open_new_run
 from dashboard_app.components.store_notice import is_store_notice_stale, store_notice
 from dashboard_app.context import PageContext, current_visitor
 from holodeck.analysis.facets import Facets, FacetValues, facet_values
-from holodeck.analysis.series import has_verdicts, trend
 from holodeck.api.project import Project, State
 from holodeck.reports import formatting
 from holodeck.reports.html.tags import Html, chip, details, heading, link, muted, notice, tag, with_code
@@ -78,14 +77,11 @@ def _draw_agent(agent: Project, page: st.Page, agents: Sequence[Project]) -> Non
     chosen = facets.read_facets()
     runs = chosen.select(history.runs)
     offered = facet_values(history.runs)
-    is_chart_first = first_paint.is_page_load() and page.title == "Summary" and any(map(has_verdicts, trend(runs)))
-    st.session_state["chart-first"] = is_chart_first
     with st.sidebar:
-        if len(agents) > 1 and not is_chart_first:
+        if len(agents) > 1:
             draw_agent_picker(agent, agents)
         if history.runs:
             show(heading("Filter runs"))
-        if history.runs and not is_chart_first:
             facets.draw_facets(chosen, offered, history.runs, page.title)
     if is_new_run_open() and not is_form_open():  # Streamlit shows one dialog at a time.
         open_new_run(agent, state.definition)
@@ -103,8 +99,6 @@ def _draw_agent(agent: Project, page: st.Page, agents: Sequence[Project]) -> Non
         title = with_code("No runs found yet — execute `holodeck test` to generate one")
         show_empty(title, f"Runs are read from results/{agent.id}/, and appear here as soon as they are saved.")
     _watch([agent], [state])
-    if is_chart_first:
-        first_paint.rerun_once_painted()
 
 
 @st.fragment(run_every=REFRESH_SECONDS)

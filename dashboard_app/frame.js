@@ -95,6 +95,7 @@ function addListeners() {
   addEventListener("popstate", restoreScroll);
   for (const type of ["wheel", "touchstart", "pointerdown", "keydown"]) {
     addEventListener(type, stopRestoring, { capture: true, passive: true });
+    addEventListener(type, stopRevealing, { capture: true, passive: true });
   }
   return true;
 }
@@ -152,6 +153,7 @@ export default function ({ data }) {
     revealNow(link.dataset.hdTo);
   };
   window.holodeckFollow = follow;
+  window.holodeckReveal ??= reveal;
   window.holodeckListens ??= addListeners();
   window.holodeckWatch ??= setInterval(() => (spreadTheme(), leaveIfRevoked()), 500);
   // One listener, however often Streamlit mounts this.

@@ -3,6 +3,8 @@
 const revealing = (window.holodeckRevealing ??= { timer: null, clicked: null });
 const BELOW_THE_BARS = 96;
 
+const findAnchor = (anchor) => mainPane().querySelector(`#${CSS.escape(anchor)}`);
+
 function openAround(target) {
   for (let each = target; each; each = each.parentElement) {
     if (each.matches("details")) each.open = true;
@@ -11,7 +13,7 @@ function openAround(target) {
 }
 
 function mark(target) {
-  for (const each of document.querySelectorAll(".hd-wanted")) each.classList.remove("hd-wanted");
+  for (const each of mainPane().querySelectorAll(".hd-wanted")) each.classList.remove("hd-wanted");
   target.classList.add("hd-wanted");
   // The link that led here may be gone, and Tab would then start again from the top of the page.
   if (document.activeElement === document.body) target.previousElementSibling?.focus({ preventScroll: true });
@@ -29,7 +31,7 @@ const stopRevealing = () => clearInterval(revealing.timer);
 
 // For a click on a link whose target is on the page already.
 function revealNow(anchor) {
-  const target = (revealing.clicked = document.getElementById(anchor));
+  const target = (revealing.clicked = findAnchor(anchor));
   if (!target) return;
   openAround(target);
   mark(target);
@@ -43,7 +45,7 @@ function reveal({ anchor, isNamed, scrolls }) {
   const giveUpAt = Date.now() + 5000;
   let placed = {};
   const place = () => {
-    const target = document.getElementById(anchor);
+    const target = findAnchor(anchor);
     if (Date.now() > giveUpAt) stopRevealing();
     if (!target || target === revealing.clicked) return;
     if (target !== placed.target) openAround(target);
@@ -52,16 +54,9 @@ function reveal({ anchor, isNamed, scrolls }) {
     const hasMoved = target !== placed.target || Math.abs(offset - placed.offset) > 1;
     placed = { target, offset };
     if (!hasMoved || !scrolls || isGoingBack) return;
-    if (!isNamed) document.querySelector(".st-key-detail").scrollIntoView();
+    if (!isNamed) mainPane().querySelector(".st-key-detail").scrollIntoView();
     bringIntoView(target, isNamed && target.matches(".hd-said"));
   };
   revealing.timer = setInterval(place, 50);
   place();
-}
-
-if (!window.holodeckReveal) {
-  window.holodeckReveal = reveal;
-  for (const type of ["wheel", "touchstart", "pointerdown", "keydown"]) {
-    addEventListener(type, stopRevealing, { capture: true, passive: true });
-  }
 }

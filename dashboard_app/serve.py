@@ -11,8 +11,8 @@ from starlette.middleware import Middleware
 
 from dashboard_app import loader
 from dashboard_app.errors import show_unexpected_error
+from dashboard_app.first_screen.response import FirstScreen
 from dashboard_app.Home import main
-from dashboard_app.preloading import Preloading
 from holodeck.server import environment
 from holodeck.server.auth.guard import Guard
 from holodeck.server.http_api import api_routes
@@ -52,7 +52,7 @@ guard = Middleware(
 app = st.App(
     main,
     routes=api_routes(agents, keys, loader.team_url()),
-    middleware=[guard, Middleware(Preloading)],
+    middleware=[guard, Middleware(FirstScreen)],
     lifespan=lifespan,
     on_script_error=show_unexpected_error,
 )

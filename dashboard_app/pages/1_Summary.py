@@ -5,7 +5,8 @@ import streamlit as st
 from dashboard_app import address
 from dashboard_app.components.branches import draw_branches
 from dashboard_app.components.causes import draw_causes
-from dashboard_app.components.draw import show, show_chart, show_empty
+from dashboard_app.components.charts import draw_pass_rates, draw_score_trends
+from dashboard_app.components.draw import show, show_empty
 from dashboard_app.context import PageContext, current_context
 from holodeck.analysis.listing import RUN_ORDERS, sort_runs
 from holodeck.analysis.scores import score_trends
@@ -14,7 +15,6 @@ from holodeck.analysis.standings import Standing
 from holodeck.analysis.summary import Summary
 from holodeck.config.prompt import NO_PROMPT
 from holodeck.reports import formatting
-from holodeck.reports.figures import pass_rate_figure, score_figure
 from holodeck.reports.html.headline import headline
 from holodeck.reports.html.overview import key_figures, scoring_notice
 from holodeck.reports.html.paging import Page
@@ -42,8 +42,7 @@ def draw_summary(context: PageContext) -> None:
         show(notice("None of these runs is a complete run of every case, so there is no trend to draw."))
     draw_branches(context)
     draw_runs(context)
-    if not st.session_state["chart-first"]:
-        draw_scores(summary.runs, summary.standings)
+    draw_scores(summary.runs, summary.standings)
 
 
 def draw_lead(summary: Summary, context: PageContext) -> None:
@@ -69,11 +68,7 @@ def draw_lead(summary: Summary, context: PageContext) -> None:
     if not any(map(has_verdicts, runs)):
         return
     show(heading("Pass rate over time", f"{note} Times are UTC."))
-    show_chart(
-        pass_rate_figure(runs, summary.real_changes, summary.of_other_branches),
-        "pass-rate",
-        "Pass rate of each run over time",
-    )
+    draw_pass_rates(summary)
 
 
 def draw_runs(context: PageContext) -> None:
@@ -105,7 +100,7 @@ def draw_scores(runs: list[RunEntry], series: list[Standing]) -> None:
         alike = [trend for trend in trends if trend.means and trend.is_share == is_share]
         if len(runs) > 1 and alike:
             show(heading("Score trends", f"the mean of each run, {note}. Higher is better."))
-            show_chart(score_figure(alike, runs), key, "Mean score of each evaluation over time")
+            draw_score_trends(alike, runs, key)
     whose = None
     if len(series) > 1:
         whose = f"The latest run and the trend are those of {formatting.one_line(series[0].name, 120)}."

@@ -89,7 +89,7 @@ def key_figures(run: RunEntry, href: Linker = nowhere, *, with_metrics: bool = T
         return href("Explorer", run=run.id, outcome=outcome)
 
     figures = [
-        figure("Pass rate", formatting.percent(counts.pass_rate), formatting.pass_rate_note(counts), to()),
+        figure("Pass rate", formatting.percent(counts.pass_rate), _pass_rate_note(counts), to()),
         figure("✓ Passed", f"{counts.passed:,}", "all checks met", to("passed")),
         figure("✗ Failed", f"{counts.failed:,}", "a check said no", to("failed")),
         figure("! Broken", f"{counts.broken:,}", "no verdict", to("broken")),
@@ -99,6 +99,13 @@ def key_figures(run: RunEntry, href: Linker = nowhere, *, with_metrics: bool = T
     if with_metrics:
         figures.extend(_usage_figures(counts, to()))
     return tag("section", "hd-figures", figures)
+
+
+def _pass_rate_note(counts: Tally) -> Child:
+    note = formatting.pass_rate_note(counts)
+    if not (counts.checked and counts.verdicts):
+        return note
+    return [tag("span", "hd-whole", f"{counts.passed:,} of {counts.verdicts:,} passed,"), " ", note]
 
 
 def _usage_figures(counts: Tally, to: str) -> Iterator[Html]:

@@ -22,12 +22,13 @@ _FORWARDING_HEADERS = ("forwarded", "via", "x-real-ip", "x-client-ip", "true-cli
 _LOCAL_HOSTS = ("localhost", "127.0.0.1", "::1")
 _COOKIE_SECONDS = 90 * 24 * 3600
 _RECHECK_SECONDS = 1
+CONTENT_POLICY = (
+    "default-src 'self'; script-src 'self' {inline_scripts} blob:; style-src 'self' 'unsafe-inline'; "
+    "img-src 'self' data: blob:; font-src 'self' data:; frame-ancestors 'none'"
+)
+"""Nothing loads from elsewhere, whatever a model wrote. Inline components need blob: scripts."""
 _SAFETY_HEADERS = {
-    # Nothing loads from elsewhere, whatever a model wrote. Inline components need blob: scripts.
-    "content-security-policy": (
-        "default-src 'self'; script-src 'self' 'unsafe-inline' blob:; style-src 'self' 'unsafe-inline'; "
-        "img-src 'self' data: blob:; font-src 'self' data:; frame-ancestors 'none'"
-    ),
+    "content-security-policy": CONTENT_POLICY.format(inline_scripts="'unsafe-inline'"),
     "cross-origin-resource-policy": "same-origin",
     "referrer-policy": "same-origin",  # The address holds the key.
     "x-content-type-options": "nosniff",
@@ -191,7 +192,7 @@ class Guard:
         """Put a viewer key in the address bar, so that any address can be sent on, and take any other key out."""
         query = visit.query_params
         path = visit.scope["path"]
-        is_page = _is_page_load(visit)
+        is_page = is_page_load(visit)
         if is_page and path == "/":
             path = self._home(query.get("agent"))
         elif "login" not in query and (not is_page or query.getlist("key") == [viewer_key]):
@@ -221,7 +222,8 @@ def _until_revoked(receive: Receive, send: Send, is_allowed: Callable[[], bool])
     return receive_if_allowed
 
 
-def _is_page_load(visit: HTTPConnection) -> bool:
+def is_page_load(visit: HTTPConnection) -> bool:
+    """Say whether a browser asks for a document to show."""
     if visit.scope["path"].startswith(("/media/", "/_stcore/", "/api/")):
         return False
     return visit.scope["method"] == "GET" and "text/html" in visit.headers.get("accept", "")
