@@ -10,6 +10,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.viewers import write_inspect_logs
+
 ROOT = Path(__file__).parent.parent
 PROMPTFOO = "promptfoo@0.121.20"
 LIBRARIES = ("pydantic-evals==2.85.0", "inspect-ai==0.3.299")
@@ -41,6 +43,10 @@ class Installs:
 
     def libraries(self) -> Path:
         return self._once("libraries", " ".join(LIBRARIES), lambda home: _pip(sys.executable, home, *LIBRARIES))
+
+    def inspect_logs(self, count: int) -> Path:
+        home = self.libraries()
+        return self._once(f"inspect-logs-{count}", LIBRARIES[1], lambda logs: write_inspect_logs(home, logs, count))
 
     def core(self) -> Path:
         needs = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["dependencies"]

@@ -1,5 +1,6 @@
-"""HoloDeck beside promptfoo and holodeck-ai 0.7.1, and beside itself at another size: the rows and their targets."""
+"""HoloDeck beside promptfoo, Inspect AI and holodeck-ai 0.7.1, and itself at another size: rows and targets."""
 
+import functools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -82,6 +83,16 @@ def _saving(trials: Trials) -> Iterator[Line]:
     yield Line("Saving a run of 10,000 cases", [large], "saving", under=200)
 
 
+def _viewers(runs: int, trials: Trials) -> Iterator[Line]:
+    ours, *peers = trials.beside_viewers(runs)
+    for name, theirs in zip(("`promptfoo view`", "`inspect view`"), peers, strict=True):
+        work = f"`holodeck test view` to results, {runs:,} runs and no index"
+        yield Line(work, [ours, theirs], "seconds", name, faster=1.5)
+        for page in ("Summary", "Explorer", "Compare"):
+            yield Line(f"A link to {page}, {runs:,} runs", [ours, theirs], page, name, faster=2)
+    yield Line(f"A link to Summary, until its filters work, {runs:,} runs", [ours], "interactive", under=5)
+
+
 def _few_runs(trials: Trials) -> Iterator[Line]:
     yield Line("`holodeck test view` to first chart, 50 runs", trials.beside_old(50), "seconds", "0.7.1", faster=2.5)
 
@@ -124,6 +135,8 @@ ROWS: dict[str, Callable[[Trials], Iterator[Line]]] = {
     "latency": _latency,
     "cases-10000": _most_cases,
     "saving": _saving,
+    "viewers-50": functools.partial(_viewers, 50),
+    "viewers-1000": functools.partial(_viewers, 1000),
     "view-50": _few_runs,
     "view-1000": _many_runs,
     "second-visitor": _second_visitor,

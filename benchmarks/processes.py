@@ -89,19 +89,26 @@ def holodeck(*args: object, folder: Path, code: int = 0) -> Program:
 
 
 @contextmanager
+def listening(command: Sequence[object], folder: Path, port: int, env: Mapping[str, str] | None) -> Iterator[Program]:
+    """A server, as soon as its port is open."""
+
+    def is_open() -> bool:
+        require(server.process.poll() is None, f"{command} stopped.\n{server.read()[-2000:]}")
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    with Program(command, folder, env) as server:
+        wait_until(is_open, 300)
+        yield server
+
+
+@contextmanager
 def dashboard(
     folder: Path, *args: str, binary: Path | str = HOLODECK, env: Mapping[str, str] | None = None
 ) -> Iterator[tuple[Program, str]]:
     """The server and its address, as soon as its port is open."""
     port = free_port()
-
-    def is_open() -> bool:
-        require(server.process.poll() is None, f"the dashboard stopped.\n{server.read()[-2000:]}")
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
-
-    with Program([binary, "test", "view", "--no-browser", "--port", port, *args], folder, env) as server:
-        wait_until(is_open, 300)
+    with listening([binary, "test", "view", "--no-browser", "--port", port, *args], folder, port, env) as server:
         yield server, f"http://127.0.0.1:{port}"
     require("Traceback" not in server.output, f"the dashboard had an error.\n{server.output[-2000:]}")
 

@@ -16,6 +16,7 @@ from pathlib import Path
 
 from playwright.sync_api import Browser
 
+from benchmarks import viewers
 from benchmarks.harness import MODEL, questions, require, suite, use_fresh_cache
 from benchmarks.installs import Installs
 from benchmarks.processes import Program, dashboard, finish, holodeck, viewer_link
@@ -114,6 +115,37 @@ class Trials:
             return self._beside(ours, lambda: self._old_view(browser, runs))
 
     @functools.cache
+    def beside_viewers(self, runs: int) -> list[Figures]:
+        """Ours with no index, then promptfoo with five evals whatever the size, and Inspect AI with as many logs."""
+
+        def ours() -> Figures:
+            use_fresh_cache(self._folder())
+            return viewers.time_holodeck(browser.plain, self._history(runs))
+
+        def promptfoo() -> Figures:
+            state = self._promptfoo_evals()
+            return viewers.time_promptfoo(
+                browser.plain, _promptfoo_command(self.installs), state, _promptfoo_env(state)
+            )
+
+        def inspect() -> Figures:
+            logs = self.installs.inspect_logs(runs)
+            return viewers.time_inspect(browser.plain, self.installs.libraries(), logs, _peer_env())
+
+        with chromium() as browser:
+            if self.is_alone:
+                return [*self._in_turns(ours), {}, {}]
+            return self._in_turns(ours, promptfoo, inspect)
+
+    @functools.cache
+    def _promptfoo_evals(self) -> Path:
+        state = self._folder()
+        for _ in range(5):
+            with _model(viewers.CASES) as model:
+                run_promptfoo(self.installs, self._folder(), state, model.url, viewers.CASES)
+        return state
+
+    @functools.cache
     def indexed(self, *sizes: int) -> list[Figures]:
         for runs in sizes:
             holodeck("test", "list", folder=self._history(runs))
@@ -173,14 +205,21 @@ def _model(cases: int, latency: float = 0) -> Iterator[ModelServer]:
 
 
 def run_promptfoo(installs: Installs, folder: Path, state: Path, url: str, cases: int, code: int | None = 0) -> Program:
-    home = installs.promptfoo()
-    env = _peer_env(PROMPTFOO_DISABLE_TELEMETRY="1", PROMPTFOO_DISABLE_UPDATE="1", PROMPTFOO_CONFIG_DIR=state)
     provider = {"id": f"openai:responses:{MODEL}", "config": {"apiBaseUrl": url, "apiKey": "not-a-real-key"}}
     tests = [{"vars": {"q": q}, "assert": [{"type": "equals", "value": a}]} for q, a in questions(cases).items()]
     config = {"providers": [provider], "prompts": ["{{q}}"], "tests": tests}
     (folder / "suite.json").write_text(json.dumps(config), encoding="utf-8")
     options = ["-c", "suite.json", "-j", CONCURRENCY, "--no-cache", "--no-table", "--no-progress-bar"]
-    return finish([home / "node", home / "node_modules/.bin/promptfoo", "eval", *options], folder, env, code)
+    return finish([*_promptfoo_command(installs), "eval", *options], folder, _promptfoo_env(state), code)
+
+
+def _promptfoo_command(installs: Installs) -> list[Path]:
+    home = installs.promptfoo()
+    return [home / "node", home / "node_modules/.bin/promptfoo"]
+
+
+def _promptfoo_env(state: Path) -> dict[str, str]:
+    return _peer_env(PROMPTFOO_DISABLE_TELEMETRY="1", PROMPTFOO_DISABLE_UPDATE="1", PROMPTFOO_CONFIG_DIR=state)
 
 
 def _peer_env(**more: object) -> dict[str, str]:

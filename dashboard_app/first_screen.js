@@ -57,9 +57,9 @@ function handOver() {
   for (const [before, after] of twins(".hd-scroll, pre")) after.scrollTo(before.scrollLeft, before.scrollTop);
   const focused = twins("a, summary, .hd-scroll").find(([before]) => before === document.activeElement);
   const top = mainPane().scrollTop;
-  if (hasActed) stopRevealing(); // It shares its timer with the live page's.
   leave();
   live.querySelector(PANE)?.scrollTo({ top, behavior: "instant" });
+  if (hasActed) window.holodeckHoldScroll?.(top); // The live page may be about to scroll to the chosen case.
   focused?.[1].focus({ preventScroll: true });
 }
 

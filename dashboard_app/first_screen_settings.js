@@ -16,4 +16,10 @@ const width = parseInt(stored("sidebarWidth"));
 if (width) firstScreen.style.setProperty("--sidebar", `${width}px`);
 
 const isCollapsed = stored("stSidebarCollapsed-") ?? String(innerWidth <= 768);
-firstScreen.classList.toggle("hd-first-collapsed", isCollapsed === "true");
+firstScreen.classList.toggle("first-collapsed", isCollapsed === "true");
+
+// Streamlit fits the sidebar's padding to the width of this browser's scroll bars.
+const probe = firstScreen.appendChild(document.createElement("div"));
+probe.style.cssText = "position: absolute; overflow: scroll";
+firstScreen.style.setProperty("--scroll-bar", `${probe.offsetWidth - probe.clientWidth}px`);
+probe.remove();

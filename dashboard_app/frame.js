@@ -34,11 +34,13 @@ function rememberScroll(event) {
   if (event.target === mainPane() && !scrolling.timer) scrolling.positions.set(viewName(), event.target.scrollTop);
 }
 
-// The page comes back piece by piece, so the position is held until it has been still for a moment.
 function restoreScroll(event) {
-  if (!event.isTrusted) return;
+  if (event.isTrusted) holdScroll(scrolling.positions.get(viewName()) ?? 0);
+}
+
+// The page arrives piece by piece, so the position is held until it has been still for a moment.
+function holdScroll(top) {
   stopRestoring();
-  const top = scrolling.positions.get(viewName()) ?? 0;
   const giveUpAt = Date.now() + 10000;
   let busyAt = Date.now();
   scrolling.timer = setInterval(() => {
@@ -153,6 +155,7 @@ export default function ({ data }) {
     revealNow(link.dataset.hdTo);
   };
   window.holodeckFollow = follow;
+  window.holodeckHoldScroll = holdScroll;
   window.holodeckReveal ??= reveal;
   window.holodeckListens ??= addListeners();
   window.holodeckWatch ??= setInterval(() => (spreadTheme(), leaveIfRevoked()), 500);

@@ -20,10 +20,10 @@ def page_markup(drawing: Drawing) -> Html:
     unseen = tag("div", "", _children(drawing.root.child(RootContainer.EVENT)), hidden=True)
     sidebar = None
     if filters := _children(drawing.root.child(RootContainer.SIDEBAR)):
-        sidebar = tag("aside", "hd-first-sidebar", _stack(filters))
+        sidebar = tag("aside", "first-sidebar", _stack(filters))
     page = tag("div", "", _stack(_children(drawing.root.child(RootContainer.MAIN))), data_testid="stMainBlockContainer")
     pane = tag("main", "", page, data_testid="stMain", tabindex="-1")
-    return join([unseen, sidebar, tag("div", "hd-first-page", tag("div", "", data_testid="stHeader"), pane)])
+    return join([unseen, sidebar, tag("div", "first-page", tag("div", "", data_testid="stHeader"), pane)])
 
 
 def _children(node: Node) -> Html:
@@ -45,7 +45,7 @@ def _element(element: Element) -> Html:
     stand_in = stand_ins.of_element(kind, content)
     if not stand_in:
         return Html()
-    return tag("div", f"hd-first-widget {_key_class(content.id)}", stand_in)
+    return tag("div", f"first-widget {_key_class(content.id)}", stand_in)
 
 
 def _block(block: Block, node: Node) -> Html:
@@ -59,14 +59,14 @@ def _block(block: Block, node: Node) -> Html:
     content = _children(node)
     if kind == "column":
         gap = "2rem" if block.column.gap_config.gap_size == GapSize.MEDIUM else "1rem"
-        return tag("div", "hd-first-column", _stack(content), style=f"--share: {block.column.weight:%}; --gap: {gap}")
+        return tag("div", "first-column", _stack(content), style=f"--share: {block.column.weight:%}; --gap: {gap}")
     if block.height_config.pixel_height:
-        return tag("div", "hd-first-space", style=f"height: {block.height_config.pixel_height}px")
+        return tag("div", "first-space", style=f"height: {block.height_config.pixel_height}px")
     if not content:
         return Html()
     if block.flex_container.direction == Block.FlexContainer.HORIZONTAL:
         gap = "2rem" if block.flex_container.gap_config.gap_size == GapSize.MEDIUM else "1rem"
-        return tag("div", f"hd-first-row {_key_class(block.id)}", content, style=f"gap: {gap}")
+        return tag("div", f"first-row {_key_class(block.id)}", content, style=f"gap: {gap}")
     return _stack(content, _key_class(block.id))
 
 

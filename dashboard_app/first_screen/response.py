@@ -17,7 +17,7 @@ from holodeck.reports.html.tags import Html, tag
 from holodeck.server.auth.guard import CONTENT_POLICY, is_page_load
 
 PAGES = ("Overview", "Summary", "Explorer", "Compare")
-LONGEST_WAIT_S = 3
+LONGEST_WAIT_S = 5
 """A page that takes longer to draw is left to Streamlit, which shows it piece by piece."""
 
 
@@ -57,7 +57,7 @@ def _document(drawing: Drawing, nonce: str) -> str:
     # The visitor's theme is applied before there is anything to paint.
     before = tag("script", "", Html(f"{{{asset('first_screen_settings.js')}}}"), nonce=nonce)
     after = tag("script", "", Html(f"(() => {{{asset('reveal.js')}{asset('first_screen.js')}}})()"), nonce=nonce)
-    screen = tag("div", "", styles, before, page_markup(drawing), after, id="hd-first")
+    screen = tag("div", "", styles, before, page_markup(drawing), after, id="first-screen")
     return f"{start}{screen}</body>{end}"
 
 

@@ -29,12 +29,12 @@ def of_element(kind: str, element: Any) -> Html:
 
 def popover(block: Block.Popover) -> Html:
     """Return the button of a closed popover."""
-    return tag("div", "hd-first-button hd-first-popover", _plain(block.label))
+    return tag("div", "first-button first-popover", _plain(block.label))
 
 
 def expander(block: Block.Expandable) -> Html:
     """Return a closed expander."""
-    return tag("div", "hd-first-expander", tag("span", "", _plain(block.label)))
+    return tag("div", "first-expander", tag("span", "", _plain(block.label)))
 
 
 def _plain(label: str) -> str:
@@ -45,37 +45,37 @@ def _plain(label: str) -> str:
 def _label(widget: Any) -> Html:
     if widget.label_visibility.value == LabelVisibility.COLLAPSED:
         return Html()
-    return tag("div", "hd-first-label", _plain(widget.label))
+    return tag("div", "first-label", _plain(widget.label))
 
 
 def _field(widget: Any, value: Child, placeholder: str, classes: str) -> Html:
-    shown = value or tag("span", "hd-first-placeholder", placeholder)
-    return join([_label(widget), tag("div", f"hd-first-field {classes}", shown)])
+    shown = value or tag("span", "first-placeholder", placeholder)
+    return join([_label(widget), tag("div", f"first-field {classes}", shown)])
 
 
 def _selectbox(widget: Selectbox) -> Html:
-    return _field(widget, widget.raw_value, widget.placeholder, "hd-first-select")
+    return _field(widget, widget.raw_value, widget.placeholder, "first-select")
 
 
 def _multiselect(widget: MultiSelect) -> Html:
-    chosen = [tag("span", "hd-first-tag", value) for value in widget.raw_values]
-    return _field(widget, chosen, widget.placeholder, "hd-first-select")
+    chosen = [tag("span", "first-tag", value) for value in widget.raw_values]
+    return _field(widget, chosen, widget.placeholder, "first-select")
 
 
 def _date_input(widget: DateInput) -> Html:
     day = "".join(widget.value).replace("/", "-") or widget.format.lower()
     spaced = day.replace("-", "\u2009-\u2009")
-    return _field(widget, spaced if widget.value else None, spaced, "hd-first-date")
+    return _field(widget, spaced if widget.value else None, spaced, "first-date")
 
 
 def _text_input(widget: TextInput) -> Html:
-    return _field(widget, widget.value or widget.default, widget.placeholder, "hd-first-search" if widget.icon else "")
+    return _field(widget, widget.value or widget.default, widget.placeholder, "first-search" if widget.icon else "")
 
 
 def _slider(widget: Slider) -> Html:
     value = (widget.value or widget.default)[0]
     share = (value - widget.min) / (widget.max - widget.min)
-    track = tag("div", "hd-first-slider", tag("span", "", widget.format % value), style=f"--share: {share:%}")
+    track = tag("div", "first-slider", tag("span", "", widget.format % value), style=f"--share: {share:%}")
     return join([_label(widget), track])
 
 
@@ -84,15 +84,15 @@ def _button_group(widget: ButtonGroup) -> Html:
         tag("span", "", _plain(option.content), data_selected=option.content in widget.raw_values)
         for option in widget.options
     ]
-    return join([_label(widget), tag("div", "hd-first-segments", options)])
+    return join([_label(widget), tag("div", "first-segments", options)])
 
 
 def _toggle(widget: Checkbox) -> Html:
-    return tag("div", "hd-first-toggle", _plain(widget.label), data_selected=widget.value)
+    return tag("div", "first-toggle", _plain(widget.label), data_selected=widget.value)
 
 
 def _download_button(widget: DownloadButton) -> Html:
-    return tag("div", "hd-first-button", _plain(widget.label))
+    return tag("div", "first-button", _plain(widget.label))
 
 
 def _component(component: BidiComponent) -> Html:

@@ -17,7 +17,7 @@ _FLAGS = [
 ]
 _ONLY_LOOPBACK = f"MAP {TEAM_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"
 _DROP_FIRST_SCREEN = """new MutationObserver((_, watcher) => {
-  const first = document.getElementById("hd-first");
+  const first = document.getElementById("first-screen");
   if (first) first.remove(), watcher.disconnect();
 }).observe(document, { childList: true, subtree: true })"""
 
