@@ -1,10 +1,12 @@
 """The Summary's charts. The first screen only keeps their space, so it does not wait for Plotly to be imported."""
 
+import functools
 from collections.abc import Sequence
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from dashboard_app import loader
 from dashboard_app.components.draw import show_chart
 from dashboard_app.first_screen.session import is_first_screen
 from holodeck.analysis.scores import ScoreTrend
@@ -31,6 +33,16 @@ def draw_score_trends(trends: Sequence[ScoreTrend], runs: Sequence[RunEntry], ke
             from holodeck.reports.figures import score_figure
 
             show_chart(score_figure(trends, runs), key, "Mean score of each evaluation over time")
+
+
+@functools.cache
+def warm_up() -> None:
+    """Have Plotly load what a first figure needs."""
+    from holodeck.reports.figures import pass_rate_figure
+
+    runs = [run for agent in loader.agents().values() for run in agent.history().runs]
+    if runs:
+        pass_rate_figure(runs[-1:]).to_json()
 
 
 def _space(key: str) -> DeltaGenerator:

@@ -2,10 +2,13 @@
 
 import asyncio
 import functools
+import re
 import secrets
+from collections.abc import Callable
 from pathlib import Path
 
 import streamlit as st
+from starlette.background import BackgroundTask
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -19,18 +22,30 @@ from holodeck.server.auth.guard import CONTENT_POLICY, is_page_load
 PAGES = ("Overview", "Summary", "Explorer", "Compare")
 LONGEST_WAIT_S = 5
 """A page that takes longer to draw is left to Streamlit, which shows it piece by piece."""
+_BUNDLE = re.compile(r'<script type="module" crossorigin src="(.+?)"></script>')
+_FETCH_BUNDLE = r'<link id="bundle" rel="modulepreload" fetchpriority="low" crossorigin href="\1">'
+_RUN_BUNDLE = Html("""{
+  const run = () => import(document.getElementById("bundle").href);
+  document.fonts.ready.then(() => requestAnimationFrame(() => setTimeout(run)));
+  setTimeout(run, 500); // A tab in the background paints nothing.
+}""")
+"""Streamlit's script keeps the browser busy, so it runs once the first screen's text is painted."""
 
 
 class FirstScreen:
     """Middleware that goes behind the guard. Each response is drawn for its own visitor, and nothing is kept."""
 
-    def __init__(self, app: ASGIApp) -> None:
+    def __init__(self, app: ASGIApp, meanwhile: Callable[[], None]) -> None:
+        """`meanwhile` is called once a first screen is sent, while the browser starts Streamlit."""
         self._app = app
+        self._meanwhile = meanwhile
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         reply = None
         if scope["type"] == "http":
             reply = await _reply(Request(scope))
+        if reply:
+            reply.background = BackgroundTask(self._meanwhile)
         await (reply or self._app)(scope, receive, send)
 
 
@@ -58,9 +73,10 @@ def _document(drawing: Drawing, nonce: str) -> str:
     before = tag("script", "", Html(f"{{{asset('first_screen_settings.js')}}}"), nonce=nonce)
     after = tag("script", "", Html(f"(() => {{{asset('reveal.js')}{asset('first_screen.js')}}})()"), nonce=nonce)
     screen = tag("div", "", styles, before, page_markup(drawing), after, id="first-screen")
-    return f"{start}{screen}</body>{end}"
+    return f"{start}{screen}{tag('script', '', _RUN_BUNDLE, nonce=nonce)}</body>{end}"
 
 
 @functools.cache
 def _streamlits_document() -> str:
-    return (Path(st.__file__).parent / "static" / "index.html").read_text(encoding="utf-8")
+    document = (Path(st.__file__).parent / "static" / "index.html").read_text(encoding="utf-8")
+    return _BUNDLE.sub(_FETCH_BUNDLE, document)

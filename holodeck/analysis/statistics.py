@@ -12,6 +12,8 @@ FEWEST_CASES = 6
 """With fewer, not even a change in every case reaches ALPHA."""
 FLIPS = 9999
 _MOST_SUMS = 5000
+_MOST_SIZES = 20
+"""With more sizes of difference than this, there are too many sums to be worth listing."""
 _TIE = 1e-9
 
 
@@ -59,6 +61,8 @@ def sign_flip(differences: Sequence[float]) -> float:
     if len(sizes) <= 1:
         return mcnemar(sum(d < 0 for d in moved), sum(d > 0 for d in moved))
     observed = abs(sum(moved)) - _TIE
+    if len(sizes) > _MOST_SIZES:
+        return _sampled_sign_flip(moved, observed)
     chances = {0.0: 1.0}
     for size, count in sizes.items():
         if len(chances) * (count + 1) > 4 * _MOST_SUMS:

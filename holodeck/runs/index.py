@@ -9,13 +9,12 @@ import logging
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
-import portalocker
 from pydantic import TypeAdapter, ValidationError
 
 from holodeck import __version__
@@ -29,9 +28,7 @@ log = logging.getLogger(__name__)
 LAYOUT = 30
 """Raise this when RunEntry, Attempt or what they are derived from changes."""
 _BLOBS = ("roster_json", "setup_json", "attempts_json", "causes_json")
-_MOST_FILES_WITHOUT_LOCK = 20
-_BATCH = 500
-_LONGEST_WAIT_S = 30
+_BATCH = 50
 
 
 @functools.cache
@@ -79,45 +76,44 @@ class RunIndex:
 
     def known(self, name: str) -> RunEntry | None:
         """Return one file's entry, if the cache holds it as it is now."""
-        if not self._database.exists():
-            return None
-        stamps = stamps_in(self.folder)
-        cached, _ = self._cached({name: stamps.get(name, "")}, stamps)
-        return cached.get(name)
+        return self._cached({name: stamps_in(self.folder).get(name, "")}).get(name)
 
     def remember(self, entry: RunEntry) -> None:
         """Cache the entry of a run that this process has just saved, so that nobody has to parse the file."""
         with suppress(OSError):
             path = run_path(self.folder, entry.id)
-            self._store({path.name: entry}, {path.name: stamp_of(path.stat())}, [])
+            self._store({path.name: entry}, {path.name: stamp_of(path.stat())})
 
     def fill_cache(self) -> None:
-        """Index the files for another process, and keep nothing in this one."""
+        """Index the files for another process, and keep nothing in this one.
+
+        It starts at the last name and `history` at the first, so two processes share the work until they meet.
+        """
         stamps = stamps_in(self.folder)
         if not stamps:
             return
-        with self._exclusive():
-            known: dict[str, str] = {}
-            with self._connection() as database:
-                known = dict(database.execute("SELECT name, stamp FROM runs"))
-            missing = [name for name, stamp in stamps.items() if known.get(name) != stamp]
-            for start in range(0, len(missing), _BATCH):
-                batch = {name: self._read(name) for name in missing[start : start + _BATCH]}
-                if not self._store(batch, stamps, []):
-                    break
+        known = self._known_stamps()
+        missing = sorted((name for name, stamp in stamps.items() if known.get(name) != stamp), reverse=True)
+        for batch in _batches(missing):
+            cached = self._cached({name: stamps[name] for name in batch})
+            if not self._store({name: self._read(name) for name in batch if name not in cached}, stamps):
+                break
 
     def _update(self, stamps: dict[str, str]) -> None:
         before = self._stamps or {}
         entries = {name: entry for name, entry in self._entries.items() if before[name] == stamps.get(name)}
         wanted = {name: stamp for name, stamp in stamps.items() if name not in entries}
-        with self._exclusive() if len(wanted) > _MOST_FILES_WITHOUT_LOCK else nullcontext():
-            cached, stale = self._cached(wanted, stamps)
-            fresh = {name: self._read(name) for name in wanted if name not in cached}
-            self._store(fresh, stamps, stale)
-        for skipped in fresh.values():
-            if isinstance(skipped, Skipped):
+        self._forget([name for name in self._known_stamps() if name not in stamps])
+        entries |= self._cached(wanted)
+        for batch in _batches(sorted(name for name in wanted if name not in entries)):
+            entries |= self._cached({name: stamps[name] for name in batch})  # Another process may have got there.
+            fresh = {name: self._read(name) for name in batch if name not in entries}
+            self._store(fresh, stamps)
+            entries |= fresh
+        for name in wanted:
+            if isinstance(skipped := entries[name], Skipped):
                 log.warning("Skipped %s: %s.", *skipped)
-        self._entries = entries | cached | fresh
+        self._entries = entries
         self._stamps = stamps
 
         runs = [entry for entry in self._entries.values() if isinstance(entry, RunEntry)]
@@ -138,17 +134,25 @@ class RunIndex:
         except UnreadableRunError as error:
             return Skipped(name, str(error))
 
-    def _cached(self, wanted: dict[str, str], present: dict[str, str]) -> tuple[dict[str, RunEntry], list[str]]:
-        """The wanted entries that the cache holds, and the names in it whose files are gone."""
+    def _known_stamps(self) -> dict[str, str]:
+        if self._database.exists():
+            with self._connection() as database:
+                return dict(database.execute("SELECT name, stamp FROM runs"))
+        return {}
+
+    def _forget(self, names: list[str]) -> None:
+        if names:
+            with self._connection() as database, database:
+                database.executemany("DELETE FROM runs WHERE name = ?", [(name,) for name in names])
+
+    def _cached(self, wanted: dict[str, str]) -> dict[str, RunEntry]:
+        """The entries that the cache holds for these names and stamps."""
         found = {}
-        stale = []
         shared: dict[bytes, bytes] = {}
-        if not present and not self._database.exists():
-            return {}, []
+        if not self._database.exists():
+            return {}
         with self._connection() as database:
-            known = dict(database.execute("SELECT name, stamp FROM runs"))
-            stale = [name for name in known if name not in present]
-            names = [name for name, stamp in wanted.items() if known.get(name) == stamp]
+            names = [name for name in wanted if name.isprintable()]
             rows = "SELECT * FROM runs WHERE name IN (SELECT value FROM json_each(?))"
             for name, stamp, head, roster, setup, attempts, causes in database.execute(rows, [json.dumps(names)]):
                 if stamp == wanted[name]:
@@ -158,33 +162,22 @@ class RunIndex:
                     entry.setup_json = shared.setdefault(setup, setup)
                     entry.attempts_json = attempts
                     entry.causes_json = shared.setdefault(causes, causes)
-        return found, stale
+        return found
 
-    def _store(self, fresh: dict[str, RunEntry | Skipped], stamps: dict[str, str], stale: list[str]) -> bool:
+    def _store(self, fresh: dict[str, RunEntry | Skipped], stamps: dict[str, str]) -> bool:
         """False when the cache cannot be written."""
         rows = [
             (name, stamps[name], _entry_type().dump_json(entry, exclude=set(_BLOBS)), *attrgetter(*_BLOBS)(entry))
             for name, entry in fresh.items()
             if isinstance(entry, RunEntry)
         ]
-        if not (rows or stale):
+        if not rows:
             return True
         with self._connection() as database:
             with database:
-                database.executemany("DELETE FROM runs WHERE name = ?", [(name,) for name in stale])
                 database.executemany("INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
             return self._database.exists()
         return False
-
-    @contextmanager
-    def _exclusive(self) -> Iterator[None]:
-        """Wait while another process indexes the same files, since reading its work is much quicker."""
-        with ExitStack() as held:
-            with suppress(OSError, portalocker.LockException):
-                self._database.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-                lock = self._database.with_suffix(".lock")
-                held.enter_context(portalocker.Lock(lock, timeout=_LONGEST_WAIT_S, check_interval=0.02))
-            yield
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
@@ -200,6 +193,10 @@ class RunIndex:
                 yield database
         except (sqlite3.Error, ValidationError) as error:
             discard_if_damaged(self._database, error)
+
+
+def _batches(names: list[str]) -> Iterator[list[str]]:
+    return (names[start : start + _BATCH] for start in range(0, len(names), _BATCH))
 
 
 def _open(path: Path | str) -> sqlite3.Connection:

@@ -105,7 +105,7 @@ def test_no_text_of_a_run_or_a_link_becomes_markup(project):
         assert all(each["src"].startswith("data:") for tag, each in document.tags if tag == "img")
         nonce = re.search(r"script-src 'self' 'nonce-(\S+)' blob:;", reply.headers["content-security-policy"])[1]
         inline = [each.get("nonce") for tag, each in document.tags if tag == "script" and "src" not in each]
-        assert inline == [nonce] * 3
+        assert inline == [nonce] * 4
 
 
 def test_a_page_that_is_slow_to_draw_is_left_to_streamlit(monkeypatch):
@@ -120,7 +120,7 @@ def test_a_page_that_is_slow_to_draw_is_left_to_streamlit(monkeypatch):
     monkeypatch.setattr(response, "LONGEST_WAIT_S", 0)
     headers = [(b"accept", b"text/html")]
     scope = {"type": "http", "method": "GET", "path": "/Summary", "query_string": b"", "headers": headers}
-    asyncio.run(response.FirstScreen(streamlit)(scope, None, None))
+    asyncio.run(response.FirstScreen(streamlit, meanwhile=None)(scope, None, None))
     assert answered == ["/Summary"]
 
 
