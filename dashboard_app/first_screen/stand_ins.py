@@ -50,6 +50,8 @@ def _label(widget: Any) -> Html:
 
 def _field(widget: Any, value: Child, placeholder: str, classes: str) -> Html:
     shown = value or tag("span", "first-placeholder", placeholder)
+    if value and isinstance(value, str):
+        shown = tag("span", "", value)
     return join([_label(widget), tag("div", f"first-field {classes}", shown)])
 
 
