@@ -96,7 +96,7 @@ def install(folder: Path) -> None:
 @click.option("--repeats", type=click.IntRange(1), default=3, show_default=True)
 @click.option("--alone", is_flag=True, help="Time only HoloDeck.")
 def beside_peers(names: Sequence[str], folder: Path, repeats: int, alone: bool) -> None:
-    """Time these rows, or all, beside promptfoo and holodeck-ai 0.7.1."""
+    """Time these rows, or all, beside promptfoo, Inspect AI and holodeck-ai 0.7.1."""
     with _scratch() as scratch:
         trials = Trials(scratch, Installs(folder), repeats, alone)
         _print_table(peers.Line.HEAD, (line for name in names or peers.ROWS for line in peers.ROWS[name](trials)))

@@ -96,6 +96,21 @@ def test_a_cache_filled_for_another_process_spares_it_every_file(folder, monkeyp
     assert (passes(history), read, [file for file, _ in history.skipped]) == ([1, 2], ["cut.json"], ["cut.json"])
 
 
+def test_two_processes_share_the_work_of_indexing(folder, monkeypatch):
+    def read_while_another_fills(path):
+        read.append(path.name)
+        if len(read) == 1:
+            RunIndex(folder, "helper").fill_cache()
+        return read_head(path)
+
+    read = []
+    monkeypatch.setattr(index, "_BATCH", 1)
+    monkeypatch.setattr(index, "read_head", read_while_another_fills)
+    assert passes(RunIndex(folder, "helper").history()) == [1, 2]
+    first, last = sorted(path.name for path in folder.glob("*.json"))
+    assert read == [first, last, first]
+
+
 def test_a_run_that_git_checks_out_shows_as_it_is_on_that_branch(folder):
     def git(*arguments):
         subprocess.run(["git", "-c", "user.name=t", "-c", "user.email=t@t.test", *arguments], cwd=folder, check=True)
