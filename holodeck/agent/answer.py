@@ -49,6 +49,8 @@ class Answer:
     reports_calls: bool = True
     """False for a target that gave only text, and so may have called anything."""
     spans: list[TimedSpan] = field(default_factory=list)
+    entered: set[str] = field(default_factory=set)
+    """The names of a target's watched functions that were entered."""
     gaps: list[str] = field(default_factory=list)
     """Why the spans may lack some of what the agent did."""
     has_unknown_calls: bool = False

@@ -1,31 +1,30 @@
 """Calls that a turn's trace shows, but that are not among its tool calls. They count if a check names them.
 
-A target may leave a call out of the `tool_calls` that it returns, and its own code may call a mocked function that no
-model asked for.
+A target may leave a call out of the `tool_calls` that it returns, and its own code may call a function that no model
+asked for.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from holodeck.agent.answer import Answer
 from holodeck.config.forbidden_names import forbids
-from holodeck.config.schema.cases import Case
+from holodeck.config.schema.cases import Case, ToolPattern
 from holodeck.config.tool_rules import ToolRules, own_rules
 from holodeck.runner.turns import Turn
 from holodeck.runs.results import ToolInvocation
 from holodeck.tracing.spans import TimedSpan
 
 _UNCONFIRMED = "its model asked for {name}, which the target did not report, and nothing shows whether it ran"
+_NO_CALL = 'the function {name} ran, but not as a tool call. If it is the tool, put @h.span(kind="tool") on it'
 _NOT_SAVED = "the saved trace has a call to {name}, which is not among the saved tool calls. Run the case again"
 
 
 def count_named_calls(turn: Turn, case: Case, rules: ToolRules) -> None:
     """Add to a turn's calls those that `expected_tools` or `forbidden_tools` would otherwise miss."""
     answer = turn.answer
-    names = [
-        entry if isinstance(entry, str) else entry.name
-        for each in [rules, *map(own_rules, case.turns or ())]
-        for entry in [*(each.expected_tools or ()), *each.forbidden_tools]
-    ]
+    every_rule = [rules, *map(own_rules, case.turns or ())]
+    forbidden = _names(entry for each in every_rule for entry in each.forbidden_tools)
+    names = forbidden + _names(entry for each in every_rule for entry in each.expected_tools or ())
     if not names:
         return
     if answer.saved_trace:
@@ -43,6 +42,13 @@ def count_named_calls(turn: Turn, case: Case, rules: ToolRules) -> None:
         if span.call.unconfirmed:
             _doubt(answer, _UNCONFIRMED.format(name=span.name))
     answer.list_calls(named)
+    for name in sorted(answer.entered.intersection(forbidden)):
+        if _fits_only_it(name, [name], answer):
+            _doubt(answer, _NO_CALL.format(name=name))
+
+
+def _names(entries: Iterable[str | ToolPattern]) -> list[str]:
+    return [entry if isinstance(entry, str) else entry.name for entry in entries]
 
 
 def _is_missed(span: TimedSpan, names: Sequence[str], answer: Answer) -> bool:

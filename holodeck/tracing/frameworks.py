@@ -90,6 +90,7 @@ def _switched_on() -> Iterator[None]:
                 problems[module] = error
 
         stack.callback(problems.clear)
+        stack.callback(tool_functions.stop_watching)
         with watching_queues(), on_import(_SWITCHES, switch_on):
             yield
 

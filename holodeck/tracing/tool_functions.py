@@ -3,7 +3,7 @@
 import importlib
 import inspect
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
 from types import FrameType, FunctionType, MethodType, ModuleType
@@ -36,11 +36,22 @@ def watching(sdk: str) -> Iterator[None]:
                 _watch(_offered(options.json_data), log)
         return build(self, options, *args, **named)
 
-    try:
-        with replaced(client, "_build_request", watch_and_build):
-            yield
-    finally:
-        _hooks.remove_all()
+    with replaced(client, "_build_request", watch_and_build):
+        yield
+
+
+def watch_by_name(names: Collection[str], target: object) -> None:
+    """Watch the functions of these names that a target leads to, since its own code may call one."""
+    scopes, _ = _within_reach([{"target": target, "unwrapped": _innermost(target)}])
+    for name in names:
+        for function in map(_innermost, _callables(scopes, name)):
+            if function and function is not _innermost(target):
+                _hooks.add(function, name)
+
+
+def stop_watching() -> None:
+    """Give each watched function its own code back."""
+    _hooks.remove_all()
 
 
 @contextmanager
@@ -90,7 +101,7 @@ def _offered(body: Mapping[str, Any]) -> dict[str, set[str]]:
 def _watch(offered: dict[str, set[str]], log: SpanLog) -> None:
     if not offered:
         return
-    scopes, tables = _within_reach(_users_frames())
+    scopes, tables = _within_reach([each for frame in _users_frames() for each in (frame.f_locals, frame.f_globals)])
     for name, parameters in offered.items():
         named = _callables(scopes, name)
         listed = [each for each in _callables(tables, name) if not _only_forwards(each, name)]
@@ -114,11 +125,10 @@ def _users_frames() -> list[FrameType]:
     return frames
 
 
-def _within_reach(frames: list[FrameType]) -> tuple[list[Mapping[str, Any]], list[dict[Any, Any]]]:
-    """Return the namespaces of the user's code that these frames lead to, and the maps that those hold."""
-    scopes: list[Mapping[str, Any]] = [each for frame in frames for each in (frame.f_locals, frame.f_globals)]
+def _within_reach(scopes: list[Mapping[str, Any]]) -> tuple[list[Mapping[str, Any]], list[dict[Any, Any]]]:
+    """Return the namespaces of the user's code that these lead to, and the maps that those hold."""
     tables: dict[int, dict[Any, Any]] = {}
-    seen = {id(frame.f_globals) for frame in frames}
+    seen = set(map(id, scopes))
     for scope in scopes:  # It grows meanwhile.
         if len(scopes) > _MOST_SCOPES:
             break

@@ -138,10 +138,11 @@ def test_a_plain_loop_that_asks_the_user_first_or_sends_the_model_no_result(proj
         conversation("in its turn", "yes", {"forbidden_tools": ["refund"]}),
         conversation("declined", "no", **took_effect),
         refund_case("at once", 5, "A1") | ONLY_THAT,
+        {"name": "by its own code", "input": "by its own code", "forbidden_tools": ["refund"]},
         {"name": "unknown outcome", "input": "at once. Refund 5 on A1", **took_effect},
     ]
     agent = {"name": "helper", "target": {"python": "openai_app.py:confirming"}, "test_cases": cases}
     project.write("agent.yaml", yaml.safe_dump(agent))
     project.run("test", env=desk.env)
     outcomes = [result["outcome"] for result in project.last_results().values()]
-    assert outcomes == ["passed", "failed", "passed", "passed", "broken"]
+    assert outcomes == ["passed", "failed", "passed", "passed", "broken", "broken"]

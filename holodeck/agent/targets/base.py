@@ -147,6 +147,7 @@ class _TargetConversation:
                 trace = read_trace(self._log, self._open_calls.spans)
                 add_trace(answer, trace, returned, self._target.span_pricer)
                 self._open_calls.update(trace, answer)
+            answer.entered = {call.tool for call in list(self._log.function_calls)}
             if self._try_ended:
                 answer.seconds_after_reply = time.time() - self._try_ended
         unseen = returned and not (answer.reports_calls or answer.gaps) and capture.why_unseen(self._log)

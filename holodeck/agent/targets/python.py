@@ -10,14 +10,16 @@ from holodeck.agent.attachments import with_files
 from holodeck.agent.targets.base import TargetRequest
 from holodeck.agent.targets.exceptions import as_step_error
 from holodeck.agent.targets.returned import read_returned
+from holodeck.config.forbidden_names import forbidden_entries
 from holodeck.config.loader import AgentFile
 from holodeck.config.problems import suggest
 from holodeck.errors import ConfigError, StepError
 from holodeck.models.http_errors import as_setup_error
 from holodeck.recording import current_scope
 from holodeck.tracing.capture import Capture, framework_of, in_process
+from holodeck.tracing.tool_functions import watch_by_name
 from holodeck.usercode import calls, file_tracking, modules
-from holodeck.usercode.parameters import bound_keywords, open_parameters
+from holodeck.usercode.parameters import bound_keywords, open_parameters, unwrap_partial
 
 _OFFERED = ("prompt", "history", "vars", "files", "conversation_id", "model", "params", "state")
 
@@ -54,6 +56,10 @@ class PythonTarget:
     async def captured(self, note: Callable[[str], None]) -> AsyncIterator[Capture]:
         """Switch on the tracing of the function's frameworks, and yield what brings in their spans."""
         with in_process(self._function, self._home, note) as capture:
+            entries = [entry for _, entry in forbidden_entries(self._file.agent)]
+            if entries:
+                names = {entry if isinstance(entry, str) else entry.name for entry in entries}
+                watch_by_name(names, unwrap_partial(self._function))
             yield capture
 
     async def _send(self, request: TargetRequest) -> Any:

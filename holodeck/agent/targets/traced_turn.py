@@ -53,8 +53,8 @@ def add_trace(answer: Answer, trace: TurnTrace, returned: Returned | None, price
 def _join_calls(answer: Answer, *, has_own_list: bool) -> None:
     """Give each reported call its span. Messages and streams are completed with the calls that only the trace has."""
     reported: dict[str, list[ToolInvocation]] = defaultdict(list)
-    for call in answer.calls:
-        reported[without_prefix(call.name)].append(call)
+    for each in answer.calls:
+        reported[without_prefix(each.name)].append(each)
     for needs_same_arguments in (True, False):
         for span in answer.unlisted_calls:
             traced = span.call

@@ -54,6 +54,8 @@ def confirming(message, conversation_id):
         messages = [{"role": "user", "content": message}]
         reply = whole(messages)
         conversations[conversation_id] = reply, messages
+        if "own code" in message:
+            return refund("A1", 5)
         if "at once" in message:
             return refund(**json.loads(reply.tool_calls[0].function.arguments))
         return "Shall I?"
