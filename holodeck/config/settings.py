@@ -9,7 +9,12 @@ from holodeck.config.loader import AgentFile
 from holodeck.config.schema.runtime import Execution
 from holodeck.errors import ConfigError
 
-_SWITCHES = ("cache_enabled", "verbose", "quiet", "confirm")
+_MUST_BE = {
+    **dict.fromkeys(("cache_enabled", "verbose", "quiet", "confirm"), "true or false"),
+    "parallel_test_cases": "a positive whole number",
+    "repeat": "a whole number from 1 to 1000",
+    "retries": "a whole number from 0 to 20",
+}
 
 
 @dataclass(frozen=True)
@@ -44,18 +49,10 @@ def settings_for(file: AgentFile, flags: Execution) -> Settings:
 
 
 def _from_variables(variables: dict[str, str]) -> Execution:
-    values: dict[str, Any] = {}
-    for field in fields(Settings):
-        text = variables.get(f"HOLODECK_{field.name.upper()}")
-        if not text:
-            continue
-        if field.name in _SWITCHES:
-            values[field.name] = text.lower() in ("true", "1", "yes", "on")
-        else:
-            values[field.name] = text
+    values = {field.name: variables.get(f"HOLODECK_{field.name.upper()}") or None for field in fields(Settings)}
     try:
         return Execution.model_validate(values)
     except ValidationError as error:
         name = str(error.errors()[0]["loc"][0])
-        needed = "a whole number from 0 to 20" if name == "retries" else "a positive number"
+        needed = _MUST_BE.get(name, "a positive number")
         raise ConfigError(f"HOLODECK_{name.upper()} must be {needed}, not {values[name]!r}.") from None

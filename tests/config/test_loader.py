@@ -7,6 +7,7 @@ from holodeck.config.loader import load_agent
 from holodeck.config.schema.runtime import Execution
 from holodeck.config.settings import settings_for
 from holodeck.errors import ConfigError
+from holodeck.remote.address import CLOUDS
 from tests.support.project import COMPAT
 
 HEAD = "name: a\nmodel: {provider: openai, name: m}\ninstructions: {inline: Help.}\n"
@@ -147,6 +148,23 @@ def test_config_files_fill_in_what_the_agent_leaves_out(project, own_home, monke
 @pytest.mark.parametrize(("provider", "at_once"), [("openai", 8), ("ollama", 1), ("local", 1)])
 def test_servers_that_take_one_request_at_a_time_get_one(project, provider, at_once):
     assert settings_for(load(project, HEAD.replace("openai", provider)), Execution()).parallel_test_cases == at_once
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "needed"), [("CONFIRM", "ture", "true or false"), ("REPEAT", "2000", "a whole number from 1 to")]
+)
+def test_a_setting_from_a_variable_that_cannot_be_read_is_refused(project, monkeypatch, name, value, needed):
+    monkeypatch.setenv(f"HOLODECK_{name}", value)
+    with pytest.raises(ConfigError, match=f"HOLODECK_{name} must be {needed}"):
+        settings_for(load(project, HEAD), Execution())
+
+
+def test_a_search_tool_may_name_a_bucket_in_every_cloud_that_can_be_read(project):
+    tool = "tools: [{name: notes, type: vectorstore, description: d, source: 'SCHEME://bucket/docs'}]"
+    for scheme in CLOUDS:
+        load(project, HEAD + tool.replace("SCHEME", scheme))
+    with pytest.raises(ConfigError, match="a source must be a path"):
+        load(project, HEAD + tool.replace("SCHEME", "ftp"))
 
 
 def test_text_in_place_of_a_path_is_a_mistake_like_any_other(project):
