@@ -9,7 +9,7 @@ from typing import Any
 from holodeck.config.document import plain_text
 from holodeck.config.extras import require_extra
 from holodeck.config.limits import checked_archive
-from holodeck.config.tables import csv_rows
+from holodeck.config.tables import split_csv
 from holodeck.config.workbooks import cell_range, read_sheets
 from holodeck.errors import ConfigError, describe
 
@@ -133,7 +133,7 @@ def workbook_text(content: bytes, sheet: str | None = None, area: str | None = N
 
 def csv_text(content: bytes, file: Path, area: str | None = None) -> str:
     """Return a CSV file, or a range of it, as a Markdown table."""
-    rows = csv_rows(plain_text(content), file, lambda _: False, strict=False)
+    rows = split_csv(plain_text(content), file, strict=False)
     left, top, right, bottom = cell_range(area)
     return _table(row[(left or 1) - 1 : right] for row in rows[(top or 1) - 1 : bottom])
 

@@ -7,6 +7,7 @@ from holodeck.config.forbidden_names import forbidden_entries, forbids
 from holodeck.config.problems import Problem, suggest
 from holodeck.config.schema.agent import Agent
 from holodeck.config.schema.base import Block
+from holodeck.config.schema.cases import tool_name
 from holodeck.config.schema.evaluations import STANDARD, StandardMetric
 from holodeck.config.schema.runtime import ClaudeRuntime
 from holodeck.config.schema.tools import McpTool, PromptTool, SearchTool
@@ -129,7 +130,7 @@ def _tool_notes(agent: Agent) -> Iterator[str]:
     """How each name in `expected_tools` is read, unless it is a tool's own."""
     known = declared_tools(agent)
     entries = (entry for _, question in agent.every_question() for entry in question.expected_tools or ())
-    for name in dict.fromkeys(entry if isinstance(entry, str) else entry.name for entry in entries):
+    for name in dict.fromkeys(map(tool_name, entries)):
         if known is None or name in known:
             continue
         with suppress(ConfigError):  # The checks of the agent report it.
@@ -144,7 +145,7 @@ def _tool_notes(agent: Agent) -> Iterator[str]:
 def _forbidden_tool_notes(agent: Agent) -> Iterator[str]:
     """Each name in `forbidden_tools` that is no tool of the agent's. One that looks like a typo is an error."""
     known = declared_tools(agent)
-    names = (entry if isinstance(entry, str) else entry.name for _, entry in forbidden_entries(agent))
+    names = (tool_name(entry) for _, entry in forbidden_entries(agent))
     for name in dict.fromkeys(names):
         with suppress(ConfigError):  # The checks of the agent report it.
             if known is not None and not any(forbids(name, tool, known) for tool in known):

@@ -46,7 +46,8 @@ def add_cases(read: CasesRead, records: Records, mapping: columns.Columns, *, ne
             for key, name in usual.items()
         )
         mapping = {**mapping, **usual}
-    for case, place in _cases(records, _with_input(mapping, records)):
+        _require_input(mapping, records)
+    for case, place in _cases(records, mapping):
         read.cases.add(case, place)
 
 
@@ -54,12 +55,11 @@ def _has_user(records: Records) -> bool:
     return "user" in records.names and any(is_simulated_user(record.get("user")) for record in records.maps)
 
 
-def _with_input(mapping: columns.Columns, records: Records) -> columns.Columns:
+def _require_input(mapping: columns.Columns, records: Records) -> None:
     names = set(map(plain_name, [*mapping, *records.names]))
-    if records.maps and names.isdisjoint(("input", "turns")) and "user" not in mapping and not _has_user(records):
+    if names.isdisjoint(("input", "turns")) and "user" not in mapping and not _has_user(records):
         advice = f"Its columns are: {columns.listed(records.names)}. {columns.example(records.names, mapping)}."
         raise ConfigError(f"{records.where}: 'columns' does not say which is the input. {advice}")
-    return mapping
 
 
 def _cases(records: Records, mapping: columns.Columns) -> Iterator[tuple[object, Place]]:

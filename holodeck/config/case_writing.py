@@ -54,11 +54,9 @@ def without_variables(value: Any) -> Any:
 
 def has_variables(value: Any) -> bool:
     """Return whether any text in the data was filled in from a variable."""
-    if isinstance(value, dict):
-        return any(map(has_variables, value.values()))
-    if isinstance(value, list):
-        return any(map(has_variables, value))
-    return isinstance(value, variables.Filled) and bool(variables.names_in(value.written))
+    return any(
+        isinstance(text, variables.Filled) and variables.names_in(text.written) for text in variables.texts_in(value)
+    )
 
 
 def case_yaml(case: dict[str, Any]) -> str:

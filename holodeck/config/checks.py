@@ -9,7 +9,6 @@ import symtable
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeGuard
-from urllib.parse import urlsplit
 
 import regex
 
@@ -19,10 +18,11 @@ from holodeck.config.document import display_path
 from holodeck.config.json_schema import load_schema
 from holodeck.config.loader import AgentFile
 from holodeck.config.params import BAD_NAME, is_param_name, misspelling
-from holodeck.config.paths import is_file, no_such_file
+from holodeck.config.paths import is_file, is_web_address, no_such_file
 from holodeck.config.problems import Problem, suggest
 from holodeck.config.scenario_checks import scenario_problems
 from holodeck.config.schema.agent import Loc
+from holodeck.config.schema.base import as_list
 from holodeck.config.schema.cases import Case, CaseFile, Question, matcher_kind, question_loc
 from holodeck.config.schema.evaluations import (
     GRADED_BY_DEGREE,
@@ -233,7 +233,7 @@ class _Checker:
 
     def _search(self, loc: Loc, tool: SearchTool) -> Iterator[Problem]:
         scheme, is_uri, _ = tool.source.partition("://")
-        if is_uri and scheme not in ("file", "http", "https", "s3", "az"):
+        if is_uri and scheme not in ("file", "http", "https", "s3", "gs", "az"):
             yield Problem((*loc, "source"), "a source must be a path, or a file, http, https, s3, gs or az URL.")
         elif not is_uri:
             path = self._file.resolve(tool.source)
@@ -299,12 +299,9 @@ class _Checker:
     def _question(self, loc: Loc, case: Case, question: Question) -> Iterator[Problem]:
         for position, attached in enumerate(question.files or ()):
             yield from self._attachment((*loc, "files", position), attached)
-        truths = question.ground_truth or []
-        if isinstance(truths, str):
-            truths = [truths]
         for metric in self._agent.metrics_for(case, question):
             if _has_truth_syntax(metric):
-                for truth in truths:
+                for truth in as_list(question.ground_truth or []):
                     yield from self._truth((*loc, "ground_truth"), truth, metric)
 
     def _truth(self, loc: Loc, truth: str, metric: StandardMetric) -> Iterator[Problem]:
@@ -325,15 +322,6 @@ def _has_truth_syntax(metric: Metric) -> TypeGuard[StandardMetric]:
     if not isinstance(metric, StandardMetric):
         return False
     return metric.value is None and metric.metric in ("regex", "json_schema", "choice")
-
-
-def is_web_address(text: str) -> bool:
-    """Return whether a text is an http or https URL with a host and a usable port."""
-    try:
-        address = urlsplit(text)
-        return address.scheme in ("http", "https") and bool(address.hostname) and address.port != 0
-    except ValueError:
-        return False
 
 
 def _is_positive(value: object) -> bool:

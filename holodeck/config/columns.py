@@ -58,22 +58,22 @@ Columns = Mapping[str, str]
 
 def is_meant_as_a_check(name: str) -> bool:
     """Return whether a column is named like a check, ours or another tool's."""
-    return _snake_case(name) in _OWN_CHECKS or bool(_OF_OTHER_TOOLS.fullmatch(plain_name(name)))
+    return _known_spelling(name) in _OWN_CHECKS or bool(_OF_OTHER_TOOLS.fullmatch(plain_name(name)))
 
 
-def _snake_case(name: str) -> str:
+def _known_spelling(name: str) -> str:
     """A table's header has lost its capitals, so `expectedOutput` goes by its letters alone."""
     return _BY_LETTERS.get(plain_name(name).replace("_", ""), plain_name(name))
 
 
 def is_name_for(key: str, name: str) -> bool:
     """Return whether a column's name is a case's key, or a usual name for that key."""
-    return _snake_case(name) in (key, *USUAL_NAMES.get(key, ()))
+    return _known_spelling(name) in (key, *USUAL_NAMES.get(key, ()))
 
 
 def count_known(names: Sequence[str]) -> int:
     """How many of these are keys of a case, or usual names for one."""
-    return len(set(map(_snake_case, names)) & set(_BY_LETTERS.values()))
+    return len(set(map(_known_spelling, names)) & set(_BY_LETTERS.values()))
 
 
 def is_by_position(columns: Columns | None) -> bool:
@@ -118,9 +118,7 @@ def usual_columns(
     wanted = []
     if not has_input:
         wanted.append("input")
-    if present.isdisjoint(("ground_truth", "turns")) and (needs_truth or not has_input):
-        wanted.append("ground_truth")
-    if "turns" in present and needs_truth and "ground_truth" not in present:
+    if "ground_truth" not in present and (needs_truth or not has_input):
         wanted.append("ground_truth")
     chosen: dict[str, str] = {}
     contexts = [name for name in left if plain_name(name) in _CONTEXT_NAMES]
@@ -148,8 +146,8 @@ def advice_without_input(found: Sequence[str]) -> str:
 
 def _candidates(key: str, found: Sequence[str]) -> list[str]:
     found = [name for name in found if not _OF_OTHER_TOOLS.fullmatch(plain_name(name))]
-    named_so = [name for name in found if _snake_case(name) in (key, f"{key}s")]
-    return named_so or [name for name in found if _snake_case(name) in USUAL_NAMES[key]]
+    named_so = [name for name in found if _known_spelling(name) in (key, f"{key}s")]
+    return named_so or [name for name in found if _known_spelling(name) in USUAL_NAMES[key]]
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from os.path import commonprefix
 
 from holodeck.config.problems import Problem
 from holodeck.config.schema.agent import Agent, Loc
-from holodeck.config.schema.cases import ToolPattern
+from holodeck.config.schema.cases import ToolPattern, tool_name
 from holodeck.config.tool_names import KnownTools, is_glob, matches_tool, resolve, words_of
 from holodeck.errors import ConfigError
 
@@ -65,7 +65,7 @@ def misspelled_names(agent: Agent, known: KnownTools) -> Iterator[Problem]:
     """Yield a problem for each forbidden name that plainly cannot do its job, at the first place that has it."""
     places: dict[str, Loc] = {}
     for loc, entry in forbidden_entries(agent):
-        places.setdefault(entry if isinstance(entry, str) else entry.name, loc)
+        places.setdefault(tool_name(entry), loc)
     for name, loc in places.items():
         try:
             _check_name(name, known)

@@ -16,18 +16,8 @@ from holodeck.config.schema.history import is_chat
 from holodeck.errors import ConfigError
 
 LIST_COLUMNS = (
-    *(
-        "expected_tools",
-        "forbidden_tools",
-        "tags",
-        "retrieval_context",
-        "files",
-        "evaluations",
-        "also",
-        "turns",
-        "vars",
-    ),
-    "mocks",
+    *("expected_tools", "forbidden_tools", "tags", "retrieval_context", "files", "evaluations", "also", "turns"),
+    *("vars", "mocks"),
 )
 _MAP_COLUMNS = ("vars", "user", "mocks")
 _FILE_TYPES = {

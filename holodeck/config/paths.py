@@ -1,8 +1,9 @@
-"""Paths as they are written in an agent file."""
+"""Paths and web addresses as they are written in an agent file."""
 
 import os
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from holodeck.config.document import display_path
 from holodeck.config.problems import Problem, Source, nearest
@@ -45,3 +46,12 @@ def no_such_file(path: Path) -> str:
     if beside:
         return f"{display_path(path)} does not exist. Did you mean {beside!r}?"
     return f"{display_path(path)} does not exist."
+
+
+def is_web_address(text: str) -> bool:
+    """Return whether a text is an http or https URL with a host and a usable port."""
+    try:
+        address = urlsplit(text)
+        return address.scheme in ("http", "https") and bool(address.hostname) and address.port != 0
+    except ValueError:
+        return False

@@ -12,8 +12,10 @@ from holodeck.errors import ConfigError
 
 _KEYWORDS = frozenset({*jsonschema.Draft202012Validator.VALIDATORS, *jsonschema.Draft7Validator.VALIDATORS})
 _READ_WITH_ANOTHER = ("then", "else", "minContains", "maxContains")
-_SUBSCHEMAS = ("items", "prefixItems", "allOf", "anyOf", "oneOf", "not", "if", "then", "else", "contains")
-_SUBSCHEMAS_TOO = ("additionalProperties", "propertyNames", "unevaluatedProperties", "unevaluatedItems")
+_SUBSCHEMAS = (
+    *("items", "prefixItems", "allOf", "anyOf", "oneOf", "not", "if", "then", "else", "contains"),
+    *("additionalProperties", "propertyNames", "unevaluatedProperties", "unevaluatedItems"),
+)
 _MAPS_OF_SUBSCHEMAS = ("properties", "patternProperties", "$defs", "definitions", "dependentSchemas")
 _ONLY_HINTS = ("int32", "int64", "float", "double", "byte", "binary", "password", "path", "file-path", "decimal")
 """OpenAPI's and Pydantic's formats that say how to hold or show a value, and rule none out."""
@@ -91,5 +93,5 @@ def _parts(schema: Any) -> Iterator[dict[str, Any]]:
         for key, value in schema.items():
             if key in _MAPS_OF_SUBSCHEMAS and isinstance(value, dict):
                 yield from _parts(list(value.values()))
-            elif key in (*_SUBSCHEMAS, *_SUBSCHEMAS_TOO):
+            elif key in _SUBSCHEMAS:
                 yield from _parts(value)

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from itertools import dropwhile, islice
 from pathlib import Path
 
@@ -139,11 +138,6 @@ def has_a_sentence(row: Sequence[str]) -> bool:
 def header_names(row: Sequence[str]) -> list[str]:
     """A row as a header. That of a file which was joined to another still has its byte-order mark."""
     return [plain_name(cell[:100].removeprefix("\ufeff")) for cell in row]
-
-
-def csv_rows(text: str, file: Path, is_header: IsHeader, delimiter: str | None = None, *, strict: bool = True) -> Rows:
-    """Split CSV into rows, by the separator under which `is_header` finds the widest header."""
-    return split_csv(text, file, partial(header_row, is_header=is_header), delimiter, strict=strict)
 
 
 def split_csv(

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 
 from holodeck.config.problems import Problem
 from holodeck.config.schema.agent import Agent
+from holodeck.config.schema.cases import tool_name
 from holodeck.config.schema.tools import OWN_SERVER, McpTool, PromptTool
 from holodeck.errors import ConfigError
 
@@ -64,7 +65,7 @@ def ambiguous_names(agent: Agent, known: KnownTools) -> Iterator[Problem]:
         if not question.expected_tools:
             continue
         for index, entry in enumerate(question.expected_tools):
-            name = entry if isinstance(entry, str) else entry.name
+            name = tool_name(entry)
             if name not in seen:
                 seen.add(name)
                 try:

@@ -164,7 +164,7 @@ def texts_in(node: Any) -> Iterator[str]:
         yield node
     elif isinstance(node, dict):
         yield from texts_in(list(node.values()))
-    elif isinstance(node, list):
+    elif isinstance(node, list | tuple):
         for item in node:
             yield from texts_in(item)
 

@@ -8,8 +8,8 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from holodeck.config.checks import is_web_address
 from holodeck.config.extras import require_extra
+from holodeck.config.paths import is_web_address
 from holodeck.config.schema.model import Model
 from holodeck.errors import ConfigError, StepError, describe
 from holodeck.models.client import Client

@@ -10,8 +10,9 @@ from holodeck.config.schema.model import Model
 from holodeck.config.settings import Settings
 from holodeck.errors import ConfigError, describe
 from holodeck.models.accounts import client_for
-from holodeck.models.callers import LocalEmbedder, ModelCaller, RemoteEmbedder, Server
+from holodeck.models.callers import ModelCaller, Server
 from holodeck.models.cut_prompts import CutPromptCheck
+from holodeck.models.embedders import LocalEmbedder, RemoteEmbedder
 from holodeck.models.formats import anthropic_messages, chat, responses
 from holodeck.models.formats.base import Wire
 from holodeck.models.formats.ollama import Ollama

@@ -10,7 +10,7 @@ from urllib.request import getproxies
 
 from yarl import URL
 
-from holodeck.config.checks import is_web_address
+from holodeck.config.paths import is_web_address
 from holodeck.errors import ConfigError
 
 

@@ -15,7 +15,7 @@ from holodeck.recording import current_scope
 from holodeck.runs.nesting import MAX_DEPTH, nests_too_deeply
 from holodeck.scoring.base import Sample, Scored, Scorer, ScorerResources
 from holodeck.scoring.grader_api import GraderResult
-from holodeck.scoring.grader_sources import grader_digest, texts_in
+from holodeck.scoring.grader_sources import grader_digest, string_literals
 from holodeck.usercode import calls, file_tracking, imports
 from holodeck.usercode.fingerprints import texts_named
 from holodeck.usercode.modules import LoadedFunction
@@ -37,7 +37,7 @@ def _load(reference: str, resources: ScorerResources) -> LoadedFunction:
     if file and file.resolve() in resources.agent_files:  # What it read on import counts as the agent's.
         resources.holding_graders[reference] = grader
     elif file:
-        file_tracking.note_named("graders", texts_in(file), [resources.project, file.parent])
+        file_tracking.note_named("graders", string_literals(file), [resources.project, file.parent])
     return LoadedFunction(grader, grader_digest(module, resources.project, resources.agent_files))
 
 

@@ -29,7 +29,7 @@ def grader_digest(module: str, project: Path, agent_files: Collection[Path]) -> 
     return "".join([imports.source_digest(project, file), *sorted(map(content_digest, elsewhere))])
 
 
-def texts_in(file: Path) -> list[str]:
+def string_literals(file: Path) -> list[str]:
     """Return the texts that a module's source spells out."""
     with suppress(OSError, SyntaxError, ValueError):  # It may be compiled.
         constants = [node.value for node in ast.walk(ast.parse(file.read_bytes())) if isinstance(node, ast.Constant)]

@@ -7,6 +7,7 @@ from typing import Any
 
 import regex
 
+from holodeck.config.schema.base import as_list
 from holodeck.config.schema.evaluations import StandardMetric
 from holodeck.errors import StepError
 from holodeck.runs.thinking import after_leading_reasoning, names_a_thinking_tag
@@ -42,10 +43,7 @@ def references_of(metric: StandardMetric, sample: Sample) -> list[Any]:
     """The evaluation's `value`, or else each ground truth. Any one of them is right."""
     if metric.value is not None:
         return [metric.value]
-    truth = sample.seen.ground_truth
-    if isinstance(truth, str):
-        return [truth]
-    return list(truth or ())
+    return list(as_list(sample.seen.ground_truth) or ())
 
 
 def answer_for(metric: StandardMetric, sample: Sample, reference: object) -> str:

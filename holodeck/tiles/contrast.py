@@ -14,11 +14,11 @@ from holodeck.tiles.scope import Row
 def compare_on(measure: Measure, base: Sequence[Row], new: Sequence[Row]) -> Comparison | ValueComparison:
     """Compare two sets of attempts case by case. On the pass rate, this is the comparison of the Compare page."""
     if measure.kind == "passrate":
-        return compare_verdicts(base, new)
+        return _compare_verdicts(base, new)
     return compare_values(_values_by_case(measure, base), _values_by_case(measure, new))
 
 
-def compare_verdicts(base: Sequence[Row], new: Sequence[Row]) -> Comparison:
+def _compare_verdicts(base: Sequence[Row], new: Sequence[Row]) -> Comparison:
     """Compare the runs of two sets of attempts, on the cases that the new one has."""
     comparison = compare(_side(base), _side(new))
     cases = {attempt.case for _, attempts in new for attempt in attempts}

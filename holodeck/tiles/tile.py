@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from holodeck.config.document import Unquoted, typed
-from holodeck.config.schema.base import Block, Text
+from holodeck.config.schema.base import Block, Text, as_list
 from holodeck.tiles.case_filter import CaseFilter
 from holodeck.tiles.scope import MOST_RUNS, Data, Scope
 
@@ -35,16 +35,10 @@ def _name_or_true(value: Any) -> Any:
     return value
 
 
-def _as_list(value: Any) -> Any:
-    if isinstance(value, str):
-        return [value]
-    return value
-
-
 On = Annotated[bool, AfterValidator(_switched_on)]
 NameOrTrue = Annotated[Text | On, BeforeValidator(_name_or_true)]
 Limit = Annotated[int, Field(ge=1, le=100, description="The maximum number of rows.")]
-Names = Annotated[list[Text], BeforeValidator(_as_list)]
+Names = Annotated[list[Text], BeforeValidator(as_list)]
 
 
 class Tile(Block):

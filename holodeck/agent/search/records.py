@@ -12,7 +12,7 @@ from holodeck.config.document import Place, plain_text, typed
 from holodeck.config.json_files import json_lines, json_value
 from holodeck.config.problems import suggest
 from holodeck.config.schema.tools import VectorstoreTool
-from holodeck.config.tables import Table, csv_rows, header_row
+from holodeck.config.tables import Table, header_row, split_csv
 from holodeck.config.templates import by_plain_name, plain_name, value_at
 from holodeck.errors import ConfigError
 
@@ -59,7 +59,7 @@ def _records(file: SourceFile, tool: VectorstoreTool) -> list[dict[str, Any]]:
         def is_header(columns: list[str]) -> bool:
             return plain_name(tool.id_field or "") in columns
 
-        rows = csv_rows(text, Path(file.name), is_header, tool.delimiter)
+        rows = split_csv(text, Path(file.name), lambda start: header_row(start, is_header), tool.delimiter)
         if not rows:
             return []
         table = Table(Path(file.name), rows, header_row(rows, is_header) or 1)

@@ -289,15 +289,8 @@ class Agent(Block):
 
     def _metric_lists(self) -> Iterator[tuple[Loc, list[Metric]]]:
         yield ("evaluations", "metrics"), self.shared_metrics
-        for index, case in enumerate(self.test_cases or ()):
-            if case.evaluations:
-                yield ("test_cases", index, "evaluations"), case.evaluations
-            if case.also:
-                yield ("test_cases", index, "also"), case.also
-            if not case.turns:
-                continue
-            for turn_index, turn in enumerate(case.turns):
-                if turn.evaluations:
-                    yield ("test_cases", index, "turns", turn_index, "evaluations"), turn.evaluations
-                if turn.also:
-                    yield ("test_cases", index, "turns", turn_index, "also"), turn.also
+        for loc, question in self.every_question():
+            if question.evaluations:
+                yield (*loc, "evaluations"), question.evaluations
+            if question.also:
+                yield (*loc, "also"), question.also

@@ -26,6 +26,13 @@ def _not_blank(text: str) -> str:
     return text
 
 
+def as_list(value: Any) -> Any:
+    """Return one text as a list of it, and anything else as it is."""
+    if isinstance(value, str):
+        return [value]
+    return value
+
+
 def _split_commas(value: Any) -> Any:
     if isinstance(value, str):
         return [part.strip() for part in value.split(",") if part.strip()]

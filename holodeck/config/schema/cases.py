@@ -56,6 +56,11 @@ class ExpectedTool(ToolPattern):
     count: PositiveInt = Field(1, exclude_if=lambda count: count == 1)
 
 
+def tool_name(entry: str | ToolPattern) -> str:
+    """Return the name in an entry of `expected_tools` or `forbidden_tools`."""
+    return entry if isinstance(entry, str) else entry.name
+
+
 ForbiddenTools = Annotated[list[Text | ToolPattern] | None, Field(exclude_if=lambda entries: not entries)]
 CallLimit = Annotated[NonNegativeInt | None, Field(exclude_if=lambda limit: limit is None)]
 

@@ -8,8 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidatorFunctionWrapHandler, WrapValidator, model_validator
 
-from holodeck.config.document import typed
-from holodeck.config.schema.base import Block, FreeMap, Secret, Text
+from holodeck.config.schema.base import Block, FreeMap, FreeValue, Secret, Text
 from holodeck.config.variables import Filled, Reference
 
 SESSION_ID = "session_id"
@@ -52,7 +51,7 @@ class HttpTarget(Block):
     url: Text
     method: Literal["POST", "PUT", "GET"] = "POST"
     headers: dict[str, str] | None = None
-    body: Annotated[Any, BeforeValidator(typed)] = None
+    body: FreeValue = None
     response: Text | ResponsePaths | None = None
     stream: StreamOptions | bool | None = None
     session: Text | SessionHeader | None = None
@@ -87,7 +86,7 @@ class CommandTarget(Block):
     args: Annotated[list[str], Field(min_length=1), BeforeValidator(_words, json_schema_input_type=str | list[str])]
     cwd: Text | None = None
     env: dict[str, str] | None = None
-    stdin: Annotated[Any, BeforeValidator(typed)] = "{{input}}"
+    stdin: FreeValue = "{{input}}"
     response: Text | ResponsePaths | None = None
     stream: StreamOptions | bool | None = None
     session: Text | None = None

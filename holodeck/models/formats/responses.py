@@ -70,14 +70,11 @@ def _replayed(output: list[dict[str, Any]], refused: Refused) -> list[dict[str, 
     while items and items[-1]["type"] == "reasoning":
         items.pop()
     reasoning = [item for item in items if item["type"] == "reasoning"]
-    if not reasoning or ("earlier_reasoning" not in refused and all(map(_encrypted_content, reasoning))):
+    is_encrypted = all(item.get("encrypted_content") for item in reasoning)
+    if not reasoning or (is_encrypted and "earlier_reasoning" not in refused):
         return items
     # By an item's id, the API knows which reasoning it followed, and would ask for that.
     return [_without_id(item) for item in items if item["type"] != "reasoning"]
-
-
-def _encrypted_content(item: dict[str, Any]) -> str | None:
-    return item.get("encrypted_content")
 
 
 def _without_id(item: dict[str, Any]) -> dict[str, Any]:

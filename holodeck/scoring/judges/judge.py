@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
+from holodeck.config.variables import texts_in
 from holodeck.errors import StepError
 from holodeck.models.messages import Caller, Reply, Request, UsageTracker, UserMessage
 
@@ -194,7 +195,7 @@ def _own_object(reply: str, material: dict[str, Any]) -> dict[str, Any]:
     found = list(_objects(reply))
     if not found:
         raise ValueError("it holds no JSON object")
-    texts = [_without_layout(text) for text in _texts_in(material) if ":" in text]
+    texts = [_without_layout(text) for text in texts_in(material) if ":" in text]
     is_among_prose = not _ONLY_AN_OBJECT.fullmatch(reply.strip())
     own = [data for data in found if not any(_is_quoted(data, text, is_among_prose) for text in texts)]
     if not own:
@@ -216,16 +217,6 @@ def _is_quoted(data: dict[str, Any], text: str, is_among_prose: bool) -> bool:
 
 def _without_layout(text: str) -> str:
     return re.sub(r"""[\s"'“”‘’„«»\\]+|(?<=\d)\.0+(?!\d)""", "", html.unescape(text).casefold())
-
-
-def _texts_in(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict):
-        yield from _texts_in(list(value.values()))
-    elif isinstance(value, list | tuple):
-        for item in value:
-            yield from _texts_in(item)
 
 
 def _objects(text: str) -> Iterator[dict[str, Any]]:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import regex
 
+from holodeck.config.schema.base import as_list
 from holodeck.config.schema.evaluations import RagMetric
 from holodeck.runs.results import describe_truth
 from holodeck.scoring.base import NO_CONTEXT, NO_TRUTH, NotApplicable, Sample, Scored, Scorer, ScorerResources
@@ -92,10 +93,8 @@ class _Scoring:
 
     async def contextual_recall(self) -> Scored:
         """Of several ground truths, the one that the context supports best."""
-        truth = self.sample.seen.ground_truth or []
-        if isinstance(truth, str):
-            truth = [truth]
-        scores = await _together(*map(self._recall, truth))
+        truths = as_list(self.sample.seen.ground_truth or [])
+        scores = await _together(*map(self._recall, truths))
         return max(scores, key=lambda scored: scored.value)
 
     async def _recall(self, truth: str) -> Scored:

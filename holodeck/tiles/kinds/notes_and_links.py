@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from holodeck.config.checks import is_web_address
+from holodeck.config.paths import is_web_address
 from holodeck.config.schema.base import Block, Text
 from holodeck.redaction.names import MASK, VARIABLE
 from holodeck.tiles.scope import Data, Scope
