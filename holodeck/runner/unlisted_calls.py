@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from holodeck.agent.answer import Answer
 from holodeck.config.forbidden_names import forbids
-from holodeck.config.schema.cases import Case, ToolPattern
+from holodeck.config.schema.cases import Case, ToolPattern, tool_name
 from holodeck.config.tool_rules import ToolRules, own_rules
 from holodeck.runner.turns import Turn
 from holodeck.runs.results import ToolInvocation
@@ -48,7 +48,7 @@ def count_named_calls(turn: Turn, case: Case, rules: ToolRules) -> None:
 
 
 def _names(entries: Iterable[str | ToolPattern]) -> list[str]:
-    return [entry if isinstance(entry, str) else entry.name for entry in entries]
+    return [tool_name(entry) for entry in entries]
 
 
 def _is_missed(span: TimedSpan, names: Sequence[str], answer: Answer) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from holodeck.config.forbidden_names import forbids, looks_misspelled
-from holodeck.config.schema.cases import ToolPattern
+from holodeck.config.schema.cases import ToolPattern, tool_name
 from holodeck.config.tool_names import KnownTools
 from holodeck.runs.results import ToolCheck, ToolInvocation, describe_expectation
 from holodeck.scoring.expected_tools import Calls, Matching, assign
@@ -45,7 +45,7 @@ def likely_typos(forbidden: Sequence[str | ToolPattern], calls: Calls, known: Kn
     """Yield a message for each name that fits no tool that is known or was called, and nearly fits a call."""
     called = dict.fromkeys(call.name for call in calls.values())
     for entry in forbidden:
-        name = entry if isinstance(entry, str) else entry.name
+        name = tool_name(entry)
         meant = next((tool for tool in called if looks_misspelled(name, tool)), None)
         if meant and not any(forbids(name, tool, known) for tool in (*called, *known)):
             yield (

@@ -13,6 +13,7 @@ from holodeck.agent.targets.returned import read_returned
 from holodeck.config.forbidden_names import forbidden_entries
 from holodeck.config.loader import AgentFile
 from holodeck.config.problems import suggest
+from holodeck.config.schema.cases import tool_name
 from holodeck.errors import ConfigError, StepError
 from holodeck.models.http_errors import as_setup_error
 from holodeck.recording import current_scope
@@ -58,7 +59,7 @@ class PythonTarget:
         with in_process(self._function, self._home, note) as capture:
             entries = [entry for _, entry in forbidden_entries(self._file.agent)]
             if entries:
-                names = {entry if isinstance(entry, str) else entry.name for entry in entries}
+                names = {tool_name(entry) for entry in entries}
                 watch_by_name(names, unwrap_partial(self._function))
             yield capture
 
