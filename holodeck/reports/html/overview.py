@@ -55,7 +55,7 @@ def _tracing_notice(runs: Sequence[RunEntry]) -> Child:
         return None
     return notice(
         f"An older HoloDeck made the runs up to {formatting.when(older[-1].created_at)} UTC, and could not see the "
-        "agent's tool calls or what it retrieved. A step in a chart after that may not be the agent's doing."
+        "agent's tool calls or what it retrieved. A jump in a chart at that point may not come from the agent."
     )
 
 
@@ -66,7 +66,7 @@ def _rescoring_notice(runs: Sequence[RunEntry]) -> Child:
         return None
     return notice(
         f"An older HoloDeck scored the runs up to {formatting.when(older[-1].created_at)} UTC, "
-        "and some checks have changed since. A step in a chart after that may not be the agent's doing. "
+        "and some checks have changed since. A jump in a chart at that point may not come from the agent. "
         "To bring a run up to date, use ",
         tag("code", "", f"holodeck test rescore {older[-1].id}"),
         ".",
@@ -91,7 +91,7 @@ def key_figures(run: RunEntry, href: Linker = nowhere, *, with_metrics: bool = T
     figures = [
         figure("Pass rate", formatting.percent(counts.pass_rate), _pass_rate_note(counts), to()),
         figure("✓ Passed", f"{counts.passed:,}", "all checks met", to("passed")),
-        figure("✗ Failed", f"{counts.failed:,}", "a check said no", to("failed")),
+        figure("✗ Failed", f"{counts.failed:,}", "a check failed", to("failed")),
         figure("! Broken", f"{counts.broken:,}", "no verdict", to("broken")),
     ]
     if counts.unchecked:

@@ -82,7 +82,7 @@ class Guard:
 
         try:
             if not self._is_own_site(visit):
-                raise ForbiddenError("A page of another site cannot use this dashboard.")
+                raise ForbiddenError("Requests from another site's page are not allowed.")
             if scope["path"].split("/")[1] in _PUBLIC_PATHS and scope["type"] == "http":
                 await self._public_app(scope, receive, send_with_headers)
                 return
