@@ -57,8 +57,8 @@ def read_otlp(requests: Iterable[Located], name: str) -> SourceRun:
     services = {span.service for own in conversations.values() for trace in own for span in trace[:1]}
     service = services.pop() if len(services) == 1 else ""
     attempts = (_attempt(key, own, name, left_out) for key, own in conversations.items())
-    name = None if service.startswith("unknown_service") else service
-    return SourceRun(FORMAT, attempts, left_out, agent_name=name, is_traffic=True)
+    agent_name = None if service.startswith("unknown_service") else service
+    return SourceRun(FORMAT, attempts, left_out, agent_name=agent_name, is_traffic=True)
 
 
 def _conversations(traces: Sequence[_Spans], left_out: Counter[str]) -> dict[tuple[str, str], list[_Spans]]:
