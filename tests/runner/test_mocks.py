@@ -132,6 +132,14 @@ def test_a_targets_mockable_functions():
     assert (refund("A2"), paid) == ("paid", ["A2"])
 
 
+def test_a_tool_that_could_not_be_blocked_breaks_the_attempt_even_if_it_raised():
+    def answer(message):
+        return {"text": "done", "tool_calls": [{"name": message, "error": "Something went wrong."}]}
+
+    results = made(answer, [case(name, name) for name in ("refund", "wire")], mocks={"*": {"blocked": True}})
+    assert [result.broken_by for result in results.values()] == [None, "mocks"]
+
+
 def test_a_mocked_function_that_no_model_asked_for_is_a_call_if_a_check_names_it():
     @holodeck.h.span(kind="agent")
     def answer(message):

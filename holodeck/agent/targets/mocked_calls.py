@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from holodeck.agent.answer import Answer
 from holodeck.attempt_scope import AttemptScope, MockedCall
+from holodeck.mocking import mockable_functions
 from holodeck.runs.results import ToolInvocation
 from holodeck.tracing.spans import TimedSpan
 
@@ -26,7 +27,7 @@ def add_mocked_calls(answer: Answer, mocked: Sequence[MockedCall], scope: Attemp
             call.mocked = True
             call.unconfirmed = False
             unseen[call.name] -= 1
-        elif not (call.error or call.unconfirmed):
+        elif not call.unconfirmed and not (call.error and _is_mockable(call.name)):
             scope.mock_error(
                 f"the target called {call.name} without reaching its mock, so the real tool may have run. "
                 "Put @holodeck.mockable on the function that the agent calls"
@@ -35,6 +36,11 @@ def add_mocked_calls(answer: Answer, mocked: Sequence[MockedCall], scope: Attemp
         if unseen[each.name]:  # A function that a tool calls, and no tool itself.
             unseen[each.name] -= 1
             answer.spans.append(_span(each))
+
+
+def _is_mockable(name: str) -> bool:
+    """A mock for every other tool also covers those that it cannot replace."""
+    return any(name == each for each, _ in mockable_functions())
 
 
 def _add_as_calls(answer: Answer, mocked: Sequence[MockedCall]) -> None:
