@@ -33,7 +33,7 @@ from holodeck.runs.metadata import SCORING_VERSION, EvalRunMetadata, ImportSourc
 from holodeck.runs.results import TestResult
 from holodeck.runs.tally import tally
 
-UNKNOWN = "unknown"
+UNKNOWN = "unknown model"
 _MOST_MODELS_NAMED = 3
 _MOST_LISTED = 50
 

@@ -18,6 +18,7 @@ from holodeck.importers.source import Exchange, Transcript
 from holodeck.runs.as_history import as_history
 
 _ERROR = re.compile(r"\s*(Error(?![\w-])|ERROR\b|[\w.]*([Ee]rror|Exception):|Traceback \(most|<tool_use_error>)")
+_ABOUT_ERRORS = re.compile(r"\s*error (rate|count|budget|log|summary|report)s?\b", re.IGNORECASE)
 _MAY_BE_AN_ERROR = re.compile(r'[Ee]rror|"(success|ok)"')
 _NO_CALL = "the log has a tool's result without its call"
 _NO_ARGUMENTS = "a call that has a result was logged with arguments that are no JSON object"
@@ -151,7 +152,7 @@ def _is_an_error(result: Any) -> bool:
         has_no_success = any(result.get(key) is False for key in ("success", "ok"))
         is_anthropics = str(result.get("type")).endswith("_tool_result_error")
         return has_error or has_no_success or is_anthropics or result.get("status") == "error"
-    return isinstance(result, str) and bool(_ERROR.match(result))
+    return isinstance(result, str) and bool(_ERROR.match(result)) and not _ABOUT_ERRORS.match(result)
 
 
 def _in_openais_form(entry: dict[str, Any], left_out: Counter[str]) -> Iterator[dict[str, Any]]:
