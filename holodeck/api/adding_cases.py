@@ -241,8 +241,7 @@ def _read_run(choice: CaseChoice, agent: Path, file: AgentFile | None) -> EvalRu
     entry = named_run(project, choice.run)
     with suppress(UnreadableRunError):
         run = project.excerpts(entry).run_of(choice.case)
-        needs_other_cases = run.metadata.imported or run.metadata.agent_config.target  # Their calls name its tools.
-        if run.report.results and not needs_other_cases:
+        if any(result.case_id == choice.case for result in run.report.results):
             return run
     return project.read_run(entry)  # To say why it cannot be read, or which cases it has.
 

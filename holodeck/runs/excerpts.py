@@ -49,8 +49,14 @@ class Excerpts:
         return self._excerpt(self._positions_of(case)).report.results
 
     def run_of(self, case: str) -> EvalRun:
-        """Return the run with only this case's attempts, and with all of its agent's cases."""
-        return self._excerpt(self._positions_of(case), with_cases=True)
+        """Return the run with its agent's cases, this case's attempts, and others that show each tool that ran."""
+        callers = self._entry.causes.called
+        wanted = {*self._positions_of(case), *(positions[0] for positions in callers.values())}
+        run = self._excerpt(tuple(sorted(wanted)), with_cases=True)
+        ran = {call.name for result in run.report.results for call in result.tool_invocations if call.ran}
+        for tool in callers.keys() - ran:  # Its first call did not run, but a later one may have.
+            wanted.update(callers[tool])
+        return self._excerpt(tuple(sorted(wanted)), with_cases=True)
 
     def _positions_of(self, case: str) -> tuple[int, ...]:
         return tuple(position for position, (name, _) in enumerate(self._entry.roster) if name == case)

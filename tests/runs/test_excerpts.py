@@ -16,13 +16,17 @@ LIKE_THE_LAYOUT = '\n],"retests"\n      {\n"test_cases":[\n    "results": [\n},"
 
 def answer(message):
     args = {"results": [{"retests": []}], "test_cases": [{}], "metadata": {}, LIKE_THE_LAYOUT: LIKE_THE_LAYOUT}
-    return {"text": message, "tool_calls": [{"name": "look", "args": args, "result": "x" * 3000}]}
+    calls = [{"name": "look", "args": args, "result": "x" * 3000}]
+    if message.startswith("no"):
+        calls.append({"name": "refund", "ran": message == "no 100"})
+    return {"text": message, "tool_calls": calls}
 
 
 @pytest.fixture(params=[120, 1001], ids=["indented", "compact"])
 def agent(request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    cases = [{"name": f"c{n}", "input": "yes" if n % 50 else "no", "vars": {"n": n}} for n in range(request.param)]
+    inputs = ["yes" if n % 50 else f"no {n}" for n in range(request.param)]
+    cases = [{"name": f"c{n}", "input": text, "vars": {"n": n}} for n, text in enumerate(inputs)]
     checks = [{"metric": "equality", "value": "yes"}]
     made = holodeck.evaluate(name="a", target=answer, cases=cases, evaluations=checks, repeat=2)
     made.run.report.retests = [Retest(setup="new", setup_hash="", result=made.run.report.results[0])]
@@ -50,7 +54,8 @@ def test_no_interface_parses_the_whole_run_for_one_case(agent, monkeypatch):
     listed = case_queries.attempts_data(agent, "latest", "not passed", "", 0)
     assert {each["case"] for each in listed["attempts"][:6]} == {"c0", "c50", "c100"}
     assert why_queries.why_data(agent, None, None)["groups"][0]["example"]["span"]
-    assert CaseAdder(agent.folder, CaseChoice("latest", "c50")).draft.case["vars"] == {"n": 50}
+    drafted = CaseAdder(agent.folder, CaseChoice("latest", "c7")).draft.case
+    assert (drafted["vars"], drafted["mocks"]["refund"]) == ({"n": 7}, {"blocked": True})
 
 
 @pytest.mark.parametrize("agent", [120], indirect=True)
