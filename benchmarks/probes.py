@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import statistics
 import sys
 import time
@@ -91,7 +92,7 @@ class Probe:
 
 def cli(arguments: str, code: int = 0) -> Probe:
     def take(site: Site) -> Cost:
-        return Cost(holodeck(*arguments.split(), folder=site.project.folder, code=code).seconds)
+        return Cost(holodeck(*shlex.split(arguments), folder=site.project.folder, code=code).seconds)
 
     return Probe("command", f"`{arguments}`", take)
 
