@@ -51,7 +51,8 @@ def encoded(run: EvalRun, lines: Sequence[bytes] = ()) -> Iterator[bytes]:
     """
     results = run.report.results
     if len(results) <= _MOST_INDENTED:
-        yield EvalRun.__pydantic_serializer__.to_json(run, indent=2) + b"\n"
+        yield EvalRun.__pydantic_serializer__.to_json(run, indent=2)
+        yield b"\n"
         return
     report = _members(run.report.model_copy(update={"results": []}))
     # The first match is the key: inside a text its quotes would be escaped, and no list comes before it.
