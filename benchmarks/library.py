@@ -90,8 +90,9 @@ def measure(scratch: Path, installs: Installs, repeats: int) -> Iterator[Line]:
         ]
         ours, theirs = map(statistics.median, zip(*rounds, strict=True))
         yield Line(f"A case, of {cases:,}", ours, "pydantic-evals", theirs, theirs)
-        inspect = _per_case(python, _INSPECT, cases, scratch)  # Once, since it takes minutes.
-        yield Line(f"A case, of {cases:,}", ours, "Inspect AI", inspect, inspect / 2)
+        if cases == min(SIZES):  # The larger size takes Inspect AI a minute.
+            inspect = _per_case(python, _INSPECT, cases, scratch)
+            yield Line(f"A case, of {cases:,}", ours, "Inspect AI", inspect, inspect / 2)
     yield _pytest_start(scratch)
 
 

@@ -57,7 +57,7 @@ class Line:
 
 
 def _one_case(trials: Trials) -> Iterator[Line]:
-    yield Line("`holodeck test`, 1 case", trials.beside_promptfoo(1), "seconds", "promptfoo", faster=1.5)
+    yield Line("`holodeck test`, 1 case", trials.beside_promptfoo(1), "seconds", "promptfoo", faster=2)
 
 
 def _many_cases(trials: Trials) -> Iterator[Line]:

@@ -95,7 +95,7 @@ SHAPES = {
             _EXPLORER,
             _COMPARE,
             cli("test add-case latest 'case 0' --to -"),
-            cli("test rescore", code=1),
+            cli("test rescore"),
             cli("test push"),
             python("pull('teammate')"),
         ],
