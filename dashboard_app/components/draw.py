@@ -16,6 +16,7 @@ from holodeck.reports.html.tags import Child, Html, join, muted, notice, tag
 from holodeck.reports.html.values import Block, Download, Folded, code, laid_out
 from holodeck.reports.json_layout import pretty
 from holodeck.runs.entry import RunEntry
+from holodeck.runs.store import UnreadableRunError
 
 _MOST_CHARACTERS = 300_000
 _OPENER = "export default ({ data }) => { window.holodeckFollow(new URL(data, location.href).href) }"
@@ -111,6 +112,11 @@ def show_mistake(problem: str | None) -> None:
     """Show the error in the agent file."""
     show_empty("The agent file has a mistake", "This page updates when you fix it.")
     show(notice(problem, kind="error"))
+
+
+def show_unreadable(run: RunEntry, error: UnreadableRunError) -> None:
+    """Say why a run's file cannot be opened."""
+    show_empty("This run cannot be opened", f"{run.id}.json: {error}.")
 
 
 def show_chart(figure: Any, key: str, description: str) -> None:

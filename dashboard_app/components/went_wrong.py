@@ -3,8 +3,8 @@
 from dashboard_app import address
 from holodeck.api.counterparts import Counterpart
 from holodeck.reports import formatting
-from holodeck.reports.html.comparison import answers_side_by_side, steps_side_by_side
 from holodeck.reports.html.divergence import first_difference
+from holodeck.reports.html.side_by_side import answers_side_by_side, steps_side_by_side
 from holodeck.reports.html.tags import Child, Html, details, heading, join, link, tag
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.results import TestResult

@@ -11,7 +11,7 @@ from dashboard_app.components.attempt_views import Target, bring_into_view, draw
 from dashboard_app.components.cause_tags import draw_cause_tags
 from dashboard_app.components.causes import draw_cause_filter, draw_grouped, draw_grouping
 from dashboard_app.components.counted import draw_counted_list, read_counted
-from dashboard_app.components.draw import offer_reports, show, show_blocks, show_empty
+from dashboard_app.components.draw import offer_reports, show, show_blocks, show_empty, show_unreadable
 from dashboard_app.components.extra_attempts import draw_interrupted, draw_retests
 from dashboard_app.components.outcome_filter import DROPPED_BY_A_FILTER, draw_outcome_filter
 from dashboard_app.components.readers import ExplorerReader
@@ -100,10 +100,6 @@ def draw_counted_attempt(chosen: CountedAttempt, context: PageContext) -> Target
     target = draw_attempt(result, marks, entry, context)
     show_blocks(setup(metadata), key="setup")
     return target
-
-
-def show_unreadable(entry: RunEntry, error: UnreadableRunError) -> None:
-    show_empty("This run cannot be opened", f"{entry.id}.json: {error}.")
 
 
 def draw_run(context: PageContext) -> None:

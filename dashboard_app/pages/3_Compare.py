@@ -22,6 +22,7 @@ from holodeck.reports.html.case_history import case_grid
 from holodeck.reports.html.causes import changed_causes
 from holodeck.reports.html.paging import Page
 from holodeck.reports.html.retests import finding_line
+from holodeck.reports.html.side_by_side import case_side_by_side
 from holodeck.reports.html.tags import Child, Html, heading, link, muted, notice, tag, with_code
 from holodeck.reports.run_names import short_models
 from holodeck.runs.results import TestResult
@@ -177,7 +178,7 @@ def draw_answers(comparison: Comparison, case: str, old: Example | None, new: Ex
     if case in comparison.renamed:
         renamed = tag("p", "", muted(f"Named “{formatting.one_line(comparison.renamed[case], 300)}” in the base."))
     finding = finding_line(comparison.confirmation, case)
-    show(title, renamed, finding, parts.case_side_by_side(titled("Base", old), titled("New", new)))
+    show(title, renamed, finding, case_side_by_side(titled("Base", old), titled("New", new)))
 
 
 def titled(title: str, example: Example | None) -> tuple[Child, TestResult | None]:
@@ -189,7 +190,7 @@ def titled(title: str, example: Example | None) -> tuple[Child, TestResult | Non
     label = formatting.one_line(formatting.prompt_and_time(run.prompt_version, run.created_at))
     words: list[Child] = [f"{title}: ", link(to, label)]
     if counts.verdicts + counts.broken > 1:
-        words.append(tag("div", "", f"One attempt of several: {parts.passes(counts)}"))
+        words.append(tag("div", "", f"One attempt of several: {formatting.passes(counts)}"))
     return words, result
 
 

@@ -4,7 +4,7 @@ import streamlit as st
 
 from dashboard_app import address
 from dashboard_app.components.cause_tags import draw_cause_tags
-from dashboard_app.components.draw import show, show_empty, show_mistake
+from dashboard_app.components.draw import show, show_empty, show_mistake, show_unreadable
 from dashboard_app.components.readers import PageReader
 from dashboard_app.components.review_trail import Trail, trail_of
 from dashboard_app.components.reviewing import draw_review, reviewer_name
@@ -65,7 +65,7 @@ def draw_queue(context: PageContext, reviews: ReviewQueue, waiting: Waiting) -> 
     try:
         result = reviews.result(run, attempt.key)
     except UnreadableRunError as error:
-        show_empty("This run cannot be opened", f"{run.id}.json: {error}.")
+        show_unreadable(run, error)
         st.button("Skip", on_click=trail.move_on)
         return None
     left, right = st.columns([8, 5], gap="medium")

@@ -7,7 +7,7 @@ from holodeck.analysis.changes import Change
 from holodeck.analysis.comparison import Comparison, severity
 from holodeck.analysis.confirmed_changes import Confirmed, confirmed_fixes, confirmed_regressions
 from holodeck.analysis.series import by_series, trend
-from holodeck.runs.entry import RunEntry, SeriesKey
+from holodeck.runs.entry import BUILT_IN_PARAMS, RunEntry, SeriesKey
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ def _has_replaced(other: Sequence[RunEntry], run: RunEntry) -> bool:
 
 
 def _differ_in_a_param(one: RunEntry, other: RunEntry) -> bool:
-    shared = (one.params.keys() & other.params.keys()) - {"model", "provider", "prompt_version"}
+    shared = (one.params.keys() & other.params.keys()) - set(BUILT_IN_PARAMS)
     return any(one.params[name] != other.params[name] for name in shared)
 
 

@@ -12,11 +12,12 @@ from holodeck.api.blame import BlameSession, PendingBlame
 from holodeck.api.blame_result import BlameResult
 from holodeck.cli import exit_codes, gc_tuning
 from holodeck.cli.output import echo
-from holodeck.cli.redaction import redacting_prints, without_secrets
+from holodeck.cli.redaction import redacting_prints
 from holodeck.cli.running import hearing_signals, ready_for_users_code
 from holodeck.cli.signals import on_interrupt
 from holodeck.config.settings import Settings, settings_for
 from holodeck.errors import ConfigError
+from holodeck.redaction.scrubber import KNOWN
 from holodeck.reports import blame as wording
 from holodeck.reports.blame_progress import BlameProgress
 
@@ -36,7 +37,7 @@ def blame_in_terminal(session: BlameSession, *, as_json: bool, is_agreed: bool) 
     echo(result.lines(), err=as_json)
     if json_output is not None:
         with suppress(OSError), os.fdopen(json_output, "w", encoding="utf-8") as output:
-            print(without_secrets(json.dumps(result.to_dict(), indent=2, allow_nan=False)), file=output)
+            print(KNOWN.text(json.dumps(result.to_dict(), indent=2, allow_nan=False)), file=output)
     return _exit_code(result)
 
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import click
 
-from holodeck.cli.redaction import without_secrets
 from holodeck.config.extras import MissingExtraError
 from holodeck.errors import ConfigError
+from holodeck.redaction.scrubber import KNOWN
 from holodeck.reports.formatting import visible
 
 
@@ -24,7 +24,7 @@ def echo(lines: Iterable[str] | str, *, err: bool = False) -> None:
     if os.environ.get("NO_COLOR"):
         color = False
     try:
-        click.echo(without_secrets(text), err=err, color=color)
+        click.echo(KNOWN.text(text), err=err, color=color)
     except OSError:
         descriptor = 2 if err else 1
         os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
@@ -37,7 +37,7 @@ def echo_json(data: Any) -> None:
 
 def echo_error(error: ConfigError | str) -> None:
     """Print an error to standard error."""
-    message = visible(without_secrets(str(error)))
+    message = visible(KNOWN.text(str(error)))
     if not isinstance(error, MissingExtraError):
         message = click.style("Error: ", fg="red", bold=True) + message.replace("\n", "\n       ")
     echo(message, err=True)
@@ -62,7 +62,7 @@ class _Formatter(logging.Formatter):
         self._is_custom = pattern is not None
 
     def format(self, record: logging.LogRecord) -> str:
-        text = visible(without_secrets(super().format(record)))
+        text = visible(KNOWN.text(super().format(record)))
         if self._is_custom or record.levelno == logging.INFO:
             return text
         return f"{record.levelname.capitalize()}: {text}"

@@ -19,11 +19,6 @@ def redact_output() -> None:
         _until_exit.enter_context(redacting_prints())
 
 
-def without_secrets(text: str) -> str:
-    """Return the text without the secrets that are known so far."""
-    return KNOWN.text(text)
-
-
 @contextmanager
 def redacting_prints() -> Iterator[None]:
     """Redact all that is printed within this."""
@@ -43,9 +38,9 @@ class _Scrubbed:
     def write(self, content: Any) -> int:
         clean: str | bytes
         if isinstance(content, str):
-            clean = without_secrets(content)
+            clean = KNOWN.text(content)
         else:
-            clean = scrubbed_bytes(bytes(content), without_secrets)
+            clean = scrubbed_bytes(bytes(content), KNOWN.text)
         with self._even_if_unread():
             self._stream.write(clean)
         return len(content)

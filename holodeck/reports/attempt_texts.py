@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from holodeck.reports import formatting
-from holodeck.reports.html.review import answer_text
 from holodeck.reports.json_layout import pretty
 from holodeck.runs.reasons import in_turn, reasons, scores_with_turns
 from holodeck.runs.results import MetricResult, TestResult, ToolInvocation, describe_truth
@@ -41,7 +40,7 @@ def attempt_texts(result: TestResult, reviews: Sequence[Review], is_wanted: Call
         yield "Reviewer", review.reviewer
         yield f"Note by {review.reviewer}", review.note
         for name, answer in review.answers.items():
-            yield f"Review by {review.reviewer}", f"{name}: {answer_text(answer)}"
+            yield f"Review by {review.reviewer}", f"{name}: {formatting.review_answer(answer)}"
     yield "Case", result.case_id
     yield "Section", result.section
     yield from (("Tag", name) for name in result.tags)

@@ -58,7 +58,7 @@ def render(run: EvalRun, form: str, run_file: Path | None, why: Why) -> str:
     """Return the report in a text format. `run_file` leads to the images that the run recorded."""
     match form:
         case "html":
-            from holodeck.reports.html.document import html_report
+            from holodeck.reports.html.report import html_report
 
             return html_report(
                 run, why(), lambda name: recorded_file(files_folder(run_file), name) if run_file else None

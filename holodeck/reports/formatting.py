@@ -8,9 +8,9 @@ from itertools import islice
 
 from holodeck.analysis import scores
 from holodeck.config.prompt import NO_PROMPT
-from holodeck.runs.entry import RunEntry
+from holodeck.runs.entry import BUILT_IN_PARAMS, RunEntry
 from holodeck.runs.results import MetricResult, ResultHead
-from holodeck.runs.tally import ScoreTally, Tally, retries
+from holodeck.runs.tally import Counts, ScoreTally, Tally, retries
 
 NOTHING = "–"
 SIGNS = {"passed": "✓", "failed": "✗", "broken": "!", "unchecked": "○", "no threshold": "○", "not applicable": NOTHING}
@@ -19,7 +19,6 @@ SIGNS = {"passed": "✓", "failed": "✗", "broken": "!", "unchecked": "○", "n
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 # "words" and "pages", but not "ms", "kbps", "queries" or "boxes", which are left as the user wrote them.
 _PLAIN_PLURAL = re.compile("(?=.*[aeiou])[a-z]{2,}([^aeiosu]|[^hiosxz]e)s", re.IGNORECASE)
-_BUILT_IN_PARAMS = ("model", "provider", "prompt_version")
 
 
 def visible(text: str) -> str:
@@ -186,6 +185,15 @@ def score_note(metric: MetricResult) -> str:
     return metric.error or metric.not_applicable or metric.reasoning or ""
 
 
+def review_answer(answer: object) -> str:
+    """Format a reviewer's answer, with yes and no for booleans."""
+    if answer is True:
+        return "yes"
+    if answer is False:
+        return "no"
+    return str(answer)
+
+
 def pass_interval(counts: Tally) -> str:
     """Format the 95% interval of the pass rate."""
     low, high = scores.pass_interval(counts)
@@ -213,7 +221,7 @@ def pass_rate_note(counts: Tally) -> str:
     return note
 
 
-def outcome_counts(counts: Tally) -> str:
+def outcome_counts(counts: Tally | Counts) -> str:
     """Say how many attempts had each outcome."""
     line = f"{counts.passed:,} passed, {counts.failed:,} failed, {counts.broken:,} broken"
     if counts.unchecked:
@@ -221,10 +229,28 @@ def outcome_counts(counts: Tally) -> str:
     return line
 
 
+def passes(counts: Counts) -> str:
+    """Say how a case went: in one word, or by how many of its attempts passed."""
+    if not counts.verdicts:
+        return counts.status
+    if counts.broken:
+        return f"{counts.passed:,} of {counts.verdicts:,} passed, {counts.broken:,} broke"
+    if counts.verdicts > 1:
+        return f"{counts.passed:,} of {counts.verdicts:,} passed"
+    if counts.passed:
+        return "passed"
+    return "failed"
+
+
 def scored_counts(counts: ScoreTally) -> str:
     """Say how many attempts an evaluation scored, broke on, or did not apply to."""
     others = {"broke": counts.broke, "not applicable": counts.not_applicable}
     return ", ".join([f"{counts.n:,} scored", *(f"{number:,} {word}" for word, number in others.items() if number)])
+
+
+def score_rows(counts: Tally) -> list[list[str]]:
+    """Return each evaluation's name, its mean, and the attempts behind that."""
+    return [[name, score(each.mean), scored_counts(each)] for name, each in counts.scores.items()]
 
 
 def prompt_on_model(version: str, model: str) -> str:
@@ -236,7 +262,7 @@ def prompt_on_model(version: str, model: str) -> str:
 
 def series_name(run: RunEntry) -> str:
     """Name a run's series by its model and the user's own params."""
-    params = [f"{name}={value}" for name, value in run.params.items() if name not in _BUILT_IN_PARAMS]
+    params = [f"{name}={value}" for name, value in run.params.items() if name not in BUILT_IN_PARAMS]
     if params:
         return f"{run.model} ({', '.join(params)})"
     return run.model

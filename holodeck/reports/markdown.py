@@ -3,7 +3,7 @@
 import html
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 
 from holodeck.analysis.diagnosis import Diagnosis
 from holodeck.analysis.failure_groups import FailureGroup
@@ -41,6 +41,12 @@ def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
+def and_more(items: Sized, shown: int) -> Iterator[str]:
+    """Count the items that a table left out, if there are any."""
+    if len(items) > shown:
+        yield f"And {len(items) - shown:,} more."
+
+
 def markdown_findings(confirmation: Confirmation, most: int = _MOST_ROWS) -> Iterator[str]:
     """Yield what retests showed, for up to `most` cases."""
     findings = retests.in_order(confirmation)
@@ -50,8 +56,7 @@ def markdown_findings(confirmation: Confirmation, most: int = _MOST_ROWS) -> Ite
     ]
     if rows:
         yield table(["Retested case", "Conclusion", "Evidence"], rows)
-    if len(findings) > most:
-        yield f"And {len(findings) - most:,} more."
+    yield from and_more(findings, most)
     yield text(" ".join(retests.notes(confirmation)))
 
 
@@ -77,11 +82,7 @@ def _report(run: EvalRun, diagnosis: Diagnosis) -> Iterator[str]:
     yield from map(text, formatting.retry_lines(report.results))
     if counts.scores:
         yield "### Average Metric Scores"
-        rows = [
-            [name, formatting.score(score.mean), formatting.scored_counts(score)]
-            for name, score in counts.scores.items()
-        ]
-        yield table(["Metric", "Average Score", "Cases"], rows)
+        yield table(["Metric", "Average Score", "Cases"], formatting.score_rows(counts))
     if run.metadata.confirmation:
         yield "### Retests"
         yield from markdown_findings(run.metadata.confirmation)
@@ -110,8 +111,7 @@ def markdown_causes(diagnosis: Diagnosis) -> Iterator[str]:
             yield text(since)
         rows = [_group_row(group, diagnosis) for group in groups[:_MOST_ROWS]]
         yield table(["Cause", "Attempts", "Cases", "Would pass if this alone were fixed", "Example"], rows)
-    if len(groups) > _MOST_ROWS:
-        yield f"And {len(groups) - _MOST_ROWS:,} more."
+    yield from and_more(groups, _MOST_ROWS)
     if diagnosis.departures:
         yield "### First Differences"
         yield f"{text(causes.departures_note(diagnosis))}."
@@ -120,8 +120,7 @@ def markdown_causes(diagnosis: Diagnosis) -> Iterator[str]:
             for each in diagnosis.departures[:_MOST_ROWS]
         ]
         yield table(["Difference", "Attempts", "Cases"], rows)
-    if len(diagnosis.departures) > _MOST_ROWS:
-        yield f"And {len(diagnosis.departures) - _MOST_ROWS:,} more."
+    yield from and_more(diagnosis.departures, _MOST_ROWS)
     if diagnosis.patterns:
         yield "### Patterns"
         yield causes.PATTERN_NOTE

@@ -10,7 +10,7 @@ from holodeck.redaction.scrubber import KNOWN
 from holodeck.reports import blame, causes, formatting, retests, verdicts
 from holodeck.reports.comparison import SHIFT_COLUMNS, ComparisonReport
 from holodeck.reports.html.tags import Linker, nowhere
-from holodeck.reports.markdown import fenced, markdown_findings, table, text
+from holodeck.reports.markdown import and_more, fenced, markdown_findings, table, text
 from holodeck.runs.reasons import main_reason
 from holodeck.runs.results import Step, TestResult
 
@@ -209,8 +209,7 @@ class _Writer:
         ]
         yield "#### Top causes"
         yield self._table(["Cause", "Affects", "Since the base", "Outlook"], rows)
-        if len(groups) > _MOST_CAUSES:
-            yield f"And {len(groups) - _MOST_CAUSES:,} more."
+        yield from and_more(groups, _MOST_CAUSES)
 
     def _shifts(self) -> Iterator[str]:
         rows = self._report.shift_rows()
@@ -227,8 +226,7 @@ class _Writer:
         if setup.settings:
             rows = [[key, *(value or "not set" for value in values)] for key, *values in setup.settings]
             yield self._table(["Setting", "Base", "New"], rows)
-        if len(setup.settings) > self._room.rows:
-            yield f"And {len(setup.settings) - self._room.rows:,} more."
+        yield from and_more(setup.settings, self._room.rows)
         diff = "\n".join(blame.marked_diff(setup.prompt_diff, self._report.blame))
         if diff:
             yield fenced(_cut(KNOWN.text(diff), self._room.diff), "diff")

@@ -12,6 +12,7 @@ import click
 
 from holodeck.reports import formatting
 from holodeck.runs.results import TestResult
+from holodeck.runs.tally import Counts
 
 SECONDS_BETWEEN_LINES = 10
 _SLOWED_S = 1
@@ -40,10 +41,7 @@ class ProgressState:
     @property
     def outcomes(self) -> str:
         """The count of each outcome, in words."""
-        text = f"{self.passed:,} passed, {self.failed:,} failed, {self.broken:,} broken"
-        if self.unchecked:
-            text += f", {self.unchecked:,} unchecked"
-        return text
+        return formatting.outcome_counts(Counts(self.passed, self.failed, self.broken, self.unchecked))
 
     @property
     def outlook(self) -> str:

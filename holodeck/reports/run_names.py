@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from os.path import commonprefix
 
 from holodeck.config.prompt import NO_PROMPT
 from holodeck.reports import formatting
@@ -19,20 +20,12 @@ def shorten(names: Collection[str], limit: int = _LONGEST) -> dict[str, str]:
     short = {}
     for index, name in enumerate(ordered):
         neighbours = ordered[max(index - 1, 0) : index] + ordered[index + 1 : index + 2]
-        shared = max((_common_start(name, other) for other in neighbours), key=len, default="")
+        starts = [commonprefix([name, other]) for other in neighbours]  # noqa: RUF071 (these are not paths)
+        shared = max(starts, key=len, default="")
         short[name] = _around(name, shared, limit)
     if len(set(short.values())) < len(short):
         return {name: formatting.one_line(name) for name in ordered}
     return short
-
-
-def _common_start(first: str, second: str) -> str:
-    length = 0
-    for one, other in zip(first, second, strict=False):
-        if one != other:
-            break
-        length += 1
-    return first[:length]
 
 
 def _around(name: str, shared: str, limit: int) -> str:

@@ -136,10 +136,7 @@ def summary(counts: Tally, wall_time_ms: int | None) -> Iterator[str]:
     if counts.first_token_ms is not None:
         yield f"First token after {formatting.duration(counts.first_token_ms)} on average"
     if counts.scores:
-        rows = [
-            [f"  {formatting.one_line(name)}", formatting.score(score.mean), formatting.scored_counts(score)]
-            for name, score in counts.scores.items()
-        ]
+        rows = [[f"  {formatting.one_line(name)}", *cells] for name, *cells in formatting.score_rows(counts)]
         yield "Scores"
         yield from table(rows, right={1})
 
@@ -192,7 +189,7 @@ def comparison_report(report: ComparisonReport) -> Iterator[str]:
         yield ""
         yield from table([head, *rows], right={1, 2, 3, 4})
     yield style("\nWhat changed", bold=True)
-    yield from (f"  {line}" for line in report.setup_notes())
+    yield from (f"  {formatting.one_line(note, 1000)}" for note in report.setup_notes())
     for key, before, after in setup.settings:
         yield "  " + formatting.one_line(f"{key}: {before or 'not set'} → {after or 'not set'}", 400)
     for line in blame.marked_diff(setup.prompt_diff, report.blame):

@@ -26,6 +26,7 @@ SeriesKey = tuple[tuple[str, str], ...]
 CaseKey = tuple[str, str]
 """A case's id and hash. In an entry, the hash covers the revision of the case's graders."""
 
+BUILT_IN_PARAMS = ("model", "provider", "prompt_version")
 BUILT_IN_METRICS: dict[str, tuple[str, str | None]] = {
     "time": ("time_ms", "ms"),
     "model time": ("model_time_ms", "ms"),

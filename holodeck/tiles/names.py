@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from holodeck.analysis.listing import natural_key
 from holodeck.config.schema.agent import Agent
-from holodeck.runs.entry import BUILT_IN_METRICS, RunEntry
+from holodeck.runs.entry import BUILT_IN_METRICS, BUILT_IN_PARAMS, RunEntry
 from holodeck.tiles.scope import MOST_RUNS
 
 MOST_NAMES = 1000
@@ -28,9 +28,7 @@ def recorded_names(agent: Agent, history: Sequence[RunEntry]) -> dict[str, list[
         "tests": _ordered([*(case.name for case in cases), *(attempt.case for attempt in attempts)]),
         "sections": _ordered([*(case.section for case in cases), *(attempt.section for attempt in attempts)]),
         "tags": _ordered(tag for tags in (*(c.tags for c in cases), *(a.tags for a in attempts)) for tag in tags or ()),
-        "settings": _ordered(
-            ["model", "provider", "prompt_version", *(agent.params or ()), *(name for name, _ in values)]
-        ),
+        "settings": _ordered([*BUILT_IN_PARAMS, *(agent.params or ()), *(name for name, _ in values)]),
         "values": _ordered(f"{name}={value}" for name, value in values),
         "metrics": metrics,
         "scores": scores,

@@ -7,8 +7,8 @@ from holodeck.analysis.call_pairing import is_lookup, pair_calls
 from holodeck.analysis.departures import departures
 from holodeck.analysis.divergence import closest_divergence, diverge
 from holodeck.analysis.value_differences import value_differences
-from holodeck.reports.html.comparison import case_side_by_side
 from holodeck.reports.html.marked_values import marked_values
+from holodeck.reports.html.side_by_side import case_side_by_side
 from holodeck.reports.html.tags import join
 from holodeck.runs.results import TestResult, ToolCheck, ToolInvocation, TraceGap, WrongArgument
 

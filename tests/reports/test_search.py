@@ -9,8 +9,8 @@ from holodeck.api import search as searching
 from holodeck.api.project import open_agents
 from holodeck.api.search import search_runs
 from holodeck.reports.attempt_texts import attempt_texts
-from holodeck.reports.html.document import attempt_list
 from holodeck.reports.html.outputs import records
+from holodeck.reports.html.report import attempt_list
 from holodeck.reports.search import Search
 from holodeck.runs.reviews import Review
 from tests.support.histories import AGENT, result, results, write_run

@@ -17,6 +17,7 @@ from holodeck.reports import markdown, terminal
 from holodeck.reports.spreadsheet import csv_report
 from holodeck.runs.store import read_run
 from tests.support.awkward import ALL, ARGUMENT, SHOWN, STORED, acts_on_a_terminal, awkward_project
+from tests.support.histories import results, write_run
 from tests.support.project import Project
 
 ALL_SHOWN = " ".join(SHOWN.values())
@@ -165,3 +166,14 @@ def test_a_redirected_export_is_the_file_whatever_the_systems_encoding(made, tmp
 def test_columns_line_up_with_wide_letters_and_accents():
     rows = [["日本", "1"], ["e\u0301", "2"], ["abcd", "3"]]
     assert list(terminal.table(rows, right=set())) == ["日本  1", "e\u0301     2", "abcd  3"]
+
+
+def test_a_run_files_git_commit_cannot_act_on_a_terminal(project):
+    for hour, commit in enumerate(("abc", "\x1b]0;x\x07")):
+        path = write_run(project.results, results("p"), hour=hour)
+        run = json.loads(path.read_text())
+        run["metadata"]["git_commit"] = commit
+        path.write_text(json.dumps(run))
+    assert (
+        "The git commit: abc → \\x1b]0;x\\x07." in project.run("test", "compare", "--agent", str(project.results)).out
+    )

@@ -8,7 +8,7 @@ import pytest
 
 from holodeck.analysis.span_tree import SpanTree
 from holodeck.api.trace_queries import outline_data, spans_data
-from holodeck.reports.html.document import attempt_list
+from holodeck.reports.html.report import attempt_list
 from holodeck.reports.span_texts import gap_lines, main_arguments
 from holodeck.runs.results import TestResult
 from tests.support.traces import Traced

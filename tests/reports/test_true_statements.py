@@ -17,13 +17,14 @@ from holodeck.analysis.summary import summarise
 from holodeck.api.comparing import examples_of_change
 from holodeck.api.project import Project
 from holodeck.reports.comparison import ComparisonReport
+from holodeck.reports.formatting import passes
 from holodeck.reports.html.agents import agent_card
 from holodeck.reports.html.case_history import history_strip
-from holodeck.reports.html.comparison import case_side_by_side, passes
 from holodeck.reports.html.headline import headline
 from holodeck.reports.html.overview import key_figures
 from holodeck.reports.html.run_table import RunRow, run_table
 from holodeck.reports.html.score_panels import score_panels
+from holodeck.reports.html.side_by_side import case_side_by_side
 from holodeck.reports.html.tags import join, nowhere
 from holodeck.reports.markdown_comparison import markdown_comparison
 from holodeck.reports.run_names import picker_labels, short_models, shorten

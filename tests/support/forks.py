@@ -22,7 +22,7 @@ from tests.support.warm_start import become_the_command, preload
 STEPS = {"open", "write", "writelines", "flush", "fsync", "sendfile", "truncate", "flock", "signal", "poll"}
 STEPS |= {"replace", "rename", "unlink", "mkdir", "rmdir"}
 PRELOADED = ["cli.main", "cli.running", "agent.targets.python", "agent.targets.http", "agent.tools.mcp_server"]
-PRELOADED += ["reports.junit", "reports.spreadsheet", "reports.markdown", "reports.html.document", "runner.rescore"]
+PRELOADED += ["reports.junit", "reports.spreadsheet", "reports.markdown", "reports.html.report", "runner.rescore"]
 
 
 @dataclass

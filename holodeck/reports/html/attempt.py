@@ -28,7 +28,7 @@ _SHORT_TRACEBACK = 1000
 """In characters. A framework's longer one would push the conversation off the screen."""
 
 
-def attempt_header(result: TestResult, marks: Sequence[str] = (), reader: Reader | None = None) -> Iterator[Block]:
+def attempt_header(result: TestResult, marks: Sequence[str], reader: Reader) -> Iterator[Block]:
     """Show an attempt's outcome, why it did not pass, and its gaps, flags and retries. `marks` are extra labels."""
     title = tag("h2", "", formatting.one_line(result.case_id, 300))
     yield tag("header", "hd-attempt", badge(result.status), title, _labels(result, marks))
@@ -50,7 +50,7 @@ def attempt_header(result: TestResult, marks: Sequence[str] = (), reader: Reader
         yield details(f"Tried again {formatting.count(len(earlier), 'time')}", tag("ul", "", earlier))
 
 
-def _why(result: TestResult, reader: Reader | None) -> Iterator[Html]:
+def _why(result: TestResult, reader: Reader) -> Iterator[Html]:
     """A call with a wrong argument is shown beside what was expected, and any other reason as text."""
     calls = wrong_calls(result)
     shown = {call.check.tool_call for call in calls}

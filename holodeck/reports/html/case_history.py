@@ -6,7 +6,7 @@ from holodeck.analysis.case_history import Appearance, CaseHistory
 from holodeck.analysis.flakiness import Streak
 from holodeck.analysis.untraced import untraced
 from holodeck.reports import formatting
-from holodeck.reports.html.comparison import label_chip, passes
+from holodeck.reports.html.comparison import label_chip
 from holodeck.reports.html.tags import Child, Html, Linker, heading, link, muted, tab_stop, table, table_row, tag
 from holodeck.reports.run_names import name_parts
 from holodeck.reports.stability import lasting_words
@@ -20,7 +20,7 @@ def cell(counts: Counts | None, run: RunEntry, to: str, *, is_stop: bool, is_cur
     """Show how a case went in one run, as a link to `to`."""
     if counts is None:
         return muted(formatting.NOTHING)
-    about = f"{passes(counts)}: {formatting.setup_name(run)}, {formatting.when(run.created_at)} UTC"
+    about = f"{formatting.passes(counts)}: {formatting.setup_name(run)}, {formatting.when(run.created_at)} UTC"
     return link(
         to,
         formatting.SIGNS.get(counts.status, "±"),

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
+from os.path import commonprefix
 from typing import Any
 
 from holodeck.analysis.differences import word_difference
@@ -76,8 +77,7 @@ def _are_long_texts(difference: ValueDifference) -> bool:
 def _around_first_difference(left: str, right: str) -> tuple[str, str]:
     if max(len(left), len(right)) <= _LONGEST_MARK:
         return left, right
-    shared = next((at for at, pair in enumerate(zip(left, right, strict=False)) if pair[0] != pair[1]), None)
-    start = max((min(len(left), len(right)) if shared is None else shared) - 100, 0)
+    start = max(len(commonprefix([left, right])) - 100, 0)  # noqa: RUF071 (these are not paths)
 
     def excerpt(text: str) -> str:
         return (

@@ -6,10 +6,11 @@ from functools import cached_property, partial
 
 from holodeck.analysis.listing import failures_first
 from holodeck.reports import formatting
-from holodeck.reports.html.document import attempt_list, document, mean_scores
+from holodeck.reports.html.document import document
 from holodeck.reports.html.outputs import records
 from holodeck.reports.html.overview import key_figures
 from holodeck.reports.html.paging import Page
+from holodeck.reports.html.report import attempt_list, mean_scores
 from holodeck.reports.html.review import given_reviews
 from holodeck.reports.html.tags import Child, Html, heading, join, muted, notice, nowhere, tag
 from holodeck.reports.html.tiles import FindRunsFile, TileDrawer

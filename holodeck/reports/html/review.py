@@ -31,15 +31,6 @@ _KEYS_HELP = (
 )
 
 
-def answer_text(answer: object) -> str:
-    """Format a reviewer's answer, with yes and no for booleans."""
-    if answer is True:
-        return "yes"
-    if answer is False:
-        return "no"
-    return str(answer)
-
-
 def review_form(criteria: Criteria, own: Review | None, *, with_keys: bool, has_previous: bool = False) -> Html:
     """Build the form for reviewing an attempt, filled in from the reviewer's `own` review.
 
@@ -70,7 +61,7 @@ def review_form(criteria: Criteria, own: Review | None, *, with_keys: bool, has_
 def _criterion_group(number: int, name: str, criterion: Criterion, given: object, *, with_keys: bool) -> Html:
     labels = []
     for position, option in enumerate(criterion.options):
-        text = answer_text(option)
+        text = formatting.review_answer(option)
         key = _key_of(criterion, position)
         radio = tag(
             "input",
@@ -108,7 +99,7 @@ def _review(review: Review, *, is_own: bool) -> Html:
     parts = [tag("strong", "", review.reviewer)]
     if not is_own:
         parts.append(muted(" on an identical answer"))
-    parts += [chip(f"{name}: {answer_text(answer)}") for name, answer in review.answers.items()]
+    parts += [chip(f"{name}: {formatting.review_answer(answer)}") for name, answer in review.answers.items()]
     if review.note:
         parts.append(prose(review.note))
     return tag("div", "hd-review", parts)

@@ -136,7 +136,7 @@ def outputs(data: Data, href: Linker, find_file: Callable[[str, str | None], Pat
             shown = code(item["text"])
         source = link(to, f"{formatting.one_line(item['case'], 40)}, {_time(item)}")
         columns.append(tag("div", "", shown, tag("div", "", tag("small", "", source))))
-    return tag("div", "hd-pair", columns)
+    return tag("div", "hd-outputs", columns)
 
 
 def run_summary(data: Data, href: Linker) -> Child:

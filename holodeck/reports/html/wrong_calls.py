@@ -7,13 +7,13 @@ from holodeck.reports.html.reader import Reader
 from holodeck.reports.html.tags import Child, Html, tag
 
 
-def wrong_call(call: WrongCall, reader: Reader | None) -> Html:
+def wrong_call(call: WrongCall, reader: Reader) -> Html:
     """Show the arguments that differ, with only the differing values marked. The `reader` links to the call."""
     check = call.check
     tool = tag("code", "", formatting.one_line(check.tool or check.expected, 80))
     arguments = tag("code", "", formatting.one_line(formatting.names(call.expected, 4), 160))
     actual: Child = "Actual"
-    if reader and check.tool_call is not None:
+    if check.tool_call is not None:
         actual = ["Actual, in ", reader.link("call", check.tool_call + 1, f"call {check.tool_call + 1}")]
     return tag(
         "section",

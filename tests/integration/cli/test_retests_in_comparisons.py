@@ -8,8 +8,8 @@ import holodeck
 from holodeck.analysis.facets import Facets
 from holodeck.api.comparing import RunChoices, examples_of_change
 from holodeck.api.project import Project
-from holodeck.reports.html.comparison import answers_side_by_side
 from holodeck.reports.html.outputs import records
+from holodeck.reports.html.side_by_side import answers_side_by_side
 from tests.integration.cli.test_retests import Agent
 from tests.support.project import case
 
