@@ -10,7 +10,8 @@ from benchmarks.harness import Row
 from benchmarks.simulated_runs import simulated_run
 from holodeck.analysis.patterns import find_patterns
 from holodeck.runs.causes import encode_causes
-from holodeck.runs.entry import RunEntry, attempt_of, encode_outcomes
+from holodeck.runs.entry import RunEntry, encode_outcomes
+from holodeck.runs.indexing import attempt_of
 from holodeck.runs.results import ResultHead
 
 TRIALS = 1000

@@ -22,7 +22,8 @@ from holodeck.remote.bucket import Bucket, in_parallel
 from holodeck.remote.catalog import Catalog
 from holodeck.remote.local_runs import LocalRuns
 from holodeck.remote.stored_runs import StoredRuns
-from holodeck.runs.entry import RunEntry, entry_of
+from holodeck.runs.entry import RunEntry
+from holodeck.runs.indexing import entry_of
 from holodeck.runs.store import parse_run
 from tests.support.chromium import chromium
 from tests.support.git import git

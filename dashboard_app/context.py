@@ -10,7 +10,8 @@ import streamlit as st
 from dashboard_app import loader
 from holodeck.analysis.reviewing import Criteria
 from holodeck.api.definition import Definition
-from holodeck.api.project import Insights, Project, State
+from holodeck.api.insights import Insights
+from holodeck.api.project import Project, State
 from holodeck.reports.run_names import picker_labels
 from holodeck.runner.checkout import user_name
 from holodeck.runs.entry import RunEntry

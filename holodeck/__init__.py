@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from holodeck.mocking import mockable
     from holodeck.recording import h
     from holodeck.remote.team_store import Transfer
-    from holodeck.runs.format import EvalRun, EvalRunMetadata, TestReport
+    from holodeck.runs.format import EvalRun, TestReport
+    from holodeck.runs.metadata import EvalRunMetadata
     from holodeck.scoring.grader_api import GraderContext, GraderResult
 
 __all__ = [
@@ -63,7 +64,7 @@ _MODULE_OF = {
     "ConfigError": "errors",
     "EvalResult": "api.results",
     "EvalRun": "runs.format",
-    "EvalRunMetadata": "runs.format",
+    "EvalRunMetadata": "runs.metadata",
     "GraderContext": "scoring.grader_api",
     "GraderResult": "scoring.grader_api",
     "ImportedRun": "api.importing",

@@ -6,21 +6,22 @@ import streamlit as st
 
 from dashboard_app import address
 from dashboard_app.context import PageContext
-from holodeck.api.review_queue import Queued, Waiting
+from holodeck.analysis.reviewing import InRun
+from holodeck.api.review_queue import Waiting
 
 
 @dataclass
 class Trail:
     """The attempts that a visitor has saved or skipped in this tab, and the one on screen."""
 
-    passed: list[Queued] = field(default_factory=list)
+    passed: list[InRun] = field(default_factory=list)
     """Those that Previous goes back through, latest last."""
-    ahead: list[Queued] = field(default_factory=list)
+    ahead: list[InRun] = field(default_factory=list)
     """The one on screen, last, after those that the visitor has come back from."""
     view: dict[str, list[str]] = field(default_factory=dict)
     """The address at which `ahead` was chosen."""
 
-    def choose(self, waiting: Waiting) -> Queued | None:
+    def choose(self, waiting: Waiting) -> InRun | None:
         """Return the attempt to show. The one on screen stays, even if someone else scores it or a run arrives."""
         if not self.ahead:
             first = waiting.first({attempt.answer_hash for _, attempt in self.passed})

@@ -10,7 +10,8 @@ from dashboard_app.components.review_trail import Trail, trail_of
 from dashboard_app.components.reviewing import draw_review, reviewer_name
 from dashboard_app.components.tile_view import read_view
 from dashboard_app.context import PageContext, current_context
-from holodeck.api.review_queue import Queued, ReviewQueue, Waiting
+from holodeck.analysis.reviewing import InRun
+from holodeck.api.review_queue import ReviewQueue, Waiting
 from holodeck.reports import formatting
 from holodeck.reports.html.conversation import Conversation
 from holodeck.reports.html.review import agreement_section
@@ -54,7 +55,7 @@ def draw_page(context: PageContext) -> None:
         show(agreement_section(name, evaluation, agreement, address.href))
 
 
-def draw_queue(context: PageContext, reviews: ReviewQueue, waiting: Waiting) -> Queued | None:
+def draw_queue(context: PageContext, reviews: ReviewQueue, waiting: Waiting) -> InRun | None:
     """Draw the next attempt that is waiting, beside the form that scores it, and return it."""
     trail = trail_of(context)
     chosen = trail.choose(waiting)

@@ -23,12 +23,12 @@ EXPERIMENT = "experiment"
 
 def off_trend(runs: Sequence[RunEntry]) -> dict[str, str]:
     """Return, by id, why a run is listed but feeds no figure."""
-    superseded = {run_id for run in runs for run_id in run.supersedes}
+    standing = set(current(runs))
     line = set(main_line(runs))
     experiments = experiments_off_trend(on_default_branch(runs))
     reasons = {}
     for run in runs:
-        if run.id in superseded:
+        if run not in standing:
             reasons[run.id] = "superseded"
         elif not run.complete:
             reasons[run.id] = "incomplete"

@@ -10,7 +10,8 @@ import click
 import portalocker
 from pydantic import BaseModel
 
-from holodeck.api.evaluate import redacting_errors, run_session, run_to_end
+from holodeck.api.blocking import run_to_end
+from holodeck.api.evaluate import redacting_errors, run_session
 from holodeck.api.options import RunOptions
 from holodeck.api.results import EvalResult, idle_sentence
 from holodeck.api.session import EvaluateSession

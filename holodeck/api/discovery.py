@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from holodeck.config.paths import is_file, no_such_file
 from holodeck.errors import ConfigError
-from holodeck.runs.entry import RunEntry, entry_of
+from holodeck.runs.entry import RunEntry
 from holodeck.runs.index import RunIndex
+from holodeck.runs.indexing import entry_of
 from holodeck.runs.store import UnreadableRunError, project_of_results, read_head, results_folder, stamp_of, stamps_in
 
 AGENT_FILE_NAME = "agent.yaml"
@@ -70,6 +71,17 @@ def find_run_folders(folder: Path) -> list[RunFolder]:
         if name:
             found = [RunFolder(name, folder)]
     return found
+
+
+def project_folder(path: Path) -> Path:
+    """Return the project's folder for an agent file, that folder itself, or a folder of its runs. It never raises."""
+    if not is_folder(path):
+        return path.parent.absolute()
+    if not has_agent_file(path):
+        found = find_run_folders(path)
+        if found:
+            return project_of_results(found[0].path)
+    return path.absolute()
 
 
 def _results_root(project: Path) -> Path:

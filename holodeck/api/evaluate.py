@@ -5,13 +5,13 @@ import gc
 import logging
 import threading
 import warnings
-from collections.abc import Callable, Coroutine, Iterator
-from concurrent.futures import Future
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar, Unpack, overload
 
 from holodeck.api.arguments import AgentPath, Arguments, Sweep, read_arguments
+from holodeck.api.blocking import run_to_end
 from holodeck.api.pending_run import PendingRun
 from holodeck.api.progress import progress_for
 from holodeck.api.results import EvalResult, SweepResult
@@ -22,12 +22,9 @@ from holodeck.errors import ConfigError
 from holodeck.redaction.scrubber import KNOWN
 from holodeck.usercode import file_tracking
 from holodeck.usercode.calls import CodeRunner, in_thread, running_code
-from holodeck.usercode.isolation import blocked_loop
 from holodeck.usercode.shared_context import SharedContext
-from holodeck.usercode.threads import WorkerThreads
 
 T = TypeVar("T")
-_WAKE_EVERY_S = 0.1
 
 logging.getLogger("holodeck").addHandler(logging.NullHandler())
 
@@ -156,52 +153,3 @@ async def _execute(pending: PendingRun, runner: CodeRunner, shows_progress: bool
     if task.cancelling() > cancellations:
         raise asyncio.CancelledError
     return result
-
-
-def run_to_end(coroutine: Coroutine[Any, Any, T]) -> T:
-    """Run a coroutine from plain code, even where an event loop is running already, as in Jupyter."""
-    callers_loop = _running_loop()
-    if not callers_loop:
-        # With a factory, the thread's current event loop stays as it is.
-        with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
-            _keep_waking(runner.get_loop())
-            return runner.run(coroutine)
-    cancel: Future[Callable[[], object]] = Future()
-
-    async def cancellable() -> T:
-        task = asyncio.current_task()
-        assert task
-        blocked_loop.set(callers_loop)
-        cancel.set_result(lambda: task.get_loop().call_soon_threadsafe(task.cancel))
-        return await coroutine
-
-    with closing(WorkerThreads()) as threads:
-        outcome = threads.submit(lambda: asyncio.run(cancellable()))
-        try:
-            return _wait_for(outcome)
-        except KeyboardInterrupt:
-            if not outcome.done():
-                cancel.result()()
-                with suppress(asyncio.CancelledError):
-                    _wait_for(outcome)
-            raise
-
-
-def _running_loop() -> asyncio.AbstractEventLoop | None:
-    with suppress(RuntimeError):
-        return asyncio.get_running_loop()
-    return None
-
-
-def _keep_waking(loop: asyncio.AbstractEventLoop) -> None:
-    """A signal that the system hands to a worker thread is handled only once the main thread wakes."""
-    loop.call_later(_WAKE_EVERY_S, _keep_waking, loop)
-
-
-def _wait_for(future: Future[T]) -> T:
-    """In short steps, since not every interruption wakes a thread that waits."""
-    is_done = threading.Event()
-    future.add_done_callback(lambda _: is_done.set())
-    while not is_done.wait(_WAKE_EVERY_S):
-        pass
-    return future.result()

@@ -10,8 +10,8 @@ from holodeck.api import discovery
 from holodeck.api.project import Project, read_run_file
 from holodeck.errors import ConfigError
 from holodeck.reports.files import check_writable, render, write_report
-from holodeck.runs.entry import entry_of
 from holodeck.runs.format import EvalRun
+from holodeck.runs.indexing import entry_of
 
 if TYPE_CHECKING:
     from holodeck.analysis.diagnosis import Diagnosis
@@ -55,9 +55,7 @@ def render_run(name: str, agent: Path, form: str) -> str:
 
 
 def _why(run: EvalRun, run_file: Path, agent: Path) -> "Diagnosis":
-    from holodeck.api.why import project_of_file
-
-    project = project_of_file(run_file, run.report.agent_name, agent)
+    project = Project.of_run_file(run_file, run.report.agent_name, agent)
     return project.why_of(entry_of(run_file.stem, run), run.report.results)
 
 

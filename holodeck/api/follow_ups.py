@@ -8,8 +8,9 @@ from pathlib import Path
 from holodeck.api.arguments import AgentPath, CheckedArguments, Scalar, read_arguments, run_name
 from holodeck.api.blame import BlameSession
 from holodeck.api.blame_result import BlameResult
+from holodeck.api.blocking import run_to_end
 from holodeck.api.confirm import ConfirmSession
-from holodeck.api.evaluate import on_a_thread, redacting_errors, run_session, run_to_end
+from holodeck.api.evaluate import on_a_thread, redacting_errors, run_session
 from holodeck.api.results import EvalResult
 from holodeck.config.settings import settings_for
 from holodeck.errors import ConfigError

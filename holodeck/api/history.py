@@ -9,15 +9,17 @@ from typing import TYPE_CHECKING, Any, overload
 
 from holodeck.analysis.series import current
 from holodeck.analysis.sides import Side, run_side
-from holodeck.api.discovery import names_run_file
-from holodeck.api.project import Project, compare_runs, project_folder
+from holodeck.api.compared_runs import open_comparison
+from holodeck.api.discovery import names_run_file, project_folder
+from holodeck.api.project import Project
 from holodeck.api.results import EvalResult
 from holodeck.api.shared_history import with_store
 from holodeck.errors import ConfigError
 from holodeck.reports import retests
-from holodeck.runs.entry import RunEntry, entry_of
+from holodeck.runs.entry import RunEntry
 from holodeck.runs.format import EvalRun
-from holodeck.runs.store import file_stem, results_folder
+from holodeck.runs.indexing import entry_of
+from holodeck.runs.store import file_stem
 
 if TYPE_CHECKING:
     import pandas
@@ -142,9 +144,10 @@ def compare(
     base = _name_or_side(before)
     new = _name_or_side(after)
     if isinstance(base, str) and isinstance(new, str):
-        return ComparisonResult(compare_runs(base, new, Path(agent)))
+        _, report = open_comparison(base, new, Path(agent))
+        return ComparisonResult(report)
     name = next(side.last.agent_name for side in (base, new) if isinstance(side, Side))
-    project = Project(name, results_folder(project_folder(Path(agent)), name), None)
+    project = Project.named(name, project_folder(Path(agent)))
     if any(isinstance(side, str) and not names_run_file(side) for side in (base, new)):
         project = with_store(project)
     return ComparisonResult(project.compare(base, new))

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from holodeck.analysis.series import with_same_answers
 from holodeck.api.baseline import NamedBaseline
-from holodeck.api.discovery import names_run_file
+from holodeck.api.discovery import names_run_file, project_folder
 from holodeck.api.options import RunOptions
 from holodeck.api.pending_run import check_outputs
-from holodeck.api.project import Project, project_folder, read_run_file
+from holodeck.api.project import Project, read_run_file
 from holodeck.api.results import EvalResult
 from holodeck.api.saving import save_anywhere, write_reports
 from holodeck.api.stored_shards import with_stored_shards
@@ -18,10 +18,10 @@ from holodeck.api.verdict import GateRules, decide, record_gate, with_baseline
 from holodeck.config.paths import is_file
 from holodeck.errors import ConfigError
 from holodeck.runs import shards
-from holodeck.runs.entry import RunEntry, entry_of
+from holodeck.runs.entry import RunEntry
 from holodeck.runs.files import files_folder
 from holodeck.runs.format import EvalRun, tally_of
-from holodeck.runs.index import RunIndex
+from holodeck.runs.indexing import entry_of
 from holodeck.runs.store import file_stem, results_folder
 
 log = logging.getLogger(__name__)
@@ -35,8 +35,7 @@ def merge_shards(places: Sequence[Path], agent: Path, options: RunOptions) -> tu
     folder = project_folder(agent)
     places, shared = with_stored_shards(places, agent)
     run, files = _merged(places, folder, shared.history().runs if shared else [])
-    name = run.report.agent_name
-    project = Project(name, results_folder(folder, name), None)
+    project = Project.named(run.report.agent_name, folder)
     baseline = _baseline(options.baseline, shared or project, agent) if options.baseline else None
     check_outputs(options, [*places, *files, agent], baseline)
     rules = GateRules(fail_under=options.fail_under)
@@ -81,7 +80,7 @@ def _merged(given: Sequence[Path], project: Path, shared: Sequence[RunEntry]) ->
             else:  # A results folder holds whole runs too.
                 others.append(entry)
     agents = dict.fromkeys(entry.agent_name for entry in found)
-    history = [run for name in agents for run in RunIndex(results_folder(project, name), name).history().runs]
+    history = [run for name in agents for run in Project.named(name, project).history().runs]
     history += shared
     due = shards.pending_shards([entry for entry in found if entry not in named], [*others, *history])
     chosen = [*named, *due]

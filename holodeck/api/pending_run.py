@@ -31,8 +31,8 @@ from holodeck.runner.journal import Journal, SavingMark, abandoned_journals, sta
 from holodeck.runner.plan import Plan
 from holodeck.runner.schedule import Observer, Schedule
 from holodeck.runner.suite import Suite
-from holodeck.runs.entry import entry_of
 from holodeck.runs.format import EvalRun, tally_of
+from holodeck.runs.indexing import entry_of
 from holodeck.runs.metadata import ReportSummary
 from holodeck.runs.tally import Tally, tally
 
@@ -169,9 +169,8 @@ class PendingRun:
         mistake = schedule.mistake
         stop = EarlyStop(schedule.stopped_because, mistake.text if mistake else None)
         is_half_a_rescoring = run.report.summary.not_run and not self.plan.agent_factory
-        if (
-            not (run.report.results or run.report.interrupted) or is_half_a_rescoring
-        ):  # The latter would replace a whole run.
+        is_empty = not (run.report.results or run.report.interrupted)
+        if is_empty or is_half_a_rescoring:  # The latter would replace a whole run.
             journal.remove()
             status = Status.EVALUATION_BROKE if mistake else Status.STOPPED
             return EvalResult(run, counts, Verdict(status), SavedRun(None), self._rules, stop)

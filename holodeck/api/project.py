@@ -11,11 +11,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from holodeck.analysis.branches import lineage, main_line
-from holodeck.analysis.series import current, off_trend
+from holodeck.analysis.series import current
 from holodeck.analysis.sides import Side, find_side, run_side
 from holodeck.api import discovery
 from holodeck.api.errors import NotFoundError
+from holodeck.api.insights import Insights, comparison_report
 from holodeck.config.document import display_path
 from holodeck.config.loader import AgentFile, load_agent
 from holodeck.config.paths import is_file
@@ -30,13 +30,9 @@ from holodeck.runs.index import History, RunIndex
 from holodeck.runs.results import Outcome, TestResult
 
 if TYPE_CHECKING:
-    from holodeck.analysis.branch_standings import BranchStanding
-    from holodeck.analysis.changes import Change
     from holodeck.analysis.comparison import Comparison
     from holodeck.analysis.departures import Departure
     from holodeck.analysis.diagnosis import Diagnosis
-    from holodeck.analysis.flakiness import Stability
-    from holodeck.analysis.summary import Summary
     from holodeck.api.board_cache import BoardCache
     from holodeck.api.definition import Definition, DefinitionReader
     from holodeck.reports.comparison import ComparisonReport
@@ -60,69 +56,6 @@ class State(NamedTuple):
         not_replaced = set(current(self.history.runs))  # A facet may hide the run that replaces another.
         runs = [run for run in chosen if run in not_replaced]
         return Sources(runs, agent.cached_run, self.reviews, self.definition.criteria)
-
-
-class Insights:
-    """What holds for a whole history, worked out once for all who ask."""
-
-    def __init__(self, history: History, branches: Sequence[str] = ()) -> None:
-        """With `branches`, the trend is drawn from those alone."""
-        self.history = history
-        self._runs = [run for run in history.runs if not branches or run.git_branch in branches]
-        self.of_branches = functools.lru_cache(8)(functools.partial(Insights, history))
-        self.since_previous = functools.lru_cache(16)(self._since_previous)
-        """Compare a run with the one that it follows or, off the trend's branch, with its fork. A few are kept."""
-
-    def _since_previous(self, run: RunEntry) -> Comparison | None:
-        from holodeck.analysis.comparison import since_fork, since_previous
-
-        at_fork = None
-        if run.git_branch not in (None, run.git_default_branch) and run not in self.line:
-            at_fork = since_fork(run, self.history.runs)
-        return at_fork or since_previous(run, self.history.runs)
-
-    @functools.cached_property
-    def line(self) -> set[RunEntry]:
-        """The runs of the branch that the trend follows, full or not."""
-        return set(main_line(self._runs))
-
-    @functools.cached_property
-    def branches(self) -> list[BranchStanding]:
-        """How the branches with recent runs stand against the default one."""
-        from holodeck.analysis.branch_standings import branch_standings
-
-        return branch_standings(self.history.runs)
-
-    @functools.cached_property
-    def off_trend(self) -> dict[str, str]:
-        """By id, why a run is listed but feeds no figure."""
-        return off_trend(self._runs)
-
-    def on_trend(self, runs: Sequence[RunEntry]) -> list[RunEntry]:
-        """Return those of these runs that feed figures. The run that replaces one need not be among them."""
-        return [run for run in runs if run.id not in self.off_trend]
-
-    @functools.cached_property
-    def changes(self) -> list[Change]:
-        """The points at which the setup changed."""
-        from holodeck.analysis.changes import changes
-
-        return changes(self._runs)
-
-    def summary(self, chosen: Sequence[RunEntry] | None = None) -> Summary:
-        """Return how the chosen runs stand, or all of them."""
-        from holodeck.analysis.summary import summarise
-
-        if chosen is None:
-            chosen = self._runs
-        return summarise(chosen, self._runs, self.changes)
-
-    @functools.cached_property
-    def stability(self) -> Stability:
-        """The flaky cases and the lasting changes."""
-        from holodeck.analysis.flakiness import stability
-
-        return stability(main_line(self._runs))
 
 
 class Project:
@@ -157,6 +90,19 @@ class Project:
         project = cls(file.name, store.results_folder(file.folder, file.name), file.source.file)
         project._loaded = file, discovery.file_stamp(file.source.file)
         return project
+
+    @classmethod
+    def named(cls, name: str, folder: Path) -> Self:
+        """Return the project of the agent with this name in a project's folder, without its agent file."""
+        return cls(name, store.results_folder(folder, name), None)
+
+    @classmethod
+    def of_run_file(cls, run_file: Path, name: str, agent: Path) -> Self:
+        """Return the project whose results folder holds a run file, or else the one with this name at `agent`."""
+        folder = run_file.parent.resolve()
+        if discovery.is_results_folder(folder):
+            return cls(name, folder, None)
+        return cls.named(name, discovery.project_folder(agent))
 
     @classmethod
     def open(cls, path: Path, name: str | None = None) -> Self:
@@ -317,7 +263,7 @@ class Project:
             arguments = [self._name_in_a_command(base), self._name_in_a_command(new)]
             if self.file.name != discovery.AGENT_FILE_NAME:
                 arguments += ["--agent", self.file.name]
-        return _comparison_report(base, new, self.insights(self.history()), arguments, self.folder)
+        return comparison_report(base, new, self.insights(self.history()), arguments, self.folder)
 
     def why(self, run: RunEntry, base: Side | None = None, state: State | None = None) -> Diagnosis:
         """Return a run's failures by cause, its patterns, and how the causes changed since `base`.
@@ -468,70 +414,9 @@ def agent_named(agents: Mapping[str, Project], agent_id: str) -> Project:
     return agents[agent_id]
 
 
-def project_folder(path: Path) -> Path:
-    """Return the project's folder for an agent file, that folder itself, or a folder of its runs. It never raises."""
-    if not discovery.is_folder(path):
-        return path.parent.absolute()
-    if not discovery.has_agent_file(path):
-        found = discovery.find_run_folders(path)
-        if found:
-            return store.project_of_results(found[0].path)
-    return path.absolute()
-
-
 def read_run_file(path: Path) -> EvalRun:
     """Read the whole of a run file. Raises ConfigError."""
     try:
         return store.read_run(path)
     except store.UnreadableRunError as error:
         raise ConfigError(f"{path}: {error}.") from None
-
-
-def compare_runs(base: str, new: str, agent: Path) -> ComparisonReport:
-    """Compare two runs by name. The agent is opened only if a name is not a path."""
-    return open_comparison(base, new, agent)[1]
-
-
-def open_comparison(base: str, new: str, agent: Path) -> tuple[Project, ComparisonReport]:
-    """Do as `compare_runs` does, and also return a project that can open the runs."""
-    if not (discovery.names_run_file(base) and discovery.names_run_file(new)):
-        from holodeck.api.shared_history import with_store
-
-        opened = with_store(Project.open(agent))
-        return opened, opened.compare(base, new)
-    after = discovery.read_entry(Path(new))
-    before = discovery.read_entry(Path(base))
-    folder = Path(new).parent.resolve()
-    history = History([], [], [])
-    project = project_folder(agent)
-    opened = Project(after.agent_name, store.results_folder(project, after.agent_name), None)
-    if discovery.is_results_folder(folder):
-        project = store.project_of_results(folder)
-        opened = Project(after.agent_name, folder, None)
-        history = opened.history()
-    opened._run_files |= {before: Path(base), after: Path(new)}
-    return opened, _comparison_report(run_side(before), run_side(after), Insights(history), [base, new], project)
-
-
-def _comparison_report(
-    base: Side, new: Side, insights: Insights, arguments: Sequence[str], project: Path
-) -> ComparisonReport:
-    from holodeck.analysis.comparison import compare
-    from holodeck.analysis.flakiness import stability
-    from holodeck.analysis.settled import baseline_among, other_confirmation, with_retests
-    from holodeck.reports.comparison import ComparisonReport
-    from holodeck.runs.blame import blame_file, read_blame
-
-    history = insights.history.runs
-    new = with_retests(new, base, history)
-    compared = [*base.runs, *new.runs]
-    if insights.line.issuperset(compared):
-        found = insights.stability
-    else:  # A file from elsewhere is evidence of flakiness too, and so is the new side's own branch.
-        by_id = {run.id: run for run in (*lineage(new.last, history), *compared)}
-        found = stability(list(by_id.values()))
-    comparison = compare(base, new)
-    other = other_confirmation(comparison)
-    other_base = baseline_among(other, history) if other else None
-    blame = read_blame(blame_file(project, comparison.base.last, comparison.new.last))
-    return ComparisonReport(comparison, found, arguments, other_base, blame)

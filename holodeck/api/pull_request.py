@@ -3,8 +3,9 @@
 from pathlib import Path
 from urllib.parse import urlencode
 
+from holodeck.api.compared_runs import open_comparison
 from holodeck.api.comparing import examples_of_change
-from holodeck.api.project import Project, open_comparison
+from holodeck.api.project import Project
 from holodeck.errors import ConfigError
 from holodeck.redaction.scrubber import KNOWN
 from holodeck.reports.comparison import ComparisonReport

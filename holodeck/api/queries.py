@@ -63,11 +63,6 @@ def comparison_data(agent: Project, base: str, new: str) -> Data:
     return agent.compare(before, after).data()
 
 
-def named_run(agent: Project, name: str) -> RunEntry:
-    """Return the run of an id, `latest`, `previous`, or a prompt version, which stands for its last run."""
-    return agent.stored_side(name).last
-
-
 def _run_data(agent: Project, run: RunEntry, notes: Mapping[str, str]) -> dict[str, Any]:
     file = agent.path(run).relative_to(agent.folder).as_posix()
     return {"id": run.id, **run_data(run, file), "off_trend": notes.get(run.id)}

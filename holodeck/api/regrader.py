@@ -25,9 +25,10 @@ from holodeck.runner.records import LEAKED_SECRET_FLAG
 from holodeck.runner.regrading import Regrading, SavedGrade, score_of
 from holodeck.runner.replay import Replay, replays_of
 from holodeck.runner.stoppable import Stoppable
-from holodeck.runs.entry import AttemptEntry, RunEntry, attempt_of, entry_of
+from holodeck.runs.entry import AttemptEntry, RunEntry
 from holodeck.runs.format import EvalRun
 from holodeck.runs.identity import files_that_differ, with_grader_revision
+from holodeck.runs.indexing import attempt_of, entry_of, vars_reach_agent
 
 log = logging.getLogger(__name__)
 
@@ -145,9 +146,10 @@ class Regrader:
         references = self._references(plan, baseline) if cases else []
         if not references:
             return True
+        takes_vars = vars_reach_agent(run.metadata.agent_config)
         for result in run.report.results:
             if result.case_hash in cases:
-                cases[result.case_hash].attempts.append(attempt_of(result))
+                cases[result.case_hash].attempts.append(attempt_of(result, takes_vars=takes_vars))
         attempted = [case for case in cases.values() if case.attempts]
         for case in attempted:
             case.earlier = _earlier_attempts(case, references)

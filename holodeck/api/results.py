@@ -13,8 +13,9 @@ import click
 from holodeck.api.saving import SavedRun
 from holodeck.api.verdict import GateRules, Status, Verdict
 from holodeck.reports import formatting, gates, retests, terminal
-from holodeck.runs.entry import RunEntry, entry_of
+from holodeck.runs.entry import RunEntry
 from holodeck.runs.format import EvalRun
+from holodeck.runs.indexing import entry_of
 from holodeck.runs.tally import Tally
 
 if TYPE_CHECKING:

@@ -3,22 +3,20 @@
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
-from holodeck.analysis.reviewing import Agreement, agreement, answers, unreviewed_attempts
+from holodeck.analysis.reviewing import Agreement, InRun, agreement, answers, unreviewed_attempts
 from holodeck.api.project import Project, State
-from holodeck.runs.entry import AttemptEntry, RunEntry
+from holodeck.runs.entry import RunEntry
 from holodeck.runs.results import TestResult
 from holodeck.runs.reviews import AttemptKey
 from holodeck.tiles.board import View, scopes
 from holodeck.tiles.scope import MOST_RUNS, Row, Scope
-
-Queued = tuple[RunEntry, AttemptEntry]
 
 
 @dataclass(frozen=True)
 class Waiting:
     """The attempts that lack a score."""
 
-    answers: dict[str, list[Queued]]
+    answers: dict[str, list[InRun]]
     """By the hash of their answer, newest run first. One review settles all that share an answer."""
     total: int
     """All the attempts that have an answer, scored or not."""
@@ -33,7 +31,7 @@ class Waiting:
         """The number of attempts that have every score."""
         return self.total - self.count
 
-    def first(self, skipped: Set[str]) -> Queued | None:
+    def first(self, skipped: Set[str]) -> InRun | None:
         """Return the first attempt whose answer's hash is not among the skipped."""
         return next((alike[0] for answer, alike in self.answers.items() if answer not in skipped), None)
 
@@ -61,7 +59,7 @@ class ReviewQueue:
     def waiting(self, scope: Scope | None, reviewer: str | None) -> Waiting:
         """Return the attempts that lack a score. With a reviewer, only their scores count."""
         rows = self._rows(scope)
-        by_answer: dict[str, list[Queued]] = {}
+        by_answer: dict[str, list[InRun]] = {}
         for run, attempt in unreviewed_attempts(rows, self._state.reviews, self._state.definition.criteria, reviewer):
             by_answer.setdefault(attempt.answer_hash, []).append((run, attempt))
         return Waiting(by_answer, sum(attempt.has_answer for _, attempts in rows for attempt in attempts))
@@ -76,7 +74,7 @@ class ReviewQueue:
         return self._agent.excerpts(run).result(key)
 
     def agreements(
-        self, reviewer: str | None, waiting: Waiting, shown: Queued | None
+        self, reviewer: str | None, waiting: Waiting, shown: InRun | None
     ) -> list[tuple[str, str, Agreement]]:
         """Return each criterion that checks a judge, with that evaluation's name and how far they agree.
 
@@ -97,7 +95,7 @@ class ReviewQueue:
             found.append((name, criterion.checks, agreement(self._sources.runs, reviews, name, criterion, hidden)))
         return found
 
-    def _not_scored_by(self, reviewer: str, attempts: Sequence[Queued], name: str) -> set[str]:
+    def _not_scored_by(self, reviewer: str, attempts: Sequence[InRun], name: str) -> set[str]:
         """Return the hashes of the answers that lack this person's score on a criterion."""
         hashes = set()
         for run, attempt in attempts:

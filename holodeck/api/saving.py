@@ -14,8 +14,8 @@ from holodeck.api.project import Project
 from holodeck.config.paths import is_file
 from holodeck.config.user_dirs import state_folder
 from holodeck.reports.files import write_report
-from holodeck.runs.entry import entry_of
 from holodeck.runs.format import EvalRun
+from holodeck.runs.indexing import entry_of
 from holodeck.runs.store import results_folder, save_run
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ def write_reports(
 
 def _why(run: EvalRun, folder: Path, run_file: Path | None, comparison: Comparison | None) -> "Diagnosis":
     entry = entry_of(run_file.stem if run_file else "", run)
-    project = Project(entry.agent_name, results_folder(folder, entry.agent_name), None)
+    project = Project.named(entry.agent_name, folder)
     if run_file and run_file.parent == project.results:
         project.index.remember(entry)
     return project.why_of(entry, run.report.results, comparison)

@@ -12,7 +12,6 @@ from holodeck.api.shared_history import open_store, store_of
 from holodeck.config.extras import require_extra
 from holodeck.errors import ConfigError, StoreError
 from holodeck.remote.address import VARIABLE, Address
-from holodeck.runs.store import results_folder
 
 if TYPE_CHECKING:
     from holodeck.remote.team_store import Transfer
@@ -44,7 +43,7 @@ def open_for_transfer(path: Path, name: str | None) -> Project:
         and not discovery.has_agent_file(path)
         and not discovery.find_run_folders(path)
     ):
-        return Project(name, results_folder(path.absolute(), name), None)
+        return Project.named(name, path.absolute())
     return Project.open(path, name)
 
 

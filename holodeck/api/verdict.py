@@ -11,8 +11,8 @@ from holodeck.analysis.retesting import changed_cases
 from holodeck.analysis.scores import idle_evaluations
 from holodeck.analysis.sides import run_side
 from holodeck.api.baseline import Baseline
-from holodeck.runs.entry import entry_of
 from holodeck.runs.format import EvalRun
+from holodeck.runs.indexing import entry_of
 from holodeck.runs.results import CUT_SHORT
 from holodeck.runs.tally import Tally
 

@@ -10,12 +10,14 @@ from holodeck.analysis.comparison import compare
 from holodeck.analysis.series import current, newer_than
 from holodeck.analysis.sides import run_side
 from holodeck.api import discovery
-from holodeck.api.project import Project, project_folder
+from holodeck.api.discovery import project_folder
+from holodeck.api.project import Project
 from holodeck.errors import ConfigError
 from holodeck.reports import causes
-from holodeck.runs.entry import RunEntry, entry_of
+from holodeck.runs.entry import RunEntry
 from holodeck.runs.format import EvalRun
-from holodeck.runs.store import file_stem, results_folder
+from holodeck.runs.indexing import entry_of
+from holodeck.runs.store import file_stem
 
 if TYPE_CHECKING:
     from holodeck.analysis.diagnosis import Diagnosis
@@ -76,7 +78,7 @@ def why(
     if isinstance(run, EvalResult):
         run = run.path or run.run
     if isinstance(run, EvalRun):
-        project = _project_of(run.report.agent_name, folder)
+        project = Project.named(run.report.agent_name, project_folder(folder))
         side = run_side(entry_of(file_stem(run), run))
         comparison = None
         if base is not None:
@@ -96,27 +98,15 @@ def diagnose(name: str | None, agent: Path, baseline: str | None = None) -> Diag
         project = Project.open(agent)
         return _diagnose(project, project.side(name).last, baseline)
     entry = discovery.read_entry(Path(name))
-    project = project_of_file(Path(name), entry.agent_name, agent)
+    project = Project.of_run_file(Path(name), entry.agent_name, agent)
     project.keep_file(entry, Path(name))
     return _diagnose(project, entry, baseline)
-
-
-def project_of_file(run_file: Path, agent_name: str, agent: Path) -> Project:
-    """Return the project whose results folder holds a run file, or else the one at `agent`."""
-    folder = run_file.parent.resolve()
-    if discovery.is_results_folder(folder):
-        return Project(agent_name, folder, None)
-    return _project_of(agent_name, agent)
 
 
 def last_made(project: Project, latest: RunEntry) -> RunEntry:
     """Return the newest run on the branch of `latest`. Unlike that, it may be interrupted or have only some cases."""
     later = newer_than(latest, current(project.history().runs))
     return next((run for run in reversed(later) if run.git_branch == latest.git_branch), latest)
-
-
-def _project_of(agent_name: str, agent: Path) -> Project:
-    return Project(agent_name, results_folder(project_folder(agent), agent_name), None)
 
 
 def _diagnose(project: Project, run: RunEntry, baseline: str | None) -> Diagnosis:

@@ -32,7 +32,7 @@ def compare(base: str, new: str, agent_config: Path, as_json: bool, form: str | 
 
     With --public-url, the Markdown links into the dashboard.
     """
-    from holodeck.api.project import compare_runs
+    from holodeck.api.compared_runs import open_comparison
     from holodeck.cli.output import echo, echo_json, set_up_logging
     from holodeck.cli.print_file import print_file
     from holodeck.reports import terminal
@@ -47,7 +47,7 @@ def compare(base: str, new: str, agent_config: Path, as_json: bool, form: str | 
         return
     if public_url and click.get_current_context().get_parameter_source("public_url") == ParameterSource.COMMANDLINE:
         raise click.UsageError("--public-url applies only to --format markdown.")
-    report = compare_runs(base, new, path_or_here(agent_config))
+    _, report = open_comparison(base, new, path_or_here(agent_config))
     if as_json or form == "json":
         echo_json(report.data())
     else:

@@ -158,7 +158,7 @@ def rotate(agent_configs: tuple[Path, ...]) -> None:
 
 def _keys_of(agent_configs: tuple[Path, ...]) -> "Keys":
     """Return the keys of the dashboard that serves these agents, or those in this folder."""
-    from holodeck.api.project import project_folder
+    from holodeck.api.discovery import project_folder
     from holodeck.cli.output import echo
     from holodeck.config.paths import no_such_file
     from holodeck.errors import ConfigError

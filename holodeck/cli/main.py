@@ -60,7 +60,7 @@ class _RootGroup(click.Group):
 
 def _report_config_error(error: ConfigError, agent_config: Path) -> None:
     """A mistake in the agent file is reported with its variables filled in, so their secrets are gathered first."""
-    from holodeck.api.project import project_folder
+    from holodeck.api.discovery import project_folder
     from holodeck.cli.output import echo_error
     from holodeck.config.secret_sources import ambient_secrets
     from holodeck.redaction.scrubber import KNOWN

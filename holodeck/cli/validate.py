@@ -19,13 +19,14 @@ def validate(agent_config: Path) -> None:
     Needs no keys and no network, and imports none of the agent's code.
     """
     from holodeck.cli.output import echo
-    from holodeck.compat.unsupported_keys import blocking_problems, notes
+    from holodeck.compat.unsupported_keys import blocking_problems
     from holodeck.config.checks import check_agent
     from holodeck.config.document import display_path
     from holodeck.config.loader import load_agent
     from holodeck.config.variables import is_pending
     from holodeck.remote.address import find_store
     from holodeck.reports.formatting import count, visible
+    from holodeck.runner.config_notes import notes
     from holodeck.tiles.block import read_dashboard
 
     file = load_agent(agent_config)

@@ -8,6 +8,7 @@ from holodeck.config import columns
 from holodeck.config.case_records import Records, as_document, is_yaml, read_records
 from holodeck.config.document import Map, Place, Seq, display_path
 from holodeck.config.list_cells import LIST_COLUMNS, chat_in, is_simulated_user, list_in
+from holodeck.config.schema.base import read_switch
 from holodeck.config.schema.case_source import CaseSource
 from holodeck.config.templates import plain_name
 from holodeck.errors import ConfigError
@@ -123,7 +124,7 @@ def _without_nulls(value: Any, within: str) -> Any:
         is_data = (
             within == "vars"
             or key in ("ground_truth", "returns", "result")
-            or (key == "value" and value.get("json") == "true")
+            or (key == "value" and read_switch(value.get("json")))
         )
         if not is_data:
             item = _without_nulls(item, key)

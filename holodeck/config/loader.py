@@ -22,6 +22,7 @@ from holodeck.config.problems import Problem, Source, choices_in, problems_in
 from holodeck.config.prompt import Prompt, inline_prompt, no_prompt, read_prompt
 from holodeck.config.references import VariableRedactor
 from holodeck.config.schema.agent import Agent, Loc
+from holodeck.config.schema.base import read_switch
 from holodeck.config.schema.cases import Case
 from holodeck.config.schema.evaluations import CodeMetric
 from holodeck.config.schema.model import Model
@@ -35,8 +36,6 @@ from holodeck.errors import ConfigError
 if TYPE_CHECKING:  # They bring asyncio, which a command that only reads runs does without.
     from holodeck.config.python_values import PythonValues
     from holodeck.usercode.modules import LoadedFunction
-
-_FALSE = ("false", "no", "off", "0", "f", "n")
 
 
 @dataclass(frozen=True)
@@ -192,7 +191,7 @@ def load_agent(
     given_params = tuple(name for name, value in (params or {}).items() if defaults.get(name) != value)
     of_params, unset, written_model = apply_params(source, params or {}, variables)
     known = variables | of_params
-    takes_templates = str(root.get("templates")).lower() not in _FALSE
+    takes_templates = read_switch(root.get("templates")) is not False
     skipped = [root.get("params")]
     if not takes_templates:
         skipped += [root.get("test_cases"), root.get("imported_cases")]

@@ -19,9 +19,10 @@ from holodeck.remote.bucket import Bucket, in_parallel
 from holodeck.remote.entry_checksum import entry_checksum
 from holodeck.remote.local_runs import LocalRuns, checksum, content_of
 from holodeck.runs import store
-from holodeck.runs.entry import RunEntry, entry_of
+from holodeck.runs.entry import RunEntry
 from holodeck.runs.files import files_folder, is_stored_name, recorded_file
 from holodeck.runs.format import EvalRun
+from holodeck.runs.indexing import entry_of
 
 log = logging.getLogger(__name__)
 

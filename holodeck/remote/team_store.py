@@ -17,8 +17,9 @@ from holodeck.remote.bucket import Bucket, DamagedError, in_parallel
 from holodeck.remote.catalog import Catalog, CatalogEntry
 from holodeck.remote.local_runs import LocalRuns
 from holodeck.remote.stored_runs import StoredRun, StoredRuns, second_id
-from holodeck.runs.entry import RunEntry, entry_of
+from holodeck.runs.entry import RunEntry
 from holodeck.runs.index import RunIndex
+from holodeck.runs.indexing import entry_of
 from holodeck.runs.store import UnreadableRunError
 
 log = logging.getLogger(__name__)

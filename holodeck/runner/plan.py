@@ -10,7 +10,7 @@ from typing import Any
 from holodeck import __version__
 from holodeck.agent.answer import Responder, Unavailable
 from holodeck.agent.factories import UNKNOWN_PRICE, TargetFactory, ToolLoopFactory
-from holodeck.compat.unsupported_keys import blocking_problems, notes
+from holodeck.compat.unsupported_keys import blocking_problems
 from holodeck.config.checks import check_agent
 from holodeck.config.json_schema import load_schema
 from holodeck.config.loader import AgentFile
@@ -19,6 +19,7 @@ from holodeck.redaction.masker import Masker
 from holodeck.runner.attempt import Job, PlannedCase
 from holodeck.runner.budget import UnpricedError
 from holodeck.runner.checkout import describe_checkout, user_name
+from holodeck.runner.config_notes import notes
 from holodeck.runner.selection import Selection
 from holodeck.runner.suite import Suite
 from holodeck.runs import identity

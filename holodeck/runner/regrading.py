@@ -10,7 +10,8 @@ from holodeck.recording import Recording, recording_into
 from holodeck.runner.attempt import Job, PlannedCase, run_attempt
 from holodeck.runner.replay import Replay
 from holodeck.runner.suite import Suite
-from holodeck.runs.entry import AttemptEntry, attempt_of
+from holodeck.runs.entry import AttemptEntry
+from holodeck.runs.indexing import attempt_of
 from holodeck.scoring.base import NotApplicable, Sample, Scored
 from holodeck.scoring.evaluate import Evaluation
 from holodeck.scoring.grader_api import GraderContext

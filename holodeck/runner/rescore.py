@@ -7,13 +7,13 @@ from pathlib import Path
 
 from holodeck import __version__
 from holodeck.analysis.series import with_same_answers
-from holodeck.compat.unsupported_keys import judge_notes
 from holodeck.config.checks import check_agent
 from holodeck.config.loader import AgentFile
 from holodeck.config.schema.agent import CHECK_KEYS
 from holodeck.config.schema.cases import Case
 from holodeck.errors import ConfigError
 from holodeck.runner.attempt import Job, PlannedCase
+from holodeck.runner.config_notes import judge_notes
 from holodeck.runner.imported_cases import ImportedCases
 from holodeck.runner.plan import Plan, carried_over, suite_hash
 from holodeck.runner.records import LEAKED_SECRET_FLAG

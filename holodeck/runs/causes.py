@@ -9,7 +9,7 @@ import pydantic_core
 
 from holodeck.errors import OUTAGE_STATUSES
 from holodeck.runs.error_shapes import MASK, shape_of, without_given_ids
-from holodeck.runs.examples import Example, example_of
+from holodeck.runs.examples import Example, example_of, start_of
 from holodeck.runs.failures import failures_of
 from holodeck.runs.identity import digest
 from holodeck.runs.results import Failure, FailureKind, ResultHead
@@ -154,9 +154,7 @@ def _cause(identity: _Identity, members: list[_Member], results: Sequence[Result
     failures = [member.failure for member in members]
     if identity.words and not identity.tool:
         failures = [without_given_ids(member.failure, results[member.position]) for member in members]
-    title = _title(identity, failures, is_target=is_target)
-    if len(title) > _LONGEST_TITLE:
-        title = f"{title[: _LONGEST_TITLE - 1]}…"
+    title = start_of(_title(identity, failures, is_target=is_target), _LONGEST_TITLE)
     without_line = identity._replace(place=identity.place and _LINE_NUMBER.sub("", identity.place))
     return Cause(
         key=key_for(*identity),

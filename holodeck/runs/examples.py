@@ -29,7 +29,7 @@ class Example(NamedTuple):
 def example_of(failure: Failure, result: ResultHead) -> Example:
     """Return one of an attempt's failures as an example."""
     inputs = {turn.turn_index: turn.input for turn in result.turns or ()}
-    question = _start_of(inputs.get(failure.turn or 0, result.test_input))
+    question = start_of(inputs.get(failure.turn or 0, result.test_input))
     message = _both_ends_of(failure.message)
     return Example(result.case_id, result.repeat, message, question, failure.turn_number, *_values(failure, result))
 
@@ -41,22 +41,23 @@ def _values(failure: Failure, result: ResultHead) -> tuple[str | None, str | Non
     args = result.tool_invocations[position].args
     expected = _json(failure.expected)
     if failure.argument not in args:
-        return _start_of(expected), "(not passed)"
+        return start_of(expected), "(not passed)"
     actual = _json(args[failure.argument])
     start = len(commonprefix([expected, actual])) - _BEFORE_A_DIFFERENCE  # noqa: RUF071 (these are not paths)
     if start > 0 and max(len(expected), len(actual)) > _LONGEST_TEXT // 2:
         expected, actual = f"…{expected[start:]}", f"…{actual[start:]}"
-    return _start_of(expected), _start_of(actual)
+    return start_of(expected), start_of(actual)
 
 
 def _json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)
 
 
-def _start_of(text: str) -> str:
-    if len(text) <= _LONGEST_TEXT:
+def start_of(text: str, longest: int = _LONGEST_TEXT) -> str:
+    """Return a text, cut to this length with an ellipsis if it is longer."""
+    if len(text) <= longest:
         return text
-    return f"{text[: _LONGEST_TEXT - 1]}…"
+    return f"{text[: longest - 1]}…"
 
 
 def _both_ends_of(message: str) -> str:

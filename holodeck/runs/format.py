@@ -13,8 +13,6 @@ from holodeck.runs.results import Record, ResultHead, TestResult
 from holodeck.runs.retests import Retest, RetestHead
 from holodeck.runs.tally import Tally, tally
 
-__all__ = ["SCHEMA_VERSION", "EvalRun", "EvalRunMetadata", "RunHead", "TestReport"]
-
 SCHEMA_VERSION = 1
 """0 stands for the files of holodeck-ai 0.7.1, which carry no version."""
 

@@ -3,7 +3,6 @@
 The files are the truth. The cache may be deleted, damaged or unwritable, and then costs only time.
 """
 
-import functools
 import json
 import logging
 import sqlite3
@@ -15,25 +14,21 @@ from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from holodeck import __version__
 from holodeck.config.user_dirs import cache_folder, folder_id
-from holodeck.runs.entry import RunEntry, entry_of
+from holodeck.runs.entry import RunEntry, entry_adapter
+from holodeck.runs.indexing import entry_of
 from holodeck.runs.sqlite_recovery import discard_if_damaged
 from holodeck.runs.store import UnreadableRunError, read_head, run_id_of, run_path, stamp_of, stamps_in
 
 log = logging.getLogger(__name__)
 
 LAYOUT = 30
-"""Raise this when RunEntry, Attempt or what they are derived from changes."""
+"""Raise this when RunEntry, AttemptEntry or what they are derived from changes."""
 _BLOBS = ("roster_json", "setup_json", "attempts_json", "causes_json")
 _BATCH = 50
-
-
-@functools.cache
-def _entry_type() -> TypeAdapter[RunEntry]:
-    return TypeAdapter(RunEntry)
 
 
 class Skipped(NamedTuple):
@@ -156,7 +151,7 @@ class RunIndex:
             rows = "SELECT * FROM runs WHERE name IN (SELECT value FROM json_each(?))"
             for name, stamp, head, roster, setup, attempts, causes in database.execute(rows, [json.dumps(names)]):
                 if stamp == wanted[name]:
-                    entry = found[name] = _entry_type().validate_json(head)
+                    entry = found[name] = entry_adapter().validate_json(head)
                     # Most runs have these in common with others, and can share one copy.
                     entry.roster_json = shared.setdefault(roster, roster)
                     entry.setup_json = shared.setdefault(setup, setup)
@@ -167,7 +162,7 @@ class RunIndex:
     def _store(self, fresh: dict[str, RunEntry | Skipped], stamps: dict[str, str]) -> bool:
         """False when the cache cannot be written."""
         rows = [
-            (name, stamps[name], _entry_type().dump_json(entry, exclude=set(_BLOBS)), *attrgetter(*_BLOBS)(entry))
+            (name, stamps[name], entry_adapter().dump_json(entry, exclude=set(_BLOBS)), *attrgetter(*_BLOBS)(entry))
             for name, entry in fresh.items()
             if isinstance(entry, RunEntry)
         ]

@@ -48,6 +48,7 @@ def merge(runs: Mapping[str, EvalRun]) -> EvalRun:
         "had_baseline": False,
         "passed_gate": None,
         "baseline_runs": [],
+        "let_through": [case for run in ordered for case in run.metadata.let_through],
         "confirmation": _joined([run.metadata.confirmation for run in ordered if run.metadata.confirmation]),
         "subset": first.shard.of_subset,
         "supersedes": [*(earlier for run in ordered for earlier in run.metadata.supersedes), *ids],

@@ -71,8 +71,7 @@ def _from_conversation(result: TestResult) -> list[Span]:
             spans.append(turn)
         elif message.role == "assistant":
             turn.output = message.content
-        elif message.tool_call is not None and 0 <= message.tool_call < len(result.tool_invocations):
-            call = result.tool_invocations[message.tool_call]
+        elif call := result.call_at(message.tool_call):
             content = {"input": call.args, "output": call.result, "error": call.error, "tool_call": message.tool_call}
             spans.append(Span(kind="tool", name=call.name, parent=turn.id, **content, **place))
     return spans

@@ -161,7 +161,7 @@ def list_runs(call: Call) -> Any:
 
 def get_run(call: Call) -> Any:
     """Return the whole of a run, with why each attempt did not pass, and what its retests showed."""
-    run = call.agent.cached_run(queries.named_run(call.agent, call.request.path_params["run"]))
+    run = call.agent.cached_run(call.agent.stored_side(call.request.path_params["run"]).last)
     data = run.model_dump(mode="json")
     for result, written in zip(run.report.results, data["report"]["results"], strict=True):
         written["reasons"] = reasons(result)
@@ -196,7 +196,7 @@ def post_causes(call: Call) -> Any:
     has_texts = isinstance(causes, list) and all(isinstance(cause, str) for cause in causes)
     if body.keys() - {"case", "repeat", "causes"} or not (isinstance(case, str) and type(repeat) is int and has_texts):
         raise RefusalError('send {"case": NAME, "repeat": NUMBER, "causes": [TEXT, ...]}.')
-    run = queries.named_run(call.agent, call.request.path_params["run"])
+    run = call.agent.stored_side(call.request.path_params["run"]).last
     tag_attempt(call.agent, call.visitor, run, (case, repeat), body["causes"], call.visitor.name)
     given = call.agent.state().reviews.causes_of(run).get((case, repeat), [])
     return {"run": run.id, "case": case, "repeat": repeat, "causes": given}
@@ -243,7 +243,7 @@ def post_share(call: Call) -> Any:
     days = body.get("days", DEFAULT_DAYS)
     if body.keys() - {"run", "days"} or not isinstance(run, str) or type(days) not in (int, float, type(None)):
         raise RefusalError('send {"run": ID}, and "days": NUMBER, or null for a link that never expires.')
-    share = call.keys.share(call.visitor, call.agent.id, queries.named_run(call.agent, run).id, days)
+    share = call.keys.share(call.visitor, call.agent.id, call.agent.stored_side(run).last.id, days)
     return _share_data(call, share)
 
 

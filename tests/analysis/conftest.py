@@ -1,6 +1,6 @@
 import pytest
 
-from holodeck.runs.entry import entry_of
+from holodeck.runs.indexing import entry_of
 from holodeck.runs.store import read_head
 from tests.support.histories import results, write_run
 

@@ -8,8 +8,8 @@ from holodeck.analysis.reviewing import agreement, unreviewed_attempts
 from holodeck.config.schema.review import Criterion
 from holodeck.reports.html.review import agreement_section
 from holodeck.reports.html.tags import join, nowhere
-from holodeck.runs.entry import entry_of
 from holodeck.runs.format import RunHead
+from holodeck.runs.indexing import entry_of
 from holodeck.runs.reviews import Review, Reviews
 from tests.support.histories import result
 

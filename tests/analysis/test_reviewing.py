@@ -2,7 +2,7 @@ import pytest
 
 from holodeck.analysis.reviewing import agreement, review_score, unreviewed_attempts
 from holodeck.config.schema.review import Criterion
-from holodeck.runs.entry import attempt_of
+from holodeck.runs.indexing import attempt_of
 from holodeck.runs.results import Output, TestResult, ToolInvocation
 from holodeck.runs.reviews import Review, Reviews
 from tests.support.histories import result

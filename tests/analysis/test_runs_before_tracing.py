@@ -6,8 +6,8 @@ from holodeck.analysis.comparison import NOT_TRACED, compare
 from holodeck.analysis.sides import run_side, span_side
 from holodeck.reports.figures import pass_rate_figure
 from holodeck.reports.html.overview import scoring_notice
-from holodeck.runs.entry import entry_of
 from holodeck.runs.format import EvalRun
+from holodeck.runs.indexing import entry_of
 
 APP = """
 import os

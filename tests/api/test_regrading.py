@@ -99,10 +99,12 @@ def test_an_unseen_edit_neither_blames_nor_credits_the_agent(evaluate, project, 
     assert flaky_cases(Project.open(project.folder).history().runs) == {}
 
 
-def test_an_unseen_edit_is_not_blamed_on_a_program_that_did_the_same(evaluate, monkeypatch):
-    before = evaluate(target={"command": ["cat"]})
+@pytest.mark.parametrize("more", [{}, {"vars": {"plan": "free"}}])
+def test_an_unseen_edit_is_not_blamed_on_a_program_that_did_the_same(evaluate, monkeypatch, more):
+    keys = {"target": {"command": ["cat"]}, "cases": [each | more for each in CASES]}
+    before = evaluate(**keys)
     monkeypatch.setenv(LIMIT, "8")
-    assert edited(before, evaluate(target={"command": ["cat"]})) == ["c8", "c9"]
+    assert edited(before, evaluate(**keys)) == ["c8", "c9"]
 
 
 def test_a_case_that_fails_under_a_changed_grader_is_red_at_every_gate(evaluate):

@@ -19,7 +19,7 @@ from holodeck.remote.local_runs import LocalRuns, checksum
 from holodeck.remote.stored_runs import StoredRuns
 from holodeck.runs import index, store
 from holodeck.runs.blame import Blame, Culprit, Edit, blame_file, save_blame
-from holodeck.runs.entry import entry_of
+from holodeck.runs.indexing import entry_of
 from holodeck.runs.reviews import Review
 from tests.stored_formats.test_v1 import V1
 from tests.support.histories import results, write_run

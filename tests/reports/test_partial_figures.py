@@ -13,7 +13,7 @@ from holodeck.reports.html.overview import key_figures
 from holodeck.reports.html.review import agreement_section
 from holodeck.reports.html.run_table import RunRow, run_table
 from holodeck.reports.html.tags import nowhere
-from holodeck.runs.entry import attempt_of
+from holodeck.runs.indexing import attempt_of
 from holodeck.runs.results import MetricResult, TestResult, TokenUsage
 from holodeck.runs.tally import tally
 from tests.analysis.conftest import make_run

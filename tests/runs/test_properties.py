@@ -12,9 +12,9 @@ from holodeck.config.prompt import inline_prompt
 from holodeck.config.schema.agent import Agent
 from holodeck.runs import results as parts
 from holodeck.runs import shards
-from holodeck.runs.entry import entry_of
 from holodeck.runs.format import SCHEMA_VERSION, EvalRun
 from holodeck.runs.index import RunIndex
+from holodeck.runs.indexing import entry_of
 from holodeck.runs.metadata import ReportSummary
 from holodeck.runs.store import read_run, save_run
 from holodeck.runs.tally import tally
@@ -146,7 +146,10 @@ def test_shards_merged_in_any_order_equal_the_whole(cases, count, rng):
         )
         for at in range(min(count, len(cases)))
     ]
+    for name, run in made:
+        run.metadata.let_through = [f"flaky in {name}"]
     rng.shuffle(made)
-    merged, own = shards.merge(dict(made)), {"report": {"timestamp"}, "metadata": {"supersedes"}}
+    merged, own = shards.merge(dict(made)), {"report": {"timestamp"}, "metadata": {"supersedes", "let_through"}}
+    assert merged.metadata.let_through == [f"flaky in {name}" for name in sorted(dict(made))]
     assert merged.model_dump(exclude=own) == run_of(cases).model_dump(exclude=own)
     assert sorted(merged.metadata.supersedes) == sorted(dict(made))

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from holodeck import EvalRun
-from holodeck.runs.entry import entry_of
+from holodeck.runs.indexing import entry_of
 from holodeck.runs.store import read_head, read_run
 from tests.support import histories
 from tests.support.project import COMPAT

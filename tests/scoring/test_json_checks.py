@@ -90,6 +90,14 @@ def test_a_check_or_option_that_would_check_nothing_is_refused(project, metric, 
         check_agent(load_agent(project.agent(metrics=[{"metric": "json_schema", **metric}])))
 
 
+@pytest.mark.parametrize("switch", ["true", '"True"', '"yes"', "1"])
+def test_a_null_in_a_case_file_is_data_however_json_is_switched_on(project, switch):
+    check = f'{{"metric": "equality", "json": {switch}, "value": {{"a": null}}}}'
+    project.write("cases.jsonl", f'{{"input": "Hi", "evaluations": [{check}]}}')
+    project.write("agent.yaml", "{name: helper, target: {command: cat}, test_cases_file: cases.jsonl}")
+    assert load_agent(project.folder).agent.test_cases[0].evaluations[0].value == '{"a": null}'
+
+
 def test_lists_maps_and_null_in_yaml_mean_what_their_check_reads(project):
     project.write("app.py", "def answer(message): return message")
     project.write(
@@ -107,6 +115,7 @@ def test_lists_maps_and_null_in_yaml_mean_what_their_check_reads(project):
           - {name: any, input: "1.10", ground_truth: [007, 1.10], evaluations: [{metric: equality}]}
           - {name: none, input: "1.1", ground_truth: [007, 1.10], evaluations: [{metric: equality}]}
           - {name: value, input: "[2]", evaluations: [{metric: equality, json: true, value: [2]}]}
+          - {name: "off", input: "b", evaluations: [{metric: contains, json: no, value: [a, b], negate: true}]}
           - name: "null"
             input: '{"a": null}'
             evaluations: [{metric: equality, response_path: a, value: null, negate: true}]
@@ -114,7 +123,7 @@ def test_lists_maps_and_null_in_yaml_mean_what_their_check_reads(project):
     )
     project.run("test", "-o", "r.md", "-o", "r.xml", "-o", "r.csv", "-o", "r.html")
     failed = [name for name, outcome in project.outcomes().items() if outcome != "passed"]
-    assert failed == ["part of a list", "text for a number", "none", "null"]
+    assert failed == ["part of a list", "text for a number", "none", "off", "null"]
     assert not any(result["unchecked"] for result in project.last_results().values())
     assert project.last_results()["any"]["ground_truth"] == ["007", "1.10"]
     assert "007 OR 1.10" in (project.folder / "r.md").read_text()

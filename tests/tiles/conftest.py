@@ -12,7 +12,7 @@ import pytest
 
 from holodeck.config.loader import load_agent
 from holodeck.reports.html.tiles import TileDrawer
-from holodeck.runs.entry import entry_of
+from holodeck.runs.indexing import entry_of
 from holodeck.runs.reviews import Review, Reviews
 from holodeck.runs.store import read_head, read_run
 from holodeck.tiles.block import read_dashboard

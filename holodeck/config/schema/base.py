@@ -3,9 +3,12 @@
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, SecretStr
+from pydantic_core import SchemaValidator, ValidationError, core_schema
 
 from holodeck.config.document import typed
 from holodeck.redaction.names import MASK
+
+_BOOLEAN = SchemaValidator(core_schema.bool_schema())
 
 
 class Block(BaseModel):
@@ -24,6 +27,15 @@ def _not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("this must not be blank")
     return text
+
+
+def read_switch(written: Any) -> bool | None:
+    """Return what a `bool` field will make of a value such as `no`, for code that runs before validation."""
+    try:
+        switch: bool = _BOOLEAN.validate_python(written)
+    except ValidationError:
+        return None
+    return switch
 
 
 def as_list(value: Any) -> Any:

@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from holodeck.config.document import typed
-from holodeck.config.schema.base import Block, Proportion, Text
+from holodeck.config.schema.base import Block, Proportion, Text, read_switch
 from holodeck.config.schema.model import Model
 
 
@@ -127,7 +127,7 @@ class StandardMetric(_Metric):
     @classmethod
     def _json_value_as_text(cls, given: Any) -> Any:
         """Under `json: true` a list or map is one value, in which 2 and "2" differ."""
-        if isinstance(given, dict) and isinstance(given.get("value"), dict | list) and typed(given.get("json")):
+        if isinstance(given, dict) and isinstance(given.get("value"), dict | list) and read_switch(given.get("json")):
             return {**given, "value": json.dumps(typed(given["value"]), ensure_ascii=False)}
         return given
 

@@ -9,7 +9,8 @@ from holodeck.recording import image_type
 from holodeck.reports import formatting
 from holodeck.reports.html.tags import Html, definition, heading, muted, tag
 from holodeck.reports.html.values import LARGE_RESULT, Block, Download, Folded, code, prose
-from holodeck.runs.entry import BUILT_IN_METRICS, attempt_of
+from holodeck.runs.entry import BUILT_IN_METRICS
+from holodeck.runs.indexing import attempt_of
 from holodeck.runs.results import Output, TestResult
 
 FindFile = Callable[[str | None], Path | None]

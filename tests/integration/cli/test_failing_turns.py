@@ -13,7 +13,7 @@ import pytest
 from holodeck.api.exporting import render_run
 from holodeck.reports import terminal
 from holodeck.reports.html.case_list import score_line
-from holodeck.runs.entry import attempt_of
+from holodeck.runs.indexing import attempt_of
 from holodeck.runs.store import read_head, read_run
 from tests.support.mcp_client import call_all
 from tests.support.project import COMPAT

@@ -5,7 +5,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
-from holodeck.api.project import Project, project_folder
+from holodeck.api.discovery import project_folder
+from holodeck.api.project import Project
 from holodeck.errors import ConfigError
 from tests.support.mcp_client import call_all
 from tests.support.web import API, get

@@ -8,7 +8,8 @@ import pytest
 
 from holodeck import h
 from holodeck.recording import MAX_FILE_BYTES, Recording, following_threads, recording_into
-from holodeck.runs.entry import BUILT_IN_METRICS, entry_of
+from holodeck.runs.entry import BUILT_IN_METRICS
+from holodeck.runs.indexing import entry_of
 from holodeck.runs.store import read_head
 from tests.support.project import case, wait_until
 
