@@ -10,12 +10,16 @@ from holodeck.errors import ConfigError
 from holodeck.runner.attempt import Job
 from holodeck.runner.journal import abandoned_journals, abandoned_retests, staging_folders
 from holodeck.runner.plan import Plan, carried_over, plan_run
+from holodeck.runner.records import has_leaked
+from holodeck.runner.replay import Replay, replays_of
 from holodeck.runner.selection import Selection
 from holodeck.runner.suite import Suite
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.files import files_folder
 from holodeck.runs.format import EvalRun
+from holodeck.runs.identity import case_hashes, digest
 from holodeck.runs.metadata import SCORING_VERSION, USED_DATA, EvalRunMetadata, parse_timestamp
+from holodeck.runs.results import CUT_SHORT, TestResult
 from holodeck.runs.store import UnreadableRunError, read_run, results_folder, run_path
 
 
@@ -45,6 +49,8 @@ def find_unfinished(project: Path, agent_name: str, runs: Sequence[RunEntry]) ->
         for heir in heirs:
             heir.run.report.results[:0] = saved.run.report.results
             heir.recorded_in[:0] = saved.recorded_in
+            heir.run.metadata.scoring_version = saved.run.metadata.scoring_version
+            heir.run.metadata.suite_hash = saved.run.metadata.suite_hash
         if not heirs:
             found.append(with_abandoned_retests(saved, project))
     found = [each for each in found if each.run.metadata.planned]
@@ -81,16 +87,19 @@ def _read_saved(path: Path) -> Unfinished:
 
 
 def plan_rest(suite: Suite, unfinished: Unfinished) -> Plan:
-    """Plan the attempts that a run lacks. Raises ConfigError if the agent, its cases or the scoring has changed."""
+    """Plan the attempts that a run lacks. Raises ConfigError if the agent or its cases have changed.
+
+    The answers of a run that an older version began are scored again, so that it does not mix two versions' checks.
+    """
     before = unfinished.run.metadata
-    if before.scoring_version != SCORING_VERSION:
-        raise ConfigError(
-            f"HoloDeck {before.holodeck_version} started that run, and this version scores answers differently. "
-            "Finish it with that version, or leave out --resume to start a new run."
-        )
     plan = plan_run(suite, _selection_of(before), before.repeat)
-    for what, name in (("the agent's prompt, model or tools", "setup_hash"), ("the cases", "suite_hash")):
-        if getattr(plan.metadata, name) != getattr(before, name):
+    is_older = before.scoring_version != SCORING_VERSION
+    unchanged = {
+        "the agent's prompt, model or tools": plan.metadata.setup_hash == before.setup_hash,
+        "the cases": _has_the_cases_of(plan, before) if is_older else plan.metadata.suite_hash == before.suite_hash,
+    }
+    for what, is_unchanged in unchanged.items():
+        if not is_unchanged:
             problem = f"{what} have changed since the run was stopped. Undo that, or start a new run."
             if before.cli_args:
                 problem += f" The run began as `holodeck {shlex.join(before.cli_args)}`."
@@ -98,12 +107,17 @@ def plan_rest(suite: Suite, unfinished: Unfinished) -> Plan:
     changed = suite.used_data.changed_since(before)
     if changed:
         raise ConfigError(f"{changed[0]} has changed since the run was stopped. Undo that, or start a new run.")
-    done = {(each.case_id, each.repeat): each for each in unfinished.run.report.results if not each.broken_by_setup}
+    replays = [each for each in replays_of(unfinished.run) if not each.result.broken_by_setup]
+    done = {(each.result.case_id, each.result.repeat): each for each in replays}
     for index, job in enumerate(plan.slots):
         if isinstance(job, Job) and (job.case.id, job.repeat) in done:
-            plan.slots[index] = carried_over(done[job.case.id, job.repeat], job.case, suite)
+            replay = done[job.case.id, job.repeat]
+            if is_older:
+                plan.slots[index] = _rescored(job, replay, suite)
+            else:
+                plan.slots[index] = carried_over(replay.result, job.case, suite)
     plan.recorded_in = unfinished.recorded_in
-    plan.retests = [suite.scrubber.scrub(retest) for retest in unfinished.run.report.retests]
+    plan.retests = [] if is_older else suite.scrubber.scrub(unfinished.run.report.retests)
     plan.interrupted = suite.scrubber.scrub(unfinished.run.report.interrupted)
     plan.metadata = plan.metadata.model_copy(update=before.model_dump(include=set(USED_DATA)))
     plan.metadata.supersedes = [*before.supersedes, *filter(None, [unfinished.run_id])]
@@ -112,6 +126,27 @@ def plan_rest(suite: Suite, unfinished: Unfinished) -> Plan:
     plan.metadata.given_params = before.given_params
     plan.metadata.notes = before.notes
     return plan
+
+
+def _has_the_cases_of(plan: Plan, older: EvalRunMetadata) -> bool:
+    """Compare the cases without the revisions of their checks, by their hashes or else as they are written."""
+    suite = plan.suite
+    hashes = dict(zip((case.id for case in suite.cases), case_hashes(suite.forms.hashed, suite.sources), strict=True))
+    if digest([(case_id, hashes[case_id]) for case_id in plan.case_ids]) == older.suite_hash:
+        return True
+    if any(question.files for _, question in older.agent_config.every_question()):  # Only a hash has their content.
+        return False
+    return case_hashes(older.agent_config, suite.sources) == case_hashes(plan.metadata.agent_config, suite.sources)
+
+
+def _rescored(job: Job, replay: Replay, suite: Suite) -> Job | TestResult:
+    """Return what takes the place of an attempt that an older version made."""
+    result = replay.result
+    if result.broken_by in CUT_SHORT or any(turn.skipped for turn in result.turns or ()):  # No check could change it.
+        return carried_over(result, job.case, suite).model_copy(update={"case_hash": job.case.hash})
+    if has_leaked(result) or result.graded_state:  # The checks need what the run does not keep.
+        return job
+    return replace(job, responder=replay, earlier=result)
 
 
 def _selection_of(run: EvalRunMetadata) -> Selection:

@@ -108,6 +108,12 @@ class Schedule:
             return self._mistakes[0]
         return None
 
+    @property
+    def lacks_saved_answers(self) -> bool:
+        """Whether it stopped before it had scored every answer that an earlier run gave."""
+        slots = enumerate(self._plan.slots)
+        return any(isinstance(slot, Job) and slot.earlier and index not in self._results for index, slot in slots)
+
     def stop(self) -> None:
         """Interrupt the run, from any thread or a signal handler. Asking twice changes nothing."""
         self._work.stop()
@@ -166,7 +172,8 @@ class Schedule:
         self._add_to_journal(index)
         if watches:
             self._watches[index] = watches
-        self._plan.suite.invocation.budget.finish(result, job.case.case.most_turns)
+        paid_now = result.model_copy(update={"cost": 0, "user_cost": 0}) if job.earlier else result
+        self._plan.suite.invocation.budget.finish(paid_now, job.case.case.most_turns)
         self._one_finished.set()
         self._count_mistake(mistake)
         self._count_failure(result)
