@@ -4,42 +4,20 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from pydantic import AliasChoices, AliasPath, Field, model_validator
+from pydantic import AliasChoices, Field, model_validator
 
+from holodeck.agent.targets.reported_usage import ReportedUsage
 from holodeck.config.schema.base import Tags
 from holodeck.importers.fields import Amount, Loose, Moment, error_text, iso, note_keys, reading, unread_keys
 from holodeck.importers.json_values import Located
 from holodeck.importers.source import SourceAttempt, SourceRun
 from holodeck.importers.transcripts import text_of, transcript_of
 from holodeck.runs.imported import IMPORTED
-from holodeck.runs.results import MetricResult, TokenUsage
+from holodeck.runs.results import MetricResult
 
 FORMAT = "chat log"
 VERDICT = "imported verdict"
 _REPLY_KEYS = ("response", "choices", "output", "completion")
-
-
-class _Usage(Loose):
-    prompt_tokens: int | None = None
-    input_tokens: int | None = None
-    completion_tokens: int | None = Field(None, validation_alias=AliasChoices("completion_tokens", "output_tokens"))
-    total_tokens: int | None = None
-    cached: int | None = Field(
-        None,
-        validation_alias=AliasChoices(
-            AliasPath("prompt_tokens_details", "cached_tokens"), AliasPath("input_tokens_details", "cached_tokens")
-        ),
-    )
-    cache_read_input_tokens: int | None = None
-    cache_creation_input_tokens: int | None = None
-
-    def counted(self) -> TokenUsage | None:
-        """Anthropic's `input_tokens` leaves out the cached ones."""
-        read, written = self.cache_read_input_tokens or 0, self.cache_creation_input_tokens or 0
-        prompt = self.prompt_tokens or (self.input_tokens or 0) + read + written
-        if not (prompt or self.completion_tokens):
-            return None
-        return TokenUsage.of(prompt, self.completion_tokens, self.cached or read, written, total=self.total_tokens)
 
 
 class _Record(Loose):
@@ -53,7 +31,7 @@ class _Record(Loose):
     section: str | None = None
     tags: Tags = Field(default_factory=list)
     model: str | None = None
-    usage: _Usage | None = None
+    usage: ReportedUsage | None = None
     cost: Amount | None = None
     duration_ms: Amount | None = Field(None, validation_alias=AliasChoices("duration_ms", "latency_ms"))
     timestamp: Moment | None = Field(None, validation_alias=AliasChoices("timestamp", "created_at", "created"))
@@ -147,6 +125,7 @@ def _attempt(value: Any, place: str, left_out: Counter[str]) -> SourceAttempt:
         transcript = transcript_of(record.messages, left_out)
         transcript.system = "\n\n".join(filter(None, [text_of(record.system, left_out), transcript.system]))
     note_keys(left_out, unread_keys(record))
+    usage = record.usage.counted() if record.usage else None
     attempt = SourceAttempt(
         place,
         transcript,
@@ -158,7 +137,7 @@ def _attempt(value: Any, place: str, left_out: Counter[str]) -> SourceAttempt:
         section=record.section or None,
         tags=record.tags,
         model=record.model,
-        usage=record.usage.counted() if record.usage else None,
+        usage=usage if usage and usage.total_tokens else None,
         cost=record.cost,
         time_ms=None if record.duration_ms is None else round(record.duration_ms),
         timestamp=iso(record.timestamp),

@@ -5,14 +5,15 @@ MCP clients start their servers in that way, and a mockable function in such a s
 
 import functools
 import subprocess
-from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 from holodeck.mocking import inherited_guard
+from holodeck.tracing.patches import replaced
 
 
-def guard_children() -> Callable[[], None]:
-    """Add the guard to the `env` of each process that `subprocess` or asyncio starts. Return what undoes this."""
+def guarding_children() -> AbstractContextManager[None]:
+    """Within this, the guard is added to the `env` of each process that `subprocess` or asyncio starts."""
     original = subprocess.Popen.__init__
 
     @functools.wraps(original)
@@ -21,9 +22,4 @@ def guard_children() -> Callable[[], None]:
             keywords["env"] = {**keywords["env"], **inherited_guard()}
         original(process, *args, **keywords)
 
-    def undo() -> None:
-        if subprocess.Popen.__init__ is start:
-            subprocess.Popen.__init__ = original  # type: ignore[method-assign]
-
-    subprocess.Popen.__init__ = start  # type: ignore[method-assign, assignment]
-    return undo
+    return replaced(subprocess.Popen, "__init__", start)

@@ -13,10 +13,11 @@ from holodeck.attempt_scope import OTHER_TOOLS, AttemptScope, MockedToolError
 from holodeck.config.schema.mocks import Mock, MockEntry, MockResult
 from holodeck.errors import StepError
 from holodeck.manual_spans import snapshot
-from holodeck.runner.child_processes import guard_children
+from holodeck.runner.child_processes import guarding_children
 from holodeck.scoring.tool_arguments import wrong_arguments
 from holodeck.usercode import file_tracking
 from holodeck.usercode.parameters import keywords_for, open_parameters, unfilled_parameter
+from holodeck.usercode.shared_context import SharedContext
 
 _POLL_S = 0.005
 
@@ -105,7 +106,7 @@ class _MockTurns:
     def __init__(self) -> None:
         self._names: frozenset[str] = frozenset()
         self._users = 0
-        self._unguard_children: Callable[[], None] = lambda: None
+        self._guard = SharedContext(guarding_children)
         self._lock = threading.Lock()  # Runs on other event loops share the process, and so its workers.
 
     @asynccontextmanager
@@ -114,19 +115,16 @@ class _MockTurns:
         while not self._try_to_enter(names):
             await asyncio.sleep(_POLL_S)
         try:
-            yield
+            with self._guard:
+                yield
         finally:
             with self._lock:
                 self._users -= 1
-                if not self._users:
-                    self._unguard_children()
 
     def _try_to_enter(self, names: frozenset[str]) -> bool:
         with self._lock:
             if self._users and self._names != names:
                 return False
-            if not self._users:
-                self._unguard_children = guard_children()
             self._names = names
             self._users += 1
             return True

@@ -29,9 +29,8 @@ def _noting(owner: type, name: str, note: Callable[[object], None]) -> AbstractC
 
     @wraps(method)
     def note_and_call(self: Any, *args: Any, **named: Any) -> Any:
-        if isinstance(self, Hashable) and not isinstance(
-            self, queue.LifoQueue
-        ):  # Such as urllib3's pool of connections.
+        is_a_pool = isinstance(self, queue.LifoQueue)  # Such as urllib3's, of connections.
+        if isinstance(self, Hashable) and not is_a_pool:
             note(self)
         return method(self, *args, **named)
 

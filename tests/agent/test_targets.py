@@ -3,6 +3,7 @@ import json
 import pytest
 import yaml
 
+from holodeck.agent.targets.returned import read_returned
 from tests.support.file_server import serving
 from tests.support.project import case
 
@@ -201,3 +202,10 @@ def test_a_call_that_a_framework_marks_as_failed_did_not_succeed(project):
     target_agent(project, {"python": "app.py:answer"}, *cases, metrics=None)
     assert project.run("test").code == 1
     assert project.outcomes() == {"none": "passed", "mcp": "failed", "langchain": "failed", "skipped": "failed"}
+
+
+def test_cached_tokens_count_once_in_anthropics_usage_and_in_litellms():
+    cached = {"cache_read_input_tokens": 900, "cache_creation_input_tokens": 90, "output_tokens": 5}
+    for given in ({"input_tokens": 10}, {"prompt_tokens": 1000}):
+        usage = read_returned({"text": "a", "usage": given | cached}, "q").usage
+        assert (usage.prompt_tokens, usage.cache_read_tokens, usage.cache_creation_tokens) == (1000, 900, 90)

@@ -9,7 +9,7 @@ import numpy as np
 
 from holodeck.agent.documents import NoTextError
 from holodeck.agent.search import ranking
-from holodeck.agent.search.chunks import Chunk, document_chunks
+from holodeck.agent.search.chunks import CHARACTERS_PER_TOKEN, Chunk, document_chunks
 from holodeck.agent.search.records import record_chunks
 from holodeck.agent.search.sources import source_files
 from holodeck.agent.tools.base import Tool, ToolError, ToolOutput
@@ -34,7 +34,7 @@ _NOTE_PROMPT = (
 )
 _NOTE_TOKENS = 4096
 """Thinking counts against a reply's limit, so the note is cut to its own length afterwards."""
-_CHARACTERS_PER_TOKEN = 4
+_RESIZED = "the embedding model now returns vectors of a different length from the cached ones; run with --force-ingest"
 _QUERY = {"type": "object", "properties": {"query": {"type": "string"}}, "required": ["query"]}
 
 
@@ -114,7 +114,7 @@ class Search:
             note = reply.text.strip()
             if not note and reply.stop in ("done", "cut off"):
                 raise StepError(f"{annotator.name} wrote an empty context note ({reply.stop})", transient=True)
-            return note[: _CHARACTERS_PER_TOKEN * config.context_max_tokens].encode(errors="replace")
+            return note[: CHARACTERS_PER_TOKEN * config.context_max_tokens].encode(errors="replace")
 
         kind = f"context note {annotator.name} {config.context_max_tokens}"
         notes = await self._cache.each(kind, keys, write, afresh=afresh, batch=1, at_once=config.context_concurrency)
@@ -173,9 +173,6 @@ class Search:
             return by_meaning
         by_keyword = self._keywords.search(query, _CANDIDATES)
         return ranking.fused([(by_meaning, config.semantic_weight), (by_keyword, config.keyword_weight)], config.rrf_k)
-
-
-_RESIZED = "the embedding model now returns vectors of a different length from the cached ones; run with --force-ingest"
 
 
 def _shown(chunk: Chunk) -> str:

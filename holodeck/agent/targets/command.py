@@ -8,7 +8,7 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Any
 
 from holodeck.agent.targets.base import TargetRequest
-from holodeck.agent.targets.placeholders import filled, names_used, text_of, values_for
+from holodeck.agent.targets.placeholders import filled, looks_like_json, names_used, text_of, values_for
 from holodeck.agent.targets.process import Finished, run_program
 from holodeck.agent.targets.program_sources import program_digest
 from holodeck.agent.targets.replies import Reply, ReplyReader, replayed
@@ -93,7 +93,7 @@ class Program:
 
 def _as_data(template: Any) -> Any:
     """JSON that is written as text is filled as data too, so that no value can change its shape."""
-    if isinstance(template, str) and template.lstrip().startswith(('{"', "{ ", "{\n", "[")):
+    if isinstance(template, str) and looks_like_json(template):
         try:
             return json.loads(with_placeholders_quoted(template))
         except ValueError:

@@ -10,7 +10,8 @@ from holodeck.agent.targets.base import TargetRequest
 from holodeck.agent.targets.paths import found_at
 from holodeck.agent.targets.placeholders import names_used, values_for
 from holodeck.agent.targets.replies import Reply, ReplyReader
-from holodeck.agent.targets.returned import Returned, read_returned, usage_if_readable
+from holodeck.agent.targets.reported_usage import usage_if_readable
+from holodeck.agent.targets.returned import Returned, read_returned
 from holodeck.agent.targets.service import HttpRequest, Service
 from holodeck.agent.targets.stream_formats import checked_finish_reason
 from holodeck.config.loader import AgentFile

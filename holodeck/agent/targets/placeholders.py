@@ -56,6 +56,11 @@ def lacks_session_id(values: Mapping[str, Any]) -> bool:
     return values.get(SESSION_ID, "") is None
 
 
+def looks_like_json(template: str) -> bool:
+    """Return whether a text begins as a JSON object or list does, and not with a placeholder."""
+    return template.lstrip().startswith(('{"', "{ ", "{\n", "["))
+
+
 def filled(template: Any, values: Mapping[str, Any]) -> Any:
     """Return data with its placeholders filled. Until a session id is issued, its entry is left out."""
     return fill(_without_session_id(template) if lacks_session_id(values) else template, values)

@@ -8,7 +8,7 @@ from html import escape
 from typing import Any
 from urllib.parse import quote_plus, urlencode
 
-from holodeck.agent.targets.placeholders import filled
+from holodeck.agent.targets.placeholders import filled, looks_like_json
 from holodeck.config.schema.target import HttpTarget
 from holodeck.config.templates import fill_text, with_placeholders_quoted
 from holodeck.config.variables import Filled, Reference
@@ -38,8 +38,7 @@ class RequestBody:
             return quote_plus(text, safe="")
         if "xml" in self._content_type:
             return escape(text)
-        looks_like_json = str(self.template).lstrip().startswith(('{"', "{ ", "{\n", "["))
-        if looks_like_json:
+        if looks_like_json(str(self.template)):
             return json.dumps(text)[1:-1]
         return text
 

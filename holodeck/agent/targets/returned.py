@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic import AliasChoices, AliasPath, BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from holodeck.agent.answer import Thought
 from holodeck.agent.targets.chat_messages import Message, events_of, last_turn
 from holodeck.agent.targets.reported_calls import ReportedCall, plain_data
+from holodeck.agent.targets.reported_usage import TargetUsage
 from holodeck.config.written_json import written_text
 from holodeck.errors import StepError
 from holodeck.models.formats.chat import STOPS
@@ -41,23 +42,6 @@ class Returned:
         return [event for event in self.events if isinstance(event, ToolInvocation)]
 
 
-class _Usage(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
-
-    input_tokens: NonNegativeInt = Field(validation_alias=AliasChoices("input_tokens", "prompt_tokens"))
-    output_tokens: NonNegativeInt = Field(validation_alias=AliasChoices("output_tokens", "completion_tokens"))
-    total_tokens: NonNegativeInt | None = None
-    cached_tokens: NonNegativeInt | None = Field(
-        None,
-        validation_alias=AliasChoices(
-            AliasPath("prompt_tokens_details", "cached_tokens"), AliasPath("input_tokens_details", "cached_tokens")
-        ),
-    )
-
-    def counted(self) -> TokenUsage:
-        return TokenUsage.of(self.input_tokens, self.output_tokens, self.cached_tokens, total=self.total_tokens)
-
-
 class _Given(BaseModel):
     model_config = ConfigDict(extra="forbid", from_attributes=True, allow_inf_nan=False)
 
@@ -65,7 +49,7 @@ class _Given(BaseModel):
     messages: list[Message] | None = None
     tool_calls: list[ReportedCall] | None = None
     context: list[Any] | str | None = None
-    usage: _Usage | None = None
+    usage: TargetUsage | None = None
     cost: float | None = Field(None, ge=0)
     first_token_ms: float | None = Field(None, ge=0, lt=2**63)
 
@@ -92,14 +76,6 @@ def read_returned(returned: Any, asked: str) -> Returned:
         read.first_token_ms = round(given.first_token_ms)
     check_size(len(read.text) + sum(map(_size, [*read.events, *read.context])))
     return read
-
-
-def usage_if_readable(usage: Any) -> TokenUsage | None:
-    """Return the token counts that a service volunteered. An answer stands without them."""
-    try:
-        return _Usage.model_validate(usage).counted()
-    except ValidationError:
-        return None
 
 
 def _read_messages(read: Returned, turn: Sequence[Message], *, has_text: bool) -> None:

@@ -126,14 +126,8 @@ def _anthropic_block(index: int, block: dict[str, Any], transcript: Transcript) 
 
 
 def _anthropic_usage(usage: dict[str, Any] | None, transcript: Transcript) -> None:
-    """Each count is the total so far, and `input_tokens` leaves out the cached ones."""
-    given = {name: count for name, count in (usage or {}).items() if count is not None}
-    if "input_tokens" in given:
-        cached = given.get("cache_read_input_tokens", 0)
-        transcript.usage["input_tokens"] = given["input_tokens"] + cached + given.get("cache_creation_input_tokens", 0)
-        transcript.usage["input_tokens_details"] = {"cached_tokens": cached}
-    if "output_tokens" in given:
-        transcript.usage["output_tokens"] = given["output_tokens"]
+    """Each count is the total so far."""
+    transcript.usage |= {name: count for name, count in (usage or {}).items() if count is not None}
 
 
 def _is_ollamas(event: Event) -> bool:

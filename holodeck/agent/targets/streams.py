@@ -5,7 +5,8 @@ from contextlib import suppress
 from typing import Any
 
 from holodeck.agent.targets.paths import WHOLE
-from holodeck.agent.targets.returned import Returned, read_returned, usage_if_readable
+from holodeck.agent.targets.reported_usage import usage_if_readable
+from holodeck.agent.targets.returned import Returned, read_returned
 from holodeck.agent.targets.stream_events import Event, Framing, cut_off
 from holodeck.agent.targets.stream_formats import StreamFormat, format_of
 from holodeck.agent.targets.stream_paths import items_at, last_at, refuse_unreadable, stream_parts, undecoded

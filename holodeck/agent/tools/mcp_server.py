@@ -105,7 +105,10 @@ class McpServer:
         read_s = config.sse_read_timeout or 300
         if config.transport == "sse":
             return sse_client(url, config.headers, connect_s, read_s, max_sse_event_size=MAX_REPLY_BYTES)
-        http = self._http_client(headers=config.headers, timeout=httpx2.Timeout(connect_s, read=read_s))
+        timeout = httpx2.Timeout(connect_s, read=read_s)
+        http = httpx2.AsyncClient(
+            headers=config.headers, timeout=timeout, event_hooks={"response": [self._record_status]}
+        )
         return streamable_http_client(
             url,
             http_client=await stack.enter_async_context(http),
@@ -170,9 +173,6 @@ class McpServer:
             raise ToolError("\n".join(parts))
         images = [image for image in map(_image_of, result.content) if image]
         return ToolOutput("\n".join(parts), parts if self.config.is_retrieval else (), images)
-
-    def _http_client(self, **options: Any) -> httpx2.AsyncClient:
-        return httpx2.AsyncClient(**options, event_hooks={"response": [self._record_status]})
 
     async def _record_status(self, response: httpx2.Response) -> None:
         """The SDK leaves the status out of its error. A server may refuse a GET or DELETE and still work."""

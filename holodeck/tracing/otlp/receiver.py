@@ -14,9 +14,10 @@ from http.server import BaseHTTPRequestHandler
 from typing import Any
 
 from holodeck.errors import ConfigError
-from holodeck.tracing.otlp.decoding import JSON, PROTOBUF, error_response, export_response
+from holodeck.tracing.otlp.decoding import JSON, PROTOBUF
 from holodeck.tracing.otlp.inbox import Inbox
 from holodeck.tracing.otlp.request_body import RefusedError, read_body, unpacked
+from holodeck.tracing.otlp.responses import error_response, export_response
 
 log = logging.getLogger(__name__)
 
