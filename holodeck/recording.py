@@ -12,10 +12,7 @@ import mmap
 import numbers
 import os
 import re
-import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,7 +20,7 @@ from typing import Any, Literal, NamedTuple, TypeVar, overload
 
 from holodeck.attempt_scope import AttemptScope
 from holodeck.manual_spans import ManualSpan
-from holodeck.raw_spans import LateSpans, SpanLog, started_thread, unowned
+from holodeck.raw_spans import LateSpans, SpanLog, unowned
 
 F = TypeVar("F", bound=Callable[..., Any])
 log = logging.getLogger(__name__)
@@ -131,51 +128,6 @@ class recording_into:  # A class, since it is entered twice for each attempt and
 
     def __exit__(self, *_: object) -> None:
         _current.reset(self._token)
-
-
-@contextmanager
-def following_threads() -> Iterator[None]:
-    """Within this, a new thread or a pool's job records for its creator's attempt, which Python would not do."""
-    start = threading.Thread.start
-    submit = ThreadPoolExecutor.submit
-    threading.Thread.start = _recording_start(start)  # type: ignore[method-assign, assignment]
-    ThreadPoolExecutor.submit = _recording_submit(submit)  # type: ignore[method-assign]
-    try:
-        yield
-    finally:
-        threading.Thread.start = start  # type: ignore[method-assign]
-        ThreadPoolExecutor.submit = submit  # type: ignore[method-assign]
-
-
-def _recording_start(start: Callable[[Any], None]) -> Callable[[Any], None]:
-    def start_with_recording(thread: Any) -> None:
-        recording = current_recording()
-        if recording:
-            run = thread.run
-
-            def run_once() -> None:
-                vars(thread).pop("run", None)  # Or the thread would hold itself, and so outlive its use.
-                started_thread.set(thread)
-                _within(recording, run)
-
-            thread.run = run_once
-        start(thread)
-
-    return start_with_recording
-
-
-def _recording_submit(submit: Callable[..., Any]) -> Callable[..., Any]:
-    def submit_with_recording(pool: ThreadPoolExecutor, job: Callable[..., Any], /, *args: Any, **named: Any) -> Any:
-        recording = current_recording()
-        with recording_into(None):  # A worker that starts now goes on to serve other attempts.
-            return submit(pool, _within, recording, functools.partial(job, *args, **named))
-
-    return submit_with_recording
-
-
-def _within(recording: Recording | None, job: Callable[[], Any]) -> Any:
-    with recording_into(recording):
-        return job()
 
 
 class Recorder:

@@ -168,12 +168,10 @@ class PendingRun:
     ) -> EvalResult:
         mistake = schedule.mistake
         stop = EarlyStop(schedule.stopped_because, mistake.text if mistake else None)
-        is_half_a_rescoring = run.report.summary.not_run and not self.plan.agent_factory
-        is_empty = not (run.report.results or run.report.interrupted)
-        if is_empty or is_half_a_rescoring:  # The latter would replace a whole run.
-            journal.remove()
+        # Without all the saved answers, it would take the place of a run that has more.
+        if schedule.lacks_saved_answers or not (run.report.results or run.report.interrupted):
             status = Status.EVALUATION_BROKE if mistake else Status.STOPPED
-            return EvalResult(run, counts, Verdict(status), SavedRun(None), self._rules, stop)
+            return EvalResult(run, counts, Verdict(status), self._unsaved(schedule, journal), self._rules, stop)
         verdict = decide(run, counts, self._rules, comparison, met_a_mistake=bool(mistake))
         if self._rules.baseline:
             record_gate(run, verdict)
@@ -183,6 +181,13 @@ class PendingRun:
         else:
             saved = self._save(run, schedule, journal)
         return EvalResult(run, counts, verdict, self._with_reports(saved, run, comparison), self._rules, stop)
+
+    def _unsaved(self, schedule: Schedule, journal: Journal) -> SavedRun:
+        if schedule.lacks_saved_answers and self.plan.agent_factory:  # The next `--resume` needs them.
+            journal.close()
+            return SavedRun(None, journal=journal.path)
+        journal.remove()
+        return SavedRun(None)
 
     def _with_reports(self, saved: SavedRun, run: EvalRun, comparison: Comparison | None) -> SavedRun:
         unwritten = write_reports(run, self._options, self.plan.suite.file.folder, saved.path, comparison)

@@ -67,6 +67,9 @@ def print_result(result: EvalResult, project: Project, detail: Detail) -> None:
         _print_gate(result)
     elif result.stop.mistake:
         echo_error(result.stop.mistake)
+    elif result.saved.journal:
+        advice = "Its answers are kept. Finish it with --resume."
+        echo(f"{stopped_words(result.stop.reason)} before the older run was scored again. {advice}", err=True)
     else:
         echo(f"{stopped_words(result.stop.reason)} before there were any results to save.", err=True)
 

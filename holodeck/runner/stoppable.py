@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from holodeck.errors import StepError
-from holodeck.recording import following_threads
+from holodeck.runner.user_threads import following_threads
 from holodeck.usercode.isolation import keeping_working_folder
 from holodeck.usercode.shared_context import SharedContext
 

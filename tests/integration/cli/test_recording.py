@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from holodeck import h
-from holodeck.recording import MAX_FILE_BYTES, Recording, following_threads, recording_into
+from holodeck.recording import MAX_FILE_BYTES, Recording, recording_into
+from holodeck.runner.user_threads import following_threads
 from holodeck.runs.entry import BUILT_IN_METRICS
 from holodeck.runs.indexing import entry_of
 from holodeck.runs.store import read_head
