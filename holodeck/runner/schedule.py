@@ -172,8 +172,10 @@ class Schedule:
         self._add_to_journal(index)
         if watches:
             self._watches[index] = watches
-        paid_now = result.model_copy(update={"cost": 0, "user_cost": 0}) if job.earlier else result
-        self._plan.suite.invocation.budget.finish(paid_now, job.case.case.most_turns)
+        budget = self._plan.suite.invocation.budget
+        budget.finish(result, job.case.case.most_turns)
+        if job.earlier and budget.limit:  # Its answers show what an attempt costs, but an earlier command paid.
+            budget.spent -= (result.cost or 0) + (result.user_cost or 0)
         self._one_finished.set()
         self._count_mistake(mistake)
         self._count_failure(result)
