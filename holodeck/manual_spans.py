@@ -58,6 +58,8 @@ class ManualSpan:
             raise ValueError(f"h.span's kind is one of {', '.join(KINDS)}, not {self._kind!r}")
         self._attributes = {"holodeck.kind": self._kind, "input.value": snapshot(self._input)}
         name = str(self._name or self._kind)
+        if self._kind == "tool":
+            log.before_tool(name)
         raw = RawSpan(uuid.uuid4().hex, current_parents(), name, MANUAL, time.time(), None, self._attributes)
         self._raw = raw
         log.add(lambda: raw)

@@ -21,6 +21,7 @@ from typing import Any, TypeVar, cast, overload
 from holodeck.attempt_scope import OTHER_TOOLS, AttemptScope, MockedCall, MockError
 from holodeck.errors import describe
 from holodeck.manual_spans import arguments_of, snapshot
+from holodeck.raw_spans import Entry
 from holodeck.recording import current_attempt, current_span_log
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -64,7 +65,11 @@ def _wrapper_of(function: Callable[..., Any], name: str) -> Callable[..., Any]:
     was_imported_by_a_test = _is_guarded(name)
 
     def find_scope() -> AttemptScope | None:
-        return _mocking_scope(name, function, was_imported_by_a_test=was_imported_by_a_test)
+        scope = _mocking_scope(name, function, was_imported_by_a_test=was_imported_by_a_test)
+        log = current_span_log()
+        if log and not scope:
+            log.entered.append(Entry(name, time.time()))
+        return scope
 
     def plain(*args: Any, **named: Any) -> Any:
         scope = find_scope()
@@ -120,7 +125,7 @@ def _mocking_scope(name: str, function: Callable[..., Any], *, was_imported_by_a
             return scope
         if not attempt.has_ended:
             return None
-    is_left_over = was_imported_by_a_test and not _is_imported(function)
+    is_left_over = was_imported_by_a_test and not is_imported(function)
     if is_left_over or _is_guarded(name):
         raise _refusal(name)
     return None
@@ -151,10 +156,15 @@ def _recorded(scope: AttemptScope, name: str, args: dict[str, Any]) -> Iterator[
 
 def mockable_functions() -> list[tuple[str, Callable[..., Any]]]:
     """Return the mockable functions of the modules that are imported now, each after its name."""
-    return [(name, wrapper) for wrapper, name in list(_names.items()) if _is_imported(wrapper)]
+    return [(name, wrapper) for wrapper, name in list(_names.items()) if is_imported(wrapper)]
 
 
-def _is_imported(function: Callable[..., Any]) -> bool:
+def is_mockable(name: str) -> bool:
+    """Return whether a mock of this name would replace a function."""
+    return any(name == each for each, _ in mockable_functions())
+
+
+def is_imported(function: Callable[..., Any]) -> bool:
     """A run forgets the modules that it imported, but their functions and threads may live on."""
     namespace = getattr(inspect.unwrap(function), "__globals__", None)
     if namespace is None:

@@ -45,6 +45,14 @@ class FunctionCall(NamedTuple):
     """Those that are texts, numbers or booleans."""
 
 
+class Entry(NamedTuple):
+    """A call to a function that may be a forbidden tool."""
+
+    name: str
+    time: float
+    is_method: bool = False
+
+
 @dataclass(slots=True, eq=False)
 class SpanLog:
     """The spans of one turn."""
@@ -55,6 +63,8 @@ class SpanLog:
     gaps: list[str] = field(default_factory=list)
     """Why spans may be missing."""
     question: str = ""
+    earlier_questions: tuple[str, ...] = ()
+    """Those of its conversation. A turn that only approves a call sends its model one of these as the last."""
     is_mixed: bool = False
     """Whether it holds another turn's spans too."""
     is_unwatched: bool = False
@@ -64,6 +74,12 @@ class SpanLog:
     watched_tools: set[str] = field(default_factory=set)
     """The tools that cannot have run without an entry in `function_calls`."""
     function_calls: list[FunctionCall] = field(default_factory=list)
+    entered: list[Entry] = field(default_factory=list)
+    """The calls to functions that are mockable or have a forbidden name."""
+    offered_tools: set[str] = field(default_factory=set)
+    """The tools that a plain loop has offered its model, in this turn or an earlier one."""
+    before_tool: Callable[[str], None] = lambda _name: None
+    """Is called with the name of a tool that is about to run, and raises if it must not."""
     watch: Callable[[Callable[[], RawSpan]], None] | None = None
     """Is told of each span that is kept, by the thread or task that makes it."""
     forward: Callable[[Callable[[], RawSpan]], None] | None = None

@@ -10,6 +10,7 @@ from holodeck.config.schema.cases import Case
 from holodeck.config.tool_names import KnownTools
 from holodeck.errors import StepError
 from holodeck.models.messages import SetupError, Stop, UsageTracker
+from holodeck.raw_spans import Entry
 from holodeck.runs.results import Flag, Span, ToolInvocation
 from holodeck.runs.thinking import split_thinking, tagged
 from holodeck.tracing.spans import TimedSpan
@@ -49,8 +50,8 @@ class Answer:
     reports_calls: bool = True
     """False for a target that gave only text, and so may have called anything."""
     spans: list[TimedSpan] = field(default_factory=list)
-    entered: set[str] = field(default_factory=set)
-    """The names of a target's watched functions that were entered."""
+    entered: list[Entry] = field(default_factory=list)
+    """The calls to a target's functions that are mockable or have a forbidden name."""
     gaps: list[str] = field(default_factory=list)
     """Why the spans may lack some of what the agent did."""
     has_unknown_calls: bool = False

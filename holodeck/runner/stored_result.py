@@ -28,6 +28,7 @@ from holodeck.runs.results import (
     TurnResult,
 )
 from holodeck.runs.tally import attempt_scores, total_cost
+from holodeck.scoring.tool_checks import without_resumed
 
 
 class _Totals:
@@ -97,7 +98,7 @@ def stored_result(case: Case, turns: Sequence[Turn], *, with_trace: bool = True,
         fields["end_reason"] = turns[-1].end_reason
     if totals.calls:
         fields["tool_invocations"] = totals.calls
-        fields["tool_calls"] = [call.name for call in totals.calls]
+        fields["tool_calls"] = [call.name for call in without_resumed(dict(enumerate(totals.calls))).values()]
     if totals.files:
         fields["processed_files"] = [file.record() for file in totals.files]
     if any(totals.usages):

@@ -4,12 +4,14 @@ A target may leave a call out of the `tool_calls` that it returns, and its own c
 asked for.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 
 from holodeck.agent.answer import Answer
 from holodeck.config.forbidden_names import forbids
 from holodeck.config.schema.cases import Case, ToolPattern, tool_name
 from holodeck.config.tool_rules import ToolRules, own_rules
+from holodeck.raw_spans import Entry
 from holodeck.runner.turns import Turn
 from holodeck.runs.results import ToolInvocation
 from holodeck.tracing.spans import TimedSpan
@@ -30,7 +32,8 @@ def count_named_calls(turn: Turn, case: Case, rules: ToolRules) -> None:
     if answer.saved_trace:
         for saved in answer.saved_trace():
             is_unlisted = saved.turn == turn.index and saved.tool_call is None
-            if is_unlisted and (saved.kind == "tool" or saved.mocked) and _fits_only_it(saved.name, names, answer):
+            is_call = saved.kind == "tool" or saved.mocked
+            if is_unlisted and is_call and _fits_only_it(saved.name, names, answer.calls):
                 _doubt(answer, _NOT_SAVED.format(name=saved.name))
         return
     unlisted = [*answer.unlisted_calls, *(span for span in answer.spans if span.is_mocked)]
@@ -42,9 +45,8 @@ def count_named_calls(turn: Turn, case: Case, rules: ToolRules) -> None:
         if span.call.unconfirmed:
             _doubt(answer, _UNCONFIRMED.format(name=span.name))
     answer.list_calls(named)
-    for name in sorted(answer.entered.intersection(forbidden)):
-        if _fits_only_it(name, [name], answer):
-            _doubt(answer, _NO_CALL.format(name=name))
+    for name in sorted({entry.name for entry in answer.entered if _ran_unseen(entry, forbidden, answer)}):
+        _doubt(answer, _NO_CALL.format(name=name))
 
 
 def _names(entries: Iterable[str | ToolPattern]) -> list[str]:
@@ -56,12 +58,36 @@ def _is_missed(span: TimedSpan, names: Sequence[str], answer: Answer) -> bool:
     if span.kind == "tool":
         return any(forbids(name, span.name, {}) for name in names)
     is_done_again = span.name in names and not span.error
-    return is_done_again or _fits_only_it(span.name, names, answer)
+    return is_done_again or _fits_only_it(span.name, names, _calls_around(span.start, answer))
 
 
-def _fits_only_it(called: str, names: Sequence[str], answer: Answer) -> bool:
+def _ran_unseen(entry: Entry, forbidden: Sequence[str], answer: Answer) -> bool:
+    """Within another tool, a method is taken for a helper that only shares the name."""
+    if not any(forbids(name, entry.name, {}) for name in forbidden):
+        return False
+    around = _calls_around(entry.time, answer)
+    return _fits_only_it(entry.name, forbidden, around) and not (entry.is_method and around)
+
+
+def _calls_around(time: float, answer: Answer) -> list[ToolInvocation]:
+    """Return the calls that may have been under way. One without times lies between the first and last model call."""
+    starts = [span.start for span in answer.spans if span.kind == "model"]
+    elsewhere = set()
+    for span in answer.spans:
+        if not span.call:
+            continue
+        start, end = span.start, span.end
+        if not span.is_timed:
+            start = min((each for each in starts if each < span.start), default=-math.inf)
+            end = max((each for each in starts if each > span.start), default=math.inf)
+        if not start <= time <= end:
+            elsewhere.add(id(span.call))
+    return [call for call in answer.calls if id(call) not in elsewhere]
+
+
+def _fits_only_it(called: str, names: Sequence[str], calls: Sequence[ToolInvocation]) -> bool:
     fitting = [name for name in names if forbids(name, called, {})]
-    return any(not any(forbids(name, call.name, {}) for call in answer.calls) for name in fitting)
+    return any(not any(forbids(name, call.name, {}) for call in calls) for name in fitting)
 
 
 def _doubt(answer: Answer, gap: str) -> None:

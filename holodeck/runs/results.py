@@ -160,6 +160,8 @@ class ToolInvocation(ToolInvocationHead):
     """False for a call that was cut off, named no tool, or had arguments that the tool does not take."""
     unconfirmed: bool = Field(False, exclude_if=operator.not_)
     """True for a call that a traced model asked for, where nothing shows whether it ran."""
+    result_unknown: bool = Field(False, exclude_if=operator.not_)
+    """True for a traced call whose result was sent to no model, so that it may have succeeded or not."""
     mocked: bool = Field(False, exclude_if=operator.not_)
     """True for a call that a mock answered, so that the real tool did not run."""
     written_args: str | None = Field(None, exclude_if=_is_none)

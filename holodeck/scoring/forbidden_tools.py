@@ -8,7 +8,6 @@ from holodeck.config.tool_names import KnownTools
 from holodeck.runs.results import ToolCheck, ToolInvocation, describe_expectation
 from holodeck.scoring.expected_tools import Calls, Matching, assign
 from holodeck.scoring.tool_arguments import wrong_arguments
-from holodeck.tracing.tool_calls import NO_RESULT
 
 
 def check_forbidden(
@@ -96,6 +95,6 @@ def _reason(at: int, call: ToolInvocation, matchings: Sequence[Matching]) -> str
         return f"{called} with other arguments than expected_tools allows"
     if not call.ran:
         return f"{called}, although it did not run"
-    if call.error not in (None, NO_RESULT):
+    if call.error is not None:
         return f"{called}, although it ended in an error"
     return called

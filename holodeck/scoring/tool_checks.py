@@ -11,7 +11,6 @@ from holodeck.runs.results import ToolCheck
 from holodeck.scoring.expected_tools import Calls, Matching, ToolVerdict
 from holodeck.scoring.forbidden_tools import check_forbidden, likely_typos
 from holodeck.scoring.tool_order import check_order
-from holodeck.tracing.tool_calls import NO_RESULT
 
 _NOT_REPORTED = (
     "nothing shows that the target made no call. Have it report its `tool_calls`, even when there are none, or trace it"
@@ -80,7 +79,7 @@ def _refuse_unknown_outcomes(rules: ToolRules, calls: Calls) -> None:
         if isinstance(entry, str) or entry.succeeded is None:
             continue
         for call in calls.values():
-            if call.error == NO_RESULT and forbids(entry.name, call.name, {}):
+            if call.result_unknown and forbids(entry.name, call.name, {}):
                 raise StepError(
                     f"`succeeded` cannot be checked: {call.name} ran, but its result was sent to no model. "
                     'Put @h.span(kind="tool") on that function.'

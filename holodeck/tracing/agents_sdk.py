@@ -59,6 +59,7 @@ def _tracing_calls(executor: Any) -> AbstractContextManager[None]:
         tool, call = given["func_tool"], given["tool_call"]
         attributes = {
             "holodeck.kind": "tool",
+            "tool.name": tool.name,
             "tool.id": call.call_id,
             "tool.parameters": tool.params_json_schema,
             "input.value": call.arguments,
@@ -88,6 +89,9 @@ def _noting_invocations(execution: Any) -> AbstractContextManager[None]:
 
     async def invoke_and_note(*args: Any, **named: Any) -> Any:
         attributes = _call.get({})
+        log = current_span_log()
+        if log and attributes:
+            log.before_tool(attributes["tool.name"])
         attributes[NOT_RUN] = False
         result = await invoke(*args, **named)
         attributes["output.value"] = snapshot(result.output if has_metadata else result)

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from holodeck.errors import describe
-from holodeck.tracing import agents_sdk, langchain, otel, tool_functions
+from holodeck.tracing import agents_sdk, langchain, otel, tool_functions, tool_guards
 from holodeck.tracing.patches import on_import, replaced
 from holodeck.tracing.queues import watching_queues
 from holodeck.usercode.shared_context import SharedContext
@@ -54,8 +54,12 @@ _SWITCHES: dict[str, list[Callable[[], AbstractContextManager[None]]]] = {
     "opentelemetry.trace": [otel.standing_in_for_the_global_provider],
     "opentelemetry.sdk.trace": [otel.watching_spans],
     "concurrent.futures.process": [tool_functions.watching_process_pools],
-    "pydantic_ai": [_pydantic_ai],
-    "langchain_core": [partial(_openinference, "langchain", "LangChainInstrumentor"), langchain.describing_steps],
+    "pydantic_ai": [_pydantic_ai, tool_guards.for_pydantic_ai],
+    "langchain_core": [
+        partial(_openinference, "langchain", "LangChainInstrumentor"),
+        langchain.describing_steps,
+        tool_guards.for_langchain,
+    ],
     "agents": [
         agents_sdk.no_upload_to_openai,
         partial(_openinference, "openai_agents", "OpenAIAgentsInstrumentor", exclusive_processor=False),

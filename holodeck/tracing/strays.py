@@ -141,7 +141,7 @@ def _holds_anothers_job(log: SpanLog, meanwhile: _Meanwhile, others: dict[SpanLo
         others[other].may_be_elsewhere = True
     if any(turn.began <= start and end <= turn.ended for turn in unseen for start, end in calls):
         return True
-    questions = {turn.question for turn in unseen} - {log.question, ""}
+    questions = {turn.question for turn in unseen} - {log.question, *log.earlier_questions, ""}
     return bool(questions) and _answers_any(read_trace(log), questions, log.question)
 
 

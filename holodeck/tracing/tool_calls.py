@@ -24,9 +24,7 @@ from holodeck.tracing.stopped_calls import (
     unconfirmed_gap,
 )
 
-NO_RESULT = "The model asked for this call, and no result of it was seen."
 NO_OUTPUT = "It has no result, and may have been held for approval."
-_NOT_RUN = "It was refused, or held for approval."
 _UNEXPLAINED = "tool_error"
 """All that a span of Anthropic's tool runner says of an exception."""
 
@@ -75,8 +73,8 @@ def add_tool_calls(spans: list[ReadSpan], gaps: list[str], log: SpanLog, waiting
             span.error = str(span.output)
         if span.error and is_frameworks_refusal(span.output or (request and request.result)):
             span.ran = False
-        if not span.ran:
-            span.error = span.error or str(span.output or _NOT_RUN)
+        if span.output and not span.ran:
+            span.error = span.error or str(span.output)
         span.call = _invocation(span, arguments, unconfirmed=bool(doubt))
         span.input = span.call.args
     _note_entries(requests, list(log.function_calls))
@@ -106,12 +104,10 @@ def _add_resumed(request: _Request, spans: list[ReadSpan], gaps: list[str], log:
         asked = request.asked_in
         start = min((span.start for span in spans), default=asked.end)
         span = ReadSpan("tool", request.name, start, start, output=request.result, is_timed=False)
-        if request.result is None:
-            span.error = NO_RESULT
-        elif request.has_failed:
+        if request.has_failed:
             span.error = str(request.result or "error")
         span.input = asked.input
-        span.call = _invocation(span, asked.input)
+        span.call = _invocation(span, asked.input, result_unknown=request.result is None)
         spans.insert(0, span)
         return True
     if request.result is None:
@@ -243,14 +239,14 @@ def _span_from_messages(request: _Request, gaps: list[str], log: SpanLog, *, nee
     arguments = parsed(request.arguments.strip() or "{}", **AS_WRITTEN)
     is_handoff = str(request.result).startswith('{"assistant":')
     lacks_its_span = needs_span and not is_handoff
-    unconfirmed = False
+    unconfirmed = result_unknown = False
     if _RUN_BY_THE_PROVIDER.fullmatch(request.id):
         span.name = request.name.removesuffix("_call")
     elif not request.answered_in:
         if lacks_its_span:  # Such as the tool through which a model gives a structured answer.
             return []
-        span.error = NO_RESULT
         span.call_id = request.id
+        result_unknown = True
         unconfirmed = not request.was_entered
         if unconfirmed:
             gaps.append(unanswered_gap(request.name))
@@ -266,7 +262,7 @@ def _span_from_messages(request: _Request, gaps: list[str], log: SpanLog, *, nee
         span.error = str(request.result or "error")
     if not isinstance(arguments, dict):
         arguments = {}
-    span.call = _invocation(span, arguments, unconfirmed=unconfirmed)
+    span.call = _invocation(span, arguments, unconfirmed=unconfirmed, result_unknown=result_unknown)
     span.input = span.call.args
     return [span]
 

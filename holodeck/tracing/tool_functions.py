@@ -3,14 +3,15 @@
 import importlib
 import inspect
 import sys
+import time
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
-from types import FrameType, FunctionType, MethodType, ModuleType
+from types import CodeType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from holodeck.manual_spans import arguments_of
-from holodeck.raw_spans import SpanLog
+from holodeck.raw_spans import Entry, SpanLog
 from holodeck.recording import current_span_log
 from holodeck.tracing.patches import replaced
 from holodeck.usercode.entry_hooks import EntryHooks
@@ -44,14 +45,17 @@ def watch_by_name(names: Collection[str], target: object) -> None:
     """Watch the functions of these names that a target leads to, since its own code may call one."""
     scopes, _ = _within_reach([{"target": target, "unwrapped": _innermost(target)}])
     for name in names:
-        for function in map(_innermost, _callables(scopes, name)):
-            if function and function is not _innermost(target):
-                _hooks.add(function, name)
+        # If a module has something of that name, a method only shares it.
+        modules = [scope for scope in scopes if "__builtins__" in scope and name in scope]
+        for function in map(_innermost, _callables(modules or scopes, name)):
+            if function and function is not _innermost(target) and _hooks.add(function, name):
+                _forbidden.add(function.__code__)
 
 
 def stop_watching() -> None:
     """Give each watched function its own code back."""
     _hooks.remove_all()
+    _forbidden.clear()
 
 
 @contextmanager
@@ -74,17 +78,28 @@ def _note_job(job: "partial[Any]") -> None:
     """Only the function itself counts, since a decorator or a dispatcher may refuse the call."""
     tool = _hooks.label_of(job.func) if type(job.func) is FunctionType else None
     if tool:
-        note_entry(tool, arguments_of(job.func, job.args, job.keywords))
+        _note(tool, job.func.__code__, arguments_of(job.func, job.args, job.keywords))
 
 
 def note_entry(tool: str, arguments: Mapping[str, Any]) -> None:
     """Called by the first statement of each watched function."""
     log = current_span_log()
+    if log and tool in log.offered_tools:
+        log.before_tool(tool)
+    _note(tool, sys._getframe(1).f_code, arguments)
+
+
+def _note(tool: str, code: CodeType, arguments: Mapping[str, Any]) -> None:
+    log = current_span_log()
     if log:
         log.note_function_call(tool, arguments)
+        if code in _forbidden:
+            log.entered.append(Entry(tool, time.time(), is_method=code.co_qualname != code.co_name))
 
 
 _hooks = EntryHooks(note_entry)
+_forbidden: set[CodeType] = set()
+"""The code of the functions that `watch_by_name` found."""
 
 
 def _offered(body: Mapping[str, Any]) -> dict[str, set[str]]:
@@ -101,6 +116,7 @@ def _offered(body: Mapping[str, Any]) -> dict[str, set[str]]:
 def _watch(offered: dict[str, set[str]], log: SpanLog) -> None:
     if not offered:
         return
+    log.offered_tools.update(offered)
     scopes, tables = _within_reach([each for frame in _users_frames() for each in (frame.f_locals, frame.f_globals)])
     for name, parameters in offered.items():
         named = _callables(scopes, name)

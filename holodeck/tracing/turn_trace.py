@@ -9,7 +9,7 @@ from holodeck.runs.results import ToolInvocation
 from holodeck.tracing.conventions import UNFINISHED, ReadSpan, learn_from_child, read_span
 from holodeck.tracing.duplicates import without_duplicates
 from holodeck.tracing.spans import TimedSpan
-from holodeck.tracing.tool_calls import NO_OUTPUT, NO_RESULT, add_tool_calls
+from holodeck.tracing.tool_calls import NO_OUTPUT, add_tool_calls
 
 TRACED_KINDS = ("agent", "model", "tool")
 """A span of one of these shows that the agent itself is traced, and not only the web server around it."""
@@ -35,7 +35,7 @@ class TurnTrace:
     @property
     def left_open(self) -> list[ReadSpan]:
         """The calls that a model asked for, with no sign of what became of them."""
-        return [span for span in self.spans if span.error == NO_RESULT and span.call and span.call.unconfirmed]
+        return [span for span in self.spans if span.call and span.call.result_unknown and span.call.unconfirmed]
 
     @property
     def calls(self) -> list[ToolInvocation]:

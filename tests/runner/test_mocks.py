@@ -140,11 +140,37 @@ def test_a_tool_that_could_not_be_blocked_breaks_the_attempt_even_if_it_raised()
     assert [result.broken_by for result in results.values()] == [None, "mocks"]
 
 
+def test_a_tool_that_is_not_mockable_is_stopped_before_it_runs():
+    def answer(message):
+        with holodeck.h.span("wire", kind="tool"):
+            paid.append(message)
+
+    [result] = made(answer, [case("wire", "wire")], mocks={"*": {"blocked": True}}).values()
+    assert (result.broken_by, paid) == ("mocks", [])
+
+
+def test_a_tool_may_decline_before_it_calls_the_mockable_function_of_its_name(project):
+    project.write("bank.py", "import holodeck\n@holodeck.mockable\ndef pay(): ...\n@holodeck.mockable\ndef wire(): ...")
+    source = """
+        import bank
+        def pay(is_due=False): return bank.pay() if is_due else "not due"
+        def wire(): return "sent for real"
+        def answer(message): return {"text": "done", "tool_calls": [{"name": message, "result": globals()[message]()}]}
+    """
+    project.write("app.py", source)
+    cases = [case(name, name, "done") for name in ("pay", "wire")]
+    project.agent(*cases, target={"python": "app.py:answer"}, mocks={"pay": {}, "wire": {}})
+    project.run("test")
+    assert project.outcomes() == {"pay": "passed", "wire": "broken"}
+
+
 def test_a_mocked_function_that_no_model_asked_for_is_a_call_if_a_check_names_it():
     @holodeck.h.span(kind="agent")
     def answer(message):
         if message == "itself":
             return refund("A1")
+        if message == "beside a tool":
+            refund("A2")
         with holodeck.h.span("refund_order", kind="tool"):
             return refund("A1")
 
@@ -155,9 +181,11 @@ def test_a_mocked_function_that_no_model_asked_for_is_a_call_if_a_check_names_it
         ),
         case("not named", "itself", expected_tools=[]),
         case("a tool's work", "in a tool", forbidden_tools=["re*"], expected_tools=["refund_order"]),
+        case("its own work", "beside a tool", forbidden_tools=["re*"], expected_tools=["refund_order"]),
     ]
     results = made(answer, cases, mocks={"refund": {"returns": "done"}})
-    assert [each.outcome for each in results.values()] == ["failed", "passed", "passed", "passed"]
+    assert [each.outcome for each in results.values()] == ["failed", "passed", "passed", "passed", "failed"]
+    assert [each.outcome for each in made(answer, cases[3:]).values()] == ["passed", "broken"]
 
 
 @pytest.mark.parametrize("started_by", ["the program", "an attempt"])

@@ -98,7 +98,7 @@ def test_the_agents_sdk_with_agents_as_tools_and_handoffs(project, desk):
     stopped = [REFUSED, HELD, refund_case("guarded", 5, "VIP"), refund_case("untraced", 5, "VIP")]
     more = [*stopped, refund_case("approved", 5, "B5") | ONLY_THAT]
     results, right = run_desk(project, desk, "agents_sdk", "whole", "stream", "handoff", more=more)
-    assert results["approved"]["outcome"] == "passed"
+    assert (results["approved"]["outcome"], results["approved"]["tool_calls"]) == ("passed", ["refund"])
     assert [call.get("ran", True) for call in results["approved"]["tool_invocations"]] == [False, True]
     for result in right[:8]:
         check_sub_agent(result)
@@ -125,7 +125,7 @@ def test_a_plain_loop_has_its_calls_read_from_its_messages(project, desk, app, n
         assert result["cost"] == pytest.approx(2 * price)
     crashed = results["raises"]
     assert (crashed["outcome"], crashed["tool_calls"]) == ("broken", ["refund"])
-    assert "no result" in crashed["tool_invocations"][0]["error"]
+    assert crashed["tool_invocations"][0]["result_unknown"]
 
 
 def test_a_plain_loop_that_asks_the_user_first_or_sends_the_model_no_result(project, desk):

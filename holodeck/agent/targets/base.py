@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 
 from holodeck.agent.answer import Answer
 from holodeck.agent.attachments import Attachment
-from holodeck.agent.targets.mocked_calls import add_mocked_calls
+from holodeck.agent.targets.mocked_calls import add_mocked_calls, stop_unmockable
 from holodeck.agent.targets.open_calls import OpenCalls
 from holodeck.agent.targets.returned import Returned, read_returned
 from holodeck.agent.targets.session import TargetSession
@@ -105,7 +105,13 @@ class _TargetConversation:
 
     async def ask(self, text: str, files: Sequence[Attachment], answer: Answer) -> None:
         request = TargetRequest(text, self._prompt, self._history, self._id, self._vars, files, self._session)
-        self._log = SpanLog(room=self._log.room - len(self._log.readers), question=text)
+        self._log = SpanLog(
+            room=self._log.room - len(self._log.readers),
+            question=text,
+            earlier_questions=(*self._log.earlier_questions, self._log.question),
+            offered_tools=self._log.offered_tools,
+            before_tool=partial(stop_unmockable, self._scope),
+        )
         self._try_ended = 0.0
         returned = None
         mocked_before = len(self._scope.mocked_calls)
@@ -147,7 +153,7 @@ class _TargetConversation:
                 trace = read_trace(self._log, self._open_calls.spans)
                 add_trace(answer, trace, returned, self._target.span_pricer)
                 self._open_calls.update(trace, answer)
-            answer.entered = {call.tool for call in list(self._log.function_calls)}
+            answer.entered = list(self._log.entered)
             if self._try_ended:
                 answer.seconds_after_reply = time.time() - self._try_ended
         unseen = returned and not (answer.reports_calls or answer.gaps) and capture.why_unseen(self._log)

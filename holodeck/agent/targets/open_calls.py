@@ -5,8 +5,6 @@ from holodeck.tracing.conventions import ReadSpan
 from holodeck.tracing.tool_calls import unanswered_gap
 from holodeck.tracing.turn_trace import TurnTrace
 
-_HELD = "It was held until a later turn."
-
 
 class OpenCalls:
     """Those of one conversation."""
@@ -25,8 +23,7 @@ class OpenCalls:
             earlier = self._answers.pop(span)
             call = span.call
             assert call
-            span.error = call.error = _HELD
-            call.ran = call.unconfirmed = False
+            call.ran = call.unconfirmed = call.result_unknown = False
             if not any(other.unconfirmed and other.name == call.name for other in earlier.calls):
                 earlier.gaps = [gap for gap in earlier.gaps if gap != unanswered_gap(call.name)]
                 earlier.has_unknown_calls &= bool(earlier.gaps)
