@@ -57,8 +57,7 @@ class CaseAdder:
     """Drafts a case for the agent at a path, which may be a folder that holds only runs."""
 
     def __init__(self, agent: Path, choice: CaseChoice) -> None:
-        has_no_file = discovery.is_folder(agent) and not discovery.has_agent_file(agent)
-        self._file = None if has_no_file else load_agent(agent)
+        self._file = None if discovery.is_folder_without_agent(agent) else load_agent(agent)
         self._has_templates = not self._file or self._file.agent.templates
         run = _read_run(choice, agent, self._file)
         self.result = _attempt_in(run, choice.case, choice.repeat)

@@ -149,7 +149,7 @@ def read_arguments(agent: AgentPath | None, arguments: Mapping[str, Any]) -> Che
 def _agent_file(agent: AgentPath | None, folder: AgentPath | None) -> Path:
     """For an agent without a file, it is the place where that would be."""
     if agent is None:
-        if folder and os.path.isfile(folder):  # noqa: PTH113
+        if folder and is_file(Path(folder)):
             raise ConfigError(f"folder: {folder} is a file. Give an agent file as the first argument.")
         return Path(folder or "", "agent.yaml").expanduser().absolute()
     if not isinstance(agent, str | os.PathLike):

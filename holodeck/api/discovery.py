@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from holodeck.config.paths import is_file, no_such_file
+from holodeck.config.paths import is_file, is_folder, no_such_file
 from holodeck.errors import ConfigError
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.index import RunIndex
@@ -22,14 +22,9 @@ class RunFolder(NamedTuple):
     path: Path
 
 
-def is_folder(path: Path) -> bool:
-    """Say whether this is a folder. `Path.is_dir` raises for a name that is too long."""
-    return os.path.isdir(path)  # noqa: PTH112
-
-
-def has_agent_file(folder: Path) -> bool:
-    """Say whether the folder has an agent file. A misspelled one or a dead link counts, so that it is reported."""
-    return os.path.lexists(folder / AGENT_FILE_NAME) or os.path.lexists(folder / "agent.yml")
+def is_folder_without_agent(path: Path) -> bool:
+    """Say whether this is a folder with no agent file. A misspelled one or a dead link counts, and so is reported."""
+    return is_folder(path) and not any(os.path.lexists(path / name) for name in (AGENT_FILE_NAME, "agent.yml"))
 
 
 def is_results_folder(folder: Path) -> bool:
@@ -77,7 +72,7 @@ def project_folder(path: Path) -> Path:
     """Return the project's folder for an agent file, that folder itself, or a folder of its runs. It never raises."""
     if not is_folder(path):
         return path.parent.absolute()
-    if not has_agent_file(path):
+    if is_folder_without_agent(path):
         found = find_run_folders(path)
         if found:
             return project_of_results(found[0].path)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from holodeck.api import discovery
 from holodeck.api.project import Project, read_run_file
+from holodeck.config.loader import agent_file_in
 from holodeck.errors import ConfigError
 from holodeck.reports.files import check_writable, render, write_report
 from holodeck.runs.format import EvalRun
@@ -61,9 +62,7 @@ def _why(run: EvalRun, run_file: Path, agent: Path) -> "Diagnosis":
 
 def _find_files(name: str, agent: Path) -> tuple[Path, Path]:
     """Return the run's file and the agent's. The agent is opened only if the name is not a path."""
-    agent_file = agent
-    if discovery.is_folder(agent):
-        agent_file = agent / discovery.AGENT_FILE_NAME
+    agent_file = agent_file_in(agent)
     if discovery.names_run_file(name):
         discovery.read_entry(Path(name))  # Refuses what is not a run with results.
         return Path(name), agent_file

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from holodeck.analysis.series import with_same_answers
-from holodeck.api.discovery import has_agent_file
+from holodeck.api.discovery import is_folder_without_agent
 from holodeck.config.document import display_path
 from holodeck.config.loader import load_agent
 from holodeck.config.secret_sources import ambient_secrets, secrets_of
@@ -60,7 +60,7 @@ class Importer:
         if name is not None and not name.strip():
             raise ConfigError("the agent's name must not be blank.")
         self.folder = project
-        if project.is_dir() and not has_agent_file(project):
+        if is_folder_without_agent(project):
             masker = ambient_secrets(project, [])
         else:
             file = load_agent(project)

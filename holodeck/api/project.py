@@ -119,7 +119,7 @@ class Project:
     def open_all(cls, path: Path) -> list[Self]:
         """Open an agent file, a folder's agent.yaml, or else each agent that has runs in the folder."""
         found = []
-        if discovery.is_folder(path) and not discovery.has_agent_file(path):
+        if discovery.is_folder_without_agent(path):
             found = discovery.find_run_folders(path)
         if not found:
             return [cls.of(load_agent(path))]

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from holodeck.api.discovery import is_folder
 from holodeck.api.project import Project
 from holodeck.api.shared_history import with_store
 from holodeck.config.loader import agent_file_in
-from holodeck.config.paths import is_file, no_such_file
+from holodeck.config.paths import is_file, is_folder, no_such_file
 from holodeck.errors import ConfigError
 from holodeck.redaction.scrubber import KNOWN
 from holodeck.runner.checkout import describe_checkout

@@ -37,12 +37,7 @@ def pull(agent: str | os.PathLike[str] = ".", *, name: str | None = None) -> Tra
 
 def open_for_transfer(path: Path, name: str | None) -> Project:
     """Open an agent. One that is defined in Python or imported has no file, and on a new machine no run either."""
-    if (
-        name
-        and discovery.is_folder(path)
-        and not discovery.has_agent_file(path)
-        and not discovery.find_run_folders(path)
-    ):
+    if name and discovery.is_folder_without_agent(path) and not discovery.find_run_folders(path):
         return Project.named(name, path.absolute())
     return Project.open(path, name)
 

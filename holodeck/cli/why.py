@@ -46,6 +46,6 @@ def why(run: str | None, agent_config: Path, baseline: str | None, as_json: bool
 
 def _names_an_agent(path: Path) -> bool:
     """A folder's bare name is not taken for one, since a prompt version may be called the same."""
-    from holodeck.api.discovery import is_folder
+    from holodeck.config.paths import is_folder
 
     return path.suffix in (".yaml", ".yml") or (len(path.parts) > 1 and is_folder(path))

@@ -18,7 +18,7 @@ from holodeck.config.document import display_path
 from holodeck.config.json_schema import load_schema
 from holodeck.config.loader import AgentFile
 from holodeck.config.params import BAD_NAME, is_param_name, misspelling
-from holodeck.config.paths import is_file, is_web_address, no_such_file
+from holodeck.config.paths import is_file, is_folder, is_web_address, no_such_file
 from holodeck.config.problems import Problem, suggest
 from holodeck.config.scenario_checks import scenario_problems
 from holodeck.config.schema.agent import Loc
@@ -168,7 +168,7 @@ class _Checker:
         if model.auth_provider == "entra" and model.provider != "azure_openai":
             yield Problem((*loc, "auth_provider"), "entra is for provider azure_openai.")
         is_weights = model.provider == "local" and model.name.endswith(".gguf")
-        if is_weights and os.path.isdir(self._file.resolve(model.name).parent):  # noqa: PTH112 (never raises)
+        if is_weights and is_folder(self._file.resolve(model.name).parent):
             yield from self._file_exists((*loc, "name"), model.name)
         if not model.endpoint:
             if model.provider in ("azure_openai", "openai_compatible"):

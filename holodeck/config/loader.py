@@ -17,7 +17,7 @@ from holodeck.config.document import Map, Place, Seq, display_path, path_from, r
 from holodeck.config.extras import MissingExtraError
 from holodeck.config.json_values import resolve_json_values
 from holodeck.config.params import apply_params, refuse_unknown
-from holodeck.config.paths import existing_file, is_file, no_such_file, resolve
+from holodeck.config.paths import existing_file, is_file, is_folder, no_such_file, resolve
 from holodeck.config.problems import Problem, Source, choices_in, problems_in
 from holodeck.config.prompt import Prompt, inline_prompt, no_prompt, read_prompt
 from holodeck.config.references import VariableRedactor
@@ -138,7 +138,7 @@ class AgentFile:
 
 def agent_file_in(path: Path) -> Path:
     """Return the absolute path of the agent file that a path names, which may be that of its folder."""
-    if os.path.isdir(path):  # noqa: PTH112 (never raises)
+    if is_folder(path):
         path /= "agent.yaml"
     return Path(os.path.abspath(path))  # noqa: PTH100 (keeps symlinks)
 

@@ -31,6 +31,11 @@ def is_file(path: Path) -> bool:
     return os.path.isfile(path)  # noqa: PTH113
 
 
+def is_folder(path: Path) -> bool:
+    """Return whether a folder is there, without ever raising, as `is_file` does."""
+    return os.path.isdir(path)  # noqa: PTH112
+
+
 def no_such_file(path: Path) -> str:
     """Return a message that says why this file cannot be opened, with the nearest name beside it."""
     try:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from holodeck.config.loader import AgentFile
-from holodeck.config.paths import is_file, no_such_file
+from holodeck.config.paths import is_file, is_folder, no_such_file
 from holodeck.config.problems import Problem
 from holodeck.config.schema.agent import Agent, Loc
 from holodeck.config.schema.target import SESSION_ID, CommandTarget, HttpTarget, OpenAITarget, Target, may_report_calls
@@ -88,7 +88,7 @@ def _command_problems(loc: Loc, config: CommandTarget, file: AgentFile) -> Itera
     if "=" in config.args[0]:
         yield Problem((*loc, "args"), "the command is not run through a shell. Put variables under 'env'.")
     folder = file.resolve(config.cwd or ".")
-    if not os.path.isdir(folder):  # noqa: PTH112 (never raises)
+    if not is_folder(folder):
         yield Problem((*loc, "cwd"), "there is no such folder.")
     elif "/" in config.args[0]:
         program = folder / os.path.expanduser(config.args[0])  # noqa: PTH111 (never raises)
