@@ -1,7 +1,7 @@
 """What the runner asks of an agent, ours or the user's own, and what it gets back."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
@@ -74,6 +74,11 @@ class Answer:
         return [event for event in self.events if isinstance(event, ToolInvocation)]
 
     @property
+    def replies(self) -> list[str]:
+        """All that the agent said, also between its tool calls."""
+        return [event for event in self.events if isinstance(event, str) and event]
+
+    @property
     def unlisted_calls(self) -> list[TimedSpan]:
         """The spans of tool calls that are not among the events."""
         listed = set(map(id, self.calls))
@@ -112,6 +117,14 @@ class Answer:
             self.events.append(Thought(split.thinking, split.tag))
         self.events.append(split.answer)
         self.text = split.answer
+
+    def add(self, events: Iterable[str | Thought | ToolInvocation]) -> None:
+        """Add what the agent said, thought and called. The last text becomes the answer."""
+        for event in events:
+            if isinstance(event, str):
+                self.say(event)
+            else:
+                self.events.append(event)
 
     def note_stop(self, stop: Stop) -> None:
         """Flag a reply that did not come to its natural end."""

@@ -64,7 +64,7 @@ def visible_history(history: Sequence[ChatMessage]) -> list[dict[str, str]]:
 
 def visible_turn(question: str, answer: Answer) -> list[dict[str, str]]:
     """Return what the user saw of a turn. What the agent said between its tool calls is part of its reply."""
-    reply = "\n\n".join(event for event in answer.events if isinstance(event, str) and event)
+    reply = "\n\n".join(answer.replies)
     return [{"role": "user", "content": question}, {"role": "assistant", "content": reply}]
 
 

@@ -118,11 +118,7 @@ def freeze_turns(transcript: Transcript, count: int) -> None:
 
 def _answer(replies: Sequence[Message]) -> Answer:
     answer = Answer()
-    for event in events_of(replies):
-        if isinstance(event, str):
-            answer.say(event)
-        else:
-            answer.events.append(event)
+    answer.add(events_of(replies))
     return answer
 
 

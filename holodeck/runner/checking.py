@@ -15,7 +15,7 @@ from holodeck.config.tool_names import KnownTools
 from holodeck.errors import ConfigError, StepError
 from holodeck.models.messages import UsageTracker
 from holodeck.runner.call_checking import check_calls_of_attempt, check_calls_of_turn, note_forbidden_calls
-from holodeck.runner.samples import note_context, replies_in, sample_of, with_reply, with_transcript
+from holodeck.runner.samples import note_context, sample_of, with_reply, with_transcript
 from holodeck.runner.turns import Turn
 from holodeck.runs.results import CUT_SHORT, Failure, MetricResult
 from holodeck.scoring.base import Sample, excerpt
@@ -160,4 +160,4 @@ def _earlier_replies(evaluation: Evaluation, turn: Turn) -> list[str]:
     reads_any_text = metric.metric in ("contains", "regex", "equality")
     if not reads_any_text or metric.response_path or metric.extract or metric.as_json:
         return []
-    return [reply for reply in replies_in(turn) if reply.strip() and reply != turn.answer.text]
+    return [reply for reply in turn.answer.replies if reply.strip() and reply != turn.answer.text]

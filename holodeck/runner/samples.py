@@ -79,11 +79,6 @@ def with_reply(sample: Sample, turn: Turn, reply: str) -> Sample:
     return replace(sample, seen=seen, inline_thinking=turn.answer.inline_thinking)
 
 
-def replies_in(turn: Turn) -> list[str]:
-    """Return all that the agent said in a turn, also between its tool calls."""
-    return [event for event in turn.answer.events if isinstance(event, str) and event]
-
-
 def _said(turns: Sequence[Turn], case: Case) -> list[dict[str, Any]]:
     """A case's history comes first, and is in no turn."""
     said: list[dict[str, Any]] = [
@@ -93,7 +88,7 @@ def _said(turns: Sequence[Turn], case: Case) -> list[dict[str, Any]]:
     ]
     for turn in turns:
         said.append({"turn": turn.index + 1, "role": "user", "content": turn.question.input or ""})
-        said += ({"turn": turn.index + 1, "role": "assistant", "content": reply} for reply in replies_in(turn))
+        said += ({"turn": turn.index + 1, "role": "assistant", "content": reply} for reply in turn.answer.replies)
         if turn.answer.closing_message is not None:
             said.append({"turn": turn.index + 1, "role": "user", "content": turn.answer.closing_message})
     return said

@@ -170,11 +170,7 @@ class _TargetConversation:
 
 
 def _fill_in(answer: Answer, returned: Returned) -> None:
-    for event in [*returned.events, returned.text]:
-        if isinstance(event, str):
-            answer.say(event)
-        else:
-            answer.events.append(event)
+    answer.add([*returned.events, returned.text])
     answer.note_stop(returned.stop)
     answer.reports_calls = returned.reports_calls
     answer.retrieved = returned.context

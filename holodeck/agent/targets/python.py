@@ -17,8 +17,9 @@ from holodeck.config.schema.cases import tool_name
 from holodeck.errors import ConfigError, StepError
 from holodeck.models.http_errors import as_setup_error
 from holodeck.recording import current_scope
-from holodeck.tracing.capture import Capture, framework_of, in_process
+from holodeck.tracing.capture import Capture, in_process
 from holodeck.tracing.tool_functions import watch_by_name
+from holodeck.tracing.used_framework import framework_of
 from holodeck.usercode import calls, file_tracking, modules
 from holodeck.usercode.parameters import bound_keywords, open_parameters, unwrap_partial
 
