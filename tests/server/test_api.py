@@ -71,7 +71,7 @@ def test_each_error_is_json_with_a_code_and_changes_nothing(project, served, key
         ("PUT", BOARD, {}, 405, "bad_method", "POST"),
         ("GET", f"{BOARD}?runs=0", None, 400, "bad_request", "1 to 200"),
         ("GET", f"{BOARD}?runs=two", None, 400, "bad_request", "whole number"),
-        ("GET", f"{BOARD}?runs=2&days=2", None, 400, "bad_request", "one of"),
+        ("GET", f"{BOARD}?runs=2&days=2", None, 400, "bad_request", "not both"),
         ("GET", f"{BOARD}?run=2", None, 400, "bad_request", "Did you mean 'runs'"),
         ("GET", f"{BOARD}?filter=small", None, 400, "bad_request", "NAME=VALUE"),
         ("GET", f"{BOARD}?filter=modle=small", None, 400, "bad_request", "Did you mean 'model'"),
