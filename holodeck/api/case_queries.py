@@ -28,7 +28,8 @@ _MOST_APPEARANCES = 10
 def attempts_data(agent: Project, run_name: str, outcome: str, search: str, offset: int) -> Data:
     """Return a page of a run's attempts that have this outcome and match the search, failures first."""
     run = _with_its_retests(agent, run_name)
-    found = find_attempts(agent, run, Search(search), agent.reviews.load().of(run))
+    reviews = agent.reviews.load(agent.history().runs)
+    found = find_attempts(agent, run, Search(search), reviews.of(run))
     found = [attempt for attempt in found if _has_outcome(attempt.outcome, outcome)]
     end = offset + _PER_PAGE
     results = agent.excerpts(run).results(attempt.key for attempt in found[offset:end])

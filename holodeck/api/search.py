@@ -59,7 +59,7 @@ def search_runs(
     agent: Project, runs: Sequence[RunEntry], outcome: str | None, text: str, enough: int | None = None
 ) -> Matches:
     """Search the runs, the newest first. With `enough`, stop a little after that many have had a match."""
-    reviews = agent.reviews.load()
+    reviews = agent.reviews.load(agent.history().runs)
     found: list[RunMatch] = []
     counted = 0
     for searched, run in enumerate(reversed(runs)):

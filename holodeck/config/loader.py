@@ -191,7 +191,9 @@ def load_agent(
     given_params = tuple(name for name, value in (params or {}).items() if defaults.get(name) != value)
     of_params, unset, written_model = apply_params(source, params or {}, variables)
     known = variables | of_params
-    takes_templates = read_switch(root.get("templates")) is not False
+    takes_templates = read_switch(root.get("templates", True))
+    if takes_templates is None:  # A variable too, since this says where variables are filled in.
+        raise source.error(Problem(("templates",), "write true or false here."))
     skipped = [root.get("params")]
     if not takes_templates:
         skipped += [root.get("test_cases"), root.get("imported_cases")]

@@ -108,11 +108,16 @@ def _plain_number(value: float) -> str:
     return f"{value:.3g}"
 
 
+def cost_in_words(counts: Tally) -> str:
+    """Return what the agent cost or, if some calls have no price, what the others did."""
+    if counts.least_cost:
+        return f"at least {money(counts.least_cost)}"
+    return money(counts.cost)
+
+
 def cost_line(counts: Tally) -> str:
     """Say what the agent and the judges cost, and how many answers came from the cache."""
-    line = f"Cost {money(counts.cost)}"
-    if counts.least_cost:
-        line = f"Cost at least {money(counts.least_cost)}"
+    line = f"Cost {cost_in_words(counts)}"
     if counts.tokens:
         line += f" for {counts.tokens:,} tokens"
     if counts.retests and counts.cost:

@@ -151,7 +151,7 @@ def _summary_rows(counts: Tally) -> Iterator[list[str]]:
     if counts.unchecked:
         yield ["Unchecked", str(counts.unchecked)]
     yield ["Pass Rate", formatting.pass_rate(counts)]
-    cost = formatting.money(counts.cost)
+    cost = formatting.cost_in_words(counts)
     if counts.retests and counts.cost:
         cost += f" ({formatting.retest_share(counts)})"
     yield ["Cost", cost]

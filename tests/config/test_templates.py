@@ -73,6 +73,7 @@ def test_vars_fill_the_prompt_only_if_it_is_a_template(project, model):
         ({"input": "a", "ground_truth": "{{ x|trim }}"}, {}, r"write {{{{ x\|trim }}}}, or set `templates: false`"),
         ({"input": "a", "ground_truth": "{{ upper(x) }}", "vars": {"x": "b"}}, {}, r"cannot be filled"),
         ({"input": "a"}, {"instructions": {"inline": "{{city}}", "template": True}}, r"the prompt is a template"),
+        ({"input": "a"}, {"templates": "${FILL:-false}"}, r"templates: write true or false"),
     ],
 )
 def test_a_placeholder_that_is_left_unfilled_is_an_error(project, written, more, message):

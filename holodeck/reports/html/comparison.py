@@ -27,6 +27,7 @@ from holodeck.reports.html.values import LONG_TEXT
 from holodeck.reports.run_names import shorten
 
 _MOST_DIFF_LINES = 400
+_MOST_SETTINGS = 200
 _DIFF_CLASSES = {"+": "hd-added", "-": "hd-removed", "@": "hd-muted"}
 _BADGES = {"regressed": "failed", "fixed": "passed", "broken": "broken"}
 _CERTAINTY = {"confirmed": 0, "undecided": 1, None: 1, "noise": 2}
@@ -171,9 +172,11 @@ def what_changed(report: ComparisonReport) -> Iterator[Child]:
     if setup.settings:
         rows = [
             table_row([tag("code", "", key), _setting(before), _setting(after)])
-            for key, before, after in setup.settings[:200]
+            for key, before, after in setup.settings[:_MOST_SETTINGS]
         ]
         yield table(column_heads("Setting", "Base", "New"), rows)
+    if len(setup.settings) > _MOST_SETTINGS:
+        yield tag("p", "", muted(f"And {len(setup.settings) - _MOST_SETTINGS:,} more."))
     yield from about_blame(report)
 
 

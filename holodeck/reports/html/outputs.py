@@ -18,6 +18,7 @@ FindFile = Callable[[str | None], Path | None]
 
 LARGEST_PICTURE = 5 * 1024**2
 _MOST_SHOWN = 50
+_MOST_FACTS = 200
 _FACT_SHOWN = 200
 
 
@@ -42,8 +43,10 @@ def records(result: TestResult, find: FindFile, *, with_metrics: bool = True) ->
     if not (pairs or result.outputs):
         return
     yield heading("Recorded")
-    facts = [definition(name, _fact(value)) for name, value in pairs[:200]]
+    facts = [definition(name, _fact(value)) for name, value in pairs[:_MOST_FACTS]]
     yield tag("dl", "hd-facts hd-brief", facts)
+    if len(pairs) > _MOST_FACTS:
+        yield muted(f"{len(pairs) - _MOST_FACTS:,} more are in the run file.")
     for output in result.outputs[:_MOST_SHOWN]:
         if output.kind == "text":
             yield from _text_output(output)
