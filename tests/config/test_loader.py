@@ -188,3 +188,8 @@ def test_dotenv_values_may_use_earlier_ones_and_utf16_is_named(project, monkeypa
     project.write(".env", "KEY=value".encode("utf-16-le"))
     with pytest.raises(ConfigError, match=r"\.env: .*not UTF-8"):
         load_agent(project.agent())
+
+
+def test_the_judges_model_can_be_named_without_an_evaluation_for_every_case(project):
+    project.write("agent.yaml", HEAD + "evaluations: {model: {provider: openai, name: gpt-4o}}")
+    assert load_agent(project.folder / "agent.yaml").agent.shared_metrics == []

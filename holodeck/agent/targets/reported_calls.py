@@ -50,7 +50,7 @@ class ReportedCall(BaseModel):
         """Return the call as it is stored and checked. Raises StepError."""
         args = plain_data(self.args)
         result = plain_data(self.result)
-        has_failed = self.error or not self.ran or self._is_marked_as_failed()
+        has_failed = self.error or (self.result and not self.ran) or self._is_marked_as_failed()
         return ToolInvocation.of(
             self.name,
             args,

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-_HELD = "It was held for approval."
-
 
 @dataclass
 class _Call:
@@ -116,7 +114,7 @@ class Transcript:
                 "finish_reason": self.finish_reason,
             }
             messages += [said, *reply.results]
-        return messages + [_result(call_id, _HELD, ran=False) for call_id in self._held & self._unanswered]
+        return messages + [_result(call_id, None, ran=False) for call_id in self._held & self._unanswered]
 
 
 def _result(call_id: str, content: Any, *, is_error: bool = False, ran: bool) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Evaluations: what scores an answer."""
 
 import json
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import (
     BeforeValidator,
@@ -255,5 +255,11 @@ class Optimizer(Block):
 
 class Evaluations(Block):
     model: Model | None = None
-    metrics: list[Metric] = Field(min_length=1)
+    metrics: list[Metric] = Field(default_factory=list)
     optimizer: Optimizer | None = None
+
+    @model_validator(mode="after")
+    def _has_something(self) -> Self:
+        if not (self.metrics or self.model):
+            raise ValueError("give it 'metrics', or a 'model' for the judges that the cases name.")
+        return self
