@@ -18,7 +18,7 @@ from holodeck.runs.identity import digest
 from holodeck.runs.reviews import AttemptKey, Review
 from holodeck.server.auth.keys import LONGEST_NAME
 from holodeck.server.auth.roles import role_needed_message
-from holodeck.server.reviews import save_review
+from holodeck.server.reviews import default_reviewer, save_review
 
 _NAME_COOKIE = "holodeck-reviewer"
 
@@ -28,7 +28,7 @@ def reviewer_name(context: PageContext) -> str:
     if not context.visitor.is_owner:
         return context.visitor.name
     remembered = unquote(st.context.cookies.get(_NAME_COOKIE, ""))[:LONGEST_NAME]
-    return str(st.session_state.get("reviewer") or remembered or context.visitor.name)
+    return str(st.session_state.get("reviewer") or remembered or default_reviewer(context.agent, context.visitor))
 
 
 def draw_review(context: PageContext, run: RunEntry, attempt: AttemptKey, trail: Trail | None = None) -> None:

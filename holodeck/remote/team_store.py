@@ -157,7 +157,8 @@ class TeamStore:
 
         missing = [run for run in stored.values() if run.checksum not in known]
         entries = zip(missing, in_parallel(entry, missing, _size), strict=True)
-        self._catalog.add({run.checksum: found for run, found in entries if found})
+        # Another version's key may describe its run otherwise. No reader would use this version's entry for it.
+        self._catalog.add({run.checksum: found for run, found in entries if found and run.is_described_by(found)})
 
     def _read_entry(self, run: StoredRun) -> RunEntry:
         return entry_of(run.id, self._runs.read(run)[1])

@@ -6,7 +6,7 @@ import logging
 import os
 import re
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -70,7 +70,19 @@ def describe_checkout(folder: Path, agent_name: str, scrubber: Scrubber) -> dict
 
 def user_name(folder: Path) -> str:
     """Return who works in a folder, or who set off the CI job."""
-    return os.environ.get("HOLODECK_USER") or os.environ.get("GITHUB_ACTOR") or _local_user(folder.absolute())
+    return _given_name() or _local_user(folder.absolute())
+
+
+def earlier_names(known: Iterable[str]) -> list[str]:
+    """Return those of some names that this login may have had by default: the login name, then it with a suffix."""
+    if _given_name():
+        return []
+    own = re.compile(rf"{re.escape(login_name())}(-[0-9a-f]{{6}})?", re.IGNORECASE)
+    return sorted(filter(own.fullmatch, known), key=str.casefold)
+
+
+def _given_name() -> str | None:
+    return os.environ.get("HOLODECK_USER") or os.environ.get("GITHUB_ACTOR")
 
 
 @functools.cache
@@ -81,11 +93,12 @@ def _local_user(folder: Path) -> str:
         return name
     is_in_ci = ci_job(os.environ, None, None).url is not None
     if is_in_ci or not folder.is_dir():  # Each job has a new folder.
-        return _login_name()
-    return f"{_login_name()}-{digest([folder.stat().st_ino])[:6]}"
+        return login_name()
+    return f"{login_name()}-{digest([folder.stat().st_ino])[:6]}"
 
 
-def _login_name() -> str:
+def login_name() -> str:
+    """Return the name of the account that runs this process."""
     try:
         return getpass.getuser()
     except (OSError, KeyError, ImportError):  # A container's user may have no name, nor a Windows service's.

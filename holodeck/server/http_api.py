@@ -22,7 +22,7 @@ from holodeck.server.auth.roles import Visitor
 from holodeck.server.errors import TooLargeError
 from holodeck.server.query_params import whole_number
 from holodeck.server.responses import json_reply, refusal_json
-from holodeck.server.reviews import tag_attempt
+from holodeck.server.reviews import default_reviewer, tag_attempt
 from holodeck.server.saved_dashboards import drop_dashboard, save_dashboard
 from holodeck.tiles.block import BadDashboardError, Dashboard
 
@@ -197,7 +197,8 @@ def post_causes(call: Call) -> Any:
     if body.keys() - {"case", "repeat", "causes"} or not (isinstance(case, str) and type(repeat) is int and has_texts):
         raise RefusalError('send {"case": NAME, "repeat": NUMBER, "causes": [TEXT, ...]}.')
     run = call.agent.stored_side(call.request.path_params["run"]).last
-    tag_attempt(call.agent, call.visitor, run, (case, repeat), body["causes"], call.visitor.name)
+    reviewer = default_reviewer(call.agent, call.visitor)
+    tag_attempt(call.agent, call.visitor, run, (case, repeat), body["causes"], reviewer)
     given = call.agent.state().reviews.causes_of(run).get((case, repeat), [])
     return {"run": run.id, "case": case, "repeat": repeat, "causes": given}
 

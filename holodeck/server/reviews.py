@@ -4,12 +4,35 @@ from collections.abc import Sequence
 
 from holodeck.api.errors import NotFoundError, RefusalError
 from holodeck.api.project import Project
+from holodeck.api.shared_history import store_of
+from holodeck.errors import ConfigError
+from holodeck.runner.checkout import earlier_names, login_name, user_name
 from holodeck.runs.entry import RunEntry
 from holodeck.runs.reviews import AttemptKey, Review
 from holodeck.server.auth.roles import Visitor
 
 MOST_CAUSES = 10
 LONGEST_CAUSE = 100
+
+
+def default_reviewer(agent: Project, visitor: Visitor) -> str:
+    """Return the visitor's name. The owner keeps the one on their earlier reviews, or those would count twice."""
+    if not visitor.is_owner:
+        return visitor.name
+    name = user_name(agent.folder)
+    reviewers = {review.reviewer for review in agent.reviews.files().values()}
+    earlier = earlier_names(reviewers)
+    if name in reviewers or not earlier:
+        return name
+    may_be_a_teammate = earlier[0].casefold() != login_name().casefold() and _has_store(agent)
+    return name if may_be_a_teammate else earlier[0]
+
+
+def _has_store(agent: Project) -> bool:
+    try:
+        return store_of(agent) is not None
+    except ConfigError:
+        return True
 
 
 def save_review(agent: Project, visitor: Visitor, review: Review) -> None:

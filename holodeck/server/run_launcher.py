@@ -59,7 +59,8 @@ class RunLauncher:
             scratch = Path(tempfile.mkdtemp(prefix="holodeck-"))
             # The dashboard's own variables hold its login key.
             env = {name: value for name, value in os.environ.items() if not name.startswith("HOLODECK_DASHBOARD_")}
-            env["HOLODECK_USER"] = visitor.name
+            if not visitor.is_owner:  # The owner's run has the same name as one from their terminal.
+                env["HOLODECK_USER"] = visitor.name
             env["PYTHONIOENCODING"] = "utf-8"
             env[PROGRESS_FILE_VARIABLE] = str(scratch / _PROGRESS_FILE)
             # A file, not a pipe: the run can finish and be saved even if the dashboard is killed.

@@ -321,6 +321,19 @@ def test_a_wrong_entry_cannot_hide_the_baseline_and_the_next_push_replaces_it(cl
     assert [run.is_described_by(entries[run.checksum]) for run in runs.listing().values()] == [True, True]
 
 
+def test_a_run_that_another_version_describes_otherwise_is_one_run_and_still_a_baseline(clone, folder_store):
+    ana, ben = clone("ana", "pppp"), clone("ben", "pppf")
+    pushed = holodeck.evaluate(ana.folder, push=True)
+    (path,) = folder_store.glob("helper/runs/*/*")
+    path.rename(path.with_name(f"{path.name[:-37]}{'0' * 32}.json"))
+    before = tree(folder_store)
+    assert [holodeck.push(each.folder).runs for each in (ana, ben)] == [[], []]
+    assert holodeck.pull(ana.folder).runs == []
+    assert tree(folder_store) == before
+    gated = holodeck.evaluate(ben.folder, baseline="previous", confirm=False)
+    assert (gated.passed, gated.verdict.comparison.base.name) == (False, pushed.id)
+
+
 def test_the_checksum_of_an_entry_stays_as_it_is_in_the_keys_of_stored_runs():
     """If a new field of RunEntry changes it, and no baseline is chosen by that field, leave the field out of it."""
     assert entry_checksum(entry_of("any", store.read_run(V1 / "run.json"))) == "a4c75000dde6da29d8341968c93fc997"
