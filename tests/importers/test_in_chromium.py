@@ -13,7 +13,9 @@ def test_the_explorer_offers_a_turn_of_an_imported_conversation_as_a_case(projec
         page.get_by_text("Save as case").click()
         offered = page.locator("code.language-yaml")
         expect(offered).to_contain_text("name: chat, turn 3", timeout=20_000)
-        page.get_by_role("combobox", name="Turn to ask again").click()
+        picker = page.get_by_role("combobox", name="Turn to ask again")
+        picker.scroll_into_view_if_needed()  # A scroll that comes with the click would close the list again.
+        picker.click()
         page.get_by_role("option", name="Turn 2").click()
         expect(offered).to_contain_text("name: chat, turn 2", timeout=20_000)
         [case] = yaml.safe_load(offered.text_content())
