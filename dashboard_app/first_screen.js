@@ -5,6 +5,7 @@ const firstScreen = document.currentScript.parentElement;
 const live = document.getElementById("root");
 const PANE = '[data-testid="stMain"]';
 const LONGEST_WAIT_FOR_PARTS_MS = 3000;
+const LONGEST_WAIT_FOR_CODE_MS = 30000;
 
 const mainPane = () => firstScreen.querySelector(PANE);
 const scrolling = { timer: null };
@@ -33,16 +34,23 @@ function followRow(event) {
 }
 
 // Streamlit fetches the code of each kind of element as it is first needed. A chart's space is kept for it.
+function isFetchingCode() {
+  const loading = [...live.querySelectorAll('[data-testid="stSkeleton"]')];
+  return loading.some((each) => !each.closest('[class*="st-key-chart-"]'));
+}
+
+// Some may never come, if a new run has changed the page.
 function hasAllParts() {
   const count = (root) => root.querySelectorAll(".hd:not(form)").length;
-  const loading = [...live.querySelectorAll('[data-testid="stSkeleton"]')];
-  const isLoaded = loading.every((each) => each.closest('[class*="st-key-chart-"]'));
-  return isLoaded && count(live) >= count(firstScreen) && "hdListens" in document.body.dataset;
+  return count(live) >= count(firstScreen) && "hdListens" in document.body.dataset;
 }
 
 function isLiveReady() {
   if (live.querySelector('[data-test-script-state="notRunning"] [data-testid="stElementContainer"]')) finishedAt ??= Date.now();
-  return finishedAt && (hasAllParts() || Date.now() - finishedAt > LONGEST_WAIT_FOR_PARTS_MS);
+  if (!finishedAt) return false;
+  const waited = Date.now() - finishedAt;
+  if (isFetchingCode()) return waited > LONGEST_WAIT_FOR_CODE_MS;
+  return hasAllParts() || waited > LONGEST_WAIT_FOR_PARTS_MS;
 }
 
 // Each is paired with its twin on the live page, unless a new run has changed the page in between.

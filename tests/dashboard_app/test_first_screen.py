@@ -16,6 +16,14 @@ from tests.support.project import wait_until
 from tests.support.web import PAGE, cookie_of, get
 
 BUNDLE = "**/static/js/index.*"
+WIDGET = "**/static/js/Multiselect.*"
+FIVE_SECONDS_PASS = """async () => {
+  const aFewTicks = () => new Promise((done) => setTimeout(done, 100));
+  const now = Date.now;
+  await aFewTicks();
+  Date.now = () => now() + 5000;
+  await aFewTicks();
+}"""
 BOXES = """(root) => [...document.querySelectorAll(`${root} .hd, ${root} .hd *`)].flatMap((each) => {
   const { x, y, width, height } = each.getBoundingClientRect();
   const isSeen = each.checkVisibility() && width * height > 0 && x >= 0;
@@ -93,7 +101,7 @@ def test_the_response_holds_the_page_for_this_link_and_this_visitor(history):
 
 def test_no_text_of_a_run_or_a_link_becomes_markup(project):
     awkward_project(project)
-    closing = "</title></style></script></div><img src=x>"
+    closing = "</title></style></script></template></div><img src=x onerror=alert(1)>"
     with project.serve() as served:
         replies = [load(served, "Summary"), load(served, "Summary", model=closing, to=closing)]
         for case in (AWKWARD["script"], AWKWARD["html"], "conversation", closing):
@@ -143,6 +151,21 @@ def test_nothing_moves_or_changes_colour_when_streamlit_takes_over(history, brow
             for old, new in zip(before, after, strict=True):
                 assert old[:2] == new[:2], view
                 assert all(abs(a - b) <= 1 for a, b in zip(old[2:], new[2:], strict=True)), (view, old, new)
+
+
+def test_the_first_screen_stays_while_a_slow_network_fetches_a_widget(history, browser):
+    with history.serve() as served:
+        load(served, "Compare")
+        page = browser.plain.new_page()
+        page.route(WIDGET, lambda _: None)
+        page.goto(f"{served.url}/Compare?key={served.key}", wait_until="commit")
+        expect(page.locator("body[data-hd-listens]")).to_be_attached(timeout=60_000)
+        expect(page.locator("[data-test-script-state=notRunning] .hd-grid")).to_be_attached()
+        page.evaluate(FIVE_SECONDS_PASS)
+        expect(page.locator("#first-screen")).to_be_visible()
+        page.unroute(WIDGET)
+        expect(page.locator("#first-screen")).to_have_count(0)
+        page.close()
 
 
 def test_links_work_meanwhile_under_a_sub_path_and_the_readers_place_is_kept(project, browser):
