@@ -89,7 +89,7 @@ class ComparisonReport:
         if setup.grader_data:
             yield f"Data that the graders use: {formatting.names(setup.grader_data)}."
         if setup.files_read:
-            yield f"Data that the agent uses: {formatting.names(setup.files_read)}."
+            yield f"Code or data that the agent uses: {formatting.names(setup.files_read)}."
         elif setup.files_changed and is_imported(self.comparison.new.last):
             yield "An imported run does not record the agent's code, so what else changed is not known."
         elif setup.files_changed:

@@ -148,7 +148,7 @@ def test_a_grader_that_holds_the_agent_is_edited_only_by_what_it_names(evaluate,
 
     first = run("", 10)
     assert holodeck.compare(first, run("9", 10)).verdict == "regressed"
-    assert "Data that the agent uses: self.prefix" in project.run("test", "compare").out
+    assert "Code or data that the agent uses: self.prefix" in project.run("test", "compare").out
     assert holodeck.compare(first, run("", 0)).verdict == "unclear"
 
 

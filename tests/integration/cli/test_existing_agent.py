@@ -43,7 +43,7 @@ def test_a_change_in_an_imported_module_is_a_new_setup(project, evals):
     assert evals.run("test").code == 1
     first, second = (json.loads(path.read_bytes())["metadata"]["setup_hash"] for path in evals.run_files())
     assert first != second
-    assert "Data that the agent uses: ../src/shop/rules.py." in evals.run("test", "compare").out
+    assert "Code or data that the agent uses: ../src/shop/rules.py." in evals.run("test", "compare").out
 
 
 def test_a_module_that_is_not_found_says_how_to_be(project, evals):
@@ -100,7 +100,7 @@ def test_a_file_that_the_agent_reads_is_in_its_setup_and_one_that_it_writes_is_n
     assert [name for name in read if not name.endswith(".py")] == ["../src/shop/a.txt", "../src/shop/b.txt"]
     project.write("src/shop/b.txt", "no")
     assert reader.run("test", "--cache").code == 1
-    assert reader.run("test", "compare").out.endswith("Data that the agent uses: ../src/shop/b.txt.\n")
+    assert reader.run("test", "compare").out.endswith("Code or data that the agent uses: ../src/shop/b.txt.\n")
     assert flaky(reader) == []
 
 
