@@ -50,8 +50,10 @@ def imported():
         "holodeck",
         "dashboard_app",
         "pytest",
-        "agents",  # These two only once the user's agent has imported them.
+        "agents",  # These three only once the user's agent has imported them.
+        "langchain_core",
         "pydantic_ai",
+        "compression",  # In the standard library from Python 3.14.
         *sys.stdlib_module_names,
     }
 

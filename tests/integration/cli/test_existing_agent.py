@@ -119,4 +119,4 @@ def test_shards_that_read_different_files_are_not_merged(project, evals):
         evals.write("word.txt", word)
         evals.run("test", "--shard", shard)
     done = evals.run("test", "merge", "results")
-    assert (done.code, "read another word.txt" in done.err) == (2, True)
+    assert (done.code, "read a different word.txt" in done.err) == (2, True)

@@ -72,6 +72,7 @@ def test_output_is_written_as_well(project):
             "# Test Report: helper",
             "## Summary",
             "### Average Metric Scores",
+            "### Failures by Cause",
             "## Test Results",
             "### Test: good",
             "### Test: tools",
@@ -96,7 +97,7 @@ def test_quiet_prints_only_the_summary(project):
 
 def test_verbose_prints_every_failure_and_debug_logs(project):
     project.agent(*(case(f"c{n}", "SAY no", "yes") for n in range(25)))
-    assert "and 5 more" in project.run("test").out
+    assert "c24" not in project.run("test").out
     done = project.run("test", "-v", env={"HOLODECK_LOG_FILE": "run.log"})
     assert done.out.count("✗ failed") == 25
     assert "Debug: c24: failed" in done.err
