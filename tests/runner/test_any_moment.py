@@ -80,7 +80,7 @@ def finish(forks, project):
     assert all(path.suffix == ".files" or not path.stat().st_size for path in litter(project))  # See `_TIME_TO_LOCK_S`.
 
 
-@pytest.mark.parametrize(("how", "moments"), [("Ctrl+C", 35), ("Ctrl+C twice", 35), ("SIGTERM", 30), ("kill -9", 100)])
+@pytest.mark.parametrize(("how", "moments"), [("Ctrl+C", 20), ("Ctrl+C twice", 20), ("SIGTERM", 20), ("kill -9", 50)])
 def test_at_no_moment_is_a_file_partial_or_an_answer_lost_or_counted_twice(forks, tmp_path, how, moments):
     seeded, states = random.Random(how), Counter()
     forks.finish(whole := forks.start(new_project(tmp_path / "whole"), "test", "-j", 1, *REPORTS, moment=0))

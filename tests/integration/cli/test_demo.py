@@ -18,7 +18,7 @@ def demo_runs(project):
 def expect_the_trace_of_a_broken_call(page):
     expect(page.locator(".hd-finding")).to_contain_text("confirmed regression", timeout=30_000)
     expect(page.locator(".hd-views [aria-current]")).to_contain_text("Trace")
-    expect(page.get_by_text("cannot read the date").first).to_be_in_viewport()
+    expect(page.get_by_text("cannot read the date").filter(visible=True).first).to_be_in_viewport()
 
 
 def test_the_demo_really_runs_three_prompts_and_opens_on_a_broken_call(project, small_model, visit):
