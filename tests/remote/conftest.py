@@ -17,8 +17,9 @@ def made_up_credentials(own_home, monkeypatch):
         monkeypatch.setenv(name, value)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def s3(tmp_path_factory):
+    """Not for the whole session: an idle SeaweedFS sometimes keeps a core busy."""
     if not find_weed():
         unavailable("SeaweedFS's `weed` is not on PATH. conda-forge has it, as seaweedfs.")
     with seaweedfs(tmp_path_factory.mktemp("s3")) as server:
