@@ -19,6 +19,7 @@ def test_keys_alone_lead_from_the_headline_to_a_failing_case_and_the_focus_is_ne
     with project.serve() as served:
         page = visit(f"{served.url}/Summary")
         expect(page.get_by_role("combobox", name="Model")).to_be_visible()
+        expect(page.locator(".hd-skip")).to_be_attached()
         tab_to(page, ".hd-skip")
         page.keyboard.press("Enter")
         tab_to(page, ".hd-headline a")
