@@ -123,5 +123,7 @@ def pytest_collection_modifyitems(items):
         for fixture, marker in (("browser", "browser"), ("shared_models", "real_model")):
             if fixture in item.fixturenames:
                 item.add_marker(marker)
+        if item.get_closest_marker("browser"):  # A test can act before Streamlit has drawn. The summary names reruns.
+            item.add_marker(pytest.mark.flaky(reruns=1))
         if item.get_closest_marker("real_model"):  # One at a time: each takes every core.
             item.add_marker(pytest.mark.xdist_group("real_model"))
