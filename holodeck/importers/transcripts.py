@@ -18,7 +18,7 @@ from holodeck.importers.source import Exchange, Transcript
 from holodeck.runs.as_history import as_history
 
 _ERROR = re.compile(r"\s*(Error(?![\w-])|ERROR\b|[\w.]*([Ee]rror|Exception):|Traceback \(most|<tool_use_error>)")
-_ABOUT_ERRORS = re.compile(r"\s*error (rate|count|budget|log|summary|report)s?\b", re.IGNORECASE)
+_ABOUT_ERRORS = re.compile(r"\s*error (rate|count|budget)( is| was|:) \d", re.IGNORECASE)
 _MAY_BE_AN_ERROR = re.compile(r'[Ee]rror|"(success|ok)"')
 _NO_CALL = "the log has a tool's result without its call"
 _NO_ARGUMENTS = "a call that has a result was logged with arguments that are no JSON object"

@@ -323,6 +323,7 @@ def test_parallel_calls_keep_their_own_arguments_and_results(imported, messages)
 def test_the_usual_ways_to_log_a_tools_error_are_errors(imported):
     errors = ["ERROR no", "error: no", "app.PayError: no", "Traceback (most recent call last):", '{"success": false}']
     errors += ['{"isError": true}', "<tool_use_error>no</tool_use_error>"]
+    errors += ["Error rate limit exceeded", "Error report could not be sent"]
     results = [*errors, "errors: none", "Error rate is 2%", '{"ok": true, "error": null}']
     [run] = imported({"messages": [user("Hi"), *(message for text in results for message in calls("f", {}, text))]})
     assert [call.result for call in run.report.results[0].tool_invocations if call.error] == errors
