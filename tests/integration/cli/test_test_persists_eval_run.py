@@ -97,7 +97,9 @@ def test_quiet_prints_only_the_summary(project):
 
 def test_verbose_prints_every_failure_and_debug_logs(project):
     project.agent(*(case(f"c{n}", "SAY no", "yes") for n in range(25)))
-    assert "c24" not in project.run("test").out
+    brief = project.run("test").out
+    assert "c9 and 15 more" in brief
+    assert "c24" not in brief
     done = project.run("test", "-v", env={"HOLODECK_LOG_FILE": "run.log"})
     assert done.out.count("✗ failed") == 25
     assert "Debug: c24: failed" in done.err
